@@ -1,0 +1,13 @@
+/* The thin client: hands a command line to the warm agent, or else to a new JVM. See docs/formats.md. */
+#ifndef REEVE_CLIENT_H
+#define REEVE_CLIENT_H
+
+#define RUN_IN_JVM (-1)
+
+/* A connection to this user's agent; -1 if none listens. */
+int agent_connect(void);
+
+/* Runs a command in the agent. Returns its exit code, or RUN_IN_JVM if the agent did not take it. */
+int session_run(int agent, const char *build, char **arguments);
+
+#endif

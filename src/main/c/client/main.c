@@ -1,0 +1,68 @@
+#include "../common/io.h"
+#include "client.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Set by a JVM that has just made sure of the agent, so that the two can't hand a command back and forth. */
+#define HANDED_BACK "REEVE_HANDED_BACK"
+#define JAVA_OPTIONS 4
+
+/*
+ * What the JVM would read for itself, though it was meant for the caller's programs. It travels under
+ * another name, and Caller.java puts it back.
+ */
+static const char *const SET_ASIDE[] = {"LC_ALL", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"};
+
+static char *build_folder(void) {
+    static char path[PATH_MAX];
+    if (readlink("/proc/self/exe", path, sizeof path - 1) < 0) {
+        die("cannot read /proc/self/exe");
+    }
+    *strrchr(path, '/') = '\0';
+    return path;
+}
+
+static _Noreturn void run_in_jvm(const char *build, int count, char **arguments) {
+    for (size_t i = 0; i < sizeof SET_ASIDE / sizeof *SET_ASIDE; i++) {
+        const char *value = getenv(SET_ASIDE[i]);
+        if (value != NULL) {
+            setenv(text("REEVE_CALLER_%s", SET_ASIDE[i]), value, 1);
+            unsetenv(SET_ASIDE[i]);
+        }
+    }
+    setenv("LC_ALL", "C.UTF-8", 1); /* decides how the JVM reads arguments and file names */
+    char **command = calloc((size_t)count + JAVA_OPTIONS + 1, sizeof(char *));
+    if (command == NULL) {
+        die("out of memory");
+    }
+    command[0] = text("%s/java", build);
+    command[1] = text("@%s/java.options", build);
+    command[2] = text("-Dreeve.build=%s", build);
+    command[3] = "dev.reeve.Main";
+    memcpy(command + JAVA_OPTIONS, arguments, (size_t)count * sizeof(char *));
+    execv(command[0], command);
+    die("cannot run %s", command[0]);
+}
+
+int main(int count, char **arguments) {
+    fill_standard_streams();
+    const char *build = build_folder();
+    bool handed_back = getenv(HANDED_BACK) != NULL;
+    unsetenv(HANDED_BACK);
+    /* Commands about the agent must work when it is frozen, so they don't wait for it. */
+    bool about_agent = count > 1 && strcmp(arguments[1], "agent") == 0;
+    int agent = about_agent ? -1 : agent_connect();
+    int code = agent < 0 ? RUN_IN_JVM : session_run(agent, strrchr(build, '/') + 1, arguments + 1);
+    if (code != RUN_IN_JVM) {
+        return code;
+    }
+    if (handed_back) {
+        errno = 0;
+        die("the agent did not take the command. See `reeve agent status`");
+    }
+    run_in_jvm(build, count - 1, arguments + 1);
+}

@@ -1,0 +1,180 @@
+#include "../common/io.h"
+#include "client.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define ANSWER_TIMEOUT_MS 5000
+#define MAX_HEAD_BYTES 4096
+#define FRAME_HEADER_BYTES 5
+#define ACCEPTED "HTTP/1.1 200 "
+
+struct message {
+    char *bytes;
+    size_t length;
+    FILE *stream;
+};
+
+static void begin(struct message *message) {
+    message->stream = open_memstream(&message->bytes, &message->length);
+    if (message->stream == NULL) {
+        die("out of memory");
+    }
+}
+
+/* Each frame travels as one chunk of the request's body. */
+static void add_frame(struct message *message, char type, const char *payload) {
+    size_t length = strlen(payload);
+    uint32_t prefix = htobe32((uint32_t)length);
+    fprintf(message->stream, "%zx\r\n%c", FRAME_HEADER_BYTES + length, type);
+    fwrite(&prefix, sizeof prefix, 1, message->stream);
+    fprintf(message->stream, "%s\r\n", payload);
+}
+
+static bool ready_in_time(int agent, short event) {
+    struct pollfd ready = {agent, event, 0};
+    return poll(&ready, 1, ANSWER_TIMEOUT_MS) == 1;
+}
+
+static bool deliver(struct message *message, int agent) {
+    if (fclose(message->stream) != 0) {
+        die("out of memory");
+    }
+    size_t done = 0;
+    while (done < message->length && ready_in_time(agent, POLLOUT)) {
+        ssize_t count = send(agent, message->bytes + done, message->length - done, MSG_NOSIGNAL);
+        if (count < 0) {
+            break;
+        }
+        done += (size_t)count;
+    }
+    free(message->bytes);
+    return done == message->length;
+}
+
+static bool send_frame(int agent, char type, const char *payload) {
+    struct message message;
+    begin(&message);
+    add_frame(&message, type, payload);
+    return deliver(&message, agent);
+}
+
+static bool send_request(int agent, const char *build, char **arguments) {
+    struct message message;
+    begin(&message);
+    fputs("POST /v1/cli HTTP/1.1\r\nHost: reeve\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n",
+          message.stream);
+    add_frame(&message, 'B', build);
+    const char *folder = getcwd(NULL, 0);
+    if (folder == NULL) {
+        die("cannot tell the current folder");
+    }
+    add_frame(&message, 'D', folder);
+    for (char **argument = arguments; *argument != NULL; argument++) {
+        add_frame(&message, 'A', *argument);
+    }
+    for (char **variable = environ; *variable != NULL; variable++) {
+        add_frame(&message, 'V', *variable);
+    }
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    add_frame(&message, 'T',
+              text("%d %d %d %d", isatty(STDOUT_FILENO), isatty(STDERR_FILENO), size.ws_col, size.ws_row));
+    return deliver(&message, agent);
+}
+
+static bool accepted(int agent) {
+    char head[MAX_HEAD_BYTES];
+    for (size_t length = 0; length < sizeof head;) {
+        if (!ready_in_time(agent, POLLIN) || read(agent, head + length++, 1) != 1) {
+            return false;
+        }
+        if (length >= 4 && memcmp(head + length - 4, "\r\n\r\n", 4) == 0) {
+            return length >= strlen(ACCEPTED) && memcmp(head, ACCEPTED, strlen(ACCEPTED)) == 0;
+        }
+    }
+    return false;
+}
+
+static _Noreturn void lose_agent(void) {
+    errno = 0;
+    die("the agent went away during this command. Services keep running, and a change that it had accepted "
+        "is carried out by the next agent: run `reeve agent start`");
+}
+
+static void copy(int agent, int target, size_t length) {
+    static char buffer[64 << 10];
+    while (length > 0) {
+        size_t share = length < sizeof buffer ? length : sizeof buffer;
+        if (!read_fully(agent, buffer, share)) {
+            lose_agent();
+        }
+        if (target >= 0 && write_fully(target, buffer, share) != share) {
+            die("cannot write the output");
+        }
+        length -= share;
+    }
+}
+
+/* From here on, the first interrupt goes to the command. A second one ends this process. */
+static int divert_interrupts(sigset_t *interrupts) {
+    sigemptyset(interrupts);
+    sigaddset(interrupts, SIGINT);
+    sigaddset(interrupts, SIGTERM);
+    sigaddset(interrupts, SIGHUP);
+    int fd = signalfd(-1, interrupts, SFD_CLOEXEC);
+    if (fd < 0) {
+        die("signalfd");
+    }
+    sigprocmask(SIG_BLOCK, interrupts, NULL);
+    return fd;
+}
+
+static int converse(int agent) {
+    sigset_t interrupts;
+    struct pollfd ready[] = {{agent, POLLIN, 0}, {-1, POLLIN, 0}};
+    for (;;) {
+        struct signalfd_siginfo info;
+        if (poll(ready, 2, -1) > 0 && ready[1].revents != 0 && read_fully(ready[1].fd, &info, sizeof info)) {
+            ready[1].fd = -1;
+            sigprocmask(SIG_UNBLOCK, &interrupts, NULL);
+            send_frame(agent, 'I', "");
+            continue;
+        }
+        unsigned char type;
+        uint32_t length;
+        if (!read_fully(agent, &type, 1) || !read_fully(agent, &length, sizeof length)) {
+            lose_agent();
+        }
+        if (type == 'X') {
+            return read_fully(agent, &type, 1) ? type : 1;
+        }
+        if (type == 'J') {
+            return RUN_IN_JVM;
+        }
+        if (type == 'I') {
+            ready[1].fd = divert_interrupts(&interrupts);
+        }
+        copy(agent, type == 'O' ? STDOUT_FILENO : type == 'E' ? STDERR_FILENO : -1, be32toh(length));
+    }
+}
+
+/*
+ * The command starts only on the 'G' frame, sent after the agent has answered. So an agent that thaws
+ * after this client gave up on it never runs the command a second time.
+ */
+int session_run(int agent, const char *build, char **arguments) {
+    if (!send_request(agent, build, arguments) || !accepted(agent) || !send_frame(agent, 'G', "")) {
+        return RUN_IN_JVM;
+    }
+    return converse(agent);
+}

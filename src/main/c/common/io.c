@@ -1,0 +1,95 @@
+#include "io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+void die(const char *format, ...) {
+    int cause = errno;
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("error: ", stderr);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    if (cause != 0) {
+        fprintf(stderr, ": %s", strerror(cause));
+    }
+    fputc('\n', stderr);
+    _exit(1);
+}
+
+char *text(const char *format, ...) {
+    char *result;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&result, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        die("out of memory");
+    }
+    return result;
+}
+
+/* A descriptor shared with another program may have been made non-blocking by it. */
+static bool worth_retrying(int fd, short event) {
+    if (errno == EAGAIN) {
+        struct pollfd ready = {.fd = fd, .events = event};
+        return poll(&ready, 1, -1) >= 0 || errno == EINTR;
+    }
+    return errno == EINTR;
+}
+
+size_t write_fully(int fd, const void *data, size_t length) {
+    size_t done = 0;
+    while (done < length) {
+        ssize_t count = write(fd, (const char *)data + done, length - done);
+        if (count > 0) {
+            done += (size_t)count;
+        } else if (count == 0 || !worth_retrying(fd, POLLOUT)) {
+            break;
+        }
+    }
+    return done;
+}
+
+bool read_fully(int fd, void *data, size_t length) {
+    size_t done = 0;
+    while (done < length) {
+        ssize_t count = read(fd, (char *)data + done, length - done);
+        if (count > 0) {
+            done += (size_t)count;
+        } else if (count == 0 || !worth_retrying(fd, POLLIN)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+int64_t monotonic_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+int ms_until(int64_t deadline) {
+    int64_t left = deadline - monotonic_ms();
+    if (left < 0) {
+        return 0;
+    }
+    return left > INT_MAX ? INT_MAX : (int)left;
+}
+
+void fill_standard_streams(void) {
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd) {
+            die("cannot open /dev/null");
+        }
+    }
+}

@@ -1,0 +1,150 @@
+#include "child.h"
+
+#include "../common/io.h"
+#include "process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define SERVICE_UMASK 022
+#define INTO_CGROUP 0x200000000ULL /* CLONE_INTO_CGROUP */
+
+/* The kernel's struct clone_args, which older headers lack. */
+struct clone_request {
+    uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls;
+    uint64_t set_tid, set_tid_size, cgroup;
+};
+
+static bool refuse(struct refusal *refusal, const char *step) {
+    *refusal = (struct refusal){.error = errno};
+    snprintf(refusal->step, sizeof refusal->step, "%s", step);
+    return false;
+}
+
+static bool open_terminal(struct child *child, int streams[3]) {
+    int master = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (master < 0 || unlockpt(master) != 0) {
+        return false;
+    }
+    int terminal = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    struct termios mode;
+    if (terminal < 0 || tcgetattr(terminal, &mode) != 0) {
+        return false;
+    }
+    mode.c_oflag &= ~(tcflag_t)OPOST; /* logs hold the bytes as written: no CR before each LF */
+    const struct winsize size = {.ws_row = 24, .ws_col = 80};
+    child->output[0] = master;
+    child->output[1] = -1;
+    streams[0] = streams[1] = streams[2] = terminal;
+    return tcsetattr(terminal, TCSANOW, &mode) == 0 && ioctl(terminal, TIOCSWINSZ, &size) == 0;
+}
+
+static bool open_pipes(struct child *child, int streams[3]) {
+    for (int i = 0; i < 2; i++) {
+        int ends[2];
+        if (pipe2(ends, O_CLOEXEC) != 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0) {
+            return false;
+        }
+        child->output[i] = ends[0];
+        streams[i + 1] = ends[1];
+    }
+    streams[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return streams[0] >= 0;
+}
+
+/* Being born in a cgroup (v2, Linux 5.7) skips the RCU grace period that moving into one waits for. */
+static pid_t fork_into(const char *cgroup, bool *placed) {
+    int folder = cgroup == NULL ? -1 : open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    pid_t pid = -1;
+    if (folder >= 0) {
+        struct clone_request request = {
+            .flags = INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)folder};
+        pid = (pid_t)syscall(SYS_clone3, &request, sizeof request);
+        close(folder);
+    }
+    *placed = cgroup == NULL || pid >= 0;
+    return pid >= 0 ? pid : fork();
+}
+
+static bool join_cgroup(const char *cgroup) {
+    int members = open(text("%s/cgroup.procs", cgroup), O_WRONLY | O_CLOEXEC);
+    return members >= 0 && write(members, "0", 1) == 1;
+}
+
+static bool become_user(const struct spec *spec) {
+    /* Opening /dev/stdout checks the pipe's owner. */
+    return fchown(STDOUT_FILENO, spec->uid, spec->gid) == 0 &&
+           fchown(STDERR_FILENO, spec->uid, spec->gid) == 0 &&
+           setgroups(spec->group_count, spec->groups) == 0 && setgid(spec->gid) == 0 &&
+           setuid(spec->uid) == 0;
+}
+
+/* Returns only on failure, with the name of the step. */
+static const char *execute(const struct spec *spec, const int streams[3], bool placed) {
+    if (!placed && !join_cgroup(spec->cgroup)) {
+        return "cgroup";
+    }
+    if (setsid() < 0 || (spec->tty && ioctl(streams[0], TIOCSCTTY, 0) != 0)) {
+        return "session";
+    }
+    for (int fd = 0; fd < 3; fd++) {
+        if (dup2(streams[fd], fd) < 0) {
+            return "streams";
+        }
+    }
+    for (size_t i = 0; i < spec->limit_count; i++) {
+        if (setrlimit(spec->limits[i].resource, &spec->limits[i].value) != 0) {
+            return "ulimits";
+        }
+    }
+    if (spec->switch_user && !become_user(spec)) {
+        return "user";
+    }
+    if (chdir(spec->working_dir) != 0) {
+        return "working_dir";
+    }
+    umask(SERVICE_UMASK);
+    reset_signals();
+    environ = spec->environment; /* execvp searches the service's PATH */
+    execvp(spec->arguments[0], spec->arguments);
+    return "exec";
+}
+
+bool child_start(const struct spec *spec, struct child *child, struct refusal *refusal) {
+    int streams[3];
+    int launch[2];
+    bool opened = spec->tty ? open_terminal(child, streams) : open_pipes(child, streams);
+    if (!opened || pipe2(launch, O_CLOEXEC) != 0) {
+        return refuse(refusal, "streams");
+    }
+    bool placed;
+    child->pid = fork_into(spec->cgroup, &placed);
+    if (child->pid < 0) {
+        return refuse(refusal, "fork");
+    }
+    if (child->pid == 0) {
+        refuse(refusal, execute(spec, streams, placed));
+        write_fully(launch[1], refusal, sizeof *refusal);
+        _exit(127);
+    }
+    close(launch[1]);
+    child->launch = launch[0];
+    /* The child's ends stay open here: output never reads as ended, so the end is told by waitpid alone. */
+    return true;
+}
+
+bool child_launched(struct child *child, struct refusal *refusal) {
+    bool refused = read_fully(child->launch, refusal, sizeof *refusal);
+    close(child->launch);
+    child->launch = -1;
+    return !refused;
+}

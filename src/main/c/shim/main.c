@@ -1,0 +1,26 @@
+#include "../common/io.h"
+#include "modes.h"
+#include "process.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int main(int count, char **arguments) {
+    fill_standard_streams();
+    close_from(3);
+    /* NAME is for whoever reads `ps`; the request comes on stdin, out of their sight. */
+    if (count == 3 && strcmp(arguments[1], "run") == 0) {
+        return supervise();
+    }
+    if (count == 3 && strcmp(arguments[1], "probe") == 0) {
+        return probe();
+    }
+    if (count >= 5 && strcmp(arguments[1], "daemon") == 0) {
+        return daemonize(arguments[2], atoi(arguments[3]), arguments + 4);
+    }
+    fputs("usage: reeve-shim run NAME | probe NAME | daemon LOG TIMEOUT_MS COMMAND...\n"
+          "This program is internal to Reeve.\n",
+          stderr);
+    return 2;
+}

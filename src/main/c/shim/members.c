@@ -1,0 +1,132 @@
+#include "members.h"
+
+#include "../common/io.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_ASKED 4096 /* further children are asked as these end */
+#define STAT_PARENT 4
+#define STAT_START 22
+
+static pid_t asked[MAX_ASKED];
+static size_t asked_count;
+
+static uint64_t stat_field(pid_t pid, int field) {
+    char buffer[1024];
+    snprintf(buffer, sizeof buffer, "/proc/%d/stat", pid);
+    int fd = open(buffer, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return 0;
+    }
+    ssize_t length = read(fd, buffer, sizeof buffer - 1);
+    close(fd);
+    buffer[length < 0 ? 0 : length] = '\0';
+    char *cursor = strrchr(buffer, ')'); /* field 2, the name, may hold spaces and brackets */
+    for (int i = 2; i < field && cursor != NULL; i++) {
+        cursor = strchr(cursor + 1, ' ');
+    }
+    return cursor == NULL ? 0 : strtoull(cursor, NULL, 10);
+}
+
+uint64_t start_ticks(pid_t pid) {
+    return stat_field(pid, STAT_START);
+}
+
+typedef void visitor(pid_t child, int signal);
+
+/* For kernels built without CONFIG_PROC_CHILDREN. */
+static void scan_all_processes(visitor *visit, int signal) {
+    DIR *processes = opendir("/proc");
+    if (processes == NULL) {
+        return;
+    }
+    for (struct dirent *entry; (entry = readdir(processes)) != NULL;) {
+        pid_t pid = atoi(entry->d_name);
+        if (pid > 0 && stat_field(pid, STAT_PARENT) == (uint64_t)getpid()) {
+            visit(pid, signal);
+        }
+    }
+    closedir(processes);
+}
+
+static void each_child(visitor *visit, int signal) {
+    FILE *children = fopen("/proc/thread-self/children", "re");
+    if (children == NULL) {
+        scan_all_processes(visit, signal);
+        return;
+    }
+    for (pid_t pid; fscanf(children, "%d", &pid) == 1;) {
+        visit(pid, signal);
+    }
+    fclose(children);
+}
+
+static size_t index_of(pid_t pid) {
+    size_t i = 0;
+    while (i < asked_count && asked[i] != pid) {
+        i++;
+    }
+    return i;
+}
+
+static void ask_once(pid_t child, int signal) {
+    if (index_of(child) == asked_count && asked_count < MAX_ASKED) {
+        asked[asked_count++] = child;
+        kill(child, signal);
+        kill(child, SIGCONT); /* a stopped process would never see it */
+    }
+}
+
+static void send(pid_t child, int signal) {
+    kill(child, signal);
+}
+
+void members_adopt_orphans(void) {
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
+        die("cannot become a subreaper");
+    }
+}
+
+void members_ask(int signal) {
+    each_child(ask_once, signal);
+}
+
+void members_kill(const char *cgroup) {
+    if (cgroup != NULL) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/cgroup.kill", cgroup);
+        int fd = open(path, O_WRONLY | O_CLOEXEC);
+        if (fd >= 0) {
+            write_fully(fd, "1", 1);
+            close(fd);
+        }
+    }
+    each_child(send, SIGKILL);
+}
+
+bool members_reap(pid_t *leader, int *status) {
+    for (;;) {
+        int result;
+        pid_t pid = waitpid(-1, &result, WNOHANG | __WALL);
+        if (pid <= 0) {
+            return pid == 0;
+        }
+        size_t i = index_of(pid);
+        if (i < asked_count) {
+            asked[i] = asked[--asked_count];
+        }
+        if (pid == *leader) {
+            *leader = 0;
+            *status = result;
+        }
+    }
+}

@@ -1,0 +1,29 @@
+/*
+ * The processes of a run. The shim is their subreaper, so each becomes its child once the process above
+ * it is gone. Only children are signalled: their PIDs cannot be reused before the shim reaps them.
+ */
+#ifndef REEVE_MEMBERS_H
+#define REEVE_MEMBERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* A process can be orphaned without any notice to its new parent, so a stop looks again this often. */
+#define MEMBER_SCAN_MS 50
+
+void members_adopt_orphans(void);
+
+/* Sends `signal` to each child that has not had it yet. */
+void members_ask(int signal);
+
+/* Kills every child, and all of `cgroup` (which may be NULL) where the kernel can. */
+void members_kill(const char *cgroup);
+
+/* Reaps the dead. If `leader` is among them, zeroes it and sets `status`. False when no member is left. */
+bool members_reap(pid_t *leader, int *status);
+
+/* When `pid` started, in clock ticks since boot; 0 if it is gone. */
+uint64_t start_ticks(pid_t pid);
+
+#endif

@@ -1,0 +1,71 @@
+/* A health check's command. Its output goes to stdout; why it could not start, to stderr. */
+#include "../common/io.h"
+#include "child.h"
+#include "members.h"
+#include "modes.h"
+#include "process.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_OUTPUT_BYTES 4096 /* fits any pipe, so the agent need not read before the end */
+#define NOT_STARTED 127
+
+static void relay(int fd) {
+    static size_t room = MAX_OUTPUT_BYTES;
+    char buffer[MAX_OUTPUT_BYTES];
+    ssize_t length = fd < 0 ? 0 : read(fd, buffer, sizeof buffer);
+    if (length > 0) {
+        size_t kept = (size_t)length < room ? (size_t)length : room;
+        write_fully(STDOUT_FILENO, buffer, kept);
+        room -= kept;
+    }
+}
+
+static int await_all(struct child *child, int signals) {
+    enum { OUT, ERR, SIGNALS, AGENT, WATCHED };
+    int status = 0;
+    bool ending = false;
+    while (members_reap(&child->pid, &status)) {
+        ending |= child->pid == 0;
+        if (ending) {
+            members_kill(NULL);
+        }
+        struct pollfd ready[WATCHED] = {
+            [OUT] = {child->output[0], POLLIN, 0},
+            [ERR] = {child->output[1], POLLIN, 0},
+            [SIGNALS] = {signals, POLLIN, 0},
+            [AGENT] = {ending ? -1 : STDIN_FILENO, POLLIN, 0},
+        };
+        poll(ready, WATCHED, ending ? MEMBER_SCAN_MS : -1);
+        ending |= ready[AGENT].revents != 0;
+        for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;) {
+            ending |= info.ssi_signo == SIGTERM;
+        }
+        relay(child->output[0]);
+        relay(child->output[1]);
+    }
+    relay(child->output[0]);
+    relay(child->output[1]);
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int probe(void) {
+    struct spec spec;
+    struct child child;
+    struct refusal refusal;
+    spec_read(STDIN_FILENO, &spec);
+    int signals = capture_signals();
+    members_adopt_orphans();
+    if (child_start(&spec, &child, &refusal)) {
+        int code = await_all(&child, signals);
+        if (child_launched(&child, &refusal)) {
+            return code;
+        }
+    }
+    fprintf(stderr, "step=%s errno=%d\n", refusal.step, refusal.error);
+    return NOT_STARTED;
+}

@@ -1,0 +1,141 @@
+#include "spec.h"
+
+#include "../common/io.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_SPEC_BYTES (16u << 20)
+
+static void *allocate(size_t count, size_t size) {
+    void *memory = calloc(count, size);
+    if (memory == NULL) {
+        die("out of memory");
+    }
+    return memory;
+}
+
+/* Reads a decimal number and the separator after it. */
+static uint64_t next_number(const char **cursor, char separator) {
+    char *end;
+    errno = 0;
+    uint64_t value = strtoull(*cursor, &end, 10);
+    if (errno != 0 || end == *cursor || *end != separator) {
+        die("the launch request has a bad number");
+    }
+    *cursor = end + 1;
+    return value;
+}
+
+static uint64_t number(const char *value) {
+    return next_number(&value, '\0');
+}
+
+static struct limit limit_of(const char *value) {
+    struct limit limit;
+    limit.resource = (int)next_number(&value, ':');
+    limit.value.rlim_cur = next_number(&value, ':');
+    limit.value.rlim_max = next_number(&value, '\0');
+    return limit;
+}
+
+static bool take_supervision(struct spec *spec, const char *key, const char *value) {
+    if (strcmp(key, "instance_dir") == 0) {
+        spec->instance_dir = value;
+    } else if (strcmp(key, "token") == 0) {
+        spec->token = value;
+    } else if (strcmp(key, "run") == 0) {
+        spec->run = (uint32_t)number(value);
+    } else if (strcmp(key, "stop_signal") == 0) {
+        spec->stop_signal = (int)number(value);
+    } else if (strcmp(key, "stop_grace_ms") == 0) {
+        spec->stop_grace_ms = (int64_t)number(value);
+    } else if (strcmp(key, "log_dir") == 0) {
+        spec->log_dir = value;
+    } else if (strcmp(key, "log_size") == 0) {
+        spec->log_size = (uint32_t)number(value);
+    } else if (strcmp(key, "log_files") == 0) {
+        spec->log_files = (uint32_t)number(value);
+    } else if (strcmp(key, "lost") == 0) {
+        spec->lost_before = number(value);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool take_process(struct spec *spec, const char *key, const char *value) {
+    if (strcmp(key, "working_dir") == 0) {
+        spec->working_dir = value;
+    } else if (strcmp(key, "cgroup") == 0) {
+        spec->cgroup = value;
+    } else if (strcmp(key, "tty") == 0) {
+        spec->tty = number(value) != 0;
+    } else if (strcmp(key, "user") == 0) {
+        spec->switch_user = true;
+        spec->uid = (uid_t)next_number(&value, ':');
+        spec->gid = (gid_t)next_number(&value, '\0');
+    } else if (strcmp(key, "group") == 0) {
+        spec->groups[spec->group_count++] = (gid_t)number(value);
+    } else if (strcmp(key, "limit") == 0) {
+        spec->limits[spec->limit_count++] = limit_of(value);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void parse(char *fields, size_t length, struct spec *spec) {
+    size_t count = 1;
+    for (size_t i = 0; i < length; i++) {
+        count += fields[i] == '\0';
+    }
+    char **argument = spec->arguments = allocate(count, sizeof(char *));
+    char **variable = spec->environment = allocate(count, sizeof(char *));
+    spec->groups = allocate(count, sizeof(gid_t));
+    spec->limits = allocate(count, sizeof(struct limit));
+
+    for (char *key = fields; key < fields + length;) {
+        char *next = key + strlen(key) + 1;
+        char *value = strchr(key, '=');
+        errno = 0;
+        if (value == NULL) {
+            die("the launch request has a field without a value");
+        }
+        *value++ = '\0';
+        if (strcmp(key, "argument") == 0) {
+            *argument++ = value;
+        } else if (strcmp(key, "variable") == 0) {
+            *variable++ = value;
+        } else if (!take_process(spec, key, value) && !take_supervision(spec, key, value)) {
+            die("the launch request has the unknown field '%s'", key);
+        }
+        key = next;
+    }
+}
+
+void spec_read(int fd, struct spec *spec) {
+    unsigned char header[5];
+    errno = 0;
+    if (!read_fully(fd, header, sizeof header) || header[0] != PROTOCOL_VERSION) {
+        die("expected a launch request of version %d", PROTOCOL_VERSION);
+    }
+    size_t length = 0;
+    for (size_t i = 1; i < sizeof header; i++) {
+        length = length << 8 | header[i];
+    }
+    if (length > MAX_SPEC_BYTES) {
+        die("the launch request is too large");
+    }
+    char *fields = allocate(length + 1, 1);
+    if (!read_fully(fd, fields, length)) {
+        die("the launch request was cut short");
+    }
+    *spec = (struct spec){0};
+    parse(fields, length, spec);
+    errno = 0;
+    if (spec->arguments[0] == NULL || spec->working_dir == NULL) {
+        die("the launch request lacks a command or a folder");
+    }
+}
