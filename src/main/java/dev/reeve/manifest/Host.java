@@ -1,0 +1,19 @@
+package dev.reeve.manifest;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Optional;
+
+/** What reading a manifest needs from the machine. */
+public interface Host {
+    boolean exists(Path file);
+
+    /** The path with the links among its folders resolved. */
+    Path canonical(Path file);
+
+    /** At most {@code limit} bytes of a regular file. The exception's message is a reason that the user can read. */
+    byte[] read(Path file, int limit) throws IOException;
+
+    /** Why a service cannot run as {@code user}; empty if it can. */
+    Optional<String> objectionTo(String user);
+}

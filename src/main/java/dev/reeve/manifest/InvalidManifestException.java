@@ -1,0 +1,25 @@
+package dev.reeve.manifest;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.manifest.text.Problem;
+import dev.reeve.manifest.text.Problems;
+import java.util.List;
+
+/** Carries every mistake that was found, and the warnings among them. */
+public final class InvalidManifestException extends RuntimeException {
+    private final transient List<Problem> problems;
+
+    InvalidManifestException(Problems found) {
+        this.problems = found.all();
+    }
+
+    public List<Problem> problems() {
+        return problems;
+    }
+
+    @Override
+    public String getMessage() {
+        return problems.stream().map(Problem::toString).collect(joining("\n"));
+    }
+}

@@ -1,0 +1,164 @@
+package dev.reeve.manifest;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.YamlReader;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/** A project's files, parsed. Each step throws {@link InvalidManifestException} with every mistake that it found. */
+public final class Manifest {
+    private static final int MAX_SERVICES = 10_000;
+    private static final long MAX_DECLARED_CHARACTERS = 64L << 20;
+    private static final Pattern SERVICE_NAME = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9._-]{0,99}");
+
+    private final Request request;
+    private final Host host;
+    private final Problems problems = new Problems();
+    private final Path first;
+    private final Sources sources;
+    private final List<Node.Mapping> documents = new ArrayList<>();
+    private final String name;
+
+    public Manifest(Request request, Host host) {
+        this.request = request;
+        this.host = host;
+        List<Path> files = Discovery.files(request, host);
+        if (files.isEmpty()) {
+            problems.error("There is no reeve.yaml or compose.yaml in " + request.directory()
+                    + " or above. Write one, or name one with --file.");
+            throw new InvalidManifestException(problems);
+        }
+        first = files.getFirst();
+        sources = new Sources(request, first, host, problems);
+        if (files.stream().filter(file -> !parse(file)).count() > 0) {
+            throw new InvalidManifestException(problems);
+        }
+        name = ProjectName.of(request, sources, documents, problems);
+        sources.define(ProjectName.VARIABLE, name);
+    }
+
+    private boolean parse(Path file) {
+        Optional<List<Node>> parsed = sources.read(file, null).flatMap(source -> YamlReader.read(source, problems));
+        boolean readable = parsed.isPresent();
+        for (Node document : parsed.orElse(List.of())) {
+            if (document instanceof Node.Mapping mapping) {
+                documents.add(mapping);
+            } else if (!(document instanceof Node.Empty)) {
+                problems.error(document.position(), "A manifest is a mapping, with the services under 'services:'.");
+                readable = false;
+            }
+        }
+        return readable;
+    }
+
+    /** The project's name, which needs no more than the files' syntax to be right. */
+    public String name() {
+        if (name.isEmpty()) {
+            throw new InvalidManifestException(problems);
+        }
+        return name;
+    }
+
+    /** Validates everything, and resolves the targets with what they need; without targets, all that is enabled. */
+    public Project project(List<String> targets) {
+        Fields services = services();
+        Map<String, Fields> fields = new LinkedHashMap<>();
+        Map<String, Field> keys = new HashMap<>();
+        for (Node.Entry entry : services.entries()) {
+            if (!entry.key().startsWith("x-")) {
+                fields.put(entry.key(), services.valueOf(entry).fields());
+                keys.put(entry.key(), services.keyOf(entry));
+            }
+        }
+        if (fields.size() > MAX_SERVICES) {
+            services.error("There are " + fields.size() + " services. The limit is 10,000.");
+            throw new InvalidManifestException(problems);
+        }
+        ServiceGraph graph = new ServiceGraph(fields, problems);
+        Set<String> selected = graph.select(targets, activeProfiles());
+        Map<String, ServiceSpec> specs = read(fields, keys, new ServiceReader(request, sources, host, graph, selected));
+        graph.checkConditions(
+                specs,
+                service ->
+                        requireNonNull(fields.get(service)).field("healthcheck").isPresent());
+        if (specs.values().stream().mapToInt(spec -> spec.policy().replicas()).sum() > ServiceReader.MAX_INSTANCES) {
+            services.error("The replicas add up to more than the limit of 10,000.");
+        }
+        if (problems.hasErrors()) {
+            throw new InvalidManifestException(problems);
+        }
+        List<ServiceSpec> chosen = specs.values().stream()
+                .filter(spec -> selected.contains(spec.name()))
+                .toList();
+        return new Project(name, first, chosen, specs.keySet(), problems.all());
+    }
+
+    private Fields services() {
+        if (documents.isEmpty()) {
+            problems.error(first + " is empty. List the services under 'services:'.");
+            throw new InvalidManifestException(problems);
+        }
+        List<Node.Mapping> expanded = documents.stream()
+                .map(document -> (Node.Mapping) sources.interpolate(document))
+                .toList();
+        Node.Mapping merged = new Merge(problems).files(expanded);
+        Fields top = new Fields("", merged, problems);
+        top.field("name").ifPresent(Field::text);
+        Fields services = top.fields("services");
+        UnsupportedKeys.checkTop(top);
+        // A file that was cut short must not read as "remove everything"; `services: {}` says that on purpose.
+        if (top.rejectUnknown() && top.field("services").isEmpty()) {
+            problems.error(merged.position(), "There are no services. List them under 'services:'.");
+        }
+        return services;
+    }
+
+    private Map<String, ServiceSpec> read(Map<String, Fields> services, Map<String, Field> keys, ServiceReader reader) {
+        Map<String, ServiceSpec> specs = new LinkedHashMap<>();
+        long characters = 0;
+        for (Map.Entry<String, Fields> service : services.entrySet()) {
+            Field key = requireNonNull(keys.get(service.getKey()));
+            if (!SERVICE_NAME.matcher(service.getKey()).matches()) {
+                key.error(
+                        Values.quote(service.getKey())
+                                + " cannot name a service. Use up to 100 letters, digits, '_', '.' and '-', with neither of the last two first.");
+            }
+            ServiceSpec spec = reader.read(service.getKey(), key, service.getValue());
+            specs.put(spec.name(), spec);
+            characters += spec.declared().entrySet().stream()
+                    .mapToLong(value ->
+                            value.getKey().length() + (long) value.getValue().length())
+                    .sum();
+            if (characters > MAX_DECLARED_CHARACTERS) {
+                key.error("With its env files expanded, the project passes the limit of 64 MB.");
+            }
+            if (characters > MAX_DECLARED_CHARACTERS || problems.isFull()) {
+                throw new InvalidManifestException(problems);
+            }
+        }
+        return specs;
+    }
+
+    private List<String> activeProfiles() {
+        if (!request.profiles().isEmpty()) {
+            return request.profiles();
+        }
+        return Arrays.stream(sources.variable("COMPOSE_PROFILES").orElse("").split(",", -1))
+                .map(String::strip)
+                .filter(profile -> !profile.isEmpty())
+                .toList();
+    }
+}

@@ -1,0 +1,212 @@
+package dev.reeve.manifest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.CommandLine;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.LogLimits;
+import dev.reeve.manifest.spec.ProcessSpec;
+import dev.reeve.manifest.spec.Signal;
+import dev.reeve.manifest.spec.Ulimit;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Node;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** Reads the keys that say how a service's program runs. */
+final class ProcessReader {
+    private static final int MAX_STRING_BYTES =
+            128 * 1024 - 8; // the kernel's MAX_ARG_STRLEN, less the room for "exec "
+    private static final int MAX_LOG_FILES = 1000;
+    private static final Duration DEFAULT_GRACE = Duration.ofSeconds(10);
+    private static final List<String> INHERITED = List.of("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ");
+
+    private final Fields service;
+    private final Declaration declaration;
+    private final Sources sources;
+    private final Host host;
+    private final boolean selected;
+
+    /** Only a service that is {@code selected} to run needs its files and its user to exist. */
+    ProcessReader(Fields service, Declaration declaration, Sources sources, Host host, boolean selected) {
+        this.service = service;
+        this.declaration = declaration;
+        this.sources = sources;
+        this.host = host;
+        this.selected = selected;
+    }
+
+    ProcessSpec read(Map<String, String> callerEnvironment) {
+        Map<String, String> inherited = new TreeMap<>();
+        INHERITED.forEach(name ->
+                Optional.ofNullable(callerEnvironment.get(name)).ifPresent(value -> inherited.put(name, value)));
+        Path workingDir = service.get("working_dir", sources::resolve).orElse(sources.folder());
+        declaration.put("working_dir", workingDir);
+        return new ProcessSpec(
+                declaration
+                        .note("command", service.field("command").flatMap(ProcessReader::command))
+                        .orElse(new CommandLine.Exec(List.of())),
+                environment(),
+                inherited,
+                workingDir.toString(),
+                declaration
+                        .note("user", service.get("user", this::user).filter(user -> !user.isEmpty()))
+                        .orElse(null),
+                declaration.note("tty", service.get("tty", Values::bool)).orElse(false),
+                ulimits(service.fields("ulimits")),
+                declaration
+                        .note("stop_signal", service.get("stop_signal", Signal::parse))
+                        .orElse(Signal.TERM),
+                declaration
+                        .note("stop_grace_period", service.get("stop_grace_period", Durations::parse))
+                        .orElse(DEFAULT_GRACE),
+                logging(service.fields("logging")));
+    }
+
+    static Optional<CommandLine> command(Field field) {
+        return field.node() instanceof Node.Sequence ? program(field, field.items()) : field.as(ProcessReader::script);
+    }
+
+    static Optional<CommandLine> program(Field list, List<Field> words) {
+        List<String> arguments = words.stream()
+                .flatMap(word -> word.as(ProcessReader::passable).stream())
+                .toList();
+        if (arguments.size() == words.size()
+                && (arguments.isEmpty() || arguments.getFirst().isBlank())) {
+            list.error("The command is empty.");
+            return Optional.empty();
+        }
+        return Optional.of(new CommandLine.Exec(arguments));
+    }
+
+    static CommandLine script(String text) {
+        if (text.isBlank()) {
+            throw new InvalidValueException("The command is empty.");
+        }
+        return new CommandLine.Shell(passable(text));
+    }
+
+    private static String passable(String text) {
+        if (text.length() > MAX_STRING_BYTES / 3 && text.getBytes(UTF_8).length > MAX_STRING_BYTES) {
+            throw new InvalidValueException("Linux cannot pass an argument or a variable of over 128 kB to a program.");
+        }
+        return text;
+    }
+
+    private String user(String text) {
+        String user = text.strip();
+        if (!user.matches("([^:\\s]+(:[^:\\s]+)?)?")) {
+            throw new InvalidValueException(Values.quote(text) + " is neither USER nor USER:GROUP.");
+        }
+        if (selected && !user.isEmpty()) {
+            host.objectionTo(user).ifPresent(objection -> {
+                throw new InvalidValueException(objection);
+            });
+        }
+        return user;
+    }
+
+    private Map<String, String> environment() {
+        Map<String, String> environment = new TreeMap<>();
+        service.items("env_file").forEach(file -> addFile(file, environment));
+        Fields declared = service.fields("environment");
+        for (Node.Entry entry : declared.entries()) {
+            if (entry.key().isEmpty()
+                    || entry.key().contains("=")
+                    || entry.key().contains("\0")) {
+                declared.keyOf(entry).error(Values.quote(entry.key()) + " cannot be the name of a variable.");
+            }
+            Field field = declared.valueOf(entry);
+            Optional<String> value = entry.value() instanceof Node.Empty ? sources.variable(entry.key()) : field.text();
+            value.ifPresentOrElse(text -> environment.put(entry.key(), text), () -> environment.remove(entry.key()));
+            value.ifPresent(text -> field.attempt(() -> passable(entry.key() + text)));
+        }
+        environment.forEach((name, value) -> declaration.put("environment." + name, value));
+        return environment;
+    }
+
+    private void addFile(Field entry, Map<String, String> environment) {
+        Optional<Path> path;
+        boolean required = true;
+        boolean raw = false;
+        if (entry.node() instanceof Node.Mapping) {
+            Fields options = entry.fields();
+            path = options.require("path", sources::resolve);
+            required = options.get("required", Values::bool).orElse(true);
+            raw = options.get("format", text -> Values.keyword(text, List.of("raw")))
+                    .isPresent();
+            options.rejectUnknown();
+        } else {
+            path = entry.as(sources::resolve);
+        }
+        if (path.isPresent() && selected && (required || host.exists(path.get()))) {
+            Map<String, String> values =
+                    sources.envFile(path.get(), raw, environment, entry.node().position());
+            values.forEach((name, value) -> entry.attempt(() -> passable(name + value)));
+            environment.putAll(values);
+        }
+    }
+
+    private List<Ulimit> ulimits(Fields limits) {
+        List<Ulimit> ulimits = new ArrayList<>();
+        for (Node.Entry entry : limits.entries()) {
+            limits.keyOf(entry)
+                    .as(name -> Values.keyword(name, Ulimit.Resource.class))
+                    .flatMap(resource -> ulimit(resource, limits.valueOf(entry)))
+                    .ifPresent(ulimits::add);
+        }
+        ulimits.sort(Comparator.comparing(Ulimit::resource));
+        ulimits.forEach(limit ->
+                declaration.put("ulimits." + Values.name(limit.resource()), limit.soft() + ":" + limit.hard()));
+        return ulimits;
+    }
+
+    private static Optional<Ulimit> ulimit(Ulimit.Resource resource, Field field) {
+        if (!(field.node() instanceof Node.Mapping)) {
+            return field.as(Ulimit::amount).map(amount -> new Ulimit(resource, amount, amount));
+        }
+        Fields pair = field.fields();
+        Optional<Long> soft = pair.require("soft", Ulimit::amount);
+        Optional<Long> hard = pair.require("hard", Ulimit::amount);
+        pair.rejectUnknown();
+        return soft.isPresent() && hard.isPresent()
+                ? field.attempt(() -> new Ulimit(resource, soft.get(), hard.get()))
+                : Optional.empty();
+    }
+
+    private LogLimits logging(Fields logging) {
+        boolean toFiles = logging.get("driver", Values::fold)
+                .map(Set.of("json-file", "local")::contains)
+                .orElse(true);
+        Fields options = logging.fields("options");
+        LogLimits limits = new LogLimits(
+                declaration
+                        .note("logging.max-size", options.get("max-size", text -> ByteSize.parse(text, "1k", "1g")))
+                        .orElse(LogLimits.DEFAULT.fileSize()),
+                declaration
+                        .note(
+                                "logging.max-file",
+                                options.get("max-file", text -> Values.integer(text, 1, MAX_LOG_FILES)))
+                        .orElse(LogLimits.DEFAULT.files()));
+        if (toFiles) {
+            for (String key : List.of(
+                    "compress", "env", "env-regex", "labels", "labels-regex", "max-buffer-size", "mode", "tag")) {
+                options.ignore(key, "Reeve honours only max-size and max-file.");
+            }
+            options.rejectUnknown();
+        } else {
+            logging.ignore("driver", "output always goes to Reeve's own log files.");
+        }
+        logging.rejectUnknown();
+        return limits;
+    }
+}

@@ -1,0 +1,17 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.text.Problem;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * A valid project.
+ *
+ * @param manifest the first of its files, which owns the name
+ * @param services those that were asked for, and all that they need
+ * @param defined the name of every service in the files, asked for or not
+ */
+public record Project(
+        String name, Path manifest, List<ServiceSpec> services, Set<String> defined, List<Problem> warnings) {}

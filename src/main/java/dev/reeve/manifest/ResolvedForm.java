@@ -1,0 +1,149 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.spec.Backoff;
+import dev.reeve.manifest.spec.CommandLine;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.HealthCheck;
+import dev.reeve.manifest.spec.Policy;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.Probe;
+import dev.reeve.manifest.spec.ProcessSpec;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Values;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A project as a manifest again, with every variable, file, alias and default resolved. */
+public final class ResolvedForm {
+    private final Map<String, Object> values = new LinkedHashMap<>();
+
+    private ResolvedForm() {}
+
+    /** A tree of maps, lists, strings, numbers and booleans. */
+    public static Map<String, Object> of(Project project) {
+        ResolvedForm services = new ResolvedForm();
+        project.services().forEach(spec -> services.put(spec.name(), service(spec)));
+        return new ResolvedForm().put("name", project.name()).put("services", services).values;
+    }
+
+    private static ResolvedForm service(ServiceSpec spec) {
+        ProcessSpec process = spec.process();
+        Policy policy = spec.policy();
+        Backoff backoff = policy.backoff();
+        ResolvedForm ulimits = new ResolvedForm();
+        process.ulimits()
+                .forEach(limit -> ulimits.put(
+                        Values.name(limit.resource()),
+                        new ResolvedForm().put("soft", limit.soft()).put("hard", limit.hard())));
+        ResolvedForm dependencies = new ResolvedForm();
+        policy.dependsOn()
+                .forEach(dependency -> dependencies.put(
+                        dependency.service(),
+                        new ResolvedForm()
+                                .put("condition", Values.name(dependency.condition()))
+                                .put("required", dependency.required())
+                                .put("restart", dependency.restart())));
+        return new ResolvedForm()
+                .put("runtime", "process")
+                .put(
+                        "command",
+                        process.command() instanceof CommandLine.Shell(String script)
+                                ? script
+                                : process.command().arguments())
+                .put("working_dir", process.workingDir())
+                .put("user", process.user())
+                .putUnlessEmpty("environment", process.environment())
+                .put("tty", process.tty())
+                .put(
+                        "ports",
+                        spec.ports().isEmpty()
+                                ? null
+                                : spec.ports().stream().map(Port::toString).toList())
+                .putUnlessEmpty("ulimits", ulimits.values)
+                .putUnlessEmpty("depends_on", dependencies.values)
+                .put("healthcheck", spec.healthCheck() == null ? null : healthCheck(spec.healthCheck()))
+                .put("scale", policy.replicas())
+                .put("restart", policy.restart().toString())
+                .put(
+                        "backoff",
+                        new ResolvedForm()
+                                .put("initial", backoff.initial())
+                                .put("max", backoff.max())
+                                .put("multiplier", backoff.multiplier())
+                                .put("reset_after", backoff.resetAfter()))
+                .put("autostart", policy.autostart())
+                .put("start_timeout", spec.readinessLimit())
+                .put("stop_signal", process.stopSignal().toString())
+                .put("stop_grace_period", process.stopGracePeriod())
+                .put(
+                        "logging",
+                        new ResolvedForm()
+                                .put(
+                                        "options",
+                                        new ResolvedForm()
+                                                .put(
+                                                        "max-size",
+                                                        process.logging()
+                                                                .fileSize()
+                                                                .toString())
+                                                .put(
+                                                        "max-file",
+                                                        process.logging().files())));
+    }
+
+    private static ResolvedForm healthCheck(HealthCheck check) {
+        return probe(check.probe())
+                .put("interval", check.interval())
+                .put("timeout", check.timeout())
+                .put("retries", check.retries())
+                .put("start_period", check.startPeriod())
+                .put("start_interval", check.startInterval())
+                .put("restart", check.restart());
+    }
+
+    private static ResolvedForm probe(Probe probe) {
+        ResolvedForm form = new ResolvedForm();
+        return switch (probe) {
+            case Probe.Run(CommandLine.Shell shell) -> form.put("test", List.of("CMD-SHELL", shell.script()));
+            case Probe.Run(CommandLine.Exec exec) ->
+                form.put(
+                        "test",
+                        Stream.concat(Stream.of("CMD"), exec.arguments().stream())
+                                .toList());
+            case Probe.Tcp tcp -> form.put("tcp", tcp.endpoint().toString());
+            case Probe.Socks5 socks5 -> form.put("socks5", socks5.endpoint().toString());
+            case Probe.Http http ->
+                form.put("http", http.url().toString())
+                        .put(
+                                "status",
+                                http.status().stream()
+                                        .map(Probe.StatusRange::toString)
+                                        .toList())
+                        .putTrust(http.trust());
+            case Probe.AdGuard adguard ->
+                form.put("adguard", adguard.url().toString()).putTrust(adguard.trust());
+        };
+    }
+
+    private ResolvedForm putTrust(Probe.Trust trust) {
+        return put("ca_file", trust.caFile()).put("insecure", trust.insecure());
+    }
+
+    private ResolvedForm putUnlessEmpty(String key, Map<String, ?> map) {
+        return map.isEmpty() ? this : put(key, map);
+    }
+
+    private ResolvedForm put(String key, @Nullable Object value) {
+        switch (value) {
+            case null -> {}
+            case ResolvedForm nested -> values.put(key, nested.values);
+            case Duration duration -> values.put(key, Durations.format(duration));
+            default -> values.put(key, value);
+        }
+        return this;
+    }
+}

@@ -1,0 +1,97 @@
+package dev.reeve.manifest;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.text.EnvFile;
+import dev.reeve.manifest.text.Interpolation;
+import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.Position;
+import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.SourceFile;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A project's files as text, and the variables that they may use. */
+final class Sources {
+    private record EnvFileUse(Path file, boolean raw, Map<String, String> earlier) {}
+
+    private final Request request;
+    private final Host host;
+    private final Problems problems;
+    private final Path folder;
+    private final Interpolation interpolation;
+    private final Map<String, String> variables = new HashMap<>();
+    private final Map<EnvFileUse, Map<String, String>> envFiles = new HashMap<>();
+
+    Sources(Request request, Path manifest, Host host, Problems problems) {
+        this.request = request;
+        this.host = host;
+        this.problems = problems;
+        this.folder = requireNonNullElse(manifest.getParent(), manifest);
+        this.interpolation = new Interpolation(problems);
+        List<Path> files = request.envFiles().isEmpty()
+                ? Stream.of(folder.resolve(".env")).filter(host::exists).toList()
+                : request.envFiles().stream().map(request.directory()::resolve).toList();
+        for (Path file : files) {
+            read(file, null)
+                    .ifPresent(source -> variables.putAll(
+                            new EnvFile(source, request.environment(), variables, interpolation, problems)
+                                    .read(false)));
+        }
+        variables.putAll(request.environment());
+    }
+
+    Path folder() {
+        return folder;
+    }
+
+    Optional<String> variable(String name) {
+        return Optional.ofNullable(variables.get(name));
+    }
+
+    void define(String name, String value) {
+        variables.put(name, value);
+    }
+
+    Node interpolate(Node node) {
+        return interpolation.apply(node, variables);
+    }
+
+    /** A path that the manifest names: relative to its folder, or to the caller's home with {@code ~/}. */
+    Path resolve(String path) {
+        if (path.equals("~") || path.startsWith("~/")) {
+            String home = variable("HOME").orElseThrow(() -> new InvalidValueException("'~' needs HOME to be set."));
+            return folder.resolve(home + path.substring(1)).normalize();
+        }
+        return folder.resolve(path).normalize();
+    }
+
+    /** A service's env file, read once however many services name it. */
+    Map<String, String> envFile(Path file, boolean raw, Map<String, String> earlier, Position namedAt) {
+        return envFiles.computeIfAbsent(
+                new EnvFileUse(file, raw, Map.copyOf(earlier)),
+                _ -> read(file, namedAt)
+                        .map(source -> new EnvFile(source, variables, earlier, interpolation, problems).read(raw))
+                        .orElse(Map.of()));
+    }
+
+    Optional<SourceFile> read(Path file, @Nullable Position namedAt) {
+        String name = (file.startsWith(request.directory()) && !file.equals(request.directory())
+                        ? request.directory().relativize(file)
+                        : file)
+                .toString();
+        try {
+            return SourceFile.decode(name, host.read(file, SourceFile.MAX_BYTES + 1), problems);
+        } catch (IOException unreadable) {
+            problems.error(namedAt, "Cannot read " + name + ": " + unreadable.getMessage() + ".");
+            return Optional.empty();
+        }
+    }
+}

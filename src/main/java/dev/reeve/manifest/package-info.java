@@ -1,0 +1,5 @@
+/** Turns manifest files into a validated, canonical project. It reaches files and users only through {@link Host}. */
+@NullMarked
+package dev.reeve.manifest;
+
+import org.jspecify.annotations.NullMarked;

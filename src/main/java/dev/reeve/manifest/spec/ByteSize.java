@@ -1,0 +1,42 @@
+package dev.reeve.manifest.spec;
+
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonValue;
+import java.math.BigDecimal;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A size as Compose writes it: bytes, or a number with {@code k}, {@code m} or {@code g}, each 1024 of the last. */
+public record ByteSize(@JsonValue long bytes) {
+    private static final String UNITS = "kmgt";
+    private static final Pattern SYNTAX = Pattern.compile("(\\d{1,18}(?:\\.\\d{1,9})?) ?(?:([kmgt])i?)?b?");
+
+    @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
+    public ByteSize {}
+
+    public static ByteSize parse(String text) {
+        Matcher parts = SYNTAX.matcher(Values.fold(text));
+        if (parts.matches()) {
+            int power = parts.group(2) == null ? 0 : UNITS.indexOf(parts.group(2)) + 1;
+            BigDecimal bytes = new BigDecimal(parts.group(1)).multiply(BigDecimal.valueOf(1L << (10 * power)));
+            if (bytes.toBigInteger().bitLength() < Long.SIZE - 1) {
+                return new ByteSize(bytes.longValue());
+            }
+        }
+        throw new InvalidValueException(Values.quote(text) + " is not a size. Write it like 512k, 10m or 1g.");
+    }
+
+    public static ByteSize parse(String text, String least, String most) {
+        ByteSize size = parse(text);
+        if (size.bytes < parse(least).bytes || size.bytes > parse(most).bytes) {
+            throw new InvalidValueException(Values.quote(text) + " is not a size from " + least + " to " + most + ".");
+        }
+        return size;
+    }
+
+    @Override
+    public String toString() {
+        int power = bytes == 0 ? 0 : Math.min(Long.numberOfTrailingZeros(bytes) / 10, UNITS.length());
+        return power == 0 ? Long.toString(bytes) : (bytes >> (10 * power)) + UNITS.substring(power - 1, power);
+    }
+}

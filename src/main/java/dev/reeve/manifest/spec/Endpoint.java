@@ -1,0 +1,40 @@
+package dev.reeve.manifest.spec;
+
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a probe connects: {@code [USER:PASSWORD@][HOST:]PORT}.
+ *
+ * @param host null for the service's own address
+ * @param login {@code user:password}, where the protocol takes one
+ */
+public record Endpoint(
+        @Nullable String host, int port, @Nullable String login) {
+    private static final Pattern SYNTAX =
+            Pattern.compile("(?:(.*:.*)@)?(?:(?:\\[([0-9a-fA-F:.]+)]|([\\w.-]*)):)?(\\d+)");
+    private static final int MAX_LENGTH = 1024;
+
+    public static Endpoint parse(String text) {
+        Matcher parts = SYNTAX.matcher(text.strip());
+        if (text.length() > MAX_LENGTH || !parts.matches()) {
+            throw new InvalidValueException("This is neither a port nor HOST:PORT.");
+        }
+        String host = parts.group(2) != null ? parts.group(2) : parts.group(3);
+        return new Endpoint(host == null || host.isEmpty() ? null : host, Port.number(parts.group(4)), parts.group(1));
+    }
+
+    /** Without the login, so it may stand in a status or an event. */
+    public String address() {
+        if (host == null) {
+            return Integer.toString(port);
+        }
+        return (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
+    }
+
+    @Override
+    public String toString() {
+        return login == null ? address() : login + "@" + address();
+    }
+}

@@ -1,0 +1,25 @@
+package dev.reeve.manifest.spec;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How to run a program on the host.
+ *
+ * @param environment what the user declared
+ * @param inherited the few variables taken from whoever ran {@code up}; declared ones win
+ * @param user {@code USER[:GROUP]}, by name or number; null for the agent's own
+ */
+public record ProcessSpec(
+        CommandLine command,
+        Map<String, String> environment,
+        Map<String, String> inherited,
+        String workingDir,
+        @Nullable String user,
+        boolean tty,
+        List<Ulimit> ulimits,
+        Signal stopSignal,
+        Duration stopGracePeriod,
+        LogLimits logging) {}

@@ -1,0 +1,63 @@
+package dev.reeve.manifest.text;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.InvalidValueException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** Expands the variables in a project's files, within one budget for them all. */
+public final class Interpolation {
+    private static final long MAX_GROWTH = 64L << 20;
+
+    private final Problems problems;
+    private long growth;
+
+    public Interpolation(Problems problems) {
+        this.problems = problems;
+    }
+
+    /** Expands values, never keys. */
+    public Node apply(Node node, Map<String, String> variables) {
+        return switch (node) {
+            case Node.Scalar(String text, Position position) ->
+                expand(text, position, name -> Optional.ofNullable(variables.get(name)))
+                        .<Node>map(expanded -> new Node.Scalar(expanded, position))
+                        .orElseGet(() -> new Node.Broken(position));
+            case Node.Sequence(List<Node> items, Position position) ->
+                new Node.Sequence(
+                        items.stream().map(item -> apply(item, variables)).toList(), position);
+            case Node.Mapping mapping -> mapping.map(entry -> apply(entry.value(), variables));
+            case Node.Empty _, Node.Broken _ -> node;
+        };
+    }
+
+    /** Empty after a mistake. */
+    Optional<String> expand(String text, Position position, Function<String, Optional<String>> variables) {
+        if (growth > MAX_GROWTH) {
+            return Optional.empty();
+        }
+        // Aliases repeat a text without adding to the file's size, so even the reading of it is charged.
+        growth += text.length();
+        try {
+            String expanded = Template.expand(text, variables, name -> problems.warn(position, unset(name)));
+            growth += Math.max(0, expanded.length() - text.length());
+            return Optional.of(expanded);
+        } catch (InvalidValueException invalid) {
+            problems.error(position, requireNonNull(invalid.getMessage()));
+            return Optional.empty();
+        } finally {
+            if (growth > MAX_GROWTH) {
+                problems.error(
+                        position, "With its aliases and variables expanded, the project passes the limit of 64 MB.");
+            }
+        }
+    }
+
+    private static String unset(String name) {
+        return "The variable " + name + " is not set, and is taken as empty. To leave it to the service, write $$"
+                + name + ".";
+    }
+}

@@ -1,0 +1,225 @@
+package dev.reeve.manifest.text;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.Spelling;
+import dev.reeve.manifest.spec.Values;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.api.lowlevel.Parse;
+import org.snakeyaml.engine.v2.events.AliasEvent;
+import org.snakeyaml.engine.v2.events.CollectionEndEvent;
+import org.snakeyaml.engine.v2.events.CollectionStartEvent;
+import org.snakeyaml.engine.v2.events.Event;
+import org.snakeyaml.engine.v2.events.MappingStartEvent;
+import org.snakeyaml.engine.v2.events.NodeEvent;
+import org.snakeyaml.engine.v2.events.ScalarEvent;
+import org.snakeyaml.engine.v2.exceptions.Mark;
+import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
+import org.snakeyaml.engine.v2.exceptions.ReaderException;
+import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
+
+/** Builds nodes from the parser's events, which lets it stop at a limit before memory or the stack is spent. */
+public final class YamlReader {
+    private static final int MAX_NESTING = 50;
+    private static final long MAX_EXPANDED_NODES = 2_000_000;
+    private static final Set<String> NULLS = Set.of("", "~", "null", "Null", "NULL");
+    private static final String CORE_TAGS = "tag:yaml.org,2002:";
+
+    /** A node, with how many nodes and levels it stands for once its aliases are written out. */
+    private record Built(Node node, Node.Overlay overlay, long size, int height) {}
+
+    private final SourceFile file;
+    private final Problems problems;
+    private final Iterator<Event> events;
+    private final Map<String, Built> anchors = new HashMap<>();
+    private long expanded;
+
+    private YamlReader(SourceFile file, Problems problems) {
+        this.file = file;
+        this.problems = problems;
+        // The parser copies its window each time it grows, which is quadratic for a long scalar in a small buffer.
+        LoadSettings settings = LoadSettings.builder()
+                .setCodePointLimit(Integer.MAX_VALUE)
+                .setBufferSize(file.text().length() + 2)
+                .build();
+        this.events = new Parse(settings).parseString(file.text()).iterator();
+    }
+
+    /** The file's documents; empty after a mistake that leaves it unreadable. */
+    public static Optional<List<Node>> read(SourceFile file, Problems problems) {
+        try {
+            return Optional.of(new YamlReader(file, problems).documents());
+        } catch (LimitException beyond) {
+            problems.error(beyond.position, requireNonNull(beyond.getMessage()));
+        } catch (MarkedYamlEngineException malformed) {
+            reportSyntax(file, malformed, problems);
+        } catch (ReaderException unprintable) {
+            problems.error(
+                    file.at(Math.max(0, file.text().indexOf(unprintable.getCodePoint()))),
+                    String.format(
+                            Locale.ROOT, "YAML does not allow the character U+%04X.", unprintable.getCodePoint()));
+        } catch (YamlEngineException malformed) {
+            problems.error(file.at(0), "This is not valid YAML: " + malformed.getMessage());
+        }
+        return Optional.empty();
+    }
+
+    private static void reportSyntax(SourceFile file, MarkedYamlEngineException malformed, Problems problems) {
+        Position position = position(file, malformed.getProblemMark());
+        String line = file.line(position.line());
+        int tab = line.indexOf('\t');
+        if (tab >= 0
+                && (line.substring(0, tab).isBlank() || malformed.getProblem().contains("\\t"))) {
+            problems.error(
+                    new Position(file, position.line(), tab + 1),
+                    "YAML does not allow a tab here. Replace the tabs with spaces.");
+            return;
+        }
+        Position opened = position(file, malformed.getContextMark());
+        String context = malformed.getContextMark().isEmpty() || opened.line() == position.line()
+                ? ""
+                : " (" + malformed.getContext() + " from line " + opened.line() + ")";
+        String advice = malformed.getProblem().startsWith("mapping values")
+                ? " Check the indentation, and quote a value that holds ': '."
+                : "";
+        problems.error(position, "This is not valid YAML: " + malformed.getProblem() + context + "." + advice);
+    }
+
+    private List<Node> documents() {
+        List<Node> documents = new ArrayList<>();
+        while (events.hasNext()) {
+            if (events.next() instanceof NodeEvent root) {
+                documents.add(build(root, 1).node());
+            }
+        }
+        return documents;
+    }
+
+    private Built build(NodeEvent event, int depth) {
+        Position position = position(file, event.getStartMark());
+        if (event instanceof AliasEvent alias) {
+            Built target = aliased(alias.getAlias().getValue(), position);
+            spend(target.size(), depth + target.height() - 1, position);
+            return target;
+        }
+        long before = expanded;
+        spend(1, depth, position);
+        Built built;
+        if (event instanceof ScalarEvent scalar) {
+            boolean empty = scalar.isPlain()
+                    && NULLS.contains(scalar.getValue())
+                    && !scalar.getTag().equals(Optional.of(CORE_TAGS + "str"));
+            Node node = empty ? new Node.Empty(position) : new Node.Scalar(scalar.getValue(), position);
+            built = new Built(node, overlay(scalar.getTag(), position), 1, 1);
+        } else {
+            List<Built> children = children(depth + 1);
+            Node node = event instanceof MappingStartEvent
+                    ? mapping(children, position)
+                    : new Node.Sequence(children.stream().map(Built::node).toList(), position);
+            int height = 1 + children.stream().mapToInt(Built::height).max().orElse(0);
+            built = new Built(
+                    node, overlay(((CollectionStartEvent) event).getTag(), position), expanded - before, height);
+        }
+        event.getAnchor().ifPresent(anchor -> anchors.put(anchor.getValue(), built));
+        return built;
+    }
+
+    private List<Built> children(int depth) {
+        List<Built> children = new ArrayList<>();
+        for (Event event = events.next(); !(event instanceof CollectionEndEvent); event = events.next()) {
+            children.add(build((NodeEvent) event, depth));
+        }
+        return children;
+    }
+
+    private Built aliased(String name, Position position) {
+        Built target = anchors.get(name);
+        if (target != null) {
+            return target;
+        }
+        if (!problems.isFull()) {
+            problems.error(
+                    position,
+                    "No anchor " + Values.quote(name) + " is complete before this alias."
+                            + Spelling.hint(name, anchors.keySet()));
+        }
+        return new Built(new Node.Broken(position), Node.Overlay.MERGE, 1, 1);
+    }
+
+    private Node mapping(List<Built> keysAndValues, Position position) {
+        Map<String, Node.Entry> entries = new LinkedHashMap<>();
+        List<Node> merged = new ArrayList<>();
+        for (int i = 0; i < keysAndValues.size(); i += 2) {
+            Node keyNode = keysAndValues.get(i).node();
+            Built value = keysAndValues.get(i + 1);
+            if (!(keyNode instanceof Node.Scalar(String key, Position at))) {
+                problems.error(keyNode.position(), "A key must be text. If this is meant as text, put it in quotes.");
+            } else if (key.equals("<<")) {
+                merged.addAll(value.node() instanceof Node.Sequence several ? several.items() : List.of(value.node()));
+            } else {
+                Node.Entry first = entries.putIfAbsent(key, new Node.Entry(key, at, value.node(), value.overlay()));
+                if (first != null) {
+                    problems.error(
+                            at,
+                            "The key " + Values.quote(key) + " is already on line "
+                                    + first.position().line() + ".");
+                }
+            }
+        }
+        for (Node source : merged) {
+            if (source instanceof Node.Mapping defaults) {
+                defaults.entries().forEach(entries::putIfAbsent);
+            } else if (!(source instanceof Node.Broken)) {
+                problems.error(source.position(), "Only a mapping can be merged with '<<'.");
+            }
+        }
+        return new Node.Mapping(entries, position);
+    }
+
+    private Node.Overlay overlay(Optional<String> tag, Position position) {
+        String name = tag.orElse("!");
+        if (name.equals("!reset") || name.equals("!override")) {
+            return Values.keyword(name.substring(1), Node.Overlay.class);
+        }
+        if (!name.equals("!") && !name.startsWith(CORE_TAGS)) {
+            problems.error(
+                    position,
+                    "Unknown tag " + Values.quote(name) + "." + Spelling.hint(name, List.of("!reset", "!override")));
+        }
+        return Node.Overlay.MERGE;
+    }
+
+    private void spend(long nodes, int depth, Position position) {
+        expanded += nodes;
+        if (depth > MAX_NESTING) {
+            throw new LimitException(position, "This is nested deeper than the limit of " + MAX_NESTING + " levels.");
+        }
+        if (expanded > MAX_EXPANDED_NODES) {
+            throw new LimitException(
+                    position, "With its aliases expanded, the file passes the limit of 2,000,000 values.");
+        }
+    }
+
+    private static Position position(SourceFile file, Optional<Mark> mark) {
+        return mark.map(at -> new Position(file, at.getLine() + 1, at.getColumn() + 1))
+                .orElseGet(() -> file.at(0));
+    }
+
+    private static final class LimitException extends RuntimeException {
+        private final transient Position position;
+
+        LimitException(Position position, String message) {
+            super(message);
+            this.position = position;
+        }
+    }
+}
