@@ -1,0 +1,88 @@
+package dev.reeve.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.DependencyGraph;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Tells of a project's way up from nothing, layer by layer. It only watches: no service waits for a layer. */
+public final class Boot {
+    private final String project;
+    private final Wait wait;
+    private final Map<String, Integer> layerOf;
+    private final List<Set<InstanceId>> pending = new ArrayList<>();
+    private final Consumer<Notice> notices;
+    private int layersComplete;
+    private boolean failed;
+    private boolean over;
+
+    /** {@code layersComplete} is how many an earlier agent told of. */
+    public Boot(Supervisor supervisor, String project, int layersComplete, Consumer<Notice> notices, Moment now) {
+        this.project = project;
+        this.layersComplete = layersComplete;
+        this.notices = notices;
+        this.layerOf = DependencyGraph.of(supervisor.goals(project).stream()
+                        .filter(goal -> goal.desire() == Goal.Desire.RUNNING)
+                        .map(Goal::spec)
+                        .toList())
+                .layers();
+        layerOf.values().stream().distinct().forEach(_ -> pending.add(new HashSet<>()));
+        List<InstanceView> views =
+                supervisor.views(project).stream().filter(InstanceView::wanted).toList();
+        this.wait = new Wait(views, now);
+        views.forEach(view -> pendingIn(view).add(view.id()));
+        views.forEach(view -> see(view, now));
+    }
+
+    public void see(InstanceView view, Moment now) {
+        if (over || !wait.see(view, now)) {
+            return;
+        }
+        wait.failureOf(view.id()).ifPresent(failure -> {
+            if (!failed) {
+                notices.accept(new Notice.BootFailed(project, failure.id().name() + " " + failure.reason()));
+            }
+            failed = true;
+        });
+        // After any other failure the agent goes on trying, and the boot may yet complete.
+        over = !view.wanted();
+        if (wait.isPending(view.id())) {
+            pendingIn(view).add(view.id());
+        } else {
+            pendingIn(view).remove(view.id());
+        }
+        while (!over
+                && layersComplete < pending.size()
+                && pending.get(layersComplete).isEmpty()) {
+            int layer = layersComplete++;
+            List<String> services = layerOf.entrySet().stream()
+                    .filter(entry -> entry.getValue() == layer)
+                    .map(Map.Entry::getKey)
+                    .sorted()
+                    .toList();
+            notices.accept(new Notice.LayerComplete(project, layersComplete, services));
+        }
+    }
+
+    public Moment alarm() {
+        return over ? Moment.NEVER : wait.arrivesAt();
+    }
+
+    /** Returns whether the boot is over. */
+    public boolean wake(Moment now) {
+        if (alarm().hasCome(now)) {
+            over = true;
+            notices.accept(new Notice.BootComplete(project));
+        }
+        return over;
+    }
+
+    private Set<InstanceId> pendingIn(InstanceView view) {
+        return pending.get(requireNonNull(layerOf.get(view.id().name())));
+    }
+}

@@ -1,0 +1,23 @@
+package dev.reeve.lifecycle;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * What the core has decided since it was last asked. Store it, then carry out the effects.
+ *
+ * @param views instances that look different now, in order; one may appear several times
+ * @param memories instances to store
+ * @param forgotten services whose goals are to be deleted
+ */
+public record Changes(
+        List<Effect> effects,
+        List<InstanceView> views,
+        List<Notice> notices,
+        List<Memory> memories,
+        List<ServiceId> forgotten) {
+    static Changes none() {
+        return new Changes(
+                new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
+    }
+}

@@ -1,0 +1,8 @@
+package dev.reeve.lifecycle;
+
+public enum Health {
+    NONE,
+    STARTING,
+    HEALTHY,
+    UNHEALTHY
+}

@@ -1,0 +1,38 @@
+package dev.reeve.lifecycle;
+
+import org.jspecify.annotations.Nullable;
+
+/** One replica's whole state, with the goal's {@code revision} and {@code attempt} that it last acted on. */
+record Instance(InstanceId id, Phase phase, long revision, long attempt, History history) {
+    static Instance fresh(InstanceId id) {
+        return new Instance(id, new Phase.Waiting(), 0, 0, History.NONE);
+    }
+
+    Instance in(Phase next) {
+        return new Instance(id, next, revision, attempt, history);
+    }
+
+    Instance with(History next) {
+        return new Instance(id, phase, revision, attempt, next);
+    }
+
+    Instance following(Goal goal) {
+        return new Instance(id, phase, goal.revision(), goal.attempt(), history);
+    }
+
+    /** Whether it is wanted as it is. {@code goal} is null when it should not run at all. */
+    boolean fits(@Nullable Goal goal) {
+        return goal != null && goal.revision() == revision;
+    }
+
+    /** When time alone calls for a decision. */
+    Moment alarm(@Nullable Goal goal) {
+        if (goal == null || !fits(goal)) {
+            return Moment.NEVER;
+        }
+        if (phase instanceof Phase.Started started) {
+            return started.checkup().nextProbe().orEarlier(started.checkup().deadline(goal.spec()));
+        }
+        return phase instanceof Phase.BackingOff backingOff ? backingOff.until() : Moment.NEVER;
+    }
+}

@@ -1,0 +1,81 @@
+package dev.reeve.lifecycle;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An instance as those outside the core see it.
+ *
+ * @param wanted whether it should run
+ * @param run null without processes
+ * @param reason why it is in its state; empty where that needs no word
+ * @param retryAt {@link Moment#NEVER} unless it is backing off
+ */
+public record InstanceView(
+        InstanceId id,
+        State state,
+        Health health,
+        boolean wanted,
+        Progress progress,
+        @Nullable Run run,
+        String reason,
+        Moment retryAt,
+        History history) {
+
+    /** How far it is from what is wanted of it. */
+    public enum Progress {
+        UNDER_WAY,
+        ARRIVED,
+        /** It will not arrive unless something changes. */
+        STUCK,
+        /** It no longer exists. */
+        GONE
+    }
+
+    static InstanceView of(Slot slot) {
+        Instance instance = slot.instance();
+        Goal goal = slot.goal();
+        Look look = switch (instance.phase()) {
+            case Phase.Waiting _ ->
+                new Look(State.WAITING, slot.waitsInVain() ? Progress.STUCK : Progress.UNDER_WAY, slot.holdUp());
+            case Phase.Launching _ -> new Look(State.STARTING, Progress.UNDER_WAY, "");
+            case Phase.Started started -> started(started.checkup(), instance.fits(goal) ? goal : null);
+            case Phase.Stopping stopping -> new Look(State.STOPPING, Progress.UNDER_WAY, stopping.reason());
+            case Phase.BackingOff backingOff -> new Look(State.BACKING_OFF, Progress.UNDER_WAY, backingOff.reason());
+            case Phase.Stopped _ -> new Look(State.STOPPED, Progress.ARRIVED, "");
+            case Phase.Completed completed -> new Look(State.COMPLETED, Progress.ARRIVED, completed.note());
+            case Phase.Failed failed -> new Look(State.FAILED, Progress.STUCK, failed.reason());
+            case Phase.Removing _ -> new Look(State.STOPPED, Progress.UNDER_WAY, "");
+            case Phase.Gone _ -> new Look(State.STOPPED, Progress.GONE, "");
+        };
+        return new InstanceView(
+                instance.id(),
+                look.state(),
+                instance.phase() instanceof Phase.Started started
+                        ? started.checkup().health()
+                        : Health.NONE,
+                goal != null,
+                look.progress(),
+                instance.phase() instanceof Phase.Active active ? active.run() : null,
+                look.reason(),
+                instance.phase() instanceof Phase.BackingOff backingOff ? backingOff.until() : Moment.NEVER,
+                instance.history());
+    }
+
+    private static Look started(Checkup checkup, @Nullable Goal goal) {
+        State state = checkup.ready() ? State.RUNNING : State.STARTING;
+        if (goal == null) {
+            return new Look(state, Progress.UNDER_WAY, "stops once its dependents have");
+        }
+        String complaint = checkup.complaint(goal.spec());
+        if (!complaint.isEmpty()) {
+            return new Look(state, Progress.STUCK, complaint);
+        }
+        if (!checkup.ready()) {
+            return new Look(
+                    state, Progress.UNDER_WAY, checkup.detail().isEmpty() ? "" : "not ready yet: " + checkup.detail());
+        }
+        return new Look(state, goal.spec().policy().job() ? Progress.UNDER_WAY : Progress.ARRIVED, "");
+    }
+
+    private record Look(State state, Progress progress, String reason) {}
+}

@@ -1,0 +1,21 @@
+package dev.reeve.lifecycle;
+
+import java.util.List;
+
+/** Something that users can follow as an event. */
+public sealed interface Notice {
+    record StateChanged(InstanceView instance) implements Notice {}
+
+    record HealthChanged(InstanceView instance) implements Notice {}
+
+    record Removed(InstanceId id) implements Notice {}
+
+    record BootStarted(String project, String cause) implements Notice {}
+
+    /** Layers count from 1, at the services that depend on nothing. */
+    record LayerComplete(String project, int layer, List<String> services) implements Notice {}
+
+    record BootComplete(String project) implements Notice {}
+
+    record BootFailed(String project, String reason) implements Notice {}
+}

@@ -1,0 +1,277 @@
+package dev.reeve.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.DependencyGraph;
+import dev.reeve.manifest.spec.Policy;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Spelling;
+import dev.reeve.manifest.spec.Values;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Turns one command about a project into a change of its goals. */
+public final class Planner {
+    private final String project;
+    private final Map<String, Goal> before = new LinkedHashMap<>();
+    private final Map<String, Goal> goals = new LinkedHashMap<>();
+    private final Map<String, List<InstanceView>> views;
+    private final Map<String, Plan.Step> steps = new HashMap<>();
+
+    public Planner(Supervisor supervisor, String project) {
+        this.project = project;
+        supervisor.goals(project).forEach(goal -> before.put(goal.spec().name(), goal));
+        goals.putAll(before);
+        views = supervisor.views(project).stream()
+                .collect(Collectors.groupingBy(view -> view.id().name()));
+    }
+
+    /** Makes the project match {@code specs}, and removes the services for which {@code stays} is false. */
+    public Plan up(String owner, List<ServiceSpec> specs, Predicate<String> stays) {
+        goals.replaceAll((_, goal) -> goal.with(owner, goal.spec()));
+        specs.forEach(spec -> update(owner, spec));
+        restartFollowers();
+        present().stream()
+                .filter(stays.negate())
+                .forEach(name ->
+                        set(goal(name).with(Goal.Desire.REMOVED), Plan.Action.REMOVE, "no longer in the manifest"));
+        return plan();
+    }
+
+    private void update(String owner, ServiceSpec spec) {
+        Goal old = goals.get(spec.name());
+        if (old == null || old.desire() == Goal.Desire.REMOVED) {
+            long revision = old == null ? firstRevision(spec.name()) : old.revision() + 1;
+            set(new Goal(project, owner, spec, Goal.Desire.RUNNING, revision, 0), Plan.Action.CREATE, "new");
+            return;
+        }
+        Goal goal = old.with(owner, spec);
+        goals.put(spec.name(), goal);
+        List<String> changed = spec.changesSince(old.spec());
+        if (!changed.isEmpty()) {
+            set(
+                    goal.revised(),
+                    isActive(spec.name()) ? Plan.Action.RESTART : Plan.Action.START,
+                    "changed: " + Values.some(changed));
+            return;
+        }
+        ensureRunning(spec.name());
+        List<String> adjusted = policyChanges(old.spec().policy(), spec.policy());
+        if (!adjusted.isEmpty() && action(spec.name()) == Plan.Action.KEEP) {
+            set(goal(spec.name()), Plan.Action.UPDATE, "changed without a restart: " + Values.some(adjusted));
+        }
+    }
+
+    /** Past that of any run that was found with no goal and is still stopping. */
+    private long firstRevision(String name) {
+        return 1
+                + viewsOf(name).stream()
+                        .flatMap(view -> Stream.ofNullable(view.run()))
+                        .mapToLong(Run::revision)
+                        .max()
+                        .orElse(0);
+    }
+
+    private static List<String> policyChanges(Policy old, Policy now) {
+        Map<String, Function<Policy, Object>> keys = Map.of(
+                "scale (" + old.replicas() + " to " + now.replicas() + ")",
+                Policy::replicas,
+                "depends_on",
+                Policy::dependsOn,
+                "restart",
+                Policy::restart,
+                "backoff",
+                Policy::backoff,
+                "start_timeout",
+                Policy::startTimeout,
+                "autostart",
+                Policy::autostart);
+        return keys.entrySet().stream()
+                .filter(key -> !key.getValue().apply(old).equals(key.getValue().apply(now)))
+                .map(Map.Entry::getKey)
+                .sorted()
+                .toList();
+    }
+
+    /** Starts the services and what they need. A completed job runs again only if it is named. */
+    public Plan start(List<String> names) {
+        graph().closure(chosen(names)).stream().filter(present()::contains).forEach(this::ensureRunning);
+        for (String name : names) {
+            if (viewsOf(name).stream().allMatch(view -> view.state() == State.COMPLETED)) {
+                set(goal(name).revised(), Plan.Action.START, "has completed");
+            }
+        }
+        return plan();
+    }
+
+    public Plan restart(List<String> names) {
+        chosen(names).forEach(name -> set(goal(name).revised(), Plan.Action.RESTART, "on request"));
+        restartFollowers();
+        graph().closure(Set.copyOf(steps.keySet())).stream()
+                .filter(present()::contains)
+                .filter(name -> !steps.containsKey(name))
+                .forEach(this::ensureRunning);
+        return plan();
+    }
+
+    public Plan stop(List<String> names, boolean force) {
+        Set<String> stopped = chosen(names);
+        Set<String> needy = new HashSet<>(stopped);
+        for (String name : graph().layers().keySet()) {
+            if (goal(name).spec().dependencyNames().stream().anyMatch(needy::contains)) {
+                needy.add(name);
+            }
+        }
+        List<String> running = needy.stream()
+                .filter(name ->
+                        !stopped.contains(name) && isActive(name) && goal(name).desire() == Goal.Desire.RUNNING)
+                .sorted()
+                .toList();
+        if (!force && !running.isEmpty()) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    "Cannot stop " + Values.some(names) + " while these depend on it: " + Values.some(running)
+                            + ". Name them too, or use --force to leave them running without it.");
+        }
+        stopped.forEach(name -> set(goal(name).with(Goal.Desire.STOPPED), Plan.Action.STOP, "on request"));
+        return plan();
+    }
+
+    public Plan down() {
+        List.copyOf(goals.values())
+                .forEach(goal -> set(goal.with(Goal.Desire.REMOVED), Plan.Action.REMOVE, "on request"));
+        return plan();
+    }
+
+    /** The goals that a reboot changes: what neither starts by itself nor is needed by what does, stays down. */
+    public static List<Goal> afterReboot(Collection<Goal> goals) {
+        List<Goal> changed = new ArrayList<>();
+        for (List<Goal> project : goals.stream()
+                .collect(Collectors.groupingBy(Goal::project, TreeMap::new, Collectors.toList()))
+                .values()) {
+            List<Goal> running = project.stream()
+                    .filter(goal -> goal.desire() == Goal.Desire.RUNNING)
+                    .toList();
+            List<ServiceSpec> specs = running.stream().map(Goal::spec).toList();
+            Set<String> booted = DependencyGraph.of(specs)
+                    .closure(specs.stream()
+                            .filter(spec -> spec.policy().autostart())
+                            .map(ServiceSpec::name)
+                            .toList());
+            running.stream()
+                    .filter(goal -> !booted.contains(goal.spec().name()))
+                    .forEach(goal -> changed.add(goal.with(Goal.Desire.STOPPED)));
+        }
+        return changed;
+    }
+
+    /** The named services, or without names all. Refuses a name that the project lacks. */
+    public Set<String> chosen(List<String> names) {
+        Set<String> present = present();
+        for (String name : names) {
+            if (!present.contains(name)) {
+                String hint = Spelling.hint(name, present);
+                throw new RefusedException(
+                        RefusedException.Kind.UNKNOWN_SERVICE,
+                        "Project " + project + " has no service " + Values.quote(name) + "."
+                                + (hint.isEmpty()
+                                        ? " If it is new or in a profile, `reeve up` with its name adds it."
+                                        : hint));
+            }
+        }
+        return names.isEmpty() ? present : new LinkedHashSet<>(names);
+    }
+
+    private void ensureRunning(String name) {
+        Goal goal = goal(name);
+        if (goal.desire() == Goal.Desire.STOPPED) {
+            set(goal.retried(), Plan.Action.START, "is stopped");
+        } else if (viewsOf(name).stream().anyMatch(Planner::needsNewAttempt)) {
+            set(goal.retried(), Plan.Action.START, "has failed");
+        } else {
+            set(goal, Plan.Action.KEEP, "unchanged");
+        }
+    }
+
+    private static boolean needsNewAttempt(InstanceView view) {
+        boolean stuck = view.progress() == InstanceView.Progress.STUCK && view.state() != State.WAITING;
+        return stuck || view.state() == State.BACKING_OFF || view.state() == State.STOPPING;
+    }
+
+    /** Follows {@code depends_on}'s {@code restart: true} upwards. */
+    private void restartFollowers() {
+        for (String name : graph().layers().keySet()) {
+            Goal goal = goal(name);
+            if (goal.desire() == Goal.Desire.RUNNING && !isRevised(name)) {
+                goal.spec().policy().dependsOn().stream()
+                        .filter(dependency -> dependency.restart()
+                                && before.containsKey(dependency.service())
+                                && isRevised(dependency.service()))
+                        .findFirst()
+                        .ifPresent(dependency ->
+                                set(goal.revised(), Plan.Action.RESTART, "follows " + dependency.service()));
+            }
+        }
+    }
+
+    private boolean isRevised(String name) {
+        Goal old = before.get(name);
+        return old == null || old.revision() != goal(name).revision();
+    }
+
+    private void set(Goal goal, Plan.Action action, String reason) {
+        String name = goal.spec().name();
+        goals.put(name, goal);
+        steps.put(name, new Plan.Step(name, action, reason));
+    }
+
+    private Plan plan() {
+        List<Goal> changed = goals.values().stream()
+                .filter(goal -> !goal.equals(before.get(goal.spec().name())))
+                .toList();
+        return new Plan(
+                changed,
+                graph().layers().keySet().stream()
+                        .flatMap(name -> Stream.ofNullable(steps.get(name)))
+                        .toList());
+    }
+
+    private Set<String> present() {
+        return goals.values().stream()
+                .filter(goal -> goal.desire() != Goal.Desire.REMOVED)
+                .map(goal -> goal.spec().name())
+                .collect(Collectors.toCollection(LinkedHashSet::new));
+    }
+
+    private DependencyGraph graph() {
+        return DependencyGraph.of(goals.values().stream().map(Goal::spec).toList());
+    }
+
+    private Goal goal(String name) {
+        return requireNonNull(goals.get(name));
+    }
+
+    private Plan.Action action(String name) {
+        return requireNonNull(steps.get(name)).action();
+    }
+
+    private List<InstanceView> viewsOf(String name) {
+        return views.getOrDefault(name, List.of());
+    }
+
+    private boolean isActive(String name) {
+        return viewsOf(name).stream().anyMatch(view -> view.state().isActive());
+    }
+}

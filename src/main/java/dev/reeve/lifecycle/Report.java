@@ -1,0 +1,26 @@
+package dev.reeve.lifecycle;
+
+/** News from the machine. Any of it may come late or twice. */
+public sealed interface Report {
+    InstanceId id();
+
+    long run();
+
+    record Launched(InstanceId id, long run, int pid, Moment began) implements Report {}
+
+    /** The shim is stopping the run, on the order of this agent, an earlier one or a signal. */
+    record StopBegan(InstanceId id, long run) implements Report {}
+
+    /** The main process is gone, but others may remain. */
+    record Exited(InstanceId id, long run, Ending ending) implements Report {}
+
+    /** Every process of the run is gone. */
+    record Ended(InstanceId id, long run, Ending ending) implements Report {}
+
+    record Probed(InstanceId id, long run, long probe, boolean passed, String detail) implements Report {}
+
+    /** {@code total} counts all of the instance's runs. */
+    record OutputLost(InstanceId id, long run, long total) implements Report {}
+
+    record Destroyed(InstanceId id, long run) implements Report {}
+}

@@ -1,0 +1,185 @@
+package dev.reeve.lifecycle;
+
+import dev.reeve.manifest.spec.Dependency;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A service among its neighbours. It keeps counts, so that a change costs only as much as the edges that it touches. */
+final class ServiceNode {
+    private final ServiceId id;
+    private final ProjectGraph project;
+    private final SortedMap<Integer, Slot> slots = new TreeMap<>();
+    private final int[] counts = new int[Trait.values().length];
+    private final List<ServiceNode> dependents = new ArrayList<>();
+    private int leavingDependents;
+    private boolean leaving;
+    private Set<Trait> shared = Set.of();
+
+    /** Null for a run that was found with no goal. */
+    private @Nullable Goal goal;
+
+    ServiceNode(ServiceId id, ProjectGraph project) {
+        this.id = id;
+        this.project = project;
+    }
+
+    ServiceId id() {
+        return id;
+    }
+
+    ProjectGraph project() {
+        return project;
+    }
+
+    @Nullable
+    Goal goal() {
+        return goal;
+    }
+
+    void aim(Goal next) {
+        goal = next;
+    }
+
+    Collection<Slot> slots() {
+        return slots.values();
+    }
+
+    @Nullable
+    Slot slot(int replica) {
+        return slots.get(replica);
+    }
+
+    Slot add(Instance instance) {
+        Slot slot = new Slot(this, instance);
+        slots.put(instance.id().replica(), slot);
+        return slot;
+    }
+
+    void remove(Slot slot) {
+        slots.remove(slot.instance().id().replica());
+    }
+
+    boolean isRemoved() {
+        return goal == null || goal.desire() == Goal.Desire.REMOVED;
+    }
+
+    boolean isWanted() {
+        return goal != null && goal.desire() == Goal.Desire.RUNNING && !project.isHalted();
+    }
+
+    int replicas() {
+        return goal == null || isRemoved() ? 0 : goal.spec().policy().replicas();
+    }
+
+    @SuppressWarnings("EnumOrdinal") // an index that never leaves this class
+    void count(Set<Trait> before, Set<Trait> after) {
+        before.forEach(trait -> counts[trait.ordinal()]--);
+        after.forEach(trait -> counts[trait.ordinal()]++);
+    }
+
+    @SuppressWarnings("EnumOrdinal")
+    int count(Trait trait) {
+        return counts[trait.ordinal()];
+    }
+
+    /** Forgets all that was derived from edges, and fills the service's slots, ready for {@link #link}. */
+    void reset() {
+        dependents.clear();
+        leavingDependents = 0;
+        leaving = false;
+        for (int replica = 1; replica <= replicas(); replica++) {
+            if (!slots.containsKey(replica)) {
+                add(Instance.fresh(id.replica(replica)));
+            }
+        }
+        slots.values().forEach(Slot::recount);
+    }
+
+    void link() {
+        dependencies().forEach(dependency -> dependency.dependents.add(this));
+    }
+
+    /** Passes on what has changed about this service, and names the neighbours that it may concern. */
+    void spread(Consumer<ServiceNode> concerned) {
+        Set<Trait> now = EnumSet.noneOf(Trait.class);
+        for (Trait trait : List.of(Trait.STARTED, Trait.READY, Trait.HEALTHY, Trait.COMPLETED)) {
+            if (isWanted() && count(trait) == replicas()) {
+                now.add(trait);
+            }
+        }
+        if (!isWanted() || count(Trait.TROUBLED) > 0) {
+            now.add(Trait.TROUBLED);
+        }
+        if (!now.equals(shared)) {
+            shared = now;
+            dependents.forEach(concerned);
+        }
+        spreadLeaving(concerned);
+    }
+
+    /** Goes through services that have no processes, such as a finished job between a server and its database. */
+    private void spreadLeaving(Consumer<ServiceNode> concerned) {
+        boolean now = count(Trait.LEAVING) > 0 || leavingDependents > 0;
+        if (now != leaving) {
+            leaving = now;
+            dependencies().forEach(dependency -> {
+                dependency.leavingDependents += now ? 1 : -1;
+                dependency.spreadLeaving(concerned);
+                if (!dependency.hasLeavingDependents()) {
+                    concerned.accept(dependency);
+                }
+            });
+        }
+    }
+
+    boolean hasLeavingDependents() {
+        return leavingDependents > 0;
+    }
+
+    Stream<Dependency> unmetDependencies() {
+        return declaredDependencies().filter(dependency -> {
+            Set<Trait> traits = traitsOf(dependency);
+            boolean excused =
+                    !dependency.required() && (traits.contains(Trait.TROUBLED) || traits.contains(Trait.COMPLETED));
+            return !excused && !traits.contains(Trait.neededFor(dependency.condition()));
+        });
+    }
+
+    /** Whether an unmet dependency has come to rest. */
+    boolean cannotBeMet(Dependency dependency) {
+        ServiceNode node = project.find(dependency.service());
+        return node == null || !node.isWanted() || node.shared.contains(Trait.COMPLETED);
+    }
+
+    String describeWait(Dependency dependency) {
+        String aim = switch (dependency.condition()) {
+            case SERVICE_READY -> " to be ready";
+            case SERVICE_STARTED -> " to start";
+            case SERVICE_HEALTHY -> " to be healthy";
+            case SERVICE_COMPLETED_SUCCESSFULLY -> " to complete";
+        };
+        String rest = traitsOf(dependency).contains(Trait.COMPLETED) ? " (it has exited)" : " (it is stopped)";
+        return dependency.service() + aim + (cannotBeMet(dependency) ? rest : "");
+    }
+
+    private Set<Trait> traitsOf(Dependency dependency) {
+        ServiceNode node = project.find(dependency.service());
+        return node == null ? Set.of(Trait.TROUBLED) : node.shared;
+    }
+
+    private Stream<Dependency> declaredDependencies() {
+        return goal == null ? Stream.empty() : goal.spec().policy().dependsOn().stream();
+    }
+
+    private Stream<ServiceNode> dependencies() {
+        return declaredDependencies().flatMap(dependency -> Stream.ofNullable(project.find(dependency.service())));
+    }
+}

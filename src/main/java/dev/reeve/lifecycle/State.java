@@ -1,0 +1,18 @@
+package dev.reeve.lifecycle;
+
+/** An instance's state as users see it. */
+public enum State {
+    WAITING,
+    STARTING,
+    RUNNING,
+    BACKING_OFF,
+    STOPPING,
+    STOPPED,
+    COMPLETED,
+    FAILED;
+
+    /** Whether the instance has, or is about to have, processes. */
+    public boolean isActive() {
+        return this == STARTING || this == RUNNING || this == STOPPING;
+    }
+}

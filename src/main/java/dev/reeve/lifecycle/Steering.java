@@ -1,0 +1,129 @@
+package dev.reeve.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.HealthCheck;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Moves an instance one step towards its goal. It looks at what is, never at what happened, so it may run at any time. */
+final class Steering {
+    /** What an instance's neighbours allow. */
+    interface Surroundings {
+        /** The goal while the instance should run; otherwise null. */
+        @Nullable
+        Goal goal();
+
+        /** Whether an instance that should not run still belongs to the project. */
+        boolean isKept();
+
+        boolean mayStart();
+
+        /** Whether every dependent that is going down too has gone. */
+        boolean mayStop();
+    }
+
+    private Steering() {}
+
+    /** Returns the same instance when there is nothing to do. {@code nextRun} numbers a launch or a removal. */
+    static Instance step(Instance instance, Surroundings around, long nextRun, Moment now) {
+        Goal goal = around.goal();
+        return switch (instance.phase()) {
+            case Phase.Removing _ -> instance;
+            case Phase.Gone _ -> around.isKept() ? Instance.fresh(instance.id()) : instance;
+            case Phase.Stopping _ -> instance;
+            case Phase.Active active -> {
+                if (goal != null && instance.fits(goal)) {
+                    yield tend(instance, goal, now);
+                }
+                yield around.mayStop()
+                        ? instance.in(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""))
+                        : instance;
+            }
+            case Phase.Waiting _, Phase.BackingOff _, Phase.Stopped _, Phase.Completed _, Phase.Failed _ ->
+                goal == null ? putAway(instance, around, nextRun) : wake(instance, goal, around, nextRun, now);
+        };
+    }
+
+    private static Instance putAway(Instance instance, Surroundings around, long ticket) {
+        if (!around.isKept()) {
+            return instance.in(new Phase.Removing(ticket));
+        }
+        return instance.phase() instanceof Phase.Stopped ? instance : instance.in(new Phase.Stopped());
+    }
+
+    private static Instance wake(Instance instance, Goal goal, Surroundings around, long nextRun, Moment now) {
+        History history = instance.history();
+        Phase phase = instance.phase();
+        if (!instance.fits(goal)) {
+            return instance.following(goal).with(history.counting(0, 0)).in(new Phase.Waiting());
+        }
+        if (instance.attempt() != goal.attempt() || phase instanceof Phase.Stopped) {
+            Phase next = phase instanceof Phase.Completed ? phase : new Phase.Waiting();
+            return instance.following(goal)
+                    .with(history.counting(history.restarts(), 0))
+                    .in(next);
+        }
+        if (phase instanceof Phase.BackingOff backingOff && backingOff.until().hasCome(now)) {
+            return instance.with(history.counting(history.restarts() + 1, history.streak()))
+                    .in(new Phase.Waiting());
+        }
+        if (phase instanceof Phase.Waiting && around.mayStart()) {
+            return instance.in(new Phase.Launching(new Run(nextRun, goal.revision(), 0, now)));
+        }
+        return instance;
+    }
+
+    private static Instance tend(Instance instance, Goal goal, Moment now) {
+        if (!(instance.phase() instanceof Phase.Started(Run run, Checkup checkup))) {
+            return instance.attempt() == goal.attempt() ? instance : instance.following(goal);
+        }
+        if (instance.attempt() != goal.attempt()) {
+            return instance.following(goal).in(new Phase.Started(run, checkup.withNewDeadline(now)));
+        }
+        HealthCheck check = goal.spec().healthCheck();
+        if (checkup.health() == Health.UNHEALTHY && check != null && check.restart()) {
+            return Reactions.fault(instance, run, checkup.complaint(goal.spec()));
+        }
+        if (checkup.deadline(goal.spec()).hasCome(now)) {
+            return instance.in(new Phase.Started(run, checkup.pastDeadline()));
+        }
+        return checkup.nextProbe().hasCome(now) ? instance.in(new Phase.Started(run, checkup.probing())) : instance;
+    }
+
+    /** The work that a step calls for. */
+    static Optional<Effect> effect(Instance before, Instance after, @Nullable Goal goal) {
+        InstanceId id = after.id();
+        boolean entered = before.phase().getClass() != after.phase().getClass();
+        return Optional.ofNullable(
+                switch (after.phase()) {
+                    case Phase.Launching(Run run) ->
+                        entered
+                                ? new Effect.Launch(
+                                        id,
+                                        run.number(),
+                                        run.revision(),
+                                        requireNonNull(goal).spec())
+                                : null;
+                    case Phase.Stopping stopping ->
+                        entered ? new Effect.Stop(id, stopping.run().number()) : null;
+                    case Phase.Removing(long ticket) -> entered ? new Effect.Destroy(id, ticket) : null;
+                    case Phase.Started(Run run, Checkup checkup) -> {
+                        boolean sent = before.phase() instanceof Phase.Started earlier
+                                && earlier.checkup().probes() != checkup.probes();
+                        ServiceSpec spec = requireNonNull(goal).spec();
+                        yield sent
+                                ? new Effect.Check(
+                                        id, run.number(), checkup.probes(), spec, requireNonNull(spec.healthCheck()))
+                                : null;
+                    }
+                    case Phase.Waiting _,
+                            Phase.BackingOff _,
+                            Phase.Stopped _,
+                            Phase.Completed _,
+                            Phase.Failed _,
+                            Phase.Gone _ -> null;
+                });
+    }
+}

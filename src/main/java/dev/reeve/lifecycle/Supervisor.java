@@ -1,0 +1,272 @@
+package dev.reeve.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The state of every service on a machine. It is a deterministic function of the calls made on it: goals, reports and
+ * time go in, {@link Changes} come out. One thread must own it.
+ */
+public final class Supervisor {
+    private static final int MAX_STEPS = 10; // the longest chain of steps is four
+
+    private final SortedMap<String, ProjectGraph> projects = new TreeMap<>();
+    private final LinkedHashSet<Slot> unsteered = new LinkedHashSet<>();
+    private final NavigableSet<Slot> alarms = new TreeSet<>(Comparator.<Slot, Moment>comparing(slot -> slot.alarm)
+            .thenComparing(slot -> slot.instance().id()));
+    private Changes changes = Changes.none();
+    private long nextRun = 1;
+
+    /** Why an agent starts. */
+    public enum Occasion {
+        RESTART,
+        /** Nothing stays completed, failed or backing off. */
+        REBOOT,
+        /** Only to stop everything. */
+        HALT
+    }
+
+    /** Takes up where an earlier agent left off. */
+    public Supervisor(
+            Collection<Goal> goals,
+            Collection<Memory> memories,
+            Collection<Found> found,
+            Occasion occasion,
+            Moment now) {
+        goals.forEach(goal -> node(goal.id()).aim(goal));
+        for (Memory memory : memories) {
+            node(memory.id().service()).add(memory.restore()).stored = memory;
+            nextRun = Math.max(
+                    nextRun,
+                    Math.max(memory.history().lastRun(), memory.history().readyRun()) + 1);
+        }
+        found.forEach(run -> adopt(run, now));
+        if (occasion == Occasion.HALT) {
+            projects.values().forEach(ProjectGraph::halt);
+        } else if (occasion == Occasion.REBOOT) {
+            slots().filter(slot -> !(slot.instance().phase() instanceof Phase.Active))
+                    .forEach(slot -> slot.set(slot.instance()
+                            .in(new Phase.Waiting())
+                            .with(slot.instance().history().counting(0, 0))));
+        }
+        recheck(now);
+    }
+
+    private void adopt(Found found, Moment now) {
+        nextRun = Math.max(nextRun, found.run() + 1);
+        ServiceNode service = node(found.id().service());
+        Slot slot = Optional.ofNullable(service.slot(found.id().replica()))
+                .orElseGet(() -> service.add(Instance.fresh(found.id())));
+        Instance known = slot.instance();
+        if (found.hasEnded() && found.run() <= known.history().lastRun()) {
+            return;
+        }
+        Phase launching = new Phase.Launching(new Run(found.run(), found.revision(), 0, now));
+        // A run that is not wanted now may be again before it stops, and then needs its health check.
+        Goal goal = service.goal();
+        long attempt = slot.stored == null && goal != null ? goal.attempt() : known.attempt();
+        Instance instance = new Instance(found.id(), launching, found.revision(), attempt, known.history());
+        for (Report report : found.reports()) {
+            instance = Reactions.on(report, instance, goalFor(report, slot), now);
+        }
+        slot.set(instance);
+    }
+
+    /** Takes on goals that have been stored. */
+    public void apply(Collection<Goal> goals, Moment now) {
+        goals.forEach(goal -> node(goal.id()).aim(goal));
+        goals.stream().map(Goal::project).distinct().forEach(name -> reconsider(requireNonNull(projects.get(name))));
+        settle(now);
+    }
+
+    /** Stops everything, in order, without changing a goal. */
+    public void halt(Moment now) {
+        projects.values().forEach(ProjectGraph::halt);
+        recheck(now);
+    }
+
+    /** Decides everything afresh. Unless goals have changed, this finds nothing to do. */
+    public void recheck(Moment now) {
+        List.copyOf(projects.values()).forEach(this::reconsider);
+        settle(now);
+    }
+
+    public void on(Report report, Moment now) {
+        ProjectGraph project = projects.get(report.id().project());
+        ServiceNode service = project == null ? null : project.find(report.id().name());
+        Slot slot = service == null ? null : service.slot(report.id().replica());
+        if (slot != null) {
+            slot.set(Reactions.on(report, slot.instance(), goalFor(report, slot), now));
+            steer(slot, now);
+            settle(now);
+        }
+    }
+
+    private static @Nullable Goal goalFor(Report report, Slot slot) {
+        return report instanceof Report.Launched ? slot.service().goal() : slot.goal();
+    }
+
+    /** When {@link #wake} next has something to do. */
+    public Moment nextAlarm() {
+        return alarms.isEmpty() ? Moment.NEVER : alarms.first().alarm;
+    }
+
+    public void wake(Moment now) {
+        while (nextAlarm().hasCome(now)) {
+            steer(alarms.first(), now);
+        }
+        settle(now);
+    }
+
+    public Changes takeChanges() {
+        Changes taken = changes;
+        changes = Changes.none();
+        return taken;
+    }
+
+    public List<String> projects() {
+        return List.copyOf(projects.keySet());
+    }
+
+    /** By name. Includes those that are being removed. */
+    public List<Goal> goals(String project) {
+        return services(project)
+                .flatMap(service -> Stream.ofNullable(service.goal()))
+                .toList();
+    }
+
+    /** By name and replica. */
+    public List<InstanceView> views(String project) {
+        return services(project)
+                .flatMap(service -> service.slots().stream())
+                .map(slot -> requireNonNull(slot.shown))
+                .toList();
+    }
+
+    private Stream<ServiceNode> services(String project) {
+        return Optional.ofNullable(projects.get(project)).stream().flatMap(graph -> graph.services().stream());
+    }
+
+    private Stream<Slot> slots() {
+        return projects.keySet().stream().flatMap(this::services).flatMap(service -> service.slots().stream());
+    }
+
+    private ServiceNode node(ServiceId id) {
+        return projects.computeIfAbsent(id.project(), ProjectGraph::new).findOrAdd(id.name());
+    }
+
+    private void reconsider(ProjectGraph project) {
+        project.relink();
+        project.services().forEach(this::reconsider);
+        List.copyOf(project.services()).forEach(this::forgetIfEmpty);
+    }
+
+    private void reconsider(ServiceNode service) {
+        unsteered.addAll(service.slots());
+    }
+
+    private void settle(Moment now) {
+        while (!unsteered.isEmpty()) {
+            steer(unsteered.getFirst(), now);
+        }
+    }
+
+    private void steer(Slot slot, Moment now) {
+        unsteered.remove(slot);
+        for (int steps = 0; step(slot, now); steps++) {
+            if (steps > MAX_STEPS) {
+                throw new IllegalStateException("no rest for " + slot.instance());
+            }
+        }
+        slot.service().spread(this::reconsider);
+        setAlarm(slot);
+        publish(slot);
+        if (slot.instance().phase() instanceof Phase.Gone) {
+            slot.service().remove(slot);
+            forgetIfEmpty(slot.service());
+        }
+    }
+
+    private boolean step(Slot slot, Moment now) {
+        Instance before = slot.instance();
+        Instance after = Steering.step(before, slot, nextRun, now);
+        if (after.equals(before)) {
+            return false;
+        }
+        Optional<Effect> effect = Steering.effect(before, after, slot.goal());
+        effect.ifPresent(changes.effects()::add);
+        if (effect.filter(work -> work instanceof Effect.Launch || work instanceof Effect.Destroy)
+                .isPresent()) {
+            nextRun++;
+        }
+        if (isFleeting(before, after)) {
+            publish(slot);
+        }
+        slot.set(after);
+        return true;
+    }
+
+    /** States that are left in the same breath, but that users expect to find among the events. */
+    private static boolean isFleeting(Instance before, Instance after) {
+        boolean crashed = before.phase() instanceof Phase.BackingOff
+                && after.history().restarts() > before.history().restarts();
+        return crashed || (after.phase() instanceof Phase.Stopping stopping && stopping.cause() == Phase.Cause.FAULT);
+    }
+
+    private void setAlarm(Slot slot) {
+        alarms.remove(slot);
+        slot.alarm = slot.instance().alarm(slot.goal());
+        if (!slot.alarm.equals(Moment.NEVER)) {
+            alarms.add(slot);
+        }
+    }
+
+    private void publish(Slot slot) {
+        InstanceView view = InstanceView.of(slot);
+        if (!view.equals(slot.shown)) {
+            slot.shown = view;
+            changes.views().add(view);
+        }
+        if (view.progress() == InstanceView.Progress.GONE) {
+            changes.notices().add(new Notice.Removed(view.id()));
+            return;
+        }
+        Memory last = slot.stored;
+        Memory memory = Memory.of(slot.instance(), view);
+        if (last == null || last.state() != memory.state()) {
+            changes.notices().add(new Notice.StateChanged(view));
+        }
+        if (memory.health() != (last == null ? Health.NONE : last.health()) && memory.health() != Health.NONE) {
+            changes.notices().add(new Notice.HealthChanged(view));
+        }
+        if (!memory.equals(last)) {
+            slot.stored = memory;
+            changes.memories().add(memory);
+        }
+    }
+
+    private void forgetIfEmpty(ServiceNode service) {
+        if (!service.isRemoved() || !service.slots().isEmpty()) {
+            return;
+        }
+        ProjectGraph project = service.project();
+        changes.forgotten().add(service.id());
+        if (project.forget(service)) {
+            reconsider(project);
+        }
+        if (project.services().isEmpty()) {
+            projects.remove(service.id().project());
+        }
+    }
+}

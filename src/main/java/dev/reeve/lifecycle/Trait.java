@@ -1,0 +1,54 @@
+package dev.reeve.lifecycle;
+
+import dev.reeve.manifest.spec.Dependency;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What an instance means to its neighbours. A service counts how many of its instances have each. */
+enum Trait {
+    STARTED,
+    READY,
+    HEALTHY,
+    COMPLETED,
+    /** Not about to get ready, so an optional dependent need not wait. */
+    TROUBLED,
+    /** Still has processes, but is to stop or be replaced. */
+    LEAVING;
+
+    static Trait neededFor(Dependency.Condition condition) {
+        return switch (condition) {
+            case SERVICE_READY -> READY;
+            case SERVICE_STARTED -> STARTED;
+            case SERVICE_HEALTHY -> HEALTHY;
+            case SERVICE_COMPLETED_SUCCESSFULLY -> COMPLETED;
+        };
+    }
+
+    static Set<Trait> of(Instance instance, @Nullable Goal goal) {
+        if (goal == null || !instance.fits(goal)) {
+            return instance.phase() instanceof Phase.Active ? Set.of(LEAVING) : Set.of();
+        }
+        return switch (instance.phase()) {
+            case Phase.Started(Run _, Checkup checkup) ->
+                switch (checkup.health()) {
+                    case NONE -> checkup.overdue() ? Set.of(STARTED, READY, TROUBLED) : Set.of(STARTED, READY);
+                    case STARTING -> Set.of(STARTED);
+                    case HEALTHY -> Set.of(STARTED, READY, HEALTHY);
+                    case UNHEALTHY -> Set.of(STARTED, TROUBLED);
+                };
+            // What has a health check is ready only while it passes, unless finishing is its job.
+            case Phase.Completed _ ->
+                goal.spec().healthCheck() == null || goal.spec().policy().job()
+                        ? Set.of(STARTED, READY, COMPLETED)
+                        : Set.of(STARTED, COMPLETED);
+            case Phase.BackingOff _, Phase.Failed _ ->
+                instance.attempt() == goal.attempt() ? Set.of(TROUBLED) : Set.of();
+            case Phase.Waiting _,
+                    Phase.Launching _,
+                    Phase.Stopping _,
+                    Phase.Stopped _,
+                    Phase.Removing _,
+                    Phase.Gone _ -> Set.of();
+        };
+    }
+}
