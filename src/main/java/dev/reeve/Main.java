@@ -1,0 +1,43 @@
+package dev.reeve;
+
+import dev.reeve.api.Caller;
+import dev.reeve.cli.Cli;
+import dev.reeve.linux.Self;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Where the thin client goes when no agent takes its command. */
+public final class Main {
+    /** What the thin client puts before the names of the variables that it hides from the JVM. */
+    private static final String SET_ASIDE = "REEVE_CALLER_";
+
+    private Main() {}
+
+    public static void main(String[] arguments) {
+        Caller caller = new Caller(
+                List.of(arguments),
+                Path.of("").toAbsolutePath(),
+                callersEnvironment(),
+                new FileOutputStream(FileDescriptor.out),
+                new FileOutputStream(FileDescriptor.err),
+                new Caller.Terminal(Self.isTerminal(1), Self.isTerminal(2), 0, 0),
+                _ -> {});
+        System.exit(Cli.runInOwnProcess(caller));
+    }
+
+    private static Map<String, String> callersEnvironment() {
+        Map<String, String> environment = new HashMap<>(System.getenv());
+        environment.remove("LC_ALL");
+        System.getenv().forEach((name, value) -> {
+            if (name.startsWith(SET_ASIDE)) {
+                environment.remove(name);
+                environment.put(name.substring(SET_ASIDE.length()), value);
+            }
+        });
+        return environment;
+    }
+}

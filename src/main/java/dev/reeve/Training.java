@@ -1,0 +1,110 @@
+package dev.reeve;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.agent.Agent;
+import dev.reeve.api.AgentClient;
+import dev.reeve.api.AgentInfo;
+import dev.reeve.api.Caller;
+import dev.reeve.api.Json;
+import dev.reeve.cli.Cli;
+import dev.reeve.daemon.Build;
+import dev.reeve.daemon.Home;
+import dev.reeve.linux.HostProgram;
+import dev.reeve.linux.Self;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.sqlite.util.LibraryLoaderUtil;
+
+/**
+ * The last step of a build. It unpacks SQLite's library into the build's folder, then takes an agent through a day's
+ * commands in a scratch folder, so that the JVM can record which classes to have ready in its start-up cache.
+ */
+public final class Training {
+    private static final String MANIFEST = """
+            name: training
+            x-shared: &shared {environment: {A: "${UNSET:-b}"}, stop_grace_period: 1s}
+            services:
+              job: {command: [/bin/sh, -c, "echo level=info msg=done"]}
+              first:
+                <<: *shared
+                command: sleep 60
+                healthcheck: {test: "true", interval: 5s}
+              second:
+                command: sleep 60
+                ports: [8080]
+                depends_on: {first: {condition: service_healthy}, job: {condition: service_completed_successfully}}
+            """;
+
+    private static final List<String> COMMANDS = List.of(
+            "check",
+            "up",
+            "up --dry-run",
+            "status",
+            "status --json",
+            "ls",
+            "logs",
+            "logs --json",
+            "events",
+            "restart first",
+            "stop",
+            "--help",
+            "down");
+
+    private Training() {}
+
+    public static void main(String[] arguments) throws IOException, InterruptedException {
+        Build build = Build.current();
+        unpackSqlite(build.folder());
+        Path scratch = Path.of(arguments[0]);
+        Path manifest = Files.writeString(scratch.resolve("reeve.yaml"), MANIFEST);
+        Map<String, String> environment = Map.of(
+                "REEVE_HOME",
+                scratch.toString(),
+                "COMPOSE_FILE",
+                manifest.toString(),
+                "PATH",
+                System.getenv().getOrDefault("PATH", ""));
+        Home home = Home.of(environment, scratch, Self.uid());
+        try (Agent _ = new Agent(new Agent.Options(home, build, false, false), Cli::runInAgent)) {
+            Json.read(new AgentClient(home.agentSocket()).health(Duration.ofMinutes(1)), AgentInfo.class);
+            for (String command : COMMANDS) {
+                List<String> words = new ArrayList<>(List.of(build.client().toString()));
+                words.addAll(List.of(command.split(" ", -1)));
+                Process client = HostProgram.start(words, environment);
+                if (client.waitFor() != 0) {
+                    System.err.write(client.getErrorStream().readAllBytes());
+                }
+            }
+        }
+        OutputStream ignored = OutputStream.nullOutputStream();
+        Cli.runInOwnProcess(new Caller(
+                List.of("agent", "status"),
+                scratch,
+                environment,
+                ignored,
+                ignored,
+                new Caller.Terminal(false, false, 0, 0),
+                _ -> {}));
+    }
+
+    /** Left to itself, the driver would copy it to /tmp at every start, and leave it there at every crash. */
+    private static void unpackSqlite(Path folder) throws IOException {
+        String name = LibraryLoaderUtil.getNativeLibName();
+        try (InputStream library = LibraryLoaderUtil.class.getResourceAsStream(
+                LibraryLoaderUtil.getNativeLibResourcePath() + "/" + name)) {
+            Files.copy(
+                    requireNonNull(library, "SQLite has no library for this machine"),
+                    folder.resolve(name),
+                    StandardCopyOption.REPLACE_EXISTING);
+        }
+    }
+}

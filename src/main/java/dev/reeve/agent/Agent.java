@@ -1,0 +1,143 @@
+package dev.reeve.agent;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.agent.http.ApiServer;
+import dev.reeve.agent.store.Store;
+import dev.reeve.api.AgentInfo;
+import dev.reeve.api.CommandRunner;
+import dev.reeve.daemon.Build;
+import dev.reeve.daemon.DaemonException;
+import dev.reeve.daemon.DaemonProcess;
+import dev.reeve.daemon.Home;
+import dev.reeve.lifecycle.Found;
+import dev.reeve.lifecycle.Moment;
+import dev.reeve.linux.Cgroup;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Self;
+import dev.reeve.logs.LogFolders;
+import dev.reeve.runtime.ServiceRuntime;
+import dev.reeve.runtime.process.ProcessRuntime;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Wires an agent together, in the order in which its parts start. */
+public final class Agent implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Agent.class);
+
+    /**
+     * How an agent runs.
+     *
+     * @param detached whether {@link DaemonControl} started it, and waits for its word
+     * @param halted whether it is to stop all services, and start none
+     */
+    public record Options(Home home, Build build, boolean detached, boolean halted) {}
+
+    private final DaemonProcess daemon;
+    private final Store store;
+    private final Loop loop = new Loop();
+    private final ApiServer server;
+
+    public Agent(Options options, CommandRunner commands) throws IOException {
+        Home home = options.home();
+        Moment began = Loop.now();
+        daemon = DaemonProcess.claim(home.daemon("agent"));
+        store = Store.open(home.state().resolve("agent.db"));
+        Store.Contents stored = store.load();
+
+        String bootId = Self.bootId();
+        LogFolders logs = new LogFolders(home.log());
+        Optional<Path> cgroups = Cgroup.subtree(cgroupName(home));
+        ServiceRuntime runtime = new ProcessRuntime(
+                new ProcessRuntime.Setting(
+                        options.build().shim(), home.state().resolve("instances"), logs::of, cgroups, bootId),
+                loop::post);
+        List<Found> found = runtime.recover();
+        loop.start(
+                new Core(store, stored, found, bootId, new Effects(runtime, loop::post), options.halted(), Loop.now()),
+                new Upkeep(daemon));
+
+        Supplier<AgentInfo> info = () -> new AgentInfo(
+                "ok",
+                ProcessHandle.current().pid(),
+                Build.version(),
+                options.build().id(),
+                home.agentSocket().toString(),
+                home.state().toString(),
+                options.detached(),
+                Loop.now().since(began).toSeconds(),
+                cgroups.map(Path::toString).orElse(null));
+        server = new ApiServer(
+                home.agentSocket(),
+                new LocalAgent(loop, runtime, logs, info),
+                commands,
+                options.build().id());
+        daemon.writePidFile();
+        LOG.info(
+                "agent {} (build {}) listens on {} as PID {}",
+                Build.version(),
+                options.build().id(),
+                home.agentSocket(),
+                ProcessHandle.current().pid());
+    }
+
+    /** Runs an agent until a signal ends this process. Throws if it cannot start. */
+    public static void run(Options options, CommandRunner commands) throws InterruptedException {
+        // State that a bug has touched is not to be trusted. The next agent rebuilds it, and services never notice.
+        Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> {
+            LOG.error("the agent exits after a failure in thread '{}'", thread.getName(), failure);
+            Runtime.getRuntime().halt(1);
+        });
+        Agent agent;
+        try {
+            agent = new Agent(options, commands);
+        } catch (IOException | DaemonException failure) {
+            String reason =
+                    failure instanceof IOException io ? Errno.explain(io) + "." : requireNonNull(failure.getMessage());
+            if (options.detached()) {
+                DaemonProcess.tellParent(Optional.of(reason));
+            }
+            throw new DaemonException("The agent did not start: " + reason, failure);
+        }
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            agent.close();
+            Runtime.getRuntime().halt(0);
+        }));
+        if (options.detached()) {
+            DaemonProcess.tellParent(Optional.empty());
+        }
+        new CountDownLatch(1).await();
+    }
+
+    /** Tells this home's cgroups from those of any other agent in the same cgroup. */
+    private static String cgroupName(Home home) throws IOException {
+        long hash = 0;
+        for (byte b : home.state().toRealPath().toString().getBytes(UTF_8)) {
+            hash = (hash ^ (b & 0xff)) * 0x100000001b3L; // FNV-1a's step; a digest would load the security providers
+        }
+        return "reeve-" + HexFormat.of().toHexDigits(hash);
+    }
+
+    /** Services are left running. */
+    @Override
+    public void close() {
+        try (daemon;
+                store) {
+            server.close();
+            loop.stop();
+            LOG.info("agent stopped; services keep running");
+        } catch (IOException failure) {
+            LOG.warn("agent stopped untidily: {}", Errno.explain(failure));
+        } catch (InterruptedException impatient) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

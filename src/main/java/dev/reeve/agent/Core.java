@@ -1,0 +1,273 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.agent.store.Batch;
+import dev.reeve.agent.store.EventTable;
+import dev.reeve.agent.store.Store;
+import dev.reeve.api.Event;
+import dev.reeve.lifecycle.Boot;
+import dev.reeve.lifecycle.Changes;
+import dev.reeve.lifecycle.Effect;
+import dev.reeve.lifecycle.Found;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.InstanceView;
+import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.Notice;
+import dev.reeve.lifecycle.Plan;
+import dev.reeve.lifecycle.Planner;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.Report;
+import dev.reeve.lifecycle.ServiceId;
+import dev.reeve.lifecycle.Supervisor;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** All of the agent's state: the supervisor, what follows it, and what is still to be stored. Only the loop calls it. */
+final class Core {
+    private static final Logger LOG = LoggerFactory.getLogger(Core.class);
+    private static final Duration STORE_RETRY_PAUSE = Duration.ofSeconds(1);
+
+    private final Store store;
+    private final Effects effects;
+    private final Supervisor supervisor;
+    private final Batch unsaved = new Batch();
+    private final List<Effect> undone = new ArrayList<>();
+    private final Map<String, Boot> boots = new HashMap<>();
+    private final Set<Operation> operations = new HashSet<>();
+    private CompletableFuture<Boolean> nextSave = new CompletableFuture<>();
+    private @Nullable String storeTrouble;
+    private Moment retryStoreAt = Moment.NEVER;
+    private boolean halted;
+
+    Core(
+            Store store,
+            Store.Contents stored,
+            List<Found> found,
+            String bootId,
+            Effects effects,
+            boolean haltAtOnce,
+            Moment now) {
+        this.store = store;
+        this.effects = effects;
+        boolean rebooted = !stored.bootId().equals(bootId) && !haltAtOnce;
+        Map<ServiceId, Goal> goals = stored.goals().stream().collect(Collectors.toMap(Goal::id, goal -> goal));
+        if (rebooted) {
+            unsaved.bootedIn(bootId);
+            for (Goal goal : Planner.afterReboot(stored.goals())) {
+                goals.put(goal.id(), goal);
+                unsaved.put(goal);
+            }
+        }
+        long adopted = found.stream().filter(run -> !run.hasEnded()).count();
+        unsaved.add(Event.about(
+                null,
+                0,
+                Instant.now(),
+                Event.Type.AGENT_STARTED,
+                "agent started (PID " + ProcessHandle.current().pid() + "), adopting " + adopted + " running"));
+        halted = haltAtOnce;
+        Supervisor.Occasion occasion = haltAtOnce
+                ? Supervisor.Occasion.HALT
+                : rebooted ? Supervisor.Occasion.REBOOT : Supervisor.Occasion.RESTART;
+        supervisor = new Supervisor(goals.values(), stored.memories(), found, occasion, now);
+        stored.boots().keySet().forEach(project -> unsaved.boot(project, OptionalInt.empty()));
+        List<String> booting =
+                rebooted ? supervisor.projects().stream().filter(this::isWanted).toList() : List.of();
+        booting.forEach(project ->
+                tell(new Notice.BootStarted(project, stored.bootId().isEmpty() ? "after a halt" : "after a reboot")));
+        gather(now);
+        booting.forEach(project -> followBoot(project, 0, now));
+        if (occasion == Supervisor.Occasion.RESTART) {
+            stored.boots().forEach((project, layers) -> followBoot(project, layers, now));
+        }
+    }
+
+    Supervisor supervisor() {
+        return supervisor;
+    }
+
+    EventTable events() {
+        return store.events();
+    }
+
+    /** Completes when something more has been stored. */
+    Future<Boolean> nextSave() {
+        return nextSave;
+    }
+
+    List<String> alerts() {
+        return storeTrouble == null
+                ? List.of()
+                : List.of("The agent " + storeTrouble + ". Services are still supervised, but changes are refused.");
+    }
+
+    void on(Report report, Moment now) {
+        supervisor.on(report, now);
+        gather(now);
+    }
+
+    /** Stores the plan's goals, and only then acts on them. */
+    Operation carryOut(String project, Plan plan, Moment now) {
+        if (halted) {
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE,
+                    "The agent is stopping all services. Try again once it has exited.");
+        }
+        Batch intent = new Batch();
+        plan.goals().forEach(intent::put);
+        saveIntent(intent);
+        boolean wasWanted = isWanted(project);
+        supervisor.apply(plan.goals(), now);
+        boolean boots = !wasWanted && isWanted(project);
+        if (boots) {
+            tell(new Notice.BootStarted(project, "on request"));
+        }
+        gather(now);
+        if (boots) {
+            followBoot(project, 0, now);
+        }
+        Set<String> concerned = plan.steps().stream().map(Plan.Step::service).collect(toSet());
+        return follow(
+                supervisor.views(project).stream()
+                        .filter(view -> concerned.contains(view.id().name()))
+                        .toList(),
+                now);
+    }
+
+    Operation halt(Moment now) {
+        // Stopping goes ahead on a full disk too: it is how a host shuts down.
+        unsaved.bootedIn("");
+        halted = true;
+        supervisor.halt(now);
+        gather(now);
+        return follow(
+                supervisor.projects().stream()
+                        .flatMap(project -> supervisor.views(project).stream())
+                        .toList(),
+                now);
+    }
+
+    void unfollow(Operation operation) {
+        operations.remove(operation);
+    }
+
+    Moment nextAlarm() {
+        return boots.values().stream()
+                .map(Boot::alarm)
+                .reduce(supervisor.nextAlarm().orEarlier(retryStoreAt), Moment::orEarlier);
+    }
+
+    /** Ends a turn of the loop: what is due is decided, all is stored, and then the effects go out. */
+    void finishTurn(Moment now) {
+        supervisor.wake(now);
+        gather(now);
+        for (String project : List.copyOf(boots.keySet())) {
+            if (requireNonNull(boots.get(project)).wake(now)) {
+                boots.remove(project);
+                unsaved.boot(project, OptionalInt.empty());
+            }
+        }
+        if (!unsaved.isEmpty() && (storeTrouble == null || retryStoreAt.hasCome(now))) {
+            save(now);
+        }
+        undone.forEach(effects::carryOut);
+        undone.clear();
+    }
+
+    void recheck(Moment now) {
+        supervisor.recheck(now);
+        gather(now);
+    }
+
+    /** Goals are stored already, and runs have records of their own, so supervision goes on if this fails. */
+    private void save(Moment now) {
+        try {
+            store.save(unsaved);
+            saved();
+        } catch (IOException failure) {
+            if (storeTrouble == null) {
+                LOG.error("{}; trying again every second", failure.getMessage());
+            }
+            storeTrouble = failure.getMessage();
+            retryStoreAt = now.plus(STORE_RETRY_PAUSE);
+        }
+    }
+
+    private void saveIntent(Batch intent) {
+        try {
+            if (!intent.isEmpty()) {
+                store.saveDurably(unsaved, intent);
+                saved();
+            }
+        } catch (IOException failure) {
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE,
+                    "Nothing was changed, because the agent " + failure.getMessage()
+                            + ". Make room on that disk or repair it, and try again. `reeve kill` works meanwhile.");
+        }
+    }
+
+    private void saved() {
+        storeTrouble = null;
+        retryStoreAt = Moment.NEVER;
+        nextSave.complete(true);
+        nextSave = new CompletableFuture<>();
+    }
+
+    private void gather(Moment now) {
+        Changes changes = supervisor.takeChanges();
+        undone.addAll(changes.effects());
+        changes.memories().forEach(unsaved::put);
+        changes.forgotten().forEach(unsaved::forget);
+        changes.notices().forEach(this::tell);
+        for (InstanceView view : changes.views()) {
+            if (view.run() == null) {
+                effects.cancelProbe(view.id());
+            }
+            operations.forEach(operation -> operation.see(view, now));
+            Optional.ofNullable(boots.get(view.id().project())).ifPresent(boot -> boot.see(view, now));
+        }
+    }
+
+    private void tell(Notice notice) {
+        unsaved.add(Notices.event(notice, Instant.now()));
+        if (notice instanceof Notice.Removed(InstanceId id)) {
+            unsaved.forget(id);
+        } else if (notice instanceof Notice.LayerComplete layer) {
+            unsaved.boot(layer.project(), OptionalInt.of(layer.layer()));
+        }
+    }
+
+    private void followBoot(String project, int layersComplete, Moment now) {
+        unsaved.boot(project, OptionalInt.of(layersComplete));
+        boots.put(project, new Boot(supervisor, project, layersComplete, this::tell, now));
+    }
+
+    private Operation follow(List<InstanceView> views, Moment now) {
+        Operation operation = new Operation(views, now);
+        operations.add(operation);
+        return operation;
+    }
+
+    private boolean isWanted(String project) {
+        return supervisor.views(project).stream().anyMatch(InstanceView::wanted);
+    }
+}

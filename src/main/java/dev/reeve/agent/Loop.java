@@ -1,0 +1,113 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.Report;
+import dev.reeve.linux.Self;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** The one thread that touches the {@link Core}. It sleeps until a report, a question or an alarm comes. */
+final class Loop {
+    private static final int MAX_QUEUED = 65_536;
+    private static final int MAX_PER_TURN = 1024;
+
+    /** Runs on the loop, so it must be quick. It may refuse; any other exception ends the agent. */
+    interface Question<T> {
+        T ask(Core core, Moment now);
+    }
+
+    /** Work that the loop does besides the core's. */
+    interface Chores {
+        /** Called after every turn. Returns when to be called again at the latest. */
+        Moment after(Core core, boolean busy, Moment now);
+    }
+
+    private final BlockingQueue<BiConsumer<Core, Moment>> inbox = new LinkedBlockingQueue<>(MAX_QUEUED);
+    private final List<Runnable> answers = new ArrayList<>();
+    private @Nullable Thread thread;
+
+    static Moment now() {
+        return new Moment(Self.monotonicMillis());
+    }
+
+    /** Reports may be posted before this. */
+    void start(Core core, Chores chores) {
+        thread = Thread.ofPlatform().name("loop").start(() -> run(core, chores));
+    }
+
+    void post(Report report) {
+        tell((core, now) -> core.on(report, now));
+    }
+
+    /** Gets through from an interrupted thread too. */
+    void tell(BiConsumer<Core, Moment> task) {
+        boolean interrupted = false;
+        for (boolean queued = false; !queued; ) {
+            try {
+                inbox.put(task);
+                queued = true;
+            } catch (InterruptedException later) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** Returns at the end of the turn, when all that the answer tells of has been stored. */
+    <T> T ask(Question<T> question) throws InterruptedException {
+        CompletableFuture<T> answer = new CompletableFuture<>();
+        inbox.put((core, now) -> {
+            try {
+                T value = question.ask(core, now);
+                answers.add(() -> answer.complete(value));
+            } catch (RefusedException refused) {
+                answer.completeExceptionally(refused);
+            }
+        });
+        // Not interruptible, so that what the question set up reaches the caller, who can then take it down.
+        try {
+            return answer.join();
+        } catch (CompletionException refused) {
+            throw (RefusedException) requireNonNull(refused.getCause());
+        }
+    }
+
+    void stop() throws InterruptedException {
+        if (thread != null) {
+            thread.interrupt();
+            thread.join();
+        }
+    }
+
+    private void run(Core core, Chores chores) {
+        List<BiConsumer<Core, Moment>> turn = new ArrayList<>();
+        try {
+            while (true) {
+                core.finishTurn(now());
+                answers.forEach(Runnable::run);
+                answers.clear();
+                Moment wakeAt = chores.after(core, !turn.isEmpty(), now()).orEarlier(core.nextAlarm());
+                turn.clear();
+                Optional.ofNullable(inbox.poll(wakeAt.since(now()).toMillis(), TimeUnit.MILLISECONDS))
+                        .ifPresent(turn::add);
+                inbox.drainTo(turn, MAX_PER_TURN);
+                turn.forEach(task -> task.accept(core, now()));
+            }
+        } catch (InterruptedException stopped) {
+            // Only the wait above is interruptible, and all was stored before it.
+        }
+    }
+}

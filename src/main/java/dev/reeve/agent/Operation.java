@@ -1,0 +1,49 @@
+package dev.reeve.agent;
+
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.InstanceView;
+import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.Wait;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
+/** A command's wait for its change. The loop feeds it; the command's thread sleeps on it and asks the loop for news. */
+final class Operation {
+    /** {@code changed} holds each instance that changed since the last news, as it is now. */
+    record News(List<InstanceView> changed, List<Wait.Failure> failures, Moment endsAt, Moment now) {}
+
+    private final Wait wait;
+    private final Map<InstanceId, InstanceView> changed = new LinkedHashMap<>();
+    private final Semaphore stirred = new Semaphore(0);
+
+    Operation(List<InstanceView> views, Moment now) {
+        wait = new Wait(views, now);
+        views.forEach(view -> changed.put(view.id(), view));
+    }
+
+    void see(InstanceView view, Moment now) {
+        if (wait.see(view, now)) {
+            changed.remove(view.id());
+            changed.put(view.id(), view);
+            if (!wait.endsAt().equals(Moment.NEVER)) {
+                stirred.release();
+            }
+        }
+    }
+
+    News takeNews(Moment now) {
+        stirred.drainPermits();
+        News news = new News(List.copyOf(changed.values()), wait.failures(), wait.endsAt(), now);
+        changed.clear();
+        return news;
+    }
+
+    /** Returns early when the end comes in sight. */
+    void sleep(Duration timeout) throws InterruptedException {
+        boolean _ = stirred.tryAcquire(timeout.toMillis(), TimeUnit.MILLISECONDS);
+    }
+}

@@ -1,0 +1,96 @@
+package dev.reeve.agent.http;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.CommandRunner;
+import dev.reeve.linux.Folders;
+import dev.reeve.linux.UnixSockets;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.nio.file.attribute.UserPrincipal;
+import java.util.List;
+import jdk.net.ExtendedSocketOptions;
+import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.unixdomain.server.UnixDomainServerConnector;
+import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.HostPort;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
+
+/** Jetty on the agent's socket. It lets in only the socket's owner and root, and gives each request a virtual thread. */
+public final class ApiServer implements Closeable {
+    private static final int MAX_THREADS = 8; // they only read and write; requests wait on virtual threads
+    private static final int BACKLOG = 1024;
+
+    private final Path socket;
+    private final Server server;
+
+    /** Call only with the daemon's lock held: a socket that is there already is taken to be stale. */
+    public ApiServer(Path socket, AgentApi agent, CommandRunner commands, String build) throws IOException {
+        this.socket = socket;
+        Folders.createPrivate(requireNonNull(socket.getParent()));
+        Files.deleteIfExists(socket);
+        QueuedThreadPool threads = new QueuedThreadPool(MAX_THREADS, 2);
+        threads.setName("http");
+        threads.setDaemon(true);
+        threads.setReservedThreads(0);
+        server = new Server(threads);
+        HttpConfiguration http = new HttpConfiguration();
+        http.setSendServerVersion(false);
+        http.setSendDateHeader(false);
+http.setServerAuthority(new HostPort("reeve")); // for a request without a Host header
+        UnixDomainServerConnector connector =
+                new UnixDomainServerConnector(server, 0, 1, new HttpConnectionFactory(http));
+        connector.setIdleTimeout(0); // a follower may rightly be silent for days
+        connector.setAcceptQueueSize(BACKLOG);
+        server.addConnector(connector);
+        server.setHandler(new Gate(new Routes(agent, new ClientSession.Setting(agent, commands, build))));
+        UnixSockets.withAddress(socket, address -> {
+            connector.setUnixDomainPath(address);
+            try {
+                server.start();
+            } catch (Exception failure) {
+                throw new IOException("cannot listen on " + socket + ": " + failure.getMessage(), failure);
+            }
+            return address;
+        });
+        Files.setPosixFilePermissions(socket, PosixFilePermissions.fromString("rw-------"));
+    }
+
+    /** Only takes the socket away. Open connections end with the process, which their clients must cope with anyway. */
+    @Override
+    public void close() throws IOException {
+        Files.deleteIfExists(socket);
+    }
+
+    private static final class Gate extends Handler.Abstract.NonBlocking {
+        private final Routes routes;
+        private final List<UserPrincipal> allowed;
+
+        Gate(Routes routes) throws IOException {
+            this.routes = routes;
+            this.allowed = List.of(Files.getOwner(Path.of("/proc/self")), Files.getOwner(Path.of("/proc")));
+        }
+
+        @Override
+        public boolean handle(Request request, Response response, Callback callback) throws IOException {
+            SocketChannel channel = (SocketChannel) request.getConnectionMetaData()
+                    .getConnection()
+                    .getEndPoint()
+                    .getTransport();
+            boolean trusted = allowed.contains(
+                    channel.getOption(ExtendedSocketOptions.SO_PEERCRED).user());
+            Thread.startVirtualThread(() -> routes.serve(new Exchange(request, response), trusted, callback));
+            return true;
+        }
+    }
+}

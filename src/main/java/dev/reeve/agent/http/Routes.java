@@ -1,0 +1,268 @@
+package dev.reeve.agent.http;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.EventQuery;
+import dev.reeve.api.LocalHost;
+import dev.reeve.api.LogRecord;
+import dev.reeve.api.Outcome;
+import dev.reeve.api.ProblemRecord;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Errno;
+import dev.reeve.logs.LogQuery;
+import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.Manifest;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.Request;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Signal;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.eclipse.jetty.io.EofException;
+import org.eclipse.jetty.util.Callback;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Maps requests to operations, and their failures to statuses. */
+final class Routes {
+    private static final Logger LOG = LoggerFactory.getLogger(Routes.class);
+    private static final Pattern IN_PROJECT = Pattern.compile("/v1/projects/([^/]+)(.*)");
+
+    private interface Action {
+        void run(Exchange exchange, String project) throws IOException, InterruptedException;
+    }
+
+    private interface Query {
+        Object run(Exchange exchange, String project) throws IOException, InterruptedException;
+    }
+
+    private record Route(List<String> parameters, Action action) {}
+
+    record UpRequest(
+            @Nullable String directory,
+            @Nullable Map<String, String> environment,
+            @Nullable List<String> files,
+            @Nullable List<String> envFiles,
+            @Nullable String project,
+            @Nullable List<String> profiles) {}
+
+    private final AgentApi agent;
+
+    /** By method and path, as in {@code GET /v1/projects/{project}/logs}. */
+    private final Map<String, Route> table = new TreeMap<>();
+
+    Routes(AgentApi agent, ClientSession.Setting sessions) {
+        this.agent = agent;
+        query("GET /v1/health", List.of(), (_, _) -> agent.info());
+        query(
+                "GET /v1/status",
+                List.of("project"),
+                (exchange, _) -> agent.status(
+                        exchange.parameter("project", ProjectName::check).orElse(null)));
+        query("GET /v1/projects", List.of(), (_, _) -> Map.of("projects", agent.projects()));
+        query("POST /v1/up", List.of("service", "wait", "dry_run"), (exchange, _) -> up(exchange));
+        query("POST /v1/halt", List.of(), (_, _) -> {
+            agent.halt();
+            return agent.status(null);
+        });
+        query(
+                "DELETE /v1/projects/{project}",
+                List.of("volumes"),
+                (exchange, project) -> agent.down(project, exchange.flag("volumes"), AgentApi.Progress.NONE));
+        query(
+                "POST /v1/projects/{project}/start",
+                List.of("service", "wait"),
+                (exchange, project) ->
+                        agent.start(project, services(exchange), mode(exchange), AgentApi.Progress.NONE));
+        query(
+                "POST /v1/projects/{project}/restart",
+                List.of("service", "wait"),
+                (exchange, project) ->
+                        agent.restart(project, services(exchange), mode(exchange), AgentApi.Progress.NONE));
+        query(
+                "POST /v1/projects/{project}/stop",
+                List.of("service", "force"),
+                (exchange, project) ->
+                        agent.stop(project, services(exchange), exchange.flag("force"), AgentApi.Progress.NONE));
+        query(
+                "POST /v1/projects/{project}/kill",
+                List.of("service", "signal"),
+                (exchange, project) -> Map.of(
+                        "services",
+                        agent.kill(
+                                project,
+                                services(exchange),
+                                exchange.parameter("signal", Signal::parse).orElse(Signal.KILL))));
+        table.put(
+                "GET /v1/projects/{project}/logs",
+                new Route(List.of("service", "tail", "since", "level", "follow"), this::logs));
+        table.put(
+                "GET /v1/events",
+                new Route(List.of("project", "service", "after", "tail", "follow"), (exchange, _) -> events(exchange)));
+        table.put("GET /v1/openapi.yaml", new Route(List.of(), (exchange, _) -> describe(exchange)));
+        table.put("POST /v1/cli", new Route(List.of(), (exchange, _) -> new ClientSession(sessions, exchange).run()));
+    }
+
+    private void query(String route, List<String> parameters, Query query) {
+        table.put(
+                route,
+                new Route(parameters, (exchange, project) -> exchange.answer(200, query.run(exchange, project))));
+    }
+
+    /** Each route and the parameters that it takes. */
+    Map<String, List<String>> parameters() {
+        return table.entrySet().stream()
+                .collect(Collectors.toMap(
+                        Map.Entry::getKey, route -> route.getValue().parameters()));
+    }
+
+    void serve(Exchange exchange, boolean trusted, Callback done) {
+        try {
+            if (trusted) {
+                dispatch(exchange);
+            } else {
+                fail(exchange, 403, "forbidden", "Only the agent's own user and root may use this socket.");
+            }
+            done.succeeded();
+        } catch (IOException | InterruptedException clientGone) {
+            done.failed(new EofException(clientGone));
+        } catch (RuntimeException bug) {
+            LOG.error("{} {} failed", exchange.method(), exchange.path(), bug);
+            done.failed(bug);
+        }
+    }
+
+    private void dispatch(Exchange exchange) throws IOException, InterruptedException {
+        Matcher inProject = IN_PROJECT.matcher(exchange.path());
+        String path = inProject.matches() ? "/v1/projects/{project}" + inProject.group(2) : exchange.path();
+        Route route = table.get(exchange.method() + " " + path);
+        if (route == null) {
+            boolean otherMethod = table.keySet().stream().anyMatch(key -> key.endsWith(" " + path));
+            fail(
+                    exchange,
+                    otherMethod ? 405 : 404,
+                    "no_route",
+                    "There is no such route. GET /v1/openapi.yaml lists them.");
+            return;
+        }
+        try {
+            exchange.rejectParametersOtherThan(route.parameters());
+            route.action().run(exchange, inProject.matches() ? ProjectName.check(inProject.group(1)) : "");
+        } catch (InvalidValueException | InvalidPathException invalid) {
+            fail(exchange, 400, "invalid_request", requireNonNull(invalid.getMessage()));
+        } catch (InvalidManifestException invalid) {
+            exchange.answer(
+                    422,
+                    Map.of(
+                            "error",
+                            "invalid_manifest",
+                            "message",
+                            invalid.getMessage(),
+                            "problems",
+                            ProblemRecord.of(invalid.problems())));
+        } catch (RefusedException refused) {
+            int status = switch (refused.kind()) {
+                case UNKNOWN_PROJECT, UNKNOWN_SERVICE -> 404;
+                case CONFLICT -> 409;
+                case UNAVAILABLE -> 503;
+            };
+            fail(exchange, status, Values.name(refused.kind()), requireNonNull(refused.getMessage()));
+        } catch (IOException failure) {
+            fail(exchange, 503, "unavailable", Errno.explain(failure));
+        }
+    }
+
+    private static void fail(Exchange exchange, int status, String error, String message) throws IOException {
+        if (exchange.hasBegunAnswer()) {
+            throw new IOException(message);
+        }
+        exchange.answer(status, Map.of("error", error, "message", message));
+    }
+
+    private Outcome up(Exchange exchange) throws IOException, InterruptedException {
+        UpRequest body = exchange.body(UpRequest.class);
+        if (body.directory() == null || !body.directory().startsWith("/")) {
+            throw new InvalidValueException("directory must be an absolute path.");
+        }
+        Map<String, String> environment = requireNonNullElse(body.environment(), Map.of());
+        texts(environment.keySet());
+        texts(environment.values());
+        Request request = new Request(
+                Path.of(body.directory()),
+                environment,
+                texts(body.files()),
+                texts(body.envFiles()),
+                body.project(),
+                texts(body.profiles()));
+        List<String> services = services(exchange);
+        Project project = new Manifest(request, new LocalHost()).project(services);
+        return agent.up(
+                project,
+                services.isEmpty(),
+                exchange.flag("dry_run") ? AgentApi.Mode.DRY_RUN : mode(exchange),
+                AgentApi.Progress.NONE);
+    }
+
+    /** JSON can carry what no command line or environment can. */
+    private static List<String> texts(@Nullable Collection<String> values) {
+        if (values != null && values.stream().anyMatch(value -> value == null || value.indexOf('\0') >= 0)) {
+            throw new InvalidValueException("A text in the body is null or holds a NUL character.");
+        }
+        return values == null ? List.of() : List.copyOf(values);
+    }
+
+    private void logs(Exchange exchange, String project) throws IOException, InterruptedException {
+        LogQuery query = new LogQuery(
+                tail(exchange),
+                exchange.parameter("since", text -> LogQuery.parseSince(text, Instant.now(), ZoneOffset.UTC))
+                        .orElse(Instant.EPOCH),
+                exchange.parameter("level", LogQuery::parseLevel).orElse(null),
+                exchange.flag("follow"));
+        agent.logs(project, services(exchange), query, exchange.lines(LogRecord::of));
+    }
+
+    private void events(Exchange exchange) throws IOException, InterruptedException {
+        EventQuery query = new EventQuery(
+                exchange.parameter("project", ProjectName::check).orElse(null),
+                services(exchange),
+                exchange.parameter("after", text -> Values.whole(text, 0, Long.MAX_VALUE))
+                        .orElse(null),
+                tail(exchange),
+                exchange.flag("follow"));
+        agent.events(query, exchange.lines(event -> event));
+    }
+
+    private static void describe(Exchange exchange) throws IOException {
+        try (InputStream description = requireNonNull(Routes.class.getResourceAsStream("openapi.yaml"))) {
+            exchange.answer(200, "application/yaml", description.readAllBytes());
+        }
+    }
+
+    private static long tail(Exchange exchange) {
+        return exchange.parameter("tail", LogQuery::parseTail).orElse(LogQuery.DEFAULT_TAIL);
+    }
+
+    private static List<String> services(Exchange exchange) {
+        return exchange.parameters("service");
+    }
+
+    private static AgentApi.Mode mode(Exchange exchange) {
+        return exchange.parameter("wait", Values::bool).orElse(true) ? AgentApi.Mode.WAIT : AgentApi.Mode.NO_WAIT;
+    }
+}

@@ -1,0 +1,78 @@
+package dev.reeve.agent.store;
+
+import dev.reeve.api.Event;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Memory;
+import dev.reeve.lifecycle.ServiceId;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+
+/** What is still to be stored. Later values replace earlier ones, so it stays bounded while the disk is full. */
+public final class Batch {
+    private static final int MAX_EVENTS = 100_000;
+
+    final Map<ServiceId, Optional<Goal>> goals = new LinkedHashMap<>();
+    final Map<InstanceId, Optional<Memory>> memories = new LinkedHashMap<>();
+    final Map<String, OptionalInt> boots = new HashMap<>();
+    final Deque<Event> events = new ArrayDeque<>();
+
+    @Nullable
+    String bootId;
+
+    long eventsDropped;
+
+    public void put(Goal goal) {
+        goals.put(goal.id(), Optional.of(goal));
+    }
+
+    public void put(Memory memory) {
+        memories.put(memory.id(), Optional.of(memory));
+    }
+
+    public void forget(ServiceId service) {
+        goals.put(service, Optional.empty());
+    }
+
+    public void forget(InstanceId instance) {
+        memories.put(instance, Optional.empty());
+    }
+
+    /** How many layers of a project's boot are complete; empty once the boot is over. */
+    public void boot(String project, OptionalInt layersComplete) {
+        boots.put(project, layersComplete);
+    }
+
+    /** The kernel's boot in which services were booted; empty text to have the next agent boot them again. */
+    public void bootedIn(String id) {
+        bootId = id;
+    }
+
+    /** The store gives the event its cursor. */
+    public void add(Event event) {
+        if (events.size() == MAX_EVENTS) {
+            events.remove();
+            eventsDropped++;
+        }
+        events.add(event);
+    }
+
+    public boolean isEmpty() {
+        return goals.isEmpty() && memories.isEmpty() && boots.isEmpty() && events.isEmpty() && bootId == null;
+    }
+
+    void clear() {
+        goals.clear();
+        memories.clear();
+        boots.clear();
+        events.clear();
+        bootId = null;
+        eventsDropped = 0;
+    }
+}

@@ -1,0 +1,160 @@
+package dev.reeve.agent.store;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.Event;
+import dev.reeve.api.EventQuery;
+import dev.reeve.api.Json;
+import dev.reeve.lifecycle.Health;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.State;
+import dev.reeve.manifest.spec.Values;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/** The latest events, by cursor. */
+public final class EventTable {
+    static final int KEPT = 100_000;
+
+    private static final int PAGE = 500;
+    private static final String MATCHES = """
+            (?1 IS NULL OR project IS NULL OR project = ?1) AND (?2 = '[]' OR service IN (SELECT value FROM json_each(?2)))
+            """;
+
+    /** {@code upTo} is the cursor that has been looked at; there are {@code more} past it, or none yet. */
+    public record Page(List<Event> events, long upTo, boolean more) {}
+
+    private final Database database;
+
+    EventTable(Database database) {
+        this.database = database;
+    }
+
+    void append(Batch batch) throws SQLException {
+        if (batch.eventsDropped > 0) {
+            insert(missed(0, batch.eventsDropped + " events could not be stored"));
+        }
+        for (Event event : batch.events) {
+            insert(event);
+        }
+        if (!batch.events.isEmpty()) {
+            database.update("DELETE FROM events WHERE cursor <= (SELECT max(cursor) FROM events) - ?", KEPT);
+        }
+    }
+
+    private void insert(Event event) throws SQLException {
+        database.update(
+                "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                event.time().toEpochMilli(),
+                Values.name(event.type()),
+                event.project(),
+                event.service(),
+                event.replica(),
+                event.state() == null ? null : Values.name(event.state()),
+                event.health() == null ? null : Values.name(event.health()),
+                event.exitCode(),
+                event.layer(),
+                event.message());
+    }
+
+    /** The cursor after which the query's events begin. */
+    public long start(EventQuery query) {
+        try {
+            return findStart(query);
+        } catch (SQLException failure) {
+            throw unreadable(failure);
+        }
+    }
+
+    public Page after(long cursor, EventQuery query) {
+        try {
+            return readPage(cursor, query);
+        } catch (SQLException failure) {
+            throw unreadable(failure);
+        }
+    }
+
+    private static RefusedException unreadable(SQLException failure) {
+        return new RefusedException(
+                RefusedException.Kind.UNAVAILABLE, "Cannot read the events: " + failure.getMessage());
+    }
+
+    private long findStart(EventQuery query) throws SQLException {
+        if (query.after() != null) {
+            if (query.after() > newest()) {
+                throw new RefusedException(
+                        RefusedException.Kind.CONFLICT,
+                        "The cursor " + query.after() + " is past this agent's last event, " + newest() + ".");
+            }
+            return query.after();
+        }
+        List<Long> before = database.query(
+                "SELECT cursor FROM events WHERE " + MATCHES + " ORDER BY cursor DESC LIMIT 1 OFFSET ?3",
+                row -> row.getLong(1),
+                query.project(),
+                Json.write(query.services()),
+                query.tail());
+        return before.isEmpty() ? oldest() - 1 : before.getFirst();
+    }
+
+    private Page readPage(long cursor, EventQuery query) throws SQLException {
+        long oldest = oldest();
+        if (cursor < oldest - 1) {
+            return new Page(
+                    List.of(missed(oldest - 1, (oldest - 1 - cursor) + " events were deleted before they were read")),
+                    oldest - 1,
+                    true);
+        }
+        List<Event> events = database.query(
+                "SELECT * FROM events WHERE cursor > ?3 AND " + MATCHES + " ORDER BY cursor LIMIT ?4",
+                EventTable::read,
+                query.project(),
+                Json.write(query.services()),
+                cursor,
+                PAGE);
+        return events.size() == PAGE
+                ? new Page(events, events.getLast().cursor(), true)
+                : new Page(events, newest(), false);
+    }
+
+    private long oldest() throws SQLException {
+        return database.query("SELECT coalesce(min(cursor), 1) FROM events", row -> row.getLong(1))
+                .getFirst();
+    }
+
+    private long newest() throws SQLException {
+        return database.query("SELECT coalesce(max(cursor), 0) FROM events", row -> row.getLong(1))
+                .getFirst();
+    }
+
+    private static Event missed(long cursor, String message) {
+        return Event.about(
+                null, cursor, Instant.now().truncatedTo(ChronoUnit.MILLIS), Event.Type.EVENTS_MISSED, message);
+    }
+
+    private static Event read(ResultSet row) throws SQLException {
+        return new Event(
+                row.getLong("cursor"),
+                Instant.ofEpochMilli(row.getLong("time")),
+                requireNonNull(constant(row, "type", Event.Type.class)),
+                row.getString("project"),
+                row.getString("service"),
+                (Integer) row.getObject("replica"),
+                constant(row, "state", State.class),
+                constant(row, "health", Health.class),
+                (Integer) row.getObject("exit_code"),
+                (Integer) row.getObject("layer"),
+                row.getString("message"));
+    }
+
+    private static <E extends Enum<E>> @Nullable E constant(ResultSet row, String column, Class<E> type)
+            throws SQLException {
+        String name = row.getString(column);
+        return name == null ? null : Enum.valueOf(type, name.toUpperCase(Locale.ROOT));
+    }
+}

@@ -1,0 +1,147 @@
+package dev.reeve.agent.store;
+
+import dev.reeve.api.Json;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Memory;
+import dev.reeve.lifecycle.ServiceId;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.Collectors;
+import tools.jackson.core.JacksonException;
+
+/** Goals, what instances remember, and events. */
+public final class Store implements AutoCloseable {
+    static final int VERSION = 1;
+
+    /** {@code bootId} is empty if services were never booted, or were halted. */
+    public record Contents(String bootId, List<Goal> goals, List<Memory> memories, Map<String, Integer> boots) {}
+
+    private final Path file;
+    private final Database database;
+    private final EventTable events;
+
+    private Store(Path file, Database database) {
+        this.file = file;
+        this.database = database;
+        this.events = new EventTable(database);
+    }
+
+    /** Refuses a file of a newer format, untouched. */
+    public static Store open(Path file) throws IOException {
+        try {
+            Database database = new Database(file);
+            int version = database.version();
+            if (version > VERSION) {
+                database.close();
+                throw new IOException(file + " has format " + version + ", from a newer Reeve; this one reads up to "
+                        + VERSION + ". Use the newer version");
+            }
+            database.migrate(VERSION);
+            return new Store(file, database);
+        } catch (SQLException failure) {
+            throw failed("open", file, failure);
+        }
+    }
+
+    public Contents load() throws IOException {
+        try {
+            return new Contents(
+                    String.join(
+                            "", database.query("SELECT value FROM facts WHERE name = 'boot'", row -> row.getString(1))),
+                    database.query("SELECT goal FROM goals", row -> Json.read(row.getString(1), Goal.class)),
+                    database.query("SELECT memory FROM instances", row -> Json.read(row.getString(1), Memory.class)),
+                    database.query("SELECT * FROM boots", row -> Map.entry(row.getString(1), row.getInt(2))).stream()
+                            .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)));
+        } catch (SQLException | JacksonException failure) {
+            throw failed("read", file, failure);
+        }
+    }
+
+    /** Stores and empties the batch. */
+    public void save(Batch batch) throws IOException {
+        commit(false, List.of(batch));
+    }
+
+    /** Stores a command's intent after what was pending, all or nothing, and waits for the disk. */
+    public void saveDurably(Batch pending, Batch intent) throws IOException {
+        commit(true, List.of(pending, intent));
+    }
+
+    private void commit(boolean durable, List<Batch> batches) throws IOException {
+        try {
+            database.transaction(durable, () -> {
+                for (Batch batch : batches) {
+                    write(batch);
+                }
+            });
+            batches.forEach(Batch::clear);
+        } catch (SQLException failure) {
+            throw failed("write to", file, failure);
+        }
+    }
+
+    private void write(Batch batch) throws SQLException {
+        for (Map.Entry<ServiceId, Optional<Goal>> goal : batch.goals.entrySet()) {
+            ServiceId id = goal.getKey();
+            if (goal.getValue().isPresent()) {
+                database.update(
+                        "REPLACE INTO goals VALUES (?, ?, ?)",
+                        id.project(),
+                        id.name(),
+                        Json.write(goal.getValue().get()));
+            } else {
+                database.update("DELETE FROM goals WHERE project = ? AND service = ?", id.project(), id.name());
+            }
+        }
+        for (Map.Entry<InstanceId, Optional<Memory>> memory : batch.memories.entrySet()) {
+            if (memory.getValue().isPresent()) {
+                database.update(
+                        "REPLACE INTO instances VALUES (?, ?)",
+                        memory.getKey().toString(),
+                        Json.write(memory.getValue().get()));
+            } else {
+                database.update(
+                        "DELETE FROM instances WHERE id = ?", memory.getKey().toString());
+            }
+        }
+        for (Map.Entry<String, OptionalInt> boot : batch.boots.entrySet()) {
+            if (boot.getValue().isPresent()) {
+                database.update(
+                        "REPLACE INTO boots VALUES (?, ?)",
+                        boot.getKey(),
+                        boot.getValue().getAsInt());
+            } else {
+                database.update("DELETE FROM boots WHERE project = ?", boot.getKey());
+            }
+        }
+        if (batch.bootId != null) {
+            database.update("REPLACE INTO facts VALUES ('boot', ?)", batch.bootId);
+        }
+        events.append(batch);
+    }
+
+    public EventTable events() {
+        return events;
+    }
+
+    /** The driver's messages read "[CODE] what the code means (what happened)". */
+    private static IOException failed(String verb, Path file, Exception cause) {
+        String reason = String.valueOf(cause.getMessage()).replaceFirst("(?s)^\\[SQLITE_\\w+] .*\\((.*)\\)$", "$1");
+        return new IOException("cannot " + verb + " " + file + ": " + reason, cause);
+    }
+
+    @Override
+    public void close() throws IOException {
+        try {
+            database.close();
+        } catch (SQLException failure) {
+            throw failed("close", file, failure);
+        }
+    }
+}

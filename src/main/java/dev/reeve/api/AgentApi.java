@@ -1,0 +1,67 @@
+package dev.reeve.api;
+
+import dev.reeve.lifecycle.Plan;
+import dev.reeve.logs.Feed;
+import dev.reeve.logs.LogEntry;
+import dev.reeve.logs.LogQuery;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.Signal;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The operations behind both the commands and the HTTP routes. One that is refused throws {@link RefusedException}. A
+ * change is stored before it begins; interrupting the caller ends only the wait for it.
+ */
+public interface AgentApi {
+    /** Answers only if the agent's loop does. */
+    AgentInfo info() throws InterruptedException;
+
+    List<ProjectInfo> projects() throws InterruptedException;
+
+    /** Of one project, or of all. */
+    Status status(@Nullable String project) throws InterruptedException;
+
+    /** With {@code whole}, the project's services that its manifest no longer has are removed. */
+    Outcome up(Project project, boolean whole, Mode mode, Progress progress) throws InterruptedException;
+
+    /** Without services, these three act on all of the project's. */
+    Outcome start(String project, List<String> services, Mode mode, Progress progress) throws InterruptedException;
+
+    Outcome restart(String project, List<String> services, Mode mode, Progress progress) throws InterruptedException;
+
+    Outcome stop(String project, List<String> services, boolean force, Progress progress) throws InterruptedException;
+
+    Outcome down(String project, boolean deleteData, Progress progress) throws IOException, InterruptedException;
+
+    /** Returns the instances whose main process was sent the signal. */
+    List<ServiceStatus> kill(String project, List<String> services, Signal signal) throws InterruptedException;
+
+    /** Stops all services and takes no more changes. The next agent boots them, as after a reboot. */
+    void halt() throws InterruptedException;
+
+    void logs(String project, List<String> services, LogQuery query, Feed<LogEntry> feed)
+            throws IOException, InterruptedException;
+
+    void events(EventQuery query, Feed<Event> feed) throws IOException, InterruptedException;
+
+    enum Mode {
+        WAIT,
+        NO_WAIT,
+        DRY_RUN
+    }
+
+    /** Hears how a change is going, on the caller's thread. */
+    interface Progress {
+        Progress NONE = new Progress() {};
+
+        default void planned(List<Plan.Step> steps) {}
+
+        /** At first with every instance concerned, then several times a second with those that changed, if any. */
+        default void update(List<Step> instances) {}
+
+        /** {@code done} is true once the instance is where it is wanted. */
+        record Step(ServiceStatus status, boolean done, boolean removed) {}
+    }
+}

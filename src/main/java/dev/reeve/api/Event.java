@@ -1,0 +1,38 @@
+package dev.reeve.api;
+
+import dev.reeve.lifecycle.Health;
+import dev.reeve.lifecycle.State;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** Something that happened. Cursors rise by one from each of an agent's events to the next. */
+public record Event(
+        long cursor,
+        Instant time,
+        Type type,
+        @Nullable String project,
+        @Nullable String service,
+        @Nullable Integer replica,
+        @Nullable State state,
+        @Nullable Health health,
+        @Nullable Integer exitCode,
+        @Nullable Integer layer,
+        String message) {
+
+    public enum Type {
+        AGENT_STARTED,
+        BOOT_STARTED,
+        BOOT_LAYER_COMPLETE,
+        BOOT_COMPLETE,
+        BOOT_FAILED,
+        STATE_CHANGED,
+        HEALTH_CHANGED,
+        REMOVED,
+        /** Stands for events that were deleted before they were read, or could not be stored. */
+        EVENTS_MISSED
+    }
+
+    public static Event about(@Nullable String project, long cursor, Instant time, Type type, String message) {
+        return new Event(cursor, time, type, project, null, null, null, null, null, null, message);
+    }
+}

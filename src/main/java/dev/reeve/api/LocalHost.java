@@ -1,0 +1,64 @@
+package dev.reeve.api;
+
+import dev.reeve.linux.Account;
+import dev.reeve.linux.Errno;
+import dev.reeve.manifest.Host;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** This machine's files and users, for reading a manifest. */
+public final class LocalHost implements Host {
+    @Override
+    public boolean exists(Path file) {
+        return Files.exists(file) && !Files.isDirectory(file);
+    }
+
+    @Override
+    public Path canonical(Path file) {
+        try {
+            return file.getParent() == null
+                    ? file
+                    : file.getParent().toRealPath().resolve(file.getFileName()).normalize();
+        } catch (IOException absent) {
+            return file.normalize();
+        }
+    }
+
+    @Override
+    public byte[] read(Path file, int limit) throws IOException {
+        if (file.equals(Path.of("/dev/null"))) {
+            return new byte[0];
+        }
+        // Read in the agent, these would be the agent's own streams.
+        if (file.endsWith("-") || Stream.of("/dev/stdin", "/dev/fd", "/proc").anyMatch(file::startsWith)) {
+            throw new IOException("it must be a file on disk, not a stream");
+        }
+        try {
+            BasicFileAttributes attributes = Files.readAttributes(file, BasicFileAttributes.class);
+            if (!attributes.isRegularFile()) {
+                throw new IOException(attributes.isDirectory() ? "it is a folder" : "it is not a regular file");
+            }
+            try (InputStream input = Files.newInputStream(file)) {
+                return input.readNBytes(limit);
+            }
+        } catch (FileSystemException failure) {
+            throw new IOException(Errno.reason(failure), failure);
+        }
+    }
+
+    @Override
+    public Optional<String> objectionTo(String user) {
+        try {
+            Account _ = Account.resolve(user);
+            return Optional.empty();
+        } catch (Account.UnusableException unusable) {
+            return Optional.ofNullable(unusable.getMessage());
+        }
+    }
+}

@@ -1,0 +1,87 @@
+package dev.reeve.api;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.logs.Level;
+import dev.reeve.logs.LogEntry;
+import dev.reeve.logs.ParsedLine;
+import dev.reeve.manifest.spec.Values;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A log entry on the wire.
+ *
+ * @param source the service's name, and for a replica after the first also its number
+ * @param stream {@code stdout}, {@code stderr}, or {@code reeve} for word of missed bytes
+ * @param rawBase64 the exact bytes, where they are not UTF-8
+ * @param partial whether more of this line may follow in the next record of its source and stream
+ */
+public record LogRecord(
+        Instant time,
+        String source,
+        String project,
+        String service,
+        int replica,
+        String stream,
+        Level level,
+        String message,
+        String raw,
+        Map<String, @Nullable Object> fields,
+        boolean partial,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String rawBase64,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Long missedBytes) {
+
+    public static LogRecord of(LogEntry entry) {
+        InstanceId id = entry.source();
+        return switch (entry) {
+            case LogEntry.Line line -> {
+                String text = line.text();
+                ParsedLine parsed = ParsedLine.of(text);
+                String exact = Arrays.equals(text.getBytes(UTF_8), line.bytes())
+                        ? null
+                        : Base64.getEncoder().encodeToString(line.bytes());
+                yield new LogRecord(
+                        line.time(),
+                        label(id),
+                        id.project(),
+                        id.name(),
+                        id.replica(),
+                        Values.name(line.channel()),
+                        parsed.level(),
+                        parsed.message(),
+                        text,
+                        parsed.fields(),
+                        line.end() == LogEntry.Break.PIECE,
+                        exact,
+                        null);
+            }
+            case LogEntry.Gap gap ->
+                new LogRecord(
+                        gap.time(),
+                        label(id),
+                        id.project(),
+                        id.name(),
+                        id.replica(),
+                        "reeve",
+                        Level.WARN,
+                        gap.describe(),
+                        "",
+                        new HashMap<>(),
+                        false,
+                        null,
+                        gap.bytes());
+        };
+    }
+
+    /** How an instance is named to users within its project. */
+    public static String label(InstanceId id) {
+        return id.replica() == 1 ? id.name() : id.name() + "#" + id.replica();
+    }
+}

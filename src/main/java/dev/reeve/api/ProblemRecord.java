@@ -1,0 +1,26 @@
+package dev.reeve.api;
+
+import dev.reeve.manifest.text.Position;
+import dev.reeve.manifest.text.Problem;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A mistake in a manifest, on the wire. */
+public record ProblemRecord(
+        Problem.Severity severity,
+        String message,
+        @Nullable String file,
+        @Nullable Integer line,
+        @Nullable Integer column) {
+    public static List<ProblemRecord> of(List<Problem> problems) {
+        return problems.stream().map(ProblemRecord::of).toList();
+    }
+
+    private static ProblemRecord of(Problem problem) {
+        Position at = problem.position();
+        return at == null
+                ? new ProblemRecord(problem.severity(), problem.message(), null, null, null)
+                : new ProblemRecord(
+                        problem.severity(), problem.message(), at.file().name(), at.line(), at.column());
+    }
+}

@@ -1,0 +1,50 @@
+package dev.reeve.api;
+
+import dev.reeve.lifecycle.Health;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.InstanceView;
+import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.Run;
+import dev.reeve.lifecycle.State;
+import dev.reeve.manifest.spec.Durations;
+import org.jspecify.annotations.Nullable;
+
+/** One instance. {@code exitCode} is that of its last run to exit. */
+public record ServiceStatus(
+        String project,
+        String name,
+        int replica,
+        String runtime,
+        State state,
+        Health health,
+        @Nullable Integer pid,
+        int restarts,
+        @Nullable Integer exitCode,
+        @Nullable String reason,
+        @Nullable Long uptimeSeconds,
+        long lostLogBytes) {
+
+    public static ServiceStatus of(InstanceView view, Moment now) {
+        Run run = view.run() == null || view.run().pid() == 0 ? null : view.run();
+        String retry = view.retryAt().equals(Moment.NEVER)
+                ? ""
+                : "; starts again in " + Durations.roughly(view.retryAt().since(now));
+        return new ServiceStatus(
+                view.id().project(),
+                view.id().name(),
+                view.id().replica(),
+                "process",
+                view.state(),
+                view.health(),
+                run == null ? null : run.pid(),
+                view.history().restarts(),
+                view.history().exitCode(),
+                view.reason().isEmpty() ? null : view.reason() + retry,
+                run == null ? null : now.since(run.began()).toSeconds(),
+                view.history().lostBytes());
+    }
+
+    public InstanceId id() {
+        return new InstanceId(project, name, replica);
+    }
+}

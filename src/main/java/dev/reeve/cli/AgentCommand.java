@@ -1,0 +1,157 @@
+package dev.reeve.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.agent.Agent;
+import dev.reeve.api.AgentInfo;
+import dev.reeve.api.Json;
+import dev.reeve.daemon.Build;
+import dev.reeve.daemon.DaemonControl;
+import dev.reeve.daemon.DaemonStatus;
+import dev.reeve.manifest.spec.Durations;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "agent",
+        description = "Start, stop or look at the agent, the daemon that supervises services.",
+        customSynopsis = "reeve agent COMMAND",
+        sortOptions = false,
+        subcommands = {
+            AgentCommand.Start.class,
+            AgentCommand.Stop.class,
+            AgentCommand.Look.class,
+            AgentCommand.Foreground.class
+        },
+        footer = """
+
+                Examples:
+                  reeve agent start                   Also boots services after a reboot
+                  reeve agent stop --stop-services""")
+final class AgentCommand {
+    private static final int NOT_RUNNING = 1;
+    private static final int UNHEALTHY = 2;
+
+    @Mixin
+    CommonOptions common = new CommonOptions();
+
+    abstract static class OutsideVerb extends Verb {
+        @Override
+        final Needs needs() {
+            return Needs.OWN_PROCESS;
+        }
+    }
+
+    /** {@code agent} is there when it is healthy, {@code reason} when it is not. */
+    record Sight(
+            boolean running,
+            boolean healthy,
+            @Nullable Integer pid,
+            @Nullable String reason,
+            @Nullable AgentInfo agent) {
+        static Sight of(DaemonStatus status) {
+            return switch (status) {
+                case DaemonStatus.NotRunning _ -> new Sight(false, false, null, null, null);
+                case DaemonStatus.Unhealthy(int pid, String reason) -> new Sight(true, false, pid, reason, null);
+                case DaemonStatus.Healthy(int pid, String answer) ->
+                    new Sight(true, true, pid, null, Json.read(answer, AgentInfo.class));
+            };
+        }
+    }
+
+    @Command(
+            name = "start",
+            description = "Start the agent in the background, unless a healthy one of this build runs.")
+    static final class Start extends OutsideVerb {
+        @Option(names = "--json", description = "Print JSON, as `agent status` does.")
+        boolean json;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            DaemonControl.Started started = new AgentControl(context).start();
+            if (json) {
+                context.console().json(Sight.of(started.daemon()));
+            } else {
+                context.console()
+                        .result((started.alreadyRunning() ? "Agent: already running" : "Agent: started") + " (PID "
+                                + started.daemon().pid() + ")");
+            }
+            return 0;
+        }
+    }
+
+    @Command(name = "stop", description = "Stop the agent. Services keep running, and the next agent adopts them.")
+    static final class Stop extends OutsideVerb {
+        @Option(
+                names = "--stop-services",
+                description = "Stop all services first. The next agent boots them, as after a reboot.")
+        boolean stopServices;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            OptionalInt pid = new AgentControl(context).stop(stopServices);
+            String agent = pid.isPresent() ? "Agent: stopped (PID " + pid.getAsInt() + ")" : "Agent: not running";
+            context.console().result(agent + (stopServices ? "; all services are stopped" : ""));
+            return 0;
+        }
+    }
+
+    @Command(
+            name = "status",
+            description = "Exit 0 if the agent is healthy, 1 if it is not running, 2 if it does not answer.")
+    static final class Look extends OutsideVerb {
+        @Option(names = "--json", description = "Print JSON.")
+        boolean json;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            Sight sight = Sight.of(new AgentControl(context).status());
+            if (json) {
+                context.console().json(sight);
+            } else {
+                context.console().result(describe(sight));
+            }
+            return sight.healthy() ? 0 : sight.running() ? UNHEALTHY : NOT_RUNNING;
+        }
+
+        private static String describe(Sight sight) {
+            AgentInfo agent = sight.agent();
+            if (agent == null) {
+                return sight.running()
+                        ? "Agent: running (PID " + sight.pid() + ") but not healthy: " + sight.reason()
+                        : "Agent: not running";
+            }
+            return String.join(
+                    "\n",
+                    "Agent: running (PID " + sight.pid() + ")",
+                    "  version  " + agent.version() + " (build " + agent.build() + ")",
+                    "  uptime   " + Durations.roughly(Duration.ofSeconds(agent.uptimeSeconds())),
+                    "  socket   " + agent.socket(),
+                    "  state    " + agent.state(),
+                    "  cgroups  "
+                            + requireNonNullElse(agent.cgroups(), "none; each service's shim tracks its processes"));
+        }
+    }
+
+    @Command(name = "run", description = "Run the agent in the foreground, with its log on stderr.")
+    static final class Foreground extends OutsideVerb {
+        @Option(names = "--detached", hidden = true)
+        boolean detached;
+
+        @Option(names = "--halted", hidden = true)
+        boolean halted;
+
+        @Override
+        int run(Context context) throws InterruptedException {
+            Agent.run(
+                    new Agent.Options(new AgentControl(context).home(), Build.current(), detached, halted),
+                    Cli::runInAgent);
+            return 0;
+        }
+    }
+}

@@ -1,0 +1,126 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.AgentClient;
+import dev.reeve.api.AgentInfo;
+import dev.reeve.api.Json;
+import dev.reeve.daemon.Build;
+import dev.reeve.daemon.DaemonControl;
+import dev.reeve.daemon.DaemonException;
+import dev.reeve.daemon.DaemonStatus;
+import dev.reeve.daemon.Home;
+import dev.reeve.linux.Self;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.function.Predicate;
+
+/** Starts, stops and finds the agent of the caller's home, from outside it. */
+final class AgentControl {
+    private final Context context;
+    private final Home home;
+    private final Build build = Build.current();
+    private final AgentClient client;
+    private final DaemonControl daemon;
+
+    AgentControl(Context context) {
+        this.context = context;
+        this.home = Home.of(context.caller().environment(), context.caller().directory(), Self.uid());
+        this.client = new AgentClient(home.agentSocket());
+        this.daemon = new DaemonControl(home.daemon("agent"), build.shim(), client::health);
+    }
+
+    Home home() {
+        return home;
+    }
+
+    DaemonStatus status() throws IOException, InterruptedException {
+        return daemon.status();
+    }
+
+    /** Also replaces an agent of another build. Its services never notice. */
+    DaemonControl.Started start() throws IOException, InterruptedException {
+        return start(List.of(), this::isThisBuild);
+    }
+
+    private DaemonControl.Started start(List<String> options, Predicate<String> suits)
+            throws IOException, InterruptedException {
+        checkOwner();
+        List<String> arguments = new ArrayList<>(List.of("agent", "run", "--detached"));
+        arguments.addAll(options);
+        // None of the caller's environment reaches the agent, so none can reach a service through it.
+        Map<String, String> environment = new HashMap<>(home.settings());
+        environment.put("LC_ALL", "C.UTF-8");
+        DaemonControl.Started started = daemon.start(build.java(arguments), environment, suits);
+        started.replaced()
+                .ifPresent(pid -> context.console()
+                        .note("Replaced the agent (PID " + pid
+                                + "), which was of another build or did not answer. Services kept running."));
+        return started;
+    }
+
+    private boolean isThisBuild(String answer) {
+        AgentInfo running = Json.read(answer, AgentInfo.class);
+        if (!running.build().equals(build.id()) && !running.detached()) {
+            throw new DaemonException(
+                    "The agent (PID " + running.pid()
+                            + ") is of another build, and runs in the foreground. Restart it there; its services keep running.");
+        }
+        return running.build().equals(build.id());
+    }
+
+    /** Root would otherwise leave files in a user's home that the user's own agent could not open. */
+    private void checkOwner() throws IOException {
+        if (Files.exists(home.state()) && (Integer) Files.getAttribute(home.state(), "unix:uid") != Self.uid()) {
+            throw new DaemonException(
+                    home.state() + " belongs to " + Files.getOwner(home.state()).getName()
+                            + ". Run reeve as that user, or set REEVE_HOME to a folder of your own.");
+        }
+    }
+
+    OptionalInt stop(boolean withServices) throws IOException, InterruptedException {
+        boolean wasRunning = !(daemon.status() instanceof DaemonStatus.NotRunning);
+        if (withServices && Files.exists(home.state())) {
+            start(List.of("--halted"), _ -> true);
+            client.halt();
+        }
+        OptionalInt stopped = daemon.stop();
+        return wasRunning ? stopped : OptionalInt.empty();
+    }
+
+    void startAndHandBack() throws IOException, InterruptedException {
+        start();
+        handBack();
+    }
+
+    /** A question brings back an agent that crashed, but not one that was stopped: that could boot services. */
+    void findAndHandBack() throws IOException, InterruptedException {
+        switch (daemon.settledStatus()) {
+            case DaemonStatus.Healthy _ -> handBack();
+            case DaemonStatus.Unhealthy(int pid, String reason) ->
+                throw new DaemonException("The agent (PID " + pid + ") does not answer: " + reason
+                        + ". `reeve agent start` replaces it, and services keep running.");
+            case DaemonStatus.NotRunning(boolean crashed) -> {
+                if (!crashed) {
+                    throw new DaemonException("No agent is running at " + home.agentSocket()
+                            + ". Start one with `reeve up` or `reeve agent start`.");
+                }
+                context.console().note("The agent had died. Starting another.");
+                startAndHandBack();
+            }
+        }
+    }
+
+    /** This JVM becomes the thin client again, and so does not linger beside a long command. */
+    private void handBack() throws IOException {
+        List<String> command = new ArrayList<>(List.of(build.client().toString()));
+        command.addAll(context.caller().arguments());
+        Map<String, String> environment = new HashMap<>(context.caller().environment());
+        environment.put("REEVE_HANDED_BACK", "1");
+        context.console().flush();
+        Self.exec(command, environment);
+    }
+}

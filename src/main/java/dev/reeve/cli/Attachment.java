@@ -1,0 +1,121 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.State;
+import dev.reeve.logs.Feed;
+import dev.reeve.logs.LogEntry;
+import dev.reeve.logs.LogQuery;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
+/** {@code up --attach}: shows the logs until Ctrl-C, which stops the services, or until all have ended by themselves. */
+final class Attachment {
+    private static final Duration POLL_PAUSE = Duration.ofMillis(200);
+    private static final Duration LAST_LINES_TIMEOUT = Duration.ofSeconds(10);
+
+    private final Context context;
+    private final Project project;
+    private final boolean whole;
+    private final List<String> names;
+    private final Instant began = Instant.now();
+    private final CountDownLatch interrupted = new CountDownLatch(1);
+    private final Semaphore caughtUp = new Semaphore(0);
+
+    Attachment(Context context, Project project, boolean whole) {
+        this.context = context;
+        this.project = project;
+        this.whole = whole;
+        this.names = project.services().stream()
+                .filter(spec -> spec.policy().replicas() > 0)
+                .map(ServiceSpec::name)
+                .toList();
+    }
+
+    int run() throws InterruptedException {
+        AgentApi agent = context.agent();
+        context.caller().interrupts().accept(interrupted::countDown);
+        agent.up(project, whole, AgentApi.Mode.NO_WAIT, AgentApi.Progress.NONE);
+        if (names.isEmpty()) {
+            return 0;
+        }
+        Thread logs = Thread.startVirtualThread(this::showLogs);
+        try {
+            int code = watch();
+            awaitLastLines();
+            return code;
+        } finally {
+            logs.interrupt();
+            logs.join();
+        }
+    }
+
+    private int watch() throws InterruptedException {
+        ProgressView progress = new ProgressView(context, false);
+        do {
+            List<ServiceStatus> services = context.agent().status(project.name()).services().stream()
+                    .filter(service -> names.contains(service.name()))
+                    .toList();
+            progress.update(services.stream()
+                    .map(service -> new AgentApi.Progress.Step(service, false, false))
+                    .toList());
+            // What still waits, when nothing is left that could change, waits for good.
+            if (services.stream()
+                    .noneMatch(service -> service.state().isActive() || service.state() == State.BACKING_OFF)) {
+                return services.stream()
+                                .anyMatch(
+                                        service -> service.state() == State.FAILED || service.state() == State.WAITING)
+                        ? Cli.FAILED
+                        : 0;
+            }
+        } while (!interrupted.await(POLL_PAUSE.toMillis(), TimeUnit.MILLISECONDS));
+        context.console().note("Stopping. Press Ctrl-C again to leave while that goes on.");
+        return context.agent().stop(project.name(), names, true, progress).ok() ? 0 : Cli.FAILED;
+    }
+
+    private void showLogs() {
+        LogPrinter printer = new LogPrinter(
+                context,
+                LogPrinter.Format.NAMED,
+                false,
+                project.services().stream()
+                        .map(spec -> new InstanceId(
+                                project.name(),
+                                spec.name(),
+                                Math.max(1, spec.policy().replicas())))
+                        .toList());
+        try {
+            context.agent().logs(project.name(), names, new LogQuery(LogQuery.ALL, began, null, true), new Feed<>() {
+                @Override
+                public void accept(LogEntry entry) throws IOException {
+                    printer.accept(entry);
+                }
+
+                @Override
+                public void caughtUp() throws IOException {
+                    printer.caughtUp();
+                    caughtUp.release();
+                }
+            });
+        } catch (IOException | RefusedException failure) {
+            context.console().warn("The logs cannot be shown: " + failure.getMessage());
+        } catch (InterruptedException finished) {
+            // This is how following ends.
+        }
+    }
+
+    /** The round that is under way may have begun before the last line was written; the one after it has not. */
+    private void awaitLastLines() throws InterruptedException {
+        caughtUp.drainPermits();
+        boolean _ = caughtUp.tryAcquire(2, LAST_LINES_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+    }
+}

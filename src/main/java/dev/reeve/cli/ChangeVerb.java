@@ -1,0 +1,88 @@
+package dev.reeve.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.LogRecord;
+import dev.reeve.api.Outcome;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.State;
+import dev.reeve.manifest.spec.Values;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** A command that changes a project and waits for the result. */
+abstract class ChangeVerb extends Verb {
+    @Mixin
+    ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
+
+    @Option(names = "--json", order = 80, description = "Print the result as JSON.")
+    boolean json;
+
+    @Override
+    final Needs needs() {
+        return Needs.AGENT_TO_CHANGE;
+    }
+
+    String projectName(Context context) throws InterruptedException {
+        return new ProjectFinder(context, project).require();
+    }
+
+    static AgentApi.Mode mode(boolean noWait) {
+        return noWait ? AgentApi.Mode.NO_WAIT : AgentApi.Mode.WAIT;
+    }
+
+    /** Prints the failures, or else the summary. Returns the exit code. */
+    int conclude(Context context, Outcome outcome, String summary) {
+        Console console = context.console();
+        for (Outcome.Failure failure : outcome.failures()) {
+            console.error(LogRecord.label(new InstanceId(outcome.project(), failure.name(), failure.replica())) + " "
+                    + failure.reason());
+            failure.logs()
+                    .forEach(line -> console.note("  " + console.errStyle().paint(Style.DIM, "|") + " " + line));
+        }
+        if (!outcome.ok()) {
+            advise(console, outcome);
+        }
+        if (json) {
+            console.json(outcome);
+        } else if (outcome.ok()) {
+            console.result(summary);
+        }
+        return outcome.ok() ? 0 : Cli.FAILED;
+    }
+
+    private static void advise(Console console, Outcome outcome) {
+        List<String> waiting = namesIn(outcome, State.WAITING);
+        if (!waiting.isEmpty()) {
+            console.note("Still waiting: " + Values.some(waiting) + ".");
+        }
+        List<String> retried = namesIn(outcome, State.BACKING_OFF);
+        String trying = retried.isEmpty() ? "" : "The agent goes on trying " + Values.some(retried) + ". ";
+        console.note(trying + "See `reeve status` and `reeve logs "
+                + outcome.failures().getFirst().name() + "`.");
+    }
+
+    private static List<String> namesIn(Outcome outcome, State state) {
+        return outcome.services().stream()
+                .filter(service -> service.state() == state)
+                .map(ServiceStatus::name)
+                .distinct()
+                .toList();
+    }
+
+    /** Such as "shop: 2 running, 1 completed". */
+    static String tally(Outcome outcome) {
+        Map<State, Long> counts = outcome.services().stream()
+                .collect(Collectors.groupingBy(ServiceStatus::state, TreeMap::new, Collectors.counting()));
+        String text = counts.entrySet().stream()
+                .map(count -> count.getValue() + " " + Values.name(count.getKey()))
+                .collect(joining(", "));
+        return outcome.project() + ": " + (text.isEmpty() ? "nothing to run" : text);
+    }
+}

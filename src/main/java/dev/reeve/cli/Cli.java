@@ -1,0 +1,169 @@
+package dev.reeve.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.Caller;
+import dev.reeve.daemon.Build;
+import dev.reeve.daemon.DaemonException;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Errno;
+import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Spelling;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+
+/** Parses a command line, runs it where it belongs, and turns every failure into a message and an exit code. */
+public final class Cli {
+    static final int FAILED = 1;
+    static final int WRONG_USAGE = 2;
+
+    private final Caller caller;
+    private final Console console;
+
+    private Cli(Caller caller) {
+        this.caller = caller;
+        this.console = new Console(caller);
+    }
+
+    /** An agent of another build only reports. Whatever else was asked, the client's own build must answer. */
+    public static OptionalInt runInAgent(Caller caller, AgentApi agent, boolean sameBuild) {
+        Cli cli = new Cli(caller);
+        return cli.guarded(() -> {
+            if (!sameBuild && !cli.isQuestion()) {
+                return OptionalInt.empty();
+            }
+            Optional<Verb> verb = cli.parse();
+            if (verb.isEmpty()) {
+                return OptionalInt.of(0);
+            }
+            return verb.get().needs() == Verb.Needs.OWN_PROCESS
+                    ? OptionalInt.empty()
+                    : OptionalInt.of(verb.get().run(new Context(caller, cli.console, agent)));
+        });
+    }
+
+    /** A command that needs the agent is handed back to the thin client once there is one, and this does not return. */
+    public static int runInOwnProcess(Caller caller) {
+        Cli cli = new Cli(caller);
+        Context context = new Context(caller, cli.console, null);
+        return cli.guarded(() -> {
+                    Optional<Verb> verb = cli.parse();
+                    if (verb.isEmpty()) {
+                        return OptionalInt.of(0);
+                    }
+                    switch (verb.get().needs()) {
+                        case AGENT_TO_CHANGE -> new AgentControl(context).startAndHandBack();
+                        case AGENT_TO_ASK -> new AgentControl(context).findAndHandBack();
+                        case NOTHING, OWN_PROCESS -> {}
+                    }
+                    return OptionalInt.of(verb.get().run(context));
+                })
+                .orElseThrow();
+    }
+
+    /** Empty when help or the version was asked for, and has been printed. */
+    private Optional<Verb> parse() {
+        CommandLine last = lastCommand();
+        if (last.getCommand() instanceof Root root && root.version) {
+            console.result(
+                    "reeve " + Build.version() + " (build " + Build.current().id() + ")");
+            return Optional.empty();
+        }
+        if (last.getCommand() instanceof Verb verb && !last.isUsageHelpRequested()) {
+            return Optional.of(verb);
+        }
+        if (!last.isUsageHelpRequested() && last.getParent() != null) {
+            throw new CommandLine.ParameterException(
+                    last,
+                    "Name one of: " + String.join(", ", last.getSubcommands().keySet()) + ".");
+        }
+        console.result(last.getUsageMessage(console.ansi()).stripTrailing());
+        return Optional.empty();
+    }
+
+    /** Whether this build can take the command as a plain question. Prints nothing. */
+    private boolean isQuestion() {
+        try {
+            CommandLine last = lastCommand();
+            return last.getCommand() instanceof Verb verb
+                    && !last.isUsageHelpRequested()
+                    && verb.needs() == Verb.Needs.AGENT_TO_ASK;
+        } catch (CommandLine.ParameterException unknownToThisBuild) {
+            return false;
+        }
+    }
+
+    private CommandLine lastCommand() {
+        List<String> arguments = caller.arguments();
+        return Root.commandLine(arguments.isEmpty() ? "" : arguments.getFirst())
+                .parseArgs(arguments.toArray(String[]::new))
+                .asCommandLineList()
+                .getLast();
+    }
+
+    private OptionalInt guarded(Callable<OptionalInt> command) {
+        try {
+            return command.call();
+        } catch (Exception failure) {
+            int code = report(failure);
+            if (caller.arguments().contains("--debug")) {
+                StringWriter trace = new StringWriter();
+                failure.printStackTrace(new PrintWriter(trace));
+                console.note(trace.toString().stripTrailing());
+            }
+            return OptionalInt.of(code);
+        } finally {
+            console.flush();
+        }
+    }
+
+    private int report(Exception failure) {
+        switch (failure) {
+            case CommandLine.ParameterException usage -> {
+                console.error(explain(usage));
+                console.note("See `" + usage.getCommandLine().getCommandSpec().qualifiedName() + " --help`.");
+            }
+            case InvalidManifestException invalid -> console.problems(invalid.problems());
+            case RefusedException _, DaemonException _, InvalidValueException _ ->
+                console.error(requireNonNull(failure.getMessage()));
+            case IOException io -> console.error(Errno.explain(io));
+            case UncheckedIOException io -> console.error(Errno.explain(requireNonNull(io.getCause())));
+            case InterruptedException _ -> console.error("Interrupted.");
+            default -> console.error("Reeve has met a bug of its own: " + failure + ". Add --debug to see where.");
+        }
+        boolean usage = failure instanceof CommandLine.ParameterException
+                || failure instanceof InvalidManifestException
+                || failure instanceof InvalidValueException
+                || (failure instanceof RefusedException refused
+                        && refused.kind() == RefusedException.Kind.UNKNOWN_SERVICE);
+        return usage ? WRONG_USAGE : FAILED;
+    }
+
+    private static String explain(CommandLine.ParameterException usage) {
+        CommandLine command = usage.getCommandLine();
+        if (usage instanceof CommandLine.UnmatchedArgumentException unmatched
+                && !unmatched.getUnmatched().isEmpty()) {
+            String word = unmatched.getUnmatched().getFirst();
+            if (word.startsWith("-")) {
+                return "Unknown option " + Values.quote(word) + "."
+                        + Spelling.hint(
+                                word, command.getCommandSpec().optionsMap().keySet());
+            }
+            return command.getSubcommands().isEmpty()
+                    ? "Unexpected argument " + Values.quote(word) + "."
+                    : "Unknown command " + Values.quote(word) + "."
+                            + Spelling.hint(word, command.getSubcommands().keySet());
+        }
+        return requireNonNull(usage.getMessage());
+    }
+}

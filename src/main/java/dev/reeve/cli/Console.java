@@ -1,0 +1,92 @@
+package dev.reeve.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.api.Caller;
+import dev.reeve.api.Json;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Problem;
+import java.io.BufferedOutputStream;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.util.List;
+import picocli.CommandLine.Help.Ansi;
+
+/** The caller's streams: results go to stdout, all else to stderr, and colour only to a terminal. */
+final class Console {
+    private static final int BUFFER_BYTES = 32 << 10;
+
+    private final PrintStream out;
+    private final PrintStream err;
+    private final OutputStream rawOut;
+    private final Style outStyle;
+    private final Style errStyle;
+
+    Console(Caller caller) {
+        rawOut = new BufferedOutputStream(caller.out(), BUFFER_BYTES);
+        out = new PrintStream(rawOut, false, UTF_8);
+        err = new PrintStream(caller.err(), false, UTF_8);
+        boolean colours = caller.environment().getOrDefault("NO_COLOR", "").isEmpty()
+                && !"dumb".equals(caller.environment().get("TERM"));
+        outStyle = new Style(colours && caller.terminal().out());
+        errStyle = new Style(colours && caller.terminal().err());
+    }
+
+    Style outStyle() {
+        return outStyle;
+    }
+
+    Style errStyle() {
+        return errStyle;
+    }
+
+    Ansi ansi() {
+        return outStyle.coloured() ? Ansi.ON : Ansi.OFF;
+    }
+
+    /** Unlike the other ways to write, this one throws once the caller is gone, which ends a stream. */
+    OutputStream stream() {
+        return rawOut;
+    }
+
+    void result(String line) {
+        out.print(line + "\n");
+    }
+
+    void json(Object value) {
+        result(Json.write(value));
+    }
+
+    void note(String line) {
+        draw(line + "\n");
+    }
+
+    /** Writes to stderr as is. */
+    void draw(String text) {
+        out.flush();
+        err.writeBytes(text.getBytes(UTF_8));
+    }
+
+    void warn(String message) {
+        note(errStyle.paint(Style.YELLOW, "warning:") + " " + message);
+    }
+
+    void error(String message) {
+        note(errStyle.paint(Style.RED, "error:") + " " + message);
+    }
+
+    void problems(List<Problem> problems) {
+        for (Problem problem : problems) {
+            String place = problem.position() == null ? "" : errStyle.paint(Style.BOLD, problem.position() + ":") + " ";
+            String label = errStyle.paint(
+                    problem.severity() == Problem.Severity.ERROR ? Style.RED : Style.YELLOW,
+                    Values.name(problem.severity()) + ":");
+            note(place + label + " " + problem.message()
+                    + (problem.position() == null ? "" : "\n" + problem.excerpt()));
+        }
+    }
+
+    void flush() {
+        out.flush();
+    }
+}

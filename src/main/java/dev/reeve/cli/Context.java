@@ -1,0 +1,44 @@
+package dev.reeve.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.Caller;
+import java.time.DateTimeException;
+import java.time.ZoneId;
+import org.jspecify.annotations.Nullable;
+
+/** All that a command may use. */
+final class Context {
+    private final Caller caller;
+    private final Console console;
+    private final @Nullable AgentApi agent;
+
+    Context(Caller caller, Console console, @Nullable AgentApi agent) {
+        this.caller = caller;
+        this.console = console;
+        this.agent = agent;
+    }
+
+    Caller caller() {
+        return caller;
+    }
+
+    Console console() {
+        return console;
+    }
+
+    /** Only for a command that says that it needs one. */
+    AgentApi agent() {
+        return requireNonNull(agent);
+    }
+
+    /** The caller's time zone. */
+    ZoneId zone() {
+        try {
+            return ZoneId.of(caller.environment().getOrDefault("TZ", "").replaceFirst("^:", ""));
+        } catch (DateTimeException unsetOrUnknown) {
+            return ZoneId.systemDefault();
+        }
+    }
+}

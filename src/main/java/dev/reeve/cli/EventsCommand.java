@@ -1,0 +1,113 @@
+package dev.reeve.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.api.Event;
+import dev.reeve.api.EventQuery;
+import dev.reeve.api.Json;
+import dev.reeve.api.LogRecord;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.logs.Feed;
+import dev.reeve.logs.LogQuery;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "events",
+        description = {
+            "Show boots and changes of state and health.",
+            "Each begins with its cursor. Outside any project's folder, shows those of all projects."
+        },
+        footer = """
+
+                Examples:
+                  reeve events -f
+                  reeve events --after 1234 --follow --json    Go on where a program left off""")
+final class EventsCommand extends Verb {
+    private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss.SSS", Locale.ROOT);
+
+    @Mixin
+    ProjectOptions.WithLongFile project = new ProjectOptions.WithLongFile();
+
+    @Parameters(paramLabel = "SERVICE", description = "Only the events of these.")
+    List<String> services = new ArrayList<>();
+
+    @Option(
+            names = {"-f", "--follow"},
+            order = 1,
+            description = "Go on showing new events.")
+    boolean follow;
+
+    @Option(
+            names = {"--after", "--cursor"},
+            order = 2,
+            paramLabel = "CURSOR",
+            description = "Every event after this one.")
+    @Nullable
+    String after;
+
+    @Option(
+            names = {"-n", "--tail"},
+            order = 3,
+            paramLabel = "N|all",
+            description = "The last N events. The default is 1000.")
+    String tail = Long.toString(LogQuery.DEFAULT_TAIL);
+
+    @Option(
+            names = {"-a", "--all"},
+            order = 4,
+            description = "Show every project.")
+    boolean all;
+
+    @Option(names = "--json", order = 5, description = "Print a JSON object for each event.")
+    boolean json;
+
+    @Override
+    Needs needs() {
+        return Needs.AGENT_TO_ASK;
+    }
+
+    @Override
+    int run(Context context) throws IOException, InterruptedException {
+        String name = all ? null : new ProjectFinder(context, project).find().orElse(null);
+        Long cursor = after == null ? null : Values.whole(after, 0, Long.MAX_VALUE);
+        OutputStream out = context.console().stream();
+        DateTimeFormatter time = TIME.withZone(context.zone());
+        context.agent().events(new EventQuery(name, services, cursor, LogQuery.parseTail(tail), follow), new Feed<>() {
+            @Override
+            public void accept(Event event) throws IOException {
+                String line = json
+                        ? Json.write(event)
+                        : event.cursor() + "  " + time.format(event.time()) + "  " + subject(event) + event.message();
+                out.write((line + "\n").getBytes(UTF_8));
+            }
+
+            @Override
+            public void caughtUp() throws IOException {
+                out.flush();
+            }
+        });
+        return 0;
+    }
+
+    private static String subject(Event event) {
+        if (event.project() == null) {
+            return "";
+        }
+        if (event.service() == null || event.replica() == null) {
+            return event.project() + "  ";
+        }
+        String instance = LogRecord.label(new InstanceId(event.project(), event.service(), event.replica()));
+        return event.project() + "/" + instance + (event.type() == Event.Type.HEALTH_CHANGED ? "  health " : "  ");
+    }
+}

@@ -1,0 +1,38 @@
+package dev.reeve.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.api.ProjectInfo;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "ls", description = "List the projects that this agent runs.", footer = "%nExample:%n  reeve ls --json")
+final class ListCommand extends Verb {
+    @Option(names = "--json", description = "Print JSON.")
+    boolean json;
+
+    @Override
+    Needs needs() {
+        return Needs.AGENT_TO_ASK;
+    }
+
+    @Override
+    int run(Context context) throws InterruptedException {
+        List<ProjectInfo> projects = context.agent().projects();
+        if (json) {
+            context.console().json(Map.of("projects", projects));
+            return 0;
+        }
+        Table table = new Table(List.of("PROJECT", "INSTANCES", "MANIFEST"));
+        for (ProjectInfo project : projects) {
+            String counts = project.instances().entrySet().stream()
+                    .map(count -> count.getValue() + " " + count.getKey())
+                    .collect(joining(", "));
+            table.add(List.of(project.name(), counts, project.manifest()));
+        }
+        table.print(context.console());
+        return 0;
+    }
+}

@@ -1,0 +1,96 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.logs.LogQuery;
+import dev.reeve.manifest.spec.InvalidValueException;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "logs", description = "Show the output of services, merged by time.", footer = """
+
+                Examples:
+                  reeve logs -f                         Follow everything
+                  reeve logs --level warn --since 1h    The last hour's warnings and errors
+                  reeve logs --raw --tail all db        Exactly what db wrote""")
+final class LogsCommand extends Verb {
+    @Mixin
+    ProjectOptions.WithLongFile project = new ProjectOptions.WithLongFile();
+
+    @Parameters(paramLabel = "SERVICE", description = "Only these.")
+    List<String> services = new ArrayList<>();
+
+    @Option(
+            names = {"-f", "--follow"},
+            order = 1,
+            description = "Go on showing new lines.")
+    boolean follow;
+
+    @Option(
+            names = {"-n", "--tail"},
+            order = 2,
+            paramLabel = "N|all",
+            description = "The last N lines of each instance. The default is 1000.")
+    String tail = Long.toString(LogQuery.DEFAULT_TAIL);
+
+    @Option(
+            names = "--since",
+            order = 3,
+            paramLabel = "WHEN",
+            description = "From a time (2030-01-31T12:00), or this long ago (10m).")
+    @Nullable
+    String since;
+
+    @Option(
+            names = "--level",
+            order = 4,
+            paramLabel = "LEVEL",
+            description = "debug, info, warn or error, and above; or unknown.")
+    @Nullable
+    String level;
+
+    @Option(
+            names = {"-t", "--timestamps"},
+            order = 5,
+            description = "Show when each line was written.")
+    boolean timestamps;
+
+    @Option(names = "--raw", order = 6, description = "Print the bytes as written, with no names.")
+    boolean raw;
+
+    @Option(names = "--json", order = 7, description = "Print a JSON object for each line.")
+    boolean json;
+
+    @Override
+    Needs needs() {
+        return Needs.AGENT_TO_ASK;
+    }
+
+    @Override
+    int run(Context context) throws IOException, InterruptedException {
+        if (raw && (json || timestamps)) {
+            throw new InvalidValueException("--raw goes with neither --json nor --timestamps.");
+        }
+        LogQuery query = new LogQuery(
+                LogQuery.parseTail(tail),
+                since == null ? Instant.EPOCH : LogQuery.parseSince(since, Instant.now(), context.zone()),
+                level == null ? null : LogQuery.parseLevel(level),
+                follow);
+        String name = new ProjectFinder(context, project).require();
+        List<InstanceId> expected = context.agent().status(name).services().stream()
+                .map(ServiceStatus::id)
+                .filter(id -> services.isEmpty() || services.contains(id.name()))
+                .toList();
+        LogPrinter.Format format =
+                json ? LogPrinter.Format.JSON : raw ? LogPrinter.Format.RAW : LogPrinter.Format.NAMED;
+        context.agent().logs(name, services, query, new LogPrinter(context, format, timestamps, expected));
+        return 0;
+    }
+}

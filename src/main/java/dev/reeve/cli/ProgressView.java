@@ -1,0 +1,130 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.Caller;
+import dev.reeve.api.LogRecord;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.lifecycle.Health;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Plan;
+import dev.reeve.lifecycle.State;
+import dev.reeve.manifest.spec.Values;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Shows a change as it goes: redrawn in place on a terminal, and elsewhere as a line for each new state. */
+final class ProgressView implements AgentApi.Progress {
+    private static final String SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+    private static final int DEFAULT_COLUMNS = 80;
+    private static final int DEFAULT_ROWS = 24;
+
+    private final Console console;
+    private final boolean live;
+    private final int columns;
+    private final int rows;
+    private final Map<String, Integer> order = new HashMap<>();
+    private final Map<InstanceId, Step> steps = new HashMap<>();
+    private final Set<String> kept = new HashSet<>();
+    private int drawn;
+    private int frame;
+
+    ProgressView(Context context) {
+        this(
+                context,
+                context.caller().terminal().err()
+                        && !"dumb".equals(context.caller().environment().get("TERM")));
+    }
+
+    ProgressView(Context context, boolean live) {
+        Caller.Terminal terminal = context.caller().terminal();
+        this.console = context.console();
+        this.live = live;
+        this.columns = terminal.columns() > 0 ? terminal.columns() : DEFAULT_COLUMNS;
+        this.rows = terminal.rows() > 0 ? terminal.rows() : DEFAULT_ROWS;
+    }
+
+    @Override
+    public void planned(List<Plan.Step> plan) {
+        for (Plan.Step step : plan) {
+            order.put(step.service(), order.size());
+            if (step.action() == Plan.Action.KEEP) {
+                kept.add(step.service());
+            } else if (step.reason().startsWith("changed") || step.reason().startsWith("no longer")) {
+                console.note(step.service() + ": " + step.reason());
+            }
+        }
+    }
+
+    @Override
+    public void update(List<Step> changed) {
+        StringBuilder text = new StringBuilder();
+        for (Step step : changed) {
+            Step before = steps.put(step.status().id(), step);
+            boolean news = before == null
+                    ? !(step.done() && kept.contains(step.status().name()))
+                    : !state(before).equals(state(step));
+            if (!live && news) {
+                text.append(LogRecord.label(step.status().id()))
+                        .append(": ")
+                        .append(describe(step))
+                        .append('\n');
+            }
+        }
+        console.draw(live ? redraw() : text.toString());
+    }
+
+    /** Where not all fit on the screen, those that are not done come first, and the rest are counted. */
+    private String redraw() {
+        Comparator<Step> planned = Comparator.<Step>comparingInt(
+                        step -> order.getOrDefault(step.status().name(), 0))
+                .thenComparing(step -> step.status().id());
+        int room = Math.max(1, rows - 2);
+        List<Step> shown = steps.values().stream()
+                .sorted(steps.size() > room ? Comparator.comparing(Step::done).thenComparing(planned) : planned)
+                .limit(room)
+                .toList();
+        int width = shown.stream()
+                .mapToInt(step -> LogRecord.label(step.status().id()).length())
+                .max()
+                .orElse(0);
+        StringBuilder text = new StringBuilder(drawn == 0 ? "" : "\033[" + drawn + "A");
+        frame++;
+        shown.forEach(step -> text.append("\r\033[K").append(line(step, width)).append('\n'));
+        drawn = shown.size();
+        if (steps.size() > room) {
+            text.append("\r\033[K  ")
+                    .append(steps.values().stream().filter(Step::done).count())
+                    .append(" of ")
+                    .append(steps.size())
+                    .append(" done\n");
+            drawn++;
+        }
+        return text.toString();
+    }
+
+    private String line(Step step, int width) {
+        State state = step.status().state();
+        boolean failing = state == State.FAILED || state == State.BACKING_OFF;
+        String mark = step.done() ? "✔" : failing ? "✘" : String.valueOf(SPINNER.charAt(frame % SPINNER.length()));
+        String text = Style.pad(LogRecord.label(step.status().id()), width) + "  " + describe(step);
+        String fitted = text.substring(0, Math.clamp(columns - 3L, 0, text.length()));
+        return console.errStyle().paint(step.done() ? Style.GREEN : failing ? Style.RED : Style.YELLOW, mark) + " "
+                + fitted;
+    }
+
+    private static String state(Step step) {
+        return step.removed() ? "removed" : Values.name(step.status().state());
+    }
+
+    private static String describe(Step step) {
+        ServiceStatus status = step.status();
+        if (status.reason() == null) {
+            return state(step) + (status.health() == Health.HEALTHY ? ", healthy" : "");
+        }
+        return status.state() == State.WAITING ? status.reason() : state(step) + " (" + status.reason() + ")";
+    }
+}

@@ -1,0 +1,83 @@
+package dev.reeve.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.Caller;
+import dev.reeve.manifest.Request;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** The options that say which project a command is about. */
+abstract class ProjectOptions {
+    private static final String FILE_HELP = "Read this manifest. Repeat it to lay files over each other.";
+
+    @Spec(Spec.Target.MIXEE)
+    @Nullable
+    CommandSpec command;
+
+    @Option(
+            names = {"-p", "--project"},
+            order = 91,
+            paramLabel = "NAME",
+            description = "Use this project name.")
+    @Nullable
+    String name;
+
+    @Option(names = "--profile", order = 92, paramLabel = "NAME", description = "Turn on the services of this profile.")
+    List<String> profiles = new ArrayList<>();
+
+    @Option(
+            names = "--env-file",
+            order = 93,
+            paramLabel = "FILE",
+            description = "Take variables from here, not from .env.")
+    List<String> envFiles = new ArrayList<>();
+
+    abstract List<String> files();
+
+    static final class WithShortFile extends ProjectOptions {
+        @Option(
+                names = {"-f", "--file"},
+                order = 90,
+                paramLabel = "FILE",
+                description = FILE_HELP)
+        List<String> files = new ArrayList<>();
+
+        @Override
+        List<String> files() {
+            return files;
+        }
+    }
+
+    /** For commands on which {@code -f} is {@code --follow}. */
+    static final class WithLongFile extends ProjectOptions {
+        @Option(names = "--file", order = 90, paramLabel = "FILE", description = FILE_HELP)
+        List<String> files = new ArrayList<>();
+
+        @Override
+        List<String> files() {
+            return files;
+        }
+    }
+
+    /** These options, after those that came before the command. */
+    Request request(Caller caller) {
+        ProjectOptions outer = ((Root) requireNonNull(command).root().userObject()).project;
+        return new Request(
+                caller.directory(),
+                caller.environment(),
+                both(outer.files(), files()),
+                both(outer.envFiles, envFiles),
+                name == null ? outer.name : name,
+                both(outer.profiles, profiles));
+    }
+
+    private static List<String> both(List<String> first, List<String> second) {
+        return Stream.concat(first.stream(), second.stream()).toList();
+    }
+}

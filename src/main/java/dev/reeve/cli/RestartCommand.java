@@ -1,0 +1,31 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.Outcome;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "restart",
+        description = {"Stop services and start them again.", "They keep the settings of the last `reeve up`."},
+        footer = """
+
+                Examples:
+                  reeve restart web          web, and dependents that have `restart: true`
+                  reeve restart              Everything, in dependency order""")
+final class RestartCommand extends ChangeVerb {
+    @Parameters(paramLabel = "SERVICE", description = "Without any, all of the project's.")
+    List<String> services = new ArrayList<>();
+
+    @Option(names = "--no-wait", order = 1, description = "Return once the change is stored.")
+    boolean noWait;
+
+    @Override
+    int run(Context context) throws InterruptedException {
+        Outcome outcome =
+                context.agent().restart(projectName(context), services, mode(noWait), new ProgressView(context));
+        return conclude(context, outcome, tally(outcome));
+    }
+}

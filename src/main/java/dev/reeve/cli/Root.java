@@ -1,0 +1,73 @@
+package dev.reeve.cli;
+
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "reeve",
+        synopsisSubcommandLabel = "COMMAND",
+        customSynopsis = "reeve [OPTIONS] COMMAND",
+        description = "Keeps the services in a Compose-style file running on this machine.",
+        sortOptions = false,
+        footer = """
+
+                Examples:
+                  reeve up                 Start what reeve.yaml describes
+                  reeve logs -f web        Follow one service's output
+                  reeve help up            Show a command's options and examples
+
+                Exit codes: 0 done, 1 failed, 2 wrong usage or invalid manifest.""")
+final class Root {
+    private static final int HELP_WIDTH = 100;
+    private static final int OPTIONS_WIDTH = 30;
+    private static final Map<String, Supplier<Object>> COMMANDS = commands();
+
+    /** As in Compose, these may also come before the command. */
+    @Mixin
+    ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
+
+    @Mixin
+    CommonOptions common = new CommonOptions();
+
+    @Option(
+            names = {"-V", "--version"},
+            description = "Show the version.")
+    boolean version;
+
+    /** Reading a command's annotations is most of the time that it takes, so only {@code first} is read if it is one. */
+    static CommandLine commandLine(String first) {
+        CommandLine line = new CommandLine(new Root());
+        Supplier<Object> only = COMMANDS.get(first);
+        (only == null ? COMMANDS.values() : List.of(only)).forEach(command -> line.addSubcommand(command.get()));
+        return line.setExpandAtFiles(false)
+                .setOverwrittenOptionsAllowed(true)
+                .setUsageHelpWidth(HELP_WIDTH)
+                .setUsageHelpLongOptionsMaxWidth(OPTIONS_WIDTH);
+    }
+
+    private static Map<String, Supplier<Object>> commands() {
+        Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
+        commands.put("up", UpCommand::new);
+        commands.put("down", DownCommand::new);
+        commands.put("start", StartCommand::new);
+        commands.put("stop", StopCommand::new);
+        commands.put("restart", RestartCommand::new);
+        commands.put("kill", KillCommand::new);
+        commands.put("status", StatusCommand::new);
+        commands.put("ls", ListCommand::new);
+        commands.put("logs", LogsCommand::new);
+        commands.put("events", EventsCommand::new);
+        commands.put("check", CheckCommand::new);
+        commands.put("agent", AgentCommand::new);
+        commands.put("completion", CompletionCommand::new);
+        commands.put("help", HelpCommand::new);
+        commands.put("__complete", CompleteCommand::new);
+        return commands;
+    }
+}

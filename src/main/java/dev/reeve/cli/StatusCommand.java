@@ -1,0 +1,124 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.LogRecord;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.Status;
+import dev.reeve.lifecycle.Health;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Spelling;
+import dev.reeve.manifest.spec.Values;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "status",
+        aliases = "ps",
+        description = {"Show the state of each service.", "Outside any project's folder, shows those of all projects."},
+        footer = """
+
+                Examples:
+                  reeve status
+                  reeve status --all --json""")
+final class StatusCommand extends Verb {
+    @Mixin
+    ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
+
+    @Parameters(paramLabel = "SERVICE", description = "Only these.")
+    List<String> services = new ArrayList<>();
+
+    @Option(
+            names = {"-a", "--all"},
+            order = 1,
+            description = "Show every project.")
+    boolean all;
+
+    @Option(names = "--json", order = 2, description = "Print JSON.")
+    boolean json;
+
+    @Override
+    Needs needs() {
+        return Needs.AGENT_TO_ASK;
+    }
+
+    @Override
+    int run(Context context) throws InterruptedException {
+        String name = all ? null : new ProjectFinder(context, project).find().orElse(null);
+        Status status = chosen(context.agent().status(name));
+        Console console = context.console();
+        if (json) {
+            console.json(status);
+            return 0;
+        }
+        console.result(console.outStyle()
+                .paint(
+                        Style.DIM,
+                        "Agent: PID " + status.agent().pid() + " at "
+                                + status.agent().socket()));
+        if (status.services().isEmpty()) {
+            console.result(name == null ? "No project is up." : "Project " + name + " is not up.");
+        } else {
+            table(status.services(), name == null).print(console);
+        }
+        status.alerts().forEach(console::warn);
+        return 0;
+    }
+
+    private Status chosen(Status status) {
+        Set<String> known =
+                status.services().stream().map(ServiceStatus::name).collect(Collectors.toCollection(TreeSet::new));
+        for (String service : services) {
+            if (!known.contains(service)) {
+                throw new InvalidValueException(
+                        "No service " + Values.quote(service) + " is up." + Spelling.hint(service, known));
+            }
+        }
+        List<ServiceStatus> shown = status.services().stream()
+                .filter(service -> services.isEmpty() || services.contains(service.name()))
+                .toList();
+        return new Status(status.agent(), shown, status.alerts());
+    }
+
+    private static Table table(List<ServiceStatus> services, boolean withProject) {
+        Table table = new Table(List.of("SERVICE", "STATE", "HEALTH", "PID", "UPTIME", "RESTARTS", "DETAIL"));
+        for (ServiceStatus service : services) {
+            table.add(Arrays.<@Nullable Object>asList(
+                    (withProject ? service.project() + "/" : "") + LogRecord.label(service.id()),
+                    new Table.Cell(Values.name(service.state()), Style.of(service.state())),
+                    service.health() == Health.NONE
+                            ? null
+                            : new Table.Cell(Values.name(service.health()), Style.of(service.health())),
+                    service.pid(),
+                    service.uptimeSeconds() == null
+                            ? null
+                            : Durations.roughly(Duration.ofSeconds(service.uptimeSeconds())),
+                    service.restarts(),
+                    detail(service)));
+        }
+        return table;
+    }
+
+    private static String detail(ServiceStatus service) {
+        StringJoiner detail = new StringJoiner("; ");
+        if (service.reason() != null) {
+            detail.add(service.reason());
+        } else if (service.restarts() > 0 && service.exitCode() != null) {
+            detail.add("last exit code " + service.exitCode());
+        }
+        if (service.lostLogBytes() > 0) {
+            detail.add(service.lostLogBytes() + " bytes of logs lost");
+        }
+        return detail.toString();
+    }
+}

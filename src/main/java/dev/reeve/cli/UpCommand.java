@@ -1,0 +1,101 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.LocalHost;
+import dev.reeve.api.Outcome;
+import dev.reeve.lifecycle.Plan;
+import dev.reeve.manifest.Manifest;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "up",
+        description = {
+            "Start the project, or apply what changed in its manifest.",
+            "Returns when every service is ready. Starts the agent if need be."
+        },
+        footer = """
+
+                Examples:
+                  reeve up                          Everything in the nearest manifest
+                  reeve up web                      One service and what it depends on
+                  reeve up --dry-run                What would change, and why
+                  reeve up -f base.yaml -f dev.yaml --attach""")
+final class UpCommand extends ChangeVerb {
+    @Parameters(paramLabel = "SERVICE", description = "Only these, and what they depend on.")
+    List<String> services = new ArrayList<>();
+
+    @Option(names = "--dry-run", order = 1, description = "Show the plan, and change nothing.")
+    boolean dryRun;
+
+    @Option(names = "--attach", order = 2, description = "Stay and show the logs. Ctrl-C stops the services.")
+    boolean attach;
+
+    @Option(names = "--no-wait", order = 3, description = "Return once the change is stored.")
+    boolean noWait;
+
+    /** What Compose's users type from habit. It is what {@code up} does anyway. */
+    @Option(
+            names = {"-d", "--detach", "--wait"},
+            hidden = true)
+    boolean detach;
+
+    @Override
+    int run(Context context) throws IOException, InterruptedException {
+        if (attach && (dryRun || noWait || json || detach)) {
+            throw new InvalidValueException("--attach goes with none of --dry-run, --no-wait, --json and --detach.");
+        }
+        Project loaded = new Manifest(project.request(context.caller()), new LocalHost()).project(services);
+        context.console().problems(loaded.warnings());
+        warnOfOtherNames(context, loaded);
+        if (dryRun) {
+            return showPlan(
+                    context,
+                    context.agent().up(loaded, services.isEmpty(), AgentApi.Mode.DRY_RUN, AgentApi.Progress.NONE));
+        }
+        if (attach) {
+            return new Attachment(context, loaded, services.isEmpty()).run();
+        }
+        Outcome outcome = context.agent().up(loaded, services.isEmpty(), mode(noWait), new ProgressView(context));
+        boolean unchanged = outcome.plan().stream().allMatch(step -> step.action() == Plan.Action.KEEP);
+        return conclude(context, outcome, tally(outcome) + (unchanged ? "; nothing changed" : ""));
+    }
+
+    /** After a change of {@code name:}, the old project would otherwise go on unnoticed. */
+    private void warnOfOtherNames(Context context, Project loaded) throws InterruptedException {
+        List<String> names = ProjectFinder.namesOf(context.agent().projects(), loaded.manifest()::equals);
+        if (!names.isEmpty()
+                && !names.contains(loaded.name())
+                && project.request(context.caller()).project() == null) {
+            context.console()
+                    .warn("This manifest also runs as " + Values.some(names) + ". End that with `reeve down -p "
+                            + names.getFirst() + "`.");
+        }
+    }
+
+    private int showPlan(Context context, Outcome outcome) {
+        if (json) {
+            context.console().json(outcome);
+            return 0;
+        }
+        Table table = new Table(List.of("SERVICE", "ACTION", "WHY"));
+        for (Plan.Step step : outcome.plan()) {
+            String colour = switch (step.action()) {
+                case CREATE, START -> Style.GREEN;
+                case RESTART, UPDATE -> Style.YELLOW;
+                case STOP, REMOVE -> Style.RED;
+                case KEEP -> Style.DIM;
+            };
+            table.add(List.of(step.service(), new Table.Cell(Values.name(step.action()), colour), step.reason()));
+        }
+        table.print(context.console());
+        return 0;
+    }
+}

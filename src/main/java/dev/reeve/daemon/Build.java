@@ -1,0 +1,46 @@
+package dev.reeve.daemon;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The immutable folder that this program runs from. */
+public record Build(Path folder) {
+    public static Build current() {
+        String folder = System.getProperty("reeve.build");
+        if (folder == null) {
+            throw new DaemonException("Reeve must be started through its launcher, ./reeve.");
+        }
+        return new Build(Path.of(folder));
+    }
+
+    public static String version() {
+        return requireNonNullElse(Build.class.getPackage().getImplementationVersion(), "unreleased");
+    }
+
+    /** Differs between any two builds of different sources. */
+    public String id() {
+        return folder.getFileName().toString();
+    }
+
+    public Path shim() {
+        return folder.resolve("reeve-shim");
+    }
+
+    public Path client() {
+        return folder.resolve("reeve-client");
+    }
+
+    /** The command that runs Reeve in a new JVM. */
+    public List<String> java(List<String> arguments) {
+        List<String> command = new ArrayList<>(List.of(
+                folder.resolve("java").toString(),
+                "@" + folder.resolve("java.options"),
+                "-Dreeve.build=" + folder,
+                "dev.reeve.Main"));
+        command.addAll(arguments);
+        return command;
+    }
+}

@@ -1,0 +1,177 @@
+package dev.reeve.daemon;
+
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.FileLocks;
+import dev.reeve.linux.ProcessId;
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.spec.Signal;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.function.Predicate;
+
+/** Starts, stops and looks at a daemon from another process. Starts and stops take turns, under a kernel lock. */
+public final class DaemonControl {
+    private static final Duration START_TIMEOUT = Duration.ofSeconds(30);
+    private static final Duration HEALTH_TIMEOUT = Duration.ofSeconds(5);
+    private static final Duration STOP_GRACE = Duration.ofSeconds(5);
+    private static final Duration KILL_TIMEOUT = Duration.ofSeconds(10);
+    private static final Duration TURN_TIMEOUT = Duration.ofMinutes(2);
+    private static final Duration POLL_PAUSE = Duration.ofMillis(10);
+
+    /** Returns the daemon's answer, or throws if it is not healthy. */
+    public interface HealthProbe {
+        String ask(Duration timeout) throws IOException, InterruptedException;
+    }
+
+    /** {@code replaced} is the PID of a daemon that had to make way. */
+    public record Started(DaemonStatus.Healthy daemon, boolean alreadyRunning, OptionalInt replaced) {}
+
+    private final DaemonFiles files;
+    private final Path shim;
+    private final HealthProbe probe;
+
+    public DaemonControl(DaemonFiles files, Path shim, HealthProbe probe) {
+        this.files = files;
+        this.shim = shim;
+        this.probe = probe;
+    }
+
+    public DaemonStatus status() throws IOException, InterruptedException {
+        OptionalInt holder = FileLocks.holder(files.lock());
+        if (holder.isEmpty()) {
+            return new DaemonStatus.NotRunning(Files.exists(files.pid())
+                    && Files.getLastModifiedTime(files.pid()).toInstant().isAfter(Self.bootTime()));
+        }
+        try {
+            return new DaemonStatus.Healthy(holder.getAsInt(), probe.ask(HEALTH_TIMEOUT));
+        } catch (IOException failure) {
+            return FileLocks.holder(files.lock()).equals(holder)
+                    ? new DaemonStatus.Unhealthy(holder.getAsInt(), Errno.reason(failure))
+                    : status();
+        }
+    }
+
+    /** As {@link #status}, after any start or stop that is under way. */
+    public DaemonStatus settledStatus() throws IOException, InterruptedException {
+        if (Files.notExists(files.lock())) {
+            return new DaemonStatus.NotRunning(false);
+        }
+        try (FileChannel _ = takeTurn()) {
+            return statusOnceStarted();
+        }
+    }
+
+    /** Leaves a healthy daemon that {@code suits}. Replaces any other. */
+    public Started start(List<String> command, Map<String, String> environment, Predicate<String> suits)
+            throws IOException, InterruptedException {
+        files.createFolders();
+        try (FileChannel _ = takeTurn()) {
+            if (statusOnceStarted() instanceof DaemonStatus.Healthy healthy && suits.test(healthy.answer())) {
+                return new Started(healthy, true, OptionalInt.empty());
+            }
+            OptionalInt replaced = terminate();
+            Detachment.launch(files, shim, command, environment, START_TIMEOUT);
+            return switch (status()) {
+                case DaemonStatus.Healthy healthy -> new Started(healthy, false, replaced);
+                case DaemonStatus.Unhealthy unhealthy ->
+                    throw new DaemonException("The " + files.name() + " started but is not healthy: "
+                            + unhealthy.reason() + ". See " + files.log() + ".");
+                case DaemonStatus.NotRunning _ ->
+                    throw new DaemonException(
+                            "The " + files.name() + " exited just after it started. See " + files.log() + ".");
+            };
+        }
+    }
+
+    /** Returns the PID that was stopped, if any ran. */
+    public OptionalInt stop() throws IOException, InterruptedException {
+        if (Files.notExists(files.lock())) {
+            return terminate();
+        }
+        try (FileChannel _ = takeTurn()) {
+            return terminate();
+        }
+    }
+
+    /** A daemon that someone else launched holds its lock a moment before it listens. */
+    private DaemonStatus statusOnceStarted() throws IOException, InterruptedException {
+        DaemonStatus status = status();
+        while (status instanceof DaemonStatus.Unhealthy unhealthy
+                && Files.notExists(files.pid())
+                && isYoung(unhealthy.pid())) {
+            Thread.sleep(POLL_PAUSE);
+            status = status();
+        }
+        return status instanceof DaemonStatus.Unhealthy unhealthy && wroteItsPidJustNow(unhealthy) ? status() : status;
+    }
+
+    private boolean wroteItsPidJustNow(DaemonStatus.Unhealthy daemon) throws IOException {
+        return isYoung(daemon.pid())
+                && Files.exists(files.pid())
+                && Files.getLastModifiedTime(files.pid())
+                        .toInstant()
+                        .isAfter(Instant.now().minusSeconds(1));
+    }
+
+    private static boolean isYoung(int pid) {
+        return ProcessHandle.of(pid)
+                .flatMap(process -> process.info().startInstant())
+                .filter(started ->
+                        Duration.between(started, Instant.now()).abs().compareTo(START_TIMEOUT) < 0)
+                .isPresent();
+    }
+
+    private OptionalInt terminate() throws IOException, InterruptedException {
+        OptionalInt holder = FileLocks.holder(files.lock());
+        if (holder.isPresent() && holder.getAsInt() <= 0) {
+            throw new DaemonException("The " + files.name() + " that holds " + files.lock()
+                    + " runs in another PID namespace. Stop it from there.");
+        }
+        Optional<ProcessId> daemon = holder.stream().boxed().findFirst().flatMap(ProcessId::of);
+        // Asked again, so that the process that was identified is known to be the holder.
+        if (daemon.isPresent() && FileLocks.holder(files.lock()).equals(holder)) {
+            if (!signalAndAwait(daemon.get(), Signal.TERM, STOP_GRACE)
+                    && !signalAndAwait(daemon.get(), Signal.KILL, KILL_TIMEOUT)) {
+                throw new DaemonException("The " + files.name() + " (PID "
+                        + daemon.get().pid() + ") outlived SIGKILL. It may be waiting for a disk.");
+            }
+        }
+        Files.deleteIfExists(files.pid());
+        return holder;
+    }
+
+    private static boolean signalAndAwait(ProcessId daemon, Signal signal, Duration timeout)
+            throws IOException, InterruptedException {
+        daemon.signal(signal.number());
+        long deadline = Self.monotonicMillis() + timeout.toMillis();
+        while (daemon.isAlive() && Self.monotonicMillis() < deadline) {
+            Thread.sleep(POLL_PAUSE);
+        }
+        return !daemon.isAlive();
+    }
+
+    private FileChannel takeTurn() throws IOException, InterruptedException {
+        Path file = files.lock().resolveSibling(files.name() + ".control.lock");
+        FileChannel turn = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+        long deadline = Self.monotonicMillis() + TURN_TIMEOUT.toMillis();
+        while (turn.tryLock() == null) {
+            if (Self.monotonicMillis() >= deadline) {
+                turn.close();
+                throw new DaemonException(
+                        "Another command (PID " + FileLocks.holder(file).orElse(0)
+                                + ") is still starting or stopping the " + files.name() + ".");
+            }
+            Thread.sleep(POLL_PAUSE);
+        }
+        return turn;
+    }
+}

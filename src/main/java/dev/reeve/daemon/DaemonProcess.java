@@ -1,0 +1,96 @@
+package dev.reeve.daemon;
+
+import dev.reeve.linux.Descriptor;
+import dev.reeve.linux.FileLocks;
+import dev.reeve.linux.Self;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.Optional;
+
+/** A daemon's own side: its lock, its PID file, its word to the parent, and its log. */
+public final class DaemonProcess implements Closeable {
+    static final String READY = "ready";
+
+    private static final Descriptor READY_PIPE = new Descriptor(3);
+    private static final long MAX_LOG_BYTES = 10 << 20;
+
+    private final DaemonFiles files;
+    private final FileChannel lock;
+    private final Object lockIdentity;
+
+    private DaemonProcess(DaemonFiles files, FileChannel lock) throws IOException {
+        this.files = files;
+        this.lock = lock;
+        this.lockIdentity = identity(files.lock());
+    }
+
+    /** Becomes the one daemon of these files, for as long as this process lives. */
+    public static DaemonProcess claim(DaemonFiles files) throws IOException {
+        Self.makeFilesPrivate();
+        files.createFolders();
+        FileChannel lock = FileChannel.open(files.lock(), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+        if (lock.tryLock() == null) {
+            lock.close();
+            throw new DaemonException("The " + files.name() + " is already running (PID "
+                    + FileLocks.holder(files.lock()).orElse(0) + ").");
+        }
+        Files.deleteIfExists(files.pid());
+        return new DaemonProcess(files, lock);
+    }
+
+    /** Call once the daemon listens. */
+    public void writePidFile() throws IOException {
+        Path draft = files.pid().resolveSibling(files.pid().getFileName() + ".new");
+        Files.writeString(draft, ProcessHandle.current().pid() + "\n");
+        Files.move(draft, files.pid(), StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    /** For a daemon that {@link DaemonControl} started: says that it is ready, or else why it will exit. */
+    public static void tellParent(Optional<String> failure) {
+        try (READY_PIPE) {
+            READY_PIPE.write(failure.orElse(READY).replace('\n', ' ') + "\n");
+        } catch (IOException parentGone) {
+            // The daemon does not depend on whoever started it.
+        }
+    }
+
+    /** False once the lock file was deleted, after which a second daemon could start. */
+    public boolean holdsLock() {
+        try {
+            return identity(files.lock()).equals(lockIdentity);
+        } catch (IOException failure) {
+            return !(failure instanceof NoSuchFileException);
+        }
+    }
+
+    /** Copies and truncates, because the log is this process's own stdout and stderr, open for appending. */
+    public void rotateLog() throws IOException {
+        if (Files.exists(files.log()) && Files.size(files.log()) > MAX_LOG_BYTES) {
+            synchronized (System.err) {
+                Files.copy(
+                        files.log(),
+                        files.log().resolveSibling(files.log().getFileName() + ".1"),
+                        StandardCopyOption.REPLACE_EXISTING);
+                Files.write(files.log(), new byte[0]);
+            }
+        }
+    }
+
+    private static Object identity(Path file) throws IOException {
+        return Files.readAttributes(file, BasicFileAttributes.class).fileKey();
+    }
+
+    @Override
+    public void close() throws IOException {
+        try (lock) {
+            Files.deleteIfExists(files.pid());
+        }
+    }
+}

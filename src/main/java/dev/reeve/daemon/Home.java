@@ -1,0 +1,68 @@
+package dev.reeve.daemon;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * The folders of one installation: under {@code REEVE_HOME} if that is set, the system's for root, and otherwise the
+ * user's XDG folders. The thin client has its own copy of the rule for {@code sockets}.
+ *
+ * @param sockets apart from {@code run} for a user, whose runtime folder vanishes at logout and is unknown to cron
+ * @param settings the variables that lead another process to these same folders
+ */
+public record Home(Path run, Path sockets, Path state, Path log, Map<String, String> settings) {
+    public static Home of(Map<String, String> environment, Path directory, int uid) {
+        String named = environment.getOrDefault("REEVE_HOME", "");
+        if (!named.isEmpty()) {
+            Path home = directory.resolve(named);
+            return new Home(
+                    home.resolve("run"),
+                    home.resolve("run"),
+                    home.resolve("state"),
+                    home.resolve("log"),
+                    Map.of("REEVE_HOME", home.toString()));
+        }
+        if (uid == 0) {
+            return new Home(
+                    Path.of("/run/reeve"),
+                    Path.of("/run/reeve"),
+                    Path.of("/var/lib/reeve"),
+                    Path.of("/var/log/reeve"),
+                    Map.of());
+        }
+        Path states = absolute(environment, "XDG_STATE_HOME")
+                .or(() -> absolute(environment, "HOME").map(home -> home.resolve(".local/state")))
+                .orElseThrow(() -> new DaemonException(
+                        "Neither HOME nor REEVE_HOME is set, so Reeve has no folder for its files."));
+        Map<String, String> settings = new HashMap<>(Map.of("XDG_STATE_HOME", states.toString()));
+        // After su, the variable may still name another user's folder.
+        Optional<Path> runtime = absolute(environment, "XDG_RUNTIME_DIR").filter(Files::isWritable);
+        runtime.ifPresent(folder -> settings.put("XDG_RUNTIME_DIR", folder.toString()));
+        Path state = states.resolve("reeve");
+        return new Home(
+                runtime.map(folder -> folder.resolve("reeve")).orElse(state.resolve("run")),
+                state.resolve("run"),
+                state,
+                state.resolve("log"),
+                settings);
+    }
+
+    /** The lock lies with the state that it guards, where no logout or cleaner removes it. */
+    public DaemonFiles daemon(String name) {
+        return new DaemonFiles(
+                name, state.resolve(name + ".lock"), run.resolve(name + ".pid"), log.resolve(name + ".log"));
+    }
+
+    public Path agentSocket() {
+        return sockets.resolve("agent.sock");
+    }
+
+    private static Optional<Path> absolute(Map<String, String> environment, String name) {
+        return Optional.ofNullable(environment.get(name))
+                .filter(value -> value.startsWith("/"))
+                .map(Path::of);
+    }
+}

@@ -1,0 +1,83 @@
+package dev.reeve.health;
+
+import dev.reeve.manifest.spec.Probe;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.Socket;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
+import javax.net.ssl.HttpsURLConnection;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.TrustManager;
+import javax.net.ssl.TrustManagerFactory;
+import javax.net.ssl.X509ExtendedTrustManager;
+
+/** Tells an HTTPS probe which certificates to accept. */
+final class Certificates {
+    private Certificates() {}
+
+    static void apply(Probe.Trust trust, HttpsURLConnection connection) throws IOException {
+        try {
+            if (trust.insecure()) {
+                use(new TrustManager[] {new TrustAll()}, connection);
+            } else if (trust.caFile() != null) {
+                use(authorities(Path.of(trust.caFile())), connection);
+            }
+        } catch (GeneralSecurityException unusable) {
+            throw new IOException("cannot use ca_file: " + unusable.getMessage(), unusable);
+        }
+    }
+
+    private static void use(TrustManager[] managers, HttpsURLConnection connection) throws GeneralSecurityException {
+        SSLContext context = SSLContext.getInstance("TLS");
+        context.init(null, managers, null);
+        connection.setSSLSocketFactory(context.getSocketFactory());
+    }
+
+    /** Read for each probe, so that a renewed file is seen. */
+    private static TrustManager[] authorities(Path file) throws IOException, GeneralSecurityException {
+        KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
+        store.load(null, null);
+        try (InputStream pem = new FileInputStream(file.toFile())) {
+            for (Certificate certificate :
+                    CertificateFactory.getInstance("X.509").generateCertificates(pem)) {
+                store.setCertificateEntry("authority" + store.size(), certificate);
+            }
+        }
+        TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+        factory.init(store);
+        return factory.getTrustManagers();
+    }
+
+    /** For {@code insecure: true}. As an extended manager it also takes over, and so skips, the check of the name. */
+    private static final class TrustAll extends X509ExtendedTrustManager {
+        @Override
+        public void checkServerTrusted(X509Certificate[] chain, String type) {}
+
+        @Override
+        public void checkServerTrusted(X509Certificate[] chain, String type, Socket socket) {}
+
+        @Override
+        public void checkServerTrusted(X509Certificate[] chain, String type, SSLEngine engine) {}
+
+        @Override
+        public void checkClientTrusted(X509Certificate[] chain, String type) {}
+
+        @Override
+        public void checkClientTrusted(X509Certificate[] chain, String type, Socket socket) {}
+
+        @Override
+        public void checkClientTrusted(X509Certificate[] chain, String type, SSLEngine engine) {}
+
+        @Override
+        public X509Certificate[] getAcceptedIssuers() {
+            return new X509Certificate[0];
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package dev.reeve.linux;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Finds the folders of the cgroups that this process is in. */
+final class CgroupMounts {
+    static final String UNIFIED = "";
+
+    private static final Pattern ESCAPE = Pattern.compile("\\\\([0-7]{3})");
+
+    private CgroupMounts() {}
+
+    /** In the v1 hierarchy that has {@code controller}, or with {@link #UNIFIED} in the v2 one. */
+    static Optional<Path> own(String controller) throws IOException {
+        Optional<Path> cgroup = lines("/proc/self/cgroup")
+                .map(line -> line.split(":", 3))
+                .filter(fields -> List.of(fields[1].split(",", -1)).contains(controller))
+                .map(fields -> Path.of(fields[2]))
+                .filter(path -> path.equals(path.normalize()) && !path.startsWith("/.."))
+                .findFirst();
+        if (cgroup.isEmpty()) {
+            return Optional.empty();
+        }
+        // A later mount may hide an earlier one, so only a folder that is really there counts.
+        return lines("/proc/self/mountinfo")
+                .flatMap(line -> within(line, controller, cgroup.get()).stream())
+                .filter(folder -> Files.exists(folder.resolve("cgroup.procs")))
+                .findFirst();
+    }
+
+    private static Optional<Path> within(String mount, String controller, Path cgroup) {
+        String[] halves = mount.split(" - ", 2);
+        String[] place = halves[0].split(" ", -1);
+        String[] kind = halves[1].split(" ", -1);
+        boolean matches = controller.equals(UNIFIED)
+                ? kind[0].equals("cgroup2")
+                : kind[0].equals("cgroup") && List.of(kind[2].split(",", -1)).contains(controller);
+        if (!matches || !cgroup.startsWith(unescape(place[3]))) {
+            return Optional.empty();
+        }
+        return Optional.of(unescape(place[4]).resolve(unescape(place[3]).relativize(cgroup)));
+    }
+
+    private static Path unescape(String path) {
+        return Path.of(ESCAPE.matcher(path)
+                .replaceAll(
+                        octal -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(octal.group(1), 8)))));
+    }
+
+    private static Stream<String> lines(String file) throws IOException {
+        return new String(Files.readAllBytes(Path.of(file)), UTF_8).lines();
+    }
+}

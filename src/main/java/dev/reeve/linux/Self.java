@@ -1,0 +1,79 @@
+package dev.reeve.linux;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.foreign.Arena;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+
+/** This process, and the kernel that it runs on. */
+public final class Self {
+    private Self() {}
+
+    /** The effective user's id, which owns the process's folder in {@code /proc}. */
+    public static int uid() {
+        return id("unix:uid");
+    }
+
+    public static int gid() {
+        return id("unix:gid");
+    }
+
+    private static int id(String attribute) {
+        try {
+            return (Integer) Files.getAttribute(Path.of("/proc/self"), attribute);
+        } catch (IOException failure) {
+            throw new UncheckedIOException("Reeve needs /proc to be mounted", failure);
+        }
+    }
+
+    public static String bootId() throws IOException {
+        return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
+    }
+
+    /** When the machine started, by the wall clock. */
+    public static Instant bootTime() throws IOException {
+        double uptimeSeconds =
+                Double.parseDouble(Files.readString(Path.of("/proc/uptime")).split(" ", 2)[0]);
+        return Instant.now().minusMillis(Math.round(uptimeSeconds * 1000));
+    }
+
+    /** {@code CLOCK_MONOTONIC}, which is what {@code nanoTime} reads on Linux, and what the shim does. */
+    public static long monotonicMillis() {
+        return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
+    }
+
+    public static boolean isTerminal(int descriptor) {
+        return (int) Libc.word("isatty", descriptor) == 1;
+    }
+
+    /** Keeps what this process creates from other users. */
+    public static void makeFilesPrivate() {
+        Libc.word("umask", 077);
+    }
+
+    /** Hands the C heap's free pages back to the kernel, where the C library can. */
+    public static void trimNativeHeap() {
+        if (Libc.has("malloc_trim")) {
+            Libc.word("malloc_trim", 0);
+        }
+    }
+
+    /** Replaces this process. Returns only by throwing. */
+    public static void exec(List<String> command, Map<String, String> environment) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
+            List<String> variables = environment.entrySet().stream()
+                    .map(variable -> variable.getKey() + "=" + variable.getValue())
+                    .toList();
+            Libc.call(
+                    "execve",
+                    arena.allocateFrom(command.getFirst()).address(),
+                    Libc.texts(arena, command),
+                    Libc.texts(arena, variables));
+        }
+    }
+}

@@ -1,0 +1,126 @@
+package dev.reeve.logs;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.linux.Self;
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Queue;
+import java.util.Set;
+
+/** Several instances' logs as one, by time. Its only buffer is the files: a slow reader falls behind in them. */
+public final class MergedLog implements Closeable {
+    private static final Duration SURVEY_PAUSE = Duration.ofMillis(500);
+
+    /** The instances to read. A follower asks again now and then, and so takes in new ones. */
+    public interface Sources {
+        Collection<InstanceId> get() throws IOException, InterruptedException;
+    }
+
+    private record Head(LogEntry entry, Selection selection) {}
+
+    private final LogFolders folders;
+    private final Feed<LogEntry> feed;
+    private final Map<InstanceId, Selection> selections = new HashMap<>();
+
+    private MergedLog(LogFolders folders, Feed<LogEntry> feed) {
+        this.folders = folders;
+        this.feed = feed;
+    }
+
+    /** When following, returns only by throwing. */
+    public static void read(LogFolders folders, Sources sources, LogQuery query, Feed<LogEntry> feed)
+            throws IOException, InterruptedException {
+        Instant began = Instant.now();
+        try (MergedLog log = new MergedLog(folders, feed)) {
+            log.open(sources.get(), query);
+            log.drain(log.selections.keySet());
+            if (query.follow()) {
+                log.follow(sources, new LogQuery(LogQuery.ALL, began, query.level(), true));
+            }
+        }
+    }
+
+    private void open(Collection<InstanceId> sources, LogQuery asked) throws IOException {
+        for (InstanceId source : sources) {
+            if (!selections.containsKey(source)) {
+                selections.put(source, Selection.open(source, folders.of(source), asked));
+            }
+        }
+    }
+
+    private void follow(Sources sources, LogQuery forNewcomers) throws IOException, InterruptedException {
+        Set<InstanceId> lively = new HashSet<>(selections.keySet());
+        long surveyAt = 0;
+        try (FolderWatch watch = new FolderWatch()) {
+            while (true) {
+                Set<InstanceId> changed =
+                        watch.awaitChanges(Duration.ofMillis(Math.max(0, surveyAt - Self.monotonicMillis())));
+                if (Self.monotonicMillis() >= surveyAt) {
+                    surveyAt = Self.monotonicMillis() + SURVEY_PAUSE.toMillis();
+                    open(sources.get(), forNewcomers);
+                    survey(watch, lively, changed);
+                    lively.clear();
+                }
+                for (InstanceId source : changed) {
+                    if (selection(source).reader().catchUp()) {
+                        lively.add(source);
+                    }
+                }
+                drain(changed);
+            }
+        }
+    }
+
+    /** Looks at folders that are not watched, and lets out the unfinished lines of those that have gone quiet. */
+    private void survey(FolderWatch watch, Set<InstanceId> lively, Set<InstanceId> changed) {
+        for (InstanceId source : selections.keySet()) {
+            boolean quiet = !lively.contains(source) && !changed.contains(source);
+            boolean released = quiet && selection(source).reader().release();
+            if (!watch.watch(source, folders.of(source)) || released) {
+                changed.add(source);
+            }
+        }
+    }
+
+    private void drain(Collection<InstanceId> sources) throws IOException {
+        Queue<Head> heads = new PriorityQueue<>(
+                Comparator.<Head, Instant>comparing(head -> head.entry().time())
+                        .thenComparing(head -> head.entry().source()));
+        for (InstanceId source : sources) {
+            offer(heads, selection(source));
+        }
+        for (Head head = heads.poll(); head != null; head = heads.poll()) {
+            feed.accept(head.entry());
+            offer(heads, head.selection());
+        }
+        feed.caughtUp();
+    }
+
+    private static void offer(Queue<Head> heads, Selection selection) throws IOException {
+        LogEntry entry = selection.next();
+        if (entry != null) {
+            heads.add(new Head(entry, selection));
+        }
+    }
+
+    private Selection selection(InstanceId source) {
+        return requireNonNull(selections.get(source));
+    }
+
+    @Override
+    public void close() throws IOException {
+        for (Selection selection : selections.values()) {
+            selection.close();
+        }
+    }
+}

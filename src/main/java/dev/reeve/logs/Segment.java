@@ -1,0 +1,162 @@
+package dev.reeve.logs;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.reeve.linux.Folders;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** One log file and its index, held open, so that rotation cannot take them from a reader. See docs/formats.md. */
+final class Segment implements Closeable {
+    private static final Pattern INDEX_NAME = Pattern.compile("(\\d{13,18})\\.idx");
+    private static final String MAGIC = "REEVIDX";
+    private static final char VERSION = '1';
+    private static final int ENTRY_BYTES = 16; // and the header's
+    private static final int DATA_WINDOW_BYTES = 32 << 10;
+    private static final int INDEX_WINDOW_BYTES = 4 << 10;
+
+    /** An entry of the index. It covers the bytes from {@code offset} to the next entry's. */
+    record Span(long value, long offset, int run, int kind) {
+        static final int STDERR = 2;
+        static final int LOST = 3;
+        static final int END = 4;
+
+        Instant time() {
+            return Instant.EPOCH.plus(value, ChronoUnit.MICROS);
+        }
+    }
+
+    private final long number;
+    private final long base;
+    private final FileWindow index;
+    private final FileWindow data;
+
+    private Segment(long number, long base, FileWindow index, FileWindow data) {
+        this.number = number;
+        this.base = base;
+        this.index = index;
+        this.data = data;
+    }
+
+    /** Oldest first. */
+    static List<Long> numbers(Path folder) throws IOException {
+        return Folders.list(folder).stream()
+                .map(file -> INDEX_NAME.matcher(file.getFileName().toString()))
+                .filter(Matcher::matches)
+                .map(name -> Long.valueOf(name.group(1)))
+                .sorted()
+                .toList();
+    }
+
+    /** Empty if it is gone, or not yet whole. */
+    static Optional<Segment> open(Path folder, long number) throws IOException {
+        Path indexFile = folder.resolve(String.format(Locale.ROOT, "%013d.idx", number));
+        FileWindow index = FileWindow.open(indexFile, INDEX_WINDOW_BYTES);
+        if (index == null) {
+            return Optional.empty();
+        }
+        FileWindow data = null;
+        try {
+            ByteBuffer header = index.read(0, ENTRY_BYTES);
+            if (header.remaining() == ENTRY_BYTES && isKnown(header, indexFile)) {
+                data = openData(folder, number, indexFile);
+            }
+            return data == null
+                    ? Optional.empty()
+                    : Optional.of(new Segment(number, header.getLong(Long.BYTES), index, data));
+        } finally {
+            if (data == null) {
+                index.close();
+            }
+        }
+    }
+
+    private static boolean isKnown(ByteBuffer header, Path file) throws IOException {
+        String magic = ISO_8859_1.decode(header.slice(0, Long.BYTES)).toString();
+        if (magic.startsWith(MAGIC) && magic.charAt(MAGIC.length()) != VERSION) {
+            throw new IOException(file + " was written by a newer Reeve. Use that version");
+        }
+        return magic.startsWith(MAGIC);
+    }
+
+    /** The current log is this segment's if, after it was opened, the segment is neither sealed nor deleted. */
+    private static @Nullable FileWindow openData(Path folder, long number, Path indexFile) throws IOException {
+        FileWindow current = FileWindow.open(folder.resolve("current.log"), DATA_WINDOW_BYTES);
+        boolean ours = false;
+        try {
+            FileWindow sealed =
+                    FileWindow.open(folder.resolve(String.format(Locale.ROOT, "%013d.log", number)), DATA_WINDOW_BYTES);
+            ours = sealed == null && Files.exists(indexFile);
+            return ours ? current : sealed;
+        } finally {
+            if (current != null && !ours) {
+                current.close();
+            }
+        }
+    }
+
+    long number() {
+        return number;
+    }
+
+    /** How many bytes all earlier segments held. */
+    long base() {
+        return base;
+    }
+
+    long size() throws IOException {
+        return data.size();
+    }
+
+    /** From {@code offset}, as much as is at hand, short of {@code limit}. */
+    ByteBuffer bytes(long offset, long limit) throws IOException {
+        return data.read(offset, (int) Math.min(limit - offset, DATA_WINDOW_BYTES));
+    }
+
+    /** Null past the last. */
+    @Nullable
+    Span span(long position) throws IOException {
+        ByteBuffer entry = index.read((position + 1) * ENTRY_BYTES, ENTRY_BYTES);
+        if (entry.remaining() < ENTRY_BYTES) {
+            return null;
+        }
+        long value = entry.getLong();
+        long offset = Integer.toUnsignedLong(entry.getInt());
+        int runAndKind = entry.getInt();
+        return new Span(value, offset, runAndKind >>> 8, runAndKind & 0xff);
+    }
+
+    /** The position of the span that covers {@code offset}. */
+    long spanAt(long offset) throws IOException {
+        long low = 0;
+        long high = index.size() / ENTRY_BYTES - 2;
+        while (low < high) {
+            long middle = (low + high + 1) >>> 1;
+            Span span = span(middle);
+            if (span != null && span.offset() <= offset) {
+                low = middle;
+            } else {
+                high = middle - 1;
+            }
+        }
+        return low;
+    }
+
+    @Override
+    public void close() throws IOException {
+        try (index) {
+            data.close();
+        }
+    }
+}

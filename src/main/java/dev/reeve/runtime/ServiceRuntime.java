@@ -1,0 +1,37 @@
+package dev.reeve.runtime;
+
+import dev.reeve.lifecycle.Effect;
+import dev.reeve.lifecycle.Found;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.manifest.spec.CommandLine;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Signal;
+import java.io.IOException;
+import java.util.List;
+
+/**
+ * Runs instances so that they outlive the agent. What becomes of a run is told as {@link Report}s, in order, of which the
+ * last is always {@link Report.Ended}.
+ */
+public interface ServiceRuntime {
+    /** Finds the latest run of every instance that earlier agents left, and goes on reporting on those that live. */
+    List<Found> recover() throws IOException;
+
+    /** Returns at once. The instance's previous run must have ended. */
+    void start(Effect.Launch launch);
+
+    /** Asks all of a run's processes to end, and kills them after the grace period. Returns at once; safe to repeat. */
+    void stop(InstanceId id, long run);
+
+    /** Sends a signal to the run's main process, if it still lives. */
+    void signal(InstanceId id, long run, Signal signal);
+
+    /** Runs a short command as the instance would. None of its processes is left when this returns or is interrupted. */
+    CommandResult exec(InstanceId id, ServiceSpec spec, CommandLine command) throws IOException, InterruptedException;
+
+    /** Removes what the instance has on the machine, other than its logs. Its last run must have ended. */
+    void destroy(InstanceId id) throws IOException;
+
+    /** {@code output} is the beginning of what the command wrote to either stream. */
+    record CommandResult(int code, String output) {}
+}

@@ -1,0 +1,54 @@
+package dev.reeve.runtime.process;
+
+import dev.reeve.linux.Cgroup;
+import dev.reeve.manifest.spec.Signal;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+
+/**
+ * What the agent writes down before it launches a run: all that a later agent needs to adopt it or clear it away.
+ *
+ * @param token random; it is in the environment of the run's processes
+ * @param program the command's first word, and {@code workingDir} its folder, to explain a launch that fails
+ */
+record RunNote(
+        long run,
+        long revision,
+        String bootId,
+        String token,
+        Optional<Cgroup> cgroup,
+        Signal stopSignal,
+        Duration stopGrace,
+        String program,
+        String workingDir) {
+    static RunNote parse(String text) {
+        Pairs pairs = Pairs.parse(text, "\0");
+        return new RunNote(
+                pairs.number("run"),
+                pairs.number("revision"),
+                pairs.text("boot"),
+                pairs.text("token"),
+                Optional.of(pairs.text("cgroup"))
+                        .filter(path -> !path.isEmpty())
+                        .map(path -> new Cgroup(Path.of(path))),
+                new Signal((int) pairs.number("stop_signal")),
+                Duration.ofMillis(pairs.number("stop_grace_ms")),
+                pairs.text("program"),
+                pairs.text("working_dir"));
+    }
+
+    String format() {
+        return String.join(
+                "\0",
+                "run=" + run,
+                "revision=" + revision,
+                "boot=" + bootId,
+                "token=" + token,
+                "cgroup=" + cgroup.map(group -> group.folder().toString()).orElse(""),
+                "stop_signal=" + stopSignal.number(),
+                "stop_grace_ms=" + stopGrace.toMillis(),
+                "program=" + program,
+                "working_dir=" + workingDir);
+    }
+}

@@ -1,0 +1,166 @@
+package dev.reeve.runtime.process;
+
+import dev.reeve.lifecycle.Ending;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Report;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Folders;
+import dev.reeve.linux.UnixSockets;
+import dev.reeve.manifest.spec.Signal;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The agent's end of one run: it relays orders to the shim, and reports on the run until nothing is left of it. */
+final class ShimLink {
+    private static final Logger LOG = LoggerFactory.getLogger(ShimLink.class);
+    private static final Duration FIRST_PAUSE = Duration.ofMillis(1);
+    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
+
+    private final InstanceId id;
+    private final Path folder;
+    private final RunNote note;
+    private final String bootId;
+    private final Consumer<Report> reports;
+    private final ReentrantLock sending = new ReentrantLock();
+    private volatile @Nullable SocketChannel socket;
+    private volatile boolean stopWanted;
+
+    ShimLink(InstanceId id, Path folder, RunNote note, String bootId, Consumer<Report> reports) {
+        this.id = id;
+        this.folder = folder;
+        this.note = note;
+        this.bootId = bootId;
+        this.reports = reports;
+    }
+
+    long run() {
+        return note.run();
+    }
+
+    void stop() {
+        stopWanted = true;
+        send('T', 0);
+    }
+
+    void signal(Signal signal) {
+        send('S', signal.number());
+    }
+
+    /** Returns how the run ended, once its shim, processes and cgroup are gone. A passing failure is waited out. */
+    Ending follow() throws InterruptedException {
+        ShimStatus heard = null;
+        for (Duration pause = FIRST_PAUSE; ; pause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE))) {
+            heard = listen().orElse(heard);
+            try {
+                Optional<Ending> ending = conclude(heard);
+                if (ending.isPresent()) {
+                    return ending.get();
+                }
+            } catch (IOException failure) {
+                LOG.warn("cannot finish with run {} of {} yet: {}", note.run(), id, Errno.explain(failure));
+            }
+            Thread.sleep(pause);
+        }
+    }
+
+    /** Returns the shim's last word when it hangs up. */
+    private Optional<ShimStatus> listen() {
+        ShimStatus last = null;
+        try (SocketChannel connected = UnixSockets.connect(folder.resolve("control"))) {
+            socket = connected;
+            if (stopWanted) {
+                stop();
+            }
+            ByteBuffer line = ByteBuffer.allocate(ShimStatus.BYTES);
+            while (connected.read(line) >= 0) {
+                if (!line.hasRemaining()) {
+                    last = ShimStatus.parse(line);
+                    line.clear();
+                    last.progress(id, note).forEach(reports);
+                    if (last.is("ended")) {
+                        send('C', 0);
+                    }
+                }
+            }
+        } catch (IOException hungUp) {
+            // Whether the shim is gone, or only not listening yet, is for its lock to say.
+        }
+        socket = null;
+        return Optional.ofNullable(last);
+    }
+
+    private Optional<Ending> conclude(@Nullable ShimStatus heard) throws IOException, InterruptedException {
+        Optional<ShimStatus> last =
+                heard != null && Files.notExists(RunRecord.file(folder)) ? Optional.of(heard) : lastWord(heard);
+        if (last.isEmpty()) {
+            return Optional.empty();
+        }
+        ShimStatus status = last.get();
+        if (!note.bootId().equals(bootId)) {
+            return Optional.of(status.ending(note).orElseGet(Ending.Vanishing::new));
+        }
+        status.progress(id, note).forEach(reports);
+        boolean begun = !status.is("announced") && !status.is("withdrawn");
+        Ending ending = begun ? status.ending(note).orElseGet(Ending.Loss::new) : new Ending.Vanishing();
+        if (begun && !status.is("ended")) {
+            LOG.warn("the shim of {} died; stopping what it left", id);
+            reports.accept(new Report.Exited(id, note.run(), ending));
+            new Orphans(note, status.main()).end();
+        }
+        removeCgroup();
+        return Optional.of(ending);
+    }
+
+    /** Empty while the shim lives. */
+    private Optional<ShimStatus> lastWord(@Nullable ShimStatus heard) throws IOException {
+        Folders.createPrivate(folder);
+        try (RunRecord record = RunRecord.open(folder)) {
+            if (!record.tryLock()) {
+                return Optional.empty();
+            }
+            ShimStatus written = record.status();
+            if (written.is("announced")) {
+                record.withdraw(note, written.lostBytes());
+            }
+            return Optional.of(heard != null && heard.is("ended") ? heard : written);
+        }
+    }
+
+    private void removeCgroup() throws IOException, InterruptedException {
+        if (note.cgroup().isPresent()) {
+            try {
+                note.cgroup().get().remove();
+            } catch (FileSystemException busy) {
+                new Orphans(note, Optional.empty()).end();
+                note.cgroup().get().remove();
+            }
+        }
+    }
+
+    private void send(char order, int argument) {
+        sending.lock();
+        try {
+            SocketChannel connected = socket;
+            if (connected != null) {
+                connected.write(ByteBuffer.wrap(new byte[] {(byte) order, (byte) argument}));
+            }
+        } catch (IOException hungUp) {
+            // The listener hears of that too, and repeats a stop if it gets through again.
+        } finally {
+            sending.unlock();
+        }
+    }
+}
