@@ -82,7 +82,8 @@ class Reeve(Manager):
         return self.command("status", "-f", str(self.folder / "reeve.yaml"))
 
     def own_pids(self, service_pids: list[int]) -> list[int]:
-        return [int((self.folder / "home/run/agent.pid").read_text()), *map(parent, service_pids)]
+        agent = int((self.folder / "home/run/agent.pid").read_text())
+        return [agent, *children(agent), *map(parent, service_pids)]
 
     def stop(self) -> None:
         if self.process is not None:

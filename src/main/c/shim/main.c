@@ -10,8 +10,8 @@ int main(int count, char **arguments) {
     fill_standard_streams();
     close_from(3);
     /* NAME is for whoever reads `ps`; the request comes on stdin, out of their sight. */
-    if (count == 3 && strcmp(arguments[1], "run") == 0) {
-        return supervise();
+    if (count == 3 && strcmp(arguments[1], "spawn") == 0) {
+        return spawn(arguments);
     }
     if (count == 3 && strcmp(arguments[1], "probe") == 0) {
         return probe();
@@ -19,7 +19,7 @@ int main(int count, char **arguments) {
     if (count >= 5 && strcmp(arguments[1], "daemon") == 0) {
         return daemonize(arguments[2], atoi(arguments[3]), arguments + 4);
     }
-    fputs("usage: reeve-shim run NAME | probe NAME | daemon LOG TIMEOUT_MS COMMAND...\n"
+    fputs("usage: reeve-shim spawn NAME | probe NAME | daemon LOG TIMEOUT_MS COMMAND...\n"
           "This program is internal to Reeve.\n",
           stderr);
     return 2;

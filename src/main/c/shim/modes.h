@@ -1,9 +1,14 @@
-/* The shim's three jobs. Each returns the process's exit code. */
+/* The shim's jobs. Those that return a number return the process's exit code. */
 #ifndef REEVE_MODES_H
 #define REEVE_MODES_H
 
-/* Runs a service, detached. Returns once its control socket listens. */
-int supervise(void);
+#include "spec.h"
+
+/* Forks a detached shim for each request on stdin. `arguments` are main's; the shims show their names there. */
+int spawn(char **arguments);
+
+/* Sees a run through. Writes a byte to `listening`, and closes it, once the control socket listens. */
+void supervise(const struct spec *spec, int listening);
 
 /* Runs a short command in the foreground. All its processes die when it exits or stdin closes. */
 int probe(void);

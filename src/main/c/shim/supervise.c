@@ -220,27 +220,10 @@ static void see_through(struct run *run) {
     finish(run);
 }
 
-int supervise(void) {
-    static struct run run = {.kill_at = NEVER, .report_loss_at = NEVER};
-    const struct spec *spec = &run.spec;
-    spec_read(STDIN_FILENO, &run.spec);
-    if (!spec->instance_dir || !spec->token || !spec->log_dir || !spec->log_size || !spec->log_files) {
-        die("the launch request lacks a folder, a token or a log limit");
-    }
-    int listening[2];
-    pid_t shim = pipe2(listening, O_CLOEXEC) == 0 ? fork() : -1;
-    if (shim < 0) {
-        die("cannot fork");
-    }
-    char mark = 0;
-    if (shim > 0) {
-        close(listening[1]);
-        return read_fully(listening[0], &mark, 1) ? 0 : 1;
-    }
-    close(listening[0]);
+void supervise(const struct spec *spec, int listening) {
+    struct run run = {.spec = *spec, .kill_at = NEVER, .report_loss_at = NEVER};
     prepare(&run);
-    write_fully(listening[1], &mark, 1);
-    close(listening[1]);
+    write_fully(listening, "+", 1);
+    close(listening);
     see_through(&run);
-    return 0;
 }

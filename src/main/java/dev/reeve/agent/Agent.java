@@ -7,11 +7,14 @@ import dev.reeve.agent.http.ApiServer;
 import dev.reeve.agent.store.Store;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CommandRunner;
+import dev.reeve.api.Json;
 import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonProcess;
 import dev.reeve.daemon.Home;
 import dev.reeve.lifecycle.Found;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.Memory;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.linux.Cgroup;
 import dev.reeve.linux.Errno;
@@ -50,6 +53,8 @@ public final class Agent implements AutoCloseable {
         Home home = options.home();
         Moment began = Loop.now();
         daemon = DaemonProcess.claim(home.daemon("agent"));
+        // On a second core, while this thread opens the store and the socket.
+        Thread.ofPlatform().daemon().start(() -> Json.prepare(AgentInfo.class, Goal.class, Memory.class));
         store = Store.open(home.state().resolve("agent.db"));
         Store.Contents stored = store.load();
 

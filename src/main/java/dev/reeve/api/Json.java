@@ -3,6 +3,7 @@ package dev.reeve.api;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.EnumNamingStrategies;
+import tools.jackson.databind.ObjectWriter;
 import tools.jackson.databind.PropertyNamingStrategies;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -18,6 +19,13 @@ public final class Json {
 
     public static String write(Object value) {
         return MAPPER.writeValueAsString(value);
+    }
+
+    /** Studies the types now, so that their first use is quick. */
+    public static void prepare(Class<?>... types) {
+        for (Class<?> type : types) {
+            ObjectWriter _ = MAPPER.writerFor(type);
+        }
     }
 
     /** Passes over fields that this version does not know. */

@@ -47,7 +47,7 @@ public final class ApiServer implements Closeable {
         HttpConfiguration http = new HttpConfiguration();
         http.setSendServerVersion(false);
         http.setSendDateHeader(false);
-http.setServerAuthority(new HostPort("reeve")); // for a request without a Host header
+        http.setServerAuthority(new HostPort("reeve")); // for a request without a Host header
         UnixDomainServerConnector connector =
                 new UnixDomainServerConnector(server, 0, 1, new HttpConnectionFactory(http));
         connector.setIdleTimeout(0); // a follower may rightly be silent for days

@@ -30,7 +30,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -40,7 +39,6 @@ import org.slf4j.LoggerFactory;
 /** Starts a shim for each run, and keeps one folder for each instance, by which a later agent finds it. */
 public final class ProcessRuntime implements ServiceRuntime {
     private static final Logger LOG = LoggerFactory.getLogger(ProcessRuntime.class);
-    private static final int MAX_LAUNCHES_AT_ONCE = 2 * Runtime.getRuntime().availableProcessors();
     private static final int TOKEN_BYTES = 16;
 
     /**
@@ -55,11 +53,12 @@ public final class ProcessRuntime implements ServiceRuntime {
     private final Setting setting;
     private final Consumer<Report> reports;
     private final Map<InstanceId, ShimLink> links = new ConcurrentHashMap<>();
-    private final Semaphore launches = new Semaphore(MAX_LAUNCHES_AT_ONCE, true);
+    private final Spawner spawner;
 
     public ProcessRuntime(Setting setting, Consumer<Report> reports) {
         this.setting = setting;
         this.reports = reports;
+        this.spawner = new Spawner(setting.shim());
     }
 
     @Override
@@ -154,7 +153,7 @@ public final class ProcessRuntime implements ServiceRuntime {
         try {
             ShimRequest request = new ShimRequest(id, spec, spec.command());
             request.supervise(spec, note, folderOf(id), setting.logFolder().apply(id), announce(id, note));
-            trouble = spawn(id, note, request);
+            trouble = spawn(note, request);
         } catch (Account.UnusableException unusable) {
             // Its directory service may be late, as anything may at boot.
             return new Ending.Refusal(requireNonNull(unusable.getMessage()), true);
@@ -167,39 +166,24 @@ public final class ProcessRuntime implements ServiceRuntime {
     }
 
     /** Returns how many log bytes the instance's earlier runs lost. */
-    private long announce(InstanceId id, RunNote note) throws IOException, InterruptedException {
-        launches.acquire();
-        try {
-            Folders.createPrivate(folderOf(id));
-            try (RunRecord record = RunRecord.open(folderOf(id))) {
-                if (!record.tryLock()) {
-                    throw new IOException("the shim of an earlier run is still there");
-                }
-                long lost = record.status().lostBytes();
-                record.announce(note, lost);
-                return lost;
+    private long announce(InstanceId id, RunNote note) throws IOException {
+        Folders.createPrivate(folderOf(id));
+        try (RunRecord record = RunRecord.open(folderOf(id))) {
+            if (!record.tryLock()) {
+                throw new IOException("the shim of an earlier run is still there");
             }
-        } finally {
-            launches.release();
+            long lost = record.status().lostBytes();
+            record.announce(note, lost);
+            return lost;
         }
     }
 
     /** Returns what went wrong; empty once the shim listens. */
-    private String spawn(InstanceId id, RunNote note, ShimRequest request) throws InterruptedException {
+    private String spawn(RunNote note, ShimRequest request) throws InterruptedException {
         try {
             prepareCgroup(note);
-            launches.acquire();
-            try {
-                Process shim = HostProgram.start(List.of(setting.shim().toString(), "run", id.toString()), Map.of());
-                try (OutputStream _ = shim.getOutputStream();
-                        InputStream _ = shim.getInputStream();
-                        InputStream errors = shim.getErrorStream()) {
-                    request.sendTo(shim);
-                    return shim.waitFor() == 0 ? "" : new String(errors.readAllBytes(), UTF_8).strip();
-                }
-            } finally {
-                launches.release();
-            }
+            spawner.spawn(request);
+            return "";
         } catch (IOException failure) {
             return Errno.explain(failure);
         }
