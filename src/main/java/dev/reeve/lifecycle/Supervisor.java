@@ -23,6 +23,7 @@ public final class Supervisor {
 
     private final SortedMap<String, ProjectGraph> projects = new TreeMap<>();
     private final LinkedHashSet<Slot> unsteered = new LinkedHashSet<>();
+    private final LinkedHashSet<ServiceNode> emptied = new LinkedHashSet<>();
     private final NavigableSet<Slot> alarms = new TreeSet<>(Comparator.<Slot, Moment>comparing(slot -> slot.alarm)
             .thenComparing(slot -> slot.instance().id()));
     private Changes changes = Changes.none();
@@ -169,16 +170,22 @@ public final class Supervisor {
     private void reconsider(ProjectGraph project) {
         project.relink();
         project.services().forEach(this::reconsider);
-        List.copyOf(project.services()).forEach(this::forgetIfEmpty);
     }
 
     private void reconsider(ServiceNode service) {
         unsteered.addAll(service.slots());
+        if (service.slots().isEmpty()) {
+            emptied.add(service);
+        }
     }
 
     private void settle(Moment now) {
-        while (!unsteered.isEmpty()) {
-            steer(unsteered.getFirst(), now);
+        while (!unsteered.isEmpty() || !emptied.isEmpty()) {
+            if (unsteered.isEmpty()) {
+                forgetIfDone(emptied.removeFirst());
+            } else {
+                steer(unsteered.getFirst(), now);
+            }
         }
     }
 
@@ -194,7 +201,7 @@ public final class Supervisor {
         publish(slot);
         if (slot.instance().phase() instanceof Phase.Gone) {
             slot.service().remove(slot);
-            forgetIfEmpty(slot.service());
+            emptied.add(slot.service());
         }
     }
 
@@ -256,11 +263,15 @@ public final class Supervisor {
         }
     }
 
-    private void forgetIfEmpty(ServiceNode service) {
-        if (!service.isRemoved() || !service.slots().isEmpty()) {
+    /** A service stays while the order of stopping passes through it, from its dependents to its dependencies. */
+    private void forgetIfDone(ServiceNode service) {
+        ProjectGraph project = service.project();
+        if (!service.isRemoved()
+                || !service.slots().isEmpty()
+                || service.hasLeavingDependents()
+                || !service.equals(project.find(service.id().name()))) {
             return;
         }
-        ProjectGraph project = service.project();
         changes.forgotten().add(service.id());
         if (project.forget(service)) {
             reconsider(project);

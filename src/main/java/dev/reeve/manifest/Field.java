@@ -63,10 +63,11 @@ record Field(String path, Node node, Problems problems) {
         if (node instanceof Node.Mapping mapping) {
             return new Fields(path, mapping, problems);
         }
-        if (!(node instanceof Node.Empty)) {
+        boolean misshapen = !(node instanceof Node.Empty);
+        if (misshapen) {
             expected("a mapping of keys to values");
         }
-        return new Fields(path, new Node.Mapping(Map.of(), node.position()), problems);
+        return new Fields(path, new Node.Mapping(Map.of(), node.position()), problems, misshapen);
     }
 
     void error(String message) {

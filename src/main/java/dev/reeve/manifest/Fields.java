@@ -19,9 +19,16 @@ final class Fields {
     private final String path;
     private final Node.Mapping mapping;
     private final Problems problems;
+    private final boolean misshapen;
     private final Set<String> known = new LinkedHashSet<>();
 
     Fields(String path, Node.Mapping mapping, Problems problems) {
+        this(path, mapping, problems, false);
+    }
+
+    /** {@code misshapen} is true for the empty stand-in for what was not a mapping. */
+    Fields(String path, Node.Mapping mapping, Problems problems, boolean misshapen) {
+        this.misshapen = misshapen;
         this.path = path;
         this.mapping = mapping;
         this.problems = problems;
@@ -85,7 +92,7 @@ final class Fields {
         problems.error(mapping.position(), path + ": " + message);
     }
 
-    /** Call last. Returns whether every key was known. */
+    /** Call last. Returns false after a mistake that may also be why a key is missing. */
     boolean rejectUnknown() {
         List<Node.Entry> unknown = entries().stream()
                 .filter(entry -> !known.contains(entry.key()) && !entry.key().startsWith("x-"))
@@ -98,7 +105,7 @@ final class Fields {
                         "Unknown key " + Values.quote(entry.key()) + place + Spelling.hint(entry.key(), known));
             }
         }
-        return unknown.isEmpty();
+        return unknown.isEmpty() && !misshapen;
     }
 
     private Position positionOf(String key) {

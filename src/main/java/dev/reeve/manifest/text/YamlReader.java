@@ -67,7 +67,7 @@ public final class YamlReader {
                     file.at(Math.max(0, file.text().indexOf(unprintable.getCodePoint()))),
                     String.format(
                             Locale.ROOT, "YAML does not allow the character U+%04X.", unprintable.getCodePoint()));
-        } catch (YamlEngineException malformed) {
+        } catch (YamlEngineException | NumberFormatException malformed) { // the latter for an escape past 2^31
             problems.error(file.at(0), "This is not valid YAML: " + malformed.getMessage());
         }
         return Optional.empty();

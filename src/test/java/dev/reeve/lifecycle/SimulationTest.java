@@ -1,0 +1,243 @@
+package dev.reeve.lifecycle;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Drives the core with random commands, failures, agent crashes, reboots, and late and duplicate reports. {@link World}
+ * checks the invariants as it goes; here faults end, and convergence is demanded. Set {@code -Dsimulation.seeds} for more.
+ */
+class SimulationTest {
+    private static final int SEEDS = Integer.getInteger("simulation.seeds", 400);
+    private static final int STEPS = 500;
+    private static final int SERVICES = 6;
+
+    @Test
+    void everySeedKeepsTheInvariantsAndConverges() {
+        Set<State> seen = EnumSet.noneOf(State.class);
+        for (int seed = 0; seed < SEEDS; seed++) {
+            try {
+                new Story(seed, seen).play();
+            } catch (AssertionError | RuntimeException failure) {
+                throw new AssertionError("seed " + seed, failure);
+            }
+        }
+        assertThat(seen).containsExactlyInAnyOrder(State.values());
+    }
+
+    private static final class Story {
+        private final Random random;
+        private final World world = new World();
+        private final List<Report> delivered = new ArrayList<>();
+        private final List<String> services = new ArrayList<>();
+        private final boolean[] jobs = new boolean[SERVICES];
+        private Supervisor lastAgent;
+
+        Story(int seed, Set<State> seen) {
+            random = new Random(seed);
+            world.watcher = view -> seen.add(view.state());
+            world.effectsBeforeCrash = changes -> random.nextInt(60) == 0
+                    ? random.nextInt(-1, changes.effects().size() + 1)
+                    : Integer.MAX_VALUE;
+            for (int i = 0; i < SERVICES; i++) {
+                jobs[i] = i < SERVICES - 1 && random.nextInt(4) == 0;
+                services.add(service(i));
+            }
+        }
+
+        void play() {
+            world.up(manifest(SERVICES));
+            for (int step = 0; step < STEPS; step++) {
+                act();
+            }
+            world.effectsBeforeCrash = _ -> Integer.MAX_VALUE;
+            settle();
+            assertThat(world.views())
+                    .as("all come to rest with no further command")
+                    .allMatch(this::isAtRest);
+
+            world.up(manifest(SERVICES));
+            settle();
+            assertThat(world.views()).allMatch(view -> view.state() == (isJob(view) ? State.COMPLETED : State.RUNNING));
+            assertThat(world.machine.live())
+                    .map(run -> run.launch.id())
+                    .containsExactlyElementsOf(world.views().stream()
+                            .filter(view -> !isJob(view))
+                            .map(InstanceView::id)
+                            .toList());
+            assertThat(world.machine.live())
+                    .allMatch(run -> run.launch
+                            .spec()
+                            .declared()
+                            .equals(world.goals
+                                    .get(run.launch.id().service())
+                                    .spec()
+                                    .declared()));
+
+            world.effects.clear();
+            world.restartAgent();
+            settle();
+            assertThat(world.effects).as("a new agent touches no service").allMatch(Effect.Check.class::isInstance);
+
+            world.command(Planner::down);
+            settle();
+            assertThat(world.machine.runs).isEmpty();
+            assertThat(world.goals).isEmpty();
+            assertThat(world.memories).isEmpty();
+            assertThat(world.supervisor.projects()).isEmpty();
+        }
+
+        private void settle() {
+            world.heal(8, Duration.ofSeconds(1));
+            world.heal(60, Duration.ofMillis(200));
+        }
+
+        private boolean isJob(InstanceView view) {
+            return world.goals.get(view.id().service()).spec().policy().job();
+        }
+
+        private boolean isAtRest(InstanceView view) {
+            return switch (view.state()) {
+                case RUNNING, COMPLETED, FAILED -> view.wanted();
+                case STOPPED -> !view.wanted() && view.progress() == InstanceView.Progress.ARRIVED;
+                case WAITING ->
+                    world.goals.get(view.id().service()).spec().dependencyNames().stream()
+                            .anyMatch(this::isNotUp);
+                case STARTING, STOPPING, BACKING_OFF -> false;
+            };
+        }
+
+        private boolean isNotUp(String service) {
+            Goal goal = world.goals.get(new ServiceId(World.PROJECT, service));
+            State up = goal.spec().policy().job() ? State.COMPLETED : State.RUNNING;
+            return goal.desire() != Goal.Desire.RUNNING
+                    || world.views().stream().anyMatch(view -> view.id().name().equals(service) && view.state() != up);
+        }
+
+        private void act() {
+            FakeMachine machine = world.machine;
+            int roll = random.nextInt(200);
+            if (roll < 70) {
+                Optional.ofNullable(machine.outbox.poll()).ifPresent(report -> {
+                    delivered.add(report);
+                    world.deliver(report);
+                });
+            } else if (roll < 120) {
+                pick(machine.live()).ifPresent(run -> machine.advance(run, world.now));
+            } else if (roll < 140) {
+                pick(machine.probes).ifPresent(check -> machine.answer(check, random.nextInt(3) > 0));
+            } else if (roll < 165) {
+                world.pass(Duration.ofMillis(random.nextInt(random.nextBoolean() ? 50 : 1500)));
+            } else if (roll < 180) {
+                pick(delivered).ifPresent(world::deliver);
+            } else if (roll < 188) {
+                pick(machine.live()).filter(run -> run.ending == null).ifPresent(this::crash);
+            } else if (roll < 194) {
+                command();
+            } else if (roll < 199) {
+                world.supervisor.recheck(world.now);
+                assertThat(world.supervisor.takeChanges())
+                        .as("deciding afresh finds nothing that was missed")
+                        .isEqualTo(Changes.none());
+            } else if (random.nextInt(4) == 0) {
+                world.reboot();
+            } else {
+                world.restartAgent();
+            }
+            // Reports die with the agent that they were sent to.
+            if (world.supervisor != lastAgent) {
+                lastAgent = world.supervisor;
+                delivered.clear();
+            }
+        }
+
+        private void crash(FakeMachine.FakeRun run) {
+            if (!run.launched) {
+                world.machine.end(run, new Ending.Refusal("no such file", random.nextBoolean()), true);
+            } else {
+                Ending ending = random.nextInt(5) == 0
+                        ? new Ending.Loss()
+                        : new Ending.Exit(1 + random.nextInt(3), null, world.now);
+                world.machine.end(run, ending, random.nextBoolean());
+            }
+        }
+
+        private void command() {
+            List<String> names = random.nextInt(4) == 0 ? List.of() : List.of("s" + random.nextInt(SERVICES));
+            try {
+                switch (random.nextInt(8)) {
+                    case 0 -> world.command(planner -> planner.stop(names, random.nextBoolean()));
+                    case 1 -> world.command(planner -> planner.start(names));
+                    case 2 -> world.command(planner -> planner.restart(names));
+                    case 3 -> world.command(Planner::down);
+                    case 4 -> world.up(manifest(1 + random.nextInt(SERVICES)));
+                    default -> {
+                        int changed = random.nextInt(SERVICES);
+                        services.set(changed, service(changed));
+                        world.up(manifest(SERVICES));
+                    }
+                }
+            } catch (RefusedException refused) {
+                assertThat(world.supervisor.takeChanges()).isEqualTo(Changes.none());
+            }
+        }
+
+        /** The first few services, and one that waits for each job among them, which is what makes those jobs. */
+        private String manifest(int count) {
+            String waits = IntStream.range(0, count)
+                    .filter(i -> jobs[i])
+                    .mapToObj(i -> "s" + i + ": {condition: service_completed_successfully}")
+                    .collect(joining(", "));
+            return "services:\n" + String.join("", services.subList(0, count)) + "  top: {command: a, depends_on: {"
+                    + waits + "}}\n";
+        }
+
+        /** Even services that are not jobs have a health check. */
+        private String service(int i) {
+            List<String> dependencies = new ArrayList<>();
+            for (int below = 0; below < i; below++) {
+                List<String> conditions = jobs[below]
+                        ? List.of("completed_successfully")
+                        : below % 2 == 0 ? List.of("ready", "started", "healthy") : List.of("ready", "started");
+                if (random.nextInt(3) == 0) {
+                    dependencies.add("s%d: {condition: service_%s, required: %b, restart: %b}"
+                            .formatted(
+                                    below,
+                                    pick(conditions).orElseThrow(),
+                                    random.nextInt(5) > 0,
+                                    random.nextInt(4) == 0));
+                }
+            }
+            String health = i % 2 == 0 && !jobs[i]
+                    ? ", healthcheck: {tcp: 1, interval: 500ms, retries: 2, restart: %b}".formatted(i != 4)
+                    : "";
+            return "  s%d: {command: v%d, scale: %d, restart: '%s', autostart: %b, start_timeout: 5s, backoff: {initial: %dms, max: 2s}, depends_on: {%s}%s}\n"
+                    .formatted(
+                            i,
+                            random.nextInt(2),
+                            pick(List.of(1, 1, 1, 2, 3, 0)).orElseThrow(),
+                            pick(jobs[i]
+                                            ? List.of("no", "on-failure")
+                                            : List.of("no", "on-failure", "on-failure:2", "always"))
+                                    .orElseThrow(),
+                            random.nextInt(4) > 0,
+                            500 * random.nextInt(2),
+                            String.join(", ", dependencies),
+                            health);
+        }
+
+        private <T> Optional<T> pick(List<T> choices) {
+            return choices.isEmpty() ? Optional.empty() : Optional.of(choices.get(random.nextInt(choices.size())));
+        }
+    }
+}

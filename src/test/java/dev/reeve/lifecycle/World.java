@@ -1,0 +1,200 @@
+package dev.reeve.lifecycle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.Dependency;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.ToIntFunction;
+
+/** The core with a fake store, machine and clock. It checks the invariants at every effect. */
+final class World {
+    static final String PROJECT = "shop";
+
+    final FakeMachine machine = new FakeMachine();
+    final Map<ServiceId, Goal> goals = new LinkedHashMap<>();
+    final Map<InstanceId, Memory> memories = new TreeMap<>();
+    final List<Effect> effects = new ArrayList<>();
+    final List<Notice> notices = new ArrayList<>();
+    Moment now = new Moment(0);
+    Supervisor supervisor = new Supervisor(List.of(), List.of(), List.of(), Supervisor.Occasion.RESTART, now);
+    Consumer<InstanceView> watcher = _ -> {};
+
+    /** Decides, for each batch of changes, whether the agent dies before it has stored them and carried out all. */
+    ToIntFunction<Changes> effectsBeforeCrash = _ -> Integer.MAX_VALUE;
+
+    Plan up(String manifest) {
+        Project project = FakeHost.withManifest(manifest).load();
+        return command(planner -> planner.up("/shop/reeve.yaml", project.services(), project.defined()::contains));
+    }
+
+    Plan command(Function<Planner, Plan> command) {
+        Plan plan = command.apply(new Planner(supervisor, PROJECT));
+        plan.goals().forEach(goal -> goals.put(goal.id(), goal));
+        supervisor.apply(plan.goals(), now);
+        flush();
+        return plan;
+    }
+
+    void deliver(Report report) {
+        FakeMachine.FakeRun run = machine.runs.get(report.id());
+        if (run != null && run.launch.run() == report.run()) {
+            run.probePassed |= report instanceof Report.Probed probed && probed.passed();
+            run.endTold |= report instanceof Report.Exited || report instanceof Report.Ended;
+        }
+        supervisor.on(report, now);
+        flush();
+    }
+
+    void deliverAll() {
+        while (!machine.outbox.isEmpty()) {
+            deliver(machine.outbox.remove());
+        }
+    }
+
+    void pass(Duration time) {
+        now = now.plus(time);
+        supervisor.wake(now);
+        flush();
+    }
+
+    /** Lets everything work for a while: launches succeed, probes pass, jobs complete and stops are obeyed. */
+    void heal(int rounds, Duration pause) {
+        for (int round = 0; round < rounds; round++) {
+            machine.live().forEach(run -> machine.advance(run, now));
+            List.copyOf(machine.probes).forEach(check -> machine.answer(check, true));
+            deliverAll();
+            pass(pause);
+        }
+    }
+
+    void heal() {
+        heal(30, Duration.ofMillis(20));
+    }
+
+    void restartAgent() {
+        startAgent(Supervisor.Occasion.RESTART);
+    }
+
+    void reboot() {
+        machine.reboot();
+        Planner.afterReboot(goals.values()).forEach(goal -> goals.put(goal.id(), goal));
+        // The boot's id is stored in one transaction with these changes, so an agent that dies first reboots again.
+        ToIntFunction<Changes> crashes = effectsBeforeCrash;
+        effectsBeforeCrash = _ -> Integer.MAX_VALUE;
+        startAgent(Supervisor.Occasion.REBOOT);
+        effectsBeforeCrash = crashes;
+    }
+
+    private void startAgent(Supervisor.Occasion occasion) {
+        supervisor = new Supervisor(
+                List.copyOf(goals.values()), List.copyOf(memories.values()), machine.recover(), occasion, now);
+        flush();
+    }
+
+    void flush() {
+        Changes changes = supervisor.takeChanges();
+        int survives = effectsBeforeCrash.applyAsInt(changes);
+        if (survives >= 0) {
+            changes.memories().forEach(memory -> memories.put(memory.id(), memory));
+            changes.notices().stream()
+                    .filter(Notice.Removed.class::isInstance)
+                    .forEach(removed -> memories.remove(((Notice.Removed) removed).id()));
+            changes.forgotten().forEach(goals::remove);
+            notices.addAll(changes.notices());
+            changes.views().forEach(watcher);
+        }
+        for (Effect effect : changes.effects()
+                .subList(0, Math.clamp(survives, 0, changes.effects().size()))) {
+            checkOrder(effect);
+            effects.add(effect);
+            machine.carryOut(effect, now);
+        }
+        if (survives != Integer.MAX_VALUE) {
+            restartAgent();
+        }
+    }
+
+    private void checkOrder(Effect effect) {
+        if (effect instanceof Effect.Launch launch) {
+            assertThat(goals.get(launch.id().service()).desire())
+                    .as("only what is wanted starts")
+                    .isEqualTo(Goal.Desire.RUNNING);
+            launch.spec().policy().dependsOn().stream()
+                    .filter(Dependency::required)
+                    .forEach(dependency -> checkMet(launch.id(), dependency));
+        }
+        if (effect instanceof Effect.Stop stop
+                && !isWanted(stop.id().service())
+                && machine.runs.get(stop.id()).ending == null
+                && !machine.runs.get(stop.id()).stopAsked) {
+            assertThat(machine.live())
+                    .as("%s stops only after its dependents that are going too", stop.id())
+                    .noneMatch(run -> !isWanted(run.launch.id().service())
+                            && goals.get(run.launch.id().service())
+                                    .spec()
+                                    .dependencyNames()
+                                    .contains(stop.id().name()));
+        }
+    }
+
+    private boolean isWanted(ServiceId service) {
+        return goals.get(service).desire() == Goal.Desire.RUNNING;
+    }
+
+    /** Judged by what the machine did, as far as any agent could know it. */
+    private void checkMet(InstanceId dependent, Dependency dependency) {
+        Goal goal = goals.get(new ServiceId(PROJECT, dependency.service()));
+        for (int replica = 1; replica <= goal.spec().policy().replicas(); replica++) {
+            FakeMachine.FakeRun run = machine.runs.get(goal.id().replica(replica));
+            boolean current = run != null && run.ofThisBoot && run.launched && run.launch.revision() == goal.revision();
+            boolean up = current && !run.endTold && !run.stopAsked;
+            boolean completed = current && run.succeeded();
+            boolean met = switch (dependency.condition()) {
+                case SERVICE_STARTED -> up || completed;
+                case SERVICE_READY -> completed || (up && (goal.spec().healthCheck() == null || run.probePassed));
+                case SERVICE_HEALTHY -> up && run.probePassed;
+                case SERVICE_COMPLETED_SUCCESSFULLY -> completed;
+            };
+            assertThat(met).as("%s starts only after %s", dependent, dependency).isTrue();
+        }
+    }
+
+    FakeMachine.FakeRun run(String service) {
+        return machine.runs.get(new InstanceId(PROJECT, service, 1));
+    }
+
+    void launch(String service) {
+        machine.advance(run(service), now);
+        deliverAll();
+    }
+
+    void exit(String service, int code) {
+        run(service).launched = true;
+        machine.end(run(service), new Ending.Exit(code, null, now), true);
+        deliverAll();
+    }
+
+    List<InstanceView> views() {
+        return supervisor.views(PROJECT);
+    }
+
+    InstanceView view(String service) {
+        return views().stream()
+                .filter(view -> view.id().name().equals(service))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    State state(String service) {
+        return view(service).state();
+    }
+}
