@@ -4,7 +4,8 @@
 
 #include "spec.h"
 
-/* Forks a detached shim for each request on stdin. `arguments` are main's; the shims show their names there. */
+/* Forks a detached shim for each request on stdin. `arguments` are main's; the shims show their names there.
+ */
 int spawn(char **arguments);
 
 /* Sees a run through. Writes a byte to `listening`, and closes it, once the control socket listens. */

@@ -26,7 +26,13 @@ static void relay(int fd) {
 }
 
 static int await_all(struct child *child, int signals) {
-    enum { OUT, ERR, SIGNALS, AGENT, WATCHED };
+    enum {
+        OUT,
+        ERR,
+        SIGNALS,
+        AGENT,
+        WATCHED
+    };
     int status = 0;
     bool ending = false;
     while (members_reap(&child->pid, &status)) {

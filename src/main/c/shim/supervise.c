@@ -150,7 +150,15 @@ static int timeout_ms(const struct run *run) {
 }
 
 static void watch(struct run *run) {
-    enum { OUT, ERR, LAUNCH, LISTENER, AGENT, SIGNALS, WATCHED };
+    enum {
+        OUT,
+        ERR,
+        LAUNCH,
+        LISTENER,
+        AGENT,
+        SIGNALS,
+        WATCHED
+    };
     for (;;) {
         struct pollfd ready[WATCHED] = {
             [OUT] = {run->child.output[0], POLLIN, 0}, [ERR] = {run->child.output[1], POLLIN, 0},

@@ -1,0 +1,357 @@
+openapi: 3.1.0
+info:
+  title: Reeve agent
+  version: '1'
+  description: >-
+    Served over HTTP/1.1 on the agent's unix socket, to its own user and to root. Within /v1, routes, parameters,
+    fields and enumerated values may be added, and none is removed or changed. Unknown parameters are refused.
+paths:
+  /v1/health:
+    get:
+      operationId: health
+      summary: Which agent this is. It answers only if the agent's loop does.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Agent'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/status:
+    get:
+      operationId: status
+      summary: The state of every instance.
+      parameters:
+        - $ref: '#/components/parameters/onlyProject'
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Status'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/projects:
+    get:
+      operationId: projects
+      summary: The projects that this agent runs.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [projects], properties: {projects: {type: array, items: {$ref: '#/components/schemas/Project'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/up:
+    post:
+      operationId: up
+      summary: Read a manifest from the agent's machine, and apply what changed.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpRequest'}
+      parameters:
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/wait'
+        - {name: dry_run, in: query, description: "Return the plan, and change nothing.", schema: {type: boolean, default: false}}
+      responses:
+        '200':
+          description: The change was stored. `ok` says whether the services got where they were wanted.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Outcome'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/projects/{project}:
+    delete:
+      operationId: down
+      summary: Stop a project, dependents first, and forget it.
+      parameters:
+        - $ref: '#/components/parameters/project'
+        - {name: volumes, in: query, description: "Also delete its logs.", schema: {type: boolean, default: false}}
+      responses:
+        '200':
+          description: The change was stored. `ok` says whether the services got where they were wanted.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Outcome'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/projects/{project}/start:
+    post:
+      operationId: start
+      summary: Start services and what they depend on.
+      parameters:
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200':
+          description: The change was stored. `ok` says whether the services got where they were wanted.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Outcome'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/projects/{project}/restart:
+    post:
+      operationId: restart
+      summary: Stop services and start them again.
+      parameters:
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200':
+          description: The change was stored. `ok` says whether the services got where they were wanted.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Outcome'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/projects/{project}/stop:
+    post:
+      operationId: stop
+      summary: Stop services, dependents first.
+      parameters:
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/service'
+        - {name: force, in: query, description: "Even while their dependents run.", schema: {type: boolean, default: false}}
+      responses:
+        '200':
+          description: The change was stored. `ok` says whether the services got where they were wanted.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Outcome'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/projects/{project}/kill:
+    post:
+      operationId: kill
+      summary: Send a signal to the main process of services.
+      parameters:
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/service'
+        - {name: signal, in: query, description: "A name or a number.", schema: {type: string, default: SIGKILL}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [services], properties: {services: {type: array, items: {$ref: '#/components/schemas/Service'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/projects/{project}/logs:
+    get:
+      operationId: logs
+      summary: Output, merged by time.
+      parameters:
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/tail'
+        - $ref: '#/components/parameters/follow'
+        - {name: since, in: query, description: "A duration before now, an ISO 8601 time (UTC without an offset), or seconds since the epoch.", schema: {type: string}}
+        - {name: level, in: query, description: "This level and above; unknown selects only itself.", schema: {$ref: '#/components/schemas/Level'}}
+      responses:
+        '200':
+          description: One record a line. Empty lines are heartbeats.
+          content:
+            application/x-ndjson:
+              schema: {$ref: '#/components/schemas/LogRecord'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/events:
+    get:
+      operationId: events
+      summary: Boots, and changes of state and health.
+      parameters:
+        - $ref: '#/components/parameters/onlyProject'
+        - $ref: '#/components/parameters/service'
+        - $ref: '#/components/parameters/tail'
+        - $ref: '#/components/parameters/follow'
+        - {name: after, in: query, description: "Every event after this cursor. It takes the place of tail.", schema: {type: integer, minimum: 0}}
+      responses:
+        '200':
+          description: One event a line. Empty lines are heartbeats.
+          content:
+            application/x-ndjson:
+              schema: {$ref: '#/components/schemas/Event'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/halt:
+    post:
+      operationId: halt
+      summary: Stop all services and refuse changes. The next agent boots them, as after a reboot.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Status'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/openapi.yaml:
+    get:
+      operationId: describe
+      summary: This description.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/yaml:
+              schema: {type: string}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/cli:
+    post:
+      operationId: cli
+      summary: The thin client's own route, which is internal and may change.
+      responses:
+        '200':
+          description: Frames, as docs/formats.md describes them.
+          content:
+            application/octet-stream:
+              schema: {type: string}
+        default: {$ref: '#/components/responses/Error'}
+components:
+  parameters:
+    project: {name: project, in: path, required: true, schema: {type: string, pattern: '^[a-z0-9][a-z0-9_-]{0,62}$'}}
+    onlyProject: {name: project, in: query, description: Only this project., schema: {type: string}}
+    service: {name: service, in: query, description: Only these services., schema: {type: array, items: {type: string}}}
+    wait: {name: wait, in: query, description: Answer only once all is ready or has failed., schema: {type: boolean, default: true}}
+    tail: {name: tail, in: query, description: 'How many past items, or all.', schema: {type: string, default: '1000'}}
+    follow: {name: follow, in: query, description: Go on with new items., schema: {type: boolean, default: false}}
+  responses:
+    Error:
+      description: >-
+        Refused, and nothing was changed: 400 invalid_request, 403 forbidden, 404 no_route, unknown_project or
+        unknown_service, 405 no_route, 409 conflict, 422 invalid_manifest, 503 unavailable.
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/Error'}
+  schemas:
+    State: {enum: [waiting, starting, running, backing_off, stopping, stopped, completed, failed]}
+    Health: {enum: [none, starting, healthy, unhealthy]}
+    Level: {enum: [debug, info, warn, error, unknown]}
+    Agent:
+      type: object
+      required: [status, pid, version, build, socket, state, detached, uptime_seconds, cgroups]
+      properties:
+        status: {const: ok}
+        pid: {type: integer}
+        version: {type: string}
+        build: {type: string}
+        socket: {type: string}
+        state: {type: string, description: The folder of its store.}
+        detached: {type: boolean, description: False when it runs in the foreground.}
+        uptime_seconds: {type: integer}
+        cgroups: {type: [string, 'null'], description: The folder of its services' cgroups.}
+    Service:
+      type: object
+      description: One instance.
+      required: [project, name, replica, runtime, state, health, pid, restarts, exit_code, reason, uptime_seconds, lost_log_bytes]
+      properties:
+        project: {type: string}
+        name: {type: string}
+        replica: {type: integer, minimum: 1}
+        runtime: {enum: [process]}
+        state: {$ref: '#/components/schemas/State'}
+        health: {$ref: '#/components/schemas/Health'}
+        pid: {type: [integer, 'null']}
+        restarts: {type: integer, description: Automatic restarts since it was last changed or restarted on request.}
+        exit_code: {type: [integer, 'null'], description: Of its last run to exit; 128 plus the number of a fatal signal.}
+        reason: {type: [string, 'null'], description: For people; its wording may change.}
+        uptime_seconds: {type: [integer, 'null']}
+        lost_log_bytes: {type: integer}
+    Status:
+      type: object
+      required: [agent, services, alerts]
+      properties:
+        agent: {$ref: '#/components/schemas/Agent'}
+        services: {type: array, items: {$ref: '#/components/schemas/Service'}}
+        alerts: {type: array, items: {type: string}}
+    Project:
+      type: object
+      required: [name, manifest, services, instances]
+      properties:
+        name: {type: string}
+        manifest: {type: string}
+        services: {type: integer}
+        instances: {type: object, description: How many are in each state., additionalProperties: {type: integer}}
+    UpRequest:
+      type: object
+      required: [directory]
+      additionalProperties: false
+      properties:
+        directory: {type: string, description: Absolute. It stands for the current folder of a command.}
+        environment: {type: object, description: It stands for a command's., additionalProperties: {type: string}}
+        files: {type: array, items: {type: string}}
+        env_files: {type: array, items: {type: string}}
+        project: {type: string}
+        profiles: {type: array, items: {type: string}}
+    Outcome:
+      type: object
+      required: [project, ok, plan, failures, services]
+      properties:
+        project: {type: string}
+        ok: {type: boolean}
+        plan:
+          type: array
+          items:
+            type: object
+            required: [service, action, reason]
+            properties:
+              service: {type: string}
+              action: {enum: [create, start, restart, update, keep, stop, remove]}
+              reason: {type: string}
+        failures:
+          type: array
+          items:
+            type: object
+            required: [name, replica, reason, logs]
+            properties:
+              name: {type: string}
+              replica: {type: integer}
+              reason: {type: string}
+              logs: {type: array, items: {type: string}}
+        services: {type: array, items: {$ref: '#/components/schemas/Service'}}
+    LogRecord:
+      type: object
+      required: [time, source, project, service, replica, stream, level, message, raw, fields, partial]
+      properties:
+        time: {type: string, format: date-time}
+        source: {type: string, description: 'web, or web#2 for a later replica.'}
+        project: {type: string}
+        service: {type: string}
+        replica: {type: integer}
+        stream: {enum: [stdout, stderr, reeve], description: reeve is for word of missed bytes.}
+        level: {$ref: '#/components/schemas/Level'}
+        message: {type: string}
+        raw: {type: string, description: The line without its newline.}
+        fields: {type: object, additionalProperties: true}
+        partial: {type: boolean, description: More of the line may follow in the next record of this source and stream.}
+        raw_base64: {type: string, description: 'The exact bytes, only where they are not UTF-8.'}
+        missed_bytes: {type: integer}
+    Event:
+      type: object
+      required: [cursor, time, type, project, service, replica, state, health, exit_code, layer, message]
+      properties:
+        cursor: {type: integer}
+        time: {type: string, format: date-time}
+        type:
+          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, events_missed]
+        project: {type: [string, 'null']}
+        service: {type: [string, 'null']}
+        replica: {type: [integer, 'null']}
+        state: {oneOf: [{$ref: '#/components/schemas/State'}, {type: 'null'}]}
+        health: {oneOf: [{$ref: '#/components/schemas/Health'}, {type: 'null'}]}
+        exit_code: {type: [integer, 'null']}
+        layer: {type: [integer, 'null']}
+        message: {type: string}
+    Error:
+      type: object
+      required: [error, message]
+      properties:
+        error: {type: string}
+        message: {type: string}
+        problems:
+          type: array
+          items:
+            type: object
+            required: [severity, message, file, line, column]
+            properties:
+              severity: {enum: [error, warning]}
+              message: {type: string}
+              file: {type: [string, 'null']}
+              line: {type: [integer, 'null']}
+              column: {type: [integer, 'null']}

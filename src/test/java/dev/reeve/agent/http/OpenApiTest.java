@@ -1,0 +1,154 @@
+package dev.reeve.agent.http;
+
+import static java.util.stream.Collectors.toSet;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.networknt.schema.SchemaRegistry;
+import com.networknt.schema.SpecificationVersion;
+import dev.reeve.api.Json;
+import dev.reeve.e2e.EndToEnd;
+import dev.reeve.e2e.Job;
+import dev.reeve.e2e.Who;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.junit.jupiter.api.Test;
+import org.snakeyaml.engine.v2.api.Load;
+import org.snakeyaml.engine.v2.api.LoadSettings;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Holds the description, the routes and the real answers to one another. */
+class OpenApiTest extends EndToEnd {
+    private static final JsonNode DESCRIPTION = Json.read(
+            Json.write(new Load(LoadSettings.builder().build())
+                    .loadFromInputStream(Routes.class.getResourceAsStream("openapi.yaml"))),
+            JsonNode.class);
+
+    @Override
+    protected Who who() {
+        return Who.PLAIN_USER;
+    }
+
+    @Test
+    void everyRouteAndParameterIsDescribedAndNoOther() {
+        Map<String, Set<String>> described = new TreeMap<>();
+        DESCRIPTION
+                .get("paths")
+                .forEachEntry((path, methods) -> methods.forEachEntry((method, operation) -> described.put(
+                        method.toUpperCase(Locale.ROOT) + " " + path,
+                        operation
+                                .path("parameters")
+                                .valueStream()
+                                .map(parameter -> parameter.has("$ref")
+                                        ? DESCRIPTION.at(
+                                                parameter.get("$ref").asString().substring(1))
+                                        : parameter)
+                                .filter(parameter ->
+                                        parameter.get("in").asString().equals("query"))
+                                .map(parameter -> parameter.get("name").asString())
+                                .collect(toSet()))));
+
+        Map<String, Set<String>> served = new TreeMap<>();
+        new Routes(null, null).parameters().forEach((route, parameters) -> served.put(route, Set.copyOf(parameters)));
+        assertThat(described).isEqualTo(served);
+    }
+
+    @Test
+    void aProjectCanBeRunOverHttpAndEveryAnswerFitsItsSchema() {
+        box.manifest(
+                "web: {command: 'echo level=info msg=$A; exec sleep 600'}\njob: {command: 'echo no; exit 3', restart: no}");
+        box.reeve("agent start");
+        String body = Json.write(Map.of("directory", box.folder.toString(), "environment", Map.of("A", "hello")));
+
+        assertThat(call("POST /v1/up?dry_run=true", body, 200)).contains("\"create\"");
+        assertThat(call("POST /v1/up", body, 200)).contains("\"ok\":false", "exited with code 3");
+        assertThat(call("GET /v1/health", "", 200)).contains("\"ok\"");
+        assertThat(call("GET /v1/projects", "", 200)).contains("\"failed\":1");
+        assertThat(call("GET /v1/status?project=shop", "", 200)).contains("\"running\"");
+        assertThat(call("GET /v1/projects/shop/logs?service=web&level=info", "", 200))
+                .contains("\"message\":\"hello\"");
+        assertThat(call("POST /v1/projects/shop/kill?service=web&signal=CONT", "", 200))
+                .contains("\"web\"");
+        assertThat(call("POST /v1/projects/shop/stop", "", 200)).contains("\"stopped\"");
+        assertThat(call("POST /v1/projects/shop/start?service=web", "", 200)).contains("\"running\"");
+        assertThat(call("POST /v1/projects/shop/restart?service=web&wait=false", "", 200))
+                .contains("\"restart\"");
+        assertThat(call("DELETE /v1/projects/shop", "", 200)).contains("\"remove\"");
+        assertThat(call("GET /v1/events?after=0", "", 200)).contains("boot_failed", "removed");
+        assertThat(call("POST /v1/halt", "", 200)).contains("\"services\":[]");
+        assertThat(call("POST /v1/up", body, 503)).contains("stopping all services");
+    }
+
+    @Test
+    void badRequestsAreRefusedInTheDescribedForm() {
+        box.manifest("web: {comand: a}");
+        box.reeve("agent start");
+
+        assertThat(call("POST /v1/up", Json.write(Map.of("directory", box.folder.toString())), 422))
+                .contains("\"line\":2");
+        assertThat(call("POST /v1/up", "{\"directory\":\"/\",\"fils\":[]}", 400))
+                .contains("fils");
+        assertThat(call("POST /v1/up", "{\"directory\":\"/\",\"files\":[null]}", 400))
+                .contains("null");
+        assertThat(call("POST /v1/up", "{", 400)).contains("invalid_request");
+        assertThat(call("POST /v1/up", "{}", 400)).contains("absolute path");
+        assertThat(call("GET /v1/events?folow=true", "", 400)).contains("Did you mean 'follow'?");
+        assertThat(call("GET /v1/events?after=99", "", 409)).contains("past this agent's last event");
+        assertThat(call("GET /v1/projects/a.b/logs", "", 400)).contains("cannot name a project");
+        assertThat(call("POST /v1/projects/absent/stop", "", 404)).contains("unknown_project");
+        assertThat(call("GET /v2/health", "", 404)).contains("no_route");
+        assertThat(call("GET /v1/halt", "", 405)).contains("no_route");
+    }
+
+    private String call(String request, String body, int status) {
+        String[] parts = request.split(" ", 2);
+        Job curl = box.start(
+                        "curl",
+                        "-sS",
+                        "--unix-socket",
+                        box.home().resolve("run/agent.sock").toString(),
+                        "-w",
+                        "%{stderr}%{http_code}",
+                        "-X",
+                        parts[0],
+                        "--data-binary",
+                        body,
+                        "http://reeve" + parts[1])
+                .exits(0);
+        assertThat(curl.err()).as(curl.out()).isEqualTo(Integer.toString(status));
+
+        String path = parts[1].replaceFirst("\\?.*", "").replace("/shop", "/{project}");
+        JsonNode response = status == 200
+                ? DESCRIPTION
+                        .get("paths")
+                        .get(path)
+                        .get(parts[0].toLowerCase(Locale.ROOT))
+                        .at("/responses/200")
+                : DESCRIPTION.at("/components/responses/Error");
+        ObjectNode schema = (ObjectNode) response.get("content")
+                .valueStream()
+                .findFirst()
+                .orElseThrow()
+                .get("schema")
+                .deepCopy();
+        schema.set("components", DESCRIPTION.get("components").deepCopy());
+        // Clients must allow for more fields, but this agent may send none that is not described.
+        schema.findParents("required").stream()
+                .filter(parent -> parent.has("properties"))
+                .forEach(object -> ((ObjectNode) object).put("additionalProperties", false));
+        schema.at("/components/schemas")
+                .valueStream()
+                .filter(object -> object.has("properties"))
+                .forEach(object -> ((ObjectNode) object).put("additionalProperties", false));
+        for (JsonNode answer : curl.jsonLines()) {
+            assertThat(SchemaRegistry.withDefaultDialect(SpecificationVersion.DRAFT_2020_12)
+                            .getSchema(schema)
+                            .validate(answer))
+                    .as(request)
+                    .isEmpty();
+        }
+        return curl.out();
+    }
+}

@@ -1,0 +1,128 @@
+package dev.reeve.agent.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.api.Event;
+import dev.reeve.api.EventQuery;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.State;
+import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class StoreTest {
+    private static final EventQuery ALL = new EventQuery(null, List.of(), null, Long.MAX_VALUE, false);
+
+    @TempDir
+    Path folder;
+
+    private static Goal goal(String manifest) {
+        return new Goal(
+                "shop",
+                "/shop/reeve.yaml",
+                FakeHost.withManifest(manifest).load().services().getLast(),
+                Goal.Desire.RUNNING,
+                2,
+                3);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "test: a",
+                "test: [CMD, a]",
+                "tcp: 'h:1'",
+                "socks5: 'u:p@1'",
+                "http: 1, status: 2xx, ca_file: a",
+                "adguard: 1, start_interval: 1s"
+            })
+    void aGoalReadsBackEqual(String probe) throws IOException {
+        Goal goal = goal(
+                "services: {db: {command: a}, web: {command: [a], user: b, ports: ['1.2.3.4:1-2:1-2/udp'], ulimits: {as: -1}, "
+                        + "depends_on: [db], environment: {camelCase: é}, healthcheck: {" + probe + "}}}");
+        Batch batch = new Batch();
+        batch.put(goal);
+
+        try (Store store = Store.open(folder.resolve("agent.db"))) {
+            store.save(batch);
+        }
+
+        try (Store store = Store.open(folder.resolve("agent.db"))) {
+            assertThat(store.load().goals()).containsExactly(goal);
+        }
+    }
+
+    /** The fixture is never edited: a later format gets a fixture of its own beside it. */
+    @Test
+    void aStoreOfFormatOneOpensWholeAndItsServicesCountAsUnchanged() throws IOException, SQLException {
+        Path file = folder.resolve("agent.db");
+        try (Connection connection = DriverManager.getConnection("jdbc:sqlite:" + file);
+                Statement statement = connection.createStatement()) {
+            statement.executeUpdate(resource("format-1.sql"));
+        }
+
+        try (Store store = Store.open(file)) {
+            Store.Contents contents = store.load();
+            Map<String, ServiceSpec> today = FakeHost.withManifest(resource("format-1.yaml")).load().services().stream()
+                    .collect(Collectors.toMap(ServiceSpec::name, spec -> spec));
+
+            assertThat(contents.goals())
+                    .hasSize(today.size())
+                    .allSatisfy(goal -> assertThat(goal.spec())
+                            .isEqualTo(today.get(goal.spec().name())));
+            assertThat(contents.memories())
+                    .filteredOn(memory -> memory.id().name().equals("job"))
+                    .singleElement()
+                    .satisfies(memory -> {
+                        assertThat(memory.state()).isEqualTo(State.FAILED);
+                        assertThat(memory.history().exitCode()).isEqualTo(3);
+                    });
+            assertThat(store.events().after(0, ALL).events())
+                    .map(Event::type)
+                    .contains(Event.Type.BOOT_FAILED, Event.Type.STATE_CHANGED);
+        }
+    }
+
+    @Test
+    void eventsAreBoundedAndAReaderIsToldWhatWasDeleted() throws IOException {
+        try (Store store = Store.open(folder.resolve("agent.db"))) {
+            for (int half = 0; half < 2; half++) {
+                Batch batch = new Batch();
+                IntStream.range(0, EventTable.KEPT / 2 + 10)
+                        .forEach(_ -> batch.add(Event.about("shop", 0, Instant.EPOCH, Event.Type.BOOT_COMPLETE, "a")));
+                store.save(batch);
+            }
+
+            EventTable.Page gap = store.events().after(5, ALL);
+
+            assertThat(gap.events())
+                    .map(Event::message)
+                    .containsExactly("15 events were deleted before they were read");
+            assertThat(store.events().after(gap.upTo(), ALL).events().getFirst().cursor())
+                    .isEqualTo(21);
+            assertThat(store.events().start(ALL)).isEqualTo(20);
+        }
+    }
+
+    private static String resource(String name) throws IOException {
+        try (InputStream input = StoreTest.class.getResourceAsStream(name)) {
+            return new String(input.readAllBytes(), UTF_8);
+        }
+    }
+}

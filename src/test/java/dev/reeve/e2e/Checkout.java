@@ -1,0 +1,85 @@
+package dev.reeve.e2e;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The checkout under test, built once in both flavours, at a path that a plain user can read. */
+final class Checkout {
+    static final Path SOURCES = Path.of("").toAbsolutePath();
+
+    private static Path root;
+
+    private Checkout() {}
+
+    static synchronized Path root() {
+        if (root == null) {
+            root = build(SOURCES);
+            if (!Who.PLAIN_USER.prefix().isEmpty() && !isOpenToAll(root)) {
+                Path copy = scratchFolder();
+                Runtime.getRuntime().addShutdownHook(new Thread(() -> delete(copy)));
+                root = build(copyTo(copy));
+            }
+        }
+        return root;
+    }
+
+    static Path scratchFolder() {
+        try {
+            return Files.setPosixFilePermissions(
+                    Files.createTempDirectory("reeve-test-"), PosixFilePermissions.fromString("rwxr-xr-x"));
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
+    }
+
+    /** What a fresh clone has. */
+    static Path copyTo(Path folder) {
+        run(List.of("cp", "-r", "reeve", "pom.xml", ".mvn", "scripts", "src", "examples", folder.toString()))
+                .exits(0);
+        run(List.of("chmod", "-R", "a+rX", folder.toString())).exits(0);
+        return folder;
+    }
+
+    static void delete(Path folder) {
+        run(List.of("rm", "-rf", "--one-file-system", folder.toString())).exits(0);
+    }
+
+    /** What sanitizers have reported, in any test so far. */
+    static List<String> findings() {
+        return Texts.list(root().resolve(".build")).stream()
+                .flatMap(build ->
+                        Files.isDirectory(build) ? Texts.list(build.resolve("findings")).stream() : Stream.empty())
+                .map(Texts::read)
+                .toList();
+    }
+
+    private static Path build(Path checkout) {
+        for (String sanitize : List.of("", "1")) {
+            run(List.of(
+                            "sh",
+                            "-c",
+                            "umask 022; REEVE_SANITIZE=$1 exec \"$0\" --version",
+                            checkout.resolve("reeve").toString(),
+                            sanitize))
+                    .exits(0);
+        }
+        return checkout;
+    }
+
+    private static boolean isOpenToAll(Path checkout) {
+        List<String> command = new ArrayList<>(Who.PLAIN_USER.prefix());
+        command.addAll(
+                List.of("env", "HOME=/nonexistent", checkout.resolve("reeve").toString(), "--version"));
+        return run(command).code() == 0;
+    }
+
+    private static Job run(List<String> command) {
+        return new Job(command, SOURCES, System.getenv(), SOURCES.resolve("target"));
+    }
+}

@@ -1,0 +1,131 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.Test;
+
+class CommandLineTest extends EndToEnd {
+    @Override
+    protected Who who() {
+        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
+    }
+
+    @Test
+    void checkNeedsNoAgentAndItsOutputReadsBackTheSame() {
+        box.manifest("""
+                db: {command: 'echo $$A', environment: {A: yes, B: 0755, C: "null", D: "a\\n b\\n", E: ~}, restart: no, healthcheck: {http: 80}}
+                web: {command: [a, 1.10], depends_on: [db], ports: [22:22], ulimits: {nofile: -1}}
+                """);
+
+        String resolved = box.reeve("check").out();
+        box.write("resolved.yaml", resolved);
+
+        assertThat(box.reeve("check -f resolved.yaml").out()).isEqualTo(resolved);
+        assertThat(box.reeve("check --json")
+                        .json()
+                        .at("/services/db/environment")
+                        .toString())
+                .isEqualTo("{\"A\":\"yes\",\"B\":\"0755\",\"C\":\"null\",\"D\":\"a\\n b\\n\"}");
+        box.manifest("web: {comand: a}");
+        assertThat(box.begin("check --json")
+                        .exits(2)
+                        .json()
+                        .at("/problems/0/line")
+                        .asInt())
+                .isEqualTo(2);
+        assertThat(box.home()).doesNotExist();
+    }
+
+    @Test
+    void wrongUsageExitsTwoWithAHintAndNoTrace() {
+        box.up("web: {command: sleep 600}");
+        Map<String, String> hints = Map.of(
+                "stauts", "Did you mean 'status'?",
+                "up --dry-rn", "Did you mean '--dry-run'?",
+                "restart wbe", "Did you mean 'web'?",
+                "up wbe", "Did you mean 'web'?",
+                "kill -s HUPP", "Did you mean 'SIGHUP'?",
+                "logs --since yesterday", "neither a duration",
+                "status -p ../x", "cannot name a project",
+                "up -f /dev/stdin", "not a stream",
+                "agent", "Name one of: start, stop, status, run");
+
+        hints.forEach((arguments, hint) ->
+                assertThat(box.begin(arguments).exits(2).err()).contains(hint).doesNotContain("\tat "));
+        assertThat(box.begin("restart wbe --debug").exits(2).err()).contains("\tat dev.reeve");
+        assertThat(box.begin("start -p nothing").exits(1).err()).contains("is not up");
+        assertThat(box.reeve("logs --help").out())
+                .contains("--follow", "Examples:")
+                .isEqualTo(box.reeve("help logs").out());
+    }
+
+    @Test
+    void attachShowsLogsUntilAnInterruptStopsTheServices() {
+        box.manifest("web: {command: \"trap 'echo bye; exit' TERM; echo hello; while :; do sleep 0.05; done\"}");
+        Job attached = box.begin("up --attach");
+        eventually(() -> assertThat(attached.out()).isEqualTo("web | hello\n"));
+
+        Sandbox.signal(attached.id(), "INT");
+
+        assertThat(attached.exits(0).out()).isEqualTo("web | hello\nweb | bye\n");
+        assertThat(box.state("web")).isEqualTo("stopped");
+        box.manifest("job: {command: 'echo last; exit 3', restart: no}");
+        assertThat(box.begin("up --attach").exits(1).out()).isEqualTo("job | last\n");
+    }
+
+    @Test
+    void killingTheClientLeavesTheChangeToTheAgentAndKillingTheAgentTellsTheClient() {
+        box.manifest(
+                "db: {command: sleep 600, healthcheck: {test: test -e well}}\nweb: {command: sleep 600, depends_on: [db]}");
+        List<Job> ups = List.of(box.begin("up"), box.begin("up"));
+        eventually(() -> assertThat(ups).allMatch(up -> up.err().contains("web: waiting")));
+
+        ups.getFirst().kill();
+        Sandbox.kill(box.agent());
+        box.write("well", "");
+
+        assertThat(ups.getLast().exits(1).err()).contains("the agent went away");
+        eventually(() -> assertThat(box.events()).contains("web running", "boot complete"));
+    }
+
+    @Test
+    void aTerminalGetsProgressRedrawnInPlaceAndColour() {
+        box.manifest(
+                "db: {command: 'echo hello; exec sleep 600', healthcheck: {test: test -e well}}\nweb: {command: sleep 600, depends_on: [db]}");
+        Job _ = box.start("tmux", "-S", "tmux.sock", "-u", "-D");
+        eventually(() -> assertThat(box.folder.resolve("tmux.sock")).exists());
+        box.shell("tmux -S tmux.sock new -d -x 70 -y 20 sh -c '\"$0\" up; \"$0\" logs; exec sleep 600' \"$0\"");
+        Supplier<String> screen =
+                () -> box.shell("tmux -S tmux.sock capture-pane -p").out().strip();
+
+        eventually(() -> assertThat(screen.get()).matches(". db   starting.*\n. web  waiting for db to be ready"));
+        box.write("well", "");
+
+        eventually(() -> assertThat(screen.get())
+                .isEqualTo("✔ db   running, healthy\n✔ web  running\nshop: 2 running\ndb  | hello"));
+        assertThat(box.shell("tmux -S tmux.sock capture-pane -p -e").out()).contains("\033[36mdb");
+    }
+
+    @Test
+    void shellsCompleteCommandsOptionsAndServices() {
+        box.up("web: {command: sleep 600}\nworker: {command: sleep 600}\ndb: {command: sleep 600}");
+        box.environment.put("PATH", box.launcher.getParent() + ":" + box.environment.get("PATH"));
+
+        assertThat(box.shell(
+                                "source <(reeve completion bash); COMP_WORDS=(reeve logs -f w); COMP_CWORD=3; _reeve; echo ${COMPREPLY[@]}")
+                        .out())
+                .isEqualTo("web worker\n");
+        assertThat(box.start("fish", "-c", "reeve completion fish | source; complete -C 'reeve agent stop --st'")
+                        .exits(0)
+                        .out())
+                .isEqualTo("--stop-services\n");
+        // Outside an interactive completion zsh has no compadd, so a function of that name takes the words.
+        String zsh =
+                "autoload compinit; compinit -u -D; source <(reeve completion zsh); compadd() { print -- $@ }; words=(reeve res); CURRENT=2; $_comps[reeve]";
+        assertThat(box.start("zsh", "-fc", zsh).exits(0).out()).isEqualTo("-- restart\n");
+    }
+}

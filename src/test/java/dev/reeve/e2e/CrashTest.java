@@ -1,0 +1,189 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.Sandbox.kill;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import dev.reeve.linux.Self;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.JsonNode;
+
+class CrashTest extends AsBothUsers {
+    private static final String LAYERED = """
+            db: {command: "sleep 0.3; touch db.up; exec sleep 600", healthcheck: {test: test -e db.up}}
+            job: {command: test -e db.up && echo ran, depends_on: [db]}
+            web: {command: sleep 600, depends_on: {job: {condition: service_completed_successfully}}}
+            manual: {command: sleep 600, autostart: false}
+            """;
+
+    @Test
+    void whileTheAgentIsDeadOutputIsKeptAndRotatedAndExitsAreRecorded() {
+        box.write("go", "until [ -e $1 ]; do sleep 0.05; done");
+        box.up("""
+                loud: {command: "sh go now; seq 200000; touch printed; exec sleep 600", logging: {options: {max-size: 100k, max-file: 20}}}
+                brief: {command: "sh go printed; exit 42", restart: no}
+                """);
+        ProcessId loud = box.process("loud");
+        ProcessId brief = box.shim("brief");
+
+        kill(box.agent());
+        box.write("now", "");
+        eventually(() -> assertThat(brief.isAlive()).isFalse());
+        eventually(() ->
+                assertThat(Texts.list(box.home().resolve("log/shop/loud.1"))).hasSizeGreaterThan(20));
+        box.begin("agent status").exits(1);
+
+        assertThat(box.process("loud")).isEqualTo(loud);
+        assertThat(box.service("brief").get("exit_code").asInt()).isEqualTo(42);
+        assertThat(box.state("brief")).isEqualTo("failed");
+        eventually(() -> assertThat(box.logs("loud")).isEqualTo(LogsTest.numbers(1, 200_000)));
+    }
+
+    @Test
+    void anAgentKilledAtAnyMomentOfAChangeNeverCausesTwoCopies() throws InterruptedException {
+        // A second copy of a replica would fail to get its lock, and say so.
+        String services =
+                "web: {command: 'flock -n lock$$REEVE_REPLICA sleep 600; echo $$? >>doubled', scale: 20, environment: {V: %d}}\nsteady: {command: sleep 600}";
+        box.up(services.formatted(0));
+        ProcessId steady = box.process("steady");
+        Random random = new Random(1);
+
+        for (int round = 1; round <= 6; round++) {
+            box.reeve("agent start");
+            ProcessId agent = box.agent();
+            box.manifest(services.formatted(round));
+            box.reeve("up --no-wait");
+            Thread.sleep(random.nextInt(30 * round)); // not a wait for anything: it spreads the moment of death
+            kill(agent);
+        }
+
+        eventually(() -> assertThat(box.services())
+                .hasSize(21)
+                .allMatch(service -> service.get("state").asString().equals("running")
+                        && service.get("reason").isNull()));
+        assertThat(box.services())
+                .filteredOn(service -> service.get("name").asString().equals("web"))
+                .allMatch(service -> Texts.read(Path.of("/proc/" + service.get("pid") + "/environ"))
+                        .contains("V=6"));
+        assertThat(box.process("steady")).isEqualTo(steady);
+        assertThat(box.read("doubled")).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aKilledShimsOrphansAreGoneBeforeANewCopyStarts(boolean agentLives) {
+        box.up("""
+                web:
+                  command: |
+                    if [ -e escaped ]; then flock -n lock echo alone || echo doubled; exec sleep 600; fi
+                    setsid sh -c 'trap "" TERM; exec 9>lock; flock 9; sleep 600 & echo $$! >escaped'
+                    exec sleep 600
+                  stop_grace_period: 1500ms
+                  backoff: {initial: 0s}
+                """);
+        List<ProcessId> old = List.of(box.process("web"), box.processIn("escaped"));
+        ProcessId shim = box.shim("web");
+
+        if (!agentLives) {
+            kill(box.agent());
+        }
+        kill(shim);
+
+        eventually(() -> assertThat(box.logs("web")).isEqualTo("alone\n"));
+        assertThat(old).noneMatch(ProcessId::isAlive);
+        assertThat(box.events()).anyMatch(event -> event.contains("lost its shim"));
+    }
+
+    @Test
+    void aRecordThatNamesAnUnrelatedProcessGetsItNoSignal() {
+        box.up("web: {command: sleep 600, backoff: {initial: 0s}}");
+        ProcessId web = box.process("web");
+        List.of(box.agent(), box.shim("web"), web).forEach(Sandbox::kill);
+        Job bystander = box.start("setsid", "sleep", "600");
+        editRecord(
+                "web",
+                text -> text.replace(
+                        " pid=" + web.pid(), " pid=" + bystander.id().pid()));
+        Texts.write(box.home().resolve("run/agent.pid"), bystander.id().pid() + "\n");
+
+        box.reeve("agent stop");
+        box.reeve("agent start");
+
+        eventually(() -> assertThat(box.state("web")).isEqualTo("running"));
+        assertThat(box.process("web")).isNotEqualTo(bystander.id());
+        assertThat(bystander.isAlive()).isTrue();
+    }
+
+    @Test
+    void afterARebootNothingIsBelievedToRunAndBootGoesInOrder() throws IOException, SQLException {
+        box.up(LAYERED);
+        List<ProcessId> all = new ArrayList<>(List.of(box.agent()));
+        Stream.of("db", "web", "manual").forEach(name -> all.addAll(List.of(box.shim(name), box.process(name))));
+        JsonNode cgroups = box.reeve("status --json").json().at("/agent/cgroups");
+        all.forEach(Sandbox::kill);
+        box.shell("rm db.up" + (cgroups.isNull() ? "" : "; rmdir " + cgroups.asString() + "/*/"));
+        String bootId = Self.bootId();
+        Stream.of("db", "job", "web", "manual")
+                .forEach(name -> editRecord(name, text -> text.replace(bootId, "0".repeat(bootId.length()))));
+        try (Connection store =
+                        DriverManager.getConnection("jdbc:sqlite:" + box.home().resolve("state/agent.db"));
+                Statement statement = store.createStatement()) {
+            statement.execute("UPDATE facts SET value = 'earlier' WHERE name = 'boot'");
+        }
+
+        box.reeve("agent start");
+
+        eventually(() -> assertThat(box.events())
+                .containsSubsequence(
+                        "boot started after a reboot",
+                        "db healthy",
+                        "layer 1 complete: db",
+                        "layer 2 complete: job",
+                        "layer 3 complete: web",
+                        "boot complete"));
+        assertThat(box.logs("job")).isEqualTo("ran\nran\n");
+        assertThat(box.state("manual")).isEqualTo("stopped");
+        assertThat(box.services()).allMatch(service -> service.get("restarts").asInt() == 0);
+    }
+
+    @Test
+    void servicesThatWereStoppedWithTheAgentComeBackWithItAndAStopIsRemembered() {
+        box.up(LAYERED);
+        box.reeve("stop web");
+        ProcessId db = box.process("db");
+
+        box.reeve("agent stop --stop-services");
+        assertThat(db.isAlive()).isFalse();
+        assertThat(box.begin("status").exits(1).err()).contains("No agent is running");
+        box.reeve("agent stop --stop-services");
+        box.reeve("agent start");
+
+        eventually(() -> assertThat(box.services())
+                .map(service -> service.get("state").asString())
+                .containsExactly("running", "completed", "stopped", "stopped"));
+        assertThat(box.logs("job")).isEqualTo("ran\nran\n");
+    }
+
+    private void editRecord(String service, UnaryOperator<String> edit) {
+        Path record = box.home().resolve("state/instances/shop." + service + ".1/record");
+        String text = Texts.read(record);
+        String status = edit.apply(text.substring(0, 512)).strip();
+        String edited = status + " ".repeat(511 - status.length()) + "\n" + edit.apply(text.substring(512));
+        assertThat(edited).isNotEqualTo(text);
+        Texts.write(record, edited);
+    }
+}

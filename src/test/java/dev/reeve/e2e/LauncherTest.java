@@ -1,0 +1,75 @@
+package dev.reeve.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class LauncherTest extends EndToEnd {
+    @Override
+    protected Who who() {
+        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
+    }
+
+    /** A fresh copy at a path with a space, reached through a link. It builds with this user's own Maven and its cache. */
+    private Path cloneAndLink() {
+        box.shell("mkdir 'my clone' bin && ln -s '../my clone/reeve' bin/reeve");
+        box.launcher = box.folder.resolve("bin/reeve");
+        box.environment.remove("REEVE_SANITIZE");
+        System.getenv().forEach(box.environment::putIfAbsent);
+        box.environment.putAll(Map.of("HOME", System.getProperty("user.home"), "PATH", System.getenv("PATH")));
+        return Checkout.copyTo(box.folder.resolve("my clone"));
+    }
+
+    @Test
+    void itBuildsOnFirstUseAndWhenSourcesChangeAndAnUpgradeTouchesNoService() {
+        Path clone = cloneAndLink();
+        assertThat(box.up("web: {command: sleep 600}").err()).contains("building");
+        ProcessId web = box.process("web");
+        ProcessId agent = box.agent();
+        box.shell("touch 'my clone/pom.xml'");
+        assertThat(box.reeve("status").err()).isEmpty();
+
+        Path help = clone.resolve("src/main/java/dev/reeve/cli/Root.java");
+        Texts.write(help, Texts.read(help).replace("Keeps the services", "Tends the services"));
+
+        assertThat(box.reeve("--help").out()).contains("Tends the services");
+        assertThat(box.reeve("status").out()).contains("PID " + agent.pid());
+        assertThat(box.reeve("up").err()).contains("Replaced the agent");
+        assertThat(agent.isAlive()).isFalse();
+        assertThat(box.process("web")).isEqualTo(web);
+        box.reeve("down");
+        assertThat(web.isAlive()).isFalse();
+    }
+
+    @Test
+    void itSaysWhatIsMissing() {
+        Path built = box.launcher;
+        cloneAndLink();
+
+        assertThat(box.start("env", "REEVE_JAVA_HOME=/usr", "CC=no-such-cc", box.launcher.toString(), "status")
+                        .exits(1)
+                        .err())
+                .contains("a JDK 25 is needed", "needs a C compiler");
+
+        box.launcher = built;
+    }
+
+    @Test
+    void itPassesOverAnOlderJavaHome() {
+        box.shell("mkdir -p old/bin && echo 'JAVA_VERSION=\"17.0.1\"' >old/release && ln -s /bin/true old/bin/javac");
+        String path = box.folder.resolve("old/bin") + ":" + System.getProperty("java.home") + "/bin:/usr/bin:/bin";
+
+        Job found = box.start(
+                "env",
+                "-u",
+                "REEVE_JAVA_HOME",
+                "JAVA_HOME=old",
+                "PATH=" + path,
+                Checkout.root().resolve("scripts/find-jdk").toString());
+
+        assertThat(found.exits(0).out()).isEqualTo(System.getProperty("java.home") + "\n");
+    }
+}

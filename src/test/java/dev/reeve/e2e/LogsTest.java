@@ -1,0 +1,186 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.ByteArrayOutputStream;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import tools.jackson.databind.JsonNode;
+
+class LogsTest extends EndToEnd {
+    private static final String GATE = "gate() { until [ -e $1 ]; do sleep 0.05; done; }\n";
+
+    @Override
+    protected Who who() {
+        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
+    }
+
+    static String numbers(int first, int last) {
+        return IntStream.rangeClosed(first, last).mapToObj(i -> i + "\n").collect(joining());
+    }
+
+    private List<Path> files(String instance) {
+        return Texts.list(box.home().resolve("log/shop/" + instance)).stream()
+                .filter(file -> file.toString().endsWith(".log"))
+                .toList();
+    }
+
+    @Test
+    void linesOfAnyShapeAreKeptByteForByte() {
+        box.shell(
+                "{ head -c 1000000 /dev/zero | tr '\\0' a; echo; printf '\\377\\376\\n'; yes é | tr -d '\\n' | head -c 20000000; } >shapes");
+        box.up("web: {command: \"printf '\\\\303'; sleep 0.1; printf '\\\\251\\\\n'; cat shapes\"}");
+        eventually(() -> assertThat(box.state("web")).isEqualTo("completed"));
+
+        ByteArrayOutputStream expected = new ByteArrayOutputStream();
+        expected.writeBytes("é\n".getBytes(UTF_8));
+        expected.writeBytes(Texts.bytes(box.folder.resolve("shapes")));
+        assertThat(Arrays.mismatch(box.reeve("logs --raw").bytes(), expected.toByteArray()))
+                .isEqualTo(-1);
+        assertThat(files("web.1")).hasSize(3).allMatch(file -> file.toFile().length() <= 10 << 20);
+        assertThat(box.reeve("logs").out().lines().map(String::length)).containsExactly(7, 1_000_006, 8, 10_000_006);
+        List<JsonNode> records = box.reeve("logs --json --tail 2").jsonLines();
+        assertThat(records.getFirst().get("raw_base64").asString()).isEqualTo("//4=");
+        assertThat(records.subList(1, records.size()))
+                .allMatch(record -> record.get("raw").asString().length() <= 32_768 && !record.has("raw_base64"));
+    }
+
+    @Test
+    void aFollowerGetsEachLineOnceThroughRotationRestartsAndTheFoldersDeletion() {
+        box.write("count", GATE + """
+                [ -e again ] && { seq 30001 30100; exec sleep 600; }
+                echo 0; gate following
+                for i in $(seq 0 19); do seq $((i * 1000 + 1)) $((i * 1000 + 1000)); done
+                gate deleted; seq 20001 30000; touch again; exit 1
+                """);
+        box.up("web: {command: sh count, backoff: {initial: 0s}, logging: {options: {max-size: 4k, max-file: 100}}}");
+        Job follower = box.begin("logs -f --raw");
+        eventually(() -> assertThat(follower.out()).isEqualTo("0\n"));
+
+        box.write("following", "");
+        eventually(() -> assertThat(follower.out()).endsWith("\n20000\n"));
+        assertThat(files("web.1"))
+                .hasSizeGreaterThan(25)
+                .allMatch(
+                        file -> Texts.read(file).endsWith("\n") && file.toFile().length() <= 4096);
+        box.shell("rm -r \"$REEVE_HOME/log/shop\"; touch deleted");
+
+        eventually(() -> assertThat(follower.out()).isEqualTo(numbers(0, 30_100)));
+        assertThat(follower.err()).isEmpty();
+        assertThat(files("web.1").stream().map(Texts::read).collect(joining())).isEqualTo(numbers(20_001, 30_100));
+        assertThat(box.reeve("logs --raw").out()).isEqualTo(numbers(29_101, 30_100));
+        assertThat(box.reeve("logs --raw --tail 0").out()).isEmpty();
+    }
+
+    @Test
+    void aFrozenFollowerSlowsNothingAndIsToldExactlyWhatItMissed() {
+        box.write("flood", GATE + "echo 0; gate frozen; seq 3000000; touch done; exec sleep 600");
+        box.up("web: {command: sh flood, logging: {options: {max-size: 1m, max-file: 2}}}");
+        Job follower = box.begin("logs -f --raw");
+        eventually(() -> assertThat(follower.out()).isEqualTo("0\n"));
+
+        Sandbox.signal(follower.id(), "STOP");
+        box.write("frozen", "");
+        eventually(() -> assertThat(box.folder.resolve("done")).exists());
+        Sandbox.signal(follower.id(), "CONT");
+
+        eventually(() -> assertThat(follower.out().endsWith("\n3000000\n")).isTrue());
+        long missed = Pattern.compile("missed (\\d+) bytes")
+                .matcher(follower.err())
+                .results()
+                .mapToLong(match -> Long.parseLong(match.group(1)))
+                .sum();
+        assertThat(missed).isPositive().isEqualTo(numbers(0, 3_000_000).length() - follower.bytes().length);
+        assertThat(files("web.1")).hasSize(2);
+    }
+
+    @Test
+    void servicesAreMergedByTimeAndFilteredByLevelAndAge() {
+        box.write(
+                "a",
+                GATE
+                        + "echo '{\"level\":\"error\",\"msg\":\"one\",\"n\":1}'; sleep 0.2; touch 1; gate 2; printf thr; sleep 0.1; echo WARN four >&2; sleep 0.1; echo ee");
+        box.write("b", GATE + "gate 1; echo level=info msg=two; sleep 0.2; touch 2");
+        box.up("a: {command: sh a}\nbee: {command: sh b}");
+        eventually(() -> assertThat(box.state("a")).isEqualTo("completed"));
+
+        assertThat(box.reeve("logs").out()).isEqualTo("""
+                a   | {"level":"error","msg":"one","n":1}
+                bee | level=info msg=two
+                a   | WARN four
+                a   | three
+                """);
+        List<JsonNode> records = box.reeve("logs --json").jsonLines();
+        assertThat(records)
+                .map(record -> Stream.of("source", "stream", "level", "message", "fields")
+                        .map(key -> record.get(key).toString().replace("\"", ""))
+                        .collect(joining(" ")))
+                .containsExactly(
+                        "a stdout error one {level:error,msg:one,n:1}",
+                        "bee stdout info two {level:info,msg:two}",
+                        "a stderr warn four {}",
+                        "a stdout unknown three {}");
+        assertThat(box.reeve("logs --level warn --tail 1 --raw").out()).isEqualTo("WARN four\n");
+        assertThat(box.reeve("logs --raw --since " + records.get(1).get("time").asString())
+                        .out())
+                .startsWith("level=info")
+                .hasLineCount(3);
+        assertThat(box.begin("logs be").exits(2).err()).contains("Did you mean 'bee'?");
+    }
+
+    @Test
+    void aFollowerSeesAPromptAndNewServicesAndFreesAllWhenItLeaves() {
+        String prompt = "prompt: {command: 'printf ready?; exec sleep 600'}";
+        box.up(prompt);
+        Path descriptors = Path.of("/proc/" + box.agent().pid() + "/fd");
+        Job follower = box.begin("logs -f");
+        eventually(() -> assertThat(follower.out()).isEqualTo("prompt | ready?"));
+
+        box.up(prompt + "\nlate: {command: echo here}");
+        eventually(() -> assertThat(follower.out()).isEqualTo("prompt | ready?\nlate   | here\n"));
+        follower.kill();
+
+        eventually(
+                () -> assertThat(box.shell("ls -l " + descriptors + " || true").out())
+                        .contains("agent.db")
+                        .doesNotContain("current.log", "inotify"));
+    }
+
+    @Test
+    void eventsCanBeFollowedFromACursorAcrossAgents() {
+        box.up("web: {command: sleep 600}");
+        eventually(() -> assertThat(box.events()).contains("boot complete"));
+        long cursor = box.reeve("events --json --tail 1").json().get("cursor").asLong();
+        box.reeve("stop");
+        box.reeve("agent stop");
+        box.reeve("agent start");
+
+        Job follower = box.begin("events -f --json --after " + cursor);
+        box.reeve("start");
+
+        eventually(() -> assertThat(follower.jsonLines())
+                .map(event -> event.get("state").asString(event.get("type").asString()))
+                .containsExactly(
+                        "stopping",
+                        "stopped",
+                        "agent_started",
+                        "boot_started",
+                        "starting",
+                        "running",
+                        "boot_layer_complete",
+                        "boot_complete"));
+        assertThat(follower.jsonLines())
+                .map(event -> event.get("cursor").asLong())
+                .containsExactlyElementsOf(
+                        LongStream.rangeClosed(cursor + 1, cursor + 8).boxed().toList());
+    }
+}

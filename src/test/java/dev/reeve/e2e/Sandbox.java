@@ -1,0 +1,269 @@
+package dev.reeve.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.reeve.linux.Folders;
+import dev.reeve.linux.ProcessEntry;
+import dev.reeve.linux.ProcessId;
+import dev.reeve.manifest.spec.Signal;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ThrowingRunnable;
+import tools.jackson.databind.JsonNode;
+
+/** A project folder and a {@code REEVE_HOME} for one test. Closing it stops all, and fails if anything is left behind. */
+public final class Sandbox implements AutoCloseable {
+
+    public final Path folder;
+    final Map<String, String> environment = new HashMap<>();
+    final List<String> prefix = new ArrayList<>();
+    Path launcher = Checkout.root().resolve("reeve");
+
+    private final Path base;
+    private final Who who;
+    private final List<Job> jobs = new ArrayList<>();
+    private Path home;
+
+    public Sandbox(Who who) {
+        assumeTrue(who == Who.PLAIN_USER || Who.testsRunAsRoot(), "needs root; run the tests as root to include it");
+        this.who = who;
+        base = Checkout.scratchFolder();
+        folder = base.resolve("shop");
+        Texts.write(base.resolve("output/.keep"), "");
+        environment.putAll(
+                Map.of("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", "HOME", folder.toString(), "LANG", "C.UTF-8"));
+        environment.put("REEVE_JAVA_HOME", System.getProperty("java.home"));
+        if (who == Who.ROOT) {
+            environment.put("REEVE_SANITIZE", "1");
+        }
+        String owner = who.prefix().isEmpty() ? "" : "-o " + Who.NOBODY;
+        new Job(
+                        List.of("sh", "-c", "install -d -m 755 " + owner + " shop homes"),
+                        base,
+                        environment,
+                        base.resolve("output"))
+                .exits(0);
+        home("home");
+    }
+
+    /** Moves the home, before its first use. */
+    void home(String name) {
+        home = base.resolve("homes").resolve(name);
+        environment.put("REEVE_HOME", home.toString());
+    }
+
+    public Path home() {
+        return home;
+    }
+
+    public void manifest(String services) {
+        write("reeve.yaml", "services:\n" + services.indent(2));
+    }
+
+    void write(String name, String text) {
+        Texts.write(folder.resolve(name), text);
+    }
+
+    String read(String name) {
+        return Texts.read(folder.resolve(name));
+    }
+
+    /** Starts a command as the sandbox's user. */
+    public Job start(String... command) {
+        List<String> words = new ArrayList<>(prefix);
+        words.addAll(who.prefix());
+        words.addAll(List.of(command));
+        return startAsTester(words);
+    }
+
+    Job startAsTester(List<String> command) {
+        Job job = new Job(command, folder, environment, base.resolve("output"));
+        jobs.add(job);
+        return job;
+    }
+
+    /** Starts {@code ./reeve} with arguments that hold no spaces. */
+    public Job begin(String arguments) {
+        return start(Stream.concat(
+                        Stream.of(launcher.toString()), Pattern.compile(" ").splitAsStream(arguments))
+                .toArray(String[]::new));
+    }
+
+    /** Runs {@code ./reeve}, which must succeed. */
+    public Job reeve(String arguments) {
+        return begin(arguments).exits(0);
+    }
+
+    /** Runs a script, which must succeed, with the launcher as {@code $0}. */
+    Job shell(String script) {
+        return start("bash", "-c", script, launcher.toString()).exits(0);
+    }
+
+    Job up(String services) {
+        manifest(services);
+        return reeve("up");
+    }
+
+    List<JsonNode> services() {
+        return reeve("status --json").json().get("services").valueStream().toList();
+    }
+
+    JsonNode service(String name) {
+        return services().stream()
+                .filter(service -> service.get("name").asString().equals(name))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    String state(String name) {
+        return service(name).get("state").asString();
+    }
+
+    ProcessId process(String name) {
+        return ProcessId.of(service(name).get("pid").asInt()).orElseThrow();
+    }
+
+    /** The process whose PID a service wrote to a file. */
+    ProcessId processIn(String file) {
+        eventually(() -> assertThat(read(file)).endsWith("\n"));
+        return ProcessId.of(Integer.parseInt(read(file).strip())).orElseThrow();
+    }
+
+    ProcessId shim(String name) {
+        return ProcessId.of((int) ProcessHandle.of(process(name).pid())
+                        .flatMap(ProcessHandle::parent)
+                        .orElseThrow()
+                        .pid())
+                .orElseThrow();
+    }
+
+    ProcessId agent() {
+        return ProcessId.of(reeve("agent status --json").json().get("pid").asInt())
+                .orElseThrow();
+    }
+
+    String logs(String service) {
+        return reeve("logs --raw --tail all " + service).out();
+    }
+
+    /** The messages of the project's events, each after its service's name. */
+    List<String> events() {
+        return reeve("events --json --tail all").jsonLines().stream()
+                .map(event -> (event.get("service").isNull()
+                                ? ""
+                                : event.get("service").asString() + " ")
+                        + event.get("message").asString())
+                .toList();
+    }
+
+    /** Runs all further commands in a mount namespace of their own, which {@code script} sets up. Returns its root. */
+    Path inMountNamespace(String script) {
+        Job holder = startAsTester(List.of(
+                "unshare",
+                "--mount",
+                "--propagation",
+                "private",
+                "sh",
+                "-ec",
+                script + "; echo ready; exec sleep 600"));
+        eventually(() -> assertThat(holder.out()).as(holder.err()).contains("ready"));
+        prefix.addAll(List.of(
+                "nsenter", "--mount", "--target", Integer.toString(holder.id().pid()), "--wdns=" + folder));
+        return Path.of("/proc/" + holder.id().pid() + "/root");
+    }
+
+    public static void eventually(ThrowingRunnable assertion) {
+        Awaitility.await()
+                .pollInSameThread()
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(50))
+                .atMost(Duration.ofSeconds(60))
+                .untilAsserted(assertion);
+    }
+
+    static void signal(ProcessId process, String signal) {
+        try {
+            process.signal(Signal.parse(signal).number());
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
+    }
+
+    static void kill(ProcessId process) {
+        signal(process, "KILL");
+        eventually(() -> assertThat(process.isAlive()).isFalse());
+    }
+
+    static int freePort() {
+        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            return socket.getLocalPort();
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        try {
+            Job status = begin("agent status --json");
+            JsonNode cgroups = status.code() == 0 ? status.json().path("agent").path("cgroups") : null;
+            reeve("agent stop --stop-services");
+            jobs.forEach(Job::kill);
+            eventually(() -> assertThat(leftovers())
+                    .map(process -> Texts.read(Path.of("/proc/" + process.pid() + "/cmdline")))
+                    .as("processes left behind")
+                    .isEmpty());
+            if (cgroups != null && cgroups.isString()) {
+                assertThat(Path.of(cgroups.asString())).doesNotExist();
+            }
+            assertThat(Texts.read(home.resolve("log/agent.log")))
+                    .as("the agent's log")
+                    .doesNotContain("\tat ");
+            assertThat(Checkout.findings()).as("sanitizer findings").isEmpty();
+        } finally {
+            jobs.forEach(Job::kill);
+            leftovers().forEach(process -> signal(process, "KILL"));
+            Checkout.delete(base);
+        }
+    }
+
+    /** Whatever works in the sandbox's folder or has a file in it open. Only this test can have started those. */
+    private List<ProcessId> leftovers() throws IOException {
+        return ProcessEntry.all().stream()
+                .map(ProcessEntry::id)
+                .filter(process -> process.pid() != ProcessHandle.current().pid() && usesSandbox(process))
+                .toList();
+    }
+
+    private boolean usesSandbox(ProcessId process) {
+        Path proc = Path.of("/proc/" + process.pid());
+        try {
+            if (!Files.readSymbolicLink(proc.resolve("cwd")).startsWith(base)
+                    && !Texts.read(proc.resolve("cmdline")).contains("reeve")) {
+                return false;
+            }
+            for (Path link : Stream.concat(Stream.of(proc.resolve("cwd")), Folders.list(proc.resolve("fd")).stream())
+                    .toList()) {
+                if (Files.readSymbolicLink(link).startsWith(base)) {
+                    return true;
+                }
+            }
+        } catch (IOException goneOrAnotherUsers) {
+            // Not one of ours, then.
+        }
+        return false;
+    }
+}

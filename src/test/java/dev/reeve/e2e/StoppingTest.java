@@ -1,0 +1,114 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import org.junit.jupiter.api.Test;
+
+class StoppingTest extends AsBothUsers {
+    private static final String ESCAPER =
+            "web: {command: \"setsid sh -c 'env -i sleep 600 & echo $$! >escaped'; exec sleep 600\", restart: no}";
+
+    @Test
+    void nothingSurvivesAStop() {
+        box.up(ESCAPER);
+        ProcessId escaped = box.processIn("escaped");
+
+        box.reeve("stop web");
+
+        assertThat(escaped.isAlive()).isFalse();
+        assertThat(box.state("web")).isEqualTo("stopped");
+    }
+
+    @Test
+    void nothingSurvivesTheDeathOfTheMainProcess() {
+        box.up(ESCAPER);
+        ProcessId escaped = box.processIn("escaped");
+
+        box.reeve("kill web");
+
+        eventually(() -> assertThat(box.state("web")).isEqualTo("failed"));
+        assertThat(escaped.isAlive()).isFalse();
+        assertThat(box.service("web").get("exit_code").asInt()).isEqualTo(137);
+    }
+
+    @Test
+    void aChildThatOutlastsItsWrapperGetsTheGracePeriod() {
+        box.write("child", "trap 'sleep 2; echo released; exit' TERM; echo $$ >pid; while :; do sleep 0.1; done");
+        box.up("web: {command: 'sh child & wait', stop_grace_period: 1m}");
+        ProcessId child = box.processIn("pid");
+
+        box.reeve("stop");
+
+        assertThat(child.isAlive()).isFalse();
+        assertThat(box.logs("web")).isEqualTo("released\n");
+    }
+
+    @Test
+    void theStopSignalComesFirstAndSigkillAfterTheGracePeriod() {
+        box.up("""
+                web:
+                  command: trap 'echo got it' USR1; trap 'echo hup' HUP; echo $$$$ >pid; while :; do sleep 0.05; done
+                  stop_signal: USR1
+                  stop_grace_period: 2s
+                """);
+        box.processIn("pid");
+        box.reeve("kill -s HUP web");
+        eventually(() -> assertThat(box.logs("web")).isEqualTo("hup\n"));
+
+        box.reeve("stop");
+
+        assertThat(box.logs("web")).isEqualTo("hup\ngot it\n");
+        assertThat(box.service("web").get("exit_code").asInt()).isEqualTo(137);
+    }
+
+    @Test
+    void anExitIsSeenWhileADescendantHoldsThePipe() {
+        box.manifest(
+                "web: {command: \"trap '' TERM; sleep 600 & echo $$! >pid; exit 7\", stop_grace_period: 10m, restart: no}");
+
+        assertThat(box.begin("up").exits(1).err()).contains("web exited with code 7");
+
+        assertThat(box.service("web").get("exit_code").asInt()).isEqualTo(7);
+        Sandbox.kill(box.processIn("pid"));
+        eventually(() -> assertThat(box.state("web")).isEqualTo("failed"));
+    }
+
+    @Test
+    void aDiamondGoesDownDependentsFirstWithItsBranchesInParallel() {
+        // Each branch finishes stopping only once the other has begun to.
+        box.write("service", """
+                trap 'touch $1.stopping; until [ -e $2.stopping ]; do sleep 0.05; done; echo $1 >>order; exit' TERM
+                touch $1.up
+                while :; do sleep 0.05; done
+                """);
+        box.up("""
+                db: {command: sh service db db, healthcheck: {test: test -e db.up}}
+                left: {command: sh service left right, healthcheck: {test: test -e left.up}, depends_on: [db]}
+                right: {command: sh service right left, healthcheck: {test: test -e right.up}, depends_on: [db]}
+                web: {command: sh service web web, healthcheck: {test: test -e web.up}, depends_on: [left, right]}
+                """);
+
+        assertThat(box.begin("stop db").exits(1).err()).contains("left, right, web", "--force");
+        box.reeve("down");
+
+        assertThat(box.read("order")).matches("web\n(left\nright|right\nleft)\ndb\n");
+    }
+
+    @Test
+    void downInTheMiddleOfABootCancelsTheWaits() {
+        box.manifest("""
+                db: {command: sleep 600, healthcheck: {test: "echo $$$$ >probe; exec sleep 600", timeout: 10m}, start_timeout: 10m}
+                web: {command: touch ran, depends_on: [db]}
+                """);
+        Job up = box.begin("up");
+        ProcessId probe = box.processIn("probe");
+
+        box.reeve("down");
+
+        assertThat(up.exits(1).err()).contains("was stopped by another command");
+        eventually(() -> assertThat(probe.isAlive()).isFalse());
+        assertThat(box.folder.resolve("ran")).doesNotExist();
+    }
+}

@@ -1,0 +1,23 @@
+package dev.reeve.e2e;
+
+import dev.reeve.linux.Self;
+import java.util.List;
+
+/** Whom Reeve runs as. Root uses the build with ASan and UBSan, and a plain user the ordinary one. */
+public enum Who {
+    ROOT,
+    PLAIN_USER;
+
+    static final int NOBODY = 65_534;
+
+    static boolean testsRunAsRoot() {
+        return Self.uid() == 0;
+    }
+
+    /** What to put before a command. */
+    List<String> prefix() {
+        return this == PLAIN_USER && testsRunAsRoot()
+                ? List.of("setpriv", "--reuid=" + NOBODY, "--regid=" + NOBODY, "--clear-groups")
+                : List.of();
+    }
+}
