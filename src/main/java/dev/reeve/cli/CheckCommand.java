@@ -11,10 +11,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.snakeyaml.engine.v2.api.Dump;
-import org.snakeyaml.engine.v2.api.DumpSettings;
-import org.snakeyaml.engine.v2.common.FlowStyle;
-import org.snakeyaml.engine.v2.schema.CoreSchema;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -68,14 +64,7 @@ final class CheckCommand extends Verb {
         if (json) {
             console.json(report(true, loaded.warnings(), quiet ? Map.of() : ResolvedForm.of(loaded)));
         } else if (!quiet) {
-            DumpSettings settings = DumpSettings.builder()
-                    .setSchema(new CoreSchema())
-                    .setDefaultFlowStyle(FlowStyle.BLOCK)
-                    .setSplitLines(false)
-                    .build();
-            console.result(new Dump(settings)
-                    .dumpToString(escaped(ResolvedForm.of(loaded)))
-                    .stripTrailing());
+            console.result(ManifestYaml.write(ResolvedForm.of(loaded)).stripTrailing());
         }
         return 0;
     }
@@ -86,20 +75,5 @@ final class CheckCommand extends Verb {
         report.put("problems", ProblemRecord.of(problems));
         report.putAll(resolved);
         return report;
-    }
-
-    /** Doubles each dollar sign, so that the output reads back as the same project. */
-    private static Object escaped(Object value) {
-        return switch (value) {
-            case String text -> text.replace("$", "$$");
-            case List<?> items ->
-                new ArrayList<>(items.stream().map(CheckCommand::escaped).toList());
-            case Map<?, ?> entries -> {
-                Map<Object, Object> copy = new LinkedHashMap<>();
-                entries.forEach((key, item) -> copy.put(key, escaped(item)));
-                yield copy;
-            }
-            default -> value;
-        };
     }
 }

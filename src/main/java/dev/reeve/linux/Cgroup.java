@@ -27,13 +27,31 @@ public record Cgroup(Path folder) {
             return Optional.empty();
         }
         for (String controller : List.of(CgroupMounts.UNIFIED, "pids", "freezer")) {
-            Optional<Path> own = CgroupMounts.own(controller)
-                    .filter(folder -> Files.isWritable(folder) && Files.isWritable(folder.resolve("cgroup.procs")));
-            if (own.isPresent()) {
-                return Optional.of(own.get().resolve(name));
+            Optional<Path> subtree = CgroupMounts.own(controller)
+                    .filter(folder -> Files.isWritable(folder.resolve("cgroup.procs")))
+                    .map(folder -> folder.resolve(name))
+                    .filter(Cgroup::canHoldProcesses);
+            if (subtree.isPresent()) {
+                return subtree;
             }
         }
         return Optional.empty();
+    }
+
+    /** Only a trial tells: a limit on depth, or a threaded parent, does not show in any mode. */
+    private static boolean canHoldProcesses(Path subtree) {
+        Cgroup trial = new Cgroup(subtree.resolve("trial"));
+        try {
+            try {
+                trial.create();
+                Path type = trial.folder.resolve("cgroup.type");
+                return Files.notExists(type) || Files.readString(type).strip().equals("domain");
+            } finally {
+                trial.remove();
+            }
+        } catch (IOException refused) {
+            return false;
+        }
     }
 
     public void create() throws IOException {

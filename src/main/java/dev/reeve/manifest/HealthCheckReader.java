@@ -42,8 +42,9 @@ final class HealthCheckReader {
     /** Empty when there is none, or it is turned off. */
     Optional<HealthCheck> read() {
         boolean disabled = check.get("disable", Values::bool).orElse(false);
-        Optional<Duration> interval = note("interval", Durations::parsePositive);
-        Optional<Integer> retries = note("retries", text -> Values.integer(text, 1, MAX_RETRIES));
+        Duration interval = note("interval", Durations::parsePositive).orElse(DEFAULT_INTERVAL);
+        int retries =
+                note("retries", text -> Values.integer(text, 1, MAX_RETRIES)).orElse(DEFAULT_RETRIES);
         Duration timeout = note("timeout", Durations::parsePositive).orElse(DEFAULT_TIMEOUT);
         Duration startPeriod = note("start_period", Durations::parse).orElse(Duration.ZERO);
         Optional<Duration> startInterval = note("start_interval", Durations::parsePositive);
@@ -66,14 +67,14 @@ final class HealthCheckReader {
             return Optional.empty();
         }
         // Compose's defaults alone would allow 90 s, and so overrule every shorter start_timeout.
-        Duration failing = interval.isPresent() || retries.isPresent()
-                ? interval.orElse(DEFAULT_INTERVAL).multipliedBy(retries.orElse(DEFAULT_RETRIES))
-                : Duration.ZERO;
+        Duration failing = interval.equals(DEFAULT_INTERVAL) && retries == DEFAULT_RETRIES
+                ? Duration.ZERO
+                : interval.multipliedBy(retries);
         return probe.map(found -> new HealthCheck(
                 found,
-                interval.orElse(DEFAULT_INTERVAL),
+                interval,
                 timeout,
-                retries.orElse(DEFAULT_RETRIES),
+                retries,
                 startPeriod,
                 startInterval.orElse(null),
                 startPeriod.plus(failing),

@@ -24,7 +24,9 @@ class CommandLineTest extends EndToEnd {
         String resolved = box.reeve("check").out();
         box.write("resolved.yaml", resolved);
 
-        assertThat(box.reeve("check -f resolved.yaml").out()).isEqualTo(resolved);
+        assertThat(box.reeve("check -f resolved.yaml").out())
+                .isEqualTo(resolved)
+                .contains("A: 'yes'", "restart: 'no'");
         assertThat(box.reeve("check --json")
                         .json()
                         .at("/services/db/environment")

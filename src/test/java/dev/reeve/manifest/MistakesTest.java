@@ -140,6 +140,18 @@ class MistakesTest {
     }
 
     @Test
+    void noBreakSpacesAreNamed() {
+        assertThat(withManifest("name:\u00A0a\nservices: {}\n").errors())
+                .singleElement()
+                .asString()
+                .startsWith("reeve.yaml:1:6 This is a no-break space");
+        assertThat(withKeys("tty:\u00A0true").errors())
+                .singleElement()
+                .asString()
+                .contains("tty:<no-break space>true");
+    }
+
+    @Test
     void textThatIsNotUnicodeIsPointedAt() {
         assertThat(new FakeHost()
                         .file("reeve.yaml", "services:\n  café: {}".getBytes(ISO_8859_1))

@@ -45,7 +45,7 @@ final class ClientSession {
         this.output = new DataOutputStream(exchange.output("application/octet-stream"));
     }
 
-    void run() throws IOException {
+    void run() throws IOException, InterruptedException {
         output.flush();
         List<String> arguments = new ArrayList<>();
         Map<String, String> environment = new HashMap<>();
@@ -72,8 +72,9 @@ final class ClientSession {
         FutureTask<OptionalInt> command = new FutureTask<>(() ->
                 setting.commands().run(caller, setting.agent(), setting.build().equals(facts.get('B'))));
         Thread.startVirtualThread(command);
-        Thread.startVirtualThread(() -> listen(command));
+        Thread listener = Thread.startVirtualThread(() -> listen(command));
         finish(command);
+        listener.join(); // the request must not be completed while it is being read
     }
 
     /** Ends the command when the client hangs up. */
@@ -89,12 +90,12 @@ final class ClientSession {
         }
     }
 
-    private void finish(Future<OptionalInt> command) throws IOException {
+    private void finish(Future<OptionalInt> command) throws IOException, InterruptedException {
         try {
             OptionalInt code = command.get();
             byte[] payload = code.isPresent() ? new byte[] {(byte) code.getAsInt()} : new byte[0];
             send(code.isPresent() ? 'X' : 'J', payload, 0, payload.length);
-        } catch (InterruptedException | CancellationException cancelled) {
+        } catch (CancellationException cancelled) {
             throw new EOFException("the client hung up");
         } catch (ExecutionException bug) {
             throw new IllegalStateException(bug);

@@ -17,7 +17,10 @@ public final class Values {
     /** A user's text in quotes, shortened to fit in a message. */
     public static String quote(String text) {
         String shown = text.length() > MAX_QUOTED_LENGTH ? text.substring(0, MAX_QUOTED_LENGTH) + "…" : text;
-        return "'" + shown.replace("\n", "\\n").replaceAll("\\p{Cc}", "?") + "'";
+        return "'"
+                + shown.replace("\n", "\\n")
+                        .replace("\u00A0", "<no-break space>")
+                        .replaceAll("\\p{Cc}", "?") + "'";
     }
 
     /** The first few of some names, and how many more there are. */

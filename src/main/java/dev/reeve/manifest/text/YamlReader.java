@@ -13,6 +13,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.api.lowlevel.Parse;
 import org.snakeyaml.engine.v2.events.AliasEvent;
@@ -32,6 +34,7 @@ public final class YamlReader {
     private static final int MAX_NESTING = 50;
     private static final long MAX_EXPANDED_NODES = 2_000_000;
     private static final Set<String> NULLS = Set.of("", "~", "null", "Null", "NULL");
+    private static final Pattern ODD_SPACE = Pattern.compile("(?m)^ *+(?:-|[\\w.-]++:)?\\x{A0}");
     private static final String CORE_TAGS = "tag:yaml.org,2002:";
 
     /** A node, with how many nodes and levels it stands for once its aliases are written out. */
@@ -82,6 +85,13 @@ public final class YamlReader {
             problems.error(
                     new Position(file, position.line(), tab + 1),
                     "YAML does not allow a tab here. Replace the tabs with spaces.");
+            return;
+        }
+        Matcher oddSpace = ODD_SPACE.matcher(file.text());
+        if (oddSpace.find()) {
+            problems.error(
+                    file.at(oddSpace.end() - 1),
+                    "This is a no-break space, which YAML takes for text. Replace those with plain spaces.");
             return;
         }
         Position opened = position(file, malformed.getContextMark());
