@@ -20,6 +20,7 @@ import dev.reeve.linux.Cgroup;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
 import dev.reeve.logs.LogFolders;
+import dev.reeve.manifest.spec.Ulimit;
 import dev.reeve.runtime.ServiceRuntime;
 import dev.reeve.runtime.process.ProcessRuntime;
 import java.io.IOException;
@@ -40,9 +41,9 @@ public final class Agent implements AutoCloseable {
      * How an agent runs.
      *
      * @param detached whether {@link DaemonControl} started it, and waits for its word
-     * @param halted whether it is to stop all services, and start none
+     * @param held whether it leaves booting services to the first change, because the command that needs it may make none
      */
-    public record Options(Home home, Build build, boolean detached, boolean halted) {}
+    public record Options(Home home, Build build, boolean detached, boolean held) {}
 
     private final DaemonProcess daemon;
     private final Store store;
@@ -59,16 +60,24 @@ public final class Agent implements AutoCloseable {
         Store.Contents stored = store.load();
 
         String bootId = Self.bootId();
+        Ulimit descriptors = Self.raiseDescriptorLimit();
         LogFolders logs = new LogFolders(home.log());
         Optional<Path> cgroups = Cgroup.subtree(cgroupName(home));
         ServiceRuntime runtime = new ProcessRuntime(
                 new ProcessRuntime.Setting(
-                        options.build().shim(), home.state().resolve("instances"), logs::of, cgroups, bootId),
+                        options.build().shim(),
+                        home.state().resolve("instances"),
+                        logs::of,
+                        cgroups,
+                        bootId,
+                        descriptors),
                 loop::post);
         List<Found> found = runtime.recover();
-        loop.start(
-                new Core(store, stored, found, bootId, new Effects(runtime, loop::post), options.halted(), Loop.now()),
-                new Upkeep(daemon));
+        Core core = new Core(store, stored, found, bootId, new Effects(runtime, loop::post), Loop.now());
+        if (!options.held()) {
+            core.boot(Loop.now());
+        }
+        loop.start(core, new Upkeep(daemon));
 
         Supplier<AgentInfo> info = () -> new AgentInfo(
                 "ok",
@@ -84,7 +93,8 @@ public final class Agent implements AutoCloseable {
                 home.agentSocket(),
                 new LocalAgent(loop, runtime, logs, info),
                 commands,
-                options.build().id());
+                options.build().id(),
+                () -> System.exit(0));
         daemon.writePidFile();
         LOG.info(
                 "agent {} (build {}) listens on {} as PID {}",

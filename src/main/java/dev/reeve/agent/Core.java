@@ -47,6 +47,7 @@ final class Core {
 
     private final Store store;
     private final Effects effects;
+    private final String bootId;
     private final Supervisor supervisor;
     private final Batch unsaved = new Batch();
     private final List<Effect> undone = new ArrayList<>();
@@ -57,46 +58,49 @@ final class Core {
     private Moment retryStoreAt = Moment.NEVER;
     private boolean halted;
 
-    Core(
-            Store store,
-            Store.Contents stored,
-            List<Found> found,
-            String bootId,
-            Effects effects,
-            boolean haltAtOnce,
-            Moment now) {
+    /** Null once services have been booted. */
+    private @Nullable String bootCause;
+
+    /** After a reboot or a halt, nothing starts before {@link #boot} or the first change. */
+    Core(Store store, Store.Contents stored, List<Found> found, String bootId, Effects effects, Moment now) {
         this.store = store;
         this.effects = effects;
-        boolean rebooted = !stored.bootId().equals(bootId) && !haltAtOnce;
+        this.bootId = bootId;
+        boolean rebooted = !stored.bootId().equals(bootId);
+        bootCause = !rebooted ? null : stored.bootId().isEmpty() ? "after a halt" : "after a reboot";
         Map<ServiceId, Goal> goals = stored.goals().stream().collect(Collectors.toMap(Goal::id, goal -> goal));
-        if (rebooted) {
-            unsaved.bootedIn(bootId);
-            for (Goal goal : Planner.afterReboot(stored.goals())) {
-                goals.put(goal.id(), goal);
-                unsaved.put(goal);
-            }
+        for (Goal goal : rebooted ? Planner.afterReboot(stored.goals()) : List.<Goal>of()) {
+            goals.put(goal.id(), goal);
+            unsaved.put(goal);
         }
         long adopted = found.stream().filter(run -> !run.hasEnded()).count();
-        unsaved.add(Event.about(
-                null,
-                0,
-                Instant.now(),
-                Event.Type.AGENT_STARTED,
-                "agent started (PID " + ProcessHandle.current().pid() + "), adopting " + adopted + " running"));
-        halted = haltAtOnce;
-        Supervisor.Occasion occasion = haltAtOnce
-                ? Supervisor.Occasion.HALT
-                : rebooted ? Supervisor.Occasion.REBOOT : Supervisor.Occasion.RESTART;
-        supervisor = new Supervisor(goals.values(), stored.memories(), found, occasion, now);
-        stored.boots().keySet().forEach(project -> unsaved.boot(project, OptionalInt.empty()));
-        List<String> booting =
-                rebooted ? supervisor.projects().stream().filter(this::isWanted).toList() : List.of();
-        booting.forEach(project ->
-                tell(new Notice.BootStarted(project, stored.bootId().isEmpty() ? "after a halt" : "after a reboot")));
+        String started = "agent started (PID " + ProcessHandle.current().pid() + "), adopting " + adopted + " running";
+        unsaved.add(Event.about(null, 0, Instant.now(), Event.Type.AGENT_STARTED, started));
+        supervisor = new Supervisor(goals.values(), stored.memories(), found, rebooted, now);
         gather(now);
-        booting.forEach(project -> followBoot(project, 0, now));
-        if (occasion == Supervisor.Occasion.RESTART) {
-            stored.boots().forEach((project, layers) -> followBoot(project, layers, now));
+        stored.boots().forEach((project, layers) -> {
+            if (rebooted) {
+                unsaved.boot(project, OptionalInt.empty());
+            } else {
+                followBoot(project, layers, now);
+            }
+        });
+    }
+
+    /** Starts what was wanted before a reboot or a halt. Does nothing the second time. */
+    void boot(Moment now) {
+        String cause = bootCause;
+        if (cause != null) {
+            bootCause = null;
+            unsaved.bootedIn(bootId);
+            supervisor.projects().stream()
+                    .filter(project -> isWanted(project) && !boots.containsKey(project))
+                    .forEach(project -> {
+                        tell(new Notice.BootStarted(project, cause));
+                        followBoot(project, 0, now);
+                    });
+            supervisor.boot(now);
+            gather(now);
         }
     }
 
@@ -114,9 +118,15 @@ final class Core {
     }
 
     List<String> alerts() {
-        return storeTrouble == null
-                ? List.of()
-                : List.of("The agent " + storeTrouble + ". Services are still supervised, but changes are refused.");
+        List<String> alerts = new ArrayList<>();
+        if (storeTrouble != null) {
+            alerts.add("The agent " + storeTrouble + ". Services are still supervised, but changes are refused.");
+        }
+        if (bootCause != null && supervisor.projects().stream().anyMatch(this::isWanted)) {
+            alerts.add(
+                    "Services have not been booted " + bootCause + ". `reeve agent start` or any change boots them.");
+        }
+        return alerts;
     }
 
     void on(Report report, Moment now) {
@@ -133,17 +143,21 @@ final class Core {
         }
         Batch intent = new Batch();
         plan.goals().forEach(intent::put);
+        if (bootCause != null) {
+            intent.bootedIn(bootId);
+        }
         saveIntent(intent);
         boolean wasWanted = isWanted(project);
         supervisor.apply(plan.goals(), now);
-        boolean boots = !wasWanted && isWanted(project);
-        if (boots) {
+        boolean rises = !wasWanted && isWanted(project);
+        if (rises) {
             tell(new Notice.BootStarted(project, "on request"));
         }
         gather(now);
-        if (boots) {
+        if (rises) {
             followBoot(project, 0, now);
         }
+        boot(now);
         Set<String> concerned = plan.steps().stream().map(Plan.Step::service).collect(toSet());
         return follow(
                 supervisor.views(project).stream()
@@ -155,6 +169,7 @@ final class Core {
     Operation halt(Moment now) {
         // Stopping goes ahead on a full disk too: it is how a host shuts down.
         unsaved.bootedIn("");
+        bootCause = null;
         halted = true;
         supervisor.halt(now);
         gather(now);

@@ -98,7 +98,7 @@ final class LocalAgent implements AgentApi {
     }
 
     @Override
-    public Outcome up(Project project, boolean whole, Mode mode, Progress progress) throws InterruptedException {
+    public Outcome up(Project project, Reach reach, Mode mode, Progress progress) throws InterruptedException {
         String manifest = project.manifest().toString();
         // Looked up here, because the loop must not wait for a disk. A manifest that is gone was moved or renamed.
         Set<String> claimants = projects().stream()
@@ -108,7 +108,9 @@ final class LocalAgent implements AgentApi {
         claimants.add(manifest);
         return change(project.name(), mode, progress, supervisor -> {
             supervisor.goals(project.name()).stream()
-                    .filter(goal -> goal.desire() != Goal.Desire.REMOVED && !claimants.contains(goal.owner()))
+                    .filter(goal -> goal.desire() != Goal.Desire.REMOVED
+                            && !claimants.contains(goal.owner())
+                            && !reach.takeOver())
                     .findFirst()
                     .ifPresent(goal -> {
                         throw ProjectInfo.ownedElsewhere(project.name(), goal.owner());
@@ -117,7 +119,7 @@ final class LocalAgent implements AgentApi {
                     .up(
                             manifest,
                             project.services(),
-                            name -> !whole || project.defined().contains(name));
+                            name -> !reach.whole() || project.defined().contains(name));
         });
     }
 
@@ -210,6 +212,14 @@ final class LocalAgent implements AgentApi {
             live.forEach(
                     view -> runtime.signal(view.id(), requireNonNull(view.run()).number(), signal));
             return live.stream().map(view -> ServiceStatus.of(view, now)).toList();
+        });
+    }
+
+    @Override
+    public void boot() throws InterruptedException {
+        loop.ask((core, now) -> {
+            core.boot(now);
+            return true;
         });
     }
 

@@ -23,8 +23,7 @@ public interface AgentApi {
     /** Of one project, or of all. */
     Status status(@Nullable String project) throws InterruptedException;
 
-    /** With {@code whole}, the project's services that its manifest no longer has are removed. */
-    Outcome up(Project project, boolean whole, Mode mode, Progress progress) throws InterruptedException;
+    Outcome up(Project project, Reach reach, Mode mode, Progress progress) throws InterruptedException;
 
     /** Without services, these three act on all of the project's. */
     Outcome start(String project, List<String> services, Mode mode, Progress progress) throws InterruptedException;
@@ -38,6 +37,9 @@ public interface AgentApi {
     /** Returns the instances whose main process was sent the signal. */
     List<ServiceStatus> kill(String project, List<String> services, Signal signal) throws InterruptedException;
 
+    /** Boots services, if the agent has held that back since a reboot or a halt. */
+    void boot() throws InterruptedException;
+
     /** Stops all services and takes no more changes. The next agent boots them, as after a reboot. */
     void halt() throws InterruptedException;
 
@@ -45,6 +47,14 @@ public interface AgentApi {
             throws IOException, InterruptedException;
 
     void events(EventQuery query, Feed<Event> feed) throws IOException, InterruptedException;
+
+    /**
+     * How far an {@code up} may go.
+     *
+     * @param whole whether to remove the project's services that its manifest no longer has
+     * @param takeOver whether to go ahead when the project belongs to another manifest
+     */
+    record Reach(boolean whole, boolean takeOver) {}
 
     enum Mode {
         WAIT,

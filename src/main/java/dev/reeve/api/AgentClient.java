@@ -15,7 +15,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** The two requests that a new JVM makes of an agent. A full HTTP client would take longer to load than they take. */
+/** The few requests that a new JVM makes of an agent. A full HTTP client would take longer to load than they take. */
 public final class AgentClient {
     private static final int MAX_ANSWER_BYTES = 1 << 20;
 
@@ -41,7 +41,11 @@ public final class AgentClient {
         }
     }
 
-    /** Returns once every service has stopped, which their grace periods bound. */
+    public void boot() throws IOException {
+        exchange("POST /v1/boot");
+    }
+
+    /** Returns once every service has stopped, which their grace periods bound. The agent then exits. */
     public void halt() throws IOException {
         exchange("POST /v1/halt");
     }

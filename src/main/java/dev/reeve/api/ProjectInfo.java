@@ -10,7 +10,6 @@ public record ProjectInfo(String name, String manifest, int services, Map<String
         return new RefusedException(
                 RefusedException.Kind.CONFLICT,
                 "Project " + name + " belongs to " + manifest
-                        + ". Give this one another name with --project or 'name:', or take that one down with `reeve down -p "
-                        + name + "`.");
+                        + ". Give this one another name with --project or 'name:', or move the project here with `reeve up --take-over`.");
     }
 }

@@ -143,13 +143,13 @@ final class AgentCommand {
         @Option(names = "--detached", hidden = true)
         boolean detached;
 
-        @Option(names = "--halted", hidden = true)
-        boolean halted;
+        @Option(names = "--held", hidden = true)
+        boolean held;
 
         @Override
         int run(Context context) throws InterruptedException {
             Agent.run(
-                    new Agent.Options(new AgentControl(context).home(), Build.current(), detached, halted),
+                    new Agent.Options(new AgentControl(context).home(), Build.current(), detached, held),
                     Cli::runInAgent);
             return 0;
         }

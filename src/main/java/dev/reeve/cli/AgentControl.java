@@ -20,6 +20,8 @@ import java.util.function.Predicate;
 
 /** Starts, stops and finds the agent of the caller's home, from outside it. */
 final class AgentControl {
+    private static final List<String> HELD = List.of("--held");
+
     private final Context context;
     private final Home home;
     private final Build build = Build.current();
@@ -41,9 +43,13 @@ final class AgentControl {
         return daemon.status();
     }
 
-    /** Also replaces an agent of another build. Its services never notice. */
+    /** Also replaces an agent of another build, which its services never notice, and boots services if that is due. */
     DaemonControl.Started start() throws IOException, InterruptedException {
-        return start(List.of(), this::isThisBuild);
+        DaemonControl.Started started = start(List.of(), this::isThisBuild);
+        if (started.alreadyRunning()) {
+            client.boot();
+        }
+        return started;
     }
 
     private DaemonControl.Started start(List<String> options, Predicate<String> suits)
@@ -82,21 +88,21 @@ final class AgentControl {
     }
 
     OptionalInt stop(boolean withServices) throws IOException, InterruptedException {
-        boolean wasRunning = !(daemon.status() instanceof DaemonStatus.NotRunning);
-        if (withServices && Files.exists(home.state())) {
-            start(List.of("--halted"), _ -> true);
-            client.halt();
+        if (!withServices || Files.notExists(home.state())) {
+            return daemon.stop();
         }
-        OptionalInt stopped = daemon.stop();
-        return wasRunning ? stopped : OptionalInt.empty();
+        DaemonControl.Started started = start(HELD, _ -> true);
+        client.halt();
+        daemon.stop();
+        return started.alreadyRunning() ? OptionalInt.of(started.daemon().pid()) : started.replaced();
     }
 
     void startAndHandBack() throws IOException, InterruptedException {
-        start();
+        start(HELD, this::isThisBuild);
         handBack();
     }
 
-    /** A question brings back an agent that crashed, but not one that was stopped: that could boot services. */
+    /** A question brings back an agent that crashed, but not one that was stopped. */
     void findAndHandBack() throws IOException, InterruptedException {
         switch (daemon.settledStatus()) {
             case DaemonStatus.Healthy _ -> handBack();

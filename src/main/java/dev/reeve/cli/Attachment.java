@@ -25,16 +25,16 @@ final class Attachment {
 
     private final Context context;
     private final Project project;
-    private final boolean whole;
+    private final AgentApi.Reach reach;
     private final List<String> names;
     private final Instant began = Instant.now();
     private final CountDownLatch interrupted = new CountDownLatch(1);
     private final Semaphore caughtUp = new Semaphore(0);
 
-    Attachment(Context context, Project project, boolean whole) {
+    Attachment(Context context, Project project, AgentApi.Reach reach) {
         this.context = context;
         this.project = project;
-        this.whole = whole;
+        this.reach = reach;
         this.names = project.services().stream()
                 .filter(spec -> spec.policy().replicas() > 0)
                 .map(ServiceSpec::name)
@@ -44,7 +44,7 @@ final class Attachment {
     int run() throws InterruptedException {
         AgentApi agent = context.agent();
         context.caller().interrupts().accept(interrupted::countDown);
-        agent.up(project, whole, AgentApi.Mode.NO_WAIT, AgentApi.Progress.NONE);
+        agent.up(project, reach, AgentApi.Mode.NO_WAIT, AgentApi.Progress.NONE);
         if (names.isEmpty()) {
             return 0;
         }

@@ -66,7 +66,7 @@ final class ProgressView implements AgentApi.Progress {
             Step before = steps.put(step.status().id(), step);
             boolean news = before == null
                     ? !(step.done() && kept.contains(step.status().name()))
-                    : !state(before).equals(state(step));
+                    : !state(before).equals(state(step)) || before.done() != step.done();
             if (!live && news) {
                 text.append(LogRecord.label(step.status().id()))
                         .append(": ")

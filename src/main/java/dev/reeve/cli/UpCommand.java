@@ -41,6 +41,9 @@ final class UpCommand extends ChangeVerb {
     @Option(names = "--no-wait", order = 3, description = "Return once the change is stored.")
     boolean noWait;
 
+    @Option(names = "--take-over", order = 4, description = "Go ahead when the project belongs to another manifest.")
+    boolean takeOver;
+
     /** What Compose's users type from habit. It is what {@code up} does anyway. */
     @Option(
             names = {"-d", "--detach", "--wait"},
@@ -55,15 +58,14 @@ final class UpCommand extends ChangeVerb {
         Project loaded = new Manifest(project.request(context.caller()), new LocalHost()).project(services);
         context.console().problems(loaded.warnings());
         warnOfOtherNames(context, loaded);
+        AgentApi.Reach reach = new AgentApi.Reach(services.isEmpty(), takeOver);
         if (dryRun) {
-            return showPlan(
-                    context,
-                    context.agent().up(loaded, services.isEmpty(), AgentApi.Mode.DRY_RUN, AgentApi.Progress.NONE));
+            return showPlan(context, context.agent().up(loaded, reach, AgentApi.Mode.DRY_RUN, AgentApi.Progress.NONE));
         }
         if (attach) {
-            return new Attachment(context, loaded, services.isEmpty()).run();
+            return new Attachment(context, loaded, reach).run();
         }
-        Outcome outcome = context.agent().up(loaded, services.isEmpty(), mode(noWait), new ProgressView(context));
+        Outcome outcome = context.agent().up(loaded, reach, mode(noWait), new ProgressView(context));
         boolean unchanged = outcome.plan().stream().allMatch(step -> step.action() == Plan.Action.KEEP);
         return conclude(context, outcome, tally(outcome) + (unchanged ? "; nothing changed" : ""));
     }

@@ -1,5 +1,7 @@
 package dev.reeve.daemon;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.FileLocks;
 import dev.reeve.linux.ProcessId;
@@ -104,22 +106,18 @@ public final class DaemonControl {
 
     /** A daemon that someone else launched holds its lock a moment before it listens. */
     private DaemonStatus statusOnceStarted() throws IOException, InterruptedException {
-        DaemonStatus status = status();
-        while (status instanceof DaemonStatus.Unhealthy unhealthy
-                && Files.notExists(files.pid())
-                && isYoung(unhealthy.pid())) {
+        while (isStarting()) {
             Thread.sleep(POLL_PAUSE);
-            status = status();
         }
-        return status instanceof DaemonStatus.Unhealthy unhealthy && wroteItsPidJustNow(unhealthy) ? status() : status;
+        return status();
     }
 
-    private boolean wroteItsPidJustNow(DaemonStatus.Unhealthy daemon) throws IOException {
-        return isYoung(daemon.pid())
-                && Files.exists(files.pid())
-                && Files.getLastModifiedTime(files.pid())
-                        .toInstant()
-                        .isAfter(Instant.now().minusSeconds(1));
+    private boolean isStarting() throws IOException {
+        OptionalInt holder = FileLocks.holder(files.lock());
+        return holder.isPresent()
+                && !Files.readString(files.lock(), ISO_8859_1)
+                        .startsWith(DaemonProcess.listeningMark(holder.getAsInt()))
+                && isYoung(holder.getAsInt());
     }
 
     private static boolean isYoung(int pid) {

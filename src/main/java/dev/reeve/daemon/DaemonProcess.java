@@ -1,10 +1,13 @@
 package dev.reeve.daemon;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.reeve.linux.Descriptor;
 import dev.reeve.linux.FileLocks;
 import dev.reeve.linux.Self;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -50,6 +53,12 @@ public final class DaemonProcess implements Closeable {
         Path draft = files.pid().resolveSibling(files.pid().getFileName() + ".new");
         Files.writeString(draft, ProcessHandle.current().pid() + "\n");
         Files.move(draft, files.pid(), StandardCopyOption.ATOMIC_MOVE);
+        lock.write(ByteBuffer.wrap(listeningMark(ProcessHandle.current().pid()).getBytes(UTF_8)), 0);
+    }
+
+    /** What the lock file begins with once its holder listens. The PID file may be deleted under a daemon. */
+    static String listeningMark(long pid) {
+        return pid + "\n";
     }
 
     /** For a daemon that {@link DaemonControl} started: says that it is ready, or else why it will exit. */

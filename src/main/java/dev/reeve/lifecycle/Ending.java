@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 /** How a run ended. */
 public sealed interface Ending {
     /** {@code code} is 128 plus the signal's number when a signal did it. */
-    record Exit(int code, @Nullable Signal signal, Moment at) implements Ending {
+    record Exit(int code, @Nullable Signal signal, Moment at, boolean graceExpired) implements Ending {
         String describe() {
             return signal == null ? "exited with code " + code : "was killed by " + signal;
         }

@@ -34,6 +34,7 @@ public record InstanceView(
     static InstanceView of(Slot slot) {
         Instance instance = slot.instance();
         Goal goal = slot.goal();
+        String killed = instance.history().graceExpired() ? "outlasted its stop_grace_period, and was killed" : "";
         Look look = switch (instance.phase()) {
             case Phase.Waiting _ ->
                 new Look(State.WAITING, slot.waitsInVain() ? Progress.STUCK : Progress.UNDER_WAY, slot.holdUp());
@@ -41,11 +42,11 @@ public record InstanceView(
             case Phase.Started started -> started(started.checkup(), instance.fits(goal) ? goal : null);
             case Phase.Stopping stopping -> new Look(State.STOPPING, Progress.UNDER_WAY, stopping.reason());
             case Phase.BackingOff backingOff -> new Look(State.BACKING_OFF, Progress.UNDER_WAY, backingOff.reason());
-            case Phase.Stopped _ -> new Look(State.STOPPED, Progress.ARRIVED, "");
+            case Phase.Stopped _ -> new Look(State.STOPPED, Progress.ARRIVED, killed);
             case Phase.Completed completed -> new Look(State.COMPLETED, Progress.ARRIVED, completed.note());
             case Phase.Failed failed -> new Look(State.FAILED, Progress.STUCK, failed.reason());
-            case Phase.Removing _ -> new Look(State.STOPPED, Progress.UNDER_WAY, "");
-            case Phase.Gone _ -> new Look(State.STOPPED, Progress.GONE, "");
+            case Phase.Removing _ -> new Look(State.STOPPED, Progress.UNDER_WAY, killed);
+            case Phase.Gone _ -> new Look(State.STOPPED, Progress.GONE, killed);
         };
         return new InstanceView(
                 instance.id(),

@@ -68,6 +68,12 @@ public final class Planner {
             return;
         }
         ensureRunning(spec.name());
+        if (action(spec.name()) == Plan.Action.KEEP) {
+            // Another shell's PATH must not lie in wait for the next restart of a service that works.
+            goals.put(
+                    spec.name(),
+                    goal.with(owner, spec.inheriting(old.spec().process().inherited())));
+        }
         List<String> adjusted = policyChanges(old.spec().policy(), spec.policy());
         if (!adjusted.isEmpty() && action(spec.name()) == Plan.Action.KEEP) {
             set(goal(spec.name()), Plan.Action.UPDATE, "changed without a restart: " + Values.some(adjusted));
@@ -200,6 +206,9 @@ public final class Planner {
             set(goal.retried(), Plan.Action.START, "is stopped");
         } else if (viewsOf(name).stream().anyMatch(Planner::needsNewAttempt)) {
             set(goal.retried(), Plan.Action.START, "has failed");
+        } else if (goal.spec().servesOthers()
+                && viewsOf(name).stream().anyMatch(view -> view.state() == State.COMPLETED)) {
+            set(goal.retried(), Plan.Action.START, "has exited");
         } else {
             set(goal, Plan.Action.KEEP, "unchanged");
         }

@@ -13,6 +13,7 @@ final class ProjectGraph {
     private final SortedMap<String, ServiceNode> services = new TreeMap<>();
     private final Set<ServiceNode> removing = new HashSet<>();
     private boolean halted;
+    private boolean held;
 
     ProjectGraph(String name) {
         this.name = name;
@@ -43,6 +44,14 @@ final class ProjectGraph {
 
     boolean isHalted() {
         return halted;
+    }
+
+    boolean isHeld() {
+        return held;
+    }
+
+    void hold(boolean untilBoot) {
+        held = untilBoot;
     }
 
     void halt() {

@@ -84,8 +84,8 @@ final class Reactions {
 
     private static Instance exited(Instance instance, Phase.Active active, Ending ending, @Nullable Goal goal) {
         History history = switch (ending) {
-            case Ending.Exit exit -> instance.history().exited(exit.code());
-            case Ending.Refusal _, Ending.Loss _ -> instance.history().exited(null);
+            case Ending.Exit exit -> instance.history().exited(exit.code(), exit.graceExpired());
+            case Ending.Refusal _, Ending.Loss _ -> instance.history().exited(null, false);
             case Ending.Vanishing _ -> instance.history();
         };
         if (active instanceof Phase.Stopping) {

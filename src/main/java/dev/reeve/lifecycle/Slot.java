@@ -53,7 +53,9 @@ final class Slot implements Steering.Surroundings {
 
     @Override
     public boolean mayStart() {
-        return service.unmetDependencies().findAny().isEmpty() && !yieldsToRemoved();
+        return service.unmetDependencies().findAny().isEmpty()
+                && !yieldsToRemoved()
+                && !service.project().isHeld();
     }
 
     @Override
@@ -76,6 +78,6 @@ final class Slot implements Steering.Surroundings {
                 .map(service::describeWait)
                 .reduce((some, another) -> some + ", " + another)
                 .map(waits -> "waiting for " + waits)
-                .orElse("waiting for removed services to stop");
+                .orElse(service.project().isHeld() ? "waiting to be booted" : "waiting for removed services to stop");
     }
 }

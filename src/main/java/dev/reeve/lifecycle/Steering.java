@@ -60,7 +60,7 @@ final class Steering {
             return instance.following(goal).with(history.counting(0, 0)).in(new Phase.Waiting());
         }
         if (instance.attempt() != goal.attempt() || phase instanceof Phase.Stopped) {
-            Phase next = phase instanceof Phase.Completed ? phase : new Phase.Waiting();
+            Phase next = phase instanceof Phase.Completed && !goal.spec().servesOthers() ? phase : new Phase.Waiting();
             return instance.following(goal)
                     .with(history.counting(history.restarts(), 0))
                     .in(next);

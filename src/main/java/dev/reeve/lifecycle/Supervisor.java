@@ -29,21 +29,12 @@ public final class Supervisor {
     private Changes changes = Changes.none();
     private long nextRun = 1;
 
-    /** Why an agent starts. */
-    public enum Occasion {
-        RESTART,
-        /** Nothing stays completed, failed or backing off. */
-        REBOOT,
-        /** Only to stop everything. */
-        HALT
-    }
-
-    /** Takes up where an earlier agent left off. */
+    /** Takes up where an earlier agent left off. After a reboot nothing stays completed, failed or backing off, and nothing starts before {@link #boot}. */
     public Supervisor(
             Collection<Goal> goals,
             Collection<Memory> memories,
             Collection<Found> found,
-            Occasion occasion,
+            boolean rebooted,
             Moment now) {
         goals.forEach(goal -> node(goal.id()).aim(goal));
         for (Memory memory : memories) {
@@ -53,9 +44,8 @@ public final class Supervisor {
                     Math.max(memory.history().lastRun(), memory.history().readyRun()) + 1);
         }
         found.forEach(run -> adopt(run, now));
-        if (occasion == Occasion.HALT) {
-            projects.values().forEach(ProjectGraph::halt);
-        } else if (occasion == Occasion.REBOOT) {
+        if (rebooted) {
+            projects.values().forEach(project -> project.hold(true));
             slots().filter(slot -> !(slot.instance().phase() instanceof Phase.Active))
                     .forEach(slot -> slot.set(slot.instance()
                             .in(new Phase.Waiting())
@@ -89,6 +79,12 @@ public final class Supervisor {
         goals.forEach(goal -> node(goal.id()).aim(goal));
         goals.stream().map(Goal::project).distinct().forEach(name -> reconsider(requireNonNull(projects.get(name))));
         settle(now);
+    }
+
+    /** Lets what was wanted before a reboot start. */
+    public void boot(Moment now) {
+        projects.values().forEach(project -> project.hold(false));
+        recheck(now);
     }
 
     /** Stops everything, in order, without changing a goal. */

@@ -36,11 +36,12 @@ enum Trait {
                     case HEALTHY -> Set.of(STARTED, READY, HEALTHY);
                     case UNHEALTHY -> Set.of(STARTED, TROUBLED);
                 };
-            // What has a health check is ready only while it passes, unless finishing is its job.
-            case Phase.Completed _ ->
-                goal.spec().healthCheck() == null || goal.spec().policy().job()
-                        ? Set.of(STARTED, READY, COMPLETED)
-                        : Set.of(STARTED, COMPLETED);
+            case Phase.Completed _ -> {
+                if (!goal.spec().servesOthers()) {
+                    yield Set.of(STARTED, READY, COMPLETED);
+                }
+                yield instance.attempt() == goal.attempt() ? Set.of(STARTED, COMPLETED) : Set.of();
+            }
             case Phase.BackingOff _, Phase.Failed _ ->
                 instance.attempt() == goal.attempt() ? Set.of(TROUBLED) : Set.of();
             case Phase.Waiting _,

@@ -12,7 +12,7 @@ import java.util.Set;
 
 /** Follows some instances until each is where it was wanted when the wait began, or one has failed to get there. */
 public final class Wait {
-    /** A service without a health check counts as up once it has lived this long. No dependent waits for that. */
+    /** A service counts as up once it has lived this long, even if it is healthy: a probe may have reached whoever holds its port. No dependent waits for this. */
     public static final Duration SETTLING_TIME = Duration.ofMillis(500);
 
     /** {@code overtaken} is true when another command changed what is wanted of the instance. */
@@ -53,7 +53,7 @@ public final class Wait {
                 && view.history().setbacks() > atFirst.history().setbacks()) {
             fail(new Failure(view.id(), view.history().lastSetback(), false), now);
         }
-        if (arrived && view.run() != null && view.health() == Health.NONE) {
+        if (arrived && view.run() != null) {
             settledAt = settledAt.orLater(view.run().began().plus(SETTLING_TIME));
         }
         return true;

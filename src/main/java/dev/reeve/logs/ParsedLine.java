@@ -5,6 +5,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +21,7 @@ public record ParsedLine(Level level, String message, Map<String, @Nullable Obje
     private static final Pattern COLOUR = Pattern.compile("\\e\\[[0-9;]*+m");
     private static final Pattern PAIR =
             Pattern.compile("([\\w.@/-]++)=(?:\"((?:[^\"\\\\]++|\\\\.)*+)\"|(\\S*+))(?: ++|$)");
+    private static final Pattern KLOG = Pattern.compile("[IWEF]\\d{4} [\\d:.]++ ++\\d++ [^]]*+] ?");
     private static final Pattern ESCAPE = Pattern.compile("\\\\([\"\\\\])");
 
     /** {@code [warn]} as Tor, Xray and nginx write it, {@code WARN} as sing-box and most others do, or a leading {@code warning:}. */
@@ -69,6 +71,13 @@ public record ParsedLine(Level level, String message, Map<String, @Nullable Obje
     }
 
     private static ParsedLine plain(String text) {
+        Matcher klog = KLOG.matcher(text);
+        if (klog.lookingAt()) {
+            return new ParsedLine(
+                    List.of(Level.INFO, Level.WARN, Level.ERROR, Level.ERROR).get("IWEF".indexOf(text.charAt(0))),
+                    text.substring(klog.end()),
+                    new HashMap<>());
+        }
         Matcher mark = MARK.matcher(text)
                 .region(0, Math.min(text.length(), MAX_PREFIX_LENGTH))
                 .useTransparentBounds(true);
@@ -84,8 +93,13 @@ public record ParsedLine(Level level, String message, Map<String, @Nullable Obje
     }
 
     private static Optional<String> first(Map<String, @Nullable Object> fields, List<String> keys) {
+        Map<String, @Nullable Object> folded = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+        folded.putAll(fields);
+        if (fields.get("log") instanceof Map<?, ?> nested) {
+            folded.putIfAbsent("log.level", nested.get("level"));
+        }
         for (String key : keys) {
-            Object value = fields.get(key);
+            Object value = folded.get(key);
             if (value instanceof String || value instanceof Number) {
                 return Optional.of(value.toString());
             }

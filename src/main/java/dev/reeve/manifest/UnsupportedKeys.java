@@ -14,8 +14,10 @@ final class UnsupportedKeys {
     private static final Map<String, String> REFUSED = table(Map.of(
             "image build",
             CONTAINERS,
+            "entrypoint",
+            "A process has no image to take one from. Put the whole command in 'command'.",
             "cap_add cap_drop cgroup cgroup_parent credential_spec device_cgroup_rules devices dns dns_opt dns_search "
-                    + "domainname entrypoint external_links extra_hosts gpus group_add hostname ipc isolation links "
+                    + "domainname external_links extra_hosts gpus group_add hostname ipc isolation links "
                     + "mac_address network_mode networks pid platform privileged read_only security_opt shm_size "
                     + "storage_opt sysctls tmpfs use_api_socket userns_mode uts volumes volumes_from",
             "A process shares the host's files, network and kernel, so Reeve cannot honour this key.",

@@ -178,6 +178,36 @@ class CrashTest extends AsBothUsers {
         assertThat(box.logs("job")).isEqualTo("ran\nran\n");
     }
 
+    @Test
+    void aCommandThatChangesNothingBootsNothing() {
+        box.up("job: {command: echo ran}");
+        box.reeve("agent stop --stop-services");
+        box.write("broken.yaml", "servics: {}");
+
+        box.begin("up -f broken.yaml").exits(2);
+        box.reeve("up --dry-run");
+
+        assertThat(box.service("job").get("reason").asString()).isEqualTo("waiting to be booted");
+        assertThat(box.reeve("status").err()).contains("have not been booted");
+        box.reeve("agent start");
+        eventually(() -> assertThat(box.logs("job")).isEqualTo("ran\nran\n"));
+    }
+
+    @Test
+    void anAgentThatIsStoppingItsServicesExitsEvenIfTheCommandIsKilled() {
+        box.up("web: {command: \"trap '' TERM; echo $$$$ >pid; exec sleep 600\", stop_grace_period: 10m}");
+        ProcessId agent = box.agent();
+        ProcessId web = box.processIn("pid");
+        Job stop = box.begin("agent stop --stop-services");
+        eventually(() -> assertThat(box.state("web")).isEqualTo("stopping"));
+        assertThat(box.begin("up").exits(1).err()).contains("stopping all services");
+
+        stop.kill();
+        kill(web);
+
+        eventually(() -> assertThat(agent.isAlive()).isFalse());
+    }
+
     private void editRecord(String service, UnaryOperator<String> edit) {
         Path record = box.home().resolve("state/instances/shop." + service + ".1/record");
         String text = Texts.read(record);

@@ -60,6 +60,7 @@ class StoppingTest extends AsBothUsers {
         box.reeve("stop");
 
         assertThat(box.logs("web")).isEqualTo("hup\ngot it\n");
+        assertThat(box.service("web").get("reason").asString()).contains("outlasted its stop_grace_period");
         assertThat(box.service("web").get("exit_code").asInt()).isEqualTo(137);
     }
 

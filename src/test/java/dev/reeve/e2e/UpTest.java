@@ -116,11 +116,11 @@ class UpTest extends AsBothUsers {
         box.up("web: {command: 'echo $${OLD-gone} $${LEAK-none} $$TZ $$REEVE_REPLICA', scale: 2}");
         box.environment.put("TZ", "Asia/Tokyo");
         box.reeve("agent stop");
+        assertThat(box.reeve("up").out()).contains("nothing changed");
         box.reeve("restart web");
 
         assertThat(box.logs("web").lines().filter(line -> line.contains(" ")))
                 .containsExactlyInAnyOrder("gone none UTC 1", "gone none UTC 2", "gone none UTC 1", "gone none UTC 2");
-        assertThat(box.reeve("up").out()).contains("nothing changed");
     }
 
     @Test
@@ -153,8 +153,10 @@ class UpTest extends AsBothUsers {
         assertThat(box.process("web")).isEqualTo(web);
         box.reeve("up -f other/shop/reeve.yaml");
 
-        assertThat(web.isAlive()).isTrue();
         assertThat(box.reeve("ls").out()).contains("other/shop/reeve.yaml");
+        box.write("reeve.yaml", box.read("other/shop/reeve.yaml"));
+        box.reeve("up --take-over");
+        assertThat(box.process("web")).isEqualTo(web);
     }
 
     @Test

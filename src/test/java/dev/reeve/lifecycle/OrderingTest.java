@@ -189,8 +189,7 @@ class OrderingTest {
         world.up("services: {web: {command: a}}");
         world.heal();
 
-        Supervisor next =
-                new Supervisor(List.of(), List.of(), world.machine.recover(), Supervisor.Occasion.RESTART, world.now);
+        Supervisor next = new Supervisor(List.of(), List.of(), world.machine.recover(), false, world.now);
 
         assertThat(next.takeChanges().effects()).containsExactly(new Effect.Stop(new InstanceId("shop", "web", 1), 1));
     }
@@ -207,6 +206,20 @@ class OrderingTest {
                 .map(Wait.Failure::reason)
                 .containsExactly("is waiting for db to be ready (it has exited)");
         assertThat(wait.endsAt()).isEqualTo(world.now);
+    }
+
+    @Test
+    void aServerThatExitedCleanlyIsBroughtBackForItsDependents() {
+        world.up("services: {db: {command: a, ports: [1]}, web: {command: a, depends_on: [db]}}");
+        world.heal();
+        world.exit("db", 0);
+
+        world.command(planner -> planner.restart(List.of("web")));
+        world.exit("web", 0);
+        assertThat(world.state("web")).isEqualTo(State.WAITING);
+        world.heal();
+
+        assertThat(world.views()).map(InstanceView::state).containsOnly(State.RUNNING);
     }
 
     @Test

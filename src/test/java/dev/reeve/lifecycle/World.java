@@ -25,7 +25,7 @@ final class World {
     final List<Effect> effects = new ArrayList<>();
     final List<Notice> notices = new ArrayList<>();
     Moment now = new Moment(0);
-    Supervisor supervisor = new Supervisor(List.of(), List.of(), List.of(), Supervisor.Occasion.RESTART, now);
+    Supervisor supervisor = new Supervisor(List.of(), List.of(), List.of(), false, now);
     Consumer<InstanceView> watcher = _ -> {};
 
     /** Decides, for each batch of changes, whether the agent dies before it has stored them and carried out all. */
@@ -81,7 +81,7 @@ final class World {
     }
 
     void restartAgent() {
-        startAgent(Supervisor.Occasion.RESTART);
+        startAgent(false);
     }
 
     void reboot() {
@@ -90,13 +90,15 @@ final class World {
         // The boot's id is stored in one transaction with these changes, so an agent that dies first reboots again.
         ToIntFunction<Changes> crashes = effectsBeforeCrash;
         effectsBeforeCrash = _ -> Integer.MAX_VALUE;
-        startAgent(Supervisor.Occasion.REBOOT);
+        startAgent(true);
+        supervisor.boot(now);
+        flush();
         effectsBeforeCrash = crashes;
     }
 
-    private void startAgent(Supervisor.Occasion occasion) {
+    private void startAgent(boolean rebooted) {
         supervisor = new Supervisor(
-                List.copyOf(goals.values()), List.copyOf(memories.values()), machine.recover(), occasion, now);
+                List.copyOf(goals.values()), List.copyOf(memories.values()), machine.recover(), rebooted, now);
         flush();
     }
 
@@ -179,7 +181,7 @@ final class World {
 
     void exit(String service, int code) {
         run(service).launched = true;
-        machine.end(run(service), new Ending.Exit(code, null, now), true);
+        machine.end(run(service), new Ending.Exit(code, null, now, false), true);
         deliverAll();
     }
 

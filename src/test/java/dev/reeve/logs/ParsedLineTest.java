@@ -28,6 +28,9 @@ class ParsedLineTest {
             WARNING:root:careful                                                      | WARN    | root:careful
             [main] DEBUG a.B - c                                                      | DEBUG   | a.B - c
             Error: cannot find module                                                 | ERROR   | cannot find module
+            E0102 03:04:05.000006       1 main.go:7] klog                             | ERROR   | klog
+            {"Level":"Error","Message":"m"}                                           | ERROR   | m
+            {"log":{"level":"warn"},"message":"ecs"}                                  | WARN    | ecs
             found no ERROR lines                                                      | UNKNOWN | found no ERROR lines
             GET /a?level=error 200                                                    | UNKNOWN | GET /a?level=error 200
             """)

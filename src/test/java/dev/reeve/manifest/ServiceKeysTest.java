@@ -68,23 +68,43 @@ class ServiceKeysTest {
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '#', quoteCharacter = '~', textBlock = """
-            nginx -g 'daemon off;' # true
-            ./run "$A; b" 2>&1 >log # true
-            serve a\\;b # true
-            a; b # false
-            a && b # false
-            a | b # false
-            a & # false
-            a $(b; c) # false
-            A=1 serve # false
-            exit 3 # false
-            cd /tmp # false
-            $PROGRAM # false
-            """)
-    void onlyAScriptThatIsPlainlyOneProgramReplacesItsShell(String script, boolean replaces) {
-        assertThat(new CommandLine.Shell(script).arguments())
-                .containsExactly("/bin/sh", "-c", (replaces ? "exec " : "") + script);
+    @ValueSource(
+            strings = {
+                "exec nginx -g 'daemon off;'",
+                "exec ./run \"$A; b\" ${C:-d} 2>&1 >log",
+                "exec serve a\\;b",
+                "cd app && exec serve",
+                "A=1 B='c d' exec serve",
+                "set -e\n\nmigrate; exec serve \\\n -v\n"
+            })
+    void theLastProgramOfAPlainScriptReplacesItsShell(String expected) {
+        assertThat(new CommandLine.Shell(expected.replace("exec ", "")).arguments())
+                .containsExactly("/bin/sh", "-c", expected);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "a | b",
+                "a || b",
+                "a &",
+                "a & b",
+                "a $(b; c)",
+                "a ${B:-c;d e}",
+                "exit 3",
+                "a; echo b",
+                "$PROGRAM",
+                "A=1",
+                "exec a",
+                "trap c EXIT; a",
+                ". ./functions; a",
+                "while a; do b; done",
+                "cat <<END\na\nEND",
+                "a # b; c",
+                "f() { a; }; f"
+            })
+    void anyOtherScriptIsLeftAsItIs(String script) {
+        assertThat(new CommandLine.Shell(script).arguments()).containsExactly("/bin/sh", "-c", script);
     }
 
     @ParameterizedTest

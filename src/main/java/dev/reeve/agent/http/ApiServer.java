@@ -35,7 +35,8 @@ public final class ApiServer implements Closeable {
     private final Server server;
 
     /** Call only with the daemon's lock held: a socket that is there already is taken to be stale. */
-    public ApiServer(Path socket, AgentApi agent, CommandRunner commands, String build) throws IOException {
+    public ApiServer(Path socket, AgentApi agent, CommandRunner commands, String build, Runnable exit)
+            throws IOException {
         this.socket = socket;
         Folders.createPrivate(requireNonNull(socket.getParent()));
         Files.deleteIfExists(socket);
@@ -53,7 +54,7 @@ public final class ApiServer implements Closeable {
         connector.setIdleTimeout(0); // a follower may rightly be silent for days
         connector.setAcceptQueueSize(BACKLOG);
         server.addConnector(connector);
-        server.setHandler(new Gate(new Routes(agent, new ClientSession.Setting(agent, commands, build))));
+        server.setHandler(new Gate(new Routes(agent, new ClientSession.Setting(agent, commands, build), exit)));
         UnixSockets.withAddress(socket, address -> {
             connector.setUnixDomainPath(address);
             try {

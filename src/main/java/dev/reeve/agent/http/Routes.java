@@ -29,6 +29,7 @@ import java.time.ZoneOffset;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -43,6 +44,8 @@ import org.slf4j.LoggerFactory;
 final class Routes {
     private static final Logger LOG = LoggerFactory.getLogger(Routes.class);
     private static final Pattern IN_PROJECT = Pattern.compile("/v1/projects/([^/]+)(.*)");
+
+    private static final Set<String> WITH_BODY = Set.of("/v1/up", "/v1/cli");
 
     private interface Action {
         void run(Exchange exchange, String project) throws IOException, InterruptedException;
@@ -67,7 +70,7 @@ final class Routes {
     /** By method and path, as in {@code GET /v1/projects/{project}/logs}. */
     private final Map<String, Route> table = new TreeMap<>();
 
-    Routes(AgentApi agent, ClientSession.Setting sessions) {
+    Routes(AgentApi agent, ClientSession.Setting sessions, Runnable exit) {
         this.agent = agent;
         query("GET /v1/health", List.of(), (_, _) -> agent.info());
         query(
@@ -76,11 +79,12 @@ final class Routes {
                 (exchange, _) -> agent.status(
                         exchange.parameter("project", ProjectName::check).orElse(null)));
         query("GET /v1/projects", List.of(), (_, _) -> Map.of("projects", agent.projects()));
-        query("POST /v1/up", List.of("service", "wait", "dry_run"), (exchange, _) -> up(exchange));
-        query("POST /v1/halt", List.of(), (_, _) -> {
-            agent.halt();
+        query("POST /v1/up", List.of("service", "wait", "dry_run", "take_over"), (exchange, _) -> up(exchange));
+        query("POST /v1/boot", List.of(), (_, _) -> {
+            agent.boot();
             return agent.status(null);
         });
+        table.put("POST /v1/halt", new Route(List.of(), (exchange, _) -> halt(exchange, exit)));
         query(
                 "DELETE /v1/projects/{project}",
                 List.of("volumes"),
@@ -163,6 +167,9 @@ final class Routes {
         }
         try {
             exchange.rejectParametersOtherThan(route.parameters());
+            if (!WITH_BODY.contains(path) && exchange.input().read() >= 0) {
+                throw new InvalidValueException("This route takes no body. Put its parameters in the query.");
+            }
             route.action().run(exchange, inProject.matches() ? ProjectName.check(inProject.group(1)) : "");
         } catch (InvalidValueException | InvalidPathException invalid) {
             fail(exchange, 400, "invalid_request", requireNonNull(invalid.getMessage()));
@@ -195,6 +202,16 @@ final class Routes {
         exchange.answer(status, Map.of("error", error, "message", message));
     }
 
+    /** The agent exits even if the client has gone, or else it would stay for good, refusing every change. */
+    private void halt(Exchange exchange, Runnable exit) throws IOException, InterruptedException {
+        agent.halt();
+        try {
+            exchange.answer(200, agent.status(null));
+        } finally {
+            exit.run();
+        }
+    }
+
     private Outcome up(Exchange exchange) throws IOException, InterruptedException {
         UpRequest body = exchange.body(UpRequest.class);
         if (body.directory() == null || !body.directory().startsWith("/")) {
@@ -214,7 +231,7 @@ final class Routes {
         Project project = new Manifest(request, new LocalHost()).project(services);
         return agent.up(
                 project,
-                services.isEmpty(),
+                new AgentApi.Reach(services.isEmpty(), exchange.flag("take_over")),
                 exchange.flag("dry_run") ? AgentApi.Mode.DRY_RUN : mode(exchange),
                 AgentApi.Progress.NONE);
     }

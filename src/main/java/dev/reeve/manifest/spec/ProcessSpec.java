@@ -22,4 +22,10 @@ public record ProcessSpec(
         List<Ulimit> ulimits,
         Signal stopSignal,
         Duration stopGracePeriod,
-        LogLimits logging) {}
+        LogLimits logging) {
+
+    ProcessSpec inheriting(Map<String, String> variables) {
+        return new ProcessSpec(
+                command, environment, variables, workingDir, user, tty, ulimits, stopSignal, stopGracePeriod, logging);
+    }
+}

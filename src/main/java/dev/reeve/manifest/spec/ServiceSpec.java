@@ -38,6 +38,15 @@ public record ServiceSpec(
         return policy.startTimeout();
     }
 
+    /** Whether it is of use only while it runs, so that even a clean exit leaves its dependents without it. */
+    public boolean servesOthers() {
+        return !policy.job() && (healthCheck != null || !ports.isEmpty());
+    }
+
+    public ServiceSpec inheriting(Map<String, String> variables) {
+        return new ServiceSpec(name, process.inheriting(variables), ports, healthCheck, policy, declared);
+    }
+
     public List<String> dependencyNames() {
         return policy.dependsOn().stream().map(Dependency::service).toList();
     }

@@ -17,6 +17,7 @@ import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Signal;
+import dev.reeve.manifest.spec.Ulimit;
 import dev.reeve.runtime.ServiceRuntime;
 import java.io.IOException;
 import java.io.InputStream;
@@ -46,9 +47,15 @@ public final class ProcessRuntime implements ServiceRuntime {
      *
      * @param instances the folder of the instances' folders
      * @param cgroups the folder of their cgroups; empty where none can be had
+     * @param descriptors the limit for a service that declares none, since the agent has raised its own
      */
     public record Setting(
-            Path shim, Path instances, Function<InstanceId, Path> logFolder, Optional<Path> cgroups, String bootId) {}
+            Path shim,
+            Path instances,
+            Function<InstanceId, Path> logFolder,
+            Optional<Path> cgroups,
+            String bootId,
+            Ulimit descriptors) {}
 
     private final Setting setting;
     private final Consumer<Report> reports;
@@ -151,7 +158,7 @@ public final class ProcessRuntime implements ServiceRuntime {
             throws InterruptedException {
         String trouble;
         try {
-            ShimRequest request = new ShimRequest(id, spec, spec.command());
+            ShimRequest request = new ShimRequest(id, spec, spec.command(), setting.descriptors());
             request.supervise(spec, note, folderOf(id), setting.logFolder().apply(id), announce(id, note));
             trouble = spawn(note, request);
         } catch (Account.UnusableException unusable) {
@@ -226,7 +233,7 @@ public final class ProcessRuntime implements ServiceRuntime {
             throws IOException, InterruptedException {
         ShimRequest request;
         try {
-            request = new ShimRequest(id, spec.process(), command);
+            request = new ShimRequest(id, spec.process(), command, setting.descriptors());
         } catch (Account.UnusableException unusable) {
             throw new IOException(unusable.getMessage(), unusable);
         }

@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** What a shim reads on its standard input. See docs/formats.md. */
 final class ShimRequest {
@@ -26,10 +27,12 @@ final class ShimRequest {
     private final Map<String, String> environment = new TreeMap<>(Map.of("PATH", DEFAULT_PATH));
 
     /** To run {@code command} with the user, folder, environment and limits of an instance. */
-    ShimRequest(InstanceId id, ProcessSpec spec, CommandLine command) throws Account.UnusableException {
+    ShimRequest(InstanceId id, ProcessSpec spec, CommandLine command, Ulimit descriptors)
+            throws Account.UnusableException {
         command.arguments().forEach(argument -> add("argument", argument));
         add("working_dir", spec.workingDir());
-        for (Ulimit limit : spec.ulimits()) {
+        for (Ulimit limit :
+                Stream.concat(Stream.of(descriptors), spec.ulimits().stream()).toList()) {
             add(
                     "limit",
                     limit.resource().number() + ":" + Long.toUnsignedString(limit.soft()) + ":"

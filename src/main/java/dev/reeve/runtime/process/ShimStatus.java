@@ -80,7 +80,8 @@ record ShimStatus(Pairs pairs) {
         return Optional.of(new Ending.Exit(
                 (int) pairs.number("code"),
                 signal == 0 ? null : new Signal(signal),
-                new Moment(pairs.number("ended"))));
+                new Moment(pairs.number("ended")),
+                pairs.number("killed") != 0));
     }
 
     private boolean isRefusal() {

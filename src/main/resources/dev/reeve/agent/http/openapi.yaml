@@ -4,7 +4,7 @@ info:
   version: '1'
   description: >-
     Served over HTTP/1.1 on the agent's unix socket, to its own user and to root. Within /v1, routes, parameters,
-    fields and enumerated values may be added, and none is removed or changed. Unknown parameters are refused.
+    fields and enumerated values may be added, and none is removed or changed. Unknown parameters and bodies are refused.
 paths:
   /v1/health:
     get:
@@ -53,6 +53,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/service'
         - $ref: '#/components/parameters/wait'
+        - {name: take_over, in: query, description: "Even if the project belongs to another manifest.", schema: {type: boolean, default: false}}
         - {name: dry_run, in: query, description: "Return the plan, and change nothing.", schema: {type: boolean, default: false}}
       responses:
         '200':
@@ -170,10 +171,21 @@ paths:
             application/x-ndjson:
               schema: {$ref: '#/components/schemas/Event'}
         default: {$ref: '#/components/responses/Error'}
+  /v1/boot:
+    post:
+      operationId: boot
+      summary: Boot services, if the agent has held that back since a reboot or a halt.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Status'}
+        default: {$ref: '#/components/responses/Error'}
   /v1/halt:
     post:
       operationId: halt
-      summary: Stop all services and refuse changes. The next agent boots them, as after a reboot.
+      summary: Stop all services and exit. The next agent boots them, as after a reboot.
       responses:
         '200':
           description: Done.

@@ -8,6 +8,7 @@ import com.networknt.schema.SpecificationVersion;
 import dev.reeve.api.Json;
 import dev.reeve.e2e.EndToEnd;
 import dev.reeve.e2e.Job;
+import dev.reeve.e2e.Sandbox;
 import dev.reeve.e2e.Who;
 import java.util.Locale;
 import java.util.Map;
@@ -51,7 +52,9 @@ class OpenApiTest extends EndToEnd {
                                 .collect(toSet()))));
 
         Map<String, Set<String>> served = new TreeMap<>();
-        new Routes(null, null).parameters().forEach((route, parameters) -> served.put(route, Set.copyOf(parameters)));
+        new Routes(null, null, null)
+                .parameters()
+                .forEach((route, parameters) -> served.put(route, Set.copyOf(parameters)));
         assertThat(described).isEqualTo(served);
     }
 
@@ -77,8 +80,9 @@ class OpenApiTest extends EndToEnd {
                 .contains("\"restart\"");
         assertThat(call("DELETE /v1/projects/shop", "", 200)).contains("\"remove\"");
         assertThat(call("GET /v1/events?after=0", "", 200)).contains("boot_failed", "removed");
+        assertThat(call("POST /v1/boot", "", 200)).contains("\"alerts\":[]");
         assertThat(call("POST /v1/halt", "", 200)).contains("\"services\":[]");
-        assertThat(call("POST /v1/up", body, 503)).contains("stopping all services");
+        Sandbox.eventually(() -> assertThat(box.home().resolve("run")).isEmptyDirectory());
     }
 
     @Test
@@ -98,6 +102,7 @@ class OpenApiTest extends EndToEnd {
         assertThat(call("GET /v1/events?after=99", "", 409)).contains("past this agent's last event");
         assertThat(call("GET /v1/projects/a.b/logs", "", 400)).contains("cannot name a project");
         assertThat(call("POST /v1/projects/absent/stop", "", 404)).contains("unknown_project");
+        assertThat(call("POST /v1/projects/shop/stop", "{}", 400)).contains("takes no body");
         assertThat(call("GET /v2/health", "", 404)).contains("no_route");
         assertThat(call("GET /v1/halt", "", 405)).contains("no_route");
     }
