@@ -71,7 +71,7 @@ static pid_t fork_into(const char *cgroup, bool *placed) {
         pid = (pid_t)syscall(SYS_clone3, &request, sizeof request);
         close(folder);
     }
-    *placed = cgroup == NULL || pid >= 0;
+    *placed = pid >= 0;
     return pid >= 0 ? pid : fork();
 }
 
@@ -90,8 +90,10 @@ static bool become_user(const struct spec *spec) {
 
 /* Returns only on failure, with the name of the step. */
 static const char *execute(const struct spec *spec, const int streams[3], bool placed) {
-    if (!placed && !join_cgroup(spec->cgroup)) {
-        return "cgroup";
+    for (const char **cgroup = spec->cgroups + (placed ? 1 : 0); *cgroup != NULL; cgroup++) {
+        if (!join_cgroup(*cgroup)) {
+            return "cgroup";
+        }
     }
     if (setsid() < 0 || (spec->tty && ioctl(streams[0], TIOCSCTTY, 0) != 0)) {
         return "session";
@@ -127,7 +129,7 @@ bool child_start(const struct spec *spec, struct child *child, struct refusal *r
         return refuse(refusal, "streams");
     }
     bool placed;
-    child->pid = fork_into(spec->cgroup, &placed);
+    child->pid = fork_into(spec->cgroups[0], &placed);
     if (child->pid < 0) {
         return refuse(refusal, "fork");
     }

@@ -36,10 +36,11 @@ void record_format(const struct record *record, char line[RECORD_BYTES]) {
     int length =
         snprintf(line, RECORD_BYTES,
                  PREFIX "shim=%d pid=%d start=%" PRIu64 " began=%" PRId64 " ended=%" PRId64
-                        " code=%d signal=%d stop=%d killed=%d lost=%" PRIu64 " step=%.15s errno=%d",
+                        " code=%d signal=%d stop=%d killed=%d oom=%d lost=%" PRIu64 " step=%.15s errno=%d",
                  PROTOCOL_VERSION, record->token, record->phase, getpid(), record->pid, record->start_ticks,
                  record->began_ms, record->ended_ms, record->code, record->signal, record->stop_requested,
-                 record->grace_expired, record->lost, record->refusal.step, record->refusal.error);
+                 record->grace_expired, record->out_of_memory, record->lost, record->refusal.step,
+                 record->refusal.error);
     memset(line + length, ' ', RECORD_BYTES - (size_t)length);
     line[RECORD_BYTES - 1] = '\n';
 }

@@ -21,6 +21,7 @@ struct record {
     int signal;
     bool stop_requested;
     bool grace_expired;
+    bool out_of_memory;
     uint64_t lost;
     struct refusal refusal;
 };

@@ -1,4 +1,5 @@
-/* Forks a shim for each request on stdin, and answers with one byte. Exits at the first failure. */
+/* Forks a shim for each request on stdin. Writes a byte when it begins, and for each shim. Exits at the first
+ * failure. */
 #include "../common/io.h"
 #include "modes.h"
 
@@ -56,6 +57,7 @@ static bool spawn_one(char **arguments) {
 
 int spawn(char **arguments) {
     setsid(); /* out of reach of a Ctrl-C that is meant for an agent in the foreground */
+    write_fully(STDOUT_FILENO, "+", 1);
     for (;;) {
         struct pollfd request = {STDIN_FILENO, POLLIN, 0};
         if (poll(&request, 1, -1) > 0 && !(request.revents & POLLIN)) {

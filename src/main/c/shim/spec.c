@@ -51,6 +51,8 @@ static bool take_supervision(struct spec *spec, const char *key, const char *val
         spec->stop_signal = (int)number(value);
     } else if (strcmp(key, "stop_grace_ms") == 0) {
         spec->stop_grace_ms = (int64_t)number(value);
+    } else if (strcmp(key, "oom_counter") == 0) {
+        spec->oom_counter = value;
     } else if (strcmp(key, "log_dir") == 0) {
         spec->log_dir = value;
     } else if (strcmp(key, "log_size") == 0) {
@@ -68,8 +70,6 @@ static bool take_supervision(struct spec *spec, const char *key, const char *val
 static bool take_process(struct spec *spec, const char *key, const char *value) {
     if (strcmp(key, "working_dir") == 0) {
         spec->working_dir = value;
-    } else if (strcmp(key, "cgroup") == 0) {
-        spec->cgroup = value;
     } else if (strcmp(key, "tty") == 0) {
         spec->tty = number(value) != 0;
     } else if (strcmp(key, "user") == 0) {
@@ -93,6 +93,7 @@ static void parse(char *fields, size_t length, struct spec *spec) {
     }
     char **argument = spec->arguments = allocate(count, sizeof(char *));
     char **variable = spec->environment = allocate(count, sizeof(char *));
+    const char **cgroup = spec->cgroups = allocate(count, sizeof(char *));
     spec->groups = allocate(count, sizeof(gid_t));
     spec->limits = allocate(count, sizeof(struct limit));
 
@@ -108,6 +109,8 @@ static void parse(char *fields, size_t length, struct spec *spec) {
             *argument++ = value;
         } else if (strcmp(key, "variable") == 0) {
             *variable++ = value;
+        } else if (strcmp(key, "cgroup") == 0) {
+            *cgroup++ = value;
         } else if (!take_process(spec, key, value) && !take_supervision(spec, key, value)) {
             die("the launch request has the unknown field '%s'", key);
         }

@@ -19,7 +19,7 @@ struct spec {
     char **arguments;
     char **environment;
     const char *working_dir;
-    const char *cgroup; /* NULL without one */
+    const char **cgroups; /* ends with NULL; the first, if any, is for knowing the members */
     bool tty;
     bool switch_user;
     uid_t uid;
@@ -34,6 +34,7 @@ struct spec {
     uint32_t run;
     int stop_signal;
     int64_t stop_grace_ms;
+    const char *oom_counter; /* NULL without a memory limit */
     const char *log_dir;
     uint32_t log_size;
     uint32_t log_files;

@@ -31,6 +31,7 @@ struct run {
     bool widened[2];
     int64_t kill_at;        /* NEVER until a stop begins */
     int64_t report_loss_at; /* NEVER unless lost output awaits its report */
+    bool sent_kill;
     bool collected;
 };
 
@@ -89,7 +90,7 @@ static void continue_stop(struct run *run) {
         members_ask(run->spec.stop_signal);
     } else {
         run->record.grace_expired = true;
-        members_kill(run->spec.cgroup);
+        members_kill(run->spec.cgroups[0]);
     }
 }
 
@@ -98,6 +99,7 @@ static void serve_agent(struct run *run) {
         if (order.kind == ORDER_STOP) {
             request_stop(run);
         } else if (order.kind == ORDER_SIGNAL && run->child.pid > 0) {
+            run->sent_kill |= order.argument == SIGKILL;
             kill(run->child.pid, order.argument);
         } else if (order.kind == ORDER_COLLECTED) {
             run->collected = true;
@@ -133,6 +135,7 @@ static bool reap(struct run *run) {
         run->record.ended_ms = monotonic_ms();
         run->record.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         run->record.code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        run->record.out_of_memory = !run->sent_kill && members_were_oom_killed(run->spec.oom_counter);
         begin_stop(run);
         if (members_left) {
             drain(run); /* whoever hears of the exit will look for the last lines */

@@ -74,7 +74,7 @@ public final class Training {
                 "PATH",
                 System.getenv().getOrDefault("PATH", ""));
         Home home = Home.of(environment, scratch, Self.uid());
-        try (Agent _ = new Agent(new Agent.Options(home, build, false, false), Cli::runInAgent)) {
+        try (Agent _ = new Agent(new Agent.Options(home, build, false, false, false), Cli::runInAgent)) {
             Json.read(new AgentClient(home.agentSocket()).health(Duration.ofMinutes(1)), AgentInfo.class);
             for (String command : COMMANDS) {
                 List<String> words = new ArrayList<>(List.of(build.client().toString()));

@@ -16,12 +16,10 @@ import dev.reeve.lifecycle.Found;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Memory;
 import dev.reeve.lifecycle.Moment;
-import dev.reeve.linux.Cgroup;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
 import dev.reeve.logs.LogFolders;
 import dev.reeve.manifest.spec.Ulimit;
-import dev.reeve.runtime.ServiceRuntime;
 import dev.reeve.runtime.process.ProcessRuntime;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -41,9 +39,10 @@ public final class Agent implements AutoCloseable {
      * How an agent runs.
      *
      * @param detached whether {@link DaemonControl} started it, and waits for its word
+     * @param askSystemd whether to ask for a scope where systemd runs
      * @param held whether it leaves booting services to the first change, because the command that needs it may make none
      */
-    public record Options(Home home, Build build, boolean detached, boolean held) {}
+    public record Options(Home home, Build build, boolean detached, boolean held, boolean askSystemd) {}
 
     private final DaemonProcess daemon;
     private final Store store;
@@ -62,13 +61,13 @@ public final class Agent implements AutoCloseable {
         String bootId = Self.bootId();
         Ulimit descriptors = Self.raiseDescriptorLimit();
         LogFolders logs = new LogFolders(home.log());
-        Optional<Path> cgroups = Cgroup.subtree(cgroupName(home));
-        ServiceRuntime runtime = new ProcessRuntime(
+        ProcessRuntime runtime = new ProcessRuntime(
                 new ProcessRuntime.Setting(
                         options.build().shim(),
                         home.state().resolve("instances"),
                         logs::of,
-                        cgroups,
+                        cgroupName(home),
+                        options.askSystemd(),
                         bootId,
                         descriptors),
                 loop::post);
@@ -88,7 +87,7 @@ public final class Agent implements AutoCloseable {
                 home.state().toString(),
                 options.detached(),
                 Loop.now().since(began).toSeconds(),
-                cgroups.map(Path::toString).orElse(null));
+                runtime.cgroupFolder().map(Path::toString).orElse(null));
         server = new ApiServer(
                 home.agentSocket(),
                 new LocalAgent(loop, runtime, logs, info),

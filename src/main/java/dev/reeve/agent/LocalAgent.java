@@ -54,6 +54,8 @@ final class LocalAgent implements AgentApi {
 
     private record Begun(Plan plan, Operation operation) {}
 
+    private record Sight(List<InstanceView> views, List<String> alerts) {}
+
     private final Loop loop;
     private final ServiceRuntime runtime;
     private final LogFolders logs;
@@ -87,14 +89,18 @@ final class LocalAgent implements AgentApi {
 
     @Override
     public Status status(@Nullable String project) throws InterruptedException {
-        return loop.ask((core, now) -> {
+        Sight sight = loop.ask((core, _) -> {
             List<String> projects = project == null ? core.supervisor().projects() : List.of(project);
-            List<ServiceStatus> services = projects.stream()
-                    .flatMap(name -> core.supervisor().views(name).stream())
-                    .map(view -> ServiceStatus.of(view, now))
-                    .toList();
-            return new Status(info.get(), services, core.alerts());
+            return new Sight(
+                    projects.stream()
+                            .flatMap(name -> core.supervisor().views(name).stream())
+                            .toList(),
+                    core.alerts());
         });
+        List<ServiceStatus> services = sight.views().stream()
+                .map(view -> ServiceStatus.of(view, Loop.now(), runtime.usage(view.id())))
+                .toList();
+        return new Status(info.get(), services, sight.alerts());
     }
 
     @Override
@@ -173,7 +179,7 @@ final class LocalAgent implements AgentApi {
                     List.of(),
                     List.of());
         }
-        Waiting waiting = new Waiting(loop, logs);
+        Waiting waiting = new Waiting(loop, logs, runtime);
         Begun begun = loop.ask((core, now) -> {
             Plan plan = planner.apply(core.supervisor());
             return new Begun(plan, core.carryOut(project, plan, now));
@@ -225,7 +231,7 @@ final class LocalAgent implements AgentApi {
 
     @Override
     public void halt() throws InterruptedException {
-        new Waiting(loop, logs).await(loop.ask(Core::halt), true, List.of(), Progress.NONE);
+        new Waiting(loop, logs, runtime).await(loop.ask(Core::halt), true, List.of(), Progress.NONE);
     }
 
     @Override

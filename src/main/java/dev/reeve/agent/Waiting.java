@@ -13,6 +13,7 @@ import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogFolders;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.logs.MergedLog;
+import dev.reeve.runtime.ServiceRuntime;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -32,11 +33,13 @@ final class Waiting {
 
     private final Loop loop;
     private final LogFolders logs;
+    private final ServiceRuntime runtime;
     private final Instant began = Instant.now();
     private final SortedMap<InstanceId, InstanceView> latest = new TreeMap<>();
 
     /** Make it before the change, so that it knows which log lines are new. */
-    Waiting(Loop loop, LogFolders logs) {
+    Waiting(Loop loop, LogFolders logs, ServiceRuntime runtime) {
+        this.runtime = runtime;
         this.loop = loop;
         this.logs = logs;
     }
@@ -55,7 +58,7 @@ final class Waiting {
         }
         List<ServiceStatus> services = latest.values().stream()
                 .filter(view -> view.progress() != InstanceView.Progress.GONE)
-                .map(view -> ServiceStatus.of(view, Loop.now()))
+                .map(view -> ServiceStatus.of(view, Loop.now(), runtime.usage(view.id())))
                 .toList();
         return new Outcome(project, failures.isEmpty(), plan.steps(), explained, services);
     }

@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
  * Which agent answers.
  *
  * @param detached false when something else, such as systemd or a terminal, runs it in the foreground
- * @param cgroups the folder of its services' cgroups; null where it can have none
+ * @param cgroups where new runs' cgroups go; null before the first launch, and where there can be none
  */
 public record AgentInfo(
         String status,

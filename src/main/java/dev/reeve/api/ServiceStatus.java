@@ -7,6 +7,8 @@ import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Run;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.spec.Durations;
+import dev.reeve.runtime.Usage;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One instance. {@code exitCode} is that of its last run to exit. */
@@ -22,9 +24,16 @@ public record ServiceStatus(
         @Nullable Integer exitCode,
         @Nullable String reason,
         @Nullable Long uptimeSeconds,
-        long lostLogBytes) {
+        long lostLogBytes,
+        @Nullable Double cpuSeconds,
+        @Nullable Long memoryBytes,
+        @Nullable String unenforcedLimits) {
 
     public static ServiceStatus of(InstanceView view, Moment now) {
+        return of(view, now, Optional.empty());
+    }
+
+    public static ServiceStatus of(InstanceView view, Moment now, Optional<Usage> usage) {
         Run run = view.run() == null || view.run().pid() == 0 ? null : view.run();
         String retry = view.retryAt().equals(Moment.NEVER)
                 ? ""
@@ -41,7 +50,10 @@ public record ServiceStatus(
                 view.history().exitCode(),
                 view.reason().isEmpty() ? null : view.reason() + retry,
                 run == null ? null : now.since(run.began()).toSeconds(),
-                view.history().lostBytes());
+                view.history().lostBytes(),
+                usage.map(used -> used.cpu().toMillis() / 1000.0).orElse(null),
+                usage.map(Usage::memoryBytes).orElse(null),
+                usage.map(Usage::unenforced).filter(why -> !why.isEmpty()).orElse(null));
     }
 
     public InstanceId id() {

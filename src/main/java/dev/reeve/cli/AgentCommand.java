@@ -2,10 +2,8 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.agent.Agent;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.Json;
-import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonControl;
 import dev.reeve.daemon.DaemonStatus;
 import dev.reeve.manifest.spec.Durations;
@@ -133,8 +131,7 @@ final class AgentCommand {
                     "  uptime   " + Durations.roughly(Duration.ofSeconds(agent.uptimeSeconds())),
                     "  socket   " + agent.socket(),
                     "  state    " + agent.state(),
-                    "  cgroups  "
-                            + requireNonNullElse(agent.cgroups(), "none; each service's shim tracks its processes"));
+                    "  cgroups  " + requireNonNullElse(agent.cgroups(), "none in use"));
         }
     }
 
@@ -148,9 +145,7 @@ final class AgentCommand {
 
         @Override
         int run(Context context) throws InterruptedException {
-            Agent.run(
-                    new Agent.Options(new AgentControl(context).home(), Build.current(), detached, held),
-                    Cli::runInAgent);
+            new AgentControl(context).run(detached, held);
             return 0;
         }
     }

@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.agent.Agent;
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.Json;
@@ -9,6 +10,8 @@ import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonStatus;
 import dev.reeve.daemon.Home;
 import dev.reeve.linux.Self;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -20,6 +23,7 @@ import java.util.function.Predicate;
 
 /** Starts, stops and finds the agent of the caller's home, from outside it. */
 final class AgentControl {
+    private static final String SYSTEMD = "REEVE_SYSTEMD";
     private static final List<String> HELD = List.of("--held");
 
     private final Context context;
@@ -35,8 +39,17 @@ final class AgentControl {
         this.daemon = new DaemonControl(home.daemon("agent"), build.shim(), client::health);
     }
 
-    Home home() {
-        return home;
+    /** Makes this process the agent. */
+    void run(boolean detached, boolean held) throws InterruptedException {
+        Agent.run(new Agent.Options(home, build, detached, held, asksSystemd()), Cli::runInAgent);
+    }
+
+    private boolean asksSystemd() {
+        try {
+            return Values.bool(context.caller().environment().getOrDefault(SYSTEMD, "true"));
+        } catch (InvalidValueException invalid) {
+            throw new InvalidValueException(SYSTEMD + ": " + invalid.getMessage());
+        }
     }
 
     DaemonStatus status() throws IOException, InterruptedException {
@@ -57,9 +70,11 @@ final class AgentControl {
         checkOwner();
         List<String> arguments = new ArrayList<>(List.of("agent", "run", "--detached"));
         arguments.addAll(options);
-        // None of the caller's environment reaches the agent, so none can reach a service through it.
+        // The agent keeps only its own settings, and a PATH by which to find host tools.
         Map<String, String> environment = new HashMap<>(home.settings());
         environment.put("LC_ALL", "C.UTF-8");
+        environment.put("PATH", context.caller().environment().getOrDefault("PATH", ""));
+        environment.put(SYSTEMD, Boolean.toString(asksSystemd()));
         DaemonControl.Started started = daemon.start(build.java(arguments), environment, suits);
         started.replaced()
                 .ifPresent(pid -> context.console()

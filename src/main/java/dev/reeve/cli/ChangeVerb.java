@@ -46,6 +46,11 @@ abstract class ChangeVerb extends Verb {
             failure.logs()
                     .forEach(line -> console.note("  " + console.errStyle().paint(Style.DIM, "|") + " " + line));
         }
+        outcome.services().stream()
+                .filter(service -> service.unenforcedLimits() != null)
+                .map(service -> service.name() + ": " + service.unenforcedLimits())
+                .distinct()
+                .forEach(console::warn);
         if (!outcome.ok()) {
             advise(console, outcome);
         }

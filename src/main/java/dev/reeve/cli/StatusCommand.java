@@ -4,6 +4,7 @@ import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.Status;
 import dev.reeve.lifecycle.Health;
+import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Spelling;
@@ -91,7 +92,8 @@ final class StatusCommand extends Verb {
     }
 
     private static Table table(List<ServiceStatus> services, boolean withProject) {
-        Table table = new Table(List.of("SERVICE", "STATE", "HEALTH", "PID", "UPTIME", "RESTARTS", "DETAIL"));
+        Table table = new Table(
+                List.of("SERVICE", "STATE", "HEALTH", "PID", "UPTIME", "RESTARTS", "CPU", "MEMORY", "DETAIL"));
         for (ServiceStatus service : services) {
             table.add(Arrays.<@Nullable Object>asList(
                     (withProject ? service.project() + "/" : "") + LogRecord.label(service.id()),
@@ -104,6 +106,10 @@ final class StatusCommand extends Verb {
                             ? null
                             : Durations.roughly(Duration.ofSeconds(service.uptimeSeconds())),
                     service.restarts(),
+                    service.cpuSeconds() == null
+                            ? null
+                            : Durations.roughly(Duration.ofMillis(Math.round(service.cpuSeconds() * 1000))),
+                    service.memoryBytes() == null ? null : new ByteSize(service.memoryBytes()).roughly(),
                     detail(service)));
         }
         return table;
@@ -115,6 +121,9 @@ final class StatusCommand extends Verb {
             detail.add(service.reason());
         } else if (service.restarts() > 0 && service.exitCode() != null) {
             detail.add("last exit code " + service.exitCode());
+        }
+        if (service.unenforcedLimits() != null) {
+            detail.add(service.unenforcedLimits());
         }
         if (service.lostLogBytes() > 0) {
             detail.add(service.lostLogBytes() + " bytes of logs lost");

@@ -84,7 +84,8 @@ final class Reactions {
 
     private static Instance exited(Instance instance, Phase.Active active, Ending ending, @Nullable Goal goal) {
         History history = switch (ending) {
-            case Ending.Exit exit -> instance.history().exited(exit.code(), exit.graceExpired());
+            case Ending.Exit exit ->
+                instance.history().exited(exit.code(), exit.killer() == Ending.Killer.GRACE_PERIOD);
             case Ending.Refusal _, Ending.Loss _ -> instance.history().exited(null, false);
             case Ending.Vanishing _ -> instance.history();
         };

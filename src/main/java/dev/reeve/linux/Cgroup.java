@@ -7,9 +7,10 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -18,28 +19,8 @@ public record Cgroup(Path folder) {
     /** The shared parent comes and goes with its children, so making and removing take turns. */
     private static final Object PARENT = new Object();
 
-    /**
-     * Where an agent may keep its cgroups: a folder with this name below its own cgroup, in v2 or else in a v1 hierarchy
-     * that limits nothing by itself. Empty where this user may make none.
-     */
-    public static Optional<Path> subtree(String name) throws IOException {
-        if (Files.notExists(Path.of("/proc/self/cgroup"))) {
-            return Optional.empty();
-        }
-        for (String controller : List.of(CgroupMounts.UNIFIED, "pids", "freezer")) {
-            Optional<Path> subtree = CgroupMounts.own(controller)
-                    .filter(folder -> Files.isWritable(folder.resolve("cgroup.procs")))
-                    .map(folder -> folder.resolve(name))
-                    .filter(Cgroup::canHoldProcesses);
-            if (subtree.isPresent()) {
-                return subtree;
-            }
-        }
-        return Optional.empty();
-    }
-
     /** Only a trial tells: a limit on depth, or a threaded parent, does not show in any mode. */
-    private static boolean canHoldProcesses(Path subtree) {
+    static boolean canBeMadeIn(Path subtree) {
         Cgroup trial = new Cgroup(subtree.resolve("trial"));
         try {
             try {
@@ -58,6 +39,43 @@ public record Cgroup(Path folder) {
         synchronized (PARENT) {
             Files.createDirectories(folder);
         }
+    }
+
+    public boolean isUnified() {
+        return Files.exists(folder.resolve("cgroup.controllers"));
+    }
+
+    /** Has the parent pass a controller on to it, which only v2 needs. */
+    public void enable(String controller) throws IOException {
+        if (isUnified()) {
+            new Cgroup(requireNonNull(folder.getParent())).write("cgroup.subtree_control", "+" + controller);
+        }
+    }
+
+    public void write(String file, Object value) throws IOException {
+        try {
+            Files.writeString(folder.resolve(file), value.toString(), StandardOpenOption.WRITE);
+        } catch (IOException refused) {
+            throw new IOException(
+                    "cannot write " + value + " to " + folder.resolve(file) + ": " + Errno.reason(refused), refused);
+        }
+    }
+
+    /** From a file of {@code key value} lines; empty if the file or the key is absent. */
+    public OptionalLong statistic(String file, String key) throws IOException {
+        try {
+            return Files.readAllLines(folder.resolve(file)).stream()
+                    .filter(line -> line.startsWith(key + " "))
+                    .mapToLong(line -> Long.parseLong(line.substring(key.length() + 1)))
+                    .findFirst();
+        } catch (NoSuchFileException absent) {
+            return OptionalLong.empty();
+        }
+    }
+
+    /** Those directly in it. Good for measuring, not for signals: a PID may pass to another process. */
+    public List<Integer> pids() throws IOException {
+        return pids(folder);
     }
 
     /** The processes in it and below it. */

@@ -9,19 +9,26 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
-/** Finds the folders of the cgroups that this process is in. */
+/** Finds the folders of the cgroups that a process is in. */
 final class CgroupMounts {
     static final String UNIFIED = "";
 
     private static final Pattern ESCAPE = Pattern.compile("\\\\([0-7]{3})");
 
-    private CgroupMounts() {}
+    private final List<String> memberships;
+    private final List<String> mounts;
+
+    CgroupMounts(long pid) throws IOException {
+        memberships = lines("/proc/" + pid + "/cgroup");
+        mounts = lines("/proc/self/mountinfo").stream()
+                .filter(mount -> mount.contains(" - cgroup"))
+                .toList();
+    }
 
     /** In the v1 hierarchy that has {@code controller}, or with {@link #UNIFIED} in the v2 one. */
-    static Optional<Path> own(String controller) throws IOException {
-        Optional<Path> cgroup = lines("/proc/self/cgroup")
+    Optional<Path> folder(String controller) {
+        Optional<Path> cgroup = memberships.stream()
                 .map(line -> line.split(":", 3))
                 .filter(fields -> List.of(fields[1].split(",", -1)).contains(controller))
                 .map(fields -> Path.of(fields[2]))
@@ -31,7 +38,7 @@ final class CgroupMounts {
             return Optional.empty();
         }
         // A later mount may hide an earlier one, so only a folder that is really there counts.
-        return lines("/proc/self/mountinfo")
+        return mounts.stream()
                 .flatMap(line -> within(line, controller, cgroup.get()).stream())
                 .filter(folder -> Files.exists(folder.resolve("cgroup.procs")))
                 .findFirst();
@@ -56,7 +63,10 @@ final class CgroupMounts {
                         octal -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(octal.group(1), 8)))));
     }
 
-    private static Stream<String> lines(String file) throws IOException {
-        return new String(Files.readAllBytes(Path.of(file)), UTF_8).lines();
+    /** None on a kernel without cgroups. */
+    private static List<String> lines(String file) throws IOException {
+        return Files.exists(Path.of(file))
+                ? new String(Files.readAllBytes(Path.of(file)), UTF_8).lines().toList()
+                : List.of();
     }
 }

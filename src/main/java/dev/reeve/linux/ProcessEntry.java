@@ -1,28 +1,38 @@
 package dev.reeve.linux;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNullElse;
 
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
-/** What {@code /proc} says of a live process. */
-public record ProcessEntry(ProcessId id, int parent, int session) {
+/** What {@code /proc} says of a live process. {@code cpu} includes that of the children that it has reaped. */
+public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, long residentPages) {
+    private static final int MILLISECONDS_PER_TICK = 10; // USER_HZ is 100 on every machine that Java runs on
     private static final Path PROC = Path.of("/proc");
 
     // Counted from the field after the process's name.
     private static final int STATE = 0;
     private static final int PARENT = 1;
     private static final int SESSION = 3;
+    private static final int FIRST_OF_FOUR_TIMES = 11;
     private static final int THREADS = 17;
     private static final int START = 19;
+    private static final int RESIDENT = 21;
 
     /** Empty for one that is gone, or is only waiting to be reaped. */
-    static Optional<ProcessEntry> read(int pid) {
+    public static Optional<ProcessEntry> read(int pid) {
         String stat = contents(pid, "stat");
         if (stat.isEmpty()) {
             return Optional.empty();
@@ -32,7 +42,37 @@ public record ProcessEntry(ProcessId id, int parent, int session) {
             return Optional.empty();
         }
         ProcessId id = new ProcessId(pid, Long.parseLong(fields[START]));
-        return Optional.of(new ProcessEntry(id, Integer.parseInt(fields[PARENT]), Integer.parseInt(fields[SESSION])));
+        long ticks = Arrays.stream(fields, FIRST_OF_FOUR_TIMES, FIRST_OF_FOUR_TIMES + 4)
+                .mapToLong(Long::parseLong)
+                .sum();
+        return Optional.of(new ProcessEntry(
+                id,
+                Integer.parseInt(fields[PARENT]),
+                Integer.parseInt(fields[SESSION]),
+                Duration.ofMillis(ticks * MILLISECONDS_PER_TICK),
+                Long.parseLong(fields[RESIDENT])));
+    }
+
+    public long residentBytes() {
+        return residentPages * Self.pageBytes();
+    }
+
+    /** The PIDs below a process, as far as they hold still. None on a kernel without {@code CONFIG_PROC_CHILDREN}. */
+    public static List<Integer> descendants(int pid) {
+        Set<Integer> found = new LinkedHashSet<>();
+        Deque<Integer> pending = new ArrayDeque<>(List.of(pid));
+        while (!pending.isEmpty()) {
+            int parent = pending.remove();
+            for (String task :
+                    requireNonNullElse(PROC.resolve(parent + "/task").toFile().list(), new String[0])) {
+                Arrays.stream(contents(parent, "task/" + task + "/children").split(" ", -1))
+                        .filter(child -> !child.isBlank())
+                        .map(Integer::valueOf)
+                        .filter(found::add)
+                        .forEach(pending::add);
+            }
+        }
+        return List.copyOf(found);
     }
 
     public static List<ProcessEntry> all() throws IOException {

@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -58,6 +59,10 @@ public final class ResolvedForm {
                 .put("user", process.user())
                 .putUnlessEmpty("environment", process.environment())
                 .put("tty", process.tty())
+                .put("mem_limit", Objects.toString(spec.limits().memory(), null))
+                .put("cpus", spec.limits().cpus())
+                .put("cpu_shares", spec.limits().cpuShares())
+                .put("pids_limit", spec.limits().pids())
                 .put(
                         "ports",
                         spec.ports().isEmpty()

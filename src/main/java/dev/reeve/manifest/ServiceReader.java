@@ -39,16 +39,20 @@ final class ServiceReader {
 
     ServiceSpec read(String name, Field key, Fields service) {
         Declaration declaration = new Declaration();
+        Fields deploy = service.fields("deploy");
         ServiceSpec spec = new ServiceSpec(
                 name,
                 new ProcessReader(service, declaration, sources, host, selected.contains(name))
                         .read(request.environment()),
+                LimitsReader.read(service, deploy.fields("resources"), declaration),
                 ports(service, declaration),
                 new HealthCheckReader(service.fields("healthcheck"), declaration, sources)
                         .read()
                         .orElse(null),
-                policy(name, service),
+                policy(name, service, deploy),
                 declaration.values());
+        UnsupportedKeys.checkDeploy(deploy);
+        deploy.rejectUnknown();
         UnsupportedKeys.checkService(service);
         if (service.rejectUnknown()
                 && Stream.of("command", "image", "build")
@@ -58,10 +62,10 @@ final class ServiceReader {
         return spec;
     }
 
-    private Policy policy(String name, Fields service) {
+    private Policy policy(String name, Fields service, Fields deploy) {
         boolean job = graph.isJob(name);
         return new Policy(
-                replicas(service),
+                replicas(service, deploy),
                 graph.dependencies(name, selected),
                 service.get("restart", RestartPolicy::parse)
                         .orElse(job ? RestartPolicy.JOB_DEFAULT : RestartPolicy.SERVICE_DEFAULT),
@@ -71,15 +75,12 @@ final class ServiceReader {
                 job);
     }
 
-    private static int replicas(Fields service) {
-        Fields deploy = service.fields("deploy");
+    private static int replicas(Fields service, Fields deploy) {
         Optional<Integer> scale = service.get("scale", text -> Values.integer(text, 0, MAX_INSTANCES));
         Optional<Integer> replicas = deploy.get("replicas", text -> Values.integer(text, 0, MAX_INSTANCES));
         if (scale.isPresent() && replicas.isPresent() && !scale.equals(replicas)) {
             service.refuse("scale", "This differs from deploy.replicas. Keep one of the two.");
         }
-        UnsupportedKeys.checkDeploy(deploy);
-        deploy.rejectUnknown();
         return scale.or(() -> replicas).orElse(1);
     }
 

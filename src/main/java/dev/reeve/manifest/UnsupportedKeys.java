@@ -21,8 +21,8 @@ final class UnsupportedKeys {
                     + "mac_address network_mode networks pid platform privileged read_only security_opt shm_size "
                     + "storage_opt sysctls tmpfs use_api_socket userns_mode uts volumes volumes_from",
             "A process shares the host's files, network and kernel, so Reeve cannot honour this key.",
-            "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime cpu_shares cpus cpuset "
-                    + "mem_limit mem_reservation mem_swappiness memswap_limit oom_kill_disable oom_score_adj pids_limit",
+            "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime cpuset "
+                    + "mem_reservation mem_swappiness memswap_limit oom_kill_disable oom_score_adj",
             "This version of Reeve cannot enforce this limit, and does not run a service without it.",
             "bind_ip config configs extends gateway install models placement post_start pre_stop provider sandbox secrets use",
             "This version of Reeve does not support this key, and the service would behave differently without it."));
@@ -48,8 +48,8 @@ final class UnsupportedKeys {
     }
 
     static void checkDeploy(Fields deploy) {
-        for (String key : List.of("mode", "placement", "resources", "rollback_config", "update_config")) {
-            deploy.refuse(key, "This version of Reeve honours only deploy.replicas.");
+        for (String key : List.of("mode", "placement", "rollback_config", "update_config")) {
+            deploy.refuse(key, "This version of Reeve honours only deploy.replicas and deploy.resources.");
         }
         deploy.refuse("restart_policy", "Use the service's own restart and backoff keys.");
         deploy.ignore("labels", "it has no meaning for a process.");

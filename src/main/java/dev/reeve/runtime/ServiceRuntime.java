@@ -8,6 +8,7 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Signal;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * Runs instances so that they outlive the agent. What becomes of a run is told as {@link Report}s, in order, of which the
@@ -28,6 +29,9 @@ public interface ServiceRuntime {
 
     /** Runs a short command as the instance would. None of its processes is left when this returns or is interrupted. */
     CommandResult exec(InstanceId id, ServiceSpec spec, CommandLine command) throws IOException, InterruptedException;
+
+    /** Of its live run; empty without one. It reads files, so keep it off the loop. */
+    Optional<Usage> usage(InstanceId id);
 
     /** Removes what the instance has on the machine, other than its logs. Its last run must have ended. */
     void destroy(InstanceId id) throws IOException;

@@ -7,13 +7,17 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The checkout under test, built once in both flavours, at a path that a plain user can read. */
 final class Checkout {
     static final Path SOURCES = Path.of("").toAbsolutePath();
 
-    private static Path root;
+    /** In the lab it is given, because the host has built it. */
+    private static Path root = Optional.ofNullable(System.getProperty("lab.checkout"))
+            .map(Path::of)
+            .orElse(null);
 
     private Checkout() {}
 

@@ -45,6 +45,7 @@ public final class Sandbox implements AutoCloseable {
         Texts.write(base.resolve("output/.keep"), "");
         environment.putAll(
                 Map.of("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", "HOME", folder.toString(), "LANG", "C.UTF-8"));
+        environment.put("REEVE_SYSTEMD", "no"); // keeps its cgroups below those of the tests
         environment.put("REEVE_JAVA_HOME", System.getProperty("java.home"));
         if (who == Who.ROOT) {
             environment.put("REEVE_SANITIZE", "1");

@@ -98,9 +98,9 @@ final class FakeMachine {
         } else if (run.ending != null) {
             end(run, run.ending, true);
         } else if (run.stopAsked) {
-            end(run, new Ending.Exit(143, Signal.TERM, now, false), true);
+            end(run, new Ending.Exit(143, Signal.TERM, now, Ending.Killer.NONE), true);
         } else if (run.launch.spec().policy().job()) {
-            end(run, new Ending.Exit(0, null, now, false), true);
+            end(run, new Ending.Exit(0, null, now, Ending.Killer.NONE), true);
         }
     }
 

@@ -167,7 +167,7 @@ class SimulationTest {
             } else {
                 Ending ending = random.nextInt(5) == 0
                         ? new Ending.Loss()
-                        : new Ending.Exit(1 + random.nextInt(3), null, world.now, false);
+                        : new Ending.Exit(1 + random.nextInt(3), null, world.now, Ending.Killer.NONE);
                 world.machine.end(run, ending, random.nextBoolean());
             }
         }

@@ -181,7 +181,7 @@ final class World {
 
     void exit(String service, int code) {
         run(service).launched = true;
-        machine.end(run(service), new Ending.Exit(code, null, now, false), true);
+        machine.end(run(service), new Ending.Exit(code, null, now, Ending.Killer.NONE), true);
         deliverAll();
     }
 

@@ -47,8 +47,11 @@ class MistakesTest {
             build: .                                | runs processes only
             runtime: microvm                        | runs processes only
             volumes: [a:/b]                         | cannot honour
-            mem_limit: 1g                           | cannot enforce
-            deploy: {resources: {limits: {}}}       | only deploy.replicas
+            cpuset: 0                               | cannot enforce
+            deploy: {mode: global}                  | only deploy.replicas
+            mem_limit: 512                          | from 1m to
+            cpus: 0.001                             | least quota
+            cpus: 1, deploy: {resources: {limits: {cpus: 2}}} | differs from deploy.resources.limits.cpus
             scale: -1                               | from 0 to 10000
             scale: 2, deploy: {replicas: 3}         | differs from deploy.replicas
             ports: [70000]                          | from 1 to 65535

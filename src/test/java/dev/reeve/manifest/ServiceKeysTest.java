@@ -9,6 +9,7 @@ import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.Endpoint;
+import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.LogLimits;
 import dev.reeve.manifest.spec.Policy;
 import dev.reeve.manifest.spec.Port;
@@ -138,6 +139,23 @@ class ServiceKeysTest {
     @CsvSource({"1m30s,90000", "1.5s,1500", "250ms,250", "1h,3600000", "2000us,2", "0,0"})
     void durationsCombineUnits(String text, long milliseconds) {
         assertThat(Durations.parse(text)).hasMillis(milliseconds);
+    }
+
+    @Test
+    void limitsMeanTheSameInEitherPlaceAndZeroIsNone() {
+        ServiceSpec web = withKeys("mem_limit: 1g, cpus: .5, pids_limit: 9, cpu_shares: 2")
+                .web();
+
+        assertThat(web.limits()).isEqualTo(new Limits(new ByteSize(1 << 30), 2, 0.5, 9));
+        assertThat(web.declared())
+                .containsAllEntriesOf(
+                        Map.of("mem_limit", "1073741824", "cpus", "0.5", "pids_limit", "9", "cpu_shares", "2"));
+        assertThat(withKeys("cpu_shares: 2, deploy: {resources: {limits: {memory: 1024M, cpus: '0.50', pids: 9}}}")
+                        .web())
+                .isEqualTo(web);
+        assertThat(withKeys("mem_limit: 0, cpus: 0, pids_limit: -1, cpu_shares: 0")
+                        .web())
+                .isEqualTo(withKeys("").web());
     }
 
     @Test

@@ -3,6 +3,7 @@ package dev.reeve.manifest.spec;
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
 import java.math.BigDecimal;
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -32,6 +33,15 @@ public record ByteSize(@JsonValue long bytes) {
             throw new InvalidValueException(Values.quote(text) + " is not a size from " + least + " to " + most + ".");
         }
         return size;
+    }
+
+    /** Short enough to read at a glance. */
+    public String roughly() {
+        int power = Math.clamp((Long.SIZE - 1 - Long.numberOfLeadingZeros(bytes)) / 10, 1, UNITS.length());
+        long tenths = Math.round(bytes * 10.0 / (1L << (10 * power)));
+        return tenths / 10
+                + (tenths < 100 ? "." + tenths % 10 : "")
+                + UNITS.substring(power - 1, power).toUpperCase(Locale.ROOT);
     }
 
     @Override

@@ -1,5 +1,7 @@
 package dev.reeve.manifest.spec;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -16,10 +18,15 @@ import org.jspecify.annotations.Nullable;
 public record ServiceSpec(
         String name,
         ProcessSpec process,
+        Limits limits,
         List<Port> ports,
         @Nullable HealthCheck healthCheck,
         Policy policy,
         Map<String, String> declared) {
+
+    public ServiceSpec {
+        limits = requireNonNullElse(limits, Limits.NONE); // a stored spec need not have them
+    }
 
     /** The declared keys in which the two differ, in order. */
     public List<String> changesSince(ServiceSpec earlier) {
@@ -44,7 +51,7 @@ public record ServiceSpec(
     }
 
     public ServiceSpec inheriting(Map<String, String> variables) {
-        return new ServiceSpec(name, process.inheriting(variables), ports, healthCheck, policy, declared);
+        return new ServiceSpec(name, process.inheriting(variables), limits, ports, healthCheck, policy, declared);
     }
 
     public List<String> dependencyNames() {

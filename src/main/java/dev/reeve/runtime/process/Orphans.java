@@ -1,5 +1,6 @@
 package dev.reeve.runtime.process;
 
+import dev.reeve.linux.Cgroup;
 import dev.reeve.linux.ProcessEntry;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.Self;
@@ -42,7 +43,12 @@ final class Orphans {
     }
 
     private Set<ProcessId> find() throws IOException {
-        return note.cgroup().isPresent() ? note.cgroup().get().members() : trace();
+        List<Cgroup> cgroups = note.cgroups().all();
+        Set<ProcessId> members = cgroups.isEmpty() ? trace() : new HashSet<>();
+        for (Cgroup cgroup : cgroups) {
+            members.addAll(cgroup.members());
+        }
+        return members;
     }
 
     /**

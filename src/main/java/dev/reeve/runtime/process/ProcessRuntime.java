@@ -1,7 +1,6 @@
 package dev.reeve.runtime.process;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.Ending;
@@ -9,69 +8,70 @@ import dev.reeve.lifecycle.Found;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.linux.Account;
-import dev.reeve.linux.Cgroup;
-import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.HostProgram;
 import dev.reeve.manifest.spec.CommandLine;
-import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Ulimit;
 import dev.reeve.runtime.ServiceRuntime;
+import dev.reeve.runtime.Usage;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Starts a shim for each run, and keeps one folder for each instance, by which a later agent finds it. */
 public final class ProcessRuntime implements ServiceRuntime {
-    private static final Logger LOG = LoggerFactory.getLogger(ProcessRuntime.class);
-    private static final int TOKEN_BYTES = 16;
-
     /**
      * What the runtime needs of its machine.
      *
      * @param instances the folder of the instances' folders
-     * @param cgroups the folder of their cgroups; empty where none can be had
+     * @param cgroupName that of the folder of their cgroups, which no other agent's may share
      * @param descriptors the limit for a service that declares none, since the agent has raised its own
      */
     public record Setting(
             Path shim,
             Path instances,
             Function<InstanceId, Path> logFolder,
-            Optional<Path> cgroups,
+            String cgroupName,
+            boolean askSystemd,
             String bootId,
-            Ulimit descriptors) {}
+            Ulimit descriptors) {
+
+        Path folderOf(InstanceId id) {
+            return instances.resolve(id.toString());
+        }
+    }
 
     private final Setting setting;
     private final Consumer<Report> reports;
     private final Map<InstanceId, ShimLink> links = new ConcurrentHashMap<>();
-    private final Spawner spawner;
+    private final Spawners spawners;
 
     public ProcessRuntime(Setting setting, Consumer<Report> reports) {
         this.setting = setting;
         this.reports = reports;
-        this.spawner = new Spawner(setting.shim());
+        this.spawners = new Spawners(setting.shim(), setting.cgroupName(), setting.askSystemd());
+    }
+
+    /** Where new runs' cgroups go; empty before the first launch, and where there can be none. */
+    public Optional<Path> cgroupFolder() {
+        return spawners.cgroupFolder();
     }
 
     @Override
     public List<Found> recover() throws IOException {
         List<Found> found = new ArrayList<>();
-        Map<InstanceId, ShimLink> adopted = new HashMap<>();
+        Map<InstanceId, RunNote> adopted = new HashMap<>();
         for (Path folder : Folders.list(setting.instances())) {
             Optional<InstanceId> id = InstanceId.parse(folder.getFileName().toString());
             if (id.isPresent()) {
@@ -79,21 +79,22 @@ public final class ProcessRuntime implements ServiceRuntime {
             }
         }
         // Only now, so that a record of a newer format leaves all of them untouched.
-        adopted.forEach((id, link) -> watch(id, link, link::follow));
+        adopted.forEach((id, note) -> watch(id, note.run(), link -> link.follow(note)));
         return found;
     }
 
-    private Optional<Found> inspect(InstanceId id, Map<InstanceId, ShimLink> adopted) throws IOException {
+    private Optional<Found> inspect(InstanceId id, Map<InstanceId, RunNote> adopted) throws IOException {
         ShimStatus status;
         RunNote note;
         boolean shimGone;
-        try (RunRecord record = RunRecord.open(folderOf(id))) {
+        try (RunRecord record = RunRecord.open(setting.folderOf(id))) {
             shimGone = record.tryLock();
             status = record.status();
             note = record.note();
         }
         if (status.version() > ShimRequest.PROTOCOL_VERSION) {
-            throw new IOException(RunRecord.file(folderOf(id)) + " was written by a newer Reeve. Use that version");
+            throw new IOException(
+                    RunRecord.file(setting.folderOf(id)) + " was written by a newer Reeve. Use that version");
         }
         if (note.run() == 0 && shimGone) {
             destroy(id);
@@ -104,110 +105,44 @@ public final class ProcessRuntime implements ServiceRuntime {
         if (thisBoot) {
             past.addAll(status.progress(id, note));
         }
-        boolean clean = status.is("ended")
-                && note.cgroup().filter(cgroup -> Files.exists(cgroup.folder())).isEmpty();
+        boolean clean = status.is("ended") && !note.cgroups().exist();
         if (shimGone && (clean || !thisBoot)) {
             past.add(new Report.Ended(id, note.run(), status.ending(note).orElseGet(Ending.Vanishing::new)));
         } else {
             if (shimGone && status.main().isPresent() && !status.is("ended")) {
                 past.add(new Report.Exited(id, note.run(), status.ending(note).orElseGet(Ending.Loss::new)));
             }
-            adopted.put(id, new ShimLink(id, folderOf(id), note, setting.bootId(), reports));
+            adopted.put(id, note);
         }
         return Optional.of(new Found(id, note.run(), note.revision(), past));
     }
 
     @Override
     public void start(Effect.Launch launch) {
-        InstanceId id = launch.id();
-        ProcessSpec spec = launch.spec().process();
-        byte[] token = new byte[TOKEN_BYTES];
-        ThreadLocalRandom.current().nextBytes(token);
-        RunNote note = new RunNote(
+        watch(
+                launch.id(),
                 launch.run(),
-                launch.revision(),
-                setting.bootId(),
-                HexFormat.of().formatHex(token),
-                setting.cgroups().map(subtree -> new Cgroup(subtree.resolve("run." + id))),
-                spec.stopSignal(),
-                spec.stopGracePeriod(),
-                spec.command().arguments().getFirst(),
-                spec.workingDir());
-        ShimLink link = new ShimLink(id, folderOf(id), note, setting.bootId(), reports);
-        watch(id, link, () -> launchAndFollow(id, spec, note, link));
+                link -> new Launch(
+                                launch, setting, spawners.choose(launch.spec().limits()))
+                        .seeThrough(link));
     }
 
     private interface Course {
-        Ending run() throws InterruptedException;
+        Ending run(ShimLink link) throws InterruptedException;
     }
 
-    private void watch(InstanceId id, ShimLink link, Course course) {
+    private void watch(InstanceId id, long run, Course course) {
+        ShimLink link = new ShimLink(id, setting.folderOf(id), run, setting.bootId(), reports);
         links.put(id, link);
         Thread.ofVirtual().name("run " + id).start(() -> {
             try {
-                Ending ending = course.run();
+                Ending ending = course.run(link);
                 links.remove(id, link);
                 reports.accept(new Report.Ended(id, link.run(), ending));
             } catch (InterruptedException shutdown) {
                 Thread.currentThread().interrupt();
             }
         });
-    }
-
-    private Ending launchAndFollow(InstanceId id, ProcessSpec spec, RunNote note, ShimLink link)
-            throws InterruptedException {
-        String trouble;
-        try {
-            ShimRequest request = new ShimRequest(id, spec, spec.command(), setting.descriptors());
-            request.supervise(spec, note, folderOf(id), setting.logFolder().apply(id), announce(id, note));
-            trouble = spawn(note, request);
-        } catch (Account.UnusableException unusable) {
-            // Its directory service may be late, as anything may at boot.
-            return new Ending.Refusal(requireNonNull(unusable.getMessage()), true);
-        } catch (IOException failure) {
-            return new Ending.Refusal("cannot record the launch: " + Errno.explain(failure), true);
-        }
-        Ending ending = link.follow();
-        boolean neverRan = ending instanceof Ending.Vanishing || (ending instanceof Ending.Loss && !trouble.isEmpty());
-        return neverRan ? new Ending.Refusal("its shim did not start: " + trouble, true) : ending;
-    }
-
-    /** Returns how many log bytes the instance's earlier runs lost. */
-    private long announce(InstanceId id, RunNote note) throws IOException {
-        Folders.createPrivate(folderOf(id));
-        try (RunRecord record = RunRecord.open(folderOf(id))) {
-            if (!record.tryLock()) {
-                throw new IOException("the shim of an earlier run is still there");
-            }
-            long lost = record.status().lostBytes();
-            record.announce(note, lost);
-            return lost;
-        }
-    }
-
-    /** Returns what went wrong; empty once the shim listens. */
-    private String spawn(RunNote note, ShimRequest request) throws InterruptedException {
-        try {
-            prepareCgroup(note);
-            spawner.spawn(request);
-            return "";
-        } catch (IOException failure) {
-            return Errno.explain(failure);
-        }
-    }
-
-    /** One that exists already is of a run whose record was deleted. It must not go on beside the new one. */
-    private static void prepareCgroup(RunNote note) throws IOException, InterruptedException {
-        if (note.cgroup().isPresent()) {
-            if (Files.exists(note.cgroup().get().folder())) {
-                LOG.warn(
-                        "stopping the processes in {}, of which there is no record",
-                        note.cgroup().get().folder());
-                new Orphans(note, Optional.empty()).end();
-                throw new IOException("the processes of an unrecorded run had to be stopped first");
-            }
-            note.cgroup().get().create();
-        }
     }
 
     @Override
@@ -258,10 +193,11 @@ public final class ProcessRuntime implements ServiceRuntime {
 
     @Override
     public void destroy(InstanceId id) throws IOException {
-        Folders.removeFlat(folderOf(id));
+        Folders.removeFlat(setting.folderOf(id));
     }
 
-    private Path folderOf(InstanceId id) {
-        return setting.instances().resolve(id.toString());
+    @Override
+    public Optional<Usage> usage(InstanceId id) {
+        return Optional.ofNullable(links.get(id)).flatMap(ShimLink::usage);
     }
 }

@@ -1,10 +1,7 @@
 package dev.reeve.runtime.process;
 
-import dev.reeve.linux.Cgroup;
 import dev.reeve.manifest.spec.Signal;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Optional;
 
 /**
  * What the agent writes down before it launches a run: all that a later agent needs to adopt it or clear it away.
@@ -17,7 +14,7 @@ record RunNote(
         long revision,
         String bootId,
         String token,
-        Optional<Cgroup> cgroup,
+        RunCgroups cgroups,
         Signal stopSignal,
         Duration stopGrace,
         String program,
@@ -29,9 +26,7 @@ record RunNote(
                 pairs.number("revision"),
                 pairs.text("boot"),
                 pairs.text("token"),
-                Optional.of(pairs.text("cgroup"))
-                        .filter(path -> !path.isEmpty())
-                        .map(path -> new Cgroup(Path.of(path))),
+                RunCgroups.parse(pairs),
                 new Signal((int) pairs.number("stop_signal")),
                 Duration.ofMillis(pairs.number("stop_grace_ms")),
                 pairs.text("program"),
@@ -45,7 +40,7 @@ record RunNote(
                 "revision=" + revision,
                 "boot=" + bootId,
                 "token=" + token,
-                "cgroup=" + cgroup.map(group -> group.folder().toString()).orElse(""),
+                cgroups.format(),
                 "stop_signal=" + stopSignal.number(),
                 "stop_grace_ms=" + stopGrace.toMillis(),
                 "program=" + program,

@@ -7,6 +7,7 @@ import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.UnixSockets;
 import dev.reeve.manifest.spec.Signal;
+import dev.reeve.runtime.Usage;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
@@ -31,23 +32,36 @@ final class ShimLink {
 
     private final InstanceId id;
     private final Path folder;
-    private final RunNote note;
+    private final long run;
     private final String bootId;
     private final Consumer<Report> reports;
     private final ReentrantLock sending = new ReentrantLock();
     private volatile @Nullable SocketChannel socket;
     private volatile boolean stopWanted;
+    private volatile @Nullable Measurable measurable;
 
-    ShimLink(InstanceId id, Path folder, RunNote note, String bootId, Consumer<Report> reports) {
+    private record Measurable(RunCgroups cgroups, int shim) {}
+
+    ShimLink(InstanceId id, Path folder, long run, String bootId, Consumer<Report> reports) {
         this.id = id;
         this.folder = folder;
-        this.note = note;
+        this.run = run;
         this.bootId = bootId;
         this.reports = reports;
     }
 
     long run() {
-        return note.run();
+        return run;
+    }
+
+    /** Empty until the shim has been heard from, and when the run has just ended. */
+    Optional<Usage> usage() {
+        Measurable known = measurable;
+        try {
+            return known == null ? Optional.empty() : Optional.of(Meter.read(known.cgroups(), known.shim()));
+        } catch (IOException ended) {
+            return Optional.empty();
+        }
     }
 
     void stop() {
@@ -60,12 +74,12 @@ final class ShimLink {
     }
 
     /** Returns how the run ended, once its shim, processes and cgroup are gone. A passing failure is waited out. */
-    Ending follow() throws InterruptedException {
+    Ending follow(RunNote note) throws InterruptedException {
         ShimStatus heard = null;
         for (Duration pause = FIRST_PAUSE; ; pause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE))) {
-            heard = listen().orElse(heard);
+            heard = listen(note).orElse(heard);
             try {
-                Optional<Ending> ending = conclude(heard);
+                Optional<Ending> ending = conclude(note, heard);
                 if (ending.isPresent()) {
                     return ending.get();
                 }
@@ -77,7 +91,7 @@ final class ShimLink {
     }
 
     /** Returns the shim's last word when it hangs up. */
-    private Optional<ShimStatus> listen() {
+    private Optional<ShimStatus> listen(RunNote note) {
         ShimStatus last = null;
         try (SocketChannel connected = UnixSockets.connect(folder.resolve("control"))) {
             socket = connected;
@@ -89,6 +103,7 @@ final class ShimLink {
                 if (!line.hasRemaining()) {
                     last = ShimStatus.parse(line);
                     line.clear();
+                    measurable = new Measurable(note.cgroups(), last.shim());
                     last.progress(id, note).forEach(reports);
                     if (last.is("ended")) {
                         send('C', 0);
@@ -102,9 +117,10 @@ final class ShimLink {
         return Optional.ofNullable(last);
     }
 
-    private Optional<Ending> conclude(@Nullable ShimStatus heard) throws IOException, InterruptedException {
+    private Optional<Ending> conclude(RunNote note, @Nullable ShimStatus heard)
+            throws IOException, InterruptedException {
         Optional<ShimStatus> last =
-                heard != null && Files.notExists(RunRecord.file(folder)) ? Optional.of(heard) : lastWord(heard);
+                heard != null && Files.notExists(RunRecord.file(folder)) ? Optional.of(heard) : lastWord(note, heard);
         if (last.isEmpty()) {
             return Optional.empty();
         }
@@ -120,12 +136,12 @@ final class ShimLink {
             reports.accept(new Report.Exited(id, note.run(), ending));
             new Orphans(note, status.main()).end();
         }
-        removeCgroup();
+        removeCgroups(note);
         return Optional.of(ending);
     }
 
     /** Empty while the shim lives. */
-    private Optional<ShimStatus> lastWord(@Nullable ShimStatus heard) throws IOException {
+    private Optional<ShimStatus> lastWord(RunNote note, @Nullable ShimStatus heard) throws IOException {
         Folders.createPrivate(folder);
         try (RunRecord record = RunRecord.open(folder)) {
             if (!record.tryLock()) {
@@ -139,14 +155,12 @@ final class ShimLink {
         }
     }
 
-    private void removeCgroup() throws IOException, InterruptedException {
-        if (note.cgroup().isPresent()) {
-            try {
-                note.cgroup().get().remove();
-            } catch (FileSystemException busy) {
-                new Orphans(note, Optional.empty()).end();
-                note.cgroup().get().remove();
-            }
+    private static void removeCgroups(RunNote note) throws IOException, InterruptedException {
+        try {
+            note.cgroups().remove();
+        } catch (FileSystemException busy) {
+            new Orphans(note, Optional.empty()).end();
+            note.cgroups().remove();
         }
     }
 

@@ -54,13 +54,14 @@ final class ShimRequest {
         }
     }
 
-    /** Adds what a shim needs to see a run through by itself. */
+    /** Adds what a shim needs to see a run through by itself. The run's cgroups must exist. */
     void supervise(ProcessSpec spec, RunNote note, Path instanceFolder, Path logFolder, long lostBefore) {
         environment.put(TOKEN_VARIABLE, note.token());
         add("instance_dir", instanceFolder);
         add("token", note.token());
         add("run", note.run());
-        note.cgroup().ifPresent(cgroup -> add("cgroup", cgroup.folder()));
+        note.cgroups().all().forEach(cgroup -> add("cgroup", cgroup.folder()));
+        note.cgroups().killCounter().ifPresent(file -> add("oom_counter", file));
         add("tty", spec.tty() ? 1 : 0);
         add("stop_signal", spec.stopSignal().number());
         add("stop_grace_ms", spec.stopGracePeriod().toMillis());

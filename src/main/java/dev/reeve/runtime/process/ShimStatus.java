@@ -20,6 +20,8 @@ import java.util.Set;
 record ShimStatus(Pairs pairs) {
     static final int BYTES = 512;
 
+    private static final int KILLED = 128 + Signal.KILL.number();
+
     static ShimStatus parse(ByteBuffer bytes) {
         return new ShimStatus(
                 Pairs.parse(ISO_8859_1.decode(bytes.flip()).toString().strip(), " "));
@@ -42,6 +44,10 @@ record ShimStatus(Pairs pairs) {
 
     long lostBytes() {
         return pairs.number("lost");
+    }
+
+    int shim() {
+        return (int) pairs.number("shim");
     }
 
     Optional<ProcessId> main() {
@@ -81,7 +87,17 @@ record ShimStatus(Pairs pairs) {
                 (int) pairs.number("code"),
                 signal == 0 ? null : new Signal(signal),
                 new Moment(pairs.number("ended")),
-                pairs.number("killed") != 0));
+                killer()));
+    }
+
+    /** A shell reports its child's SIGKILL as 137 too. Any other code is the service's own doing, whatever was killed in it. */
+    private Ending.Killer killer() {
+        if (pairs.number("killed") != 0) {
+            return Ending.Killer.GRACE_PERIOD;
+        }
+        return pairs.number("oom") != 0 && pairs.number("code") == KILLED
+                ? Ending.Killer.MEMORY_LIMIT
+                : Ending.Killer.NONE;
     }
 
     private boolean isRefusal() {

@@ -247,11 +247,11 @@ components:
         state: {type: string, description: The folder of its store.}
         detached: {type: boolean, description: False when it runs in the foreground.}
         uptime_seconds: {type: integer}
-        cgroups: {type: [string, 'null'], description: The folder of its services' cgroups.}
+        cgroups: {type: [string, 'null'], description: "Where new runs' cgroups go; null before the first launch, and where there can be none."}
     Service:
       type: object
       description: One instance.
-      required: [project, name, replica, runtime, state, health, pid, restarts, exit_code, reason, uptime_seconds, lost_log_bytes]
+      required: [project, name, replica, runtime, state, health, pid, restarts, exit_code, reason, uptime_seconds, lost_log_bytes, cpu_seconds, memory_bytes, unenforced_limits]
       properties:
         project: {type: string}
         name: {type: string}
@@ -265,6 +265,9 @@ components:
         reason: {type: [string, 'null'], description: For people; its wording may change.}
         uptime_seconds: {type: [integer, 'null']}
         lost_log_bytes: {type: integer}
+        cpu_seconds: {type: [number, 'null'], description: Used by its current run.}
+        memory_bytes: {type: [integer, 'null']}
+        unenforced_limits: {type: [string, 'null'], description: 'Which of its limits do not hold, and why.'}
     Status:
       type: object
       required: [agent, services, alerts]

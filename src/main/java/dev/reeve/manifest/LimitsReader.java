@@ -1,0 +1,72 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Limits;
+import dev.reeve.manifest.spec.Values;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a service's limits, each of which Compose allows in two places. */
+final class LimitsReader {
+    private static final int MAX_CPUS = 4096;
+    private static final double MIN_CPUS = 0.01; // the kernel's least quota, 1 ms in 100
+    private static final int MAX_SHARES = 262_144;
+    private static final int MAX_PIDS = 4_194_304;
+
+    private final Fields service;
+    private final Fields nested;
+    private final Declaration declaration;
+
+    private LimitsReader(Fields service, Fields nested, Declaration declaration) {
+        this.service = service;
+        this.nested = nested;
+        this.declaration = declaration;
+    }
+
+    /** As in Docker, 0 is no limit, and for processes -1 too. */
+    static Limits read(Fields service, Fields resources, Declaration declaration) {
+        Fields nested = resources.fields("limits");
+        LimitsReader reader = new LimitsReader(service, nested, declaration);
+        Limits limits = new Limits(
+                reader.either("mem_limit", "memory", LimitsReader::memory, size -> size.bytes() > 0),
+                declaration
+                        .note(
+                                "cpu_shares",
+                                service.get("cpu_shares", LimitsReader::shares).filter(shares -> shares > 0))
+                        .orElse(null),
+                reader.either("cpus", "cpus", LimitsReader::cpus, cpus -> cpus > 0),
+                reader.either("pids_limit", "pids", text -> Values.integer(text, -1, MAX_PIDS), pids -> pids > 0));
+        nested.rejectUnknown();
+        resources.refuse("reservations", "This version of Reeve reserves nothing. Use limits.");
+        resources.rejectUnknown();
+        return limits;
+    }
+
+    private <T> @Nullable T either(String key, String nestedKey, Function<String, T> parser, Predicate<T> isLimit) {
+        Optional<T> own = service.get(key, parser);
+        Optional<T> deployed = nested.get(nestedKey, parser);
+        if (own.isPresent() && deployed.isPresent() && !own.equals(deployed)) {
+            service.refuse(key, "This differs from deploy.resources.limits." + nestedKey + ". Keep one of the two.");
+        }
+        return declaration.note(key, own.or(() -> deployed).filter(isLimit)).orElse(null);
+    }
+
+    private static ByteSize memory(String text) {
+        return text.strip().equals("0") ? new ByteSize(0) : ByteSize.parse(text, "1m", "1024t");
+    }
+
+    private static int shares(String text) {
+        return text.strip().equals("0") ? 0 : Values.integer(text, 2, MAX_SHARES);
+    }
+
+    private static double cpus(String text) {
+        double cpus = Values.decimal(text, 0, MAX_CPUS);
+        if (cpus > 0 && cpus < MIN_CPUS) {
+            throw new InvalidValueException(Values.quote(text) + " is less than the least quota, " + MIN_CPUS + ".");
+        }
+        return cpus;
+    }
+}

@@ -1,0 +1,87 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.io.IOException;
+import java.lang.reflect.Method;
+import java.nio.file.Path;
+import java.util.List;
+
+/** What {@link LabTest} runs inside the lab. Without JUnit's engine, which would take a minute to start there. */
+final class InLab {
+    private InLab() {}
+
+    public static void main(String[] arguments) throws ReflectiveOperationException {
+        for (Method test : Class.forName(arguments[0]).getDeclaredMethods()) {
+            if (!test.isSynthetic()) {
+                test.invoke(null);
+                System.out.println("held: " + test.getName());
+            }
+        }
+    }
+
+    static final class WithoutInit {
+        private WithoutInit() {}
+
+        static void limitsHold() throws IOException {
+            try (Sandbox box = new Sandbox(Who.ROOT)) {
+                LimitsScenario.play(box);
+            }
+        }
+    }
+
+    static final class UnderSystemd {
+        private UnderSystemd() {}
+
+        static void limitsHoldForAPlainUser() throws IOException {
+            try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
+                // What a login would do, and PAM cannot for a user with no shell.
+                String runtime = "/run/user/" + Who.NOBODY;
+                box.startAsTester(List.of("sh", "-ec", """
+                        install -d -m 700 -o %1$d %2$s
+                        mkdir -p /run/systemd/system/user@.service.d
+                        printf '[Unit]\\nDefaultDependencies=no\\n[Service]\\nPAMName=\\nEnvironment=XDG_RUNTIME_DIR=%2$s\\n' >/run/systemd/system/user@.service.d/lab.conf
+                        systemctl daemon-reload
+                        systemctl start --job-mode=ignore-dependencies user@%1$d
+                        """.formatted(Who.NOBODY, runtime)))
+                        .exits(0);
+                box.environment.remove("REEVE_SYSTEMD");
+
+                LimitsScenario.play(box);
+            }
+        }
+
+        static void stoppingTheAgentsWholeUnitDoesNotReachServices() throws IOException {
+            try (Sandbox box = new Sandbox(Who.ROOT)) {
+                box.environment.remove("REEVE_SYSTEMD");
+                box.shell(
+                        "systemd-run --unit=agent -p DefaultDependencies=no -E REEVE_HOME -E REEVE_SANITIZE \"$0\" agent run");
+                eventually(() -> assertThat(box.home().resolve("run/agent.pid")).exists());
+                box.up("web: {command: sleep 600, mem_limit: 32m}\nplain: {command: sleep 600}");
+                List<ProcessId> services = List.of(box.process("web"), box.process("plain"));
+                String cgroup = Texts.read(
+                                Path.of("/proc/" + services.getFirst().pid() + "/cgroup"))
+                        .strip()
+                        .substring("0::".length());
+                assertThat(Path.of("/sys/fs/cgroup" + cgroup, "memory.max")).hasContent("33554432");
+
+                box.shell("systemctl stop agent && systemctl daemon-reload && \"$0\" agent start");
+
+                assertThat(List.of(box.process("web"), box.process("plain"))).isEqualTo(services);
+                box.reeve("restart");
+                assertThat(services).noneMatch(ProcessId::isAlive);
+                eventually(() -> assertThat(Path.of("/sys/fs/cgroup" + cgroup.replaceFirst("(?<=\\.scope).*", "")))
+                        .doesNotExist());
+            }
+        }
+
+        static void aCgroupThatIsSharedIsLeftAloneAndTheServiceRunsUnlimited() throws IOException {
+            try (Sandbox box = new Sandbox(Who.ROOT)) {
+                assertThat(box.up("web: {command: sleep 600, pids_limit: 9}").err())
+                        .contains("pids_limit not enforced", "holds processes");
+            }
+        }
+    }
+}

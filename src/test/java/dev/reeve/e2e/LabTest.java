@@ -1,0 +1,54 @@
+package dev.reeve.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.parallel.Isolated;
+
+/** Runs the tests that need another kind of machine in {@code scripts/lab}. Alone, because emulation takes every core. */
+@Tag("e2e")
+@Isolated
+@Timeout(value = 10, unit = TimeUnit.MINUTES)
+class LabTest {
+    private static Job lab(List<String> options, Class<?> tests) {
+        assumeTrue(
+                System.getProperty("os.arch").equals("amd64"),
+                "the lab runs this machine's programs, and emulates x86-64");
+        Checkout.root();
+        List<String> command = new ArrayList<>(List.of("scripts/lab"));
+        command.addAll(options);
+        command.addAll(List.of(
+                Path.of(System.getProperty("java.home"), "bin/java").toString(),
+                "--enable-native-access=ALL-UNNAMED",
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
+                "-Dlab.checkout=" + Checkout.root(),
+                "-cp",
+                System.getProperty("java.class.path"),
+                InLab.class.getName(),
+                tests.getName()));
+        return new Job(command, Checkout.SOURCES, System.getenv(), Checkout.SOURCES.resolve("target"));
+    }
+
+    @Test
+    void onAMachineWithOnlyCgroupV2() {
+        assertThat(lab(List.of(), InLab.WithoutInit.class).exits(0).out()).contains("held: limitsHold");
+    }
+
+    @Test
+    void onAMachineThatSystemdRuns() {
+        assertThat(lab(List.of("--systemd"), InLab.UnderSystemd.class)
+                        .exits(0)
+                        .out()
+                        .lines())
+                .filteredOn(line -> line.startsWith("held: "))
+                .hasSize(3);
+    }
+}
