@@ -8,6 +8,7 @@ import dev.reeve.agent.store.Store;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CommandRunner;
 import dev.reeve.api.Json;
+import dev.reeve.api.LocalHost;
 import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonProcess;
@@ -19,7 +20,10 @@ import dev.reeve.lifecycle.Moment;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
 import dev.reeve.logs.LogFolders;
+import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.Ulimit;
+import dev.reeve.preflight.Reservations;
 import dev.reeve.runtime.process.ProcessRuntime;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -55,6 +59,7 @@ public final class Agent implements AutoCloseable {
         daemon = DaemonProcess.claim(home.daemon("agent"));
         // On a second core, while this thread opens the store and the socket.
         Thread.ofPlatform().daemon().start(() -> Json.prepare(AgentInfo.class, Goal.class, Memory.class));
+        Settings settings = Settings.read(home.agentSettings(), new LocalHost());
         store = Store.open(home.state().resolve("agent.db"));
         Store.Contents stored = store.load();
 
@@ -72,7 +77,14 @@ public final class Agent implements AutoCloseable {
                         descriptors),
                 loop::post);
         List<Found> found = runtime.recover();
-        Core core = new Core(store, stored, found, bootId, new Effects(runtime, loop::post), Loop.now());
+        Core core = new Core(
+                store,
+                stored,
+                found,
+                bootId,
+                new Effects(runtime, loop),
+                new Reservations(stored.claims(), Self.totalMemoryBytes(), settings),
+                Loop.now());
         if (!options.held()) {
             core.boot(Loop.now());
         }
@@ -113,7 +125,7 @@ public final class Agent implements AutoCloseable {
         Agent agent;
         try {
             agent = new Agent(options, commands);
-        } catch (IOException | DaemonException failure) {
+        } catch (IOException | DaemonException | InvalidManifestException failure) {
             String reason =
                     failure instanceof IOException io ? Errno.explain(io) + "." : requireNonNull(failure.getMessage());
             if (options.detached()) {

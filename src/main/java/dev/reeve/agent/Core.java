@@ -9,7 +9,6 @@ import dev.reeve.agent.store.Store;
 import dev.reeve.api.Event;
 import dev.reeve.lifecycle.Boot;
 import dev.reeve.lifecycle.Changes;
-import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.Found;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.InstanceId;
@@ -22,6 +21,7 @@ import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.lifecycle.Supervisor;
+import dev.reeve.preflight.Reservations;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -50,7 +50,8 @@ final class Core {
     private final String bootId;
     private final Supervisor supervisor;
     private final Batch unsaved = new Batch();
-    private final List<Effect> undone = new ArrayList<>();
+    private final Admission admission;
+    private final List<Runnable> undone = new ArrayList<>();
     private final Map<String, Boot> boots = new HashMap<>();
     private final Set<Operation> operations = new HashSet<>();
     private CompletableFuture<Boolean> nextSave = new CompletableFuture<>();
@@ -62,8 +63,16 @@ final class Core {
     private @Nullable String bootCause;
 
     /** After a reboot or a halt, nothing starts before {@link #boot} or the first change. */
-    Core(Store store, Store.Contents stored, List<Found> found, String bootId, Effects effects, Moment now) {
+    Core(
+            Store store,
+            Store.Contents stored,
+            List<Found> found,
+            String bootId,
+            Effects effects,
+            Reservations reservations,
+            Moment now) {
         this.store = store;
+        this.admission = new Admission(reservations, unsaved);
         this.effects = effects;
         this.bootId = bootId;
         boolean rebooted = !stored.bootId().equals(bootId);
@@ -106,6 +115,10 @@ final class Core {
 
     Supervisor supervisor() {
         return supervisor;
+    }
+
+    Admission admission() {
+        return admission;
     }
 
     EventTable events() {
@@ -203,7 +216,7 @@ final class Core {
         if (!unsaved.isEmpty() && (storeTrouble == null || retryStoreAt.hasCome(now))) {
             save(now);
         }
-        undone.forEach(effects::carryOut);
+        undone.forEach(Runnable::run);
         undone.clear();
     }
 
@@ -249,7 +262,8 @@ final class Core {
 
     private void gather(Moment now) {
         Changes changes = supervisor.takeChanges();
-        undone.addAll(changes.effects());
+        changes.views().forEach(admission::see);
+        changes.effects().forEach(effect -> undone.add(effects.prepare(effect, admission)));
         changes.memories().forEach(unsaved::put);
         changes.forgotten().forEach(unsaved::forget);
         changes.notices().forEach(this::tell);

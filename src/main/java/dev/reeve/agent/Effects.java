@@ -5,11 +5,13 @@ import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.linux.Errno;
+import dev.reeve.preflight.Finding;
 import dev.reeve.runtime.ServiceRuntime;
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -19,32 +21,46 @@ final class Effects {
 
     private final ServiceRuntime runtime;
     private final Prober prober;
-    private final Consumer<Report> reports;
+    private final Loop loop;
     private final Map<InstanceId, Thread> probing = new ConcurrentHashMap<>();
 
-    Effects(ServiceRuntime runtime, Consumer<Report> reports) {
+    Effects(ServiceRuntime runtime, Loop loop) {
         this.runtime = runtime;
         this.prober = new Prober(runtime);
-        this.reports = reports;
+        this.loop = loop;
     }
 
-    void carryOut(Effect effect) {
-        switch (effect) {
+    /** Call before the turn is stored, so that what a launch reserves is stored with it. The result sets the work going. */
+    Runnable prepare(Effect effect, Admission admission) {
+        return switch (effect) {
             case Effect.Launch launch -> {
-                cancelProbe(launch.id());
-                runtime.start(launch);
+                Supplier<List<Finding>> checks = admission.admit(launch);
+                yield () -> launch(launch, checks);
             }
-            case Effect.Stop(InstanceId id, long run) -> {
-                cancelProbe(id);
-                runtime.stop(id, run);
+            case Effect.Stop(InstanceId id, long run) ->
+                () -> {
+                    cancelProbe(id);
+                    runtime.stop(id, run);
+                };
+            case Effect.Check check ->
+                () -> {
+                    Thread thread = Thread.ofVirtual().unstarted(() -> probe(check));
+                    probing.put(check.id(), thread);
+                    thread.start();
+                };
+            case Effect.Destroy destroy -> () -> Thread.startVirtualThread(() -> destroy(destroy));
+        };
+    }
+
+    private void launch(Effect.Launch launch, Supplier<List<Finding>> checks) {
+        cancelProbe(launch.id());
+        runtime.start(launch, () -> {
+            List<Finding> findings = checks.get();
+            if (!findings.isEmpty()) {
+                loop.tell((core, _) -> core.admission().record(launch.id(), findings));
             }
-            case Effect.Check check -> {
-                Thread thread = Thread.ofVirtual().unstarted(() -> probe(check));
-                probing.put(check.id(), thread);
-                thread.start();
-            }
-            case Effect.Destroy destroy -> Thread.startVirtualThread(() -> destroy(destroy));
-        }
+            return Finding.refusal(findings);
+        });
     }
 
     /** A probe must not outlive its run. */
@@ -59,7 +75,7 @@ final class Effects {
         try {
             Report answer = prober.probe(check);
             if (probing.remove(check.id(), Thread.currentThread())) {
-                reports.accept(answer);
+                loop.post(answer);
             }
         } catch (InterruptedException cancelled) {
             // Its run is over, and nobody waits for the answer.
@@ -75,6 +91,6 @@ final class Effects {
                     destroy.id(),
                     Errno.explain(failure));
         }
-        reports.accept(new Report.Destroyed(destroy.id(), destroy.run()));
+        loop.post(new Report.Destroyed(destroy.id(), destroy.run()));
     }
 }

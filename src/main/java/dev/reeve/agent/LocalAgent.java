@@ -1,6 +1,7 @@
 package dev.reeve.agent;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.store.EventTable;
 import dev.reeve.api.AgentApi;
@@ -27,6 +28,8 @@ import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Spelling;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.preflight.Finding;
+import dev.reeve.preflight.HostChecks;
 import dev.reeve.runtime.ServiceRuntime;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -58,12 +61,14 @@ final class LocalAgent implements AgentApi {
 
     private final Loop loop;
     private final ServiceRuntime runtime;
+    private final Statuses statuses;
     private final LogFolders logs;
     private final Supplier<AgentInfo> info;
 
     LocalAgent(Loop loop, ServiceRuntime runtime, LogFolders logs, Supplier<AgentInfo> info) {
         this.loop = loop;
         this.runtime = runtime;
+        this.statuses = new Statuses(loop, runtime);
         this.logs = logs;
         this.info = info;
     }
@@ -97,10 +102,17 @@ final class LocalAgent implements AgentApi {
                             .toList(),
                     core.alerts());
         });
-        List<ServiceStatus> services = sight.views().stream()
-                .map(view -> ServiceStatus.of(view, Loop.now(), runtime.usage(view.id())))
-                .toList();
-        return new Status(info.get(), services, sight.alerts());
+        return new Status(info.get(), statuses.of(sight.views()), sight.alerts());
+    }
+
+    @Override
+    public List<Finding> preflight(Project project) throws InterruptedException {
+        Set<String> running = loop.ask((core, _) -> core.supervisor().views(project.name()).stream()
+                .filter(view -> view.run() != null)
+                .map(view -> view.id().name())
+                .collect(toSet()));
+        return HostChecks.rehearse(
+                project, loop.ask((core, _) -> core.admission().reservations().without(project)), running);
     }
 
     @Override
@@ -179,7 +191,7 @@ final class LocalAgent implements AgentApi {
                     List.of(),
                     List.of());
         }
-        Waiting waiting = new Waiting(loop, logs, runtime);
+        Waiting waiting = new Waiting(loop, logs, statuses);
         Begun begun = loop.ask((core, now) -> {
             Plan plan = planner.apply(core.supervisor());
             return new Begun(plan, core.carryOut(project, plan, now));
@@ -231,7 +243,7 @@ final class LocalAgent implements AgentApi {
 
     @Override
     public void halt() throws InterruptedException {
-        new Waiting(loop, logs, runtime).await(loop.ask(Core::halt), true, List.of(), Progress.NONE);
+        new Waiting(loop, logs, statuses).await(loop.ask(Core::halt), true, List.of(), Progress.NONE);
     }
 
     @Override

@@ -13,7 +13,6 @@ import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogFolders;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.logs.MergedLog;
-import dev.reeve.runtime.ServiceRuntime;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -33,13 +32,13 @@ final class Waiting {
 
     private final Loop loop;
     private final LogFolders logs;
-    private final ServiceRuntime runtime;
+    private final Statuses statuses;
     private final Instant began = Instant.now();
     private final SortedMap<InstanceId, InstanceView> latest = new TreeMap<>();
 
     /** Make it before the change, so that it knows which log lines are new. */
-    Waiting(Loop loop, LogFolders logs, ServiceRuntime runtime) {
-        this.runtime = runtime;
+    Waiting(Loop loop, LogFolders logs, Statuses statuses) {
+        this.statuses = statuses;
         this.loop = loop;
         this.logs = logs;
     }
@@ -56,10 +55,9 @@ final class Waiting {
                     failure.reason(),
                     withLogs ? lastLines(failure.id()) : List.of()));
         }
-        List<ServiceStatus> services = latest.values().stream()
+        List<ServiceStatus> services = statuses.of(latest.values().stream()
                 .filter(view -> view.progress() != InstanceView.Progress.GONE)
-                .map(view -> ServiceStatus.of(view, Loop.now(), runtime.usage(view.id())))
-                .toList();
+                .toList());
         return new Outcome(project, failures.isEmpty(), plan.steps(), explained, services);
     }
 

@@ -6,6 +6,7 @@ import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Signal;
+import dev.reeve.preflight.Finding;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +23,9 @@ public interface AgentApi {
 
     /** Of one project, or of all. */
     Status status(@Nullable String project) throws InterruptedException;
+
+    /** What the checks before each start would find now. It changes nothing. */
+    List<Finding> preflight(Project project) throws InterruptedException;
 
     Outcome up(Project project, Reach reach, Mode mode, Progress progress) throws InterruptedException;
 

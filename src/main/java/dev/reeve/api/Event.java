@@ -28,6 +28,7 @@ public record Event(
         STATE_CHANGED,
         HEALTH_CHANGED,
         REMOVED,
+        PREFLIGHT,
         /** Stands for events that were deleted before they were read, or could not be stored. */
         EVENTS_MISSED
     }

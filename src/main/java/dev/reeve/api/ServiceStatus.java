@@ -8,7 +8,9 @@ import dev.reeve.lifecycle.Run;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.runtime.Usage;
+import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One instance. {@code exitCode} is that of its last run to exit. */
@@ -27,13 +29,14 @@ public record ServiceStatus(
         long lostLogBytes,
         @Nullable Double cpuSeconds,
         @Nullable Long memoryBytes,
-        @Nullable String unenforcedLimits) {
+        @Nullable String unenforcedLimits,
+        List<String> warnings) {
 
     public static ServiceStatus of(InstanceView view, Moment now) {
-        return of(view, now, Optional.empty());
+        return of(view, now, Optional.empty(), List.of());
     }
 
-    public static ServiceStatus of(InstanceView view, Moment now, Optional<Usage> usage) {
+    public static ServiceStatus of(InstanceView view, Moment now, Optional<Usage> usage, List<String> warnings) {
         Run run = view.run() == null || view.run().pid() == 0 ? null : view.run();
         String retry = view.retryAt().equals(Moment.NEVER)
                 ? ""
@@ -53,7 +56,14 @@ public record ServiceStatus(
                 view.history().lostBytes(),
                 usage.map(used -> used.cpu().toMillis() / 1000.0).orElse(null),
                 usage.map(Usage::memoryBytes).orElse(null),
-                usage.map(Usage::unenforced).filter(why -> !why.isEmpty()).orElse(null));
+                usage.map(Usage::unenforced).filter(why -> !why.isEmpty()).orElse(null),
+                warnings);
+    }
+
+    /** All that its user should know though it runs. */
+    public List<String> cautions() {
+        return Stream.concat(Optional.ofNullable(unenforcedLimits).stream(), warnings.stream())
+                .toList();
     }
 
     public InstanceId id() {

@@ -4,12 +4,14 @@ import dev.reeve.agent.Agent;
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.Json;
+import dev.reeve.api.LocalHost;
 import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonControl;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonStatus;
 import dev.reeve.daemon.Home;
 import dev.reeve.linux.Self;
+import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
@@ -52,6 +54,10 @@ final class AgentControl {
         }
     }
 
+    Settings settings() throws IOException {
+        return Settings.read(home.agentSettings(), new LocalHost());
+    }
+
     DaemonStatus status() throws IOException, InterruptedException {
         return daemon.status();
     }
@@ -68,6 +74,7 @@ final class AgentControl {
     private DaemonControl.Started start(List<String> options, Predicate<String> suits)
             throws IOException, InterruptedException {
         checkOwner();
+        Settings _ = settings(); // a mistake in them must show before a working agent makes way
         List<String> arguments = new ArrayList<>(List.of("agent", "run", "--detached"));
         arguments.addAll(options);
         // The agent keeps only its own settings, and a PATH by which to find host tools.

@@ -47,8 +47,7 @@ abstract class ChangeVerb extends Verb {
                     .forEach(line -> console.note("  " + console.errStyle().paint(Style.DIM, "|") + " " + line));
         }
         outcome.services().stream()
-                .filter(service -> service.unenforcedLimits() != null)
-                .map(service -> service.name() + ": " + service.unenforcedLimits())
+                .flatMap(service -> service.cautions().stream().map(caution -> service.name() + ": " + caution))
                 .distinct()
                 .forEach(console::warn);
         if (!outcome.ok()) {

@@ -2,15 +2,21 @@ package dev.reeve.cli;
 
 import dev.reeve.api.LocalHost;
 import dev.reeve.api.ProblemRecord;
+import dev.reeve.linux.Self;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ResolvedForm;
 import dev.reeve.manifest.text.Problem;
+import dev.reeve.preflight.Finding;
+import dev.reeve.preflight.HostChecks;
+import dev.reeve.preflight.Reservations;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -43,13 +49,19 @@ final class CheckCommand extends Verb {
     @Option(names = "--json", order = 2, description = "Print JSON, with the mistakes and warnings in it.")
     boolean json;
 
+    @Option(
+            names = "--host",
+            order = 3,
+            description = "Report on this machine instead: addresses, ports, files and memory.")
+    boolean host;
+
     @Override
     Needs needs() {
         return Needs.NOTHING;
     }
 
     @Override
-    int run(Context context) {
+    int run(Context context) throws IOException, InterruptedException {
         Console console = context.console();
         Project loaded;
         try {
@@ -61,12 +73,35 @@ final class CheckCommand extends Verb {
             throw invalid;
         }
         console.problems(loaded.warnings());
+        if (host) {
+            return reportOnHost(context, loaded);
+        }
         if (json) {
             console.json(report(true, loaded.warnings(), quiet ? Map.of() : ResolvedForm.of(loaded)));
         } else if (!quiet) {
             console.result(ManifestYaml.write(ResolvedForm.of(loaded)).stripTrailing());
         }
         return 0;
+    }
+
+    /** Without an agent nothing is known to be reserved, but ports in use still show. */
+    private int reportOnHost(Context context, Project loaded) throws IOException, InterruptedException {
+        List<Finding> findings = context.agentIfAny().isPresent()
+                ? context.agent().preflight(loaded)
+                : HostChecks.rehearse(
+                        loaded,
+                        new Reservations(List.of(), Self.totalMemoryBytes(), new AgentControl(context).settings()),
+                        Set.of());
+        boolean fit = findings.stream().noneMatch(Finding::rejects);
+        if (json) {
+            context.console().json(report(true, loaded.warnings(), Map.of("ok", fit, "findings", findings)));
+        } else {
+            findings.forEach(finding -> context.console().result(finding.service() + ": " + finding.describe()));
+            if (fit && !quiet) {
+                context.console().result(loaded.name() + ": this machine can run it");
+            }
+        }
+        return fit ? 0 : Cli.FAILED;
     }
 
     private static Map<String, Object> report(boolean valid, List<Problem> problems, Map<String, Object> resolved) {

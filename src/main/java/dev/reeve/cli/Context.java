@@ -6,6 +6,7 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.Caller;
 import java.time.DateTimeException;
 import java.time.ZoneId;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** All that a command may use. */
@@ -31,6 +32,11 @@ final class Context {
     /** Only for a command that says that it needs one. */
     AgentApi agent() {
         return requireNonNull(agent);
+    }
+
+    /** For a command that needs none, but can use one. */
+    Optional<AgentApi> agentIfAny() {
+        return Optional.ofNullable(agent);
     }
 
     /** The caller's time zone. */

@@ -122,9 +122,7 @@ final class StatusCommand extends Verb {
         } else if (service.restarts() > 0 && service.exitCode() != null) {
             detail.add("last exit code " + service.exitCode());
         }
-        if (service.unenforcedLimits() != null) {
-            detail.add(service.unenforcedLimits());
-        }
+        service.cautions().forEach(detail::add);
         if (service.lostLogBytes() > 0) {
             detail.add(service.lostLogBytes() + " bytes of logs lost");
         }

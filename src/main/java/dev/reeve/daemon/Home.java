@@ -13,12 +13,13 @@ import java.util.Optional;
  * @param sockets apart from {@code run} for a user, whose runtime folder vanishes at logout and is unknown to cron
  * @param settings the variables that lead another process to these same folders
  */
-public record Home(Path run, Path sockets, Path state, Path log, Map<String, String> settings) {
+public record Home(Path etc, Path run, Path sockets, Path state, Path log, Map<String, String> settings) {
     public static Home of(Map<String, String> environment, Path directory, int uid) {
         String named = environment.getOrDefault("REEVE_HOME", "");
         if (!named.isEmpty()) {
             Path home = directory.resolve(named);
             return new Home(
+                    home.resolve("etc"),
                     home.resolve("run"),
                     home.resolve("run"),
                     home.resolve("state"),
@@ -27,6 +28,7 @@ public record Home(Path run, Path sockets, Path state, Path log, Map<String, Str
         }
         if (uid == 0) {
             return new Home(
+                    Path.of("/etc/reeve"),
                     Path.of("/run/reeve"),
                     Path.of("/run/reeve"),
                     Path.of("/var/lib/reeve"),
@@ -42,7 +44,12 @@ public record Home(Path run, Path sockets, Path state, Path log, Map<String, Str
         Optional<Path> runtime = absolute(environment, "XDG_RUNTIME_DIR").filter(Files::isWritable);
         runtime.ifPresent(folder -> settings.put("XDG_RUNTIME_DIR", folder.toString()));
         Path state = states.resolve("reeve");
+        Path configs = absolute(environment, "XDG_CONFIG_HOME")
+                .or(() -> absolute(environment, "HOME").map(home -> home.resolve(".config")))
+                .orElse(states);
+        settings.put("XDG_CONFIG_HOME", configs.toString());
         return new Home(
+                configs.resolve("reeve"),
                 runtime.map(folder -> folder.resolve("reeve")).orElse(state.resolve("run")),
                 state.resolve("run"),
                 state,
@@ -54,6 +61,10 @@ public record Home(Path run, Path sockets, Path state, Path log, Map<String, Str
     public DaemonFiles daemon(String name) {
         return new DaemonFiles(
                 name, state.resolve(name + ".lock"), run.resolve(name + ".pid"), log.resolve(name + ".log"));
+    }
+
+    public Path agentSettings() {
+        return etc.resolve("agent.yaml");
     }
 
     public Path agentSocket() {

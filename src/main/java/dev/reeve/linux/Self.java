@@ -12,6 +12,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /** This process, and the kernel that it runs on. */
 public final class Self {
@@ -36,6 +37,15 @@ public final class Self {
 
     public static String bootId() throws IOException {
         return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
+    }
+
+    public static long totalMemoryBytes() throws IOException {
+        try (Stream<String> lines = Files.lines(Path.of("/proc/meminfo"))) {
+            String total = lines.filter(line -> line.startsWith("MemTotal:"))
+                    .findFirst()
+                    .orElseThrow();
+            return Long.parseLong(total.replaceAll("\\D", "")) << 10;
+        }
     }
 
     /** When the machine started, by the wall clock. */

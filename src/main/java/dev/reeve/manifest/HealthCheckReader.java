@@ -32,8 +32,10 @@ final class HealthCheckReader {
     private final Fields check;
     private final Declaration declaration;
     private final Sources sources;
+    private final Optional<String> bindIp;
 
-    HealthCheckReader(Fields check, Declaration declaration, Sources sources) {
+    HealthCheckReader(Fields check, Declaration declaration, Sources sources, Optional<String> bindIp) {
+        this.bindIp = bindIp;
         this.check = check;
         this.declaration = declaration;
         this.sources = sources;
@@ -84,10 +86,11 @@ final class HealthCheckReader {
     private Optional<Probe> probe() {
         Optional<CommandLine> command =
                 declaration.note("healthcheck.test", check.field("test").flatMap(HealthCheckReader::test));
-        Optional<Endpoint> tcp = note("tcp", HealthCheckReader::endpointWithoutLogin);
-        Optional<Endpoint> socks5 = note("socks5", Endpoint::parse);
-        Optional<URI> http = note("http", HealthCheckReader::url);
-        Optional<URI> adguard = note("adguard", HealthCheckReader::url);
+        Optional<Endpoint> tcp =
+                note("tcp", HealthCheckReader::endpointWithoutLogin).map(this::atOwnAddress);
+        Optional<Endpoint> socks5 = note("socks5", Endpoint::parse).map(this::atOwnAddress);
+        Optional<URI> http = note("http", this::url);
+        Optional<URI> adguard = note("adguard", this::url);
         List<Probe.StatusRange> status = status();
         Probe.Trust trust = new Probe.Trust(
                 note("ca_file", path -> sources.resolve(path).toString()).orElse(null),
@@ -146,6 +149,12 @@ final class HealthCheckReader {
         return kind;
     }
 
+    private Endpoint atOwnAddress(Endpoint endpoint) {
+        return endpoint.host() == null
+                ? new Endpoint(bindIp.orElse(null), endpoint.port(), endpoint.login())
+                : endpoint;
+    }
+
     private static Endpoint endpointWithoutLogin(String text) {
         Endpoint endpoint = Endpoint.parse(text);
         if (endpoint.login() != null) {
@@ -155,9 +164,10 @@ final class HealthCheckReader {
     }
 
     /** A URL, or a port of this machine. */
-    private static URI url(String text) {
+    private URI url(String text) {
         if (text.strip().matches("\\d+")) {
-            return URI.create("http://127.0.0.1:" + Port.number(text) + "/");
+            return URI.create(
+                    "http://" + new Endpoint(bindIp.orElse("127.0.0.1"), Port.number(text), null).address() + "/");
         }
         try {
             String[] parts = text.strip().split("://", 2);

@@ -59,6 +59,7 @@ public final class ResolvedForm {
                 .put("user", process.user())
                 .putUnlessEmpty("environment", process.environment())
                 .put("tty", process.tty())
+                .put("bind_ip", spec.bindIp())
                 .put("mem_limit", Objects.toString(spec.limits().memory(), null))
                 .put("cpus", spec.limits().cpus())
                 .put("cpu_shares", spec.limits().cpuShares())

@@ -2,12 +2,14 @@ package dev.reeve.manifest;
 
 import dev.reeve.manifest.spec.Backoff;
 import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Policy;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.RestartPolicy;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Node;
+import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.LinkedHashSet;
@@ -40,13 +42,15 @@ final class ServiceReader {
     ServiceSpec read(String name, Field key, Fields service) {
         Declaration declaration = new Declaration();
         Fields deploy = service.fields("deploy");
+        Optional<String> bindIp = declaration.note("bind_ip", service.get("bind_ip", ServiceReader::ownAddress));
         ServiceSpec spec = new ServiceSpec(
                 name,
                 new ProcessReader(service, declaration, sources, host, selected.contains(name))
                         .read(request.environment()),
                 LimitsReader.read(service, deploy.fields("resources"), declaration),
+                bindIp.orElse(null),
                 ports(service, declaration),
-                new HealthCheckReader(service.fields("healthcheck"), declaration, sources)
+                new HealthCheckReader(service.fields("healthcheck"), declaration, sources, bindIp)
                         .read()
                         .orElse(null),
                 policy(name, service, deploy),
@@ -60,6 +64,15 @@ final class ServiceReader {
             key.error(Values.quote(name) + " has no command.");
         }
         return spec;
+    }
+
+    private static String ownAddress(String text) {
+        String address = Port.address(text);
+        if (InetAddress.ofLiteral(address).isAnyLocalAddress()) {
+            throw new InvalidValueException(
+                    Values.quote(text) + " stands for every address. Name one, or leave bind_ip out.");
+        }
+        return address;
     }
 
     private Policy policy(String name, Fields service, Fields deploy) {

@@ -24,7 +24,7 @@ final class UnsupportedKeys {
             "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime cpuset "
                     + "mem_reservation mem_swappiness memswap_limit oom_kill_disable oom_score_adj",
             "This version of Reeve cannot enforce this limit, and does not run a service without it.",
-            "bind_ip config configs extends gateway install models placement post_start pre_stop provider sandbox secrets use",
+            "config configs extends gateway install models placement post_start pre_stop provider sandbox secrets use",
             "This version of Reeve does not support this key, and the service would behave differently without it."));
 
     private static final Map<String, String> IGNORED = table(Map.of(

@@ -1,6 +1,7 @@
 package dev.reeve.runtime;
 
 import dev.reeve.lifecycle.Effect;
+import dev.reeve.lifecycle.Ending;
 import dev.reeve.lifecycle.Found;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.manifest.spec.CommandLine;
@@ -9,6 +10,7 @@ import dev.reeve.manifest.spec.Signal;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /**
  * Runs instances so that they outlive the agent. What becomes of a run is told as {@link Report}s, in order, of which the
@@ -18,8 +20,8 @@ public interface ServiceRuntime {
     /** Finds the latest run of every instance that earlier agents left, and goes on reporting on those that live. */
     List<Found> recover() throws IOException;
 
-    /** Returns at once. The instance's previous run must have ended. */
-    void start(Effect.Launch launch);
+    /** Returns at once. The instance's previous run must have ended. {@code objection} is asked first, and may take time. */
+    void start(Effect.Launch launch, Supplier<Optional<Ending.Refusal>> objection);
 
     /** Asks all of a run's processes to end, and kills them after the grace period. Returns at once; safe to repeat. */
     void stop(InstanceId id, long run);

@@ -170,20 +170,20 @@ public final class Sandbox implements AutoCloseable {
                 .toList();
     }
 
-    /** Runs all further commands in a mount namespace of their own, which {@code script} sets up. Returns its root. */
-    Path inMountNamespace(String script) {
-        Job holder = startAsTester(List.of(
-                "unshare",
-                "--mount",
-                "--propagation",
-                "private",
-                "sh",
-                "-ec",
-                script + "; echo ready; exec sleep 600"));
+    void inMountNamespace(String script) {
+        inNamespaces(List.of("--mount"), script);
+    }
+
+    /** Runs all further commands in new namespaces, named as for {@code unshare}, which {@code script} sets up. */
+    void inNamespaces(List<String> kinds, String script) {
+        List<String> unshare = new ArrayList<>(List.of("unshare"));
+        unshare.addAll(kinds);
+        unshare.addAll(List.of("sh", "-ec", script + "; echo ready; exec sleep 600"));
+        Job holder = startAsTester(unshare);
         eventually(() -> assertThat(holder.out()).as(holder.err()).contains("ready"));
-        prefix.addAll(List.of(
-                "nsenter", "--mount", "--target", Integer.toString(holder.id().pid()), "--wdns=" + folder));
-        return Path.of("/proc/" + holder.id().pid() + "/root");
+        prefix.addAll(
+                List.of("nsenter", "--target", Integer.toString(holder.id().pid()), "--wdns=" + folder));
+        prefix.addAll(kinds);
     }
 
     public static void eventually(ThrowingRunnable assertion) {

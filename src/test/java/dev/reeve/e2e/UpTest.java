@@ -162,10 +162,12 @@ class UpTest extends AsBothUsers {
     @Test
     void whatCannotBeLaunchedSaysWhy() {
         box.write("text", "");
+        box.shell("echo '#!/no/such/interpreter' >orphan; chmod 755 orphan");
         box.manifest("""
                 absent: {command: [no-such-program]}
                 denied: {command: [./text]}
                 folder: {command: [sleep, 600], working_dir: nowhere}
+                interpreter: {command: [./orphan]}
                 """);
 
         box.begin("up").exits(1);
@@ -175,8 +177,9 @@ class UpTest extends AsBothUsers {
                         + service.get("reason").asString().replaceFirst(";.*", ""))
                 .containsExactly(
                         "backing_off could not start: 'no-such-program' is not in the service's PATH",
-                        "failed could not start: cannot run './text': permission denied",
-                        "backing_off could not start: cannot enter its working_dir " + box.folder.resolve("nowhere")
-                                + ": no such file or directory"));
+                        "failed could not start: " + box.folder.resolve("text") + " is not executable",
+                        "backing_off could not start: its working_dir " + box.folder.resolve("nowhere")
+                                + " is not a folder",
+                        "backing_off could not start: cannot run './orphan': no such file or directory"));
     }
 }

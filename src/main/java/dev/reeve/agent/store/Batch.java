@@ -5,6 +5,7 @@ import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Memory;
 import dev.reeve.lifecycle.ServiceId;
+import dev.reeve.preflight.Claim;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -20,6 +21,7 @@ public final class Batch {
 
     final Map<ServiceId, Optional<Goal>> goals = new LinkedHashMap<>();
     final Map<InstanceId, Optional<Memory>> memories = new LinkedHashMap<>();
+    final Map<InstanceId, Optional<Claim>> claims = new HashMap<>();
     final Map<String, OptionalInt> boots = new HashMap<>();
     final Deque<Event> events = new ArrayDeque<>();
 
@@ -34,6 +36,14 @@ public final class Batch {
 
     public void put(Memory memory) {
         memories.put(memory.id(), Optional.of(memory));
+    }
+
+    public void put(Claim claim) {
+        claims.put(claim.id(), Optional.of(claim));
+    }
+
+    public void release(InstanceId claimant) {
+        claims.put(claimant, Optional.empty());
     }
 
     public void forget(ServiceId service) {
@@ -64,12 +74,18 @@ public final class Batch {
     }
 
     public boolean isEmpty() {
-        return goals.isEmpty() && memories.isEmpty() && boots.isEmpty() && events.isEmpty() && bootId == null;
+        return goals.isEmpty()
+                && memories.isEmpty()
+                && claims.isEmpty()
+                && boots.isEmpty()
+                && events.isEmpty()
+                && bootId == null;
     }
 
     void clear() {
         goals.clear();
         memories.clear();
+        claims.clear();
         boots.clear();
         events.clear();
         bootId = null;

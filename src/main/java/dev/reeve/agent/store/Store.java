@@ -5,6 +5,7 @@ import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Memory;
 import dev.reeve.lifecycle.ServiceId;
+import dev.reeve.preflight.Claim;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -17,10 +18,11 @@ import tools.jackson.core.JacksonException;
 
 /** Goals, what instances remember, and events. */
 public final class Store implements AutoCloseable {
-    static final int VERSION = 1;
+    static final int VERSION = 2;
 
     /** {@code bootId} is empty if services were never booted, or were halted. */
-    public record Contents(String bootId, List<Goal> goals, List<Memory> memories, Map<String, Integer> boots) {}
+    public record Contents(
+            String bootId, List<Goal> goals, List<Memory> memories, List<Claim> claims, Map<String, Integer> boots) {}
 
     private final Path file;
     private final Database database;
@@ -56,6 +58,7 @@ public final class Store implements AutoCloseable {
                             "", database.query("SELECT value FROM facts WHERE name = 'boot'", row -> row.getString(1))),
                     database.query("SELECT goal FROM goals", row -> Json.read(row.getString(1), Goal.class)),
                     database.query("SELECT memory FROM instances", row -> Json.read(row.getString(1), Memory.class)),
+                    database.query("SELECT claim FROM claims", row -> Json.read(row.getString(1), Claim.class)),
                     database.query("SELECT * FROM boots", row -> Map.entry(row.getString(1), row.getInt(2))).stream()
                             .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)));
         } catch (SQLException | JacksonException failure) {
@@ -99,17 +102,8 @@ public final class Store implements AutoCloseable {
                 database.update("DELETE FROM goals WHERE project = ? AND service = ?", id.project(), id.name());
             }
         }
-        for (Map.Entry<InstanceId, Optional<Memory>> memory : batch.memories.entrySet()) {
-            if (memory.getValue().isPresent()) {
-                database.update(
-                        "REPLACE INTO instances VALUES (?, ?)",
-                        memory.getKey().toString(),
-                        Json.write(memory.getValue().get()));
-            } else {
-                database.update(
-                        "DELETE FROM instances WHERE id = ?", memory.getKey().toString());
-            }
-        }
+        writeByInstance("instances", batch.memories);
+        writeByInstance("claims", batch.claims);
         for (Map.Entry<String, OptionalInt> boot : batch.boots.entrySet()) {
             if (boot.getValue().isPresent()) {
                 database.update(
@@ -124,6 +118,20 @@ public final class Store implements AutoCloseable {
             database.update("REPLACE INTO facts VALUES ('boot', ?)", batch.bootId);
         }
         events.append(batch);
+    }
+
+    private <T> void writeByInstance(String table, Map<InstanceId, Optional<T>> rows) throws SQLException {
+        for (Map.Entry<InstanceId, Optional<T>> row : rows.entrySet()) {
+            if (row.getValue().isPresent()) {
+                database.update(
+                        "REPLACE INTO " + table + " VALUES (?, ?)",
+                        row.getKey().toString(),
+                        Json.write(row.getValue().get()));
+            } else {
+                database.update(
+                        "DELETE FROM " + table + " WHERE id = ?", row.getKey().toString());
+            }
+        }
     }
 
     public EventTable events() {

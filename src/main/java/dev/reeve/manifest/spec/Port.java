@@ -70,7 +70,8 @@ public record Port(@Nullable String hostIp, @Nullable Range published, Range tar
     public static String address(String text) {
         String bare = text.strip().replaceFirst("^\\[(.*)]$", "$1");
         try {
-            if (bare.contains(":") || bare.matches("\\d+(\\.\\d+){3}")) {
+            // A zone names an interface, which would make reading the address depend on the machine.
+            if ((bare.contains(":") && !bare.contains("%")) || bare.matches("\\d+(\\.\\d+){3}")) {
                 InetAddress _ = InetAddress.ofLiteral(bare);
                 return bare.toLowerCase(Locale.ROOT);
             }
@@ -78,6 +79,31 @@ public record Port(@Nullable String hostIp, @Nullable Range published, Range tar
             // Reported below, in the same words as text that is no address at all.
         }
         throw new InvalidValueException(Values.quote(text) + " is not an IP address.");
+    }
+
+    /** {@code ::}, which stands for both families, when no address was given. */
+    public InetAddress address() {
+        return InetAddress.ofLiteral(hostIp == null ? "::" : hostIp);
+    }
+
+    /** Whether both could not be bound at once. */
+    public boolean overlaps(Port other) {
+        if (protocol != other.protocol
+                || onHost().last < other.onHost().first
+                || other.onHost().last < onHost().first) {
+            return false;
+        }
+        return covers(address(), other.address()) || covers(other.address(), address());
+    }
+
+    private static boolean covers(InetAddress wide, InetAddress narrow) {
+        return wide.equals(narrow)
+                || (wide.isAnyLocalAddress() && wide.getAddress().length >= narrow.getAddress().length);
+    }
+
+    /** Its side on the host, for messages. */
+    public String describe() {
+        return onHost() + "/" + Values.name(protocol) + (hostIp == null ? "" : " on " + hostIp);
     }
 
     /** The ports of the host that a process binds. */

@@ -24,6 +24,13 @@ public record ProcessSpec(
         Duration stopGracePeriod,
         LogLimits logging) {
 
+    private static final String DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+    /** The service's {@code PATH}. */
+    public String searchPath() {
+        return environment.getOrDefault("PATH", inherited.getOrDefault("PATH", DEFAULT_PATH));
+    }
+
     ProcessSpec inheriting(Map<String, String> variables) {
         return new ProcessSpec(
                 command, environment, variables, workingDir, user, tty, ulimits, stopSignal, stopGracePeriod, logging);

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that is needed to run a service, with no file left to read.
  *
+ * @param bindIp the one address that it may listen on
  * @param declared the canonical form of each key that the user wrote and that a running process cannot take on. It alone
  *     decides whether a service must restart, so a new default or key restarts nothing.
  */
@@ -19,6 +20,7 @@ public record ServiceSpec(
         String name,
         ProcessSpec process,
         Limits limits,
+        @Nullable String bindIp,
         List<Port> ports,
         @Nullable HealthCheck healthCheck,
         Policy policy,
@@ -51,7 +53,8 @@ public record ServiceSpec(
     }
 
     public ServiceSpec inheriting(Map<String, String> variables) {
-        return new ServiceSpec(name, process.inheriting(variables), limits, ports, healthCheck, policy, declared);
+        return new ServiceSpec(
+                name, process.inheriting(variables), limits, bindIp, ports, healthCheck, policy, declared);
     }
 
     public List<String> dependencyNames() {

@@ -2,6 +2,7 @@ package dev.reeve.manifest.spec;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -13,6 +14,8 @@ import java.util.regex.Pattern;
 final class ShellScript {
     private static final Pattern HEAD = Pattern.compile(
             "\\s*+(?:\\w++=(?:[^\\s'\"\\\\]++|'[^']*+'|\"[^\"\\\\]*+\")*+[ \\t]++)*+([\\w./:][\\w./+-]*+)(?=\\s|$)");
+
+    private static final Pattern ONLY_PROGRAM = Pattern.compile("\\s*+exec ([a-zA-Z_./][\\w./+-]*+)(?=\\s|$)");
 
     /** Built into the shell, and harmless before the last command. */
     private static final Set<String> PLAIN_BUILTINS =
@@ -44,6 +47,12 @@ final class ShellScript {
             program = starts.get(i) + head.start(1);
         }
         return program < 0 ? script : script.substring(0, program) + "exec " + script.substring(program);
+    }
+
+    /** Empty unless the script is one program with its arguments. */
+    static Optional<String> onlyProgram(String script) {
+        Matcher only = ONLY_PROGRAM.matcher(endingInExec(script));
+        return only.lookingAt() ? Optional.of(only.group(1)) : Optional.empty();
     }
 
     /** Of commands joined by {@code ;}, {@code &&} or newlines. Empty if the script has any other structure. */

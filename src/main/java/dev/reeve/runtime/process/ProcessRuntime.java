@@ -28,6 +28,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Starts a shim for each run, and keeps one folder for each instance, by which a later agent finds it. */
 public final class ProcessRuntime implements ServiceRuntime {
@@ -118,13 +119,13 @@ public final class ProcessRuntime implements ServiceRuntime {
     }
 
     @Override
-    public void start(Effect.Launch launch) {
-        watch(
-                launch.id(),
-                launch.run(),
-                link -> new Launch(
-                                launch, setting, spawners.choose(launch.spec().limits()))
-                        .seeThrough(link));
+    public void start(Effect.Launch launch, Supplier<Optional<Ending.Refusal>> objection) {
+        watch(launch.id(), launch.run(), link -> {
+            Optional<Ending.Refusal> refusal = objection.get();
+            return refusal.isPresent()
+                    ? refusal.get()
+                    : new Launch(launch, setting, spawners.choose(launch.spec().limits())).seeThrough(link);
+        });
     }
 
     private interface Course {

@@ -21,10 +21,8 @@ final class ShimRequest {
     static final int PROTOCOL_VERSION = 1;
     static final String TOKEN_VARIABLE = "REEVE_RUN_ID";
 
-    private static final String DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-
     private final ByteArrayOutputStream fields = new ByteArrayOutputStream();
-    private final Map<String, String> environment = new TreeMap<>(Map.of("PATH", DEFAULT_PATH));
+    private final Map<String, String> environment = new TreeMap<>();
 
     /** To run {@code command} with the user, folder, environment and limits of an instance. */
     ShimRequest(InstanceId id, ProcessSpec spec, CommandLine command, Ulimit descriptors)
@@ -43,6 +41,7 @@ final class ShimRequest {
             become(Account.resolve(spec.user()));
         }
         environment.putAll(spec.environment());
+        environment.put("PATH", spec.searchPath());
         environment.put("REEVE_REPLICA", Integer.toString(id.replica()));
     }
 

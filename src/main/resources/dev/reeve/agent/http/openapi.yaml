@@ -251,7 +251,7 @@ components:
     Service:
       type: object
       description: One instance.
-      required: [project, name, replica, runtime, state, health, pid, restarts, exit_code, reason, uptime_seconds, lost_log_bytes, cpu_seconds, memory_bytes, unenforced_limits]
+      required: [project, name, replica, runtime, state, health, pid, restarts, exit_code, reason, uptime_seconds, lost_log_bytes, cpu_seconds, memory_bytes, unenforced_limits, warnings]
       properties:
         project: {type: string}
         name: {type: string}
@@ -267,6 +267,7 @@ components:
         lost_log_bytes: {type: integer}
         cpu_seconds: {type: [number, 'null'], description: Used by its current run.}
         memory_bytes: {type: [integer, 'null']}
+        warnings: {type: array, description: From the checks before its latest launch., items: {type: string}}
         unenforced_limits: {type: [string, 'null'], description: 'Which of its limits do not hold, and why.'}
     Status:
       type: object
@@ -344,7 +345,7 @@ components:
         cursor: {type: integer}
         time: {type: string, format: date-time}
         type:
-          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, events_missed]
+          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, preflight, events_missed]
         project: {type: [string, 'null']}
         service: {type: [string, 'null']}
         replica: {type: [integer, 'null']}

@@ -86,6 +86,7 @@ class StoreTest {
                     .hasSize(today.size())
                     .allSatisfy(goal -> assertThat(goal.spec())
                             .isEqualTo(today.get(goal.spec().name())));
+            assertThat(contents.claims()).isEmpty();
             assertThat(contents.memories())
                     .filteredOn(memory -> memory.id().name().equals("job"))
                     .singleElement()

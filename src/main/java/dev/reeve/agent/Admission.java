@@ -1,0 +1,115 @@
+package dev.reeve.agent;
+
+import dev.reeve.agent.store.Batch;
+import dev.reeve.api.Event;
+import dev.reeve.lifecycle.Effect;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.InstanceView;
+import dev.reeve.lifecycle.ServiceId;
+import dev.reeve.lifecycle.State;
+import dev.reeve.preflight.Claim;
+import dev.reeve.preflight.Finding;
+import dev.reeve.preflight.HostChecks;
+import dev.reeve.preflight.Reservations;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** Puts each launch through the pre-flight checks, and keeps the reservations stored. The loop's thread calls it. */
+final class Admission {
+    private final Reservations reservations;
+    private final Batch unsaved;
+    private final Map<ServiceId, Set<Integer>> launched = new HashMap<>();
+    private final Map<InstanceId, List<String>> warnings = new HashMap<>();
+
+    Admission(Reservations reservations, Batch unsaved) {
+        this.reservations = reservations;
+        this.unsaved = unsaved;
+    }
+
+    Reservations reservations() {
+        return reservations;
+    }
+
+    /** Reserves what the launch needs. Returns the rest of the checks, which look at the machine and so must run off the loop. */
+    Supplier<List<Finding>> admit(Effect.Launch launch) {
+        InstanceId id = launch.id();
+        Claim claim = Claim.of(id, launch.spec());
+        release(id);
+        warnings.remove(id);
+        List<Finding> refused = reservations.request(claim);
+        // Of replicas that start together only the first looks, or it would find its sibling's socket.
+        boolean hasSiblings =
+                launched.getOrDefault(id.service(), Set.of()).stream().anyMatch(replica -> replica != id.replica());
+        if (refused.isEmpty()) {
+            note(id);
+        }
+        if (reservations.holds(id)) {
+            unsaved.put(claim);
+        }
+        boolean portsMustBeFree =
+                !hasSiblings && refused.stream().noneMatch(finding -> finding.check() == Finding.Check.PORTS);
+        return () -> Stream.concat(refused.stream(), HostChecks.run(launch.spec(), portsMustBeFree).stream())
+                .toList();
+    }
+
+    void record(InstanceId id, List<Finding> findings) {
+        for (Finding finding : findings) {
+            unsaved.add(new Event(
+                    0,
+                    Instant.now(),
+                    Event.Type.PREFLIGHT,
+                    id.project(),
+                    id.name(),
+                    id.replica(),
+                    null,
+                    null,
+                    null,
+                    null,
+                    finding.describe()));
+        }
+        warnings.put(
+                id,
+                findings.stream()
+                        .filter(finding -> !finding.rejects())
+                        .map(Finding::message)
+                        .toList());
+    }
+
+    /** Those of each instance's latest launch by this agent. */
+    Map<InstanceId, List<String>> warnings() {
+        return Map.copyOf(warnings);
+    }
+
+    void see(InstanceView view) {
+        InstanceId id = view.id();
+        if (view.run() == null) {
+            launched.computeIfPresent(
+                    id.service(),
+                    (_, replicas) -> replicas.remove(id.replica()) && replicas.isEmpty() ? null : replicas);
+        } else if (view.run().pid() != 0) {
+            note(id);
+        }
+        if (view.progress() == InstanceView.Progress.GONE) {
+            warnings.remove(id);
+        }
+        if (view.run() == null && (!view.wanted() || view.state() == State.COMPLETED || view.state() == State.FAILED)) {
+            release(id);
+        }
+    }
+
+    private void note(InstanceId id) {
+        launched.computeIfAbsent(id.service(), _ -> new HashSet<>()).add(id.replica());
+    }
+
+    private void release(InstanceId id) {
+        if (reservations.release(id)) {
+            unsaved.release(id);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+package dev.reeve.preflight;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.lifecycle.Ending;
+import dev.reeve.manifest.spec.Values;
+import java.util.List;
+import java.util.Optional;
+
+/** Something that stands in the way of a start, or that its user should know. The message says how to fix it. */
+public record Finding(String service, Check check, Weight weight, String message) {
+    public enum Check {
+        ADDRESS,
+        PORTS,
+        FILES,
+        CAPACITY
+    }
+
+    public enum Weight {
+        WARNING,
+        /** Rejects the start, which is tried again with backoff. */
+        ERROR_THAT_MAY_PASS,
+        ERROR
+    }
+
+    public boolean rejects() {
+        return weight != Weight.WARNING;
+    }
+
+    public String describe() {
+        return "pre-flight " + (rejects() ? "error" : "warning") + " (" + Values.name(check) + "): " + message;
+    }
+
+    /** How a start with these findings ends; empty if it may go ahead. */
+    public static Optional<Ending.Refusal> refusal(List<Finding> findings) {
+        List<Finding> errors = findings.stream().filter(Finding::rejects).toList();
+        boolean mayPass = errors.stream().noneMatch(error -> error.weight == Weight.ERROR);
+        return errors.isEmpty()
+                ? Optional.empty()
+                : Optional.of(
+                        new Ending.Refusal(errors.stream().map(Finding::message).collect(joining("; ")), mayPass));
+    }
+}

@@ -1,0 +1,138 @@
+package dev.reeve.preflight;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.Settings;
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** The registry of ports and memory, across projects. The first to ask gets them. It does no I/O. */
+public final class Reservations {
+    private static final int MAX_SUGGESTIONS = 3;
+
+    private final SortedMap<InstanceId, Claim> claims = new TreeMap<>();
+    private final long totalBytes;
+    private final Settings settings;
+
+    public Reservations(Collection<Claim> held, long totalBytes, Settings settings) {
+        held.forEach(claim -> claims.put(claim.id(), claim));
+        this.totalBytes = totalBytes;
+        this.settings = settings;
+    }
+
+    /** A copy in which the project's services hold nothing, for trying out what they would ask. */
+    public Reservations without(Project project) {
+        Set<String> services =
+                project.services().stream().map(ServiceSpec::name).collect(toSet());
+        return new Reservations(
+                claims.values().stream()
+                        .filter(claim -> !claim.id().project().equals(project.name())
+                                || !services.contains(claim.id().name()))
+                        .toList(),
+                totalBytes,
+                settings);
+    }
+
+    /** Takes the place of the instance's earlier claim. Granted if the answer is empty. */
+    public List<Finding> request(Claim claim) {
+        claims.remove(claim.id());
+        if (claim.asksNothing()) {
+            return List.of();
+        }
+        List<Finding> findings = new ArrayList<>();
+        claim.ports().forEach(port -> clash(claim.id(), port).ifPresent(findings::add));
+        shortage(claim).ifPresent(findings::add);
+        if (findings.isEmpty()) {
+            claims.put(claim.id(), claim);
+        }
+        return findings;
+    }
+
+    /** Returns whether it held anything. */
+    public boolean release(InstanceId id) {
+        return claims.remove(id) != null;
+    }
+
+    public boolean holds(InstanceId id) {
+        return claims.containsKey(id);
+    }
+
+    /** A service's replicas share its ports. */
+    private Optional<Finding> clash(InstanceId id, Port port) {
+        return claims.values().stream()
+                .filter(other -> other.ports().stream().anyMatch(port::overlaps)
+                        && !other.id().service().equals(id.service()))
+                .findFirst()
+                .map(other -> new Finding(
+                        id.name(),
+                        Finding.Check.PORTS,
+                        Finding.Weight.ERROR_THAT_MAY_PASS,
+                        "port " + port.describe() + " is reserved by " + name(other.id())
+                                + "; stop that service, or use another port"));
+    }
+
+    private Optional<Finding> shortage(Claim claim) {
+        if (claim.memoryBytes() == 0) {
+            return Optional.empty();
+        }
+        long allocatable = Math.max(0, totalBytes - settings.memoryReserve().bytes());
+        long free = allocatable - claims.values().stream().mapToLong(this::cost).sum();
+        if (cost(claim) <= free) {
+            return Optional.empty();
+        }
+        long room = (free - settings.memoryOverhead().bytes()) >> 20 << 20;
+        List<String> remedies = new ArrayList<>(room > 0 ? List.of("lower it to " + new ByteSize(room)) : List.of());
+        makingRoom(claim, cost(claim) - free).ifPresent(remedies::add);
+        remedies.add("lower memory.reserve in agent.yaml");
+        return Optional.of(new Finding(
+                claim.id().name(),
+                Finding.Check.CAPACITY,
+                cost(claim) > allocatable ? Finding.Weight.ERROR : Finding.Weight.ERROR_THAT_MAY_PASS,
+                "its mem_limit of " + new ByteSize(claim.memoryBytes()) + " does not fit: "
+                        + new ByteSize(Math.max(0, free)).roughly() + " of the " + new ByteSize(allocatable).roughly()
+                        + " that can be allocated is left; " + String.join(", or ", remedies)));
+    }
+
+    /** The fewest other services whose stopping would free enough, if a few do. */
+    private Optional<String> makingRoom(Claim claim, long missing) {
+        Map<String, Long> held = claims.values().stream()
+                .filter(other -> !other.id().service().equals(claim.id().service()))
+                .collect(Collectors.groupingBy(
+                        other -> name(other.id()), TreeMap::new, Collectors.summingLong(this::cost)));
+        List<String> chosen = new ArrayList<>();
+        long freed = 0;
+        for (Map.Entry<String, Long> service : held.entrySet().stream()
+                .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
+                .limit(MAX_SUGGESTIONS)
+                .toList()) {
+            chosen.add(service.getKey() + " (" + new ByteSize(service.getValue()).roughly() + ")");
+            freed += service.getValue();
+            if (freed >= missing) {
+                return Optional.of("stop " + String.join(" and ", chosen));
+            }
+        }
+        return Optional.empty();
+    }
+
+    private long cost(Claim claim) {
+        return claim.memoryBytes() == 0
+                ? 0
+                : claim.memoryBytes() + settings.memoryOverhead().bytes();
+    }
+
+    private static String name(InstanceId id) {
+        return id.project() + "/" + id.name();
+    }
+}

@@ -1,0 +1,5 @@
+/** Finds out, before each start, whether this machine can run a service: its address, ports, files and memory. */
+@NullMarked
+package dev.reeve.preflight;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,129 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.reeve.linux.Self;
+import java.io.IOException;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class PreflightTest extends EndToEnd {
+    @Override
+    protected Who who() {
+        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
+    }
+
+    @Test
+    void aBusyPortNamesItsProcessAndTheStartFollowsOnceItIsFree() throws IOException {
+        try (ServerSocket tcp = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+                DatagramSocket udp = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
+            box.manifest(
+                    "web: {command: 'touch ran; sleep 600', ports: [%d, %d/udp], backoff: {initial: 100ms, max: 100ms}}"
+                            .formatted(tcp.getLocalPort(), udp.getLocalPort()));
+            String holder = " on 127.0.0.1 is in use by java (PID "
+                    + ProcessHandle.current().pid() + ")";
+            String[] clashes = {tcp.getLocalPort() + "/tcp" + holder, udp.getLocalPort() + "/udp" + holder};
+
+            assertThat(box.begin("check --host").exits(1).out()).contains(clashes);
+            assertThat(box.home()).doesNotExist();
+            assertThat(box.begin("up").exits(1).err()).contains(clashes);
+            assertThat(box.events())
+                    .anyMatch(event -> event.startsWith("web pre-flight error (ports): port " + clashes[0]));
+            assertThat(box.folder.resolve("ran")).doesNotExist();
+        }
+
+        eventually(() -> assertThat(box.state("web")).isEqualTo("running"));
+    }
+
+    @Test
+    void aReservationHoldsAcrossProjectsCrashesAndAgentsUntilItsServiceIsStopped() {
+        box.up("web: {command: sleep 600, ports: [%d], backoff: {initial: 1h}}".formatted(Sandbox.freePort()));
+        box.reeve("check --host");
+        box.reeve("kill web");
+        eventually(() -> assertThat(box.state("web")).isEqualTo("backing_off"));
+        Sandbox.kill(box.agent());
+
+        assertThat(box.begin("up -p rival").exits(1).err()).contains("is reserved by shop/web");
+        assertThat(box.begin("check --host --json -p rival")
+                        .exits(1)
+                        .json()
+                        .at("/findings/0/check")
+                        .asString())
+                .isEqualTo("ports");
+        box.reeve("stop web");
+
+        box.reeve("start -p rival");
+    }
+
+    @Test
+    void replicasMayShareAPortAndARestartFindsItsOwnFree() {
+        int port = Sandbox.freePort();
+        box.write(
+                "serve.py",
+                "import socket, time\ns = socket.create_server(('127.0.0.1', %d), reuse_port=True)\ntime.sleep(600)"
+                        .formatted(port));
+        box.up("web: {command: python3 serve.py, scale: 3, ports: [%d], healthcheck: {tcp: %<d}}".formatted(port));
+
+        box.reeve("check --host");
+        box.reeve("restart");
+
+        assertThat(box.events()).noneMatch(event -> event.contains("pre-flight"));
+    }
+
+    @Test
+    void aServiceWaitsForItsAddressAndMayNotListenOnOthers() {
+        assumeTrue(who() == Who.ROOT, "needs root, for a network namespace");
+        box.inNamespaces(List.of("--net"), "ip link set lo up");
+        box.manifest("""
+                web:
+                  command: python3 -c "import socket, time; s = socket.create_server(('192.0.2.1', 80)); time.sleep(600)"
+                  bind_ip: 192.0.2.1
+                  ports: ["192.0.2.1:80:80"]
+                  healthcheck: {tcp: 80}
+                  backoff: {initial: 100ms, max: 100ms}
+                open: {command: sleep 600, bind_ip: 127.0.0.1, ports: [81]}
+                """);
+
+        assertThat(box.begin("up").exits(1).err())
+                .contains("has no address 192.0.2.1", "write it as 127.0.0.1:81:81/tcp");
+        box.shell("ip address add 192.0.2.1/32 dev lo");
+
+        eventually(() -> assertThat(box.state("web")).isEqualTo("running"));
+        assertThat(box.state("open")).isEqualTo("failed");
+    }
+
+    @Test
+    void theHostsReserveIsASettingAndAMistakeInItIsNamed() throws IOException {
+        box.manifest(
+                "a: {command: sleep 600, mem_limit: 64m}\nb: {command: sleep 600, mem_limit: 64m, depends_on: [a]}");
+        box.shell("mkdir -p \"$REEVE_HOME/etc\"");
+        Path settings = box.home().resolve("etc/agent.yaml");
+        Texts.write(settings, "memory: {resreve: 1g}");
+        assertThat(box.begin("up").exits(2).err()).contains("agent.yaml:1:10", "Did you mean 'reserve'?");
+        Texts.write(settings, "memory: {reserve: " + (Self.totalMemoryBytes() - (100 << 20)) + ", overhead: 2m}");
+
+        String report =
+                "its mem_limit of 64m does not fit: 34M of the 100M that can be allocated is left; lower it to 32m, or stop shop/a (66M)";
+        assertThat(box.begin("check --host").exits(1).out()).contains("b: pre-flight error (capacity): " + report);
+        assertThat(box.begin("up").exits(1).err()).contains("b could not start: " + report);
+        assertThat(box.state("a")).isEqualTo("running");
+    }
+
+    @Test
+    void aProgramThatAnyoneCanChangeRunsWithAWarning() {
+        box.shell("printf '#!/bin/sh\\nexec sleep 600' >open; chmod 777 open");
+        String warning = "any user can change " + box.folder.resolve("open");
+
+        assertThat(box.up("web: {command: ./open}").err()).contains("warning: web: " + warning);
+
+        assertThat(box.reeve("status").out()).contains("running", warning);
+        assertThat(box.reeve("check --host").out()).contains(warning, "can run it");
+        assertThat(box.events()).anyMatch(event -> event.contains("pre-flight warning (files): " + warning));
+    }
+}
