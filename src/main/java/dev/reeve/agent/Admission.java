@@ -60,18 +60,7 @@ final class Admission {
 
     void record(InstanceId id, List<Finding> findings) {
         for (Finding finding : findings) {
-            unsaved.add(new Event(
-                    0,
-                    Instant.now(),
-                    Event.Type.PREFLIGHT,
-                    id.project(),
-                    id.name(),
-                    id.replica(),
-                    null,
-                    null,
-                    null,
-                    null,
-                    finding.describe()));
+            unsaved.add(Event.about(id, Instant.now(), Event.Type.PREFLIGHT, finding.describe()));
         }
         warnings.put(
                 id,

@@ -18,19 +18,7 @@ final class Notices {
                 about(view, time, Event.Type.STATE_CHANGED, Values.name(view.state()));
             case Notice.HealthChanged(InstanceView view) ->
                 about(view, time, Event.Type.HEALTH_CHANGED, Values.name(view.health()));
-            case Notice.Removed(InstanceId id) ->
-                new Event(
-                        0,
-                        time,
-                        Event.Type.REMOVED,
-                        id.project(),
-                        id.name(),
-                        id.replica(),
-                        null,
-                        null,
-                        null,
-                        null,
-                        "removed");
+            case Notice.Removed(InstanceId id) -> Event.about(id, time, Event.Type.REMOVED, "removed");
             case Notice.BootStarted(String project, String cause) ->
                 Event.about(project, 0, time, Event.Type.BOOT_STARTED, "boot started " + cause);
             case Notice.LayerComplete(String project, int layer, List<String> services) ->

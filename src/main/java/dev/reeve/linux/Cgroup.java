@@ -62,20 +62,17 @@ public record Cgroup(Path folder) {
     }
 
     /** From a file of {@code key value} lines; empty if the file or the key is absent. */
-    public OptionalLong statistic(String file, String key) throws IOException {
-        try {
-            return Files.readAllLines(folder.resolve(file)).stream()
-                    .filter(line -> line.startsWith(key + " "))
-                    .mapToLong(line -> Long.parseLong(line.substring(key.length() + 1)))
-                    .findFirst();
-        } catch (NoSuchFileException absent) {
-            return OptionalLong.empty();
-        }
+    public OptionalLong statistic(String file, String key) {
+        String lines = "\n" + KernelFile.read(folder + "/" + file);
+        int line = lines.indexOf("\n" + key + " ");
+        return line < 0
+                ? OptionalLong.empty()
+                : OptionalLong.of(Long.parseLong(lines, line + key.length() + 2, lines.indexOf('\n', line + 1), 10));
     }
 
     /** Those directly in it. Good for measuring, not for signals: a PID may pass to another process. */
-    public List<Integer> pids() throws IOException {
-        return pids(folder);
+    public List<Integer> pids() {
+        return KernelFile.numbers(folder + "/cgroup.procs");
     }
 
     /** The processes in it and below it. */

@@ -1,6 +1,5 @@
 package dev.reeve.linux;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
 import java.io.IOException;
@@ -37,7 +36,7 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
         if (stat.isEmpty()) {
             return Optional.empty();
         }
-        String[] fields = stat.substring(stat.lastIndexOf(')') + 2).split(" ", -1);
+        String[] fields = stat.substring(stat.lastIndexOf(')') + 2).split(" ", RESIDENT + 2);
         if ("ZX".contains(fields[STATE]) && Integer.parseInt(fields[THREADS]) <= 1) {
             return Optional.empty();
         }
@@ -54,7 +53,12 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
     }
 
     public long residentBytes() {
-        return residentPages * Self.pageBytes();
+        return residentPages * Pages.BYTES;
+    }
+
+    /** Asked for once, and only by those who need it. */
+    private static final class Pages {
+        static final int BYTES = (int) Libc.word("getpagesize");
     }
 
     /** The PIDs below a process, as far as they hold still. None on a kernel without {@code CONFIG_PROC_CHILDREN}. */
@@ -65,9 +69,7 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
             int parent = pending.remove();
             for (String task :
                     requireNonNullElse(PROC.resolve(parent + "/task").toFile().list(), new String[0])) {
-                Arrays.stream(contents(parent, "task/" + task + "/children").split(" ", -1))
-                        .filter(child -> !child.isBlank())
-                        .map(Integer::valueOf)
+                KernelFile.numbers(PROC + "/" + parent + "/task/" + task + "/children").stream()
                         .filter(found::add)
                         .forEach(pending::add);
             }
@@ -90,10 +92,6 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
     }
 
     private static String contents(int pid, String file) {
-        try {
-            return new String(Files.readAllBytes(PROC.resolve(pid + "/" + file)), ISO_8859_1);
-        } catch (IOException goneOrHidden) {
-            return "";
-        }
+        return KernelFile.read(PROC + "/" + pid + "/" + file);
     }
 }

@@ -60,10 +60,6 @@ public final class Self {
         return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
     }
 
-    static int pageBytes() {
-        return (int) Libc.word("getpagesize");
-    }
-
     public static boolean isTerminal(int descriptor) {
         return (int) Libc.word("isatty", descriptor) == 1;
     }

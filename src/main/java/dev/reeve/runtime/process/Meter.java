@@ -7,7 +7,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
-import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 
@@ -16,19 +15,22 @@ final class Meter {
     private Meter() {}
 
     static Usage read(RunCgroups cgroups, int shim) throws IOException {
-        Optional<Cgroup> members = cgroups.members();
-        List<Integer> pids = members.isPresent() ? members.get().pids() : ProcessEntry.descendants(shim);
-        List<ProcessEntry> processes =
-                pids.stream().flatMap(pid -> ProcessEntry.read(pid).stream()).toList();
+        Cgroup members = cgroups.members().orElse(null);
+        Duration cpu = Duration.ZERO;
+        long memory = 0;
+        for (int pid : members != null ? members.pids() : ProcessEntry.descendants(shim)) {
+            Optional<ProcessEntry> process = ProcessEntry.read(pid);
+            if (process.isPresent()) {
+                cpu = cpu.plus(process.get().cpu());
+                memory += process.get().residentBytes();
+            }
+        }
         OptionalLong microseconds =
-                members.isPresent() ? members.get().statistic("cpu.stat", "usage_usec") : OptionalLong.empty();
-        Duration cpu = microseconds.isPresent()
-                ? Duration.of(microseconds.getAsLong(), ChronoUnit.MICROS)
-                : processes.stream().map(ProcessEntry::cpu).reduce(Duration.ZERO, Duration::plus);
-        long memory = cgroups.memory().isPresent()
-                ? charged(cgroups.memory().get())
-                : processes.stream().mapToLong(ProcessEntry::residentBytes).sum();
-        return new Usage(cpu, memory, cgroups.unenforced());
+                members != null ? members.statistic("cpu.stat", "usage_usec") : OptionalLong.empty();
+        return new Usage(
+                microseconds.isPresent() ? Duration.of(microseconds.getAsLong(), ChronoUnit.MICROS) : cpu,
+                cgroups.memory().isPresent() ? charged(cgroups.memory().get()) : memory,
+                cgroups.unenforced());
     }
 
     /** What counts against the limit, less the file cache that the kernel would drop first. */
