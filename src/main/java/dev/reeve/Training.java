@@ -40,7 +40,7 @@ public final class Training {
                 healthcheck: {test: "true", interval: 5s}
               second:
                 command: sleep 60
-                ports: [8080]
+                ports: ["127.0.0.1:9:9/udp"]
                 depends_on: {first: {condition: service_healthy}, job: {condition: service_completed_successfully}}
             """;
 

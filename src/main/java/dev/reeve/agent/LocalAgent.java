@@ -3,7 +3,6 @@ package dev.reeve.agent;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.agent.store.EventTable;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.Event;
@@ -13,7 +12,6 @@ import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.Status;
 import dev.reeve.lifecycle.Goal;
-import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
@@ -23,7 +21,6 @@ import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogFolders;
 import dev.reeve.logs.LogQuery;
-import dev.reeve.logs.MergedLog;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Spelling;
@@ -34,27 +31,18 @@ import dev.reeve.runtime.ServiceRuntime;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The operations of the agent in this process. */
 final class LocalAgent implements AgentApi {
-    private static final Duration IDLE_FOLLOW_PAUSE = Duration.ofSeconds(1);
-
     private record Begun(Plan plan, Operation operation) {}
 
     private record Sight(List<InstanceView> views, List<String> alerts) {}
@@ -249,67 +237,11 @@ final class LocalAgent implements AgentApi {
     @Override
     public void logs(String project, List<String> services, LogQuery query, Feed<LogEntry> feed)
             throws IOException, InterruptedException {
-        Set<String> known = Stream.concat(instances(project).stream(), logs.instances(project).stream())
-                .map(InstanceId::name)
-                .collect(Collectors.toCollection(TreeSet::new));
-        if (known.isEmpty()) {
-            throw new RefusedException(
-                    RefusedException.Kind.UNKNOWN_PROJECT, "Project " + project + " is not up, and has no logs.");
-        }
-        for (String service : services) {
-            if (!known.contains(service)) {
-                throw new RefusedException(
-                        RefusedException.Kind.UNKNOWN_SERVICE,
-                        "Project " + project + " has no service " + Values.quote(service) + "."
-                                + Spelling.hint(service, known));
-            }
-        }
-        MergedLog.read(logs, () -> logSources(project, services), query, feed);
-    }
-
-    /** The logs of what is gone are shown when they are asked for by name, or the whole project is gone. */
-    private Set<InstanceId> logSources(String project, List<String> services) throws IOException, InterruptedException {
-        Set<InstanceId> sources = new TreeSet<>(instances(project));
-        if (sources.isEmpty() || !services.isEmpty()) {
-            sources.addAll(logs.instances(project));
-        }
-        sources.removeIf(id -> !services.isEmpty() && !services.contains(id.name()));
-        return sources;
-    }
-
-    private List<InstanceId> instances(String project) throws InterruptedException {
-        return loop.ask((core, _) ->
-                core.supervisor().views(project).stream().map(InstanceView::id).toList());
+        new Streams(loop, logs).logs(project, services, query, feed);
     }
 
     @Override
     public void events(EventQuery query, Feed<Event> feed) throws IOException, InterruptedException {
-        long cursor = loop.ask((core, _) -> core.events().start(query));
-        while (true) {
-            long after = cursor;
-            Future<Boolean> nextSave = loop.ask((core, _) -> core.nextSave());
-            EventTable.Page page = loop.ask((core, _) -> core.events().after(after, query));
-            for (Event event : page.events()) {
-                feed.accept(event);
-            }
-            cursor = page.upTo();
-            if (!page.more()) {
-                feed.caughtUp();
-                if (!query.follow()) {
-                    return;
-                }
-                awaitSave(nextSave, feed);
-            }
-        }
-    }
-
-    private static void awaitSave(Future<Boolean> save, Feed<Event> feed) throws IOException, InterruptedException {
-        while (!save.isDone()) {
-            try {
-                save.get(IDLE_FOLLOW_PAUSE.toMillis(), TimeUnit.MILLISECONDS);
-            } catch (TimeoutException | ExecutionException nothingNew) {
-                feed.caughtUp();
-            }
-        }
+        new Streams(loop, logs).events(query, feed);
     }
 }

@@ -24,6 +24,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class StoreTest {
@@ -68,25 +69,28 @@ class StoreTest {
         }
     }
 
-    /** The fixture is never edited: a later format gets a fixture of its own beside it. */
-    @Test
-    void aStoreOfFormatOneOpensWholeAndItsServicesCountAsUnchanged() throws IOException, SQLException {
+    /** Real agents wrote the fixtures. They are never edited: a later format gets one of its own. */
+    @ParameterizedTest
+    @CsvSource({"1,0", "2,1"})
+    void aStoreOfEachFormatOpensWholeAndItsServicesCountAsUnchanged(int format, int claims)
+            throws IOException, SQLException {
         Path file = folder.resolve("agent.db");
         try (Connection connection = DriverManager.getConnection("jdbc:sqlite:" + file);
                 Statement statement = connection.createStatement()) {
-            statement.executeUpdate(resource("format-1.sql"));
+            statement.executeUpdate(resource("format-" + format + ".sql"));
         }
 
         try (Store store = Store.open(file)) {
             Store.Contents contents = store.load();
-            Map<String, ServiceSpec> today = FakeHost.withManifest(resource("format-1.yaml")).load().services().stream()
-                    .collect(Collectors.toMap(ServiceSpec::name, spec -> spec));
+            Map<String, ServiceSpec> today =
+                    FakeHost.withManifest(resource("format-" + format + ".yaml")).load().services().stream()
+                            .collect(Collectors.toMap(ServiceSpec::name, spec -> spec));
 
             assertThat(contents.goals())
                     .hasSize(today.size())
                     .allSatisfy(goal -> assertThat(goal.spec())
                             .isEqualTo(today.get(goal.spec().name())));
-            assertThat(contents.claims()).isEmpty();
+            assertThat(contents.claims()).hasSize(claims);
             assertThat(contents.memories())
                     .filteredOn(memory -> memory.id().name().equals("job"))
                     .singleElement()
