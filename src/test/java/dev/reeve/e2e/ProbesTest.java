@@ -40,7 +40,7 @@ class ProbesTest extends EndToEnd {
         assertThat(box.reeve("status").out() + box.events()).doesNotContain("secret");
     }
 
-    /** AdGuard Home is in no registry, so nginx gives the answers that its source does. */
+    /** AdGuard Home is in no registry, so nginx gives its answers. */
     @Test
     void httpHttpsAndAdGuardProbesJudgeWhatNginxAnswers() {
         int plain = freePort();
