@@ -7,7 +7,7 @@
 /* A connection to this user's agent; -1 if none listens. */
 int agent_connect(void);
 
-/* Runs a command in the agent. Returns its exit code, or RUN_IN_JVM if the agent did not take it. */
-int session_run(int agent, const char *build, char **arguments);
+/* Runs a command in the agent. Returns its exit code, or RUN_IN_JVM if the agent did not take it in time. */
+int session_run(int agent, const char *build, char **arguments, int patience_ms);
 
 #endif

@@ -10,6 +10,8 @@
 /* Set by a JVM that has just made sure of the agent, so that the two can't hand a command back and forth. */
 #define HANDED_BACK "REEVE_HANDED_BACK"
 #define JAVA_OPTIONS 4
+#define PATIENCE_MS 5000
+#define PATIENCE_WITH_NEW_AGENT_MS 30000 /* it has just passed a health check, but may be busy booting */
 
 /*
  * What the JVM would read for itself, though it was meant for the caller's programs. It travels under
@@ -56,7 +58,9 @@ int main(int count, char **arguments) {
     /* Commands about the agent must work when it is frozen, so they don't wait for it. */
     bool about_agent = count > 1 && strcmp(arguments[1], "agent") == 0;
     int agent = about_agent ? -1 : agent_connect();
-    int code = agent < 0 ? RUN_IN_JVM : session_run(agent, strrchr(build, '/') + 1, arguments + 1);
+    int patience_ms = handed_back ? PATIENCE_WITH_NEW_AGENT_MS : PATIENCE_MS;
+    int code =
+        agent < 0 ? RUN_IN_JVM : session_run(agent, strrchr(build, '/') + 1, arguments + 1, patience_ms);
     if (code != RUN_IN_JVM) {
         return code;
     }

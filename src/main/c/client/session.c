@@ -13,10 +13,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define ANSWER_TIMEOUT_MS 5000
 #define MAX_HEAD_BYTES 4096
 #define FRAME_HEADER_BYTES 5
 #define ACCEPTED "HTTP/1.1 200 "
+
+static int answer_timeout_ms;
 
 struct message {
     char *bytes;
@@ -42,7 +43,7 @@ static void add_frame(struct message *message, char type, const char *payload) {
 
 static bool ready_in_time(int agent, short event) {
     struct pollfd ready = {agent, event, 0};
-    return poll(&ready, 1, ANSWER_TIMEOUT_MS) == 1;
+    return poll(&ready, 1, answer_timeout_ms) == 1;
 }
 
 static bool deliver(struct message *message, int agent) {
@@ -172,7 +173,8 @@ static int converse(int agent) {
  * The command starts only on the 'G' frame, sent after the agent has answered. So an agent that thaws
  * after this client gave up on it never runs the command a second time.
  */
-int session_run(int agent, const char *build, char **arguments) {
+int session_run(int agent, const char *build, char **arguments, int patience_ms) {
+    answer_timeout_ms = patience_ms;
     if (!send_request(agent, build, arguments) || !accepted(agent) || !send_frame(agent, 'G', "")) {
         return RUN_IN_JVM;
     }

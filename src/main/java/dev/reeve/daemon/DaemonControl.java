@@ -48,17 +48,21 @@ public final class DaemonControl {
     }
 
     public DaemonStatus status() throws IOException, InterruptedException {
+        return status(HEALTH_TIMEOUT);
+    }
+
+    private DaemonStatus status(Duration patience) throws IOException, InterruptedException {
         OptionalInt holder = FileLocks.holder(files.lock());
         if (holder.isEmpty()) {
             return new DaemonStatus.NotRunning(Files.exists(files.pid())
                     && Files.getLastModifiedTime(files.pid()).toInstant().isAfter(Self.bootTime()));
         }
         try {
-            return new DaemonStatus.Healthy(holder.getAsInt(), probe.ask(HEALTH_TIMEOUT));
+            return new DaemonStatus.Healthy(holder.getAsInt(), probe.ask(patience));
         } catch (IOException failure) {
             return FileLocks.holder(files.lock()).equals(holder)
                     ? new DaemonStatus.Unhealthy(holder.getAsInt(), Errno.reason(failure))
-                    : status();
+                    : status(patience);
         }
     }
 
@@ -82,7 +86,8 @@ public final class DaemonControl {
             }
             OptionalInt replaced = terminate();
             Detachment.launch(files, shim, command, environment, START_TIMEOUT);
-            return switch (status()) {
+            // A first answer is slow on a small machine, and this daemon cannot have frozen yet.
+            return switch (status(START_TIMEOUT)) {
                 case DaemonStatus.Healthy healthy -> new Started(healthy, false, replaced);
                 case DaemonStatus.Unhealthy unhealthy ->
                     throw new DaemonException("The " + files.name() + " started but is not healthy: "
