@@ -62,15 +62,19 @@ final class Attachment {
     private int watch() throws InterruptedException {
         ProgressView progress = new ProgressView(context, false);
         do {
-            List<ServiceStatus> services = context.agent().status(project.name()).services().stream()
+            List<ServiceStatus> all = context.agent().status(project.name()).services();
+            boolean removing = reach.whole()
+                    && all.stream().anyMatch(service -> !project.defined().contains(service.name()));
+            List<ServiceStatus> services = all.stream()
                     .filter(service -> names.contains(service.name()))
                     .toList();
             progress.update(services.stream()
                     .map(service -> new AgentApi.Progress.Step(service, false, false))
                     .toList());
             // What still waits, when nothing is left that could change, waits for good.
-            if (services.stream()
-                    .noneMatch(service -> service.state().isActive() || service.state() == State.BACKING_OFF)) {
+            if (!removing
+                    && services.stream()
+                            .noneMatch(service -> service.state().isActive() || service.state() == State.BACKING_OFF)) {
                 return services.stream()
                                 .anyMatch(
                                         service -> service.state() == State.FAILED || service.state() == State.WAITING)

@@ -31,6 +31,7 @@ public final class MergedLog implements Closeable {
     private final LogFolders folders;
     private final Feed<LogEntry> feed;
     private final Map<InstanceId, Selection> selections = new HashMap<>();
+    private final Set<InstanceId> unwatched = new HashSet<>();
 
     private MergedLog(LogFolders folders, Feed<LogEntry> feed) {
         this.folders = folders;
@@ -71,6 +72,7 @@ public final class MergedLog implements Closeable {
                     survey(watch, lively, changed);
                     lively.clear();
                 }
+                changed.addAll(unwatched);
                 for (InstanceId source : changed) {
                     if (selection(source).reader().catchUp()) {
                         lively.add(source);
@@ -81,13 +83,16 @@ public final class MergedLog implements Closeable {
         }
     }
 
-    /** Looks at folders that are not watched, and lets out the unfinished lines of those that have gone quiet. */
+    /** Notes the folders that are not watched, and lets out the unfinished lines of those that have gone quiet. */
     private void survey(FolderWatch watch, Set<InstanceId> lively, Set<InstanceId> changed) {
+        unwatched.clear();
         for (InstanceId source : selections.keySet()) {
             boolean quiet = !lively.contains(source) && !changed.contains(source);
-            boolean released = quiet && selection(source).reader().release();
-            if (!watch.watch(source, folders.of(source)) || released) {
+            if (quiet && selection(source).reader().release()) {
                 changed.add(source);
+            }
+            if (!watch.watch(source, folders.of(source))) {
+                unwatched.add(source);
             }
         }
     }

@@ -75,6 +75,8 @@ class CommandLineTest extends EndToEnd {
 
         assertThat(attached.exits(0).out()).isEqualTo("web | hello\nweb | bye\n");
         assertThat(box.state("web")).isEqualTo("stopped");
+        // The job has to wait while the service that it replaces takes its time to stop.
+        box.up("web: {command: \"trap '' TERM; exec sleep 600\", stop_grace_period: 1s}");
         box.manifest("job: {command: 'echo last; exit 3', restart: no}");
         assertThat(box.begin("up --attach").exits(1).out()).isEqualTo("job | last\n");
     }
