@@ -22,7 +22,7 @@ import java.util.function.Predicate;
 
 /** Starts, stops and looks at a daemon from another process. Starts and stops take turns, under a kernel lock. */
 public final class DaemonControl {
-    private static final Duration START_TIMEOUT = Duration.ofSeconds(30);
+    private static final Duration START_TIMEOUT = Duration.ofMinutes(1);
     private static final Duration HEALTH_TIMEOUT = Duration.ofSeconds(5);
     private static final Duration STOP_GRACE = Duration.ofSeconds(5);
     private static final Duration KILL_TIMEOUT = Duration.ofSeconds(10);
