@@ -8,13 +8,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define MAX_HEAD_BYTES 4096
 #define FRAME_HEADER_BYTES 5
+#define INPUT_BYTES (128 << 10)
 #define ACCEPTED "HTTP/1.1 200 "
 
 static int answer_timeout_ms;
@@ -33,12 +33,16 @@ static void begin(struct message *message) {
 }
 
 /* Each frame travels as one chunk of the request's body. */
-static void add_frame(struct message *message, char type, const char *payload) {
-    size_t length = strlen(payload);
+static void add_bytes(struct message *message, char type, const char *payload, size_t length) {
     uint32_t prefix = htobe32((uint32_t)length);
     fprintf(message->stream, "%zx\r\n%c", FRAME_HEADER_BYTES + length, type);
     fwrite(&prefix, sizeof prefix, 1, message->stream);
-    fprintf(message->stream, "%s\r\n", payload);
+    fwrite(payload, 1, length, message->stream);
+    fputs("\r\n", message->stream);
+}
+
+static void add_frame(struct message *message, char type, const char *payload) {
+    add_bytes(message, type, payload, strlen(payload));
 }
 
 static bool ready_in_time(int agent, short event) {
@@ -86,10 +90,8 @@ static bool send_request(int agent, const char *build, char **arguments) {
     for (char **variable = environ; *variable != NULL; variable++) {
         add_frame(&message, 'V', *variable);
     }
-    struct winsize size = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    add_frame(&message, 'T',
-              text("%d %d %d %d", isatty(STDOUT_FILENO), isatty(STDERR_FILENO), size.ws_col, size.ws_row));
+    add_frame(&message, 'T', text("%d %d %s", isatty(STDOUT_FILENO), isatty(STDERR_FILENO), terminal_size()));
+    add_frame(&message, 'S', isatty(STDIN_FILENO) ? "1" : "0");
     return deliver(&message, agent);
 }
 
@@ -126,29 +128,72 @@ static void copy(int agent, int target, size_t length) {
     }
 }
 
+static int divert(const sigset_t *signals) {
+    int fd = signalfd(-1, signals, SFD_CLOEXEC);
+    if (fd < 0) {
+        die("signalfd");
+    }
+    sigprocmask(SIG_BLOCK, signals, NULL);
+    return fd;
+}
+
 /* From here on, the first interrupt goes to the command. A second one ends this process. */
 static int divert_interrupts(sigset_t *interrupts) {
     sigemptyset(interrupts);
     sigaddset(interrupts, SIGINT);
     sigaddset(interrupts, SIGTERM);
     sigaddset(interrupts, SIGHUP);
-    int fd = signalfd(-1, interrupts, SFD_CLOEXEC);
-    if (fd < 0) {
-        die("signalfd");
-    }
-    sigprocmask(SIG_BLOCK, interrupts, NULL);
-    return fd;
+    return divert(interrupts);
+}
+
+/* For a command that is attached: each SIGINT and change of size goes to it, and other signals hang up. */
+static int divert_keys(void) {
+    sigset_t keys;
+    sigemptyset(&keys);
+    sigaddset(&keys, SIGINT);
+    sigaddset(&keys, SIGWINCH);
+    return divert(&keys);
+}
+
+/* An error ends the input, as its end does. */
+static void send_input(int agent) {
+    static char buffer[INPUT_BYTES];
+    ssize_t length = read(STDIN_FILENO, buffer, sizeof buffer);
+    struct message message;
+    begin(&message);
+    add_bytes(&message, 'N', buffer, length < 0 ? 0 : (size_t)length);
+    deliver(&message, agent);
 }
 
 static int converse(int agent) {
+    enum {
+        AGENT,
+        INTERRUPTS,
+        KEYS,
+        INPUT,
+        WATCHED
+    };
     sigset_t interrupts;
-    struct pollfd ready[] = {{agent, POLLIN, 0}, {-1, POLLIN, 0}};
+    struct pollfd ready[WATCHED] = {{agent, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}};
+    answer_timeout_ms = -1;
     for (;;) {
         struct signalfd_siginfo info;
-        if (poll(ready, 2, -1) > 0 && ready[1].revents != 0 && read_fully(ready[1].fd, &info, sizeof info)) {
-            ready[1].fd = -1;
+        if (poll(ready, WATCHED, -1) <= 0) {
+            continue;
+        }
+        if (ready[INTERRUPTS].revents != 0 && read_fully(ready[INTERRUPTS].fd, &info, sizeof info)) {
+            ready[INTERRUPTS].fd = -1;
             sigprocmask(SIG_UNBLOCK, &interrupts, NULL);
             send_frame(agent, 'I', "");
+        }
+        if (ready[KEYS].revents != 0 && read_fully(ready[KEYS].fd, &info, sizeof info)) {
+            send_frame(agent, info.ssi_signo == SIGINT ? 'I' : 'W', terminal_size());
+        }
+        if (ready[INPUT].revents != 0) {
+            ready[INPUT].fd = -1;
+            send_input(agent);
+        }
+        if (ready[AGENT].revents == 0) {
             continue;
         }
         unsigned char type;
@@ -156,14 +201,27 @@ static int converse(int agent) {
         if (!read_fully(agent, &type, 1) || !read_fully(agent, &length, sizeof length)) {
             lose_agent();
         }
-        if (type == 'X') {
+        switch (type) {
+        case 'X':
+            terminal_restore();
             return read_fully(agent, &type, 1) ? type : 1;
-        }
-        if (type == 'J') {
+        case 'J':
             return RUN_IN_JVM;
-        }
-        if (type == 'I') {
-            ready[1].fd = divert_interrupts(&interrupts);
+        case 'I':
+            ready[INTERRUPTS].fd = divert_interrupts(&interrupts);
+            break;
+        case 'K':
+            ready[KEYS].fd = divert_keys();
+            break;
+        case 'R':
+            ready[INPUT].fd = STDIN_FILENO;
+            break;
+        case 'M':
+            terminal_make_raw();
+            break;
+        case 'C':
+            terminal_restore();
+            break;
         }
         copy(agent, type == 'O' ? STDOUT_FILENO : type == 'E' ? STDERR_FILENO : -1, be32toh(length));
     }

@@ -11,8 +11,13 @@
 #include <time.h>
 #include <unistd.h>
 
+void (*before_dying)(void);
+
 void die(const char *format, ...) {
     int cause = errno;
+    if (before_dying != NULL) {
+        before_dying();
+    }
     va_list arguments;
     va_start(arguments, format);
     fputs("error: ", stderr);

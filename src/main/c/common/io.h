@@ -9,6 +9,9 @@
 /* Prints a message, with errno's text when errno is set, and exits 1. */
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* What die() calls first; NULL for nothing. */
+extern void (*before_dying)(void);
+
 /* Formats into a new string, or dies. */
 char *text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -1,11 +1,12 @@
 #include "child.h"
 
 #include "../common/io.h"
+#include "privileges.h"
 #include "process.h"
+#include "sandbox.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,9 +31,10 @@ static bool refuse(struct refusal *refusal, const char *step) {
     return false;
 }
 
-static bool open_terminal(struct child *child, int streams[3]) {
-    int master = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    if (master < 0 || unlockpt(master) != 0) {
+static bool open_terminal(const struct spec *spec, struct child *child, int streams[3]) {
+    const int flags = O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC;
+    int master = sandbox_open_terminal(spec, flags);
+    if ((master < 0 && (master = posix_openpt(flags)) < 0) || unlockpt(master) != 0) {
         return false;
     }
     int terminal = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
@@ -40,15 +42,19 @@ static bool open_terminal(struct child *child, int streams[3]) {
     if (terminal < 0 || tcgetattr(terminal, &mode) != 0) {
         return false;
     }
-    mode.c_oflag &= ~(tcflag_t)OPOST; /* logs hold the bytes as written: no CR before each LF */
-    const struct winsize size = {.ws_row = 24, .ws_col = 80};
+    if (!spec->attached) {
+        mode.c_oflag &= ~(tcflag_t)OPOST; /* logs hold the bytes as written: no CR before each LF */
+    }
+    mode.c_iflag |= IUTF8;
+    const struct winsize size = {.ws_row = spec->rows, .ws_col = spec->columns};
+    child->input = spec->attached ? master : -1;
     child->output[0] = master;
     child->output[1] = -1;
     streams[0] = streams[1] = streams[2] = terminal;
     return tcsetattr(terminal, TCSANOW, &mode) == 0 && ioctl(terminal, TIOCSWINSZ, &size) == 0;
 }
 
-static bool open_pipes(struct child *child, int streams[3]) {
+static bool open_pipes(const struct spec *spec, struct child *child, int streams[3]) {
     for (int i = 0; i < 2; i++) {
         int ends[2];
         if (pipe2(ends, O_CLOEXEC) != 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0) {
@@ -57,7 +63,14 @@ static bool open_pipes(struct child *child, int streams[3]) {
         child->output[i] = ends[0];
         streams[i + 1] = ends[1];
     }
-    streams[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int ends[2] = {-1, -1};
+    if (!spec->attached) {
+        ends[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    } else if (pipe2(ends, O_CLOEXEC) == 0) {
+        fcntl(ends[1], F_SETFL, O_NONBLOCK);
+    }
+    streams[0] = ends[0];
+    child->input = ends[1];
     return streams[0] >= 0;
 }
 
@@ -80,12 +93,14 @@ static bool join_cgroup(const char *cgroup) {
     return members >= 0 && write(members, "0", 1) == 1;
 }
 
-static bool become_user(const struct spec *spec) {
-    /* Opening /dev/stdout checks the pipe's owner. */
-    return fchown(STDOUT_FILENO, spec->uid, spec->gid) == 0 &&
-           fchown(STDERR_FILENO, spec->uid, spec->gid) == 0 &&
-           setgroups(spec->group_count, spec->groups) == 0 && setgid(spec->gid) == 0 &&
-           setuid(spec->uid) == 0;
+/* Opening /dev/stdout checks the pipe's owner. */
+static bool hand_over_streams(const struct spec *spec) {
+    for (int fd = spec->attached ? STDIN_FILENO : STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fchown(fd, spec->uid, spec->gid) != 0) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* Returns only on failure, with the name of the step. */
@@ -103,18 +118,28 @@ static const char *execute(const struct spec *spec, const int streams[3], bool p
             return "streams";
         }
     }
+    if (spec->switch_user && !hand_over_streams(spec)) {
+        return "user";
+    }
+    umask(SERVICE_UMASK);
+    const char *failed = sandbox_enter_inner(spec);
+    if (failed != NULL) {
+        return failed;
+    }
     for (size_t i = 0; i < spec->limit_count; i++) {
         if (setrlimit(spec->limits[i].resource, &spec->limits[i].value) != 0) {
             return "ulimits";
         }
     }
-    if (spec->switch_user && !become_user(spec)) {
-        return "user";
+    if ((failed = privileges_drop(spec)) != NULL) {
+        return failed;
     }
     if (chdir(spec->working_dir) != 0) {
         return "working_dir";
     }
-    umask(SERVICE_UMASK);
+    if (spec->arguments[0] == NULL) {
+        _exit(0);
+    }
     reset_signals();
     environ = spec->environment; /* execvp searches the service's PATH */
     execvp(spec->arguments[0], spec->arguments);
@@ -124,7 +149,11 @@ static const char *execute(const struct spec *spec, const int streams[3], bool p
 bool child_start(const struct spec *spec, struct child *child, struct refusal *refusal) {
     int streams[3];
     int launch[2];
-    bool opened = spec->tty ? open_terminal(child, streams) : open_pipes(child, streams);
+    const char *failed = sandbox_enter_outer(spec);
+    if (failed != NULL) {
+        return refuse(refusal, failed);
+    }
+    bool opened = spec->tty ? open_terminal(spec, child, streams) : open_pipes(spec, child, streams);
     if (!opened || pipe2(launch, O_CLOEXEC) != 0) {
         return refuse(refusal, "streams");
     }
@@ -140,7 +169,11 @@ bool child_start(const struct spec *spec, struct child *child, struct refusal *r
     }
     close(launch[1]);
     child->launch = launch[0];
-    /* The child's ends stay open here: output never reads as ended, so the end is told by waitpid alone. */
+    if (!spec->tty) {
+        close(streams[0]);
+    }
+    /* The child's other ends stay open here: output never reads as ended, so the end is told by waitpid
+     * alone. */
     return true;
 }
 

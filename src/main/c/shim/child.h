@@ -13,6 +13,7 @@ struct refusal {
 struct child {
     pid_t pid;
     int output[2]; /* stdout and stderr, non-blocking; with a terminal, that and -1 */
+    int input;     /* non-blocking; -1 unless it is attached */
     int launch;    /* readable once the child has run exec or given up */
 };
 

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,11 +15,15 @@
 #include <unistd.h>
 
 #define MAX_ASKED 4096 /* further children are asked as these end */
+#define INIT_PATIENCE_MS 5000
 #define STAT_PARENT 4
 #define STAT_START 22
 
 static pid_t asked[MAX_ASKED];
 static size_t asked_count;
+static pid_t init_pid;
+static int init_link = -1;
+static bool group_ends_with_leader;
 
 static uint64_t stat_field(pid_t pid, int field) {
     char buffer[1024];
@@ -81,6 +86,10 @@ static size_t index_of(pid_t pid) {
 static void ask_once(pid_t child, int signal) {
     if (index_of(child) == asked_count && asked_count < MAX_ASKED) {
         asked[asked_count++] = child;
+        if (child == init_pid) {
+            write_fully(init_link, &(unsigned char){(unsigned char)signal}, 1);
+            return;
+        }
         kill(child, signal);
         kill(child, SIGCONT); /* a stopped process would never see it */
     }
@@ -94,6 +103,15 @@ void members_adopt_orphans(void) {
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
         die("cannot become a subreaper");
     }
+}
+
+void members_share_with(pid_t init, int link) {
+    init_pid = init;
+    init_link = link;
+}
+
+void members_end_with_leader(void) {
+    group_ends_with_leader = true;
 }
 
 void members_ask(int signal) {
@@ -113,7 +131,30 @@ void members_kill(const char *cgroup) {
     each_child(send, SIGKILL);
 }
 
+/* An init with nobody left to look after must not pass for a process that the service left behind. */
+static void dismiss_init(void) {
+    unsigned char word = LEADER_GONE;
+    struct pollfd answer = {init_link, POLLIN, 0};
+    if (init_pid > 0 && write_fully(init_link, &word, 1) == 1 && poll(&answer, 1, INIT_PATIENCE_MS) == 1 &&
+        !read_fully(init_link, &word, 1)) {
+        waitpid(init_pid, NULL, 0);
+        init_pid = 0;
+    }
+}
+
+/* Until it is reaped, the leader keeps its number from passing to another group. */
+static void end_group(pid_t leader) {
+    siginfo_t death = {0};
+    if (leader > 0 && waitid(P_PID, (id_t)leader, &death, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+        death.si_pid != 0) {
+        kill(-leader, SIGKILL);
+    }
+}
+
 bool members_reap(pid_t *leader, int *status) {
+    if (group_ends_with_leader) {
+        end_group(*leader);
+    }
     for (;;) {
         int result;
         pid_t pid = waitpid(-1, &result, WNOHANG | __WALL);
@@ -124,9 +165,13 @@ bool members_reap(pid_t *leader, int *status) {
         if (i < asked_count) {
             asked[i] = asked[--asked_count];
         }
+        if (pid == init_pid) {
+            init_pid = 0;
+        }
         if (pid == *leader) {
             *leader = 0;
             *status = result;
+            dismiss_init();
         }
     }
 }

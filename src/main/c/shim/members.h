@@ -12,7 +12,16 @@
 /* A process can be orphaned without any notice to its new parent, so a stop looks again this often. */
 #define MEMBER_SCAN_MS 50
 
+/* Said to a namespace's init, which exits or else says it back. Any other byte is a signal to stop with. */
+#define LEADER_GONE 0
+
 void members_adopt_orphans(void);
+
+/* Orphans in a PID namespace go to its `init`, which does for them what it is told over `link`. */
+void members_share_with(pid_t init, int link);
+
+/* In another run's PID namespace orphans are out of reach, so the leader's process group ends with it. */
+void members_end_with_leader(void);
 
 /* Sends `signal` to each child that has not had it yet. */
 void members_ask(int signal);

@@ -14,6 +14,13 @@ void supervise(const struct spec *spec, int listening);
 /* Runs a short command in the foreground. All its processes die when it exits or stdin closes. */
 int probe(void);
 
+/* The same for a command with an input, and all of its output. */
+int session(void);
+
+/* Connects the agent, at a port of the host's loopback, to an address in the network that the request names.
+ */
+int tunnel(uint16_t agent_port, const char *host, uint16_t port);
+
 /* Starts a daemon, and relays the line that it writes to descriptor 3 when it is ready. */
 int daemonize(const char *log, int timeout_ms, char **command);
 

@@ -21,8 +21,9 @@ static void retitle(char **arguments, const char *name) {
 static _Noreturn void become_shim(char **arguments, int listening) {
     static struct spec spec;
     spec_read(STDIN_FILENO, &spec);
-    if (!spec.instance_dir || !spec.token || !spec.log_dir || !spec.log_size || !spec.log_files) {
-        die("the launch request lacks a folder, a token or a log limit");
+    if (!spec.arguments[0] || !spec.instance_dir || !spec.token || !spec.log_dir || !spec.log_size ||
+        !spec.log_files) {
+        die("the launch request lacks a command, a folder, a token or a log limit");
     }
     retitle(arguments, basename(spec.instance_dir));
     supervise(&spec, listening);

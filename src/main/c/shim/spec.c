@@ -72,6 +72,9 @@ static bool take_process(struct spec *spec, const char *key, const char *value) 
         spec->working_dir = value;
     } else if (strcmp(key, "tty") == 0) {
         spec->tty = number(value) != 0;
+    } else if (strcmp(key, "size") == 0) {
+        spec->columns = (unsigned short)next_number(&value, ':');
+        spec->rows = (unsigned short)next_number(&value, '\0');
     } else if (strcmp(key, "user") == 0) {
         spec->switch_user = true;
         spec->uid = (uid_t)next_number(&value, ':');
@@ -80,6 +83,33 @@ static bool take_process(struct spec *spec, const char *key, const char *value) 
         spec->groups[spec->group_count++] = (gid_t)number(value);
     } else if (strcmp(key, "limit") == 0) {
         spec->limits[spec->limit_count++] = limit_of(value);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool take_sandbox(struct spec *spec, const char *key, const char *value) {
+    struct mount_step *step = spec->mount_count == 0 ? NULL : &spec->mounts[spec->mount_count - 1];
+    if (strcmp(key, "namespaces") == 0) {
+        spec->namespaces = (int)number(value);
+    } else if (strcmp(key, "join") == 0) {
+        spec->join = (pid_t)next_number(&value, ':');
+        spec->join_start = next_number(&value, '\0');
+    } else if (strcmp(key, "capabilities") == 0) {
+        spec->limit_capabilities = true;
+        spec->capabilities = number(value);
+    } else if (strcmp(key, "no_new_privileges") == 0) {
+        spec->no_new_privileges = number(value) != 0;
+    } else if (strcmp(key, "mount") == 0) {
+        spec->mounts[spec->mount_count++] =
+            (struct mount_step){.kind = value, .source = "", .target = "/", .tree = -1};
+    } else if (step != NULL && strcmp(key, "source") == 0) {
+        step->source = value;
+    } else if (step != NULL && strcmp(key, "target") == 0) {
+        step->target = value;
+    } else if (step != NULL && strcmp(key, "optional") == 0) {
+        step->optional = number(value) != 0;
     } else {
         return false;
     }
@@ -96,6 +126,7 @@ static void parse(char *fields, size_t length, struct spec *spec) {
     const char **cgroup = spec->cgroups = allocate(count, sizeof(char *));
     spec->groups = allocate(count, sizeof(gid_t));
     spec->limits = allocate(count, sizeof(struct limit));
+    spec->mounts = allocate(count, sizeof(struct mount_step));
 
     for (char *key = fields; key < fields + length;) {
         char *next = key + strlen(key) + 1;
@@ -111,7 +142,8 @@ static void parse(char *fields, size_t length, struct spec *spec) {
             *variable++ = value;
         } else if (strcmp(key, "cgroup") == 0) {
             *cgroup++ = value;
-        } else if (!take_process(spec, key, value) && !take_supervision(spec, key, value)) {
+        } else if (!take_process(spec, key, value) && !take_sandbox(spec, key, value) &&
+                   !take_supervision(spec, key, value)) {
             die("the launch request has the unknown field '%s'", key);
         }
         key = next;
@@ -135,10 +167,6 @@ void spec_read(int fd, struct spec *spec) {
     if (!read_fully(fd, fields, length)) {
         die("the launch request was cut short");
     }
-    *spec = (struct spec){0};
+    *spec = (struct spec){.working_dir = "/", .columns = 80, .rows = 24};
     parse(fields, length, spec);
-    errno = 0;
-    if (spec->arguments[0] == NULL || spec->working_dir == NULL) {
-        die("the launch request lacks a command or a folder");
-    }
 }

@@ -15,12 +15,23 @@ struct limit {
     struct rlimit value;
 };
 
+struct mount_step {
+    const char *kind;
+    const char *source; /* a path, a link's text or a file system's options */
+    const char *target;
+    bool optional; /* whether it is left out when its source is gone */
+    int tree;
+};
+
 struct spec {
-    char **arguments;
+    char **arguments; /* none for a trial, which ends where exec would be */
     char **environment;
     const char *working_dir;
     const char **cgroups; /* ends with NULL; the first, if any, is for knowing the members */
     bool tty;
+    bool attached; /* whether it has an input, and someone at the other end */
+    unsigned short columns;
+    unsigned short rows;
     bool switch_user;
     uid_t uid;
     gid_t gid;
@@ -28,6 +39,15 @@ struct spec {
     size_t group_count;
     struct limit *limits;
     size_t limit_count;
+
+    int namespaces; /* CLONE_NEW flags */
+    pid_t join;     /* whose namespaces those are; 0 for new ones */
+    uint64_t join_start;
+    struct mount_step *mounts;
+    size_t mount_count;
+    bool limit_capabilities;
+    uint64_t capabilities; /* those kept */
+    bool no_new_privileges;
 
     const char *instance_dir;
     const char *token;

@@ -1,0 +1,48 @@
+#include "../common/io.h"
+#include "client.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+static struct termios former;
+static volatile sig_atomic_t is_raw;
+
+void terminal_restore(void) {
+    if (is_raw) {
+        is_raw = 0;
+        tcsetattr(STDIN_FILENO, TCSANOW, &former);
+    }
+}
+
+static void restore_and_end(int number) {
+    terminal_restore();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void terminal_make_raw(void) {
+    if (is_raw || tcgetattr(STDIN_FILENO, &former) != 0) {
+        return;
+    }
+    const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+        signal(fatal[i], restore_and_end);
+    }
+    before_dying = terminal_restore;
+    struct termios raw = former;
+    cfmakeraw(&raw);
+    is_raw = 1;
+    tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+}
+
+const char *terminal_size(void) {
+    static char answer[16];
+    struct winsize size = {0};
+    for (int fd = STDERR_FILENO; fd >= 0 && ioctl(fd, TIOCGWINSZ, &size) != 0; fd--) {
+    }
+    snprintf(answer, sizeof answer, "%hu %hu", size.ws_col, size.ws_row);
+    return answer;
+}

@@ -1,0 +1,120 @@
+#include "mounts.h"
+
+#include "../common/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* From linux/mount.h, which cannot be included beside every C library's sys/mount.h. */
+#define TREE_CLONE 1
+#define FROM_DESCRIPTOR 4
+#define READ_ONLY 1
+#define WHOLE_TREE 0x8000
+#define SYS_SET_ATTRIBUTES 442
+
+struct attributes {
+    uint64_t set, clear, propagation, user_namespace;
+};
+
+static bool is(const struct mount_step *step, const char *kind) {
+    return strcmp(step->kind, kind) == 0;
+}
+
+/* Private too, or a later mount of the host's would arrive writable. */
+static bool make_read_only(int folder, const char *path, int flags) {
+    struct attributes change = {.set = READ_ONLY, .propagation = MS_PRIVATE};
+    return syscall(SYS_SET_ATTRIBUTES, folder, path, flags, &change, sizeof change) == 0;
+}
+
+static int copy_tree(const char *path, bool read_only) {
+    int tree = (int)syscall(SYS_open_tree, AT_FDCWD, path, TREE_CLONE | O_CLOEXEC | WHOLE_TREE);
+    return tree < 0 || !read_only || make_read_only(tree, "", AT_EMPTY_PATH | WHOLE_TREE) ? tree : -1;
+}
+
+/* Only ever makes anything in a tmpfs of an earlier step: the host's paths exist already. */
+static void make_parents(const char *path) {
+    char *parent = text("%s", path);
+    for (char *slash = strchr(parent + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(parent, 0755);
+        *slash = '/';
+    }
+}
+
+static bool attach(int tree, const char *target) {
+    struct stat top;
+    if (tree < 0 || fstat(tree, &top) != 0) {
+        return false;
+    }
+    make_parents(target);
+    if (S_ISDIR(top.st_mode)) {
+        mkdir(target, 0755);
+    } else {
+        mknod(target, S_IFREG | 0644, 0);
+    }
+    return syscall(SYS_move_mount, tree, "", AT_FDCWD, target, FROM_DESCRIPTOR) == 0 && close(tree) == 0;
+}
+
+/* Sources are the host's, so they are taken before any step covers them. */
+static bool take_source(struct mount_step *step) {
+    if (is(step, "terminal")) {
+        const char *name = ttyname(STDIN_FILENO);
+        step->tree = name == NULL ? -1 : copy_tree(name, false);
+        return true;
+    }
+    if (is(step, "bind") || is(step, "view")) {
+        step->tree = copy_tree(step->source, is(step, "view"));
+        return step->tree >= 0 || (step->optional && (errno == ENOENT || errno == EACCES));
+    }
+    return true;
+}
+
+static bool carry_out(const struct mount_step *step) {
+    if (is(step, "bind") || is(step, "view") || is(step, "terminal")) {
+        return step->tree < 0 || attach(step->tree, step->target);
+    }
+    if (is(step, "freeze") || is(step, "seal")) {
+        return make_read_only(AT_FDCWD, step->target, is(step, "freeze") ? WHOLE_TREE : 0);
+    }
+    if (is(step, "protect")) {
+        return attach(copy_tree(step->target, true), step->target);
+    }
+    make_parents(step->target);
+    if (is(step, "link")) {
+        return symlink(step->source, step->target) == 0;
+    }
+    mkdir(step->target, 0755);
+    unsigned long flags =
+        MS_NOSUID | (is(step, "devpts") ? 0 : MS_NODEV) | (is(step, "tmpfs") ? 0 : MS_NOEXEC);
+    return mount(step->kind, step->target, step->kind, flags, step->source) == 0;
+}
+
+static bool fail(const struct mount_step *step) {
+    int cause = errno;
+    dprintf(STDERR_FILENO, "reeve: cannot mount %s (%s): %s\n", step->target, step->kind, strerror(cause));
+    errno = cause;
+    return false;
+}
+
+bool mounts_apply(const struct spec *spec) {
+    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0) {
+        return false;
+    }
+    for (size_t i = 0; i < spec->mount_count; i++) {
+        if (!take_source(&spec->mounts[i])) {
+            return fail(&spec->mounts[i]);
+        }
+    }
+    for (size_t i = 0; i < spec->mount_count; i++) {
+        if (!carry_out(&spec->mounts[i])) {
+            return fail(&spec->mounts[i]);
+        }
+    }
+    return true;
+}

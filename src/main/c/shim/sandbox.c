@@ -1,0 +1,100 @@
+#include "sandbox.h"
+
+#include "../common/io.h"
+#include "init.h"
+#include "members.h"
+#include "mounts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <net/if.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define OUTER (CLONE_NEWUSER | CLONE_NEWPID)
+
+static int joined = -1;
+
+static bool write_file(const char *path, const char *content) {
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    size_t length = strlen(content);
+    return fd >= 0 && write_fully(fd, content, length) == length && close(fd) == 0;
+}
+
+/* The user stays who they are, so files keep their owners and exec takes all capabilities away. */
+static bool make_user_namespace(void) {
+    const char *users = text("%u %u 1", geteuid(), geteuid());
+    const char *groups = text("%u %u 1", getegid(), getegid());
+    return unshare(CLONE_NEWUSER) == 0 && write_file("/proc/self/setgroups", "deny") &&
+           write_file("/proc/self/uid_map", users) && write_file("/proc/self/gid_map", groups);
+}
+
+/* The descriptor is opened before the check, so it can only be of the process that passes it. */
+static const char *join_outer(const struct spec *spec) {
+    joined = (int)syscall(SYS_pidfd_open, spec->join, 0);
+    if (start_ticks(spec->join) != spec->join_start) {
+        errno = ESRCH;
+        return "join";
+    }
+    if (spec->namespaces & CLONE_NEWPID) {
+        members_end_with_leader();
+    }
+    int kinds = spec->namespaces & OUTER;
+    return kinds == 0 || setns(joined, kinds) == 0 ? NULL : "join";
+}
+
+const char *sandbox_enter_outer(const struct spec *spec) {
+    if (spec->join != 0) {
+        return join_outer(spec);
+    }
+    if ((spec->namespaces & CLONE_NEWUSER) && !make_user_namespace()) {
+        return "user_namespace";
+    }
+    if ((spec->namespaces & CLONE_NEWPID) && (unshare(CLONE_NEWPID) != 0 || !init_start(spec))) {
+        return "namespaces";
+    }
+    return NULL;
+}
+
+static bool raise_loopback(void) {
+    struct ifreq device = {.ifr_name = "lo", .ifr_flags = IFF_UP};
+    int handle = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return handle >= 0 && ioctl(handle, SIOCSIFFLAGS, &device) == 0;
+}
+
+const char *sandbox_enter_inner(const struct spec *spec) {
+    if (spec->namespaces == 0) {
+        return NULL;
+    }
+    /* Until exec this process holds descriptors of the host, which the sandbox must not reach in /proc. */
+    prctl(PR_SET_DUMPABLE, 0);
+    int kinds = spec->namespaces & ~OUTER;
+    if (spec->join != 0) {
+        return kinds == 0 || setns(joined, kinds) == 0 ? NULL : "join";
+    }
+    if (unshare(kinds) != 0 || ((kinds & CLONE_NEWNET) && !raise_loopback())) {
+        return "namespaces";
+    }
+    return (kinds & CLONE_NEWNS) && !mounts_apply(spec) ? "mounts" : NULL;
+}
+
+int sandbox_joined(void) {
+    return joined;
+}
+
+int sandbox_open_terminal(const struct spec *spec, int flags) {
+    if (spec->join == 0 || !(spec->namespaces & CLONE_NEWNS)) {
+        return -1;
+    }
+    int root = open(text("/proc/%d/root", spec->join), O_PATH | O_CLOEXEC);
+    struct open_how how = {.flags = (unsigned)flags, .resolve = RESOLVE_NO_SYMLINKS};
+    int master = (int)syscall(SYS_openat2, root, "dev/pts/ptmx", &how, sizeof how);
+    close(root);
+    return master;
+}

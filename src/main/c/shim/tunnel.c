@@ -1,0 +1,58 @@
+/*
+ * Carries one TCP connection into a private network, for a probe. It connects to the agent first, from the
+ * host's network, and prints that socket's port, by which the agent knows it from any other caller.
+ */
+#include "../common/io.h"
+#include "modes.h"
+#include "sandbox.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static int dial(const char *host, uint16_t port) {
+    struct sockaddr_in four = {.sin_family = AF_INET, .sin_port = htons(port)};
+    struct sockaddr_in6 six = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
+    bool is_four = inet_pton(AF_INET, host, &four.sin_addr) == 1;
+    if (!is_four && inet_pton(AF_INET6, host, &six.sin6_addr) != 1) {
+        errno = EINVAL;
+        return -1;
+    }
+    int fd = socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const struct sockaddr *address = is_four ? (struct sockaddr *)&four : (struct sockaddr *)&six;
+    return fd >= 0 && connect(fd, address, is_four ? sizeof four : sizeof six) == 0 ? fd : -1;
+}
+
+static void relay(int agent, int service) {
+    static char buffer[16 << 10];
+    struct pollfd ready[] = {{agent, POLLIN, 0}, {service, POLLIN, 0}};
+    while (poll(ready, 2, -1) > 0) {
+        int from = ready[0].revents != 0 ? 0 : 1;
+        ssize_t length = read(ready[from].fd, buffer, sizeof buffer);
+        if (length <= 0 || write_fully(ready[!from].fd, buffer, (size_t)length) != (size_t)length) {
+            return;
+        }
+    }
+}
+
+int tunnel(uint16_t agent_port, const char *host, uint16_t port) {
+    struct spec spec;
+    spec_read(STDIN_FILENO, &spec);
+    struct sockaddr_in own = {0};
+    socklen_t length = sizeof own;
+    int agent = dial("127.0.0.1", agent_port);
+    bool inside = agent >= 0 && getsockname(agent, (struct sockaddr *)&own, &length) == 0 &&
+                  sandbox_enter_outer(&spec) == NULL && sandbox_enter_inner(&spec) == NULL;
+    int service = inside ? dial(host, port) : -1;
+    if (service < 0) {
+        dprintf(STDOUT_FILENO, "errno=%d\n", errno);
+        return 1;
+    }
+    dprintf(STDOUT_FILENO, "port=%d\n", ntohs(own.sin_port));
+    close(STDOUT_FILENO);
+    relay(agent, service);
+    return 0;
+}
