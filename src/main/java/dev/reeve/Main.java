@@ -1,6 +1,7 @@
 package dev.reeve;
 
 import dev.reeve.api.Caller;
+import dev.reeve.api.Keyboard;
 import dev.reeve.cli.Cli;
 import dev.reeve.linux.Self;
 import java.io.FileDescriptor;
@@ -22,6 +23,7 @@ public final class Main {
                 List.of(arguments),
                 Path.of("").toAbsolutePath(),
                 callersEnvironment(),
+                Keyboard.NONE,
                 new FileOutputStream(FileDescriptor.out),
                 new FileOutputStream(FileDescriptor.err),
                 new Caller.Terminal(Self.isTerminal(1), Self.isTerminal(2), 0, 0),

@@ -7,6 +7,7 @@ import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.Caller;
 import dev.reeve.api.Json;
+import dev.reeve.api.Keyboard;
 import dev.reeve.cli.Cli;
 import dev.reeve.daemon.Build;
 import dev.reeve.daemon.Home;
@@ -90,6 +91,7 @@ public final class Training {
                 List.of("agent", "status"),
                 scratch,
                 environment,
+                Keyboard.NONE,
                 ignored,
                 ignored,
                 new Caller.Terminal(false, false, 0, 0),

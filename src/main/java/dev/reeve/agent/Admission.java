@@ -23,11 +23,13 @@ import java.util.stream.Stream;
 /** Puts each launch through the pre-flight checks, and keeps the reservations stored. The loop's thread calls it. */
 final class Admission {
     private final Reservations reservations;
+    private final HostChecks checks;
     private final Batch unsaved;
     private final Map<ServiceId, Set<Integer>> launched = new HashMap<>();
     private final Map<InstanceId, List<String>> warnings = new HashMap<>();
 
-    Admission(Reservations reservations, Batch unsaved) {
+    Admission(Reservations reservations, HostChecks checks, Batch unsaved) {
+        this.checks = checks;
         this.reservations = reservations;
         this.unsaved = unsaved;
     }
@@ -54,7 +56,7 @@ final class Admission {
         }
         boolean portsMustBeFree =
                 !hasSiblings && refused.stream().noneMatch(finding -> finding.check() == Finding.Check.PORTS);
-        return () -> Stream.concat(refused.stream(), HostChecks.run(launch.spec(), portsMustBeFree).stream())
+        return () -> Stream.concat(refused.stream(), checks.run(launch.spec(), portsMustBeFree).stream())
                 .toList();
     }
 

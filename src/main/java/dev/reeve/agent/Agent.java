@@ -4,7 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.agent.http.ApiServer;
+import dev.reeve.agent.http.MetricsServer;
 import dev.reeve.agent.store.Store;
+import dev.reeve.api.Actor;
+import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CommandRunner;
 import dev.reeve.api.Json;
@@ -13,6 +16,7 @@ import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonProcess;
 import dev.reeve.daemon.Home;
+import dev.reeve.install.Installer;
 import dev.reeve.lifecycle.Found;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Memory;
@@ -20,11 +24,16 @@ import dev.reeve.lifecycle.Moment;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
 import dev.reeve.logs.LogFolders;
+import dev.reeve.manifest.Host;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Settings;
+import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.Ulimit;
+import dev.reeve.preflight.HostChecks;
 import dev.reeve.preflight.Reservations;
+import dev.reeve.runtime.process.Facilities;
 import dev.reeve.runtime.process.ProcessRuntime;
+import dev.reeve.secret.Sealer;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HexFormat;
@@ -59,23 +68,20 @@ public final class Agent implements AutoCloseable {
         daemon = DaemonProcess.claim(home.daemon("agent"));
         // On a second core, while this thread opens the store and the socket.
         Thread.ofPlatform().daemon().start(() -> Json.prepare(AgentInfo.class, Goal.class, Memory.class));
-        Settings settings = Settings.read(home.agentSettings(), new LocalHost());
+        Host host = new LocalHost(home::catalog);
+        Settings settings = Settings.read(home.agentSettings(), host);
         store = Store.open(home.state().resolve("agent.db"));
         Store.Contents stored = store.load();
 
         String bootId = Self.bootId();
         Ulimit descriptors = Self.raiseDescriptorLimit();
         LogFolders logs = new LogFolders(home.log());
-        ProcessRuntime runtime = new ProcessRuntime(
-                new ProcessRuntime.Setting(
-                        options.build().shim(),
-                        home.state().resolve("instances"),
-                        logs::of,
-                        cgroupName(home),
-                        options.askSystemd(),
-                        bootId,
-                        descriptors),
-                loop::post);
+        Facilities facilities =
+                new Facilities(options.build().shim(), home, settings, cgroupName(home), options.askSystemd());
+        HostChecks checks = new HostChecks(facilities);
+        ProcessRuntime runtime =
+                new ProcessRuntime(new ProcessRuntime.Setting(facilities, logs::of, bootId, descriptors), loop::post);
+        Reservations reservations = new Reservations(stored.claims(), Self.totalMemoryBytes(), settings.memory());
         List<Found> found = runtime.recover();
         Core core = new Core(
                 store,
@@ -83,7 +89,8 @@ public final class Agent implements AutoCloseable {
                 found,
                 bootId,
                 new Effects(runtime, loop),
-                new Reservations(stored.claims(), Self.totalMemoryBytes(), settings),
+                unsaved -> new Admission(reservations, checks, unsaved),
+                new Vault(store.secrets(), new Sealer(facilities.keyFile())),
                 Loop.now());
         if (!options.held()) {
             core.boot(Loop.now());
@@ -99,13 +106,17 @@ public final class Agent implements AutoCloseable {
                 home.state().toString(),
                 options.detached(),
                 Loop.now().since(began).toSeconds(),
-                runtime.cgroupFolder().map(Path::toString).orElse(null));
+                facilities.cgroupFolder().map(Path::toString).orElse(null));
+        Audit audit = new Audit(home);
+        audit.recover();
+        Installs installs = new Installs(loop, new Installer(facilities.programs(), home.cache(), settings.proxy()));
+        Parts parts = new Parts(loop, runtime, checks, logs, installs, audit, settings);
+        AgentApi api = new LocalAgent(parts, new Sessions(parts), info, new Actor("", null));
+        if (settings.metrics() != null) {
+            serveMetrics(settings.metrics(), api);
+        }
         server = new ApiServer(
-                home.agentSocket(),
-                new LocalAgent(loop, runtime, logs, info),
-                commands,
-                options.build().id(),
-                () -> System.exit(0));
+                home.agentSocket(), api, host, commands, options.build().id(), () -> System.exit(0));
         daemon.writePidFile();
         LOG.info(
                 "agent {} (build {}) listens on {} as PID {}",
@@ -113,6 +124,18 @@ public final class Agent implements AutoCloseable {
                 options.build().id(),
                 home.agentSocket(),
                 ProcessHandle.current().pid());
+    }
+
+    /** Services matter more than their metrics, so the agent starts either way. */
+    private void serveMetrics(Endpoint endpoint, AgentApi api) {
+        try {
+            MetricsServer.start(endpoint, api);
+        } catch (IOException failure) {
+            String alert = "Metrics are not served on " + endpoint + ": " + Errno.reason(failure)
+                    + ". Correct metrics.listen in agent.yaml, and restart the agent.";
+            LOG.warn(alert);
+            loop.tell((core, _) -> core.alert(alert));
+        }
     }
 
     /** Runs an agent until a signal ends this process. Throws if it cannot start. */

@@ -21,7 +21,6 @@ import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.lifecycle.Supervisor;
-import dev.reeve.preflight.Reservations;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -35,7 +34,9 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -51,6 +52,9 @@ final class Core {
     private final Supervisor supervisor;
     private final Batch unsaved = new Batch();
     private final Admission admission;
+    private final Vault vault;
+    private final Counters counters = new Counters();
+    private final List<String> lastingAlerts = new ArrayList<>();
     private final List<Runnable> undone = new ArrayList<>();
     private final Map<String, Boot> boots = new HashMap<>();
     private final Set<Operation> operations = new HashSet<>();
@@ -58,6 +62,7 @@ final class Core {
     private @Nullable String storeTrouble;
     private Moment retryStoreAt = Moment.NEVER;
     private boolean halted;
+    private boolean goalsChanged = true;
 
     /** Null once services have been booted. */
     private @Nullable String bootCause;
@@ -69,10 +74,12 @@ final class Core {
             List<Found> found,
             String bootId,
             Effects effects,
-            Reservations reservations,
+            Function<Batch, Admission> admissionSavingTo,
+            Vault vault,
             Moment now) {
+        this.vault = vault;
         this.store = store;
-        this.admission = new Admission(reservations, unsaved);
+        this.admission = admissionSavingTo.apply(unsaved);
         this.effects = effects;
         this.bootId = bootId;
         boolean rebooted = !stored.bootId().equals(bootId);
@@ -121,6 +128,23 @@ final class Core {
         return admission;
     }
 
+    Vault vault() {
+        return vault;
+    }
+
+    Counters counters() {
+        return counters;
+    }
+
+    Stream<Goal> goals() {
+        return supervisor.projects().stream().flatMap(project -> supervisor.goals(project).stream());
+    }
+
+    /** For as long as this agent runs. */
+    void alert(String message) {
+        lastingAlerts.add(message);
+    }
+
     EventTable events() {
         return store.events();
     }
@@ -131,7 +155,7 @@ final class Core {
     }
 
     List<String> alerts() {
-        List<String> alerts = new ArrayList<>();
+        List<String> alerts = new ArrayList<>(lastingAlerts);
         if (storeTrouble != null) {
             alerts.add("The agent " + storeTrouble + ". Services are still supervised, but changes are refused.");
         }
@@ -143,23 +167,42 @@ final class Core {
     }
 
     void on(Report report, Moment now) {
+        counters.see(report);
         supervisor.on(report, now);
         gather(now);
     }
 
-    /** Stores the plan's goals, and only then acts on them. */
-    Operation carryOut(String project, Plan plan, Moment now) {
+    /** Stores the goals of each project's plan with the rest of {@code intent}, and only then acts on them. */
+    Map<String, Operation> carryOut(Map<String, Plan> plans, Batch intent, Moment now) {
         if (halted) {
             throw new RefusedException(
                     RefusedException.Kind.UNAVAILABLE,
                     "The agent is stopping all services. Try again once it has exited.");
         }
-        Batch intent = new Batch();
-        plan.goals().forEach(intent::put);
+        plans.values().forEach(plan -> plan.goals().forEach(intent::put));
         if (bootCause != null) {
             intent.bootedIn(bootId);
         }
         saveIntent(intent);
+        goalsChanged = true;
+        plans.forEach((project, plan) -> apply(project, plan, now));
+        boot(now);
+        Map<String, Operation> begun = new HashMap<>();
+        plans.forEach((project, plan) -> {
+            Set<String> concerned =
+                    plan.steps().stream().map(Plan.Step::service).collect(toSet());
+            begun.put(
+                    project,
+                    follow(
+                            supervisor.views(project).stream()
+                                    .filter(view -> concerned.contains(view.id().name()))
+                                    .toList(),
+                            now));
+        });
+        return begun;
+    }
+
+    private void apply(String project, Plan plan, Moment now) {
         boolean wasWanted = isWanted(project);
         supervisor.apply(plan.goals(), now);
         boolean rises = !wasWanted && isWanted(project);
@@ -170,13 +213,6 @@ final class Core {
         if (rises) {
             followBoot(project, 0, now);
         }
-        boot(now);
-        Set<String> concerned = plan.steps().stream().map(Plan.Step::service).collect(toSet());
-        return follow(
-                supervisor.views(project).stream()
-                        .filter(view -> concerned.contains(view.id().name()))
-                        .toList(),
-                now);
     }
 
     Operation halt(Moment now) {
@@ -218,11 +254,28 @@ final class Core {
         }
         undone.forEach(Runnable::run);
         undone.clear();
+        dropUnusedSecrets();
+        counters.countTurn();
     }
 
     void recheck(Moment now) {
         supervisor.recheck(now);
         gather(now);
+    }
+
+    /** Deletes the versions of secrets that no goal has. Not while a command waits: it may have to strike one out of a log. */
+    private void dropUnusedSecrets() {
+        if (goalsChanged && unsaved.isEmpty() && operations.isEmpty()) {
+            goalsChanged = false;
+            try {
+                Batch deletions = vault.unused(this::goals);
+                if (!deletions.isEmpty()) {
+                    store.save(deletions);
+                }
+            } catch (IOException failure) {
+                LOG.warn("old versions of secrets stay until the next change: {}", failure.getMessage());
+            }
+        }
     }
 
     /** Goals are stored already, and runs have records of their own, so supervision goes on if this fails. */
@@ -234,6 +287,7 @@ final class Core {
             if (storeTrouble == null) {
                 LOG.error("{}; trying again every second", failure.getMessage());
             }
+            counters.count(Counters.Trouble.STORE);
             storeTrouble = failure.getMessage();
             retryStoreAt = now.plus(STORE_RETRY_PAUSE);
         }
@@ -263,7 +317,10 @@ final class Core {
     private void gather(Moment now) {
         Changes changes = supervisor.takeChanges();
         changes.views().forEach(admission::see);
-        changes.effects().forEach(effect -> undone.add(effects.prepare(effect, admission)));
+        changes.effects().forEach(effect -> undone.add(effects.prepare(effect, admission, vault)));
+        counters.see(changes, now);
+        goalsChanged |= !changes.goals().isEmpty() || !changes.forgotten().isEmpty();
+        changes.goals().forEach(unsaved::put);
         changes.memories().forEach(unsaved::put);
         changes.forgotten().forEach(unsaved::forget);
         changes.notices().forEach(this::tell);

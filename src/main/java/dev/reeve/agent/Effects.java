@@ -5,6 +5,7 @@ import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.linux.Errno;
+import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.preflight.Finding;
 import dev.reeve.runtime.ServiceRuntime;
 import java.io.IOException;
@@ -31,12 +32,9 @@ final class Effects {
     }
 
     /** Call before the turn is stored, so that what a launch reserves is stored with it. The result sets the work going. */
-    Runnable prepare(Effect effect, Admission admission) {
+    Runnable prepare(Effect effect, Admission admission, Vault vault) {
         return switch (effect) {
-            case Effect.Launch launch -> {
-                Supplier<List<Finding>> checks = admission.admit(launch);
-                yield () -> launch(launch, checks);
-            }
+            case Effect.Launch launch -> prepare(launch, admission.admit(launch), vault);
             case Effect.Stop(InstanceId id, long run) ->
                 () -> {
                     cancelProbe(id);
@@ -52,12 +50,31 @@ final class Effects {
         };
     }
 
-    private void launch(Effect.Launch launch, Supplier<List<Finding>> checks) {
+    private Runnable prepare(Effect.Launch launch, Supplier<List<Finding>> checks, Vault vault) {
+        try {
+            Map<String, SecretValue> secrets = vault.valuesOf(launch.spec());
+            return () -> launch(launch, secrets, checks);
+        } catch (IOException failure) {
+            Finding locked = new Finding(
+                    launch.id().name(),
+                    Finding.Check.SECRETS,
+                    Finding.Weight.ERROR_THAT_MAY_PASS,
+                    Errno.explain(failure));
+            return () -> launch(launch, Map.of(), () -> List.of(locked));
+        }
+    }
+
+    private void launch(Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<List<Finding>> checks) {
         cancelProbe(launch.id());
-        runtime.start(launch, () -> {
+        runtime.start(launch, secrets, () -> {
             List<Finding> findings = checks.get();
             if (!findings.isEmpty()) {
-                loop.tell((core, _) -> core.admission().record(launch.id(), findings));
+                loop.tell((core, _) -> {
+                    core.admission().record(launch.id(), findings);
+                    if (findings.stream().anyMatch(Finding::rejects)) {
+                        core.counters().count(Counters.Trouble.PREFLIGHT);
+                    }
+                });
             }
             return Finding.refusal(findings);
         });
@@ -73,7 +90,7 @@ final class Effects {
 
     private void probe(Effect.Check check) {
         try {
-            Report answer = prober.probe(check);
+            Report answer = prober.probe(check, text -> new Redactor(loop, List.of(check.spec())).apply(text));
             if (probing.remove(check.id(), Thread.currentThread())) {
                 loop.post(answer);
             }
@@ -90,6 +107,7 @@ final class Effects {
                     "cannot remove the files of {}; the next agent tries again: {}",
                     destroy.id(),
                     Errno.explain(failure));
+            loop.tell((core, _) -> core.counters().count(Counters.Trouble.CLEAN_UP));
         }
         loop.post(new Report.Destroyed(destroy.id(), destroy.run()));
     }

@@ -3,13 +3,16 @@ package dev.reeve.agent;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.ProjectInfo;
+import dev.reeve.api.SecretsApi;
 import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.SessionsApi;
 import dev.reeve.api.Status;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.InstanceView;
@@ -19,19 +22,19 @@ import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Supervisor;
 import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;
-import dev.reeve.logs.LogFolders;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.SecretSource;
+import dev.reeve.manifest.spec.SecretUse;
+import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Signal;
-import dev.reeve.manifest.spec.Spelling;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.preflight.Diagnosis;
+import dev.reeve.preflight.Doctor;
 import dev.reeve.preflight.Finding;
-import dev.reeve.preflight.HostChecks;
-import dev.reeve.runtime.ServiceRuntime;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.HashSet;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -41,36 +44,26 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The operations of the agent in this process. */
-final class LocalAgent implements AgentApi {
-    private record Begun(Plan plan, Operation operation) {}
+/** The operations of the agent in this process, for one caller. */
+record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, Actor who) implements AgentApi {
+    private record Sight(Statuses statuses, List<String> alerts) {}
 
-    private record Sight(List<InstanceView> views, List<String> alerts) {}
-
-    private final Loop loop;
-    private final ServiceRuntime runtime;
-    private final Statuses statuses;
-    private final LogFolders logs;
-    private final Supplier<AgentInfo> info;
-
-    LocalAgent(Loop loop, ServiceRuntime runtime, LogFolders logs, Supplier<AgentInfo> info) {
-        this.loop = loop;
-        this.runtime = runtime;
-        this.statuses = new Statuses(loop, runtime);
-        this.logs = logs;
-        this.info = info;
+    @Override
+    public AgentApi as(Actor caller) {
+        return new LocalAgent(parts, allSessions, facts, caller);
     }
 
     @Override
     public AgentInfo info() throws InterruptedException {
-        return loop.ask((_, _) -> info.get());
+        return parts.loop().ask((_, _) -> facts.get());
     }
 
     @Override
     public List<ProjectInfo> projects() throws InterruptedException {
-        return loop.ask((core, _) -> core.supervisor().projects().stream()
-                .map(name -> describe(core.supervisor(), name))
-                .toList());
+        return parts.loop()
+                .ask((core, _) -> core.supervisor().projects().stream()
+                        .map(name -> describe(core.supervisor(), name))
+                        .toList());
     }
 
     private static ProjectInfo describe(Supervisor supervisor, String project) {
@@ -82,125 +75,103 @@ final class LocalAgent implements AgentApi {
 
     @Override
     public Status status(@Nullable String project) throws InterruptedException {
-        Sight sight = loop.ask((core, _) -> {
+        Sight sight = parts.loop().ask((core, _) -> {
             List<String> projects = project == null ? core.supervisor().projects() : List.of(project);
-            return new Sight(
-                    projects.stream()
-                            .flatMap(name -> core.supervisor().views(name).stream())
-                            .toList(),
-                    core.alerts());
+            List<InstanceView> views = projects.stream()
+                    .flatMap(name -> core.supervisor().views(name).stream())
+                    .toList();
+            return new Sight(Statuses.of(core, views), core.alerts());
         });
-        return new Status(info.get(), statuses.of(sight.views()), sight.alerts());
+        return new Status(facts.get(), sight.statuses().measure(parts.runtime()), sight.alerts());
     }
 
     @Override
-    public List<Finding> preflight(Project project) throws InterruptedException {
-        Set<String> running = loop.ask((core, _) -> core.supervisor().views(project.name()).stream()
-                .filter(view -> view.run() != null)
-                .map(view -> view.id().name())
-                .collect(toSet()));
-        return HostChecks.rehearse(
-                project, loop.ask((core, _) -> core.admission().reservations().without(project)), running);
+    public String metrics() throws IOException, InterruptedException {
+        return Metrics.of(
+                status(null), parts.loop().ask((core, _) -> core.counters().read()), allSessions.count());
     }
 
     @Override
-    public Outcome up(Project project, Reach reach, Mode mode, Progress progress) throws InterruptedException {
-        String manifest = project.manifest().toString();
-        // Looked up here, because the loop must not wait for a disk. A manifest that is gone was moved or renamed.
-        Set<String> claimants = projects().stream()
-                .filter(other -> other.name().equals(project.name()) && Files.notExists(Path.of(other.manifest())))
-                .map(ProjectInfo::manifest)
-                .collect(Collectors.toCollection(HashSet::new));
-        claimants.add(manifest);
-        return change(project.name(), mode, progress, supervisor -> {
-            supervisor.goals(project.name()).stream()
-                    .filter(goal -> goal.desire() != Goal.Desire.REMOVED
-                            && !claimants.contains(goal.owner())
-                            && !reach.takeOver())
-                    .findFirst()
-                    .ifPresent(goal -> {
-                        throw ProjectInfo.ownedElsewhere(project.name(), goal.owner());
-                    });
-            return new Planner(supervisor, project.name())
-                    .up(
-                            manifest,
-                            project.services(),
-                            name -> !reach.whole() || project.defined().contains(name));
-        });
+    public List<Diagnosis> doctor() throws InterruptedException {
+        return Doctor.examine(parts.checks().facilities());
+    }
+
+    @Override
+    public List<Finding> preflight(Project project) throws IOException, InterruptedException {
+        Set<String> running = parts.loop()
+                .ask((core, _) -> core.supervisor().views(project.name()).stream()
+                        .filter(view -> view.run() != null)
+                        .map(view -> view.id().name())
+                        .collect(toSet()));
+        List<Finding> findings = new ArrayList<>(parts.checks()
+                .rehearse(
+                        parts.installs().installer().pinKnown(project),
+                        parts.loop()
+                                .ask((core, _) ->
+                                        core.admission().reservations().without(project)),
+                        running));
+        Set<String> stored =
+                secrets().list().stream().map(SecretsApi.Info::name).collect(toSet());
+        for (ServiceSpec spec : project.services()) {
+            spec.provisions().secrets().stream()
+                    .map(SecretUse::source)
+                    .filter(name -> SecretSource.isExternal(name) && !stored.contains(name))
+                    .distinct()
+                    .forEach(name -> findings.add(new Finding(
+                            spec.name(),
+                            Finding.Check.SECRETS,
+                            Finding.Weight.ERROR,
+                            "the secret " + name + " is not set; run `reeve secret set " + name + "`")));
+        }
+        return findings;
+    }
+
+    @Override
+    public Outcome up(Project project, Reach reach, Mode mode, Progress progress)
+            throws IOException, InterruptedException {
+        return new Up(parts, who, project, reach).run(mode, progress);
     }
 
     @Override
     public Outcome start(String project, List<String> services, Mode mode, Progress progress)
             throws InterruptedException {
-        return change(
-                project,
-                mode,
-                progress,
-                supervisor -> existing(supervisor, project).start(services));
+        return change(project, mode, progress, planner -> planner.start(services));
     }
 
     @Override
     public Outcome restart(String project, List<String> services, Mode mode, Progress progress)
             throws InterruptedException {
-        return change(
-                project,
-                mode,
-                progress,
-                supervisor -> existing(supervisor, project).restart(services));
+        return change(project, mode, progress, planner -> planner.restart(services));
     }
 
     @Override
     public Outcome stop(String project, List<String> services, boolean force, Progress progress)
             throws InterruptedException {
-        return change(
-                project,
-                Mode.WAIT,
-                progress,
-                supervisor -> existing(supervisor, project).stop(services, force));
+        return change(project, Mode.WAIT, progress, planner -> planner.stop(services, force));
+    }
+
+    private Outcome change(String project, Mode mode, Progress progress, Function<Planner, Plan> command)
+            throws InterruptedException {
+        return new Changer(parts)
+                .change(project, mode, progress, supervisor -> command.apply(Changer.existing(supervisor, project)));
     }
 
     @Override
     public Outcome down(String project, boolean deleteData, Progress progress)
             throws IOException, InterruptedException {
-        Outcome outcome = change(project, Mode.WAIT, progress, supervisor -> new Planner(supervisor, project).down());
+        Outcome outcome = new Changer(parts)
+                .change(project, Mode.WAIT, progress, supervisor -> new Planner(supervisor, project).down());
         if (deleteData && outcome.ok()) {
-            logs.delete(project);
+            parts.logs().delete(project);
+            parts.runtime().deleteData(project);
         }
         return outcome;
     }
 
-    private Outcome change(String project, Mode mode, Progress progress, Function<Supervisor, Plan> planner)
-            throws InterruptedException {
-        if (mode == Mode.DRY_RUN) {
-            return new Outcome(
-                    project,
-                    true,
-                    loop.ask((core, _) -> planner.apply(core.supervisor())).steps(),
-                    List.of(),
-                    List.of());
-        }
-        Waiting waiting = new Waiting(loop, logs, statuses);
-        Begun begun = loop.ask((core, now) -> {
-            Plan plan = planner.apply(core.supervisor());
-            return new Begun(plan, core.carryOut(project, plan, now));
-        });
-        return waiting.outcome(project, begun.plan(), begun.operation(), mode == Mode.WAIT, progress);
-    }
-
-    private static Planner existing(Supervisor supervisor, String project) {
-        if (supervisor.goals(project).isEmpty()) {
-            String hint = Spelling.hint(project, supervisor.projects());
-            throw new RefusedException(
-                    RefusedException.Kind.UNKNOWN_PROJECT,
-                    "Project " + project + " is not up." + (hint.isEmpty() ? " Start it with `reeve up`." : hint));
-        }
-        return new Planner(supervisor, project);
-    }
-
     @Override
     public List<ServiceStatus> kill(String project, List<String> services, Signal signal) throws InterruptedException {
-        return loop.ask((core, now) -> {
-            Set<String> chosen = existing(core.supervisor(), project).chosen(services);
+        return parts.loop().ask((core, now) -> {
+            Set<String> chosen = Changer.existing(core.supervisor(), project).chosen(services);
             List<InstanceView> live = core.supervisor().views(project).stream()
                     .filter(view -> chosen.contains(view.id().name())
                             && view.run() != null
@@ -215,15 +186,25 @@ final class LocalAgent implements AgentApi {
                         RefusedException.Kind.CONFLICT,
                         "No signal was sent, because nothing of " + Values.some(idle) + " is running.");
             }
-            live.forEach(
-                    view -> runtime.signal(view.id(), requireNonNull(view.run()).number(), signal));
+            live.forEach(view ->
+                    parts.runtime().signal(view.id(), requireNonNull(view.run()).number(), signal));
             return live.stream().map(view -> ServiceStatus.of(view, now)).toList();
         });
     }
 
     @Override
+    public SecretsApi secrets() {
+        return new Secrets(parts, who);
+    }
+
+    @Override
+    public SessionsApi sessions() {
+        return allSessions.as(who);
+    }
+
+    @Override
     public void boot() throws InterruptedException {
-        loop.ask((core, now) -> {
+        parts.loop().ask((core, now) -> {
             core.boot(now);
             return true;
         });
@@ -231,17 +212,17 @@ final class LocalAgent implements AgentApi {
 
     @Override
     public void halt() throws InterruptedException {
-        new Waiting(loop, logs, statuses).await(loop.ask(Core::halt), true, List.of(), Progress.NONE);
+        new Waiting(parts, Instant.now()).await(parts.loop().ask(Core::halt), true, List.of(), Progress.NONE);
     }
 
     @Override
     public void logs(String project, List<String> services, LogQuery query, Feed<LogEntry> feed)
             throws IOException, InterruptedException {
-        new Streams(loop, logs).logs(project, services, query, feed);
+        new Streams(parts.loop(), parts.logs()).logs(project, services, query, feed);
     }
 
     @Override
     public void events(EventQuery query, Feed<Event> feed) throws IOException, InterruptedException {
-        new Streams(loop, logs).events(query, feed);
+        new Streams(parts.loop(), parts.logs()).events(query, feed);
     }
 }

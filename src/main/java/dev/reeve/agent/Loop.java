@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Report;
+import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -22,9 +24,9 @@ final class Loop {
     private static final int MAX_QUEUED = 65_536;
     private static final int MAX_PER_TURN = 1024;
 
-    /** Runs on the loop, so it must be quick. It may refuse; any other exception ends the agent. */
+    /** Runs on the loop, so it must be quick. It may refuse, or fail at the store; any other exception ends the agent. */
     interface Question<T> {
-        T ask(Core core, Moment now);
+        T ask(Core core, Moment now) throws IOException;
     }
 
     /** Work that the loop does besides the core's. */
@@ -75,6 +77,10 @@ final class Loop {
                 answers.add(() -> answer.complete(value));
             } catch (RefusedException refused) {
                 answer.completeExceptionally(refused);
+            } catch (IOException failure) {
+                answer.completeExceptionally(new RefusedException(
+                        RefusedException.Kind.UNAVAILABLE,
+                        "Nothing was changed, because " + Errno.explain(failure) + "."));
             }
         });
         // Not interruptible, so that what the question set up reaches the caller, who can then take it down.

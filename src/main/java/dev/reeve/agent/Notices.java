@@ -4,6 +4,7 @@ import dev.reeve.api.Event;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Notice;
+import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.manifest.spec.Values;
 import java.time.Instant;
 import java.util.List;
@@ -19,6 +20,12 @@ final class Notices {
             case Notice.HealthChanged(InstanceView view) ->
                 about(view, time, Event.Type.HEALTH_CHANGED, Values.name(view.health()));
             case Notice.Removed(InstanceId id) -> Event.about(id, time, Event.Type.REMOVED, "removed");
+            case Notice.UpdateComplete(ServiceId id) ->
+                Event.about(id, time, Event.Type.UPDATE_COMPLETE, "update complete");
+            case Notice.UpdateFailed(InstanceId id, String reason) ->
+                Event.about(id, time, Event.Type.UPDATE_FAILED, "update failed: " + reason);
+            case Notice.RolledBack(ServiceId id) ->
+                Event.about(id, time, Event.Type.UPDATE_ROLLED_BACK, "update rolled back");
             case Notice.BootStarted(String project, String cause) ->
                 Event.about(project, 0, time, Event.Type.BOOT_STARTED, "boot started " + cause);
             case Notice.LayerComplete(String project, int layer, List<String> services) ->

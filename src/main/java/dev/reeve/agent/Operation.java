@@ -5,9 +5,12 @@ import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Wait;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
@@ -18,6 +21,7 @@ final class Operation {
 
     private final Wait wait;
     private final Map<InstanceId, InstanceView> changed = new LinkedHashMap<>();
+    private final Map<InstanceId, Instant> undoneAt = new ConcurrentHashMap<>();
     private final Semaphore stirred = new Semaphore(0);
 
     Operation(List<InstanceView> views, Moment now) {
@@ -27,6 +31,9 @@ final class Operation {
 
     void see(InstanceView view, Moment now) {
         if (wait.see(view, now)) {
+            if (!view.updateFailure().isEmpty() && view.rollingBack()) {
+                undoneAt.putIfAbsent(view.id(), Instant.now());
+            }
             changed.remove(view.id());
             changed.put(view.id(), view);
             if (!wait.endsAt().equals(Moment.NEVER)) {
@@ -40,6 +47,11 @@ final class Operation {
         News news = new News(List.copyOf(changed.values()), wait.failures(), wait.endsAt(), now);
         changed.clear();
         return news;
+    }
+
+    /** When a rollback began that this instance caused. What it wrote later is the previous version's. */
+    Optional<Instant> undoneAt(InstanceId id) {
+        return Optional.ofNullable(undoneAt.get(id));
     }
 
     /** Returns early when the end comes in sight. */

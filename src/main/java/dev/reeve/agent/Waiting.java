@@ -3,6 +3,7 @@ package dev.reeve.agent;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.ServiceStatus;
+import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
@@ -10,9 +11,9 @@ import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Wait;
 import dev.reeve.linux.Errno;
 import dev.reeve.logs.LogEntry;
-import dev.reeve.logs.LogFolders;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.logs.MergedLog;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -20,8 +21,10 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** Sees a change through on the caller's thread: tells of its progress, and sums up how it went. */
 final class Waiting {
@@ -31,16 +34,15 @@ final class Waiting {
     private static final int MAX_LINE_LENGTH = 500;
 
     private final Loop loop;
-    private final LogFolders logs;
-    private final Statuses statuses;
-    private final Instant began = Instant.now();
+    private final Parts parts;
+    private final Instant began;
     private final SortedMap<InstanceId, InstanceView> latest = new TreeMap<>();
 
-    /** Make it before the change, so that it knows which log lines are new. */
-    Waiting(Loop loop, LogFolders logs, Statuses statuses) {
-        this.statuses = statuses;
-        this.loop = loop;
-        this.logs = logs;
+    /** Log lines from before {@code began} are not the change's. */
+    Waiting(Parts parts, Instant began) {
+        this.parts = parts;
+        this.loop = parts.loop();
+        this.began = began;
     }
 
     Outcome outcome(String project, Plan plan, Operation operation, boolean wait, AgentApi.Progress progress)
@@ -53,35 +55,33 @@ final class Waiting {
                     failure.id().name(),
                     failure.id().replica(),
                     failure.reason(),
-                    withLogs ? lastLines(failure.id()) : List.of()));
+                    withLogs ? lastLines(failure.id(), plan, operation.undoneAt(failure.id())) : List.of()));
         }
-        List<ServiceStatus> services = statuses.of(latest.values().stream()
+        List<InstanceView> views = latest.values().stream()
                 .filter(view -> view.progress() != InstanceView.Progress.GONE)
-                .toList());
+                .toList();
+        List<ServiceStatus> services =
+                loop.ask((core, _) -> Statuses.of(core, views)).measure(parts.runtime());
         return new Outcome(project, failures.isEmpty(), plan.steps(), explained, services);
     }
 
+    /** The caller unfollows the operation. */
     List<Wait.Failure> await(Operation operation, boolean wait, List<Plan.Step> steps, AgentApi.Progress progress)
             throws InterruptedException {
-        try {
-            progress.planned(steps);
-            while (true) {
-                Operation.News news = loop.ask((_, now) -> operation.takeNews(now));
-                news.changed().forEach(view -> latest.put(view.id(), view));
-                if (!wait) {
-                    return List.of();
-                }
-                progress.update(news.changed().stream()
-                        .map(view -> step(view, news.now()))
-                        .toList());
-                if (news.endsAt().hasCome(news.now())) {
-                    return news.failures();
-                }
-                operation.sleep(
-                        news.endsAt().orEarlier(news.now().plus(PROGRESS_PAUSE)).since(news.now()));
+        progress.planned(steps);
+        while (true) {
+            Operation.News news = loop.ask((_, now) -> operation.takeNews(now));
+            news.changed().forEach(view -> latest.put(view.id(), view));
+            if (!wait) {
+                return List.of();
             }
-        } finally {
-            loop.tell((core, _) -> core.unfollow(operation));
+            progress.update(
+                    news.changed().stream().map(view -> step(view, news.now())).toList());
+            if (news.endsAt().hasCome(news.now())) {
+                return news.failures();
+            }
+            operation.sleep(
+                    news.endsAt().orEarlier(news.now().plus(PROGRESS_PAUSE)).since(news.now()));
         }
     }
 
@@ -91,18 +91,31 @@ final class Waiting {
                 ServiceStatus.of(view, now), gone || view.progress() == InstanceView.Progress.ARRIVED, gone);
     }
 
-    private List<String> lastLines(InstanceId id) throws InterruptedException {
+    private List<String> lastLines(InstanceId id, Plan plan, Optional<Instant> until) throws InterruptedException {
         Deque<String> lines = new ArrayDeque<>();
+        LogQuery query = new LogQuery(until.isPresent() ? LogQuery.DEFAULT_TAIL : LAST_LINES, began, null, false);
         try {
-            MergedLog.read(logs, () -> List.of(id), new LogQuery(LAST_LINES, began, null, false), entry -> {
-                if (entry instanceof LogEntry.Line line && !line.continued()) {
-                    String text = line.text();
-                    lines.add(text.length() > MAX_LINE_LENGTH ? text.substring(0, MAX_LINE_LENGTH) + "…" : text);
+            MergedLog.read(parts.logs(), () -> List.of(id), query, entry -> {
+                if (entry instanceof LogEntry.Line line
+                        && !line.continued()
+                        && until.filter(line.time()::isAfter).isEmpty()) {
+                    lines.add(line.text());
+                    if (lines.size() > LAST_LINES) {
+                        lines.remove();
+                    }
                 }
             });
         } catch (IOException failure) {
             lines.add("(its log cannot be read: " + Errno.explain(failure) + ")");
         }
-        return List.copyOf(lines);
+        List<ServiceSpec> specs = loop.ask(
+                (core, _) -> Stream.concat(plan.goals().stream(), core.supervisor().goals(id.project()).stream())
+                        .filter(goal -> goal.id().equals(id.service()))
+                        .flatMap(Goal::specs)
+                        .toList());
+        return lines.stream()
+                .map(new Redactor(loop, specs)::apply)
+                .map(text -> text.length() > MAX_LINE_LENGTH ? text.substring(0, MAX_LINE_LENGTH) + "…" : text)
+                .toList();
     }
 }

@@ -6,6 +6,7 @@ import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Signal;
+import dev.reeve.preflight.Diagnosis;
 import dev.reeve.preflight.Finding;
 import java.io.IOException;
 import java.util.List;
@@ -16,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  * change is stored before it begins; interrupting the caller ends only the wait for it.
  */
 public interface AgentApi {
+    /** The same operations, audited as this caller's. */
+    AgentApi as(Actor caller);
+
     /** Answers only if the agent's loop does. */
     AgentInfo info() throws InterruptedException;
 
@@ -25,9 +29,19 @@ public interface AgentApi {
     Status status(@Nullable String project) throws InterruptedException;
 
     /** What the checks before each start would find now. It changes nothing. */
-    List<Finding> preflight(Project project) throws InterruptedException;
+    List<Finding> preflight(Project project) throws IOException, InterruptedException;
 
-    Outcome up(Project project, Reach reach, Mode mode, Progress progress) throws InterruptedException;
+    List<Diagnosis> doctor() throws InterruptedException;
+
+    /** In Prometheus's text format. */
+    String metrics() throws IOException, InterruptedException;
+
+    SecretsApi secrets();
+
+    SessionsApi sessions();
+
+    /** Programs are installed first. Interrupting that changes nothing, and the next call goes on with the download. */
+    Outcome up(Project project, Reach reach, Mode mode, Progress progress) throws IOException, InterruptedException;
 
     /** Without services, these three act on all of the project's. */
     Outcome start(String project, List<String> services, Mode mode, Progress progress) throws InterruptedException;
@@ -69,6 +83,11 @@ public interface AgentApi {
     /** Hears how a change is going, on the caller's thread. */
     interface Progress {
         Progress NONE = new Progress() {};
+
+        /** Often, while a program is downloaded. {@code total} is negative where it is unknown. */
+        default void received(String service, String file, long bytes, long total) {}
+
+        default void note(String service, String message) {}
 
         default void planned(List<Plan.Step> steps) {}
 

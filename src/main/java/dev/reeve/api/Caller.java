@@ -16,11 +16,12 @@ public record Caller(
         List<String> arguments,
         Path directory,
         Map<String, String> environment,
+        Keyboard keyboard,
         OutputStream out,
         OutputStream err,
         Terminal terminal,
         Consumer<Runnable> interrupts) {
 
-    /** Whether each stream is a terminal, and the size of stderr's; 0 where it is unknown. */
+    /** Whether each stream is a terminal, and its size; 0 where it is unknown. */
     public record Terminal(boolean out, boolean err, int columns, int rows) {}
 }

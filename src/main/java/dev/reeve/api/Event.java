@@ -2,6 +2,7 @@ package dev.reeve.api;
 
 import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.lifecycle.State;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
@@ -30,12 +31,19 @@ public record Event(
         HEALTH_CHANGED,
         REMOVED,
         PREFLIGHT,
+        UPDATE_COMPLETE,
+        UPDATE_FAILED,
+        UPDATE_ROLLED_BACK,
         /** Stands for events that were deleted before they were read, or could not be stored. */
         EVENTS_MISSED
     }
 
     public static Event about(InstanceId id, Instant time, Type type, String message) {
         return new Event(0, time, type, id.project(), id.name(), id.replica(), null, null, null, null, message);
+    }
+
+    public static Event about(ServiceId id, Instant time, Type type, String message) {
+        return new Event(0, time, type, id.project(), id.name(), null, null, null, null, null, message);
     }
 
     public static Event about(@Nullable String project, long cursor, Instant time, Type type, String message) {

@@ -2,18 +2,31 @@ package dev.reeve.api;
 
 import dev.reeve.linux.Account;
 import dev.reeve.linux.Errno;
+import dev.reeve.linux.Folders;
 import dev.reeve.manifest.Host;
+import dev.reeve.manifest.spec.InvalidValueException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** This machine's files and users, for reading a manifest. */
-public final class LocalHost implements Host {
+public record LocalHost(Supplier<Path> catalogFolder) implements Host {
+    @Override
+    public List<Path> catalogFiles() {
+        try {
+            return Folders.list(catalogFolder.get());
+        } catch (IOException unreadable) {
+            throw new InvalidValueException("Cannot read your catalogue, " + Errno.explain(unreadable) + ".");
+        }
+    }
+
     @Override
     public boolean exists(Path file) {
         return Files.exists(file) && !Files.isDirectory(file);

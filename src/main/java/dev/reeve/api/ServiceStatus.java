@@ -31,6 +31,8 @@ public record ServiceStatus(
         @Nullable Long memoryBytes,
         @Nullable String unenforcedLimits,
         List<String> warnings) {
+    /** Begins the warning that tells of a failed update. */
+    public static final String UPDATED = "its new version ";
 
     public static ServiceStatus of(InstanceView view, Moment now) {
         return of(view, now, Optional.empty(), List.of());
@@ -57,7 +59,10 @@ public record ServiceStatus(
                 usage.map(used -> used.cpu().toMillis() / 1000.0).orElse(null),
                 usage.map(Usage::memoryBytes).orElse(null),
                 usage.map(Usage::unenforced).filter(why -> !why.isEmpty()).orElse(null),
-                warnings);
+                view.updateFailure().isEmpty()
+                        ? warnings
+                        : Stream.concat(warnings.stream(), Stream.of(UPDATED + view.updateFailure()))
+                                .toList());
     }
 
     /** All that its user should know though it runs. */

@@ -4,7 +4,6 @@ import dev.reeve.agent.Agent;
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.Json;
-import dev.reeve.api.LocalHost;
 import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonControl;
 import dev.reeve.daemon.DaemonException;
@@ -14,6 +13,7 @@ import dev.reeve.linux.Self;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.runtime.process.Facilities;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -36,7 +36,7 @@ final class AgentControl {
 
     AgentControl(Context context) {
         this.context = context;
-        this.home = Home.of(context.caller().environment(), context.caller().directory(), Self.uid());
+        this.home = context.home();
         this.client = new AgentClient(home.agentSocket());
         this.daemon = new DaemonControl(home.daemon("agent"), build.shim(), client::health);
     }
@@ -55,7 +55,17 @@ final class AgentControl {
     }
 
     Settings settings() throws IOException {
-        return Settings.read(home.agentSettings(), new LocalHost());
+        return Settings.read(home.agentSettings(), context.host());
+    }
+
+    /** As an agent that was started from here would find them. */
+    Facilities facilities(Settings settings) {
+        return new Facilities(
+                build.shim(),
+                home,
+                settings,
+                "reeve-trial-" + ProcessHandle.current().pid(),
+                asksSystemd());
     }
 
     DaemonStatus status() throws IOException, InterruptedException {

@@ -41,10 +41,18 @@ final class Attachment {
                 .toList();
     }
 
-    int run() throws InterruptedException {
+    int run() throws IOException, InterruptedException {
         AgentApi agent = context.agent();
-        context.caller().interrupts().accept(interrupted::countDown);
-        agent.up(project, reach, AgentApi.Mode.NO_WAIT, AgentApi.Progress.NONE);
+        // Ctrl-C during a download is left to end the command, since nothing has been started yet.
+        boolean mayDownload =
+                project.services().stream().anyMatch(spec -> spec.provisions().install() != null);
+        if (!mayDownload) {
+            context.caller().interrupts().accept(interrupted::countDown);
+        }
+        agent.up(project, reach, AgentApi.Mode.NO_WAIT, new ProgressView(context, false));
+        if (mayDownload) {
+            context.caller().interrupts().accept(interrupted::countDown);
+        }
         if (names.isEmpty()) {
             return 0;
         }

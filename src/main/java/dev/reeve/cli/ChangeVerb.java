@@ -40,6 +40,17 @@ abstract class ChangeVerb extends Verb {
     /** Prints the failures, or else the summary. Returns the exit code. */
     int conclude(Context context, Outcome outcome, String summary) {
         Console console = context.console();
+        explain(console, outcome);
+        if (json) {
+            console.json(outcome);
+        } else if (outcome.ok()) {
+            console.result(summary);
+        }
+        return outcome.ok() ? 0 : Cli.FAILED;
+    }
+
+    /** Prints the failures and warnings, and what to do next. */
+    static void explain(Console console, Outcome outcome) {
         for (Outcome.Failure failure : outcome.failures()) {
             console.error(LogRecord.label(new InstanceId(outcome.project(), failure.name(), failure.replica())) + " "
                     + failure.reason());
@@ -47,18 +58,14 @@ abstract class ChangeVerb extends Verb {
                     .forEach(line -> console.note("  " + console.errStyle().paint(Style.DIM, "|") + " " + line));
         }
         outcome.services().stream()
-                .flatMap(service -> service.cautions().stream().map(caution -> service.name() + ": " + caution))
+                .flatMap(service -> service.cautions().stream()
+                        .filter(caution -> outcome.ok() || !caution.startsWith(ServiceStatus.UPDATED))
+                        .map(caution -> service.name() + ": " + caution))
                 .distinct()
                 .forEach(console::warn);
         if (!outcome.ok()) {
             advise(console, outcome);
         }
-        if (json) {
-            console.json(outcome);
-        } else if (outcome.ok()) {
-            console.result(summary);
-        }
-        return outcome.ok() ? 0 : Cli.FAILED;
     }
 
     private static void advise(Console console, Outcome outcome) {

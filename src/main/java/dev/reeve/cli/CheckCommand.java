@@ -1,16 +1,18 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.LocalHost;
 import dev.reeve.api.ProblemRecord;
+import dev.reeve.install.Installer;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ResolvedForm;
+import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.text.Problem;
 import dev.reeve.preflight.Finding;
 import dev.reeve.preflight.HostChecks;
 import dev.reeve.preflight.Reservations;
+import dev.reeve.runtime.process.Facilities;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -52,7 +54,7 @@ final class CheckCommand extends Verb {
     @Option(
             names = "--host",
             order = 3,
-            description = "Report on this machine instead: addresses, ports, files and memory.")
+            description = "Report on this machine instead: addresses, ports, files, sandboxes and memory.")
     boolean host;
 
     @Override
@@ -65,7 +67,7 @@ final class CheckCommand extends Verb {
         Console console = context.console();
         Project loaded;
         try {
-            loaded = new Manifest(project.request(context.caller()), new LocalHost()).project(services);
+            loaded = new Manifest(project.request(context.caller()), context.host()).project(services);
         } catch (InvalidManifestException invalid) {
             if (json) {
                 console.json(report(false, invalid.problems(), Map.of()));
@@ -88,10 +90,7 @@ final class CheckCommand extends Verb {
     private int reportOnHost(Context context, Project loaded) throws IOException, InterruptedException {
         List<Finding> findings = context.agentIfAny().isPresent()
                 ? context.agent().preflight(loaded)
-                : HostChecks.rehearse(
-                        loaded,
-                        new Reservations(List.of(), Self.totalMemoryBytes(), new AgentControl(context).settings()),
-                        Set.of());
+                : withoutAgent(new AgentControl(context), loaded);
         boolean fit = findings.stream().noneMatch(Finding::rejects);
         if (json) {
             context.console().json(report(true, loaded.warnings(), Map.of("ok", fit, "findings", findings)));
@@ -102,6 +101,16 @@ final class CheckCommand extends Verb {
             }
         }
         return fit ? 0 : Cli.FAILED;
+    }
+
+    private static List<Finding> withoutAgent(AgentControl control, Project loaded) throws IOException {
+        Settings settings = control.settings();
+        Facilities facilities = control.facilities(settings);
+        return new HostChecks(facilities)
+                .rehearse(
+                        new Installer(facilities.programs(), facilities.home().cache(), null).pinKnown(loaded),
+                        new Reservations(List.of(), Self.totalMemoryBytes(), settings.memory()),
+                        Set.of());
     }
 
     private static Map<String, Object> report(boolean valid, List<Problem> problems, Map<String, Object> resolved) {

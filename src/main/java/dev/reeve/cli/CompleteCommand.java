@@ -1,8 +1,8 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.Caller;
-import dev.reeve.api.LocalHost;
 import dev.reeve.logs.Level;
+import dev.reeve.manifest.Catalog;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Request;
@@ -46,7 +46,7 @@ final class CompleteCommand extends Verb {
         }
         Stream<String> choices = awaiting != null
                 ? values(awaiting)
-                : typed.startsWith("-") ? options(command) : arguments(command, files, context.caller());
+                : typed.startsWith("-") ? options(command) : arguments(command, files, context);
         choices.filter(choice -> choice.startsWith(typed)).forEach(context.console()::result);
         return 0;
     }
@@ -63,12 +63,13 @@ final class CompleteCommand extends Verb {
         return command.options().stream().filter(option -> !option.hidden()).map(OptionSpec::longestName);
     }
 
-    private static Stream<String> arguments(CommandSpec command, List<String> files, Caller caller) {
+    private static Stream<String> arguments(CommandSpec command, List<String> files, Context context) {
         String label = command.positionalParameters().isEmpty()
                 ? ""
                 : command.positionalParameters().getFirst().paramLabel();
         return switch (label) {
-            case "SERVICE" -> services(files, caller);
+            case "SERVICE" -> services(files, context);
+            case "ENTRY" -> new Catalog(context.host()).names().stream();
             case "SHELL" -> CompletionCommand.SHELLS.stream();
             case "COMMAND" -> commands(command.root());
             default -> commands(command);
@@ -82,10 +83,11 @@ final class CompleteCommand extends Verb {
                 .map(Map.Entry::getKey);
     }
 
-    private static Stream<String> services(List<String> files, Caller caller) {
+    private static Stream<String> services(List<String> files, Context context) {
+        Caller caller = context.caller();
         try {
             Request request = new Request(caller.directory(), caller.environment(), files, List.of(), null, List.of());
-            return new Manifest(request, new LocalHost()).project(List.of()).defined().stream();
+            return new Manifest(request, context.host()).project(List.of()).defined().stream();
         } catch (InvalidManifestException invalid) {
             return Stream.empty();
         }

@@ -4,6 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Caller;
+import dev.reeve.api.LocalHost;
+import dev.reeve.daemon.Home;
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.Host;
 import java.time.DateTimeException;
 import java.time.ZoneId;
 import java.util.Optional;
@@ -27,6 +31,15 @@ final class Context {
 
     Console console() {
         return console;
+    }
+
+    Home home() {
+        return Home.of(caller.environment(), caller.directory(), Self.uid());
+    }
+
+    /** For reading a manifest. The home is not needed unless that uses the catalogue. */
+    Host host() {
+        return new LocalHost(() -> home().catalog());
     }
 
     /** Only for a command that says that it needs one. */

@@ -7,7 +7,7 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "down",
-        description = "Stop the project, dependents first, and forget it. Its logs are kept.",
+        description = "Stop the project, dependents first, and forget it. Its logs and data are kept.",
         footer = """
 
                 Examples:
@@ -17,7 +17,7 @@ final class DownCommand extends ChangeVerb {
     @Option(
             names = {"-v", "--volumes"},
             order = 1,
-            description = "Also delete the data that Reeve keeps for it: its logs.")
+            description = "Also delete the data that Reeve keeps for it: logs and data folders.")
     boolean volumes;
 
     @Override

@@ -105,7 +105,7 @@ final class EventsCommand extends Verb {
             return "";
         }
         if (event.service() == null || event.replica() == null) {
-            return event.project() + "  ";
+            return event.project() + (event.service() == null ? "" : "/" + event.service()) + "  ";
         }
         String instance = LogRecord.label(new InstanceId(event.project(), event.service(), event.replica()));
         return event.project() + "/" + instance + (event.type() == Event.Type.HEALTH_CHANGED ? "  health " : "  ");

@@ -5,6 +5,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import org.snakeyaml.engine.v2.api.Dump;
 import org.snakeyaml.engine.v2.api.DumpSettings;
 import org.snakeyaml.engine.v2.common.FlowStyle;
@@ -39,17 +40,17 @@ final class ManifestYaml extends StandardRepresenter {
     }
 
     /** Doubles each dollar sign in a value. The copy also shares no part, which would be written as an alias. */
-    private static Object escaped(Object value) {
+    private static @Nullable Object escaped(@Nullable Object value) {
         return switch (value) {
             case String text -> text.replace("$", "$$");
             case List<?> items ->
                 new ArrayList<>(items.stream().map(ManifestYaml::escaped).toList());
             case Map<?, ?> entries -> {
-                Map<Object, Object> copy = new LinkedHashMap<>();
+                Map<Object, @Nullable Object> copy = new LinkedHashMap<>();
                 entries.forEach((key, item) -> copy.put(key, escaped(item)));
                 yield copy;
             }
-            default -> value;
+            case null, default -> value;
         };
     }
 }

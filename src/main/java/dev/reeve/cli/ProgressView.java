@@ -29,6 +29,7 @@ final class ProgressView implements AgentApi.Progress {
     private final Map<String, Integer> order = new HashMap<>();
     private final Map<InstanceId, Step> steps = new HashMap<>();
     private final Set<String> kept = new HashSet<>();
+    private final DownloadView downloads;
     private int drawn;
     private int frame;
 
@@ -45,6 +46,17 @@ final class ProgressView implements AgentApi.Progress {
         this.live = live;
         this.columns = terminal.columns() > 0 ? terminal.columns() : DEFAULT_COLUMNS;
         this.rows = terminal.rows() > 0 ? terminal.rows() : DEFAULT_ROWS;
+        this.downloads = new DownloadView(console, live, columns);
+    }
+
+    @Override
+    public void received(String service, String file, long bytes, long total) {
+        downloads.received(service, file, bytes, total);
+    }
+
+    @Override
+    public void note(String service, String message) {
+        downloads.note(service + ": " + message);
     }
 
     @Override

@@ -2,7 +2,6 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.LocalHost;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.manifest.Discovery;
 import dev.reeve.manifest.Host;
@@ -21,10 +20,11 @@ import java.util.function.Predicate;
 final class ProjectFinder {
     private final Context context;
     private final Request request;
-    private final Host host = new LocalHost();
+    private final Host host;
 
     ProjectFinder(Context context, ProjectOptions options) {
         this.context = context;
+        this.host = context.host();
         this.request = options.request(context.caller());
     }
 

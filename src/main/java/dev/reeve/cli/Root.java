@@ -45,6 +45,9 @@ final class Root {
         CommandLine line = new CommandLine(new Root());
         Supplier<Object> only = COMMANDS.get(first);
         (only == null ? COMMANDS.values() : List.of(only)).forEach(command -> line.addSubcommand(command.get()));
+        line.getSubcommands().values().stream()
+                .filter(command -> command.getCommand() instanceof SessionVerb)
+                .forEach(command -> command.setStopAtPositional(true));
         return line.setExpandAtFiles(false)
                 .setOverwrittenOptionsAllowed(true)
                 .setUsageHelpWidth(HELP_WIDTH)
@@ -59,11 +62,17 @@ final class Root {
         commands.put("stop", StopCommand::new);
         commands.put("restart", RestartCommand::new);
         commands.put("kill", KillCommand::new);
+        commands.put("exec", ExecCommand::new);
+        commands.put("run", RunCommand::new);
         commands.put("status", StatusCommand::new);
         commands.put("ls", ListCommand::new);
         commands.put("logs", LogsCommand::new);
         commands.put("events", EventsCommand::new);
         commands.put("check", CheckCommand::new);
+        commands.put("secret", SecretCommand::new);
+        commands.put("catalog", CatalogCommand::new);
+        commands.put("metrics", MetricsCommand::new);
+        commands.put("doctor", DoctorCommand::new);
         commands.put("agent", AgentCommand::new);
         commands.put("completion", CompletionCommand::new);
         commands.put("help", HelpCommand::new);

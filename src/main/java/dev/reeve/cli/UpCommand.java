@@ -1,7 +1,6 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.AgentApi;
-import dev.reeve.api.LocalHost;
 import dev.reeve.api.Outcome;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.manifest.Manifest;
@@ -55,7 +54,7 @@ final class UpCommand extends ChangeVerb {
         if (attach && (dryRun || noWait || json || detach)) {
             throw new InvalidValueException("--attach goes with none of --dry-run, --no-wait, --json and --detach.");
         }
-        Project loaded = new Manifest(project.request(context.caller()), new LocalHost()).project(services);
+        Project loaded = new Manifest(project.request(context.caller()), context.host()).project(services);
         context.console().problems(loaded.warnings());
         warnOfOtherNames(context, loaded);
         AgentApi.Reach reach = new AgentApi.Reach(services.isEmpty(), takeOver);

@@ -3,6 +3,7 @@ package dev.reeve.daemon;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -13,7 +14,7 @@ import java.util.Optional;
  * @param sockets apart from {@code run} for a user, whose runtime folder vanishes at logout and is unknown to cron
  * @param settings the variables that lead another process to these same folders
  */
-public record Home(Path etc, Path run, Path sockets, Path state, Path log, Map<String, String> settings) {
+public record Home(Path etc, Path run, Path sockets, Path state, Path log, Path cache, Map<String, String> settings) {
     public static Home of(Map<String, String> environment, Path directory, int uid) {
         String named = environment.getOrDefault("REEVE_HOME", "");
         if (!named.isEmpty()) {
@@ -24,6 +25,7 @@ public record Home(Path etc, Path run, Path sockets, Path state, Path log, Map<S
                     home.resolve("run"),
                     home.resolve("state"),
                     home.resolve("log"),
+                    home.resolve("cache"),
                     Map.of("REEVE_HOME", home.toString()));
         }
         if (uid == 0) {
@@ -33,6 +35,7 @@ public record Home(Path etc, Path run, Path sockets, Path state, Path log, Map<S
                     Path.of("/run/reeve"),
                     Path.of("/var/lib/reeve"),
                     Path.of("/var/log/reeve"),
+                    Path.of("/var/cache/reeve"),
                     Map.of());
         }
         Path states = absolute(environment, "XDG_STATE_HOME")
@@ -48,12 +51,17 @@ public record Home(Path etc, Path run, Path sockets, Path state, Path log, Map<S
                 .or(() -> absolute(environment, "HOME").map(home -> home.resolve(".config")))
                 .orElse(states);
         settings.put("XDG_CONFIG_HOME", configs.toString());
+        Path caches = absolute(environment, "XDG_CACHE_HOME")
+                .or(() -> absolute(environment, "HOME").map(home -> home.resolve(".cache")))
+                .orElse(states);
+        settings.put("XDG_CACHE_HOME", caches.toString());
         return new Home(
                 configs.resolve("reeve"),
                 runtime.map(folder -> folder.resolve("reeve")).orElse(state.resolve("run")),
                 state.resolve("run"),
                 state,
                 state.resolve("log"),
+                caches.resolve("reeve"),
                 settings);
     }
 
@@ -61,6 +69,20 @@ public record Home(Path etc, Path run, Path sockets, Path state, Path log, Map<S
     public DaemonFiles daemon(String name) {
         return new DaemonFiles(
                 name, state.resolve(name + ".lock"), run.resolve(name + ".pid"), log.resolve(name + ".log"));
+    }
+
+    public List<Path> folders() {
+        return List.of(etc, run, sockets, state, log, cache);
+    }
+
+    /** Whether a folder is one of these, or in one, or is {@code REEVE_HOME} itself. */
+    public boolean owns(Path folder) {
+        return folder.toString().equals(settings.get("REEVE_HOME"))
+                || folders().stream().anyMatch(folder::startsWith);
+    }
+
+    public Path catalog() {
+        return etc.resolve("catalog");
     }
 
     public Path agentSettings() {

@@ -1,5 +1,7 @@
 package dev.reeve.health;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.manifest.spec.Probe;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -11,9 +13,10 @@ import java.security.KeyStore;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
-import javax.net.ssl.HttpsURLConnection;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509ExtendedTrustManager;
@@ -22,22 +25,32 @@ import javax.net.ssl.X509ExtendedTrustManager;
 final class Certificates {
     private Certificates() {}
 
-    static void apply(Probe.Trust trust, HttpsURLConnection connection) throws IOException {
+    /** The handshake comes with the first write, and checks the certificate against {@code host}. */
+    static Socket secure(Socket plain, String host, Probe.Trust trust) throws IOException {
         try {
-            if (trust.insecure()) {
-                use(new TrustManager[] {new TrustAll()}, connection);
-            } else if (trust.caFile() != null) {
-                use(authorities(Path.of(trust.caFile())), connection);
-            }
+            SSLSocket socket =
+                    (SSLSocket) context(trust).getSocketFactory().createSocket(plain, host, plain.getPort(), true);
+            SSLParameters parameters = socket.getSSLParameters();
+            parameters.setEndpointIdentificationAlgorithm("HTTPS");
+            socket.setSSLParameters(parameters);
+            return socket;
         } catch (GeneralSecurityException unusable) {
             throw new IOException("cannot use ca_file: " + unusable.getMessage(), unusable);
         }
     }
 
-    private static void use(TrustManager[] managers, HttpsURLConnection connection) throws GeneralSecurityException {
+    private static SSLContext context(Probe.Trust trust) throws IOException, GeneralSecurityException {
+        if (!trust.insecure() && trust.caFile() == null) {
+            return SSLContext.getDefault();
+        }
         SSLContext context = SSLContext.getInstance("TLS");
-        context.init(null, managers, null);
-        connection.setSSLSocketFactory(context.getSocketFactory());
+        context.init(
+                null,
+                trust.insecure()
+                        ? new TrustManager[] {new TrustAll()}
+                        : authorities(Path.of(requireNonNull(trust.caFile()))),
+                null);
+        return context;
     }
 
     /** Read for each probe, so that a renewed file is seen. */

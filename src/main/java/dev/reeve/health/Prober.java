@@ -1,7 +1,5 @@
 package dev.reeve.health;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.linux.Errno;
@@ -12,19 +10,15 @@ import dev.reeve.manifest.spec.Probe;
 import dev.reeve.runtime.ServiceRuntime;
 import java.io.EOFException;
 import java.io.IOException;
-import java.net.ConnectException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.net.Proxy;
 import java.net.Socket;
 import java.net.URI;
 import java.net.UnknownHostException;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.UnaryOperator;
 
 /** Answers one probe, within its timeout. */
 public final class Prober {
@@ -36,8 +30,9 @@ public final class Prober {
         this.runtime = runtime;
     }
 
-    public Report.Probed probe(Effect.Check request) throws InterruptedException {
-        Optional<String> failure = withinTimeout(request).map(Prober::tidy);
+    /** {@code redaction} is applied to all that a failure says. */
+    public Report.Probed probe(Effect.Check request, UnaryOperator<String> redaction) throws InterruptedException {
+        Optional<String> failure = withinTimeout(request).map(redaction).map(Prober::tidy);
         return new Report.Probed(request.id(), request.run(), request.probe(), failure.isEmpty(), failure.orElse(""));
     }
 
@@ -68,47 +63,25 @@ public final class Prober {
     }
 
     private void attempt(Effect.Check request) throws IOException, InterruptedException {
+        Dialer dialer = address -> runtime.connect(request.id(), request.spec(), address);
         switch (request.check().probe()) {
             case Probe.Run(CommandLine command) -> {
-                ServiceRuntime.CommandResult result = runtime.exec(request.id(), request.spec(), command);
+                ServiceRuntime.CommandResult result = runtime.probe(request.id(), request.spec(), command);
                 if (result.code() != 0) {
                     throw new IOException(
                             "exit code " + result.code() + (result.output().isBlank() ? "" : ": " + result.output()));
                 }
             }
-            case Probe.Tcp(Endpoint endpoint) -> connect(endpoint).close();
+            case Probe.Tcp(Endpoint endpoint) ->
+                dialer.connect(endpoint.host(), endpoint.port()).close();
             case Probe.Socks5(Endpoint endpoint) -> {
-                try (Socket socket = connect(endpoint)) {
+                try (Socket socket = dialer.connect(endpoint.host(), endpoint.port())) {
                     Socks5Handshake.perform(socket, endpoint.login());
                 }
             }
-            case Probe.Http http -> HttpProbe.expectStatus(http);
-            case Probe.AdGuard adguard -> HttpProbe.expectAdGuardRunning(adguard);
+            case Probe.Http http -> new HttpProbe(dialer).expectStatus(http);
+            case Probe.AdGuard adguard -> new HttpProbe(dialer).expectAdGuardRunning(adguard);
         }
-    }
-
-    /** Without a host: IPv4's loopback, then IPv6's, since "localhost" may have meant either to the service. */
-    private static Socket connect(Endpoint endpoint) throws IOException {
-        List<InetAddress> addresses = endpoint.host() == null
-                ? List.of(InetAddress.ofLiteral("127.0.0.1"), InetAddress.ofLiteral("::1"))
-                : List.of(InetAddress.getAllByName(endpoint.host()));
-        IOException first = null;
-        for (InetAddress address : addresses) {
-            Socket socket = new Socket(Proxy.NO_PROXY);
-            try {
-                socket.connect(new InetSocketAddress(address, endpoint.port()));
-                // With nothing listening, the kernel can pick the target port as the source, and connect it to itself.
-                if (socket.getLocalSocketAddress().equals(socket.getRemoteSocketAddress())) {
-                    socket.setSoLinger(true, 0);
-                    throw new ConnectException("Connection refused");
-                }
-                return socket;
-            } catch (IOException failure) {
-                socket.close();
-                first = first == null ? failure : first;
-            }
-        }
-        throw requireNonNull(first);
     }
 
     /** Names the probe without any password or query that it holds. */

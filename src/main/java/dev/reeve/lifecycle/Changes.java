@@ -8,6 +8,7 @@ import java.util.List;
  *
  * @param views instances that look different now, in order; one may appear several times
  * @param memories instances to store
+ * @param goals those that a rollout has changed, to store
  * @param forgotten services whose goals are to be deleted
  */
 public record Changes(
@@ -15,9 +16,15 @@ public record Changes(
         List<InstanceView> views,
         List<Notice> notices,
         List<Memory> memories,
+        List<Goal> goals,
         List<ServiceId> forgotten) {
     static Changes none() {
         return new Changes(
-                new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
+                new ArrayList<>(),
+                new ArrayList<>(),
+                new ArrayList<>(),
+                new ArrayList<>(),
+                new ArrayList<>(),
+                new ArrayList<>());
     }
 }

@@ -48,6 +48,10 @@ record Checkup(
         return new Checkup(health, ready, since, overdue, probes + 1, failures, Moment.NEVER, detail);
     }
 
+    Checkup unanswered(Moment now) {
+        return new Checkup(health, ready, since, overdue, probes, failures, now, detail);
+    }
+
     boolean awaits(long probe) {
         return probe == probes && nextProbe.equals(Moment.NEVER);
     }

@@ -1,5 +1,7 @@
 package dev.reeve.lifecycle;
 
+import static java.util.Objects.requireNonNull;
+
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -9,6 +11,8 @@ import org.jspecify.annotations.Nullable;
  * @param run null without processes
  * @param reason why it is in its state; empty where that needs no word
  * @param retryAt {@link Moment#NEVER} unless it is backing off
+ * @param updateFailure how it made its service's last update fail, and what came of that; otherwise empty
+ * @param rollingBack whether its service is on its way back from such an update, with nothing in the way
  */
 public record InstanceView(
         InstanceId id,
@@ -19,7 +23,9 @@ public record InstanceView(
         @Nullable Run run,
         String reason,
         Moment retryAt,
-        History history) {
+        History history,
+        String updateFailure,
+        boolean rollingBack) {
 
     /** How far it is from what is wanted of it. */
     public enum Progress {
@@ -35,7 +41,7 @@ public record InstanceView(
         Instance instance = slot.instance();
         Goal goal = slot.goal();
         String killed = instance.history().graceExpired() ? "outlasted its stop_grace_period, and was killed" : "";
-        Look look = switch (instance.phase()) {
+        Look own = switch (instance.phase()) {
             case Phase.Waiting _ ->
                 new Look(State.WAITING, slot.waitsInVain() ? Progress.STUCK : Progress.UNDER_WAY, slot.holdUp());
             case Phase.Launching _ -> new Look(State.STARTING, Progress.UNDER_WAY, "");
@@ -48,6 +54,12 @@ public record InstanceView(
             case Phase.Removing _ -> new Look(State.STOPPED, Progress.UNDER_WAY, killed);
             case Phase.Gone _ -> new Look(State.STOPPED, Progress.GONE, killed);
         };
+        boolean updating = goal != null && slot.service().isUpdating();
+        Look look = updating && own.progress() == Progress.ARRIVED ? inRollout(slot, own.state()) : own;
+        Rollout rollout = goal == null ? null : goal.rollout();
+        boolean failedIt = rollout != null
+                && rollout.failure() != null
+                && rollout.failure().replica() == slot.replica();
         return new InstanceView(
                 instance.id(),
                 look.state(),
@@ -59,7 +71,19 @@ public record InstanceView(
                 instance.phase() instanceof Phase.Active active ? active.run() : null,
                 look.reason(),
                 instance.phase() instanceof Phase.BackingOff backingOff ? backingOff.until() : Moment.NEVER,
-                instance.history());
+                instance.history(),
+                failedIt ? requireNonNull(rollout).describeFailure() : "",
+                updating
+                        && requireNonNull(rollout).stage() == Rollout.Stage.BACKWARD
+                        && slot.service().dependenciesAllowUpdate());
+    }
+
+    /** No replica has arrived while the rollout may yet be undone. */
+    private static Look inRollout(Slot slot, State state) {
+        if (slot.isBehind() && slot.waitsInVain()) {
+            return new Look(state, Progress.STUCK, "cannot be updated while " + slot.holdUp());
+        }
+        return new Look(state, Progress.UNDER_WAY, slot.isBehind() ? "waits for its turn to be replaced" : "");
     }
 
     private static Look started(Checkup checkup, @Nullable Goal goal) {

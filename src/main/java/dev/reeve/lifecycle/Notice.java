@@ -10,6 +10,13 @@ public sealed interface Notice {
 
     record Removed(InstanceId id) implements Notice {}
 
+    record UpdateComplete(ServiceId service) implements Notice {}
+
+    /** {@code reason} also says what happens next. */
+    record UpdateFailed(InstanceId id, String reason) implements Notice {}
+
+    record RolledBack(ServiceId service) implements Notice {}
+
     record BootStarted(String project, String cause) implements Notice {}
 
     /** Layers count from 1, at the services that depend on nothing. */

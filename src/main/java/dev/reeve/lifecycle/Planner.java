@@ -15,10 +15,12 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -42,7 +44,7 @@ public final class Planner {
     public Plan up(String owner, List<ServiceSpec> specs, Predicate<String> stays) {
         goals.replaceAll((_, goal) -> goal.with(owner, goal.spec()));
         specs.forEach(spec -> update(owner, spec));
-        restartFollowers();
+        restartFollowers(goal -> replacing(goal, goal));
         present().stream()
                 .filter(stays.negate())
                 .forEach(name ->
@@ -53,16 +55,21 @@ public final class Planner {
     private void update(String owner, ServiceSpec spec) {
         Goal old = goals.get(spec.name());
         if (old == null || old.desire() == Goal.Desire.REMOVED) {
-            long revision = old == null ? firstRevision(spec.name()) : old.revision() + 1;
-            set(new Goal(project, owner, spec, Goal.Desire.RUNNING, revision, 0), Plan.Action.CREATE, "new");
+            long revision = old == null ? firstRevision(spec.name()) : old.lastRevision() + 1;
+            set(
+                    new Goal(project, owner, spec, Goal.Desire.RUNNING, revision, 0, revision, null),
+                    Plan.Action.CREATE,
+                    "new");
             return;
         }
-        Goal goal = old.with(owner, spec);
+        // The manifest is back at what runs, or brings a new update. Either way, the failed one is no longer news.
+        boolean undone = old.rollout() != null && old.rollout().stage() == Rollout.Stage.UNDONE;
+        Goal goal = (undone ? old.rolling(null) : old).with(owner, spec);
         goals.put(spec.name(), goal);
         List<String> changed = spec.changesSince(old.spec());
         if (!changed.isEmpty()) {
             set(
-                    goal.revised(),
+                    replacing(old, goal),
                     isActive(spec.name()) ? Plan.Action.RESTART : Plan.Action.START,
                     "changed: " + Values.some(changed));
             return;
@@ -80,6 +87,35 @@ public final class Planner {
         }
     }
 
+    private Goal replacing(Goal old, Goal next) {
+        return Rollout.replace(old, next, viewsOf(old.spec().name()));
+    }
+
+    /** Gives services new versions of their secrets. It starts nothing that is stopped or complete, and no dependent follows. */
+    public Plan rebind(UnaryOperator<ServiceSpec> binding) {
+        for (String name : present()) {
+            Goal old = goal(name);
+            Goal next = old.with(old.owner(), binding.apply(old.spec()));
+            List<String> changed = next.spec().changesSince(old.spec());
+            if (changed.isEmpty()) {
+                continue;
+            }
+            if (old.desire() == Goal.Desire.STOPPED) {
+                goals.put(name, next.revised().with(Goal.Desire.STOPPED));
+            } else if (old.rollout() == null
+                    && viewsOf(name).stream().allMatch(view -> view.state() == State.COMPLETED)) {
+                goals.put(name, next);
+            } else {
+                set(replacing(old, next), Plan.Action.RESTART, "changed: " + Values.some(changed));
+            }
+        }
+        // So that the wait hears of a dependency that stands in the way.
+        graph().closure(Set.copyOf(steps.keySet())).stream()
+                .filter(name -> goals.containsKey(name) && !steps.containsKey(name))
+                .forEach(name -> set(goal(name), Plan.Action.KEEP, "unchanged"));
+        return plan();
+    }
+
     /** Past that of any run that was found with no goal and is still stopping. */
     private long firstRevision(String name) {
         return 1
@@ -92,6 +128,8 @@ public final class Planner {
 
     private static List<String> policyChanges(Policy old, Policy now) {
         Map<String, Function<Policy, Object>> keys = Map.of(
+                "update_config",
+                policy -> Optional.ofNullable(policy.update()),
                 "scale (" + old.replicas() + " to " + now.replicas() + ")",
                 Policy::replicas,
                 "depends_on",
@@ -124,7 +162,7 @@ public final class Planner {
 
     public Plan restart(List<String> names) {
         chosen(names).forEach(name -> set(goal(name).revised(), Plan.Action.RESTART, "on request"));
-        restartFollowers();
+        restartFollowers(Goal::revised);
         graph().closure(Set.copyOf(steps.keySet())).stream()
                 .filter(present()::contains)
                 .filter(name -> !steps.containsKey(name))
@@ -204,6 +242,8 @@ public final class Planner {
         Goal goal = goal(name);
         if (goal.desire() == Goal.Desire.STOPPED) {
             set(goal.retried(), Plan.Action.START, "is stopped");
+        } else if (goal.rollout() != null && goal.rollout().paused()) {
+            set(goal.retried(), Plan.Action.RESTART, "its update was paused");
         } else if (viewsOf(name).stream().anyMatch(Planner::needsNewAttempt)) {
             set(goal.retried(), Plan.Action.START, "has failed");
         } else if (goal.spec().servesOthers()
@@ -220,7 +260,7 @@ public final class Planner {
     }
 
     /** Follows {@code depends_on}'s {@code restart: true} upwards. */
-    private void restartFollowers() {
+    private void restartFollowers(UnaryOperator<Goal> restart) {
         for (String name : graph().layers().keySet()) {
             Goal goal = goal(name);
             if (goal.desire() == Goal.Desire.RUNNING && !isRevised(name)) {
@@ -230,7 +270,7 @@ public final class Planner {
                                 && isRevised(dependency.service()))
                         .findFirst()
                         .ifPresent(dependency ->
-                                set(goal.revised(), Plan.Action.RESTART, "follows " + dependency.service()));
+                                set(restart.apply(goal), Plan.Action.RESTART, "follows " + dependency.service()));
             }
         }
     }

@@ -69,10 +69,11 @@ final class Reactions {
     }
 
     private static Instance probed(Instance instance, Report.Probed report, @Nullable Goal goal, Moment now) {
-        if (!(instance.phase() instanceof Phase.Started(Run run, Checkup checkup))
-                || !checkup.awaits(report.probe())
-                || goal == null) {
+        if (!(instance.phase() instanceof Phase.Started(Run run, Checkup checkup)) || !checkup.awaits(report.probe())) {
             return instance;
+        }
+        if (goal == null) {
+            return instance.in(new Phase.Started(run, checkup.unanswered(now))); // it may yet be wanted again
         }
         HealthCheck check = requireNonNull(goal.spec().healthCheck());
         if (report.passed()) {

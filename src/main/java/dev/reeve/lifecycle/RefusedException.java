@@ -5,6 +5,9 @@ public final class RefusedException extends RuntimeException {
     public enum Kind {
         UNKNOWN_PROJECT,
         UNKNOWN_SERVICE,
+        UNKNOWN_SECRET,
+        /** The caller has no right to it. */
+        FORBIDDEN,
         /** What it names is not in a state that allows it. */
         CONFLICT,
         /** The machine does not allow it now. */

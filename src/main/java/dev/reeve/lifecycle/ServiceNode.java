@@ -4,7 +4,10 @@ import dev.reeve.manifest.spec.Dependency;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -19,6 +22,7 @@ final class ServiceNode {
     private final SortedMap<Integer, Slot> slots = new TreeMap<>();
     private final int[] counts = new int[Trait.values().length];
     private final List<ServiceNode> dependents = new ArrayList<>();
+    private final Map<Long, Goal> versions = new HashMap<>();
     private int leavingDependents;
     private boolean leaving;
     private Set<Trait> shared = Set.of();
@@ -46,6 +50,32 @@ final class ServiceNode {
 
     void aim(Goal next) {
         goal = next;
+        versions.clear();
+    }
+
+    /** Its goal for the runs of one revision, which in a rollout need not be the latest. */
+    @Nullable
+    Goal goalAt(long revision) {
+        return goal == null || goal.rollout() == null ? goal : versions.computeIfAbsent(revision, goal::at);
+    }
+
+    boolean isUpdating() {
+        return isWanted()
+                && goal != null
+                && goal.rollout() != null
+                && goal.rollout().isMoving();
+    }
+
+    /** The first of its dependencies that is being updated. */
+    Optional<String> updatingDependency() {
+        return declaredDependencies()
+                .filter(dependency -> traitsOf(dependency).contains(Trait.UPDATING))
+                .map(Dependency::service)
+                .findFirst();
+    }
+
+    boolean dependenciesAllowUpdate() {
+        return unmetDependencies().findAny().isEmpty() && updatingDependency().isEmpty();
     }
 
     Collection<Slot> slots() {
@@ -117,6 +147,9 @@ final class ServiceNode {
         }
         if (!isWanted() || count(Trait.TROUBLED) > 0) {
             now.add(Trait.TROUBLED);
+        }
+        if (isUpdating()) {
+            now.add(Trait.UPDATING);
         }
         if (!now.equals(shared)) {
             shared = now;

@@ -1,5 +1,6 @@
 package dev.reeve.lifecycle;
 
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -43,7 +44,22 @@ final class Slot implements Steering.Surroundings {
 
     @Override
     public @Nullable Goal goal() {
-        return service.isWanted() && isKept() ? service.goal() : null;
+        Goal goal = service.goal();
+        return goal != null && service.isWanted() && isKept() ? service.goalAt(goal.revisionOf(replica())) : null;
+    }
+
+    int replica() {
+        return instance.id().replica();
+    }
+
+    boolean isReady() {
+        return traits.contains(Trait.READY);
+    }
+
+    /** Whether it keeps an earlier revision until its turn in a rollout. */
+    boolean isBehind() {
+        Goal goal = service.goal();
+        return goal != null && goal.revisionOf(replica()) != goal.revision();
     }
 
     @Override
@@ -55,6 +71,7 @@ final class Slot implements Steering.Surroundings {
     public boolean mayStart() {
         return service.unmetDependencies().findAny().isEmpty()
                 && !yieldsToRemoved()
+                && awaitedUpdate().isEmpty()
                 && !service.project().isHeld();
     }
 
@@ -68,6 +85,11 @@ final class Slot implements Steering.Surroundings {
         return instance.history().streak() == 0 && service.project().isRemovingServices();
     }
 
+    /** A new version must not meet the old one of what it depends on. Again, a crashed one has had its turn. */
+    private Optional<String> awaitedUpdate() {
+        return instance.history().streak() == 0 ? service.updatingDependency() : Optional.empty();
+    }
+
     boolean waitsInVain() {
         return service.unmetDependencies().anyMatch(service::cannotBeMet);
     }
@@ -77,6 +99,7 @@ final class Slot implements Steering.Surroundings {
                 .limit(3)
                 .map(service::describeWait)
                 .reduce((some, another) -> some + ", " + another)
+                .or(() -> awaitedUpdate().map(name -> name + " to be updated"))
                 .map(waits -> "waiting for " + waits)
                 .orElse(service.project().isHeld() ? "waiting to be booted" : "waiting for removed services to stop");
     }

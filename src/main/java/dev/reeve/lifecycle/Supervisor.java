@@ -24,6 +24,8 @@ public final class Supervisor {
     private final SortedMap<String, ProjectGraph> projects = new TreeMap<>();
     private final LinkedHashSet<Slot> unsteered = new LinkedHashSet<>();
     private final LinkedHashSet<ServiceNode> emptied = new LinkedHashSet<>();
+    private final LinkedHashSet<ServiceNode> unreviewed = new LinkedHashSet<>();
+    private final Rollouts rollouts = new Rollouts();
     private final NavigableSet<Slot> alarms = new TreeSet<>(Comparator.<Slot, Moment>comparing(slot -> slot.alarm)
             .thenComparing(slot -> slot.instance().id()));
     private Changes changes = Changes.none();
@@ -100,28 +102,54 @@ public final class Supervisor {
     }
 
     public void on(Report report, Moment now) {
-        ProjectGraph project = projects.get(report.id().project());
-        ServiceNode service = project == null ? null : project.find(report.id().name());
-        Slot slot = service == null ? null : service.slot(report.id().replica());
+        Slot slot = find(report.id());
         if (slot != null) {
             slot.set(Reactions.on(report, slot.instance(), goalFor(report, slot), now));
+            review(slot.service(), now); // before a restart can hide a crash
             steer(slot, now);
             settle(now);
         }
     }
 
+    private @Nullable Slot find(InstanceId id) {
+        ProjectGraph project = projects.get(id.project());
+        ServiceNode service = project == null ? null : project.find(id.name());
+        return service == null ? null : service.slot(id.replica());
+    }
+
     private static @Nullable Goal goalFor(Report report, Slot slot) {
-        return report instanceof Report.Launched ? slot.service().goal() : slot.goal();
+        return report instanceof Report.Launched
+                ? slot.service().goalAt(slot.instance().revision())
+                : slot.goal();
+    }
+
+    /** The launch of an instance that is running, and is to stay so. */
+    public Optional<Effect.Launch> running(InstanceId id) {
+        Slot slot = find(id);
+        Goal goal = slot == null ? null : slot.goal();
+        if (slot == null || goal == null || !slot.instance().fits(goal)) {
+            return Optional.empty();
+        }
+        return slot.instance().phase() instanceof Phase.Started(Run run, Checkup checkup) && checkup.ready()
+                ? Optional.of(new Effect.Launch(id, run.number(), run.revision(), goal.spec()))
+                : Optional.empty();
     }
 
     /** When {@link #wake} next has something to do. */
     public Moment nextAlarm() {
+        return nextSlotAlarm().orEarlier(rollouts.nextAlarm());
+    }
+
+    private Moment nextSlotAlarm() {
         return alarms.isEmpty() ? Moment.NEVER : alarms.first().alarm;
     }
 
     public void wake(Moment now) {
-        while (nextAlarm().hasCome(now)) {
+        while (nextSlotAlarm().hasCome(now)) {
             steer(alarms.first(), now);
+        }
+        while (rollouts.nextAlarm().hasCome(now)) {
+            review(rollouts.firstDue(), now);
         }
         settle(now);
     }
@@ -170,19 +198,38 @@ public final class Supervisor {
 
     private void reconsider(ServiceNode service) {
         unsteered.addAll(service.slots());
+        noteForReview(service);
         if (service.slots().isEmpty()) {
             emptied.add(service);
         }
     }
 
     private void settle(Moment now) {
-        while (!unsteered.isEmpty() || !emptied.isEmpty()) {
-            if (unsteered.isEmpty()) {
-                forgetIfDone(emptied.removeFirst());
-            } else {
+        while (!unsteered.isEmpty() || !unreviewed.isEmpty() || !emptied.isEmpty()) {
+            if (!unsteered.isEmpty()) {
                 steer(unsteered.getFirst(), now);
+            } else if (!unreviewed.isEmpty()) {
+                review(unreviewed.removeFirst(), now);
+            } else {
+                forgetIfDone(emptied.removeFirst());
             }
         }
+    }
+
+    private void noteForReview(ServiceNode service) {
+        if (rollouts.concerns(service)) {
+            unreviewed.add(service);
+        }
+    }
+
+    private void review(ServiceNode service, Moment now) {
+        rollouts.review(service, now, changes.notices()::add).ifPresent(goal -> {
+            changes.goals().add(goal);
+            service.aim(goal);
+            service.slots().forEach(Slot::recount);
+            service.spread(this::reconsider);
+            reconsider(service);
+        });
     }
 
     private void steer(Slot slot, Moment now) {
@@ -193,6 +240,7 @@ public final class Supervisor {
             }
         }
         slot.service().spread(this::reconsider);
+        noteForReview(slot.service());
         setAlarm(slot);
         publish(slot);
         if (slot.instance().phase() instanceof Phase.Gone) {

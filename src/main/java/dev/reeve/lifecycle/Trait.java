@@ -12,6 +12,8 @@ enum Trait {
     COMPLETED,
     /** Not about to get ready, so an optional dependent need not wait. */
     TROUBLED,
+    /** Of a whole service: its replicas are being replaced in turn. */
+    UPDATING,
     /** Still has processes, but is to stop or be replaced. */
     LEAVING;
 

@@ -21,6 +21,7 @@ public final class Wait {
     private final Map<InstanceId, InstanceView> first = new HashMap<>();
     private final Set<InstanceId> pending = new HashSet<>();
     private final Set<InstanceId> moving = new HashSet<>();
+    private final Set<InstanceId> rollingBack = new HashSet<>();
     private final Map<InstanceId, Failure> failures = new LinkedHashMap<>();
     private Moment settledAt = new Moment(Long.MIN_VALUE);
     private Moment failedAt = Moment.NEVER;
@@ -40,7 +41,11 @@ public final class Wait {
                 view.progress() == InstanceView.Progress.ARRIVED || view.progress() == InstanceView.Progress.GONE;
         mark(pending, view.id(), !arrived);
         mark(moving, view.id(), !arrived && view.state().isActive());
-        if (view.wanted() != atFirst.wanted()) {
+        mark(rollingBack, view.id(), view.rollingBack());
+        if (!view.updateFailure().isEmpty() && atFirst.updateFailure().isEmpty()) {
+            failures.remove(view.id());
+            fail(new Failure(view.id(), view.updateFailure(), false), now);
+        } else if (view.wanted() != atFirst.wanted()) {
             fail(
                     new Failure(
                             view.id(),
@@ -77,10 +82,13 @@ public final class Wait {
         return pending.isEmpty() ? settledAt : Moment.NEVER;
     }
 
-    /** When to stop waiting, as things stand. After a failure, those that are on their way get a moment to show theirs. */
+    /** When to stop waiting, as things stand. After a failure, those that are on their way get a moment to show theirs, and a rollback its time. */
     public Moment endsAt() {
         if (failures.isEmpty()) {
             return arrivesAt();
+        }
+        if (!rollingBack.isEmpty()) {
+            return Moment.NEVER;
         }
         return moving.isEmpty() ? failedAt : failedAt.plus(SETTLING_TIME);
     }

@@ -7,14 +7,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** Finds the folders of the cgroups that a process is in. */
 final class CgroupMounts {
     static final String UNIFIED = "";
-
-    private static final Pattern ESCAPE = Pattern.compile("\\\\([0-7]{3})");
 
     private final List<String> memberships;
     private final List<String> mounts;
@@ -51,16 +47,11 @@ final class CgroupMounts {
         boolean matches = controller.equals(UNIFIED)
                 ? kind[0].equals("cgroup2")
                 : kind[0].equals("cgroup") && List.of(kind[2].split(",", -1)).contains(controller);
-        if (!matches || !cgroup.startsWith(unescape(place[3]))) {
+        if (!matches || !cgroup.startsWith(Mounts.unescape(place[3]))) {
             return Optional.empty();
         }
-        return Optional.of(unescape(place[4]).resolve(unescape(place[3]).relativize(cgroup)));
-    }
-
-    private static Path unescape(String path) {
-        return Path.of(ESCAPE.matcher(path)
-                .replaceAll(
-                        octal -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(octal.group(1), 8)))));
+        return Optional.of(
+                Mounts.unescape(place[4]).resolve(Mounts.unescape(place[3]).relativize(cgroup)));
     }
 
     /** None on a kernel without cgroups. */

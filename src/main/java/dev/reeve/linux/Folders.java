@@ -24,6 +24,47 @@ public final class Folders {
         }
     }
 
+    /** Fails if anything has the name, so that no other user can have prepared it. */
+    public static void createAnew(Path folder) throws IOException {
+        Files.createDirectory(
+                folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    }
+
+    /** Of a file that no other user can replace meanwhile. */
+    public static void assign(Path file, int uid, int gid, int mode) throws IOException {
+        Files.setAttribute(file, "unix:mode", mode);
+        Files.setAttribute(file, "unix:gid", gid);
+        Files.setAttribute(file, "unix:uid", uid);
+    }
+
+    /** Lets every user reach what they know the name of in a folder, and may open. */
+    public static void letAllPass(Path folder) throws IOException {
+        Files.setAttribute(folder, "unix:mode", ((Integer) Files.getAttribute(folder, "unix:mode") & 07777) | 0011);
+    }
+
+    /** The path with the links resolved in as much of it as exists. */
+    public static Path real(Path path) throws IOException {
+        return Files.exists(path)
+                ? path.toRealPath()
+                : real(requireNonNull(path.getParent())).resolve(path.getFileName());
+    }
+
+    /** Returns once the names in a folder are on disk. */
+    public static void sync(Path folder) throws IOException {
+        call("fsync", folder);
+    }
+
+    /** Returns once all is on disk that was written to a folder's file system, which is quicker than file by file. */
+    public static void syncFileSystem(Path folder) throws IOException {
+        call("syncfs", folder);
+    }
+
+    private static void call(String function, Path folder) throws IOException {
+        try (Descriptor open = Descriptor.open(folder, 0)) {
+            Libc.call(function, open.number());
+        }
+    }
+
     /** What a folder holds, by name; nothing if it is absent. */
     public static List<Path> list(Path folder) throws IOException {
         try (Stream<Path> entries = Files.list(folder)) {

@@ -35,6 +35,15 @@ public final class Self {
         }
     }
 
+    /** As Go and OCI name it. */
+    public static String architecture() {
+        return System.getProperty("os.arch", "").replace("aarch64", "arm64");
+    }
+
+    public static String kernelRelease() {
+        return System.getProperty("os.version", "");
+    }
+
     public static String bootId() throws IOException {
         return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
     }

@@ -18,6 +18,11 @@ public final class Systemd {
         return Self.uid() == 0 || Files.exists(Path.of("/var/lib/systemd/linger", System.getProperty("user.name", "")));
     }
 
+    /** Whether the cgroup is below the systemd of this process's user, who is not root. */
+    public static boolean isOfUserManager(Cgroup cgroup) {
+        return Self.uid() != 0 && cgroup.folder().toString().contains("/user@" + Self.uid() + ".service/");
+    }
+
     /** What to put before a command to run it, under the same PID, in a new scope that it may subdivide. */
     public static List<String> inDelegatedScope(String unit) {
         return List.of(

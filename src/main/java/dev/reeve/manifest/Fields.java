@@ -34,6 +34,10 @@ final class Fields {
         this.problems = problems;
     }
 
+    Node.Mapping mapping() {
+        return mapping;
+    }
+
     /** Empty when the key is absent or has no value. */
     Optional<Field> field(String key) {
         known.add(key);

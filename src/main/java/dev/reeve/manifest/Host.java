@@ -2,6 +2,7 @@ package dev.reeve.manifest;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 
 /** What reading a manifest needs from the machine. */
@@ -13,6 +14,9 @@ public interface Host {
 
     /** At most {@code limit} bytes of a regular file. The exception's message is a reason that the user can read. */
     byte[] read(Path file, int limit) throws IOException;
+
+    /** What the user's catalogue folder holds, by name. */
+    List<Path> catalogFiles();
 
     /** Why a service cannot run as {@code user}; empty if it can. */
     Optional<String> objectionTo(String user);

@@ -31,10 +31,13 @@ public final class Manifest {
     private final Sources sources;
     private final List<Node.Mapping> documents = new ArrayList<>();
     private final String name;
+    private final Catalog catalog;
+    private final Map<String, CatalogUse> uses = new HashMap<>();
 
     public Manifest(Request request, Host host) {
         this.request = request;
         this.host = host;
+        this.catalog = new Catalog(host, problems);
         List<Path> files = Discovery.files(request, host);
         if (files.isEmpty()) {
             problems.error("There is no reeve.yaml or compose.yaml in " + request.directory()
@@ -74,12 +77,14 @@ public final class Manifest {
 
     /** Validates everything, and resolves the targets with what they need; without targets, all that is enabled. */
     public Project project(List<String> targets) {
-        Fields services = services();
+        Fields top = top();
+        Fields services = top.fields("services");
+        SecretsReader secrets = new SecretsReader(top.fields("secrets"), name, sources, host);
         Map<String, Fields> fields = new LinkedHashMap<>();
         Map<String, Field> keys = new HashMap<>();
         for (Node.Entry entry : services.entries()) {
             if (!entry.key().startsWith("x-")) {
-                fields.put(entry.key(), services.valueOf(entry).fields());
+                fields.put(entry.key(), withCatalogEntry(entry.key(), services.valueOf(entry)));
                 keys.put(entry.key(), services.keyOf(entry));
             }
         }
@@ -89,12 +94,13 @@ public final class Manifest {
         }
         ServiceGraph graph = new ServiceGraph(fields, problems);
         Set<String> selected = graph.select(targets, activeProfiles());
-        Map<String, ServiceSpec> specs = read(fields, keys, new ServiceReader(request, sources, host, graph, selected));
+        Map<String, ServiceSpec> specs =
+                read(fields, keys, new ServiceReader(request, sources, host, graph, selected, secrets));
         graph.checkConditions(
                 specs,
                 service ->
                         requireNonNull(fields.get(service)).field("healthcheck").isPresent());
-        if (specs.values().stream().mapToInt(spec -> spec.policy().replicas()).sum() > ServiceReader.MAX_INSTANCES) {
+        if (specs.values().stream().mapToInt(spec -> spec.policy().replicas()).sum() > PolicyReader.MAX_INSTANCES) {
             services.error("The replicas add up to more than the limit of 10,000.");
         }
         if (problems.hasErrors()) {
@@ -103,10 +109,22 @@ public final class Manifest {
         List<ServiceSpec> chosen = specs.values().stream()
                 .filter(spec -> selected.contains(spec.name()))
                 .toList();
-        return new Project(name, first, chosen, specs.keySet(), problems.all());
+        return new Project(name, first, chosen, specs.keySet(), secrets.used(), uses, problems.all());
     }
 
-    private Fields services() {
+    private Fields withCatalogEntry(String service, Field field) {
+        Fields own = field.fields();
+        return own.get("use", catalog::entry)
+                .flatMap(entry -> entry)
+                .map(entry -> {
+                    CatalogEntry.Expansion expansion = entry.expand(own);
+                    uses.put(service, expansion.use());
+                    return new Fields(field.path(), expansion.service(), problems);
+                })
+                .orElse(own);
+    }
+
+    private Fields top() {
         if (documents.isEmpty()) {
             problems.error(first + " is empty. List the services under 'services:'.");
             throw new InvalidManifestException(problems);
@@ -117,13 +135,14 @@ public final class Manifest {
         Node.Mapping merged = new Merge(problems).files(expanded);
         Fields top = new Fields("", merged, problems);
         top.field("name").ifPresent(Field::text);
-        Fields services = top.fields("services");
+        top.field("services");
+        top.field("secrets");
         UnsupportedKeys.checkTop(top);
         // A file that was cut short must not read as "remove everything"; `services: {}` says that on purpose.
         if (top.rejectUnknown() && top.field("services").isEmpty()) {
             problems.error(merged.position(), "There are no services. List them under 'services:'.");
         }
-        return services;
+        return top;
     }
 
     private Map<String, ServiceSpec> read(Map<String, Fields> services, Map<String, Field> keys, ServiceReader reader) {
@@ -136,7 +155,7 @@ public final class Manifest {
                         Values.quote(service.getKey())
                                 + " cannot name a service. Use up to 100 letters, digits, '_', '.' and '-', with neither of the last two first.");
             }
-            ServiceSpec spec = reader.read(service.getKey(), key, service.getValue());
+            ServiceSpec spec = reader.read(service.getKey(), key, service.getValue(), uses.get(service.getKey()));
             specs.put(spec.name(), spec);
             characters += spec.declared().entrySet().stream()
                     .mapToLong(value ->

@@ -24,16 +24,24 @@ final class Merge {
     Node.Mapping files(List<Node.Mapping> files) {
         Node.Mapping merged = new Node.Mapping(Map.of(), files.getFirst().position());
         for (Node.Mapping file : files) {
-            merged = mappings(merged, liftOwnKeys(file).map(this::normalizeTop));
+            merged = mappings(merged, liftOwnKeys(file).map(this::normalizeTop), true);
         }
         return merged;
     }
 
+    /** For laying a user's keys over a catalogue entry's, where a list of theirs is the whole list. */
+    static Node.Mapping replacingLists(Node.Mapping base, Node.Mapping overlay) {
+        return mappings(base, overlay, false);
+    }
+
+    Node.Mapping normalizeService(Node.Mapping keys) {
+        return liftOwnKeys(keys).map(this::longForm);
+    }
+
     private Node normalizeTop(Node.Entry top) {
         if (top.key().equals("services") && top.value() instanceof Node.Mapping services) {
-            return services.map(service -> service.value() instanceof Node.Mapping keys
-                    ? liftOwnKeys(keys).map(this::longForm)
-                    : service.value());
+            return services.map(
+                    service -> service.value() instanceof Node.Mapping keys ? normalizeService(keys) : service.value());
         }
         return top.value();
     }
@@ -42,7 +50,7 @@ final class Merge {
     private Node.Mapping liftOwnKeys(Node.Mapping mapping) {
         Node own = mapping.get(OWN_KEYS);
         if (own instanceof Node.Mapping keys) {
-            return mappings(mapping, keys);
+            return mappings(mapping, keys, true);
         }
         if (own instanceof Node.Scalar || own instanceof Node.Sequence) {
             problems.error(own.position(), "x-reeve must be a mapping of keys to values.");
@@ -93,27 +101,28 @@ final class Merge {
         return new Node.Entry(key, value.position(), value, Node.Overlay.MERGE);
     }
 
-    private static Node.Mapping mappings(Node.Mapping base, Node.Mapping overlay) {
+    private static Node.Mapping mappings(Node.Mapping base, Node.Mapping overlay, boolean listsAppend) {
         Map<String, Node.Entry> merged = new LinkedHashMap<>(base.entries());
         overlay.entries().forEach((key, entry) -> {
             Node under = entry.overlay() == Node.Overlay.MERGE ? base.get(key) : null;
             if (entry.overlay() == Node.Overlay.RESET) {
                 merged.remove(key);
             } else {
-                merged.put(key, entry.with(values(key, under, entry.value())));
+                merged.put(key, entry.with(values(key, under, entry.value(), listsAppend && !key.equals("config"))));
             }
         });
         return new Node.Mapping(merged, base.entries().isEmpty() ? overlay.position() : base.position());
     }
 
-    private static Node values(String key, @Nullable Node base, Node overlay) {
+    private static Node values(String key, @Nullable Node base, Node overlay, boolean listsAppend) {
         if (overlay instanceof Node.Mapping over) {
             Node.Mapping under =
                     base instanceof Node.Mapping mapping ? mapping : new Node.Mapping(Map.of(), over.position());
-            return mappings(key.equals("healthcheck") ? withoutReplacedProbe(under, over) : under, over);
+            return mappings(key.equals("healthcheck") ? withoutReplacedProbe(under, over) : under, over, listsAppend);
         }
         if (base instanceof Node.Sequence under
                 && overlay instanceof Node.Sequence over
+                && listsAppend
                 && !REPLACED_LISTS.contains(key)) {
             return new Node.Sequence(
                     Stream.concat(under.items().stream(), over.items().stream()).toList(), under.position());

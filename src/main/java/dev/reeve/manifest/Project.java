@@ -4,6 +4,7 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.Problem;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -12,6 +13,18 @@ import java.util.Set;
  * @param manifest the first of its files, which owns the name
  * @param services those that were asked for, and all that they need
  * @param defined the name of every service in the files, asked for or not
+ * @param secrets those that {@code services} use
+ * @param uses by service, what it took from the catalogue
  */
 public record Project(
-        String name, Path manifest, List<ServiceSpec> services, Set<String> defined, List<Problem> warnings) {}
+        String name,
+        Path manifest,
+        List<ServiceSpec> services,
+        Set<String> defined,
+        Map<String, SecretSource> secrets,
+        Map<String, CatalogUse> uses,
+        List<Problem> warnings) {
+    public Project with(List<ServiceSpec> changed) {
+        return new Project(name, manifest, changed, defined, secrets, uses, warnings);
+    }
+}

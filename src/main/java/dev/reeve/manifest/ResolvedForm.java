@@ -9,6 +9,7 @@ import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.Probe;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.UpdatePolicy;
 import dev.reeve.manifest.spec.Values;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -22,13 +23,21 @@ import org.jspecify.annotations.Nullable;
 public final class ResolvedForm {
     private final Map<String, Object> values = new LinkedHashMap<>();
 
-    private ResolvedForm() {}
+    ResolvedForm() {}
 
     /** A tree of maps, lists, strings, numbers and booleans. */
     public static Map<String, Object> of(Project project) {
         ResolvedForm services = new ResolvedForm();
-        project.services().forEach(spec -> services.put(spec.name(), service(spec)));
-        return new ResolvedForm().put("name", project.name()).put("services", services).values;
+        for (ServiceSpec spec : project.services()) {
+            ResolvedForm service = service(spec);
+            ResolvedProvisions.addTo(service, spec, project.uses().get(spec.name()));
+            services.put(spec.name(), service);
+        }
+        return new ResolvedForm()
+                .put("name", project.name())
+                .put("services", services)
+                .putUnlessEmpty("secrets", ResolvedProvisions.secrets(project))
+                .values;
     }
 
     private static ResolvedForm service(ServiceSpec spec) {
@@ -73,6 +82,7 @@ public final class ResolvedForm {
                 .putUnlessEmpty("depends_on", dependencies.values)
                 .put("healthcheck", spec.healthCheck() == null ? null : healthCheck(spec.healthCheck()))
                 .put("scale", policy.replicas())
+                .put("deploy", policy.update() == null ? null : deploy(policy.update()))
                 .put("restart", policy.restart().toString())
                 .put(
                         "backoff",
@@ -99,6 +109,17 @@ public final class ResolvedForm {
                                                 .put(
                                                         "max-file",
                                                         process.logging().files())));
+    }
+
+    private static ResolvedForm deploy(UpdatePolicy update) {
+        return new ResolvedForm()
+                .put(
+                        "update_config",
+                        new ResolvedForm()
+                                .put("parallelism", update.parallelism())
+                                .put("monitor", update.monitor())
+                                .put("delay", update.delay())
+                                .put("failure_action", Values.name(update.failureAction())));
     }
 
     private static ResolvedForm healthCheck(HealthCheck check) {
@@ -139,11 +160,19 @@ public final class ResolvedForm {
         return put("ca_file", trust.caFile()).put("insecure", trust.insecure());
     }
 
-    private ResolvedForm putUnlessEmpty(String key, Map<String, ?> map) {
+    Map<String, Object> values() {
+        return values;
+    }
+
+    ResolvedForm putUnlessEmpty(String key, List<?> list) {
+        return list.isEmpty() ? this : put(key, list);
+    }
+
+    ResolvedForm putUnlessEmpty(String key, Map<String, ? extends @Nullable Object> map) {
         return map.isEmpty() ? this : put(key, map);
     }
 
-    private ResolvedForm put(String key, @Nullable Object value) {
+    ResolvedForm put(String key, @Nullable Object value) {
         switch (value) {
             case null -> {}
             case ResolvedForm nested -> values.put(key, nested.values);

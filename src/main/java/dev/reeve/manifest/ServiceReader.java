@@ -1,37 +1,41 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.Backoff;
-import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.ConfigFile;
+import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Policy;
 import dev.reeve.manifest.spec.Port;
-import dev.reeve.manifest.spec.RestartPolicy;
+import dev.reeve.manifest.spec.ProcessSpec;
+import dev.reeve.manifest.spec.Provisions;
+import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Node;
 import java.net.InetAddress;
-import java.time.Duration;
-import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads one service into a spec. After a mistake the spec is only good for finding further mistakes. */
 final class ServiceReader {
-    static final int MAX_INSTANCES = 10_000;
-
-    private static final Duration DEFAULT_START_TIMEOUT = Duration.ofSeconds(60);
-    private static final int MAX_MULTIPLIER = 100;
 
     private final Request request;
     private final Sources sources;
     private final Host host;
     private final ServiceGraph graph;
     private final Set<String> selected;
+    private final SecretsReader secrets;
 
-    ServiceReader(Request request, Sources sources, Host host, ServiceGraph graph, Set<String> selected) {
+    ServiceReader(
+            Request request,
+            Sources sources,
+            Host host,
+            ServiceGraph graph,
+            Set<String> selected,
+            SecretsReader secrets) {
+        this.secrets = secrets;
         this.request = request;
         this.sources = sources;
         this.host = host;
@@ -39,31 +43,71 @@ final class ServiceReader {
         this.selected = selected;
     }
 
-    ServiceSpec read(String name, Field key, Fields service) {
+    ServiceSpec read(String name, Field key, Fields service, @Nullable CatalogUse use) {
         Declaration declaration = new Declaration();
         Fields deploy = service.fields("deploy");
         Optional<String> bindIp = declaration.note("bind_ip", service.get("bind_ip", ServiceReader::ownAddress));
+        ProcessSpec process = new ProcessReader(service, declaration, sources, host, selected.contains(name))
+                .read(request.environment());
         ServiceSpec spec = new ServiceSpec(
                 name,
-                new ProcessReader(service, declaration, sources, host, selected.contains(name))
-                        .read(request.environment()),
+                process,
                 LimitsReader.read(service, deploy.fields("resources"), declaration),
+                service.field("sandbox")
+                        .flatMap(field -> SandboxReader.read(field, declaration, sources))
+                        .orElse(null),
+                provisions(service, process, use, declaration, selected.contains(name)),
                 bindIp.orElse(null),
                 ports(service, declaration),
                 new HealthCheckReader(service.fields("healthcheck"), declaration, sources, bindIp)
                         .read()
                         .orElse(null),
-                policy(name, service, deploy),
+                PolicyReader.read(service, deploy, graph.dependencies(name, selected), graph.isJob(name)),
                 declaration.values());
+        if (!spec.ports().equals(spec.hostPorts())) {
+            service.field("ports")
+                    .ifPresent(
+                            field -> field.warn("With private_network, nothing outside the service can reach these."));
+        }
+        if (spec.bindIp() != null
+                && spec.has(SandboxSpec.Part.PRIVATE_NETWORK)
+                && !InetAddress.ofLiteral(spec.bindIp()).isLoopbackAddress()) {
+            service.refuse("bind_ip", "With private_network, the service has only loopback addresses.");
+        }
         UnsupportedKeys.checkDeploy(deploy);
         deploy.rejectUnknown();
         UnsupportedKeys.checkService(service);
         if (service.rejectUnknown()
-                && Stream.of("command", "image", "build")
+                && Stream.of("command", "image", "build", "use")
                         .allMatch(needed -> service.field(needed).isEmpty())) {
             key.error(Values.quote(name) + " has no command.");
         }
+        if (use != null && service.field("command").isEmpty()) {
+            key.error("Neither " + Values.quote(name) + " nor its catalogue entry has a command.");
+        }
         return spec;
+    }
+
+    private Provisions provisions(
+            Fields service,
+            ProcessSpec process,
+            @Nullable CatalogUse use,
+            Declaration declaration,
+            boolean isSelected) {
+        service.field("config");
+        if (service.field("use").isEmpty()) {
+            service.refuse("config", "This fills in a catalogue entry, so it goes with 'use'.");
+        }
+        ConfigFile config = use == null ? null : use.file();
+        if (config != null) {
+            declaration.put("config", List.of(config.name(), config.text()));
+        }
+        Optional<Install> install = service.field("install")
+                .filter(field -> !(field.node() instanceof Node.Scalar word
+                        && Values.fold(word.text()).matches("false|no|off")))
+                .map(field ->
+                        new InstallReader(field.fields(), sources, host, isSelected).read(process.command(), secrets));
+        return new Provisions(install.orElse(null), config, secrets.uses(service, declaration, isSelected));
     }
 
     private static String ownAddress(String text) {
@@ -73,44 +117,6 @@ final class ServiceReader {
                     Values.quote(text) + " stands for every address. Name one, or leave bind_ip out.");
         }
         return address;
-    }
-
-    private Policy policy(String name, Fields service, Fields deploy) {
-        boolean job = graph.isJob(name);
-        return new Policy(
-                replicas(service, deploy),
-                graph.dependencies(name, selected),
-                service.get("restart", RestartPolicy::parse)
-                        .orElse(job ? RestartPolicy.JOB_DEFAULT : RestartPolicy.SERVICE_DEFAULT),
-                backoff(service.fields("backoff")),
-                service.get("start_timeout", Durations::parsePositive).orElse(DEFAULT_START_TIMEOUT),
-                service.get("autostart", Values::bool).orElse(true),
-                job);
-    }
-
-    private static int replicas(Fields service, Fields deploy) {
-        Optional<Integer> scale = service.get("scale", text -> Values.integer(text, 0, MAX_INSTANCES));
-        Optional<Integer> replicas = deploy.get("replicas", text -> Values.integer(text, 0, MAX_INSTANCES));
-        if (scale.isPresent() && replicas.isPresent() && !scale.equals(replicas)) {
-            service.refuse("scale", "This differs from deploy.replicas. Keep one of the two.");
-        }
-        return scale.or(() -> replicas).orElse(1);
-    }
-
-    private static Backoff backoff(Fields fields) {
-        Optional<Duration> initial = fields.get("initial", Durations::parse);
-        Optional<Duration> max = fields.get("max", Durations::parse);
-        if (initial.isPresent() && max.isPresent() && initial.get().compareTo(max.get()) > 0) {
-            fields.refuse("max", "This is shorter than the initial wait.");
-        }
-        Backoff backoff = new Backoff(
-                initial.orElse(Collections.min(List.of(Backoff.DEFAULT.initial(), max.orElse(Backoff.DEFAULT.max())))),
-                max.orElse(Collections.max(List.of(Backoff.DEFAULT.max(), initial.orElse(Duration.ZERO)))),
-                fields.get("multiplier", text -> Values.decimal(text, 1, MAX_MULTIPLIER))
-                        .orElse(Backoff.DEFAULT.multiplier()),
-                fields.get("reset_after", Durations::parse).orElse(Backoff.DEFAULT.resetAfter()));
-        fields.rejectUnknown();
-        return backoff;
     }
 
     private static List<Port> ports(Fields service, Declaration declaration) {

@@ -1,20 +1,48 @@
 package dev.reeve.manifest;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.Endpoint;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourceFile;
 import dev.reeve.manifest.text.YamlReader;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The agent's own settings, from {@code agent.yaml}.
  *
- * @param memoryReserve kept for the host, and never given to services' limits
- * @param memoryOverhead counted on top of each instance's limit
+ * @param installBase the one folder for installed programs; null for the usual
+ * @param proxy the HTTP proxy for downloads
+ * @param keyFile of the key for secrets; null for the usual
+ * @param metrics where to serve them on the network; null for nowhere
  */
-public record Settings(ByteSize memoryReserve, ByteSize memoryOverhead) {
-    private static final Settings DEFAULT = new Settings(ByteSize.parse("256m"), ByteSize.parse("1m"));
+public record Settings(
+        Memory memory,
+        @Nullable Path installBase,
+        @Nullable Endpoint proxy,
+        @Nullable Path keyFile,
+        int maxSessions,
+        Duration maxSessionTime,
+        @Nullable Endpoint metrics) {
+    private static final int MAX_SESSIONS = 1000;
+    public static final Settings DEFAULT = new Settings(
+            new Memory(ByteSize.parse("256m"), ByteSize.parse("1m")), null, null, null, 32, Duration.ofHours(12), null);
+
+    /**
+     * How much memory can be allocated.
+     *
+     * @param reserve kept for the host, and never given to services' limits
+     * @param overhead counted on top of each instance's limit
+     */
+    public record Memory(ByteSize reserve, ByteSize overhead) {}
 
     /** The defaults if there is no such file. Throws {@link InvalidManifestException}. */
     public static Settings read(Path file, Host host) throws IOException {
@@ -35,12 +63,41 @@ public record Settings(ByteSize memoryReserve, ByteSize memoryOverhead) {
 
     private static Settings of(Fields top) {
         Fields memory = top.fields("memory");
+        Fields install = top.fields("install");
+        Fields secrets = top.fields("secrets");
+        Fields exec = top.fields("exec");
+        Fields metrics = top.fields("metrics");
         Settings settings = new Settings(
-                memory.get("reserve", text -> ByteSize.parse(text, "0", "1024t"))
-                        .orElse(DEFAULT.memoryReserve),
-                memory.get("overhead", text -> ByteSize.parse(text, "0", "1g")).orElse(DEFAULT.memoryOverhead));
-        memory.rejectUnknown();
-        top.rejectUnknown();
+                new Memory(
+                        memory.get("reserve", text -> ByteSize.parse(text, "0", "1024t"))
+                                .orElse(DEFAULT.memory.reserve()),
+                        memory.get("overhead", text -> ByteSize.parse(text, "0", "1g"))
+                                .orElse(DEFAULT.memory.overhead())),
+                install.get("base", Settings::path).orElse(null),
+                install.get("proxy", text -> endpoint(text.strip().replaceAll("^http://|/$", "")))
+                        .orElse(null),
+                secrets.get("key_file", Settings::path).orElse(null),
+                exec.get("max_sessions", text -> Values.integer(text, 0, MAX_SESSIONS))
+                        .orElse(DEFAULT.maxSessions),
+                exec.get("max_duration", Durations::parsePositive).orElse(DEFAULT.maxSessionTime),
+                metrics.get("listen", Settings::endpoint).orElse(null));
+        List.of(memory, install, secrets, exec, metrics, top).forEach(Fields::rejectUnknown);
         return settings;
+    }
+
+    private static Path path(String text) {
+        if (!text.startsWith("/") || Path.of(text).normalize().getParent() == null) {
+            throw new InvalidValueException(Values.quote(text) + " is not an absolute path below /.");
+        }
+        return Path.of(text).normalize();
+    }
+
+    /** A port alone is on the loopback address. */
+    private static Endpoint endpoint(String text) {
+        Endpoint endpoint = Endpoint.parse(text);
+        if (endpoint.login() != null) {
+            throw new InvalidValueException("This takes no user or password.");
+        }
+        return new Endpoint(requireNonNullElse(endpoint.host(), "127.0.0.1"), endpoint.port(), null);
     }
 }

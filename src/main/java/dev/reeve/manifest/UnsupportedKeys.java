@@ -20,11 +20,11 @@ final class UnsupportedKeys {
                     + "domainname external_links extra_hosts gpus group_add hostname ipc isolation links "
                     + "mac_address network_mode networks pid platform privileged read_only security_opt shm_size "
                     + "storage_opt sysctls tmpfs use_api_socket userns_mode uts volumes volumes_from",
-            "A process shares the host's files, network and kernel, so Reeve cannot honour this key.",
+            "Reeve cannot honour this key for a process. To fence one off from its host, use 'sandbox'.",
             "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime cpuset "
                     + "mem_reservation mem_swappiness memswap_limit oom_kill_disable oom_score_adj",
             "This version of Reeve cannot enforce this limit, and does not run a service without it.",
-            "config configs extends gateway install models placement post_start pre_stop provider sandbox secrets use",
+            "configs extends gateway models placement post_start pre_stop provider",
             "This version of Reeve does not support this key, and the service would behave differently without it."));
 
     private static final Map<String, String> IGNORED = table(Map.of(
@@ -48,8 +48,8 @@ final class UnsupportedKeys {
     }
 
     static void checkDeploy(Fields deploy) {
-        for (String key : List.of("mode", "placement", "rollback_config", "update_config")) {
-            deploy.refuse(key, "This version of Reeve honours only deploy.replicas and deploy.resources.");
+        for (String key : List.of("mode", "placement", "rollback_config")) {
+            deploy.refuse(key, "This version of Reeve honours only replicas, resources and update_config here.");
         }
         deploy.refuse("restart_policy", "Use the service's own restart and backoff keys.");
         deploy.ignore("labels", "it has no meaning for a process.");
@@ -58,7 +58,7 @@ final class UnsupportedKeys {
 
     static void checkTop(Fields top) {
         top.ignore("version", "it is obsolete in Compose too.");
-        for (String key : List.of("configs", "models", "networks", "secrets", "volumes")) {
+        for (String key : List.of("configs", "models", "networks", "volumes")) {
             top.ignore(key, "no service can use them in this version of Reeve.");
         }
         top.refuse("include", "This version of Reeve does not support this key. Pass several files with -f.");

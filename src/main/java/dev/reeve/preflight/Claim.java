@@ -10,7 +10,7 @@ import java.util.List;
 public record Claim(InstanceId id, List<Port> ports, long memoryBytes) {
     public static Claim of(InstanceId id, ServiceSpec spec) {
         ByteSize memory = spec.limits().memory();
-        return new Claim(id, spec.ports(), memory == null ? 0 : memory.bytes());
+        return new Claim(id, spec.hostPorts(), memory == null ? 0 : memory.bytes());
     }
 
     public boolean asksNothing() {

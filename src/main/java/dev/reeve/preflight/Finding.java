@@ -13,7 +13,9 @@ public record Finding(String service, Check check, Weight weight, String message
         ADDRESS,
         PORTS,
         FILES,
-        CAPACITY
+        NAMESPACES,
+        CAPACITY,
+        SECRETS
     }
 
     public enum Weight {

@@ -1,52 +1,74 @@
 package dev.reeve.preflight;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.linux.Errno;
-import dev.reeve.linux.Listener;
+import dev.reeve.linux.Self;
 import dev.reeve.manifest.Project;
-import dev.reeve.manifest.spec.Port;
-import dev.reeve.manifest.spec.ProcessSpec;
+import dev.reeve.manifest.spec.SandboxSpec;
+import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Values;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.NetworkInterface;
-import java.nio.file.Files;
-import java.nio.file.InvalidPathException;
-import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermission;
+import dev.reeve.runtime.process.Facilities;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
-/** The checks that look at the machine as it is now. They change nothing, and bind no port. */
-public final class HostChecks {
-    private final ServiceSpec spec;
-    private final List<Finding> findings = new ArrayList<>();
-
-    private HostChecks(ServiceSpec spec) {
-        this.spec = spec;
+/** The checks that look at the machine as it is now. They change nothing. */
+public record HostChecks(Facilities facilities) {
+    /** {@code portsMustBeFree} is false when their holder is known: a running replica of the service, or another service. */
+    public List<Finding> run(ServiceSpec spec, boolean portsMustBeFree) {
+        List<Finding> found = new ArrayList<>();
+        Findings address = new Findings(spec.name(), Finding.Check.ADDRESS, found);
+        address.attempt(new NetworkChecks(spec, address)::addresses);
+        if (portsMustBeFree) {
+            Findings ports = new Findings(spec.name(), Finding.Check.PORTS, found);
+            ports.attempt(new NetworkChecks(spec, ports)::ports);
+        }
+        found.addAll(runWithoutNetwork(spec));
+        return found;
     }
 
-    /** {@code portsMustBeFree} is false when their holder is known: a running replica of the service, or another service. */
-    public static List<Finding> run(ServiceSpec spec, boolean portsMustBeFree) {
-        HostChecks checks = new HostChecks(spec);
-        checks.attempt(Finding.Check.ADDRESS, checks::addresses);
-        if (portsMustBeFree && !spec.ports().isEmpty()) {
-            checks.attempt(Finding.Check.PORTS, checks::ports);
+    /** For a one-off copy, which need not bind what its service does. */
+    public List<Finding> runWithoutNetwork(ServiceSpec spec) {
+        List<Finding> found = new ArrayList<>();
+        Findings files = new Findings(spec.name(), Finding.Check.FILES, found);
+        files.attempt(new FileChecks(spec, facilities, files)::run);
+        SandboxSpec sandbox = spec.sandbox();
+        if (sandbox != null) {
+            Findings namespaces = new Findings(spec.name(), Finding.Check.NAMESPACES, found);
+            namespaces.attempt(() -> facilities.objectionTo(sandbox).ifPresent(namespaces::error));
+            if (Self.uid() != 0
+                    && !sandbox.keptCapabilities().isEmpty()
+                    && !spec.has(SandboxSpec.Part.PRIVATE_NETWORK)) {
+                namespaces.warning(
+                        "its keep_capabilities give it no rights on the host, because the agent is not root");
+            }
         }
-        checks.attempt(Finding.Check.FILES, checks::files);
-        return checks.findings;
+        if (!spec.provisions().secrets().isEmpty()) {
+            secrets(spec.provisions().secrets(), new Findings(spec.name(), Finding.Check.SECRETS, found));
+        }
+        return found;
+    }
+
+    private void secrets(List<SecretUse> uses, Findings findings) {
+        if (facilities.memoryFolder().isEmpty()) {
+            findings.errorThatMayPass(
+                    "there is no tmpfs for its secrets, which are never written to a disk; mount one at /dev/shm or "
+                            + facilities.home().run());
+        }
+        for (SecretUse use : uses) {
+            if (Self.uid() != 0
+                    && (requireNonNullElse(use.uid(), Self.uid()) != Self.uid()
+                            || requireNonNullElse(use.gid(), Self.gid()) != Self.gid())) {
+                findings.error("only an agent that runs as root can give the secret " + use.name()
+                        + " to another user or group; remove its uid and gid");
+            }
+        }
     }
 
     /** All that starting these services would meet, one after another. {@code trial} is changed; {@code running} are those that run already. */
-    public static List<Finding> rehearse(Project project, Reservations trial, Set<String> running) {
+    public List<Finding> rehearse(Project project, Reservations trial, Set<String> running) {
         Set<Finding> findings = new LinkedHashSet<>();
         for (ServiceSpec spec : project.services()) {
             List<Finding> refused = List.of();
@@ -60,113 +82,5 @@ public final class HostChecks {
                             && refused.stream().noneMatch(finding -> finding.check() == Finding.Check.PORTS)));
         }
         return List.copyOf(findings);
-    }
-
-    private interface Step {
-        void run() throws IOException;
-    }
-
-    private void attempt(Finding.Check check, Step step) {
-        try {
-            step.run();
-        } catch (IOException failure) {
-            add(
-                    check,
-                    Finding.Weight.ERROR_THAT_MAY_PASS,
-                    "cannot check its " + Values.name(check) + ": " + Errno.explain(failure));
-        } catch (InvalidPathException | UncheckedIOException failure) {
-            add(check, Finding.Weight.ERROR, "cannot check its " + Values.name(check) + ": " + failure.getMessage());
-        }
-    }
-
-    private void addresses() throws IOException {
-        String own = spec.bindIp();
-        for (Port port : spec.ports()) {
-            if (own != null && (port.hostIp() == null || !port.address().equals(InetAddress.ofLiteral(own)))) {
-                add(
-                        Finding.Check.ADDRESS,
-                        Finding.Weight.ERROR,
-                        "port " + port.describe() + " is not bound to its bind_ip; write it as "
-                                + new Port(own, port.onHost(), port.target(), port.protocol()));
-            }
-        }
-        for (String text : own != null
-                ? List.of(own)
-                : spec.ports().stream()
-                        .map(Port::hostIp)
-                        .filter(Objects::nonNull)
-                        .distinct()
-                        .toList()) {
-            InetAddress address = InetAddress.ofLiteral(text);
-            if (!address.isAnyLocalAddress()
-                    && !address.isLoopbackAddress()
-                    && NetworkInterface.getByInetAddress(address) == null) {
-                add(
-                        Finding.Check.ADDRESS,
-                        Finding.Weight.ERROR_THAT_MAY_PASS,
-                        "this machine has no address " + text
-                                + "; add it to an interface, or use one that `ip address` shows");
-            }
-        }
-    }
-
-    private void ports() throws IOException {
-        List<Listener> listeners = Listener.all();
-        for (Port port : spec.ports()) {
-            listeners.stream()
-                    .filter(listener -> port.overlaps(listener.port()))
-                    .findFirst()
-                    .ifPresent(listener -> add(
-                            Finding.Check.PORTS,
-                            Finding.Weight.ERROR_THAT_MAY_PASS,
-                            "port " + listener.port().describe() + " is in use by " + listener.holder()
-                                    + "; stop that, or use another port"));
-        }
-    }
-
-    private void files() throws IOException {
-        ProcessSpec process = spec.process();
-        Path folder = Path.of(process.workingDir());
-        if (!Files.isDirectory(folder)) {
-            add(
-                    Finding.Check.FILES,
-                    Finding.Weight.ERROR_THAT_MAY_PASS,
-                    "its working_dir " + folder + " is not a folder; make it, or name another");
-        } else if (process.command().program().isPresent()) {
-            program(process.command().program().get(), folder, process.searchPath());
-        }
-    }
-
-    private void program(String name, Path folder, String searchPath) throws IOException {
-        Stream<Path> places = name.contains("/")
-                ? Stream.of(folder)
-                : Arrays.stream(searchPath.split(":", -1)).map(folder::resolve);
-        List<Path> found = places.map(place -> place.resolve(name))
-                .filter(Files::isRegularFile)
-                .toList();
-        Optional<Path> runnable = found.stream().filter(Files::isExecutable).findFirst();
-        if (found.isEmpty()) {
-            String where = name.contains("/")
-                    ? "there is no file " + folder.resolve(name).normalize()
-                    : Values.quote(name) + " is not in the service's PATH";
-            add(
-                    Finding.Check.FILES,
-                    Finding.Weight.ERROR_THAT_MAY_PASS,
-                    where + "; install it, or correct the command");
-        } else if (runnable.isEmpty()) {
-            add(
-                    Finding.Check.FILES,
-                    Finding.Weight.ERROR,
-                    found.getFirst().normalize() + " is not executable; run chmod +x on it");
-        } else if (Files.getPosixFilePermissions(runnable.get()).contains(PosixFilePermission.OTHERS_WRITE)) {
-            add(
-                    Finding.Check.FILES,
-                    Finding.Weight.WARNING,
-                    "any user can change " + runnable.get().normalize() + "; run chmod o-w on it");
-        }
-    }
-
-    private void add(Finding.Check check, Finding.Weight weight, String message) {
-        findings.add(new Finding(spec.name(), check, weight, message));
     }
 }

@@ -24,9 +24,9 @@ public final class Reservations {
 
     private final SortedMap<InstanceId, Claim> claims = new TreeMap<>();
     private final long totalBytes;
-    private final Settings settings;
+    private final Settings.Memory settings;
 
-    public Reservations(Collection<Claim> held, long totalBytes, Settings settings) {
+    public Reservations(Collection<Claim> held, long totalBytes, Settings.Memory settings) {
         held.forEach(claim -> claims.put(claim.id(), claim));
         this.totalBytes = totalBytes;
         this.settings = settings;
@@ -87,12 +87,12 @@ public final class Reservations {
         if (claim.memoryBytes() == 0) {
             return Optional.empty();
         }
-        long allocatable = Math.max(0, totalBytes - settings.memoryReserve().bytes());
+        long allocatable = Math.max(0, totalBytes - settings.reserve().bytes());
         long free = allocatable - claims.values().stream().mapToLong(this::cost).sum();
         if (cost(claim) <= free) {
             return Optional.empty();
         }
-        long room = (free - settings.memoryOverhead().bytes()) >> 20 << 20;
+        long room = (free - settings.overhead().bytes()) >> 20 << 20;
         List<String> remedies = new ArrayList<>(room > 0 ? List.of("lower it to " + new ByteSize(room)) : List.of());
         makingRoom(claim, cost(claim) - free).ifPresent(remedies::add);
         remedies.add("lower memory.reserve in agent.yaml");
@@ -129,7 +129,7 @@ public final class Reservations {
     private long cost(Claim claim) {
         return claim.memoryBytes() == 0
                 ? 0
-                : claim.memoryBytes() + settings.memoryOverhead().bytes();
+                : claim.memoryBytes() + settings.overhead().bytes();
     }
 
     private static String name(InstanceId id) {

@@ -1,4 +1,4 @@
-/** Finds out, before each start, whether this machine can run a service: its address, ports, files and memory. */
+/** Finds out, before each start, whether this machine can run a service: its address, ports, files, sandbox and memory. */
 @NullMarked
 package dev.reeve.preflight;
 

@@ -183,6 +183,13 @@ class AgentDaemonTest extends EndToEnd {
 
         assertThat(box.service("patient").get("restarts").asInt()).isZero();
         assertThat(box.state("slow")).isEqualTo("starting");
+        // The library removes these only in a process that never ran exec.
+        box.start(
+                        "rm",
+                        "-f",
+                        "/dev/shm/faketime_shm_" + agent.id().pid(),
+                        "/dev/shm/sem.faketime_sem_" + agent.id().pid())
+                .exits(0);
         assertThat(box.reeve("events --json").jsonLines())
                 .map(event -> event.get("time").asString().substring(0, 10))
                 .contains(LocalDate.now(ZoneOffset.UTC).plusDays(2).toString());

@@ -35,7 +35,7 @@ final class InLab {
     static final class UnderSystemd {
         private UnderSystemd() {}
 
-        static void limitsHoldForAPlainUser() throws IOException {
+        static void limitsAndSandboxesHoldForAPlainUser() throws IOException {
             try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
                 // What a login would do, and PAM cannot for a user with no shell.
                 String runtime = "/run/user/" + Who.NOBODY;
@@ -48,8 +48,8 @@ final class InLab {
                         """.formatted(Who.NOBODY, runtime)))
                         .exits(0);
                 box.environment.remove("REEVE_SYSTEMD");
-
                 LimitsScenario.play(box);
+                FenceScenario.play(box);
             }
         }
 

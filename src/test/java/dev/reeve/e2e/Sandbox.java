@@ -3,6 +3,7 @@ package dev.reeve.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.reeve.api.Json;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.ProcessEntry;
 import dev.reeve.linux.ProcessId;
@@ -71,7 +72,11 @@ public final class Sandbox implements AutoCloseable {
     }
 
     public void manifest(String services) {
-        write("reeve.yaml", "services:\n" + services.indent(2));
+        manifest(services, "");
+    }
+
+    void manifest(String services, String topLevel) {
+        write("reeve.yaml", "services:\n" + services.indent(2) + topLevel);
     }
 
     void write(String name, String text) {
@@ -111,6 +116,31 @@ public final class Sandbox implements AutoCloseable {
     /** Runs a script, which must succeed, with the launcher as {@code $0}. */
     Job shell(String script) {
         return start("bash", "-c", script, launcher.toString()).exits(0);
+    }
+
+    /** Runs a script in a service, which must succeed, and returns its output. */
+    String inside(String service, String script) {
+        return start(launcher.toString(), "exec", service, "--", "sh", "-ec", script)
+                .exits(0)
+                .out();
+    }
+
+    /** Writes {@code agent.yaml}, before the agent's first start. */
+    void settings(String text) {
+        start("sh", "-ec", "mkdir -p \"$REEVE_HOME/etc\"; printf %s \"$0\" >\"$REEVE_HOME/etc/agent.yaml\"", text)
+                .exits(0);
+    }
+
+    List<JsonNode> audit() {
+        return Texts.read(home.resolve("log/audit.log"))
+                .lines()
+                .map(line -> Json.read(line, JsonNode.class))
+                .toList();
+    }
+
+    Job up(String services, String topLevel) {
+        manifest(services, topLevel);
+        return reeve("up");
     }
 
     Job up(String services) {

@@ -68,6 +68,7 @@ class SimulationTest {
 
             world.up(manifest(SERVICES));
             settle();
+            assertThat(world.goals.values()).as("no update is left half done").allMatch(goal -> goal.rollout() == null);
             assertThat(world.views()).allMatch(view -> view.state() == (isJob(view) ? State.COMPLETED : State.RUNNING));
             assertThat(world.machine.live())
                     .map(run -> run.launch.id())
@@ -99,7 +100,7 @@ class SimulationTest {
 
         private void settle() {
             world.heal(8, Duration.ofSeconds(1));
-            world.heal(60, Duration.ofMillis(200));
+            world.heal(150, Duration.ofMillis(200));
         }
 
         private boolean isJob(InstanceView view) {
@@ -221,7 +222,14 @@ class SimulationTest {
             String health = i % 2 == 0 && !jobs[i]
                     ? ", healthcheck: {tcp: 1, interval: 500ms, retries: 2, restart: %b}".formatted(i != 4)
                     : "";
-            return "  s%d: {command: v%d, scale: %d, restart: '%s', autostart: %b, start_timeout: 5s, backoff: {initial: %dms, max: 2s}, depends_on: {%s}%s}\n"
+            String update = random.nextBoolean()
+                    ? ""
+                    : ", deploy: {update_config: {parallelism: %d, failure_action: %s}}"
+                            .formatted(
+                                    random.nextInt(3),
+                                    pick(List.of("rollback", "rollback", "pause", "continue"))
+                                            .orElseThrow());
+            return "  s%d: {command: v%d, scale: %d, restart: '%s', autostart: %b, start_timeout: 5s, backoff: {initial: %dms, max: 2s}, depends_on: {%s}%s%s}\n"
                     .formatted(
                             i,
                             random.nextInt(2),
@@ -233,7 +241,8 @@ class SimulationTest {
                             random.nextInt(4) > 0,
                             500 * random.nextInt(2),
                             String.join(", ", dependencies),
-                            health);
+                            health,
+                            update);
         }
 
         private <T> Optional<T> pick(List<T> choices) {

@@ -110,6 +110,7 @@ final class World {
             changes.notices().stream()
                     .filter(Notice.Removed.class::isInstance)
                     .forEach(removed -> memories.remove(((Notice.Removed) removed).id()));
+            changes.goals().forEach(goal -> goals.put(goal.id(), goal));
             changes.forgotten().forEach(goals::remove);
             notices.addAll(changes.notices());
             changes.views().forEach(watcher);
@@ -157,7 +158,8 @@ final class World {
         Goal goal = goals.get(new ServiceId(PROJECT, dependency.service()));
         for (int replica = 1; replica <= goal.spec().policy().replicas(); replica++) {
             FakeMachine.FakeRun run = machine.runs.get(goal.id().replica(replica));
-            boolean current = run != null && run.ofThisBoot && run.launched && run.launch.revision() == goal.revision();
+            boolean current =
+                    run != null && run.ofThisBoot && run.launched && run.launch.revision() == goal.revisionOf(replica);
             boolean up = current && !run.endTold && !run.stopAsked;
             boolean completed = current && run.succeeded();
             boolean met = switch (dependency.condition()) {

@@ -36,7 +36,7 @@ public final class FakeHost implements Host {
         return file(name, text.getBytes(UTF_8));
     }
 
-    FakeHost file(String name, byte[] bytes) {
+    public FakeHost file(String name, byte[] bytes) {
         files.put(Path.of("/shop").resolve(name), bytes);
         return this;
     }
@@ -103,6 +103,14 @@ public final class FakeHost implements Host {
             throw new IOException("no such file or folder");
         }
         return Arrays.copyOf(files.get(file), Math.min(limit, files.get(file).length));
+    }
+
+    @Override
+    public List<Path> catalogFiles() {
+        return files.keySet().stream()
+                .filter(file -> file.startsWith("/shop/catalog"))
+                .sorted()
+                .toList();
     }
 
     @Override

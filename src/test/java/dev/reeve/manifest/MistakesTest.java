@@ -48,7 +48,7 @@ class MistakesTest {
             runtime: microvm                        | runs processes only
             volumes: [a:/b]                         | cannot honour
             cpuset: 0                               | cannot enforce
-            deploy: {mode: global}                  | only deploy.replicas
+            deploy: {mode: global}                  | only replicas
             mem_limit: 512                          | from 1m to
             cpus: 0.001                             | least quota
             cpus: 1, deploy: {resources: {limits: {cpus: 2}}} | differs from deploy.resources.limits.cpus

@@ -38,7 +38,8 @@ class ServiceKeysTest {
                         new Backoff(Duration.ofSeconds(1), Duration.ofSeconds(30), 2, Duration.ofSeconds(30)),
                         Duration.ofSeconds(60),
                         true,
-                        false));
+                        false,
+                        null));
         assertThat(web.process().workingDir()).isEqualTo("/shop");
         assertThat(web.process().stopSignal()).isEqualTo(new Signal(15));
         assertThat(web.process().stopGracePeriod()).hasSeconds(10);

@@ -12,8 +12,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class ReservationsTest {
-    private final Reservations reservations =
-            new Reservations(List.of(), 1100L << 20, new Settings(ByteSize.parse("100m"), ByteSize.parse("10m")));
+    private final Reservations reservations = new Reservations(
+            List.of(), 1100L << 20, new Settings.Memory(ByteSize.parse("100m"), ByteSize.parse("10m")));
 
     private List<Finding> port(String service, int replica, String port) {
         return reservations.request(new Claim(new InstanceId("shop", service, replica), List.of(Port.parse(port)), 0));

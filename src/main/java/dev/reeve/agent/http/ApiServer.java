@@ -6,6 +6,7 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.CommandRunner;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.UnixSockets;
+import dev.reeve.manifest.Host;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
@@ -35,7 +36,7 @@ public final class ApiServer implements Closeable {
     private final Server server;
 
     /** Call only with the daemon's lock held: a socket that is there already is taken to be stale. */
-    public ApiServer(Path socket, AgentApi agent, CommandRunner commands, String build, Runnable exit)
+    public ApiServer(Path socket, AgentApi agent, Host host, CommandRunner commands, String build, Runnable exit)
             throws IOException {
         this.socket = socket;
         Folders.createPrivate(requireNonNull(socket.getParent()));
@@ -54,7 +55,7 @@ public final class ApiServer implements Closeable {
         connector.setIdleTimeout(0); // a follower may rightly be silent for days
         connector.setAcceptQueueSize(BACKLOG);
         server.addConnector(connector);
-        server.setHandler(new Gate(new Routes(agent, new ClientSession.Setting(agent, commands, build), exit)));
+        server.setHandler(new Gate(new Routes(agent, host, new ClientSession.Setting(agent, commands, build), exit)));
         UnixSockets.withAddress(socket, address -> {
             connector.setUnixDomainPath(address);
             try {
@@ -88,9 +89,10 @@ public final class ApiServer implements Closeable {
                     .getConnection()
                     .getEndPoint()
                     .getTransport();
-            boolean trusted = allowed.contains(
-                    channel.getOption(ExtendedSocketOptions.SO_PEERCRED).user());
-            Thread.startVirtualThread(() -> routes.serve(new Exchange(request, response), trusted, callback));
+            UserPrincipal peer =
+                    channel.getOption(ExtendedSocketOptions.SO_PEERCRED).user();
+            Thread.startVirtualThread(() ->
+                    routes.serve(new Exchange(request, response, peer.getName()), allowed.contains(peer), callback));
             return true;
         }
     }

@@ -1,16 +1,11 @@
 package dev.reeve.agent.http;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Caller;
 import dev.reeve.api.CommandRunner;
-import java.io.DataInputStream;
-import java.io.DataOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
-import java.io.OutputStream;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -22,7 +17,6 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.locks.ReentrantLock;
 
 /** Runs one command for the thin client, with frames going both ways. See docs/formats.md. */
 final class ClientSession {
@@ -30,60 +24,64 @@ final class ClientSession {
 
     record Setting(AgentApi agent, CommandRunner commands, String build) {}
 
-    private record Frame(char type, String text) {}
-
     private final Setting setting;
-    private final DataInputStream input;
-    private final DataOutputStream output;
-    private final ReentrantLock sending = new ReentrantLock();
-    private volatile Runnable onInterrupt = () -> {};
-    private int budget = MAX_REQUEST_BYTES;
+    private final String user;
+    private final Frames frames;
+    private final List<String> arguments = new ArrayList<>();
+    private final Map<String, String> environment = new HashMap<>();
+    private final Map<Character, String> facts = new HashMap<>();
 
-    ClientSession(Setting setting, Exchange exchange) {
+    ClientSession(Setting setting, Exchange exchange) throws IOException {
         this.setting = setting;
-        this.input = new DataInputStream(exchange.input());
-        this.output = new DataOutputStream(exchange.output("application/octet-stream"));
+        this.user = exchange.actor().user();
+        this.frames = new Frames(exchange);
     }
 
     void run() throws IOException, InterruptedException {
-        output.flush();
-        List<String> arguments = new ArrayList<>();
-        Map<String, String> environment = new HashMap<>();
-        Map<Character, String> facts = new HashMap<>();
-        for (Frame frame = receive(); frame.type() != 'G'; frame = receive()) {
-            int equals = frame.text().indexOf('=');
-            if (frame.type() == 'A') {
-                arguments.add(frame.text());
-            } else if (frame.type() == 'V' && equals > 0) {
-                environment.putIfAbsent(
-                        frame.text().substring(0, equals), frame.text().substring(equals + 1));
-            } else {
-                facts.put(frame.type(), frame.text());
-            }
-        }
+        receiveRequest();
+        ClientKeyboard keyboard = new ClientKeyboard(frames, "1".equals(facts.get('S')));
         Caller caller = new Caller(
                 arguments,
                 Path.of(facts.getOrDefault('D', "/")),
                 environment,
-                stream('O'),
-                stream('E'),
+                keyboard,
+                frames.stream('O'),
+                frames.stream('E'),
                 terminal(facts.getOrDefault('T', "")),
-                this::catchInterrupt);
-        FutureTask<OptionalInt> command = new FutureTask<>(() ->
-                setting.commands().run(caller, setting.agent(), setting.build().equals(facts.get('B'))));
+                keyboard::catchInterrupt);
+        AgentApi agent = setting.agent().as(new Actor(user, environment.get("SUDO_USER")));
+        FutureTask<OptionalInt> command = new FutureTask<>(
+                () -> setting.commands().run(caller, agent, setting.build().equals(facts.get('B'))));
         Thread.startVirtualThread(command);
-        Thread listener = Thread.startVirtualThread(() -> listen(command));
+        Thread listener = Thread.startVirtualThread(() -> listen(command, keyboard));
         finish(command);
         listener.join(); // the request must not be completed while it is being read
     }
 
+    private void receiveRequest() throws IOException {
+        long budget = MAX_REQUEST_BYTES;
+        for (Frames.Frame frame = frames.receive(); frame.type() != 'G'; frame = frames.receive()) {
+            budget -= frame.payload().length + 1;
+            if (budget < 0) {
+                throw new IOException("the client sent more than the limit");
+            }
+            String text = frame.text();
+            int equals = text.indexOf('=');
+            if (frame.type() == 'A') {
+                arguments.add(text);
+            } else if (frame.type() == 'V' && equals > 0) {
+                environment.putIfAbsent(text.substring(0, equals), text.substring(equals + 1));
+            } else {
+                facts.put(frame.type(), text);
+            }
+        }
+    }
+
     /** Ends the command when the client hangs up. */
-    private void listen(Future<OptionalInt> command) {
+    private void listen(Future<OptionalInt> command, ClientKeyboard keyboard) {
         try {
             while (true) {
-                if (receive().type() == 'I') {
-                    onInterrupt.run();
-                }
+                keyboard.take(frames.receive());
             }
         } catch (IOException | RuntimeException hungUp) {
             command.cancel(true);
@@ -93,21 +91,15 @@ final class ClientSession {
     private void finish(Future<OptionalInt> command) throws IOException, InterruptedException {
         try {
             OptionalInt code = command.get();
-            byte[] payload = code.isPresent() ? new byte[] {(byte) code.getAsInt()} : new byte[0];
-            send(code.isPresent() ? 'X' : 'J', payload, 0, payload.length);
+            if (code.isPresent()) {
+                frames.stream('X').write(code.getAsInt());
+            } else {
+                frames.signal('J');
+            }
         } catch (CancellationException cancelled) {
             throw new EOFException("the client hung up");
         } catch (ExecutionException bug) {
             throw new IllegalStateException(bug);
-        }
-    }
-
-    private void catchInterrupt(Runnable action) {
-        onInterrupt = action;
-        try {
-            send('I', new byte[0], 0, 0);
-        } catch (IOException hungUp) {
-            throw new UncheckedIOException(hungUp);
         }
     }
 
@@ -118,43 +110,5 @@ final class ClientSession {
         int[] numbers =
                 Arrays.stream(text.split(" ", -1)).mapToInt(Integer::parseInt).toArray();
         return new Caller.Terminal(numbers[0] == 1, numbers[1] == 1, numbers[2], numbers[3]);
-    }
-
-    private Frame receive() throws IOException {
-        char type = (char) input.readUnsignedByte();
-        int length = input.readInt();
-        if (length < 0 || length >= budget) {
-            throw new IOException("the client sent more than the limit");
-        }
-        budget -= length + 1;
-        byte[] payload = new byte[length];
-        input.readFully(payload);
-        return new Frame(type, new String(payload, UTF_8));
-    }
-
-    private OutputStream stream(char type) {
-        return new OutputStream() {
-            @Override
-            public void write(int b) throws IOException {
-                write(new byte[] {(byte) b}, 0, 1);
-            }
-
-            @Override
-            public void write(byte[] bytes, int offset, int length) throws IOException {
-                send(type, bytes, offset, length);
-            }
-        };
-    }
-
-    private void send(char type, byte[] bytes, int offset, int length) throws IOException {
-        sending.lock();
-        try {
-            output.writeByte(type);
-            output.writeInt(length);
-            output.write(bytes, offset, length);
-            output.flush();
-        } finally {
-            sending.unlock();
-        }
     }
 }

@@ -1,7 +1,9 @@
 package dev.reeve.agent.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.api.Actor;
 import dev.reeve.api.Json;
 import dev.reeve.linux.Self;
 import dev.reeve.logs.Feed;
@@ -14,6 +16,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -22,6 +25,7 @@ import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Fields;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
 /** One request and its response, in blocking terms. A malformed request throws {@link InvalidValueException}. */
@@ -33,9 +37,21 @@ final class Exchange {
     private final Request request;
     private final Response response;
 
-    Exchange(Request request, Response response) {
+    private final String user;
+
+    Exchange(Request request, Response response, String user) {
+        this.user = user;
         this.request = request;
         this.response = response;
+    }
+
+    Actor actor() {
+        return new Actor(user, null);
+    }
+
+    /** Empty if it is absent. */
+    String header(String name) {
+        return requireNonNullElse(request.getHeaders().get(name), "");
     }
 
     String method() {
@@ -95,6 +111,14 @@ final class Exchange {
             throw new InvalidValueException(
                     "The body is not the JSON that this route takes: " + malformed.getOriginalMessage());
         }
+    }
+
+    /** JSON can carry what no command line or environment can. */
+    static List<String> texts(@Nullable Collection<String> values) {
+        if (values != null && values.stream().anyMatch(value -> value == null || value.indexOf('\0') >= 0)) {
+            throw new InvalidValueException("A text in the body is null or holds a NUL character.");
+        }
+        return values == null ? List.of() : List.copyOf(values);
     }
 
     boolean hasBegunAnswer() {

@@ -1,23 +1,26 @@
 package dev.reeve.agent.http;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.EventQuery;
-import dev.reeve.api.LocalHost;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.ProblemRecord;
+import dev.reeve.api.SecretsApi;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
 import dev.reeve.logs.LogQuery;
+import dev.reeve.manifest.Host;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.Request;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
@@ -26,7 +29,6 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.ZoneOffset;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -43,16 +45,20 @@ import org.slf4j.LoggerFactory;
 /** Maps requests to operations, and their failures to statuses. */
 final class Routes {
     private static final Logger LOG = LoggerFactory.getLogger(Routes.class);
-    private static final Pattern IN_PROJECT = Pattern.compile("/v1/projects/([^/]+)(.*)");
-
-    private static final Set<String> WITH_BODY = Set.of("/v1/up", "/v1/cli");
+    private static final Pattern NAMED = Pattern.compile("/v1/(project|secret)s/([^/]+)(.*)");
+    private static final Set<String> WITH_BODY = Set.of(
+            "POST /v1/up",
+            "POST /v1/cli",
+            "POST /v1/exec",
+            "POST /v1/projects/{project}/exec",
+            "PUT /v1/secrets/{secret}");
 
     private interface Action {
-        void run(Exchange exchange, String project) throws IOException, InterruptedException;
+        void run(Exchange exchange, String name) throws IOException, InterruptedException;
     }
 
     private interface Query {
-        Object run(Exchange exchange, String project) throws IOException, InterruptedException;
+        Object run(Exchange exchange, String name) throws IOException, InterruptedException;
     }
 
     private record Route(List<String> parameters, Action action) {}
@@ -66,11 +72,13 @@ final class Routes {
             @Nullable List<String> profiles) {}
 
     private final AgentApi agent;
+    private final Host host;
 
     /** By method and path, as in {@code GET /v1/projects/{project}/logs}. */
     private final Map<String, Route> table = new TreeMap<>();
 
-    Routes(AgentApi agent, ClientSession.Setting sessions, Runnable exit) {
+    Routes(AgentApi agent, Host host, ClientSession.Setting sessions, Runnable exit) {
+        this.host = host;
         this.agent = agent;
         query("GET /v1/health", List.of(), (_, _) -> agent.info());
         query(
@@ -119,6 +127,24 @@ final class Routes {
         table.put(
                 "GET /v1/events",
                 new Route(List.of("project", "service", "after", "tail", "follow"), (exchange, _) -> events(exchange)));
+        query("POST /v1/projects/{project}/exec", List.of(), new ExecRoutes(agent)::grant);
+        table.put("POST /v1/exec", new Route(List.of(), (exchange, _) -> new ExecRoutes(agent).attach(exchange)));
+        query(
+                "GET /v1/secrets",
+                List.of(),
+                (_, _) -> Map.of("secrets", agent.secrets().list()));
+        query("PUT /v1/secrets/{secret}", List.of("wait"), this::setSecret);
+        query("DELETE /v1/secrets/{secret}", List.of(), (exchange, name) -> {
+            agent.as(exchange.actor()).secrets().remove(name);
+            return Map.of("removed", name);
+        });
+        query("GET /v1/doctor", List.of(), (_, _) -> Map.of("checks", agent.doctor()));
+        table.put(
+                "GET /metrics",
+                new Route(
+                        List.of(),
+                        (exchange, _) -> exchange.answer(
+                                200, MetricsServer.CONTENT_TYPE, agent.metrics().getBytes(UTF_8))));
         table.put("GET /v1/openapi.yaml", new Route(List.of(), (exchange, _) -> describe(exchange)));
         table.put("POST /v1/cli", new Route(List.of(), (exchange, _) -> new ClientSession(sessions, exchange).run()));
     }
@@ -153,8 +179,8 @@ final class Routes {
     }
 
     private void dispatch(Exchange exchange) throws IOException, InterruptedException {
-        Matcher inProject = IN_PROJECT.matcher(exchange.path());
-        String path = inProject.matches() ? "/v1/projects/{project}" + inProject.group(2) : exchange.path();
+        Matcher named = NAMED.matcher(exchange.path());
+        String path = named.matches() ? named.replaceFirst("/v1/$1s/{$1}$3") : exchange.path();
         Route route = table.get(exchange.method() + " " + path);
         if (route == null) {
             boolean otherMethod = table.keySet().stream().anyMatch(key -> key.endsWith(" " + path));
@@ -167,10 +193,12 @@ final class Routes {
         }
         try {
             exchange.rejectParametersOtherThan(route.parameters());
-            if (!WITH_BODY.contains(path) && exchange.input().read() >= 0) {
+            if (!WITH_BODY.contains(exchange.method() + " " + path)
+                    && exchange.input().read() >= 0) {
                 throw new InvalidValueException("This route takes no body. Put its parameters in the query.");
             }
-            route.action().run(exchange, inProject.matches() ? ProjectName.check(inProject.group(1)) : "");
+            String name = named.matches() ? named.group(2) : "";
+            route.action().run(exchange, path.contains("{project}") ? ProjectName.check(name) : name);
         } catch (InvalidValueException | InvalidPathException invalid) {
             fail(exchange, 400, "invalid_request", requireNonNull(invalid.getMessage()));
         } catch (InvalidManifestException invalid) {
@@ -185,7 +213,8 @@ final class Routes {
                             ProblemRecord.of(invalid.problems())));
         } catch (RefusedException refused) {
             int status = switch (refused.kind()) {
-                case UNKNOWN_PROJECT, UNKNOWN_SERVICE -> 404;
+                case FORBIDDEN -> 403;
+                case UNKNOWN_PROJECT, UNKNOWN_SERVICE, UNKNOWN_SECRET -> 404;
                 case CONFLICT -> 409;
                 case UNAVAILABLE -> 503;
             };
@@ -218,30 +247,30 @@ final class Routes {
             throw new InvalidValueException("directory must be an absolute path.");
         }
         Map<String, String> environment = requireNonNullElse(body.environment(), Map.of());
-        texts(environment.keySet());
-        texts(environment.values());
+        Exchange.texts(environment.keySet());
+        Exchange.texts(environment.values());
         Request request = new Request(
                 Path.of(body.directory()),
                 environment,
-                texts(body.files()),
-                texts(body.envFiles()),
+                Exchange.texts(body.files()),
+                Exchange.texts(body.envFiles()),
                 body.project(),
-                texts(body.profiles()));
+                Exchange.texts(body.profiles()));
         List<String> services = services(exchange);
-        Project project = new Manifest(request, new LocalHost()).project(services);
-        return agent.up(
-                project,
-                new AgentApi.Reach(services.isEmpty(), exchange.flag("take_over")),
-                exchange.flag("dry_run") ? AgentApi.Mode.DRY_RUN : mode(exchange),
-                AgentApi.Progress.NONE);
+        Project project = new Manifest(request, host).project(services);
+        return agent.as(exchange.actor())
+                .up(
+                        project,
+                        new AgentApi.Reach(services.isEmpty(), exchange.flag("take_over")),
+                        exchange.flag("dry_run") ? AgentApi.Mode.DRY_RUN : mode(exchange),
+                        AgentApi.Progress.NONE);
     }
 
-    /** JSON can carry what no command line or environment can. */
-    private static List<String> texts(@Nullable Collection<String> values) {
-        if (values != null && values.stream().anyMatch(value -> value == null || value.indexOf('\0') >= 0)) {
-            throw new InvalidValueException("A text in the body is null or holds a NUL character.");
-        }
-        return values == null ? List.of() : List.copyOf(values);
+    private SecretsApi.Change setSecret(Exchange exchange, String name) throws IOException, InterruptedException {
+        SecretValue value = new SecretValue(exchange.input().readNBytes(SecretValue.MAX_BYTES + 1));
+        return agent.as(exchange.actor())
+                .secrets()
+                .set(name, value, mode(exchange) == AgentApi.Mode.WAIT, () -> AgentApi.Progress.NONE);
     }
 
     private void logs(Exchange exchange, String project) throws IOException, InterruptedException {

@@ -23,6 +23,7 @@ public final class Batch {
     final Map<InstanceId, Optional<Memory>> memories = new LinkedHashMap<>();
     final Map<InstanceId, Optional<Claim>> claims = new HashMap<>();
     final Map<String, OptionalInt> boots = new HashMap<>();
+    final Map<SecretTable.Version, Optional<byte[]>> secrets = new HashMap<>();
     final Deque<Event> events = new ArrayDeque<>();
 
     @Nullable
@@ -40,6 +41,14 @@ public final class Batch {
 
     public void put(Claim claim) {
         claims.put(claim.id(), Optional.of(claim));
+    }
+
+    public void put(SecretTable.Version version, byte[] sealed) {
+        secrets.put(version, Optional.of(sealed));
+    }
+
+    public void forget(SecretTable.Version version) {
+        secrets.put(version, Optional.empty());
     }
 
     public void release(InstanceId claimant) {
@@ -78,6 +87,7 @@ public final class Batch {
                 && memories.isEmpty()
                 && claims.isEmpty()
                 && boots.isEmpty()
+                && secrets.isEmpty()
                 && events.isEmpty()
                 && bootId == null;
     }
@@ -87,6 +97,7 @@ public final class Batch {
         memories.clear();
         claims.clear();
         boots.clear();
+        secrets.clear();
         events.clear();
         bootId = null;
         eventsDropped = 0;

@@ -16,9 +16,9 @@ import java.util.OptionalInt;
 import java.util.stream.Collectors;
 import tools.jackson.core.JacksonException;
 
-/** Goals, what instances remember, and events. */
+/** Goals, what instances remember, secrets and events. */
 public final class Store implements AutoCloseable {
-    static final int VERSION = 2;
+    static final int VERSION = 3;
 
     /** {@code bootId} is empty if services were never booted, or were halted. */
     public record Contents(
@@ -117,6 +117,7 @@ public final class Store implements AutoCloseable {
         if (batch.bootId != null) {
             database.update("REPLACE INTO facts VALUES ('boot', ?)", batch.bootId);
         }
+        secrets().write(batch);
         events.append(batch);
     }
 
@@ -132,6 +133,10 @@ public final class Store implements AutoCloseable {
                         "DELETE FROM " + table + " WHERE id = ?", row.getKey().toString());
             }
         }
+    }
+
+    public SecretTable secrets() {
+        return new SecretTable(database);
     }
 
     public EventTable events() {

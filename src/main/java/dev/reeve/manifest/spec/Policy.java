@@ -2,11 +2,13 @@ package dev.reeve.manifest.spec;
 
 import java.time.Duration;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the agent decides by. A change here applies at once and restarts nothing.
  *
  * @param job whether another service waits for this one to complete
+ * @param update null unless the user wrote one
  */
 public record Policy(
         int replicas,
@@ -15,4 +17,18 @@ public record Policy(
         Backoff backoff,
         Duration startTimeout,
         boolean autostart,
-        boolean job) {}
+        boolean job,
+        @Nullable UpdatePolicy update) {
+    /** This policy, with the place among the project's services that {@code other} gives. */
+    Policy placedAs(Policy other) {
+        return new Policy(
+                other.replicas,
+                other.dependsOn,
+                other.job == job ? restart : other.restart,
+                backoff,
+                startTimeout,
+                other.autostart,
+                other.job,
+                other.update);
+    }
+}

@@ -31,6 +31,11 @@ public record ProcessSpec(
         return environment.getOrDefault("PATH", inherited.getOrDefault("PATH", DEFAULT_PATH));
     }
 
+    ProcessSpec running(CommandLine other) {
+        return new ProcessSpec(
+                other, environment, inherited, workingDir, user, tty, ulimits, stopSignal, stopGracePeriod, logging);
+    }
+
     ProcessSpec inheriting(Map<String, String> variables) {
         return new ProcessSpec(
                 command, environment, variables, workingDir, user, tty, ulimits, stopSignal, stopGracePeriod, logging);

@@ -1,11 +1,14 @@
 package dev.reeve.manifest.spec;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
+import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -13,21 +16,25 @@ import org.jspecify.annotations.Nullable;
  * All that is needed to run a service, with no file left to read.
  *
  * @param bindIp the one address that it may listen on
- * @param declared the canonical form of each key that the user wrote and that a running process cannot take on. It alone
- *     decides whether a service must restart, so a new default or key restarts nothing.
+ * @param declared the canonical form of each key that the user wrote and that a running process cannot take on, and
+ *     the versions of its program and secrets. It alone decides whether a service must restart, so a new default or key
+ *     restarts nothing.
  */
 public record ServiceSpec(
         String name,
         ProcessSpec process,
         Limits limits,
+        @Nullable SandboxSpec sandbox,
+        Provisions provisions,
         @Nullable String bindIp,
         List<Port> ports,
         @Nullable HealthCheck healthCheck,
         Policy policy,
         Map<String, String> declared) {
-
     public ServiceSpec {
-        limits = requireNonNullElse(limits, Limits.NONE); // a stored spec need not have them
+        // A stored spec need not have them.
+        limits = requireNonNullElse(limits, Limits.NONE);
+        provisions = requireNonNullElse(provisions, Provisions.NONE);
     }
 
     /** The declared keys in which the two differ, in order. */
@@ -52,12 +59,60 @@ public record ServiceSpec(
         return !policy.job() && (healthCheck != null || !ports.isEmpty());
     }
 
-    public ServiceSpec inheriting(Map<String, String> variables) {
-        return new ServiceSpec(
-                name, process.inheriting(variables), limits, bindIp, ports, healthCheck, policy, declared);
+    public boolean has(SandboxSpec.Part part) {
+        return sandbox != null && sandbox.has(part);
+    }
+
+    /** Those of its ports that it binds in the host's network. */
+    public List<Port> hostPorts() {
+        return has(SandboxSpec.Part.PRIVATE_NETWORK) ? List.of() : ports;
+    }
+
+    public boolean needsDataFolder() {
+        return sandbox != null || provisions.install() != null || provisions.config() != null;
     }
 
     public List<String> dependencyNames() {
         return policy.dependsOn().stream().map(Dependency::service).toList();
+    }
+
+    public ServiceSpec inheriting(Map<String, String> variables) {
+        return with(process.inheriting(variables), provisions, policy, declared);
+    }
+
+    /** With another command. */
+    public ServiceSpec running(List<String> command) {
+        return with(process.running(new CommandLine.Exec(command)), provisions, policy, declared);
+    }
+
+    /** This version, with the replicas and dependencies of another. */
+    public ServiceSpec placedAs(ServiceSpec other) {
+        return with(process, provisions, policy.placedAs(other.policy), declared);
+    }
+
+    public ServiceSpec pinned(Install.Pin pin) {
+        Map<String, String> changed = new TreeMap<>(declared);
+        changed.put("install", pin.folder());
+        Install install = requireNonNull(provisions.install()).at(pin);
+        return with(process, new Provisions(install, provisions.config(), provisions.secrets()), policy, changed);
+    }
+
+    /** With each secret bound to the version that {@code versions} gives it. */
+    public ServiceSpec bound(ToLongFunction<SecretUse> versions) {
+        if (provisions.secrets().isEmpty()) {
+            return this;
+        }
+        List<SecretUse> uses = provisions.secrets().stream()
+                .map(use -> use.at(versions.applyAsLong(use)))
+                .toList();
+        Map<String, String> changed = new TreeMap<>(declared);
+        uses.forEach(use -> changed.put("version of secret " + use.name(), Long.toString(use.version())));
+        return with(process, new Provisions(provisions.install(), provisions.config(), uses), policy, changed);
+    }
+
+    private ServiceSpec with(
+            ProcessSpec newProcess, Provisions newProvisions, Policy newPolicy, Map<String, String> newDeclared) {
+        return new ServiceSpec(
+                name, newProcess, limits, sandbox, newProvisions, bindIp, ports, healthCheck, newPolicy, newDeclared);
     }
 }

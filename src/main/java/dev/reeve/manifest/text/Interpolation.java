@@ -22,9 +22,9 @@ public final class Interpolation {
     /** Expands values, never keys. */
     public Node apply(Node node, Map<String, String> variables) {
         return switch (node) {
-            case Node.Scalar(String text, Position position) ->
+            case Node.Scalar(String text, boolean bare, Position position) ->
                 expand(text, position, name -> Optional.ofNullable(variables.get(name)))
-                        .<Node>map(expanded -> new Node.Scalar(expanded, position))
+                        .<Node>map(expanded -> new Node.Scalar(expanded, bare, position))
                         .orElseGet(() -> new Node.Broken(position));
             case Node.Sequence(List<Node> items, Position position) ->
                 new Node.Sequence(

@@ -10,7 +10,12 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Node {
     Position position();
 
-    record Scalar(String text, Position position) implements Node {}
+    /** {@code bare} is true for one that was written without quotes. */
+    record Scalar(String text, boolean bare, Position position) implements Node {
+        public Scalar(String text, Position position) {
+            this(text, false, position);
+        }
+    }
 
     /** No value, {@code null} or {@code ~}. */
     record Empty(Position position) implements Node {}
@@ -21,6 +26,25 @@ public sealed interface Node {
     record Sequence(List<Node> items, Position position) implements Node {}
 
     record Mapping(Map<String, Entry> entries, Position position) implements Node {
+        public static Mapping empty(Position position) {
+            return new Mapping(Map.of(), position);
+        }
+
+        /** The value at the end of a path of keys. */
+        public @Nullable Node at(String... keys) {
+            Node node = this;
+            for (String key : keys) {
+                node = node instanceof Mapping mapping ? mapping.get(key) : null;
+            }
+            return node;
+        }
+
+        public Mapping without(String... keys) {
+            Map<String, Entry> kept = new LinkedHashMap<>(entries);
+            List.of(keys).forEach(kept::remove);
+            return new Mapping(kept, position);
+        }
+
         public @Nullable Node get(String key) {
             Entry entry = entries.get(key);
             return entry == null ? null : entry.value();

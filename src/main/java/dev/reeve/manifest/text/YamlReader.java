@@ -128,7 +128,12 @@ public final class YamlReader {
             boolean empty = scalar.isPlain()
                     && NULLS.contains(scalar.getValue())
                     && !scalar.getTag().equals(Optional.of(CORE_TAGS + "str"));
-            Node node = empty ? new Node.Empty(position) : new Node.Scalar(scalar.getValue(), position);
+            Node node = empty
+                    ? new Node.Empty(position)
+                    : new Node.Scalar(
+                            scalar.getValue(),
+                            scalar.isPlain() && scalar.getTag().isEmpty(),
+                            position);
             built = new Built(node, overlay(scalar.getTag(), position), 1, 1);
         } else {
             List<Built> children = children(depth + 1);
@@ -171,7 +176,7 @@ public final class YamlReader {
         for (int i = 0; i < keysAndValues.size(); i += 2) {
             Node keyNode = keysAndValues.get(i).node();
             Built value = keysAndValues.get(i + 1);
-            if (!(keyNode instanceof Node.Scalar(String key, Position at))) {
+            if (!(keyNode instanceof Node.Scalar(String key, boolean _, Position at))) {
                 problems.error(keyNode.position(), "A key must be text. If this is meant as text, put it in quotes.");
             } else if (key.equals("<<")) {
                 merged.addAll(value.node() instanceof Node.Sequence several ? several.items() : List.of(value.node()));

@@ -1,31 +1,28 @@
 package dev.reeve.runtime.process;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.Ending;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.linux.Account;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
-import dev.reeve.manifest.spec.ProcessSpec;
+import dev.reeve.manifest.spec.SecretValue;
 import java.io.IOException;
-import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ThreadLocalRandom;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The steps from a decision to a listening shim. Each thing is recorded before it is made. */
 final class Launch {
     private static final Logger LOG = LoggerFactory.getLogger(Launch.class);
-    private static final int TOKEN_BYTES = 16;
 
     private final Effect.Launch order;
     private final ProcessRuntime.Setting setting;
     private final Spawner spawner;
+    private final Map<String, SecretValue> secrets;
 
-    Launch(Effect.Launch order, ProcessRuntime.Setting setting, Spawner spawner) {
+    Launch(Effect.Launch order, Map<String, SecretValue> secrets, ProcessRuntime.Setting setting, Spawner spawner) {
+        this.secrets = secrets;
         this.order = order;
         this.setting = setting;
         this.spawner = spawner;
@@ -33,39 +30,19 @@ final class Launch {
 
     /** Returns when the run has ended. */
     Ending seeThrough(ShimLink link) throws InterruptedException {
-        InstanceId id = order.id();
-        ProcessSpec spec = order.spec().process();
         RunNote note;
         String trouble;
         try {
-            ShimRequest request = new ShimRequest(id, spec, spec.command(), setting.descriptors());
-            note = note(spec);
-            long lostBefore = announce(note);
-            trouble = spawn(note, request, lostBefore);
-        } catch (Account.UnusableException unusable) {
-            // Its directory service may be late, as anything may at boot.
-            return new Ending.Refusal(requireNonNull(unusable.getMessage()), true);
+            note = RunNote.plan(order, "run." + order.id(), spawner, setting);
+            Quarters quarters = Quarters.of(setting.facilities(), order.id(), order.spec(), note.files());
+            trouble = spawn(note, quarters, announce(note));
         } catch (IOException failure) {
+            // Even an unknown user may pass: its directory service may be late, as anything may at boot.
             return new Ending.Refusal("cannot prepare the launch: " + Errno.explain(failure), true);
         }
         Ending ending = link.follow(note);
         boolean neverRan = ending instanceof Ending.Vanishing || (ending instanceof Ending.Loss && !trouble.isEmpty());
-        return neverRan ? new Ending.Refusal("its shim did not start: " + trouble, true) : ending;
-    }
-
-    private RunNote note(ProcessSpec spec) throws IOException {
-        byte[] token = new byte[TOKEN_BYTES];
-        ThreadLocalRandom.current().nextBytes(token);
-        return new RunNote(
-                order.run(),
-                order.revision(),
-                setting.bootId(),
-                HexFormat.of().formatHex(token),
-                RunCgroups.plan(spawner.cgroups(), order.id(), order.spec().limits()),
-                spec.stopSignal(),
-                spec.stopGracePeriod(),
-                spec.command().arguments().getFirst(),
-                spec.workingDir());
+        return neverRan ? new Ending.Refusal("cannot launch it: " + trouble, true) : ending;
     }
 
     /** Returns how many log bytes the instance's earlier runs lost. */
@@ -82,7 +59,7 @@ final class Launch {
     }
 
     /** Returns what went wrong; empty once the shim listens. */
-    private String spawn(RunNote note, ShimRequest request, long lostBefore) throws InterruptedException {
+    private String spawn(RunNote note, Quarters quarters, long lostBefore) throws InterruptedException {
         try {
             if (note.cgroups().exist()) {
                 // Of a run whose record was deleted, which must not go on beside the new one.
@@ -91,12 +68,16 @@ final class Launch {
                 return "the processes of an unrecorded run had to be stopped first";
             }
             note.cgroups().create(order.spec().limits());
-            request.supervise(
-                    order.spec().process(),
-                    note,
-                    setting.folderOf(order.id()),
-                    setting.logFolder().apply(order.id()),
-                    lostBefore);
+            List<MountPlan.Step> mounts = quarters.furnish(secrets);
+            ShimRequest request = ShimRequest.to(
+                            order.spec().process().command().arguments(), quarters, setting.descriptors())
+                    .isolate(order.spec().sandbox(), mounts)
+                    .supervise(
+                            order.spec().process(),
+                            note,
+                            setting.folderOf(order.id()),
+                            setting.logFolder().apply(order.id()),
+                            lostBefore);
             spawner.spawn(request);
             return "";
         } catch (IOException failure) {

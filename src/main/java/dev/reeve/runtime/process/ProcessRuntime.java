@@ -1,25 +1,34 @@
 package dev.reeve.runtime.process;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.Ending;
 import dev.reeve.lifecycle.Found;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Report;
-import dev.reeve.linux.Account;
 import dev.reeve.linux.Folders;
-import dev.reeve.linux.HostProgram;
+import dev.reeve.linux.Trees;
 import dev.reeve.manifest.spec.CommandLine;
+import dev.reeve.manifest.spec.ProcessSpec;
+import dev.reeve.manifest.spec.SandboxSpec;
+import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Ulimit;
+import dev.reeve.runtime.Attached;
+import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.ServiceRuntime;
+import dev.reeve.runtime.SessionEnd;
 import dev.reeve.runtime.Usage;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
+import java.net.ConnectException;
+import java.net.InetSocketAddress;
+import java.net.Proxy;
+import java.net.Socket;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -32,41 +41,33 @@ import java.util.function.Supplier;
 
 /** Starts a shim for each run, and keeps one folder for each instance, by which a later agent finds it. */
 public final class ProcessRuntime implements ServiceRuntime {
+    private static final Duration HANG_UP_GRACE = Duration.ofSeconds(2);
+
     /**
      * What the runtime needs of its machine.
      *
-     * @param instances the folder of the instances' folders
-     * @param cgroupName that of the folder of their cgroups, which no other agent's may share
      * @param descriptors the limit for a service that declares none, since the agent has raised its own
      */
     public record Setting(
-            Path shim,
-            Path instances,
-            Function<InstanceId, Path> logFolder,
-            String cgroupName,
-            boolean askSystemd,
-            String bootId,
-            Ulimit descriptors) {
+            Facilities facilities, Function<InstanceId, Path> logFolder, String bootId, Ulimit descriptors) {
+        Path instances() {
+            return facilities.home().state().resolve("instances");
+        }
 
         Path folderOf(InstanceId id) {
-            return instances.resolve(id.toString());
+            return instances().resolve(id.toString());
         }
     }
 
     private final Setting setting;
+    private final Facilities facilities;
     private final Consumer<Report> reports;
     private final Map<InstanceId, ShimLink> links = new ConcurrentHashMap<>();
-    private final Spawners spawners;
 
     public ProcessRuntime(Setting setting, Consumer<Report> reports) {
         this.setting = setting;
+        this.facilities = setting.facilities();
         this.reports = reports;
-        this.spawners = new Spawners(setting.shim(), setting.cgroupName(), setting.askSystemd());
-    }
-
-    /** Where new runs' cgroups go; empty before the first launch, and where there can be none. */
-    public Optional<Path> cgroupFolder() {
-        return spawners.cgroupFolder();
     }
 
     @Override
@@ -81,6 +82,7 @@ public final class ProcessRuntime implements ServiceRuntime {
         }
         // Only now, so that a record of a newer format leaves all of them untouched.
         adopted.forEach((id, note) -> watch(id, note.run(), link -> link.follow(note)));
+        new OneOffs(setting).sweep();
         return found;
     }
 
@@ -107,10 +109,10 @@ public final class ProcessRuntime implements ServiceRuntime {
             past.addAll(status.progress(id, note));
         }
         boolean clean = status.is("ended") && !note.cgroups().exist();
-        if (shimGone && (clean || !thisBoot)) {
+        if (shimGone && (clean || !thisBoot) && !note.leftFiles()) {
             past.add(new Report.Ended(id, note.run(), status.ending(note).orElseGet(Ending.Vanishing::new)));
         } else {
-            if (shimGone && status.main().isPresent() && !status.is("ended")) {
+            if (thisBoot && shimGone && status.main().isPresent() && !status.is("ended")) {
                 past.add(new Report.Exited(id, note.run(), status.ending(note).orElseGet(Ending.Loss::new)));
             }
             adopted.put(id, note);
@@ -119,12 +121,18 @@ public final class ProcessRuntime implements ServiceRuntime {
     }
 
     @Override
-    public void start(Effect.Launch launch, Supplier<Optional<Ending.Refusal>> objection) {
+    public void start(
+            Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<Ending.Refusal>> objection) {
         watch(launch.id(), launch.run(), link -> {
             Optional<Ending.Refusal> refusal = objection.get();
             return refusal.isPresent()
                     ? refusal.get()
-                    : new Launch(launch, setting, spawners.choose(launch.spec().limits())).seeThrough(link);
+                    : new Launch(
+                                    launch,
+                                    secrets,
+                                    setting,
+                                    facilities.spawners().choose(launch.spec().limits()))
+                            .seeThrough(link);
         });
     }
 
@@ -139,6 +147,7 @@ public final class ProcessRuntime implements ServiceRuntime {
             try {
                 Ending ending = course.run(link);
                 links.remove(id, link);
+                link.close();
                 reports.accept(new Report.Ended(id, link.run(), ending));
             } catch (InterruptedException shutdown) {
                 Thread.currentThread().interrupt();
@@ -165,36 +174,103 @@ public final class ProcessRuntime implements ServiceRuntime {
     }
 
     @Override
-    public CommandResult exec(InstanceId id, ServiceSpec spec, CommandLine command)
+    public CommandResult probe(InstanceId id, ServiceSpec spec, CommandLine command)
             throws IOException, InterruptedException {
-        ShimRequest request;
+        ShimRequest request = joining(link(id).live(), id, spec, command.arguments());
+        ShimProbe probe = ShimProbe.run(facilities.start(List.of("probe", id.toString())), request);
+        if (probe.refusal().isPresent()) {
+            throw new IOException(ShimStatus.refusal(
+                            probe.refusal().get(),
+                            command.arguments().getFirst(),
+                            spec.process().workingDir())
+                    .reason());
+        }
+        return new CommandResult(probe.code(), probe.output());
+    }
+
+    @Override
+    public Socket connect(InstanceId id, ServiceSpec spec, InetSocketAddress address)
+            throws IOException, InterruptedException {
+        if (spec.has(SandboxSpec.Part.PRIVATE_NETWORK)) {
+            return Tunnel.open(
+                    facilities,
+                    new ShimRequest()
+                            .join(
+                                    SandboxSpec.of(SandboxSpec.Part.PRIVATE_NETWORK),
+                                    link(id).live().main()),
+                    address);
+        }
+        Socket socket = new Socket(Proxy.NO_PROXY);
         try {
-            request = new ShimRequest(id, spec.process(), command, setting.descriptors());
-        } catch (Account.UnusableException unusable) {
-            throw new IOException(unusable.getMessage(), unusable);
-        }
-        Process shim = HostProgram.start(List.of(setting.shim().toString(), "probe", id.toString()), Map.of());
-        // The shim kills the command when its input closes, whether here or by the agent's death.
-        try (OutputStream _ = shim.getOutputStream();
-                InputStream output = shim.getInputStream();
-                InputStream errors = shim.getErrorStream()) {
-            request.sendTo(shim);
-            int code = shim.waitFor();
-            String refusal = new String(errors.readAllBytes(), UTF_8).strip();
-            if (refusal.startsWith("step=")) {
-                throw new IOException(ShimStatus.refusal(
-                                Pairs.parse(refusal, " "),
-                                command.arguments().getFirst(),
-                                spec.process().workingDir())
-                        .reason());
+            socket.connect(address);
+            // With nothing listening, the kernel can pick the target port as the source, and connect it to itself.
+            if (socket.getLocalSocketAddress().equals(socket.getRemoteSocketAddress())) {
+                socket.setSoLinger(true, 0);
+                throw new ConnectException("Connection refused");
             }
-            return new CommandResult(code, new String(output.readAllBytes(), UTF_8) + refusal);
+            return socket;
+        } catch (IOException failure) {
+            socket.close();
+            throw failure;
         }
+    }
+
+    @Override
+    public SessionEnd exec(Effect.Launch run, Invocation invocation, Attached peer, Duration limit)
+            throws IOException, InterruptedException {
+        ShimLink.Live live = link(run.id()).live();
+        if (live.note().run() != run.run()) {
+            throw new IOException("it has restarted meanwhile");
+        }
+        ProcessSpec process = run.spec().process();
+        ShimRequest request = joining(live, run.id(), run.spec(), invocation.command())
+                .within(live.note())
+                .endingBy(Signal.parse("HUP"), HANG_UP_GRACE)
+                .as(invocation, process);
+        Process shim = facilities.startFor(
+                live.note().cgroups(), List.of("session", run.id().toString()));
+        SessionEnd end = new ShimSession(shim, peer)
+                .run(
+                        request,
+                        invocation.command().getFirst(),
+                        requireNonNullElse(invocation.workingDir(), process.workingDir()),
+                        limit);
+        return end.code() > 128 && end.note().isEmpty() && !live.main().isAlive()
+                ? new SessionEnd(end.code(), "was ended with its service")
+                : end;
+    }
+
+    @Override
+    public SessionEnd runOnce(
+            InstanceId id,
+            ServiceSpec spec,
+            Map<String, SecretValue> secrets,
+            Invocation invocation,
+            Attached peer,
+            Duration limit)
+            throws IOException, InterruptedException {
+        return new OneOffs(setting).run(id, spec, secrets, invocation, peer, limit);
+    }
+
+    private ShimRequest joining(ShimLink.Live live, InstanceId id, ServiceSpec spec, List<String> command)
+            throws IOException {
+        return ShimRequest.to(
+                        command, Quarters.of(facilities, id, spec, live.note().files()), setting.descriptors())
+                .join(spec.sandbox(), live.main());
+    }
+
+    private ShimLink link(InstanceId id) throws IOException {
+        return Optional.ofNullable(links.get(id)).orElseThrow(() -> new IOException("it is no longer running"));
     }
 
     @Override
     public void destroy(InstanceId id) throws IOException {
         Folders.removeFlat(setting.folderOf(id));
+    }
+
+    @Override
+    public void deleteData(String project) throws IOException {
+        Trees.remove(Quarters.dataOf(facilities.home(), project));
     }
 
     @Override

@@ -3,7 +3,6 @@ package dev.reeve.runtime.process;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.Cgroup;
 import dev.reeve.linux.CgroupTree;
 import dev.reeve.linux.Errno;
@@ -37,8 +36,7 @@ record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> limiting, 
     private static final int MAX_WEIGHT = 10_000;
 
     /** Chooses them, so that they can be recorded before they are made. */
-    static RunCgroups plan(CgroupTree tree, InstanceId id, Limits limits) {
-        String name = "run." + id;
+    static RunCgroups plan(CgroupTree tree, String name, Limits limits) {
         SortedMap<String, Cgroup> limiting = new TreeMap<>();
         Map<String, List<String>> unenforced = new LinkedHashMap<>();
         for (String controller : CONTROLLERS) {
@@ -111,6 +109,15 @@ record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> limiting, 
     Optional<Path> killCounter() {
         return memory().map(
                         cgroup -> cgroup.folder().resolve(cgroup.isUnified() ? "memory.events" : "memory.oom_control"));
+    }
+
+    boolean sawMemoryKill() {
+        return killCounter()
+                .filter(file -> memory().orElseThrow()
+                                .statistic(file.getFileName().toString(), "oom_kill")
+                                .orElse(0)
+                        > 0)
+                .isPresent();
     }
 
     /** Makes them, with the limits in force before any process is in them. */

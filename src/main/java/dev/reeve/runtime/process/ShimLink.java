@@ -5,19 +5,23 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.UnixSockets;
 import dev.reeve.manifest.spec.Signal;
 import dev.reeve.runtime.Usage;
+import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
-import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -38,9 +42,10 @@ final class ShimLink {
     private final ReentrantLock sending = new ReentrantLock();
     private volatile @Nullable SocketChannel socket;
     private volatile boolean stopWanted;
-    private volatile @Nullable Measurable measurable;
+    private final CompletableFuture<Live> live = new CompletableFuture<>();
 
-    private record Measurable(RunCgroups cgroups, int shim) {}
+    /** A run that has been launched. */
+    record Live(RunNote note, int shim, ProcessId main) {}
 
     ShimLink(InstanceId id, Path folder, long run, String bootId, Consumer<Report> reports) {
         this.id = id;
@@ -56,12 +61,28 @@ final class ShimLink {
 
     /** Empty until the shim has been heard from, and when the run has just ended. */
     Optional<Usage> usage() {
-        Measurable known = measurable;
+        Live known = live.state() == Future.State.SUCCESS ? live.resultNow() : null;
         try {
-            return known == null ? Optional.empty() : Optional.of(Meter.read(known.cgroups(), known.shim()));
+            return known == null
+                    ? Optional.empty()
+                    : Optional.of(Meter.read(known.note().cgroups(), known.shim()));
         } catch (IOException ended) {
             return Optional.empty();
         }
+    }
+
+    /** Waits until the shim has been heard from, which an agent that has just started may not have. */
+    Live live() throws IOException, InterruptedException {
+        try {
+            return live.get();
+        } catch (ExecutionException ended) {
+            throw new IOException("it is no longer running", ended);
+        }
+    }
+
+    /** Call when the run has ended. */
+    void close() {
+        live.completeExceptionally(new EOFException());
     }
 
     void stop() {
@@ -103,7 +124,9 @@ final class ShimLink {
                 if (!line.hasRemaining()) {
                     last = ShimStatus.parse(line);
                     line.clear();
-                    measurable = new Measurable(note.cgroups(), last.shim());
+                    if (last.main().isPresent() && !last.is("claimed")) {
+                        live.complete(new Live(note, last.shim(), last.main().get()));
+                    }
                     last.progress(id, note).forEach(reports);
                     if (last.is("ended")) {
                         send('C', 0);
@@ -126,6 +149,7 @@ final class ShimLink {
         }
         ShimStatus status = last.get();
         if (!note.bootId().equals(bootId)) {
+            note.removeFiles();
             return Optional.of(status.ending(note).orElseGet(Ending.Vanishing::new));
         }
         status.progress(id, note).forEach(reports);
@@ -136,7 +160,7 @@ final class ShimLink {
             reports.accept(new Report.Exited(id, note.run(), ending));
             new Orphans(note, status.main()).end();
         }
-        removeCgroups(note);
+        note.clearAway();
         return Optional.of(ending);
     }
 
@@ -152,15 +176,6 @@ final class ShimLink {
                 record.withdraw(note, written.lostBytes());
             }
             return Optional.of(heard != null && heard.is("ended") ? heard : written);
-        }
-    }
-
-    private static void removeCgroups(RunNote note) throws IOException, InterruptedException {
-        try {
-            note.cgroups().remove();
-        } catch (FileSystemException busy) {
-            new Orphans(note, Optional.empty()).end();
-            note.cgroups().remove();
         }
     }
 

@@ -115,6 +115,16 @@ record ShimStatus(Pairs pairs) {
                         : "cannot run " + Values.quote(program) + ": " + cause;
             case "working_dir" -> "cannot enter its working_dir " + workingDir + ": " + cause;
             case "ulimits" -> "cannot set its ulimits (" + cause + "); they may be above the agent's own hard limits";
+            case "user_namespace" ->
+                "its sandbox needs user namespaces, which this machine refuses (" + cause
+                        + "); set the sysctls user.max_user_namespaces above 0, and where they exist kernel.unprivileged_userns_clone to 1 and kernel.apparmor_restrict_unprivileged_userns to 0, or run the agent as root, or set sandbox: false";
+            case "namespaces", "mounts", "capabilities" ->
+                "cannot set up the " + step + " of its sandbox (" + cause + "); "
+                        + (errno == Errno.ENOSYS
+                                ? "that needs Linux 5.12"
+                                : "an agent in a container needs CAP_SYS_ADMIN and an unmasked /proc for that, and the sysctls user.max_*_namespaces must allow it")
+                        + "; or turn that part of sandbox off";
+            case "join" -> errno == Errno.ESRCH ? "it is no longer running" : "cannot enter its sandbox: " + cause;
             default -> "cannot set up its " + step + ": " + cause;
         };
         return new Ending.Refusal(

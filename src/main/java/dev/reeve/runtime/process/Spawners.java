@@ -34,6 +34,10 @@ final class Spawners {
                 .orElse(plain);
     }
 
+    boolean asksSystemd() {
+        return scoped.isPresent();
+    }
+
     private boolean works(Spawner spawner) {
         asking.lock();
         try {

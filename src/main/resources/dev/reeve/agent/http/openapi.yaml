@@ -68,7 +68,7 @@ paths:
       summary: Stop a project, dependents first, and forget it.
       parameters:
         - $ref: '#/components/parameters/project'
-        - {name: volumes, in: query, description: "Also delete its logs.", schema: {type: boolean, default: false}}
+        - {name: volumes, in: query, description: "Also delete its logs and data folders.", schema: {type: boolean, default: false}}
       responses:
         '200':
           description: The change was stored. `ok` says whether the services got where they were wanted.
@@ -171,6 +171,105 @@ paths:
             application/x-ndjson:
               schema: {$ref: '#/components/schemas/Event'}
         default: {$ref: '#/components/responses/Error'}
+  /v1/projects/{project}/exec:
+    post:
+      operationId: grantExec
+      summary: Get the right to run one command in a running instance. It is good once, for 60 seconds, and for this user.
+      parameters:
+        - $ref: '#/components/parameters/project'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ExecRequest'}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Grant'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/exec:
+    post:
+      operationId: exec
+      summary: Use a grant. The body is the command's input. Hanging up ends the command.
+      parameters:
+        - {name: Reeve-Grant, in: header, required: true, schema: {type: string}}
+      requestBody:
+        content:
+          application/octet-stream:
+            schema: {type: string}
+      responses:
+        '200':
+          description: One record a line, and the exit code last. Empty lines are heartbeats.
+          content:
+            application/x-ndjson:
+              schema: {$ref: '#/components/schemas/ExecOutput'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/secrets:
+    get:
+      operationId: secrets
+      summary: The secrets, without their values.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [secrets], properties: {secrets: {type: array, items: {$ref: '#/components/schemas/Secret'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/secrets/{secret}:
+    put:
+      operationId: setSecret
+      summary: Store the body as a secret's next version, and restart the services that use it.
+      parameters:
+        - $ref: '#/components/parameters/secret'
+        - $ref: '#/components/parameters/wait'
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema: {type: string}
+      responses:
+        '200':
+          description: It was stored. `ok` says whether those services got ready.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/SecretChange'}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      operationId: removeSecret
+      summary: Remove a secret that no service uses.
+      parameters:
+        - $ref: '#/components/parameters/secret'
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [removed], properties: {removed: {type: string}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/doctor:
+    get:
+      operationId: doctor
+      summary: What this machine can do for services.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [checks], properties: {checks: {type: array, items: {$ref: '#/components/schemas/Diagnosis'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus's text format.
+      responses:
+        '200':
+          description: Done.
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: '#/components/responses/Error'}
   /v1/boot:
     post:
       operationId: boot
@@ -218,6 +317,7 @@ paths:
 components:
   parameters:
     project: {name: project, in: path, required: true, schema: {type: string, pattern: '^[a-z0-9][a-z0-9_-]{0,62}$'}}
+    secret: {name: secret, in: path, required: true, schema: {type: string}}
     onlyProject: {name: project, in: query, description: Only this project., schema: {type: string}}
     service: {name: service, in: query, description: Only these services., schema: {type: array, items: {type: string}}}
     wait: {name: wait, in: query, description: Answer only once all is ready or has failed., schema: {type: boolean, default: true}}
@@ -226,8 +326,8 @@ components:
   responses:
     Error:
       description: >-
-        Refused, and nothing was changed: 400 invalid_request, 403 forbidden, 404 no_route, unknown_project or
-        unknown_service, 405 no_route, 409 conflict, 422 invalid_manifest, 503 unavailable.
+        Refused, and nothing was changed: 400 invalid_request, 403 forbidden, 404 no_route, unknown_project,
+        unknown_service or unknown_secret, 405 no_route, 409 conflict, 422 invalid_manifest, 503 unavailable.
       content:
         application/json:
           schema: {$ref: '#/components/schemas/Error'}
@@ -267,7 +367,7 @@ components:
         lost_log_bytes: {type: integer}
         cpu_seconds: {type: [number, 'null'], description: Used by its current run.}
         memory_bytes: {type: [integer, 'null']}
-        warnings: {type: array, description: From the checks before its latest launch., items: {type: string}}
+        warnings: {type: array, description: 'From the checks before its latest launch, and of an update that it made fail.', items: {type: string}}
         unenforced_limits: {type: [string, 'null'], description: 'Which of its limits do not hold, and why.'}
     Status:
       type: object
@@ -321,6 +421,56 @@ components:
               reason: {type: string}
               logs: {type: array, items: {type: string}}
         services: {type: array, items: {$ref: '#/components/schemas/Service'}}
+    ExecRequest:
+      type: object
+      required: [service, command]
+      additionalProperties: false
+      properties:
+        service: {type: string}
+        replica: {type: integer, default: 1}
+        command: {type: array, items: {type: string}, minItems: 1}
+        environment: {type: object, additionalProperties: {type: string}}
+        working_dir: {type: string}
+        terminal: {type: object, required: [columns, rows], properties: {columns: {type: integer}, rows: {type: integer}}}
+    Grant:
+      type: object
+      required: [grant, session, expires]
+      properties:
+        grant: {type: string}
+        session: {type: string, description: Its id in the audit log.}
+        expires: {type: string, format: date-time}
+    ExecOutput:
+      type: object
+      properties:
+        stream: {enum: [stdout, stderr]}
+        base64: {type: string}
+        exit_code: {type: integer}
+        note: {type: string, description: What the exit code does not say.}
+    Secret:
+      type: object
+      required: [name, version, updated, used_by]
+      properties:
+        name: {type: string, description: PROJECT/NAME for one from a file or a variable.}
+        version: {type: integer}
+        updated: {type: string, format: date-time}
+        used_by: {type: array, description: Each as PROJECT/SERVICE., items: {type: string}}
+    SecretChange:
+      type: object
+      required: [name, version, changed, ok, outcomes]
+      properties:
+        name: {type: string}
+        version: {type: integer}
+        changed: {type: boolean, description: False if the latest version had this value already.}
+        ok: {type: boolean}
+        outcomes: {type: array, items: {$ref: '#/components/schemas/Outcome'}}
+    Diagnosis:
+      type: object
+      required: [name, status, detail, fix]
+      properties:
+        name: {type: string}
+        status: {enum: [ok, missing, broken]}
+        detail: {type: string}
+        fix: {type: [string, 'null']}
     LogRecord:
       type: object
       required: [time, source, project, service, replica, stream, level, message, raw, fields, partial]
@@ -345,7 +495,7 @@ components:
         cursor: {type: integer}
         time: {type: string, format: date-time}
         type:
-          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, preflight, events_missed]
+          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, preflight, update_complete, update_failed, update_rolled_back, events_missed]
         project: {type: [string, 'null']}
         service: {type: [string, 'null']}
         replica: {type: [integer, 'null']}

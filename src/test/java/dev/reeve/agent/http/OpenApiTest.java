@@ -27,6 +27,8 @@ class OpenApiTest extends EndToEnd {
                     .loadFromInputStream(Routes.class.getResourceAsStream("openapi.yaml"))),
             JsonNode.class);
 
+    private String grant = "none";
+
     @Override
     protected Who who() {
         return Who.PLAIN_USER;
@@ -52,7 +54,7 @@ class OpenApiTest extends EndToEnd {
                                 .collect(toSet()))));
 
         Map<String, Set<String>> served = new TreeMap<>();
-        new Routes(null, null, null)
+        new Routes(null, null, null, null)
                 .parameters()
                 .forEach((route, parameters) -> served.put(route, Set.copyOf(parameters)));
         assertThat(described).isEqualTo(served);
@@ -74,6 +76,17 @@ class OpenApiTest extends EndToEnd {
                 .contains("\"message\":\"hello\"");
         assertThat(call("POST /v1/projects/shop/kill?service=web&signal=CONT", "", 200))
                 .contains("\"web\"");
+        assertThat(call("PUT /v1/secrets/key", "hunter2", 200)).contains("\"version\":1");
+        assertThat(call("GET /v1/secrets", "", 200)).contains("\"key\"");
+        assertThat(call("DELETE /v1/secrets/key", "", 200)).contains("removed");
+        assertThat(call("GET /v1/doctor", "", 200)).contains("sandbox.read_only");
+        String exec = "{\"service\":\"web\",\"command\":[\"sh\",\"-c\",\"cat; exit 4\"]}";
+        grant = Json.read(call("POST /v1/projects/shop/exec", exec, 200), JsonNode.class)
+                .get("grant")
+                .asString();
+        assertThat(call("POST /v1/exec", "hi", 200))
+                .isEqualTo("{\"stream\":\"stdout\",\"base64\":\"aGk=\"}\n{\"exit_code\":4}\n");
+        assertThat(call("POST /v1/exec", "hi", 403)).contains("forbidden");
         assertThat(call("POST /v1/projects/shop/stop", "", 200)).contains("\"stopped\"");
         assertThat(call("POST /v1/projects/shop/start?service=web", "", 200)).contains("\"running\"");
         assertThat(call("POST /v1/projects/shop/restart?service=web&wait=false", "", 200))
@@ -103,6 +116,10 @@ class OpenApiTest extends EndToEnd {
         assertThat(call("GET /v1/projects/a.b/logs", "", 400)).contains("cannot name a project");
         assertThat(call("POST /v1/projects/absent/stop", "", 404)).contains("unknown_project");
         assertThat(call("POST /v1/projects/shop/stop", "{}", 400)).contains("takes no body");
+        assertThat(call("DELETE /v1/secrets/absent", "", 404)).contains("unknown_secret");
+        assertThat(call("PUT /v1/secrets/a=b", "x", 400)).contains("secret's name");
+        assertThat(call("POST /v1/projects/shop/exec", "{\"service\":\"web\"}", 400))
+                .contains("required");
         assertThat(call("GET /v2/health", "", 404)).contains("no_route");
         assertThat(call("GET /v1/halt", "", 405)).contains("no_route");
     }
@@ -116,6 +133,8 @@ class OpenApiTest extends EndToEnd {
                         box.home().resolve("run/agent.sock").toString(),
                         "-w",
                         "%{stderr}%{http_code}",
+                        "-H",
+                        "Reeve-Grant: " + grant,
                         "-X",
                         parts[0],
                         "--data-binary",
@@ -124,7 +143,9 @@ class OpenApiTest extends EndToEnd {
                 .exits(0);
         assertThat(curl.err()).as(curl.out()).isEqualTo(Integer.toString(status));
 
-        String path = parts[1].replaceFirst("\\?.*", "").replace("/shop", "/{project}");
+        String path = parts[1].replaceFirst("\\?.*", "")
+                .replace("/shop", "/{project}")
+                .replace("/key", "/{secret}");
         JsonNode response = status == 200
                 ? DESCRIPTION
                         .get("paths")

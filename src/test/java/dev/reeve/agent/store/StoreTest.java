@@ -6,11 +6,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.Rollout;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.spec.Install;
+import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.secret.Sealer;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -19,6 +24,7 @@ import java.sql.Statement;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -40,7 +46,9 @@ class StoreTest {
                 FakeHost.withManifest(manifest).load().services().getLast(),
                 Goal.Desire.RUNNING,
                 2,
-                3);
+                3,
+                2,
+                null);
     }
 
     @ParameterizedTest
@@ -71,16 +79,10 @@ class StoreTest {
 
     /** Real agents wrote the fixtures. They are never edited: a later format gets one of its own. */
     @ParameterizedTest
-    @CsvSource({"1,0", "2,1"})
+    @CsvSource({"1,0", "2,1", "3,1"})
     void aStoreOfEachFormatOpensWholeAndItsServicesCountAsUnchanged(int format, int claims)
             throws IOException, SQLException {
-        Path file = folder.resolve("agent.db");
-        try (Connection connection = DriverManager.getConnection("jdbc:sqlite:" + file);
-                Statement statement = connection.createStatement()) {
-            statement.executeUpdate(resource("format-" + format + ".sql"));
-        }
-
-        try (Store store = Store.open(file)) {
+        try (Store store = fixture(format)) {
             Store.Contents contents = store.load();
             Map<String, ServiceSpec> today =
                     FakeHost.withManifest(resource("format-" + format + ".yaml")).load().services().stream()
@@ -89,7 +91,8 @@ class StoreTest {
             assertThat(contents.goals())
                     .hasSize(today.size())
                     .allSatisfy(goal -> assertThat(goal.spec())
-                            .isEqualTo(today.get(goal.spec().name())));
+                            .isEqualTo(resolvedLike(
+                                    goal.spec(), today.get(goal.spec().name()))));
             assertThat(contents.claims()).hasSize(claims);
             assertThat(contents.memories())
                     .filteredOn(memory -> memory.id().name().equals("job"))
@@ -102,6 +105,44 @@ class StoreTest {
                     .map(Event::type)
                     .contains(Event.Type.BOOT_FAILED, Event.Type.STATE_CHANGED);
         }
+    }
+
+    @Test
+    void secretsAndAnUpdateOfFormat3OpenWhole() throws IOException, SQLException {
+        Path key = Files.writeString(
+                Files.createTempFile(folder, "key", ""),
+                "f9492753d74e9e7fb8df28d2b9f7b69de8ad586cfdf4a456265c05081ce3b2b1");
+        try (Store store = fixture(3)) {
+            byte[] sealed = store.secrets().sealed(new SecretTable.Version("key", 1));
+            assertThat(new Sealer(key).open("key", 1, sealed).reveal())
+                    .asString(UTF_8)
+                    .isEqualTo("one");
+            Rollout rollout = store.load().goals().stream()
+                    .map(Goal::rollout)
+                    .filter(Objects::nonNull)
+                    .findFirst()
+                    .orElseThrow();
+            assertThat(rollout.behind()).isEqualTo(Map.of(2, 1L));
+            assertThat(rollout.versions().get(1L).provisions().secrets())
+                    .map(SecretUse::version)
+                    .containsExactly(1L);
+        }
+    }
+
+    private Store fixture(int format) throws IOException, SQLException {
+        Path file = folder.resolve("agent.db");
+        try (Connection connection = DriverManager.getConnection("jdbc:sqlite:" + file);
+                Statement statement = connection.createStatement()) {
+            statement.executeUpdate(resource("format-" + format + ".sql"));
+        }
+        return Store.open(file);
+    }
+
+    /** With the versions of its program and secrets that the agent had chosen. */
+    private static ServiceSpec resolvedLike(ServiceSpec stored, ServiceSpec read) {
+        Install install = stored.provisions().install();
+        return (install == null ? read : read.pinned(install.pin()))
+                .bound(_ -> stored.provisions().secrets().getFirst().version());
     }
 
     @Test

@@ -1,0 +1,77 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.agent.store.Batch;
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.Outcome;
+import dev.reeve.lifecycle.Plan;
+import dev.reeve.lifecycle.Planner;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.Supervisor;
+import dev.reeve.manifest.spec.Spelling;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** Plans a change on the loop, stores it, and sees it through on the caller's thread. */
+record Changer(Parts parts) {
+    interface Planning {
+        /** By project. Whatever else is to be stored with the goals goes into {@code intent}. */
+        Map<String, Plan> plan(Core core, Batch intent) throws IOException;
+    }
+
+    /** A change that has been stored. Unless it is awaited, the loop goes on feeding its operations. */
+    record Begun(Changer changer, Instant time, Map<String, Plan> plans, Map<String, Operation> operations) {
+        List<Outcome> await(boolean wait, Supplier<AgentApi.Progress> progress) throws InterruptedException {
+            try {
+                List<Outcome> outcomes = new ArrayList<>();
+                for (Map.Entry<String, Plan> plan : plans.entrySet()) {
+                    Operation operation = requireNonNull(operations.get(plan.getKey()));
+                    outcomes.add(new Waiting(changer.parts, time)
+                            .outcome(plan.getKey(), plan.getValue(), operation, wait, progress.get()));
+                }
+                return outcomes;
+            } finally {
+                changer.parts.loop().tell((core, _) -> operations.values().forEach(core::unfollow));
+            }
+        }
+    }
+
+    static Planner existing(Supervisor supervisor, String project) {
+        if (supervisor.goals(project).isEmpty()) {
+            String hint = Spelling.hint(project, supervisor.projects());
+            throw new RefusedException(
+                    RefusedException.Kind.UNKNOWN_PROJECT,
+                    "Project " + project + " is not up." + (hint.isEmpty() ? " Start it with `reeve up`." : hint));
+        }
+        return new Planner(supervisor, project);
+    }
+
+    Begun begin(Planning planning) throws InterruptedException {
+        Instant time = Instant.now();
+        return parts.loop().ask((core, now) -> {
+            Batch intent = new Batch();
+            Map<String, Plan> plans = planning.plan(core, intent);
+            return new Begun(this, time, plans, core.carryOut(plans, intent, now));
+        });
+    }
+
+    Outcome change(String project, AgentApi.Mode mode, AgentApi.Progress progress, Function<Supervisor, Plan> planner)
+            throws InterruptedException {
+        if (mode == AgentApi.Mode.DRY_RUN) {
+            return rehearsed(project, parts.loop().ask((core, _) -> planner.apply(core.supervisor())));
+        }
+        return begin((core, _) -> Map.of(project, planner.apply(core.supervisor())))
+                .await(mode == AgentApi.Mode.WAIT, () -> progress)
+                .getFirst();
+    }
+
+    static Outcome rehearsed(String project, Plan plan) {
+        return new Outcome(project, true, plan.steps(), List.of(), List.of());
+    }
+}

@@ -1,0 +1,89 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.install.Installer;
+import dev.reeve.install.Watcher;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Errno;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.SecretSource;
+import dev.reeve.manifest.spec.Install;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Installs a project's programs, before any of its goals change. So a failure leaves all that runs alone. */
+record Installs(Loop loop, Installer installer) {
+    private static final Logger LOG = LoggerFactory.getLogger(Installs.class);
+
+    /** The project with each install pinned. With {@code onlyLookUp}, nothing is downloaded. */
+    Project pin(Project project, boolean onlyLookUp, AgentApi.Progress progress) throws InterruptedException {
+        Map<Install, Install.Pin> pins = new HashMap<>();
+        List<ServiceSpec> pinned = new ArrayList<>();
+        for (ServiceSpec spec : project.services()) {
+            Install install = spec.provisions().install();
+            if (install != null && !pins.containsKey(install)) {
+                pins.put(install, install(project, spec.name(), install, onlyLookUp, progress));
+            }
+            pinned.add(install == null ? spec : spec.pinned(requireNonNull(pins.get(install))));
+        }
+        if (!pins.isEmpty() && !onlyLookUp) {
+            prune();
+        }
+        return project.with(pinned);
+    }
+
+    private Install.Pin install(
+            Project project, String service, Install install, boolean onlyLookUp, AgentApi.Progress progress)
+            throws InterruptedException {
+        SecretSource source = install.token() == null ? null : project.secrets().get(install.token());
+        Optional<SecretValue> token = source == null
+                ? Optional.empty()
+                : Optional.of(loop.ask((core, _) -> core.vault().valueOf(source)));
+        try {
+            return installer.install(install, token, onlyLookUp, new Watcher() {
+                @Override
+                public void received(String file, long bytes, long total) {
+                    progress.received(service, file, bytes, total);
+                }
+
+                @Override
+                public void note(String message) {
+                    progress.note(service, message);
+                }
+            });
+        } catch (IOException failure) {
+            loop.tell((core, _) -> core.counters().count(Counters.Trouble.INSTALL));
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE,
+                    "Cannot install " + install.program() + " for " + service + ": " + Errno.explain(failure)
+                            + ". Nothing was changed.");
+        }
+    }
+
+    private void prune() throws InterruptedException {
+        Set<String> inUse = loop.ask((core, _) -> core.goals()
+                .flatMap(Goal::specs)
+                .flatMap(spec -> Stream.ofNullable(spec.provisions().install()))
+                .map(install -> requireNonNull(install.pin()).folder())
+                .collect(toSet()));
+        try {
+            installer.prune(inUse);
+        } catch (IOException failure) {
+            LOG.warn("cannot remove unused programs: {}", Errno.explain(failure));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+package dev.reeve.agent;
+
+import dev.reeve.agent.store.SecretTable;
+import dev.reeve.api.Actor;
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.Outcome;
+import dev.reeve.api.SecretsApi;
+import dev.reeve.lifecycle.Plan;
+import dev.reeve.lifecycle.Planner;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.SecretUse;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+
+/** The operations on secrets, for one caller. */
+record Secrets(Parts parts, Actor who) implements SecretsApi {
+    private record Stored(long version, boolean isNew) {}
+
+    @Override
+    public List<Info> list() throws InterruptedException {
+        return parts.loop().ask((core, _) -> {
+            Map<String, List<String>> users = users(core);
+            Map<String, Info> latest = new TreeMap<>();
+            for (SecretTable.Entry entry : core.vault().table().entries()) {
+                String name = entry.version().name();
+                latest.put(
+                        name,
+                        new Info(name, entry.version().number(), entry.created(), users.getOrDefault(name, List.of())));
+            }
+            return List.copyOf(latest.values());
+        });
+    }
+
+    /** The version and the goals that take it are stored together, so no crash can part them. */
+    @Override
+    public Change set(String name, SecretValue value, boolean wait, Supplier<AgentApi.Progress> progress)
+            throws IOException, InterruptedException {
+        SecretValue.checkName(name);
+        if (value.reveal().length == 0) {
+            throw new InvalidValueException("The secret is empty, so nothing was changed.");
+        }
+        CompletableFuture<Stored> stored = new CompletableFuture<>();
+        Changer.Planning planning = (core, intent) -> {
+            long version = core.vault().put(name, value, intent);
+            stored.complete(new Stored(version, !intent.isEmpty()));
+            Map<String, Plan> plans = new TreeMap<>();
+            for (String project : core.supervisor().projects()) {
+                Plan plan = new Planner(core.supervisor(), project)
+                        .rebind(spec -> spec.bound(use -> use.source().equals(name) ? version : use.version()));
+                if (!plan.goals().isEmpty()) {
+                    plans.put(project, plan);
+                }
+            }
+            return plans;
+        };
+        List<Outcome> outcomes = parts.audit()
+                .record(
+                        Audit.Act.of(who, "secret_set", name),
+                        () -> new Changer(parts).begin(planning),
+                        _ -> new Audit.Result(
+                                null,
+                                "version " + stored.resultNow().version()
+                                        + (stored.resultNow().isNew() ? "" : ", unchanged")))
+                .await(wait, progress);
+        return new Change(
+                name,
+                stored.resultNow().version(),
+                stored.resultNow().isNew(),
+                outcomes.stream().allMatch(Outcome::ok),
+                outcomes);
+    }
+
+    @Override
+    public void remove(String name) throws IOException, InterruptedException {
+        Changer.Planning planning = (core, intent) -> {
+            long _ = core.vault().latest(name);
+            List<String> users = users(core).get(name);
+            if (users != null) {
+                throw new RefusedException(
+                        RefusedException.Kind.CONFLICT,
+                        "The secret " + name + " is used by " + Values.some(users)
+                                + ". Take it out of the manifest and run `reeve up`, or run `reeve down`.");
+            }
+            core.vault().table().entries().stream()
+                    .map(SecretTable.Entry::version)
+                    .filter(version -> version.name().equals(name))
+                    .forEach(intent::forget);
+            return Map.of();
+        };
+        SecretValue.checkName(name.substring(name.indexOf('/') + 1));
+        parts.audit()
+                .record(
+                        Audit.Act.of(who, "secret_remove", name),
+                        () -> new Changer(parts).begin(planning),
+                        _ -> new Audit.Result(null, ""));
+    }
+
+    private static Map<String, List<String>> users(Core core) {
+        Map<String, List<String>> users = new HashMap<>();
+        core.goals()
+                .forEach(goal -> goal.specs()
+                        .flatMap(spec -> spec.provisions().secrets().stream())
+                        .map(SecretUse::source)
+                        .distinct()
+                        .forEach(name -> users.computeIfAbsent(name, _ -> new ArrayList<>())
+                                .add(goal.project() + "/" + goal.spec().name())));
+        return users;
+    }
+}

@@ -1,0 +1,115 @@
+package dev.reeve.agent;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.agent.store.Batch;
+import dev.reeve.agent.store.SecretTable;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.manifest.SecretSource;
+import dev.reeve.manifest.spec.SecretUse;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Spelling;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.secret.Sealer;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** Secrets, between their values and the store. Only the loop's thread calls it. */
+record Vault(SecretTable table, Sealer sealer) {
+    /** The version that holds this value: the latest, or else a new one, which goes into {@code intent}. */
+    long put(String name, SecretValue value, Batch intent) throws IOException {
+        long latest = table.latest(name);
+        if (latest > 0 && open(name, latest).sameAs(value)) {
+            return latest;
+        }
+        if (latest == 0) {
+            proveKey();
+        }
+        intent.put(new SecretTable.Version(name, latest + 1), sealer.seal(name, latest + 1, value));
+        return latest + 1;
+    }
+
+    /** The version that {@link #put} would give. */
+    long versionFor(String name, SecretValue value) throws IOException {
+        long latest = table.latest(name);
+        return latest > 0 && open(name, latest).sameAs(value) ? latest : latest + 1;
+    }
+
+    /** All secrets share one key, so none may be added under another. */
+    private void proveKey() throws IOException {
+        List<SecretTable.Entry> entries = table.entries();
+        if (entries.isEmpty()) {
+            sealer.makeKeyIfAbsent();
+        } else {
+            SecretTable.Version any = entries.getFirst().version();
+            SecretValue _ = open(any.name(), any.number());
+        }
+    }
+
+    /** Refuses one that has not been set. */
+    long latest(String name) throws IOException {
+        long latest = table.latest(name);
+        if (latest == 0) {
+            String hint = Spelling.hint(
+                    name,
+                    table.entries().stream()
+                            .map(entry -> entry.version().name())
+                            .toList());
+            throw new RefusedException(
+                    RefusedException.Kind.UNKNOWN_SECRET,
+                    "The secret " + Values.quote(name) + " is not set."
+                            + (hint.isEmpty()
+                                    ? " `reeve secret set " + name + "` sets it from standard input."
+                                    : hint));
+        }
+        return latest;
+    }
+
+    /** What the manifest's entry stands for now. */
+    SecretValue valueOf(SecretSource source) throws IOException {
+        return source.value() != null ? source.value() : open(source.stored(), latest(source.stored()));
+    }
+
+    /** The versions that the spec is bound to, by their stored names. */
+    Map<String, SecretValue> valuesOf(ServiceSpec spec) throws IOException {
+        Map<String, SecretValue> values = new HashMap<>();
+        for (SecretUse use : spec.provisions().secrets()) {
+            values.put(use.source(), open(use.source(), use.version()));
+        }
+        return values;
+    }
+
+    /** The deletion of every version that no goal has, but for the latest of each that was set by hand. */
+    Batch unused(Supplier<Stream<Goal>> goals) throws IOException {
+        Batch deletions = new Batch();
+        List<SecretTable.Entry> entries = table.entries();
+        if (entries.isEmpty()) {
+            return deletions;
+        }
+        Set<SecretTable.Version> used = goals.get()
+                .flatMap(Goal::specs)
+                .flatMap(spec -> spec.provisions().secrets().stream())
+                .map(use -> new SecretTable.Version(use.source(), use.version()))
+                .collect(toSet());
+        for (int i = 0; i < entries.size(); i++) {
+            SecretTable.Version version = entries.get(i).version();
+            boolean latest = i + 1 == entries.size()
+                    || !entries.get(i + 1).version().name().equals(version.name());
+            if (!used.contains(version) && !(latest && SecretSource.isExternal(version.name()))) {
+                deletions.forget(version);
+            }
+        }
+        return deletions;
+    }
+
+    private SecretValue open(String name, long version) throws IOException {
+        return sealer.open(name, version, table.sealed(new SecretTable.Version(name, version)));
+    }
+}

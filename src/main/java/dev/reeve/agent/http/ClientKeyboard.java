@@ -1,0 +1,103 @@
+package dev.reeve.agent.http;
+
+import dev.reeve.api.Keyboard;
+import dev.reeve.runtime.Attached;
+import dev.reeve.runtime.Invocation;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The thin client's input. It sends a piece only when asked, so its other frames never wait behind one. */
+final class ClientKeyboard extends InputStream implements Keyboard {
+    private static final Pattern SIZE = Pattern.compile("(\\d{1,4}) (\\d{1,4})");
+
+    private final Frames frames;
+    private final boolean isTerminal;
+    private final BlockingQueue<byte[]> pieces = new ArrayBlockingQueue<>(1);
+    private volatile Runnable onInterrupt = () -> {};
+    private volatile Consumer<Invocation.Size> onResize = _ -> {};
+    private ByteBuffer piece = ByteBuffer.allocate(0);
+    private boolean ended;
+
+    ClientKeyboard(Frames frames, boolean isTerminal) {
+        this.frames = frames;
+        this.isTerminal = isTerminal;
+    }
+
+    void take(Frames.Frame frame) {
+        Matcher size = SIZE.matcher(frame.type() == 'W' ? frame.text() : "");
+        if (frame.type() == 'N') {
+            boolean _ = pieces.offer(frame.payload());
+        } else if (frame.type() == 'I') {
+            onInterrupt.run();
+        } else if (size.matches()) {
+            onResize.accept(new Invocation.Size(Integer.parseInt(size.group(1)), Integer.parseInt(size.group(2))));
+        }
+    }
+
+    void catchInterrupt(Runnable action) {
+        onInterrupt = action;
+        frames.signal('I');
+    }
+
+    @Override
+    public void divertTo(Attached.Controls controls) {
+        onInterrupt = controls::interrupt;
+        onResize = controls::resize;
+        frames.signal('K');
+    }
+
+    @Override
+    public void setRaw(boolean raw) {
+        frames.signal(raw ? 'M' : 'C');
+    }
+
+    @Override
+    public boolean isTerminal() {
+        return isTerminal;
+    }
+
+    @Override
+    public InputStream input() {
+        return this;
+    }
+
+    @Override
+    public int read() throws IOException {
+        return fill() ? piece.get() & 0xff : -1;
+    }
+
+    @Override
+    public int read(byte[] bytes, int offset, int length) throws IOException {
+        if (length > 0 && !fill()) {
+            return -1;
+        }
+        int count = Math.min(length, piece.remaining());
+        piece.get(bytes, offset, count);
+        return count;
+    }
+
+    @Override
+    public int available() {
+        return piece.remaining();
+    }
+
+    private boolean fill() throws InterruptedIOException {
+        if (!piece.hasRemaining() && !ended) {
+            frames.signal('R');
+            try {
+                piece = ByteBuffer.wrap(pieces.take());
+            } catch (InterruptedException over) {
+                throw new InterruptedIOException("the input was cut off");
+            }
+            ended = !piece.hasRemaining();
+        }
+        return !ended;
+    }
+}

@@ -1,0 +1,135 @@
+package dev.reeve.agent.http;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.SessionsApi;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.logs.Feed;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.runtime.Attached;
+import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.SessionEnd;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/** The two steps of a command in a service: its grant, and its streams. */
+record ExecRoutes(AgentApi agent) {
+    private static final String GRANT_HEADER = "Reeve-Grant";
+    private static final Duration LOOK_PAUSE = Duration.ofSeconds(1);
+    private static final int MAX_SIDE = 9999;
+
+    record ExecRequest(
+            @Nullable String service,
+            @Nullable Integer replica,
+            @Nullable List<String> command,
+            @Nullable Map<String, String> environment,
+            @Nullable String workingDir,
+            Invocation.@Nullable Size terminal) {}
+
+    /** One line of the answer. Only the last has an exit code. */
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    record Output(
+            @Nullable String stream,
+            @Nullable String base64,
+            @Nullable Integer exitCode,
+            @Nullable String note) {}
+
+    SessionsApi.Grant grant(Exchange exchange, String project) throws IOException, InterruptedException {
+        ExecRequest body = exchange.body(ExecRequest.class);
+        List<String> command = Exchange.texts(body.command());
+        Map<String, String> environment = requireNonNullElse(body.environment(), Map.of());
+        Exchange.texts(environment.values());
+        Exchange.texts(List.of(requireNonNullElse(body.workingDir(), "")));
+        if (body.service() == null || command.isEmpty()) {
+            throw new InvalidValueException("service and command are required.");
+        }
+        if (Exchange.texts(environment.keySet()).stream().anyMatch(name -> name.isEmpty() || name.contains("="))) {
+            throw new InvalidValueException("A variable's name is empty or holds '='.");
+        }
+        Invocation.Size size = body.terminal();
+        if (size != null
+                && (Math.min(size.columns(), size.rows()) < 1 || Math.max(size.columns(), size.rows()) > MAX_SIDE)) {
+            throw new InvalidValueException("A terminal has from 1 to " + MAX_SIDE + " columns and rows.");
+        }
+        return agent.as(exchange.actor())
+                .sessions()
+                .grantExec(
+                        new InstanceId(project, body.service(), requireNonNullElse(body.replica(), 1)),
+                        new Invocation(command, environment, body.workingDir(), size));
+    }
+
+    /** The request's body is the command's input. */
+    void attach(Exchange exchange) throws IOException, InterruptedException {
+        Feed<Output> lines = exchange.lines(output -> output);
+        ReentrantLock writing = new ReentrantLock();
+        Attached peer = new Attached(
+                exchange.input(), stream("stdout", lines, writing), stream("stderr", lines, writing), _ -> {});
+        FutureTask<SessionEnd> session = new FutureTask<>(
+                () -> agent.as(exchange.actor()).sessions().attach(exchange.header(GRANT_HEADER), peer));
+        Thread.startVirtualThread(session);
+        try {
+            SessionEnd end = await(session, lines, writing);
+            send(new Output(null, null, end.code(), end.note().isEmpty() ? null : end.note()), lines, writing);
+        } finally {
+            session.cancel(true);
+        }
+    }
+
+    /** Only a write finds out that the client has gone. */
+    private static SessionEnd await(Future<SessionEnd> session, Feed<Output> lines, ReentrantLock writing)
+            throws IOException, InterruptedException {
+        while (true) {
+            try {
+                return session.get(LOOK_PAUSE.toMillis(), TimeUnit.MILLISECONDS);
+            } catch (TimeoutException stillRunning) {
+                send(null, lines, writing);
+            } catch (ExecutionException failed) {
+                if (failed.getCause() instanceof RuntimeException unchecked) {
+                    throw unchecked;
+                }
+                throw failed.getCause() instanceof IOException cause ? cause : new IOException(failed);
+            }
+        }
+    }
+
+    private static OutputStream stream(String name, Feed<Output> lines, ReentrantLock writing) {
+        return new OutputStream() {
+            @Override
+            public void write(int b) throws IOException {
+                write(new byte[] {(byte) b}, 0, 1);
+            }
+
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                String data = Base64.getEncoder().encodeToString(Arrays.copyOfRange(bytes, offset, offset + length));
+                send(new Output(name, data, null, null), lines, writing);
+            }
+        };
+    }
+
+    private static void send(@Nullable Output output, Feed<Output> lines, ReentrantLock writing) throws IOException {
+        writing.lock();
+        try {
+            if (output != null) {
+                lines.accept(output);
+            }
+            lines.caughtUp();
+        } finally {
+            writing.unlock();
+        }
+    }
+}

@@ -1,0 +1,70 @@
+package dev.reeve.agent.store;
+
+import java.io.IOException;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The sealed versions of secrets. */
+public final class SecretTable {
+    public record Version(String name, long number) {}
+
+    public record Entry(Version version, Instant created) {}
+
+    private final Database database;
+
+    SecretTable(Database database) {
+        this.database = database;
+    }
+
+    /** By name, and the oldest first. */
+    public List<Entry> entries() throws IOException {
+        return query(
+                "SELECT name, version, created FROM secrets ORDER BY name, version",
+                row -> new Entry(new Version(row.getString(1), row.getLong(2)), Instant.ofEpochMilli(row.getLong(3))));
+    }
+
+    /** 0 if there is none. */
+    public long latest(String name) throws IOException {
+        return query("SELECT coalesce(max(version), 0) FROM secrets WHERE name = ?", row -> row.getLong(1), name)
+                .getFirst();
+    }
+
+    public byte[] sealed(Version version) throws IOException {
+        return query(
+                        "SELECT sealed FROM secrets WHERE name = ? AND version = ?",
+                        row -> row.getBytes(1),
+                        version.name(),
+                        version.number())
+                .stream()
+                .findFirst()
+                .orElseThrow(() -> new IOException(
+                        "version " + version.number() + " of the secret " + version.name() + " is not in the store"));
+    }
+
+    void write(Batch batch) throws SQLException {
+        for (Map.Entry<Version, Optional<byte[]>> secret : batch.secrets.entrySet()) {
+            Version version = secret.getKey();
+            if (secret.getValue().isPresent()) {
+                database.update(
+                        "INSERT INTO secrets VALUES (?, ?, ?, ?)",
+                        version.name(),
+                        version.number(),
+                        System.currentTimeMillis(),
+                        secret.getValue().get());
+            } else {
+                database.update("DELETE FROM secrets WHERE name = ? AND version = ?", version.name(), version.number());
+            }
+        }
+    }
+
+    private <T> List<T> query(String sql, Database.Row<T> reader, Object... values) throws IOException {
+        try {
+            return database.query(sql, reader, values);
+        } catch (SQLException failure) {
+            throw new IOException("cannot read the secrets: " + failure.getMessage(), failure);
+        }
+    }
+}

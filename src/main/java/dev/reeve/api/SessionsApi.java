@@ -1,0 +1,25 @@
+package dev.reeve.api;
+
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.manifest.Project;
+import dev.reeve.runtime.Attached;
+import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.SessionEnd;
+import java.io.IOException;
+import java.time.Instant;
+
+/** Commands that run in a service's place while their caller is attached. Each step is audited. */
+public interface SessionsApi {
+    /** The right to one session, with one command in one run, for the user who asked. */
+    record Grant(String grant, String session, Instant expires) {}
+
+    /** For a command inside a running instance. */
+    Grant grantExec(InstanceId id, Invocation invocation) throws IOException, InterruptedException;
+
+    /** For a one-off copy of one of a project's services, whose program is installed first if need be. */
+    Grant grantRun(Project project, String service, Invocation invocation, AgentApi.Progress progress)
+            throws IOException, InterruptedException;
+
+    /** Uses the grant up, and returns when the command has ended. Interrupting the caller ends the command. */
+    SessionEnd attach(String grant, Attached peer) throws IOException, InterruptedException;
+}

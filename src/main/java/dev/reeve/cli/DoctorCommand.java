@@ -1,0 +1,85 @@
+package dev.reeve.cli;
+
+import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.Settings;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.preflight.Diagnosis;
+import dev.reeve.preflight.Doctor;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "doctor",
+        description = {
+            "Try out what this machine can do for services, and say how to mend what it cannot.",
+            "Exits 1 only if Reeve cannot work here at all. Needs no agent, but asks the one that runs."
+        },
+        footer = "%nExample:%n  reeve doctor --json")
+final class DoctorCommand extends Verb {
+    @Option(names = "--json", description = "Print JSON.")
+    boolean json;
+
+    @Override
+    Needs needs() {
+        return Needs.NOTHING;
+    }
+
+    @Override
+    int run(Context context) throws IOException, InterruptedException {
+        List<Diagnosis> found = new ArrayList<>();
+        Settings settings = settings(context, found);
+        found.addAll(
+                context.agentIfAny().isPresent()
+                        ? context.agent().doctor()
+                        : Doctor.examine(new AgentControl(context).facilities(settings)));
+        boolean works = found.stream().noneMatch(diagnosis -> diagnosis.status() == Diagnosis.Verdict.BROKEN);
+        if (json) {
+            context.console().json(Map.of("ok", works, "checks", found));
+        } else {
+            print(context.console(), found);
+        }
+        return works ? 0 : Cli.FAILED;
+    }
+
+    private static Settings settings(Context context, List<Diagnosis> found) throws IOException {
+        Path file = context.home().agentSettings();
+        try {
+            Settings settings = new AgentControl(context).settings();
+            found.add(new Diagnosis(
+                    "settings",
+                    Diagnosis.Verdict.OK,
+                    Files.exists(file) ? file + " is valid" : "the defaults, since there is no " + file,
+                    null));
+            return settings;
+        } catch (InvalidManifestException | IOException invalid) {
+            String first =
+                    String.valueOf(invalid.getMessage()).lines().findFirst().orElse("");
+            found.add(new Diagnosis(
+                    "settings", Diagnosis.Verdict.BROKEN, first, "Correct " + file + "; no agent starts until then."));
+            return Settings.DEFAULT;
+        }
+    }
+
+    private static void print(Console console, List<Diagnosis> found) {
+        Table table = new Table(List.of("CAPABILITY", "STATUS", "DETAIL"));
+        for (Diagnosis diagnosis : found) {
+            String colour = switch (diagnosis.status()) {
+                case OK -> Style.GREEN;
+                case MISSING -> Style.YELLOW;
+                case BROKEN -> Style.RED;
+            };
+            table.add(List.of(
+                    diagnosis.name(), new Table.Cell(Values.name(diagnosis.status()), colour), diagnosis.detail()));
+            if (diagnosis.fix() != null) {
+                table.add(List.of("", "", "Fix: " + diagnosis.fix()));
+            }
+        }
+        table.print(console);
+    }
+}

@@ -1,0 +1,41 @@
+package dev.reeve.cli;
+
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.runtime.Invocation;
+import java.io.IOException;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "exec",
+        customSynopsis = "reeve exec [OPTIONS] SERVICE [--] CMD...",
+        description = {
+            "Run a command inside a running service, and exit with its code.",
+            "It has the service's environment, user, limits and sandbox. It is written to the audit log."
+        },
+        footer = """
+
+                Examples:
+                  reeve exec -t web -- sh
+                  reeve exec db -- psql shop <dump.sql""")
+final class ExecCommand extends SessionVerb {
+    @Option(
+            names = {"--replica", "--index"},
+            order = 4,
+            paramLabel = "N",
+            description = "Which replica. The default is 1.")
+    String replica = "1";
+
+    @Override
+    int run(Context context) throws IOException, InterruptedException {
+        Invocation invocation = invocation(context.caller());
+        if (invocation.command().isEmpty()) {
+            throw new InvalidValueException("Name a command, as in `reeve exec -t " + service + " -- sh`.");
+        }
+        InstanceId id = new InstanceId(
+                new ProjectFinder(context, project).require(), service, Values.integer(replica, 1, 10_000));
+        return attach(context, context.agent().sessions().grantExec(id, invocation), invocation);
+    }
+}

@@ -1,0 +1,21 @@
+package dev.reeve.cli;
+
+import java.io.IOException;
+import picocli.CommandLine.Command;
+
+@Command(
+        name = "metrics",
+        description = "Print the agent's metrics in Prometheus's text format.",
+        footer = "%nExample:%n  reeve metrics | grep reeve_instances")
+final class MetricsCommand extends Verb {
+    @Override
+    Needs needs() {
+        return Needs.AGENT_TO_ASK;
+    }
+
+    @Override
+    int run(Context context) throws IOException, InterruptedException {
+        context.console().result(context.agent().metrics().stripTrailing());
+        return 0;
+    }
+}

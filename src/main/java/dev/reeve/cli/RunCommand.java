@@ -1,0 +1,58 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.Outcome;
+import dev.reeve.manifest.Manifest;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.runtime.Invocation;
+import java.io.IOException;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "run",
+        customSynopsis = "reeve run [OPTIONS] SERVICE [--] [CMD...]",
+        description = {
+            "Run a one-off copy of a service in the foreground, and exit with its code.",
+            "It is as the manifest has it now, and shares the data folder of the first replica. What it depends on is brought up first."
+        },
+        footer = """
+
+                Examples:
+                  reeve run web ./manage.py createsuperuser
+                  reeve run --no-deps -t web sh""")
+final class RunCommand extends SessionVerb {
+    @Option(names = "--no-deps", order = 4, description = "Leave what it depends on as it is.")
+    boolean noDependencies;
+
+    @Option(names = "--rm", hidden = true)
+    boolean remove;
+
+    @Override
+    int run(Context context) throws IOException, InterruptedException {
+        Invocation invocation = invocation(context.caller());
+        Project loaded = new Manifest(project.request(context.caller()), context.host()).project(List.of(service));
+        context.console().problems(loaded.warnings());
+        List<ServiceSpec> needed = loaded.services().stream()
+                .filter(spec -> !spec.name().equals(service))
+                .toList();
+        if (!noDependencies && !needed.isEmpty()) {
+            Outcome outcome = context.agent()
+                    .up(
+                            loaded.with(needed),
+                            new AgentApi.Reach(false, false),
+                            AgentApi.Mode.WAIT,
+                            new ProgressView(context));
+            ChangeVerb.explain(context.console(), outcome);
+            if (!outcome.ok()) {
+                return Cli.FAILED;
+            }
+        }
+        return attach(
+                context,
+                context.agent().sessions().grantRun(loaded, service, invocation, new ProgressView(context)),
+                invocation);
+    }
+}

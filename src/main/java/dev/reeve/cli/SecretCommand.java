@@ -1,0 +1,148 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.Json;
+import dev.reeve.api.Outcome;
+import dev.reeve.api.SecretsApi;
+import dev.reeve.lifecycle.Plan;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "secret",
+        description = "Set, list or remove the secrets that manifests declare as external.",
+        customSynopsis = "reeve secret COMMAND",
+        sortOptions = false,
+        subcommands = {SecretCommand.Put.class, SecretCommand.Listing.class, SecretCommand.Remove.class},
+        footer = """
+
+                Examples:
+                  reeve secret set db_password               Asks for it
+                  reeve secret set tls_key <server.key""")
+final class SecretCommand {
+    @Mixin
+    CommonOptions common = new CommonOptions();
+
+    @Command(
+            name = "set",
+            description = {
+                "Store standard input, byte for byte, as a secret's next version.",
+                "Restarts the services that use it. On a terminal it asks for one line, and does not show it."
+            })
+    static final class Put extends Verb {
+        @Parameters(index = "0", paramLabel = "NAME")
+        String name = "";
+
+        /** Taken, so that no error repeats a value that was given here by mistake. */
+        @picocli.CommandLine.Unmatched
+        List<String> surplus = new ArrayList<>();
+
+        @Option(names = "--no-wait", order = 1, description = "Return once the change is stored.")
+        boolean noWait;
+
+        @Option(names = "--json", order = 2, description = "Print the result as JSON.")
+        boolean json;
+
+        @Override
+        Needs needs() {
+            return Needs.AGENT_TO_CHANGE;
+        }
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            if (!surplus.isEmpty()) {
+                throw new InvalidValueException(
+                        "This takes a name, --no-wait and --json. The value comes on standard input, "
+                                + "because other users can see arguments.");
+            }
+            SecretValue value = SecretPrompt.read(context, SecretValue.checkName(name));
+            SecretsApi.Change change =
+                    context.agent().secrets().set(name, value, !noWait, () -> new ProgressView(context));
+            change.outcomes().forEach(outcome -> ChangeVerb.explain(context.console(), outcome));
+            if (json) {
+                context.console().json(change);
+            } else {
+                context.console().result(summary(change));
+            }
+            return change.ok() ? 0 : Cli.FAILED;
+        }
+
+        private String summary(SecretsApi.Change change) {
+            List<String> restarted = change.outcomes().stream()
+                    .filter(Outcome::ok)
+                    .flatMap(outcome -> outcome.plan().stream()
+                            .filter(step -> step.action() == Plan.Action.RESTART)
+                            .map(step -> outcome.project() + "/" + step.service()))
+                    .toList();
+            return name + ": " + (change.changed() ? "" : "unchanged at ") + "version " + change.version()
+                    + (restarted.isEmpty() ? "" : (noWait ? "; restarting " : "; restarted ") + Values.some(restarted));
+        }
+    }
+
+    @Command(
+            name = "ls",
+            aliases = "list",
+            description = "List the secrets, and who uses them. No command shows a value.")
+    static final class Listing extends Verb {
+        @Option(names = "--json", description = "Print JSON.")
+        boolean json;
+
+        @Override
+        Needs needs() {
+            return Needs.AGENT_TO_ASK;
+        }
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            List<SecretsApi.Info> secrets = context.agent().secrets().list();
+            if (json) {
+                context.console().json(Map.of("secrets", secrets));
+                return 0;
+            }
+            DateTimeFormatter time =
+                    DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm", Locale.ROOT).withZone(context.zone());
+            Table table = new Table(List.of("SECRET", "VERSION", "UPDATED", "USED BY"));
+            secrets.forEach(secret -> table.add(List.of(
+                    secret.name(),
+                    secret.version(),
+                    time.format(secret.updated()),
+                    secret.usedBy().isEmpty() ? "-" : Values.some(secret.usedBy()))));
+            table.print(context.console());
+            return 0;
+        }
+    }
+
+    @Command(
+            name = "rm",
+            aliases = "remove",
+            description = "Remove a secret that no service uses, in all its versions.")
+    static final class Remove extends Verb {
+        @Parameters(index = "0", paramLabel = "NAME")
+        String name = "";
+
+        @Option(names = "--json", description = "Print the result as JSON.")
+        boolean json;
+
+        @Override
+        Needs needs() {
+            return Needs.AGENT_TO_CHANGE;
+        }
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            context.agent().secrets().remove(name);
+            context.console().result(json ? Json.write(Map.of("removed", name)) : name + ": removed");
+            return 0;
+        }
+    }
+}

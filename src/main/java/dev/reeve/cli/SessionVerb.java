@@ -1,0 +1,113 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.Caller;
+import dev.reeve.api.Keyboard;
+import dev.reeve.api.SessionsApi;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.runtime.Attached;
+import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.SessionEnd;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** A command that runs another in a service's place, with the caller's streams, and exits with its code. */
+abstract class SessionVerb extends Verb {
+    private static final Invocation.Size USUAL_SIZE = new Invocation.Size(80, 24);
+
+    @Mixin
+    ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
+
+    @Parameters(index = "0", paramLabel = "SERVICE")
+    String service = "";
+
+    @Parameters(index = "1..*", paramLabel = "CMD", description = "The program and its arguments. No shell reads them.")
+    List<String> words = new ArrayList<>();
+
+    @Option(
+            names = {"-t", "--tty"},
+            order = 1,
+            description = "Give it a terminal.")
+    boolean terminal;
+
+    @Option(
+            names = {"-e", "--env"},
+            order = 2,
+            paramLabel = "NAME[=VALUE]",
+            description = "Set a variable; without a value, to your own.")
+    List<String> variables = new ArrayList<>();
+
+    @Option(
+            names = {"-w", "--workdir"},
+            order = 3,
+            paramLabel = "FOLDER",
+            description = "Start it here.")
+    @Nullable
+    String workingDir;
+
+    /** What Compose's users type from habit. Each is what happens anyway. */
+    @Option(
+            names = {"-i", "--interactive"},
+            hidden = true)
+    boolean interactive;
+
+    @Option(
+            names = {"-T", "--no-tty"},
+            hidden = true)
+    boolean noTerminal;
+
+    @Override
+    final Needs needs() {
+        return Needs.AGENT_TO_CHANGE;
+    }
+
+    Invocation invocation(Caller caller) {
+        Map<String, String> environment = new TreeMap<>();
+        boolean wantsTerminal = terminal && !noTerminal;
+        if (wantsTerminal) {
+            environment.put("TERM", caller.environment().getOrDefault("TERM", "xterm"));
+        }
+        for (String variable : variables) {
+            String[] parts = variable.split("=", 2);
+            String value = parts.length == 2 ? parts[1] : caller.environment().get(parts[0]);
+            if (parts[0].isEmpty() || value == null) {
+                throw new InvalidValueException("--env takes NAME=VALUE, or the name of a variable that is set.");
+            }
+            environment.put(parts[0], value);
+        }
+        Caller.Terminal screen = caller.terminal();
+        Invocation.Size size = screen.columns() > 0 ? new Invocation.Size(screen.columns(), screen.rows()) : USUAL_SIZE;
+        // All after the service is the command's, so the parser leaves a "--" there.
+        List<String> command =
+                !words.isEmpty() && words.getFirst().equals("--") ? words.subList(1, words.size()) : words;
+        return new Invocation(List.copyOf(command), environment, workingDir, wantsTerminal ? size : null);
+    }
+
+    int attach(Context context, SessionsApi.Grant grant, Invocation invocation)
+            throws IOException, InterruptedException {
+        Caller caller = context.caller();
+        Keyboard keyboard = caller.keyboard();
+        context.console().flush();
+        SessionEnd end;
+        try {
+            end = context.agent()
+                    .sessions()
+                    .attach(grant.grant(), new Attached(keyboard.input(), caller.out(), caller.err(), controls -> {
+                        keyboard.divertTo(controls);
+                        keyboard.setRaw(invocation.terminal() != null);
+                    }));
+        } finally {
+            keyboard.setRaw(false);
+        }
+        if (!end.note().isEmpty()) {
+            context.console().error("The command " + end.note() + ".");
+        }
+        return end.code();
+    }
+}

@@ -1,0 +1,31 @@
+package dev.reeve.health;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Opens connections from where the service is, which may be a network of its own. */
+interface Dialer {
+    /** Without a host: IPv4's loopback, then IPv6's, since "localhost" may have meant either to the service. */
+    default Socket connect(@Nullable String host, int port) throws IOException, InterruptedException {
+        List<InetAddress> addresses = host == null
+                ? List.of(InetAddress.ofLiteral("127.0.0.1"), InetAddress.ofLiteral("::1"))
+                : List.of(InetAddress.getAllByName(host));
+        IOException first = null;
+        for (InetAddress address : addresses) {
+            try {
+                return connect(new InetSocketAddress(address, port));
+            } catch (IOException failure) {
+                first = first == null ? failure : first;
+            }
+        }
+        throw requireNonNull(first);
+    }
+
+    Socket connect(InetSocketAddress address) throws IOException, InterruptedException;
+}

@@ -1,0 +1,115 @@
+package dev.reeve.install;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.manifest.spec.Values;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.Collections;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
+import org.apache.commons.compress.archivers.zip.ZipArchiveEntry;
+import org.apache.commons.compress.archivers.zip.ZipArchiveInputStream;
+import org.apache.commons.compress.archivers.zip.ZipFile;
+import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
+import org.apache.commons.compress.compressors.xz.XZCompressorInputStream;
+import org.apache.commons.compress.compressors.zstandard.ZstdCompressorInputStream;
+import org.apache.commons.compress.compressors.zstandard.ZstdUtils;
+import org.tukaani.xz.XZInputStream;
+
+/** Reads a download by its first bytes, whatever its name: a zip, or a tar or a bare file, compressed or not. */
+final class Archives {
+    private static final int HEAD_BYTES = 512;
+    private static final int MAX_XZ_KILOBYTES = 256 << 10;
+    private static final int MAX_LINK_BYTES = 4096;
+
+    private Archives() {}
+
+    /** {@code bareName} is for a download that is one file. */
+    static void unpack(Path download, String bareName, Unpacking target) throws IOException {
+        try (InputStream raw = new BufferedInputStream(Files.newInputStream(download))) {
+            byte[] head = peek(raw);
+            if (ZipArchiveInputStream.matches(head, head.length)) {
+                unzip(download, target);
+                return;
+            }
+            try (InputStream plain = new BufferedInputStream(decompressed(raw, head))) {
+                head = peek(plain);
+                if (TarArchiveInputStream.matches(head, head.length)) {
+                    untar(plain, target);
+                } else {
+                    target.file(bareName, true, plain);
+                }
+            }
+        } catch (InvalidPathException unusable) {
+            throw new IOException("it has an entry whose name no file can have", unusable);
+        } catch (UnsatisfiedLinkError | NoClassDefFoundError missing) {
+            throw new IOException("zstd's library cannot be loaded; /tmp may be mounted noexec", missing);
+        }
+    }
+
+    private static byte[] peek(InputStream input) throws IOException {
+        input.mark(HEAD_BYTES);
+        byte[] head = input.readNBytes(HEAD_BYTES);
+        input.reset();
+        return head;
+    }
+
+    private static InputStream decompressed(InputStream raw, byte[] head) throws IOException {
+        if (GzipCompressorInputStream.matches(head, head.length)) {
+            return new GzipCompressorInputStream.Builder()
+                    .setInputStream(raw)
+                    .setDecompressConcatenated(true)
+                    .get();
+        }
+        if (XZCompressorInputStream.matches(head, head.length)) {
+            return new XZInputStream(raw, MAX_XZ_KILOBYTES);
+        }
+        if (new String(head, ISO_8859_1).matches("(?s)BZh[1-9]1AY&SY.*")) {
+            return new org.apache.commons.compress.compressors.bzip2.BZip2CompressorInputStream(raw, true);
+        }
+        return ZstdUtils.matches(head, head.length) ? new ZstdCompressorInputStream(raw) : raw;
+    }
+
+    private static void untar(InputStream plain, Unpacking target) throws IOException {
+        TarArchiveInputStream tar = new TarArchiveInputStream(plain, UTF_8.name());
+        for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
+            if (entry.isSymbolicLink()) {
+                target.symbolicLink(entry.getName(), entry.getLinkName());
+            } else if (entry.isLink()) {
+                target.hardLink(entry.getName(), entry.getLinkName());
+            } else if (entry.isDirectory()) {
+                target.folder(entry.getName());
+            } else if (entry.isBlockDevice() || entry.isCharacterDevice() || entry.isFIFO()) {
+                throw new IOException("its entry " + Values.quote(entry.getName()) + " is a device or a pipe");
+            } else {
+                target.file(entry.getName(), isExecutable(entry.getMode()), tar);
+            }
+        }
+    }
+
+    private static void unzip(Path download, Unpacking target) throws IOException {
+        try (ZipFile zip = ZipFile.builder().setPath(download).get()) {
+            for (ZipArchiveEntry entry : Collections.list(zip.getEntriesInPhysicalOrder())) {
+                try (InputStream content = zip.getInputStream(entry)) {
+                    if (entry.isUnixSymlink()) {
+                        target.symbolicLink(entry.getName(), new String(content.readNBytes(MAX_LINK_BYTES), UTF_8));
+                    } else if (entry.isDirectory()) {
+                        target.folder(entry.getName());
+                    } else {
+                        target.file(entry.getName(), isExecutable(entry.getUnixMode()), content);
+                    }
+                }
+            }
+        }
+    }
+
+    private static boolean isExecutable(int mode) {
+        return (mode & 0111) != 0;
+    }
+}

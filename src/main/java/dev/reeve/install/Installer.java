@@ -1,0 +1,119 @@
+package dev.reeve.install;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Folders;
+import dev.reeve.linux.Self;
+import dev.reeve.linux.Trees;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.Endpoint;
+import dev.reeve.manifest.spec.Install;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Takes an {@link Install} from its words to a folder. It fails with a message that follows the service's name. */
+public final class Installer {
+    private static final int FOLDER_NAME_LENGTH = 32;
+    private static final int LOCKS = 64;
+
+    private final Programs programs;
+    private final Cache cache;
+    private final @Nullable Endpoint proxy;
+    private final List<ReentrantLock> locks =
+            Stream.generate(ReentrantLock::new).limit(LOCKS).toList();
+
+    public Installer(Programs programs, Path cache, @Nullable Endpoint proxy) {
+        this.programs = programs;
+        this.cache = new Cache(cache.resolve("installs"));
+        this.proxy = proxy;
+    }
+
+    /** A fixed version that is installed needs no network. With {@code onlyLookUp}, it is not downloaded. */
+    public Install.Pin install(Install install, Optional<SecretValue> token, boolean onlyLookUp, Watcher watcher)
+            throws IOException, InterruptedException {
+        Optional<Install.Pin> known = known(install).filter(_ -> !Install.LATEST.equals(install.version()));
+        if (known.isPresent()) {
+            return known.get();
+        }
+        Download download = new Download(install, token, new Downloads(proxy, watcher), cache);
+        // The key is in the name, so that what one service took unsigned is not taken as signed by another.
+        String identity = String.join(
+                "\n",
+                download.sha256(),
+                install.program(),
+                install.proof().signature() == null
+                        ? ""
+                        : requireNonNull(install.proof().key()).base64());
+        Install.Pin pin = new Install.Pin(
+                download.name(), download.sha256(), Checksums.of(identity).substring(0, FOLDER_NAME_LENGTH));
+        if (onlyLookUp) {
+            return pin;
+        }
+        ReentrantLock lock = locks.get(Math.floorMod(pin.sha256().hashCode(), LOCKS));
+        lock.lockInterruptibly();
+        try {
+            if (!programs.has(pin)) {
+                place(install, pin, download.fetch());
+            }
+        } finally {
+            lock.unlock();
+        }
+        cache.write(receiptOf(install), List.of(pin.file(), pin.sha256(), pin.folder()));
+        return pin;
+    }
+
+    /** Pins those of the project's installs that are in place already, with no network. */
+    public Project pinKnown(Project project) throws IOException {
+        List<ServiceSpec> specs = new ArrayList<>();
+        for (ServiceSpec spec : project.services()) {
+            Install install = spec.provisions().install();
+            specs.add(install == null ? spec : known(install).map(spec::pinned).orElse(spec));
+        }
+        return project.with(specs);
+    }
+
+    private Optional<Install.Pin> known(Install install) throws IOException {
+        List<String> receipt = cache.read(receiptOf(install));
+        Install.Pin pin = receipt.size() == 3 ? new Install.Pin(receipt.get(0), receipt.get(1), receipt.get(2)) : null;
+        return pin != null && programs.has(pin) ? Optional.of(pin) : Optional.empty();
+    }
+
+    private static String receiptOf(Install install) {
+        return Self.architecture() + " " + install;
+    }
+
+    /** The download is kept after a failure, which a changed {@code program} or {@code max_size} may mend. */
+    private void place(Install install, Install.Pin pin, Path download) throws IOException {
+        Path draft = programs.draft(pin);
+        try {
+            Unpacking unpacking = new Unpacking(draft.resolve(Programs.FILES), install.maxSize());
+            Archives.unpack(download, install.program(), unpacking);
+            Path program = unpacking.finish(install.program());
+            Files.createSymbolicLink(draft.resolve(Programs.PROGRAM), draft.relativize(program));
+            Folders.syncFileSystem(draft);
+            programs.place(draft, pin);
+        } catch (IOException failure) {
+            throw new IOException("cannot unpack " + pin.file() + ": " + Errno.explain(failure), failure);
+        } finally {
+            Trees.remove(draft);
+        }
+        Files.delete(download);
+    }
+
+    /** {@code inUse} are the folders of the pins that services have. */
+    public void prune(Set<String> inUse) throws IOException {
+        programs.prune(inUse);
+        cache.dropStaleParts();
+    }
+}

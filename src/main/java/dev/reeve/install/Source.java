@@ -1,0 +1,105 @@
+package dev.reeve.install;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.Install;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+
+/** Where the files of one version lie. */
+sealed interface Source {
+    /** The version as its makers write it; empty if there is none. */
+    String tag();
+
+    /** {@code name} is that of an asset, or a URL. */
+    Remote locate(String name) throws IOException;
+
+    /** Beside a URL, which other names are relative to. */
+    record Plain(String tag, Remote main) implements Source {
+        @Override
+        public Remote locate(String name) throws IOException {
+            try {
+                return main.at(main.url().resolve(new URI(name)));
+            } catch (URISyntaxException malformed) {
+                throw new IOException(Values.quote(name) + " is not a URL", malformed);
+            }
+        }
+    }
+
+    /** A release, as GitHub's API describes it. */
+    record GitHub(String tag, Remote api, JsonNode assets) implements Source {
+        /** An unchanged answer is taken from {@code cache} by its ETag, which spares the rate limit. */
+        static GitHub lookUp(Install install, Map<String, String> login, Downloads downloads, Cache cache)
+                throws IOException, InterruptedException {
+            Install.Release release = requireNonNull(install.release());
+            String version = requireNonNull(install.version());
+            String which =
+                    version.equals(Install.LATEST) ? version : "tags/" + java.net.URLEncoder.encode(version, UTF_8);
+            Remote api = new Remote(
+                    URI.create(release.api() + "/repos/" + release.repository() + "/releases/" + which), login);
+            List<String> known = cache.read(api.toString());
+            Downloads.Answer answer = downloads.small(
+                    api.with("Accept", "application/vnd.github+json"), known.size() == 2 ? known.getFirst() : "");
+            String text = answer.body()
+                    .map(body -> new String(body, UTF_8))
+                    .orElseGet(() -> known.isEmpty() ? "" : known.getLast());
+            JsonNode described;
+            try {
+                described = tools.jackson.databind.json.JsonMapper.shared().readTree(text);
+            } catch (JacksonException malformed) {
+                throw new IOException(api + " did not answer with JSON", malformed);
+            }
+            if (!described.path("tag_name").isString()) {
+                throw new IOException(api + " did not answer with a release");
+            }
+            cache.write(api.toString(), List.of(answer.etag(), described.toString()));
+            return new GitHub(described.path("tag_name").asString(), api, described.path("assets"));
+        }
+
+        /** Only the API serves a private repository's assets, and only the other address is free of its rate limit. */
+        @Override
+        public Remote locate(String name) throws IOException {
+            boolean hasToken = api.headers().containsKey(Remote.AUTHORIZATION);
+            String url = name.contains("://")
+                    ? name
+                    : asset(name)
+                            .path(hasToken ? "url" : "browser_download_url")
+                            .asString("");
+            return new Plain(tag, api.with("Accept", "application/octet-stream")).locate(url);
+        }
+
+        String listedSha256(String name) throws IOException {
+            String digest = asset(name).path("digest").asString("");
+            if (!digest.matches("sha256:[0-9a-f]{64}")) {
+                throw new IOException("GitHub lists no SHA-256 for " + name + "; give one in install.sha256");
+            }
+            return digest.substring("sha256:".length());
+        }
+
+        private JsonNode asset(String name) throws IOException {
+            Map<String, JsonNode> byName = new TreeMap<>();
+            assets.forEach(asset -> byName.put(asset.path("name").asString(""), asset));
+            JsonNode asset = byName.get(name);
+            if (asset == null) {
+                throw new IOException("the release " + Values.quote(tag) + " has no asset " + Values.quote(name)
+                        + "; it has "
+                        + (byName.isEmpty()
+                                ? "none"
+                                : Values.some(byName.keySet().stream()
+                                        .sorted(Comparator.comparing(other -> !other.contains("linux")))
+                                        .map(Values::quote)
+                                        .toList())));
+            }
+            return asset;
+        }
+    }
+}

@@ -1,0 +1,58 @@
+package dev.reeve.linux;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** What is mounted in this process's namespace. */
+public final class Mounts {
+    private static final Pattern ESCAPE = Pattern.compile("\\\\([0-7]{3})");
+    private static final int MOUNT_POINT = 4;
+    private static final int STATFS_BYTES = 256;
+    private static final int FLAGS_OFFSET = 80;
+    private static final int NO_EXEC = 8;
+    private static final Set<Integer> TMPFS_AND_RAMFS = Set.of(0x01021994, 0x858458f6);
+
+    private Mounts() {}
+
+    static Stream<Path> points() throws IOException {
+        return new String(Files.readAllBytes(Path.of("/proc/self/mountinfo")), UTF_8)
+                .lines()
+                .map(line -> unescape(line.split(" ", -1)[MOUNT_POINT]));
+    }
+
+    /** A path as {@code mountinfo} writes it. */
+    static Path unescape(String path) {
+        return Path.of(ESCAPE.matcher(path)
+                .replaceAll(
+                        octal -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(octal.group(1), 8)))));
+    }
+
+    /** Whether the folder is on a {@code noexec} mount. */
+    public static boolean forbidsPrograms(Path folder) {
+        return (facts(folder, FLAGS_OFFSET) & NO_EXEC) != 0;
+    }
+
+    /** Whether files in this folder are kept in memory, and so on no disk. */
+    public static boolean isInMemory(Path folder) {
+        return TMPFS_AND_RAMFS.contains((int) facts(folder, 0));
+    }
+
+    /** A word of its {@code struct statfs}; 0 if there is none. */
+    private static long facts(Path folder, int offset) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment facts = arena.allocate(STATFS_BYTES, Long.BYTES);
+            Libc.word("statfs", arena.allocateFrom(folder.toString()).address(), facts.address());
+            return facts.get(ValueLayout.JAVA_LONG, offset);
+        }
+    }
+}

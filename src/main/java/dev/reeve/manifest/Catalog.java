@@ -1,0 +1,122 @@
+package dev.reeve.manifest;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Spelling;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** The ready definitions that {@code use} takes: the user's, and below them those that are built in. */
+public final class Catalog {
+    private static final List<String> BUILT_IN = List.of("adguard-home", "sing-box", "tor", "xray");
+    private static final Pattern FILE_NAME = Pattern.compile("([a-z0-9][a-z0-9._-]*)\\.ya?ml");
+
+    /**
+     * An entry, as it is with no {@code config}.
+     *
+     * @param file null for one that is built in
+     * @param settings what {@code config} takes, with the defaults
+     */
+    public record Listing(
+            String name,
+            String description,
+            @Nullable String file,
+            List<String> ports,
+            @Nullable String memory,
+            @Nullable String logFormat,
+            Map<String, @Nullable Object> settings) {}
+
+    private final Host host;
+    private final Problems problems;
+    private final Map<String, Optional<CatalogEntry>> parsed = new HashMap<>();
+    private @Nullable Map<String, Path> own;
+
+    public Catalog(Host host) {
+        this(host, new Problems());
+    }
+
+    Catalog(Host host, Problems problems) {
+        this.host = host;
+        this.problems = problems;
+    }
+
+    public SortedSet<String> names() {
+        SortedSet<String> names = new TreeSet<>(BUILT_IN);
+        names.addAll(own().keySet());
+        return names;
+    }
+
+    /** Throws {@link InvalidManifestException} for an entry with a mistake in it. */
+    public Listing describe(String name) {
+        Optional<Listing> listing =
+                entry(name).map(entry -> entry.describe(Objects.toString(own().get(Values.fold(name)), null)));
+        if (problems.hasErrors()) {
+            throw new InvalidManifestException(problems);
+        }
+        return listing.orElseThrow();
+    }
+
+    /** The entry's file. Throws {@link InvalidValueException}, as {@link #entry} does. */
+    public byte[] source(String text) {
+        String name = Values.fold(text);
+        if (!names().contains(name)) {
+            String hint = Spelling.hint(name, names());
+            throw new InvalidValueException("The catalogue has no " + Values.quote(text) + "."
+                    + (hint.isEmpty() ? " `reeve catalog` lists what it has." : hint));
+        }
+        Path file = own().get(name);
+        try (InputStream builtIn = Catalog.class.getResourceAsStream("catalog/" + name + ".yaml")) {
+            return file != null
+                    ? host.read(file, SourceFile.MAX_BYTES + 1)
+                    : requireNonNull(builtIn).readAllBytes();
+        } catch (IOException unreadable) {
+            throw new InvalidValueException("Cannot read " + file + ": " + unreadable.getMessage() + ".");
+        }
+    }
+
+    /** Empty after a mistake in it. */
+    Optional<CatalogEntry> entry(String text) {
+        return parsed.computeIfAbsent(Values.fold(text), name -> {
+            String label = Objects.toString(own().get(name), "catalogue entry " + name);
+            return SourceFile.decode(label, source(name), problems)
+                    .flatMap(source -> YamlReader.read(source, problems))
+                    .flatMap(documents -> {
+                        if (documents.size() == 1 && documents.getFirst() instanceof Node.Mapping entry) {
+                            return Optional.of(new CatalogEntry(name, entry, problems));
+                        }
+                        problems.error(label + " must be one mapping, with the definition under 'service:'.");
+                        return Optional.empty();
+                    });
+        });
+    }
+
+    private Map<String, Path> own() {
+        if (own == null) {
+            own = new HashMap<>();
+            for (Path file : host.catalogFiles()) {
+                Matcher name = FILE_NAME.matcher(Values.fold(file.getFileName().toString()));
+                if (name.matches()) {
+                    own.putIfAbsent(name.group(1), file);
+                }
+            }
+        }
+        return own;
+    }
+}

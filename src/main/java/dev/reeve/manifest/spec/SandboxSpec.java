@@ -1,0 +1,43 @@
+package dev.reeve.manifest.spec;
+
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * How a process is fenced off from its host.
+ *
+ * @param keptCapabilities those that {@link Part#DROP_CAPABILITIES} spares
+ * @param writable paths that {@link Part#READ_ONLY} spares
+ */
+public record SandboxSpec(List<Part> parts, List<Capability> keptCapabilities, List<String> writable) {
+    public enum Part {
+        PRIVATE_MOUNT,
+        PRIVATE_PID,
+        PRIVATE_IPC,
+        PRIVATE_UTS,
+        PRIVATE_NETWORK,
+        READ_ONLY,
+        NO_NEW_PRIVILEGES,
+        DROP_CAPABILITIES;
+
+        public boolean needsMountNamespace() {
+            return this == PRIVATE_PID || this == READ_ONLY;
+        }
+    }
+
+    /** These parts, and what they cannot do without. */
+    public static SandboxSpec of(Part... parts) {
+        List<Part> named = List.of(parts);
+        boolean mounts = named.stream().anyMatch(Part::needsMountNamespace);
+        return new SandboxSpec(
+                Arrays.stream(Part.values())
+                        .filter(part -> named.contains(part) || (mounts && part == Part.PRIVATE_MOUNT))
+                        .toList(),
+                List.of(),
+                List.of());
+    }
+
+    public boolean has(Part part) {
+        return parts.contains(part);
+    }
+}

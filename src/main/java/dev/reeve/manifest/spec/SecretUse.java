@@ -1,0 +1,25 @@
+package dev.reeve.manifest.spec;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A secret as one service gets it.
+ *
+ * @param name what the manifest calls it
+ * @param source what the agent stores it as
+ * @param target the file's name
+ * @param uid null for the service's own, as is {@code gid}
+ * @param version 0 until the agent has bound one
+ */
+public record SecretUse(
+        String name,
+        String source,
+        String target,
+        @Nullable Integer uid,
+        @Nullable Integer gid,
+        int mode,
+        long version) {
+    SecretUse at(long bound) {
+        return new SecretUse(name, source, target, uid, gid, mode, bound);
+    }
+}

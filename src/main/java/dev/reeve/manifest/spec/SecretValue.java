@@ -1,0 +1,43 @@
+package dev.reeve.manifest.spec;
+
+import java.util.Arrays;
+import java.util.regex.Pattern;
+
+/** A secret's bytes. No message or JSON can show them by accident, because only {@link #reveal} gives them. */
+public final class SecretValue {
+    public static final int MAX_BYTES = 500 << 10;
+    private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9._-]{0,99}");
+
+    private final byte[] bytes;
+
+    /** Throws {@link InvalidValueException}. */
+    public SecretValue(byte[] bytes) {
+        if (bytes.length > MAX_BYTES) {
+            throw new InvalidValueException("The secret is larger than the limit of 500 kB.");
+        }
+        this.bytes = bytes.clone();
+    }
+
+    /** Returns the name, or throws {@link InvalidValueException}. */
+    public static String checkName(String name) {
+        if (!NAME.matcher(name).matches()) {
+            // Not repeated, because NAME=value is the likely mistake.
+            throw new InvalidValueException(
+                    "A secret's name is up to 100 letters, digits, '_', '.' and '-', with neither of the last two first.");
+        }
+        return name;
+    }
+
+    public byte[] reveal() {
+        return bytes.clone();
+    }
+
+    public boolean sameAs(SecretValue other) {
+        return Arrays.equals(bytes, other.bytes);
+    }
+
+    @Override
+    public String toString() {
+        return "[secret]";
+    }
+}

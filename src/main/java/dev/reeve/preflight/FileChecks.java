@@ -1,0 +1,126 @@
+package dev.reeve.preflight;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.install.Programs;
+import dev.reeve.linux.Account;
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.spec.Install;
+import dev.reeve.manifest.spec.ProcessSpec;
+import dev.reeve.manifest.spec.SandboxSpec;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.runtime.process.Facilities;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** The checks of a service's folder and program. */
+record FileChecks(ServiceSpec spec, Facilities facilities, Findings findings) {
+    private static final int OTHERS_WRITE = 0022;
+
+    void run() throws IOException {
+        ProcessSpec process = spec.process();
+        Path folder = Path.of(process.workingDir());
+        Install install = spec.provisions().install();
+        Optional<String> program = process.command().program();
+        if (!Files.isDirectory(folder)) {
+            findings.errorThatMayPass("its working_dir " + folder + " is not a folder; make it, or name another");
+        } else if (install == null && program.isPresent()) {
+            program(program.get(), folder, process.searchPath());
+        }
+        if (install != null && install.pin() == null) {
+            findings.warning(install.program() + " is not installed yet; `reeve up` fetches it");
+        } else if (install != null) {
+            installed(install);
+        }
+        for (String path :
+                spec.sandbox() == null ? List.<String>of() : spec.sandbox().writable()) {
+            if (!Files.exists(Path.of(path))) {
+                findings.errorThatMayPass("its sandbox is to write to " + path + ", which is not there; make it");
+            }
+        }
+        if (process.user() != null && spec.needsDataFolder()) {
+            wayIn(process.user());
+        }
+    }
+
+    private void program(String name, Path folder, String searchPath) throws IOException {
+        Stream<Path> places = name.contains("/")
+                ? Stream.of(folder)
+                : Arrays.stream(searchPath.split(":", -1)).map(folder::resolve);
+        List<Path> found = places.map(place -> place.resolve(name))
+                .filter(Files::isRegularFile)
+                .toList();
+        Optional<Path> runnable = found.stream().filter(Files::isExecutable).findFirst();
+        if (found.isEmpty()) {
+            String where = name.contains("/")
+                    ? "there is no file " + folder.resolve(name).normalize()
+                    : Values.quote(name) + " is not in the service's PATH";
+            findings.errorThatMayPass(where + "; install it, or correct the command");
+        } else if (runnable.isEmpty()) {
+            findings.error(found.getFirst().normalize() + " is not executable; run chmod +x on it");
+        } else if (Files.getPosixFilePermissions(runnable.get()).contains(PosixFilePermission.OTHERS_WRITE)) {
+            findings.warning("any user can change " + runnable.get().normalize() + "; run chmod o-w on it");
+        }
+    }
+
+    private void installed(Install install) throws IOException {
+        Programs programs = facilities.programs();
+        Path program;
+        try {
+            program = programs.program(install).toRealPath();
+        } catch (NoSuchFileException gone) {
+            findings.errorThatMayPass(
+                    install.program() + " is no longer in " + programs.base() + "; `reeve up` fetches it again");
+            return;
+        }
+        Path base = programs.base().toRealPath();
+        String afresh =
+                "delete " + base.resolve(requireNonNull(install.pin()).folder()) + ", and `reeve up` fetches it again";
+        if (!program.startsWith(base)) {
+            findings.error("its installed program leads to " + program + ", outside " + base + "; " + afresh);
+            return;
+        }
+        if (!Files.isRegularFile(program) || !Files.isExecutable(program)) {
+            findings.error(program
+                    + " is not executable, or lies on a noexec mount; move install.base in agent.yaml, or " + afresh);
+        }
+        for (Path step = program; step != null && step.startsWith(base); step = step.getParent()) {
+            int owner = (Integer) Files.getAttribute(step, "unix:uid");
+            if (((Integer) Files.getAttribute(step, "unix:mode") & OTHERS_WRITE) != 0
+                    || (owner != 0 && owner != Self.uid())) {
+                findings.error("other users can change " + step + "; "
+                        + (step.equals(base) ? "give it to the agent's user, and run chmod go-w on it" : afresh));
+                return;
+            }
+        }
+    }
+
+    /** Reeve opens a way through its own folders, but not through those above them. A group or an ACL may. */
+    private void wayIn(String user) throws IOException {
+        Account account;
+        try {
+            account = Account.resolve(user);
+        } catch (Account.UnusableException toldAtLaunch) {
+            return;
+        }
+        for (Path step = facilities.home().state(); step != null && account.uid() != 0; step = step.getParent()) {
+            boolean isReplaced = spec.has(SandboxSpec.Part.READ_ONLY) && step.startsWith("/tmp");
+            if (!facilities.home().owns(step)
+                    && !isReplaced
+                    && Files.exists(step)
+                    && (Integer) Files.getAttribute(step, "unix:uid") != account.uid()
+                    && !Files.getPosixFilePermissions(step).contains(PosixFilePermission.OTHERS_EXECUTE)) {
+                findings.warning(step + " may keep " + account.name()
+                        + " from its data folder; run chmod o+x on it, or move REEVE_HOME");
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+package dev.reeve.preflight;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.linux.Listener;
+import dev.reeve.manifest.spec.ConfigFile;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.util.List;
+import java.util.Objects;
+
+/** The checks of a service's addresses and ports. They bind nothing. */
+record NetworkChecks(ServiceSpec spec, Findings findings) {
+    void addresses() throws IOException {
+        String own = spec.bindIp();
+        if (own != null) {
+            boundTo(own);
+        }
+        for (String text : own != null
+                ? List.of(own)
+                : spec.hostPorts().stream()
+                        .map(Port::hostIp)
+                        .filter(Objects::nonNull)
+                        .distinct()
+                        .toList()) {
+            InetAddress address = InetAddress.ofLiteral(text);
+            if (!address.isAnyLocalAddress()
+                    && !address.isLoopbackAddress()
+                    && NetworkInterface.getByInetAddress(address) == null) {
+                findings.errorThatMayPass("this machine has no address " + text
+                        + "; add it to an interface, or use one that `ip address` shows");
+            }
+        }
+    }
+
+    private void boundTo(String own) {
+        for (Port port : spec.ports()) {
+            if (port.hostIp() == null || !isSame(port.hostIp(), own)) {
+                findings.error("port " + port.describe() + " is not bound to its bind_ip; write it as "
+                        + new Port(own, port.onHost(), port.target(), port.protocol()));
+            }
+        }
+        ConfigFile config = spec.provisions().config();
+        for (ConfigFile.Listen listen : config == null ? List.<ConfigFile.Listen>of() : config.listens()) {
+            if (!isSame(listen.address(), own)) {
+                findings.error(
+                        listen.key() + " in its " + requireNonNull(config).name()
+                                + (listen.address().isEmpty()
+                                        ? " names no address"
+                                        : " listens on " + Values.quote(listen.address()))
+                                + "; set it to its bind_ip, " + own);
+            }
+        }
+    }
+
+    private static boolean isSame(String text, String own) {
+        try {
+            return InetAddress.ofLiteral(text).equals(InetAddress.ofLiteral(own));
+        } catch (IllegalArgumentException noAddress) {
+            return false;
+        }
+    }
+
+    void ports() throws IOException {
+        List<Listener> listeners = spec.hostPorts().isEmpty() ? List.of() : Listener.all();
+        for (Port port : spec.hostPorts()) {
+            listeners.stream()
+                    .filter(listener -> port.overlaps(listener.port()))
+                    .findFirst()
+                    .ifPresent(listener ->
+                            findings.errorThatMayPass("port " + listener.port().describe() + " is in use by "
+                                    + listener.holder() + "; stop that, or use another port"));
+        }
+    }
+}
