@@ -7,6 +7,7 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.lifecycle.State;
+import dev.reeve.lifecycle.Supervisor;
 import dev.reeve.preflight.Claim;
 import dev.reeve.preflight.Finding;
 import dev.reeve.preflight.HostChecks;
@@ -16,6 +17,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -38,13 +40,23 @@ final class Admission {
         return reservations;
     }
 
-    /** Reserves what the launch needs. Returns the rest of the checks, which look at the machine and so must run off the loop. */
-    Supplier<List<Finding>> admit(Effect.Launch launch) {
+    /**
+     * What came of a request.
+     *
+     * @param checks the findings, with the rest of the checks, which look at the machine and so must run off the loop
+     * @param worthWaiting whether it was refused while a sibling is about to give up what it no longer asks for
+     */
+    record Verdict(Supplier<List<Finding>> checks, boolean worthWaiting) {}
+
+    /** Reserves what the launch needs. */
+    Verdict admit(Effect.Launch launch, Supervisor supervisor) {
         InstanceId id = launch.id();
         Claim claim = Claim.of(id, launch.spec());
         release(id);
         warnings.remove(id);
-        List<Finding> refused = reservations.request(claim);
+        List<Finding> first = reservations.request(claim);
+        boolean leaving = !first.isEmpty() && releaseOutdated(id.project(), supervisor);
+        List<Finding> refused = first.isEmpty() ? first : reservations.request(claim);
         // Of replicas that start together only the first looks, or it would find its sibling's socket.
         boolean hasSiblings =
                 launched.getOrDefault(id.service(), Set.of()).stream().anyMatch(replica -> replica != id.replica());
@@ -56,7 +68,37 @@ final class Admission {
         }
         boolean portsMustBeFree =
                 !hasSiblings && refused.stream().noneMatch(finding -> finding.check() == Finding.Check.PORTS);
-        return () -> Stream.concat(refused.stream(), checks.run(launch.spec(), portsMustBeFree).stream())
+        return new Verdict(
+                () -> Stream.concat(refused.stream(), checks.run(launch.spec(), portsMustBeFree).stream())
+                        .toList(),
+                leaving && !refused.isEmpty());
+    }
+
+    /** Lets a port or memory pass from one service to another in one change. Returns whether a live run still holds such a claim. */
+    private boolean releaseOutdated(String project, Supervisor supervisor) {
+        boolean held = false;
+        for (Claim claim : reservations.of(project)) {
+            InstanceId id = claim.id();
+            if (!supervisor.wanted(id).map(spec -> Claim.of(id, spec)).equals(Optional.of(claim))) {
+                if (launched.getOrDefault(id.service(), Set.of()).contains(id.replica())) {
+                    held = true;
+                } else {
+                    release(id);
+                }
+            }
+        }
+        return held;
+    }
+
+    /** For a run that an earlier agent launched. It is no news, so there is no event. */
+    void recall(InstanceId id, List<Finding> findings) {
+        warnings.putIfAbsent(id, warningsAmong(findings));
+    }
+
+    private static List<String> warningsAmong(List<Finding> findings) {
+        return findings.stream()
+                .filter(finding -> !finding.rejects())
+                .map(Finding::message)
                 .toList();
     }
 
@@ -64,15 +106,10 @@ final class Admission {
         for (Finding finding : findings) {
             unsaved.add(Event.about(id, Instant.now(), Event.Type.PREFLIGHT, finding.describe()));
         }
-        warnings.put(
-                id,
-                findings.stream()
-                        .filter(finding -> !finding.rejects())
-                        .map(Finding::message)
-                        .toList());
+        warnings.put(id, warningsAmong(findings));
     }
 
-    /** Those of each instance's latest launch by this agent. */
+    /** Those of each instance's latest launch. */
     Map<InstanceId, List<String>> warnings() {
         return Map.copyOf(warnings);
     }

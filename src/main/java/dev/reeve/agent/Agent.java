@@ -17,6 +17,7 @@ import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonProcess;
 import dev.reeve.daemon.Home;
 import dev.reeve.install.Installer;
+import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.Found;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Memory;
@@ -29,6 +30,7 @@ import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.Ulimit;
+import dev.reeve.preflight.Finding;
 import dev.reeve.preflight.HostChecks;
 import dev.reeve.preflight.Reservations;
 import dev.reeve.runtime.process.Facilities;
@@ -60,6 +62,7 @@ public final class Agent implements AutoCloseable {
     private final DaemonProcess daemon;
     private final Store store;
     private final Loop loop = new Loop();
+    private final Sessions sessions;
     private final ApiServer server;
 
     public Agent(Options options, CommandRunner commands) throws IOException {
@@ -111,19 +114,39 @@ public final class Agent implements AutoCloseable {
         audit.recover();
         Installs installs = new Installs(loop, new Installer(facilities.programs(), home.cache(), settings.proxy()));
         Parts parts = new Parts(loop, runtime, checks, logs, installs, audit, settings);
-        AgentApi api = new LocalAgent(parts, new Sessions(parts), info, new Actor("", null));
+        sessions = new Sessions(parts);
+        AgentApi api = new LocalAgent(parts, sessions, info, new Actor("", null));
         if (settings.metrics() != null) {
             serveMetrics(settings.metrics(), api);
         }
         server = new ApiServer(
                 home.agentSocket(), api, host, commands, options.build().id(), () -> System.exit(0));
         daemon.writePidFile();
+        if (!found.isEmpty()) {
+            Thread.startVirtualThread(() -> recallWarnings(found, checks));
+        }
         LOG.info(
                 "agent {} (build {}) listens on {} as PID {}",
                 Build.version(),
                 options.build().id(),
                 home.agentSocket(),
                 ProcessHandle.current().pid());
+    }
+
+    /** Warnings are not stored, since they can be found again. */
+    private void recallWarnings(List<Found> found, HostChecks checks) {
+        try {
+            for (Effect.Launch run : loop.ask((core, _) -> found.stream()
+                    .flatMap(each -> core.supervisor().running(each.id()).stream())
+                    .toList())) {
+                List<Finding> findings = checks.runWithoutNetwork(run.spec());
+                if (!findings.isEmpty()) {
+                    loop.tell((core, _) -> core.admission().recall(run.id(), findings));
+                }
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     /** Services matter more than their metrics, so the agent starts either way. */
@@ -181,6 +204,7 @@ public final class Agent implements AutoCloseable {
         try (daemon;
                 store) {
             server.close();
+            sessions.endAll();
             loop.stop();
             LOG.info("agent stopped; services keep running");
         } catch (IOException failure) {

@@ -150,7 +150,9 @@ final class Audit {
             end(act, Stage.DONE, result.apply(value));
             return value;
         } catch (IOException | InterruptedException | RuntimeException failure) {
-            String why = failure instanceof InterruptedException ? "its caller went away" : "" + failure.getMessage();
+            String why = failure instanceof InterruptedException
+                    ? "its caller hung up, or the agent was stopped"
+                    : "" + failure.getMessage();
             end(act, failure instanceof RefusedException ? Stage.REFUSED : Stage.FAILED, new Result(null, why));
             throw failure;
         }

@@ -317,7 +317,7 @@ final class Core {
     private void gather(Moment now) {
         Changes changes = supervisor.takeChanges();
         changes.views().forEach(admission::see);
-        changes.effects().forEach(effect -> undone.add(effects.prepare(effect, admission, vault)));
+        changes.effects().forEach(effect -> undone.add(effects.prepare(effect, this)));
         counters.see(changes, now);
         goalsChanged |= !changes.goals().isEmpty() || !changes.forgotten().isEmpty();
         changes.goals().forEach(unsaved::put);

@@ -3,12 +3,14 @@ package dev.reeve.agent;
 import dev.reeve.health.Prober;
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.preflight.Finding;
 import dev.reeve.runtime.ServiceRuntime;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -19,6 +21,9 @@ import org.slf4j.LoggerFactory;
 /** Carries out the core's effects, off the loop's thread, and answers with reports. */
 final class Effects {
     private static final Logger LOG = LoggerFactory.getLogger(Effects.class);
+
+    private static final Duration HANDOVER_PAUSE = Duration.ofMillis(100);
+    private static final Duration HANDOVER_PATIENCE = Duration.ofSeconds(15);
 
     private final ServiceRuntime runtime;
     private final Prober prober;
@@ -32,9 +37,12 @@ final class Effects {
     }
 
     /** Call before the turn is stored, so that what a launch reserves is stored with it. The result sets the work going. */
-    Runnable prepare(Effect effect, Admission admission, Vault vault) {
+    Runnable prepare(Effect effect, Core core) {
         return switch (effect) {
-            case Effect.Launch launch -> prepare(launch, admission.admit(launch), vault);
+            case Effect.Launch launch -> {
+                Admission.Verdict verdict = core.admission().admit(launch, core.supervisor());
+                yield prepare(launch, () -> patiently(launch, verdict), core.vault());
+            }
             case Effect.Stop(InstanceId id, long run) ->
                 () -> {
                     cancelProbe(id);
@@ -62,6 +70,20 @@ final class Effects {
                     Errno.explain(failure));
             return () -> launch(launch, Map.of(), () -> List.of(locked));
         }
+    }
+
+    private List<Finding> patiently(Effect.Launch launch, Admission.Verdict first) {
+        Admission.Verdict verdict = first;
+        Moment deadline = Loop.now().plus(HANDOVER_PATIENCE);
+        try {
+            while (verdict.worthWaiting() && !deadline.hasCome(Loop.now())) {
+                Thread.sleep(HANDOVER_PAUSE);
+                verdict = loop.ask((core, _) -> core.admission().admit(launch, core.supervisor()));
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+        return verdict.checks().get();
     }
 
     private void launch(Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<List<Finding>> checks) {

@@ -8,6 +8,7 @@ import dev.reeve.api.LogRecord;
 import dev.reeve.api.SessionsApi;
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.Project;
@@ -22,6 +23,7 @@ import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.SessionEnd;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
@@ -29,7 +31,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** {@code exec} and {@code run}: who may, how many at once and for how long. */
 final class Sessions {
@@ -39,16 +41,28 @@ final class Sessions {
 
     private record Right(Audit.Act act, Start start) {}
 
+    private static final Duration LAST_WAIT = Duration.ofSeconds(3);
+
     private final Parts parts;
     private final Grants<Right> grants = new Grants<>();
-    private final AtomicInteger open = new AtomicInteger();
+    private final Set<Thread> open = ConcurrentHashMap.newKeySet();
 
     Sessions(Parts parts) {
         this.parts = parts;
     }
 
     int count() {
-        return open.get();
+        return open.size();
+    }
+
+    /** Gives them a moment to be cleared away and audited. The next agent does that for any that take longer. */
+    void endAll() throws InterruptedException {
+        List<Thread> ending = List.copyOf(open);
+        ending.forEach(Thread::interrupt);
+        Moment deadline = Loop.now().plus(LAST_WAIT);
+        for (Thread session : ending) {
+            boolean _ = session.join(deadline.since(Loop.now()));
+        }
     }
 
     SessionsApi as(Actor who) {
@@ -153,7 +167,8 @@ final class Sessions {
             throw new RefusedException(RefusedException.Kind.FORBIDDEN, why);
         }
         try {
-            if (open.incrementAndGet() > parts.settings().maxSessions()) {
+            open.add(Thread.currentThread());
+            if (open.size() > parts.settings().maxSessions()) {
                 String why = "The limit of " + parts.settings().maxSessions()
                         + " sessions at once is reached. End one, or raise exec.max_sessions in agent.yaml.";
                 parts.audit().note(right.get().act(), Audit.Stage.REFUSED, why);
@@ -165,7 +180,7 @@ final class Sessions {
                             () -> right.get().start().with(peer),
                             end -> new Audit.Result(end.code(), end.note()));
         } finally {
-            open.decrementAndGet();
+            open.remove(Thread.currentThread());
         }
     }
 }

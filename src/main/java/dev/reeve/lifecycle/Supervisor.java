@@ -2,6 +2,7 @@ package dev.reeve.lifecycle;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
@@ -121,6 +122,11 @@ public final class Supervisor {
         return report instanceof Report.Launched
                 ? slot.service().goalAt(slot.instance().revision())
                 : slot.goal();
+    }
+
+    /** What an instance is to run; empty if it is not to. */
+    public Optional<ServiceSpec> wanted(InstanceId id) {
+        return Optional.ofNullable(find(id)).map(Slot::goal).map(Goal::spec);
     }
 
     /** The launch of an instance that is running, and is to stay so. */

@@ -65,6 +65,12 @@ public final class Reservations {
         return claims.remove(id) != null;
     }
 
+    public List<Claim> of(String project) {
+        return claims.values().stream()
+                .filter(claim -> claim.id().project().equals(project))
+                .toList();
+    }
+
     public boolean holds(InstanceId id) {
         return claims.containsKey(id);
     }

@@ -25,10 +25,8 @@ final class InLab {
     static final class WithoutInit {
         private WithoutInit() {}
 
-        static void limitsHold() throws IOException {
-            try (Sandbox box = new Sandbox(Who.ROOT)) {
-                LimitsScenario.play(box);
-            }
+        static void limitsAndSandboxesHold() throws IOException {
+            try (Sandbox box = new Sandbox(Who.ROOT)) { LimitsScenario.play(box); FenceScenario.play(box); }
         }
     }
 

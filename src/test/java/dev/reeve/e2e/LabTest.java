@@ -17,7 +17,13 @@ import org.junit.jupiter.api.parallel.Isolated;
 @Isolated
 @Timeout(value = 10, unit = TimeUnit.MINUTES)
 class LabTest {
-    private static Job lab(List<String> options, Class<?> tests) {
+    private static Job withoutInit;
+private static Job underSystemd;
+
+/** Together, since each is mostly one process at a time. */
+@BeforeAll static void boot() { withoutInit = lab(List.of(), InLab.WithoutInit.class); underSystemd = lab(List.of("--systemd"), InLab.UnderSystemd.class); }
+
+private static Job lab(List<String> options, Class<?> tests) {
         assumeTrue(
                 System.getProperty("os.arch").equals("amd64"),
                 "the lab runs this machine's programs, and emulates x86-64");
@@ -39,12 +45,12 @@ class LabTest {
 
     @Test
     void onAMachineWithOnlyCgroupV2() {
-        assertThat(lab(List.of(), InLab.WithoutInit.class).exits(0).out()).contains("held: limitsHold");
+        assertThat(withoutInit.exits(0).out()).contains("held: limitsAndSandboxesHold");
     }
 
     @Test
     void onAMachineThatSystemdRuns() {
-        assertThat(lab(List.of("--systemd"), InLab.UnderSystemd.class)
+        assertThat(underSystemd
                         .exits(0)
                         .out()
                         .lines())

@@ -37,6 +37,9 @@ class OtherUsersTest extends EndToEnd {
                 .isEqualTo("4002 4003 440\n" + VALUE);
         assertThat(box.inside("low", "touch \"$REEVE_DATA_DIR/a\"; grep CapEff /proc/self/status"))
                 .endsWith("0000400\n");
+        box.up("low: {command: sleep 600, user: '4005', sandbox: true}");
+        assertThat(box.inside("low", "stat -c %u \"$REEVE_DATA_DIR/a\"")).isEqualTo("4005\n");
+        box.manifest("web: {command: sleep 600, secrets: [key]}", secrets);
         box.reeve("agent stop --stop-services");
 
         box.inMountNamespace("mkdir disk; mount --bind disk /dev/shm");

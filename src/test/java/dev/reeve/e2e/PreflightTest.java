@@ -126,4 +126,19 @@ class PreflightTest extends EndToEnd {
         assertThat(box.reeve("check --host").out()).contains(warning, "can run it");
         assertThat(box.events()).anyMatch(event -> event.contains("pre-flight warning (files): " + warning));
     }
+
+    @Test
+    void twoServicesCanSwapPortsInOneChangeAndAWarningOutlivesTheAgent() {
+        box.shell("printf '#!/bin/sh\\ntrap \"sleep 0.5; exit\" TERM; sleep 600 & wait' >slow; chmod 777 slow");
+        String services =
+                "a: {command: ./slow, ports: [%d], restart: no}\nb: {command: sleep 600, ports: [%d], restart: no}";
+        int one = Sandbox.freePort();
+        int other = Sandbox.freePort();
+        box.up(services.formatted(one, other));
+        box.up(services.formatted(other, one));
+
+        Sandbox.kill(box.agent());
+        Sandbox.eventually(
+                () -> assertThat(box.service("a").get("warnings").toString()).contains("any user can change"));
+    }
 }

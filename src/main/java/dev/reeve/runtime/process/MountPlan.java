@@ -57,7 +57,8 @@ final class MountPlan {
         LINK,
         TMPFS,
         PROC,
-        DEVPTS
+        DEVPTS,
+        MQUEUE
     }
 
     record Step(Kind kind, String source, Path target, boolean optional) {}
@@ -84,6 +85,9 @@ final class MountPlan {
         }
         if ((readOnly || sandbox.has(Part.PRIVATE_IPC)) && Files.isDirectory(DEV.resolve("shm"))) {
             put(Kind.TMPFS, OPEN, DEV.resolve("shm"));
+        }
+        if (sandbox.has(Part.PRIVATE_IPC) && Files.isDirectory(DEV.resolve("mqueue"))) {
+            put(Kind.MQUEUE, "", DEV.resolve("mqueue"));
         }
     }
 
