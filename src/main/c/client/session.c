@@ -18,6 +18,7 @@
 #define ACCEPTED "HTTP/1.1 200 "
 
 static int answer_timeout_ms;
+static bool attached;
 
 struct message {
     char *bytes;
@@ -110,6 +111,9 @@ static bool accepted(int agent) {
 
 static _Noreturn void lose_agent(void) {
     errno = 0;
+    if (attached) {
+        die("the agent went away, which ended the command. Services keep running");
+    }
     die("the agent went away during this command. Services keep running, and a change that it had accepted "
         "is carried out by the next agent: run `reeve agent start`");
 }
@@ -211,6 +215,7 @@ static int converse(int agent) {
             ready[INTERRUPTS].fd = divert_interrupts(&interrupts);
             break;
         case 'K':
+            attached = true;
             ready[KEYS].fd = divert_keys();
             break;
         case 'R':

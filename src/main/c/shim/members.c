@@ -175,17 +175,3 @@ bool members_reap(pid_t *leader, int *status) {
         }
     }
 }
-
-bool members_were_oom_killed(const char *counter) {
-    FILE *lines = counter == NULL ? NULL : fopen(counter, "re");
-    if (lines == NULL) {
-        return false;
-    }
-    bool killed = false;
-    char name[32];
-    for (unsigned long count; fscanf(lines, "%31s %lu", name, &count) == 2;) {
-        killed |= strcmp(name, "oom_kill") == 0 && count > 0;
-    }
-    fclose(lines);
-    return killed;
-}

@@ -32,9 +32,6 @@ void members_kill(const char *cgroup);
 /* Reaps the dead. If `leader` is among them, zeroes it and sets `status`. False when no member is left. */
 bool members_reap(pid_t *leader, int *status);
 
-/* Whether the kernel has killed any for want of memory, by the cgroup's file `counter`, which may be NULL. */
-bool members_were_oom_killed(const char *counter);
-
 /* When `pid` started, in clock ticks since boot; 0 if it is gone. */
 uint64_t start_ticks(pid_t pid);
 

@@ -80,8 +80,14 @@ static void take_input(const char *bytes, size_t length) {
         child.input = -1;
         return;
     }
-    to_child.length = length > 0 ? length : strlen(END_OF_TEXT);
-    memcpy(to_child.bytes, length > 0 ? bytes : END_OF_TEXT, to_child.length);
+    static bool mid_line;
+    if (length == 0) {
+        bytes = END_OF_TEXT END_OF_TEXT;
+        length = mid_line ? 2 : 1; /* the first only passes on an unfinished line */
+    }
+    mid_line = bytes[length - 1] != '\n';
+    to_child.length = length;
+    memcpy(to_child.bytes, bytes, length);
     input_owed = true;
 }
 

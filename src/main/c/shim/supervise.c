@@ -4,6 +4,7 @@
 #include "log.h"
 #include "members.h"
 #include "modes.h"
+#include "oom.h"
 #include "process.h"
 #include "record.h"
 
@@ -27,6 +28,7 @@ struct run {
     struct control control;
     struct child child;
     struct log log;
+    struct oom oom;
     int signals;
     bool widened[2];
     int64_t kill_at;        /* NEVER until a stop begins */
@@ -135,7 +137,7 @@ static bool reap(struct run *run) {
         run->record.ended_ms = monotonic_ms();
         run->record.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         run->record.code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-        run->record.out_of_memory = !run->sent_kill && members_were_oom_killed(run->spec.oom_counter);
+        run->record.out_of_memory = !run->sent_kill && oom_struck_lately(&run->oom);
         begin_stop(run);
         if (members_left) {
             drain(run); /* whoever hears of the exit will look for the last lines */
@@ -160,15 +162,23 @@ static void watch(struct run *run) {
         LISTENER,
         AGENT,
         SIGNALS,
+        MEMORY,
         WATCHED
     };
     for (;;) {
         struct pollfd ready[WATCHED] = {
-            [OUT] = {run->child.output[0], POLLIN, 0}, [ERR] = {run->child.output[1], POLLIN, 0},
-            [LAUNCH] = {run->child.launch, POLLIN, 0}, [LISTENER] = {run->control.listener, POLLIN, 0},
-            [AGENT] = {run->control.agent, POLLIN, 0}, [SIGNALS] = {run->signals, POLLIN, 0},
+            [OUT] = {run->child.output[0], POLLIN, 0},
+            [ERR] = {run->child.output[1], POLLIN, 0},
+            [LAUNCH] = {run->child.launch, POLLIN, 0},
+            [LISTENER] = {run->control.listener, POLLIN, 0},
+            [AGENT] = {run->control.agent, POLLIN, 0},
+            [SIGNALS] = {run->signals, POLLIN, 0},
+            [MEMORY] = run->oom.news,
         };
         poll(ready, WATCHED, timeout_ms(run));
+        if (ready[MEMORY].revents != 0) {
+            oom_note(&run->oom);
+        }
         if (ready[LAUNCH].revents != 0) {
             note_launch(run);
         }
@@ -221,6 +231,7 @@ static void prepare(struct run *run) {
 
 static void see_through(struct run *run) {
     log_open(&run->log, &run->spec);
+    oom_watch(&run->oom, run->spec.oom_counter);
     run->record.began_ms = monotonic_ms();
     if (child_start(&run->spec, &run->child, &run->record.refusal)) {
         run->record.pid = run->child.pid;

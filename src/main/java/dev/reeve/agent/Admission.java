@@ -8,17 +8,17 @@ import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.lifecycle.State;
 import dev.reeve.lifecycle.Supervisor;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.preflight.Claim;
 import dev.reeve.preflight.Finding;
 import dev.reeve.preflight.HostChecks;
 import dev.reeve.preflight.Reservations;
 import java.time.Instant;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -27,7 +27,7 @@ final class Admission {
     private final Reservations reservations;
     private final HostChecks checks;
     private final Batch unsaved;
-    private final Map<ServiceId, Set<Integer>> launched = new HashMap<>();
+    private final Map<ServiceId, Map<Integer, PortCheck>> launched = new HashMap<>();
     private final Map<InstanceId, List<String>> warnings = new HashMap<>();
 
     Admission(Reservations reservations, HostChecks checks, Batch unsaved) {
@@ -54,24 +54,43 @@ final class Admission {
         Claim claim = Claim.of(id, launch.spec());
         release(id);
         warnings.remove(id);
-        List<Finding> first = reservations.request(claim);
+        List<Finding> first = reservations.request(claim, launch.spec().policy().replicas());
         boolean leaving = !first.isEmpty() && releaseOutdated(id.project(), supervisor);
-        List<Finding> refused = first.isEmpty() ? first : reservations.request(claim);
-        // Of replicas that start together only the first looks, or it would find its sibling's socket.
-        boolean hasSiblings =
-                launched.getOrDefault(id.service(), Set.of()).stream().anyMatch(replica -> replica != id.replica());
+        List<Finding> refused = first.isEmpty()
+                ? first
+                : reservations.request(claim, launch.spec().policy().replicas());
+        boolean taken = refused.stream().anyMatch(finding -> finding.check() == Finding.Check.PORTS);
+        PortCheck ports = taken ? PortCheck.passed(List.of()) : portCheck(id, launch.spec());
         if (refused.isEmpty()) {
-            note(id);
+            launchedOf(id).put(id.replica(), ports);
         }
         if (reservations.holds(id)) {
             unsaved.put(claim);
         }
-        boolean portsMustBeFree =
-                !hasSiblings && refused.stream().noneMatch(finding -> finding.check() == Finding.Check.PORTS);
         return new Verdict(
-                () -> Stream.concat(refused.stream(), checks.run(launch.spec(), portsMustBeFree).stream())
+                () -> Stream.of(refused, ports.findings(), checks.runWithoutPorts(launch.spec()))
+                        .flatMap(List::stream)
                         .toList(),
                 leaving && !refused.isEmpty());
+    }
+
+    /** A replica must not take its sibling's socket for a stranger's. So those with the same ports share one look at them. */
+    private PortCheck portCheck(InstanceId id, ServiceSpec spec) {
+        if (spec.hostPorts().isEmpty()) {
+            return PortCheck.passed(List.of());
+        }
+        List<PortCheck> siblings = launched.getOrDefault(id.service(), Map.of()).entrySet().stream()
+                .filter(replica ->
+                        replica.getKey() != id.replica() && !replica.getValue().hasFailed())
+                .map(Map.Entry::getValue)
+                .distinct()
+                .toList();
+        List<Port> held =
+                siblings.stream().flatMap(sibling -> sibling.ports().stream()).toList();
+        return siblings.stream()
+                .filter(sibling -> sibling.ports().equals(spec.hostPorts()))
+                .findFirst()
+                .orElseGet(() -> new PortCheck(spec.hostPorts(), () -> checks.ports(spec, held)));
     }
 
     /** Lets a port or memory pass from one service to another in one change. Returns whether a live run still holds such a claim. */
@@ -80,7 +99,7 @@ final class Admission {
         for (Claim claim : reservations.of(project)) {
             InstanceId id = claim.id();
             if (!supervisor.wanted(id).map(spec -> Claim.of(id, spec)).equals(Optional.of(claim))) {
-                if (launched.getOrDefault(id.service(), Set.of()).contains(id.replica())) {
+                if (launched.getOrDefault(id.service(), Map.of()).containsKey(id.replica())) {
                     held = true;
                 } else {
                     release(id);
@@ -102,6 +121,12 @@ final class Admission {
                 .toList();
     }
 
+    /** Of a change that was refused for them. */
+    void announce(String project, List<Finding> findings) {
+        findings.forEach(finding -> unsaved.add(Event.about(
+                new ServiceId(project, finding.service()), Instant.now(), Event.Type.PREFLIGHT, finding.describe())));
+    }
+
     void record(InstanceId id, List<Finding> findings) {
         for (Finding finding : findings) {
             unsaved.add(Event.about(id, Instant.now(), Event.Type.PREFLIGHT, finding.describe()));
@@ -119,9 +144,9 @@ final class Admission {
         if (view.run() == null) {
             launched.computeIfPresent(
                     id.service(),
-                    (_, replicas) -> replicas.remove(id.replica()) && replicas.isEmpty() ? null : replicas);
+                    (_, replicas) -> replicas.remove(id.replica()) != null && replicas.isEmpty() ? null : replicas);
         } else if (view.run().pid() != 0) {
-            note(id);
+            launchedOf(id).computeIfAbsent(id.replica(), _ -> PortCheck.passed(reservations.portsOf(id)));
         }
         if (view.progress() == InstanceView.Progress.GONE) {
             warnings.remove(id);
@@ -131,8 +156,8 @@ final class Admission {
         }
     }
 
-    private void note(InstanceId id) {
-        launched.computeIfAbsent(id.service(), _ -> new HashSet<>()).add(id.replica());
+    private Map<Integer, PortCheck> launchedOf(InstanceId id) {
+        return launched.computeIfAbsent(id.service(), _ -> new HashMap<>());
     }
 
     private void release(InstanceId id) {

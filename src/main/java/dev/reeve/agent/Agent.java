@@ -73,7 +73,7 @@ public final class Agent implements AutoCloseable {
         Thread.ofPlatform().daemon().start(() -> Json.prepare(AgentInfo.class, Goal.class, Memory.class));
         Host host = new LocalHost(home::catalog);
         Settings settings = Settings.read(home.agentSettings(), host);
-        store = Store.open(home.state().resolve("agent.db"));
+        store = Store.open(home.store());
         Store.Contents stored = store.load();
 
         String bootId = Self.bootId();
@@ -113,7 +113,7 @@ public final class Agent implements AutoCloseable {
         Audit audit = new Audit(home);
         audit.recover();
         Installs installs = new Installs(loop, new Installer(facilities.programs(), home.cache(), settings.proxy()));
-        Parts parts = new Parts(loop, runtime, checks, logs, installs, audit, settings);
+        Parts parts = new Parts(loop, runtime, checks, logs, installs, new PendingUps(), audit, settings);
         sessions = new Sessions(parts);
         AgentApi api = new LocalAgent(parts, sessions, info, new Actor("", null));
         if (settings.metrics() != null) {
@@ -139,7 +139,7 @@ public final class Agent implements AutoCloseable {
             for (Effect.Launch run : loop.ask((core, _) -> found.stream()
                     .flatMap(each -> core.supervisor().running(each.id()).stream())
                     .toList())) {
-                List<Finding> findings = checks.runWithoutNetwork(run.spec());
+                List<Finding> findings = checks.runWithoutPorts(run.spec());
                 if (!findings.isEmpty()) {
                     loop.tell((core, _) -> core.admission().recall(run.id(), findings));
                 }

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -50,7 +51,8 @@ final class Audit {
             @Nullable List<String> command,
             @Nullable Boolean terminal,
             @Nullable String secret) {
-        static Act session(Actor who, String action, InstanceId where, Invocation what) {
+        static Act session(
+                Actor who, String action, InstanceId where, Invocation what, UnaryOperator<String> redaction) {
             return new Act(
                     newId(),
                     who.user(),
@@ -59,7 +61,7 @@ final class Audit {
                     where.project(),
                     where.name(),
                     where.replica(),
-                    what.command(),
+                    what.command().stream().map(redaction).toList(),
                     what.terminal() != null,
                     null);
         }
@@ -150,9 +152,7 @@ final class Audit {
             end(act, Stage.DONE, result.apply(value));
             return value;
         } catch (IOException | InterruptedException | RuntimeException failure) {
-            String why = failure instanceof InterruptedException
-                    ? "its caller hung up, or the agent was stopped"
-                    : "" + failure.getMessage();
+            String why = failure instanceof InterruptedException ? "its caller hung up" : "" + failure.getMessage();
             end(act, failure instanceof RefusedException ? Stage.REFUSED : Stage.FAILED, new Result(null, why));
             throw failure;
         }

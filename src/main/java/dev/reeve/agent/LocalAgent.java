@@ -1,7 +1,6 @@
 package dev.reeve.agent;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
@@ -98,30 +97,21 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
 
     @Override
     public List<Finding> preflight(Project project) throws IOException, InterruptedException {
-        Set<String> running = parts.loop()
-                .ask((core, _) -> core.supervisor().views(project.name()).stream()
-                        .filter(view -> view.run() != null)
-                        .map(view -> view.id().name())
-                        .collect(toSet()));
+        Project pinned = parts.installs().installer().pinKnown(project);
         List<Finding> findings = new ArrayList<>(parts.checks()
                 .rehearse(
-                        parts.installs().installer().pinKnown(project),
+                        pinned,
                         parts.loop()
                                 .ask((core, _) ->
-                                        core.admission().reservations().without(project)),
-                        running));
-        Set<String> stored =
-                secrets().list().stream().map(SecretsApi.Info::name).collect(toSet());
+                                        core.admission().reservations().copy())));
         for (ServiceSpec spec : project.services()) {
-            spec.provisions().secrets().stream()
-                    .map(SecretUse::source)
-                    .filter(name -> SecretSource.isExternal(name) && !stored.contains(name))
-                    .distinct()
-                    .forEach(name -> findings.add(new Finding(
-                            spec.name(),
-                            Finding.Check.SECRETS,
-                            Finding.Weight.ERROR,
-                            "the secret " + name + " is not set; run `reeve secret set " + name + "`")));
+            for (SecretUse use : spec.provisions().secrets()) {
+                SecretSource source = requireNonNull(project.secrets().get(use.name()));
+                parts.loop()
+                        .ask((core, _) -> core.vault().objectionTo(source))
+                        .ifPresent(objection -> findings.add(
+                                new Finding(spec.name(), Finding.Check.SECRETS, Finding.Weight.ERROR, objection)));
+            }
         }
         return findings;
     }
@@ -129,7 +119,9 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
     @Override
     public Outcome up(Project project, Reach reach, Mode mode, Progress progress)
             throws IOException, InterruptedException {
-        return new Up(parts, who, project, reach).run(mode, progress);
+        try (PendingUps.Ticket ticket = parts.ups().begin(project.name())) {
+            return new Up(parts, who, project, reach, ticket).run(mode, progress);
+        }
     }
 
     @Override
@@ -147,7 +139,11 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
     @Override
     public Outcome stop(String project, List<String> services, boolean force, Progress progress)
             throws InterruptedException {
-        return change(project, Mode.WAIT, progress, planner -> planner.stop(services, force));
+        return change(project, Mode.WAIT, progress, planner -> {
+            Plan plan = planner.stop(services, force);
+            parts.ups().overtakeAll(project);
+            return plan;
+        });
     }
 
     private Outcome change(String project, Mode mode, Progress progress, Function<Planner, Plan> command)
@@ -159,6 +155,8 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
     @Override
     public Outcome down(String project, boolean deleteData, Progress progress)
             throws IOException, InterruptedException {
+        parts.ups().overtakeAll(project);
+        allSessions.endOneOffs(project);
         Outcome outcome = new Changer(parts)
                 .change(project, Mode.WAIT, progress, supervisor -> new Planner(supervisor, project).down());
         if (deleteData && outcome.ok()) {
@@ -212,6 +210,7 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
 
     @Override
     public void halt() throws InterruptedException {
+        allSessions.endAll();
         new Waiting(parts, Instant.now()).await(parts.loop().ask(Core::halt), true, List.of(), Progress.NONE);
     }
 

@@ -12,5 +12,6 @@ record Parts(
         HostChecks checks,
         LogFolders logs,
         Installs installs,
+        PendingUps ups,
         Audit audit,
         Settings settings) {}

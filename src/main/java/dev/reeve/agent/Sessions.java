@@ -8,7 +8,6 @@ import dev.reeve.api.LogRecord;
 import dev.reeve.api.SessionsApi;
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.Project;
@@ -21,17 +20,26 @@ import dev.reeve.manifest.spec.Values;
 import dev.reeve.preflight.Finding;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.OneOff;
 import dev.reeve.runtime.SessionEnd;
+import dev.reeve.secret.Redaction;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.UnaryOperator;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** {@code exec} and {@code run}: who may, how many at once and for how long. */
 final class Sessions {
@@ -41,27 +49,40 @@ final class Sessions {
 
     private record Right(Audit.Act act, Start start) {}
 
+    private static final Logger LOG = LoggerFactory.getLogger(Sessions.class);
     private static final Duration LAST_WAIT = Duration.ofSeconds(3);
 
     private final Parts parts;
     private final Grants<Right> grants = new Grants<>();
-    private final Set<Thread> open = ConcurrentHashMap.newKeySet();
+    private final OpenSessions open = new OpenSessions();
 
     Sessions(Parts parts) {
         this.parts = parts;
     }
 
     int count() {
-        return open.size();
+        return open.count();
     }
 
     /** Gives them a moment to be cleared away and audited. The next agent does that for any that take longer. */
     void endAll() throws InterruptedException {
-        List<Thread> ending = List.copyOf(open);
-        ending.forEach(Thread::interrupt);
-        Moment deadline = Loop.now().plus(LAST_WAIT);
-        for (Thread session : ending) {
-            boolean _ = session.join(deadline.since(Loop.now()));
+        await(open.end(_ -> true, "the agent is stopping"), LAST_WAIT);
+    }
+
+    /** Those of exec end with their services. */
+    void endOneOffs(String project) throws InterruptedException {
+        await(
+                open.end(
+                        act -> act.action().equals("run") && project.equals(act.project()),
+                        "its project is going down"),
+                parts.settings().maxSessionTime());
+    }
+
+    private static void await(Future<?> ending, Duration limit) throws InterruptedException {
+        try {
+            ending.get(limit.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (TimeoutException | ExecutionException late) {
+            LOG.warn("some sessions have not ended within {}", Durations.format(limit));
         }
     }
 
@@ -69,15 +90,28 @@ final class Sessions {
         return new SessionsApi() {
             @Override
             public Grant grantExec(InstanceId id, Invocation invocation) throws IOException, InterruptedException {
-                return grant(Audit.Act.session(who, "exec", id, invocation), () -> exec(id, invocation));
+                List<ServiceSpec> specs = parts.loop()
+                        .ask((core, _) -> core.supervisor().wanted(id).stream().toList());
+                return grant(
+                        Audit.Act.session(who, "exec", id, invocation, new Redactor(parts.loop(), specs)::apply),
+                        () -> exec(id, invocation));
             }
 
             @Override
-            public Grant grantRun(Project project, String service, Invocation invocation, AgentApi.Progress progress)
+            public Grant grantRun(
+                    Project project,
+                    String service,
+                    boolean sharesData,
+                    Invocation invocation,
+                    AgentApi.Progress progress)
                     throws IOException, InterruptedException {
                 InstanceId id = new InstanceId(project.name(), service, 1);
+                OneOff copy = copyOf(project, id, sharesData, progress);
+                UnaryOperator<String> redaction =
+                        word -> Redaction.apply(word, copy.secrets().values());
                 return grant(
-                        Audit.Act.session(who, "run", id, invocation), () -> run(project, id, invocation, progress));
+                        Audit.Act.session(who, "run", id, invocation, redaction),
+                        () -> run(copy, invocation, progress));
             }
 
             @Override
@@ -130,7 +164,7 @@ final class Sessions {
                 }));
     }
 
-    private Start run(Project whole, InstanceId id, Invocation invocation, AgentApi.Progress progress)
+    private OneOff copyOf(Project whole, InstanceId id, boolean sharesData, AgentApi.Progress progress)
             throws InterruptedException {
         Project project = parts.installs()
                 .pin(
@@ -145,8 +179,15 @@ final class Sessions {
             SecretSource source = requireNonNull(project.secrets().get(use.name()));
             secrets.put(use.source(), parts.loop().ask((core, _) -> core.vault().valueOf(source)));
         }
-        List<Finding> findings = parts.checks()
-                .runWithoutNetwork(invocation.command().isEmpty() ? spec : spec.running(invocation.command()));
+        return new OneOff(id, spec, secrets, sharesData);
+    }
+
+    private Start run(OneOff copy, Invocation invocation, AgentApi.Progress progress) {
+        InstanceId id = copy.id();
+        ServiceSpec spec =
+                invocation.command().isEmpty() ? copy.spec() : copy.spec().running(invocation.command());
+        List<Finding> findings = new ArrayList<>(parts.checks().runWithoutNetwork(spec));
+        findings.addAll(parts.checks().limits(spec));
         findings.stream()
                 .filter(finding -> !finding.rejects())
                 .forEach(finding -> progress.note(id.name(), finding.describe()));
@@ -154,8 +195,8 @@ final class Sessions {
             throw new RefusedException(
                     RefusedException.Kind.CONFLICT, id.name() + " could not start: " + refusal.reason());
         });
-        return peer -> parts.runtime()
-                .runOnce(id, spec, secrets, invocation, peer, parts.settings().maxSessionTime());
+        return peer ->
+                parts.runtime().runOnce(copy, invocation, peer, parts.settings().maxSessionTime());
     }
 
     private SessionEnd use(Actor who, String token, Attached peer) throws IOException, InterruptedException {
@@ -166,21 +207,14 @@ final class Sessions {
             parts.audit().note(Audit.Act.of(who, "exec", null), Audit.Stage.REFUSED, why);
             throw new RefusedException(RefusedException.Kind.FORBIDDEN, why);
         }
-        try {
-            open.add(Thread.currentThread());
-            if (open.size() > parts.settings().maxSessions()) {
-                String why = "The limit of " + parts.settings().maxSessions()
-                        + " sessions at once is reached. End one, or raise exec.max_sessions in agent.yaml.";
-                parts.audit().note(right.get().act(), Audit.Stage.REFUSED, why);
-                throw new RefusedException(RefusedException.Kind.UNAVAILABLE, why);
-            }
-            return parts.audit()
-                    .record(
-                            right.get().act(),
-                            () -> right.get().start().with(peer),
-                            end -> new Audit.Result(end.code(), end.note()));
-        } finally {
-            open.remove(Thread.currentThread());
-        }
+        Audit.Act act = right.get().act();
+        int limit = parts.settings().maxSessions();
+        return open.run(parts.audit(), act, limit, () -> right.get().start().with(peer))
+                .orElseThrow(() -> {
+                    String why = "The limit of " + limit
+                            + " sessions at once is reached. End one, or raise exec.max_sessions in agent.yaml.";
+                    parts.audit().note(act, Audit.Stage.REFUSED, why);
+                    return new RefusedException(RefusedException.Kind.UNAVAILABLE, why);
+                });
     }
 }

@@ -9,6 +9,7 @@ import dev.reeve.api.ProjectInfo;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
+import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Supervisor;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.SecretUse;
@@ -19,12 +20,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /** One {@code up}: it installs the programs, gives the secrets their versions, and then changes the goals. */
-record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach) {
+record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, PendingUps.Ticket ticket) {
     Outcome run(AgentApi.Mode mode, AgentApi.Progress progress) throws IOException, InterruptedException {
         Set<String> claimants = claimants();
         Map<String, Long> expected = parts.loop().ask((core, _) -> {
@@ -32,9 +34,16 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach) {
             return versions(core.vault(), core.vault()::versionFor);
         });
         Project project = parts.installs().pin(declared, mode == AgentApi.Mode.DRY_RUN, progress);
+        Optional<Plan> foreseen = parts.loop()
+                .ask((core, _) -> mode == AgentApi.Mode.DRY_RUN
+                                || !core.supervisor().goals(project.name()).isEmpty()
+                        ? Optional.of(plan(core, project, claimants, expected))
+                        : Optional.empty());
+        if (foreseen.isPresent()) {
+            new Foresight(parts, project, foreseen.get()).check(mode != AgentApi.Mode.DRY_RUN, progress);
+        }
         if (mode == AgentApi.Mode.DRY_RUN) {
-            return Changer.rehearsed(
-                    project.name(), parts.loop().ask((core, _) -> plan(core, project, claimants, expected)));
+            return Changer.rehearsed(project.name(), foreseen.orElseThrow());
         }
         Audit.Work<Changer.Begun> change = () -> new Changer(parts)
                 .begin((core, intent) -> Map.of(
@@ -51,7 +60,9 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach) {
                 change = audited(secret.getKey(), secret.getValue(), change);
             }
         }
-        return change.run().await(mode == AgentApi.Mode.WAIT, () -> progress).getFirst();
+        Changer.Begun begun = change.run();
+        ticket.overtakeEarlier();
+        return begun.await(mode == AgentApi.Mode.WAIT, () -> progress).getFirst();
     }
 
     private Audit.Work<Changer.Begun> audited(String secret, long version, Audit.Work<Changer.Begun> change) {
@@ -85,13 +96,22 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach) {
 
     private Plan plan(Core core, Project project, Set<String> claimants, Map<String, Long> versions) {
         checkOwner(core.supervisor(), claimants);
-        return new Planner(core.supervisor(), project.name())
+        Plan plan = new Planner(core.supervisor(), project.name())
                 .up(
                         project.manifest().toString(),
                         project.services().stream()
                                 .map(spec -> spec.bound(use -> requireNonNull(versions.get(use.source()))))
                                 .toList(),
                         name -> !reach.whole() || project.defined().contains(name));
+        boolean installs =
+                project.services().stream().anyMatch(spec -> spec.provisions().install() != null);
+        if (installs && ticket.isOvertaken() && !plan.goals().isEmpty()) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    "Nothing was changed, because a later command changed " + project.name()
+                            + " during the download. What was downloaded is kept.");
+        }
+        return plan;
     }
 
     /** Looked up off the loop, which must not wait for a user's disk. A manifest that is gone was moved or renamed. */

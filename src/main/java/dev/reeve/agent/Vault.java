@@ -6,6 +6,7 @@ import dev.reeve.agent.store.Batch;
 import dev.reeve.agent.store.SecretTable;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Errno;
 import dev.reeve.manifest.SecretSource;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
@@ -17,6 +18,7 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -70,6 +72,22 @@ record Vault(SecretTable table, Sealer sealer) {
                                     : hint));
         }
         return latest;
+    }
+
+    /** Why a service could not be given it. */
+    Optional<String> objectionTo(SecretSource source) {
+        try {
+            long latest = table.latest(source.stored());
+            if (latest > 0) {
+                SecretValue _ = open(source.stored(), latest);
+            }
+            return latest > 0 || source.value() != null
+                    ? Optional.empty()
+                    : Optional.of("the secret " + source.stored() + " is not set; run `reeve secret set "
+                            + source.stored() + "`");
+        } catch (IOException locked) {
+            return Optional.of(Errno.explain(locked));
+        }
     }
 
     /** What the manifest's entry stands for now. */

@@ -17,7 +17,8 @@ public interface SessionsApi {
     Grant grantExec(InstanceId id, Invocation invocation) throws IOException, InterruptedException;
 
     /** For a one-off copy of one of a project's services, whose program is installed first if need be. */
-    Grant grantRun(Project project, String service, Invocation invocation, AgentApi.Progress progress)
+    Grant grantRun(
+            Project project, String service, boolean sharesData, Invocation invocation, AgentApi.Progress progress)
             throws IOException, InterruptedException;
 
     /** Uses the grant up, and returns when the command has ended. Interrupting the caller ends the command. */

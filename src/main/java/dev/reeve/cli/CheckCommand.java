@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.agent.store.Store;
 import dev.reeve.api.ProblemRecord;
 import dev.reeve.install.Installer;
 import dev.reeve.linux.Self;
@@ -18,7 +19,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -86,7 +86,6 @@ final class CheckCommand extends Verb {
         return 0;
     }
 
-    /** Without an agent nothing is known to be reserved, but ports in use still show. */
     private int reportOnHost(Context context, Project loaded) throws IOException, InterruptedException {
         List<Finding> findings = context.agentIfAny().isPresent()
                 ? context.agent().preflight(loaded)
@@ -109,8 +108,8 @@ final class CheckCommand extends Verb {
         return new HostChecks(facilities)
                 .rehearse(
                         new Installer(facilities.programs(), facilities.home().cache(), null).pinKnown(loaded),
-                        new Reservations(List.of(), Self.totalMemoryBytes(), settings.memory()),
-                        Set.of());
+                        new Reservations(
+                                Store.claimsIn(facilities.home().store()), Self.totalMemoryBytes(), settings.memory()));
     }
 
     private static Map<String, Object> report(boolean valid, List<Problem> problems, Map<String, Object> resolved) {

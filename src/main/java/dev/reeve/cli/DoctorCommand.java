@@ -8,6 +8,7 @@ import dev.reeve.preflight.Doctor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -47,10 +48,23 @@ final class DoctorCommand extends Verb {
         return works ? 0 : Cli.FAILED;
     }
 
-    private static Settings settings(Context context, List<Diagnosis> found) throws IOException {
+    private static Settings settings(Context context, List<Diagnosis> found) throws IOException, InterruptedException {
         Path file = context.home().agentSettings();
         try {
             Settings settings = new AgentControl(context).settings();
+            if (context.agentIfAny().isPresent()
+                    && Files.exists(file)
+                    && Files.getLastModifiedTime(file)
+                            .toInstant()
+                            .isAfter(Instant.now()
+                                    .minusSeconds(context.agent().info().uptimeSeconds()))) {
+                found.add(new Diagnosis(
+                        "settings",
+                        Diagnosis.Verdict.MISSING,
+                        file + " has changed since the agent read it",
+                        "Run `reeve agent stop` and `reeve agent start`; services keep running."));
+                return settings;
+            }
             found.add(new Diagnosis(
                     "settings",
                     Diagnosis.Verdict.OK,

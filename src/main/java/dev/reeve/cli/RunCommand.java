@@ -16,7 +16,7 @@ import picocli.CommandLine.Option;
         customSynopsis = "reeve run [OPTIONS] SERVICE [--] [CMD...]",
         description = {
             "Run a one-off copy of a service in the foreground, and exit with its code.",
-            "It is as the manifest has it now, and shares the data folder of the first replica. What it depends on is brought up first."
+            "It is as the manifest has it now, with an empty data folder. What it depends on is brought up first."
         },
         footer = """
 
@@ -26,6 +26,12 @@ import picocli.CommandLine.Option;
 final class RunCommand extends SessionVerb {
     @Option(names = "--no-deps", order = 4, description = "Leave what it depends on as it is.")
     boolean noDependencies;
+
+    @Option(
+            names = "--share-data",
+            order = 5,
+            description = "Give it the first replica's data folder, even while that runs.")
+    boolean sharesData;
 
     @Option(names = "--rm", hidden = true)
     boolean remove;
@@ -52,7 +58,7 @@ final class RunCommand extends SessionVerb {
         }
         return attach(
                 context,
-                context.agent().sessions().grantRun(loaded, service, invocation, new ProgressView(context)),
+                context.agent().sessions().grantRun(loaded, service, sharesData, invocation, new ProgressView(context)),
                 invocation);
     }
 }

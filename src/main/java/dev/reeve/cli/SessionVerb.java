@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -62,12 +63,24 @@ abstract class SessionVerb extends Verb {
             hidden = true)
     boolean noTerminal;
 
+    @Option(
+            names = {"-u", "--user"},
+            hidden = true)
+    @Nullable
+    String user;
+
     @Override
     final Needs needs() {
         return Needs.AGENT_TO_CHANGE;
     }
 
     Invocation invocation(Caller caller) {
+        if (user != null) {
+            throw new InvalidValueException("There is no --user: the command always runs as the service's own.");
+        }
+        if (Stream.concat(words.stream(), variables.stream()).anyMatch(word -> word.contains("\uFFFD"))) {
+            throw new InvalidValueException("An argument is not UTF-8. Pass such bytes on standard input.");
+        }
         Map<String, String> environment = new TreeMap<>();
         boolean wantsTerminal = terminal && !noTerminal;
         if (wantsTerminal) {

@@ -81,6 +81,10 @@ public record Home(Path etc, Path run, Path sockets, Path state, Path log, Path 
                 || folders().stream().anyMatch(folder::startsWith);
     }
 
+    public Path store() {
+        return state.resolve("agent.db");
+    }
+
     public Path catalog() {
         return etc.resolve("catalog");
     }

@@ -42,8 +42,10 @@ final class Archives {
                 head = peek(plain);
                 if (TarArchiveInputStream.matches(head, head.length)) {
                     untar(plain, target);
-                } else {
+                } else if (new String(head, ISO_8859_1).matches("(?s)(\u007fELF|#!).*")) {
                     target.file(bareName, true, plain);
+                } else {
+                    throw new IOException("it is neither a zip, nor a POSIX or GNU tar, nor a program");
                 }
             }
         } catch (InvalidPathException unusable) {

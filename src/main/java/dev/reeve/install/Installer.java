@@ -1,6 +1,6 @@
 package dev.reeve.install;
 
-import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
@@ -42,34 +42,32 @@ public final class Installer {
     /** A fixed version that is installed needs no network. With {@code onlyLookUp}, it is not downloaded. */
     public Install.Pin install(Install install, Optional<SecretValue> token, boolean onlyLookUp, Watcher watcher)
             throws IOException, InterruptedException {
-        Optional<Install.Pin> known = known(install).filter(_ -> !Install.LATEST.equals(install.version()));
-        if (known.isPresent()) {
+        Optional<Install.Pin> known = known(install);
+        if (known.isPresent() && !Install.LATEST.equals(install.version())) {
             return known.get();
         }
         Download download = new Download(install, token, new Downloads(proxy, watcher), cache);
-        // The key is in the name, so that what one service took unsigned is not taken as signed by another.
-        String identity = String.join(
-                "\n",
-                download.sha256(),
-                install.program(),
-                install.proof().signature() == null
-                        ? ""
-                        : requireNonNull(install.proof().key()).base64());
+        String identity = download.sha256() + "\n" + install.program();
         Install.Pin pin = new Install.Pin(
                 download.name(), download.sha256(), Checksums.of(identity).substring(0, FOLDER_NAME_LENGTH));
-        if (onlyLookUp) {
+        if (onlyLookUp || known.equals(Optional.of(pin))) {
             return pin;
         }
         ReentrantLock lock = locks.get(Math.floorMod(pin.sha256().hashCode(), LOCKS));
         lock.lockInterruptibly();
         try {
-            if (!programs.has(pin)) {
-                place(install, pin, download.fetch());
+            // Even if the folder is there: a new version beside an old checksum, or a new key, must not pass unchecked.
+            if (!known(install).equals(Optional.of(pin))) {
+                Path file = download.fetch();
+                if (!programs.has(pin)) {
+                    place(install, pin, file);
+                }
+                programs.receipts().write(receiptOf(install), List.of(pin.file(), pin.sha256(), pin.folder()));
+                Files.delete(file);
             }
         } finally {
             lock.unlock();
         }
-        cache.write(receiptOf(install), List.of(pin.file(), pin.sha256(), pin.folder()));
         return pin;
     }
 
@@ -84,13 +82,28 @@ public final class Installer {
     }
 
     private Optional<Install.Pin> known(Install install) throws IOException {
-        List<String> receipt = cache.read(receiptOf(install));
+        List<String> receipt = programs.receipts().read(receiptOf(install));
         Install.Pin pin = receipt.size() == 3 ? new Install.Pin(receipt.get(0), receipt.get(1), receipt.get(2)) : null;
         return pin != null && programs.has(pin) ? Optional.of(pin) : Optional.empty();
     }
 
+    /** All that decides which file it is and how that is checked. */
     private static String receiptOf(Install install) {
-        return Self.architecture() + " " + install;
+        Install.Release release = install.release();
+        Install.Proof proof = install.proof();
+        return Stream.<@Nullable Object>of(
+                        Self.architecture(),
+                        release == null ? null : release.api() + "/" + release.repository(),
+                        install.version(),
+                        install.files(),
+                        install.program(),
+                        proof.sha256(),
+                        proof.checksums(),
+                        proof.signature(),
+                        proof.checksumsSignature(),
+                        proof.key() == null ? null : proof.key().base64())
+                .map(String::valueOf)
+                .collect(joining("\0"));
     }
 
     /** The download is kept after a failure, which a changed {@code program} or {@code max_size} may mend. */
@@ -108,7 +121,6 @@ public final class Installer {
         } finally {
             Trees.remove(draft);
         }
-        Files.delete(download);
     }
 
     /** {@code inUse} are the folders of the pins that services have. */

@@ -6,6 +6,7 @@ import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
 import dev.reeve.linux.Trees;
 import dev.reeve.manifest.spec.Install;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,6 +34,22 @@ public record Programs(Path base) {
     public Path program(Install install) throws IOException {
         Path folder = folder(install);
         return folder.resolve(Files.readSymbolicLink(folder.resolve(PROGRAM)));
+    }
+
+    /** The service's {@code PATH}. */
+    public String searchPath(ServiceSpec spec) throws IOException {
+        Install install = spec.provisions().install();
+        return (install == null ? "" : program(install).getParent() + ":")
+                + spec.process().searchPath();
+    }
+
+    public boolean holds(Install install) {
+        return install.pin() != null && Files.exists(base.resolve(install.pin().folder(), PROGRAM));
+    }
+
+    /** What each declaration came to. They lie with the programs, which are of no use offline without them. */
+    Cache receipts() {
+        return new Cache(base.resolve(".receipts"));
     }
 
     private Path folder(Install install) throws IOException {

@@ -161,13 +161,24 @@ public final class Planner {
     }
 
     public Plan restart(List<String> names) {
-        chosen(names).forEach(name -> set(goal(name).revised(), Plan.Action.RESTART, "on request"));
-        restartFollowers(Goal::revised);
+        chosen(names).forEach(name -> set(restarted(goal(name)), Plan.Action.RESTART, "on request"));
+        restartFollowers(Planner::restarted);
         graph().closure(Set.copyOf(steps.keySet())).stream()
                 .filter(present()::contains)
                 .filter(name -> !steps.containsKey(name))
                 .forEach(this::ensureRunning);
         return plan();
+    }
+
+    /** In the middle of an update, that would give every replica the version that has not yet proved itself. */
+    private static Goal restarted(Goal goal) {
+        if (goal.rollout() != null && goal.rollout().stage() != Rollout.Stage.UNDONE) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    "Nothing was restarted, because " + goal.spec().name()
+                            + " is in the middle of an update. Settle that with `reeve up`, or use `stop` and `start`, which keep each replica's version.");
+        }
+        return goal.revised();
     }
 
     public Plan stop(List<String> names, boolean force) {

@@ -53,7 +53,8 @@ public record Rollout(
                 running.put(replica, old.revisionOf(replica));
             }
         }
-        boolean gradual = !policy.job() && (policy.replicas() > 1 || policy.update() != null);
+        boolean gradual = !policy.job()
+                && (Math.max(policy.replicas(), old.spec().policy().replicas()) > 1 || policy.update() != null);
         if (!gradual || old.desire() != Goal.Desire.RUNNING || (running.isEmpty() && unfinished.isEmpty())) {
             return next.revised();
         }

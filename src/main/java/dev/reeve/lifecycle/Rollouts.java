@@ -75,7 +75,8 @@ final class Rollouts {
             }
             return Optional.empty();
         }
-        return Optional.of(behind.isEmpty() ? finish(goal, rollout, notices) : advance(goal, rollout, policy, behind));
+        return Optional.of(
+                behind.isEmpty() ? finish(goal, rollout, ahead, notices) : advance(goal, rollout, policy, behind));
     }
 
     /** Those that serve nobody go first. */
@@ -87,9 +88,16 @@ final class Rollouts {
                 .toList()));
     }
 
-    private static Goal finish(Goal goal, Rollout rollout, Consumer<Notice> notices) {
-        notices.accept(
-                rollout.failure() == null ? new Notice.UpdateComplete(goal.id()) : new Notice.RolledBack(goal.id()));
+    private static Goal finish(Goal goal, Rollout rollout, List<Slot> all, Consumer<Notice> notices) {
+        notices.accept(all.stream()
+                .filter(slot -> !slot.isReady())
+                .findFirst()
+                .<Notice>map(slot ->
+                        new Notice.UpdateFailed(slot.instance().id(), "is not ready, but failure_action is continue"))
+                .orElse(
+                        rollout.failure() == null
+                                ? new Notice.UpdateComplete(goal.id())
+                                : new Notice.RolledBack(goal.id())));
         return goal.rolling(rollout.finished());
     }
 

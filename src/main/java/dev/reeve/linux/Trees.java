@@ -68,29 +68,35 @@ public final class Trees {
             throw new FileSystemException(mount.get().toString(), null, "something is mounted there; unmount it first");
         }
         try (DirectoryStream<Path> folder = Files.newDirectoryStream(parent)) {
-            walk((SecureDirectoryStream<Path>) folder, top.getFileName(), 0, visitor);
+            walk((SecureDirectoryStream<Path>) folder, real, 0, visitor);
         } catch (DirectoryIteratorException failure) {
             throw requireNonNull(failure.getCause());
         }
     }
 
-    private static void walk(SecureDirectoryStream<Path> parent, Path name, int depth, Visitor visitor)
+    private static void walk(SecureDirectoryStream<Path> parent, Path path, int depth, Visitor visitor)
             throws IOException {
+        Path name = path.getFileName();
         PosixFileAttributes attributes = view(parent, name).readAttributes();
         if (attributes.isDirectory()) {
             if (depth > MAX_DEPTH) {
                 throw new IOException("its folders are nested deeper than the limit of " + MAX_DEPTH);
             }
             if (Self.uid() != 0 && !attributes.permissions().containsAll(OWNER_ONLY)) {
-                view(parent, name).setPermissions(OWNER_ONLY);
+                // By its path, since it cannot be opened. A user reaches nothing by a link that the service could not.
+                Files.setPosixFilePermissions(path, OWNER_ONLY);
             }
             try (SecureDirectoryStream<Path> folder = parent.newDirectoryStream(name, LinkOption.NOFOLLOW_LINKS)) {
                 for (Path entry : folder) {
-                    walk(folder, entry.getFileName(), depth + 1, visitor);
+                    walk(folder, path.resolve(entry.getFileName()), depth + 1, visitor);
                 }
             }
         }
-        visitor.visit(parent, name, attributes.isDirectory());
+        try {
+            visitor.visit(parent, name, attributes.isDirectory());
+        } catch (FileSystemException failure) {
+            throw new FileSystemException(path.toString(), null, Errno.reason(failure));
+        }
     }
 
     private static PosixFileAttributeView view(SecureDirectoryStream<Path> parent, Path name) {

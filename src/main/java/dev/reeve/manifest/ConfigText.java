@@ -70,7 +70,7 @@ final class ConfigText {
             case LINES, TEXT ->
                 lines(new Fields("config.extra", tree, content.get().problems()));
         };
-        return Optional.of(new ConfigFile(name.get(), text, Listens.inTree(tree, listenKeys)));
+        return Optional.of(new ConfigFile(name.get(), text, Listens.inTree(tree, base, listenKeys)));
     }
 
     private static String fileName(String text) {

@@ -1,5 +1,7 @@
 package dev.reeve.manifest;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.reeve.manifest.spec.ConfigFile;
 import dev.reeve.manifest.text.Node;
 import java.util.ArrayList;
@@ -23,10 +25,35 @@ final class Listens {
     }
 
     /** Each of {@code keys} is a path with dots. It goes through every item of a list on its way. */
-    static List<ConfigFile.Listen> inTree(Node.Mapping tree, List<String> keys) {
+    static List<ConfigFile.Listen> inTree(Node.Mapping tree, Node.Mapping entrysOwn, List<String> keys) {
         List<ConfigFile.Listen> found = new ArrayList<>();
-        keys.forEach(key -> collect(tree, List.of(key.split("\\.", -1)), key, false, found));
+        for (String key : keys) {
+            String[] path = key.split("\\.", -1);
+            collect(tree, List.of(path), key, false, found);
+            if (entrysOwn.at(path) != null
+                    && requireNonNullElse(tree.at(path), new Node.Empty(tree.position())) instanceof Node.Empty) {
+                found.add(new ConfigFile.Listen(key, ""));
+            }
+        }
+        if (found.stream().noneMatch(listen -> listen.address().matches("0\\.0\\.0\\.0|::"))) {
+            collectWildcards(tree, "", found);
+        }
         return found;
+    }
+
+    /** Under any key, a wildcard with a port can only be for listening. */
+    private static void collectWildcards(Node node, String key, List<ConfigFile.Listen> found) {
+        switch (node) {
+            case Node.Sequence list -> list.items().forEach(item -> collectWildcards(item, key, found));
+            case Node.Mapping mapping ->
+                mapping.entries()
+                        .forEach((name, entry) ->
+                                collectWildcards(entry.value(), key.isEmpty() ? name : key + "." + name, found));
+            case Node.Scalar scalar
+            when scalar.text().matches("(0\\.0\\.0\\.0|\\[::]):\\d+( .*)?") ->
+                found.add(new ConfigFile.Listen(key, address(scalar.text().split(" ", 2)[0])));
+            case Node.Scalar _, Node.Empty _, Node.Broken _ -> {}
+        }
     }
 
     private static void collect(

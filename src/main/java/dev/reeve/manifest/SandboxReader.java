@@ -54,8 +54,8 @@ final class SandboxReader {
         if (!spec.has(Part.DROP_CAPABILITIES)) {
             fields.refuse("keep_capabilities", "This has a meaning only with drop_capabilities.");
         }
-        if (!spec.has(Part.READ_ONLY)) {
-            fields.refuse("writable", "This has a meaning only with read_only.");
+        if (!spec.has(Part.PRIVATE_MOUNT)) {
+            fields.refuse("writable", "This has a meaning only with private_mount.");
         }
         fields.rejectUnknown();
         return spec;

@@ -71,7 +71,13 @@ final class SecretsReader {
     List<SecretUse> uses(Fields service, Declaration declaration, boolean selected) {
         // As in Compose, a later one takes the place of an earlier one with its target.
         Map<String, SecretUse> byTarget = new TreeMap<>();
-        service.items("secrets").forEach(item -> use(item, selected).ifPresent(use -> byTarget.put(use.target(), use)));
+        service.items("secrets")
+                .forEach(item -> use(item, selected).ifPresent(use -> {
+                    SecretUse earlier = byTarget.put(use.target(), use);
+                    if (earlier != null && !earlier.name().equals(use.name())) {
+                        item.warn("This takes the place of " + earlier.name() + ", which has the same target.");
+                    }
+                }));
         byTarget.forEach((target, use) -> declaration.put(
                 "secrets." + target,
                 List.of(use.source(), String.valueOf(use.uid()), String.valueOf(use.gid()), use.mode())));

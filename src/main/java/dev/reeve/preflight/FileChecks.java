@@ -32,8 +32,11 @@ record FileChecks(ServiceSpec spec, Facilities facilities, Findings findings) {
         Optional<String> program = process.command().program();
         if (!Files.isDirectory(folder)) {
             findings.errorThatMayPass("its working_dir " + folder + " is not a folder; make it, or name another");
-        } else if (install == null && program.isPresent()) {
-            program(program.get(), folder, process.searchPath());
+        } else if (program.isPresent()
+                && (install == null
+                        || (facilities.programs().holds(install)
+                                && !install.program().equals(program.get())))) {
+            program(program.get(), folder, facilities.programs().searchPath(spec));
         }
         if (install != null && install.pin() == null) {
             findings.warning(install.program() + " is not installed yet; `reeve up` fetches it");

@@ -5,27 +5,46 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.Limits;
+import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.runtime.process.Facilities;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** The checks that look at the machine as it is now. They change nothing. */
 public record HostChecks(Facilities facilities) {
-    /** {@code portsMustBeFree} is false when their holder is known: a running replica of the service, or another service. */
-    public List<Finding> run(ServiceSpec spec, boolean portsMustBeFree) {
+    /** {@code held} are the ports whose holder is known, and is no obstacle. */
+    public List<Finding> ports(ServiceSpec spec, List<Port> held) {
+        List<Finding> found = new ArrayList<>();
+        Findings ports = new Findings(spec.name(), Finding.Check.PORTS, found);
+        ports.attempt(() -> new NetworkChecks(spec, ports).ports(held));
+        return found;
+    }
+
+    public List<Finding> runWithoutPorts(ServiceSpec spec) {
         List<Finding> found = new ArrayList<>();
         Findings address = new Findings(spec.name(), Finding.Check.ADDRESS, found);
         address.attempt(new NetworkChecks(spec, address)::addresses);
-        if (portsMustBeFree) {
-            Findings ports = new Findings(spec.name(), Finding.Check.PORTS, found);
-            ports.attempt(new NetworkChecks(spec, ports)::ports);
-        }
         found.addAll(runWithoutNetwork(spec));
+        return found;
+    }
+
+    /** What a service's own status tells of once it runs. */
+    public List<Finding> limits(ServiceSpec spec) {
+        List<Finding> found = new ArrayList<>();
+        Findings capacity = new Findings(spec.name(), Finding.Check.CAPACITY, found);
+        if (!spec.limits().equals(Limits.NONE)) {
+            capacity.attempt(() -> Optional.of(facilities.unenforced(spec.limits()))
+                    .filter(why -> !why.isEmpty())
+                    .ifPresent(capacity::warning));
+        }
         return found;
     }
 
@@ -43,6 +62,10 @@ public record HostChecks(Facilities facilities) {
                     && !spec.has(SandboxSpec.Part.PRIVATE_NETWORK)) {
                 namespaces.warning(
                         "its keep_capabilities give it no rights on the host, because the agent is not root");
+            }
+            if (sandbox.writable().contains("/dev/shm")
+                    && facilities.memoryFolder().equals(Optional.of(Path.of("/dev/shm")))) {
+                namespaces.warning("through /dev/shm it can read the secrets of other services of its user");
             }
         }
         if (!spec.provisions().secrets().isEmpty()) {
@@ -67,19 +90,23 @@ public record HostChecks(Facilities facilities) {
         }
     }
 
-    /** All that starting these services would meet, one after another. {@code trial} is changed; {@code running} are those that run already. */
-    public List<Finding> rehearse(Project project, Reservations trial, Set<String> running) {
+    /** All that starting these services would meet, one after another. {@code trial} is changed. */
+    public List<Finding> rehearse(Project project, Reservations trial) {
         Set<Finding> findings = new LinkedHashSet<>();
+        List<Port> givenUp = trial.releaseReplaced(project);
         for (ServiceSpec spec : project.services()) {
             List<Finding> refused = List.of();
             for (int replica = 1; replica <= spec.policy().replicas() && refused.isEmpty(); replica++) {
-                refused = trial.request(Claim.of(new InstanceId(project.name(), spec.name(), replica), spec));
+                refused = trial.request(
+                        Claim.of(new InstanceId(project.name(), spec.name(), replica), spec),
+                        spec.policy().replicas());
             }
             findings.addAll(refused);
-            findings.addAll(run(
-                    spec,
-                    !running.contains(spec.name())
-                            && refused.stream().noneMatch(finding -> finding.check() == Finding.Check.PORTS)));
+            if (refused.stream().noneMatch(finding -> finding.check() == Finding.Check.PORTS)) {
+                findings.addAll(ports(spec, givenUp));
+            }
+            findings.addAll(runWithoutPorts(spec));
+            findings.addAll(limits(spec));
         }
         return List.copyOf(findings);
     }

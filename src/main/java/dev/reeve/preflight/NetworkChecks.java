@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.linux.Listener;
 import dev.reeve.manifest.spec.ConfigFile;
 import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
@@ -12,6 +13,7 @@ import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** The checks of a service's addresses and ports. They bind nothing. */
 record NetworkChecks(ServiceSpec spec, Findings findings) {
@@ -20,6 +22,7 @@ record NetworkChecks(ServiceSpec spec, Findings findings) {
         if (own != null) {
             boundTo(own);
         }
+        configured(own);
         for (String text : own != null
                 ? List.of(own)
                 : spec.hostPorts().stream()
@@ -44,15 +47,22 @@ record NetworkChecks(ServiceSpec spec, Findings findings) {
                         + new Port(own, port.onHost(), port.target(), port.protocol()));
             }
         }
+    }
+
+    /** Without a bind_ip, the entry and so its user expect the loopback address. */
+    private void configured(@Nullable String own) {
         ConfigFile config = spec.provisions().config();
         for (ConfigFile.Listen listen : config == null ? List.<ConfigFile.Listen>of() : config.listens()) {
-            if (!isSame(listen.address(), own)) {
-                findings.error(
-                        listen.key() + " in its " + requireNonNull(config).name()
-                                + (listen.address().isEmpty()
-                                        ? " names no address"
-                                        : " listens on " + Values.quote(listen.address()))
-                                + "; set it to its bind_ip, " + own);
+            String fact = listen.key() + " in its " + requireNonNull(config).name()
+                    + (listen.address().isEmpty()
+                            ? " names no address"
+                            : " listens on " + Values.quote(listen.address()));
+            if (own != null && !isSame(listen.address(), own)) {
+                findings.error(fact + "; set it to its bind_ip, " + own);
+            } else if (own == null
+                    && !listen.address().matches("localhost|::1|127\\..*")
+                    && !spec.has(SandboxSpec.Part.PRIVATE_NETWORK)) {
+                findings.warning(fact + ", so other machines may reach it; name 127.0.0.1 there, or set bind_ip");
             }
         }
     }
@@ -65,11 +75,12 @@ record NetworkChecks(ServiceSpec spec, Findings findings) {
         }
     }
 
-    void ports() throws IOException {
+    void ports(List<Port> held) throws IOException {
         List<Listener> listeners = spec.hostPorts().isEmpty() ? List.of() : Listener.all();
         for (Port port : spec.hostPorts()) {
             listeners.stream()
-                    .filter(listener -> port.overlaps(listener.port()))
+                    .filter(listener ->
+                            port.overlaps(listener.port()) && held.stream().noneMatch(listener.port()::overlaps))
                     .findFirst()
                     .ifPresent(listener ->
                             findings.errorThatMayPass("port " + listener.port().describe() + " is in use by "

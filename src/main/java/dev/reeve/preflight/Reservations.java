@@ -32,28 +32,39 @@ public final class Reservations {
         this.settings = settings;
     }
 
-    /** A copy in which the project's services hold nothing, for trying out what they would ask. */
-    public Reservations without(Project project) {
-        Set<String> services =
-                project.services().stream().map(ServiceSpec::name).collect(toSet());
-        return new Reservations(
-                claims.values().stream()
-                        .filter(claim -> !claim.id().project().equals(project.name())
-                                || !services.contains(claim.id().name()))
-                        .toList(),
-                totalBytes,
-                settings);
+    /** For trying things out. */
+    public Reservations copy() {
+        return new Reservations(claims.values(), totalBytes, settings);
     }
 
-    /** Takes the place of the instance's earlier claim. Granted if the answer is empty. */
-    public List<Finding> request(Claim claim) {
+    /** Of the project's services that are given or are no longer defined. Returns the ports that they had. */
+    List<Port> releaseReplaced(Project project) {
+        Set<String> services =
+                project.services().stream().map(ServiceSpec::name).collect(toSet());
+        List<Claim> replaced = of(project.name()).stream()
+                .filter(claim -> services.contains(claim.id().name())
+                        || !project.defined().contains(claim.id().name()))
+                .toList();
+        replaced.forEach(claim -> release(claim.id()));
+        return replaced.stream()
+                .flatMap(claim -> claim.ports().stream())
+                .distinct()
+                .toList();
+    }
+
+    public List<Port> portsOf(InstanceId id) {
+        return Optional.ofNullable(claims.get(id)).map(Claim::ports).orElse(List.of());
+    }
+
+    /** Takes the place of the instance's earlier claim. Granted if the answer is empty. {@code replicas} shapes the advice. */
+    public List<Finding> request(Claim claim, int replicas) {
         claims.remove(claim.id());
         if (claim.asksNothing()) {
             return List.of();
         }
         List<Finding> findings = new ArrayList<>();
         claim.ports().forEach(port -> clash(claim.id(), port).ifPresent(findings::add));
-        shortage(claim).ifPresent(findings::add);
+        shortage(claim, replicas).ifPresent(findings::add);
         if (findings.isEmpty()) {
             claims.put(claim.id(), claim);
         }
@@ -89,7 +100,7 @@ public final class Reservations {
                                 + "; stop that service, or use another port"));
     }
 
-    private Optional<Finding> shortage(Claim claim) {
+    private Optional<Finding> shortage(Claim claim, int replicas) {
         if (claim.memoryBytes() == 0) {
             return Optional.empty();
         }
@@ -98,8 +109,16 @@ public final class Reservations {
         if (cost(claim) <= free) {
             return Optional.empty();
         }
-        long room = (free - settings.overhead().bytes()) >> 20 << 20;
+        long forService = free
+                + claims.values().stream()
+                        .filter(other -> other.id().service().equals(claim.id().service()))
+                        .mapToLong(this::cost)
+                        .sum();
+        long room = (forService / replicas - settings.overhead().bytes()) >> 20 << 20;
         List<String> remedies = new ArrayList<>(room > 0 ? List.of("lower it to " + new ByteSize(room)) : List.of());
+        if (replicas > 1 && forService >= cost(claim)) {
+            remedies.add("lower its scale to " + forService / cost(claim));
+        }
         makingRoom(claim, cost(claim) - free).ifPresent(remedies::add);
         remedies.add("lower memory.reserve in agent.yaml");
         return Optional.of(new Finding(
@@ -107,8 +126,11 @@ public final class Reservations {
                 Finding.Check.CAPACITY,
                 cost(claim) > allocatable ? Finding.Weight.ERROR : Finding.Weight.ERROR_THAT_MAY_PASS,
                 "its mem_limit of " + new ByteSize(claim.memoryBytes()) + " does not fit: "
-                        + new ByteSize(Math.max(0, free)).roughly() + " of the " + new ByteSize(allocatable).roughly()
-                        + " that can be allocated is left; " + String.join(", or ", remedies)));
+                        + (free == allocatable
+                                ? "only " + new ByteSize(allocatable).roughly() + " can be allocated; "
+                                : new ByteSize(Math.max(0, free)).roughly() + " of the "
+                                        + new ByteSize(allocatable).roughly() + " that can be allocated is left; ")
+                        + String.join(", or ", remedies)));
     }
 
     /** The fewest other services whose stopping would free enough, if a few do. */

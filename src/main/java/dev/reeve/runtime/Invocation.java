@@ -18,4 +18,9 @@ public record Invocation(
         @Nullable String workingDir,
         @Nullable Size terminal) {
     public record Size(int columns, int rows) {}
+
+    /** With this command, if it has none. */
+    public Invocation orElse(List<String> usual) {
+        return command.isEmpty() ? new Invocation(usual, environment, workingDir, terminal) : this;
+    }
 }

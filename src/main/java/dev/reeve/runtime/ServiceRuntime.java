@@ -44,14 +44,8 @@ public interface ServiceRuntime {
     SessionEnd exec(Effect.Launch run, Invocation invocation, Attached peer, Duration limit)
             throws IOException, InterruptedException;
 
-    /** The same in a run of its own, which shares only the instance's data and is gone when this returns. */
-    SessionEnd runOnce(
-            InstanceId id,
-            ServiceSpec spec,
-            Map<String, SecretValue> secrets,
-            Invocation invocation,
-            Attached peer,
-            Duration limit)
+    /** The same in a run of its own, which is gone when this returns. */
+    SessionEnd runOnce(OneOff copy, Invocation invocation, Attached peer, Duration limit)
             throws IOException, InterruptedException;
 
     /** Of its live run; empty without one. It reads files, so keep it off the loop. */

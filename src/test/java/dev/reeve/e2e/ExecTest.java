@@ -85,7 +85,8 @@ class ExecTest extends AsBothUsers {
         assertThat(last.get("user").asString())
                 .isEqualTo(box.shell("id -un").out().strip());
 
-        box.shell("head -c 10000000 /dev/urandom >in; \"$0\" exec web cat <in | cmp - in; yes | \"$0\" exec web true");
+        box.shell(
+                "head -c 10000000 /dev/urandom >in; \"$0\" exec web cat <in | cmp - in; yes | \"$0\" exec web true; printf abc | \"$0\" exec -t web cat");
         assertThat(box.begin("exec web absent").exits(127).err()).contains("'absent' is not in the service's PATH");
         assertThat(box.begin("exec job true").exits(1).err())
                 .contains("job is completed", "only for a running service");
@@ -142,13 +143,25 @@ class ExecTest extends AsBothUsers {
         box.write("key", "hunter2");
         box.manifest("""
                 db: {command: sleep 600}
-                web: {command: 'cat "$$REEVE_SECRETS_DIR/key" -; exit 3', depends_on: [db], secrets: [key]}
+                web: {command: 'cat "$$REEVE_SECRETS_DIR/key" -; exit 3', depends_on: [db], secrets: [key], sandbox: {all: false}}
                 """, "secrets: {key: {file: key}}");
 
         assertThat(box.shell("echo ' typed' | \"$0\" run web || echo $?").out()).isEqualTo("hunter2 typed\n3\n");
         assertThat(box.services())
                 .map(service -> service.get("name").asString())
                 .containsExactly("db");
+
+        box.shell("\"$0\" run --share-data web sh -c 'touch $REEVE_DATA_DIR/kept' hunter2");
+        assertThat(box.audit().toString()).contains("[secret]").doesNotContain("hunter2");
+        assertThat(box.shell("\"$0\" run web sh -c 'ls $REEVE_DATA_DIR'").out()).isEmpty();
+        assertThat(box.home().resolve("state/data/shop/web.1/kept")).exists();
+        for (String ending : List.of("down", "agent stop")) {
+            Job ended = box.start(box.launcher.toString(), "run", "web", "sh", "-c", "echo ready; exec sleep 600");
+            eventually(() -> assertThat(ended.out()).contains("ready"));
+            box.reeve(ending);
+            assertThat(box.home().resolve("state/one-offs")).isEmptyDirectory();
+            assertThat(box.audit().getLast().get("detail").asString()).startsWith("was ended, because");
+        }
 
         Job copy = box.start(
                 box.launcher.toString(),

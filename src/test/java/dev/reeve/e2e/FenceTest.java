@@ -26,7 +26,7 @@ class FenceTest extends AsBothUsers {
 
         box.inside(
                 "web",
-                "ln -s \"$PWD/uploads\" \"$REEVE_DATA_DIR/out\"; mkdir -p \"$REEVE_DATA_DIR/a/b\"; chmod 500 \"$REEVE_DATA_DIR/a\"");
+                "ln -s \"$PWD/uploads\" \"$REEVE_DATA_DIR/out\"; mkdir -p \"$REEVE_DATA_DIR/a/b\"; chmod 0 \"$REEVE_DATA_DIR/a\"");
         box.reeve("down");
         assertThat(data.resolve("web.1/file")).exists();
         box.reeve("down --volumes");
@@ -58,12 +58,16 @@ class FenceTest extends AsBothUsers {
     @Test
     void eachPartStandsAloneAndProbesReachIntoAPrivateNetwork() throws IOException {
         try (ServerSocket outside = new ServerSocket(0, 1, InetAddress.ofLiteral("127.0.0.1"))) {
+            box.shell("mkdir real; ln -s real link");
             String server = "command: python3 -m http.server --bind 127.0.0.1 " + outside.getLocalPort();
             box.up("""
                     web: {%1$s, sandbox: {private_network: true}, healthcheck: {http: %2$d}}
                     lone: {%1$s, sandbox: {all: false, private_network: true}, healthcheck: {tcp: %2$d}}
+                    linked: {command: sleep 600, working_dir: link, sandbox: {writable: [link, /run]}, secrets: [key]}
                     scribe: {command: sleep 600, sandbox: {read_only: false, no_new_privileges: false}, healthcheck: {test: 'test $$$$ -lt 99'}}
-                    """.formatted(server, outside.getLocalPort()));
+                    """.formatted(server, outside.getLocalPort()), "secrets: {key: {environment: HOME}}");
+            box.inside("linked", "touch here /run/own; test -e /run/secrets/key");
+            assertThat(box.folder.resolve("real/here")).exists();
             assertThat(box.inside("lone", "ip -br link | cut -d' ' -f1; touch lone"))
                     .isEqualTo("lo\n");
             assertThat(box.inside("scribe", "touch scribe; grep NoNew /proc/self/status; cat /proc/2/comm"))

@@ -26,7 +26,10 @@ final class InLab {
         private WithoutInit() {}
 
         static void limitsAndSandboxesHold() throws IOException {
-            try (Sandbox box = new Sandbox(Who.ROOT)) { LimitsScenario.play(box); FenceScenario.play(box); }
+            try (Sandbox box = new Sandbox(Who.ROOT)) {
+                LimitsScenario.play(box);
+                FenceScenario.play(box);
+            }
         }
     }
 

@@ -68,6 +68,18 @@ class InstallTest extends EndToEnd {
         assertThat(server.requests.getLast()).isEqualTo("/two 206 bytes=12-");
         assertThat(box.logs("web")).isEqualTo("one\ntwo\n");
 
+        box.write("reeve.yaml", box.read("reeve.yaml").replace("/two", "/one"));
+        assertThat(box.begin("up").exits(1).err()).contains("one has the SHA-256");
+        publish("three");
+        CompletableFuture<Boolean> late = new CompletableFuture<>();
+        server.cutOnce("/three", 12, late);
+        Job slow = box.begin("up");
+        eventually(() -> assertThat(server.requests).contains("/three 200"));
+        publish("two");
+        box.reeve("up");
+        late.complete(true);
+        assertThat(slow.exits(1).err()).contains("a later command changed shop");
+
         String program = box.inside("web", "command -v tool").strip();
         box.start("chmod", "o+w", program).exits(0);
         assertThat(box.begin("restart").exits(1).err()).contains("other users can change " + program);

@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -18,12 +19,16 @@ import org.junit.jupiter.api.parallel.Isolated;
 @Timeout(value = 10, unit = TimeUnit.MINUTES)
 class LabTest {
     private static Job withoutInit;
-private static Job underSystemd;
+    private static Job underSystemd;
 
-/** Together, since each is mostly one process at a time. */
-@BeforeAll static void boot() { withoutInit = lab(List.of(), InLab.WithoutInit.class); underSystemd = lab(List.of("--systemd"), InLab.UnderSystemd.class); }
+    /** Together, since each is mostly one process at a time. */
+    @BeforeAll
+    static void boot() {
+        withoutInit = lab(List.of(), InLab.WithoutInit.class);
+        underSystemd = lab(List.of("--systemd"), InLab.UnderSystemd.class);
+    }
 
-private static Job lab(List<String> options, Class<?> tests) {
+    private static Job lab(List<String> options, Class<?> tests) {
         assumeTrue(
                 System.getProperty("os.arch").equals("amd64"),
                 "the lab runs this machine's programs, and emulates x86-64");
@@ -50,10 +55,7 @@ private static Job lab(List<String> options, Class<?> tests) {
 
     @Test
     void onAMachineThatSystemdRuns() {
-        assertThat(underSystemd
-                        .exits(0)
-                        .out()
-                        .lines())
+        assertThat(underSystemd.exits(0).out().lines())
                 .filteredOn(line -> line.startsWith("held: "))
                 .hasSize(3);
     }

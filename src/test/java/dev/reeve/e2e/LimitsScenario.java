@@ -20,6 +20,7 @@ final class LimitsScenario {
                 wrapped: {command: "tail /dev/zero; exit $$?", deploy: {resources: {limits: {memory: 32m}}}, restart: no}
                 liar: {command: exit 137, mem_limit: 32m, restart: no}
                 survivor: {command: "tail /dev/zero; touch survived; exec sleep 600", mem_limit: 32m, restart: no}
+                veteran: {command: "tail /dev/zero; sleep 6; kill -9 $$$$", mem_limit: 32m, restart: no}
                 forker: {command: "for i in 1 2 3 4 5 6; do sleep 600 & echo $$i; done; wait", pids_limit: 4, restart: no}
                 holder:
                   command: head -c 20000000 /dev/zero | tail | sleep 600
@@ -41,6 +42,7 @@ final class LimitsScenario {
                         "hog ran out of memory, and was killed by the kernel",
                         "liar exited with code 137",
                         "survivor was killed by SIGKILL",
+                        "veteran was killed by SIGKILL",
                         "wrapped ran out of memory, and was killed by the kernel"));
         assertThat(box.logs("forker")).contains("1\n2\n3\n", "Cannot fork").doesNotContain("4\n");
 
@@ -48,6 +50,8 @@ final class LimitsScenario {
                 assertThat(box.service("holder").get("memory_bytes").asLong()).isBetween(20_000_000L, 64L << 20));
         assertThat(Texts.read(Path.of("/proc/" + box.shim("holder").pid() + "/cgroup")))
                 .doesNotContain("run.shop");
+
+        assertThat(box.begin("run hog").exits(137).err()).contains("ran out of memory");
 
         Path cpu = cpuCgroup(box.logs("spinner"));
         boolean unified = Files.exists(cpu.resolve("cpu.weight"));

@@ -4,6 +4,7 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.Self;
 import java.io.IOException;
 import java.net.DatagramSocket;
@@ -140,5 +141,27 @@ class PreflightTest extends EndToEnd {
         Sandbox.kill(box.agent());
         Sandbox.eventually(
                 () -> assertThat(box.service("a").get("warnings").toString()).contains("any user can change"));
+    }
+
+    @Test
+    void noReplicaMovesToABusyPortAndAChangeThatCannotStartStopsNothing() throws IOException {
+        try (ServerSocket stranger = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            String web = "web: {command: sleep 600, scale: 2, ports: [%d], mem_limit: %s}";
+            int port = Sandbox.freePort();
+            box.up(web.formatted(port, "32m"));
+            ProcessId first = box.process("web");
+            box.manifest(web.formatted(port, "900t"));
+            assertThat(box.begin("up").exits(1).err()).contains("does not fit", "Nothing was changed");
+            assertThat(box.process("web")).isEqualTo(first);
+
+            box.manifest(web.formatted(stranger.getLocalPort(), "32m"));
+            assertThat(box.begin("check --host").exits(1).out()).contains("is in use by");
+            assertThat(box.begin("up").exits(1).err()).contains("is in use by", "rolled back");
+
+            box.reeve("agent stop");
+            box.manifest(web.formatted(port, "32m").replace("web", "renamed"));
+            box.reeve("check --host");
+            assertThat(box.begin("check --host -p other").exits(1).out()).contains("reserved by shop/web");
+        }
     }
 }

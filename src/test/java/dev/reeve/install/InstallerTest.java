@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
+import dev.reeve.linux.Trees;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.SecretValue;
@@ -116,7 +117,8 @@ class InstallerTest {
         Path program = install(served(made(script)));
         assertThat(program).hasBinaryContent(PROGRAM);
         assertThat((Integer) Files.getAttribute(program, "unix:mode") & 07777).isEqualTo(0755);
-        assertThat(Folders.list(programs.base())).hasSize(1);
+        assertThat(Folders.list(programs.base()))
+                .noneMatch(folder -> folder.toString().contains("draft"));
     }
 
     @ParameterizedTest
@@ -133,6 +135,7 @@ class InstallerTest {
             truncate -s 1G tool-1/hole; tar -cS tool-1                                      # unpacks to more than install.max_size, 1m
             head -c 3000000 /dev/zero                                                       # larger than install.max_size, 1m
             mv tool-1/bin/tool tool-1/other; tar -cz tool-1                                 # set install.program to one of 'tool-1/other'
+            tar -cz --format=v7 tool-1                                                      # neither a zip
             tar -cz tool-1 | head -c 100                                                    # cannot unpack tool
             """)
     void anArchiveThatWouldEscapeOrOverflowLeavesNothing(String script, String reason)
@@ -152,6 +155,7 @@ class InstallerTest {
                 .containsExactly("/tool 503", "/tool 200", "/tool 429 bytes=10-", "/tool 206 bytes=10-");
         assertThat(notes.getLast()).endsWith("rate limited; trying again in 1s");
         server.close();
+        Trees.remove(folder.resolve("cache"));
         assertThat(install(keys)).exists();
     }
 
@@ -248,7 +252,8 @@ class InstallerTest {
     void onlyProgramsThatAreUnusedAndOldArePruned() throws IOException, InterruptedException {
         List<Path> folders = new ArrayList<>();
         for (String text : List.of("old", "used", "recent")) {
-            folders.add(install(served(text.getBytes(UTF_8))).getParent().getParent());
+            folders.add(
+                    install(served(("#!" + text).getBytes(UTF_8))).getParent().getParent());
         }
         folders.add(Files.createDirectory(programs.base().resolve("foreign")));
         for (int old : List.of(0, 1, 3)) {

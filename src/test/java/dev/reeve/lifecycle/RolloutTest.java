@@ -1,6 +1,7 @@
 package dev.reeve.lifecycle;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.time.Duration;
 import java.util.List;
@@ -148,6 +149,9 @@ class RolloutTest {
         assertThat(launches()).containsOnly("bad@1");
         assertThat(world.view("web").updateFailure()).contains("the update is paused");
 
+        assertThatThrownBy(() -> world.command(planner -> planner.restart(List.of())))
+                .hasMessageContaining("middle of an update");
+
         works = (_, _) -> true;
         world.up(paused);
         pass(60);
@@ -192,6 +196,14 @@ class RolloutTest {
         world.up(manifest("old", ""));
         pass(50);
         assertThat(launches()).containsExactly("new@1", "old@1");
+    }
+
+    @Test
+    void aChangeThatAlsoScalesDownToOneIsStillUndone() {
+        begin(manifest("old", ""));
+        world.up(manifest("bad", "").replace("scale: 4", "scale: 1"));
+        pass(60);
+        assertThat(running()).containsExactly("old");
     }
 
     @Test

@@ -100,7 +100,16 @@ class SimulationTest {
 
         private void settle() {
             world.heal(8, Duration.ofSeconds(1));
-            world.heal(150, Duration.ofMillis(200));
+            world.heal(60, Duration.ofMillis(200));
+            for (int i = 0;
+                    i < 20
+                            && world.goals.values().stream()
+                                    .anyMatch(goal -> goal.rollout() != null
+                                            && goal.rollout().isMoving());
+                    i++) {
+                world.heal(20, Duration.ofMillis(200));
+            }
+            world.heal(10, Duration.ofMillis(200));
         }
 
         private boolean isJob(InstanceView view) {

@@ -158,8 +158,10 @@ final class World {
         Goal goal = goals.get(new ServiceId(PROJECT, dependency.service()));
         for (int replica = 1; replica <= goal.spec().policy().replicas(); replica++) {
             FakeMachine.FakeRun run = machine.runs.get(goal.id().replica(replica));
-            boolean current =
-                    run != null && run.ofThisBoot && run.launched && run.launch.revision() == goal.revisionOf(replica);
+            boolean current = run != null
+                    && run.ofThisBoot
+                    && run.launched
+                    && goal.at(run.launch.revision()).revision() == run.launch.revision();
             boolean up = current && !run.endTold && !run.stopAsked;
             boolean completed = current && run.succeeded();
             boolean met = switch (dependency.condition()) {

@@ -156,6 +156,9 @@ class ProvisionsTest {
                         .listens())
                 .map(ConfigFile.Listen::address)
                 .containsExactly("127.0.0.1", "", "0.0.0.0");
+        assertThat(config("use: tor, config: {extra: {SocksPort: null, __ControlPort: '[::]:1'}}")
+                        .listens())
+                .containsExactly(new ConfigFile.Listen("SocksPort", ""), new ConfigFile.Listen("__ControlPort", "::"));
     }
 
     @Test

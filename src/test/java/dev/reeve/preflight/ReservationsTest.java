@@ -16,11 +16,12 @@ class ReservationsTest {
             List.of(), 1100L << 20, new Settings.Memory(ByteSize.parse("100m"), ByteSize.parse("10m")));
 
     private List<Finding> port(String service, int replica, String port) {
-        return reservations.request(new Claim(new InstanceId("shop", service, replica), List.of(Port.parse(port)), 0));
+        return reservations.request(
+                new Claim(new InstanceId("shop", service, replica), List.of(Port.parse(port)), 0), 1);
     }
 
     private List<Finding> memory(String service, long megabytes) {
-        return reservations.request(new Claim(new InstanceId("shop", service, 1), List.of(), megabytes << 20));
+        return reservations.request(new Claim(new InstanceId("shop", service, 1), List.of(), megabytes << 20), 1);
     }
 
     @ParameterizedTest

@@ -44,7 +44,7 @@ public final class MetricsServer {
             public boolean handle(Request request, Response response, Callback callback)
                     throws IOException, InterruptedException {
                 Exchange exchange = new Exchange(request, response, "");
-                if (exchange.method().equals("GET") && "/metrics".equals(exchange.path())) {
+                if (exchange.method().matches("GET|HEAD") && "/metrics".equals(exchange.path())) {
                     exchange.answer(200, CONTENT_TYPE, agent.metrics().getBytes(UTF_8));
                 } else {
                     exchange.answer(404, "text/plain", "Only GET /metrics is served here.\n".getBytes(UTF_8));

@@ -7,6 +7,7 @@ import dev.reeve.lifecycle.Memory;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.preflight.Claim;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.List;
@@ -19,6 +20,7 @@ import tools.jackson.core.JacksonException;
 /** Goals, what instances remember, secrets and events. */
 public final class Store implements AutoCloseable {
     static final int VERSION = 3;
+    private static final int FIRST_WITH_CLAIMS = 2;
 
     /** {@code bootId} is empty if services were never booted, or were halted. */
     public record Contents(
@@ -51,6 +53,24 @@ public final class Store implements AutoCloseable {
         }
     }
 
+    /** For when no agent runs. It changes nothing, whatever the file's format. */
+    public static List<Claim> claimsIn(Path file) throws IOException {
+        if (Files.notExists(file)) {
+            return List.of();
+        }
+        try (Database database = new Database(file)) {
+            return database.version() < FIRST_WITH_CLAIMS || database.version() > VERSION
+                    ? List.of()
+                    : claims(database);
+        } catch (SQLException | JacksonException failure) {
+            throw failed("read", file, failure);
+        }
+    }
+
+    private static List<Claim> claims(Database database) throws SQLException {
+        return database.query("SELECT claim FROM claims", row -> Json.read(row.getString(1), Claim.class));
+    }
+
     public Contents load() throws IOException {
         try {
             return new Contents(
@@ -58,7 +78,7 @@ public final class Store implements AutoCloseable {
                             "", database.query("SELECT value FROM facts WHERE name = 'boot'", row -> row.getString(1))),
                     database.query("SELECT goal FROM goals", row -> Json.read(row.getString(1), Goal.class)),
                     database.query("SELECT memory FROM instances", row -> Json.read(row.getString(1), Memory.class)),
-                    database.query("SELECT claim FROM claims", row -> Json.read(row.getString(1), Claim.class)),
+                    claims(database),
                     database.query("SELECT * FROM boots", row -> Map.entry(row.getString(1), row.getInt(2))).stream()
                             .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)));
         } catch (SQLException | JacksonException failure) {

@@ -6,7 +6,6 @@ import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.SecretValue;
 import java.io.IOException;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.slf4j.Logger;
@@ -34,7 +33,7 @@ final class Launch {
         String trouble;
         try {
             note = RunNote.plan(order, "run." + order.id(), spawner, setting);
-            Quarters quarters = Quarters.of(setting.facilities(), order.id(), order.spec(), note.files());
+            Quarters quarters = Quarters.of(setting.facilities(), order.id(), order.spec(), note);
             trouble = spawn(note, quarters, announce(note));
         } catch (IOException failure) {
             // Even an unknown user may pass: its directory service may be late, as anything may at boot.
@@ -67,11 +66,8 @@ final class Launch {
                 new Orphans(note, Optional.empty()).end();
                 return "the processes of an unrecorded run had to be stopped first";
             }
-            note.cgroups().create(order.spec().limits());
-            List<MountPlan.Step> mounts = quarters.furnish(secrets);
-            ShimRequest request = ShimRequest.to(
-                            order.spec().process().command().arguments(), quarters, setting.descriptors())
-                    .isolate(order.spec().sandbox(), mounts)
+            ShimRequest request = quarters.furnish(
+                            order.spec().process().command().arguments(), secrets, setting.descriptors(), true)
                     .supervise(
                             order.spec().process(),
                             note,

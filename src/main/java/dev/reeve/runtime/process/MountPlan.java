@@ -15,16 +15,17 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Decides what a sandbox sees of the files. Of two steps for one path, the later one counts. */
+/**
+ * Decides what a sandbox sees of the files. What is said of a path holds for all below it of which nothing else is said,
+ * and of two things said of one path, the later counts.
+ */
 final class MountPlan {
     static final Path SECRETS = Path.of("/run/secrets");
     private static final Path RUN = Path.of("/run");
     private static final Path DEV = Path.of("/dev");
     private static final Path PROC = Path.of("/proc");
     private static final List<Path> SCRATCH = List.of(Path.of("/tmp"), Path.of("/var/tmp"));
-    private static final List<String> DEVICES = List.of("null", "zero", "full", "random", "urandom", "tty");
-    private static final String CLOSED = "mode=755";
-    private static final String OPEN = "mode=1777";
+    private static final List<String> DEVICES = List.of("null", "zero", "full", "random", "urandom", "tty", "log");
 
     /** Root needs no capability to write to these, and they steer the kernel. */
     private static final List<String> KERNEL_CONTROLS =
@@ -42,23 +43,33 @@ final class MountPlan {
             "/run/libvirt",
             "/run/snapd.socket");
 
+    /** Each with the shim's word for it. */
     enum Kind {
         /** Makes all below its target read-only. */
-        FREEZE,
+        FREEZE("freeze"),
         /** Makes one mount read-only. */
-        SEAL,
+        SEAL("seal"),
         /** Makes a path within a mount read-only. */
-        PROTECT,
-        BIND,
+        PROTECT("protect"),
+        BIND("bind"),
         /** A read-only bind. */
-        VIEW,
+        VIEW("view"),
         /** Gives the run's terminal a name. */
-        TERMINAL,
-        LINK,
-        TMPFS,
-        PROC,
-        DEVPTS,
-        MQUEUE
+        TERMINAL("terminal"),
+        LINK("link"),
+        /** An empty folder for the service to write to. */
+        SCRATCH("tmpfs"),
+        /** A folder that holds only what later steps put there, and is then sealed. */
+        COVER("tmpfs"),
+        PROC("proc"),
+        DEVPTS("devpts"),
+        MQUEUE("mqueue");
+
+        final String word;
+
+        Kind(String word) {
+            this.word = word;
+        }
     }
 
     record Step(Kind kind, String source, Path target, boolean optional) {}
@@ -67,7 +78,7 @@ final class MountPlan {
     private final boolean readOnly;
     private final Map<Path, Step> steps = new HashMap<>();
 
-    MountPlan(SandboxSpec sandbox) throws IOException {
+    MountPlan(SandboxSpec sandbox) {
         this.sandbox = sandbox;
         readOnly = sandbox.has(Part.READ_ONLY);
         if (sandbox.has(Part.PRIVATE_PID)) {
@@ -78,108 +89,114 @@ final class MountPlan {
                     .forEach(control -> put(Kind.PROTECT, "", control));
         }
         if (readOnly) {
-            SCRATCH.forEach(folder -> real(folder).ifPresent(found -> put(Kind.TMPFS, OPEN, found)));
+            SCRATCH.forEach(folder -> real(folder).ifPresent(this::scratch));
             if (!sandbox.writable().contains(DEV.toString())) {
                 replaceDevices();
             }
         }
-        if ((readOnly || sandbox.has(Part.PRIVATE_IPC)) && Files.isDirectory(DEV.resolve("shm"))) {
-            put(Kind.TMPFS, OPEN, DEV.resolve("shm"));
-        }
+        // In any mount namespace, because other services' secrets may be in the host's.
+        real(DEV.resolve("shm")).ifPresent(this::scratch);
         if (sandbox.has(Part.PRIVATE_IPC) && Files.isDirectory(DEV.resolve("mqueue"))) {
             put(Kind.MQUEUE, "", DEV.resolve("mqueue"));
         }
     }
 
-    /** A read-only mount does not protect a disk either. */
+    /** A read-only mount does not protect a disk. It lets a device be written to, and keeps its file from being changed. */
     private void replaceDevices() {
-        put(Kind.TMPFS, CLOSED, DEV);
-        // Read-only still lets a device be written to, and keeps its owner from changing the host's file.
+        cover(DEV);
         DEVICES.stream().map(DEV::resolve).forEach(device -> putIfThere(Kind.VIEW, device));
         put(Kind.TERMINAL, "", DEV.resolve("console"));
         put(Kind.DEVPTS, "newinstance,ptmxmode=666,mode=620", DEV.resolve("pts"));
         Map.of("ptmx", "pts/ptmx", "fd", "/proc/self/fd", "stdin", "fd/0", "stdout", "fd/1", "stderr", "fd/2")
                 .forEach((name, text) -> put(Kind.LINK, text, DEV.resolve(name)));
-        putIfThere(Kind.VIEW, DEV.resolve("log"));
-    }
-
-    /** Keeps in sight a path of the host's that a private /tmp would cover. */
-    void keep(Path path) {
-        real(path)
-                .filter(found -> readOnly && !steps.containsKey(found))
-                .filter(found -> steps.values().stream()
-                        .anyMatch(step -> step.source().equals(OPEN) && found.startsWith(step.target())))
-                .ifPresent(found -> put(Kind.VIEW, found.toString(), found));
-    }
-
-    /** Where the host has no /run/secrets, the sandbox gets a /run of its own with all that the host's holds now. */
-    void addSecrets(Path folder) throws IOException {
-        if (!Files.isDirectory(SECRETS, LinkOption.NOFOLLOW_LINKS)) {
-            put(Kind.TMPFS, CLOSED, RUN);
-            for (Path entry : Folders.list(RUN)) {
-                if (Files.isSymbolicLink(entry)) {
-                    put(Kind.LINK, Files.readSymbolicLink(entry).toString(), entry);
-                } else {
-                    putIfThere(readOnly ? Kind.VIEW : Kind.BIND, entry);
-                }
-            }
-        }
-        put(Kind.VIEW, folder.toString(), SECRETS);
     }
 
     /** Hides these and the host's control sockets, and then opens what the user asked to write to. */
     void hide(List<Path> paths) throws IOException {
         for (Path path :
                 Stream.concat(paths.stream(), WAYS_OUT.stream().map(Path::of)).toList()) {
-            real(path).filter(found -> !isHidden(found)).ifPresent(found -> {
-                boolean isFolder = Files.isDirectory(found);
-                put(isFolder ? Kind.TMPFS : Kind.VIEW, isFolder ? CLOSED : "/dev/null", found);
+            real(path).filter(found -> !isUnder(Kind.COVER, found)).ifPresent(found -> {
+                if (Files.isDirectory(found)) {
+                    cover(found);
+                } else {
+                    put(Kind.VIEW, "/dev/null", found);
+                }
             });
         }
-        List<Path> writable = sandbox.writable().stream().map(Path::of).toList();
-        for (Path path : writable) {
+        for (String path : sandbox.writable().stream().sorted().toList()) {
             // One below another is open already, and the service could have turned it into a link to anywhere.
-            if (writable.stream().noneMatch(other -> !other.equals(path) && path.startsWith(other))) {
-                open(path);
+            if (!isUnder(Kind.BIND, Path.of(path))) {
+                open(Path.of(path));
             }
         }
     }
 
-    private boolean isHidden(Path path) {
-        return steps.values().stream()
-                .anyMatch(step ->
-                        step.source().equals(CLOSED) && !step.target().equals(RUN) && path.startsWith(step.target()));
-    }
-
     void open(Path path) throws IOException {
-        Path found = path.toRealPath();
-        if (!found.equals(RUN) || !steps.containsKey(RUN)) {
-            put(Kind.BIND, found.toString(), found);
-        }
+        put(Kind.BIND, path.toRealPath().toString(), path.toRealPath());
+        keep(path);
     }
 
     void show(Path path) throws IOException {
         put(Kind.VIEW, path.toRealPath().toString(), path.toRealPath());
     }
 
-    /** Outer paths first, so that what is said of an inner one counts. */
+    /** Keeps in sight a path of the host's that a private /tmp would cover, or a link on the way to it. */
+    void keep(Path path) {
+        real(path).ifPresent(found -> {
+            if (isUnder(Kind.SCRATCH, found) && !steps.containsKey(found)) {
+                put(Kind.VIEW, found.toString(), found);
+            }
+            Path named = path.normalize();
+            if (isUnder(Kind.SCRATCH, named) && steps.keySet().stream().noneMatch(other -> other.startsWith(named))) {
+                put(Kind.LINK, found.toString(), named);
+            }
+        });
+    }
+
+    /** Where the host has no /run/secrets, the sandbox gets a /run of its own with all that the host's holds now. */
+    void addSecrets(Path folder) throws IOException {
+        if (!Files.isDirectory(SECRETS, LinkOption.NOFOLLOW_LINKS)) {
+            boolean writable = !readOnly || isUnder(Kind.BIND, RUN);
+            put(writable ? Kind.SCRATCH : Kind.COVER, "mode=755", RUN);
+            for (Path entry : Folders.list(RUN)) {
+                if (Files.isSymbolicLink(entry)) {
+                    put(Kind.LINK, Files.readSymbolicLink(entry).toString(), entry);
+                } else if (!steps.containsKey(entry)) {
+                    putIfThere(writable ? Kind.BIND : Kind.VIEW, entry);
+                }
+            }
+        }
+        put(Kind.VIEW, folder.toString(), SECRETS);
+    }
+
     List<Step> steps() {
         if (!sandbox.has(Part.PRIVATE_MOUNT)) {
             return List.of();
         }
         List<Step> ordered = new ArrayList<>(steps.values());
-        ordered.sort(Comparator.<Step>comparingInt(step -> step.target().getNameCount())
-                .thenComparing(Step::target));
-        List<Step> seals = ordered.stream()
-                .filter(step -> step.source().equals(CLOSED)
-                        && (readOnly || !step.target().equals(RUN)))
+        ordered.sort(Comparator.comparing(Step::target));
+        ordered.addAll(ordered.stream()
+                .filter(step -> step.kind() == Kind.COVER)
                 .map(step -> new Step(Kind.SEAL, "", step.target(), false))
-                .toList();
+                .toList());
         if (readOnly) {
             ordered.addFirst(new Step(Kind.FREEZE, "", Path.of("/"), false));
         }
-        ordered.addAll(seals);
         return ordered;
+    }
+
+    /** Whether the step that decides about this path is of that kind. */
+    private boolean isUnder(Kind kind, Path path) {
+        Step step = steps.get(path);
+        return step != null ? step.kind() == kind : path.getParent() != null && isUnder(kind, path.getParent());
+    }
+
+    private void scratch(Path folder) {
+        put(Kind.SCRATCH, "mode=1777", folder);
+    }
+
+    private void cover(Path folder) {
+        put(Kind.COVER, "mode=755", folder);
     }
 
     private void put(Kind kind, String source, Path target) {

@@ -1,82 +1,63 @@
 package dev.reeve.runtime.process;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.reeve.lifecycle.Effect;
-import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.Folders;
-import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.linux.Trees;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Signal;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.OneOff;
 import dev.reeve.runtime.SessionEnd;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs that last only while someone is attached. Each has a note on disk, by which the next agent clears it away. */
+/** Runs that last only while someone is attached. Each has a folder with a note, by which the next agent clears it away. */
 record OneOffs(ProcessRuntime.Setting setting) {
     private static final Logger LOG = LoggerFactory.getLogger(OneOffs.class);
+    private static final String NOTE = "note";
 
-    SessionEnd run(
-            InstanceId id,
-            ServiceSpec spec,
-            Map<String, SecretValue> secrets,
-            Invocation invocation,
-            Attached peer,
-            Duration limit)
+    SessionEnd run(OneOff copy, Invocation invocation, Attached peer, Duration limit)
             throws IOException, InterruptedException {
         Facilities facilities = setting.facilities();
-        String name = "once." + id.project() + "." + id.name() + "." + RunNote.newToken();
+        ServiceSpec spec = copy.spec();
         RunNote note = RunNote.plan(
-                new Effect.Launch(id, 0, 0, spec), name, facilities.spawners().choose(spec.limits()), setting);
-        Folders.createPrivate(folder());
-        Path record = Files.writeString(folder().resolve(note.token()), note.format());
+                new Effect.Launch(copy.id(), 0, 0, spec),
+                "once." + copy.id() + "." + RunNote.newToken(),
+                facilities.spawners().choose(spec.limits()),
+                setting);
+        Path folder = all().resolve(note.token());
         try {
-            Quarters quarters = Quarters.of(facilities, id, spec, note.files());
-            note.cgroups().create(spec.limits());
-            List<MountPlan.Step> mounts = quarters.furnish(secrets);
-            List<String> command =
-                    invocation.command().isEmpty() ? spec.process().command().arguments() : invocation.command();
-            ShimRequest request = ShimRequest.to(command, quarters, setting.descriptors())
-                    .isolate(spec.sandbox(), mounts)
-                    .within(note)
-                    .as(invocation, spec.process());
-            SessionEnd end = new ShimSession(
-                            facilities.startFor(note.cgroups(), List.of("session", id.toString())), peer)
-                    .run(
-                            request,
-                            command.getFirst(),
-                            requireNonNullElse(invocation.workingDir(), note.workingDir()),
-                            limit);
-            return note.cgroups().sawMemoryKill() && end.code() == 128 + Signal.KILL.number()
-                    ? new SessionEnd(end.code(), "ran out of memory, and was killed by the kernel")
-                    : end;
+            Folders.createPrivate(folder);
+            Files.writeString(folder.resolve(NOTE), note.format());
+            Quarters quarters = Quarters.of(facilities, copy.id(), spec, note);
+            Invocation whole = invocation.orElse(spec.process().command().arguments());
+            ShimRequest request = (copy.sharesData() ? quarters : quarters.with(new DataFolder(folder.resolve("data"))))
+                    .furnish(whole.command(), copy.secrets(), setting.descriptors(), false);
+            return new ShimSession(quarters, peer).run(request, whole, limit);
         } finally {
             // On a thread that no interrupt of this one's can reach.
-            CompletableFuture.runAsync(() -> clearAway(record, false), Thread::startVirtualThread)
+            CompletableFuture.runAsync(() -> clearAway(folder, false), Thread::startVirtualThread)
                     .join();
         }
     }
 
     /** Of earlier agents. Their shims are ending those runs by themselves. */
     void sweep() throws IOException {
-        for (Path record : Folders.list(folder())) {
-            Thread.startVirtualThread(() -> clearAway(record, true));
+        for (Path folder : Folders.list(all())) {
+            Thread.startVirtualThread(() -> clearAway(folder, true));
         }
     }
 
-    private void clearAway(Path record, boolean mayLive) {
+    private void clearAway(Path folder, boolean mayLive) {
         try {
-            RunNote note = RunNote.parse(Files.readString(record));
+            RunNote note =
+                    RunNote.parse(Files.exists(folder.resolve(NOTE)) ? Files.readString(folder.resolve(NOTE)) : "");
             if (note.bootId().equals(setting.bootId())) {
                 if (mayLive) {
                     new Orphans(note, Optional.empty()).end();
@@ -84,13 +65,13 @@ record OneOffs(ProcessRuntime.Setting setting) {
                 note.clearAway();
             }
             note.removeFiles();
-            Files.delete(record);
+            Trees.remove(folder);
         } catch (IOException | InterruptedException failure) {
-            LOG.warn("cannot clear away the run of {}; the next agent tries again: {}", record, failure.toString());
+            LOG.warn("cannot clear away the run of {}; the next agent tries again: {}", folder, failure.toString());
         }
     }
 
-    private Path folder() {
+    private Path all() {
         return setting.facilities().home().state().resolve("one-offs");
     }
 }

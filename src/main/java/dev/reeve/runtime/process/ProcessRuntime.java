@@ -1,6 +1,5 @@
 package dev.reeve.runtime.process;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.lifecycle.Effect;
@@ -11,7 +10,6 @@ import dev.reeve.lifecycle.Report;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Trees;
 import dev.reeve.manifest.spec.CommandLine;
-import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -19,6 +17,7 @@ import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Ulimit;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.OneOff;
 import dev.reeve.runtime.ServiceRuntime;
 import dev.reeve.runtime.SessionEnd;
 import dev.reeve.runtime.Usage;
@@ -176,7 +175,8 @@ public final class ProcessRuntime implements ServiceRuntime {
     @Override
     public CommandResult probe(InstanceId id, ServiceSpec spec, CommandLine command)
             throws IOException, InterruptedException {
-        ShimRequest request = joining(link(id).live(), id, spec, command.arguments());
+        ShimLink.Live live = link(id).live();
+        ShimRequest request = joining(live, Quarters.of(facilities, id, spec, live.note()), command.arguments());
         ShimProbe probe = ShimProbe.run(facilities.start(List.of("probe", id.toString())), request);
         if (probe.refusal().isPresent()) {
             throw new IOException(ShimStatus.refusal(
@@ -222,41 +222,25 @@ public final class ProcessRuntime implements ServiceRuntime {
         if (live.note().run() != run.run()) {
             throw new IOException("it has restarted meanwhile");
         }
-        ProcessSpec process = run.spec().process();
-        ShimRequest request = joining(live, run.id(), run.spec(), invocation.command())
+        Quarters quarters = Quarters.of(facilities, run.id(), run.spec(), live.note());
+        ShimRequest request = joining(live, quarters, invocation.command())
                 .within(live.note())
-                .endingBy(Signal.parse("HUP"), HANG_UP_GRACE)
-                .as(invocation, process);
-        Process shim = facilities.startFor(
-                live.note().cgroups(), List.of("session", run.id().toString()));
-        SessionEnd end = new ShimSession(shim, peer)
-                .run(
-                        request,
-                        invocation.command().getFirst(),
-                        requireNonNullElse(invocation.workingDir(), process.workingDir()),
-                        limit);
+                .endingBy(Signal.parse("HUP"), HANG_UP_GRACE);
+        SessionEnd end = new ShimSession(quarters, peer).run(request, invocation, limit);
         return end.code() > 128 && end.note().isEmpty() && !live.main().isAlive()
                 ? new SessionEnd(end.code(), "was ended with its service")
                 : end;
     }
 
     @Override
-    public SessionEnd runOnce(
-            InstanceId id,
-            ServiceSpec spec,
-            Map<String, SecretValue> secrets,
-            Invocation invocation,
-            Attached peer,
-            Duration limit)
+    public SessionEnd runOnce(OneOff copy, Invocation invocation, Attached peer, Duration limit)
             throws IOException, InterruptedException {
-        return new OneOffs(setting).run(id, spec, secrets, invocation, peer, limit);
+        return new OneOffs(setting).run(copy, invocation, peer, limit);
     }
 
-    private ShimRequest joining(ShimLink.Live live, InstanceId id, ServiceSpec spec, List<String> command)
-            throws IOException {
-        return ShimRequest.to(
-                        command, Quarters.of(facilities, id, spec, live.note().files()), setting.descriptors())
-                .join(spec.sandbox(), live.main());
+    private ShimRequest joining(ShimLink.Live live, Quarters quarters, List<String> command) throws IOException {
+        return ShimRequest.to(command, quarters, setting.descriptors())
+                .join(quarters.spec().sandbox(), live.main());
     }
 
     private ShimLink link(InstanceId id) throws IOException {
@@ -270,7 +254,7 @@ public final class ProcessRuntime implements ServiceRuntime {
 
     @Override
     public void deleteData(String project) throws IOException {
-        Trees.remove(Quarters.dataOf(facilities.home(), project));
+        Trees.remove(DataFolder.allOf(facilities.home(), project));
     }
 
     @Override

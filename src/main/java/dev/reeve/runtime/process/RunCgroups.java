@@ -111,13 +111,12 @@ record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> limiting, 
                         cgroup -> cgroup.folder().resolve(cgroup.isUnified() ? "memory.events" : "memory.oom_control"));
     }
 
-    boolean sawMemoryKill() {
+    long memoryKills() {
         return killCounter()
-                .filter(file -> memory().orElseThrow()
-                                .statistic(file.getFileName().toString(), "oom_kill")
-                                .orElse(0)
-                        > 0)
-                .isPresent();
+                .map(file -> memory().orElseThrow()
+                        .statistic(file.getFileName().toString(), "oom_kill")
+                        .orElse(0))
+                .orElse(0L);
     }
 
     /** Makes them, with the limits in force before any process is in them. */

@@ -44,7 +44,7 @@ record RunNote(
                 setting.bootId(),
                 token,
                 RunCgroups.plan(spawner.cgroups(), name, order.spec().limits()),
-                Quarters.planFiles(setting.facilities(), order.spec(), token),
+                RunFiles.plan(setting.facilities(), order.spec().provisions(), token),
                 spec.stopSignal(),
                 spec.stopGracePeriod(),
                 spec.command().arguments().getFirst(),

@@ -10,7 +10,6 @@ import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SandboxSpec.Part;
 import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Ulimit;
-import dev.reeve.manifest.spec.Values;
 import dev.reeve.runtime.Invocation;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
@@ -70,7 +69,7 @@ final class ShimRequest {
     /** In a new sandbox. */
     ShimRequest isolate(@Nullable SandboxSpec sandbox, List<MountPlan.Step> mounts) {
         for (MountPlan.Step step : mounts) {
-            add("mount", Values.name(step.kind()));
+            add("mount", step.kind().word);
             add("source", step.source());
             add("target", step.target());
             add("optional", step.optional() ? 1 : 0);
@@ -106,7 +105,7 @@ final class ShimRequest {
 
     /** As a member of a run, whose cgroups must exist. */
     ShimRequest within(RunNote note) {
-        environment.put(TOKEN_VARIABLE, note.token());
+
         note.cgroups().all().forEach(cgroup -> add("cgroup", cgroup.folder()));
         return endingBy(note.stopSignal(), note.stopGrace());
     }
@@ -143,7 +142,7 @@ final class ShimRequest {
         add("log_size", spec.logging().fileSize().bytes());
         add("log_files", spec.logging().files());
         add("lost", lostBefore);
-        return within(note);
+        return this;
     }
 
     /** Call once. */

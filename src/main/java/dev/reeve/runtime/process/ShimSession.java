@@ -1,6 +1,7 @@
 package dev.reeve.runtime.process;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.spec.Durations;
@@ -13,6 +14,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
@@ -27,30 +29,37 @@ final class ShimSession implements Attached.Controls {
     private static final int NOT_RUNNABLE = 126;
     private static final int TIMED_OUT = 124;
 
+    private final Quarters quarters;
     private final Process shim;
     private final Attached peer;
     private final DataOutputStream orders;
     private final ReentrantLock sending = new ReentrantLock();
     private final Semaphore inputTaken = new Semaphore(0);
 
-    ShimSession(Process shim, Attached peer) {
-        this.shim = shim;
+    /** Starts the shim, so {@link #run} must follow. */
+    ShimSession(Quarters quarters, Attached peer) throws IOException {
+        this.quarters = quarters;
+        this.shim = quarters.facilities()
+                .startFor(
+                        quarters.note().cgroups(),
+                        List.of("session", quarters.id().toString()));
         this.peer = peer;
         this.orders = new DataOutputStream(shim.getOutputStream());
     }
 
     /** Whatever way this ends, the shim and all of the command are gone by then. */
-    SessionEnd run(ShimRequest request, String program, String folder, Duration limit)
+    SessionEnd run(ShimRequest request, Invocation invocation, Duration limit)
             throws IOException, InterruptedException {
         FutureTask<Pairs> outcome = new FutureTask<>(this::relayOutput);
         Thread input = Thread.ofVirtual().unstarted(this::relayInput);
         try {
-            request.sendTo(shim);
+            long killsBefore = quarters.note().cgroups().memoryKills();
+            request.as(invocation, quarters.spec().process()).sendTo(shim);
             peer.controls().accept(this);
             // Not virtual, because it waits on a pipe.
             Thread.ofPlatform().daemon().name("session").start(outcome);
             input.start();
-            return conclude(outcome.get(limit.toMillis(), TimeUnit.MILLISECONDS), program, folder);
+            return conclude(outcome.get(limit.toMillis(), TimeUnit.MILLISECONDS), invocation, killsBefore);
         } catch (TimeoutException late) {
             return new SessionEnd(
                     TIMED_OUT,
@@ -63,10 +72,16 @@ final class ShimSession implements Attached.Controls {
         }
     }
 
-    private static SessionEnd conclude(Pairs outcome, String program, String folder) {
+    private SessionEnd conclude(Pairs outcome, Invocation invocation, long killsBefore) {
         if (outcome.text("step").isEmpty()) {
-            return new SessionEnd((int) outcome.number("code"), "");
+            int code = (int) outcome.number("code");
+            boolean starved =
+                    code == ShimStatus.KILLED && quarters.note().cgroups().memoryKills() > killsBefore;
+            return new SessionEnd(code, starved ? "ran out of memory, and was killed by the kernel" : "");
         }
+        String program = invocation.command().getFirst();
+        String folder =
+                requireNonNullElse(invocation.workingDir(), quarters.note().workingDir());
         boolean absent = outcome.text("step").equals("exec") && outcome.number("errno") == Errno.ENOENT;
         return new SessionEnd(
                 absent ? NOT_FOUND : NOT_RUNNABLE,

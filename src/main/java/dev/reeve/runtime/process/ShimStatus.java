@@ -20,7 +20,7 @@ import java.util.Set;
 record ShimStatus(Pairs pairs) {
     static final int BYTES = 512;
 
-    private static final int KILLED = 128 + Signal.KILL.number();
+    static final int KILLED = 128 + Signal.KILL.number();
 
     static ShimStatus parse(ByteBuffer bytes) {
         return new ShimStatus(

@@ -19,7 +19,12 @@ service:
 file:
   name: config.json
   format: json
-  listen: [inbounds.listen, experimental.clash_api.external_controller]
+  listen:
+    - inbounds.listen
+    - services.listen
+    - experimental.clash_api.external_controller
+    - experimental.debug.listen
+    - experimental.v2ray_api.listen
   content:
     log: {level: "{{log_level}}", timestamp: true}
     inbounds:
