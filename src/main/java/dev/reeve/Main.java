@@ -19,6 +19,7 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] arguments) {
+        Self.prepareNativeCalls();
         Caller caller = new Caller(
                 List.of(arguments),
                 Path.of("").toAbsolutePath(),

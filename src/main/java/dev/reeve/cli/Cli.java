@@ -19,7 +19,9 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
 /** Parses a command line, runs it where it belongs, and turns every failure into a message and an exit code. */
@@ -27,7 +29,10 @@ public final class Cli {
     static final int FAILED = 1;
     static final int WRONG_USAGE = 2;
 
+    private static final Set<String> USUAL_OPTIONS = Set.of("-f", "--file", "-p", "--project", "-d", "--no-wait");
+
     private final Caller caller;
+    private @Nullable CommandLine parser;
     private final Console console;
 
     private Cli(Caller caller) {
@@ -57,6 +62,9 @@ public final class Cli {
         Cli cli = new Cli(caller);
         Context context = new Context(caller, cli.console, null);
         return cli.guarded(() -> {
+                    if (cli.isPlainUp()) {
+                        new AgentControl(context).startAndHandBack();
+                    }
                     Optional<Verb> verb = cli.parse();
                     if (verb.isEmpty()) {
                         return OptionalInt.of(0);
@@ -69,6 +77,14 @@ public final class Cli {
                     return OptionalInt.of(verb.get().run(context));
                 })
                 .orElseThrow();
+    }
+
+    /** It can only be meant for the agent, whose start then need not wait for this JVM to parse it too. */
+    private boolean isPlainUp() {
+        List<String> words = caller.arguments();
+        return !words.isEmpty()
+                && words.getFirst().equals("up")
+                && words.stream().allMatch(word -> !word.startsWith("-") || USUAL_OPTIONS.contains(word));
     }
 
     /** Empty when help or the version was asked for, and has been printed. */
@@ -105,8 +121,10 @@ public final class Cli {
 
     private CommandLine lastCommand() {
         List<String> arguments = caller.arguments();
-        return Root.commandLine(arguments.isEmpty() ? "" : arguments.getFirst())
-                .parseArgs(arguments.toArray(String[]::new))
+        if (parser == null) {
+            parser = Root.borrow(arguments.isEmpty() ? "" : arguments.getFirst());
+        }
+        return parser.parseArgs(arguments.toArray(String[]::new))
                 .asCommandLineList()
                 .getLast();
     }
@@ -124,6 +142,9 @@ public final class Cli {
             return OptionalInt.of(code);
         } finally {
             console.flush();
+            if (parser != null) {
+                Root.giveBack(parser);
+            }
         }
     }
 

@@ -7,6 +7,7 @@ import dev.reeve.manifest.Discovery;
 import dev.reeve.manifest.Host;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
+import dev.reeve.manifest.NameCache;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.Request;
 import dev.reeve.manifest.spec.InvalidValueException;
@@ -18,6 +19,8 @@ import java.util.function.Predicate;
 
 /** Works out which running project a command means. That must succeed when its manifest is broken or gone, too. */
 final class ProjectFinder {
+    private static final NameCache NAMES = new NameCache();
+
     private final Context context;
     private final Request request;
     private final Host host;
@@ -54,7 +57,7 @@ final class ProjectFinder {
                             && !host.exists(manifest));
         }
         try {
-            return Optional.of(checked(new Manifest(request, host).name(), files.getFirst(), running));
+            return Optional.of(checked(Manifest.nameOf(request, host, NAMES), files.getFirst(), running));
         } catch (InvalidManifestException unreadable) {
             return Optional.of(only(running, files.getFirst()::equals).orElseThrow(() -> unreadable));
         }

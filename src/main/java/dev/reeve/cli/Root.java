@@ -3,7 +3,9 @@ package dev.reeve.cli;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -27,6 +29,7 @@ final class Root {
     private static final int HELP_WIDTH = 100;
     private static final int OPTIONS_WIDTH = 30;
     private static final Map<String, Supplier<Object>> COMMANDS = commands();
+    private static final AtomicReference<@Nullable CommandLine> SPARE_FOR_STATUS = new AtomicReference<>();
 
     /** As in Compose, these may also come before the command. */
     @Mixin
@@ -39,6 +42,19 @@ final class Root {
             names = {"-V", "--version"},
             description = "Show the version.")
     boolean version;
+
+    /** For one command at a time. That of {@code status}, which programs poll, is used again. */
+    static CommandLine borrow(String first) {
+        CommandLine spare = first.equals("status") ? SPARE_FOR_STATUS.getAndSet(null) : null;
+        return spare != null ? spare : commandLine(first);
+    }
+
+    static void giveBack(CommandLine line) {
+        if (line.getSubcommands().values().stream()
+                .allMatch(command -> command.getCommand() instanceof StatusCommand)) {
+            SPARE_FOR_STATUS.set(line);
+        }
+    }
 
     /** Reading a command's annotations is most of the time that it takes, so only {@code first} is read if it is one. */
     static CommandLine commandLine(String first) {

@@ -1,5 +1,6 @@
 package dev.reeve.linux;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
 import java.io.IOException;
@@ -9,7 +10,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -22,10 +22,10 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
     private static final Path PROC = Path.of("/proc");
 
     // Counted from the field after the process's name.
-    private static final int STATE = 0;
+
     private static final int PARENT = 1;
     private static final int SESSION = 3;
-    private static final int FIRST_OF_FOUR_TIMES = 11;
+    private static final int USER_TIME = 11; // then its system time, and both of its children's
     private static final int THREADS = 17;
     private static final int START = 19;
     private static final int RESIDENT = 21;
@@ -36,20 +36,32 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
         if (stat.isEmpty()) {
             return Optional.empty();
         }
-        String[] fields = stat.substring(stat.lastIndexOf(')') + 2).split(" ", RESIDENT + 2);
-        if ("ZX".contains(fields[STATE]) && Integer.parseInt(fields[THREADS]) <= 1) {
+        int stateAt = stat.lastIndexOf(')') + 2;
+        long[] fields = numbers(stat.getBytes(ISO_8859_1), stateAt);
+        if ("ZX".indexOf(stat.charAt(stateAt)) >= 0 && fields[THREADS] <= 1) {
             return Optional.empty();
         }
-        ProcessId id = new ProcessId(pid, Long.parseLong(fields[START]));
-        long ticks = Arrays.stream(fields, FIRST_OF_FOUR_TIMES, FIRST_OF_FOUR_TIMES + 4)
-                .mapToLong(Long::parseLong)
-                .sum();
+        long ticks = fields[USER_TIME] + fields[USER_TIME + 1] + fields[USER_TIME + 2] + fields[USER_TIME + 3];
         return Optional.of(new ProcessEntry(
-                id,
-                Integer.parseInt(fields[PARENT]),
-                Integer.parseInt(fields[SESSION]),
+                new ProcessId(pid, fields[START]),
+                (int) fields[PARENT],
+                (int) fields[SESSION],
                 Duration.ofMillis(ticks * MILLISECONDS_PER_TICK),
-                Long.parseLong(fields[RESIDENT])));
+                fields[RESIDENT]));
+    }
+
+    /** In one pass and with no strings, since a status reads this for every process. Only those without a sign are right. */
+    private static long[] numbers(byte[] stat, int from) {
+        long[] fields = new long[RESIDENT + 1];
+        int field = 0;
+        for (int at = from; at < stat.length && field < fields.length; at++) {
+            if (stat[at] == ' ') {
+                field++;
+            } else {
+                fields[field] = fields[field] * 10 + stat[at] - '0';
+            }
+        }
+        return fields;
     }
 
     public long residentBytes() {

@@ -69,8 +69,20 @@ public final class Self {
         return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
     }
 
+    /** By the device's name, because the first native call costs a new JVM as much as all else before its command. */
     public static boolean isTerminal(int descriptor) {
-        return (int) Libc.word("isatty", descriptor) == 1;
+        try {
+            String device = Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor))
+                    .toString();
+            return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty") || device.equals("/dev/console");
+        } catch (IOException closed) {
+            return false;
+        }
+    }
+
+    /** Pays for the first native call now, on another thread. */
+    public static void prepareNativeCalls() {
+        Thread.ofPlatform().daemon().start(() -> Libc.word("getpid"));
     }
 
     /** Allows this process as many descriptors as it may have. Returns the limit that it was started with. */

@@ -6,6 +6,7 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Node;
 import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.SourceFile;
 import dev.reeve.manifest.text.YamlReader;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.regex.Pattern;
 
 /** A project's files, parsed. Each step throws {@link InvalidManifestException} with every mistake that it found. */
@@ -35,6 +37,15 @@ public final class Manifest {
     private final Map<String, CatalogUse> uses = new HashMap<>();
 
     public Manifest(Request request, Host host) {
+        this(request, host, YamlReader::read);
+    }
+
+    /** The project's name, from files that {@code known} may spare it parsing again. */
+    public static String nameOf(Request request, Host host, NameCache known) {
+        return new Manifest(request, host, known::read).name();
+    }
+
+    private Manifest(Request request, Host host, BiFunction<SourceFile, Problems, Optional<List<Node>>> reader) {
         this.request = request;
         this.host = host;
         this.catalog = new Catalog(host, problems);
@@ -46,15 +57,15 @@ public final class Manifest {
         }
         first = files.getFirst();
         sources = new Sources(request, first, host, problems);
-        if (files.stream().filter(file -> !parse(file)).count() > 0) {
+        if (files.stream().filter(file -> !parse(file, reader)).count() > 0) {
             throw new InvalidManifestException(problems);
         }
         name = ProjectName.of(request, sources, documents, problems);
         sources.define(ProjectName.VARIABLE, name);
     }
 
-    private boolean parse(Path file) {
-        Optional<List<Node>> parsed = sources.read(file, null).flatMap(source -> YamlReader.read(source, problems));
+    private boolean parse(Path file, BiFunction<SourceFile, Problems, Optional<List<Node>>> reader) {
+        Optional<List<Node>> parsed = sources.read(file, null).flatMap(source -> reader.apply(source, problems));
         boolean readable = parsed.isPresent();
         for (Node document : parsed.orElse(List.of())) {
             if (document instanceof Node.Mapping mapping) {

@@ -132,4 +132,17 @@ class CommandLineTest extends EndToEnd {
                 "autoload compinit; compinit -u -D; source <(reeve completion zsh); compadd() { print -- $@ }; words=(reeve res); CURRENT=2; $_comps[reeve]";
         assertThat(box.start("zsh", "-fc", zsh).exits(0).out()).isEqualTo("-- restart\n");
     }
+
+    @Test
+    void nothingOfOneStatusOrOneManifestCarriesOverToTheNext() {
+        box.up("web: {command: sleep 600}\ndb: {command: sleep 600}");
+        box.write("other.yaml", "{name: other, services: {}}");
+        assertThat(box.reeve("status --json web -p shop").json().get("services"))
+                .hasSize(1);
+        assertThat(box.reeve("status -f other.yaml").out()).contains("Project other is not up");
+        assertThat(box.reeve("status --help").out()).contains("Usage");
+        assertThat(box.reeve("status").out()).contains("\nweb ", "\ndb ");
+        box.write("other.yaml", "{name: third, services: {}}");
+        assertThat(box.reeve("status -f other.yaml").out()).contains("Project third is not up");
+    }
 }

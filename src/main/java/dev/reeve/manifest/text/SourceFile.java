@@ -52,7 +52,7 @@ public final class SourceFile {
         return name;
     }
 
-    String text() {
+    public String text() {
         return text;
     }
 

@@ -1,0 +1,31 @@
+package dev.reeve;
+
+import dev.reeve.linux.Folders;
+import java.io.IOException;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.jar.JarFile;
+
+/**
+ * A step of the build: takes the signatures out of jars, in place. Their digests would otherwise go into the start-up
+ * cache, and so into every agent's memory. They matter only to a JCE provider, and Reeve uses none of these as one.
+ */
+public final class JarUnsigning {
+    private JarUnsigning() {}
+
+    public static void main(String[] jars) throws IOException {
+        for (String jar : jars) {
+            try (FileSystem entries = FileSystems.newFileSystem(Path.of(jar))) {
+                Path manifest = entries.getPath(JarFile.MANIFEST_NAME);
+                Files.writeString(manifest, Files.readString(manifest).split("\r?\n\r?\n", 2)[0] + "\r\n\r\n");
+                for (Path file : Folders.list(entries.getPath("META-INF"))) {
+                    if (file.toString().matches(".*\\.(SF|DSA|RSA|EC)")) {
+                        Files.delete(file);
+                    }
+                }
+            }
+        }
+    }
+}
