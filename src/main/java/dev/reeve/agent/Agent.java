@@ -41,6 +41,7 @@ import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -68,9 +69,12 @@ public final class Agent implements AutoCloseable {
     public Agent(Options options, CommandRunner commands) throws IOException {
         Home home = options.home();
         Moment began = Loop.now();
-        daemon = DaemonProcess.claim(home.daemon("agent"));
-        // On a second core, while this thread opens the store and the socket.
+        // On a second core, while this thread opens the store.
+        CompletableFuture<ApiServer> assembled = CompletableFuture.supplyAsync(
+                () -> new ApiServer(home.agentSocket()), Thread.ofPlatform().daemon()::start);
+
         Thread.ofPlatform().daemon().start(() -> Json.prepare(AgentInfo.class, Goal.class, Memory.class));
+        daemon = DaemonProcess.claim(home.daemon("agent"));
         Host host = new LocalHost(home::catalog);
         Settings settings = Settings.read(home.agentSettings(), host);
         store = Store.open(home.store());
@@ -116,11 +120,11 @@ public final class Agent implements AutoCloseable {
         Parts parts = new Parts(loop, runtime, checks, logs, installs, new PendingUps(), audit, settings);
         sessions = new Sessions(parts);
         AgentApi api = new LocalAgent(parts, sessions, info, new Actor("", null));
+        server = assembled.join();
         if (settings.metrics() != null) {
             serveMetrics(settings.metrics(), api);
         }
-        server = new ApiServer(
-                home.agentSocket(), api, host, commands, options.build().id(), () -> System.exit(0));
+        server.listen(api, host, commands, options.build().id(), () -> System.exit(0));
         daemon.writePidFile();
         if (!found.isEmpty()) {
             Thread.startVirtualThread(() -> recallWarnings(found, checks));

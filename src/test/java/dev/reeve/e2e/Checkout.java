@@ -23,8 +23,8 @@ final class Checkout {
 
     static synchronized Path root() {
         if (root == null) {
-            root = build(SOURCES);
-            if (!Who.PLAIN_USER.prefix().isEmpty() && !isOpenToAll(root)) {
+            root = isReadableByAll() ? build(SOURCES) : null;
+            if (root == null || !isOpenToAll(root)) {
                 Path copy = scratchFolder();
                 Runtime.getRuntime().addShutdownHook(new Thread(() -> delete(copy)));
                 root = build(copyTo(copy));
@@ -74,6 +74,12 @@ final class Checkout {
                     .exits(0);
         }
         return checkout;
+    }
+
+    private static boolean isReadableByAll() {
+        List<String> command = new ArrayList<>(Who.PLAIN_USER.prefix());
+        command.addAll(List.of("test", "-x", SOURCES.resolve("reeve").toString()));
+        return run(command).code() == 0;
     }
 
     private static boolean isOpenToAll(Path checkout) {

@@ -3,6 +3,8 @@ package dev.reeve.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.reeve.api.AgentClient;
+import dev.reeve.api.AgentInfo;
 import dev.reeve.api.Json;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.ProcessEntry;
@@ -19,6 +21,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
@@ -249,16 +252,14 @@ public final class Sandbox implements AutoCloseable {
     @Override
     public void close() throws IOException {
         try {
-            Job status = begin("agent status --json");
-            JsonNode cgroups = status.code() == 0 ? status.json().path("agent").path("cgroups") : null;
-            reeve("agent stop --stop-services");
+            String cgroups = halt();
             jobs.forEach(Job::kill);
             eventually(() -> assertThat(leftovers())
                     .map(process -> Texts.read(Path.of("/proc/" + process.pid() + "/cmdline")))
                     .as("processes left behind")
                     .isEmpty());
-            if (cgroups != null && cgroups.isString()) {
-                assertThat(Path.of(cgroups.asString())).doesNotExist();
+            if (cgroups != null) {
+                assertThat(Path.of(cgroups)).doesNotExist();
             }
             assertThat(Texts.read(home.resolve("log/agent.log")))
                     .as("the agent's log")
@@ -268,6 +269,21 @@ public final class Sandbox implements AutoCloseable {
             jobs.forEach(Job::kill);
             leftovers().forEach(process -> signal(process, "KILL"));
             Checkout.delete(base);
+        }
+    }
+
+    /** Over the socket where that answers, which spares two JVMs. Returns the agent's cgroup folder, if it is known. */
+    private String halt() {
+        try {
+            AgentClient client = new AgentClient(home.resolve("run/agent.sock"));
+            AgentInfo info = Json.read(client.health(Duration.ofSeconds(5)), AgentInfo.class);
+            Optional<ProcessId> agent = ProcessId.of((int) info.pid());
+            client.halt();
+            eventually(() -> assertThat(agent.filter(ProcessId::isAlive)).isEmpty());
+            return info.cgroups();
+        } catch (IOException | InterruptedException unreachable) {
+            reeve("agent stop --stop-services");
+            return null;
         }
     }
 

@@ -9,6 +9,7 @@ import dev.reeve.linux.UnixSockets;
 import dev.reeve.manifest.Host;
 import java.io.Closeable;
 import java.io.IOException;
+import java.lang.invoke.MethodHandles;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,6 +17,8 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipal;
 import java.util.List;
 import jdk.net.ExtendedSocketOptions;
+import org.eclipse.jetty.http.HttpGenerator;
+import org.eclipse.jetty.http.HttpParser;
 import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
@@ -34,13 +37,11 @@ public final class ApiServer implements Closeable {
 
     private final Path socket;
     private final Server server;
+    private final UnixDomainServerConnector connector;
 
-    /** Call only with the daemon's lock held: a socket that is there already is taken to be stale. */
-    public ApiServer(Path socket, AgentApi agent, Host host, CommandRunner commands, String build, Runnable exit)
-            throws IOException {
+    /** Touches nothing of the machine. Most of the time that Jetty takes to start goes here, so run it beside other work. */
+    public ApiServer(Path socket) {
         this.socket = socket;
-        Folders.createPrivate(requireNonNull(socket.getParent()));
-        Files.deleteIfExists(socket);
         QueuedThreadPool threads = new QueuedThreadPool(MAX_THREADS, 2);
         threads.setName("http");
         threads.setDaemon(true);
@@ -50,11 +51,24 @@ public final class ApiServer implements Closeable {
         http.setSendServerVersion(false);
         http.setSendDateHeader(false);
         http.setServerAuthority(new HostPort("reeve")); // for a request without a Host header
-        UnixDomainServerConnector connector =
-                new UnixDomainServerConnector(server, 0, 1, new HttpConnectionFactory(http));
+        connector = new UnixDomainServerConnector(server, 0, 1, new HttpConnectionFactory(http));
         connector.setIdleTimeout(0); // a follower may rightly be silent for days
         connector.setAcceptQueueSize(BACKLOG);
         server.addConnector(connector);
+        try {
+            // Their tables would otherwise be built during the first request.
+            MethodHandles.lookup().ensureInitialized(HttpParser.class);
+            MethodHandles.lookup().ensureInitialized(HttpGenerator.class);
+        } catch (IllegalAccessException impossible) {
+            throw new IllegalStateException(impossible);
+        }
+    }
+
+    /** Call only with the daemon's lock held: a socket that is there already is taken to be stale. */
+    public void listen(AgentApi agent, Host host, CommandRunner commands, String build, Runnable exit)
+            throws IOException {
+        Folders.createPrivate(requireNonNull(socket.getParent()));
+        Files.deleteIfExists(socket);
         server.setHandler(new Gate(new Routes(agent, host, new ClientSession.Setting(agent, commands, build), exit)));
         UnixSockets.withAddress(socket, address -> {
             connector.setUnixDomainPath(address);
