@@ -22,7 +22,6 @@ import dev.reeve.lifecycle.Report;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.lifecycle.Supervisor;
 import java.io.IOException;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -32,7 +31,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -44,13 +42,13 @@ import org.slf4j.LoggerFactory;
 /** All of the agent's state: the supervisor, what follows it, and what is still to be stored. Only the loop calls it. */
 final class Core {
     private static final Logger LOG = LoggerFactory.getLogger(Core.class);
-    private static final Duration STORE_RETRY_PAUSE = Duration.ofSeconds(1);
 
     private final Store store;
     private final Effects effects;
     private final String bootId;
     private final Supervisor supervisor;
-    private final Batch unsaved = new Batch();
+    private final Saving saving;
+    private final Batch unsaved;
     private final Admission admission;
     private final Vault vault;
     private final Counters counters = new Counters();
@@ -58,9 +56,7 @@ final class Core {
     private final List<Runnable> undone = new ArrayList<>();
     private final Map<String, Boot> boots = new HashMap<>();
     private final Set<Operation> operations = new HashSet<>();
-    private CompletableFuture<Boolean> nextSave = new CompletableFuture<>();
-    private @Nullable String storeTrouble;
-    private Moment retryStoreAt = Moment.NEVER;
+
     private boolean halted;
     private boolean goalsChanged = true;
 
@@ -79,6 +75,8 @@ final class Core {
             Moment now) {
         this.vault = vault;
         this.store = store;
+        this.saving = new Saving(store, counters);
+        this.unsaved = saving.unsaved();
         this.admission = admissionSavingTo.apply(unsaved);
         this.effects = effects;
         this.bootId = bootId;
@@ -151,14 +149,12 @@ final class Core {
 
     /** Completes when something more has been stored. */
     Future<Boolean> nextSave() {
-        return nextSave;
+        return saving.next();
     }
 
     List<String> alerts() {
         List<String> alerts = new ArrayList<>(lastingAlerts);
-        if (storeTrouble != null) {
-            alerts.add("The agent " + storeTrouble + ". Services are still supervised, but changes are refused.");
-        }
+        saving.alert().ifPresent(alerts::add);
         if (bootCause != null && supervisor.projects().stream().anyMatch(this::isWanted)) {
             alerts.add(
                     "Services have not been booted " + bootCause + ". `reeve agent start` or any change boots them.");
@@ -183,7 +179,7 @@ final class Core {
         if (bootCause != null) {
             intent.bootedIn(bootId);
         }
-        saveIntent(intent);
+        saving.saveIntent(intent);
         goalsChanged = true;
         plans.forEach((project, plan) -> apply(project, plan, now));
         boot(now);
@@ -236,7 +232,7 @@ final class Core {
     Moment nextAlarm() {
         return boots.values().stream()
                 .map(Boot::alarm)
-                .reduce(supervisor.nextAlarm().orEarlier(retryStoreAt), Moment::orEarlier);
+                .reduce(supervisor.nextAlarm().orEarlier(saving.retryAt()), Moment::orEarlier);
     }
 
     /** Ends a turn of the loop: what is due is decided, all is stored, and then the effects go out. */
@@ -249,9 +245,7 @@ final class Core {
                 unsaved.boot(project, OptionalInt.empty());
             }
         }
-        if (!unsaved.isEmpty() && (storeTrouble == null || retryStoreAt.hasCome(now))) {
-            save(now);
-        }
+        saving.saveIfDue(now);
         undone.forEach(Runnable::run);
         undone.clear();
         dropUnusedSecrets();
@@ -276,42 +270,6 @@ final class Core {
                 LOG.warn("old versions of secrets stay until the next change: {}", failure.getMessage());
             }
         }
-    }
-
-    /** Goals are stored already, and runs have records of their own, so supervision goes on if this fails. */
-    private void save(Moment now) {
-        try {
-            store.save(unsaved);
-            saved();
-        } catch (IOException failure) {
-            if (storeTrouble == null) {
-                LOG.error("{}; trying again every second", failure.getMessage());
-            }
-            counters.count(Counters.Trouble.STORE);
-            storeTrouble = failure.getMessage();
-            retryStoreAt = now.plus(STORE_RETRY_PAUSE);
-        }
-    }
-
-    private void saveIntent(Batch intent) {
-        try {
-            if (!intent.isEmpty()) {
-                store.saveDurably(unsaved, intent);
-                saved();
-            }
-        } catch (IOException failure) {
-            throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE,
-                    "Nothing was changed, because the agent " + failure.getMessage()
-                            + ". Make room on that disk or repair it, and try again. `reeve kill` works meanwhile.");
-        }
-    }
-
-    private void saved() {
-        storeTrouble = null;
-        retryStoreAt = Moment.NEVER;
-        nextSave.complete(true);
-        nextSave = new CompletableFuture<>();
     }
 
     private void gather(Moment now) {

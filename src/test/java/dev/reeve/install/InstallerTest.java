@@ -8,6 +8,7 @@ import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
 import dev.reeve.linux.Trees;
 import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -40,6 +41,7 @@ class InstallerTest {
 
     private FileServer server;
     private Programs programs;
+    private Endpoint proxy;
     private Optional<SecretValue> token = Optional.empty();
     private final List<String> notes = new ArrayList<>();
 
@@ -73,7 +75,7 @@ class InstallerTest {
             host.file("key", Files.readAllBytes(folder.resolve("work/key")));
         }
         ServiceSpec spec = host.load().services().getFirst();
-        Install.Pin pin = new Installer(programs, folder.resolve("cache"), null)
+        Install.Pin pin = new Installer(programs, folder.resolve("cache"), proxy)
                 .install(spec.provisions().install(), token, false, new Watcher() {
                     @Override
                     public void received(String file, long bytes, long total) {}
@@ -222,6 +224,19 @@ class InstallerTest {
                             "/repos/acme/tool/releases/tags/v1 200 Bearer t0ken", "/api/v1/tool 302 Bearer t0ken");
             assertThat(storage.requests).containsExactly("/blob 200");
         }
+    }
+
+    @Test
+    void beyondLoopbackAProxyIsUsedAndPlainHttpIsTrustedWithNothing() throws IOException, InterruptedException {
+        proxy = Endpoint.parse(server.url("").replace("http://", ""));
+        String far = "url: 'http://far.invalid/tool', ";
+        server.answerOnce("/tool", 302, "Location", "http://far.invalid/tool");
+        assertRefused(served(PROGRAM), "which is not HTTPS");
+        assertRefused(far + "checksums: sums", "proves nothing");
+        token = Optional.of(new SecretValue("t0ken".getBytes(UTF_8)));
+        assertRefused(far + "sha256: " + FileServer.sha256(PROGRAM), "a token is sent only over HTTPS");
+        token = Optional.empty();
+        assertThat(install(far + "sha256: " + FileServer.sha256(PROGRAM))).hasBinaryContent(PROGRAM);
     }
 
     @Test

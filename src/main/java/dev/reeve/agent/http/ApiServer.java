@@ -69,7 +69,8 @@ public final class ApiServer implements Closeable {
             throws IOException {
         Folders.createPrivate(requireNonNull(socket.getParent()));
         Files.deleteIfExists(socket);
-        server.setHandler(new Gate(new Routes(agent, host, new ClientSession.Setting(agent, commands, build), exit)));
+        server.setHandler(new Gate(
+                new Routes(agent, host, new ClientSession.Setting(agent, commands, build), exit).dispatcher()));
         UnixSockets.withAddress(socket, address -> {
             connector.setUnixDomainPath(address);
             try {
@@ -89,10 +90,10 @@ public final class ApiServer implements Closeable {
     }
 
     private static final class Gate extends Handler.Abstract.NonBlocking {
-        private final Routes routes;
+        private final Dispatcher routes;
         private final List<UserPrincipal> allowed;
 
-        Gate(Routes routes) throws IOException {
+        Gate(Dispatcher routes) throws IOException {
             this.routes = routes;
             this.allowed = List.of(Files.getOwner(Path.of("/proc/self")), Files.getOwner(Path.of("/proc")));
         }

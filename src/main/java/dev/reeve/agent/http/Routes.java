@@ -8,13 +8,9 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.Outcome;
-import dev.reeve.api.ProblemRecord;
 import dev.reeve.api.SecretsApi;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.linux.Errno;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.Host;
-import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectName;
@@ -25,35 +21,18 @@ import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import org.eclipse.jetty.io.EofException;
-import org.eclipse.jetty.util.Callback;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** Maps requests to operations, and their failures to statuses. */
+/** Maps requests to operations. */
 final class Routes {
-    private static final Logger LOG = LoggerFactory.getLogger(Routes.class);
-    private static final Pattern NAMED = Pattern.compile("/v1/(project|secret)s/([^/]+)(.*)");
-    private static final Set<String> WITH_BODY = Set.of(
-            "POST /v1/up",
-            "POST /v1/cli",
-            "POST /v1/exec",
-            "POST /v1/projects/{project}/exec",
-            "PUT /v1/secrets/{secret}");
-
-    private interface Action {
+    interface Action {
         void run(Exchange exchange, String name) throws IOException, InterruptedException;
     }
 
@@ -61,7 +40,7 @@ final class Routes {
         Object run(Exchange exchange, String name) throws IOException, InterruptedException;
     }
 
-    private record Route(List<String> parameters, Action action) {}
+    record Route(List<String> parameters, Action action) {}
 
     record UpRequest(
             @Nullable String directory,
@@ -155,80 +134,15 @@ final class Routes {
                 new Route(parameters, (exchange, project) -> exchange.answer(200, query.run(exchange, project))));
     }
 
+    Dispatcher dispatcher() {
+        return new Dispatcher(table);
+    }
+
     /** Each route and the parameters that it takes. */
     Map<String, List<String>> parameters() {
         return table.entrySet().stream()
                 .collect(Collectors.toMap(
                         Map.Entry::getKey, route -> route.getValue().parameters()));
-    }
-
-    void serve(Exchange exchange, boolean trusted, Callback done) {
-        try {
-            if (trusted) {
-                dispatch(exchange);
-            } else {
-                fail(exchange, 403, "forbidden", "Only the agent's own user and root may use this socket.");
-            }
-            done.succeeded();
-        } catch (IOException | InterruptedException clientGone) {
-            done.failed(new EofException(clientGone));
-        } catch (RuntimeException bug) {
-            LOG.error("{} {} failed", exchange.method(), exchange.path(), bug);
-            done.failed(bug);
-        }
-    }
-
-    private void dispatch(Exchange exchange) throws IOException, InterruptedException {
-        Matcher named = NAMED.matcher(exchange.path());
-        String path = named.matches() ? named.replaceFirst("/v1/$1s/{$1}$3") : exchange.path();
-        Route route = table.get(exchange.method() + " " + path);
-        if (route == null) {
-            boolean otherMethod = table.keySet().stream().anyMatch(key -> key.endsWith(" " + path));
-            fail(
-                    exchange,
-                    otherMethod ? 405 : 404,
-                    "no_route",
-                    "There is no such route. GET /v1/openapi.yaml lists them.");
-            return;
-        }
-        try {
-            exchange.rejectParametersOtherThan(route.parameters());
-            if (!WITH_BODY.contains(exchange.method() + " " + path)
-                    && exchange.input().read() >= 0) {
-                throw new InvalidValueException("This route takes no body. Put its parameters in the query.");
-            }
-            String name = named.matches() ? named.group(2) : "";
-            route.action().run(exchange, path.contains("{project}") ? ProjectName.check(name) : name);
-        } catch (InvalidValueException | InvalidPathException invalid) {
-            fail(exchange, 400, "invalid_request", requireNonNull(invalid.getMessage()));
-        } catch (InvalidManifestException invalid) {
-            exchange.answer(
-                    422,
-                    Map.of(
-                            "error",
-                            "invalid_manifest",
-                            "message",
-                            invalid.getMessage(),
-                            "problems",
-                            ProblemRecord.of(invalid.problems())));
-        } catch (RefusedException refused) {
-            int status = switch (refused.kind()) {
-                case FORBIDDEN -> 403;
-                case UNKNOWN_PROJECT, UNKNOWN_SERVICE, UNKNOWN_SECRET -> 404;
-                case CONFLICT -> 409;
-                case UNAVAILABLE -> 503;
-            };
-            fail(exchange, status, Values.name(refused.kind()), requireNonNull(refused.getMessage()));
-        } catch (IOException failure) {
-            fail(exchange, 503, "unavailable", Errno.explain(failure));
-        }
-    }
-
-    private static void fail(Exchange exchange, int status, String error, String message) throws IOException {
-        if (exchange.hasBegunAnswer()) {
-            throw new IOException(message);
-        }
-        exchange.answer(status, Map.of("error", error, "message", message));
     }
 
     /** The agent exits even if the client has gone, or else it would stay for good, refusing every change. */

@@ -1,0 +1,90 @@
+package dev.reeve.agent;
+
+import dev.reeve.agent.store.Batch;
+import dev.reeve.agent.store.Store;
+import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.RefusedException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Gets what the loop has decided into the store, and keeps trying while the disk refuses. Only the loop calls it. */
+final class Saving {
+    private static final Logger LOG = LoggerFactory.getLogger(Saving.class);
+    private static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
+
+    private final Store store;
+    private final Counters counters;
+    private final Batch unsaved = new Batch();
+    private CompletableFuture<Boolean> next = new CompletableFuture<>();
+    private @Nullable String trouble;
+    private Moment retryAt = Moment.NEVER;
+
+    Saving(Store store, Counters counters) {
+        this.store = store;
+        this.counters = counters;
+    }
+
+    Batch unsaved() {
+        return unsaved;
+    }
+
+    /** Completes when something more has been stored. */
+    Future<Boolean> next() {
+        return next;
+    }
+
+    Moment retryAt() {
+        return retryAt;
+    }
+
+    Optional<String> alert() {
+        return Optional.ofNullable(trouble)
+                .map(why -> "The agent " + why + ". Services are still supervised, but changes are refused.");
+    }
+
+    /** Goals are stored already, and runs have records of their own, so supervision goes on if this fails. */
+    void saveIfDue(Moment now) {
+        if (unsaved.isEmpty() || (trouble != null && !retryAt.hasCome(now))) {
+            return;
+        }
+        try {
+            store.save(unsaved);
+            saved();
+        } catch (IOException failure) {
+            if (trouble == null) {
+                LOG.error("{}; trying again every second", failure.getMessage());
+            }
+            counters.count(Counters.Trouble.STORE);
+            trouble = failure.getMessage();
+            retryAt = now.plus(RETRY_PAUSE);
+        }
+    }
+
+    /** Returns once it is on disk, or refuses. */
+    void saveIntent(Batch intent) {
+        try {
+            if (!intent.isEmpty()) {
+                store.saveDurably(unsaved, intent);
+                saved();
+            }
+        } catch (IOException failure) {
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE,
+                    "Nothing was changed, because the agent " + failure.getMessage()
+                            + ". Make room on that disk or repair it, and try again. `reeve kill` works meanwhile.");
+        }
+    }
+
+    private void saved() {
+        trouble = null;
+        retryAt = Moment.NEVER;
+        next.complete(true);
+        next = new CompletableFuture<>();
+    }
+}

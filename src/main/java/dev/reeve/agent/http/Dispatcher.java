@@ -1,0 +1,102 @@
+package dev.reeve.agent.http;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.ProblemRecord;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Errno;
+import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.nio.file.InvalidPathException;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.eclipse.jetty.io.EofException;
+import org.eclipse.jetty.util.Callback;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Hands a request to its route, and turns a failure into a status. */
+record Dispatcher(Map<String, Routes.Route> table) {
+    private static final Logger LOG = LoggerFactory.getLogger(Routes.class);
+    private static final Pattern NAMED = Pattern.compile("/v1/(project|secret)s/([^/]+)(.*)");
+    private static final Set<String> WITH_BODY = Set.of(
+            "POST /v1/up",
+            "POST /v1/cli",
+            "POST /v1/exec",
+            "POST /v1/projects/{project}/exec",
+            "PUT /v1/secrets/{secret}");
+
+    void serve(Exchange exchange, boolean trusted, Callback done) {
+        try {
+            if (trusted) {
+                dispatch(exchange);
+            } else {
+                fail(exchange, 403, "forbidden", "Only the agent's own user and root may use this socket.");
+            }
+            done.succeeded();
+        } catch (IOException | InterruptedException clientGone) {
+            done.failed(new EofException(clientGone));
+        } catch (RuntimeException bug) {
+            LOG.error("{} {} failed", exchange.method(), exchange.path(), bug);
+            done.failed(bug);
+        }
+    }
+
+    private void dispatch(Exchange exchange) throws IOException, InterruptedException {
+        Matcher named = NAMED.matcher(exchange.path());
+        String path = named.matches() ? named.replaceFirst("/v1/$1s/{$1}$3") : exchange.path();
+        Routes.Route route = table.get(exchange.method() + " " + path);
+        if (route == null) {
+            boolean otherMethod = table.keySet().stream().anyMatch(key -> key.endsWith(" " + path));
+            fail(
+                    exchange,
+                    otherMethod ? 405 : 404,
+                    "no_route",
+                    "There is no such route. GET /v1/openapi.yaml lists them.");
+            return;
+        }
+        try {
+            exchange.rejectParametersOtherThan(route.parameters());
+            if (!WITH_BODY.contains(exchange.method() + " " + path)
+                    && exchange.input().read() >= 0) {
+                throw new InvalidValueException("This route takes no body. Put its parameters in the query.");
+            }
+            String name = named.matches() ? named.group(2) : "";
+            route.action().run(exchange, path.contains("{project}") ? ProjectName.check(name) : name);
+        } catch (InvalidValueException | InvalidPathException invalid) {
+            fail(exchange, 400, "invalid_request", requireNonNull(invalid.getMessage()));
+        } catch (InvalidManifestException invalid) {
+            exchange.answer(
+                    422,
+                    Map.of(
+                            "error",
+                            "invalid_manifest",
+                            "message",
+                            invalid.getMessage(),
+                            "problems",
+                            ProblemRecord.of(invalid.problems())));
+        } catch (RefusedException refused) {
+            int status = switch (refused.kind()) {
+                case FORBIDDEN -> 403;
+                case UNKNOWN_PROJECT, UNKNOWN_SERVICE, UNKNOWN_SECRET -> 404;
+                case CONFLICT -> 409;
+                case UNAVAILABLE -> 503;
+            };
+            fail(exchange, status, Values.name(refused.kind()), requireNonNull(refused.getMessage()));
+        } catch (IOException failure) {
+            fail(exchange, 503, "unavailable", Errno.explain(failure));
+        }
+    }
+
+    private static void fail(Exchange exchange, int status, String error, String message) throws IOException {
+        if (exchange.hasBegunAnswer()) {
+            throw new IOException(message);
+        }
+        exchange.answer(status, Map.of("error", error, "message", message));
+    }
+}
