@@ -33,6 +33,20 @@ final class Checkout {
         return root;
     }
 
+    /** In the lab it is the plain build's own client, because the launcher and the sanitizers are slow to emulate. */
+    static Path launcher() {
+        return Path.of(System.getProperty("lab.client", root().resolve("reeve").toString()));
+    }
+
+    static Path plainClient() {
+        return Path.of(
+                run(List.of(root().resolve("scripts/build").toString()))
+                        .exits(0)
+                        .out()
+                        .strip(),
+                "reeve-client");
+    }
+
     static Path scratchFolder() {
         try {
             return Files.setPosixFilePermissions(

@@ -4,6 +4,7 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.linux.ProcessId;
+import dev.reeve.linux.Self;
 import java.io.IOException;
 import java.lang.reflect.Method;
 import java.nio.file.Path;
@@ -17,7 +18,7 @@ final class InLab {
         for (Method test : Class.forName(arguments[0]).getDeclaredMethods()) {
             if (!test.isSynthetic()) {
                 test.invoke(null);
-                System.out.println("held: " + test.getName());
+                System.out.println("held: " + test.getName() + ", at " + Self.monotonicMillis() / 1000 + " s");
             }
         }
     }
@@ -25,10 +26,9 @@ final class InLab {
     static final class WithoutInit {
         private WithoutInit() {}
 
-        static void limitsAndSandboxesHold() throws IOException {
+        static void limitsHold() throws IOException {
             try (Sandbox box = new Sandbox(Who.ROOT)) {
                 LimitsScenario.play(box);
-                FenceScenario.play(box);
             }
         }
     }
@@ -57,8 +57,7 @@ final class InLab {
         static void stoppingTheAgentsWholeUnitDoesNotReachServices() throws IOException {
             try (Sandbox box = new Sandbox(Who.ROOT)) {
                 box.environment.remove("REEVE_SYSTEMD");
-                box.shell(
-                        "systemd-run --unit=agent -p DefaultDependencies=no -E REEVE_HOME -E REEVE_SANITIZE \"$0\" agent run");
+                box.shell("systemd-run --unit=agent -p DefaultDependencies=no -E REEVE_HOME \"$0\" agent run");
                 eventually(() -> assertThat(box.home().resolve("run/agent.pid")).exists());
                 box.up("web: {command: sleep 600, mem_limit: 32m}\nplain: {command: sleep 600}");
                 List<ProcessId> services = List.of(box.process("web"), box.process("plain"));

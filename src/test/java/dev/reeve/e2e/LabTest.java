@@ -41,6 +41,7 @@ class LabTest {
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
                 "-Dlab.checkout=" + Checkout.root(),
+                "-Dlab.client=" + Checkout.plainClient(),
                 "-cp",
                 System.getProperty("java.class.path"),
                 InLab.class.getName(),
@@ -50,7 +51,7 @@ class LabTest {
 
     @Test
     void onAMachineWithOnlyCgroupV2() {
-        assertThat(withoutInit.exits(0).out()).contains("held: limitsAndSandboxesHold");
+        assertThat(withoutInit.exits(0).out()).contains("held: limitsHold");
     }
 
     @Test

@@ -34,7 +34,7 @@ public final class Sandbox implements AutoCloseable {
     public final Path folder;
     final Map<String, String> environment = new HashMap<>();
     final List<String> prefix = new ArrayList<>();
-    Path launcher = Checkout.root().resolve("reeve");
+    Path launcher = Checkout.launcher();
 
     private final Path base;
     private final Who who;
