@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.reeve.api.Actor;
 import dev.reeve.api.Json;
 import dev.reeve.daemon.Home;
@@ -13,6 +14,7 @@ import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
 import dev.reeve.runtime.Invocation;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -89,7 +91,7 @@ final class Audit {
     @JsonInclude(JsonInclude.Include.NON_NULL)
     private record Line(
             Instant time,
-            @com.fasterxml.jackson.annotation.JsonUnwrapped Act act,
+            @JsonUnwrapped Act act,
             Stage outcome,
             @Nullable Integer exitCode,
             @Nullable String detail) {}
@@ -179,7 +181,7 @@ final class Audit {
                     stage,
                     result.exitCode(),
                     result.detail().isEmpty() ? null : result.detail());
-            try (java.io.RandomAccessFile log = new java.io.RandomAccessFile(file.toFile(), "rwd")) {
+            try (RandomAccessFile log = new RandomAccessFile(file.toFile(), "rwd")) {
                 log.seek(Math.max(0, log.length() - 1));
                 boolean cutShort = log.length() > 0 && log.read() != '\n';
                 log.write(((cutShort ? "\n" : "") + Json.write(line) + "\n").getBytes(UTF_8));

@@ -27,15 +27,15 @@ import java.util.stream.Stream;
 record Vault(SecretTable table, Sealer sealer) {
     /** The version that holds this value: the latest, or else a new one, which goes into {@code intent}. */
     long put(String name, SecretValue value, Batch intent) throws IOException {
+        long version = versionFor(name, value);
         long latest = table.latest(name);
-        if (latest > 0 && open(name, latest).sameAs(value)) {
-            return latest;
-        }
         if (latest == 0) {
             proveKey();
         }
-        intent.put(new SecretTable.Version(name, latest + 1), sealer.seal(name, latest + 1, value));
-        return latest + 1;
+        if (version > latest) {
+            intent.put(new SecretTable.Version(name, version), sealer.seal(name, version, value));
+        }
+        return version;
     }
 
     /** The version that {@link #put} would give. */

@@ -17,6 +17,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Unmatched;
 
 @Command(
         name = "secret",
@@ -44,7 +45,7 @@ final class SecretCommand {
         String name = "";
 
         /** Taken, so that no error repeats a value that was given here by mistake. */
-        @picocli.CommandLine.Unmatched
+        @Unmatched
         List<String> surplus = new ArrayList<>();
 
         @Option(names = "--no-wait", order = 1, description = "Return once the change is stored.")

@@ -16,6 +16,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.apache.commons.compress.archivers.zip.ZipArchiveEntry;
 import org.apache.commons.compress.archivers.zip.ZipArchiveInputStream;
 import org.apache.commons.compress.archivers.zip.ZipFile;
+import org.apache.commons.compress.compressors.bzip2.BZip2CompressorInputStream;
 import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
 import org.apache.commons.compress.compressors.xz.XZCompressorInputStream;
 import org.apache.commons.compress.compressors.zstandard.ZstdCompressorInputStream;
@@ -73,7 +74,7 @@ final class Archives {
             return new XZInputStream(raw, MAX_XZ_KILOBYTES);
         }
         if (new String(head, ISO_8859_1).matches("(?s)BZh[1-9]1AY&SY.*")) {
-            return new org.apache.commons.compress.compressors.bzip2.BZip2CompressorInputStream(raw, true);
+            return new BZip2CompressorInputStream(raw, true);
         }
         return ZstdUtils.matches(head, head.length) ? new ZstdCompressorInputStream(raw) : raw;
     }

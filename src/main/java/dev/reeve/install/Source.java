@@ -8,12 +8,14 @@ import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.net.URI;
 import java.net.URISyntaxException;
+import java.net.URLEncoder;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
 
 /** Where the files of one version lie. */
 sealed interface Source {
@@ -42,8 +44,7 @@ sealed interface Source {
                 throws IOException, InterruptedException {
             Install.Release release = requireNonNull(install.release());
             String version = requireNonNull(install.version());
-            String which =
-                    version.equals(Install.LATEST) ? version : "tags/" + java.net.URLEncoder.encode(version, UTF_8);
+            String which = version.equals(Install.LATEST) ? version : "tags/" + URLEncoder.encode(version, UTF_8);
             Remote api = new Remote(
                     URI.create(release.api() + "/repos/" + release.repository() + "/releases/" + which), login);
             List<String> known = cache.read(api.toString());
@@ -54,7 +55,7 @@ sealed interface Source {
                     .orElseGet(() -> known.isEmpty() ? "" : known.getLast());
             JsonNode described;
             try {
-                described = tools.jackson.databind.json.JsonMapper.shared().readTree(text);
+                described = JsonMapper.shared().readTree(text);
             } catch (JacksonException malformed) {
                 throw new IOException(api + " did not answer with JSON", malformed);
             }

@@ -8,13 +8,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SequencedMap;
 
 /** The {@code name:} of a few manifests, by their whole text. Most commands read a manifest for nothing else. */
 public final class NameCache {
     private static final int MAX_FILES = 4;
     private static final int MAX_LENGTH = 256 << 10;
 
-    private final java.util.SequencedMap<String, List<Node>> known = new LinkedHashMap<>();
+    private final SequencedMap<String, List<Node>> known = new LinkedHashMap<>();
 
     /** The file's documents, with no other key. */
     Optional<List<Node>> read(SourceFile file, Problems problems) {
