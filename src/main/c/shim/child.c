@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include "../common/io.h"
+#include "handover.h"
 #include "privileges.h"
 #include "process.h"
 #include "sandbox.h"
@@ -29,6 +30,10 @@ static bool refuse(struct refusal *refusal, const char *step) {
     *refusal = (struct refusal){.error = errno};
     snprintf(refusal->step, sizeof refusal->step, "%s", step);
     return false;
+}
+
+static bool has_own_terminal(const struct spec *spec) {
+    return spec->tty && spec->handover == NULL;
 }
 
 static bool open_terminal(const struct spec *spec, struct child *child, int streams[3]) {
@@ -64,13 +69,18 @@ static bool open_pipes(const struct spec *spec, struct child *child, int streams
         streams[i + 1] = ends[1];
     }
     int ends[2] = {-1, -1};
-    if (!spec->attached) {
+    /* A container runtime gives the streams to the container's user, so it never gets the host's /dev/null.
+     */
+    if (!spec->attached && spec->handover == NULL) {
         ends[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
     } else if (pipe2(ends, O_CLOEXEC) == 0) {
         fcntl(ends[1], F_SETFL, O_NONBLOCK);
+        if (!spec->attached && !spec->open_input) {
+            close(ends[1]);
+        }
     }
     streams[0] = ends[0];
-    child->input = ends[1];
+    child->input = spec->attached ? ends[1] : -1;
     return streams[0] >= 0;
 }
 
@@ -110,7 +120,7 @@ static const char *execute(const struct spec *spec, const int streams[3], bool p
             return "cgroup";
         }
     }
-    if (setsid() < 0 || (spec->tty && ioctl(streams[0], TIOCSCTTY, 0) != 0)) {
+    if (setsid() < 0 || (has_own_terminal(spec) && ioctl(streams[0], TIOCSCTTY, 0) != 0)) {
         return "session";
     }
     for (int fd = 0; fd < 3; fd++) {
@@ -153,8 +163,9 @@ bool child_start(const struct spec *spec, struct child *child, struct refusal *r
     if (failed != NULL) {
         return refuse(refusal, failed);
     }
-    bool opened = spec->tty ? open_terminal(spec, child, streams) : open_pipes(spec, child, streams);
-    if (!opened || pipe2(launch, O_CLOEXEC) != 0) {
+    bool opened =
+        has_own_terminal(spec) ? open_terminal(spec, child, streams) : open_pipes(spec, child, streams);
+    if (!opened || pipe2(launch, O_CLOEXEC) != 0 || (spec->handover != NULL && !handover_prepare(spec))) {
         return refuse(refusal, "streams");
     }
     bool placed;
@@ -169,8 +180,13 @@ bool child_start(const struct spec *spec, struct child *child, struct refusal *r
     }
     close(launch[1]);
     child->launch = launch[0];
-    if (!spec->tty) {
+    if (!has_own_terminal(spec)) {
         close(streams[0]);
+    }
+    if (spec->handover != NULL && !handover_await(spec, child)) {
+        refuse(refusal, "container");
+        child_launched(child, refusal); /* which knows better, if the launcher was never reached */
+        return false;
     }
     /* The child's other ends stay open here: output never reads as ended, so the end is told by waitpid
      * alone. */

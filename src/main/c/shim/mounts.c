@@ -1,6 +1,7 @@
 #include "mounts.h"
 
 #include "../common/io.h"
+#include "handover.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -85,6 +86,13 @@ static bool carry_out(const struct mount_step *step) {
     if (is(step, "protect")) {
         return attach(copy_tree(step->target, true), step->target);
     }
+    if (is(step, "detach")) {
+        return umount2(step->target, MNT_DETACH) == 0;
+    }
+    if (is(step, "overlay")) {
+        /* Its layers are named from the target, because options cannot hold every path. */
+        return chdir(step->target) == 0 && mount("overlay", ".", "overlay", MS_NODEV, step->source) == 0;
+    }
     make_parents(step->target);
     if (is(step, "link")) {
         return symlink(step->source, step->target) == 0;
@@ -95,9 +103,10 @@ static bool carry_out(const struct mount_step *step) {
     return mount(step->kind, step->target, step->kind, flags, step->source) == 0;
 }
 
-static bool fail(const struct mount_step *step) {
+static bool fail(const struct spec *spec, const struct mount_step *step) {
     int cause = errno;
-    dprintf(STDERR_FILENO, "reeve: cannot mount %s (%s): %s\n", step->target, step->kind, strerror(cause));
+    dprintf(handover_complaints(spec), "reeve: cannot mount %s (%s): %s\n", step->target, step->kind,
+            strerror(cause));
     errno = cause;
     return false;
 }
@@ -108,12 +117,12 @@ bool mounts_apply(const struct spec *spec) {
     }
     for (size_t i = 0; i < spec->mount_count; i++) {
         if (!take_source(&spec->mounts[i])) {
-            return fail(&spec->mounts[i]);
+            return fail(spec, &spec->mounts[i]);
         }
     }
     for (size_t i = 0; i < spec->mount_count; i++) {
         if (!carry_out(&spec->mounts[i])) {
-            return fail(&spec->mounts[i]);
+            return fail(spec, &spec->mounts[i]);
         }
     }
     return true;

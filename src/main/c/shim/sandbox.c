@@ -1,6 +1,7 @@
 #include "sandbox.h"
 
 #include "../common/io.h"
+#include "errands.h"
 #include "init.h"
 #include "members.h"
 #include "mounts.h"
@@ -27,33 +28,38 @@ static bool write_file(const char *path, const char *content) {
     return fd >= 0 && write_fully(fd, content, length) == length && close(fd) == 0;
 }
 
-/* The user stays who they are, so files keep their owners and exec takes all capabilities away. */
-static bool make_user_namespace(void) {
-    const char *users = text("%u %u 1", geteuid(), geteuid());
-    const char *groups = text("%u %u 1", getegid(), getegid());
+/* A user who stays who they are sees files with their owners, and loses all capabilities at exec. */
+static bool make_user_namespace(const struct spec *spec) {
+    if (errands_exist(spec, "mapping")) {
+        return errands_unshare(spec, "mapping", CLONE_NEWUSER);
+    }
+    const char *users = text("%u %u 1", spec->as_root ? 0 : geteuid(), geteuid());
+    const char *groups = text("%u %u 1", spec->as_root ? 0 : getegid(), getegid());
     return unshare(CLONE_NEWUSER) == 0 && write_file("/proc/self/setgroups", "deny") &&
            write_file("/proc/self/uid_map", users) && write_file("/proc/self/gid_map", groups);
 }
 
 /* The descriptor is opened before the check, so it can only be of the process that passes it. */
-static const char *join_outer(const struct spec *spec) {
-    joined = (int)syscall(SYS_pidfd_open, spec->join, 0);
-    if (start_ticks(spec->join) != spec->join_start) {
+static bool join(pid_t pid, uint64_t start, int kinds) {
+    joined = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (start_ticks(pid) != start) {
         errno = ESRCH;
-        return "join";
+        return false;
     }
-    if (spec->namespaces & CLONE_NEWPID) {
-        members_end_with_leader();
-    }
-    int kinds = spec->namespaces & OUTER;
-    return kinds == 0 || setns(joined, kinds) == 0 ? NULL : "join";
+    return kinds == 0 || setns(joined, kinds) == 0;
 }
 
 const char *sandbox_enter_outer(const struct spec *spec) {
-    if (spec->join != 0) {
-        return join_outer(spec);
+    if (spec->enter != 0 && !join(spec->enter, spec->enter_start, spec->enter_kinds)) {
+        return "join";
     }
-    if ((spec->namespaces & CLONE_NEWUSER) && !make_user_namespace()) {
+    if (spec->join != 0) {
+        if (spec->namespaces & CLONE_NEWPID) {
+            members_end_with_leader();
+        }
+        return join(spec->join, spec->join_start, spec->namespaces & OUTER) ? NULL : "join";
+    }
+    if ((spec->namespaces & CLONE_NEWUSER) && !make_user_namespace(spec)) {
         return "user_namespace";
     }
     if ((spec->namespaces & CLONE_NEWPID) && (unshare(CLONE_NEWPID) != 0 || !init_start(spec))) {
@@ -78,7 +84,8 @@ const char *sandbox_enter_inner(const struct spec *spec) {
     if (spec->join != 0) {
         return kinds == 0 || setns(joined, kinds) == 0 ? NULL : "join";
     }
-    if (unshare(kinds) != 0 || ((kinds & CLONE_NEWNET) && !raise_loopback())) {
+    if (!errands_unshare(spec, "outside", kinds) || ((kinds & CLONE_NEWNET) && !raise_loopback()) ||
+        !errands_run(spec, "inside", getpid())) {
         return "namespaces";
     }
     return (kinds & CLONE_NEWNS) && !mounts_apply(spec) ? "mounts" : NULL;

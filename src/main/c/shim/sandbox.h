@@ -13,7 +13,7 @@ const char *sandbox_enter_outer(const struct spec *spec);
 /* After the fork, and after joining cgroups, whose files the sandbox may close: all the others. */
 const char *sandbox_enter_inner(const struct spec *spec);
 
-/* Readable once the process that was joined has ended; -1 if none was. */
+/* Readable once the process that was joined or entered has ended; -1 if none was. */
 int sandbox_joined(void);
 
 /* A new terminal of the joined mount namespace, where it has a name; -1 if that has none of its own. */

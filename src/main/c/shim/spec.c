@@ -72,6 +72,10 @@ static bool take_process(struct spec *spec, const char *key, const char *value) 
         spec->working_dir = value;
     } else if (strcmp(key, "tty") == 0) {
         spec->tty = number(value) != 0;
+    } else if (strcmp(key, "open_input") == 0) {
+        spec->open_input = number(value) != 0;
+    } else if (strcmp(key, "handover") == 0) {
+        spec->handover = value;
     } else if (strcmp(key, "size") == 0) {
         spec->columns = (unsigned short)next_number(&value, ':');
         spec->rows = (unsigned short)next_number(&value, '\0');
@@ -96,6 +100,12 @@ static bool take_sandbox(struct spec *spec, const char *key, const char *value) 
     } else if (strcmp(key, "join") == 0) {
         spec->join = (pid_t)next_number(&value, ':');
         spec->join_start = next_number(&value, '\0');
+    } else if (strcmp(key, "enter") == 0) {
+        spec->enter = (pid_t)next_number(&value, ':');
+        spec->enter_start = next_number(&value, ':');
+        spec->enter_kinds = (int)next_number(&value, '\0');
+    } else if (strcmp(key, "as_root") == 0) {
+        spec->as_root = number(value) != 0;
     } else if (strcmp(key, "capabilities") == 0) {
         spec->limit_capabilities = true;
         spec->capabilities = number(value);
@@ -124,6 +134,8 @@ static void parse(char *fields, size_t length, struct spec *spec) {
     char **argument = spec->arguments = allocate(count, sizeof(char *));
     char **variable = spec->environment = allocate(count, sizeof(char *));
     const char **cgroup = spec->cgroups = allocate(count, sizeof(char *));
+    char **word = allocate(count, sizeof(char *));
+    spec->errands = allocate(count, sizeof(struct errand));
     spec->groups = allocate(count, sizeof(gid_t));
     spec->limits = allocate(count, sizeof(struct limit));
     spec->mounts = allocate(count, sizeof(struct mount_step));
@@ -142,6 +154,11 @@ static void parse(char *fields, size_t length, struct spec *spec) {
             *variable++ = value;
         } else if (strcmp(key, "cgroup") == 0) {
             *cgroup++ = value;
+        } else if (strcmp(key, "errand") == 0) {
+            spec->errands[spec->errand_count++] = (struct errand){value, word + 1};
+            word++; /* past the NULL that ends the last one */
+        } else if (strcmp(key, "word") == 0) {
+            *word++ = value;
         } else if (!take_process(spec, key, value) && !take_sandbox(spec, key, value) &&
                    !take_supervision(spec, key, value)) {
             die("the launch request has the unknown field '%s'", key);

@@ -23,6 +23,11 @@ struct mount_step {
     int tree;
 };
 
+struct errand {
+    const char *place; /* "mapping", "outside" or "inside" */
+    char **words;      /* ends with NULL */
+};
+
 struct spec {
     char **arguments; /* none for a trial, which ends where exec would be */
     char **environment;
@@ -32,6 +37,8 @@ struct spec {
     bool attached; /* whether it has an input, and someone at the other end */
     unsigned short columns;
     unsigned short rows;
+    bool open_input;      /* whether its input stays open, though nobody writes to it */
+    const char *handover; /* NULL unless the command only launches the main process */
     bool switch_user;
     uid_t uid;
     gid_t gid;
@@ -43,6 +50,12 @@ struct spec {
     int namespaces; /* CLONE_NEW flags */
     pid_t join;     /* whose namespaces those are; 0 for new ones */
     uint64_t join_start;
+    pid_t enter; /* whose `enter_kinds` of namespace come before all that; 0 for nobody's */
+    uint64_t enter_start;
+    int enter_kinds;
+    bool as_root; /* in its new user namespace */
+    struct errand *errands;
+    size_t errand_count;
     struct mount_step *mounts;
     size_t mount_count;
     bool limit_capabilities;

@@ -7,6 +7,7 @@
 #include "oom.h"
 #include "process.h"
 #include "record.h"
+#include "sandbox.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -147,6 +148,16 @@ static bool reap(struct run *run) {
     return members_left;
 }
 
+/* Its network will never work again. A kill is a failure, so the run is followed by one in the new network.
+ */
+static void end_with_network(struct run *run) {
+    static const char line[] = "reeve: ended, because what held its network has\n";
+    log_write(&run->log, SPAN_STDERR, line, sizeof line - 1);
+    run->sent_kill = true;
+    members_kill(run->spec.cgroups[0]);
+    begin_stop(run);
+}
+
 static int timeout_ms(const struct run *run) {
     if (run->kill_at != NEVER) {
         return MEMBER_SCAN_MS;
@@ -163,6 +174,7 @@ static void watch(struct run *run) {
         AGENT,
         SIGNALS,
         MEMORY,
+        NETWORK,
         WATCHED
     };
     for (;;) {
@@ -174,10 +186,14 @@ static void watch(struct run *run) {
             [AGENT] = {run->control.agent, POLLIN, 0},
             [SIGNALS] = {run->signals, POLLIN, 0},
             [MEMORY] = run->oom.news,
+            [NETWORK] = {run->kill_at == NEVER ? sandbox_joined() : -1, POLLIN, 0},
         };
         poll(ready, WATCHED, timeout_ms(run));
         if (ready[MEMORY].revents != 0) {
             oom_note(&run->oom);
+        }
+        if (ready[NETWORK].revents != 0) {
+            end_with_network(run);
         }
         if (ready[LAUNCH].revents != 0) {
             note_launch(run);

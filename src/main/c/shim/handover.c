@@ -1,0 +1,109 @@
+#include "handover.h"
+
+#include "../common/io.h"
+#include "members.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LAUNCH_PATIENCE_MS 120000
+
+static int console = -1;
+
+int handover_complaints(const struct spec *spec) {
+    if (spec->handover == NULL) {
+        return STDERR_FILENO;
+    }
+    int fd = open(text("%s/complaint", spec->handover), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    return fd < 0 ? STDERR_FILENO : fd;
+}
+
+bool handover_prepare(const struct spec *spec) {
+    if (!spec->tty) {
+        return true;
+    }
+    /* Through a descriptor, because the folder's path may be longer than a socket address. */
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int folder = open(spec->handover, O_PATH | O_CLOEXEC);
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/console", folder);
+    console = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return bind(console, (const struct sockaddr *)&address, sizeof address) == 0 && listen(console, 1) == 0 &&
+           close(folder) == 0;
+}
+
+static int receive_terminal(void) {
+    char byte;
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof(int))];
+    } rights;
+    struct iovec data = {&byte, 1};
+    struct msghdr message = {
+        .msg_iov = &data, .msg_iovlen = 1, .msg_control = &rights, .msg_controllen = sizeof rights};
+    int master = -1;
+    int sender = accept4(console, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (recvmsg(sender, &message, MSG_CMSG_CLOEXEC) > 0 && CMSG_FIRSTHDR(&message) != NULL) {
+        memcpy(&master, CMSG_DATA(&rights.header), sizeof master);
+    }
+    close(sender);
+    close(console);
+    return master;
+}
+
+static bool take_terminal(const struct spec *spec, struct child *child) {
+    int master = receive_terminal();
+    if (master < 0 || fcntl(master, F_SETFL, O_NONBLOCK) != 0) {
+        return false;
+    }
+    /* Kept open, so that the master never reads as ended. */
+    ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    child->input = spec->attached ? master : -1;
+    child->output[0] = master;
+    child->output[1] = -1;
+    return true;
+}
+
+static bool launcher_succeeds(pid_t launcher) {
+    struct pollfd end = {(int)syscall(SYS_pidfd_open, launcher, 0), POLLIN, 0};
+    bool late = end.fd >= 0 && poll(&end, 1, LAUNCH_PATIENCE_MS) == 0;
+    close(end.fd);
+    if (late) {
+        kill(launcher, SIGKILL);
+    }
+    int status = 0;
+    waitpid(launcher, &status, 0);
+    errno = late ? ETIMEDOUT : ECANCELED;
+    return status == 0;
+}
+
+static pid_t read_pid(const struct spec *spec) {
+    pid_t pid = 0;
+    FILE *file = fopen(text("%s/pid", spec->handover), "re");
+    if (file != NULL) {
+        pid = fscanf(file, "%d", &pid) == 1 ? pid : 0;
+        fclose(file);
+    }
+    return pid;
+}
+
+bool handover_await(const struct spec *spec, struct child *child) {
+    child->pid = launcher_succeeds(child->pid) ? read_pid(spec) : 0;
+    if (child->pid > 0 && (!spec->tty || take_terminal(spec, child))) {
+        members_end_with_leader();
+        return true;
+    }
+    int cause = errno;
+    members_kill(NULL);
+    errno = cause;
+    return false;
+}
