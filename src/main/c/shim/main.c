@@ -23,13 +23,17 @@ int main(int count, char **arguments) {
     if (count == 2 && strcmp(arguments[1], "hold") == 0) {
         return pause(); /* it is there only so that its namespaces are */
     }
+    if (count == 3 && strcmp(arguments[1], "nodev") == 0) {
+        return forbid_devices(arguments[2]);
+    }
     if (count == 5 && strcmp(arguments[1], "tunnel") == 0) {
         return tunnel((uint16_t)atoi(arguments[2]), arguments[3], (uint16_t)atoi(arguments[4]));
     }
     if (count >= 5 && strcmp(arguments[1], "daemon") == 0) {
         return daemonize(arguments[2], atoi(arguments[3]), arguments + 4);
     }
-    fputs("usage: reeve-shim spawn NAME | probe NAME | session NAME | hold | tunnel PORT HOST PORT\n"
+    fputs("usage: reeve-shim spawn NAME | probe NAME | session NAME | tunnel PORT HOST PORT\n"
+          "       reeve-shim hold | nodev MOUNT_POINT\n"
           "       reeve-shim daemon LOG TIMEOUT_MS COMMAND...\n"
           "This program is internal to Reeve.\n",
           stderr);

@@ -21,6 +21,9 @@ int session(void);
  */
 int tunnel(uint16_t agent_port, const char *host, uint16_t port);
 
+/* A hook for crun, which mounts a container's root anew without the flags that it had. */
+int forbid_devices(const char *mount_point);
+
 /* Starts a daemon, and relays the line that it writes to descriptor 3 when it is ready. */
 int daemonize(const char *log, int timeout_ms, char **command);
 

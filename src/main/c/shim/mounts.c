@@ -2,6 +2,7 @@
 
 #include "../common/io.h"
 #include "handover.h"
+#include "modes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +17,7 @@
 #define TREE_CLONE 1
 #define FROM_DESCRIPTOR 4
 #define READ_ONLY 1
+#define NO_DEVICES 4
 #define WHOLE_TREE 0x8000
 #define SYS_SET_ATTRIBUTES 442
 
@@ -91,7 +93,7 @@ static bool carry_out(const struct mount_step *step) {
     }
     if (is(step, "overlay")) {
         /* Its layers are named from the target, because options cannot hold every path. */
-        return chdir(step->target) == 0 && mount("overlay", ".", "overlay", MS_NODEV, step->source) == 0;
+        return chdir(step->target) == 0 && mount("overlay", ".", "overlay", 0, step->source) == 0;
     }
     make_parents(step->target);
     if (is(step, "link")) {
@@ -109,6 +111,13 @@ static bool fail(const struct spec *spec, const struct mount_step *step) {
             strerror(cause));
     errno = cause;
     return false;
+}
+
+int forbid_devices(const char *mount_point) {
+    for (char state[BUFSIZ]; read(STDIN_FILENO, state, sizeof state) > 0;) {
+    }
+    struct attributes change = {.set = NO_DEVICES};
+    _exit(syscall(SYS_SET_ATTRIBUTES, AT_FDCWD, mount_point, 0, &change, sizeof change) == 0 ? 0 : 1);
 }
 
 bool mounts_apply(const struct spec *spec) {

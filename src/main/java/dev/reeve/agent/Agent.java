@@ -10,13 +10,14 @@ import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CommandRunner;
-import dev.reeve.api.Json;
 import dev.reeve.api.LocalHost;
 import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonProcess;
 import dev.reeve.daemon.Home;
+import dev.reeve.image.Images;
 import dev.reeve.install.Installer;
+import dev.reeve.json.Json;
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.Found;
 import dev.reeve.lifecycle.Goal;
@@ -29,17 +30,27 @@ import dev.reeve.manifest.Host;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.Endpoint;
+import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Ulimit;
+import dev.reeve.network.Networks;
 import dev.reeve.preflight.Finding;
 import dev.reeve.preflight.HostChecks;
 import dev.reeve.preflight.Reservations;
-import dev.reeve.runtime.process.Facilities;
-import dev.reeve.runtime.process.ProcessRuntime;
+import dev.reeve.realm.Realm;
+import dev.reeve.realm.Tools;
+import dev.reeve.runtime.ServiceRuntime;
+import dev.reeve.runtime.container.ContainerDriver;
+import dev.reeve.runtime.container.Tenancies;
+import dev.reeve.runtime.process.ProcessDriver;
+import dev.reeve.runtime.shim.Facilities;
+import dev.reeve.runtime.shim.ShimRuntime;
 import dev.reeve.secret.Sealer;
+import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
@@ -85,10 +96,22 @@ public final class Agent implements AutoCloseable {
         LogFolders logs = new LogFolders(home.log());
         Facilities facilities =
                 new Facilities(options.build().shim(), home, settings, cgroupName(home), options.askSystemd());
-        HostChecks checks = new HostChecks(facilities);
-        ProcessRuntime runtime =
-                new ProcessRuntime(new ProcessRuntime.Setting(facilities, logs::of, bootId, descriptors), loop::post);
+        Realm realm = new Realm(
+                facilities, new Tools(settings.tools(), System.getenv().getOrDefault("PATH", "")));
+        HostChecks checks = new HostChecks(realm);
+        Networks networks = new Networks(realm, cgroupName(home), bootId, settings.pools());
+        Containers containers = new Containers(
+                loop, new Images(realm, options.build(), settings), new Volumes(realm), networks, new Tenancies(realm));
+        ServiceRuntime runtime = new ShimRuntime(
+                facilities,
+                logs::of,
+                bootId,
+                Map.of(
+                        ServiceSpec.PROCESS, new ProcessDriver(facilities, descriptors, networks::variables),
+                        ServiceSpec.CONTAINER, new ContainerDriver(realm, containers.stores(), descriptors)),
+                loop::post);
         Reservations reservations = new Reservations(stored.claims(), Self.totalMemoryBytes(), settings.memory());
+        containers.recover(stored.goals());
         List<Found> found = runtime.recover();
         Core core = new Core(
                 store,
@@ -98,6 +121,7 @@ public final class Agent implements AutoCloseable {
                 new Effects(runtime, loop),
                 unsaved -> new Admission(reservations, checks, unsaved),
                 new Vault(store.secrets(), new Sealer(facilities.keyFile())),
+                new Disks(home, settings.lowDisk()),
                 Loop.now());
         if (!options.held()) {
             core.boot(Loop.now());
@@ -117,7 +141,7 @@ public final class Agent implements AutoCloseable {
         Audit audit = new Audit(home);
         audit.recover();
         Installs installs = new Installs(loop, new Installer(facilities.programs(), home.cache(), settings.proxy()));
-        Parts parts = new Parts(loop, runtime, checks, logs, installs, new PendingUps(), audit, settings);
+        Parts parts = new Parts(loop, runtime, checks, logs, installs, containers, new PendingUps(), audit, settings);
         sessions = new Sessions(parts);
         AgentApi api = new LocalAgent(parts, sessions, info, new Actor("", null));
         server = assembled.join();

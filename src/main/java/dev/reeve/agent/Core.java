@@ -51,6 +51,7 @@ final class Core {
     private final Batch unsaved;
     private final Admission admission;
     private final Vault vault;
+    private final Disks disks;
     private final Counters counters = new Counters();
     private final List<String> lastingAlerts = new ArrayList<>();
     private final List<Runnable> undone = new ArrayList<>();
@@ -72,7 +73,9 @@ final class Core {
             Effects effects,
             Function<Batch, Admission> admissionSavingTo,
             Vault vault,
+            Disks disks,
             Moment now) {
+        this.disks = disks;
         this.vault = vault;
         this.store = store;
         this.saving = new Saving(store, counters);
@@ -89,7 +92,7 @@ final class Core {
         }
         long adopted = found.stream().filter(run -> !run.hasEnded()).count();
         String started = "agent started (PID " + ProcessHandle.current().pid() + "), adopting " + adopted + " running";
-        unsaved.add(Event.about(null, 0, Instant.now(), Event.Type.AGENT_STARTED, started));
+        announce(Event.Type.AGENT_STARTED, started);
         supervisor = new Supervisor(goals.values(), stored.memories(), found, rebooted, now);
         gather(now);
         stored.boots().forEach((project, layers) -> {
@@ -143,6 +146,15 @@ final class Core {
         lastingAlerts.add(message);
     }
 
+    /** An event of the agent's own. */
+    void announce(Event.Type type, String message) {
+        unsaved.add(Event.about(null, 0, Instant.now(), type, message));
+    }
+
+    List<Disks.Reading> watchDisks() {
+        return disks.read(this::announce);
+    }
+
     EventTable events() {
         return store.events();
     }
@@ -155,6 +167,10 @@ final class Core {
     List<String> alerts() {
         List<String> alerts = new ArrayList<>(lastingAlerts);
         saving.alert().ifPresent(alerts::add);
+        watchDisks().stream()
+                .filter(Disks.Reading::low)
+                .map(Disks.Reading::alert)
+                .forEach(alerts::add);
         if (bootCause != null && supervisor.projects().stream().anyMatch(this::isWanted)) {
             alerts.add(
                     "Services have not been booted " + bootCause + ". `reeve agent start` or any change boots them.");
@@ -253,6 +269,7 @@ final class Core {
     }
 
     void recheck(Moment now) {
+        watchDisks();
         supervisor.recheck(now);
         gather(now);
     }

@@ -53,6 +53,11 @@ final class Counters {
         ROLLED_BACK
     }
 
+    enum Lookup {
+        HIT,
+        MISS
+    }
+
     record Probes(long passed, long failed) {}
 
     /** {@code counts} is by the constants of the enums above. */

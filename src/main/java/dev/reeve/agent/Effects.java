@@ -130,6 +130,8 @@ final class Effects {
                     destroy.id(),
                     Errno.explain(failure));
             loop.tell((core, _) -> core.counters().count(Counters.Trouble.CLEAN_UP));
+        } catch (InterruptedException shutdown) {
+            return;
         }
         loop.post(new Report.Destroyed(destroy.id(), destroy.run()));
     }

@@ -8,7 +8,6 @@ import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Probe;
-import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.preflight.Finding;
 import java.util.List;
@@ -61,6 +60,6 @@ record Foresight(Parts parts, Project project, Plan plan) {
         return spec.policy().replicas() > 1
                 && spec.healthCheck() != null
                 && !(spec.healthCheck().probe() instanceof Probe.Run)
-                && !spec.has(SandboxSpec.Part.PRIVATE_NETWORK);
+                && spec.inHostNetwork();
     }
 }

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.AgentApi;
+import dev.reeve.download.Watcher;
 import dev.reeve.install.Installer;
-import dev.reeve.install.Watcher;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentInfo;
+import dev.reeve.api.ContainersApi;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.Outcome;
@@ -41,6 +42,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The operations of the agent in this process, for one caller. */
@@ -81,18 +83,28 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
                     .toList();
             return new Sight(Statuses.of(core, views), core.alerts());
         });
-        return new Status(facts.get(), sight.statuses().measure(parts.runtime()), sight.alerts());
+        return new Status(
+                facts.get(),
+                sight.statuses().measure(parts),
+                Stream.concat(sight.alerts().stream(), parts.containers().fabric().alert().stream())
+                        .toList());
     }
 
     @Override
     public String metrics() throws IOException, InterruptedException {
         return Metrics.of(
-                status(null), parts.loop().ask((core, _) -> core.counters().read()), allSessions.count());
+                status(null),
+                parts.loop().ask((core, _) -> core.counters().read()),
+                allSessions.count(),
+                new Metrics.Storage(
+                        parts.loop().ask((core, _) -> core.watchDisks()),
+                        parts.containers().store().bytes(),
+                        parts.settings().images().maxSize().bytes()));
     }
 
     @Override
     public List<Diagnosis> doctor() throws InterruptedException {
-        return Doctor.examine(parts.checks().facilities());
+        return Doctor.examine(parts.checks().realm());
     }
 
     @Override
@@ -163,12 +175,13 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
             parts.logs().delete(project);
             parts.runtime().deleteData(project);
         }
+        parts.containers().tidy(Set.of());
         return outcome;
     }
 
     @Override
     public List<ServiceStatus> kill(String project, List<String> services, Signal signal) throws InterruptedException {
-        return parts.loop().ask((core, now) -> {
+        Statuses signalled = parts.loop().ask((core, _) -> {
             Set<String> chosen = Changer.existing(core.supervisor(), project).chosen(services);
             List<InstanceView> live = core.supervisor().views(project).stream()
                     .filter(view -> chosen.contains(view.id().name())
@@ -186,8 +199,9 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
             }
             live.forEach(view ->
                     parts.runtime().signal(view.id(), requireNonNull(view.run()).number(), signal));
-            return live.stream().map(view -> ServiceStatus.of(view, now)).toList();
+            return Statuses.of(core, live);
         });
+        return signalled.measure(parts);
     }
 
     @Override
@@ -198,6 +212,11 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
     @Override
     public SessionsApi sessions() {
         return allSessions.as(who);
+    }
+
+    @Override
+    public ContainersApi containers() {
+        return parts.containers();
     }
 
     @Override

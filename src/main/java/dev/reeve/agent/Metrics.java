@@ -34,11 +34,14 @@ final class Metrics {
         this.services = services;
     }
 
-    static String of(Status status, Counters.Reading reading, int sessions) throws IOException {
+    record Storage(List<Disks.Reading> disks, long imageBytes, long imageLimit) {}
+
+    static String of(Status status, Counters.Reading reading, int sessions, Storage storage) throws IOException {
         Metrics metrics = new Metrics(status.services());
         metrics.agent(status, sessions);
         metrics.instances();
         metrics.happenings(reading);
+        metrics.storage(storage, reading);
         ByteArrayOutputStream text = new ByteArrayOutputStream();
         PrometheusTextFormatWriter.create().write(text, metrics.all.build());
         return text.toString(UTF_8);
@@ -108,6 +111,31 @@ final class Metrics {
                         .sum(reading.startSeconds())
                         .build())
                 .build());
+    }
+
+    private void storage(Storage storage, Counters.Reading reading) {
+        Function<Disks.Reading, Labels> folder =
+                disk -> Labels.of("folder", disk.folder().toString());
+        gauge(
+                "disk_free_bytes",
+                "Room on each disk that the agent writes to.",
+                storage.disks().stream().collect(Collectors.toMap(folder, Disks.Reading::freeBytes)));
+        gauge(
+                "disk_low",
+                "1 while that is less than disk.min_free.",
+                storage.disks().stream().collect(Collectors.toMap(folder, disk -> disk.low() ? 1 : 0)));
+        gauge("image_cache_bytes", "Size of all images.", Map.of(Labels.EMPTY, storage.imageBytes()));
+        gauge("image_cache_limit_bytes", "What images.max_size allows.", Map.of(Labels.EMPTY, storage.imageLimit()));
+        counter(
+                "image_cache_lookups",
+                "Images that up or run needed, by whether they were there.",
+                by("result", Counters.Lookup.values(), reading));
+        double hits = reading.counts().getOrDefault(Counters.Lookup.HIT, 0L);
+        double lookups = hits + reading.counts().getOrDefault(Counters.Lookup.MISS, 0L);
+        gauge(
+                "image_cache_hit_ratio",
+                "The share of those that were there; absent before the first.",
+                lookups == 0 ? Map.of() : Map.of(Labels.EMPTY, hits / lookups));
     }
 
     private Map<Labels, Number> each(Function<ServiceStatus, @Nullable Number> measure) {

@@ -12,6 +12,7 @@ record Parts(
         HostChecks checks,
         LogFolders logs,
         Installs installs,
+        Containers containers,
         PendingUps ups,
         Audit audit,
         Settings settings) {}

@@ -6,6 +6,7 @@ import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.SessionsApi;
+import dev.reeve.image.ImageWork;
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.RefusedException;
@@ -103,10 +104,11 @@ final class Sessions {
                     String service,
                     boolean sharesData,
                     Invocation invocation,
+                    Map<String, String> environment,
                     AgentApi.Progress progress)
                     throws IOException, InterruptedException {
                 InstanceId id = new InstanceId(project.name(), service, 1);
-                OneOff copy = copyOf(project, id, sharesData, progress);
+                OneOff copy = copyOf(project, id, sharesData, environment, progress);
                 UnaryOperator<String> redaction =
                         word -> Redaction.apply(word, copy.secrets().values());
                 return grant(
@@ -164,7 +166,12 @@ final class Sessions {
                 }));
     }
 
-    private OneOff copyOf(Project whole, InstanceId id, boolean sharesData, AgentApi.Progress progress)
+    private OneOff copyOf(
+            Project whole,
+            InstanceId id,
+            boolean sharesData,
+            Map<String, String> environment,
+            AgentApi.Progress progress)
             throws InterruptedException {
         Project project = parts.installs()
                 .pin(
@@ -173,6 +180,9 @@ final class Sessions {
                                 .toList()),
                         false,
                         progress);
+        try (ImageWork images = parts.containers().store().begin(ImageWork.Wishes.none(environment))) {
+            project = new ImagePins(parts.containers(), images).pin(project, false, progress);
+        }
         ServiceSpec spec = project.services().getFirst();
         Map<String, SecretValue> secrets = new HashMap<>();
         for (SecretUse use : spec.provisions().secrets()) {

@@ -1,24 +1,64 @@
 package dev.reeve.agent;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.ContainerStatus;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
-import dev.reeve.runtime.ServiceRuntime;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.ImagePin;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.network.Networks;
+import dev.reeve.runtime.shim.RunNote;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The core's views, with what the pre-flight checks said of them. Take it on the loop, and measure off it. */
-record Statuses(List<InstanceView> views, Map<InstanceId, List<String>> warnings) {
+record Statuses(
+        List<InstanceView> views, Map<InstanceId, List<String>> warnings, Map<InstanceId, ContainerSpec> containers) {
     static Statuses of(Core core, List<InstanceView> views) {
-        return new Statuses(views, core.admission().warnings());
+        Map<InstanceId, ContainerSpec> containers = new HashMap<>();
+        for (InstanceView view : views) {
+            core.supervisor()
+                    .specOf(view.id())
+                    .map(ServiceSpec::container)
+                    .ifPresent(container -> containers.put(view.id(), container));
+        }
+        return new Statuses(views, core.admission().warnings(), containers);
     }
 
-    List<ServiceStatus> measure(ServiceRuntime runtime) {
+    List<ServiceStatus> measure(Parts parts) {
         Moment now = Loop.now();
+        Map<String, Networks.Whereabouts> places =
+                containers.isEmpty() ? Map.of() : parts.containers().fabric().whereabouts();
         return views.stream()
                 .map(view -> ServiceStatus.of(
-                        view, now, runtime.usage(view.id()), warnings.getOrDefault(view.id(), List.of())))
+                        view,
+                        now,
+                        parts.runtime().usage(view.id()),
+                        warnings.getOrDefault(view.id(), List.of()),
+                        describe(view.id(), places)))
                 .toList();
+    }
+
+    private @Nullable ContainerStatus describe(InstanceId id, Map<String, Networks.Whereabouts> places) {
+        ContainerSpec container = containers.get(id);
+        if (container == null) {
+            return null;
+        }
+        ImagePin pin = requireNonNull(container.pin());
+        Networks.Whereabouts place =
+                places.getOrDefault(RunNote.nameOf(id), new Networks.Whereabouts(Map.of(), List.of()));
+        return new ContainerStatus(
+                container.image().reference().toString(),
+                pin.id(),
+                pin.digest(),
+                place.addresses(),
+                place.ports(),
+                container.labels());
     }
 }

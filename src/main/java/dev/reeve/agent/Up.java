@@ -6,34 +6,52 @@ import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.ProjectInfo;
+import dev.reeve.image.ImageWork;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Supervisor;
+import dev.reeve.linux.Errno;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.network.Networks;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
-/** One {@code up}: it installs the programs, gives the secrets their versions, and then changes the goals. */
+/** One {@code up}: it fetches the programs and images, gives the secrets their versions, and then changes the goals. */
 record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, PendingUps.Ticket ticket) {
     Outcome run(AgentApi.Mode mode, AgentApi.Progress progress) throws IOException, InterruptedException {
+        boolean hasImages = declared.services().stream().anyMatch(spec -> spec.container() != null);
+        try (ImageWork images = parts.containers().store().begin(reach.images())) {
+            return run(new ImagePins(parts.containers(), images), mode, progress);
+        } finally {
+            if (hasImages && mode != AgentApi.Mode.DRY_RUN) {
+                parts.containers().tidy(Set.of());
+            }
+        }
+    }
+
+    private Outcome run(ImagePins images, AgentApi.Mode mode, AgentApi.Progress progress)
+            throws IOException, InterruptedException {
         Set<String> claimants = claimants();
         Map<String, Long> expected = parts.loop().ask((core, _) -> {
             checkOwner(core.supervisor(), claimants); // before a long download
             return versions(core.vault(), core.vault()::versionFor);
         });
-        Project project = parts.installs().pin(declared, mode == AgentApi.Mode.DRY_RUN, progress);
+        boolean onlyLookUp = mode == AgentApi.Mode.DRY_RUN;
+        Project project = images.pin(parts.installs().pin(declared, onlyLookUp, progress), onlyLookUp, progress);
         Optional<Plan> foreseen = parts.loop()
                 .ask((core, _) -> mode == AgentApi.Mode.DRY_RUN
                                 || !core.supervisor().goals(project.name()).isEmpty()
@@ -60,9 +78,38 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
                 change = audited(secret.getKey(), secret.getValue(), change);
             }
         }
-        Changer.Begun begun = change.run();
+        Changer.Begun begun = withAddresses(project, change);
         ticket.overtakeEarlier();
         return begun.await(mode == AgentApi.Mode.WAIT, () -> progress).getFirst();
+    }
+
+    /** Addresses are given first, so that what cannot be had refuses the change, and are taken back if it is refused. */
+    private Changer.Begun withAddresses(Project project, Audit.Work<Changer.Begun> change)
+            throws IOException, InterruptedException {
+        Networks networks = parts.containers().fabric();
+        Map<String, ServiceSpec> after = new LinkedHashMap<>();
+        present().stream()
+                .filter(spec -> !reach.whole() || project.defined().contains(spec.name()))
+                .forEach(spec -> after.put(spec.name(), spec));
+        project.services().forEach(spec -> after.put(spec.name(), spec));
+        boolean stored = false;
+        try {
+            networks.reserve(project.name(), List.copyOf(after.values()));
+            Changer.Begun begun = change.run();
+            stored = true;
+            return begun;
+        } catch (IOException failure) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT, "Nothing was changed, because " + Errno.explain(failure) + ".");
+        } finally {
+            if (!stored) {
+                networks.retain(project.name(), present());
+            }
+        }
+    }
+
+    private List<ServiceSpec> present() throws InterruptedException {
+        return parts.loop().ask((core, _) -> Goal.specsToKeep(core.supervisor().goals(declared.name())));
     }
 
     private Audit.Work<Changer.Begun> audited(String secret, long version, Audit.Work<Changer.Begun> change) {
@@ -103,9 +150,9 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
                                 .map(spec -> spec.bound(use -> requireNonNull(versions.get(use.source()))))
                                 .toList(),
                         name -> !reach.whole() || project.defined().contains(name));
-        boolean installs =
-                project.services().stream().anyMatch(spec -> spec.provisions().install() != null);
-        if (installs && ticket.isOvertaken() && !plan.goals().isEmpty()) {
+        if (project.services().stream().anyMatch(ServiceSpec::needsFetching)
+                && ticket.isOvertaken()
+                && !plan.goals().isEmpty()) {
             throw new RefusedException(
                     RefusedException.Kind.CONFLICT,
                     "Nothing was changed, because a later command changed " + project.name()

@@ -61,7 +61,7 @@ final class Waiting {
                 .filter(view -> view.progress() != InstanceView.Progress.GONE)
                 .toList();
         List<ServiceStatus> services =
-                loop.ask((core, _) -> Statuses.of(core, views)).measure(parts.runtime());
+                loop.ask((core, _) -> Statuses.of(core, views)).measure(parts);
         return new Outcome(project, failures.isEmpty(), plan.steps(), explained, services);
     }
 

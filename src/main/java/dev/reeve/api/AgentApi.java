@@ -1,5 +1,6 @@
 package dev.reeve.api;
 
+import dev.reeve.image.ImageWork;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;
@@ -40,7 +41,9 @@ public interface AgentApi {
 
     SessionsApi sessions();
 
-    /** Programs are installed first. Interrupting that changes nothing, and the next call goes on with the download. */
+    ContainersApi containers();
+
+    /** Programs and images are fetched first. Interrupting that changes nothing, and the next call goes on with the download. */
     Outcome up(Project project, Reach reach, Mode mode, Progress progress) throws IOException, InterruptedException;
 
     /** Without services, these three act on all of the project's. */
@@ -72,7 +75,7 @@ public interface AgentApi {
      * @param whole whether to remove the project's services that its manifest no longer has
      * @param takeOver whether to go ahead when the project belongs to another manifest
      */
-    record Reach(boolean whole, boolean takeOver) {}
+    record Reach(boolean whole, boolean takeOver, ImageWork.Wishes images) {}
 
     enum Mode {
         WAIT,
@@ -84,7 +87,7 @@ public interface AgentApi {
     interface Progress {
         Progress NONE = new Progress() {};
 
-        /** Often, while a program is downloaded. {@code total} is negative where it is unknown. */
+        /** Often, while a file is downloaded. {@code total} is negative where it is unknown. */
         default void received(String service, String file, long bytes, long total) {}
 
         default void note(String service, String message) {}

@@ -34,6 +34,9 @@ public record Event(
         UPDATE_COMPLETE,
         UPDATE_FAILED,
         UPDATE_ROLLED_BACK,
+        IMAGE_EVICTED,
+        DISK_LOW,
+        DISK_RECOVERED,
         /** Stands for events that were deleted before they were read, or could not be stored. */
         EVENTS_MISSED
     }

@@ -7,6 +7,7 @@ import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Run;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.runtime.Usage;
 import java.util.List;
 import java.util.Optional;
@@ -30,15 +31,22 @@ public record ServiceStatus(
         @Nullable Double cpuSeconds,
         @Nullable Long memoryBytes,
         @Nullable String unenforcedLimits,
-        List<String> warnings) {
+        List<String> warnings,
+        @Nullable ContainerStatus container) {
     /** Begins the warning that tells of a failed update. */
     public static final String UPDATED = "its new version ";
 
+    /** For showing progress: it tells of the state alone. */
     public static ServiceStatus of(InstanceView view, Moment now) {
-        return of(view, now, Optional.empty(), List.of());
+        return of(view, now, Optional.empty(), List.of(), null);
     }
 
-    public static ServiceStatus of(InstanceView view, Moment now, Optional<Usage> usage, List<String> warnings) {
+    public static ServiceStatus of(
+            InstanceView view,
+            Moment now,
+            Optional<Usage> usage,
+            List<String> warnings,
+            @Nullable ContainerStatus container) {
         Run run = view.run() == null || view.run().pid() == 0 ? null : view.run();
         String retry = view.retryAt().equals(Moment.NEVER)
                 ? ""
@@ -47,7 +55,7 @@ public record ServiceStatus(
                 view.id().project(),
                 view.id().name(),
                 view.id().replica(),
-                "process",
+                container == null ? ServiceSpec.PROCESS : ServiceSpec.CONTAINER,
                 view.state(),
                 view.health(),
                 run == null ? null : run.pid(),
@@ -62,7 +70,8 @@ public record ServiceStatus(
                 view.updateFailure().isEmpty()
                         ? warnings
                         : Stream.concat(warnings.stream(), Stream.of(UPDATED + view.updateFailure()))
-                                .toList());
+                                .toList(),
+                container);
     }
 
     /** All that its user should know though it runs. */

@@ -7,6 +7,7 @@ import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.SessionEnd;
 import java.io.IOException;
 import java.time.Instant;
+import java.util.Map;
 
 /** Commands that run in a service's place while their caller is attached. Each step is audited. */
 public interface SessionsApi {
@@ -16,9 +17,14 @@ public interface SessionsApi {
     /** For a command inside a running instance. */
     Grant grantExec(InstanceId id, Invocation invocation) throws IOException, InterruptedException;
 
-    /** For a one-off copy of one of a project's services, whose program is installed first if need be. */
+    /** For a one-off copy of one of a project's services, whose program or image is fetched first with the logins in {@code environment}. */
     Grant grantRun(
-            Project project, String service, boolean sharesData, Invocation invocation, AgentApi.Progress progress)
+            Project project,
+            String service,
+            boolean sharesData,
+            Invocation invocation,
+            Map<String, String> environment,
+            AgentApi.Progress progress)
             throws IOException, InterruptedException;
 
     /** Uses the grant up, and returns when the command has ended. Interrupting the caller ends the command. */

@@ -3,9 +3,9 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentInfo;
-import dev.reeve.api.Json;
 import dev.reeve.daemon.DaemonControl;
 import dev.reeve.daemon.DaemonStatus;
+import dev.reeve.json.Json;
 import dev.reeve.manifest.spec.Durations;
 import java.io.IOException;
 import java.time.Duration;

@@ -3,17 +3,19 @@ package dev.reeve.cli;
 import dev.reeve.agent.Agent;
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
-import dev.reeve.api.Json;
 import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonControl;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonStatus;
 import dev.reeve.daemon.Home;
+import dev.reeve.json.Json;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
-import dev.reeve.runtime.process.Facilities;
+import dev.reeve.realm.Realm;
+import dev.reeve.realm.Tools;
+import dev.reeve.runtime.shim.Facilities;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -59,7 +61,13 @@ final class AgentControl {
     }
 
     /** As an agent that was started from here would find them. */
-    Facilities facilities(Settings settings) {
+    Realm realm(Settings settings) throws IOException {
+        return new Realm(
+                facilities(settings),
+                new Tools(settings.tools(), context.caller().environment().getOrDefault("PATH", "")));
+    }
+
+    private Facilities facilities(Settings settings) {
         return new Facilities(
                 build.shim(),
                 home,

@@ -44,8 +44,7 @@ final class Attachment {
     int run() throws IOException, InterruptedException {
         AgentApi agent = context.agent();
         // Ctrl-C during a download is left to end the command, since nothing has been started yet.
-        boolean mayDownload =
-                project.services().stream().anyMatch(spec -> spec.provisions().install() != null);
+        boolean mayDownload = project.services().stream().anyMatch(ServiceSpec::needsFetching);
         if (!mayDownload) {
             context.caller().interrupts().accept(interrupted::countDown);
         }

@@ -13,7 +13,8 @@ import dev.reeve.manifest.text.Problem;
 import dev.reeve.preflight.Finding;
 import dev.reeve.preflight.HostChecks;
 import dev.reeve.preflight.Reservations;
-import dev.reeve.runtime.process.Facilities;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.Facilities;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -104,8 +105,9 @@ final class CheckCommand extends Verb {
 
     private static List<Finding> withoutAgent(AgentControl control, Project loaded) throws IOException {
         Settings settings = control.settings();
-        Facilities facilities = control.facilities(settings);
-        return new HostChecks(facilities)
+        Realm realm = control.realm(settings);
+        Facilities facilities = realm.facilities();
+        return new HostChecks(realm)
                 .rehearse(
                         new Installer(facilities.programs(), facilities.home().cache(), null).pinKnown(loaded),
                         new Reservations(

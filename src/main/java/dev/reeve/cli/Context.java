@@ -8,9 +8,12 @@ import dev.reeve.api.LocalHost;
 import dev.reeve.daemon.Home;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.Host;
+import dev.reeve.manifest.spec.InvalidValueException;
+import java.nio.file.Path;
 import java.time.DateTimeException;
 import java.time.ZoneId;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** All that a command may use. */
@@ -50,6 +53,24 @@ final class Context {
     /** For a command that needs none, but can use one. */
     Optional<AgentApi> agentIfAny() {
         return Optional.ofNullable(agent);
+    }
+
+    /** A file that the caller names. Opened in the agent, a path to a stream would lead to the agent's own. */
+    Path ownFile(String name) {
+        Path file = caller.directory().resolve(name);
+        if (Stream.of("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc")
+                .anyMatch(file.normalize()::startsWith)) {
+            throw new InvalidValueException(name + " is not a file on disk. For a stream, use -.");
+        }
+        return file;
+    }
+
+    /** Empty for {@code -}, which is standard input. */
+    Optional<Path> inputFile(String name) {
+        if (name.equals("-") && caller.keyboard().isTerminal()) {
+            throw new InvalidValueException("Name a file, or give one on standard input.");
+        }
+        return name.equals("-") ? Optional.empty() : Optional.of(ownFile(name));
     }
 
     /** The caller's time zone. */

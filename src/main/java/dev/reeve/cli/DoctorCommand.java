@@ -38,7 +38,7 @@ final class DoctorCommand extends Verb {
         found.addAll(
                 context.agentIfAny().isPresent()
                         ? context.agent().doctor()
-                        : Doctor.examine(new AgentControl(context).facilities(settings)));
+                        : Doctor.examine(new AgentControl(context).realm(settings)));
         boolean works = found.stream().noneMatch(diagnosis -> diagnosis.status() == Diagnosis.Verdict.BROKEN);
         if (json) {
             context.console().json(Map.of("ok", works, "checks", found));

@@ -17,7 +17,7 @@ final class DownCommand extends ChangeVerb {
     @Option(
             names = {"-v", "--volumes"},
             order = 1,
-            description = "Also delete the data that Reeve keeps for it: logs and data folders.")
+            description = "Also delete the data that Reeve keeps for it: logs, data folders and its own volumes.")
     boolean volumes;
 
     @Override

@@ -1,10 +1,17 @@
 package dev.reeve.cli;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.ByteSize;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
 
-/** Shows a download: as a bar on a terminal, and elsewhere as a line now and then. */
+/** Shows downloads: as a bar each on a terminal, and elsewhere as a line now and then. */
 final class DownloadView {
     private static final Duration BAR_PAUSE = Duration.ofMillis(100);
     private static final Duration LINE_PAUSE = Duration.ofSeconds(5);
@@ -13,9 +20,10 @@ final class DownloadView {
     private final Console console;
     private final boolean live;
     private final int columns;
-    private long nextAt = Long.MIN_VALUE;
-    private boolean barShown;
-    private String finished = "";
+    private final Map<String, String> bars = new LinkedHashMap<>();
+    private final Map<String, Long> nextAt = new HashMap<>();
+    private final Set<String> finished = new HashSet<>();
+    private int drawn;
 
     DownloadView(Console console, boolean live, int columns) {
         this.console = console;
@@ -23,22 +31,21 @@ final class DownloadView {
         this.columns = columns;
     }
 
-    void received(String service, String file, long bytes, long total) {
-        String subject = service + ": " + file;
+    void received(String subject, long bytes, long total) {
         if (bytes == total) {
-            if (!finished.equals(subject)) {
+            bars.remove(subject);
+            nextAt.remove(subject);
+            if (finished.add(subject)) {
                 note(subject + " downloaded, " + new ByteSize(bytes).roughly());
             }
-            finished = subject;
-            nextAt = Long.MIN_VALUE;
-        } else if (Self.monotonicMillis() >= nextAt) {
-            nextAt = Self.monotonicMillis() + (live ? BAR_PAUSE : LINE_PAUSE).toMillis();
-            finished = "";
+        } else if (Self.monotonicMillis() >= nextAt.getOrDefault(subject, Long.MIN_VALUE)) {
+            nextAt.put(subject, Self.monotonicMillis() + (live ? BAR_PAUSE : LINE_PAUSE).toMillis());
+            finished.remove(subject);
             String amount = new ByteSize(bytes).roughly() + (total < 0 ? "" : " of " + new ByteSize(total).roughly());
             if (live) {
                 String line = bar(bytes, total) + amount + "  " + subject;
-                console.draw("\r\033[K" + line.substring(0, Math.clamp(columns - 1L, 0, line.length())));
-                barShown = true;
+                bars.put(subject, line.substring(0, Math.clamp(columns - 1L, 0, line.length())));
+                redraw("");
             } else {
                 console.note(subject + " downloading, " + amount);
             }
@@ -51,7 +58,14 @@ final class DownloadView {
     }
 
     void note(String line) {
-        console.note((barShown ? "\r\033[K" : "") + line);
-        barShown = false;
+        redraw(line + "\n");
+    }
+
+    /** The bars stay below all else. */
+    private void redraw(String above) {
+        console.draw((drawn == 0 ? "" : "\033[" + drawn + "A\r\033[J")
+                + above
+                + bars.values().stream().map(bar -> bar + "\n").collect(joining()));
+        drawn = bars.size();
     }
 }

@@ -2,8 +2,8 @@ package dev.reeve.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.api.Json;
 import dev.reeve.api.LogRecord;
+import dev.reeve.json.Json;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;

@@ -51,12 +51,12 @@ final class ProgressView implements AgentApi.Progress {
 
     @Override
     public void received(String service, String file, long bytes, long total) {
-        downloads.received(service, file, bytes, total);
+        downloads.received(service + ": " + file, bytes, total);
     }
 
     @Override
     public void note(String service, String message) {
-        downloads.note(service + ": " + message);
+        downloads.note(service.isEmpty() || message.endsWith(" " + service) ? message : service + ": " + message);
     }
 
     @Override

@@ -85,6 +85,9 @@ final class Root {
         commands.put("logs", LogsCommand::new);
         commands.put("events", EventsCommand::new);
         commands.put("check", CheckCommand::new);
+        commands.put("image", ImageCommand::new);
+        commands.put("volume", VolumeCommand::new);
+        commands.put("network", NetworkCommand::new);
         commands.put("secret", SecretCommand::new);
         commands.put("catalog", CatalogCommand::new);
         commands.put("metrics", MetricsCommand::new);

@@ -2,6 +2,7 @@ package dev.reeve.cli;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Outcome;
+import dev.reeve.image.ImageWork;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -16,7 +17,7 @@ import picocli.CommandLine.Option;
         customSynopsis = "reeve run [OPTIONS] SERVICE [--] [CMD...]",
         description = {
             "Run a one-off copy of a service in the foreground, and exit with its code.",
-            "It is as the manifest has it now, with an empty data folder. What it depends on is brought up first."
+            "It is as the manifest has it now, with an empty data folder or anonymous volumes. What it depends on is brought up first."
         },
         footer = """
 
@@ -30,7 +31,7 @@ final class RunCommand extends SessionVerb {
     @Option(
             names = "--share-data",
             order = 5,
-            description = "Give it the first replica's data folder, even while that runs.")
+            description = "Give it the first replica's data folder or anonymous volumes, even while that runs.")
     boolean sharesData;
 
     @Option(names = "--rm", hidden = true)
@@ -48,7 +49,10 @@ final class RunCommand extends SessionVerb {
             Outcome outcome = context.agent()
                     .up(
                             loaded.with(needed),
-                            new AgentApi.Reach(false, false),
+                            new AgentApi.Reach(
+                                    false,
+                                    false,
+                                    ImageWork.Wishes.none(context.caller().environment())),
                             AgentApi.Mode.WAIT,
                             new ProgressView(context));
             ChangeVerb.explain(context.console(), outcome);
@@ -58,7 +62,15 @@ final class RunCommand extends SessionVerb {
         }
         return attach(
                 context,
-                context.agent().sessions().grantRun(loaded, service, sharesData, invocation, new ProgressView(context)),
+                context.agent()
+                        .sessions()
+                        .grantRun(
+                                loaded,
+                                service,
+                                sharesData,
+                                invocation,
+                                context.caller().environment(),
+                                new ProgressView(context)),
                 invocation);
     }
 }

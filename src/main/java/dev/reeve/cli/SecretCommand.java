@@ -1,6 +1,5 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.Json;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.SecretsApi;
 import dev.reeve.lifecycle.Plan;
@@ -8,10 +7,8 @@ import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
-import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -94,10 +91,7 @@ final class SecretCommand {
             name = "ls",
             aliases = "list",
             description = "List the secrets, and who uses them. No command shows a value.")
-    static final class Listing extends Verb {
-        @Option(names = "--json", description = "Print JSON.")
-        boolean json;
-
+    static final class Listing extends Reporting {
         @Override
         Needs needs() {
             return Needs.AGENT_TO_ASK;
@@ -105,21 +99,13 @@ final class SecretCommand {
 
         @Override
         int run(Context context) throws IOException, InterruptedException {
-            List<SecretsApi.Info> secrets = context.agent().secrets().list();
-            if (json) {
-                context.console().json(Map.of("secrets", secrets));
-                return 0;
-            }
-            DateTimeFormatter time =
-                    DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm", Locale.ROOT).withZone(context.zone());
-            Table table = new Table(List.of("SECRET", "VERSION", "UPDATED", "USED BY"));
-            secrets.forEach(secret -> table.add(List.of(
-                    secret.name(),
-                    secret.version(),
-                    time.format(secret.updated()),
-                    secret.usedBy().isEmpty() ? "-" : Values.some(secret.usedBy()))));
-            table.print(context.console());
-            return 0;
+            return list(
+                    context,
+                    "secrets",
+                    context.agent().secrets().list(),
+                    List.of("SECRET", "VERSION", "UPDATED", "USED BY"),
+                    secret -> List.of(
+                            secret.name(), secret.version(), minute(context, secret.updated()), some(secret.usedBy())));
         }
     }
 
@@ -127,23 +113,14 @@ final class SecretCommand {
             name = "rm",
             aliases = "remove",
             description = "Remove a secret that no service uses, in all its versions.")
-    static final class Remove extends Verb {
+    static final class Remove extends Reporting {
         @Parameters(index = "0", paramLabel = "NAME")
         String name = "";
-
-        @Option(names = "--json", description = "Print the result as JSON.")
-        boolean json;
-
-        @Override
-        Needs needs() {
-            return Needs.AGENT_TO_CHANGE;
-        }
 
         @Override
         int run(Context context) throws IOException, InterruptedException {
             context.agent().secrets().remove(name);
-            context.console().result(json ? Json.write(Map.of("removed", name)) : name + ": removed");
-            return 0;
+            return report(context, Map.of("removed", name), name + ": removed");
         }
     }
 }

@@ -122,6 +122,11 @@ final class StatusCommand extends Verb {
         } else if (service.restarts() > 0 && service.exitCode() != null) {
             detail.add("last exit code " + service.exitCode());
         }
+        if (service.container() != null
+                && service.pid() != null
+                && !service.container().ports().isEmpty()) {
+            detail.add(Values.some(service.container().ports()));
+        }
         service.cautions().forEach(detail::add);
         if (service.lostLogBytes() > 0) {
             detail.add(service.lostLogBytes() + " bytes of logs lost");

@@ -2,14 +2,20 @@ package dev.reeve.cli;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Outcome;
+import dev.reeve.image.ImageWork;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.PullPolicy;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Stack;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -43,6 +49,35 @@ final class UpCommand extends ChangeVerb {
     @Option(names = "--take-over", order = 4, description = "Go ahead when the project belongs to another manifest.")
     boolean takeOver;
 
+    @Option(
+            names = "--pull",
+            order = 5,
+            arity = "0..1",
+            paramLabel = "POLICY",
+            preprocessor = OnlyPolicies.class,
+            description = "Ask the registries for newer images. Or: missing, never.")
+    @Nullable
+    String pull;
+
+    @Option(names = "--build", order = 6, description = "Build images again, even those that are there.")
+    boolean build;
+
+    /** A word after {@code --pull} that is no policy is a service. */
+    static final class OnlyPolicies implements CommandLine.IParameterPreprocessor {
+        @Override
+        public boolean preprocess(
+                Stack<String> words,
+                CommandLine.Model.CommandSpec command,
+                CommandLine.Model.ArgSpec option,
+                Map<String, Object> found) {
+            if (!"=".equals(found.get("separator"))
+                    && (words.isEmpty() || !words.peek().matches("always|missing|never"))) {
+                words.push("always");
+            }
+            return false;
+        }
+    }
+
     /** What Compose's users type from habit. It is what {@code up} does anyway. */
     @Option(
             names = {"-d", "--detach", "--wait"},
@@ -57,7 +92,13 @@ final class UpCommand extends ChangeVerb {
         Project loaded = new Manifest(project.request(context.caller()), context.host()).project(services);
         context.console().problems(loaded.warnings());
         warnOfOtherNames(context, loaded);
-        AgentApi.Reach reach = new AgentApi.Reach(services.isEmpty(), takeOver);
+        AgentApi.Reach reach = new AgentApi.Reach(
+                services.isEmpty(),
+                takeOver,
+                new ImageWork.Wishes(
+                        pull == null ? null : PullPolicy.parse(pull),
+                        build,
+                        context.caller().environment()));
         if (dryRun) {
             return showPlan(context, context.agent().up(loaded, reach, AgentApi.Mode.DRY_RUN, AgentApi.Progress.NONE));
         }

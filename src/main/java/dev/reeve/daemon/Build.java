@@ -35,11 +35,15 @@ public record Build(Path folder) {
 
     /** The command that runs Reeve in a new JVM. */
     public List<String> java(List<String> arguments) {
+        return java(List.of(), "dev.reeve.Main", arguments);
+    }
+
+    /** The same for another of its programs, with further options for the JVM. */
+    public List<String> java(List<String> options, String mainClass, List<String> arguments) {
         List<String> command = new ArrayList<>(List.of(
-                folder.resolve("java").toString(),
-                "@" + folder.resolve("java.options"),
-                "-Dreeve.build=" + folder,
-                "dev.reeve.Main"));
+                folder.resolve("java").toString(), "@" + folder.resolve("java.options"), "-Dreeve.build=" + folder));
+        command.addAll(options);
+        command.add(mainClass);
         command.addAll(arguments);
         return command;
     }

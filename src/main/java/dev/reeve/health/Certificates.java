@@ -2,23 +2,18 @@ package dev.reeve.health;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.download.Authorities;
 import dev.reeve.manifest.spec.Probe;
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.Socket;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.KeyStore;
-import java.security.cert.Certificate;
-import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
 import javax.net.ssl.TrustManager;
-import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509ExtendedTrustManager;
 
 /** Tells an HTTPS probe which certificates to accept. */
@@ -48,24 +43,9 @@ final class Certificates {
                 null,
                 trust.insecure()
                         ? new TrustManager[] {new TrustAll()}
-                        : authorities(Path.of(requireNonNull(trust.caFile()))),
+                        : Authorities.in(Path.of(requireNonNull(trust.caFile()))),
                 null);
         return context;
-    }
-
-    /** Read for each probe, so that a renewed file is seen. */
-    private static TrustManager[] authorities(Path file) throws IOException, GeneralSecurityException {
-        KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
-        store.load(null, null);
-        try (InputStream pem = new FileInputStream(file.toFile())) {
-            for (Certificate certificate :
-                    CertificateFactory.getInstance("X.509").generateCertificates(pem)) {
-                store.setCertificateEntry("authority" + store.size(), certificate);
-            }
-        }
-        TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-        factory.init(store);
-        return factory.getTrustManagers();
     }
 
     /** For {@code insecure: true}. As an extended manager it also takes over, and so skips, the check of the name. */

@@ -2,6 +2,7 @@ package dev.reeve.install;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.download.Sha256;
 import dev.reeve.linux.Folders;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -40,6 +41,6 @@ record Cache(Path folder) {
     }
 
     private Path entry(String key) {
-        return folder.resolve(Checksums.of(key));
+        return folder.resolve(Sha256.of(key));
     }
 }

@@ -1,40 +1,21 @@
 package dev.reeve.install;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
-import java.io.OutputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.security.DigestInputStream;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
-import java.util.HexFormat;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** SHA-256s, and the files in which projects publish theirs. */
+/** The files in which projects publish their SHA-256s. */
 final class Checksums {
     private static final Pattern GNU = Pattern.compile("(?<sum>\\p{XDigit}{64})(?:\\s+\\*?(?<name>.+))?");
     private static final Pattern TAGGED =
             Pattern.compile("SHA2?-?256 ?(?:\\((?<name>.*)\\))? ?= ?(?<sum>\\p{XDigit}{64})", Pattern.CASE_INSENSITIVE);
 
     private Checksums() {}
-
-    static String of(String text) {
-        return HexFormat.of().formatHex(sha256().digest(text.getBytes(UTF_8)));
-    }
-
-    static String of(Path file) throws IOException {
-        try (DigestInputStream input = new DigestInputStream(Files.newInputStream(file), sha256())) {
-            input.transferTo(OutputStream.nullOutputStream());
-            return HexFormat.of().formatHex(input.getMessageDigest().digest());
-        }
-    }
 
     /** From the output of {@code sha256sum}, of its BSD namesake or of {@code openssl dgst}. A sum with no name is any file's. */
     static String find(String listing, String file) throws IOException {
@@ -52,13 +33,5 @@ final class Checksums {
                     "its checksum file has " + (sums.isEmpty() ? "no" : "more than one") + " SHA-256 for " + file);
         }
         return sums.iterator().next();
-    }
-
-    private static MessageDigest sha256() {
-        try {
-            return MessageDigest.getInstance("SHA-256");
-        } catch (NoSuchAlgorithmException impossible) {
-            throw new IllegalStateException(impossible);
-        }
     }
 }

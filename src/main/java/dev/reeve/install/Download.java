@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.download.Downloads;
+import dev.reeve.download.Remote;
+import dev.reeve.download.Sha256;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.SecretValue;
@@ -60,7 +63,7 @@ final class Download {
     Path fetch() throws IOException, InterruptedException {
         Path file = cache.partOf(sha256);
         boolean resumed = Files.exists(file);
-        String found = resumed && Checksums.of(file).equals(sha256) ? sha256 : complete(file);
+        String found = resumed && Sha256.of(file).equals(sha256) ? sha256 : complete(file);
         if (resumed && !found.equals(sha256)) {
             found = complete(file);
         }
@@ -78,7 +81,7 @@ final class Download {
     /** Returns its SHA-256, and deletes it if that is the wrong one. */
     private String complete(Path file) throws IOException, InterruptedException {
         downloads.resume(remote, name, file, install.maxSize());
-        String found = Checksums.of(file);
+        String found = Sha256.of(file);
         if (!found.equals(sha256)) {
             Files.delete(file);
         }

@@ -2,6 +2,9 @@ package dev.reeve.install;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.download.Downloads;
+import dev.reeve.download.Sha256;
+import dev.reeve.download.Watcher;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
@@ -46,10 +49,18 @@ public final class Installer {
         if (known.isPresent() && !Install.LATEST.equals(install.version())) {
             return known.get();
         }
-        Download download = new Download(install, token, new Downloads(proxy, watcher), cache);
+        Download download = new Download(
+                install,
+                token,
+                new Downloads(
+                        proxy,
+                        null,
+                        new Downloads.Advice("install.max_size", "a token in install.token_secret"),
+                        watcher),
+                cache);
         String identity = download.sha256() + "\n" + install.program();
         Install.Pin pin = new Install.Pin(
-                download.name(), download.sha256(), Checksums.of(identity).substring(0, FOLDER_NAME_LENGTH));
+                download.name(), download.sha256(), Sha256.of(identity).substring(0, FOLDER_NAME_LENGTH));
         if (onlyLookUp || known.equals(Optional.of(pin))) {
             return pin;
         }

@@ -3,6 +3,8 @@ package dev.reeve.install;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.download.Downloads;
+import dev.reeve.download.Remote;
 import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;

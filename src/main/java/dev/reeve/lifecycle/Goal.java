@@ -1,6 +1,7 @@
 package dev.reeve.lifecycle;
 
 import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +32,13 @@ public record Goal(
 
     public Goal {
         lastRevision = Math.max(lastRevision, revision);
+    }
+
+    public static List<ServiceSpec> specsToKeep(List<Goal> goals) {
+        return goals.stream()
+                .filter(goal -> goal.desire != Desire.REMOVED)
+                .map(Goal::spec)
+                .toList();
     }
 
     public ServiceId id() {

@@ -6,6 +6,8 @@ public final class RefusedException extends RuntimeException {
         UNKNOWN_PROJECT,
         UNKNOWN_SERVICE,
         UNKNOWN_SECRET,
+        /** An image, a volume, a snapshot or a network. */
+        NOT_FOUND,
         /** The caller has no right to it. */
         FORBIDDEN,
         /** What it names is not in a state that allows it. */

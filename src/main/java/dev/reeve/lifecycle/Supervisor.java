@@ -129,6 +129,19 @@ public final class Supervisor {
         return Optional.ofNullable(find(id)).map(Slot::goal).map(Goal::spec);
     }
 
+    /** What an instance runs, or would if it were started, as far as its goal still knows. */
+    public Optional<ServiceSpec> specOf(InstanceId id) {
+        Slot slot = find(id);
+        Goal goal = slot == null ? null : slot.service().goal();
+        if (slot == null || goal == null) {
+            return Optional.empty();
+        }
+        long revision = slot.instance().phase() instanceof Phase.Active active
+                ? active.run().revision()
+                : goal.revisionOf(id.replica());
+        return Optional.ofNullable(slot.service().goalAt(revision)).map(Goal::spec);
+    }
+
     /** The launch of an instance that is running, and is to stay so. */
     public Optional<Effect.Launch> running(InstanceId id) {
         Slot slot = find(id);

@@ -1,19 +1,26 @@
 package dev.reeve.linux;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.stream.Stream;
 
 /** Makes and removes Reeve's own folders. */
 public final class Folders {
+    private static final int ANYWHERE = -100; // AT_FDCWD
+    private static final int RENAME_EXCHANGE = 2;
+
     private Folders() {}
 
     /** Makes the folder and any missing parents for their owner alone. */
@@ -21,6 +28,14 @@ public final class Folders {
         if (!Files.isDirectory(folder)) {
             Files.createDirectories(
                     folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+        }
+    }
+
+    /** Makes a folder of the user's, and any missing parents, as {@code mkdir} usually would. */
+    public static void createOpen(Path folder) throws IOException {
+        if (!Files.isDirectory(folder)) {
+            createOpen(requireNonNull(folder.getParent()));
+            Files.setAttribute(Files.createDirectories(folder), "unix:mode", 0755);
         }
     }
 
@@ -47,6 +62,29 @@ public final class Folders {
         return Files.exists(path)
                 ? path.toRealPath()
                 : real(requireNonNull(path.getParent())).resolve(path.getFileName());
+    }
+
+    /** A reader finds the old text or the new, even after a power cut. One thread writes a file at a time. */
+    public static void replace(Path file, String text) throws IOException {
+        Path draft = file.resolveSibling(file.getFileName() + ".new");
+        try (FileOutputStream output = new FileOutputStream(draft.toFile())) {
+            output.write(text.getBytes(UTF_8));
+            output.getFD().sync();
+        }
+        Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    /** Gives each of two folders the other's name, at once. */
+    public static void exchange(Path one, Path other) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
+            Libc.call(
+                    "renameat2",
+                    ANYWHERE,
+                    arena.allocateFrom(one.toString()).address(),
+                    ANYWHERE,
+                    arena.allocateFrom(other.toString()).address(),
+                    RENAME_EXCHANGE);
+        }
     }
 
     /** Returns once the names in a folder are on disk. */

@@ -2,7 +2,7 @@ package dev.reeve.linux;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import java.io.BufferedInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,9 +21,13 @@ final class KernelFile {
             byte[] bytes = new byte[USUAL_BYTES];
             int length = input.readNBytes(bytes, 0, bytes.length);
             String start = new String(bytes, 0, length, ISO_8859_1);
-            return length < bytes.length
-                    ? start
-                    : start + new String(new BufferedInputStream(input).readAllBytes(), ISO_8859_1);
+            if (length < bytes.length) {
+                return start;
+            }
+            // The other ways to read the rest ask for the file's end, which many of these files cannot tell.
+            ByteArrayOutputStream rest = new ByteArrayOutputStream();
+            input.transferTo(rest);
+            return start + rest.toString(ISO_8859_1);
         } catch (IOException goneOrHidden) {
             return "";
         }

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.manifest.spec.Port;
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
@@ -25,9 +26,23 @@ public record Listener(Port port, long inode) {
     private static final int INODE = 9;
 
     public static List<Listener> all() throws IOException {
+        return read("self", List.of("tcp", "tcp6", "udp", "udp6"));
+    }
+
+    /** Whether anything in the network of a process has bound this IPv4 port. */
+    public static boolean hasUdp(ProcessId process, Port port) {
+        try {
+            return read(Integer.toString(process.pid()), List.of("udp")).stream()
+                    .anyMatch(listener -> listener.port().equals(port));
+        } catch (IOException | UncheckedIOException gone) {
+            return false;
+        }
+    }
+
+    private static List<Listener> read(String process, List<String> tables) throws IOException {
         List<Listener> listeners = new ArrayList<>();
-        for (String table : List.of("tcp", "tcp6", "udp", "udp6")) {
-            Path file = Path.of("/proc/self/net", table);
+        for (String table : tables) {
+            Path file = Path.of("/proc", process, "net", table);
             Port.Protocol protocol = table.startsWith("tcp") ? Port.Protocol.TCP : Port.Protocol.UDP;
             try (Stream<String> lines = Files.exists(file) ? Files.lines(file) : Stream.empty()) {
                 lines.skip(1)

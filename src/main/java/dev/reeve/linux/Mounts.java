@@ -8,6 +8,8 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -19,6 +21,8 @@ public final class Mounts {
     private static final int MOUNT_POINT = 4;
     private static final int STATFS_BYTES = 256;
     private static final int FLAGS_OFFSET = 80;
+    private static final int READ_ONLY = 1;
+    private static final int NO_SETUID = 2;
     private static final int NO_EXEC = 8;
     private static final Set<Integer> TMPFS_AND_RAMFS = Set.of(0x01021994, 0x858458f6);
 
@@ -40,6 +44,15 @@ public final class Mounts {
     /** Whether the folder is on a {@code noexec} mount. */
     public static boolean forbidsPrograms(Path folder) {
         return (facts(folder, FLAGS_OFFSET) & NO_EXEC) != 0;
+    }
+
+    /** Which of {@code ro}, {@code nosuid} and {@code noexec} hold for a path. */
+    public static List<String> restrictions(Path path) {
+        long flags = facts(path, FLAGS_OFFSET);
+        return Stream.of(Map.entry(READ_ONLY, "ro"), Map.entry(NO_SETUID, "nosuid"), Map.entry(NO_EXEC, "noexec"))
+                .filter(flag -> (flags & flag.getKey()) != 0)
+                .map(Map.Entry::getValue)
+                .toList();
     }
 
     /** Whether files in this folder are kept in memory, and so on no disk. */

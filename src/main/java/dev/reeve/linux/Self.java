@@ -40,6 +40,14 @@ public final class Self {
         return System.getProperty("os.arch", "").replace("aarch64", "arm64");
     }
 
+    /** A bit for each capability that this process's children could ever have. */
+    public static long capabilityBounds() {
+        String status = KernelFile.read("/proc/self/status");
+        int line = status.indexOf("CapBnd:") + "CapBnd:".length();
+        return Long.parseUnsignedLong(
+                status.substring(line, status.indexOf('\n', line)).strip(), 16);
+    }
+
     public static String kernelRelease() {
         return System.getProperty("os.version", "");
     }

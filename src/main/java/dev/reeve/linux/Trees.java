@@ -56,17 +56,22 @@ public final class Trees {
         });
     }
 
-    private static void walk(Path top, Visitor visitor) throws IOException {
-        if (Files.notExists(top, LinkOption.NOFOLLOW_LINKS)) {
-            return;
-        }
-        Path parent = requireNonNull(top.getParent()).toRealPath();
-        Path real = parent.resolve(top.getFileName());
+    public static void refuseMounts(Path top) throws IOException {
+        Path real = requireNonNull(top.getParent()).toRealPath().resolve(top.getFileName());
         Optional<Path> mount =
                 Mounts.points().filter(point -> point.startsWith(real)).findFirst();
         if (mount.isPresent()) {
             throw new FileSystemException(mount.get().toString(), null, "something is mounted there; unmount it first");
         }
+    }
+
+    private static void walk(Path top, Visitor visitor) throws IOException {
+        if (Files.notExists(top, LinkOption.NOFOLLOW_LINKS)) {
+            return;
+        }
+        refuseMounts(top);
+        Path parent = requireNonNull(top.getParent()).toRealPath();
+        Path real = parent.resolve(top.getFileName());
         try (DirectoryStream<Path> folder = Files.newDirectoryStream(parent)) {
             walk((SecureDirectoryStream<Path>) folder, real, 0, visitor);
         } catch (DirectoryIteratorException failure) {

@@ -24,6 +24,14 @@ final class Declaration {
         return value;
     }
 
+    /** The same for a list that may be empty. */
+    <T> List<T> noteAll(String key, List<T> items) {
+        if (!items.isEmpty()) {
+            put(key, items);
+        }
+        return items;
+    }
+
     void put(String key, Object value) {
         values.put(key, canonical(value));
     }

@@ -59,6 +59,11 @@ record Field(String path, Node node, Problems problems) {
         return node instanceof Node.Sequence ? items() : List.of(this);
     }
 
+    /** Of a list, or of this value alone. */
+    <T> List<T> each(Function<String, T> parser) {
+        return oneOrMore().stream().flatMap(item -> item.as(parser).stream()).toList();
+    }
+
     Fields fields() {
         if (node instanceof Node.Mapping mapping) {
             return new Fields(path, mapping, problems);

@@ -10,8 +10,10 @@ import dev.reeve.manifest.text.Problems;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
 
 /** A mapping in the manifest. It remembers which keys were asked for, so that it can name the rest as unknown. */
@@ -61,11 +63,42 @@ final class Fields {
         return field(key).map(Field::items).orElse(List.of());
     }
 
+    /** The values of a list, each once, or one value alone. */
+    <T> List<T> each(String key, Function<String, T> parser) {
+        return field(key)
+                .map(field -> field.each(parser).stream().distinct().toList())
+                .orElse(List.of());
+    }
+
+    /** A mapping of the user's own keys to text, which is empty where a key has no value. */
+    Map<String, String> texts(String key) {
+        Fields all = fields(key);
+        Map<String, String> texts = new TreeMap<>();
+        for (Node.Entry entry : all.entries()) {
+            all.keyOf(entry)
+                    .text()
+                    .flatMap(_ -> entry.value() instanceof Node.Empty
+                            ? Optional.of("")
+                            : all.valueOf(entry).text())
+                    .ifPresent(text -> texts.put(entry.key(), text));
+        }
+        return texts;
+    }
+
     /** The mapping under a key; an empty one if there is none. */
     Fields fields(String key) {
-        return field(key)
-                .orElseGet(() -> new Field(pathOf(key), new Node.Empty(mapping.position()), problems))
-                .fields();
+        return field(key).map(Field::fields).orElseGet(() -> none(key));
+    }
+
+    /** Stands for a mapping under a key that has none. */
+    Fields none(String key) {
+        return new Fields(pathOf(key), Node.Mapping.empty(mapping.position()), problems);
+    }
+
+    /** As if this mapping held one key, without a value. */
+    Fields only(String key) {
+        return new Fields(
+                path, Node.Mapping.empty(mapping.position()).with(key, new Node.Empty(mapping.position())), problems);
     }
 
     /** For a mapping whose keys are the user's own names. */

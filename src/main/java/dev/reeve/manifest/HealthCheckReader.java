@@ -24,9 +24,6 @@ import java.util.function.Function;
 final class HealthCheckReader {
     static final List<String> PROBE_KEYS = List.of("test", "tcp", "http", "socks5", "adguard");
 
-    private static final Duration DEFAULT_INTERVAL = Duration.ofSeconds(30);
-    private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(30);
-    private static final int DEFAULT_RETRIES = 3;
     private static final int MAX_RETRIES = 10_000;
 
     private final Fields check;
@@ -42,12 +39,12 @@ final class HealthCheckReader {
     }
 
     /** Empty when there is none, or it is turned off. */
-    Optional<HealthCheck> read() {
+    Optional<HealthCheck> read(boolean isContainer) {
         boolean disabled = check.get("disable", Values::bool).orElse(false);
-        Duration interval = note("interval", Durations::parsePositive).orElse(DEFAULT_INTERVAL);
+        Duration interval = note("interval", Durations::parsePositive).orElse(HealthCheck.DEFAULT_INTERVAL);
         int retries =
-                note("retries", text -> Values.integer(text, 1, MAX_RETRIES)).orElse(DEFAULT_RETRIES);
-        Duration timeout = note("timeout", Durations::parsePositive).orElse(DEFAULT_TIMEOUT);
+                note("retries", text -> Values.integer(text, 1, MAX_RETRIES)).orElse(HealthCheck.DEFAULT_RETRIES);
+        Duration timeout = note("timeout", Durations::parsePositive).orElse(HealthCheck.DEFAULT_TIMEOUT);
         Duration startPeriod = note("start_period", Durations::parse).orElse(Duration.ZERO);
         Optional<Duration> startInterval = note("start_interval", Durations::parsePositive);
         boolean restart = note("restart", Values::bool).orElse(true);
@@ -58,29 +55,17 @@ final class HealthCheckReader {
                 .skip(1)
                 .forEach(extra -> extra.error(
                         "A health check has one probe, and " + probes.getFirst().path() + " is another."));
-        if (check.rejectUnknown()
-                && probes.isEmpty()
-                && !disabled
-                && !check.entries().isEmpty()) {
+        boolean onlyTiming = probes.isEmpty() && !check.entries().isEmpty();
+        if (check.rejectUnknown() && onlyTiming && !disabled && !isContainer) {
             check.error("There is no probe. Give one of: " + String.join(", ", PROBE_KEYS) + ".");
         }
-        if (disabled) {
+        if (disabled || (isContainer && probe.isEmpty() && !probes.isEmpty())) {
             declaration.put("healthcheck.disable", true);
             return Optional.empty();
         }
-        // Compose's defaults alone would allow 90 s, and so overrule every shorter start_timeout.
-        Duration failing = interval.equals(DEFAULT_INTERVAL) && retries == DEFAULT_RETRIES
-                ? Duration.ZERO
-                : interval.multipliedBy(retries);
-        return probe.map(found -> new HealthCheck(
-                found,
-                interval,
-                timeout,
-                retries,
-                startPeriod,
-                startInterval.orElse(null),
-                startPeriod.plus(failing),
-                restart));
+        return probe.or(() -> Optional.of(HealthCheck.OF_IMAGE.probe()).filter(_ -> isContainer && onlyTiming))
+                .map(found -> HealthCheck.of(
+                        found, interval, timeout, retries, startPeriod, startInterval.orElse(null), restart));
     }
 
     private Optional<Probe> probe() {

@@ -4,6 +4,7 @@ import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.Values;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -27,7 +28,7 @@ final class LimitsReader {
     }
 
     /** As in Docker, 0 is no limit, and for processes -1 too. */
-    static Limits read(Fields service, Fields resources, Declaration declaration) {
+    static Limits read(Fields service, Fields resources, boolean isContainer, Declaration declaration) {
         Fields nested = resources.fields("limits");
         LimitsReader reader = new LimitsReader(service, nested, declaration);
         Limits limits = new Limits(
@@ -40,7 +41,15 @@ final class LimitsReader {
                 reader.either("cpus", "cpus", LimitsReader::cpus, cpus -> cpus > 0),
                 reader.either("pids_limit", "pids", text -> Values.integer(text, -1, MAX_PIDS), pids -> pids > 0));
         nested.rejectUnknown();
-        resources.refuse("reservations", "This version of Reeve reserves nothing. Use limits.");
+        if (isContainer) {
+            Fields reservations = resources.fields("reservations");
+            List.of("cpus", "memory").forEach(key -> reservations.ignore(key, UnsupportedKeys.RESERVES_NOTHING));
+            List.of("devices", "generic_resources")
+                    .forEach(key -> reservations.refuse(key, "Name the device's files under 'devices'."));
+            reservations.rejectUnknown();
+        } else {
+            resources.refuse("reservations", "This version of Reeve reserves nothing. Use limits.");
+        }
         resources.rejectUnknown();
         return limits;
     }

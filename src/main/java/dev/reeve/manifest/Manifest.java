@@ -1,6 +1,7 @@
 package dev.reeve.manifest;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
@@ -56,7 +57,7 @@ public final class Manifest {
             throw new InvalidManifestException(problems);
         }
         first = files.getFirst();
-        sources = new Sources(request, first, host, problems);
+        sources = new Sources(request, requireNonNullElse(first.getParent(), first), host, problems);
         if (files.stream().filter(file -> !parse(file, reader)).count() > 0) {
             throw new InvalidManifestException(problems);
         }
@@ -105,8 +106,18 @@ public final class Manifest {
         }
         ServiceGraph graph = new ServiceGraph(fields, problems);
         Set<String> selected = graph.select(targets, activeProfiles());
-        Map<String, ServiceSpec> specs =
-                read(fields, keys, new ServiceReader(request, sources, host, graph, selected, secrets));
+        Map<String, ServiceSpec> specs = read(
+                fields,
+                keys,
+                new ServiceReader(
+                        request,
+                        sources,
+                        host,
+                        graph,
+                        selected,
+                        secrets,
+                        new ContainerReader(name, top, sources, host)));
+        ContainerClashes.check(specs, selected, fields);
         graph.checkConditions(
                 specs,
                 service ->
@@ -140,14 +151,10 @@ public final class Manifest {
             problems.error(first + " is empty. List the services under 'services:'.");
             throw new InvalidManifestException(problems);
         }
-        List<Node.Mapping> expanded = documents.stream()
-                .map(document -> (Node.Mapping) sources.interpolate(document))
-                .toList();
-        Node.Mapping merged = new Merge(problems).files(expanded);
+        Node.Mapping merged = new Assembly(host, problems).of(documents, sources);
         Fields top = new Fields("", merged, problems);
         top.field("name").ifPresent(Field::text);
-        top.field("services");
-        top.field("secrets");
+        List.of("services", "secrets", "volumes", "networks", "configs").forEach(top::field);
         UnsupportedKeys.checkTop(top);
         // A file that was cut short must not read as "remove everything"; `services: {}` says that on purpose.
         if (top.rejectUnknown() && top.field("services").isEmpty()) {

@@ -2,6 +2,7 @@ package dev.reeve.manifest;
 
 import dev.reeve.manifest.text.Node;
 import dev.reeve.manifest.text.Problems;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,12 +22,21 @@ final class Merge {
         this.problems = problems;
     }
 
-    Node.Mapping files(List<Node.Mapping> files) {
+    /** Of files that have been {@linkplain #normalize normalized}. */
+    static Node.Mapping files(List<Node.Mapping> files) {
         Node.Mapping merged = new Node.Mapping(Map.of(), files.getFirst().position());
         for (Node.Mapping file : files) {
-            merged = mappings(merged, liftOwnKeys(file).map(this::normalizeTop), true);
+            merged = mappings(merged, file, true);
         }
         return merged;
+    }
+
+    static Node.Mapping service(Node.Mapping base, Node.Mapping extension) {
+        return mappings(base, extension, true);
+    }
+
+    Node.Mapping normalize(Node.Mapping file) {
+        return liftOwnKeys(file).map(this::normalizeTop);
     }
 
     /** For laying a user's keys over a catalogue entry's, where a list of theirs is the whole list. */
@@ -61,16 +71,39 @@ final class Merge {
     /** Brings a key with several spellings into one, so that two files can use different ones. */
     private Node longForm(Node.Entry entry) {
         Node value = entry.value();
-        if (entry.key().equals("environment") && value instanceof Node.Sequence list) {
-            return keyed(list, entry.key(), Merge::variable);
+        return switch (entry.key()) {
+            case "environment", "labels", "sysctls", "args" ->
+                value instanceof Node.Sequence list ? keyed(list, entry.key(), Merge::variable) : value;
+            case "depends_on", "networks" ->
+                value instanceof Node.Sequence list
+                        ? keyed(list, entry.key(), name -> entry(name.text(), new Node.Empty(name.position())))
+                        : value;
+            case "env_file", "dns", "dns_search", "tmpfs" ->
+                value instanceof Node.Scalar ? new Node.Sequence(List.of(value), value.position()) : value;
+            case "extra_hosts" -> value instanceof Node.Mapping hosts ? assignments(hosts) : value;
+            case "healthcheck" -> value instanceof Node.Mapping keys ? liftOwnKeys(keys) : value;
+            case "build" ->
+                switch (value) {
+                    case Node.Scalar _ -> Node.Mapping.empty(value.position()).with("context", value);
+                    case Node.Mapping keys -> keys.map(this::longForm);
+                    case Node.Sequence _, Node.Empty _, Node.Broken _ -> value;
+                };
+            default -> value;
+        };
+    }
+
+    /** A key may have a list of values, and then has an item for each. */
+    private static Node assignments(Node.Mapping mapping) {
+        List<Node> items = new ArrayList<>();
+        for (Node.Entry entry : mapping.entries().values()) {
+            for (Node value : entry.value() instanceof Node.Sequence list ? list.items() : List.of(entry.value())) {
+                items.add(
+                        value instanceof Node.Scalar text
+                                ? new Node.Scalar(entry.key() + "=" + text.text(), text.position())
+                                : value);
+            }
         }
-        if (entry.key().equals("depends_on") && value instanceof Node.Sequence list) {
-            return keyed(list, entry.key(), name -> entry(name.text(), new Node.Empty(name.position())));
-        }
-        if (entry.key().equals("env_file") && value instanceof Node.Scalar) {
-            return new Node.Sequence(List.of(value), value.position());
-        }
-        return entry.key().equals("healthcheck") && value instanceof Node.Mapping keys ? liftOwnKeys(keys) : value;
+        return new Node.Sequence(items, mapping.position());
     }
 
     private Node keyed(Node.Sequence list, String key, Function<Node.Scalar, Node.Entry> toEntry) {

@@ -7,6 +7,7 @@ import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.LogLimits;
+import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Ulimit;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 
 /** Reads the keys that say how a service's program runs. */
 final class ProcessReader {
@@ -45,21 +47,37 @@ final class ProcessReader {
         this.selected = selected;
     }
 
-    ProcessSpec read(Map<String, String> callerEnvironment) {
+    ProcessSpec onHost(Map<String, String> callerEnvironment) {
         Map<String, String> inherited = new TreeMap<>();
         INHERITED.forEach(name ->
                 Optional.ofNullable(callerEnvironment.get(name)).ifPresent(value -> inherited.put(name, value)));
         Path workingDir = service.get("working_dir", sources::resolve).orElse(sources.folder());
         declaration.put("working_dir", workingDir);
+        CommandLine command = declaration
+                .note("command", service.field("command").flatMap(ProcessReader::command))
+                .orElse(new CommandLine.Exec(List.of()));
+        return read(command, inherited, workingDir.toString(), text -> known(user(text)));
+    }
+
+    /** Its command is left empty, and its folder too unless one is given: the image has a say in them. */
+    ProcessSpec inContainer() {
+        Optional<String> folder = service.get("working_dir", text -> text.equals("/") ? text : Mount.path(text));
+        return read(
+                new CommandLine.Exec(List.of()),
+                Map.of(),
+                declaration.note("working_dir", folder).orElse(""),
+                ProcessReader::user);
+    }
+
+    private ProcessSpec read(
+            CommandLine command, Map<String, String> inherited, String workingDir, Function<String, String> users) {
         return new ProcessSpec(
-                declaration
-                        .note("command", service.field("command").flatMap(ProcessReader::command))
-                        .orElse(new CommandLine.Exec(List.of())),
+                command,
                 environment(),
                 inherited,
-                workingDir.toString(),
+                workingDir,
                 declaration
-                        .note("user", service.get("user", this::user).filter(user -> !user.isEmpty()))
+                        .note("user", service.get("user", users).filter(user -> !user.isEmpty()))
                         .orElse(null),
                 declaration.note("tty", service.get("tty", Values::bool)).orElse(false),
                 ulimits(service.fields("ulimits")),
@@ -95,18 +113,22 @@ final class ProcessReader {
         return new CommandLine.Shell(passable(text));
     }
 
-    private static String passable(String text) {
+    static String passable(String text) {
         if (text.length() > MAX_STRING_BYTES / 3 && text.getBytes(UTF_8).length > MAX_STRING_BYTES) {
             throw new InvalidValueException("Linux cannot pass an argument or a variable of over 128 kB to a program.");
         }
         return text;
     }
 
-    private String user(String text) {
+    private static String user(String text) {
         String user = text.strip();
         if (!user.matches("([^:\\s]+(:[^:\\s]+)?)?")) {
             throw new InvalidValueException(Values.quote(text) + " is neither USER nor USER:GROUP.");
         }
+        return user;
+    }
+
+    private String known(String user) {
         if (selected && !user.isEmpty()) {
             host.objectionTo(user).ifPresent(objection -> {
                 throw new InvalidValueException(objection);

@@ -28,16 +28,21 @@ public final class ResolvedForm {
     /** A tree of maps, lists, strings, numbers and booleans. */
     public static Map<String, Object> of(Project project) {
         ResolvedForm services = new ResolvedForm();
+        ResolvedContainer containers = new ResolvedContainer();
         for (ServiceSpec spec : project.services()) {
             ResolvedForm service = service(spec);
+            if (spec.container() != null) {
+                containers.addTo(service, spec.container());
+            }
             ResolvedProvisions.addTo(service, spec, project.uses().get(spec.name()));
             services.put(spec.name(), service);
         }
-        return new ResolvedForm()
+        ResolvedForm top = new ResolvedForm()
                 .put("name", project.name())
                 .put("services", services)
-                .putUnlessEmpty("secrets", ResolvedProvisions.secrets(project))
-                .values;
+                .putUnlessEmpty("secrets", ResolvedProvisions.secrets(project));
+        containers.addResourcesTo(top);
+        return top.values;
     }
 
     private static ResolvedForm service(ServiceSpec spec) {
@@ -57,14 +62,18 @@ public final class ResolvedForm {
                                 .put("condition", Values.name(dependency.condition()))
                                 .put("required", dependency.required())
                                 .put("restart", dependency.restart())));
-        return new ResolvedForm()
-                .put("runtime", "process")
-                .put(
-                        "command",
-                        process.command() instanceof CommandLine.Shell(String script)
-                                ? script
-                                : process.command().arguments())
-                .put("working_dir", process.workingDir())
+        ResolvedForm service = new ResolvedForm().put("runtime", spec.runtime());
+        if (spec.container() != null) {
+            ResolvedContainer.addImageTo(service, spec.container());
+        } else {
+            service.put(
+                    "command",
+                    process.command() instanceof CommandLine.Shell(String script)
+                            ? script
+                            : process.command().arguments());
+        }
+        boolean imageHasSay = spec.container() != null;
+        return service.put("working_dir", process.workingDir().isEmpty() ? null : process.workingDir())
                 .put("user", process.user())
                 .putUnlessEmpty("environment", process.environment())
                 .put("tty", process.tty())
@@ -80,7 +89,7 @@ public final class ResolvedForm {
                                 : spec.ports().stream().map(Port::toString).toList())
                 .putUnlessEmpty("ulimits", ulimits.values)
                 .putUnlessEmpty("depends_on", dependencies.values)
-                .put("healthcheck", spec.healthCheck() == null ? null : healthCheck(spec.healthCheck()))
+                .put("healthcheck", healthCheck(spec))
                 .put("scale", policy.replicas())
                 .put("deploy", policy.update() == null ? null : deploy(policy.update()))
                 .put("restart", policy.restart().toString())
@@ -93,7 +102,11 @@ public final class ResolvedForm {
                                 .put("reset_after", backoff.resetAfter()))
                 .put("autostart", policy.autostart())
                 .put("start_timeout", spec.readinessLimit())
-                .put("stop_signal", process.stopSignal().toString())
+                .put(
+                        "stop_signal",
+                        imageHasSay && !spec.declared().containsKey("stop_signal")
+                                ? null
+                                : process.stopSignal().toString())
                 .put("stop_grace_period", process.stopGracePeriod())
                 .put(
                         "logging",
@@ -122,14 +135,24 @@ public final class ResolvedForm {
                                 .put("failure_action", Values.name(update.failureAction())));
     }
 
-    private static ResolvedForm healthCheck(HealthCheck check) {
-        return probe(check.probe())
+    private static @Nullable ResolvedForm healthCheck(ServiceSpec spec) {
+        HealthCheck check = spec.healthCheck();
+        if (check == null) {
+            return spec.container() != null && spec.declared().containsKey("healthcheck.disable")
+                    ? new ResolvedForm().put("disable", true)
+                    : null;
+        }
+        ResolvedForm form = probe(check.probe())
                 .put("interval", check.interval())
                 .put("timeout", check.timeout())
                 .put("retries", check.retries())
                 .put("start_period", check.startPeriod())
                 .put("start_interval", check.startInterval())
                 .put("restart", check.restart());
+        if (check.probe().equals(HealthCheck.OF_IMAGE.probe())) {
+            form.values.keySet().removeIf(key -> !spec.declared().containsKey("healthcheck." + key));
+        }
+        return form;
     }
 
     private static ResolvedForm probe(Probe probe) {
@@ -170,6 +193,10 @@ public final class ResolvedForm {
 
     ResolvedForm putUnlessEmpty(String key, Map<String, ? extends @Nullable Object> map) {
         return map.isEmpty() ? this : put(key, map);
+    }
+
+    ResolvedForm putIfSet(String key, boolean flag) {
+        return flag ? put(key, true) : this;
     }
 
     ResolvedForm put(String key, @Nullable Object value) {

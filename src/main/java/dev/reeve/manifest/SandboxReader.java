@@ -71,9 +71,7 @@ final class SandboxReader {
     }
 
     private static <T> List<T> each(Fields fields, String key, Function<String, T> parser) {
-        return fields.field(key).map(Field::oneOrMore).orElse(List.of()).stream()
-                .flatMap(item -> item.as(parser).stream())
-                .distinct()
+        return fields.each(key, parser).stream()
                 .sorted(Comparator.comparing(Object::toString))
                 .toList();
     }

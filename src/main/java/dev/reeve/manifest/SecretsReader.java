@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.Spelling;
@@ -20,6 +21,7 @@ import java.util.stream.Stream;
 final class SecretsReader {
     private static final String FOLDER = "/run/secrets/";
     private static final int OWNER_READS = 0400;
+    private static final int ALL_READ = 0444;
     private static final int ALL_READ_AND_RUN = 0555;
 
     private record Declared(Fields fields, SecretSource source) {}
@@ -68,11 +70,11 @@ final class SecretsReader {
         return used;
     }
 
-    List<SecretUse> uses(Fields service, Declaration declaration, boolean selected) {
+    List<SecretUse> uses(Fields service, boolean isContainer, Declaration declaration, boolean selected) {
         // As in Compose, a later one takes the place of an earlier one with its target.
         Map<String, SecretUse> byTarget = new TreeMap<>();
         service.items("secrets")
-                .forEach(item -> use(item, selected).ifPresent(use -> {
+                .forEach(item -> use(item, isContainer, selected).ifPresent(use -> {
                     SecretUse earlier = byTarget.put(use.target(), use);
                     if (earlier != null && !earlier.name().equals(use.name())) {
                         item.warn("This takes the place of " + earlier.name() + ", which has the same target.");
@@ -84,17 +86,19 @@ final class SecretsReader {
         return List.copyOf(byTarget.values());
     }
 
-    private Optional<SecretUse> use(Field item, boolean selected) {
+    private Optional<SecretUse> use(Field item, boolean isContainer, boolean selected) {
+        // Many an entrypoint starts as root and then becomes another user. Nobody else is in a container.
+        int usualMode = isContainer ? ALL_READ : OWNER_READS;
         if (!(item.node() instanceof Node.Mapping)) {
             return item.as(name -> refer(name, selected))
-                    .map(name -> new SecretUse(name, storedAs(name), name, null, null, OWNER_READS, 0));
+                    .map(name -> new SecretUse(name, storedAs(name), name, null, null, usualMode, 0));
         }
         Fields fields = item.fields();
         Optional<String> source = fields.require("source", name -> refer(name, selected));
-        Optional<String> target = fields.get("target", SecretsReader::target);
+        Optional<String> target = fields.get("target", text -> target(text, isContainer));
         Optional<Integer> uid = fields.get("uid", SecretsReader::id);
         Optional<Integer> gid = fields.get("gid", SecretsReader::id);
-        int mode = fields.get("mode", SecretsReader::mode).orElse(OWNER_READS);
+        int mode = fields.get("mode", SecretsReader::mode).orElse(usualMode);
         fields.rejectUnknown();
         return source.map(name ->
                 new SecretUse(name, storedAs(name), target.orElse(name), uid.orElse(null), gid.orElse(null), mode, 0));
@@ -143,20 +147,23 @@ final class SecretsReader {
                 .getBytes(UTF_8));
     }
 
-    private static String target(String text) {
+    private static String target(String text, boolean isContainer) {
         String name = text.startsWith(FOLDER) ? text.substring(FOLDER.length()) : text;
+        if (name.contains("/") && isContainer) {
+            return Mount.path(text.startsWith("/") ? text : FOLDER + text);
+        }
         if (name.contains("/")) {
             throw new InvalidValueException("A process gets its secrets in one folder, so this must be a file's name.");
         }
         return SecretValue.checkName(name);
     }
 
-    private static int id(String text) {
+    static int id(String text) {
         return Values.integer(text, 0, Integer.MAX_VALUE);
     }
 
     /** As in Compose, a secret is never writable. */
-    private static int mode(String text) {
+    static int mode(String text) {
         String digits = Values.fold(text).replaceFirst("^0o", "0");
         if (!digits.matches("0?[0-7]{3}")) {
             throw new InvalidValueException(Values.quote(text) + " is not a mode in octal, like 0440.");

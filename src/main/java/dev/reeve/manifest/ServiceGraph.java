@@ -18,6 +18,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
@@ -45,7 +46,7 @@ final class ServiceGraph {
                     service.items("profiles").stream()
                             .flatMap(item -> item.text().stream())
                             .toList());
-            edges.put(name, read(service.fields("depends_on"), services.keySet()));
+            edges.put(name, read(service, services.keySet()));
             names.put(
                     name,
                     edgesOf(name).stream()
@@ -56,7 +57,8 @@ final class ServiceGraph {
         checkShape();
     }
 
-    private List<Edge> read(Fields dependsOn, Set<String> defined) {
+    private List<Edge> read(Fields service, Set<String> defined) {
+        Fields dependsOn = service.fields("depends_on");
         List<Edge> found = new ArrayList<>();
         for (Node.Entry entry : dependsOn.entries()) {
             Fields options = dependsOn.valueOf(entry).fields();
@@ -78,8 +80,41 @@ final class ServiceGraph {
                 dependsOn.keyOf(entry).error(noSuchService(entry.key(), defined));
             }
         }
+        for (Edge implied : implied(service)) {
+            String needed = implied.dependency().service();
+            Optional<Edge> said = found.stream()
+                    .filter(edge -> edge.dependency().service().equals(needed))
+                    .findFirst();
+            if (!defined.contains(needed)) {
+                implied.name().error(noSuchService(needed, defined));
+            } else if (said.isEmpty()) {
+                found.add(implied);
+            } else if (implied.dependency().restart()) {
+                found.set(
+                        found.indexOf(said.get()),
+                        new Edge(
+                                new Dependency(needed, said.get().dependency().condition(), true, true),
+                                said.get().name()));
+            }
+        }
         found.sort(Comparator.comparing(edge -> edge.dependency().service()));
         return found;
+    }
+
+    /** By {@code links}, and by sharing a network, which is made anew when its owner restarts. */
+    private static List<Edge> implied(Fields service) {
+        List<Edge> implied = new ArrayList<>();
+        service.field("network_mode")
+                .ifPresent(field -> field.text()
+                        .map(String::strip)
+                        .filter(mode -> mode.startsWith(NetworkingReader.SERVICE))
+                        .map(mode -> mode.substring(NetworkingReader.SERVICE.length()))
+                        .ifPresent(owner -> implied.add(new Edge(
+                                new Dependency(owner, Dependency.Condition.SERVICE_STARTED, true, true), field))));
+        for (Field link : service.items("links")) {
+            link.text().ifPresent(text -> implied.add(new Edge(Dependency.plain(text.split(":", 2)[0]), link)));
+        }
+        return implied;
     }
 
     private void checkShape() {
@@ -154,8 +189,9 @@ final class ServiceGraph {
             ServiceSpec needed = requireNonNull(specs.get(edge.dependency().service()));
             Dependency.Condition condition = edge.dependency().condition();
             // A health check that is there but has a mistake in it was reported already.
-            boolean unchecked =
-                    needed.healthCheck() == null && !(problems.hasErrors() && namesHealthCheck.test(needed.name()));
+            boolean unchecked = needed.healthCheck() == null
+                    && (needed.container() == null || needed.declared().containsKey("healthcheck.disable"))
+                    && !(problems.hasErrors() && namesHealthCheck.test(needed.name()));
             if (condition == Dependency.Condition.SERVICE_HEALTHY && unchecked) {
                 edge.name()
                         .error(

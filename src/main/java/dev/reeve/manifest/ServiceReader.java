@@ -1,8 +1,10 @@
 package dev.reeve.manifest;
 
 import dev.reeve.manifest.spec.ConfigFile;
+import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Policy;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.Provisions;
@@ -11,7 +13,6 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Node;
 import java.net.InetAddress;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -27,6 +28,7 @@ final class ServiceReader {
     private final ServiceGraph graph;
     private final Set<String> selected;
     private final SecretsReader secrets;
+    private final ContainerReader containers;
 
     ServiceReader(
             Request request,
@@ -34,7 +36,9 @@ final class ServiceReader {
             Host host,
             ServiceGraph graph,
             Set<String> selected,
-            SecretsReader secrets) {
+            SecretsReader secrets,
+            ContainerReader containers) {
+        this.containers = containers;
         this.secrets = secrets;
         this.request = request;
         this.sources = sources;
@@ -46,25 +50,33 @@ final class ServiceReader {
     ServiceSpec read(String name, Field key, Fields service, @Nullable CatalogUse use) {
         Declaration declaration = new Declaration();
         Fields deploy = service.fields("deploy");
+        boolean isSelected = selected.contains(name);
+        boolean isContainer = ContainerReader.isContainer(service);
+        Policy policy = PolicyReader.read(service, deploy, graph.dependencies(name, selected), graph.isJob(name));
         Optional<String> bindIp = declaration.note("bind_ip", service.get("bind_ip", ServiceReader::ownAddress));
-        ProcessSpec process = new ProcessReader(service, declaration, sources, host, selected.contains(name))
-                .read(request.environment());
+        ProcessReader reader = new ProcessReader(service, declaration, sources, host, isSelected);
+        ProcessSpec process = isContainer ? reader.inContainer() : reader.onHost(request.environment());
+        ContainerSpec container =
+                isContainer ? containers.read(name, service, policy.replicas(), declaration, isSelected) : null;
         ServiceSpec spec = new ServiceSpec(
                 name,
                 process,
-                LimitsReader.read(service, deploy.fields("resources"), declaration),
+                container,
+                LimitsReader.read(service, deploy.fields("resources"), isContainer, declaration),
                 service.field("sandbox")
                         .flatMap(field -> SandboxReader.read(field, declaration, sources))
                         .orElse(null),
-                provisions(service, process, use, declaration, selected.contains(name)),
+                isContainer
+                        ? new Provisions(null, null, secrets.uses(service, true, declaration, isSelected))
+                        : provisions(service, process, use, declaration, isSelected),
                 bindIp.orElse(null),
-                ports(service, declaration),
+                PortsReader.read(service, container, declaration),
                 new HealthCheckReader(service.fields("healthcheck"), declaration, sources, bindIp)
-                        .read()
+                        .read(isContainer)
                         .orElse(null),
-                PolicyReader.read(service, deploy, graph.dependencies(name, selected), graph.isJob(name)),
+                policy,
                 declaration.values());
-        if (!spec.ports().equals(spec.hostPorts())) {
+        if (spec.has(SandboxSpec.Part.PRIVATE_NETWORK) && !spec.ports().isEmpty()) {
             service.field("ports")
                     .ifPresent(
                             field -> field.warn("With private_network, nothing outside the service can reach these."));
@@ -76,11 +88,11 @@ final class ServiceReader {
         }
         UnsupportedKeys.checkDeploy(deploy);
         deploy.rejectUnknown();
-        UnsupportedKeys.checkService(service);
+        UnsupportedKeys.checkService(service, isContainer);
         if (service.rejectUnknown()
                 && Stream.of("command", "image", "build", "use")
                         .allMatch(needed -> service.field(needed).isEmpty())) {
-            key.error(Values.quote(name) + " has no command.");
+            key.error(Values.quote(name) + " has no command and no image.");
         }
         if (use != null && service.field("command").isEmpty()) {
             key.error("Neither " + Values.quote(name) + " nor its catalogue entry has a command.");
@@ -107,7 +119,7 @@ final class ServiceReader {
                         && Values.fold(word.text()).matches("false|no|off")))
                 .map(field ->
                         new InstallReader(field.fields(), sources, host, isSelected).read(process.command(), secrets));
-        return new Provisions(install.orElse(null), config, secrets.uses(service, declaration, isSelected));
+        return new Provisions(install.orElse(null), config, secrets.uses(service, false, declaration, isSelected));
     }
 
     private static String ownAddress(String text) {
@@ -117,33 +129,5 @@ final class ServiceReader {
                     Values.quote(text) + " stands for every address. Name one, or leave bind_ip out.");
         }
         return address;
-    }
-
-    private static List<Port> ports(Fields service, Declaration declaration) {
-        Set<Port> ports = new LinkedHashSet<>();
-        for (Field item : service.items("ports")) {
-            Optional<Port> port = item.node() instanceof Node.Mapping ? longPort(item) : item.as(Port::parse);
-            port.ifPresent(ports::add);
-            port.filter(found -> !found.onHost().equals(found.target()))
-                    .ifPresent(found -> item.warn("A process binds the host's port itself. It must listen on "
-                            + found.onHost() + ": nothing is forwarded to " + found.target() + "."));
-        }
-        if (!ports.isEmpty()) {
-            declaration.put("ports", ports.stream().map(Port::toString).sorted().toList());
-        }
-        return List.copyOf(ports);
-    }
-
-    private static Optional<Port> longPort(Field item) {
-        Fields fields = item.fields();
-        Optional<Port.Range> target = fields.require("target", Port.Range::parse);
-        Optional<Port.Range> published = fields.get("published", Port.Range::parse);
-        Optional<String> hostIp = fields.get("host_ip", Port::address);
-        Port.Protocol protocol = fields.get("protocol", text -> Values.keyword(text, Port.Protocol.class))
-                .orElse(Port.Protocol.TCP);
-        List.of("app_protocol", "mode", "name").forEach(key -> fields.ignore(key, "it has no meaning for a process."));
-        fields.rejectUnknown();
-        return target.flatMap(
-                range -> item.attempt(() -> new Port(hostIp.orElse(null), published.orElse(null), range, protocol)));
     }
 }

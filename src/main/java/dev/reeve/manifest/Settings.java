@@ -1,11 +1,14 @@
 package dev.reeve.manifest;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourceFile;
@@ -14,6 +17,9 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +29,9 @@ import org.jspecify.annotations.Nullable;
  * @param proxy the HTTP proxy for downloads
  * @param keyFile of the key for secrets; null for the usual
  * @param metrics where to serve them on the network; null for nowhere
+ * @param pools where networks' subnets are taken from
+ * @param lowDisk with less free than this, a disk is low; null for a rule by its size
+ * @param tools host programs that are not to be looked for in {@code PATH}, by name
  */
 public record Settings(
         Memory memory,
@@ -31,10 +40,28 @@ public record Settings(
         @Nullable Path keyFile,
         int maxSessions,
         Duration maxSessionTime,
-        @Nullable Endpoint metrics) {
+        @Nullable Endpoint metrics,
+        ImageSettings images,
+        List<Subnet> pools,
+        @Nullable ByteSize lowDisk,
+        Map<String, Path> tools) {
     private static final int MAX_SESSIONS = 1000;
+    private static final List<String> TOOLS =
+            List.of("buildah", "catatonit", "crun", "dnsmasq", "ip", "nft", "slirp4netns");
     public static final Settings DEFAULT = new Settings(
-            new Memory(ByteSize.parse("256m"), ByteSize.parse("1m")), null, null, null, 32, Duration.ofHours(12), null);
+            new Memory(ByteSize.parse("256m"), ByteSize.parse("1m")),
+            null,
+            null,
+            null,
+            32,
+            Duration.ofHours(12),
+            null,
+            ImageSettings.DEFAULT,
+            Stream.of("10.208.0.0/12", "172.24.0.0/13", "192.168.128.0/17")
+                    .map(Subnet::parse)
+                    .toList(),
+            null,
+            Map.of());
 
     /**
      * How much memory can be allocated.
@@ -67,6 +94,16 @@ public record Settings(
         Fields secrets = top.fields("secrets");
         Fields exec = top.fields("exec");
         Fields metrics = top.fields("metrics");
+        Fields network = top.fields("network");
+        Fields disk = top.fields("disk");
+        Fields named = top.fields("tools");
+        Map<String, Path> tools = new TreeMap<>();
+        TOOLS.forEach(tool -> named.get(tool, Settings::path).ifPresent(path -> tools.put(tool, path)));
+        List<Subnet> pools = network.each(
+                "pools",
+                text -> requireNonNull(
+                        new NetworkSpec("", false, false, null, Subnet.parse(text), null, null, List.of(), 0)
+                                .subnet()));
         Settings settings = new Settings(
                 new Memory(
                         memory.get("reserve", text -> ByteSize.parse(text, "0", "1024t"))
@@ -80,12 +117,17 @@ public record Settings(
                 exec.get("max_sessions", text -> Values.integer(text, 0, MAX_SESSIONS))
                         .orElse(DEFAULT.maxSessions),
                 exec.get("max_duration", Durations::parsePositive).orElse(DEFAULT.maxSessionTime),
-                metrics.get("listen", Settings::endpoint).orElse(null));
-        List.of(memory, install, secrets, exec, metrics, top).forEach(Fields::rejectUnknown);
+                metrics.get("listen", Settings::endpoint).orElse(null),
+                ImageSettings.read(top.fields("images")),
+                pools.isEmpty() ? DEFAULT.pools : pools,
+                disk.get("min_free", ByteSize::parse).orElse(null),
+                tools);
+        List.of(memory, install, secrets, exec, metrics, network, disk, named, top)
+                .forEach(Fields::rejectUnknown);
         return settings;
     }
 
-    private static Path path(String text) {
+    static Path path(String text) {
         if (!text.startsWith("/") || Path.of(text).normalize().getParent() == null) {
             throw new InvalidValueException(Values.quote(text) + " is not an absolute path below /.");
         }

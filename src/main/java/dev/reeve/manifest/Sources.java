@@ -1,7 +1,5 @@
 package dev.reeve.manifest;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.text.EnvFile;
 import dev.reeve.manifest.text.Interpolation;
@@ -30,11 +28,11 @@ final class Sources {
     private final Map<String, String> variables = new HashMap<>();
     private final Map<EnvFileUse, Map<String, String>> envFiles = new HashMap<>();
 
-    Sources(Request request, Path manifest, Host host, Problems problems) {
+    Sources(Request request, Path folder, Host host, Problems problems) {
         this.request = request;
         this.host = host;
         this.problems = problems;
-        this.folder = requireNonNullElse(manifest.getParent(), manifest);
+        this.folder = folder;
         this.interpolation = new Interpolation(problems);
         List<Path> files = request.envFiles().isEmpty()
                 ? Stream.of(folder.resolve(".env")).filter(host::exists).toList()
@@ -46,6 +44,21 @@ final class Sources {
                                     .read(false)));
         }
         variables.putAll(request.environment());
+    }
+
+    /** For an included project, whose env files can add to these variables but change none. */
+    Sources within(Path otherFolder, List<Path> otherEnvFiles) {
+        return new Sources(
+                new Request(
+                        request.directory(),
+                        variables,
+                        List.of(),
+                        otherEnvFiles.stream().map(Path::toString).toList(),
+                        null,
+                        List.of()),
+                otherFolder,
+                host,
+                problems);
     }
 
     Path folder() {

@@ -4,65 +4,85 @@ import dev.reeve.manifest.spec.Values;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 
 /** Compose's keys, and those reserved for Reeve, that are not honoured. None is dropped in silence. */
 final class UnsupportedKeys {
-    private static final String CONTAINERS = "This version of Reeve runs processes only, and never runs a container's "
-            + "service on the host. For a process, remove this key and give a command.";
-
     private static final Map<String, String> REFUSED = table(Map.of(
-            "image build",
-            CONTAINERS,
+            "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime cpuset "
+                    + "mem_swappiness memswap_limit oom_kill_disable",
+            "This version of Reeve cannot enforce this limit, and does not run a service without it.",
+            "cgroup_parent credential_spec device_cgroup_rules external_links gateway gpus isolation models placement "
+                    + "post_start pre_stop provider storage_opt use_api_socket",
+            "This version of Reeve does not support this key, and the service would behave differently without it.",
+            "volumes_from",
+            "Name the volumes themselves under 'volumes'."));
+    private static final Map<String, String> IGNORED =
+            table(Map.of("annotations attach develop label_file", "it has no meaning for Reeve."));
+
+    private static final Map<String, String> REFUSED_FOR_PROCESS = table(Map.of(
             "entrypoint",
             "A process has no image to take one from. Put the whole command in 'command'.",
-            "cap_add cap_drop cgroup cgroup_parent credential_spec device_cgroup_rules devices dns dns_opt dns_search "
-                    + "domainname external_links extra_hosts gpus group_add hostname ipc isolation links "
-                    + "mac_address network_mode networks pid platform privileged read_only security_opt shm_size "
-                    + "storage_opt sysctls tmpfs use_api_socket userns_mode uts volumes volumes_from",
+            "cap_add cap_drop cgroup configs devices dns dns_opt dns_search domainname extra_hosts group_add hostname "
+                    + "ipc links mac_address network_mode networks oom_score_adj pid platform privileged read_only "
+                    + "security_opt shm_size sysctls tmpfs userns_mode uts volumes",
             "Reeve cannot honour this key for a process. To fence one off from its host, use 'sandbox'.",
-            "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime cpuset "
-                    + "mem_reservation mem_swappiness memswap_limit oom_kill_disable oom_score_adj",
-            "This version of Reeve cannot enforce this limit, and does not run a service without it.",
-            "configs extends gateway models placement post_start pre_stop provider",
-            "This version of Reeve does not support this key, and the service would behave differently without it."));
-
-    private static final Map<String, String> IGNORED = table(Map.of(
-            "annotations attach container_name develop expose label_file labels pull_policy",
+            "mem_reservation",
+            "This version of Reeve cannot enforce this limit, and does not run a service without it."));
+    private static final Map<String, String> IGNORED_FOR_PROCESS = table(Map.of(
+            "container_name expose labels pull_policy",
             "it has no meaning for a process.",
             "init",
             "Reeve always reaps a service's processes.",
             "stdin_open",
             "nothing can attach to a service's input."));
 
+    private static final Map<String, String> REFUSED_FOR_CONTAINER = table(Map.of(
+            "config install sandbox use",
+            "This is for a process, and the service has an image.",
+            "bind_ip",
+            "This is for a process. Write the address before each port, like 127.0.0.1:8080:80."));
+    static final String RESERVES_NOTHING = "Reeve reserves only what a service's limits name.";
+
     private UnsupportedKeys() {}
 
-    static void checkService(Fields service) {
+    static void checkService(Fields service, boolean isContainer) {
         REFUSED.forEach(service::refuse);
         IGNORED.forEach(service::ignore);
-        service.field("runtime")
-                .filter(runtime -> runtime.as(text -> Values.keyword(text, List.of("process", "container", "microvm")))
-                        .filter(name -> !name.equals("process"))
-                        .isPresent())
-                .ifPresent(runtime -> runtime.error(CONTAINERS));
+        (isContainer ? REFUSED_FOR_CONTAINER : REFUSED_FOR_PROCESS).forEach(service::refuse);
+        (isContainer ? Map.of("mem_reservation", RESERVES_NOTHING) : IGNORED_FOR_PROCESS).forEach(service::ignore);
+        service.field("extends");
     }
 
     static void checkDeploy(Fields deploy) {
-        for (String key : List.of("mode", "placement", "rollback_config")) {
+        if (!deploy.get("mode", Values::fold).equals(Optional.of("replicated"))) {
+            deploy.refuse("mode", "On one machine there is only 'replicated'.");
+        }
+        for (String key : List.of("placement", "rollback_config")) {
             deploy.refuse(key, "This version of Reeve honours only replicas, resources and update_config here.");
         }
         deploy.refuse("restart_policy", "Use the service's own restart and backoff keys.");
-        deploy.ignore("labels", "it has no meaning for a process.");
-        deploy.ignore("endpoint_mode", "it has no meaning for a process.");
+        deploy.ignore("labels", "it has no meaning for Reeve.");
+        deploy.ignore("endpoint_mode", "it has no meaning for Reeve.");
+    }
+
+    static void checkBuild(Fields build) {
+        for (String key : "additional_contexts entitlements extra_hosts isolation privileged secrets ssh ulimits"
+                .split(" ", -1)) {
+            build.refuse(
+                    key, "Reeve does not pass this to Buildah. Build the image yourself, and use `reeve image load`.");
+        }
+        for (String key : "cache_from cache_to platforms provenance sbom tags".split(" ", -1)) {
+            build.ignore(key, "Reeve builds one image, for this machine alone.");
+        }
     }
 
     static void checkTop(Fields top) {
         top.ignore("version", "it is obsolete in Compose too.");
-        for (String key : List.of("configs", "models", "networks", "volumes")) {
-            top.ignore(key, "no service can use them in this version of Reeve.");
-        }
-        top.refuse("include", "This version of Reeve does not support this key. Pass several files with -f.");
+        top.ignore("models", "no service can use them in this version of Reeve.");
         top.refuse("routes", "This version of Reeve does not support this key.");
+        top.field("include");
     }
 
     private static Map<String, String> table(Map<String, String> reasonsByKeys) {

@@ -1,5 +1,7 @@
 package dev.reeve.preflight;
 
+import static dev.reeve.preflight.Diagnosis.missing;
+import static dev.reeve.preflight.Diagnosis.ok;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.linux.Errno;
@@ -11,13 +13,13 @@ import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SandboxSpec.Part;
 import dev.reeve.manifest.spec.Values;
-import dev.reeve.runtime.process.Facilities;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.Facilities;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -38,7 +40,8 @@ public final class Doctor {
         this.facilities = facilities;
     }
 
-    public static List<Diagnosis> examine(Facilities facilities) throws InterruptedException {
+    public static List<Diagnosis> examine(Realm realm) throws InterruptedException {
+        Facilities facilities = realm.facilities();
         Doctor doctor = new Doctor(facilities);
         doctor.attempt("kernel", Doctor::kernel);
         doctor.attempt("state", name -> folder(name, facilities.home().state()));
@@ -54,6 +57,15 @@ public final class Doctor {
         doctor.attempt("secrets", doctor::secrets);
         doctor.attempt("installs", doctor::installs);
         doctor.attempt("terminals", Doctor::terminals);
+        ContainerTrials trials = new ContainerTrials(realm);
+        doctor.attempt(
+                "containers",
+                name -> trials.containers(name, nearest(facilities.home().state())));
+        doctor.attempt("containers.users", trials::users);
+        doctor.attempt("containers.init", trials::init);
+        doctor.attempt("containers.networks", trials::networks);
+        doctor.attempt("containers.forwarding", trials::forwarding);
+        doctor.attempt("containers.build", trials::builds);
         return doctor.found;
     }
 
@@ -70,7 +82,7 @@ public final class Doctor {
         String detail = "Linux " + Self.kernelRelease() + " on " + Self.architecture();
         return version.lookingAt()
                         && Integer.parseInt(version.group(1)) * 1000 + Integer.parseInt(version.group(2)) < 5012
-                ? missing(name, detail, "Sandboxes need Linux 5.12 or later.")
+                ? missing(name, detail, "Sandboxes and containers need Linux 5.12 or later.")
                 : ok(name, detail);
     }
 
@@ -117,17 +129,11 @@ public final class Doctor {
         return why.isEmpty() ? ok(name, "enforced") : missing(name, why, DELEGATION);
     }
 
-    /** An objection is its cause, a semicolon and its remedy. */
     private Diagnosis sandbox(String name, Part part) throws IOException, InterruptedException {
-        return facilities
-                .objectionTo(SandboxSpec.of(part))
-                .map(objection -> objection.split("; ", 2))
-                .map(halves -> missing(name, halves[0], sentence(halves[halves.length - 1])))
-                .orElseGet(() -> ok(
-                        name,
-                        Self.uid() == 0 || part == Part.NO_NEW_PRIVILEGES
-                                ? "works"
-                                : "works, through a user namespace"));
+        return Diagnosis.of(
+                name,
+                facilities.objectionTo(SandboxSpec.of(part)),
+                Self.uid() == 0 || part == Part.NO_NEW_PRIVILEGES ? "works" : "works, through a user namespace");
     }
 
     private Diagnosis secrets(String name) {
@@ -156,17 +162,5 @@ public final class Doctor {
 
     private static Path nearest(Path path) {
         return Files.exists(path) ? path : nearest(requireNonNull(path.getParent()));
-    }
-
-    private static String sentence(String clause) {
-        return clause.substring(0, 1).toUpperCase(Locale.ROOT) + clause.substring(1) + ".";
-    }
-
-    private static Diagnosis ok(String name, String detail) {
-        return new Diagnosis(name, Diagnosis.Verdict.OK, detail, null);
-    }
-
-    private static Diagnosis missing(String name, String detail, String fix) {
-        return new Diagnosis(name, Diagnosis.Verdict.MISSING, detail, fix);
     }
 }

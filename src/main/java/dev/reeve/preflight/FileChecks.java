@@ -10,7 +10,7 @@ import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
-import dev.reeve.runtime.process.Facilities;
+import dev.reeve.runtime.shim.Facilities;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;

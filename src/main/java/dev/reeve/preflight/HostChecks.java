@@ -10,7 +10,8 @@ import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.runtime.process.Facilities;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.Facilities;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -19,7 +20,10 @@ import java.util.Optional;
 import java.util.Set;
 
 /** The checks that look at the machine as it is now. They change nothing. */
-public record HostChecks(Facilities facilities) {
+public record HostChecks(Realm realm) {
+    public Facilities facilities() {
+        return realm.facilities();
+    }
     /** {@code held} are the ports whose holder is known, and is no obstacle. */
     public List<Finding> ports(ServiceSpec spec, List<Port> held) {
         List<Finding> found = new ArrayList<>();
@@ -41,7 +45,7 @@ public record HostChecks(Facilities facilities) {
         List<Finding> found = new ArrayList<>();
         Findings capacity = new Findings(spec.name(), Finding.Check.CAPACITY, found);
         if (!spec.limits().equals(Limits.NONE)) {
-            capacity.attempt(() -> Optional.of(facilities.unenforced(spec.limits()))
+            capacity.attempt(() -> Optional.of(facilities().unenforced(spec.limits()))
                     .filter(why -> !why.isEmpty())
                     .ifPresent(capacity::warning));
         }
@@ -52,11 +56,17 @@ public record HostChecks(Facilities facilities) {
     public List<Finding> runWithoutNetwork(ServiceSpec spec) {
         List<Finding> found = new ArrayList<>();
         Findings files = new Findings(spec.name(), Finding.Check.FILES, found);
-        files.attempt(new FileChecks(spec, facilities, files)::run);
+        if (spec.container() != null) {
+            ContainerChecks checks = new ContainerChecks(spec.container(), realm);
+            checks.tools(new Findings(spec.name(), Finding.Check.NAMESPACES, found));
+            files.attempt(() -> checks.files(files));
+        } else {
+            files.attempt(new FileChecks(spec, facilities(), files)::run);
+        }
         SandboxSpec sandbox = spec.sandbox();
         if (sandbox != null) {
             Findings namespaces = new Findings(spec.name(), Finding.Check.NAMESPACES, found);
-            namespaces.attempt(() -> facilities.objectionTo(sandbox).ifPresent(namespaces::error));
+            namespaces.attempt(() -> facilities().objectionTo(sandbox).ifPresent(namespaces::error));
             if (Self.uid() != 0
                     && !sandbox.keptCapabilities().isEmpty()
                     && !spec.has(SandboxSpec.Part.PRIVATE_NETWORK)) {
@@ -64,21 +74,24 @@ public record HostChecks(Facilities facilities) {
                         "its keep_capabilities give it no rights on the host, because the agent is not root");
             }
             if (sandbox.writable().contains("/dev/shm")
-                    && facilities.memoryFolder().equals(Optional.of(Path.of("/dev/shm")))) {
+                    && facilities().memoryFolder().equals(Optional.of(Path.of("/dev/shm")))) {
                 namespaces.warning("through /dev/shm it can read the secrets of other services of its user");
             }
         }
         if (!spec.provisions().secrets().isEmpty()) {
-            secrets(spec.provisions().secrets(), new Findings(spec.name(), Finding.Check.SECRETS, found));
+            secrets(
+                    spec.container() == null ? spec.provisions().secrets() : List.of(),
+                    new Findings(spec.name(), Finding.Check.SECRETS, found));
         }
         return found;
     }
 
+    /** {@code uses} are those whose owners are the host's users. */
     private void secrets(List<SecretUse> uses, Findings findings) {
-        if (facilities.memoryFolder().isEmpty()) {
+        if (facilities().memoryFolder().isEmpty()) {
             findings.errorThatMayPass(
                     "there is no tmpfs for its secrets, which are never written to a disk; mount one at /dev/shm or "
-                            + facilities.home().run());
+                            + facilities().home().run());
         }
         for (SecretUse use : uses) {
             if (Self.uid() != 0

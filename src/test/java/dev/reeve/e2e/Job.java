@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.api.Json;
+import dev.reeve.json.Json;
 import dev.reeve.linux.ProcessId;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
-import dev.reeve.api.Json;
+import dev.reeve.json.Json;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.ProcessEntry;
 import dev.reeve.linux.ProcessId;

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.reeve.download.Watcher;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
 import dev.reeve.linux.Trees;

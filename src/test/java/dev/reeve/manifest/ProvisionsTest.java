@@ -3,7 +3,7 @@ package dev.reeve.manifest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.api.Json;
+import dev.reeve.json.Json;
 import dev.reeve.manifest.spec.ConfigFile;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.SandboxSpec.Part;

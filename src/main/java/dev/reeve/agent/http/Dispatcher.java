@@ -83,7 +83,7 @@ record Dispatcher(Map<String, Routes.Route> table) {
         } catch (RefusedException refused) {
             int status = switch (refused.kind()) {
                 case FORBIDDEN -> 403;
-                case UNKNOWN_PROJECT, UNKNOWN_SERVICE, UNKNOWN_SECRET -> 404;
+                case UNKNOWN_PROJECT, UNKNOWN_SERVICE, UNKNOWN_SECRET, NOT_FOUND -> 404;
                 case CONFLICT -> 409;
                 case UNAVAILABLE -> 503;
             };

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.Actor;
-import dev.reeve.api.Json;
+import dev.reeve.json.Json;
 import dev.reeve.linux.Self;
 import dev.reeve.logs.Feed;
 import dev.reeve.manifest.spec.InvalidValueException;

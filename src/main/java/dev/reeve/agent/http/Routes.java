@@ -9,6 +9,7 @@ import dev.reeve.api.EventQuery;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.SecretsApi;
+import dev.reeve.image.ImageWork;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.Host;
 import dev.reeve.manifest.Manifest;
@@ -16,6 +17,7 @@ import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.Request;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.PullPolicy;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Values;
@@ -66,7 +68,10 @@ final class Routes {
                 (exchange, _) -> agent.status(
                         exchange.parameter("project", ProjectName::check).orElse(null)));
         query("GET /v1/projects", List.of(), (_, _) -> Map.of("projects", agent.projects()));
-        query("POST /v1/up", List.of("service", "wait", "dry_run", "take_over"), (exchange, _) -> up(exchange));
+        query(
+                "POST /v1/up",
+                List.of("service", "wait", "dry_run", "take_over", "pull", "build"),
+                (exchange, _) -> up(exchange));
         query("POST /v1/boot", List.of(), (_, _) -> {
             agent.boot();
             return agent.status(null);
@@ -117,6 +122,18 @@ final class Routes {
             agent.as(exchange.actor()).secrets().remove(name);
             return Map.of("removed", name);
         });
+        query(
+                "GET /v1/images",
+                List.of(),
+                (_, _) -> Map.of("images", agent.containers().images()));
+        query(
+                "GET /v1/volumes",
+                List.of(),
+                (_, _) -> Map.of("volumes", agent.containers().volumes()));
+        query(
+                "GET /v1/networks",
+                List.of(),
+                (_, _) -> Map.of("networks", agent.containers().networks()));
         query("GET /v1/doctor", List.of(), (_, _) -> Map.of("checks", agent.doctor()));
         table.put(
                 "GET /metrics",
@@ -175,7 +192,13 @@ final class Routes {
         return agent.as(exchange.actor())
                 .up(
                         project,
-                        new AgentApi.Reach(services.isEmpty(), exchange.flag("take_over")),
+                        new AgentApi.Reach(
+                                services.isEmpty(),
+                                exchange.flag("take_over"),
+                                new ImageWork.Wishes(
+                                        exchange.flag("pull") ? PullPolicy.ALWAYS : null,
+                                        exchange.flag("build"),
+                                        environment)),
                         exchange.flag("dry_run") ? AgentApi.Mode.DRY_RUN : mode(exchange),
                         AgentApi.Progress.NONE);
     }

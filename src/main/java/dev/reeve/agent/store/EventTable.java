@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
-import dev.reeve.api.Json;
+import dev.reeve.json.Json;
 import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.State;

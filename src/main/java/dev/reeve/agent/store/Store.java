@@ -1,6 +1,6 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.api.Json;
+import dev.reeve.json.Json;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Memory;
@@ -19,7 +19,7 @@ import tools.jackson.core.JacksonException;
 
 /** Goals, what instances remember, secrets and events. */
 public final class Store implements AutoCloseable {
-    static final int VERSION = 3;
+    static final int VERSION = 4;
     private static final int FIRST_WITH_CLAIMS = 2;
 
     /** {@code bootId} is empty if services were never booted, or were halted. */

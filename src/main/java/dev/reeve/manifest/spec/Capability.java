@@ -2,8 +2,10 @@ package dev.reeve.manifest.spec;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.IntStream;
 
 /** One of Linux's capabilities. */
 public record Capability(@JsonValue int number) {
@@ -15,6 +17,17 @@ public record Capability(@JsonValue int number) {
                             + "sys_tty_config mknod lease audit_write audit_control setfcap mac_override mac_admin syslog "
                             + "wake_alarm block_suspend audit_read perfmon bpf checkpoint_restore")
                     .split(" ", -1));
+
+    public static final List<Capability> ALL =
+            IntStream.range(0, NAMES.size()).mapToObj(Capability::new).toList();
+
+    /** What a container has unless it says otherwise, as in Docker. */
+    public static final List<Capability> OF_CONTAINERS = Arrays.stream(
+                    ("chown dac_override fowner fsetid kill setgid setuid setpcap net_bind_service net_raw sys_chroot mknod "
+                                    + "audit_write setfcap")
+                            .split(" ", -1))
+            .map(Capability::parse)
+            .toList();
 
     @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
     public Capability {}

@@ -1,6 +1,7 @@
 package dev.reeve.manifest.spec;
 
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,4 +19,35 @@ public record HealthCheck(
         Duration startPeriod,
         @Nullable Duration startInterval,
         Duration startAllowance,
-        boolean restart) {}
+        boolean restart) {
+    public static final Duration DEFAULT_INTERVAL = Duration.ofSeconds(30);
+    public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(30);
+    public static final int DEFAULT_RETRIES = 3;
+
+    /** Its probe stands for the image's own test, until the image is known. */
+    public static final HealthCheck OF_IMAGE = of(
+            new Probe.Run(new CommandLine.Exec(List.of())),
+            DEFAULT_INTERVAL,
+            DEFAULT_TIMEOUT,
+            DEFAULT_RETRIES,
+            Duration.ZERO,
+            null,
+            true);
+
+    /** With the allowance that follows from the rest. */
+    public static HealthCheck of(
+            Probe probe,
+            Duration interval,
+            Duration timeout,
+            int retries,
+            Duration startPeriod,
+            @Nullable Duration startInterval,
+            boolean restart) {
+        // Compose's defaults alone would allow 90 s, and so overrule every shorter start_timeout.
+        Duration failing = interval.equals(DEFAULT_INTERVAL) && retries == DEFAULT_RETRIES
+                ? Duration.ZERO
+                : interval.multipliedBy(retries);
+        return new HealthCheck(
+                probe, interval, timeout, retries, startPeriod, startInterval, startPeriod.plus(failing), restart);
+    }
+}

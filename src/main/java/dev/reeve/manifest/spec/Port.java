@@ -101,6 +101,11 @@ public record Port(@Nullable String hostIp, @Nullable Range published, Range tar
                 || (wide.isAnyLocalAddress() && wide.getAddress().length >= narrow.getAddress().length);
     }
 
+    /** Whether a container's port is published on one that the user named, and not on one that is chosen. */
+    public boolean namesHostPort() {
+        return published != null && published.last - published.first == target.last - target.first;
+    }
+
     /** Its side on the host, for messages. */
     public String describe() {
         return onHost() + "/" + Values.name(protocol) + (hostIp == null ? "" : " on " + hostIp);

@@ -6,10 +6,10 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How to run a program on the host.
+ * How to run a program, on the host or in a container.
  *
  * @param environment what the user declared
- * @param inherited the few variables taken from whoever ran {@code up}; declared ones win
+ * @param inherited the few variables taken from whoever ran {@code up}, or an image's; declared ones win
  * @param user {@code USER[:GROUP]}, by name or number; null for the agent's own
  */
 public record ProcessSpec(

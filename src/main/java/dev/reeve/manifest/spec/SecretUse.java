@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param name what the manifest calls it
  * @param source what the agent stores it as
- * @param target the file's name
+ * @param target the file's name, or in a container its absolute path
  * @param uid null for the service's own, as is {@code gid}
  * @param version 0 until the agent has bound one
  */

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that is needed to run a service, with no file left to read.
  *
+ * @param container null for a process
  * @param bindIp the one address that it may listen on
  * @param declared the canonical form of each key that the user wrote and that a running process cannot take on, and
  *     the versions of its program and secrets. It alone decides whether a service must restart, so a new default or key
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 public record ServiceSpec(
         String name,
         ProcessSpec process,
+        @Nullable ContainerSpec container,
         Limits limits,
         @Nullable SandboxSpec sandbox,
         Provisions provisions,
@@ -31,6 +33,15 @@ public record ServiceSpec(
         @Nullable HealthCheck healthCheck,
         Policy policy,
         Map<String, String> declared) {
+    public static final String PROCESS = "process";
+    public static final String CONTAINER = "container";
+
+    /** Begins the keys in {@code declared} that say which versions of its secrets it has. */
+    public static final String SECRET_VERSION = "version of secret ";
+
+    /** The key in {@code declared} of the image that it is pinned to. */
+    private static final String IMAGE_ID = "contents of image";
+
     public ServiceSpec {
         // A stored spec need not have them.
         limits = requireNonNullElse(limits, Limits.NONE);
@@ -63,9 +74,35 @@ public record ServiceSpec(
         return sandbox != null && sandbox.has(part);
     }
 
-    /** Those of its ports that it binds in the host's network. */
+    /** As the manifest's key of that name has it. */
+    public String runtime() {
+        return container == null ? PROCESS : CONTAINER;
+    }
+
+    public boolean inHostNetwork() {
+        return container == null
+                ? !has(SandboxSpec.Part.PRIVATE_NETWORK)
+                : container.networking().mode() == Networking.Mode.HOST;
+    }
+
+    /** The ports of the host that it binds, or has published by number. */
     public List<Port> hostPorts() {
-        return has(SandboxSpec.Part.PRIVATE_NETWORK) ? List.of() : ports;
+        if (container == null) {
+            return inHostNetwork() ? ports : List.of();
+        }
+        return switch (container.networking().mode()) {
+            case NETWORKS -> ports.stream().filter(Port::namesHostPort).toList();
+            case HOST ->
+                ports.stream()
+                        .map(port -> new Port(null, null, port.target(), port.protocol()))
+                        .toList();
+            case NONE, SERVICE -> List.of();
+        };
+    }
+
+    /** Whether {@code up} may have to download something for it. */
+    public boolean needsFetching() {
+        return provisions.install() != null || container != null;
     }
 
     public boolean needsDataFolder() {
@@ -97,6 +134,25 @@ public record ServiceSpec(
         return with(process, new Provisions(install, provisions.config(), provisions.secrets()), policy, changed);
     }
 
+    /** With the image's values where it has none. Throws {@link InvalidValueException}. */
+    public ServiceSpec pinned(ImagePin pin, ImageDefaults image) {
+        Map<String, String> changed = new TreeMap<>(declared);
+        changed.put(IMAGE_ID, pin.id());
+        ContainerSpec own = requireNonNull(container);
+        return new ServiceSpec(
+                name,
+                image.under(this),
+                own.at(pin, requireNonNullElse(own.entrypoint(), image.entrypoint())),
+                limits,
+                sandbox,
+                provisions,
+                bindIp,
+                ports,
+                image.checkUnder(this),
+                policy,
+                changed);
+    }
+
     /** With each secret bound to the version that {@code versions} gives it. */
     public ServiceSpec bound(ToLongFunction<SecretUse> versions) {
         if (provisions.secrets().isEmpty()) {
@@ -106,13 +162,23 @@ public record ServiceSpec(
                 .map(use -> use.at(versions.applyAsLong(use)))
                 .toList();
         Map<String, String> changed = new TreeMap<>(declared);
-        uses.forEach(use -> changed.put("version of secret " + use.name(), Long.toString(use.version())));
+        uses.forEach(use -> changed.put(SECRET_VERSION + use.name(), Long.toString(use.version())));
         return with(process, new Provisions(provisions.install(), provisions.config(), uses), policy, changed);
     }
 
     private ServiceSpec with(
             ProcessSpec newProcess, Provisions newProvisions, Policy newPolicy, Map<String, String> newDeclared) {
         return new ServiceSpec(
-                name, newProcess, limits, sandbox, newProvisions, bindIp, ports, healthCheck, newPolicy, newDeclared);
+                name,
+                newProcess,
+                container,
+                limits,
+                sandbox,
+                newProvisions,
+                bindIp,
+                ports,
+                healthCheck,
+                newPolicy,
+                newDeclared);
     }
 }

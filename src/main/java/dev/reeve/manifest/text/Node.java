@@ -39,6 +39,12 @@ public sealed interface Node {
             return node;
         }
 
+        public Mapping with(String key, Node value) {
+            Map<String, Entry> more = new LinkedHashMap<>(entries);
+            more.put(key, new Entry(key, value.position(), value, Overlay.MERGE));
+            return new Mapping(more, position);
+        }
+
         public Mapping without(String... keys) {
             Map<String, Entry> kept = new LinkedHashMap<>(entries);
             List.of(keys).forEach(kept::remove);

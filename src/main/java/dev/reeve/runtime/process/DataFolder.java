@@ -5,6 +5,7 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
 import dev.reeve.linux.Trees;
+import dev.reeve.runtime.shim.Owner;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -10,7 +10,13 @@ import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Ulimit;
+import dev.reeve.runtime.shim.Facilities;
+import dev.reeve.runtime.shim.MountPlan;
+import dev.reeve.runtime.shim.Owner;
+import dev.reeve.runtime.shim.RunFiles;
+import dev.reeve.runtime.shim.RunNote;
+import dev.reeve.runtime.shim.ShimRequest;
+import dev.reeve.runtime.shim.Stage;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -28,11 +34,17 @@ record Quarters(
         DataFolder data,
         RunNote note) {
     /** With the instance's own data. */
-    static Quarters of(Facilities facilities, InstanceId id, ServiceSpec spec, RunNote note) throws IOException {
-        String user = spec.process().user();
+    static Quarters of(Facilities facilities, Stage stage) throws IOException {
+        String user = stage.spec().process().user();
         try {
             Optional<Account> account = user == null ? Optional.empty() : Optional.of(Account.resolve(user));
-            return new Quarters(facilities, id, spec, account, DataFolder.of(facilities.home(), id), note);
+            return new Quarters(
+                    facilities,
+                    stage.id(),
+                    stage.spec(),
+                    account,
+                    DataFolder.of(facilities.home(), stage.id()),
+                    stage.note());
         } catch (Account.UnusableException unusable) {
             throw new IOException(unusable.getMessage(), unusable);
         }
@@ -63,10 +75,8 @@ record Quarters(
         return variables;
     }
 
-    /** Makes all that was noted for the run, and returns the request for a command in it. */
-    ShimRequest furnish(List<String> command, Map<String, SecretValue> secrets, Ulimit descriptors, boolean ownsData)
-            throws IOException {
-        note.cgroups().create(spec.limits());
+    /** Makes all that was noted for the run, and has the request lead into it. */
+    ShimRequest furnish(ShimRequest request, Map<String, SecretValue> secrets, boolean ownsData) throws IOException {
         if (spec.needsDataFolder()) {
             data.make(Owner.of(account), ownsData);
             letPass(requireNonNull(data.path().getParent()));
@@ -77,9 +87,7 @@ record Quarters(
                 letPass(facilities.home().run());
             }
         }
-        return ShimRequest.to(command, this, descriptors)
-                .isolate(spec.sandbox(), spec.has(SandboxSpec.Part.PRIVATE_MOUNT) ? mounts() : List.of())
-                .within(note);
+        return request.isolate(spec.sandbox(), spec.has(SandboxSpec.Part.PRIVATE_MOUNT) ? mounts() : List.of());
     }
 
     /** Lets a service that is or becomes another user through Reeve's own folders, though not list them. */

@@ -55,6 +55,8 @@ paths:
         - $ref: '#/components/parameters/wait'
         - {name: take_over, in: query, description: "Even if the project belongs to another manifest.", schema: {type: boolean, default: false}}
         - {name: dry_run, in: query, description: "Return the plan, and change nothing.", schema: {type: boolean, default: false}}
+        - {name: pull, in: query, description: "Ask the registries for newer images. Logins are found by the body's environment.", schema: {type: boolean, default: false}}
+        - {name: build, in: query, description: "Build images again.", schema: {type: boolean, default: false}}
       responses:
         '200':
           description: The change was stored. `ok` says whether the services got where they were wanted.
@@ -68,7 +70,7 @@ paths:
       summary: Stop a project, dependents first, and forget it.
       parameters:
         - $ref: '#/components/parameters/project'
-        - {name: volumes, in: query, description: "Also delete its logs and data folders.", schema: {type: boolean, default: false}}
+        - {name: volumes, in: query, description: "Also delete its logs, data folders and volumes.", schema: {type: boolean, default: false}}
       responses:
         '200':
           description: The change was stored. `ok` says whether the services got where they were wanted.
@@ -248,6 +250,39 @@ paths:
             application/json:
               schema: {type: object, required: [removed], properties: {removed: {type: string}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/images:
+    get:
+      operationId: images
+      summary: The machine's images, and who uses them.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [images], properties: {images: {type: array, items: {$ref: '#/components/schemas/Image'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/volumes:
+    get:
+      operationId: volumes
+      summary: The machine's volumes, and who uses them.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [volumes], properties: {volumes: {type: array, items: {$ref: '#/components/schemas/Volume'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/networks:
+    get:
+      operationId: networks
+      summary: The machine's networks, and who uses them.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [networks], properties: {networks: {type: array, items: {$ref: '#/components/schemas/Network'}}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/doctor:
     get:
       operationId: doctor
@@ -351,12 +386,12 @@ components:
     Service:
       type: object
       description: One instance.
-      required: [project, name, replica, runtime, state, health, pid, restarts, exit_code, reason, uptime_seconds, lost_log_bytes, cpu_seconds, memory_bytes, unenforced_limits, warnings]
+      required: [project, name, replica, runtime, state, health, pid, restarts, exit_code, reason, uptime_seconds, lost_log_bytes, cpu_seconds, memory_bytes, unenforced_limits, warnings, container]
       properties:
         project: {type: string}
         name: {type: string}
         replica: {type: integer, minimum: 1}
-        runtime: {enum: [process]}
+        runtime: {enum: [process, container]}
         state: {$ref: '#/components/schemas/State'}
         health: {$ref: '#/components/schemas/Health'}
         pid: {type: [integer, 'null']}
@@ -369,6 +404,49 @@ components:
         memory_bytes: {type: [integer, 'null']}
         warnings: {type: array, description: 'From the checks before its latest launch, and of an update that it made fail.', items: {type: string}}
         unenforced_limits: {type: [string, 'null'], description: 'Which of its limits do not hold, and why.'}
+        container: {oneOf: [{$ref: '#/components/schemas/Container'}, {type: 'null'}]}
+    Container:
+      type: object
+      required: [image, image_id, digest, addresses, ports, labels]
+      properties:
+        image: {type: string}
+        image_id: {type: string}
+        digest: {type: [string, 'null'], description: Of the manifest that it is pinned to; null if it was loaded or built.}
+        addresses: {type: object, description: By network., additionalProperties: {type: string}}
+        ports: {type: array, description: 'Each as [ADDRESS:]PUBLISHED:TARGET/PROTOCOL.', items: {type: string}}
+        labels: {type: object, additionalProperties: {type: string}}
+    Image:
+      type: object
+      required: [id, names, digest, platform, size_bytes, last_used, used_by]
+      properties:
+        id: {type: string}
+        names: {type: array, items: {type: string}}
+        digest: {type: [string, 'null']}
+        platform: {type: string}
+        size_bytes: {type: integer, description: Of its blobs and its unpacked files.}
+        last_used: {type: string, format: date-time}
+        used_by: {type: array, description: Each as PROJECT/SERVICE., items: {type: string}}
+    Volume:
+      type: object
+      required: [name, project, anonymous, path, created, snapshots, used_by]
+      properties:
+        name: {type: string}
+        project: {type: [string, 'null'], description: Which made it; null if it was made by hand.}
+        anonymous: {type: boolean}
+        path: {type: string}
+        created: {type: string, format: date-time}
+        snapshots: {type: array, items: {type: string}}
+        used_by: {type: array, description: Each as PROJECT/SERVICE., items: {type: string}}
+    Network:
+      type: object
+      required: [name, driver, subnet, gateway, internal, members]
+      properties:
+        name: {type: string}
+        driver: {enum: [bridge, macvlan]}
+        subnet: {type: string}
+        gateway: {type: string}
+        internal: {type: boolean}
+        members: {type: array, description: Each as PROJECT/SERVICE., items: {type: string}}
     Status:
       type: object
       required: [agent, services, alerts]
@@ -495,7 +573,7 @@ components:
         cursor: {type: integer}
         time: {type: string, format: date-time}
         type:
-          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, preflight, update_complete, update_failed, update_rolled_back, events_missed]
+          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, preflight, update_complete, update_failed, update_rolled_back, image_evicted, disk_low, disk_recovered, events_missed]
         project: {type: [string, 'null']}
         service: {type: [string, 'null']}
         replica: {type: [integer, 'null']}

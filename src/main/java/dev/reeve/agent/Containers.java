@@ -1,0 +1,196 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.ContainersApi;
+import dev.reeve.api.Event;
+import dev.reeve.image.ImageWork;
+import dev.reeve.image.Images;
+import dev.reeve.image.StoredImage;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Errno;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Platform;
+import dev.reeve.network.Networks;
+import dev.reeve.runtime.container.ContainerDriver;
+import dev.reeve.runtime.container.Tenancies;
+import dev.reeve.volume.VolumeCopies;
+import dev.reeve.volume.Volumes;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The operations on images, volumes and networks, with what the goals and the containers say of who uses them. */
+record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric, Tenancies tenancies)
+        implements ContainersApi {
+    private static final Logger LOG = LoggerFactory.getLogger(Containers.class);
+
+    ContainerDriver.Stores stores() {
+        return new ContainerDriver.Stores(store, volumeStore, this::volumeUses, fabric, tenancies);
+    }
+
+    /** Before any run is adopted or begun. */
+    void recover(List<Goal> goals) throws IOException {
+        fabric.recover(project -> Goal.specsToKeep(
+                goals.stream().filter(goal -> goal.project().equals(project)).toList()));
+        volumeStore.sweep(
+                failure -> LOG.warn("cannot remove an unfinished copy of a volume: {}", failure.getMessage()));
+    }
+
+    @Override
+    public List<Images.Info> images() throws IOException, InterruptedException {
+        return store.list(this::imageUses);
+    }
+
+    @Override
+    public Images.Info pull(
+            ImageReference reference, Platform platform, Map<String, String> environment, AgentApi.Progress progress)
+            throws IOException, InterruptedException {
+        return take(
+                        environment,
+                        "pull " + reference,
+                        progress,
+                        (work, relay) -> List.of(work.pull(reference, platform, relay.watcher(reference.toString()))))
+                .getFirst();
+    }
+
+    @Override
+    public List<Images.Info> load(
+            @Nullable Path path, InputStream input, @Nullable ImageReference name, AgentApi.Progress progress)
+            throws IOException, InterruptedException {
+        return take(
+                Map.of(),
+                "load " + (path == null ? "standard input" : path),
+                progress,
+                (work, relay) -> path == null
+                        ? work.load(input, name, relay.watcher(""))
+                        : work.load(path, name, relay.watcher("")));
+    }
+
+    private interface Taking {
+        List<StoredImage> run(ImageWork work, Relay relay) throws IOException, InterruptedException;
+    }
+
+    private List<Images.Info> take(
+            Map<String, String> environment, String what, AgentApi.Progress progress, Taking taking)
+            throws IOException, InterruptedException {
+        List<StoredImage> taken = List.of();
+        try (ImageWork work = store.begin(ImageWork.Wishes.none(environment))) {
+            Relay relay = new Relay(progress);
+            taken = relay.run(() -> taking.run(work, relay));
+        } catch (IOException failure) {
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE, "Cannot " + what + ": " + Errno.explain(failure) + ".");
+        } finally {
+            tidy(taken.stream().map(StoredImage::id).collect(toSet()));
+        }
+        List<Images.Use> uses = imageUses();
+        return taken.stream().map(image -> Images.describe(image, uses)).toList();
+    }
+
+    /** Keeps the images within their limit, and removes what a failure left. */
+    void tidy(Set<String> spared) throws InterruptedException {
+        try {
+            List<String> evicted = store.evict(this::imageUses, spared).removed();
+            loop.tell((core, _) -> {
+                evicted.forEach(image -> core.announce(
+                        Event.Type.IMAGE_EVICTED, "image " + image + " removed, to stay within images.max_size"));
+                core.watchDisks();
+            });
+        } catch (IOException failure) {
+            LOG.warn("cannot remove unused images: {}", Errno.explain(failure));
+        }
+    }
+
+    @Override
+    public Images.Removal removeImage(String nameOrId) throws IOException, InterruptedException {
+        return store.remove(nameOrId, this::imageUses);
+    }
+
+    @Override
+    public Images.Removal pruneImages() throws IOException, InterruptedException {
+        return store.prune(this::imageUses);
+    }
+
+    @Override
+    public List<Volumes.Info> volumes() throws IOException, InterruptedException {
+        return volumeStore.list(this::volumeUses);
+    }
+
+    @Override
+    public boolean createVolume(String name) throws IOException, InterruptedException {
+        return volumeStore.create(name, "", false);
+    }
+
+    @Override
+    public void removeVolume(String name) throws IOException, InterruptedException {
+        volumeStore.remove(name, this::volumeUses);
+    }
+
+    @Override
+    public VolumeCopies copies() {
+        return new VolumeCopies(volumeStore, this::volumeUses);
+    }
+
+    @Override
+    public List<Networks.Info> networks() {
+        return fabric.list();
+    }
+
+    @Override
+    public void createNetwork(NetworkSpec spec) throws IOException, InterruptedException {
+        fabric.create(spec);
+    }
+
+    @Override
+    public void removeNetwork(String name) throws IOException, InterruptedException {
+        fabric.remove(name);
+    }
+
+    private List<Images.Use> imageUses() throws IOException, InterruptedException {
+        List<Images.Use> uses = new ArrayList<>();
+        eachContainer((id, container) ->
+                uses.add(new Images.Use(id.project() + "/" + id.name(), requireNonNull(container.pin()))));
+        tenancies.all().forEach(tenancy -> uses.add(new Images.Use(tenancy.user(), tenancy.image())));
+        return uses;
+    }
+
+    private List<Volumes.Use> volumeUses() throws IOException, InterruptedException {
+        List<Volumes.Use> uses = new ArrayList<>();
+        eachContainer((id, container) -> Volumes.namesOf(id, container, _ -> true)
+                .forEach(volume -> uses.add(new Volumes.Use(id.project() + "/" + id.name(), volume, false))));
+        tenancies
+                .all()
+                .forEach(tenancy -> tenancy.volumes()
+                        .forEach(volume -> uses.add(new Volumes.Use(tenancy.user(), volume, tenancy.running()))));
+        return uses;
+    }
+
+    /** In every version that a goal may still start. A service without replicas counts as having its first. */
+    private void eachContainer(BiConsumer<InstanceId, ContainerSpec> action) throws InterruptedException {
+        for (Goal goal : loop.ask((core, _) -> core.goals().toList())) {
+            goal.specs()
+                    .flatMap(spec -> Stream.ofNullable(spec.container()))
+                    .forEach(container -> IntStream.rangeClosed(
+                                    1, Math.max(1, goal.spec().policy().replicas()))
+                            .forEach(replica -> action.accept(
+                                    new InstanceId(goal.project(), goal.spec().name(), replica), container)));
+        }
+    }
+}

@@ -1,0 +1,140 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.image.ImageWork;
+import dev.reeve.image.Parallel;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Errno;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.volume.Volumes;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Gets a project's images before any of its goals change. So a failure leaves all that runs alone. */
+record ImagePins(Containers containers, ImageWork work) {
+    private static final int IMAGES_AT_ONCE = 3;
+
+    /** The project with each container pinned. With {@code onlyLookUp}, one whose image is not here is left as it is. */
+    Project pin(Project project, boolean onlyLookUp, AgentApi.Progress progress) throws InterruptedException {
+        Map<ImageSource, String> users = new LinkedHashMap<>();
+        for (ServiceSpec spec : project.services()) {
+            if (spec.container() != null) {
+                users.putIfAbsent(spec.container().image(), spec.name());
+                expectVolumes(spec.name(), spec.container());
+            }
+        }
+        if (users.isEmpty()) {
+            return project;
+        }
+        Map<ImageSource, ImageWork.Ready> ready = new ConcurrentHashMap<>();
+        Relay relay = new Relay(progress);
+        Parallel.Task<ImageSource> obtain = source -> {
+            String service = requireNonNull(users.get(source));
+            try {
+                (onlyLookUp ? work.lookUp(source) : Optional.of(work.obtain(source, relay.watcher(service))))
+                        .ifPresent(image -> ready.put(source, image));
+            } catch (IOException | InvalidValueException failure) {
+                String why =
+                        failure instanceof IOException io ? Errno.explain(io) : String.valueOf(failure.getMessage());
+                throw refusal("Cannot " + (source.build() == null ? "get " : "build ") + source.reference() + " for "
+                        + service + ": " + why);
+            }
+        };
+        try {
+            relay.run(() -> {
+                // Builds come first, since another service may name what one makes.
+                Parallel.each(
+                        users.keySet().stream()
+                                .filter(source -> source.build() != null)
+                                .toList(),
+                        1,
+                        obtain);
+                Parallel.each(
+                        users.keySet().stream()
+                                .filter(source -> source.build() == null)
+                                .toList(),
+                        IMAGES_AT_ONCE,
+                        obtain);
+                return true;
+            });
+            if (!onlyLookUp) {
+                containers
+                        .store()
+                        .touch(ready.values().stream()
+                                .map(image -> image.pin().id())
+                                .toList());
+                containers
+                        .loop()
+                        .tell((core, _) -> ready.values()
+                                .forEach(image -> core.counters()
+                                        .count(image.cached() ? Counters.Lookup.HIT : Counters.Lookup.MISS)));
+            }
+        } catch (IOException failure) {
+            throw refusal("Cannot get the images: " + Errno.explain(failure));
+        }
+        List<ServiceSpec> pinned =
+                project.services().stream().map(spec -> pinned(spec, ready)).toList();
+        expectHealthChecks(pinned);
+        return project.with(pinned);
+    }
+
+    private static ServiceSpec pinned(ServiceSpec spec, Map<ImageSource, ImageWork.Ready> ready) {
+        ImageWork.Ready image =
+                spec.container() == null ? null : ready.get(spec.container().image());
+        try {
+            return image == null ? spec : spec.pinned(image.pin(), image.defaults());
+        } catch (InvalidValueException unusable) {
+            throw refusal(spec.name() + " cannot run. " + unusable.getMessage());
+        }
+    }
+
+    private void expectVolumes(String service, ContainerSpec container) {
+        for (Mount mount : container.mounts()) {
+            if (mount instanceof Mount.Volume volume
+                    && volume.source() != null
+                    && volume.source().external()
+                    && !containers.volumeStore().exists(volume.source().name())) {
+                throw refusal(service + " cannot run: "
+                        + Volumes.absence(volume.source().name()));
+            }
+        }
+    }
+
+    /** The manifest alone could not tell, since an image may bring one. */
+    private static void expectHealthChecks(List<ServiceSpec> specs) {
+        Set<String> unchecked = specs.stream()
+                .filter(spec ->
+                        spec.container() != null && spec.container().pin() != null && spec.healthCheck() == null)
+                .map(ServiceSpec::name)
+                .collect(toSet());
+        for (ServiceSpec spec : specs) {
+            for (Dependency needed : spec.policy().dependsOn()) {
+                if (needed.condition() == Dependency.Condition.SERVICE_HEALTHY
+                        && unchecked.contains(needed.service())) {
+                    throw refusal(
+                            spec.name() + " waits for " + needed.service()
+                                    + " to be healthy, but neither that nor its image has a health check. Give it one, or use service_started");
+                }
+            }
+        }
+    }
+
+    private static RefusedException refusal(String why) {
+        return new RefusedException(
+                RefusedException.Kind.UNAVAILABLE, why.replaceFirst("\\.$", "") + ". Nothing was changed.");
+    }
+}

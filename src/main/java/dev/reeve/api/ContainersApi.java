@@ -1,0 +1,49 @@
+package dev.reeve.api;
+
+import dev.reeve.image.Images;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Platform;
+import dev.reeve.network.Networks;
+import dev.reeve.volume.VolumeCopies;
+import dev.reeve.volume.Volumes;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The operations on images, volumes and networks. */
+public interface ContainersApi {
+    List<Images.Info> images() throws IOException, InterruptedException;
+
+    /** {@code environment} is the caller's, by which their logins are found. */
+    Images.Info pull(
+            ImageReference reference, Platform platform, Map<String, String> environment, AgentApi.Progress progress)
+            throws IOException, InterruptedException;
+
+    /** From a file or folder, or without one from {@code input}. */
+    List<Images.Info> load(
+            @Nullable Path path, InputStream input, @Nullable ImageReference name, AgentApi.Progress progress)
+            throws IOException, InterruptedException;
+
+    Images.Removal removeImage(String nameOrId) throws IOException, InterruptedException;
+
+    Images.Removal pruneImages() throws IOException, InterruptedException;
+
+    List<Volumes.Info> volumes() throws IOException, InterruptedException;
+
+    /** Returns whether it is new. */
+    boolean createVolume(String name) throws IOException, InterruptedException;
+
+    void removeVolume(String name) throws IOException, InterruptedException;
+
+    VolumeCopies copies();
+
+    List<Networks.Info> networks();
+
+    void createNetwork(NetworkSpec spec) throws IOException, InterruptedException;
+
+    void removeNetwork(String name) throws IOException, InterruptedException;
+}

@@ -1,0 +1,170 @@
+package dev.reeve.cli;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.api.Caller;
+import dev.reeve.image.Images;
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.Platform;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "image",
+        description = "Pull, load, list or remove the images that containers run from.",
+        customSynopsis = "reeve image COMMAND",
+        sortOptions = false,
+        subcommands = {
+            ImageCommand.Fetch.class,
+            ImageCommand.Load.class,
+            ImageCommand.Listing.class,
+            ImageCommand.Remove.class,
+            ImageCommand.Prune.class
+        },
+        footer = """
+
+            Examples:
+              reeve image pull postgres:17
+              reeve image load app.tar
+              reeve image prune""")
+final class ImageCommand {
+    @Mixin
+    CommonOptions common = new CommonOptions();
+
+    @Command(name = "pull", description = "Get what a name means now from its registry. The next `up` runs that.")
+    static final class Fetch extends Reporting {
+        @Parameters(paramLabel = "IMAGE", arity = "1..*")
+        List<String> names = new ArrayList<>();
+
+        @Option(
+                names = "--platform",
+                order = 1,
+                paramLabel = "PLATFORM",
+                description = "Like linux/arm64; this machine's if unsaid.")
+        @Nullable
+        String platform;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            Platform wanted = platform == null ? Images.ownPlatform() : Platform.parse(platform);
+            List<Images.Info> images = new ArrayList<>();
+            StringJoiner words = new StringJoiner("\n");
+            for (ImageReference reference :
+                    names.stream().map(ImageReference::parse).toList()) {
+                images.add(context.agent()
+                        .containers()
+                        .pull(reference, wanted, context.caller().environment(), new ProgressView(context)));
+                words.add(reference + ": " + images.getLast().digest());
+            }
+            return report(context, Map.of("images", images), words.toString());
+        }
+    }
+
+    @Command(
+            name = "load",
+            description =
+                    "Take images from an OCI layout or a docker-archive: a folder, or a tar that may be compressed.")
+    static final class Load extends Reporting {
+        @Parameters(paramLabel = "FILE", arity = "0..1", description = "Standard input if unsaid, or -.")
+        String file = "-";
+
+        @Option(
+                names = {"-i", "--input"},
+                hidden = true)
+        @Nullable
+        String input;
+
+        @Option(
+                names = {"-t", "--name", "--tag"},
+                order = 1,
+                paramLabel = "IMAGE",
+                description = "Call its one image this.")
+        @Nullable
+        String name;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            Caller caller = context.caller();
+            List<Images.Info> images = context.agent()
+                    .containers()
+                    .load(
+                            context.inputFile(requireNonNullElse(input, file)).orElse(null),
+                            caller.keyboard().input(),
+                            name == null ? null : ImageReference.parse(name),
+                            new ProgressView(context));
+            return report(
+                    context,
+                    Map.of("images", images),
+                    images.stream()
+                            .map(image -> String.join(", ", image.names()) + ": loaded")
+                            .collect(joining("\n")));
+        }
+    }
+
+    @Command(name = "ls", aliases = "list", description = "List the images, and who uses them.")
+    static final class Listing extends Reporting {
+        @Override
+        Needs needs() {
+            return Needs.AGENT_TO_ASK;
+        }
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            return list(
+                    context,
+                    "images",
+                    context.agent().containers().images(),
+                    List.of("IMAGE", "ID", "SIZE", "LAST USED", "USED BY"),
+                    image -> List.of(
+                            some(image.names().stream()
+                                    .map(name -> name.replaceFirst("(@sha256:.{12}).*", "$1…"))
+                                    .toList()),
+                            image.id().replaceFirst("sha256:(.{12}).*", "$1"),
+                            new ByteSize(image.sizeBytes()).roughly(),
+                            minute(context, image.lastUsed()),
+                            some(image.usedBy())));
+        }
+    }
+
+    @Command(name = "rm", aliases = "remove", description = "Remove images that nothing uses, by name or id.")
+    static final class Remove extends Reporting {
+        @Parameters(paramLabel = "IMAGE", arity = "1..*")
+        List<String> names = new ArrayList<>();
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            long freed = 0;
+            for (String name : names) {
+                freed += context.agent().containers().removeImage(name).freedBytes();
+            }
+            Images.Removal removal = new Images.Removal(names, freed);
+            return report(context, removal, summary(removal));
+        }
+    }
+
+    @Command(
+            name = "prune",
+            description = "Remove every image that nothing uses, and what builds have kept. Volumes stay.")
+    static final class Prune extends Reporting {
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            Images.Removal removal = context.agent().containers().pruneImages();
+            return report(context, removal, summary(removal));
+        }
+    }
+
+    private static String summary(Images.Removal removal) {
+        return removal.removed().stream().map(name -> name + ": removed\n").collect(joining())
+                + new ByteSize(removal.freedBytes()).roughly() + " freed";
+    }
+}

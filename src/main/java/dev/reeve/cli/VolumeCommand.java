@@ -1,0 +1,226 @@
+package dev.reeve.cli;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.linux.Folders;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.volume.VolumeCopies;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.zip.GZIPOutputStream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "volume",
+        description = "List, copy or remove the volumes that containers keep their data in.",
+        customSynopsis = "reeve volume COMMAND",
+        sortOptions = false,
+        subcommands = {
+            VolumeCommand.Listing.class, VolumeCommand.Create.class, VolumeCommand.Remove.class,
+            VolumeCommand.Snapshot.class, VolumeCommand.Backup.class, VolumeCommand.Restore.class
+        },
+        footer = """
+
+            Examples:
+              reeve volume snapshot shop_data before-upgrade
+              reeve volume restore shop_data --snapshot before-upgrade
+              reeve volume backup shop_data data.tar.gz""")
+final class VolumeCommand {
+    @Mixin
+    CommonOptions common = new CommonOptions();
+
+    @Command(name = "ls", aliases = "list", description = "List the volumes, their snapshots, and who uses them.")
+    static final class Listing extends Reporting {
+        @Override
+        Needs needs() {
+            return Needs.AGENT_TO_ASK;
+        }
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            return list(
+                    context,
+                    "volumes",
+                    context.agent().containers().volumes(),
+                    List.of("VOLUME", "CREATED", "USED BY", "SNAPSHOTS"),
+                    volume -> List.of(
+                            volume.name(),
+                            minute(context, volume.created()),
+                            some(volume.usedBy()),
+                            some(volume.snapshots())));
+        }
+    }
+
+    @Command(name = "create", description = "Make a volume for manifests to declare as external.")
+    static final class Create extends Reporting {
+        @Parameters(index = "0", paramLabel = "VOLUME")
+        String name = "";
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            boolean created = context.agent().containers().createVolume(name);
+            return report(
+                    context,
+                    Map.of("volume", name, "created", created),
+                    name + (created ? ": created" : ": exists already"));
+        }
+    }
+
+    @Command(name = "rm", aliases = "remove", description = "Remove volumes that nothing uses, with their snapshots.")
+    static final class Remove extends Reporting {
+        @Parameters(paramLabel = "VOLUME", arity = "1..*")
+        List<String> names = new ArrayList<>();
+
+        @Option(names = "--snapshot", order = 1, paramLabel = "NAME", description = "Remove only this snapshot.")
+        @Nullable
+        String snapshot;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            for (String name : names) {
+                if (snapshot == null) {
+                    context.agent().containers().removeVolume(name);
+                } else {
+                    context.agent().containers().copies().removeSnapshot(name, snapshot);
+                }
+            }
+            String what = snapshot == null ? ": removed" : ": snapshot " + snapshot + " removed";
+            return report(
+                    context,
+                    Map.of("removed", names),
+                    names.stream().map(name -> name + what).collect(joining("\n")));
+        }
+    }
+
+    @Command(name = "snapshot", description = "Keep a copy of a volume beside it.")
+    static final class Snapshot extends Reporting {
+        @Parameters(index = "0", paramLabel = "VOLUME")
+        String volume = "";
+
+        @Parameters(index = "1", arity = "0..1", paramLabel = "NAME", description = "The time if unsaid.")
+        @Nullable
+        String name;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            VolumeCopies.Done done =
+                    warned(context, context.agent().containers().copies().snapshot(volume, name));
+            return report(context, done, volume + ": snapshot " + done.snapshot());
+        }
+    }
+
+    @Command(name = "backup", description = "Write a volume to a tar archive, with gzip if its name ends in gz.")
+    static final class Backup extends Reporting {
+        @Parameters(index = "0", paramLabel = "VOLUME")
+        String volume = "";
+
+        @Parameters(index = "1", arity = "0..1", paramLabel = "FILE", description = "Standard output if unsaid, or -.")
+        String file = "-";
+
+        @Option(names = "--snapshot", order = 1, paramLabel = "NAME", description = "Write this snapshot of it.")
+        @Nullable
+        String snapshot;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            VolumeCopies copies = context.agent().containers().copies();
+            if (file.equals("-")) {
+                if (context.caller().terminal().out() || json) {
+                    throw new InvalidValueException(
+                            "Name a file, or send standard output to one and leave out --json.");
+                }
+                warned(context, copies.backUp(volume, snapshot, context.console().stream()));
+                return 0;
+            }
+            Path target = context.ownFile(file);
+            if (Files.exists(target) && !Files.isRegularFile(target)) {
+                throw new InvalidValueException(file + " is not a regular file. For a stream, use -.");
+            }
+            // An earlier backup of that name stays until this one is whole.
+            Path draft = Files.createTempFile(requireNonNull(target.getParent()).toRealPath(), ".reeve-backup-", "");
+            try {
+                VolumeCopies.Done done;
+                try (OutputStream plain = Files.newOutputStream(draft);
+                        OutputStream tar = file.endsWith("gz") ? new GZIPOutputStream(plain, 64 << 10) : plain) {
+                    done = warned(context, copies.backUp(volume, snapshot, tar));
+                }
+                Folders.sync(draft);
+                Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+                return report(context, done, volume + ": written to " + file);
+            } finally {
+                Files.deleteIfExists(draft);
+            }
+        }
+    }
+
+    @Command(
+            name = "restore",
+            description = {
+                "Replace a volume's data by a backup or a snapshot, while nothing runs with it.",
+                "What it held is kept as a snapshot."
+            })
+    static final class Restore extends Reporting {
+        @Parameters(index = "0", paramLabel = "VOLUME")
+        String volume = "";
+
+        @Parameters(
+                index = "1",
+                arity = "0..1",
+                paramLabel = "FILE",
+                description = "A tar archive; - for standard input.")
+        @Nullable
+        String file;
+
+        @Option(names = "--snapshot", order = 1, paramLabel = "NAME", description = "Take this snapshot of it.")
+        @Nullable
+        String snapshot;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            if (file != null && snapshot != null) {
+                throw new InvalidValueException("Give a file or --snapshot, not both.");
+            }
+            VolumeCopies copies = context.agent().containers().copies();
+            VolumeCopies.Done done;
+            if (snapshot != null) {
+                done = copies.restore(volume, snapshot);
+            } else {
+                Optional<Path> path = context.inputFile(requireNonNullElse(file, "-"));
+                try (InputStream archive = path.isPresent()
+                        ? Files.newInputStream(path.get())
+                        : context.caller().keyboard().input()) {
+                    done = copies.restore(volume, archive);
+                }
+            }
+            return report(
+                    context,
+                    done,
+                    volume + ": restored"
+                            + (done.snapshot() == null ? "" : "; what it held is the snapshot " + done.snapshot()));
+        }
+    }
+
+    private static VolumeCopies.Done warned(Context context, VolumeCopies.Done done) {
+        if (!done.running().isEmpty()) {
+            context.console()
+                    .warn(Values.some(done.running()) + " could write to " + done.volume()
+                            + " while it was read. For a copy that a database can trust, stop that first.");
+        }
+        return done;
+    }
+}

@@ -1,0 +1,146 @@
+package dev.reeve.image;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.download.Watcher;
+import dev.reeve.linux.Folders;
+import dev.reeve.manifest.ImageSettings;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.realm.Chore;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.ShimRequest;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * Has Buildah make an image, with a store of its own in Reeve's cache.
+ *
+ * @param environment the caller's, for proxies, logins and Buildah's own variables
+ */
+record Buildah(Realm realm, ImageSettings settings, Map<String, String> environment) {
+    private static final int MAX_LINE_BYTES = 500;
+
+    static Path folder(Realm realm) {
+        return realm.facilities().home().cache().resolve("buildah");
+    }
+
+    /** Returns a docker-archive in {@code scratch}. Only Docker's format keeps a health check. */
+    Path build(ImageSource source, boolean pull, Path scratch, Watcher watcher)
+            throws IOException, InterruptedException {
+        ImageSource.Build build = requireNonNull(source.build());
+        if (realm.tools().find("buildah").isEmpty()) {
+            throw new IOException("'build' needs Buildah, and "
+                    + realm.tools().objectionTo("buildah").orElse("")
+                    + ", or build the image elsewhere and use `reeve image load`");
+        }
+        boolean isLocal = build.context().startsWith("/");
+        if (isLocal && !Files.isDirectory(Path.of(build.context()))) {
+            throw new IOException("its context " + build.context() + " is not a folder");
+        }
+        Path id = scratch.resolve("id");
+        List<String> arguments = new ArrayList<>(
+                List.of("build", "--layers", "--format=docker", "--iidfile=" + id, "--tag=" + source.reference()));
+        arguments.add("--file="
+                + (build.inline() != null
+                        ? Files.writeString(scratch.resolve("Dockerfile"), build.inline())
+                        : isLocal ? Path.of(build.context()).resolve(build.dockerfile()) : build.dockerfile()));
+        Optional.ofNullable(build.target()).ifPresent(target -> arguments.add("--target=" + target));
+        Optional.ofNullable(source.platform()).ifPresent(platform -> arguments.add("--platform=" + platform));
+        build.args().forEach((name, value) -> arguments.add("--build-arg=" + name + "=" + value));
+        // Its steps stay in the agent's cgroup and network, so a build leaves no rule, link or cgroup behind.
+        realm.tools()
+                .find("crun")
+                .ifPresent(crun ->
+                        arguments.addAll(List.of("--runtime=" + crun, "--runtime-flag=cgroup-manager=disabled")));
+        arguments.add("--network=host");
+        arguments.addAll(build.options());
+        if (pull) {
+            arguments.add("--pull-always");
+        }
+        arguments.addAll(List.of("--", build.context()));
+        run(arguments, scratch, watcher);
+        Path archive = scratch.resolve("image.tar");
+        // Relative, because the name of the file ends at a colon.
+        run(
+                List.of("push", "--quiet", Blob.hex(Files.readString(id).strip()), "docker-archive:image.tar"),
+                scratch,
+                watcher);
+        return archive;
+    }
+
+    private void run(List<String> arguments, Path scratch, Watcher watcher) throws IOException, InterruptedException {
+        Folders.createPrivate(folder(realm));
+        List<String> all = new ArrayList<>(List.of(
+                "--root=" + folder(realm).resolve("storage"),
+                "--runroot=" + folder(realm).resolve("run"),
+                "--registries-conf=" + Files.writeString(scratch.resolve("registries.conf"), registries())));
+        all.addAll(arguments);
+        List<String> command = realm.tools().command("buildah", all);
+        ShimRequest place = Realm.fitForCrun(realm.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.MOUNT))
+                .running(command, scratch.toString())
+                .with(environment)
+                .with(Map.of("TMPDIR", scratch.toString()));
+        Lines lines = new Lines(watcher);
+        if (new Chore(realm.facilities(), command, place).run(InputStream.nullInputStream(), lines, lines) != 0) {
+            throw new IOException("Buildah failed: " + lines.last);
+        }
+    }
+
+    /** So that it finds images where Reeve would. */
+    private String registries() {
+        StringBuilder text = new StringBuilder("unqualified-search-registries = [\"docker.io\"]\n");
+        Set<String> hosts = new TreeSet<>(settings.registries().keySet());
+        hosts.addAll(List.of("localhost", "127.0.0.1"));
+        for (String host : hosts) {
+            text.append("[[registry]]\n").append(location(host));
+            settings.of(host)
+                    .mirrors()
+                    .forEach(mirror -> text.append("[[registry.mirror]]\n").append(location(mirror)));
+        }
+        return text.toString();
+    }
+
+    private String location(String host) {
+        boolean plain = settings.of(host).insecure() || host.matches("(localhost|127\\.0\\.0\\.1)(:\\d+)?");
+        return "location = \"" + host + "\"\ninsecure = " + plain + "\n";
+    }
+
+    private static final class Lines extends OutputStream {
+        private final Watcher watcher;
+        private final ByteArrayOutputStream line = new ByteArrayOutputStream();
+        private String last = "it said nothing";
+
+        Lines(Watcher watcher) {
+            this.watcher = watcher;
+        }
+
+        @Override
+        public void write(int next) {
+            if (next == '\n' && line.size() > 0) {
+                last = line.toString(UTF_8).replaceAll("\\p{Cc}", " ").strip();
+                watcher.note(last);
+                line.reset();
+            } else if (next != '\n' && line.size() < MAX_LINE_BYTES) {
+                line.write(next);
+            }
+        }
+
+        @Override
+        public void write(byte[] bytes, int offset, int length) {
+            for (int i = offset; i < offset + length; i++) {
+                write(bytes[i]);
+            }
+        }
+    }
+}

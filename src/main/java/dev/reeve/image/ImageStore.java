@@ -1,0 +1,217 @@
+package dev.reeve.image;
+
+import dev.reeve.json.Json;
+import dev.reeve.json.StoredJson;
+import dev.reeve.linux.Folders;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.RunNote;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The folder of blobs and unpacked roots, and the index of what they make up. What the index does not name is garbage. */
+final class ImageStore {
+    private static final int VERSION = 1;
+    private static final Duration PART_LIFETIME = Duration.ofDays(1);
+
+    private record Index(int version, List<StoredImage> images) {}
+
+    /** Keeps images, blobs, roots and drafts from being removed, until it is closed. */
+    final class Hold implements AutoCloseable {
+        private final Set<String> keys = new HashSet<>();
+
+        void add(String key) {
+            synchronized (ImageStore.this) {
+                keys.add(key);
+                holds.add(this);
+            }
+        }
+
+        /** A new folder for work in progress, on the store's own file system. */
+        Path draft() throws IOException {
+            String name = RunNote.newToken();
+            add(name);
+            Folders.createPrivate(folder.resolve("drafts", name));
+            return folder.resolve("drafts", name);
+        }
+
+        @Override
+        public void close() {
+            synchronized (ImageStore.this) {
+                released += holds.remove(this) ? 1 : 0;
+            }
+        }
+    }
+
+    private final Path folder;
+    private final Realm realm;
+    private final Set<Hold> holds = new HashSet<>();
+    private final ReentrantLock sweeping = new ReentrantLock();
+    private @Nullable List<StoredImage> images;
+    private long released;
+
+    ImageStore(Path folder, Realm realm) {
+        this.folder = folder;
+        this.realm = realm;
+    }
+
+    Hold hold() {
+        return new Hold();
+    }
+
+    Path blob(String digest) {
+        return folder.resolve("blobs", Blob.hex(digest));
+    }
+
+    Path part(String digest) {
+        return folder.resolve("parts", Blob.hex(digest));
+    }
+
+    Path root(String name) {
+        return folder.resolve("roots", name);
+    }
+
+    void prepare() throws IOException {
+        for (String inner : List.of("blobs", "parts", "roots")) {
+            Folders.createPrivate(folder.resolve(inner));
+        }
+    }
+
+    synchronized List<StoredImage> all() throws IOException {
+        if (images == null) {
+            images = StoredJson.read(folder.resolve("index.json"), VERSION, Index.class)
+                    .map(Index::images)
+                    .orElse(List.of());
+        }
+        return images;
+    }
+
+    /** Holds what it finds. */
+    synchronized Optional<StoredImage> find(Predicate<StoredImage> wanted, Hold hold) throws IOException {
+        Optional<StoredImage> found = all().stream().filter(wanted).findFirst();
+        found.ifPresent(image -> hold.add(image.id()));
+        return found;
+    }
+
+    /** Takes the place of the image with its id, whose names it keeps. Its own names are taken from any other. */
+    synchronized StoredImage put(StoredImage image) throws IOException {
+        List<StoredImage> next = new ArrayList<>();
+        List<StoredImage.Name> names = new ArrayList<>(image.names());
+        Predicate<StoredImage.Name> moves =
+                name -> image.names().stream().anyMatch(own -> own.reference().equals(name.reference()));
+        for (StoredImage other : all()) {
+            if (other.id().equals(image.id())) {
+                other.names().stream().filter(moves.negate()).forEach(names::add);
+            } else if (image.platform().accepts(other.platform())) {
+                next.add(other.with(
+                        other.names().stream()
+                                .flatMap(name -> moves.test(name) ? name.untagged() : Stream.of(name))
+                                .toList(),
+                        other.used()));
+            } else {
+                next.add(other);
+            }
+        }
+        next.addFirst(image.with(names, Instant.now()));
+        save(next);
+        return next.getFirst();
+    }
+
+    /** Replaces each image by what {@code change} makes of it, which may be nothing. */
+    synchronized void change(Function<StoredImage, Optional<StoredImage>> change) throws IOException {
+        List<StoredImage> next =
+                all().stream().flatMap(image -> change.apply(image).stream()).toList();
+        if (!next.equals(all())) {
+            save(next);
+        }
+    }
+
+    private void save(List<StoredImage> next) throws IOException {
+        Folders.createPrivate(folder);
+        Folders.replace(folder.resolve("index.json"), Json.write(new Index(VERSION, next)));
+        images = List.copyOf(next);
+    }
+
+    /** How many holds have ended. */
+    synchronized long released() {
+        return released;
+    }
+
+    synchronized boolean isBusy() {
+        return !holds.isEmpty();
+    }
+
+    synchronized boolean isHeld(String key) {
+        return holds.stream().anyMatch(hold -> hold.keys.contains(key));
+    }
+
+    /** Blobs and roots that images share count once. */
+    static long bytes(Collection<StoredImage> some) {
+        Map<String, Long> sizes = new HashMap<>();
+        for (StoredImage image : some) {
+            sizes.putAll(image.files());
+            sizes.put(image.root(), image.rootBytes());
+        }
+        return sizes.values().stream().mapToLong(size -> size).sum();
+    }
+
+    /**
+     * Removes what no image, hold or container has.
+     *
+     * @param alsoParts whether downloads that could still be resumed go too
+     */
+    void sweep(Set<String> rootsInUse, boolean alsoParts) throws IOException, InterruptedException {
+        sweeping.lockInterruptibly();
+        try {
+            for (Path tree : condemn(rootsInUse, alsoParts)) {
+                realm.remove(tree);
+            }
+        } finally {
+            sweeping.unlock();
+        }
+    }
+
+    /** A root is moved away first, so that none is ever found half removed. */
+    private synchronized List<Path> condemn(Set<String> rootsInUse, boolean alsoParts) throws IOException {
+        Set<String> kept = new HashSet<>(rootsInUse);
+        for (StoredImage image : all()) {
+            kept.add(image.root());
+            image.files().keySet().forEach(digest -> kept.add(Blob.hex(digest)));
+        }
+        Predicate<Path> unwanted = path -> !kept.contains(path.getFileName().toString())
+                && !isHeld(path.getFileName().toString());
+        Instant stale = alsoParts ? Instant.MAX : Instant.now().minus(PART_LIFETIME);
+        for (Path file :
+                Folders.list(folder.resolve("blobs")).stream().filter(unwanted).toList()) {
+            Files.delete(file);
+        }
+        for (Path file :
+                Folders.list(folder.resolve("parts")).stream().filter(unwanted).toList()) {
+            if (Files.getLastModifiedTime(file).toInstant().isBefore(stale)) {
+                Files.delete(file);
+            }
+        }
+        for (Path root :
+                Folders.list(folder.resolve("roots")).stream().filter(unwanted).toList()) {
+            Folders.createPrivate(folder.resolve("drafts"));
+            Files.move(root, folder.resolve("drafts", RunNote.newToken()), StandardCopyOption.ATOMIC_MOVE);
+        }
+        return Folders.list(folder.resolve("drafts")).stream().filter(unwanted).toList();
+    }
+}

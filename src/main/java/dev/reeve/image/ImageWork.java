@@ -1,0 +1,190 @@
+package dev.reeve.image;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.download.Watcher;
+import dev.reeve.manifest.Settings;
+import dev.reeve.manifest.spec.ImageDefaults;
+import dev.reeve.manifest.spec.ImagePin;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Platform;
+import dev.reeve.manifest.spec.PullPolicy;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.realm.Realm;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One command's dealings with images. None that it has touched is removed before it is closed. */
+public final class ImageWork implements AutoCloseable {
+    /**
+     * What the caller asks of {@code up}.
+     *
+     * @param pull in place of each service's own policy; null to follow those
+     * @param build whether to build even an image that is there
+     * @param environment the caller's, by which their logins are found
+     */
+    public record Wishes(@Nullable PullPolicy pull, boolean build, Map<String, String> environment) {
+        public static Wishes none(Map<String, String> environment) {
+            return new Wishes(null, false, environment);
+        }
+    }
+
+    /** An image that is ready to run. {@code cached} is whether it was there already. */
+    public record Ready(ImagePin pin, ImageDefaults defaults, boolean cached) {}
+
+    private final ImageStore store;
+    private final Intake intake;
+    private final Realm realm;
+    private final Settings settings;
+    private final Wishes wishes;
+    private final ImageStore.Hold hold;
+    private final Set<ImageReference> built = ConcurrentHashMap.newKeySet();
+
+    ImageWork(ImageStore store, Intake intake, Realm realm, Settings settings, Wishes wishes) {
+        this.store = store;
+        this.intake = intake;
+        this.realm = realm;
+        this.settings = settings;
+        this.wishes = wishes;
+        this.hold = store.hold();
+    }
+
+    /** What is there now, with nothing fetched or changed. */
+    public Optional<Ready> lookUp(ImageSource source) throws IOException {
+        Optional<StoredImage> found = find(source).filter(intake::hasAllBlobs);
+        return found.isEmpty() ? Optional.empty() : Optional.of(ready(found.get(), source.reference(), found));
+    }
+
+    /** Finds, pulls or builds it, as its policy says. */
+    public Ready obtain(ImageSource source, Watcher watcher) throws IOException, InterruptedException {
+        boolean isLocal = source.pull().mode() == PullPolicy.Mode.NEVER || built.contains(source.reference());
+        PullPolicy policy = isLocal ? PullPolicy.NEVER : requireNonNullElse(wishes.pull(), source.pull());
+        if (source.build() != null) {
+            built.add(source.reference());
+        }
+        Optional<StoredImage> found = find(source).filter(intake::hasAllBlobs);
+        boolean stale = found.isEmpty() || isStale(found.get(), source.reference(), policy);
+        if (source.build() != null && (stale || wishes.build() || source.pull().mode() == PullPolicy.Mode.BUILD)) {
+            return ready(build(source, policy.mode() == PullPolicy.Mode.ALWAYS, watcher), source.reference(), found);
+        }
+        if (found.isEmpty() && policy.mode() == PullPolicy.Mode.NEVER) {
+            throw new IOException(
+                    "it is not on this machine, and the pull policy is 'never'; use `reeve image load` or `reeve image pull`");
+        }
+        if (stale) {
+            return ready(pull(source.reference(), platformOf(source), watcher), source.reference(), found);
+        }
+        StoredImage image = found.orElseThrow();
+        return ready(intake.isWhole(image) ? image : intake.unpack(image, hold, watcher), source.reference(), found);
+    }
+
+    private static boolean isStale(StoredImage image, ImageReference reference, PullPolicy policy) {
+        StoredImage.Name name = image.name(reference).orElseThrow();
+        return reference.digest() == null
+                && switch (policy.mode()) {
+                    case ALWAYS -> true;
+                    case EVERY -> name.fetched().plus(policy.period()).isBefore(Instant.now());
+                    case MISSING, NEVER, BUILD -> false;
+                };
+    }
+
+    public StoredImage pull(ImageReference reference, Platform platform, Watcher watcher)
+            throws IOException, InterruptedException {
+        watcher.note("pulling " + reference);
+        return new Pull(intake, settings, new Logins(wishes.environment(), realm), watcher)
+                .run(reference, platform, hold);
+    }
+
+    /** {@code name} is for an archive that has one image, in place of what it calls that. */
+    public List<StoredImage> load(InputStream tar, @Nullable ImageReference name, Watcher watcher)
+            throws IOException, InterruptedException {
+        return load(ImageArchive.fromTar(tar, hold.draft()), name, "", watcher);
+    }
+
+    public List<StoredImage> load(Path path, @Nullable ImageReference name, Watcher watcher)
+            throws IOException, InterruptedException {
+        String stem = String.valueOf(path.getFileName()).replaceFirst("(\\.oci)?\\.(tar|tgz).*", "");
+        if (Files.isDirectory(path)) {
+            return load(ImageArchive.inFolder(path), name, stem, watcher);
+        }
+        try (InputStream tar = Files.newInputStream(path)) {
+            return load(ImageArchive.fromTar(tar, hold.draft()), name, stem, watcher);
+        }
+    }
+
+    private List<StoredImage> load(ImageArchive archive, @Nullable ImageReference name, String stem, Watcher watcher)
+            throws IOException, InterruptedException {
+        List<ImageArchive.Packed> all = archive.images(Images.ownPlatform());
+        if (name != null
+                && all.stream().map(ImageArchive.Packed::manifest).distinct().count() > 1) {
+            throw new IOException("it holds several images, so one name cannot serve");
+        }
+        Map<String, StoredImage> loaded = new LinkedHashMap<>();
+        for (ImageArchive.Packed packed : all) {
+            List<StoredImage.Name> names = (name != null
+                            ? Stream.of(name)
+                            : packed.names().stream().flatMap(text -> named(text, stem)))
+                    .map(reference -> new StoredImage.Name(reference, null, Instant.now()))
+                    .toList();
+            if (names.isEmpty()) {
+                throw new IOException("it gives an image no usable name; give one with --name");
+            }
+            StoredImage image = intake.take(packed.manifest(), archive, null, names, hold, watcher);
+            loaded.put(image.id(), image);
+        }
+        return List.copyOf(loaded.values());
+    }
+
+    /** An OCI layout often has only a tag, which then goes with the name of its file or folder. */
+    private static Stream<ImageReference> named(String text, String stem) {
+        try {
+            return Stream.of(ImageReference.parse(text.matches(".*[:/].*") ? text : Values.fold(stem) + ":" + text));
+        } catch (InvalidValueException unusable) {
+            return Stream.empty();
+        }
+    }
+
+    private StoredImage build(ImageSource source, boolean pull, Watcher watcher)
+            throws IOException, InterruptedException {
+        watcher.note("building " + source.reference());
+        Path archive =
+                new Buildah(realm, settings.images(), wishes.environment()).build(source, pull, hold.draft(), watcher);
+        return load(archive, source.reference(), watcher).getFirst();
+    }
+
+    private Optional<StoredImage> find(ImageSource source) throws IOException {
+        return store.find(
+                image -> image.name(source.reference()).isPresent()
+                        && platformOf(source).accepts(image.platform()),
+                hold);
+    }
+
+    private Ready ready(StoredImage image, ImageReference reference, Optional<StoredImage> before) throws IOException {
+        boolean cached = before.map(StoredImage::id).equals(Optional.of(image.id()));
+        ImageConfig config = ImageConfig.read(store.blob(image.id()));
+        String digest = image.name(reference).map(StoredImage.Name::digest).orElse(null);
+        return new Ready(new ImagePin(image.id(), digest, image.root(), config.volumes()), config.defaults(), cached);
+    }
+
+    private static Platform platformOf(ImageSource source) {
+        return requireNonNullElse(source.platform(), Images.ownPlatform());
+    }
+
+    @Override
+    public void close() {
+        hold.close();
+    }
+}

@@ -1,0 +1,238 @@
+package dev.reeve.image;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.daemon.Build;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.ErrnoException;
+import dev.reeve.linux.OpenFolder;
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.Settings;
+import dev.reeve.manifest.spec.ImagePin;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.Platform;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.realm.Realm;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The machine's images: which there are, who uses them, and which go when there are too many. */
+public final class Images {
+    /** Who has an image, as {@code PROJECT/SERVICE}. */
+    public record Use(String user, ImagePin pin) {}
+
+    public interface Uses {
+        List<Use> now() throws IOException, InterruptedException;
+    }
+
+    /** {@code digest} is null for one that came from no registry. */
+    public record Info(
+            String id,
+            List<String> names,
+            @Nullable String digest,
+            String platform,
+            long sizeBytes,
+            Instant lastUsed,
+            List<String> usedBy) {}
+
+    /** {@code removed} are names, or the ids of images without one. */
+    public record Removal(List<String> removed, long freedBytes) {}
+
+    private final ImageStore store;
+    private final Intake intake;
+    private final Realm realm;
+    private final Settings settings;
+
+    public Images(Realm realm, Build build, Settings settings) {
+        this.store = new ImageStore(realm.facilities().home().state().resolve("images"), realm);
+        this.intake = new Intake(store, realm, build);
+        this.realm = realm;
+        this.settings = settings;
+    }
+
+    public static Platform ownPlatform() {
+        return new Platform(Self.architecture(), "");
+    }
+
+    public ImageWork begin(ImageWork.Wishes wishes) {
+        return new ImageWork(store, intake, realm, settings, wishes);
+    }
+
+    public Path root(ImagePin pin) {
+        return store.root(pin.root());
+    }
+
+    /** The folder that an image has at a path, if it has one. */
+    public Optional<Path> folderIn(ImagePin pin, String path) throws IOException, InterruptedException {
+        try {
+            return OpenFolder.locate(root(pin), path).filter(Files::isDirectory);
+        } catch (ErrnoException closedToThisUser) {
+            return Optional.of(intake.work(List.of("locate", root(pin).toString(), path)))
+                    .filter(found -> !found.isEmpty())
+                    .map(Path::of);
+        }
+    }
+
+    public long bytes() throws IOException {
+        return ImageStore.bytes(store.all());
+    }
+
+    /** The most recently used first. */
+    public List<Info> list(Uses uses) throws IOException, InterruptedException {
+        List<Use> known = uses.now();
+        return store.all().stream()
+                .sorted(Comparator.comparing(StoredImage::used).reversed())
+                .map(image -> describe(image, known))
+                .toList();
+    }
+
+    public static Info describe(StoredImage image, List<Use> uses) {
+        return new Info(
+                image.id(),
+                image.names().stream()
+                        .map(name -> name.reference().toString())
+                        .distinct()
+                        .toList(),
+                image.names().stream()
+                        .flatMap(name -> Stream.ofNullable(name.digest()))
+                        .findFirst()
+                        .orElse(null),
+                ImageManifest.describe(image.platform()),
+                image.bytes(),
+                image.used().truncatedTo(ChronoUnit.MILLIS),
+                usersOf(image, uses));
+    }
+
+    /** Notes that these are in use up to now. */
+    public void touch(Collection<String> ids) throws IOException {
+        store.change(image -> Optional.of(ids.contains(image.id()) ? image.with(image.names(), Instant.now()) : image));
+    }
+
+    /** By name or by the beginning of its id. An image with further names only loses this one. */
+    public Removal remove(String text, Uses uses) throws IOException, InterruptedException {
+        String prefix = "sha256:" + text.replaceFirst("^sha256:", "");
+        boolean byId = prefix.matches("sha256:[0-9a-f]{4,}")
+                && store.all().stream().anyMatch(image -> image.id().startsWith(prefix));
+        ImageReference reference = byId ? null : ImageReference.parse(text);
+        List<StoredImage> meant = store.all().stream()
+                .filter(image -> reference == null
+                        ? image.id().startsWith(prefix)
+                        : image.name(reference).isPresent())
+                .toList();
+        if (meant.isEmpty() || (byId && meant.size() > 1)) {
+            throw new RefusedException(
+                    RefusedException.Kind.NOT_FOUND,
+                    (meant.isEmpty() ? "There is no image " : "Several images' ids begin with ") + Values.quote(text)
+                            + ". See `reeve image ls`.");
+        }
+        Set<String> ids = meant.stream().map(StoredImage::id).collect(toSet());
+        Function<StoredImage, List<StoredImage.Name>> otherTags = image -> image.names().stream()
+                .filter(name -> reference != null
+                        && !name.answersTo(reference)
+                        && name.reference().tag() != null)
+                .toList();
+        Removal removal = drop(uses, false, (all, known) -> {
+            List<StoredImage> going = all.stream()
+                    .filter(image ->
+                            ids.contains(image.id()) && otherTags.apply(image).isEmpty())
+                    .toList();
+            for (StoredImage image : going) {
+                if (!isFree(image, known)) {
+                    List<String> users = usersOf(image, known);
+                    throw new RefusedException(
+                            RefusedException.Kind.CONFLICT,
+                            text + " is in use by "
+                                    + (users.isEmpty() ? "a command that is under way" : Values.some(users))
+                                    + ". Bring that down first.");
+                }
+            }
+            return going;
+        });
+        store.change(image ->
+                Optional.of(ids.contains(image.id()) ? image.with(otherTags.apply(image), image.used()) : image));
+        return new Removal(List.of(text), removal.freedBytes());
+    }
+
+    /** Removes all that nothing uses, with unfinished downloads and what builds have kept. */
+    public Removal prune(Uses uses) throws IOException, InterruptedException {
+        Removal removal = drop(
+                uses,
+                true,
+                (all, known) ->
+                        all.stream().filter(image -> isFree(image, known)).toList());
+        if (!store.isBusy()) {
+            realm.remove(Buildah.folder(realm));
+        }
+        return removal;
+    }
+
+    /** Removes the least recently used until the rest fit the limit. Those in {@code spared} stay even so. */
+    public Removal evict(Uses uses, Set<String> spared) throws IOException, InterruptedException {
+        return drop(uses, false, (all, known) -> {
+            List<StoredImage> left = new ArrayList<>(all);
+            List<StoredImage> going = new ArrayList<>();
+            for (StoredImage image :
+                    all.stream().sorted(Comparator.comparing(StoredImage::used)).toList()) {
+                if (ImageStore.bytes(left) > settings.images().maxSize().bytes()
+                        && isFree(image, known)
+                        && !spared.contains(image.id())) {
+                    left.remove(image);
+                    going.add(image);
+                }
+            }
+            return going;
+        });
+    }
+
+    /**
+     * An {@code up} holds its images until its goals have them. So one that was held at any time since before the uses
+     * were asked for may be in use without being among them.
+     */
+    private Removal drop(
+            Uses uses, boolean alsoParts, BiFunction<List<StoredImage>, List<Use>, List<StoredImage>> choice)
+            throws IOException, InterruptedException {
+        Removal removal;
+        List<Use> known;
+        while (true) {
+            long released = store.released();
+            known = uses.now();
+            synchronized (store) {
+                if (store.released() == released) {
+                    long before = bytes();
+                    List<StoredImage> going = choice.apply(store.all(), known);
+                    store.change(image -> Optional.of(image).filter(_ -> !going.contains(image)));
+                    removal = new Removal(going.stream().map(StoredImage::label).toList(), before - bytes());
+                    break;
+                }
+            }
+        }
+        store.sweep(known.stream().map(use -> use.pin().root()).collect(toSet()), alsoParts);
+        return removal;
+    }
+
+    private boolean isFree(StoredImage image, List<Use> uses) {
+        return usersOf(image, uses).isEmpty() && !store.isHeld(image.id());
+    }
+
+    private static List<String> usersOf(StoredImage image, List<Use> uses) {
+        return uses.stream()
+                .filter(use -> use.pin().id().equals(image.id()))
+                .map(Use::user)
+                .distinct()
+                .sorted()
+                .toList();
+    }
+}

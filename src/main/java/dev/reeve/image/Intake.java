@@ -1,0 +1,150 @@
+package dev.reeve.image;
+
+import dev.reeve.daemon.Build;
+import dev.reeve.download.Sha256;
+import dev.reeve.download.Watcher;
+import dev.reeve.image.unpack.Unpacker;
+import dev.reeve.manifest.spec.Platform;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.ShimRequest;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Brings an image into the store from any origin: it fetches and verifies what is missing, and unpacks the root. */
+final class Intake {
+    private static final int LAYERS_AT_ONCE = 3;
+
+    private final ImageStore store;
+    private final Realm realm;
+    private final Build build;
+    private final Turns turns = new Turns();
+
+    Intake(ImageStore store, Realm realm, Build build) {
+        this.store = store;
+        this.realm = realm;
+        this.build = build;
+    }
+
+    /** {@code wanted} is null where any platform will do. */
+    StoredImage take(
+            ImageManifest manifest,
+            Origin origin,
+            @Nullable Platform wanted,
+            List<StoredImage.Name> names,
+            ImageStore.Hold hold,
+            Watcher watcher)
+            throws IOException, InterruptedException {
+        store.prepare();
+        hold.add(manifest.config().digest());
+        manifest.blobs().forEach(blob -> hold.add(Blob.hex(blob.digest())));
+        fetch(manifest.config(), origin);
+        ImageConfig config = ImageConfig.read(store.blob(manifest.config().digest()));
+        if (wanted != null && !wanted.accepts(config.platform())) {
+            throw new IOException("it is made for " + ImageManifest.describe(config.platform()) + ", not for " + wanted
+                    + "; where this machine can emulate that, say so with 'platform'");
+        }
+        if (config.layers().size() != manifest.layers().size()) {
+            throw new IOException("its manifest and its configuration disagree about its layers");
+        }
+        Optional<StoredImage> known =
+                store.find(image -> image.id().equals(manifest.config().digest()), hold);
+        if (known.isPresent() && isWhole(known.get())) {
+            return store.put(known.get().with(names, Instant.now()));
+        }
+        Parallel.each(manifest.layers().stream().distinct().toList(), LAYERS_AT_ONCE, layer -> fetch(layer, origin));
+        StoredImage packed = new StoredImage(
+                manifest.config().digest(),
+                names,
+                config.platform(),
+                manifest.blobs().collect(Collectors.toMap(Blob::digest, Blob::size, (first, _) -> first)),
+                manifest.layers().stream().map(Blob::digest).toList(),
+                "",
+                0,
+                Instant.now());
+        return unpack(packed, hold, watcher);
+    }
+
+    /** Whether it can be run as it is. */
+    boolean isWhole(StoredImage image) throws IOException {
+        return Files.exists(store.blob(image.id()))
+                && image.root().equals(rootOf(image))
+                && Files.isDirectory(store.root(image.root()));
+    }
+
+    boolean hasAllBlobs(StoredImage image) {
+        return image.files().keySet().stream().allMatch(digest -> Files.exists(store.blob(digest)));
+    }
+
+    StoredImage unpack(StoredImage image, ImageStore.Hold hold, Watcher watcher)
+            throws IOException, InterruptedException {
+        String name = rootOf(image);
+        Path root = store.root(name);
+        store.prepare();
+        hold.add(name);
+        turns.take(name, () -> {
+            if (Files.notExists(root)) {
+                watcher.note("unpacking " + image.label());
+                Path draft = hold.draft();
+                List<String> digests = ImageConfig.read(store.blob(image.id())).layers();
+                List<String> arguments = new ArrayList<>(List.of("unpack", draft.toString(), "" + Realm.isRootless()));
+                for (int i = 0; i < digests.size(); i++) {
+                    arguments.addAll(List.of(store.blob(image.layers().get(i)).toString(), digests.get(i)));
+                }
+                work(arguments);
+                Files.move(draft, root, StandardCopyOption.ATOMIC_MOVE);
+            }
+        });
+        long bytes = Long.parseLong(
+                        realm.asRoot("du", "-sk", "--", root.toString()).run().split("\\s", 2)[0])
+                << 10;
+        return store.put(new StoredImage(
+                image.id(), image.names(), image.platform(), image.files(), image.layers(), name, bytes, image.used()));
+    }
+
+    /** Runs the {@link Unpacker}. Digests and decompression are worth the better compiler there. */
+    String work(List<String> arguments) throws IOException, InterruptedException {
+        return realm.chore(
+                        build.java(List.of("-XX:TieredStopAtLevel=4"), Unpacker.class.getName(), arguments),
+                        realm.asRoot(new ShimRequest()))
+                .run();
+    }
+
+    private String rootOf(StoredImage image) throws IOException {
+        return Sha256.of(
+                realm.mapping() + ImageConfig.read(store.blob(image.id())).layers());
+    }
+
+    private void fetch(Blob blob, Origin origin) throws IOException, InterruptedException {
+        turns.take(blob.digest(), () -> {
+            Path part = store.part(blob.digest());
+            if (Files.exists(store.blob(blob.digest()))) {
+                blob.verify(Blob.hex(blob.digest()), Files.size(store.blob(blob.digest())));
+                return;
+            }
+            boolean resumed = Files.exists(part);
+            origin.fetch(blob, part);
+            String found = Sha256.of(part);
+            if (resumed && !found.equals(Blob.hex(blob.digest()))) {
+                Files.delete(part);
+                origin.fetch(blob, part);
+                found = Sha256.of(part);
+            }
+            try (FileChannel file = FileChannel.open(part)) {
+                blob.verify(found, file.size());
+                file.force(false);
+                Files.move(part, store.blob(blob.digest()), StandardCopyOption.ATOMIC_MOVE);
+            } finally {
+                Files.deleteIfExists(part);
+            }
+        });
+    }
+}

@@ -1,0 +1,125 @@
+package dev.reeve.image;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.json.Json;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.realm.Chore;
+import dev.reeve.realm.Realm;
+import dev.reeve.realm.Tools;
+import dev.reeve.runtime.shim.ShimRequest;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+
+/** A caller's credentials for registries, where Docker keeps them: in {@code config.json}, or with a helper that it names. */
+record Logins(Map<String, String> environment, Realm realm) {
+    /** In place of a user's name, when the secret is an OAuth refresh token. */
+    static final String TOKEN_USER = "<token>";
+
+    private static final String HUB_KEY = "https://index.docker.io/v1/";
+
+    record Login(String user, String secret) {
+        String basic() {
+            return "Basic " + Base64.getEncoder().encodeToString((user + ":" + secret).getBytes(UTF_8));
+        }
+
+        @Override
+        public String toString() {
+            return user;
+        }
+    }
+
+    Optional<Path> file() {
+        return variable("DOCKER_CONFIG")
+                .or(() -> variable("HOME").map(home -> home.resolve(".docker")))
+                .map(folder -> folder.resolve("config.json"));
+    }
+
+    Optional<Login> of(String registry) throws IOException, InterruptedException {
+        Path file = file().filter(Files::exists).orElse(null);
+        if (file == null) {
+            return Optional.empty();
+        }
+        try {
+            JsonNode config = Json.read(Files.readString(file), JsonNode.class);
+            String helper = entry(config.path("credHelpers"), registry)
+                    .orElse(config.path("credsStore"))
+                    .asString("");
+            Optional<Login> helped = helper.isEmpty() ? Optional.empty() : ask(helper, registry);
+            return helped.or(() -> entry(config.path("auths"), registry).flatMap(Logins::stored));
+        } catch (JacksonException | IllegalArgumentException malformed) {
+            // Without the parser's words, which may quote a password.
+            throw new IOException("the logins in " + file + " are not as Docker writes them");
+        }
+    }
+
+    private Optional<Path> variable(String name) {
+        return Optional.ofNullable(environment.get(name))
+                .filter(value -> value.startsWith("/"))
+                .map(Path::of);
+    }
+
+    /** Keys may be URLs. */
+    private static Optional<JsonNode> entry(JsonNode byRegistry, String registry) {
+        return byRegistry.properties().stream()
+                .filter(entry -> Values.fold(entry.getKey())
+                        .replaceAll("^https?://|/.*", "")
+                        .replaceFirst("^(index|registry-1)\\.(?=docker\\.io$)", "")
+                        .equals(registry))
+                .map(Map.Entry::getValue)
+                .findFirst();
+    }
+
+    private static Optional<Login> stored(JsonNode entry) {
+        String token = entry.path("identitytoken").asString("");
+        String[] pair = new String(
+                        Base64.getDecoder()
+                                .decode(entry.path("auth").asString("").strip()),
+                        UTF_8)
+                .split(":", 2);
+        Login login = !token.isEmpty()
+                ? new Login(TOKEN_USER, token)
+                : pair.length == 2
+                        ? new Login(pair[0], pair[1])
+                        : new Login(
+                                entry.path("username").asString(""),
+                                entry.path("password").asString(""));
+        return Optional.of(login).filter(found -> !found.secret().isEmpty());
+    }
+
+    private Optional<Login> ask(String helper, String registry) throws IOException, InterruptedException {
+        String name = "docker-credential-" + helper;
+        String program = new Tools(Map.of(), environment.getOrDefault("PATH", ""))
+                .find(name)
+                .filter(_ -> !helper.contains("/"))
+                .orElseThrow(() -> new IOException(
+                        "your config.json names " + Values.quote(name) + ", which is not in your PATH"));
+        Chore chore = realm.chore(List.of(program, "get"), new ShimRequest());
+        chore.request().with(environment);
+        ByteArrayOutputStream answer = new ByteArrayOutputStream();
+        ByteArrayOutputStream errors = new ByteArrayOutputStream();
+        byte[] question = (registry.equals(ImageReference.HUB) ? HUB_KEY : registry).getBytes(UTF_8);
+        if (chore.run(new ByteArrayInputStream(question), answer, errors) == 0) {
+            JsonNode said = Json.read(answer.toString(UTF_8), JsonNode.class);
+            return Optional.of(new Login(
+                            said.path("Username").asString(""),
+                            said.path("Secret").asString("")))
+                    .filter(login -> !login.secret().isEmpty());
+        }
+        String complaint = (answer.toString(UTF_8) + errors.toString(UTF_8)).strip();
+        if (complaint.contains("credentials not found")) {
+            return Optional.empty();
+        }
+        throw new IOException(name + " failed: " + Values.quote(complaint));
+    }
+}

@@ -1,0 +1,33 @@
+package dev.reeve.image.unpack;
+
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.HexFormat;
+import java.util.zip.GZIPInputStream;
+
+/** Tells how a layer or an archive is packed by its first bytes, since labels are often wrong. */
+public final class Compression {
+    private static final int BUFFER_BYTES = 64 << 10;
+
+    private Compression() {}
+
+    public static InputStream undo(InputStream packed) throws IOException {
+        BufferedInputStream input = new BufferedInputStream(packed, BUFFER_BYTES);
+        input.mark(Integer.BYTES);
+        String head = HexFormat.of().formatHex(input.readNBytes(Integer.BYTES));
+        input.reset();
+        if (head.startsWith("1f8b")) {
+            return new BufferedInputStream(new GZIPInputStream(input, BUFFER_BYTES), BUFFER_BYTES);
+        }
+        // A zstd stream may begin with a frame that is to be skipped.
+        if (!head.matches("28b52ffd|5.2a4d18")) {
+            return input;
+        }
+        try {
+            return new BufferedInputStream(new com.github.luben.zstd.ZstdInputStreamNoFinalizer(input), BUFFER_BYTES);
+        } catch (UnsatisfiedLinkError | NoClassDefFoundError missing) {
+            throw new IOException("zstd's library cannot be loaded; /tmp may be mounted noexec", missing);
+        }
+    }
+}

@@ -1,0 +1,59 @@
+package dev.reeve.image.unpack;
+
+import dev.reeve.download.Sha256;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Folders;
+import dev.reeve.linux.OpenFolder;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.DigestInputStream;
+import java.util.List;
+
+/** The program that works inside an image's files. It says what went wrong on stderr, and exits 1. */
+public final class Unpacker {
+    private Unpacker() {}
+
+    /**
+     * {@code unpack FOLDER ROOTLESS (FILE DIGEST)...} applies the layers, each of which must have that digest once it
+     * is decompressed. {@code locate FOLDER PATH} prints where a path of the image leads, if anywhere.
+     */
+    public static void main(String[] arguments) {
+        Path folder = Path.of(arguments[1]);
+        try {
+            if (arguments[0].equals("locate")) {
+                OpenFolder.locate(folder, arguments[2])
+                        .filter(Files::isDirectory)
+                        .ifPresent(System.out::print);
+            } else {
+                unpack(
+                        folder,
+                        Boolean.parseBoolean(arguments[2]),
+                        List.of(arguments).subList(3, arguments.length));
+            }
+        } catch (IOException failure) {
+            System.err.println(Errno.explain(failure));
+            System.exit(1);
+        }
+    }
+
+    public static void unpack(Path folder, boolean rootless, List<String> filesAndDigests) throws IOException {
+        try (RootBuilder root = new RootBuilder(folder, rootless)) {
+            for (int i = 0; i < filesAndDigests.size(); i += 2) {
+                try (InputStream packed = new FileInputStream(filesAndDigests.get(i));
+                        DigestInputStream layer = new DigestInputStream(Compression.undo(packed), Sha256.begin())) {
+                    root.apply(layer);
+                    if (!filesAndDigests.get(i + 1).equals("sha256:" + Sha256.finish(layer))) {
+                        throw new IOException("it is not the one that the image's configuration names");
+                    }
+                } catch (IOException failure) {
+                    throw new IOException("layer " + (i / 2 + 1) + ": " + Errno.explain(failure), failure);
+                }
+            }
+            root.finish();
+        }
+        Folders.syncFileSystem(folder);
+    }
+}

@@ -1,9 +1,0 @@
-package dev.reeve.install;
-
-/** Hears how an installation is going. */
-public interface Watcher {
-    /** Called several times a second. {@code total} is negative where it is unknown. */
-    void received(String file, long bytes, long total);
-
-    void note(String message);
-}

@@ -1,0 +1,32 @@
+package dev.reeve.json;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.Optional;
+import tools.jackson.core.JacksonException;
+
+/** Reads a file of Reeve's own whose top object has a {@code version}. */
+public final class StoredJson {
+    private record Versioned(int version) {}
+
+    private StoredJson() {}
+
+    /** Empty if there is none. One of a newer format than {@code known} is refused, untouched. */
+    public static <T> Optional<T> read(Path file, int known, Class<T> type) throws IOException {
+        try {
+            String text = Files.readString(file);
+            int version = Json.read(text, Versioned.class).version();
+            if (version > known) {
+                throw new IOException(file + " has format " + version + ", from a newer Reeve; this one reads up to "
+                        + known + ". Use the newer version");
+            }
+            return Optional.of(Json.read(text, type));
+        } catch (NoSuchFileException none) {
+            return Optional.empty();
+        } catch (JacksonException damaged) {
+            throw new IOException(file + " is damaged: " + damaged.getOriginalMessage(), damaged);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.spec.CommandLine;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Node;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the keys of a service that runs from an image. */
+final class ContainerReader {
+    private final String project;
+    private final Sources sources;
+    private final MountsReader mounts;
+    private final ConfigsReader configs;
+    private final NetworksReader networks;
+
+    ContainerReader(String project, Fields top, Sources sources, Host host) {
+        this.project = project;
+        this.sources = sources;
+        this.mounts = new MountsReader(new Resources("volume", project, top), sources);
+        this.configs = new ConfigsReader(new Resources("config", project, top), sources, host);
+        this.networks = new NetworksReader(new Resources("network", project, top));
+    }
+
+    /** Whether the service is one. Reports a {@code runtime} that it cannot have. */
+    static boolean isContainer(Fields service) {
+        boolean hasImage =
+                service.field("image").isPresent() || service.field("build").isPresent();
+        service.field("runtime").ifPresent(field -> field.as(text -> checkRuntime(text, hasImage)));
+        return hasImage;
+    }
+
+    private static String checkRuntime(String text, boolean hasImage) {
+        if (Values.fold(text).matches(".*(wasm|\\.spin\\.).*")) {
+            throw new InvalidValueException(
+                    "Reeve has no WebAssembly runtime. Build the service as a Linux image, or run it elsewhere.");
+        }
+        String runtime = Values.fold(text).matches("runc|crun|io\\.containerd\\.runc\\.v2")
+                ? "container"
+                : Values.keyword(text, List.of("process", "container", "microvm"));
+        if (runtime.equals("microvm")) {
+            throw new InvalidValueException("This version of Reeve runs processes and containers only.");
+        }
+        if (runtime.equals("process") == hasImage) {
+            throw new InvalidValueException(
+                    hasImage
+                            ? "A process runs no image. Remove image and build, or this key."
+                            : "A container needs an image, or a build that makes one.");
+        }
+        return runtime;
+    }
+
+    ContainerSpec read(String name, Fields service, int replicas, Declaration declaration, boolean selected) {
+        Networking networking = new NetworkingReader(service, networks, declaration).read(name, replicas);
+        Map<String, String> labels = service.texts("labels");
+        labels.forEach((key, value) -> declaration.put("labels." + key, value));
+        return new ContainerSpec(
+                ImageReader.read(project + "-" + name, service, sources, declaration),
+                words(service, "entrypoint", declaration),
+                words(service, "command", declaration),
+                mounts.read(service, declaration),
+                configs.read(service, declaration, selected),
+                PrivilegesReader.read(service, networking.mode(), declaration),
+                networking,
+                declaration.note("init", service.get("init", Values::bool)).orElse(false),
+                declaration
+                        .note("stdin_open", service.get("stdin_open", Values::bool))
+                        .orElse(false),
+                labels,
+                null);
+    }
+
+    private static @Nullable List<String> words(Fields service, String key, Declaration declaration) {
+        Optional<List<String>> words = service.field(key)
+                .flatMap(field -> field.node() instanceof Node.Sequence
+                        ? Optional.of(field.each(ProcessReader::passable))
+                        : field.as(text -> Words.split(ProcessReader.passable(text))));
+        words.ifPresent(found -> declaration.put(key, new CommandLine.Exec(found)));
+        return words.orElse(null);
+    }
+}

@@ -1,0 +1,89 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.manifest.spec.Platform;
+import dev.reeve.manifest.spec.PullPolicy;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Node;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** Reads {@code image}, {@code build}, {@code platform} and {@code pull_policy}. */
+final class ImageReader {
+    private ImageReader() {}
+
+    /** {@code builtAs} names an image that is built and has no name of its own. */
+    static ImageSource read(String builtAs, Fields service, Sources sources, Declaration declaration) {
+        ImageReference reference = service.get("image", ImageReference::parse)
+                .orElseGet(() -> ImageReference.parse(Values.fold(builtAs)
+                        .replaceAll("[._-]{2,}", "-")
+                        .replaceAll("^[._-]|[._-]$", "")
+                        .replaceAll("[^a-z0-9._-]", "0")));
+        declaration.put("image", reference);
+        Optional<ImageSource.Build> build = service.field("build").map(field -> build(field.fields(), sources));
+        PullPolicy pull = service.get("pull_policy", PullPolicy::parse).orElse(PullPolicy.MISSING);
+        if (pull.mode() == PullPolicy.Mode.BUILD && build.isEmpty()) {
+            service.refuse("pull_policy", "There is no 'build' to follow.");
+        }
+        if (reference.digest() != null) {
+            service.refuse("build", "A built image cannot have a digest in its name.");
+        }
+        return new ImageSource(
+                reference,
+                declaration
+                        .note("platform", service.get("platform", Platform::parse))
+                        .orElse(null),
+                pull,
+                build.orElse(null));
+    }
+
+    static boolean isRemote(String context) {
+        return context.matches("(?s)(https?|git|ssh)://.*|git@.*");
+    }
+
+    private static ImageSource.Build build(Fields build, Sources sources) {
+        Map<String, String> args = new TreeMap<>();
+        Fields declared = build.fields("args");
+        for (Node.Entry entry : declared.entries()) {
+            Optional<String> value = entry.value() instanceof Node.Empty
+                    ? sources.variable(entry.key())
+                    : declared.valueOf(entry).text();
+            declared.keyOf(entry).text().flatMap(_ -> value).ifPresent(text -> args.put(entry.key(), text));
+        }
+        if (build.field("dockerfile").isPresent()) {
+            build.refuse("dockerfile_inline", "Give this or dockerfile, not both.");
+        }
+        ImageSource.Build made = new ImageSource.Build(
+                build.get(
+                                "context",
+                                text -> isRemote(text)
+                                        ? text
+                                        : sources.resolve(text).toString())
+                        .orElse(sources.folder().toString()),
+                build.get("dockerfile", text -> text).orElse("Dockerfile"),
+                build.get("dockerfile_inline", text -> text).orElse(null),
+                build.get("target", text -> text).orElse(null),
+                args,
+                options(build));
+        UnsupportedKeys.checkBuild(build);
+        build.rejectUnknown();
+        return made;
+    }
+
+    private static List<String> options(Fields build) {
+        List<String> options = new ArrayList<>();
+        build.texts("labels").forEach((key, value) -> options.add("--label=" + key + "=" + value));
+        build.get("network", text -> Values.keyword(text, List.of("host", "none", "default")))
+                .filter(network -> !network.equals("default"))
+                .ifPresent(network -> options.add("--network=" + network));
+        build.get("shm_size", ByteSize::parse).ifPresent(size -> options.add("--shm-size=" + size.bytes()));
+        build.get("no_cache", Values::bool).filter(on -> on).ifPresent(_ -> options.add("--no-cache"));
+        build.get("pull", Values::bool).filter(on -> on).ifPresent(_ -> options.add("--pull-always"));
+        return options;
+    }
+}

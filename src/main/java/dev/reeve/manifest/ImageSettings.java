@@ -1,0 +1,56 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Node;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The part of {@code agent.yaml} about images.
+ *
+ * @param maxSize beyond which those that nothing uses are removed
+ * @param registries by {@code HOST[:PORT]}
+ */
+public record ImageSettings(ByteSize maxSize, Map<String, Registry> registries) {
+    static final ImageSettings DEFAULT = new ImageSettings(ByteSize.parse("20g"), Map.of());
+
+    /**
+     * How to reach one.
+     *
+     * @param mirrors asked first, in order
+     * @param insecure whether plain HTTP will do
+     * @param caFile the authorities that its certificate is checked against, in place of the system's
+     */
+    public record Registry(
+            List<String> mirrors,
+            boolean insecure,
+            @Nullable Path caFile) {}
+
+    public Registry of(String host) {
+        return registries.getOrDefault(host, new Registry(List.of(), false, null));
+    }
+
+    static ImageSettings read(Fields images) {
+        Map<String, Registry> registries = new TreeMap<>();
+        Fields all = images.fields("registries");
+        for (Node.Entry entry : all.entries()) {
+            Fields fields = all.valueOf(entry).fields();
+            Registry registry = new Registry(
+                    fields.each(
+                            "mirrors",
+                            text -> ImageReference.registry(text.strip().replaceAll("^https?://|/$", ""))),
+                    fields.get("insecure", Values::bool).orElse(false),
+                    fields.get("ca_file", Settings::path).orElse(null));
+            fields.rejectUnknown();
+            all.keyOf(entry).as(ImageReference::registry).ifPresent(host -> registries.put(host, registry));
+        }
+        ByteSize maxSize = images.get("max_size", ByteSize::parse).orElse(DEFAULT.maxSize);
+        images.rejectUnknown();
+        return new ImageSettings(maxSize, registries);
+    }
+}

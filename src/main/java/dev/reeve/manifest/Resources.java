@@ -1,0 +1,60 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.Spelling;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Node;
+import java.util.Optional;
+
+/** The top-level volumes, networks or configs. Each is read when a service first names it, so unused ones do no harm. */
+final class Resources {
+    private final String kind;
+    private final String project;
+    private final Fields top;
+
+    Resources(String kind, String project, Fields top) {
+        this.kind = kind;
+        this.project = project;
+        this.top = top;
+    }
+
+    boolean has(String key) {
+        return all().mapping().get(key) != null;
+    }
+
+    /** Throws {@link InvalidValueException} if there is none. */
+    Fields get(String key) {
+        Fields all = all();
+        Node.Entry entry = all.mapping().entries().get(key);
+        if (entry == null) {
+            String hint = Spelling.hint(key, all.mapping().entries().keySet());
+            throw new InvalidValueException("There is no " + kind + " " + Values.quote(key) + " under the top-level '"
+                    + kind + "s'." + (hint.isEmpty() ? " Declare it there." : hint));
+        }
+        Fields fields = all.valueOf(entry).fields();
+        fields.ignore("labels", "they have no meaning for Reeve.");
+        return fields;
+    }
+
+    /** The machine's name for one. An older spelling has it under {@code external}. */
+    Mount.Named name(String key, Fields fields) {
+        Optional<Fields> older = fields.field("external")
+                .filter(field -> field.node() instanceof Node.Mapping)
+                .map(Field::fields);
+        boolean external =
+                older.isPresent() || fields.get("external", Values::bool).orElse(false);
+        String name = fields.get("name", Mount.Named::check)
+                .or(() -> older.flatMap(inner -> inner.get("name", Mount.Named::check)))
+                .orElseGet(() -> external ? Mount.Named.check(key) : ownName(key));
+        return new Mount.Named(key, name, external);
+    }
+
+    String ownName(String key) {
+        return Mount.Named.check(project + "_" + key);
+    }
+
+    private Fields all() {
+        return top.fields(kind + "s");
+    }
+}

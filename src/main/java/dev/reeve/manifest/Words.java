@@ -1,0 +1,44 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.spec.InvalidValueException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Splits a container's command into words as a shell would, and expands nothing. */
+final class Words {
+    private Words() {}
+
+    static List<String> split(String text) {
+        List<String> words = new ArrayList<>();
+        StringBuilder word = new StringBuilder();
+        boolean inWord = false;
+        char quote = 0;
+        int next = 0;
+        while (next < text.length()) {
+            char c = text.charAt(next++);
+            if (c == '\\' && quote != '\'' && next < text.length()) {
+                word.append(text.charAt(next++));
+                inWord = true;
+            } else if (c == quote) {
+                quote = 0;
+            } else if (quote == 0 && (c == '\'' || c == '"')) {
+                quote = c;
+                inWord = true;
+            } else if (quote != 0 || " \t\r\n".indexOf(c) < 0) {
+                word.append(c);
+                inWord = true;
+            } else if (inWord) {
+                words.add(word.toString());
+                word.setLength(0);
+                inWord = false;
+            }
+        }
+        if (quote != 0) {
+            throw new InvalidValueException("The quote " + quote + " is never closed.");
+        }
+        if (inWord) {
+            words.add(word.toString());
+        }
+        return words;
+    }
+}

@@ -1,0 +1,77 @@
+package dev.reeve.manifest.spec;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How an image says that it is to be run. Text is empty, and a duration or number is zero, where it says nothing.
+ *
+ * @param test null without a health check
+ */
+public record ImageDefaults(
+        List<String> entrypoint,
+        List<String> command,
+        Map<String, String> environment,
+        String workingDir,
+        String user,
+        String stopSignal,
+        @Nullable CommandLine test,
+        Timing timing) {
+
+    public record Timing(
+            Duration interval, Duration timeout, int retries, Duration startPeriod, Duration startInterval) {}
+
+    /** The service's own keys, with the image's where it has none. Throws {@link InvalidValueException}. */
+    ProcessSpec under(ServiceSpec spec) {
+        ProcessSpec own = spec.process();
+        ContainerSpec container = requireNonNull(spec.container());
+        List<String> arguments = new ArrayList<>(requireNonNullElse(container.entrypoint(), entrypoint));
+        arguments.addAll(requireNonNullElse(container.command(), container.entrypoint() == null ? command : List.of()));
+        if (arguments.isEmpty()) {
+            throw new InvalidValueException("Its image has no command. Give the service one.");
+        }
+        return new ProcessSpec(
+                new CommandLine.Exec(arguments),
+                own.environment(),
+                environment,
+                !own.workingDir().isEmpty() ? own.workingDir() : ("/" + workingDir).replaceFirst("^/+", "/"),
+                own.user() != null || user.isEmpty() ? own.user() : user,
+                own.tty(),
+                own.ulimits(),
+                spec.declared().containsKey("stop_signal") || stopSignal.isEmpty()
+                        ? own.stopSignal()
+                        : Signal.parse(stopSignal),
+                own.stopGracePeriod(),
+                own.logging());
+    }
+
+    /** Each of the service's own keys stands. The image's timing goes only with the image's test. */
+    @Nullable
+    HealthCheck checkUnder(ServiceSpec spec) {
+        HealthCheck own = requireNonNullElse(spec.healthCheck(), HealthCheck.OF_IMAGE);
+        if (spec.declared().containsKey("healthcheck.disable") || !own.probe().equals(HealthCheck.OF_IMAGE.probe())) {
+            return spec.healthCheck();
+        }
+        if (test == null) {
+            return null;
+        }
+        Predicate<String> unsaid = key -> !spec.declared().containsKey("healthcheck." + key);
+        return HealthCheck.of(
+                new Probe.Run(test),
+                unsaid.test("interval") && timing.interval.toMillis() > 0 ? timing.interval : own.interval(),
+                unsaid.test("timeout") && timing.timeout.toMillis() > 0 ? timing.timeout : own.timeout(),
+                unsaid.test("retries") && timing.retries > 0 ? timing.retries : own.retries(),
+                unsaid.test("start_period") ? timing.startPeriod : own.startPeriod(),
+                unsaid.test("start_interval") && timing.startInterval.toMillis() > 0
+                        ? timing.startInterval
+                        : own.startInterval(),
+                own.restart());
+    }
+}

@@ -1,0 +1,52 @@
+package dev.reeve.manifest.spec;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A network, by the machine's name for it. Of an {@code external} one, only that is known.
+ *
+ * @param internal whether it has no way out
+ * @param parent the host's interface, for a macvlan network; null for a bridge
+ * @param subnet null to have one chosen
+ * @param range where addresses are chosen from; null for all of the subnet
+ * @param gateway null for the subnet's first address
+ * @param reserved addresses that are never chosen
+ * @param mtu 0 for that of the host's way out
+ */
+public record NetworkSpec(
+        String name,
+        boolean external,
+        boolean internal,
+        @Nullable String parent,
+        @Nullable Subnet subnet,
+        @Nullable Subnet range,
+        @Nullable String gateway,
+        List<String> reserved,
+        int mtu) {
+    private static final int MOST_BITS = 30;
+    private static final int LEAST_BITS = 8;
+
+    /** Throws {@link InvalidValueException}. */
+    public NetworkSpec {
+        if (parent != null && !parent.matches("\\w[\\w.-]{0,14}")) {
+            throw new InvalidValueException(Values.quote(parent) + " cannot be the name of an interface.");
+        }
+        if (subnet == null && (parent != null || range != null || gateway != null)) {
+            throw new InvalidValueException("A macvlan network, an ip_range and a gateway each need a subnet.");
+        }
+        if (subnet != null && (subnet.bits() < LEAST_BITS || subnet.bits() > MOST_BITS)) {
+            throw new InvalidValueException("A subnet is from /8 to /30, which " + subnet + " is not.");
+        }
+        if (subnet != null && range != null && (range.bits() < subnet.bits() || !range.overlaps(subnet))) {
+            throw new InvalidValueException("The ip_range " + range + " is not within the subnet " + subnet + ".");
+        }
+        if (subnet != null && gateway != null && !subnet.offers(Subnet.number(gateway))) {
+            throw new InvalidValueException("The gateway " + gateway + " is not within the subnet " + subnet + ".");
+        }
+    }
+
+    public static NetworkSpec plain(String name, boolean external) {
+        return new NetworkSpec(name, external, false, null, null, null, null, List.of(), 0);
+    }
+}

@@ -1,0 +1,47 @@
+package dev.reeve.manifest.spec;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a container is connected.
+ *
+ * @param sharedWith the service whose network it is in, for {@link Mode#SERVICE}
+ * @param memberships the one with its default route first
+ * @param name its {@code container_name}
+ * @param extraHosts each as {@code NAME=ADDRESS}
+ * @param links services by the further names that it knows them by
+ */
+public record Networking(
+        Mode mode,
+        @Nullable String sharedWith,
+        List<Membership> memberships,
+        @Nullable String name,
+        @Nullable String hostname,
+        @Nullable String domain,
+        List<String> extraHosts,
+        Map<String, String> links,
+        Dns dns,
+        List<String> exposed) {
+    /** In {@code extra_hosts}, stands for the host's address. */
+    public static final String HOST_GATEWAY = "host-gateway";
+
+    public enum Mode {
+        NETWORKS,
+        HOST,
+        NONE,
+        SERVICE
+    }
+
+    /** {@code key} is the manifest's word for the network. */
+    public record Membership(
+            String key,
+            NetworkSpec network,
+            List<String> aliases,
+            @Nullable String address,
+            @Nullable String mac) {}
+
+    /** Each is empty for the host's own. */
+    public record Dns(List<String> servers, List<String> search, List<String> options) {}
+}

@@ -1,0 +1,27 @@
+package dev.reeve.manifest.spec;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a container may do, and what it shares with its host.
+ *
+ * @param groups further ones, by name or number
+ * @param shared which of the host's namespaces it is in, by Compose's keys
+ */
+public record Privileges(
+        boolean privileged,
+        List<Capability> capabilities,
+        List<String> groups,
+        boolean readOnly,
+        boolean noNewPrivileges,
+        boolean seccomp,
+        List<Device> devices,
+        Map<String, String> sysctls,
+        List<String> shared,
+        ByteSize shmSize,
+        @Nullable Integer oomScore) {
+
+    public record Device(String source, String target) {}
+}

@@ -1,0 +1,43 @@
+package dev.reeve.manifest.spec;
+
+import java.time.Duration;
+import java.util.List;
+
+/** When {@code up} asks the registry. {@code period} is for {@link Mode#EVERY}. */
+public record PullPolicy(Mode mode, Duration period) {
+    public static final PullPolicy MISSING = new PullPolicy(Mode.MISSING, Duration.ZERO);
+    public static final PullPolicy NEVER = new PullPolicy(Mode.NEVER, Duration.ZERO);
+    public static final PullPolicy ALWAYS = new PullPolicy(Mode.ALWAYS, Duration.ZERO);
+
+    public enum Mode {
+        MISSING,
+        ALWAYS,
+        NEVER,
+        /** It is built at every {@code up}. */
+        BUILD,
+        EVERY
+    }
+
+    public static PullPolicy parse(String text) {
+        String folded = Values.fold(text);
+        if (folded.matches("every_\\d{1,2}w")) {
+            return new PullPolicy(Mode.EVERY, Duration.ofDays(7 * Long.parseLong(folded.replaceAll("\\D", ""))));
+        }
+        if (folded.startsWith("every_")) {
+            return new PullPolicy(Mode.EVERY, Durations.parsePositive(folded.substring("every_".length())));
+        }
+        String word = Values.keyword(
+                text, List.of("missing", "if_not_present", "always", "never", "build", "daily", "weekly"));
+        return switch (word) {
+            case "if_not_present" -> MISSING;
+            case "daily" -> parse("every_1d");
+            case "weekly" -> parse("every_1w");
+            default -> new PullPolicy(Values.keyword(word, Mode.class), Duration.ZERO);
+        };
+    }
+
+    @Override
+    public String toString() {
+        return Values.name(mode) + (mode == Mode.EVERY ? "_" + Durations.format(period) : "");
+    }
+}

@@ -1,0 +1,335 @@
+package dev.reeve.network;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.realm.Realm;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/** One change of the {@link Layout}: it hands out subnets, addresses and ports. If it fails, the layout is as it was. */
+final class Allotment {
+    private static final int FIRST_RESOLVER_PORT = 61_053; // above those that Linux picks for outgoing connections
+    private static final Port.Range CHOSEN_PORTS = new Port.Range(49_153, 60_999);
+    private static final int SERIAL_RADIX = 36;
+    private static final long SERIALS = 2_176_782_336L; // six digits
+
+    private final String bootId;
+    private final String prefix;
+    private final Subnets subnets;
+    private final HostView host;
+    private final Map<String, Network> networks = new TreeMap<>();
+    private final Map<String, Member> members = new TreeMap<>();
+    private final List<HostService> hostServices;
+    private long serial;
+
+    Allotment(Layout layout, String prefix, Subnets subnets, HostView host) {
+        this.bootId = layout.bootId();
+        this.prefix = prefix;
+        this.subnets = subnets;
+        this.host = host;
+        layout.networks().forEach(network -> networks.put(network.name(), network));
+        layout.members().forEach(member -> members.put(member.name(), member));
+        hostServices = new ArrayList<>(layout.hostServices());
+        serial = layout.serial();
+    }
+
+    /** Without what nothing needs any longer. */
+    Layout result() {
+        Set<String> used = members.values().stream()
+                .flatMap(member -> member.leases().stream())
+                .map(Member.Lease::network)
+                .collect(toSet());
+        Set<String> projects = members.values().stream().map(Member::project).collect(toSet());
+        return new Layout(
+                Layout.VERSION,
+                bootId,
+                serial,
+                networks.values().stream()
+                        .filter(network -> network.kept() || used.contains(network.name()))
+                        .toList(),
+                List.copyOf(members.values()),
+                hostServices.stream()
+                        .filter(service -> projects.contains(service.project()))
+                        .toList());
+    }
+
+    void setHostServices(String project, List<ServiceSpec> specs) {
+        hostServices.removeIf(service -> service.project().equals(project));
+        specs.stream()
+                .filter(ServiceSpec::inHostNetwork)
+                .forEach(spec -> hostServices.add(new HostService(project, spec.name(), spec.hostPorts())));
+    }
+
+    void removeIdle(Predicate<Member> unwanted) {
+        members.values().removeIf(member -> !member.runs() && unwanted.test(member));
+    }
+
+    void keep(NetworkSpec spec) throws IOException, InterruptedException {
+        Network network = define(spec);
+        networks.put(spec.name(), new Network(network.spec(), network.index(), network.subnet(), network.mtu(), true));
+    }
+
+    void removeNetwork(String name) {
+        networks.remove(name);
+    }
+
+    /** Gives it its addresses, unless it runs: then it keeps those that it has. A one-off copy is not {@code listed}. */
+    Member enrol(String name, InstanceId id, ServiceSpec spec, boolean listed)
+            throws IOException, InterruptedException {
+        Networking networking = requireNonNull(spec.container()).networking();
+        for (Networking.Membership membership : networking.memberships()) {
+            define(membership.network());
+        }
+        Member before = members.get(name);
+        if (before != null && before.runs()) {
+            return before;
+        }
+        members.remove(name);
+        List<Member.Lease> leases = new ArrayList<>();
+        for (Networking.Membership membership : networking.memberships()) {
+            Network network = network(membership.network().name());
+            String fixed = listed ? membership.address() : null;
+            Optional<String> former = Optional.ofNullable(before)
+                    .flatMap(member -> member.leaseIn(network.name()))
+                    .map(Member.Lease::address);
+            leases.add(new Member.Lease(
+                    network.name(),
+                    fixed != null ? claim(network, fixed) : former.isPresent() ? former.get() : free(network),
+                    fixed != null,
+                    listed ? Names.of(id, networking, membership) : List.of(),
+                    ""));
+        }
+        List<Member.Forward> forwards = new ArrayList<>();
+        for (Port port : listed ? spec.ports() : List.<Port>of()) {
+            forwards.add(forward(port, before == null ? List.of() : before.forwards(), forwards));
+        }
+        List<String> upstream = networking.dns().servers().stream()
+                .filter(server -> !HostResolver.isLoopback(server))
+                .toList();
+        Member member = new Member(
+                name, id.project(), listed ? id.name() : "", leases, forwards, upstream, networking.links(), "", 0);
+        members.put(name, member);
+        return member;
+    }
+
+    void begin(String name, String token) throws IOException, InterruptedException {
+        for (Member.Lease lease : requireNonNull(members.get(name)).leases()) {
+            if (network(lease.network()).hasBridge() && !isLive(lease.network())) {
+                keepClear(network(lease.network()));
+            }
+        }
+        Member member = requireNonNull(members.get(name));
+        List<Member.Lease> leases = new ArrayList<>();
+        for (Member.Lease lease : member.leases()) {
+            serial = (serial + 1) % SERIALS;
+            leases.add(new Member.Lease(
+                    lease.network(),
+                    lease.address(),
+                    lease.fixed(),
+                    lease.names(),
+                    prefix + "v" + Long.toString(serial, SERIAL_RADIX)));
+        }
+        members.put(name, member.with(leases).running(token, resolverFor(member)));
+    }
+
+    /** A crash may have kept the end of its last run from being stored. */
+    void endAny(String name) {
+        members.computeIfPresent(name, (_, member) -> member.running("", 0));
+    }
+
+    void end(String name, String token) {
+        members.computeIfPresent(
+                name,
+                (_, member) -> !member.run().equals(token)
+                        ? member
+                        : member.service().isEmpty() ? null : member.running("", 0));
+    }
+
+    private Network define(NetworkSpec spec) throws IOException, InterruptedException {
+        Network known = networks.get(spec.name());
+        if (known != null && (spec.external() || known.spec().equals(spec))) {
+            return known;
+        }
+        if (spec.external()) {
+            throw new IOException("the external network " + spec.name()
+                    + " does not exist; bring up the project that defines it, or run `reeve network create "
+                    + spec.name() + "`");
+        }
+        if (known != null && (known.kept() || isLive(spec.name()))) {
+            throw new IOException("the network " + spec.name() + " exists with other settings; "
+                    + (known.kept()
+                            ? "declare it as external, or use `reeve network rm`"
+                            : "stop all that runs in it first"));
+        }
+        if (spec.parent() != null && Realm.isRootless()) {
+            throw new IOException("the macvlan network " + spec.name() + " needs an agent that runs as root");
+        }
+        members.replaceAll((_, member) -> member.with(member.leases().stream()
+                .filter(lease -> !lease.network().equals(spec.name()))
+                .toList()));
+        networks.remove(spec.name());
+        if (spec.subnet() != null && spec.parent() == null) {
+            Subnets.expectClear(spec.name(), spec.subnet(), taken(spec.name()));
+        }
+        Set<Integer> indexes = networks.values().stream().map(Network::index).collect(toSet());
+        Network network = new Network(
+                spec,
+                IntStream.iterate(0, index -> index + 1)
+                        .filter(index -> !indexes.contains(index))
+                        .findFirst()
+                        .orElseThrow(),
+                spec.subnet() != null ? spec.subnet() : subnets.choose(taken(spec.name())),
+                spec.mtu() != 0 ? spec.mtu() : host.mtu(),
+                false);
+        networks.put(spec.name(), network);
+        return network;
+    }
+
+    /** The host may have got a route into it while nothing ran there. A chosen subnet then gives way. */
+    private void keepClear(Network network) throws IOException, InterruptedException {
+        Map<Subnet, String> taken = taken(network.name());
+        if (network.spec().subnet() != null) {
+            Subnets.expectClear(network.name(), network.subnet(), taken);
+        } else if (taken.keySet().stream().anyMatch(network.subnet()::overlaps)) {
+            Network moved =
+                    new Network(network.spec(), network.index(), subnets.choose(taken), network.mtu(), network.kept());
+            networks.put(network.name(), moved);
+            for (Member member : List.copyOf(members.values())) {
+                if (member.leaseIn(network.name()).isPresent()) {
+                    move(member, moved);
+                }
+            }
+        }
+    }
+
+    /** Fails if the address is not to be had. A member that is not running and was only given it makes way. */
+    private String claim(Network network, String address) throws IOException {
+        if (!network.subnet().offers(Subnet.number(address)) || address.equals(network.gateway())) {
+            throw new IOException(address + " is not an address that the network " + network.name() + " ("
+                    + network.subnet() + ") can give");
+        }
+        for (Member other : List.copyOf(members.values())) {
+            if (other.leaseIn(network.name())
+                    .filter(lease -> lease.address().equals(address))
+                    .isPresent()) {
+                if (other.runs()) {
+                    throw new IOException(
+                            "the address " + address + " is in use by " + other.project() + "/" + other.service());
+                }
+                move(other, network);
+            }
+        }
+        return address;
+    }
+
+    private void move(Member member, Network network) throws IOException {
+        String address = free(network);
+        members.put(
+                member.name(),
+                member.with(member.leases().stream()
+                        .map(lease -> lease.network().equals(network.name()) ? lease.at(address) : lease)
+                        .toList()));
+    }
+
+    /** From the top of a subnet that the user named, since they count their own addresses from the bottom. */
+    private String free(Network network) throws IOException {
+        Set<String> used = new HashSet<>(network.spec().reserved());
+        used.add(network.gateway());
+        members.values()
+                .forEach(member -> member.leaseIn(network.name()).ifPresent(lease -> used.add(lease.address())));
+        Subnet range = requireNonNullElse(network.spec().range(), network.subnet());
+        boolean downwards = network.spec().subnet() != null && network.spec().range() == null;
+        return LongStream.range(0, range.size())
+                .map(step -> downwards ? range.last() - step : range.first() + step)
+                .filter(network.subnet()::offers)
+                .mapToObj(Subnet::address)
+                .filter(address -> !used.contains(address))
+                .findFirst()
+                .orElseThrow(
+                        () -> new IOException("the network " + network.name() + " has no address left in " + range));
+    }
+
+    /** A port that was chosen for it is kept for as long as nobody else takes it. */
+    private Member.Forward forward(Port port, List<Member.Forward> former, List<Member.Forward> own)
+            throws IOException {
+        if (port.namesHostPort()) {
+            return new Member.Forward(port, port.onHost());
+        }
+        List<Port> given = Stream.concat(
+                        own.stream(), members.values().stream().flatMap(member -> member.forwards().stream()))
+                .map(Member.Forward::port)
+                .toList();
+        Port.Range among = requireNonNullElse(port.published(), CHOSEN_PORTS);
+        int more = port.target().last() - port.target().first();
+        Iterator<Member.Forward> candidates = Stream.concat(
+                        former.stream().filter(forward -> forward.declared().equals(port)),
+                        IntStream.rangeClosed(among.first(), among.last() - more)
+                                .mapToObj(first -> new Member.Forward(port, new Port.Range(first, first + more))))
+                .iterator();
+        while (candidates.hasNext()) {
+            Member.Forward candidate = candidates.next();
+            if (given.stream().noneMatch(candidate.port()::overlaps) && host.isFree(candidate.port())) {
+                return candidate;
+            }
+        }
+        throw new IOException("no port of the host is free in " + among);
+    }
+
+    private int resolverFor(Member member) throws IOException {
+        Layout layout = result();
+        Optional<Member.Lease> way = layout.towardsHost(member);
+        Optional<Member> alike = layout.running().stream()
+                .filter(other -> other.view().equals(member.view()))
+                .findFirst();
+        if (way.isEmpty() || alike.isPresent()) {
+            return alike.map(Member::resolver).orElse(0);
+        }
+        Set<Integer> used = layout.running().stream().map(Member::resolver).collect(toSet());
+        String gateway = network(way.get().network()).gateway();
+        for (int port = FIRST_RESOLVER_PORT; port <= 65_535; port++) {
+            if (!used.contains(port)
+                    && host.isFree(Port.parse(gateway + "::" + port))
+                    && host.isFree(Port.parse(gateway + "::" + port + "/udp"))) {
+                return port;
+            }
+        }
+        throw new IOException("no port is free for its resolver");
+    }
+
+    private boolean isLive(String network) {
+        return members.values().stream()
+                .anyMatch(member -> member.runs() && member.leaseIn(network).isPresent());
+    }
+
+    private Map<Subnet, String> taken(String except) throws IOException, InterruptedException {
+        Map<Subnet, String> taken = new LinkedHashMap<>(host.taken());
+        networks.values().stream()
+                .filter(network -> !network.name().equals(except))
+                .forEach(network -> taken.put(network.subnet(), "the network " + network.name()));
+        return taken;
+    }
+
+    private Network network(String name) {
+        return requireNonNull(networks.get(name));
+    }
+}

@@ -1,0 +1,84 @@
+package dev.reeve.network;
+
+import dev.reeve.json.Json;
+import dev.reeve.linux.Listener;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.realm.Realm;
+import java.io.IOException;
+import java.net.NetworkInterface;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+
+/** What the host has that a network must keep clear of. Each part is looked up once, when it is first needed. */
+final class HostView {
+    private static final int USUAL_MTU = 1500;
+    /** A VPN often takes all traffic with two routes of one bit each. */
+    private static final int BITS_OF_DEFAULTS = 1;
+
+    private final Realm realm;
+    private final String ownPrefix;
+    private @Nullable List<JsonNode> routes;
+    private @Nullable List<Port> listening;
+
+    HostView(Realm realm, String ownPrefix) {
+        this.realm = realm;
+        this.ownPrefix = ownPrefix;
+    }
+
+    /** Each with what it is, for messages. */
+    Map<Subnet, String> taken() throws IOException, InterruptedException {
+        Map<Subnet, String> taken = new LinkedHashMap<>();
+        for (JsonNode route : routes()) {
+            String target = route.path("dst").asString("");
+            String device = route.path("dev").asString("");
+            if (target.matches("[\\d./]+")
+                    && Subnet.parse(target).bits() > BITS_OF_DEFAULTS
+                    && !device.startsWith(ownPrefix)) {
+                taken.putIfAbsent(
+                        Subnet.parse(target),
+                        "the host's route to " + target + (device.isEmpty() ? "" : " on " + device));
+            }
+        }
+        HostResolver.read().servers().stream()
+                .filter(server -> server.matches("[\\d.]+"))
+                .forEach(server -> taken.putIfAbsent(Subnet.parse(server), "the host's name server " + server));
+        if (Realm.isRootless()) {
+            taken.put(Uplink.SUBNET, "the subnet of slirp4netns");
+        }
+        return taken;
+    }
+
+    /** Of the host's way out, if that is less than usual. */
+    int mtu() throws IOException, InterruptedException {
+        int least = USUAL_MTU;
+        for (JsonNode route : routes()) {
+            NetworkInterface device = route.path("dst").asString("").equals("default")
+                    ? NetworkInterface.getByName(route.path("dev").asString(""))
+                    : null;
+            least = device == null ? least : Math.min(least, device.getMTU());
+        }
+        return least;
+    }
+
+    boolean isFree(Port port) throws IOException {
+        if (listening == null) {
+            listening = Listener.all().stream().map(Listener::port).toList();
+        }
+        return listening.stream().noneMatch(port::overlaps);
+    }
+
+    private List<JsonNode> routes() throws IOException, InterruptedException {
+        if (routes == null) {
+            String text = realm.plainly("ip", "-4", "-json", "route", "show", "table", "all")
+                    .run();
+            routes = Json.read(text.isBlank() ? "[]" : text, JsonNode.class)
+                    .valueStream()
+                    .toList();
+        }
+        return routes;
+    }
+}

@@ -1,0 +1,66 @@
+package dev.reeve.network;
+
+import static java.util.stream.Collectors.toSet;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * All that is stored of networks.
+ *
+ * @param serial the last that went into the name of a link
+ */
+record Layout(
+        int version,
+        String bootId,
+        long serial,
+        List<Network> networks,
+        List<Member> members,
+        List<HostService> hostServices) {
+    static final int VERSION = 1;
+
+    Network network(String name) {
+        return networks.stream()
+                .filter(network -> network.name().equals(name))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    List<Member> running() {
+        return members.stream().filter(Member::runs).toList();
+    }
+
+    /** Those that have a bridge on the host. */
+    List<Network> liveBridges() {
+        Set<String> used = running().stream()
+                .flatMap(member -> member.leases().stream())
+                .map(Member.Lease::network)
+                .collect(toSet());
+        return networks.stream()
+                .filter(network -> network.hasBridge() && used.contains(network.name()))
+                .toList();
+    }
+
+    /** By which it reaches the host and its resolver. */
+    Optional<Member.Lease> towardsHost(Member member) {
+        return member.leases().stream()
+                .filter(lease -> network(lease.network()).hasBridge())
+                .findFirst();
+    }
+
+    /** By which its published ports reach it. */
+    Optional<Member.Lease> fromOutside(Member member) {
+        return member.leases().stream()
+                .filter(lease -> network(lease.network()).hasBridge()
+                        && !network(lease.network()).spec().internal())
+                .findFirst();
+    }
+
+    /** By which it has its default route. */
+    Optional<Member.Lease> wayOut(Member member) {
+        return member.leases().stream()
+                .filter(lease -> !network(lease.network()).spec().internal())
+                .findFirst();
+    }
+}

@@ -1,0 +1,24 @@
+package dev.reeve.network;
+
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Subnet;
+
+/**
+ * A network that has its subnet.
+ *
+ * @param index tells its bridge from the agent's others
+ * @param kept whether it was made by hand, and so stays without members
+ */
+record Network(NetworkSpec spec, int index, Subnet subnet, int mtu, boolean kept) {
+    String name() {
+        return spec.name();
+    }
+
+    boolean hasBridge() {
+        return spec.parent() == null;
+    }
+
+    String gateway() {
+        return spec.gateway() != null ? spec.gateway() : Subnet.address(subnet.first() + 1);
+    }
+}

@@ -1,0 +1,385 @@
+package dev.reeve.network;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.json.Json;
+import dev.reeve.json.StoredJson;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Folders;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.realm.Helpers;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.RunNote;
+import dev.reeve.runtime.shim.Stage;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The agent's networks. Each change is stored before the host is made to match, and changes that come together go together. */
+public final class Networks {
+    private static final Logger LOG = LoggerFactory.getLogger(Networks.class);
+    private static final Duration REPAIR_PAUSE = Duration.ofSeconds(1);
+    private static final Duration RECHECK_PAUSE = Duration.ofSeconds(30);
+
+    /** {@code members} are as {@code PROJECT/SERVICE}. */
+    public record Info(
+            String name, String driver, String subnet, String gateway, boolean internal, List<String> members) {}
+
+    /** Where an instance is found: its addresses by network, and its published ports. */
+    public record Whereabouts(Map<String, String> addresses, List<String> ports) {}
+
+    private interface Change {
+        void make(Allotment allotment) throws IOException, InterruptedException;
+    }
+
+    private final Realm realm;
+    private final Path file;
+    private final String prefix;
+    private final Subnets subnets;
+    private final Helpers helpers;
+    private final Plumbing plumbing;
+    private final ReentrantLock changing = new ReentrantLock();
+    private final ReentrantLock applying = new ReentrantLock();
+    private final Semaphore doubts = new Semaphore(0);
+    private final AtomicBoolean watched = new AtomicBoolean();
+    private volatile Layout layout;
+    private volatile @Nullable String trouble;
+    private @Nullable Layout saved;
+    private @Nullable Layout applied;
+    private Plumbing.Result result = new Plumbing.Result(Optional.empty(), Map.of());
+
+    /** {@code agent} is six or more hexadecimal digits that no other agent of the machine has. */
+    public Networks(Realm realm, String agent, String bootId, List<Subnet> pools) throws IOException {
+        this.realm = realm;
+        this.file = realm.facilities().home().state().resolve("networks.json");
+        this.prefix = "rv" + agent.substring(agent.length() - 6);
+        this.subnets = new Subnets(pools, prefix.hashCode());
+        this.helpers = new Helpers(realm.facilities(), bootId, doubts::release);
+        this.plumbing = new Plumbing(realm, prefix, helpers);
+        Layout stored = StoredJson.read(file, Layout.VERSION, Layout.class)
+                .orElse(new Layout(Layout.VERSION, bootId, 0, List.of(), List.of(), List.of()));
+        this.layout = new Layout(
+                Layout.VERSION,
+                bootId,
+                stored.serial(),
+                stored.networks(),
+                stored.members().stream()
+                        .map(member -> stored.bootId().equals(bootId) ? member : member.running("", 0))
+                        .toList(),
+                stored.hostServices());
+    }
+
+    /** Adopts the helpers, forgets what a crash left for services that were never stored, and mends the host. */
+    public void recover(Function<String, List<ServiceSpec>> specsOf) throws IOException {
+        if (Files.exists(file)) {
+            helpers.recover();
+            layout.members().stream()
+                    .map(Member::project)
+                    .distinct()
+                    .toList()
+                    .forEach(project -> retain(project, specsOf.apply(project)));
+            doubts.release();
+            watch();
+        }
+    }
+
+    /** Gives a project's containers their addresses, so that each can be named before it runs. */
+    public void reserve(String project, List<ServiceSpec> specs) throws IOException, InterruptedException {
+        List<ServiceSpec> members = specs.stream()
+                .filter(Networks::isMember)
+                .sorted(Comparator.comparing(
+                        spec -> requireNonNull(spec.container()).networking().memberships().stream()
+                                .allMatch(each -> each.address() == null)))
+                .toList();
+        if (members.isEmpty()
+                && layout.members().stream()
+                        .noneMatch(member -> member.project().equals(project))) {
+            return;
+        }
+        change(allotment -> {
+            allotment.setHostServices(project, specs);
+            for (ServiceSpec spec : members) {
+                for (InstanceId id : instances(project, spec)) {
+                    allotment.enrol(RunNote.nameOf(id), id, spec, true);
+                }
+            }
+        });
+        apply(true);
+    }
+
+    /** Forgets the project's members that are not among these services, and are not running. */
+    public void retain(String project, List<ServiceSpec> specs) {
+        Set<String> wanted = specs.stream()
+                .filter(Networks::isMember)
+                .flatMap(spec -> instances(project, spec).stream())
+                .map(RunNote::nameOf)
+                .collect(toSet());
+        release(allotment -> {
+            allotment.setHostServices(project, specs);
+            allotment.removeIdle(member -> member.project().equals(project) && !wanted.contains(member.name()));
+        });
+        doubts.release();
+    }
+
+    /** A one-off copy is not {@code listed}: it has no names, published ports or fixed addresses. */
+    public Wiring attach(Stage stage, boolean listed) throws IOException, InterruptedException {
+        String name = stage.note().name();
+        change(allotment -> {
+            allotment.endAny(name);
+            allotment.enrol(name, stage.id(), stage.spec(), listed);
+            allotment.begin(name, stage.note().token());
+        });
+        Plumbing.Result done = apply(false);
+        if (done.failures().containsKey(name)) {
+            throw new IOException(done.failures().get(name));
+        }
+        Layout now = layout;
+        Member member = now.members().stream()
+                .filter(each -> each.name().equals(name))
+                .findFirst()
+                .orElseThrow();
+        return Wiring.of(member, requireNonNull(stage.spec().container()).networking(), now, prefix, done.holder());
+    }
+
+    /** Never fails, so that a stop cannot: what is left is tried again, and shows as an alert. */
+    public void detach(RunNote note) {
+        if (layout.members().stream().anyMatch(member -> member.name().equals(note.name()))) {
+            release(allotment -> allotment.end(note.name(), note.token()));
+            settle();
+        }
+    }
+
+    public void forget(InstanceId id) {
+        String name = RunNote.nameOf(id);
+        if (layout.members().stream().anyMatch(member -> member.name().equals(name))) {
+            release(allotment -> allotment.removeIdle(member -> member.name().equals(name)));
+            settle();
+        }
+    }
+
+    /** By which a process finds the project's containers. A plain user's are out of the host's reach. */
+    public Map<String, String> variables(String project) {
+        Map<String, String> variables = new HashMap<>();
+        Layout now = layout;
+        for (Member member : Realm.isRootless() ? List.<Member>of() : now.members()) {
+            if (member.project().equals(project)
+                    && !member.service().isEmpty()
+                    && member.name().endsWith(".1")) {
+                now.towardsHost(member)
+                        .ifPresent(lease -> variables.put(
+                                "REEVE_ADDRESS_"
+                                        + member.service()
+                                                .toUpperCase(Locale.ROOT)
+                                                .replaceAll("\\W", "_"),
+                                lease.address()));
+            }
+        }
+        return variables;
+    }
+
+    /** By the names of runs. */
+    public Map<String, Whereabouts> whereabouts() {
+        Layout now = layout;
+        Map<String, Whereabouts> all = new HashMap<>();
+        for (Member member : now.members()) {
+            Map<String, String> addresses = new LinkedHashMap<>();
+            member.leases().forEach(lease -> addresses.put(lease.network(), lease.address()));
+            List<String> ports = member.forwards().stream()
+                    .filter(_ -> now.fromOutside(member).isPresent())
+                    .map(forward -> forward.port().toString())
+                    .toList();
+            all.put(member.name(), new Whereabouts(addresses, ports));
+        }
+        return all;
+    }
+
+    public Optional<String> alert() {
+        return Optional.ofNullable(trouble)
+                .map(why ->
+                        "The containers' networks are not as they should be: " + why + ". The agent goes on trying.");
+    }
+
+    public List<Info> list() {
+        Layout now = layout;
+        return now.networks().stream()
+                .map(network -> new Info(
+                        network.name(),
+                        network.hasBridge() ? "bridge" : "macvlan",
+                        network.subnet().toString(),
+                        network.gateway(),
+                        network.spec().internal(),
+                        now.members().stream()
+                                .filter(member -> member.leaseIn(network.name()).isPresent())
+                                .map(member -> member.project() + "/"
+                                        + (member.service().isEmpty() ? "(one-off)" : member.service()))
+                                .distinct()
+                                .toList()))
+                .toList();
+    }
+
+    /** One that stays without members, for projects to join as external. */
+    public void create(NetworkSpec spec) throws IOException, InterruptedException {
+        change(allotment -> allotment.keep(spec));
+        apply(false);
+    }
+
+    public void remove(String name) throws IOException, InterruptedException {
+        change(allotment -> {
+            Info network = list().stream()
+                    .filter(each -> each.name().equals(name))
+                    .findFirst()
+                    .orElseThrow(() -> new RefusedException(
+                            RefusedException.Kind.NOT_FOUND,
+                            "There is no network " + Values.quote(name) + ". See `reeve network ls`."));
+            if (!network.members().isEmpty()) {
+                throw new RefusedException(
+                        RefusedException.Kind.CONFLICT,
+                        "The network " + name + " is in use by " + Values.some(network.members())
+                                + ". Bring that down first.");
+            }
+            allotment.removeNetwork(name);
+        });
+        apply(false);
+    }
+
+    private static boolean isMember(ServiceSpec spec) {
+        return spec.container() != null && spec.container().networking().mode() == Networking.Mode.NETWORKS;
+    }
+
+    private static List<InstanceId> instances(String project, ServiceSpec spec) {
+        return IntStream.rangeClosed(1, spec.policy().replicas())
+                .mapToObj(replica -> new InstanceId(project, spec.name(), replica))
+                .toList();
+    }
+
+    private void change(Change change) throws IOException, InterruptedException {
+        changing.lock();
+        try {
+            Allotment allotment = new Allotment(layout, prefix, subnets, new HostView(realm, prefix));
+            change.make(allotment);
+            Layout next = allotment.result();
+            layout = next.equals(layout) ? layout : next;
+        } finally {
+            changing.unlock();
+        }
+    }
+
+    /** A change that only gives things up, and so asks the host nothing. */
+    private void release(Consumer<Allotment> change) {
+        try {
+            change(change::accept);
+        } catch (IOException | InterruptedException impossible) {
+            throw new IllegalStateException(impossible);
+        }
+    }
+
+    private void settle() {
+        try {
+            apply(false);
+        } catch (IOException toldAsAlert) {
+            LOG.warn("cannot put the networks right yet: {}", Errno.explain(toldAsAlert));
+        } catch (InterruptedException later) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality") // a change makes a new layout
+    private Plumbing.Result apply(boolean inDoubt) throws IOException, InterruptedException {
+        applying.lockInterruptibly();
+        try {
+            Layout wanted = layout;
+            if (wanted != applied || inDoubt) {
+                boolean stillIdle = applied != null
+                        && applied.running().isEmpty()
+                        && wanted.running().isEmpty();
+                boolean untouched = Files.notExists(file) && wanted.running().isEmpty();
+                applied = null;
+                watch();
+                store(wanted);
+                if (!stillIdle && !untouched) {
+                    result = plumbing.apply(wanted, inDoubt);
+                }
+                if (wanted.networks().isEmpty()) {
+                    Files.deleteIfExists(file);
+                }
+                applied = wanted;
+                trouble = null;
+            }
+            return result;
+        } catch (IOException failure) {
+            trouble = Errno.explain(failure);
+            throw failure;
+        } finally {
+            applying.unlock();
+        }
+    }
+
+    /** Things are taken away even on a full disk: the next agent would find that those runs have ended. */
+    private void store(Layout wanted) throws IOException {
+        Layout before = saved;
+        try {
+            if (!wanted.equals(before)) {
+                Folders.replace(file, Json.write(wanted));
+                saved = wanted;
+            }
+        } catch (IOException failure) {
+            if (before == null
+                    || !before.running().containsAll(wanted.running())
+                    || !before.networks().containsAll(wanted.networks())) {
+                throw failure;
+            }
+        }
+    }
+
+    private void watch() {
+        if (!watched.getAndSet(true)) {
+            Thread.ofVirtual().name("networks").start(this::mend);
+        }
+    }
+
+    /** Another tool may flush the rules or delete a link at any time, and nothing tells of that. */
+    private void mend() {
+        try {
+            while (true) {
+                boolean doubted = doubts.tryAcquire(RECHECK_PAUSE.toMillis(), TimeUnit.MILLISECONDS);
+                doubts.drainPermits();
+                try {
+                    if (doubted || trouble != null || !layout.running().isEmpty()) {
+                        apply(true);
+                    }
+                } catch (IOException toldAsAlert) {
+                    LOG.warn("cannot put the networks right yet: {}", Errno.explain(toldAsAlert));
+                }
+                Thread.sleep(REPAIR_PAUSE);
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,196 @@
+package dev.reeve.network;
+
+import dev.reeve.json.Json;
+import dev.reeve.linux.ProcessId;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.realm.Chore;
+import dev.reeve.realm.Helpers;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.ShimRequest;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+
+/** Makes the host match a {@link Layout}. It looks at what is there each time, so it also mends and sweeps. */
+final class Plumbing {
+    private final Realm realm;
+    private final String prefix;
+    private final Helpers helpers;
+    private final Uplink uplink;
+    private final Resolvers resolvers;
+    private Optional<ProcessId> holder = Optional.empty();
+    private String rules = "";
+    private Set<String> datagrams = Set.of();
+
+    /** {@code failures} are of single members, by name. */
+    record Result(Optional<ProcessId> holder, Map<String, String> failures) {}
+
+    Plumbing(Realm realm, String prefix, Helpers helpers) {
+        this.realm = realm;
+        this.prefix = prefix;
+        this.helpers = helpers;
+        this.uplink = new Uplink(realm, helpers);
+        this.resolvers = new Resolvers(realm, helpers);
+    }
+
+    /** {@code inDoubt} has it check that the rules which it last set are still there. */
+    Result apply(Layout layout, boolean inDoubt) throws IOException, InterruptedException {
+        boolean needsUplink = Realm.isRootless() && !layout.liveBridges().isEmpty();
+        Set<String> wanted = new HashSet<>(Resolvers.wanted(layout).keySet());
+        wanted.addAll(needsUplink ? Uplink.HELPERS : Set.of());
+        helpers.keepOnly(wanted);
+        Optional<ProcessId> current = needsUplink ? Optional.of(uplink.keep()) : Optional.empty();
+        if (!current.equals(holder) || (inDoubt && !hasTable())) {
+            holder = current;
+            rules = "";
+        }
+        if (!Realm.isRootless() || needsUplink) {
+            // In this order, so that no bridge is ever without its rules.
+            List<JsonNode> links = ownLinks();
+            removeLinks(layout, links);
+            setRules(layout);
+            addLinks(layout, links);
+            forgetDatagrams(layout);
+        }
+        resolvers.keep(layout, holder);
+        return new Result(holder, needsUplink ? uplink.publish(layout) : Map.of());
+    }
+
+    private boolean hasTable() throws IOException, InterruptedException {
+        return (Realm.isRootless() && holder.isEmpty())
+                || tool("nft", "list", "tables", "ip")
+                        .run()
+                        .lines()
+                        .anyMatch(line -> line.endsWith(" " + Ruleset.table(prefix)));
+    }
+
+    private void setRules(Layout layout) throws IOException, InterruptedException {
+        String script = new Ruleset(layout, prefix, Realm.isRootless()).script();
+        if (!script.equals(rules)) {
+            rules = "";
+            tool("nft", "--file", "-").run(script);
+            rules = script;
+        }
+    }
+
+    private List<JsonNode> ownLinks() throws IOException, InterruptedException {
+        return Json.read(tool("ip", "-json", "address", "show").run(), JsonNode.class)
+                .valueStream()
+                .filter(link -> nameOf(link).startsWith(prefix))
+                .toList();
+    }
+
+    /** A run's link goes with its namespace, but sockets that linger can keep that, and its address, for minutes. */
+    private void removeLinks(Layout layout, List<JsonNode> links) throws IOException, InterruptedException {
+        Set<String> wanted = new HashSet<>();
+        layout.running().forEach(member -> member.leases().forEach(lease -> wanted.add(lease.link())));
+        layout.liveBridges().forEach(network -> wanted.add(Ruleset.bridge(prefix, network)));
+        List<String> unwanted = links.stream()
+                .map(Plumbing::nameOf)
+                .filter(name -> !wanted.contains(name))
+                .toList();
+        try {
+            batch(unwanted.stream().map(name -> "link delete " + name).toList());
+        } catch (IOException failure) {
+            if (ownLinks().stream().map(Plumbing::nameOf).anyMatch(unwanted::contains)) {
+                throw failure;
+            }
+        }
+    }
+
+    private void addLinks(Layout layout, List<JsonNode> links) throws IOException, InterruptedException {
+        Map<String, JsonNode> present = links.stream().collect(Collectors.toMap(Plumbing::nameOf, link -> link));
+        for (Network network : layout.liveBridges()) {
+            String bridge = Ruleset.bridge(prefix, network);
+            JsonNode found = present.get(bridge);
+            if (found == null
+                    || !isUp(found)
+                    || !found.findValuesAsString("local").equals(List.of(network.gateway()))) {
+                raise(network, bridge, found != null);
+                // It may have been deleted under its members.
+                batch(layout.running().stream()
+                        .flatMap(member -> member.leaseIn(network.name()).stream())
+                        .filter(lease -> present.containsKey(lease.link()))
+                        .map(lease -> "link set " + lease.link() + " master " + bridge)
+                        .toList());
+            }
+        }
+    }
+
+    /** It goes up last, so that one which is up is whole. Without an address of its own it would take its members' in turn. */
+    private void raise(Network network, String bridge, boolean exists) throws IOException, InterruptedException {
+        batch(List.of(
+                exists
+                        ? "address flush dev " + bridge
+                        : "link add " + bridge + " mtu " + network.mtu() + " address " + Wiring.mac(network.gateway())
+                                + " type bridge",
+                "address add " + network.gateway() + "/" + network.subnet().bits() + " dev " + bridge));
+        List<String> switches = new ArrayList<>(
+                List.of("/proc/sys/net/ipv4/ip_forward", "/proc/sys/net/ipv4/conf/" + bridge + "/route_localnet"));
+        if (Files.exists(Path.of("/proc/sys/net/ipv6"))) {
+            switches.add("/proc/sys/net/ipv6/conf/" + bridge + "/disable_ipv6");
+        }
+        tool("tee", switches.toArray(String[]::new)).run("1");
+        batch(List.of("link set " + bridge + " up"));
+    }
+
+    /** A sender that never pauses would go on to where the kernel first sent it. */
+    private void forgetDatagrams(Layout layout) throws IOException, InterruptedException {
+        Set<String> now = new HashSet<>();
+        for (Member member : layout.running()) {
+            member.forwards().stream()
+                    .filter(forward -> forward.declared().protocol() == Port.Protocol.UDP
+                            && forward.published().first()
+                                    == forward.published().last())
+                    .forEach(forward -> now.add(forward.published().first() + " " + member.run()));
+        }
+        Set<String> before = datagrams;
+        datagrams = now;
+        List<String> changed = Stream.concat(before.stream(), now.stream())
+                .filter(entry -> before.contains(entry) != now.contains(entry))
+                .map(entry -> entry.split(" ", 2)[0])
+                .distinct()
+                .toList();
+        for (String port : realm.tools().find("conntrack").isPresent() ? changed : List.<String>of()) {
+            // It exits 1 when there was nothing to forget.
+            tool("conntrack", "--delete", "--proto", "udp", "--orig-port-dst", port)
+                    .run(
+                            InputStream.nullInputStream(),
+                            OutputStream.nullOutputStream(),
+                            OutputStream.nullOutputStream());
+        }
+    }
+
+    private void batch(List<String> commands) throws IOException, InterruptedException {
+        if (!commands.isEmpty()) {
+            tool("ip", "-force", "-batch", "-").run(String.join("\n", commands) + "\n");
+        }
+    }
+
+    private Chore tool(String name, String... arguments) throws IOException {
+        ShimRequest place = new ShimRequest();
+        holder.ifPresent(process -> Realm.inNetworkOf(process, place));
+        return realm.chore(realm.tools().command(name, arguments), place);
+    }
+
+    private static boolean isUp(JsonNode link) {
+        return link.path("flags")
+                .valueStream()
+                .anyMatch(flag -> flag.asString("").equals("UP"));
+    }
+
+    private static String nameOf(JsonNode link) {
+        return link.path("ifname").asString("");
+    }
+}

@@ -1,0 +1,117 @@
+package dev.reeve.network;
+
+import dev.reeve.linux.Folders;
+import dev.reeve.linux.Listener;
+import dev.reeve.linux.ProcessId;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.Signal;
+import dev.reeve.realm.Helpers;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.MountPlan;
+import dev.reeve.runtime.shim.ShimRequest;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** A dnsmasq for each set of members that see the same names. It reads them from a file, so it needs no agent. */
+final class Resolvers {
+    /** Where it sees its folder, since it may not pass through Reeve's own. */
+    private static final Path INSIDE = Path.of("/dev/shm");
+
+    private static final int NOBODY = 65_534;
+    private static final Signal RELOAD = Signal.parse("HUP");
+
+    private final Realm realm;
+    private final Helpers helpers;
+    private final Path folder;
+    private final Map<ProcessId, String> loaded = new HashMap<>();
+
+    Resolvers(Realm realm, Helpers helpers) {
+        this.realm = realm;
+        this.helpers = helpers;
+        this.folder = realm.facilities().home().state().resolve("helpers", "names");
+    }
+
+    /** One member for each, by the name of its helper. */
+    static Map<String, Member> wanted(Layout layout) {
+        Map<String, Member> wanted = new TreeMap<>();
+        layout.running().stream()
+                .filter(member -> member.resolver() != 0)
+                .forEach(member -> wanted.put("names-" + member.resolver(), member));
+        return wanted;
+    }
+
+    /** {@code holder} has the network that they are to be in, unless that is the host's. */
+    void keep(Layout layout, Optional<ProcessId> holder) throws IOException, InterruptedException {
+        Map<String, Member> wanted = wanted(layout);
+        Map<ProcessId, String> before = Map.copyOf(loaded);
+        loaded.clear();
+        for (Map.Entry<String, Member> each : wanted.entrySet()) {
+            String names = Names.seenBy(each.getValue(), layout);
+            Path file = folder.resolve(each.getKey());
+            if (Files.notExists(file) || !Files.readString(file).equals(names)) {
+                Folders.createPrivate(folder);
+                Folders.letAllPass(folder);
+                Path draft = Files.writeString(folder.resolve("draft"), names);
+                Files.move(Files.setAttribute(draft, "unix:mode", 0644), file, StandardCopyOption.ATOMIC_MOVE);
+            }
+            ProcessId resolver = helpers.keep(helper(each.getKey(), each.getValue(), layout, holder));
+            if (!names.equals(before.get(resolver))) {
+                resolver.signal(RELOAD.number());
+            }
+            loaded.put(resolver, names);
+        }
+        for (Path file : Folders.list(folder)) {
+            if (!wanted.containsKey(file.getFileName().toString())) {
+                Files.delete(file);
+            }
+        }
+    }
+
+    private Helpers.Helper helper(String name, Member member, Layout layout, Optional<ProcessId> holder)
+            throws IOException {
+        String address = layout.network(layout.towardsHost(member).orElseThrow().network())
+                .gateway();
+        List<String> arguments = new ArrayList<>(List.of(
+                "--keep-in-foreground",
+                "--conf-file=/dev/null",
+                "--pid-file=",
+                "--log-facility=-",
+                "--user=root",
+                "--group=",
+                "--bind-interfaces",
+                "--listen-address=" + address,
+                "--port=" + member.resolver(),
+                "--no-hosts",
+                "--addn-hosts=" + INSIDE.resolve(name),
+                "--domain-needed"));
+        List<String> upstream =
+                member.upstream().isEmpty() && holder.isPresent() ? List.of(Uplink.RESOLVER) : member.upstream();
+        if (layout.wayOut(member).isEmpty()) {
+            arguments.addAll(List.of("--no-resolv", "--local=/#/")); // or else names would be a way out
+        } else if (!upstream.isEmpty()) {
+            arguments.add("--no-resolv");
+            upstream.forEach(server -> arguments.add("--server=" + server));
+        }
+        List<String> command = realm.tools().command("dnsmasq", arguments);
+        ShimRequest place = new ShimRequest()
+                .running(command, "/")
+                .mounting(new MountPlan.Step(MountPlan.Kind.VIEW, folder.toString(), INSIDE, false))
+                .powerless();
+        if (holder.isPresent()) {
+            Realm.inNetworkOf(holder.get(), place);
+        } else {
+            place.as(NOBODY, NOBODY, List.of());
+        }
+        Port port = Port.parse(address + "::" + member.resolver() + "/udp");
+        return new Helpers.Helper(
+                name, holder + " " + arguments, command, place, process -> Listener.hasUdp(process, port));
+    }
+}

@@ -1,0 +1,214 @@
+package dev.reeve.network;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.Values;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** The text of the agent's nftables table. It holds only addresses, numbers and Reeve's own names: no user's text. */
+record Ruleset(Layout layout, String prefix, boolean rootless) {
+    private static final String LOOPBACK = "127.0.0.0/8";
+
+    private record Target(Member.Forward forward, String address) {}
+
+    static String table(String prefix) {
+        return "reeve-" + prefix.substring(2);
+    }
+
+    static String bridge(String prefix, Network network) {
+        return prefix + "b" + network.index();
+    }
+
+    /** One transaction, which replaces whatever table there was. Without bridges it leaves none. */
+    String script() {
+        String table = "table ip " + table(prefix);
+        String clearing = table + "\ndelete " + table + "\n";
+        if (layout.liveBridges().isEmpty()) {
+            return clearing;
+        }
+        List<String> arriving = new ArrayList<>(resolvers());
+        arriving.addAll(hostServices());
+        arriving.add("ip daddr != " + LOOPBACK + " fib daddr type local jump published");
+        return clearing + table + " {\n"
+                + chain("published", "", published())
+                + chain("guard", "filter hook prerouting priority -300", guard())
+                + chain("arriving", "nat hook prerouting priority -100", arriving)
+                + chain("local", "nat hook output priority -100", List.of("fib daddr type local jump published"))
+                + chain("leaving", "nat hook postrouting priority 100", leaving())
+                + chain("to_host", "filter hook input priority 0", toHost())
+                + chain("across", "filter hook forward priority 0", across())
+                + "}\n";
+    }
+
+    private static String chain(String name, String type, List<String> rules) {
+        return "  chain " + name + " {\n" + (type.isEmpty() ? "" : "    type " + type + ";\n")
+                + rules.stream().map(rule -> "    " + rule + "\n").collect(joining()) + "  }\n";
+    }
+
+    /** Ports on the loopback address need {@code route_localnet}, which alone would open that address to containers. */
+    private List<String> guard() {
+        return eachBridge((_, bridge) -> List.of(
+                "iifname " + bridge + " ip daddr " + LOOPBACK + " drop",
+                "iifname " + bridge + " ip saddr " + LOOPBACK + " drop"));
+    }
+
+    /** Port 53 itself stays free for a service of the user's. */
+    private List<String> resolvers() {
+        return toGateway(
+                member -> member.resolver(),
+                (member, match) -> List.of(match + " meta l4proto { tcp, udp } th dport 53 dnat to " + gateway(member)
+                        + ":" + member.resolver()));
+    }
+
+    /** So that a process is reached even where it listens only on the loopback address. */
+    private List<String> hostServices() {
+        return toGateway(
+                Member::project,
+                (member, match) -> layout.hostServices().stream()
+                        .filter(service -> service.project().equals(member.project()))
+                        .flatMap(service -> service.ports().stream())
+                        .filter(port -> port.address().isAnyLocalAddress()
+                                || !String.valueOf(port.hostIp()).contains(":"))
+                        .map(port -> match + " " + Values.name(port.protocol()) + " dport " + port.onHost()
+                                + " dnat to " + onHost(port))
+                        .toList());
+    }
+
+    private String onHost(Port port) {
+        boolean any = port.address().isAnyLocalAddress();
+        if (rootless && (any || port.address().isLoopbackAddress())) {
+            return Uplink.HOST_LOOPBACK;
+        }
+        return any ? "127.0.0.1" : requireNonNull(port.hostIp());
+    }
+
+    /** Rules for what members send to their gateway, once for all that are on one bridge and alike by {@code kind}. */
+    private List<String> toGateway(Function<Member, Object> kind, BiFunction<Member, String, List<String>> rules) {
+        Map<List<Object>, List<Member>> groups = new LinkedHashMap<>();
+        for (Member member : layout.running()) {
+            layout.towardsHost(member)
+                    .ifPresent(lease -> groups.computeIfAbsent(
+                                    List.of(lease.network(), kind.apply(member)), _ -> new ArrayList<>())
+                            .add(member));
+        }
+        List<String> all = new ArrayList<>();
+        for (List<Member> group : groups.values()) {
+            Member first = group.getFirst();
+            String sources = group.stream()
+                    .map(member -> layout.towardsHost(member).orElseThrow().address())
+                    .collect(joining(", "));
+            Network network =
+                    layout.network(layout.towardsHost(first).orElseThrow().network());
+            all.addAll(rules.apply(
+                    first,
+                    "iifname \"" + bridge(prefix, network) + "\" ip saddr { " + sources + " } ip daddr "
+                            + network.gateway()));
+        }
+        return all;
+    }
+
+    /** Replicas that publish one port take its connections in turn. */
+    private List<String> published() {
+        Map<String, List<Target>> byMatch = new TreeMap<>();
+        for (Member member : layout.running()) {
+            layout.fromOutside(member)
+                    .ifPresent(lease -> member.forwards()
+                            .forEach(forward -> byMatch.computeIfAbsent(match(forward), _ -> new ArrayList<>())
+                                    .add(new Target(forward, lease.address()))));
+        }
+        List<String> rules = new ArrayList<>();
+        byMatch.forEach((match, targets) -> {
+            for (int i = 0; i < targets.size(); i++) {
+                String turn = i == targets.size() - 1 ? "" : " numgen inc mod " + (targets.size() - i) + " == 0";
+                rules.add(match + turn + " dnat to " + destination(targets.get(i)));
+            }
+        });
+        return rules;
+    }
+
+    /** For a plain user, slirp4netns has honoured the address already, and only the port is left to tell by. */
+    private String match(Member.Forward forward) {
+        String address = forward.address() == null
+                ? ""
+                : "ip daddr " + (rootless ? Uplink.OWN_ADDRESS : forward.address()) + " ";
+        return address + forward.protocol() + " dport " + forward.published();
+    }
+
+    private static String destination(Target target) {
+        Port.Range outer = target.forward().published();
+        Port.Range inner = target.forward().declared().target();
+        if (outer.equals(inner)) {
+            return target.address();
+        }
+        if (inner.first() == inner.last()) {
+            return target.address() + ":" + inner.first();
+        }
+        return target.address() + " : " + target.forward().protocol() + " dport map { "
+                + IntStream.rangeClosed(0, inner.last() - inner.first())
+                        .mapToObj(i -> (outer.first() + i) + " : " + (inner.first() + i))
+                        .collect(joining(", "))
+                + " }";
+    }
+
+    /** The last two are for answers that would otherwise not come back through the host. */
+    private List<String> leaving() {
+        return eachBridge((network, bridge) -> network.spec().internal()
+                ? List.of()
+                : List.of(
+                        "ip saddr " + network.subnet() + " oifname != " + bridge + " masquerade",
+                        "ip saddr " + LOOPBACK + " oifname " + bridge + " masquerade",
+                        "ip saddr " + network.subnet() + " oifname " + bridge + " ct status dnat masquerade"));
+    }
+
+    private List<String> toHost() {
+        List<String> rules = new ArrayList<>(List.of("ct state established,related accept", "ct status dnat accept"));
+        layout.running().stream()
+                .filter(member -> member.resolver() != 0)
+                .map(member -> "iifname != \"lo\" ip daddr " + gateway(member) + " meta l4proto { tcp, udp } th dport "
+                        + member.resolver() + " drop")
+                .distinct()
+                .forEach(rules::add);
+        rules.addAll(eachBridge(
+                (network, bridge) -> network.spec().internal() ? List.of("iifname " + bridge + " drop") : List.of()));
+        return rules;
+    }
+
+    private List<String> across() {
+        List<String> rules = new ArrayList<>();
+        if (rootless) {
+            rules.add("ip daddr " + Uplink.HOST_LOOPBACK + " ct status dnat accept");
+            rules.add("ip saddr " + Uplink.HOST_LOOPBACK + " ct status dnat accept");
+        }
+        rules.addAll(eachBridge((network, bridge) -> network.spec().internal()
+                ? List.of(
+                        "iifname " + bridge + " oifname != " + bridge + " drop",
+                        "oifname " + bridge + " iifname != " + bridge + " drop")
+                : List.of()));
+        rules.addAll(List.of("ct state established,related accept", "ct status dnat accept"));
+        rules.addAll(eachBridge((_, bridge) -> List.of("oifname " + bridge + " iifname != " + bridge + " drop")));
+        if (rootless) {
+            rules.add("ip daddr " + Uplink.SUBNET + " drop"); // which leads to the host's loopback address
+        }
+        return rules;
+    }
+
+    private String gateway(Member member) {
+        return layout.network(layout.towardsHost(member).orElseThrow().network())
+                .gateway();
+    }
+
+    private List<String> eachBridge(BiFunction<Network, String, List<String>> rules) {
+        return layout.liveBridges().stream()
+                .flatMap(network -> rules.apply(network, "\"" + bridge(prefix, network) + "\"").stream())
+                .toList();
+    }
+}

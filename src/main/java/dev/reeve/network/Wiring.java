@@ -1,0 +1,122 @@
+package dev.reeve.network;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.linux.ProcessId;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.runtime.shim.ShimRequest;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * What one run needs to be in its networks.
+ *
+ * @param holder has the network that stands in for the host's, for a plain user
+ * @param outside arguments for {@code ip} in the host's network, which make its links
+ * @param inside a batch for {@code ip} in its own
+ * @param address its first; empty without one
+ * @param hostAddress where it finds the host
+ * @param neighbours lines for its hosts file, where it can reach no resolver of Reeve's
+ */
+public record Wiring(
+        Optional<ProcessId> holder,
+        List<List<String>> outside,
+        String inside,
+        String address,
+        String hostAddress,
+        String resolvConf,
+        String neighbours) {
+
+    /** For one that is in the host's network, or in none. */
+    public static Wiring none(Networking.Dns dns) {
+        return new Wiring(
+                Optional.empty(),
+                List.of(),
+                "",
+                "",
+                "127.0.0.1",
+                HostResolver.read().under(dns).format(),
+                "");
+    }
+
+    static Wiring of(Member member, Networking networking, Layout layout, String prefix, Optional<ProcessId> holder) {
+        List<List<String>> outside = new ArrayList<>();
+        StringBuilder inside = new StringBuilder();
+        for (int i = 0; i < member.leases().size(); i++) {
+            Member.Lease lease = member.leases().get(i);
+            Network network = layout.network(lease.network());
+            String device = "eth" + i;
+            String own = member.service().isEmpty()
+                    ? null
+                    : networking.memberships().get(i).mac();
+            String placed = " address " + requireNonNullElse(own, mac(lease.address())) + " netns " + ShimRequest.PID;
+            if (network.hasBridge()) {
+                outside.add(words("link add " + lease.link() + " up mtu " + network.mtu() + " master "
+                        + Ruleset.bridge(prefix, network) + " type veth peer name " + device + " mtu " + network.mtu()
+                        + placed));
+                if (!member.forwards().isEmpty()) {
+                    // So that it reaches its own published ports.
+                    outside.add(words("link set " + lease.link() + " type bridge_slave hairpin on"));
+                }
+            } else {
+                outside.add(words("link add link " + network.spec().parent() + " name " + lease.link() + placed
+                        + " type macvlan mode bridge"));
+                inside.append("link set " + lease.link() + " name " + device
+                        + (network.spec().mtu() == 0 ? "" : " mtu " + network.mtu()) + "\n");
+            }
+            inside.append("address add " + lease.address() + "/"
+                    + network.subnet().bits() + " broadcast + dev " + device + "\n");
+            inside.append("link set " + device + " up\n");
+        }
+        layout.wayOut(member)
+                .ifPresent(lease -> inside.append("route add default via "
+                        + layout.network(lease.network()).gateway() + "\n"));
+        Optional<String> gateway = layout.towardsHost(member)
+                .map(lease -> layout.network(lease.network()).gateway());
+        return new Wiring(
+                holder,
+                outside,
+                inside.toString(),
+                member.leases().getFirst().address(),
+                gateway.orElse(
+                        layout.network(member.leases().getFirst().network()).gateway()),
+                gateway.map(address -> resolver(address, networking.dns()))
+                        .orElseGet(() -> HostResolver.fromElsewhere().under(networking.dns()))
+                        .format(),
+                gateway.isPresent() ? "" : Names.seenBy(member, layout));
+    }
+
+    /** With {@code ndots:0}, a service's name is tried as it is before any search domain. */
+    private static HostResolver resolver(String gateway, Networking.Dns dns) {
+        HostResolver host = HostResolver.read().under(dns);
+        boolean saysDots = dns.options().stream().anyMatch(option -> option.startsWith("ndots:"));
+        return new HostResolver(
+                Stream.concat(Stream.of(gateway), dns.servers().stream().filter(HostResolver::isLoopback))
+                        .toList(),
+                host.search(),
+                saysDots
+                        ? host.options()
+                        : Stream.concat(
+                                        host.options().stream().filter(option -> !option.startsWith("ndots:")),
+                                        Stream.of("ndots:0"))
+                                .toList());
+    }
+
+    /** The same for each run, so that what neighbours remember of an address stays true. */
+    static String mac(String address) {
+        return "02:52:"
+                + HexFormat.ofDelimiter(":")
+                        .formatHex(ByteBuffer.allocate(Integer.BYTES)
+                                .putInt((int) Subnet.number(address))
+                                .array());
+    }
+
+    private static List<String> words(String command) {
+        return List.of(command.split(" ", -1));
+    }
+}

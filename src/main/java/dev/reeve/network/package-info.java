@@ -1,0 +1,8 @@
+/**
+ * Containers' networks: addresses, bridges, this agent's nftables table and the resolvers. All of it follows from the
+ * {@code Layout}, and exists on the host only while something runs in it.
+ */
+@NullMarked
+package dev.reeve.network;
+
+import org.jspecify.annotations.NullMarked;

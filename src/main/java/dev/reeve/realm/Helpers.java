@@ -1,0 +1,178 @@
+package dev.reeve.realm;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.lifecycle.Effect;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Report;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.ProcessId;
+import dev.reeve.linux.Self;
+import dev.reeve.logs.LogEntry;
+import dev.reeve.logs.LogFolders;
+import dev.reeve.logs.LogQuery;
+import dev.reeve.logs.MergedLog;
+import dev.reeve.manifest.spec.Backoff;
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.CommandLine;
+import dev.reeve.manifest.spec.Limits;
+import dev.reeve.manifest.spec.LogLimits;
+import dev.reeve.manifest.spec.Policy;
+import dev.reeve.manifest.spec.ProcessSpec;
+import dev.reeve.manifest.spec.Provisions;
+import dev.reeve.manifest.spec.RestartPolicy;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Signal;
+import dev.reeve.runtime.shim.Facilities;
+import dev.reeve.runtime.shim.Furnisher;
+import dev.reeve.runtime.shim.Live;
+import dev.reeve.runtime.shim.Runs;
+import dev.reeve.runtime.shim.ShimRequest;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Programs that serve the services, each under a shim, so that they too outlive the agent. One thread calls at a time. */
+public final class Helpers {
+    /** No project's name begins like this. */
+    private static final String PROJECT = "_helpers";
+
+    private static final Duration PATIENCE = Duration.ofSeconds(30);
+    private static final Duration PAUSE = Duration.ofMillis(2);
+    private static final Duration GRACE = Duration.ofSeconds(2);
+    private static final LogLimits LOGS = new LogLimits(ByteSize.parse("256k"), 2);
+    private static final Policy UNUSED =
+            new Policy(1, List.of(), RestartPolicy.JOB_DEFAULT, Backoff.DEFAULT, PATIENCE, false, false, null);
+
+    public interface Readiness {
+        boolean of(ProcessId helper) throws IOException;
+    }
+
+    /** One that runs is replaced when its {@code identity} is another. */
+    public record Helper(String name, String identity, List<String> command, ShimRequest place, Readiness ready) {}
+
+    private final LogFolders logs;
+    private final Runs runs;
+    private final Set<String> known = ConcurrentHashMap.newKeySet();
+    private final Map<String, ShimRequest> requests = new ConcurrentHashMap<>();
+
+    /** {@code lost} is called when one that was wanted has ended. */
+    public Helpers(Facilities facilities, String bootId, Runnable lost) {
+        logs = new LogFolders(facilities.home().log());
+        Furnisher furnisher =
+                (stage, _) -> requireNonNull(requests.remove(stage.id().name()));
+        runs = new Runs(
+                new Runs.Setting(
+                        facilities, facilities.home().state().resolve("helpers"), logs::of, bootId, _ -> furnisher),
+                report -> {
+                    if (report instanceof Report.Ended
+                            && known.contains(report.id().name())) {
+                        lost.run();
+                    }
+                });
+    }
+
+    public void recover() throws IOException {
+        runs.recover().forEach(found -> known.add(found.id().name()));
+    }
+
+    /** Returns once it runs and is ready. */
+    public ProcessId keep(Helper helper) throws IOException, InterruptedException {
+        InstanceId id = id(helper.name());
+        long revision = Integer.toUnsignedLong(helper.identity().hashCode());
+        Instant began = Instant.now();
+        ProcessId process = find(id).filter(live -> live.note().revision() == revision)
+                .map(Live::main)
+                .orElse(null);
+        if (process == null) {
+            end(helper.name());
+            known.add(helper.name());
+            requests.put(helper.name(), helper.place());
+            runs.start(new Effect.Launch(id, 1, revision, spec(helper)), Map.of(), Optional::empty);
+            try {
+                process = runs.live(id).main();
+            } catch (IOException failure) {
+                throw failed(helper, Errno.reason(failure), began);
+            }
+        }
+        long deadline = Self.monotonicMillis() + PATIENCE.toMillis();
+        while (!helper.ready().of(process)) {
+            if (!process.isAlive() || Self.monotonicMillis() > deadline) {
+                runs.end(id);
+                throw failed(helper, "it never got ready", began);
+            }
+            Thread.sleep(PAUSE);
+        }
+        return process;
+    }
+
+    public void keepOnly(Set<String> names) throws IOException {
+        for (String name : Set.copyOf(known)) {
+            if (!names.contains(name)) {
+                end(name);
+            }
+        }
+    }
+
+    private void end(String name) throws IOException {
+        known.remove(name);
+        runs.end(id(name));
+        runs.forget(id(name));
+    }
+
+    private Optional<Live> find(InstanceId id) throws InterruptedException {
+        try {
+            return Optional.of(runs.live(id)).filter(live -> live.main().isAlive());
+        } catch (IOException ended) {
+            return Optional.empty();
+        }
+    }
+
+    private IOException failed(Helper helper, String otherwise, Instant since)
+            throws IOException, InterruptedException {
+        StringJoiner said = new StringJoiner("; ").setEmptyValue(otherwise);
+        MergedLog.read(logs, () -> List.of(id(helper.name())), new LogQuery(3, since, null, false), entry -> {
+            if (entry instanceof LogEntry.Line line && !line.text().isBlank()) {
+                said.add(line.text().strip());
+            }
+        });
+        return new IOException(Path.of(helper.command().getFirst()).getFileName() + " did not start: " + said);
+    }
+
+    private static InstanceId id(String name) {
+        return new InstanceId(PROJECT, name, 1);
+    }
+
+    private static ServiceSpec spec(Helper helper) {
+        ProcessSpec process = new ProcessSpec(
+                new CommandLine.Exec(helper.command()),
+                Map.of(),
+                Map.of(),
+                "/",
+                null,
+                false,
+                List.of(),
+                Signal.TERM,
+                GRACE,
+                LOGS);
+        return new ServiceSpec(
+                helper.name(),
+                process,
+                null,
+                Limits.NONE,
+                null,
+                Provisions.NONE,
+                null,
+                List.of(),
+                null,
+                UNUSED,
+                Map.of());
+    }
+}

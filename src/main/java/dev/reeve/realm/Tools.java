@@ -1,0 +1,56 @@
+package dev.reeve.realm;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Finds host programs: by a setting, or in {@code PATH} and the {@code sbin} folders beside those in it. */
+public record Tools(Map<String, Path> named, String searchPath) {
+    private static final Map<String, String> PACKAGES = Map.of(
+            "ip", "iproute2",
+            "nft", "nftables",
+            "dnsmasq", "dnsmasq-base",
+            "newuidmap", "uidmap",
+            "newgidmap", "uidmap");
+
+    public Optional<String> find(String name) {
+        Stream<Path> candidates = named.containsKey(name)
+                ? Stream.ofNullable(named.get(name))
+                : Stream.of(searchPath, searchPath.replaceAll("/bin(?=:|$)", "/sbin"))
+                        .flatMap(folders -> Arrays.stream(folders.split(":", -1)))
+                        .filter(folder -> folder.startsWith("/"))
+                        .map(folder -> Path.of(folder, name));
+        return candidates
+                .filter(file -> Files.isRegularFile(file) && Files.isExecutable(file))
+                .findFirst()
+                .map(Path::toString);
+    }
+
+    /** Why it cannot be had, with the remedy. */
+    public Optional<String> objectionTo(String name) {
+        if (find(name).isPresent()) {
+            return Optional.empty();
+        }
+        return Optional.of(
+                named.containsKey(name)
+                        ? named.get(name) + " is no program; correct tools." + name + " in agent.yaml"
+                        : name + " is not in the agent's PATH; install the package "
+                                + PACKAGES.getOrDefault(name, name));
+    }
+
+    /** With the program's path in place of its name. */
+    public List<String> command(String name, List<String> arguments) throws IOException {
+        String program =
+                find(name).orElseThrow(() -> new IOException(objectionTo(name).orElse(name + " has just appeared")));
+        return Stream.concat(Stream.of(program), arguments.stream()).toList();
+    }
+
+    public List<String> command(String name, String... arguments) throws IOException {
+        return command(name, List.of(arguments));
+    }
+}

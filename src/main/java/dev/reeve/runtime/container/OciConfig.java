@@ -1,0 +1,166 @@
+package dev.reeve.runtime.container;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.Privileges;
+import dev.reeve.manifest.spec.Ulimit;
+import dev.reeve.network.Names;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.shim.Facilities;
+import dev.reeve.runtime.shim.MountPlan;
+import dev.reeve.runtime.shim.ShimRequest;
+import dev.reeve.runtime.shim.Stage;
+import java.io.IOException;
+import java.math.BigInteger;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * A run as the OCI runtime specification has it.
+ *
+ * @param descriptors the agent's own limit; a container may use all of it, as in Docker
+ */
+record OciConfig(Facilities facilities, Stage stage, ImageUser user, Ulimit descriptors) {
+    static final String INIT = "/dev/init";
+
+    private static final String USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    private static final long MAX_DESCRIPTORS = 1 << 20;
+    private static final List<String> MASKED = List.of(
+            "/proc/acpi",
+            "/proc/asound",
+            "/proc/interrupts",
+            "/proc/kcore",
+            "/proc/keys",
+            "/proc/latency_stats",
+            "/proc/sched_debug",
+            "/proc/scsi",
+            "/proc/timer_list",
+            "/proc/timer_stats",
+            "/sys/devices/virtual/powercap",
+            "/sys/firmware");
+    private static final List<String> READ_ONLY =
+            List.of("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger");
+
+    /** The launcher is in the container's network already. */
+    Map<String, Object> whole(Invocation invocation, boolean terminal, Path root, OciMounts mounts) throws IOException {
+        Privileges privileges = container().privileges();
+        Networking networking = container().networking();
+        List<Map<String, String>> namespaces = new ArrayList<>(List.of(Map.of("type", "mount")));
+        Stream.of("pid", "ipc", "uts", "cgroup")
+                .filter(kind -> !privileges.shared().contains(kind))
+                .filter(kind -> !kind.equals("cgroup") || Files.exists(Path.of("/sys/fs/cgroup/cgroup.controllers")))
+                .forEach(kind -> namespaces.add(Map.of("type", kind)));
+        Map<String, String> sysctls = new TreeMap<>();
+        if (networking.mode() == Networking.Mode.NETWORKS || networking.mode() == Networking.Mode.NONE) {
+            namespaces.add(Map.of("type", "network", "path", "/proc/self/ns/net"));
+            sysctls.put("net.ipv4.ip_unprivileged_port_start", "0");
+            sysctls.put("net.ipv4.ping_group_range", Realm.isRootless() ? "0 0" : "0 " + Integer.MAX_VALUE);
+        }
+        sysctls.putAll(privileges.sysctls());
+        Map<String, Object> linux =
+                new HashMap<>(Map.of("namespaces", namespaces, "sysctl", sysctls, "rootfsPropagation", "rslave"));
+        if (!privileges.privileged()) {
+            linux.putAll(Map.of("maskedPaths", MASKED, "readonlyPaths", READ_ONLY));
+        }
+        if (privileges.seccomp()) {
+            linux.put("seccomp", Seccomp.profile(privileges.capabilities()));
+        }
+        Map<String, Object> config = new HashMap<>(Map.of(
+                "ociVersion", "1.0.2",
+                "root", Map.of("path", root.toString(), "readonly", privileges.readOnly()),
+                "process", process(invocation, terminal),
+                "mounts", mounts.list(),
+                "linux", linux));
+        if (!privileges.privileged()) {
+            List<String> hook = facilities.forbidderOfDevices(root);
+            config.put("hooks", Map.of("createContainer", List.of(Map.of("path", hook.getFirst(), "args", hook))));
+        }
+        if (!privileges.shared().contains("uts")) {
+            config.put("hostname", hostname());
+            Optional.ofNullable(networking.domain()).ifPresent(domain -> config.put("domainname", domain));
+        }
+        return config;
+    }
+
+    Map<String, Object> process(Invocation invocation, boolean terminal) throws IOException {
+        Privileges privileges = container().privileges();
+        long possible = Realm.isRootless() ? -1 : Self.capabilityBounds();
+        List<String> capabilities = privileges.capabilities().stream()
+                .filter(capability -> (possible >> capability.number() & 1) == 1)
+                .map(capability -> "CAP_" + capability)
+                .toList();
+        Map<String, Object> process = new HashMap<>(Map.of(
+                "args", invocation.command(),
+                "cwd",
+                        Path.of(stage.spec().process().workingDir())
+                                .resolve(requireNonNullElse(invocation.workingDir(), ""))
+                                .toString(),
+                "env", environment(invocation, terminal),
+                "terminal", terminal,
+                "user", Map.of("uid", user.uid(), "gid", user.gid(), "additionalGids", user.groups()),
+                "capabilities", Map.of("bounding", capabilities, "permitted", capabilities, "effective", capabilities),
+                "noNewPrivileges", privileges.noNewPrivileges(),
+                "rlimits", limits()));
+        if (terminal) {
+            Invocation.Size size = requireNonNullElse(invocation.terminal(), new Invocation.Size(80, 24));
+            process.put("consoleSize", Map.of("width", size.columns(), "height", size.rows()));
+        }
+        Optional.ofNullable(privileges.oomScore()).ifPresent(score -> process.put("oomScoreAdj", score));
+        return process;
+    }
+
+    String hostname() {
+        return Names.hostname(stage.id(), container().networking());
+    }
+
+    private List<String> environment(Invocation invocation, boolean terminal) {
+        Map<String, String> variables =
+                new TreeMap<>(Map.of("PATH", USUAL_PATH, "HOSTNAME", hostname(), "HOME", user.home()));
+        if (terminal) {
+            variables.put("TERM", "xterm");
+        }
+        variables.putAll(stage.spec().process().inherited());
+        variables.putAll(stage.spec().process().environment());
+        variables.put("REEVE_REPLICA", Integer.toString(stage.id().replica()));
+        variables.put(ShimRequest.TOKEN_VARIABLE, stage.note().token());
+        if (!stage.spec().provisions().secrets().isEmpty()) {
+            variables.put("REEVE_SECRETS_DIR", MountPlan.SECRETS.toString());
+        }
+        variables.putAll(invocation.environment());
+        return variables.entrySet().stream()
+                .map(variable -> variable.getKey() + "=" + variable.getValue())
+                .toList();
+    }
+
+    private List<Map<String, Object>> limits() {
+        long most = descriptors.hard() == Ulimit.UNLIMITED
+                ? MAX_DESCRIPTORS
+                : Math.min(descriptors.hard(), MAX_DESCRIPTORS);
+        Map<Ulimit.Resource, Ulimit> limits =
+                new EnumMap<>(Map.of(Ulimit.Resource.NOFILE, new Ulimit(Ulimit.Resource.NOFILE, most, most)));
+        stage.spec().process().ulimits().forEach(limit -> limits.put(limit.resource(), limit));
+        return limits.values().stream()
+                .map(limit -> Map.<String, Object>of(
+                        "type", "RLIMIT_" + limit.resource(),
+                        "soft", new BigInteger(Long.toUnsignedString(limit.soft())),
+                        "hard", new BigInteger(Long.toUnsignedString(limit.hard()))))
+                .toList();
+    }
+
+    private ContainerSpec container() {
+        return requireNonNull(stage.spec().container());
+    }
+}

@@ -1,0 +1,123 @@
+package dev.reeve.runtime.container;
+
+import dev.reeve.download.Sha256;
+import dev.reeve.json.Json;
+import dev.reeve.json.StoredJson;
+import dev.reeve.linux.Folders;
+import dev.reeve.manifest.spec.ImagePin;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.MountPlan;
+import dev.reeve.runtime.shim.Stage;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * What each container keeps between its runs: its writable layer, and a note of the image and volumes that it has. The
+ * note is written before any of those is used, so that none can be removed under it.
+ */
+public final class Tenancies {
+    private static final int VERSION = 1;
+
+    private record Note(int version, String user, ImagePin image, List<String> volumes) {}
+
+    /** {@code user} is {@code PROJECT/SERVICE}. */
+    public record Tenancy(String user, ImagePin image, List<String> volumes, boolean running) {}
+
+    /** {@code isNew} is false where an earlier run has written to it. */
+    record Layer(Path mountPoint, boolean isNew) {
+        MountPlan.Step mount() {
+            String options =
+                    "lowerdir=../lower,upperdir=../upper,workdir=../work" + (Realm.isRootless() ? ",userxattr" : "");
+            return new MountPlan.Step(MountPlan.Kind.OVERLAY, options, mountPoint, false);
+        }
+    }
+
+    private final Realm realm;
+    private final Path folder;
+
+    public Tenancies(Realm realm) {
+        this.realm = realm;
+        this.folder = realm.facilities().home().state().resolve("containers");
+    }
+
+    public List<Tenancy> all() throws IOException {
+        List<Tenancy> all = new ArrayList<>();
+        for (Path place : Folders.list(folder)) {
+            read(place.getFileName().toString()).ifPresent(all::add);
+        }
+        return all;
+    }
+
+    Optional<Tenancy> read(String name) throws IOException {
+        return note(name).map(note -> new Tenancy(note.user(), note.image(), note.volumes(), isRunning(name)));
+    }
+
+    private Optional<Note> note(String name) throws IOException {
+        return StoredJson.read(folder.resolve(name, "container.json"), VERSION, Note.class);
+    }
+
+    /** From before a run is given anything until all of it has been cleared away. */
+    boolean isRunning(String name) {
+        return Files.exists(folder.resolve(name, "running"));
+    }
+
+    void end(String name) throws IOException {
+        Files.deleteIfExists(folder.resolve(name, "running"));
+    }
+
+    boolean exists(String name) {
+        return Files.exists(folder.resolve(name));
+    }
+
+    Path crunState() {
+        return folder.resolve("crun");
+    }
+
+    void begin(Stage stage, ImagePin image, List<String> volumes) throws IOException {
+        Folders.createPrivate(folder.resolve(stage.note().name()));
+        Files.writeString(folder.resolve(stage.note().name(), "running"), "");
+        Note note = new Note(VERSION, stage.id().project() + "/" + stage.id().name(), image, volumes);
+        if (!note(stage.note().name()).equals(Optional.of(note))) {
+            Folders.replace(folder.resolve(stage.note().name(), "container.json"), Json.write(note));
+        }
+    }
+
+    /** As in Docker, the layer lasts through restarts, and is new when the service has changed. */
+    Layer layer(Stage stage, Path imageRoot) throws IOException, InterruptedException {
+        Map<String, String> declared = new TreeMap<>(stage.spec().declared());
+        declared.keySet().removeIf(key -> key.startsWith(ServiceSpec.SECRET_VERSION));
+        Path layers = folder.resolve(stage.note().name(), "layers");
+        Path own = layers.resolve(
+                Sha256.of(declared + " " + imageRoot.getFileName()).substring(0, 16));
+        for (Path other : Folders.list(layers)) {
+            if (!other.equals(own)) {
+                realm.remove(other);
+            }
+        }
+        boolean isNew = Files.notExists(own.resolve("root"));
+        if (isNew) {
+            realm.remove(own);
+            make(own, imageRoot);
+        }
+        return new Layer(own.resolve("root"), isNew);
+    }
+
+    /** The mount point comes last, and so marks it as whole. */
+    static void make(Path layer, Path imageRoot) throws IOException {
+        Folders.createPrivate(layer.resolve("work"));
+        Files.setAttribute(Files.createDirectory(layer.resolve("upper")), "unix:mode", 0755);
+        Files.createSymbolicLink(layer.resolve("lower"), layer.toRealPath().relativize(imageRoot.toRealPath()));
+        Files.createDirectory(layer.resolve("root"));
+    }
+
+    void remove(String name) throws IOException, InterruptedException {
+        realm.remove(folder.resolve(name));
+    }
+}

@@ -1,0 +1,27 @@
+package dev.reeve.runtime.shim;
+
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.linux.ProcessId;
+import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.OneOff;
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** All that differs between runtimes. */
+public interface Driver extends Furnisher {
+    /** For a run that lasts for one command. {@code scratch} goes with it. */
+    ShimRequest furnishOnce(Stage stage, OneOff copy, Invocation invocation, Path scratch)
+            throws IOException, InterruptedException;
+
+    /** For a further command in a live run. */
+    ShimRequest joining(Stage stage, ProcessId main, Invocation invocation) throws IOException, InterruptedException;
+
+    /** For entering a live run's own network. */
+    ShimRequest intoNetwork(ProcessId main);
+
+    /** Removes what an instance keeps between its runs, other than its data. */
+    void destroy(InstanceId id) throws IOException, InterruptedException;
+
+    /** Of a project that is down. */
+    void deleteData(String project) throws IOException, InterruptedException;
+}

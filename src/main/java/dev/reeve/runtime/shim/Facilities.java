@@ -1,0 +1,148 @@
+package dev.reeve.runtime.shim;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.daemon.Home;
+import dev.reeve.install.Programs;
+import dev.reeve.linux.HostProgram;
+import dev.reeve.linux.Mounts;
+import dev.reeve.linux.Systemd;
+import dev.reeve.manifest.Settings;
+import dev.reeve.manifest.spec.Limits;
+import dev.reeve.manifest.spec.SandboxSpec;
+import dev.reeve.manifest.spec.Signal;
+import dev.reeve.runtime.Attached;
+import dev.reeve.runtime.SessionEnd;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+
+/** What this machine offers to processes, found out by trying. None of it needs a running agent. */
+public final class Facilities {
+    private static final Path SHARED_MEMORY = Path.of("/dev/shm");
+
+    private static final Duration TOOL_GRACE = Duration.ofSeconds(2);
+
+    private final Path shim;
+    private final Home home;
+    private final Programs programs;
+    private final Path keyFile;
+    private final Spawners spawners;
+    private final Set<SandboxSpec> proven = ConcurrentHashMap.newKeySet();
+
+    /** {@code cgroupName} is that of the folder of the runs' cgroups, which no other agent's may share. */
+    public Facilities(Path shim, Home home, Settings settings, String cgroupName, boolean askSystemd) {
+        this.shim = shim;
+        this.home = home;
+        this.programs = new Programs(
+                requireNonNullElse(settings.installBase(), home.state().resolve("programs")));
+        this.keyFile = requireNonNullElse(settings.keyFile(), home.etc().resolve("secret.key"));
+        this.spawners = new Spawners(shim, cgroupName, askSystemd);
+    }
+
+    public Home home() {
+        return home;
+    }
+
+    public Programs programs() {
+        return programs;
+    }
+
+    public Path keyFile() {
+        return keyFile;
+    }
+
+    Spawners spawners() {
+        return spawners;
+    }
+
+    /** Where new runs' cgroups go; empty before the first launch, and where there can be none. */
+    public Optional<Path> cgroupFolder() {
+        return spawners.cgroupFolder();
+    }
+
+    /** A folder of this user's whose files reach no disk. */
+    public Optional<Path> memoryFolder() {
+        return Stream.of(home.run(), SHARED_MEMORY)
+                .filter(folder -> Files.isWritable(folder) && Mounts.isInMemory(folder))
+                .findFirst();
+    }
+
+    /** Whether runs get a cgroup, by which all their processes are known. */
+    public boolean tracksProcesses() throws IOException {
+        return spawners.choose(Limits.NONE).cgroups().tracking().isPresent();
+    }
+
+    /** Which of these limits would not hold, and why; empty if all would. */
+    public String unenforced(Limits limits) throws IOException {
+        return RunCgroups.plan(spawners.choose(limits).cgroups(), "trial", limits)
+                .unenforced();
+    }
+
+    /** Why this sandbox cannot be had, with the remedy. */
+    public Optional<String> objectionTo(SandboxSpec wanted) throws IOException, InterruptedException {
+        SandboxSpec sandbox = new SandboxSpec(wanted.parts(), wanted.keptCapabilities(), List.of());
+        if (proven.contains(sandbox)) {
+            return Optional.empty();
+        }
+        ShimRequest request = new ShimRequest().isolate(sandbox, new MountPlan(sandbox).steps());
+        Optional<String> objection = objectionTo(request);
+        if (objection.isEmpty()) {
+            proven.add(sandbox);
+        }
+        return objection;
+    }
+
+    /** Why a request without a command cannot be carried out. */
+    public Optional<String> objectionTo(ShimRequest trial) throws IOException, InterruptedException {
+        return ShimProbe.run(start(List.of("probe", "trial")), trial)
+                .refusal()
+                .map(refusal -> trial.subject().refusal(refusal).reason());
+    }
+
+    /** Runs a command that belongs to no service. */
+    public SessionEnd attend(ShimRequest request, Attached peer, Duration limit)
+            throws IOException, InterruptedException {
+        RunCgroups none = new RunCgroups(Optional.empty(), new TreeMap<>(), "");
+        return new ShimSession(this, none, "tool", peer).run(request.endingBy(Signal.TERM, TOOL_GRACE), limit);
+    }
+
+    /** A command that does nothing, and so keeps its namespaces in being. */
+    public List<String> holder() {
+        return command(List.of("hold"));
+    }
+
+    /** A command that makes the device files on a mount useless. */
+    public List<String> forbidderOfDevices(Path mountPoint) {
+        return command(List.of("nodev", mountPoint.toString()));
+    }
+
+    /** A shim that stays the agent's child. */
+    Process start(List<String> arguments) throws IOException {
+        return HostProgram.start(command(arguments), Map.of());
+    }
+
+    /** One whose command is to join {@code cgroups}. A user may move a process only within their own systemd's. */
+    Process startFor(RunCgroups cgroups, List<String> arguments) throws IOException {
+        if (!spawners.asksSystemd()
+                || cgroups.members().filter(Systemd::isOfUserManager).isEmpty()) {
+            return start(arguments);
+        }
+        List<String> scoped = new ArrayList<>(Systemd.inDelegatedScope("reeve-session-" + RunNote.newToken()));
+        scoped.addAll(command(arguments));
+        return HostProgram.start(scoped, Systemd.environment());
+    }
+
+    private List<String> command(List<String> arguments) {
+        return Stream.concat(Stream.of(shim.toString()), arguments.stream()).toList();
+    }
+}

@@ -1,0 +1,19 @@
+package dev.reeve.runtime.shim;
+
+import dev.reeve.manifest.spec.SecretValue;
+import java.io.IOException;
+import java.util.Map;
+
+/** Makes what one kind of run needs beside its cgroups, and takes it away again. */
+public interface Furnisher {
+    /** The note has been recorded. Whatever this makes must be found again by it. */
+    ShimRequest furnish(Stage stage, Map<String, SecretValue> secrets) throws IOException, InterruptedException;
+
+    /** Whether a run that is over has left something for {@link #clearAway}. */
+    default boolean hasLeftovers(RunNote note) {
+        return false;
+    }
+
+    /** After a run's processes are gone. It may be of an earlier boot, or have been furnished in part. Safe to repeat. */
+    default void clearAway(RunNote note) throws IOException, InterruptedException {}
+}

@@ -1,0 +1,91 @@
+package dev.reeve.runtime.shim;
+
+import dev.reeve.lifecycle.Effect;
+import dev.reeve.lifecycle.Ending;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Folders;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.SecretValue;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.InvalidPathException;
+import java.util.Map;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The steps from a decision to a listening shim. Each thing is recorded before it is made. */
+final class Launch {
+    private static final Logger LOG = LoggerFactory.getLogger(Launch.class);
+
+    private final Effect.Launch order;
+    private final Map<String, SecretValue> secrets;
+    private final Runs.Setting setting;
+    private final Stage.Peers peers;
+    private final Spawner spawner;
+
+    Launch(Effect.Launch order, Map<String, SecretValue> secrets, Runs.Setting setting, Stage.Peers peers) {
+        this.order = order;
+        this.secrets = secrets;
+        this.setting = setting;
+        this.peers = peers;
+        this.spawner = setting.facilities().spawners().choose(order.spec().limits());
+    }
+
+    /** Returns when the run has ended. */
+    Ending seeThrough(ShimLink link) throws InterruptedException {
+        RunNote note;
+        String trouble;
+        try {
+            note = RunNote.plan(order, RunNote.nameOf(order.id()), spawner, setting);
+            trouble = spawn(note, announce(note));
+        } catch (IOException failure) {
+            return new Ending.Refusal("cannot prepare the launch: " + Errno.explain(failure), true);
+        }
+        Ending ending = link.follow(note);
+        boolean neverRan = ending instanceof Ending.Vanishing || (ending instanceof Ending.Loss && !trouble.isEmpty());
+        // Even an unknown user may pass: its directory service may be late, as anything may at boot.
+        return neverRan ? new Ending.Refusal("cannot launch it: " + trouble, true) : ending;
+    }
+
+    /** Returns how many log bytes the instance's earlier runs lost. */
+    private long announce(RunNote note) throws IOException {
+        Folders.createPrivate(setting.folderOf(order.id()));
+        try (RunRecord record = RunRecord.open(setting.folderOf(order.id()))) {
+            if (!record.tryLock()) {
+                throw new IOException("the shim of an earlier run is still there");
+            }
+            long lost = record.status().lostBytes();
+            record.announce(note, lost);
+            return lost;
+        }
+    }
+
+    /** Returns what went wrong; empty once the shim listens. */
+    private String spawn(RunNote note, long lostBefore) throws InterruptedException {
+        try {
+            if (note.cgroups().exist()) {
+                // Of a run whose record was deleted, which must not go on beside the new one.
+                LOG.warn("stopping the processes of {} that have no record", order.id());
+                new Orphans(note, Optional.empty()).end();
+                return "the processes of an unrecorded run had to be stopped first";
+            }
+            note.cgroups().create(order.spec().limits());
+            ShimRequest request = setting.furnisherOf(note)
+                    .furnish(new Stage(order.id(), order.spec(), note, peers), secrets)
+                    .within(note)
+                    .supervise(
+                            order.spec().process(),
+                            note,
+                            setting.folderOf(order.id()),
+                            setting.logFolder().apply(order.id()),
+                            lostBefore);
+            spawner.spawn(request);
+            return "";
+        } catch (IOException failure) {
+            return Errno.explain(failure);
+        } catch (UncheckedIOException | InvalidValueException | InvalidPathException unusable) {
+            return String.valueOf(unusable.getMessage());
+        }
+    }
+}

@@ -1,0 +1,140 @@
+package dev.reeve.runtime.shim;
+
+import dev.reeve.lifecycle.Effect;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.linux.Trees;
+import dev.reeve.manifest.spec.ProcessSpec;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Signal;
+import java.io.IOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * What the agent writes down before it launches a run: all that a later agent needs to adopt it or clear it away.
+ *
+ * @param name the same for all of an instance's runs, and a one-off's own
+ * @param token random; it is in the environment of the run's processes
+ * @param files the folder of its secrets and its configuration
+ * @param program the command's first word, and {@code workingDir} its folder, to explain a launch that fails
+ */
+public record RunNote(
+        long run,
+        long revision,
+        String bootId,
+        String runtime,
+        String name,
+        String token,
+        RunCgroups cgroups,
+        Optional<Path> files,
+        Signal stopSignal,
+        Duration stopGrace,
+        String program,
+        String workingDir) {
+    private static final int TOKEN_BYTES = 16;
+    private static final String ONE_OFF = "once.";
+
+    /** Chooses a new run's places. {@code name} is that of its cgroups. */
+    static RunNote plan(Effect.Launch order, String name, Spawner spawner, Runs.Setting setting) throws IOException {
+        ProcessSpec spec = order.spec().process();
+        String token = newToken();
+        return new RunNote(
+                order.run(),
+                order.revision(),
+                setting.bootId(),
+                order.spec().runtime(),
+                name,
+                token,
+                RunCgroups.plan(spawner.cgroups(), name, order.spec().limits()),
+                RunFiles.plan(setting.facilities(), order.spec(), token),
+                spec.stopSignal(),
+                spec.stopGracePeriod(),
+                spec.command().arguments().getFirst(),
+                spec.workingDir());
+    }
+
+    public static String nameOf(InstanceId id) {
+        return "run." + id;
+    }
+
+    static String nameOfOneOff(InstanceId id) {
+        return ONE_OFF + id + "." + newToken();
+    }
+
+    public boolean isOneOff() {
+        return name.startsWith(ONE_OFF);
+    }
+
+    public static String newToken() {
+        byte[] token = new byte[TOKEN_BYTES];
+        ThreadLocalRandom.current().nextBytes(token);
+        return HexFormat.of().formatHex(token);
+    }
+
+    static RunNote parse(String text) {
+        Pairs pairs = Pairs.parse(text, "\0");
+        String token = pairs.text("token");
+        return new RunNote(
+                pairs.number("run"),
+                pairs.number("revision"),
+                pairs.text("boot"),
+                pairs.values().getOrDefault("runtime", ServiceSpec.PROCESS),
+                pairs.text("name"),
+                token,
+                RunCgroups.parse(pairs),
+                // It is removed with all in it, so a record that was cut short must not name one above it.
+                Optional.of(pairs.text("files"))
+                        .filter(path -> path.endsWith("/reeve-" + token))
+                        .map(Path::of),
+                new Signal((int) pairs.number("stop_signal")),
+                Duration.ofMillis(pairs.number("stop_grace_ms")),
+                pairs.text("program"),
+                pairs.text("working_dir"));
+    }
+
+    String format() {
+        return String.join(
+                "\0",
+                "run=" + run,
+                "revision=" + revision,
+                "boot=" + bootId,
+                "runtime=" + runtime,
+                "name=" + name,
+                "token=" + token,
+                cgroups.format(),
+                "files=" + files.map(Path::toString).orElse(""),
+                "stop_signal=" + stopSignal.number(),
+                "stop_grace_ms=" + stopGrace.toMillis(),
+                "program=" + program,
+                "working_dir=" + workingDir);
+    }
+
+    boolean leftFiles() {
+        return files.filter(Files::exists).isPresent();
+    }
+
+    void removeFiles() throws IOException {
+        if (files.isPresent()) {
+            Trees.remove(files.get());
+        }
+    }
+
+    Subject subject() {
+        return new Subject(program, workingDir, files.filter(_ -> !runtime.equals(ServiceSpec.PROCESS)));
+    }
+
+    /** Ends any process that still holds them. */
+    void removeCgroups() throws IOException, InterruptedException {
+        try {
+            cgroups.remove();
+        } catch (FileSystemException busy) {
+            new Orphans(this, Optional.empty()).end();
+            cgroups.remove();
+        }
+    }
+}

@@ -1,0 +1,200 @@
+package dev.reeve.runtime.shim;
+
+import dev.reeve.lifecycle.Ending;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Report;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Folders;
+import dev.reeve.linux.UnixSockets;
+import dev.reeve.manifest.spec.Signal;
+import dev.reeve.runtime.Usage;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The agent's end of one run: it relays orders to the shim, and reports on the run until nothing is left of it. */
+final class ShimLink {
+    private static final Logger LOG = LoggerFactory.getLogger(ShimLink.class);
+    private static final Duration FIRST_PAUSE = Duration.ofMillis(1);
+    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
+
+    private final InstanceId id;
+    private final Path folder;
+    private final long run;
+    private final Runs.Setting setting;
+    private final Consumer<Report> reports;
+    private final ReentrantLock sending = new ReentrantLock();
+    private volatile @Nullable SocketChannel socket;
+    private volatile boolean stopWanted;
+    private final CompletableFuture<Live> live = new CompletableFuture<>();
+
+    private final CompletableFuture<Ending> ended = new CompletableFuture<>();
+
+    ShimLink(InstanceId id, long run, Runs.Setting setting, Consumer<Report> reports) {
+        this.id = id;
+        this.folder = setting.folderOf(id);
+        this.run = run;
+        this.setting = setting;
+        this.reports = reports;
+    }
+
+    long run() {
+        return run;
+    }
+
+    /** Empty until the shim has been heard from, and when the run has just ended. */
+    Optional<Usage> usage() {
+        Live known = live.state() == Future.State.SUCCESS ? live.resultNow() : null;
+        try {
+            return known == null
+                    ? Optional.empty()
+                    : Optional.of(Meter.read(known.note().cgroups(), known.shim()));
+        } catch (IOException over) {
+            return Optional.empty();
+        }
+    }
+
+    /** Waits until the shim has been heard from, which an agent that has just started may not have. */
+    Live live() throws IOException, InterruptedException {
+        try {
+            return live.get();
+        } catch (ExecutionException over) {
+            throw new IOException(
+                    ended.join() instanceof Ending.Refusal refusal ? refusal.reason() : "it is no longer running",
+                    over);
+        }
+    }
+
+    /** Call when the run has ended. */
+    void close(Ending ending) {
+        ended.complete(ending);
+        live.completeExceptionally(new EOFException());
+    }
+
+    void awaitEnd() {
+        ended.join();
+    }
+
+    void stop() {
+        stopWanted = true;
+        send('T', 0);
+    }
+
+    void signal(Signal signal) {
+        send('S', signal.number());
+    }
+
+    /** Returns how the run ended, once its shim, processes and cgroup are gone. A passing failure is waited out. */
+    Ending follow(RunNote note) throws InterruptedException {
+        ShimStatus heard = null;
+        for (Duration pause = FIRST_PAUSE; ; pause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE))) {
+            heard = listen(note).orElse(heard);
+            try {
+                Optional<Ending> ending = conclude(note, heard);
+                if (ending.isPresent()) {
+                    return ending.get();
+                }
+            } catch (IOException failure) {
+                LOG.warn("cannot finish with run {} of {} yet: {}", note.run(), id, Errno.explain(failure));
+            }
+            Thread.sleep(pause);
+        }
+    }
+
+    /** Returns the shim's last word when it hangs up. */
+    private Optional<ShimStatus> listen(RunNote note) {
+        ShimStatus last = null;
+        try (SocketChannel connected = UnixSockets.connect(folder.resolve("control"))) {
+            socket = connected;
+            if (stopWanted) {
+                stop();
+            }
+            ByteBuffer line = ByteBuffer.allocate(ShimStatus.BYTES);
+            while (connected.read(line) >= 0) {
+                if (!line.hasRemaining()) {
+                    last = ShimStatus.parse(line);
+                    line.clear();
+                    if (last.main().isPresent() && !last.is("claimed")) {
+                        live.complete(new Live(note, last.shim(), last.main().get()));
+                    }
+                    last.progress(id, note).forEach(reports);
+                    if (last.is("ended")) {
+                        send('C', 0);
+                    }
+                }
+            }
+        } catch (IOException hungUp) {
+            // Whether the shim is gone, or only not listening yet, is for its lock to say.
+        }
+        socket = null;
+        return Optional.ofNullable(last);
+    }
+
+    private Optional<Ending> conclude(RunNote note, @Nullable ShimStatus heard)
+            throws IOException, InterruptedException {
+        Optional<ShimStatus> last =
+                heard != null && Files.notExists(RunRecord.file(folder)) ? Optional.of(heard) : lastWord(note, heard);
+        if (last.isEmpty()) {
+            return Optional.empty();
+        }
+        ShimStatus status = last.get();
+        if (!note.bootId().equals(setting.bootId())) {
+            setting.clearAway(note);
+            return Optional.of(status.ending(note).orElseGet(Ending.Vanishing::new));
+        }
+        status.progress(id, note).forEach(reports);
+        boolean begun = !status.is("announced") && !status.is("withdrawn");
+        Ending ending = begun ? status.ending(note).orElseGet(Ending.Loss::new) : new Ending.Vanishing();
+        if (begun && !status.is("ended")) {
+            LOG.warn("the shim of {} died; stopping what it left", id);
+            reports.accept(new Report.Exited(id, note.run(), ending));
+            new Orphans(note, status.main()).end();
+        }
+        setting.clearAway(note);
+        return Optional.of(ending);
+    }
+
+    /** Empty while the shim lives. */
+    private Optional<ShimStatus> lastWord(RunNote note, @Nullable ShimStatus heard) throws IOException {
+        Folders.createPrivate(folder);
+        try (RunRecord record = RunRecord.open(folder)) {
+            if (!record.tryLock()) {
+                return Optional.empty();
+            }
+            ShimStatus written = record.status();
+            if (written.is("announced")) {
+                record.withdraw(note, written.lostBytes());
+            }
+            return Optional.of(heard != null && heard.is("ended") ? heard : written);
+        }
+    }
+
+    private void send(char order, int argument) {
+        sending.lock();
+        try {
+            SocketChannel connected = socket;
+            if (connected != null) {
+                connected.write(ByteBuffer.wrap(new byte[] {(byte) order, (byte) argument}));
+            }
+        } catch (IOException hungUp) {
+            // The listener hears of that too, and repeats a stop if it gets through again.
+        } finally {
+            sending.unlock();
+        }
+    }
+}

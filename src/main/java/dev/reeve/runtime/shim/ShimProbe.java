@@ -1,0 +1,28 @@
+package dev.reeve.runtime.shim;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.Optional;
+
+/** What came of a shim's short command. {@code refusal} names the step that kept it from starting. */
+record ShimProbe(int code, String output, Optional<Pairs> refusal) {
+    static ShimProbe run(Process shim, ShimRequest request) throws IOException, InterruptedException {
+        // The shim kills the command when its input closes, whether here or by the agent's death.
+        try (OutputStream _ = shim.getOutputStream();
+                InputStream output = shim.getInputStream();
+                InputStream errors = shim.getErrorStream()) {
+            request.sendTo(shim);
+            int code = shim.waitFor();
+            String complaint = new String(errors.readAllBytes(), UTF_8).strip();
+            return new ShimProbe(
+                    code,
+                    new String(output.readAllBytes(), UTF_8) + complaint,
+                    Optional.of(complaint)
+                            .filter(text -> text.startsWith("step="))
+                            .map(text -> Pairs.parse(text, " ")));
+        }
+    }
+}

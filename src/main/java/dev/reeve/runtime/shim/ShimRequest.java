@@ -1,0 +1,230 @@
+package dev.reeve.runtime.shim;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.linux.ProcessId;
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.spec.ProcessSpec;
+import dev.reeve.manifest.spec.SandboxSpec;
+import dev.reeve.manifest.spec.Signal;
+import dev.reeve.manifest.spec.Ulimit;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.runtime.Invocation;
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What a shim reads on its standard input. Of two fields with one key, the later counts. See docs/formats.md. */
+public final class ShimRequest {
+    public static final String TOKEN_VARIABLE = "REEVE_RUN_ID";
+    /** In an errand, stands for the process whose namespaces are new. */
+    public static final String PID = "{pid}";
+
+    static final int PROTOCOL_VERSION = 1;
+
+    /** Each with the kernel's flag for it. */
+    public enum Namespace {
+        MOUNT(0x2_0000),
+        UTS(0x400_0000),
+        IPC(0x800_0000),
+        USER(0x1000_0000),
+        PID(0x2000_0000),
+        NETWORK(0x4000_0000);
+
+        private final int flag;
+
+        Namespace(int flag) {
+            this.flag = flag;
+        }
+    }
+
+    /** When and where a host program is run, to finish a new namespace. */
+    public enum Errand {
+        /** From outside a new user namespace. */
+        MAPPING,
+        /** From outside the other new namespaces. */
+        OUTSIDE,
+        INSIDE
+    }
+
+    private static final Map<SandboxSpec.Part, Namespace> PARTS = Map.of(
+            SandboxSpec.Part.PRIVATE_MOUNT, Namespace.MOUNT,
+            SandboxSpec.Part.PRIVATE_UTS, Namespace.UTS,
+            SandboxSpec.Part.PRIVATE_IPC, Namespace.IPC,
+            SandboxSpec.Part.PRIVATE_PID, Namespace.PID,
+            SandboxSpec.Part.PRIVATE_NETWORK, Namespace.NETWORK);
+
+    private final ByteArrayOutputStream fields = new ByteArrayOutputStream();
+    private final Map<String, String> environment = new TreeMap<>();
+    private final Set<Namespace> namespaces = EnumSet.noneOf(Namespace.class);
+    private Subject subject = new Subject("", "/", Optional.empty());
+
+    public ShimRequest running(List<String> command, String workingDir) {
+        command.forEach(argument -> add("argument", argument));
+        subject = new Subject(command.getFirst(), workingDir, subject.handover());
+        return add("working_dir", workingDir);
+    }
+
+    /** Laid over those given before. */
+    public ShimRequest with(Map<String, String> variables) {
+        environment.putAll(variables);
+        return this;
+    }
+
+    public ShimRequest limiting(List<Ulimit> limits) {
+        for (Ulimit limit : limits) {
+            add(
+                    "limit",
+                    limit.resource().number() + ":" + Long.toUnsignedString(limit.soft()) + ":"
+                            + Long.toUnsignedString(limit.hard()));
+        }
+        return this;
+    }
+
+    /** Only for a root agent. */
+    public ShimRequest as(int uid, int gid, List<Integer> groups) {
+        groups.forEach(group -> add("group", group));
+        return add("user", uid + ":" + gid);
+    }
+
+    public ShimRequest onTerminal(Invocation.@Nullable Size size) {
+        return size == null ? this : add("tty", 1).add("size", size.columns() + ":" + size.rows());
+    }
+
+    public ShimRequest withOpenInput(boolean open) {
+        return add("open_input", open ? 1 : 0);
+    }
+
+    /** The command only launches the main process, and leaves its PID, terminal and complaints in this folder. */
+    public ShimRequest handingOverIn(Path folder) {
+        subject = new Subject(subject.program(), subject.workingDir(), Optional.of(folder));
+        return add("handover", folder);
+    }
+
+    public ShimRequest inNew(Namespace kind) {
+        namespaces.add(kind);
+        return this;
+    }
+
+    /** In a new user namespace, as its root. Without errands that map users, it is the only one there. */
+    public ShimRequest asNewRoot() {
+        return inNew(Namespace.USER).add("as_root", 1);
+    }
+
+    /** In these namespaces of another process before any new ones, and for no longer than that lives. */
+    public ShimRequest entering(ProcessId other, Set<Namespace> kinds) {
+        return add("enter", other.pid() + ":" + other.startTicks() + ":" + flags(kinds));
+    }
+
+    /** The first word is the program's path. */
+    public ShimRequest after(Errand place, List<String> command) {
+        add("errand", Values.name(place));
+        command.forEach(word -> add("word", word));
+        return this;
+    }
+
+    public ShimRequest mounting(MountPlan.Step step) {
+        return inNew(Namespace.MOUNT)
+                .add("mount", step.kind().word)
+                .add("source", step.source())
+                .add("target", step.target())
+                .add("optional", step.optional() ? 1 : 0);
+    }
+
+    /** In a new sandbox. */
+    public ShimRequest isolate(@Nullable SandboxSpec sandbox, List<MountPlan.Step> mounts) {
+        mounts.forEach(this::mounting);
+        return fence(sandbox);
+    }
+
+    /** In the sandbox of a live run, if it has one, and for no longer than its main process lives. */
+    public ShimRequest join(@Nullable SandboxSpec sandbox, ProcessId main) {
+        return add("join", main.pid() + ":" + main.startTicks()).fence(sandbox);
+    }
+
+    /** With no capability, and no way to gain one. */
+    public ShimRequest powerless() {
+        return add("no_new_privileges", 1).add("capabilities", 0);
+    }
+
+    private ShimRequest fence(@Nullable SandboxSpec sandbox) {
+        if (sandbox == null) {
+            return this;
+        }
+        sandbox.parts().stream()
+                .flatMap(part -> Stream.ofNullable(PARTS.get(part)))
+                .forEach(this::inNew);
+        if (Self.uid() != 0 && (!namespaces.isEmpty() || sandbox.has(SandboxSpec.Part.DROP_CAPABILITIES))) {
+            inNew(Namespace.USER);
+        }
+        if (sandbox.has(SandboxSpec.Part.DROP_CAPABILITIES)) {
+            add(
+                    "capabilities",
+                    sandbox.keptCapabilities().stream()
+                            .mapToLong(kept -> 1L << kept.number())
+                            .sum());
+        }
+        return add("no_new_privileges", sandbox.has(SandboxSpec.Part.NO_NEW_PRIVILEGES) ? 1 : 0);
+    }
+
+    /** As a member of a run, whose cgroups must exist. */
+    ShimRequest within(RunNote note) {
+        note.cgroups().all().forEach(cgroup -> add("cgroup", cgroup.folder()));
+        return endingBy(note.stopSignal(), note.stopGrace());
+    }
+
+    ShimRequest endingBy(Signal signal, Duration grace) {
+        return add("stop_signal", signal.number()).add("stop_grace_ms", grace.toMillis());
+    }
+
+    /** Adds what a shim needs to see a run through by itself. */
+    ShimRequest supervise(ProcessSpec spec, RunNote note, Path instanceFolder, Path logFolder, long lostBefore) {
+        note.cgroups().killCounter().ifPresent(file -> add("oom_counter", file));
+        return add("instance_dir", instanceFolder)
+                .add("token", note.token())
+                .add("run", note.run())
+                .add("tty", spec.tty() ? 1 : 0)
+                .add("log_dir", logFolder)
+                .add("log_size", spec.logging().fileSize().bytes())
+                .add("log_files", spec.logging().files())
+                .add("lost", lostBefore);
+    }
+
+    Subject subject() {
+        return subject;
+    }
+
+    /** Call once. */
+    void sendTo(Process shim) throws IOException {
+        add("namespaces", flags(namespaces));
+        environment.forEach((name, value) -> add("variable", name + "=" + value));
+        DataOutputStream input = new DataOutputStream(shim.getOutputStream());
+        input.writeByte(PROTOCOL_VERSION);
+        input.writeInt(fields.size());
+        fields.writeTo(input);
+        input.flush();
+    }
+
+    private static int flags(Set<Namespace> kinds) {
+        return kinds.stream().mapToInt(kind -> kind.flag).sum();
+    }
+
+    private ShimRequest add(String key, Object value) {
+        String field = key + "=" + value;
+        if (field.indexOf('\0') >= 0) {
+            throw new IllegalArgumentException("a NUL character would end the field " + key);
+        }
+        fields.writeBytes((field + "\0").getBytes(UTF_8));
+        return this;
+    }
+}

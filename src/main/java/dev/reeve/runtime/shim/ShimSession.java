@@ -1,0 +1,148 @@
+package dev.reeve.runtime.shim;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.runtime.Attached;
+import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.SessionEnd;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** The agent's end of a command that someone is attached to. See docs/formats.md. */
+final class ShimSession implements Attached.Controls {
+    private static final int CHUNK_BYTES = 32 << 10;
+    private static final int NOT_FOUND = 127;
+    private static final int NOT_RUNNABLE = 126;
+    private static final int TIMED_OUT = 124;
+
+    private final RunCgroups cgroups;
+    private final Process shim;
+    private final Attached peer;
+    private final DataOutputStream orders;
+    private final ReentrantLock sending = new ReentrantLock();
+    private final Semaphore inputTaken = new Semaphore(0);
+
+    /** Starts the shim, so {@link #run} must follow. */
+    ShimSession(Facilities facilities, RunCgroups cgroups, String name, Attached peer) throws IOException {
+        this.cgroups = cgroups;
+        this.shim = facilities.startFor(cgroups, List.of("session", name));
+        this.peer = peer;
+        this.orders = new DataOutputStream(shim.getOutputStream());
+    }
+
+    /** Whatever way this ends, the shim and all of the command are gone by then. */
+    SessionEnd run(ShimRequest request, Duration limit) throws IOException, InterruptedException {
+        FutureTask<Pairs> outcome = new FutureTask<>(this::relayOutput);
+        Thread input = Thread.ofVirtual().unstarted(this::relayInput);
+        try {
+            long killsBefore = cgroups.memoryKills();
+            request.sendTo(shim);
+            peer.controls().accept(this);
+            // Not virtual, because it waits on a pipe.
+            Thread.ofPlatform().daemon().name("session").start(outcome);
+            input.start();
+            return conclude(outcome.get(limit.toMillis(), TimeUnit.MILLISECONDS), request.subject(), killsBefore);
+        } catch (TimeoutException late) {
+            return new SessionEnd(
+                    TIMED_OUT,
+                    "was ended after " + Durations.format(limit) + ", which is exec.max_duration in agent.yaml");
+        } catch (ExecutionException failed) {
+            throw failed.getCause() instanceof IOException cause ? cause : new IOException(failed);
+        } finally {
+            input.interrupt();
+            hangUp();
+        }
+    }
+
+    private SessionEnd conclude(Pairs outcome, Subject subject, long killsBefore) {
+        if (outcome.text("step").isEmpty()) {
+            int code = (int) outcome.number("code");
+            boolean starved = code == ShimStatus.KILLED && cgroups.memoryKills() > killsBefore;
+            return new SessionEnd(code, starved ? "ran out of memory, and was killed by the kernel" : "");
+        }
+        return new SessionEnd(
+                subject.wasNotFound(outcome) ? NOT_FOUND : NOT_RUNNABLE,
+                "could not start: " + subject.refusal(outcome).reason());
+    }
+
+    /** The shim ends the command when its input closes, and never waits for a reader that has gone. */
+    private void hangUp() {
+        try (InputStream _ = shim.getErrorStream();
+                InputStream _ = shim.getInputStream()) {
+            orders.close();
+        } catch (IOException goneAlready) {
+            // Which is all that was wanted.
+        }
+        shim.onExit().join();
+    }
+
+    private Pairs relayOutput() throws IOException {
+        DataInputStream frames = new DataInputStream(shim.getInputStream());
+        for (int type = frames.read(); type >= 0; type = frames.read()) {
+            byte[] payload = frames.readNBytes(frames.readInt());
+            switch (type) {
+                case 'O' -> peer.out().write(payload);
+                case 'E' -> peer.err().write(payload);
+                case 'R' -> inputTaken.release();
+                default -> {
+                    return Pairs.parse(new String(payload, UTF_8), " ");
+                }
+            }
+        }
+        throw new IOException(
+                ("the command's shim died " + new String(shim.getErrorStream().readAllBytes(), UTF_8)).strip());
+    }
+
+    private void relayInput() {
+        byte[] chunk = new byte[CHUNK_BYTES];
+        try {
+            for (int length = peer.in().read(chunk);
+                    length >= 0;
+                    length = peer.in().read(chunk)) {
+                if (length > 0) {
+                    send('N', Arrays.copyOf(chunk, length));
+                    inputTaken.acquire();
+                }
+            }
+        } catch (IOException | InterruptedException over) {
+            // For the command, that is the end of its input too.
+        }
+        send('N', new byte[0]);
+    }
+
+    @Override
+    public void interrupt() {
+        send('I', new byte[0]);
+    }
+
+    @Override
+    public void resize(Invocation.Size size) {
+        send('W', (size.columns() + " " + size.rows()).getBytes(UTF_8));
+    }
+
+    private void send(char type, byte[] payload) {
+        sending.lock();
+        try {
+            orders.writeByte(type);
+            orders.writeInt(payload.length);
+            orders.write(payload);
+            orders.flush();
+        } catch (IOException ended) {
+            // Its output tells how.
+        } finally {
+            sending.unlock();
+        }
+    }
+}

@@ -1,0 +1,103 @@
+package dev.reeve.runtime.shim;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.reeve.lifecycle.Ending;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.Report;
+import dev.reeve.linux.ProcessId;
+import dev.reeve.manifest.spec.Signal;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** What a shim says of its run, on its socket and in the run record. See docs/formats.md. */
+record ShimStatus(Pairs pairs) {
+    static final int BYTES = 512;
+
+    static final int KILLED = 128 + Signal.KILL.number();
+
+    static ShimStatus parse(ByteBuffer bytes) {
+        return new ShimStatus(
+                Pairs.parse(ISO_8859_1.decode(bytes.flip()).toString().strip(), " "));
+    }
+
+    /** The line that the agent writes, before there is a shim or in place of one. */
+    static byte[] line(String token, String phase, long lostBytes) {
+        String text = "reeve-run=" + ShimRequest.PROTOCOL_VERSION + " token=" + token + " phase=" + phase + " lost="
+                + lostBytes;
+        return (text + " ".repeat(BYTES - 1 - text.length()) + "\n").getBytes(ISO_8859_1);
+    }
+
+    long version() {
+        return pairs.number("reeve-run");
+    }
+
+    boolean is(String phase) {
+        return pairs.text("phase").equals(phase);
+    }
+
+    long lostBytes() {
+        return pairs.number("lost");
+    }
+
+    int shim() {
+        return (int) pairs.number("shim");
+    }
+
+    Optional<ProcessId> main() {
+        int pid = (int) pairs.number("pid");
+        return pid == 0 ? Optional.empty() : Optional.of(new ProcessId(pid, pairs.number("start")));
+    }
+
+    /** All that has happened so far, short of the end. The core drops what it has heard before. */
+    List<Report> progress(InstanceId id, RunNote note) {
+        List<Report> reports = new ArrayList<>();
+        if (!isRefusal() && !is("claimed")) {
+            main().ifPresent(main ->
+                    reports.add(new Report.Launched(id, note.run(), main.pid(), new Moment(pairs.number("began")))));
+        }
+        if (lostBytes() > 0) {
+            reports.add(new Report.OutputLost(id, note.run(), lostBytes()));
+        }
+        if (pairs.number("stop") != 0) {
+            reports.add(new Report.StopBegan(id, note.run()));
+        }
+        if (is("exited")) {
+            reports.add(new Report.Exited(id, note.run(), ending(note).orElseThrow()));
+        }
+        return reports;
+    }
+
+    /** Empty while the main process lives, or did when the shim died. */
+    Optional<Ending> ending(RunNote note) {
+        if (!is("exited") && !is("ended")) {
+            return Optional.empty();
+        }
+        if (isRefusal()) {
+            return Optional.of(note.subject().refusal(pairs));
+        }
+        int signal = (int) pairs.number("signal");
+        return Optional.of(new Ending.Exit(
+                (int) pairs.number("code"),
+                signal == 0 ? null : new Signal(signal),
+                new Moment(pairs.number("ended")),
+                killer()));
+    }
+
+    /** A shell reports its child's SIGKILL as 137 too. Any other code is the service's own doing, whatever was killed in it. */
+    private Ending.Killer killer() {
+        if (pairs.number("killed") != 0) {
+            return Ending.Killer.GRACE_PERIOD;
+        }
+        return pairs.number("oom") != 0 && pairs.number("code") == KILLED
+                ? Ending.Killer.MEMORY_LIMIT
+                : Ending.Killer.NONE;
+    }
+
+    private boolean isRefusal() {
+        return pairs.number("errno") != 0;
+    }
+}

@@ -1,0 +1,85 @@
+package dev.reeve.runtime.shim;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.lifecycle.Ending;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Folders;
+import dev.reeve.manifest.spec.Values;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * What a shim was to start, as far as it takes to explain why that failed.
+ *
+ * @param handover the folder in which a container's launch leaves its complaints
+ */
+record Subject(String program, String workingDir, Optional<Path> handover) {
+    private static final int MAX_COMPLAINT_BYTES = 1000;
+
+    /** {@code pairs} name the step that failed, and its errno. */
+    Ending.Refusal refusal(Pairs pairs) {
+        int errno = (int) pairs.number("errno");
+        String complaint = complaint();
+        return new Ending.Refusal(
+                complaint.isEmpty() ? reason(pairs.text("step"), errno) : complaint,
+                !Set.of(Errno.EPERM, Errno.EACCES, Errno.ENOEXEC, Errno.EINVAL, Errno.E2BIG)
+                        .contains(errno));
+    }
+
+    boolean wasNotFound(Pairs pairs) {
+        return (pairs.text("step").equals("exec") && pairs.number("errno") == Errno.ENOENT)
+                || complaint().contains("not found in");
+    }
+
+    void removeHandover() throws IOException {
+        if (handover.isPresent()) {
+            Folders.removeFlat(handover.get());
+        }
+    }
+
+    private String complaint() {
+        try (InputStream file = new FileInputStream(handover.map(folder -> folder.resolve("complaint"))
+                .orElse(Path.of("/dev/null"))
+                .toFile())) {
+            return new String(file.readNBytes(MAX_COMPLAINT_BYTES), UTF_8)
+                    .lines()
+                    .map(line ->
+                            line.replaceFirst("^(\\d{4}-\\S+Z|reeve): ", "").replaceAll("\\p{Cc}", "?"))
+                    .filter(line -> !line.isBlank())
+                    .collect(joining("; "));
+        } catch (IOException none) {
+            return "";
+        }
+    }
+
+    private String reason(String step, int errno) {
+        String cause = Errno.describe(errno);
+        return switch (step) {
+            case "exec" ->
+                errno == Errno.ENOENT && !program.contains("/")
+                        ? Values.quote(program) + " is not in the service's PATH"
+                        : "cannot run " + Values.quote(program) + ": " + cause;
+            case "working_dir" -> "cannot enter its working_dir " + workingDir + ": " + cause;
+            case "ulimits" -> "cannot set its ulimits (" + cause + "); they may be above the agent's own hard limits";
+            case "user_namespace" ->
+                errno == Errno.ECANCELED
+                        ? "newuidmap or newgidmap refused this user's ranges; check /etc/subuid and /etc/subgid"
+                        : "its sandbox needs user namespaces, which this machine refuses (" + cause
+                                + "); set the sysctls user.max_user_namespaces above 0, and where they exist kernel.unprivileged_userns_clone to 1 and kernel.apparmor_restrict_unprivileged_userns to 0, or run the agent as root, or set sandbox: false";
+            case "namespaces", "mounts", "capabilities" ->
+                "cannot set up the " + step + " of its sandbox (" + cause + "); "
+                        + (errno == Errno.ENOSYS
+                                ? "that needs Linux 5.12"
+                                : "an agent in a container needs CAP_SYS_ADMIN and an unmasked /proc for that, and the sysctls user.max_*_namespaces must allow it")
+                        + "; or turn that part of sandbox off";
+            case "join" -> errno == Errno.ESRCH ? "it is no longer running" : "cannot enter its sandbox: " + cause;
+            default -> "cannot set up its " + step + ": " + cause;
+        };
+    }
+}
