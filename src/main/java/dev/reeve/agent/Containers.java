@@ -47,8 +47,11 @@ record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric,
 
     /** Before any run is adopted or begun. */
     void recover(List<Goal> goals) throws IOException {
-        fabric.recover(project -> Goal.specsToKeep(
-                goals.stream().filter(goal -> goal.project().equals(project)).toList()));
+        fabric.recover(
+                project -> Goal.specsToKeep(goals.stream()
+                        .filter(goal -> goal.project().equals(project))
+                        .toList()),
+                tenancies::isRunning);
         volumeStore.sweep(
                 failure -> LOG.warn("cannot remove an unfinished copy of a volume: {}", failure.getMessage()));
     }

@@ -36,6 +36,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -95,10 +96,13 @@ public final class Networks {
                 stored.hostServices());
     }
 
-    /** Adopts the helpers, forgets what a crash left for services that were never stored, and mends the host. */
-    public void recover(Function<String, List<ServiceSpec>> specsOf) throws IOException {
+    /** Adopts the helpers, forgets what a crash left for runs or services that are no more, and mends the host. */
+    public void recover(Function<String, List<ServiceSpec>> specsOf, Predicate<String> hasRun) throws IOException {
         if (Files.exists(file)) {
             helpers.recover();
+            release(allotment -> layout.running().stream()
+                    .filter(member -> !hasRun.test(member.name()))
+                    .forEach(member -> allotment.end(member.name(), member.run())));
             layout.members().stream()
                     .map(Member::project)
                     .distinct()
@@ -178,7 +182,10 @@ public final class Networks {
     public void forget(InstanceId id) {
         String name = RunNote.nameOf(id);
         if (layout.members().stream().anyMatch(member -> member.name().equals(name))) {
-            release(allotment -> allotment.removeIdle(member -> member.name().equals(name)));
+            release(allotment -> {
+                allotment.endAny(name);
+                allotment.removeIdle(member -> member.name().equals(name));
+            });
             settle();
         }
     }

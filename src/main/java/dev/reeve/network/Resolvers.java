@@ -19,12 +19,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** A dnsmasq for each set of members that see the same names. It reads them from a file, so it needs no agent. */
 final class Resolvers {
     /** Where it sees its folder, since it may not pass through Reeve's own. */
     private static final Path INSIDE = Path.of("/dev/shm");
 
+    private static final String FILTER_IPV6 = "--filter-AAAA";
     private static final int NOBODY = 65_534;
     private static final Signal RELOAD = Signal.parse("HUP");
 
@@ -32,6 +34,7 @@ final class Resolvers {
     private final Helpers helpers;
     private final Path folder;
     private final Map<ProcessId, String> loaded = new HashMap<>();
+    private @Nullable Boolean filtersIpv6;
 
     Resolvers(Realm realm, Helpers helpers) {
         this.realm = realm;
@@ -75,8 +78,16 @@ final class Resolvers {
         }
     }
 
+    /** With it, a name with dots does not wait for an outside server to deny its IPv6 address. It came in dnsmasq 2.87. */
+    private boolean filtersIpv6() throws IOException, InterruptedException {
+        if (filtersIpv6 == null) {
+            filtersIpv6 = realm.plainly("dnsmasq", "--help").run().contains(FILTER_IPV6);
+        }
+        return filtersIpv6;
+    }
+
     private Helpers.Helper helper(String name, Member member, Layout layout, Optional<ProcessId> holder)
-            throws IOException {
+            throws IOException, InterruptedException {
         String address = layout.network(layout.towardsHost(member).orElseThrow().network())
                 .gateway();
         List<String> arguments = new ArrayList<>(List.of(
@@ -99,6 +110,9 @@ final class Resolvers {
         } else if (!upstream.isEmpty()) {
             arguments.add("--no-resolv");
             upstream.forEach(server -> arguments.add("--server=" + server));
+        }
+        if (filtersIpv6()) {
+            arguments.add(FILTER_IPV6);
         }
         List<String> command = realm.tools().command("dnsmasq", arguments);
         ShimRequest place = new ShimRequest()

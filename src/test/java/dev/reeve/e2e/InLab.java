@@ -31,6 +31,16 @@ final class InLab {
                 LimitsScenario.play(box);
             }
         }
+
+        static void containersRun() throws IOException {
+            try (Sandbox box = new Sandbox(Who.ROOT)) {
+                TestImages.isolate(box);
+                // The lab's own root is an overlay, on which no other can write.
+                box.shell(
+                        "mkdir -p $REEVE_HOME/state && mount -t tmpfs none $REEVE_HOME/state && \"$0\" image load $IMAGES/box.tar");
+                ContainerScenario.play(box);
+            }
+        }
     }
 
     static final class UnderSystemd {

@@ -42,6 +42,7 @@ class LabTest {
                 "-XX:+UseSerialGC",
                 "-Dlab.checkout=" + Checkout.root(),
                 "-Dlab.client=" + Checkout.plainClient(),
+                "-Dlab.images=" + TestImages.folder(),
                 "-cp",
                 System.getProperty("java.class.path"),
                 InLab.class.getName(),
@@ -51,7 +52,7 @@ class LabTest {
 
     @Test
     void onAMachineWithOnlyCgroupV2() {
-        assertThat(withoutInit.exits(0).out()).contains("held: limitsHold");
+        assertThat(withoutInit.exits(0).out()).contains("held: limitsHold", "held: containersRun");
     }
 
     @Test

@@ -76,7 +76,7 @@ public final class FileServer implements AutoCloseable {
     }
 
     /** The next request for the path gets this status, and these names and values as headers. */
-    void answerOnce(String path, int status, String... headers) {
+    public void answerOnce(String path, int status, String... headers) {
         once(path, exchange -> {
             for (int i = 0; i < headers.length; i += 2) {
                 exchange.getResponseHeaders().add(headers[i], headers[i + 1]);

@@ -43,12 +43,10 @@ class MistakesTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
-            image: nginx                            | runs processes only
-            build: .                                | runs processes only
-            runtime: microvm                        | runs processes only
+            runtime: microvm                        | processes and containers only
             volumes: [a:/b]                         | cannot honour
             cpuset: 0                               | cannot enforce
-            deploy: {mode: global}                  | only replicas
+            deploy: {mode: global}                  | only 'replicated'
             mem_limit: 512                          | from 1m to
             cpus: 0.001                             | least quota
             cpus: 1, deploy: {resources: {limits: {cpus: 2}}} | differs from deploy.resources.limits.cpus

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
 import java.util.Arrays;
+import java.util.Locale;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -80,6 +81,8 @@ public record ImageReference(
     public String toString() {
         String bare = repository.replaceFirst("^library/(?=[^/]+$)", "");
         boolean needsRegistry = !registry.equals(HUB) || bare.matches("(localhost|[^/]*\\.[^/]*)/.*");
-        return (needsRegistry ? registry + "/" + repository : bare) + (digest != null ? "@" : ":") + version();
+        // Only its capitals tell a registry of one word from an owner on Docker Hub.
+        String host = registry.matches("localhost|.*[.:].*") ? registry : registry.toUpperCase(Locale.ROOT);
+        return (needsRegistry ? host + "/" + repository : bare) + (digest != null ? "@" : ":") + version();
     }
 }

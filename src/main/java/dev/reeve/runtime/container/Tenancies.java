@@ -64,7 +64,7 @@ public final class Tenancies {
     }
 
     /** From before a run is given anything until all of it has been cleared away. */
-    boolean isRunning(String name) {
+    public boolean isRunning(String name) {
         return Files.exists(folder.resolve(name, "running"));
     }
 

@@ -1,5 +1,6 @@
 package dev.reeve.runtime.process;
 
+import static java.util.stream.Collectors.joining;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.lifecycle.InstanceId;

@@ -10,6 +10,7 @@ import dev.reeve.e2e.Job;
 import dev.reeve.e2e.Sandbox;
 import dev.reeve.e2e.Who;
 import dev.reeve.json.Json;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -80,8 +81,10 @@ class OpenApiTest extends EndToEnd {
         assertThat(call("GET /v1/secrets", "", 200)).contains("\"key\"");
         assertThat(call("DELETE /v1/secrets/key", "", 200)).contains("removed");
         assertThat(call("GET /v1/doctor", "", 200)).contains("sandbox.read_only");
-        for (String kind : List.of("images", "volumes", "networks")) { assertThat(call("GET /v1/" + kind, "", 200)).contains("\"" + kind + "\":[]"); }
-String exec = "{\"service\":\"web\",\"command\":[\"sh\",\"-c\",\"cat; exit 4\"]}";
+        for (String kind : List.of("images", "volumes", "networks")) {
+            assertThat(call("GET /v1/" + kind, "", 200)).contains("\"" + kind + "\":[]");
+        }
+        String exec = "{\"service\":\"web\",\"command\":[\"sh\",\"-c\",\"cat; exit 4\"]}";
         grant = Json.read(call("POST /v1/projects/shop/exec", exec, 200), JsonNode.class)
                 .get("grant")
                 .asString();

@@ -9,6 +9,7 @@ import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Rollout;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.spec.ImageDefaults;
 import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -21,6 +22,7 @@ import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -79,7 +81,7 @@ class StoreTest {
 
     /** Real agents wrote the fixtures. They are never edited: a later format gets one of its own. */
     @ParameterizedTest
-    @CsvSource({"1,0", "2,1", "3,1"})
+    @CsvSource({"1,0", "2,1", "3,1", "4,1"})
     void aStoreOfEachFormatOpensWholeAndItsServicesCountAsUnchanged(int format, int claims)
             throws IOException, SQLException {
         try (Store store = fixture(format)) {
@@ -140,6 +142,20 @@ class StoreTest {
 
     /** With the versions of its program and secrets that the agent had chosen. */
     private static ServiceSpec resolvedLike(ServiceSpec stored, ServiceSpec read) {
+        if (stored.container() != null) {
+            Duration none = Duration.ZERO;
+            return read.pinned(
+                    stored.container().pin(),
+                    new ImageDefaults(
+                            List.of(),
+                            List.of("sh"),
+                            stored.process().inherited(),
+                            "",
+                            "",
+                            "",
+                            null,
+                            new ImageDefaults.Timing(none, none, 0, none, none)));
+        }
         Install install = stored.provisions().install();
         return (install == null ? read : read.pinned(install.pin()))
                 .bound(_ -> stored.provisions().secrets().getFirst().version());

@@ -1,0 +1,58 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Each host tool is a script that counts its calls, and at a chosen one fails or kills the agent. */
+class ContainerLeaksTest extends EndToEnd {
+    @Override
+    protected Who who() {
+        return Who.ROOT;
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"exit 1", "kill -9 $(cat $home/run/agent.pid)"})
+    void aFailureOrACrashAtAnyStepOfAStartLeavesNothingBehind(String mishap) {
+        box.environment.remove("REEVE_SANITIZE"); // it starts some hundred shims
+        box.environment.put("PATH", box.folder.resolve("bin") + ":" + box.environment.get("PATH"));
+        box.write("bin/tool", """
+                #!/bin/sh
+                home=%s folder=%s PATH=/usr/sbin:/usr/bin
+                if [ -e $folder/step ]; then
+                  echo "${0##*/}" >>$folder/calls
+                  if [ $(wc -l <$folder/calls) = $(cat $folder/step) ]; then rm $folder/step; %s; fi
+                fi
+                exec "${0##*/}" "$@"
+                """.formatted(box.home(), box.folder, mishap));
+        box.shell("chmod +x bin/tool; for tool in ip nft tee cp crun; do ln -s tool bin/$tool; done");
+        TestImages.furnish(box);
+        box.write("key", "hunter2");
+        box.manifest(
+                "web: {image: box, command: sleep 600, stop_signal: SIGKILL, ports: ['80:80'], volumes: [/home/app], secrets: [key], mem_limit: 32m}",
+                "secrets: {key: {file: key}}");
+        String baseline = TestImages.hostState(box);
+
+        for (int step = 1; !box.read("calls").endsWith("crun\n"); step++) {
+            box.write("calls", "");
+            box.write("step", Integer.toString(step));
+            box.begin("up").code();
+            assertThat(box.folder.resolve("step"))
+                    .as("step " + step + " was reached")
+                    .doesNotExist();
+            String token = box.shell(
+                            "grep -aso 'files=[^[:cntrl:]]*' $REEVE_HOME/state/instances/*/record || echo files=/absent")
+                    .out();
+
+            box.reeve("down --volumes");
+
+            eventually(() ->
+                    assertThat(TestImages.hostState(box)).as(box.read("calls")).isEqualTo(baseline));
+            assertThat(Path.of(token.strip().substring("files=".length()))).doesNotExist();
+        }
+        assertThat(box.read("calls").lines()).contains("ip", "nft", "tee", "cp").hasSizeGreaterThan(8);
+    }
+}

@@ -1,0 +1,184 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The sandbox's namespace is the host. A second one, {@code lan}, is the world beyond its interface {@code wan}. */
+class NetworksTest extends EndToEnd {
+    /** It answers with its own name. */
+    private static final String WEB = """
+            x-web: &web
+              image: box
+              command: [sh, -c, 'mkdir -p /w; hostname >/w/index.html; exec httpd -f -h /w']
+              healthcheck: {tcp: 80}
+              stop_signal: SIGKILL
+            """;
+
+    @Override
+    protected Who who() {
+        return Who.ROOT;
+    }
+
+    @BeforeEach
+    void furnish() {
+        TestImages.furnish(box);
+        Job lan = box.start("unshare", "--net", "sh", "-c", "echo $$ >lan.pid; exec busybox httpd -f -p 80 -h .");
+        box.write("index.html", "lan\n");
+        box.environment.put(
+                "LAN", "nsenter --net --target " + box.processIn("lan.pid").pid());
+        box.environment.put("LAN_PID", Integer.toString(lan.id().pid()));
+        box.shell("""
+                set -e
+                ip link add wan up type veth peer name eth0 netns $LAN_PID
+                ip address add 198.51.100.1/24 dev wan
+                ip route add 10.0.0.0/8 via 198.51.100.2
+                $LAN sh -ec 'ip address add 198.51.100.2/24 dev eth0; ip link set eth0 up'""");
+        box.start(
+                "sh",
+                "-c",
+                "exec $LAN dnsmasq --no-daemon --conf-file=/dev/null --no-resolv --no-hosts --address=/outside.test/198.51.100.2");
+    }
+
+    /** What each URL answers to a command that begins with {@code from}, or a dash. */
+    private List<String> ask(String from, String... urls) {
+        String script = "for url in " + String.join(" ", urls)
+                + "; do timeout 1 busybox wget -qO- $url 2>/dev/null || echo -; done";
+        return box.shell(from + " sh -c '" + script + "'").out().lines().toList();
+    }
+
+    private static String in(String service) {
+        return "\"$0\" exec " + service;
+    }
+
+    private String address(String service, String network) {
+        return box.service(service).at("/container/addresses/" + network).asString();
+    }
+
+    @Test
+    void namesAndPortsLeadWhereTheyShouldAndNowhereElse() {
+        box.write("compose.yaml", WEB + """
+                services:
+                  front: {<<: *web, ports: ["8080:80", "127.0.0.1:8081:80", "198.51.100.1:8082:80", "80"], container_name: door, links: ["both:pal"]}
+                  both: {<<: *web, networks: {default: {aliases: [www.example.test]}, back: }}
+                  back: {<<: *web, networks: {back: {ipv4_address: 172.31.5.9}}}
+                  pair: {<<: *web, scale: 2, ports: ["8083:80"], networks: [other]}
+                  side: {image: box, command: sleep 600, stop_signal: SIGKILL, network_mode: "service:front", backoff: {initial: 10ms}}
+                  tool:
+                    command: busybox wget -qO seen $$REEVE_ADDRESS_FRONT; exec busybox httpd -f -p 127.0.0.1:9000
+                    ports: ["127.0.0.1:9000:9000"]
+                    healthcheck: {tcp: 9000}
+                    depends_on: [front]
+                  private: {command: "busybox httpd -f -p 127.0.0.1:9001", healthcheck: {tcp: 9001}}
+                networks:
+                  other:
+                  back: {internal: true, ipam: {config: [{subnet: 172.31.5.0/24}]}}
+                """);
+        box.reeve("up");
+        String front = address("front", "shop_default");
+        String chosen = box.service("front").at("/container/ports/3").asString().replace(":80/tcp", "");
+        box.shell("$LAN ip route add default via 198.51.100.1");
+
+        assertThat(front).as("clear of the route to 10.0.0.0/8").startsWith("172.");
+        assertThat(box.read("seen")).isEqualTo("front-1\n");
+        assertThat(ask(
+                        "",
+                        "127.0.0.1:8080",
+                        "127.0.0.1:8081",
+                        "127.0.0.1:8082",
+                        "198.51.100.1:8081",
+                        "198.51.100.1:8082",
+                        "127.0.0.1:" + chosen))
+                .containsExactly("front-1", "front-1", "-", "-", "front-1", "front-1");
+        assertThat(ask("", "127.0.0.1:8083", "127.0.0.1:8083")).containsExactlyInAnyOrder("pair-1", "pair-2");
+        assertThat(ask("$LAN", "198.51.100.1:8080", "198.51.100.1:8081", "198.51.100.1:8082", front))
+                .containsExactly("front-1", "-", "front-1", "-");
+        assertThat(ask(
+                        in("front"),
+                        "both",
+                        "pal",
+                        "www.example.test",
+                        "door",
+                        "198.51.100.1:8080",
+                        "tool:9000",
+                        "private:9001",
+                        "back",
+                        "172.31.5.9",
+                        address("pair", "shop_other")))
+                .containsExactly("both-1", "both-1", "both-1", "front-1", "front-1", "lan", "-", "-", "-", "-");
+        assertThat(ask(in("back"), "both", "198.51.100.2", "198.51.100.1:8080")).containsExactly("both-1", "-", "-");
+        assertThat(ask(in("side"), "127.0.0.1", "both")).containsExactly("front-1", "both-1");
+        assertThat(box.inside("back", "nslookup -type=a outside.test 2>&1 || true"))
+                .contains("NXDOMAIN");
+        box.shell("$LAN ip route del default");
+        assertThat(ask(in("both"), "back", "front", "outside.test"))
+                .as("only NAT brings the last answer back")
+                .containsExactly("back-1", "front-1", "lan");
+
+        box.reeve("kill front");
+        eventually(() -> assertThat(ask(in("side"), "127.0.0.1")).containsExactly("front-1"));
+        assertThat(address("front", "shop_default")).isEqualTo(front);
+    }
+
+    @Test
+    void namesAndPortsOutliveTheAgentAndWhatOthersBreakIsMended() {
+        box.write("compose.yaml", WEB + "services: {a: {<<: *web, ports: ['8080:80']}, b: *web}");
+        box.reeve("up");
+        String fromB = "nsenter --all --target " + box.process("b").pid();
+
+        Sandbox.kill(box.agent());
+        assertThat(ask("", "127.0.0.1:8080")).containsExactly("a-1");
+        assertThat(ask(fromB, "a")).containsExactly("a-1");
+
+        box.shell("nft flush ruleset; ip link delete $(ip -brief link show type bridge | cut -d' ' -f1)");
+        box.reeve("agent start");
+        eventually(() -> assertThat(ask(fromB, "a")).containsExactly("a-1"));
+        assertThat(ask("", "127.0.0.1:8080")).containsExactly("a-1");
+
+        String record = box.shell("head -1 $REEVE_HOME/state/helpers/instances/*/record")
+                .out();
+        Sandbox.kill(ProcessId.of(Integer.parseInt(record.replaceFirst("(?s).* pid=(\\d+) .*", "$1")))
+                .orElseThrow());
+        eventually(() -> assertThat(ask(fromB, "a")).containsExactly("a-1"));
+
+        assertThat(box.reeve("doctor").out()).containsPattern("containers.forwarding +ok");
+        box.shell(
+                "nft 'add table ip filter; add chain ip filter FORWARD { type filter hook forward priority 0; policy drop; }'");
+        assertThat(box.reeve("doctor").out()).contains("chain FORWARD of table ip filter drops forwarded packets");
+    }
+
+    @Test
+    void anExternalNetworkJoinsProjectsAndAMacvlanJoinsTheLan() {
+        box.write("compose.yaml", WEB + """
+                services:
+                  proxy: {<<: *web, networks: [edge]}
+                  direct: {<<: *web, networks: {lan: {ipv4_address: 198.51.100.50}}}
+                networks:
+                  edge: {external: true}
+                  lan: {driver: macvlan, driver_opts: {parent: wan}, ipam: {config: [{subnet: 198.51.100.0/24, gateway: 198.51.100.2}]}}
+                """);
+        box.write(
+                "blog.yaml",
+                WEB
+                        + "name: blog\nservices: {site: {<<: *web, networks: [default, edge]}, db: *web}\nnetworks: {edge: {external: true}}");
+        assertThat(box.begin("up").exits(1).err()).contains("reeve network create edge");
+
+        box.reeve("network create edge");
+        box.reeve("up");
+        box.reeve("up -f blog.yaml");
+
+        assertThat(ask(in("proxy"), "site", "db")).containsExactly("site-1", "-");
+        assertThat(ask("$LAN", "198.51.100.50")).containsExactly("direct-1");
+        assertThat(ask(in("direct"), "198.51.100.2")).containsExactly("lan");
+        assertThat(box.begin("network rm edge").exits(1).err()).contains("blog/site, shop/proxy");
+        box.write(
+                "clash.yaml",
+                WEB
+                        + "name: clash\nservices: {a: *web}\nnetworks: {default: {ipam: {config: [{subnet: 10.1.0.0/24}]}}}");
+        assertThat(box.begin("up -f clash.yaml").exits(1).err()).contains("overlaps the host's route to 10.0.0.0/8");
+    }
+}

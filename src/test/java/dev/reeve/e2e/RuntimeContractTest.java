@@ -1,0 +1,129 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.CsvSource;
+import tools.jackson.databind.JsonNode;
+
+/** What every runtime must do alike. Each test is written once, in words that a process and a container both understand. */
+@ParameterizedClass
+@CsvSource({"process,PLAIN_USER", "container,ROOT", "container,PLAIN_USER"})
+class RuntimeContractTest extends EndToEnd {
+    @Parameter(0)
+    String runtime;
+
+    @Parameter(1)
+    Who who;
+
+    @Override
+    protected Who who() {
+        return who;
+    }
+
+    /** Each service's script runs in the project's folder. */
+    private void manifest(String services, String topLevel) {
+        String own =
+                runtime.equals("process") ? "{}" : "{image: box, init: true, volumes: ['.:/work'], working_dir: /work}";
+        box.write("reeve.yaml", "x-own: &own " + own + "\nservices:\n" + services.indent(2) + topLevel);
+    }
+
+    @BeforeEach
+    void furnish() {
+        if (runtime.equals("container")) {
+            TestImages.furnish(box);
+        }
+    }
+
+    @Test
+    void runsAreOrderedProbedLoggedEnteredAndStopped() {
+        box.write("key", "hunter2");
+        box.write("vars.env", "ODD='a $b #c'\nLINES=\"1\\n2\"\n");
+        manifest("""
+                job: {<<: *own, command: [sh, -c, "echo out; echo err >/dev/stderr; touch done"]}
+                web:
+                  <<: *own
+                  command: [sh, -c, "test -e done && exec busybox httpd -f -p 127.0.0.1:%1$d"]
+                  depends_on: {job: {condition: service_completed_successfully}}
+                  healthcheck: {http: "http://127.0.0.1:%1$d/key"}
+                  env_file: vars.env
+                  secrets: [key]
+                stubborn:
+                  <<: *own
+                  command: [sh, -c, "trap 'echo asked' USR1; setsid sleep 600 & touch up; while :; do sleep 0.1; done"]
+                  healthcheck: {test: [CMD, test, -e, up]}
+                  stop_signal: SIGUSR1
+                  stop_grace_period: 1s
+                """.formatted(Sandbox.freePort()), "secrets: {key: {file: key}}");
+        box.reeve("up");
+
+        assertThat(box.service("web").get("runtime").asString()).isEqualTo(runtime);
+        assertThat(box.service("web").get("memory_bytes").asLong()).isPositive();
+        assertThat(box.reeve("logs --json job").jsonLines())
+                .map(line ->
+                        line.get("stream").asString() + " " + line.get("raw").asString())
+                .containsExactlyInAnyOrder("stdout out", "stderr err");
+        assertThat(box.inside(
+                        "web", "cat $REEVE_SECRETS_DIR/key; printf '|%s|%s' \"$ODD\" \"$LINES\"; ls /proc/self/fd"))
+                .isEqualTo("hunter2|a $b #c|1\n20\n1\n2\n3\n");
+        assertThat(box.shell("head -c 10000000 /dev/zero | \"$0\" exec web cat | wc -c")
+                        .out())
+                .isEqualTo("10000000\n");
+        assertThat(box.shell("\"$0\" exec -t web sh -c 'tty; stty size; exit 7'; echo $?")
+                        .out())
+                .containsPattern("/dev/pts/\\d+\r\n24 80\r\n7\n");
+        box.begin("exec web no-such-program").exits(127);
+        assertThat(box.shell("echo in | \"$0\" run --no-deps web sh -c 'cat - $REEVE_SECRETS_DIR/key; exit 5'; echo $?")
+                        .out())
+                .isEqualTo("in\nhunter25\n");
+
+        box.reeve("stop stubborn");
+        assertThat(box.logs("stubborn")).contains("asked");
+        assertThat(box.service("stubborn").get("exit_code").asInt()).isEqualTo(137);
+    }
+
+    @Test
+    void aCrashOfTheAgentLosesNothingAndABadUpdateIsRolledBack() {
+        String services = """
+                talker: {<<: *own, command: [sh, -c, "until test -e go; do sleep 0.1; done; seq 100000; touch said; exec sleep 600"]}
+                quitter: {<<: *own, command: [sh, -c, "until test -e go; do sleep 0.1; done; exit 9"], restart: no}
+                pair: {<<: *own, command: [sh, -c, "%s"], scale: 2, deploy: {update_config: {}}}
+                """;
+        manifest(services.formatted("exec sleep 600"), "");
+        box.reeve("up");
+        ProcessId talker = box.process("talker");
+        ProcessId quitter = box.process("quitter");
+
+        Sandbox.kill(box.agent());
+        box.write("go", "");
+        eventually(() -> assertThat(box.folder.resolve("said")).exists());
+        eventually(() -> assertThat(quitter.isAlive()).isFalse());
+        box.reeve("agent start");
+
+        assertThat(box.process("talker")).isEqualTo(talker);
+        assertThat(box.logs("talker").lines().toList())
+                .isEqualTo(IntStream.rangeClosed(1, 100_000)
+                        .mapToObj(Integer::toString)
+                        .toList());
+        eventually(() ->
+                assertThat(box.service("quitter").get("exit_code").asInt()).isEqualTo(9));
+        assertThat(box.inside("talker", "echo adopted")).isEqualTo("adopted\n");
+
+        Sandbox.kill(box.shim("talker"));
+        eventually(() -> assertThat(talker.isAlive()).isFalse());
+        eventually(() -> assertThat(box.state("talker")).isEqualTo("running"));
+
+        JsonNode second =
+                box.reeve("status --json pair").json().get("services").get(1).get("pid");
+        manifest(services.formatted("echo broken; exit 4"), "");
+        assertThat(box.begin("up pair").exits(1).err()).contains("broken", "rolled back");
+        assertThat(box.reeve("status --json pair").json().get("services").get(1).get("pid"))
+                .isEqualTo(second);
+    }
+}

@@ -1,0 +1,63 @@
+package dev.reeve.e2e;
+
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/** The images of {@code scripts/test-images}, made once, and a sandbox's own network to run them in. */
+public final class TestImages {
+    /** In the lab it is given, because the host has made it. */
+    private static Path folder =
+            Optional.ofNullable(System.getProperty("lab.images")).map(Path::of).orElse(null);
+
+    private TestImages() {}
+
+    /** It holds the OCI layout {@code layout}, and {@code box.tar}, which is BusyBox alone as a docker-archive. */
+    public static synchronized Path folder() {
+        assumeTrue(Who.testsRunAsRoot(), "the images are made, and their networks are fenced off, as root");
+        if (folder == null) {
+            Path made = Checkout.scratchFolder();
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> Checkout.delete(made)));
+            String script =
+                    "scripts/test-images $0/layout; skopeo copy -q oci:$0/layout:box docker-archive:$0/box.tar:box:latest; chmod a+r $0/box.tar";
+            new Job(List.of("sh", "-ec", script, made.toString()), Checkout.SOURCES, System.getenv(), made).exits(0);
+            folder = made;
+        }
+        return folder;
+    }
+
+    /** Moves the sandbox into namespaces of its own, in which a plain user has what rootless containers need. */
+    static void isolate(Sandbox box) {
+        box.environment.put("IMAGES", folder().toString());
+        box.inNamespaces(List.of("--net", "--mount"), """
+                ip link set lo up
+                mkdir -p /dev/net
+                mount -t tmpfs none /dev/net
+                mknod -m 666 /dev/net/tun c 10 200
+                echo %d:1000000:65536 >/dev/net/ranges
+                chmod 644 /dev/net/ranges
+                echo nameserver 198.51.100.2 >/dev/net/resolver
+                chmod 644 /dev/net/resolver
+                mount --bind /dev/net/resolver /etc/resolv.conf
+                mount --bind /dev/net/ranges /etc/subuid
+                mount --bind /dev/net/ranges /etc/subgid""".formatted(Who.NOBODY));
+    }
+
+    /** The same, with the image {@code box} loaded. */
+    static void furnish(Sandbox box) {
+        isolate(box);
+        box.shell("\"$0\" image load <$IMAGES/box.tar");
+    }
+
+    /** The links, rules and mounts of the sandbox's namespaces, and what its agent has in memory and in cgroups. */
+    static String hostState(Sandbox box) {
+        return box.shell("""
+                ip -brief address; nft list ruleset; cut -d' ' -f5 /proc/self/mountinfo
+                ls $REEVE_HOME/state/{containers/crun,helpers/instances} 2>/dev/null | grep -v '^$\\|:$'
+                ls -d $REEVE_HOME/state/{networks.json,containers/*.*} 2>/dev/null
+                own=$("$0" agent status --json | grep -o 'reeve-[0-9a-f]\\{16\\}')
+                find /sys/fs/cgroup -name "${own:-none}" 2>/dev/null; true""").out();
+    }
+}

@@ -1,0 +1,183 @@
+package dev.reeve.image.unpack;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.reeve.download.Sha256;
+import dev.reeve.e2e.TestImages;
+import dev.reeve.json.Json;
+import dev.reeve.linux.Self;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
+
+class UnpackerTest {
+    private static final String LISTING = """
+            cd "$0"
+            find . -mindepth 1 -printf '%p %y %m %U:%G %n %l %T@\\n' | sort
+            find . -type f -exec sha256sum {} + | sort
+            find . -type c -exec stat -c '%n %t:%T' {} +
+            find . | sort | xargs -d '\\n' getfattr -h -d -m - -e hex
+            """;
+
+    @TempDir
+    Path folder;
+
+    private Path unpack(TarMaker... layers) throws IOException {
+        List<String> arguments = new ArrayList<>();
+        for (TarMaker layer : layers) {
+            arguments.add(Files.write(folder.resolve("layer" + arguments.size()), layer.bytes())
+                    .toString());
+            arguments.add("sha256:" + Sha256.of(layer.bytes()));
+        }
+        Path root = Files.createTempDirectory(folder, "root");
+        Unpacker.unpack(root, Self.uid() != 0, arguments);
+        return root;
+    }
+
+    private String run(String script, Path argument) throws IOException, InterruptedException {
+        Process process = new ProcessBuilder("sh", "-ec", "export LC_ALL=C; " + script, argument.toString())
+                .redirectErrorStream(true)
+                .start();
+        String output = new String(process.getInputStream().readAllBytes(), ISO_8859_1);
+        assertThat(process.waitFor()).as(output).isZero();
+        return output;
+    }
+
+    @Test
+    @Tag("e2e")
+    void aRootEqualsUmocisFileForFile() throws IOException, InterruptedException {
+        assumeTrue(Self.uid() == 0, "only root can give files their owners");
+        String capability = "\1\0\0\2\u0080$" + "\0".repeat(14);
+        Path root = unpack(
+                new TarMaker()
+                        .folder("usr")
+                        .folder("usr/lib")
+                        .link("lib", "/usr/lib")
+                        .entry(
+                                "closed",
+                                '5',
+                                0500,
+                                "",
+                                Map.of("uid", "3000000", "gid", "7", "SCHILY.xattr.user.old", "1"))
+                        .entry(
+                                "closed/ping",
+                                '0',
+                                04755,
+                                "elf",
+                                Map.of("uid", "5", "mtime", "12.5", "SCHILY.xattr.security.capability", capability))
+                        .hardLink("closed/twin", "closed/ping")
+                        .entry("zero", '3', 0666, "", Map.of())
+                        .entry("pipe", '6', 0600, "", Map.of())
+                        .file("caf\u00e9 " + "long".repeat(50), "not UTF-8")
+                        .folder("gone")
+                        .file("gone/a", "")
+                        .folder("emptied")
+                        .folder("emptied/sub")
+                        .file("emptied/sub/old", "")
+                        .file("emptied/old", "")
+                        .folder("was-folder")
+                        .file("was-folder/a", "")
+                        .file("was-file", "")
+                        .file("replaced", "old")
+                        .hardLink("survivor", "replaced"),
+                new TarMaker()
+                        .file(".wh.gone", "")
+                        .file(".wh.never-there", "")
+                        .folder("emptied")
+                        .folder("emptied/sub")
+                        .file("emptied/sub/new", "")
+                        .file("emptied/.wh..wh..opq", "")
+                        .file("emptied/later", "")
+                        .folder("emptied/sub") // or else umoci leaves it with the time of the unpacking
+                        .file("was-folder", "now a file")
+                        .folder("was-file")
+                        .file("replaced", "new")
+                        .file(".wh.replaced", "")
+                        .file("lib/through", "a link")
+                        .hardLink("from-below", "closed/ping")
+                        .entry("closed", '5', 01777, "", Map.of("SCHILY.xattr.user.new", "\u00ff")));
+        run("""
+                cd "$0"; umoci init --layout oci; umoci new --image oci:a
+                for layer in layer0 layer2; do umoci raw add-layer --image oci:a $layer; done
+                umoci unpack --image oci:a bundle""", folder);
+
+        assertThat(run(LISTING, root))
+                .contains("security.capability=0x010000028024", "./usr/lib/through")
+                .isEqualTo(run(LISTING, folder.resolve("bundle/rootfs")));
+    }
+
+    @Test
+    @Tag("e2e")
+    void realImagesEqualUmocisToo() throws IOException, InterruptedException {
+        Path layout = TestImages.folder().resolve("layout");
+        JsonNode manifest = Json.read(run("skopeo inspect --raw oci:$0:postgres", layout), JsonNode.class);
+        JsonNode config = Json.read(run("skopeo inspect --config oci:$0:postgres", layout), JsonNode.class);
+        List<String> arguments = new ArrayList<>();
+        for (int i = 0; i < manifest.get("layers").size(); i++) {
+            arguments.add(layout + "/blobs/"
+                    + manifest.at("/layers/" + i + "/digest").asString().replace(':', '/'));
+            arguments.add(config.at("/rootfs/diff_ids/" + i).asString());
+        }
+        Path root = Files.createDirectory(folder.resolve("root"));
+        Unpacker.unpack(root, false, arguments);
+        run("umoci unpack --image " + layout + ":postgres $0/bundle", folder);
+
+        assertThat(run(LISTING, root)).contains("initdb").isEqualTo(run(LISTING, folder.resolve("bundle/rootfs")));
+    }
+
+    @Test
+    void noEntryLandsOutsideTheRoot() throws IOException {
+        Path outside = Files.createDirectory(folder.resolve("outside"));
+        Path victim = Files.writeString(outside.resolve("victim"), "untouched");
+        Object mode = Files.getAttribute(victim, "unix:mode");
+
+        Path root = unpack(
+                new TarMaker()
+                        .file("../outside/dots", "")
+                        .file(outside + "/absolute", "")
+                        .link("out", outside.toString())
+                        .file("out/linked", "")
+                        .link("up", "../../../..")
+                        .file("up/outside/climbed", "")
+                        .link("nowhere", "../made/by/link")
+                        .file("nowhere/file", "")
+                        .link("over", victim.toString())
+                        .entry("over", '0', 0777, "overwritten", Map.of()),
+                new TarMaker().file("out/.wh.victim", "").file("up/outside/.wh..wh..opq", ""));
+
+        assertThat(outside.toFile().list()).containsExactly("victim");
+        assertThat(victim).hasContent("untouched");
+        assertThat(Files.getAttribute(victim, "unix:mode")).isEqualTo(mode);
+        assertThat(root.resolve("." + outside)).isDirectoryContaining("glob:**/linked");
+        assertThat(root.resolve("made/by/link/file")).exists();
+        assertThatThrownBy(() ->
+                        unpack(new TarMaker().link("out", outside.toString()).hardLink("mine", "out/victim")))
+                .hasMessageContaining("'mine': no such file");
+        assertThatThrownBy(() -> unpack(new TarMaker().folder("a").file("a/.wh...", "")))
+                .hasMessageContaining("names no file");
+    }
+
+    @Test
+    void aLayerThatIsNotTheNamedOneOrIsCutShortIsRefused() throws IOException {
+        byte[] layer = new TarMaker().file("a", "b".repeat(2000)).bytes();
+        List<String> wrong =
+                List.of(Files.write(folder.resolve("whole"), layer).toString(), "sha256:" + "0".repeat(64));
+        List<String> cut = List.of(
+                Files.write(folder.resolve("cut"), Arrays.copyOf(layer, 2000)).toString(), "");
+
+        assertThatThrownBy(() -> Unpacker.unpack(folder, true, wrong))
+                .hasMessageContaining("layer 1: it is not the one");
+        assertThatThrownBy(() -> Unpacker.unpack(folder, true, cut)).hasMessageContaining("cut short");
+    }
+}

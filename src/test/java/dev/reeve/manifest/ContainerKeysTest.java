@@ -1,0 +1,177 @@
+package dev.reeve.manifest;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.json.Json;
+import dev.reeve.manifest.spec.CommandLine;
+import dev.reeve.manifest.spec.ImageDefaults;
+import dev.reeve.manifest.spec.ImagePin;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ContainerKeysTest {
+    private static final ImagePin PIN = new ImagePin("sha256:1", null, "root", List.of("/data", "/own"));
+    private static final ImageDefaults IMAGE = new ImageDefaults(
+            List.of("entry"),
+            List.of("cmd"),
+            Map.of("A", "image"),
+            "srv",
+            "app",
+            "SIGQUIT",
+            new CommandLine.Shell("ping"),
+            new ImageDefaults.Timing(Duration.ofSeconds(7), Duration.ZERO, 9, Duration.ZERO, Duration.ZERO));
+
+    private static FakeHost container(String keys) {
+        return FakeHost.withManifest("services:\n  web: {image: nginx, " + keys
+                + "}\n  db: {command: a}\nvolumes: {data: , nfs: {driver_opts: {type: nfs}}}\n"
+                + "networks: {six: {enable_ipv6: true}, lan: {driver: macvlan, driver_opts: {parent: eth0}}}");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "nginx, docker.io, library/nginx, nginx:latest",
+        "index.docker.io/library/nginx:1, docker.io, library/nginx, nginx:1",
+        "owner/app, docker.io, owner/app, owner/app:latest",
+        "localhost/app, localhost, app, localhost/app:latest",
+        "Host/app, host, app, HOST/app:latest",
+        "ghcr.io:443/a/b/c:V1.2, ghcr.io:443, a/b/c, ghcr.io:443/a/b/c:V1.2",
+        "docker.io/a.b/c, docker.io, a.b/c, docker.io/a.b/c:latest"
+    })
+    void namesAreCompletedAsDockerDoesAndReadBackTheSame(
+            String text, String registry, String repository, String shortest) {
+        ImageReference reference = ImageReference.parse(text);
+
+        assertThat(List.of(reference.registry(), reference.repository())).containsExactly(registry, repository);
+        assertThat(reference.toString()).isEqualTo(shortest);
+        assertThat(ImageReference.parse(reference.toString())).isEqualTo(reference);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            tty: false                               | entry/cmd
+            command: "a 'b c' \\\\$$d \\"\\""        | entry/a/b c/$d/
+            command: []                              | entry
+            entrypoint: own -x                       | own/-x
+            entrypoint: '', command: [a]             | a
+            """)
+    void theCommandIsMadeAsInCompose(String keys, String words) {
+        assertThat(container(keys).web().pinned(PIN, IMAGE).process().command().arguments())
+                .containsExactly(words.split("/", -1));
+    }
+
+    @Test
+    void theImageFillsInOnlyWhatTheServiceLeavesUnsaid() {
+        ServiceSpec plain = container("healthcheck: {retries: 2}, volumes: ['data:/own']")
+                .web()
+                .pinned(PIN, IMAGE);
+        ServiceSpec own = container("user: root, working_dir: /, stop_signal: TERM, healthcheck: {test: [NONE]}")
+                .web()
+                .pinned(PIN, IMAGE);
+
+        assertThat(List.of(
+                        plain.process().user(),
+                        plain.process().workingDir(),
+                        plain.process().stopSignal().toString()))
+                .containsExactly("app", "/srv", "SIGQUIT");
+        assertThat(List.of(plain.healthCheck().interval().toSeconds(), (long)
+                        plain.healthCheck().retries()))
+                .containsExactly(7L, 2L);
+        assertThat(plain.container().allMounts())
+                .containsExactly(
+                        new Mount.Volume(null, "/data", false, true),
+                        new Mount.Volume(new Mount.Named("data", "shop_data", false), "/own", false, true));
+        assertThat(List.of(
+                        own.process().user(),
+                        own.process().workingDir(),
+                        own.process().stopSignal().toString()))
+                .containsExactly("root", "/", "SIGTERM");
+        assertThat(own.healthCheck()).isNull();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            platform: wasi/wasm                                  | no WebAssembly runtime
+            runtime: io.containerd.wasmedge.v1                   | no WebAssembly runtime
+            runtime: process                                     | runs no image
+            command: "a 'b"                                      | never closed
+            volumes: ['dta:/data']                               | Did you mean 'data'?
+            volumes: ['data:relative']                           | not an absolute path
+            volumes: ['./a:/a:rshared']                          | never reach the host
+            volumes: ['nfs:/a']                                  | Mount that file system on the host
+            tmpfs: '/a:dev'                                      | not an option for a tmpfs
+            devices: ['/dev/sda:/dev/sda:r']                     | both reading and writing
+            cap_add: [NET_ADMN]                                  | Did you mean 'net_admin'?
+            sysctls: [vm.swappiness=1]                           | Set it on the host
+            sysctls: [net.ipv4.ip_forward=1], network_mode: host | Set it on the host
+            security_opt: ['seccomp=own.json']                   | is not one of
+            network_mode: 'service:db'                           | Only the network of a container
+            network_mode: host, networks: [default]              | does not go with network_mode
+            networks: [six]                                      | IPv4 only
+            networks: [lan]                                      | need a subnet
+            networks: {default: {ipv4_address: 10.0.0.2}}        | no subnet with this address
+            networks: {default: {aliases: ["a b"]}}              | cannot be a host's name
+            ports: ['[::1]:80:80']                               | IPv4 addresses only
+            container_name: a, scale: 2                          | cannot serve 2 replicas
+            sandbox: true                                        | for a process
+            pull_policy: build                                   | no 'build' to follow
+            extends: web                                         | in a circle
+            extends: {service: web, file: absent.yaml}           | Cannot read absent.yaml
+            """)
+    void whatCannotBeHonouredIsRefusedOnce(String keys, String message) {
+        assertThat(container(keys).errors()).singleElement().asString().contains(message);
+    }
+
+    @Test
+    void extendsAndIncludeKeepEachFilesOwnPathsAndVariables() {
+        FakeHost host = FakeHost.withManifest("""
+                        include: [db/compose.yaml, {path: db/compose.yaml}]
+                        services:
+                          web: {extends: {file: lib/base.yaml, service: app}, environment: {B: own}, volumes: [./logs:/logs], depends_on: [db]}
+                        """)
+                .file("lib/base.yaml", """
+                        services:
+                          core: {build: ., environment: [A=core, B=core], volumes: [./conf:/conf, ./logs:/logs]}
+                          app: {extends: core, ports: [80]}
+                        """)
+                .file("db/.env", "TAG=17")
+                .file(
+                        "db/compose.yaml",
+                        "services: {db: {image: 'postgres:$TAG', ports: [5432], volumes: [data:/data]}, tool: {command: a}}\nvolumes: {data: }");
+
+        ServiceSpec web = host.web();
+        assertThat(web.container().image().build().context()).isEqualTo("/shop/lib");
+        assertThat(web.container().image().reference()).hasToString("shop-web:latest");
+        assertThat(web.process().environment()).isEqualTo(Map.of("A", "core", "B", "own"));
+        assertThat(web.container().mounts())
+                .map(mount -> ((Mount.Bind) mount).source())
+                .containsExactly("/shop/lib/conf", "/shop/logs");
+        assertThat(host.service("db").container().image().reference()).hasToString("postgres:17");
+        assertThat(host.service("tool").process().workingDir()).isEqualTo("/shop/db");
+        assertThat(host.file("db/compose.yaml", "include: [../reeve.yaml]").errors())
+                .anyMatch(error -> error.contains("in a circle"));
+    }
+
+    @Test
+    void theResolvedFormReadsBackAsTheSameContainers() throws IOException {
+        byte[] manifest = Files.readAllBytes(Path.of("src/test/resources/dev/reeve/agent/store/format-4.yaml"));
+        Project project = new FakeHost().file("reeve.yaml", manifest).load();
+
+        Project again =
+                FakeHost.withManifest(Json.write(ResolvedForm.of(project))).load();
+
+        assertThat(again.services())
+                .map(ServiceSpec::container)
+                .isEqualTo(
+                        project.services().stream().map(ServiceSpec::container).toList());
+    }
+}
