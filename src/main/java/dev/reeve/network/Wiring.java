@@ -54,12 +54,16 @@ public record Wiring(
             String own = member.service().isEmpty()
                     ? null
                     : networking.memberships().get(i).mac();
-            String placed = " address " + requireNonNullElse(own, mac(lease.address())) + " netns " + ShimRequest.PID;
+            String mac = requireNonNullElse(own, mac(lease.address()));
+            String placed = " address " + mac + " netns " + ShimRequest.PID;
             if (network.hasBridge()) {
                 outside.add(words("link add " + lease.link() + " up mtu " + network.mtu() + " master "
                         + Ruleset.bridge(prefix, network) + " type veth peer name " + device + " mtu " + network.mtu()
                         + placed));
                 if (!member.forwards().isEmpty()) {
+                    // A client may have come already, and the host would ask for the address again only after a second.
+                    outside.add(words("neighbour replace " + lease.address() + " lladdr " + mac + " nud stale dev "
+                            + Ruleset.bridge(prefix, network)));
                     // So that it reaches its own published ports.
                     outside.add(words("link set " + lease.link() + " type bridge_slave hairpin on"));
                 }

@@ -1,6 +1,5 @@
 package dev.reeve.runtime.container;
 
-import static java.util.stream.Collectors.joining;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.image.Images;

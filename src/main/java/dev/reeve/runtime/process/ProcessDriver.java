@@ -1,6 +1,5 @@
 package dev.reeve.runtime.process;
 
-import static java.util.stream.Collectors.joining;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.lifecycle.InstanceId;
