@@ -72,11 +72,7 @@ record ImagePins(Containers containers, ImageWork work) {
                 return true;
             });
             if (!onlyLookUp) {
-                containers
-                        .store()
-                        .touch(ready.values().stream()
-                                .map(image -> image.pin().id())
-                                .toList());
+
                 containers
                         .loop()
                         .tell((core, _) -> ready.values()

@@ -19,7 +19,6 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -94,8 +93,8 @@ public final class Images {
     public List<Info> list(Uses uses) throws IOException, InterruptedException {
         List<Use> known = uses.now();
         return store.all().stream()
-                .sorted(Comparator.comparing(StoredImage::used).reversed())
                 .map(image -> describe(image, known))
+                .sorted(Comparator.comparing(Info::lastUsed).reversed())
                 .toList();
     }
 
@@ -112,13 +111,14 @@ public final class Images {
                         .orElse(null),
                 ImageManifest.describe(image.platform()),
                 image.bytes(),
-                image.used().truncatedTo(ChronoUnit.MILLIS),
+                (usersOf(image, uses).isEmpty() ? image.used() : Instant.now()).truncatedTo(ChronoUnit.MILLIS),
                 usersOf(image, uses));
     }
 
-    /** Notes that these are in use up to now. */
-    public void touch(Collection<String> ids) throws IOException {
-        store.change(image -> Optional.of(ids.contains(image.id()) ? image.with(image.names(), Instant.now()) : image));
+    /** Notes that it has been in use up to now. */
+    public void touch(ImagePin pin) throws IOException {
+        store.change(
+                image -> Optional.of(pin.id().equals(image.id()) ? image.with(image.names(), Instant.now()) : image));
     }
 
     /** By name or by the beginning of its id. An image with further names only loses this one. */

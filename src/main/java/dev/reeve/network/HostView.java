@@ -2,11 +2,13 @@ package dev.reeve.network;
 
 import dev.reeve.json.Json;
 import dev.reeve.linux.Listener;
+import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.net.NetworkInterface;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +21,9 @@ final class HostView {
     /** A VPN often takes all traffic with two routes of one bit each. */
     private static final int BITS_OF_DEFAULTS = 1;
 
+    private static final Duration LIFETIME = Duration.ofMillis(500);
+
+    private final long madeAt = Self.monotonicMillis();
     private final Realm realm;
     private final String ownPrefix;
     private @Nullable List<JsonNode> routes;
@@ -27,6 +32,11 @@ final class HostView {
     HostView(Realm realm, String ownPrefix) {
         this.realm = realm;
         this.ownPrefix = ownPrefix;
+    }
+
+    /** The steps of one start can share a look. */
+    boolean isFresh() {
+        return Self.monotonicMillis() - madeAt < LIFETIME.toMillis();
     }
 
     /** Each with what it is, for messages. */

@@ -3,25 +3,20 @@ package dev.reeve.network;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.json.Json;
 import dev.reeve.json.StoredJson;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.linux.Errno;
-import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.manifest.spec.Values;
-import dev.reeve.realm.Helpers;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.RunNote;
 import dev.reeve.runtime.shim.Stage;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -30,24 +25,14 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** The agent's networks. Each change is stored before the host is made to match, and changes that come together go together. */
+/** The agent's networks. Each operation changes the {@link Layout}, and then has the host follow. */
 public final class Networks {
-    private static final Logger LOG = LoggerFactory.getLogger(Networks.class);
-    private static final Duration REPAIR_PAUSE = Duration.ofSeconds(1);
-    private static final Duration RECHECK_PAUSE = Duration.ofSeconds(30);
-
     /** {@code members} are as {@code PROJECT/SERVICE}. */
     public record Info(
             String name, String driver, String subnet, String gateway, boolean internal, List<String> members) {}
@@ -63,17 +48,10 @@ public final class Networks {
     private final Path file;
     private final String prefix;
     private final Subnets subnets;
-    private final Helpers helpers;
-    private final Plumbing plumbing;
+    private final Convergence host;
     private final ReentrantLock changing = new ReentrantLock();
-    private final ReentrantLock applying = new ReentrantLock();
-    private final Semaphore doubts = new Semaphore(0);
-    private final AtomicBoolean watched = new AtomicBoolean();
     private volatile Layout layout;
-    private volatile @Nullable String trouble;
-    private @Nullable Layout saved;
-    private @Nullable Layout applied;
-    private Plumbing.Result result = new Plumbing.Result(Optional.empty(), Map.of());
+    private HostView view;
 
     /** {@code agent} is six or more hexadecimal digits that no other agent of the machine has. */
     public Networks(Realm realm, String agent, String bootId, List<Subnet> pools) throws IOException {
@@ -81,8 +59,7 @@ public final class Networks {
         this.file = realm.facilities().home().state().resolve("networks.json");
         this.prefix = "rv" + agent.substring(agent.length() - 6);
         this.subnets = new Subnets(pools, prefix.hashCode());
-        this.helpers = new Helpers(realm.facilities(), bootId, doubts::release);
-        this.plumbing = new Plumbing(realm, prefix, helpers);
+        this.view = new HostView(realm, prefix);
         Layout stored = StoredJson.read(file, Layout.VERSION, Layout.class)
                 .orElse(new Layout(Layout.VERSION, bootId, 0, List.of(), List.of(), List.of()));
         this.layout = new Layout(
@@ -94,12 +71,13 @@ public final class Networks {
                         .map(member -> stored.bootId().equals(bootId) ? member : member.running("", 0))
                         .toList(),
                 stored.hostServices());
+        this.host = new Convergence(realm, file, prefix, bootId, () -> layout);
     }
 
     /** Adopts the helpers, forgets what a crash left for runs or services that are no more, and mends the host. */
     public void recover(Function<String, List<ServiceSpec>> specsOf, Predicate<String> hasRun) throws IOException {
         if (Files.exists(file)) {
-            helpers.recover();
+            host.recover(layout);
             release(allotment -> layout.running().stream()
                     .filter(member -> !hasRun.test(member.name()))
                     .forEach(member -> allotment.end(member.name(), member.run())));
@@ -107,9 +85,8 @@ public final class Networks {
                     .map(Member::project)
                     .distinct()
                     .toList()
-                    .forEach(project -> retain(project, specsOf.apply(project)));
-            doubts.release();
-            watch();
+                    .forEach(project -> keepOnly(project, specsOf.apply(project)));
+            host.doubt();
         }
     }
 
@@ -134,11 +111,18 @@ public final class Networks {
                 }
             }
         });
-        apply(true);
+        host.apply(true);
     }
 
     /** Forgets the project's members that are not among these services, and are not running. */
     public void retain(String project, List<ServiceSpec> specs) {
+        if (!layout.networks().isEmpty()) {
+            keepOnly(project, specs);
+            host.settle(false);
+        }
+    }
+
+    private void keepOnly(String project, List<ServiceSpec> specs) {
         Set<String> wanted = specs.stream()
                 .filter(Networks::isMember)
                 .flatMap(spec -> instances(project, spec).stream())
@@ -148,7 +132,6 @@ public final class Networks {
             allotment.setHostServices(project, specs);
             allotment.removeIdle(member -> member.project().equals(project) && !wanted.contains(member.name()));
         });
-        doubts.release();
     }
 
     /** A one-off copy is not {@code listed}: it has no names, published ports or fixed addresses. */
@@ -159,7 +142,7 @@ public final class Networks {
             allotment.enrol(name, stage.id(), stage.spec(), listed);
             allotment.begin(name, stage.note().token());
         });
-        Plumbing.Result done = apply(false);
+        Plumbing.Result done = host.apply(false);
         if (done.failures().containsKey(name)) {
             throw new IOException(done.failures().get(name));
         }
@@ -175,7 +158,7 @@ public final class Networks {
     public void detach(RunNote note) {
         if (layout.members().stream().anyMatch(member -> member.name().equals(note.name()))) {
             release(allotment -> allotment.end(note.name(), note.token()));
-            settle();
+            host.settle(false);
         }
     }
 
@@ -186,7 +169,7 @@ public final class Networks {
                 allotment.endAny(name);
                 allotment.removeIdle(member -> member.name().equals(name));
             });
-            settle();
+            host.settle(false);
         }
     }
 
@@ -227,7 +210,7 @@ public final class Networks {
     }
 
     public Optional<String> alert() {
-        return Optional.ofNullable(trouble)
+        return host.trouble()
                 .map(why ->
                         "The containers' networks are not as they should be: " + why + ". The agent goes on trying.");
     }
@@ -253,7 +236,7 @@ public final class Networks {
     /** One that stays without members, for projects to join as external. */
     public void create(NetworkSpec spec) throws IOException, InterruptedException {
         change(allotment -> allotment.keep(spec));
-        apply(false);
+        host.apply(false);
     }
 
     public void remove(String name) throws IOException, InterruptedException {
@@ -272,7 +255,7 @@ public final class Networks {
             }
             allotment.removeNetwork(name);
         });
-        apply(false);
+        host.apply(false);
     }
 
     private static boolean isMember(ServiceSpec spec) {
@@ -288,10 +271,10 @@ public final class Networks {
     private void change(Change change) throws IOException, InterruptedException {
         changing.lock();
         try {
-            Allotment allotment = new Allotment(layout, prefix, subnets, new HostView(realm, prefix));
+            view = view.isFresh() ? view : new HostView(realm, prefix);
+            Allotment allotment = new Allotment(layout, prefix, subnets, view);
             change.make(allotment);
-            Layout next = allotment.result();
-            layout = next.equals(layout) ? layout : next;
+            layout = allotment.result();
         } finally {
             changing.unlock();
         }
@@ -303,90 +286,6 @@ public final class Networks {
             change(change::accept);
         } catch (IOException | InterruptedException impossible) {
             throw new IllegalStateException(impossible);
-        }
-    }
-
-    private void settle() {
-        try {
-            apply(false);
-        } catch (IOException toldAsAlert) {
-            LOG.warn("cannot put the networks right yet: {}", Errno.explain(toldAsAlert));
-        } catch (InterruptedException later) {
-            Thread.currentThread().interrupt();
-        }
-    }
-
-    @SuppressWarnings("ReferenceEquality") // a change makes a new layout
-    private Plumbing.Result apply(boolean inDoubt) throws IOException, InterruptedException {
-        applying.lockInterruptibly();
-        try {
-            Layout wanted = layout;
-            if (wanted != applied || inDoubt) {
-                boolean stillIdle = applied != null
-                        && applied.running().isEmpty()
-                        && wanted.running().isEmpty();
-                boolean untouched = Files.notExists(file) && wanted.running().isEmpty();
-                applied = null;
-                watch();
-                store(wanted);
-                if (!stillIdle && !untouched) {
-                    result = plumbing.apply(wanted, inDoubt);
-                }
-                if (wanted.networks().isEmpty()) {
-                    Files.deleteIfExists(file);
-                }
-                applied = wanted;
-                trouble = null;
-            }
-            return result;
-        } catch (IOException failure) {
-            trouble = Errno.explain(failure);
-            throw failure;
-        } finally {
-            applying.unlock();
-        }
-    }
-
-    /** Things are taken away even on a full disk: the next agent would find that those runs have ended. */
-    private void store(Layout wanted) throws IOException {
-        Layout before = saved;
-        try {
-            if (!wanted.equals(before)) {
-                Folders.replace(file, Json.write(wanted));
-                saved = wanted;
-            }
-        } catch (IOException failure) {
-            if (before == null
-                    || !before.running().containsAll(wanted.running())
-                    || !before.networks().containsAll(wanted.networks())) {
-                throw failure;
-            }
-        }
-    }
-
-    private void watch() {
-        if (!watched.getAndSet(true)) {
-            Thread.ofVirtual().name("networks").start(this::mend);
-        }
-    }
-
-    /** Another tool may flush the rules or delete a link at any time, and nothing tells of that. */
-    private void mend() {
-        try {
-            while (true) {
-                boolean doubted = doubts.tryAcquire(RECHECK_PAUSE.toMillis(), TimeUnit.MILLISECONDS);
-                doubts.drainPermits();
-                try {
-                    if (doubted || trouble != null || !layout.running().isEmpty()) {
-                        apply(true);
-                    }
-                } catch (IOException toldAsAlert) {
-                    LOG.warn("cannot put the networks right yet: {}", Errno.explain(toldAsAlert));
-                }
-                Thread.sleep(REPAIR_PAUSE);
-            }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
         }
     }
 }

@@ -30,6 +30,7 @@ final class Plumbing {
     private final Uplink uplink;
     private final Resolvers resolvers;
     private Optional<ProcessId> holder = Optional.empty();
+    private final Set<String> switchedOn = new HashSet<>();
     private String rules = "";
     private Set<String> datagrams = Set.of();
 
@@ -44,20 +45,25 @@ final class Plumbing {
         this.resolvers = new Resolvers(realm, helpers);
     }
 
-    /** {@code inDoubt} has it check that the rules which it last set are still there. */
-    Result apply(Layout layout, boolean inDoubt) throws IOException, InterruptedException {
+    /**
+     * One pass.
+     *
+     * @param wasBare whether the host is known to have nothing of this agent's
+     * @param inDoubt whether to check that the rules which it last set are still there
+     */
+    Result apply(Layout layout, boolean wasBare, boolean inDoubt) throws IOException, InterruptedException {
         boolean needsUplink = Realm.isRootless() && !layout.liveBridges().isEmpty();
         Set<String> wanted = new HashSet<>(Resolvers.wanted(layout).keySet());
         wanted.addAll(needsUplink ? Uplink.HELPERS : Set.of());
         helpers.keepOnly(wanted);
         Optional<ProcessId> current = needsUplink ? Optional.of(uplink.keep()) : Optional.empty();
-        if (!current.equals(holder) || (inDoubt && !hasTable())) {
+        if (wasBare || !current.equals(holder) || (inDoubt && !hasTable())) {
             holder = current;
             rules = "";
         }
         if (!Realm.isRootless() || needsUplink) {
             // In this order, so that no bridge is ever without its rules.
-            List<JsonNode> links = ownLinks();
+            List<JsonNode> links = wasBare ? List.of() : ownLinks();
             removeLinks(layout, links);
             setRules(layout);
             addLinks(layout, links);
@@ -117,6 +123,7 @@ final class Plumbing {
             if (found == null
                     || !isUp(found)
                     || !found.findValuesAsString("local").equals(List.of(network.gateway()))) {
+                switchedOn.remove(bridge);
                 raise(network, bridge, found != null);
                 // It may have been deleted under its members.
                 batch(layout.running().stream()
@@ -125,24 +132,37 @@ final class Plumbing {
                         .map(lease -> "link set " + lease.link() + " master " + bridge)
                         .toList());
             }
+            if (!switchedOn.contains(bridge)) {
+                switchOn(bridge);
+            }
         }
     }
 
-    /** It goes up last, so that one which is up is whole. Without an address of its own it would take its members' in turn. */
+    /** Without a MAC address of its own, it would take its members' in turn. */
     private void raise(Network network, String bridge, boolean exists) throws IOException, InterruptedException {
         batch(List.of(
                 exists
                         ? "address flush dev " + bridge
                         : "link add " + bridge + " mtu " + network.mtu() + " address " + Wiring.mac(network.gateway())
                                 + " type bridge",
-                "address add " + network.gateway() + "/" + network.subnet().bits() + " dev " + bridge));
+                "address add " + network.gateway() + "/" + network.subnet().bits() + " dev " + bridge,
+                "link set " + bridge + " up"));
+    }
+
+    private void switchOn(String bridge) throws IOException, InterruptedException {
         List<String> switches = new ArrayList<>(
                 List.of("/proc/sys/net/ipv4/ip_forward", "/proc/sys/net/ipv4/conf/" + bridge + "/route_localnet"));
         if (Files.exists(Path.of("/proc/sys/net/ipv6"))) {
             switches.add("/proc/sys/net/ipv6/conf/" + bridge + "/disable_ipv6");
         }
-        tool("tee", switches.toArray(String[]::new)).run("1");
-        batch(List.of("link set " + bridge + " up"));
+        if (holder.isPresent()) {
+            tool("tee", switches.toArray(String[]::new)).run("1");
+        } else {
+            for (String file : switches) {
+                Files.writeString(Path.of(file), "1");
+            }
+        }
+        switchedOn.add(bridge);
     }
 
     /** A sender that never pauses would go on to where the kernel first sent it. */

@@ -28,7 +28,7 @@ class ContainerLeaksTest extends EndToEnd {
                 fi
                 exec "${0##*/}" "$@"
                 """.formatted(box.home(), box.folder, mishap));
-        box.shell("chmod +x bin/tool; for tool in ip nft tee cp crun; do ln -s tool bin/$tool; done");
+        box.shell("chmod +x bin/tool; for tool in ip nft cp crun; do ln -s tool bin/$tool; done");
         TestImages.furnish(box);
         box.write("key", "hunter2");
         box.manifest(
@@ -53,6 +53,6 @@ class ContainerLeaksTest extends EndToEnd {
                     assertThat(TestImages.hostState(box)).as(box.read("calls")).isEqualTo(baseline));
             assertThat(Path.of(token.strip().substring("files=".length()))).doesNotExist();
         }
-        assertThat(box.read("calls").lines()).contains("ip", "nft", "tee", "cp").hasSizeGreaterThan(8);
+        assertThat(box.read("calls").lines()).contains("ip", "nft", "cp").hasSizeGreaterThan(6);
     }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.image.Images;
 import dev.reeve.json.Json;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.manifest.spec.ContainerSpec;
@@ -35,6 +36,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Has crun start each run, and then go away: the container's first process becomes the shim's own child. All mounts are
@@ -44,6 +47,8 @@ public final class ContainerDriver implements Driver {
     /** The agent's stores. {@code volumeUses} tells who has a volume. */
     public record Stores(
             Images images, Volumes volumes, Volumes.Uses volumeUses, Networks networks, Tenancies tenancies) {}
+
+    private static final Logger LOG = LoggerFactory.getLogger(ContainerDriver.class);
 
     private final Realm realm;
     private final Stores stores;
@@ -254,6 +259,7 @@ public final class ContainerDriver implements Driver {
         }
         stores.networks().detach(note);
         realm.remove(stores.tenancies().crunState().resolve(note.token()));
+        noteUse(note.name());
         if (note.isOneOff()) {
             stores.tenancies().remove(note.name());
         } else {
@@ -266,10 +272,19 @@ public final class ContainerDriver implements Driver {
         stores.networks().forget(id);
         String name = RunNote.nameOf(id);
         if (stores.tenancies().exists(name)) {
-            Optional<Tenancies.Tenancy> last = stores.tenancies().read(name);
             stores.tenancies().remove(name);
-            stores.images()
-                    .touch(last.stream().map(tenancy -> tenancy.image().id()).toList());
+        }
+    }
+
+    /** It only decides which image goes first, which must not hold up a stop on a full disk. */
+    private void noteUse(String name) {
+        try {
+            Optional<Tenancies.Tenancy> tenancy = stores.tenancies().read(name);
+            if (tenancy.isPresent()) {
+                stores.images().touch(tenancy.get().image());
+            }
+        } catch (IOException failure) {
+            LOG.warn("cannot note the last use of the image of {}: {}", name, Errno.explain(failure));
         }
     }
 

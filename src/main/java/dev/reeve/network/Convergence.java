@@ -1,0 +1,146 @@
+package dev.reeve.network;
+
+import dev.reeve.json.Json;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Folders;
+import dev.reeve.realm.Helpers;
+import dev.reeve.realm.Realm;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Stores the latest {@link Layout} and has the host match it. Changes that come together share one pass, and one that
+ * failed is tried again.
+ */
+final class Convergence {
+    private static final Logger LOG = LoggerFactory.getLogger(Convergence.class);
+    private static final Duration REPAIR_PAUSE = Duration.ofSeconds(1);
+    private static final Duration RETRY_PAUSE = Duration.ofSeconds(5);
+    private static final Duration RECHECK_PAUSE = Duration.ofSeconds(30);
+
+    private final Path file;
+    private final Supplier<Layout> latest;
+    private final Helpers helpers;
+    private final Plumbing plumbing;
+    private final ReentrantLock applying = new ReentrantLock();
+    private final Semaphore doubts = new Semaphore(0);
+    private final AtomicBoolean watched = new AtomicBoolean();
+    private volatile @Nullable String trouble;
+    private @Nullable Layout saved;
+    private @Nullable Layout applied;
+    private Plumbing.Result result = new Plumbing.Result(Optional.empty(), Map.of());
+
+    Convergence(Realm realm, Path file, String prefix, String bootId, Supplier<Layout> latest) {
+        this.file = file;
+        this.latest = latest;
+        this.helpers = new Helpers(realm.facilities(), bootId, doubts::release);
+        this.plumbing = new Plumbing(realm, prefix, helpers);
+    }
+
+    void recover(Layout stored) throws IOException {
+        saved = stored;
+        helpers.recover();
+    }
+
+    /** Has the host looked at afresh, soon. */
+    void doubt() {
+        doubts.release();
+        watch();
+    }
+
+    Optional<String> trouble() {
+        return Optional.ofNullable(trouble);
+    }
+
+    /** For a change that must not fail. */
+    void settle(boolean inDoubt) {
+        try {
+            apply(inDoubt);
+        } catch (IOException toldAsAlert) {
+            LOG.warn("cannot put the networks right yet: {}", Errno.explain(toldAsAlert));
+        } catch (InterruptedException later) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** {@code inDoubt} has it look at the host even if nothing has changed. */
+    Plumbing.Result apply(boolean inDoubt) throws IOException, InterruptedException {
+        applying.lockInterruptibly();
+        try {
+            Layout wanted = latest.get();
+            if (!wanted.equals(applied) || inDoubt) {
+                boolean wasBare = applied != null ? applied.running().isEmpty() : Files.notExists(file);
+                applied = null;
+                watch();
+                store(wanted);
+                if (!wasBare || !wanted.running().isEmpty()) {
+                    result = plumbing.apply(wanted, wasBare, inDoubt);
+                }
+                if (wanted.networks().isEmpty()) {
+                    Files.deleteIfExists(file);
+                    saved = null;
+                }
+                applied = wanted;
+                trouble = null;
+            }
+            return result;
+        } catch (IOException failure) {
+            trouble = Errno.explain(failure);
+            throw failure;
+        } finally {
+            applying.unlock();
+        }
+    }
+
+    /** Things are taken away even on a full disk: the next agent would find that those runs have ended. */
+    private void store(Layout wanted) throws IOException {
+        Layout before = saved;
+        try {
+            if (!wanted.equals(before)) {
+                Folders.replace(file, Json.write(wanted));
+                saved = wanted;
+            }
+        } catch (IOException failure) {
+            if (before == null
+                    || !before.running().containsAll(wanted.running())
+                    || !before.networks().containsAll(wanted.networks())) {
+                throw failure;
+            }
+        }
+    }
+
+    private void watch() {
+        if (!watched.getAndSet(true)) {
+            Thread.ofVirtual().name("networks").start(this::mend);
+        }
+    }
+
+    /** Another tool may flush the rules or delete a link at any time, and nothing tells of that. */
+    private void mend() {
+        try {
+            while (true) {
+                boolean doubted = doubts.tryAcquire(
+                        (trouble == null ? RECHECK_PAUSE : RETRY_PAUSE).toMillis(), TimeUnit.MILLISECONDS);
+                doubts.drainPermits();
+                if (doubted || trouble != null || !latest.get().running().isEmpty()) {
+                    settle(true);
+                }
+                Thread.sleep(REPAIR_PAUSE);
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}
