@@ -88,9 +88,6 @@ static bool carry_out(const struct mount_step *step) {
     if (is(step, "protect")) {
         return attach(copy_tree(step->target, true), step->target);
     }
-    if (is(step, "detach")) {
-        return umount2(step->target, MNT_DETACH) == 0;
-    }
     if (is(step, "overlay")) {
         /* Its layers are named from the target, because options cannot hold every path. */
         return chdir(step->target) == 0 && mount("overlay", ".", "overlay", 0, step->source) == 0;

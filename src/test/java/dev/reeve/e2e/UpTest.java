@@ -128,9 +128,9 @@ class UpTest extends AsBothUsers {
         box.up("web: {command: sleep 600}");
         ProcessId web = box.process("web");
 
-        box.manifest("web: {command: touch ran, image: nginx}\nbad: {command: a, user: no-such-user}");
+        box.manifest("web: {command: touch ran, cap_add: [kill]}\nbad: {command: a, user: no-such-user}");
         assertThat(box.begin("up").exits(2).err())
-                .contains("reeve.yaml:2:29: error:", "runs processes only", "no user 'no-such-user'");
+                .contains("reeve.yaml:2:29: error:", "this key for a process", "no user 'no-such-user'");
         box.write("reeve.yaml", "name: [");
         box.begin("up").exits(2);
 
