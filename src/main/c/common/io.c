@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -97,4 +99,38 @@ void fill_standard_streams(void) {
             die("cannot open /dev/null");
         }
     }
+}
+
+bool write_file(const char *path, const char *content) {
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    size_t length = strlen(content);
+    return fd >= 0 && write_fully(fd, content, length) == length && close(fd) == 0;
+}
+
+void *allocate(size_t count, size_t size) {
+    void *memory = calloc(count, size);
+    if (memory == NULL) {
+        die("out of memory");
+    }
+    return memory;
+}
+
+/* Through a descriptor, because the folder's path may be longer than a socket address. */
+int unix_socket(const char *path, bool listens) {
+    const char *name = strrchr(path, '/');
+    int folder = open(name == NULL ? "." : text("%.*s/", (int)(name - path), path), O_PATH | O_CLOEXEC);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder,
+             name == NULL ? path : name + 1);
+    const struct sockaddr *place = (const struct sockaddr *)&address;
+    int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (listens ? SOCK_NONBLOCK : 0), 0);
+    bool done = fd >= 0 && (listens ? bind(fd, place, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0
+                                    : connect(fd, place, sizeof address) == 0);
+    int cause = errno;
+    close(folder);
+    if (!done) {
+        close(fd);
+    }
+    errno = cause;
+    return done ? fd : -1;
 }

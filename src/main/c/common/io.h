@@ -1,4 +1,4 @@
-/* Plumbing that the shim and the thin client share. */
+/* Plumbing that all of the C programs share. */
 #ifndef REEVE_IO_H
 #define REEVE_IO_H
 
@@ -29,5 +29,14 @@ int ms_until(int64_t deadline);
 
 /* Opens /dev/null on those of 0, 1 and 2 that are closed, so that no later file takes their place. */
 void fill_standard_streams(void);
+
+/* To a file that exists, such as one of the kernel's. */
+bool write_file(const char *path, const char *content);
+
+/* Zeroed memory, or dies. */
+void *allocate(size_t count, size_t size);
+
+/* Connects to a path of any length, or listens there without blocking. Returns -1 on failure. */
+int unix_socket(const char *path, bool listens);
 
 #endif

@@ -71,7 +71,7 @@ static bool open_pipes(const struct spec *spec, struct child *child, int streams
     int ends[2] = {-1, -1};
     /* A container runtime gives the streams to the container's user, so it never gets the host's /dev/null.
      */
-    if (!spec->attached && spec->handover == NULL) {
+    if (!spec->attached && spec->handover == NULL && !spec->open_input) {
         ends[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
     } else if (pipe2(ends, O_CLOEXEC) == 0) {
         fcntl(ends[1], F_SETFL, O_NONBLOCK);
@@ -114,7 +114,7 @@ static bool hand_over_streams(const struct spec *spec) {
 }
 
 /* Returns only on failure, with the name of the step. */
-static const char *execute(const struct spec *spec, const int streams[3], bool placed) {
+static const char *execute(const struct spec *spec, const int streams[3], int launch, bool placed) {
     for (const char **cgroup = spec->cgroups + (placed ? 1 : 0); *cgroup != NULL; cgroup++) {
         if (!join_cgroup(*cgroup)) {
             return "cgroup";
@@ -130,6 +130,9 @@ static const char *execute(const struct spec *spec, const int streams[3], bool p
     }
     if (spec->switch_user && !hand_over_streams(spec)) {
         return "user";
+    }
+    if (spec->oom_score != NULL && !write_file("/proc/self/oom_score_adj", spec->oom_score)) {
+        return "oom_score_adj";
     }
     umask(SERVICE_UMASK);
     const char *failed = sandbox_enter_inner(spec);
@@ -150,7 +153,11 @@ static const char *execute(const struct spec *spec, const int streams[3], bool p
     if (spec->arguments[0] == NULL) {
         _exit(0);
     }
-    reset_signals();
+    if (spec->stands_in == NULL) {
+        reset_signals(); /* a stand-in keeps them blocked, so that an early stop waits for it */
+    } else if (dup2(launch, REPORT_FD) < 0 || fcntl(REPORT_FD, F_SETFD, 0) != 0) {
+        return "streams";
+    }
     environ = spec->environment; /* execvp searches the service's PATH */
     execvp(spec->arguments[0], spec->arguments);
     return "exec";
@@ -174,12 +181,13 @@ bool child_start(const struct spec *spec, struct child *child, struct refusal *r
         return refuse(refusal, "fork");
     }
     if (child->pid == 0) {
-        refuse(refusal, execute(spec, streams, placed));
+        refuse(refusal, execute(spec, streams, launch[1], placed));
         write_fully(launch[1], refusal, sizeof *refusal);
         _exit(127);
     }
     close(launch[1]);
     child->launch = launch[0];
+    child->report = spec->stands_in == NULL ? -1 : fcntl(launch[0], F_DUPFD_CLOEXEC, 0);
     if (!has_own_terminal(spec)) {
         close(streams[0]);
     }
@@ -194,8 +202,17 @@ bool child_start(const struct spec *spec, struct child *child, struct refusal *r
 }
 
 bool child_launched(struct child *child, struct refusal *refusal) {
-    bool refused = read_fully(child->launch, refusal, sizeof *refusal);
+    struct refusal word;
+    bool refused = read_fully(child->launch, &word, sizeof word) && word.error != 0;
+    *refusal = refused ? word : *refusal;
     close(child->launch);
     child->launch = -1;
     return !refused;
+}
+
+struct refusal child_last_word(const struct child *child) {
+    struct refusal word;
+    bool said = child->report >= 0 && fcntl(child->report, F_SETFL, O_NONBLOCK) == 0 &&
+                read(child->report, &word, sizeof word) == sizeof word;
+    return said ? word : (struct refusal){.step = "none"};
 }

@@ -21,10 +21,11 @@
 static int console = -1;
 
 int handover_complaints(const struct spec *spec) {
-    if (spec->handover == NULL) {
+    const char *folder = spec->handover != NULL ? spec->handover : spec->stands_in;
+    if (folder == NULL) {
         return STDERR_FILENO;
     }
-    int fd = open(text("%s/complaint", spec->handover), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    int fd = open(text("%s/complaint", folder), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     return fd < 0 ? STDERR_FILENO : fd;
 }
 
@@ -32,13 +33,8 @@ bool handover_prepare(const struct spec *spec) {
     if (!spec->tty) {
         return true;
     }
-    /* Through a descriptor, because the folder's path may be longer than a socket address. */
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int folder = open(spec->handover, O_PATH | O_CLOEXEC);
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/console", folder);
-    console = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    return bind(console, (const struct sockaddr *)&address, sizeof address) == 0 && listen(console, 1) == 0 &&
-           close(folder) == 0;
+    console = unix_socket(text("%s/console", spec->handover), true);
+    return console >= 0;
 }
 
 static int receive_terminal(void) {

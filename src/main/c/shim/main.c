@@ -18,7 +18,9 @@ int main(int count, char **arguments) {
         return probe();
     }
     if (count == 3 && strcmp(arguments[1], "session") == 0) {
-        return session();
+        struct spec spec;
+        spec_read(STDIN_FILENO, &spec);
+        return session(&spec);
     }
     if (count == 2 && strcmp(arguments[1], "hold") == 0) {
         return pause(); /* it is there only so that its namespaces are */

@@ -15,11 +15,15 @@ void supervise(const struct spec *spec, int listening);
 int probe(void);
 
 /* The same for a command with an input, and all of its output. */
-int session(void);
+int session(const struct spec *spec);
 
 /* Connects the agent, at a port of the host's loopback, to an address in the network that the request names.
  */
 int tunnel(uint16_t agent_port, const char *host, uint16_t port);
+
+/* A guest's end of that. It tells the errno of its attempt on stdout, and then carries stdin to the address.
+ */
+int tunnel_end(const char *host, uint16_t port);
 
 /* A hook for crun, which mounts a container's root anew without the flags that it had. */
 int forbid_devices(const char *mount_point);

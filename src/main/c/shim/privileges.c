@@ -23,19 +23,20 @@ static bool narrow_bounds(const struct spec *spec) {
     return prctl(PR_SET_KEEPCAPS, 1) == 0;
 }
 
-/* Another user keeps only ambient capabilities through exec. */
+/* Another user keeps only ambient capabilities through exec. In a container they keep none. */
 static bool keep_only_named(const struct spec *spec) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct halves[2];
     for (int i = 0; i < 2; i++) {
         uint32_t bits = (uint32_t)(spec->capabilities >> (32 * i));
-        halves[i] = (struct __user_cap_data_struct){bits, bits, bits};
+        halves[i] = (struct __user_cap_data_struct){bits, bits, spec->contained ? 0 : bits};
     }
     if (syscall(SYS_capset, &header, halves) != 0) {
         return false;
     }
     for (int capability = 0; capability < MAX_CAPABILITIES; capability++) {
-        if (is_kept(spec, capability) && prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) != 0) {
+        if (!spec->contained && is_kept(spec, capability) &&
+            prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) != 0) {
             return false;
         }
     }

@@ -12,7 +12,8 @@
 #define PREFIX "reeve-run=%d token=%.64s phase=%s "
 
 void record_claim(struct record *record, int folder, const char *token) {
-    *record = (struct record){.token = token, .phase = "claimed", .refusal.step = "none"};
+    *record =
+        (struct record){.token = token, .phase = "claimed", .refusal.step = "none", .cause.step = "none"};
     record->fd = openat(folder, "record", O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     const struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
     if (record->fd < 0 || fcntl(record->fd, F_SETLK, &lock) != 0) {
@@ -36,11 +37,12 @@ void record_format(const struct record *record, char line[RECORD_BYTES]) {
     int length =
         snprintf(line, RECORD_BYTES,
                  PREFIX "shim=%d pid=%d start=%" PRIu64 " began=%" PRId64 " ended=%" PRId64
-                        " code=%d signal=%d stop=%d killed=%d oom=%d lost=%" PRIu64 " step=%.15s errno=%d",
+                        " code=%d signal=%d stop=%d killed=%d oom=%d lost=%" PRIu64
+                        " step=%.15s errno=%d cause=%.15s detail=%d",
                  PROTOCOL_VERSION, record->token, record->phase, getpid(), record->pid, record->start_ticks,
                  record->began_ms, record->ended_ms, record->code, record->signal, record->stop_requested,
                  record->grace_expired, record->out_of_memory, record->lost, record->refusal.step,
-                 record->refusal.error);
+                 record->refusal.error, record->cause.step, record->cause.error);
     memset(line + length, ' ', RECORD_BYTES - (size_t)length);
     line[RECORD_BYTES - 1] = '\n';
 }

@@ -24,6 +24,7 @@ struct record {
     bool out_of_memory;
     uint64_t lost;
     struct refusal refusal;
+    struct refusal cause;
 };
 
 /* Locks the record in `folder`. Dies unless it still announces the run with this token. */

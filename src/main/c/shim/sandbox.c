@@ -22,12 +22,6 @@
 
 static int joined = -1;
 
-static bool write_file(const char *path, const char *content) {
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-    size_t length = strlen(content);
-    return fd >= 0 && write_fully(fd, content, length) == length && close(fd) == 0;
-}
-
 /* A user who stays who they are sees files with their owners, and loses all capabilities at exec. */
 static bool make_user_namespace(const struct spec *spec) {
     if (errands_exist(spec, "mapping")) {
@@ -62,7 +56,8 @@ const char *sandbox_enter_outer(const struct spec *spec) {
     if ((spec->namespaces & CLONE_NEWUSER) && !make_user_namespace(spec)) {
         return "user_namespace";
     }
-    if ((spec->namespaces & CLONE_NEWPID) && (unshare(CLONE_NEWPID) != 0 || !init_start(spec))) {
+    if ((spec->namespaces & CLONE_NEWPID) &&
+        (unshare(CLONE_NEWPID) != 0 || !(spec->contained || init_start(spec)))) {
         return "namespaces";
     }
     return NULL;

@@ -3,6 +3,7 @@
 #include "child.h"
 #include "members.h"
 #include "modes.h"
+#include "oom.h"
 #include "process.h"
 #include "sandbox.h"
 
@@ -34,7 +35,8 @@ static struct spec spec;
 static struct child child;
 static struct backlog to_agent, to_child;
 static int64_t kill_at = NEVER;
-static bool agent_gone, input_owed;
+static struct oom oom;
+static bool agent_gone, input_owed, grace_expired, sent_kill;
 
 /* A reader that has gone away takes everything. */
 static void push(struct backlog *backlog, int fd) {
@@ -110,6 +112,11 @@ static void obey(void) {
         ioctl(child.output[0], TIOCSWINSZ, &size);
     } else if (type == 'I' && child.pid > 0) {
         kill(-child.pid, SIGINT);
+    } else if (type == 'S' && length == 1 && child.pid > 0) {
+        sent_kill |= payload[0] == SIGKILL;
+        kill(child.pid, payload[0]);
+    } else if (type == 'T') {
+        begin_end();
     }
 }
 
@@ -122,6 +129,7 @@ static void await_news(int signals) {
         TO_AGENT,
         SIGNALS,
         SERVICE,
+        MEMORY,
         WATCHED
     };
     bool has_room = to_agent.length == 0;
@@ -133,8 +141,12 @@ static void await_news(int signals) {
         [TO_AGENT] = {has_room ? -1 : STDOUT_FILENO, POLLOUT, 0},
         [SIGNALS] = {signals, POLLIN, 0},
         [SERVICE] = {kill_at == NEVER ? sandbox_joined() : -1, POLLIN, 0},
+        [MEMORY] = oom.news,
     };
     poll(ready, WATCHED, kill_at == NEVER ? -1 : MEMBER_SCAN_MS);
+    if (ready[MEMORY].revents != 0) {
+        oom_note(&oom);
+    }
     if (ready[FROM_AGENT].revents != 0) {
         obey();
     }
@@ -166,12 +178,15 @@ static void relay(void) {
 static int see_through(int signals) {
     int status = 0;
     while (members_reap(&child.pid, &status)) {
-        if (child.pid == 0) {
+        if (child.pid == 0 && spec.contained) {
+            kill_at = 0;
+        } else if (child.pid == 0) {
             begin_end();
         }
         if (kill_at != NEVER && monotonic_ms() < kill_at) {
             members_ask(spec.stop_signal);
         } else if (kill_at != NEVER) {
+            grace_expired |= child.pid != 0;
             members_kill(NULL);
         }
         await_news(signals);
@@ -183,20 +198,43 @@ static int see_through(int signals) {
             flush();
         }
     }
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    return status;
 }
 
-int session(void) {
-    spec_read(STDIN_FILENO, &spec);
+/* A guest's host hears of the launch as it happens. */
+static bool launch(struct refusal *refusal) {
+    if (!child_start(&spec, &child, refusal) || (spec.contained && !child_launched(&child, refusal))) {
+        return false;
+    }
+    if (spec.contained) {
+        tell('L', "", 0);
+    }
+    return true;
+}
+
+static const char *describe(int status) {
+    struct refusal cause = child_last_word(&child);
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    int code = signal != 0 ? 128 + signal : WEXITSTATUS(status);
+    const char *own = grace_expired                                                    ? "grace"
+                      : code == 128 + SIGKILL && !sent_kill && oom_struck_lately(&oom) ? "oom"
+                                                                                       : "none";
+    return text("code=%d signal=%d cause=%s detail=%d", code, signal, spec.contained ? own : cause.step,
+                cause.error);
+}
+
+int session(const struct spec *request) {
+    spec = *request;
     spec.attached = true;
     int signals = capture_signals();
     members_adopt_orphans();
     fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
     struct refusal refusal = {0};
-    bool started = child_start(&spec, &child, &refusal);
-    int code = started ? see_through(signals) : 0;
-    const char *outcome = started && child_launched(&child, &refusal)
-                              ? text("code=%d", code)
+    oom_watch(&oom, spec.oom_counter);
+    bool started = launch(&refusal);
+    int status = started ? see_through(signals) : 0;
+    const char *outcome = started && (spec.contained || child_launched(&child, &refusal))
+                              ? describe(status)
                               : text("step=%s errno=%d", refusal.step, refusal.error);
     tell('X', outcome, strlen(outcome));
     flush();

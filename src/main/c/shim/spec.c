@@ -8,14 +8,6 @@
 
 #define MAX_SPEC_BYTES (16u << 20)
 
-static void *allocate(size_t count, size_t size) {
-    void *memory = calloc(count, size);
-    if (memory == NULL) {
-        die("out of memory");
-    }
-    return memory;
-}
-
 /* Reads a decimal number and the separator after it. */
 static uint64_t next_number(const char **cursor, char separator) {
     char *end;
@@ -76,6 +68,14 @@ static bool take_process(struct spec *spec, const char *key, const char *value) 
         spec->open_input = number(value) != 0;
     } else if (strcmp(key, "handover") == 0) {
         spec->handover = value;
+    } else if (strcmp(key, "stands_in") == 0) {
+        spec->stands_in = value;
+    } else if (strcmp(key, "contained") == 0) {
+        spec->contained = number(value) != 0;
+    } else if (strcmp(key, "oom_score") == 0) {
+        spec->oom_score = value;
+    } else if (strcmp(key, "gate") == 0) {
+        spec->gate = value;
     } else if (strcmp(key, "size") == 0) {
         spec->columns = (unsigned short)next_number(&value, ':');
         spec->rows = (unsigned short)next_number(&value, '\0');

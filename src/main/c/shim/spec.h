@@ -39,6 +39,12 @@ struct spec {
     unsigned short rows;
     bool open_input;      /* whether its input stays open, though nobody writes to it */
     const char *handover; /* NULL unless the command only launches the main process */
+    const char
+        *stands_in; /* NULL unless the command speaks for a guest's process; a folder for its complaints */
+    bool contained; /* whether this is a guest's, and so has a container's rules */
+    const char *oom_score; /* NULL to keep the shim's */
+    const char *gate;      /* a guest's socket, through which a tunnel goes */
+
     bool switch_user;
     uid_t uid;
     gid_t gid;

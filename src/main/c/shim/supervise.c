@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -103,7 +104,11 @@ static void serve_agent(struct run *run) {
             request_stop(run);
         } else if (order.kind == ORDER_SIGNAL && run->child.pid > 0) {
             run->sent_kill |= order.argument == SIGKILL;
-            kill(run->child.pid, order.argument);
+            if (run->spec.stands_in == NULL) {
+                kill(run->child.pid, order.argument);
+            } else {
+                sigqueue(run->child.pid, RELAYED_SIGNAL, (union sigval){.sival_int = order.argument});
+            }
         } else if (order.kind == ORDER_COLLECTED) {
             run->collected = true;
         }
@@ -138,6 +143,9 @@ static bool reap(struct run *run) {
         run->record.ended_ms = monotonic_ms();
         run->record.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         run->record.code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        if (run->spec.stands_in != NULL && strcmp(run->record.cause.step, "none") == 0) {
+            run->record.cause = child_last_word(&run->child);
+        }
         run->record.out_of_memory = !run->sent_kill && oom_struck_lately(&run->oom);
         begin_stop(run);
         if (members_left) {
@@ -148,13 +156,10 @@ static bool reap(struct run *run) {
     return members_left;
 }
 
-/* Its network will never work again. A kill is a failure, so the run is followed by one in the new network.
- */
+/* Its network will never work again. However it exits, that is a failure, so a run in the new network
+ * follows. */
 static void end_with_network(struct run *run) {
-    static const char line[] = "reeve: ended, because what held its network has\n";
-    log_write(&run->log, SPAN_STDERR, line, sizeof line - 1);
-    run->sent_kill = true;
-    members_kill(run->spec.cgroups[0]);
+    run->record.cause = (struct refusal){.step = "network"};
     begin_stop(run);
 }
 

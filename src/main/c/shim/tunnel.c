@@ -2,6 +2,7 @@
  * Carries one TCP connection into a private network, for a probe. It connects to the agent first, from the
  * host's network, and prints that socket's port, by which the agent knows it from any other caller.
  */
+#include "../channel/streams.h"
 #include "../common/io.h"
 #include "modes.h"
 #include "sandbox.h"
@@ -12,6 +13,8 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#define GUEST_PATIENCE_MS 30000
 
 static int dial(const char *host, uint16_t port) {
     struct sockaddr_in four = {.sin_family = AF_INET, .sin_port = htons(port)};
@@ -24,6 +27,22 @@ static int dial(const char *host, uint16_t port) {
     int fd = socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
     const struct sockaddr *address = is_four ? (struct sockaddr *)&four : (struct sockaddr *)&six;
     return fd >= 0 && connect(fd, address, is_four ? sizeof four : sizeof six) == 0 ? fd : -1;
+}
+
+static int dial_through(const char *gate, const char *host, uint16_t port) {
+    int fd = unix_socket(gate, false);
+    char request[TUNNEL_REQUEST_BYTES] = "";
+    unsigned char error = ECONNRESET;
+    snprintf(request, sizeof request, "%c%u %s", STREAM_TUNNEL, port, host);
+    if (fd < 0 || write_fully(fd, request, sizeof request) != sizeof request) {
+        return -1;
+    }
+    struct pollfd answer = {fd, POLLIN, 0};
+    if (poll(&answer, 1, GUEST_PATIENCE_MS) == 1) {
+        read_fully(fd, &error, 1);
+    }
+    errno = error;
+    return error == 0 ? fd : -1;
 }
 
 static void relay(int agent, int service) {
@@ -46,7 +65,7 @@ int tunnel(uint16_t agent_port, const char *host, uint16_t port) {
     int agent = dial("127.0.0.1", agent_port);
     bool inside = agent >= 0 && getsockname(agent, (struct sockaddr *)&own, &length) == 0 &&
                   sandbox_enter_outer(&spec) == NULL && sandbox_enter_inner(&spec) == NULL;
-    int service = inside ? dial(host, port) : -1;
+    int service = !inside ? -1 : spec.gate != NULL ? dial_through(spec.gate, host, port) : dial(host, port);
     if (service < 0) {
         dprintf(STDOUT_FILENO, "errno=%d\n", errno);
         return 1;
@@ -54,5 +73,14 @@ int tunnel(uint16_t agent_port, const char *host, uint16_t port) {
     dprintf(STDOUT_FILENO, "port=%d\n", ntohs(own.sin_port));
     close(STDOUT_FILENO);
     relay(agent, service);
+    return 0;
+}
+
+int tunnel_end(const char *host, uint16_t port) {
+    int service = dial(host, port);
+    unsigned char error = service < 0 ? (unsigned char)errno : 0;
+    if (write_fully(STDOUT_FILENO, &error, 1) == 1 && service >= 0) {
+        relay(STDIN_FILENO, service);
+    }
     return 0;
 }

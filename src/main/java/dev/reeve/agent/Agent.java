@@ -118,7 +118,7 @@ public final class Agent implements AutoCloseable {
                 stored,
                 found,
                 bootId,
-                new Effects(runtime, loop),
+                new Effects(runtime, networks, loop),
                 unsaved -> new Admission(reservations, checks, unsaved),
                 new Vault(store.secrets(), new Sealer(facilities.keyFile())),
                 new Disks(home, settings.lowDisk()),

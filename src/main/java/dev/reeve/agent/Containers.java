@@ -101,23 +101,26 @@ record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric,
             throw new RefusedException(
                     RefusedException.Kind.UNAVAILABLE, "Cannot " + what + ": " + Errno.explain(failure) + ".");
         } finally {
-            tidy(taken.stream().map(StoredImage::id).collect(toSet()));
+            tidy(taken.stream().map(StoredImage::id).collect(toSet())).forEach(eviction -> progress.note("", eviction));
         }
         List<Images.Use> uses = imageUses();
         return taken.stream().map(image -> Images.describe(image, uses)).toList();
     }
 
-    /** Keeps the images within their limit, and removes what a failure left. */
-    void tidy(Set<String> spared) throws InterruptedException {
+    /** Keeps the images within their limit, and removes what a failure left. Returns a line for each that went. */
+    List<String> tidy(Set<String> spared) throws InterruptedException {
         try {
-            List<String> evicted = store.evict(this::imageUses, spared).removed();
+            List<String> evictions = store.evict(this::imageUses, spared).removed().stream()
+                    .map(image -> "image " + image + " removed, to stay within images.max_size")
+                    .toList();
             loop.tell((core, _) -> {
-                evicted.forEach(image -> core.announce(
-                        Event.Type.IMAGE_EVICTED, "image " + image + " removed, to stay within images.max_size"));
+                evictions.forEach(eviction -> core.announce(Event.Type.IMAGE_EVICTED, eviction));
                 core.watchDisks();
             });
+            return evictions;
         } catch (IOException failure) {
             LOG.warn("cannot remove unused images: {}", Errno.explain(failure));
+            return List.of();
         }
     }
 
@@ -168,9 +171,11 @@ record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric,
 
     private List<Images.Use> imageUses() throws IOException, InterruptedException {
         List<Images.Use> uses = new ArrayList<>();
-        eachContainer((id, container) ->
-                uses.add(new Images.Use(id.project() + "/" + id.name(), requireNonNull(container.pin()))));
-        tenancies.all().forEach(tenancy -> uses.add(new Images.Use(tenancy.user(), tenancy.image())));
+        eachContainer((id, container) -> uses.add(new Images.Use(
+                id.project() + "/" + id.name(),
+                requireNonNull(container.pin()),
+                container.image().reference())));
+        tenancies.all().forEach(tenancy -> uses.add(new Images.Use(tenancy.user(), tenancy.image(), null)));
         return uses;
     }
 

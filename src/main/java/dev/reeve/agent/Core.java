@@ -300,9 +300,7 @@ final class Core {
         changes.forgotten().forEach(unsaved::forget);
         changes.notices().forEach(this::tell);
         for (InstanceView view : changes.views()) {
-            if (view.run() == null) {
-                effects.cancelProbe(view.id());
-            }
+            effects.see(view);
             operations.forEach(operation -> operation.see(view, now));
             Optional.ofNullable(boots.get(view.id().project())).ifPresent(boot -> boot.see(view, now));
         }

@@ -31,7 +31,12 @@ final class Disks {
     private final Set<Path> low = new HashSet<>();
 
     Disks(Home home, @Nullable ByteSize margin) {
-        this.folders = List.of(home.state(), home.log());
+        this.folders = List.of(
+                home.state(),
+                home.log(),
+                home.cache(),
+                home.state().resolve("images"),
+                home.state().resolve("volumes"));
         this.margin = margin;
     }
 

@@ -3,10 +3,13 @@ package dev.reeve.agent;
 import dev.reeve.health.Prober;
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Report;
+import dev.reeve.lifecycle.State;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.network.Networks;
 import dev.reeve.preflight.Finding;
 import dev.reeve.runtime.ServiceRuntime;
 import java.io.IOException;
@@ -26,11 +29,13 @@ final class Effects {
     private static final Duration HANDOVER_PATIENCE = Duration.ofSeconds(15);
 
     private final ServiceRuntime runtime;
+    private final Networks networks;
     private final Prober prober;
     private final Loop loop;
     private final Map<InstanceId, Thread> probing = new ConcurrentHashMap<>();
 
-    Effects(ServiceRuntime runtime, Loop loop) {
+    Effects(ServiceRuntime runtime, Networks networks, Loop loop) {
+        this.networks = networks;
         this.runtime = runtime;
         this.prober = new Prober(runtime);
         this.loop = loop;
@@ -46,7 +51,7 @@ final class Effects {
             case Effect.Stop(InstanceId id, long run) ->
                 () -> {
                     cancelProbe(id);
-                    runtime.stop(id, run);
+                    networks.afterDraining(id, () -> runtime.stop(id, run));
                 };
             case Effect.Check check ->
                 () -> {
@@ -102,8 +107,15 @@ final class Effects {
         });
     }
 
+    void see(InstanceView view) {
+        if (view.run() == null) {
+            cancelProbe(view.id());
+        }
+        networks.see(view.id(), view.state() != State.RUNNING && view.progress() != InstanceView.Progress.GONE);
+    }
+
     /** A probe must not outlive its run. */
-    void cancelProbe(InstanceId id) {
+    private void cancelProbe(InstanceId id) {
         Thread thread = probing.remove(id);
         if (thread != null) {
             thread.interrupt();

@@ -37,6 +37,11 @@ record ImagePins(Containers containers, ImageWork work) {
                 expectVolumes(spec.name(), spec.container());
             }
         }
+        users.forEach((source, service) -> {
+            if (onlyLookUp && source.build() != null) {
+                progress.note(service, "a dry run builds nothing, so it cannot tell whether the image would change");
+            }
+        });
         if (users.isEmpty()) {
             return project;
         }

@@ -17,7 +17,8 @@ final class DownCommand extends ChangeVerb {
     @Option(
             names = {"-v", "--volumes"},
             order = 1,
-            description = "Also delete the data that Reeve keeps for it: logs, data folders and its own volumes.")
+            description =
+                    "Also delete the data that Reeve keeps for it: logs, data folders and its own volumes with their snapshots.")
     boolean volumes;
 
     @Override

@@ -2,7 +2,6 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 
 import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.InvalidValueException;
@@ -92,18 +91,18 @@ final class VolumeCommand {
 
         @Override
         int run(Context context) throws IOException, InterruptedException {
+            String what = snapshot == null ? ": removed" : ": snapshot " + snapshot + " removed";
             for (String name : names) {
                 if (snapshot == null) {
                     context.agent().containers().removeVolume(name);
                 } else {
                     context.agent().containers().copies().removeSnapshot(name, snapshot);
                 }
+                if (!json) {
+                    context.console().result(name + what);
+                }
             }
-            String what = snapshot == null ? ": removed" : ": snapshot " + snapshot + " removed";
-            return report(
-                    context,
-                    Map.of("removed", names),
-                    names.stream().map(name -> name + what).collect(joining("\n")));
+            return json ? report(context, Map.of("removed", names), "") : 0;
         }
     }
 
@@ -150,6 +149,9 @@ final class VolumeCommand {
             Path target = context.ownFile(file);
             if (Files.exists(target) && !Files.isRegularFile(target)) {
                 throw new InvalidValueException(file + " is not a regular file. For a stream, use -.");
+            }
+            if (file.matches(".*\\.(t?(zst|xz|bz2?)|zip)")) {
+                throw new InvalidValueException("A backup is a .tar or a .tar.gz. To pack it otherwise, pipe it.");
             }
             // An earlier backup of that name stays until this one is whole.
             Path draft = Files.createTempFile(requireNonNull(target.getParent()).toRealPath(), ".reeve-backup-", "");
@@ -201,6 +203,9 @@ final class VolumeCommand {
                 done = copies.restore(volume, snapshot);
             } else {
                 Optional<Path> path = context.inputFile(requireNonNullElse(file, "-"));
+                if (path.filter(Files::isDirectory).isPresent()) {
+                    throw new InvalidValueException(file + " is a folder. Pipe it in with `tar -cC " + file + " .`.");
+                }
                 try (InputStream archive = path.isPresent()
                         ? Files.newInputStream(path.get())
                         : context.caller().keyboard().input()) {
@@ -211,7 +216,9 @@ final class VolumeCommand {
                     context,
                     done,
                     volume + ": restored"
-                            + (done.snapshot() == null ? "" : "; what it held is the snapshot " + done.snapshot()));
+                            + (done.snapshot() == null
+                                    ? ", as a new volume"
+                                    : "; what it held is the snapshot " + done.snapshot()));
         }
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.download.Watcher;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.Self;
 import dev.reeve.manifest.ImageSettings;
 import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.realm.Chore;
@@ -22,6 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /**
  * Has Buildah make an image, with a store of its own in Reeve's cache.
@@ -64,6 +66,7 @@ record Buildah(Realm realm, ImageSettings settings, Map<String, String> environm
                 .ifPresent(crun ->
                         arguments.addAll(List.of("--runtime=" + crun, "--runtime-flag=cgroup-manager=disabled")));
         arguments.add("--network=host");
+        arguments.addAll(trust(scratch));
         arguments.addAll(build.options());
         if (pull) {
             arguments.add("--pull-always");
@@ -90,11 +93,25 @@ record Buildah(Realm realm, ImageSettings settings, Map<String, String> environm
         ShimRequest place = Realm.fitForCrun(realm.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.MOUNT))
                 .running(command, scratch.toString())
                 .with(environment)
-                .with(Map.of("TMPDIR", scratch.toString()));
+                // The second keeps it from root's folders, though it is root in its namespace.
+                .with(Map.of("TMPDIR", scratch.toString(), "_CONTAINERS_ROOTLESS_UID", Integer.toString(Self.uid())));
         Lines lines = new Lines(watcher);
         if (new Chore(realm.facilities(), command, place).run(InputStream.nullInputStream(), lines, lines) != 0) {
             throw new IOException("Buildah failed: " + lines.last);
         }
+    }
+
+    /** It takes one folder of authorities, for all registries. */
+    private List<String> trust(Path scratch) throws IOException {
+        List<Path> files = settings.registries().values().stream()
+                .flatMap(registry -> Stream.ofNullable(registry.caFile()))
+                .distinct()
+                .toList();
+        Path folder = Files.createDirectory(scratch.resolve("authorities"));
+        for (Path file : files) {
+            Files.createSymbolicLink(folder.resolve(files.indexOf(file) + ".crt"), file);
+        }
+        return files.isEmpty() ? List.of() : List.of("--cert-dir=" + folder);
     }
 
     /** So that it finds images where Reeve would. */

@@ -77,7 +77,13 @@ public final class ImageWork implements AutoCloseable {
         }
         Optional<StoredImage> found = find(source).filter(intake::hasAllBlobs);
         boolean stale = found.isEmpty() || isStale(found.get(), source.reference(), policy);
-        if (source.build() != null && (stale || wishes.build() || source.pull().mode() == PullPolicy.Mode.BUILD)) {
+        // A machine that was given the manifest without the sources runs what was pushed.
+        boolean hasSources = source.build() != null
+                && (!source.build().context().startsWith("/")
+                        || Files.exists(Path.of(source.build().context()))
+                        || !source.reference().toString().contains("/")
+                        || wishes.build());
+        if (hasSources && (stale || wishes.build() || source.pull().mode() == PullPolicy.Mode.BUILD)) {
             return ready(build(source, policy.mode() == PullPolicy.Mode.ALWAYS, watcher), source.reference(), found);
         }
         if (found.isEmpty() && policy.mode() == PullPolicy.Mode.NEVER) {

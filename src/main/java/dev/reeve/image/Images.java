@@ -21,6 +21,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
@@ -30,8 +31,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The machine's images: which there are, who uses them, and which go when there are too many. */
 public final class Images {
-    /** Who has an image, as {@code PROJECT/SERVICE}. */
-    public record Use(String user, ImagePin pin) {}
+    /** Who has an image, as {@code PROJECT/SERVICE}, and by which name if that is known. */
+    public record Use(String user, ImagePin pin, @Nullable ImageReference name) {}
 
     public interface Uses {
         List<Use> now() throws IOException, InterruptedException;
@@ -146,8 +147,11 @@ public final class Images {
                 .toList();
         Removal removal = drop(uses, false, (all, known) -> {
             List<StoredImage> going = all.stream()
-                    .filter(image ->
-                            ids.contains(image.id()) && otherTags.apply(image).isEmpty())
+                    .filter(image -> ids.contains(image.id()))
+                    .filter(image -> otherTags.apply(image).isEmpty()
+                            || known.stream()
+                                    .anyMatch(use ->
+                                            use.pin().id().equals(image.id()) && Objects.equals(use.name(), reference)))
                     .toList();
             for (StoredImage image : going) {
                 if (!isFree(image, known)) {

@@ -18,6 +18,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
@@ -46,20 +47,29 @@ record Logins(Map<String, String> environment, Realm realm) {
     }
 
     Optional<Login> of(String registry) throws IOException, InterruptedException {
+        if (!environment.getOrDefault("DOCKER_CONFIG", "").matches("(?s)(/.*)?")) {
+            throw new IOException("DOCKER_CONFIG must be an absolute path");
+        }
         Path file = file().filter(Files::exists).orElse(null);
         if (file == null) {
             return Optional.empty();
         }
         try {
-            JsonNode config = Json.read(Files.readString(file), JsonNode.class);
-            String helper = entry(config.path("credHelpers"), registry)
+            JsonNode config = Json.read(Files.size(file) == 0 ? "{}" : Files.readString(file), JsonNode.class);
+            String helper = entries(config.path("credHelpers"), registry)
+                    .findFirst()
                     .orElse(config.path("credsStore"))
                     .asString("");
             Optional<Login> helped = helper.isEmpty() ? Optional.empty() : ask(helper, registry);
-            return helped.or(() -> entry(config.path("auths"), registry).flatMap(Logins::stored));
+            return helped.or(() -> entries(config.path("auths"), registry)
+                    .flatMap(entry -> stored(entry).stream())
+                    .findFirst());
         } catch (JacksonException | IllegalArgumentException malformed) {
             // Without the parser's words, which may quote a password.
-            throw new IOException("the logins in " + file + " are not as Docker writes them");
+            String place = malformed instanceof JacksonException syntax && syntax.getLocation() != null
+                    ? ", in line " + syntax.getLocation().getLineNr()
+                    : "";
+            throw new IOException("the logins in " + file + " are not as Docker writes them" + place);
         }
     }
 
@@ -70,14 +80,13 @@ record Logins(Map<String, String> environment, Realm realm) {
     }
 
     /** Keys may be URLs. */
-    private static Optional<JsonNode> entry(JsonNode byRegistry, String registry) {
+    private static Stream<JsonNode> entries(JsonNode byRegistry, String registry) {
         return byRegistry.properties().stream()
                 .filter(entry -> Values.fold(entry.getKey())
                         .replaceAll("^https?://|/.*", "")
                         .replaceFirst("^(index|registry-1)\\.(?=docker\\.io$)", "")
                         .equals(registry))
-                .map(Map.Entry::getValue)
-                .findFirst();
+                .map(Map.Entry::getValue);
     }
 
     private static Optional<Login> stored(JsonNode entry) {
@@ -110,7 +119,12 @@ record Logins(Map<String, String> environment, Realm realm) {
         ByteArrayOutputStream errors = new ByteArrayOutputStream();
         byte[] question = (registry.equals(ImageReference.HUB) ? HUB_KEY : registry).getBytes(UTF_8);
         if (chore.run(new ByteArrayInputStream(question), answer, errors) == 0) {
-            JsonNode said = Json.read(answer.toString(UTF_8), JsonNode.class);
+            JsonNode said;
+            try {
+                said = Json.read(answer.toString(UTF_8), JsonNode.class);
+            } catch (JacksonException malformed) {
+                throw new IOException(name + " did not answer in JSON");
+            }
             return Optional.of(new Login(
                             said.path("Username").asString(""),
                             said.path("Secret").asString("")))

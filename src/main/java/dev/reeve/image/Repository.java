@@ -7,6 +7,7 @@ import dev.reeve.download.Downloads;
 import dev.reeve.download.Remote;
 import dev.reeve.download.Unauthorized;
 import dev.reeve.download.Watcher;
+import dev.reeve.linux.Errno;
 import dev.reeve.manifest.ImageSettings;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.ByteSize;
@@ -148,6 +149,11 @@ final class Repository implements Origin {
             return token.matches("[!-~]+") ? "Bearer " + token : null;
         } catch (Unauthorized denied) {
             return null;
+        } catch (IOException failure) {
+            throw new IOException(
+                    "cannot log in: " + Errno.explain(failure)
+                            + (login.isPresent() ? "; the login may have expired" : ""),
+                    failure);
         }
     }
 

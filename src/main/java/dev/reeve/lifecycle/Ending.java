@@ -5,11 +5,23 @@ import org.jspecify.annotations.Nullable;
 
 /** How a run ended. */
 public sealed interface Ending {
-    /** {@code code} is 128 plus the signal's number when a signal did it. */
-    record Exit(int code, @Nullable Signal signal, Moment at, Killer killer) implements Ending {
+    /**
+     * The program's own end.
+     *
+     * @param code 128 plus the signal's number when a signal did it
+     * @param mishap what befell it, which makes this a failure whatever the code; empty if nothing
+     */
+    record Exit(int code, @Nullable Signal signal, Moment at, Killer killer, String mishap) implements Ending {
+        public Exit(int code, @Nullable Signal signal, Moment at, Killer killer) {
+            this(code, signal, at, killer, "");
+        }
+
         String describe() {
             if (killer == Killer.MEMORY_LIMIT) {
                 return "ran out of memory, and was killed by the kernel";
+            }
+            if (!mishap.isEmpty()) {
+                return mishap;
             }
             return signal == null ? "exited with code " + code : "was killed by " + signal;
         }

@@ -140,6 +140,7 @@ final class Reactions {
     private static boolean completes(Ending ending, Goal goal) {
         return ending instanceof Ending.Exit exit
                 && exit.code() == 0
+                && exit.mishap().isEmpty()
                 && !goal.spec().policy().restart().afterSuccess();
     }
 

@@ -74,12 +74,12 @@ record ConfigsReader(Resources configs, Sources sources, Host host) {
         try {
             byte[] bytes = host.read(sources.resolve(path), MAX_BYTES + 1);
             if (bytes.length > MAX_BYTES) {
-                throw new IOException("it is larger than the limit of 1 MB");
+                throw new IOException(
+                        "it is larger than the limit of 1 MB, which a bind under 'volumes' does not have");
             }
             return bytes;
         } catch (IOException unreadable) {
-            throw new InvalidValueException("Cannot read " + path + ": " + unreadable.getMessage()
-                    + ". A bind under 'volumes' has no such limits.");
+            throw new InvalidValueException("Cannot read " + path + ": " + unreadable.getMessage() + ".");
         }
     }
 

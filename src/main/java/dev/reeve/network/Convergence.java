@@ -1,5 +1,7 @@
 package dev.reeve.network;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.reeve.json.Json;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
@@ -11,6 +13,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -33,6 +37,7 @@ final class Convergence {
     private final Path file;
     private final Supplier<Layout> latest;
     private final Helpers helpers;
+    private final Set<String> unready = ConcurrentHashMap.newKeySet();
     private final Plumbing plumbing;
     private final ReentrantLock applying = new ReentrantLock();
     private final Semaphore doubts = new Semaphore(0);
@@ -40,6 +45,7 @@ final class Convergence {
     private volatile @Nullable String trouble;
     private @Nullable Layout saved;
     private @Nullable Layout applied;
+    private Set<String> passedOver = Set.of();
     private Plumbing.Result result = new Plumbing.Result(Optional.empty(), Map.of());
 
     Convergence(Realm realm, Path file, String prefix, String bootId, Supplier<Layout> latest) {
@@ -58,6 +64,11 @@ final class Convergence {
     void doubt() {
         doubts.release();
         watch();
+    }
+
+    /** Returns whether that is news. It counts from the next pass. */
+    boolean note(String member, boolean passOver) {
+        return passOver ? unready.add(member) : unready.remove(member);
     }
 
     Optional<String> trouble() {
@@ -80,19 +91,24 @@ final class Convergence {
         applying.lockInterruptibly();
         try {
             Layout wanted = latest.get();
-            if (!wanted.equals(applied) || inDoubt) {
+            Set<String> resting = wanted.running().stream()
+                    .filter(member -> unready.contains(member.name()) && wanted.sharesPorts(member))
+                    .map(Member::name)
+                    .collect(toSet());
+            if (!wanted.equals(applied) || !resting.equals(passedOver) || inDoubt) {
                 boolean wasBare = applied != null ? applied.running().isEmpty() : Files.notExists(file);
                 applied = null;
                 watch();
                 store(wanted);
                 if (!wasBare || !wanted.running().isEmpty()) {
-                    result = plumbing.apply(wanted, wasBare, inDoubt);
+                    result = plumbing.apply(wanted, resting, wasBare, inDoubt);
                 }
                 if (wanted.networks().isEmpty()) {
                     Files.deleteIfExists(file);
                     saved = null;
                 }
                 applied = wanted;
+                passedOver = resting;
                 trouble = null;
             }
             return result;

@@ -31,6 +31,15 @@ record Layout(
         return members.stream().filter(Member::runs).toList();
     }
 
+    /** Whether it publishes ports beside another replica. */
+    boolean sharesPorts(Member member) {
+        return !member.forwards().isEmpty()
+                && members.stream()
+                        .anyMatch(other -> !other.equals(member)
+                                && other.project().equals(member.project())
+                                && other.service().equals(member.service()));
+    }
+
     /** Those that have a bridge on the host. */
     List<Network> liveBridges() {
         Set<String> used = running().stream()
@@ -44,9 +53,10 @@ record Layout(
 
     /** By which it reaches the host and its resolver. */
     Optional<Member.Lease> towardsHost(Member member) {
-        return member.leases().stream()
-                .filter(lease -> network(lease.network()).hasBridge())
-                .findFirst();
+        return fromOutside(member)
+                .or(() -> member.leases().stream()
+                        .filter(lease -> network(lease.network()).hasBridge())
+                        .findFirst());
     }
 
     /** By which its published ports reach it. */

@@ -28,6 +28,7 @@ public final class Names {
         return Stream.of(
                         Stream.of(
                                 id.name(),
+                                id.name() + "." + membership.network().name(),
                                 hostname(id, networking),
                                 id.project() + "-" + id.name() + "-" + id.replica()),
                         Stream.ofNullable(networking.name()),

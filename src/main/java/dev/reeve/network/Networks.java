@@ -162,6 +162,31 @@ public final class Networks {
         }
     }
 
+    /** An instance that is not ready gets no connections which another replica could take. Returns at once. */
+    public void see(InstanceId id, boolean passOver) {
+        if (host.note(RunNote.nameOf(id), passOver) && sharesPorts(id)) {
+            Thread.startVirtualThread(() -> host.settle(false));
+        }
+    }
+
+    /** Returns at once, and runs {@code action} when no new connection can come to an instance that is passed over. */
+    public void afterDraining(InstanceId id, Runnable action) {
+        if (!sharesPorts(id)) {
+            action.run();
+            return;
+        }
+        Thread.startVirtualThread(() -> {
+            host.settle(false);
+            action.run();
+        });
+    }
+
+    private boolean sharesPorts(InstanceId id) {
+        Layout now = layout;
+        return now.members().stream()
+                .anyMatch(member -> member.name().equals(RunNote.nameOf(id)) && now.sharesPorts(member));
+    }
+
     public void forget(InstanceId id) {
         String name = RunNote.nameOf(id);
         if (layout.members().stream().anyMatch(member -> member.name().equals(name))) {

@@ -1,5 +1,7 @@
 package dev.reeve.network;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.reeve.json.Json;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.manifest.spec.Port;
@@ -7,6 +9,7 @@ import dev.reeve.realm.Chore;
 import dev.reeve.realm.Helpers;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.ShimRequest;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -51,13 +54,14 @@ final class Plumbing {
      * @param wasBare whether the host is known to have nothing of this agent's
      * @param inDoubt whether to check that the rules which it last set are still there
      */
-    Result apply(Layout layout, boolean wasBare, boolean inDoubt) throws IOException, InterruptedException {
+    Result apply(Layout layout, Set<String> unready, boolean wasBare, boolean inDoubt)
+            throws IOException, InterruptedException {
         boolean needsUplink = Realm.isRootless() && !layout.liveBridges().isEmpty();
         Set<String> wanted = new HashSet<>(Resolvers.wanted(layout).keySet());
         wanted.addAll(needsUplink ? Uplink.HELPERS : Set.of());
         helpers.keepOnly(wanted);
         Optional<ProcessId> current = needsUplink ? Optional.of(uplink.keep()) : Optional.empty();
-        if (wasBare || !current.equals(holder) || (inDoubt && !hasTable())) {
+        if (wasBare || !current.equals(holder) || (inDoubt && !hasRules())) {
             holder = current;
             rules = "";
         }
@@ -65,7 +69,7 @@ final class Plumbing {
             // In this order, so that no bridge is ever without its rules.
             List<JsonNode> links = wasBare ? List.of() : ownLinks();
             removeLinks(layout, links);
-            setRules(layout);
+            setRules(new Ruleset(layout, unready, prefix, Realm.isRootless()).script());
             addLinks(layout, links);
             forgetDatagrams(layout);
         }
@@ -73,16 +77,17 @@ final class Plumbing {
         return new Result(holder, needsUplink ? uplink.publish(layout) : Map.of());
     }
 
-    private boolean hasTable() throws IOException, InterruptedException {
-        return (Realm.isRootless() && holder.isEmpty())
-                || tool("nft", "list", "tables", "ip")
-                        .run()
-                        .lines()
-                        .anyMatch(line -> line.endsWith(" " + Ruleset.table(prefix)));
+    /** A table that was flushed still has its chains. */
+    private boolean hasRules() throws IOException, InterruptedException {
+        ByteArrayOutputStream guard = new ByteArrayOutputStream();
+        if (!Realm.isRootless() || holder.isPresent()) {
+            tool("nft", "list", "chain", "ip", Ruleset.table(prefix), "guard")
+                    .run(InputStream.nullInputStream(), guard, OutputStream.nullOutputStream());
+        }
+        return guard.toString(UTF_8).contains(" drop");
     }
 
-    private void setRules(Layout layout) throws IOException, InterruptedException {
-        String script = new Ruleset(layout, prefix, Realm.isRootless()).script();
+    private void setRules(String script) throws IOException, InterruptedException {
         if (!script.equals(rules)) {
             rules = "";
             tool("nft", "--file", "-").run(script);

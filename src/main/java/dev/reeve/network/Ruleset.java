@@ -9,16 +9,21 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
-/** The text of the agent's nftables table. It holds only addresses, numbers and Reeve's own names: no user's text. */
-record Ruleset(Layout layout, String prefix, boolean rootless) {
+/**
+ * The text of the agent's nftables table. It holds only addresses, numbers and Reeve's own names: no user's text.
+ *
+ * @param unready the members that are to get no connections which another replica could take
+ */
+record Ruleset(Layout layout, Set<String> unready, String prefix, boolean rootless) {
     private static final String LOOPBACK = "127.0.0.0/8";
 
-    private record Target(Member.Forward forward, String address) {}
+    private record Target(Member.Forward forward, String address, boolean ready) {}
 
     static String table(String prefix) {
         return "reeve-" + prefix.substring(2);
@@ -123,10 +128,13 @@ record Ruleset(Layout layout, String prefix, boolean rootless) {
             layout.fromOutside(member)
                     .ifPresent(lease -> member.forwards()
                             .forEach(forward -> byMatch.computeIfAbsent(match(forward), _ -> new ArrayList<>())
-                                    .add(new Target(forward, lease.address()))));
+                                    .add(new Target(forward, lease.address(), !unready.contains(member.name())))));
         }
         List<String> rules = new ArrayList<>();
-        byMatch.forEach((match, targets) -> {
+        byMatch.forEach((match, all) -> {
+            List<Target> targets = all.stream().anyMatch(Target::ready)
+                    ? all.stream().filter(Target::ready).toList()
+                    : all;
             for (int i = 0; i < targets.size(); i++) {
                 String turn = i == targets.size() - 1 ? "" : " numgen inc mod " + (targets.size() - i) + " == 0";
                 rules.add(match + turn + " dnat to " + destination(targets.get(i)));

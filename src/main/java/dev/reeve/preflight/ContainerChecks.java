@@ -2,6 +2,7 @@ package dev.reeve.preflight;
 
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.container.ContainerNeeds;
@@ -15,9 +16,24 @@ record ContainerChecks(ContainerSpec container, Realm realm) {
         if (!realm.hasManyUsers()) {
             findings.warning(ContainerNeeds.ONE_USER);
         }
+        if (Realm.isRootless() && container.privileges().shared().contains("pid")) {
+            findings.error("`pid: host` needs an agent that runs as root; remove it, or run the agent so");
+        }
+        if (Realm.isRootless()
+                && container.networking().extraHosts().stream()
+                        .anyMatch(host -> host.endsWith("=" + Networking.HOST_GATEWAY))) {
+            findings.warning("without root, host-gateway leads only to the ports that the project's processes declare");
+        }
     }
 
     void files(Findings findings) {
+        for (Networking.Membership membership : container.networking().memberships()) {
+            String parent = membership.network().parent();
+            if (parent != null && !Files.exists(Path.of("/proc/sys/net/ipv4/conf", parent))) {
+                findings.errorThatMayPass("there is no interface " + parent + " for the network " + membership.key()
+                        + "; add it with `ip link`, or name another parent");
+            }
+        }
         for (Mount mount : container.mounts()) {
             if (mount instanceof Mount.Bind bind && !bind.create() && !Files.exists(Path.of(bind.source()))) {
                 findings.errorThatMayPass(bind.source() + " is to be mounted at " + bind.target()

@@ -114,6 +114,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
                 Path spare = data.resolveSibling("replaced-" + RunNote.newToken());
                 volumes.move(draft.resolve("data"), spare);
                 Folders.syncFileSystem(draft);
+                volumes.markFilled(volume);
                 Folders.exchange(spare, data);
                 String before = "before-restore-" + STAMP.format(Instant.now());
                 if (isNew) {

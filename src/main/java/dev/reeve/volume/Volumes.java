@@ -131,11 +131,23 @@ public final class Volumes {
                 write(folder.resolve(name), new Note(VERSION, note.project(), note.anonymous(), note.created(), true));
                 copy(source.get(), data(name));
             }
-            if (source.isPresent() || note.filling()) {
-                write(folder.resolve(name), new Note(VERSION, note.project(), note.anonymous(), note.created(), false));
+            // One that was restored or made by hand is the project's once that declares it as its own.
+            String owner = note.project().isEmpty()
+                            && mount.source() != null
+                            && !mount.source().external()
+                    ? id.project()
+                    : note.project();
+            if (source.isPresent() || note.filling() || !owner.equals(note.project())) {
+                write(folder.resolve(name), new Note(VERSION, owner, note.anonymous(), note.created(), false));
             }
             return data(name);
         });
+    }
+
+    /** So that no unfinished copy of an image's files is taken up again, over what it holds from now on. */
+    void markFilled(String name) throws IOException {
+        Note note = note(name);
+        write(folder.resolve(name), new Note(VERSION, note.project(), note.anonymous(), note.created(), false));
     }
 
     /** Makes a folder that serves as a volume for one run, and is none of the machine's. */

@@ -129,7 +129,9 @@ class ImagesTest extends EndToEnd {
         List.of("v2", "v3", "v2", "v4").forEach(tag -> pull("app:" + tag).exits(0));
         assertThat(names()).containsExactlyInAnyOrder("127.0.0.1:1/app:v1", "app:v2", "app:v4");
         assertThat(box.begin("image rm 127.0.0.1:1/app:v1").exits(1).err()).contains("in use by shop/web");
-        box.reeve("image rm " + registry.host() + "/app:v2");
+        pull("app:v1").exits(0);
+        box.begin("image rm 127.0.0.1:1/app:v1").exits(1);
+        box.reeve("image rm " + registry.host() + "/app:v2 " + registry.host() + "/app:v1");
 
         registry.push("app", "v1", 5, OWN);
         assertThat(box.reeve("up").out()).contains("nothing changed");
@@ -178,5 +180,9 @@ class ImagesTest extends EndToEnd {
         assertThat(box.shell("ls $REEVE_HOME/state/images/roots | wc -l").out())
                 .as("one root for the same layers")
                 .isEqualTo("1\n");
+
+        box.manifest(
+                "own: {build: {dockerfile_inline: \"FROM localhost:5000/box:docker\\nRUN echo built >/note\"}, network_mode: none}");
+        assertThat(box.reeve("run own cat /note").out()).isEqualTo("built\n");
     }
 }

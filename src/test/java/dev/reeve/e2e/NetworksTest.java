@@ -64,7 +64,7 @@ class NetworksTest extends EndToEnd {
         box.write("compose.yaml", WEB + """
                 services:
                   front: {<<: *web, ports: ["8080:80", "127.0.0.1:8081:80", "198.51.100.1:8082:80", "80"], container_name: door, links: ["both:pal"]}
-                  both: {<<: *web, networks: {default: {aliases: [www.example.test]}, back: }}
+                  both: {<<: *web, networks: {default: {aliases: [www.example.test]}, back: }, extra_hosts: ["host:host-gateway"]}
                   back: {<<: *web, networks: {back: {ipv4_address: 172.31.5.9}}}
                   pair: {<<: *web, scale: 2, ports: ["8083:80"], networks: [other]}
                   side: {image: box, command: sleep 600, stop_signal: SIGKILL, network_mode: "service:front", backoff: {initial: 10ms}}
@@ -79,6 +79,7 @@ class NetworksTest extends EndToEnd {
                   back: {internal: true, ipam: {config: [{subnet: 172.31.5.0/24}]}}
                 """);
         box.reeve("up");
+        box.start("busybox", "httpd", "-f", "-p", "9002");
         String front = address("front", "shop_default");
         String chosen = box.service("front").at("/container/ports/3").asString().replace(":80/tcp", "");
         box.shell("$LAN ip route add default via 198.51.100.1");
@@ -111,6 +112,7 @@ class NetworksTest extends EndToEnd {
                         address("pair", "shop_other")))
                 .containsExactly("both-1", "both-1", "both-1", "front-1", "front-1", "lan", "-", "-", "-", "-");
         assertThat(ask(in("back"), "both", "198.51.100.2", "198.51.100.1:8080")).containsExactly("both-1", "-", "-");
+        assertThat(ask(in("both"), "tool:9000", "back.shop_back", "host:9002")).containsExactly("lan", "back-1", "lan");
         assertThat(ask(in("side"), "127.0.0.1", "both")).containsExactly("front-1", "both-1");
         assertThat(box.inside("back", "nslookup -type=a outside.test 2>&1 || true"))
                 .contains("NXDOMAIN");
@@ -134,7 +136,8 @@ class NetworksTest extends EndToEnd {
         assertThat(ask("", "127.0.0.1:8080")).containsExactly("a-1");
         assertThat(ask(fromB, "a")).containsExactly("a-1");
 
-        box.shell("nft flush ruleset; ip link delete $(ip -brief link show type bridge | cut -d' ' -f1)");
+        box.shell(
+                "nft flush table ip $(nft list tables | cut -d' ' -f3); ip link delete $(ip -brief link show type bridge | cut -d' ' -f1)");
         box.reeve("agent start");
         eventually(() -> assertThat(ask(fromB, "a")).containsExactly("a-1"));
         assertThat(ask("", "127.0.0.1:8080")).containsExactly("a-1");
@@ -180,5 +183,33 @@ class NetworksTest extends EndToEnd {
                 WEB
                         + "name: clash\nservices: {a: *web}\nnetworks: {default: {ipam: {config: [{subnet: 10.1.0.0/24}]}}}");
         assertThat(box.begin("up -f clash.yaml").exits(1).err()).contains("overlaps the host's route to 10.0.0.0/8");
+    }
+
+    @Test
+    void aRollingUpdateRefusesNoConnectionAndASidecarIsAskedToStop() {
+        String manifest = WEB + """
+                services:
+                  pair: {<<: *web, command: [sh, -c, "sleep 1; exec httpd -f -h /etc"], scale: 2, ports: ["8080:80"], labels: {v: "%s"}, deploy: {update_config: {monitor: 10ms}}}
+                  owner: *web
+                  side:
+                    image: box
+                    command: [sh, -c, "trap 'echo asked; exit 0' TERM; touch /up; while :; do sleep 0.1; done"]
+                    healthcheck: {test: [CMD, test, -e, /up]}
+                    network_mode: service:owner
+                """;
+        box.write("compose.yaml", manifest.formatted(1));
+        box.reeve("up");
+        box.write("compose.yaml", manifest.formatted(2));
+        Job client = box.start(
+                "sh", "-c", "until test -e enough; do busybox wget -T1 -qO- 127.0.0.1:8080/hostname; sleep 0.02; done");
+
+        box.reeve("up");
+        box.write("enough", "");
+        box.reeve("kill owner");
+
+        assertThat(client.exits(0).out()).contains("pair-1", "pair-2");
+        assertThat(client.err()).doesNotContain("refused");
+        eventually(() -> assertThat(box.service("side").get("restarts").asInt()).isPositive());
+        assertThat(box.logs("side")).contains("asked");
     }
 }

@@ -42,13 +42,16 @@ class VolumesTest extends AsBothUsers {
         assertThat(box.inside("web", "cat /home/app/file /tmp/note")).isEqualTo("two\nanonymous\n");
 
         box.reeve("stop");
+        box.shell("sed -i 's/\"filling\":false/\"filling\":true/' $REEVE_HOME/state/volumes/shop_home/volume.json");
         String replaced = box.reeve("volume restore shop_home home.tar.gz --json")
                 .json()
                 .get("snapshot")
                 .asString();
         box.shell("\"$0\" volume backup shop_home --snapshot " + replaced + " | \"$0\" volume restore shared");
         box.reeve("start");
-        assertThat(box.inside("web", listing + " /shared/file")).isEqualTo(first + "two\n");
+        assertThat(box.inside("web", listing + " /shared/file"))
+                .as("an unfinished copy of the image's files is given up")
+                .isEqualTo(first + "two\n");
 
         box.inside("web", "rm /home/app/*");
         box.reeve("stop");

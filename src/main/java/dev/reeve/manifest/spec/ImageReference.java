@@ -44,7 +44,7 @@ public record ImageReference(
                 || !TAG.matcher(tag).matches()
                 || !Arrays.stream(repository.split("/", -1)).allMatch(SEGMENT.asMatchPredicate())) {
             throw new InvalidValueException(Values.quote(text)
-                    + " is not an image's name. Write it in lower case, like nginx:1.27 or ghcr.io/owner/app.");
+                    + " is not an image's name. Write it like nginx:1.27 or ghcr.io/owner/app, in lower case.");
         }
         if (digest != null && !DIGEST.matcher(digest).matches()) {
             throw new InvalidValueException(Values.quote(digest) + " is not 'sha256:' and 64 hexadecimal digits.");

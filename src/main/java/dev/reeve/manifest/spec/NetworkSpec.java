@@ -38,6 +38,10 @@ public record NetworkSpec(
         if (subnet != null && (subnet.bits() < LEAST_BITS || subnet.bits() > MOST_BITS)) {
             throw new InvalidValueException("A subnet is from /8 to /30, which " + subnet + " is not.");
         }
+        if (subnet != null && subnet.toString().matches("(0|127|22[4-9]|2[3-5]\\d)\\..*")) {
+            throw new InvalidValueException(
+                    "No machine can have an address in " + subnet + ". Use one like 10.5.0.0/24.");
+        }
         if (subnet != null && range != null && (range.bits() < subnet.bits() || !range.overlaps(subnet))) {
             throw new InvalidValueException("The ip_range " + range + " is not within the subnet " + subnet + ".");
         }

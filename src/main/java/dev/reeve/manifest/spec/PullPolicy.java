@@ -20,8 +20,10 @@ public record PullPolicy(Mode mode, Duration period) {
 
     public static PullPolicy parse(String text) {
         String folded = Values.fold(text);
-        if (folded.matches("every_\\d{1,2}w")) {
-            return new PullPolicy(Mode.EVERY, Duration.ofDays(7 * Long.parseLong(folded.replaceAll("\\D", ""))));
+        if (folded.matches("every_\\d{1,2}w.*")) {
+            String[] parts = folded.substring("every_".length()).split("w", 2);
+            Duration rest = parts[1].isEmpty() ? Duration.ZERO : Durations.parsePositive(parts[1]);
+            return new PullPolicy(Mode.EVERY, rest.plusDays(7 * Long.parseLong(parts[0])));
         }
         if (folded.startsWith("every_")) {
             return new PullPolicy(Mode.EVERY, Durations.parsePositive(folded.substring("every_".length())));

@@ -18,8 +18,8 @@ import java.util.stream.Stream;
 
 /** What containers need of a machine. Each objection is its cause, a semicolon and its remedy. */
 public record ContainerNeeds(Realm realm) {
-    public static final String ONE_USER = "this user's containers can have only root; install the package uidmap, "
-            + "and give the user ranges in /etc/subuid and /etc/subgid";
+    public static final String ONE_USER =
+            "this user's containers can have only root; give the user ranges in /etc/subuid and /etc/subgid, and see that the package uidmap is installed";
 
     private static final Path TUNNELS = Path.of("/dev/net/tun");
 

@@ -69,8 +69,11 @@ final class ShimSession implements Attached.Controls {
     private SessionEnd conclude(Pairs outcome, Subject subject, long killsBefore) {
         if (outcome.text("step").isEmpty()) {
             int code = (int) outcome.number("code");
-            boolean starved = code == ShimStatus.KILLED && cgroups.memoryKills() > killsBefore;
-            return new SessionEnd(code, starved ? "ran out of memory, and was killed by the kernel" : "");
+            boolean starved = code == ShimStatus.KILLED
+                    && (cgroups.memoryKills() > killsBefore
+                            || outcome.text("cause").equals("oom"));
+            return new SessionEnd(
+                    code, starved ? "ran out of memory, and was killed by the kernel" : Mishaps.describe(outcome));
         }
         return new SessionEnd(
                 subject.wasNotFound(outcome) ? NOT_FOUND : NOT_RUNNABLE,

@@ -84,15 +84,16 @@ record ShimStatus(Pairs pairs) {
                 (int) pairs.number("code"),
                 signal == 0 ? null : new Signal(signal),
                 new Moment(pairs.number("ended")),
-                killer()));
+                killer(),
+                Mishaps.describe(pairs)));
     }
 
     /** A shell reports its child's SIGKILL as 137 too. Any other code is the service's own doing, whatever was killed in it. */
     private Ending.Killer killer() {
-        if (pairs.number("killed") != 0) {
+        if (pairs.number("killed") != 0 || pairs.text("cause").equals("grace")) {
             return Ending.Killer.GRACE_PERIOD;
         }
-        return pairs.number("oom") != 0 && pairs.number("code") == KILLED
+        return (pairs.number("oom") != 0 || pairs.text("cause").equals("oom")) && pairs.number("code") == KILLED
                 ? Ending.Killer.MEMORY_LIMIT
                 : Ending.Killer.NONE;
     }

@@ -1,0 +1,28 @@
+/* What a guest and its host say before their streams begin. Numbers are big-endian. See docs/formats.md. */
+#ifndef REEVE_HANDSHAKE_H
+#define REEVE_HANDSHAKE_H
+
+#include <stdint.h>
+
+#define GUEST_MAGIC "REEVEVM"
+#define GUEST_VERSION 1
+#define CHANNEL_PORT 1024 /* on the host, for vsock */
+#define MAX_SETUP_BYTES (64u << 20)
+
+struct hello {
+    char magic[7];
+    uint8_t version;
+};
+
+/* The set-up's script follows. */
+struct config {
+    uint64_t wall_nanoseconds;
+    uint64_t length;
+};
+
+struct status {
+    uint8_t failed;
+    char reason[511];
+};
+
+#endif

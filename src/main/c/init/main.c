@@ -1,0 +1,130 @@
+/* A microVM's first process. It sets the guest up as its host says, runs what that asks for, and ends the
+ * machine. */
+#include "../channel/handshake.h"
+#include "../channel/streams.h"
+#include "../common/io.h"
+#include "../shim/members.h"
+#include "../shim/modes.h"
+#include "../shim/process.h"
+#include "disks.h"
+#include "hardware.h"
+#include "setup.h"
+#include "tools.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/reboot.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define DYING_MS 3000
+
+/* Any of the service's processes is in the namespaces that a further one is to join. */
+static void find_service(struct spec *spec) {
+    FILE *members = fopen(text("%s/cgroup.procs", spec->cgroups[0]), "re");
+    if (members != NULL && fscanf(members, "%d", &spec->join) == 1) {
+        spec->join_start = start_ticks(spec->join);
+    }
+}
+
+static int serve_stream(void) {
+    char request[TUNNEL_REQUEST_BYTES + 1] = "", host[TUNNEL_REQUEST_BYTES];
+    uint16_t port;
+    if (recv(STDIN_FILENO, request, 1, MSG_PEEK) != 1) {
+        return 0;
+    }
+    if (request[0] == STREAM_TUNNEL) {
+        bool valid = read_fully(STDIN_FILENO, request, TUNNEL_REQUEST_BYTES) &&
+                     sscanf(request + 1, "%hu %63s", &port, host) == 2;
+        return valid ? tunnel_end(host, port) : 1;
+    }
+    struct spec spec;
+    spec_read(STDIN_FILENO, &spec);
+    if (spec.join != 0) {
+        find_service(&spec);
+    }
+    return session(&spec);
+}
+
+static int open_stream(void) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        return -1;
+    }
+    if (fork() == 0) {
+        dup2(ends[1], STDIN_FILENO);
+        dup2(ends[1], STDOUT_FILENO);
+        close_from(3);
+        _exit(serve_stream());
+    }
+    close(ends[1]);
+    return ends[0];
+}
+
+/* False once there are no children. */
+static bool reap(int signals) {
+    for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;) {
+    }
+    pid_t no_leader = 0;
+    int status;
+    return members_reap(&no_leader, &status);
+}
+
+static bool shake_hands(int channel) {
+    struct hello hello = {.version = GUEST_VERSION};
+    struct config config;
+    memcpy(hello.magic, GUEST_MAGIC, sizeof hello.magic);
+    if (write_fully(channel, &hello, sizeof hello) != sizeof hello ||
+        !read_fully(channel, &config, sizeof config) || be64toh(config.length) > MAX_SETUP_BYTES) {
+        die("the host sent no set-up");
+    }
+    uint64_t now = be64toh(config.wall_nanoseconds);
+    clock_settime(CLOCK_REALTIME, &(struct timespec){(time_t)(now / 1000000000), (long)(now % 1000000000)});
+    size_t length = be64toh(config.length);
+    char *bytes = allocate(length + 1, 1);
+    if (!read_fully(channel, bytes, length)) {
+        die("the host's set-up was cut short");
+    }
+    const char *failure = set_up(script_parse(bytes, length));
+    struct status status = {.failed = failure != NULL};
+    snprintf(status.reason, sizeof status.reason, "%s", failure != NULL ? failure : "");
+    explicit_bzero(bytes, length); /* secrets */
+    free(bytes);
+    write_fully(channel, &status, sizeof status);
+    return failure == NULL;
+}
+
+/* A reboot is what ends every VMM. */
+static void end_machine(void) {
+    disks_release();
+    reboot(RB_AUTOBOOT);
+}
+
+int main(int count, char **arguments) {
+    if (getpid() != 1) {
+        return run_tool(count, arguments);
+    }
+    before_dying = end_machine;
+    int signals = capture_signals();
+    int channel = hardware_wake(count > 1 && strcmp(arguments[count - 1], "vsock") == 0);
+    bool ready = shake_hands(channel);
+    before_dying = NULL;
+    streams_begin(channel, ready ? open_stream : NULL);
+    for (struct pollfd deaths = {signals, POLLIN, 0}; streams_turn(&deaths, 1) == CHANNEL_OPEN;) {
+        if (deaths.revents != 0) {
+            reap(signals);
+        }
+    }
+    for (int64_t deadline = monotonic_ms() + DYING_MS; reap(signals) && monotonic_ms() < deadline;) {
+        kill(-1, SIGKILL);
+        poll(&(struct pollfd){signals, POLLIN, 0}, 1, MEMBER_SCAN_MS);
+    }
+    end_machine();
+    return 1;
+}

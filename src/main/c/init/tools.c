@@ -1,0 +1,44 @@
+#include "tools.h"
+#include "../common/io.h"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static void wake(int number) {
+    (void)number;
+}
+
+/* Holds a disk still and whole, until the input ends or the host hangs up. */
+static int freeze(const char *mount_point) {
+    char byte;
+    int top = open(mount_point, O_RDONLY | O_CLOEXEC);
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = wake}, NULL);
+    if (ioctl(top, FIFREEZE, 0) != 0) {
+        die("cannot freeze %s", mount_point);
+    }
+    write_fully(STDOUT_FILENO, "\n", 1);
+    bool released = read(STDIN_FILENO, &byte, 1) >= 0;
+    return ioctl(top, FITHAW, 0) == 0 && released ? 0 : 1;
+}
+
+int run_tool(int count, char **arguments) {
+    struct utsname kernel;
+    if (count == 2 && strcmp(arguments[1], "release") == 0 && uname(&kernel) == 0) {
+        return puts(kernel.release) < 0;
+    }
+    if (count == 3 && strcmp(arguments[1], "freeze") == 0) {
+        return freeze(arguments[2]);
+    }
+    if (count == 3 && strcmp(arguments[1], "pack") == 0) {
+        pack(arguments[2]);
+        return 0;
+    }
+    fputs("This program is internal to Reeve.\n", stderr);
+    return 2;
+}

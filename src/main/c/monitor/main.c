@@ -1,0 +1,67 @@
+/*
+ * The host's end of a microVM. To its shim it stands in for the guest's process: it has that one's streams,
+ * signals and exit. All that it is to do comes in a plan. See docs/formats.md.
+ */
+#include "../common/io.h"
+#include "../common/report.h"
+#include "attend.h"
+#include "keeper.h"
+#include "plan.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static _Noreturn void run(void) {
+    int ends[2];
+    pid_t keeper = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    if (keeper < 0) {
+        plan_fail("cannot fork");
+    }
+    if (keeper == 0) {
+        close(ends[0]);
+        _exit(keep(ends[1]));
+    }
+    close(ends[1]);
+    plan_become_powerless();
+    struct outcome outcome = attend(ends[0]);
+    close(ends[0]);
+    if (outcome.overdue) {
+        kill(keeper, KEEPER_GIVE_UP);
+    }
+    int status = 0;
+    waitpid(keeper, &status, 0);
+    if (!outcome.told && status != 0) {
+        outcome.code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    }
+    attend_exit(&outcome);
+}
+
+static _Noreturn void enter(void) {
+    int stream = unix_socket(script_need(&plan, "gate", 1)->words[1], false);
+    if (stream < 0) {
+        plan_fail("cannot reach its guest");
+    }
+    plan_become_powerless();
+    struct outcome outcome = attend(stream);
+    attend_exit(&outcome);
+}
+
+int main(int count, char **arguments) {
+    if (count != 3 || (strcmp(arguments[1], "run") != 0 && strcmp(arguments[1], "enter") != 0)) {
+        fputs("usage: reeve-vm run PLAN | enter PLAN\nThis program is internal to Reeve.\n", stderr);
+        return 2;
+    }
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    fcntl(REPORT_FD, F_SETFD, FD_CLOEXEC);
+    plan_read(arguments[2]);
+    if (strcmp(arguments[1], "run") == 0) {
+        run();
+    }
+    enter();
+}
