@@ -92,9 +92,11 @@ static bool grow(int disk, const char *place) {
 }
 
 /* Returns where it is mounted, or NULL. Its unused parts read as zeros, so the kernel need not write any. */
-static const char *mount_backstage(const char *device, bool writable) {
+static const char *mount_backstage(const char *device) {
     const char *place = new_place();
     int disk = hardware_open(device, O_RDONLY);
+    int is_protected = 1;
+    bool writable = ioctl(disk, BLKROGET, &is_protected) == 0 && !is_protected;
     if (disk < 0 || mkdir(place, 0700) != 0 ||
         mount(device, place, "ext4", writable ? 0 : MS_RDONLY, "noinit_itable,errors=remount-ro") != 0) {
         return NULL;
@@ -106,8 +108,8 @@ static const char *mount_backstage(const char *device, bool writable) {
 }
 
 bool disks_enter_root(const char *image, const char *scratch) {
-    const char *lower = mount_backstage(image, false);
-    const char *layer = lower == NULL ? NULL : mount_backstage(scratch, true);
+    const char *lower = mount_backstage(image);
+    const char *layer = lower == NULL ? NULL : mount_backstage(scratch);
     if (layer == NULL || !make_folders(text("%s/upper", layer)) || !make_folders(text("%s/work", layer)) ||
         mkdir("/new", 0755) != 0 ||
         mount("overlay", "/new", "overlay", 0,
@@ -126,8 +128,8 @@ bool disks_enter_root(const char *image, const char *scratch) {
 }
 
 bool disks_mount(const char *device, const char *inner, const char *target, bool writable) {
-    const char *place = mount_backstage(device, writable);
-    return place != NULL && bind(text("%s/%s", place, inner), target, true);
+    const char *place = mount_backstage(device);
+    return place != NULL && bind(text("%s/%s", place, inner), target, writable);
 }
 
 bool disks_mount_virtual(const char *type, const char *target, char *options) {

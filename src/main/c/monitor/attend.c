@@ -60,7 +60,8 @@ static void pass_on(const struct signalfd_siginfo *info) {
     char words[32];
     if ((number == SIGTERM || number == SIGURG) && !outcome.stopped) {
         outcome.stopped = true;
-        give_up_at = monotonic_ms() + (int64_t)step_number(script_need(&plan, "stop_ms", 1), 1);
+        const struct step *patience = script_find(&plan, "stop_ms", 1);
+        give_up_at = patience == NULL ? NEVER : monotonic_ms() + (int64_t)step_number(patience, 1);
         order('T', "", 0);
     } else if (number == SIGWINCH && ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0) {
         order('W', words, (size_t)snprintf(words, sizeof words, "%hu %hu", size.ws_col, size.ws_row));

@@ -13,7 +13,11 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
+
+#define CLOCK_SPAN_MICROSECONDS 50000
+#define CLOCK_TRIES 20
 
 static _Noreturn void run(void) {
     int ends[2];
@@ -50,9 +54,37 @@ static _Noreturn void enter(void) {
     attend_exit(&outcome);
 }
 
+/* Prints the rate of the time-stamp counter in kHz. Of several tries, the least disturbed counts. */
+static int measure_clock(void) {
+#ifdef __x86_64__
+    double nanoseconds[2] = {0}, ticks[2] = {0};
+    for (int end = 0; end < 2; end++) {
+        usleep(end == 0 ? 0 : CLOCK_SPAN_MICROSECONDS);
+        unsigned long long least = ~0ull;
+        for (int i = 0; i < CLOCK_TRIES; i++) {
+            struct timespec now;
+            unsigned long long before = __builtin_ia32_rdtsc();
+            clock_gettime(CLOCK_MONOTONIC, &now);
+            unsigned long long taken = __builtin_ia32_rdtsc() - before;
+            if (taken < least) {
+                least = taken;
+                ticks[end] = (double)(before + taken / 2);
+                nanoseconds[end] = (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+            }
+        }
+    }
+    return printf("%.0f\n", (ticks[1] - ticks[0]) * 1e6 / (nanoseconds[1] - nanoseconds[0])) < 0;
+#else
+    return 1;
+#endif
+}
+
 int main(int count, char **arguments) {
+    if (count == 2 && strcmp(arguments[1], "clock") == 0) {
+        return measure_clock();
+    }
     if (count != 3 || (strcmp(arguments[1], "run") != 0 && strcmp(arguments[1], "enter") != 0)) {
-        fputs("usage: reeve-vm run PLAN | enter PLAN\nThis program is internal to Reeve.\n", stderr);
+        fputs("usage: reeve-vm run PLAN | enter PLAN | clock\nThis program is internal to Reeve.\n", stderr);
         return 2;
     }
     sigset_t all;

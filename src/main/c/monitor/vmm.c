@@ -129,7 +129,9 @@ const char *vmm_show_last_words(void) {
     const char *lines[SHOWN_LINES], *panic = NULL;
     size_t count = 0;
     for (char *line = strtok(tail, "\n"); line != NULL && panic == NULL; line = strtok(NULL, "\n")) {
-        lines[count++ % SHOWN_LINES] = line;
+        if (strstr(line, "] reboot: ") == NULL) {
+            lines[count++ % SHOWN_LINES] = line;
+        }
         panic = strstr(line, "Kernel panic");
     }
     for (size_t i = count < SHOWN_LINES ? 0 : count - SHOWN_LINES; i < count; i++) {

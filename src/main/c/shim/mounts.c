@@ -97,6 +97,9 @@ static bool carry_out(const struct mount_step *step) {
         return symlink(step->source, step->target) == 0;
     }
     mkdir(step->target, 0755);
+    if (is(step, "jail")) {
+        return mount("tmpfs", step->target, "tmpfs", MS_NOSUID, step->source) == 0;
+    }
     unsigned long flags =
         MS_NOSUID | (is(step, "devpts") ? 0 : MS_NODEV) | (is(step, "tmpfs") ? 0 : MS_NOEXEC);
     return mount(step->kind, step->target, step->kind, flags, step->source) == 0;

@@ -51,7 +51,7 @@ final class Admission {
     /** Reserves what the launch needs. */
     Verdict admit(Effect.Launch launch, Supervisor supervisor) {
         InstanceId id = launch.id();
-        Claim claim = Claim.of(id, launch.spec());
+        Claim claim = checks.claim(id, launch.spec());
         release(id);
         warnings.remove(id);
         List<Finding> first = reservations.request(claim, launch.spec().policy().replicas());
@@ -98,7 +98,7 @@ final class Admission {
         boolean held = false;
         for (Claim claim : reservations.of(project)) {
             InstanceId id = claim.id();
-            if (!supervisor.wanted(id).map(spec -> Claim.of(id, spec)).equals(Optional.of(claim))) {
+            if (!supervisor.wanted(id).map(spec -> checks.claim(id, spec)).equals(Optional.of(claim))) {
                 if (launched.getOrDefault(id.service(), Map.of()).containsKey(id.replica())) {
                     held = true;
                 } else {

@@ -40,11 +40,13 @@ import dev.reeve.realm.Realm;
 import dev.reeve.realm.Tools;
 import dev.reeve.runtime.ServiceRuntime;
 import dev.reeve.runtime.container.ContainerDriver;
-import dev.reeve.runtime.container.Tenancies;
+import dev.reeve.runtime.microvm.MicrovmDriver;
 import dev.reeve.runtime.process.ProcessDriver;
 import dev.reeve.runtime.shim.Facilities;
 import dev.reeve.runtime.shim.ShimRuntime;
+import dev.reeve.runtime.tenant.Tenancies;
 import dev.reeve.secret.Sealer;
+import dev.reeve.vm.Machines;
 import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -98,17 +100,27 @@ public final class Agent implements AutoCloseable {
                 new Facilities(options.build().shim(), home, settings, cgroupName(home), options.askSystemd());
         Realm realm = new Realm(
                 facilities, new Tools(settings.tools(), System.getenv().getOrDefault("PATH", "")));
-        HostChecks checks = new HostChecks(realm);
+        Machines machines = new Machines(realm, options.build(), settings);
+        HostChecks checks = new HostChecks(realm, machines);
         Networks networks = new Networks(realm, cgroupName(home), bootId, settings.pools());
         Containers containers = new Containers(
-                loop, new Images(realm, options.build(), settings), new Volumes(realm), networks, new Tenancies(realm));
+                loop,
+                new Images(realm, options.build(), settings),
+                new Volumes(realm, machines),
+                networks,
+                new Tenancies(realm),
+                machines);
         ServiceRuntime runtime = new ShimRuntime(
                 facilities,
                 logs::of,
                 bootId,
                 Map.of(
-                        ServiceSpec.PROCESS, new ProcessDriver(facilities, descriptors, networks::variables),
-                        ServiceSpec.CONTAINER, new ContainerDriver(realm, containers.stores(), descriptors)),
+                        ServiceSpec.PROCESS,
+                        new ProcessDriver(facilities, descriptors, networks::variables),
+                        ServiceSpec.CONTAINER,
+                        new ContainerDriver(realm, containers.stores(), descriptors),
+                        ServiceSpec.MICROVM,
+                        new MicrovmDriver(realm, containers.stores(), machines)),
                 loop::post);
         Reservations reservations = new Reservations(stored.claims(), Self.totalMemoryBytes(), settings.memory());
         containers.recover(stored.goals());

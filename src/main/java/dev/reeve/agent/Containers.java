@@ -18,8 +18,10 @@ import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Platform;
 import dev.reeve.network.Networks;
-import dev.reeve.runtime.container.ContainerDriver;
-import dev.reeve.runtime.container.Tenancies;
+import dev.reeve.runtime.tenant.Stores;
+import dev.reeve.runtime.tenant.Tenancies;
+import dev.reeve.vm.Machines;
+import dev.reeve.volume.VolumeAccess;
 import dev.reeve.volume.VolumeCopies;
 import dev.reeve.volume.Volumes;
 import java.io.IOException;
@@ -37,12 +39,18 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The operations on images, volumes and networks, with what the goals and the containers say of who uses them. */
-record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric, Tenancies tenancies)
+record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric, Tenancies tenancies, Machines machines)
         implements ContainersApi {
     private static final Logger LOG = LoggerFactory.getLogger(Containers.class);
 
-    ContainerDriver.Stores stores() {
-        return new ContainerDriver.Stores(store, volumeStore, this::volumeUses, fabric, tenancies);
+    Stores stores() {
+        return new Stores(
+                store,
+                volumeStore,
+                new VolumeAccess(volumeStore, this::volumeUses),
+                this::volumeUses,
+                fabric,
+                tenancies);
     }
 
     /** Before any run is adopted or begun. */
@@ -52,6 +60,7 @@ record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric,
                         .filter(goal -> goal.project().equals(project))
                         .toList()),
                 tenancies::isRunning);
+        machines.sweep();
         volumeStore.sweep(
                 failure -> LOG.warn("cannot remove an unfinished copy of a volume: {}", failure.getMessage()));
     }
@@ -182,11 +191,13 @@ record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric,
     private List<Volumes.Use> volumeUses() throws IOException, InterruptedException {
         List<Volumes.Use> uses = new ArrayList<>();
         eachContainer((id, container) -> Volumes.namesOf(id, container, _ -> true)
-                .forEach(volume -> uses.add(new Volumes.Use(id.project() + "/" + id.name(), volume, false))));
+                .forEach(volume ->
+                        uses.add(new Volumes.Use(id.project() + "/" + id.name(), volume, container.microvm(), false))));
         tenancies
                 .all()
                 .forEach(tenancy -> tenancy.volumes()
-                        .forEach(volume -> uses.add(new Volumes.Use(tenancy.user(), volume, tenancy.running()))));
+                        .forEach(volume -> uses.add(
+                                new Volumes.Use(tenancy.user(), volume, tenancy.microvm(), tenancy.running()))));
         return uses;
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.AgentApi;
+import dev.reeve.download.Watcher;
 import dev.reeve.image.ImageWork;
 import dev.reeve.image.Parallel;
 import dev.reeve.lifecycle.RefusedException;
@@ -11,6 +12,7 @@ import dev.reeve.linux.Errno;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.spec.ImagePin;
 import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Mount;
@@ -77,7 +79,7 @@ record ImagePins(Containers containers, ImageWork work) {
                 return true;
             });
             if (!onlyLookUp) {
-
+                prepareMachines(project, ready, relay);
                 containers
                         .loop()
                         .tell((core, _) -> ready.values()
@@ -91,6 +93,28 @@ record ImagePins(Containers containers, ImageWork work) {
                 project.services().stream().map(spec -> pinned(spec, ready)).toList();
         expectHealthChecks(pinned);
         return project.with(pinned);
+    }
+
+    private void prepareMachines(Project project, Map<ImageSource, ImageWork.Ready> ready, Relay relay)
+            throws InterruptedException {
+        boolean refresh = work.pullsAlways();
+        for (ServiceSpec spec :
+                project.services().stream().filter(ServiceSpec::isMicrovm).toList()) {
+            Watcher watcher = relay.watcher(spec.name());
+            ImagePin pin = requireNonNull(
+                            ready.get(requireNonNull(spec.container()).image()))
+                    .pin();
+            boolean anew = refresh;
+            refresh = false;
+            try {
+                relay.run(() -> {
+                    containers.machines().ready(anew, watcher);
+                    return containers.store().disk(pin, watcher);
+                });
+            } catch (IOException failure) {
+                throw refusal(spec.name() + " cannot be a microVM: " + Errno.explain(failure));
+            }
+        }
     }
 
     private static ServiceSpec pinned(ServiceSpec spec, Map<ImageSource, ImageWork.Ready> ready) {

@@ -103,8 +103,8 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
     }
 
     @Override
-    public List<Diagnosis> doctor() throws InterruptedException {
-        return Doctor.examine(parts.checks().realm());
+    public List<Diagnosis> doctor(boolean quick) throws InterruptedException {
+        return Doctor.examine(parts.checks(), quick);
     }
 
     @Override

@@ -3,6 +3,7 @@ package dev.reeve.agent;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.AgentInfo;
+import dev.reeve.api.MicrovmStatus;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.Status;
 import dev.reeve.lifecycle.ServiceId;
@@ -40,6 +41,7 @@ final class Metrics {
         Metrics metrics = new Metrics(status.services());
         metrics.agent(status, sessions);
         metrics.instances();
+        metrics.microvms();
         metrics.happenings(reading);
         metrics.storage(storage, reading);
         ByteArrayOutputStream text = new ByteArrayOutputStream();
@@ -89,6 +91,34 @@ final class Metrics {
                 "instance_lost_log_bytes",
                 "Output that could not be written to its log.",
                 each(ServiceStatus::lostLogBytes));
+    }
+
+    private void microvms() {
+        Map<Labels, Integer> counts = new HashMap<>();
+        Map<Labels, Double> boots = new HashMap<>();
+        for (ServiceStatus service : services) {
+            MicrovmStatus machine = service.microvm();
+            if (machine != null) {
+                counts.merge(
+                        Labels.of(
+                                "vmm",
+                                machine.vmm(),
+                                "emulated",
+                                Boolean.toString(machine.emulated()),
+                                "state",
+                                Values.name(service.state())),
+                        1,
+                        Integer::sum);
+                machine.bootSeconds()
+                        .forEach((phase, seconds) -> boots.put(
+                                labels(service.id().service())
+                                        .add("replica", Integer.toString(service.replica()))
+                                        .add("phase", phase),
+                                seconds));
+            }
+        }
+        gauge("microvms", "MicroVMs by their VMM and their instance's state.", counts);
+        gauge("microvm_boot_seconds", "How long each phase of its latest boot took.", boots);
     }
 
     private void happenings(Counters.Reading reading) {

@@ -2,7 +2,7 @@ package dev.reeve.agent;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.download.Watcher;
-import dev.reeve.image.Parallel;
+import dev.reeve.realm.Tasks;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -46,7 +46,7 @@ final class Relay {
                 tell();
             }
             tell();
-            return Parallel.resultOf(task);
+            return Tasks.resultOf(task);
         } finally {
             worker.interrupt();
             worker.join();

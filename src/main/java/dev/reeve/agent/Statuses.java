@@ -3,6 +3,7 @@ package dev.reeve.agent;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.ContainerStatus;
+import dev.reeve.api.MicrovmStatus;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
@@ -11,7 +12,11 @@ import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.ImagePin;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.network.Networks;
+import dev.reeve.runtime.microvm.MachineNote;
 import dev.reeve.runtime.shim.RunNote;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -35,14 +40,39 @@ record Statuses(
         Moment now = Loop.now();
         Map<String, Networks.Whereabouts> places =
                 containers.isEmpty() ? Map.of() : parts.containers().fabric().whereabouts();
-        return views.stream()
-                .map(view -> ServiceStatus.of(
-                        view,
-                        now,
-                        parts.runtime().usage(view.id()),
-                        warnings.getOrDefault(view.id(), List.of()),
-                        describe(view.id(), places)))
-                .toList();
+        return views.stream().map(view -> measure(view, now, parts, places)).toList();
+    }
+
+    private ServiceStatus measure(
+            InstanceView view, Moment now, Parts parts, Map<String, Networks.Whereabouts> places) {
+        ContainerSpec container = containers.get(view.id());
+        List<String> cautions = new ArrayList<>(warnings.getOrDefault(view.id(), List.of()));
+        MicrovmStatus microvm = container != null && container.microvm() ? machine(view, parts, cautions) : null;
+        return ServiceStatus.of(
+                view,
+                now,
+                parts.runtime().usage(view.id()),
+                cautions,
+                container == null ? ServiceSpec.PROCESS : container.runtime(),
+                describe(view.id(), places),
+                microvm);
+    }
+
+    /** Null before its first start. */
+    private static @Nullable MicrovmStatus machine(InstanceView view, Parts parts, List<String> cautions) {
+        Path records = parts.containers().tenancies().folderOf(RunNote.nameOf(view.id()));
+        try {
+            MachineNote note = MachineNote.read(records).orElse(null);
+            if (note == null) {
+                return null;
+            }
+            if (note.fellBack()) {
+                cautions.add("it is emulated, which is slow and no safe fence; `reeve doctor` says why");
+            }
+            return MicrovmStatus.of(note, view.run() != null, records);
+        } catch (IOException goneOrCutShort) {
+            return null;
+        }
     }
 
     private @Nullable ContainerStatus describe(InstanceId id, Map<String, Networks.Whereabouts> places) {

@@ -32,7 +32,8 @@ public interface AgentApi {
     /** What the checks before each start would find now. It changes nothing. */
     List<Finding> preflight(Project project) throws IOException, InterruptedException;
 
-    List<Diagnosis> doctor() throws InterruptedException;
+    /** With {@code quick}, no microVM is booted. */
+    List<Diagnosis> doctor(boolean quick) throws InterruptedException;
 
     /** In Prometheus's text format. */
     String metrics() throws IOException, InterruptedException;

@@ -32,13 +32,14 @@ public record ServiceStatus(
         @Nullable Long memoryBytes,
         @Nullable String unenforcedLimits,
         List<String> warnings,
-        @Nullable ContainerStatus container) {
+        @Nullable ContainerStatus container,
+        @Nullable MicrovmStatus microvm) {
     /** Begins the warning that tells of a failed update. */
     public static final String UPDATED = "its new version ";
 
     /** For showing progress: it tells of the state alone. */
     public static ServiceStatus of(InstanceView view, Moment now) {
-        return of(view, now, Optional.empty(), List.of(), null);
+        return of(view, now, Optional.empty(), List.of(), ServiceSpec.PROCESS, null, null);
     }
 
     public static ServiceStatus of(
@@ -46,7 +47,9 @@ public record ServiceStatus(
             Moment now,
             Optional<Usage> usage,
             List<String> warnings,
-            @Nullable ContainerStatus container) {
+            String runtime,
+            @Nullable ContainerStatus container,
+            @Nullable MicrovmStatus microvm) {
         Run run = view.run() == null || view.run().pid() == 0 ? null : view.run();
         String retry = view.retryAt().equals(Moment.NEVER)
                 ? ""
@@ -55,7 +58,7 @@ public record ServiceStatus(
                 view.id().project(),
                 view.id().name(),
                 view.id().replica(),
-                container == null ? ServiceSpec.PROCESS : ServiceSpec.CONTAINER,
+                runtime,
                 view.state(),
                 view.health(),
                 run == null ? null : run.pid(),
@@ -71,7 +74,8 @@ public record ServiceStatus(
                         ? warnings
                         : Stream.concat(warnings.stream(), Stream.of(UPDATED + view.updateFailure()))
                                 .toList(),
-                container);
+                container,
+                microvm);
     }
 
     /** All that its user should know though it runs. */

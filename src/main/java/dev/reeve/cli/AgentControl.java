@@ -13,9 +13,11 @@ import dev.reeve.linux.Self;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.preflight.HostChecks;
 import dev.reeve.realm.Realm;
 import dev.reeve.realm.Tools;
 import dev.reeve.runtime.shim.Facilities;
+import dev.reeve.vm.Machines;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -61,10 +63,11 @@ final class AgentControl {
     }
 
     /** As an agent that was started from here would find them. */
-    Realm realm(Settings settings) throws IOException {
-        return new Realm(
+    HostChecks checks(Settings settings) throws IOException {
+        Realm realm = new Realm(
                 facilities(settings),
                 new Tools(settings.tools(), context.caller().environment().getOrDefault("PATH", "")));
+        return new HostChecks(realm, new Machines(realm, build, settings));
     }
 
     private Facilities facilities(Settings settings) {

@@ -13,7 +13,6 @@ import dev.reeve.manifest.text.Problem;
 import dev.reeve.preflight.Finding;
 import dev.reeve.preflight.HostChecks;
 import dev.reeve.preflight.Reservations;
-import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.Facilities;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -37,6 +36,9 @@ import picocli.CommandLine.Parameters;
                   reeve check
                   reeve check -q -f base.yaml -f prod.yaml""")
 final class CheckCommand extends Verb {
+    @Mixin
+    RuntimeOption runtime = new RuntimeOption();
+
     @Mixin
     ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
 
@@ -68,7 +70,7 @@ final class CheckCommand extends Verb {
         Console console = context.console();
         Project loaded;
         try {
-            loaded = new Manifest(project.request(context.caller()), context.host()).project(services);
+            loaded = new Manifest(project.request(context.caller()), context.host()).project(services, runtime.runtime);
         } catch (InvalidManifestException invalid) {
             if (json) {
                 console.json(report(false, invalid.problems(), Map.of()));
@@ -105,13 +107,12 @@ final class CheckCommand extends Verb {
 
     private static List<Finding> withoutAgent(AgentControl control, Project loaded) throws IOException {
         Settings settings = control.settings();
-        Realm realm = control.realm(settings);
-        Facilities facilities = realm.facilities();
-        return new HostChecks(realm)
-                .rehearse(
-                        new Installer(facilities.programs(), facilities.home().cache(), null).pinKnown(loaded),
-                        new Reservations(
-                                Store.claimsIn(facilities.home().store()), Self.totalMemoryBytes(), settings.memory()));
+        HostChecks checks = control.checks(settings);
+        Facilities facilities = checks.facilities();
+        return checks.rehearse(
+                new Installer(facilities.programs(), facilities.home().cache(), null).pinKnown(loaded),
+                new Reservations(
+                        Store.claimsIn(facilities.home().store()), Self.totalMemoryBytes(), settings.memory()));
     }
 
     private static Map<String, Object> report(boolean valid, List<Problem> problems, Map<String, Object> resolved) {

@@ -26,6 +26,9 @@ final class DoctorCommand extends Verb {
     @Option(names = "--json", description = "Print JSON.")
     boolean json;
 
+    @Option(names = "--quick", description = "Boot no microVM, which the first time also fetches its kernel.")
+    boolean quick;
+
     @Override
     Needs needs() {
         return Needs.NOTHING;
@@ -37,8 +40,8 @@ final class DoctorCommand extends Verb {
         Settings settings = settings(context, found);
         found.addAll(
                 context.agentIfAny().isPresent()
-                        ? context.agent().doctor()
-                        : Doctor.examine(new AgentControl(context).realm(settings)));
+                        ? context.agent().doctor(quick)
+                        : Doctor.examine(new AgentControl(context).checks(settings), quick));
         boolean works = found.stream().noneMatch(diagnosis -> diagnosis.status() == Diagnosis.Verdict.BROKEN);
         if (json) {
             context.console().json(Map.of("ok", works, "checks", found));

@@ -10,6 +10,7 @@ import dev.reeve.runtime.Invocation;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -25,6 +26,9 @@ import picocli.CommandLine.Option;
                   reeve run web ./manage.py createsuperuser
                   reeve run --no-deps -t web sh""")
 final class RunCommand extends SessionVerb {
+    @Mixin
+    RuntimeOption runtime = new RuntimeOption();
+
     @Option(names = "--no-deps", order = 4, description = "Leave what it depends on as it is.")
     boolean noDependencies;
 
@@ -40,7 +44,8 @@ final class RunCommand extends SessionVerb {
     @Override
     int run(Context context) throws IOException, InterruptedException {
         Invocation invocation = invocation(context.caller());
-        Project loaded = new Manifest(project.request(context.caller()), context.host()).project(List.of(service));
+        Project loaded = new Manifest(project.request(context.caller()), context.host())
+                .project(List.of(service), runtime.runtime);
         context.console().problems(loaded.warnings());
         List<ServiceSpec> needed = loaded.services().stream()
                 .filter(spec -> !spec.name().equals(service))

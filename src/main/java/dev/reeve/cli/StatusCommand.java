@@ -122,6 +122,9 @@ final class StatusCommand extends Verb {
         } else if (service.restarts() > 0 && service.exitCode() != null) {
             detail.add("last exit code " + service.exitCode());
         }
+        if (service.microvm() != null) {
+            detail.add(service.microvm().describe());
+        }
         if (service.container() != null
                 && service.pid() != null
                 && !service.container().ports().isEmpty()) {

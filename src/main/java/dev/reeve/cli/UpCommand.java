@@ -17,6 +17,7 @@ import java.util.Stack;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -34,6 +35,9 @@ import picocli.CommandLine.Parameters;
                   reeve up --dry-run                What would change, and why
                   reeve up -f base.yaml -f dev.yaml --attach""")
 final class UpCommand extends ChangeVerb {
+    @Mixin
+    RuntimeOption runtime = new RuntimeOption();
+
     @Parameters(paramLabel = "SERVICE", description = "Only these, and what they depend on.")
     List<String> services = new ArrayList<>();
 
@@ -89,7 +93,8 @@ final class UpCommand extends ChangeVerb {
         if (attach && (dryRun || noWait || json || detach)) {
             throw new InvalidValueException("--attach goes with none of --dry-run, --no-wait, --json and --detach.");
         }
-        Project loaded = new Manifest(project.request(context.caller()), context.host()).project(services);
+        Project loaded =
+                new Manifest(project.request(context.caller()), context.host()).project(services, runtime.runtime);
         context.console().problems(loaded.warnings());
         warnOfOtherNames(context, loaded);
         AgentApi.Reach reach = new AgentApi.Reach(

@@ -29,6 +29,14 @@ public record Build(Path folder) {
         return folder.resolve("reeve-shim");
     }
 
+    public Path monitor() {
+        return folder.resolve("reeve-vm");
+    }
+
+    public Path guestInit() {
+        return folder.resolve("reeve-init");
+    }
+
     public Path client() {
         return folder.resolve("reeve-client");
     }

@@ -2,6 +2,14 @@ package dev.reeve.download;
 
 /** Hears how a download is going. */
 public interface Watcher {
+    Watcher NONE = new Watcher() {
+        @Override
+        public void received(String file, long bytes, long total) {}
+
+        @Override
+        public void note(String message) {}
+    };
+
     /** Called several times a second. {@code total} is negative where it is unknown. */
     void received(String file, long bytes, long total);
 

@@ -87,8 +87,13 @@ final class ImageStore {
         return folder.resolve("roots", name);
     }
 
+    /** An ext4 file with all of a root in it. It goes when that does. */
+    Path disk(String root) {
+        return folder.resolve("disks", root);
+    }
+
     void prepare() throws IOException {
-        for (String inner : List.of("blobs", "parts", "roots")) {
+        for (String inner : List.of("blobs", "disks", "parts", "roots")) {
             Folders.createPrivate(folder.resolve(inner));
         }
     }
@@ -161,12 +166,12 @@ final class ImageStore {
         return holds.stream().anyMatch(hold -> hold.keys.contains(key));
     }
 
-    /** Blobs and roots that images share count once. */
-    static long bytes(Collection<StoredImage> some) {
+    /** Blobs and roots that images share count once, and a disk as much as its root. */
+    long bytes(Collection<StoredImage> some) {
         Map<String, Long> sizes = new HashMap<>();
         for (StoredImage image : some) {
             sizes.putAll(image.files());
-            sizes.put(image.root(), image.rootBytes());
+            sizes.put(image.root(), image.rootBytes() * (Files.exists(disk(image.root())) ? 2 : 1));
         }
         return sizes.values().stream().mapToLong(size -> size).sum();
     }
@@ -197,8 +202,10 @@ final class ImageStore {
         Predicate<Path> unwanted = path -> !kept.contains(path.getFileName().toString())
                 && !isHeld(path.getFileName().toString());
         Instant stale = alsoParts ? Instant.MAX : Instant.now().minus(PART_LIFETIME);
-        for (Path file :
-                Folders.list(folder.resolve("blobs")).stream().filter(unwanted).toList()) {
+        for (Path file : Stream.concat(
+                        Folders.list(folder.resolve("blobs")).stream(), Folders.list(folder.resolve("disks")).stream())
+                .filter(unwanted)
+                .toList()) {
             Files.delete(file);
         }
         for (Path file :

@@ -62,6 +62,11 @@ public final class ImageWork implements AutoCloseable {
         this.hold = store.hold();
     }
 
+    /** Whether the caller asked for all that is newer. */
+    public boolean pullsAlways() {
+        return PullPolicy.ALWAYS.equals(wishes.pull());
+    }
+
     /** What is there now, with nothing fetched or changed. */
     public Optional<Ready> lookUp(ImageSource source) throws IOException {
         Optional<StoredImage> found = find(source).filter(intake::hasAllBlobs);

@@ -3,6 +3,7 @@ package dev.reeve.image;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.daemon.Build;
+import dev.reeve.download.Watcher;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.ErrnoException;
 import dev.reeve.linux.OpenFolder;
@@ -75,6 +76,11 @@ public final class Images {
         return store.root(pin.root());
     }
 
+    /** Its files as a disk, which is made once. Whoever asks must have the image in use, or hold it. */
+    public Path disk(ImagePin pin, Watcher watcher) throws IOException, InterruptedException {
+        return intake.disk(pin.root(), watcher);
+    }
+
     /** The folder that an image has at a path, if it has one. */
     public Optional<Path> folderIn(ImagePin pin, String path) throws IOException, InterruptedException {
         try {
@@ -87,7 +93,7 @@ public final class Images {
     }
 
     public long bytes() throws IOException {
-        return ImageStore.bytes(store.all());
+        return store.bytes(store.all());
     }
 
     /** The most recently used first. */
@@ -190,7 +196,7 @@ public final class Images {
             List<StoredImage> going = new ArrayList<>();
             for (StoredImage image :
                     all.stream().sorted(Comparator.comparing(StoredImage::used)).toList()) {
-                if (ImageStore.bytes(left) > settings.images().maxSize().bytes()
+                if (store.bytes(left) > settings.images().maxSize().bytes()
                         && isFree(image, known)
                         && !spared.contains(image.id())) {
                     left.remove(image);

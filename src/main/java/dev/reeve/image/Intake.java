@@ -1,6 +1,7 @@
 package dev.reeve.image;
 
 import dev.reeve.daemon.Build;
+import dev.reeve.disk.Ext4;
 import dev.reeve.download.Sha256;
 import dev.reeve.download.Watcher;
 import dev.reeve.image.unpack.Unpacker;
@@ -108,6 +109,22 @@ final class Intake {
                 << 10;
         return store.put(new StoredImage(
                 image.id(), image.names(), image.platform(), image.files(), image.layers(), name, bytes, image.used()));
+    }
+
+    Path disk(String root, Watcher watcher) throws IOException, InterruptedException {
+        Path disk = store.disk(root);
+        turns.take(disk.toString(), () -> {
+            if (Files.notExists(disk)) {
+                watcher.note("making its image's disk");
+                store.prepare();
+                try (ImageStore.Hold hold = store.hold()) {
+                    Path draft = hold.draft().resolve("disk");
+                    new Ext4(realm).ofFolder(store.root(root), draft);
+                    Files.move(draft, disk, StandardCopyOption.ATOMIC_MOVE);
+                }
+            }
+        });
+        return disk;
     }
 
     /** Runs the {@link Unpacker}. Digests and decompression are worth the better compiler there. */

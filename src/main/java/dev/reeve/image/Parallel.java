@@ -1,9 +1,9 @@
 package dev.reeve.image;
 
+import dev.reeve.realm.Tasks;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletionService;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -17,20 +17,6 @@ public final class Parallel {
 
     private Parallel() {}
 
-    /** Throws what the work threw. */
-    public static <T> T resultOf(Future<T> work) throws IOException, InterruptedException {
-        try {
-            return work.get();
-        } catch (ExecutionException failed) {
-            switch (failed.getCause()) {
-                case IOException cause -> throw cause;
-                case InterruptedException cause -> throw cause;
-                case RuntimeException cause -> throw cause;
-                case null, default -> throw new IllegalStateException(failed);
-            }
-        }
-    }
-
     public static <T> void each(List<T> items, int atOnce, Task<T> task) throws IOException, InterruptedException {
         try (ExecutorService threads =
                 Executors.newFixedThreadPool(atOnce, Thread.ofVirtual().factory())) {
@@ -43,7 +29,7 @@ public final class Parallel {
             }
             try {
                 for (int done = 0; done < items.size(); done++) {
-                    resultOf(results.take());
+                    Tasks.resultOf(results.take());
                 }
             } finally {
                 threads.shutdownNow();

@@ -13,6 +13,11 @@ final class ContainerClashes {
     private ContainerClashes() {}
 
     static void check(Map<String, ServiceSpec> specs, Set<String> selected, Map<String, Fields> services) {
+        MicrovmRules.checkSharing(
+                specs.values().stream()
+                        .filter(spec -> selected.contains(spec.name()))
+                        .toList(),
+                services);
         Map<String, String> taken = new HashMap<>();
         specs.forEach((name, spec) -> {
             if (spec.container() == null || !selected.contains(name)) {
@@ -21,7 +26,10 @@ final class ContainerClashes {
             Fields service = requireNonNull(services.get(name));
             Networking networking = spec.container().networking();
             ServiceSpec owner = networking.sharedWith() == null ? null : specs.get(networking.sharedWith());
-            if (owner != null && (owner.container() == null || owner.policy().replicas() != 1)) {
+            if (owner != null
+                    && (owner.container() == null
+                            || owner.isMicrovm()
+                            || owner.policy().replicas() != 1)) {
                 service.refuse("network_mode", "Only the network of a container with one replica can be shared.");
             }
             String namesake = networking.name() == null ? null : taken.putIfAbsent(networking.name(), name);

@@ -3,7 +3,9 @@ package dev.reeve.manifest;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Node;
 import java.util.List;
@@ -14,12 +16,16 @@ import org.jspecify.annotations.Nullable;
 /** Reads the keys of a service that runs from an image. */
 final class ContainerReader {
     private final String project;
+    private final @Nullable String runtime;
     private final Sources sources;
     private final MountsReader mounts;
     private final ConfigsReader configs;
     private final NetworksReader networks;
 
-    ContainerReader(String project, Fields top, Sources sources, Host host) {
+    /** {@code runtime} stands for every service's own; null to follow those. */
+    ContainerReader(String project, Fields top, Sources sources, Host host, @Nullable String runtime) {
+        this.runtime =
+                runtime == null ? null : Values.keyword(runtime, List.of(ServiceSpec.CONTAINER, ServiceSpec.MICROVM));
         this.project = project;
         this.sources = sources;
         this.mounts = new MountsReader(new Resources("volume", project, top), sources);
@@ -43,14 +49,11 @@ final class ContainerReader {
         String runtime = Values.fold(text).matches("runc|crun|io\\.containerd\\.runc\\.v2")
                 ? "container"
                 : Values.keyword(text, List.of("process", "container", "microvm"));
-        if (runtime.equals("microvm")) {
-            throw new InvalidValueException("This version of Reeve runs processes and containers only.");
-        }
         if (runtime.equals("process") == hasImage) {
             throw new InvalidValueException(
                     hasImage
                             ? "A process runs no image. Remove image and build, or this key."
-                            : "A container needs an image, or a build that makes one.");
+                            : "A " + runtime + " needs an image, or a build that makes one.");
         }
         return runtime;
     }
@@ -59,11 +62,24 @@ final class ContainerReader {
         Networking networking = new NetworkingReader(service, networks, declaration).read(name, replicas);
         Map<String, String> labels = service.texts("labels");
         labels.forEach((key, value) -> declaration.put("labels." + key, value));
+        boolean microvm = ServiceSpec.MICROVM.equals(
+                runtime != null
+                        ? runtime
+                        : service.field("runtime").map(Field::node).orElse(null) instanceof Node.Scalar word
+                                ? Values.fold(word.text())
+                                : "");
+        if (microvm) {
+            declaration.put("runtime", ServiceSpec.MICROVM);
+        }
+        List<Mount> all = mounts.read(service, declaration);
+        if (!microvm && all.stream().anyMatch(mount -> mount instanceof Mount.Volume volume && volume.size() != null)) {
+            service.field("volumes").ifPresent(field -> field.warn("A volume's size holds only in a microVM."));
+        }
         return new ContainerSpec(
                 ImageReader.read(project + "-" + name, service, sources, declaration),
                 words(service, "entrypoint", declaration),
                 words(service, "command", declaration),
-                mounts.read(service, declaration),
+                all,
                 configs.read(service, declaration, selected),
                 PrivilegesReader.read(service, networking.mode(), declaration),
                 networking,
@@ -72,6 +88,7 @@ final class ContainerReader {
                         .note("stdin_open", service.get("stdin_open", Values::bool))
                         .orElse(false),
                 labels,
+                microvm,
                 null);
     }
 

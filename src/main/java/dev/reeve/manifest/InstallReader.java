@@ -148,7 +148,7 @@ final class InstallReader {
         return address(text.strip().replaceFirst("/+$", ""));
     }
 
-    private static URI address(String text) {
+    static URI address(String text) {
         try {
             URI url = new URI(text);
             if (url.getUserInfo() != null) {

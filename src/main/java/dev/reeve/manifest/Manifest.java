@@ -20,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** A project's files, parsed. Each step throws {@link InvalidManifestException} with every mistake that it found. */
 public final class Manifest {
@@ -89,6 +90,11 @@ public final class Manifest {
 
     /** Validates everything, and resolves the targets with what they need; without targets, all that is enabled. */
     public Project project(List<String> targets) {
+        return project(targets, null);
+    }
+
+    /** The same, with this runtime for each service that has an image. */
+    public Project project(List<String> targets, @Nullable String runtime) {
         Fields top = top();
         Fields services = top.fields("services");
         SecretsReader secrets = new SecretsReader(top.fields("secrets"), name, sources, host);
@@ -116,7 +122,7 @@ public final class Manifest {
                         graph,
                         selected,
                         secrets,
-                        new ContainerReader(name, top, sources, host)));
+                        new ContainerReader(name, top, sources, host, runtime)));
         ContainerClashes.check(specs, selected, fields);
         graph.checkConditions(
                 specs,

@@ -1,5 +1,7 @@
 package dev.reeve.manifest;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Mount;
@@ -9,6 +11,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
@@ -42,6 +45,9 @@ record MountsReader(Resources volumes, Sources sources) {
 
     private static List<Object> canonical(Mount mount) {
         return switch (mount) {
+            case Mount.Volume volume
+            when volume.size() != null ->
+                List.of("disk", requireNonNull(volume.source()).name(), volume.readOnly(), volume.size());
             case Mount.Volume volume ->
                 List.of("volume", volume.source() == null ? "" : volume.source().name(), volume.readOnly());
             case Mount.Bind bind -> List.of("bind", bind.source(), bind.readOnly());
@@ -143,13 +149,20 @@ record MountsReader(Resources volumes, Sources sources) {
         Map<String, String> options = fields.texts("driver_opts");
         fields.rejectUnknown();
         String flags = options.getOrDefault("o", "");
-        if (options.isEmpty()) {
-            return new Mount.Volume(name, target, readOnly, copy);
+        if (Set.of("size").containsAll(options.keySet())) {
+            return new Mount.Volume(
+                    name,
+                    target,
+                    readOnly,
+                    copy,
+                    Optional.ofNullable(options.get("size"))
+                            .map(MicrovmSettings::diskSize)
+                            .orElse(null));
         }
         if (flags.matches("(.*,)?r?bind(,.*)?") && options.containsKey("device")) {
             return bind(options.get("device"), target, readOnly || flags.matches("(.*,)?ro(,.*)?"), false);
         }
         throw new InvalidValueException("The driver_opts of " + Values.quote(key)
-                + " can only be 'o: bind' with a device. Mount that file system on the host, and bind it.");
+                + " can only be a size, or 'o: bind' with a device. Mount that file system on the host, and bind it.");
     }
 }

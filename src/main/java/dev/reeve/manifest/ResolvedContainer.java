@@ -98,7 +98,16 @@ final class ResolvedContainer {
                 if (source != null) {
                     volumes.put(
                             source.key(),
-                            new ResolvedForm().put("name", source.name()).putIfSet("external", source.external()));
+                            new ResolvedForm()
+                                    .put("name", source.name())
+                                    .putIfSet("external", source.external())
+                                    .put(
+                                            "driver_opts",
+                                            volume.size() == null
+                                                    ? null
+                                                    : Map.of(
+                                                            "size",
+                                                            volume.size().toString())));
                 }
                 yield Optional.of(
                         entry("volume", source == null ? null : source.key(), volume.target(), volume.readOnly())

@@ -4,6 +4,7 @@ import dev.reeve.manifest.spec.ConfigFile;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.Policy;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.ProcessSpec;
@@ -58,11 +59,14 @@ final class ServiceReader {
         ProcessSpec process = isContainer ? reader.inContainer() : reader.onHost(request.environment());
         ContainerSpec container =
                 isContainer ? containers.read(name, service, policy.replicas(), declaration, isSelected) : null;
+        Limits limits = LimitsReader.read(service, deploy.fields("resources"), isContainer, declaration);
         ServiceSpec spec = new ServiceSpec(
                 name,
                 process,
                 container,
-                LimitsReader.read(service, deploy.fields("resources"), isContainer, declaration),
+                container != null && container.microvm()
+                        ? MicrovmRules.check(service, container, limits, policy.replicas())
+                        : limits,
                 service.field("sandbox")
                         .flatMap(field -> SandboxReader.read(field, declaration, sources))
                         .orElse(null),

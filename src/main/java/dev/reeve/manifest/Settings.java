@@ -42,12 +42,25 @@ public record Settings(
         Duration maxSessionTime,
         @Nullable Endpoint metrics,
         ImageSettings images,
+        MicrovmSettings microvm,
         List<Subnet> pools,
         @Nullable ByteSize lowDisk,
         Map<String, Path> tools) {
     private static final int MAX_SESSIONS = 1000;
-    private static final List<String> TOOLS =
-            List.of("buildah", "catatonit", "crun", "dnsmasq", "ip", "nft", "slirp4netns");
+    private static final List<String> TOOLS = List.of(
+            "buildah",
+            "catatonit",
+            "crun",
+            "debugfs",
+            "dnsmasq",
+            "firecracker",
+            "ip",
+            "jailer",
+            "lvm",
+            "mke2fs",
+            "nft",
+            "qemu-system-x86_64",
+            "slirp4netns");
     public static final Settings DEFAULT = new Settings(
             new Memory(ByteSize.parse("256m"), ByteSize.parse("1m")),
             null,
@@ -57,6 +70,7 @@ public record Settings(
             Duration.ofHours(12),
             null,
             ImageSettings.DEFAULT,
+            MicrovmSettings.DEFAULT,
             Stream.of("10.208.0.0/12", "172.24.0.0/13", "192.168.128.0/17")
                     .map(Subnet::parse)
                     .toList(),
@@ -119,6 +133,7 @@ public record Settings(
                 exec.get("max_duration", Durations::parsePositive).orElse(DEFAULT.maxSessionTime),
                 metrics.get("listen", Settings::endpoint).orElse(null),
                 ImageSettings.read(top.fields("images")),
+                MicrovmSettings.read(top.fields("microvm")),
                 pools.isEmpty() ? DEFAULT.pools : pools,
                 disk.get("min_free", ByteSize::parse).orElse(null),
                 tools);

@@ -5,8 +5,11 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.ShimRequest;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -18,19 +21,22 @@ import java.util.stream.Stream;
  *
  * @param holder has the network that stands in for the host's, for a plain user
  * @param outside arguments for {@code ip} in the host's network, which make its links
- * @param inside a batch for {@code ip} in its own
- * @param address its first; empty without one
+ * @param naming a batch for {@code ip} in its own, which gives its links their names
+ * @param router of its default route
  * @param hostAddress where it finds the host
  * @param neighbours lines for its hosts file, where it can reach no resolver of Reeve's
  */
 public record Wiring(
         Optional<ProcessId> holder,
         List<List<String>> outside,
-        String inside,
-        String address,
+        String naming,
+        List<Link> links,
+        Optional<String> router,
         String hostAddress,
         String resolvConf,
         String neighbours) {
+    /** {@code bits} are those of its subnet. */
+    public record Link(String device, String mac, String address, int bits, int mtu) {}
 
     /** For one that is in the host's network, or in none. */
     public static Wiring none(Networking.Dns dns) {
@@ -38,7 +44,8 @@ public record Wiring(
                 Optional.empty(),
                 List.of(),
                 "",
-                "",
+                List.of(),
+                Optional.empty(),
                 "127.0.0.1",
                 HostResolver.read().under(dns).format(),
                 "");
@@ -46,7 +53,8 @@ public record Wiring(
 
     static Wiring of(Member member, Networking networking, Layout layout, String prefix, Optional<ProcessId> holder) {
         List<List<String>> outside = new ArrayList<>();
-        StringBuilder inside = new StringBuilder();
+        StringBuilder naming = new StringBuilder();
+        List<Link> links = new ArrayList<>();
         for (int i = 0; i < member.leases().size(); i++) {
             Member.Lease lease = member.leases().get(i);
             Network network = layout.network(lease.network());
@@ -70,29 +78,49 @@ public record Wiring(
             } else {
                 outside.add(words("link add link " + network.spec().parent() + " name " + lease.link() + placed
                         + " type macvlan mode bridge"));
-                inside.append("link set " + lease.link() + " name " + device
+                naming.append("link set " + lease.link() + " name " + device
                         + (network.spec().mtu() == 0 ? "" : " mtu " + network.mtu()) + "\n");
             }
-            inside.append("address add " + lease.address() + "/"
-                    + network.subnet().bits() + " broadcast + dev " + device + "\n");
-            inside.append("link set " + device + " up\n");
+            links.add(new Link(device, mac, lease.address(), network.subnet().bits(), network.mtu()));
         }
-        layout.wayOut(member)
-                .ifPresent(lease -> inside.append("route add default via "
-                        + layout.network(lease.network()).gateway() + "\n"));
         Optional<String> gateway = layout.towardsHost(member)
                 .map(lease -> layout.network(lease.network()).gateway());
         return new Wiring(
                 holder,
                 outside,
-                inside.toString(),
-                member.leases().getFirst().address(),
+                naming.toString(),
+                links,
+                layout.wayOut(member)
+                        .map(lease -> layout.network(lease.network()).gateway()),
                 gateway.orElse(
                         layout.network(member.leases().getFirst().network()).gateway()),
                 gateway.map(address -> resolver(address, networking.dns()))
                         .orElseGet(() -> HostResolver.fromElsewhere().under(networking.dns()))
                         .format(),
                 gateway.isPresent() ? "" : Names.seenBy(member, layout));
+    }
+
+    /** The batch by which the run's own namespace has the addresses. */
+    public String addressing() {
+        StringBuilder batch = new StringBuilder(naming);
+        for (Link link : links) {
+            batch.append(
+                    "address add " + link.address() + "/" + link.bits() + " broadcast + dev " + link.device() + "\n");
+            batch.append("link set " + link.device() + " up\n");
+        }
+        return batch
+                + router.map(address -> "route add default via " + address + "\n")
+                        .orElse("");
+    }
+
+    /** Has a shim make the run's namespace and its links, and run this batch in it. */
+    public void addTo(ShimRequest request, Realm realm, Path batch) throws IOException {
+        holder.ifPresent(process -> Realm.inNetworkOf(process, request));
+        for (List<String> arguments : outside) {
+            request.after(ShimRequest.Errand.OUTSIDE, realm.tools().command("ip", arguments));
+        }
+        request.inNew(ShimRequest.Namespace.NETWORK)
+                .after(ShimRequest.Errand.INSIDE, realm.tools().command("ip", "-batch", batch.toString()));
     }
 
     /** With {@code ndots:0}, a service's name is tried as it is before any search domain. */

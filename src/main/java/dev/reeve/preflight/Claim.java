@@ -4,13 +4,18 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.vm.Machines;
 import java.util.List;
 
 /** What an instance has reserved. It keeps that through crashes, until it is stopped or comes to an end. */
-public record Claim(InstanceId id, List<Port> ports, long memoryBytes) {
-    public static Claim of(InstanceId id, ServiceSpec spec) {
+public record Claim(InstanceId id, List<Port> ports, long memoryBytes, long vmmBytes) {
+    static Claim of(InstanceId id, ServiceSpec spec, Machines machines) {
         ByteSize memory = spec.limits().memory();
-        return new Claim(id, spec.hostPorts(), memory == null ? 0 : memory.bytes());
+        return new Claim(
+                id,
+                spec.hostPorts(),
+                memory == null ? 0 : memory.bytes(),
+                spec.isMicrovm() ? machines.overhead().bytes() : 0);
     }
 
     public boolean asksNothing() {

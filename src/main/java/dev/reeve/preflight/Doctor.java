@@ -9,17 +9,20 @@ import dev.reeve.linux.Mounts;
 import dev.reeve.linux.Self;
 import dev.reeve.linux.Systemd;
 import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SandboxSpec.Part;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.Facilities;
+import dev.reeve.vm.Machines;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -40,7 +43,9 @@ public final class Doctor {
         this.facilities = facilities;
     }
 
-    public static List<Diagnosis> examine(Realm realm) throws InterruptedException {
+    /** With {@code quick}, it boots no microVM, and so fetches no kernel. */
+    public static List<Diagnosis> examine(HostChecks checks, boolean quick) throws InterruptedException {
+        Realm realm = checks.realm();
         Facilities facilities = realm.facilities();
         Doctor doctor = new Doctor(facilities);
         doctor.attempt("kernel", Doctor::kernel);
@@ -66,6 +71,7 @@ public final class Doctor {
         doctor.attempt("containers.networks", trials::networks);
         doctor.attempt("containers.forwarding", trials::forwarding);
         doctor.attempt("containers.build", trials::builds);
+        doctor.attempt("microvms", name -> microvms(name, checks.machines(), quick));
         return doctor.found;
     }
 
@@ -74,6 +80,25 @@ public final class Doctor {
             found.add(trial.run(name));
         } catch (IOException failure) {
             found.add(missing(name, "cannot tell: " + Errno.explain(failure), "Mend that, and run this again."));
+        }
+    }
+
+    private static Diagnosis microvms(String name, Machines machines, boolean quick) throws InterruptedException {
+        if (quick || machines.objection().isPresent()) {
+            return Diagnosis.of(name, machines.objection(), "a VMM is there; none was booted");
+        }
+        try {
+            Machines.Proof proof = machines.prove();
+            String detail = proof.ready().hypervisor().kind().describe() + " booted Linux " + proof.kernelRelease()
+                    + " in " + Durations.roughly(proof.took());
+            return Diagnosis.of(
+                    name, Optional.ofNullable(proof.ready().warning()).map(warning -> detail + ": " + warning), detail);
+        } catch (IOException failure) {
+            return Diagnosis.of(
+                    name,
+                    Optional.of(Errno.explain(failure)
+                            + (Errno.explain(failure).contains("; ") ? "" : "; see microvm in agent.yaml")),
+                    "");
         }
     }
 

@@ -12,6 +12,7 @@ import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.Facilities;
+import dev.reeve.vm.Machines;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -20,7 +21,11 @@ import java.util.Optional;
 import java.util.Set;
 
 /** The checks that look at the machine as it is now. They change nothing. */
-public record HostChecks(Realm realm) {
+public record HostChecks(Realm realm, Machines machines) {
+    public Claim claim(InstanceId id, ServiceSpec spec) {
+        return Claim.of(id, spec, machines);
+    }
+
     public Facilities facilities() {
         return realm.facilities();
     }
@@ -59,6 +64,9 @@ public record HostChecks(Realm realm) {
         if (spec.container() != null) {
             ContainerChecks checks = new ContainerChecks(spec.container(), realm);
             checks.tools(new Findings(spec.name(), Finding.Check.NAMESPACES, found));
+            if (spec.isMicrovm()) {
+                machines.objection().ifPresent(new Findings(spec.name(), Finding.Check.NAMESPACES, found)::error);
+            }
             files.attempt(() -> checks.files(files));
         } else {
             files.attempt(new FileChecks(spec, facilities(), files)::run);
@@ -111,7 +119,7 @@ public record HostChecks(Realm realm) {
             List<Finding> refused = List.of();
             for (int replica = 1; replica <= spec.policy().replicas() && refused.isEmpty(); replica++) {
                 refused = trial.request(
-                        Claim.of(new InstanceId(project.name(), spec.name(), replica), spec),
+                        claim(new InstanceId(project.name(), spec.name(), replica), spec),
                         spec.policy().replicas());
             }
             findings.addAll(refused);

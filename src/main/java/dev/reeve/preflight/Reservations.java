@@ -114,7 +114,8 @@ public final class Reservations {
                         .filter(other -> other.id().service().equals(claim.id().service()))
                         .mapToLong(this::cost)
                         .sum();
-        long room = (forService / replicas - settings.overhead().bytes()) >> 20 << 20;
+        long room =
+                (forService / replicas - claim.vmmBytes() - settings.overhead().bytes()) >> 20 << 20;
         List<String> remedies = new ArrayList<>(room > 0 ? List.of("lower it to " + new ByteSize(room)) : List.of());
         if (replicas > 1 && forService >= cost(claim)) {
             remedies.add("lower its scale to " + forService / cost(claim));
@@ -125,7 +126,9 @@ public final class Reservations {
                 claim.id().name(),
                 Finding.Check.CAPACITY,
                 cost(claim) > allocatable ? Finding.Weight.ERROR : Finding.Weight.ERROR_THAT_MAY_PASS,
-                "its mem_limit of " + new ByteSize(claim.memoryBytes()) + " does not fit: "
+                "its mem_limit of " + new ByteSize(claim.memoryBytes())
+                        + (claim.vmmBytes() == 0 ? "" : ", with " + new ByteSize(claim.vmmBytes()) + " for its VMM,")
+                        + " does not fit: "
                         + (free == allocatable
                                 ? "only " + new ByteSize(allocatable).roughly() + " can be allocated; "
                                 : new ByteSize(Math.max(0, free)).roughly() + " of the "
@@ -157,7 +160,7 @@ public final class Reservations {
     private long cost(Claim claim) {
         return claim.memoryBytes() == 0
                 ? 0
-                : claim.memoryBytes() + settings.overhead().bytes();
+                : claim.memoryBytes() + claim.vmmBytes() + settings.overhead().bytes();
     }
 
     private static String name(InstanceId id) {

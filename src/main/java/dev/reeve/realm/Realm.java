@@ -91,10 +91,15 @@ public record Realm(Facilities facilities, Tools tools) {
     }
 
     public Chore chore(List<String> command, ShimRequest place) {
+        return chore(command, place, Path.of("/"));
+    }
+
+    public Chore chore(List<String> command, ShimRequest place, Path folder) {
         return new Chore(
                 facilities,
                 command,
-                place.running(command, "/").with(Map.of("PATH", tools.searchPath(), "LC_ALL", "C.UTF-8")));
+                place.running(command, folder.toString())
+                        .with(Map.of("PATH", tools.searchPath(), "LC_ALL", "C.UTF-8")));
     }
 
     /** Removes a tree that a container may have shaped. It crosses no mount and follows no link. */

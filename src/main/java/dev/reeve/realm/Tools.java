@@ -12,11 +12,22 @@ import java.util.stream.Stream;
 /** Finds host programs: by a setting, or in {@code PATH} and the {@code sbin} folders beside those in it. */
 public record Tools(Map<String, Path> named, String searchPath) {
     private static final Map<String, String> PACKAGES = Map.of(
-            "ip", "iproute2",
-            "nft", "nftables",
-            "dnsmasq", "dnsmasq-base",
-            "newuidmap", "uidmap",
-            "newgidmap", "uidmap");
+            "ip",
+            "iproute2",
+            "nft",
+            "nftables",
+            "dnsmasq",
+            "dnsmasq-base",
+            "newuidmap",
+            "uidmap",
+            "newgidmap",
+            "uidmap",
+            "mke2fs",
+            "e2fsprogs",
+            "debugfs",
+            "e2fsprogs",
+            "lvm",
+            "lvm2");
 
     public Optional<String> find(String name) {
         Stream<Path> candidates = named.containsKey(name)

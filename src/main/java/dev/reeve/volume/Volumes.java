@@ -13,18 +13,23 @@ import dev.reeve.manifest.spec.Spelling;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.RunNote;
+import dev.reeve.vm.Machines;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -36,41 +41,51 @@ public final class Volumes {
     private static final int VERSION = 1;
 
     /** {@code project} is empty for one that was made by hand. {@code filling} is set while an image's files are copied in. */
-    private record Note(int version, String project, boolean anonymous, Instant created, boolean filling) {}
+    record Note(int version, String project, boolean anonymous, Instant created, boolean filling) {}
 
     /** Who has a volume, as {@code PROJECT/SERVICE}. */
-    public record Use(String user, String volume, boolean running) {}
+    public record Use(String user, String volume, boolean microvm, boolean running) {}
 
     public interface Uses {
         List<Use> now() throws IOException, InterruptedException;
     }
 
-    /** {@code project} is null for one that was made by hand. */
+    /** {@code project} is null for one that was made by hand. {@code format} is folder, ext4 or thin. */
     public record Info(
             String name,
             @Nullable String project,
             boolean anonymous,
+            String format,
             String path,
             Instant created,
             List<String> snapshots,
             List<String> usedBy) {}
 
-    /** What an image has for a new volume, if anything. */
-    public interface Seed {
-        Optional<Path> find() throws IOException, InterruptedException;
+    interface Filling {
+        void into(Path target) throws IOException, InterruptedException;
     }
 
-    private final Realm realm;
-    private final Path folder;
-    private final ReentrantLock changing = new ReentrantLock();
+    interface Change<T> {
+        T make() throws IOException, InterruptedException;
+    }
 
-    public Volumes(Realm realm) {
+    private static final String SPARE = "replaced-";
+    private static final DateTimeFormatter STAMP =
+            DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss.SSS", Locale.ROOT).withZone(ZoneOffset.UTC);
+
+    private final Realm realm;
+    private final Forms forms;
+    private final Path folder;
+    private final Map<String, ReentrantLock> turns = new ConcurrentHashMap<>();
+
+    public Volumes(Realm realm, Machines machines) {
         this.realm = realm;
+        this.forms = new Forms(realm, machines);
         this.folder = realm.facilities().home().state().resolve("volumes");
     }
 
     /** The same for each of an instance's runs, so that its data is found again. */
-    private static String nameOf(InstanceId id, Mount.Volume mount) {
+    public static String nameOf(InstanceId id, Mount.Volume mount) {
         return mount.source() != null
                 ? mount.source().name()
                 : id.project() + "_" + id.name() + "." + id.replica() + "_"
@@ -90,7 +105,7 @@ public final class Volumes {
     }
 
     public boolean exists(String name) {
-        return Files.isDirectory(data(name));
+        return Files.exists(data(name), LinkOption.NOFOLLOW_LINKS);
     }
 
     public static String absence(String name) {
@@ -99,7 +114,7 @@ public final class Volumes {
 
     /** Returns whether it is new. */
     public boolean create(String name, String project, boolean anonymous) throws IOException, InterruptedException {
-        return inTurn(() -> {
+        return inTurn(name, () -> {
             if (exists(name)) {
                 return false;
             }
@@ -111,59 +126,35 @@ public final class Volumes {
         });
     }
 
-    /**
-     * Returns its data, for a run whose use of it is on record. An empty one takes the image's files and their owner, if
-     * {@code mayFill}. A copy that a crash cut short is made again.
-     */
-    public Path open(InstanceId id, Mount.Volume mount, boolean mayFill, Seed seed)
-            throws IOException, InterruptedException {
-        String name = nameOf(id, mount);
-        return inTurn(() -> {
-            if (mount.source() != null && mount.source().external() && !exists(name)) {
-                throw new IOException(absence(name));
-            }
-            boolean isNew = create(name, id.project(), mount.source() == null);
-            Note note = note(name);
-            Optional<Path> source = mount.copy() && (note.filling() || ((isNew || mayFill) && isEmpty(data(name))))
-                    ? seed.find()
-                    : Optional.empty();
-            if (source.isPresent()) {
-                write(folder.resolve(name), new Note(VERSION, note.project(), note.anonymous(), note.created(), true));
-                copy(source.get(), data(name));
-            }
-            // One that was restored or made by hand is the project's once that declares it as its own.
-            String owner = note.project().isEmpty()
-                            && mount.source() != null
-                            && !mount.source().external()
-                    ? id.project()
-                    : note.project();
-            if (source.isPresent() || note.filling() || !owner.equals(note.project())) {
-                write(folder.resolve(name), new Note(VERSION, owner, note.anonymous(), note.created(), false));
-            }
-            return data(name);
-        });
-    }
-
-    /** So that no unfinished copy of an image's files is taken up again, over what it holds from now on. */
-    void markFilled(String name) throws IOException {
+    void update(String name, String project, boolean filling) throws IOException {
         Note note = note(name);
-        write(folder.resolve(name), new Note(VERSION, note.project(), note.anonymous(), note.created(), false));
-    }
-
-    /** Makes a folder that serves as a volume for one run, and is none of the machine's. */
-    public Path passing(Path data, Seed seed) throws IOException, InterruptedException {
-        Folders.createOpen(data);
-        Optional<Path> source = seed.find();
-        if (source.isPresent()) {
-            copy(source.get(), data);
+        Note changed = new Note(VERSION, project, note.anonymous(), note.created(), filling);
+        if (!changed.equals(note)) {
+            write(folder.resolve(name), changed);
         }
-        return data;
     }
 
-    /** With the owner, mode and time of the top folder itself. */
-    void copy(Path source, Path target) throws IOException, InterruptedException {
-        realm.asRoot("cp", "-aT", "--reflink=auto", "--", source.toString(), target.toString())
-                .run();
+    /** Makes {@code fresh} the data, at once and when all of it is on disk. Returns the old, which is now a snapshot. */
+    Path swap(String name, Path fresh, String reason) throws IOException, InterruptedException {
+        // Beside the data, since folders of any owner can be exchanged within one folder.
+        Path spare = data(name).resolveSibling(SPARE + RunNote.newToken());
+        update(name, note(name).project(), false);
+        move(fresh, spare);
+        Folders.syncFileSystem(folder.resolve(name));
+        Folders.exchange(spare, data(name));
+        return keep(name, spare, reason + "-" + now());
+    }
+
+    /** Makes a copy that is whole a snapshot. */
+    Path keep(String name, Path copy, String snapshot) throws IOException, InterruptedException {
+        Folders.createPrivate(snapshots(name));
+        Folders.syncFileSystem(snapshots(name));
+        move(copy, snapshots(name).resolve(snapshot));
+        return snapshots(name).resolve(snapshot);
+    }
+
+    static String now() {
+        return STAMP.format(Instant.now());
     }
 
     public List<Info> list(Uses uses) throws IOException, InterruptedException {
@@ -175,6 +166,7 @@ public final class Volumes {
                     name,
                     note.project().isEmpty() ? null : note.project(),
                     note.anonymous(),
+                    Forms.nameOf(data(name)),
                     data(name).toString(),
                     note.created(),
                     Folders.list(snapshots(name)).stream()
@@ -187,7 +179,7 @@ public final class Volumes {
 
     /** With its snapshots. */
     public void remove(String name, Uses uses) throws IOException, InterruptedException {
-        realm.remove(inTurn(() -> {
+        forms.discard(inTurn(name, () -> {
             require(name);
             List<String> users = usersOf(name, uses.now(), false);
             if (!users.isEmpty()) {
@@ -195,7 +187,7 @@ public final class Volumes {
                         RefusedException.Kind.CONFLICT,
                         "The volume " + name + " is in use by " + Values.some(users) + ". Bring that down first.");
             }
-            return condemn(folder.resolve(name));
+            return condemn(folder.resolve(name), "volume");
         }));
     }
 
@@ -208,12 +200,23 @@ public final class Volumes {
         }
     }
 
-    /** Of earlier agents. It lists them now, and removes them in the background. */
+    /** What earlier agents left. Drafts go in the background, and data that was being swapped becomes a snapshot. */
     public void sweep(Consumer<Exception> trouble) throws IOException {
+        for (String name : names()) {
+            for (Path spare : Folders.list(folder.resolve(name))) {
+                try {
+                    if (spare.getFileName().toString().startsWith(SPARE)) {
+                        keep(name, spare, "interrupted-" + now());
+                    }
+                } catch (IOException | InterruptedException failure) {
+                    trouble.accept(failure);
+                }
+            }
+        }
         for (Path draft : Folders.list(folder.resolve(".drafts"))) {
             Thread.startVirtualThread(() -> {
                 try {
-                    realm.remove(draft);
+                    forms.discard(draft);
                 } catch (IOException | InterruptedException failure) {
                     trouble.accept(failure);
                 }
@@ -247,6 +250,10 @@ public final class Volumes {
         return data(name).resolveSibling("snapshots");
     }
 
+    Path holders(String name) {
+        return data(name).resolveSibling("holders");
+    }
+
     /** A new folder for work in progress, which the next agent removes. */
     Path draft() throws IOException {
         Path draft = folder.resolve(".drafts", RunNote.newToken());
@@ -254,11 +261,11 @@ public final class Volumes {
         return draft;
     }
 
-    /** Takes a tree out of sight at once. Returns what is then to be removed. */
-    Path condemn(Path tree) throws IOException, InterruptedException {
+    /** Takes a tree out of sight at once. Returns the draft that has it as {@code what}. */
+    Path condemn(Path tree, String what) throws IOException, InterruptedException {
         Trees.refuseMounts(tree);
         Path draft = draft();
-        move(tree, draft.resolve("old"));
+        move(tree, draft.resolve(what));
         return draft;
     }
 
@@ -271,16 +278,13 @@ public final class Volumes {
         }
     }
 
-    Realm realm() {
-        return realm;
+    Forms forms() {
+        return forms;
     }
 
-    interface Change<T> {
-        T make() throws IOException, InterruptedException;
-    }
-
-    /** No run is given a volume meanwhile. */
-    <T> T inTurn(Change<T> change) throws IOException, InterruptedException {
+    /** No run is given the volume meanwhile. */
+    <T> T inTurn(String name, Change<T> change) throws IOException, InterruptedException {
+        ReentrantLock changing = turns.computeIfAbsent(name, _ -> new ReentrantLock());
         changing.lockInterruptibly();
         try {
             return change.make();
@@ -296,21 +300,12 @@ public final class Volumes {
                 .toList();
     }
 
-    private Note note(String name) throws IOException {
+    Note note(String name) throws IOException {
         Path file = folder.resolve(name, "volume.json");
         return StoredJson.read(file, VERSION, Note.class).orElseThrow(() -> new NoSuchFileException(file.toString()));
     }
 
     private static void write(Path volume, Note note) throws IOException {
         Folders.replace(volume.resolve("volume.json"), Json.write(note));
-    }
-
-    /** One that this user cannot look into has been given to a container's user already. */
-    private static boolean isEmpty(Path data) throws IOException {
-        try (DirectoryStream<Path> entries = Files.newDirectoryStream(data)) {
-            return !entries.iterator().hasNext();
-        } catch (AccessDeniedException closed) {
-            return false;
-        }
     }
 }

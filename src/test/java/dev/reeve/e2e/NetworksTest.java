@@ -201,7 +201,9 @@ class NetworksTest extends EndToEnd {
         box.reeve("up");
         box.write("compose.yaml", manifest.formatted(2));
         Job client = box.start(
-                "sh", "-c", "until test -e enough; do busybox wget -T1 -qO- 127.0.0.1:8080/hostname; sleep 0.02; done");
+                "sh",
+                "-c",
+                "until test -e enough; do timeout 1 busybox wget -qO- 127.0.0.1:8080/hostname; sleep 0.02; done");
 
         box.reeve("up");
         box.write("enough", "");

@@ -17,11 +17,11 @@ class ReservationsTest {
 
     private List<Finding> port(String service, int replica, String port) {
         return reservations.request(
-                new Claim(new InstanceId("shop", service, replica), List.of(Port.parse(port)), 0), 1);
+                new Claim(new InstanceId("shop", service, replica), List.of(Port.parse(port)), 0, 0), 1);
     }
 
     private List<Finding> memory(String service, long megabytes) {
-        return reservations.request(new Claim(new InstanceId("shop", service, 1), List.of(), megabytes << 20), 1);
+        return reservations.request(new Claim(new InstanceId("shop", service, 1), List.of(), megabytes << 20, 0), 1);
     }
 
     @ParameterizedTest

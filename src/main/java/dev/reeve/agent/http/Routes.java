@@ -50,7 +50,8 @@ final class Routes {
             @Nullable List<String> files,
             @Nullable List<String> envFiles,
             @Nullable String project,
-            @Nullable List<String> profiles) {}
+            @Nullable List<String> profiles,
+            @Nullable String runtime) {}
 
     private final AgentApi agent;
     private final Host host;
@@ -134,7 +135,10 @@ final class Routes {
                 "GET /v1/networks",
                 List.of(),
                 (_, _) -> Map.of("networks", agent.containers().networks()));
-        query("GET /v1/doctor", List.of(), (_, _) -> Map.of("checks", agent.doctor()));
+        query(
+                "GET /v1/doctor",
+                List.of("quick"),
+                (exchange, _) -> Map.of("checks", agent.doctor(exchange.flag("quick"))));
         table.put(
                 "GET /metrics",
                 new Route(
@@ -188,7 +192,7 @@ final class Routes {
                 body.project(),
                 Exchange.texts(body.profiles()));
         List<String> services = services(exchange);
-        Project project = new Manifest(request, host).project(services);
+        Project project = new Manifest(request, host).project(services, body.runtime());
         return agent.as(exchange.actor())
                 .up(
                         project,

@@ -10,6 +10,8 @@ import java.util.zip.GZIPInputStream;
 public final class Compression {
     private static final int BUFFER_BYTES = 64 << 10;
 
+    private static final int MAX_XZ_KILOBYTES = 256 << 10;
+
     private Compression() {}
 
     public static InputStream undo(InputStream packed) throws IOException {
@@ -19,6 +21,9 @@ public final class Compression {
         input.reset();
         if (head.startsWith("1f8b")) {
             return new BufferedInputStream(new GZIPInputStream(input, BUFFER_BYTES), BUFFER_BYTES);
+        }
+        if (head.equals("fd377a58")) {
+            return new BufferedInputStream(new org.tukaani.xz.XZInputStream(input, MAX_XZ_KILOBYTES), BUFFER_BYTES);
         }
         // A zstd stream may begin with a frame that is to be skipped.
         if (!head.matches("28b52ffd|5.2a4d18")) {

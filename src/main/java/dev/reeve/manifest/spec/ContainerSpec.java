@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param entrypoint null for the image's, as is {@code command}
  * @param openInput whether its standard input stays open
+ * @param microvm whether it has a kernel of its own
  * @param pin null until the agent has looked the image up
  */
 public record ContainerSpec(
@@ -23,6 +24,7 @@ public record ContainerSpec(
         boolean init,
         boolean openInput,
         Map<String, String> labels,
+        boolean microvm,
         @Nullable ImagePin pin) {
 
     /** An entry of {@code configs}, with its contents. */
@@ -38,6 +40,10 @@ public record ContainerSpec(
         return List.copyOf(byTarget.values());
     }
 
+    public String runtime() {
+        return microvm ? ServiceSpec.MICROVM : ServiceSpec.CONTAINER;
+    }
+
     ContainerSpec at(ImagePin pinned, List<String> effectiveEntrypoint) {
         return new ContainerSpec(
                 image,
@@ -50,6 +56,7 @@ public record ContainerSpec(
                 init,
                 openInput,
                 labels,
+                microvm,
                 pinned);
     }
 }

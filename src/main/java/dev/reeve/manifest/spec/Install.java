@@ -51,7 +51,7 @@ public record Install(
     /** What it came to: {@code folder} is a name below the base folder, and differs whenever the contents may. */
     public record Pin(String file, String sha256, String folder) {}
 
-    Install at(Pin pinned) {
+    public Install at(Pin pinned) {
         return new Install(release, version, files, proof, token, program, maxSize, pinned);
     }
 }

@@ -22,8 +22,18 @@ public sealed interface Mount {
      *
      * @param source null for an anonymous one
      * @param copy whether an empty one takes what the image has at the target
+     * @param size of its disk, in a microVM; null for the usual
      */
-    record Volume(@Nullable Named source, String target, boolean readOnly, boolean copy) implements Mount {}
+    record Volume(
+            @Nullable Named source,
+            String target,
+            boolean readOnly,
+            boolean copy,
+            @Nullable ByteSize size) implements Mount {
+        public Volume(@Nullable Named source, String target, boolean readOnly, boolean copy) {
+            this(source, target, readOnly, copy, null);
+        }
+    }
 
     /** {@code key} is the manifest's word for it, and {@code name} the machine's. An external one must exist. */
     record Named(String key, String name, boolean external) {

@@ -35,6 +35,7 @@ public record ServiceSpec(
         Map<String, String> declared) {
     public static final String PROCESS = "process";
     public static final String CONTAINER = "container";
+    public static final String MICROVM = "microvm";
 
     /** Begins the keys in {@code declared} that say which versions of its secrets it has. */
     public static final String SECRET_VERSION = "version of secret ";
@@ -76,7 +77,11 @@ public record ServiceSpec(
 
     /** As the manifest's key of that name has it. */
     public String runtime() {
-        return container == null ? PROCESS : CONTAINER;
+        return container == null ? PROCESS : container.runtime();
+    }
+
+    public boolean isMicrovm() {
+        return container != null && container.microvm();
     }
 
     public boolean inHostNetwork() {

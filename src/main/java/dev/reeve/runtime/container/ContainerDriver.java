@@ -2,32 +2,29 @@ package dev.reeve.runtime.container;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.image.Images;
 import dev.reeve.json.Json;
 import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.manifest.spec.ContainerSpec;
-import dev.reeve.manifest.spec.ImagePin;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.Ulimit;
-import dev.reeve.network.Networks;
 import dev.reeve.network.Wiring;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.Invocation;
-import dev.reeve.runtime.OneOff;
-import dev.reeve.runtime.shim.Driver;
 import dev.reeve.runtime.shim.Live;
+import dev.reeve.runtime.shim.Owner;
 import dev.reeve.runtime.shim.RunNote;
 import dev.reeve.runtime.shim.ShimRequest;
 import dev.reeve.runtime.shim.Stage;
-import dev.reeve.volume.Volumes;
+import dev.reeve.runtime.tenant.Stores;
+import dev.reeve.runtime.tenant.Tenant;
+import dev.reeve.runtime.tenant.TenantDriver;
+import dev.reeve.volume.VolumeAccess;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -36,110 +33,67 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Has crun start each run, and then go away: the container's first process becomes the shim's own child. All mounts are
  * made in the launcher's namespace, so the host never has one to clear away.
  */
-public final class ContainerDriver implements Driver {
-    /** The agent's stores. {@code volumeUses} tells who has a volume. */
-    public record Stores(
-            Images images, Volumes volumes, Volumes.Uses volumeUses, Networks networks, Tenancies tenancies) {}
-
-    private static final Logger LOG = LoggerFactory.getLogger(ContainerDriver.class);
-
-    private final Realm realm;
-    private final Stores stores;
-    private final Ulimit descriptors;
-
-    public ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) {
-        this.realm = realm;
-        this.stores = stores;
-        this.descriptors = descriptors;
-    }
-
+public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) implements TenantDriver {
     @Override
-    public ShimRequest furnish(Stage stage, Map<String, SecretValue> secrets) throws IOException, InterruptedException {
-        Invocation own = new Invocation(stage.spec().process().command().arguments(), Map.of(), null, null);
-        return launch(stage, own, stage.spec().process().tty(), secrets, _ -> true)
-                .withOpenInput(container(stage).openInput());
-    }
-
-    /** As in Compose, its command follows the entrypoint, and it has the service's named volumes. */
-    @Override
-    public ShimRequest furnishOnce(Stage stage, OneOff copy, Invocation invocation, Path scratch)
-            throws IOException, InterruptedException {
-        List<String> command = invocation.command().isEmpty()
-                ? stage.spec().process().command().arguments()
-                : Stream.concat(requireNonNull(container(stage).entrypoint()).stream(), invocation.command().stream())
-                        .toList();
-        Invocation whole =
-                new Invocation(command, invocation.environment(), invocation.workingDir(), invocation.terminal());
-        return launch(
-                        stage,
-                        whole,
-                        invocation.terminal() != null,
-                        copy.secrets(),
-                        volume -> volume.source() != null || copy.sharesData())
-                .onTerminal(invocation.terminal());
-    }
-
-    /** {@code lasts} says which volumes outlast the writable layer. */
-    private ShimRequest launch(
+    public ShimRequest launch(
             Stage stage,
             Invocation invocation,
             boolean terminal,
             Map<String, SecretValue> secrets,
             Predicate<Mount.Volume> lasts)
             throws IOException, InterruptedException {
-        ContainerSpec container = container(stage);
-        ImagePin image = requireNonNull(container.pin());
+        Tenant tenant = stores.begin(stage, lasts);
+        ContainerSpec container = tenant.container();
         Path folder = stage.note().files().orElseThrow();
-        Folders.createAnew(folder);
-        stores.tenancies().begin(stage, image, Volumes.namesOf(stage.id(), container, lasts));
-        OciConfig config = config(stage);
-        Tenancies.Layer layer = stores.tenancies().layer(stage, stores.images().root(image));
+        OciConfig config = config(tenant);
+        Layer layer = Layer.at(stores.tenancies().layerOf(stage, tenant.root()), tenant.root(), realm);
         OciMounts mounts = new OciMounts(container.privileges());
         mounts.addSystem(
                 stage.note().cgroups(),
                 container.allMounts().stream().noneMatch(mount -> mount.target().equals("/dev")));
-
         ShimRequest request = crun(stage, folder, terminal, List.of("run", "--bundle", folder.toString()));
-        ContainerFiles files = new ContainerFiles(realm, folder, mounts);
-        connect(stage, request, files, config.hostname());
+        List<Tenant.Given> files = connect(tenant, request, secrets);
         for (Mount mount : container.allMounts()) {
             switch (mount) {
                 case Mount.Tmpfs tmpfs -> mounts.tmpfs(tmpfs);
-                case Mount.Bind bind -> mounts.bindOfHost(source(bind), bind.target(), bind.readOnly());
-                case Mount.Volume volume -> {
-                    Volumes.Seed seed = () -> stores.images().folderIn(image, volume.target());
-                    Path data = lasts.test(volume)
-                            ? stores.volumes().open(stage.id(), volume, layer.isNew(), seed)
-                            : stores.volumes()
-                                    .passing(
-                                            layer.mountPoint()
-                                                    .resolveSibling("volume-"
-                                                            + container
-                                                                    .allMounts()
-                                                                    .indexOf(mount)),
-                                            seed);
-                    mounts.bind(data, volume.target(), volume.readOnly());
-                }
+                case Mount.Bind bind -> mounts.bindOfHost(Tenant.sourceOf(bind), bind.target(), bind.readOnly());
+                case Mount.Volume volume ->
+                    mounts.bind(open(tenant, volume, lasts.test(volume), layer), volume.target(), volume.readOnly());
             }
         }
-        files.addConfigs(container.configs());
-        files.addSecrets(stage.spec().provisions().secrets(), secrets, config.user());
+        for (Tenant.Given file : files) {
+            mounts.bind(write(file, folder), file.target(), file.readOnly());
+        }
         Invocation first = container.init() ? underInit(invocation, mounts) : invocation;
         Files.writeString(
                 folder.resolve("config.json"), Json.write(config.whole(first, terminal, layer.mountPoint(), mounts)));
         return Realm.fitForCrun(request).mounting(layer.mount());
     }
 
-    private void connect(Stage stage, ShimRequest request, ContainerFiles files, String hostname)
+    private Path open(Tenant tenant, Mount.Volume volume, boolean lasts, Layer layer)
             throws IOException, InterruptedException {
-        Networking networking = container(stage).networking();
+        ContainerSpec container = tenant.container();
+        VolumeAccess.Seed seed = () -> stores.images().folderIn(requireNonNull(container.pin()), volume.target());
+        return lasts
+                ? stores.access().open(tenant.stage().id(), volume, layer.isNew(), seed)
+                : stores.access()
+                        .passing(
+                                layer.mountPoint()
+                                        .resolveSibling("volume-"
+                                                + container.allMounts().indexOf(volume)),
+                                seed);
+    }
+
+    /** Returns the files that it is to be given, some of which tell of its network. */
+    private List<Tenant.Given> connect(Tenant tenant, ShimRequest request, Map<String, SecretValue> secrets)
+            throws IOException, InterruptedException {
+        Stage stage = tenant.stage();
+        Networking networking = tenant.container().networking();
         Wiring wiring = Wiring.none(networking.dns());
         Optional<Path> sharedWith = Optional.empty();
         switch (networking.mode()) {
@@ -152,21 +106,24 @@ public final class ContainerDriver implements Driver {
             }
             case NETWORKS -> {
                 wiring = stores.networks().attach(stage, !stage.note().isOneOff());
-                wiring.holder().ifPresent(holder -> Realm.inNetworkOf(holder, request));
-                for (List<String> arguments : wiring.outside()) {
-                    request.after(ShimRequest.Errand.OUTSIDE, realm.tools().command("ip", arguments));
-                }
-                Path batch = Files.writeString(files.folder().resolve("links"), wiring.inside());
-                request.inNew(ShimRequest.Namespace.NETWORK)
-                        .after(ShimRequest.Errand.INSIDE, realm.tools().command("ip", "-batch", batch.toString()));
+                wiring.addTo(
+                        request,
+                        realm,
+                        Files.writeString(stage.note().files().orElseThrow().resolve("links"), wiring.addressing()));
             }
         }
-        files.addNetwork(
-                networking,
-                hostname,
-                wiring,
-                sharedWith,
-                container(stage).privileges().readOnly());
+        return tenant.files(wiring, sharedWith, secrets);
+    }
+
+    private Path write(Tenant.Given given, Path folder) throws IOException, InterruptedException {
+        Path file = Files.write(folder.resolve(given.name()), given.contents().array());
+        Owner owner = given.owner();
+        (Realm.isRootless() ? Owner.agent() : owner).take(file, given.mode());
+        if (Realm.isRootless() && !owner.equals(Owner.ROOT)) {
+            realm.asRoot("chown", owner.uid() + ":" + owner.gid(), file.toString())
+                    .run();
+        }
+        return file;
     }
 
     private static Live owner(Stage stage, String service) throws IOException, InterruptedException {
@@ -175,14 +132,6 @@ public final class ContainerDriver implements Driver {
         } catch (IOException absent) {
             throw new IOException(service + ", whose network it shares, is not running", absent);
         }
-    }
-
-    private static Path source(Mount.Bind bind) throws IOException {
-        Path source = Path.of(bind.source());
-        if (bind.create() && Files.notExists(source, LinkOption.NOFOLLOW_LINKS)) {
-            Folders.createOpen(source);
-        }
-        return source.toRealPath();
     }
 
     private Invocation underInit(Invocation invocation, OciMounts mounts) throws IOException {
@@ -195,7 +144,7 @@ public final class ContainerDriver implements Driver {
     @Override
     public ShimRequest joining(Stage stage, ProcessId main, Invocation invocation) throws IOException {
         boolean terminal = invocation.terminal() != null;
-        String process = Json.write(config(stage).process(invocation, terminal));
+        String process = Json.write(config(stores.tenant(stage)).process(invocation, terminal));
         Path folder = stage.note().files().orElseThrow().resolve("exec-" + RunNote.newToken());
         ShimRequest request = crun(
                 stage,
@@ -211,9 +160,7 @@ public final class ContainerDriver implements Driver {
     /** The shim has put it in the run's cgroups, which crun therefore leaves alone. */
     private ShimRequest crun(Stage stage, Path handover, boolean terminal, List<String> verb) throws IOException {
         List<String> arguments = new ArrayList<>(List.of(
-                "--root=" + stores.tenancies().crunState(),
-                "--cgroup-manager=disabled",
-                "--log=file:" + handover.resolve("complaint")));
+                "--root=" + crunState(), "--cgroup-manager=disabled", "--log=file:" + handover.resolve("complaint")));
         arguments.addAll(verb);
         arguments.addAll(
                 List.of("--detach", "--pid-file", handover.resolve("pid").toString()));
@@ -228,72 +175,27 @@ public final class ContainerDriver implements Driver {
                 .handingOverIn(handover);
     }
 
-    private OciConfig config(Stage stage) throws IOException {
-        ContainerSpec container = container(stage);
-        Path root = stores.images().root(requireNonNull(container.pin()));
-        if (Files.notExists(root)) {
-            throw new IOException("the files of its image are gone; `reeve up` gets them again");
+    private OciConfig config(Tenant tenant) throws IOException {
+        if (!realm.hasManyUsers() && (tenant.user().uid() != 0 || tenant.user().gid() != 0)) {
+            throw new IOException("it runs as user " + tenant.user().uid() + ", but " + ContainerNeeds.ONE_USER);
         }
-        ImageUser user = ImageUser.resolve(
-                root, stage.spec().process().user(), container.privileges().groups());
-        if (!realm.hasManyUsers() && (user.uid() != 0 || user.gid() != 0)) {
-            throw new IOException("it runs as user " + user.uid() + ", but " + ContainerNeeds.ONE_USER);
-        }
-        return new OciConfig(realm.facilities(), stage, user, descriptors);
+        return new OciConfig(realm.facilities(), tenant, descriptors);
     }
 
     @Override
-    public ShimRequest intoNetwork(ProcessId main) {
-        return Realm.inNetworkOf(main, new ShimRequest());
-    }
-
-    @Override
-    public boolean hasLeftovers(RunNote note) {
-        return stores.tenancies().isRunning(note.name());
+    public ShimRequest intoNetwork(Live live) {
+        return Realm.inNetworkOf(live.main(), new ShimRequest());
     }
 
     @Override
     public void clearAway(RunNote note) throws IOException, InterruptedException {
-        if (note.files().isEmpty()) {
-            return; // its note was cut short, so nothing was made
+        if (note.files().isPresent()) {
+            realm.remove(crunState().resolve(note.token()));
         }
-        stores.networks().detach(note);
-        realm.remove(stores.tenancies().crunState().resolve(note.token()));
-        noteUse(note.name());
-        if (note.isOneOff()) {
-            stores.tenancies().remove(note.name());
-        } else {
-            stores.tenancies().end(note.name());
-        }
+        stores.clearAway(note);
     }
 
-    @Override
-    public void destroy(InstanceId id) throws IOException, InterruptedException {
-        stores.networks().forget(id);
-        String name = RunNote.nameOf(id);
-        if (stores.tenancies().exists(name)) {
-            stores.tenancies().remove(name);
-        }
-    }
-
-    /** It only decides which image goes first, which must not hold up a stop on a full disk. */
-    private void noteUse(String name) {
-        try {
-            Optional<Tenancies.Tenancy> tenancy = stores.tenancies().read(name);
-            if (tenancy.isPresent()) {
-                stores.images().touch(tenancy.get().image());
-            }
-        } catch (IOException failure) {
-            LOG.warn("cannot note the last use of the image of {}: {}", name, Errno.explain(failure));
-        }
-    }
-
-    @Override
-    public void deleteData(String project) throws IOException, InterruptedException {
-        stores.volumes().removeAllOf(project, stores.volumeUses());
-    }
-
-    private static ContainerSpec container(Stage stage) {
-        return requireNonNull(stage.spec().container());
+    private Path crunState() {
+        return stores.tenancies().folderOf("crun");
     }
 }

@@ -35,11 +35,12 @@ public record ContainerNeeds(Realm realm) {
     /** Quick enough for every start. */
     public List<String> objectionsTo(ContainerSpec container) {
         List<String> objections =
-                new ArrayList<>(realm.tools().objectionTo("crun").stream().toList());
+                new ArrayList<>(realm.tools().objectionTo("crun").filter(_ -> !container.microvm()).stream()
+                        .toList());
         if (container.networking().mode() == Networking.Mode.NETWORKS) {
             objections.addAll(objectionsToNetworks());
         }
-        if (container.init()) {
+        if (container.init() && !container.microvm()) {
             objectionToInit().ifPresent(objections::add);
         }
         return objections;
@@ -72,11 +73,11 @@ public record ContainerNeeds(Realm realm) {
         Path trial = folder.resolve(".reeve-trial-" + RunNote.newToken());
         try {
             Folders.createPrivate(trial.resolve("image"));
-            Tenancies.make(trial.resolve("layer"), trial.resolve("image"));
+            Layer.make(trial.resolve("layer"), trial.resolve("image"));
             return realm.facilities()
                     .objectionTo(realm.asRoot(new ShimRequest())
                             .inNew(ShimRequest.Namespace.NETWORK)
-                            .mounting(new Tenancies.Layer(trial.resolve("layer", "root"), true).mount()))
+                            .mounting(new Layer(trial.resolve("layer", "root"), true).mount()))
                     .map(objection -> objection.contains("the mounts of")
                             ? "no overlay can be mounted in " + folder
                                     + "; keep Reeve's state on ext4, XFS or Btrfs, with Linux 5.12 or later"

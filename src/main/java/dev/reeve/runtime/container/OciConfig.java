@@ -1,6 +1,5 @@
 package dev.reeve.runtime.container;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.linux.Self;
@@ -8,19 +7,16 @@ import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.spec.Ulimit;
-import dev.reeve.network.Names;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.shim.Facilities;
-import dev.reeve.runtime.shim.MountPlan;
-import dev.reeve.runtime.shim.ShimRequest;
-import dev.reeve.runtime.shim.Stage;
+import dev.reeve.runtime.tenant.ImageUser;
+import dev.reeve.runtime.tenant.Tenant;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,10 +29,9 @@ import java.util.stream.Stream;
  *
  * @param descriptors the agent's own limit; a container may use all of it, as in Docker
  */
-record OciConfig(Facilities facilities, Stage stage, ImageUser user, Ulimit descriptors) {
+record OciConfig(Facilities facilities, Tenant tenant, Ulimit descriptors) {
     static final String INIT = "/dev/init";
 
-    private static final String USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
     private static final long MAX_DESCRIPTORS = 1 << 20;
     private static final List<String> MASKED = List.of(
             "/proc/acpi",
@@ -89,7 +84,7 @@ record OciConfig(Facilities facilities, Stage stage, ImageUser user, Ulimit desc
             config.put("hooks", Map.of("createContainer", List.of(Map.of("path", hook.getFirst(), "args", hook))));
         }
         if (!privileges.shared().contains("uts")) {
-            config.put("hostname", hostname());
+            config.put("hostname", tenant.hostname());
             Optional.ofNullable(networking.domain()).ifPresent(domain -> config.put("domainname", domain));
         }
         return config;
@@ -102,18 +97,26 @@ record OciConfig(Facilities facilities, Stage stage, ImageUser user, Ulimit desc
                 .filter(capability -> (possible >> capability.number() & 1) == 1)
                 .map(capability -> "CAP_" + capability)
                 .toList();
+        ImageUser user = tenant.user();
         Map<String, Object> process = new HashMap<>(Map.of(
-                "args", invocation.command(),
+                "args",
+                invocation.command(),
                 "cwd",
-                        Path.of(stage.spec().process().workingDir())
-                                .resolve(requireNonNullElse(invocation.workingDir(), ""))
-                                .toString(),
-                "env", environment(invocation, terminal),
-                "terminal", terminal,
-                "user", Map.of("uid", user.uid(), "gid", user.gid(), "additionalGids", user.groups()),
-                "capabilities", Map.of("bounding", capabilities, "permitted", capabilities, "effective", capabilities),
-                "noNewPrivileges", privileges.noNewPrivileges(),
-                "rlimits", limits()));
+                tenant.workingDir(invocation),
+                "env",
+                tenant.environment(invocation, terminal).entrySet().stream()
+                        .map(variable -> variable.getKey() + "=" + variable.getValue())
+                        .toList(),
+                "terminal",
+                terminal,
+                "user",
+                Map.of("uid", user.uid(), "gid", user.gid(), "additionalGids", user.groups()),
+                "capabilities",
+                Map.of("bounding", capabilities, "permitted", capabilities, "effective", capabilities),
+                "noNewPrivileges",
+                privileges.noNewPrivileges(),
+                "rlimits",
+                limits()));
         if (terminal) {
             Invocation.Size size = requireNonNullElse(invocation.terminal(), new Invocation.Size(80, 24));
             process.put("consoleSize", Map.of("width", size.columns(), "height", size.rows()));
@@ -122,37 +125,11 @@ record OciConfig(Facilities facilities, Stage stage, ImageUser user, Ulimit desc
         return process;
     }
 
-    String hostname() {
-        return Names.hostname(stage.id(), container().networking());
-    }
-
-    private List<String> environment(Invocation invocation, boolean terminal) {
-        Map<String, String> variables =
-                new TreeMap<>(Map.of("PATH", USUAL_PATH, "HOSTNAME", hostname(), "HOME", user.home()));
-        if (terminal) {
-            variables.put("TERM", "xterm");
-        }
-        variables.putAll(stage.spec().process().inherited());
-        variables.putAll(stage.spec().process().environment());
-        variables.put("REEVE_REPLICA", Integer.toString(stage.id().replica()));
-        variables.put(ShimRequest.TOKEN_VARIABLE, stage.note().token());
-        if (!stage.spec().provisions().secrets().isEmpty()) {
-            variables.put("REEVE_SECRETS_DIR", MountPlan.SECRETS.toString());
-        }
-        variables.putAll(invocation.environment());
-        return variables.entrySet().stream()
-                .map(variable -> variable.getKey() + "=" + variable.getValue())
-                .toList();
-    }
-
     private List<Map<String, Object>> limits() {
         long most = descriptors.hard() == Ulimit.UNLIMITED
                 ? MAX_DESCRIPTORS
                 : Math.min(descriptors.hard(), MAX_DESCRIPTORS);
-        Map<Ulimit.Resource, Ulimit> limits =
-                new EnumMap<>(Map.of(Ulimit.Resource.NOFILE, new Ulimit(Ulimit.Resource.NOFILE, most, most)));
-        stage.spec().process().ulimits().forEach(limit -> limits.put(limit.resource(), limit));
-        return limits.values().stream()
+        return tenant.ulimits(most).stream()
                 .map(limit -> Map.<String, Object>of(
                         "type", "RLIMIT_" + limit.resource(),
                         "soft", new BigInteger(Long.toUnsignedString(limit.soft())),
@@ -161,6 +138,6 @@ record OciConfig(Facilities facilities, Stage stage, ImageUser user, Ulimit desc
     }
 
     private ContainerSpec container() {
-        return requireNonNull(stage.spec().container());
+        return tenant.container();
     }
 }

@@ -14,6 +14,7 @@ import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.OneOff;
 import dev.reeve.runtime.shim.Driver;
 import dev.reeve.runtime.shim.Facilities;
+import dev.reeve.runtime.shim.Live;
 import dev.reeve.runtime.shim.ShimRequest;
 import dev.reeve.runtime.shim.Stage;
 import java.io.IOException;
@@ -73,8 +74,8 @@ public record ProcessDriver(Facilities facilities, Ulimit descriptors, Function<
     }
 
     @Override
-    public ShimRequest intoNetwork(ProcessId main) {
-        return new ShimRequest().join(SandboxSpec.of(SandboxSpec.Part.PRIVATE_NETWORK), main);
+    public ShimRequest intoNetwork(Live live) {
+        return new ShimRequest().join(SandboxSpec.of(SandboxSpec.Part.PRIVATE_NETWORK), live.main());
     }
 
     @Override

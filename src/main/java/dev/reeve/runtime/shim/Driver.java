@@ -1,5 +1,6 @@
 package dev.reeve.runtime.shim;
 
+import static java.util.stream.Collectors.joining;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.runtime.Invocation;
@@ -17,7 +18,7 @@ public interface Driver extends Furnisher {
     ShimRequest joining(Stage stage, ProcessId main, Invocation invocation) throws IOException, InterruptedException;
 
     /** For entering a live run's own network. */
-    ShimRequest intoNetwork(ProcessId main);
+    ShimRequest intoNetwork(Live live);
 
     /** Removes what an instance keeps between its runs, other than its data. */
     void destroy(InstanceId id) throws IOException, InterruptedException;

@@ -1,11 +1,17 @@
 package dev.reeve.runtime.shim;
 
 import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.util.Map;
 
 /** Makes what one kind of run needs beside its cgroups, and takes it away again. */
 public interface Furnisher {
+    default Bounds bounds(ServiceSpec spec) throws IOException, InterruptedException {
+        return new Bounds(
+                spec.limits(), spec.process().stopSignal(), spec.process().stopGracePeriod());
+    }
+
     /** The note has been recorded. Whatever this makes must be found again by it. */
     ShimRequest furnish(Stage stage, Map<String, SecretValue> secrets) throws IOException, InterruptedException;
 

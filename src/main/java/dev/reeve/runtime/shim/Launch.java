@@ -5,6 +5,7 @@ import dev.reeve.lifecycle.Ending;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.SecretValue;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -22,14 +23,12 @@ final class Launch {
     private final Map<String, SecretValue> secrets;
     private final Runs.Setting setting;
     private final Stage.Peers peers;
-    private final Spawner spawner;
 
     Launch(Effect.Launch order, Map<String, SecretValue> secrets, Runs.Setting setting, Stage.Peers peers) {
         this.order = order;
         this.secrets = secrets;
         this.setting = setting;
         this.peers = peers;
-        this.spawner = setting.facilities().spawners().choose(order.spec().limits());
     }
 
     /** Returns when the run has ended. */
@@ -37,8 +36,10 @@ final class Launch {
         RunNote note;
         String trouble;
         try {
-            note = RunNote.plan(order, RunNote.nameOf(order.id()), spawner, setting);
-            trouble = spawn(note, announce(note));
+            Bounds bounds = setting.furnishers().apply(order.spec().runtime()).bounds(order.spec());
+            Spawner spawner = setting.facilities().spawners().choose(bounds.limits());
+            note = RunNote.plan(order, RunNote.nameOf(order.id()), bounds, spawner, setting);
+            trouble = spawn(note, bounds.limits(), spawner, announce(note));
         } catch (IOException failure) {
             return new Ending.Refusal("cannot prepare the launch: " + Errno.explain(failure), true);
         }
@@ -62,7 +63,7 @@ final class Launch {
     }
 
     /** Returns what went wrong; empty once the shim listens. */
-    private String spawn(RunNote note, long lostBefore) throws InterruptedException {
+    private String spawn(RunNote note, Limits limits, Spawner spawner, long lostBefore) throws InterruptedException {
         try {
             if (note.cgroups().exist()) {
                 // Of a run whose record was deleted, which must not go on beside the new one.
@@ -70,7 +71,7 @@ final class Launch {
                 new Orphans(note, Optional.empty()).end();
                 return "the processes of an unrecorded run had to be stopped first";
             }
-            note.cgroups().create(order.spec().limits());
+            note.cgroups().create(limits);
             ShimRequest request = setting.furnisherOf(note)
                     .furnish(new Stage(order.id(), order.spec(), note, peers), secrets)
                     .within(note)

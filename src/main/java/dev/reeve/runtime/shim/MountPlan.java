@@ -61,6 +61,8 @@ public final class MountPlan {
         SCRATCH("tmpfs"),
         /** A folder that holds only what later steps put there, and is then sealed. */
         COVER("tmpfs"),
+        /** A tmpfs in which devices and programs work. */
+        JAIL("jail"),
         /** Its source is its options, which name the layers from the target. */
         OVERLAY("overlay"),
         PROC("proc"),

@@ -26,16 +26,18 @@ record OneOffs(Runs.Setting setting, Stage.Peers peers) {
             throws IOException, InterruptedException {
         Facilities facilities = setting.facilities();
         ServiceSpec spec = copy.spec();
+        Bounds bounds = driver.bounds(spec);
         RunNote note = RunNote.plan(
                 new Effect.Launch(copy.id(), 0, 0, spec),
                 RunNote.nameOfOneOff(copy.id()),
-                facilities.spawners().choose(spec.limits()),
+                bounds,
+                facilities.spawners().choose(bounds.limits()),
                 setting);
         Path folder = all().resolve(note.token());
         try {
             Folders.createPrivate(folder);
             Files.writeString(folder.resolve(NOTE), note.format());
-            note.cgroups().create(spec.limits());
+            note.cgroups().create(bounds.limits());
             ShimRequest request = driver.furnishOnce(new Stage(copy.id(), spec, note, peers), copy, invocation, folder)
                     .within(note);
             return new ShimSession(facilities, note.cgroups(), copy.id().toString(), peer).run(request, limit);

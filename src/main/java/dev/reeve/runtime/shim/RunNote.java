@@ -2,6 +2,7 @@ package dev.reeve.runtime.shim;
 
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.linux.Self;
 import dev.reeve.linux.Trees;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -22,6 +23,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * @param token random; it is in the environment of the run's processes
  * @param files the folder of its secrets and its configuration
  * @param program the command's first word, and {@code workingDir} its folder, to explain a launch that fails
+ * @param began by {@link Self#monotonicMillis}; it is not stored
  */
 public record RunNote(
         long run,
@@ -35,12 +37,15 @@ public record RunNote(
         Signal stopSignal,
         Duration stopGrace,
         String program,
-        String workingDir) {
+        String workingDir,
+        long began) {
     private static final int TOKEN_BYTES = 16;
     private static final String ONE_OFF = "once.";
 
     /** Chooses a new run's places. {@code name} is that of its cgroups. */
-    static RunNote plan(Effect.Launch order, String name, Spawner spawner, Runs.Setting setting) throws IOException {
+    static RunNote plan(Effect.Launch order, String name, Bounds bounds, Spawner spawner, Runs.Setting setting)
+            throws IOException {
+        long began = Self.monotonicMillis();
         ProcessSpec spec = order.spec().process();
         String token = newToken();
         return new RunNote(
@@ -50,12 +55,13 @@ public record RunNote(
                 order.spec().runtime(),
                 name,
                 token,
-                RunCgroups.plan(spawner.cgroups(), name, order.spec().limits()),
+                RunCgroups.plan(spawner.cgroups(), name, bounds.limits()),
                 RunFiles.plan(setting.facilities(), order.spec(), token),
-                spec.stopSignal(),
-                spec.stopGracePeriod(),
+                bounds.stopSignal(),
+                bounds.stopGrace(),
                 spec.command().arguments().getFirst(),
-                spec.workingDir());
+                spec.workingDir(),
+                began);
     }
 
     public static String nameOf(InstanceId id) {
@@ -94,7 +100,8 @@ public record RunNote(
                 new Signal((int) pairs.number("stop_signal")),
                 Duration.ofMillis(pairs.number("stop_grace_ms")),
                 pairs.text("program"),
-                pairs.text("working_dir"));
+                pairs.text("working_dir"),
+                0);
     }
 
     String format() {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.Self;
+import dev.reeve.manifest.spec.Capability;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.Signal;
@@ -11,8 +12,8 @@ import dev.reeve.manifest.spec.Ulimit;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.runtime.Invocation;
 import java.io.ByteArrayOutputStream;
-import java.io.DataOutputStream;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.EnumSet;
@@ -31,6 +32,8 @@ public final class ShimRequest {
     public static final String PID = "{pid}";
 
     static final int PROTOCOL_VERSION = 1;
+
+    private static final Duration HANG_UP_GRACE = Duration.ofSeconds(2);
 
     /** Each with the kernel's flag for it. */
     public enum Namespace {
@@ -111,6 +114,44 @@ public final class ShimRequest {
         return add("handover", folder);
     }
 
+    /** The command speaks for {@code other}, which a guest runs, and leaves its complaints in this folder. */
+    public ShimRequest standingInFor(ShimRequest other, Path folder) {
+        subject = new Subject(other.subject.program(), other.subject.workingDir(), Optional.of(folder));
+        return add("stands_in", folder).endingBy(Signal.TERM, HANG_UP_GRACE);
+    }
+
+    /** For a guest's shim. As in a container, all of it ends with its main process, and only root has capabilities. */
+    public ShimRequest contained() {
+        return add("contained", 1);
+    }
+
+    /** In a guest's cgroup, whose out-of-memory kills are its own. */
+    public ShimRequest countedIn(Path cgroup, int oomScore) {
+        return add("cgroup", cgroup)
+                .add("oom_counter", cgroup.resolve("memory.events"))
+                .add("oom_score", oomScore);
+    }
+
+    /** {@code capabilities} is null for all. */
+    public ShimRequest keeping(@Nullable List<Capability> capabilities, boolean noNewPrivileges) {
+        if (capabilities != null) {
+            add(
+                    "capabilities",
+                    capabilities.stream().mapToLong(kept -> 1L << kept.number()).sum());
+        }
+        return add("no_new_privileges", noNewPrivileges ? 1 : 0);
+    }
+
+    /** For a tunnel into a guest, by its monitor's socket. */
+    public ShimRequest through(Path gate) {
+        return add("gate", gate);
+    }
+
+    /** It is ended as a closed terminal would end it. */
+    public ShimRequest hungUpOn() {
+        return endingBy(Signal.parse("HUP"), HANG_UP_GRACE);
+    }
+
     public ShimRequest inNew(Namespace kind) {
         namespaces.add(kind);
         return this;
@@ -154,7 +195,7 @@ public final class ShimRequest {
 
     /** With no capability, and no way to gain one. */
     public ShimRequest powerless() {
-        return add("no_new_privileges", 1).add("capabilities", 0);
+        return keeping(List.of(), true);
     }
 
     private ShimRequest fence(@Nullable SandboxSpec sandbox) {
@@ -167,14 +208,9 @@ public final class ShimRequest {
         if (Self.uid() != 0 && (!namespaces.isEmpty() || sandbox.has(SandboxSpec.Part.DROP_CAPABILITIES))) {
             inNew(Namespace.USER);
         }
-        if (sandbox.has(SandboxSpec.Part.DROP_CAPABILITIES)) {
-            add(
-                    "capabilities",
-                    sandbox.keptCapabilities().stream()
-                            .mapToLong(kept -> 1L << kept.number())
-                            .sum());
-        }
-        return add("no_new_privileges", sandbox.has(SandboxSpec.Part.NO_NEW_PRIVILEGES) ? 1 : 0);
+        return keeping(
+                sandbox.has(SandboxSpec.Part.DROP_CAPABILITIES) ? List.copyOf(sandbox.keptCapabilities()) : null,
+                sandbox.has(SandboxSpec.Part.NO_NEW_PRIVILEGES));
     }
 
     /** As a member of a run, whose cgroups must exist. */
@@ -183,7 +219,7 @@ public final class ShimRequest {
         return endingBy(note.stopSignal(), note.stopGrace());
     }
 
-    ShimRequest endingBy(Signal signal, Duration grace) {
+    public ShimRequest endingBy(Signal signal, Duration grace) {
         return add("stop_signal", signal.number()).add("stop_grace_ms", grace.toMillis());
     }
 
@@ -206,13 +242,19 @@ public final class ShimRequest {
 
     /** Call once. */
     void sendTo(Process shim) throws IOException {
+        shim.getOutputStream().write(encode());
+        shim.getOutputStream().flush();
+    }
+
+    /** Call once. */
+    public byte[] encode() {
         add("namespaces", flags(namespaces));
         environment.forEach((name, value) -> add("variable", name + "=" + value));
-        DataOutputStream input = new DataOutputStream(shim.getOutputStream());
-        input.writeByte(PROTOCOL_VERSION);
-        input.writeInt(fields.size());
-        fields.writeTo(input);
-        input.flush();
+        return ByteBuffer.allocate(1 + Integer.BYTES + fields.size())
+                .put((byte) PROTOCOL_VERSION)
+                .putInt(fields.size())
+                .put(fields.toByteArray())
+                .array();
     }
 
     private static int flags(Set<Namespace> kinds) {

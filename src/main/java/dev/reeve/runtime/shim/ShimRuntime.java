@@ -31,9 +31,8 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** Runs processes and containers alike. Each service's own runtime is a {@link Driver}. */
+/** Runs processes, containers and microVMs alike. Each service's own runtime is a {@link Driver}. */
 public final class ShimRuntime implements ServiceRuntime {
-    private static final Duration HANG_UP_GRACE = Duration.ofSeconds(2);
 
     private final Facilities facilities;
     private final Map<String, Driver> drivers;
@@ -71,7 +70,9 @@ public final class ShimRuntime implements ServiceRuntime {
     private Optional<Ending.Refusal> leaveOtherRuntimes(Effect.Launch launch) {
         try {
             for (Map.Entry<String, Driver> driver : drivers.entrySet()) {
-                if (!driver.getKey().equals(launch.spec().runtime())) {
+                // Those that run an image keep the same things.
+                if (driver.getKey().equals(ServiceSpec.PROCESS)
+                        != (launch.spec().container() == null)) {
                     driver.getValue().destroy(launch.id());
                 }
             }
@@ -114,8 +115,7 @@ public final class ShimRuntime implements ServiceRuntime {
     public Socket connect(InstanceId id, ServiceSpec spec, InetSocketAddress address)
             throws IOException, InterruptedException {
         if (!spec.inHostNetwork()) {
-            return Tunnel.open(
-                    facilities, driver(spec).intoNetwork(runs.live(id).main()), address);
+            return Tunnel.open(facilities, driver(spec).intoNetwork(runs.live(id)), address);
         }
         Socket socket = new Socket(Proxy.NO_PROXY);
         try {
@@ -142,7 +142,7 @@ public final class ShimRuntime implements ServiceRuntime {
         ShimRequest request = driver(run.spec())
                 .joining(new Stage(run.id(), run.spec(), live.note(), runs), live.main(), invocation)
                 .within(live.note())
-                .endingBy(Signal.parse("HUP"), HANG_UP_GRACE);
+                .hungUpOn();
         try {
             SessionEnd end =
                     new ShimSession(facilities, live.note().cgroups(), run.id().toString(), peer).run(request, limit);

@@ -1,4 +1,4 @@
-package dev.reeve.runtime.container;
+package dev.reeve.runtime.tenant;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
@@ -16,7 +16,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Whom a container runs as, by its image's own /etc/passwd and /etc/group. */
-record ImageUser(int uid, int gid, List<Integer> groups, String home) {
+public record ImageUser(int uid, int gid, List<Integer> groups, String home) {
     private static final int MAX_FILE_BYTES = 4 << 20;
     private static final int PASSWD_FIELDS = 7;
     private static final int GROUP_FIELDS = 4;

@@ -1,4 +1,4 @@
-package dev.reeve.runtime.container;
+package dev.reeve.runtime.tenant;
 
 import dev.reeve.download.Sha256;
 import dev.reeve.json.Json;
@@ -7,7 +7,6 @@ import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.ImagePin;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.realm.Realm;
-import dev.reeve.runtime.shim.MountPlan;
 import dev.reeve.runtime.shim.Stage;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -19,25 +18,16 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * What each container keeps between its runs: its writable layer, and a note of the image and volumes that it has. The
+ * What each container or microVM keeps between its runs: its writable layer, and a note of the image and volumes that it has. The
  * note is written before any of those is used, so that none can be removed under it.
  */
 public final class Tenancies {
     private static final int VERSION = 1;
 
-    private record Note(int version, String user, ImagePin image, List<String> volumes) {}
+    private record Note(int version, String user, ImagePin image, List<String> volumes, boolean microvm) {}
 
     /** {@code user} is {@code PROJECT/SERVICE}. */
-    public record Tenancy(String user, ImagePin image, List<String> volumes, boolean running) {}
-
-    /** {@code isNew} is false where an earlier run has written to it. */
-    record Layer(Path mountPoint, boolean isNew) {
-        MountPlan.Step mount() {
-            String options =
-                    "lowerdir=../lower,upperdir=../upper,workdir=../work" + (Realm.isRootless() ? ",userxattr" : "");
-            return new MountPlan.Step(MountPlan.Kind.OVERLAY, options, mountPoint, false);
-        }
-    }
+    public record Tenancy(String user, ImagePin image, List<String> volumes, boolean microvm, boolean running) {}
 
     private final Realm realm;
     private final Path folder;
@@ -56,7 +46,8 @@ public final class Tenancies {
     }
 
     Optional<Tenancy> read(String name) throws IOException {
-        return note(name).map(note -> new Tenancy(note.user(), note.image(), note.volumes(), isRunning(name)));
+        return note(name)
+                .map(note -> new Tenancy(note.user(), note.image(), note.volumes(), note.microvm(), isRunning(name)));
     }
 
     private Optional<Note> note(String name) throws IOException {
@@ -76,21 +67,26 @@ public final class Tenancies {
         return Files.exists(folder.resolve(name));
     }
 
-    Path crunState() {
-        return folder.resolve("crun");
+    public Path folderOf(String name) {
+        return folder.resolve(name);
     }
 
     void begin(Stage stage, ImagePin image, List<String> volumes) throws IOException {
         Folders.createPrivate(folder.resolve(stage.note().name()));
         Files.writeString(folder.resolve(stage.note().name(), "running"), "");
-        Note note = new Note(VERSION, stage.id().project() + "/" + stage.id().name(), image, volumes);
+        Note note = new Note(
+                VERSION,
+                stage.id().project() + "/" + stage.id().name(),
+                image,
+                volumes,
+                stage.spec().isMicrovm());
         if (!note(stage.note().name()).equals(Optional.of(note))) {
             Folders.replace(folder.resolve(stage.note().name(), "container.json"), Json.write(note));
         }
     }
 
-    /** As in Docker, the layer lasts through restarts, and is new when the service has changed. */
-    Layer layer(Stage stage, Path imageRoot) throws IOException, InterruptedException {
+    /** The place for its writable layer. As in Docker, that lasts through restarts, and is new when the service has changed. */
+    public Path layerOf(Stage stage, Path imageRoot) throws IOException, InterruptedException {
         Map<String, String> declared = new TreeMap<>(stage.spec().declared());
         declared.keySet().removeIf(key -> key.startsWith(ServiceSpec.SECRET_VERSION));
         Path layers = folder.resolve(stage.note().name(), "layers");
@@ -101,20 +97,7 @@ public final class Tenancies {
                 realm.remove(other);
             }
         }
-        boolean isNew = Files.notExists(own.resolve("root"));
-        if (isNew) {
-            realm.remove(own);
-            make(own, imageRoot);
-        }
-        return new Layer(own.resolve("root"), isNew);
-    }
-
-    /** The mount point comes last, and so marks it as whole. */
-    static void make(Path layer, Path imageRoot) throws IOException {
-        Folders.createPrivate(layer.resolve("work"));
-        Files.setAttribute(Files.createDirectory(layer.resolve("upper")), "unix:mode", 0755);
-        Files.createSymbolicLink(layer.resolve("lower"), layer.toRealPath().relativize(imageRoot.toRealPath()));
-        Files.createDirectory(layer.resolve("root"));
+        return own;
     }
 
     void remove(String name) throws IOException, InterruptedException {

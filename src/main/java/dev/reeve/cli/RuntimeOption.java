@@ -1,0 +1,15 @@
+package dev.reeve.cli;
+
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** For commands that read a manifest. */
+final class RuntimeOption {
+    @Option(
+            names = "--runtime",
+            order = 70,
+            paramLabel = "RUNTIME",
+            description = "Take each service with an image as a microvm, or as a container.")
+    @Nullable
+    String runtime;
+}

@@ -1,0 +1,107 @@
+package dev.reeve.disk;
+
+import dev.reeve.linux.OpenFolder;
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.realm.Realm;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Makes file systems with e2fsprogs. A target is a sparse file, which is made, or a device that reads as zeros. */
+public record Ext4(Realm realm) {
+    /** Each lies in a folder that no other user can enter, and is shown only to the VMM that is to have it. */
+    private static final int MODE = 0644;
+
+    private static final long BLOCK_BYTES = 4096;
+    private static final long SLACK_BYTES = 32L << 20;
+    private static final long SPARE_INODES = 256;
+    private static final long BYTES_PER_INODE = 16 << 10;
+
+    private record Contents(long bytes, long files) {
+        /** A file system that packs or compresses files counts less than ext4 takes. */
+        long room() {
+            return bytes + bytes / 8 + files * BLOCK_BYTES + SLACK_BYTES;
+        }
+    }
+
+    /** For reading only: as small as will do, and without a journal. */
+    public void ofFolder(Path folder, Path target) throws IOException, InterruptedException {
+        Contents contents = measure(folder);
+        fill(
+                folder,
+                target,
+                contents.room(),
+                List.of("-O", "^has_journal", "-N", Long.toString(contents.files() + SPARE_INODES)));
+    }
+
+    /** {@code wanted}, unless a folder needs more. */
+    public ByteSize sizeFor(Path folder, ByteSize wanted) throws IOException, InterruptedException {
+        Contents contents = measure(folder);
+        return new ByteSize(Math.max(wanted.bytes(), Math.max(contents.room(), contents.files() * BYTES_PER_INODE)));
+    }
+
+    /** For writing, with what a folder holds. */
+    public void ofFolder(Path folder, Path target, ByteSize size) throws IOException, InterruptedException {
+        fill(folder, target, size.bytes(), List.of("-i", Long.toString(BYTES_PER_INODE)));
+    }
+
+    public void empty(Path target, ByteSize size) throws IOException, InterruptedException {
+        make(target, size.bytes(), List.of());
+    }
+
+    /** mke2fs leaves the top folder as root's, and adds a lost+found, which {@code initdb} would refuse. */
+    private void fill(Path folder, Path target, long bytes, List<String> options)
+            throws IOException, InterruptedException {
+        String[] top = realm.asRoot("stat", "--format=%u %g %a", "--", folder.toString())
+                .run()
+                .strip()
+                .split(" ", 3);
+        make(
+                target,
+                bytes,
+                Stream.concat(options.stream(), Stream.of("-d", folder.toString()))
+                        .toList());
+        // It exits 0 whatever came of its commands, and the last fails if the folder had a lost+found with files in it.
+        realm.asRoot("debugfs", "-w", "-f", "-", target.toString())
+                .run("sif / uid " + top[0] + "\nsif / gid " + top[1] + "\nsif / mode 0"
+                        + Integer.toOctalString(OpenFolder.FOLDER | Integer.parseInt(top[2], 8))
+                        + "\nrmdir lost+found\n");
+    }
+
+    private void make(Path target, long bytes, List<String> options) throws IOException, InterruptedException {
+        if (Files.notExists(target)) {
+            Files.setAttribute(Files.createFile(target), "unix:mode", MODE);
+        }
+        List<String> arguments = new ArrayList<>(List.of(
+                "-q",
+                "-F",
+                "-t",
+                "ext4",
+                "-b",
+                Long.toString(BLOCK_BYTES),
+                "-I",
+                "256",
+                "-m",
+                "0",
+                "-O",
+                "^resize_inode",
+                "-E",
+                "nodiscard,lazy_itable_init=1,lazy_journal_init=1"));
+        arguments.addAll(options);
+        arguments.addAll(List.of(target.toString(), Long.toString(Math.ceilDiv(bytes, BLOCK_BYTES))));
+        realm.asRoot("mke2fs", arguments.toArray(String[]::new)).run();
+    }
+
+    private Contents measure(Path folder) throws IOException, InterruptedException {
+        return new Contents(count("--bytes", folder), count("--inodes", folder));
+    }
+
+    private long count(String unit, Path folder) throws IOException, InterruptedException {
+        return Long.parseLong(realm.asRoot("du", "--summarize", unit, "--", folder.toString())
+                .run()
+                .split("\\s", 2)[0]);
+    }
+}

@@ -1,0 +1,98 @@
+package dev.reeve.manifest;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.Limits;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Values;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** What a service with an image may not ask for once it has a kernel of its own. */
+final class MicrovmRules {
+    private static final ByteSize USUAL_MEMORY = ByteSize.parse("512m");
+    private static final ByteSize LEAST_MEMORY = ByteSize.parse("96m");
+
+    /** Firecracker has 17 devices, of which the root, the scratch disk and the channel take three. */
+    private static final int MAX_DEVICES = 14;
+
+    private MicrovmRules() {}
+
+    /** Returns its limits, which always have one for memory. */
+    static Limits check(Fields service, ContainerSpec container, Limits limits, int replicas) {
+        service.refuse("devices", "A microVM gets none of the host's devices. Run this service as a container.");
+        container
+                .privileges()
+                .shared()
+                .forEach(key ->
+                        service.refuse(key, "A microVM shares nothing with its host's kernel. Remove this key."));
+        Networking.Mode mode = container.networking().mode();
+        if (mode == Networking.Mode.HOST || mode == Networking.Mode.SERVICE) {
+            service.refuse(
+                    "network_mode",
+                    "A microVM has a network stack of its own. Put it in networks, and publish its ports.");
+        }
+        for (Mount mount : container.mounts()) {
+            if (mount instanceof Mount.Bind bind && !bind.readOnly()) {
+                service.refuse(
+                        "volumes",
+                        "No folder of the host is mounted into a microVM, so it cannot write to " + bind.source()
+                                + ". Use a volume for " + bind.target() + ", or add :ro to have it copied in.");
+            } else if (mount instanceof Mount.Volume volume
+                    && volume.source() != null
+                    && !volume.readOnly()
+                    && replicas > 1) {
+                service.refuse(
+                        "volumes",
+                        "Only one microVM at a time can write to "
+                                + Values.quote(volume.source().key())
+                                + ". Use one replica, or an anonymous volume, of which each gets its own.");
+            }
+        }
+        if (container.mounts().stream().filter(Mount.Volume.class::isInstance).count()
+                        + container.networking().memberships().size()
+                > MAX_DEVICES) {
+            service.error("A microVM can have at most " + MAX_DEVICES + " volumes and networks together.");
+        }
+        ByteSize memory = requireNonNullElse(limits.memory(), USUAL_MEMORY);
+        if (memory.bytes() < LEAST_MEMORY.bytes()) {
+            service.error(
+                    "A microVM's kernel lives in its mem_limit too, which must be at least " + LEAST_MEMORY + ".");
+        }
+        return new Limits(memory, limits.cpuShares(), limits.cpus(), limits.pids());
+    }
+
+    /** A job may hand a volume on, since it ends before its dependents start. */
+    static void checkSharing(List<ServiceSpec> specs, Map<String, Fields> services) {
+        record Holder(ServiceSpec spec, boolean onlyReadsDisk) {}
+        Map<String, Holder> holders = new HashMap<>();
+        for (ServiceSpec spec : specs) {
+            for (Mount mount : spec.container() == null || spec.policy().job()
+                    ? List.<Mount>of()
+                    : spec.container().mounts()) {
+                if (!(mount instanceof Mount.Volume volume) || volume.source() == null) {
+                    continue;
+                }
+                Holder own = new Holder(spec, spec.isMicrovm() && volume.readOnly());
+                Holder other = holders.putIfAbsent(volume.source().name(), own);
+                if (other != null
+                        && !other.spec().name().equals(spec.name())
+                        && (spec.isMicrovm() || other.spec().isMicrovm())
+                        && !(own.onlyReadsDisk() && other.onlyReadsDisk())) {
+                    requireNonNull(services.get(spec.name()))
+                            .refuse(
+                                    "volumes",
+                                    other.spec().name() + " has "
+                                            + Values.quote(volume.source().key())
+                                            + " too. A microVM shares a volume only with other microVMs, and only if all have it :ro.");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.Install;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The part of {@code agent.yaml} about microVMs.
+ *
+ * @param kernel a kernel's image or Debian package; null for the distribution's
+ * @param modules the folder of that image's modules; null if it needs none
+ * @param thinPool {@code GROUP/POOL}, for new disks of volumes; null for files
+ * @param firecracker where to get it; null to look for it among the host's programs
+ * @param seccompFilter Firecracker's; null for its own
+ */
+public record MicrovmSettings(
+        Choice vmm,
+        boolean allowEmulation,
+        @Nullable Path kernel,
+        @Nullable Path modules,
+        Duration bootTimeout,
+        Duration trialTimeout,
+        ByteSize scratchSize,
+        ByteSize volumeSize,
+        @Nullable String thinPool,
+        @Nullable Install firecracker,
+        @Nullable Path seccompFilter) {
+    private static final String RELEASE = "v1.16.1";
+    private static final String RELEASE_URL = "https://github.com/firecracker-microvm/firecracker/releases/download/"
+            + RELEASE + "/firecracker-" + RELEASE + "-x86_64.tgz";
+    private static final String RELEASE_SHA256 = "382a02a869e4d6d5cb14c40577f9545e8458021ea8b0b2d3fc10ec14d9c242e6";
+
+    static final MicrovmSettings DEFAULT = new MicrovmSettings(
+            Choice.AUTO,
+            true,
+            null,
+            null,
+            Duration.ofMinutes(2),
+            Duration.ofSeconds(10),
+            ByteSize.parse("16g"),
+            ByteSize.parse("32g"),
+            null,
+            null,
+            null);
+
+    public enum Choice {
+        AUTO,
+        FIRECRACKER,
+        QEMU,
+        /** QEMU, with no trial of KVM. */
+        EMULATION
+    }
+
+    static MicrovmSettings read(Fields fields) {
+        Fields firecracker = fields.fields("firecracker");
+        MicrovmSettings settings = new MicrovmSettings(
+                fields.get("vmm", text -> Values.keyword(text, Choice.class)).orElse(DEFAULT.vmm),
+                fields.get("allow_emulation", Values::bool).orElse(DEFAULT.allowEmulation),
+                fields.get("kernel", Settings::path).orElse(null),
+                fields.get("modules", Settings::path).orElse(null),
+                fields.get("boot_timeout", Durations::parsePositive).orElse(DEFAULT.bootTimeout),
+                fields.get("trial_timeout", Durations::parsePositive).orElse(DEFAULT.trialTimeout),
+                fields.get("scratch_size", MicrovmSettings::diskSize).orElse(DEFAULT.scratchSize),
+                fields.get("volume_size", MicrovmSettings::diskSize).orElse(DEFAULT.volumeSize),
+                fields.get("thin_pool", MicrovmSettings::pool).orElse(null),
+                install(firecracker),
+                firecracker.get("seccomp_filter", Settings::path).orElse(null));
+        if (settings.vmm == Choice.EMULATION && !settings.allowEmulation) {
+            fields.refuse("allow_emulation", "This leaves no VMM, since vmm is 'emulation'.");
+        }
+        if (fields.field("kernel").isEmpty()) {
+            fields.refuse("modules", "This goes with kernel.");
+        }
+        firecracker.rejectUnknown();
+        fields.rejectUnknown();
+        return settings;
+    }
+
+    static ByteSize diskSize(String text) {
+        return ByteSize.parse(text, "64m", "15t");
+    }
+
+    private static String pool(String text) {
+        if (!text.matches("\\w[\\w.+-]*/\\w[\\w.+-]*")) {
+            throw new InvalidValueException(Values.quote(text) + " is not GROUP/POOL.");
+        }
+        return text;
+    }
+
+    private static @Nullable Install install(Fields firecracker) {
+        String url = firecracker
+                .get("url", text -> InstallReader.address(text.strip()).toString())
+                .orElse(RELEASE_URL);
+        String sha256 = firecracker.get("sha256", MicrovmSettings::digest).orElse(RELEASE_SHA256);
+        if (!firecracker.get("install", Values::bool).orElse(false)) {
+            List.of("url", "sha256").forEach(key -> firecracker.refuse(key, "This goes with 'install: true'."));
+            return null;
+        }
+        return new Install(
+                null,
+                null,
+                Map.of(Install.ANY, url),
+                new Install.Proof(Map.of(Install.ANY, sha256), null, null, null, null),
+                null,
+                "firecracker-" + RELEASE + "-x86_64",
+                ByteSize.parse("256m"),
+                null);
+    }
+
+    private static String digest(String text) {
+        if (!Values.fold(text).matches("[0-9a-f]{64}")) {
+            throw new InvalidValueException(Values.quote(text) + " is not a SHA-256 of 64 hexadecimal digits.");
+        }
+        return Values.fold(text);
+    }
+}

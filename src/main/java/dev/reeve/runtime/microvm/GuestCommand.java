@@ -1,0 +1,57 @@
+package dev.reeve.runtime.microvm;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.linux.ProcessId;
+import dev.reeve.manifest.spec.Privileges;
+import dev.reeve.manifest.spec.ProcessSpec;
+import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.shim.MountPlan;
+import dev.reeve.runtime.shim.ShimRequest;
+import dev.reeve.runtime.tenant.Tenant;
+import java.nio.file.Path;
+
+/** A process in a guest, as a request for the shim that its init has built in. It may do what a container's could. */
+record GuestCommand(Tenant tenant) {
+    static final Path CGROUP = Path.of("/sys/fs/cgroup/service");
+
+    private static final long MAX_DESCRIPTORS = 1 << 20;
+    private static final Invocation.Size USUAL_SIZE = new Invocation.Size(80, 24);
+
+    ShimRequest first(Invocation invocation, boolean terminal) {
+        ProcessSpec process = tenant.stage().spec().process();
+        ShimRequest request = common(invocation, terminal).endingBy(process.stopSignal(), process.stopGracePeriod());
+        return isOwnInit()
+                ? request.inNew(ShimRequest.Namespace.PID)
+                        .mounting(new MountPlan.Step(MountPlan.Kind.PROC, "", Path.of("/proc"), false))
+                : request;
+    }
+
+    ShimRequest further(Invocation invocation) {
+        ShimRequest request = common(invocation, invocation.terminal() != null).hungUpOn();
+        // The guest knows better which process that is.
+        return isOwnInit()
+                ? request.join(null, new ProcessId(1, 0))
+                        .inNew(ShimRequest.Namespace.PID)
+                        .inNew(ShimRequest.Namespace.MOUNT)
+                : request;
+    }
+
+    /** Some images bring an init that works only as PID 1. */
+    private boolean isOwnInit() {
+        return "false".equals(tenant.stage().spec().declared().get("init"));
+    }
+
+    private ShimRequest common(Invocation invocation, boolean terminal) {
+        Privileges privileges = tenant.container().privileges();
+        return new ShimRequest()
+                .running(invocation.command(), tenant.workingDir(invocation))
+                .with(tenant.environment(invocation, terminal))
+                .limiting(tenant.ulimits(MAX_DESCRIPTORS))
+                .as(tenant.user().uid(), tenant.user().gid(), tenant.user().groups())
+                .onTerminal(terminal ? requireNonNullElse(invocation.terminal(), USUAL_SIZE) : null)
+                .contained()
+                .countedIn(CGROUP, requireNonNullElse(privileges.oomScore(), 0))
+                .keeping(privileges.privileged() ? null : privileges.capabilities(), privileges.noNewPrivileges());
+    }
+}

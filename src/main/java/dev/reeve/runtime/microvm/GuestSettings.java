@@ -1,0 +1,59 @@
+package dev.reeve.runtime.microvm;
+
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.network.Wiring;
+import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.tenant.Tenant;
+import dev.reeve.vm.Script;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** The steps of a guest's set-up that follow its mounts: its network, its kernel's settings and its folder. */
+final class GuestSettings {
+    private static final int SEED_BYTES = 64;
+
+    private GuestSettings() {}
+
+    static void addTo(Script setup, Tenant tenant, Wiring wiring, Invocation invocation) throws IOException {
+        try (InputStream random = new FileInputStream("/dev/urandom")) {
+            setup.add("seed", "/dev/random", random.readNBytes(SEED_BYTES));
+        }
+        setup.add("raise", "lo");
+        for (Wiring.Link link : wiring.links()) {
+            setup.add(
+                    "address",
+                    link.device(),
+                    link.address(),
+                    Subnet.address(0xffff_ffffL << (Integer.SIZE - link.bits()) & 0xffff_ffffL),
+                    link.mtu());
+        }
+        wiring.router().ifPresent(router -> setup.add("route", router));
+        sysctls(tenant).forEach((key, value) -> setup.add("write", "/proc/sys/" + key.replace('.', '/'), value));
+        setup.add("write", GuestCommand.CGROUP.resolveSibling("cgroup.subtree_control"), "+memory +pids")
+                .add("folder", GuestCommand.CGROUP);
+        Optional.ofNullable(tenant.stage().spec().limits().pids())
+                .ifPresent(most -> setup.add("write", GuestCommand.CGROUP.resolve("pids.max"), most));
+        setup.add("folder", tenant.workingDir(invocation));
+        if (tenant.container().privileges().readOnly()) {
+            setup.add("seal", "/");
+        }
+    }
+
+    private static Map<String, String> sysctls(Tenant tenant) {
+        Map<String, String> sysctls = new TreeMap<>(Map.of(
+                "kernel.hostname",
+                tenant.hostname(),
+                "net.ipv4.ip_unprivileged_port_start",
+                "0",
+                "net.ipv4.ping_group_range",
+                "0 " + Integer.MAX_VALUE));
+        Optional.ofNullable(tenant.container().networking().domain())
+                .ifPresent(domain -> sysctls.put("kernel.domainname", domain));
+        sysctls.putAll(tenant.container().privileges().sysctls());
+        return sysctls;
+    }
+}

@@ -1,0 +1,184 @@
+package dev.reeve.runtime.tenant;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.linux.Folders;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.SecretUse;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.Ulimit;
+import dev.reeve.network.Names;
+import dev.reeve.network.Wiring;
+import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.OneOff;
+import dev.reeve.runtime.shim.MountPlan;
+import dev.reeve.runtime.shim.Owner;
+import dev.reeve.runtime.shim.ShimRequest;
+import dev.reeve.runtime.shim.Stage;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/**
+ * What a run from an image finds around it, whichever kernel it is on.
+ *
+ * @param root its image's files
+ */
+public record Tenant(Stage stage, Path root, ImageUser user) {
+    private static final String USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    private static final int ALL_READ = 0644;
+
+    /** A small file that it is given, which is never written to a disk. */
+    public record Given(String name, String target, ByteBuffer contents, Owner owner, int mode, boolean readOnly) {}
+
+    public ContainerSpec container() {
+        return requireNonNull(stage.spec().container());
+    }
+
+    /** The service's own command. */
+    public static Invocation usual(Stage stage) {
+        return new Invocation(stage.spec().process().command().arguments(), Map.of(), null, null);
+    }
+
+    /** As in Compose, a one-off's command follows the entrypoint. */
+    public static Invocation once(Stage stage, Invocation asked) {
+        List<String> entrypoint =
+                requireNonNull(requireNonNull(stage.spec().container()).entrypoint());
+        List<String> command = asked.command().isEmpty()
+                ? usual(stage).command()
+                : Stream.concat(entrypoint.stream(), asked.command().stream()).toList();
+        return new Invocation(command, asked.environment(), asked.workingDir(), asked.terminal());
+    }
+
+    /** A one-off has the service's named volumes. */
+    public static Predicate<Mount.Volume> lastingFor(OneOff copy) {
+        return volume -> volume.source() != null || copy.sharesData();
+    }
+
+    /** A missing one is made, if the bind says so. */
+    public static Path sourceOf(Mount.Bind bind) throws IOException {
+        Path source = Path.of(bind.source());
+        if (bind.create() && Files.notExists(source, LinkOption.NOFOLLOW_LINKS)) {
+            Folders.createOpen(source);
+        }
+        return source.toRealPath();
+    }
+
+    public String hostname() {
+        return Names.hostname(stage.id(), container().networking());
+    }
+
+    public String workingDir(Invocation invocation) {
+        return Path.of(stage.spec().process().workingDir())
+                .resolve(requireNonNullElse(invocation.workingDir(), ""))
+                .toString();
+    }
+
+    public Map<String, String> environment(Invocation invocation, boolean terminal) {
+        Map<String, String> variables =
+                new TreeMap<>(Map.of("PATH", USUAL_PATH, "HOSTNAME", hostname(), "HOME", user.home()));
+        if (terminal) {
+            variables.put("TERM", "xterm");
+        }
+        variables.putAll(stage.spec().process().inherited());
+        variables.putAll(stage.spec().process().environment());
+        variables.put("REEVE_REPLICA", Integer.toString(stage.id().replica()));
+        variables.put(ShimRequest.TOKEN_VARIABLE, stage.note().token());
+        if (!stage.spec().provisions().secrets().isEmpty()) {
+            variables.put("REEVE_SECRETS_DIR", MountPlan.SECRETS.toString());
+        }
+        variables.putAll(invocation.environment());
+        return variables;
+    }
+
+    /** {@code descriptors} is how many it may open, unless it says. */
+    public List<Ulimit> ulimits(long descriptors) {
+        Map<Ulimit.Resource, Ulimit> limits = new EnumMap<>(
+                Map.of(Ulimit.Resource.NOFILE, new Ulimit(Ulimit.Resource.NOFILE, descriptors, descriptors)));
+        stage.spec().process().ulimits().forEach(limit -> limits.put(limit.resource(), limit));
+        return List.copyOf(limits.values());
+    }
+
+    /** Its name, hosts and resolver, its configs and its secrets. {@code sharedWith} is the folder of its network's owner. */
+    public List<Given> files(Wiring wiring, Optional<Path> sharedWith, Map<String, SecretValue> secrets)
+            throws IOException {
+        List<Given> files = new ArrayList<>();
+        Map<String, String> texts = new TreeMap<>(
+                Map.of("hostname", hostname() + "\n", "hosts", hosts(wiring), "resolv.conf", wiring.resolvConf()));
+        texts.keySet()
+                .removeIf(name -> container().mounts().stream()
+                        .anyMatch(mount -> mount.target().equals("/etc/" + name)));
+        for (Map.Entry<String, String> own : texts.entrySet()) {
+            String name = own.getKey();
+            byte[] text = sharedWith
+                            .filter(folder -> !name.equals("hostname") && Files.exists(folder.resolve(name)))
+                            .isPresent()
+                    ? Files.readAllBytes(sharedWith.get().resolve(name))
+                    : own.getValue().getBytes(UTF_8);
+            files.add(new Given(
+                    name,
+                    "/etc/" + name,
+                    ByteBuffer.wrap(text),
+                    Owner.ROOT,
+                    ALL_READ,
+                    container().privileges().readOnly()));
+        }
+        for (ContainerSpec.Config config : container().configs()) {
+            files.add(new Given(
+                    "config-" + files.size(),
+                    config.target(),
+                    ByteBuffer.wrap(Base64.getDecoder().decode(config.base64())),
+                    new Owner(config.uid(), config.gid()),
+                    config.mode(),
+                    true));
+        }
+        for (SecretUse use : stage.spec().provisions().secrets()) {
+            files.add(new Given(
+                    "secret-" + files.size(),
+                    MountPlan.SECRETS.resolve(use.target()).toString(),
+                    ByteBuffer.wrap(requireNonNull(secrets.get(use.source())).reveal()),
+                    new Owner(requireNonNullElse(use.uid(), user.uid()), requireNonNullElse(use.gid(), user.gid())),
+                    use.mode(),
+                    true));
+        }
+        return files;
+    }
+
+    private String hosts(Wiring wiring) throws IOException {
+        Networking networking = container().networking();
+        StringBuilder text = new StringBuilder();
+        for (String extra : networking.extraHosts()) {
+            String[] parts = extra.split("=", 2);
+            text.append(parts[1].equals(Networking.HOST_GATEWAY) ? wiring.hostAddress() : parts[1])
+                    .append('\t')
+                    .append(parts[0])
+                    .append('\n');
+        }
+        Path ofHost = Path.of("/etc/hosts");
+        text.append(
+                networking.mode() == Networking.Mode.HOST && Files.exists(ofHost)
+                        ? new String(Files.readAllBytes(ofHost), UTF_8) + "\n"
+                        : "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n");
+        return text
+                + (wiring.links().isEmpty()
+                        ? "127.0.1.1"
+                        : wiring.links().getFirst().address()) + "\t"
+                + (networking.domain() == null ? "" : hostname() + "." + networking.domain() + " ") + hostname() + "\n"
+                + wiring.neighbours();
+    }
+}

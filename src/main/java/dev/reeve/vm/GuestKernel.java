@@ -1,0 +1,99 @@
+package dev.reeve.vm;
+
+import dev.reeve.daemon.Build;
+import dev.reeve.linux.Folders;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.commons.compress.archivers.cpio.CpioArchiveEntry;
+import org.apache.commons.compress.archivers.cpio.CpioArchiveOutputStream;
+import org.apache.commons.compress.archivers.cpio.CpioConstants;
+import org.jspecify.annotations.Nullable;
+
+/** A folder with a kernel that is ready to boot, the few modules that a guest needs, and an initramfs for each VMM. */
+record GuestKernel(Path folder) {
+    static final String VSOCK = "vmw_vsock_virtio_transport";
+    static final String SERIAL = "virtio_console";
+
+    private static final List<String> DRIVERS =
+            List.of("virtio_mmio", "virtio_blk", "virtio_net", "crc32c_generic", "ext4", "overlay");
+    private static final int ALL_READ = 0644;
+    private static final int CONSOLE_MAJOR = 5;
+
+    /** {@code modules} is null for a kernel that has them built in. */
+    static void prepare(Path image, @Nullable Path modules, Path folder) throws IOException {
+        GuestKernel kernel = new GuestKernel(folder);
+        Folders.createPrivate(kernel.modules());
+        KernelImage.extract(image, kernel.image());
+        Files.setAttribute(kernel.image(), "unix:mode", ALL_READ);
+        Map<String, byte[]> found =
+                modules == null ? Map.of() : new Modules(modules).load(with(List.of(VSOCK, SERIAL)));
+        for (Map.Entry<String, byte[]> module : found.entrySet()) {
+            Files.write(kernel.modules().resolve(module.getKey() + ".ko"), module.getValue());
+        }
+        Folders.syncFileSystem(folder);
+    }
+
+    Path image() {
+        return folder.resolve("vmlinux");
+    }
+
+    /** It holds this build's init, so those of other builds are removed. */
+    Path initramfs(Build build, Vmm vmm) throws IOException {
+        String prefix = "initramfs-" + build.id() + "-";
+        Path file = folder.resolve(prefix + vmm.kind().program());
+        if (Files.notExists(file)) {
+            for (Path old : Folders.list(folder)) {
+                if (old.getFileName().toString().startsWith("initramfs-")
+                        && !old.getFileName().toString().startsWith(prefix)) {
+                    Files.deleteIfExists(old);
+                }
+            }
+            Path draft = Files.createTempFile(folder, prefix, ".new");
+            pack(Files.readAllBytes(build.guestInit()), new Modules(modules()).load(with(vmm.channelDrivers())), draft);
+            Folders.sync(Files.setAttribute(draft, "unix:mode", ALL_READ));
+            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        }
+        return file;
+    }
+
+    private static void pack(byte[] init, Map<String, byte[]> modules, Path target) throws IOException {
+        try (CpioArchiveOutputStream archive =
+                new CpioArchiveOutputStream(new BufferedOutputStream(Files.newOutputStream(target)))) {
+            add(archive, "init", CpioConstants.C_ISREG, init);
+            add(archive, "dev", CpioConstants.C_ISDIR, new byte[0]);
+            add(archive, "dev/console", CpioConstants.C_ISCHR, new byte[0]);
+            add(archive, "modules", CpioConstants.C_ISDIR, new byte[0]);
+            int place = 100;
+            for (Map.Entry<String, byte[]> module : modules.entrySet()) {
+                add(archive, "modules/" + place++ + "-" + module.getKey(), CpioConstants.C_ISREG, module.getValue());
+            }
+        }
+    }
+
+    private static void add(CpioArchiveOutputStream archive, String name, int type, byte[] contents)
+            throws IOException {
+        CpioArchiveEntry entry = new CpioArchiveEntry(name, contents.length);
+        entry.setMode(type | 0755);
+        if (type == CpioConstants.C_ISCHR) {
+            entry.setRemoteDeviceMaj(CONSOLE_MAJOR);
+            entry.setRemoteDeviceMin(1);
+        }
+        archive.putArchiveEntry(entry);
+        archive.write(contents);
+        archive.closeArchiveEntry();
+    }
+
+    private static List<String> with(List<String> more) {
+        return Stream.concat(DRIVERS.stream(), more.stream()).toList();
+    }
+
+    private Path modules() {
+        return folder.resolve("modules");
+    }
+}

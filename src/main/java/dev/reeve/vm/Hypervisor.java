@@ -1,0 +1,98 @@
+package dev.reeve.vm;
+
+import dev.reeve.daemon.Build;
+import dev.reeve.linux.Folders;
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.realm.Chore;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.ShimRequest;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+
+/** A VMM with the kernel that it is to boot. */
+public final class Hypervisor {
+    /** For a guest to write out its disks. */
+    public static final Duration SHUTDOWN_PATIENCE = Duration.ofMinutes(1);
+
+    /** For a guest to tell of a stop, beyond its grace period. */
+    public static final Duration STOP_PATIENCE = Duration.ofSeconds(10);
+
+    /**
+     * One start of a machine.
+     *
+     * @param command the first process; the machine ends with it
+     * @param records where its console and the times of its boot are noted
+     */
+    public record Order(
+            Hardware hardware, Script setup, ShimRequest command, Duration grace, Gate gate, Path records) {}
+
+    private final Realm realm;
+    private final Build build;
+    private final Vmm vmm;
+    private final GuestKernel kernel;
+    private final Path initramfs;
+    private final Duration bootTimeout;
+
+    Hypervisor(Realm realm, Build build, Vmm vmm, GuestKernel kernel, Duration bootTimeout) throws IOException {
+        this.realm = realm;
+        this.build = build;
+        this.vmm = vmm;
+        this.kernel = kernel;
+        this.initramfs = kernel.initramfs(build, vmm);
+        this.bootTimeout = bootTimeout;
+    }
+
+    public Vmm.Kind kind() {
+        return vmm.kind();
+    }
+
+    /** {@code request} says where the machine is to run. The gate's folder must exist. */
+    public ShimRequest start(Order order, ShimRequest request) throws IOException {
+        Path folder = order.gate().folder();
+        OptionalInt user = order.gate().user(realm);
+        Folders.createAnew(folder.resolve("jail"));
+        Files.deleteIfExists(BootMarks.file(order.records()));
+        Script plan = new Script()
+                .add("setup", order.setup().encode())
+                .add("console", console(order.records()))
+                .add("marks", BootMarks.file(order.records()))
+                .add("boot_ms", bootTimeout.toMillis())
+                .add("stop_ms", order.grace().plus(STOP_PATIENCE).toMillis())
+                .add("shutdown_ms", SHUTDOWN_PATIENCE.toMillis());
+        user.ifPresent(id -> plan.add("user", id));
+        vmm.arrange(new Boot(order.hardware(), kernel.image(), initramfs, folder, user), plan, request);
+        return order.gate().standIn(build, "run", plan, order.command(), folder, request);
+    }
+
+    public static Path console(Path records) {
+        return records.resolve("console");
+    }
+
+    /** Another agent's build, or a user, may have removed its files. */
+    boolean isWhole() {
+        return Files.exists(initramfs);
+    }
+
+    /** Runs one of the init's own tools in a machine with no image and no network, to its end. */
+    void runTool(List<String> arguments, @Nullable Path disk, OutputStream output, Path scratch)
+            throws IOException, InterruptedException {
+        Hardware hardware = new Hardware(1, ByteSize.parse("256m"));
+        Script setup = new Script();
+        if (disk != null) {
+            setup.add("disk", Machines.DISK, hardware.addDisk(disk, true), ".", "rw");
+        }
+        ShimRequest command = Machines.tool(arguments);
+        ShimRequest request = start(
+                new Order(hardware, setup, command, Duration.ZERO, new Gate(scratch), scratch),
+                realm.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.NETWORK));
+        new Chore(realm.facilities(), List.of("a microVM of " + vmm.kind().describe()), request)
+                .run(InputStream.nullInputStream(), output);
+    }
+}

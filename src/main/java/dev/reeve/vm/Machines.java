@@ -1,0 +1,229 @@
+package dev.reeve.vm;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.daemon.Build;
+import dev.reeve.disk.Ext4;
+import dev.reeve.download.Sha256;
+import dev.reeve.download.Watcher;
+import dev.reeve.json.Json;
+import dev.reeve.json.StoredJson;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Folders;
+import dev.reeve.linux.Self;
+import dev.reeve.linux.Trees;
+import dev.reeve.manifest.MicrovmSettings;
+import dev.reeve.manifest.Settings;
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.realm.Realm;
+import dev.reeve.runtime.shim.RunNote;
+import dev.reeve.runtime.shim.ShimRequest;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** This host's means to run microVMs. They are found when first needed, and a trial's verdict holds until a reboot. */
+public final class Machines {
+    /** Where {@link #pack} has its disk. */
+    static final String DISK = "/disk";
+
+    private static final int VERSION = 1;
+
+    /** {@code passedOver} says why no better one was taken. */
+    private record Verdict(int version, String fingerprint, Vmm.Kind kind, List<String> passedOver) {}
+
+    /** {@code warning} is null unless it has fallen back on emulation. */
+    public record Ready(Hypervisor hypervisor, @Nullable String warning) {}
+
+    /** What a trial boot showed. */
+    public record Proof(Ready ready, String kernelRelease, Duration took) {}
+
+    private interface Work<T> {
+        T in(Path scratch) throws IOException, InterruptedException;
+    }
+
+    private final Realm realm;
+    private final Build build;
+    private final Settings settings;
+    private final Path folder;
+    private final ReentrantLock choosing = new ReentrantLock();
+    private volatile @Nullable Ready ready;
+
+    public Machines(Realm realm, Build build, Settings settings) {
+        this.realm = realm;
+        this.build = build;
+        this.settings = settings;
+        this.folder = realm.facilities().home().state().resolve("microvm");
+    }
+
+    public MicrovmSettings settings() {
+        return settings.microvm();
+    }
+
+    /** Why no microVM can run, with the remedy. Quick enough for every start. */
+    public Optional<String> objection() {
+        return candidates().objection();
+    }
+
+    /** What each needs of the host's memory beside its own. Until a VMM is chosen, the most that one could. */
+    public ByteSize overhead() {
+        Ready known = ready;
+        return known != null
+                ? known.hypervisor().kind().overhead()
+                : candidates().kinds().stream()
+                        .reduce((_, last) -> last)
+                        .orElse(Vmm.Kind.EMULATION)
+                        .overhead();
+    }
+
+    /** Gets the kernel and chooses the VMM, unless that is done. With {@code refresh}, it looks for a newer kernel. */
+    public Ready ready(boolean refresh, Watcher watcher) throws IOException, InterruptedException {
+        Ready known = ready;
+        return known != null && !refresh && known.hypervisor().isWhole() ? known : choose(refresh, false, watcher);
+    }
+
+    /** Chooses afresh, and boots a machine. */
+    public Proof prove() throws IOException, InterruptedException {
+        Ready chosen = choose(false, true, Watcher.NONE);
+        long began = Self.monotonicMillis();
+        return new Proof(chosen, trial(chosen.hypervisor()), Duration.ofMillis(Self.monotonicMillis() - began));
+    }
+
+    /** Writes a disk's files as a tar archive. A guest reads it, and may write to it to replay its journal. */
+    public void pack(Path disk, OutputStream tar) throws IOException, InterruptedException {
+        Hypervisor hypervisor = ready(false, Watcher.NONE).hypervisor();
+        inScratch(scratch -> {
+            hypervisor.runTool(List.of("pack", DISK), disk, tar, scratch);
+            return true;
+        });
+    }
+
+    /** A request for the host's shim, whose command stands in for {@code command} in a guest that runs. */
+    public ShimRequest enter(Gate gate, ShimRequest command) throws IOException {
+        return gate.enter(realm, build, command);
+    }
+
+    /** One of the init's own, as a command in a guest. */
+    public static ShimRequest tool(List<String> arguments) {
+        return new ShimRequest()
+                .running(Stream.concat(Stream.of(Gate.INIT), arguments.stream()).toList(), "/")
+                .contained()
+                .hungUpOn();
+    }
+
+    /** A disk for a machine to write to, as a copy of one that is made once, which is quicker than making another. */
+    public void makeScratchDisk(Path target) throws IOException, InterruptedException {
+        Path blank = folder.resolve("blank-" + settings().scratchSize());
+        if (Files.notExists(blank)) {
+            inScratch(scratch -> {
+                new Ext4(realm).empty(scratch.resolve("blank"), settings().scratchSize());
+                return Files.move(scratch.resolve("blank"), blank, StandardCopyOption.ATOMIC_MOVE);
+            });
+        }
+        Path draft = target.resolveSibling(target.getFileName() + ".new");
+        realm.plainly("cp", "--preserve=mode", "--reflink=auto", "--", blank.toString(), draft.toString())
+                .run();
+        Folders.sync(draft);
+        Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    /** What earlier agents left unfinished. */
+    public void sweep() throws IOException {
+        Trees.remove(folder.resolve("drafts"));
+    }
+
+    private Ready choose(boolean refresh, boolean afresh, Watcher watcher) throws IOException, InterruptedException {
+        choosing.lockInterruptibly();
+        try {
+            Ready known = ready;
+            if (known != null && !refresh && !afresh && known.hypervisor().isWhole()) {
+                return known;
+            }
+            Optional<String> objection = objection();
+            if (objection.isPresent()) {
+                throw new IOException(objection.get());
+            }
+            GuestKernel kernel = inScratch(scratch ->
+                    new Kernels(realm, settings, folder.resolve("kernels")).obtain(refresh, scratch, watcher));
+            String fingerprint = Sha256.of(candidates().fingerprint() + kernel);
+            Path file = folder.resolve("verdict.json");
+            Verdict verdict = StoredJson.read(file, VERSION, Verdict.class)
+                    .filter(stored -> !afresh && stored.fingerprint().equals(fingerprint))
+                    .orElse(null);
+            if (verdict == null) {
+                verdict = judge(kernel, fingerprint, watcher);
+                Folders.replace(file, Json.write(verdict));
+            }
+            Ready chosen =
+                    new Ready(hypervisor(verdict.kind(), kernel, settings().bootTimeout(), watcher), warning(verdict));
+            ready = chosen;
+            return chosen;
+        } finally {
+            choosing.unlock();
+        }
+    }
+
+    /** KVM may open and yet hang. The last needs no trial, since its own failure will say as much. */
+    private Verdict judge(GuestKernel kernel, String fingerprint, Watcher watcher)
+            throws IOException, InterruptedException {
+        List<Vmm.Kind> kinds = candidates().kinds();
+        List<String> passedOver = new ArrayList<>(candidates().absences());
+        for (Vmm.Kind kind : kinds.subList(0, kinds.size() - 1)) {
+            Hypervisor hypervisor = hypervisor(kind, kernel, settings().trialTimeout(), watcher);
+            watcher.note("trying " + kind.describe());
+            try {
+                trial(hypervisor);
+                return new Verdict(VERSION, fingerprint, kind, passedOver);
+            } catch (IOException failure) {
+                passedOver.add(Errno.explain(failure).replace(";", ","));
+            }
+        }
+        return new Verdict(VERSION, fingerprint, kinds.getLast(), passedOver);
+    }
+
+    private @Nullable String warning(Verdict verdict) {
+        return verdict.kind() != Vmm.Kind.EMULATION || settings().vmm() == MicrovmSettings.Choice.EMULATION
+                ? null
+                : "microVMs are emulated, which is slow and no safe fence, because "
+                        + String.join(", and ", verdict.passedOver())
+                        + "; give this machine KVM, or in agent.yaml forbid that with microvm.allow_emulation or accept it with microvm.vmm";
+    }
+
+    private Hypervisor hypervisor(Vmm.Kind kind, GuestKernel kernel, Duration patience, Watcher watcher)
+            throws IOException, InterruptedException {
+        return new Hypervisor(realm, build, candidates().get(kind, watcher), kernel, patience);
+    }
+
+    /** Returns the release of the guest's kernel. */
+    private String trial(Hypervisor hypervisor) throws IOException, InterruptedException {
+        return inScratch(scratch -> {
+            ByteArrayOutputStream said = new ByteArrayOutputStream();
+            hypervisor.runTool(List.of("release"), null, said, scratch);
+            return said.toString(UTF_8).strip();
+        });
+    }
+
+    private <T> T inScratch(Work<T> work) throws IOException, InterruptedException {
+        Path scratch = folder.resolve("drafts", RunNote.newToken());
+        Folders.createPrivate(scratch);
+        try {
+            return work.in(scratch.toRealPath());
+        } finally {
+            Trees.remove(scratch);
+        }
+    }
+
+    private Candidates candidates() {
+        return new Candidates(realm, build, settings);
+    }
+}

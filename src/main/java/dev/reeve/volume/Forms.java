@@ -1,0 +1,140 @@
+package dev.reeve.volume;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.disk.Ext4;
+import dev.reeve.disk.ThinPool;
+import dev.reeve.linux.Folders;
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.realm.Chore;
+import dev.reeve.realm.Realm;
+import dev.reeve.realm.Tasks;
+import dev.reeve.vm.Machines;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.RandomAccessFile;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The data of a volume or a snapshot, which is a folder for containers, or for microVMs a disk: an ext4 file, or a link
+ * to a thin volume.
+ */
+record Forms(Realm realm, Machines machines) {
+    private static final List<String> WHOLE = List.of("--numeric-owner", "--xattrs", "--xattrs-include=*", "--file=-");
+
+    static boolean isDisk(Path data) {
+        return Files.isSymbolicLink(data) || Files.isRegularFile(data);
+    }
+
+    static String nameOf(Path data) {
+        return Files.isSymbolicLink(data) ? "thin" : isDisk(data) ? "ext4" : "folder";
+    }
+
+    /** In the same form. A folder keeps the owner, mode and time of its top. */
+    void copy(Path source, Path target) throws IOException, InterruptedException {
+        if (ThinPool.holds(source)) {
+            new ThinPool(realm).snapshot(source, target);
+        } else {
+            realm.asRoot("cp", "-aT", "--reflink=auto", "--", source.toString(), target.toString())
+                    .run();
+        }
+    }
+
+    /** {@code size} is null for the usual. */
+    void toDisk(Path folder, Path target, @Nullable ByteSize size) throws IOException, InterruptedException {
+        Ext4 ext4 = new Ext4(realm);
+        ByteSize enough = ext4.sizeFor(
+                folder, requireNonNullElse(size, machines.settings().volumeSize()));
+        String pool = machines.settings().thinPool();
+        ext4.ofFolder(folder, pool == null ? target : new ThinPool(realm).create(pool, enough, target), enough);
+    }
+
+    /** What to give a VMM. It grows to {@code size}, if there is one, and never shrinks. */
+    Path open(Path disk, @Nullable ByteSize size) throws IOException, InterruptedException {
+        ByteSize least = requireNonNullElse(size, new ByteSize(0));
+        if (ThinPool.holds(disk)) {
+            return new ThinPool(realm).open(disk, least);
+        }
+        if (Files.size(disk) < least.bytes()) {
+            try (RandomAccessFile file = new RandomAccessFile(disk.toFile(), "rw")) {
+                file.setLength(least.bytes());
+            }
+        }
+        return disk;
+    }
+
+    /** Writes its files as a tar archive. A disk must be in no use. */
+    void pack(Path data, OutputStream tar) throws IOException, InterruptedException {
+        ByteArrayOutputStream complaint = new ByteArrayOutputStream();
+        if (isDisk(data)) {
+            machines.pack(open(data, null), tar);
+        } else if (tar("--create", "--sparse", "--directory=" + data, ".")
+                        .run(InputStream.nullInputStream(), tar, complaint)
+                > 1) {
+            // It exits 1 when a file changed while it was read.
+            throw new IOException(complaint.toString(UTF_8).lines().findFirst().orElse("tar failed"));
+        }
+    }
+
+    /** Makes a folder of an archive, and fails unless that is whole. */
+    void unpack(InputStream tar, Path target) throws IOException, InterruptedException {
+        Files.setAttribute(Files.createDirectory(target), "unix:mode", 0755);
+        UnbrokenTar input = new UnbrokenTar(tar);
+        tar("--extract", "--preserve-permissions", "--ignore-zeros", "--directory=" + target)
+                .run(input, OutputStream.nullOutputStream());
+        input.expectWhole();
+    }
+
+    void toFolder(Path disk, Path target) throws IOException, InterruptedException {
+        Pipe pipe = Pipe.open();
+        FutureTask<Boolean> packing = new FutureTask<>(() -> {
+            try (OutputStream tar = Channels.newOutputStream(pipe.sink())) {
+                pack(disk, tar);
+                return true;
+            }
+        });
+        Thread packer = Thread.startVirtualThread(packing);
+        try (InputStream tar = Channels.newInputStream(pipe.source())) {
+            unpack(tar, target);
+            Tasks.resultOf(packing);
+        } catch (IOException failure) {
+            if (packing.state() == Future.State.FAILED) {
+                Tasks.resultOf(packing); // which knows better why the archive stopped
+            }
+            throw failure;
+        } finally {
+            packer.interrupt();
+            packer.join();
+        }
+    }
+
+    /** Removes a draft, with the thin volumes that it has where data can be. A service shapes none of those places. */
+    void discard(Path draft) throws IOException, InterruptedException {
+        Path volume = draft.resolve("volume");
+        for (Path data : Stream.concat(
+                        Stream.of(draft.resolve("data"), volume.resolve("data")),
+                        Folders.list(volume.resolve("snapshots")).stream())
+                .toList()) {
+            if (ThinPool.holds(data)) {
+                new ThinPool(realm).remove(data);
+            }
+        }
+        realm.remove(draft);
+    }
+
+    private Chore tar(String... arguments) throws IOException {
+        return realm.asRoot(
+                "tar", Stream.concat(WHOLE.stream(), Stream.of(arguments)).toArray(String[]::new));
+    }
+}

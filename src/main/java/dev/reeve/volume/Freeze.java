@@ -1,0 +1,73 @@
+package dev.reeve.volume;
+
+import dev.reeve.realm.Chore;
+import dev.reeve.realm.Realm;
+import dev.reeve.realm.Tasks;
+import dev.reeve.runtime.shim.ShimRequest;
+import dev.reeve.vm.Gate;
+import dev.reeve.vm.Machines;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+
+/** Has a guest hold a volume still and whole, so that a copy of its disk is of one moment. Closing lets it go on. */
+final class Freeze implements AutoCloseable {
+    private static final Duration PATIENCE = Duration.ofMinutes(1);
+
+    private final Pipe input = Pipe.open();
+    private final CompletableFuture<Boolean> frozen = new CompletableFuture<>();
+    private final FutureTask<Boolean> session;
+    private final Thread thread;
+    private final String user;
+
+    Freeze(Realm realm, Machines machines, VolumeAccess.Holder holder) throws IOException {
+        user = holder.user();
+        ShimRequest request =
+                machines.enter(new Gate(Path.of(holder.folder())), Machines.tool(List.of("freeze", holder.target())));
+        OutputStream word = new OutputStream() {
+            @Override
+            public void write(int any) {
+                frozen.complete(true);
+            }
+        };
+        session = new FutureTask<>(() -> {
+            try (InputStream held = Channels.newInputStream(input.source())) {
+                new Chore(realm.facilities(), List.of(user), request).run(held, word);
+                return true;
+            } finally {
+                frozen.complete(false);
+            }
+        });
+        thread = Thread.startVirtualThread(session);
+    }
+
+    void await() throws IOException, InterruptedException {
+        if (!frozen.completeOnTimeout(false, PATIENCE.toMillis(), TimeUnit.MILLISECONDS)
+                .join()) {
+            throw new IOException(user + " did not hold the volume still; try again, or stop it first");
+        }
+    }
+
+    /** Fails unless the guest has held still up to now. */
+    void release() throws IOException, InterruptedException {
+        input.sink().close();
+        if (!thread.join(PATIENCE)) {
+            throw new IOException(user + " no longer answers");
+        }
+        Tasks.resultOf(session);
+    }
+
+    @Override
+    public void close() throws IOException {
+        input.sink().close();
+        thread.interrupt();
+    }
+}
