@@ -8,6 +8,7 @@ import dev.reeve.manifest.spec.Port;
 import dev.reeve.realm.Chore;
 import dev.reeve.realm.Helpers;
 import dev.reeve.realm.Realm;
+import dev.reeve.realm.Tasks;
 import dev.reeve.runtime.shim.ShimRequest;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -23,6 +24,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
 /** Makes the host match a {@link Layout}. It looks at what is there each time, so it also mends and sweeps. */
@@ -34,6 +36,7 @@ final class Plumbing {
     private final Resolvers resolvers;
     private Optional<ProcessId> holder = Optional.empty();
     private final Set<String> switchedOn = new HashSet<>();
+    private @Nullable Layout plumbed;
     private String rules = "";
     private Set<String> datagrams = Set.of();
 
@@ -65,15 +68,30 @@ final class Plumbing {
             holder = current;
             rules = "";
         }
-        if (!Realm.isRootless() || needsUplink) {
-            // In this order, so that no bridge is ever without its rules.
-            List<JsonNode> links = wasBare ? List.of() : ownLinks();
+        Layout before = wasBare || inDoubt || rules.isEmpty() ? null : plumbed;
+        plumbed = null;
+        if (Realm.isRootless() && !needsUplink) {
+            resolvers.keep(layout, holder);
+        } else {
+            boolean onlyNewLinks = before != null
+                    && before.liveBridges().equals(layout.liveBridges())
+                    && linksOf(layout).containsAll(linksOf(before));
+            List<JsonNode> links = wasBare || onlyNewLinks ? List.of() : ownLinks();
             removeLinks(layout, links);
-            setRules(new Ruleset(layout, unready, prefix, Realm.isRootless()).script());
-            addLinks(layout, links);
+            String script = new Ruleset(layout, unready, prefix, Realm.isRootless()).script();
+            if (inDoubt) {
+                setRules(script); // before any member is put back on its bridge
+            }
+            // Together, since nft mostly waits for the kernel. A new bridge gets no member before this returns.
+            Tasks.together(() -> setRules(script), () -> {
+                if (!onlyNewLinks) {
+                    addLinks(layout, links);
+                }
+                resolvers.keep(layout, holder);
+            });
             forgetDatagrams(layout);
         }
-        resolvers.keep(layout, holder);
+        plumbed = layout;
         return new Result(holder, needsUplink ? uplink.publish(layout) : Map.of());
     }
 
@@ -104,9 +122,7 @@ final class Plumbing {
 
     /** A run's link goes with its namespace, but sockets that linger can keep that, and its address, for minutes. */
     private void removeLinks(Layout layout, List<JsonNode> links) throws IOException, InterruptedException {
-        Set<String> wanted = new HashSet<>();
-        layout.running().forEach(member -> member.leases().forEach(lease -> wanted.add(lease.link())));
-        layout.liveBridges().forEach(network -> wanted.add(Ruleset.bridge(prefix, network)));
+        Set<String> wanted = linksOf(layout);
         List<String> unwanted = links.stream()
                 .map(Plumbing::nameOf)
                 .filter(name -> !wanted.contains(name))
@@ -118,6 +134,13 @@ final class Plumbing {
                 throw failure;
             }
         }
+    }
+
+    private Set<String> linksOf(Layout layout) {
+        Set<String> links = new HashSet<>();
+        layout.running().forEach(member -> member.leases().forEach(lease -> links.add(lease.link())));
+        layout.liveBridges().forEach(network -> links.add(Ruleset.bridge(prefix, network)));
+        return links;
     }
 
     private void addLinks(Layout layout, List<JsonNode> links) throws IOException, InterruptedException {

@@ -69,7 +69,7 @@ record Ruleset(Layout layout, Set<String> unready, String prefix, boolean rootle
     /** Port 53 itself stays free for a service of the user's. */
     private List<String> resolvers() {
         return toGateway(
-                member -> member.resolver(),
+                Member::view,
                 (member, match) -> List.of(match + " meta l4proto { tcp, udp } th dport 53 dnat to " + gateway(member)
                         + ":" + member.resolver()));
     }
@@ -96,10 +96,10 @@ record Ruleset(Layout layout, Set<String> unready, String prefix, boolean rootle
         return any ? "127.0.0.1" : requireNonNull(port.hostIp());
     }
 
-    /** Rules for what members send to their gateway, once for all that are on one bridge and alike by {@code kind}. */
+    /** Rules for what members send to their gateway, once for all that are on one bridge and alike by {@code kind}. Those between runs count too, so that most starts change no rule. */
     private List<String> toGateway(Function<Member, Object> kind, BiFunction<Member, String, List<String>> rules) {
         Map<List<Object>, List<Member>> groups = new LinkedHashMap<>();
-        for (Member member : layout.running()) {
+        for (Member member : layout.members()) {
             layout.towardsHost(member)
                     .ifPresent(lease -> groups.computeIfAbsent(
                                     List.of(lease.network(), kind.apply(member)), _ -> new ArrayList<>())
@@ -107,7 +107,10 @@ record Ruleset(Layout layout, Set<String> unready, String prefix, boolean rootle
         }
         List<String> all = new ArrayList<>();
         for (List<Member> group : groups.values()) {
-            Member first = group.getFirst();
+            Member first = group.stream().filter(Member::runs).findFirst().orElse(null);
+            if (first == null) {
+                continue;
+            }
             String sources = group.stream()
                     .map(member -> layout.towardsHost(member).orElseThrow().address())
                     .collect(joining(", "));

@@ -32,7 +32,7 @@ final class KernelImage {
         }
         try (FileChannel file = FileChannel.open(image);
                 OutputStream output = Files.newOutputStream(target)) {
-            ByteBuffer head = read(file, 0, 2 * SECTOR_BYTES);
+            ByteBuffer head = numbers(read(file, 0, 2 * SECTOR_BYTES));
             if (head.getInt(0) == ELF_MAGIC) {
                 Files.copy(image, output);
             } else if (head.getInt(MAGIC_OFFSET) == BZIMAGE_MAGIC) {
@@ -46,14 +46,14 @@ final class KernelImage {
     }
 
     /** The payload ends in the unpacked size, which is no part of any format but gzip's. */
-    private static void unpack(ByteBuffer payload, OutputStream output) throws IOException {
+    private static void unpack(byte[] bytes, OutputStream output) throws IOException {
+        ByteBuffer payload = numbers(bytes);
         int end = payload.limit() - Integer.BYTES;
         if (payload.getInt(0) != LEGACY_LZ4_MAGIC) {
             try (InputStream input = Compression.undo(
-                    new ByteArrayInputStream(payload.array(), 0, payload.get(0) == 0x1f ? payload.limit() : end))) {
+                    new ByteArrayInputStream(bytes, 0, payload.get(0) == 0x1f ? payload.limit() : end))) {
                 byte[] first = input.readNBytes(Integer.BYTES);
-                if (first.length < Integer.BYTES
-                        || ByteBuffer.wrap(first).order(ByteOrder.LITTLE_ENDIAN).getInt() != ELF_MAGIC) {
+                if (first.length < Integer.BYTES || numbers(first).getInt() != ELF_MAGIC) {
                     throw new IOException("the kernel is packed with none of gzip, xz, zstd and lz4");
                 }
                 output.write(first);
@@ -63,19 +63,22 @@ final class KernelImage {
         }
         for (int at = Integer.BYTES; at + Integer.BYTES < end; ) {
             int length = Math.clamp(payload.getInt(at), 0, end - at - Integer.BYTES);
-            try (InputStream block = new BlockLZ4CompressorInputStream(
-                    new ByteArrayInputStream(payload.array(), at + Integer.BYTES, length))) {
+            try (InputStream block =
+                    new BlockLZ4CompressorInputStream(new ByteArrayInputStream(bytes, at + Integer.BYTES, length))) {
                 block.transferTo(output);
             }
             at += Integer.BYTES + length;
         }
     }
 
-    private static ByteBuffer read(FileChannel file, long start, int length) throws IOException {
+    private static ByteBuffer numbers(byte[] bytes) {
+        return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+    }
+
+    private static byte[] read(FileChannel file, long start, int length) throws IOException {
         if (start < 0 || length < 2 * Integer.BYTES || start + length > file.size()) {
             throw new IOException("the kernel is cut short");
         }
-        return ByteBuffer.wrap(Channels.newInputStream(file.position(start)).readNBytes(length))
-                .order(ByteOrder.LITTLE_ENDIAN);
+        return Channels.newInputStream(file.position(start)).readNBytes(length);
     }
 }

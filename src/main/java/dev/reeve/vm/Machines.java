@@ -60,10 +60,14 @@ public final class Machines {
     private volatile @Nullable Ready ready;
 
     public Machines(Realm realm, Build build, Settings settings) {
+        this(realm, build, settings, realm.facilities().home().state().resolve("microvm"));
+    }
+
+    private Machines(Realm realm, Build build, Settings settings, Path folder) {
         this.realm = realm;
         this.build = build;
         this.settings = settings;
-        this.folder = realm.facilities().home().state().resolve("microvm");
+        this.folder = folder;
     }
 
     public MicrovmSettings settings() {
@@ -92,8 +96,20 @@ public final class Machines {
         return known != null && !refresh && known.hypervisor().isWhole() ? known : choose(refresh, false, watcher);
     }
 
-    /** Chooses afresh, and boots a machine. */
+    /** Chooses afresh, and boots a machine. Where Reeve has no state yet, it leaves none. */
     public Proof prove() throws IOException, InterruptedException {
+        if (Files.exists(realm.facilities().home().state())) {
+            return proveHere();
+        }
+        Path passing = Files.createTempDirectory("reeve-trial-");
+        try {
+            return new Machines(realm, build, settings, passing).proveHere();
+        } finally {
+            Trees.remove(passing);
+        }
+    }
+
+    private Proof proveHere() throws IOException, InterruptedException {
         Ready chosen = choose(false, true, Watcher.NONE);
         long began = Self.monotonicMillis();
         return new Proof(chosen, trial(chosen.hypervisor()), Duration.ofMillis(Self.monotonicMillis() - began));

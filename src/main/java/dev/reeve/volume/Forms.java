@@ -21,8 +21,6 @@ import java.nio.channels.Pipe;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.concurrent.Future;
-import java.util.concurrent.FutureTask;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -98,24 +96,24 @@ record Forms(Realm realm, Machines machines) {
 
     void toFolder(Path disk, Path target) throws IOException, InterruptedException {
         Pipe pipe = Pipe.open();
-        FutureTask<Boolean> packing = new FutureTask<>(() -> {
-            try (OutputStream tar = Channels.newOutputStream(pipe.sink())) {
-                pack(disk, tar);
-                return true;
-            }
-        });
-        Thread packer = Thread.startVirtualThread(packing);
-        try (InputStream tar = Channels.newInputStream(pipe.source())) {
-            unpack(tar, target);
-            Tasks.resultOf(packing);
-        } catch (IOException failure) {
-            if (packing.state() == Future.State.FAILED) {
-                Tasks.resultOf(packing); // which knows better why the archive stopped
-            }
-            throw failure;
-        } finally {
-            packer.interrupt();
-            packer.join();
+        try (InputStream reader = Channels.newInputStream(pipe.source());
+                OutputStream writer = Channels.newOutputStream(pipe.sink())) {
+            Tasks.together(
+                    () -> {
+                        try (InputStream _ = reader) {
+                            unpack(reader, target);
+                        }
+                    },
+                    () -> {
+                        try {
+                            pack(disk, writer);
+                        } catch (IOException failure) {
+                            if (pipe.source().isOpen()) {
+                                throw failure; // or else it only follows from the other's
+                            }
+                        }
+                        pipe.sink().close();
+                    });
         }
     }
 

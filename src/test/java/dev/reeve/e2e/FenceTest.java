@@ -93,7 +93,7 @@ class FenceTest extends AsBothUsers {
         assertThat(box.begin("check --host").exits(1).out()).contains("(namespaces)", "turn that part of sandbox off");
         assertThat(box.begin("up").exits(1).err()).contains("web could not start: cannot set up the", "of its sandbox");
         assertThat(box.state("web")).isEqualTo("failed");
-        assertThat(box.reeve("doctor").out())
+        assertThat(box.reeve("doctor --quick").out())
                 .containsPattern("sandbox.private_pid +missing .*\n +Fix: An agent in a container");
     }
 }

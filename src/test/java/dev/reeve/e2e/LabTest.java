@@ -20,12 +20,14 @@ import org.junit.jupiter.api.parallel.Isolated;
 class LabTest {
     private static Job withoutInit;
     private static Job underSystemd;
+    private static Job withKvm;
 
     /** Together, since each is mostly one process at a time. */
     @BeforeAll
     static void boot() {
         withoutInit = lab(List.of(), InLab.WithoutInit.class);
         underSystemd = lab(List.of("--systemd"), InLab.UnderSystemd.class);
+        withKvm = lab(List.of(), MicrovmsInLab.class);
     }
 
     private static Job lab(List<String> options, Class<?> tests) {
@@ -43,6 +45,9 @@ class LabTest {
                 "-Dlab.checkout=" + Checkout.root(),
                 "-Dlab.client=" + Checkout.plainClient(),
                 "-Dlab.images=" + TestImages.folder(),
+                "-Dlab.kernel=" + TestKernel.folder(),
+                "-Dlab.firecracker="
+                        + TestKernel.firecracker().map(Path::toString).orElse(""),
                 "-cp",
                 System.getProperty("java.class.path"),
                 InLab.class.getName(),
@@ -60,5 +65,18 @@ class LabTest {
         assertThat(underSystemd.exits(0).out().lines())
                 .filteredOn(line -> line.startsWith("held: "))
                 .hasSize(3);
+    }
+
+    @Test
+    void aMicrovmRunsWithKvmOnAThinVolume() {
+        assertThat(withKvm.exits(0).out()).contains("held: volumesAreThin");
+    }
+
+    @Test
+    void firecrackerBootsAnImageUnderItsJailer() {
+        assumeTrue(
+                TestKernel.firecracker().isPresent(),
+                "no registry has Firecracker; put firecracker and jailer in PATH or in REEVE_TEST_FIRECRACKER_DIR");
+        assertThat(withKvm.exits(0).out()).contains("Firecracker was jailed");
     }
 }

@@ -57,8 +57,11 @@ class MetricsTest extends EndToEnd {
 
     @Test
     void theDoctorNeedsNoAgentGivesAFixForAllThatIsMissingAndFailsOnlyForWhatIsBroken() {
-        List<JsonNode> checks =
-                box.reeve("doctor --json").json().get("checks").valueStream().toList();
+        List<JsonNode> checks = box.reeve("doctor --quick --json")
+                .json()
+                .get("checks")
+                .valueStream()
+                .toList();
         assertThat(checks)
                 .allMatch(check -> check.get("status").asString().equals("ok")
                         == check.get("fix").isNull());
@@ -68,7 +71,8 @@ class MetricsTest extends EndToEnd {
         assertThat(box.home()).doesNotExist();
 
         box.settings("metrics: {listn: 1}");
-        assertThat(box.begin("doctor").exits(1).out()).containsPattern("settings +broken .*Did you mean 'listen'");
+        assertThat(box.begin("doctor --quick").exits(1).out())
+                .containsPattern("settings +broken .*Did you mean 'listen'");
         box.settings("");
     }
 }

@@ -148,10 +148,11 @@ class NetworksTest extends EndToEnd {
                 .orElseThrow());
         eventually(() -> assertThat(ask(fromB, "a")).containsExactly("a-1"));
 
-        assertThat(box.reeve("doctor").out()).containsPattern("containers.forwarding +ok");
+        assertThat(box.reeve("doctor --quick").out()).containsPattern("containers.forwarding +ok");
         box.shell(
                 "nft 'add table ip filter; add chain ip filter FORWARD { type filter hook forward priority 0; policy drop; }'");
-        assertThat(box.reeve("doctor").out()).contains("chain FORWARD of table ip filter drops forwarded packets");
+        assertThat(box.reeve("doctor --quick").out())
+                .contains("chain FORWARD of table ip filter drops forwarded packets");
     }
 
     @Test

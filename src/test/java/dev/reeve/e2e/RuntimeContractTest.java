@@ -4,6 +4,7 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.linux.ProcessId;
+import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -12,9 +13,9 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.CsvSource;
 import tools.jackson.databind.JsonNode;
 
-/** What every runtime must do alike. Each test is written once, in words that a process and a container both understand. */
+/** What every runtime must do alike. Each test is written once, in words that all of them understand. */
 @ParameterizedClass
-@CsvSource({"process,PLAIN_USER", "container,ROOT", "container,PLAIN_USER"})
+@CsvSource({"process,PLAIN_USER", "container,ROOT", "container,PLAIN_USER", "microvm,ROOT"})
 class RuntimeContractTest extends EndToEnd {
     @Parameter(0)
     String runtime;
@@ -27,16 +28,21 @@ class RuntimeContractTest extends EndToEnd {
         return who;
     }
 
-    /** Each service's script runs in the project's folder. */
+    /** A process works in the project's folder. The others have one of their own, or a volume that a job fills. */
     private void manifest(String services, String topLevel) {
-        String own =
-                runtime.equals("process") ? "{}" : "{image: box, init: true, volumes: ['.:/work'], working_dir: /work}";
-        box.write("reeve.yaml", "x-own: &own " + own + "\nservices:\n" + services.indent(2) + topLevel);
+        String anchors = runtime.equals("process") ? "x-all: [&own {}, &writes {}, &reads {}]" : """
+                x-own: &own {image: box, runtime: %s, init: true, working_dir: /work, mem_limit: 128m}
+                x-writes: &writes {<<: *own, volumes: ["work:/work"]}
+                x-reads: &reads {<<: *own, volumes: ["work:/work:ro"]}
+                volumes: {work: }""".formatted(runtime);
+        box.write("reeve.yaml", anchors + "\nservices:\n" + services.indent(2) + topLevel);
     }
 
     @BeforeEach
     void furnish() {
-        if (runtime.equals("container")) {
+        if (runtime.equals("microvm")) {
+            TestKernel.furnish(box);
+        } else if (runtime.equals("container")) {
             TestImages.furnish(box);
         }
     }
@@ -46,12 +52,12 @@ class RuntimeContractTest extends EndToEnd {
         box.write("key", "hunter2");
         box.write("vars.env", "ODD='a $b #c'\nLINES=\"1\\n2\"\n");
         manifest("""
-                job: {<<: *own, command: [sh, -c, "echo out; echo err >/dev/stderr; touch done"]}
+                job: {<<: *writes, command: [sh, -c, "echo out; echo err >/dev/stderr; touch done"]}
                 web:
-                  <<: *own
+                  <<: *reads
                   command: [sh, -c, "test -e done && exec busybox httpd -f -p 127.0.0.1:%1$d"]
                   depends_on: {job: {condition: service_completed_successfully}}
-                  healthcheck: {http: "http://127.0.0.1:%1$d/key"}
+                  healthcheck: {http: "http://127.0.0.1:%1$d/done"}
                   env_file: vars.env
                   secrets: [key]
                 stubborn:
@@ -91,8 +97,8 @@ class RuntimeContractTest extends EndToEnd {
     @Test
     void aCrashOfTheAgentLosesNothingAndABadUpdateIsRolledBack() {
         String services = """
-                talker: {<<: *own, command: [sh, -c, "until test -e go; do sleep 0.1; done; seq 100000; touch said; exec sleep 600"]}
-                quitter: {<<: *own, command: [sh, -c, "until test -e go; do sleep 0.1; done; exit 9"], restart: no}
+                talker: {<<: *own, command: [sh, -c, "trap 'seq 100000; exec sleep 600' USR1; echo 0; while :; do sleep 0.1; done"]}
+                quitter: {<<: *own, command: [sh, -c, "trap 'exit 9' USR1; echo armed; while :; do sleep 0.1; done"], restart: no}
                 pair: {<<: *own, command: [sh, -c, "%s"], scale: 2, deploy: {update_config: {}}}
                 """;
         manifest(services.formatted("exec sleep 600"), "");
@@ -100,15 +106,16 @@ class RuntimeContractTest extends EndToEnd {
         ProcessId talker = box.process("talker");
         ProcessId quitter = box.process("quitter");
 
+        eventually(() -> assertThat(box.logs("talker") + box.logs("quitter")).isEqualTo("0\narmed\n"));
         Sandbox.kill(box.agent());
-        box.write("go", "");
-        eventually(() -> assertThat(box.folder.resolve("said")).exists());
+        List.of(talker, quitter).forEach(process -> Sandbox.signal(process, "USR1"));
+        eventually(() -> box.shell("grep -rqx 100000 $REEVE_HOME/log"));
         eventually(() -> assertThat(quitter.isAlive()).isFalse());
         box.reeve("agent start");
 
         assertThat(box.process("talker")).isEqualTo(talker);
         assertThat(box.logs("talker").lines().toList())
-                .isEqualTo(IntStream.rangeClosed(1, 100_000)
+                .isEqualTo(IntStream.rangeClosed(0, 100_000)
                         .mapToObj(Integer::toString)
                         .toList());
         eventually(() ->

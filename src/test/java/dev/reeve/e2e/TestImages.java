@@ -55,7 +55,7 @@ public final class TestImages {
     static String hostState(Sandbox box) {
         return box.shell("""
                 ip -brief address; nft list ruleset; cut -d' ' -f5 /proc/self/mountinfo
-                ls $REEVE_HOME/state/{containers/crun,helpers/instances} 2>/dev/null | grep -v '^$\\|:$'
+                ls $REEVE_HOME/state/{containers/crun,microvm/drafts,volumes/.drafts,helpers/instances} 2>/dev/null | grep -v '^$\\|:$'
                 ls -d $REEVE_HOME/state/{networks.json,containers/*.*} 2>/dev/null
                 own=$("$0" agent status --json | grep -o 'reeve-[0-9a-f]\\{16\\}')
                 find /sys/fs/cgroup -name "${own:-none}" 2>/dev/null; true""").out();

@@ -43,7 +43,7 @@ class MistakesTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
-            runtime: microvm                        | processes and containers only
+            runtime: microvm                        | A microvm needs an image
             volumes: [a:/b]                         | cannot honour
             cpuset: 0                               | cannot enforce
             deploy: {mode: global}                  | only 'replicated'

@@ -77,4 +77,16 @@ class ReservationsTest {
                 .isEmpty();
         assertThat(memory("huge", 991)).map(Finding::weight).containsExactly(Finding.Weight.ERROR);
     }
+
+    @Test
+    void aMicrovmsOverheadIsCounted() {
+        Reservations small =
+                new Reservations(List.of(), 600L << 20, new Settings.Memory(new ByteSize(0), new ByteSize(0)));
+
+        assertThat(small.request(new Claim(new InstanceId("shop", "vm", 1), List.of(), 512L << 20, 96L << 20), 1))
+                .singleElement()
+                .extracting(Finding::message)
+                .asString()
+                .contains("with 96m for its VMM", "lower it to 504m");
+    }
 }

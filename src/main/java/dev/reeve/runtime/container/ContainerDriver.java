@@ -116,7 +116,7 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
     }
 
     private Path write(Tenant.Given given, Path folder) throws IOException, InterruptedException {
-        Path file = Files.write(folder.resolve(given.name()), given.contents().array());
+        Path file = Files.write(folder.resolve(given.name()), given.contents());
         Owner owner = given.owner();
         (Realm.isRootless() ? Owner.agent() : owner).take(file, given.mode());
         if (Realm.isRootless() && !owner.equals(Owner.ROOT)) {

@@ -107,7 +107,7 @@ final class GuestMounts {
                     file.owner().gid(),
                     file.mode(),
                     access(!file.readOnly()),
-                    file.contents().array());
+                    file.contents());
         }
     }
 

@@ -1,6 +1,5 @@
 package dev.reeve.runtime.shim;
 
-import static java.util.stream.Collectors.joining;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.runtime.Invocation;

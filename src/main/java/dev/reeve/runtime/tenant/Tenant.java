@@ -20,7 +20,6 @@ import dev.reeve.runtime.shim.Owner;
 import dev.reeve.runtime.shim.ShimRequest;
 import dev.reeve.runtime.shim.Stage;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
@@ -44,7 +43,8 @@ public record Tenant(Stage stage, Path root, ImageUser user) {
     private static final int ALL_READ = 0644;
 
     /** A small file that it is given, which is never written to a disk. */
-    public record Given(String name, String target, ByteBuffer contents, Owner owner, int mode, boolean readOnly) {}
+    @SuppressWarnings("ArrayRecordComponent") // none is ever compared, and so none prints a secret
+    public record Given(String name, String target, byte[] contents, Owner owner, int mode, boolean readOnly) {}
 
     public ContainerSpec container() {
         return requireNonNull(stage.spec().container());
@@ -133,7 +133,7 @@ public record Tenant(Stage stage, Path root, ImageUser user) {
             files.add(new Given(
                     name,
                     "/etc/" + name,
-                    ByteBuffer.wrap(text),
+                    text,
                     Owner.ROOT,
                     ALL_READ,
                     container().privileges().readOnly()));
@@ -142,7 +142,7 @@ public record Tenant(Stage stage, Path root, ImageUser user) {
             files.add(new Given(
                     "config-" + files.size(),
                     config.target(),
-                    ByteBuffer.wrap(Base64.getDecoder().decode(config.base64())),
+                    Base64.getDecoder().decode(config.base64()),
                     new Owner(config.uid(), config.gid()),
                     config.mode(),
                     true));
@@ -151,7 +151,7 @@ public record Tenant(Stage stage, Path root, ImageUser user) {
             files.add(new Given(
                     "secret-" + files.size(),
                     MountPlan.SECRETS.resolve(use.target()).toString(),
-                    ByteBuffer.wrap(requireNonNull(secrets.get(use.source())).reveal()),
+                    requireNonNull(secrets.get(use.source())).reveal(),
                     new Owner(requireNonNullElse(use.uid(), user.uid()), requireNonNullElse(use.gid(), user.gid())),
                     use.mode(),
                     true));

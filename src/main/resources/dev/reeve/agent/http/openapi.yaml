@@ -287,6 +287,8 @@ paths:
     get:
       operationId: doctor
       summary: What this machine can do for services.
+      parameters:
+        - {name: quick, in: query, description: "Boot no microVM.", schema: {type: boolean, default: false}}
       responses:
         '200':
           description: Done.
@@ -386,12 +388,12 @@ components:
     Service:
       type: object
       description: One instance.
-      required: [project, name, replica, runtime, state, health, pid, restarts, exit_code, reason, uptime_seconds, lost_log_bytes, cpu_seconds, memory_bytes, unenforced_limits, warnings, container]
+      required: [project, name, replica, runtime, state, health, pid, restarts, exit_code, reason, uptime_seconds, lost_log_bytes, cpu_seconds, memory_bytes, unenforced_limits, warnings, container, microvm]
       properties:
         project: {type: string}
         name: {type: string}
         replica: {type: integer, minimum: 1}
-        runtime: {enum: [process, container]}
+        runtime: {enum: [process, container, microvm]}
         state: {$ref: '#/components/schemas/State'}
         health: {$ref: '#/components/schemas/Health'}
         pid: {type: [integer, 'null']}
@@ -405,6 +407,26 @@ components:
         warnings: {type: array, description: 'From the checks before its latest launch, and of an update that it made fail.', items: {type: string}}
         unenforced_limits: {type: [string, 'null'], description: 'Which of its limits do not hold, and why.'}
         container: {oneOf: [{$ref: '#/components/schemas/Container'}, {type: 'null'}]}
+        microvm: {oneOf: [{$ref: '#/components/schemas/Microvm'}, {type: 'null'}]}
+    Microvm:
+      type: object
+      description: An instance's latest machine. Its image and addresses are under container.
+      required: [vmm, emulated, vmm_pid, cpus, overhead_bytes, boot_seconds, volumes, console]
+      properties:
+        vmm: {enum: [firecracker, qemu]}
+        emulated: {type: boolean}
+        vmm_pid: {type: [integer, 'null']}
+        cpus: {type: integer}
+        overhead_bytes: {type: integer, description: What the VMM may use beside mem_limit.}
+        boot_seconds: {type: object, description: 'By phase: prepare, kernel, setup and launch.', additionalProperties: {type: number}}
+        volumes:
+          type: array
+          description: Those that are attached now.
+          items:
+            type: object
+            required: [volume, target, device, read_only]
+            properties: {volume: {type: string}, target: {type: string}, device: {type: string}, read_only: {type: boolean}}
+        console: {type: string, description: The file with what the VMM and the guest's kernel last printed.}
     Container:
       type: object
       required: [image, image_id, digest, addresses, ports, labels]
@@ -428,11 +450,12 @@ components:
         used_by: {type: array, description: Each as PROJECT/SERVICE., items: {type: string}}
     Volume:
       type: object
-      required: [name, project, anonymous, path, created, snapshots, used_by]
+      required: [name, project, anonymous, format, path, created, snapshots, used_by]
       properties:
         name: {type: string}
         project: {type: [string, 'null'], description: Which made it; null if it was made by hand.}
         anonymous: {type: boolean}
+        format: {enum: [folder, ext4, thin]}
         path: {type: string}
         created: {type: string, format: date-time}
         snapshots: {type: array, items: {type: string}}
@@ -473,6 +496,7 @@ components:
         env_files: {type: array, items: {type: string}}
         project: {type: string}
         profiles: {type: array, items: {type: string}}
+        runtime: {enum: [container, microvm], description: For each service with an image.}
     Outcome:
       type: object
       required: [project, ok, plan, failures, services]

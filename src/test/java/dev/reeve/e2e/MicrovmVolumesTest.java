@@ -1,0 +1,60 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Test;
+
+/** Without root, where owners and conversions have the most to get wrong. */
+class MicrovmVolumesTest extends EndToEnd {
+    @Override
+    protected Who who() {
+        return Who.PLAIN_USER;
+    }
+
+    @Test
+    void aVolumeIsCarriedOverHasOneWriterIsCopiedWhileInUseAndGrows() {
+        TestKernel.furnish(box);
+        String service =
+                "web: {image: box, command: httpd -f -h /data, stop_signal: SIGKILL, mem_limit: 128m, ports: ['8080:80'], volumes: [data:/data]}";
+        box.up(service, "volumes: {data: {driver_opts: {size: 64m}}}");
+        box.inside(
+                "web",
+                "cd /data; echo one >file; ln file twin; ln -s /etc/passwd link; mkdir -m 1750 $(printf %0120d 0); mkfifo pipe; chown -h 70:71 file link .; chmod 751 .");
+        String listing = "cd /data; stat -c '%N %u:%g %a %F' . *; stat -c '%h %Y' file; cat file";
+        String first = box.inside("web", listing);
+
+        box.reeve("up --runtime microvm");
+
+        assertThat(box.inside("web", listing)).isEqualTo(first);
+        eventually(() -> assertThat(
+                        box.shell("busybox wget -qO- 127.0.0.1:8080/file").out())
+                .isEqualTo("one\n"));
+        assertThat(box.service("web").at("/microvm/volumes/0/volume").asString())
+                .isEqualTo("shop_data");
+        assertThat(box.begin("run --runtime microvm web true").exits(1).err()).contains("has only one writer");
+        assertThat(box.begin("run web true").exits(1).err()).contains("has only one writer");
+
+        box.inside("web", "echo unsynced >/data/late");
+        assertThat(box.reeve("volume snapshot shop_data live").err()).isEmpty();
+        box.inside("web", "rm /data/late /data/twin");
+        box.reeve("volume backup shop_data live.tar --snapshot live");
+        box.reeve("stop");
+        box.reeve("volume restore shop_data live.tar");
+        box.reeve("up");
+        assertThat(box.inside("web", "cat /data/late; rm /data/late; " + listing))
+                .isEqualTo("unsynced\n" + first);
+
+        box.reeve("stop");
+        box.reeve("volume restore shop_data --snapshot live");
+        box.manifest(service, "volumes: {data: {driver_opts: {size: 1g}}}");
+        box.reeve("up --runtime microvm");
+        assertThat(box.inside("web", "cat /data/late; df -m /data | awk 'END {print ($2 > 900)}'"))
+                .isEqualTo("unsynced\n1\n");
+        box.reeve("down --volumes");
+        box.reeve("image prune");
+        assertThat(box.shell("find $REEVE_HOME/state/{volumes,images,containers} -mindepth 2")
+                        .out())
+                .isEmpty();
+    }
+}

@@ -1,0 +1,92 @@
+package dev.reeve.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.reeve.linux.ProcessId;
+import dev.reeve.linux.Self;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/** The guests' kernel, which Reeve gets from the distribution once for all tests. */
+final class TestKernel {
+    /** In the lab it is given, because the host has made it. */
+    private static Path folder =
+            Optional.ofNullable(System.getProperty("lab.kernel")).map(Path::of).orElse(null);
+
+    private TestKernel() {}
+
+    /** It holds {@code vmlinux} and {@code modules}. */
+    static synchronized Path folder() {
+        assumeTrue(Self.architecture().equals("amd64"), "microVMs need an x86-64 machine");
+        if (folder == null) {
+            Path made = Checkout.scratchFolder();
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> Checkout.delete(made)));
+            String script = """
+                    export REEVE_HOME=$0/home REEVE_SYSTEMD=no
+                    mkdir -p $REEVE_HOME/etc $REEVE_HOME/state
+                    echo 'microvm: {vmm: emulation}' >$REEVE_HOME/etc/agent.yaml
+                    "$1" doctor
+                    mv $REEVE_HOME/state/microvm/kernels/* $0/kernel
+                    chmod -R a+rX $0/kernel""";
+            Job doctor = new Job(
+                    List.of(
+                            "sh",
+                            "-ec",
+                            script,
+                            made.toString(),
+                            Checkout.launcher().toString()),
+                    made,
+                    System.getenv(),
+                    made);
+            assertThat(doctor.exits(0).out()).containsPattern("microvms +ok +QEMU's emulation booted Linux \\d");
+            folder = made.resolve("kernel");
+        }
+        return folder;
+    }
+
+    /** {@code more} are further keys of {@code microvm}. */
+    static String settings(String more) {
+        return "microvm: {kernel: %1$s/vmlinux, modules: %1$s/modules, %2$s}\n".formatted(folder(), more);
+    }
+
+    /** As {@link TestImages#furnish}, for emulated microVMs. */
+    static void furnish(Sandbox box) {
+        box.settings(settings("vmm: emulation"));
+        TestImages.furnish(box);
+    }
+
+    /** The folder that has both Firecracker and its jailer. */
+    static Optional<Path> firecracker() {
+        String folders = System.getProperty(
+                "lab.firecracker",
+                System.getenv().getOrDefault("REEVE_TEST_FIRECRACKER_DIR", "") + ":" + System.getenv("PATH"));
+        return Pattern.compile(":")
+                .splitAsStream(folders)
+                .filter(name -> !name.isEmpty())
+                .map(Path::of)
+                .filter(place ->
+                        Files.isExecutable(place.resolve("firecracker")) && Files.isExecutable(place.resolve("jailer")))
+                .findFirst();
+    }
+
+    static ProcessId vmmOf(Sandbox box, String service) {
+        return ProcessId.of(box.service(service).at("/microvm/vmm_pid").asInt()).orElseThrow();
+    }
+
+    /** It has a user, a root and a network of its own, no capability, and a seccomp filter. Returns what is in its root. */
+    static List<String> expectJailed(Sandbox box, ProcessId vmm) {
+        assertThat(Texts.read(Path.of("/proc/" + vmm.pid() + "/status")))
+                .containsPattern("Uid:(\t\\d{10}){4}\n")
+                .contains("CapEff:\t0000000000000000", "Seccomp:\t2");
+        assertThat(box.shell("readlink /proc/{self," + vmm.pid() + "}/ns/net")
+                        .out()
+                        .lines())
+                .hasSize(2)
+                .doesNotHaveDuplicates();
+        return box.shell("ls /proc/" + vmm.pid() + "/root/").out().lines().toList();
+    }
+}
