@@ -60,7 +60,7 @@ record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric,
                         .filter(goal -> goal.project().equals(project))
                         .toList()),
                 tenancies::isRunning);
-        machines.sweep();
+        machines.recover();
         volumeStore.sweep(
                 failure -> LOG.warn("cannot remove an unfinished copy of a volume: {}", failure.getMessage()));
     }

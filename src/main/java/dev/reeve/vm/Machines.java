@@ -58,6 +58,7 @@ public final class Machines {
     private final Path folder;
     private final ReentrantLock choosing = new ReentrantLock();
     private volatile @Nullable Ready ready;
+    private volatile Vmm.@Nullable Kind latest;
 
     public Machines(Realm realm, Build build, Settings settings) {
         this(realm, build, settings, realm.facilities().home().state().resolve("microvm"));
@@ -79,15 +80,10 @@ public final class Machines {
         return candidates().objection();
     }
 
-    /** What each needs of the host's memory beside its own. Until a VMM is chosen, the most that one could. */
+    /** What each needs of the host's memory beside its own. Until a VMM has ever been chosen, the most that one could. */
     public ByteSize overhead() {
-        Ready known = ready;
-        return known != null
-                ? known.hypervisor().kind().overhead()
-                : candidates().kinds().stream()
-                        .reduce((_, last) -> last)
-                        .orElse(Vmm.Kind.EMULATION)
-                        .overhead();
+        List<Vmm.Kind> kinds = latest != null ? List.of(latest) : candidates().kinds();
+        return (kinds.isEmpty() ? Vmm.Kind.EMULATION : kinds.getLast()).overhead();
     }
 
     /** Gets the kernel and chooses the VMM, unless that is done. With {@code refresh}, it looks for a newer kernel. */
@@ -153,9 +149,12 @@ public final class Machines {
         Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
     }
 
-    /** What earlier agents left unfinished. */
-    public void sweep() throws IOException {
+    /** Removes what earlier agents left unfinished, and recalls their choice. */
+    public void recover() throws IOException {
         Trees.remove(folder.resolve("drafts"));
+        latest = StoredJson.read(folder.resolve("verdict.json"), VERSION, Verdict.class)
+                .map(Verdict::kind)
+                .orElse(null);
     }
 
     private Ready choose(boolean refresh, boolean afresh, Watcher watcher) throws IOException, InterruptedException {
@@ -183,6 +182,7 @@ public final class Machines {
             Ready chosen =
                     new Ready(hypervisor(verdict.kind(), kernel, settings().bootTimeout(), watcher), warning(verdict));
             ready = chosen;
+            latest = verdict.kind();
             return chosen;
         } finally {
             choosing.unlock();

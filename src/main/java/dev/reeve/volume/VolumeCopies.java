@@ -1,5 +1,6 @@
 package dev.reeve.volume;
 
+import java.nio.file.LinkOption;
 import dev.reeve.image.unpack.Compression;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.spec.Mount;
@@ -55,7 +56,11 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
         List<String> running = snapshot == null ? writers(volume) : List.of();
         Path source = snapshot == null ? volumes.data(volume) : existing(volume, snapshot);
         if (!Forms.isDisk(source)) {
+            Object folder = Files.getAttribute(source, "unix:ino");
             volumes.forms().pack(source, tar);
+            if (!folder.equals(Files.getAttribute(source, "unix:ino", LinkOption.NOFOLLOW_LINKS))) {
+                throw new IOException(volume + " was converted or restored while it was read; try again");
+            }
             return new Done(volume, null, running);
         }
         Path draft = volumes.draft();

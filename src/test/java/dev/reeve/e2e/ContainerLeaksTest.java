@@ -22,10 +22,12 @@ class ContainerLeaksTest extends EndToEnd {
         box.write("bin/tool", """
                 #!/bin/sh
                 home=%s folder=%s PATH=/usr/sbin:/usr/bin
+                exec 9<$folder/bin/tool; flock 9 # some are called at once
                 if [ -e $folder/step ]; then
                   echo "${0##*/}" >>$folder/calls
                   if [ $(wc -l <$folder/calls) = $(cat $folder/step) ]; then rm $folder/step; %s; fi
                 fi
+                exec 9<&-
                 exec "${0##*/}" "$@"
                 """.formatted(box.home(), box.folder, mishap));
         box.shell("chmod +x bin/tool; for tool in ip nft cp crun; do ln -s tool bin/$tool; done");
