@@ -7,6 +7,7 @@ import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.Self;
 import java.io.IOException;
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -16,7 +17,7 @@ final class InLab {
 
     public static void main(String[] arguments) throws ReflectiveOperationException {
         for (Method test : Class.forName(arguments[0]).getDeclaredMethods()) {
-            if (!test.isSynthetic()) {
+            if (!Modifier.isPrivate(test.getModifiers())) {
                 test.invoke(null);
                 System.out.println("held: " + test.getName() + ", at " + Self.monotonicMillis() / 1000 + " s");
             }
