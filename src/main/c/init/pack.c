@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <linux/limits.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,7 +83,11 @@ static void note_attributes(FILE *records, const char *path) {
         if (size < 0) {
             die("cannot read %s of %s", key, path);
         }
-        note(records, "SCHILY.xattr.", key, chunk, (size_t)size);
+        char escaped[3 * XATTR_NAME_MAX + 1], *end = escaped;
+        for (const char *next = key; *next != '\0'; next++) {
+            end += sprintf(end, *next == '%' || *next == '=' ? "%%%02X" : "%c", *next);
+        }
+        note(records, "SCHILY.xattr.", escaped, chunk, (size_t)size);
     }
 }
 
@@ -106,18 +111,47 @@ static const char *earlier_name(const FTSENT *entry) {
     return *found == own ? NULL : (*found)->path;
 }
 
-static void put_contents(const FTSENT *entry, uint64_t size) {
-    int file = open(entry->fts_accpath, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    for (uint64_t left = size; left > 0;) {
-        size_t length = left < sizeof chunk ? left : sizeof chunk;
-        if (!read_fully(file, chunk, length)) {
-            die("cannot read %s", entry->fts_path);
-        }
-        put(chunk, length);
-        left -= length;
+/* The next stretch of data at or after `*end`. False past the last. */
+static bool next_extent(int file, off_t *start, off_t *end) {
+    errno = 0;
+    *start = lseek(file, *end, SEEK_DATA);
+    *end = *start < 0 ? *start : lseek(file, *start, SEEK_HOLE);
+    if (*end < 0 && errno != ENXIO) {
+        die("cannot read a file");
     }
-    close(file);
-    pad(size);
+    return *end >= 0;
+}
+
+/* Makes the map of GNU tar's sparse format 1.0, which ends with the file's size. Returns how much data there
+ * is. */
+static uint64_t map_extents(int file, off_t size, char **map, size_t *length) {
+    uint64_t bytes = 0, count = 1;
+    for (off_t start, end = 0; next_extent(file, &start, &end); count++) {
+        bytes += (uint64_t)(end - start);
+    }
+    FILE *lines = open_memstream(map, length);
+    fprintf(lines, "%llu\n", (unsigned long long)count);
+    for (off_t start, end = 0; next_extent(file, &start, &end);) {
+        fprintf(lines, "%lld\n%lld\n", (long long)start, (long long)(end - start));
+    }
+    fprintf(lines, "%lld\n0\n", (long long)size);
+    if (fclose(lines) != 0) {
+        die("out of memory");
+    }
+    return bytes;
+}
+
+static void put_extents(int file, const char *path) {
+    for (off_t start, end = 0; next_extent(file, &start, &end);) {
+        for (ssize_t length; start < end; start += length) {
+            length =
+                pread(file, chunk, end - start < CHUNK_BYTES ? (size_t)(end - start) : CHUNK_BYTES, start);
+            if (length <= 0) {
+                die("cannot read %s", path);
+            }
+            put(chunk, (size_t)length);
+        }
+    }
 }
 
 static char type_of(mode_t mode) {
@@ -133,7 +167,12 @@ static void put_entry(const FTSENT *entry) {
     const struct stat *facts = entry->fts_statp;
     const char *twin = earlier_name(entry);
     char type = twin != NULL ? '1' : type_of(facts->st_mode);
-    uint64_t size = type == '0' ? (uint64_t)facts->st_size : 0;
+    int file = type == '0' ? open(entry->fts_accpath, O_RDONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    char *map = NULL;
+    size_t map_length = 0;
+    uint64_t data = type == '0' ? map_extents(file, facts->st_size, &map, &map_length) : 0;
+    bool sparse = type == '0' && data < (uint64_t)facts->st_size;
+    uint64_t size = data + (sparse ? (map_length + BLOCK - 1) / BLOCK * BLOCK : 0);
     char *bytes, time[48];
     size_t length;
     FILE *records = open_memstream(&bytes, &length);
@@ -141,14 +180,21 @@ static void put_entry(const FTSENT *entry) {
     if (records == NULL || link < 0) {
         die("cannot read %s", entry->fts_path);
     }
-    note(records, "", "path", entry->fts_path, strlen(entry->fts_path));
+    note(records, "", sparse ? "GNU.sparse.name" : "path", entry->fts_path, strlen(entry->fts_path));
+    if (sparse) {
+        note_number(records, "GNU.sparse.major", 1);
+        note_number(records, "GNU.sparse.minor", 0);
+        note_number(records, "GNU.sparse.realsize", facts->st_size);
+    }
     if (type == '1' || type == '2') {
         note(records, "", "linkpath", twin != NULL ? twin : chunk,
              twin != NULL ? strlen(twin) : (size_t)link);
     }
     note_number(records, "uid", facts->st_uid);
     note_number(records, "gid", facts->st_gid);
-    note_number(records, "size", (long long)size);
+    if (size > UINT32_MAX) {
+        note_number(records, "size", (long long)size);
+    }
     note(records, "", "mtime", time,
          (size_t)snprintf(time, sizeof time, "%lld.%09ld", (long long)facts->st_mtim.tv_sec,
                           facts->st_mtim.tv_nsec));
@@ -161,9 +207,16 @@ static void put_entry(const FTSENT *entry) {
     pad(length);
     free(bytes);
     put_header(type, facts, size);
-    if (size > 0) {
-        put_contents(entry, size);
+    if (sparse) {
+        put(map, map_length);
+        pad(map_length);
     }
+    if (type == '0') {
+        put_extents(file, entry->fts_path);
+        pad(data);
+        close(file);
+    }
+    free(map);
 }
 
 void pack(const char *folder) {

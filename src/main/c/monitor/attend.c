@@ -53,6 +53,12 @@ static void send_input(void) {
     order('N', chunk, length < 0 ? 0 : (size_t)length);
 }
 
+static void give_up_after(const char *verb) {
+    const struct step *patience = script_find(&plan, verb, 1);
+    int64_t deadline = patience == NULL ? NEVER : monotonic_ms() + (int64_t)step_number(patience, 1);
+    give_up_at = deadline < give_up_at ? deadline : give_up_at;
+}
+
 /* A stop comes as SIGURG too, which a VMM ignores when it is sent to all of a run. */
 static void pass_on(const struct signalfd_siginfo *info) {
     int number = (int)info->ssi_signo;
@@ -60,8 +66,7 @@ static void pass_on(const struct signalfd_siginfo *info) {
     char words[32];
     if ((number == SIGTERM || number == SIGURG) && !outcome.stopped) {
         outcome.stopped = true;
-        const struct step *patience = script_find(&plan, "stop_ms", 1);
-        give_up_at = patience == NULL ? NEVER : monotonic_ms() + (int64_t)step_number(patience, 1);
+        give_up_after("stop_ms");
         order('T', "", 0);
     } else if (number == SIGWINCH && ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0) {
         order('W', words, (size_t)snprintf(words, sizeof words, "%hu %hu", size.ws_col, size.ws_row));
@@ -69,6 +74,9 @@ static void pass_on(const struct signalfd_siginfo *info) {
         order('I', "", 0);
     } else if (number == RELAYED_SIGNAL) {
         order('S', &(char){(char)info->ssi_int}, 1);
+        if (info->ssi_int == SIGKILL) {
+            give_up_after("kill_ms");
+        }
     } else if (number == SIGHUP || number == SIGQUIT || number == SIGUSR1 || number == SIGUSR2) {
         order('S', &(char){(char)number}, 1);
     }

@@ -4,6 +4,7 @@
 #include "handover.h"
 #include "privileges.h"
 #include "process.h"
+#include "reaper.h"
 #include "sandbox.h"
 
 #include <errno.h>
@@ -152,6 +153,9 @@ static const char *execute(const struct spec *spec, const int streams[3], int la
     }
     if (spec->arguments[0] == NULL) {
         _exit(0);
+    }
+    if (spec->under_reaper && !reaper_start()) {
+        return "init";
     }
     if (spec->stands_in == NULL) {
         reset_signals(); /* a stand-in keeps them blocked, so that an early stop waits for it */

@@ -72,6 +72,8 @@ static bool take_process(struct spec *spec, const char *key, const char *value) 
         spec->stands_in = value;
     } else if (strcmp(key, "contained") == 0) {
         spec->contained = number(value) != 0;
+    } else if (strcmp(key, "under_reaper") == 0) {
+        spec->under_reaper = number(value) != 0;
     } else if (strcmp(key, "oom_score") == 0) {
         spec->oom_score = value;
     } else if (strcmp(key, "gate") == 0) {

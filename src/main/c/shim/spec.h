@@ -42,6 +42,7 @@ struct spec {
     const char
         *stands_in; /* NULL unless the command speaks for a guest's process; a folder for its complaints */
     bool contained; /* whether this is a guest's, and so has a container's rules */
+    bool under_reaper;
     const char *oom_score; /* NULL to keep the shim's */
     const char *gate;      /* a guest's socket, through which a tunnel goes */
 

@@ -1,7 +1,6 @@
 package dev.reeve.agent;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.reeve.agent.http.ApiServer;
 import dev.reeve.agent.http.MetricsServer;
@@ -12,7 +11,6 @@ import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CommandRunner;
 import dev.reeve.api.LocalHost;
 import dev.reeve.daemon.Build;
-import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonProcess;
 import dev.reeve.daemon.Home;
 import dev.reeve.image.Images;
@@ -27,7 +25,6 @@ import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
 import dev.reeve.logs.LogFolders;
 import dev.reeve.manifest.Host;
-import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -53,7 +50,6 @@ import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Supplier;
@@ -130,7 +126,7 @@ public final class Agent implements AutoCloseable {
                 stored,
                 found,
                 bootId,
-                new Effects(runtime, networks, loop),
+                new Effects(runtime, containers, loop),
                 unsaved -> new Admission(reservations, checks, unsaved),
                 new Vault(store.secrets(), new Sealer(facilities.keyFile())),
                 new Disks(home, settings.lowDisk()),
@@ -203,29 +199,7 @@ public final class Agent implements AutoCloseable {
 
     /** Runs an agent until a signal ends this process. Throws if it cannot start. */
     public static void run(Options options, CommandRunner commands) throws InterruptedException {
-        // State that a bug has touched is not to be trusted. The next agent rebuilds it, and services never notice.
-        Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> {
-            LOG.error("the agent exits after a failure in thread '{}'", thread.getName(), failure);
-            Runtime.getRuntime().halt(1);
-        });
-        Agent agent;
-        try {
-            agent = new Agent(options, commands);
-        } catch (IOException | DaemonException | InvalidManifestException failure) {
-            String reason =
-                    failure instanceof IOException io ? Errno.explain(io) + "." : requireNonNull(failure.getMessage());
-            if (options.detached()) {
-                DaemonProcess.tellParent(Optional.of(reason));
-            }
-            throw new DaemonException("The agent did not start: " + reason, failure);
-        }
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
-            agent.close();
-            Runtime.getRuntime().halt(0);
-        }));
-        if (options.detached()) {
-            DaemonProcess.tellParent(Optional.empty());
-        }
+        DaemonProcess.host("agent", options.detached(), () -> new Agent(options, commands), Agent::close);
         new CountDownLatch(1).await();
     }
 

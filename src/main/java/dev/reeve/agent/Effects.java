@@ -12,6 +12,7 @@ import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.network.Networks;
 import dev.reeve.preflight.Finding;
 import dev.reeve.runtime.ServiceRuntime;
+import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -25,17 +26,20 @@ import org.slf4j.LoggerFactory;
 final class Effects {
     private static final Logger LOG = LoggerFactory.getLogger(Effects.class);
 
+    private static final Duration THAW_PAUSE = Duration.ofMillis(200);
     private static final Duration HANDOVER_PAUSE = Duration.ofMillis(100);
     private static final Duration HANDOVER_PATIENCE = Duration.ofSeconds(15);
 
     private final ServiceRuntime runtime;
     private final Networks networks;
+    private final Volumes volumes;
     private final Prober prober;
     private final Loop loop;
     private final Map<InstanceId, Thread> probing = new ConcurrentHashMap<>();
 
-    Effects(ServiceRuntime runtime, Networks networks, Loop loop) {
-        this.networks = networks;
+    Effects(ServiceRuntime runtime, Containers containers, Loop loop) {
+        this.volumes = containers.volumeStore();
+        this.networks = containers.fabric();
         this.runtime = runtime;
         this.prober = new Prober(runtime);
         this.loop = loop;
@@ -124,7 +128,14 @@ final class Effects {
 
     private void probe(Effect.Check check) {
         try {
-            Report answer = prober.probe(check, text -> new Redactor(loop, List.of(check.spec())).apply(text));
+            Report.Probed answer;
+            // A service whose writes wait for a snapshot is not to blame.
+            do {
+                while (volumes.holdsStill(check.id())) {
+                    Thread.sleep(THAW_PAUSE);
+                }
+                answer = prober.probe(check, text -> new Redactor(loop, List.of(check.spec())).apply(text));
+            } while (!answer.passed() && volumes.holdsStill(check.id()));
             if (probing.remove(check.id(), Thread.currentThread())) {
                 loop.post(answer);
             }

@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.api.AgentApi;
 import dev.reeve.download.Watcher;
 import dev.reeve.image.ImageWork;
-import dev.reeve.image.Parallel;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.Project;
@@ -17,6 +16,7 @@ import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.realm.Tasks;
 import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.util.LinkedHashMap;
@@ -49,7 +49,7 @@ record ImagePins(Containers containers, ImageWork work) {
         }
         Map<ImageSource, ImageWork.Ready> ready = new ConcurrentHashMap<>();
         Relay relay = new Relay(progress);
-        Parallel.Task<ImageSource> obtain = source -> {
+        Tasks.Task<ImageSource> obtain = source -> {
             String service = requireNonNull(users.get(source));
             try {
                 (onlyLookUp ? work.lookUp(source) : Optional.of(work.obtain(source, relay.watcher(service))))
@@ -64,13 +64,13 @@ record ImagePins(Containers containers, ImageWork work) {
         try {
             relay.run(() -> {
                 // Builds come first, since another service may name what one makes.
-                Parallel.each(
+                Tasks.each(
                         users.keySet().stream()
                                 .filter(source -> source.build() != null)
                                 .toList(),
                         1,
                         obtain);
-                Parallel.each(
+                Tasks.each(
                         users.keySet().stream()
                                 .filter(source -> source.build() == null)
                                 .toList(),

@@ -1,10 +1,13 @@
 package dev.reeve.daemon;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.reeve.linux.Descriptor;
+import dev.reeve.linux.Errno;
 import dev.reeve.linux.FileLocks;
 import dev.reeve.linux.Self;
+import dev.reeve.manifest.InvalidManifestException;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -16,6 +19,8 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Optional;
+import java.util.function.Consumer;
+import org.slf4j.LoggerFactory;
 
 /** A daemon's own side: its lock, its PID file, its word to the parent, and its log. */
 public final class DaemonProcess implements Closeable {
@@ -61,8 +66,46 @@ public final class DaemonProcess implements Closeable {
         return pid + "\n";
     }
 
-    /** For a daemon that {@link DaemonControl} started: says that it is ready, or else why it will exit. */
-    public static void tellParent(Optional<String> failure) {
+    public interface Start<T> {
+        T run() throws IOException, InterruptedException;
+    }
+
+    /**
+     * Makes this process a daemon, which a signal stops. Throws if it cannot start.
+     *
+     * @param detached whether {@link DaemonControl} started it, and waits for its word
+     */
+    public static <T> T host(String name, boolean detached, Start<T> start, Consumer<T> stop)
+            throws InterruptedException {
+        // State that a bug has touched is not to be trusted. The next daemon rebuilds it, and services never notice.
+        Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> {
+            LoggerFactory.getLogger(DaemonProcess.class)
+                    .error("the {} exits after a failure in thread '{}'", name, thread.getName(), failure);
+            Runtime.getRuntime().halt(1);
+        });
+        T daemon;
+        try {
+            daemon = start.run();
+        } catch (IOException | DaemonException | InvalidManifestException failure) {
+            String reason =
+                    failure instanceof IOException io ? Errno.explain(io) + "." : requireNonNull(failure.getMessage());
+            if (detached) {
+                tellParent(Optional.of(reason));
+            }
+            throw new DaemonException("The " + name + " did not start: " + reason, failure);
+        }
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            stop.accept(daemon);
+            Runtime.getRuntime().halt(0);
+        }));
+        if (detached) {
+            tellParent(Optional.empty());
+        }
+        return daemon;
+    }
+
+    /** Says that it is ready, or else why it will exit. */
+    private static void tellParent(Optional<String> failure) {
         try (READY_PIPE) {
             READY_PIPE.write(failure.orElse(READY).replace('\n', ' ') + "\n");
         } catch (IOException parentGone) {

@@ -1,5 +1,7 @@
 package dev.reeve.daemon;
 
+import dev.reeve.linux.Self;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -79,6 +81,15 @@ public record Home(Path etc, Path run, Path sockets, Path state, Path log, Path 
     public boolean owns(Path folder) {
         return folder.toString().equals(settings.get("REEVE_HOME"))
                 || folders().stream().anyMatch(folder::startsWith);
+    }
+
+    /** Root would otherwise leave files in a user's home that the user's own agent could not open. */
+    public void expectOwn() throws IOException {
+        if (Files.exists(state) && (Integer) Files.getAttribute(state, "unix:uid") != Self.uid()) {
+            throw new DaemonException(
+                    state + " belongs to " + Files.getOwner(state).getName()
+                            + ". Run reeve as that user, or set REEVE_HOME to a folder of your own.");
+        }
     }
 
     public Path store() {

@@ -4,6 +4,8 @@ import dev.reeve.linux.OpenFolder;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -15,15 +17,25 @@ public record Ext4(Realm realm) {
     /** Each lies in a folder that no other user can enter, and is shown only to the VMM that is to have it. */
     private static final int MODE = 0644;
 
+    private static final long FEATURES_OFFSET = 1024 + 0x60;
+    private static final int NEEDS_RECOVERY = 0x4;
     private static final long BLOCK_BYTES = 4096;
     private static final long SLACK_BYTES = 32L << 20;
     private static final long SPARE_INODES = 256;
     private static final long BYTES_PER_INODE = 16 << 10;
 
     private record Contents(long bytes, long files) {
-        /** A file system that packs or compresses files counts less than ext4 takes. */
+        /** A file system that packs small files counts less than ext4 takes. */
         long room() {
             return bytes + bytes / 8 + files * BLOCK_BYTES + SLACK_BYTES;
+        }
+    }
+
+    /** Whether its last writer ended without unmounting it, after which it cannot be mounted from a read-only disk. */
+    public static boolean needsRecovery(Path disk) throws IOException {
+        try (FileChannel file = FileChannel.open(disk)) {
+            ByteBuffer features = ByteBuffer.allocate(1);
+            return file.read(features, FEATURES_OFFSET) == 1 && (features.get(0) & NEEDS_RECOVERY) != 0;
         }
     }
 
@@ -96,6 +108,7 @@ public record Ext4(Realm realm) {
     }
 
     private Contents measure(Path folder) throws IOException, InterruptedException {
+        // Where files are compressed, only their length tells. It counts holes too, but the disk is as sparse as they.
         return new Contents(count("--bytes", folder), count("--inodes", folder));
     }
 

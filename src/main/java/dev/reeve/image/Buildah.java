@@ -1,20 +1,18 @@
 package dev.reeve.image;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.download.Watcher;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.Lines;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.ImageSettings;
 import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.realm.Chore;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.ShimRequest;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -31,7 +29,6 @@ import java.util.stream.Stream;
  * @param environment the caller's, for proxies, logins and Buildah's own variables
  */
 record Buildah(Realm realm, ImageSettings settings, Map<String, String> environment) {
-    private static final int MAX_LINE_BYTES = 500;
 
     static Path folder(Realm realm) {
         return realm.facilities().home().cache().resolve("buildah");
@@ -95,9 +92,9 @@ record Buildah(Realm realm, ImageSettings settings, Map<String, String> environm
                 .with(environment)
                 // The second keeps it from root's folders, though it is root in its namespace.
                 .with(Map.of("TMPDIR", scratch.toString(), "_CONTAINERS_ROOTLESS_UID", Integer.toString(Self.uid())));
-        Lines lines = new Lines(watcher);
+        Lines lines = new Lines(watcher::note);
         if (new Chore(realm.facilities(), command, place).run(InputStream.nullInputStream(), lines, lines) != 0) {
-            throw new IOException("Buildah failed: " + lines.last);
+            throw new IOException("Buildah failed: " + (lines.last().isEmpty() ? "it said nothing" : lines.last()));
         }
     }
 
@@ -131,33 +128,5 @@ record Buildah(Realm realm, ImageSettings settings, Map<String, String> environm
     private String location(String host) {
         boolean plain = settings.of(host).insecure() || host.matches("(localhost|127\\.0\\.0\\.1)(:\\d+)?");
         return "location = \"" + host + "\"\ninsecure = " + plain + "\n";
-    }
-
-    private static final class Lines extends OutputStream {
-        private final Watcher watcher;
-        private final ByteArrayOutputStream line = new ByteArrayOutputStream();
-        private String last = "it said nothing";
-
-        Lines(Watcher watcher) {
-            this.watcher = watcher;
-        }
-
-        @Override
-        public void write(int next) {
-            if (next == '\n' && line.size() > 0) {
-                last = line.toString(UTF_8).replaceAll("\\p{Cc}", " ").strip();
-                watcher.note(last);
-                line.reset();
-            } else if (next != '\n' && line.size() < MAX_LINE_BYTES) {
-                line.write(next);
-            }
-        }
-
-        @Override
-        public void write(byte[] bytes, int offset, int length) {
-            for (int i = offset; i < offset + length; i++) {
-                write(bytes[i]);
-            }
-        }
     }
 }

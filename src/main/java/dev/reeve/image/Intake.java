@@ -7,6 +7,7 @@ import dev.reeve.download.Watcher;
 import dev.reeve.image.unpack.Unpacker;
 import dev.reeve.manifest.spec.Platform;
 import dev.reeve.realm.Realm;
+import dev.reeve.realm.Tasks;
 import dev.reeve.runtime.shim.ShimRequest;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -61,7 +62,7 @@ final class Intake {
         if (known.isPresent() && isWhole(known.get())) {
             return store.put(known.get().with(names, Instant.now()));
         }
-        Parallel.each(manifest.layers().stream().distinct().toList(), LAYERS_AT_ONCE, layer -> fetch(layer, origin));
+        Tasks.each(manifest.layers().stream().distinct().toList(), LAYERS_AT_ONCE, layer -> fetch(layer, origin));
         StoredImage packed = new StoredImage(
                 manifest.config().digest(),
                 names,

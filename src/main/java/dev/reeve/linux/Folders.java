@@ -66,7 +66,15 @@ public final class Folders {
 
     /** A reader finds the old text or the new, even after a power cut. One thread writes a file at a time. */
     public static void replace(Path file, String text) throws IOException {
-        Path draft = file.resolveSibling(file.getFileName() + ".new");
+        replace(file, text, file.resolveSibling(file.getFileName() + ".new"));
+    }
+
+    /** The same, for a file that no other user can ever have opened. */
+    public static void replaceSecretly(Path file, String text) throws IOException {
+        replace(file, text, Files.createTempFile(requireNonNull(file.getParent()), ".", ".new"));
+    }
+
+    private static void replace(Path file, String text, Path draft) throws IOException {
         try (FileOutputStream output = new FileOutputStream(draft.toFile())) {
             output.write(text.getBytes(UTF_8));
             output.getFD().sync();

@@ -29,6 +29,10 @@ public record Listener(Port port, long inode) {
         return read("self", List.of("tcp", "tcp6", "udp", "udp6"));
     }
 
+    public static List<Listener> allOfTcp() throws IOException {
+        return read("self", List.of("tcp", "tcp6"));
+    }
+
     /** Whether anything in the network of a process has bound this IPv4 port. */
     public static boolean hasUdp(ProcessId process, Port port) {
         try {

@@ -1,7 +1,10 @@
 package dev.reeve.linux;
 
 import dev.reeve.manifest.spec.Ulimit;
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -86,6 +89,11 @@ public final class Self {
         } catch (IOException closed) {
             return false;
         }
+    }
+
+    /** For a command that runs in a process of its own. */
+    public static InputStream standardInput() {
+        return new FileInputStream(FileDescriptor.in);
     }
 
     /** Pays for the first native call now, on another thread. */

@@ -81,7 +81,7 @@ final class ContainerReader {
                 words(service, "command", declaration),
                 all,
                 configs.read(service, declaration, selected),
-                PrivilegesReader.read(service, networking.mode(), declaration),
+                PrivilegesReader.read(service, networking.mode(), microvm, declaration),
                 networking,
                 declaration.note("init", service.get("init", Values::bool)).orElse(false),
                 declaration

@@ -155,8 +155,8 @@ record MountsReader(Resources volumes, Sources sources) {
                     target,
                     readOnly,
                     copy,
-                    Optional.ofNullable(options.get("size"))
-                            .map(MicrovmSettings::diskSize)
+                    fields.fields("driver_opts")
+                            .get("size", MicrovmSettings::diskSize)
                             .orElse(null));
         }
         if (flags.matches("(.*,)?r?bind(,.*)?") && options.containsKey("device")) {

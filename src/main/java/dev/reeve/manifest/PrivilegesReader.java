@@ -31,7 +31,7 @@ final class PrivilegesReader {
 
     private PrivilegesReader() {}
 
-    static Privileges read(Fields service, Networking.Mode network, Declaration declaration) {
+    static Privileges read(Fields service, Networking.Mode network, boolean microvm, Declaration declaration) {
         boolean privileged = declaration
                 .note("privileged", service.get("privileged", Values::bool))
                 .orElse(false);
@@ -51,7 +51,7 @@ final class PrivilegesReader {
                 security.stream().anyMatch(option -> option.matches("no-new-privileges(=true)?")),
                 !privileged && !security.contains("seccomp=unconfined"),
                 devices(service, declaration),
-                sysctls(service.fields("sysctls"), network, shared, declaration),
+                sysctls(service.fields("sysctls"), network, shared, microvm, declaration),
                 shared,
                 declaration
                         .note("shm_size", service.get("shm_size", text -> ByteSize.parse(text, "1", "1024t")))
@@ -125,14 +125,16 @@ final class PrivilegesReader {
     }
 
     private static Map<String, String> sysctls(
-            Fields sysctls, Networking.Mode network, List<String> shared, Declaration declaration) {
+            Fields sysctls, Networking.Mode network, List<String> shared, boolean microvm, Declaration declaration) {
         Map<String, String> values = new TreeMap<>();
         boolean ownNetwork = network == Networking.Mode.NETWORKS || network == Networking.Mode.NONE;
         for (Node.Entry entry : sysctls.entries()) {
             boolean isOwn = entry.key().matches("net(\\.[\\w-]+)+")
                     ? ownNetwork
                     : IPC_SYSCTL.matcher(entry.key()).matches() && !shared.contains("ipc");
-            if (!isOwn) {
+            if (microvm && !entry.key().matches("\\w+(\\.[\\w-]+)+")) {
+                sysctls.keyOf(entry).error(Values.quote(entry.key()) + " is not the name of a sysctl.");
+            } else if (!microvm && !isOwn) {
                 sysctls.keyOf(entry)
                         .error(Values.quote(entry.key())
                                 + " belongs to no namespace of this container's own. Set it on the host.");

@@ -1,7 +1,12 @@
 package dev.reeve.realm;
 
 import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.CompletionService;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorCompletionService;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 
@@ -39,6 +44,31 @@ public final class Tasks {
                 case InterruptedException cause -> throw cause;
                 case RuntimeException cause -> throw cause;
                 case null, default -> throw new IllegalStateException(failed);
+            }
+        }
+    }
+
+    public interface Task<T> {
+        void run(T item) throws IOException, InterruptedException;
+    }
+
+    /** When one fails or the caller is interrupted, the rest are ended and waited for. */
+    public static <T> void each(List<T> items, int atOnce, Task<T> task) throws IOException, InterruptedException {
+        try (ExecutorService threads =
+                Executors.newFixedThreadPool(atOnce, Thread.ofVirtual().factory())) {
+            CompletionService<Boolean> results = new ExecutorCompletionService<>(threads);
+            for (T item : items) {
+                Future<Boolean> _ = results.submit(() -> {
+                    task.run(item);
+                    return true;
+                });
+            }
+            try {
+                for (int done = 0; done < items.size(); done++) {
+                    resultOf(results.take());
+                }
+            } finally {
+                threads.shutdownNow();
             }
         }
     }

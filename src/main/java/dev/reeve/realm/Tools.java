@@ -27,7 +27,9 @@ public record Tools(Map<String, Path> named, String searchPath) {
             "debugfs",
             "e2fsprogs",
             "lvm",
-            "lvm2");
+            "lvm2",
+            "ssh",
+            "openssh-client");
 
     public Optional<String> find(String name) {
         Stream<Path> candidates = named.containsKey(name)
@@ -50,8 +52,7 @@ public record Tools(Map<String, Path> named, String searchPath) {
         return Optional.of(
                 named.containsKey(name)
                         ? named.get(name) + " is no program; correct tools." + name + " in agent.yaml"
-                        : name + " is not in the agent's PATH; install the package "
-                                + PACKAGES.getOrDefault(name, name));
+                        : name + " is not in Reeve's PATH; install the package " + PACKAGES.getOrDefault(name, name));
     }
 
     /** With the program's path in place of its name. */

@@ -21,7 +21,7 @@ public final class Hypervisor {
     /** For a guest to write out its disks. */
     public static final Duration SHUTDOWN_PATIENCE = Duration.ofMinutes(1);
 
-    /** For a guest to tell of a stop, beyond its grace period. */
+    /** For a guest to tell of a kill, or of a stop beyond its grace period. */
     public static final Duration STOP_PATIENCE = Duration.ofSeconds(10);
 
     /**
@@ -65,6 +65,7 @@ public final class Hypervisor {
                 .add("marks", BootMarks.file(order.records()))
                 .add("boot_ms", bootTimeout.toMillis())
                 .add("stop_ms", order.grace().plus(STOP_PATIENCE).toMillis())
+                .add("kill_ms", STOP_PATIENCE.toMillis())
                 .add("shutdown_ms", SHUTDOWN_PATIENCE.toMillis());
         user.ifPresent(id -> plan.add("user", id));
         vmm.arrange(new Boot(order.hardware(), kernel.image(), initramfs, folder, user), plan, request);

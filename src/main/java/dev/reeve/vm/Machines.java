@@ -120,6 +120,15 @@ public final class Machines {
         });
     }
 
+    /** Has a guest mount a disk and unmount it, which finishes what its last writer left in its journal. */
+    public void replay(Path disk) throws IOException, InterruptedException {
+        Hypervisor hypervisor = ready(false, Watcher.NONE).hypervisor();
+        inScratch(scratch -> {
+            hypervisor.runTool(List.of("release"), disk, OutputStream.nullOutputStream(), scratch);
+            return true;
+        });
+    }
+
     /** A request for the host's shim, whose command stands in for {@code command} in a guest that runs. */
     public ShimRequest enter(Gate gate, ShimRequest command) throws IOException {
         return gate.enter(realm, build, command);

@@ -12,11 +12,13 @@ import dev.reeve.realm.Realm;
 import dev.reeve.realm.Tasks;
 import dev.reeve.vm.Machines;
 import java.io.ByteArrayOutputStream;
+import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.RandomAccessFile;
 import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
 import java.nio.channels.Pipe;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -76,13 +78,33 @@ record Forms(Realm realm, Machines machines) {
     void pack(Path data, OutputStream tar) throws IOException, InterruptedException {
         ByteArrayOutputStream complaint = new ByteArrayOutputStream();
         if (isDisk(data)) {
-            machines.pack(open(data, null), tar);
+            Path disk = open(data, null);
+            try (FileChannel file = FileChannel.open(disk)) {
+                machines.pack(disk, bounded(tar, 2 * file.size()));
+            }
         } else if (tar("--create", "--sparse", "--directory=" + data, ".")
                         .run(InputStream.nullInputStream(), tar, complaint)
                 > 1) {
             // It exits 1 when a file changed while it was read.
             throw new IOException(complaint.toString(UTF_8).lines().findFirst().orElse("tar failed"));
         }
+    }
+
+    /** A file system that a guest has crafted can hold any amount. */
+    private static OutputStream bounded(OutputStream tar, long limit) {
+        return new FilterOutputStream(tar) {
+            private long count;
+
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                count += length;
+                if (count > limit) {
+                    throw new IOException(
+                            "its files come to more than twice the size of its disk, which must be damaged");
+                }
+                out.write(bytes, offset, length);
+            }
+        };
     }
 
     /** Makes a folder of an archive, and fails unless that is whole. */

@@ -2,7 +2,6 @@ package dev.reeve.volume;
 
 import dev.reeve.realm.Chore;
 import dev.reeve.realm.Realm;
-import dev.reeve.realm.Tasks;
 import dev.reeve.runtime.shim.ShimRequest;
 import dev.reeve.vm.Gate;
 import dev.reeve.vm.Machines;
@@ -15,6 +14,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 
@@ -52,17 +52,19 @@ final class Freeze implements AutoCloseable {
     void await() throws IOException, InterruptedException {
         if (!frozen.completeOnTimeout(false, PATIENCE.toMillis(), TimeUnit.MILLISECONDS)
                 .join()) {
-            throw new IOException(user + " did not hold the volume still; try again, or stop it first");
+            String why = thread.join(Duration.ofSeconds(1)) && session.state() == Future.State.FAILED
+                    ? session.exceptionNow().getMessage()
+                    : "it does not answer";
+            throw new IOException(user + " did not hold the volume still (" + why + "); stop it first");
         }
     }
 
     /** Fails unless the guest has held still up to now. */
     void release() throws IOException, InterruptedException {
         input.sink().close();
-        if (!thread.join(PATIENCE)) {
-            throw new IOException(user + " no longer answers");
+        if (!thread.join(PATIENCE) || session.state() != Future.State.SUCCESS) {
+            throw new IOException(user + " ended or stopped answering while the volume was copied; try again");
         }
-        Tasks.resultOf(session);
     }
 
     @Override

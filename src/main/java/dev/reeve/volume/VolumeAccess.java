@@ -1,5 +1,6 @@
 package dev.reeve.volume;
 
+import dev.reeve.disk.Ext4;
 import dev.reeve.json.Json;
 import dev.reeve.json.StoredJson;
 import dev.reeve.lifecycle.InstanceId;
@@ -80,9 +81,13 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
             if (!Forms.isDisk(data)) {
                 convert(name, target -> volumes.forms().toDisk(data, target, mount.size()));
             }
+            Path disk = volumes.forms().open(data, own.writes() ? mount.size() : null);
+            if (!own.writes() && Ext4.needsRecovery(disk)) {
+                volumes.forms().machines().replay(disk);
+            }
             Folders.createPrivate(volumes.holders(name));
             Folders.replace(volumes.holders(name).resolve(own.run() + ".json"), Json.write(new Note(VERSION, own)));
-            return volumes.forms().open(data, own.writes() ? mount.size() : null);
+            return disk;
         });
     }
 

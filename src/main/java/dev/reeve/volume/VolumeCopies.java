@@ -1,6 +1,5 @@
 package dev.reeve.volume;
 
-import java.nio.file.LinkOption;
 import dev.reeve.image.unpack.Compression;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.spec.Mount;
@@ -9,6 +8,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -124,11 +124,14 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
                 forms.copy(data, target);
                 return true;
             }
+            volumes.frozen().add(writer.get().run() + "/" + volume);
             try (Freeze freeze = new Freeze(forms.realm(), forms.machines(), writer.get())) {
                 freeze.await();
                 forms.copy(data, target);
                 freeze.release();
                 return true;
+            } finally {
+                volumes.frozen().remove(writer.get().run() + "/" + volume);
             }
         });
     }

@@ -29,6 +29,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -76,6 +77,7 @@ public final class Volumes {
     private final Realm realm;
     private final Forms forms;
     private final Path folder;
+    private final Set<String> frozen = ConcurrentHashMap.newKeySet();
     private final Map<String, ReentrantLock> turns = new ConcurrentHashMap<>();
 
     public Volumes(Realm realm, Machines machines) {
@@ -276,6 +278,16 @@ public final class Volumes {
         } catch (AccessDeniedException notOwn) {
             realm.asRoot("mv", "-T", "--", source.toString(), target.toString()).run();
         }
+    }
+
+    /** Whether a volume of its microVM is being copied, so that its writes wait. */
+    public boolean holdsStill(InstanceId id) {
+        return frozen.stream().anyMatch(entry -> entry.startsWith(RunNote.nameOf(id) + "/"));
+    }
+
+    /** Each as a run's name, a slash and the volume. */
+    Set<String> frozen() {
+        return frozen;
     }
 
     Forms forms() {

@@ -20,8 +20,9 @@ class MicrovmVolumesTest extends EndToEnd {
         box.up(service, "volumes: {data: {driver_opts: {size: 64m}}}");
         box.inside(
                 "web",
-                "cd /data; echo one >file; ln file twin; ln -s /etc/passwd link; mkdir -m 1750 $(printf %0120d 0); mkfifo pipe; chown -h 70:71 file link .; chmod 751 .");
-        String listing = "cd /data; stat -c '%N %u:%g %a %F' . *; stat -c '%h %Y' file; cat file";
+                "cd /data; echo one >file; ln file twin; ln -s /etc/passwd link; mkdir -m 1750 $(printf %0120d 0); mkfifo pipe; echo a >holes; truncate -s 3G holes; echo b >>holes; truncate -s 5G holes; chown -h 70:71 file link .; chmod 751 .");
+        String listing =
+                "cd /data; stat -c '%N %u:%g %a %F' . *; stat -c '%h %Y' file; cat file; stat -c %s holes; head -c2 holes; dd if=holes bs=2 skip=$((3 << 29)) count=1 2>/dev/null";
         String first = box.inside("web", listing);
 
         box.reeve("up --runtime microvm");
@@ -39,6 +40,7 @@ class MicrovmVolumesTest extends EndToEnd {
         assertThat(box.reeve("volume snapshot shop_data live").err()).isEmpty();
         box.inside("web", "rm /data/late /data/twin");
         box.reeve("volume backup shop_data live.tar --snapshot live");
+        assertThat(box.folder.resolve("live.tar").toFile().length()).isLessThan(1 << 20);
         box.reeve("stop");
         box.reeve("volume restore shop_data live.tar");
         box.reeve("up");
@@ -47,10 +49,18 @@ class MicrovmVolumesTest extends EndToEnd {
 
         box.reeve("stop");
         box.reeve("volume restore shop_data --snapshot live");
-        box.manifest(service, "volumes: {data: {driver_opts: {size: 1g}}}");
+        box.manifest(service, "volumes: {data: {driver_opts: {size: 8g}}}");
         box.reeve("up --runtime microvm");
-        assertThat(box.inside("web", "cat /data/late; df -m /data | awk 'END {print ($2 > 900)}'"))
+        assertThat(box.inside("web", "cat /data/late; df -m /data | awk 'END {print ($2 > 7500)}'"))
                 .isEqualTo("unsynced\n1\n");
+
+        box.inside("web", "echo synced >/data/last; sync");
+        Sandbox.kill(TestKernel.vmmOf(box, "web"));
+        box.manifest(service.replace("data:/data", "data:/data:ro"), "volumes: {data: }");
+        box.reeve("up --runtime microvm");
+        assertThat(box.inside("web", "cat /data/last"))
+                .as("from its writer's journal")
+                .isEqualTo("synced\n");
         box.reeve("down --volumes");
         box.reeve("image prune");
         assertThat(box.shell("find $REEVE_HOME/state/{volumes,images,containers} -mindepth 2")

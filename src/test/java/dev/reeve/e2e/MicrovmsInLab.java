@@ -21,6 +21,7 @@ final class MicrovmsInLab {
                     set -e
                     modprobe -a kvm_amd tun loop dm_thin_pool
                     mkdir -p $REEVE_HOME/state && mount -t tmpfs none $REEVE_HOME/state
+                    echo 'activation { udev_sync=0 udev_rules=0 monitoring=0 }' >/etc/lvm/lvmlocal.conf # the lab's own, which has no udev
                     truncate -s 512m /dev/shm/disk
                     vgcreate lab $(losetup --find --show /dev/shm/disk)
                     lvcreate --thinpool pool --size 400m --poolmetadataspare n lab""");

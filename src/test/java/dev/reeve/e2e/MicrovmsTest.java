@@ -102,9 +102,10 @@ class MicrovmsTest extends EndToEnd {
                 .isEqualTo("vm-1\nvm-1\n");
         assertThat(box.inside("vm", """
                 wget -qO- peer/hostname; cat /conf/twin /etc/one; wc -c </large; stat -c %a /; cat /proc/1/comm
-                for file in /new /conf/new /etc/one /tmp/new; do touch $file 2>/dev/null || echo $file; done
+                for file in /new /conf/new /etc/one /tmp/new /sys/fs/cgroup/service/pids.max; do touch $file 2>/dev/null || echo $file; done
                 ping -c1 -W30 $(ip route show dev eth1 | sed 's,0/.*,1,') >/dev/null"""))
-                .isEqualTo("peer-1\nfolder\nfile\n2000000\n755\nhttpd\n/new\n/conf/new\n/etc/one\n");
+                .isEqualTo(
+                        "peer-1\nfolder\nfile\n2000000\n755\nhttpd\n/new\n/conf/new\n/etc/one\n/sys/fs/cgroup/service/pids.max\n");
 
         String peer =
                 box.service("peer").at("/container/addresses/shop_default").asString();
@@ -137,5 +138,9 @@ class MicrovmsTest extends EndToEnd {
                 () -> assertThat(box.service("hog").get("reason").asString("")).contains("lost its guest"));
         assertThat(box.logs("hog")).contains("reeve: console:", "Kernel panic");
         assertThat(vmm.isAlive()).isTrue();
+        Sandbox.signal(vmm, "STOP");
+        box.reeve("kill -s KILL vm");
+        eventually(() ->
+                assertThat(box.events()).contains("vm backing_off: was ended, because its guest did not shut down"));
     }
 }

@@ -65,7 +65,7 @@ class RuntimeContractTest extends EndToEnd {
                   command: [sh, -c, "trap 'echo asked' USR1; setsid sleep 600 & touch up; while :; do sleep 0.1; done"]
                   healthcheck: {test: [CMD, test, -e, up]}
                   stop_signal: SIGUSR1
-                  stop_grace_period: 1s
+                  stop_grace_period: 3s
                 """.formatted(Sandbox.freePort()), "secrets: {key: {file: key}}");
         box.reeve("up");
 
@@ -85,6 +85,10 @@ class RuntimeContractTest extends EndToEnd {
                         .out())
                 .containsPattern("/dev/pts/\\d+\r\n24 80\r\n7\n");
         box.begin("exec web no-such-program").exits(127);
+        if (!runtime.equals("process")) {
+            box.inside("web", "echo through-pid-1 >/proc/1/fd/1");
+            eventually(() -> assertThat(box.logs("web")).contains("through-pid-1"));
+        }
         assertThat(box.shell("echo in | \"$0\" run --no-deps web sh -c 'cat - $REEVE_SECRETS_DIR/key; exit 5'; echo $?")
                         .out())
                 .isEqualTo("in\nhunter25\n");
@@ -99,9 +103,9 @@ class RuntimeContractTest extends EndToEnd {
         String services = """
                 talker: {<<: *own, command: [sh, -c, "trap 'seq 100000; exec sleep 600' USR1; echo 0; while :; do sleep 0.1; done"]}
                 quitter: {<<: *own, command: [sh, -c, "trap 'exit 9' USR1; echo armed; while :; do sleep 0.1; done"], restart: no}
-                pair: {<<: *own, command: [sh, -c, "%s"], scale: 2, deploy: {update_config: {}}}
+                pair: {<<: *own, command: [sh, -c, "%s"], healthcheck: {test: test -e up-$$REEVE_RUN_ID}, scale: 2, deploy: {update_config: {}}}
                 """;
-        manifest(services.formatted("exec sleep 600"), "");
+        manifest(services.formatted("touch up-$$REEVE_RUN_ID; exec sleep 600"), "");
         box.reeve("up");
         ProcessId talker = box.process("talker");
         ProcessId quitter = box.process("quitter");

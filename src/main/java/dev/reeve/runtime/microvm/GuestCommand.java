@@ -1,5 +1,6 @@
 package dev.reeve.runtime.microvm;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.linux.ProcessId;
@@ -21,20 +22,21 @@ record GuestCommand(Tenant tenant) {
     ShimRequest first(Invocation invocation, boolean terminal) {
         ProcessSpec process = tenant.stage().spec().process();
         ShimRequest request = common(invocation, terminal).endingBy(process.stopSignal(), process.stopGracePeriod());
-        return isOwnInit()
-                ? request.inNew(ShimRequest.Namespace.PID)
-                        .mounting(new MountPlan.Step(MountPlan.Kind.PROC, "", Path.of("/proc"), false))
-                : request;
+        if (!tenant.container().privileges().privileged()) {
+            request.mounting(new MountPlan.Step(MountPlan.Kind.PROTECT, "", requireNonNull(CGROUP.getParent()), false));
+        }
+        return request.underReaper(!isOwnInit())
+                .inNew(ShimRequest.Namespace.PID)
+                .mounting(new MountPlan.Step(MountPlan.Kind.PROC, "", Path.of("/proc"), false));
     }
 
+    /** The guest knows better which process it is to join. */
     ShimRequest further(Invocation invocation) {
-        ShimRequest request = common(invocation, invocation.terminal() != null).hungUpOn();
-        // The guest knows better which process that is.
-        return isOwnInit()
-                ? request.join(null, new ProcessId(1, 0))
-                        .inNew(ShimRequest.Namespace.PID)
-                        .inNew(ShimRequest.Namespace.MOUNT)
-                : request;
+        return common(invocation, invocation.terminal() != null)
+                .hungUpOn()
+                .join(null, new ProcessId(1, 0))
+                .inNew(ShimRequest.Namespace.PID)
+                .inNew(ShimRequest.Namespace.MOUNT);
     }
 
     /** Some images bring an init that works only as PID 1. */

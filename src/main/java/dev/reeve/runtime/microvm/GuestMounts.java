@@ -79,6 +79,7 @@ final class GuestMounts {
                 "tmpfs",
                 FENCED + ",mode=1777,size="
                         + tenant.container().privileges().shmSize().bytes());
+        put("mount", "/dev/mqueue", "mqueue", FENCED);
         put("mount", "/sys/fs/cgroup", "cgroup2", FENCED);
         if (!tenant.stage().spec().provisions().secrets().isEmpty()) {
             put("mount", MountPlan.SECRETS.toString(), "tmpfs", FENCED + ",mode=755");

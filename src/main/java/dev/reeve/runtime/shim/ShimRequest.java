@@ -125,6 +125,11 @@ public final class ShimRequest {
         return add("contained", 1);
     }
 
+    /** With a small init as the first process of its PID namespace. */
+    public ShimRequest underReaper(boolean wanted) {
+        return add("under_reaper", wanted ? 1 : 0);
+    }
+
     /** In a guest's cgroup, whose out-of-memory kills are its own. */
     public ShimRequest countedIn(Path cgroup, int oomScore) {
         return add("cgroup", cgroup)

@@ -90,7 +90,7 @@ record ShimStatus(Pairs pairs) {
 
     /** A shell reports its child's SIGKILL as 137 too. Any other code is the service's own doing, whatever was killed in it. */
     private Ending.Killer killer() {
-        if (pairs.number("killed") != 0 || pairs.text("cause").equals("grace")) {
+        if (pairs.number("killed") != 0 || pairs.text("cause").matches("grace|hung")) {
             return Ending.Killer.GRACE_PERIOD;
         }
         return (pairs.number("oom") != 0 || pairs.text("cause").equals("oom")) && pairs.number("code") == KILLED
