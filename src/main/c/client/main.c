@@ -50,14 +50,23 @@ static _Noreturn void run_in_jvm(const char *build, int count, char **arguments)
     die("cannot run %s", command[0]);
 }
 
+/* These must work when the agent is frozen, so they don't wait for it. */
+static bool needs_no_agent(const char *command) {
+    static const char *const OWN[] = {"agent", "server", "serve", "token", "config", "site", "-H"};
+    for (size_t i = 0; i < sizeof OWN / sizeof *OWN; i++) {
+        if (strcmp(command, OWN[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 int main(int count, char **arguments) {
     fill_standard_streams();
     const char *build = build_folder();
     bool handed_back = getenv(HANDED_BACK) != NULL;
     unsetenv(HANDED_BACK);
-    /* Commands about the agent must work when it is frozen, so they don't wait for it. */
-    bool about_agent = count > 1 && strcmp(arguments[1], "agent") == 0;
-    int agent = about_agent ? -1 : agent_connect();
+    int agent = count > 1 && needs_no_agent(arguments[1]) ? -1 : agent_connect();
     int patience_ms = handed_back ? PATIENCE_WITH_NEW_AGENT_MS : PATIENCE_MS;
     int code =
         agent < 0 ? RUN_IN_JVM : session_run(agent, strrchr(build, '/') + 1, arguments + 1, patience_ms);

@@ -38,13 +38,6 @@ final class AgentCommand {
     @Mixin
     CommonOptions common = new CommonOptions();
 
-    abstract static class OutsideVerb extends Verb {
-        @Override
-        final Needs needs() {
-            return Needs.OWN_PROCESS;
-        }
-    }
-
     /** {@code agent} is there when it is healthy, {@code reason} when it is not. */
     record Sight(
             boolean running,

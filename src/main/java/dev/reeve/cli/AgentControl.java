@@ -94,7 +94,7 @@ final class AgentControl {
 
     private DaemonControl.Started start(List<String> options, Predicate<String> suits)
             throws IOException, InterruptedException {
-        checkOwner();
+        home.expectOwn();
         Settings _ = settings(); // a mistake in them must show before a working agent makes way
         List<String> arguments = new ArrayList<>(List.of("agent", "run", "--detached"));
         arguments.addAll(options);
@@ -119,15 +119,6 @@ final class AgentControl {
                             + ") is of another build, and runs in the foreground. Restart it there; its services keep running.");
         }
         return running.build().equals(build.id());
-    }
-
-    /** Root would otherwise leave files in a user's home that the user's own agent could not open. */
-    private void checkOwner() throws IOException {
-        if (Files.exists(home.state()) && (Integer) Files.getAttribute(home.state(), "unix:uid") != Self.uid()) {
-            throw new DaemonException(
-                    home.state() + " belongs to " + Files.getOwner(home.state()).getName()
-                            + ". Run reeve as that user, or set REEVE_HOME to a folder of your own.");
-        }
     }
 
     OptionalInt stop(boolean withServices) throws IOException, InterruptedException {

@@ -12,6 +12,7 @@ import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Spelling;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.server.trust.Denial;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -51,7 +52,7 @@ public final class Cli {
             if (verb.isEmpty()) {
                 return OptionalInt.of(0);
             }
-            return verb.get().needs() == Verb.Needs.OWN_PROCESS
+            return verb.get().needs() == Verb.Needs.OWN_PROCESS || cli.host() != null
                     ? OptionalInt.empty()
                     : OptionalInt.of(verb.get().run(new Context(caller, cli.console, agent)));
         });
@@ -68,6 +69,10 @@ public final class Cli {
                     Optional<Verb> verb = cli.parse();
                     if (verb.isEmpty()) {
                         return OptionalInt.of(0);
+                    }
+                    String host = cli.host();
+                    if (host != null) {
+                        return OptionalInt.of(new RemoteCommand(context, host, cli.afterHost()).run(cli.lastCommand()));
                     }
                     switch (verb.get().needs()) {
                         case AGENT_TO_CHANGE -> new AgentControl(context).startAndHandBack();
@@ -113,10 +118,23 @@ public final class Cli {
             CommandLine last = lastCommand();
             return last.getCommand() instanceof Verb verb
                     && !last.isUsageHelpRequested()
-                    && verb.needs() == Verb.Needs.AGENT_TO_ASK;
+                    && verb.needs() == Verb.Needs.AGENT_TO_ASK
+                    && host() == null;
         } catch (CommandLine.ParameterException unknownToThisBuild) {
             return false;
         }
+    }
+
+    private @Nullable String host() {
+        return requireNonNull(parser).<Root>getCommand().host;
+    }
+
+    private List<String> afterHost() {
+        List<String> words = caller.arguments();
+        if (!words.getFirst().matches("-H.*|--host(=.*)?")) {
+            throw new InvalidValueException("-H must come first.");
+        }
+        return words.subList(words.getFirst().matches("-H|--host") ? 2 : 1, words.size());
     }
 
     private CommandLine lastCommand() {
@@ -155,7 +173,7 @@ public final class Cli {
                 console.note("See `" + usage.getCommandLine().getCommandSpec().qualifiedName() + " --help`.");
             }
             case InvalidManifestException invalid -> console.problems(invalid.problems());
-            case RefusedException _, DaemonException _, InvalidValueException _ ->
+            case RefusedException _, DaemonException _, Denial _, InvalidValueException _ ->
                 console.error(requireNonNull(failure.getMessage()));
             case IOException io -> console.error(Errno.explain(io));
             case UncheckedIOException io -> console.error(Errno.explain(requireNonNull(io.getCause())));

@@ -43,6 +43,13 @@ final class Root {
             description = "Show the version.")
     boolean version;
 
+    @Option(
+            names = {"-H", "--host"},
+            paramLabel = "HOST",
+            description = "Before the command: run it on that machine, over ssh.")
+    @Nullable
+    String host;
+
     /** For one command at a time. That of {@code status}, which programs poll, is used again. */
     static CommandLine borrow(String first) {
         CommandLine spare = first.equals("status") ? SPARE_FOR_STATUS.getAndSet(null) : null;
@@ -93,6 +100,11 @@ final class Root {
         commands.put("metrics", MetricsCommand::new);
         commands.put("doctor", DoctorCommand::new);
         commands.put("agent", AgentCommand::new);
+        commands.put("server", ServerCommand::new);
+        commands.put("serve", ServeCommand::new);
+        commands.put("token", TokenCommand::new);
+        commands.put("config", ConfigCommand::new);
+        commands.put("site", SiteCommand::new);
         commands.put("completion", CompletionCommand::new);
         commands.put("help", HelpCommand::new);
         commands.put("__complete", CompleteCommand::new);

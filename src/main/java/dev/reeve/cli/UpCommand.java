@@ -1,5 +1,7 @@
 package dev.reeve.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Outcome;
 import dev.reeve.image.ImageWork;
@@ -88,13 +90,18 @@ final class UpCommand extends ChangeVerb {
             hidden = true)
     boolean detach;
 
+    /** For `config`, which has checked the folder out. */
+    @Option(names = "--commit", hidden = true)
+    @Nullable
+    String commit;
+
     @Override
     int run(Context context) throws IOException, InterruptedException {
         if (attach && (dryRun || noWait || json || detach)) {
             throw new InvalidValueException("--attach goes with none of --dry-run, --no-wait, --json and --detach.");
         }
-        Project loaded =
-                new Manifest(project.request(context.caller()), context.host()).project(services, runtime.runtime);
+        Project loaded = atCommit(
+                new Manifest(project.request(context.caller()), context.host()).project(services, runtime.runtime));
         context.console().problems(loaded.warnings());
         warnOfOtherNames(context, loaded);
         AgentApi.Reach reach = new AgentApi.Reach(
@@ -113,6 +120,16 @@ final class UpCommand extends ChangeVerb {
         Outcome outcome = context.agent().up(loaded, reach, mode(noWait), new ProgressView(context));
         boolean unchanged = outcome.plan().stream().allMatch(step -> step.action() == Plan.Action.KEEP);
         return conclude(context, outcome, tally(outcome) + (unchanged ? "; nothing changed" : ""));
+    }
+
+    private Project atCommit(Project loaded) {
+        String known = commit;
+        return known == null
+                ? loaded
+                : loaded.with(loaded.services().stream()
+                        .map(spec -> spec.atCommit(
+                                known, requireNonNull(loaded.manifest().getParent())))
+                        .toList());
     }
 
     /** After a change of {@code name:}, the old project would otherwise go on unnoticed. */

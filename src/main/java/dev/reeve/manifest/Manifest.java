@@ -162,6 +162,7 @@ public final class Manifest {
         top.field("name").ifPresent(Field::text);
         List.of("services", "secrets", "volumes", "networks", "configs").forEach(top::field);
         UnsupportedKeys.checkTop(top);
+        Optional<RepositoryUse> _ = RepositoryUse.read(top); // it says where a server's node gets this folder from
         // A file that was cut short must not read as "remove everything"; `services: {}` says that on purpose.
         if (top.rejectUnknown() && top.field("services").isEmpty()) {
             problems.error(merged.position(), "There are no services. List them under 'services:'.");

@@ -10,9 +10,7 @@ import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourceFile;
-import dev.reeve.manifest.text.YamlReader;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -87,19 +85,10 @@ public record Settings(
 
     /** The defaults if there is no such file. Throws {@link InvalidManifestException}. */
     public static Settings read(Path file, Host host) throws IOException {
-        if (!host.exists(file)) {
-            return DEFAULT;
-        }
-        Problems problems = new Problems();
-        Settings settings = SourceFile.decode(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), problems)
-                .flatMap(source -> YamlReader.read(source, problems))
-                .flatMap(documents -> documents.stream().findFirst())
-                .map(document -> of(new Field("", document, problems).fields()))
-                .orElse(DEFAULT);
-        if (problems.hasErrors()) {
-            throw new InvalidManifestException(problems);
-        }
-        return settings;
+        return host.exists(file)
+                ? Document.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), Settings::of)
+                        .orElse(DEFAULT)
+                : DEFAULT;
     }
 
     private static Settings of(Fields top) {

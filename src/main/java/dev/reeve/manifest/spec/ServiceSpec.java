@@ -3,6 +3,7 @@ package dev.reeve.manifest.spec;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -156,6 +157,19 @@ public record ServiceSpec(
                 image.checkUnder(this),
                 policy,
                 changed);
+    }
+
+    /** From a repository at this commit, checked out in {@code folder}. One that reads nothing there is unchanged. */
+    public ServiceSpec atCommit(String commit, Path folder) {
+        if (container != null
+                && container.mounts().stream()
+                        .noneMatch(mount -> mount instanceof Mount.Bind bind
+                                && Path.of(bind.source()).startsWith(folder))) {
+            return this;
+        }
+        Map<String, String> changed = new TreeMap<>(declared);
+        changed.put("commit of repository", commit);
+        return with(process, provisions, policy, changed);
     }
 
     /** With each secret bound to the version that {@code versions} gives it. */

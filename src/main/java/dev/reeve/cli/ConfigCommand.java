@@ -1,0 +1,165 @@
+package dev.reeve.cli;
+
+import dev.reeve.daemon.Build;
+import dev.reeve.daemon.DaemonException;
+import dev.reeve.json.Json;
+import dev.reeve.linux.HostCommand;
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.server.Deployment;
+import dev.reeve.server.Parcels;
+import dev.reeve.server.http.Fetch;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import tools.jackson.databind.JsonNode;
+
+@Command(
+        name = "config",
+        description = {
+            "Get this machine's spec from a server, and bring it up.",
+            "To see a manifest resolved, use `reeve check`."
+        },
+        footer = """
+
+        Example:
+          REEVE_SERVER=https://10.0.0.1:44443 REEVE_TOKEN=... reeve config --fetch""")
+final class ConfigCommand extends OutsideVerb {
+    private static final String TOKEN = "REEVE_TOKEN";
+
+    @Option(
+            names = "--fetch",
+            order = 1,
+            description = "From REEVE_SERVER, which may list several with commas, by REEVE_TOKEN.")
+    boolean fetch;
+
+    @Option(
+            names = "--timeout",
+            order = 2,
+            paramLabel = "DURATION",
+            description = "How long to go on trying; 5m if unsaid.")
+    String timeout = "5m";
+
+    @Option(names = "--apply", order = 3, description = "From `reeve server export`, on standard input.")
+    boolean apply;
+
+    @Option(names = "--status", order = 4, paramLabel = "SPEC", description = "Show the status of that one's services.")
+    @Nullable
+    String shown;
+
+    @Option(
+            names = "--remove",
+            order = 5,
+            paramLabel = "SPEC",
+            description = "Take that one down, and stop the agent if it has nothing else.")
+    @Nullable
+    String removed;
+
+    @Option(names = "--json", order = 6, description = "Print JSON, as `up` or `status` does.")
+    boolean json;
+
+    @Override
+    int run(Context context) throws IOException, InterruptedException {
+        if (Stream.of(fetch, apply, shown != null, removed != null)
+                        .filter(given -> given)
+                        .count()
+                != 1) {
+            throw new InvalidValueException(
+                    "Give one of --fetch, --apply, --status and --remove. To see a manifest resolved, use `reeve check`.");
+        }
+        context.home().expectOwn();
+        if (removed != null) {
+            return remove(context, new Deployment(context.home(), removed));
+        }
+        if (shown != null) {
+            return become(context, new Deployment(context.home(), shown), List.of("status"));
+        }
+        Parcels parcels = ParcelCommands.parcels(context);
+        Parcels.Opened parcel = apply ? parcels.open(Self.standardInput()) : fetch(context, parcels);
+        Deployment deployment = new Deployment(context.home(), parcel.spec());
+        deployment.update(parcel, environment(context));
+        return become(
+                context,
+                deployment,
+                parcel.commit().isEmpty() ? List.of("up") : List.of("up", "--build", "--commit=" + parcel.commit()));
+    }
+
+    private Parcels.Opened fetch(Context context, Parcels parcels) throws IOException, InterruptedException {
+        List<ServerAddress> servers = Arrays.stream(
+                        variable(context, "REEVE_SERVER").split(",", -1))
+                .map(ServerAddress::parse)
+                .toList();
+        return new Fetch(parcels, servers, variable(context, TOKEN), context.console()::note)
+                .within(Durations.parse(timeout));
+    }
+
+    /** Returns only by throwing. */
+    private int become(Context context, Deployment deployment, List<String> verb) throws IOException {
+        if (Files.notExists(deployment.manifest())) {
+            throw new DaemonException("This machine does not have the spec " + deployment.spec() + ".");
+        }
+        context.console().flush();
+        Self.exec(
+                reeve(Stream.of(
+                                verb,
+                                List.of("--file", deployment.manifest().toString()),
+                                json ? List.of("--json") : List.<String>of())
+                        .flatMap(List::stream)
+                        .toList()),
+                environment(context));
+        return Cli.FAILED;
+    }
+
+    /** Its folder and its volumes stay, since they may hold data. */
+    private static int remove(Context context, Deployment deployment) throws IOException, InterruptedException {
+        Function<List<String>, HostCommand> reeve =
+                words -> new HostCommand(reeve(words), environment(context), Path.of("/"));
+        if (Files.exists(deployment.manifest())) {
+            reeve.apply(List.of("down", "--file", deployment.manifest().toString()))
+                    .text();
+            if (Json.read(reeve.apply(List.of("ls", "--json")).text(), JsonNode.class)
+                    .path("projects")
+                    .isEmpty()) {
+                new AgentControl(context).stop(false);
+            }
+            Files.delete(deployment.manifest());
+        }
+        context.console().result(deployment.spec() + ": removed");
+        return 0;
+    }
+
+    private static List<String> reeve(List<String> arguments) {
+        return Stream.concat(Stream.of(Build.current().client().toString()), arguments.stream())
+                .toList();
+    }
+
+    /** A spec has no use for the token, and is the same project whatever the caller's shell was about. */
+    private static Map<String, String> environment(Context context) {
+        Map<String, String> environment = new HashMap<>(context.caller().environment());
+        environment.putAll(context.home().settings());
+        environment.keySet().removeAll(List.of(TOKEN, ProjectName.VARIABLE));
+        return environment;
+    }
+
+    private static String variable(Context context, String name) {
+        String value = context.caller().environment().getOrDefault(name, "").strip();
+        if (value.isEmpty()) {
+            throw new InvalidValueException(
+                    name
+                            + " is not set. `reeve token` on the server makes a token, and REEVE_SERVER is like https://HOST:44443.");
+        }
+        return value;
+    }
+}

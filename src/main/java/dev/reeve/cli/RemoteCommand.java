@@ -1,0 +1,159 @@
+package dev.reeve.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.daemon.Build;
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.Discovery;
+import dev.reeve.manifest.Host;
+import dev.reeve.manifest.Manifest;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.Request;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.server.Scripts;
+import dev.reeve.server.Tarball;
+import dev.reeve.site.Machine;
+import dev.reeve.site.ProjectCopy;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import picocli.CommandLine;
+
+/** {@code reeve -H HOST …}: has the Reeve of another machine run the command, with a copy of the project if it reads one. */
+final class RemoteCommand {
+    /** They tell of the machine, so each has its own. */
+    private static final Pattern OWN_VARIABLES =
+            Pattern.compile("HOME|PATH|PWD|USER|LOGNAME|SHELL|LANG|TZ|TERM|HOSTNAME|_|(XDG|SSH|REEVE|LC|LD)_.*");
+
+    private final Context context;
+    private final Machine here;
+    private final Machine there;
+    private final List<String> arguments;
+    private final Map<String, String> variables = new TreeMap<>();
+
+    RemoteCommand(Context context, String destination, List<String> arguments) {
+        this.context = context;
+        this.here = SiteCommand.here(context, context.caller().directory());
+        this.there = here.at(destination);
+        this.arguments = arguments;
+    }
+
+    /** {@code command} is as the arguments parse here. Returns only by throwing. */
+    int run(CommandLine command) throws IOException, InterruptedException {
+        Optional<Request> request = command.getMixins().values().stream()
+                .flatMap(mixin -> mixin instanceof ProjectOptions options
+                        ? Stream.of(options.request(context.caller()))
+                        : Stream.empty())
+                .findFirst();
+        if (request.isPresent() && Set.of("up", "run", "check").contains(command.getCommandName())) {
+            copy(request.get());
+        } else if (request.isPresent()
+                && !Discovery.files(request.get(), context.host()).isEmpty()) {
+            variables.put(ProjectName.VARIABLE, new Manifest(request.get(), context.host()).name());
+        } else {
+            Optional.ofNullable(context.caller().environment().get(ProjectName.VARIABLE))
+                    .ifPresent(name -> variables.put(ProjectName.VARIABLE, name));
+        }
+        String script = "place=" + Machine.projects() + "$1; [ ! -d \"$place\" ] || cd \"$place\"; " + exports()
+                + "; shift 2; exec reeve \"$@\"";
+        List<String> words = Stream.concat(
+                        Stream.of(context.caller().directory().toString(), settings()), arguments.stream())
+                .toList();
+        context.console().flush();
+        Self.exec(
+                there.attended(Self.isTerminal(0) && context.caller().terminal().out(), script, words),
+                context.caller().environment());
+        return Cli.FAILED;
+    }
+
+    private void copy(Request request) throws IOException, InterruptedException {
+        if (Stream.concat(request.files().stream(), request.envFiles().stream()).anyMatch(file -> file.startsWith("/"))
+                || request.environment().getOrDefault("COMPOSE_FILE", "").matches("(.*:)?/.*")) {
+            throw new InvalidValueException("With -H, name the manifest and env files by relative paths.");
+        }
+        NotingHost host = new NotingHost(context.host());
+        Project project = new Manifest(request, host).project(List.of());
+        Set<String> words = new HashSet<>(List.of("COMPOSE_FILE", "COMPOSE_PROFILES", ProjectName.VARIABLE));
+        for (Path file : host.files()) {
+            Pattern.compile("\\w+")
+                    .matcher(new String(Files.readAllBytes(file), UTF_8))
+                    .results()
+                    .forEach(word -> words.add(word.group()));
+        }
+        request.environment().forEach((name, value) -> {
+            if (words.contains(name)
+                    && name.matches("[A-Za-z_]\\w*")
+                    && !OWN_VARIABLES.matcher(name).matches()) {
+                variables.put(name, value);
+            }
+        });
+        there.install(new Tarball(context.home(), Build.current(), here.environment()), context.console()::note);
+        new ProjectCopy(here, there, project, host.files(), context.console()::warn).send();
+    }
+
+    /** A value may be a secret, which must not be among a command's arguments. A project's name alone is none. */
+    private boolean goesByFile() {
+        return !Set.of(ProjectName.VARIABLE).containsAll(variables.keySet());
+    }
+
+    private String exports() {
+        return goesByFile() ? ". \"$2\"; rm \"$2\"" : "[ -z \"$2\" ] || export " + ProjectName.VARIABLE + "=\"$2\"";
+    }
+
+    private String settings() throws IOException, InterruptedException {
+        return !goesByFile()
+                ? variables.getOrDefault(ProjectName.VARIABLE, "")
+                : there.shell("file=$(mktemp) && cat >\"$file\" && echo \"$file\"")
+                        .text(variables.entrySet().stream()
+                                .map(variable ->
+                                        "export " + variable.getKey() + "=" + Scripts.quote(variable.getValue()) + "\n")
+                                .collect(joining()));
+    }
+
+    /** Notes which files are read. Users are the other machine's to judge. */
+    private record NotingHost(Host host, Set<Path> files) implements Host {
+        NotingHost(Host host) {
+            this(host, new LinkedHashSet<>());
+        }
+
+        @Override
+        public byte[] read(Path file, int limit) throws IOException {
+            byte[] bytes = host.read(file, limit);
+            if (Files.isRegularFile(file)) {
+                files.add(file.normalize());
+            }
+            return bytes;
+        }
+
+        @Override
+        public boolean exists(Path file) {
+            return host.exists(file);
+        }
+
+        @Override
+        public Path canonical(Path file) {
+            return host.canonical(file);
+        }
+
+        @Override
+        public List<Path> catalogFiles() {
+            return host.catalogFiles();
+        }
+
+        @Override
+        public Optional<String> objectionTo(String user) {
+            return Optional.empty();
+        }
+    }
+}

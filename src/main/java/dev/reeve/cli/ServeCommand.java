@@ -1,0 +1,30 @@
+package dev.reeve.cli;
+
+import dev.reeve.server.http.Server;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "serve",
+        description = "Run the server in the foreground, with its log on stderr.",
+        footer = "%nExample:%n  reeve serve --port 8443")
+final class ServeCommand extends OutsideVerb {
+    @Mixin
+    ServerOptions.ToListen server = new ServerOptions.ToListen();
+
+    @Option(names = "--detached", hidden = true)
+    boolean detached;
+
+    /** Which file its stderr is, so that it can rotate that. */
+    @Option(names = "--log", hidden = true)
+    @Nullable
+    String log;
+
+    @Override
+    int run(Context context) throws InterruptedException {
+        Server.run(server.of(context, log, detached));
+        return 0;
+    }
+}

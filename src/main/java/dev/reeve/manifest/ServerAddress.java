@@ -1,0 +1,46 @@
+package dev.reeve.manifest;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Where a server listens. {@code host} is an IPv6 address without its brackets, or any other name. */
+public record ServerAddress(String host, int port) {
+    public static final int USUAL_PORT = 44_443;
+
+    private static final Pattern SYNTAX =
+            Pattern.compile("(?:https://)?(?:\\[([0-9A-Fa-f:.]+)]|([A-Za-z0-9][A-Za-z0-9.-]{0,252}))(?::(\\d+))?/?");
+
+    /** Throws {@link InvalidValueException}. */
+    public static ServerAddress parse(String text) {
+        Matcher parts = SYNTAX.matcher(text.strip());
+        if (!parts.matches()) {
+            throw new InvalidValueException(
+                    Values.quote(text) + " is not a server's address. Write it like https://example.com:44443.");
+        }
+        return new ServerAddress(
+                requireNonNullElse(parts.group(1), parts.group(2)),
+                parts.group(3) == null ? USUAL_PORT : port(parts.group(3)));
+    }
+
+    public static int port(String text) {
+        return Values.integer(text, 1, 65_535);
+    }
+
+    /** Whether it means another machine to each that is told it. */
+    public boolean meansItself() {
+        return Values.fold(host).matches("(.*\\.)?localhost|127\\..*|0\\.0\\.0\\.0|::1?");
+    }
+
+    public String authority() {
+        return (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
+    }
+
+    @Override
+    public String toString() {
+        return "https://" + authority();
+    }
+}

@@ -1,0 +1,42 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.SourceFile;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * A server's own settings, from {@code server.yaml}.
+ *
+ * @param repositories the git repositories that it serves, by name
+ * @param names those that its certificate is to have beside the machine's own
+ */
+public record ServerSettings(Map<String, Path> repositories, List<String> names) {
+    private static final ServerSettings NONE = new ServerSettings(Map.of(), List.of());
+
+    /** Throws {@link InvalidManifestException}. */
+    public static ServerSettings read(Path file, Host host) throws IOException {
+        return host.exists(file)
+                ? Document.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), ServerSettings::of)
+                        .orElse(NONE)
+                : NONE;
+    }
+
+    private static ServerSettings of(Fields top) {
+        Map<String, Path> repositories = new TreeMap<>();
+        Fields all = top.fields("repositories");
+        for (Node.Entry entry : all.entries()) {
+            Optional<Path> path = all.valueOf(entry).as(Settings::path);
+            all.keyOf(entry)
+                    .as(ServerNames::repository)
+                    .ifPresent(name -> path.ifPresent(found -> repositories.put(name, found)));
+        }
+        ServerSettings settings = new ServerSettings(repositories, top.each("names", ServerNames::host));
+        top.rejectUnknown();
+        return settings;
+    }
+}

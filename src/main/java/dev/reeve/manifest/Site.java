@@ -1,0 +1,112 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.SourceFile;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A tree of machines, or the part of one below a node.
+ *
+ * @param server where the top nodes find their parent's; on a loopback address if that is to be found out
+ */
+public record Site(ServerAddress server, List<Place> nodes) {
+    private static final ServerAddress UNSAID = new ServerAddress("localhost", ServerAddress.USUAL_PORT);
+
+    public enum Mode {
+        PUSH,
+        PULL
+    }
+
+    /**
+     * A node.
+     *
+     * @param address as for ssh
+     * @param spec null for one that is only a parent
+     * @param create a shell command that makes the machine; null, as is {@code destroy}, for one that is there
+     * @param below its children, with its own server
+     */
+    public record Place(
+            String name,
+            String address,
+            @Nullable String spec,
+            Mode mode,
+            @Nullable String create,
+            @Nullable String destroy,
+            Site below) {}
+
+    private record Defaults(
+            @Nullable String spec,
+            Mode mode,
+            @Nullable String create,
+            @Nullable String destroy) {
+        Defaults under(Fields own) {
+            return new Defaults(
+                    own.get("spec", ServerNames::spec).orElse(spec),
+                    own.get("mode", text -> Values.keyword(text, Mode.class)).orElse(mode),
+                    own.get("create", text -> text).orElse(create),
+                    own.get("destroy", text -> text).orElse(destroy));
+        }
+    }
+
+    /** Throws {@link InvalidManifestException}. */
+    public static Site read(Path file, Host host) throws IOException {
+        return Document.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), Site::of)
+                .orElseThrow(() -> new InvalidValueException(file + " is empty. List the machines under 'nodes:'."));
+    }
+
+    /** Of every node in it, each once. */
+    public List<String> specs() {
+        return nodes.stream()
+                .flatMap(node -> Stream.concat(Stream.ofNullable(node.spec()), node.below().specs().stream()))
+                .distinct()
+                .toList();
+    }
+
+    private static Site of(Fields top) {
+        Fields defaults = top.fields("defaults");
+        Site site = below(top, new Defaults(null, Mode.PULL, null, null).under(defaults), new HashSet<>());
+        defaults.rejectUnknown();
+        if (top.rejectUnknown() && top.fields("nodes").entries().isEmpty()) {
+            top.error("There are no machines. List them under 'nodes:'.");
+        }
+        return site;
+    }
+
+    private static Site below(Fields parent, Defaults defaults, Set<String> names) {
+        Fields all = parent.fields("nodes");
+        List<Place> nodes = new ArrayList<>();
+        for (Node.Entry entry : all.entries()) {
+            Fields own = all.valueOf(entry).fields();
+            String name = all.keyOf(entry).as(ServerNames::node).orElse("");
+            if (!name.isEmpty() && !names.add(name)) {
+                all.keyOf(entry).error("Another node is called " + Values.quote(name) + " too.");
+            }
+            Defaults values = defaults.under(own);
+            Place node = new Place(
+                    name,
+                    own.require("address", ServerNames::destination).orElse(""),
+                    values.spec(),
+                    values.mode(),
+                    values.create(),
+                    values.destroy(),
+                    below(own, defaults, names));
+            if (own.rejectUnknown()
+                    && own.field("spec").isEmpty()
+                    && node.spec() == null
+                    && node.below().nodes().isEmpty()) {
+                own.error("Give it a spec, or nodes of its own.");
+            }
+            nodes.add(node);
+        }
+        return new Site(parent.get("server", ServerAddress::parse).orElse(UNSAID), nodes);
+    }
+}

@@ -1,0 +1,71 @@
+package dev.reeve.server;
+
+import dev.reeve.daemon.Home;
+import dev.reeve.linux.Folders;
+import dev.reeve.manifest.ServerNames;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.server.trust.Denial;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** A server's specs: its user's own, and those that its parent has handed down. Each is read when it is asked for. */
+public record Specs(Home home) {
+    static final int MAX_BYTES = 1 << 20;
+
+    private static final String ENDING = ".yaml";
+    private static final int NOT_FOUND = 404;
+
+    public Path folder() {
+        return home.etc().resolve("specs");
+    }
+
+    public List<String> names() throws IOException {
+        return Stream.concat(Folders.list(folder()).stream(), Folders.list(handedDown()).stream())
+                .filter(Files::isRegularFile)
+                .map(file -> file.getFileName().toString())
+                .filter(name -> name.endsWith(ENDING))
+                .map(name -> name.substring(0, name.length() - ENDING.length()))
+                .filter(ServerNames::isSpec)
+                .distinct()
+                .sorted()
+                .toList();
+    }
+
+    /** Throws {@link Denial} if there is none. */
+    public byte[] read(String name) throws IOException {
+        Path file = Stream.of(folder(), handedDown())
+                .map(place -> place.resolve(ServerNames.spec(name) + ENDING))
+                .filter(Files::isRegularFile)
+                .findFirst()
+                .orElseThrow(() -> new Denial(
+                        NOT_FOUND,
+                        "unknown_spec",
+                        "The server has no spec " + Values.quote(name) + ". Write it as specs/" + name + ENDING
+                                + " in Reeve's settings folder."));
+        if (Files.size(file) > MAX_BYTES) {
+            throw new IOException(file + " is larger than the limit of 1 MB");
+        }
+        return Files.readAllBytes(file);
+    }
+
+    void keep(String name, byte[] text) throws IOException {
+        Path own = folder().resolve(ServerNames.spec(name) + ENDING);
+        if (Files.exists(own) && !Arrays.equals(Files.readAllBytes(own), text)) {
+            throw new IOException(own + " is another spec of that name; rename one of the two");
+        }
+        Folders.createPrivate(handedDown());
+        Files.move(
+                Files.write(Files.createTempFile(handedDown(), ".", ""), text),
+                handedDown().resolve(name + ENDING),
+                StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    private Path handedDown() {
+        return home.state().resolve("server/specs");
+    }
+}

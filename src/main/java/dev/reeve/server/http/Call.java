@@ -1,0 +1,153 @@
+package dev.reeve.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.json.Json;
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.server.trust.Denial;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.util.Base64;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.ZipException;
+import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.io.Content;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+
+/**
+ * One request and its response, in blocking terms.
+ *
+ * @param admit frees it from the time limit on strangers
+ */
+record Call(Request request, Response response, Runnable admit) {
+    static final String JSON = "application/json";
+
+    private static final int BUFFER_BYTES = 64 << 10;
+
+    String path() {
+        return requireNonNullElse(request.getHttpURI().getCanonicalPath(), "");
+    }
+
+    /** Empty if it is absent, as for a parameter. */
+    String header(String name) {
+        return requireNonNullElse(request.getHeaders().get(name), "");
+    }
+
+    String parameter(String name) {
+        try {
+            return requireNonNullElse(Request.extractQueryParameters(request).getValue(name), "");
+        } catch (RuntimeException malformed) {
+            throw new Denial(HttpStatus.BAD_REQUEST_400, "bad_request", "The query is malformed.");
+        }
+    }
+
+    /** A HEAD counts as a GET, and neither may have a body. */
+    void expect(String method) {
+        if (!request.getMethod().replace("HEAD", "GET").equals(method)) {
+            response.getHeaders().put(HttpHeader.ALLOW, method);
+            throw new Denial(
+                    HttpStatus.METHOD_NOT_ALLOWED_405, "wrong_method", "This route takes only " + method + ".");
+        }
+        if (method.equals("GET") && hasBody()) {
+            throw new Denial(HttpStatus.PAYLOAD_TOO_LARGE_413, "too_large", "This route takes no body.");
+        }
+    }
+
+    /** As a bearer's, or as the password by which git sends it. */
+    String token() {
+        String[] words = header("Authorization").split(" +", 2);
+        if (words.length == 2 && Values.fold(words[0]).equals("bearer")) {
+            return words[1].strip();
+        }
+        try {
+            if (words.length == 2 && Values.fold(words[0]).equals("basic")) {
+                return new String(Base64.getDecoder().decode(words[1].strip()), UTF_8).replaceFirst("^[^:]*:", "");
+            }
+        } catch (IllegalArgumentException malformed) {
+            return "";
+        }
+        throw new Denial(
+                HttpStatus.UNAUTHORIZED_401,
+                "no_token",
+                "This needs a token from `reeve token`, as 'Authorization: Bearer TOKEN'.");
+    }
+
+    /** Unpacked, if it is in gzip. */
+    byte[] body(int limit) throws IOException {
+        Denial tooLarge = new Denial(
+                HttpStatus.PAYLOAD_TOO_LARGE_413,
+                "too_large",
+                "The body is larger than the limit of " + new ByteSize(limit) + ".");
+        if (request.getLength() > limit) {
+            throw tooLarge;
+        }
+        InputStream raw = Content.Source.asInputStream(request);
+        try {
+            byte[] bytes = (header("Content-Encoding").endsWith("gzip") ? new GZIPInputStream(raw) : raw)
+                    .readNBytes(limit + 1);
+            if (bytes.length > limit) {
+                throw tooLarge;
+            }
+            return bytes;
+        } catch (ZipException malformed) {
+            throw new Denial(HttpStatus.BAD_REQUEST_400, "bad_request", "The body is not in gzip.");
+        }
+    }
+
+    /** Nothing is sent before the first flush, and it must be closed only when all has been written. */
+    OutputStream output(String type) {
+        describe(type);
+        return new BufferedOutputStream(Content.Sink.asOutputStream(response), BUFFER_BYTES);
+    }
+
+    void answer(String type, byte[] body) throws IOException {
+        describe(type);
+        Content.Sink.write(response, true, ByteBuffer.wrap(body));
+    }
+
+    /** git shows a refusal only if it is plain text. */
+    void refuse(Denial denial) throws IOException {
+        if (response.isCommitted()) {
+            throw new IOException(denial.getMessage());
+        }
+        response.setStatus(denial.status());
+        if (denial.status() == HttpStatus.UNAUTHORIZED_401) {
+            response.getHeaders().put(HttpHeader.WWW_AUTHENTICATE, "Basic realm=\"reeve\"");
+        }
+        if (hasBody()) {
+            response.getHeaders().put(HttpHeader.CONNECTION, "close");
+        }
+        String message = requireNonNull(denial.getMessage());
+        boolean forGit = header("User-Agent").startsWith("git/");
+        answer(
+                forGit ? "text/plain; charset=utf-8" : JSON,
+                forGit ? (message + "\n").getBytes(UTF_8) : refusal(denial.code(), message));
+    }
+
+    static byte[] refusal(String code, String message) {
+        return (Json.write(new TreeMap<>(Map.of("error", code, "message", message))) + "\n").getBytes(UTF_8);
+    }
+
+    /** For the log. */
+    String describe() {
+        return Request.getRemoteAddr(request) + " " + Values.quote(request.getMethod() + " " + path());
+    }
+
+    private void describe(String type) {
+        response.getHeaders().put(HttpHeader.CONTENT_TYPE, type).put(HttpHeader.CACHE_CONTROL, "no-store");
+    }
+
+    private boolean hasBody() {
+        return request.getLength() > 0 || !header("Transfer-Encoding").isEmpty();
+    }
+}

@@ -1,0 +1,61 @@
+package dev.reeve.server.http;
+
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.server.Deployment;
+import dev.reeve.server.Parcels;
+import dev.reeve.server.trust.Pin;
+import dev.reeve.server.trust.Token;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.UnknownHostException;
+import java.security.cert.CertificateException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.function.Consumer;
+
+/** A node's request for its spec. A server that has just been made may not be up yet, so it goes on trying. */
+public record Fetch(Parcels parcels, List<ServerAddress> servers, String token, Consumer<String> notes) {
+    private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
+    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(10);
+
+    public Parcels.Opened within(Duration limit) throws IOException, InterruptedException {
+        Token claims = Token.read(token)
+                .filter(read -> read.kind() == Token.Kind.NODE)
+                .orElseThrow(() -> new InvalidValueException(
+                        "REEVE_TOKEN is not a whole token from `reeve token --node N --spec S`."));
+        String have = new Deployment(parcels.home(), claims.spec()).commit(parcels);
+        long deadline = Self.monotonicMillis() + limit.toMillis();
+        for (Duration pause = FIRST_PAUSE; ; pause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE))) {
+            StringJoiner failures = new StringJoiner("; ");
+            boolean mayPass = false;
+            for (ServerAddress server : servers) {
+                try (InputStream parcel =
+                        new ServerClient(server, new Pin(claims.authority())).parcel(token, claims.subject(), have)) {
+                    Parcels.Opened opened = parcels.open(parcel);
+                    notes.accept("got the spec " + opened.spec() + " from " + server);
+                    return opened;
+                } catch (IOException failure) {
+                    mayPass |= !(failure.getCause() instanceof CertificateException);
+                    failures.add(server + ": "
+                            + (failure instanceof UnknownHostException
+                                    ? "unknown host"
+                                    : Errno.reason(
+                                            failure.getCause() instanceof CertificateException cause
+                                                    ? new IOException(cause.getMessage())
+                                                    : failure)));
+                }
+            }
+            if (!mayPass || Self.monotonicMillis() + pause.toMillis() > deadline) {
+                throw new IOException("cannot get the spec from " + failures);
+            }
+            notes.accept(failures + "; trying again in " + Durations.format(pause));
+            Thread.sleep(pause);
+        }
+    }
+}

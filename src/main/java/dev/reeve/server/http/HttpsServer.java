@@ -1,0 +1,129 @@
+package dev.reeve.server.http;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.time.Duration;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManager;
+import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.http.HttpVersion;
+import org.eclipse.jetty.io.Connection;
+import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.server.SslConnectionFactory;
+import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.ssl.SslContextFactory;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
+import org.jspecify.annotations.Nullable;
+
+/** Jetty behind TLS, with a bound on all that a stranger can take. Each request gets a virtual thread. */
+final class HttpsServer {
+    private static final int MAX_THREADS = 16; // they only shake hands, read and write
+    private static final int MAX_HEAD_BYTES = 8 << 10;
+    private static final int BACKLOG = 1024;
+
+    /** For one read or write of a request that is under way. */
+    private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(30);
+
+    private final org.eclipse.jetty.server.Server jetty;
+    private final ServerConnector connector;
+    private final SslContextFactory.Server tls = new SslContextFactory.Server();
+    private final Lobby lobby = new Lobby();
+    private @Nullable Object certificate;
+
+    HttpsServer(@Nullable String bind, int port, ServerRoutes routes) {
+        QueuedThreadPool threads = new QueuedThreadPool(MAX_THREADS, 2);
+        threads.setDaemon(true);
+        threads.setReservedThreads(0);
+        jetty = new org.eclipse.jetty.server.Server(threads);
+        HttpConfiguration http = new HttpConfiguration();
+        http.setSendServerVersion(false);
+        http.setRequestHeaderSize(MAX_HEAD_BYTES);
+        SslConnectionFactory secure = new SslConnectionFactory(tls, HttpVersion.HTTP_1_1.asString());
+        secure.setEnsureSecureRequestCustomizer(false); // that would refuse a caller who knows it by another name
+        HttpConnectionFactory plain = new HttpConnectionFactory(http);
+        plain.addEventListener(lobby);
+        connector = new ServerConnector(jetty, 0, 1, secure, plain);
+        connector.setHost(bind);
+        connector.setPort(port);
+        connector.setAcceptQueueSize(BACKLOG);
+        connector.setIdleTimeout(IDLE_TIMEOUT.toMillis());
+        jetty.addConnector(connector);
+        jetty.setErrorHandler((_, response, callback) -> {
+            response.getHeaders().put(HttpHeader.CONTENT_TYPE, Call.JSON);
+            response.write(
+                    true,
+                    ByteBuffer.wrap(Call.refusal("bad_request", HttpStatus.getMessage(response.getStatus()) + ".")),
+                    callback);
+            return true;
+        });
+        jetty.setHandler(new Handler.Abstract.NonBlocking() {
+            @Override
+            public boolean handle(Request request, Response response, Callback callback) {
+                Connection connection = request.getConnectionMetaData().getConnection();
+                request.addIdleTimeoutListener(_ -> false); // an answer may take long to begin
+                Thread.startVirtualThread(() -> routes.serve(
+                        new Call(request, response, () -> lobby.leave(connection)),
+                        Callback.from(() -> lobby.enter(connection), callback)));
+                return true;
+            }
+        });
+    }
+
+    static SSLContext contextOf(KeyStore identity) throws IOException {
+        try {
+            KeyManagerFactory keys = KeyManagerFactory.getInstance("SunX509");
+            keys.init(identity, new char[0]);
+            SSLContext context = SSLContext.getInstance("TLS");
+            context.init(keys.getKeyManagers(), new TrustManager[0], null);
+            return context;
+        } catch (GeneralSecurityException unusable) {
+            throw new IOException("cannot use its certificate: " + unusable.getMessage(), unusable);
+        }
+    }
+
+    void listen(SSLContext context) throws IOException {
+        tls.setSslContext(context);
+        tls.setIncludeProtocols("TLSv1.3", "TLSv1.2");
+        tls.setRenegotiationAllowed(false);
+        try {
+            jetty.start();
+        } catch (Exception failure) {
+            throw new IOException(
+                    ServerControl.holderOf(connector.getPort(), connector.getHost())
+                            .orElseGet(() -> "cannot listen on " + requireNonNullElse(connector.getHost(), "") + ":"
+                                    + connector.getPort() + ": "
+                                    + requireNonNullElse(failure.getCause(), failure)
+                                            .getMessage()),
+                    failure);
+        }
+    }
+
+    /** For new connections, if it is another. */
+    void renew(KeyStore identity) throws IOException {
+        SSLContext context = contextOf(identity);
+        try {
+            Object latest = identity.getCertificate("server");
+            if (!latest.equals(certificate)) {
+                tls.reload(factory -> factory.setSslContext(context));
+                certificate = latest;
+            }
+        } catch (Exception failure) {
+            throw new IOException(failure);
+        }
+    }
+
+    void dropSlowCallers() {
+        lobby.dropOverdue();
+    }
+}

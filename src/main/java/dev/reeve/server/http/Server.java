@@ -1,0 +1,114 @@
+package dev.reeve.server.http;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.daemon.Build;
+import dev.reeve.daemon.DaemonException;
+import dev.reeve.daemon.DaemonFiles;
+import dev.reeve.daemon.DaemonProcess;
+import dev.reeve.daemon.Home;
+import dev.reeve.linux.Errno;
+import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.realm.Tasks;
+import dev.reeve.server.Repositories;
+import dev.reeve.server.trust.Credentials;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.security.KeyStore;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.FutureTask;
+import javax.net.ssl.SSLContext;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Wires a server together. */
+public final class Server {
+    private static final Logger LOG = LoggerFactory.getLogger(Server.class);
+    private static final Duration PAUSE = Duration.ofSeconds(1);
+    private static final long PAUSES_BETWEEN_RENEWALS = 60;
+
+    /**
+     * How a server runs.
+     *
+     * @param bind null for every address
+     * @param log null for the usual, which is not written in the foreground
+     * @param detached whether {@link DaemonControl} started it, and waits for its word
+     */
+    public record Options(
+            Home home,
+            Build build,
+            Map<String, String> environment,
+            int port,
+            @Nullable String bind,
+            @Nullable Path log,
+            boolean detached) {
+        DaemonFiles files() {
+            DaemonFiles usual = home.daemon("server-" + port);
+            return new DaemonFiles("server", usual.lock(), usual.pid(), requireNonNullElse(log, usual.log()));
+        }
+    }
+
+    private final Options options;
+    private final DaemonProcess daemon;
+    private final HttpsServer https;
+
+    /** It listens once this returns. */
+    public Server(Options options) throws IOException, InterruptedException {
+        this.options = options;
+        Credentials.of(options.home()).require();
+        // On a second core, while this thread loads Jetty.
+        FutureTask<SSLContext> tls = new FutureTask<>(() -> HttpsServer.contextOf(identity()));
+        Thread.ofPlatform().daemon().start(tls);
+        daemon = DaemonProcess.claim(options.files());
+        https = new HttpsServer(options.bind(), options.port(), new ServerRoutes(options));
+        https.listen(Tasks.resultOf(tls));
+        daemon.writePidFile();
+        LOG.info(
+                "server {} (build {}) listens on port {} as PID {}",
+                Build.version(),
+                options.build().id(),
+                options.port(),
+                ProcessHandle.current().pid());
+    }
+
+    /** Runs a server until a signal ends this process. Throws if it cannot start. */
+    public static void run(Options options) throws InterruptedException {
+        DaemonProcess.host("server", options.detached(), () -> new Server(options), Server::close)
+                .keepUp();
+    }
+
+    private KeyStore identity() throws IOException, InterruptedException {
+        return Credentials.of(options.home())
+                .identity(Repositories.settingsOf(options.home()).names());
+    }
+
+    private void keepUp() throws InterruptedException {
+        for (long pauses = 1; ; pauses++) {
+            Thread.sleep(PAUSE);
+            if (!daemon.holdsLock()) {
+                throw new DaemonException("The server's state folder was deleted, so no command could find it.");
+            }
+            https.dropSlowCallers();
+            try {
+                daemon.rotateLog();
+                if (pauses % PAUSES_BETWEEN_RENEWALS == 0) {
+                    https.renew(identity());
+                }
+            } catch (IOException | InvalidManifestException failure) {
+                LOG.warn("cannot rotate this log or renew the certificate: {}", failure.getMessage());
+            }
+        }
+    }
+
+    /** Its connections end with the process. */
+    public void close() {
+        try {
+            daemon.close();
+            LOG.info("server stopped");
+        } catch (IOException failure) {
+            LOG.warn("server stopped untidily: {}", Errno.explain(failure));
+        }
+    }
+}

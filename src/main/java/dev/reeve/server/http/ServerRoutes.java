@@ -1,0 +1,219 @@
+package dev.reeve.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.json.Json;
+import dev.reeve.linux.Errno;
+import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.RepositoryUse;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.server.Git;
+import dev.reeve.server.Parcels;
+import dev.reeve.server.Repositories;
+import dev.reeve.server.Specs;
+import dev.reeve.server.Tarball;
+import dev.reeve.server.trust.Credentials;
+import dev.reeve.server.trust.Denial;
+import dev.reeve.server.trust.Token;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.io.EofException;
+import org.eclipse.jetty.util.Callback;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What a server answers, and to whom. All but its health is behind a token. */
+final class ServerRoutes {
+    /** Of {@code /health}: its build, and whether it runs in the background. */
+    static final String ABOUT = "Reeve-Server";
+
+    private static final Logger LOG = LoggerFactory.getLogger(ServerRoutes.class);
+    private static final Pattern SPEC = Pattern.compile("/spec/([^/]+)(/parcel)?");
+    private static final Pattern GIT =
+            Pattern.compile("/git/([^/]+?)(?:\\.git)?/(info/refs|git-upload-pack|git-receive-pack)");
+    private static final int MAX_GIT_REQUEST_BYTES = 8 << 20;
+    private static final int GITS_AT_ONCE = 8;
+    private static final Duration QUEUE_PATIENCE = Duration.ofSeconds(20);
+
+    private interface Work {
+        void run() throws IOException, InterruptedException;
+    }
+
+    private final Server.Options options;
+    private final Specs specs;
+    private final Semaphore gits = new Semaphore(GITS_AT_ONCE, true);
+
+    ServerRoutes(Server.Options options) {
+        this.options = options;
+        this.specs = new Specs(options.home());
+    }
+
+    void serve(Call call, Callback done) {
+        try {
+            answerOrRefuse(call);
+            done.succeeded();
+        } catch (IOException | InterruptedException cutShort) {
+            done.failed(new EofException(cutShort));
+        } catch (RuntimeException bug) {
+            LOG.error("{} failed", call.describe(), bug);
+            done.failed(bug);
+        }
+    }
+
+    /** What went wrong on the server is for its log, since it may name files. */
+    private void answerOrRefuse(Call call) throws IOException, InterruptedException {
+        try {
+            route(call);
+        } catch (Denial denial) {
+            LOG.info("{} refused: {}", call.describe(), denial.code());
+            call.refuse(denial);
+        } catch (InvalidValueException invalid) {
+            call.refuse(new Denial(HttpStatus.BAD_REQUEST_400, "bad_request", requireNonNull(invalid.getMessage())));
+        } catch (IOException | InvalidManifestException failure) {
+            LOG.warn(
+                    "{} failed: {}",
+                    call.describe(),
+                    (failure instanceof IOException io ? Errno.explain(io) : String.valueOf(failure.getMessage()))
+                            .replace('\n', ' '));
+            call.refuse(new Denial(
+                    HttpStatus.INTERNAL_SERVER_ERROR_500, "failed", "The server could not do this. Its log says why."));
+        }
+    }
+
+    private void route(Call call) throws IOException, InterruptedException {
+        Matcher spec = SPEC.matcher(call.path());
+        Matcher git = GIT.matcher(call.path());
+        if (call.path().equals("/health")) {
+            call.expect("GET");
+            call.response().getHeaders().put(ABOUT, options.build().id() + " " + options.detached());
+            call.answer(Call.JSON, ServerClient.HEALTHY.getBytes(UTF_8));
+        } else if (call.path().equals("/specs")) {
+            demand(
+                    admit(call).kind() == Token.Kind.ADMIN,
+                    "not_admin",
+                    "Only a token from `reeve token --admin` may list the specs.");
+            call.answer(Call.JSON, Json.write(Map.of("specs", specs.names())).getBytes(UTF_8));
+        } else if (call.path().equals("/reeve.tar.gz")) {
+            admit(call);
+            sendTarball(call);
+        } else if (spec.matches()) {
+            sendSpec(call, admit(call), spec.group(1), spec.group(2) != null);
+        } else if (git.matches()) {
+            serveGit(call, git.group(1), git.group(2));
+        } else {
+            throw new Denial(HttpStatus.NOT_FOUND_404, "no_route", "There is no such route.");
+        }
+    }
+
+    private Token admit(Call call) throws IOException {
+        call.expect("GET");
+        Token token = verify(call);
+        call.admit().run();
+        return token;
+    }
+
+    private Token verify(Call call) throws IOException {
+        return Credentials.of(options.home()).keys().verify(call.token());
+    }
+
+    private void sendSpec(Call call, Token token, String node, boolean asParcel)
+            throws IOException, InterruptedException {
+        demand(
+                token.kind() == Token.Kind.NODE && token.subject().equals(node),
+                "wrong_node",
+                "This token is for " + token.describe() + ", not for the node " + Values.quote(node) + ".");
+        if (asParcel) {
+            OutputStream output = call.output("application/octet-stream");
+            inTurn(() -> new Parcels(options.home(), options.environment())
+                    .write(token.spec(), call.parameter("have"), output));
+            output.close();
+        } else {
+            call.answer("application/yaml", specs.read(token.spec()));
+        }
+        LOG.info("{} got the spec {}", call.describe(), token.spec());
+    }
+
+    private void sendTarball(Call call) throws IOException, InterruptedException {
+        Path file = new Tarball(options.home(), options.build(), options.environment()).obtain();
+        call.response().getHeaders().put(HttpHeader.CONTENT_LENGTH, Files.size(file));
+        OutputStream output = call.output("application/gzip");
+        Files.copy(file, output);
+        output.close();
+    }
+
+    /** Git's smart protocol, whose every request stands alone. */
+    private void serveGit(Call call, String name, String route) throws IOException, InterruptedException {
+        boolean lists = route.equals("info/refs");
+        call.expect(lists ? "GET" : "POST");
+        Token token = verify(call);
+        demand(
+                mayRead(token, name),
+                "wrong_repository",
+                "This token is for " + token.describe() + ", which may not read " + Values.quote(name) + ".");
+        demand(
+                (lists ? call.parameter("service") : route).equals("git-upload-pack"),
+                "read_only",
+                "Repositories are served only for reading, and only to git's smart protocol.");
+        byte[] request = lists ? new byte[0] : call.body(MAX_GIT_REQUEST_BYTES);
+        call.admit().run();
+        boolean second = call.header("Git-Protocol").matches("(.*:)?version=2(:.*)?");
+        inTurn(() -> {
+            Git git = new Repositories(options.home(), options.environment()).open(name, lists);
+            OutputStream output = call.output("application/x-git-upload-pack-" + (lists ? "advertisement" : "result"));
+            if (lists && !second) {
+                output.write("001e# service=git-upload-pack\n0000".getBytes(UTF_8));
+            }
+            git.in(
+                            git.folder(),
+                            Map.of("GIT_PROTOCOL", second ? "version=2" : ""),
+                            "upload-pack",
+                            "--stateless-rpc",
+                            lists ? "--advertise-refs" : "--strict",
+                            ".")
+                    .run(new ByteArrayInputStream(request), output);
+            output.close();
+        });
+    }
+
+    private boolean mayRead(Token token, String repository) throws IOException {
+        return switch (token.kind()) {
+            case ADMIN -> true;
+            case REPOSITORY -> token.subject().equals(repository);
+            case NODE ->
+                RepositoryUse.of(token.spec() + ".yaml", specs.read(token.spec()))
+                        .filter(named -> named.repository().equals(repository))
+                        .isPresent();
+        };
+    }
+
+    private void inTurn(Work work) throws IOException, InterruptedException {
+        if (!gits.tryAcquire(QUEUE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
+            throw new Denial(
+                    HttpStatus.SERVICE_UNAVAILABLE_503, "busy", "The server is busy with other machines. Try again.");
+        }
+        try {
+            work.run();
+        } finally {
+            gits.release();
+        }
+    }
+
+    private static void demand(boolean allowed, String code, String message) {
+        if (!allowed) {
+            throw new Denial(HttpStatus.FORBIDDEN_403, code, message);
+        }
+    }
+}

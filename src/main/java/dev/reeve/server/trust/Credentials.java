@@ -1,0 +1,120 @@
+package dev.reeve.server.trust;
+
+import dev.reeve.daemon.DaemonException;
+import dev.reeve.daemon.Home;
+import dev.reeve.linux.Addresses;
+import dev.reeve.linux.Exclusive;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.CertificateParsingException;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/** The folder of a server's keys and certificates. The authority's certificate is made last, and marks it as whole. */
+public record Credentials(Path folder) {
+    /** Every certificate has it, so that a client which has the authority needs to know none of the machine's names. */
+    public static final String COMMON_NAME = "reeve-server";
+
+    private static final Duration RENEWAL = Duration.ofDays(30);
+
+    public static Credentials of(Home home) {
+        return new Credentials(home.etc().resolve("server"));
+    }
+
+    public Path authorityFile() {
+        return folder.resolve("ca.crt");
+    }
+
+    Path authorityKeyFile() {
+        return folder.resolve("ca.key");
+    }
+
+    Path serverFile() {
+        return folder.resolve("server.pem");
+    }
+
+    public SigningKeys keys() {
+        return new SigningKeys(folder.resolve("signing.json"));
+    }
+
+    public boolean exist() {
+        return Files.exists(authorityFile());
+    }
+
+    public Credentials require() {
+        if (!exist()) {
+            throw new DaemonException(
+                    "host not bootstrapped: there is no " + authorityFile() + ". Run `reeve server init`.");
+        }
+        return this;
+    }
+
+    /** Makes what is missing, and replaces nothing. Returns whether the authority is new. */
+    public boolean bootstrap(List<String> names) throws IOException, InterruptedException {
+        boolean isNew;
+        try (Exclusive _ = Exclusive.on(authorityFile())) {
+            keys().createIfAbsent();
+            isNew = !exist();
+            if (isNew) {
+                Files.deleteIfExists(serverFile());
+                Issuer.createAuthority(this);
+            }
+        }
+        identity(names);
+        return isNew;
+    }
+
+    public X509Certificate authority() throws IOException {
+        return Pem.certificate(authorityFile());
+    }
+
+    public String fingerprint() throws IOException {
+        return Pin.of(authority()).sha256();
+    }
+
+    /** The key and the chain to serve with. The certificate is issued anew when it lacks a name or is about to expire. */
+    public KeyStore identity(List<String> further) throws IOException, InterruptedException {
+        Set<String> names = namesOfHost(further);
+        try (Exclusive _ = Exclusive.on(authorityFile())) {
+            if (Files.notExists(serverFile()) || !suits(Pem.certificate(serverFile()), names)) {
+                Issuer.issue(this, names);
+            }
+            KeyStore store = KeyStore.getInstance("JKS");
+            store.load(null, null);
+            store.setKeyEntry("server", Pem.key(serverFile()), new char[0], new X509Certificate[] {
+                Pem.certificate(serverFile()), authority()
+            });
+            return store;
+        } catch (GeneralSecurityException unusable) {
+            throw new IOException("cannot use " + serverFile() + ": " + unusable.getMessage(), unusable);
+        }
+    }
+
+    private static boolean suits(X509Certificate certificate, Set<String> names) throws CertificateParsingException {
+        return certificate.getNotAfter().toInstant().isAfter(Instant.now().plus(RENEWAL))
+                && certificate.getSubjectAlternativeNames().stream()
+                        .map(name -> name.get(1))
+                        .toList()
+                        .containsAll(names);
+    }
+
+    private static Set<String> namesOfHost(List<String> further) throws IOException {
+        Set<String> names = new TreeSet<>(List.of(COMMON_NAME, "localhost", "127.0.0.1"));
+        Stream.of(Files.readString(Path.of("/proc/sys/kernel/hostname")).strip())
+                .filter(name -> name.matches("[A-Za-z0-9][A-Za-z0-9.-]*"))
+                .forEach(names::add);
+        names.addAll(Addresses.ofHost());
+        further.forEach(name ->
+                names.add(name.contains(":") ? InetAddress.ofLiteral(name).getHostAddress() : name));
+        return names;
+    }
+}

@@ -1,0 +1,137 @@
+package dev.reeve.server.trust;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.json.Json;
+import dev.reeve.json.StoredJson;
+import dev.reeve.linux.Exclusive;
+import dev.reeve.linux.Folders;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.MessageDigest;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.stream.Stream;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+import org.jspecify.annotations.Nullable;
+
+/** The keys of a server's tokens. The file is read at each use, so a rotation holds at once. */
+public record SigningKeys(Path file) {
+    private static final int VERSION = 1;
+    private static final int KEY_BYTES = 32;
+    private static final int ID_BYTES = 4;
+    private static final String HMAC = "HmacSHA256";
+    private static final int UNAUTHORIZED = 401;
+
+    /** {@code until} is null for the one that signs, which is the first. A retired one keeps only its id. */
+    private record Key(String id, String secret, @Nullable Instant until) {
+        boolean isRetired() {
+            return until != null && !Instant.now().isBefore(until);
+        }
+    }
+
+    private record Keys(int version, List<Key> keys) {}
+
+    void createIfAbsent() throws IOException {
+        if (Files.notExists(file)) {
+            save(List.of());
+        }
+    }
+
+    /** The tokens that there are hold for no longer than {@code grace}. Returns the new key's id. */
+    public String rotate(Duration grace) throws IOException, InterruptedException {
+        try (Exclusive _ = Exclusive.on(file)) {
+            Instant end = Instant.now().plus(grace);
+            save(load().stream()
+                    .map(key -> new Key(
+                            key.id(),
+                            key.secret(),
+                            key.until() == null || key.until().isAfter(end) ? end : key.until()))
+                    .map(key -> key.isRetired() ? new Key(key.id(), "", Instant.EPOCH) : key)
+                    .toList());
+            return load().getFirst().id();
+        }
+    }
+
+    public String mint(Token.Kind kind, String subject, String spec, Instant expires, String authority)
+            throws IOException {
+        Key key = load().getFirst();
+        String body = Token.PREFIX
+                + encode(Json.write(new Token(kind, subject, spec, expires.getEpochSecond(), key.id(), authority))
+                        .getBytes(UTF_8));
+        return body + "." + sign(key, body);
+    }
+
+    /** Throws {@link Denial}. Nothing that a token says is believed, or repeated, before its signature is. */
+    public Token verify(String text) throws IOException {
+        Token token = Token.read(text)
+                .orElseThrow(() ->
+                        new Denial(UNAUTHORIZED, "malformed_token", "This is not a Reeve token, or not all of one."));
+        Key key = load().stream()
+                .filter(each -> each.id().equals(token.key()))
+                .findFirst()
+                .orElse(null);
+        if (key != null && key.isRetired()) {
+            throw new Denial(
+                    UNAUTHORIZED,
+                    "retired_key",
+                    "The key that signed this token has been rotated out. Get a new token.");
+        }
+        int dot = text.lastIndexOf('.');
+        if (key == null
+                || !MessageDigest.isEqual(
+                        sign(key, text.substring(0, dot)).getBytes(UTF_8),
+                        text.substring(dot + 1).getBytes(UTF_8))) {
+            throw new Denial(UNAUTHORIZED, "forged_token", "This server did not sign this token.");
+        }
+        if (Instant.now().getEpochSecond() >= token.expires()) {
+            throw new Denial(
+                    UNAUTHORIZED,
+                    "expired_token",
+                    "The token for " + token.describe() + " expired at " + Instant.ofEpochSecond(token.expires())
+                            + ". Get a new one.");
+        }
+        return token;
+    }
+
+    private List<Key> load() throws IOException {
+        return StoredJson.read(file, VERSION, Keys.class)
+                .orElseThrow(() -> new IOException(file + " is gone; `reeve server init` makes a new key"))
+                .keys();
+    }
+
+    private void save(List<Key> older) throws IOException {
+        Key fresh = new Key(random(ID_BYTES), random(KEY_BYTES), null);
+        Folders.replaceSecretly(
+                file,
+                Json.write(new Keys(
+                        VERSION, Stream.concat(Stream.of(fresh), older.stream()).toList())));
+    }
+
+    private static String sign(Key key, String body) {
+        try {
+            Mac mac = Mac.getInstance(HMAC);
+            mac.init(new SecretKeySpec(HexFormat.of().parseHex(key.secret()), HMAC));
+            return encode(mac.doFinal(body.getBytes(UTF_8)));
+        } catch (GeneralSecurityException impossible) {
+            throw new IllegalStateException(impossible);
+        }
+    }
+
+    private static String encode(byte[] bytes) {
+        return Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
+    }
+
+    private static String random(int count) {
+        byte[] bytes = new byte[count];
+        new SecureRandom().nextBytes(bytes);
+        return HexFormat.of().formatHex(bytes);
+    }
+}

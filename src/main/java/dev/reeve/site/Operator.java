@@ -1,0 +1,41 @@
+package dev.reeve.site;
+
+import dev.reeve.daemon.Home;
+import dev.reeve.manifest.Site;
+import dev.reeve.realm.Tasks;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+
+/**
+ * Walks a site's top nodes, together. Each that has children is handed its subtree, and walks that in turn. It keeps no
+ * state: every step looks at what is there, so a run that failed can be repeated.
+ *
+ * @param here this machine
+ * @param reports is called by one thread at a time
+ */
+public record Operator(Machine here, Home home, Consumer<NodeReport> reports) {
+    private static final int NODES_AT_ONCE = 16;
+
+    /** Takes the steps in turn, until one fails. {@code host} has the server. Returns whether none did. */
+    public boolean run(Site site, List<NodeReport.Step> steps, Machine host) throws IOException, InterruptedException {
+        try (Parent parent = new Parent(host, site.server(), home)) {
+            parent.ensure();
+            for (NodeReport.Step step : steps) {
+                AtomicBoolean failed = new AtomicBoolean();
+                Consumer<NodeReport> tell = report -> {
+                    synchronized (failed) {
+                        failed.compareAndSet(false, report.result() == NodeReport.Result.FAILED);
+                        reports.accept(report);
+                    }
+                };
+                Tasks.each(site.nodes(), NODES_AT_ONCE, node -> new Visit(here, home, parent, node, step, tell).run());
+                if (failed.get()) {
+                    return false;
+                }
+            }
+            return true;
+        }
+    }
+}

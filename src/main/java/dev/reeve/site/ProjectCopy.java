@@ -1,0 +1,117 @@
+package dev.reeve.site;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.linux.HostCommand;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.Mount;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Copies a project to another machine, to the same path below a folder there, so that relative paths hold. It deletes
+ * nothing there, and leaves alone what may be a service's data.
+ *
+ * @param read the files that its manifest is made of, which go even if git ignores them
+ */
+public record ProjectCopy(Machine here, Machine there, Project project, Set<Path> read, Consumer<String> warnings) {
+    private static final long MAX_BYTES = 256L << 20;
+
+    public void send() throws IOException, InterruptedException {
+        Path folder = requireNonNull(project.manifest().getParent());
+        List<Path> kept = writtenThere();
+        kept.forEach(
+                path -> warnings.accept(
+                        path
+                                + " is not copied again, since a service may have written to it there. Bind it with :ro to have it copied."));
+        List<Path> files = Stream.concat(
+                        filesIn(folder).stream().filter(file -> kept.stream().noneMatch(file::startsWith)),
+                        read.stream())
+                .filter(file -> Files.exists(file, LinkOption.NOFOLLOW_LINKS))
+                .distinct()
+                .toList();
+        Path archive = Files.createTempFile("reeve-project-", "");
+        try {
+            try (OutputStream output = Files.newOutputStream(archive)) {
+                String names = files.stream().map(file -> "." + file + "\0").collect(joining());
+                new HostCommand(
+                                List.of("tar", "--create", "--null", "--no-recursion", "--files-from=-", "--file=-"),
+                                here.environment(),
+                                Path.of("/"))
+                        .run(new ByteArrayInputStream(names.getBytes(UTF_8)), output);
+            }
+            try (InputStream input = Files.newInputStream(archive)) {
+                there.shell("set -e; mkdir -p " + Machine.projects() + "; cd " + Machine.projects()
+                                + "; chmod 700 .; tar -xo -f -")
+                        .run(input, OutputStream.nullOutputStream());
+            }
+        } finally {
+            Files.delete(archive);
+        }
+    }
+
+    /** The sources of writable binds that the other machine has already. */
+    private List<Path> writtenThere() throws IOException, InterruptedException {
+        String[] sources = project.services().stream()
+                .flatMap(spec -> Stream.ofNullable(spec.container()))
+                .flatMap(container -> container.mounts().stream())
+                .flatMap(mount ->
+                        mount instanceof Mount.Bind bind && !bind.readOnly() && Files.exists(Path.of(bind.source()))
+                                ? Stream.of(bind.source())
+                                : Stream.empty())
+                .distinct()
+                .toArray(String[]::new);
+        return sources.length == 0
+                ? List.of()
+                : there.shell(
+                                "for path; do [ ! -e " + Machine.projects()
+                                        + "\"$path\" ] || printf '%s\\n' \"$path\"; done",
+                                sources)
+                        .text()
+                        .lines()
+                        .map(Path::of)
+                        .toList();
+    }
+
+    /** Without those that git ignores, where the folder is in a repository. */
+    private List<Path> filesIn(Path folder) throws IOException, InterruptedException {
+        ByteArrayOutputStream names = new ByteArrayOutputStream();
+        boolean inGit = new HostCommand(
+                                List.of("sh", "-c", "git ls-files -z --cached --others --exclude-standard"),
+                                here.environment(),
+                                folder)
+                        .run(InputStream.nullInputStream(), names, OutputStream.nullOutputStream())
+                == 0;
+        List<Path> files = new ArrayList<>();
+        long bytes = 0;
+        try (Stream<Path> all = inGit
+                ? Pattern.compile("\0").splitAsStream(names.toString(UTF_8)).map(folder::resolve)
+                : Files.walk(folder)) {
+            for (Iterator<Path> each = all.iterator(); each.hasNext(); ) {
+                files.add(each.next());
+                bytes += files.getLast().toFile().length();
+                if (bytes > MAX_BYTES) {
+                    throw new IOException(
+                            folder
+                                    + " holds more than the 256 MB that -H copies; have git ignore what the services do not need");
+                }
+            }
+        }
+        return files;
+    }
+}

@@ -1,0 +1,298 @@
+package dev.reeve.site;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.Status;
+import dev.reeve.daemon.Home;
+import dev.reeve.json.Json;
+import dev.reeve.lifecycle.Health;
+import dev.reeve.lifecycle.State;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.HostCommand;
+import dev.reeve.linux.Lines;
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.manifest.Site;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.server.Tarball;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.SequenceInputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import tools.jackson.core.JacksonException;
+
+/** One step for one node, and through it for all below. */
+final class Visit {
+    private static final Duration BOOT_PATIENCE = Duration.ofMinutes(10);
+    private static final Duration BOOT_PAUSE = Duration.ofSeconds(1);
+    private static final int SSH_FAILED = 255;
+
+    private final Machine here;
+    private final Home home;
+    private final Machine machine;
+    private final Parent parent;
+    private final Site.Place node;
+    private final NodeReport.Step step;
+    private final Consumer<NodeReport> reports;
+    private final long began = Self.monotonicMillis();
+
+    Visit(Machine here, Home home, Parent parent, Site.Place node, NodeReport.Step step, Consumer<NodeReport> reports) {
+        this.here = here;
+        this.home = home;
+        this.machine = here.at(node.address());
+        this.parent = parent;
+        this.node = node;
+        this.step = step;
+        this.reports = reports;
+    }
+
+    void run() throws InterruptedException {
+        boolean childrenWalked = false;
+        try {
+            if (step == NodeReport.Step.DESTROY) {
+                Optional<String> silence = silence();
+                childrenWalked = silence.isEmpty();
+                finish(NodeReport.Result.OK, silence.isPresent() ? destroySilent(silence.get()) : destroy());
+            } else {
+                finish(NodeReport.Result.OK, step == NodeReport.Step.CREATE ? create() : verify());
+                childrenWalked = true;
+                walkChildren();
+            }
+        } catch (IOException | JacksonException failure) {
+            finish(
+                    NodeReport.Result.FAILED,
+                    failure instanceof IOException io
+                            ? Errno.explain(io).replaceFirst("^error: ", "")
+                            : "it answered with something other than JSON");
+        }
+        if (!childrenWalked) {
+            skip(node.name(), node.below());
+        }
+    }
+
+    private String create() throws IOException, InterruptedException {
+        Optional<String> silence = silence();
+        if (silence.isPresent() && node.create() != null) {
+            runOwn("create", node.create());
+            note("waiting for SSH");
+            long deadline = Self.monotonicMillis() + BOOT_PATIENCE.toMillis();
+            silence = silence();
+            while (silence.isPresent()
+                    && Self.monotonicMillis() < deadline
+                    && !silence.get().contains("Host key verification failed")) {
+                Thread.sleep(BOOT_PAUSE);
+                silence = silence();
+            }
+        }
+        if (silence.isPresent()) {
+            throw new IOException(silence.get());
+        }
+        machine.install(new Tarball(home, here.build(), here.environment()), this::note);
+        String spec = node.spec();
+        if (spec != null && node.mode() == Site.Mode.PUSH) {
+            note("pushing the spec " + spec);
+            return send(spec, "config", "--apply");
+        }
+        return spec == null ? "ready" : pull();
+    }
+
+    private String pull() throws IOException, InterruptedException {
+        List<ServerAddress> addresses = addresses();
+        String token = parent.papersFor(node, addresses.getFirst()).token();
+        HostCommand fetch = machine.withReeve(
+                "read -r REEVE_TOKEN; export REEVE_TOKEN REEVE_SERVER=\"$1\"; exec reeve config --fetch --timeout 30s",
+                addresses.stream().map(ServerAddress::toString).collect(joining(",")));
+        return narrated(fetch, new ByteArrayInputStream((token + "\n").getBytes(UTF_8)));
+    }
+
+    private String verify() throws IOException, InterruptedException {
+        if (node.spec() == null) {
+            return machine.reeve("--version").text();
+        }
+        List<ServiceStatus> services = Json.read(
+                        machine.reeve("config", "--json", "--status", node.spec())
+                                .text(),
+                        Status.class)
+                .services();
+        List<String> troubles = services.stream()
+                .filter(service -> (service.state() != State.RUNNING && service.state() != State.COMPLETED)
+                        || service.health() == Health.UNHEALTHY)
+                .map(service -> service.name() + " is "
+                        + Values.name(service.health() == Health.UNHEALTHY ? service.health() : service.state())
+                        + (service.reason() == null ? "" : " (" + service.reason() + ")"))
+                .toList();
+        if (!troubles.isEmpty() || services.isEmpty()) {
+            throw new IOException(services.isEmpty() ? "nothing of its spec is up" : String.join("; ", troubles));
+        }
+        return services.size() + " healthy";
+    }
+
+    /** A node outlives children that could not be destroyed, since it is the only way to them. */
+    private String destroy() throws IOException, InterruptedException {
+        if (!node.below().nodes().isEmpty()) {
+            machine.install(new Tarball(home, here.build(), here.environment()), this::note);
+        }
+        if (!walkChildren()) {
+            throw new IOException("it was left, because not all below it are gone");
+        }
+        if (node.spec() != null) {
+            machine.shell(
+                            "PATH=$PATH:$HOME/.local/bin; ! command -v reeve >/dev/null || exec reeve config --remove \"$1\"",
+                            node.spec())
+                    .text();
+        }
+        if (node.destroy() != null) {
+            runOwn("destroy", node.destroy());
+        }
+        return node.destroy() == null ? "cleared" : "destroyed";
+    }
+
+    /** It may be gone already, or half made. Its own command knows best. */
+    private String destroySilent(String silence) throws IOException, InterruptedException {
+        if (node.destroy() == null) {
+            throw new IOException(silence);
+        }
+        runOwn("destroy", node.destroy());
+        return "destroyed; it did not answer";
+    }
+
+    /** Returns whether all went well there. Its operator ends, and stops its server, if this one goes away. */
+    private boolean walkChildren() throws IOException, InterruptedException {
+        if (node.below().nodes().isEmpty()) {
+            return true;
+        }
+        machine.reeve("server", "init").text();
+        for (String spec : step == NodeReport.Step.VERIFY
+                ? List.<String>of()
+                : node.below().specs()) {
+            send(spec, "server", "import");
+        }
+        AtomicBoolean failed = new AtomicBoolean();
+        Lines news = new Lines(line -> {
+            NodeReport report = Json.read(line, NodeReport.class);
+            failed.compareAndSet(false, report.result() == NodeReport.Result.FAILED);
+            reports.accept(report.below(node.name()));
+        });
+        Pipe held = Pipe.open();
+        try (Pipe.SinkChannel _ = held.sink();
+                InputStream open = Channels.newInputStream(held.source())) {
+            machine.reeve("site", "walk", Values.name(step))
+                    .run(
+                            new SequenceInputStream(
+                                    new ByteArrayInputStream((Json.write(node.below()) + "\n").getBytes(UTF_8)), open),
+                            news);
+        }
+        return !failed.get();
+    }
+
+    private String send(String spec, String... arguments) throws IOException, InterruptedException {
+        Path parcel = parent.export(spec);
+        try (InputStream input = Files.newInputStream(parcel)) {
+            return narrated(machine.reeve(arguments), input);
+        } finally {
+            Files.delete(parcel);
+        }
+    }
+
+    /** The user's command for a machine, run here. What it leaves in the background may keep only its stderr. */
+    private void runOwn(String key, String script) throws IOException, InterruptedException {
+        note("running its " + key + " command");
+        ServerAddress server = addresses().getFirst();
+        Parent.Papers papers =
+                node.spec() == null ? new Parent.Papers("", "#cloud-config\n{}\n") : parent.papersFor(node, server);
+        Path userData = Files.writeString(Files.createTempFile("reeve-user-data-", ""), papers.userData());
+        Map<String, String> environment = new HashMap<>(here.environment());
+        environment.putAll(Map.of(
+                "REEVE_NODE",
+                node.name(),
+                "REEVE_ADDRESS",
+                node.address(),
+                "REEVE_SPEC",
+                requireNonNullElse(node.spec(), ""),
+                "REEVE_SERVER",
+                server.toString(),
+                "REEVE_TOKEN",
+                papers.token(),
+                "REEVE_USER_DATA",
+                userData.toString()));
+        Lines said = new Lines(line -> note(papers.token().isEmpty() ? line : line.replace(papers.token(), "[token]")));
+        try {
+            int code = new HostCommand(List.of("/bin/sh", "-c", "exec >&2\n" + script), environment, here.directory())
+                    .run(InputStream.nullInputStream(), OutputStream.nullOutputStream(), said);
+            if (code != 0) {
+                throw new IOException("its " + key + " command exited with code " + code);
+            }
+        } finally {
+            Files.deleteIfExists(userData);
+        }
+    }
+
+    /** Tells its progress as it comes, and returns its result. */
+    private String narrated(HostCommand command, InputStream input) throws IOException, InterruptedException {
+        List<String> errors = new CopyOnWriteArrayList<>();
+        Lines result = new Lines(_ -> {});
+        Lines progress = new Lines(line -> {
+            note(line);
+            if (line.contains("error: ")) {
+                errors.add(line);
+            }
+        });
+        if (command.run(input, result, progress) != 0) {
+            throw new IOException(errors.isEmpty() ? progress.last() : errors.getFirst());
+        }
+        return result.last();
+    }
+
+    private List<ServerAddress> addresses() throws IOException, InterruptedException {
+        List<ServerAddress> addresses = parent.addressesFor(machine);
+        if (addresses.isEmpty()) {
+            throw new IOException("its parent has no address to give it; name one as 'server'");
+        }
+        return addresses;
+    }
+
+    /** Why it does not answer; empty if it does. */
+    private Optional<String> silence() throws IOException, InterruptedException {
+        List<String> said = new CopyOnWriteArrayList<>();
+        return machine.shell("true")
+                                .run(
+                                        InputStream.nullInputStream(),
+                                        OutputStream.nullOutputStream(),
+                                        new Lines(said::add))
+                        == SSH_FAILED
+                ? Optional.of("cannot reach it: " + (said.isEmpty() ? "ssh failed" : said.getLast()))
+                : Optional.empty();
+    }
+
+    private void skip(String path, Site below) {
+        for (Site.Place child : below.nodes()) {
+            reports.accept(new NodeReport(
+                    path + "/" + child.name(), step, NodeReport.Result.SKIPPED, "its parent cannot be used", 0));
+            skip(path + "/" + child.name(), child.below());
+        }
+    }
+
+    private void note(String message) {
+        reports.accept(new NodeReport(node.name(), step, NodeReport.Result.NOTE, message, 0));
+    }
+
+    private void finish(NodeReport.Result result, String message) {
+        reports.accept(new NodeReport(node.name(), step, result, message, (Self.monotonicMillis() - began) / 1000.0));
+    }
+}

@@ -1,0 +1,218 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class ServerTest extends EndToEnd {
+    private final int port = Sandbox.freePort();
+    private final String url = "https://localhost:" + port;
+
+    @Override
+    protected Who who() {
+        return Who.PLAIN_USER;
+    }
+
+    private Job server(String verb) {
+        return box.begin("server " + verb + " --port " + port);
+    }
+
+    private ProcessId start() {
+        return ProcessId.of(server("start --json --bind 127.0.0.1")
+                        .exits(0)
+                        .json()
+                        .get("pid")
+                        .asInt())
+                .orElseThrow();
+    }
+
+    /** A home with these specs, by name and text in turn. */
+    private void bootstrap(String... specs) {
+        box.reeve("server init");
+        box.environment.put(
+                "CURL_CA_BUNDLE", box.home().resolve("etc/server/ca.crt").toString());
+        box.environment.put("GIT_SSL_CAINFO", box.environment.get("CURL_CA_BUNDLE"));
+        for (int i = 0; i < specs.length; i += 2) {
+            box.start("sh", "-c", "printf %s \"$1\" >$REEVE_HOME/etc/specs/$0.yaml", specs[i], specs[i + 1])
+                    .exits(0);
+        }
+    }
+
+    private String token(String options) {
+        return box.reeve("token " + options).out().strip();
+    }
+
+    /** The body, a space and the status. */
+    private String get(String path, String token) {
+        return box.start("curl", "-sS", "-w", " %{http_code}", "-H", "Authorization: Bearer " + token, url + path)
+                .exits(0)
+                .out();
+    }
+
+    @Test
+    void itStartsOnceStopsOnceAndRecoversFromBeingKilledOrFrozen() throws IOException {
+        assertThat(server("start").exits(1).err()).contains("host not bootstrapped", "reeve server init");
+        assertThat(server("status").exits(1).out()).isEqualTo("Server: not running\n");
+        assertThat(box.home()).doesNotExist();
+        bootstrap("web", "services: {}");
+        try (ServerSocket _ = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+            assertThat(server("start").exits(1).err()).contains("port " + port + " is in use by");
+        }
+
+        Job twin = server("start --bind 127.0.0.1");
+        ProcessId first = start();
+        assertThat(twin.exits(0).out()).contains("PID " + first.pid());
+        Path pidFile = box.home().resolve("run/server-" + port + ".pid");
+        assertThat(pidFile).hasContent("" + first.pid());
+        assertThat(get("/health", "")).isEqualTo("{\"status\":\"ok\"} 200");
+        assertThat(server("status").exits(0).out())
+                .startsWith("Server: running (PID " + first.pid() + ", port " + port + ")\n")
+                .containsPattern("uptime .*\n +specs +1");
+
+        int other = Sandbox.freePort();
+        Job foreground = box.begin("serve --bind 127.0.0.1 --port " + other);
+        eventually(() ->
+                assertThat(foreground.err()).containsPattern("^\\d{4}-\\S+ INFO server .* listens on port " + other));
+        box.reeve("server stop --port " + other);
+        foreground.exits(0);
+
+        Sandbox.kill(first);
+        assertThat(server("status --json").exits(1).out())
+                .contains("\"running\":false,\"pid\":null,\"port\":" + port + ",\"healthy\":false");
+        ProcessId second = start();
+        Sandbox.signal(second, "STOP");
+        assertThat(server("status").exits(2).out()).contains("not healthy");
+        ProcessId third = start();
+        assertThat(second.isAlive()).isFalse();
+
+        server("stop").exits(0);
+        assertThat(third.isAlive()).isFalse();
+        assertThat(pidFile).doesNotExist();
+        assertThat(server("stop").exits(0).out()).isEqualTo("Server: not running\n");
+    }
+
+    @Test
+    void aTokenGetsItsOwnSpecAndEachWrongOneItsOwnRefusalWhileStrangersCrowdIn() throws IOException {
+        bootstrap("web", "services: {}", "db", "# other");
+        start();
+        String token = token("--node one --spec web");
+        String brief = token("--node one --spec web --ttl 1ms");
+        String[] parts = token.split("\\.", -1);
+        String claims = new String(Base64.getUrlDecoder().decode(parts[1]), UTF_8).replace("\"web\"", "\"db\"");
+        String forged = parts[0] + "." + Base64.getUrlEncoder().withoutPadding().encodeToString(claims.getBytes(UTF_8))
+                + "." + parts[2];
+
+        assertThat(get("/spec/one", token)).isEqualTo("services: {} 200");
+        bootstrap("web", "# edited");
+        assertThat(get("/spec/one", token)).isEqualTo("# edited 200");
+        assertThat(get("/spec/two", token)).contains("wrong_node").endsWith("403");
+        assertThat(get("/spec/one", forged)).contains("forged_token").endsWith("401");
+        assertThat(get("/spec/one", brief)).contains("expired_token").endsWith("401");
+        assertThat(get("/spec/one", "reeve1.bnVsbA." + parts[2]))
+                .contains("malformed_token")
+                .endsWith("401");
+        assertThat(get("/specs", token)).contains("not_admin").endsWith("403");
+        assertThat(get("/specs", token("--admin"))).isEqualTo("{\"specs\":[\"db\",\"web\"]} 200");
+        assertThat(get("/spec/..%2f..%2fserver%2fca.key", token)).endsWith("400");
+        assertThat(get("/spec/one", "x".repeat(20_000))).endsWith("431");
+        assertThat(box.shell("head -c 50000000 /dev/zero | curl -sS -XGET --data-binary @- " + url + "/health")
+                        .out())
+                .contains("too_large");
+
+        List<Socket> crowd = new ArrayList<>();
+        try {
+            for (int i = 0; i < 700; i++) {
+                crowd.add(new Socket(InetAddress.getLoopbackAddress(), port));
+            }
+            Job trickle = box.start(
+                    "bash",
+                    "-c",
+                    "{ echo 'GET /health HTTP/1.1'; while echo 'A: b'; do sleep 0.5; done; } | openssl s_client -quiet -connect 127.0.0.1:"
+                            + port + "; true");
+            server("status").exits(0);
+            eventually(() -> assertThat(trickle.isAlive()).isFalse());
+        } finally {
+            for (Socket socket : crowd) {
+                socket.close();
+            }
+        }
+
+        box.reeve("server rotate-key --grace 1h");
+        assertThat(get("/spec/one", token)).endsWith("200");
+        box.reeve("server rotate-key");
+        assertThat(get("/spec/one", token)).contains("retired_key").endsWith("401");
+        assertThat(get("/spec/one", token("--node one --spec db"))).isEqualTo("# other 200");
+        assertThat(Texts.read(box.home().resolve("log/server-" + port + ".log")))
+                .contains("refused: forged_token")
+                .doesNotContain(parts[2], "\tat ");
+        assertThat(box.shell("cd $REEVE_HOME/etc/server; stat -c %a ca.key server.pem signing.json")
+                        .out())
+                .isEqualTo("600\n600\n600\n");
+        server("stop").exits(0);
+    }
+
+    @Test
+    void gitClonesARepositoryWithItsUncommittedChangesAndANodeRunsIt() {
+        bootstrap(
+                "web",
+                "repository: {name: app, ref: _working}\nservices: {web: {command: sh run}}",
+                "plain",
+                "services: {}");
+        box.shell("""
+                set -e
+                git config --global user.name Test; git config --global user.email test@localhost
+                git init -qb main app; cd app
+                echo ignored >.gitignore; echo old >gone; echo 'echo first; exec sleep 600' >run
+                git add .; git commit -qm one; git commit -q --allow-empty -m two
+                rm gone; touch ignored excluded new staged; git add staged; echo excluded >>.git/info/exclude
+                echo "repositories: {app: $PWD}" >$REEVE_HOME/etc/server.yaml""");
+        String source = "find app -printf '%p %T@ %s\\n' | sort";
+        String before = box.shell(source).out();
+        String token = token("--node one --spec web");
+        String node = "REEVE_HOME=$PWD/node REEVE_SERVER=" + url + " REEVE_TOKEN=" + token + " \"$0\" config ";
+        Job early = box.start("bash", "-c", node + "--fetch", box.launcher.toString());
+        eventually(() -> assertThat(early.err()).contains("trying again"));
+        start();
+        String remote = " " + url.replace("//", "//x:%s@") + "/git/app.git ";
+
+        assertThat(box.shell("git clone -q" + remote.formatted(token)
+                                + "whole && git -C whole log --format=%s && git -c protocol.version=0 clone -q --depth 1 -b _working"
+                                + remote.formatted(token("--repository app"))
+                                + "shallow && git -C shallow rev-list --count HEAD && git -C shallow ls-files")
+                        .out())
+                .isEqualTo("two\none\n1\n.gitignore\nnew\nrun\nstaged\n");
+        assertThat(box.shell("git -C whole push origin main:other 2>&1; git clone"
+                                + remote.formatted(token("--node two --spec plain")) + "refused 2>&1; true")
+                        .out())
+                .contains("only for reading", "may not read 'app'");
+        assertThat(early.exits(0).out()).isEqualTo("web: 1 running\n");
+        assertThat(box.shell(source).out()).as("the source is untouched").isEqualTo(before);
+
+        assertThat(box.shell(node + "--fetch").out()).contains("nothing changed");
+        box.shell("sed -i s/first/second/ app/run; rm app/new; touch node/state/specs/web/data; " + node + "--fetch");
+        assertThat(box.shell("ls node/state/specs/web; cat node/log/web/web.1/current.log")
+                        .out())
+                .isEqualTo("data\nrun\nstaged\nfirst\nsecond\n");
+
+        String stranger = box.shell(
+                        "export REEVE_HOME=$PWD/other; \"$0\" server init >&2; touch other/etc/specs/web.yaml; \"$0\" token --node one --spec web")
+                .out()
+                .strip();
+        assertThat(box.shell(node.replace(token, stranger) + "--fetch 2>&1; true")
+                        .out())
+                .contains("it is not the server that made the token");
+        assertThat(box.shell(node + "--remove web; ls node/run").out()).isEqualTo("web: removed\n");
+        server("stop").exits(0);
+    }
+}

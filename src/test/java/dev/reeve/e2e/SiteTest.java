@@ -1,0 +1,154 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** One story, since making and installing the tarball is most of what it costs. */
+class SiteTest extends EndToEnd {
+    /** What cloud-init would do with it. */
+    private static final String CLOUD = """
+            import os, subprocess, sys, yaml
+            data = yaml.safe_load(sys.stdin)
+            for file in data["write_files"]:
+                os.makedirs(os.path.dirname(file["path"]), exist_ok=True)
+                open(file["path"], "w").write(file["content"])
+            for command in data["runcmd"]:
+                subprocess.run(command, check=True)
+            """;
+
+    private Lan lan;
+
+    @Override
+    protected Who who() {
+        return Who.ROOT;
+    }
+
+    private static List<String> results(Job job) {
+        return job.json()
+                .get("results")
+                .valueStream()
+                .map(result -> String.join(
+                        " ",
+                        result.get("node").asString(),
+                        result.get("step").asString(),
+                        result.get("result").asString()))
+                .toList();
+    }
+
+    private void expectNothingOn(String... machines) {
+        for (String machine : machines) {
+            eventually(() -> assertThat(lan.processesOn(machine)).as(machine).isEmpty());
+        }
+    }
+
+    @Test
+    @Timeout(value = 10, unit = TimeUnit.MINUTES)
+    void aTreeOfBareMachinesIsBroughtUpAndTakenDownAndEachServerIsLeftAsItWasFound() throws IOException {
+        lan = new Lan(box);
+        String hub = lan.boot("hub", 1, "");
+        String leaf = lan.boot("leaf", 2, hub);
+        String fresh = lan.add("fresh", 3, "");
+        box.write("cloud.py", CLOUD);
+        box.shell("""
+                set -e
+                "$0" server init
+                git init -qb main app; echo 'echo from the repository; exec sleep 600' >app/run
+                echo "repositories: {app: $PWD/app}" >$REEVE_HOME/etc/server.yaml
+                cd $REEVE_HOME/etc/specs
+                echo 'services: {web: {command: sleep 600}}' >web.yaml
+                echo '{repository: {name: app, ref: _working}, services: {app: {command: test -e ready && sh run, restart: no}}}' >app.yaml""");
+        box.write("site.yaml", """
+                server: https://127.0.0.1:44443
+                nodes:
+                  hub:
+                    address: hub
+                    spec: app
+                    mode: push
+                    nodes:
+                      leaf: {address: root@10.9.2.2, spec: app}
+                  fresh:
+                    address: 10.9.3.2
+                    spec: web
+                    create: |
+                      set -e
+                      echo "$REEVE_NODE $REEVE_SERVER" >>made
+                      cloud-init schema --config-file "$REEVE_USER_DATA"
+                      REEVE_HOME=$PWD/fresh/reeve %1$s /usr/bin/python3 ../cloud.py <"$REEVE_USER_DATA"
+                      %1$s /usr/sbin/sshd -f sshd_config
+                    destroy: test ! -e fresh/sshd.pid || kill $(cat fresh/sshd.pid)
+                """.formatted(fresh));
+
+        assertThat(results(box.begin("site create --json").exits(1)))
+                .containsExactlyInAnyOrder("fresh create ok", "hub create failed", "hub/leaf create skipped");
+        box.begin("server status").exits(1);
+        box.write("app/ready", "");
+        Job created = box.reeve("site create --json");
+
+        assertThat(results(created))
+                .containsExactlyInAnyOrder("fresh create ok", "hub create ok", "hub/leaf create ok");
+        assertThat(created.err())
+                .contains(
+                        "hub/leaf: got the spec app from https://10.9.2.1:44443",
+                        "fresh: got the spec web from https://10.9.3.1:44443");
+        assertThat(box.read("made")).as("made once").isEqualTo("fresh https://10.9.3.1:44443\n");
+        assertThat(box.read("leaf/reeve/log/app/app.1/current.log")).isEqualTo("from the repository\n");
+        box.start("sh", "-c", leaf + " busybox ping -c1 -W1 10.9.1.1").exits(1);
+        assertThat(lan.processesOn("hub")).noneMatch(command -> command.contains(" serve "));
+
+        int own = box.reeve("server start --json").json().get("pid").asInt();
+        assertThat(results(box.reeve("site test --json")))
+                .hasSize(9)
+                .allMatch(result -> result.endsWith(" ok"))
+                .containsSubsequence("hub/leaf destroy ok", "hub destroy ok");
+        assertThat(box.reeve("server status --json").json().get("pid").asInt())
+                .as("the user's own is left running")
+                .isEqualTo(own);
+        box.reeve("server stop");
+        expectNothingOn("hub", "leaf", "fresh");
+
+        aServerOnAnotherHostOutlivesItsConnectionAndIsStoppedAtAnInterrupt();
+        everydayCommandsReachAnotherAgent();
+        expectNothingOn("hub");
+    }
+
+    private void aServerOnAnotherHostOutlivesItsConnectionAndIsStoppedAtAnInterrupt() {
+        box.reeve("-H hub server start");
+        box.reeve("-H hub server status");
+        box.reeve("-H hub server stop");
+        box.write(
+                "slow.yaml",
+                "nodes: {slow: {address: 10.9.3.2, spec: app, create: 'echo $$ >slow.pid; exec sleep 600'}}");
+
+        Job operator = box.begin("site create -M slow.yaml -H hub");
+        ProcessId command = box.processIn("slow.pid");
+        assertThat(box.folder.resolve("hub/reeve/run/server-44443.pid")).exists();
+        Sandbox.signal(operator.id(), "TERM");
+
+        operator.exits(143);
+        assertThat(command.isAlive()).isFalse();
+        box.begin("-H hub server status").exits(1);
+    }
+
+    private void everydayCommandsReachAnotherAgent() {
+        box.write(
+                "far/reeve.yaml", "services: {web: {command: sh run, environment: [GREETING], env_file: ../far.env}}");
+        box.write("far/run", "echo \"$GREETING $MORE\"; exec sleep 600");
+        box.write("far.env", "MORE=there");
+        box.environment.put("GREETING", "it's $HOME");
+
+        box.reeve("-H hub up -f far/reeve.yaml");
+
+        assertThat(box.shell(
+                                "cd far; \"$0\" -H hub logs --raw; echo in | \"$0\" -H hub exec web sh -c 'cat; exit 3'; echo $?; \"$0\" -H hub down")
+                        .out())
+                .isEqualTo("it's $HOME there\nin\n3\nfar: down\n");
+        box.reeve("-H hub agent stop");
+    }
+}
