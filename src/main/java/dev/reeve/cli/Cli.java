@@ -193,6 +193,9 @@ public final class Cli {
         if (usage instanceof CommandLine.UnmatchedArgumentException unmatched
                 && !unmatched.getUnmatched().isEmpty()) {
             String word = unmatched.getUnmatched().getFirst();
+            if (word.equals("-H")) {
+                return "-H goes before the command: reeve -H HOST " + command.getCommandName() + ".";
+            }
             if (word.startsWith("-")) {
                 return "Unknown option " + Values.quote(word) + "."
                         + Spelling.hint(

@@ -9,6 +9,7 @@ import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
 import dev.reeve.server.Deployment;
 import dev.reeve.server.Parcels;
 import dev.reeve.server.http.Fetch;
@@ -19,6 +20,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -89,7 +91,12 @@ final class ConfigCommand extends OutsideVerb {
         Parcels parcels = ParcelCommands.parcels(context);
         Parcels.Opened parcel = apply ? parcels.open(Self.standardInput()) : fetch(context, parcels);
         Deployment deployment = new Deployment(context.home(), parcel.spec());
-        deployment.update(parcel, environment(context));
+        Set<String> kept = deployment.update(parcel, environment(context));
+        if (!kept.isEmpty()) {
+            context.console()
+                    .warn("Left as this machine has changed them, in " + deployment.folder() + ": "
+                            + Values.some(List.copyOf(kept)) + ". Delete one to get the repository's.");
+        }
         return become(
                 context,
                 deployment,
@@ -126,16 +133,27 @@ final class ConfigCommand extends OutsideVerb {
     private static int remove(Context context, Deployment deployment) throws IOException, InterruptedException {
         Function<List<String>, HostCommand> reeve =
                 words -> new HostCommand(reeve(words), environment(context), Path.of("/"));
-        if (Files.exists(deployment.manifest())) {
-            reeve.apply(List.of("down", "--file", deployment.manifest().toString()))
-                    .text();
-            if (Json.read(reeve.apply(List.of("ls", "--json")).text(), JsonNode.class)
-                    .path("projects")
-                    .isEmpty()) {
-                new AgentControl(context).stop(false);
-            }
-            Files.delete(deployment.manifest());
+        if (Files.notExists(deployment.manifest())) {
+            context.console().result(deployment.spec() + ": was not here");
+            return 0;
         }
+        // By its owner, since a spec that changed its name has run as several projects.
+        new AgentControl(context).start();
+        boolean others = false;
+        for (JsonNode project : Json.read(reeve.apply(List.of("ls", "--json")).text(), JsonNode.class)
+                .path("projects")) {
+            if (Path.of(project.path("manifest").asString(""))
+                    .equals(deployment.manifest().toRealPath())) {
+                reeve.apply(List.of("down", "--project", project.path("name").asString("")))
+                        .text();
+            } else {
+                others = true;
+            }
+        }
+        if (!others) {
+            new AgentControl(context).stop(false);
+        }
+        Files.delete(deployment.manifest());
         context.console().result(deployment.spec() + ": removed");
         return 0;
     }

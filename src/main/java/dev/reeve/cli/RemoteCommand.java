@@ -59,11 +59,15 @@ final class RemoteCommand {
         if (request.isPresent() && Set.of("up", "run", "check").contains(command.getCommandName())) {
             copy(request.get());
         } else if (request.isPresent()
+                && request.get().project() == null
                 && !Discovery.files(request.get(), context.host()).isEmpty()) {
             variables.put(ProjectName.VARIABLE, new Manifest(request.get(), context.host()).name());
         } else {
             Optional.ofNullable(context.caller().environment().get(ProjectName.VARIABLE))
                     .ifPresent(name -> variables.put(ProjectName.VARIABLE, name));
+        }
+        if (command.getCommand() instanceof ServerCommand.Init) {
+            install();
         }
         String script = "place=" + Machine.projects() + "$1; [ ! -d \"$place\" ] || cd \"$place\"; " + exports()
                 + "; shift 2; exec reeve \"$@\"";
@@ -98,8 +102,12 @@ final class RemoteCommand {
                 variables.put(name, value);
             }
         });
-        there.install(new Tarball(context.home(), Build.current(), here.environment()), context.console()::note);
+        install();
         new ProjectCopy(here, there, project, host.files(), context.console()::warn).send();
+    }
+
+    private void install() throws IOException, InterruptedException {
+        there.install(new Tarball(context.home(), Build.current(), here.environment()), context.console()::note);
     }
 
     /** A value may be a secret, which must not be among a command's arguments. A project's name alone is none. */

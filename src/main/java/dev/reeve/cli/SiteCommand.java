@@ -88,15 +88,16 @@ final class SiteCommand {
             Machine here = here(context, requireNonNull(path.getParent()));
             Console console = context.console();
             List<NodeReport> results = new ArrayList<>();
-            Operator operator = new Operator(here, context.home(), report -> {
-                boolean isNote = report.result() == NodeReport.Result.NOTE;
-                console.note(report.node() + ": "
-                        + (isNote ? "" : Values.name(report.step()) + " " + Values.name(report.result()) + ": ")
-                        + report.message());
-                if (!isNote) {
-                    results.add(report);
-                }
-            });
+            Operator operator =
+                    new Operator(here, context.home(), this instanceof Destroy destroy && destroy.force, report -> {
+                        boolean isNote = report.result() == NodeReport.Result.NOTE;
+                        console.note(report.node() + ": "
+                                + (isNote ? "" : Values.name(report.step()) + " " + Values.name(report.result()) + ": ")
+                                + report.message());
+                        if (!isNote) {
+                            results.add(report);
+                        }
+                    });
             boolean ok;
             try (Interruption _ = new Interruption()) {
                 ok = operator.run(site, steps(), host == null ? here : here.at(host));
@@ -107,7 +108,7 @@ final class SiteCommand {
                 print(console, results);
             }
             if (!ok) {
-                console.note("All was left as it is. Run this again to go on from there, or use `reeve site destroy`.");
+                console.note("All was left as it is. Run this again to go on from there.");
             }
             return ok ? 0 : Cli.FAILED;
         }
@@ -157,6 +158,12 @@ final class SiteCommand {
 
     @Command(name = "destroy", description = "Take each node's spec down and run its destroy command, children first.")
     static final class Destroy extends SiteVerb {
+        @Option(
+                names = "--force",
+                order = 4,
+                description = "Also for a node that lets nobody in, or whose children are out of reach.")
+        boolean force;
+
         @Override
         List<NodeReport.Step> steps() {
             return List.of(NodeReport.Step.DESTROY);
@@ -177,6 +184,9 @@ final class SiteCommand {
         @Parameters(index = "0", paramLabel = "STEP")
         String step = "";
 
+        @Option(names = "--force", arity = "1")
+        boolean force;
+
         @Override
         int run(Context context) throws IOException, InterruptedException {
             InputStream input = Self.standardInput();
@@ -186,7 +196,7 @@ final class SiteCommand {
             Machine here = here(context, context.caller().directory());
             try (Interruption interruption = new Interruption()) {
                 interruption.watch(input);
-                new Operator(here, context.home(), report -> {
+                new Operator(here, context.home(), force, report -> {
                             context.console().json(report);
                             context.console().flush();
                         })

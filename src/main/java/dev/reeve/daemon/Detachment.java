@@ -38,8 +38,10 @@ final class Detachment {
                 .toList();
         String failure = "The " + files.name() + " did not start: ";
         if (said.isEmpty()) {
-            throw new DaemonException(
-                    failure + new String(parent.getErrorStream().readAllBytes(), UTF_8).strip());
+            throw new DaemonException(failure
+                    + new String(parent.getErrorStream().readAllBytes(), UTF_8)
+                            .strip()
+                            .replaceFirst("^error: ", ""));
         }
         if (said.size() > 1) {
             if (said.get(1).equals(DaemonProcess.READY)) {

@@ -6,6 +6,7 @@ import dev.reeve.api.LocalHost;
 import dev.reeve.daemon.Home;
 import dev.reeve.linux.Exclusive;
 import dev.reeve.linux.Folders;
+import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.Request;
@@ -16,6 +17,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 
 /** A spec on the node that runs it: a folder with its manifest, and the files of its repository. */
 public record Deployment(Home home, String spec) {
@@ -36,48 +39,55 @@ public record Deployment(Home home, String spec) {
         return Files.exists(manifest()) ? parcels.commitOf(Files.readAllBytes(manifest())) : "";
     }
 
-    /** Files that the repository never had are kept. Throws {@link InvalidManifestException}, and keeps the old manifest. */
-    public void update(Parcels.Opened parcel, Map<String, String> environment)
+    /**
+     * Returns the files that were left as this machine has changed them. Throws {@link InvalidManifestException}, and then
+     * all is as it was.
+     */
+    public Set<String> update(Parcels.Opened parcel, Map<String, String> environment)
             throws IOException, InterruptedException {
         try (Exclusive _ = Exclusive.on(folder())) {
             Folders.createOpen(folder());
             Git git = parcel.repository();
-            if (git != null) {
-                Path index = folder().resolveSibling("." + spec + ".index");
-                Files.deleteIfExists(index.resolveSibling(index.getFileName() + ".lock"));
-                git.in(
-                                folder(),
-                                Map.of(
-                                        "GIT_DIR",
-                                        git.folder().toString(),
-                                        "GIT_WORK_TREE",
-                                        ".",
-                                        "GIT_INDEX_FILE",
-                                        index.toString()),
-                                "read-tree",
-                                "--reset",
-                                "-u",
-                                parcel.commit())
-                        .text();
+            if (git == null) {
+                replaceManifest(parcel.text(), environment);
+                return Set.of();
             }
-            Path draft = Files.write(Files.createTempFile(folder(), "." + spec + "-", ".yaml"), parcel.text());
+            // The files come first, since the manifest may read some.
+            WorkTree files = new WorkTree(git, folder(), folder().resolveSibling("." + spec + ".index"));
+            Optional<String> before = files.tree();
+            Set<String> kept = files.checkOut(parcel.commit());
             try {
-                Project project = new Manifest(
-                                new Request(
-                                        folder(), environment, List.of(draft.toString()), List.of(), null, List.of()),
-                                new LocalHost(home::catalog))
-                        .project(List.of());
-                if (project.services().stream()
-                        .anyMatch(service ->
-                                service.container() == null && service.process().user() != null)) {
-                    Folders.letAllPass(home.state());
-                    Folders.letAllPass(requireNonNull(folder().getParent()));
+                replaceManifest(parcel.text(), environment);
+            } catch (InvalidManifestException invalid) {
+                if (before.isPresent()) {
+                    files.checkOut(before.get());
                 }
-                Folders.sync(draft);
-                Files.move(draft, manifest(), StandardCopyOption.ATOMIC_MOVE);
-            } finally {
-                Files.deleteIfExists(draft);
+                throw invalid;
             }
+            return kept;
+        }
+    }
+
+    private void replaceManifest(byte[] text, Map<String, String> environment) throws IOException {
+        Path draft = Files.move(
+                Files.write(Files.createTempFile(folder(), ".", ""), text),
+                folder().resolve(".new-" + spec + ".yaml"),
+                StandardCopyOption.ATOMIC_MOVE);
+        try {
+            Project project = new Manifest(
+                            new Request(folder(), environment, List.of(draft.toString()), List.of(), null, List.of()),
+                            new LocalHost(home::catalog))
+                    .project(List.of());
+            if (project.services().stream()
+                    .anyMatch(service ->
+                            service.container() == null && service.process().user() != null)) {
+                Folders.letAllPass(home.state());
+                Folders.letAllPass(requireNonNull(folder().getParent()));
+            }
+            Folders.sync(draft);
+            Files.move(draft, manifest(), StandardCopyOption.ATOMIC_MOVE);
+        } finally {
+            Files.deleteIfExists(draft);
         }
     }
 }

@@ -73,13 +73,16 @@ public record Parcels(Home home, Map<String, String> environment) {
         try (Exclusive _ = Exclusive.on(git.folder())) {
             git.create();
             git.command("index-pack", "--stdin").run(input, OutputStream.nullOutputStream());
-            git.command(
-                            "update-ref",
-                            "--no-deref",
-                            "--",
-                            wanted.ref().equals(RepositoryUse.HEAD) ? RepositoryUse.HEAD : "refs/heads/" + wanted.ref(),
-                            label.commit())
-                    .text();
+            String ref = wanted.ref().equals(RepositoryUse.HEAD) ? RepositoryUse.HEAD : "refs/heads/" + wanted.ref();
+            for (String old : git.command("for-each-ref", "--format=%(refname)")
+                    .text()
+                    .lines()
+                    .toList()) {
+                if (old.startsWith(ref + "/") || ref.startsWith(old + "/")) {
+                    git.command("update-ref", "-d", "--", old).text(); // git cannot have both, so it was renamed
+                }
+            }
+            git.command("update-ref", "--no-deref", "--", ref, label.commit()).text();
         }
         return new Opened(label.spec(), text, git, label.commit());
     }

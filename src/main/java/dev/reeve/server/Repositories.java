@@ -16,12 +16,15 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A server's repositories. Those of its user's are served from a copy, which also has their uncommitted changes, so
  * that nothing is ever written to them. Those that its parent has handed down are served as they came.
  */
 public record Repositories(Home home, Map<String, String> environment) {
+    private static final Logger LOG = LoggerFactory.getLogger(Repositories.class);
     private static final String WORKING = "refs/heads/_working";
     private static final int NOT_FOUND = 404;
 
@@ -103,8 +106,13 @@ public record Repositories(Home home, Map<String, String> environment) {
         if (copy.in(source, Map.of(), "rev-parse", "--is-inside-work-tree")
                 .text()
                 .equals("true")) {
-            copy.command("update-ref", WORKING, commitChanges(source, head, copy))
-                    .text();
+            try {
+                copy.command("update-ref", WORKING, commitChanges(source, head, copy))
+                        .text();
+            } catch (IOException failure) {
+                LOG.warn("{} has no _working branch for now: {}", source, Errno.explain(failure));
+                copy.command("update-ref", "-d", WORKING).text();
+            }
         }
     }
 

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 public record Machine(@Nullable String destination, Build build, Map<String, String> environment, Path directory) {
     private static final String BASE = "\"${XDG_DATA_HOME:-$HOME/.local/share}/reeve\"";
     private static final String FIND_REEVE =
-            "PATH=$PATH:$HOME/.local/bin; command -v reeve >/dev/null || { echo 'error: Reeve is not on that machine. `reeve -H HOST up` installs it.' >&2; exit 1; }\n";
+            "PATH=$PATH:$HOME/.local/bin; command -v reeve >/dev/null || { echo 'error: Reeve is not on that machine. With -H, `up` or `server init` installs it.' >&2; exit 1; }\n";
 
     /** Nobody is there to answer a question, and a dead connection must end. The user's configuration says the rest. */
     private static final List<String> UNATTENDED =

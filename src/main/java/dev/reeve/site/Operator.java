@@ -13,9 +13,10 @@ import java.util.function.Consumer;
  * state: every step looks at what is there, so a run that failed can be repeated.
  *
  * @param here this machine
+ * @param force whether to destroy a node that lets nobody in, or whose children are out of reach
  * @param reports is called by one thread at a time
  */
-public record Operator(Machine here, Home home, Consumer<NodeReport> reports) {
+public record Operator(Machine here, Home home, boolean force, Consumer<NodeReport> reports) {
     private static final int NODES_AT_ONCE = 16;
 
     /** Takes the steps in turn, until one fails. {@code host} has the server. Returns whether none did. */
@@ -30,7 +31,10 @@ public record Operator(Machine here, Home home, Consumer<NodeReport> reports) {
                         reports.accept(report);
                     }
                 };
-                Tasks.each(site.nodes(), NODES_AT_ONCE, node -> new Visit(here, home, parent, node, step, tell).run());
+                Tasks.each(
+                        site.nodes(),
+                        NODES_AT_ONCE,
+                        node -> new Visit(here, home, parent, node, step, force, tell).run());
                 if (failed.get()) {
                     return false;
                 }

@@ -40,7 +40,8 @@ public record ProjectCopy(Machine here, Machine there, Project project, Set<Path
                         path
                                 + " is not copied again, since a service may have written to it there. Bind it with :ro to have it copied."));
         List<Path> files = Stream.concat(
-                        filesIn(folder).stream().filter(file -> kept.stream().noneMatch(file::startsWith)),
+                        Stream.concat(Stream.of(here.directory()), filesIn(folder).stream())
+                                .filter(file -> kept.stream().noneMatch(file::startsWith)),
                         read.stream())
                 .filter(file -> Files.exists(file, LinkOption.NOFOLLOW_LINKS))
                 .distinct()
@@ -88,23 +89,31 @@ public record ProjectCopy(Machine here, Machine there, Project project, Set<Path
                         .toList();
     }
 
-    /** Without those that git ignores, where the folder is in a repository. */
+    /** Without those that git ignores, unless that is all of them. */
     private List<Path> filesIn(Path folder) throws IOException, InterruptedException {
         ByteArrayOutputStream names = new ByteArrayOutputStream();
         boolean inGit = new HostCommand(
-                                List.of("sh", "-c", "git ls-files -z --cached --others --exclude-standard"),
-                                here.environment(),
-                                folder)
-                        .run(InputStream.nullInputStream(), names, OutputStream.nullOutputStream())
-                == 0;
+                                        List.of("sh", "-c", "git ls-files -z --cached --others --exclude-standard"),
+                                        here.environment(),
+                                        folder)
+                                .run(InputStream.nullInputStream(), names, OutputStream.nullOutputStream())
+                        == 0
+                && names.size() > 0;
         List<Path> files = new ArrayList<>();
         long bytes = 0;
         try (Stream<Path> all = inGit
                 ? Pattern.compile("\0").splitAsStream(names.toString(UTF_8)).map(folder::resolve)
                 : Files.walk(folder)) {
             for (Iterator<Path> each = all.iterator(); each.hasNext(); ) {
-                files.add(each.next());
-                bytes += files.getLast().toFile().length();
+                Path file = each.next();
+                // git lists a repository within its own as one entry.
+                List<Path> found = inGit
+                                && Files.isDirectory(file, LinkOption.NOFOLLOW_LINKS)
+                                && Files.exists(file.resolve(".git"))
+                        ? filesIn(file)
+                        : List.of(file);
+                files.addAll(found);
+                bytes += found.stream().mapToLong(one -> one.toFile().length()).sum();
                 if (bytes > MAX_BYTES) {
                     throw new IOException(
                             folder

@@ -29,12 +29,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import tools.jackson.core.JacksonException;
 
 /** One step for one node, and through it for all below. */
@@ -43,16 +46,29 @@ final class Visit {
     private static final Duration BOOT_PAUSE = Duration.ofSeconds(1);
     private static final int SSH_FAILED = 255;
 
+    /** How ssh says that a machine is there, and does not let it in. */
+    private static final Pattern TURNED_AWAY =
+            Pattern.compile("Permission denied|Host key verification failed|authentication failures");
+
     private final Machine here;
     private final Home home;
     private final Machine machine;
     private final Parent parent;
     private final Site.Place node;
     private final NodeReport.Step step;
+    private final boolean force;
     private final Consumer<NodeReport> reports;
     private final long began = Self.monotonicMillis();
 
-    Visit(Machine here, Home home, Parent parent, Site.Place node, NodeReport.Step step, Consumer<NodeReport> reports) {
+    Visit(
+            Machine here,
+            Home home,
+            Parent parent,
+            Site.Place node,
+            NodeReport.Step step,
+            boolean force,
+            Consumer<NodeReport> reports) {
+        this.force = force;
         this.here = here;
         this.home = home;
         this.machine = here.at(node.address());
@@ -88,17 +104,9 @@ final class Visit {
 
     private String create() throws IOException, InterruptedException {
         Optional<String> silence = silence();
-        if (silence.isPresent() && node.create() != null) {
+        if (silence.filter(Visit::isAbsence).isPresent() && node.create() != null) {
             runOwn("create", node.create());
-            note("waiting for SSH");
-            long deadline = Self.monotonicMillis() + BOOT_PATIENCE.toMillis();
-            silence = silence();
-            while (silence.isPresent()
-                    && Self.monotonicMillis() < deadline
-                    && !silence.get().contains("Host key verification failed")) {
-                Thread.sleep(BOOT_PAUSE);
-                silence = silence();
-            }
+            silence = awaitBoot();
         }
         if (silence.isPresent()) {
             throw new IOException(silence.get());
@@ -110,6 +118,25 @@ final class Visit {
             return send(spec, "config", "--apply");
         }
         return spec == null ? "ready" : pull();
+    }
+
+    /** A machine that boots may not have its users' keys yet. Returns why it still does not answer. */
+    private Optional<String> awaitBoot() throws IOException, InterruptedException {
+        long deadline = Self.monotonicMillis() + BOOT_PATIENCE.toMillis();
+        Set<String> told = new HashSet<>();
+        Optional<String> silence = silence();
+        while (silence.isPresent()
+                && Self.monotonicMillis() < deadline
+                && !silence.get().contains("Host key verification failed")) {
+            silence.filter(told::add).ifPresent(why -> note("waiting; " + why));
+            Thread.sleep(BOOT_PAUSE);
+            silence = silence();
+        }
+        return silence;
+    }
+
+    private static boolean isAbsence(String silence) {
+        return !TURNED_AWAY.matcher(silence).find();
     }
 
     private String pull() throws IOException, InterruptedException {
@@ -165,8 +192,12 @@ final class Visit {
 
     /** It may be gone already, or half made. Its own command knows best. */
     private String destroySilent(String silence) throws IOException, InterruptedException {
-        if (node.destroy() == null) {
+        if (node.destroy() == null || (!force && !isAbsence(silence))) {
             throw new IOException(silence);
+        }
+        if (!force && !node.below().nodes().isEmpty()) {
+            throw new IOException(
+                    silence + "; it is the only way to its children, so it was left. If they are gone, add --force");
         }
         runOwn("destroy", node.destroy());
         return "destroyed; it did not answer";
@@ -181,7 +212,11 @@ final class Visit {
         for (String spec : step == NodeReport.Step.VERIFY
                 ? List.<String>of()
                 : node.below().specs()) {
-            send(spec, "server", "import");
+            try {
+                send(spec, "server", "import");
+            } catch (IOException failure) {
+                forgiveOnTheWayOut(failure);
+            }
         }
         AtomicBoolean failed = new AtomicBoolean();
         Lines news = new Lines(line -> {
@@ -192,7 +227,7 @@ final class Visit {
         Pipe held = Pipe.open();
         try (Pipe.SinkChannel _ = held.sink();
                 InputStream open = Channels.newInputStream(held.source())) {
-            machine.reeve("site", "walk", Values.name(step))
+            machine.reeve("site", "walk", "--force=" + force, Values.name(step))
                     .run(
                             new SequenceInputStream(
                                     new ByteArrayInputStream((Json.write(node.below()) + "\n").getBytes(UTF_8)), open),
@@ -214,8 +249,7 @@ final class Visit {
     private void runOwn(String key, String script) throws IOException, InterruptedException {
         note("running its " + key + " command");
         ServerAddress server = addresses().getFirst();
-        Parent.Papers papers =
-                node.spec() == null ? new Parent.Papers("", "#cloud-config\n{}\n") : parent.papersFor(node, server);
+        Parent.Papers papers = papers(server);
         Path userData = Files.writeString(Files.createTempFile("reeve-user-data-", ""), papers.userData());
         Map<String, String> environment = new HashMap<>(here.environment());
         environment.putAll(Map.of(
@@ -241,6 +275,25 @@ final class Visit {
         } finally {
             Files.deleteIfExists(userData);
         }
+    }
+
+    private Parent.Papers papers(ServerAddress server) throws IOException, InterruptedException {
+        try {
+            if (node.spec() != null) {
+                return parent.papersFor(node, server);
+            }
+        } catch (IOException failure) {
+            forgiveOnTheWayOut(failure);
+        }
+        return new Parent.Papers("", "#cloud-config\n{}\n");
+    }
+
+    /** A spec that is gone from its server must not keep its nodes in being. */
+    private void forgiveOnTheWayOut(IOException failure) throws IOException {
+        if (step != NodeReport.Step.DESTROY) {
+            throw failure;
+        }
+        note("going on without a spec: " + Errno.explain(failure));
     }
 
     /** Tells its progress as it comes, and returns its result. */

@@ -45,7 +45,9 @@ final class MicrovmsInLab {
             ProcessId vmm = TestKernel.vmmOf(box, "web");
             List<String> jail = TestKernel.expectJailed(box, vmm);
 
-            Sandbox.kill(box.agent());
+            if (firecracker.isPresent()) {
+                Sandbox.kill(box.agent()); // under QEMU, the contract does
+            }
             assertThat(box.shell(
                                     "\"$0\" exec web sh -c 'ls -A /home/app; cp /run/secrets/key /home/app; wget -qO- web/key'")
                             .out())

@@ -93,7 +93,12 @@ class ServerTest extends EndToEnd {
         ProcessId second = start();
         Sandbox.signal(second, "STOP");
         assertThat(server("status").exits(2).out()).contains("not healthy");
-        ProcessId third = start();
+        ProcessId third = ProcessId.of(
+                        server("start --json").exits(0).json().get("pid").asInt())
+                .orElseThrow();
+        assertThat(box.shell("ss -Hltn sport = " + port).out())
+                .as("it listens no wider than the one that it replaced")
+                .contains("127.0.0.1");
         assertThat(second.isAlive()).isFalse();
 
         server("stop").exits(0);
@@ -200,10 +205,18 @@ class ServerTest extends EndToEnd {
         assertThat(box.shell(source).out()).as("the source is untouched").isEqualTo(before);
 
         assertThat(box.shell(node + "--fetch").out()).contains("nothing changed");
-        box.shell("sed -i s/first/second/ app/run; rm app/new; touch node/state/specs/web/data; " + node + "--fetch");
-        assertThat(box.shell("ls node/state/specs/web; cat node/log/web/web.1/current.log")
+        box.shell(
+                "sed -i s/first/second/ app/run; rm app/new; touch node/state/specs/web/data; echo own | tee node/state/specs/web/{staged,.gitignore}; rm app/staged; "
+                        + node + "--fetch");
+        assertThat(box.shell(
+                                "ls node/state/specs/web; cat node/state/specs/web/{staged,.gitignore} node/log/web/web.1/current.log")
                         .out())
-                .isEqualTo("data\nrun\nstaged\nfirst\nsecond\n");
+                .isEqualTo("data\nrun\nstaged\nown\nown\nfirst\nsecond\n");
+        bootstrap("web", "repository: {name: app, ref: _working}\nservices: {web: {comand: sh run}}");
+        assertThat(box.shell("echo third >app/run; " + node + "--fetch 2>&1; cat node/state/specs/web/run")
+                        .out())
+                .contains("Did you mean 'command'")
+                .endsWith("echo second; exec sleep 600\n");
 
         String stranger = box.shell(
                         "export REEVE_HOME=$PWD/other; \"$0\" server init >&2; touch other/etc/specs/web.yaml; \"$0\" token --node one --spec web")

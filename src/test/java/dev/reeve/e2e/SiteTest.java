@@ -113,6 +113,14 @@ class SiteTest extends EndToEnd {
         box.reeve("server stop");
         expectNothingOn("hub", "leaf", "fresh");
 
+        box.write("doubt.yaml", """
+                defaults: {spec: web, create: touch ran, destroy: touch ran}
+                nodes: {locked: {address: nobody-there@hub}, silent: {address: 10.9.3.2, create: "false", nodes: {child: {address: x}}}}""");
+        box.begin("site create -M doubt.yaml").exits(1);
+        assertThat(box.begin("site destroy -M doubt.yaml").exits(1).out())
+                .contains("Permission denied", "only way to its children");
+        assertThat(box.folder.resolve("ran")).doesNotExist();
+
         aServerOnAnotherHostOutlivesItsConnectionAndIsStoppedAtAnInterrupt();
         everydayCommandsReachAnotherAgent();
         expectNothingOn("hub");

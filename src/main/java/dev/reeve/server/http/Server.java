@@ -7,16 +7,21 @@ import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonFiles;
 import dev.reeve.daemon.DaemonProcess;
 import dev.reeve.daemon.Home;
+import dev.reeve.json.Json;
+import dev.reeve.json.StoredJson;
 import dev.reeve.linux.Errno;
+import dev.reeve.linux.Folders;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.realm.Tasks;
 import dev.reeve.server.Repositories;
 import dev.reeve.server.trust.Credentials;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.FutureTask;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +31,7 @@ import org.slf4j.LoggerFactory;
 /** Wires a server together. */
 public final class Server {
     private static final Logger LOG = LoggerFactory.getLogger(Server.class);
+    private static final int NOTE_VERSION = 1;
     private static final Duration PAUSE = Duration.ofSeconds(1);
     private static final long PAUSES_BETWEEN_RENEWALS = 60;
 
@@ -44,6 +50,36 @@ public final class Server {
             @Nullable String bind,
             @Nullable Path log,
             boolean detached) {
+        private record Note(
+                int version,
+                @Nullable String bind,
+                @Nullable String log) {}
+
+        /** With the address and the log of one that was not stopped, where these say none. A replacement must not listen wider. */
+        Options afterLast() throws IOException {
+            Note last = StoredJson.read(note(), NOTE_VERSION, Note.class).orElse(new Note(NOTE_VERSION, null, null));
+            return new Options(
+                    home,
+                    build,
+                    environment,
+                    port,
+                    bind != null ? bind : last.bind(),
+                    log != null || last.log() == null ? log : Path.of(last.log()),
+                    detached);
+        }
+
+        void remember() throws IOException {
+            Folders.replace(note(), Json.write(new Note(NOTE_VERSION, bind, Objects.toString(log, null))));
+        }
+
+        void forget() throws IOException {
+            Files.deleteIfExists(note());
+        }
+
+        private Path note() {
+            return home.state().resolve("server-" + port + ".json");
+        }
+
         DaemonFiles files() {
             DaemonFiles usual = home.daemon("server-" + port);
             return new DaemonFiles("server", usual.lock(), usual.pid(), requireNonNullElse(log, usual.log()));
@@ -64,6 +100,7 @@ public final class Server {
         daemon = DaemonProcess.claim(options.files());
         https = new HttpsServer(options.bind(), options.port(), new ServerRoutes(options));
         https.listen(Tasks.resultOf(tls));
+        options.remember();
         daemon.writePidFile();
         LOG.info(
                 "server {} (build {}) listens on port {} as PID {}",
@@ -105,6 +142,7 @@ public final class Server {
     /** Its connections end with the process. */
     public void close() {
         try {
+            options.forget();
             daemon.close();
             LOG.info("server stopped");
         } catch (IOException failure) {

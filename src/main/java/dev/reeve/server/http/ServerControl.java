@@ -60,6 +60,10 @@ public final class ServerControl {
 
     /** Leaves one that is healthy, unless it is of another build and in the background. */
     public DaemonControl.Started start() throws IOException, InterruptedException {
+        return new ServerControl(options.afterLast()).launch();
+    }
+
+    private DaemonControl.Started launch() throws IOException, InterruptedException {
         Credentials credentials = Credentials.of(options.home()).require();
         options.home().expectOwn();
         ServerSettings _ = Repositories.settingsOf(
@@ -89,6 +93,7 @@ public final class ServerControl {
     public OptionalInt stop() throws IOException, InterruptedException {
         List<Listener> own = listeners(options.port(), null);
         OptionalInt pid = daemon.stop();
+        options.forget();
         if (pid.isPresent() && listeners(options.port(), null).stream().anyMatch(own::contains) && own.size() == 1) {
             throw new DaemonException("The server (PID " + pid.getAsInt() + ") has stopped, but "
                     + holderOf(options.port(), null).orElse("its port was slow to close") + ".");

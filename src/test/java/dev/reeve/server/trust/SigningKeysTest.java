@@ -1,0 +1,32 @@
+package dev.reeve.server.trust;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+
+/** A real server made this key, which guards nothing, and this token. Neither is ever edited. */
+class SigningKeysTest {
+    private static final String TOKEN =
+            "reeve1.eyJraW5kIjoibm9kZSIsInN1YmplY3QiOiJuMSIsInNwZWMiOiJ3ZWIiLCJleHBpcmVzIjoyMTEzNjM0OTExLCJrZXkiOiI0N2JhNWY0ZiIsImF1dGhvcml0eSI6IjlmNWYxYmU5MDRjMjJiYmNjNjFjYWY2M2FhMzhjZDU0ZTMxMTZkYjNiMzA4OWFlYmI2MGU4NzAyODNhZjg5MGUifQ.W7XJtNnrHwirHcbOqA7hZfsZKQdhba49mG-DEiYDpDw";
+
+    private final SigningKeys keys = new SigningKeys(Path.of("src/test/resources/dev/reeve/server/trust/signing.json"));
+
+    @Test
+    void aTokenOfTheFirstFormatHoldsUnderAKeyOfTheFirstFormat() throws IOException {
+        assertThat(keys.verify(TOKEN))
+                .extracting(Token::kind, Token::subject, Token::spec)
+                .containsExactly(Token.Kind.NODE, "n1", "web");
+    }
+
+    @Test
+    void noCharacterOfItCanBeChanged() {
+        for (int i = 0; i < TOKEN.length(); i++) {
+            String changed = TOKEN.substring(0, i) + (TOKEN.charAt(i) == 'A' ? 'B' : 'A') + TOKEN.substring(i + 1);
+
+            assertThatThrownBy(() -> keys.verify(changed)).as(changed).isInstanceOf(Denial.class);
+        }
+    }
+}
