@@ -51,8 +51,12 @@ static _Noreturn void run_in_jvm(const char *build, int count, char **arguments)
 }
 
 /* These must work when the agent is frozen, so they don't wait for it. */
-static bool needs_no_agent(const char *command) {
-    static const char *const OWN[] = {"agent", "server", "serve", "token", "config", "site", "-H"};
+static bool needs_no_agent(char *const *words) {
+    static const char *const OWN[] = {"agent", "server", "serve", "token", "config", "site", "node", "credential", "context", "audit", "-H"};
+    const char *command = words[0];
+    if (strcmp(command, "agent") == 0 && words[1] && (strcmp(words[1], "join") == 0 || strcmp(words[1], "leave") == 0)) {
+        return false;
+    }
     for (size_t i = 0; i < sizeof OWN / sizeof *OWN; i++) {
         if (strcmp(command, OWN[i]) == 0) {
             return true;
@@ -66,7 +70,7 @@ int main(int count, char **arguments) {
     const char *build = build_folder();
     bool handed_back = getenv(HANDED_BACK) != NULL;
     unsetenv(HANDED_BACK);
-    int agent = count > 1 && needs_no_agent(arguments[1]) ? -1 : agent_connect();
+    int agent = count > 1 && needs_no_agent(arguments + 1) ? -1 : agent_connect();
     int patience_ms = handed_back ? PATIENCE_WITH_NEW_AGENT_MS : PATIENCE_MS;
     int code =
         agent < 0 ? RUN_IN_JVM : session_run(agent, strrchr(build, '/') + 1, arguments + 1, patience_ms);

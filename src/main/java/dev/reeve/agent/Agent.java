@@ -30,6 +30,8 @@ import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Ulimit;
 import dev.reeve.network.Networks;
+import dev.reeve.node.Membership;
+import dev.reeve.node.Meshing;
 import dev.reeve.preflight.Finding;
 import dev.reeve.preflight.HostChecks;
 import dev.reeve.preflight.Reservations;
@@ -126,7 +128,7 @@ public final class Agent implements AutoCloseable {
                 stored,
                 found,
                 bootId,
-                new Effects(runtime, containers, loop),
+                new Effects(runtime, containers, loop, settings),
                 unsaved -> new Admission(reservations, checks, unsaved),
                 new Vault(store.secrets(), new Sealer(facilities.keyFile())),
                 new Disks(home, settings.lowDisk()),
@@ -134,6 +136,8 @@ public final class Agent implements AutoCloseable {
         if (!options.held()) {
             core.boot(Loop.now());
         }
+        boolean hasFleetWork = core.goals().anyMatch(goal -> goal.allocated() != null)
+                || core.assignments().terms().isPresent();
         loop.start(core, new Upkeep(daemon));
 
         Supplier<AgentInfo> info = () -> new AgentInfo(
@@ -151,12 +155,21 @@ public final class Agent implements AutoCloseable {
         Installs installs = new Installs(loop, new Installer(facilities.programs(), home.cache(), settings.proxy()));
         Parts parts = new Parts(loop, runtime, checks, logs, installs, containers, new PendingUps(), audit, settings);
         sessions = new Sessions(parts);
-        AgentApi api = new LocalAgent(parts, sessions, info, new Actor("", null));
+        Preparer preparer = new Preparer(parts);
+        FleetWork work = new FleetWork(parts, preparer, core.standings());
+        Meshing meshing = new Meshing(realm, settings.node(), networks, work);
+        preparer.useOverlay(meshing::update);
+        Membership membership = new Membership(home, work, meshing);
+        AgentApi api = new LocalAgent(parts, sessions, membership, info, new Actor("", null));
         server = assembled.join();
         if (settings.metrics() != null) {
             serveMetrics(settings.metrics(), api);
         }
+        membership.resume(new FleetCalls(parts, api));
         server.listen(api, host, commands, options.build().id(), () -> System.exit(0));
+        if (hasFleetWork) {
+            preparer.stir();
+        }
         daemon.writePidFile();
         if (!found.isEmpty()) {
             Thread.startVirtualThread(() -> recallWarnings(found, checks));

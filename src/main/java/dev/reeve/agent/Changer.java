@@ -4,12 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.agent.store.Batch;
 import dev.reeve.api.AgentApi;
+import dev.reeve.api.Operation;
 import dev.reeve.api.Outcome;
+import dev.reeve.api.ProjectInfo;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
-import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Supervisor;
-import dev.reeve.manifest.spec.Spelling;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -44,10 +44,7 @@ record Changer(Parts parts) {
 
     static Planner existing(Supervisor supervisor, String project) {
         if (supervisor.goals(project).isEmpty()) {
-            String hint = Spelling.hint(project, supervisor.projects());
-            throw new RefusedException(
-                    RefusedException.Kind.UNKNOWN_PROJECT,
-                    "Project " + project + " is not up." + (hint.isEmpty() ? " Start it with `reeve up`." : hint));
+            throw ProjectInfo.notUp(project, supervisor.projects());
         }
         return new Planner(supervisor, project);
     }

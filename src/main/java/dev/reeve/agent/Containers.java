@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.ContainersApi;
 import dev.reeve.api.Event;
+import dev.reeve.api.VolumesApi;
 import dev.reeve.image.ImageWork;
 import dev.reeve.image.Images;
 import dev.reeve.image.StoredImage;
@@ -40,7 +41,7 @@ import org.slf4j.LoggerFactory;
 
 /** The operations on images, volumes and networks, with what the goals and the containers say of who uses them. */
 record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric, Tenancies tenancies, Machines machines)
-        implements ContainersApi {
+        implements ContainersApi, VolumesApi {
     private static final Logger LOG = LoggerFactory.getLogger(Containers.class);
 
     Stores stores() {
@@ -56,7 +57,7 @@ record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric,
     /** Before any run is adopted or begun. */
     void recover(List<Goal> goals) throws IOException {
         fabric.recover(
-                project -> Goal.specsToKeep(goals.stream()
+                project -> Goal.instancesToKeep(goals.stream()
                         .filter(goal -> goal.project().equals(project))
                         .toList()),
                 tenancies::isRunning);
@@ -206,8 +207,10 @@ record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric,
         for (Goal goal : loop.ask((core, _) -> core.goals().toList())) {
             goal.specs()
                     .flatMap(spec -> Stream.ofNullable(spec.container()))
-                    .forEach(container -> IntStream.rangeClosed(
-                                    1, Math.max(1, goal.spec().policy().replicas()))
+                    .forEach(container -> (goal.allocated() != null
+                                    ? goal.replicas()
+                                    : IntStream.rangeClosed(
+                                            1, Math.max(1, goal.spec().policy().replicas())))
                             .forEach(replica -> action.accept(
                                     new InstanceId(goal.project(), goal.spec().name(), replica), container)));
         }

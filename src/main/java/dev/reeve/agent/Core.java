@@ -7,6 +7,8 @@ import dev.reeve.agent.store.Batch;
 import dev.reeve.agent.store.EventTable;
 import dev.reeve.agent.store.Store;
 import dev.reeve.api.Event;
+import dev.reeve.api.Notices;
+import dev.reeve.api.Operation;
 import dev.reeve.lifecycle.Boot;
 import dev.reeve.lifecycle.Changes;
 import dev.reeve.lifecycle.Found;
@@ -52,6 +54,8 @@ final class Core {
     private final Admission admission;
     private final Vault vault;
     private final Disks disks;
+    private final Assignments assignments;
+    private final Standings standings;
     private final Counters counters = new Counters();
     private final List<String> lastingAlerts = new ArrayList<>();
     private final List<Runnable> undone = new ArrayList<>();
@@ -76,6 +80,8 @@ final class Core {
             Disks disks,
             Moment now) {
         this.disks = disks;
+        this.assignments = new Assignments(stored.fleet());
+        this.standings = new Standings(assignments);
         this.vault = vault;
         this.store = store;
         this.saving = new Saving(store, counters);
@@ -133,6 +139,30 @@ final class Core {
         return vault;
     }
 
+    Assignments assignments() {
+        return assignments;
+    }
+
+    Standings standings() {
+        return standings;
+    }
+
+    /** Stores what a fleet has told this node, with the rest of {@code intent}. */
+    void store(Map<String, Optional<String>> changes, Batch intent) {
+        intent.putAll(changes);
+        saving.saveIntent(intent);
+        assignments.stored(changes);
+        goalsChanged = true;
+    }
+
+    /** For the fleet's events. */
+    void announceSession(InstanceId id, String message) {
+        if (assignments.find(id).isPresent()) {
+            unsaved.add(Event.about(id, Instant.now(), Event.Type.EXEC, message));
+            standings.changed(id);
+        }
+    }
+
     Counters counters() {
         return counters;
     }
@@ -184,21 +214,17 @@ final class Core {
         gather(now);
     }
 
-    /** Stores the goals of each project's plan with the rest of {@code intent}, and only then acts on them. */
+    /** For a command. Stores the goals of each project's plan with the rest of {@code intent}, and only then acts on them. */
     Map<String, Operation> carryOut(Map<String, Plan> plans, Batch intent, Moment now) {
-        if (halted) {
-            throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE,
-                    "The agent is stopping all services. Try again once it has exited.");
+        List<String> taken = plans.entrySet().stream()
+                .filter(plan -> !plan.getValue().goals().isEmpty() && assignments.ownsProject(plan.getKey()))
+                .map(Map.Entry::getKey)
+                .toList();
+        taken.forEach(assignments::refuseIfOwned);
+        if (!taken.isEmpty()) {
+            store(Assignments.owning(taken, List.of(), false), new Batch());
         }
-        plans.values().forEach(plan -> plan.goals().forEach(intent::put));
-        if (bootCause != null) {
-            intent.bootedIn(bootId);
-        }
-        saving.saveIntent(intent);
-        goalsChanged = true;
-        plans.forEach((project, plan) -> apply(project, plan, now));
-        boot(now);
+        adopt(plans, intent, now);
         Map<String, Operation> begun = new HashMap<>();
         plans.forEach((project, plan) -> {
             Set<String> concerned =
@@ -212,6 +238,27 @@ final class Core {
                             now));
         });
         return begun;
+    }
+
+    /** The same for goals that come from a fleet, which nobody here waits for. */
+    void follow(String project, List<Goal> goals, Moment now) {
+        adopt(Map.of(project, new Plan(goals, List.of())), new Batch(), now);
+    }
+
+    private void adopt(Map<String, Plan> plans, Batch intent, Moment now) {
+        if (halted) {
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE,
+                    "The agent is stopping all services. Try again once it has exited.");
+        }
+        plans.values().forEach(plan -> plan.goals().forEach(intent::put));
+        if (bootCause != null) {
+            intent.bootedIn(bootId);
+        }
+        saving.saveIntent(intent);
+        goalsChanged = true;
+        plans.forEach((project, plan) -> apply(project, plan, now));
+        boot(now);
     }
 
     private void apply(String project, Plan plan, Moment now) {
@@ -264,6 +311,7 @@ final class Core {
         saving.saveIfDue(now);
         undone.forEach(Runnable::run);
         undone.clear();
+        standings.endTurn();
         dropUnusedSecrets();
         counters.countTurn();
     }
@@ -279,7 +327,7 @@ final class Core {
         if (goalsChanged && unsaved.isEmpty() && operations.isEmpty()) {
             goalsChanged = false;
             try {
-                Batch deletions = vault.unused(this::goals);
+                Batch deletions = vault.unused(() -> Stream.concat(goals().flatMap(Goal::specs), assignments.specs()));
                 if (!deletions.isEmpty()) {
                     store.save(deletions);
                 }
@@ -301,6 +349,7 @@ final class Core {
         changes.notices().forEach(this::tell);
         for (InstanceView view : changes.views()) {
             effects.see(view);
+            standings.see(view, supervisor);
             operations.forEach(operation -> operation.see(view, now));
             Optional.ofNullable(boots.get(view.id().project())).ifPresent(boot -> boot.see(view, now));
         }

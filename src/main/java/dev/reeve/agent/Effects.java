@@ -2,12 +2,14 @@ package dev.reeve.agent;
 
 import dev.reeve.health.Prober;
 import dev.reeve.lifecycle.Effect;
+import dev.reeve.lifecycle.Ending;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.lifecycle.State;
 import dev.reeve.linux.Errno;
+import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.network.Networks;
 import dev.reeve.preflight.Finding;
@@ -17,6 +19,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -35,9 +38,11 @@ final class Effects {
     private final Volumes volumes;
     private final Prober prober;
     private final Loop loop;
+    private final Settings settings;
     private final Map<InstanceId, Thread> probing = new ConcurrentHashMap<>();
 
-    Effects(ServiceRuntime runtime, Containers containers, Loop loop) {
+    Effects(ServiceRuntime runtime, Containers containers, Loop loop, Settings settings) {
+        this.settings = settings;
         this.volumes = containers.volumeStore();
         this.networks = containers.fabric();
         this.runtime = runtime;
@@ -48,6 +53,14 @@ final class Effects {
     /** Call before the turn is stored, so that what a launch reserves is stored with it. The result sets the work going. */
     Runnable prepare(Effect effect, Core core) {
         return switch (effect) {
+            case Effect.Launch launch
+            when core.assignments().ownsProject(launch.id().project())
+                    && Vetting.objectionTo(launch.spec(), settings).isPresent() -> {
+                // The settings may have been tightened since it was assigned.
+                Ending.Refusal refusal = new Ending.Refusal(
+                        Vetting.objectionTo(launch.spec(), settings).orElseThrow(), false);
+                yield () -> runtime.start(launch, Map.of(), () -> Optional.of(refusal));
+            }
             case Effect.Launch launch -> {
                 Admission.Verdict verdict = core.admission().admit(launch, core.supervisor());
                 yield prepare(launch, () -> patiently(launch, verdict), core.vault());

@@ -8,18 +8,18 @@ import dev.reeve.api.AgentInfo;
 import dev.reeve.api.ContainersApi;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
+import dev.reeve.api.MembershipApi;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.SecretsApi;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.SessionsApi;
 import dev.reeve.api.Status;
-import dev.reeve.lifecycle.Goal;
+import dev.reeve.api.VolumesApi;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
 import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.lifecycle.Supervisor;
 import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogQuery;
@@ -36,22 +36,20 @@ import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The operations of the agent in this process, for one caller. */
-record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, Actor who) implements AgentApi {
+record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, Supplier<AgentInfo> facts, Actor who)
+        implements AgentApi {
     private record Sight(Statuses statuses, List<String> alerts) {}
 
     @Override
     public AgentApi as(Actor caller) {
-        return new LocalAgent(parts, allSessions, facts, caller);
+        return new LocalAgent(parts, allSessions, membership, facts, caller);
     }
 
     @Override
@@ -63,15 +61,11 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
     public List<ProjectInfo> projects() throws InterruptedException {
         return parts.loop()
                 .ask((core, _) -> core.supervisor().projects().stream()
-                        .map(name -> describe(core.supervisor(), name))
+                        .map(name -> ProjectInfo.of(
+                                name,
+                                core.supervisor().goals(name),
+                                core.supervisor().views(name)))
                         .toList());
-    }
-
-    private static ProjectInfo describe(Supervisor supervisor, String project) {
-        List<Goal> goals = supervisor.goals(project);
-        Map<String, Long> instances = supervisor.views(project).stream()
-                .collect(Collectors.groupingBy(view -> Values.name(view.state()), TreeMap::new, Collectors.counting()));
-        return new ProjectInfo(project, goals.isEmpty() ? "" : goals.getFirst().owner(), goals.size(), instances);
     }
 
     @Override
@@ -86,7 +80,11 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
         return new Status(
                 facts.get(),
                 sight.statuses().measure(parts),
-                Stream.concat(sight.alerts().stream(), parts.containers().fabric().alert().stream())
+                Stream.of(
+                                sight.alerts().stream(),
+                                parts.containers().fabric().alert().stream(),
+                                membership.contact().stream().flatMap(contact -> contact.alerts().stream()))
+                        .flatMap(alerts -> alerts)
                         .toList());
     }
 
@@ -96,6 +94,7 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
                 status(null),
                 parts.loop().ask((core, _) -> core.counters().read()),
                 allSessions.count(),
+                membership.contact(),
                 new Metrics.Storage(
                         parts.loop().ask((core, _) -> core.watchDisks()),
                         parts.containers().store().bytes(),
@@ -216,6 +215,11 @@ record LocalAgent(Parts parts, Sessions allSessions, Supplier<AgentInfo> facts, 
 
     @Override
     public ContainersApi containers() {
+        return parts.containers();
+    }
+
+    @Override
+    public VolumesApi volumes() {
         return parts.containers();
     }
 

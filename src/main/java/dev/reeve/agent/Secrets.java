@@ -7,14 +7,8 @@ import dev.reeve.api.Outcome;
 import dev.reeve.api.SecretsApi;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
-import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -28,7 +22,7 @@ record Secrets(Parts parts, Actor who) implements SecretsApi {
     @Override
     public List<Info> list() throws InterruptedException {
         return parts.loop().ask((core, _) -> {
-            Map<String, List<String>> users = users(core);
+            Map<String, List<String>> users = SecretsApi.users(core.goals());
             Map<String, Info> latest = new TreeMap<>();
             for (SecretTable.Entry entry : core.vault().table().entries()) {
                 String name = entry.version().name();
@@ -44,10 +38,7 @@ record Secrets(Parts parts, Actor who) implements SecretsApi {
     @Override
     public Change set(String name, SecretValue value, boolean wait, Supplier<AgentApi.Progress> progress)
             throws IOException, InterruptedException {
-        SecretValue.checkName(name);
-        if (value.reveal().length == 0) {
-            throw new InvalidValueException("The secret is empty, so nothing was changed.");
-        }
+        SecretsApi.checkNew(name, value);
         CompletableFuture<Stored> stored = new CompletableFuture<>();
         Changer.Planning planning = (core, intent) -> {
             long version = core.vault().put(name, value, intent);
@@ -83,12 +74,9 @@ record Secrets(Parts parts, Actor who) implements SecretsApi {
     public void remove(String name) throws IOException, InterruptedException {
         Changer.Planning planning = (core, intent) -> {
             long _ = core.vault().latest(name);
-            List<String> users = users(core).get(name);
+            List<String> users = SecretsApi.users(core.goals()).get(name);
             if (users != null) {
-                throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
-                        "The secret " + name + " is used by " + Values.some(users)
-                                + ". Take it out of the manifest and run `reeve up`, or run `reeve down`.");
+                throw SecretsApi.inUse(name, users);
             }
             core.vault().table().entries().stream()
                     .map(SecretTable.Entry::version)
@@ -102,17 +90,5 @@ record Secrets(Parts parts, Actor who) implements SecretsApi {
                         Audit.Act.of(who, "secret_remove", name),
                         () -> new Changer(parts).begin(planning),
                         _ -> new Audit.Result(null, ""));
-    }
-
-    private static Map<String, List<String>> users(Core core) {
-        Map<String, List<String>> users = new HashMap<>();
-        core.goals()
-                .forEach(goal -> goal.specs()
-                        .flatMap(spec -> spec.provisions().secrets().stream())
-                        .map(SecretUse::source)
-                        .distinct()
-                        .forEach(name -> users.computeIfAbsent(name, _ -> new ArrayList<>())
-                                .add(goal.project() + "/" + goal.spec().name())));
-        return users;
     }
 }

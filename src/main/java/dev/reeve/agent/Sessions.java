@@ -95,7 +95,7 @@ final class Sessions {
                         .ask((core, _) -> core.supervisor().wanted(id).stream().toList());
                 return grant(
                         Audit.Act.session(who, "exec", id, invocation, new Redactor(parts.loop(), specs)::apply),
-                        () -> exec(id, invocation));
+                        () -> exec(id, invocation, who));
             }
 
             @Override
@@ -136,15 +136,20 @@ final class Sessions {
         }
     }
 
-    private Start exec(InstanceId id, Invocation invocation) throws InterruptedException {
+    private Start exec(InstanceId id, Invocation invocation, Actor who) throws InterruptedException {
         Effect.Launch granted = running(id);
         return peer -> {
             if (running(id).run() != granted.run()) {
                 throw new RefusedException(
                         RefusedException.Kind.CONFLICT, LogRecord.label(id) + " has restarted since the grant.");
             }
-            return parts.runtime()
-                    .exec(granted, invocation, peer, parts.settings().maxSessionTime());
+            parts.loop().tell((core, _) -> core.announceSession(id, "exec begun by " + who.user()));
+            try {
+                return parts.runtime()
+                        .exec(granted, invocation, peer, parts.settings().maxSessionTime());
+            } finally {
+                parts.loop().tell((core, _) -> core.announceSession(id, "exec of " + who.user() + " ended"));
+            }
         };
     }
 

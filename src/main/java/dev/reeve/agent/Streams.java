@@ -46,6 +46,12 @@ record Streams(Loop loop, LogFolders folders) {
                                 + Spelling.hint(service, known));
             }
         }
+        anyLogs(project, services, query, feed);
+    }
+
+    /** Of whichever of them are here, or come to be. */
+    void anyLogs(String project, List<String> services, LogQuery query, Feed<LogEntry> feed)
+            throws IOException, InterruptedException {
         MergedLog.read(folders, () -> logSources(project, services), query, feed);
     }
 

@@ -1,6 +1,7 @@
 package dev.reeve.agent;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
@@ -8,6 +9,7 @@ import dev.reeve.api.Outcome;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.image.ImageWork;
 import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
 import dev.reeve.lifecycle.RefusedException;
@@ -23,12 +25,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** One {@code up}: it fetches the programs and images, gives the secrets their versions, and then changes the goals. */
 record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, PendingUps.Ticket ticket) {
@@ -47,6 +49,7 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
             throws IOException, InterruptedException {
         Set<String> claimants = claimants();
         Map<String, Long> expected = parts.loop().ask((core, _) -> {
+            core.assignments().refuseIfOwned(declared.name());
             checkOwner(core.supervisor(), claimants); // before a long download
             return versions(core.vault(), core.vault()::versionFor);
         });
@@ -87,14 +90,17 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
     private Changer.Begun withAddresses(Project project, Audit.Work<Changer.Begun> change)
             throws IOException, InterruptedException {
         Networks networks = parts.containers().fabric();
-        Map<String, ServiceSpec> after = new LinkedHashMap<>();
-        present().stream()
-                .filter(spec -> !reach.whole() || project.defined().contains(spec.name()))
-                .forEach(spec -> after.put(spec.name(), spec));
-        project.services().forEach(spec -> after.put(spec.name(), spec));
+        Map<InstanceId, ServiceSpec> after = new LinkedHashMap<>(present());
+        Set<String> given = project.services().stream().map(ServiceSpec::name).collect(toSet());
+        after.keySet()
+                .removeIf(id -> given.contains(id.name())
+                        || (reach.whole() && !project.defined().contains(id.name())));
+        project.services()
+                .forEach(spec -> IntStream.rangeClosed(1, spec.policy().replicas())
+                        .forEach(replica -> after.put(new InstanceId(project.name(), spec.name(), replica), spec)));
         boolean stored = false;
         try {
-            networks.reserve(project.name(), List.copyOf(after.values()));
+            networks.reserve(project.name(), after);
             Changer.Begun begun = change.run();
             stored = true;
             return begun;
@@ -108,8 +114,9 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
         }
     }
 
-    private List<ServiceSpec> present() throws InterruptedException {
-        return parts.loop().ask((core, _) -> Goal.specsToKeep(core.supervisor().goals(declared.name())));
+    private Map<InstanceId, ServiceSpec> present() throws InterruptedException {
+        return parts.loop()
+                .ask((core, _) -> Goal.instancesToKeep(core.supervisor().goals(declared.name())));
     }
 
     private Audit.Work<Changer.Begun> audited(String secret, long version, Audit.Work<Changer.Begun> change) {

@@ -4,15 +4,12 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.store.Batch;
 import dev.reeve.agent.store.SecretTable;
-import dev.reeve.lifecycle.Goal;
-import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.api.SecretsApi;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.SecretSource;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
 import dev.reeve.secret.Sealer;
 import java.io.IOException;
 import java.util.HashMap;
@@ -38,6 +35,15 @@ record Vault(SecretTable table, Sealer sealer) {
         return version;
     }
 
+    /** One that a fleet has numbered. */
+    void keep(String name, long version, SecretValue value, Batch intent) throws IOException {
+        SecretTable.Version key = new SecretTable.Version(name, version);
+        if (table.entries().stream().noneMatch(entry -> entry.version().equals(key))) {
+            proveKey();
+            intent.put(key, sealer.seal(name, version, value));
+        }
+    }
+
     /** The version that {@link #put} would give. */
     long versionFor(String name, SecretValue value) throws IOException {
         long latest = table.latest(name);
@@ -59,17 +65,11 @@ record Vault(SecretTable table, Sealer sealer) {
     long latest(String name) throws IOException {
         long latest = table.latest(name);
         if (latest == 0) {
-            String hint = Spelling.hint(
+            throw SecretsApi.unset(
                     name,
                     table.entries().stream()
                             .map(entry -> entry.version().name())
                             .toList());
-            throw new RefusedException(
-                    RefusedException.Kind.UNKNOWN_SECRET,
-                    "The secret " + Values.quote(name) + " is not set."
-                            + (hint.isEmpty()
-                                    ? " `reeve secret set " + name + "` sets it from standard input."
-                                    : hint));
         }
         return latest;
     }
@@ -104,15 +104,14 @@ record Vault(SecretTable table, Sealer sealer) {
         return values;
     }
 
-    /** The deletion of every version that no goal has, but for the latest of each that was set by hand. */
-    Batch unused(Supplier<Stream<Goal>> goals) throws IOException {
+    /** The deletion of every version that no spec has, but for the latest of each that was set by hand. */
+    Batch unused(Supplier<Stream<ServiceSpec>> specs) throws IOException {
         Batch deletions = new Batch();
         List<SecretTable.Entry> entries = table.entries();
         if (entries.isEmpty()) {
             return deletions;
         }
-        Set<SecretTable.Version> used = goals.get()
-                .flatMap(Goal::specs)
+        Set<SecretTable.Version> used = specs.get()
                 .flatMap(spec -> spec.provisions().secrets().stream())
                 .map(use -> new SecretTable.Version(use.source(), use.version()))
                 .collect(toSet());

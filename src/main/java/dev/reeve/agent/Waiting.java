@@ -1,25 +1,21 @@
 package dev.reeve.agent;
 
 import dev.reeve.api.AgentApi;
+import dev.reeve.api.LastLines;
+import dev.reeve.api.Operation;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
-import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Wait;
 import dev.reeve.linux.Errno;
-import dev.reeve.logs.LogEntry;
-import dev.reeve.logs.LogQuery;
 import dev.reeve.logs.MergedLog;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
@@ -29,9 +25,6 @@ import java.util.stream.Stream;
 /** Sees a change through on the caller's thread: tells of its progress, and sums up how it went. */
 final class Waiting {
     private static final Duration PROGRESS_PAUSE = Duration.ofMillis(100);
-    private static final int LAST_LINES = 10;
-    private static final int MAX_FAILURES_WITH_LOGS = 20;
-    private static final int MAX_LINE_LENGTH = 500;
 
     private final Loop loop;
     private final Parts parts;
@@ -48,15 +41,8 @@ final class Waiting {
     Outcome outcome(String project, Plan plan, Operation operation, boolean wait, AgentApi.Progress progress)
             throws InterruptedException {
         List<Wait.Failure> failures = await(operation, wait, plan.steps(), progress);
-        List<Outcome.Failure> explained = new ArrayList<>();
-        for (Wait.Failure failure : failures) {
-            boolean withLogs = !failure.overtaken() && explained.size() < MAX_FAILURES_WITH_LOGS;
-            explained.add(new Outcome.Failure(
-                    failure.id().name(),
-                    failure.id().replica(),
-                    failure.reason(),
-                    withLogs ? lastLines(failure.id(), plan, operation.undoneAt(failure.id())) : List.of()));
-        }
+        List<Outcome.Failure> explained =
+                LastLines.explain(failures, id -> lastLines(id, plan, operation.undoneAt(id)));
         List<InstanceView> views = latest.values().stream()
                 .filter(view -> view.progress() != InstanceView.Progress.GONE)
                 .toList();
@@ -75,8 +61,9 @@ final class Waiting {
             if (!wait) {
                 return List.of();
             }
-            progress.update(
-                    news.changed().stream().map(view -> step(view, news.now())).toList());
+            progress.update(news.changed().stream()
+                    .map(view -> AgentApi.Progress.Step.of(view, news.now()))
+                    .toList());
             if (news.endsAt().hasCome(news.now())) {
                 return news.failures();
             }
@@ -85,37 +72,18 @@ final class Waiting {
         }
     }
 
-    private static AgentApi.Progress.Step step(InstanceView view, Moment now) {
-        boolean gone = view.progress() == InstanceView.Progress.GONE;
-        return new AgentApi.Progress.Step(
-                ServiceStatus.of(view, now), gone || view.progress() == InstanceView.Progress.ARRIVED, gone);
-    }
-
     private List<String> lastLines(InstanceId id, Plan plan, Optional<Instant> until) throws InterruptedException {
-        Deque<String> lines = new ArrayDeque<>();
-        LogQuery query = new LogQuery(until.isPresent() ? LogQuery.DEFAULT_TAIL : LAST_LINES, began, null, false);
+        LastLines lines = new LastLines(id, began, until);
         try {
-            MergedLog.read(parts.logs(), () -> List.of(id), query, entry -> {
-                if (entry instanceof LogEntry.Line line
-                        && !line.continued()
-                        && until.filter(line.time()::isAfter).isEmpty()) {
-                    lines.add(line.text());
-                    if (lines.size() > LAST_LINES) {
-                        lines.remove();
-                    }
-                }
-            });
+            MergedLog.read(parts.logs(), () -> List.of(id), lines.query(), lines);
         } catch (IOException failure) {
-            lines.add("(its log cannot be read: " + Errno.explain(failure) + ")");
+            lines.unreadable(Errno.explain(failure));
         }
         List<ServiceSpec> specs = loop.ask(
                 (core, _) -> Stream.concat(plan.goals().stream(), core.supervisor().goals(id.project()).stream())
                         .filter(goal -> goal.id().equals(id.service()))
                         .flatMap(Goal::specs)
                         .toList());
-        return lines.stream()
-                .map(new Redactor(loop, specs)::apply)
-                .map(text -> text.length() > MAX_LINE_LENGTH ? text.substring(0, MAX_LINE_LENGTH) + "…" : text)
-                .toList();
+        return lines.shown(new Redactor(loop, specs)::apply);
     }
 }

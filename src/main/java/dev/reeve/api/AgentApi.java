@@ -1,6 +1,8 @@
 package dev.reeve.api;
 
 import dev.reeve.image.ImageWork;
+import dev.reeve.lifecycle.InstanceView;
+import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;
@@ -43,6 +45,10 @@ public interface AgentApi {
     SessionsApi sessions();
 
     ContainersApi containers();
+
+    VolumesApi volumes();
+
+    MembershipApi membership();
 
     /** Programs and images are fetched first. Interrupting that changes nothing, and the next call goes on with the download. */
     Outcome up(Project project, Reach reach, Mode mode, Progress progress) throws IOException, InterruptedException;
@@ -99,6 +105,12 @@ public interface AgentApi {
         default void update(List<Step> instances) {}
 
         /** {@code done} is true once the instance is where it is wanted. */
-        record Step(ServiceStatus status, boolean done, boolean removed) {}
+        record Step(ServiceStatus status, boolean done, boolean removed) {
+            public static Step of(InstanceView view, Moment now) {
+                boolean gone = view.progress() == InstanceView.Progress.GONE;
+                return new Step(
+                        ServiceStatus.of(view, now), gone || view.progress() == InstanceView.Progress.ARRIVED, gone);
+            }
+        }
     }
 }

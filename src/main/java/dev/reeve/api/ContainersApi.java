@@ -5,8 +5,6 @@ import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Platform;
 import dev.reeve.network.Networks;
-import dev.reeve.volume.VolumeCopies;
-import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
@@ -14,7 +12,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The operations on images, volumes and networks. */
+/** The operations on images and networks. */
 public interface ContainersApi {
     List<Images.Info> images() throws IOException, InterruptedException;
 
@@ -31,15 +29,6 @@ public interface ContainersApi {
     Images.Removal removeImage(String nameOrId) throws IOException, InterruptedException;
 
     Images.Removal pruneImages() throws IOException, InterruptedException;
-
-    List<Volumes.Info> volumes() throws IOException, InterruptedException;
-
-    /** Returns whether it is new. */
-    boolean createVolume(String name) throws IOException, InterruptedException;
-
-    void removeVolume(String name) throws IOException, InterruptedException;
-
-    VolumeCopies copies();
 
     List<Networks.Info> networks();
 

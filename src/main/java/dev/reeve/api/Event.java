@@ -1,10 +1,12 @@
 package dev.reeve.api;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.lifecycle.State;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Something that happened. Cursors rise by one from each of an agent's events to the next. */
@@ -19,7 +21,28 @@ public record Event(
         @Nullable Health health,
         @Nullable Integer exitCode,
         @Nullable Integer layer,
-        String message) {
+        String message,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String node) {
+    public Event(
+            long cursor,
+            Instant time,
+            Type type,
+            @Nullable String project,
+            @Nullable String service,
+            @Nullable Integer replica,
+            @Nullable State state,
+            @Nullable Health health,
+            @Nullable Integer exitCode,
+            @Nullable Integer layer,
+            String message) {
+        this(cursor, time, type, project, service, replica, state, health, exitCode, layer, message, null);
+    }
+
+    /** As a fleet's log has it. */
+    public Event at(long newCursor, @Nullable String where) {
+        return new Event(
+                newCursor, time, type, project, service, replica, state, health, exitCode, layer, message, where);
+    }
 
     public enum Type {
         AGENT_STARTED,
@@ -37,8 +60,18 @@ public record Event(
         IMAGE_EVICTED,
         DISK_LOW,
         DISK_RECOVERED,
+        // These five are only of a fleet.
+        NODE_CHANGED,
+        PLACED,
+        NOT_PLACED,
+        VOLUME_CHANGED,
+        EXEC,
         /** Stands for events that were deleted before they were read, or could not be stored. */
         EVENTS_MISSED
+    }
+
+    public static Event missed(long cursor, String message) {
+        return about(null, cursor, Instant.now().truncatedTo(ChronoUnit.MILLIS), Type.EVENTS_MISSED, message);
     }
 
     public static Event about(InstanceId id, Instant time, Type type, String message) {

@@ -16,8 +16,12 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** This machine's files and users, for reading a manifest. */
-public record LocalHost(Supplier<Path> catalogFolder) implements Host {
+/** This machine's files and users, for reading a manifest. Unless it {@code runsHere}, its users are another machine's. */
+public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implements Host {
+    public LocalHost(Supplier<Path> catalogFolder) {
+        this(catalogFolder, true);
+    }
+
     @Override
     public List<Path> catalogFiles() {
         try {
@@ -68,7 +72,9 @@ public record LocalHost(Supplier<Path> catalogFolder) implements Host {
     @Override
     public Optional<String> objectionTo(String user) {
         try {
-            Account _ = Account.resolve(user);
+            if (runsHere) {
+                Account _ = Account.resolve(user);
+            }
             return Optional.empty();
         } catch (Account.UnusableException unusable) {
             return Optional.ofNullable(unusable.getMessage());

@@ -1,10 +1,20 @@
 package dev.reeve.api;
 
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.Spelling;
+import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** The operations on secrets. None gives a value back, and each change is audited. */
 public interface SecretsApi {
@@ -22,4 +32,39 @@ public interface SecretsApi {
 
     /** Refuses while a service uses it. */
     void remove(String name) throws IOException, InterruptedException;
+
+    static RefusedException unset(String name, List<String> known) {
+        String hint = Spelling.hint(name, known);
+        return new RefusedException(
+                RefusedException.Kind.UNKNOWN_SECRET,
+                "The secret " + Values.quote(name) + " is not set."
+                        + (hint.isEmpty() ? " `reeve secret set " + name + "` sets it from standard input." : hint));
+    }
+
+    static RefusedException inUse(String name, List<String> users) {
+        return new RefusedException(
+                RefusedException.Kind.CONFLICT,
+                "The secret " + name + " is used by " + Values.some(users)
+                        + ". Take it out of the manifest and run `reeve up`, or run `reeve down`.");
+    }
+
+    /** Throws {@link InvalidValueException}. */
+    static void checkNew(String name, SecretValue value) {
+        SecretValue.checkName(name);
+        if (value.reveal().length == 0) {
+            throw new InvalidValueException("The secret is empty, so nothing was changed.");
+        }
+    }
+
+    /** By the secrets' stored names. */
+    static Map<String, List<String>> users(Stream<Goal> goals) {
+        Map<String, List<String>> users = new HashMap<>();
+        goals.forEach(goal -> goal.specs()
+                .flatMap(spec -> spec.provisions().secrets().stream())
+                .map(SecretUse::source)
+                .distinct()
+                .forEach(name -> users.computeIfAbsent(name, _ -> new ArrayList<>())
+                        .add(goal.project() + "/" + goal.spec().name())));
+        return users;
+    }
 }

@@ -1,5 +1,8 @@
 package dev.reeve.api;
 
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
@@ -33,7 +36,8 @@ public record ServiceStatus(
         @Nullable String unenforcedLimits,
         List<String> warnings,
         @Nullable ContainerStatus container,
-        @Nullable MicrovmStatus microvm) {
+        @Nullable MicrovmStatus microvm,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String node) {
     /** Begins the warning that tells of a failed update. */
     public static final String UPDATED = "its new version ";
 
@@ -75,7 +79,35 @@ public record ServiceStatus(
                         : Stream.concat(warnings.stream(), Stream.of(UPDATED + view.updateFailure()))
                                 .toList(),
                 container,
-                microvm);
+                microvm,
+                null);
+    }
+
+    /** In a fleet, with what its node has just measured, if that answered. */
+    public ServiceStatus on(@Nullable String where, @Nullable ServiceStatus measured) {
+        ServiceStatus details = requireNonNullElse(measured, this);
+        return new ServiceStatus(
+                project,
+                name,
+                replica,
+                runtime,
+                state,
+                health,
+                pid,
+                restarts,
+                exitCode,
+                reason,
+                uptimeSeconds,
+                lostLogBytes,
+                details.cpuSeconds,
+                details.memoryBytes,
+                details.unenforcedLimits,
+                Stream.concat(warnings.stream(), details.warnings.stream())
+                        .distinct()
+                        .toList(),
+                details.container,
+                details.microvm,
+                where);
     }
 
     /** All that its user should know though it runs. */

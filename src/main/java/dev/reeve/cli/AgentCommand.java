@@ -24,7 +24,9 @@ import picocli.CommandLine.Option;
             AgentCommand.Start.class,
             AgentCommand.Stop.class,
             AgentCommand.Look.class,
-            AgentCommand.Foreground.class
+            AgentCommand.Foreground.class,
+            MembershipCommands.Join.class,
+            MembershipCommands.Leave.class
         },
         footer = """
 

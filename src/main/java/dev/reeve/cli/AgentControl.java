@@ -8,6 +8,7 @@ import dev.reeve.daemon.DaemonControl;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonStatus;
 import dev.reeve.daemon.Home;
+import dev.reeve.image.Tags;
 import dev.reeve.json.Json;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.Settings;
@@ -64,10 +65,19 @@ final class AgentControl {
 
     /** As an agent that was started from here would find them. */
     HostChecks checks(Settings settings) throws IOException {
-        Realm realm = new Realm(
+        Realm realm = realm(settings);
+        return new HostChecks(realm, new Machines(realm, build, settings));
+    }
+
+    Tags tags() throws IOException {
+        Settings settings = settings();
+        return new Tags(realm(settings), settings, context.caller().environment());
+    }
+
+    private Realm realm(Settings settings) {
+        return new Realm(
                 facilities(settings),
                 new Tools(settings.tools(), context.caller().environment().getOrDefault("PATH", "")));
-        return new HostChecks(realm, new Machines(realm, build, settings));
     }
 
     private Facilities facilities(Settings settings) {

@@ -19,6 +19,9 @@ import picocli.CommandLine.Option;
 /** A command that changes a project and waits for the result. */
 abstract class ChangeVerb extends Verb {
     @Mixin
+    FleetOptions fleet = new FleetOptions();
+
+    @Mixin
     ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
 
     @Option(names = "--json", order = 80, description = "Print the result as JSON.")

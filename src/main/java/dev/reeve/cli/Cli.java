@@ -30,6 +30,9 @@ public final class Cli {
     static final int FAILED = 1;
     static final int WRONG_USAGE = 2;
 
+    /** As a program that SIGPIPE has ended, and as silently. */
+    private static final int READER_GONE = 128 + 13;
+
     private static final Set<String> USUAL_OPTIONS = Set.of("-f", "--file", "-p", "--project", "-d", "--no-wait");
 
     private final Caller caller;
@@ -52,7 +55,10 @@ public final class Cli {
             if (verb.isEmpty()) {
                 return OptionalInt.of(0);
             }
-            return verb.get().needs() == Verb.Needs.OWN_PROCESS || cli.host() != null
+            return verb.get().needs() == Verb.Needs.OWN_PROCESS
+                            || cli.host() != null
+                            || cli.fleet(new Context(caller, cli.console, agent))
+                                    .isPresent()
                     ? OptionalInt.empty()
                     : OptionalInt.of(verb.get().run(new Context(caller, cli.console, agent)));
         });
@@ -63,7 +69,7 @@ public final class Cli {
         Cli cli = new Cli(caller);
         Context context = new Context(caller, cli.console, null);
         return cli.guarded(() -> {
-                    if (cli.isPlainUp()) {
+                    if (cli.isPlainUp() && !FleetOptions.mayBeFleet(context)) {
                         new AgentControl(context).startAndHandBack();
                     }
                     Optional<Verb> verb = cli.parse();
@@ -73,6 +79,12 @@ public final class Cli {
                     String host = cli.host();
                     if (host != null) {
                         return OptionalInt.of(new RemoteCommand(context, host, cli.afterHost()).run(cli.lastCommand()));
+                    }
+                    Optional<FleetOptions> fleet =
+                            verb.get().needs() == Verb.Needs.OWN_PROCESS ? Optional.empty() : cli.fleet(context);
+                    if (fleet.isPresent()) {
+                        return OptionalInt.of(verb.get()
+                                .run(context.withOwnKeyboard().going(fleet.get().agent(context))));
                     }
                     switch (verb.get().needs()) {
                         case AGENT_TO_CHANGE -> new AgentControl(context).startAndHandBack();
@@ -125,6 +137,19 @@ public final class Cli {
         }
     }
 
+    /** The options of a command that has been parsed, if they or a context send it to a fleet. */
+    private Optional<FleetOptions> fleet(Context context) throws IOException {
+        Object options = requireNonNull(parser)
+                .getParseResult()
+                .asCommandLineList()
+                .getLast()
+                .getMixins()
+                .get("fleet");
+        return options instanceof FleetOptions given && given.namesFleet(context)
+                ? Optional.of(given)
+                : Optional.empty();
+    }
+
     private @Nullable String host() {
         return requireNonNull(parser).<Root>getCommand().host;
     }
@@ -167,6 +192,9 @@ public final class Cli {
     }
 
     private int report(Exception failure) {
+        if (String.valueOf(failure.getMessage()).matches("(java.io.IOException: )?Broken pipe")) {
+            return READER_GONE;
+        }
         switch (failure) {
             case CommandLine.ParameterException usage -> {
                 console.error(explain(usage));

@@ -10,13 +10,13 @@ import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.remote.Contexts;
 import dev.reeve.server.Deployment;
 import dev.reeve.server.Parcels;
 import dev.reeve.server.http.Fetch;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -104,10 +104,7 @@ final class ConfigCommand extends OutsideVerb {
     }
 
     private Parcels.Opened fetch(Context context, Parcels parcels) throws IOException, InterruptedException {
-        List<ServerAddress> servers = Arrays.stream(
-                        variable(context, "REEVE_SERVER").split(",", -1))
-                .map(ServerAddress::parse)
-                .toList();
+        List<ServerAddress> servers = ServerAddress.parseAll(variable(context, "REEVE_SERVER"));
         return new Fetch(parcels, servers, variable(context, TOKEN), context.console()::note)
                 .within(Durations.parse(timeout));
     }
@@ -121,7 +118,10 @@ final class ConfigCommand extends OutsideVerb {
         Self.exec(
                 reeve(Stream.of(
                                 verb,
-                                List.of("--file", deployment.manifest().toString()),
+                                List.of(
+                                        "--context=" + Contexts.LOCAL,
+                                        "--file",
+                                        deployment.manifest().toString()),
                                 json ? List.of("--json") : List.<String>of())
                         .flatMap(List::stream)
                         .toList()),

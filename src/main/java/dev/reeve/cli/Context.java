@@ -9,9 +9,12 @@ import dev.reeve.daemon.Home;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.Host;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.remote.RemoteAgent;
 import java.nio.file.Path;
 import java.time.DateTimeException;
 import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +45,29 @@ final class Context {
 
     /** For reading a manifest. The home is not needed unless that uses the catalogue. */
     Host host() {
-        return new LocalHost(() -> home().catalog());
+        return new LocalHost(() -> home().catalog(), !isFleet());
+    }
+
+    boolean isFleet() {
+        return agent instanceof RemoteAgent;
+    }
+
+    /** For a command that runs in a process of its own. */
+    Context withOwnKeyboard() {
+        return new Context(OwnKeyboard.givenTo(caller), console, agent);
+    }
+
+    Context going(AgentApi there) {
+        return new Context(caller, console, there);
+    }
+
+    /** A table's row, with this as its second cell if the command has gone to a fleet. */
+    <T extends @Nullable Object> List<T> withNodeColumn(List<T> row, T node) {
+        List<T> cells = new ArrayList<>(row);
+        if (isFleet()) {
+            cells.add(1, node);
+        }
+        return cells;
     }
 
     /** Only for a command that says that it needs one. */

@@ -37,6 +37,9 @@ final class EventsCommand extends Verb {
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss.SSS", Locale.ROOT);
 
     @Mixin
+    FleetOptions fleet = new FleetOptions();
+
+    @Mixin
     ProjectOptions.WithLongFile project = new ProjectOptions.WithLongFile();
 
     @Parameters(paramLabel = "SERVICE", description = "Only the events of these.")
@@ -88,7 +91,9 @@ final class EventsCommand extends Verb {
             public void accept(Event event) throws IOException {
                 String line = json
                         ? Json.write(event)
-                        : event.cursor() + "  " + time.format(event.time()) + "  " + subject(event) + event.message();
+                        : event.cursor() + "  " + time.format(event.time()) + "  "
+                                + (event.node() == null ? "" : "[" + event.node() + "]  ") + subject(event)
+                                + event.message();
                 out.write((line + "\n").getBytes(UTF_8));
             }
 

@@ -6,10 +6,17 @@ import dev.reeve.api.ProjectInfo;
 import java.util.List;
 import java.util.Map;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "ls", description = "List the projects that this agent runs.", footer = "%nExample:%n  reeve ls --json")
+@Command(
+        name = "ls",
+        description = "List the projects that this agent, or a fleet, runs.",
+        footer = "%nExample:%n  reeve ls --json")
 final class ListCommand extends Verb {
+    @Mixin
+    FleetOptions fleet = new FleetOptions();
+
     @Option(names = "--json", description = "Print JSON.")
     boolean json;
 

@@ -22,6 +22,9 @@ import picocli.CommandLine.Parameters;
                   reeve logs --raw --tail all db        Exactly what db wrote""")
 final class LogsCommand extends Verb {
     @Mixin
+    FleetOptions fleet = new FleetOptions();
+
+    @Mixin
     ProjectOptions.WithLongFile project = new ProjectOptions.WithLongFile();
 
     @Parameters(paramLabel = "SERVICE", description = "Only these.")

@@ -2,12 +2,16 @@ package dev.reeve.cli;
 
 import java.io.IOException;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 
 @Command(
         name = "metrics",
         description = "Print the agent's metrics in Prometheus's text format.",
         footer = "%nExample:%n  reeve metrics | grep reeve_instances")
 final class MetricsCommand extends Verb {
+    @Mixin
+    FleetOptions fleet = new FleetOptions();
+
     @Override
     Needs needs() {
         return Needs.AGENT_TO_ASK;

@@ -105,6 +105,10 @@ final class Root {
         commands.put("token", TokenCommand::new);
         commands.put("config", ConfigCommand::new);
         commands.put("site", SiteCommand::new);
+        commands.put("node", NodeCommand::new);
+        commands.put("credential", CredentialCommand::new);
+        commands.put("context", ContextCommand::new);
+        commands.put("audit", AuditCommand::new);
         commands.put("completion", CompletionCommand::new);
         commands.put("help", HelpCommand::new);
         commands.put("__complete", CompleteCommand::new);

@@ -5,6 +5,7 @@ import dev.reeve.api.Outcome;
 import dev.reeve.image.ImageWork;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.runtime.Invocation;
 import java.io.IOException;
@@ -43,6 +44,9 @@ final class RunCommand extends SessionVerb {
 
     @Override
     int run(Context context) throws IOException, InterruptedException {
+        if (context.isFleet()) {
+            throw new InvalidValueException("A fleet runs no one-off copies. Use `reeve exec`, or --context local.");
+        }
         Invocation invocation = invocation(context.caller());
         Project loaded = new Manifest(project.request(context.caller()), context.host())
                 .project(List.of(service), runtime.runtime);

@@ -38,6 +38,9 @@ final class SecretCommand {
                 "Restarts the services that use it. On a terminal it asks for one line, and does not show it."
             })
     static final class Put extends Verb {
+        @Mixin
+        FleetOptions fleet = new FleetOptions();
+
         @Parameters(index = "0", paramLabel = "NAME")
         String name = "";
 
@@ -92,6 +95,9 @@ final class SecretCommand {
             aliases = "list",
             description = "List the secrets, and who uses them. No command shows a value.")
     static final class Listing extends Reporting {
+        @Mixin
+        FleetOptions fleet = new FleetOptions();
+
         @Override
         Needs needs() {
             return Needs.AGENT_TO_ASK;
@@ -114,6 +120,9 @@ final class SecretCommand {
             aliases = "remove",
             description = "Remove a secret that no service uses, in all its versions.")
     static final class Remove extends Reporting {
+        @Mixin
+        FleetOptions fleet = new FleetOptions();
+
         @Parameters(index = "0", paramLabel = "NAME")
         String name = "";
 

@@ -1,6 +1,7 @@
 package dev.reeve.cli;
 
 import dev.reeve.server.http.Server;
+import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -23,7 +24,8 @@ final class ServeCommand extends OutsideVerb {
     String log;
 
     @Override
-    int run(Context context) throws InterruptedException {
+    int run(Context context) throws IOException, InterruptedException {
+        server.useDatabase(context);
         Server.run(server.of(context, log, detached));
         return 0;
     }

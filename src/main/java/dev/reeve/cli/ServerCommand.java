@@ -27,7 +27,8 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "server",
-        description = "Set up, start, stop or look at the server, from which other machines get their specs.",
+        description =
+                "Set up, start, stop or look at the server, from which machines get their specs and a fleet its work.",
         customSynopsis = "reeve server COMMAND",
         sortOptions = false,
         subcommands = {
@@ -36,6 +37,9 @@ import picocli.CommandLine.Parameters;
             ServerCommand.Stop.class,
             ServerCommand.Look.class,
             ServerCommand.Rotate.class,
+            FleetStoreCommands.Rotate.class,
+            FleetStoreCommands.Save.class,
+            FleetStoreCommands.Restore.class,
             ParcelCommands.Export.class,
             ParcelCommands.Import.class,
             ParcelCommands.Pack.class,
@@ -91,6 +95,7 @@ final class ServerCommand {
                                             "\n",
                                             created ? "Server: bootstrapped" : "Server: bootstrapped already",
                                             "  authority  " + credentials.authorityFile(),
+                                            "  sha256     " + credentials.fingerprint(),
                                             "  specs      " + specs));
             return 0;
         }
@@ -116,6 +121,7 @@ final class ServerCommand {
 
         @Override
         int run(Context context) throws IOException, InterruptedException {
+            server.useDatabase(context);
             ServerControl control = new ServerControl(server.of(context, log, true));
             DaemonControl.Started started = control.start();
             started.replaced()

@@ -1,10 +1,16 @@
 package dev.reeve.cli;
 
 import dev.reeve.daemon.Build;
+import dev.reeve.daemon.DaemonException;
+import dev.reeve.daemon.Home;
+import dev.reeve.fleet.Fleet;
+import dev.reeve.fleet.store.StoreAddress;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.server.http.Server;
 import dev.reeve.server.http.ServerControl;
+import dev.reeve.server.trust.Credentials;
+import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -22,6 +28,38 @@ class ServerOptions {
                 description = "Listen only there, not on every address.")
         @Nullable
         String bind;
+
+        @Option(
+                names = "--database",
+                order = 3,
+                paramLabel = "URL",
+                description = "Keep the fleet in postgresql://…, or in 'sqlite'. This host remembers it.")
+        @Nullable
+        String database;
+
+        /** It is kept in a file, so that its password is in no daemon's arguments. */
+        void useDatabase(Context context) throws IOException, InterruptedException {
+            if (database == null) {
+                return;
+            }
+            Home home = context.home();
+            Credentials.of(home).require();
+            home.expectOwn();
+            StoreAddress given = StoreAddress.given(home, database);
+            StoreAddress former = StoreAddress.of(home);
+            if (!given.equals(former)) {
+                if (!ServerControl.running(home).isEmpty()) {
+                    throw new DaemonException("A server runs here with the store " + former + ". Stop it first.");
+                }
+                Fleet.verify(home, given);
+                given.remember(home);
+                if (former.isInUse() && !former.toString().equals(given.toString())) {
+                    context.console()
+                            .warn("What " + former
+                                    + " holds stays there. `reeve server backup` and `restore` move a fleet.");
+                }
+            }
+        }
 
         Server.Options of(Context context, @Nullable String log, boolean detached) {
             return new Server.Options(

@@ -23,6 +23,9 @@ abstract class SessionVerb extends Verb {
     private static final Invocation.Size USUAL_SIZE = new Invocation.Size(80, 24);
 
     @Mixin
+    FleetOptions fleet = new FleetOptions();
+
+    @Mixin
     ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
 
     @Parameters(index = "0", paramLabel = "SERVICE")

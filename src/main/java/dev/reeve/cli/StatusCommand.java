@@ -34,6 +34,9 @@ import picocli.CommandLine.Parameters;
                   reeve status --all --json""")
 final class StatusCommand extends Verb {
     @Mixin
+    FleetOptions fleet = new FleetOptions();
+
+    @Mixin
     ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
 
     @Parameters(paramLabel = "SERVICE", description = "Only these.")
@@ -65,12 +68,12 @@ final class StatusCommand extends Verb {
         console.result(console.outStyle()
                 .paint(
                         Style.DIM,
-                        "Agent: PID " + status.agent().pid() + " at "
-                                + status.agent().socket()));
+                        (context.isFleet() ? "Server" : "Agent") + ": PID "
+                                + status.agent().pid() + " at " + status.agent().socket()));
         if (status.services().isEmpty()) {
             console.result(name == null ? "No project is up." : "Project " + name + " is not up.");
         } else {
-            table(status.services(), name == null).print(console);
+            table(context, status.services(), name == null).print(console);
         }
         status.alerts().forEach(console::warn);
         return 0;
@@ -91,26 +94,28 @@ final class StatusCommand extends Verb {
         return new Status(status.agent(), shown, status.alerts());
     }
 
-    private static Table table(List<ServiceStatus> services, boolean withProject) {
-        Table table = new Table(
-                List.of("SERVICE", "STATE", "HEALTH", "PID", "UPTIME", "RESTARTS", "CPU", "MEMORY", "DETAIL"));
+    private static Table table(Context context, List<ServiceStatus> services, boolean withProject) {
+        Table table = new Table(context.withNodeColumn(
+                List.of("SERVICE", "STATE", "HEALTH", "PID", "UPTIME", "RESTARTS", "CPU", "MEMORY", "DETAIL"), "NODE"));
         for (ServiceStatus service : services) {
-            table.add(Arrays.<@Nullable Object>asList(
-                    (withProject ? service.project() + "/" : "") + LogRecord.label(service.id()),
-                    new Table.Cell(Values.name(service.state()), Style.of(service.state())),
-                    service.health() == Health.NONE
-                            ? null
-                            : new Table.Cell(Values.name(service.health()), Style.of(service.health())),
-                    service.pid(),
-                    service.uptimeSeconds() == null
-                            ? null
-                            : Durations.roughly(Duration.ofSeconds(service.uptimeSeconds())),
-                    service.restarts(),
-                    service.cpuSeconds() == null
-                            ? null
-                            : Durations.roughly(Duration.ofMillis(Math.round(service.cpuSeconds() * 1000))),
-                    service.memoryBytes() == null ? null : new ByteSize(service.memoryBytes()).roughly(),
-                    detail(service)));
+            table.add(context.<@Nullable Object>withNodeColumn(
+                    Arrays.<@Nullable Object>asList(
+                            (withProject ? service.project() + "/" : "") + LogRecord.label(service.id()),
+                            new Table.Cell(Values.name(service.state()), Style.of(service.state())),
+                            service.health() == Health.NONE
+                                    ? null
+                                    : new Table.Cell(Values.name(service.health()), Style.of(service.health())),
+                            service.pid(),
+                            service.uptimeSeconds() == null
+                                    ? null
+                                    : Durations.roughly(Duration.ofSeconds(service.uptimeSeconds())),
+                            service.restarts(),
+                            service.cpuSeconds() == null
+                                    ? null
+                                    : Durations.roughly(Duration.ofMillis(Math.round(service.cpuSeconds() * 1000))),
+                            service.memoryBytes() == null ? null : new ByteSize(service.memoryBytes()).roughly(),
+                            detail(service)),
+                    service.node()));
         }
         return table;
     }

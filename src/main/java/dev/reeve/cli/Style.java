@@ -19,7 +19,7 @@ record Style(boolean coloured) {
     static String of(State state) {
         return switch (state) {
             case RUNNING, COMPLETED -> GREEN;
-            case WAITING, STARTING, STOPPING -> YELLOW;
+            case WAITING, STARTING, STOPPING, UNKNOWN -> YELLOW;
             case BACKING_OFF, FAILED -> RED;
             case STOPPED -> DIM;
         };

@@ -6,13 +6,14 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
-import dev.reeve.volume.VolumeCopies;
+import dev.reeve.volume.Copies;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -45,6 +46,9 @@ final class VolumeCommand {
 
     @Command(name = "ls", aliases = "list", description = "List the volumes, their snapshots, and who uses them.")
     static final class Listing extends Reporting {
+        @Mixin
+        FleetOptions fleet = new FleetOptions();
+
         @Override
         Needs needs() {
             return Needs.AGENT_TO_ASK;
@@ -55,24 +59,29 @@ final class VolumeCommand {
             return list(
                     context,
                     "volumes",
-                    context.agent().containers().volumes(),
-                    List.of("VOLUME", "CREATED", "USED BY", "SNAPSHOTS"),
-                    volume -> List.of(
-                            volume.name(),
-                            minute(context, volume.created()),
-                            some(volume.usedBy()),
-                            some(volume.snapshots())));
+                    context.agent().volumes().volumes(),
+                    context.withNodeColumn(List.of("VOLUME", "CREATED", "USED BY", "SNAPSHOTS"), "NODE"),
+                    volume -> context.withNodeColumn(
+                            List.of(
+                                    volume.name(),
+                                    volume.created().equals(Instant.EPOCH) ? "-" : minute(context, volume.created()),
+                                    some(volume.usedBy()),
+                                    some(volume.snapshots())),
+                            requireNonNullElse(volume.node(), "-")));
         }
     }
 
     @Command(name = "create", description = "Make a volume for manifests to declare as external.")
     static final class Create extends Reporting {
+        @Mixin
+        FleetOptions.WithNode fleet = new FleetOptions.WithNode();
+
         @Parameters(index = "0", paramLabel = "VOLUME")
         String name = "";
 
         @Override
         int run(Context context) throws IOException, InterruptedException {
-            boolean created = context.agent().containers().createVolume(name);
+            boolean created = context.agent().volumes().createVolume(name);
             return report(
                     context,
                     Map.of("volume", name, "created", created),
@@ -82,6 +91,9 @@ final class VolumeCommand {
 
     @Command(name = "rm", aliases = "remove", description = "Remove volumes that nothing uses, with their snapshots.")
     static final class Remove extends Reporting {
+        @Mixin
+        FleetOptions fleet = new FleetOptions();
+
         @Parameters(paramLabel = "VOLUME", arity = "1..*")
         List<String> names = new ArrayList<>();
 
@@ -94,9 +106,9 @@ final class VolumeCommand {
             String what = snapshot == null ? ": removed" : ": snapshot " + snapshot + " removed";
             for (String name : names) {
                 if (snapshot == null) {
-                    context.agent().containers().removeVolume(name);
+                    context.agent().volumes().removeVolume(name);
                 } else {
-                    context.agent().containers().copies().removeSnapshot(name, snapshot);
+                    context.agent().volumes().copies().removeSnapshot(name, snapshot);
                 }
                 if (!json) {
                     context.console().result(name + what);
@@ -108,6 +120,9 @@ final class VolumeCommand {
 
     @Command(name = "snapshot", description = "Keep a copy of a volume beside it.")
     static final class Snapshot extends Reporting {
+        @Mixin
+        FleetOptions fleet = new FleetOptions();
+
         @Parameters(index = "0", paramLabel = "VOLUME")
         String volume = "";
 
@@ -117,14 +132,17 @@ final class VolumeCommand {
 
         @Override
         int run(Context context) throws IOException, InterruptedException {
-            VolumeCopies.Done done =
-                    warned(context, context.agent().containers().copies().snapshot(volume, name));
+            Copies.Done done =
+                    warned(context, context.agent().volumes().copies().snapshot(volume, name));
             return report(context, done, volume + ": snapshot " + done.snapshot());
         }
     }
 
     @Command(name = "backup", description = "Write a volume to a tar archive, with gzip if its name ends in gz.")
     static final class Backup extends Reporting {
+        @Mixin
+        FleetOptions fleet = new FleetOptions();
+
         @Parameters(index = "0", paramLabel = "VOLUME")
         String volume = "";
 
@@ -137,7 +155,7 @@ final class VolumeCommand {
 
         @Override
         int run(Context context) throws IOException, InterruptedException {
-            VolumeCopies copies = context.agent().containers().copies();
+            Copies copies = context.agent().volumes().copies();
             if (file.equals("-")) {
                 if (context.caller().terminal().out() || json) {
                     throw new InvalidValueException(
@@ -156,7 +174,7 @@ final class VolumeCommand {
             // An earlier backup of that name stays until this one is whole.
             Path draft = Files.createTempFile(requireNonNull(target.getParent()).toRealPath(), ".reeve-backup-", "");
             try {
-                VolumeCopies.Done done;
+                Copies.Done done;
                 try (OutputStream plain = Files.newOutputStream(draft);
                         OutputStream tar = file.endsWith("gz") ? new GZIPOutputStream(plain, 64 << 10) : plain) {
                     done = warned(context, copies.backUp(volume, snapshot, tar));
@@ -177,6 +195,9 @@ final class VolumeCommand {
                 "What it held is kept as a snapshot."
             })
     static final class Restore extends Reporting {
+        @Mixin
+        FleetOptions.WithNode fleet = new FleetOptions.WithNode();
+
         @Parameters(index = "0", paramLabel = "VOLUME")
         String volume = "";
 
@@ -197,8 +218,8 @@ final class VolumeCommand {
             if (file != null && snapshot != null) {
                 throw new InvalidValueException("Give a file or --snapshot, not both.");
             }
-            VolumeCopies copies = context.agent().containers().copies();
-            VolumeCopies.Done done;
+            Copies copies = context.agent().volumes().copies();
+            Copies.Done done;
             if (snapshot != null) {
                 done = copies.restore(volume, snapshot);
             } else {
@@ -222,7 +243,7 @@ final class VolumeCommand {
         }
     }
 
-    private static VolumeCopies.Done warned(Context context, VolumeCopies.Done done) {
+    private static Copies.Done warned(Context context, Copies.Done done) {
         if (!done.running().isEmpty()) {
             context.console()
                     .warn(Values.some(done.running()) + " could write to " + done.volume()

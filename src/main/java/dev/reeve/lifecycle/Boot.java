@@ -23,17 +23,27 @@ public final class Boot {
 
     /** {@code layersComplete} is how many an earlier agent told of. */
     public Boot(Supervisor supervisor, String project, int layersComplete, Consumer<Notice> notices, Moment now) {
+        this(project, supervisor.goals(project), supervisor.views(project), layersComplete, notices, now);
+    }
+
+    public Boot(
+            String project,
+            List<Goal> goals,
+            List<InstanceView> instances,
+            int layersComplete,
+            Consumer<Notice> notices,
+            Moment now) {
         this.project = project;
         this.layersComplete = layersComplete;
         this.notices = notices;
-        this.layerOf = DependencyGraph.of(supervisor.goals(project).stream()
+        this.layerOf = DependencyGraph.of(goals.stream()
                         .filter(goal -> goal.desire() == Goal.Desire.RUNNING)
                         .map(Goal::spec)
                         .toList())
                 .layers();
         layerOf.values().stream().distinct().forEach(_ -> pending.add(new HashSet<>()));
         List<InstanceView> views =
-                supervisor.views(project).stream().filter(InstanceView::wanted).toList();
+                instances.stream().filter(InstanceView::wanted).toList();
         this.wait = new Wait(views, now);
         views.forEach(view -> pendingIn(view).add(view.id()));
         views.forEach(view -> see(view, now));

@@ -1,7 +1,12 @@
 package dev.reeve.lifecycle;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -13,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param revision a run of another revision is replaced
  * @param attempt raising it gives failed instances a new try, and leaves live ones alone
  * @param lastRevision the highest so far, which is above {@code revision} after a rollback
+ * @param allocated on a fleet's node, the replicas that it has, which go by this and not by the rest; otherwise null
  */
 public record Goal(
         String project,
@@ -22,7 +28,8 @@ public record Goal(
         long revision,
         long attempt,
         long lastRevision,
-        @Nullable Rollout rollout) {
+        @Nullable Rollout rollout,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable NavigableMap<Integer, Allocated> allocated) {
     public enum Desire {
         RUNNING,
         STOPPED,
@@ -34,11 +41,63 @@ public record Goal(
         lastRevision = Math.max(lastRevision, revision);
     }
 
-    public static List<ServiceSpec> specsToKeep(List<Goal> goals) {
-        return goals.stream()
-                .filter(goal -> goal.desire != Desire.REMOVED)
-                .map(Goal::spec)
-                .toList();
+    Goal(
+            String project,
+            String owner,
+            ServiceSpec spec,
+            Desire desire,
+            long revision,
+            long attempt,
+            long lastRevision,
+            @Nullable Rollout rollout) {
+        this(project, owner, spec, desire, revision, attempt, lastRevision, rollout, null);
+    }
+
+    /** For a node. {@code spec} gives the service its place among the others there. */
+    public static Goal allocating(
+            String project, String owner, ServiceSpec spec, NavigableMap<Integer, Allocated> replicas) {
+        Desire desire =
+                replicas.values().stream().anyMatch(replica -> replica.order().wantsRun())
+                        ? Desire.RUNNING
+                        : replicas.isEmpty() ? Desire.REMOVED : Desire.STOPPED;
+        return new Goal(project, owner, spec, desire, 0, 0, 0, null, replicas);
+    }
+
+    /** The instances that these goals keep, whether or not they are to run. */
+    public static Map<InstanceId, ServiceSpec> instancesToKeep(List<Goal> goals) {
+        Map<InstanceId, ServiceSpec> instances = new TreeMap<>();
+        for (Goal goal : goals) {
+            goal.replicas().forEach(replica -> instances.put(goal.id().replica(replica), goal.of(replica).spec));
+        }
+        return instances;
+    }
+
+    /** The numbers of those that it keeps. */
+    public IntStream replicas() {
+        return allocated != null
+                ? allocated.keySet().stream().mapToInt(Integer::intValue)
+                : IntStream.rangeClosed(
+                        1, desire == Desire.REMOVED ? 0 : spec.policy().replicas());
+    }
+
+    boolean keeps(int replica) {
+        return allocated != null
+                ? allocated.containsKey(replica)
+                : desire != Desire.REMOVED && replica <= spec.policy().replicas();
+    }
+
+    /** Whether a fleet gives a replica this order. */
+    boolean orders(int replica, Order order) {
+        Allocated own = allocated == null ? null : allocated.get(replica);
+        return own != null && own.order() == order;
+    }
+
+    /** This goal as it stands for one replica. */
+    Goal of(int replica) {
+        Allocated own = allocated == null ? null : allocated.get(replica);
+        return own == null
+                ? this
+                : new Goal(project, owner, own.spec(), desire, own.revision(), own.attempt(), 0, null);
     }
 
     public ServiceId id() {
@@ -47,6 +106,10 @@ public record Goal(
 
     /** Its spec, and the earlier ones that a rollout may still start. */
     public Stream<ServiceSpec> specs() {
+        if (allocated != null) {
+            return Stream.concat(Stream.of(spec), allocated.values().stream().map(Allocated::spec))
+                    .distinct();
+        }
         return Stream.concat(Stream.of(spec), rollout == null ? Stream.empty() : rollout.versions().values().stream());
     }
 

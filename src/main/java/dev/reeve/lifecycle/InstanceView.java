@@ -78,6 +78,21 @@ public record InstanceView(
                         && slot.service().dependenciesAllowUpdate());
     }
 
+    public InstanceView as(State shown, String why) {
+        return new InstanceView(
+                id, shown, health, wanted, progress, run, why, retryAt, history, updateFailure, rollingBack);
+    }
+
+    public InstanceView withoutUpdateFailure() {
+        return new InstanceView(id, state, health, wanted, progress, run, reason, retryAt, history, "", rollingBack);
+    }
+
+    /** This instance, once it no longer exists. */
+    public InstanceView gone() {
+        return new InstanceView(
+                id, State.STOPPED, Health.NONE, false, Progress.GONE, null, "", Moment.NEVER, history, "", false);
+    }
+
     /** No replica has arrived while the rollout may yet be undone. */
     private static Look inRollout(Slot slot, State state) {
         if (slot.isBehind() && slot.waitsInVain()) {

@@ -29,7 +29,7 @@ public record Memory(
             case COMPLETED -> new Phase.Completed(reason);
             case FAILED -> new Phase.Failed(reason);
             case STOPPED -> new Phase.Stopped();
-            case WAITING, STARTING, RUNNING, STOPPING -> new Phase.Waiting();
+            case WAITING, STARTING, RUNNING, STOPPING, UNKNOWN -> new Phase.Waiting();
         };
         return new Instance(id, phase, revision, attempt, history);
     }

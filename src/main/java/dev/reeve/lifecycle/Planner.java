@@ -33,10 +33,14 @@ public final class Planner {
     private final Map<String, Plan.Step> steps = new HashMap<>();
 
     public Planner(Supervisor supervisor, String project) {
+        this(project, supervisor.goals(project), supervisor.views(project));
+    }
+
+    public Planner(String project, List<Goal> current, List<InstanceView> instances) {
         this.project = project;
-        supervisor.goals(project).forEach(goal -> before.put(goal.spec().name(), goal));
+        current.forEach(goal -> before.put(goal.spec().name(), goal));
         goals.putAll(before);
-        views = supervisor.views(project).stream()
+        views = instances.stream()
                 .collect(Collectors.groupingBy(view -> view.id().name()));
     }
 
@@ -141,7 +145,9 @@ public final class Planner {
                 "start_timeout",
                 Policy::startTimeout,
                 "autostart",
-                Policy::autostart);
+                Policy::autostart,
+                "placement",
+                Policy::placement);
         return keys.entrySet().stream()
                 .filter(key -> !key.getValue().apply(old).equals(key.getValue().apply(now)))
                 .map(Map.Entry::getKey)

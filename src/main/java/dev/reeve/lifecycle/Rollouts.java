@@ -32,6 +32,15 @@ final class Rollouts {
         return alarms.first().service();
     }
 
+    Optional<Moment> watchedSince(ServiceNode service) {
+        return Optional.ofNullable(watches.get(service)).map(Watch::since);
+    }
+
+    /** Takes up a watch that another has begun. */
+    void resume(ServiceNode service, Moment since) {
+        watches.put(service, new Watch(service, requireNonNull(service.goal()), since, since));
+    }
+
     boolean concerns(ServiceNode service) {
         return service.isUpdating() || watches.containsKey(service);
     }

@@ -23,6 +23,7 @@ final class ServiceNode {
     private final int[] counts = new int[Trait.values().length];
     private final List<ServiceNode> dependents = new ArrayList<>();
     private final Map<Long, Goal> versions = new HashMap<>();
+    private int replicas;
     private int leavingDependents;
     private boolean leaving;
     private Set<Trait> shared = Set.of();
@@ -51,12 +52,18 @@ final class ServiceNode {
     void aim(Goal next) {
         goal = next;
         versions.clear();
+        replicas = (int) next.replicas()
+                .filter(replica -> !next.orders(replica, Order.STOP))
+                .count();
     }
 
-    /** Its goal for the runs of one revision, which in a rollout need not be the latest. */
+    /** Its goal for a replica's runs of one revision, which in a rollout need not be the latest. */
     @Nullable
-    Goal goalAt(long revision) {
-        return goal == null || goal.rollout() == null ? goal : versions.computeIfAbsent(revision, goal::at);
+    Goal goalAt(int replica, long revision) {
+        if (goal == null || goal.rollout() == null) {
+            return goal == null ? null : goal.of(replica);
+        }
+        return versions.computeIfAbsent(revision, goal::at);
     }
 
     boolean isUpdating() {
@@ -105,10 +112,6 @@ final class ServiceNode {
         return goal != null && goal.desire() == Goal.Desire.RUNNING && !project.isHalted();
     }
 
-    int replicas() {
-        return goal == null || isRemoved() ? 0 : goal.spec().policy().replicas();
-    }
-
     @SuppressWarnings("EnumOrdinal") // an index that never leaves this class
     void count(Set<Trait> before, Set<Trait> after) {
         before.forEach(trait -> counts[trait.ordinal()]--);
@@ -125,10 +128,10 @@ final class ServiceNode {
         dependents.clear();
         leavingDependents = 0;
         leaving = false;
-        for (int replica = 1; replica <= replicas(); replica++) {
-            if (!slots.containsKey(replica)) {
-                add(Instance.fresh(id.replica(replica)));
-            }
+        if (goal != null) {
+            goal.replicas()
+                    .filter(replica -> !slots.containsKey(replica))
+                    .forEach(replica -> add(Instance.fresh(id.replica(replica))));
         }
         slots.values().forEach(Slot::recount);
     }
@@ -141,7 +144,7 @@ final class ServiceNode {
     void spread(Consumer<ServiceNode> concerned) {
         Set<Trait> now = EnumSet.noneOf(Trait.class);
         for (Trait trait : List.of(Trait.STARTED, Trait.READY, Trait.HEALTHY, Trait.COMPLETED)) {
-            if (isWanted() && count(trait) == replicas()) {
+            if (isWanted() && count(trait) == replicas) {
                 now.add(trait);
             }
         }

@@ -45,7 +45,9 @@ final class Slot implements Steering.Surroundings {
     @Override
     public @Nullable Goal goal() {
         Goal goal = service.goal();
-        return goal != null && service.isWanted() && isKept() ? service.goalAt(goal.revisionOf(replica())) : null;
+        return goal != null && service.isWanted() && isKept() && !goal.orders(replica(), Order.STOP)
+                ? service.goalAt(replica(), goal.revisionOf(replica()))
+                : null;
     }
 
     int replica() {
@@ -64,7 +66,13 @@ final class Slot implements Steering.Surroundings {
 
     @Override
     public boolean isKept() {
-        return instance.id().replica() <= service.replicas();
+        Goal goal = service.goal();
+        return goal != null && goal.keeps(replica());
+    }
+
+    private boolean isHeldByFleet() {
+        Goal goal = service.goal();
+        return goal != null && goal.orders(replica(), Order.HOLD);
     }
 
     @Override
@@ -72,7 +80,8 @@ final class Slot implements Steering.Surroundings {
         return service.unmetDependencies().findAny().isEmpty()
                 && !yieldsToRemoved()
                 && awaitedUpdate().isEmpty()
-                && !service.project().isHeld();
+                && !service.project().isHeld()
+                && !isHeldByFleet();
     }
 
     @Override
@@ -100,6 +109,7 @@ final class Slot implements Steering.Surroundings {
                 .map(service::describeWait)
                 .reduce((some, another) -> some + ", " + another)
                 .or(() -> awaitedUpdate().map(name -> name + " to be updated"))
+                .or(() -> Optional.of("its dependencies").filter(_ -> isHeldByFleet()))
                 .map(waits -> "waiting for " + waits)
                 .orElse(service.project().isHeld() ? "waiting to be booted" : "waiting for removed services to stop");
     }

@@ -9,7 +9,9 @@ public enum State {
     STOPPING,
     STOPPED,
     COMPLETED,
-    FAILED;
+    FAILED,
+    /** Only in a fleet: its node is out of contact. */
+    UNKNOWN;
 
     /** Whether the instance has, or is about to have, processes. */
     public boolean isActive() {

@@ -69,7 +69,8 @@ public final class Supervisor {
         Phase launching = new Phase.Launching(new Run(found.run(), found.revision(), 0, now));
         // A run that is not wanted now may be again before it stops, and then needs its health check.
         Goal goal = service.goal();
-        long attempt = slot.stored == null && goal != null ? goal.attempt() : known.attempt();
+        long attempt =
+                slot.stored == null && goal != null ? goal.of(slot.replica()).attempt() : known.attempt();
         Instance instance = new Instance(found.id(), launching, found.revision(), attempt, known.history());
         for (Report report : found.reports()) {
             instance = Reactions.on(report, instance, goalFor(report, slot), now);
@@ -120,8 +121,13 @@ public final class Supervisor {
 
     private static @Nullable Goal goalFor(Report report, Slot slot) {
         return report instanceof Report.Launched
-                ? slot.service().goalAt(slot.instance().revision())
+                ? slot.service().goalAt(slot.replica(), slot.instance().revision())
                 : slot.goal();
+    }
+
+    /** Empty if there is no such instance. */
+    public Optional<Sighting> sighting(InstanceId id) {
+        return Optional.ofNullable(find(id)).map(slot -> Sighting.of(slot.instance(), requireNonNull(slot.shown)));
     }
 
     /** What an instance is to run; empty if it is not to. */
@@ -139,7 +145,8 @@ public final class Supervisor {
         long revision = slot.instance().phase() instanceof Phase.Active active
                 ? active.run().revision()
                 : goal.revisionOf(id.replica());
-        return Optional.ofNullable(slot.service().goalAt(revision)).map(Goal::spec);
+        return Optional.ofNullable(slot.service().goalAt(id.replica(), revision))
+                .map(Goal::spec);
     }
 
     /** The launch of an instance that is running, and is to stay so. */

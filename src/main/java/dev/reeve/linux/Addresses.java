@@ -37,7 +37,8 @@ public final class Addresses {
         }
     }
 
-    private static String plain(InetAddress address) {
+    /** Without a zone. */
+    public static String plain(InetAddress address) {
         return address.getHostAddress().replaceFirst("%.*", "");
     }
 }

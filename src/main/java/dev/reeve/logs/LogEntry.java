@@ -2,10 +2,12 @@ package dev.reeve.logs;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import dev.reeve.lifecycle.InstanceId;
 import java.time.Instant;
 
 /** What a reader of logs gets. */
+@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME, property = "kind")
 public sealed interface LogEntry {
     InstanceId source();
 

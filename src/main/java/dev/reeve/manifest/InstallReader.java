@@ -172,10 +172,14 @@ final class InstallReader {
         return text.strip();
     }
 
-    private String version(String text) {
+    static void tag(String text) {
         if (!text.strip().matches("\\w[\\w.+/@-]{0,99}") || text.contains("..")) {
             throw new InvalidValueException(Values.quote(text) + " is not a version or a release's tag.");
         }
+    }
+
+    private String version(String text) {
+        tag(text);
         if (Values.fold(text).equals(Install.LATEST) && !has("github")) {
             throw new InvalidValueException("Only github can tell which version is the latest.");
         }
@@ -191,7 +195,7 @@ final class InstallReader {
         return digest;
     }
 
-    private static String program(String text) {
+    static String program(String text) {
         String path = text.strip().replaceFirst("^(\\./)+", "");
         if (Arrays.stream(path.split("/", -1)).anyMatch(name -> name.matches("\\.{0,2}"))) {
             throw new InvalidValueException(Values.quote(text) + " is neither a name nor a path within the archive.");

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 public final class Manifest {
     private static final int MAX_SERVICES = 10_000;
     private static final long MAX_DECLARED_CHARACTERS = 64L << 20;
-    private static final Pattern SERVICE_NAME = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9._-]{0,99}");
+    static final Pattern SERVICE_NAME = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9._-]{0,99}");
 
     private final Request request;
     private final Host host;

@@ -20,7 +20,7 @@ import java.util.regex.Pattern;
 record MountsReader(Resources volumes, Sources sources) {
     private static final List<String> FLAGS = List.of(
             "ro", "rw", "z", "nocopy", "cached", "delegated", "consistent", "private", "rprivate", "slave", "rslave");
-    private static final Pattern TMPFS_OPTION = Pattern.compile(
+    static final Pattern TMPFS_OPTION = Pattern.compile(
             "r[ow]|(no)?(exec|suid|atime)|nodev|relatime|size=\\d+[kKmMgG%]?|mode=[0-7]{3,5}|(uid|gid|nr_inodes)=\\d+");
 
     /** As in Compose, a later one takes the place of an earlier one with its target. */

@@ -152,7 +152,7 @@ record NetworkingReader(Fields service, NetworksReader networks, Declaration dec
         return address;
     }
 
-    private static String dnsName(String text) {
+    static String dnsName(String text) {
         if (!text.matches("\\w[\\w.-]{0,252}")) {
             throw new InvalidValueException(
                     Values.quote(text) + " cannot be a host's name. Use letters, digits, '_', '.' and '-'.");
@@ -190,7 +190,7 @@ record NetworkingReader(Fields service, NetworksReader networks, Declaration dec
         return text.strip();
     }
 
-    private static String mac(String text) {
+    static String mac(String text) {
         if (!text.matches("\\p{XDigit}[02468aceACE](:\\p{XDigit}{2}){5}")) {
             throw new InvalidValueException(Values.quote(text) + " is not one interface's MAC address.");
         }

@@ -32,7 +32,8 @@ final class PolicyReader {
                 job,
                 deploy.field("update_config")
                         .map(field -> update(field.fields()))
-                        .orElse(null));
+                        .orElse(null),
+                PlacementReader.read(service, deploy));
     }
 
     private static int replicas(Fields service, Fields deploy) {

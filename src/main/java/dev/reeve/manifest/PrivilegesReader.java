@@ -127,14 +127,10 @@ final class PrivilegesReader {
     private static Map<String, String> sysctls(
             Fields sysctls, Networking.Mode network, List<String> shared, boolean microvm, Declaration declaration) {
         Map<String, String> values = new TreeMap<>();
-        boolean ownNetwork = network == Networking.Mode.NETWORKS || network == Networking.Mode.NONE;
         for (Node.Entry entry : sysctls.entries()) {
-            boolean isOwn = entry.key().matches("net(\\.[\\w-]+)+")
-                    ? ownNetwork
-                    : IPC_SYSCTL.matcher(entry.key()).matches() && !shared.contains("ipc");
             if (microvm && !entry.key().matches("\\w+(\\.[\\w-]+)+")) {
                 sysctls.keyOf(entry).error(Values.quote(entry.key()) + " is not the name of a sysctl.");
-            } else if (!microvm && !isOwn) {
+            } else if (!microvm && !isOwn(entry.key(), network, shared)) {
                 sysctls.keyOf(entry)
                         .error(Values.quote(entry.key())
                                 + " belongs to no namespace of this container's own. Set it on the host.");
@@ -144,5 +140,12 @@ final class PrivilegesReader {
                     .ifPresent(value -> values.put(entry.key(), value));
         }
         return values;
+    }
+
+    /** Whether a sysctl belongs to a namespace of the container's own. */
+    static boolean isOwn(String sysctl, Networking.Mode network, List<String> shared) {
+        return sysctl.matches("net(\\.[\\w-]+)+")
+                ? network == Networking.Mode.NETWORKS || network == Networking.Mode.NONE
+                : IPC_SYSCTL.matcher(sysctl).matches() && !shared.contains("ipc");
     }
 }

@@ -4,6 +4,7 @@ import dev.reeve.manifest.spec.Backoff;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.HealthCheck;
+import dev.reeve.manifest.spec.Placement;
 import dev.reeve.manifest.spec.Policy;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.Probe;
@@ -92,6 +93,7 @@ public final class ResolvedForm {
                 .put("healthcheck", healthCheck(spec))
                 .put("scale", policy.replicas())
                 .put("deploy", policy.update() == null ? null : deploy(policy.update()))
+                .putUnlessEmpty("placement", placement(policy.placement()))
                 .put("restart", policy.restart().toString())
                 .put(
                         "backoff",
@@ -122,6 +124,16 @@ public final class ResolvedForm {
                                                 .put(
                                                         "max-file",
                                                         process.logging().files())));
+    }
+
+    private static Map<String, Object> placement(Placement placement) {
+        return new ResolvedForm()
+                .putUnlessEmpty(
+                        "constraints",
+                        placement.constraints().stream().map(Object::toString).toList())
+                .put("max_replicas_per_node", placement.maxPerNode() == 0 ? null : placement.maxPerNode())
+                .put("on_lost", placement.onLost() == null ? null : Values.name(placement.onLost()))
+                .values;
     }
 
     private static ResolvedForm deploy(UpdatePolicy update) {

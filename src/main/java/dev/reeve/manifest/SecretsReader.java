@@ -147,7 +147,7 @@ final class SecretsReader {
                 .getBytes(UTF_8));
     }
 
-    private static String target(String text, boolean isContainer) {
+    static String target(String text, boolean isContainer) {
         String name = text.startsWith(FOLDER) ? text.substring(FOLDER.length()) : text;
         if (name.contains("/") && isContainer) {
             return Mount.path(text.startsWith("/") ? text : FOLDER + text);

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
+import java.util.Arrays;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -24,6 +26,14 @@ public record ServerAddress(String host, int port) {
         return new ServerAddress(
                 requireNonNullElse(parts.group(1), parts.group(2)),
                 parts.group(3) == null ? USUAL_PORT : port(parts.group(3)));
+    }
+
+    /** One, or several with commas between them. */
+    public static List<ServerAddress> parseAll(String text) {
+        return Arrays.stream(text.split(",", -1))
+                .map(ServerAddress::parse)
+                .distinct()
+                .toList();
     }
 
     public static int port(String text) {

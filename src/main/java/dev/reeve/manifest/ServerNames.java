@@ -30,6 +30,13 @@ public final class ServerNames {
                 "a node. Use up to 100 letters, digits, '_', '.' and '-', with a letter or digit first.");
     }
 
+    public static String credential(String text) {
+        return check(
+                WORD.matcher(text).matches(),
+                text,
+                "a credential. Use up to 100 letters, digits, '_', '.' and '-', with a letter or digit first.");
+    }
+
     public static String repository(String text) {
         return check(
                 WORD.matcher(text).matches() && !text.endsWith(".git"),

@@ -15,8 +15,8 @@ import java.util.TreeMap;
  * @param repositories the git repositories that it serves, by name
  * @param names those that its certificate is to have beside the machine's own
  */
-public record ServerSettings(Map<String, Path> repositories, List<String> names) {
-    private static final ServerSettings NONE = new ServerSettings(Map.of(), List.of());
+public record ServerSettings(Map<String, Path> repositories, List<String> names, FleetSettings fleet) {
+    private static final ServerSettings NONE = new ServerSettings(Map.of(), List.of(), FleetSettings.DEFAULT);
 
     /** Throws {@link InvalidManifestException}. */
     public static ServerSettings read(Path file, Host host) throws IOException {
@@ -35,7 +35,8 @@ public record ServerSettings(Map<String, Path> repositories, List<String> names)
                     .as(ServerNames::repository)
                     .ifPresent(name -> path.ifPresent(found -> repositories.put(name, found)));
         }
-        ServerSettings settings = new ServerSettings(repositories, top.each("names", ServerNames::host));
+        ServerSettings settings = new ServerSettings(
+                repositories, top.each("names", ServerNames::host), FleetSettings.read(top.fields("fleet")));
         top.rejectUnknown();
         return settings;
     }

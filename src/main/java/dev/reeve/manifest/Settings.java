@@ -43,7 +43,8 @@ public record Settings(
         MicrovmSettings microvm,
         List<Subnet> pools,
         @Nullable ByteSize lowDisk,
-        Map<String, Path> tools) {
+        Map<String, Path> tools,
+        NodeSettings node) {
     private static final int MAX_SESSIONS = 1000;
     private static final List<String> TOOLS = List.of(
             "buildah",
@@ -58,7 +59,9 @@ public record Settings(
             "mke2fs",
             "nft",
             "qemu-system-x86_64",
-            "slirp4netns");
+            "slirp4netns",
+            "wg",
+            "wireguard-go");
     public static final Settings DEFAULT = new Settings(
             new Memory(ByteSize.parse("256m"), ByteSize.parse("1m")),
             null,
@@ -73,7 +76,8 @@ public record Settings(
                     .map(Subnet::parse)
                     .toList(),
             null,
-            Map.of());
+            Map.of(),
+            NodeSettings.DEFAULT);
 
     /**
      * How much memory can be allocated.
@@ -102,11 +106,7 @@ public record Settings(
         Fields named = top.fields("tools");
         Map<String, Path> tools = new TreeMap<>();
         TOOLS.forEach(tool -> named.get(tool, Settings::path).ifPresent(path -> tools.put(tool, path)));
-        List<Subnet> pools = network.each(
-                "pools",
-                text -> requireNonNull(
-                        new NetworkSpec("", false, false, null, Subnet.parse(text), null, null, List.of(), 0)
-                                .subnet()));
+        List<Subnet> pools = network.each("pools", Settings::pool);
         Settings settings = new Settings(
                 new Memory(
                         memory.get("reserve", text -> ByteSize.parse(text, "0", "1024t"))
@@ -125,10 +125,16 @@ public record Settings(
                 MicrovmSettings.read(top.fields("microvm")),
                 pools.isEmpty() ? DEFAULT.pools : pools,
                 disk.get("min_free", ByteSize::parse).orElse(null),
-                tools);
+                tools,
+                NodeSettings.read(top.fields("fleet")));
         List.of(memory, install, secrets, exec, metrics, network, disk, named, top)
                 .forEach(Fields::rejectUnknown);
         return settings;
+    }
+
+    static Subnet pool(String text) {
+        return requireNonNull(
+                new NetworkSpec("", false, false, null, Subnet.parse(text), null, null, List.of(), 0).subnet());
     }
 
     static Path path(String text) {

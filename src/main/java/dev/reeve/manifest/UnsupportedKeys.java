@@ -2,7 +2,6 @@ package dev.reeve.manifest;
 
 import dev.reeve.manifest.spec.Values;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -13,7 +12,7 @@ final class UnsupportedKeys {
             "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime cpuset "
                     + "mem_swappiness memswap_limit oom_kill_disable",
             "This version of Reeve cannot enforce this limit, and does not run a service without it.",
-            "cgroup_parent credential_spec device_cgroup_rules external_links gateway gpus isolation models placement "
+            "cgroup_parent credential_spec device_cgroup_rules external_links gateway gpus isolation models "
                     + "post_start pre_stop provider storage_opt use_api_socket",
             "This version of Reeve does not support this key, and the service would behave differently without it.",
             "volumes_from",
@@ -57,11 +56,9 @@ final class UnsupportedKeys {
 
     static void checkDeploy(Fields deploy) {
         if (!deploy.get("mode", Values::fold).equals(Optional.of("replicated"))) {
-            deploy.refuse("mode", "On one machine there is only 'replicated'.");
+            deploy.refuse("mode", "Reeve has only 'replicated'.");
         }
-        for (String key : List.of("placement", "rollback_config")) {
-            deploy.refuse(key, "This version of Reeve honours only replicas, resources and update_config here.");
-        }
+        deploy.refuse("rollback_config", "A rollback goes by update_config.");
         deploy.refuse("restart_policy", "Use the service's own restart and backoff keys.");
         deploy.ignore("labels", "it has no meaning for Reeve.");
         deploy.ignore("endpoint_mode", "it has no meaning for Reeve.");

@@ -13,11 +13,13 @@ import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -25,6 +27,7 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One change of the {@link Layout}: it hands out subnets, addresses and ports. If it fails, the layout is as it was. */
 final class Allotment {
@@ -40,6 +43,7 @@ final class Allotment {
     private final Map<String, Network> networks = new TreeMap<>();
     private final Map<String, Member> members = new TreeMap<>();
     private final List<HostService> hostServices;
+    private @Nullable Overlay overlay;
     private long serial;
 
     Allotment(Layout layout, String prefix, Subnets subnets, HostView host) {
@@ -51,6 +55,11 @@ final class Allotment {
         layout.members().forEach(member -> members.put(member.name(), member));
         hostServices = new ArrayList<>(layout.hostServices());
         serial = layout.serial();
+        overlay = layout.overlay();
+    }
+
+    void setOverlay(@Nullable Overlay changed) {
+        overlay = changed;
     }
 
     /** Without what nothing needs any longer. */
@@ -70,14 +79,17 @@ final class Allotment {
                 List.copyOf(members.values()),
                 hostServices.stream()
                         .filter(service -> projects.contains(service.project()))
-                        .toList());
+                        .toList(),
+                overlay);
     }
 
-    void setHostServices(String project, List<ServiceSpec> specs) {
+    void setHostServices(String project, Collection<ServiceSpec> specs) {
         hostServices.removeIf(service -> service.project().equals(project));
         specs.stream()
                 .filter(ServiceSpec::inHostNetwork)
-                .forEach(spec -> hostServices.add(new HostService(project, spec.name(), spec.hostPorts())));
+                .map(spec -> new HostService(project, spec.name(), spec.hostPorts()))
+                .distinct()
+                .forEach(hostServices::add);
     }
 
     void removeIdle(Predicate<Member> unwanted) {
@@ -85,8 +97,9 @@ final class Allotment {
     }
 
     void keep(NetworkSpec spec) throws IOException, InterruptedException {
-        Network network = define(spec);
-        networks.put(spec.name(), new Network(network.spec(), network.index(), network.subnet(), network.mtu(), true));
+        Network network = define(spec, null);
+        networks.put(
+                spec.name(), new Network(network.spec(), network.index(), network.subnet(), network.mtu(), true, null));
     }
 
     void removeNetwork(String name) {
@@ -98,7 +111,9 @@ final class Allotment {
             throws IOException, InterruptedException {
         Networking networking = requireNonNull(spec.container()).networking();
         for (Networking.Membership membership : networking.memberships()) {
-            define(membership.network());
+            define(
+                    membership.network(),
+                    overlay != null && overlay.projects().contains(id.project()) ? id.project() : null);
         }
         Member before = members.get(name);
         if (before != null && before.runs()) {
@@ -134,7 +149,9 @@ final class Allotment {
 
     void begin(String name, String token) throws IOException, InterruptedException {
         for (Member.Lease lease : requireNonNull(members.get(name)).leases()) {
-            if (network(lease.network()).hasBridge() && !isLive(lease.network())) {
+            if (network(lease.network()).hasBridge()
+                    && network(lease.network()).project() == null
+                    && !isLive(lease.network())) {
                 keepClear(network(lease.network()));
             }
         }
@@ -165,8 +182,15 @@ final class Allotment {
                         : member.service().isEmpty() ? null : member.running("", 0));
     }
 
-    private Network define(NetworkSpec spec) throws IOException, InterruptedException {
+    /** {@code project} is null unless it is the fleet's. */
+    private Network define(NetworkSpec spec, @Nullable String project) throws IOException, InterruptedException {
         Network known = networks.get(spec.name());
+        if (known != null && !Objects.equals(known.project(), project)) {
+            throw new IOException("the network " + spec.name() + " belongs to "
+                    + (known.project() == null
+                            ? "a project of the machine's own"
+                            : "the fleet's project " + known.project()));
+        }
         if (known != null && (spec.external() || known.spec().equals(spec))) {
             return known;
         }
@@ -192,15 +216,20 @@ final class Allotment {
             Subnets.expectClear(spec.name(), spec.subnet(), taken(spec.name()));
         }
         Set<Integer> indexes = networks.values().stream().map(Network::index).collect(toSet());
+        Overlay shared = project == null ? null : overlay;
+        int mtu = shared != null ? shared.mtu() : host.mtu();
         Network network = new Network(
                 spec,
                 IntStream.iterate(0, index -> index + 1)
                         .filter(index -> !indexes.contains(index))
                         .findFirst()
                         .orElseThrow(),
-                spec.subnet() != null ? spec.subnet() : subnets.choose(taken(spec.name())),
-                spec.mtu() != 0 ? spec.mtu() : host.mtu(),
-                false);
+                shared != null
+                        ? Subnets.within(shared, taken(spec.name()))
+                        : spec.subnet() != null ? spec.subnet() : subnets.choose(taken(spec.name())),
+                spec.mtu() != 0 ? spec.mtu() : mtu,
+                false,
+                project);
         networks.put(spec.name(), network);
         return network;
     }
@@ -211,8 +240,8 @@ final class Allotment {
         if (network.spec().subnet() != null) {
             Subnets.expectClear(network.name(), network.subnet(), taken);
         } else if (taken.keySet().stream().anyMatch(network.subnet()::overlaps)) {
-            Network moved =
-                    new Network(network.spec(), network.index(), subnets.choose(taken), network.mtu(), network.kept());
+            Network moved = new Network(
+                    network.spec(), network.index(), subnets.choose(taken), network.mtu(), network.kept(), null);
             networks.put(network.name(), moved);
             for (Member member : List.copyOf(members.values())) {
                 if (member.leaseIn(network.name()).isPresent()) {
@@ -326,6 +355,9 @@ final class Allotment {
         networks.values().stream()
                 .filter(network -> !network.name().equals(except))
                 .forEach(network -> taken.put(network.subnet(), "the network " + network.name()));
+        if (overlay != null) {
+            taken.put(overlay.pool(), "the fleet's pool " + overlay.pool());
+        }
         return taken;
     }
 

@@ -5,11 +5,13 @@ import static java.util.stream.Collectors.toSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that is stored of networks.
  *
  * @param serial the last that went into the name of a link
+ * @param overlay null on a machine that is in no fleet
  */
 record Layout(
         int version,
@@ -17,8 +19,20 @@ record Layout(
         long serial,
         List<Network> networks,
         List<Member> members,
-        List<HostService> hostServices) {
-    static final int VERSION = 1;
+        List<HostService> hostServices,
+        @Nullable Overlay overlay) {
+    static final int VERSION = 2;
+
+    /** While a container of the fleet's runs. */
+    Optional<Overlay> liveOverlay() {
+        return Optional.ofNullable(overlay)
+                .filter(_ -> liveBridges().stream().anyMatch(network -> network.project() != null));
+    }
+
+    /** The same, if its interface is Reeve's to keep. */
+    Optional<Overlay> ownOverlay() {
+        return liveOverlay().filter(live -> live.device() == null);
+    }
 
     Network network(String name) {
         return networks.stream()

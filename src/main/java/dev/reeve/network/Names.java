@@ -24,7 +24,7 @@ public final class Names {
         return requireNonNullElse(networking.hostname(), own.substring(Math.max(0, own.length() - MAX_LABEL_LENGTH)));
     }
 
-    static List<String> of(InstanceId id, Networking networking, Networking.Membership membership) {
+    public static List<String> of(InstanceId id, Networking networking, Networking.Membership membership) {
         return Stream.of(
                         Stream.of(
                                 id.name(),
@@ -73,6 +73,13 @@ public final class Names {
                         .forEach(lease -> lease.names()
                                 .forEach(name -> found.computeIfAbsent(name, _ -> new ArrayList<>())
                                         .add(lease.address())));
+                Stream.ofNullable(ownProject ? layout.overlay() : null)
+                        .filter(_ -> layout.network(own.network()).project() != null)
+                        .flatMap(overlay -> overlay.in(own.network()).stream())
+                        .filter(distant -> distant.ready() == running)
+                        .forEach(distant -> distant.names()
+                                .forEach(name -> found.computeIfAbsent(name, _ -> new ArrayList<>())
+                                        .add(distant.address())));
                 found.forEach(addresses::putIfAbsent);
             }
         }

@@ -7,7 +7,6 @@ import dev.reeve.json.StoredJson;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.spec.NetworkSpec;
-import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.manifest.spec.Values;
@@ -23,13 +22,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** The agent's networks. Each operation changes the {@link Layout}, and then has the host follow. */
 public final class Networks {
@@ -61,7 +61,7 @@ public final class Networks {
         this.subnets = new Subnets(pools, prefix.hashCode());
         this.view = new HostView(realm, prefix);
         Layout stored = StoredJson.read(file, Layout.VERSION, Layout.class)
-                .orElse(new Layout(Layout.VERSION, bootId, 0, List.of(), List.of(), List.of()));
+                .orElse(new Layout(Layout.VERSION, bootId, 0, List.of(), List.of(), List.of(), null));
         this.layout = new Layout(
                 Layout.VERSION,
                 bootId,
@@ -70,12 +70,14 @@ public final class Networks {
                 stored.members().stream()
                         .map(member -> stored.bootId().equals(bootId) ? member : member.running("", 0))
                         .toList(),
-                stored.hostServices());
+                stored.hostServices(),
+                stored.overlay());
         this.host = new Convergence(realm, file, prefix, bootId, () -> layout);
     }
 
     /** Adopts the helpers, forgets what a crash left for runs or services that are no more, and mends the host. */
-    public void recover(Function<String, List<ServiceSpec>> specsOf, Predicate<String> hasRun) throws IOException {
+    public void recover(Function<String, Map<InstanceId, ServiceSpec>> instancesOf, Predicate<String> hasRun)
+            throws IOException {
         if (Files.exists(file)) {
             host.recover(layout);
             release(allotment -> layout.running().stream()
@@ -85,17 +87,18 @@ public final class Networks {
                     .map(Member::project)
                     .distinct()
                     .toList()
-                    .forEach(project -> keepOnly(project, specsOf.apply(project)));
+                    .forEach(project -> keepOnly(project, instancesOf.apply(project)));
             host.doubt();
         }
     }
 
     /** Gives a project's containers their addresses, so that each can be named before it runs. */
-    public void reserve(String project, List<ServiceSpec> specs) throws IOException, InterruptedException {
-        List<ServiceSpec> members = specs.stream()
-                .filter(Networks::isMember)
+    public void reserve(String project, Map<InstanceId, ServiceSpec> instances)
+            throws IOException, InterruptedException {
+        List<Map.Entry<InstanceId, ServiceSpec>> members = instances.entrySet().stream()
+                .filter(instance -> instance.getValue().inNetworks())
                 .sorted(Comparator.comparing(
-                        spec -> requireNonNull(spec.container()).networking().memberships().stream()
+                        instance -> requireNonNull(instance.getValue().container()).networking().memberships().stream()
                                 .allMatch(each -> each.address() == null)))
                 .toList();
         if (members.isEmpty()
@@ -104,32 +107,43 @@ public final class Networks {
             return;
         }
         change(allotment -> {
-            allotment.setHostServices(project, specs);
-            for (ServiceSpec spec : members) {
-                for (InstanceId id : instances(project, spec)) {
-                    allotment.enrol(RunNote.nameOf(id), id, spec, true);
-                }
+            allotment.setHostServices(project, instances.values());
+            for (Map.Entry<InstanceId, ServiceSpec> member : members) {
+                allotment.enrol(RunNote.nameOf(member.getKey()), member.getKey(), member.getValue(), true);
             }
         });
         host.apply(true);
     }
 
-    /** Forgets the project's members that are not among these services, and are not running. */
-    public void retain(String project, List<ServiceSpec> specs) {
+    /** Null for a machine that is in no fleet. Never fails: what the host refuses is tried again, and shows as an alert. */
+    public void setOverlay(@Nullable Overlay overlay) {
+        if (!Objects.equals(overlay, layout.overlay())) {
+            release(allotment -> allotment.setOverlay(overlay));
+            if (!layout.networks().isEmpty()) {
+                host.settle(false);
+            }
+        }
+    }
+
+    public boolean isInOverlay() {
+        return layout.liveOverlay().isPresent();
+    }
+
+    /** Forgets the project's members that are not among these instances, and are not running. */
+    public void retain(String project, Map<InstanceId, ServiceSpec> instances) {
         if (!layout.networks().isEmpty()) {
-            keepOnly(project, specs);
+            keepOnly(project, instances);
             host.settle(false);
         }
     }
 
-    private void keepOnly(String project, List<ServiceSpec> specs) {
-        Set<String> wanted = specs.stream()
-                .filter(Networks::isMember)
-                .flatMap(spec -> instances(project, spec).stream())
-                .map(RunNote::nameOf)
+    private void keepOnly(String project, Map<InstanceId, ServiceSpec> instances) {
+        Set<String> wanted = instances.entrySet().stream()
+                .filter(instance -> instance.getValue().inNetworks())
+                .map(instance -> RunNote.nameOf(instance.getKey()))
                 .collect(toSet());
         release(allotment -> {
-            allotment.setHostServices(project, specs);
+            allotment.setHostServices(project, instances.values());
             allotment.removeIdle(member -> member.project().equals(project) && !wanted.contains(member.name()));
         });
     }
@@ -281,16 +295,6 @@ public final class Networks {
             allotment.removeNetwork(name);
         });
         host.apply(false);
-    }
-
-    private static boolean isMember(ServiceSpec spec) {
-        return spec.container() != null && spec.container().networking().mode() == Networking.Mode.NETWORKS;
-    }
-
-    private static List<InstanceId> instances(String project, ServiceSpec spec) {
-        return IntStream.rangeClosed(1, spec.policy().replicas())
-                .mapToObj(replica -> new InstanceId(project, spec.name(), replica))
-                .toList();
     }
 
     private void change(Change change) throws IOException, InterruptedException {

@@ -34,6 +34,7 @@ final class Plumbing {
     private final Helpers helpers;
     private final Uplink uplink;
     private final Resolvers resolvers;
+    private final Mesh mesh;
     private Optional<ProcessId> holder = Optional.empty();
     private final Set<String> switchedOn = new HashSet<>();
     private @Nullable Layout plumbed;
@@ -49,6 +50,7 @@ final class Plumbing {
         this.helpers = helpers;
         this.uplink = new Uplink(realm, helpers);
         this.resolvers = new Resolvers(realm, helpers);
+        this.mesh = new Mesh(realm, helpers, Overlay.ownLink(prefix));
     }
 
     /**
@@ -62,6 +64,7 @@ final class Plumbing {
         boolean needsUplink = Realm.isRootless() && !layout.liveBridges().isEmpty();
         Set<String> wanted = new HashSet<>(Resolvers.wanted(layout).keySet());
         wanted.addAll(needsUplink ? Uplink.HELPERS : Set.of());
+        layout.ownOverlay().ifPresent(_ -> wanted.add(Mesh.HELPER));
         helpers.keepOnly(wanted);
         Optional<ProcessId> current = needsUplink ? Optional.of(uplink.keep()) : Optional.empty();
         if (wasBare || !current.equals(holder) || (inDoubt && !hasRules())) {
@@ -89,6 +92,7 @@ final class Plumbing {
                 }
                 resolvers.keep(layout, holder);
             });
+            mesh.keep(layout.ownOverlay(), inDoubt); // after the rules that guard it
             forgetDatagrams(layout);
         }
         plumbed = layout;
@@ -140,6 +144,7 @@ final class Plumbing {
         Set<String> links = new HashSet<>();
         layout.running().forEach(member -> member.leases().forEach(lease -> links.add(lease.link())));
         layout.liveBridges().forEach(network -> links.add(Ruleset.bridge(prefix, network)));
+        layout.ownOverlay().ifPresent(overlay -> links.add(overlay.link(prefix)));
         return links;
     }
 

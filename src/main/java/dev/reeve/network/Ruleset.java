@@ -172,16 +172,20 @@ record Ruleset(Layout layout, Set<String> unready, String prefix, boolean rootle
 
     /** The last two are for answers that would otherwise not come back through the host. */
     private List<String> leaving() {
-        return eachBridge((network, bridge) -> network.spec().internal()
+        List<String> rules = new ArrayList<>(new OverlayRules(layout, prefix).leaving());
+        rules.addAll(eachBridge((network, bridge) -> network.spec().internal()
                 ? List.of()
                 : List.of(
                         "ip saddr " + network.subnet() + " oifname != " + bridge + " masquerade",
                         "ip saddr " + LOOPBACK + " oifname " + bridge + " masquerade",
-                        "ip saddr " + network.subnet() + " oifname " + bridge + " ct status dnat masquerade"));
+                        "ip saddr " + network.subnet() + " oifname " + bridge + " ct status dnat masquerade")));
+        return rules;
     }
 
     private List<String> toHost() {
-        List<String> rules = new ArrayList<>(List.of("ct state established,related accept", "ct status dnat accept"));
+        List<String> rules = new ArrayList<>(List.of("ct state established,related accept"));
+        rules.addAll(new OverlayRules(layout, prefix).toHost());
+        rules.add("ct status dnat accept");
         layout.running().stream()
                 .filter(member -> member.resolver() != 0)
                 .map(member -> "iifname != \"lo\" ip daddr " + gateway(member) + " meta l4proto { tcp, udp } th dport "
@@ -194,7 +198,7 @@ record Ruleset(Layout layout, Set<String> unready, String prefix, boolean rootle
     }
 
     private List<String> across() {
-        List<String> rules = new ArrayList<>();
+        List<String> rules = new ArrayList<>(new OverlayRules(layout, prefix).across());
         if (rootless) {
             rules.add("ip daddr " + Uplink.HOST_LOOPBACK + " ct status dnat accept");
             rules.add("ip saddr " + Uplink.HOST_LOOPBACK + " ct status dnat accept");

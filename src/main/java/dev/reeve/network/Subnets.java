@@ -3,6 +3,7 @@ package dev.reeve.network;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -31,6 +32,27 @@ record Subnets(List<Subnet> pools, int seed) {
         throw new IOException("no subnet is free in "
                 + Values.some(pools.stream().map(Subnet::toString).toList())
                 + "; give the network one under ipam.config, or set network.pools in agent.yaml");
+    }
+
+    /** For a node's part of a fleet's network. Where the system manages the overlay, its routes may span the pool. */
+    static Subnet within(Overlay overlay, Map<Subnet, String> taken) throws IOException {
+        Map<Subnet, String> others = new LinkedHashMap<>(taken);
+        others.keySet()
+                .removeIf(other -> other.equals(overlay.pool())
+                        || (overlay.device() != null
+                                && other.bits() <= overlay.subnet().bits()));
+        for (Map.Entry<Subnet, String> other : others.entrySet()) {
+            if (other.getKey().overlaps(overlay.subnet())
+                    && other.getKey().bits() <= overlay.subnet().bits()) {
+                throw new IOException("its subnet " + overlay.subnet() + " overlaps " + other.getValue()
+                        + "; set fleet.pool in server.yaml before nodes join");
+            }
+        }
+        return overlay.blocks()
+                .filter(block -> others.keySet().stream().noneMatch(block::overlaps))
+                .findFirst()
+                .orElseThrow(
+                        () -> new IOException("its subnet " + overlay.subnet() + " has no room for another network"));
     }
 
     static void expectClear(String network, Subnet subnet, Map<Subnet, String> taken) throws IOException {

@@ -16,6 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** The registry of ports and memory, across projects. The first to ask gets them. It does no I/O. */
@@ -80,6 +81,14 @@ public final class Reservations {
         return claims.values().stream()
                 .filter(claim -> claim.id().project().equals(project))
                 .toList();
+    }
+
+    /** The memory of some projects. */
+    public long heldBy(Predicate<String> projects) {
+        return claims.values().stream()
+                .filter(claim -> projects.test(claim.id().project()))
+                .mapToLong(this::cost)
+                .sum();
     }
 
     public boolean holds(InstanceId id) {

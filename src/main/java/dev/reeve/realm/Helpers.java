@@ -17,6 +17,7 @@ import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.LogLimits;
+import dev.reeve.manifest.spec.Placement;
 import dev.reeve.manifest.spec.Policy;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.Provisions;
@@ -48,8 +49,8 @@ public final class Helpers {
     private static final Duration PAUSE = Duration.ofMillis(2);
     private static final Duration GRACE = Duration.ofSeconds(2);
     private static final LogLimits LOGS = new LogLimits(ByteSize.parse("256k"), 2);
-    private static final Policy UNUSED =
-            new Policy(1, List.of(), RestartPolicy.JOB_DEFAULT, Backoff.DEFAULT, PATIENCE, false, false, null);
+    private static final Policy UNUSED = new Policy(
+            1, List.of(), RestartPolicy.JOB_DEFAULT, Backoff.DEFAULT, PATIENCE, false, false, null, Placement.ANYWHERE);
 
     public interface Readiness {
         boolean of(ProcessId helper) throws IOException;

@@ -12,6 +12,8 @@ import java.util.stream.Stream;
 /** Finds host programs: by a setting, or in {@code PATH} and the {@code sbin} folders beside those in it. */
 public record Tools(Map<String, Path> named, String searchPath) {
     private static final Map<String, String> PACKAGES = Map.of(
+            "wg",
+            "wireguard-tools",
             "ip",
             "iproute2",
             "nft",

@@ -1,7 +1,12 @@
 package dev.reeve.runtime;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.manifest.spec.InvalidValueException;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,10 +22,35 @@ public record Invocation(
         Map<String, String> environment,
         @Nullable String workingDir,
         @Nullable Size terminal) {
+    private static final int MAX_SIDE = 9999;
+
     public record Size(int columns, int rows) {}
 
     /** With this command, if it has none. */
     public Invocation orElse(List<String> usual) {
         return command.isEmpty() ? new Invocation(usual, environment, workingDir, terminal) : this;
+    }
+
+    /** For one that came as JSON, which can carry what no command line can. Throws {@link InvalidValueException}. */
+    public Invocation checked() {
+        if (command.isEmpty()
+                || Stream.of(
+                                command,
+                                environment.keySet(),
+                                environment.values(),
+                                List.of(requireNonNullElse(workingDir, "")))
+                        .flatMap(Collection::stream)
+                        .anyMatch(text -> text.indexOf('\0') >= 0)) {
+            throw new InvalidValueException("The command is empty, or a text holds a NUL character.");
+        }
+        if (environment.keySet().stream().anyMatch(name -> name.isEmpty() || name.contains("="))) {
+            throw new InvalidValueException("A variable's name is empty or holds '='.");
+        }
+        if (terminal != null
+                && (Math.min(terminal.columns(), terminal.rows()) < 1
+                        || Math.max(terminal.columns(), terminal.rows()) > MAX_SIDE)) {
+            throw new InvalidValueException("A terminal has from 1 to " + MAX_SIDE + " columns and rows.");
+        }
+        return this;
     }
 }

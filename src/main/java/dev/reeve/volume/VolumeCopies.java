@@ -14,17 +14,9 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Snapshots, which stay with their volume, and backups, which are tar archives. */
-public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
-    /**
-     * What was done.
-     *
-     * @param snapshot the one that was made: for a restore, of what the volume held before, if it was there
-     * @param running the services that could write to the volume while it was read
-     */
-    public record Done(String volume, @Nullable String snapshot, List<String> running) {}
-
-    /** {@code name} is null for the time. */
+/** The copies of this machine's volumes. */
+public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Copies {
+    @Override
     public Done snapshot(String volume, @Nullable String name) throws IOException, InterruptedException {
         volumes.require(volume);
         String chosen = name == null ? Volumes.now() : Mount.Named.check(name);
@@ -45,11 +37,12 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
         return new Done(volume, chosen, running);
     }
 
+    @Override
     public void removeSnapshot(String volume, String name) throws IOException, InterruptedException {
         volumes.forms().discard(volumes.condemn(existing(volume, name), "data"));
     }
 
-    /** Of the volume as it is, or of a snapshot. */
+    @Override
     public Done backUp(String volume, @Nullable String snapshot, OutputStream tar)
             throws IOException, InterruptedException {
         volumes.require(volume);
@@ -77,12 +70,14 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
         return new Done(volume, null, running);
     }
 
+    @Override
     public Done restore(String volume, String snapshot) throws IOException, InterruptedException {
         Path source = existing(volume, snapshot);
         return replace(volume, target -> volumes.forms().copy(source, target));
     }
 
     /** The volume is made if there is none. It is a folder then, until a microVM next starts with it. */
+    @Override
     public Done restore(String volume, InputStream archive) throws IOException, InterruptedException {
         return replace(volume, target -> {
             try (InputStream plain = Compression.undo(archive)) {

@@ -1,5 +1,6 @@
 package dev.reeve.volume;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.download.Sha256;
 import dev.reeve.json.Json;
 import dev.reeve.json.StoredJson;
@@ -60,7 +61,14 @@ public final class Volumes {
             String path,
             Instant created,
             List<String> snapshots,
-            List<String> usedBy) {}
+            List<String> usedBy,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String node) {
+        public Info on(String where) {
+            return new Info(name, project, anonymous, format, path, created, snapshots, usedBy, where);
+        }
+    }
 
     interface Filling {
         void into(Path target) throws IOException, InterruptedException;
@@ -90,8 +98,12 @@ public final class Volumes {
     public static String nameOf(InstanceId id, Mount.Volume mount) {
         return mount.source() != null
                 ? mount.source().name()
-                : id.project() + "_" + id.name() + "." + id.replica() + "_"
-                        + Sha256.of(mount.target()).substring(0, 12);
+                : anonymousPrefix(id) + Sha256.of(mount.target()).substring(0, 12);
+    }
+
+    /** How the names of an instance's anonymous volumes begin. */
+    public static String anonymousPrefix(InstanceId id) {
+        return id.project() + "_" + id.name() + "." + id.replica() + "_";
     }
 
     public static List<String> namesOf(InstanceId id, ContainerSpec container, Predicate<Mount.Volume> which) {
@@ -174,7 +186,8 @@ public final class Volumes {
                     Folders.list(snapshots(name)).stream()
                             .map(snapshot -> snapshot.getFileName().toString())
                             .toList(),
-                    usersOf(name, known, false)));
+                    usersOf(name, known, false),
+                    null));
         }
         return all;
     }
@@ -237,15 +250,19 @@ public final class Volumes {
 
     void require(String name) throws IOException {
         if (!exists(name)) {
-            throw new RefusedException(
-                    RefusedException.Kind.NOT_FOUND,
-                    "There is no volume " + Values.quote(name) + "."
-                            + names().stream()
-                                    .filter(other -> other.endsWith("_" + name))
-                                    .findFirst()
-                                    .map(other -> " Did you mean '" + other + "'?")
-                                    .orElse(Spelling.hint(name, names())));
+            throw unknown(name, names());
         }
+    }
+
+    public static RefusedException unknown(String name, List<String> known) {
+        return new RefusedException(
+                RefusedException.Kind.NOT_FOUND,
+                "There is no volume " + Values.quote(name) + "."
+                        + known.stream()
+                                .filter(other -> other.endsWith("_" + name))
+                                .findFirst()
+                                .map(other -> " Did you mean '" + other + "'?")
+                                .orElse(Spelling.hint(name, known)));
     }
 
     Path snapshots(String name) {

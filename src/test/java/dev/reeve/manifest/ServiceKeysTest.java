@@ -11,6 +11,7 @@ import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.LogLimits;
+import dev.reeve.manifest.spec.Placement;
 import dev.reeve.manifest.spec.Policy;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.Probe;
@@ -39,7 +40,8 @@ class ServiceKeysTest {
                         Duration.ofSeconds(60),
                         true,
                         false,
-                        null));
+                        null,
+                        Placement.ANYWHERE));
         assertThat(web.process().workingDir()).isEqualTo("/shop");
         assertThat(web.process().stopSignal()).isEqualTo(new Signal(15));
         assertThat(web.process().stopGracePeriod()).hasSeconds(10);

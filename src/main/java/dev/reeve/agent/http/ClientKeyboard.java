@@ -1,5 +1,6 @@
 package dev.reeve.agent.http;
 
+import dev.reeve.api.Frames;
 import dev.reeve.api.Keyboard;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;

@@ -4,6 +4,7 @@ import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Caller;
 import dev.reeve.api.CommandRunner;
+import dev.reeve.api.Frames;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -20,6 +21,7 @@ import java.util.concurrent.FutureTask;
 
 /** Runs one command for the thin client, with frames going both ways. See docs/formats.md. */
 final class ClientSession {
+    private static final int MAX_FRAME_BYTES = 1 << 20;
     private static final int MAX_REQUEST_BYTES = 8 << 20;
 
     record Setting(AgentApi agent, CommandRunner commands, String build) {}
@@ -34,7 +36,8 @@ final class ClientSession {
     ClientSession(Setting setting, Exchange exchange) throws IOException {
         this.setting = setting;
         this.user = exchange.actor().user();
-        this.frames = new Frames(exchange);
+        this.frames = new Frames(exchange.input(), exchange.output("application/octet-stream"), MAX_FRAME_BYTES);
+        frames.flush(); // the head of the response
     }
 
     void run() throws IOException, InterruptedException {

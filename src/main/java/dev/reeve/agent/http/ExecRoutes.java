@@ -30,7 +30,6 @@ import org.jspecify.annotations.Nullable;
 record ExecRoutes(AgentApi agent) {
     private static final String GRANT_HEADER = "Reeve-Grant";
     private static final Duration LOOK_PAUSE = Duration.ofSeconds(1);
-    private static final int MAX_SIDE = 9999;
 
     record ExecRequest(
             @Nullable String service,
@@ -53,23 +52,14 @@ record ExecRoutes(AgentApi agent) {
         List<String> command = Exchange.texts(body.command());
         Map<String, String> environment = requireNonNullElse(body.environment(), Map.of());
         Exchange.texts(environment.values());
-        Exchange.texts(List.of(requireNonNullElse(body.workingDir(), "")));
         if (body.service() == null || command.isEmpty()) {
             throw new InvalidValueException("service and command are required.");
-        }
-        if (Exchange.texts(environment.keySet()).stream().anyMatch(name -> name.isEmpty() || name.contains("="))) {
-            throw new InvalidValueException("A variable's name is empty or holds '='.");
-        }
-        Invocation.Size size = body.terminal();
-        if (size != null
-                && (Math.min(size.columns(), size.rows()) < 1 || Math.max(size.columns(), size.rows()) > MAX_SIDE)) {
-            throw new InvalidValueException("A terminal has from 1 to " + MAX_SIDE + " columns and rows.");
         }
         return agent.as(exchange.actor())
                 .sessions()
                 .grantExec(
                         new InstanceId(project, body.service(), requireNonNullElse(body.replica(), 1)),
-                        new Invocation(command, environment, body.workingDir(), size));
+                        new Invocation(command, environment, body.workingDir(), body.terminal()).checked());
     }
 
     /** The request's body is the command's input. */

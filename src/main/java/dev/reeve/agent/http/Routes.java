@@ -130,7 +130,7 @@ final class Routes {
         query(
                 "GET /v1/volumes",
                 List.of(),
-                (_, _) -> Map.of("volumes", agent.containers().volumes()));
+                (_, _) -> Map.of("volumes", agent.volumes().volumes()));
         query(
                 "GET /v1/networks",
                 List.of(),

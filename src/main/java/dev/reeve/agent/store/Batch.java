@@ -24,6 +24,7 @@ public final class Batch {
     final Map<InstanceId, Optional<Claim>> claims = new HashMap<>();
     final Map<String, OptionalInt> boots = new HashMap<>();
     final Map<SecretTable.Version, Optional<byte[]>> secrets = new HashMap<>();
+    final Map<String, Optional<String>> fleet = new HashMap<>();
     final Deque<Event> events = new ArrayDeque<>();
 
     @Nullable
@@ -49,6 +50,11 @@ public final class Batch {
 
     public void forget(SecretTable.Version version) {
         secrets.put(version, Optional.empty());
+    }
+
+    /** What a fleet has told this node, by key; empty for what is to be deleted. */
+    public void putAll(Map<String, Optional<String>> changes) {
+        fleet.putAll(changes);
     }
 
     public void release(InstanceId claimant) {
@@ -88,6 +94,7 @@ public final class Batch {
                 && claims.isEmpty()
                 && boots.isEmpty()
                 && secrets.isEmpty()
+                && fleet.isEmpty()
                 && events.isEmpty()
                 && bootId == null;
     }
@@ -98,6 +105,7 @@ public final class Batch {
         claims.clear();
         boots.clear();
         secrets.clear();
+        fleet.clear();
         events.clear();
         bootId = null;
         eventsDropped = 0;

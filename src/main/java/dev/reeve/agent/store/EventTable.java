@@ -9,10 +9,10 @@ import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.sql.Database;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -37,7 +37,7 @@ public final class EventTable {
 
     void append(Batch batch) throws SQLException {
         if (batch.eventsDropped > 0) {
-            insert(missed(0, batch.eventsDropped + " events could not be stored"));
+            insert(Event.missed(0, batch.eventsDropped + " events could not be stored"));
         }
         for (Event event : batch.events) {
             insert(event);
@@ -106,7 +106,8 @@ public final class EventTable {
         long oldest = oldest();
         if (cursor < oldest - 1) {
             return new Page(
-                    List.of(missed(oldest - 1, (oldest - 1 - cursor) + " events were deleted before they were read")),
+                    List.of(Event.missed(
+                            oldest - 1, (oldest - 1 - cursor) + " events were deleted before they were read")),
                     oldest - 1,
                     true);
         }
@@ -130,11 +131,6 @@ public final class EventTable {
     private long newest() throws SQLException {
         return database.query("SELECT coalesce(max(cursor), 0) FROM events", row -> row.getLong(1))
                 .getFirst();
-    }
-
-    private static Event missed(long cursor, String message) {
-        return Event.about(
-                null, cursor, Instant.now().truncatedTo(ChronoUnit.MILLIS), Event.Type.EVENTS_MISSED, message);
     }
 
     private static Event read(ResultSet row) throws SQLException {

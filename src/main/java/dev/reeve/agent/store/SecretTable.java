@@ -1,5 +1,6 @@
 package dev.reeve.agent.store;
 
+import dev.reeve.sql.Database;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.time.Instant;

@@ -2,10 +2,10 @@ package dev.reeve.agent.store;
 
 import dev.reeve.json.Json;
 import dev.reeve.lifecycle.Goal;
-import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Memory;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.preflight.Claim;
+import dev.reeve.sql.Database;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,17 +14,28 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import tools.jackson.core.JacksonException;
 
 /** Goals, what instances remember, secrets and events. */
 public final class Store implements AutoCloseable {
-    static final int VERSION = 4;
+    static final int VERSION = 5;
+
+    /** Every transaction outlives a crash of the process. One that begins so outlives a power cut too. */
+    private static final String DURABLY = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
+
+    private static final String QUICKLY = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
     private static final int FIRST_WITH_CLAIMS = 2;
 
     /** {@code bootId} is empty if services were never booted, or were halted. */
     public record Contents(
-            String bootId, List<Goal> goals, List<Memory> memories, List<Claim> claims, Map<String, Integer> boots) {}
+            String bootId,
+            List<Goal> goals,
+            List<Memory> memories,
+            List<Claim> claims,
+            Map<String, Integer> boots,
+            Map<String, String> fleet) {}
 
     private final Path file;
     private final Database database;
@@ -39,17 +50,30 @@ public final class Store implements AutoCloseable {
     /** Refuses a file of a newer format, untouched. */
     public static Store open(Path file) throws IOException {
         try {
-            Database database = new Database(file);
-            int version = database.version();
+            Database database = Database.ofSqlite(file);
+            int version = version(database);
             if (version > VERSION) {
                 database.close();
                 throw new IOException(file + " has format " + version + ", from a newer Reeve; this one reads up to "
                         + VERSION + ". Use the newer version");
             }
-            database.migrate(VERSION);
+            migrate(database, VERSION);
             return new Store(file, database);
         } catch (SQLException failure) {
             throw failed("open", file, failure);
+        }
+    }
+
+    static int version(Database database) throws SQLException {
+        return database.query("PRAGMA user_version", row -> row.getInt(1)).getFirst();
+    }
+
+    /** Each version has a transaction of its own. */
+    static void migrate(Database database, int target) throws SQLException {
+        database.script("PRAGMA journal_mode = WAL; PRAGMA busy_timeout = 2000; PRAGMA temp_store = MEMORY");
+        for (int next = version(database) + 1; next <= target; next++) {
+            String migration = Database.migration(Store.class, next) + "PRAGMA user_version = " + next;
+            database.transaction(DURABLY, () -> database.script(migration));
         }
     }
 
@@ -58,10 +82,8 @@ public final class Store implements AutoCloseable {
         if (Files.notExists(file)) {
             return List.of();
         }
-        try (Database database = new Database(file)) {
-            return database.version() < FIRST_WITH_CLAIMS || database.version() > VERSION
-                    ? List.of()
-                    : claims(database);
+        try (Database database = Database.ofSqlite(file)) {
+            return version(database) < FIRST_WITH_CLAIMS || version(database) > VERSION ? List.of() : claims(database);
         } catch (SQLException | JacksonException failure) {
             throw failed("read", file, failure);
         }
@@ -80,6 +102,8 @@ public final class Store implements AutoCloseable {
                     database.query("SELECT memory FROM instances", row -> Json.read(row.getString(1), Memory.class)),
                     claims(database),
                     database.query("SELECT * FROM boots", row -> Map.entry(row.getString(1), row.getInt(2))).stream()
+                            .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)),
+                    database.query("SELECT * FROM fleet", row -> Map.entry(row.getString(1), row.getString(2))).stream()
                             .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)));
         } catch (SQLException | JacksonException failure) {
             throw failed("read", file, failure);
@@ -98,7 +122,7 @@ public final class Store implements AutoCloseable {
 
     private void commit(boolean durable, List<Batch> batches) throws IOException {
         try {
-            database.transaction(durable, () -> {
+            database.transaction(durable ? DURABLY : QUICKLY, () -> {
                 for (Batch batch : batches) {
                     write(batch);
                 }
@@ -122,8 +146,9 @@ public final class Store implements AutoCloseable {
                 database.update("DELETE FROM goals WHERE project = ? AND service = ?", id.project(), id.name());
             }
         }
-        writeByInstance("instances", batch.memories);
-        writeByInstance("claims", batch.claims);
+        writeRows("instances", "id", batch.memories, Json::write);
+        writeRows("claims", "id", batch.claims, Json::write);
+        writeRows("fleet", "key", batch.fleet, json -> json);
         for (Map.Entry<String, OptionalInt> boot : batch.boots.entrySet()) {
             if (boot.getValue().isPresent()) {
                 database.update(
@@ -141,16 +166,18 @@ public final class Store implements AutoCloseable {
         events.append(batch);
     }
 
-    private <T> void writeByInstance(String table, Map<InstanceId, Optional<T>> rows) throws SQLException {
-        for (Map.Entry<InstanceId, Optional<T>> row : rows.entrySet()) {
+    private <K, T> void writeRows(String table, String key, Map<K, Optional<T>> rows, Function<T, String> json)
+            throws SQLException {
+        for (Map.Entry<K, Optional<T>> row : rows.entrySet()) {
             if (row.getValue().isPresent()) {
                 database.update(
                         "REPLACE INTO " + table + " VALUES (?, ?)",
                         row.getKey().toString(),
-                        Json.write(row.getValue().get()));
+                        json.apply(row.getValue().get()));
             } else {
                 database.update(
-                        "DELETE FROM " + table + " WHERE id = ?", row.getKey().toString());
+                        "DELETE FROM " + table + " WHERE " + key + " = ?",
+                        row.getKey().toString());
             }
         }
     }
@@ -163,10 +190,8 @@ public final class Store implements AutoCloseable {
         return events;
     }
 
-    /** The driver's messages read "[CODE] what the code means (what happened)". */
     private static IOException failed(String verb, Path file, Exception cause) {
-        String reason = String.valueOf(cause.getMessage()).replaceFirst("(?s)^\\[SQLITE_\\w+] .*\\((.*)\\)$", "$1");
-        return new IOException("cannot " + verb + " " + file + ": " + reason, cause);
+        return new IOException("cannot " + verb + " " + file + ": " + Database.reason(cause), cause);
     }
 
     @Override

@@ -59,4 +59,20 @@ public record ContainerSpec(
                 microvm,
                 pinned);
     }
+
+    ContainerSpec from(ImageSource source) {
+        return new ContainerSpec(
+                source,
+                entrypoint,
+                command,
+                mounts,
+                configs,
+                privileges,
+                networking,
+                init,
+                openInput,
+                labels,
+                microvm,
+                pin);
+    }
 }

@@ -29,8 +29,8 @@ public record NetworkSpec(
 
     /** Throws {@link InvalidValueException}. */
     public NetworkSpec {
-        if (parent != null && !parent.matches("\\w[\\w.-]{0,14}")) {
-            throw new InvalidValueException(Values.quote(parent) + " cannot be the name of an interface.");
+        if (parent != null) {
+            device(parent);
         }
         if (subnet == null && (parent != null || range != null || gateway != null)) {
             throw new InvalidValueException("A macvlan network, an ip_range and a gateway each need a subnet.");
@@ -52,5 +52,13 @@ public record NetworkSpec(
 
     public static NetworkSpec plain(String name, boolean external) {
         return new NetworkSpec(name, external, false, null, null, null, null, List.of(), 0);
+    }
+
+    /** Returns an interface's name, or throws {@link InvalidValueException}. */
+    public static String device(String name) {
+        if (!name.matches("\\w[\\w.-]{0,14}")) {
+            throw new InvalidValueException(Values.quote(name) + " cannot be the name of an interface.");
+        }
+        return name;
     }
 }

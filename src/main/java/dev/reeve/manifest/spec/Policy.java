@@ -1,5 +1,7 @@
 package dev.reeve.manifest.spec;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +20,13 @@ public record Policy(
         Duration startTimeout,
         boolean autostart,
         boolean job,
-        @Nullable UpdatePolicy update) {
+        @Nullable UpdatePolicy update,
+        Placement placement) {
+    public Policy {
+        // A stored one need not have it.
+        placement = requireNonNullElse(placement, Placement.ANYWHERE);
+    }
+
     /** This policy, with the place among the project's services that {@code other} gives. */
     Policy placedAs(Policy other) {
         return new Policy(
@@ -29,6 +37,7 @@ public record Policy(
                 startTimeout,
                 other.autostart,
                 other.job,
-                other.update);
+                other.update,
+                other.placement);
     }
 }

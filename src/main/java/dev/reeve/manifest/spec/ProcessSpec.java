@@ -40,4 +40,9 @@ public record ProcessSpec(
         return new ProcessSpec(
                 command, environment, variables, workingDir, user, tty, ulimits, stopSignal, stopGracePeriod, logging);
     }
+
+    ProcessSpec in(String folder) {
+        return new ProcessSpec(
+                command, environment, inherited, folder, user, tty, ulimits, stopSignal, stopGracePeriod, logging);
+    }
 }

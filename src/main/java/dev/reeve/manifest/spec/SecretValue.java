@@ -1,6 +1,7 @@
 package dev.reeve.manifest.spec;
 
 import java.util.Arrays;
+import java.util.Base64;
 import java.util.regex.Pattern;
 
 /** A secret's bytes. No message or JSON can show them by accident, because only {@link #reveal} gives them. */
@@ -26,6 +27,18 @@ public final class SecretValue {
                     "A secret's name is up to 100 letters, digits, '_', '.' and '-', with neither of the last two first.");
         }
         return name;
+    }
+
+    public static SecretValue ofBase64(String text) {
+        try {
+            return new SecretValue(Base64.getDecoder().decode(text));
+        } catch (IllegalArgumentException malformed) {
+            throw new InvalidValueException("A secret is not in Base64.");
+        }
+    }
+
+    public String revealInBase64() {
+        return Base64.getEncoder().encodeToString(bytes);
     }
 
     public byte[] reveal() {

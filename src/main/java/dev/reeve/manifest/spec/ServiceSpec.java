@@ -85,6 +85,11 @@ public record ServiceSpec(
         return container != null && container.microvm();
     }
 
+    /** Whether it has addresses in networks of Reeve's. */
+    public boolean inNetworks() {
+        return container != null && container.networking().mode() == Networking.Mode.NETWORKS;
+    }
+
     public boolean inHostNetwork() {
         return container == null
                 ? !has(SandboxSpec.Part.PRIVATE_NETWORK)
@@ -185,7 +190,22 @@ public record ServiceSpec(
         return with(process, new Provisions(provisions.install(), provisions.config(), uses), policy, changed);
     }
 
-    private ServiceSpec with(
+    ServiceSpec with(@Nullable ContainerSpec newContainer, Limits newLimits, Map<String, String> newDeclared) {
+        return new ServiceSpec(
+                name,
+                process,
+                newContainer,
+                newLimits,
+                sandbox,
+                provisions,
+                bindIp,
+                ports,
+                healthCheck,
+                policy,
+                newDeclared);
+    }
+
+    ServiceSpec with(
             ProcessSpec newProcess, Provisions newProvisions, Policy newPolicy, Map<String, String> newDeclared) {
         return new ServiceSpec(
                 name,

@@ -5,22 +5,31 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.json.Json;
+import dev.reeve.linux.Addresses;
+import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.server.trust.Denial;
+import dev.reeve.wire.Pipe;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.nio.ByteBuffer;
+import java.security.cert.X509Certificate;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.ZipException;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.HttpStatus;
 import org.eclipse.jetty.io.Content;
+import org.eclipse.jetty.io.EndPoint;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 
@@ -136,6 +145,42 @@ record Call(Request request, Response response, Runnable admit) {
 
     static byte[] refusal(String code, String message) {
         return (Json.write(new TreeMap<>(Map.of("error", code, "message", message))) + "\n").getBytes(UTF_8);
+    }
+
+    /** The certificate whose key the caller has shown that it has. Nobody has vouched for it yet. */
+    Optional<X509Certificate> certificate() {
+        return Optional.ofNullable(endPoint().getSslSessionData())
+                .map(EndPoint.SslSessionData::peerCertificates)
+                .flatMap(chain -> Arrays.stream(chain).findFirst());
+    }
+
+    /** Sends the response's head. From here on the two ends say when the connection has been idle for too long. */
+    Pipe duplex() throws IOException {
+        admit.run();
+        EndPoint connection = endPoint();
+        connection.setIdleTimeout(0);
+        describe("application/octet-stream");
+        Pipe pipe = Pipe.buffered(
+                Content.Source.asInputStream(request), Content.Sink.asOutputStream(response), connection::close);
+        pipe.out().flush();
+        return pipe;
+    }
+
+    String remoteAddress() {
+        return plain(endPoint().getRemoteSocketAddress());
+    }
+
+    /** Where the caller has reached this server. */
+    ServerAddress localAddress() {
+        return new ServerAddress(plain(endPoint().getLocalSocketAddress()), Request.getLocalPort(request));
+    }
+
+    private static String plain(SocketAddress address) {
+        return address instanceof InetSocketAddress known ? Addresses.plain(known.getAddress()) : "127.0.0.1";
+    }
+
+    private EndPoint endPoint() {
+        return request.getConnectionMetaData().getConnection().getEndPoint();
     }
 
     /** For the log. */

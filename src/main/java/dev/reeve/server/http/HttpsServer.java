@@ -6,10 +6,13 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
+import java.security.cert.CertificateException;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
+import javax.net.ssl.X509TrustManager;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.HttpStatus;
 import org.eclipse.jetty.http.HttpVersion;
@@ -85,7 +88,7 @@ final class HttpsServer {
             KeyManagerFactory keys = KeyManagerFactory.getInstance("SunX509");
             keys.init(identity, new char[0]);
             SSLContext context = SSLContext.getInstance("TLS");
-            context.init(keys.getKeyManagers(), new TrustManager[0], null);
+            context.init(keys.getKeyManagers(), new TrustManager[] {new AnyCaller()}, null);
             return context;
         } catch (GeneralSecurityException unusable) {
             throw new IOException("cannot use its certificate: " + unusable.getMessage(), unusable);
@@ -96,6 +99,7 @@ final class HttpsServer {
         tls.setSslContext(context);
         tls.setIncludeProtocols("TLSv1.3", "TLSv1.2");
         tls.setRenegotiationAllowed(false);
+        tls.setWantClientAuth(true);
         try {
             jetty.start();
         } catch (Exception failure) {
@@ -110,7 +114,7 @@ final class HttpsServer {
     }
 
     /** For new connections, if it is another. */
-    void renew(KeyStore identity) throws IOException {
+    synchronized void renew(KeyStore identity) throws IOException {
         SSLContext context = contextOf(identity);
         try {
             Object latest = identity.getCertificate("server");
@@ -125,5 +129,21 @@ final class HttpsServer {
 
     void dropSlowCallers() {
         lobby.dropOverdue();
+    }
+
+    /** TLS proves that a caller has its certificate's key. Each route judges whether that certificate is any good. */
+    private static final class AnyCaller implements X509TrustManager {
+        @Override
+        public void checkClientTrusted(X509Certificate[] chain, String kind) {}
+
+        @Override
+        public void checkServerTrusted(X509Certificate[] chain, String kind) throws CertificateException {
+            throw new CertificateException("this is for callers");
+        }
+
+        @Override
+        public X509Certificate[] getAcceptedIssuers() {
+            return new X509Certificate[0];
+        }
     }
 }

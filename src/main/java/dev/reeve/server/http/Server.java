@@ -98,10 +98,12 @@ public final class Server {
         FutureTask<SSLContext> tls = new FutureTask<>(() -> HttpsServer.contextOf(identity()));
         Thread.ofPlatform().daemon().start(tls);
         daemon = DaemonProcess.claim(options.files());
-        https = new HttpsServer(options.bind(), options.port(), new ServerRoutes(options));
+        FleetRoutes fleet = new FleetRoutes(options, this::renew);
+        https = new HttpsServer(options.bind(), options.port(), new ServerRoutes(options, fleet));
         https.listen(Tasks.resultOf(tls));
         options.remember();
         daemon.writePidFile();
+        fleet.resume();
         LOG.info(
                 "server {} (build {}) listens on port {} as PID {}",
                 Build.version(),
@@ -121,6 +123,10 @@ public final class Server {
                 .identity(Repositories.settingsOf(options.home()).names());
     }
 
+    private void renew() throws IOException, InterruptedException {
+        https.renew(identity());
+    }
+
     private void keepUp() throws InterruptedException {
         for (long pauses = 1; ; pauses++) {
             Thread.sleep(PAUSE);
@@ -131,7 +137,7 @@ public final class Server {
             try {
                 daemon.rotateLog();
                 if (pauses % PAUSES_BETWEEN_RENEWALS == 0) {
-                    https.renew(identity());
+                    renew();
                 }
             } catch (IOException | InvalidManifestException failure) {
                 LOG.warn("cannot rotate this log or renew the certificate: {}", failure.getMessage());

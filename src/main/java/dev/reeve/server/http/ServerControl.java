@@ -3,6 +3,9 @@ package dev.reeve.server.http;
 import dev.reeve.daemon.DaemonControl;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonStatus;
+import dev.reeve.daemon.Home;
+import dev.reeve.linux.FileLocks;
+import dev.reeve.linux.Folders;
 import dev.reeve.linux.Listener;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.ServerSettings;
@@ -12,6 +15,7 @@ import dev.reeve.server.Specs;
 import dev.reeve.server.trust.Credentials;
 import dev.reeve.server.trust.Pin;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -21,6 +25,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Starts, stops and looks at the server on one port, from outside it. */
@@ -34,6 +40,8 @@ public final class ServerControl {
             @Nullable String reason,
             @Nullable Long uptimeSeconds,
             int specs) {}
+
+    private static final Pattern LOCK = Pattern.compile("server-(\\d{1,5})\\.lock");
 
     private final Server.Options options;
     private final DaemonControl daemon;
@@ -116,16 +124,32 @@ public final class ServerControl {
                 .toList();
     }
 
+    /** Those of this home that run, on any port. */
+    public static List<ServerAddress> running(Home home) throws IOException {
+        List<ServerAddress> addresses = new ArrayList<>();
+        for (Path file : Folders.list(home.state())) {
+            Matcher lock = LOCK.matcher(file.getFileName().toString());
+            if (lock.matches() && FileLocks.holder(file).isPresent()) {
+                addresses.add(addressOf(Integer.parseInt(lock.group(1))));
+            }
+        }
+        return addresses;
+    }
+
     /** Where it listens is the kernel's to say. */
-    private String health(Duration timeout) throws IOException {
-        String host = listeners(options.port(), null).stream()
+    private static ServerAddress addressOf(int port) throws IOException {
+        String host = listeners(port, null).stream()
                 .map(Listener::port)
-                .filter(port -> !port.address().isAnyLocalAddress())
-                .map(port -> port.address().getHostAddress())
+                .filter(bound -> !bound.address().isAnyLocalAddress())
+                .map(bound -> bound.address().getHostAddress())
                 .findFirst()
                 .orElse("127.0.0.1");
+        return new ServerAddress(host, port);
+    }
+
+    private String health(Duration timeout) throws IOException {
         return new ServerClient(
-                        new ServerAddress(host, options.port()),
+                        addressOf(options.port()),
                         new Pin(Credentials.of(options.home()).fingerprint()))
                 .health(timeout);
     }

@@ -54,9 +54,11 @@ final class ServerRoutes {
 
     private final Server.Options options;
     private final Specs specs;
+    private final FleetRoutes fleet;
     private final Semaphore gits = new Semaphore(GITS_AT_ONCE, true);
 
-    ServerRoutes(Server.Options options) {
+    ServerRoutes(Server.Options options, FleetRoutes fleet) {
+        this.fleet = fleet;
         this.options = options;
         this.specs = new Specs(options.home());
     }
@@ -100,6 +102,8 @@ final class ServerRoutes {
             call.expect("GET");
             call.response().getHeaders().put(ABOUT, options.build().id() + " " + options.detached());
             call.answer(Call.JSON, ServerClient.HEALTHY.getBytes(UTF_8));
+        } else if (call.path().startsWith("/fleet/")) {
+            fleet.serve(call);
         } else if (call.path().equals("/specs")) {
             demand(
                     admit(call).kind() == Token.Kind.ADMIN,

@@ -4,10 +4,12 @@ import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.Home;
 import dev.reeve.linux.Addresses;
 import dev.reeve.linux.Exclusive;
+import dev.reeve.linux.Folders;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.CertificateParsingException;
@@ -15,7 +17,9 @@ import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
@@ -66,11 +70,83 @@ public record Credentials(Path folder) {
             isNew = !exist();
             if (isNew) {
                 Files.deleteIfExists(serverFile());
-                Issuer.createAuthority(this);
+                write(Issuer.createAuthority());
             }
         }
         identity(names);
         return isNew;
+    }
+
+    /** Of the fleet's secrets. */
+    public Path sealingKeyFile() {
+        return folder.resolve("secrets.key");
+    }
+
+    /** The files that each of a fleet's servers must have, by name. */
+    public Map<String, String> export() throws IOException {
+        Map<String, String> files = new TreeMap<>();
+        for (Path file : shared()) {
+            if (Files.exists(file)) {
+                files.put(file.getFileName().toString(), Files.readString(file));
+            }
+        }
+        return files;
+    }
+
+    /** Whether taking these would replace an authority, or a key to secrets. */
+    public boolean differFrom(Map<String, String> files) throws IOException {
+        Map<String, String> own = export();
+        return Stream.of(authorityFile(), sealingKeyFile())
+                .map(file -> file.getFileName().toString())
+                .anyMatch(name -> own.containsKey(name)
+                        && files.containsKey(name)
+                        && !own.get(name).equals(files.get(name)));
+    }
+
+    /** Keys that are replaced stay beside the new ones. Those of tokens are kept if the authority is, since they may be newer. */
+    public void adopt(Map<String, String> files, List<String> names) throws IOException, InterruptedException {
+        Folders.createPrivate(folder);
+        boolean replaces = differFrom(files);
+        String suffix = ".replaced-" + Instant.now().getEpochSecond();
+        try (Exclusive _ = Exclusive.on(authorityFile())) {
+            for (Path file : shared()) {
+                String text = files.get(file.getFileName().toString());
+                if (text != null && replaces && Files.exists(file)) {
+                    Files.copy(file, Path.of(file + suffix), StandardCopyOption.COPY_ATTRIBUTES);
+                }
+                if (text != null && (replaces || Files.notExists(file))) {
+                    Folders.replaceSecretly(file, text);
+                }
+            }
+        }
+        bootstrap(names);
+    }
+
+    /** The authority's certificate comes last. */
+    private List<Path> shared() {
+        return List.of(sealingKeyFile(), keys().file(), authorityKeyFile(), authorityFile());
+    }
+
+    /** With its key. */
+    public Authority signer() throws IOException {
+        return new Authority(Files.readString(authorityFile()), Files.readString(authorityKeyFile()));
+    }
+
+    /** In place of the one that it has, if any. Safe to repeat. */
+    public void install(Authority authority) throws IOException, InterruptedException {
+        try (Exclusive _ = Exclusive.on(authorityFile())) {
+            write(authority);
+        }
+    }
+
+    private void write(Authority authority) throws IOException {
+        Folders.replaceSecretly(authorityKeyFile(), authority.key());
+        Folders.replace(authorityFile(), authority.certificate());
+    }
+
+    /** The server's key and certificate, by which this host is known to the fleet's servers too. */
+    public String asCaller() throws IOException {
+        return Files.readString(serverFile());
     }
 
     public X509Certificate authority() throws IOException {
@@ -78,7 +154,7 @@ public record Credentials(Path folder) {
     }
 
     public String fingerprint() throws IOException {
-        return Pin.of(authority()).sha256();
+        return Pin.fingerprint(authority());
     }
 
     /** The key and the chain to serve with. The certificate is issued anew when it lacks a name or is about to expire. */
@@ -99,8 +175,10 @@ public record Credentials(Path folder) {
         }
     }
 
-    private static boolean suits(X509Certificate certificate, Set<String> names) throws CertificateParsingException {
-        return certificate.getNotAfter().toInstant().isAfter(Instant.now().plus(RENEWAL))
+    private boolean suits(X509Certificate certificate, Set<String> names)
+            throws CertificateParsingException, IOException {
+        return certificate.getIssuerX500Principal().equals(authority().getSubjectX500Principal())
+                && certificate.getNotAfter().toInstant().isAfter(Instant.now().plus(RENEWAL))
                 && certificate.getSubjectAlternativeNames().stream()
                         .map(name -> name.get(1))
                         .toList()

@@ -5,12 +5,10 @@ import java.io.IOException;
 import java.math.BigInteger;
 import java.security.GeneralSecurityException;
 import java.security.KeyPair;
-import java.security.KeyPairGenerator;
 import java.security.PrivateKey;
 import java.security.PublicKey;
 import java.security.SecureRandom;
 import java.security.cert.X509Certificate;
-import java.security.spec.ECGenParameterSpec;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Date;
@@ -42,17 +40,16 @@ final class Issuer {
 
     private Issuer() {}
 
-    static void createAuthority(Credentials credentials) throws IOException {
+    static Authority createAuthority() throws IOException {
         try {
-            KeyPair pair = newKeys();
+            KeyPair pair = Keys.newPair();
             X500Principal name = new X500Principal("CN=Reeve authority " + serial().toString(Character.MAX_RADIX));
             X509v3CertificateBuilder builder = begin(name, name, pair.getPublic(), AUTHORITY_LIFETIME)
                     .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
                     .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign));
-            Folders.replaceSecretly(
-                    credentials.authorityKeyFile(),
+            return new Authority(
+                    sign(builder, pair.getPrivate()),
                     Pem.format(Pem.KEY, pair.getPrivate().getEncoded()));
-            Folders.replace(credentials.authorityFile(), sign(builder, pair.getPrivate()));
         } catch (GeneralSecurityException | OperatorCreationException failure) {
             throw new IOException("cannot make an authority: " + failure.getMessage(), failure);
         }
@@ -60,25 +57,18 @@ final class Issuer {
 
     static void issue(Credentials credentials, Set<String> names) throws IOException {
         try {
-            KeyPair pair = newKeys();
+            KeyPair pair = Keys.newPair();
             X509Certificate authority = credentials.authority();
             GeneralName[] alternatives = names.stream()
                     .map(name -> new GeneralName(
                             IPAddress.isValid(name) ? GeneralName.iPAddress : GeneralName.dNSName, name))
                     .toArray(GeneralName[]::new);
-            X509v3CertificateBuilder builder = begin(
-                            authority.getSubjectX500Principal(),
-                            new X500Principal("CN=" + Credentials.COMMON_NAME),
+            X509v3CertificateBuilder builder = leaf(
+                            authority,
+                            "CN=" + Credentials.COMMON_NAME,
                             pair.getPublic(),
-                            SERVER_LIFETIME)
-                    .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
-                    .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
-                    .addExtension(
-                            Extension.extendedKeyUsage, false, new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth))
-                    .addExtension(
-                            Extension.authorityKeyIdentifier,
-                            false,
-                            new JcaX509ExtensionUtils().createAuthorityKeyIdentifier(authority.getPublicKey()))
+                            SERVER_LIFETIME,
+                            KeyPurposeId.id_kp_serverAuth)
                     .addExtension(Extension.subjectAlternativeName, false, new GeneralNames(alternatives));
             Folders.replaceSecretly(
                     credentials.serverFile(),
@@ -87,6 +77,35 @@ final class Issuer {
         } catch (GeneralSecurityException | OperatorCreationException failure) {
             throw new IOException("cannot make a certificate: " + failure.getMessage(), failure);
         }
+    }
+
+    static String certifyNode(Authority authority, String subject, PublicKey key, Duration lifetime)
+            throws IOException {
+        try {
+            return sign(
+                    leaf(
+                            Pem.certificate(authority.certificate()),
+                            subject,
+                            key,
+                            lifetime,
+                            KeyPurposeId.id_kp_clientAuth),
+                    Pem.key(authority.key()));
+        } catch (GeneralSecurityException | OperatorCreationException failure) {
+            throw new IOException("cannot make a certificate: " + failure.getMessage(), failure);
+        }
+    }
+
+    private static X509v3CertificateBuilder leaf(
+            X509Certificate authority, String subject, PublicKey key, Duration lifetime, KeyPurposeId purpose)
+            throws IOException, GeneralSecurityException {
+        return begin(authority.getSubjectX500Principal(), new X500Principal(subject), key, lifetime)
+                .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
+                .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
+                .addExtension(Extension.extendedKeyUsage, false, new ExtendedKeyUsage(purpose))
+                .addExtension(
+                        Extension.authorityKeyIdentifier,
+                        false,
+                        new JcaX509ExtensionUtils().createAuthorityKeyIdentifier(authority.getPublicKey()));
     }
 
     private static X509v3CertificateBuilder begin(
@@ -107,12 +126,6 @@ final class Issuer {
                 Pem.CERTIFICATE,
                 builder.build(new JcaContentSignerBuilder("SHA256withECDSA").build(key))
                         .getEncoded());
-    }
-
-    private static KeyPair newKeys() throws GeneralSecurityException {
-        KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
-        generator.initialize(new ECGenParameterSpec("secp256r1"));
-        return generator.generateKeyPair();
     }
 
     private static BigInteger serial() {

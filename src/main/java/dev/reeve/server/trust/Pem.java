@@ -32,29 +32,41 @@ final class Pem {
     }
 
     static X509Certificate certificate(Path file) throws IOException {
+        return certificate(file.toString(), Files.readString(file, ISO_8859_1));
+    }
+
+    static X509Certificate certificate(String text) throws IOException {
+        return certificate("a certificate", text);
+    }
+
+    private static X509Certificate certificate(String name, String text) throws IOException {
         try {
             return (X509Certificate) CertificateFactory.getInstance("X.509")
-                    .generateCertificate(new ByteArrayInputStream(block(file, CERTIFICATE)));
-        } catch (GeneralSecurityException damaged) {
-            throw new IOException(file + " is damaged: " + damaged.getMessage(), damaged);
+                    .generateCertificate(new ByteArrayInputStream(block(text, CERTIFICATE)));
+        } catch (GeneralSecurityException | IllegalArgumentException damaged) {
+            throw new IOException(name + " is damaged: " + damaged.getMessage(), damaged);
         }
     }
 
     static PrivateKey key(Path file) throws IOException {
+        return key(file.toString(), Files.readString(file, ISO_8859_1));
+    }
+
+    static PrivateKey key(String text) throws IOException {
+        return key("a key", text);
+    }
+
+    private static PrivateKey key(String name, String text) throws IOException {
         try {
-            return KeyFactory.getInstance("EC").generatePrivate(new PKCS8EncodedKeySpec(block(file, KEY)));
-        } catch (GeneralSecurityException damaged) {
-            throw new IOException(file + " is damaged: " + damaged.getMessage(), damaged);
+            return KeyFactory.getInstance("EC").generatePrivate(new PKCS8EncodedKeySpec(block(text, KEY)));
+        } catch (GeneralSecurityException | IllegalArgumentException damaged) {
+            throw new IOException(name + " is damaged: " + damaged.getMessage(), damaged);
         }
     }
 
-    private static byte[] block(Path file, String label) throws IOException {
-        Matcher block = Pattern.compile("-----BEGIN " + label + "-----([^-]*)-----END")
-                .matcher(Files.readString(file, ISO_8859_1));
-        try {
-            return Base64.getMimeDecoder().decode(block.find() ? block.group(1) : "");
-        } catch (IllegalArgumentException damaged) {
-            throw new IOException(file + " is damaged", damaged);
-        }
+    private static byte[] block(String text, String label) {
+        Matcher block =
+                Pattern.compile("-----BEGIN " + label + "-----([^-]*)-----END").matcher(text);
+        return Base64.getMimeDecoder().decode(block.find() ? block.group(1) : "");
     }
 }

@@ -5,40 +5,61 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.download.Sha256;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
+import java.security.KeyStore;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.List;
 import javax.net.ssl.KeyManager;
+import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509TrustManager;
+import org.jspecify.annotations.Nullable;
 
-/** Trusts the servers that one authority has certified, known by its certificate's SHA-256, whatever their address. */
-public record Pin(String sha256) implements X509TrustManager {
-    private static final String SERVER_AUTHENTICATION = "1.3.6.1.5.5.7.3.1";
+/** Trusts the servers that these authorities have certified, known by their certificates' SHA-256, whatever their address. */
+public record Pin(List<String> authorities) implements X509TrustManager {
+    static final String SERVER_AUTHENTICATION = "1.3.6.1.5.5.7.3.1";
 
-    static Pin of(X509Certificate authority) throws IOException {
+    public Pin(String authority) {
+        this(List.of(authority));
+    }
+
+    static String fingerprint(X509Certificate authority) throws IOException {
         try {
-            return new Pin(Sha256.of(authority.getEncoded()));
+            return Sha256.of(authority.getEncoded());
         } catch (CertificateException damaged) {
             throw new IOException(damaged);
         }
     }
 
     public SSLSocketFactory sockets() throws IOException {
+        return sockets(null);
+    }
+
+    /** {@code identity} is the caller's own key and certificate, in PEM. */
+    public SSLSocketFactory sockets(@Nullable String identity) throws IOException {
         try {
             SSLContext context = SSLContext.getInstance("TLS");
-            context.init(new KeyManager[0], new TrustManager[] {this}, null);
+            context.init(identity == null ? new KeyManager[0] : keysOf(identity), new TrustManager[] {this}, null);
             return context.getSocketFactory();
         } catch (GeneralSecurityException impossible) {
             throw new IOException(impossible);
         }
     }
 
+    private static KeyManager[] keysOf(String identity) throws IOException, GeneralSecurityException {
+        KeyStore store = KeyStore.getInstance("JKS");
+        store.load(null, null);
+        store.setKeyEntry("own", Pem.key(identity), new char[0], new X509Certificate[] {Pem.certificate(identity)});
+        KeyManagerFactory keys = KeyManagerFactory.getInstance("SunX509");
+        keys.init(store, new char[0]);
+        return keys.getKeyManagers();
+    }
+
     @Override
     public void checkServerTrusted(X509Certificate[] chain, String kind) throws CertificateException {
-        if (chain.length != 2 || !Sha256.of(chain[1].getEncoded()).equals(sha256)) {
+        if (chain.length != 2 || !authorities.contains(Sha256.of(chain[1].getEncoded()))) {
             throw new CertificateException("it is not the server that made the token");
         }
         try {

@@ -37,7 +37,7 @@ public record SigningKeys(Path file) {
         }
     }
 
-    private record Keys(int version, List<Key> keys) {}
+    private record Ring(int version, List<Key> keys) {}
 
     void createIfAbsent() throws IOException {
         if (Files.notExists(file)) {
@@ -102,7 +102,7 @@ public record SigningKeys(Path file) {
     }
 
     private List<Key> load() throws IOException {
-        return StoredJson.read(file, VERSION, Keys.class)
+        return StoredJson.read(file, VERSION, Ring.class)
                 .orElseThrow(() -> new IOException(file + " is gone; `reeve server init` makes a new key"))
                 .keys();
     }
@@ -111,7 +111,7 @@ public record SigningKeys(Path file) {
         Key fresh = new Key(random(ID_BYTES), random(KEY_BYTES), null);
         Folders.replaceSecretly(
                 file,
-                Json.write(new Keys(
+                Json.write(new Ring(
                         VERSION, Stream.concat(Stream.of(fresh), older.stream()).toList())));
     }
 
@@ -129,7 +129,7 @@ public record SigningKeys(Path file) {
         return Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
     }
 
-    private static String random(int count) {
+    static String random(int count) {
         byte[] bytes = new byte[count];
         new SecureRandom().nextBytes(bytes);
         return HexFormat.of().formatHex(bytes);

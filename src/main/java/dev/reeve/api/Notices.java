@@ -1,6 +1,5 @@
-package dev.reeve.agent;
+package dev.reeve.api;
 
-import dev.reeve.api.Event;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Notice;
@@ -10,10 +9,10 @@ import java.time.Instant;
 import java.util.List;
 
 /** Puts the core's notices into words, as events. */
-final class Notices {
+public final class Notices {
     private Notices() {}
 
-    static Event event(Notice notice, Instant time) {
+    public static Event event(Notice notice, Instant time) {
         return switch (notice) {
             case Notice.StateChanged(InstanceView view) ->
                 about(view, time, Event.Type.STATE_CHANGED, Values.name(view.state()));

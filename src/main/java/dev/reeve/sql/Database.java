@@ -1,4 +1,4 @@
-package dev.reeve.agent.store;
+package dev.reeve.sql;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -20,50 +20,41 @@ import java.util.Properties;
 import org.jspecify.annotations.Nullable;
 import org.sqlite.JDBC;
 
-/** A SQLite file with numbered migrations, and statements that take their values as parameters. */
-final class Database implements AutoCloseable {
-    interface Row<T> {
+/** A connection whose statements take their values as parameters. One thread uses it at a time. */
+public final class Database implements AutoCloseable {
+    public interface Row<T> {
         T read(ResultSet row) throws SQLException;
     }
 
-    interface Work {
+    public interface Work {
         void run() throws SQLException;
     }
 
     private final Connection connection;
     private final Map<String, PreparedStatement> statements = new HashMap<>();
 
-    Database(Path file) throws SQLException {
-        connection = JDBC.createConnection("jdbc:sqlite:" + file.toUri(), new Properties());
+    public Database(Connection connection) {
+        this.connection = connection;
     }
 
-    int version() throws SQLException {
-        return query("PRAGMA user_version", row -> row.getInt(1)).getFirst();
+    public static Database ofSqlite(Path file) throws SQLException {
+        return new Database(JDBC.createConnection("jdbc:sqlite:" + file.toUri(), new Properties()));
     }
 
-    /** Runs {@code N.sql} for each version up to {@code target}, each in a transaction of its own. */
-    void migrate(int target) throws SQLException {
-        script("PRAGMA journal_mode = WAL; PRAGMA busy_timeout = 2000; PRAGMA temp_store = MEMORY");
-        for (int next = version() + 1; next <= target; next++) {
-            String migration = resource(next + ".sql") + "PRAGMA user_version = " + next;
-            transaction(true, () -> script(migration));
-        }
-    }
-
-    /** Every transaction outlives a crash of the process. A {@code durable} one outlives a power cut too. */
-    void transaction(boolean durable, Work work) throws SQLException {
-        script(durable ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE" : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
+    /** {@code begin} is the script that opens it. */
+    public void transaction(String begin, Work work) throws SQLException {
+        script(begin);
         try {
             work.run();
             script("COMMIT");
-        } catch (SQLException failure) {
+        } catch (SQLException | RuntimeException failure) {
             abandon(failure);
             throw failure;
         }
     }
 
-    /** The driver closes a statement that failed, and SQLite may have rolled back by itself. */
-    private void abandon(SQLException failure) {
+    /** SQLite's driver closes a statement that failed, and SQLite may have rolled back by itself. */
+    private void abandon(Exception failure) {
         try {
             for (PreparedStatement statement : statements.values()) {
                 statement.close();
@@ -76,17 +67,32 @@ final class Database implements AutoCloseable {
         }
     }
 
-    void update(String sql, @Nullable Object... values) throws SQLException {
+    public void update(String sql, @Nullable Object... values) throws SQLException {
+        PreparedStatement statement = prepared(sql);
+        bind(statement, values);
+        statement.execute();
+    }
+
+    /** Once for each row of values, with no wait for the server between them. */
+    public void updateAll(String sql, List<@Nullable Object[]> rows) throws SQLException {
+        PreparedStatement statement = prepared(sql);
+        for (@Nullable Object[] values : rows) {
+            bind(statement, values);
+            statement.addBatch();
+        }
+        statement.executeBatch();
+    }
+
+    private PreparedStatement prepared(String sql) throws SQLException {
         PreparedStatement statement = statements.get(sql);
         if (statement == null) {
             statement = connection.prepareStatement(sql);
             statements.put(sql, statement);
         }
-        bind(statement, values);
-        statement.execute();
+        return statement;
     }
 
-    <T> List<T> query(String sql, Row<T> reader, @Nullable Object... values) throws SQLException {
+    public <T> List<T> query(String sql, Row<T> reader, @Nullable Object... values) throws SQLException {
         List<T> results = new ArrayList<>();
         try (PreparedStatement statement = connection.prepareStatement(sql)) {
             bind(statement, values);
@@ -105,14 +111,15 @@ final class Database implements AutoCloseable {
         }
     }
 
-    private void script(String sql) throws SQLException {
+    public void script(String sql) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.executeUpdate(sql);
         }
     }
 
-    private static String resource(String name) {
-        try (InputStream input = requireNonNull(Database.class.getResourceAsStream(name))) {
+    /** The script that brings a store to a version, which lies beside its class. */
+    public static String migration(Class<?> store, int version) {
+        try (InputStream input = requireNonNull(store.getResourceAsStream(version + ".sql"))) {
             return new String(input.readAllBytes(), UTF_8);
         } catch (IOException failure) {
             throw new UncheckedIOException(failure);
@@ -122,5 +129,10 @@ final class Database implements AutoCloseable {
     @Override
     public void close() throws SQLException {
         connection.close();
+    }
+
+    /** SQLite's messages read "[CODE] what the code means (what happened)". */
+    public static String reason(Exception failure) {
+        return String.valueOf(failure.getMessage()).replaceFirst("(?s)^\\[SQLITE_\\w+] .*\\((.*)\\)$", "$1");
     }
 }

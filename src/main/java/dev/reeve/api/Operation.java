@@ -1,4 +1,4 @@
-package dev.reeve.agent;
+package dev.reeve.api;
 
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
@@ -14,22 +14,22 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
-/** A command's wait for its change. The loop feeds it; the command's thread sleeps on it and asks the loop for news. */
-final class Operation {
+/** A command's wait for its change. An agent's loop feeds it; the command's thread sleeps on it and asks the loop for news. */
+public final class Operation {
     /** {@code changed} holds each instance that changed since the last news, as it is now. */
-    record News(List<InstanceView> changed, List<Wait.Failure> failures, Moment endsAt, Moment now) {}
+    public record News(List<InstanceView> changed, List<Wait.Failure> failures, Moment endsAt, Moment now) {}
 
     private final Wait wait;
     private final Map<InstanceId, InstanceView> changed = new LinkedHashMap<>();
     private final Map<InstanceId, Instant> undoneAt = new ConcurrentHashMap<>();
     private final Semaphore stirred = new Semaphore(0);
 
-    Operation(List<InstanceView> views, Moment now) {
+    public Operation(List<InstanceView> views, Moment now) {
         wait = new Wait(views, now);
         views.forEach(view -> changed.put(view.id(), view));
     }
 
-    void see(InstanceView view, Moment now) {
+    public void see(InstanceView view, Moment now) {
         if (wait.see(view, now)) {
             if (!view.updateFailure().isEmpty() && view.rollingBack()) {
                 undoneAt.putIfAbsent(view.id(), Instant.now());
@@ -42,7 +42,7 @@ final class Operation {
         }
     }
 
-    News takeNews(Moment now) {
+    public News takeNews(Moment now) {
         stirred.drainPermits();
         News news = new News(List.copyOf(changed.values()), wait.failures(), wait.endsAt(), now);
         changed.clear();
@@ -50,12 +50,12 @@ final class Operation {
     }
 
     /** When a rollback began that this instance caused. What it wrote later is the previous version's. */
-    Optional<Instant> undoneAt(InstanceId id) {
+    public Optional<Instant> undoneAt(InstanceId id) {
         return Optional.ofNullable(undoneAt.get(id));
     }
 
     /** Returns early when the end comes in sight. */
-    void sleep(Duration timeout) throws InterruptedException {
+    public void sleep(Duration timeout) throws InterruptedException {
         boolean _ = stirred.tryAcquire(timeout.toMillis(), TimeUnit.MILLISECONDS);
     }
 }

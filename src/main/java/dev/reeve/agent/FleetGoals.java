@@ -1,0 +1,102 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.lifecycle.Allocated;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.Order;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.wire.Assignment;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Makes goals of a project's assignments. From there on, the core treats them like any others. Call it on the loop. */
+record FleetGoals(Core core, String project) {
+    /** What the core has of it now. */
+    Map<InstanceId, Allocated> current() {
+        Map<InstanceId, Allocated> replicas = new TreeMap<>();
+        for (Goal goal : core.supervisor().goals(project)) {
+            Optional.ofNullable(goal.allocated())
+                    .ifPresent(all ->
+                            all.forEach((replica, own) -> replicas.put(goal.id().replica(replica), own)));
+        }
+        return replicas;
+    }
+
+    /** What it comes to with nothing fetched; empty if it needs a program or an image first. */
+    static Optional<Allocated> withoutFetching(Held held, @Nullable Allocated current) {
+        Assignment given = held.assignment();
+        if (current != null && current.revision() == held.revision()) {
+            return Optional.of(allocated(held, FleetSpecs.decidedAs(current.spec(), given.spec())));
+        }
+        return given.spec().needsFetching() ? Optional.empty() : Optional.of(allocated(held, given.spec()));
+    }
+
+    static Allocated allocated(Held held, ServiceSpec pinned) {
+        return new Allocated(
+                pinned,
+                held.assignment().order(),
+                held.revision(),
+                held.assignment().attempt());
+    }
+
+    /**
+     * Lays these over what the core has, and stops or removes what the fleet says to. A replica whose new version is not
+     * among them goes on as it is.
+     */
+    void apply(Map<InstanceId, Allocated> ready, Moment now) {
+        Map<InstanceId, Allocated> replicas = current();
+        replicas.putAll(ready);
+        Map<String, NavigableMap<Integer, Allocated>> services = new TreeMap<>();
+        Map<String, Goal> before = new HashMap<>();
+        core.supervisor().goals(project).stream()
+                .filter(goal -> goal.allocated() != null)
+                .forEach(goal -> {
+                    before.put(goal.spec().name(), goal);
+                    services.put(goal.spec().name(), new TreeMap<>());
+                });
+        replicas.forEach((id, own) -> {
+            Order order = core.assignments()
+                    .find(id)
+                    .map(held -> held.assignment().order())
+                    .orElse(Order.REMOVE);
+            if (order != Order.REMOVE) {
+                services.computeIfAbsent(id.name(), _ -> new TreeMap<>())
+                        .put(
+                                id.replica(),
+                                order == Order.STOP
+                                        ? new Allocated(own.spec(), order, own.revision(), own.attempt())
+                                        : own);
+            }
+        });
+        Predicate<String> runsHere =
+                name -> services.getOrDefault(name, Collections.emptyNavigableMap()).values().stream()
+                        .anyMatch(own -> own.order().wantsRun());
+        List<Goal> changed = new ArrayList<>();
+        services.forEach((name, own) -> {
+            ServiceSpec newest = own.values().stream()
+                    .max(Comparator.comparingLong(Allocated::revision))
+                    .map(Allocated::spec)
+                    .orElseGet(() -> requireNonNull(before.get(name)).spec());
+            Goal goal = Goal.allocating(project, Assignments.OWNER, FleetSpecs.single(newest, runsHere), own);
+            if (!goal.equals(before.get(name))) {
+                changed.add(goal);
+            }
+        });
+        if (!changed.isEmpty()) {
+            core.follow(project, changed, now);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+package dev.reeve.api;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What a fleet's commands report. */
+public final class FleetRecords {
+    private FleetRecords() {}
+
+    public enum NodeState {
+        /** It has asked to join, and waits to be approved. */
+        PENDING,
+        READY,
+        /** It is out of contact, or cannot reach a peer that is in contact. */
+        DEGRADED,
+        LOST,
+        REVOKED
+    }
+
+    /** What a node has not yet said of itself is null. {@code code} is that of a pending one. */
+    public record NodeInfo(
+            String name,
+            NodeState state,
+            boolean draining,
+            @Nullable String reason,
+            @Nullable String code,
+            @Nullable String address,
+            @Nullable String subnet,
+            @Nullable String architecture,
+            @Nullable String version,
+            List<String> runtimes,
+            Map<String, String> labels,
+            int instances,
+            long allocatedBytes,
+            long allocatableBytes,
+            @Nullable String wireguardKey,
+            @Nullable Instant certificateExpires) {}
+
+    /** {@code expires} is null for never. */
+    public record CredentialInfo(
+            String name,
+            boolean readOnly,
+            Instant created,
+            @Nullable Instant expires) {}
+
+    /** A token or a credential, which is never shown again. */
+    public record Minted(String token, @Nullable Instant expires, String authority) {}
+
+    public record AuditRecord(Instant time, String user, String action, String subject, String outcome) {}
+
+    /** Each is an instance with the reason why it cannot leave. */
+    public record Drained(String node, List<String> staying) {}
+
+    public record Rotation(String authority, Instant from) {}
+}

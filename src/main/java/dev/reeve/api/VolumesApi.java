@@ -1,0 +1,18 @@
+package dev.reeve.api;
+
+import dev.reeve.volume.Copies;
+import dev.reeve.volume.Volumes;
+import java.io.IOException;
+import java.util.List;
+
+/** The operations on volumes. */
+public interface VolumesApi {
+    List<Volumes.Info> volumes() throws IOException, InterruptedException;
+
+    /** Returns whether it is new. */
+    boolean createVolume(String name) throws IOException, InterruptedException;
+
+    void removeVolume(String name) throws IOException, InterruptedException;
+
+    Copies copies();
+}

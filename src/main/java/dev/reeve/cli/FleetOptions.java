@@ -1,0 +1,166 @@
+package dev.reeve.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.daemon.DaemonException;
+import dev.reeve.daemon.Home;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.remote.Contexts;
+import dev.reeve.remote.FleetClient;
+import dev.reeve.remote.RemoteAgent;
+import dev.reeve.remote.Shipment;
+import dev.reeve.server.http.ServerControl;
+import dev.reeve.server.trust.Credentials;
+import dev.reeve.server.trust.Pass;
+import dev.reeve.server.trust.Pin;
+import dev.reeve.wire.ServerDialer;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** Whether a command goes to a fleet, and to which. */
+class FleetOptions {
+    static final String CREDENTIAL = "REEVE_CREDENTIAL";
+
+    private static final String CONTEXT = "REEVE_CONTEXT";
+
+    @Option(
+            names = "--server",
+            order = 95,
+            paramLabel = "URL",
+            description = "Go to this fleet. Commas part several servers.")
+    @Nullable
+    String server;
+
+    @Option(
+            names = "--context",
+            order = 96,
+            paramLabel = "NAME",
+            description = "Go to this saved fleet, or to 'local'.")
+    @Nullable
+    String context;
+
+    /** For commands that may make a volume. */
+    static final class WithNode extends FleetOptions {
+        @Option(
+                names = "--node",
+                order = 97,
+                paramLabel = "NODE",
+                description = "In a fleet, where a new volume is to live.")
+        @Nullable
+        String node;
+
+        @Override
+        @Nullable
+        String node() {
+            return node;
+        }
+    }
+
+    @Nullable
+    String node() {
+        return null;
+    }
+
+    /** Where no option can be given. It reads no file unless there are contexts. */
+    static boolean mayBeFleet(Context context) {
+        return context.caller().environment().containsKey(CONTEXT) || Contexts.exist(context.home());
+    }
+
+    boolean namesFleet(Context command) throws IOException {
+        boolean named = server != null || contextName(command).isPresent();
+        if (!named && node() != null) {
+            throw new InvalidValueException("--node is for a fleet. Add --server or --context.");
+        }
+        return named;
+    }
+
+    private Optional<String> contextName(Context command) throws IOException {
+        if (server != null && context != null) {
+            throw new InvalidValueException("Give --server or --context, not both.");
+        }
+        String given =
+                requireNonNullElse(context, command.caller().environment().getOrDefault(CONTEXT, ""));
+        return Optional.ofNullable(
+                        given.isEmpty() ? Contexts.read(command.home()).current() : given)
+                .filter(name -> server == null && !name.equals(Contexts.LOCAL));
+    }
+
+    /** Where no fleet is named, that of this host's own servers. */
+    FleetClient client(Context command) throws IOException {
+        Home home = command.home();
+        Contexts contexts = Contexts.read(home);
+        Optional<String> name = contextName(command);
+        if (name.isPresent()) {
+            Contexts.Saved saved = contexts.require(name.get());
+            return saved(command, name.get(), saved, ServerAddress.parseAll(String.join(",", saved.servers())));
+        }
+        List<ServerAddress> servers = server != null ? ServerAddress.parseAll(server) : ServerControl.running(home);
+        String credential = command.caller().environment().getOrDefault(CREDENTIAL, "");
+        if (server != null && !credential.isEmpty()) {
+            Pass pass = pass(credential);
+            return new FleetClient(
+                    servers, new ServerDialer(new Pin(pass.authority()), null, pass), _ -> {}, command.console()::warn);
+        }
+        for (Map.Entry<String, Contexts.Saved> saved : contexts.contexts().entrySet()) {
+            if (server != null
+                    && servers.stream()
+                            .map(ServerAddress::toString)
+                            .anyMatch(saved.getValue().servers()::contains)) {
+                return saved(command, saved.getKey(), saved.getValue(), servers);
+            }
+        }
+        Credentials own = Credentials.of(home);
+        if (!own.exist() || servers.isEmpty()) {
+            throw new DaemonException(
+                    server != null
+                            ? "There is no credential for " + server + ". Set " + CREDENTIAL
+                                    + " to one from `reeve credential create`, or save it with `reeve context add`."
+                            : "No fleet is named, and no server runs here. Use --server, a context, or `reeve server start`.");
+        }
+        return new FleetClient(
+                servers,
+                new ServerDialer(new Pin(own.fingerprint()), own.asCaller(), null),
+                _ -> {},
+                command.console()::warn);
+    }
+
+    static Pass pass(String text) {
+        return Pass.read(text)
+                .orElseThrow(() ->
+                        new InvalidValueException("That is not a whole credential from `reeve credential create`."));
+    }
+
+    /** It learns of a new authority from a server that the old one has certified. */
+    private static FleetClient saved(Context command, String name, Contexts.Saved saved, List<ServerAddress> servers)
+            throws IOException {
+        Consumer<List<String>> trusted = authorities -> {
+            try {
+                if (!authorities.equals(saved.authorities())) {
+                    Contexts.change(
+                            command.home(),
+                            all -> all.with(
+                                    name, new Contexts.Saved(saved.servers(), saved.credential(), authorities)));
+                }
+            } catch (IOException | InterruptedException failure) {
+                command.console().warn("The fleet's new authority cannot be saved: " + failure.getMessage());
+            }
+        };
+        return new FleetClient(
+                servers,
+                new ServerDialer(new Pin(saved.authorities()), null, pass(saved.credential())),
+                trusted,
+                command.console()::warn);
+    }
+
+    AgentApi agent(Context command) throws IOException {
+        Shipment shipment = new Shipment(new AgentControl(command).tags(), command.host(), command.console()::warn);
+        return new RemoteAgent(client(command), shipment, node());
+    }
+}

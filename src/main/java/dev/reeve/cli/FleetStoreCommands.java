@@ -1,0 +1,155 @@
+package dev.reeve.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.FleetRecords;
+import dev.reeve.daemon.Home;
+import dev.reeve.fleet.ledger.Ledger;
+import dev.reeve.fleet.store.Backup;
+import dev.reeve.fleet.store.StoreAddress;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Folders;
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.server.Repositories;
+import dev.reeve.server.http.ServerControl;
+import dev.reeve.server.trust.Credentials;
+import dev.reeve.wire.Ask;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The commands of {@code reeve server} that are about its fleet as a whole. */
+final class FleetStoreCommands {
+    private FleetStoreCommands() {}
+
+    @Command(
+            name = "backup",
+            description = "Write all of the fleet to a file, with the keys to its secrets. Servers may be running.")
+    static final class Save extends OutsideVerb {
+        @Parameters(index = "0", paramLabel = "FILE", description = "Standard output for -.")
+        String file = "";
+
+        @Override
+        int run(Context context) throws IOException {
+            Credentials credentials = Credentials.of(context.home()).require();
+            if (file.equals("-") && context.caller().terminal().out()) {
+                throw new InvalidValueException("Name a file, or send standard output to one.");
+            }
+            Backup backup = Backup.of(StoreAddress.of(context.home()), credentials.export());
+            if (file.equals("-")) {
+                backup.writeTo(context.console().stream());
+                return 0;
+            }
+            Path target = context.ownFile(file);
+            if (Files.exists(target) && !Files.isRegularFile(target)) {
+                throw new InvalidValueException(file + " is not a regular file. For a stream, use -.");
+            }
+            // An earlier backup of that name stays until this one is whole. A temporary file is its owner's alone.
+            Path draft = Files.createTempFile(requireNonNull(target.getParent()).toRealPath(), ".reeve-backup-", "");
+            try {
+                backup.writeTo(Files.newOutputStream(draft));
+                Folders.sync(draft);
+                Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+            } finally {
+                Files.deleteIfExists(draft);
+            }
+            context.console().result("Fleet: written to " + file + ". Whoever has that file has the fleet.");
+            return 0;
+        }
+    }
+
+    @Command(
+            name = "restore",
+            description = {
+                "Take a fleet's keys and records from a backup. Nodes then converge on what it holds.",
+                "With --database, this moves a fleet from one store to another."
+            })
+    static final class Restore extends OutsideVerb {
+        @Parameters(index = "0", paramLabel = "FILE", description = "Standard input for -.")
+        String file = "";
+
+        @Option(
+                names = "--database",
+                order = 1,
+                paramLabel = "URL",
+                description = "Into this store, which this host uses from then on.")
+        @Nullable
+        String database;
+
+        @Option(
+                names = "--keys-only",
+                order = 2,
+                description = "For a further server of a fleet that is in PostgreSQL.")
+        boolean keysOnly;
+
+        @Option(
+                names = "--force",
+                order = 3,
+                description = "Replace a fleet that the store holds, and this host's own authority.")
+        boolean force;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            Home home = context.home();
+            home.expectOwn();
+            Backup backup;
+            try (InputStream input =
+                    file.equals("-") ? Self.standardInput() : Files.newInputStream(context.ownFile(file))) {
+                backup = Backup.read(input);
+            }
+            Credentials credentials = Credentials.of(home);
+            StoreAddress store = database == null ? StoreAddress.of(home) : StoreAddress.given(home, database);
+            boolean otherKeys = credentials.differFrom(backup.keys());
+            if (otherKeys && !force) {
+                throw new RefusedException(
+                        RefusedException.Kind.CONFLICT,
+                        "This host has keys of its own, in " + credentials.folder()
+                                + ". To set those aside, add --force.");
+            }
+            if ((otherKeys || !store.equals(StoreAddress.of(home)))
+                    && !ServerControl.running(home).isEmpty()) {
+                throw new RefusedException(
+                        RefusedException.Kind.CONFLICT, "Stop this host's server first, with `reeve server stop`.");
+            }
+            if (!keysOnly) {
+                backup.restoreTo(store, Ledger.OF_USED_FLEET, force);
+            }
+            credentials.adopt(backup.keys(), Repositories.settingsOf(home).names());
+            store.remember(home);
+            context.console().result(keysOnly ? "Server: has the fleet's keys" : "Fleet: restored to " + store);
+            return 0;
+        }
+    }
+
+    @Command(
+            name = "rotate-authority",
+            description =
+                    "Replace the fleet's authority. Nodes and contexts that connect during the overlap learn of it.")
+    static final class Rotate extends FleetVerb {
+        @Option(
+                names = "--overlap",
+                order = 1,
+                paramLabel = "DURATION",
+                description = "How long the old one is yet to serve; 7d if unsaid.")
+        String overlap = "7d";
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            FleetRecords.Rotation rotation = ask(
+                    context, new Ask.RotateAuthority(Durations.parsePositive(overlap)), FleetRecords.Rotation.class);
+            return report(
+                    context,
+                    rotation,
+                    "The authority is " + rotation.authority() + " from " + minute(context, rotation.from())
+                            + ". Make a new backup.");
+        }
+    }
+}

@@ -1,0 +1,87 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.MembershipApi;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.manifest.ServerNames;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The commands of {@code reeve agent} by which a machine becomes a fleet's node, and ceases to be. */
+final class MembershipCommands {
+    private static final String TOKEN = "REEVE_JOIN_TOKEN";
+
+    private MembershipCommands() {}
+
+    @Command(
+            name = "join",
+            description = {
+                "Make this machine a node of a fleet. Its keys are made here, and stay here.",
+                "On a node, with neither --token nor --authority, it only changes the servers."
+            })
+    static final class Join extends Reporting {
+        @Parameters(index = "0", paramLabel = "URL", description = "Commas part several servers.")
+        String servers = "";
+
+        @Option(
+                names = "--token",
+                order = 1,
+                paramLabel = "TOKEN",
+                description = "From `reeve node token`. Or set " + TOKEN + ".")
+        @Nullable
+        String token;
+
+        @Option(
+                names = "--authority",
+                order = 2,
+                paramLabel = "SHA256",
+                description = "Instead: wait for `reeve node approve`, from the servers of this authority.")
+        @Nullable
+        String authority;
+
+        @Option(names = "--name", order = 3, paramLabel = "NODE", description = "The host's name if unsaid.")
+        @Nullable
+        String name;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            if (token != null && authority != null) {
+                throw new InvalidValueException("Give --token or --authority, not both.");
+            }
+            MembershipApi.Request request = new MembershipApi.Request(
+                    ServerAddress.parseAll(servers),
+                    token != null || authority != null
+                            ? token
+                            : context.caller().environment().get(TOKEN),
+                    authority,
+                    name == null ? null : ServerNames.node(name));
+            MembershipApi.Joined joined = context.agent().membership().join(request, new ProgressView(context));
+            return report(
+                    context,
+                    joined,
+                    joined.node() + (joined.isNew() ? ": joined" : ": connected") + ", through "
+                            + Values.some(joined.servers()));
+        }
+    }
+
+    @Command(
+            name = "leave",
+            description = "Remove the fleet's services and secrets from this machine. Volumes and logs stay.")
+    static final class Leave extends Reporting {
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            Optional<String> node = context.agent().membership().leave();
+            return report(
+                    context,
+                    Map.of("left", node.isPresent()),
+                    node.map(name -> name + ": left. In the fleet, run `reeve node revoke " + name + "`.")
+                            .orElse("This machine is in no fleet."));
+        }
+    }
+}

@@ -1,0 +1,233 @@
+package dev.reeve.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.api.FleetRecords;
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.remote.FleetClient;
+import dev.reeve.wire.Ask;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "node",
+        description = "List a fleet's nodes, let machines join it, and take nodes out.",
+        customSynopsis = "reeve node COMMAND",
+        sortOptions = false,
+        subcommands = {
+            NodeCommand.Listing.class,
+            NodeCommand.Mint.class,
+            NodeCommand.Approve.class,
+            NodeCommand.Adjust.class,
+            NodeCommand.Drain.class,
+            NodeCommand.Revoke.class,
+            NodeCommand.Remove.class
+        },
+        footer = """
+
+            Examples:
+              reeve node token --label zone=north    For `reeve agent join` on one machine
+              reeve node drain web1""")
+final class NodeCommand {
+    @Mixin
+    CommonOptions common = new CommonOptions();
+
+    private static Map<String, String> labels(List<String> given) {
+        Map<String, String> labels = new TreeMap<>();
+        for (String label : given) {
+            String[] parts = label.split("=", 2);
+            if (parts.length < 2) {
+                throw new InvalidValueException(Values.quote(label) + " is not NAME=VALUE.");
+            }
+            labels.put(parts[0], parts[1]);
+        }
+        return labels;
+    }
+
+    abstract static class OfNode extends FleetVerb {
+        @Parameters(index = "0", paramLabel = "NODE")
+        String node = "";
+    }
+
+    @Command(name = "ls", aliases = "list", description = "List the nodes, and the machines that wait to join.")
+    static final class Listing extends FleetVerb {
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            return list(
+                    context,
+                    "nodes",
+                    List.of(ask(context, new Ask.Nodes(), FleetRecords.NodeInfo[].class)),
+                    List.of("NODE", "STATE", "ADDRESS", "SUBNET", "INSTANCES", "MEMORY", "RUNTIMES", "DETAIL"),
+                    node -> Arrays.<@Nullable Object>asList(
+                            node.name(),
+                            new Table.Cell(
+                                    Values.name(node.state()) + (node.draining() ? ", draining" : ""),
+                                    colour(node.state())),
+                            node.address(),
+                            node.subnet(),
+                            node.instances(),
+                            new ByteSize(node.allocatedBytes()).roughly() + " of "
+                                    + new ByteSize(node.allocatableBytes()).roughly(),
+                            some(node.runtimes()),
+                            Stream.concat(
+                                            Stream.ofNullable(node.reason()),
+                                            node.labels().entrySet().stream().map(Object::toString))
+                                    .collect(joining("; "))));
+        }
+
+        private static String colour(FleetRecords.NodeState state) {
+            return switch (state) {
+                case READY -> Style.GREEN;
+                case PENDING, DEGRADED -> Style.YELLOW;
+                case LOST -> Style.RED;
+                case REVOKED -> Style.DIM;
+            };
+        }
+    }
+
+    @Command(name = "token", description = "Make a token with which one machine can join, once.")
+    static final class Mint extends FleetVerb {
+        @Option(
+                names = "--node",
+                order = 1,
+                paramLabel = "NODE",
+                description = "Only under this name, even in place of a node that has it.")
+        @Nullable
+        String node;
+
+        @Option(names = "--label", order = 2, paramLabel = "NAME=VALUE", description = "Give the node this label.")
+        List<String> labels = new ArrayList<>();
+
+        @Option(names = "--ttl", order = 3, paramLabel = "DURATION", description = "How long it holds; 15m if unsaid.")
+        String lifetime = "15m";
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            FleetRecords.Minted minted = ask(
+                    context,
+                    new Ask.MintToken(node, Durations.parsePositive(lifetime), labels(labels)),
+                    FleetRecords.Minted.class);
+            return report(context, minted, minted.token());
+        }
+    }
+
+    @Command(name = "approve", description = "Let in a machine that has asked to join without a token.")
+    static final class Approve extends OfNode {
+        @Option(names = "--code", order = 1, paramLabel = "CODE", description = "Only the one that shows this code.")
+        @Nullable
+        String code;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            String approved = ask(context, new Ask.Approve(node, code), String.class);
+            return report(
+                    context,
+                    Map.of("approved", node, "code", approved),
+                    node + ": approved, with the code " + approved);
+        }
+    }
+
+    @Command(name = "set", description = "Change a node's labels, or what the fleet leaves to its host.")
+    static final class Adjust extends OfNode {
+        @Option(
+                names = "--label",
+                order = 1,
+                paramLabel = "NAME=VALUE",
+                description = "Set a label; with no value, take it away.")
+        List<String> labels = new ArrayList<>();
+
+        @Option(names = "--reserve", order = 2, paramLabel = "SIZE", description = "Memory that is never allocated.")
+        @Nullable
+        String reserve;
+
+        @Option(
+                names = "--mtu",
+                order = 3,
+                paramLabel = "BYTES",
+                description = "Of its overlay; 0 to have the node find it.")
+        @Nullable
+        String mtu;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            if (labels.isEmpty() && reserve == null && mtu == null) {
+                throw new InvalidValueException("Give --label, --reserve or --mtu.");
+            }
+            Ask.SetNode set = new Ask.SetNode(
+                    node,
+                    labels(labels),
+                    null,
+                    mtu == null ? null : Values.integer(mtu, 0, 65_535),
+                    reserve == null ? null : ByteSize.parse(reserve, "0", "1024t"));
+            return report(context, ask(context, set, FleetRecords.NodeInfo.class), node + ": set");
+        }
+    }
+
+    @Command(
+            name = "drain",
+            description = {
+                "Move a node's instances elsewhere, and give it no new ones.",
+                "Each stops when its new copy is ready. Exits 1 if some cannot leave."
+            })
+    static final class Drain extends OfNode {
+        @Option(names = "--cancel", order = 1, description = "Let it take instances again. None is moved back.")
+        boolean cancel;
+
+        @Option(names = "--no-wait", order = 2, description = "Return once the change is stored.")
+        boolean noWait;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            FleetClient client = fleet.client(context);
+            FleetRecords.NodeInfo info =
+                    client.call(new Ask.SetNode(node, Map.of(), !cancel, null, null), FleetRecords.NodeInfo.class);
+            if (cancel || noWait) {
+                return report(context, info, node + (cancel ? ": takes instances again" : ": is being drained"));
+            }
+            FleetRecords.Drained drained = client.call(new Ask.AwaitDrain(node), FleetRecords.Drained.class);
+            drained.staying().forEach(context.console()::error);
+            report(context, drained, node + (drained.staying().isEmpty() ? ": drained" : ": not all could leave"));
+            return drained.staying().isEmpty() ? 0 : Cli.FAILED;
+        }
+    }
+
+    @Command(name = "revoke", description = "Cut a node off for good, and move what has no volume there.")
+    static final class Revoke extends OfNode {
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            ask(context, new Ask.Revoke(node), Boolean.class);
+            return report(context, Map.of("revoked", node), node + ": revoked");
+        }
+    }
+
+    @Command(
+            name = "rm",
+            aliases = "remove",
+            description = "Forget a node that is revoked, or a machine that waits to join.")
+    static final class Remove extends OfNode {
+        @Option(
+                names = "--forget-volumes",
+                order = 1,
+                description = "Give up its volumes. Their services start elsewhere, with empty ones.")
+        boolean forgetVolumes;
+
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            ask(context, new Ask.RemoveNode(node, forgetVolumes), Boolean.class);
+            return report(context, Map.of("removed", node), node + ": removed");
+        }
+    }
+}

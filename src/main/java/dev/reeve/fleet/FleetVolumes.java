@@ -1,0 +1,170 @@
+package dev.reeve.fleet;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.fleet.ledger.Ledger;
+import dev.reeve.fleet.ledger.Records;
+import dev.reeve.fleet.ledger.Scene;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.volume.Volumes;
+import dev.reeve.wire.Ask;
+import dev.reeve.wire.Party;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** The operations on a fleet's volumes. Each lives on one node, which does the work. */
+record FleetVolumes(Services services, Operator who, Party caller) {
+    private record Housed(String node, boolean isNew) {}
+
+    List<Volumes.Info> list() throws IOException, InterruptedException {
+        List<Records.VolumeHome> homes = services.hub().read((ledger, _) -> ledger.volumes.all());
+        Reach.Answers<Volumes.Info[]> answers = services.reach()
+                .ask(
+                        homes.stream().map(Records.VolumeHome::node).collect(toSet()),
+                        new Ask.ListVolumes(),
+                        who,
+                        Volumes.Info[].class);
+        answers.failures().values().forEach(failure -> caller.progress().note("", failure));
+        return homes.stream()
+                .map(home -> Arrays.stream(answers.given().getOrDefault(home.node(), new Volumes.Info[0]))
+                        .filter(volume -> volume.name().equals(home.name()))
+                        .findFirst()
+                        .orElse(new Volumes.Info(
+                                home.name(),
+                                home.project().isEmpty() ? null : home.project(),
+                                false,
+                                "unknown",
+                                "",
+                                Instant.EPOCH,
+                                List.of(),
+                                List.of(),
+                                null))
+                        .on(home.node()))
+                .toList();
+    }
+
+    <A extends Ask & Ask.OfVolume, T> T forward(String action, A ask, Class<T> answer)
+            throws IOException, InterruptedException {
+        String node = services.hub().change((ledger, now) -> {
+            who.audit(ledger, now, action, ask.volume(), "begun");
+            return home(ledger, ask.volume()).node();
+        });
+        return services.reach().call(node, ask, who, caller, answer);
+    }
+
+    /** A volume that is new goes to the node that is named, or else to the emptiest. */
+    <A extends Ask & Ask.OfVolume, T> T make(String action, A ask, @Nullable String named, Class<T> answer)
+            throws IOException, InterruptedException {
+        String name = Mount.Named.check(ask.volume());
+        Housed housed = services.hub().change((ledger, now) -> {
+            who.audit(ledger, now, action, name, "begun");
+            Optional<Records.VolumeHome> known = ledger.volumes.find(name);
+            if (known.isPresent() && named != null && !named.equals(known.get().node())) {
+                throw new RefusedException(
+                        RefusedException.Kind.CONFLICT,
+                        "The volume " + name + " lives on " + known.get().node() + ".");
+            }
+            String node = known.map(Records.VolumeHome::node)
+                    .orElseGet(
+                            () -> named != null ? Nodes.require(ledger, named).name() : emptiest(ledger));
+            ledger.volumes.put(name, known.orElse(new Records.VolumeHome(name, node, "")));
+            return new Housed(node, known.isEmpty());
+        });
+        try {
+            return services.reach().call(housed.node(), ask, who, caller, answer);
+        } catch (RefusedException | InvalidValueException | IOException failure) {
+            if (housed.isNew()) {
+                forget(ledger -> usersOf(ledger, name).isEmpty() ? List.of(name) : List.of());
+            }
+            throw failure;
+        }
+    }
+
+    boolean remove(Ask.RemoveVolume ask) throws IOException, InterruptedException {
+        String name = ask.volume();
+        List<String> users = services.hub().read((ledger, _) -> usersOf(ledger, name));
+        if (!users.isEmpty()) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    "The volume " + name + " is in use by " + Values.some(users) + ". Bring that down first.");
+        }
+        forward("volume_remove", ask, Boolean.class);
+        return forget(ledger -> usersOf(ledger, name).isEmpty() ? List.of(name) : List.of());
+    }
+
+    /** On every node that has had the project. What a node could not be asked to delete stays known. */
+    void deleteDataOf(String project) throws IOException, InterruptedException {
+        List<String> failures = new ArrayList<>();
+        for (String node : services.hub()
+                .read((ledger, _) -> ledger.traces.under(project + "/").stream()
+                        .filter(name -> !ledger.isRevoked(name))
+                        .toList())) {
+            try {
+                Set<String> left = Set.of(
+                        services.reach().call(node, new Ask.Down(project, true), who, Party.NOBODY, String[].class));
+                forget(ledger -> {
+                    if (ledger.goals.keys(project + "/").isEmpty()) {
+                        ledger.traces.remove(project + "/" + node);
+                    }
+                    return ledger.volumes.all().stream()
+                            .filter(home -> home.node().equals(node)
+                                    && (home.project().isEmpty()
+                                            || home.project().equals(project)))
+                            .map(Records.VolumeHome::name)
+                            .filter(name -> !left.contains(name)
+                                    && usersOf(ledger, name).isEmpty())
+                            .toList();
+                });
+            } catch (RefusedException | IOException failure) {
+                failures.add(String.valueOf(failure.getMessage()));
+            }
+        }
+        if (!failures.isEmpty()) {
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE,
+                    project + " is down, but not all of its data is deleted. " + String.join(" ", failures)
+                            + " Run this again later.");
+        }
+    }
+
+    private boolean forget(Function<Ledger, List<String>> names) throws IOException, InterruptedException {
+        return services.hub().change((ledger, _) -> {
+            names.apply(ledger).forEach(ledger.volumes::remove);
+            return true;
+        });
+    }
+
+    private static List<String> usersOf(Ledger ledger, String name) {
+        return ledger.goals.all().stream()
+                .filter(goal -> goal.specs()
+                        .flatMap(spec -> FleetSpecs.volumes(spec).stream())
+                        .anyMatch(volume -> volume.name().equals(name)))
+                .map(goal -> Scene.key(goal.id()))
+                .toList();
+    }
+
+    private static Records.VolumeHome home(Ledger ledger, String name) {
+        return ledger.volumes.find(name).orElseThrow(() -> Volumes.unknown(name, ledger.volumes.keys("")));
+    }
+
+    private static String emptiest(Ledger ledger) {
+        for (String node : ledger.occupancy().emptiestFirst()) {
+            if (ledger.isHeard(node) && !Nodes.require(ledger, node).wishes().draining()) {
+                return node;
+            }
+        }
+        throw new RefusedException(
+                RefusedException.Kind.UNAVAILABLE, "No node is ready for a volume. See `reeve node ls`.");
+    }
+}

@@ -1,0 +1,201 @@
+package dev.reeve.fleet;
+
+import dev.reeve.api.Event;
+import dev.reeve.fleet.ledger.Allocation;
+import dev.reeve.fleet.ledger.Contact;
+import dev.reeve.fleet.ledger.Enrolled;
+import dev.reeve.fleet.ledger.Ledger;
+import dev.reeve.fleet.ledger.Records;
+import dev.reeve.json.Json;
+import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.manifest.Portability;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.placement.Offer;
+import dev.reeve.volume.Volumes;
+import dev.reeve.wire.Message;
+import dev.reeve.wire.Standing;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/** Stores what a node says over one link. It speaks only for itself, and nothing that it says is taken unchecked. */
+record Ingestion(String node, String id, String link) {
+    private static final int MAX_FACTS_LENGTH = 1 << 20;
+    private static final int MAX_STANDING_LENGTH = 64 << 10;
+    private static final int MAX_MESSAGE_LENGTH = 4000;
+    private static final long MAX_BYTES = 1L << 50;
+    private static final Pattern WIREGUARD_KEY = Pattern.compile("([A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=)?");
+    private static final Set<Event.Type> OF_INSTANCES = Set.of(
+            Event.Type.STATE_CHANGED,
+            Event.Type.HEALTH_CHANGED,
+            Event.Type.REMOVED,
+            Event.Type.PREFLIGHT,
+            Event.Type.EXEC);
+    private static final Set<Event.Type> OF_NODES =
+            Set.of(Event.Type.AGENT_STARTED, Event.Type.DISK_LOW, Event.Type.DISK_RECOVERED, Event.Type.EVENTS_MISSED);
+
+    boolean isCurrent(Ledger ledger) {
+        return enrolled(ledger).isPresent()
+                && ledger.contacts
+                        .find(node)
+                        .filter(contact -> contact.link().equals(link))
+                        .isPresent();
+    }
+
+    void expectCurrent(Ledger ledger) {
+        if (!isCurrent(ledger)) {
+            throw outdated();
+        }
+    }
+
+    private static RefusedException outdated() {
+        return new RefusedException(RefusedException.Kind.FORBIDDEN, "It is revoked, or has connected again.");
+    }
+
+    private Optional<Enrolled> enrolled(Ledger ledger) {
+        return ledger.nodes
+                .find(node)
+                .filter(known -> !known.revoked() && known.id().equals(id));
+    }
+
+    /** Returns the cursor of the last of its events that the fleet has. */
+    long greet(Ledger ledger, Contact contact, Moment now) {
+        Enrolled own = enrolled(ledger).orElseThrow(Ingestion::outdated);
+        Contact.Presence before = ledger.presenceOf(node);
+        if (before == Contact.Presence.LOST && ledger.nodes.keys("").stream().noneMatch(ledger::isHeard)) {
+            // Then it was the server that was cut off, and the first node back is not to get all the others' work.
+            ledger.contacts
+                    .keys("")
+                    .forEach(other -> ledger.contacts.put(
+                            other, ledger.contacts.find(other).orElseThrow().with(Contact.Presence.SILENT, now)));
+        }
+        if (before != Contact.Presence.HEARD) {
+            ledger.announce(node, "is in contact", now);
+        }
+        store(ledger, own, contact, now);
+        return ledger.eventCursors.find(node).orElse(0L);
+    }
+
+    boolean update(Ledger ledger, Message.Facts facts, Moment now) {
+        expectCurrent(ledger);
+        store(
+                ledger,
+                enrolled(ledger).orElseThrow(),
+                ledger.contacts.find(node).orElseThrow().with(facts),
+                now);
+        return true;
+    }
+
+    private void store(Ledger ledger, Enrolled own, Contact contact, Moment now) {
+        Message.Facts facts = contact.facts();
+        Offer offer = facts.offer();
+        expect(Json.write(facts).length() <= MAX_FACTS_LENGTH
+                && !Json.write(facts).contains("\\u00"));
+        expect(LongStream.of(offer.memoryBytes(), offer.overheadBytes(), offer.vmmBytes())
+                .allMatch(bytes -> bytes >= 0 && bytes <= MAX_BYTES));
+        expect(Stream.of(facts.key(), facts.nextKey()).allMatch(WIREGUARD_KEY.asMatchPredicate()));
+        expect(Stream.of(facts.address(), facts.ownAddress())
+                .allMatch(address -> address == null || Port.address(address).equals(address)));
+        Port.number(Integer.toString(facts.port()));
+        ledger.contacts.put(node, contact);
+        String key = facts.nextKey().isEmpty() ? facts.key() : facts.nextKey();
+        // With another node's key, it would get that one's traffic.
+        if (!key.equals(own.keys().wireguard())
+                && (key.isEmpty()
+                        || ledger.nodes.all().stream()
+                                .noneMatch(other -> other.keys().wireguard().equals(key)))) {
+            ledger.nodes.put(
+                    node, own.with(new Enrolled.Keyring(key, now, own.keys().certificateExpires())));
+        }
+    }
+
+    Enrolled certified(Ledger ledger, Moment expires) {
+        expectCurrent(ledger);
+        Enrolled own = enrolled(ledger).orElseThrow();
+        ledger.nodes.put(
+                node,
+                own.with(new Enrolled.Keyring(own.keys().wireguard(), own.keys().wireguardSince(), expires)));
+        return own;
+    }
+
+    /** The events and their cursor are one transaction, so each is stored once. */
+    boolean take(Ledger ledger, Message.Reports reports, Moment received) {
+        expectCurrent(ledger);
+        for (Standing standing : reports.standings()) {
+            ledger.allocations
+                    .find(Allocation.key(standing.id(), node))
+                    .ifPresent(
+                            allocation -> take(ledger, allocation, standing, received.since(reports.now()), received));
+        }
+        reports.events().stream()
+                .filter(event -> concerns(ledger, event))
+                .forEach(event -> ledger.draft().add(event.at(0, node)));
+        if (!reports.events().isEmpty()) {
+            ledger.eventCursors.put(node, reports.eventCursor());
+        }
+        return true;
+    }
+
+    private void take(Ledger ledger, Allocation allocation, Standing said, Duration ahead, Moment now) {
+        Subnet subnet = enrolled(ledger).orElseThrow().subnet();
+        expect(Json.write(said).length() <= MAX_STANDING_LENGTH);
+        said.volumes().forEach(Mount.Named::check);
+        Map<String, String> addresses = new TreeMap<>(said.addresses());
+        addresses.values().removeIf(address -> !subnet.offers(Subnet.number(address)));
+        boolean wasAttached = ledger.standings
+                .find(allocation.key())
+                .filter(known -> known.sighting().run() != null)
+                .isPresent();
+        ledger.standings.put(
+                allocation.key(),
+                new Standing(
+                        said.id(),
+                        said.generation(),
+                        said.sighting().translated(revision -> revision, ahead),
+                        said.gone(),
+                        said.refusal(),
+                        said.serving(),
+                        addresses,
+                        said.volumes()));
+        for (String volume : said.volumes()) {
+            if (!allocation.retired() && volume.startsWith(Volumes.anonymousPrefix(allocation.id()))) {
+                ledger.volumes.put(
+                        volume,
+                        new Records.VolumeHome(volume, node, allocation.id().project()));
+            }
+            if (wasAttached != (said.sighting().run() != null)) {
+                String words = "the volume " + volume + (wasAttached ? " is detached" : " is attached");
+                ledger.draft()
+                        .add(Event.about(allocation.id(), Fleet.instant(now), Event.Type.VOLUME_CHANGED, words)
+                                .at(0, node));
+            }
+        }
+    }
+
+    private boolean concerns(Ledger ledger, Event event) {
+        if (event.message().length() > MAX_MESSAGE_LENGTH) {
+            return false;
+        }
+        if (event.project() == null || event.service() == null) {
+            return event.project() == null && event.service() == null && OF_NODES.contains(event.type());
+        }
+        Portability.checkNames(event.project(), event.service());
+        return OF_INSTANCES.contains(event.type())
+                && ledger.traces.find(event.project() + "/" + node).isPresent();
+    }
+
+    private static void expect(boolean holds) {
+        if (!holds) {
+            throw new InvalidValueException("What it says of itself is malformed, or beyond the limits.");
+        }
+    }
+}

@@ -1,0 +1,40 @@
+package dev.reeve.fleet;
+
+import dev.reeve.api.FleetRecords;
+import dev.reeve.fleet.ledger.Ledger;
+import dev.reeve.lifecycle.Moment;
+import java.io.IOException;
+
+/**
+ * Who asks.
+ *
+ * @param credential the id of the one that they showed; empty for a server's own host
+ */
+record Operator(String name, String credential, boolean readOnly) {
+    static final Operator HOST = new Operator("(host)", "", false);
+
+    private static final int MAX_LENGTH = 2000;
+
+    /** In the transaction of the change itself, so that there is never one without the other. */
+    void audit(Ledger ledger, Moment now, String action, String subject) {
+        audit(ledger, now, action, subject, "done");
+    }
+
+    void audit(Ledger ledger, Moment now, String action, String subject, String outcome) {
+        ledger.draft()
+                .add(new FleetRecords.AuditRecord(
+                        Fleet.instant(now),
+                        name,
+                        action,
+                        subject.substring(0, Math.min(subject.length(), MAX_LENGTH)),
+                        outcome));
+    }
+
+    /** For what a node is to do. Nothing is asked of it that could not be written down first. */
+    void note(Hub hub, String action, String subject, String outcome) throws IOException, InterruptedException {
+        hub.change((ledger, now) -> {
+            audit(ledger, now, action, subject, outcome);
+            return true;
+        });
+    }
+}

@@ -1,0 +1,195 @@
+package dev.reeve.fleet;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.Notices;
+import dev.reeve.api.Outcome;
+import dev.reeve.api.ProjectInfo;
+import dev.reeve.fleet.ledger.Allocation;
+import dev.reeve.fleet.ledger.Draft;
+import dev.reeve.fleet.ledger.Ledger;
+import dev.reeve.fleet.ledger.Records;
+import dev.reeve.fleet.ledger.Scene;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.Notice;
+import dev.reeve.lifecycle.Plan;
+import dev.reeve.lifecycle.Planner;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.ServiceId;
+import dev.reeve.manifest.Portability;
+import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.SecretSource;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.SecretUse;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.volume.Volumes;
+import dev.reeve.wire.Ask;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.function.Function;
+
+/** The commands that change a project's goals. They are planned as on one machine. */
+record ProjectChanges(Services services, Operator who, AgentApi.Progress progress) {
+    private static final int MAX_OWNER_LENGTH = 4096;
+
+    Outcome up(Ask.Up ask) throws IOException, InterruptedException {
+        ProjectName.check(ask.project());
+        if (ask.owner().length() > MAX_OWNER_LENGTH || !ask.owner().matches("/[^\\x00]*")) {
+            throw new InvalidValueException("A manifest's path must be absolute.");
+        }
+        ask.specs().forEach(spec -> Portability.check(ask.project(), spec));
+        Set<String> kept = ask.kept();
+        return carryOut("up", ask.project(), ask.mode(), (ledger, now) -> {
+            List<ServiceSpec> specs = new ArrayList<>();
+            for (ServiceSpec spec : ask.specs()) {
+                specs.add(completed(ledger, ask, spec, now));
+            }
+            return planner(ledger, ask.project()).up(ask.owner(), specs, name -> kept == null || kept.contains(name));
+        });
+    }
+
+    /** With the versions of its secrets, and a memory limit. One that runs keeps the default that it was given. */
+    private ServiceSpec completed(Ledger ledger, Ask.Up ask, ServiceSpec spec, Moment now) throws IOException {
+        Map<String, Long> versions = new HashMap<>();
+        for (SecretUse use : spec.provisions().secrets()) {
+            String value =
+                    SecretSource.isExternal(use.source()) ? null : ask.secrets().get(use.source());
+            long before = FleetVault.latest(ledger, use.source())
+                    .map(Records.SealedSecret::version)
+                    .orElse(0L);
+            long version = value == null
+                    ? FleetVault.require(ledger, use.source()).version()
+                    : services.vault().put(ledger, use.source(), SecretValue.ofBase64(value), now);
+            if (version > before) {
+                who.audit(ledger, now, "secret_set", use.source() + " version " + version + ", by up");
+            }
+            versions.put(use.source(), version);
+        }
+        for (Mount.Named volume : FleetSpecs.volumes(spec)) {
+            if (volume.external() && ledger.volumes.find(volume.name()).isEmpty()) {
+                throw new RefusedException(
+                        RefusedException.Kind.UNAVAILABLE,
+                        spec.name() + " cannot run: " + Volumes.absence(volume.name()) + ". Nothing was changed.");
+            }
+        }
+        ServiceSpec bound = spec.bound(use -> requireNonNull(versions.get(use.source())));
+        return FleetSpecs.limited(
+                bound,
+                ledger.goals
+                        .find(Scene.key(new ServiceId(ask.project(), spec.name())))
+                        .filter(goal -> bound.changesSince(goal.spec()).isEmpty())
+                        .map(goal -> goal.spec().limits().memory())
+                        .orElse(services.settings().defaultMemory()));
+    }
+
+    Outcome change(String action, String project, AgentApi.Mode mode, Function<Planner, Plan> command)
+            throws IOException, InterruptedException {
+        return carryOut(action, project, mode, (ledger, _) -> command.apply(existing(ledger, project)));
+    }
+
+    Outcome down(Ask.Down ask, FleetVolumes volumes) throws IOException, InterruptedException {
+        String project = ProjectName.check(ask.project());
+        Outcome outcome = carryOut(
+                ask.deleteData() ? "down_with_data" : "down",
+                project,
+                AgentApi.Mode.WAIT,
+                (ledger, _) -> planner(ledger, project).down());
+        while (outcome.ok()) {
+            Future<Boolean> change = services.hub().nextChange();
+            if (services.hub()
+                    .read((ledger, _) -> !ledger.goals.keys(project + "/").isEmpty()
+                            || ledger.allocations.under(project + "/").stream()
+                                    .noneMatch(left -> ledger.isHeard(left.node())))) {
+                break;
+            }
+            Hub.await(change, Duration.ofSeconds(1));
+        }
+        services.hub()
+                .read((ledger, _) -> ledger.allocations.under(project + "/").stream()
+                        .filter(Allocation::retired)
+                        .map(Allocation::node)
+                        .distinct()
+                        .toList())
+                .forEach(node -> progress.note(
+                        "", node + " is out of contact; what it has of " + project + " stops when it is back"));
+        if (outcome.ok() && ask.deleteData()) {
+            volumes.deleteDataOf(project);
+        }
+        return outcome;
+    }
+
+    /** An update that it finds undone is taken to be this change's. */
+    Outcome await(Ask.Await ask) throws IOException, InterruptedException {
+        Plan plan = new Plan(List.of(), ask.steps());
+        return services.hub()
+                .read((ledger, now) -> Awaiting.of(services, who, ledger, ask.project(), plan, now))
+                .resumed()
+                .outcome(true, progress);
+    }
+
+    private Outcome carryOut(String action, String project, AgentApi.Mode mode, Hub.Task<Plan> planning)
+            throws IOException, InterruptedException {
+        if (mode == AgentApi.Mode.DRY_RUN) {
+            return services.hub().read((ledger, now) -> {
+                try {
+                    return new Outcome(project, true, planning.run(ledger, now).steps(), List.of(), List.of());
+                } finally {
+                    ledger.draft().undo(Draft.Mark.START);
+                }
+            });
+        }
+        Awaiting begun = services.hub().change((ledger, now) -> {
+            Plan plan = planning.run(ledger, now);
+            List<String> changed = plan.steps().stream()
+                    .filter(step -> step.action() != Plan.Action.KEEP)
+                    .map(Plan.Step::service)
+                    .toList();
+            who.audit(ledger, now, action, project + (changed.isEmpty() ? "" : ": " + Values.some(changed)));
+            return store(services, who, ledger, project, plan, now);
+        });
+        return begun.outcome(mode == AgentApi.Mode.WAIT, progress);
+    }
+
+    static Awaiting store(Services services, Operator who, Ledger ledger, String project, Plan plan, Moment now) {
+        boolean wasWanted = isWanted(ledger, project);
+        plan.goals().forEach(goal -> ledger.goals.put(Scene.key(goal.id()), goal));
+        ledger.obstacles.remove(project); // the scheduler finds those that remain
+        ledger.unsettled().add(project);
+        if (!wasWanted && isWanted(ledger, project)) {
+            ledger.boots.put(project, new Records.Booting(0, false));
+            ledger.draft().add(Notices.event(new Notice.BootStarted(project, "on request"), Fleet.instant(now)));
+        } else if (plan.steps().stream()
+                .anyMatch(step -> step.action() == Plan.Action.STOP || step.action() == Plan.Action.REMOVE)) {
+            ledger.boots.remove(project);
+        }
+        return Awaiting.of(services, who, ledger, project, plan, now);
+    }
+
+    private static boolean isWanted(Ledger ledger, String project) {
+        return ledger.goals.under(project + "/").stream().anyMatch(goal -> goal.desire() == Goal.Desire.RUNNING);
+    }
+
+    static Planner existing(Ledger ledger, String project) {
+        if (ledger.goals.keys(ProjectName.check(project) + "/").isEmpty()) {
+            throw ProjectInfo.notUp(project, ledger.projects());
+        }
+        return planner(ledger, project);
+    }
+
+    static Planner planner(Ledger ledger, String project) {
+        Scene scene = Scene.of(ledger, project);
+        return new Planner(project, scene.goals(), scene.conductor().views());
+    }
+}

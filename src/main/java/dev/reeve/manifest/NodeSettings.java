@@ -1,0 +1,49 @@
+package dev.reeve.manifest;
+
+import dev.reeve.manifest.spec.Allowance;
+import dev.reeve.manifest.spec.Capability;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.Values;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What {@code agent.yaml} says of its machine as a fleet's node.
+ *
+ * @param address where other nodes reach it; null for where the server sees it
+ * @param device an interface that the system manages, in place of Reeve's WireGuard; or null
+ */
+public record NodeSettings(
+        Allowance allowance,
+        @Nullable String address,
+        int port,
+        @Nullable String device) {
+    static final NodeSettings DEFAULT = new NodeSettings(Allowance.CLOSED, null, ServerAddress.USUAL_PORT, null);
+
+    static NodeSettings read(Fields fleet) {
+        Fields allow = fleet.fields("allow");
+        Fields overlay = fleet.fields("overlay");
+        NodeSettings settings = new NodeSettings(
+                new Allowance(
+                        allow.field("users").isPresent()
+                                ? allow.each("users", String::strip)
+                                : Allowance.CLOSED.users(),
+                        allow.each("binds", NodeSettings::bind),
+                        allow.get("host_network", Values::bool).orElse(false),
+                        allow.each("capabilities", Capability::parse),
+                        allow.get("privileged", Values::bool).orElse(false)),
+                overlay.get("address", Port::address).orElse(null),
+                overlay.get("port", Port::number).orElse(DEFAULT.port),
+                overlay.get("interface", NetworkSpec::device).orElse(null));
+        if (settings.device != null && settings.address == null) {
+            overlay.refuse("interface", "Give 'address' too: this machine's own on that interface.");
+        }
+        List.of(allow, overlay, fleet).forEach(Fields::rejectUnknown);
+        return settings;
+    }
+
+    private static String bind(String text) {
+        return Settings.path(text.replaceFirst(":ro$", "")) + (text.endsWith(":ro") ? ":ro" : "");
+    }
+}

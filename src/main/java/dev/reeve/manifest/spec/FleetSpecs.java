@@ -1,0 +1,133 @@
+package dev.reeve.manifest.spec;
+
+import static java.util.Objects.requireNonNull;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** What becomes of a spec on its way from a manifest, through a server, to a node. */
+public final class FleetSpecs {
+    /** The key in {@code declared} of the tag with the digest that it came to. */
+    private static final String RESOLVED = "digest of image";
+
+    private FleetSpecs() {}
+
+    /** Without what only the machine with the manifest has: its folder, its variables and its sources. */
+    public static ServiceSpec portable(ServiceSpec spec, Path folder) {
+        ContainerSpec container = spec.container();
+        Map<String, String> declared = new TreeMap<>(spec.declared());
+        if (container != null) {
+            ImageSource image = container.image();
+            if (image.build() == null || !image.reference().toString().contains("/")) {
+                return spec;
+            }
+            declared.keySet().removeIf(key -> key.matches("build(\\..*)?"));
+            PullPolicy pull = image.pull().mode() == PullPolicy.Mode.BUILD ? PullPolicy.ALWAYS : image.pull();
+            return spec.with(
+                    container.from(new ImageSource(image.reference(), image.platform(), pull, null)),
+                    spec.limits(),
+                    declared);
+        }
+        String workingDir = spec.process().workingDir().equals(folder.toString())
+                ? "/"
+                : spec.process().workingDir();
+        declared.computeIfPresent("working_dir", (_, path) -> workingDir.equals("/") ? "/" : path);
+        return spec.with(
+                spec.process().inheriting(Map.of()).in(workingDir), spec.provisions(), spec.policy(), declared);
+    }
+
+    /** So that every node runs the same image, whenever it pulls. */
+    public static ServiceSpec resolved(ServiceSpec spec, String digest) {
+        ContainerSpec container = requireNonNull(spec.container());
+        ImageSource image = container.image();
+        Map<String, String> declared = new TreeMap<>(spec.declared());
+        declared.put(RESOLVED, image.reference() + "@" + digest);
+        return spec.with(
+                container.from(
+                        new ImageSource(image.reference().at(digest), image.platform(), PullPolicy.MISSING, null)),
+                spec.limits(),
+                declared);
+    }
+
+    /** As {@code NAME:TAG@DIGEST}, with no digest for a tag that is left to the nodes. */
+    public static Optional<String> resolution(ServiceSpec spec) {
+        return Optional.ofNullable(spec.declared().get(RESOLVED))
+                .or(() -> Optional.ofNullable(spec.container())
+                        .map(container -> container.image().reference())
+                        .filter(reference -> reference.digest() == null)
+                        .map(reference -> reference + "@"));
+    }
+
+    /** A default is not declared, so a change of it restarts nothing. */
+    public static ServiceSpec limited(ServiceSpec spec, ByteSize memory) {
+        Limits own = spec.limits();
+        return own.memory() != null
+                ? spec
+                : spec.with(
+                        spec.container(), new Limits(memory, own.cpuShares(), own.cpus(), own.pids()), spec.declared());
+    }
+
+    /** One replica, which waits only for the services that {@code known} takes, and always comes back after a reboot. */
+    public static ServiceSpec single(ServiceSpec spec, Predicate<String> known) {
+        Policy own = spec.policy();
+        Policy policy = new Policy(
+                1,
+                own.dependsOn().stream()
+                        .filter(dependency -> known.test(dependency.service()))
+                        .toList(),
+                own.restart(),
+                own.backoff(),
+                own.startTimeout(),
+                true,
+                own.job(),
+                null,
+                own.placement());
+        return spec.with(spec.process(), spec.provisions(), policy, spec.declared());
+    }
+
+    /** With the policy of another. */
+    public static ServiceSpec decidedAs(ServiceSpec spec, ServiceSpec other) {
+        return spec.with(spec.process(), spec.provisions(), other.policy(), spec.declared());
+    }
+
+    /** With its secrets stored under other names, which keeps them apart from a node's own. */
+    public static ServiceSpec sourced(ServiceSpec spec, String prefix) {
+        List<SecretUse> uses = spec.provisions().secrets().stream()
+                .map(use -> new SecretUse(
+                        use.name(),
+                        prefix + use.source(),
+                        use.target(),
+                        use.uid(),
+                        use.gid(),
+                        use.mode(),
+                        use.version()))
+                .toList();
+        return spec.with(
+                spec.process(),
+                new Provisions(spec.provisions().install(), spec.provisions().config(), uses),
+                spec.policy(),
+                spec.declared());
+    }
+
+    /** The volumes that it names, by the machines' names for them. */
+    public static List<Mount.Named> volumes(ServiceSpec spec) {
+        return volumeMounts(spec)
+                .flatMap(volume -> Stream.ofNullable(volume.source()))
+                .distinct()
+                .toList();
+    }
+
+    public static boolean declaresVolume(ServiceSpec spec) {
+        return volumeMounts(spec).findAny().isPresent();
+    }
+
+    private static Stream<Mount.Volume> volumeMounts(ServiceSpec spec) {
+        return Optional.ofNullable(spec.container()).stream().flatMap(container -> container.mounts().stream())
+                .flatMap(mount -> mount instanceof Mount.Volume volume ? Stream.of(volume) : Stream.empty());
+    }
+}

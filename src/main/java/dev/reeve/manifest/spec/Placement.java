@@ -1,0 +1,79 @@
+package dev.reeve.manifest.spec;
+
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where in a fleet a service may run.
+ *
+ * @param maxPerNode 0 for no limit
+ * @param onLost null to go by whether it has a volume
+ */
+public record Placement(
+        List<Constraint> constraints,
+        int maxPerNode,
+        @Nullable OnLost onLost) {
+    public static final Placement ANYWHERE = new Placement(List.of(), 0, null);
+    public static final String NAME = "node.hostname";
+    public static final String ARCHITECTURE = "node.platform.arch";
+    public static final String LABELS = "node.labels.";
+
+    private static final Pattern LABEL = Pattern.compile("\\w[\\w./-]{0,99}");
+
+    public enum OnLost {
+        REPLACE,
+        WAIT
+    }
+
+    /** {@code subject} is in Compose's words. */
+    public record Constraint(String subject, boolean equal, String value) {
+        private static final Pattern SYNTAX = Pattern.compile("([^\\s=!]+)\\s*([=!])=\\s*(\\S+)");
+
+        /** Throws {@link InvalidValueException}. */
+        public static Constraint parse(String text) {
+            Matcher parts = SYNTAX.matcher(text.strip());
+            if (!parts.matches()) {
+                throw new InvalidValueException(
+                        Values.quote(text) + " is not a constraint. Write it like node.labels.zone == north.");
+            }
+            String subject = parts.group(1);
+            if (subject.startsWith(LABELS)) {
+                label(subject.substring(LABELS.length()));
+            } else {
+                subject = Values.keyword(subject, List.of(NAME, ARCHITECTURE, LABELS + "<name>"));
+            }
+            return new Constraint(
+                    subject,
+                    parts.group(2).equals("="),
+                    subject.equals(ARCHITECTURE)
+                            ? Platform.parse(parts.group(3)).architecture()
+                            : label(parts.group(3)));
+        }
+
+        public boolean holds(String node, String architecture, Map<String, String> labels) {
+            String actual = switch (subject) {
+                case NAME -> node;
+                case ARCHITECTURE -> architecture;
+                default -> labels.get(subject.substring(LABELS.length()));
+            };
+            return value.equals(actual) == equal;
+        }
+
+        @Override
+        public String toString() {
+            return subject + (equal ? " == " : " != ") + value;
+        }
+    }
+
+    /** A label's name or value. Returns it, or throws {@link InvalidValueException}. */
+    public static String label(String text) {
+        if (!LABEL.matcher(text).matches()) {
+            throw new InvalidValueException(Values.quote(text)
+                    + " cannot be a label's name or value. Use up to 100 letters, digits, '_', '.', '/' and '-'.");
+        }
+        return text;
+    }
+}

@@ -1,0 +1,41 @@
+package dev.reeve.node;
+
+import dev.reeve.placement.Offer;
+import dev.reeve.wire.Message;
+import dev.reeve.wire.Roster;
+import dev.reeve.wire.Terms;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What an agent runs for its fleet. Each call may throw {@link RefusedException} while the agent's store fails. */
+public interface Workload {
+    /** What the overlay is made from. {@code terms} is null before the first delivery. */
+    record Surroundings(@Nullable Terms terms, Set<String> projects, List<Roster> rosters) {}
+
+    Message.Cursor cursor() throws InterruptedException;
+
+    /** Stores it with its cursor. Returns whether all that is stored then adds up to its digest. */
+    boolean take(Message.Delivery delivery) throws InterruptedException;
+
+    /** From now on, {@link #news} tells of every assignment once more. */
+    void reportAll() throws InterruptedException;
+
+    /** What has changed since it was last asked, and the events after that cursor which are not before {@code since}. */
+    Message.Reports news(long eventCursor, Instant since) throws InterruptedException;
+
+    /** Returns early when there may be news, or after {@link #stir}. */
+    void awaitNews(Duration limit) throws InterruptedException;
+
+    void stir();
+
+    Offer offer() throws IOException, InterruptedException;
+
+    Surroundings surroundings() throws InterruptedException;
+
+    /** Drops every assignment, and returns when nothing of them runs. */
+    void giveUp() throws InterruptedException;
+}

@@ -1,0 +1,50 @@
+package dev.reeve.placement;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.Allowance;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.Platform;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * What a node says that it can do.
+ *
+ * @param lacks by runtime, or {@link #OVERLAY}, why it cannot have that
+ * @param user whom its agent runs as
+ * @param memoryBytes what the fleet may allocate
+ * @param overheadBytes counted on top of each instance's limit, as is {@code vmmBytes} of a microVM's
+ */
+public record Offer(
+        String architecture,
+        Map<String, String> lacks,
+        Allowance allowance,
+        String user,
+        long memoryBytes,
+        long overheadBytes,
+        long vmmBytes) {
+    public static final String OVERLAY = "overlay";
+    public static final Offer NOTHING = new Offer("", Map.of(), Allowance.CLOSED, "", 0, 0, 0);
+
+    public long cost(ServiceSpec spec) {
+        return requireNonNull(spec.limits().memory()).bytes() + overheadBytes + (spec.isMicrovm() ? vmmBytes : 0);
+    }
+
+    /** Whatever else it runs. */
+    public Optional<String> objectionTo(ServiceSpec spec) {
+        ContainerSpec container = spec.container();
+        Platform platform = container == null ? null : container.image().platform();
+        if (platform != null && !platform.architecture().equals(architecture)) {
+            return Optional.of("its architecture is not " + platform.architecture());
+        }
+        if (lacks.containsKey(spec.runtime())) {
+            return Optional.of("it cannot run a " + spec.runtime() + " (" + lacks.get(spec.runtime()) + ")");
+        }
+        if (spec.inNetworks() && lacks.containsKey(OVERLAY)) {
+            return Optional.of("it has no overlay (" + lacks.get(OVERLAY) + ")");
+        }
+        return allowance.objectionTo(spec, user);
+    }
+}

@@ -1,0 +1,124 @@
+package dev.reeve.remote;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.ProjectInfo;
+import dev.reeve.image.Tags;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Errno;
+import dev.reeve.manifest.Host;
+import dev.reeve.manifest.Portability;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.PullPolicy;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.wire.Ask;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Makes a project fit to leave the machine that has its manifest. {@code warnings} hears what a fleet does otherwise. */
+public record Shipment(Tags tags, Host host, Consumer<String> warnings) {
+    Ask.Up pack(Project project, AgentApi.Reach reach, AgentApi.Mode mode, FleetClient client)
+            throws IOException, InterruptedException {
+        if (reach.images().build()) {
+            throw new InvalidValueException(
+                    "Nodes build nothing. Build the image, push it to a registry, and use --pull.");
+        }
+        Path folder = requireNonNull(project.manifest().getParent());
+        List<ServiceSpec> portable = project.services().stream()
+                .map(spec -> FleetSpecs.portable(spec, folder))
+                .toList();
+        portable.forEach(spec -> Portability.check(project.name(), spec));
+        project.services().forEach(this::warnOfDifferences);
+        if (!reach.takeOver()) {
+            expectOwn(project, client);
+        }
+        Map<String, String> digests = new HashMap<>();
+        for (String resolution : client.call(new Ask.Resolutions(project.name()), String[].class)) {
+            digests.put(
+                    resolution.substring(0, resolution.indexOf('@')),
+                    resolution.substring(resolution.indexOf('@') + 1));
+        }
+        Set<String> fresh = new HashSet<>();
+        List<ServiceSpec> specs = new ArrayList<>();
+        for (ServiceSpec spec : portable) {
+            String digest = spec.container() == null
+                    ? ""
+                    : digestOf(spec.container().image(), reach.images().pull(), digests, fresh);
+            specs.add(digest.isEmpty() ? spec : FleetSpecs.resolved(spec, digest));
+        }
+        Map<String, String> secrets = new TreeMap<>();
+        project.secrets()
+                .values()
+                .forEach(source -> Optional.ofNullable(source.value())
+                        .ifPresent(value -> secrets.put(source.stored(), value.revealInBase64())));
+        return new Ask.Up(
+                project.name(),
+                project.manifest().toString(),
+                specs,
+                reach.whole() ? project.defined() : null,
+                secrets,
+                mode);
+    }
+
+    private void warnOfDifferences(ServiceSpec spec) {
+        if (!spec.policy().autostart()) {
+            warnings.accept(spec.name() + ": autostart is ignored: a node brings back all that the fleet wants of it.");
+        }
+        if (spec.container() != null && spec.container().image().build() != null) {
+            warnings.accept(spec.name() + ": build is ignored: nodes pull "
+                    + spec.container().image().reference() + ".");
+        }
+    }
+
+    /** Another workstation's manifest is taken to be a copy of this one. */
+    private void expectOwn(Project project, FleetClient client) throws InterruptedException {
+        for (ProjectInfo running : client.call(new Ask.Projects(), ProjectInfo[].class)) {
+            Path owner = Path.of(running.manifest());
+            if (running.name().equals(project.name()) && !owner.equals(project.manifest()) && host.exists(owner)) {
+                throw ProjectInfo.ownedElsewhere(project.name(), running.manifest());
+            }
+        }
+    }
+
+    /** Empty to leave the name to each node. {@code known} is by name, and {@code fresh} has those that were asked for just now. */
+    private String digestOf(
+            ImageSource image, @Nullable PullPolicy wished, Map<String, String> known, Set<String> fresh)
+            throws InterruptedException {
+        String name = image.reference().toString();
+        if (image.reference().digest() != null || image.pull().mode() == PullPolicy.Mode.NEVER) {
+            return "";
+        }
+        PullPolicy.Mode mode = requireNonNullElse(wished, image.pull()).mode();
+        boolean asks = mode != PullPolicy.Mode.NEVER && (mode != PullPolicy.Mode.MISSING || !known.containsKey(name));
+        if (asks && fresh.add(name)) {
+            try {
+                known.put(name, tags.digestOf(image.reference()));
+            } catch (IOException failure) {
+                if (mode != PullPolicy.Mode.MISSING) {
+                    throw new RefusedException(
+                            RefusedException.Kind.UNAVAILABLE,
+                            "Cannot look up " + name + ": " + Errno.explain(failure) + ". Nothing was changed.");
+                }
+                warnings.accept(
+                        "Cannot look up " + name + " from here, so each node does, and they may get different images: "
+                                + Errno.explain(failure) + ".");
+            }
+        }
+        return known.getOrDefault(name, "");
+    }
+}

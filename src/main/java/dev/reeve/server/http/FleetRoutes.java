@@ -1,0 +1,109 @@
+package dev.reeve.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.Frames;
+import dev.reeve.fleet.Fleet;
+import dev.reeve.fleet.store.StoreAddress;
+import dev.reeve.json.Json;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.realm.Tasks;
+import dev.reeve.server.Repositories;
+import dev.reeve.server.trust.Denial;
+import dev.reeve.wire.Enrolment;
+import dev.reeve.wire.Pipe;
+import dev.reeve.wire.ServerDialer;
+import dev.reeve.wire.Severed;
+import java.io.IOException;
+import org.eclipse.jetty.http.HttpStatus;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The routes below {@code /fleet}. A server that has never had a fleet loads nothing of one until it is asked. */
+final class FleetRoutes {
+    private static final Logger LOG = LoggerFactory.getLogger(FleetRoutes.class);
+    private static final int MAX_JOIN_BYTES = 4 << 10;
+
+    private final Server.Options options;
+    private final Tasks.Step renewal;
+    private @Nullable Fleet fleet;
+
+    /** {@code renewal} has the server take a certificate from a new authority. */
+    FleetRoutes(Server.Options options, Tasks.Step renewal) {
+        this.options = options;
+        this.renewal = renewal;
+    }
+
+    /** So that nodes are missed and rollouts go on though nobody calls. */
+    void resume() throws IOException {
+        if (StoreAddress.of(options.home()).isInUse()) {
+            fleet();
+        }
+    }
+
+    private synchronized Fleet fleet() throws IOException {
+        if (fleet == null) {
+            fleet = new Fleet(
+                    options.home(),
+                    StoreAddress.of(options.home()),
+                    Repositories.settingsOf(options.home()).fleet(),
+                    renewal);
+        }
+        return fleet;
+    }
+
+    void serve(Call call) throws IOException, InterruptedException {
+        call.expect("POST");
+        try {
+            if (call.path().equals(ServerDialer.JOIN)) {
+                Enrolment request = enrolment(call);
+                call.admit().run();
+                call.answer(
+                        Call.JSON,
+                        Json.write(fleet().join(request, call.remoteAddress())).getBytes(UTF_8));
+            } else {
+                converse(call, visit(call));
+            }
+        } catch (Severed outage) {
+            throw new Denial(HttpStatus.SERVICE_UNAVAILABLE_503, "unavailable", outage.getMessage() + ".");
+        } catch (RefusedException refused) {
+            throw new Denial(
+                    HttpStatus.CONFLICT_409, Values.name(refused.kind()), requireNonNull(refused.getMessage()));
+        }
+    }
+
+    private static Enrolment enrolment(Call call) {
+        try {
+            return new Frames.Frame('Q', call.body(MAX_JOIN_BYTES)).json(Enrolment.class);
+        } catch (IOException malformed) {
+            throw new InvalidValueException("That is not a request to join.");
+        }
+    }
+
+    private Fleet.Visit visit(Call call) throws IOException, InterruptedException {
+        if (call.path().equals(ServerDialer.LINK)) {
+            return fleet().link(call.certificate(), call.remoteAddress(), call.localAddress());
+        }
+        if (call.path().equals(ServerDialer.CALL)) {
+            return fleet().call(
+                            call.certificate(),
+                            () -> call.header("Authorization").replaceFirst("^Bearer ", ""));
+        }
+        if (call.path().startsWith(ServerDialer.RELAY)) {
+            return fleet().relay(call.certificate(), call.path().substring(ServerDialer.RELAY.length()));
+        }
+        throw new Denial(HttpStatus.NOT_FOUND_404, "no_route", "There is no such route.");
+    }
+
+    private static void converse(Call call, Fleet.Visit visit) throws InterruptedException {
+        try (Pipe pipe = call.duplex()) {
+            visit.over(pipe);
+        } catch (IOException | Severed ended) {
+            LOG.debug("{} has ended", call.describe(), ended);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+package dev.reeve.volume;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Snapshots, which stay with their volume, and backups, which are tar archives. */
+public interface Copies {
+    /**
+     * What was done.
+     *
+     * @param snapshot the one that was made: for a restore, of what the volume held before, if it was there
+     * @param running the services that could write to the volume while it was read
+     */
+    record Done(String volume, @Nullable String snapshot, List<String> running) {}
+
+    /** {@code name} is null for the time. */
+    Done snapshot(String volume, @Nullable String name) throws IOException, InterruptedException;
+
+    void removeSnapshot(String volume, String name) throws IOException, InterruptedException;
+
+    /** Of the volume as it is, or of a snapshot. */
+    Done backUp(String volume, @Nullable String snapshot, OutputStream tar) throws IOException, InterruptedException;
+
+    Done restore(String volume, String snapshot) throws IOException, InterruptedException;
+
+    Done restore(String volume, InputStream archive) throws IOException, InterruptedException;
+}

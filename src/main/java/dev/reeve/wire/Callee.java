@@ -1,0 +1,198 @@
+package dev.reeve.wire;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.Frames;
+import dev.reeve.lifecycle.Plan;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Errno;
+import dev.reeve.logs.Feed;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.runtime.Attached;
+import dev.reeve.runtime.Invocation;
+import java.io.FilterInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The answering end of one call. */
+public final class Callee implements Party {
+    static final int MAX_FRAME_BYTES = 64 << 20;
+    static final int INPUT_WINDOW = 8;
+
+    private static final Logger LOG = LoggerFactory.getLogger(Callee.class);
+    private static final Duration KEEPALIVE = Duration.ofSeconds(3);
+
+    public interface Answerer {
+        Object answer(Ask.Envelope envelope, Callee caller) throws IOException, InterruptedException;
+    }
+
+    /** {@code kind} is a refusal's, or else one of these three. */
+    record Failure(String kind, String message) {
+        static final String INVALID = "invalid";
+        static final String FAILED = "failed";
+        static final String SEVERED = "severed";
+    }
+
+    record Note(String service, String message) {}
+
+    private final Frames frames;
+    private final Inflow input;
+    private volatile Attached.@Nullable Controls controls;
+    private final AtomicBoolean wantsInput = new AtomicBoolean();
+
+    private Callee(Pipe pipe) {
+        frames = new Frames(pipe.in(), pipe.out(), MAX_FRAME_BYTES);
+        input = new Inflow(INPUT_WINDOW, () -> frames.signal('M'));
+    }
+
+    /** Returns when the caller has hung up, which ends the work if that is not done. It closes the pipe. */
+    public static void serve(Pipe pipe, Answerer answerer) {
+        Callee callee = new Callee(pipe);
+        Thread worker = null;
+        try (pipe) {
+            Frames.Frame request = callee.frames.receive();
+            Thread working = Thread.startVirtualThread(() -> callee.work(request, answerer));
+            worker = working;
+            Thread.startVirtualThread(() -> callee.keepAlive(working));
+            while (true) {
+                callee.take(callee.frames.receive());
+            }
+        } catch (IOException hungUp) {
+            if (worker != null) {
+                worker.interrupt();
+            }
+        }
+    }
+
+    private void keepAlive(Thread worker) {
+        try {
+            while (!worker.join(KEEPALIVE)) {
+                frames.signal('H');
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void take(Frames.Frame frame) throws IOException {
+        Attached.Controls steering = controls;
+        if (frame.type() == 'I') {
+            input.add(ByteBuffer.wrap(frame.payload()));
+        } else if (frame.type() == 'K' && steering != null) {
+            steering.interrupt();
+        } else if (frame.type() == 'W' && steering != null) {
+            steering.resize(frame.json(Invocation.Size.class));
+        }
+    }
+
+    private void work(Frames.Frame request, Answerer answerer) {
+        try {
+            Ask.Envelope envelope = request.json(Ask.Envelope.class);
+            if (envelope.protocol() != Message.PROTOCOL) {
+                throw new InvalidValueException("The other end speaks protocol " + Message.PROTOCOL + ", not "
+                        + envelope.protocol() + ". Use one version of Reeve.");
+            }
+            frames.sendJson('R', answerer.answer(envelope, this));
+        } catch (RefusedException refused) {
+            fail(Values.name(refused.kind()), refused.getMessage());
+        } catch (InvalidValueException invalid) {
+            fail(Failure.INVALID, invalid.getMessage());
+        } catch (Severed severed) {
+            fail(Failure.SEVERED, severed.getMessage());
+        } catch (IOException failure) {
+            fail(Failure.FAILED, Errno.explain(failure));
+        } catch (InterruptedException ended) {
+            fail(Failure.SEVERED, "the call was ended");
+        } catch (RuntimeException bug) {
+            LOG.error("a call failed", bug);
+            fail(Failure.FAILED, "The other end could not do this. Its log says why.");
+        }
+    }
+
+    private void fail(String kind, @Nullable String message) {
+        tell('F', new Failure(kind, String.valueOf(message)));
+    }
+
+    private void tell(char type, Object value) {
+        try {
+            frames.sendJson(type, value);
+        } catch (IOException hungUp) {
+            // Whoever receives notices that.
+        }
+    }
+
+    @Override
+    public AgentApi.Progress progress() {
+        return new AgentApi.Progress() {
+            @Override
+            public void note(String service, String message) {
+                tell('N', new Note(service, message));
+            }
+
+            @Override
+            public void planned(List<Plan.Step> steps) {
+                tell('P', steps);
+            }
+
+            @Override
+            public void update(List<Step> instances) {
+                tell('S', instances);
+            }
+        };
+    }
+
+    /** Tells the caller by which fingerprints to know the fleet's servers from now on. */
+    public void trust(List<String> authorities) {
+        tell('A', authorities);
+    }
+
+    @Override
+    public Feed<Frames.Frame> items() {
+        return new Feed<>() {
+            @Override
+            public void accept(Frames.Frame item) throws IOException {
+                frames.queue('T', item.payload());
+            }
+
+            @Override
+            public void caughtUp() throws IOException {
+                frames.send('U', new byte[0]);
+            }
+        };
+    }
+
+    /** The caller's input is not touched before it is read here. */
+    @Override
+    public Attached streams() {
+        InputStream asked = new FilterInputStream(input) {
+            @Override
+            public int read() throws IOException {
+                askForInput();
+                return super.read();
+            }
+
+            @Override
+            public int read(byte[] bytes, int offset, int length) throws IOException {
+                askForInput();
+                return super.read(bytes, offset, length);
+            }
+        };
+        return new Attached(asked, frames.stream('O'), frames.stream('E'), given -> {
+            controls = given;
+            frames.signal('B');
+        });
+    }
+
+    private void askForInput() {
+        if (!wantsInput.getAndSet(true)) {
+            frames.signal('G');
+        }
+    }
+}

@@ -1,0 +1,15 @@
+package dev.reeve.wire;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A machine's request to join. {@code token} is null for one that waits to be approved. */
+public record Enrolment(String name, String key, @Nullable String token) {
+    /** {@code certificate} is null while it waits. */
+    public record Answer(@Nullable String certificate, List<String> authorities) {}
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

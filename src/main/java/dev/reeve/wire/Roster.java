@@ -1,0 +1,13 @@
+package dev.reeve.wire;
+
+import dev.reeve.manifest.spec.Subnet;
+import java.util.List;
+
+/** Where a project's containers are, for the nodes that have some of them. */
+public record Roster(String project, List<Peer> peers, List<Place> places) {
+    /** {@code key} is empty for a node whose system manages its interface. */
+    public record Peer(String node, String key, String address, int port, Subnet subnet) {}
+
+    /** One instance in one network. */
+    public record Place(String node, String network, String address, List<String> names, boolean ready) {}
+}

@@ -1,0 +1,5 @@
+/** How a fleet's servers, nodes and commands talk: connections, the nodes' links, and calls. See docs/formats.md. */
+@NullMarked
+package dev.reeve.wire;
+
+import org.jspecify.annotations.NullMarked;
