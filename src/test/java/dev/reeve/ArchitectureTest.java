@@ -15,7 +15,7 @@ class ArchitectureTest {
     private static final JavaClasses SOURCE = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .importPackages("dev.reeve");
-    private static final String[] PURE = {"dev.reeve.manifest..", "dev.reeve.lifecycle.."};
+    private static final String[] PURE = {"dev.reeve.manifest..", "dev.reeve.lifecycle..", "dev.reeve.placement.."};
 
     @Test
     void packagesFormNoCycle() {
@@ -31,8 +31,7 @@ class ArchitectureTest {
                 .onlyDependOnClassesThat()
                 .resideInAnyPackage(
                         "dev.reeve.manifest..",
-                        "dev.reeve.lifecycle..",
-                        "java..",
+                        "dev.reeve.lifecycle..", "dev.reeve.placement..", "java..",
                         "org.jspecify..",
                         "org.snakeyaml..",
                         "com.fasterxml.jackson.annotation")

@@ -166,7 +166,7 @@ public final class Conductor {
         Post post = posts.get(view.id());
         Hindrance hindrance = hindrances.get(view.id());
         if (goal == null) {
-            return view;
+            return view.run() != null && slot.mayStop() ? view.as(State.STOPPING, "") : view;
         }
         if (hindrance != null && (hindrance.blocks() || post == null)) {
             return view.as(State.WAITING, hindrance.reason());

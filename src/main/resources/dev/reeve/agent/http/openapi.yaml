@@ -597,7 +597,7 @@ components:
         cursor: {type: integer}
         time: {type: string, format: date-time}
         type:
-          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, preflight, update_complete, update_failed, update_rolled_back, image_evicted, disk_low, disk_recovered, events_missed]
+          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, preflight, update_complete, update_failed, update_rolled_back, image_evicted, disk_low, disk_recovered, exec, events_missed]
         project: {type: [string, 'null']}
         service: {type: [string, 'null']}
         replica: {type: [integer, 'null']}
