@@ -52,9 +52,11 @@ static _Noreturn void run_in_jvm(const char *build, int count, char **arguments)
 
 /* These must work when the agent is frozen, so they don't wait for it. */
 static bool needs_no_agent(char *const *words) {
-    static const char *const OWN[] = {"agent", "server", "serve", "token", "config", "site", "node", "credential", "context", "audit", "-H"};
+    static const char *const OWN[] = {"agent", "server",     "serve",   "token", "config", "site",
+                                      "node",  "credential", "context", "audit", "-H"};
     const char *command = words[0];
-    if (strcmp(command, "agent") == 0 && words[1] && (strcmp(words[1], "join") == 0 || strcmp(words[1], "leave") == 0)) {
+    if (strcmp(command, "agent") == 0 && words[1] &&
+        (strcmp(words[1], "join") == 0 || strcmp(words[1], "leave") == 0)) {
         return false;
     }
     for (size_t i = 0; i < sizeof OWN / sizeof *OWN; i++) {

@@ -31,7 +31,9 @@ class ArchitectureTest {
                 .onlyDependOnClassesThat()
                 .resideInAnyPackage(
                         "dev.reeve.manifest..",
-                        "dev.reeve.lifecycle..", "dev.reeve.placement..", "java..",
+                        "dev.reeve.lifecycle..",
+                        "dev.reeve.placement..",
+                        "java..",
                         "org.jspecify..",
                         "org.snakeyaml..",
                         "com.fasterxml.jackson.annotation")

@@ -6,7 +6,6 @@ import dev.reeve.json.Completeness;
 import dev.reeve.json.Json;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
-import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

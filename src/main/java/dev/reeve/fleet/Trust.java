@@ -1,6 +1,5 @@
 package dev.reeve.fleet;
 
-import dev.reeve.download.Authorities;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 

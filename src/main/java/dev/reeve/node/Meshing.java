@@ -38,7 +38,6 @@ public final class Meshing {
     /** Any address that leads out. Nothing is sent to it. */
     private static final String ELSEWHERE = "192.0.2.1";
 
-    
     private final NodeSettings settings;
     private final Networks networks;
     private final Workload workload;
@@ -52,7 +51,7 @@ public final class Meshing {
     private @Nullable Thread prober;
 
     public Meshing(Realm realm, NodeSettings settings, Networks networks, Workload workload) {
-        
+
         this.settings = settings;
         this.networks = networks;
         this.workload = workload;

@@ -54,7 +54,8 @@ public final class Placer {
             return "no node has joined; see `reeve node token`";
         }
         return refusals.entrySet().stream()
-                        .sorted(Comparator.comparingInt(reason -> -reason.getValue().size()))
+                        .sorted(Comparator.comparingInt(
+                                reason -> -reason.getValue().size()))
                         .limit(MAX_REASONS)
                         .map(reason ->
                                 Values.some(reason.getValue().stream().sorted().toList()) + ": " + reason.getKey())

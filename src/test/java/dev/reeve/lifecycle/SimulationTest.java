@@ -123,7 +123,7 @@ class SimulationTest {
                 case WAITING ->
                     world.goals.get(view.id().service()).spec().dependencyNames().stream()
                             .anyMatch(this::isNotUp);
-                case STARTING, STOPPING, BACKING_OFF -> false;
+                case STARTING, STOPPING, BACKING_OFF, UNKNOWN -> false;
             };
         }
 

@@ -36,7 +36,7 @@ public final class Table<T> {
 
     public Optional<T> find(String key) {
         Row<T> row = rows.get(key);
- return Optional.ofNullable(row == null ? null : row.value());
+        return Optional.ofNullable(row == null ? null : row.value());
     }
 
     /** Of its last change; 0 if none is known. */

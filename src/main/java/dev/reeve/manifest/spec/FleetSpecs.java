@@ -127,7 +127,8 @@ public final class FleetSpecs {
     }
 
     private static Stream<Mount.Volume> volumeMounts(ServiceSpec spec) {
-        return Optional.ofNullable(spec.container()).stream().flatMap(container -> container.mounts().stream())
+        return Optional.ofNullable(spec.container()).stream()
+                .flatMap(container -> container.mounts().stream())
                 .flatMap(mount -> mount instanceof Mount.Volume volume ? Stream.of(volume) : Stream.empty());
     }
 }

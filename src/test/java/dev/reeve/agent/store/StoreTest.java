@@ -50,6 +50,7 @@ class StoreTest {
                 2,
                 3,
                 2,
+                null,
                 null);
     }
 
