@@ -21,6 +21,7 @@ class LabTest {
     private static Job withoutInit;
     private static Job underSystemd;
     private static Job withKvm;
+    private static Job withWireguard;
 
     /** Together, since each is mostly one process at a time. */
     @BeforeAll
@@ -28,6 +29,7 @@ class LabTest {
         withoutInit = lab(List.of(), InLab.WithoutInit.class);
         underSystemd = lab(List.of("--systemd"), InLab.UnderSystemd.class);
         withKvm = lab(List.of(), MicrovmsInLab.class);
+        withWireguard = lab(List.of(), FleetInLab.class);
     }
 
     private static Job lab(List<String> options, Class<?> tests) {
@@ -70,6 +72,11 @@ class LabTest {
     @Test
     void aMicrovmRunsWithKvmOnAThinVolume() {
         assertThat(withKvm.exits(0).out()).contains("held: volumesAreThin");
+    }
+
+    @Test
+    void aFleetUsesTheKernelsWireguard() {
+        assertThat(withWireguard.exits(0).out()).contains("held: containersTalkOverTheKernelsWireguard");
     }
 
     @Test

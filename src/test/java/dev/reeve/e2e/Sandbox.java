@@ -40,6 +40,7 @@ public final class Sandbox implements AutoCloseable {
     private final Who who;
     private final List<Job> jobs = new ArrayList<>();
     private Path home;
+    private int holder;
 
     public Sandbox(Who who) {
         assumeTrue(who == Who.PLAIN_USER || Who.testsRunAsRoot(), "needs root; run the tests as root to include it");
@@ -68,6 +69,15 @@ public final class Sandbox implements AutoCloseable {
     void home(String name) {
         home = base.resolve("homes").resolve(name);
         environment.put("REEVE_HOME", home.toString());
+    }
+
+    Who who() {
+        return who;
+    }
+
+    /** The PID that keeps its namespaces. */
+    int holder() {
+        return holder;
     }
 
     public Path home() {
@@ -212,10 +222,10 @@ public final class Sandbox implements AutoCloseable {
         List<String> unshare = new ArrayList<>(List.of("unshare"));
         unshare.addAll(kinds);
         unshare.addAll(List.of("sh", "-ec", script + "; echo ready; exec sleep 600"));
-        Job holder = startAsTester(unshare);
-        eventually(() -> assertThat(holder.out()).as(holder.err()).contains("ready"));
-        prefix.addAll(
-                List.of("nsenter", "--target", Integer.toString(holder.id().pid()), "--wdns=" + folder));
+        Job keeper = startAsTester(unshare);
+        eventually(() -> assertThat(keeper.out()).as(keeper.err()).contains("ready"));
+        holder = keeper.id().pid();
+        prefix.addAll(List.of("nsenter", "--target", Integer.toString(holder), "--wdns=" + folder));
         prefix.addAll(kinds);
     }
 

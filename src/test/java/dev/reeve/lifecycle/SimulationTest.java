@@ -32,7 +32,7 @@ class SimulationTest {
                 throw new AssertionError("seed " + seed, failure);
             }
         }
-        assertThat(seen).containsExactlyInAnyOrder(State.values());
+        assertThat(seen).isEqualTo(EnumSet.complementOf(EnumSet.of(State.UNKNOWN))); // that is a fleet's
     }
 
     private static final class Story {

@@ -1,0 +1,81 @@
+package dev.reeve.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.fleet.store.Entry;
+import dev.reeve.fleet.store.FleetStore;
+import dev.reeve.fleet.store.StoreAddress;
+import dev.reeve.realm.Tasks;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The log under the fleet's records, written by several connections as by several servers. */
+class FleetLogTest extends EndToEnd {
+    private static final int WRITERS = 4;
+    private static final int COMMITS = 25;
+
+    @Override
+    protected Who who() {
+        return Who.PLAIN_USER;
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aCursorNeverSkipsAnEntryThatCommittedLate(boolean shared, @TempDir Path folder)
+            throws IOException, InterruptedException, SQLException {
+        try (Postgres postgres = shared ? new Postgres(box, "127.0.0.1") : null) {
+            StoreAddress address = new StoreAddress(folder.resolve("fleet.db"), shared ? postgres.url() : "");
+            Set<String> seen = new TreeSet<>();
+            try (FleetStore reader = FleetStore.open(address)) {
+                FutureTask<Boolean> writing = new FutureTask<>(() -> {
+                    Tasks.each(IntStream.range(0, WRITERS).boxed().toList(), WRITERS, writer -> write(address, writer));
+                    return true;
+                });
+                Thread.ofPlatform().start(writing);
+                FleetStore.Head cursor = FleetStore.Head.NONE;
+                for (boolean last = false; !last; Thread.sleep(1)) {
+                    last = writing.isDone();
+                    FleetStore.Tail tail = reader.follow(cursor);
+                    tail.entries()
+                            .forEach(entry ->
+                                    assertThat(seen.add(entry.key())).as("once").isTrue());
+                    cursor = tail.head();
+                }
+                Tasks.resultOf(writing);
+            }
+            assertThat(seen).hasSize(WRITERS * COMMITS);
+        }
+    }
+
+    /** The higher its number, the longer it takes between numbering an entry and committing it. */
+    private static void write(StoreAddress address, int writer) throws IOException {
+        try (FleetStore store = FleetStore.open(address)) {
+            FleetStore.Head known = FleetStore.Head.NONE;
+            for (int commit = 0; commit < COMMITS; commit++) {
+                String key = writer + "/" + commit;
+                known = store.write(known, tail -> {
+                    long seq = tail.head().seq() + 1;
+                    LockSupport.parkNanos(Duration.ofMillis(3L * writer).toNanos());
+                    return new FleetStore.Commit(
+                            new FleetStore.Head(tail.head().epoch(), seq, 0),
+                            List.of(new Entry("test", key, seq, "1")),
+                            List.of(),
+                            List.of());
+                });
+            }
+        } catch (SQLException failure) {
+            throw new IOException(failure);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.reeve.api.Event;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.fleet.Administrator;
+import dev.reeve.fleet.SimulatedNode;
+import dev.reeve.json.Json;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Sighting;
+import dev.reeve.lifecycle.State;
+import dev.reeve.linux.ProcessId;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.wire.Ask;
+import dev.reeve.wire.Assignment;
+import dev.reeve.wire.Message;
+import dev.reeve.wire.Standing;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.JsonNode;
+
+/** A real server on each store, with simulated nodes that speak the real protocol. */
+@ParameterizedClass
+@ValueSource(strings = {"sqlite", "postgresql"})
+class FleetStoresTest extends EndToEnd {
+    private static final Duration A_WHILE = Duration.ofMinutes(5);
+
+    @Parameter
+    String store;
+
+    private final int port = Sandbox.freePort();
+    private final List<SimulatedNode> nodes = new ArrayList<>();
+    private Postgres postgres;
+    private Administrator admin;
+    private ProcessId server;
+
+    @Override
+    protected Who who() {
+        return Who.PLAIN_USER;
+    }
+
+    @BeforeEach
+    void startServer() throws IOException {
+        postgres = store.equals("sqlite") ? null : new Postgres(box, "127.0.0.1");
+        box.shell("\"$0\" server init && echo 'fleet: {log_length: 20, grace: 1h}' >$REEVE_HOME/etc/server.yaml");
+        start(" --database " + (postgres == null ? store : postgres.url()));
+        admin = new Administrator(box.home(), new ServerAddress("127.0.0.1", port));
+    }
+
+    @AfterEach
+    void stopServer() {
+        nodes.forEach(SimulatedNode::close);
+        try (Postgres _ = postgres) {
+            Sandbox.kill(server);
+        }
+        assertThat(Texts.read(box.home().resolve("log/server-" + port + ".log")))
+                .contains("the fleet is stored")
+                .doesNotContain("\tat ", "hunter2");
+    }
+
+    private void start(String options) {
+        server = ProcessId.of(box.reeve("server start --json --bind 127.0.0.1 --port " + port + options)
+                        .json()
+                        .get("pid")
+                        .asInt())
+                .orElseThrow();
+    }
+
+    private SimulatedNode join(String name, List<Message.Delivery> heard) throws IOException, InterruptedException {
+        SimulatedNode node = admin.enrol(name).observed(heard::add);
+        nodes.add(node);
+        node.connect(admin.server());
+        return node;
+    }
+
+    private static String on(String node, String... services) {
+        return Stream.of(services)
+                .map(name -> name + ": {command: a, user: nobody, placement: {node: " + node + "}}")
+                .collect(joining(", ", "{", "}"));
+    }
+
+    @Test
+    void aNodeConvergesAfterDuplicatesACompactedLogACrashAndARestore() throws IOException, InterruptedException {
+        List<Message.Delivery> heard = new CopyOnWriteArrayList<>();
+        SimulatedNode node = join("one", heard);
+        assertThat(admin.up("shop", on("one", "a")).ok()).isTrue();
+        Message.Cursor early = node.cursor();
+        assertThat(admin.up("shop", on("one", "a", "b")).ok()).isTrue();
+
+        assertThat(node.connect(admin.server()).assignments())
+                .as("after a reconnect")
+                .isEmpty();
+        node.rewind(early);
+        assertThat(node.connect(admin.server()).assignments())
+                .as("duplicates")
+                .map(given -> given.id().name())
+                .containsExactly("b");
+
+        node.held().remove(new InstanceId("shop", "a", 1));
+        assertThat(node.connect(admin.server()).whole()).isFalse();
+        eventually(() -> assertThat(node.running())
+                .as("after a digest that did not add up")
+                .containsExactly("shop.a.1", "shop.b.1"));
+
+        Message.Cursor old = node.cursor();
+        Map<InstanceId, Assignment> stale = Map.copyOf(node.held());
+        assertThat(admin.up("shop", on("one", "a", "c")).ok()).isTrue();
+        node.close();
+        for (int change = 0; change < 45; change++) {
+            admin.token(A_WHILE);
+        }
+        node.held().putAll(stale);
+        node.rewind(old);
+        assertThat(node.connect(admin.server()).whole())
+                .as("after a compacted log")
+                .isTrue();
+        assertThat(node.running()).containsExactly("shop.a.1", "shop.c.1");
+
+        box.reeve("server backup fleet.bak");
+        Assignment untouched = node.held().get(new InstanceId("shop", "a", 1));
+        node.close();
+        admin.apply("shop", on("one", "a", "c", "d"));
+        Sandbox.kill(server);
+        start("");
+        node.connect(admin.server());
+        eventually(() -> assertThat(node.running()).as("after a crash").contains("shop.d.1"));
+
+        assertThat(box.begin("server restore fleet.bak").exits(1).err()).contains("--force");
+        box.reeve("server restore fleet.bak --force");
+        eventually(() -> assertThat(node.isConnected()).isFalse());
+        assertThat(node.connect(admin.server()).whole()).as("after a restore").isTrue();
+        assertThat(node.running()).containsExactly("shop.a.1", "shop.c.1");
+        assertThat(node.held().values()).contains(untouched);
+        assertThat(admin.up("shop", on("one", "a", "e")).ok()).isTrue();
+    }
+
+    @Test
+    void aNodeHearsAndTellsOnlyOfItsOwnAndOnlyUntilItIsRevoked() throws IOException, InterruptedException {
+        List<Message.Delivery> heardByOne = new CopyOnWriteArrayList<>();
+        List<Message.Delivery> heardByTwo = new CopyOnWriteArrayList<>();
+        SimulatedNode one = join("one", heardByOne);
+        SimulatedNode two = join("two", heardByTwo);
+        admin.call(new Ask.SetSecret("key", "b3Blbg==", false), JsonNode.class);
+        admin.up("shop", "{web: {image: a, secrets: [key], placement: {node: one}}}\nsecrets: {key: {external: true}}");
+        admin.up("blog", on("two", "a"));
+
+        assertThat(Json.write(heardByOne)).contains("b3Blbg==").doesNotContain("blog");
+        assertThat(Json.write(heardByTwo)).contains("blog").doesNotContain("b3Blbg==", "shop_", "\"web\"");
+        InstanceId web = new InstanceId("shop", "web", 1);
+        assertThat(one.held().get(web).spec().limits().memory()).hasToString("256m");
+
+        long generation = one.said().get(web).generation();
+        two.say(
+                List.of(new Standing(web, generation, Sighting.NOTHING, true, "a lie", false, Map.of(), List.of())),
+                List.of(
+                        Event.about(web, Instant.now(), Event.Type.STATE_CHANGED, "a lie"),
+                        Event.about(new InstanceId("blog", "a", 1), Instant.now(), Event.Type.EXEC, "the truth")),
+                1);
+        eventually(() -> assertThat(admin.events())
+                .map(Event::message)
+                .contains("the truth")
+                .doesNotContain("a lie"));
+        assertThat(admin.status("shop")).map(ServiceStatus::state).containsExactly(State.RUNNING);
+
+        String token = admin.token(A_WHILE);
+        assertThatThrownBy(() -> admin.enrol("one", token)).hasMessageContaining("has a node one already");
+        admin.enrol("three", token);
+        assertThatThrownBy(() -> admin.enrol("four", token)).hasMessageContaining("has been used");
+        assertThatThrownBy(() -> admin.enrol("four", admin.token(Duration.ofNanos(1))))
+                .hasMessageContaining("expired");
+        assertThatThrownBy(() -> admin.enrol("four", token.replaceFirst(".{8}$", "00000000")))
+                .hasMessageContaining("does not know");
+
+        admin.call(new Ask.Revoke("two"), Boolean.class);
+        eventually(() -> assertThat(two.isConnected()).isFalse());
+        assertThatThrownBy(() -> two.connect(admin.server())).hasMessageContaining("revoked");
+        assertThat(admin.status("blog").getFirst().reason()).contains("two: it is revoked");
+    }
+}

@@ -1,0 +1,333 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import tools.jackson.databind.JsonNode;
+
+/** Real servers and agents, each in namespaces of its own, with containers that talk over the overlay. */
+@Timeout(value = 8, unit = TimeUnit.MINUTES)
+class FleetTest extends EndToEnd {
+    private static final String SHOP = """
+            db:
+              <<: *box
+              command: sh -c 'echo from db >/data/index.html; head -c 3000000 /dev/urandom >/data/big; exec httpd -f -h /data'
+              volumes: [data:/data]
+              healthcheck: {tcp: 80, timeout: 30s}
+              placement: {node: n1}
+            web:
+              <<: *box
+              command: sh -c 'for i in $$(seq 9999); do echo $$i; sleep 0.2; done'
+              scale: 3
+              depends_on: [db]
+              placement: {on_lost: wait}
+            """;
+    private static final String IMAGE = "10.9.0.1:5000/box:1";
+    private static final String TRUSTING = "images: {registries: {'10.9.0.1:5000': {insecure: true}}}\n";
+
+    private Switch lan;
+    private Postgres postgres;
+
+    @Override
+    protected Who who() {
+        return Who.ROOT;
+    }
+
+    @BeforeEach
+    void makeSwitchAndRegistry() {
+        lan = new Switch(box);
+        box.write(
+                "registry.yml",
+                "{version: 0.1, log: {level: error}, storage: {filesystem: {rootdirectory: registry}}, http: {addr: '10.9.0.1:5000'}}");
+        box.start("docker-registry", "serve", "registry.yml");
+        eventually(() ->
+                box.shell("XDG_RUNTIME_DIR=$PWD skopeo copy -q --dest-tls-verify=false oci:$IMAGES/layout:box docker://"
+                        + IMAGE));
+        box.settings(TRUSTING);
+    }
+
+    @AfterEach
+    void closeMachines() {
+        try (Postgres _ = postgres;
+                Switch _ = lan) {
+            // Closing is all.
+        }
+    }
+
+    private void manifest(String services, String topLevel) {
+        box.write(
+                "reeve.yaml",
+                "x-box: &box {image: " + IMAGE + ", stop_signal: SIGKILL, mem_limit: 64m}\nservices:\n"
+                        + services.indent(2) + topLevel);
+    }
+
+    private void shop(String... further) {
+        manifest(
+                SHOP
+                        + Stream.of(further)
+                                .map(
+                                        name -> name
+                                                + ": {command: sleep 600, user: nobody, placement: {node: n2, on_lost: wait}}\n")
+                                .collect(joining()),
+                "volumes: {data: }");
+    }
+
+    private static Sandbox join(Sandbox server, Sandbox node, String name, String servers, String settings) {
+        node.settings(TRUSTING + settings);
+        node.reeve("agent join " + servers + " --name " + name + " --token "
+                + server.reeve("node token").out().strip());
+        return node;
+    }
+
+    private void useContext(Sandbox server, String servers) {
+        box.environment.put(
+                "REEVE_CREDENTIAL", server.reeve("credential create ada").out().strip());
+        box.reeve("context add prod " + servers);
+        box.environment.remove("REEVE_CREDENTIAL");
+        box.reeve("context use prod");
+    }
+
+    /** By {@code SERVICE.REPLICA}, the PIDs of what a node itself says that it runs. */
+    private static Map<String, Integer> running(Sandbox node) {
+        Map<String, Integer> pids = new TreeMap<>();
+        node.reeve("status --all --json")
+                .json()
+                .get("services")
+                .valueStream()
+                .filter(one -> one.get("state").asString().equals("running"))
+                .forEach(one -> pids.put(
+                        one.get("name").asString() + "." + one.get("replica"),
+                        one.get("pid").asInt()));
+        return pids;
+    }
+
+    private static String replicaOn(Sandbox node, String service) {
+        return running(node).keySet().stream()
+                .filter(name -> name.startsWith(service + "."))
+                .findFirst()
+                .orElseThrow()
+                .substring(service.length() + 1);
+    }
+
+    private static void expectToReachDb(Sandbox node) {
+        eventually(() -> assertThat(node.shell("\"$0\" exec -p shop --index " + replicaOn(node, "web")
+                                + " web -- timeout 10 wget -qO- db/big | wc -c")
+                        .out())
+                .isEqualTo("3000000\n"));
+    }
+
+    private JsonNode nodeInfo(String name) {
+        return box.reeve("node ls --json")
+                .json()
+                .get("nodes")
+                .valueStream()
+                .filter(one -> one.get("name").asString().equals(name))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    @Test
+    void twoServersAndThreeNodesLoseNothingAndRestartNothingWhateverFails() {
+        String both = "10.9.0.11,10.9.0.12";
+        postgres = new Postgres(box, "10.9.0.1");
+        Sandbox first = lan.addServer(11, "{heartbeat: 2s, grace: 8s}");
+        Sandbox second = lan.addServer(12, "{heartbeat: 2s, grace: 8s}");
+        String authority =
+                first.reeve("server init --json").json().get("fingerprint").asString();
+        first.reeve("server start");
+        Sandbox n1 = join(first, lan.add(21), "n1", both, "");
+        Path backup = first.folder.resolve("fleet.bak");
+        first.shell(
+                "\"$0\" server stop && \"$0\" server backup fleet.bak && \"$0\" server restore fleet.bak --database "
+                        + postgres.url());
+        ProcessId doomed = ProcessId.of(
+                        first.reeve("server start --json").json().get("pid").asInt())
+                .orElseThrow();
+        Sandbox n2 = join(first, lan.add(22), "n2", both, "");
+        Sandbox n3 = lan.addBehindNat(23);
+        n3.settings(TRUSTING);
+        Job applying = n3.begin("agent join " + both + " --name n3 --authority " + authority);
+        eventually(() -> assertThat(applying.err()).containsPattern("reeve node approve .*\n"));
+        first.reeve(applying.err().replaceFirst("(?s).*reeve (node approve [^\n]*).*", "$1"));
+        applying.exits(0);
+        second.shell("\"$0\" server restore " + backup + " --keys-only --database " + postgres.url()
+                + " && \"$0\" server start");
+        useContext(first, both);
+        List<Sandbox> nodes = List.of(n1, n2, n3);
+
+        shop();
+        box.reeve("up");
+        nodes.forEach(FleetTest::expectToReachDb);
+        assertThat(box.shell("echo relayed | \"$0\" exec --server 10.9.0.12 db -- cat")
+                        .out())
+                .isEqualTo("relayed\n");
+        List<Map<String, Integer>> before =
+                nodes.stream().map(FleetTest::running).toList();
+        Job follower = box.begin("logs -f --json --tail all web");
+
+        shop("server");
+        box.reeve("up --no-wait");
+        Sandbox.kill(doomed);
+        eventually(() -> assertThat(running(n2)).containsKey("server.1"));
+
+        shop("server", "database");
+        box.reeve("up --no-wait");
+        postgres.crash();
+        assertThat(box.begin("status").exits(1).err())
+                .contains("cannot use its store")
+                .doesNotContain("hunter2");
+        postgres.start();
+        eventually(() -> assertThat(running(n2)).containsKey("database.1"));
+
+        Sandbox.kill(n2.agent());
+        shop("server", "database", "agent");
+        box.reeve("up --no-wait");
+        n2.reeve("agent start");
+        eventually(() -> assertThat(running(n2)).containsKey("agent.1"));
+
+        for (int i = 0; i < nodes.size(); i++) {
+            assertThat(running(nodes.get(i))).containsAllEntriesOf(before.get(i));
+        }
+        expectEveryLineOnce(follower, n2);
+        partition(n1, n2, n3);
+        revoke(n3, n1);
+        box.reeve("down --volumes");
+        eventually(() -> assertThat(TestImages.hostState(n1)).doesNotContain("table", "10.64.", "overlay", "shop"));
+    }
+
+    private void expectEveryLineOnce(Job follower, Sandbox node) {
+        String replica = replicaOn(node, "web");
+        long written =
+                node.reeve("logs -p shop --raw --tail all web").out().lines().count();
+        eventually(() -> {
+            List<String> lines = follower.jsonLines().stream()
+                    .filter(line -> line.get("replica").toString().equals(replica))
+                    .map(line -> line.get("raw").asString())
+                    .toList();
+            assertThat(lines)
+                    .hasSizeGreaterThan((int) written)
+                    .isEqualTo(IntStream.rangeClosed(1, lines.size())
+                            .mapToObj(Integer::toString)
+                            .toList());
+        });
+        follower.kill();
+    }
+
+    /** Cuts off the node that has the volume. */
+    private void partition(Sandbox cut, Sandbox other, Sandbox third) {
+        box.write(
+                "roam/reeve.yaml",
+                "services: {roamer: {image: " + IMAGE + ", command: sleep 600, stop_signal: SIGKILL, scale: 3}}");
+        box.reeve("up -f roam/reeve.yaml");
+        String roamer = "roamer." + replicaOn(cut, "roamer");
+        String address = box.inside("db", "hostname -i").strip();
+        assertThat(other.begin("exec -p roam --index " + replicaOn(other, "roamer") + " roamer -- timeout 2 wget -qO- "
+                                + address)
+                        .code())
+                .as("another project")
+                .isNotZero();
+        int db = running(cut).get("db.1");
+        Map<String, Integer> others = running(other);
+
+        Switch.cutOff(cut);
+        eventually(() -> assertThat(Stream.of(other, third).flatMap(node -> running(node).keySet().stream()))
+                .contains(roamer));
+        assertThat(nodeInfo("n1").get("state").asString()).isEqualTo("lost");
+        assertThat(box.state("db")).isEqualTo("unknown");
+        assertThat(running(cut)).containsEntry("db.1", db).containsKey(roamer);
+        assertThat(cut.reeve("status --all").err()).contains("out of contact");
+        assertThat(cut.reeve("metrics").out()).containsPattern("reeve_overlay_link_up\\{.*n2.*} 0");
+        Set<String> had = running(cut).keySet();
+        cut.shell("\"$0\" agent stop --stop-services && \"$0\" agent start");
+        eventually(() -> assertThat(running(cut).keySet()).isEqualTo(had));
+        int rebooted = running(cut).get("db.1");
+        assertThat(List.of(other, third))
+                .allSatisfy(node -> assertThat(node.reeve("volume ls").out()).doesNotContain("shop_data"));
+
+        Switch.reconnect(cut);
+        eventually(() -> assertThat(running(cut)).doesNotContainKey(roamer).containsEntry("db.1", rebooted));
+        assertThat(running(other)).containsAllEntriesOf(others);
+        expectToReachDb(third);
+        box.reeve("down -p roam");
+    }
+
+    private void revoke(Sandbox node, Sandbox peer) {
+        String key = nodeInfo("n3").get("wireguard_key").asString();
+        assertThat(peer.shell("wg show all peers").out()).contains(key);
+        box.reeve("node revoke n3");
+        eventually(() -> assertThat(peer.shell("wg show all peers").out()).doesNotContain(key));
+        eventually(() -> assertThat(running(node)).isEmpty());
+        eventually(() -> assertThat(box.services())
+                .hasSize(7)
+                .allMatch(one -> one.get("state").asString().equals("running")
+                        && !one.get("node").asString().equals("n3")));
+        assertThat(box.reeve("audit").out()).containsPattern("ada +node_revoke +n3");
+    }
+
+    @Test
+    void keysRotateUnderRunningServicesAndEachCallerGetsOnlyWhatItMay() {
+        Sandbox server = lan.addServer(11, "{heartbeat: 2s, grace: 1h, certificate_lifetime: 30s, key_lifetime: 12s}");
+        server.shell("\"$0\" server init && \"$0\" server start");
+        Sandbox n1 = join(server, lan.add(21), "n1", "10.9.0.11", "");
+        Sandbox n2 = join(server, lan.add(22), "n2", "10.9.0.11", "fleet: {allow: {users: [root]}}");
+        useContext(server, "10.9.0.11");
+        shop();
+        box.reeve("up");
+        List<Map<String, Integer>> before = List.of(running(n1), running(n2));
+        JsonNode keys = nodeInfo("n2");
+        String next = box.reeve("server rotate-authority --overlap 15s --json")
+                .json()
+                .get("authority")
+                .asString();
+
+        box.write(
+                "host/reeve.yaml",
+                "services: {root: {command: sleep 600}, bind: {image: " + IMAGE + ", volumes: [/etc:/host]}}");
+        assertThat(box.begin("up -f host/reeve.yaml").exits(1).err())
+                .contains("n1, n2: its agent.yaml lacks fleet.allow.binds: [/etc]");
+        eventually(() -> assertThat(running(n2)).containsKey("root.1"));
+        assertThat(n2.begin("stop -p host root").exits(1).err()).contains("belongs to this node's fleet");
+        box.reeve("down -p host");
+
+        eventually(() -> assertThat(server.reeve("server init --json").out()).contains(next));
+        eventually(() -> {
+            JsonNode now = nodeInfo("n2");
+            assertThat(List.of("wireguard_key", "certificate_expires"))
+                    .allSatisfy(field -> assertThat(now.get(field)).isNotEqualTo(keys.get(field)));
+        });
+        n2.shell("\"$0\" agent stop && \"$0\" agent start");
+        eventually(() -> assertThat(nodeInfo("n2").get("state").asString()).isEqualTo("ready"));
+        expectToReachDb(n2);
+        assertThat(List.of(running(n1), running(n2))).isEqualTo(before);
+
+        String viewer = "REEVE_CREDENTIAL="
+                + box.reeve("credential create --read-only eve").out().strip() + " \"$0\" ";
+        assertThat(box.shell(viewer + "exec --server 10.9.0.11 db -- id 2>&1; test $? = 1")
+                        .out())
+                .contains("read-only");
+        Job follower = box.start("bash", "-c", viewer + "logs -f --server 10.9.0.11 web", box.launcher.toString());
+        eventually(() -> assertThat(follower.out()).isNotEmpty());
+        box.reeve("credential revoke eve");
+        assertThat(follower.exits(1).err()).contains("revoked");
+
+        manifest(SHOP.replace("for i in", "exit 3; for i in"), "volumes: {data: }");
+        assertThat(box.begin("up").exits(1).err()).contains("exited with code 3", "rolled back");
+        assertThat(box.begin("node drain n1").exits(1).err()).contains("its volume shop_data is on n1");
+        eventually(() -> assertThat(running(n2)).containsOnlyKeys("web.1", "web.2", "web.3"));
+        assertThat(running(n1)).isEqualTo(Map.of("db.1", before.getFirst().get("db.1")));
+    }
+}

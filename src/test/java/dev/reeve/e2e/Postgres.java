@@ -1,0 +1,57 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import java.util.stream.Stream;
+
+/** Debian's PostgreSQL, in a sandbox's folder and network. */
+final class Postgres implements AutoCloseable {
+    private final Sandbox box;
+    private final String address;
+    private final int port = Sandbox.freePort();
+    private final Path programs =
+            Texts.list(Path.of("/usr/lib/postgresql")).getLast().resolve("bin");
+    private Job server;
+
+    Postgres(Sandbox box, String address) {
+        this.box = box;
+        this.address = address;
+        box.shell("mkdir pg; echo hunter2 >password; ((EUID)) || chown " + Who.NOBODY + " pg");
+        run("initdb", "--no-sync", "-U", "reeve", "--pwfile", "password", "pg").exits(0);
+        box.shell("echo host all all all scram-sha-256 >pg/pg_hba.conf");
+        start();
+    }
+
+    String url() {
+        return "postgresql://reeve:hunter2@" + address + ":" + port + "/postgres";
+    }
+
+    void start() {
+        server = run("postgres", "-D", "pg", "-k", "", "-h", address, "-p", Integer.toString(port));
+        eventually(() -> assertThat(server.err()).contains("ready to accept connections"));
+    }
+
+    /** With no checkpoint and no goodbye, so that its next start recovers from its log. */
+    void crash() {
+        Sandbox.signal(server.id(), "QUIT");
+        server.code();
+    }
+
+    private Job run(String program, String... arguments) {
+        return box.start(Stream.of(
+                        box.who() == Who.ROOT ? Who.PLAIN_USER.prefix().stream() : Stream.<String>empty(),
+                        Stream.of(programs.resolve(program).toString()),
+                        Stream.of(arguments))
+                .flatMap(words -> words)
+                .toArray(String[]::new));
+    }
+
+    @Override
+    public void close() {
+        if (server.isAlive()) {
+            crash();
+        }
+    }
+}

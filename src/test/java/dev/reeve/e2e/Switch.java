@@ -1,0 +1,73 @@
+package dev.reeve.e2e;
+
+import static org.junit.jupiter.api.Assertions.assertAll;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** Sandboxes on one switch, 10.9.0.0/24, which is in the namespaces of {@code desk}, at 10.9.0.1. */
+final class Switch implements AutoCloseable {
+    private final Sandbox desk;
+    private final List<Sandbox> all = new ArrayList<>();
+    private final List<Sandbox> servers = new ArrayList<>();
+
+    Switch(Sandbox desk) {
+        this.desk = desk;
+        TestImages.isolate(desk);
+        desk.shell("ip link add switch up type bridge && ip address add 10.9.0.1/24 dev switch");
+    }
+
+    /** At 10.9.0.{@code number}. */
+    Sandbox add(int number) {
+        return plug(number, "master switch", "ip address add 10.9.0." + number + "/24 dev eth0");
+    }
+
+    /** Nothing reaches it unasked, and the others see it as the desk. */
+    Sandbox addBehindNat(int number) {
+        Sandbox machine = plug(number, "", "ip address add 10.9.1.2/24 dev eth0; ip route add default via 10.9.1.1");
+        desk.shell("""
+                set -e
+                ip address add 10.9.1.1/24 dev to%d
+                echo 1 >/proc/sys/net/ipv4/ip_forward
+                nft 'table ip home { chain out { type nat hook postrouting priority 100; ip saddr 10.9.1.0/24 masquerade; }; }'""".formatted(number));
+        return machine;
+    }
+
+    /** It is stopped before the others close. */
+    Sandbox addServer(int number, String settings) {
+        Sandbox server = add(number);
+        servers.add(server);
+        server.write(server.home().resolve("etc/server.yaml").toString(), "fleet: " + settings);
+        return server;
+    }
+
+    private Sandbox plug(int number, String options, String script) {
+        Sandbox machine = new Sandbox(Who.ROOT);
+        all.add(machine);
+        TestImages.isolate(machine);
+        desk.shell("ip link add to%d up %s type veth peer name eth0 netns %d"
+                .formatted(number, options, machine.holder()));
+        machine.shell("set -e; mount -t tmpfs none /run; ip link set eth0 up; " + script);
+        return machine;
+    }
+
+    static void cutOff(Sandbox machine) {
+        machine.shell("""
+                nft -f - <<EOF
+                table inet partition {
+                  chain in { type filter hook prerouting priority -400; iifname eth0 drop; }
+                  chain out { type filter hook postrouting priority 400; oifname eth0 drop; }
+                }
+                EOF""");
+    }
+
+    static void reconnect(Sandbox machine) {
+        machine.shell("nft delete table inet partition");
+    }
+
+    @Override
+    public void close() {
+        servers.forEach(server -> server.begin("server stop").code());
+        assertAll(all.stream().map(machine -> machine::close));
+    }
+}

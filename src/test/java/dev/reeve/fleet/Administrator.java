@@ -1,0 +1,108 @@
+package dev.reeve.fleet;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.Event;
+import dev.reeve.api.EventQuery;
+import dev.reeve.api.FleetRecords;
+import dev.reeve.api.Outcome;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.Status;
+import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.remote.FleetClient;
+import dev.reeve.server.trust.Credentials;
+import dev.reeve.server.trust.Keys;
+import dev.reeve.server.trust.Pin;
+import dev.reeve.wire.Ask;
+import dev.reeve.wire.Enrolment;
+import dev.reeve.wire.Party;
+import dev.reeve.wire.ServerDialer;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** Calls a server as its own host does, with no JVM to start for each call. */
+public final class Administrator {
+    private final ServerAddress server;
+    private final Pin pin;
+    private final FleetClient client;
+    private final ServerDialer newcomers;
+
+    public Administrator(Path home, ServerAddress server) throws IOException {
+        Credentials credentials = new Credentials(home.resolve("etc/server"));
+        this.server = server;
+        pin = new Pin(credentials.fingerprint());
+        newcomers = new ServerDialer(pin, null, null);
+        client =
+                new FleetClient(List.of(server), new ServerDialer(pin, credentials.asCaller(), null), _ -> {}, _ -> {});
+    }
+
+    public ServerAddress server() {
+        return server;
+    }
+
+    public <T> T call(Ask ask, Class<T> answer) throws InterruptedException {
+        return client.call(ask, answer);
+    }
+
+    public String token(Duration lifetime) throws InterruptedException {
+        return call(new Ask.MintToken(null, lifetime, Map.of()), FleetRecords.Minted.class)
+                .token();
+    }
+
+    /** It is not connected yet. */
+    public SimulatedNode enrol(String name) throws IOException, InterruptedException {
+        return enrol(name, token(Duration.ofMinutes(5)));
+    }
+
+    public SimulatedNode enrol(String name, String token) throws IOException {
+        Keys keys = Keys.make();
+        Enrolment.Answer answer = newcomers.post(
+                server, ServerDialer.JOIN, new Enrolment(name, keys.offered(), token), Enrolment.Answer.class);
+        return new SimulatedNode(new ServerDialer(pin, keys.own() + answer.certificate(), null));
+    }
+
+    /** {@code rest} is what follows {@code services:} in a manifest. */
+    public static Ask.Up ask(String project, String rest, AgentApi.Mode mode) {
+        List<ServiceSpec> specs =
+                FakeHost.withManifest("name: " + project + "\nservices: " + rest).load().services().stream()
+                        .map(spec -> FleetSpecs.portable(spec, Path.of("/shop")))
+                        .toList();
+        return new Ask.Up(
+                project,
+                "/shop/reeve.yaml",
+                specs,
+                specs.stream().map(ServiceSpec::name).collect(toSet()),
+                Map.of(),
+                mode);
+    }
+
+    public Outcome up(String project, String rest) throws InterruptedException {
+        return call(ask(project, rest, AgentApi.Mode.WAIT), Outcome.class);
+    }
+
+    /** Returns once it is stored. */
+    public void apply(String project, String rest) throws InterruptedException {
+        call(ask(project, rest, AgentApi.Mode.NO_WAIT), Outcome.class);
+    }
+
+    public List<ServiceStatus> status(String project) throws InterruptedException {
+        return call(new Ask.Statuses(project), Status.class).services();
+    }
+
+    public List<Event> events() throws InterruptedException {
+        List<Event> events = new ArrayList<>();
+        client.call(
+                new Ask.Events(new EventQuery(null, List.of(), null, Long.MAX_VALUE, false)),
+                Party.<Event>of(events::add, Event.class, AgentApi.Progress.NONE),
+                Boolean.class);
+        return events;
+    }
+}

@@ -1,0 +1,59 @@
+package dev.reeve.manifest;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class FleetKeysTest {
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            placement: {on_lost: repalce}                    | Did you mean 'replace'
+            placement: {lables: {a: b}}                      | Did you mean 'labels'
+            placement: {constraints: [zone]}                 | is not a constraint
+            placement: {constraints: [node.role == manager]} | node.hostname
+            placement: {labels: {a: 'b c'}}                  | cannot be a label's name or value
+            """)
+    void aMistakeInAPlacementIsNamed(String keys, String words) {
+        assertThat(FakeHost.withKeys(keys).errors()).singleElement().asString().contains(words);
+    }
+
+    @Test
+    void aChangeOfPlacementRestartsNothing() {
+        assertThat(FakeHost.withKeys("placement: {node: a, on_lost: wait}")
+                        .web()
+                        .changesSince(FakeHost.withKeys("placement: {node: b}").web()))
+                .isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            build: .                                                     | Nodes build nothing
+            image: a, volumes: [data:/a], placement: {on_lost: replace}  | can only be 'wait'
+            image: a, networks: [outer]                                  | Projects stay apart
+            image: a, networks: [fixed]                                  | its own subnet
+            """)
+    void whatOnlyOneMachineCanDoIsRefused(String keys, String words) {
+        ServiceSpec spec = FakeHost.withManifest("services: {web: {" + keys + "}}\nvolumes: {data: }\n"
+                        + "networks: {outer: {external: true}, fixed: {ipam: {config: [{subnet: 10.9.0.0/24}]}}}")
+                .web();
+
+        assertThatThrownBy(() -> Portability.check("shop", spec))
+                .hasMessageStartingWith("web cannot run in a fleet.")
+                .hasMessageContaining(words);
+    }
+
+    @Test
+    void aProcessLeavesTheCallersFolderAndVariablesBehind() {
+        ServiceSpec spec = FleetSpecs.portable(
+                FakeHost.withKeys("user: nobody").variable("HOME", "/home/ada").web(), Path.of("/shop"));
+
+        assertThat(spec.process().workingDir()).isEqualTo("/");
+        assertThat(spec.process().inherited()).isEmpty();
+    }
+}
