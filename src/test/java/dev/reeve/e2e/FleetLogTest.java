@@ -13,7 +13,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.io.TempDir;
@@ -38,11 +38,10 @@ class FleetLogTest extends EndToEnd {
             StoreAddress address = new StoreAddress(folder.resolve("fleet.db"), shared ? postgres.url() : "");
             Set<String> seen = new TreeSet<>();
             try (FleetStore reader = FleetStore.open(address)) {
-                FutureTask<Boolean> writing = new FutureTask<>(() -> {
-                    Tasks.each(IntStream.range(0, WRITERS).boxed().toList(), WRITERS, writer -> write(address, writer));
-                    return true;
-                });
-                Thread.ofPlatform().start(writing);
+                CompletableFuture<Void> writing = CompletableFuture.allOf(IntStream.range(0, WRITERS)
+                        .mapToObj(writer ->
+                                CompletableFuture.runAsync(() -> write(address, writer), Thread.ofPlatform()::start))
+                        .toArray(CompletableFuture<?>[]::new));
                 FleetStore.Head cursor = FleetStore.Head.NONE;
                 for (boolean last = false; !last; Thread.sleep(1)) {
                     last = writing.isDone();
@@ -59,7 +58,7 @@ class FleetLogTest extends EndToEnd {
     }
 
     /** The higher its number, the longer it takes between numbering an entry and committing it. */
-    private static void write(StoreAddress address, int writer) throws IOException {
+    private static void write(StoreAddress address, int writer) {
         try (FleetStore store = FleetStore.open(address)) {
             FleetStore.Head known = FleetStore.Head.NONE;
             for (int commit = 0; commit < COMMITS; commit++) {
@@ -75,7 +74,7 @@ class FleetLogTest extends EndToEnd {
                 });
             }
         } catch (SQLException failure) {
-            throw new IOException(failure);
+            throw new AssertionError(failure);
         }
     }
 }

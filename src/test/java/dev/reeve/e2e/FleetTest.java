@@ -275,7 +275,7 @@ class FleetTest extends EndToEnd {
                 .hasSize(7)
                 .allMatch(one -> one.get("state").asString().equals("running")
                         && !one.get("node").asString().equals("n3")));
-        assertThat(box.reeve("audit").out()).containsPattern("ada +node_revoke +n3");
+        assertThat(box.reeve("audit").out()).containsPattern("ada +node_revoke +done +n3");
     }
 
     @Test

@@ -1,9 +1,11 @@
 package dev.reeve.e2e;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertAll;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Sandboxes on one switch, 10.9.0.0/24, which is in the namespaces of {@code desk}, at 10.9.0.1. */
 final class Switch implements AutoCloseable {
@@ -68,6 +70,12 @@ final class Switch implements AutoCloseable {
     @Override
     public void close() {
         servers.forEach(server -> server.begin("server stop").code());
-        assertAll(all.stream().map(machine -> machine::close));
+        List<String> logs = servers.stream()
+                .map(server -> Texts.read(server.home().resolve("log/server-44443.log")))
+                .toList();
+        assertAll(Stream.concat(
+                all.stream().map(machine -> machine::close),
+                logs.stream()
+                        .map(log -> () -> assertThat(log).as("a server's log").doesNotContain("\tat "))));
     }
 }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.Actor;
+import dev.reeve.api.Bodies;
 import dev.reeve.json.Json;
 import dev.reeve.linux.Self;
 import dev.reeve.logs.Feed;
@@ -96,7 +97,7 @@ final class Exchange {
     }
 
     InputStream input() {
-        return Content.Source.asInputStream(request);
+        return Bodies.of(request);
     }
 
     <T> T body(Class<T> type) throws IOException {
@@ -128,7 +129,7 @@ final class Exchange {
     /** Nothing is sent before the first flush. */
     OutputStream output(String type) {
         response.getHeaders().put(HttpHeader.CONTENT_TYPE, type);
-        return new BufferedOutputStream(Content.Sink.asOutputStream(response), BUFFER_BYTES);
+        return new BufferedOutputStream(Bodies.to(response), BUFFER_BYTES);
     }
 
     void answer(int status, String type, byte[] body) throws IOException {

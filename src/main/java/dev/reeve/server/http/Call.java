@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.api.Bodies;
 import dev.reeve.json.Json;
 import dev.reeve.linux.Addresses;
 import dev.reeve.manifest.ServerAddress;
@@ -12,6 +13,7 @@ import dev.reeve.manifest.spec.Values;
 import dev.reeve.server.trust.Denial;
 import dev.reeve.wire.Pipe;
 import java.io.BufferedOutputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -47,7 +49,6 @@ record Call(Request request, Response response, Runnable admit) {
         return requireNonNullElse(request.getHttpURI().getCanonicalPath(), "");
     }
 
-    /** Empty if it is absent, as for a parameter. */
     String header(String name) {
         return requireNonNullElse(request.getHeaders().get(name), "");
     }
@@ -160,10 +161,16 @@ record Call(Request request, Response response, Runnable admit) {
         EndPoint connection = endPoint();
         connection.setIdleTimeout(0);
         describe("application/octet-stream");
-        Pipe pipe = Pipe.buffered(
-                Content.Source.asInputStream(request), Content.Sink.asOutputStream(response), connection::close);
+        Pipe pipe = Pipe.buffered(Bodies.of(request), Bodies.to(response), connection::close);
         pipe.out().flush();
         return pipe;
+    }
+
+    /** Once a duplex is closed, another thread may still be in a write, and Jetty throws if the call then succeeds. */
+    void expectOpen() throws EOFException {
+        if (!endPoint().isOpen()) {
+            throw new EOFException();
+        }
     }
 
     String remoteAddress() {

@@ -66,6 +66,7 @@ final class ServerRoutes {
     void serve(Call call, Callback done) {
         try {
             answerOrRefuse(call);
+            call.expectOpen();
             done.succeeded();
         } catch (IOException | InterruptedException cutShort) {
             done.failed(new EofException(cutShort));
