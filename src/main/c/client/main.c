@@ -9,7 +9,7 @@
 
 /* Set by a JVM that has just made sure of the agent, so that the two can't hand a command back and forth. */
 #define HANDED_BACK "REEVE_HANDED_BACK"
-#define JAVA_OPTIONS 4
+#define MAX_JAVA_WORDS 5
 #define PATIENCE_MS 5000
 #define PATIENCE_WITH_NEW_AGENT_MS 30000 /* it has just passed a health check, but may be busy booting */
 
@@ -37,15 +37,19 @@ static _Noreturn void run_in_jvm(const char *build, int count, char **arguments)
         }
     }
     setenv("LC_ALL", "C.UTF-8", 1); /* decides how the JVM reads arguments and file names */
-    char **command = calloc((size_t)count + JAVA_OPTIONS + 1, sizeof(char *));
+    char **command = calloc((size_t)count + MAX_JAVA_WORDS + 1, sizeof(char *));
     if (command == NULL) {
         die("out of memory");
     }
-    command[0] = text("%s/java", build);
-    command[1] = text("@%s/java.options", build);
-    command[2] = text("-Dreeve.build=%s", build);
-    command[3] = "dev.reeve.Main";
-    memcpy(command + JAVA_OPTIONS, arguments, (size_t)count * sizeof(char *));
+    char **next = command;
+    *next++ = text("%s/java", build);
+    *next++ = text("@%s/java.options", build);
+    if (count > 0 && strcmp(arguments[0], "serve") == 0) {
+        *next++ = text("@%s/server.options", build);
+    }
+    *next++ = text("-Dreeve.build=%s", build);
+    *next++ = "dev.reeve.Main";
+    memcpy(next, arguments, (size_t)count * sizeof(char *));
     execv(command[0], command);
     die("cannot run %s", command[0]);
 }

@@ -46,6 +46,11 @@ public record Build(Path folder) {
         return java(List.of(), "dev.reeve.Main", arguments);
     }
 
+    /** The same for a server, as the thin client runs {@code reeve serve}. */
+    public List<String> server(List<String> arguments) {
+        return java(List.of("@" + folder.resolve("server.options")), "dev.reeve.Main", arguments);
+    }
+
     /** The same for another of its programs, with further options for the JVM. */
     public List<String> java(List<String> options, String mainClass, List<String> arguments) {
         List<String> command = new ArrayList<>(List.of(

@@ -140,6 +140,8 @@ final class NodeSession {
             }
         } catch (IOException | InterruptedException | RefusedException | Severed over) {
             LOG.debug("the link to {} has ended", certificate.node(), over);
+        } catch (RuntimeException bug) {
+            LOG.error("hung up on the node {} after a failure", certificate.node(), bug);
         }
     }
 

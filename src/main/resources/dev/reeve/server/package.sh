@@ -14,7 +14,7 @@ if [ ! -d "$build/runtime" ]; then
   own=$PWD/$id
   jdk=$(readlink -f "$build/java")
   mkdir "$own" training
-  cp -pR "$build/lib" "$build"/reeve-* "$build/reeve.jar" "$own/"
+  cp -pR "$build/lib" "$build"/reeve-* "$build/reeve.jar" "$build/server.options" "$own/"
   install -m 755 launcher "$own/reeve"
   "${jdk%/*}/jlink" --output "$own/runtime" --no-header-files --no-man-pages \
     --add-modules java.base,java.management,java.naming,java.sql,jdk.net,jdk.unsupported

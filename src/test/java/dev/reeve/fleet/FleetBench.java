@@ -10,7 +10,6 @@ import dev.reeve.realm.Tasks;
 import dev.reeve.wire.Ask;
 import dev.reeve.wire.Assignment;
 import dev.reeve.wire.Message;
-import dev.reeve.wire.Standing;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -28,21 +27,19 @@ final class FleetBench {
     private static final int INSTANCES_PER_NODE = 10;
     private static final int CALLERS = 16;
     private static final int QUIET_APPLIES = 300;
-    private static final String SERVICES =
-            "{web: {image: 'registry.example/web:1', scale: %d, mem_limit: 64m, environment: {ROUND: '%d'}}}";
+    private static final int WARMING_PROJECTS = 500;
+    private static final String PROCESSES = "{web: {command: serve %2$d, user: nobody, scale: %1$d, mem_limit: 64m}}";
+    private static final String CONTAINERS = "{web: {image: web, command: serve %2$d, scale: %1$d, mem_limit: 64m}}";
 
-    record Figures(
-            double joinSeconds,
-            double deliverSeconds,
-            double runSeconds,
-            double serverCpuSeconds,
-            double medianMillis,
-            double worstMillis) {}
+    /** Until all nodes have been told to run their instances, and the server's CPU time until they have answered. */
+    record Burst(double seconds, double serverCpuSeconds) {}
+
+    record Figures(double joinSeconds, Burst processes, Burst containers, double medianMillis, double worstMillis) {}
 
     private final Administrator admin;
     private final ProcessHandle server;
     private final List<SimulatedNode> nodes = new CopyOnWriteArrayList<>();
-    private final Map<InstanceId, Long> deliveredAt = new ConcurrentHashMap<>();
+
     private final Map<InstanceId, Long> orderedAt = new ConcurrentHashMap<>();
 
     private FleetBench(Administrator admin, ProcessHandle server) {
@@ -67,55 +64,60 @@ final class FleetBench {
         });
         double joinSeconds = secondsSince(began, System.nanoTime());
         int projects = size * INSTANCES_PER_NODE / REPLICAS;
-        // The same work at any size warms both JVMs up.
-        for (int done = 0; done < 500; done += projects) {
-            List<Ask.Up> warming = asks("warm", projects);
-            apply(warming);
-            Tasks.each(warming, CALLERS, ask -> admin.call(new Ask.Down(ask.project(), false), Outcome.class));
-        }
-
-        List<Ask.Up> asks = asks("p", projects);
-        Duration cpu = cpu();
-        began = System.nanoTime();
-        apply(asks);
-        double deliverSeconds = secondsSince(began, Collections.max(deliveredAt.values()));
-        double runSeconds = secondsSince(began, Collections.max(orderedAt.values()));
-        awaitRunning(asks);
-        double cpuSeconds = cpu().minus(cpu).toMillis() / 1e3;
-
+        Burst processes = burst(PROCESSES, projects);
         double[] millis = quietApplies();
+        Burst containers = burst(CONTAINERS, projects);
         if (!nodes.stream().allMatch(SimulatedNode::isConnected)) {
             throw new IllegalStateException("a node lost its link");
         }
         return new Figures(
-                joinSeconds,
-                deliverSeconds,
-                runSeconds,
-                cpuSeconds,
-                millis[millis.length / 2],
-                millis[millis.length * 99 / 100]);
+                joinSeconds, processes, containers, millis[millis.length / 2], millis[millis.length * 99 / 100]);
+    }
+
+    /** The same work at any size warms both JVMs up. Each round begins by removing the last one's projects. */
+    private Burst burst(String services, int projects) throws IOException, InterruptedException {
+        List<Ask.Up> asks = IntStream.range(0, projects)
+                .mapToObj(number ->
+                        Administrator.ask("p" + number, services.formatted(REPLICAS, number), AgentApi.Mode.NO_WAIT))
+                .toList();
+        Burst last = null;
+        for (int done = 0; done <= WARMING_PROJECTS; done += projects) {
+            Tasks.each(asks, CALLERS, ask -> admin.call(new Ask.Down(ask.project(), false), Outcome.class));
+            Duration before = awaitQuiet();
+            long began = System.nanoTime();
+            apply(asks);
+            last = new Burst(
+                    secondsSince(began, Collections.max(orderedAt.values())),
+                    awaitQuiet().minus(before).toMillis() / 1e3);
+        }
+        return last;
+    }
+
+    /** Returns the server's CPU time, once that has nearly stopped rising. */
+    private Duration awaitQuiet() throws InterruptedException {
+        Duration before;
+        Duration now = Duration.ZERO;
+        do {
+            before = now;
+            Thread.sleep(200);
+            now = server.info().totalCpuDuration().orElseThrow();
+        } while (now.minus(before).toMillis() > 40);
+        return now;
     }
 
     private void note(Message.Delivery delivery) {
         long now = System.nanoTime();
         for (Assignment given : delivery.assignments()) {
-            deliveredAt.putIfAbsent(given.id(), now);
+
             if (given.order() == Order.RUN) {
                 orderedAt.putIfAbsent(given.id(), now);
             }
         }
     }
 
-    private static List<Ask.Up> asks(String prefix, int projects) {
-        return IntStream.range(0, projects)
-                .mapToObj(number ->
-                        Administrator.ask(prefix + number, SERVICES.formatted(REPLICAS, number), AgentApi.Mode.NO_WAIT))
-                .toList();
-    }
-
     /** Returns when every instance's node has been told to run it. */
     private void apply(List<Ask.Up> asks) throws IOException, InterruptedException {
-        deliveredAt.clear();
+
         orderedAt.clear();
         Tasks.each(asks, CALLERS, ask -> admin.call(ask, Outcome.class));
         int expected = asks.stream()
@@ -128,22 +130,11 @@ final class FleetBench {
         }
     }
 
-    private void awaitRunning(List<Ask.Up> asks) throws InterruptedException {
-        while (nodes.stream()
-                        .flatMap(node -> node.said().values().stream())
-                        .filter(Standing::serving)
-                        .count()
-                < (long) asks.size() * REPLICAS) {
-            Thread.sleep(50);
-        }
-        Thread.sleep(1000);
-    }
-
     /** From before the caller connects, until the node has the assignment. Sorted. */
     private double[] quietApplies() throws IOException, InterruptedException {
         double[] millis = new double[QUIET_APPLIES];
         for (int round = 0; round < millis.length; round++) {
-            Ask.Up ask = Administrator.ask("quiet" + round, SERVICES.formatted(1, round), AgentApi.Mode.NO_WAIT);
+            Ask.Up ask = Administrator.ask("quiet" + round, PROCESSES.formatted(1, round), AgentApi.Mode.NO_WAIT);
             long began = System.nanoTime();
             apply(List.of(ask));
             millis[round] = secondsSince(began, Collections.max(orderedAt.values())) * 1e3;
@@ -151,10 +142,6 @@ final class FleetBench {
         }
         Arrays.sort(millis);
         return millis;
-    }
-
-    private Duration cpu() {
-        return server.info().totalCpuDuration().orElseThrow();
     }
 
     private static double secondsSince(long began, long now) {

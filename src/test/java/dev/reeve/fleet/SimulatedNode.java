@@ -92,7 +92,9 @@ public final class SimulatedNode implements AutoCloseable {
         List<Standing> answers = delivery.assignments().stream()
                 .map(given -> said.compute(given.id(), (_, before) -> Obedience.answer(given, before, subnet, now)))
                 .toList();
-        link.send(answers.isEmpty() ? new Message.Beat() : new Message.Reports(now, answers, List.of(), 0));
+        if (!answers.isEmpty()) {
+            link.send(new Message.Reports(now, answers, List.of(), 0));
+        }
     }
 
     public void say(List<Standing> standings, List<Event> events, long eventCursor)

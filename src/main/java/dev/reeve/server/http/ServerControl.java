@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts, stops and looks at the server on one port, from outside it. */
 public final class ServerControl {
+
     /** {@code pid} and {@code uptimeSeconds} are null unless it runs, and {@code reason} unless it is unhealthy. */
     public record Sight(
             boolean running,
@@ -92,7 +93,7 @@ public final class ServerControl {
         // While the server starts, since a JVM's first use of TLS is slow.
         Thread.ofPlatform().daemon().start(() -> warmUp(credentials));
         return daemon.start(
-                options.build().java(arguments),
+                options.build().server(arguments),
                 environment,
                 about -> about.equals(options.build().id() + " true") || about.endsWith(" false"));
     }
