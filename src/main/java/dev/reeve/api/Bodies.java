@@ -1,6 +1,7 @@
 package dev.reeve.api;
 
 import java.io.FilterInputStream;
+import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -30,12 +31,24 @@ public final class Bodies {
 
     /** The first flush sends the response's head. */
     public static OutputStream to(Content.Sink response) {
-        return Content.Sink.asOutputStream((last, bytes, done) -> {
-            try {
-                response.write(last, bytes, done);
-            } catch (RuntimeException over) {
-                done.failed(new EofException(over));
+        return new FilterOutputStream(Content.Sink.asOutputStream(response)) {
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                try {
+                    out.write(bytes, offset, length);
+                } catch (RuntimeException over) {
+                    throw new EofException(over);
+                }
             }
-        });
+
+            @Override
+            public void flush() throws IOException {
+                try {
+                    out.flush();
+                } catch (RuntimeException over) {
+                    throw new EofException(over);
+                }
+            }
+        };
     }
 }
