@@ -31,11 +31,14 @@ int main(int count, char **arguments) {
     if (count == 5 && strcmp(arguments[1], "tunnel") == 0) {
         return tunnel((uint16_t)atoi(arguments[2]), arguments[3], (uint16_t)atoi(arguments[4]));
     }
+    if (count == 8 && strcmp(arguments[1], "names") == 0) {
+        return relay_names(arguments + 2);
+    }
     if (count >= 5 && strcmp(arguments[1], "daemon") == 0) {
         return daemonize(arguments[2], atoi(arguments[3]), arguments + 4);
     }
     fputs("usage: reeve-shim spawn NAME | probe NAME | session NAME | tunnel PORT HOST PORT\n"
-          "       reeve-shim hold | nodev MOUNT_POINT\n"
+          "       reeve-shim hold | nodev MOUNT_POINT | names ADDRESS PORT PROXY PORT SERVER UID\n"
           "       reeve-shim daemon LOG TIMEOUT_MS COMMAND...\n"
           "This program is internal to Reeve.\n",
           stderr);

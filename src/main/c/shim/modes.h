@@ -25,6 +25,9 @@ int tunnel(uint16_t agent_port, const char *host, uint16_t port);
  */
 int tunnel_end(const char *host, uint16_t port);
 
+/* Takes ADDRESS PORT PROXY PROXY_PORT SERVER UID, and the proxy's login in REEVE_LOGIN. */
+int relay_names(char **words);
+
 /* A hook for crun, which mounts a container's root anew without the flags that it had. */
 int forbid_devices(const char *mount_point);
 

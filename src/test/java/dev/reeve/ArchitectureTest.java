@@ -36,6 +36,7 @@ class ArchitectureTest {
                         "java..",
                         "org.jspecify..",
                         "org.snakeyaml..",
+                        "com.cronutils..",
                         "com.fasterxml.jackson.annotation")
                 .check(SOURCE);
     }

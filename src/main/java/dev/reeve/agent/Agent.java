@@ -9,6 +9,7 @@ import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CommandRunner;
+import dev.reeve.api.Event;
 import dev.reeve.api.LocalHost;
 import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonProcess;
@@ -37,6 +38,8 @@ import dev.reeve.preflight.HostChecks;
 import dev.reeve.preflight.Reservations;
 import dev.reeve.realm.Realm;
 import dev.reeve.realm.Tools;
+import dev.reeve.routing.Router;
+import dev.reeve.routing.RoutingNeeds;
 import dev.reeve.runtime.ServiceRuntime;
 import dev.reeve.runtime.container.ContainerDriver;
 import dev.reeve.runtime.microvm.MicrovmDriver;
@@ -120,6 +123,13 @@ public final class Agent implements AutoCloseable {
                         ServiceSpec.MICROVM,
                         new MicrovmDriver(realm, containers.stores(), machines)),
                 loop::post);
+        Router router = new Router(
+                realm,
+                cgroupName(home),
+                bootId,
+                settings.lan(),
+                networks::addressOf,
+                (via, message) -> loop.tell((core, _) -> core.announce(via, Event.Type.ROUTE_CHANGED, message)));
         Reservations reservations = new Reservations(stored.claims(), Self.totalMemoryBytes(), settings.memory());
         containers.recover(stored.goals());
         List<Found> found = runtime.recover();
@@ -128,11 +138,15 @@ public final class Agent implements AutoCloseable {
                 stored,
                 found,
                 bootId,
-                new Effects(runtime, containers, loop, settings),
+                new Effects(runtime, containers, router, loop, settings),
                 unsaved -> new Admission(reservations, checks, unsaved),
                 new Vault(store.secrets(), new Sealer(facilities.keyFile())),
                 new Disks(home, settings.lowDisk()),
                 Loop.now());
+        core.supervisor()
+                .projects()
+                .forEach(project -> core.supervisor().views(project).forEach(router::see));
+        router.recover();
         if (!options.held()) {
             core.boot(Loop.now());
         }
@@ -152,8 +166,19 @@ public final class Agent implements AutoCloseable {
                 facilities.cgroupFolder().map(Path::toString).orElse(null));
         Audit audit = new Audit(home);
         audit.recover();
-        Installs installs = new Installs(loop, new Installer(facilities.programs(), home.cache(), settings.proxy()));
-        Parts parts = new Parts(loop, runtime, checks, logs, installs, containers, new PendingUps(), audit, settings);
+        Installs installs = new Installs(
+                loop, new Installer(facilities.programs(), home.cache(), settings.proxy()), router::programs);
+        Parts parts = new Parts(
+                loop,
+                runtime,
+                checks,
+                logs,
+                installs,
+                containers,
+                new Routings(router, new RoutingNeeds(realm)),
+                new PendingUps(),
+                audit,
+                settings);
         sessions = new Sessions(parts);
         Preparer preparer = new Preparer(parts);
         FleetWork work = new FleetWork(parts, preparer, core.standings());

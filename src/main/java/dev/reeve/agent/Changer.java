@@ -37,8 +37,12 @@ record Changer(Parts parts) {
                 }
                 return outcomes;
             } finally {
-                changer.parts.loop().tell((core, _) -> operations.values().forEach(core::unfollow));
+                abandon();
             }
+        }
+
+        void abandon() {
+            changer.parts.loop().tell((core, _) -> operations.values().forEach(core::unfollow));
         }
     }
 

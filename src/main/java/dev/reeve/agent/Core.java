@@ -181,6 +181,10 @@ final class Core {
         unsaved.add(Event.about(null, 0, Instant.now(), type, message));
     }
 
+    void announce(ServiceId service, Event.Type type, String message) {
+        unsaved.add(Event.about(service, Instant.now(), type, message));
+    }
+
     List<Disks.Reading> watchDisks() {
         return disks.read(this::announce);
     }

@@ -13,6 +13,7 @@ import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.network.Networks;
 import dev.reeve.preflight.Finding;
+import dev.reeve.routing.Router;
 import dev.reeve.runtime.ServiceRuntime;
 import dev.reeve.volume.Volumes;
 import java.io.IOException;
@@ -35,14 +36,16 @@ final class Effects {
 
     private final ServiceRuntime runtime;
     private final Networks networks;
+    private final Router router;
     private final Volumes volumes;
     private final Prober prober;
     private final Loop loop;
     private final Settings settings;
     private final Map<InstanceId, Thread> probing = new ConcurrentHashMap<>();
 
-    Effects(ServiceRuntime runtime, Containers containers, Loop loop, Settings settings) {
+    Effects(ServiceRuntime runtime, Containers containers, Router router, Loop loop, Settings settings) {
         this.settings = settings;
+        this.router = router;
         this.volumes = containers.volumeStore();
         this.networks = containers.fabric();
         this.runtime = runtime;
@@ -66,10 +69,10 @@ final class Effects {
                 yield prepare(launch, () -> patiently(launch, verdict), core.vault());
             }
             case Effect.Stop(InstanceId id, long run) ->
-                () -> {
+                () -> router.beforeStopping(id, () -> {
                     cancelProbe(id);
                     networks.afterDraining(id, () -> runtime.stop(id, run));
-                };
+                });
             case Effect.Check check ->
                 () -> {
                     Thread thread = Thread.ofVirtual().unstarted(() -> probe(check));
@@ -128,6 +131,7 @@ final class Effects {
         if (view.run() == null) {
             cancelProbe(view.id());
         }
+        router.see(view);
         networks.see(view.id(), view.state() != State.RUNNING && view.progress() != InstanceView.Progress.GONE);
     }
 

@@ -21,12 +21,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Installs a project's programs, before any of its goals change. So a failure leaves all that runs alone. */
-record Installs(Loop loop, Installer installer) {
+record Installs(Loop loop, Installer installer, Supplier<Stream<String>> ofGateways) {
     private static final Logger LOG = LoggerFactory.getLogger(Installs.class);
 
     /** The project with each install pinned. With {@code onlyLookUp}, nothing is downloaded. */
@@ -46,7 +47,7 @@ record Installs(Loop loop, Installer installer) {
         return project.with(pinned);
     }
 
-    private Install.Pin install(
+    Install.Pin install(
             Project project, String service, Install install, boolean onlyLookUp, AgentApi.Progress progress)
             throws InterruptedException {
         SecretSource source = install.token() == null ? null : project.secrets().get(install.token());
@@ -81,7 +82,7 @@ record Installs(Loop loop, Installer installer) {
                 .map(install -> requireNonNull(install.pin()).folder())
                 .collect(toSet()));
         try {
-            installer.prune(inUse);
+            installer.prune(Stream.concat(inUse.stream(), ofGateways.get()).collect(toSet()));
         } catch (IOException failure) {
             LOG.warn("cannot remove unused programs: {}", Errno.explain(failure));
         }

@@ -11,6 +11,7 @@ import dev.reeve.api.EventQuery;
 import dev.reeve.api.MembershipApi;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.ProjectInfo;
+import dev.reeve.api.RoutesApi;
 import dev.reeve.api.SecretsApi;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.SessionsApi;
@@ -25,6 +26,7 @@ import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.SecretSource;
+import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Signal;
@@ -83,6 +85,7 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
                 Stream.of(
                                 sight.alerts().stream(),
                                 parts.containers().fabric().alert().stream(),
+                                parts.routings().router().alerts().stream(),
                                 membership.contact().stream().flatMap(contact -> contact.alerts().stream()))
                         .flatMap(alerts -> alerts)
                         .toList());
@@ -95,6 +98,7 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
                 parts.loop().ask((core, _) -> core.counters().read()),
                 allSessions.count(),
                 membership.contact(),
+                parts.routings().router().latest(),
                 new Metrics.Storage(
                         parts.loop().ask((core, _) -> core.watchDisks()),
                         parts.containers().store().bytes(),
@@ -159,8 +163,9 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
 
     private Outcome change(String project, Mode mode, Progress progress, Function<Planner, Plan> command)
             throws InterruptedException {
-        return new Changer(parts)
+        Outcome outcome = new Changer(parts)
                 .change(project, mode, progress, supervisor -> command.apply(Changer.existing(supervisor, project)));
+        return mode == Mode.WAIT ? parts.routings().concluded(outcome, progress) : outcome;
     }
 
     @Override
@@ -170,6 +175,10 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
         allSessions.endOneOffs(project);
         Outcome outcome = new Changer(parts)
                 .change(project, Mode.WAIT, progress, supervisor -> new Planner(supervisor, project).down());
+        if (outcome.ok()) {
+            parts.routings().foretell(project, Routing.NONE, progress);
+            parts.routings().declare(project, Routing.NONE);
+        }
         if (deleteData && outcome.ok()) {
             parts.logs().delete(project);
             parts.runtime().deleteData(project);
@@ -224,6 +233,11 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
     }
 
     @Override
+    public RoutesApi routes() {
+        return parts.routings();
+    }
+
+    @Override
     public void boot() throws InterruptedException {
         parts.loop().ask((core, now) -> {
             core.boot(now);
@@ -235,6 +249,7 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
     public void halt() throws InterruptedException {
         allSessions.endAll();
         new Waiting(parts, Instant.now()).await(parts.loop().ask(Core::halt), true, List.of(), Progress.NONE);
+        parts.routings().router().halt();
     }
 
     @Override

@@ -7,6 +7,8 @@ import dev.reeve.api.Scrape;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.Status;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.routing.RouteInfo;
+import dev.reeve.routing.RouteState;
 import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
 import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
 import io.prometheus.metrics.model.snapshots.Labels;
@@ -36,6 +38,7 @@ final class Metrics {
             Counters.Reading reading,
             int sessions,
             Optional<MembershipApi.Contact> fleet,
+            List<RouteInfo> routes,
             Storage storage)
             throws IOException {
         Metrics metrics = new Metrics(status.services());
@@ -43,6 +46,9 @@ final class Metrics {
         metrics.instances();
         metrics.microvms();
         fleet.ifPresent(metrics::fleet);
+        if (!routes.isEmpty()) {
+            metrics.routes(routes);
+        }
         metrics.happenings(reading);
         metrics.storage(storage, reading);
         return metrics.all.text();
@@ -91,6 +97,21 @@ final class Metrics {
         Map<Labels, Integer> links = new HashMap<>();
         contact.links().forEach((peer, up) -> links.put(Labels.of("peer", peer), up ? 1 : 0));
         all.gauge("overlay_link_up", "1 if a peer answers over the overlay.", links);
+    }
+
+    private void routes(List<RouteInfo> routes) {
+        Map<Labels, Integer> states = new HashMap<>();
+        Map<Labels, Long> bytes = new HashMap<>();
+        for (RouteInfo route : routes) {
+            Labels labels = Labels.of("project", route.project(), "route", route.name());
+            for (RouteState state : RouteState.values()) {
+                states.put(labels.add("state", Values.name(state)), state == route.state() ? 1 : 0);
+            }
+            bytes.put(labels.add("direction", "sent"), route.sentBytes());
+            bytes.put(labels.add("direction", "received"), route.receivedBytes());
+        }
+        all.gauge("route_state", "1 for the state that a route is in.", states);
+        all.counter("route_bytes", "What a route has carried through its service.", bytes);
     }
 
     private void microvms() {

@@ -13,6 +13,7 @@ record Parts(
         LogFolders logs,
         Installs installs,
         Containers containers,
+        Routings routings,
         PendingUps ups,
         Audit audit,
         Settings settings) {}

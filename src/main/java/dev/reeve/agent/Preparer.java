@@ -13,6 +13,7 @@ import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.network.Networks;
 import dev.reeve.realm.Tasks;
@@ -220,7 +221,14 @@ final class Preparer {
 
     private ServiceSpec pinned(String project, ServiceSpec spec, ImageWork images) throws InterruptedException {
         Project alone = new Project(
-                project, Path.of(Assignments.OWNER), List.of(spec), Set.of(spec.name()), Map.of(), Map.of(), List.of());
+                project,
+                Path.of(Assignments.OWNER),
+                List.of(spec),
+                Set.of(spec.name()),
+                Map.of(),
+                Map.of(),
+                Routing.NONE,
+                List.of());
         return new ImagePins(parts.containers(), images)
                 .pin(parts.installs().pin(alone, false, AgentApi.Progress.NONE), false, AgentApi.Progress.NONE)
                 .services()

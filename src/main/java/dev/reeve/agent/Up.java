@@ -16,6 +16,7 @@ import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Supervisor;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -54,6 +55,7 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
             return versions(core.vault(), core.vault()::versionFor);
         });
         boolean onlyLookUp = mode == AgentApi.Mode.DRY_RUN;
+        Routing routing = parts.routings().prepare(declared, parts.installs(), onlyLookUp, progress);
         Project project = images.pin(parts.installs().pin(declared, onlyLookUp, progress), onlyLookUp, progress);
         Optional<Plan> foreseen = parts.loop()
                 .ask((core, _) -> mode == AgentApi.Mode.DRY_RUN
@@ -63,6 +65,7 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
         if (foreseen.isPresent()) {
             new Foresight(parts, project, foreseen.get()).check(mode != AgentApi.Mode.DRY_RUN, progress);
         }
+        parts.routings().foretell(project.name(), routing, progress);
         if (mode == AgentApi.Mode.DRY_RUN) {
             return Changer.rehearsed(project.name(), foreseen.orElseThrow());
         }
@@ -83,7 +86,15 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
         }
         Changer.Begun begun = withAddresses(project, change);
         ticket.overtakeEarlier();
-        return begun.await(mode == AgentApi.Mode.WAIT, () -> progress).getFirst();
+        try {
+            parts.routings().declare(project.name(), routing);
+        } catch (RefusedException | InterruptedException failure) {
+            begun.abandon();
+            throw failure;
+        }
+        Outcome outcome =
+                begun.await(mode == AgentApi.Mode.WAIT, () -> progress).getFirst();
+        return mode == AgentApi.Mode.WAIT ? parts.routings().concluded(outcome, progress) : outcome;
     }
 
     /** Addresses are given first, so that what cannot be had refuses the change, and are taken back if it is refused. */

@@ -48,6 +48,8 @@ public interface AgentApi {
 
     VolumesApi volumes();
 
+    RoutesApi routes();
+
     MembershipApi membership();
 
     /** Programs and images are fetched first. Interrupting that changes nothing, and the next call goes on with the download. */

@@ -60,6 +60,7 @@ public record Event(
         IMAGE_EVICTED,
         DISK_LOW,
         DISK_RECOVERED,
+        ROUTE_CHANGED,
         // These five are only of a fleet.
         NODE_CHANGED,
         PLACED,

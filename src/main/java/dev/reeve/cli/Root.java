@@ -95,6 +95,7 @@ final class Root {
         commands.put("image", ImageCommand::new);
         commands.put("volume", VolumeCommand::new);
         commands.put("network", NetworkCommand::new);
+        commands.put("route", RouteCommand::new);
         commands.put("secret", SecretCommand::new);
         commands.put("catalog", CatalogCommand::new);
         commands.put("metrics", MetricsCommand::new);

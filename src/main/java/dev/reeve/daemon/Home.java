@@ -1,5 +1,6 @@
 package dev.reeve.daemon;
 
+import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -81,6 +82,13 @@ public record Home(Path etc, Path run, Path sockets, Path state, Path log, Path 
     public boolean owns(Path folder) {
         return folder.toString().equals(settings.get("REEVE_HOME"))
                 || folders().stream().anyMatch(folder::startsWith);
+    }
+
+    /** Lets other users through root's own folders, down to this one. */
+    public void letPass(Path folder) throws IOException {
+        for (Path step = folder; Self.uid() == 0 && step != null && owns(step); step = step.getParent()) {
+            Folders.letAllPass(step);
+        }
     }
 
     /** Root would otherwise leave files in a user's home that the user's own agent could not open. */

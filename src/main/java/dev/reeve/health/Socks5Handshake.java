@@ -9,7 +9,7 @@ import java.net.Socket;
 import org.jspecify.annotations.Nullable;
 
 /** The opening of RFC 1928, with RFC 1929's login where one is given. It asks the proxy to reach no other host. */
-final class Socks5Handshake {
+public final class Socks5Handshake {
     private static final int VERSION = 5;
     private static final int LOGIN_VERSION = 1;
     private static final int NO_AUTHENTICATION = 0;
@@ -18,7 +18,7 @@ final class Socks5Handshake {
 
     private Socks5Handshake() {}
 
-    static void perform(Socket socket, @Nullable String login) throws IOException {
+    public static void perform(Socket socket, @Nullable String login) throws IOException {
         DataInputStream input = new DataInputStream(socket.getInputStream());
         socket.getOutputStream()
                 .write(

@@ -2,6 +2,7 @@ package dev.reeve.linux;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.manifest.spec.Port;
 import java.io.File;
@@ -16,6 +17,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** A socket that holds a port of this network namespace, from {@code /proc/net}. */
@@ -96,5 +98,23 @@ public record Listener(Port port, long inode) {
             }
         }
         return "a process of another user";
+    }
+
+    /** Whether a process has a socket on this port, at any address. */
+    public static boolean isBoundBy(ProcessId process, Port port) throws IOException {
+        Set<String> sockets = all().stream()
+                .filter(listener -> listener.port().overlaps(port))
+                .map(listener -> "socket:[" + listener.inode() + "]")
+                .collect(toSet());
+        try {
+            for (Path descriptor : Folders.list(Path.of("/proc/" + process.pid() + "/fd"))) {
+                if (sockets.contains(Files.readSymbolicLink(descriptor).toString())) {
+                    return true;
+                }
+            }
+        } catch (IOException closedMeanwhile) {
+            // Then it is not known to.
+        }
+        return false;
     }
 }

@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 
 /** A mapping in the manifest. It remembers which keys were asked for, so that it can name the rest as unknown. */
 final class Fields {
@@ -34,6 +35,13 @@ final class Fields {
         this.path = path;
         this.mapping = mapping;
         this.problems = problems;
+    }
+
+    /** With the keys that {@code implied} adds. */
+    Fields completed(UnaryOperator<Node.Mapping> implied) {
+        Fields whole = new Fields(path, implied.apply(mapping), problems, misshapen);
+        whole.known.addAll(known);
+        return whole;
     }
 
     Node.Mapping mapping() {

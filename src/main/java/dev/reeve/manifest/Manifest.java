@@ -3,6 +3,7 @@ package dev.reeve.manifest;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Node;
@@ -102,7 +103,9 @@ public final class Manifest {
         Map<String, Field> keys = new HashMap<>();
         for (Node.Entry entry : services.entries()) {
             if (!entry.key().startsWith("x-")) {
-                fields.put(entry.key(), withCatalogEntry(entry.key(), services.valueOf(entry)));
+                fields.put(
+                        entry.key(),
+                        withCatalogEntry(entry.key(), services.valueOf(entry)).completed(GatewayReader::probed));
                 keys.put(entry.key(), services.keyOf(entry));
             }
         }
@@ -123,6 +126,8 @@ public final class Manifest {
                         selected,
                         secrets,
                         new ContainerReader(name, top, sources, host, runtime)));
+        Routing routing =
+                new RoutesReader(fields, specs, new GatewayReader(sources, host, secrets)).read(top.fields("routes"));
         ContainerClashes.check(specs, selected, fields);
         graph.checkConditions(
                 specs,
@@ -137,7 +142,7 @@ public final class Manifest {
         List<ServiceSpec> chosen = specs.values().stream()
                 .filter(spec -> selected.contains(spec.name()))
                 .toList();
-        return new Project(name, first, chosen, specs.keySet(), secrets.used(), uses, problems.all());
+        return new Project(name, first, chosen, specs.keySet(), secrets.used(), uses, routing, problems.all());
     }
 
     private Fields withCatalogEntry(String service, Field field) {
@@ -160,7 +165,8 @@ public final class Manifest {
         Node.Mapping merged = new Assembly(host, problems).of(documents, sources);
         Fields top = new Fields("", merged, problems);
         top.field("name").ifPresent(Field::text);
-        List.of("services", "secrets", "volumes", "networks", "configs").forEach(top::field);
+        List.of("services", "secrets", "volumes", "networks", "configs", "routes")
+                .forEach(top::field);
         UnsupportedKeys.checkTop(top);
         Optional<RepositoryUse> _ = RepositoryUse.read(top); // it says where a server's node gets this folder from
         // A file that was cut short must not read as "remove everything"; `services: {}` says that on purpose.

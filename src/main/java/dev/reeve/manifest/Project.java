@@ -1,5 +1,6 @@
 package dev.reeve.manifest;
 
+import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.Problem;
 import java.nio.file.Path;
@@ -23,8 +24,9 @@ public record Project(
         Set<String> defined,
         Map<String, SecretSource> secrets,
         Map<String, CatalogUse> uses,
+        Routing routing,
         List<Problem> warnings) {
     public Project with(List<ServiceSpec> changed) {
-        return new Project(name, manifest, changed, defined, secrets, uses, warnings);
+        return new Project(name, manifest, changed, defined, secrets, uses, routing, warnings);
     }
 }

@@ -36,11 +36,12 @@ public final class ResolvedForm {
                 containers.addTo(service, spec.container());
             }
             ResolvedProvisions.addTo(service, spec, project.uses().get(spec.name()));
-            services.put(spec.name(), service);
+            services.put(spec.name(), service.put("gateway", ResolvedRouting.gateway(project.routing(), spec.name())));
         }
         ResolvedForm top = new ResolvedForm()
                 .put("name", project.name())
                 .put("services", services)
+                .putUnlessEmpty("routes", ResolvedRouting.routes(project))
                 .putUnlessEmpty("secrets", ResolvedProvisions.secrets(project));
         containers.addResourcesTo(top);
         return top.values;

@@ -74,7 +74,7 @@ final class ResolvedProvisions {
                 .putUnlessEmpty("writable", sandbox.writable());
     }
 
-    private static ResolvedForm install(Install install) {
+    static ResolvedForm install(Install install) {
         Install.Release release = install.release();
         Install.Proof proof = install.proof();
         return new ResolvedForm()

@@ -28,6 +28,7 @@ import org.jspecify.annotations.Nullable;
  * @param keyFile of the key for secrets; null for the usual
  * @param metrics where to serve them on the network; null for nowhere
  * @param pools where networks' subnets are taken from
+ * @param lan the interfaces that routed devices may always reach; empty to find them
  * @param lowDisk with less free than this, a disk is low; null for a rule by its size
  * @param tools host programs that are not to be looked for in {@code PATH}, by name
  */
@@ -42,6 +43,7 @@ public record Settings(
         ImageSettings images,
         MicrovmSettings microvm,
         List<Subnet> pools,
+        List<String> lan,
         @Nullable ByteSize lowDisk,
         Map<String, Path> tools,
         NodeSettings node) {
@@ -53,12 +55,14 @@ public record Settings(
             "debugfs",
             "dnsmasq",
             "firecracker",
+            "hev-socks5-tunnel",
             "ip",
             "jailer",
             "lvm",
             "mke2fs",
             "nft",
             "qemu-system-x86_64",
+            "redsocks",
             "slirp4netns",
             "wg",
             "wireguard-go");
@@ -75,6 +79,7 @@ public record Settings(
             Stream.of("10.208.0.0/12", "172.24.0.0/13", "192.168.128.0/17")
                     .map(Subnet::parse)
                     .toList(),
+            List.of(),
             null,
             Map.of(),
             NodeSettings.DEFAULT);
@@ -124,6 +129,7 @@ public record Settings(
                 ImageSettings.read(top.fields("images")),
                 MicrovmSettings.read(top.fields("microvm")),
                 pools.isEmpty() ? DEFAULT.pools : pools,
+                network.each("lan", NetworkSpec::device),
                 disk.get("min_free", ByteSize::parse).orElse(null),
                 tools,
                 NodeSettings.read(top.fields("fleet")));

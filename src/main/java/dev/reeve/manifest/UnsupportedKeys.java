@@ -2,17 +2,18 @@ package dev.reeve.manifest;
 
 import dev.reeve.manifest.spec.Values;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/** Compose's keys, and those reserved for Reeve, that are not honoured. None is dropped in silence. */
+/** Compose's keys that are not honoured. None is dropped in silence. */
 final class UnsupportedKeys {
     private static final Map<String, String> REFUSED = table(Map.of(
             "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime cpuset "
                     + "mem_swappiness memswap_limit oom_kill_disable",
             "This version of Reeve cannot enforce this limit, and does not run a service without it.",
-            "cgroup_parent credential_spec device_cgroup_rules external_links gateway gpus isolation models "
+            "cgroup_parent credential_spec device_cgroup_rules external_links gpus isolation models "
                     + "post_start pre_stop provider storage_opt use_api_socket",
             "This version of Reeve does not support this key, and the service would behave differently without it.",
             "volumes_from",
@@ -51,7 +52,7 @@ final class UnsupportedKeys {
         IGNORED.forEach(service::ignore);
         (isContainer ? REFUSED_FOR_CONTAINER : REFUSED_FOR_PROCESS).forEach(service::refuse);
         (isContainer ? Map.of("mem_reservation", RESERVES_NOTHING) : IGNORED_FOR_PROCESS).forEach(service::ignore);
-        service.field("extends");
+        List.of("extends", "gateway").forEach(service::field);
     }
 
     static void checkDeploy(Fields deploy) {
@@ -78,7 +79,7 @@ final class UnsupportedKeys {
     static void checkTop(Fields top) {
         top.ignore("version", "it is obsolete in Compose too.");
         top.ignore("models", "no service can use them in this version of Reeve.");
-        top.refuse("routes", "This version of Reeve does not support this key.");
+
         top.field("include");
     }
 

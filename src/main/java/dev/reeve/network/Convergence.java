@@ -51,7 +51,8 @@ final class Convergence {
     Convergence(Realm realm, Path file, String prefix, String bootId, Supplier<Layout> latest) {
         this.file = file;
         this.latest = latest;
-        this.helpers = new Helpers(realm.facilities(), bootId, doubts::release);
+        this.helpers = new Helpers(
+                realm.facilities(), realm.facilities().home().state().resolve("helpers"), bootId, doubts::release);
         this.plumbing = new Plumbing(realm, prefix, helpers);
     }
 

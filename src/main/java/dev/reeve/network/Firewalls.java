@@ -9,18 +9,18 @@ import java.util.ArrayList;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
 
-/** Looks for rules of other tools that would keep containers from their networks. */
+/** Looks for rules of other tools that would keep packets from Reeve's interfaces. */
 public final class Firewalls {
     private Firewalls() {}
 
-    /** Each chain that drops forwarded packets unless told otherwise. No table can overrule another's drop. */
-    public static List<String> droppingForwards(Realm realm) throws IOException, InterruptedException {
+    /** Each chain at these hooks, given as a pattern, that drops packets unless told otherwise. No table can overrule another's drop. */
+    public static List<String> dropping(Realm realm, String hooks) throws IOException, InterruptedException {
         List<String> found = new ArrayList<>();
         for (JsonNode entry : Json.read(
                         realm.plainly("nft", "--json", "list", "chains").run(), JsonNode.class)
                 .path("nftables")) {
             JsonNode chain = entry.path("chain");
-            if (chain.path("hook").asString("").equals("forward")
+            if (chain.path("hook").asString("").matches(hooks)
                     && chain.path("policy").asString("").equals("drop")
                     && chain.path("family").asString("").matches("ip|inet")) {
                 found.add("chain " + chain.path("name").asString("") + " of table "

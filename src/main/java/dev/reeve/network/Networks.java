@@ -232,6 +232,16 @@ public final class Networks {
         return variables;
     }
 
+    /** At which the host reaches it. */
+    public Optional<String> addressOf(InstanceId id) {
+        Layout now = layout;
+        return now.members().stream()
+                .filter(member -> member.name().equals(RunNote.nameOf(id)))
+                .findFirst()
+                .flatMap(now::towardsHost)
+                .map(Member.Lease::address);
+    }
+
     /** By the names of runs. */
     public Map<String, Whereabouts> whereabouts() {
         Layout now = layout;

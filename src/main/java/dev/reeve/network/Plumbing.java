@@ -65,7 +65,7 @@ final class Plumbing {
         Set<String> wanted = new HashSet<>(Resolvers.wanted(layout).keySet());
         wanted.addAll(needsUplink ? Uplink.HELPERS : Set.of());
         layout.ownOverlay().ifPresent(_ -> wanted.add(Mesh.HELPER));
-        helpers.keepOnly(wanted);
+        helpers.endIf(name -> !wanted.contains(name));
         Optional<ProcessId> current = needsUplink ? Optional.of(uplink.keep()) : Optional.empty();
         if (wasBare || !current.equals(holder) || (inDoubt && !hasRules())) {
             holder = current;

@@ -63,7 +63,7 @@ record ContainerTrials(Realm realm) {
         if (Realm.isRootless()) {
             return Diagnosis.ok(name, "this user's containers need none from the host");
         }
-        List<String> chains = Firewalls.droppingForwards(realm);
+        List<String> chains = Firewalls.dropping(realm, "forward");
         return Diagnosis.of(
                 name,
                 Optional.of(

@@ -15,6 +15,7 @@ import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SandboxSpec.Part;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.realm.Realm;
+import dev.reeve.routing.RoutingNeeds;
 import dev.reeve.runtime.shim.Facilities;
 import dev.reeve.vm.Machines;
 import java.io.IOException;
@@ -71,6 +72,7 @@ public final class Doctor {
         doctor.attempt("containers.networks", trials::networks);
         doctor.attempt("containers.forwarding", trials::forwarding);
         doctor.attempt("containers.build", trials::builds);
+        doctor.attempt("routes", name -> routes(name, new RoutingNeeds(realm)));
         doctor.attempt("microvms", name -> microvms(name, checks.machines(), quick));
         return doctor.found;
     }
@@ -100,6 +102,14 @@ public final class Doctor {
                             + (Errno.explain(failure).contains("; ") ? "" : "; see microvm in agent.yaml")),
                     "");
         }
+    }
+
+    private static Diagnosis routes(String name, RoutingNeeds needs) throws IOException, InterruptedException {
+        Optional<String> objection = needs.objection();
+        return Diagnosis.of(
+                name,
+                objection.isPresent() ? objection : needs.cautions().stream().findFirst(),
+                "gateways use " + needs.usualHelper().program());
     }
 
     private static Diagnosis kernel(String name) {

@@ -39,6 +39,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 
 /** Programs that serve the services, each under a shim, so that they too outlive the agent. One thread calls at a time. */
 public final class Helpers {
@@ -53,31 +54,31 @@ public final class Helpers {
             1, List.of(), RestartPolicy.JOB_DEFAULT, Backoff.DEFAULT, PATIENCE, false, false, null, Placement.ANYWHERE);
 
     public interface Readiness {
-        boolean of(ProcessId helper) throws IOException;
+        boolean of(ProcessId helper) throws IOException, InterruptedException;
     }
 
     /** One that runs is replaced when its {@code identity} is another. */
-    public record Helper(String name, String identity, List<String> command, ShimRequest place, Readiness ready) {}
+    public record Helper(String name, String identity, List<String> command, ShimRequest place, Readiness ready) {
+        long revision() {
+            return Integer.toUnsignedLong(identity.hashCode());
+        }
+    }
 
     private final LogFolders logs;
     private final Runs runs;
     private final Set<String> known = ConcurrentHashMap.newKeySet();
     private final Map<String, ShimRequest> requests = new ConcurrentHashMap<>();
 
-    /** {@code lost} is called when one that was wanted has ended. */
-    public Helpers(Facilities facilities, String bootId, Runnable lost) {
+    /** {@code folder} is for their run records. {@code lost} is called when one that was wanted has ended. */
+    public Helpers(Facilities facilities, Path folder, String bootId, Runnable lost) {
         logs = new LogFolders(facilities.home().log());
         Furnisher furnisher =
                 (stage, _) -> requireNonNull(requests.remove(stage.id().name()));
-        runs = new Runs(
-                new Runs.Setting(
-                        facilities, facilities.home().state().resolve("helpers"), logs::of, bootId, _ -> furnisher),
-                report -> {
-                    if (report instanceof Report.Ended
-                            && known.contains(report.id().name())) {
-                        lost.run();
-                    }
-                });
+        runs = new Runs(new Runs.Setting(facilities, folder, logs::of, bootId, _ -> furnisher), report -> {
+            if (report instanceof Report.Ended && known.contains(report.id().name())) {
+                lost.run();
+            }
+        });
     }
 
     public void recover() throws IOException {
@@ -87,16 +88,13 @@ public final class Helpers {
     /** Returns once it runs and is ready. */
     public ProcessId keep(Helper helper) throws IOException, InterruptedException {
         InstanceId id = id(helper.name());
-        long revision = Integer.toUnsignedLong(helper.identity().hashCode());
         Instant began = Instant.now();
-        ProcessId process = find(id).filter(live -> live.note().revision() == revision)
-                .map(Live::main)
-                .orElse(null);
+        ProcessId process = current(helper).orElse(null);
         if (process == null) {
             end(helper.name());
             known.add(helper.name());
             requests.put(helper.name(), helper.place());
-            runs.start(new Effect.Launch(id, 1, revision, spec(helper)), Map.of(), Optional::empty);
+            runs.start(new Effect.Launch(id, 1, helper.revision(), spec(helper)), Map.of(), Optional::empty);
             try {
                 process = runs.live(id).main();
             } catch (IOException failure) {
@@ -114,9 +112,24 @@ public final class Helpers {
         return process;
     }
 
-    public void keepOnly(Set<String> names) throws IOException {
+    public boolean runs(String name) {
+        return known.contains(name) && find(id(name)).isPresent();
+    }
+
+    /** Whether {@link #keep} would leave it as it is. */
+    public boolean isCurrent(Helper helper) {
+        return current(helper).isPresent();
+    }
+
+    private Optional<ProcessId> current(Helper helper) {
+        return find(id(helper.name()))
+                .filter(live -> live.note().revision() == helper.revision())
+                .map(Live::main);
+    }
+
+    public void endIf(Predicate<String> unwanted) throws IOException {
         for (String name : Set.copyOf(known)) {
-            if (!names.contains(name)) {
+            if (unwanted.test(name)) {
                 end(name);
             }
         }
@@ -128,10 +141,13 @@ public final class Helpers {
         runs.forget(id(name));
     }
 
-    private Optional<Live> find(InstanceId id) throws InterruptedException {
+    private Optional<Live> find(InstanceId id) {
         try {
             return Optional.of(runs.live(id)).filter(live -> live.main().isAlive());
         } catch (IOException ended) {
+            return Optional.empty();
+        } catch (InterruptedException later) {
+            Thread.currentThread().interrupt();
             return Optional.empty();
         }
     }

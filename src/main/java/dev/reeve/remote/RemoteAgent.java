@@ -11,6 +11,7 @@ import dev.reeve.api.EventQuery;
 import dev.reeve.api.MembershipApi;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.ProjectInfo;
+import dev.reeve.api.RoutesApi;
 import dev.reeve.api.SecretsApi;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.SessionsApi;
@@ -199,6 +200,11 @@ public record RemoteAgent(
     @Override
     public ContainersApi containers() {
         throw onlyOnMachine("images and networks");
+    }
+
+    @Override
+    public RoutesApi routes() {
+        throw onlyOnMachine("routes");
     }
 
     @Override

@@ -15,6 +15,7 @@ import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.PullPolicy;
+import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.wire.Ask;
 import java.io.IOException;
@@ -37,6 +38,10 @@ public record Shipment(Tags tags, Host host, Consumer<String> warnings) {
         if (reach.images().build()) {
             throw new InvalidValueException(
                     "Nodes build nothing. Build the image, push it to a registry, and use --pull.");
+        }
+        if (!project.routing().equals(Routing.NONE)) {
+            throw new InvalidValueException(
+                    "Gateways and routes belong to one router, so a fleet takes none. Run `reeve up` there.");
         }
         Path folder = requireNonNull(project.manifest().getParent());
         List<ServiceSpec> portable = project.services().stream()

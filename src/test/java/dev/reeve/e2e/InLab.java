@@ -33,6 +33,12 @@ final class InLab {
             }
         }
 
+        static void aVlanGoesThroughItsGateway() throws IOException {
+            try (Sandbox box = new Sandbox(Who.ROOT)) {
+                VlanScenario.play(box);
+            }
+        }
+
         static void containersRun() throws IOException {
             try (Sandbox box = new Sandbox(Who.ROOT)) {
                 TestImages.isolate(box);

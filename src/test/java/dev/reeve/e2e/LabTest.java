@@ -59,7 +59,8 @@ class LabTest {
 
     @Test
     void onAMachineWithOnlyCgroupV2() {
-        assertThat(withoutInit.exits(0).out()).contains("held: limitsHold", "held: containersRun");
+        assertThat(withoutInit.exits(0).out())
+                .contains("held: limitsHold", "held: containersRun", "held: aVlanGoesThroughItsGateway");
     }
 
     @Test

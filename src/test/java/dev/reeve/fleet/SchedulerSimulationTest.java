@@ -37,7 +37,7 @@ import org.junit.jupiter.api.Test;
 
 /** Seeded changes, drains and partitions against the real ledger and scheduler, with nodes that answer when they please. */
 class SchedulerSimulationTest {
-    private static final int SEEDS = Integer.getInteger("seeds", 150);
+    private static final int SEEDS = Integer.getInteger("simulation.seeds", 150);
     private static final long MEBIBYTE = 1 << 20;
     private static final long CAPACITY = 1024 * MEBIBYTE;
     private static final List<String> NODES = List.of("a", "b", "c", "d");

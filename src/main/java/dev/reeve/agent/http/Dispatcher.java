@@ -23,7 +23,7 @@ import org.slf4j.LoggerFactory;
 /** Hands a request to its route, and turns a failure into a status. */
 record Dispatcher(Map<String, Routes.Route> table) {
     private static final Logger LOG = LoggerFactory.getLogger(Dispatcher.class);
-    private static final Pattern NAMED = Pattern.compile("/v1/(project|secret)s/([^/]+)(.*)");
+    private static final Pattern NAMED = Pattern.compile("/v1/(project|secret|route)s/([^/]+)(.*)");
     private static final Set<String> WITH_BODY = Set.of(
             "POST /v1/up",
             "POST /v1/cli",

@@ -136,6 +136,20 @@ final class Routes {
                 List.of(),
                 (_, _) -> Map.of("networks", agent.containers().networks()));
         query(
+                "GET /v1/routes",
+                List.of(),
+                (_, _) -> Map.of("routes", agent.routes().list()));
+        Map.of("pause", false, "resume", true)
+                .forEach((verb, on) -> query(
+                        "POST /v1/routes/{route}/" + verb,
+                        List.of("project"),
+                        (exchange, name) -> agent.routes()
+                                .hold(
+                                        exchange.parameter("project", ProjectName::check)
+                                                .orElse(null),
+                                        name,
+                                        on)));
+        query(
                 "GET /v1/doctor",
                 List.of("quick"),
                 (exchange, _) -> Map.of("checks", agent.doctor(exchange.flag("quick"))));

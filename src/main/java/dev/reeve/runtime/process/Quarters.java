@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.Account;
 import dev.reeve.linux.Folders;
-import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SecretValue;
@@ -79,24 +78,15 @@ record Quarters(
     ShimRequest furnish(ShimRequest request, Map<String, SecretValue> secrets, boolean ownsData) throws IOException {
         if (spec.needsDataFolder()) {
             data.make(Owner.of(account), ownsData);
-            letPass(requireNonNull(data.path().getParent()));
+            facilities.home().letPass(requireNonNull(data.path().getParent()));
         }
         if (files().isPresent()) {
             files().get().write(Owner.of(account), secrets);
             if (files().get().folder().startsWith(Folders.real(facilities.home().run()))) {
-                letPass(facilities.home().run());
+                facilities.home().letPass(facilities.home().run());
             }
         }
         return request.isolate(spec.sandbox(), spec.has(SandboxSpec.Part.PRIVATE_MOUNT) ? mounts() : List.of());
-    }
-
-    /** Lets a service that is or becomes another user through Reeve's own folders, though not list them. */
-    private void letPass(Path folder) throws IOException {
-        for (Path step = folder;
-                Self.uid() == 0 && step != null && facilities.home().owns(step);
-                step = step.getParent()) {
-            Folders.letAllPass(step);
-        }
     }
 
     private List<MountPlan.Step> mounts() throws IOException {

@@ -126,6 +126,11 @@ public final class Facilities {
         return command(List.of("nodev", mountPoint.toString()));
     }
 
+    /** A command that carries DNS queries through a SOCKS5 proxy. {@code modes.h} has its words. */
+    public List<String> nameRelay(List<String> words) {
+        return command(Stream.concat(Stream.of("names"), words.stream()).toList());
+    }
+
     /** A shim that stays the agent's child. */
     Process start(List<String> arguments) throws IOException {
         return HostProgram.start(command(arguments), Map.of());

@@ -283,6 +283,45 @@ paths:
             application/json:
               schema: {type: object, required: [networks], properties: {networks: {type: array, items: {$ref: '#/components/schemas/Network'}}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/routes:
+    get:
+      operationId: routes
+      summary: The routes that send devices through services.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [routes], properties: {routes: {type: array, items: {$ref: '#/components/schemas/Route'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/routes/{route}/pause:
+    post:
+      operationId: pauseRoute
+      summary: Switch a route off until its schedule's next change.
+      parameters:
+        - {name: route, in: path, required: true, schema: {type: string}}
+        - {name: project, in: query, description: Needed where several have a route of that name., schema: {type: string}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Route'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/routes/{route}/resume:
+    post:
+      operationId: resumeRoute
+      summary: Switch a route on until its schedule's next change.
+      parameters:
+        - {name: route, in: path, required: true, schema: {type: string}}
+        - {name: project, in: query, description: Needed where several have a route of that name., schema: {type: string}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Route'}
+        default: {$ref: '#/components/responses/Error'}
   /v1/doctor:
     get:
       operationId: doctor
@@ -470,6 +509,33 @@ components:
         gateway: {type: string}
         internal: {type: boolean}
         members: {type: array, description: Each as PROJECT/SERVICE., items: {type: string}}
+    Route:
+      type: object
+      required: [project, name, via, devices, state, reason, 'on', next_change, last_activation, sent_bytes, received_bytes, gateway]
+      properties:
+        project: {type: string}
+        name: {type: string}
+        via: {type: string}
+        devices: {type: array, items: {type: string}}
+        state: {enum: [blocked, routed, direct]}
+        reason: {type: [string, 'null']}
+        'on': {type: boolean, description: 'Whether its schedule, or a pause or resume, has it on.'}
+        next_change: {type: [string, 'null'], format: date-time}
+        last_activation: {type: [string, 'null'], format: date-time}
+        sent_bytes: {type: integer}
+        received_bytes: {type: integer}
+        gateway:
+          type: object
+          required: [helper, link, address, mark, vlan]
+          properties:
+            helper: {enum: [hev-socks5-tunnel, redsocks]}
+            link: {type: string}
+            address: {type: string}
+            mark: {type: integer, description: Also the number of its routing table.}
+            vlan:
+              type: [object, 'null']
+              required: [link, parent, id, subnet]
+              properties: {link: {type: string}, parent: {type: string}, id: {type: integer}, subnet: {type: string}}
     Status:
       type: object
       required: [agent, services, alerts]
@@ -597,7 +663,7 @@ components:
         cursor: {type: integer}
         time: {type: string, format: date-time}
         type:
-          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, preflight, update_complete, update_failed, update_rolled_back, image_evicted, disk_low, disk_recovered, exec, events_missed]
+          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, preflight, update_complete, update_failed, update_rolled_back, image_evicted, disk_low, disk_recovered, route_changed, exec, events_missed]
         project: {type: [string, 'null']}
         service: {type: [string, 'null']}
         replica: {type: [integer, 'null']}

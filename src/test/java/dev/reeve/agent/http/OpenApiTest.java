@@ -81,7 +81,7 @@ class OpenApiTest extends EndToEnd {
         assertThat(call("GET /v1/secrets", "", 200)).contains("\"key\"");
         assertThat(call("DELETE /v1/secrets/key", "", 200)).contains("removed");
         assertThat(call("GET /v1/doctor", "", 200)).contains("sandbox.read_only");
-        for (String kind : List.of("images", "volumes", "networks")) {
+        for (String kind : List.of("images", "volumes", "networks", "routes")) {
             assertThat(call("GET /v1/" + kind, "", 200)).contains("\"" + kind + "\":[]");
         }
         String exec = "{\"service\":\"web\",\"command\":[\"sh\",\"-c\",\"cat; exit 4\"]}";
@@ -124,6 +124,7 @@ class OpenApiTest extends EndToEnd {
         assertThat(call("PUT /v1/secrets/a=b", "x", 400)).contains("secret's name");
         assertThat(call("POST /v1/projects/shop/exec", "{\"service\":\"web\"}", 400))
                 .contains("required");
+        assertThat(call("POST /v1/routes/absent/pause", "", 404)).contains("no route 'absent'");
         assertThat(call("GET /v2/health", "", 404)).contains("no_route");
         assertThat(call("GET /v1/halt", "", 405)).contains("no_route");
     }

@@ -1,0 +1,110 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.Outcome;
+import dev.reeve.api.RoutesApi;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Errno;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.Gateway;
+import dev.reeve.manifest.spec.Install;
+import dev.reeve.manifest.spec.Route;
+import dev.reeve.manifest.spec.Routing;
+import dev.reeve.routing.RouteInfo;
+import dev.reeve.routing.Router;
+import dev.reeve.routing.RoutingNeeds;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** The part of each command that is about routes. */
+record Routings(Router router, RoutingNeeds needs) implements RoutesApi {
+    @Override
+    public List<RouteInfo> list() throws IOException {
+        return router.list();
+    }
+
+    @Override
+    public RouteInfo hold(@Nullable String project, String name, boolean on) throws IOException, InterruptedException {
+        return router.hold(project, name, on);
+    }
+
+    /** Refuses what this machine cannot do, and installs the helpers. With {@code onlyLookUp}, nothing is downloaded. */
+    Routing prepare(Project project, Installs installs, boolean onlyLookUp, AgentApi.Progress progress)
+            throws IOException, InterruptedException {
+        List<Gateway> gateways = new ArrayList<>();
+        for (Gateway declared : project.routing().gateways()) {
+            Gateway gateway = needs.withHelper(declared);
+            needs.objectionTo(gateway).ifPresent(objection -> {
+                throw new RefusedException(
+                        RefusedException.Kind.UNAVAILABLE,
+                        gateway.service() + " cannot be a gateway: " + objection + ". Nothing was changed.");
+            });
+            Install install = gateway.install();
+            gateways.add(
+                    install == null
+                            ? gateway
+                            : gateway.with(
+                                    requireNonNull(gateway.helper()),
+                                    install.at(installs.install(
+                                            project, gateway.service(), install, onlyLookUp, progress))));
+        }
+        Routing routing = new Routing(gateways, project.routing().routes());
+        if (!gateways.isEmpty()) {
+            router.rehearse(project.name(), routing);
+            needs.cautions().forEach(caution -> progress.note("", "warning: " + caution));
+        }
+        return routing;
+    }
+
+    /** Tells what {@code routing} changes. */
+    void foretell(String project, Routing routing, AgentApi.Progress progress) {
+        Map<String, Route> before = new TreeMap<>();
+        router.declared(project).routes().forEach(route -> before.put(route.name(), route));
+        for (Route route : routing.routes()) {
+            Route former = before.remove(route.name());
+            if (!route.equals(former)) {
+                progress.note("", "route " + route.name() + ": " + (former == null ? "new" : "changed"));
+            }
+        }
+        before.keySet()
+                .forEach(name -> progress.note("", "route " + name + ": removed, so its devices use the uplink"));
+    }
+
+    void declare(String project, Routing routing) throws InterruptedException {
+        try {
+            router.declare(project, routing);
+        } catch (IOException | RefusedException failure) {
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE,
+                    "The services were changed and the routes were not: "
+                            + (failure instanceof IOException io ? Errno.explain(io) + "." : failure.getMessage())
+                            + " Run this again.");
+        }
+    }
+
+    /** The outcome of a change that was waited for, once its routes have followed. A gateway that cannot start fails it. */
+    Outcome concluded(Outcome outcome, AgentApi.Progress progress) {
+        List<Outcome.Failure> failures = new ArrayList<>(outcome.failures());
+        Set<String> concerned =
+                outcome.services().stream().map(ServiceStatus::name).collect(toSet());
+        router.faults(outcome.project()).forEach((service, fault) -> {
+            if (concerned.contains(service)) {
+                failures.add(new Outcome.Failure(service, 1, "cannot carry its routes: " + fault, List.of()));
+            }
+        });
+        router.latest().stream()
+                .filter(route -> route.project().equals(outcome.project()) && concerned.contains(route.via()))
+                .forEach(route -> progress.note("", "route " + route.name() + ": " + route.describe()));
+        return new Outcome(
+                outcome.project(), outcome.ok() && failures.isEmpty(), outcome.plan(), failures, outcome.services());
+    }
+}

@@ -1,0 +1,111 @@
+package dev.reeve.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.routing.RouteInfo;
+import dev.reeve.routing.RouteState;
+import java.io.IOException;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "route",
+        description = "List the routes that send devices through services, or switch one off or on.",
+        customSynopsis = "reeve route COMMAND",
+        sortOptions = false,
+        subcommands = {RouteCommand.Listing.class, RouteCommand.Pause.class, RouteCommand.Resume.class},
+        footer = """
+
+                Examples:
+                  reeve route ls
+                  reeve route pause laptop     Off until its schedule next switches it on""")
+final class RouteCommand {
+    @Mixin
+    CommonOptions common = new CommonOptions();
+
+    private static String nextChange(Context context, RouteInfo route) {
+        return route.nextChange() == null
+                ? "-"
+                : (route.on() ? "off at " : "on at ") + Reporting.minute(context, route.nextChange());
+    }
+
+    @Command(name = "ls", aliases = "list", description = "List this machine's routes, with their states and bytes.")
+    static final class Listing extends Reporting {
+        @Override
+        Needs needs() {
+            return Needs.AGENT_TO_ASK;
+        }
+
+        @Override
+        int run(Context context) throws IOException {
+            return list(
+                    context,
+                    "routes",
+                    context.agent().routes().list(),
+                    List.of("ROUTE", "VIA", "DEVICES", "STATE", "NEXT CHANGE", "SENT", "RECEIVED", "REASON"),
+                    route -> List.of(
+                            route.project() + "/" + route.name(),
+                            route.via(),
+                            devices(route),
+                            new Table.Cell(Values.name(route.state()), colour(route.state())),
+                            nextChange(context, route),
+                            new ByteSize(route.sentBytes()).roughly(),
+                            new ByteSize(route.receivedBytes()).roughly(),
+                            requireNonNullElse(route.reason(), "")));
+        }
+
+        private static String devices(RouteInfo route) {
+            RouteInfo.Vlan vlan = route.gateway().vlan();
+            String first = route.devices().getFirst();
+            return (first.equals("vlan") && vlan != null ? "VLAN " + vlan.id() + " (" + vlan.subnet() + ")" : first)
+                    + (route.devices().size() > 1 ? " +" + (route.devices().size() - 1) : "");
+        }
+
+        private static String colour(RouteState state) {
+            return switch (state) {
+                case ROUTED -> Style.GREEN;
+                case DIRECT -> Style.YELLOW;
+                case BLOCKED -> Style.RED;
+            };
+        }
+    }
+
+    abstract static class Holding extends Reporting {
+        @Parameters(index = "0", paramLabel = "ROUTE", description = "Its name, or PROJECT/NAME.")
+        String name = "";
+
+        int hold(Context context, boolean on) throws IOException, InterruptedException {
+            int slash = name.indexOf('/');
+            RouteInfo route = context.agent()
+                    .routes()
+                    .hold(slash < 0 ? null : name.substring(0, slash), name.substring(slash + 1), on);
+            return report(
+                    context,
+                    route,
+                    route.name() + ": " + route.describe()
+                            + (route.nextChange() == null ? "" : "; " + nextChange(context, route)));
+        }
+    }
+
+    @Command(
+            name = "pause",
+            description = "Switch a route off until its schedule's next change. Off is blocked, or as when_off says.")
+    static final class Pause extends Holding {
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            return hold(context, false);
+        }
+    }
+
+    @Command(name = "resume", description = "Switch a route on until its schedule's next change.")
+    static final class Resume extends Holding {
+        @Override
+        int run(Context context) throws IOException, InterruptedException {
+            return hold(context, true);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+package dev.reeve.routing;
+
+import dev.reeve.realm.Realm;
+import dev.reeve.realm.Tasks;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Makes the host match the book. It looks at what is there each time, so it also mends and sweeps. One thread calls at a time. */
+final class Enforcement {
+    private final Realm realm;
+    private final Naming naming;
+    private final List<String> lanLinks;
+    private final Gateways gateways;
+    private final SteeringTable steering;
+    private final Fence fence;
+    private final Lookout lookout;
+
+    /** {@code repaired} is whether another tool had changed the rules. */
+    record Result(Book book, List<Lane> lanes, boolean repaired) {}
+
+    Enforcement(Realm realm, Naming naming, List<String> lanLinks, Gateways gateways, Fence fence, Lookout lookout) {
+        this.realm = realm;
+        this.naming = naming;
+        this.lanLinks = lanLinks;
+        this.gateways = gateways;
+        this.steering = new SteeringTable(realm, naming);
+        this.fence = fence;
+        this.lookout = lookout;
+    }
+
+    /** The book, with what the host shows now. */
+    Book observed(Book book, Survey survey) {
+        Book placed = book.with(book.lan().after(survey, lanLinks, naming), book.sightings());
+        return placed.with(placed.lan(), Sightings.after(placed, survey.neighbours()));
+    }
+
+    /** Blocks what must be, takes gateways down and up, and only then lets pass. */
+    Result pass(Book before, boolean halted) throws IOException, InterruptedException {
+        boolean repaired = !steering.check();
+        Survey survey = Survey.take(realm);
+        Book book = observed(before, survey);
+        Blueprint plan = plan(book);
+        apply(plan, survey, halted);
+        gateways.lower(book, survey, halted);
+        if (halted || book.projects().isEmpty()) {
+            lookout.end();
+        } else {
+            lookout.keep(survey);
+            gateways.raise(book, survey);
+        }
+        Blueprint after = plan(book);
+        if (!after.lanes().stream()
+                .map(Lane::state)
+                .toList()
+                .equals(plan.lanes().stream().map(Lane::state).toList())) {
+            apply(after, Survey.take(realm), halted);
+        }
+        return new Result(book, after.lanes(), repaired);
+    }
+
+    private Blueprint plan(Book book) {
+        Map<Slot, Optional<String>> troubles = new HashMap<>();
+        return new Blueprint(
+                naming, book, Lane.of(book, slot -> troubles.computeIfAbsent(slot, gateways::trouble), Instant.now()));
+    }
+
+    /** Each layer blocks by itself, so one that fails does not keep the others back. */
+    private void apply(Blueprint plan, Survey survey, boolean halted) throws IOException, InterruptedException {
+        List<Tasks.Step> layers = new ArrayList<>(List.of(() -> steering.keep(plan)));
+        Survey.families()
+                .forEach(family -> layers.add(() -> new Backing(plan, family.equals("-6")).keep(realm, survey)));
+        layers.add(halted ? fence::end : () -> fence.keep(plan));
+        List<IOException> failures = new ArrayList<>();
+        for (Tasks.Step layer : layers) {
+            try {
+                layer.run();
+            } catch (IOException failure) {
+                failures.add(failure);
+            }
+        }
+        if (!failures.isEmpty()) {
+            throw failures.getFirst();
+        }
+    }
+
+    RouteInfo describe(Lane lane, Book book) {
+        return RouteInfo.of(
+                lane,
+                book.gatewayOf(lane.slot()),
+                naming,
+                steering.count(SteeringRules.sent(lane)),
+                steering.count(SteeringRules.received(lane)));
+    }
+}

@@ -1,0 +1,80 @@
+package dev.reeve.routing;
+
+import java.util.HexFormat;
+import java.util.stream.IntStream;
+
+/**
+ * The names and numbers that mark things on the host as this agent's.
+ *
+ * @param tag six hexadecimal digits that no other agent of the machine has
+ */
+record Naming(String tag) {
+    static final int MAX_SLOTS = 250;
+    /** Both are above the range that the kernel hands out. */
+    static final int NAMES_PORT = 61_053;
+
+    static final int REDSOCKS_PORT = 61_080;
+
+    private static final int FIRST_NUMBER = 0x5200_0000;
+    private static final int FIRST_PRIORITY = 1000;
+    private static final int PRIORITIES = 8;
+
+    String table() {
+        return "reeve-routes-" + tag;
+    }
+
+    /** Begins the name of each gateway's interface. */
+    String tunnels() {
+        return "rvg" + tag + "t";
+    }
+
+    String tunnel(Slot slot) {
+        return tunnels() + slot.index();
+    }
+
+    String vlan(Slot slot) {
+        return "rvg" + tag + "v" + slot.index();
+    }
+
+    boolean owns(String link) {
+        return link.startsWith("rvg" + tag);
+    }
+
+    /** From the range that is set aside for benchmarks, which is on no real network. */
+    String address(Slot slot) {
+        return "198.19." + (hash() & 0xff) + "." + slot.index();
+    }
+
+    /** The mark of what is blocked, and the number of the routing table that leads nowhere. */
+    int blocked() {
+        return FIRST_NUMBER | (hash() & 0xffff) << Byte.SIZE;
+    }
+
+    /** A gateway's mark and the number of its routing table. */
+    int number(Slot slot) {
+        return blocked() + slot.index();
+    }
+
+    boolean ownsTable(String table) {
+        return table.matches("\\d{1,10}") && Long.parseLong(table) >> Byte.SIZE == blocked() >> Byte.SIZE;
+    }
+
+    /** Of the routing rules, which come before those that VPNs usually add. {@code step} is below 8. */
+    int priority(int step) {
+        return FIRST_PRIORITY + hash() % 499 * PRIORITIES + step;
+    }
+
+    /** That its routing rules carry, from a range that no routing daemon uses. */
+    int protocol() {
+        return 200 + hash() % 53;
+    }
+
+    boolean ownsRule(String rule) {
+        return rule.endsWith(" proto " + protocol())
+                && IntStream.range(0, PRIORITIES).anyMatch(step -> rule.startsWith(priority(step) + ":"));
+    }
+
+    private int hash() {
+        return HexFormat.fromHexDigits(tag);
+    }
+}

@@ -1,0 +1,80 @@
+package dev.reeve.routing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.json.Json;
+import dev.reeve.realm.Realm;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+
+/** Keeps the main table in the kernel, and its counters going through every replacement. */
+final class SteeringTable {
+    private final Realm realm;
+    private final Naming naming;
+    private final Map<String, Long> counts = new ConcurrentHashMap<>();
+    private String applied = "";
+    private List<JsonNode> expected = List.of();
+
+    SteeringTable(Realm realm, Naming naming) {
+        this.realm = realm;
+        this.naming = naming;
+    }
+
+    long count(String counter) {
+        return counts.getOrDefault(counter, 0L);
+    }
+
+    /** Reads the counters. Returns false if another tool has changed the table. */
+    boolean check() throws IOException, InterruptedException {
+        boolean intact = look().equals(expected) || applied.isEmpty();
+        applied = intact ? applied : "";
+        return intact;
+    }
+
+    void keep(Blueprint plan) throws IOException, InterruptedException {
+        SteeringRules steering = new SteeringRules(plan);
+        String body = steering.body();
+        if (!body.equals(applied)) {
+            applied = "";
+            counts.keySet()
+                    .retainAll(plan.lanes().stream()
+                            .flatMap(lane -> Stream.of(SteeringRules.sent(lane), SteeringRules.received(lane)))
+                            .collect(toSet()));
+            realm.plainly("nft", "--file", "-").run(steering.script(counts));
+            expected = look();
+            // It may have been flushed in between.
+            applied = expected.stream().anyMatch(part -> part.has("rule")) ? body : "";
+        }
+    }
+
+    /** Its parts that packets do not change; none if it is absent. */
+    private List<JsonNode> look() throws IOException, InterruptedException {
+        ByteArrayOutputStream output = new ByteArrayOutputStream();
+        if (realm.plainly("nft", "--json", "list", "table", "inet", naming.table())
+                        .run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream())
+                != 0) {
+            return List.of();
+        }
+        List<JsonNode> parts = new ArrayList<>();
+        for (JsonNode part : Json.read(output.toString(UTF_8), JsonNode.class).path("nftables")) {
+            if (part.has("counter")) {
+                counts.merge(
+                        part.at("/counter/name").asString(""),
+                        part.at("/counter/bytes").asLong(0),
+                        Math::max);
+            } else if (!part.path("set").has("timeout")) {
+                parts.add(part);
+            }
+        }
+        return parts;
+    }
+}

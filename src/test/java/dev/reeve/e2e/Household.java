@@ -1,0 +1,111 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.nio.file.Path;
+import tools.jackson.databind.JsonNode;
+
+/** Makes a sandbox the router of {@code household.sh}, with a name server on the internet and a resolver of its own. */
+record Household(Sandbox box) {
+    static final String FAR = "203.0.113.7";
+    static final String FAR_SIX = "2001:db8::7";
+    static final String ROUTER = "192.168.1.1";
+    /** Whom the internet takes a proxy on the router for. */
+    static final String PROXIED = "10.99.0.1";
+
+    static final String NOTHING = "nothing";
+
+    static final String FORGET_RULES =
+            "for family in -4 -6; do ip $family rule | sed -n 's/^\\([0-9]\\{4\\}\\):.*/rule delete priority \\1/p' | ip $family -batch -; done";
+
+    private static final Path FILES = Checkout.SOURCES.resolve("src/test/resources/dev/reeve/e2e");
+
+    Household {
+        TestImages.isolate(box);
+        box.shell("bash " + FILES.resolve("household.sh"));
+        String names = "exec dnsmasq --keep-in-foreground --conf-file=/dev/null --pid-file= --no-resolv ";
+        box.start("ip", "netns", "exec", "far", "sh", "-c", names + "--address=/far.test/" + FAR);
+        box.start(
+                "sh",
+                "-c",
+                names + "--server=" + FAR + " --query-port=5353 --cache-size=0 --bind-interfaces --interface=lan");
+        begin(box, "far", "internet");
+    }
+
+    /** Starts one of the programs of {@code traffic.py} that go on. */
+    Job begin(String machine, String program) {
+        return begin(box, machine, program);
+    }
+
+    private static Job begin(Sandbox box, String machine, String program) {
+        Job job = box.start(
+                "ip",
+                "netns",
+                "exec",
+                machine,
+                "python3",
+                FILES.resolve("traffic.py").toString(),
+                program);
+        eventually(() -> assertThat(job.out()).as(job.err()).contains("ready"));
+        return job;
+    }
+
+    /** {@code kind} is tcp, udp, dns or dns-tcp. */
+    String ask(String device, String kind, String host) {
+        return box.start(
+                        "ip",
+                        "netns",
+                        "exec",
+                        device,
+                        "python3",
+                        FILES.resolve("traffic.py").toString(),
+                        "ask",
+                        kind,
+                        host)
+                .exits(0)
+                .out()
+                .strip();
+    }
+
+    /** Whom the internet takes the device for. */
+    String seen(String device) {
+        return ask(device, "tcp", FAR);
+    }
+
+    void awaitProxied(String device) {
+        eventually(() -> assertThat(seen(device)).isEqualTo(PROXIED));
+    }
+
+    /** The packets that have reached the internet from a device other than the guest, or from the router's resolver, since this was last asked. */
+    long takeLeaks() {
+        return Long.parseLong(box.shell("ip netns exec far nft reset counter inet watch direct")
+                .out()
+                .replaceFirst("(?s).*packets (\\d+).*", "$1"));
+    }
+
+    JsonNode route(String name) {
+        return box.reeve("route ls --json")
+                .json()
+                .get("routes")
+                .valueStream()
+                .filter(route -> route.get("name").asString().equals(name))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** The main process of one of routing's helpers, by the beginning of its name. */
+    ProcessId helper(String name) {
+        String record = box.shell("head -c 512 $REEVE_HOME/state/routing/instances/_helpers." + name + ".1/record")
+                .out();
+        return ProcessId.of(Integer.parseInt(record.replaceFirst("(?s).* pid=(\\d+).*", "$1")))
+                .orElseThrow();
+    }
+
+    String hostState() {
+        return box.shell(
+                        "ip -brief link | cut -d' ' -f1; nft list ruleset; for family in -4 -6; do ip $family rule; ip $family route show table all | grep -v fe80; done")
+                .out();
+    }
+}

@@ -1,0 +1,204 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Household.FAR;
+import static dev.reeve.e2e.Household.FAR_SIX;
+import static dev.reeve.e2e.Household.NOTHING;
+import static dev.reeve.e2e.Household.PROXIED;
+import static dev.reeve.e2e.Household.ROUTER;
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZonedDateTime;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.stream.Stream;
+import org.awaitility.Awaitility;
+import org.junit.jupiter.api.Test;
+
+class RoutesTest extends EndToEnd {
+    private static final String PROXY = """
+            proxy:
+              command: [microsocks, -i, 127.0.0.1, -u, ada, -P, 'a"b\\c; $$d']
+              gateway: {socks5: 'ada:a"b\\c; $$d@1080', dns: 203.0.113.7, helper: redsocks}
+            """;
+
+    @Override
+    protected Who who() {
+        return Who.ROOT;
+    }
+
+    @Test
+    void aRouteFollowsItsServiceAndItsUserAndLeavesNothingBehind() {
+        Household home = new Household(box);
+        String bare = home.hostState();
+        box.up(PROXY, """
+                routes:
+                  tv: {devices: [02-00-00-00-00-30], via: proxy, when_off: direct}
+                  laptop: {devices: [192.168.1.40], via: proxy, on_failure: direct}
+                """);
+        assertThat(Stream.of("tv", "laptop", "guest").map(home::seen))
+                .containsExactly(PROXIED, PROXIED, "192.168.1.50");
+        assertThat(Stream.of("dns", "dns-tcp").map(kind -> home.ask("tv", kind, ROUTER)))
+                .containsOnly(FAR);
+        box.shell("! ip netns exec tv busybox ping -c1 -W1 " + FAR);
+        assertThat(home.takeLeaks()).isZero();
+        assertThat(List.of("sent_bytes", "received_bytes"))
+                .allMatch(field -> home.route("tv").get(field).asLong() > 0);
+        assertThat(box.reeve("metrics").out())
+                .contains("reeve_route_state{project=\"shop\",route=\"tv\",state=\"routed\"} 1");
+
+        List<ProcessId> helpers = List.of(home.helper("gateway-1"), home.helper("fence-*"));
+        Sandbox.kill(box.agent());
+        box.reeve("agent start");
+        assertThat(home.route("tv").get("sent_bytes").asLong()).isPositive();
+        assertThat(List.of(home.helper("gateway-1"), home.helper("fence-*"))).isEqualTo(helpers);
+        assertThat(box.events().stream().dropWhile(event -> !event.contains("adopting 1")))
+                .isNotEmpty()
+                .noneMatch(event -> event.contains("route"));
+
+        assertThat(box.reeve("stop proxy").err())
+                .contains("route tv: blocked (proxy is stopped)", "route laptop: direct");
+        assertThat(List.of(home.seen("tv"), home.seen("laptop"), home.ask("laptop", "tcp", FAR_SIX)))
+                .containsExactly(NOTHING, "192.168.1.40", "fd01::40");
+        box.shell("for near in " + ROUTER
+                + " 192.168.1.50 fd01::1; do ip netns exec tv busybox ping -c1 -W9 $near || exit; done");
+        assertThat(home.hostState()).doesNotContainPattern("(?m)^rvg");
+        box.reeve("start");
+        assertThat(home.seen("laptop")).isEqualTo(PROXIED);
+
+        assertThat(box.reeve("route pause tv").out()).isEqualTo("tv: direct (paused)\n");
+        box.reeve("route pause shop/laptop");
+        box.shell("\"$0\" agent stop && \"$0\" up");
+        assertThat(List.of(home.seen("tv"), home.seen("laptop"))).containsExactly("192.168.1.30", NOTHING);
+        box.reeve("route resume tv");
+        assertThat(home.seen("tv")).isEqualTo(PROXIED);
+        assertThat(box.begin("route resume tb").exits(1).err()).contains("Did you mean 'tv'?");
+        assertThat(box.begin("up -p other").exits(1).err()).contains("is in the route shop/tv already");
+
+        assertThat(box.reeve("down").err()).contains("route tv: removed, so its devices use the uplink");
+        assertThat(home.hostState()).isEqualTo(bare);
+        assertThat(box.home().resolve("state/routing/routes.json")).doesNotExist();
+    }
+
+    @Test
+    void eachLayerBlocksByItselfAndAStrangerGetsNoIpv6() {
+        Household home = new Household(box);
+        box.up(PROXY, "routes: {all: {devices: ['02:00:00:00:00:30', 192.168.1.32/28], via: proxy}}");
+        Runnable expectBlocked = () -> {
+            box.shell(
+                    "for device in tv laptop; do for far in %s %s; do ip netns exec $device busybox ping -c1 -W1 $far & done; done; wait"
+                            .formatted(FAR, FAR_SIX));
+            assertThat(home.takeLeaks()).isZero();
+        };
+        assertThat(home.ask("laptop", "tcp", FAR_SIX))
+                .as("before it has used its IPv4 address")
+                .isEqualTo(NOTHING);
+        assertThat(List.of(home.seen("guest"), home.ask("guest", "tcp", FAR_SIX), home.seen("laptop")))
+                .containsExactly("192.168.1.50", "fd01::50", PROXIED);
+        expectBlocked.run();
+        box.reeve("route ls");
+
+        Sandbox.kill(box.agent());
+        box.shell("nft flush ruleset; ip -n tv address add fd01::31/64 dev eth0 nodad");
+        assertThat(home.ask("tv", "dns", ROUTER)).isEqualTo(NOTHING);
+        expectBlocked.run();
+
+        box.shell("ip -n tv address delete fd01::31/64 dev eth0");
+        Sandbox.kill(home.helper("fence-*"));
+        eventually(() -> assertThat(box.shell("nft list ruleset").out()).isEmpty());
+        expectBlocked.run();
+
+        box.shell("\"$0\" agent start && \"$0\" agent stop --stop-services");
+        box.shell("nft flush ruleset; " + Household.FORGET_RULES);
+        assertThat(home.seen("tv")).as("as after a reboot").isEqualTo("192.168.1.30");
+        String unit =
+                Checkout.SOURCES.resolve("packaging/reeve-kill-switch.service").toString();
+        assertThat(box.shell("systemd-analyze verify " + unit + " 2>&1").out()).doesNotContain("reeve");
+        box.shell("sed -n \"s,/var/lib/reeve,$REEVE_HOME/state,; s/^ExecStart=-\\?//p\" " + unit + " | sh -e");
+        home.takeLeaks();
+        assertThat(home.ask("laptop", "dns", ROUTER)).isEqualTo(NOTHING);
+        expectBlocked.run();
+        box.reeve("agent start");
+        home.awaitProxied("tv");
+    }
+
+    @Test
+    void aGatewayThatCannotStartIsRolledBackAndItsDevicesStayBlocked() {
+        Household home = new Household(box);
+        box.write("redsocks", "#!/bin/sh\necho out of order >&2\n");
+        box.shell("chmod 755 redsocks");
+        box.settings("tools: {redsocks: " + box.folder.resolve("redsocks") + "}");
+        box.manifest(PROXY, "routes: {tv: {devices: [192.168.1.30], via: proxy}}");
+
+        assertThat(box.begin("up").exits(1).err())
+                .contains("proxy cannot carry its routes", "redsocks did not start: out of order");
+
+        eventually(() -> assertThat(box.shell("ip -brief link; ss -Hlu").out()).doesNotContain("rvg", "198.19."));
+        assertThat(home.seen("tv")).isEqualTo(NOTHING);
+        assertThat(box.reeve("status").err()).contains("the gateway of proxy failed");
+        box.shell("ln -sf $(command -v redsocks) redsocks");
+        home.awaitProxied("tv");
+
+        String orphan = home.route("tv").at("/gateway/link").asString() + "9";
+        box.shell("\"$0\" agent stop && ip tuntap add dev " + orphan + " mode tun && \"$0\" agent start");
+        eventually(() -> assertThat(home.hostState()).doesNotContain(orphan));
+    }
+
+    /** It waits for the next minute or the one after. */
+    @Test
+    void aScheduleClosesOnTimeWithNoAgentAndIsRightAfterwards() {
+        Household home = new Household(box);
+        box.reeve("agent start");
+        ZonedDateTime change =
+                ZonedDateTime.now(ZoneId.of("Asia/Kathmandu")).plusSeconds(85).truncatedTo(ChronoUnit.MINUTES);
+        String now = "'%d %d * * *'".formatted(change.getMinute(), change.getHour());
+        String later = "'0 %d * * *'".formatted(change.plusHours(6).getHour());
+        box.up(PROXY, """
+                routes:
+                  tv: {devices: [192.168.1.30], via: proxy, when_off: direct, schedule: {from: %1$s, until: %2$s, timezone: Asia/Kathmandu}}
+                  laptop: {devices: [192.168.1.40], via: proxy, schedule: {from: %2$s, until: %1$s, timezone: Asia/Kathmandu}}
+                """.formatted(now, later));
+        assertThat(Instant.parse(home.route("tv").get("next_change").asString()))
+                .isEqualTo(change.toInstant());
+        Sandbox.kill(box.agent());
+        assertThat(List.of(home.seen("tv"), home.seen("laptop"))).containsExactly("192.168.1.30", PROXIED);
+
+        Awaitility.await()
+                .atMost(Duration.ofMinutes(2))
+                .until(() -> Instant.now().isAfter(change.toInstant().plusSeconds(1)));
+
+        assertThat(List.of(home.seen("tv"), home.seen("laptop"))).containsOnly(NOTHING);
+        box.reeve("agent start");
+        home.awaitProxied("tv");
+        assertThat(Instant.parse(home.route("tv").get("last_activation").asString()))
+                .isEqualTo(change.toInstant());
+        assertThat(box.reeve("route ls").out()).containsPattern("shop/laptop .* blocked +on at .* off by its schedule");
+    }
+
+    @Test
+    void aContainerAndAMicrovmAreGatewaysToo() {
+        Household home = new Household(box);
+        box.settings(TestKernel.settings("vmm: emulation"));
+        box.shell("skopeo copy -q oci:$IMAGES/layout:socks oci:own:socks && \"$0\" image load own");
+        String keys =
+                "image: 'own:socks', stop_signal: SIGKILL, start_timeout: 4m, healthcheck: {socks5: 1080}, gateway: {socks5: 1080, dns: "
+                        + FAR + "}";
+        box.up(
+                "container: {" + keys + "}\nmicrovm: {runtime: microvm, mem_limit: 128m, " + keys + "}",
+                "routes: {tv: {devices: [192.168.1.30], via: container}, laptop: {devices: [192.168.1.40], via: microvm}}");
+
+        for (String device : List.of("tv", "laptop")) {
+            home.awaitProxied(device);
+            eventually(() -> assertThat(home.ask(device, "dns", ROUTER)).isEqualTo(FAR));
+        }
+        box.reeve("stop container");
+        assertThat(home.seen("tv")).isEqualTo(NOTHING);
+        home.awaitProxied("laptop");
+        assertThat(home.takeLeaks()).isZero();
+        box.reeve("down");
+    }
+}
