@@ -91,6 +91,16 @@ record Enrolments(Hub hub, Trust trust, FleetSettings settings) {
         if (token.node() == null && ledger.nodes.find(request.name()).isPresent()) {
             throw new Denial(FORBIDDEN, "name_taken", taken(request.name()));
         }
+        List<String> lacking = Nodes.volumesOn(ledger, request.name()).stream()
+                .filter(volume -> !request.volumes().contains(volume))
+                .toList();
+        if (!lacking.isEmpty()) {
+            throw new Denial(
+                    FORBIDDEN,
+                    "lacks_volumes",
+                    "This machine lacks the volumes of " + request.name() + ": " + Values.some(lacking)
+                            + ". To give those up, run `reeve node revoke` and `reeve node rm --forget-volumes` first.");
+        }
         ledger.tokens.put(
                 pass.id(),
                 new Records.JoinToken(token.digest(), token.node(), token.labels(), token.expires(), request.key()));

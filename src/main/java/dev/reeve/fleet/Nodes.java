@@ -119,6 +119,13 @@ record Nodes(Hub hub, Operator who) {
         });
     }
 
+    static List<String> volumesOn(Ledger ledger, String node) {
+        return ledger.volumes.all().stream()
+                .filter(home -> home.node().equals(node))
+                .map(Records.VolumeHome::name)
+                .toList();
+    }
+
     boolean revoke(String name) throws IOException, InterruptedException {
         return hub.change((ledger, now) -> {
             Enrolled node = require(ledger, name);
@@ -132,7 +139,7 @@ record Nodes(Hub hub, Operator who) {
         });
     }
 
-    /** Also turns away the machines that wait to join under that name. */
+    /** If machines wait to join under that name, it only turns those away. */
     boolean remove(Ask.RemoveNode ask) throws IOException, InterruptedException {
         String name = ask.node();
         return hub.change((ledger, now) -> {
@@ -141,8 +148,7 @@ record Nodes(Hub hub, Operator who) {
                     .filter(applicant -> applicant.name().equals(name) && !applicant.approved())
                     .toList();
             waiting.forEach(applicant -> ledger.applicants.remove(Keys.code(applicant.key())));
-            if (!waiting.isEmpty()
-                    && ledger.nodes.find(name).filter(Enrolled::revoked).isEmpty()) {
+            if (!waiting.isEmpty()) {
                 return true;
             }
             if (!require(ledger, name).revoked()) {
@@ -150,10 +156,7 @@ record Nodes(Hub hub, Operator who) {
                         RefusedException.Kind.CONFLICT,
                         "Revoke " + name + " first, with `reeve node revoke " + name + "`.");
             }
-            List<String> volumes = ledger.volumes.all().stream()
-                    .filter(home -> home.node().equals(name))
-                    .map(Records.VolumeHome::name)
-                    .toList();
+            List<String> volumes = volumesOn(ledger, name);
             if (!volumes.isEmpty() && !ask.forgetVolumes()) {
                 throw new RefusedException(
                         RefusedException.Kind.CONFLICT,

@@ -101,6 +101,12 @@ final class Reach {
         if (own.isPresent()) {
             return own.get();
         }
+        if (hub.peek((ledger, _) -> ledger.isRevoked(node))) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    "The node " + node + " is revoked. `reeve node rm --forget-volumes " + node
+                            + "` gives up what it has.");
+        }
         RefusedException away =
                 new RefusedException(RefusedException.Kind.UNAVAILABLE, "The node " + node + " is out of contact.");
         Contact contact = hub.peek((ledger, _) -> ledger.contacts.find(node).filter(_ -> ledger.isHeard(node)))

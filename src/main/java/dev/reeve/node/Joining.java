@@ -39,7 +39,13 @@ record Joining(Home home, MembershipApi.Request request, AgentApi.Progress progr
                 .keys();
         Folders.createPrivate(requireNonNull(file.getParent()));
         Folders.replaceSecretly(file, Json.write(new Draft(VERSION, keys)));
-        Enrolment enrolment = new Enrolment(name, keys.offered(), request.token());
+        Enrolment enrolment = new Enrolment(
+                name,
+                keys.offered(),
+                request.token(),
+                Folders.list(home.state().resolve("volumes")).stream()
+                        .map(folder -> folder.getFileName().toString())
+                        .toList());
         Enrolment.Answer answer = ask(dialer, enrolment, file);
         if (answer.certificate() == null) {
             progress.note(

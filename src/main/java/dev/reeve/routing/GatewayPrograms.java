@@ -29,7 +29,7 @@ record GatewayPrograms(Realm realm, Naming naming, Slot slot, Gateway gateway) {
     /** Between the ranges that systemd and {@code useradd} give out. */
     private static final int USER = 60_600;
 
-    private static final String CONFIGURED = "exec \"$@\" /dev/stdin <<END\n$REEVE_CONFIG\nEND";
+    private static final String CONFIGURED = "exec \"$@\" /proc/self/fd/0 <<END\n$REEVE_CONFIG\nEND";
     private static final int MAX_DESCRIPTORS = 65_535;
 
     static String carrierName(Slot slot) {

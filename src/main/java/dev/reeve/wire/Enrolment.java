@@ -3,8 +3,8 @@ package dev.reeve.wire;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A machine's request to join. {@code token} is null for one that waits to be approved. */
-public record Enrolment(String name, String key, @Nullable String token) {
+/** A machine's request to join. {@code token} is null for one that waits to be approved. {@code volumes} are those that it has. */
+public record Enrolment(String name, String key, @Nullable String token, List<String> volumes) {
     /** {@code certificate} is null while it waits. */
     public record Answer(@Nullable String certificate, List<String> authorities) {}
 

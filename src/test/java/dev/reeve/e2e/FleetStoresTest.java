@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.reeve.api.Event;
+import dev.reeve.api.FleetRecords;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.fleet.Administrator;
 import dev.reeve.fleet.SimulatedNode;
@@ -186,6 +187,12 @@ class FleetStoresTest extends EndToEnd {
                 .hasMessageContaining("expired");
         assertThatThrownBy(() -> admin.enrol("four", token.replaceFirst(".{8}$", "00000000")))
                 .hasMessageContaining("does not know");
+
+        admin.up("data", "{db: {image: a, volumes: [rows:/a], placement: {node: two}}}\nvolumes: {rows: }");
+        String replacing = admin.call(new Ask.MintToken("two", A_WHILE, Map.of()), FleetRecords.Minted.class)
+                .token();
+        assertThatThrownBy(() -> admin.enrol("two", replacing))
+                .hasMessageContaining("lacks the volumes of two: data_rows");
 
         admin.call(new Ask.Revoke("two"), Boolean.class);
         eventually(() -> assertThat(two.isConnected()).isFalse());

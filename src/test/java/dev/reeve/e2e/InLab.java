@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.Self;
+import dev.reeve.network.MeshScenario;
 import java.io.IOException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -36,6 +37,12 @@ final class InLab {
         static void aVlanGoesThroughItsGateway() throws IOException {
             try (Sandbox box = new Sandbox(Who.ROOT)) {
                 VlanScenario.play(box);
+            }
+        }
+
+        static void theOverlayUsesTheKernelsWireguard() throws IOException, InterruptedException {
+            try (Sandbox box = new Sandbox(Who.ROOT)) {
+                MeshScenario.play(box, Checkout.launcher().resolveSibling("reeve-shim"));
             }
         }
 

@@ -21,7 +21,6 @@ class LabTest {
     private static Job withoutInit;
     private static Job underSystemd;
     private static Job withKvm;
-    private static Job withWireguard;
 
     /** Together, since each is mostly one process at a time. */
     @BeforeAll
@@ -29,7 +28,6 @@ class LabTest {
         withoutInit = lab(List.of(), InLab.WithoutInit.class);
         underSystemd = lab(List.of("--systemd"), InLab.UnderSystemd.class);
         withKvm = lab(List.of(), MicrovmsInLab.class);
-        withWireguard = lab(List.of(), FleetInLab.class);
     }
 
     private static Job lab(List<String> options, Class<?> tests) {
@@ -60,7 +58,11 @@ class LabTest {
     @Test
     void onAMachineWithOnlyCgroupV2() {
         assertThat(withoutInit.exits(0).out())
-                .contains("held: limitsHold", "held: containersRun", "held: aVlanGoesThroughItsGateway");
+                .contains(
+                        "held: limitsHold",
+                        "held: containersRun",
+                        "held: aVlanGoesThroughItsGateway",
+                        "held: theOverlayUsesTheKernelsWireguard");
     }
 
     @Test
@@ -73,11 +75,6 @@ class LabTest {
     @Test
     void aMicrovmRunsWithKvmOnAThinVolume() {
         assertThat(withKvm.exits(0).out()).contains("held: volumesAreThin");
-    }
-
-    @Test
-    void aFleetUsesTheKernelsWireguard() {
-        assertThat(withWireguard.exits(0).out()).contains("held: containersTalkOverTheKernelsWireguard");
     }
 
     @Test

@@ -65,7 +65,10 @@ public final class Administrator {
     public SimulatedNode enrol(String name, String token) throws IOException {
         Keys keys = Keys.make();
         Enrolment.Answer answer = newcomers.post(
-                server, ServerDialer.JOIN, new Enrolment(name, keys.offered(), token), Enrolment.Answer.class);
+                server,
+                ServerDialer.JOIN,
+                new Enrolment(name, keys.offered(), token, List.of()),
+                Enrolment.Answer.class);
         return new SimulatedNode(new ServerDialer(pin, keys.own() + answer.certificate(), null));
     }
 

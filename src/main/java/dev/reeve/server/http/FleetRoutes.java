@@ -26,7 +26,7 @@ import org.slf4j.LoggerFactory;
 /** The routes below {@code /fleet}. A server that has never had a fleet loads nothing of one until it is asked. */
 final class FleetRoutes {
     private static final Logger LOG = LoggerFactory.getLogger(FleetRoutes.class);
-    private static final int MAX_JOIN_BYTES = 4 << 10;
+    private static final int MAX_JOIN_BYTES = 256 << 10;
 
     private final Server.Options options;
     private final Tasks.Step renewal;

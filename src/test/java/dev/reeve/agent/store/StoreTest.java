@@ -132,6 +132,18 @@ class StoreTest {
         }
     }
 
+    @Test
+    void aNodesStoreOfFormat5OpensWhole() throws IOException, SQLException {
+        try (Store store = fixture(5)) {
+            Store.Contents contents = store.load();
+
+            assertThat(Goal.instancesToKeep(contents.goals()).keySet())
+                    .map(Object::toString)
+                    .containsExactly("shop.db.1", "shop.web.1", "shop.web.3");
+            assertThat(contents.fleet()).containsKeys("cursor", "terms", "assignment/shop.db.1", "roster/shop");
+        }
+    }
+
     private Store fixture(int format) throws IOException, SQLException {
         Path file = folder.resolve("agent.db");
         try (Connection connection = DriverManager.getConnection("jdbc:sqlite:" + file);
