@@ -20,6 +20,7 @@ import dev.reeve.runtime.shim.ShimRequest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -56,7 +57,7 @@ record GatewayPrograms(Realm realm, Naming naming, Slot slot, Gateway gateway) {
         List<String> command = Stream.concat(
                         realm.tools().command("sh", "-c", CONFIGURED, "sh").stream(), program.stream())
                 .toList();
-        ShimRequest place = unprivileged(command, tunnelled ? List.of("net_admin") : List.of())
+        ShimRequest place = unprivileged(command, tunnelled ? tunnelCapabilities() : List.of())
                 .with(Map.of("REEVE_CONFIG", config));
         return new Helpers.Helper(
                 carrierName(slot),
@@ -64,6 +65,13 @@ record GatewayPrograms(Realm realm, Naming naming, Slot slot, Gateway gateway) {
                 program,
                 place,
                 tunnelled ? this::holdsTunnel : _ -> isListening(Naming.REDSOCKS_PORT));
+    }
+
+    /** Without udev, only root may open the device. */
+    private static List<String> tunnelCapabilities() throws IOException {
+        return Files.getPosixFilePermissions(RoutingNeeds.TUN).contains(PosixFilePermission.OTHERS_WRITE)
+                ? List.of("net_admin")
+                : List.of("net_admin", "dac_override");
     }
 
     private Path installed(Install install) throws IOException {

@@ -20,6 +20,8 @@ import java.util.stream.Stream;
 
 /** What routes need of a machine. Each objection is its cause, a semicolon and its remedy. */
 public record RoutingNeeds(Realm realm) {
+    static final Path TUN = Path.of("/dev/net/tun");
+
     /** GitHub lists a digest for each asset of its releases. */
     private static final Install TUNNEL = new Install(
             new Install.Release("heiher/hev-socks5-tunnel", URI.create("https://api.github.com")),
@@ -45,7 +47,7 @@ public record RoutingNeeds(Realm realm) {
                 .flatMap(tool -> realm.tools().objectionTo(tool).stream())
                 .findFirst()
                 .or(() -> Optional.of("there is no /dev/net/tun; run `modprobe tun`")
-                        .filter(_ -> Files.notExists(Path.of("/dev/net/tun"))));
+                        .filter(_ -> Files.notExists(TUN)));
     }
 
     public Optional<String> objectionTo(Gateway gateway) {
