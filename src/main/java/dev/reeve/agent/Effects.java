@@ -68,11 +68,7 @@ final class Effects {
                 Admission.Verdict verdict = core.admission().admit(launch, core.supervisor());
                 yield prepare(launch, () -> patiently(launch, verdict), core.vault());
             }
-            case Effect.Stop(InstanceId id, long run) ->
-                () -> router.beforeStopping(id, () -> {
-                    cancelProbe(id);
-                    networks.afterDraining(id, () -> runtime.stop(id, run));
-                });
+            case Effect.Stop stop -> () -> stop(stop);
             case Effect.Check check ->
                 () -> {
                     Thread thread = Thread.ofVirtual().unstarted(() -> probe(check));
@@ -95,6 +91,17 @@ final class Effects {
                     Errno.explain(failure));
             return () -> launch(launch, Map.of(), () -> List.of(locked));
         }
+    }
+
+    /** The run may end by itself meanwhile, and the next one's probe must not be taken for this one's. */
+    private void stop(Effect.Stop stop) {
+        Thread probe = probing.get(stop.id());
+        router.beforeStopping(stop.id(), () -> {
+            if (probe != null && probing.remove(stop.id(), probe)) {
+                probe.interrupt();
+            }
+            networks.afterDraining(stop.id(), () -> runtime.stop(stop.id(), stop.run()));
+        });
     }
 
     private List<Finding> patiently(Effect.Launch launch, Admission.Verdict first) {

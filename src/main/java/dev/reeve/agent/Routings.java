@@ -10,6 +10,7 @@ import dev.reeve.api.ServiceStatus;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.Device;
 import dev.reeve.manifest.spec.Gateway;
 import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.Route;
@@ -75,8 +76,15 @@ record Routings(Router router, RoutingNeeds needs) implements RoutesApi {
                 progress.note("", "route " + route.name() + ": " + (former == null ? "new" : "changed"));
             }
         }
-        before.keySet()
-                .forEach(name -> progress.note("", "route " + name + ": removed, so its devices use the uplink"));
+        Set<Device> named = routing.routes().stream()
+                .flatMap(route -> route.devices().stream())
+                .collect(toSet());
+        before.forEach((name, route) -> progress.note(
+                "",
+                "route " + name + ": removed"
+                        + (route.devices().stream().anyMatch(named::contains)
+                                ? ""
+                                : ", so its devices use the uplink")));
     }
 
     void declare(String project, Routing routing) throws InterruptedException {

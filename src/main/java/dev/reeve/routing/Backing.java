@@ -75,15 +75,14 @@ record Backing(Blueprint plan, boolean six) {
             (six ? lan.prefixes() : lan.subnets())
                     .forEach(subnet -> routes.add(
                             "throw " + subnet + " table " + plan.naming().blocked()));
-            tables().forEach(table -> routes.add("unreachable default table " + table));
+            Stream.concat(Stream.of(plan.naming().blocked()), gatewayTables())
+                    .forEach(table -> routes.add("unreachable default table " + table));
         }
         return routes;
     }
 
-    private Stream<Integer> tables() {
-        return Stream.concat(
-                Stream.of(plan.naming().blocked()),
-                plan.book().slots().stream().filter(_ -> !six).map(plan.naming()::number));
+    private Stream<Integer> gatewayTables() {
+        return plan.book().slots().stream().filter(_ -> !six).map(plan.naming()::number);
     }
 
     /** As {@code ip rule} shows them. */
@@ -98,8 +97,9 @@ record Backing(Blueprint plan, boolean six) {
                 .filter(_ -> !six)
                 .forEach(slot -> rules.add(
                         rule(Step.EXEMPT, "from all iif " + plan.naming().tunnel(slot) + " " + skip())));
-        tables().forEach(table ->
-                rules.add(rule(Step.MARKED, "from all fwmark 0x" + Integer.toHexString(table) + " lookup " + table)));
+        gatewayTables()
+                .forEach(table -> rules.add(
+                        rule(Step.MARKED, "from all fwmark 0x" + Integer.toHexString(table) + " lookup " + table)));
         Map<String, Lane> addresses = six ? new TreeMap<>() : plan.addresses(true);
         Map<String, Lane> recognised = plan.recognised();
         Map<String, Lane> macs = plan.macs();

@@ -61,7 +61,7 @@ record Blueprint(Naming naming, Book book, List<Lane> lanes) {
         return found;
     }
 
-    /** The parts of the LAN on which a routed device may be that has not been recognised. */
+    /** The subnets on which a routed device may be that has not been recognised. */
     List<Lan.Segment> doubtful() {
         List<Subnet> unseen = book.devices()
                 .flatMap(device -> device instanceof Device.Addresses own
@@ -69,11 +69,13 @@ record Blueprint(Naming naming, Book book, List<Lane> lanes) {
                         ? Stream.of(own.subnet())
                         : Stream.empty())
                 .toList();
-        Set<String> links = book.lan().segments().stream()
+        Set<String> links = book.lan()
+                .attached()
                 .filter(segment -> unseen.stream().anyMatch(segment.subnet()::overlaps))
                 .map(Lan.Segment::link)
                 .collect(toSet());
-        return book.lan().segments().stream()
+        return book.lan()
+                .attached()
                 .filter(segment -> links.contains(segment.link()))
                 .toList();
     }

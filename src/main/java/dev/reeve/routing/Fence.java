@@ -5,13 +5,14 @@ import static dev.reeve.routing.Sorting.quoted;
 import dev.reeve.download.Sha256;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.Capability;
 import dev.reeve.realm.Helpers;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.ShimRequest;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * it outlives the agent. Routing rules cannot match a MAC address, nor keep a query from the router's own resolver.
  */
 final class Fence {
+    private static final Duration RETRY_PAUSE = Duration.ofSeconds(10);
     private static final String FILE = "fence.nft";
     /** Its input never ends, since it holds the pipe's other end itself. */
     private static final String HOLDER = "rm -f pipe && mkfifo pipe && exec 0<>pipe && rm pipe && echo 'include \"./"
@@ -30,7 +32,7 @@ final class Fence {
     private final Realm realm;
     private final Helpers helpers;
     private final Path folder;
-    private @Nullable ProcessId holder;
+    private long retryAt;
     private String name = "";
     private volatile @Nullable String trouble;
 
@@ -48,33 +50,36 @@ final class Fence {
         return Optional.ofNullable(trouble);
     }
 
-    /** The new one stands before the old one goes. One that this host cannot have is tried again when the plan is another. */
+    /** The new one stands before the old one goes, and if it cannot, the old one stays. */
     void keep(Blueprint plan) throws IOException, InterruptedException {
-        String body = plan.lanes().isEmpty() ? "" : body(plan);
-        String wanted = "fence-" + Sha256.of(body).substring(0, 8);
-        if (wanted.equals(name) && (holder == null || holder.isAlive())) {
+        if (plan.lanes().isEmpty()) {
+            end();
             return;
         }
-        holder = null;
-        trouble = null;
-        name = "";
-        if (!body.isEmpty()) {
-            try {
-                holder = raise(wanted, plan.naming().table() + "-" + wanted, body);
-            } catch (IOException failure) {
-                trouble = Errno.explain(failure);
-            }
+        String body = body(plan);
+        String wanted = "fence-" + Sha256.of(body).substring(0, 8);
+        if (wanted.equals(name) && (trouble == null ? helpers.runs(name) : Self.monotonicMillis() < retryAt)) {
+            return;
         }
-        helpers.endIf(other -> isHelper(other) && (holder == null || !other.equals(wanted)));
+        name = "";
+        try {
+            raise(wanted, plan.naming().table() + "-" + wanted, body);
+            helpers.endIf(other -> isHelper(other) && !other.equals(wanted));
+            trouble = null;
+        } catch (IOException failure) {
+            trouble = Errno.explain(failure);
+            retryAt = Self.monotonicMillis() + RETRY_PAUSE.toMillis();
+        }
         name = wanted;
     }
 
     void end() throws IOException {
         name = "";
+        trouble = null;
         helpers.endIf(Fence::isHelper);
     }
 
-    private ProcessId raise(String helper, String table, String body) throws IOException, InterruptedException {
+    private void raise(String helper, String table, String body) throws IOException, InterruptedException {
         String script = "table inet " + table + " {\n  flags owner;\n" + body + "}\n";
         if (!helpers.runs(helper)) {
             realm.plainly("nft", "--check", "--file", "-").run(script);
@@ -86,7 +91,7 @@ final class Fence {
                 .running(command, folder.toString())
                 .with(Map.of("PATH", realm.tools().searchPath(), "HOME", "/nonexistent"))
                 .keeping(List.of(Capability.parse("net_admin")), true);
-        return helpers.keep(new Helpers.Helper(
+        helpers.keep(new Helpers.Helper(
                 helper,
                 table,
                 command,
@@ -104,6 +109,14 @@ final class Fence {
                         lane.state() == RouteState.DIRECT
                                 ? List.of(Sorting.inTime(lane) + "accept", "goto blocked")
                                 : List.of("goto blocked")));
+        // After the main table, and before anything can redirect a packet to a proxy on the router.
+        table.hook(
+                "arriving",
+                "filter hook prerouting priority -280",
+                List.of(
+                        "iif lo accept",
+                        "meta mark & 0xffffff00 == " + plan.naming().blocked() + " accept",
+                        "jump sort"));
         table.hook(
                 "across",
                 "filter hook forward priority -10",

@@ -24,6 +24,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Sets a gateway up once its service is ready, and takes it down when that no longer is. One thread calls at a time. */
 final class Gateways {
@@ -31,7 +32,12 @@ final class Gateways {
 
     private static final Duration GREETING_TIME = Duration.ofSeconds(5);
 
-    private record Failure(String why, long retryAt) {}
+    private record Failure(String why, long retryAt) {
+        static Failure of(String what, IOException cause) {
+            return new Failure(
+                    what + " failed: " + Errno.explain(cause), Self.monotonicMillis() + RETRY_PAUSE.toMillis());
+        }
+    }
 
     private final Realm realm;
     private final Naming naming;
@@ -39,7 +45,7 @@ final class Gateways {
     private final Links links;
     private final Services services;
     private final Map<Slot, Failure> failures = new ConcurrentHashMap<>();
-    private final Map<Slot, String> vlanTroubles = new ConcurrentHashMap<>();
+    private final Map<Slot, Failure> vlanFailures = new ConcurrentHashMap<>();
 
     Gateways(Realm realm, Naming naming, Helpers helpers, Services services) {
         this.realm = realm;
@@ -52,25 +58,27 @@ final class Gateways {
     /** Why it carries nothing. */
     Optional<String> trouble(Slot slot) {
         return services.trouble(slot.service())
-                .or(() -> failure(slot))
+                .or(() -> Optional.ofNullable(failures.get(slot)).map(Failure::why))
                 .or(() -> Optional.of("the gateway of " + slot.service().name() + " is starting")
                         .filter(_ -> !helpers.runs(GatewayPrograms.carrierName(slot))));
     }
 
-    private Optional<String> failure(Slot slot) {
-        return Optional.ofNullable(failures.get(slot))
-                .map(failure -> "the gateway of " + slot.service().name() + " failed: " + failure.why());
-    }
-
     /** What has gone wrong with the gateway itself, or with its VLAN. */
     List<String> faults(Slot slot) {
-        return Stream.concat(failure(slot).stream(), Stream.ofNullable(vlanTroubles.get(slot)))
+        return Stream.of(failures, vlanFailures)
+                .flatMap(known -> Stream.ofNullable(known.get(slot)))
+                .map(Failure::why)
                 .toList();
     }
 
     /** The next pass tries those again that have failed. */
     void hurry() {
-        failures.replaceAll((_, failure) -> new Failure(failure.why(), 0));
+        List.of(failures, vlanFailures)
+                .forEach(known -> known.replaceAll((_, failure) -> new Failure(failure.why(), 0)));
+    }
+
+    private static boolean isDue(@Nullable Failure last) {
+        return last == null || last.retryAt() <= Self.monotonicMillis();
     }
 
     /** Call it when the routes of those that are not to run are blocked. Also removes what a crash has left. */
@@ -90,7 +98,7 @@ final class Gateways {
             }
         }
         failures.keySet().removeIf(slot -> !book.slots().contains(slot) || !isWanted(slot, book));
-        vlanTroubles.keySet().retainAll(book.slots());
+        vlanFailures.keySet().retainAll(book.slots());
         helpers.endIf(name -> !programs.contains(name) && !Fence.isHelper(name));
         for (String link : survey.links().keySet()) {
             if (naming.owns(link) && !interfaces.contains(link)) {
@@ -109,17 +117,16 @@ final class Gateways {
     void raise(Book book, Survey survey) throws InterruptedException {
         for (Slot slot : book.slots()) {
             GatewayPrograms programs = new GatewayPrograms(realm, naming, slot, book.gatewayOf(slot));
-            if (slot.vlan() != null) {
+            if (slot.vlan() != null && isDue(vlanFailures.get(slot))) {
                 keepVlan(programs, survey);
             }
-            Failure before = failures.get(slot);
-            if (isWanted(slot, book) && (before == null || before.retryAt() <= Self.monotonicMillis())) {
+            if (isWanted(slot, book) && isDue(failures.get(slot))) {
                 try {
                     keep(programs, book, survey);
                     failures.remove(slot);
                 } catch (IOException failure) {
                     failures.put(
-                            slot, new Failure(Errno.explain(failure), Self.monotonicMillis() + RETRY_PAUSE.toMillis()));
+                            slot, Failure.of("the gateway of " + slot.service().name(), failure));
                 }
             }
         }
@@ -186,9 +193,9 @@ final class Gateways {
             if (vlan.dhcp()) {
                 helpers.keep(programs.dhcp(Links.indexOf(naming.vlan(slot))));
             }
-            vlanTroubles.remove(slot);
+            vlanFailures.remove(slot);
         } catch (IOException failure) {
-            vlanTroubles.put(slot, what + " failed: " + Errno.explain(failure));
+            vlanFailures.put(slot, Failure.of(what, failure));
         }
     }
 }

@@ -14,9 +14,10 @@ import java.util.stream.Stream;
  * @param uplinks the interfaces that have, or once had, a default route
  * @param segments the private IPv4 subnets that the other interfaces lead to
  * @param prefixes the IPv6 ones that they are on
+ * @param outer the other IPv4 subnets that the router is on, where a device may be all the same
  */
-record Lan(List<String> uplinks, List<Segment> segments, List<String> prefixes) {
-    static final Lan NONE = new Lan(List.of(), List.of(), List.of());
+record Lan(List<String> uplinks, List<Segment> segments, List<String> prefixes, List<Segment> outer) {
+    static final Lan NONE = new Lan(List.of(), List.of(), List.of(), List.of());
 
     private static final List<Subnet> PRIVATE = Stream.of("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
             .map(Subnet::parse)
@@ -56,11 +57,31 @@ record Lan(List<String> uplinks, List<Segment> segments, List<String> prefixes) 
                 }
             }
         }
-        return new Lan(List.copyOf(out), four.stream().distinct().toList(), List.copyOf(six));
+        return new Lan(
+                List.copyOf(out),
+                four.stream().distinct().toList(),
+                List.copyOf(six),
+                survey.routes().stream()
+                        .filter(route -> !route.six()
+                                && route.table().isEmpty()
+                                && route.isOrdinary()
+                                && !route.isViaRouter()
+                                && !route.target().matches(DEFAULT))
+                        .flatMap(route -> route.links().stream()
+                                .filter(link -> link.matches(LINK_NAME))
+                                .map(link -> new Segment(link, Subnet.parse(route.target()))))
+                        .filter(segment -> !four.contains(segment))
+                        .distinct()
+                        .toList());
     }
 
     private static boolean isPrivate(Subnet subnet) {
         return PRIVATE.stream().anyMatch(range -> range.overlaps(subnet) && range.bits() <= subnet.bits());
+    }
+
+    /** Wherever a device may be. */
+    Stream<Segment> attached() {
+        return Stream.concat(segments.stream(), outer.stream());
     }
 
     List<String> subnets() {

@@ -45,7 +45,7 @@ record Naming(String tag) {
         return "198.19." + (hash() & 0xff) + "." + slot.index();
     }
 
-    /** The mark of what is blocked, and the number of the routing table that leads nowhere. */
+    /** The number of the routing table that leads nowhere. Gateways' numbers differ from it only in their last byte. */
     int blocked() {
         return FIRST_NUMBER | (hash() & 0xffff) << Byte.SIZE;
     }
@@ -53,6 +53,11 @@ record Naming(String tag) {
     /** A gateway's mark and the number of its routing table. */
     int number(Slot slot) {
         return blocked() + slot.index();
+    }
+
+    /** In which a gateway's connections are tracked. */
+    int zone(Slot slot) {
+        return number(slot) & 0xffff;
     }
 
     boolean ownsTable(String table) {

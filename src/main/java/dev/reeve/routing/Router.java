@@ -224,8 +224,8 @@ public final class Router {
                 .forEach(slot -> gateways.faults(slot)
                         .forEach(fault -> alerts.add("In " + slot.service().project() + ", " + fault + ".")));
         fence.trouble()
-                .ifPresent(why -> alerts.add("The kill switch has no table that is safe from a flush: " + why
-                        + ". Its routing rules still hold."));
+                .ifPresent(why -> alerts.add("The kill switch cannot renew its table that is safe from a flush: " + why
+                        + ". Its other layers hold."));
         return alerts;
     }
 

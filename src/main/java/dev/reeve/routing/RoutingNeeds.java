@@ -81,7 +81,7 @@ public record RoutingNeeds(Realm realm) {
         return realm.tools().find(helper.program()).isPresent();
     }
 
-    /** What would keep devices from their gateways. None of it is a leak. */
+    /** What would keep devices from their gateways, or from being blocked. */
     public List<String> cautions() throws IOException, InterruptedException {
         List<String> cautions = new ArrayList<>();
         if (Files.readString(Path.of("/proc/sys/net/ipv4/ip_forward")).strip().equals("0")) {
@@ -92,6 +92,10 @@ public record RoutingNeeds(Realm realm) {
             cautions.add(
                     Values.some(chains)
                             + " may drop what goes to a gateway; accept packets to 198.19.0.0/16, and those from and to interfaces named rvg*");
+        }
+        if (realm.plainly("nft", "list", "flowtables").run().contains("flowtable ")) {
+            cautions.add(
+                    "connections that a flowtable has taken over pass no rule, so old ones may go on direct; turn flow offloading off");
         }
         return cautions;
     }

@@ -52,7 +52,8 @@ final class Sightings {
                     ? !address.startsWith("fe80:")
                     : kept.size() < MAX_ON_LAN
                             && isFour(address)
-                            && book.lan().segments().stream()
+                            && book.lan()
+                                    .attached()
                                     .anyMatch(segment -> segment.subnet().overlaps(Subnet.parse(address)));
             if (wanted && counts.merge(mac + isFour(address), 1, Integer::sum) <= MAX_OF_DEVICE) {
                 kept.put(address, mac);
@@ -71,7 +72,8 @@ final class Sightings {
                 .filter(device -> device instanceof Device.Addresses own
                         && own.isSingle()
                         && !book.sightings().containsKey(own.toString())
-                        && book.lan().segments().stream()
+                        && book.lan()
+                                .attached()
                                 .anyMatch(segment ->
                                         segment.subnet().offers(own.subnet().first())))
                 .limit(MAX_ASKED)

@@ -34,11 +34,6 @@ record Sorting(Blueprint plan) {
                 "lan6",
                 "ipv6_addr; flags interval; auto-merge",
                 Stream.concat(Stream.of("fe80::/10"), lan.prefixes().stream()).toList());
-        table.list(
-                "set",
-                "uplinks",
-                "ifname",
-                lan.uplinks().stream().map(Sorting::quoted).toList());
         table.list("map", "macs", "ether_addr : verdict", verdicts(plan.macs(), ""));
         table.list("map", "recognised", "ether_addr : verdict", verdicts(recognised, ""));
         table.list("map", "addresses", "ipv4_addr : verdict", verdicts(plan.addresses(true), "_by_address"));
@@ -64,9 +59,7 @@ record Sorting(Blueprint plan) {
                 table.learning(senders, "ether_addr");
                 table.chain(
                         chainOf(lane) + "_by_address",
-                        List.of(
-                                "iifname != @uplinks meta iiftype ether update @" + senders + " { ether saddr }",
-                                "goto " + chainOf(lane)));
+                        List.of("meta iiftype ether update @" + senders + " { ether saddr }", "goto " + chainOf(lane)));
                 sort.add(SIX + "ether saddr @" + senders + " goto " + chainOf(lane));
             }
         }

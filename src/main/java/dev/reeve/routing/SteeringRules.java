@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** The main table, which marks each routed packet for its gateway or for the routing table that leads nowhere. */
+/** The main table, which marks each routed packet for its gateway, or refuses it. */
 record SteeringRules(Blueprint plan) {
     static String sent(Lane lane) {
         return "sent_" + lane.id();
@@ -20,9 +20,8 @@ record SteeringRules(Blueprint plan) {
 
     /** Without its counters. */
     String body() {
-        Naming naming = plan.naming();
         TableText table = new TableText();
-        new Sorting(plan).addTo(table, "meta mark set " + naming.blocked() + " accept");
+        new Sorting(plan).addTo(table, "reject with icmpx type no-route");
         List<String> back = new ArrayList<>();
         for (Lane lane : plan.lanes()) {
             table.chain(
@@ -58,7 +57,7 @@ record SteeringRules(Blueprint plan) {
         if (tunnelled) {
             rules.add("th dport != 53 notrack accept");
         }
-        rules.add("ct original zone set " + (mark & 0xffff) + " accept");
+        rules.add("ct original zone set " + plan.naming().zone(lane.slot()) + " accept");
         table.learning("users_" + lane.id(), "ipv4_addr");
         table.chain("carry_" + lane.id(), rules);
         return "carry_" + lane.id();
@@ -68,7 +67,7 @@ record SteeringRules(Blueprint plan) {
         Naming naming = plan.naming();
         List<String> arriving = new ArrayList<>(List.of("iif lo accept"));
         List<String> diverting = new ArrayList<>();
-        List<String> across = new ArrayList<>(List.of("meta mark " + naming.blocked() + " drop"));
+        List<String> across = new ArrayList<>();
         List<String> toHost = new ArrayList<>();
         List<String> fromHost = new ArrayList<>();
         for (Slot slot : plan.book().slots()) {
@@ -77,8 +76,10 @@ record SteeringRules(Blueprint plan) {
             String address = naming.address(slot);
             // With the mark, the kernel's check of the way back finds the tunnel.
             arriving.add("iifname " + link + " notrack meta mark set " + naming.number(slot) + " goto back");
-            diverting.add(marked + " " + Sorting.NAMES + " dnat ip to " + address + ":" + Naming.NAMES_PORT);
-            diverting.add(marked + " meta l4proto tcp dnat ip to " + address + ":" + Naming.REDSOCKS_PORT);
+            // By its zone, since other tools overwrite marks.
+            String zoned = "ct original zone " + naming.zone(slot);
+            diverting.add(zoned + " " + Sorting.NAMES + " dnat ip to " + address + ":" + Naming.NAMES_PORT);
+            diverting.add(zoned + " meta l4proto tcp dnat ip to " + address + ":" + Naming.REDSOCKS_PORT);
             across.add(marked + " iifname != " + link + " oifname != " + link + " drop");
             toHost.add("ip daddr " + address + " iif != lo ct status & dnat == 0 drop");
             fromHost.add("ip saddr " + address + " goto back");

@@ -1,21 +1,18 @@
 package dev.reeve.wire;
 
+import dev.reeve.api.PieceStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 
-/** A stream of the pieces that another thread receives. {@code taken} tells the sender that there is room for another. */
-final class Inflow extends InputStream {
+/** Pieces that come unasked, within a window. {@code taken} tells the sender that there is room for another. */
+final class Inflow extends PieceStream {
     private static final ByteBuffer END = ByteBuffer.allocate(0);
 
     private final BlockingQueue<ByteBuffer> pieces = new LinkedBlockingQueue<>();
     private final int window;
     private final Runnable taken;
-    private ByteBuffer piece = END;
-    private boolean ended;
 
     Inflow(int window, Runnable taken) {
         this.window = window;
@@ -35,37 +32,11 @@ final class Inflow extends InputStream {
     }
 
     @Override
-    public int read() throws IOException {
-        return fill() ? piece.get() & 0xff : -1;
-    }
-
-    @Override
-    public int read(byte[] bytes, int offset, int length) throws IOException {
-        if (length > 0 && !fill()) {
-            return -1;
+    protected ByteBuffer nextPiece() throws InterruptedException {
+        ByteBuffer piece = pieces.take();
+        if (piece.hasRemaining()) {
+            taken.run();
         }
-        int count = Math.min(length, piece.remaining());
-        piece.get(bytes, offset, count);
-        return count;
-    }
-
-    @Override
-    public int available() {
-        return piece.remaining();
-    }
-
-    private boolean fill() throws InterruptedIOException {
-        if (!piece.hasRemaining() && !ended) {
-            try {
-                piece = pieces.take();
-            } catch (InterruptedException over) {
-                throw new InterruptedIOException("the input was cut off");
-            }
-            ended = !piece.hasRemaining();
-            if (!ended) {
-                taken.run();
-            }
-        }
-        return !ended;
+        return piece;
     }
 }

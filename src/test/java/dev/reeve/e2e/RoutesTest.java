@@ -60,6 +60,15 @@ class RoutesTest extends EndToEnd {
                 .isNotEmpty()
                 .noneMatch(event -> event.contains("route"));
 
+        box.shell("""
+        nft 'table ip other {
+          chain marks { type filter hook prerouting priority -150; meta l4proto udp meta mark set ct mark; }
+          chain squid { type nat hook prerouting priority -100; ip saddr 192.168.1.30 tcp dport 7000 redirect; }
+        }'""");
+        box.start("busybox", "nc", "-ll", "-p", "7000", "-e", "echo", "intercepted");
+        assertThat(home.ask("tv", "dns", ROUTER))
+                .as("with its mark overwritten")
+                .isEqualTo(FAR);
         assertThat(box.reeve("stop proxy").err())
                 .contains("route tv: blocked (proxy is stopped)", "route laptop: direct");
         assertThat(List.of(home.seen("tv"), home.seen("laptop"), home.ask("laptop", "tcp", FAR_SIX)))
@@ -67,7 +76,7 @@ class RoutesTest extends EndToEnd {
         box.shell("for near in " + ROUTER
                 + " 192.168.1.50 fd01::1; do ip netns exec tv busybox ping -c1 -W9 $near || exit; done");
         assertThat(home.hostState()).doesNotContainPattern("(?m)^rvg");
-        box.reeve("start");
+        box.shell("nft delete table ip other && \"$0\" start");
         assertThat(home.seen("laptop")).isEqualTo(PROXIED);
 
         assertThat(box.reeve("route pause tv").out()).isEqualTo("tv: direct (paused)\n");
@@ -87,6 +96,7 @@ class RoutesTest extends EndToEnd {
     @Test
     void eachLayerBlocksByItselfAndAStrangerGetsNoIpv6() {
         Household home = new Household(box);
+        box.shell("ip route add default via 192.168.1.99 metric 500"); // so that it is taken for an uplink
         box.up(PROXY, "routes: {all: {devices: ['02:00:00:00:00:30', 192.168.1.32/28], via: proxy}}");
         Runnable expectBlocked = () -> {
             box.shell(
@@ -97,6 +107,7 @@ class RoutesTest extends EndToEnd {
         assertThat(home.ask("laptop", "tcp", FAR_SIX))
                 .as("before it has used its IPv4 address")
                 .isEqualTo(NOTHING);
+        box.shell("ip route delete default metric 500 && \"$0\" down && \"$0\" up");
         assertThat(List.of(home.seen("guest"), home.ask("guest", "tcp", FAR_SIX), home.seen("laptop")))
                 .containsExactly("192.168.1.50", "fd01::50", PROXIED);
         expectBlocked.run();

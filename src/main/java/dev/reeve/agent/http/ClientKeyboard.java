@@ -2,11 +2,10 @@ package dev.reeve.agent.http;
 
 import dev.reeve.api.Frames;
 import dev.reeve.api.Keyboard;
+import dev.reeve.api.PieceStream;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
-import java.io.IOException;
 import java.io.InputStream;
-import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
@@ -15,7 +14,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The thin client's input. It sends a piece only when asked, so its other frames never wait behind one. */
-final class ClientKeyboard extends InputStream implements Keyboard {
+final class ClientKeyboard extends PieceStream implements Keyboard {
     private static final Pattern SIZE = Pattern.compile("(\\d{1,4}) (\\d{1,4})");
 
     private final Frames frames;
@@ -23,8 +22,6 @@ final class ClientKeyboard extends InputStream implements Keyboard {
     private final BlockingQueue<byte[]> pieces = new ArrayBlockingQueue<>(1);
     private volatile Runnable onInterrupt = () -> {};
     private volatile Consumer<Invocation.Size> onResize = _ -> {};
-    private ByteBuffer piece = ByteBuffer.allocate(0);
-    private boolean ended;
 
     ClientKeyboard(Frames frames, boolean isTerminal) {
         this.frames = frames;
@@ -70,35 +67,8 @@ final class ClientKeyboard extends InputStream implements Keyboard {
     }
 
     @Override
-    public int read() throws IOException {
-        return fill() ? piece.get() & 0xff : -1;
-    }
-
-    @Override
-    public int read(byte[] bytes, int offset, int length) throws IOException {
-        if (length > 0 && !fill()) {
-            return -1;
-        }
-        int count = Math.min(length, piece.remaining());
-        piece.get(bytes, offset, count);
-        return count;
-    }
-
-    @Override
-    public int available() {
-        return piece.remaining();
-    }
-
-    private boolean fill() throws InterruptedIOException {
-        if (!piece.hasRemaining() && !ended) {
-            frames.signal('R');
-            try {
-                piece = ByteBuffer.wrap(pieces.take());
-            } catch (InterruptedException over) {
-                throw new InterruptedIOException("the input was cut off");
-            }
-            ended = !piece.hasRemaining();
-        }
-        return !ended;
+    protected ByteBuffer nextPiece() throws InterruptedException {
+        frames.signal('R');
+        return ByteBuffer.wrap(pieces.take());
     }
 }
