@@ -61,18 +61,20 @@ record Lan(List<String> uplinks, List<Segment> segments, List<String> prefixes, 
                 List.copyOf(out),
                 four.stream().distinct().toList(),
                 List.copyOf(six),
-                survey.routes().stream()
-                        .filter(route -> !route.six()
-                                && route.table().isEmpty()
-                                && route.isOrdinary()
-                                && !route.isViaRouter()
-                                && !route.target().matches(DEFAULT))
-                        .flatMap(route -> route.links().stream()
-                                .filter(link -> link.matches(LINK_NAME))
-                                .map(link -> new Segment(link, Subnet.parse(route.target()))))
-                        .filter(segment -> !four.contains(segment))
-                        .distinct()
-                        .toList());
+                onLink(survey).filter(segment -> !four.contains(segment)).toList());
+    }
+
+    private static Stream<Segment> onLink(Survey survey) {
+        return survey.routes().stream()
+                .filter(route -> !route.six()
+                        && route.table().isEmpty()
+                        && route.isOrdinary()
+                        && !route.isViaRouter()
+                        && !route.target().matches(DEFAULT))
+                .flatMap(route -> route.links().stream()
+                        .filter(link -> link.matches(LINK_NAME))
+                        .map(link -> new Segment(link, Subnet.parse(route.target()))))
+                .distinct();
     }
 
     private static boolean isPrivate(Subnet subnet) {

@@ -20,7 +20,6 @@ import org.jspecify.annotations.Nullable;
  * @param until its next change by the clock, after which the kernel blocks it by itself; null if there is none
  */
 record Lane(
-        String project,
         Route route,
         Slot slot,
         Note note,
@@ -66,8 +65,7 @@ record Lane(
                         ? "goes through " + route.via()
                         : state == RouteState.DIRECT ? "goes direct" : "is blocked")
                 + (reason.isEmpty() ? "" : ": " + reason);
-        return new Lane(
-                slot.service().project(), route, slot, new Note(hold, on, last, told), state, reason, reading.next());
+        return new Lane(route, slot, new Note(hold, on, last, told), state, reason, reading.next());
     }
 
     /** {@code project} is null for any. Throws {@link RefusedException} unless there is just one. */
@@ -100,8 +98,12 @@ record Lane(
         return project + "/" + route.name();
     }
 
+    String project() {
+        return slot.service().project();
+    }
+
     String key() {
-        return key(project, route);
+        return key(project(), route);
     }
 
     /** Stands for it in rules, which hold no user's text. */
@@ -110,6 +112,6 @@ record Lane(
     }
 
     Lane blocked() {
-        return new Lane(project, route, slot, note, RouteState.BLOCKED, reason, null);
+        return new Lane(route, slot, note, RouteState.BLOCKED, reason, null);
     }
 }
