@@ -92,6 +92,9 @@ final class Root {
         commands.put("logs", LogsCommand::new);
         commands.put("events", EventsCommand::new);
         commands.put("check", CheckCommand::new);
+        commands.put("init", InitCommand::new);
+        commands.put("import", ImportCommand::new);
+        commands.put("schema", SchemaCommand::new);
         commands.put("image", ImageCommand::new);
         commands.put("volume", VolumeCommand::new);
         commands.put("network", NetworkCommand::new);

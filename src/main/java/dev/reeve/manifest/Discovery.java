@@ -33,6 +33,11 @@ public final class Discovery {
         return List.of();
     }
 
+    /** The manifests in one folder. The first is the one that counts. */
+    public static List<Path> in(Path folder, Host host) {
+        return NAMES.stream().map(folder::resolve).filter(host::exists).toList();
+    }
+
     private static List<Path> withOverride(Path manifest, String name, Host host) {
         String stem = name.substring(0, name.lastIndexOf('.'));
         Stream<Path> override = Stream.of(".override.yaml", ".override.yml")

@@ -60,7 +60,8 @@ public final class ProjectName {
         return name;
     }
 
-    private static String normalize(String text) {
+    /** What is left of a text that may stand in a name; it may be nothing. */
+    public static String normalize(String text) {
         String name = Values.fold(text).replaceAll("[^a-z0-9_-]", "").replaceFirst("^[_-]+", "");
         return name.substring(0, Math.min(name.length(), MAX_LENGTH));
     }

@@ -44,8 +44,10 @@ final class Resources {
                 .map(Field::fields);
         boolean external =
                 older.isPresent() || fields.get("external", Values::bool).orElse(false);
+        Optional<String> olderName = older.flatMap(inner -> inner.get("name", Mount.Named::check));
+        older.ifPresent(Fields::rejectUnknown);
         String name = fields.get("name", Mount.Named::check)
-                .or(() -> older.flatMap(inner -> inner.get("name", Mount.Named::check)))
+                .or(() -> olderName)
                 .orElseGet(() -> external ? Mount.Named.check(key) : ownName(key));
         return new Mount.Named(key, name, external);
     }

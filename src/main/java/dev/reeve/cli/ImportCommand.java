@@ -1,0 +1,170 @@
+package dev.reeve.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.ProblemRecord;
+import dev.reeve.importing.Format;
+import dev.reeve.importing.Import;
+import dev.reeve.importing.InvalidSourceException;
+import dev.reeve.importing.Note;
+import dev.reeve.importing.Origin;
+import dev.reeve.linux.Folders;
+import dev.reeve.manifest.Discovery;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** Outside the agent, so that the file gets the caller's owner and umask. */
+@Command(
+        name = "import",
+        description = {
+            "Make a reeve.yaml of a Procfile, supervisord.conf or process-compose.yaml.",
+            "Lists whatever is left out, or behaves otherwise."
+        },
+        footer = """
+
+                Examples:
+                  reeve import
+                  reeve import /etc/supervisor/supervisord.conf -o reeve.yaml
+                  reeve import --from procfile processes.txt -o -""")
+final class ImportCommand extends OutsideVerb {
+    private static final String STDOUT = "-";
+
+    @Parameters(arity = "0..1", paramLabel = "FILE", description = "By default, the one in this folder.")
+    @Nullable
+    String file;
+
+    @Option(
+            names = "--from",
+            order = 1,
+            paramLabel = "FORMAT",
+            description = "procfile, supervisord or process-compose.")
+    @Nullable
+    String from;
+
+    @Option(
+            names = {"-o", "--output"},
+            order = 2,
+            paramLabel = "FILE",
+            description = "Write here, not beside the source; - prints it.")
+    @Nullable
+    String output;
+
+    @Option(names = "--force", order = 3, description = "Replace the manifest if there is one.")
+    boolean force;
+
+    @Option(names = "--json", order = 4, description = "Print the report as JSON, with the manifest in it.")
+    boolean json;
+
+    @Override
+    int run(Context context) throws IOException {
+        Origin origin = new Origin(
+                context.host(),
+                folder -> Files.isDirectory(folder) ? Folders.list(folder) : List.of(),
+                context.caller().directory(),
+                context.caller().environment(),
+                Files.readString(Path.of("/proc/sys/kernel/hostname")).strip());
+        Format format = from == null ? null : Format.parse(from);
+        Path source = origin.host()
+                .canonical(
+                        file == null
+                                ? Import.find(origin, format)
+                                : origin.directory().resolve(file));
+        boolean prints = STDOUT.equals(output);
+        Path target = origin.host().canonical(target(context, source));
+        Import made;
+        try {
+            made = Import.of(origin, source, format, target);
+        } catch (InvalidSourceException invalid) {
+            context.console().problems(invalid.problems());
+            if (json) {
+                context.console()
+                        .json(new Report(
+                                false, null, null, null, List.of(), List.of(), ProblemRecord.of(invalid.problems())));
+            }
+            return Cli.WRONG_USAGE;
+        }
+        if (!prints) {
+            write(origin, source, target, made.manifest());
+        }
+        report(context, made, prints ? null : origin.nameOf(target));
+        if (!prints && target.endsWith(InitCommand.MANIFEST)) {
+            Discovery.in(requireNonNull(target.getParent()), origin.host()).stream()
+                    .filter(other -> !other.equals(target) && !other.equals(source))
+                    .forEach(other -> context.console()
+                            .warn("Reeve now reads this manifest, and not " + origin.nameOf(other) + "."));
+        }
+        return made.isValid() ? 0 : Cli.FAILED;
+    }
+
+    /** What is printed is taken to be saved in the current folder. */
+    private Path target(Context context, Path source) {
+        if (output == null) {
+            return source.resolveSibling(InitCommand.MANIFEST);
+        }
+        Path named = context.ownFile(output.equals(STDOUT) ? "." : output);
+        return Files.isDirectory(named) ? named.resolve(InitCommand.MANIFEST) : named;
+    }
+
+    private void write(Origin origin, Path source, Path target, String manifest) throws IOException {
+        if (Files.exists(target) && Files.isSameFile(source, target)) {
+            throw new InvalidValueException(
+                    origin.nameOf(target) + " is the file to import. Name another with --output.");
+        }
+        if (!force && Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
+            throw new InvalidValueException(origin.nameOf(target)
+                    + " is there already. Replace it with --force, or name another file with --output.");
+        }
+        // A source that others may not read may hold passwords, which the manifest then does too.
+        if (Files.getPosixFilePermissions(source).contains(PosixFilePermission.OTHERS_READ)) {
+            Folders.replace(target, manifest);
+        } else {
+            Folders.replaceSecretly(target, manifest);
+        }
+    }
+
+    private void report(Context context, Import made, @Nullable String written) {
+        Console console = context.console();
+        if (json) {
+            console.json(new Report(
+                    made.isValid(),
+                    made.format().toString(),
+                    written,
+                    made.manifest(),
+                    made.services(),
+                    made.notes(),
+                    ProblemRecord.of(made.problems())));
+            return;
+        }
+        if (written == null) {
+            console.result(made.manifest().substring(0, made.manifest().length() - 1));
+        }
+        made.notes().forEach(note -> console.note(note.toString()));
+        console.problems(made.problems());
+        if (written != null) {
+            console.result("Wrote " + written + ", with " + Values.some(made.services()) + ".");
+        }
+        if (!made.isValid()) {
+            console.error("The manifest cannot run on this machine as it is. Mend the above, and see `reeve check`.");
+        }
+    }
+
+    /** {@code output} is null when no file was written. */
+    record Report(
+            boolean valid,
+            @Nullable String format,
+            @Nullable String output,
+            @Nullable String manifest,
+            List<String> services,
+            List<Note> notes,
+            List<ProblemRecord> problems) {}
+}

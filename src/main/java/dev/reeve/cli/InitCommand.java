@@ -1,0 +1,48 @@
+package dev.reeve.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.Discovery;
+import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.spec.InvalidValueException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.Objects;
+import picocli.CommandLine.Command;
+
+/** Outside the agent, so that the file gets the caller's owner and umask. */
+@Command(
+        name = "init",
+        description = {"Write a commented reeve.yaml to start from.", "It runs as it is, and no file is replaced."},
+        footer = """
+
+                Examples:
+                  reeve init && reeve up""")
+final class InitCommand extends OutsideVerb {
+    static final String MANIFEST = "reeve.yaml";
+
+    @Override
+    int run(Context context) throws IOException {
+        Path folder = context.caller().directory();
+        List<Path> existing = Discovery.in(folder, context.host());
+        if (!existing.isEmpty()) {
+            throw new InvalidValueException("This folder has a manifest already: "
+                    + existing.getFirst().getFileName() + ". Start it with `reeve up`, or move it away first.");
+        }
+        try (InputStream starter = requireNonNull(InitCommand.class.getResourceAsStream("starter.yaml"))) {
+            String name = ProjectName.normalize(Objects.toString(folder.getFileName(), ""));
+            Files.writeString(
+                    folder.resolve(MANIFEST),
+                    new String(starter.readAllBytes(), UTF_8).replace("PROJECT", name.isEmpty() ? "project" : name),
+                    StandardOpenOption.CREATE_NEW);
+        }
+        context.console()
+                .result("Wrote " + MANIFEST + ". Start it with `reeve up`, and watch it with `reeve logs -f`.");
+        return 0;
+    }
+}

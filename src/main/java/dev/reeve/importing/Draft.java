@@ -1,0 +1,156 @@
+package dev.reeve.importing;
+
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.Position;
+import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlReader;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The manifest while it is being made, with all that there is to say about it. */
+final class Draft {
+    static final int MAX_COPIES = 1000;
+    private static final int MAX_NAME_STEM = 90;
+
+    private final Origin origin;
+    private final Path folder;
+    private final Problems problems = new Problems();
+    private final Set<Note> notes = new LinkedHashSet<>();
+    private final Set<String> names = new HashSet<>();
+    private final List<Service> services = new ArrayList<>();
+    private @Nullable String project;
+
+    /** {@code folder} is where the manifest will lie. */
+    Draft(Origin origin, Path folder) {
+        this.origin = origin;
+        this.folder = folder;
+    }
+
+    Origin origin() {
+        return origin;
+    }
+
+    Problems problems() {
+        return problems;
+    }
+
+    List<Service> services() {
+        return services;
+    }
+
+    Optional<String> project() {
+        return Optional.ofNullable(project);
+    }
+
+    void nameProject(String name) {
+        project = name;
+    }
+
+    /** In reading order within each file. */
+    List<Note> notes() {
+        return notes.stream()
+                .sorted(Comparator.comparing(Note::file).thenComparingInt(Note::line))
+                .toList();
+    }
+
+    void leftOut(Position at, String key, String reason) {
+        notes.add(new Note(Note.Kind.LEFT_OUT, at.file().name(), at.line(), key, reason));
+    }
+
+    void changed(Position at, String key, String reason) {
+        notes.add(new Note(Note.Kind.CHANGED, at.file().name(), at.line(), key, reason));
+    }
+
+    Optional<SourceFile> read(Path file, @Nullable Position namedAt) {
+        String name = origin.nameOf(file);
+        try {
+            return SourceFile.decode(name, origin.host().read(file, SourceFile.MAX_BYTES + 1), problems);
+        } catch (IOException unreadable) {
+            problems.error(namedAt, "Cannot read " + name + ": " + unreadable.getMessage() + ".");
+            return Optional.empty();
+        }
+    }
+
+    /** A YAML file's first document; empty if it has none, or after a mistake. */
+    Optional<Node.Mapping> mapping(SourceFile source, String advice) {
+        List<Node> documents = YamlReader.read(source, problems).orElse(List.of()).stream()
+                .filter(document -> !(document instanceof Node.Empty))
+                .toList();
+        documents.stream()
+                .skip(1)
+                .forEach(further -> leftOut(further.position(), "---", "Only a file's first document counts."));
+        if (!documents.isEmpty() && !(documents.getFirst() instanceof Node.Mapping)) {
+            problems.error(documents.getFirst().position(), "This is not a mapping. " + advice);
+            return Optional.empty();
+        }
+        return documents.stream().findFirst().map(Node.Mapping.class::cast);
+    }
+
+    /**
+     * Adds the copies of one process, and returns the services that stand for them: one with a {@code scale} if they are
+     * alike, and otherwise each under its own name.
+     */
+    List<Service> add(String name, Position at, List<Service> copies) {
+        Service first = copies.getFirst();
+        boolean alike = copies.stream().allMatch(copy -> copy.keys().equals(first.keys()));
+        if (alike && copies.size() > 1) {
+            first.set(Service.Key.SCALE, copies.size());
+        }
+        List<Service> added = alike ? List.of(first) : copies;
+        for (Service service : added) {
+            service.rename(claim(alike ? name : service.name(), at));
+            if (!service.equals(first)) {
+                service.copies(first);
+            }
+            services.add(service);
+        }
+        if (!alike) {
+            changed(at, name, "Its copies differ, so each is a service: " + Service.names(added) + ".");
+        }
+        return added;
+    }
+
+    private String claim(String wanted, Position at) {
+        // A manifest ignores the keys that begin with x-.
+        String allowed =
+                wanted.replaceAll("[^\\w.-]+", "-").replaceFirst("^[.-]+", "").replaceFirst("^x-", "x_");
+        String stem = allowed.isEmpty() ? "service" : allowed.substring(0, Math.min(allowed.length(), MAX_NAME_STEM));
+        String name = stem;
+        for (int number = 2; !names.add(name); number++) {
+            name = stem + "-" + number;
+        }
+        if (!name.equals(wanted)) {
+            changed(
+                    at,
+                    wanted,
+                    (stem.equals(wanted) ? "Another service has this name" : "A service cannot have this name")
+                            + ", so it is " + Values.quote(name) + ".");
+        }
+        return name;
+    }
+
+    /** A path of the source's, which starts in {@code base}, as the manifest must spell it. It is {@link Dollars} text. */
+    String path(Path base, String text) {
+        if (text.startsWith("${")) {
+            return text;
+        }
+        Path here = Path.of(Dollars.literal(folder.toString()));
+        Path path = Path.of(Dollars.literal(base.toString())).resolve(text).normalize();
+        boolean near = path.startsWith(here)
+                || (!text.startsWith("/")
+                        && here.getNameCount() > 0
+                        && path.startsWith(here.getRoot().resolve(here.getName(0))));
+        String spelt = (near && here.getNameCount() > 0 ? here.relativize(path) : path).toString();
+        return spelt.isEmpty() ? "." : spelt.startsWith("~") ? "./" + spelt : spelt;
+    }
+}

@@ -1,0 +1,181 @@
+package dev.reeve.importing;
+
+import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.Values;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** One service of the manifest that is being made. All its text is {@link Dollars} text. */
+final class Service {
+    /** In the order in which they are written. */
+    enum Key {
+        EXTENDS,
+        COMMAND,
+        WORKING_DIR,
+        USER,
+        ENV_FILE,
+        ENVIRONMENT,
+        TTY,
+        ULIMITS,
+        SCALE,
+        PROFILES,
+        DEPENDS_ON,
+        HEALTHCHECK,
+        RESTART,
+        BACKOFF,
+        STOP_SIGNAL,
+        STOP_GRACE_PERIOD,
+        LOGGING
+    }
+
+    static final String MANUAL = "It has the profile 'manual': `reeve up` starts it only when you name it.";
+
+    /** Reeve or the shell sets these. */
+    private static final Pattern PROVIDED =
+            Pattern.compile("PATH|HOME|USER|LOGNAME|LANG|TZ|(OLD)?PWD|PPID|E?UID|IFS|RANDOM"
+                    + "|SECONDS|LINENO|HOSTNAME|OPT(ARG|IND)|REPLY|PIPESTATUS|BASH.*|REEVE_.*");
+
+    private final Map<Key, Object> keys = new EnumMap<>(Key.class);
+    private final Map<String, Optional<String>> environment = new LinkedHashMap<>();
+    private final Map<String, Map<String, Object>> dependencies = new LinkedHashMap<>();
+    private final List<String> scripts = new ArrayList<>();
+    private String name;
+    private String comment = "";
+    private @Nullable Service original;
+
+    Service(String name) {
+        this.name = name;
+    }
+
+    static String names(List<Service> services) {
+        return Values.some(services.stream().map(Service::name).toList());
+    }
+
+    /** A mapping that keeps the order of its keys, which alternate with their values. */
+    static Map<String, Object> mapping(Object... keysAndValues) {
+        Map<String, Object> mapping = new LinkedHashMap<>();
+        for (int i = 0; i < keysAndValues.length; i += 2) {
+            mapping.put(keysAndValues[i].toString(), keysAndValues[i + 1]);
+        }
+        return mapping;
+    }
+
+    static String seconds(int count) {
+        return Durations.format(Duration.ofSeconds(count));
+    }
+
+    String name() {
+        return name;
+    }
+
+    void rename(String allowed) {
+        name = allowed;
+    }
+
+    String comment() {
+        return comment;
+    }
+
+    void describe(String text) {
+        comment = text;
+    }
+
+    /** The first copy of the same process. */
+    Optional<Service> original() {
+        return Optional.ofNullable(original);
+    }
+
+    void copies(Service first) {
+        original = first;
+    }
+
+    /** The value is text, a number, a boolean, or a list or a mapping of those. */
+    void set(Key key, Object value) {
+        keys.put(key, value);
+    }
+
+    boolean has(Key key) {
+        return keys.containsKey(key);
+    }
+
+    boolean restartsAlways() {
+        return "always".equals(keys.get(Key.RESTART));
+    }
+
+    void workIn(String folder) {
+        if (!folder.equals(".")) {
+            set(Key.WORKING_DIR, folder);
+        }
+    }
+
+    void startOnlyByName() {
+        set(Key.PROFILES, List.of("manual"));
+    }
+
+    void define(String variable, String value) {
+        environment.put(variable, Optional.of(value));
+    }
+
+    void undefine(String variable) {
+        environment.remove(variable);
+    }
+
+    /** Has it take a variable from whoever runs {@code reeve up}. */
+    void inherit(String variable) {
+        environment.putIfAbsent(variable, Optional.empty());
+    }
+
+    /** Notes text that a shell may expand. */
+    void mentions(String script) {
+        scripts.add(script);
+    }
+
+    /** Sets one of the variables that the other manager gave every process, if a command reads it. */
+    void defineIfRead(String variable, String value) {
+        if (variablesRead().contains(variable)) {
+            environment.putIfAbsent(variable, Optional.of(Dollars.literal(value)));
+        }
+    }
+
+    /** The other managers pass on their whole environment. Of that, only what the commands name can be known. */
+    void inheritWhatIsRead(Set<String> fromFiles) {
+        variablesRead().stream()
+                .filter(variable -> !fromFiles.contains(variable)
+                        && !PROVIDED.matcher(variable).matches())
+                .forEach(this::inherit);
+    }
+
+    private List<String> variablesRead() {
+        return scripts.stream()
+                .flatMap(script -> Dollars.shellVariables(script).stream())
+                .toList();
+    }
+
+    void dependOn(Service other, Dependency.Condition condition, boolean required) {
+        Map<String, Object> options = mapping("condition", Values.name(condition));
+        if (!required) {
+            options.put("required", false);
+        }
+        dependencies.put(other.name, options);
+    }
+
+    Map<Key, Object> keys() {
+        Map<Key, Object> all = new EnumMap<>(keys);
+        if (!environment.isEmpty()) {
+            all.put(Key.ENVIRONMENT, environment);
+        }
+        if (!dependencies.isEmpty()) {
+            all.put(Key.DEPENDS_ON, dependencies);
+        }
+        return all;
+    }
+}

@@ -1,0 +1,251 @@
+package dev.reeve.importing;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.spec.Spelling;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.Position;
+import dev.reeve.manifest.text.SourceFile;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a {@code supervisord.conf} and what it includes, or one file of programs. */
+final class Supervisord {
+    private static final String PROGRAM = "program:";
+    private static final String GROUP = "group:";
+    private static final int USUAL_PRIORITY = 999;
+    private static final int USUAL_FILES = 1024;
+    private static final Map<String, String> OWN_SETTINGS = Map.of(
+            "logfile logfile_maxbytes logfile_backups loglevel pidfile silent identifier nocleanup",
+            "It is about supervisord itself.",
+            "childlogdir strip_ansi",
+            SupervisordProgram.LOGS,
+            "minprocs",
+            "Services have the agent's limits. Set 'ulimits' where they need more.");
+
+    /** Programs start in the order of their groups, and then in their own. */
+    private record Priority(int ofGroup, int own) {}
+
+    private final Draft draft;
+    private final Path file;
+    private final Ini ini;
+    private final Map<SourceFile, Path> folders = new HashMap<>();
+    private final Map<Priority, List<Service>> turns =
+            new TreeMap<>(Comparator.comparingInt(Priority::ofGroup).thenComparingInt(Priority::own));
+
+    Supervisord(Draft draft, Path file) {
+        this.draft = draft;
+        this.file = file;
+        this.ini = new Ini(draft.problems());
+    }
+
+    void read(SourceFile source) {
+        Position top = new Position(source, 1, 1);
+        Percents names = new Percents(
+                Map.of("host_node_name", Dollars.literal(draft.origin().hostName())));
+        add(source, file);
+        ini.own("include").ifPresent(section -> include(keys("include", section, names)));
+        SupervisordProgram.Shared shared =
+                shared(keys("supervisord", ini.section("supervisord").orElse(Node.Mapping.empty(top)), names));
+        Percents global = names.withVariables(shared.environment());
+        Set<String> grouped = new HashSet<>();
+        sections(GROUP).forEach(section -> grouped.addAll(group(section, global, shared)));
+        sections(PROGRAM).stream()
+                .filter(section -> !grouped.contains(section))
+                .forEach(section ->
+                        program(section, section.substring(PROGRAM.length()).strip(), null, global, shared));
+        ini.names().forEach(this::listIfLeftOut);
+        order(top);
+        draft.changed(top, "environment", Import.ENVIRONMENT);
+    }
+
+    private void add(SourceFile source, Path path) {
+        folders.put(source, requireNonNull(path.getParent()));
+        ini.read(source);
+    }
+
+    private List<String> sections(String kind) {
+        return ini.names().stream().filter(name -> name.startsWith(kind)).toList();
+    }
+
+    private Keys keys(String name, Node.Mapping section, Percents names) {
+        return new Keys(
+                "[" + name + "]",
+                section,
+                draft,
+                expansion(name, names),
+                draft.origin().environment());
+    }
+
+    private Keys.Expansion expansion(String section, Percents names) {
+        return (key, value) -> {
+            if (value.text().contains("%(host_node_name)")) {
+                draft.changed(value.position(), "[" + section + "] " + key, "This machine's name is written out.");
+            }
+            if (value.text().contains("%(here)")
+                    && List.of("command", "environment").contains(key)) {
+                draft.changed(value.position(), "[" + section + "] " + key, "%(here)s is written out as a full path.");
+            }
+            Path here = requireNonNull(folders.get(value.position().file()));
+            return names.with("here", Dollars.literal(here.toString())).expand(value.text());
+        };
+    }
+
+    private void include(Keys include) {
+        if (!include.has("files")) {
+            include.error("files", "This is missing. Name the files to include.");
+        }
+        for (String pattern : include.value(
+                        "files", text -> List.of(text.strip().split("\\s+", -1)))
+                .orElse(List.of())) {
+            try {
+                List<Path> found = Glob.files(file.resolveSibling(pattern), draft.origin());
+                if (found.isEmpty()) {
+                    include.leftOut("files", "No file matches " + Values.quote(pattern) + ".");
+                }
+                found.forEach(
+                        path -> draft.read(path, include.position("files")).ifPresent(source -> add(source, path)));
+            } catch (IOException unreadable) {
+                include.error("files", "Cannot search for " + pattern + ": " + unreadable.getMessage() + ".");
+            }
+        }
+        include.listUnread();
+        ini.own("include")
+                .map(section -> section.entries().get("files"))
+                .filter(last -> !last.position()
+                        .file()
+                        .name()
+                        .equals(include.position("files").file().name()))
+                .ifPresent(nested -> draft.leftOut(
+                        nested.position(),
+                        "[include] files",
+                        "As for supervisord, an included file includes no others."));
+    }
+
+    private SupervisordProgram.Shared shared(Keys daemon) {
+        Path folder = requireNonNull(file.getParent());
+        boolean detaches = !daemon.value("nodaemon", SupervisordProgram::bool).orElse(false);
+        if (!detaches) {
+            daemon.leftOut("directory", "With nodaemon, supervisord does not go there either.");
+            daemon.leftOut("umask", "With nodaemon, supervisord does not set it either.");
+        }
+        Optional<Integer> files = daemon.number("minfds", 0, Integer.MAX_VALUE).filter(count -> count > USUAL_FILES);
+        files.ifPresent(
+                _ -> daemon.changed("minfds", "It is now each service's limit of open files, and not a minimum."));
+        SupervisordProgram.Shared shared = new SupervisordProgram.Shared(
+                detaches ? daemon.value("directory", folder::resolve).orElse(folder) : folder,
+                daemon.parsed("environment", Shlex::assignments).orElse(Map.of()),
+                daemon.text("user").orElse(null),
+                detaches ? daemon.value("umask", SupervisordProgram::umask).orElse(null) : null,
+                files.orElse(null));
+        daemon.leftOut(OWN_SETTINGS);
+        listUnread("supervisord", daemon);
+        return shared;
+    }
+
+    /** Returns the sections of its members. */
+    private List<String> group(String section, Percents global, SupervisordProgram.Shared shared) {
+        Keys group = keys(section, ini.section(section).orElseThrow(), global);
+        int priority = priority(group);
+        List<String> members =
+                group.value("programs", text -> List.of(text.strip().split("\\s*,\\s*", -1))).orElse(List.of()).stream()
+                        .filter(name -> !name.isEmpty())
+                        .map(name -> PROGRAM + name)
+                        .toList();
+        List<Service> services = new ArrayList<>();
+        for (String member : members) {
+            if (ini.names().contains(member)) {
+                services.addAll(
+                        program(member, section.substring(GROUP.length()).strip(), priority, global, shared));
+            } else if (!ini.names().contains("fcgi-" + member)) {
+                group.error("programs", "There is no [" + member + "]." + Spelling.hint(member, ini.names()));
+            }
+        }
+        group.changed(
+                "programs", "Reeve has no groups. Name the services themselves: " + Service.names(services) + ".");
+        listUnread(section, group);
+        return members;
+    }
+
+    private List<Service> program(
+            String section,
+            String group,
+            @Nullable Integer groupPriority,
+            Percents global,
+            SupervisordProgram.Shared shared) {
+        String name = section.substring(PROGRAM.length()).strip();
+        Node.Mapping mapping = ini.section(section).orElseThrow();
+        Percents names = global.with("program_name", Dollars.literal(name)).with("group_name", Dollars.literal(group));
+        Keys keys = keys(section, mapping, names);
+        List<Service> services = draft.add(
+                name,
+                mapping.position(),
+                new SupervisordProgram(draft, keys, shared, more -> expansion(section, more)).copies(names));
+        int priority = priority(keys);
+        if (!services.getFirst().has(Service.Key.PROFILES)) {
+            turns.computeIfAbsent(
+                            new Priority(requireNonNullElse(groupPriority, priority), priority), _ -> new ArrayList<>())
+                    .addAll(services);
+        }
+        listUnread(section, keys);
+        return services;
+    }
+
+    private static int priority(Keys keys) {
+        return keys.number("priority", Integer.MIN_VALUE, Integer.MAX_VALUE).orElse(USUAL_PRIORITY);
+    }
+
+    /** supervisord launches each in its turn, and waits for none to be ready or to succeed. */
+    private void order(Position top) {
+        if (turns.size() > 1) {
+            draft.changed(
+                    top,
+                    "priority",
+                    "It is now depends_on: while you keep a service stopped, those after it cannot start.");
+        }
+        List<Service> earlier = List.of();
+        for (List<Service> turn : turns.values()) {
+            for (Service first : earlier) {
+                turn.forEach(service -> service.dependOn(first, Dependency.Condition.SERVICE_STARTED, false));
+            }
+            earlier = turn;
+        }
+    }
+
+    /** A default that means nothing to this section may be meant for another kind, so only programs list those. */
+    private void listUnread(String section, Keys keys) {
+        if (!section.startsWith(PROGRAM)) {
+            ini.own(Ini.DEFAULTS)
+                    .ifPresent(defaults -> defaults.entries().keySet().forEach(keys::has));
+        }
+        keys.listUnread();
+    }
+
+    private void listIfLeftOut(String section) {
+        String reason = switch (section.replaceFirst("(?s):.*", ":")) {
+            case PROGRAM, GROUP, "supervisord", "include", Ini.DEFAULTS -> "";
+            case "unix_http_server", "inet_http_server", "supervisorctl", "rpcinterface:", "ctlplugin:" ->
+                "It is for controlling supervisord. Use `reeve status`, `start`, `stop` and `logs`.";
+            case "eventlistener:" ->
+                "Reeve does not speak the listeners' protocol. See `reeve events --follow --json`.";
+            case "fcgi-program:" -> "Reeve opens no socket for a program. Add a service that listens by itself.";
+            default -> "supervisord knows no such section.";
+        };
+        if (!reason.isEmpty()) {
+            draft.leftOut(ini.own(section).orElseThrow().position(), "[" + section + "]", reason);
+        }
+    }
+}

@@ -1,0 +1,140 @@
+package dev.reeve.importing;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Values;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads one {@code [program:NAME]}. */
+record SupervisordProgram(Draft draft, Keys keys, Shared shared, Function<Percents, Keys.Expansion> expansion) {
+    static final String LOGS = "Reeve keeps the output in its own files. Read it with `reeve logs`.";
+
+    private static final String USUAL_UMASK = "022";
+    private static final int MAX_NUMBER = 1_000_000;
+    private static final Map<String, String> LEFT_OUT = Map.of(
+            "stdout_logfile stderr_logfile stdout_syslog stderr_syslog",
+            LOGS,
+            "stdout_capture_maxbytes stderr_capture_maxbytes stdout_events_enabled stderr_events_enabled",
+            "Reeve makes no events of a service's output.",
+            "serverurl",
+            "Reeve does not serve supervisord's API.");
+
+    /** What {@code [supervisord]} gives every program. */
+    record Shared(
+            Path folder,
+            Map<String, String> environment,
+            @Nullable String user,
+            @Nullable String umask,
+            @Nullable Integer openFiles) {}
+
+    List<Service> copies(Percents names) {
+        int count = keys.number("numprocs", 0, Draft.MAX_COPIES).orElse(1);
+        int first = keys.number("numprocs_start", 0, MAX_NUMBER).orElse(0);
+        List<Service> copies = IntStream.range(first, first + Math.max(count, 1))
+                .mapToObj(number -> copy(
+                        names.with("process_num", Integer.toString(number)).with("numprocs", Integer.toString(count))))
+                .toList();
+        if (count == 0) {
+            copies.getFirst().set(Service.Key.SCALE, 0);
+        }
+        if (copies.stream()
+                .allMatch(copy -> copy.keys().equals(copies.getFirst().keys()))) {
+            if (count > 1 || !copies.getFirst().name().equals(names.expand("%(program_name)s"))) {
+                keys.leftOut("process_name", "The service has the program's name, and its replicas count from 1.");
+            }
+        }
+        keys.leftOut(LEFT_OUT);
+        return copies;
+    }
+
+    private Service copy(Percents numbered) {
+        Map<String, String> own = keys.expandedBy(expansion.apply(numbered))
+                .parsed("environment", Shlex::assignments)
+                .orElse(Map.of());
+        Keys copy = keys.expandedBy(expansion.apply(numbered.withVariables(own)));
+        Service service =
+                new Service(copy.value("process_name", text -> text).orElse(numbered.expand("%(program_name)s")));
+        shared.environment().forEach(service::define);
+        own.forEach(service::define);
+        if (!copy.has("command")) {
+            copy.error("command", "This is missing. Every program needs one.");
+        }
+        copy.parsed("command", Shlex::words).ifPresent(words -> command(service, words));
+        service.workIn(draft.path(shared.folder(), copy.text("directory").orElse(".")));
+        Optional.ofNullable(copy.text("user").orElse(shared.user())).ifPresent(user -> {
+            service.set(Service.Key.USER, user);
+            copy.changed("user", "Reeve also sets HOME, USER and LOGNAME for it. Another user needs a root agent.");
+        });
+        Optional.ofNullable(shared.openFiles())
+                .ifPresent(files -> service.set(Service.Key.ULIMITS, Map.of("nofile", files)));
+        if (!copy.value("autostart", SupervisordProgram::bool).orElse(true)) {
+            service.startOnlyByName();
+            copy.changed("autostart", Service.MANUAL);
+        }
+        new SupervisordPolicy(copy, service).read();
+        service.defineIfRead("SUPERVISOR_PROCESS_NAME", service.name());
+        service.defineIfRead("SUPERVISOR_GROUP_NAME", numbered.expand("%(group_name)s"));
+        service.inheritWhatIsRead(Set.of());
+        return service;
+    }
+
+    /** A list, as supervisord uses no shell, unless it takes one to set the umask or to split a variable into words. */
+    private void command(Service service, List<Shlex.Word> words) {
+        List<String> arguments = words.stream().map(Shlex.Word::text).toList();
+        String umask =
+                keys.value("umask", SupervisordProgram::umask).orElse(requireNonNullElse(shared.umask(), USUAL_UMASK));
+        arguments.forEach(service::mentions);
+        if (umask.equals(USUAL_UMASK) && words.stream().noneMatch(SupervisordProgram::isLoneVariable)) {
+            service.set(Service.Key.COMMAND, arguments);
+            return;
+        }
+        arguments.stream().flatMap(word -> Dollars.variables(word).stream()).forEach(service::inherit);
+        service.set(
+                Service.Key.COMMAND,
+                (umask.equals(USUAL_UMASK) ? "" : "umask " + umask + "; ") + "exec "
+                        + words.stream().map(SupervisordProgram::forShell).collect(joining(" ")));
+    }
+
+    private static boolean isLoneVariable(Shlex.Word word) {
+        return word.bare() && word.text().matches("\\$\\{\\w+}");
+    }
+
+    /** The shell expands the variables, so that what they hold is never taken for its syntax. */
+    private static String forShell(Shlex.Word word) {
+        if (isLoneVariable(word)) {
+            return "$" + word.text();
+        }
+        if (Dollars.variables(word.text()).isEmpty()) {
+            return Dollars.quoted(word.text());
+        }
+        String escaped = word.text().replaceAll("[\"`\\\\]", "\\\\$0");
+        return '"'
+                + Dollars.PART
+                        .matcher(escaped)
+                        .replaceAll(
+                                part -> Matcher.quoteReplacement((part.group(1) == null ? "\\" : "$") + part.group()))
+                + '"';
+    }
+
+    static boolean bool(String text) {
+        return text.equals("1") || (!text.equals("0") && Values.bool(text));
+    }
+
+    static String umask(String text) {
+        if (!text.matches("(0o|0*)[0-7]{1,3}")) {
+            throw new InvalidValueException(Values.quote(text) + " is not a umask in octal, like 022.");
+        }
+        String digits = "00" + text.replace("o", "");
+        return digits.substring(digits.length() - 3);
+    }
+}
