@@ -2,7 +2,20 @@
 #ifndef REEVE_CLIENT_H
 #define REEVE_CLIENT_H
 
+#include <stdbool.h>
+
 #define RUN_IN_JVM (-1)
+
+/* Set for a command that its init runs again, with another agent, if it exits with AGENT_LOST. */
+#define REPEATABLE "REEVE_REPEATABLE"
+#define AGENT_LOST 75
+
+/* For PID 1: runs the command as a child, reaps orphans, and at last stops all services. Returns the exit
+ * code. */
+int act_as_init(char *client, char **arguments);
+
+/* Whether the agent's socket is there. One that was asked to stop has taken it away. */
+bool agent_left_socket(void);
 
 /* A connection to this user's agent; -1 if none listens. */
 int agent_connect(void);

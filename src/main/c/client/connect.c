@@ -30,6 +30,11 @@ static const char *run_folder(void) {
     return base == NULL ? NULL : text("%s/.local/state/reeve/run", base);
 }
 
+bool agent_left_socket(void) {
+    const char *path = run_folder();
+    return path != NULL && access(text("%s/agent.sock", path), F_OK) == 0;
+}
+
 int agent_connect(void) {
     const char *path = run_folder();
     int folder = path == NULL ? -1 : open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);

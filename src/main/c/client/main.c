@@ -9,7 +9,7 @@
 
 /* Set by a JVM that has just made sure of the agent, so that the two can't hand a command back and forth. */
 #define HANDED_BACK "REEVE_HANDED_BACK"
-#define MAX_JAVA_WORDS 5
+#define MAX_JAVA_WORDS 9
 #define PATIENCE_MS 5000
 #define PATIENCE_WITH_NEW_AGENT_MS 30000 /* it has just passed a health check, but may be busy booting */
 
@@ -48,6 +48,10 @@ static _Noreturn void run_in_jvm(const char *build, int count, char **arguments)
         *next++ = text("@%s/server.options", build);
     }
     *next++ = text("-Dreeve.build=%s", build);
+    *next++ = text("-Dorg.sqlite.lib.path=%s", build);
+    *next++ = text("-XX:AOTCache=%s/reeve.aot", build);
+    *next++ = "-cp";
+    *next++ = text("%s/reeve.jar", build);
     *next++ = "dev.reeve.Main";
     memcpy(next, arguments, (size_t)count * sizeof(char *));
     execv(command[0], command);
@@ -74,6 +78,9 @@ static bool needs_no_agent(char *const *words) {
 int main(int count, char **arguments) {
     fill_standard_streams();
     const char *build = build_folder();
+    if (getpid() == 1) {
+        return act_as_init(text("%s/reeve-client", build), arguments);
+    }
     bool handed_back = getenv(HANDED_BACK) != NULL;
     unsetenv(HANDED_BACK);
     int agent = count > 1 && needs_no_agent(arguments + 1) ? -1 : agent_connect();

@@ -110,6 +110,9 @@ static bool accepted(int agent) {
 }
 
 static _Noreturn void lose_agent(void) {
+    if (getenv(REPEATABLE) != NULL) {
+        _exit(AGENT_LOST);
+    }
     errno = 0;
     if (attached) {
         die("the agent went away, which ended the command. Services keep running");

@@ -1,7 +1,5 @@
 package dev.reeve.agent;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.agent.http.ApiServer;
 import dev.reeve.agent.http.MetricsServer;
 import dev.reeve.agent.store.Store;
@@ -52,7 +50,6 @@ import dev.reeve.vm.Machines;
 import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -152,7 +149,7 @@ public final class Agent implements AutoCloseable {
         }
         boolean hasFleetWork = core.goals().anyMatch(goal -> goal.allocated() != null)
                 || core.assignments().terms().isPresent();
-        loop.start(core, new Upkeep(daemon));
+        loop.start(core, Pulse.beside(new Upkeep(daemon)));
 
         Supplier<AgentInfo> info = () -> new AgentInfo(
                 "ok",
@@ -243,11 +240,7 @@ public final class Agent implements AutoCloseable {
 
     /** Tells this home's cgroups from those of any other agent in the same cgroup. */
     private static String cgroupName(Home home) throws IOException {
-        long hash = 0;
-        for (byte b : home.state().toRealPath().toString().getBytes(UTF_8)) {
-            hash = (hash ^ (b & 0xff)) * 0x100000001b3L; // FNV-1a's step; a digest would load the security providers
-        }
-        return "reeve-" + HexFormat.of().toHexDigits(hash);
+        return "reeve-" + home.hash();
     }
 
     /** Services are left running. */

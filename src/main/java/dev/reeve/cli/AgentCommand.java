@@ -9,6 +9,7 @@ import dev.reeve.json.Json;
 import dev.reeve.manifest.spec.Durations;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -25,6 +26,8 @@ import picocli.CommandLine.Option;
             AgentCommand.Stop.class,
             AgentCommand.Look.class,
             AgentCommand.Foreground.class,
+            InstallCommands.InstallAgent.class,
+            InstallCommands.UninstallAgent.class,
             MembershipCommands.Join.class,
             MembershipCommands.Leave.class
         },
@@ -32,6 +35,7 @@ import picocli.CommandLine.Option;
 
                 Examples:
                   reeve agent start                   Also boots services after a reboot
+                  reeve agent install                 Has systemd run it, from every boot
                   reeve agent stop --stop-services""")
 final class AgentCommand {
     private static final int NOT_RUNNING = 1;
@@ -64,18 +68,27 @@ final class AgentCommand {
         @Option(names = "--json", description = "Print JSON, as `agent status` does.")
         boolean json;
 
+        @Option(names = "--if-running", description = "Only replace an agent of another build, as after an upgrade.")
+        boolean ifRunning;
+
         @Override
         int run(Context context) throws IOException, InterruptedException {
-            DaemonControl.Started started = new AgentControl(context).start();
+            AgentControl control = new AgentControl(context);
+            Optional<DaemonControl.Started> started = ifRunning ? control.renew() : Optional.of(control.start());
             if (json) {
-                context.console().json(Sight.of(started.daemon()));
-            } else {
                 context.console()
-                        .result((started.alreadyRunning() ? "Agent: already running" : "Agent: started") + " (PID "
-                                + started.daemon().pid() + ")");
+                        .json(Sight.of(started.<DaemonStatus>map(DaemonControl.Started::daemon)
+                                .orElse(new DaemonStatus.NotRunning(false))));
+            } else {
+                context.console().result(started.map(AgentCommand::describe).orElse("Agent: not running"));
             }
             return 0;
         }
+    }
+
+    static String describe(DaemonControl.Started started) {
+        return (started.alreadyRunning() ? "Agent: already running" : "Agent: started") + " (PID "
+                + started.daemon().pid() + ")";
     }
 
     @Command(name = "stop", description = "Stop the agent. Services keep running, and the next agent adopts them.")
@@ -85,9 +98,14 @@ final class AgentCommand {
                 description = "Stop all services first. The next agent boots them, as after a reboot.")
         boolean stopServices;
 
+        /** For the unit that stops services at a shutdown. */
+        @Option(names = "--unit", hidden = true)
+        boolean unit;
+
         @Override
         int run(Context context) throws IOException, InterruptedException {
-            OptionalInt pid = new AgentControl(context).stop(stopServices);
+            AgentControl control = new AgentControl(context);
+            OptionalInt pid = unit ? control.stop(stopServices, Optional.empty()) : control.stop(stopServices);
             String agent = pid.isPresent() ? "Agent: stopped (PID " + pid.getAsInt() + ")" : "Agent: not running";
             context.console().result(agent + (stopServices ? "; all services are stopped" : ""));
             return 0;
@@ -138,9 +156,16 @@ final class AgentCommand {
         @Option(names = "--held", hidden = true)
         boolean held;
 
+        @Option(names = "--unit", hidden = true)
+        boolean unit;
+
         @Override
-        int run(Context context) throws InterruptedException {
-            new AgentControl(context).run(detached, held);
+        int run(Context context) throws IOException, InterruptedException {
+            if (unit) {
+                new AgentControl(context).runAsUnit();
+            } else {
+                new AgentControl(context).run(detached, held);
+            }
             return 0;
         }
     }

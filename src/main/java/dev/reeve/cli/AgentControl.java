@@ -7,43 +7,46 @@ import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonControl;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonStatus;
+import dev.reeve.daemon.DaemonUnit;
 import dev.reeve.daemon.Home;
+import dev.reeve.daemon.Units;
 import dev.reeve.image.Tags;
 import dev.reeve.json.Json;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.Settings;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
 import dev.reeve.preflight.HostChecks;
 import dev.reeve.realm.Realm;
 import dev.reeve.realm.Tools;
 import dev.reeve.runtime.shim.Facilities;
 import dev.reeve.vm.Machines;
+import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Predicate;
 
 /** Starts, stops and finds the agent of the caller's home, from outside it. */
 final class AgentControl {
-    private static final String SYSTEMD = "REEVE_SYSTEMD";
-    private static final List<String> HELD = List.of("--held");
-
     private final Context context;
     private final Home home;
     private final Build build = Build.current();
     private final AgentClient client;
-    private final DaemonControl daemon;
+    private final AgentUnit units;
 
     AgentControl(Context context) {
         this.context = context;
         this.home = context.home();
         this.client = new AgentClient(home.agentSocket());
-        this.daemon = new DaemonControl(home.daemon("agent"), build.shim(), client::health);
+        this.units = new AgentUnit(context);
+    }
+
+    private DaemonControl daemon(Optional<DaemonUnit> unit) {
+        return new DaemonControl(home.daemon("agent"), build.shim(), client::health, unit);
     }
 
     /** Makes this process the agent. */
@@ -51,12 +54,15 @@ final class AgentControl {
         Agent.run(new Agent.Options(home, build, detached, held, asksSystemd()), Cli::runInAgent);
     }
 
+    /** The same for systemd, which takes over from an agent that was started by hand. */
+    void runAsUnit() throws IOException, InterruptedException {
+        Settings _ = settings(); // a mistake in them must show before a working agent makes way
+        daemon(Optional.empty()).displace(other -> infoOf(other).detached());
+        run(false, units.takeHold());
+    }
+
     private boolean asksSystemd() {
-        try {
-            return Values.bool(context.caller().environment().getOrDefault(SYSTEMD, "true"));
-        } catch (InvalidValueException invalid) {
-            throw new InvalidValueException(SYSTEMD + ": " + invalid.getMessage());
-        }
+        return Units.areAllowedBy(context.caller().environment());
     }
 
     Settings settings() throws IOException {
@@ -90,65 +96,102 @@ final class AgentControl {
     }
 
     DaemonStatus status() throws IOException, InterruptedException {
-        return daemon.status();
+        return daemon(Optional.empty()).status();
     }
 
     /** Also replaces an agent of another build, which its services never notice, and boots services if that is due. */
     DaemonControl.Started start() throws IOException, InterruptedException {
-        DaemonControl.Started started = start(List.of(), this::isThisBuild);
+        DaemonControl.Started started = startThisBuild(false);
         if (started.alreadyRunning()) {
             client.boot();
         }
         return started;
     }
 
-    private DaemonControl.Started start(List<String> options, Predicate<String> suits)
+    /** Has an agent that runs be of this build. It boots nothing. */
+    Optional<DaemonControl.Started> renew() throws IOException, InterruptedException {
+        return status() instanceof DaemonStatus.NotRunning ? Optional.empty() : Optional.of(startThisBuild(true));
+    }
+
+    /** Where the unit is installed, only the agent that it runs will do. */
+    private DaemonControl.Started startThisBuild(boolean held) throws IOException, InterruptedException {
+        Optional<DaemonUnit> unit = units.installed();
+        DaemonControl.Started started = start(unit, held, running -> {
+            AgentInfo info = infoOf(running);
+            boolean same = info.build().equals(build.id());
+            if (unit.filter(installed -> installed.runs(running.pid())).isPresent()) {
+                return same;
+            }
+            if (!same && !info.detached()) {
+                throw new DaemonException(
+                        "The agent (PID " + info.pid()
+                                + ") is of another build, and runs in the foreground. Restart it there; its services keep running.");
+            }
+            return same && (unit.isEmpty() || !info.detached());
+        });
+        if (unit.isPresent() && !infoOf(started.daemon()).build().equals(build.id())) {
+            throw new DaemonException(unit.get().service() + " runs another build than this one, " + build.id()
+                    + ". Correct the ExecStart that `systemctl cat` shows for it.");
+        }
+        return started;
+    }
+
+    private DaemonControl.Started start(Optional<DaemonUnit> unit, boolean held, Predicate<DaemonStatus.Healthy> suits)
             throws IOException, InterruptedException {
         home.expectOwn();
         Settings _ = settings(); // a mistake in them must show before a working agent makes way
         List<String> arguments = new ArrayList<>(List.of("agent", "run", "--detached"));
-        arguments.addAll(options);
+        if (held) {
+            arguments.add("--held");
+        }
         // The agent keeps only its own settings, and a PATH by which to find host tools.
         Map<String, String> environment = new HashMap<>(home.settings());
         environment.put("LC_ALL", "C.UTF-8");
         environment.put("PATH", context.caller().environment().getOrDefault("PATH", ""));
-        environment.put(SYSTEMD, Boolean.toString(asksSystemd()));
-        DaemonControl.Started started = daemon.start(build.java(arguments), environment, suits);
-        started.replaced()
-                .ifPresent(pid -> context.console()
-                        .note("Replaced the agent (PID " + pid
-                                + "), which was of another build or did not answer. Services kept running."));
-        return started;
+        environment.put(Units.SWITCH, Boolean.toString(asksSystemd()));
+        try (Closeable _ = held && unit.isPresent() ? units.hold(unit.get()) : null) {
+            DaemonControl.Started started = daemon(unit).start(build.java(arguments), environment, suits);
+            String why = unit.map(installed -> " with the one of " + installed.service())
+                    .orElse(", which was of another build or did not answer");
+            started.replaced()
+                    .ifPresent(pid -> context.console()
+                            .note("Replaced the agent (PID " + pid + ")" + why + ". Services kept running."));
+            return started;
+        }
     }
 
-    private boolean isThisBuild(String answer) {
-        AgentInfo running = Json.read(answer, AgentInfo.class);
-        if (!running.build().equals(build.id()) && !running.detached()) {
-            throw new DaemonException(
-                    "The agent (PID " + running.pid()
-                            + ") is of another build, and runs in the foreground. Restart it there; its services keep running.");
-        }
-        return running.build().equals(build.id());
+    static AgentInfo infoOf(DaemonStatus.Healthy agent) {
+        return Json.read(agent.answer(), AgentInfo.class);
     }
 
     OptionalInt stop(boolean withServices) throws IOException, InterruptedException {
+        return stop(withServices, units.installed());
+    }
+
+    /** Without {@code unit} it asks nothing of systemd, which starts nothing while the machine shuts down. */
+    OptionalInt stop(boolean withServices, Optional<DaemonUnit> unit) throws IOException, InterruptedException {
         if (!withServices || Files.notExists(home.state())) {
-            return daemon.stop();
+            return daemon(unit).stop();
         }
-        DaemonControl.Started started = start(HELD, _ -> true);
+        DaemonControl.Started started = start(unit, true, _ -> true);
         client.halt();
-        daemon.stop();
+        daemon(unit).stop();
         return started.alreadyRunning() ? OptionalInt.of(started.daemon().pid()) : started.replaced();
     }
 
     void startAndHandBack() throws IOException, InterruptedException {
-        start(HELD, this::isThisBuild);
+        startThisBuild(true);
         handBack();
+    }
+
+    /** For an agent that systemd no longer runs. */
+    DaemonControl.Started startByHand() throws IOException, InterruptedException {
+        return start(Optional.empty(), true, _ -> true);
     }
 
     /** A question brings back an agent that crashed, but not one that was stopped. */
     void findAndHandBack() throws IOException, InterruptedException {
-        switch (daemon.settledStatus()) {
+        switch (daemon(Optional.empty()).settledStatus()) {
             case DaemonStatus.Healthy _ -> handBack();
             case DaemonStatus.Unhealthy(int pid, String reason) ->
                 throw new DaemonException("The agent (PID " + pid + ") does not answer: " + reason

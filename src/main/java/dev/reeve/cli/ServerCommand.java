@@ -36,6 +36,8 @@ import picocli.CommandLine.Parameters;
             ServerCommand.Start.class,
             ServerCommand.Stop.class,
             ServerCommand.Look.class,
+            InstallCommands.InstallServer.class,
+            InstallCommands.UninstallServer.class,
             ServerCommand.Rotate.class,
             FleetStoreCommands.Rotate.class,
             FleetStoreCommands.Save.class,
@@ -57,7 +59,7 @@ final class ServerCommand {
     @Mixin
     CommonOptions common = new CommonOptions();
 
-    private static String describe(String state, ServerControl.Sight sight) {
+    static String describe(String state, ServerControl.Sight sight) {
         return "Server: " + state + " (PID " + sight.pid() + ", port " + sight.port() + ")";
     }
 

@@ -119,7 +119,13 @@ final class UpCommand extends ChangeVerb {
         }
         Outcome outcome = context.agent().up(loaded, reach, mode(noWait), new ProgressView(context));
         boolean unchanged = outcome.plan().stream().allMatch(step -> step.action() == Plan.Action.KEEP);
-        return conclude(context, outcome, tally(outcome) + (unchanged ? "; nothing changed" : ""));
+        int code = conclude(context, outcome, tally(outcome) + (unchanged ? "; nothing changed" : ""));
+        if (outcome.ok()
+                && !context.isFleet()
+                && loaded.services().stream().anyMatch(spec -> spec.policy().autostart())) {
+            new AgentUnit(context).suggestOnce();
+        }
+        return code;
     }
 
     private Project atCommit(Project loaded) {

@@ -2,6 +2,8 @@ package dev.reeve.daemon;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,6 +43,12 @@ public record Build(Path folder) {
         return folder.resolve("reeve-client");
     }
 
+    /** The client for a unit to run: where a package has installed this build, by the link that an upgrade moves. */
+    public Path lastingClient() throws IOException {
+        Path current = folder.resolveSibling("current");
+        return Files.exists(current) && Files.isSameFile(current, folder) ? new Build(current).client() : client();
+    }
+
     /** The command that runs Reeve in a new JVM. */
     public List<String> java(List<String> arguments) {
         return java(List.of(), "dev.reeve.Main", arguments);
@@ -54,7 +62,13 @@ public record Build(Path folder) {
     /** The same for another of its programs, with further options for the JVM. */
     public List<String> java(List<String> options, String mainClass, List<String> arguments) {
         List<String> command = new ArrayList<>(List.of(
-                folder.resolve("java").toString(), "@" + folder.resolve("java.options"), "-Dreeve.build=" + folder));
+                folder.resolve("java").toString(),
+                "@" + folder.resolve("java.options"),
+                "-Dreeve.build=" + folder,
+                "-Dorg.sqlite.lib.path=" + folder,
+                "-XX:AOTCache=" + folder.resolve("reeve.aot"),
+                "-cp",
+                folder.resolve("reeve.jar").toString()));
         command.addAll(options);
         command.add(mainClass);
         command.addAll(arguments);

@@ -20,7 +20,10 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Predicate;
 
-/** Starts, stops and looks at a daemon from another process. Starts and stops take turns, under a kernel lock. */
+/**
+ * Starts, stops and looks at a daemon from another process, through systemd where its unit is installed. Starts and
+ * stops take turns, under a kernel lock.
+ */
 public final class DaemonControl {
     private static final Duration START_TIMEOUT = Duration.ofMinutes(1);
     private static final Duration HEALTH_TIMEOUT = Duration.ofSeconds(5);
@@ -40,8 +43,11 @@ public final class DaemonControl {
     private final DaemonFiles files;
     private final Path shim;
     private final HealthProbe probe;
+    private final Optional<DaemonUnit> unit;
 
-    public DaemonControl(DaemonFiles files, Path shim, HealthProbe probe) {
+    /** {@code unit} is empty unless it is installed. */
+    public DaemonControl(DaemonFiles files, Path shim, HealthProbe probe, Optional<DaemonUnit> unit) {
+        this.unit = unit;
         this.files = files;
         this.shim = shim;
         this.probe = probe;
@@ -76,36 +82,69 @@ public final class DaemonControl {
         }
     }
 
-    /** Leaves a healthy daemon that {@code suits}. Replaces any other. */
-    public Started start(List<String> command, Map<String, String> environment, Predicate<String> suits)
+    /** Leaves a healthy daemon that {@code suits}. Replaces any other. A unit has a command of its own. */
+    public Started start(List<String> command, Map<String, String> environment, Predicate<DaemonStatus.Healthy> suits)
             throws IOException, InterruptedException {
         files.createFolders();
         try (FileChannel _ = takeTurn()) {
-            if (statusOnceStarted() instanceof DaemonStatus.Healthy healthy && suits.test(healthy.answer())) {
+            if (statusOnceStarted() instanceof DaemonStatus.Healthy healthy && suits.test(healthy)) {
                 return new Started(healthy, true, OptionalInt.empty());
             }
-            OptionalInt replaced = terminate();
-            Detachment.launch(files, shim, command, environment, START_TIMEOUT);
+            OptionalInt replaced = unit.isPresent() ? launch(unit.get()) : launch(command, environment);
+            String log = unit.map(DaemonUnit::journal).orElse(files.log().toString());
             // A first answer is slow on a small machine, and this daemon cannot have frozen yet.
             return switch (status(START_TIMEOUT)) {
                 case DaemonStatus.Healthy healthy -> new Started(healthy, false, replaced);
                 case DaemonStatus.Unhealthy unhealthy ->
                     throw new DaemonException("The " + files.name() + " started but is not healthy: "
-                            + unhealthy.reason() + ". See " + files.log() + ".");
+                            + unhealthy.reason() + ". See " + log + ".");
                 case DaemonStatus.NotRunning _ ->
                     throw new DaemonException(
-                            "The " + files.name() + " exited just after it started. See " + files.log() + ".");
+                            "The " + files.name() + " exited just after it started. See " + log + ".");
             };
         }
     }
 
+    private OptionalInt launch(List<String> command, Map<String, String> environment)
+            throws IOException, InterruptedException {
+        OptionalInt replaced = terminate();
+        Detachment.launch(files, shim, command, environment, START_TIMEOUT);
+        return replaced;
+    }
+
+    private OptionalInt launch(DaemonUnit installed) throws IOException, InterruptedException {
+        // First, so that a working daemon makes way only for a systemd that answers.
+        boolean changed = installed.renew();
+        OptionalInt holder = FileLocks.holder(files.lock());
+        boolean own = holder.isPresent() && installed.runs(holder.getAsInt());
+        if (holder.isPresent() && !own) {
+            terminate();
+        }
+        installed.start(files.name(), own || changed);
+        return holder;
+    }
+
     /** Returns the PID that was stopped, if any ran. */
     public OptionalInt stop() throws IOException, InterruptedException {
-        if (Files.notExists(files.lock())) {
-            return terminate();
+        try (FileChannel _ = Files.exists(files.lock()) ? takeTurn() : null) {
+            OptionalInt holder = FileLocks.holder(files.lock());
+            if (unit.isPresent()) {
+                unit.get().stop();
+            }
+            terminate();
+            return holder;
         }
-        try (FileChannel _ = takeTurn()) {
-            return terminate();
+    }
+
+    /** For the daemon that a unit runs. It takes no turn, which the command that started the unit may have. */
+    public void displace(Predicate<DaemonStatus.Healthy> yields) throws IOException, InterruptedException {
+        boolean stays = switch (statusOnceStarted()) {
+            case DaemonStatus.NotRunning _ -> true;
+            case DaemonStatus.Unhealthy _ -> false;
+            case DaemonStatus.Healthy healthy -> !yields.test(healthy);
+        };
+        if (!stays) {
+            terminate();
         }
     }
 

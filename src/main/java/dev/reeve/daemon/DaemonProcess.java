@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.linux.Descriptor;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.FileLocks;
+import dev.reeve.linux.Notifier;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.InvalidManifestException;
 import java.io.Closeable;
@@ -92,15 +93,18 @@ public final class DaemonProcess implements Closeable {
             if (detached) {
                 tellParent(Optional.of(reason));
             }
+            Notifier.failed(reason);
             throw new DaemonException("The " + name + " did not start: " + reason, failure);
         }
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            Notifier.stopping();
             stop.accept(daemon);
             Runtime.getRuntime().halt(0);
         }));
         if (detached) {
             tellParent(Optional.empty());
         }
+        Notifier.ready();
         return daemon;
     }
 

@@ -1,11 +1,14 @@
 package dev.reeve.daemon;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -98,6 +101,15 @@ public record Home(Path etc, Path run, Path sockets, Path state, Path log, Path 
                     state + " belongs to " + Files.getOwner(state).getName()
                             + ". Run reeve as that user, or set REEVE_HOME to a folder of your own.");
         }
+    }
+
+    /** Tells this home from any other on the machine, in sixteen hexadecimal digits. */
+    public String hash() throws IOException {
+        long hash = 0;
+        for (byte b : Folders.real(state).toString().getBytes(UTF_8)) {
+            hash = (hash ^ (b & 0xff)) * 0x100000001b3L; // FNV-1a's step; a digest would load the security providers
+        }
+        return HexFormat.of().toHexDigits(hash);
     }
 
     public Path store() {

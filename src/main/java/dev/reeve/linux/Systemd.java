@@ -1,12 +1,20 @@
 package dev.reeve.linux;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Asks systemd, where it runs, for a cgroup that is apart from the caller's unit and login session. */
 public final class Systemd {
+    /** What systemd tells a unit's main process, and no program that it starts. */
+    public static final Set<String> OWN_VARIABLES =
+            Set.of("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "LISTEN_FDS", "LISTEN_PID", "LISTEN_FDNAMES");
+
     private Systemd() {}
 
     public static boolean isRunning() {
@@ -21,6 +29,17 @@ public final class Systemd {
     /** Whether the cgroup is below the systemd of this process's user, who is not root. */
     public static boolean isOfUserManager(Cgroup cgroup) {
         return Self.uid() != 0 && cgroup.folder().toString().contains("/user@" + Self.uid() + ".service/");
+    }
+
+    /** Whether a process is in the unit's own cgroup. */
+    public static boolean runsIn(String unit, long pid) {
+        try {
+            return Files.readString(Path.of("/proc/" + pid + "/cgroup"), ISO_8859_1)
+                    .lines()
+                    .anyMatch(line -> line.endsWith("/" + unit));
+        } catch (IOException gone) {
+            return false;
+        }
     }
 
     /** What to put before a command to run it, under the same PID, in a new scope that it may subdivide. */
@@ -38,8 +57,10 @@ public final class Systemd {
                 "--");
     }
 
-    /** By which {@code systemd-run} finds a user's manager. */
+    /** By which systemd's tools find a user's manager. After {@code su}, the variable may name another user's. */
     public static Map<String, String> environment() {
-        return Map.of("XDG_RUNTIME_DIR", System.getenv().getOrDefault("XDG_RUNTIME_DIR", "/run/user/" + Self.uid()));
+        String given = System.getenv().getOrDefault("XDG_RUNTIME_DIR", "");
+        boolean own = given.startsWith("/") && Files.isWritable(Path.of(given));
+        return Map.of("XDG_RUNTIME_DIR", own ? given : "/run/user/" + Self.uid());
     }
 }

@@ -23,7 +23,7 @@ public record Tarball(Home home, Build build, Map<String, String> environment) {
                 Trees.remove(folder);
                 Path work = folder.resolve("work");
                 Folders.createPrivate(work);
-                Files.writeString(work.resolve("launcher"), Scripts.read("launcher.sh"));
+                Files.writeString(work.resolve("install"), Scripts.read("setup.sh"));
                 new HostCommand(
                                 List.of(
                                         "sh",

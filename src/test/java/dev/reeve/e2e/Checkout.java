@@ -58,7 +58,19 @@ final class Checkout {
 
     /** What a fresh clone has. */
     static Path copyTo(Path folder) {
-        run(List.of("cp", "-r", "reeve", "pom.xml", ".mvn", "scripts", "src", "examples", folder.toString()))
+        run(List.of(
+                        "cp",
+                        "-r",
+                        "reeve",
+                        "pom.xml",
+                        ".mvn",
+                        "scripts",
+                        "src",
+                        "examples",
+                        "packaging",
+                        "docs",
+                        "README.md",
+                        folder.toString()))
                 .exits(0);
         run(List.of("chmod", "-R", "a+rX", folder.toString())).exits(0);
         return folder;

@@ -60,21 +60,22 @@ final class InLab {
     static final class UnderSystemd {
         private UnderSystemd() {}
 
-        static void limitsAndSandboxesHoldForAPlainUser() throws IOException {
+        static void aPlainUserHasLimitsSandboxesAndAUnit() throws IOException {
             try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
                 // What a login would do, and PAM cannot for a user with no shell.
                 String runtime = "/run/user/" + Who.NOBODY;
                 box.startAsTester(List.of("sh", "-ec", """
                         install -d -m 700 -o %1$d %2$s
                         mkdir -p /run/systemd/system/user@.service.d
-                        printf '[Unit]\\nDefaultDependencies=no\\n[Service]\\nPAMName=\\nEnvironment=XDG_RUNTIME_DIR=%2$s\\n' >/run/systemd/system/user@.service.d/lab.conf
+                        printf '[Unit]\\nDefaultDependencies=no\\n[Service]\\nPAMName=\\nEnvironment=XDG_RUNTIME_DIR=%2$s XDG_CONFIG_HOME=%3$s/.config\\n' >/run/systemd/system/user@.service.d/lab.conf
                         systemctl daemon-reload
                         systemctl start --job-mode=ignore-dependencies user@%1$d
-                        """.formatted(Who.NOBODY, runtime)))
+                        """.formatted(Who.NOBODY, runtime, box.folder)))
                         .exits(0);
                 box.environment.remove("REEVE_SYSTEMD");
                 LimitsScenario.play(box);
                 FenceScenario.play(box);
+                UnitScenario.play(box);
             }
         }
 

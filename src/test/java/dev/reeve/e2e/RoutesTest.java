@@ -8,13 +8,17 @@ import static dev.reeve.e2e.Household.ROUTER;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.reeve.daemon.Home;
+import dev.reeve.daemon.Units;
 import dev.reeve.linux.ProcessId;
+import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Test;
@@ -94,7 +98,7 @@ class RoutesTest extends EndToEnd {
     }
 
     @Test
-    void eachLayerBlocksByItselfAndAStrangerGetsNoIpv6() {
+    void eachLayerBlocksByItselfAndAStrangerGetsNoIpv6() throws IOException {
         Household home = new Household(box);
         box.shell("ip route add default via 192.168.1.99 metric 500"); // so that it is taken for an uplink
         box.up(PROXY, "routes: {all: {devices: ['02:00:00:00:00:30', 192.168.1.32/28], via: proxy}}");
@@ -126,10 +130,9 @@ class RoutesTest extends EndToEnd {
         box.shell("\"$0\" agent start && \"$0\" agent stop --stop-services");
         box.shell("nft flush ruleset; " + Household.FORGET_RULES);
         assertThat(home.seen("tv")).as("as after a reboot").isEqualTo("192.168.1.30");
-        String unit =
-                Checkout.SOURCES.resolve("packaging/reeve-kill-switch.service").toString();
-        assertThat(box.shell("systemd-analyze verify " + unit + " 2>&1").out()).doesNotContain("reeve");
-        box.shell("sed -n \"s,/var/lib/reeve,$REEVE_HOME/state,; s/^ExecStart=-\\?//p\" " + unit + " | sh -e");
+        Units units = new Units(Home.of(box.environment, box.folder, 0), box.launcher, Map.of(), true);
+        units.agent().files().forEach((name, text) -> box.write("units/" + name, text));
+        box.shell("sed -n 's/^ExecStart=-\\?//p' units/reeve-kill-switch*.service | sh -e");
         home.takeLeaks();
         assertThat(home.ask("laptop", "dns", ROUTER)).isEqualTo(NOTHING);
         expectBlocked.run();

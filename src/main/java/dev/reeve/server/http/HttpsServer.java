@@ -2,8 +2,10 @@ package dev.reeve.server.http;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.linux.Notifier;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ServerSocketChannel;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.CertificateException;
@@ -17,6 +19,7 @@ import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.HttpStatus;
 import org.eclipse.jetty.http.HttpVersion;
 import org.eclipse.jetty.io.Connection;
+import org.eclipse.jetty.io.ManagedSelector;
 import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
@@ -93,6 +96,26 @@ final class HttpsServer {
         } catch (GeneralSecurityException unusable) {
             throw new IOException("cannot use its certificate: " + unusable.getMessage(), unusable);
         }
+    }
+
+    /** A socket to use in place of one of its own. Commands find a server by its port, so that must be the same. */
+    void take(ServerSocketChannel listener) throws IOException {
+        int port = listener.socket().getLocalPort();
+        if (port != connector.getPort()) {
+            throw new IOException("it was given a socket on port " + port + "; run it with --port " + port);
+        }
+        connector.open(listener);
+    }
+
+    /** Each ping of systemd's watchdog passes through the thread that accepts and reads, and then the pool. */
+    void pingEvery(Duration pause) {
+        connector
+                .getSelectorManager()
+                .getBean(ManagedSelector.class)
+                .submit(_ -> jetty.getThreadPool().execute(() -> {
+                    Notifier.ping();
+                    connector.getScheduler().schedule(() -> pingEvery(pause), pause);
+                }));
     }
 
     void listen(SSLContext context) throws IOException {

@@ -9,19 +9,23 @@ import dev.reeve.daemon.DaemonProcess;
 import dev.reeve.daemon.Home;
 import dev.reeve.json.Json;
 import dev.reeve.json.StoredJson;
+import dev.reeve.linux.Activation;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.Notifier;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.realm.Tasks;
 import dev.reeve.server.Repositories;
 import dev.reeve.server.trust.Credentials;
 import java.io.IOException;
+import java.nio.channels.ServerSocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.FutureTask;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
@@ -100,6 +104,10 @@ public final class Server {
         daemon = DaemonProcess.claim(options.files());
         FleetRoutes fleet = new FleetRoutes(options, this::renew);
         https = new HttpsServer(options.bind(), options.port(), new ServerRoutes(options, fleet));
+        Optional<ServerSocketChannel> given = Activation.takeListener();
+        if (given.isPresent()) {
+            https.take(given.get());
+        }
         https.listen(Tasks.resultOf(tls));
         options.remember();
         daemon.writePidFile();
@@ -114,8 +122,9 @@ public final class Server {
 
     /** Runs a server until a signal ends this process. Throws if it cannot start. */
     public static void run(Options options) throws InterruptedException {
-        DaemonProcess.host("server", options.detached(), () -> new Server(options), Server::close)
-                .keepUp();
+        Server server = DaemonProcess.host("server", options.detached(), () -> new Server(options), Server::close);
+        Notifier.pingPause().ifPresent(server.https::pingEvery);
+        server.keepUp();
     }
 
     private KeyStore identity() throws IOException, InterruptedException {

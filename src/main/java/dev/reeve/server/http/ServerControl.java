@@ -3,10 +3,13 @@ package dev.reeve.server.http;
 import dev.reeve.daemon.DaemonControl;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonStatus;
+import dev.reeve.daemon.DaemonUnit;
 import dev.reeve.daemon.Home;
+import dev.reeve.daemon.Units;
 import dev.reeve.linux.FileLocks;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Listener;
+import dev.reeve.linux.Systemd;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.ServerSettings;
 import dev.reeve.manifest.spec.Port;
@@ -45,15 +48,27 @@ public final class ServerControl {
     private static final Pattern LOCK = Pattern.compile("server-(\\d{1,5})\\.lock");
 
     private final Server.Options options;
-    private final DaemonControl daemon;
 
     public ServerControl(Server.Options options) {
         this.options = options;
-        this.daemon = new DaemonControl(options.files(), options.build().shim(), this::health);
+    }
+
+    private DaemonControl daemon(Optional<DaemonUnit> unit) {
+        return new DaemonControl(options.files(), options.build().shim(), this::health, unit);
+    }
+
+    private Units units() throws IOException {
+        return Units.of(options.home(), options.build(), options.environment());
+    }
+
+    /** Empty unless systemd runs the server on this port. */
+    public Optional<DaemonUnit> unit() throws IOException {
+        Units units = units();
+        return DaemonUnit.find(units, units.serverService(options.port()), () -> units.server(options.port(), null));
     }
 
     public Sight status() throws IOException, InterruptedException {
-        return sight(daemon.status());
+        return sight(daemon(Optional.empty()).status());
     }
 
     public Sight sight(DaemonStatus status) throws IOException {
@@ -67,22 +82,54 @@ public final class ServerControl {
         };
     }
 
-    /** Leaves one that is healthy, unless it is of another build and in the background. */
+    /** Leaves one that is healthy, unless it is of another build and Reeve or its unit can replace it. */
     public DaemonControl.Started start() throws IOException, InterruptedException {
-        return new ServerControl(options.afterLast()).launch();
+        Optional<DaemonUnit> unit = unit();
+        if (unit.isPresent() && (options.bind() != null || options.log() != null)) {
+            throw new DaemonException("systemd runs this server as "
+                    + unit.get().service() + ", and keeps its log. `reeve server install --bind` changes its address.");
+        }
+        return new ServerControl(options.afterLast()).launch(unit);
     }
 
-    private DaemonControl.Started launch() throws IOException, InterruptedException {
+    /** Has systemd run it from now on, and take over from one that was started by hand, at that one's address. */
+    public DaemonControl.Started install() throws IOException, InterruptedException {
+        Server.Options last = options.afterLast();
+        new ServerControl(last).expectFit(unit().isEmpty());
+        Units units = units();
+        if (daemon(Optional.empty()).status() instanceof DaemonStatus.Healthy running
+                && isInForeground(running)
+                && !Systemd.runsIn(units.serverService(options.port()), running.pid())) {
+            throw new DaemonException(
+                    "The server (PID " + running.pid() + ") runs in the foreground. Stop it there first.");
+        }
+        if (DaemonUnit.install(units, units.server(options.port(), last.bind()))) {
+            daemon(unit()).stop(); // a socket takes a new address only when it starts
+        }
+        return launch(unit());
+    }
+
+    private static boolean isInForeground(DaemonStatus.Healthy server) {
+        return server.answer().endsWith(" false");
+    }
+
+    /** A mistake must show before a working server makes way. */
+    private Credentials expectFit(boolean needsPort) throws IOException, InterruptedException {
         Credentials credentials = Credentials.of(options.home()).require();
         options.home().expectOwn();
-        ServerSettings _ = Repositories.settingsOf(
-                options.home()); // a mistake in them must show before a working server makes way
-        if (daemon.status() instanceof DaemonStatus.NotRunning) {
+        ServerSettings _ = Repositories.settingsOf(options.home());
+        DaemonControl daemon = daemon(Optional.empty());
+        if (needsPort && daemon.status() instanceof DaemonStatus.NotRunning) {
             Optional<String> holder = holderOf(options.port(), options.bind());
             if (holder.isPresent() && daemon.status() instanceof DaemonStatus.NotRunning) {
                 throw new DaemonException("The server did not start: " + holder.get() + ".");
             }
         }
+        return credentials;
+    }
+
+    private DaemonControl.Started launch(Optional<DaemonUnit> unit) throws IOException, InterruptedException {
+        Credentials credentials = expectFit(unit.isEmpty());
         List<String> arguments = new ArrayList<>(List.of("serve", "--detached", "--port=" + options.port()));
         Optional.ofNullable(options.bind()).ifPresent(address -> arguments.add("--bind=" + address));
         Optional.ofNullable(options.log()).ifPresent(file -> arguments.add("--log=" + file));
@@ -92,16 +139,18 @@ public final class ServerControl {
         environment.put("LC_ALL", "C.UTF-8");
         // While the server starts, since a JVM's first use of TLS is slow.
         Thread.ofPlatform().daemon().start(() -> warmUp(credentials));
-        return daemon.start(
-                options.build().server(arguments),
-                environment,
-                about -> about.equals(options.build().id() + " true") || about.endsWith(" false"));
+        return daemon(unit).start(options.build().server(arguments), environment, running -> {
+            boolean same = running.answer().startsWith(options.build().id() + " ");
+            boolean ofUnit =
+                    unit.filter(installed -> installed.runs(running.pid())).isPresent();
+            return ofUnit ? same : isInForeground(running) || (same && unit.isEmpty());
+        });
     }
 
     /** Returns the PID that was stopped, if any ran. */
     public OptionalInt stop() throws IOException, InterruptedException {
         List<Listener> own = listeners(options.port(), null);
-        OptionalInt pid = daemon.stop();
+        OptionalInt pid = daemon(unit()).stop();
         options.forget();
         if (pid.isPresent() && listeners(options.port(), null).stream().anyMatch(own::contains) && own.size() == 1) {
             throw new DaemonException("The server (PID " + pid.getAsInt() + ") has stopped, but "

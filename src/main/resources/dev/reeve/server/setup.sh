@@ -1,0 +1,97 @@
+#!/bin/sh
+# Installs the Reeve in this folder, or upgrades to it. Daemons that run are restarted, and no service is.
+# usage: install [PREFIX]     /usr/local for root, and ~/.local for others
+set -eu
+umask 022
+here=$(dirname "$(readlink -f "$0")")
+id=${here##*/}
+if [ "$(id -u)" = 0 ]; then
+  prefix=${1:-/usr/local}
+else
+  prefix=${1:-$HOME/.local}
+fi
+case $id in
+  ???????????? | ????????????-*) ;;
+  *) echo "reeve: $here must keep the name that it has in the tarball, by which builds are told apart." >&2 && exit 1 ;;
+esac
+mkdir -p "$prefix/lib/reeve"
+prefix=$(cd "$prefix" && pwd -P)
+base=$prefix/lib/reeve
+
+# Each build has a folder of its own, so an upgrade takes no file from under what runs.
+place() {
+  if [ "$here" = "$base/dist/$id" ]; then
+    # dpkg deletes its own files at an upgrade, and these links to them stay.
+    cp -alfT "$here" "$base/$id" 2>/dev/null && return
+  fi
+  if [ ! -d "$base/$id" ]; then
+    rm -rf "$base/.draft"
+    cp -RP --preserve=mode,timestamps "$here" "$base/.draft"
+    sync -f "$base/.draft"
+    mv -T "$base/.draft" "$base/$id"
+  fi
+}
+
+link() {
+  mkdir -p "$prefix/bin"
+  ln -sfn "$base/current/reeve" "$prefix/bin/reeve"
+  [ ! -d "$prefix/share" ] || find "$prefix/share" -xtype l -lname "*/reeve/current/share/*" -delete
+  (cd "$here" && find share -type f) | while read -r file; do
+    mkdir -p "$prefix/${file%/*}"
+    ln -sfn "$base/current/$file" "$prefix/$file"
+  done
+}
+
+# Whether a process runs a program from the folder $1.
+is_used() {
+  { find /proc/[0-9]*/exe -maxdepth 0 -printf '%l\n' || true; cat /proc/[0-9]*/cmdline | tr '\0' '\n'; } 2>/dev/null |
+    FOLDER=$1/ awk 'index($0, ENVIRON["FOLDER"]) == 1 { found = 1 } END { exit !found }'
+}
+
+# Its arguments are a systemctl. Only the units that run this installation are touched.
+restart_units() {
+  for unit in $("$@" list-units --plain --no-legend --state=active 'reeve-*.service' | awk '{ print $1 }'); do
+    case $("$@" show --value --property=ExecStart "$unit") in
+      *"path=$base/current/"*) "$@" try-restart "$unit" || echo "reeve: $unit did not restart." >&2 ;;
+    esac
+  done
+}
+
+restart_daemons() {
+  if [ -d /run/systemd/system ] && [ "$(id -u)" != 0 ]; then
+    restart_units systemctl --user
+  elif [ -d /run/systemd/system ]; then
+    systemctl daemon-reload || true
+    restart_units systemctl
+    for manager in /run/user/*/systemd; do
+      [ -S "$manager/private" ] || continue
+      runtime=${manager%/*}
+      restart_units setpriv --reuid "${runtime##*/}" --regid "$(stat -c %g "$runtime")" --clear-groups \
+        env -i "PATH=$PATH" "XDG_RUNTIME_DIR=$runtime" systemctl --user
+    done
+  fi
+  # The caller's own agent, if it was started by hand. Those of other users make way at their next change.
+  for old in "$base"/????????????*; do
+    if [ "$old" != "$base/$id" ] && is_used "$old"; then
+      (cd / && "$base/$id/reeve" agent start --if-running >/dev/null) || echo "reeve: the agent did not restart." >&2
+      return
+    fi
+  done
+}
+
+# Without /proc, nothing can be known to be unused.
+prune() {
+  for old in "$base"/????????????*; do
+    if [ "$old" != "$base/$id" ] && [ -e /proc/self/exe ] && ! is_used "$old"; then
+      rm -rf --one-file-system "$old"
+    fi
+  done
+}
+
+place
+former=$(readlink "$base/current" || true)
+ln -sfn "$id" "$base/current"
+[ "$here" = "$base/dist/$id" ] || link
+[ "${former:-$id}" = "$id" ] || restart_daemons
+prune
+[ "$here" = "$base/dist/$id" ] || echo "Installed build $id as $prefix/bin/reeve"

@@ -1,0 +1,196 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.reeve.linux.ProcessId;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Both packages, on a machine without Java whose system folders are overlays of the test's own. */
+@Tag("e2e")
+class PackageTest {
+    /** Builds are told apart by their folder's name alone, so a copy under another is an upgrade. */
+    private static final String NEWER = "ffffffffffff";
+
+    private static final String COUNTER = """
+            counter:
+              command: n=0; while :; do echo $$((n += 1)); sleep 0.02; done
+              healthcheck: {test: echo >>probes, interval: 100ms, retries: 1, timeout: 1m}
+            """;
+
+    private static Path packages;
+    private static String build;
+
+    @BeforeAll
+    static void makePackages() {
+        assumeTrue(Who.testsRunAsRoot(), "needs root; run the tests as root to include it");
+        packages = Checkout.scratchFolder();
+        Map<String, String> environment = new HashMap<>(System.getenv());
+        environment.put("DPKG_DEB_COMPRESSOR_TYPE", "none");
+        String script = "scripts/package $0; cd $0; mv *.deb reeve.deb; tar -xzf *.tar.gz";
+        new Job(List.of("sh", "-ec", script, packages.toString()), Checkout.root(), environment, packages).exits(0);
+        build = Checkout.plainClient().getParent().getFileName().toString();
+    }
+
+    @AfterAll
+    static void deletePackages() {
+        if (packages != null) {
+            Checkout.delete(packages);
+        }
+    }
+
+    private static void enterBareMachine(Sandbox box) {
+        box.environment.keySet().removeAll(List.of("REEVE_SANITIZE", "REEVE_JAVA_HOME"));
+        box.environment.putAll(Map.of("PACKAGES", packages.toString(), "OLD", build, "NEW", NEWER));
+        box.inMountNamespace("""
+                mount -t tmpfs none /run
+                for folder in /usr /etc /var /lib; do
+                  [ ! -L $folder ] || continue
+                  mkdir -p /run/upper$folder /run/work$folder
+                  mount -t overlay -o lowerdir=$folder,upperdir=/run/upper$folder,workdir=/run/work$folder none $folder
+                done
+                rm -rf /var/lib/man-db/auto-update /usr/lib/jvm /etc/dpkg/dpkg.cfg.d
+                [ ! -d '%1$s' ] || mount -t tmpfs none '%1$s'""".formatted(System.getProperty("java.home")));
+    }
+
+    /** The agent is new, the service is not, and the new agent probes, enters and stops it through the old shim. */
+    private static void expectUpgraded(Sandbox box, ProcessId counter) {
+        assertThat(box.reeve("agent status --json").json().at("/agent/build").asString())
+                .isEqualTo(NEWER);
+        assertThat(box.process("counter")).isEqualTo(counter);
+        assertThat(box.inside("counter", "echo in")).isEqualTo("in\n");
+        int probes = box.read("probes").length();
+        eventually(() -> assertThat(box.read("probes")).hasSizeGreaterThan(probes));
+        box.reeve("stop");
+        assertThat(counter.isAlive()).isFalse();
+        List<String> lines =
+                box.logs("counter").lines().filter(line -> line.matches("\\d+")).toList();
+        assertThat(lines)
+                .isNotEmpty()
+                .isEqualTo(IntStream.rangeClosed(1, lines.size())
+                        .mapToObj(Integer::toString)
+                        .toList());
+    }
+
+    @Test
+    void theDebInstallsUpgradesAndGoesOnlyOnceNothingOfItRuns() throws IOException {
+        try (Sandbox box = new Sandbox(Who.ROOT);
+                Sandbox user = new Sandbox(Who.PLAIN_USER)) {
+            enterBareMachine(box);
+            user.prefix.addAll(List.of("nsenter", "--mount", "--target=" + box.holder(), "--wdns=" + user.folder));
+            box.shell("""
+                    set -e
+                    dpkg -i $PACKAGES/reeve.deb
+                    dpkg --verify reeve
+                    dpkg-deb --raw-extract $PACKAGES/reeve.deb /run/newer
+                    mv /run/newer/usr/lib/reeve/dist/{$OLD,$NEW}
+                    sed -i s/$OLD/$NEW/ /run/newer/DEBIAN/*
+                    dpkg-deb -Znone --build /run/newer""");
+            Path checkout = box.launcher;
+            try {
+                box.launcher = Path.of("/usr/bin/reeve");
+                user.launcher = box.launcher;
+                expectManualAndCompletions(box);
+                upgradeAndRemove(box, user);
+            } finally {
+                for (Sandbox each : List.of(box, user)) {
+                    each.prefix.clear();
+                    each.launcher = checkout;
+                    each.environment.put("REEVE_JAVA_HOME", System.getProperty("java.home"));
+                }
+            }
+        }
+    }
+
+    private static void expectManualAndCompletions(Sandbox box) {
+        Job manual = box.shell("man --warnings reeve reeve-up reeve-agent-install");
+        assertThat(manual.out()).contains("reeve-status(1)", "--pull [POLICY]", "reeve up --dry-run", "--user");
+        assertThat(manual.err()).isEmpty();
+        box.shell("\"$0\" schema | cmp - /usr/share/reeve/reeve.schema.json");
+        assertThat(box.shell("fish -c 'complete -C \"reeve agent unins\"'").out())
+                .contains("uninstall");
+        assertThat(box.shell("zsh -fc 'autoload compinit; compinit -uD; echo $_comps[reeve]'")
+                        .out())
+                .isEqualTo("_reeve\n");
+        assertThat(box.shell("systemd-analyze verify /lib/systemd/system/reeve-*.s{ervice,ocket} 2>&1")
+                        .out())
+                .doesNotContain("reeve");
+    }
+
+    private static void upgradeAndRemove(Sandbox box, Sandbox user) {
+        box.up(COUNTER);
+        user.up(COUNTER);
+        ProcessId counter = box.process("counter");
+        ProcessId usersCounter = user.process("counter");
+
+        box.shell("dpkg -i /run/newer.deb");
+
+        expectUpgraded(box, counter);
+        assertThat(user.reeve("agent status").out()).contains(build);
+        int probes = user.read("probes").length();
+        eventually(() -> assertThat(user.read("probes")).hasSizeGreaterThan(probes));
+        assertThat(user.reeve("up").err()).contains("Replaced the agent");
+        assertThat(box.start("dpkg", "--remove", "reeve").exits(1).err())
+                .contains("nobody, PID", "reeve agent stop --stop-services");
+        expectUpgraded(user, usersCounter);
+
+        box.reeve("agent stop");
+        user.reeve("agent stop");
+        assertThat(box.shell("dpkg --purge reeve >&2; find /usr/bin /usr/lib /lib/systemd -maxdepth 2 -name 'reeve*'")
+                        .out())
+                .isEmpty();
+    }
+
+    @Test
+    void theTarballRunsWhereItLiesAndAPlainUserInstallsAndUpgradesIt() throws IOException {
+        try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
+            enterBareMachine(box);
+            box.launcher = packages.resolve(build).resolve("reeve");
+            assertThat(box.reeve("--version").out()).contains(build);
+
+            box.shell("$PACKAGES/$OLD/install && cp -a $PACKAGES/$OLD $NEW");
+            box.launcher = box.folder.resolve(".local/bin/reeve");
+            box.up(COUNTER);
+            ProcessId counter = box.process("counter");
+            assertThat(Texts.read(Path.of("/proc/" + box.agent().pid() + "/maps")))
+                    .as("the start-up cache holds in another folder")
+                    .contains("reeve.aot");
+
+            box.shell("$NEW/install");
+
+            Path old = box.folder.resolve(".local/lib/reeve").resolve(build);
+            assertThat(old).as("its shim still runs").exists();
+            expectUpgraded(box, counter);
+            box.shell("$NEW/install");
+            assertThat(old).doesNotExist();
+            assertThat(box.folder.resolve(".local/share/man/man1/reeve.1")).exists();
+        }
+    }
+
+    @Test
+    void everyLibraryHasItsLicenceNamed() throws IOException {
+        Path unpacked = packages.resolve(build);
+        List<String> named = Files.readAllLines(unpacked.resolve("licences/README")).stream()
+                .map(line -> line.split(" ", 2)[0])
+                .filter(word -> word.endsWith("-"))
+                .toList();
+
+        assertThat(Texts.list(unpacked.resolve("lib")))
+                .map(jar -> jar.getFileName().toString())
+                .isNotEmpty()
+                .allMatch(jar -> named.stream().anyMatch(jar::startsWith), "is in server/licences.txt");
+        assertThat(unpacked.resolve("licences")).isDirectoryRecursivelyContaining("glob:**/commons-io-*/NOTICE.txt");
+        assertThat(unpacked.resolve("runtime/legal/java.base/LICENSE")).isNotEmptyFile();
+    }
+}

@@ -1,0 +1,25 @@
+package dev.reeve.e2e;
+
+import java.util.List;
+
+/** Two services that note in the file {@code order} when they start and stop. Stopped at once, {@code db} is first. */
+final class Pair {
+    static final String SERVICES = """
+            db:
+              command: trap 'rm ready; echo db stopped >>order; exit' TERM; echo db started >>order; touch ready; sleep 600 & wait
+              healthcheck: {test: test -e ready, timeout: 1m}
+            web:
+              command: trap 'sleep 1; echo web stopped >>order; exit' TERM; echo web started >>order; sleep 600 & wait
+              depends_on: [db]
+              stop_grace_period: 1m
+            """;
+
+    static final List<String> STARTED = List.of("db started", "web started");
+    static final List<String> STARTED_AND_STOPPED = List.of("db started", "web started", "web stopped", "db stopped");
+
+    private Pair() {}
+
+    static List<String> order(Sandbox box) {
+        return box.read("order").lines().toList();
+    }
+}

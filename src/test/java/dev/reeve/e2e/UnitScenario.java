@@ -1,0 +1,55 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.nio.file.Path;
+import java.util.List;
+
+/** A plain user's agent under their own systemd, whose stop and start are a machine's shutdown and boot to it. */
+final class UnitScenario {
+    private static final String MANAGER = "user@" + Who.NOBODY;
+
+    private UnitScenario() {}
+
+    /** An agent that was started by hand must be running. */
+    static void play(Sandbox box) {
+        asRoot(box, "mkdir -p /var/lib/systemd/linger && touch /var/lib/systemd/linger/nobody");
+        box.environment.put("XDG_RUNTIME_DIR", "/run/user/" + Who.NOBODY);
+        box.up(Pair.SERVICES);
+        List<ProcessId> services = List.of(box.process("db"), box.process("web"));
+        assertThat(box.home().resolve("state/install-suggested")).exists();
+        assertThat(box.reeve("up").err()).doesNotContain("agent install");
+
+        assertThat(box.reeve("agent install --user").err()).contains("Replaced the agent");
+        String unit = box.shell("basename .config/systemd/user/reeve-agent*.service")
+                .out()
+                .strip();
+        ProcessId first = agent(box);
+        assertThat(Texts.read(Path.of("/proc/" + first.pid() + "/cgroup"))).endsWith("/" + unit + "\n");
+
+        Sandbox.kill(first);
+        box.shell("until systemctl --user -q is-active " + unit + " && [ \"$(cat $REEVE_HOME/run/agent.pid)\" != "
+                + first.pid() + " ]; do sleep 1; done");
+        assertThat(List.of(box.process("db"), box.process("web"))).isEqualTo(services);
+
+        asRoot(box, "systemctl stop " + MANAGER);
+        assertThat(Pair.order(box)).isEqualTo(Pair.STARTED_AND_STOPPED);
+
+        box.shell("rm order");
+        asRoot(box, "systemctl start --job-mode=ignore-dependencies " + MANAGER);
+        box.shell("until systemctl --user -q is-active " + unit + "; do sleep 1; done");
+        eventually(() -> assertThat(Pair.order(box)).isEqualTo(Pair.STARTED));
+    }
+
+    private static ProcessId agent(Sandbox box) {
+        return ProcessId.of(Integer.parseInt(
+                        Texts.read(box.home().resolve("run/agent.pid")).strip()))
+                .orElseThrow();
+    }
+
+    private static void asRoot(Sandbox box, String script) {
+        box.startAsTester(List.of("sh", "-ec", script)).exits(0);
+    }
+}
