@@ -120,13 +120,16 @@ final class ImportCommand extends OutsideVerb {
             throw new InvalidValueException(
                     origin.nameOf(target) + " is the file to import. Name another with --output.");
         }
+        if (Files.exists(target) && !Files.isRegularFile(target)) {
+            throw new InvalidValueException(origin.nameOf(target) + " is not a file on disk. For a stream, use -.");
+        }
         if (!force && Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
             throw new InvalidValueException(origin.nameOf(target)
                     + " is there already. Replace it with --force, or name another file with --output.");
         }
         // A source that others may not read may hold passwords, which the manifest then does too.
         if (Files.getPosixFilePermissions(source).contains(PosixFilePermission.OTHERS_READ)) {
-            Folders.replace(target, manifest);
+            Files.writeString(target, manifest);
         } else {
             Folders.replaceSecretly(target, manifest);
         }

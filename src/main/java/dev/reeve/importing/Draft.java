@@ -8,6 +8,7 @@ import dev.reeve.manifest.text.SourceFile;
 import dev.reeve.manifest.text.YamlReader;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.text.Normalizer;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -122,8 +123,11 @@ final class Draft {
 
     private String claim(String wanted, Position at) {
         // A manifest ignores the keys that begin with x-.
-        String allowed =
-                wanted.replaceAll("[^\\w.-]+", "-").replaceFirst("^[.-]+", "").replaceFirst("^x-", "x_");
+        String allowed = Normalizer.normalize(wanted, Normalizer.Form.NFD)
+                .replaceAll("\\p{M}|[^\\w.-]+$", "")
+                .replaceAll("[^\\w.-]+", "-")
+                .replaceFirst("^[.-]+", "")
+                .replaceFirst("^x-", "x_");
         String stem = allowed.isEmpty() ? "service" : allowed.substring(0, Math.min(allowed.length(), MAX_NAME_STEM));
         String name = stem;
         for (int number = 2; !names.add(name); number++) {

@@ -1,14 +1,11 @@
 package dev.reeve.importing;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.manifest.spec.Spelling;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Node;
-import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourceFile;
-import dev.reeve.manifest.text.YamlReader;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -16,22 +13,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Makes one document of process-compose's files: it follows {@code extends}, and lays the override over the rest. */
 final class ProcessComposeFiles {
     private static final int MAX_DEPTH = 50;
-    private static final String ADVICE = "The processes belong under 'processes:'.";
-    private static final Pattern VARIABLE = Pattern.compile("\\$\\{([^{}\\n]*+)}");
-    private static final Pattern PATH_ESCAPE = Pattern.compile("\\\\([\\\\/])");
     private static final Set<String> ZEROS = Set.of("", "0", "false", "no");
-
-    /** From Unicode's private area. They stand for a variable's braces while YAML is parsed. */
-    private static final char OPEN = '\uE000';
-
-    private static final char CLOSE = '\uE001';
 
     private final Draft draft;
     private final Map<String, Path> bases = new HashMap<>();
@@ -54,12 +41,14 @@ final class ProcessComposeFiles {
                 .filter(draft.origin().host()::exists)
                 .findFirst()
                 .flatMap(path -> draft.read(path, null).flatMap(text -> withBases(path, text, List.of(file))));
+        override.ifPresent(over -> draft.changed(
+                over.position(), "override", "It is laid over " + source.name() + ", in the one manifest."));
         return project.map(base -> override.map(over -> merged(base, over)).orElse(base))
                 .map(this::withExtendedProcesses);
     }
 
     private Optional<Node.Mapping> withBases(Path file, SourceFile source, List<Path> trail) {
-        Optional<Node.Mapping> own = parse(source);
+        Optional<Node.Mapping> own = new ProcessComposeYaml(draft, source).parse();
         if (own.isEmpty() || !(own.get().get("extends") instanceof Node.Scalar named)) {
             return own;
         }
@@ -88,47 +77,6 @@ final class ProcessComposeFiles {
         return project.get("processes") instanceof Node.Mapping all
                 ? all.entries().keySet()
                 : Set.of();
-    }
-
-    /**
-     * process-compose replaces variables before it parses, so they may stand where YAML allows no braces. That pass also
-     * takes the first backslash from {@code \\} and {@code \/}.
-     */
-    private Optional<Node.Mapping> parse(SourceFile source) {
-        if (Pattern.compile("(?im)^ *+disable_env_expansion *+: *+(true|yes|on)\\b")
-                .matcher(source.text())
-                .find()) {
-            return draft.mapping(source, ADVICE).map(top ->
-                    (Node.Mapping) spelt(top, value -> Dollars.literal(value.text())));
-        }
-        String text = PATH_ESCAPE.matcher(source.text()).replaceAll("$1");
-        boolean parses = reworded(source, text)
-                .flatMap(plain -> YamlReader.read(plain, new Problems()))
-                .isPresent();
-        return reworded(source, parses ? text : VARIABLE.matcher(text).replaceAll("\\$" + OPEN + "$1" + CLOSE))
-                .flatMap(file -> draft.mapping(file, ADVICE))
-                .map(top -> (Node.Mapping) spelt(
-                        top,
-                        value -> Envsubst.translate(
-                                parses
-                                        ? value.text()
-                                        : value.text().replace(OPEN, '{').replace(CLOSE, '}'),
-                                (variable, reason) -> draft.changed(value.position(), variable, reason))));
-    }
-
-    private Optional<SourceFile> reworded(SourceFile source, String text) {
-        return SourceFile.decode(source.name(), text.getBytes(UTF_8), draft.problems());
-    }
-
-    private static Node spelt(Node node, Function<Node.Scalar, String> spelling) {
-        return switch (node) {
-            case Node.Scalar value -> new Node.Scalar(spelling.apply(value), value.bare(), value.position());
-            case Node.Sequence list ->
-                new Node.Sequence(
-                        list.items().stream().map(item -> spelt(item, spelling)).toList(), list.position());
-            case Node.Mapping mapping -> mapping.map(entry -> spelt(entry.value(), spelling));
-            case Node.Empty _, Node.Broken _ -> node;
-        };
     }
 
     private Node.Mapping withExtendedProcesses(Node.Mapping project) {
@@ -168,21 +116,21 @@ final class ProcessComposeFiles {
     private static Node.Mapping merged(Node.Mapping base, Node.Mapping overlay, boolean zerosCount) {
         Map<String, Node.Entry> entries = new LinkedHashMap<>(base.entries());
         overlay.entries()
-                .forEach((key, entry) -> entries.merge(key, entry, (under, over) -> switch (over.value()) {
-                    case Node.Mapping keys
-                    when under.value() instanceof Node.Mapping earlier ->
-                        over.with(merged(earlier, keys, key.equals("vars")));
-                    case Node.Sequence list
-                    when under.value() instanceof Node.Sequence earlier ->
-                        over.with(new Node.Sequence(
-                                Stream.concat(earlier.items().stream(), list.items().stream())
-                                        .toList(),
-                                list.position()));
-                    case Node.Scalar value
-                    when !zerosCount && ZEROS.contains(value.text()) && !key.matches("is_disabled|command") -> under;
-                    case Node.Empty _ -> under;
-                    default -> over;
-                }));
+                .forEach((key, entry) -> entries.merge(key, entry, (under, over) -> merged(under, over, zerosCount)));
         return new Node.Mapping(entries, base.position());
+    }
+
+    private static Node.Entry merged(Node.Entry under, Node.Entry over, boolean zerosCount) {
+        if (under.value() instanceof Node.Mapping earlier && over.value() instanceof Node.Mapping later) {
+            return over.with(merged(earlier, later, over.key().equals("vars")));
+        }
+        if (under.value() instanceof Node.Sequence earlier && over.value() instanceof Node.Sequence later) {
+            List<Node> items = Stream.concat(earlier.items().stream(), later.items().stream())
+                    .toList();
+            return over.with(new Node.Sequence(items, later.position()));
+        }
+        boolean zero = over.value() instanceof Node.Scalar value
+                && (over.key().matches("is_disabled|command") ? value.text().isEmpty() : ZEROS.contains(value.text()));
+        return over.value() instanceof Node.Empty || (zero && !zerosCount) ? under : over;
     }
 }

@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 final class Shell {
     /** Words, plain quotes, {@code &&} and the manifest's own variables mean the same to every shell. */
     private static final Pattern PLAIN =
-            Pattern.compile("(?:[\\p{L}\\p{N}_ ./:=,@%+'\"!-]++|&&|\\$\\{\\w++(?::-[\\w./:-]*+)?})++");
+            Pattern.compile("(?:[\\P{ASCII}\\w ./:=,@%+'\"!-]++|&&|\\$\\{\\w++(?::-[\\w./:-]*+)?})++");
 
     private static final Pattern OWN_TO_BASH = Pattern.compile(
             "\\+=|\\becho -[a-zA-Z]|(?:^|&&) *+(?:source|\\.|let|declare|typeset"

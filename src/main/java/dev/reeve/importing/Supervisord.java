@@ -5,15 +5,12 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.manifest.spec.Dependency;
 import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Node;
 import dev.reeve.manifest.text.Position;
 import dev.reeve.manifest.text.SourceFile;
-import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -42,7 +39,7 @@ final class Supervisord {
     private final Draft draft;
     private final Path file;
     private final Ini ini;
-    private final Map<SourceFile, Path> folders = new HashMap<>();
+    private final SupervisordFiles files;
     private final Map<Priority, List<Service>> turns =
             new TreeMap<>(Comparator.comparingInt(Priority::ofGroup).thenComparingInt(Priority::own));
 
@@ -50,16 +47,16 @@ final class Supervisord {
         this.draft = draft;
         this.file = file;
         this.ini = new Ini(draft.problems());
+        this.files = new SupervisordFiles(draft, file, ini);
     }
 
     void read(SourceFile source) {
         Position top = new Position(source, 1, 1);
         Percents names = new Percents(
                 Map.of("host_node_name", Dollars.literal(draft.origin().hostName())));
-        add(source, file);
-        ini.own("include").ifPresent(section -> include(keys("include", section, names)));
+        files.read(source, names);
         SupervisordProgram.Shared shared =
-                shared(keys("supervisord", ini.section("supervisord").orElse(Node.Mapping.empty(top)), names));
+                shared(files.keys("supervisord", ini.section("supervisord").orElse(Node.Mapping.empty(top)), names));
         Percents global = names.withVariables(shared.environment());
         Set<String> grouped = new HashSet<>();
         sections(GROUP).forEach(section -> grouped.addAll(group(section, global, shared)));
@@ -72,67 +69,8 @@ final class Supervisord {
         draft.changed(top, "environment", Import.ENVIRONMENT);
     }
 
-    private void add(SourceFile source, Path path) {
-        folders.put(source, requireNonNull(path.getParent()));
-        ini.read(source);
-    }
-
     private List<String> sections(String kind) {
         return ini.names().stream().filter(name -> name.startsWith(kind)).toList();
-    }
-
-    private Keys keys(String name, Node.Mapping section, Percents names) {
-        return new Keys(
-                "[" + name + "]",
-                section,
-                draft,
-                expansion(name, names),
-                draft.origin().environment());
-    }
-
-    private Keys.Expansion expansion(String section, Percents names) {
-        return (key, value) -> {
-            if (value.text().contains("%(host_node_name)")) {
-                draft.changed(value.position(), "[" + section + "] " + key, "This machine's name is written out.");
-            }
-            if (value.text().contains("%(here)")
-                    && List.of("command", "environment").contains(key)) {
-                draft.changed(value.position(), "[" + section + "] " + key, "%(here)s is written out as a full path.");
-            }
-            Path here = requireNonNull(folders.get(value.position().file()));
-            return names.with("here", Dollars.literal(here.toString())).expand(value.text());
-        };
-    }
-
-    private void include(Keys include) {
-        if (!include.has("files")) {
-            include.error("files", "This is missing. Name the files to include.");
-        }
-        for (String pattern : include.value(
-                        "files", text -> List.of(text.strip().split("\\s+", -1)))
-                .orElse(List.of())) {
-            try {
-                List<Path> found = Glob.files(file.resolveSibling(pattern), draft.origin());
-                if (found.isEmpty()) {
-                    include.leftOut("files", "No file matches " + Values.quote(pattern) + ".");
-                }
-                found.forEach(
-                        path -> draft.read(path, include.position("files")).ifPresent(source -> add(source, path)));
-            } catch (IOException unreadable) {
-                include.error("files", "Cannot search for " + pattern + ": " + unreadable.getMessage() + ".");
-            }
-        }
-        include.listUnread();
-        ini.own("include")
-                .map(section -> section.entries().get("files"))
-                .filter(last -> !last.position()
-                        .file()
-                        .name()
-                        .equals(include.position("files").file().name()))
-                .ifPresent(nested -> draft.leftOut(
-                        nested.position(),
-                        "[include] files",
-                        "As for supervisord, an included file includes no others."));
     }
 
     private SupervisordProgram.Shared shared(Keys daemon) {
@@ -142,15 +80,16 @@ final class Supervisord {
             daemon.leftOut("directory", "With nodaemon, supervisord does not go there either.");
             daemon.leftOut("umask", "With nodaemon, supervisord does not set it either.");
         }
-        Optional<Integer> files = daemon.number("minfds", 0, Integer.MAX_VALUE).filter(count -> count > USUAL_FILES);
-        files.ifPresent(
+        Optional<Integer> openFiles =
+                daemon.number("minfds", 0, Integer.MAX_VALUE).filter(count -> count > USUAL_FILES);
+        openFiles.ifPresent(
                 _ -> daemon.changed("minfds", "It is now each service's limit of open files, and not a minimum."));
         SupervisordProgram.Shared shared = new SupervisordProgram.Shared(
                 detaches ? daemon.value("directory", folder::resolve).orElse(folder) : folder,
                 daemon.parsed("environment", Shlex::assignments).orElse(Map.of()),
                 daemon.text("user").orElse(null),
                 detaches ? daemon.value("umask", SupervisordProgram::umask).orElse(null) : null,
-                files.orElse(null));
+                openFiles.orElse(null));
         daemon.leftOut(OWN_SETTINGS);
         listUnread("supervisord", daemon);
         return shared;
@@ -158,7 +97,7 @@ final class Supervisord {
 
     /** Returns the sections of its members. */
     private List<String> group(String section, Percents global, SupervisordProgram.Shared shared) {
-        Keys group = keys(section, ini.section(section).orElseThrow(), global);
+        Keys group = files.keys(section, ini.section(section).orElseThrow(), global);
         int priority = priority(group);
         List<String> members =
                 group.value("programs", text -> List.of(text.strip().split("\\s*,\\s*", -1))).orElse(List.of()).stream()
@@ -189,11 +128,11 @@ final class Supervisord {
         String name = section.substring(PROGRAM.length()).strip();
         Node.Mapping mapping = ini.section(section).orElseThrow();
         Percents names = global.with("program_name", Dollars.literal(name)).with("group_name", Dollars.literal(group));
-        Keys keys = keys(section, mapping, names);
+        Keys keys = files.keys(section, mapping, names);
         List<Service> services = draft.add(
                 name,
                 mapping.position(),
-                new SupervisordProgram(draft, keys, shared, more -> expansion(section, more)).copies(names));
+                new SupervisordProgram(draft, keys, shared, more -> files.expansion(section, more)).copies(names));
         int priority = priority(keys);
         if (!services.getFirst().has(Service.Key.PROFILES)) {
             turns.computeIfAbsent(

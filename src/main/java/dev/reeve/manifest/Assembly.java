@@ -118,16 +118,16 @@ final class Assembly {
             Fields options = item.node() instanceof Node.Mapping ? item.fields() : null;
             Function<String, Path> resolve = document.sources()::resolve;
             List<Path> paths = options == null ? item.each(resolve) : options.each("path", resolve);
+            Optional<Path> named =
+                    Optional.ofNullable(options).flatMap(fields -> fields.get("project_directory", resolve));
+            List<Path> envFiles = options == null ? List.of() : options.each("env_file", resolve);
+            Optional.ofNullable(options).ifPresent(Fields::rejectUnknown);
             if (paths.isEmpty()) {
                 item.error("This names no file.");
                 continue;
             }
-            Path folder = Optional.ofNullable(options)
-                    .flatMap(fields -> fields.get("project_directory", resolve))
-                    .orElse(requireNonNullElse(paths.getFirst().getParent(), document.folder()));
-            Sources own =
-                    document.sources().within(folder, options == null ? List.of() : options.each("env_file", resolve));
-            Optional.ofNullable(options).ifPresent(Fields::rejectUnknown);
+            Path folder = named.orElse(requireNonNullElse(paths.getFirst().getParent(), document.folder()));
+            Sources own = document.sources().within(folder, envFiles);
             List<Node.Mapping> parsed = paths.stream()
                     .flatMap(path -> read(path, own, item).stream())
                     .toList();

@@ -1,0 +1,66 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Test;
+
+class ImportTest extends EndToEnd {
+    @Override
+    protected Who who() {
+        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
+    }
+
+    @Test
+    void eachFormatComesUpAndRunsAsItsOwnManagerWouldRunIt() {
+        box.environment.put("OPTIONS", "-a 'b");
+        box.write(".env", "GREETING=hello\n");
+        box.write("Procfile", "release: echo done >released\nweb: echo $GREETING $PORT $(cat released); sleep 600\n");
+        box.write("supervisord.conf", """
+                [program:worker]
+                command=sh -c 'echo $0 $# $(umask); sleep 600' %(process_num)02d %(ENV_OPTIONS)s *
+                process_name=worker%(process_num)d
+                numprocs=2
+                umask=027
+                """);
+        box.write("process-compose.yaml", """
+                processes:
+                  db:
+                    command: touch ready; sleep 600
+                    readiness_probe: {exec: {command: "[[ -e ready ]]"}}
+                  app:
+                    command: echo {1..2} $PC_PROC_NAME ${GREETING} $(ls ready); sleep 600
+                    depends_on: {db: {condition: process_healthy}}
+                """);
+
+        assertThat(box.begin("import").exits(2).err()).contains("several files");
+        comesUp("import Procfile", "web", "hello 5100 done");
+        assertThat(box.begin("import supervisord.conf").exits(2).err()).contains("--force");
+        assertThat(box.read("reeve.yaml"))
+                .isEqualTo(box.reeve("import Procfile -o -").out());
+        comesUp("import --force --from supervisord", "worker1", "01 3 0027");
+        comesUp("import --force process-compose.yaml", "app", "1 2 app hello ready");
+        assertThat(box.reeve("import Procfile -o - --json")
+                        .json()
+                        .at("/notes/0/kind")
+                        .asString())
+                .isEqualTo("changed");
+    }
+
+    private void comesUp(String command, String service, String output) {
+        box.reeve(command);
+        box.reeve("up");
+        eventually(() -> assertThat(box.logs(service)).contains(output));
+    }
+
+    @Test
+    void theStarterRunsAsItIsAndReplacesNothing() {
+        comesUp("init", "hello", "Hello from Reeve");
+        box.write("reeve.yaml", "services: {}\n");
+
+        assertThat(box.begin("init").exits(2).err()).contains("has a manifest already");
+        assertThat(box.read("reeve.yaml")).isEqualTo("services: {}\n");
+        assertThat(box.reeve("schema").json().at("/properties/services").has("description"))
+                .isTrue();
+    }
+}
