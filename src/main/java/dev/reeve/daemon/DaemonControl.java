@@ -31,6 +31,7 @@ public final class DaemonControl {
     private static final Duration KILL_TIMEOUT = Duration.ofSeconds(10);
     private static final Duration TURN_TIMEOUT = Duration.ofMinutes(2);
     private static final Duration POLL_PAUSE = Duration.ofMillis(10);
+    private static final int MAX_FIRST_TRIES = 3;
 
     /** Returns the daemon's answer, or throws if it is not healthy. */
     public interface HealthProbe {
@@ -92,8 +93,7 @@ public final class DaemonControl {
             }
             OptionalInt replaced = unit.isPresent() ? launch(unit.get()) : launch(command, environment);
             String log = unit.map(DaemonUnit::journal).orElse(files.log().toString());
-            // A first answer is slow on a small machine, and this daemon cannot have frozen yet.
-            return switch (status(START_TIMEOUT)) {
+            return switch (firstStatus()) {
                 case DaemonStatus.Healthy healthy -> new Started(healthy, false, replaced);
                 case DaemonStatus.Unhealthy unhealthy ->
                     throw new DaemonException("The " + files.name() + " started but is not healthy: "
@@ -103,6 +103,18 @@ public final class DaemonControl {
                             "The " + files.name() + " exited just after it started. See " + log + ".");
             };
         }
+    }
+
+    /** A first answer is slow on a small machine, so slow that a server may hang up on its caller. */
+    private DaemonStatus firstStatus() throws IOException, InterruptedException {
+        long deadline = Self.monotonicMillis() + START_TIMEOUT.toMillis();
+        DaemonStatus status = status(START_TIMEOUT);
+        for (int tries = 1; tries < MAX_FIRST_TRIES; tries++) {
+            if (status instanceof DaemonStatus.Unhealthy && Self.monotonicMillis() < deadline) {
+                status = status(START_TIMEOUT);
+            }
+        }
+        return status;
     }
 
     private OptionalInt launch(List<String> command, Map<String, String> environment)
