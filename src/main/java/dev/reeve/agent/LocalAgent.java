@@ -6,6 +6,7 @@ import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.ContainersApi;
+import dev.reeve.api.Dependencies;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.MembershipApi;
@@ -89,6 +90,13 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
                                 membership.contact().stream().flatMap(contact -> contact.alerts().stream()))
                         .flatMap(alerts -> alerts)
                         .toList());
+    }
+
+    @Override
+    public List<Dependencies> dependencies(@Nullable String project) throws InterruptedException {
+        return parts.loop()
+                .ask((core, _) -> Dependencies.of(core.goals()
+                        .filter(goal -> project == null || goal.project().equals(project))));
     }
 
     @Override

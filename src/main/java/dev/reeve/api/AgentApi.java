@@ -4,6 +4,7 @@ import dev.reeve.image.ImageWork;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Plan;
+import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogQuery;
@@ -30,6 +31,13 @@ public interface AgentApi {
 
     /** Of one project, or of all. */
     Status status(@Nullable String project) throws InterruptedException;
+
+    List<Dependencies> dependencies(@Nullable String project) throws InterruptedException;
+
+    /** Only a fleet has any. */
+    default List<FleetRecords.NodeInfo> nodes() throws InterruptedException {
+        return List.of();
+    }
 
     /** What the checks before each start would find now. It changes nothing. */
     List<Finding> preflight(Project project) throws IOException, InterruptedException;

@@ -11,9 +11,11 @@ import dev.reeve.lifecycle.Run;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Values;
 import dev.reeve.runtime.Usage;
 import java.util.List;
 import java.util.Optional;
+import java.util.StringJoiner;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -118,5 +120,26 @@ public record ServiceStatus(
 
     public InstanceId id() {
         return new InstanceId(project, name, replica);
+    }
+
+    /** In words, what a table has no column for. */
+    public String detail() {
+        StringJoiner detail = new StringJoiner("; ");
+        if (reason != null) {
+            detail.add(reason);
+        } else if (restarts > 0 && exitCode != null) {
+            detail.add("last exit code " + exitCode);
+        }
+        if (microvm != null) {
+            detail.add(microvm.describe());
+        }
+        if (container != null && pid != null && !container.ports().isEmpty()) {
+            detail.add(Values.some(container.ports()));
+        }
+        cautions().forEach(detail::add);
+        if (lostLogBytes > 0) {
+            detail.add(lostLogBytes + " bytes of logs lost");
+        }
+        return detail.toString();
     }
 }

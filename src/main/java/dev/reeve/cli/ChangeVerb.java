@@ -6,6 +6,7 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.Style;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.spec.Values;

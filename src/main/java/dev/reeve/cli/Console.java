@@ -3,6 +3,7 @@ package dev.reeve.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.Caller;
+import dev.reeve.api.Style;
 import dev.reeve.json.Json;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Problem;

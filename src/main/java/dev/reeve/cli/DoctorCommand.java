@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.api.Style;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.Values;

@@ -2,6 +2,7 @@ package dev.reeve.cli;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.api.Style;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.ByteSize;
 import java.time.Duration;

@@ -3,6 +3,7 @@ package dev.reeve.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.LogRecord;
+import dev.reeve.api.Style;
 import dev.reeve.json.Json;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.logs.Feed;

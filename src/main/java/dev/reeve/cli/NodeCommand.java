@@ -3,6 +3,7 @@ package dev.reeve.cli;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.api.FleetRecords;
+import dev.reeve.api.Style;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.InvalidValueException;

@@ -4,6 +4,7 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.Caller;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.Style;
 import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Plan;

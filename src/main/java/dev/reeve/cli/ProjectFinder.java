@@ -42,12 +42,21 @@ final class ProjectFinder {
 
     /** Empty when nothing names a project. */
     Optional<String> find() throws InterruptedException {
+        Optional<String> named = named();
+        return named.isPresent() ? named : here(context.agent().projects());
+    }
+
+    Optional<String> find(List<ProjectInfo> running) {
+        return named().or(() -> here(running));
+    }
+
+    private Optional<String> named() {
         String given =
                 requireNonNullElse(request.project(), request.environment().getOrDefault(ProjectName.VARIABLE, ""));
-        if (!given.isEmpty() || request.project() != null) {
-            return Optional.of(ProjectName.check(given));
-        }
-        List<ProjectInfo> running = context.agent().projects();
+        return given.isEmpty() && request.project() == null ? Optional.empty() : Optional.of(ProjectName.check(given));
+    }
+
+    private Optional<String> here(List<ProjectInfo> running) {
         List<Path> files = Discovery.files(request, host);
         if (files.isEmpty()) {
             return only(

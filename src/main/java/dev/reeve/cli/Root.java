@@ -89,6 +89,8 @@ final class Root {
         commands.put("run", RunCommand::new);
         commands.put("status", StatusCommand::new);
         commands.put("ls", ListCommand::new);
+        commands.put("top", TopCommand::new);
+        commands.put("ui", UiCommand::new);
         commands.put("logs", LogsCommand::new);
         commands.put("events", EventsCommand::new);
         commands.put("check", CheckCommand::new);

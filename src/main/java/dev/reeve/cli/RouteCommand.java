@@ -2,6 +2,7 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.api.Style;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.routing.RouteInfo;

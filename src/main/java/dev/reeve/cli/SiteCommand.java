@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.api.Style;
 import dev.reeve.daemon.Build;
 import dev.reeve.json.Json;
 import dev.reeve.linux.Self;

@@ -3,6 +3,7 @@ package dev.reeve.cli;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.Status;
+import dev.reeve.api.Style;
 import dev.reeve.lifecycle.Health;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Durations;
@@ -14,7 +15,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
-import java.util.StringJoiner;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -114,31 +114,9 @@ final class StatusCommand extends Verb {
                                     ? null
                                     : Durations.roughly(Duration.ofMillis(Math.round(service.cpuSeconds() * 1000))),
                             service.memoryBytes() == null ? null : new ByteSize(service.memoryBytes()).roughly(),
-                            detail(service)),
+                            service.detail()),
                     service.node()));
         }
         return table;
-    }
-
-    private static String detail(ServiceStatus service) {
-        StringJoiner detail = new StringJoiner("; ");
-        if (service.reason() != null) {
-            detail.add(service.reason());
-        } else if (service.restarts() > 0 && service.exitCode() != null) {
-            detail.add("last exit code " + service.exitCode());
-        }
-        if (service.microvm() != null) {
-            detail.add(service.microvm().describe());
-        }
-        if (service.container() != null
-                && service.pid() != null
-                && !service.container().ports().isEmpty()) {
-            detail.add(Values.some(service.container().ports()));
-        }
-        service.cautions().forEach(detail::add);
-        if (service.lostLogBytes() > 0) {
-            detail.add(service.lostLogBytes() + " bytes of logs lost");
-        }
-        return detail.toString();
     }
 }

@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.api.Style;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

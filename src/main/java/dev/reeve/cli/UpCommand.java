@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Outcome;
+import dev.reeve.api.Style;
 import dev.reeve.image.ImageWork;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.manifest.Manifest;

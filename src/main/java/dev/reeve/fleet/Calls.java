@@ -8,25 +8,35 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** The calls that are under way, so that those of a credential end with it. */
 final class Calls {
-    private final Map<Pipe, Operator> open = new ConcurrentHashMap<>();
+    /** By what ends each. */
+    private final Map<Runnable, Operator> open = new ConcurrentHashMap<>();
 
     void during(Operator who, Pipe pipe, Runnable call) {
-        open.put(pipe, who);
+        Runnable end = pipe::close;
+        begin(who, end);
         try {
             call.run();
         } finally {
-            open.remove(pipe);
+            finish(end);
         }
     }
 
+    void begin(Operator who, Runnable end) {
+        open.put(end, who);
+    }
+
+    void finish(Runnable end) {
+        open.remove(end);
+    }
+
     void endUnwelcome(Ledger ledger, Moment now) {
-        open.forEach((pipe, who) -> {
+        open.forEach((end, who) -> {
             if (!who.credential().isEmpty()
                     && ledger.credentials
                             .find(who.credential())
                             .filter(known -> !known.expires().hasCome(now))
                             .isEmpty()) {
-                pipe.close();
+                end.run();
             }
         });
     }

@@ -1,5 +1,6 @@
 package dev.reeve.fleet;
 
+import dev.reeve.api.Oversight;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.Home;
 import dev.reeve.fleet.ledger.Records;
@@ -116,6 +117,14 @@ public final class Fleet {
                     caller.trust(pins);
                     return operations.answer(who, envelope.ask(), caller);
                 }));
+    }
+
+    public Oversight oversight(String credential) throws IOException, InterruptedException {
+        return new FleetOversight(
+                operations,
+                calls,
+                () -> owner(credential),
+                new Oversight.Scope(true, owner(credential).readOnly()));
     }
 
     private Operator owner(String text) throws IOException, InterruptedException {

@@ -35,6 +35,7 @@ record Operations(Services services, Enrolments enrolments) {
         return switch (ask) {
             case Ask.Projects _ -> sights.projects();
             case Ask.Statuses(String project) -> sights.status(project);
+            case Ask.Graph(String project) -> sights.dependencies(project);
             case Ask.Metrics _ -> sights.metrics();
             case Ask.Resolutions(String project) -> sights.resolutions(project);
             case Ask.Up up -> changes.up(up);

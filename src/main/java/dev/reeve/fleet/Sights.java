@@ -3,6 +3,7 @@ package dev.reeve.fleet;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.AgentInfo;
+import dev.reeve.api.Dependencies;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.Scrape;
@@ -124,6 +125,13 @@ record Sights(Services services, Operator who) {
         return sight.scene().nodes().values().stream()
                 .filter(node -> !sight.silent().contains(node))
                 .collect(toSet());
+    }
+
+    List<Dependencies> dependencies(@Nullable String project) throws IOException, InterruptedException {
+        return services.hub()
+                .read((ledger, _) -> Dependencies.of(
+                        (project == null ? ledger.goals.all() : ledger.goals.under(ProjectName.check(project) + "/"))
+                                .stream()));
     }
 
     List<String> resolutions(String project) throws IOException, InterruptedException {

@@ -204,7 +204,8 @@ public final class Planner {
             throw new RefusedException(
                     RefusedException.Kind.CONFLICT,
                     "Cannot stop " + Values.some(names) + " while these depend on it: " + Values.some(running)
-                            + ". Name them too, or use --force to leave them running without it.");
+                            + ". Name them too, or use --force to leave them running without it.",
+                    running);
         }
         stopped.forEach(name -> set(goal(name).with(Goal.Desire.STOPPED), Plan.Action.STOP, "on request"));
         return plan();

@@ -1,5 +1,7 @@
 package dev.reeve.lifecycle;
 
+import java.util.List;
+
 /** A command that cannot be carried out as things stand. Nothing was changed. The message is for the user. */
 public final class RefusedException extends RuntimeException {
     public enum Kind {
@@ -17,10 +19,21 @@ public final class RefusedException extends RuntimeException {
     }
 
     private final Kind kind;
+    private final List<String> dependents;
 
     public RefusedException(Kind kind, String message) {
+        this(kind, message, List.of());
+    }
+
+    public RefusedException(Kind kind, String message, List<String> dependents) {
         super(message);
         this.kind = kind;
+        this.dependents = dependents;
+    }
+
+    /** The running services that stand in the way of a stop, if that is the reason. */
+    public List<String> dependents() {
+        return dependents;
     }
 
     public Kind kind() {

@@ -1,6 +1,8 @@
 package dev.reeve.logs;
 
 import java.io.IOException;
+import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** Takes a stream of items. It may block: whoever feeds it then falls behind, and nothing else does. */
 public interface Feed<T> {
@@ -8,4 +10,31 @@ public interface Feed<T> {
 
     /** All that there is has been given. While following, this comes at least every second. */
     default void caughtUp() throws IOException {}
+
+    /** A feed that converts its items, and passes them on to this one. */
+    default <S> Feed<S> from(Function<S, T> conversion) {
+        return passing(item -> accept(conversion.apply(item)));
+    }
+
+    default Feed<T> only(Predicate<T> wanted) {
+        return passing(item -> {
+            if (wanted.test(item)) {
+                accept(item);
+            }
+        });
+    }
+
+    private <S> Feed<S> passing(Feed<S> items) {
+        return new Feed<>() {
+            @Override
+            public void accept(S item) throws IOException {
+                items.accept(item);
+            }
+
+            @Override
+            public void caughtUp() throws IOException {
+                Feed.this.caughtUp();
+            }
+        };
+    }
 }

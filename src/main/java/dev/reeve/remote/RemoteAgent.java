@@ -6,8 +6,10 @@ import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.ContainersApi;
+import dev.reeve.api.Dependencies;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
+import dev.reeve.api.FleetRecords;
 import dev.reeve.api.MembershipApi;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.ProjectInfo;
@@ -77,6 +79,16 @@ public record RemoteAgent(
                         null),
                 status.services(),
                 status.alerts());
+    }
+
+    @Override
+    public List<Dependencies> dependencies(@Nullable String project) throws InterruptedException {
+        return List.of(client.call(new Ask.Graph(project), Dependencies[].class));
+    }
+
+    @Override
+    public List<FleetRecords.NodeInfo> nodes() throws InterruptedException {
+        return List.of(client.call(new Ask.Nodes(), FleetRecords.NodeInfo[].class));
     }
 
     @Override

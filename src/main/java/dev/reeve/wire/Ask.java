@@ -37,6 +37,8 @@ public sealed interface Ask {
 
     record Statuses(@Nullable String project) implements Ask, Reading {}
 
+    record Graph(@Nullable String project) implements Ask, Reading {}
+
     record Metrics() implements Ask, Reading {}
 
     /** Which digests a project's tags have come to. */

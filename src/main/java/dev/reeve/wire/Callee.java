@@ -1,5 +1,6 @@
 package dev.reeve.wire;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Frames;
 import dev.reeve.lifecycle.Plan;
@@ -34,7 +35,12 @@ public final class Callee implements Party {
     }
 
     /** {@code kind} is a refusal's, or else one of these three. */
-    record Failure(String kind, String message) {
+    record Failure(
+            String kind,
+            String message,
+
+            @JsonInclude(JsonInclude.Include.NON_EMPTY) @Nullable
+            List<String> dependents) {
         static final String INVALID = "invalid";
         static final String FAILED = "failed";
         static final String SEVERED = "severed";
@@ -101,7 +107,10 @@ public final class Callee implements Party {
             }
             frames.sendJson('R', answerer.answer(envelope, this));
         } catch (RefusedException refused) {
-            fail(Values.name(refused.kind()), refused.getMessage());
+            tell(
+                    'F',
+                    new Failure(
+                            Values.name(refused.kind()), String.valueOf(refused.getMessage()), refused.dependents()));
         } catch (InvalidValueException invalid) {
             fail(Failure.INVALID, invalid.getMessage());
         } catch (Severed severed) {
@@ -117,7 +126,7 @@ public final class Callee implements Party {
     }
 
     private void fail(String kind, @Nullable String message) {
-        tell('F', new Failure(kind, String.valueOf(message)));
+        tell('F', new Failure(kind, String.valueOf(message), null));
     }
 
     private void tell(char type, Object value) {

@@ -1,5 +1,7 @@
 package dev.reeve.wire;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Frames;
 import dev.reeve.lifecycle.Plan;
@@ -99,7 +101,9 @@ public final class Calling implements Attached.Controls {
             case Callee.Failure.FAILED -> throw new IOException(failure.message());
             default ->
                 throw new RefusedException(
-                        Values.keyword(failure.kind(), RefusedException.Kind.class), failure.message());
+                        Values.keyword(failure.kind(), RefusedException.Kind.class),
+                        failure.message(),
+                        requireNonNullElse(failure.dependents(), List.of()));
         }
     }
 

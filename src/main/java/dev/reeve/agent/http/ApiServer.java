@@ -7,6 +7,8 @@ import dev.reeve.api.CommandRunner;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.UnixSockets;
 import dev.reeve.manifest.Host;
+import dev.reeve.web.Dispatcher;
+import dev.reeve.web.Exchange;
 import java.io.Closeable;
 import java.io.IOException;
 import java.lang.invoke.MethodHandles;
@@ -106,8 +108,14 @@ public final class ApiServer implements Closeable {
                     .getTransport();
             UserPrincipal peer =
                     channel.getOption(ExtendedSocketOptions.SO_PEERCRED).user();
-            Thread.startVirtualThread(() ->
-                    routes.serve(new Exchange(request, response, peer.getName()), allowed.contains(peer), callback));
+            Exchange exchange = new Exchange(request, response, peer.getName());
+            Thread.startVirtualThread(() -> {
+                if (allowed.contains(peer)) {
+                    Dispatcher.serve(exchange, callback, () -> routes.dispatch(exchange));
+                } else {
+                    Dispatcher.refuse(exchange, callback, "Only the agent's own user and root may use this socket.");
+                }
+            });
             return true;
         }
     }

@@ -5,6 +5,7 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.Caller;
 import dev.reeve.api.CommandRunner;
 import dev.reeve.api.Frames;
+import dev.reeve.web.Exchange;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -11,6 +11,7 @@ import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.SessionEnd;
+import dev.reeve.web.Exchange;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
@@ -64,7 +65,7 @@ record ExecRoutes(AgentApi agent) {
 
     /** The request's body is the command's input. */
     void attach(Exchange exchange) throws IOException, InterruptedException {
-        Feed<Output> lines = exchange.lines(output -> output);
+        Feed<Output> lines = exchange.lines();
         ReentrantLock writing = new ReentrantLock();
         Attached peer = new Attached(
                 exchange.input(), stream("stdout", lines, writing), stream("stderr", lines, writing), _ -> {});

@@ -5,27 +5,25 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentApi;
-import dev.reeve.api.EventQuery;
-import dev.reeve.api.LogRecord;
+import dev.reeve.api.AgentOversight;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.SecretsApi;
 import dev.reeve.image.ImageWork;
-import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.Host;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
-import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.Request;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.PullPolicy;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.Signal;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.web.Dispatcher;
+import dev.reeve.web.Exchange;
+import dev.reeve.web.OversightRoutes;
+import dev.reeve.web.Route;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
-import java.time.Instant;
-import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -34,16 +32,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Maps requests to operations. */
 final class Routes {
-    interface Action {
-        void run(Exchange exchange, String name) throws IOException, InterruptedException;
-    }
-
-    private interface Query {
-        Object run(Exchange exchange, String name) throws IOException, InterruptedException;
-    }
-
-    record Route(List<String> parameters, Action action) {}
-
     record UpRequest(
             @Nullable String directory,
             @Nullable Map<String, String> environment,
@@ -63,12 +51,7 @@ final class Routes {
         this.host = host;
         this.agent = agent;
         query("GET /v1/health", List.of(), (_, _) -> agent.info());
-        query(
-                "GET /v1/status",
-                List.of("project"),
-                (exchange, _) -> agent.status(
-                        exchange.parameter("project", ProjectName::check).orElse(null)));
-        query("GET /v1/projects", List.of(), (_, _) -> Map.of("projects", agent.projects()));
+        table.putAll(new OversightRoutes(new AgentOversight(agent, false)).table());
         query(
                 "POST /v1/up",
                 List.of("service", "wait", "dry_run", "take_over", "pull", "build"),
@@ -83,35 +66,14 @@ final class Routes {
                 List.of("volumes"),
                 (exchange, project) -> agent.down(project, exchange.flag("volumes"), AgentApi.Progress.NONE));
         query(
-                "POST /v1/projects/{project}/start",
-                List.of("service", "wait"),
-                (exchange, project) ->
-                        agent.start(project, services(exchange), mode(exchange), AgentApi.Progress.NONE));
-        query(
-                "POST /v1/projects/{project}/restart",
-                List.of("service", "wait"),
-                (exchange, project) ->
-                        agent.restart(project, services(exchange), mode(exchange), AgentApi.Progress.NONE));
-        query(
-                "POST /v1/projects/{project}/stop",
-                List.of("service", "force"),
-                (exchange, project) ->
-                        agent.stop(project, services(exchange), exchange.flag("force"), AgentApi.Progress.NONE));
-        query(
                 "POST /v1/projects/{project}/kill",
                 List.of("service", "signal"),
                 (exchange, project) -> Map.of(
                         "services",
                         agent.kill(
                                 project,
-                                services(exchange),
+                                exchange.services(),
                                 exchange.parameter("signal", Signal::parse).orElse(Signal.KILL))));
-        table.put(
-                "GET /v1/projects/{project}/logs",
-                new Route(List.of("service", "tail", "since", "level", "follow"), this::logs));
-        table.put(
-                "GET /v1/events",
-                new Route(List.of("project", "service", "after", "tail", "follow"), (exchange, _) -> events(exchange)));
         query("POST /v1/projects/{project}/exec", List.of(), new ExecRoutes(agent)::grant);
         table.put("POST /v1/exec", new Route(List.of(), (exchange, _) -> new ExecRoutes(agent).attach(exchange)));
         query(
@@ -128,27 +90,14 @@ final class Routes {
                 List.of(),
                 (_, _) -> Map.of("images", agent.containers().images()));
         query(
-                "GET /v1/volumes",
-                List.of(),
-                (_, _) -> Map.of("volumes", agent.volumes().volumes()));
-        query(
                 "GET /v1/networks",
                 List.of(),
                 (_, _) -> Map.of("networks", agent.containers().networks()));
-        query(
-                "GET /v1/routes",
-                List.of(),
-                (_, _) -> Map.of("routes", agent.routes().list()));
         Map.of("pause", false, "resume", true)
                 .forEach((verb, on) -> query(
                         "POST /v1/routes/{route}/" + verb,
                         List.of("project"),
-                        (exchange, name) -> agent.routes()
-                                .hold(
-                                        exchange.parameter("project", ProjectName::check)
-                                                .orElse(null),
-                                        name,
-                                        on)));
+                        (exchange, name) -> agent.routes().hold(exchange.project(), name, on)));
         query(
                 "GET /v1/doctor",
                 List.of("quick"),
@@ -163,10 +112,8 @@ final class Routes {
         table.put("POST /v1/cli", new Route(List.of(), (exchange, _) -> new ClientSession(sessions, exchange).run()));
     }
 
-    private void query(String route, List<String> parameters, Query query) {
-        table.put(
-                route,
-                new Route(parameters, (exchange, project) -> exchange.answer(200, query.run(exchange, project))));
+    private void query(String route, List<String> parameters, Route.Query query) {
+        table.put(route, Route.answering(parameters, query));
     }
 
     Dispatcher dispatcher() {
@@ -205,7 +152,7 @@ final class Routes {
                 Exchange.texts(body.envFiles()),
                 body.project(),
                 Exchange.texts(body.profiles()));
-        List<String> services = services(exchange);
+        List<String> services = exchange.services();
         Project project = new Manifest(request, host).project(services, body.runtime());
         return agent.as(exchange.actor())
                 .up(
@@ -217,7 +164,7 @@ final class Routes {
                                         exchange.flag("pull") ? PullPolicy.ALWAYS : null,
                                         exchange.flag("build"),
                                         environment)),
-                        exchange.flag("dry_run") ? AgentApi.Mode.DRY_RUN : mode(exchange),
+                        exchange.flag("dry_run") ? AgentApi.Mode.DRY_RUN : exchange.mode(),
                         AgentApi.Progress.NONE);
     }
 
@@ -225,45 +172,12 @@ final class Routes {
         SecretValue value = new SecretValue(exchange.input().readNBytes(SecretValue.MAX_BYTES + 1));
         return agent.as(exchange.actor())
                 .secrets()
-                .set(name, value, mode(exchange) == AgentApi.Mode.WAIT, () -> AgentApi.Progress.NONE);
-    }
-
-    private void logs(Exchange exchange, String project) throws IOException, InterruptedException {
-        LogQuery query = new LogQuery(
-                tail(exchange),
-                exchange.parameter("since", text -> LogQuery.parseSince(text, Instant.now(), ZoneOffset.UTC))
-                        .orElse(Instant.EPOCH),
-                exchange.parameter("level", LogQuery::parseLevel).orElse(null),
-                exchange.flag("follow"));
-        agent.logs(project, services(exchange), query, exchange.lines(LogRecord::of));
-    }
-
-    private void events(Exchange exchange) throws IOException, InterruptedException {
-        EventQuery query = new EventQuery(
-                exchange.parameter("project", ProjectName::check).orElse(null),
-                services(exchange),
-                exchange.parameter("after", text -> Values.whole(text, 0, Long.MAX_VALUE))
-                        .orElse(null),
-                tail(exchange),
-                exchange.flag("follow"));
-        agent.events(query, exchange.lines(event -> event));
+                .set(name, value, exchange.mode() == AgentApi.Mode.WAIT, () -> AgentApi.Progress.NONE);
     }
 
     private static void describe(Exchange exchange) throws IOException {
         try (InputStream description = requireNonNull(Routes.class.getResourceAsStream("openapi.yaml"))) {
             exchange.answer(200, "application/yaml", description.readAllBytes());
         }
-    }
-
-    private static long tail(Exchange exchange) {
-        return exchange.parameter("tail", LogQuery::parseTail).orElse(LogQuery.DEFAULT_TAIL);
-    }
-
-    private static List<String> services(Exchange exchange) {
-        return exchange.parameters("service");
-    }
-
-    private static AgentApi.Mode mode(Exchange exchange) {
-        return exchange.parameter("wait", Values::bool).orElse(true) ? AgentApi.Mode.WAIT : AgentApi.Mode.NO_WAIT;
     }
 }

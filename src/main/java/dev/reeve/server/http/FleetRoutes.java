@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.Frames;
+import dev.reeve.api.Oversight;
 import dev.reeve.fleet.Fleet;
 import dev.reeve.fleet.store.StoreAddress;
 import dev.reeve.json.Json;
@@ -13,6 +14,7 @@ import dev.reeve.manifest.spec.Values;
 import dev.reeve.realm.Tasks;
 import dev.reeve.server.Repositories;
 import dev.reeve.server.trust.Denial;
+import dev.reeve.server.trust.Pass;
 import dev.reeve.wire.Enrolment;
 import dev.reeve.wire.Pipe;
 import dev.reeve.wire.ServerDialer;
@@ -73,6 +75,27 @@ final class FleetRoutes {
         } catch (RefusedException refused) {
             throw new Denial(
                     HttpStatus.CONFLICT_409, Values.name(refused.kind()), requireNonNull(refused.getMessage()));
+        }
+    }
+
+    /** What is no credential at all loads nothing of a fleet. */
+    Oversight oversight(Call call, String credential) throws IOException, InterruptedException {
+        if (Pass.read(credential).isEmpty()) {
+            throw new RefusedException(
+                    RefusedException.Kind.FORBIDDEN,
+                    "This needs a credential from `reeve credential create`, as 'Authorization: Bearer CREDENTIAL'.");
+        }
+        try {
+            Oversight oversight = fleet().oversight(credential);
+            call.admit().run();
+            return oversight;
+        } catch (Denial denial) {
+            LOG.info("{} refused: {}", call.describe(), denial.code());
+            throw new RefusedException(RefusedException.Kind.FORBIDDEN, requireNonNull(denial.getMessage()));
+        } catch (Severed outage) {
+            LOG.warn("{} failed: {}", call.describe(), outage.getMessage());
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE, "The fleet's store cannot be used. The server's log says why.");
         }
     }
 

@@ -17,6 +17,8 @@ import dev.reeve.server.Tarball;
 import dev.reeve.server.trust.Credentials;
 import dev.reeve.server.trust.Denial;
 import dev.reeve.server.trust.Token;
+import dev.reeve.web.Dashboard;
+import dev.reeve.web.Exchange;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -35,7 +37,7 @@ import org.eclipse.jetty.util.Callback;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What a server answers, and to whom. All but its health is behind a token. */
+/** What a server answers, and to whom. All but its health and the dashboard's empty page is behind a token. */
 final class ServerRoutes {
     /** Of {@code /health}: its build, and whether it runs in the background. */
     static final String ABOUT = "Reeve-Server";
@@ -64,6 +66,11 @@ final class ServerRoutes {
     }
 
     void serve(Call call, Callback done) {
+        if (Dashboard.serves(call.path())) {
+            new Dashboard(credential -> fleet.oversight(call, credential))
+                    .serve(new Exchange(call.request(), call.response(), ""), done);
+            return;
+        }
         try {
             answerOrRefuse(call);
             call.expectOpen();

@@ -41,6 +41,65 @@ paths:
             application/json:
               schema: {type: object, required: [projects], properties: {projects: {type: array, items: {$ref: '#/components/schemas/Project'}}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/dependencies:
+    get:
+      operationId: dependencies
+      summary: What each service waits for.
+      parameters:
+        - $ref: '#/components/parameters/onlyProject'
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [services], properties: {services: {type: array, items: {$ref: '#/components/schemas/Dependencies'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/scope:
+    get:
+      operationId: scope
+      summary: Whether this is a fleet, and whether the caller may only read.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [fleet, read_only], properties: {fleet: {type: boolean}, read_only: {type: boolean}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/nodes:
+    get:
+      operationId: nodes
+      summary: A fleet's nodes, as `reeve node ls --json` gives them. An agent has none.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [nodes], properties: {nodes: {type: array, items: {type: object}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /graphql:
+    post:
+      operationId: graphql
+      summary: A GraphQL operation. A subscription needs 'Accept' to be text/event-stream.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [query], properties: {query: {type: string}, operationName: {type: [string, 'null']}, variables: {type: [object, 'null']}}}
+      responses:
+        '200':
+          description: The answer, or each of a subscription's.
+          content:
+            application/json:
+              schema: {type: object, properties: {data: {type: [object, 'null']}, errors: {type: array}}}
+            text/event-stream:
+              schema: {type: string}
+        '400': {description: 'The body is no GraphQL request, as its errors say.'}
+    get:
+      operationId: graphqlSocket
+      summary: Open a WebSocket with the protocol graphql-transport-ws.
+      responses:
+        '101': {description: Done.}
+        default: {$ref: '#/components/responses/Error'}
   /v1/up:
     post:
       operationId: up
@@ -447,6 +506,22 @@ components:
         unenforced_limits: {type: [string, 'null'], description: 'Which of its limits do not hold, and why.'}
         container: {oneOf: [{$ref: '#/components/schemas/Container'}, {type: 'null'}]}
         microvm: {oneOf: [{$ref: '#/components/schemas/Microvm'}, {type: 'null'}]}
+    Dependencies:
+      type: object
+      required: [project, name, depends_on]
+      properties:
+        project: {type: string}
+        name: {type: string}
+        depends_on:
+          type: array
+          items:
+            type: object
+            required: [service, condition, required, restart]
+            properties:
+              service: {type: string}
+              condition: {enum: [service_ready, service_started, service_healthy, service_completed_successfully]}
+              required: {type: boolean}
+              restart: {type: boolean}
     Microvm:
       type: object
       description: An instance's latest machine. Its image and addresses are under container.
@@ -678,6 +753,7 @@ components:
       properties:
         error: {type: string}
         message: {type: string}
+        dependents: {type: array, description: The running services that stand in the way of a stop., items: {type: string}}
         problems:
           type: array
           items:

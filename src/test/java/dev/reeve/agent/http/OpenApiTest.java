@@ -64,7 +64,7 @@ class OpenApiTest extends EndToEnd {
     @Test
     void aProjectCanBeRunOverHttpAndEveryAnswerFitsItsSchema() {
         box.manifest(
-                "web: {command: 'echo level=info msg=$A; exec sleep 600'}\njob: {command: 'echo no; exit 3', restart: no}");
+                "web: {command: 'echo level=info msg=$A; exec sleep 600'}\njob: {command: 'echo no; exit 3', restart: no, depends_on: [web]}");
         box.reeve("agent start");
         String body = Json.write(Map.of("directory", box.folder.toString(), "environment", Map.of("A", "hello")));
 
@@ -72,6 +72,10 @@ class OpenApiTest extends EndToEnd {
         assertThat(call("POST /v1/up", body, 200)).contains("\"ok\":false", "exited with code 3");
         assertThat(call("GET /v1/health", "", 200)).contains("\"ok\"");
         assertThat(call("GET /v1/projects", "", 200)).contains("\"failed\":1");
+        assertThat(call("GET /v1/dependencies?project=shop", "", 200)).contains("service_ready");
+        assertThat(call("GET /v1/scope", "", 200)).contains("\"fleet\":false");
+        assertThat(call("POST /graphql", "{\"query\":\"{instances {state}}\"}", 200))
+                .contains("RUNNING");
         assertThat(call("GET /v1/status?project=shop", "", 200)).contains("\"running\"");
         assertThat(call("GET /v1/projects/shop/logs?service=web&level=info", "", 200))
                 .contains("\"message\":\"hello\"");
@@ -81,7 +85,7 @@ class OpenApiTest extends EndToEnd {
         assertThat(call("GET /v1/secrets", "", 200)).contains("\"key\"");
         assertThat(call("DELETE /v1/secrets/key", "", 200)).contains("removed");
         assertThat(call("GET /v1/doctor", "", 200)).contains("sandbox.read_only");
-        for (String kind : List.of("images", "volumes", "networks", "routes")) {
+        for (String kind : List.of("images", "volumes", "networks", "routes", "nodes")) {
             assertThat(call("GET /v1/" + kind, "", 200)).contains("\"" + kind + "\":[]");
         }
         String exec = "{\"service\":\"web\",\"command\":[\"sh\",\"-c\",\"cat; exit 4\"]}";

@@ -1,14 +1,14 @@
-package dev.reeve.agent.http;
+package dev.reeve.web;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.ProblemRecord;
+import dev.reeve.api.Refusal;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.nio.file.InvalidPathException;
 import java.util.Map;
@@ -21,7 +21,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Hands a request to its route, and turns a failure into a status. */
-record Dispatcher(Map<String, Routes.Route> table) {
+public record Dispatcher(Map<String, Route> table) {
     private static final Logger LOG = LoggerFactory.getLogger(Dispatcher.class);
     private static final Pattern NAMED = Pattern.compile("/v1/(project|secret|route)s/([^/]+)(.*)");
     private static final Set<String> WITH_BODY = Set.of(
@@ -29,15 +29,17 @@ record Dispatcher(Map<String, Routes.Route> table) {
             "POST /v1/cli",
             "POST /v1/exec",
             "POST /v1/projects/{project}/exec",
-            "PUT /v1/secrets/{secret}");
+            "PUT /v1/secrets/{secret}",
+            "POST /graphql");
 
-    void serve(Exchange exchange, boolean trusted, Callback done) {
+    public interface Work {
+        void run() throws IOException, InterruptedException;
+    }
+
+    /** Does the work of a request, and ends that whatever comes of it. */
+    public static void serve(Exchange exchange, Callback done, Work work) {
         try {
-            if (trusted) {
-                dispatch(exchange);
-            } else {
-                fail(exchange, 403, "forbidden", "Only the agent's own user and root may use this socket.");
-            }
+            answerOrRefuse(exchange, work);
             done.succeeded();
         } catch (IOException | InterruptedException clientGone) {
             done.failed(new EofException(clientGone));
@@ -47,29 +49,36 @@ record Dispatcher(Map<String, Routes.Route> table) {
         }
     }
 
-    private void dispatch(Exchange exchange) throws IOException, InterruptedException {
+    public static void refuse(Exchange exchange, Callback done, String why) {
+        serve(exchange, done, () -> fail(exchange, 403, new Refusal("forbidden", why)));
+    }
+
+    public void dispatch(Exchange exchange) throws IOException, InterruptedException {
         Matcher named = NAMED.matcher(exchange.path());
         String path = named.matches() ? named.replaceFirst("/v1/$1s/{$1}$3") : exchange.path();
-        Routes.Route route = table.get(exchange.method() + " " + path);
+        Route route = table.get(exchange.method() + " " + path);
         if (route == null) {
             boolean otherMethod = table.keySet().stream().anyMatch(key -> key.endsWith(" " + path));
             fail(
                     exchange,
                     otherMethod ? 405 : 404,
-                    "no_route",
-                    "There is no such route. GET /v1/openapi.yaml lists them.");
+                    new Refusal("no_route", "There is no such route. An agent's GET /v1/openapi.yaml lists them."));
             return;
         }
+        exchange.rejectParametersOtherThan(route.parameters());
+        if (!WITH_BODY.contains(exchange.method() + " " + path)
+                && exchange.input().read() >= 0) {
+            throw new InvalidValueException("This route takes no body. Put its parameters in the query.");
+        }
+        String name = named.matches() ? named.group(2) : "";
+        route.action().run(exchange, path.contains("{project}") ? ProjectName.check(name) : name);
+    }
+
+    private static void answerOrRefuse(Exchange exchange, Work work) throws IOException, InterruptedException {
         try {
-            exchange.rejectParametersOtherThan(route.parameters());
-            if (!WITH_BODY.contains(exchange.method() + " " + path)
-                    && exchange.input().read() >= 0) {
-                throw new InvalidValueException("This route takes no body. Put its parameters in the query.");
-            }
-            String name = named.matches() ? named.group(2) : "";
-            route.action().run(exchange, path.contains("{project}") ? ProjectName.check(name) : name);
+            work.run();
         } catch (InvalidValueException | InvalidPathException invalid) {
-            fail(exchange, 400, "invalid_request", requireNonNull(invalid.getMessage()));
+            fail(exchange, 400, new Refusal(Refusal.INVALID, requireNonNull(invalid.getMessage())));
         } catch (InvalidManifestException invalid) {
             exchange.answer(
                     422,
@@ -87,16 +96,16 @@ record Dispatcher(Map<String, Routes.Route> table) {
                 case CONFLICT -> 409;
                 case UNAVAILABLE -> 503;
             };
-            fail(exchange, status, Values.name(refused.kind()), requireNonNull(refused.getMessage()));
+            fail(exchange, status, Refusal.of(refused));
         } catch (IOException failure) {
-            fail(exchange, 503, "unavailable", Errno.explain(failure));
+            fail(exchange, 503, new Refusal("unavailable", Errno.explain(failure)));
         }
     }
 
-    private static void fail(Exchange exchange, int status, String error, String message) throws IOException {
+    private static void fail(Exchange exchange, int status, Refusal refusal) throws IOException {
         if (exchange.hasBegunAnswer()) {
-            throw new IOException(message);
+            throw new IOException(refusal.message());
         }
-        exchange.answer(status, Map.of("error", error, "message", message));
+        exchange.answer(status, refusal);
     }
 }

@@ -1,22 +1,22 @@
-package dev.reeve.cli;
+package dev.reeve.api;
 
 import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.State;
 
 /** Colours text, or leaves it alone. */
-record Style(boolean coloured) {
-    static final String PLAIN = "";
-    static final String BOLD = "1";
-    static final String DIM = "2";
-    static final String RED = "31";
-    static final String GREEN = "32";
-    static final String YELLOW = "33";
+public record Style(boolean coloured) {
+    public static final String PLAIN = "";
+    public static final String BOLD = "1";
+    public static final String DIM = "2";
+    public static final String RED = "31";
+    public static final String GREEN = "32";
+    public static final String YELLOW = "33";
 
-    String paint(String code, String text) {
+    public String paint(String code, String text) {
         return coloured && !code.isEmpty() ? "\033[" + code + "m" + text + "\033[0m" : text;
     }
 
-    static String of(State state) {
+    public static String of(State state) {
         return switch (state) {
             case RUNNING, COMPLETED -> GREEN;
             case WAITING, STARTING, STOPPING, UNKNOWN -> YELLOW;
@@ -25,7 +25,7 @@ record Style(boolean coloured) {
         };
     }
 
-    static String of(Health health) {
+    public static String of(Health health) {
         return switch (health) {
             case NONE -> PLAIN;
             case STARTING -> YELLOW;
@@ -34,7 +34,7 @@ record Style(boolean coloured) {
         };
     }
 
-    static String pad(String text, int width) {
+    public static String pad(String text, int width) {
         return text + " ".repeat(Math.max(0, width - text.length()));
     }
 }

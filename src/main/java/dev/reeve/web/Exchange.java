@@ -1,13 +1,16 @@
-package dev.reeve.agent.http;
+package dev.reeve.web;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.Actor;
+import dev.reeve.api.AgentApi;
 import dev.reeve.api.Bodies;
 import dev.reeve.json.Json;
 import dev.reeve.linux.Self;
 import dev.reeve.logs.Feed;
+import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Spelling;
 import dev.reeve.manifest.spec.Values;
@@ -30,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
 /** One request and its response, in blocking terms. A malformed request throws {@link InvalidValueException}. */
-final class Exchange {
+public final class Exchange {
     private static final int MAX_BODY_BYTES = 4 << 20;
     private static final int BUFFER_BYTES = 32 << 10;
     private static final Duration HEARTBEAT = Duration.ofSeconds(15);
@@ -40,34 +43,52 @@ final class Exchange {
 
     private final String user;
 
-    Exchange(Request request, Response response, String user) {
+    public Exchange(Request request, Response response, String user) {
         this.user = user;
         this.request = request;
         this.response = response;
     }
 
-    Actor actor() {
+    public Actor actor() {
         return new Actor(user, null);
     }
 
     /** Empty if it is absent. */
-    String header(String name) {
+    public String header(String name) {
         return requireNonNullElse(request.getHeaders().get(name), "");
     }
 
-    String method() {
+    void setHeader(String name, String value) {
+        response.getHeaders().put(name, value);
+    }
+
+    /** As a browser would name a page from here. */
+    String origin() {
+        return (request.getConnectionMetaData().getConnection().getEndPoint().isSecure() ? "https://" : "http://")
+                + header("Host");
+    }
+
+    Request request() {
+        return request;
+    }
+
+    Response response() {
+        return response;
+    }
+
+    public String method() {
         return request.getMethod();
     }
 
-    String path() {
+    public String path() {
         return request.getHttpURI().getDecodedPath();
     }
 
-    List<String> parameters(String name) {
+    public List<String> parameters(String name) {
         return query().getValuesOrEmpty(name);
     }
 
-    <T> Optional<T> parameter(String name, Function<String, T> parser) {
+    public <T> Optional<T> parameter(String name, Function<String, T> parser) {
         try {
             return parameters(name).stream().findFirst().map(parser);
         } catch (InvalidValueException invalid) {
@@ -75,8 +96,21 @@ final class Exchange {
         }
     }
 
-    boolean flag(String name) {
+    public boolean flag(String name) {
         return parameter(name, Values::bool).orElse(false);
+    }
+
+    /** Null for all. */
+    public @Nullable String project() {
+        return parameter("project", ProjectName::check).orElse(null);
+    }
+
+    public List<String> services() {
+        return parameters("service");
+    }
+
+    public AgentApi.Mode mode() {
+        return parameter("wait", Values::bool).orElse(true) ? AgentApi.Mode.WAIT : AgentApi.Mode.NO_WAIT;
     }
 
     void rejectParametersOtherThan(List<String> known) {
@@ -96,14 +130,18 @@ final class Exchange {
         }
     }
 
-    InputStream input() {
+    public InputStream input() {
         return Bodies.of(request);
     }
 
-    <T> T body(Class<T> type) throws IOException {
-        byte[] bytes = input().readNBytes(MAX_BODY_BYTES + 1);
-        if (bytes.length > MAX_BODY_BYTES) {
-            throw new InvalidValueException("The body is larger than the limit of 4 MB.");
+    public <T> T body(Class<T> type) throws IOException {
+        return body(type, MAX_BODY_BYTES);
+    }
+
+    <T> T body(Class<T> type, int limit) throws IOException {
+        byte[] bytes = input().readNBytes(limit + 1);
+        if (bytes.length > limit) {
+            throw new InvalidValueException("The body is larger than the limit of " + new ByteSize(limit) + ".");
         }
         try {
             return Optional.ofNullable(Json.readStrictly(new String(bytes, UTF_8), type))
@@ -115,49 +153,54 @@ final class Exchange {
     }
 
     /** JSON can carry what no command line or environment can. */
-    static List<String> texts(@Nullable Collection<String> values) {
+    public static List<String> texts(@Nullable Collection<String> values) {
         if (values != null && values.stream().anyMatch(value -> value == null || value.indexOf('\0') >= 0)) {
             throw new InvalidValueException("A text in the body is null or holds a NUL character.");
         }
         return values == null ? List.of() : List.copyOf(values);
     }
 
-    boolean hasBegunAnswer() {
+    public boolean hasBegunAnswer() {
         return response.isCommitted();
     }
 
     /** Nothing is sent before the first flush. */
-    OutputStream output(String type) {
+    public OutputStream output(String type) {
         response.getHeaders().put(HttpHeader.CONTENT_TYPE, type);
         return new BufferedOutputStream(Bodies.to(response), BUFFER_BYTES);
     }
 
-    void answer(int status, String type, byte[] body) throws IOException {
+    public void answer(int status, String type, byte[] body) throws IOException {
         response.setStatus(status);
         response.getHeaders().put(HttpHeader.CONTENT_TYPE, type);
         Content.Sink.write(response, true, ByteBuffer.wrap(body));
     }
 
-    void answer(int status, Object value) throws IOException {
+    public void answer(int status, Object value) throws IOException {
         answer(status, "application/json", (Json.write(value) + "\n").getBytes(UTF_8));
     }
 
-    /** One JSON value a line. An empty line now and then finds out whether a silent follower is still there. */
-    <T> Feed<T> lines(Function<T, Object> toWire) {
-        OutputStream output = output("application/x-ndjson");
+    /** One JSON value a line. */
+    public <T> Feed<T> lines() {
+        return stream("application/x-ndjson", "\n").from(item -> Json.write(item) + "\n");
+    }
+
+    /** A heartbeat now and then finds out whether a silent follower is still there. */
+    Feed<String> stream(String type, String heartbeat) {
+        OutputStream output = output(type);
         return new Feed<>() {
             private long heartbeatAt = Self.monotonicMillis() + HEARTBEAT.toMillis();
 
             @Override
-            public void accept(T item) throws IOException {
-                output.write((Json.write(toWire.apply(item)) + "\n").getBytes(UTF_8));
+            public void accept(String text) throws IOException {
+                output.write(text.getBytes(UTF_8));
             }
 
             @Override
             public void caughtUp() throws IOException {
                 if (Self.monotonicMillis() >= heartbeatAt) {
                     heartbeatAt = Self.monotonicMillis() + HEARTBEAT.toMillis();
-                    output.write('\n');
+                    accept(heartbeat);
                 }
                 output.flush();
             }

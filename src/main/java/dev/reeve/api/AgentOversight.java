@@ -1,0 +1,73 @@
+package dev.reeve.api;
+
+import dev.reeve.logs.Feed;
+import dev.reeve.logs.LogQuery;
+import dev.reeve.routing.RouteInfo;
+import dev.reeve.volume.Volumes;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Oversight through an agent's own operations, or those of a fleet in its place. */
+public record AgentOversight(AgentApi agent, boolean fleet) implements Oversight {
+    @Override
+    public Scope scope() {
+        return new Scope(fleet, false);
+    }
+
+    @Override
+    public List<ProjectInfo> projects() throws InterruptedException {
+        return agent.projects();
+    }
+
+    @Override
+    public Status status(@Nullable String project) throws InterruptedException {
+        return agent.status(project);
+    }
+
+    @Override
+    public List<Dependencies> dependencies(@Nullable String project) throws InterruptedException {
+        return agent.dependencies(project);
+    }
+
+    @Override
+    public Outcome start(String project, List<String> services, AgentApi.Mode mode) throws InterruptedException {
+        return agent.start(project, services, mode, AgentApi.Progress.NONE);
+    }
+
+    @Override
+    public Outcome restart(String project, List<String> services, AgentApi.Mode mode) throws InterruptedException {
+        return agent.restart(project, services, mode, AgentApi.Progress.NONE);
+    }
+
+    @Override
+    public Outcome stop(String project, List<String> services, boolean force) throws InterruptedException {
+        return agent.stop(project, services, force, AgentApi.Progress.NONE);
+    }
+
+    @Override
+    public void logs(String project, List<String> services, LogQuery query, Feed<LogRecord> feed)
+            throws IOException, InterruptedException {
+        agent.logs(project, services, query, feed.from(LogRecord::of));
+    }
+
+    @Override
+    public void events(EventQuery query, Feed<Event> feed) throws IOException, InterruptedException {
+        agent.events(query, feed);
+    }
+
+    @Override
+    public List<Volumes.Info> volumes() throws IOException, InterruptedException {
+        return agent.volumes().volumes();
+    }
+
+    @Override
+    public List<RouteInfo> routes() throws IOException {
+        return fleet ? List.of() : agent.routes().list();
+    }
+
+    @Override
+    public List<FleetRecords.NodeInfo> nodes() throws InterruptedException {
+        return agent.nodes();
+    }
+}

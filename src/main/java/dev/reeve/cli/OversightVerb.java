@@ -1,0 +1,38 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.AgentOversight;
+import dev.reeve.api.Oversight;
+import dev.reeve.api.SocketOversight;
+import dev.reeve.daemon.DaemonException;
+import dev.reeve.daemon.DaemonStatus;
+import java.io.IOException;
+import picocli.CommandLine.Mixin;
+
+/** A command that stays and watches. It has a process of its own, and so outlasts a restart of the agent. */
+abstract class OversightVerb extends OutsideVerb {
+    @Mixin
+    FleetOptions fleet = new FleetOptions();
+
+    /** It has answered once, so that an absent agent or a wrong credential is an error now. */
+    Oversight oversight(Context context) throws IOException, InterruptedException {
+        if (fleet.namesFleet(context)) {
+            Oversight remote = new AgentOversight(fleet.agent(context), true);
+            remote.projects();
+            return remote;
+        }
+        AgentControl control = new AgentControl(context);
+        switch (control.status()) {
+            case DaemonStatus.Healthy _ -> {}
+            case DaemonStatus.Unhealthy(int pid, String reason) ->
+                context.console().warn("The agent (PID " + pid + ") does not answer: " + reason + ".");
+            case DaemonStatus.NotRunning(boolean crashed) -> {
+                if (!crashed) {
+                    throw new DaemonException("No agent is running at "
+                            + context.home().agentSocket() + ". Start one with `reeve up` or `reeve agent start`.");
+                }
+                control.start();
+            }
+        }
+        return new SocketOversight(context.home().agentSocket());
+    }
+}

@@ -1,0 +1,85 @@
+package dev.reeve.cli;
+
+import dev.reeve.json.Json;
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Self;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.web.Logins;
+import dev.reeve.web.LoopbackDashboard;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.concurrent.CountDownLatch;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "ui",
+        description = {
+            "Open the dashboard in a browser.",
+            "It is served on loopback until you press Ctrl-C, and a link logs in once."
+        },
+        footer = """
+
+                Examples:
+                  reeve ui
+                  reeve ui --port 8044 --no-open     For use through `ssh -L 8044:127.0.0.1:8044`
+                  reeve ui --context home            A fleet's""")
+final class UiCommand extends OversightVerb {
+    private static final int MAX_PORT = 65535;
+
+    @Option(names = "--port", order = 1, paramLabel = "PORT", description = "Listen here, not on any free port.")
+    int port;
+
+    @Option(names = "--no-open", order = 2, description = "Only print the link.")
+    boolean noOpen;
+
+    @Option(names = "--json", order = 3, description = "Print each link as JSON, and open none.")
+    boolean json;
+
+    private record Link(String url, String address, String code) {}
+
+    @Override
+    int run(Context context) throws IOException, InterruptedException {
+        if (port < 0 || port > MAX_PORT) {
+            throw new InvalidValueException("--port takes a number up to " + MAX_PORT + ".");
+        }
+        Logins logins = new Logins(oversight(context), Self::monotonicMillis);
+        String address = "http://" + LoopbackDashboard.ADDRESS + ":" + listen(logins);
+        String link = announce(context, address, logins.newCode());
+        if (!json) {
+            context.console()
+                    .note("The link works once, within " + Durations.format(Logins.CODE_LIFETIME)
+                            + ". Enter prints another, and Ctrl-C ends the dashboard.");
+        }
+        if (!json && !noOpen) {
+            Browser.open(context, link);
+        }
+        InputStream keys = context.withOwnKeyboard().caller().keyboard().input();
+        for (int key = keys.read(); key >= 0; key = keys.read()) {
+            if (key == '\n') {
+                announce(context, address, logins.newCode());
+            }
+        }
+        new CountDownLatch(1).await();
+        return 0;
+    }
+
+    private int listen(Logins logins) throws IOException {
+        try {
+            return LoopbackDashboard.start(port, logins);
+        } catch (IOException failure) {
+            throw new IOException(
+                    "cannot listen on port " + port + ": " + Errno.reason(failure) + ". Choose another with --port",
+                    failure);
+        }
+    }
+
+    /** The code is in the fragment, which a browser neither sends nor passes on. */
+    private String announce(Context context, String address, String code) {
+        Link link = new Link(address + "/#login=" + code, address, code);
+        context.console().result(json ? Json.write(link) : link.url());
+        context.console().flush();
+        return link.url();
+    }
+}

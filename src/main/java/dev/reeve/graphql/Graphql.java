@@ -1,0 +1,93 @@
+package dev.reeve.graphql;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.Oversight;
+import dev.reeve.logs.Feed;
+import graphql.ExecutionInput;
+import graphql.ExecutionResult;
+import graphql.GraphQL;
+import graphql.execution.DataFetcherExceptionHandlerResult;
+import graphql.execution.ResultNodesInfo;
+import graphql.schema.idl.SchemaGenerator;
+import graphql.schema.idl.SchemaParser;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.reactivestreams.Publisher;
+
+/** Runs GraphQL operations on the caller's thread. The library is loaded with this class. */
+public final class Graphql {
+    private static final GraphQL ENGINE = engine();
+
+    private Graphql() {}
+
+    public static Answer once(GraphqlRequest request, Oversight oversight) {
+        ExecutionResult result = execute(request, oversight, new Relay(_ -> {}));
+        return result.getData() instanceof Publisher<?>
+                ? Answer.invalid("A subscription needs a WebSocket, or 'Accept: text/event-stream'.")
+                : Answer.of(result);
+    }
+
+    /** Feeds one answer, or those of a subscription. That goes on until the feed throws, or this thread is interrupted. */
+    public static void stream(GraphqlRequest request, Oversight oversight, Feed<Answer> feed)
+            throws IOException, InterruptedException {
+        Relay relay = new Relay(feed);
+        ExecutionResult result = execute(request, oversight, relay);
+        if (result.getData() instanceof Publisher<?> answers) {
+            relay.drain(answers);
+        } else {
+            feed.accept(Answer.of(result));
+        }
+    }
+
+    private static ExecutionResult execute(GraphqlRequest request, Oversight oversight, Relay relay) {
+        if (request.query() == null) {
+            return ExecutionResult.newExecutionResult()
+                    .addError(Errors.of(Errors.Code.INVALID_REQUEST, "There is no query.")
+                            .build())
+                    .build();
+        }
+        ExecutionInput input = ExecutionInput.newExecutionInput(request.query())
+                .operationName(request.operationName())
+                .variables(requireNonNullElse(request.variables(), Map.of()))
+                .locale(Locale.ENGLISH)
+                .graphQLContext(Map.of(
+                        Resolvers.class,
+                        new Resolvers(oversight, relay),
+                        ResultNodesInfo.MAX_RESULT_NODES,
+                        Limits.MAX_VALUES))
+                .build();
+        ExecutionResult result = ENGINE.execute(input);
+        ResultNodesInfo values = input.getGraphQLContext().get(ResultNodesInfo.RESULT_NODES_INFO);
+        return values != null && values.isMaxResultNodesExceeded()
+                ? ExecutionResult.newExecutionResult()
+                        .addError(Errors.of(
+                                        Errors.Code.TOO_LARGE,
+                                        "The answer would have over " + Limits.MAX_VALUES + " values.")
+                                .build())
+                        .build()
+                : result;
+    }
+
+    private static GraphQL engine() {
+        try (InputStream schema = requireNonNull(Graphql.class.getResourceAsStream("schema.graphql"))) {
+            return GraphQL.newGraphQL(new SchemaGenerator()
+                            .makeExecutableSchema(new SchemaParser().parse(schema), Resolvers.wiring()))
+                    .instrumentation(new Limits())
+                    .defaultDataFetcherExceptionHandler(failure -> CompletableFuture.completedFuture(
+                            DataFetcherExceptionHandlerResult.newResult(Errors.of(failure.getException())
+                                            .path(failure.getPath())
+                                            .location(failure.getSourceLocation())
+                                            .build())
+                                    .build()))
+                    .build();
+        } catch (IOException broken) {
+            throw new UncheckedIOException(broken);
+        }
+    }
+}

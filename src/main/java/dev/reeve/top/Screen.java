@@ -1,0 +1,152 @@
+package dev.reeve.top;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.LogRecord;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.Style;
+import dev.reeve.lifecycle.Health;
+import dev.reeve.lifecycle.State;
+import dev.reeve.logs.Level;
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.Values;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Lays a board out as one frame of text. */
+final class Screen {
+    private static final String REVERSED = "7";
+    private static final int MAX_ALERTS = 3;
+    private static final int MAX_NAME_WIDTH = 40;
+    private static final int USUAL_COLUMNS = 80;
+    private static final int USUAL_ROWS = 24;
+
+    /** What a service prints must not steer the terminal. */
+    private static final Pattern CONTROLS = Pattern.compile("\\e\\[[0-?]*[ -/]*[@-~]|[\\p{Cc}\\p{Cf}]");
+
+    private final Style style;
+    private final @Nullable String project;
+    private final boolean fleet;
+    private int firstRow;
+
+    Screen(Style style, @Nullable String project, boolean fleet) {
+        this.style = style;
+        this.project = project;
+        this.fleet = fleet;
+    }
+
+    /** A size of 0 is unknown. */
+    String draw(Board board, List<Tail.Line> log, String prompt, int columns, int rows) {
+        int width = columns > 0 ? columns : USUAL_COLUMNS;
+        int height = rows > 0 ? rows : USUAL_ROWS;
+        List<String> lines = new ArrayList<>();
+        lines.add(style.paint(Style.BOLD, fit(summary(board), width)));
+        board.alerts().stream()
+                .limit(MAX_ALERTS)
+                .forEach(alert -> lines.add(style.paint(Style.RED, fit(alert, width))));
+        lines.addAll(table(board, width, Math.max(1, (height - lines.size() - 3) * 3 / 5)));
+        String title =
+                board.selected().map(service -> "-- " + name(service) + " ").orElse("");
+        lines.add(style.paint(Style.DIM, fit(title + "-".repeat(width), width)));
+        int room = Math.max(0, height - lines.size() - 1);
+        for (Tail.Line line : log.subList(Math.max(0, log.size() - room), log.size())) {
+            lines.add(style.paint(colourOf(line.level()), fit(line.text(), width)));
+        }
+        StringBuilder frame = new StringBuilder();
+        for (int row = 1; row <= height; row++) {
+            String line = row == height
+                    ? style.paint(Style.BOLD, fit(prompt, width))
+                    : row <= lines.size() ? lines.get(row - 1) : "";
+            frame.append("\033[").append(row).append("H\033[2K").append(line);
+        }
+        return frame.toString();
+    }
+
+    private String summary(Board board) {
+        Map<State, Long> counts = board.rows().stream()
+                .collect(Collectors.groupingBy(row -> row.status().state(), TreeMap::new, Collectors.counting()));
+        StringJoiner summary = new StringJoiner(", ").setEmptyValue("no services");
+        counts.forEach((state, count) -> summary.add(count + " " + Values.name(state)));
+        return requireNonNullElse(project, "All projects") + ": " + summary + "   by " + Values.name(board.sorting())
+                + (board.filter().isEmpty() ? "" : ", matching " + Values.quote(board.filter()));
+    }
+
+    /** It scrolls only as far as it must to show the selected row. */
+    private List<String> table(Board board, int width, int room) {
+        List<Board.Row> rows = board.rows();
+        int selected = board.position();
+        firstRow = Math.clamp(Math.min(firstRow, rows.size() - room), Math.max(0, selected - room + 1), selected);
+        int nameWidth = Math.clamp(
+                rows.stream().mapToInt(row -> name(row.status()).length()).max().orElse(0),
+                "SERVICE".length(),
+                MAX_NAME_WIDTH);
+        String format = "%s %-" + nameWidth + "." + nameWidth + "s  %-11s  %-9s  %6s  %8s  %7s  %8s  %s";
+        List<String> lines = new ArrayList<>();
+        lines.add(style.paint(
+                Style.BOLD,
+                fit(
+                        String.format(
+                                Locale.ROOT,
+                                format,
+                                " ",
+                                "SERVICE",
+                                "STATE",
+                                "HEALTH",
+                                "CPU",
+                                "MEMORY",
+                                "UPTIME",
+                                "RESTARTS",
+                                "DETAIL"),
+                        width)));
+        for (int index = firstRow; index < Math.min(rows.size(), firstRow + room); index++) {
+            ServiceStatus service = rows.get(index).status();
+            String line = fit(describe(format, index == selected ? ">" : " ", rows.get(index)), width);
+            String colour = service.health() == Health.UNHEALTHY ? Style.RED : Style.of(service.state());
+            lines.add(index == selected ? style.paint(REVERSED, Style.pad(line, width)) : style.paint(colour, line));
+        }
+        return lines;
+    }
+
+    private String describe(String format, String marker, Board.Row row) {
+        ServiceStatus service = row.status();
+        return String.format(
+                Locale.ROOT,
+                format,
+                marker,
+                name(service),
+                Values.name(service.state()),
+                service.health() == Health.NONE ? "-" : Values.name(service.health()),
+                row.load() == null ? "-" : String.format(Locale.ROOT, "%.1f%%", row.load() * 100),
+                service.memoryBytes() == null ? "-" : new ByteSize(service.memoryBytes()).roughly(),
+                service.uptimeSeconds() == null ? "-" : Durations.roughly(Duration.ofSeconds(service.uptimeSeconds())),
+                service.restarts(),
+                (fleet && service.node() != null ? "on " + service.node() + "  " : "") + service.detail());
+    }
+
+    private String name(ServiceStatus service) {
+        return (project == null ? service.project() + "/" : "") + LogRecord.label(service.id());
+    }
+
+    private static String colourOf(Level level) {
+        return switch (level) {
+            case ERROR -> Style.RED;
+            case WARN -> Style.YELLOW;
+            case DEBUG -> Style.DIM;
+            case INFO, UNKNOWN -> Style.PLAIN;
+        };
+    }
+
+    private static String fit(String text, int width) {
+        String safe = CONTROLS.matcher(text.replace("\t", "    ")).replaceAll("");
+        return safe.substring(0, safe.offsetByCodePoints(0, Math.min(width, safe.codePointCount(0, safe.length()))));
+    }
+}

@@ -1,0 +1,99 @@
+package dev.reeve.top;
+
+import dev.reeve.api.LogRecord;
+import dev.reeve.api.Oversight;
+import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.logs.Feed;
+import dev.reeve.logs.Level;
+import dev.reeve.logs.LogQuery;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** The last lines of the selected instance's log. */
+final class Tail {
+    private static final int KEPT_LINES = 200;
+    private static final int KEPT_CHARACTERS = 1000;
+    private static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
+
+    record Line(Level level, String text) {}
+
+    private final Oversight oversight;
+    private final Runnable changed;
+    private @Nullable InstanceId source;
+    private @Nullable Thread follower;
+
+    /** Each follower has its own, so one that is slow to end writes nothing under the next one's name. */
+    private Deque<Line> lines = new ArrayDeque<>();
+
+    Tail(Oversight oversight, Runnable changed) {
+        this.oversight = oversight;
+        this.changed = changed;
+    }
+
+    void follow(@Nullable InstanceId instance) {
+        if (Objects.equals(instance, source)) {
+            return;
+        }
+        if (follower != null) {
+            follower.interrupt();
+        }
+        Deque<Line> fresh = new ArrayDeque<>();
+        source = instance;
+        lines = fresh;
+        follower = instance == null ? null : Thread.startVirtualThread(() -> keepReading(instance, fresh));
+    }
+
+    List<Line> lines() {
+        Deque<Line> current = lines;
+        synchronized (current) {
+            return List.copyOf(current);
+        }
+    }
+
+    private void keepReading(InstanceId instance, Deque<Line> into) {
+        try {
+            while (true) {
+                read(instance, into);
+                Thread.sleep(RETRY_PAUSE);
+            }
+        } catch (InterruptedException deselected) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** What an earlier reading left stays until this one has its first line. */
+    private void read(InstanceId instance, Deque<Line> into) throws InterruptedException {
+        AtomicBoolean first = new AtomicBoolean(true);
+        Feed<LogRecord> feed = line -> {
+            synchronized (into) {
+                if (first.getAndSet(false)) {
+                    into.clear();
+                }
+                String text = line.missedBytes() == null ? line.raw() : line.message();
+                into.addLast(new Line(line.level(), text.substring(0, Math.min(text.length(), KEPT_CHARACTERS))));
+                if (into.size() > KEPT_LINES) {
+                    into.removeFirst();
+                }
+            }
+            changed.run();
+        };
+        try {
+            oversight.logs(
+                    instance.project(),
+                    List.of(instance.name()),
+                    new LogQuery(KEPT_LINES, Instant.EPOCH, null, true),
+                    feed.only(line -> line.replica() == instance.replica()));
+        } catch (IOException | UncheckedIOException | RefusedException lost) {
+            // The board's next poll says why.
+        }
+    }
+}

@@ -1,0 +1,67 @@
+package dev.reeve.web;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.Oversight;
+import dev.reeve.api.Refusal;
+import dev.reeve.lifecycle.RefusedException;
+import java.io.IOException;
+import java.util.Map;
+import org.eclipse.jetty.util.Callback;
+
+/**
+ * The page and the routes behind it, for callers on a network. Anyone may have the page, which holds no data. All else
+ * needs a bearer's token. There are no cookies, which another site could make a browser send, and which a browser gives
+ * to every port of a host.
+ */
+public record Dashboard(Doorman doorman) {
+    private static final String LOGIN = "/login";
+
+    /** Each throws {@link RefusedException} for a caller who may not come in. */
+    public interface Doorman {
+        Oversight admit(String token) throws IOException, InterruptedException;
+
+        /** Trades a login link's code for a token. */
+        default String redeem(String code) {
+            throw new RefusedException(
+                    RefusedException.Kind.FORBIDDEN, "A server takes a credential, not a login link.");
+        }
+    }
+
+    public static boolean serves(String path) {
+        return path.startsWith("/v1/") || path.equals("/graphql") || path.equals(LOGIN) || Pages.has(path);
+    }
+
+    public void serve(Exchange exchange, Callback done) {
+        Dispatcher.serve(exchange, done, () -> route(exchange));
+    }
+
+    private void route(Exchange exchange) throws IOException, InterruptedException {
+        Pages.confine(exchange);
+        String origin = exchange.header("Origin");
+        if (!origin.isEmpty() && !origin.equalsIgnoreCase(exchange.origin())) {
+            throw new RefusedException(RefusedException.Kind.FORBIDDEN, "Pages from elsewhere may not use this.");
+        }
+        if (Pages.has(exchange.path()) && exchange.method().matches("GET|HEAD")) {
+            Pages.send(exchange);
+            return;
+        }
+        String token = exchange.header("Authorization").replaceFirst("(?i)^Bearer +", "");
+        Oversight oversight;
+        try {
+            if (exchange.path().equals(LOGIN) && exchange.method().equals("POST")) {
+                exchange.answer(200, Map.of("token", doorman.redeem(token)));
+                return;
+            }
+            oversight = doorman.admit(token);
+        } catch (RefusedException refused) {
+            if (refused.kind() != RefusedException.Kind.FORBIDDEN) {
+                throw refused;
+            }
+            exchange.setHeader("WWW-Authenticate", "Bearer");
+            exchange.answer(401, new Refusal("unauthorized", requireNonNull(refused.getMessage())));
+            return;
+        }
+        new Dispatcher(new OversightRoutes(oversight).table()).dispatch(exchange);
+    }
+}

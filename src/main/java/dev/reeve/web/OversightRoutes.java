@@ -1,0 +1,81 @@
+package dev.reeve.web;
+
+import dev.reeve.api.EventQuery;
+import dev.reeve.api.Oversight;
+import dev.reeve.logs.LogQuery;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Maps requests to the operations that agents and fleets share. */
+public record OversightRoutes(Oversight oversight) {
+    private static final List<String> PROJECT = List.of("project");
+
+    /** By method and path, as in {@code GET /v1/projects/{project}/logs}. */
+    public Map<String, Route> table() {
+        Map<String, Route> table = new TreeMap<>();
+        table.put("GET /v1/scope", Route.answering(List.of(), (_, _) -> oversight.scope()));
+        table.put("GET /v1/projects", Route.answering(List.of(), (_, _) -> Map.of("projects", oversight.projects())));
+        table.put("GET /v1/status", Route.answering(PROJECT, (exchange, _) -> oversight.status(exchange.project())));
+        table.put(
+                "GET /v1/dependencies",
+                Route.answering(
+                        PROJECT, (exchange, _) -> Map.of("services", oversight.dependencies(exchange.project()))));
+        table.put(
+                "POST /v1/projects/{project}/start",
+                Route.answering(
+                        List.of("service", "wait"),
+                        (exchange, project) -> oversight.start(project, exchange.services(), exchange.mode())));
+        table.put(
+                "POST /v1/projects/{project}/restart",
+                Route.answering(
+                        List.of("service", "wait"),
+                        (exchange, project) -> oversight.restart(project, exchange.services(), exchange.mode())));
+        table.put(
+                "POST /v1/projects/{project}/stop",
+                Route.answering(
+                        List.of("service", "force"),
+                        (exchange, project) -> oversight.stop(project, exchange.services(), exchange.flag("force"))));
+        table.put(
+                "GET /v1/projects/{project}/logs",
+                new Route(List.of("service", "tail", "since", "level", "follow"), this::logs));
+        table.put(
+                "GET /v1/events",
+                new Route(List.of("project", "service", "after", "tail", "follow"), (exchange, _) -> events(exchange)));
+        table.put("GET /v1/volumes", Route.answering(List.of(), (_, _) -> Map.of("volumes", oversight.volumes())));
+        table.put("GET /v1/routes", Route.answering(List.of(), (_, _) -> Map.of("routes", oversight.routes())));
+        table.put("GET /v1/nodes", Route.answering(List.of(), (_, _) -> Map.of("nodes", oversight.nodes())));
+        table.put("POST /graphql", new Route(List.of(), (exchange, _) -> GraphqlPost.serve(exchange, oversight)));
+        table.put("GET /graphql", new Route(List.of(), (exchange, _) -> GraphqlSocket.upgrade(exchange, oversight)));
+        return table;
+    }
+
+    private void logs(Exchange exchange, String project) throws IOException, InterruptedException {
+        LogQuery query = new LogQuery(
+                tail(exchange),
+                exchange.parameter("since", text -> LogQuery.parseSince(text, Instant.now(), ZoneOffset.UTC))
+                        .orElse(Instant.EPOCH),
+                exchange.parameter("level", LogQuery::parseLevel).orElse(null),
+                exchange.flag("follow"));
+        oversight.logs(project, exchange.services(), query, exchange.lines());
+    }
+
+    private void events(Exchange exchange) throws IOException, InterruptedException {
+        EventQuery query = new EventQuery(
+                exchange.project(),
+                exchange.services(),
+                exchange.parameter("after", text -> Values.whole(text, 0, Long.MAX_VALUE))
+                        .orElse(null),
+                tail(exchange),
+                exchange.flag("follow"));
+        oversight.events(query, exchange.lines());
+    }
+
+    private static long tail(Exchange exchange) {
+        return exchange.parameter("tail", LogQuery::parseTail).orElse(LogQuery.DEFAULT_TAIL);
+    }
+}

@@ -1,0 +1,57 @@
+package dev.reeve.web;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.io.IOException;
+import java.util.function.BiConsumer;
+import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.NetworkConnectionLimit;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
+import org.jspecify.annotations.Nullable;
+
+/** Jetty on a TCP port, without TLS, for as long as the process lasts. Each request gets a virtual thread. */
+public final class PlainServer {
+    private static final int MAX_THREADS = 6;
+    private static final int MAX_CONNECTIONS = 64;
+
+    private PlainServer() {}
+
+    /** Returns the port, which the system chooses if it is 0. A null host stands for every address. */
+    public static int start(String name, @Nullable String host, int port, BiConsumer<Exchange, Callback> handler)
+            throws IOException {
+        QueuedThreadPool threads = new QueuedThreadPool(MAX_THREADS, 2);
+        threads.setName(name);
+        threads.setDaemon(true);
+        threads.setReservedThreads(0);
+        Server server = new Server(threads);
+        HttpConfiguration http = new HttpConfiguration();
+        http.setSendServerVersion(false);
+        ServerConnector connector = new ServerConnector(server, 0, 1, new HttpConnectionFactory(http));
+        connector.setHost(host);
+        connector.setPort(port);
+        server.addConnector(connector);
+        server.addBean(new NetworkConnectionLimit(MAX_CONNECTIONS, server));
+        server.setHandler(new Handler.Abstract.NonBlocking() {
+            @Override
+            public boolean handle(Request request, Response response, Callback callback) {
+                request.addIdleTimeoutListener(_ -> false); // an answer may take long to begin
+                Thread.startVirtualThread(() -> handler.accept(new Exchange(request, response, ""), callback));
+                return true;
+            }
+        });
+        try {
+            server.start();
+        } catch (Exception failure) {
+            Throwable cause = requireNonNullElse(failure.getCause(), failure);
+            throw new IOException(requireNonNullElse(cause.getMessage(), "the address is unknown"), failure);
+        }
+        return connector.getLocalPort();
+    }
+}

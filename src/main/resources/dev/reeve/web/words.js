@@ -1,0 +1,79 @@
+// Values as people read them.
+
+/** Worst first. */
+export const TONES = ['bad', 'busy', 'idle', 'good', 'done'];
+
+/** @type {Record<string, string>} */
+const TONE_OF_STATE = {
+  running: 'good',
+  healthy: 'good',
+  ready: 'good',
+  routed: 'good',
+  completed: 'done',
+  stopped: 'idle',
+  revoked: 'idle',
+  backing_off: 'bad',
+  failed: 'bad',
+  unhealthy: 'bad',
+  lost: 'bad',
+  blocked: 'bad',
+};
+
+/** @param {string} state of an instance, a node or a route */
+export function toneOf(state) {
+  return TONE_OF_STATE[state] ?? 'busy';
+}
+
+/** @param {Instance} instance */
+export function conditionOf(instance) {
+  return instance.state === 'running' && instance.health === 'unhealthy' ? 'unhealthy' : instance.state;
+}
+
+/** @param {string} name */
+export function spaced(name) {
+  return name.replaceAll('_', ' ');
+}
+
+/**
+ * @param {string} name
+ * @param {number | null} replica
+ */
+export function label(name, replica) {
+  return replica !== null && replica > 1 ? `${name}#${replica}` : name;
+}
+
+/** @param {number} count */
+export function bytes(count) {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, count)) / 10));
+  const value = count / 1024 ** power;
+  return `${value.toFixed(power > 0 && value < 10 ? 1 : 0)} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`;
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  const whole = Math.floor(seconds);
+  if (seconds < 60) {
+    return seconds === whole || seconds >= 10 ? `${whole} s` : `${seconds.toFixed(seconds < 1 ? 2 : 1)} s`;
+  }
+  if (seconds < 3600) {
+    return `${Math.floor(whole / 60)} min`;
+  }
+  return seconds < 2 * 86400 ? `${Math.floor(whole / 3600)} h` : `${Math.floor(whole / 86400)} d`;
+}
+
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
+const CALENDAR = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' });
+
+/**
+ * With its date, unless that is today.
+ * @param {string} time
+ */
+export function moment(time) {
+  const date = new Date(time);
+  return (date.toDateString() === new Date().toDateString() ? CLOCK : CALENDAR).format(date);
+}
+
+/** @param {unknown} failure */
+export function explain(failure) {
+  return failure instanceof Error ? failure.message : String(failure);
+}

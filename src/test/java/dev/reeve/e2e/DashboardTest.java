@@ -1,0 +1,233 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Chromium.named;
+import static dev.reeve.e2e.Chromium.photograph;
+import static dev.reeve.e2e.Chromium.shows;
+import static dev.reeve.e2e.Sandbox.eventually;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.microsoft.playwright.Page;
+import com.microsoft.playwright.options.AriaRole;
+import com.microsoft.playwright.options.ColorScheme;
+import dev.reeve.linux.ProcessId;
+import java.net.URI;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** The dashboard in a real browser. */
+class DashboardTest extends EndToEnd {
+    private static final String MARKUP = "<img src=x onerror=document.title=1><script>document.title=1</script>";
+
+    @Override
+    protected Who who() {
+        return Who.PLAIN_USER;
+    }
+
+    @Test
+    void itShowsAndSteersServicesAndOutlastsTheAgent() {
+        box.write("markup", MARKUP + "\n\033[31mlevel=error msg=red\033[0m\nlevel=info msg=calm\n");
+        box.up("""
+                db: {command: 'sleep 0.7; touch ready; exec sleep 600', healthcheck: {test: [CMD, test, -e, ready]}}
+                cache: {command: sleep 600}
+                web: {command: 'cat markup; touch more; exec tail -f more', depends_on: [db, cache]}
+                """);
+        box.reeve("volume create rows");
+        Ui ui = Ui.start(box, "");
+        try (Chromium browser = new Chromium()) {
+            Page page = browser.open(ui.link());
+            shows(page, ".graph a.good", "web");
+            shows(page, "tr:has-text('db')", "running, healthy");
+            assertThat(page.url()).doesNotContain(ui.code());
+            eventually(() -> assertThat(
+                            page.locator("tr:has-text('db') polyline").last().getAttribute("points"))
+                    .contains(" "));
+            shows(browser.open(ui.link()), "[role=alert]", "This link has been used");
+
+            named(page, AriaRole.BUTTON, "Stop db").click();
+            shows(page, "dialog", "without it: web");
+            page.keyboard().press("Escape");
+            assertThat(box.state("db")).isEqualTo("running");
+            named(page, AriaRole.BUTTON, "Stop db").click();
+            named(page, AriaRole.BUTTON, "Stop anyway").click();
+            shows(page, ".graph a.idle", "db");
+            assertThat(box.state("db")).isEqualTo("stopped");
+            named(page, AriaRole.BUTTON, "Start db").click();
+            shows(page, ".graph a.good", "db");
+
+            named(page, AriaRole.LINK, "Boot").click();
+            shows(page, ".lanes li.critical:has(a:text-is('web'))", "for db, then ready");
+            assertThat(page.locator(".lanes li.critical a").allTextContents()).containsExactly("db", "web");
+            named(page, AriaRole.LINK, "Events").click();
+            shows(page, "tbody tr", "boot complete");
+            named(page, AriaRole.LINK, "Volumes").click();
+            shows(page, "tbody tr", "rows");
+            named(page, AriaRole.LINK, "Routes").click();
+            shows(page, "main", "No project has routes.");
+
+            followLogs(page);
+
+            ProcessId agent = box.agent();
+            Sandbox.kill(agent);
+            shows(page, ".alerts", "does not answer");
+            box.reeve("agent start");
+            box.shell("echo afterwards >>more");
+            shows(page, ".log p", "afterwards");
+            eventually(() -> assertThat(page.locator(".alerts p").count()).isZero());
+        }
+    }
+
+    private void followLogs(Page page) {
+        named(page, AriaRole.LINK, "Logs").click();
+        shows(page, ".log p", "calm");
+        assertThat(page.locator(".log p span").allTextContents())
+                .containsExactly(MARKUP, "level=error msg=red", "level=info msg=calm");
+        assertThat(page.locator(".log img, .log script").count()).isZero();
+        box.shell("echo 'level=warn msg=\"a (late) one\"' >>more");
+        shows(page, ".log p.warn", "late");
+        named(page, AriaRole.SEARCHBOX, "Search logs").fill("(LATE");
+        assertThat(page.locator(".log p").count()).isOne();
+        assertThat(page.locator(".log mark").allTextContents()).containsExactly("(late");
+        named(page, AriaRole.SEARCHBOX, "Search logs").fill("");
+        named(page, AriaRole.COMBOBOX, "Level").selectOption("warn");
+        eventually(() -> assertThat(page.locator(".log p span").allTextContents())
+                .containsExactly("level=error msg=red", "level=warn msg=\"a (late) one\""));
+        named(page, AriaRole.COMBOBOX, "Level").selectOption("");
+    }
+
+    @Test
+    void itWorksByKeyboardOnAPhoneInTheDarkAndWithAThousandServices() {
+        box.manifest(
+                "gate: {command: sleep 600, healthcheck: {test: [CMD, 'false'], start_interval: 1m}, start_timeout: 1h}\n"
+                        + IntStream.range(1, 1000)
+                                .mapToObj(n -> "s" + n + ": {command: sleep 600, depends_on: ["
+                                        + (n < 10 ? "gate" : "s" + n / 10) + "]}\n")
+                                .collect(joining()));
+        box.reeve("up --no-wait");
+        try (Chromium browser = new Chromium()) {
+            Page page = browser.open(Ui.start(box, "").link());
+            shows(page, ".pager", "1 to 50 of 1000");
+            assertThat(page.locator(".graph a").count()).isEqualTo(1000);
+            assertThat(page.locator("tbody tr").count()).isEqualTo(50);
+            photograph(page, "thousand");
+
+            page.keyboard().press("/");
+            page.keyboard().type("s777");
+            eventually(() ->
+                    assertThat(page.locator("tbody th a").allTextContents()).containsExactly("s777"));
+            for (int stop = 0;
+                    stop < 20 && !"Stop s777".equals(page.locator(":focus").getAttribute("aria-label"));
+                    stop++) {
+                page.keyboard().press("Tab");
+            }
+            page.keyboard().press("Enter");
+            shows(page, "tbody tr", "stopped");
+            assertThat(page.locator(":focus").getAttribute("aria-label")).isEqualTo("Stop s777");
+            page.locator(".graph a[tabindex='0']").focus();
+            page.keyboard().press("ArrowRight");
+            page.keyboard().press("Enter");
+            assertThat(page.url()).matches(".*view=logs&project=shop&service=s\\d");
+
+            page.setViewportSize(360, 740);
+            page.emulateMedia(new Page.EmulateMediaOptions().setColorScheme(ColorScheme.DARK));
+            Map<String, String> views =
+                    Map.of("1", "tbody tr", "2", ".lanes li", "3", ".log", "4", "table.list tbody tr");
+            views.forEach((key, content) -> {
+                page.keyboard().press(key);
+                page.locator(key.equals("1") ? ".services " + content : content)
+                        .first()
+                        .waitFor();
+                assertThat(page.evaluate("document.documentElement.scrollWidth"))
+                        .as("the width of view " + key)
+                        .isEqualTo(360);
+                photograph(page, "phone-" + key);
+            });
+            String background = "getComputedStyle(document.documentElement).backgroundColor";
+            assertThat(page.evaluate(background)).isEqualTo("rgb(16, 21, 20)");
+            named(page, AriaRole.COMBOBOX, "Theme").selectOption("light");
+            assertThat(page.evaluate(background)).isEqualTo("rgb(243, 245, 244)");
+        }
+    }
+
+    @Test
+    void onlyItsOwnPageWithATokenGetsIn() {
+        assertThat(box.begin("ui").exits(1).err()).contains("No agent is running");
+        box.up("web: {command: sleep 600}");
+        Ui ui = Ui.start(box, "");
+        String token = ui.logIn(box);
+        String port = ui.address().replaceFirst(".*:", "");
+        String bearer = "Authorization: Bearer " + token;
+
+        assertThat(status(ui, "GET /v1/status", bearer)).isEqualTo("200");
+        assertThat(status(ui, "GET /v1/status", bearer, "Host: localhost:9", "Origin: http://localhost:9"))
+                .as("through a forwarded port")
+                .isEqualTo("200");
+        assertThat(status(ui, "GET /v1/status")).isEqualTo("401");
+        assertThat(status(ui, "GET /v1/status", "Authorization: Bearer " + ui.code()))
+                .isEqualTo("401");
+        assertThat(status(ui, "POST /login", "Authorization: Bearer " + ui.code()))
+                .isEqualTo("401");
+        assertThat(status(ui, "POST /graphql")).isEqualTo("401");
+        assertThat(status(ui, "GET /", "Host: rebound.example:" + port)).isEqualTo("403");
+        assertThat(status(ui, "GET /v1/status", bearer, "Host: 127.0.0.1.rebound.example"))
+                .isEqualTo("403");
+        assertThat(status(ui, "POST /v1/projects/shop/stop", bearer, "Origin: http://127.0.0.1:9"))
+                .isEqualTo("403");
+        assertThat(status(ui, "POST /v1/projects/shop/stop", bearer, "Origin: null"))
+                .isEqualTo("403");
+        for (String route : List.of(
+                "POST /v1/cli",
+                "POST /v1/up",
+                "GET /v1/secrets",
+                "POST /v1/projects/shop/exec",
+                "POST /v1/halt",
+                "GET /ui/wire.d.ts")) {
+            assertThat(status(ui, route, bearer)).as(route).isEqualTo("404");
+        }
+        assertThat(box.state("web")).isEqualTo("running");
+        assertThat(box.shell("ss -Hltn sport = :" + port).out())
+                .containsPattern("127.0.0.1]?:" + port)
+                .hasLineCount(1);
+        assertThat(box.begin("ui --port " + port).exits(1).err()).contains("cannot listen on port " + port, "--port");
+    }
+
+    @Test
+    void theBrowserGetsTheLinkThroughAPrivateFile() {
+        box.reeve("agent start");
+        box.shell(
+                "printf '#!/bin/sh\\n{ echo \"$1\"; stat -c %%a \"${1#file://}\"; cat \"${1#file://}\"; } >opened\\n' >browser; chmod +x browser");
+        box.environment.put("BROWSER", "./browser");
+
+        Job ui = box.start("sh", "-c", "echo | exec \"$0\" ui", box.launcher.toString());
+
+        eventually(() -> assertThat(ui.out()).hasLineCount(2));
+        List<String> links = ui.out().lines().distinct().toList();
+        assertThat(links).hasSize(2);
+        eventually(() -> assertThat(box.read("opened"))
+                .matches("(?s)file://[^#\n]*\n600\n.*")
+                .contains(links.getFirst()));
+        Path page = Path.of(URI.create(box.read("opened").lines().findFirst().orElseThrow()));
+        ProcessHandle.of(ui.id().pid()).orElseThrow().descendants().forEach(ProcessHandle::destroy);
+        eventually(() -> assertThat(page).doesNotExist());
+    }
+
+    private String status(Ui ui, String request, String... headers) {
+        List<String> command = new ArrayList<>(List.of(
+                "curl",
+                "-sS",
+                "-o",
+                "/dev/null",
+                "-w",
+                "%{http_code}",
+                "-X",
+                request.split(" ", 2)[0],
+                ui.address() + request.split(" ", 2)[1]));
+        Stream.of(headers).forEach(header -> command.addAll(List.of("-H", header)));
+        return box.start(command.toArray(String[]::new)).exits(0).out();
+    }
+}

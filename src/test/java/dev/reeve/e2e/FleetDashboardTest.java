@@ -1,0 +1,170 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Chromium.named;
+import static dev.reeve.e2e.Chromium.shows;
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.microsoft.playwright.Page;
+import com.microsoft.playwright.options.AriaRole;
+import dev.reeve.api.Event;
+import dev.reeve.api.FleetRecords;
+import dev.reeve.fleet.Administrator;
+import dev.reeve.fleet.SimulatedNode;
+import dev.reeve.json.Json;
+import dev.reeve.lifecycle.Health;
+import dev.reeve.lifecycle.State;
+import dev.reeve.linux.ProcessId;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.wire.Ask;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The dashboard and GraphQL on a real server, whose node is simulated. */
+class FleetDashboardTest extends EndToEnd {
+    private final int port = Sandbox.freePort();
+    private final String url = "https://127.0.0.1:" + port;
+    private long told;
+    private Administrator admin;
+    private SimulatedNode node;
+    private ProcessId server;
+
+    @Override
+    protected Who who() {
+        return Who.PLAIN_USER;
+    }
+
+    @BeforeEach
+    void startFleet() throws IOException, InterruptedException {
+        box.reeve("server init");
+        server = ProcessId.of(box.reeve("server start --json --bind 127.0.0.1 --port " + port)
+                        .json()
+                        .get("pid")
+                        .asInt())
+                .orElseThrow();
+        admin = new Administrator(box.home(), new ServerAddress("127.0.0.1", port));
+        node = admin.enrol("attic");
+        node.connect(admin.server());
+        admin.up("shop", "{db: {command: a, user: nobody}, web: {command: a, user: nobody, depends_on: [db]}}");
+        tell("db", State.RUNNING);
+        tell("web", State.RUNNING);
+    }
+
+    @AfterEach
+    void stopFleet() {
+        node.close();
+        Sandbox.kill(server);
+        assertThat(Texts.read(box.home().resolve("log/server-" + port + ".log")))
+                .contains("listens")
+                .doesNotContain("\tat ");
+    }
+
+    /** A real node tells of each change by itself. */
+    private void tell(String service, State state) throws IOException, InterruptedException {
+        Event event = new Event(
+                ++told,
+                Instant.now(),
+                Event.Type.STATE_CHANGED,
+                "shop",
+                service,
+                1,
+                state,
+                Health.NONE,
+                null,
+                null,
+                "told");
+        node.say(List.of(), List.of(event), told);
+    }
+
+    private String credential(String name, boolean readOnly) throws InterruptedException {
+        return admin.call(new Ask.CreateCredential(name, readOnly, null), FleetRecords.Minted.class)
+                .token();
+    }
+
+    @Test
+    void theServerServesThePageToWhoeverHasACredential() throws InterruptedException {
+        try (Chromium browser = new Chromium()) {
+            Page page = browser.open(url);
+            logIn(page, "wrong");
+            shows(page, "[role=alert]", "This needs a credential");
+            logIn(page, credential("operator", false));
+            shows(page, "tbody tr", "process on attic");
+            assertThat(page.locator(".edges path").getAttribute("d")).startsWith("M");
+            named(page, AriaRole.BUTTON, "Stop db").click();
+            shows(page, "dialog", "without it: web");
+            named(page, AriaRole.BUTTON, "Stop anyway").click();
+            shows(page, ".graph a.idle", "db");
+            assertThat(node.running()).containsExactly("shop.web.1");
+            named(page, AriaRole.LINK, "Boot").click();
+            shows(page, "main", "Boot began");
+            named(page, AriaRole.LINK, "Nodes").click();
+            shows(page, "tbody tr:has-text('attic')", "ready");
+            admin.call(new Ask.RevokeCredential("operator"), Boolean.class);
+            shows(page, ".login", "may have been revoked");
+
+            logIn(page, credential("viewer", true));
+            named(page, AriaRole.LINK, "Services").click();
+            shows(page, "tbody tr", "web");
+            assertThat(page.locator(".actions button").count()).isZero();
+
+            shows(browser.open(Ui.start(box, " --server " + url).link()), "tbody tr", "process on attic");
+        }
+        assertThat(box.reeve("audit").out()).containsPattern("operator +stop");
+    }
+
+    private static void logIn(Page page, String credential) {
+        page.getByLabel("Credential").fill(credential);
+        page.keyboard().press("Enter");
+    }
+
+    @Test
+    void graphqlHasTheFleetsAuthorisation() throws IOException, InterruptedException {
+        String viewer = credential("viewer", true);
+        String operator = credential("operator", false);
+        String stop = "mutation {stopServiceInstance(project: \"shop\", service: \"%s\") {ok}}";
+
+        assertThat(post("none", "{routes {name}}").exits(0).out()).contains("unauthorized");
+        assertThat(post(viewer, "{instances(service: \"db\") {state node}}")
+                        .exits(0)
+                        .out())
+                .contains("{\"state\":\"RUNNING\",\"node\":\"attic\"}");
+        assertThat(post(viewer, stop.formatted("web")).exits(0).out()).contains("FORBIDDEN", "read-only");
+        assertThat(post(operator, stop.formatted("db")).exits(0).out())
+                .contains("ACTIVE_DEPENDENTS", "\"dependents\":[\"web\"]");
+        assertThat(node.running()).hasSize(2);
+
+        Job follower = post(
+                viewer,
+                "subscription {stateChanged(after: 0) {service state}}",
+                "-N",
+                "-H",
+                "Accept: text/event-stream");
+        assertThat(post(operator, stop.formatted("web")).exits(0).out()).contains("\"ok\":true");
+        tell("web", State.STOPPED);
+        eventually(() -> assertThat(follower.out()).contains("{\"service\":\"web\",\"state\":\"STOPPED\"}"));
+        admin.call(new Ask.RevokeCredential("viewer"), Boolean.class);
+        eventually(() -> assertThat(follower.isAlive()).isFalse());
+    }
+
+    private Job post(String credential, String query, String... options) {
+        return box.start(Stream.concat(
+                        Stream.of(
+                                "curl",
+                                "-sS",
+                                "--cacert",
+                                box.home().resolve("etc/server/ca.crt").toString(),
+                                "--oauth2-bearer",
+                                credential,
+                                "--json",
+                                Json.write(Map.of("query", query)),
+                                url + "/graphql"),
+                        Stream.of(options))
+                .toArray(String[]::new));
+    }
+}
