@@ -1,5 +1,8 @@
 package dev.reeve.cli;
 
+import dev.reeve.linux.Tty;
+import java.time.Duration;
+
 import dev.reeve.json.Json;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
@@ -27,6 +30,7 @@ import picocli.CommandLine.Option;
                   reeve ui --context home            A fleet's""")
 final class UiCommand extends OversightVerb {
     private static final int MAX_PORT = 65535;
+private static final Duration BACKGROUND_PAUSE = Duration.ofSeconds(1);
 
     @Option(names = "--port", order = 1, paramLabel = "PORT", description = "Listen here, not on any free port.")
     int port;
@@ -56,16 +60,20 @@ final class UiCommand extends OversightVerb {
             Browser.open(context, link);
         }
         InputStream keys = context.withOwnKeyboard().caller().keyboard().input();
-        for (int key = keys.read(); key >= 0; key = keys.read()) {
-            if (key == '\n') {
-                announce(context, address, logins.newCode());
-            }
-        }
-        new CountDownLatch(1).await();
+Tty.failReadsInBackground();
+while (awaitEnter(keys)) { announce(context, address, logins.newCode()); }
+new CountDownLatch(1).await();
         return 0;
     }
 
-    private int listen(Logins logins) throws IOException {
+    /** False at the end of the input. */
+private static boolean awaitEnter(InputStream keys) throws InterruptedException {
+while (true) {
+try { int key = keys.read(); if (key < 0 || key == '\n') { return key >= 0; } }
+catch (IOException inBackground) { Thread.sleep(BACKGROUND_PAUSE); }
+} }
+
+private int listen(Logins logins) throws IOException {
         try {
             return LoopbackDashboard.start(port, logins);
         } catch (IOException failure) {
