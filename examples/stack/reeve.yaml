@@ -4,6 +4,7 @@
 #   ./reeve up -f examples/stack/reeve.yaml
 #   curl http://127.0.0.1:18080/
 #
+# With another PostgreSQL than 15, set PG_BIN to the folder of its programs.
 # PostgreSQL refuses to run as root. As root, set STACK_USER=postgres, and STACK_DATA to a folder that it may write.
 name: stack
 
