@@ -1,0 +1,189 @@
+package dev.reeve.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.docs.Page;
+import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.ServerSettings;
+import dev.reeve.manifest.Settings;
+import dev.reeve.manifest.Site;
+import dev.reeve.manifest.text.Problem;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import picocli.CommandLine;
+
+/** Holds the README, the docs and the examples to the real parsers. {@code GuidesTest} also runs the guides. */
+class ManualTest {
+    private static final List<Page> PAGES =
+            Stream.concat(Page.all().stream(), Page.examples().stream()).toList();
+
+    /** A comment, a redirection, what parts two commands, or a word. */
+    private static final Pattern TOKEN = Pattern.compile(
+            "#.*|\\d?[<>]+(?:&\\d| *[^\\s;|&()]+)|(?<end>[;|&()]+)|(?<word>(?:[^\\s;|&()<>'\"]|'[^']*'|\"[^\"]*\")+)");
+
+    private interface Reader {
+        Object read(Path file, FakeHost host) throws IOException;
+    }
+
+    private static final Map<String, Reader> SETTINGS =
+            Map.of("agent.yaml", Settings::read, "server.yaml", ServerSettings::read, "site.yaml", Site::read);
+
+    @Test
+    void everyManifestIsValid() {
+        assertThat(PAGES).flatMap(Page::manifests).hasSizeGreaterThan(10);
+        assertThat(ofAllPages(ManualTest::wrongManifests)).isEmpty();
+    }
+
+    @Test
+    void everyFileOfSettingsIsValid() {
+        assertThat(SETTINGS.keySet())
+                .allMatch(name ->
+                        PAGES.stream().anyMatch(page -> !page.files(name).isEmpty()));
+        assertThat(ofAllPages(ManualTest::wrongSettings)).isEmpty();
+    }
+
+    @Test
+    void everyCommandLineParses() {
+        assertThat(PAGES).flatMap(ManualTest::calls).hasSizeGreaterThan(50);
+        assertThat(ofAllPages(ManualTest::wrongCalls)).isEmpty();
+    }
+
+    @Test
+    void everyLinkLeadsSomewhere() {
+        assertThat(PAGES).flatMap(Page::links).hasSizeGreaterThan(100);
+        assertThat(ofAllPages(ManualTest::wrongLinks)).isEmpty();
+    }
+
+    @Test
+    void eachKindOfMistakeIsFound() {
+        Page page = new Page(Path.of("docs/new.md"), """
+                # A router's `page`
+                [here](#a-routers-page), [there](cli.md#logs), [away](https://example.com), `[code](none.md)`
+                [no file](none.md), [no
+                heading](cli.md#none), [a comment](#agentyaml)
+                ```yaml
+                services: {web: {comand: serve}}
+                ```
+                ```yaml
+                # agent.yaml
+                exec: {max_sesions: 1}
+                ```
+                ```sh
+                echo 'reeve none' | A=b sudo ./reeve exec db -- psql --any <in 2>&1   # reeve none
+                reeve up && reeve up --dryrun; source <(reeve server)
+                ```
+                """);
+
+        assertThat(wrongLinks(page)).containsExactly("none.md", "cli.md#none", "#agentyaml");
+        assertThat(wrongManifests(page)).anyMatch(problem -> problem.contains("comand"));
+        assertThat(wrongSettings(page)).singleElement().asString().contains("max_sesions");
+        assertThat(calls(page)).hasSize(4).startsWith(List.of("exec", "db", "--", "psql", "--any"));
+        assertThat(wrongCalls(page))
+                .map(problem -> problem.substring(0, problem.indexOf(':')))
+                .containsExactly("[up, --dryrun]", "[server]");
+    }
+
+    private static List<String> ofAllPages(Function<Page, List<String>> mistakes) {
+        return PAGES.stream()
+                .flatMap(page -> mistakes.apply(page).stream().map(mistake -> page.file() + ": " + mistake))
+                .toList();
+    }
+
+    private static List<String> wrongManifests(Page page) {
+        List<Problem> problems = new ArrayList<>();
+        for (String manifest : page.manifests()) {
+            try {
+                problems.addAll(FakeHost.withManifest(manifest)
+                        .file(".env", "HOME=/home/user\n".getBytes(UTF_8))
+                        .file("server.key", "key".getBytes(UTF_8))
+                        .load()
+                        .warnings());
+            } catch (InvalidManifestException invalid) {
+                problems.addAll(invalid.problems());
+            }
+        }
+        return problems.stream().map(Problem::message).toList();
+    }
+
+    private static List<String> wrongSettings(Page page) {
+        List<String> wrong = new ArrayList<>();
+        SETTINGS.forEach((name, reader) -> {
+            for (String text : page.files(name)) {
+                try {
+                    Object _ = reader.read(Path.of("/shop", name), new FakeHost().file(name, text.getBytes(UTF_8)));
+                } catch (InvalidManifestException invalid) {
+                    invalid.problems().forEach(problem -> wrong.add(problem.message()));
+                } catch (IOException invalid) {
+                    wrong.add(invalid.toString());
+                }
+            }
+        });
+        return wrong;
+    }
+
+    /** The arguments of each command that runs Reeve. */
+    private static List<List<String>> calls(Page page) {
+        List<List<String>> commands = new ArrayList<>();
+        for (String line : page.commands()) {
+            commands.add(new ArrayList<>());
+            for (MatchResult token :
+                    TOKEN.matcher(line.replace("<(", "(")).results().toList()) {
+                if (token.group("end") != null) {
+                    commands.add(new ArrayList<>());
+                } else if (token.group("word") != null) {
+                    commands.getLast().add(token.group().replaceAll("'([^']*)'|\"([^\"]*)\"", "$1$2"));
+                }
+            }
+        }
+        return commands.stream()
+                .map(words -> words.stream()
+                        .dropWhile(word -> word.matches("sudo|exec|\\w+=.*"))
+                        .toList())
+                .filter(words -> !words.isEmpty() && words.getFirst().matches("(.*/)?reeve"))
+                .map(words -> words.subList(1, words.size()))
+                .toList();
+    }
+
+    private static List<String> wrongCalls(Page page) {
+        List<String> wrong = new ArrayList<>();
+        for (List<String> arguments : calls(page)) {
+            try {
+                CommandLine last = Root.commandLine(arguments.isEmpty() ? "" : arguments.getFirst())
+                        .parseArgs(arguments.toArray(String[]::new))
+                        .asCommandLineList()
+                        .getLast();
+                if (last.getParent() != null && !(last.getCommand() instanceof Verb) && !last.isUsageHelpRequested()) {
+                    wrong.add(arguments + ": it lacks a subcommand");
+                }
+            } catch (CommandLine.ParameterException usage) {
+                wrong.add(arguments + ": " + usage.getMessage());
+            }
+        }
+        return wrong;
+    }
+
+    private static List<String> wrongLinks(Page page) {
+        return page.links().stream().filter(link -> !resolves(page, link)).toList();
+    }
+
+    private static boolean resolves(Page page, String link) {
+        String[] parts = link.split("#", 2);
+        if (parts[0].isEmpty()) {
+            return page.anchors().contains(parts[1]);
+        }
+        Path target = page.file().resolveSibling(parts[0]);
+        return Files.exists(target)
+                && (parts.length == 1 || Page.read(target).anchors().contains(parts[1]));
+    }
+}

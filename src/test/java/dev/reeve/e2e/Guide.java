@@ -1,0 +1,70 @@
+package dev.reeve.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.docs.Page;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+
+/**
+ * A page of {@code docs/guides}, followed from top to bottom. A test names each of its commands by how it begins, and
+ * the page's own line is what runs. So a command that the page gains, loses or moves fails the test.
+ */
+final class Guide {
+    private final Page page;
+    private final Deque<String> steps;
+
+    Guide(String name) {
+        page = Page.read(Checkout.SOURCES.resolve("docs/guides/" + name + ".md"));
+        steps = new ArrayDeque<>(page.commands());
+    }
+
+    String manifest() {
+        return only(page.manifests());
+    }
+
+    String file(String name) {
+        return only(page.files(name));
+    }
+
+    private static String only(List<String> blocks) {
+        assertThat(blocks).hasSize(1);
+        return blocks.getFirst();
+    }
+
+    /** Takes the next command, for a test that must change or repeat it. */
+    String take(String beginning) {
+        assertThat(steps.peek()).as("the next command of %s", page.file()).startsWith(beginning);
+        return steps.remove();
+    }
+
+    /** Runs the next command, which must succeed. */
+    Job run(Sandbox machine, String beginning) {
+        return type(machine, take(beginning)).exits(0);
+    }
+
+    /** Passes over a command that would have the machine's own systemd run a daemon. */
+    void skipInstall(String daemon) {
+        take("reeve " + daemon + " install");
+    }
+
+    void expectEnd() {
+        assertThat(steps).as("commands of %s that were not run", page.file()).isEmpty();
+    }
+
+    /** Starts a line as a user's shell would. */
+    static Job type(Sandbox machine, String line) {
+        return machine.start(
+                "bash",
+                "-c",
+                "set -o pipefail; umask 022; reeve() { \"$0\" \"$@\"; }; " + line,
+                machine.launcher.toString());
+    }
+
+    /** Replaces what must be there. */
+    static String swap(String text, String old, String replacement) {
+        assertThat(text).contains(old);
+        return text.replace(old, replacement);
+    }
+}

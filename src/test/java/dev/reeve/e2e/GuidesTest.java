@@ -1,0 +1,233 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Guide.swap;
+import static dev.reeve.e2e.Guide.type;
+import static dev.reeve.e2e.Household.FAR;
+import static dev.reeve.e2e.Household.NOTHING;
+import static dev.reeve.e2e.Household.PROXIED;
+import static dev.reeve.e2e.Household.ROUTER;
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.io.IOException;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Follows each guide, with the manifest and the commands that its page has. */
+@Tag("e2e")
+class GuidesTest {
+    private static final String LOOPBACK = "127.0.0.1:5000";
+
+    /**
+     * Starts a mirror of Docker Hub that has test images, the keys of {@code names}, under the names that a guide uses.
+     * Returns the settings that lead to it.
+     */
+    private static String mirror(Sandbox box, String address, Map<String, String> names) {
+        box.write(
+                "registry.yml",
+                "{version: 0.1, log: {level: error}, storage: {filesystem: {rootdirectory: registry}}, http: {addr: '%s'}}"
+                        .formatted(address));
+        box.start("docker-registry", "serve", "registry.yml");
+        eventually(() -> box.shell("curl -fs " + address + "/v2/"));
+        names.forEach((tag, name) -> box.shell(
+                "XDG_RUNTIME_DIR=$PWD skopeo copy -q --dest-tls-verify=false oci:$IMAGES/layout:%s docker://%s/library/%s"
+                        .formatted(tag, address, name)));
+        return "images: {registries: {docker.io: {mirrors: ['%1$s']}, '%1$s': {insecure: true}}}\n".formatted(address);
+    }
+
+    @Test
+    void development() throws IOException {
+        Guide guide = new Guide("development");
+        try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
+            TestImages.isolate(box);
+            box.settings(mirror(box, LOOPBACK, Map.of("redis", "redis:7")));
+            box.write("reeve.yaml", guide.manifest());
+
+            guide.run(box, "reeve up");
+            assertThat(guide.run(box, "curl").out()).isEqualTo("hello\n");
+            assertThat(guide.run(box, "reeve status").out())
+                    .containsPattern("cache +running +healthy")
+                    .containsPattern("pages +completed")
+                    .containsPattern("web +running +healthy");
+            assertThat(guide.run(box, "reeve logs").out()).contains("GET / ");
+            assertThat(guide.run(box, "reeve exec").out()).isEqualTo("1\n");
+
+            List<ProcessId> before = List.of(box.process("cache"), box.process("web"));
+            guide.run(box, "echo");
+            assertThat(guide.run(box, "reeve up --dry-run").out()).containsPattern("pages.*environment");
+            guide.run(box, "reeve up");
+            assertThat(guide.run(box, "curl").out()).isEqualTo("bonjour\n");
+            assertThat(List.of(box.process("cache"), box.process("web"))).isEqualTo(before);
+            guide.run(box, "reeve restart");
+            assertThat(box.process("web")).isNotIn(before);
+
+            guide.run(box, "reeve down");
+            assertThat(box.services()).isEmpty();
+            guide.expectEnd();
+        }
+    }
+
+    @Test
+    void homeServer() throws IOException {
+        Guide guide = new Guide("home-server");
+        try (Sandbox box = new Sandbox(Who.ROOT)) {
+            TestImages.isolate(box);
+            box.settings(mirror(box, LOOPBACK, Map.of("nginx", "nginx:alpine", "postgres", "postgres:17")));
+            box.write("compose.yaml", guide.manifest());
+
+            guide.run(box, "mkdir");
+            guide.run(box, "openssl");
+            assertThat(guide.run(box, "reeve check").err()).doesNotContainIgnoringCase("warning");
+            guide.run(box, "reeve up");
+            assertThat(guide.run(box, "curl").out()).isEqualTo("welcome\n");
+            guide.skipInstall("agent");
+
+            ProcessId files = box.process("files");
+            box.inside("db", "echo backed up >$PGDATA/note");
+            guide.run(box, "reeve up --pull");
+            guide.run(box, "reeve image prune");
+            guide.run(box, "reeve stop");
+            guide.run(box, "reeve volume backup");
+            guide.run(box, "reeve start");
+            assertThat(box.process("files")).isEqualTo(files);
+
+            // The backup stands in for Docker's volume.
+            box.inside("db", "echo later >$PGDATA/note");
+            box.shell("mkdir docker && tar --numeric-owner -xzf db.tar.gz -C docker");
+            guide.run(box, "reeve down");
+            type(box, swap(guide.take("tar"), "/var/lib/docker/volumes/home_db/_data", "docker"))
+                    .exits(0);
+            guide.run(box, "reeve up");
+            assertThat(box.inside("db", "cat $PGDATA/note")).isEqualTo("backed up\n");
+            guide.expectEnd();
+        }
+    }
+
+    @Test
+    void untrustedCode() throws IOException {
+        Guide guide = new Guide("untrusted-code");
+        try (Sandbox box = new Sandbox(Who.ROOT)) {
+            TestImages.isolate(box);
+            box.settings(swap(
+                            guide.file("agent.yaml"),
+                            "microvm: {allow_emulation: false}\n",
+                            TestKernel.settings("vmm: emulation"))
+                    + mirror(box, LOOPBACK, Map.of("box", "alpine:3")));
+            box.write("reeve.yaml", guide.manifest());
+
+            guide.run(box, "mkdir");
+            guide.run(box, "echo");
+            int code = type(box, guide.take("echo hello | reeve run")).code();
+
+            assertThat(code).as(box.read("errors.txt")).isEqualTo(3);
+            assertThat(guide.run(box, "cat").out()).isEqualTo("HELLO\nnobody\nlo\n");
+            assertThat(box.read("errors.txt")).contains("/code/mine: Read-only file system");
+            assertThat(box.folder.resolve("code/mine")).doesNotExist();
+            assertThat(box.begin("run --runtime container job").exits(3).out()).startsWith("nobody\n");
+            guide.expectEnd();
+        }
+    }
+
+    @Test
+    void router() throws IOException {
+        Guide guide = new Guide("router");
+        try (Sandbox box = new Sandbox(Who.ROOT)) {
+            Household home = new Household(box);
+            // Tor needs the real internet, so an entry of its name runs a plain proxy.
+            box.write(box.home().resolve("etc/catalog/tor.yaml").toString(), """
+                    description: A stand-in.
+                    log_format: text
+                    settings: {port: 9050}
+                    service: {command: [microsocks, -i, 127.0.0.1, -p, "{{port}}"]}
+                    """);
+            box.write(
+                    "reeve.yaml",
+                    swap(swap(guide.manifest(), "aa:bb:cc:dd:ee:ff", "02:00:00:00:00:40"), "9.9.9.9", FAR));
+
+            guide.run(box, "reeve up");
+            assertThat(guide.run(box, "reeve route ls").out()).containsPattern("laptop .*routed");
+            guide.skipInstall("agent");
+            assertThat(List.of(home.seen("laptop"), home.ask("laptop", "dns", ROUTER), home.seen("guest")))
+                    .containsExactly(PROXIED, FAR, "192.168.1.50");
+
+            guide.run(box, "reeve stop");
+            assertThat(guide.run(box, "reeve route ls").out()).containsPattern("laptop .*blocked");
+            assertThat(home.seen("laptop")).isEqualTo(NOTHING);
+            guide.run(box, "reeve start");
+            home.awaitProxied("laptop");
+            assertThat(home.takeLeaks()).isZero();
+
+            // In the zone where it is about noon, so that the schedule does not change under the test.
+            int ahead = 12 - LocalTime.now(ZoneOffset.UTC).getHour();
+            box.write(
+                    "reeve.override.yaml",
+                    swap(guide.file("reeve.override.yaml"), "{from", "{timezone: Etc/GMT%+d, from".formatted(-ahead)));
+            guide.run(box, "reeve up");
+            assertThat(home.seen("laptop")).isEqualTo("192.168.1.40");
+            guide.run(box, "reeve route resume");
+            home.awaitProxied("laptop");
+            guide.run(box, "reeve route pause");
+            assertThat(home.seen("laptop")).isEqualTo("192.168.1.40");
+            guide.run(box, "reeve down");
+            assertThat(box.reeve("route ls --json").json().get("routes")).isEmpty();
+            guide.expectEnd();
+        }
+    }
+
+    @Test
+    void fleet() throws IOException {
+        Guide guide = new Guide("fleet");
+        try (Sandbox desk = new Sandbox(Who.ROOT);
+                Switch lan = new Switch(desk)) {
+            String settings = mirror(desk, "10.9.0.1:5000", Map.of("redis", "redis:7", "nginx", "nginx:alpine"));
+            desk.settings(settings);
+            Sandbox server = lan.addServer(10, "{}");
+
+            guide.run(server, "reeve server init");
+            guide.skipInstall("server");
+            String credential = guide.run(server, "reeve credential").out();
+            String mint = guide.take("reeve node token");
+            String join = swap(guide.take("reeve agent join"), "10.0.0.1", "10.9.0.10");
+            for (int number : List.of(1, 2)) {
+                Sandbox node = lan.add(10 + number);
+                node.settings(settings);
+                String token = type(server, mint).exits(0).out().strip();
+                type(node, swap(swap(join, "n1", "n" + number), "TOKEN", token)).exits(0);
+            }
+            guide.skipInstall("agent");
+
+            desk.write("credential", credential);
+            type(desk, "<credential " + swap(guide.take("reeve context add"), "10.0.0.1", "10.9.0.10"))
+                    .exits(0);
+            guide.run(desk, "reeve context use");
+            assertThat(guide.run(desk, "reeve node ls").out())
+                    .containsPattern("n1 +ready")
+                    .containsPattern("n2 +ready");
+
+            desk.write("reeve.yaml", guide.manifest());
+            guide.run(desk, "reeve up");
+            assertThat(guide.run(desk, "reeve status").out()).contains("n1", "n2");
+            assertThat(type(desk, swap(guide.take("curl"), "10.0.0.", "10.9.0."))
+                            .exits(0)
+                            .out())
+                    .isEqualTo("welcome\nwelcome\n");
+            String ping = guide.take("reeve exec");
+            for (String replica : List.of("--replica 1", "--replica 2")) {
+                eventually(() -> type(desk, swap(ping, "--replica 2", replica)).exits(0));
+            }
+
+            guide.run(desk, "reeve node drain n2");
+            guide.run(desk, "reeve node drain --cancel");
+            eventually(() -> assertThat(desk.services())
+                    .map(one ->
+                            one.get("node").asString() + " " + one.get("state").asString())
+                    .containsExactly("n1 running", "n1 running", "n1 running"));
+            guide.expectEnd();
+        }
+    }
+}
