@@ -4,12 +4,16 @@ import json
 import os
 import signal
 import subprocess
+import time
 from abc import ABC, abstractmethod
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 LOG_BYTES = 10 << 20
 LOG_FILES = 5
+NOBODY = 65534
 
 
 def quietly(command: list[str], environment: dict[str, str] | None = None) -> None:
@@ -17,7 +21,11 @@ def quietly(command: list[str], environment: dict[str, str] | None = None) -> No
 
 
 def children(pid: int) -> list[int]:
-    return [int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()]
+    found: list[int] = []
+    for task in Path(f"/proc/{pid}/task").glob("*"):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            found += map(int, (task / "children").read_text().split())
+    return found
 
 
 def parent(pid: int) -> int:
@@ -148,4 +156,94 @@ class S6(Manager):
         return [self.process.pid, *supervisors, *(set(below) - set(service_pids))]
 
 
-MANAGERS: list[type[Manager]] = [Reeve, Supervisord, S6]
+class Nomad(Manager):
+    """One agent that is server and client, with its state on disk. As a plain user, it leaves the host's cgroups alone."""
+
+    name = "Nomad"
+    programs = ["nomad", "setpriv"]
+
+    def configure(self, services: dict[str, str]) -> None:
+        data = self.folder / "nomad"
+        data.mkdir()
+        os.chown(data, NOBODY, NOBODY)
+        agent = {
+            "data_dir": str(data / "data"),
+            "bind_addr": "127.0.0.1",
+            "advertise": {"http": "127.0.0.1", "rpc": "127.0.0.1", "serf": "127.0.0.1"},
+            "disable_update_check": True,
+            "consul": {"auto_advertise": False, "server_auto_join": False, "client_auto_join": False},
+            "server": {"enabled": True, "bootstrap_expect": 1},
+            "client": {
+                "enabled": True,
+                "network_interface": "lo",
+                "cpu_total_compute": 100_000,
+                "gc_max_allocs": 2 * len(services),
+                "options": {
+                    "driver.allowlist": "raw_exec",
+                    "fingerprint.denylist": "env_aws,env_gce,env_azure,env_digitalocean,consul,vault",
+                },
+            },
+            "plugin": [{"raw_exec": {"config": {"enabled": True}}}],
+        }
+        groups = [
+            {
+                "Name": name,
+                "RestartPolicy": {"Attempts": 100, "Delay": 0, "Interval": 600 * 10**9, "Mode": "delay"},
+                "EphemeralDisk": {"SizeMB": 2 * LOG_FILES * (LOG_BYTES >> 20)},
+                "Tasks": [
+                    {
+                        "Name": name,
+                        "Driver": "raw_exec",
+                        "Config": {"command": script},
+                        "Resources": {"CPU": 10, "MemoryMB": 10},
+                        "LogConfig": {"MaxFiles": LOG_FILES, "MaxFileSizeMB": LOG_BYTES >> 20},
+                    }
+                ],
+            }
+            for name, script in services.items()
+        ]
+        self.job = json.dumps({"Job": {"ID": "bench", "Type": "service", "TaskGroups": groups}})
+        (self.folder / "agent.json").write_text(json.dumps(agent))
+        (self.folder / "agent.json").chmod(0o644)
+
+    def environment(self) -> dict[str, str]:
+        return {"PATH": os.environ["PATH"], "HOME": str(self.folder / "nomad"), "CHECKPOINT_DISABLE": "1"}
+
+    def start_command(self) -> list[str]:
+        user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+        return [*user, "nomad", "agent", "-config", str(self.folder / "agent.json")]
+
+    def start(self) -> None:
+        super().start()
+        while not self.ask("PUT", "/v1/jobs", self.job):
+            if self.process is None or self.process.poll() is not None:
+                raise RuntimeError("nomad did not start")
+            time.sleep(0.02)
+
+    @staticmethod
+    def ask(method: str, path: str, body: str | None = None) -> bool:
+        try:
+            with closing(HTTPConnection("127.0.0.1", 4646)) as connection:
+                connection.request(method, path, body)
+                return connection.getresponse().status == 200
+        except OSError:
+            return False
+
+    def status_command(self) -> list[str]:
+        return ["nomad", "job", "status", "bench"]
+
+    def own_pids(self, service_pids: list[int]) -> list[int]:
+        assert self.process is not None
+        return [self.process.pid, *children(self.process.pid)]
+
+    def stop(self) -> None:
+        """Its executors and their tasks would outlive it."""
+        if self.process is not None and self.process.poll() is None:
+            family = [self.process.pid]
+            self.process.send_signal(signal.SIGSTOP)
+            for pid in family:
+                family += children(pid)
+            for pid in family:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            self.process.wait()
