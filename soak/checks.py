@@ -1,0 +1,65 @@
+"""What must hold once the faults are over."""
+
+import json
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from rig import Broken, Instance, Rig, descendants, read
+
+# A shim tries the disk again only with its next write, and a line's time is that of the shim's read.
+SLACK_SECONDS = 2
+
+
+def steady_runs(instances: list[Instance]) -> dict[str, tuple[int, int]]:
+    return {one["name"]: (one["pid"], one["restarts"]) for one in instances if one["project"] == "steady"}
+
+
+def count_lines(rig: Rig, service: str, full: list[tuple[float, float]]) -> int:
+    """Each line is the last one's number plus one, unless the disk was full and the log says that output was lost."""
+    records = [json.loads(line) for line in rig.must("logs", "-p", "steady", "--json", "--tail", "all", service).splitlines()]
+    last, since_loss = 0, 3
+    for index, record in enumerate(records):
+        if record["stream"] == "reeve":
+            before, after = (datetime.fromisoformat(records[at]["time"]).timestamp() for at in (index - 1, min(index + 1, len(records) - 1)))
+            if not any(before - SLACK_SECONDS < end and after + SLACK_SECONDS > start for start, end in full):
+                raise Broken(f"{service} lost output after line {last}, though there was room")
+            since_loss = 0
+            continue
+        since_loss += 1
+        torn = since_loss == 1 or any(following["stream"] == "reeve" for following in records[index + 1 : index + 2])
+        if torn:
+            continue
+        number = int(record["raw"])
+        if number <= last or (number != last + 1 and since_loss > 2):
+            raise Broken(f"{service} has line {number} after line {last}")
+        last = number
+    if last == 0:
+        raise Broken(f"{service} has no lines")
+    return last
+
+
+def expect_one_vmm_each() -> None:
+    runs = Counter(run for pid in descendants() if "qemu" in read(pid, "comm") or "firecracker" in read(pid, "comm")
+                   for run in set(re.findall(r"/run\.([^/\n]+)", read(pid, "cgroup"))))
+    if doubled := [run for run, count in runs.items() if count > 1]:
+        raise Broken(f"two VMMs ran for {doubled}")
+
+
+@dataclass(frozen=True)
+class Footprint:
+    threads: int
+    descriptors: int
+    megabytes: int
+
+    @staticmethod
+    def of(pid: int) -> "Footprint":
+        anonymous = re.search(r"RssAnon:\s*(\d+)", read(pid, "status"))
+        assert anonymous
+        return Footprint(len(os.listdir(f"/proc/{pid}/task")), len(os.listdir(f"/proc/{pid}/fd")), int(anonymous[1]) >> 10)
+
+    def outgrows(self, earlier: "Footprint") -> bool:
+        """The margins are for the JVM's pools and for code that is compiled late."""
+        return self.threads > earlier.threads + 6 or self.descriptors > earlier.descriptors + 4 or self.megabytes > earlier.megabytes * 1.25 + 8

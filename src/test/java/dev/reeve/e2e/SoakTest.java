@@ -1,0 +1,34 @@
+package dev.reeve.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A short run of {@code scripts/soak}. */
+@Tag("e2e")
+@Timeout(value = 10, unit = TimeUnit.MINUTES)
+class SoakTest {
+    @Test
+    void thePromiseHoldsUnderEveryKindOfFault(@TempDir Path output) {
+        List<String> command = List.of(
+                "scripts/soak",
+                "--seed=1",
+                "--kills=8",
+                "--calm=15",
+                "--runtimes=process,container",
+                "--images=" + TestImages.folder());
+        Checkout.root();
+
+        Job soak = new Job(command, Checkout.SOURCES, System.getenv(), output);
+
+        assertThat(soak.exits(0).out())
+                .contains("'agents killed'", "'full disks'", "'shortages of descriptors'")
+                .endsWith("all held\n");
+    }
+}
