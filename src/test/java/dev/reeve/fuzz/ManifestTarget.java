@@ -1,0 +1,52 @@
+package dev.reeve.fuzz;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.json.Json;
+import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.ResolvedForm;
+import dev.reeve.manifest.spec.InvalidValueException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+
+/** One of a project's files. The project is whole, or its mistakes can be printed. */
+record ManifestTarget(String file) implements Target {
+    private static final String MANIFEST = "services:\n  web: {command: 'serve ${A:-b}', env_file: .env}\n";
+    private static final String ENV = "export A=\"b\\n${C:-d}\" # e\nF='g'\nH: i $A\r\n";
+
+    @Override
+    public List<byte[]> seeds() throws IOException {
+        if (file.equals(".env")) {
+            return List.of(Target.bytes(ENV));
+        }
+        List<byte[]> seeds = new ArrayList<>(List.of(Target.bytes(MANIFEST)));
+        for (String page :
+                List.of("manifest", "routes", "fleet", "sandbox", "installs", "secrets", "networks", "volumes")) {
+            Pattern.compile("(?s)```yaml\n(.*?)```")
+                    .matcher(Files.readString(Path.of("docs", page + ".md")))
+                    .results()
+                    .forEach(block -> seeds.add(block.group(1).getBytes(UTF_8)));
+        }
+        return seeds;
+    }
+
+    @Override
+    public void check(byte[] input) {
+        try {
+            Json.write(ResolvedForm.of(FakeHost.withManifest(MANIFEST)
+                    .file(".env", Target.bytes(ENV))
+                    .file(file, input)
+                    .load()));
+        } catch (InvalidManifestException invalid) {
+            assertThat(invalid.getMessage()).contains("error: ");
+        } catch (InvalidValueException invalid) {
+            assertThat(invalid.getMessage()).isNotBlank();
+        }
+    }
+}
