@@ -9,12 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Oversight through an agent's own operations, or those of a fleet in its place. */
-public record AgentOversight(AgentApi agent, boolean fleet) implements Oversight {
-    @Override
-    public Scope scope() {
-        return new Scope(fleet, false);
-    }
-
+public record AgentOversight(AgentApi agent, Scope scope) implements Oversight {
     @Override
     public List<ProjectInfo> projects() throws InterruptedException {
         return agent.projects();
@@ -63,7 +58,7 @@ public record AgentOversight(AgentApi agent, boolean fleet) implements Oversight
 
     @Override
     public List<RouteInfo> routes() throws IOException {
-        return fleet ? List.of() : agent.routes().list();
+        return scope.fleet() ? List.of() : agent.routes().list();
     }
 
     @Override

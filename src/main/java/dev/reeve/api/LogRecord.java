@@ -38,6 +38,8 @@ public record LogRecord(
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String rawBase64,
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Long missedBytes) {
 
+    private static final String OWN_STREAM = "reeve";
+
     public static LogRecord of(LogEntry entry) {
         InstanceId id = entry.source();
         return switch (entry) {
@@ -69,7 +71,7 @@ public record LogRecord(
                         id.project(),
                         id.name(),
                         id.replica(),
-                        "reeve",
+                        OWN_STREAM,
                         Level.WARN,
                         gap.describe(),
                         "",
@@ -78,6 +80,12 @@ public record LogRecord(
                         null,
                         gap.bytes());
         };
+    }
+
+    /** Word that some of a project's logs cannot be read. It is of no service. */
+    public static LogRecord notice(String project, String message) {
+        return new LogRecord(
+                Instant.now(), "", project, "", 1, OWN_STREAM, Level.WARN, message, "", Map.of(), false, null, null);
     }
 
     /** How an instance is named to users within its project. */

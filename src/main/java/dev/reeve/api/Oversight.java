@@ -14,7 +14,9 @@ import org.jspecify.annotations.Nullable;
  */
 public interface Oversight {
     /** What is overseen, and whether this caller may only read. */
-    record Scope(boolean fleet, boolean readOnly) {}
+    record Scope(boolean fleet, boolean readOnly) {
+        public static final Scope AGENT = new Scope(false, false);
+    }
 
     Scope scope();
 

@@ -40,7 +40,7 @@ public record SocketOversight(Path socket) implements Oversight {
 
     @Override
     public Scope scope() {
-        return new Scope(false, false);
+        return Scope.AGENT;
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.reeve.api.Oversight;
 import dev.reeve.api.SocketOversight;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonStatus;
+import dev.reeve.wire.Ask;
 import java.io.IOException;
 import picocli.CommandLine.Mixin;
 
@@ -16,9 +17,8 @@ abstract class OversightVerb extends OutsideVerb {
     /** It has answered once, so that an absent agent or a wrong credential is an error now. */
     Oversight oversight(Context context) throws IOException, InterruptedException {
         if (fleet.namesFleet(context)) {
-            Oversight remote = new AgentOversight(fleet.agent(context), true);
-            remote.projects();
-            return remote;
+            return new AgentOversight(
+                    fleet.agent(context), fleet.client(context).call(new Ask.Rights(), Oversight.Scope.class));
         }
         AgentControl control = new AgentControl(context);
         switch (control.status()) {

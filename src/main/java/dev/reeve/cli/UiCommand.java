@@ -1,17 +1,16 @@
 package dev.reeve.cli;
 
-import dev.reeve.linux.Tty;
-import java.time.Duration;
-
 import dev.reeve.json.Json;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
+import dev.reeve.linux.Tty;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.web.Logins;
 import dev.reeve.web.LoopbackDashboard;
 import java.io.IOException;
 import java.io.InputStream;
+import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -30,7 +29,7 @@ import picocli.CommandLine.Option;
                   reeve ui --context home            A fleet's""")
 final class UiCommand extends OversightVerb {
     private static final int MAX_PORT = 65535;
-private static final Duration BACKGROUND_PAUSE = Duration.ofSeconds(1);
+    private static final Duration BACKGROUND_PAUSE = Duration.ofSeconds(1);
 
     @Option(names = "--port", order = 1, paramLabel = "PORT", description = "Listen here, not on any free port.")
     int port;
@@ -60,20 +59,29 @@ private static final Duration BACKGROUND_PAUSE = Duration.ofSeconds(1);
             Browser.open(context, link);
         }
         InputStream keys = context.withOwnKeyboard().caller().keyboard().input();
-Tty.failReadsInBackground();
-while (awaitEnter(keys)) { announce(context, address, logins.newCode()); }
-new CountDownLatch(1).await();
+        Tty.failReadsInBackground();
+        while (awaitEnter(keys)) {
+            announce(context, address, logins.newCode());
+        }
+        new CountDownLatch(1).await();
         return 0;
     }
 
     /** False at the end of the input. */
-private static boolean awaitEnter(InputStream keys) throws InterruptedException {
-while (true) {
-try { int key = keys.read(); if (key < 0 || key == '\n') { return key >= 0; } }
-catch (IOException inBackground) { Thread.sleep(BACKGROUND_PAUSE); }
-} }
+    private static boolean awaitEnter(InputStream keys) throws InterruptedException {
+        while (true) {
+            try {
+                int key = keys.read();
+                if (key < 0 || key == '\n') {
+                    return key >= 0;
+                }
+            } catch (IOException inBackground) {
+                Thread.sleep(BACKGROUND_PAUSE);
+            }
+        }
+    }
 
-private int listen(Logins logins) throws IOException {
+    private int listen(Logins logins) throws IOException {
         try {
             return LoopbackDashboard.start(port, logins);
         } catch (IOException failure) {

@@ -67,9 +67,17 @@ record FleetOversight(Operations operations, Calls calls, Credential credential,
     @Override
     public void logs(String project, List<String> services, LogQuery query, Feed<LogRecord> feed)
             throws IOException, InterruptedException {
-        answer(
-                new Ask.Logs(project, services, query),
-                Party.of(feed.from(LogRecord::of), LogEntry.class, AgentApi.Progress.NONE));
+        AgentApi.Progress absences = new AgentApi.Progress() {
+            @Override
+            public void note(String service, String message) {
+                try {
+                    feed.accept(LogRecord.notice(project, message));
+                } catch (IOException readerGone) {
+                    // The next flush finds that too.
+                }
+            }
+        };
+        answer(new Ask.Logs(project, services, query), Party.of(feed.from(LogRecord::of), LogEntry.class, absences));
     }
 
     @Override
@@ -83,7 +91,8 @@ record FleetOversight(Operations operations, Calls calls, Credential credential,
     }
 
     @Override
-    public List<RouteInfo> routes() {
+    public List<RouteInfo> routes() throws IOException, InterruptedException {
+        answer(new Ask.Rights(), Party.NOBODY);
         return List.of();
     }
 

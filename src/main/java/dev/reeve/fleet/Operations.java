@@ -2,6 +2,7 @@ package dev.reeve.fleet;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.EventQuery;
+import dev.reeve.api.Oversight;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.volume.Copies;
 import dev.reeve.wire.Ask;
@@ -33,6 +34,7 @@ record Operations(Services services, Enrolments enrolments) {
         Nodes nodes = new Nodes(services.hub(), who);
         People people = new People(services, who);
         return switch (ask) {
+            case Ask.Rights _ -> new Oversight.Scope(true, who.readOnly());
             case Ask.Projects _ -> sights.projects();
             case Ask.Statuses(String project) -> sights.status(project);
             case Ask.Graph(String project) -> sights.dependencies(project);

@@ -47,10 +47,7 @@ public final class Graphql {
 
     private static ExecutionResult execute(GraphqlRequest request, Oversight oversight, Relay relay) {
         if (request.query() == null) {
-            return ExecutionResult.newExecutionResult()
-                    .addError(Errors.of(Errors.Code.INVALID_REQUEST, "There is no query.")
-                            .build())
-                    .build();
+            return refusal(Errors.Code.INVALID_REQUEST, "There is no query.");
         }
         ExecutionInput input = ExecutionInput.newExecutionInput(request.query())
                 .operationName(request.operationName())
@@ -62,16 +59,24 @@ public final class Graphql {
                         ResultNodesInfo.MAX_RESULT_NODES,
                         Limits.MAX_VALUES))
                 .build();
-        ExecutionResult result = ENGINE.execute(input);
+        ExecutionResult result;
+        try {
+            result = ENGINE.execute(input);
+        } catch (RuntimeException stumbled) {
+            // The library's validation throws on some invalid operations, such as a subscription whose only field is
+            // skipped.
+            return refusal(Errors.Code.INVALID_REQUEST, "That is not a valid operation.");
+        }
         ResultNodesInfo values = input.getGraphQLContext().get(ResultNodesInfo.RESULT_NODES_INFO);
         return values != null && values.isMaxResultNodesExceeded()
-                ? ExecutionResult.newExecutionResult()
-                        .addError(Errors.of(
-                                        Errors.Code.TOO_LARGE,
-                                        "The answer would have over " + Limits.MAX_VALUES + " values.")
-                                .build())
-                        .build()
+                ? refusal(Errors.Code.TOO_LARGE, "The answer would have over " + Limits.MAX_VALUES + " values.")
                 : result;
+    }
+
+    private static ExecutionResult refusal(Errors.Code code, String message) {
+        return ExecutionResult.newExecutionResult()
+                .addError(Errors.of(code, message).build())
+                .build();
     }
 
     private static GraphQL engine() {

@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 public final class Tty {
     private static final int TERMIOS_BYTES = 64;
     private static final int GET_WINDOW_SIZE = 0x5413;
-private static final int SIGTTIN = 21;
-private static final int IGNORE = 1;
+    private static final int SIGTTIN = 21;
+    private static final int IGNORE = 1;
 
     private static byte @Nullable [] former;
 
@@ -49,9 +49,11 @@ private static final int IGNORE = 1;
     }
 
     /** Reading its terminal would otherwise stop a background job. */
-public static void failReadsInBackground() { Libc.word("signal", SIGTTIN, IGNORE); }
+    public static void failReadsInBackground() {
+        Libc.word("signal", SIGTTIN, IGNORE);
+    }
 
-/** In place of what the JVM does on that signal. By reflection, since the compiler warns of the only class for it. */
+    /** In place of what the JVM does on that signal. By reflection, since the compiler warns of the only class for it. */
     public static void onSignal(String name, Runnable action) {
         try {
             Class<?> signal = Class.forName("sun.misc.Signal");

@@ -1,9 +1,12 @@
 package dev.reeve.remote;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.api.AgentApi;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.ServerAddress;
+import dev.reeve.server.trust.Denial;
 import dev.reeve.wire.Ask;
 import dev.reeve.wire.Calling;
 import dev.reeve.wire.Party;
@@ -108,6 +111,8 @@ public final class FleetClient {
             for (int tried = 0; tried < servers.size(); tried++) {
                 try {
                     return dialer.open(server(), ServerDialer.CALL).pipe();
+                } catch (Denial denial) {
+                    throw new RefusedException(RefusedException.Kind.FORBIDDEN, requireNonNull(denial.getMessage()));
                 } catch (IOException failure) {
                     failures.add(server() + ": " + ServerDialer.reason(failure));
                     current = (current + 1) % servers.size();

@@ -16,12 +16,14 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The last lines of the selected instance's log. */
 final class Tail {
     private static final int KEPT_LINES = 200;
     private static final int KEPT_CHARACTERS = 1000;
+    private static final Duration MAX_LAG = Duration.ofSeconds(2);
     private static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
 
     record Line(Level level, String text) {}
@@ -73,7 +75,12 @@ final class Tail {
     /** What an earlier reading left stays until this one has its first line. */
     private void read(InstanceId instance, Deque<Line> into) throws InterruptedException {
         AtomicBoolean first = new AtomicBoolean(true);
+        AtomicLong leastAge = new AtomicLong(Long.MAX_VALUE);
         Feed<LogRecord> feed = line -> {
+            long age = Duration.between(line.time(), Instant.now()).toMillis();
+            if (age - leastAge.accumulateAndGet(age, Math::min) > MAX_LAG.toMillis()) {
+                throw new IOException("it is written faster than it is read, so begin at its end again");
+            }
             synchronized (into) {
                 if (first.getAndSet(false)) {
                     into.clear();

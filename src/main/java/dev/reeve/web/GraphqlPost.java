@@ -1,13 +1,12 @@
 package dev.reeve.web;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.api.Oversight;
 import dev.reeve.graphql.Answer;
 import dev.reeve.graphql.Graphql;
 import dev.reeve.graphql.GraphqlRequest;
 import dev.reeve.json.Json;
 import dev.reeve.logs.Feed;
+import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.InvalidValueException;
 import java.io.IOException;
 
@@ -23,7 +22,10 @@ final class GraphqlPost {
             request = exchange.body(GraphqlRequest.class, GraphqlRequest.MAX_BYTES);
         } catch (InvalidValueException invalid) {
             exchange.answer(
-                    400, Answer.invalid(requireNonNull(invalid.getMessage())).fields());
+                    400,
+                    Answer.invalid("The body must be JSON of at most " + new ByteSize(GraphqlRequest.MAX_BYTES)
+                                    + ", with a query, and perhaps variables and an operationName.")
+                            .fields());
             return;
         }
         if (!exchange.header("Accept").contains(EVENTS)) {

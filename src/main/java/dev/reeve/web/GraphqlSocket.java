@@ -23,16 +23,20 @@ import org.eclipse.jetty.websocket.api.StatusCode;
 import org.eclipse.jetty.websocket.core.server.WebSocketServerComponents;
 import org.eclipse.jetty.websocket.server.ServerWebSocketContainer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /** GraphQL over a WebSocket, by the protocol {@code graphql-transport-ws}. It is public because Jetty needs that. */
 public final class GraphqlSocket implements Session.Listener.AutoDemanding {
+    private static final Logger LOG = LoggerFactory.getLogger(GraphqlSocket.class);
     private static final String PROTOCOL = "graphql-transport-ws";
     private static final int MAX_OPERATIONS = 64;
     private static final Duration PING_PAUSE = Duration.ofSeconds(15);
     private static final int BAD_MESSAGE = 4400;
     private static final int NOT_GREETED = 4401;
+    private static final int NEVER_GREETED = 4408;
     private static final int ID_IN_USE = 4409;
     private static final int GREETED_TWICE = 4429;
 
@@ -103,7 +107,11 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
         Thread.startVirtualThread(() -> {
             try {
                 for (Thread.sleep(PING_PAUSE); opened.isOpen(); Thread.sleep(PING_PAUSE)) {
-                    opened.sendPing(ByteBuffer.allocate(0), Callback.NOOP);
+                    if (greeted) {
+                        opened.sendPing(ByteBuffer.allocate(0), Callback.NOOP);
+                    } else {
+                        close(NEVER_GREETED, "connection_init did not come.");
+                    }
                 }
             } catch (InterruptedException shutdown) {
                 Thread.currentThread().interrupt();
@@ -118,6 +126,12 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
         } catch (JacksonException malformed) {
             close(BAD_MESSAGE, "That is not a message of " + PROTOCOL + ".");
         }
+    }
+
+    @Override
+    public void onWebSocketBinary(ByteBuffer bytes, Callback callback) {
+        callback.succeed();
+        close(BAD_MESSAGE, "Messages are text.");
     }
 
     private void take(Message message) {
@@ -175,6 +189,9 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
             if (release(id)) {
                 close(StatusCode.POLICY_VIOLATION, "The operation was ended.");
             }
+        } catch (RuntimeException bug) { // On a daemon's own thread, it would end the daemon.
+            LOG.error("a GraphQL operation failed", bug);
+            close(StatusCode.SERVER_ERROR, "Reeve has met a bug of its own.");
         }
     }
 

@@ -33,6 +33,9 @@ public sealed interface Ask {
     /** {@code user} is set by a server, for a node's audit log. */
     record Envelope(int protocol, Ask ask, String user) {}
 
+    /** What the caller may do. */
+    record Rights() implements Ask, Reading {}
+
     record Projects() implements Ask, Reading {}
 
     record Statuses(@Nullable String project) implements Ask, Reading {}

@@ -85,21 +85,21 @@ export async function post(path, query, bearer) {
 }
 
 /**
- * Hands over a stream's lines as they come. No more is read while `take` is busy.
+ * Hands over a stream's lines as they come.
  * @param {string} path
  * @param {Query} query
- * @param {(lines: string[]) => void | Promise<void>} take each line is JSON
+ * @param {(lines: string[]) => void} take each line is JSON
  * @param {AbortSignal | null} signal
  */
 export async function stream(path, query, take, signal = null) {
   const reader = (await call(path, query, { signal })).body?.getReader();
   const decoder = new TextDecoder();
   let rest = '';
-  await take([]);
+  take([]);
   for (let piece = await reader?.read(); piece?.value; piece = await reader?.read()) {
     const lines = (rest + decoder.decode(piece.value, { stream: true })).split('\n');
     rest = lines.pop() ?? '';
-    await take(lines.filter((line) => line !== ''));
+    take(lines.filter((line) => line !== ''));
   }
 }
 

@@ -10,6 +10,7 @@ const SHOWN_LINES = 500;
 const MAX_CHARACTERS = 4000;
 const DRAW_PAUSE_MS = 100;
 const RETRY_PAUSE_MS = 2000;
+const MAX_LAG_MS = 3000;
 
 /** Colours and other orders to a terminal. */
 const ESCAPES = new RegExp(`${String.fromCharCode(27)}\\[[0-?]*[ -/]*[@-~]`, 'g');
@@ -39,7 +40,13 @@ export function logsView(world, place, actions) {
   services.addEventListener('change', () =>
     location.assign(linkTo({ view: 'logs', project, service: services.value })),
   );
-  const level = html('select', { 'aria-label': 'Level', change: follow });
+  const level = html('select', {
+    'aria-label': 'Level',
+    change: () => {
+      lines.follows.checked = true;
+      follow();
+    },
+  });
   setOptions(level, LEVELS, '');
   const state = html('span');
 
@@ -56,26 +63,46 @@ export function logsView(world, place, actions) {
         follow: true,
         tail: Math.ceil(KEPT_LINES / 2 / Math.max(1, sources)),
       };
-      let first = true;
-      await api
-        .stream(
-          `/v1/projects/${encodeURIComponent(project)}/logs`,
-          query,
-          async (more) => {
-            if (!signal.aborted) {
-              lines.add(more, first);
-              first = false;
-              await new Promise((resolve) => setTimeout(resolve, more.length > 0 ? DRAW_PAUSE_MS : 0));
-            }
-          },
-          signal,
-        )
-        .catch((failure) => signal.aborted || setText(lines.note, explain(failure)));
-      await new Promise((resolve) => setTimeout(resolve, RETRY_PAUSE_MS));
+      lines.restart();
+      await read(`/v1/projects/${encodeURIComponent(project)}/logs`, query, signal);
+      await new Promise((resolve) => setTimeout(resolve, lines.skipped ? 0 : RETRY_PAUSE_MS));
     }
   }
 
+  /**
+   * It hangs up on a log that is written faster than it can be read, to begin at its end again.
+   * @param {string} path
+   * @param {api.Query} query
+   * @param {AbortSignal} signal
+   */
+  async function read(path, query, signal) {
+    const behind = new AbortController();
+    signal.addEventListener('abort', () => behind.abort(), { signal: behind.signal });
+    try {
+      await api.stream(
+        path,
+        query,
+        (more) => {
+          if (!signal.aborted && !lines.add(more)) {
+            behind.abort();
+          }
+        },
+        behind.signal,
+      );
+    } catch (failure) {
+      if (!behind.signal.aborted) {
+        setText(lines.note, explain(failure));
+      }
+    }
+    lines.skipped = behind.signal.aborted && !signal.aborted;
+    behind.abort();
+  }
+
   function update() {
+    const first = world.projects()[0];
+    if (!project && first) {
+      location.replace(linkTo({ ...place, project: first }));
+    }
     const all = world.of(project).map(({ now }) => now);
     const names = [...new Set(['', ...all.map((instance) => instance.name).sort(), place.service])];
     setOptions(
@@ -141,6 +168,15 @@ class Lines {
       scroll: () => this.scrolled(),
     });
     this.drawnAt = 0;
+    this.drawDue = false;
+    this.skipped = false;
+    /** @type {{count: number, leastAge: number} | null} null until a reading has its first answer */
+    this.reading = null;
+  }
+
+  /** What is shown stays until the next reading answers. */
+  restart() {
+    this.reading = null;
   }
 
   /** Scrolling back stops the following, so that what is being read stays put. */
@@ -153,9 +189,9 @@ class Lines {
 
   /**
    * @param {string[]} lines
-   * @param {boolean} afresh
+   * @returns {boolean} whether the reading keeps up
    */
-  add(lines, afresh) {
+  add(lines) {
     const more = lines.slice(-KEPT_LINES).map((json) => {
       /** @type {LogLine} */
       const line = JSON.parse(json);
@@ -165,10 +201,24 @@ class Lines {
         text: text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS)}…` : text,
       };
     });
-    this.entries = (afresh ? [] : this.entries).concat(more).slice(-KEPT_LINES);
-    if (this.follows.checked) {
-      this.draw();
+    this.entries = (this.reading ? this.entries : []).concat(more).slice(-KEPT_LINES);
+    if (!this.drawDue) {
+      this.drawDue = true;
+      setTimeout(() => {
+        this.drawDue = false;
+        if (this.follows.checked) {
+          this.draw();
+        }
+      }, DRAW_PAUSE_MS);
     }
+    // Against the least age so far, since the two clocks may differ.
+    const newest = more[more.length - 1];
+    const age = newest ? Date.now() - Date.parse(newest.line.time) : Infinity;
+    this.reading = {
+      count: (this.reading?.count ?? 0) + lines.length,
+      leastAge: Math.min(age, this.reading?.leastAge ?? age),
+    };
+    return !newest || this.reading.count < KEPT_LINES || age - this.reading.leastAge < MAX_LAG_MS;
   }
 
   draw() {
@@ -189,7 +239,7 @@ class Lines {
     const some = matching.length > SHOWN_LINES ? `The last ${SHOWN_LINES} of ` : '';
     setText(
       this.note,
-      `${some}${matching.length} ${wanted ? `that match, among the last ${this.entries.length} ` : ''}lines`,
+      `${some}${matching.length} ${wanted ? `that match, among the last ${this.entries.length} ` : ''}lines${this.skipped ? '. They come too fast, so some are skipped' : ''}`,
     );
   }
 }

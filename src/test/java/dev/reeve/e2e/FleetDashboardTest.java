@@ -108,12 +108,19 @@ class FleetDashboardTest extends EndToEnd {
             admin.call(new Ask.RevokeCredential("operator"), Boolean.class);
             shows(page, ".login", "may have been revoked");
 
-            logIn(page, credential("viewer", true));
+            String viewer = credential("viewer", true);
+            logIn(page, viewer);
             named(page, AriaRole.LINK, "Services").click();
             shows(page, "tbody tr", "web");
             assertThat(page.locator(".actions button").count()).isZero();
 
-            shows(browser.open(Ui.start(box, " --server " + url).link()), "tbody tr", "process on attic");
+            box.environment.put("REEVE_CREDENTIAL", viewer);
+            Page local = browser.open(Ui.start(box, " --server " + url).link());
+            box.environment.remove("REEVE_CREDENTIAL");
+            shows(local, "tbody tr", "process on attic");
+            assertThat(local.locator(".actions button").count()).isZero();
+            admin.call(new Ask.RevokeCredential("viewer"), Boolean.class);
+            shows(local, ".alerts", "may have been revoked");
         }
         assertThat(box.reeve("audit").out()).containsPattern("operator +stop");
     }
@@ -166,5 +173,15 @@ class FleetDashboardTest extends EndToEnd {
                                 url + "/graphql"),
                         Stream.of(options))
                 .toArray(String[]::new));
+    }
+
+    @Test
+    void aNodeWhoseLogsAreMissingIsNamed() throws InterruptedException {
+        node.close();
+
+        assertThat(post(credential("viewer", true), "{logs(project: \"shop\") {stream message}}")
+                        .exits(0)
+                        .out())
+                .contains("\"reeve\"", "the logs of attic are missing");
     }
 }

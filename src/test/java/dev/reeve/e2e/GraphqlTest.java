@@ -146,13 +146,15 @@ class GraphqlTest extends EndToEnd {
                 subscribe(socket, "state", "subscription {stateChanged(service: \"web\", after: 0) {state}}");
                 subscribe(socket, "health", "subscription {healthChanged(after: 0) {service health}}");
                 subscribe(socket, "logs", "subscription {logs(project: \"shop\", service: \"db\", tail: 1) {message}}");
+                subscribe(socket, "none", "subscription {stateChanged @skip(if: true) {cursor}}");
                 subscribe(socket, "wrong", "subscription {logs(project: \"blog\") {message}}");
                 eventually(() -> assertThat(String.join("\n", heard))
                         .contains(
                                 "connection_ack",
                                 "\"hello\"",
                                 "{\"service\":\"db\",\"health\":\"HEALTHY\"}",
-                                "UNKNOWN_PROJECT"));
+                                "UNKNOWN_PROJECT",
+                                "INVALID_REQUEST"));
 
                 box.shell("echo live >>more");
                 eventually(() -> assertThat(String.join("\n", heard)).contains("\"live\""));

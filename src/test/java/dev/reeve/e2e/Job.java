@@ -49,6 +49,12 @@ public final class Job {
                 .exitValue();
     }
 
+    /** Waits for it, whatever its code. */
+    Job done() {
+        code();
+        return this;
+    }
+
     public Job exits(int expected) {
         assertThat(code()).as(() -> command + " exit code\n" + err() + out()).isEqualTo(expected);
         return this;

@@ -194,8 +194,10 @@ public final class Sandbox implements AutoCloseable {
                 .orElseThrow();
     }
 
+    /** Also of one that is slow to answer, as in the lab. */
     ProcessId agent() {
-        return ProcessId.of(reeve("agent status --json").json().get("pid").asInt())
+        return ProcessId.of(
+                        begin("agent status --json").done().json().get("pid").asInt())
                 .orElseThrow();
     }
 

@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentOversight;
 import dev.reeve.api.Outcome;
+import dev.reeve.api.Oversight;
 import dev.reeve.api.SecretsApi;
 import dev.reeve.image.ImageWork;
 import dev.reeve.manifest.Host;
@@ -51,7 +52,7 @@ final class Routes {
         this.host = host;
         this.agent = agent;
         query("GET /v1/health", List.of(), (_, _) -> agent.info());
-        table.putAll(new OversightRoutes(new AgentOversight(agent, false)).table());
+        table.putAll(new OversightRoutes(new AgentOversight(agent, Oversight.Scope.AGENT)).table());
         query(
                 "POST /v1/up",
                 List.of("service", "wait", "dry_run", "take_over", "pull", "build"),
