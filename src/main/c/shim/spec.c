@@ -129,7 +129,7 @@ static bool take_sandbox(struct spec *spec, const char *key, const char *value) 
 }
 
 static void parse(char *fields, size_t length, struct spec *spec) {
-    size_t count = 1;
+    size_t count = 2; /* a last field that lacks its NUL, and the NULL that ends each list */
     for (size_t i = 0; i < length; i++) {
         count += fields[i] == '\0';
     }
