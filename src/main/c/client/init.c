@@ -14,6 +14,7 @@
 
 #define MAX_LOSSES 5 /* of agents in a row, of which none lasted */
 #define LASTING_MS 60000
+#define EXIT_PATIENCE_MS 5000
 #define SIGNALLED 128
 
 static sigset_t awaited;
@@ -33,8 +34,8 @@ static pid_t start(const char *client, char **arguments) {
     return child;
 }
 
-/* Passes signals on and reaps, until the child ends. Returns its code, as a shell would give it. */
-static int attend(pid_t child) {
+/* Reaps until the child ends. Returns its code, as a shell would give it. */
+static int attend(pid_t child, bool passes_signals) {
     for (;;) {
         int status;
         for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
@@ -44,7 +45,7 @@ static int attend(pid_t child) {
         }
         siginfo_t info;
         int number = sigwaitinfo(&awaited, &info);
-        if (number > 0 && number != SIGCHLD) {
+        if (passes_signals && number > 0 && number != SIGCHLD) {
             stop_signal = number;
             /* A terminal's Ctrl-C has reached the child too, and a second would make it leave. */
             if (number != SIGINT || info.si_code != SI_KERNEL) {
@@ -70,20 +71,36 @@ static bool is_attachment(char **arguments) {
     return false;
 }
 
-/* The death of an agent must not end the container, and with it the services. */
+/* An agent that has stopped its services is itself gone a moment later. */
+static bool children_stay(void) {
+    for (int64_t deadline = monotonic_ms() + EXIT_PATIENCE_MS; has_children(); usleep(20000)) {
+        if (monotonic_ms() > deadline) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* After an upgrade, this build's own client would put the older agent back. */
+static const char *latest_of(const char *client) {
+    char *latest = text("%.*s/../current/reeve-client", (int)(strrchr(client, '/') - client), client);
+    return access(latest, X_OK) == 0 ? latest : client;
+}
+
+/* The end of an agent must not end the container, and with it the services. */
 static int stay_attached(const char *client, char **arguments) {
     setenv(REPEATABLE, "1", 1);
     for (int losses = 0; losses < MAX_LOSSES;) {
         int64_t began = monotonic_ms();
-        int code = attend(start(client, arguments));
+        int code = attend(start(latest_of(client), arguments), true);
         if (code != AGENT_LOST) {
             return code;
         }
-        if (stop_signal != 0 || !agent_left_socket()) {
+        if (stop_signal != 0 || (!agent_left_socket() && !children_stay())) {
             return 0;
         }
         losses = monotonic_ms() - began < LASTING_MS ? losses + 1 : 1;
-        fputs("The agent has died. Services keep running.\n", stderr);
+        fputs("The agent has died or been replaced. Services keep running.\n", stderr);
     }
     fputs("error: no agent lasts, so the services are stopped.\n", stderr);
     return 1;
@@ -98,7 +115,8 @@ int act_as_init(char *client, char **arguments) {
     sigprocmask(SIG_BLOCK, &awaited, &inherited);
     signal(SIGCHLD, SIG_DFL); /* were it ignored, the kernel would discard exit codes */
 
-    int code = is_attachment(arguments) ? stay_attached(client, arguments) : attend(start(client, arguments));
+    int code =
+        is_attachment(arguments) ? stay_attached(client, arguments) : attend(start(client, arguments), true);
     if (stop_signal != 0 && code == SIGNALLED + stop_signal) {
         code = 0; /* it was still starting when it was asked to stop */
     }
@@ -106,6 +124,7 @@ int act_as_init(char *client, char **arguments) {
         return code;
     }
     dup2(STDERR_FILENO, STDOUT_FILENO); /* what follows is no result of the command */
-    int halted = attend(start(client, (char *[]){client, "agent", "stop", "--stop-services", NULL}));
+    int halted =
+        attend(start(latest_of(client), (char *[]){client, "agent", "stop", "--stop-services", NULL}), false);
     return code != 0 ? code : halted;
 }

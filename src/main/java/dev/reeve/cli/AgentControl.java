@@ -127,7 +127,7 @@ final class AgentControl {
                         "The agent (PID " + info.pid()
                                 + ") is of another build, and runs in the foreground. Restart it there; its services keep running.");
             }
-            return same && (unit.isEmpty() || !info.detached());
+            return same && (!info.detached() || (unit.isEmpty() && !build.isOtherCopy(running.pid())));
         });
         if (unit.isPresent() && !infoOf(started.daemon()).build().equals(build.id())) {
             throw new DaemonException(unit.get().service() + " runs another build than this one, " + build.id()

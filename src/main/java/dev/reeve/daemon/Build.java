@@ -1,5 +1,6 @@
 package dev.reeve.daemon;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import java.io.IOException;
@@ -25,6 +26,16 @@ public record Build(Path folder) {
     /** Differs between any two builds of different sources. */
     public String id() {
         return folder.getFileName().toString();
+    }
+
+    /** Whether a daemon runs from another folder, which may be deleted now that this one is used. */
+    public boolean isOtherCopy(int pid) {
+        try {
+            String words = new String(Files.readAllBytes(Path.of("/proc/" + pid + "/cmdline")), UTF_8);
+            return words.contains("\0-Dreeve.build=") && !words.contains("\0-Dreeve.build=" + folder + "\0");
+        } catch (IOException goneOrHidden) {
+            return false;
+        }
     }
 
     public Path shim() {

@@ -10,6 +10,9 @@ if [ "$(id -u)" = 0 ]; then
 else
   prefix=${1:-$HOME/.local}
 fi
+case $prefix in
+  -*) sed -n '2,3s/^# //p' "$0" >&2 && exit 2 ;;
+esac
 case $id in
   ???????????? | ????????????-*) ;;
   *) echo "reeve: $here must keep the name that it has in the tarball, by which builds are told apart." >&2 && exit 1 ;;
@@ -27,6 +30,7 @@ place() {
   if [ ! -d "$base/$id" ]; then
     rm -rf "$base/.draft"
     cp -RP --preserve=mode,timestamps "$here" "$base/.draft"
+    chmod -R go-w,a+rX "$base/.draft"
     sync -f "$base/.draft"
     mv -T "$base/.draft" "$base/$id"
   fi
@@ -57,7 +61,7 @@ restart_units() {
   done
 }
 
-restart_daemons() {
+restart_all_units() {
   if [ -d /run/systemd/system ] && [ "$(id -u)" != 0 ]; then
     restart_units systemctl --user
   elif [ -d /run/systemd/system ]; then
@@ -70,13 +74,18 @@ restart_daemons() {
         env -i "PATH=$PATH" "XDG_RUNTIME_DIR=$runtime" systemctl --user
     done
   fi
-  # The caller's own agent, if it was started by hand. Those of other users make way at their next change.
-  for old in "$base"/????????????*; do
-    if [ "$old" != "$base/$id" ] && is_used "$old"; then
+}
+
+# The caller's own, if it runs from this installation or from the unpacked tarball. Those of other users make way at
+# their next change.
+restart_own_agent() {
+  agent=$(cd / && "$base/$id/reeve" agent status --json 2>/dev/null | sed -n 's/^{[^{]*"pid":\([0-9]*\).*/\1/p')
+  case $(tr '\0' ' ' 2>/dev/null <"/proc/${agent:-none}/cmdline") in
+    "$base/$id/"*) ;;
+    "$base/"* | "$here/"*)
       (cd / && "$base/$id/reeve" agent start --if-running >/dev/null) || echo "reeve: the agent did not restart." >&2
-      return
-    fi
-  done
+      ;;
+  esac
 }
 
 # Without /proc, nothing can be known to be unused.
@@ -92,6 +101,7 @@ place
 former=$(readlink "$base/current" || true)
 ln -sfn "$id" "$base/current"
 [ "$here" = "$base/dist/$id" ] || link
-[ "${former:-$id}" = "$id" ] || restart_daemons
+[ "${former:-$id}" = "$id" ] || restart_all_units
+! { is_used "$base" || is_used "$here"; } || restart_own_agent
 prune
 [ "$here" = "$base/dist/$id" ] || echo "Installed build $id as $prefix/bin/reeve"

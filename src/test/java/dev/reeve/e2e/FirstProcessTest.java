@@ -57,6 +57,10 @@ class FirstProcessTest extends EndToEnd {
         eventually(() -> assertThat(inside(container, "ls /proc").out().lines()).doesNotContain(orphan, agent));
         eventually(() -> assertThat(Texts.read(pidFile).strip()).isNotEmpty().isNotEqualTo(agent));
         assertThat(container.err()).contains("The agent has died");
+        eventually(() -> assertThat(container.err()).containsPattern("(?s)has died.*web: running"));
+        String second = Texts.read(pidFile).strip();
+        inside(container, "kill -TERM " + second);
+        eventually(() -> assertThat(Texts.read(pidFile).strip()).isNotEmpty().isNotEqualTo(second));
         assertThat(Pair.order(box)).isEqualTo(Pair.STARTED);
 
         Sandbox.signal(initOf(container), "TERM");

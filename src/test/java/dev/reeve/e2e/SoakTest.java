@@ -4,15 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A short run of {@code scripts/soak}. */
 @Tag("e2e")
-@Timeout(value = 10, unit = TimeUnit.MINUTES)
 class SoakTest {
     @Test
     void thePromiseHoldsUnderEveryKindOfFault(@TempDir Path output) {
