@@ -1,6 +1,5 @@
 package dev.reeve.agent;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.store.Batch;
@@ -9,7 +8,6 @@ import dev.reeve.agent.store.Store;
 import dev.reeve.api.Event;
 import dev.reeve.api.Notices;
 import dev.reeve.api.Operation;
-import dev.reeve.lifecycle.Boot;
 import dev.reeve.lifecycle.Changes;
 import dev.reeve.lifecycle.Found;
 import dev.reeve.lifecycle.Goal;
@@ -31,7 +29,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.function.Function;
@@ -59,7 +56,7 @@ final class Core {
     private final Counters counters = new Counters();
     private final List<String> lastingAlerts = new ArrayList<>();
     private final List<Runnable> undone = new ArrayList<>();
-    private final Map<String, Boot> boots = new HashMap<>();
+    private final Boots boots;
     private final Set<Operation> operations = new HashSet<>();
 
     private boolean halted;
@@ -100,12 +97,13 @@ final class Core {
         String started = "agent started (PID " + ProcessHandle.current().pid() + "), adopting " + adopted + " running";
         announce(Event.Type.AGENT_STARTED, started);
         supervisor = new Supervisor(goals.values(), stored.memories(), found, rebooted, now);
+        boots = new Boots(supervisor, unsaved);
         gather(now);
         stored.boots().forEach((project, layers) -> {
             if (rebooted) {
-                unsaved.boot(project, OptionalInt.empty());
+                boots.forget(project);
             } else {
-                followBoot(project, layers, now);
+                boots.follow(project, layers, now);
             }
         });
     }
@@ -117,10 +115,10 @@ final class Core {
             bootCause = null;
             unsaved.bootedIn(bootId);
             supervisor.projects().stream()
-                    .filter(project -> isWanted(project) && !boots.containsKey(project))
+                    .filter(project -> isWanted(project) && !boots.has(project))
                     .forEach(project -> {
-                        tell(new Notice.BootStarted(project, cause));
-                        followBoot(project, 0, now);
+                        boots.announce(project, cause);
+                        boots.follow(project, 0, now);
                     });
             supervisor.boot(now);
             gather(now);
@@ -270,11 +268,11 @@ final class Core {
         supervisor.apply(plan.goals(), now);
         boolean rises = !wasWanted && isWanted(project);
         if (rises) {
-            tell(new Notice.BootStarted(project, "on request"));
+            boots.announce(project, "on request");
         }
         gather(now);
         if (rises) {
-            followBoot(project, 0, now);
+            boots.follow(project, 0, now);
         }
     }
 
@@ -297,21 +295,14 @@ final class Core {
     }
 
     Moment nextAlarm() {
-        return boots.values().stream()
-                .map(Boot::alarm)
-                .reduce(supervisor.nextAlarm().orEarlier(saving.retryAt()), Moment::orEarlier);
+        return supervisor.nextAlarm().orEarlier(saving.retryAt()).orEarlier(boots.nextAlarm());
     }
 
     /** Ends a turn of the loop: what is due is decided, all is stored, and then the effects go out. */
     void finishTurn(Moment now) {
         supervisor.wake(now);
         gather(now);
-        for (String project : List.copyOf(boots.keySet())) {
-            if (requireNonNull(boots.get(project)).wake(now)) {
-                boots.remove(project);
-                unsaved.boot(project, OptionalInt.empty());
-            }
-        }
+        boots.wake(now);
         saving.saveIfDue(now);
         undone.forEach(Runnable::run);
         undone.clear();
@@ -355,7 +346,7 @@ final class Core {
             effects.see(view);
             standings.see(view, supervisor);
             operations.forEach(operation -> operation.see(view, now));
-            Optional.ofNullable(boots.get(view.id().project())).ifPresent(boot -> boot.see(view, now));
+            boots.see(view, now);
         }
     }
 
@@ -363,14 +354,7 @@ final class Core {
         unsaved.add(Notices.event(notice, Instant.now()));
         if (notice instanceof Notice.Removed(InstanceId id)) {
             unsaved.forget(id);
-        } else if (notice instanceof Notice.LayerComplete layer) {
-            unsaved.boot(layer.project(), OptionalInt.of(layer.layer()));
         }
-    }
-
-    private void followBoot(String project, int layersComplete, Moment now) {
-        unsaved.boot(project, OptionalInt.of(layersComplete));
-        boots.put(project, new Boot(supervisor, project, layersComplete, this::tell, now));
     }
 
     private Operation follow(List<InstanceView> views, Moment now) {

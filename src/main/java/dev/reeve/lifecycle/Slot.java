@@ -1,5 +1,8 @@
 package dev.reeve.lifecycle;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -9,11 +12,9 @@ final class Slot implements Steering.Surroundings {
     private final ServiceNode service;
     private Instance instance;
     private Set<Trait> traits = Set.of();
+    private @Nullable InstanceView shown;
 
     Moment alarm = Moment.NEVER;
-
-    @Nullable
-    InstanceView shown;
 
     @Nullable
     Memory stored;
@@ -48,6 +49,57 @@ final class Slot implements Steering.Surroundings {
         return goal != null && service.isWanted() && isKept() && !goal.orders(replica(), Order.STOP)
                 ? service.goalAt(replica(), goal.revisionOf(replica()))
                 : null;
+    }
+
+    /** See {@link Supervisor#specOf}. */
+    Optional<ServiceSpec> spec() {
+        Goal goal = service.goal();
+        if (goal == null) {
+            return Optional.empty();
+        }
+        long revision =
+                instance.phase() instanceof Phase.Active active ? active.run().revision() : goal.revisionOf(replica());
+        return Optional.ofNullable(service.goalAt(replica(), revision)).map(Goal::spec);
+    }
+
+    /** See {@link Supervisor#running}. */
+    Optional<Effect.Launch> running() {
+        Goal goal = goal();
+        return goal != null
+                        && instance.fits(goal)
+                        && instance.phase() instanceof Phase.Started(Run run, Checkup checkup)
+                        && checkup.ready()
+                ? Optional.of(new Effect.Launch(instance.id(), run.number(), run.revision(), goal.spec()))
+                : Optional.empty();
+    }
+
+    InstanceView shown() {
+        return requireNonNull(shown);
+    }
+
+    /** Adds whatever has changed since the last time. */
+    void publish(Changes changes) {
+        InstanceView view = InstanceView.of(this);
+        if (!view.equals(shown)) {
+            shown = view;
+            changes.views().add(view);
+        }
+        if (view.progress() == InstanceView.Progress.GONE) {
+            changes.notices().add(new Notice.Removed(view.id()));
+            return;
+        }
+        Memory last = stored;
+        Memory memory = Memory.of(instance, view);
+        if (last == null || last.state() != memory.state()) {
+            changes.notices().add(new Notice.StateChanged(view));
+        }
+        if (memory.health() != (last == null ? Health.NONE : last.health()) && memory.health() != Health.NONE) {
+            changes.notices().add(new Notice.HealthChanged(view));
+        }
+        if (!memory.equals(last)) {
+            stored = memory;
+            changes.memories().add(memory);
+        }
     }
 
     int replica() {

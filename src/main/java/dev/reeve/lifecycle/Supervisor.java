@@ -127,7 +127,7 @@ public final class Supervisor {
 
     /** Empty if there is no such instance. */
     public Optional<Sighting> sighting(InstanceId id) {
-        return Optional.ofNullable(find(id)).map(slot -> Sighting.of(slot.instance(), requireNonNull(slot.shown)));
+        return Optional.ofNullable(find(id)).map(slot -> Sighting.of(slot.instance(), slot.shown()));
     }
 
     /** What an instance is to run; empty if it is not to. */
@@ -137,28 +137,12 @@ public final class Supervisor {
 
     /** What an instance runs, or would if it were started, as far as its goal still knows. */
     public Optional<ServiceSpec> specOf(InstanceId id) {
-        Slot slot = find(id);
-        Goal goal = slot == null ? null : slot.service().goal();
-        if (slot == null || goal == null) {
-            return Optional.empty();
-        }
-        long revision = slot.instance().phase() instanceof Phase.Active active
-                ? active.run().revision()
-                : goal.revisionOf(id.replica());
-        return Optional.ofNullable(slot.service().goalAt(id.replica(), revision))
-                .map(Goal::spec);
+        return Optional.ofNullable(find(id)).flatMap(Slot::spec);
     }
 
     /** The launch of an instance that is running, and is to stay so. */
     public Optional<Effect.Launch> running(InstanceId id) {
-        Slot slot = find(id);
-        Goal goal = slot == null ? null : slot.goal();
-        if (slot == null || goal == null || !slot.instance().fits(goal)) {
-            return Optional.empty();
-        }
-        return slot.instance().phase() instanceof Phase.Started(Run run, Checkup checkup) && checkup.ready()
-                ? Optional.of(new Effect.Launch(id, run.number(), run.revision(), goal.spec()))
-                : Optional.empty();
+        return Optional.ofNullable(find(id)).flatMap(Slot::running);
     }
 
     /** When {@link #wake} next has something to do. */
@@ -201,7 +185,7 @@ public final class Supervisor {
     public List<InstanceView> views(String project) {
         return services(project)
                 .flatMap(service -> service.slots().stream())
-                .map(slot -> requireNonNull(slot.shown))
+                .map(Slot::shown)
                 .toList();
     }
 
@@ -268,7 +252,7 @@ public final class Supervisor {
         slot.service().spread(this::reconsider);
         noteForReview(slot.service());
         setAlarm(slot);
-        publish(slot);
+        slot.publish(changes);
         if (slot.instance().phase() instanceof Phase.Gone) {
             slot.service().remove(slot);
             emptied.add(slot.service());
@@ -288,7 +272,7 @@ public final class Supervisor {
             nextRun++;
         }
         if (isFleeting(before, after)) {
-            publish(slot);
+            slot.publish(changes);
         }
         slot.set(after);
         return true;
@@ -306,30 +290,6 @@ public final class Supervisor {
         slot.alarm = slot.instance().alarm(slot.goal());
         if (!slot.alarm.equals(Moment.NEVER)) {
             alarms.add(slot);
-        }
-    }
-
-    private void publish(Slot slot) {
-        InstanceView view = InstanceView.of(slot);
-        if (!view.equals(slot.shown)) {
-            slot.shown = view;
-            changes.views().add(view);
-        }
-        if (view.progress() == InstanceView.Progress.GONE) {
-            changes.notices().add(new Notice.Removed(view.id()));
-            return;
-        }
-        Memory last = slot.stored;
-        Memory memory = Memory.of(slot.instance(), view);
-        if (last == null || last.state() != memory.state()) {
-            changes.notices().add(new Notice.StateChanged(view));
-        }
-        if (memory.health() != (last == null ? Health.NONE : last.health()) && memory.health() != Health.NONE) {
-            changes.notices().add(new Notice.HealthChanged(view));
-        }
-        if (!memory.equals(last)) {
-            slot.stored = memory;
-            changes.memories().add(memory);
         }
     }
 

@@ -20,7 +20,6 @@ import java.util.concurrent.TimeoutException;
 
 /** A program that is run to its end, outside any agent. It ends, with its descendants, when its caller is interrupted. */
 public record HostCommand(List<String> words, Map<String, String> environment, Path directory) {
-    private static final int MAX_COMPLAINT_BYTES = 4000;
     private static final Duration PATIENCE = Duration.ofSeconds(1);
 
     /** Returns its output, without the last newline. */
@@ -41,17 +40,8 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
 
     /** Fails, in the program's own last words, unless it exits 0. */
     public void run(InputStream input, OutputStream output) throws IOException, InterruptedException {
-        Tail complaint = new Tail();
-        int code = run(input, output, complaint);
-        if (code != 0) {
-            String said = complaint
-                    .toString(UTF_8)
-                    .strip()
-                    .replaceAll("\\s*\\n\\s*", "; ")
-                    .replaceAll("\\p{Cc}", " ");
-            throw new IOException(
-                    said.isEmpty() ? Path.of(words.getFirst()).getFileName() + " exited with code " + code : said);
-        }
+        Complaint complaint = new Complaint();
+        complaint.raiseUnlessZero(words.getFirst(), run(input, output, complaint));
     }
 
     /** Returns its exit code. Something that it leaves behind, like ssh's shared connection, may keep its stderr. */
@@ -104,15 +94,5 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
             to.flush();
         }
         return true;
-    }
-
-    private static final class Tail extends ByteArrayOutputStream {
-        @Override
-        public synchronized void write(byte[] bytes, int offset, int length) {
-            if (size() + length > MAX_COMPLAINT_BYTES) {
-                reset();
-            }
-            super.write(bytes, offset, length);
-        }
     }
 }

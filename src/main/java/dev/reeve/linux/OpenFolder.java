@@ -24,7 +24,6 @@ import java.util.stream.LongStream;
  */
 public final class OpenFolder implements AutoCloseable {
     public static final int FOLDER = 0040000;
-    public static final int REGULAR = 0100000;
     public static final int LINK = 0120000;
 
     private static final int OPENAT2 = 437;

@@ -7,7 +7,6 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
-import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.realm.Realm;
@@ -15,7 +14,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,13 +24,10 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One change of the {@link Layout}: it hands out subnets, addresses and ports. If it fails, the layout is as it was. */
+/** One change of the {@link Layout}: it hands out subnets and addresses. If it fails, the layout is as it was. */
 final class Allotment {
-    private static final int FIRST_RESOLVER_PORT = 61_053; // above those that Linux picks for outgoing connections
-    private static final Port.Range CHOSEN_PORTS = new Port.Range(49_153, 60_999);
     private static final int SERIAL_RADIX = 36;
     private static final long SERIALS = 2_176_782_336L; // six digits
 
@@ -40,6 +35,7 @@ final class Allotment {
     private final String prefix;
     private final Subnets subnets;
     private final HostView host;
+    private final HostPorts ports;
     private final Map<String, Network> networks = new TreeMap<>();
     private final Map<String, Member> members = new TreeMap<>();
     private final List<HostService> hostServices;
@@ -51,6 +47,7 @@ final class Allotment {
         this.prefix = prefix;
         this.subnets = subnets;
         this.host = host;
+        this.ports = new HostPorts(host);
         layout.networks().forEach(network -> networks.put(network.name(), network));
         layout.members().forEach(member -> members.put(member.name(), member));
         hostServices = new ArrayList<>(layout.hostServices());
@@ -134,10 +131,8 @@ final class Allotment {
                     listed ? Names.of(id, networking, membership) : List.of(),
                     ""));
         }
-        List<Member.Forward> forwards = new ArrayList<>();
-        for (Port port : listed ? spec.ports() : List.<Port>of()) {
-            forwards.add(forward(port, before == null ? List.of() : before.forwards(), forwards));
-        }
+        List<Member.Forward> forwards = ports.forward(
+                listed ? spec.ports() : List.of(), before == null ? List.of() : before.forwards(), members.values());
         List<String> upstream = networking.dns().servers().stream()
                 .filter(server -> !HostResolver.isLoopback(server))
                 .toList();
@@ -166,7 +161,7 @@ final class Allotment {
                     lease.names(),
                     prefix + "v" + Long.toString(serial, SERIAL_RADIX)));
         }
-        members.put(name, member.with(leases).running(token, resolverFor(member)));
+        members.put(name, member.with(leases).running(token, ports.forResolver(member, result())));
     }
 
     /** A crash may have kept the end of its last run from being stored. */
@@ -296,53 +291,6 @@ final class Allotment {
                 .findFirst()
                 .orElseThrow(
                         () -> new IOException("the network " + network.name() + " has no address left in " + range));
-    }
-
-    /** A port that was chosen for it is kept for as long as nobody else takes it. */
-    private Member.Forward forward(Port port, List<Member.Forward> former, List<Member.Forward> own)
-            throws IOException {
-        if (port.namesHostPort()) {
-            return new Member.Forward(port, port.onHost());
-        }
-        List<Port> given = Stream.concat(
-                        own.stream(), members.values().stream().flatMap(member -> member.forwards().stream()))
-                .map(Member.Forward::port)
-                .toList();
-        Port.Range among = requireNonNullElse(port.published(), CHOSEN_PORTS);
-        int more = port.target().last() - port.target().first();
-        Iterator<Member.Forward> candidates = Stream.concat(
-                        former.stream().filter(forward -> forward.declared().equals(port)),
-                        IntStream.rangeClosed(among.first(), among.last() - more)
-                                .mapToObj(first -> new Member.Forward(port, new Port.Range(first, first + more))))
-                .iterator();
-        while (candidates.hasNext()) {
-            Member.Forward candidate = candidates.next();
-            if (given.stream().noneMatch(candidate.port()::overlaps) && host.isFree(candidate.port())) {
-                return candidate;
-            }
-        }
-        throw new IOException("no port of the host is free in " + among);
-    }
-
-    private int resolverFor(Member member) throws IOException {
-        Layout layout = result();
-        Optional<Member.Lease> way = layout.towardsHost(member);
-        Optional<Member> alike = layout.running().stream()
-                .filter(other -> other.view().equals(member.view()))
-                .findFirst();
-        if (way.isEmpty() || alike.isPresent()) {
-            return alike.map(Member::resolver).orElse(0);
-        }
-        Set<Integer> used = layout.running().stream().map(Member::resolver).collect(toSet());
-        String gateway = network(way.get().network()).gateway();
-        for (int port = FIRST_RESOLVER_PORT; port <= 65_535; port++) {
-            if (!used.contains(port)
-                    && host.isFree(Port.parse(gateway + "::" + port))
-                    && host.isFree(Port.parse(gateway + "::" + port + "/udp"))) {
-                return port;
-            }
-        }
-        throw new IOException("no port is free for its resolver");
     }
 
     private boolean isLive(String network) {

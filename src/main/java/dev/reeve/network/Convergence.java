@@ -6,6 +6,7 @@ import dev.reeve.json.Json;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
 import dev.reeve.realm.Helpers;
+import dev.reeve.realm.Mender;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -15,9 +16,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -40,8 +38,7 @@ final class Convergence {
     private final Set<String> unready = ConcurrentHashMap.newKeySet();
     private final Plumbing plumbing;
     private final ReentrantLock applying = new ReentrantLock();
-    private final Semaphore doubts = new Semaphore(0);
-    private final AtomicBoolean watched = new AtomicBoolean();
+    private final Mender mender = new Mender("networks", REPAIR_PAUSE);
     private volatile @Nullable String trouble;
     private @Nullable Layout saved;
     private @Nullable Layout applied;
@@ -52,7 +49,7 @@ final class Convergence {
         this.file = file;
         this.latest = latest;
         this.helpers = new Helpers(
-                realm.facilities(), realm.facilities().home().state().resolve("helpers"), bootId, doubts::release);
+                realm.facilities(), realm.facilities().home().state().resolve("helpers"), bootId, mender::doubt);
         this.plumbing = new Plumbing(realm, prefix, helpers);
     }
 
@@ -63,7 +60,7 @@ final class Convergence {
 
     /** Has the host looked at afresh, soon. */
     void doubt() {
-        doubts.release();
+        mender.doubt();
         watch();
     }
 
@@ -138,26 +135,12 @@ final class Convergence {
         }
     }
 
-    private void watch() {
-        if (!watched.getAndSet(true)) {
-            Thread.ofVirtual().name("networks").start(this::mend);
-        }
-    }
-
     /** Another tool may flush the rules or delete a link at any time, and nothing tells of that. */
-    private void mend() {
-        try {
-            while (true) {
-                boolean doubted = doubts.tryAcquire(
-                        (trouble == null ? RECHECK_PAUSE : RETRY_PAUSE).toMillis(), TimeUnit.MILLISECONDS);
-                doubts.drainPermits();
-                if (doubted || trouble != null || !latest.get().running().isEmpty()) {
-                    settle(true);
-                }
-                Thread.sleep(REPAIR_PAUSE);
+    private void watch() {
+        mender.start(() -> trouble == null ? RECHECK_PAUSE : RETRY_PAUSE, doubted -> {
+            if (doubted || trouble != null || !latest.get().running().isEmpty()) {
+                settle(true);
             }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
-        }
+        });
     }
 }

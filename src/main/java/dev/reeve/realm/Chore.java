@@ -2,6 +2,7 @@ package dev.reeve.realm;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.linux.Complaint;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.SessionEnd;
 import dev.reeve.runtime.shim.Facilities;
@@ -11,14 +12,12 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 
 /** A host tool that is about to run. It ends when its caller is interrupted, and when the agent dies. */
 public record Chore(Facilities facilities, List<String> command, ShimRequest request) {
     private static final Duration USUAL_LIMIT = Duration.ofDays(1);
-    private static final int MAX_COMPLAINT_LENGTH = 1000;
 
     /** Returns its output. */
     public String run() throws IOException, InterruptedException {
@@ -34,16 +33,7 @@ public record Chore(Facilities facilities, List<String> command, ShimRequest req
     /** Fails, in the tool's own words, unless it exits 0. */
     public void run(InputStream input, OutputStream output) throws IOException, InterruptedException {
         Complaint complaint = new Complaint();
-        int code = run(input, output, complaint);
-        if (code != 0) {
-            String said = complaint
-                    .toString(UTF_8)
-                    .strip()
-                    .replaceAll("\\s*\\n\\s*", "; ")
-                    .replaceAll("\\p{Cc}", " ");
-            throw new IOException(
-                    said.isEmpty() ? Path.of(command.getFirst()).getFileName() + " exited with code " + code : said);
-        }
+        complaint.raiseUnlessZero(command.getFirst(), run(input, output, complaint));
     }
 
     /** Returns its exit code. */
@@ -54,12 +44,5 @@ public record Chore(Facilities facilities, List<String> command, ShimRequest req
             throw new IOException(command.getFirst() + " " + end.note());
         }
         return end.code();
-    }
-
-    private static final class Complaint extends ByteArrayOutputStream {
-        @Override
-        public synchronized void write(byte[] bytes, int offset, int length) {
-            super.write(bytes, offset, Math.min(length, MAX_COMPLAINT_LENGTH - size()));
-        }
     }
 }

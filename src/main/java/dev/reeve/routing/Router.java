@@ -10,6 +10,7 @@ import dev.reeve.linux.Errno;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Routing;
 import dev.reeve.realm.Helpers;
+import dev.reeve.realm.Mender;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -21,8 +22,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
@@ -38,6 +37,7 @@ public final class Router {
     private static final Duration RECHECK_PAUSE = Duration.ofSeconds(20);
 
     private static final Duration LEAST_PAUSE = Duration.ofMillis(100);
+    private static final Duration UNUSED_PAUSE = Duration.ofDays(1);
 
     /** Hears of each change of a route, with the service that it goes through. */
     public interface Listener {
@@ -54,14 +54,13 @@ public final class Router {
     private final Enforcement enforcement;
     private final Listener listener;
     private final ReentrantLock changing = new ReentrantLock(true);
-    private final Semaphore doubts = new Semaphore(0);
+    private final Mender mender = new Mender("routes", LEAST_PAUSE);
     private volatile Book book = Book.EMPTY;
     private volatile List<RouteInfo> routes = List.of();
     private volatile @Nullable String trouble;
     /** Whether the host may have anything of it. */
     private volatile boolean inUse;
 
-    private boolean watched;
     private boolean halted;
 
     /** {@code agent} is six or more hexadecimal digits that no other agent of the machine has. */
@@ -77,11 +76,11 @@ public final class Router {
         this.listener = listener;
         naming = new Naming(agent.substring(agent.length() - 6));
         shelf = new Shelf(folder, naming);
-        helpers = new Helpers(realm.facilities(), folder, bootId, doubts::release);
+        helpers = new Helpers(realm.facilities(), folder, bootId, mender::doubt);
         services = new Services(addresses);
         gateways = new Gateways(realm, naming, helpers, services);
         fence = new Fence(realm, helpers, folder);
-        enforcement = new Enforcement(realm, naming, lanLinks, gateways, fence, new Lookout(realm, doubts::release));
+        enforcement = new Enforcement(realm, naming, lanLinks, gateways, fence, new Lookout(realm, mender::doubt));
     }
 
     /** Adopts the gateways. Call it when every instance has been {@linkplain #see seen}. */
@@ -99,7 +98,7 @@ public final class Router {
         if (view.id().replica() == 1
                 && services.see(view)
                 && isGateway(view.id().service())) {
-            doubts.release();
+            mender.doubt();
         }
     }
 
@@ -254,7 +253,7 @@ public final class Router {
             }
             trouble = Errno.explain(failure);
         } catch (InterruptedException callerHasGone) {
-            doubts.release();
+            mender.doubt();
             Thread.currentThread().interrupt();
         } finally {
             changing.unlock();
@@ -293,24 +292,8 @@ public final class Router {
 
     private void watch() {
         inUse = true;
-        doubts.release();
-        if (!watched) {
-            watched = true;
-            Thread.ofVirtual().name("routes").start(this::mend);
-        }
-    }
-
-    private void mend() {
-        try {
-            while (true) {
-                boolean _ = doubts.tryAcquire(inUse ? pause().toMillis() : Long.MAX_VALUE, TimeUnit.MILLISECONDS);
-                doubts.drainPermits();
-                settle();
-                Thread.sleep(LEAST_PAUSE);
-            }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
-        }
+        mender.doubt();
+        mender.start(() -> inUse ? pause() : UNUSED_PAUSE, _ -> settle());
     }
 
     private Duration pause() {

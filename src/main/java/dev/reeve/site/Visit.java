@@ -1,7 +1,6 @@
 package dev.reeve.site;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.api.ServiceStatus;
@@ -21,35 +20,20 @@ import dev.reeve.server.Tarball;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.io.SequenceInputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.Pipe;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
-import java.util.regex.Pattern;
 import tools.jackson.core.JacksonException;
 
 /** One step for one node, and through it for all below. */
 final class Visit {
-    private static final Duration BOOT_PATIENCE = Duration.ofMinutes(10);
-    private static final Duration BOOT_PAUSE = Duration.ofSeconds(1);
-    private static final int SSH_FAILED = 255;
-
-    /** How ssh says that a machine is there, and does not let it in. */
-    private static final Pattern TURNED_AWAY =
-            Pattern.compile("Permission denied|Host key verification failed|authentication failures");
-
     private final Machine here;
     private final Home home;
     private final Machine machine;
@@ -82,7 +66,7 @@ final class Visit {
         boolean childrenWalked = false;
         try {
             if (step == NodeReport.Step.DESTROY) {
-                Optional<String> silence = silence();
+                Optional<Silence> silence = Silence.of(machine);
                 childrenWalked = silence.isEmpty();
                 finish(NodeReport.Result.OK, silence.isPresent() ? destroySilent(silence.get()) : destroy());
             } else {
@@ -103,13 +87,13 @@ final class Visit {
     }
 
     private String create() throws IOException, InterruptedException {
-        Optional<String> silence = silence();
-        if (silence.filter(Visit::isAbsence).isPresent() && node.create() != null) {
+        Optional<Silence> silence = Silence.of(machine);
+        if (silence.filter(Silence::isAbsence).isPresent() && node.create() != null) {
             runOwn("create", node.create());
-            silence = awaitBoot();
+            silence = Silence.afterBoot(machine, this::note);
         }
         if (silence.isPresent()) {
-            throw new IOException(silence.get());
+            throw new IOException(silence.get().reason());
         }
         machine.install(new Tarball(home, here.build(), here.environment()), this::note);
         String spec = node.spec();
@@ -118,25 +102,6 @@ final class Visit {
             return send(spec, "config", "--apply");
         }
         return spec == null ? "ready" : pull();
-    }
-
-    /** A machine that boots may not have its users' keys yet. Returns why it still does not answer. */
-    private Optional<String> awaitBoot() throws IOException, InterruptedException {
-        long deadline = Self.monotonicMillis() + BOOT_PATIENCE.toMillis();
-        Set<String> told = new HashSet<>();
-        Optional<String> silence = silence();
-        while (silence.isPresent()
-                && Self.monotonicMillis() < deadline
-                && !silence.get().contains("Host key verification failed")) {
-            silence.filter(told::add).ifPresent(why -> note("waiting; " + why));
-            Thread.sleep(BOOT_PAUSE);
-            silence = silence();
-        }
-        return silence;
-    }
-
-    private static boolean isAbsence(String silence) {
-        return !TURNED_AWAY.matcher(silence).find();
     }
 
     private String pull() throws IOException, InterruptedException {
@@ -191,13 +156,13 @@ final class Visit {
     }
 
     /** It may be gone already, or half made. Its own command knows best. */
-    private String destroySilent(String silence) throws IOException, InterruptedException {
-        if (node.destroy() == null || (!force && !isAbsence(silence))) {
-            throw new IOException(silence);
+    private String destroySilent(Silence silence) throws IOException, InterruptedException {
+        if (node.destroy() == null || (!force && !silence.isAbsence())) {
+            throw new IOException(silence.reason());
         }
         if (!force && !node.below().nodes().isEmpty()) {
-            throw new IOException(
-                    silence + "; it is the only way to its children, so it was left. If they are gone, add --force");
+            throw new IOException(silence.reason()
+                    + "; it is the only way to its children, so it was left. If they are gone, add --force");
         }
         runOwn("destroy", node.destroy());
         return "destroyed; it did not answer";
@@ -245,36 +210,10 @@ final class Visit {
         }
     }
 
-    /** The user's command for a machine, run here. What it leaves in the background may keep only its stderr. */
     private void runOwn(String key, String script) throws IOException, InterruptedException {
         note("running its " + key + " command");
         ServerAddress server = addresses().getFirst();
-        Parent.Papers papers = papers(server);
-        Path userData = Files.writeString(Files.createTempFile("reeve-user-data-", ""), papers.userData());
-        Map<String, String> environment = new HashMap<>(here.environment());
-        environment.putAll(Map.of(
-                "REEVE_NODE",
-                node.name(),
-                "REEVE_ADDRESS",
-                node.address(),
-                "REEVE_SPEC",
-                requireNonNullElse(node.spec(), ""),
-                "REEVE_SERVER",
-                server.toString(),
-                "REEVE_TOKEN",
-                papers.token(),
-                "REEVE_USER_DATA",
-                userData.toString()));
-        Lines said = new Lines(line -> note(papers.token().isEmpty() ? line : line.replace(papers.token(), "[token]")));
-        try {
-            int code = new HostCommand(List.of("/bin/sh", "-c", "exec >&2\n" + script), environment, here.directory())
-                    .run(InputStream.nullInputStream(), OutputStream.nullOutputStream(), said);
-            if (code != 0) {
-                throw new IOException("its " + key + " command exited with code " + code);
-            }
-        } finally {
-            Files.deleteIfExists(userData);
-        }
+        new UserCommand(key, script).run(here, node, server, papers(server), this::note);
     }
 
     private Parent.Papers papers(ServerAddress server) throws IOException, InterruptedException {
@@ -318,19 +257,6 @@ final class Visit {
             throw new IOException("its parent has no address to give it; name one as 'server'");
         }
         return addresses;
-    }
-
-    /** Why it does not answer; empty if it does. */
-    private Optional<String> silence() throws IOException, InterruptedException {
-        List<String> said = new CopyOnWriteArrayList<>();
-        return machine.shell("true")
-                                .run(
-                                        InputStream.nullInputStream(),
-                                        OutputStream.nullOutputStream(),
-                                        new Lines(said::add))
-                        == SSH_FAILED
-                ? Optional.of("cannot reach it: " + (said.isEmpty() ? "ssh failed" : said.getLast()))
-                : Optional.empty();
     }
 
     private void skip(String path, Site below) {
