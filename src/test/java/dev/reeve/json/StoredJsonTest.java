@@ -15,7 +15,14 @@ class StoredJsonTest {
     @CsvSource({
         "network/networks-2.json, network.Layout, 2",
         "node/node-1.json, node.Identity, 1",
-        "remote/contexts-1.json, remote.Contexts, 1"
+        "remote/contexts-1.json, remote.Contexts, 1",
+        "agent/act-1.json, agent.Audit$Act, 1",
+        "network/wireguard-1.json, network.WireguardKeys$Pair, 1",
+        "node/joining-1.json, node.Joining$Draft, 1",
+        "runtime/microvm/machine-1.json, runtime.microvm.MachineNote, 1",
+        "server/http/server-1.json, server.http.Server$Options$Note, 1",
+        "vm/verdict-1.json, vm.Machines$Verdict, 1",
+        "volume/holder-1.json, volume.VolumeAccess$Note, 1"
     })
     void aFileOpensAndLosesNothing(String file, String type, int version) throws IOException, ClassNotFoundException {
         Path fixture = Path.of("src/test/resources/dev/reeve", file);
