@@ -32,6 +32,9 @@ import java.util.function.Predicate;
 
 /** Starts, stops and finds the agent of the caller's home, from outside it. */
 final class AgentControl {
+    private static final List<String> OWN_START = List.of("agent", "run", "--detached");
+    private static final List<String> OWN_START_HELD = List.of("agent", "run", "--detached", "--held");
+
     private final Context context;
     private final Home home;
     private final Build build = Build.current();
@@ -47,6 +50,11 @@ final class AgentControl {
 
     private DaemonControl daemon(Optional<DaemonUnit> unit) {
         return new DaemonControl(home.daemon("agent"), build.shim(), client::health, unit);
+    }
+
+    /** Whether this class wrote the command line, which then need not wait for a parser. */
+    static boolean isOwnStart(List<String> arguments) {
+        return arguments.equals(OWN_START) || arguments.equals(OWN_START_HELD);
     }
 
     /** Makes this process the agent. */
@@ -140,17 +148,14 @@ final class AgentControl {
             throws IOException, InterruptedException {
         home.expectOwn();
         Settings _ = settings(); // a mistake in them must show before a working agent makes way
-        List<String> arguments = new ArrayList<>(List.of("agent", "run", "--detached"));
-        if (held) {
-            arguments.add("--held");
-        }
         // The agent keeps only its own settings, and a PATH by which to find host tools.
         Map<String, String> environment = new HashMap<>(home.settings());
         environment.put("LC_ALL", "C.UTF-8");
         environment.put("PATH", context.caller().environment().getOrDefault("PATH", ""));
         environment.put(Units.SWITCH, Boolean.toString(asksSystemd()));
         try (Closeable _ = held && unit.isPresent() ? units.hold(unit.get()) : null) {
-            DaemonControl.Started started = daemon(unit).start(build.java(arguments), environment, suits);
+            DaemonControl.Started started =
+                    daemon(unit).start(build.java(held ? OWN_START_HELD : OWN_START), environment, suits);
             String why = unit.map(installed -> " with the one of " + installed.service())
                     .orElse(", which was of another build or did not answer");
             started.replaced()

@@ -72,6 +72,9 @@ public final class Cli {
                     if (cli.isPlainUp() && !FleetOptions.mayBeFleet(context)) {
                         new AgentControl(context).startAndHandBack();
                     }
+                    if (AgentControl.isOwnStart(caller.arguments())) {
+                        new AgentControl(context).run(true, caller.arguments().contains("--held"));
+                    }
                     Optional<Verb> verb = cli.parse();
                     if (verb.isEmpty()) {
                         return OptionalInt.of(0);

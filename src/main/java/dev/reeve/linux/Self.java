@@ -19,11 +19,13 @@ import java.util.stream.Stream;
 
 /** This process, and the kernel that it runs on. */
 public final class Self {
+    private static final int UID = id("unix:uid");
+
     private Self() {}
 
     /** The effective user's id, which owns the process's folder in {@code /proc}. */
     public static int uid() {
-        return id("unix:uid");
+        return UID;
     }
 
     public static int gid() {

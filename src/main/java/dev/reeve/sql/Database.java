@@ -38,7 +38,9 @@ public final class Database implements AutoCloseable {
     }
 
     public static Database ofSqlite(Path file) throws SQLException {
-        return new Database(JDBC.createConnection("jdbc:sqlite:" + file.toUri(), new Properties()));
+        Properties settings = new Properties();
+        settings.setProperty("jdbc.get_generated_keys", "false"); // which would follow each insert with a query
+        return new Database(JDBC.createConnection("jdbc:sqlite:" + file.toUri(), settings));
     }
 
     /** {@code begin} is the script that opens it. */

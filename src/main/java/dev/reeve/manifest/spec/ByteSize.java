@@ -2,7 +2,7 @@ package dev.reeve.manifest.spec;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
-import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -19,8 +19,8 @@ public record ByteSize(@JsonValue long bytes) {
         Matcher parts = SYNTAX.matcher(Values.fold(text));
         if (parts.matches()) {
             int power = parts.group(2) == null ? 0 : UNITS.indexOf(parts.group(2)) + 1;
-            BigDecimal bytes = new BigDecimal(parts.group(1)).multiply(BigDecimal.valueOf(1L << (10 * power)));
-            if (bytes.toBigInteger().bitLength() < Long.SIZE - 1) {
+            BigInteger bytes = Values.scaled(parts.group(1), 1L << (10 * power));
+            if (bytes.bitLength() < Long.SIZE - 1) {
                 return new ByteSize(bytes.longValue());
             }
         }

@@ -1,6 +1,6 @@
 package dev.reeve.manifest.spec;
 
-import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.regex.Matcher;
@@ -19,7 +19,7 @@ public final class Durations {
         if (folded.equals("0")) {
             return Duration.ZERO;
         }
-        BigDecimal nanoseconds = BigDecimal.ZERO;
+        BigInteger nanoseconds = BigInteger.ZERO;
         Matcher part = PART.matcher(folded);
         int end = 0;
         do {
@@ -29,11 +29,11 @@ public final class Durations {
                         : "Write it like 500ms, 10s or 1m30s.";
                 throw new InvalidValueException(Values.quote(text) + " is not a duration. " + advice);
             }
-            nanoseconds = nanoseconds.add(new BigDecimal(part.group(1))
-                    .multiply(BigDecimal.valueOf(unit(part.group(2)).toNanos())));
+            nanoseconds = nanoseconds.add(
+                    Values.scaled(part.group(1), unit(part.group(2)).toNanos()));
             end = part.end();
         } while (end < folded.length());
-        if (nanoseconds.compareTo(BigDecimal.valueOf(LONGEST.toNanos())) > 0) {
+        if (nanoseconds.compareTo(BigInteger.valueOf(LONGEST.toNanos())) > 0) {
             throw new InvalidValueException(Values.quote(text) + " is longer than the limit of ten years.");
         }
         return Duration.ofNanos(nanoseconds.longValue());

@@ -1,5 +1,6 @@
 package dev.reeve.manifest.spec;
 
+import java.math.BigInteger;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -13,6 +14,14 @@ public final class Values {
     private static final Pattern INTEGER = Pattern.compile("[+-]?\\d{1,18}");
 
     private Values() {}
+
+    /** A decimal number times a unit, rounded down. {@code BigDecimal} would cost a new JVM a tenth of its start. */
+    static BigInteger scaled(String decimal, long unit) {
+        int places = decimal.contains(".") ? decimal.length() - decimal.indexOf('.') - 1 : 0;
+        return new BigInteger(decimal.replace(".", ""))
+                .multiply(BigInteger.valueOf(unit))
+                .divide(BigInteger.TEN.pow(places));
+    }
 
     /** A user's text in quotes, shortened to fit in a message. */
     public static String quote(String text) {
