@@ -20,7 +20,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -57,7 +56,7 @@ final class FleetStoreCommands {
             try {
                 backup.writeTo(Files.newOutputStream(draft));
                 Folders.sync(draft);
-                Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+                Folders.rename(draft, target);
             } finally {
                 Files.deleteIfExists(draft);
             }

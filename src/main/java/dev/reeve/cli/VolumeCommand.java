@@ -12,7 +12,6 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -180,7 +179,7 @@ final class VolumeCommand {
                     done = warned(context, copies.backUp(volume, snapshot, tar));
                 }
                 Folders.sync(draft);
-                Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+                Folders.rename(draft, target);
                 return report(context, done, volume + ": written to " + file);
             } finally {
                 Files.deleteIfExists(draft);

@@ -64,7 +64,7 @@ public final class Folders {
                 : real(requireNonNull(path.getParent())).resolve(path.getFileName());
     }
 
-    /** A reader finds the old text or the new, even after a power cut. One thread writes a file at a time. */
+    /** A reader finds the old text or the new, and once this returns a power cut leaves the new. One thread writes a file at a time. */
     public static void replace(Path file, String text) throws IOException {
         replace(file, text, file.resolveSibling(file.getFileName() + ".new"));
     }
@@ -79,7 +79,27 @@ public final class Folders {
             output.write(text.getBytes(UTF_8));
             output.getFD().sync();
         }
-        Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        rename(draft, file);
+    }
+
+    /** Returns once the new name is on disk. What it names must be there already. */
+    public static void rename(Path source, Path target) throws IOException {
+        Files.move(source, target, StandardCopyOption.ATOMIC_MOVE);
+        try {
+            sync(requireNonNull(target.toAbsolutePath().getParent()));
+        } catch (ErrnoException failure) {
+            // That is how a file system says that it syncs no folders, as some on a network do.
+            if (failure.errno() != Errno.EINVAL) {
+                throw failure;
+            }
+        }
+    }
+
+    /** Returns once a power cut cannot bring it back. */
+    public static void deleteForGood(Path file) throws IOException {
+        if (Files.deleteIfExists(file)) {
+            sync(requireNonNull(file.getParent()));
+        }
     }
 
     /** Gives each of two folders the other's name, at once. */

@@ -102,7 +102,7 @@ final class Convergence {
                     result = plumbing.apply(wanted, resting, wasBare, inDoubt);
                 }
                 if (wanted.networks().isEmpty()) {
-                    Files.deleteIfExists(file);
+                    Folders.deleteForGood(file);
                     saved = null;
                 }
                 applied = wanted;

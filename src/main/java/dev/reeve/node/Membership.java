@@ -8,6 +8,7 @@ import dev.reeve.api.MembershipApi;
 import dev.reeve.daemon.Home;
 import dev.reeve.fleet.ledger.Contact;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Folders;
 import dev.reeve.manifest.Request;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.spec.Values;
@@ -137,7 +138,7 @@ public final class Membership implements MembershipApi {
             // In this order, so that one which is cut short goes on being a node, and hears again what it is to run.
             workload.giveUp();
             meshing.end();
-            Files.deleteIfExists(Identity.file(home));
+            Folders.deleteForGood(Identity.file(home));
             tether = null;
             return name;
         } finally {

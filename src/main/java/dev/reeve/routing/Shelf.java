@@ -46,7 +46,6 @@ final class Shelf {
         if (!book.equals(stored)) {
             Folders.replaceSecretly(file(), Json.write(book));
         }
-        Folders.sync(folder);
         stored = book;
         complete = true;
     }
@@ -58,7 +57,7 @@ final class Shelf {
                 Files.delete(other);
             }
         }
-        Files.deleteIfExists(file());
+        Folders.deleteForGood(file());
         stored = Book.EMPTY;
         complete = false;
     }

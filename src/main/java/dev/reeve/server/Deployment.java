@@ -85,7 +85,7 @@ public record Deployment(Home home, String spec) {
                 Folders.letAllPass(requireNonNull(folder().getParent()));
             }
             Folders.sync(draft);
-            Files.move(draft, manifest(), StandardCopyOption.ATOMIC_MOVE);
+            Folders.rename(draft, manifest());
         } finally {
             Files.deleteIfExists(draft);
         }

@@ -8,7 +8,6 @@ import dev.reeve.server.trust.Denial;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
@@ -59,10 +58,9 @@ public record Specs(Home home) {
             throw new IOException(own + " is another spec of that name; rename one of the two");
         }
         Folders.createPrivate(handedDown());
-        Files.move(
-                Files.write(Files.createTempFile(handedDown(), ".", ""), text),
-                handedDown().resolve(name + ENDING),
-                StandardCopyOption.ATOMIC_MOVE);
+        Path draft = Files.write(Files.createTempFile(handedDown(), ".", ""), text);
+        Folders.sync(draft);
+        Folders.rename(draft, handedDown().resolve(name + ENDING));
     }
 
     private Path handedDown() {

@@ -1,5 +1,7 @@
 package dev.reeve.volume;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.download.Sha256;
 import dev.reeve.json.Json;
@@ -21,7 +23,6 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
@@ -135,7 +136,7 @@ public final class Volumes {
             Path draft = draft();
             Files.setAttribute(Files.createDirectory(draft.resolve("data")), "unix:mode", 0755);
             write(draft, new Note(VERSION, project, anonymous, Instant.now().truncatedTo(ChronoUnit.MILLIS), false));
-            Files.move(draft, folder.resolve(name), StandardCopyOption.ATOMIC_MOVE);
+            Folders.rename(draft, folder.resolve(name));
             return true;
         });
     }
@@ -291,9 +292,10 @@ public final class Volumes {
     /** Only its owner may move a folder to another, and a plain user is not that of a container's. */
     void move(Path source, Path target) throws IOException, InterruptedException {
         try {
-            Files.move(source, target, StandardCopyOption.ATOMIC_MOVE);
+            Folders.rename(source, target);
         } catch (AccessDeniedException notOwn) {
             realm.asRoot("mv", "-T", "--", source.toString(), target.toString()).run();
+            Folders.sync(requireNonNull(target.getParent()));
         }
     }
 

@@ -47,7 +47,7 @@ public record StoreAddress(Path file, String url) {
 
     public void remember(Home home) throws IOException {
         if (url.isEmpty()) {
-            Files.deleteIfExists(note(home));
+            Folders.deleteForGood(note(home));
         } else {
             Folders.replaceSecretly(note(home), url + "\n");
         }
