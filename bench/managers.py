@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from abc import ABC, abstractmethod
 from contextlib import closing, suppress
@@ -14,10 +15,19 @@ ROOT = Path(__file__).resolve().parent.parent
 LOG_BYTES = 10 << 20
 LOG_FILES = 5
 NOBODY = 65534
+ALONE = "REEVE_BENCH_ALONE"
 
 
 def quietly(command: list[str], environment: dict[str, str] | None = None) -> None:
     subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def leave_network() -> None:
+    """Runs this script again with nothing but loopback, so that no peer can reach a cloud's metadata or its maker."""
+    quietly([str(ROOT / "reeve"), "--version"])  # builds, if need be
+    if not os.environ.pop(ALONE, ""):
+        os.environ[ALONE] = "1"
+        os.execvp("unshare", ["unshare", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh", *sys.argv])
 
 
 def children(pid: int) -> list[int]:
@@ -74,7 +84,10 @@ class Reeve(Manager):
     programs = []
 
     def configure(self, services: dict[str, str]) -> None:
-        entries = {name: {"command": [script], "backoff": {"initial": "0s"}} for name, script in services.items()}
+        self.describe(services, {})
+
+    def describe(self, services: dict[str, str], more: dict[str, object]) -> None:
+        entries = {name: more | {"command": [script], "backoff": {"initial": "0s"}} for name, script in services.items()}
         (self.folder / "reeve.yaml").write_text(json.dumps({"name": "bench", "services": entries}, indent=1))
 
     def environment(self) -> dict[str, str]:
