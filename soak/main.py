@@ -135,7 +135,8 @@ def furnish(rig: Rig, options: argparse.Namespace) -> None:
         kernel = {"vmm": "emulation", "kernel": f"{options.kernel}/vmlinux", "modules": f"{options.kernel}/modules"}
         (rig.home / "etc/agent.yaml").write_text(json.dumps({"microvm": kernel}))
     elif "microvm" in options.runtimes:
-        # The kernel is fetched, which needs the network that the soak has left.
+        # The kernel is fetched, which needs the network that the soak has left. `doctor` keeps it only in a home with state.
+        (rig.home / "state").mkdir(mode=0o700)
         host("nsenter", f"--net=/proc/{parent(os.getppid())}/ns/net", "env", f"REEVE_HOME={rig.home}", "REEVE_SYSTEMD=no", ROOT / "reeve", "doctor")
     if options.runtimes != "process":
         images = Path(options.images or rig.folder)
