@@ -19,6 +19,7 @@ import java.util.SortedMap;
 import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -74,9 +75,10 @@ public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> lim
         return keys;
     }
 
-    static RunCgroups parse(Pairs note) {
-        Function<String, Optional<Cgroup>> named = key ->
-                Optional.of(note.text(key)).filter(path -> !path.isEmpty()).map(path -> new Cgroup(Path.of(path)));
+    /** All that is in them is killed with the run, so a path that {@code isOwn} does not vouch for is passed over. */
+    static RunCgroups parse(Pairs note, Predicate<String> isOwn) {
+        Function<String, Optional<Cgroup>> named =
+                key -> Optional.of(note.text(key)).filter(isOwn).map(path -> new Cgroup(Path.of(path)));
         SortedMap<String, Cgroup> limiting = new TreeMap<>();
         CONTROLLERS.forEach(controller ->
                 named.apply("cgroup." + controller).ifPresent(cgroup -> limiting.put(controller, cgroup)));

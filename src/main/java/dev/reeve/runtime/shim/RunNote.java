@@ -40,6 +40,7 @@ public record RunNote(
         String workingDir,
         long began) {
     private static final int TOKEN_BYTES = 16;
+    private static final String LASTING = "run.";
     private static final String ONE_OFF = "once.";
 
     /** Chooses a new run's places. {@code name} is that of its cgroups. */
@@ -65,7 +66,7 @@ public record RunNote(
     }
 
     public static String nameOf(InstanceId id) {
-        return "run." + id;
+        return LASTING + id;
     }
 
     static String nameOfOneOff(InstanceId id) {
@@ -92,7 +93,7 @@ public record RunNote(
                 pairs.values().getOrDefault("runtime", ServiceSpec.PROCESS),
                 pairs.text("name"),
                 token,
-                RunCgroups.parse(pairs),
+                RunCgroups.parse(pairs, path -> isOwnCgroup(path, pairs)),
                 // It is removed with all in it, so a record that was cut short must not name one above it.
                 Optional.of(pairs.text("files"))
                         .filter(path -> path.endsWith("/reeve-" + token))
@@ -102,6 +103,14 @@ public record RunNote(
                 pairs.text("program"),
                 pairs.text("working_dir"),
                 0);
+    }
+
+    /** A path that was cut short may name another run's, or one above them all. Older notes have no {@code name}. */
+    private static boolean isOwnCgroup(String path, Pairs note) {
+        String last = path.substring(path.lastIndexOf('/') + 1);
+        String name = note.text("name");
+        return (last.startsWith(LASTING) || last.startsWith(ONE_OFF))
+                && (name.isEmpty() ? note.values().containsKey("stop_signal") : last.equals(name));
     }
 
     String format() {

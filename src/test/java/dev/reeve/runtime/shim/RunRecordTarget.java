@@ -11,7 +11,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** A run record. However it is damaged, an agent can read it, and it names no folder to remove but the run's own. */
+/** A run record. However it is damaged, an agent can read it, and it names no folder or cgroup but the run's own. */
 public final class RunRecordTarget implements Target {
     @Override
     public List<byte[]> seeds() {
@@ -33,6 +33,10 @@ public final class RunRecordTarget implements Target {
             record.status().progress(new InstanceId("shop", "web", 1), note);
             record.status().ending(note);
             note.files().ifPresent(files -> assertThat(files.toString()).contains("/reeve-"));
+            note.cgroups()
+                    .all()
+                    .forEach(cgroup ->
+                            assertThat(cgroup.folder().getFileName().toString()).matches("(?s)(run|once)\\..*"));
         } finally {
             Trees.remove(folder);
         }
