@@ -8,9 +8,18 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Holds a value that another machine has sent to what its types say: only what is marked so may be null. */
+/** Holds a value that was sent or stored to what its types say: only what is marked so may be null. */
 public final class Completeness {
-    private record Part(Method accessor, boolean mayBeNull) {}
+    private record Part(Method accessor, boolean mayBeNull) {
+        @Nullable
+        Object of(Record record) {
+            try {
+                return accessor.invoke(record);
+            } catch (ReflectiveOperationException impossible) {
+                throw new LinkageError(impossible.getMessage(), impossible);
+            }
+        }
+    }
 
     private static final ClassValue<List<Part>> PARTS = new ClassValue<>() {
         @Override
@@ -48,14 +57,15 @@ public final class Completeness {
 
     private static void checkParts(Record record) throws IOException {
         for (Part part : PARTS.get(record.getClass())) {
-            try {
-                Object value = part.accessor().invoke(record);
-                if (value != null || !part.mayBeNull()) {
-                    check(value);
-                }
-            } catch (ReflectiveOperationException impossible) {
-                throw new LinkageError(impossible.getMessage(), impossible);
+            Object value = part.of(record);
+            if (value != null || !part.mayBeNull()) {
+                check(value);
             }
         }
+    }
+
+    /** Looks no deeper than the record itself. */
+    static boolean hasOwnParts(Record record) {
+        return PARTS.get(record.getClass()).stream().allMatch(part -> part.mayBeNull() || part.of(record) != null);
     }
 }

@@ -14,15 +14,23 @@ public final class StoredJson {
     private StoredJson() {}
 
     /** Empty if there is none. One of a newer format than {@code known} is refused, untouched. */
-    public static <T> Optional<T> read(Path file, int known, Class<T> type) throws IOException {
+    public static <T extends Record> Optional<T> read(Path file, int known, Class<T> type) throws IOException {
         try {
             String text = Files.readString(file);
-            int version = Json.read(text, Versioned.class).version();
+            Versioned head = Json.read(text, Versioned.class);
+            if (head == null) {
+                throw new IOException(file + " is damaged: it holds no object");
+            }
+            int version = head.version();
             if (version > known) {
                 throw new IOException(file + " has format " + version + ", from a newer Reeve; this one reads up to "
                         + known + ". Use the newer version");
             }
-            return Optional.of(Json.read(text, type));
+            T stored = Json.read(text, type);
+            if (!Completeness.hasOwnParts(stored)) {
+                throw new IOException(file + " is damaged: it lacks a field");
+            }
+            return Optional.of(stored);
         } catch (NoSuchFileException none) {
             return Optional.empty();
         } catch (JacksonException damaged) {

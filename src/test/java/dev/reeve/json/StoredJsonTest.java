@@ -1,12 +1,16 @@
 package dev.reeve.json;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
 /** Real daemons wrote the fixtures, whose keys were taken out. They are never edited: a later format gets one of its own. */
@@ -27,10 +31,23 @@ class StoredJsonTest {
     void aFileOpensAndLosesNothing(String file, String type, int version) throws IOException, ClassNotFoundException {
         Path fixture = Path.of("src/test/resources/dev/reeve", file);
 
-        Object opened = StoredJson.read(fixture, version, Class.forName("dev.reeve." + type))
+        Object opened = StoredJson.read(
+                        fixture, version, Class.forName("dev.reeve." + type).asSubclass(Record.class))
                 .orElseThrow();
 
         assertThat(Json.read(Json.write(opened), JsonNode.class))
                 .isEqualTo(Json.read(Files.readString(fixture), JsonNode.class));
+    }
+
+    record Shelf(int version, List<String> books) {}
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "null", "[]", "{}", "{\"version\": 1}", "{\"version\": 1, \"books\": [\"a"})
+    void aDamagedFileIsNamed(String text, @TempDir Path folder) throws IOException {
+        Path file = Files.writeString(folder.resolve("shelf.json"), text);
+
+        assertThatIOException()
+                .isThrownBy(() -> StoredJson.read(file, 1, Shelf.class))
+                .withMessageStartingWith(file + " is damaged");
     }
 }
