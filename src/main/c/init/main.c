@@ -17,7 +17,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/reboot.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -67,15 +66,6 @@ static int open_stream(void) {
     return ends[0];
 }
 
-/* False once there are no children. */
-static bool reap(int signals) {
-    for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;) {
-    }
-    pid_t no_leader = 0;
-    int status;
-    return members_reap(&no_leader, &status);
-}
-
 static bool shake_hands(int channel) {
     struct hello hello = {.version = GUEST_VERSION};
     struct config config;
@@ -118,10 +108,11 @@ int main(int count, char **arguments) {
     streams_begin(channel, ready ? open_stream : NULL);
     for (struct pollfd deaths = {signals, POLLIN, 0}; streams_turn(&deaths, 1) == CHANNEL_OPEN;) {
         if (deaths.revents != 0) {
-            reap(signals);
+            members_reap_orphans(signals);
         }
     }
-    for (int64_t deadline = monotonic_ms() + DYING_MS; reap(signals) && monotonic_ms() < deadline;) {
+    for (int64_t deadline = monotonic_ms() + DYING_MS;
+         members_reap_orphans(signals) && monotonic_ms() < deadline;) {
         kill(-1, SIGKILL);
         poll(&(struct pollfd){signals, POLLIN, 0}, 1, MEMBER_SCAN_MS);
     }

@@ -8,26 +8,17 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define SHIM 3
-
-static bool reap(int signals) {
-    for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;) {
-    }
-    pid_t no_leader = 0;
-    int status;
-    return members_reap(&no_leader, &status);
-}
 
 /* The agent stops what a dead shim left. Whatever it cannot find ends with this process. */
 static _Noreturn void outlive_shim(int signals, int64_t grace_ms) {
     int64_t deadline = monotonic_ms() + grace_ms;
     do {
         poll(NULL, 0, MEMBER_SCAN_MS);
-        reap(signals);
+        members_reap_orphans(signals);
     } while (kill(-1, 0) == 0 && monotonic_ms() < deadline);
     _exit(0);
 }
@@ -46,7 +37,7 @@ static _Noreturn void serve(int64_t grace_ms) {
         bool asked = ready[0].revents != 0 && word == LEADER_GONE;
         leader_gone |= asked;
         stop_signal = word != 0 ? word : stop_signal;
-        if (!reap(signals) && leader_gone) {
+        if (!members_reap_orphans(signals) && leader_gone) {
             _exit(0);
         }
         if (asked) {

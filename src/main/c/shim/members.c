@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,6 +41,14 @@ static uint64_t stat_field(pid_t pid, int field) {
         cursor = strchr(cursor + 1, ' ');
     }
     return cursor == NULL ? 0 : strtoull(cursor, NULL, 10);
+}
+
+bool members_reap_orphans(int signals) {
+    for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;) {
+    }
+    pid_t no_leader = 0;
+    int status;
+    return members_reap(&no_leader, &status);
 }
 
 uint64_t start_ticks(pid_t pid) {

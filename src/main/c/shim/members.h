@@ -32,6 +32,9 @@ void members_kill(const char *cgroup);
 /* Reaps the dead. If `leader` is among them, zeroes it and sets `status`. False when no member is left. */
 bool members_reap(pid_t *leader, int *status);
 
+/* The same for an init, which has no leader. It also empties `signals`, a signalfd. */
+bool members_reap_orphans(int signals);
+
 /* When `pid` started, in clock ticks since boot; 0 if it is gone. */
 uint64_t start_ticks(pid_t pid);
 

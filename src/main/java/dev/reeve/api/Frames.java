@@ -87,6 +87,15 @@ public final class Frames {
         send(type, Json.write(value).getBytes(UTF_8));
     }
 
+    /** As {@link #sendJson}, for a sender that need not know whether the other end is still there. */
+    public void tell(char type, Object value) {
+        try {
+            sendJson(type, value);
+        } catch (IOException hungUp) {
+            // Whoever receives notices that.
+        }
+    }
+
     /** It may wait in a buffer for the next frame that is sent. */
     public void queue(char type, byte[] payload) throws IOException {
         send(type, payload, 0, payload.length, false);

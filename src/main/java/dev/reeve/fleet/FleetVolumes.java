@@ -9,7 +9,6 @@ import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Mount;
-import dev.reeve.manifest.spec.Values;
 import dev.reeve.volume.Volumes;
 import dev.reeve.wire.Ask;
 import dev.reeve.wire.Party;
@@ -95,9 +94,7 @@ record FleetVolumes(Services services, Operator who, Party caller) {
         String name = ask.volume();
         List<String> users = services.hub().read((ledger, _) -> usersOf(ledger, name));
         if (!users.isEmpty()) {
-            throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
-                    "The volume " + name + " is in use by " + Values.some(users) + ". Bring that down first.");
+            throw Volumes.inUse(name, users);
         }
         forward("volume_remove", ask, Boolean.class);
         return forget(ledger -> usersOf(ledger, name).isEmpty() ? List.of(name) : List.of());

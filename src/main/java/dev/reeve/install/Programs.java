@@ -10,7 +10,6 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.time.Instant;
@@ -81,8 +80,7 @@ public record Programs(Path base) {
     void place(Path draft, Install.Pin pin) throws IOException {
         Folders.assign(draft, Self.uid(), Self.gid(), OPEN);
         Trees.remove(base.resolve(pin.folder())); // one that has lost its program
-        Files.move(draft, base.resolve(pin.folder()), StandardCopyOption.ATOMIC_MOVE);
-        Folders.sync(base);
+        Folders.rename(draft, base.resolve(pin.folder()));
     }
 
     /** Removes those that no service has and no {@code up} has asked for in a week, and drafts as old. */

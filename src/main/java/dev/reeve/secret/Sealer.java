@@ -12,7 +12,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
@@ -37,8 +36,7 @@ public record Sealer(Path keyFile) {
             Path draft = Files.createTempFile(folder, ".key", "");
             Folders.assign(draft, Self.uid(), Self.gid(), OWNER_ONLY);
             Files.writeString(draft, HexFormat.of().formatHex(random(KEY_BYTES)) + "\n", StandardOpenOption.SYNC);
-            Files.move(draft, keyFile, StandardCopyOption.ATOMIC_MOVE);
-            Folders.sync(folder);
+            Folders.rename(draft, keyFile);
         }
     }
 

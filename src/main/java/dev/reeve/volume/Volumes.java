@@ -123,6 +123,12 @@ public final class Volumes {
         return Files.exists(data(name), LinkOption.NOFOLLOW_LINKS);
     }
 
+    public static RefusedException inUse(String name, List<String> users) {
+        return new RefusedException(
+                RefusedException.Kind.CONFLICT,
+                "The volume " + name + " is in use by " + Values.some(users) + ". Bring that down first.");
+    }
+
     public static String absence(String name) {
         return "the external volume " + name + " does not exist; make it with `reeve volume create " + name + "`";
     }
@@ -199,9 +205,7 @@ public final class Volumes {
             require(name);
             List<String> users = usersOf(name, uses.now(), false);
             if (!users.isEmpty()) {
-                throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
-                        "The volume " + name + " is in use by " + Values.some(users) + ". Bring that down first.");
+                throw inUse(name, users);
             }
             return condemn(folder.resolve(name), "volume");
         }));

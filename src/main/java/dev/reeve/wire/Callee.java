@@ -107,7 +107,7 @@ public final class Callee implements Party {
             }
             frames.sendJson('R', answerer.answer(envelope, this));
         } catch (RefusedException refused) {
-            tell(
+            frames.tell(
                     'F',
                     new Failure(
                             Values.name(refused.kind()), String.valueOf(refused.getMessage()), refused.dependents()));
@@ -126,15 +126,7 @@ public final class Callee implements Party {
     }
 
     private void fail(String kind, @Nullable String message) {
-        tell('F', new Failure(kind, String.valueOf(message), null));
-    }
-
-    private void tell(char type, Object value) {
-        try {
-            frames.sendJson(type, value);
-        } catch (IOException hungUp) {
-            // Whoever receives notices that.
-        }
+        frames.tell('F', new Failure(kind, String.valueOf(message), null));
     }
 
     @Override
@@ -142,24 +134,24 @@ public final class Callee implements Party {
         return new AgentApi.Progress() {
             @Override
             public void note(String service, String message) {
-                tell('N', new Note(service, message));
+                frames.tell('N', new Note(service, message));
             }
 
             @Override
             public void planned(List<Plan.Step> steps) {
-                tell('P', steps);
+                frames.tell('P', steps);
             }
 
             @Override
             public void update(List<Step> instances) {
-                tell('S', instances);
+                frames.tell('S', instances);
             }
         };
     }
 
     /** Tells the caller by which fingerprints to know the fleet's servers from now on. */
     public void trust(List<String> authorities) {
-        tell('A', authorities);
+        frames.tell('A', authorities);
     }
 
     @Override

@@ -56,7 +56,7 @@ public final class Calling implements Attached.Controls {
 
     private Frames.Frame run(Ask.Envelope envelope, Consumer<List<String>> trusted)
             throws IOException, InterruptedException {
-        tell('Q', envelope);
+        frames.tell('Q', envelope);
         while (true) {
             Frames.Frame frame = receive();
             switch (frame.type()) {
@@ -128,14 +128,6 @@ public final class Calling implements Attached.Controls {
 
     @Override
     public void resize(Invocation.Size size) {
-        tell('W', size);
-    }
-
-    private void tell(char type, Object value) {
-        try {
-            frames.sendJson(type, value);
-        } catch (IOException hungUp) {
-            // Whoever receives notices that.
-        }
+        frames.tell('W', size);
     }
 }
