@@ -103,6 +103,24 @@ class InstallerTest {
         assertThat(Folders.list(programs.base())).isEqualTo(before);
     }
 
+    /** The receipt's name and lines are as a release stored them, so they are never edited. */
+    @Test
+    void aStoredReceiptSparesTheDownload() throws IOException, InterruptedException {
+        String sha256 = "ab".repeat(32);
+        String name = "cd".repeat(16);
+        String declared = Self.architecture() + "|null|null|{=http://127.0.0.1:1/tool}|tool|{=" + sha256
+                + "}|null|null|null|null";
+        Path receipts = Files.createDirectories(programs.base().resolve(".receipts"));
+        Files.write(
+                receipts.resolve(FileServer.sha256(declared.replace('|', '\0').getBytes(UTF_8))),
+                List.of("tool", sha256, name));
+        Path program = Files.write(
+                Files.createDirectories(programs.base().resolve(name, "files")).resolve("tool"), PROGRAM);
+        Files.createSymbolicLink(programs.base().resolve(name, "program"), Path.of("files/tool"));
+
+        assertThat(install("url: 'http://127.0.0.1:1/tool', sha256: " + sha256)).isEqualTo(program.toRealPath());
+    }
+
     @ParameterizedTest
     @ValueSource(
             strings = {
