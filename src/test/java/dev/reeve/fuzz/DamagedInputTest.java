@@ -1,5 +1,7 @@
 package dev.reeve.fuzz;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
 import java.io.IOException;
@@ -10,6 +12,7 @@ import java.util.Random;
 import java.util.Set;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The fuzzers' checks, on a fixed series of damaged seeds. */
 class DamagedInputTest {
@@ -32,6 +35,17 @@ class DamagedInputTest {
                     .as(() -> Base64.getEncoder().encodeToString(input))
                     .doesNotThrowAnyException();
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"requests", "session", "channel", "guest"})
+    void theParsersInCSurviveDamageUnderSanitizers(String name) throws IOException, InterruptedException {
+        Process run = new ProcessBuilder("scripts/fuzz", "--seeded", name)
+                .redirectErrorStream(true)
+                .start();
+
+        assertThat(run.getInputStream()).asString(UTF_8).startsWith(name + ": nothing found. Done ");
+        assertThat(run.waitFor()).isZero();
     }
 
     private static byte[] damage(byte[] seed, Random random) {
