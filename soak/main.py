@@ -10,15 +10,17 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from checks import Footprint, count_lines, expect_one_vmm_each, steady_runs
+from checks import Footprint, count_lines, expect_no_crash, expect_one_vmm_each, steady_runs
 from rig import ROOT, Broken, Rig, descendants, eventually, fork_below_reaper, host, kill, parent
 from work import Work
 
 KILLS_BETWEEN_CHECKS = 25
+COMMANDS_PER_FAULT = 30
 
 
 class Soak:
@@ -50,11 +52,11 @@ class Soak:
             if one["project"] != "steady" and one["microvm"] and one["microvm"]["vmm_pid"]:
                 self.faults["VMMs killed"] += kill(one["microvm"]["vmm_pid"])
 
-    def fill_disk(self) -> None:
+    def fill_disk(self, spares_agent: bool = False) -> None:
         began = time.time()
         self.rig.fill_disk()
         for _ in range(3):
-            self.chance.choice([self.work.command, self.work.command, self.kill_agent, self.kill_shim])()
+            self.chance.choice([self.work.command, self.work.command, self.kill_shim] + [self.kill_agent] * (not spares_agent))()
         self.rig.empty_disk()
         self.full.append((began, time.time()))
         self.faults["full disks"] += 1
@@ -76,13 +78,14 @@ class Soak:
     def heal(self, steady: dict[str, tuple[int, int]]) -> None:
         self.rig.must("agent", "start")
         eventually(lambda: self.work.unkept(self.rig.instances()))
+        expect_no_crash(self.rig)
         if (now := steady_runs(self.rig.instances())) != steady:
             raise Broken(f"steady services had the PIDs and restarts {steady}, and now have {now}")
         if (self.work.locks / "doubled").exists():
             raise Broken(f"two copies ran of {(self.work.locks / 'doubled').read_text().split()}")
 
     def shake(self, steady: dict[str, tuple[int, int]]) -> None:
-        others = [self.kill_shim, self.kill_vmm, self.fill_disk, self.starve_of_descriptors]
+        others: list[Callable[[], None]] = [self.kill_shim, self.kill_vmm, self.fill_disk, self.starve_of_descriptors]
         for fault in others:
             fault()
         while self.faults["agents killed"] < self.options.kills:
@@ -94,9 +97,17 @@ class Soak:
             print(f"held after {dict(self.faults)}", flush=True)
 
     def footprint_after_commands(self, steady: dict[str, tuple[int, int]]) -> Footprint:
-        """Always taken with the same services up."""
+        """Always taken with the same services up. First come the faults that an agent outlives, and then commands that must work."""
+        for _ in range(1 + self.options.calm // COMMANDS_PER_FAULT):
+            self.kill_shim()
+            self.kill_vmm()
+            self.starve_of_descriptors()
+            self.fill_disk(spares_agent=True)
+        self.heal(steady)
+        self.work.calm = True
         for _ in range(self.options.calm):
             self.work.command()
+        self.work.calm = False
         self.rig.must("down", "-f", self.work.manifest("brief"))
         self.work.brief.note(False, True)
         for name in self.work.churned:
@@ -110,10 +121,13 @@ class Soak:
         steady = steady_runs(self.rig.instances())
         self.shake(steady)
 
+        agent = self.rig.agents()[0]
         warm = self.footprint_after_commands(steady)
         later = self.footprint_after_commands(steady)
-        agent = self.rig.agents()[0]
-        eventually(lambda: f"the agent grew from {warm} to {Footprint.of(agent)}" if Footprint.of(agent).outgrows(warm) else "")
+        if self.rig.agents() != [agent]:
+            raise Broken("the agent was replaced, though nobody killed it")
+        # Idle threads of a pool may take a minute to go.
+        eventually(lambda: f"the agent grew from {warm} to {now}" if (now := Footprint.of(agent)).outgrows(warm) else "")
         lines = {name: count_lines(self.rig, name, self.full) for name in steady}
 
         cgroups = json.loads(self.rig.must("agent", "status", "--json"))["agent"]["cgroups"]

@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DISK_BYTES = 2 << 30
 PATIENCE_SECONDS = 120
 SET_CHILD_SUBREAPER = 36
+SECRETS = Path("/dev/shm")
 
 Instance = dict[str, Any]
 
@@ -88,6 +89,7 @@ class Rig:
         self.disk.mkdir()
         host("mkfs.ext4", "-q", "-m", "0", folder / "disk.ext4", f"{DISK_BYTES >> 10}k")
         host("mount", "-o", "loop", folder / "disk.ext4", self.disk)
+        host("mount", "-t", "tmpfs", "soak", SECRETS)
         host("ip", "link", "set", "lo", "up")
         self.environment = {**os.environ, "REEVE_HOME": str(self.home), "REEVE_SYSTEMD": "no"}
 
@@ -135,4 +137,4 @@ class Rig:
         lines = host("ip", "-brief", "link") + host("nft", "list", "tables") + host("findmnt", "-rno", "TARGET")
         state = self.home / "state"
         folders = [*state.glob("instances/*"), *state.glob("containers/*.*"), *state.glob("one-offs/*"), *state.glob("acts/*")]
-        return {*lines.splitlines(), *map(str, folders)}
+        return {*lines.splitlines(), *map(str, folders), *map(str, SECRETS.iterdir())}

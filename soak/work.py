@@ -7,7 +7,7 @@ import shutil
 from dataclasses import dataclass, field
 from typing import Any
 
-from rig import Instance, Rig, host
+from rig import Broken, Instance, Rig, host
 
 COUNTER = "n=0; while :; do n=$$((n+1)); echo $$n; sleep 0.05; done"
 
@@ -51,6 +51,7 @@ class Work:
         self.brief = Promise({False})
         self.changes = 0
         self.acknowledged = 0
+        self.calm = False
 
     def begin(self) -> None:
         self.rig.must("secret", "set", "key", given="0")
@@ -97,7 +98,10 @@ class Work:
         action(name)
 
     def said(self, *words: str, given: str = "") -> bool:
-        succeeded = self.rig.run(*words, given=given).returncode == 0
+        """While it is calm, every change must be taken."""
+        if self.calm:
+            self.rig.must(*words, given=given)
+        succeeded = self.calm or self.rig.run(*words, given=given).returncode == 0
         self.acknowledged += succeeded
         return succeeded
 
@@ -119,7 +123,12 @@ class Work:
         self.secret.note(value, self.said("secret", "set", "--no-wait", "key", given=value))
 
     def execute(self, name: str) -> None:
-        self.said("exec", "-p", "churn", name, "--", "cat", given="x" * 100_000)
+        """It may fail even when calm, since the service may be stopped or restarting."""
+        text = "".join(f"{number}\n" for number in range(20_000))
+        echo = self.rig.run("exec", "-p", "churn", name, "--", "cat", given=text)
+        self.acknowledged += echo.returncode == 0
+        if echo.returncode == 0 and echo.stdout != text:
+            raise Broken(f"exec in {name} gave back {len(echo.stdout)} of {len(text)} characters, or others, and exited 0")
 
     def toggle(self, _: str) -> None:
         up = self.brief.possible != {True}
