@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -65,6 +66,9 @@ class Manager(ABC):
     def own_pids(self, service_pids: list[int]) -> list[int]:
         """The manager and its helpers, without the services."""
 
+    @abstractmethod
+    def log_files(self, service: str) -> list[Path]: ...
+
     def environment(self) -> dict[str, str]:
         return dict(os.environ)
 
@@ -106,6 +110,9 @@ class Reeve(Manager):
         agent = int((self.folder / "home/run/agent.pid").read_text())
         return [agent, *children(agent), *map(parent, service_pids)]
 
+    def log_files(self, service: str) -> list[Path]:
+        return list(self.folder.glob(f"home/log/bench/{service}.1/*.log"))
+
     def stop(self) -> None:
         if self.process is not None:
             self.process.wait()
@@ -118,8 +125,7 @@ class Supervisord(Manager):
 
     def configure(self, services: dict[str, str]) -> None:
         sections = [
-            f"[supervisord]\nnodaemon=true\nminfds={8 * len(services) + 1024}\n"
-            f"logfile={self.folder}/supervisord.log\npidfile={self.folder}/pid\n",
+            f"[supervisord]\nnodaemon=true\nlogfile={self.folder}/supervisord.log\npidfile={self.folder}/pid\n",
             f"[unix_http_server]\nfile={self.folder}/socket\n",
             f"[supervisorctl]\nserverurl=unix://{self.folder}/socket\n",
             "[rpcinterface:supervisor]\nsupervisor.rpcinterface_factory=supervisor.rpcinterface:make_main_rpcinterface\n",
@@ -133,13 +139,17 @@ class Supervisord(Manager):
         (self.folder / "supervisord.conf").write_text("\n".join(sections))
 
     def start_command(self) -> list[str]:
-        return ["supervisord", "-c", str(self.folder / "supervisord.conf")]
+        """Not by its own `minfds`, since each of its children would then close that many descriptors."""
+        return ["prlimit", f"--nofile={resource.getrlimit(resource.RLIMIT_NOFILE)[1]}", "supervisord", "-c", str(self.folder / "supervisord.conf")]
 
     def status_command(self) -> list[str]:
         return ["supervisorctl", "-c", str(self.folder / "supervisord.conf"), "status"]
 
     def own_pids(self, service_pids: list[int]) -> list[int]:
         return list({parent(pid) for pid in service_pids})
+
+    def log_files(self, service: str) -> list[Path]:
+        return list(self.folder.glob(f"{service}.log*"))
 
 
 class S6(Manager):
@@ -167,6 +177,9 @@ class S6(Manager):
         supervisors = children(self.process.pid)
         below = [pid for supervisor in supervisors for pid in children(supervisor)]
         return [self.process.pid, *supervisors, *(set(below) - set(service_pids))]
+
+    def log_files(self, service: str) -> list[Path]:
+        return list(self.folder.glob(f"{service}.logs/*"))
 
 
 class Nomad(Manager):
@@ -248,6 +261,9 @@ class Nomad(Manager):
     def own_pids(self, service_pids: list[int]) -> list[int]:
         assert self.process is not None
         return [self.process.pid, *children(self.process.pid)]
+
+    def log_files(self, service: str) -> list[Path]:
+        return list(self.folder.glob(f"nomad/data/alloc/*/alloc/logs/{service}.stdout.*"))
 
     def stop(self) -> None:
         """Its executors and their tasks would outlive it."""

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from managers import Manager, Reeve, quietly
+from managers import LOG_BYTES, LOG_FILES, Manager, Reeve, quietly
 
 TIMEOUT_SECONDS = 300
 LOG_MEGABYTES = 500
@@ -101,6 +101,13 @@ def start(manager: Manager, work: Work, figure: Figure, samples: Samples) -> dic
     return running
 
 
+def expect_logs_kept(manager: Manager) -> None:
+    """One that dropped its output would be the fastest."""
+    kept = sum(file.stat().st_size for file in manager.log_files("loud"))
+    if kept < 0.95 * (LOG_FILES - 1) * LOG_BYTES:
+        raise RuntimeError(f"{manager.name} kept only {kept} bytes of output")
+
+
 def measure_running(manager: Manager, work: Work, running: dict[int, str], idle_seconds: int, samples: Samples) -> None:
     own = manager.own_pids(list(running))
     command = manager.status_command()
@@ -119,6 +126,8 @@ def measure_running(manager: Manager, work: Work, running: dict[int, str], idle_
     work.go.write_text("\n")
     work.hear()
     samples[LOGS] = [LOG_MEGABYTES / (time.monotonic() - began)]
+    time.sleep(REST_SECONDS)
+    expect_logs_kept(manager)
 
     for pid in [pid for pid, kind in running.items() if kind == "quiet"][:KILL_REPEATS]:
         with timed(samples, RESTART):
