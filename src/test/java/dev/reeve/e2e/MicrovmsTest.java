@@ -131,8 +131,11 @@ class MicrovmsTest extends EndToEnd {
                 .contains("reeve_microvms{emulated=\"true\",state=\"running\",vmm=\"qemu\"} 1")
                 .containsPattern("reeve_microvm_boot_seconds\\{phase=\"kernel\".*\"vm\"} [1-9]");
 
-        box.shell(
-                "echo 'services: {hog: {privileged: true, command: [sh, -c, \"echo c >/proc/sysrq-trigger\"]}}' >reeve.override.yaml");
+        // It never crashes the host's kernel, even if it should come to run in a container.
+        String boot = "/proc/sys/kernel/random/boot_id";
+        String crash = "grep -q %s %s || echo c >/proc/sysrq-trigger"
+                .formatted(box.shell("cat " + boot).out().strip(), boot);
+        box.write("reeve.override.yaml", "services: {hog: {privileged: true, command: [sh, -c, '" + crash + "']}}");
         box.begin("up hog").code();
         eventually(
                 () -> assertThat(box.service("hog").get("reason").asString("")).contains("lost its guest"));
