@@ -90,6 +90,9 @@ public final class Agent implements AutoCloseable {
         Settings settings = Settings.read(home.agentSettings(), host);
         store = Store.open(home.store());
         Store.Contents stored = store.load();
+        if (!store.secrets().entries().isEmpty()) {
+            Sealer.prepare();
+        }
 
         String bootId = Self.bootId();
         Ulimit descriptors = Self.raiseDescriptorLimit();

@@ -23,10 +23,23 @@ import javax.crypto.spec.SecretKeySpec;
 
 /** AES-256-GCM under a key that lies apart from the store. Name and version are bound in, so no value passes for another. */
 public record Sealer(Path keyFile) {
+    private static final String TRANSFORMATION = "AES/GCM/NoPadding";
     private static final int KEY_BYTES = 32;
     private static final int NONCE_BYTES = 12;
     private static final int TAG_BITS = 128;
     private static final int OWNER_ONLY = 0600;
+
+    /**
+     * The JDK reads its policy files for the first cipher. If no descriptor is free just then, it gives up for good, so
+     * a daemon with secrets calls this as it starts.
+     */
+    public static void prepare() {
+        try {
+            Cipher _ = Cipher.getInstance(TRANSFORMATION);
+        } catch (GeneralSecurityException impossible) {
+            throw new IllegalStateException(impossible);
+        }
+    }
 
     /** Call only while nothing is sealed: a new key must never take the place of one that was lost. */
     public void makeKeyIfAbsent() throws IOException {
@@ -68,7 +81,7 @@ public record Sealer(Path keyFile) {
 
     private Cipher cipher(int mode, byte[] nonce, String name, long version)
             throws IOException, GeneralSecurityException {
-        Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
+        Cipher cipher = Cipher.getInstance(TRANSFORMATION);
         cipher.init(mode, new SecretKeySpec(key(), "AES"), new GCMParameterSpec(TAG_BITS, nonce));
         cipher.updateAAD((name + "\0" + version).getBytes(UTF_8));
         return cipher;

@@ -24,6 +24,26 @@ class SecretsTest extends AsBothUsers {
     }
 
     @Test
+    void anAgentOutlivesOpeningItsFirstSecretWhileItHasNoDescriptor() {
+        set("key", FIRST).exits(0);
+        box.up(
+                "db: {command: sleep 600, secrets: [key], restart: always, backoff: {initial: 3s, multiplier: 1}}",
+                "secrets: {key: {external: true}}");
+        Sandbox.kill(box.agent());
+        box.reeve("agent start");
+        ProcessId agent = box.agent();
+        Sandbox.kill(box.process("db"));
+        eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("db backing_off")));
+
+        // The shortage outlasts the backoff.
+        box.shell("prlimit --pid %1$d --nofile=0: && sleep 4 && prlimit --pid %1$d --nofile=1024:"
+                .formatted(agent.pid()));
+
+        eventually(() -> assertThat(box.state("db")).isEqualTo("running"));
+        assertThat(box.agent()).isEqualTo(agent);
+    }
+
+    @Test
     void aNewVersionRestartsExactlyItsUsersAndNoValueIsEverShownOrOnDisk() throws IOException {
         box.environment.put("TOKEN", "from-the-env1ronment");
         box.manifest("""
