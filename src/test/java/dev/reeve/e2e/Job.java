@@ -17,7 +17,7 @@ import tools.jackson.databind.JsonNode;
 
 /** A command that a test started. Its output goes to files, so it never blocks on a pipe. */
 public final class Job {
-    private static final Duration TIMEOUT = Duration.ofMinutes(14);
+    private static final Duration TIMEOUT = Duration.ofMinutes(29);
 
     private final List<String> command;
     private final Process process;

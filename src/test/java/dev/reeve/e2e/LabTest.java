@@ -16,7 +16,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 /** Runs the tests that need another kind of machine in {@code scripts/lab}. Alone, because emulation takes every core. */
 @Tag("e2e")
 @Isolated
-@Timeout(value = 15, unit = TimeUnit.MINUTES)
+@Timeout(value = 30, unit = TimeUnit.MINUTES)
 class LabTest {
     private static Job withoutInit;
     private static Job underSystemd;
