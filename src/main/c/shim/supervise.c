@@ -20,6 +20,8 @@
 #define READ_BYTES (128 << 10)
 #define DEFAULT_PIPE_BYTES (64 << 10)
 #define BUSY_PIPE_BYTES (1 << 20)
+#define FLOOD_BYTES 4096
+#define FLOOD_PAUSE_US 200 /* too short for a writer to fill a busy pipe */
 #define MAX_FINAL_READS 64 /* more than a pipe holds; bounds a writer outside the run */
 #define LOSS_REPORT_MS 1000
 #define NEVER INT64_MAX
@@ -32,6 +34,7 @@ struct run {
     struct log log;
     struct oom oom;
     int signals;
+    bool asked_wider[2];
     bool widened[2];
     int64_t kill_at;        /* NEVER until a stop begins */
     int64_t report_loss_at; /* NEVER unless lost output awaits its report */
@@ -57,13 +60,17 @@ static bool pump(struct run *run, int stream) {
         return false;
     }
     /* Pipe memory is rationed per user, so only a service that fills its pipe gets a larger one. */
-    if (length >= DEFAULT_PIPE_BYTES && !run->widened[stream]) {
-        run->widened[stream] = true;
-        fcntl(fd, F_SETPIPE_SZ, BUSY_PIPE_BYTES);
+    if (length >= DEFAULT_PIPE_BYTES && !run->asked_wider[stream]) {
+        run->asked_wider[stream] = true;
+        run->widened[stream] = fcntl(fd, F_SETPIPE_SZ, BUSY_PIPE_BYTES) > 0;
     }
     log_write(&run->log, stream == 0 ? SPAN_STDOUT : SPAN_STDERR, buffer, (size_t)length);
     if (run->log.lost != run->record.lost && run->report_loss_at == NEVER) {
         run->report_loss_at = monotonic_ms() + LOSS_REPORT_MS;
+    }
+    /* Letting a flood gather spares both sides a wake-up, and the log a write, for each of its blocks. */
+    if (run->widened[stream] && length >= FLOOD_BYTES && length < READ_BYTES) {
+        usleep(FLOOD_PAUSE_US);
     }
     return true;
 }
