@@ -41,6 +41,8 @@ public final class Training {
                 healthcheck: {test: "true", interval: 5s}
               second:
                 command: sleep 60
+                restart: always
+                backoff: {initial: 0s}
                 ports: ["127.0.0.1:9:9/udp"]
                 depends_on: {first: {condition: service_healthy}, job: {condition: service_completed_successfully}}
             """;
@@ -49,6 +51,7 @@ public final class Training {
             "check",
             "up",
             "up --dry-run",
+            "kill second",
             "status",
             "status --json",
             "ls",

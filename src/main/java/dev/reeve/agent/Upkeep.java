@@ -53,6 +53,7 @@ final class Upkeep implements Loop.Chores {
                     "the agent's state folder was deleted, so another agent could start beside it");
         }
         core.recheck(now);
+        Self.trimNativeHeap(); // the JVM frees what its compiler used only seconds after a shrink
         try {
             daemon.rotateLog();
         } catch (IOException failure) {
