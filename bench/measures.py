@@ -54,10 +54,13 @@ class Work:
         self.reader = os.open(self.news, os.O_RDWR)
         self.unread = b""
         quiet = self.script(folder / "quiet", "exec sleep 1000000")
-        line = "x" * 99
+        # A program that made the lines as it went would itself be the slowest part.
+        lines = folder / "lines"
+        lines.write_text(("x" * 99 + "\n") * 10**4)
+        lines.chmod(0o644)
         loud = self.script(
             folder / "loud",
-            f"read _ <{self.go}\nyes {line} | head -c {LOG_MEGABYTES * 10**6}\necho done >{self.news}\nexec sleep 1000000",
+            f"read _ <{self.go}\ncat{f' {lines}' * LOG_MEGABYTES}\necho done >{self.news}\nexec sleep 1000000",
         )
         self.services = {"loud": loud, **{f"quiet{number}": quiet for number in range(1, count)}}
 
