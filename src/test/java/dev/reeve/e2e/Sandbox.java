@@ -223,7 +223,7 @@ public final class Sandbox implements AutoCloseable {
     void inNamespaces(List<String> kinds, String script) {
         List<String> unshare = new ArrayList<>(List.of("unshare"));
         unshare.addAll(kinds);
-        unshare.addAll(List.of("sh", "-ec", script + "; echo ready; exec sleep 600"));
+        unshare.addAll(List.of("sh", "-ec", script + "; echo ready; exec sleep 7200"));
         Job keeper = startAsTester(unshare);
         eventually(() -> assertThat(keeper.out()).as(keeper.err()).contains("ready"));
         holder = keeper.id().pid();
