@@ -20,6 +20,7 @@ import dev.reeve.lifecycle.Found;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Memory;
 import dev.reeve.lifecycle.Moment;
+import dev.reeve.linux.Descriptors;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
 import dev.reeve.logs.LogFolders;
@@ -90,12 +91,9 @@ public final class Agent implements AutoCloseable {
         Settings settings = Settings.read(home.agentSettings(), host);
         store = Store.open(home.store());
         Store.Contents stored = store.load();
-        if (!store.secrets().entries().isEmpty()) {
-            Sealer.prepare();
-        }
 
         String bootId = Self.bootId();
-        Ulimit descriptors = Self.raiseDescriptorLimit();
+        Ulimit descriptors = Descriptors.raiseLimit();
         LogFolders logs = new LogFolders(home.log());
         Facilities facilities =
                 new Facilities(options.build().shim(), home, settings, cgroupName(home), options.askSystemd());

@@ -47,10 +47,7 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
     /** Returns its exit code. Something that it leaves behind, like ssh's shared connection, may keep its stderr. */
     public int run(InputStream input, OutputStream output, OutputStream errors)
             throws IOException, InterruptedException {
-        ProcessBuilder builder = new ProcessBuilder(words).directory(directory.toFile());
-        builder.environment().clear();
-        builder.environment().putAll(environment);
-        Process process = builder.start();
+        Process process = HostProgram.start(new ProcessBuilder(words).directory(directory.toFile()), environment);
         try {
             Future<Boolean> _ = inThread(() -> {
                 try (OutputStream pipe = process.getOutputStream()) {

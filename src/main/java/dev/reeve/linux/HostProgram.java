@@ -9,7 +9,12 @@ public final class HostProgram {
     private HostProgram() {}
 
     public static Process start(List<String> command, Map<String, String> environment) throws IOException {
-        ProcessBuilder builder = new ProcessBuilder(command);
+        return start(new ProcessBuilder(command), environment);
+    }
+
+    /** If JDK 25 cannot make its pipes, it closes two numbers from uninitialised memory, which may be in use. */
+    static Process start(ProcessBuilder builder, Map<String, String> environment) throws IOException {
+        Descriptors.expectRoom();
         builder.environment().clear();
         builder.environment().putAll(environment);
         return builder.start();

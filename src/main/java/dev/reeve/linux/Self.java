@@ -1,14 +1,11 @@
 package dev.reeve.linux;
 
-import dev.reeve.manifest.spec.Ulimit;
 import java.io.FileDescriptor;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -101,21 +98,6 @@ public final class Self {
     /** Pays for the first native call now, on another thread. */
     public static void prepareNativeCalls() {
         Thread.ofPlatform().daemon().start(() -> Libc.word("getpid"));
-    }
-
-    /** Allows this process as many descriptors as it may have. Returns the limit that it was started with. */
-    public static Ulimit raiseDescriptorLimit() throws IOException {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment limit = arena.allocate(ValueLayout.JAVA_LONG, 2);
-            Libc.call("getrlimit", Ulimit.Resource.NOFILE.number(), limit.address());
-            Ulimit former = new Ulimit(
-                    Ulimit.Resource.NOFILE,
-                    limit.getAtIndex(ValueLayout.JAVA_LONG, 0),
-                    limit.getAtIndex(ValueLayout.JAVA_LONG, 1));
-            limit.setAtIndex(ValueLayout.JAVA_LONG, 0, former.hard());
-            Libc.call("setrlimit", Ulimit.Resource.NOFILE.number(), limit.address());
-            return former;
-        }
     }
 
     /** Keeps what this process creates from other users. */

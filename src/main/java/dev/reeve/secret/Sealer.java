@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.linux.Descriptors;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.SecretValue;
@@ -29,21 +30,10 @@ public record Sealer(Path keyFile) {
     private static final int TAG_BITS = 128;
     private static final int OWNER_ONLY = 0600;
 
-    /**
-     * The JDK reads its policy files for the first cipher. If no descriptor is free just then, it gives up for good, so
-     * a daemon with secrets calls this as it starts.
-     */
-    public static void prepare() {
-        try {
-            Cipher _ = Cipher.getInstance(TRANSFORMATION);
-        } catch (GeneralSecurityException impossible) {
-            throw new IllegalStateException(impossible);
-        }
-    }
-
     /** Call only while nothing is sealed: a new key must never take the place of one that was lost. */
     public void makeKeyIfAbsent() throws IOException {
         if (Files.notExists(keyFile)) {
+            Descriptors.expectRoom();
             Path folder = requireNonNull(keyFile.getParent());
             Folders.createPrivate(folder);
             Path draft = Files.createTempFile(folder, ".key", "");
@@ -81,6 +71,8 @@ public record Sealer(Path keyFile) {
 
     private Cipher cipher(int mode, byte[] nonce, String name, long version)
             throws IOException, GeneralSecurityException {
+        // The JDK reads its policy files for the first cipher, and gives up for good if it cannot.
+        Descriptors.expectRoom();
         Cipher cipher = Cipher.getInstance(TRANSFORMATION);
         cipher.init(mode, new SecretKeySpec(key(), "AES"), new GCMParameterSpec(TAG_BITS, nonce));
         cipher.updateAAD((name + "\0" + version).getBytes(UTF_8));
