@@ -21,6 +21,7 @@ from work import Work
 
 KILLS_BETWEEN_CHECKS = 25
 COMMANDS_PER_FAULT = 30
+FORMER_NETWORK = 9  # the descriptor that scripts/soak opens
 
 
 class Soak:
@@ -151,7 +152,7 @@ def furnish(rig: Rig, options: argparse.Namespace) -> None:
     elif "microvm" in options.runtimes:
         # The kernel is fetched, which needs the network that the soak has left. `doctor` keeps it only in a home with state.
         (rig.home / "state").mkdir(mode=0o700)
-        host("nsenter", f"--net=/proc/{parent(os.getppid())}/ns/net", "env", f"REEVE_HOME={rig.home}", "REEVE_SYSTEMD=no", ROOT / "reeve", "doctor")
+        host("nsenter", f"--net=/proc/{os.getpid()}/fd/{FORMER_NETWORK}", "env", f"REEVE_HOME={rig.home}", "REEVE_SYSTEMD=no", ROOT / "reeve", "doctor")
     if options.runtimes != "process":
         images = Path(options.images or rig.folder)
         if not options.images:

@@ -93,7 +93,7 @@ class Rig:
         host("ip", "link", "set", "lo", "up")
         self.environment = {**os.environ, "REEVE_HOME": str(self.home), "REEVE_SYSTEMD": "no"}
 
-    def run(self, *words: str, given: str = "") -> subprocess.CompletedProcess[str]:
+    def run(self, *words: str, given: str = "", check: bool = False) -> subprocess.CompletedProcess[str]:
         command = [str(ROOT / "reeve"), *words]
         try:
             result = subprocess.run(
@@ -101,13 +101,12 @@ class Rig:
             )
         except subprocess.TimeoutExpired as late:
             raise Broken(f"`reeve {' '.join(words)}` hangs") from late
+        if check and result.returncode != 0:
+            raise Broken(f"`reeve {' '.join(words)}` exited {result.returncode}: {result.stderr}")
         return result
 
     def must(self, *words: str, given: str = "") -> str:
-        result = self.run(*words, given=given)
-        if result.returncode != 0:
-            raise Broken(f"`reeve {' '.join(words)}` exited {result.returncode}: {result.stderr}")
-        return result.stdout
+        return self.run(*words, given=given, check=True).stdout
 
     def instances(self) -> list[Instance]:
         """Empty if the agent cannot say."""

@@ -99,9 +99,7 @@ class Work:
 
     def said(self, *words: str, given: str = "") -> bool:
         """While it is calm, every change must be taken."""
-        if self.calm:
-            self.rig.must(*words, given=given)
-        succeeded = self.calm or self.rig.run(*words, given=given).returncode == 0
+        succeeded = self.rig.run(*words, given=given, check=self.calm).returncode == 0
         self.acknowledged += succeeded
         return succeeded
 
