@@ -5,30 +5,17 @@ import os
 import resource
 import signal
 import subprocess
-import sys
 import time
 from abc import ABC, abstractmethod
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from rig import LAUNCHER, launch, quietly
+
 LOG_BYTES = 10 << 20
 LOG_FILES = 5
 NOBODY = 65534
-ALONE = "REEVE_BENCH_ALONE"
-
-
-def quietly(command: list[str], environment: dict[str, str] | None = None) -> None:
-    subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-
-def leave_network() -> None:
-    """Runs this script again with nothing but loopback, so that no peer can reach a cloud's metadata or its maker."""
-    quietly([str(ROOT / "reeve"), "--version"])  # builds, if need be
-    if not os.environ.pop(ALONE, ""):
-        os.environ[ALONE] = "1"
-        os.execvp("unshare", ["unshare", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh", *sys.argv])
 
 
 def children(pid: int) -> list[int]:
@@ -73,9 +60,7 @@ class Manager(ABC):
         return dict(os.environ)
 
     def start(self) -> None:
-        self.process = subprocess.Popen(
-            self.start_command(), env=self.environment(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
+        self.process = launch(self.start_command(), self.environment())
 
     def stop(self) -> None:
         if self.process is not None:
@@ -98,7 +83,7 @@ class Reeve(Manager):
         return {**os.environ, "REEVE_HOME": str(self.folder / "home")}
 
     def command(self, *words: str) -> list[str]:
-        return [str(ROOT / "reeve"), *words]
+        return [LAUNCHER, *words]
 
     def start_command(self) -> list[str]:
         return self.command("up", "-f", str(self.folder / "reeve.yaml"))
@@ -233,7 +218,8 @@ class Nomad(Manager):
         (self.folder / "agent.json").chmod(0o644)
 
     def environment(self) -> dict[str, str]:
-        return {"PATH": os.environ["PATH"], "HOME": str(self.folder / "nomad"), "CHECKPOINT_DISABLE": "1"}
+        own = str(self.folder / "nomad")
+        return {"PATH": os.environ["PATH"], "HOME": own, "TMPDIR": own, "CHECKPOINT_DISABLE": "1"}
 
     def start_command(self) -> list[str]:
         user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]

@@ -11,12 +11,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from managers import LOG_BYTES, LOG_FILES, Manager, Reeve, quietly
+from managers import LOG_BYTES, LOG_FILES, Manager, Reeve
+from rig import quietly
 
 TIMEOUT_SECONDS = 300
 LOG_MEGABYTES = 500
 STATUS_REPEATS = 9
-KILL_REPEATS = 5
+KILL_REPEATS = 9
+FLOOD_REPEATS = 5
 REST_SECONDS = 3
 
 
@@ -60,7 +62,7 @@ class Work:
         lines.chmod(0o644)
         loud = self.script(
             folder / "loud",
-            f"read _ <{self.go}\ncat{f' {lines}' * LOG_MEGABYTES}\necho done >{self.news}\nexec sleep 1000000",
+            f"while read _ <{self.go}; do\ncat{f' {lines}' * LOG_MEGABYTES}\necho done >{self.news}\ndone",
         )
         self.services = {"loud": loud, **{f"quiet{number}": quiet for number in range(1, count)}}
 
@@ -125,18 +127,19 @@ def measure_running(manager: Manager, work: Work, running: dict[int, str], idle_
     samples[IDLE] = [100 * (cpu_seconds(own) - before) / idle_seconds]
     samples[MEMORY] = [pss_megabytes(own)]
 
-    began = time.monotonic()
-    work.go.write_text("\n")
-    work.hear()
-    samples[LOGS] = [LOG_MEGABYTES / (time.monotonic() - began)]
-    time.sleep(REST_SECONDS)
-    expect_logs_kept(manager)
-
     for pid in [pid for pid, kind in running.items() if kind == "quiet"][:KILL_REPEATS]:
         with timed(samples, RESTART):
             os.kill(pid, signal.SIGKILL)
             work.hear()
         time.sleep(0.2)
+
+    for _ in range(FLOOD_REPEATS):
+        began = time.monotonic()
+        work.go.write_text("\n")
+        work.hear()
+        samples.setdefault(LOGS, []).append(LOG_MEGABYTES / (time.monotonic() - began))
+        time.sleep(REST_SECONDS)
+        expect_logs_kept(manager)
 
 
 def measure(kind: type[Manager], services: int, starts: int, idle_seconds: int) -> Figures:
