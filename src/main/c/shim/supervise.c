@@ -26,6 +26,12 @@
 #define LOSS_REPORT_MS 1000
 #define NEVER INT64_MAX
 
+enum pipe_size {
+    PIPE_USUAL,
+    PIPE_WIDENED,
+    PIPE_REFUSED_WIDENING
+};
+
 struct run {
     struct spec spec;
     struct record record;
@@ -34,8 +40,7 @@ struct run {
     struct log log;
     struct oom oom;
     int signals;
-    bool asked_wider[2];
-    bool widened[2];
+    enum pipe_size pipes[2];
     int64_t kill_at;        /* NEVER until a stop begins */
     int64_t report_loss_at; /* NEVER unless lost output awaits its report */
     bool sent_kill;
@@ -60,16 +65,16 @@ static bool pump(struct run *run, int stream) {
         return false;
     }
     /* Pipe memory is rationed per user, so only a service that fills its pipe gets a larger one. */
-    if (length >= DEFAULT_PIPE_BYTES && !run->asked_wider[stream]) {
-        run->asked_wider[stream] = true;
-        run->widened[stream] = fcntl(fd, F_SETPIPE_SZ, BUSY_PIPE_BYTES) > 0;
+    if (length >= DEFAULT_PIPE_BYTES && run->pipes[stream] == PIPE_USUAL) {
+        run->pipes[stream] =
+            fcntl(fd, F_SETPIPE_SZ, BUSY_PIPE_BYTES) > 0 ? PIPE_WIDENED : PIPE_REFUSED_WIDENING;
     }
     log_write(&run->log, stream == 0 ? SPAN_STDOUT : SPAN_STDERR, buffer, (size_t)length);
     if (run->log.lost != run->record.lost && run->report_loss_at == NEVER) {
         run->report_loss_at = monotonic_ms() + LOSS_REPORT_MS;
     }
     /* Letting a flood gather spares both sides a wake-up, and the log a write, for each of its blocks. */
-    if (run->widened[stream] && length >= FLOOD_BYTES && length < READ_BYTES) {
+    if (run->pipes[stream] == PIPE_WIDENED && length >= FLOOD_BYTES && length < READ_BYTES) {
         usleep(FLOOD_PAUSE_US);
     }
     return true;

@@ -1,6 +1,9 @@
 package dev.reeve.agent;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.agent.store.Batch;
+import dev.reeve.agent.store.Store;
 import dev.reeve.api.Notices;
 import dev.reeve.lifecycle.Boot;
 import dev.reeve.lifecycle.InstanceView;
@@ -12,20 +15,65 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
 
-/** The projects that are on their way up, and how far each has been told of. Only the loop calls it. */
+/** Whether services still wait for their boot, and how far each project on its way up has been told of. Only the loop calls it. */
 final class Boots {
     private final Supervisor supervisor;
     private final Batch unsaved;
     private final Map<String, Boot> underWay = new HashMap<>();
 
-    Boots(Supervisor supervisor, Batch unsaved) {
+    /** Null once services have been booted. */
+    private @Nullable String awaitedAfter;
+
+    Boots(Supervisor supervisor, Batch unsaved, Store.Contents stored, String bootId) {
         this.supervisor = supervisor;
         this.unsaved = unsaved;
+        if (!stored.bootId().equals(bootId)) {
+            awaitedAfter = stored.bootId().isEmpty() ? "after a halt" : "after a reboot";
+        }
     }
 
-    boolean has(String project) {
-        return underWay.containsKey(project);
+    /** Takes up the boots that the last agent left unfinished, unless the machine has stopped since. */
+    void resume(Map<String, Integer> layersComplete, Moment now) {
+        layersComplete.forEach((project, layers) -> {
+            if (isAwaited()) {
+                forget(project);
+            } else {
+                follow(project, layers, now);
+            }
+        });
+    }
+
+    boolean isAwaited() {
+        return awaitedAfter != null;
+    }
+
+    /** Call before the supervisor boots. */
+    void beginAwaited(Moment now) {
+        String cause = requireNonNull(awaitedAfter);
+        callOff();
+        supervisor.projects().stream()
+                .filter(project -> isWanted(project) && !underWay.containsKey(project))
+                .forEach(project -> {
+                    announce(project, cause);
+                    follow(project, 0, now);
+                });
+    }
+
+    void callOff() {
+        awaitedAfter = null;
+    }
+
+    Optional<String> alert() {
+        return Optional.ofNullable(awaitedAfter)
+                .filter(_ -> supervisor.projects().stream().anyMatch(this::isWanted))
+                .map(cause ->
+                        "Services have not been booted " + cause + ". `reeve agent start` or any change boots them.");
+    }
+
+    boolean isWanted(String project) {
+        return supervisor.views(project).stream().anyMatch(InstanceView::wanted);
     }
 
     void announce(String project, String cause) {
@@ -53,7 +101,7 @@ final class Boots {
         });
     }
 
-    void forget(String project) {
+    private void forget(String project) {
         underWay.remove(project);
         unsaved.boot(project, OptionalInt.empty());
     }

@@ -21,7 +21,6 @@ import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.lifecycle.Supervisor;
-import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -34,14 +33,9 @@ import java.util.concurrent.Future;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** All of the agent's state: the supervisor, what follows it, and what is still to be stored. Only the loop calls it. */
 final class Core {
-    private static final Logger LOG = LoggerFactory.getLogger(Core.class);
-
     private final Store store;
     private final Effects effects;
     private final String bootId;
@@ -61,9 +55,6 @@ final class Core {
 
     private boolean halted;
     private boolean goalsChanged = true;
-
-    /** Null once services have been booted. */
-    private @Nullable String bootCause;
 
     /** After a reboot or a halt, nothing starts before {@link #boot} or the first change. */
     Core(
@@ -87,7 +78,6 @@ final class Core {
         this.effects = effects;
         this.bootId = bootId;
         boolean rebooted = !stored.bootId().equals(bootId);
-        bootCause = !rebooted ? null : stored.bootId().isEmpty() ? "after a halt" : "after a reboot";
         Map<ServiceId, Goal> goals = stored.goals().stream().collect(Collectors.toMap(Goal::id, goal -> goal));
         for (Goal goal : rebooted ? Planner.afterReboot(stored.goals()) : List.<Goal>of()) {
             goals.put(goal.id(), goal);
@@ -97,29 +87,16 @@ final class Core {
         String started = "agent started (PID " + ProcessHandle.current().pid() + "), adopting " + adopted + " running";
         announce(Event.Type.AGENT_STARTED, started);
         supervisor = new Supervisor(goals.values(), stored.memories(), found, rebooted, now);
-        boots = new Boots(supervisor, unsaved);
+        boots = new Boots(supervisor, unsaved, stored, bootId);
         gather(now);
-        stored.boots().forEach((project, layers) -> {
-            if (rebooted) {
-                boots.forget(project);
-            } else {
-                boots.follow(project, layers, now);
-            }
-        });
+        boots.resume(stored.boots(), now);
     }
 
     /** Starts what was wanted before a reboot or a halt. Does nothing the second time. */
     void boot(Moment now) {
-        String cause = bootCause;
-        if (cause != null) {
-            bootCause = null;
+        if (boots.isAwaited()) {
             unsaved.bootedIn(bootId);
-            supervisor.projects().stream()
-                    .filter(project -> isWanted(project) && !boots.has(project))
-                    .forEach(project -> {
-                        boots.announce(project, cause);
-                        boots.follow(project, 0, now);
-                    });
+            boots.beginAwaited(now);
             supervisor.boot(now);
             gather(now);
         }
@@ -203,10 +180,7 @@ final class Core {
                 .filter(Disks.Reading::low)
                 .map(Disks.Reading::alert)
                 .forEach(alerts::add);
-        if (bootCause != null && supervisor.projects().stream().anyMatch(this::isWanted)) {
-            alerts.add(
-                    "Services have not been booted " + bootCause + ". `reeve agent start` or any change boots them.");
-        }
+        boots.alert().ifPresent(alerts::add);
         return alerts;
     }
 
@@ -254,7 +228,7 @@ final class Core {
                     "The agent is stopping all services. Try again once it has exited.");
         }
         plans.values().forEach(plan -> plan.goals().forEach(intent::put));
-        if (bootCause != null) {
+        if (boots.isAwaited()) {
             intent.bootedIn(bootId);
         }
         saving.saveIntent(intent);
@@ -264,9 +238,9 @@ final class Core {
     }
 
     private void apply(String project, Plan plan, Moment now) {
-        boolean wasWanted = isWanted(project);
+        boolean wasWanted = boots.isWanted(project);
         supervisor.apply(plan.goals(), now);
-        boolean rises = !wasWanted && isWanted(project);
+        boolean rises = !wasWanted && boots.isWanted(project);
         if (rises) {
             boots.announce(project, "on request");
         }
@@ -279,7 +253,7 @@ final class Core {
     Operation halt(Moment now) {
         // Stopping goes ahead on a full disk too: it is how a host shuts down.
         unsaved.bootedIn("");
-        bootCause = null;
+        boots.callOff();
         halted = true;
         supervisor.halt(now);
         gather(now);
@@ -321,14 +295,7 @@ final class Core {
     private void dropUnusedSecrets() {
         if (goalsChanged && unsaved.isEmpty() && operations.isEmpty()) {
             goalsChanged = false;
-            try {
-                Batch deletions = vault.unused(() -> Stream.concat(goals().flatMap(Goal::specs), assignments.specs()));
-                if (!deletions.isEmpty()) {
-                    store.save(deletions);
-                }
-            } catch (IOException failure) {
-                LOG.warn("old versions of secrets stay until the next change: {}", failure.getMessage());
-            }
+            vault.dropUnused(() -> Stream.concat(goals().flatMap(Goal::specs), assignments.specs()), store);
         }
     }
 
@@ -361,9 +328,5 @@ final class Core {
         Operation operation = new Operation(views, now);
         operations.add(operation);
         return operation;
-    }
-
-    private boolean isWanted(String project) {
-        return supervisor.views(project).stream().anyMatch(InstanceView::wanted);
     }
 }

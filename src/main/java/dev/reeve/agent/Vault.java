@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.store.Batch;
 import dev.reeve.agent.store.SecretTable;
+import dev.reeve.agent.store.Store;
 import dev.reeve.api.SecretsApi;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.SecretSource;
@@ -19,9 +20,13 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Secrets, between their values and the store. Only the loop's thread calls it. */
 record Vault(SecretTable table, Sealer sealer) {
+    private static final Logger LOG = LoggerFactory.getLogger(Vault.class);
+
     /** The version that holds this value: the latest, or else a new one, which goes into {@code intent}. */
     long put(String name, SecretValue value, Batch intent) throws IOException {
         long version = versionFor(name, value);
@@ -104,8 +109,19 @@ record Vault(SecretTable table, Sealer sealer) {
         return values;
     }
 
-    /** The deletion of every version that no spec has, but for the latest of each that was set by hand. */
-    Batch unused(Supplier<Stream<ServiceSpec>> specs) throws IOException {
+    /** Deletes every version that no spec has, but for the latest of each that was set by hand. */
+    void dropUnused(Supplier<Stream<ServiceSpec>> specs, Store store) {
+        try {
+            Batch deletions = unused(specs);
+            if (!deletions.isEmpty()) {
+                store.save(deletions);
+            }
+        } catch (IOException failure) {
+            LOG.warn("old versions of secrets stay until the next change: {}", failure.getMessage());
+        }
+    }
+
+    private Batch unused(Supplier<Stream<ServiceSpec>> specs) throws IOException {
         Batch deletions = new Batch();
         List<SecretTable.Entry> entries = table.entries();
         if (entries.isEmpty()) {
