@@ -29,6 +29,11 @@ void control_listen(struct control *control, int folder) {
     }
 }
 
+void control_close(struct control *control) {
+    close(control->listener);
+    hang_up(control);
+}
+
 bool control_accept(struct control *control) {
     int agent = accept4(control->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (agent < 0) {

@@ -31,4 +31,6 @@ void control_send(struct control *control, const char *message, size_t length);
 
 bool control_receive(struct control *control, struct order *order);
 
+void control_close(struct control *control);
+
 #endif

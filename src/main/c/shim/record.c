@@ -33,6 +33,11 @@ void record_claim(struct record *record, int folder, const char *token) {
     }
 }
 
+void record_release(const struct record *record) {
+    const struct flock lock = {.l_type = F_UNLCK, .l_whence = SEEK_SET};
+    fcntl(record->fd, F_SETLK, &lock);
+}
+
 void record_format(const struct record *record, char line[RECORD_BYTES]) {
     int length =
         snprintf(line, RECORD_BYTES,

@@ -1,6 +1,6 @@
 /*
  * The record of an instance's latest run: one line in the first sector of a file that the agent prepared,
- * so it is replaced atomically and needs no new disk space. The shim holds a lock on the file while it lives.
+ * so it is replaced atomically and needs no new disk space. The shim locks the file while it may write.
  */
 #ifndef REEVE_RECORD_H
 #define REEVE_RECORD_H
@@ -29,6 +29,9 @@ struct record {
 
 /* Locks the record in `folder`. Dies unless it still announces the run with this token. */
 void record_claim(struct record *record, int folder, const char *token);
+
+/* To an agent, the shim is gone from then on, so it must write no more. */
+void record_release(const struct record *record);
 
 void record_format(const struct record *record, char line[RECORD_BYTES]);
 

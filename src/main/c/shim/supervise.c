@@ -239,7 +239,15 @@ static void watch(struct run *run) {
 static void finish(struct run *run) {
     log_close(&run->log);
     run->record.phase = "ended";
-    if (publish(run) && fdatasync(run->record.fd) == 0) {
+    bool written = publish(run);
+    if (written && run->record.code != 0 && !run->record.stop_requested && run->control.agent >= 0) {
+        /* Nothing builds on a failure but the next run, which need not wait for the disk. */
+        record_release(&run->record);
+        control_close(&run->control);
+        fdatasync(run->record.fd);
+        return;
+    }
+    if (written && fdatasync(run->record.fd) == 0) {
         return;
     }
     while (!run->collected) {
