@@ -15,7 +15,7 @@
 
 /*
  * What the JVM would read for itself, though it was meant for the caller's programs. It travels under
- * another name, and Caller.java puts it back.
+ * another name, and Main.java puts it back.
  */
 static const char *const SET_ASIDE[] = {"LC_ALL", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"};
 

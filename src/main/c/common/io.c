@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -105,6 +106,10 @@ bool write_file(const char *path, const char *content) {
     int fd = open(path, O_WRONLY | O_CLOEXEC);
     size_t length = strlen(content);
     return fd >= 0 && write_fully(fd, content, length) == length && close(fd) == 0;
+}
+
+int exit_code(int status) {
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 void *allocate(size_t count, size_t size) {

@@ -24,6 +24,9 @@ bool read_fully(int fd, void *data, size_t length);
 /* CLOCK_MONOTONIC, which every process of one boot shares, the JVM included. */
 int64_t monotonic_ms(void);
 
+/* A deadline that does not come. */
+#define NEVER INT64_MAX
+
 /* A timeout for poll() that ends at `deadline`. */
 int ms_until(int64_t deadline);
 
@@ -32,6 +35,9 @@ void fill_standard_streams(void);
 
 /* To a file that exists, such as one of the kernel's. */
 bool write_file(const char *path, const char *content);
+
+/* What a shell would make of a status from waitpid(). */
+int exit_code(int status);
 
 /* Zeroed memory, or dies. */
 void *allocate(size_t count, size_t size);

@@ -17,7 +17,6 @@
 #define HEADER_BYTES 5
 #define ORDERS_BYTES (2 * CHUNK_BYTES)
 #define MAX_ERRNO 4095
-#define NEVER INT64_MAX
 
 static struct outcome outcome = {.code = 1, .cause.step = "guest"};
 static char *orders;

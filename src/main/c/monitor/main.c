@@ -39,7 +39,7 @@ static _Noreturn void run(void) {
     int status = 0;
     waitpid(keeper, &status, 0);
     if (!outcome.told && status != 0) {
-        outcome.code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        outcome.code = exit_code(status);
     }
     attend_exit(&outcome);
 }

@@ -131,11 +131,7 @@ void members_kill(const char *cgroup) {
     if (cgroup != NULL) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/cgroup.kill", cgroup);
-        int fd = open(path, O_WRONLY | O_CLOEXEC);
-        if (fd >= 0) {
-            write_fully(fd, "1", 1);
-            close(fd);
-        }
+        write_file(path, "1");
     }
     each_child(send, SIGKILL);
 }

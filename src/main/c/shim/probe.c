@@ -56,7 +56,7 @@ static int await_all(struct child *child, int signals) {
     }
     relay(child->output[0]);
     relay(child->output[1]);
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    return exit_code(status);
 }
 
 int probe(void) {

@@ -1,4 +1,6 @@
 #include "reaper.h"
+
+#include "../common/io.h"
 #include "process.h"
 
 #include <linux/capability.h>
@@ -36,7 +38,7 @@ bool reaper_start(void) {
         }
         for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
             if (ended == service) {
-                _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+                _exit(exit_code(status));
             }
         }
     }

@@ -23,7 +23,6 @@
 #define HEADER_BYTES 5
 #define MAX_FINAL_READS 64 /* more than a pipe holds; bounds a writer outside the session */
 #define END_OF_TEXT "\4"
-#define NEVER INT64_MAX
 
 /* Bytes on their way to a descriptor that may not take them yet. Nothing here waits, so it can always end. */
 struct backlog {

@@ -24,7 +24,6 @@
 #define FLOOD_PAUSE_US 200 /* too short for a writer to fill a busy pipe */
 #define MAX_FINAL_READS 64 /* more than a pipe holds; bounds a writer outside the run */
 #define LOSS_REPORT_MS 1000
-#define NEVER INT64_MAX
 
 enum pipe_size {
     PIPE_USUAL,
@@ -154,7 +153,7 @@ static bool reap(struct run *run) {
         run->record.phase = "exited";
         run->record.ended_ms = monotonic_ms();
         run->record.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-        run->record.code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        run->record.code = exit_code(status);
         if (run->spec.stands_in != NULL && strcmp(run->record.cause.step, "none") == 0) {
             run->record.cause = child_last_word(&run->child);
         }
@@ -235,13 +234,13 @@ static void watch(struct run *run) {
     }
 }
 
-/* If the disk won't take the exit, the shim stays to tell an agent in person. */
+/* An exit must reach the disk or an agent. The shim stays until it has. */
 static void finish(struct run *run) {
     log_close(&run->log);
     run->record.phase = "ended";
     bool written = publish(run);
     if (written && run->record.code != 0 && !run->record.stop_requested && run->control.agent >= 0) {
-        /* Nothing builds on a failure but the next run, which need not wait for the disk. */
+        /* The agent has been told and a reboot forgets failures, so the next run need not wait. */
         record_release(&run->record);
         control_close(&run->control);
         fdatasync(run->record.fd);
