@@ -12,6 +12,7 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.Tasks;
 import dev.reeve.runtime.Invocation;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -99,10 +100,6 @@ final class Audit {
     /** How an act ended well. */
     record Result(@Nullable Integer exitCode, String detail) {}
 
-    interface Work<T> {
-        T run() throws IOException, InterruptedException;
-    }
-
     private final Path file;
     private final Path underWay;
     private final ReentrantLock writing = new ReentrantLock();
@@ -140,7 +137,7 @@ final class Audit {
     }
 
     /** Does the work between a line that it has started and one of how it ended. */
-    <T> T record(Act act, Work<T> work, Function<T, Result> result) throws IOException, InterruptedException {
+    <T> T record(Act act, Tasks.Work<T> work, Function<T, Result> result) throws IOException, InterruptedException {
         try {
             Folders.createPrivate(underWay);
             Files.writeString(underWay.resolve(act.id()), Json.write(act));

@@ -1,5 +1,6 @@
 package dev.reeve.agent;
 
+import dev.reeve.linux.Tasks;
 import dev.reeve.runtime.SessionEnd;
 import java.io.IOException;
 import java.util.HashSet;
@@ -24,7 +25,7 @@ final class OpenSessions {
     }
 
     /** Runs an audited session on this thread. Empty if {@code limit} are open already. */
-    Optional<SessionEnd> run(Audit audit, Audit.Act act, int limit, Audit.Work<SessionEnd> work)
+    Optional<SessionEnd> run(Audit audit, Audit.Act act, int limit, Tasks.Work<SessionEnd> work)
             throws IOException, InterruptedException {
         Open session = new Open(Thread.currentThread(), act, new CompletableFuture<>(), new CompletableFuture<>());
         if (!admit(session, limit)) {
@@ -38,7 +39,7 @@ final class OpenSessions {
         }
     }
 
-    private static SessionEnd endable(Open session, Audit.Work<SessionEnd> work)
+    private static SessionEnd endable(Open session, Tasks.Work<SessionEnd> work)
             throws IOException, InterruptedException {
         try {
             return work.run();

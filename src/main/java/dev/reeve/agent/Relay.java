@@ -2,7 +2,7 @@ package dev.reeve.agent;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.download.Watcher;
-import dev.reeve.realm.Tasks;
+import dev.reeve.linux.Tasks;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -38,7 +38,7 @@ final class Relay {
     }
 
     /** However this ends, the work has ended too. */
-    <T> T run(Audit.Work<T> work) throws IOException, InterruptedException {
+    <T> T run(Tasks.Work<T> work) throws IOException, InterruptedException {
         FutureTask<T> task = new FutureTask<>(work::run);
         Thread worker = Thread.startVirtualThread(task);
         try {

@@ -11,6 +11,7 @@ import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.State;
+import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.SecretSource;
 import dev.reeve.manifest.spec.Durations;
@@ -123,7 +124,7 @@ final class Sessions {
         };
     }
 
-    private SessionsApi.Grant grant(Audit.Act act, Audit.Work<Start> preparation)
+    private SessionsApi.Grant grant(Audit.Act act, Tasks.Work<Start> preparation)
             throws IOException, InterruptedException {
         try {
             String token = grants.give(new Right(act, preparation.run()), act.user(), Loop.now());

@@ -15,6 +15,7 @@ import dev.reeve.lifecycle.Planner;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Supervisor;
 import dev.reeve.linux.Errno;
+import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.SecretUse;
@@ -69,7 +70,7 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
         if (mode == AgentApi.Mode.DRY_RUN) {
             return Changer.rehearsed(project.name(), foreseen.orElseThrow());
         }
-        Audit.Work<Changer.Begun> change = () -> new Changer(parts)
+        Tasks.Work<Changer.Begun> change = () -> new Changer(parts)
                 .begin((core, intent) -> Map.of(
                         project.name(),
                         plan(
@@ -98,7 +99,7 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
     }
 
     /** Addresses are given first, so that what cannot be had refuses the change, and are taken back if it is refused. */
-    private Changer.Begun withAddresses(Project project, Audit.Work<Changer.Begun> change)
+    private Changer.Begun withAddresses(Project project, Tasks.Work<Changer.Begun> change)
             throws IOException, InterruptedException {
         Networks networks = parts.containers().fabric();
         Map<InstanceId, ServiceSpec> after = new LinkedHashMap<>(present());
@@ -130,7 +131,7 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
                 .ask((core, _) -> Goal.instancesToKeep(core.supervisor().goals(declared.name())));
     }
 
-    private Audit.Work<Changer.Begun> audited(String secret, long version, Audit.Work<Changer.Begun> change) {
+    private Tasks.Work<Changer.Begun> audited(String secret, long version, Tasks.Work<Changer.Begun> change) {
         return () -> parts.audit()
                 .record(
                         Audit.Act.of(who, "secret_set", secret),

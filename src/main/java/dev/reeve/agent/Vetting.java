@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.agent.store.Batch;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Self;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Mount;
@@ -28,7 +29,7 @@ record Vetting(Parts parts, String project) {
     }
 
     static String agentUser() {
-        return System.getProperty("user.name", "");
+        return Self.userName();
     }
 
     /** The project and the volumes of those that it takes are the fleet's from then on. */

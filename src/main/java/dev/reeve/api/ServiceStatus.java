@@ -16,6 +16,8 @@ import dev.reeve.runtime.Usage;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -141,5 +143,13 @@ public record ServiceStatus(
             detail.add(lostLogBytes + " bytes of logs lost");
         }
         return detail.toString();
+    }
+
+    /** Such as "2 running, 1 failed"; {@code none} if there are none. */
+    public static String tally(Stream<ServiceStatus> services, String none) {
+        StringJoiner text = new StringJoiner(", ").setEmptyValue(none);
+        services.collect(Collectors.groupingBy(ServiceStatus::state, TreeMap::new, Collectors.counting()))
+                .forEach((state, count) -> text.add(count + " " + Values.name(state)));
+        return text.toString();
     }
 }

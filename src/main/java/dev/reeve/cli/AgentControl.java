@@ -10,15 +10,9 @@ import dev.reeve.daemon.DaemonStatus;
 import dev.reeve.daemon.DaemonUnit;
 import dev.reeve.daemon.Home;
 import dev.reeve.daemon.Units;
-import dev.reeve.image.Tags;
 import dev.reeve.json.Json;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.Settings;
-import dev.reeve.preflight.HostChecks;
-import dev.reeve.realm.Realm;
-import dev.reeve.realm.Tools;
-import dev.reeve.runtime.shim.Facilities;
-import dev.reeve.vm.Machines;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -75,32 +69,6 @@ final class AgentControl {
 
     Settings settings() throws IOException {
         return Settings.read(home.agentSettings(), context.host());
-    }
-
-    /** As an agent that was started from here would find them. */
-    HostChecks checks(Settings settings) throws IOException {
-        Realm realm = realm(settings);
-        return new HostChecks(realm, new Machines(realm, build, settings));
-    }
-
-    Tags tags() throws IOException {
-        Settings settings = settings();
-        return new Tags(realm(settings), settings, context.caller().environment());
-    }
-
-    private Realm realm(Settings settings) {
-        return new Realm(
-                facilities(settings),
-                new Tools(settings.tools(), context.caller().environment().getOrDefault("PATH", "")));
-    }
-
-    private Facilities facilities(Settings settings) {
-        return new Facilities(
-                build.shim(),
-                home,
-                settings,
-                "reeve-trial-" + ProcessHandle.current().pid(),
-                asksSystemd());
     }
 
     DaemonStatus status() throws IOException, InterruptedException {
@@ -194,22 +162,26 @@ final class AgentControl {
         return start(Optional.empty(), true, _ -> true);
     }
 
-    /** A question brings back an agent that crashed, but not one that was stopped. */
     void findAndHandBack() throws IOException, InterruptedException {
-        switch (daemon(Optional.empty()).settledStatus()) {
-            case DaemonStatus.Healthy _ -> handBack();
-            case DaemonStatus.Unhealthy(int pid, String reason) ->
-                throw new DaemonException("The agent (PID " + pid + ") does not answer: " + reason
-                        + ". `reeve agent start` replaces it, and services keep running.");
-            case DaemonStatus.NotRunning(boolean crashed) -> {
-                if (!crashed) {
-                    throw new DaemonException("No agent is running at " + home.agentSocket()
-                            + ". Start one with `reeve up` or `reeve agent start`.");
-                }
-                context.console().note("The agent had died. Starting another.");
-                startAndHandBack();
-            }
+        if (find() instanceof DaemonStatus.Unhealthy(int pid, String reason)) {
+            throw new DaemonException("The agent (PID " + pid + ") does not answer: " + reason
+                    + ". `reeve agent start` replaces it, and services keep running.");
         }
+        handBack();
+    }
+
+    /** A question brings back an agent that crashed, but not one that was stopped. */
+    DaemonStatus find() throws IOException, InterruptedException {
+        DaemonStatus status = daemon(Optional.empty()).settledStatus();
+        if (!(status instanceof DaemonStatus.NotRunning(boolean crashed))) {
+            return status;
+        }
+        if (!crashed) {
+            throw new DaemonException("No agent is running at " + home.agentSocket()
+                    + ". Start one with `reeve up` or `reeve agent start`.");
+        }
+        context.console().note("The agent had died. Starting another.");
+        return startThisBuild(true).daemon();
     }
 
     /** This JVM becomes the thin client again, and so does not linger beside a long command. */

@@ -1,7 +1,5 @@
 package dev.reeve.cli;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.Outcome;
@@ -11,9 +9,6 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.spec.Values;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
@@ -93,11 +88,6 @@ abstract class ChangeVerb extends Verb {
 
     /** Such as "shop: 2 running, 1 completed". */
     static String tally(Outcome outcome) {
-        Map<State, Long> counts = outcome.services().stream()
-                .collect(Collectors.groupingBy(ServiceStatus::state, TreeMap::new, Collectors.counting()));
-        String text = counts.entrySet().stream()
-                .map(count -> count.getValue() + " " + Values.name(count.getKey()))
-                .collect(joining(", "));
-        return outcome.project() + ": " + (text.isEmpty() ? "nothing to run" : text);
+        return outcome.project() + ": " + ServiceStatus.tally(outcome.services().stream(), "nothing to run");
     }
 }

@@ -90,9 +90,8 @@ final class CheckCommand extends Verb {
     }
 
     private int reportOnHost(Context context, Project loaded) throws IOException, InterruptedException {
-        List<Finding> findings = context.agentIfAny().isPresent()
-                ? context.agent().preflight(loaded)
-                : withoutAgent(new AgentControl(context), loaded);
+        List<Finding> findings =
+                context.agentIfAny().isPresent() ? context.agent().preflight(loaded) : withoutAgent(context, loaded);
         boolean fit = findings.stream().noneMatch(Finding::rejects);
         if (json) {
             context.console().json(report(true, loaded.warnings(), Map.of("ok", fit, "findings", findings)));
@@ -105,9 +104,9 @@ final class CheckCommand extends Verb {
         return fit ? 0 : Cli.FAILED;
     }
 
-    private static List<Finding> withoutAgent(AgentControl control, Project loaded) throws IOException {
-        Settings settings = control.settings();
-        HostChecks checks = control.checks(settings);
+    private static List<Finding> withoutAgent(Context context, Project loaded) throws IOException {
+        Settings settings = new AgentControl(context).settings();
+        HostChecks checks = new HostTrials(context, settings).checks();
         Facilities facilities = checks.facilities();
         return checks.rehearse(
                 new Installer(facilities.programs(), facilities.home().cache(), null).pinKnown(loaded),

@@ -42,7 +42,7 @@ final class DoctorCommand extends Verb {
         found.addAll(
                 context.agentIfAny().isPresent()
                         ? context.agent().doctor(quick)
-                        : Doctor.examine(new AgentControl(context).checks(settings), quick));
+                        : Doctor.examine(new HostTrials(context, settings).checks(), quick));
         boolean works = found.stream().noneMatch(diagnosis -> diagnosis.status() == Diagnosis.Verdict.BROKEN);
         if (json) {
             context.console().json(Map.of("ok", works, "checks", found));

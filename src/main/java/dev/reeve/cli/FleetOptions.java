@@ -160,7 +160,10 @@ class FleetOptions {
     }
 
     AgentApi agent(Context command) throws IOException {
-        Shipment shipment = new Shipment(new AgentControl(command).tags(), command.host(), command.console()::warn);
+        Shipment shipment = new Shipment(
+                new HostTrials(command, new AgentControl(command).settings()).tags(),
+                command.host(),
+                command.console()::warn);
         return new RemoteAgent(client(command), shipment, node());
     }
 }

@@ -1,14 +1,11 @@
 package dev.reeve.cli;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.api.FleetRecords;
 import dev.reeve.daemon.Home;
 import dev.reeve.fleet.ledger.Ledger;
 import dev.reeve.fleet.store.Backup;
 import dev.reeve.fleet.store.StoreAddress;
 import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.InvalidValueException;
@@ -19,7 +16,6 @@ import dev.reeve.wire.Ask;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -37,7 +33,7 @@ final class FleetStoreCommands {
         String file = "";
 
         @Override
-        int run(Context context) throws IOException {
+        int run(Context context) throws IOException, InterruptedException {
             Credentials credentials = Credentials.of(context.home()).require();
             if (file.equals("-") && context.caller().terminal().out()) {
                 throw new InvalidValueException("Name a file, or send standard output to one.");
@@ -47,19 +43,10 @@ final class FleetStoreCommands {
                 backup.writeTo(context.console().stream());
                 return 0;
             }
-            Path target = context.ownFile(file);
-            if (Files.exists(target) && !Files.isRegularFile(target)) {
-                throw new InvalidValueException(file + " is not a regular file. For a stream, use -.");
-            }
-            // An earlier backup of that name stays until this one is whole. A temporary file is its owner's alone.
-            Path draft = Files.createTempFile(requireNonNull(target.getParent()).toRealPath(), ".reeve-backup-", "");
-            try {
-                backup.writeTo(Files.newOutputStream(draft));
-                Folders.sync(draft);
-                Folders.rename(draft, target);
-            } finally {
-                Files.deleteIfExists(draft);
-            }
+            BackupFile.write(context, file, output -> {
+                backup.writeTo(output);
+                return true;
+            });
             context.console().result("Fleet: written to " + file + ". Whoever has that file has the fleet.");
             return 0;
         }

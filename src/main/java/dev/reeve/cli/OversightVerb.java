@@ -3,7 +3,6 @@ package dev.reeve.cli;
 import dev.reeve.api.AgentOversight;
 import dev.reeve.api.Oversight;
 import dev.reeve.api.SocketOversight;
-import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonStatus;
 import dev.reeve.wire.Ask;
 import java.io.IOException;
@@ -20,18 +19,8 @@ abstract class OversightVerb extends OutsideVerb {
             return new AgentOversight(
                     fleet.agent(context), fleet.client(context).call(new Ask.Rights(), Oversight.Scope.class));
         }
-        AgentControl control = new AgentControl(context);
-        switch (control.status()) {
-            case DaemonStatus.Healthy _ -> {}
-            case DaemonStatus.Unhealthy(int pid, String reason) ->
-                context.console().warn("The agent (PID " + pid + ") does not answer: " + reason + ".");
-            case DaemonStatus.NotRunning(boolean crashed) -> {
-                if (!crashed) {
-                    throw new DaemonException("No agent is running at "
-                            + context.home().agentSocket() + ". Start one with `reeve up` or `reeve agent start`.");
-                }
-                control.start();
-            }
+        if (new AgentControl(context).find() instanceof DaemonStatus.Unhealthy(int pid, String reason)) {
+            context.console().warn("The agent (PID " + pid + ") does not answer: " + reason + ".");
         }
         return new SocketOversight(context.home().agentSocket());
     }

@@ -10,6 +10,7 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.runtime.Invocation;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -20,8 +21,6 @@ import java.util.Set;
 /** Shows a change as it goes: redrawn in place on a terminal, and elsewhere as a line for each new state. */
 final class ProgressView implements AgentApi.Progress {
     private static final String SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
-    private static final int DEFAULT_COLUMNS = 80;
-    private static final int DEFAULT_ROWS = 24;
 
     private final Console console;
     private final boolean live;
@@ -45,8 +44,8 @@ final class ProgressView implements AgentApi.Progress {
         Caller.Terminal terminal = context.caller().terminal();
         this.console = context.console();
         this.live = live;
-        this.columns = terminal.columns() > 0 ? terminal.columns() : DEFAULT_COLUMNS;
-        this.rows = terminal.rows() > 0 ? terminal.rows() : DEFAULT_ROWS;
+        this.columns = terminal.columns() > 0 ? terminal.columns() : Invocation.Size.USUAL.columns();
+        this.rows = terminal.rows() > 0 ? terminal.rows() : Invocation.Size.USUAL.rows();
         this.downloads = new DownloadView(console, live, columns);
     }
 

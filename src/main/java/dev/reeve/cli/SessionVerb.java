@@ -20,7 +20,6 @@ import picocli.CommandLine.Parameters;
 
 /** A command that runs another in a service's place, with the caller's streams, and exits with its code. */
 abstract class SessionVerb extends Verb {
-    private static final Invocation.Size USUAL_SIZE = new Invocation.Size(80, 24);
 
     @Mixin
     FleetOptions fleet = new FleetOptions();
@@ -98,7 +97,8 @@ abstract class SessionVerb extends Verb {
             environment.put(parts[0], value);
         }
         Caller.Terminal screen = caller.terminal();
-        Invocation.Size size = screen.columns() > 0 ? new Invocation.Size(screen.columns(), screen.rows()) : USUAL_SIZE;
+        Invocation.Size size =
+                screen.columns() > 0 ? new Invocation.Size(screen.columns(), screen.rows()) : Invocation.Size.USUAL;
         // All after the service is the command's, so the parser leaves a "--" there.
         List<String> command =
                 !words.isEmpty() && words.getFirst().equals("--") ? words.subList(1, words.size()) : words;

@@ -1,9 +1,7 @@
 package dev.reeve.cli;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.volume.Copies;
@@ -163,27 +161,15 @@ final class VolumeCommand {
                 warned(context, copies.backUp(volume, snapshot, context.console().stream()));
                 return 0;
             }
-            Path target = context.ownFile(file);
-            if (Files.exists(target) && !Files.isRegularFile(target)) {
-                throw new InvalidValueException(file + " is not a regular file. For a stream, use -.");
-            }
             if (file.matches(".*\\.(t?(zst|xz|bz2?)|zip)")) {
                 throw new InvalidValueException("A backup is a .tar or a .tar.gz. To pack it otherwise, pipe it.");
             }
-            // An earlier backup of that name stays until this one is whole.
-            Path draft = Files.createTempFile(requireNonNull(target.getParent()).toRealPath(), ".reeve-backup-", "");
-            try {
-                Copies.Done done;
-                try (OutputStream plain = Files.newOutputStream(draft);
-                        OutputStream tar = file.endsWith("gz") ? new GZIPOutputStream(plain, 64 << 10) : plain) {
-                    done = warned(context, copies.backUp(volume, snapshot, tar));
+            Copies.Done done = BackupFile.write(context, file, plain -> {
+                try (OutputStream tar = file.endsWith("gz") ? new GZIPOutputStream(plain, 64 << 10) : plain) {
+                    return warned(context, copies.backUp(volume, snapshot, tar));
                 }
-                Folders.sync(draft);
-                Folders.rename(draft, target);
-                return report(context, done, volume + ": written to " + file);
-            } finally {
-                Files.deleteIfExists(draft);
-            }
+            });
+            return report(context, done, volume + ": written to " + file);
         }
     }
 

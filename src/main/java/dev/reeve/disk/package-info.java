@@ -1,4 +1,4 @@
-/** Makes ext4 disks, without ever mounting one. */
+/** Makes ext4 disks and thin LVM volumes, without ever mounting one. */
 @NullMarked
 package dev.reeve.disk;
 

@@ -7,7 +7,7 @@ import dev.reeve.fleet.store.FleetStore;
 import dev.reeve.fleet.store.StoreAddress;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.linux.Self;
-import dev.reeve.realm.Tasks;
+import dev.reeve.linux.Tasks;
 import dev.reeve.sql.Database;
 import dev.reeve.wire.Severed;
 import java.io.IOException;

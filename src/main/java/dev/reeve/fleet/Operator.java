@@ -30,7 +30,7 @@ record Operator(String name, String credential, boolean readOnly) {
                         outcome));
     }
 
-    /** For what a node is to do. Nothing is asked of it that could not be written down first. */
+    /** For what a node is to do. */
     void note(Hub hub, String action, String subject, String outcome) throws IOException, InterruptedException {
         hub.change((ledger, now) -> {
             audit(ledger, now, action, subject, outcome);

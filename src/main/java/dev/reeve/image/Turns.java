@@ -1,5 +1,6 @@
 package dev.reeve.image;
 
+import dev.reeve.linux.Tasks;
 import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -7,13 +8,9 @@ import java.util.concurrent.CountDownLatch;
 
 /** Lets one thread at a time work on each key, so that the next finds the work done. */
 final class Turns {
-    interface Work {
-        void run() throws IOException, InterruptedException;
-    }
-
     private final Map<String, CountDownLatch> busy = new ConcurrentHashMap<>();
 
-    void take(String key, Work work) throws IOException, InterruptedException {
+    void take(String key, Tasks.Step work) throws IOException, InterruptedException {
         CountDownLatch own = new CountDownLatch(1);
         for (CountDownLatch other = busy.putIfAbsent(key, own); other != null; other = busy.putIfAbsent(key, own)) {
             other.await();

@@ -104,7 +104,8 @@ public record Account(int uid, int gid, List<Integer> groups, String name, Strin
         return Optional.empty();
     }
 
-    private static boolean isNumber(String text) {
+    /** Whether it names a user or a group by its id. */
+    public static boolean isNumber(String text) {
         return text.matches("\\d{1,10}") && Long.parseLong(text) <= Integer.MAX_VALUE;
     }
 }

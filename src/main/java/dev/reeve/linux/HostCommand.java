@@ -55,12 +55,10 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
                 }
             });
             Future<Boolean> complaints = inThread(() -> copy(process.getErrorStream(), errors));
-            inThread(() -> copy(process.getInputStream(), output)).get();
+            Tasks.resultOf(inThread(() -> copy(process.getInputStream(), output)));
             int code = process.waitFor();
             awaitBriefly(complaints);
             return code;
-        } catch (ExecutionException failed) {
-            throw failed.getCause() instanceof IOException cause ? cause : new IOException(failed);
         } finally {
             if (process.isAlive()) {
                 process.descendants().forEach(ProcessHandle::destroy);
@@ -69,9 +67,11 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
         }
     }
 
-    private static void awaitBriefly(Future<Boolean> task) throws InterruptedException, ExecutionException {
+    private static void awaitBriefly(Future<Boolean> task) throws IOException, InterruptedException {
         try {
             task.get(PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (ExecutionException failed) {
+            throw Tasks.causeOf(failed);
         } catch (TimeoutException keptOpen) {
             // What the program itself said has come by now.
         }

@@ -54,6 +54,18 @@ public final class Self {
         return System.getProperty("os.version", "");
     }
 
+    public static String userName() {
+        return System.getProperty("user.name", "");
+    }
+
+    public static String hostName() throws IOException {
+        return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip();
+    }
+
+    public static boolean hasIpv6() {
+        return Files.exists(Path.of("/proc/sys/net/ipv6"));
+    }
+
     public static String bootId() throws IOException {
         return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
     }

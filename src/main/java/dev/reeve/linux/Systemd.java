@@ -23,7 +23,7 @@ public final class Systemd {
 
     /** A user's own manager, and every scope in it, ends at their last logout unless they linger. */
     public static boolean scopesOutliveLogout() {
-        return Self.uid() == 0 || Files.exists(Path.of("/var/lib/systemd/linger", System.getProperty("user.name", "")));
+        return Self.uid() == 0 || Files.exists(Path.of("/var/lib/systemd/linger", Self.userName()));
     }
 
     /** Whether the cgroup is below the systemd of this process's user, who is not root. */

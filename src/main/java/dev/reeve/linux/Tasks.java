@@ -1,4 +1,4 @@
-package dev.reeve.realm;
+package dev.reeve.linux;
 
 import java.io.IOException;
 import java.util.List;
@@ -14,6 +14,10 @@ import java.util.concurrent.FutureTask;
 public final class Tasks {
     public interface Step {
         void run() throws IOException, InterruptedException;
+    }
+
+    public interface Work<T> {
+        T run() throws IOException, InterruptedException;
     }
 
     private Tasks() {}
@@ -39,13 +43,18 @@ public final class Tasks {
         try {
             return work.get();
         } catch (ExecutionException failed) {
-            switch (failed.getCause()) {
-                case IOException cause -> throw cause;
-                case InterruptedException cause -> throw cause;
-                case RuntimeException cause -> throw cause;
-                case null, default -> throw new IllegalStateException(failed);
-            }
+            throw causeOf(failed);
         }
+    }
+
+    /** Returns what the work threw if that is an {@code IOException}, and throws it otherwise. */
+    public static IOException causeOf(ExecutionException failed) throws InterruptedException {
+        return switch (failed.getCause()) {
+            case IOException cause -> cause;
+            case InterruptedException cause -> throw cause;
+            case RuntimeException cause -> throw cause;
+            case null, default -> throw new IllegalStateException(failed);
+        };
     }
 
     public interface Task<T> {

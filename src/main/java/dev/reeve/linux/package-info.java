@@ -1,4 +1,4 @@
-/** The only home of native calls, {@code /proc}, cgroups, and the launching of host programs. */
+/** Native calls and the launching of host programs, which no other package may do; {@code /proc}, cgroups and threads. */
 @NullMarked
 package dev.reeve.linux;
 

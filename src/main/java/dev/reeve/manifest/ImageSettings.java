@@ -24,7 +24,7 @@ public record ImageSettings(ByteSize maxSize, Map<String, Registry> registries) 
      *
      * @param mirrors asked first, in order
      * @param insecure whether plain HTTP will do
-     * @param caFile the authorities that its certificate is checked against, in place of the system's
+     * @param caFile further authorities to trust, beside the system's
      */
     public record Registry(
             List<String> mirrors,

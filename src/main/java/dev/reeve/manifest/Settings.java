@@ -7,6 +7,7 @@ import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.manifest.spec.Values;
@@ -144,10 +145,7 @@ public record Settings(
     }
 
     static Path path(String text) {
-        if (!text.startsWith("/") || Path.of(text).normalize().getParent() == null) {
-            throw new InvalidValueException(Values.quote(text) + " is not an absolute path below /.");
-        }
-        return Path.of(text).normalize();
+        return Path.of(Mount.path(text));
     }
 
     /** A port alone is on the loopback address. */

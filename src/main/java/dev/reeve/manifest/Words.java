@@ -4,7 +4,7 @@ import dev.reeve.manifest.spec.InvalidValueException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Splits a container's command into words as a shell would, and expands nothing. */
+/** Splits a container's command into words, and expands nothing. Outside single quotes, a backslash escapes any character. */
 final class Words {
     private Words() {}
 

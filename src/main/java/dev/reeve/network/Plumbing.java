@@ -4,11 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.json.Json;
 import dev.reeve.linux.ProcessId;
+import dev.reeve.linux.Self;
+import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.realm.Chore;
 import dev.reeve.realm.Helpers;
 import dev.reeve.realm.Realm;
-import dev.reeve.realm.Tasks;
 import dev.reeve.runtime.shim.ShimRequest;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -185,7 +186,7 @@ final class Plumbing {
     private void switchOn(String bridge) throws IOException, InterruptedException {
         List<String> switches = new ArrayList<>(
                 List.of("/proc/sys/net/ipv4/ip_forward", "/proc/sys/net/ipv4/conf/" + bridge + "/route_localnet"));
-        if (Files.exists(Path.of("/proc/sys/net/ipv6"))) {
+        if (Self.hasIpv6()) {
             switches.add("/proc/sys/net/ipv6/conf/" + bridge + "/disable_ipv6");
         }
         if (holder.isPresent()) {
@@ -198,16 +199,26 @@ final class Plumbing {
         switchedOn.add(bridge);
     }
 
-    /** A sender that never pauses would go on to where the kernel first sent it. */
-    private void forgetDatagrams(Layout layout) throws IOException, InterruptedException {
-        Set<String> now = new HashSet<>();
+    /** Flows to the runs that an earlier agent published are left alone. */
+    void recover(Layout stored) {
+        datagrams = datagramsOf(stored);
+    }
+
+    private static Set<String> datagramsOf(Layout layout) {
+        Set<String> published = new HashSet<>();
         for (Member member : layout.running()) {
             member.forwards().stream()
                     .filter(forward -> forward.declared().protocol() == Port.Protocol.UDP
                             && forward.published().first()
                                     == forward.published().last())
-                    .forEach(forward -> now.add(forward.published().first() + " " + member.run()));
+                    .forEach(forward -> published.add(forward.published().first() + " " + member.run()));
         }
+        return published;
+    }
+
+    /** A sender that never pauses would go on to where the kernel first sent it. */
+    private void forgetDatagrams(Layout layout) throws IOException, InterruptedException {
+        Set<String> now = datagramsOf(layout);
         Set<String> before = datagrams;
         datagrams = now;
         List<String> changed = Stream.concat(before.stream(), now.stream())

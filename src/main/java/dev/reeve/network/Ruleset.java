@@ -16,7 +16,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
- * The text of the agent's nftables table. It holds only addresses, numbers and Reeve's own names: no user's text.
+ * The text of the agent's nftables table. It holds only addresses, numbers, Reeve's own names and a link's name that has been checked.
  *
  * @param unready the members that are to get no connections which another replica could take
  */

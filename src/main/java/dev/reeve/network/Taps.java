@@ -1,7 +1,6 @@
 package dev.reeve.network;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
+import dev.reeve.linux.Self;
 import java.util.List;
 import java.util.OptionalInt;
 
@@ -21,9 +20,8 @@ public record Taps(Wiring wiring) {
             batch.append("tuntap add dev " + of(link) + " mode tap"
                     + (user.isPresent() ? " user " + user.getAsInt() : "") + "\n");
             for (String device : List.of(link.device(), of(link))) {
-                batch.append(
-                        "link set " + device + (Files.exists(Path.of("/proc/sys/net/ipv6")) ? " addrgenmode none" : "")
-                                + " mtu " + link.mtu() + "\n");
+                batch.append("link set " + device + (Self.hasIpv6() ? " addrgenmode none" : "") + " mtu " + link.mtu()
+                        + "\n");
                 batch.append("link set " + device + " up\n");
             }
         }

@@ -9,13 +9,12 @@ import dev.reeve.daemon.Home;
 import dev.reeve.fleet.ledger.Contact;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.Self;
 import dev.reeve.manifest.Request;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.wire.Callee;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -88,7 +87,7 @@ public final class Membership implements MembershipApi {
                     known.ifPresent(identity -> expectSame(identity, request));
                     new Joining(home, request, progress)
                             .run(requireNonNullElse(
-                                    request.name(), known.map(Identity::name).orElse(hostName())));
+                                    request.name(), known.map(Identity::name).orElse(Self.hostName())));
                 } else {
                     expectSame(known.get(), request);
                     known.get()
@@ -123,10 +122,6 @@ public final class Membership implements MembershipApi {
                     "This machine is the node " + known.name()
                             + ". To join under another name, run `reeve agent leave` first.");
         }
-    }
-
-    private static String hostName() throws IOException {
-        return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip();
     }
 
     @Override

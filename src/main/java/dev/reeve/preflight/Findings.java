@@ -1,6 +1,7 @@
 package dev.reeve.preflight;
 
 import dev.reeve.linux.Errno;
+import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -9,10 +10,6 @@ import java.util.List;
 
 /** Gathers what the checks find about one service. */
 final class Findings {
-    interface Step {
-        void run() throws IOException, InterruptedException;
-    }
-
     private final String service;
     private final Finding.Check check;
     private final List<Finding> found;
@@ -36,7 +33,7 @@ final class Findings {
     }
 
     /** A check that cannot be made has not been passed. */
-    void attempt(Step step) {
+    void attempt(Tasks.Step step) {
         String failed = "cannot check its " + Values.name(check) + ": ";
         try {
             step.run();

@@ -26,7 +26,7 @@ record Subordinates(Range users, Range groups) {
     }
 
     private static Optional<Range> range(Path file) {
-        List<String> names = List.of(System.getProperty("user.name", ""), Integer.toString(Self.uid()));
+        List<String> names = List.of(Self.userName(), Integer.toString(Self.uid()));
         try {
             return Files.readAllLines(file, ISO_8859_1).stream()
                     .map(line -> line.strip().split(":", 2))

@@ -1,7 +1,7 @@
 package dev.reeve.routing;
 
+import dev.reeve.linux.Tasks;
 import dev.reeve.realm.Realm;
-import dev.reeve.realm.Tasks;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;

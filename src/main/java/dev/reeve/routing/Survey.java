@@ -1,10 +1,9 @@
 package dev.reeve.routing;
 
 import dev.reeve.json.Json;
+import dev.reeve.linux.Self;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -74,7 +73,7 @@ record Survey(Map<String, Link> links, List<Entry> routes, Map<String, String> n
 
     /** As options of {@code ip}. */
     static List<String> families() {
-        return Files.exists(Path.of("/proc/sys/net/ipv6")) ? List.of("-4", "-6") : List.of("-4");
+        return Self.hasIpv6() ? List.of("-4", "-6") : List.of("-4");
     }
 
     private static JsonNode ask(Realm realm, String... words) throws IOException, InterruptedException {

@@ -1,7 +1,7 @@
 package dev.reeve.routing;
 
 import dev.reeve.linux.Errno;
-import dev.reeve.realm.Tasks;
+import dev.reeve.linux.Tasks;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;

@@ -24,7 +24,10 @@ public record Invocation(
         @Nullable Size terminal) {
     private static final int MAX_SIDE = 9999;
 
-    public record Size(int columns, int rows) {}
+    public record Size(int columns, int rows) {
+        /** For a terminal that does not say. */
+        public static final Size USUAL = new Size(80, 24);
+    }
 
     /** With this command, if it has none. */
     public Invocation orElse(List<String> usual) {

@@ -71,8 +71,8 @@ public record Machine(@Nullable String destination, Build build, Map<String, Str
                 .orElse(destination);
     }
 
-    /** Gives it this build, unless it has that or a Reeve of its owner's. Returns whether it did. */
-    public boolean install(Tarball tarball, Consumer<String> notes) throws IOException, InterruptedException {
+    /** Gives it this build, unless it has that or a Reeve of its owner's. */
+    public void install(Tarball tarball, Consumer<String> notes) throws IOException, InterruptedException {
         List<String> facts = shell(
                         "uname -m; readlink " + BASE
                                 + "/current || { PATH=$PATH:$HOME/.local/bin command -v reeve >/dev/null && echo own || echo none; }")
@@ -84,7 +84,7 @@ public record Machine(@Nullable String destination, Build build, Map<String, Str
                     "its shell prints text of its own when it starts, which would spoil what Reeve sends; have it do that only on a terminal");
         }
         if (List.of("own", build.id()).contains(facts.getLast())) {
-            return false;
+            return;
         }
         String architecture = facts.getFirst().replace("x86_64", "amd64").replace("aarch64", "arm64");
         if (!architecture.equals(Self.architecture())) {
@@ -96,7 +96,6 @@ public record Machine(@Nullable String destination, Build build, Map<String, Str
             shell("set -- " + BASE + " \"$HOME/.local/bin\"\n" + Scripts.install())
                     .run(input, OutputStream.nullOutputStream());
         }
-        return true;
     }
 
     /** Where {@code -H} keeps its copies of projects, as a word for a script. */

@@ -1,8 +1,8 @@
 package dev.reeve.site;
 
 import dev.reeve.daemon.Home;
+import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.Site;
-import dev.reeve.realm.Tasks;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;

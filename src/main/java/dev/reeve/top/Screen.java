@@ -6,20 +6,16 @@ import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.Style;
 import dev.reeve.lifecycle.Health;
-import dev.reeve.lifecycle.State;
 import dev.reeve.logs.Level;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.runtime.Invocation;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.util.StringJoiner;
-import java.util.TreeMap;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Lays a board out as one frame of text. */
@@ -27,8 +23,6 @@ final class Screen {
     private static final String REVERSED = "7";
     private static final int MAX_ALERTS = 3;
     private static final int MAX_NAME_WIDTH = 40;
-    private static final int USUAL_COLUMNS = 80;
-    private static final int USUAL_ROWS = 24;
 
     /** What a service prints must not steer the terminal. */
     private static final Pattern CONTROLS = Pattern.compile("\\e\\[[0-?]*[ -/]*[@-~]|[\\p{Cc}\\p{Cf}]");
@@ -46,8 +40,8 @@ final class Screen {
 
     /** A size of 0 is unknown. */
     String draw(Board board, List<Tail.Line> log, String prompt, int columns, int rows) {
-        int width = columns > 0 ? columns : USUAL_COLUMNS;
-        int height = rows > 0 ? rows : USUAL_ROWS;
+        int width = columns > 0 ? columns : Invocation.Size.USUAL.columns();
+        int height = rows > 0 ? rows : Invocation.Size.USUAL.rows();
         List<String> lines = new ArrayList<>();
         lines.add(style.paint(Style.BOLD, fit(summary(board), width)));
         board.alerts().stream()
@@ -72,10 +66,7 @@ final class Screen {
     }
 
     private String summary(Board board) {
-        Map<State, Long> counts = board.rows().stream()
-                .collect(Collectors.groupingBy(row -> row.status().state(), TreeMap::new, Collectors.counting()));
-        StringJoiner summary = new StringJoiner(", ").setEmptyValue("no services");
-        counts.forEach((state, count) -> summary.add(count + " " + Values.name(state)));
+        String summary = ServiceStatus.tally(board.rows().stream().map(row -> row.status()), "no services");
         return requireNonNullElse(project, "All projects") + ": " + summary + "   by " + Values.name(board.sorting())
                 + (board.filter().isEmpty() ? "" : ", matching " + Values.quote(board.filter()));
     }

@@ -6,6 +6,7 @@ import dev.reeve.api.ProblemRecord;
 import dev.reeve.api.Refusal;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
+import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.spec.InvalidValueException;
@@ -32,12 +33,8 @@ public record Dispatcher(Map<String, Route> table) {
             "PUT /v1/secrets/{secret}",
             "POST /graphql");
 
-    public interface Work {
-        void run() throws IOException, InterruptedException;
-    }
-
     /** Does the work of a request, and ends that whatever comes of it. */
-    public static void serve(Exchange exchange, Callback done, Work work) {
+    public static void serve(Exchange exchange, Callback done, Tasks.Step work) {
         try {
             answerOrRefuse(exchange, work);
             done.succeeded();
@@ -74,7 +71,7 @@ public record Dispatcher(Map<String, Route> table) {
         route.action().run(exchange, path.contains("{project}") ? ProjectName.check(name) : name);
     }
 
-    private static void answerOrRefuse(Exchange exchange, Work work) throws IOException, InterruptedException {
+    private static void answerOrRefuse(Exchange exchange, Tasks.Step work) throws IOException, InterruptedException {
         try {
             work.run();
         } catch (InvalidValueException | InvalidPathException invalid) {

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.Frames;
 import dev.reeve.json.Json;
-import dev.reeve.realm.Tasks;
+import dev.reeve.linux.Tasks;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.fleet.store.Entry;
 import dev.reeve.fleet.store.FleetStore;
 import dev.reeve.fleet.store.StoreAddress;
-import dev.reeve.realm.Tasks;
+import dev.reeve.linux.Tasks;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;

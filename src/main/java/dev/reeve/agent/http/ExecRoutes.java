@@ -6,6 +6,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.SessionsApi;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.linux.Tasks;
 import dev.reeve.logs.Feed;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.runtime.Attached;
@@ -89,10 +90,7 @@ record ExecRoutes(AgentApi agent) {
             } catch (TimeoutException stillRunning) {
                 send(null, lines, writing);
             } catch (ExecutionException failed) {
-                if (failed.getCause() instanceof RuntimeException unchecked) {
-                    throw unchecked;
-                }
-                throw failed.getCause() instanceof IOException cause ? cause : new IOException(failed);
+                throw Tasks.causeOf(failed);
             }
         }
     }

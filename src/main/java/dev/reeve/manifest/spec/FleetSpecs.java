@@ -26,7 +26,6 @@ public final class FleetSpecs {
             if (image.build() == null || !image.reference().toString().contains("/")) {
                 return spec;
             }
-            declared.keySet().removeIf(key -> key.matches("build(\\..*)?"));
             PullPolicy pull = image.pull().mode() == PullPolicy.Mode.BUILD ? PullPolicy.ALWAYS : image.pull();
             return spec.with(
                     container.from(new ImageSource(image.reference(), image.platform(), pull, null)),

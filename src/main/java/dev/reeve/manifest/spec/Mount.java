@@ -55,7 +55,7 @@ public sealed interface Mount {
 
     record Tmpfs(String target, List<String> options) implements Mount {}
 
-    /** A path in a container, in its plainest form. Throws {@link InvalidValueException}. */
+    /** An absolute path below the root, in its plainest form. Throws {@link InvalidValueException}. */
     static String path(String text) {
         if (!text.startsWith("/") || Path.of(text).normalize().getParent() == null) {
             throw new InvalidValueException(Values.quote(text) + " is not an absolute path below /.");

@@ -118,7 +118,7 @@ record OciConfig(Facilities facilities, Tenant tenant, Ulimit descriptors) {
                 "rlimits",
                 limits()));
         if (terminal) {
-            Invocation.Size size = requireNonNullElse(invocation.terminal(), new Invocation.Size(80, 24));
+            Invocation.Size size = requireNonNullElse(invocation.terminal(), Invocation.Size.USUAL);
             process.put("consoleSize", Map.of("width", size.columns(), "height", size.rows()));
         }
         Optional.ofNullable(privileges.oomScore()).ifPresent(score -> process.put("oomScoreAdj", score));

@@ -17,7 +17,6 @@ record GuestCommand(Tenant tenant) {
     static final Path CGROUP = Path.of("/sys/fs/cgroup/service");
 
     private static final long MAX_DESCRIPTORS = 1 << 20;
-    private static final Invocation.Size USUAL_SIZE = new Invocation.Size(80, 24);
 
     ShimRequest first(Invocation invocation, boolean terminal) {
         ProcessSpec process = tenant.stage().spec().process();
@@ -51,7 +50,7 @@ record GuestCommand(Tenant tenant) {
                 .with(tenant.environment(invocation, terminal))
                 .limiting(tenant.ulimits(MAX_DESCRIPTORS))
                 .as(tenant.user().uid(), tenant.user().gid(), tenant.user().groups())
-                .onTerminal(terminal ? requireNonNullElse(invocation.terminal(), USUAL_SIZE) : null)
+                .onTerminal(terminal ? requireNonNullElse(invocation.terminal(), Invocation.Size.USUAL) : null)
                 .contained()
                 .countedIn(CGROUP, requireNonNullElse(privileges.oomScore(), 0))
                 .keeping(privileges.privileged() ? null : privileges.capabilities(), privileges.noNewPrivileges());

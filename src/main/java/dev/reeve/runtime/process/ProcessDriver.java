@@ -35,8 +35,7 @@ public record ProcessDriver(Facilities facilities, Ulimit descriptors, Function<
     @Override
     public ShimRequest furnish(Stage stage, Map<String, SecretValue> secrets) throws IOException {
         Quarters quarters = Quarters.of(facilities, stage);
-        Invocation own = new Invocation(stage.spec().process().command().arguments(), Map.of(), null, null);
-        return quarters.furnish(request(quarters, own), secrets, true);
+        return quarters.furnish(request(quarters, stage.usual()), secrets, true);
     }
 
     @Override

@@ -10,8 +10,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 
 /**
- * The file that tells of an instance's latest run: the shim's status, then the agent's note. A live shim holds a lock on
- * it, so whoever has the lock knows that there is none, and that none can begin.
+ * The file that tells of an instance's latest run: the shim's status, then the agent's note. A shim locks it for as long as
+ * it may write, so whoever has the lock knows that no run is under way, and that none can begin.
  */
 final class RunRecord implements Closeable {
     private static final int BLOCK_BYTES = 4096;
@@ -32,7 +32,7 @@ final class RunRecord implements Closeable {
                 file(instanceFolder), StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE));
     }
 
-    /** False while a shim lives. Closing releases the lock. */
+    /** False while a shim has it. Closing releases the lock. */
     boolean tryLock() throws IOException {
         return file.tryLock() != null;
     }

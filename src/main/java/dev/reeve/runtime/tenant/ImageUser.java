@@ -3,6 +3,7 @@ package dev.reeve.runtime.tenant;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.linux.Account;
 import dev.reeve.linux.OpenFolder;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
@@ -27,9 +28,10 @@ public record ImageUser(int uid, int gid, List<Integer> groups, String home) {
         String name = parts[0].isEmpty() ? "0" : parts[0];
         List<List<String>> groups = table(root, "/etc/group", GROUP_FIELDS);
         Optional<List<String>> entry = table(root, "/etc/passwd", PASSWD_FIELDS).stream()
-                .filter(fields -> fields.get(isNumber(name) ? 2 : 0).equals(name) && isNumber(fields.get(3)))
+                .filter(fields ->
+                        fields.get(Account.isNumber(name) ? 2 : 0).equals(name) && Account.isNumber(fields.get(3)))
                 .findFirst();
-        if (entry.isEmpty() && !isNumber(name)) {
+        if (entry.isEmpty() && !Account.isNumber(name)) {
             throw new IOException("its image has no user " + Values.quote(name));
         }
         boolean hasGroup = parts.length == 2 && !parts[1].isEmpty();
@@ -58,7 +60,7 @@ public record ImageUser(int uid, int gid, List<Integer> groups, String home) {
                 .filter(fields -> fields.getFirst().equals(name))
                 .map(fields -> fields.get(2))
                 .findFirst()
-                .or(() -> Optional.of(name).filter(ImageUser::isNumber))
+                .or(() -> Optional.of(name).filter(Account::isNumber))
                 .orElseThrow(() -> new IOException("its image has no group " + Values.quote(name))));
     }
 
@@ -73,12 +75,8 @@ public record ImageUser(int uid, int gid, List<Integer> groups, String home) {
                     .replace("\0", "")
                     .lines()
                     .map(line -> List.of((line + ":".repeat(fields)).split(":", -1)))
-                    .filter(line -> isNumber(line.get(2)))
+                    .filter(line -> Account.isNumber(line.get(2)))
                     .toList();
         }
-    }
-
-    private static boolean isNumber(String text) {
-        return text.matches("\\d{1,10}") && Long.parseLong(text) <= Integer.MAX_VALUE;
     }
 }

@@ -50,17 +50,12 @@ public record Tenant(Stage stage, Path root, ImageUser user) {
         return requireNonNull(stage.spec().container());
     }
 
-    /** The service's own command. */
-    public static Invocation usual(Stage stage) {
-        return new Invocation(stage.spec().process().command().arguments(), Map.of(), null, null);
-    }
-
     /** As in Compose, a one-off's command follows the entrypoint. */
     public static Invocation once(Stage stage, Invocation asked) {
         List<String> entrypoint =
                 requireNonNull(requireNonNull(stage.spec().container()).entrypoint());
         List<String> command = asked.command().isEmpty()
-                ? usual(stage).command()
+                ? stage.usual().command()
                 : Stream.concat(entrypoint.stream(), asked.command().stream()).toList();
         return new Invocation(command, asked.environment(), asked.workingDir(), asked.terminal());
     }

@@ -32,7 +32,7 @@ public interface TenantDriver extends Driver {
     @Override
     default ShimRequest furnish(Stage stage, Map<String, SecretValue> secrets)
             throws IOException, InterruptedException {
-        return launch(stage, Tenant.usual(stage), stage.spec().process().tty(), secrets, _ -> true)
+        return launch(stage, stage.usual(), stage.spec().process().tty(), secrets, _ -> true)
                 .withOpenInput(requireNonNull(stage.spec().container()).openInput());
     }
 

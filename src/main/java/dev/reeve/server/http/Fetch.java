@@ -1,6 +1,5 @@
 package dev.reeve.server.http;
 
-import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.spec.Durations;
@@ -9,9 +8,9 @@ import dev.reeve.server.Deployment;
 import dev.reeve.server.Parcels;
 import dev.reeve.server.trust.Pin;
 import dev.reeve.server.trust.Token;
+import dev.reeve.wire.ServerDialer;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.UnknownHostException;
 import java.security.cert.CertificateException;
 import java.time.Duration;
 import java.util.Collections;
@@ -42,13 +41,7 @@ public record Fetch(Parcels parcels, List<ServerAddress> servers, String token, 
                     return opened;
                 } catch (IOException failure) {
                     mayPass |= !(failure.getCause() instanceof CertificateException);
-                    failures.add(server + ": "
-                            + (failure instanceof UnknownHostException
-                                    ? "unknown host"
-                                    : Errno.reason(
-                                            failure.getCause() instanceof CertificateException cause
-                                                    ? new IOException(cause.getMessage())
-                                                    : failure)));
+                    failures.add(server + ": " + ServerDialer.reason(failure));
                 }
             }
             if (!mayPass || Self.monotonicMillis() + pause.toMillis() > deadline) {

@@ -13,8 +13,8 @@ import dev.reeve.linux.Activation;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Notifier;
+import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.realm.Tasks;
 import dev.reeve.server.Repositories;
 import dev.reeve.server.trust.Credentials;
 import java.io.IOException;
@@ -157,7 +157,10 @@ public final class Server {
     /** Its connections end with the process. */
     public void close() {
         try {
-            options.forget();
+            // One in the background may only be making way. The command that stops it forgets its address.
+            if (!options.detached()) {
+                options.forget();
+            }
             daemon.close();
             LOG.info("server stopped");
         } catch (IOException failure) {

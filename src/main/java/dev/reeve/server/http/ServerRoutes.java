@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.json.Json;
 import dev.reeve.linux.Errno;
+import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.RepositoryUse;
 import dev.reeve.manifest.spec.InvalidValueException;
@@ -37,7 +38,7 @@ import org.eclipse.jetty.util.Callback;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What a server answers, and to whom. All but its health and the dashboard's empty page is behind a token. */
+/** What a server answers, and to whom. Only its health, the dashboard's empty page and asking to join need no token or certificate. */
 final class ServerRoutes {
     /** Of {@code /health}: its build, and whether it runs in the background. */
     static final String ABOUT = "Reeve-Server";
@@ -49,10 +50,6 @@ final class ServerRoutes {
     private static final int MAX_GIT_REQUEST_BYTES = 8 << 20;
     private static final int GITS_AT_ONCE = 8;
     private static final Duration QUEUE_PATIENCE = Duration.ofSeconds(20);
-
-    private interface Work {
-        void run() throws IOException, InterruptedException;
-    }
 
     private final Server.Options options;
     private final Specs specs;
@@ -211,7 +208,7 @@ final class ServerRoutes {
         };
     }
 
-    private void inTurn(Work work) throws IOException, InterruptedException {
+    private void inTurn(Tasks.Step work) throws IOException, InterruptedException {
         if (!gits.tryAcquire(QUEUE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
             throw new Denial(
                     HttpStatus.SERVICE_UNAVAILABLE_503, "busy", "The server is busy with other machines. Try again.");

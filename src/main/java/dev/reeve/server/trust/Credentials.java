@@ -5,6 +5,7 @@ import dev.reeve.daemon.Home;
 import dev.reeve.linux.Addresses;
 import dev.reeve.linux.Exclusive;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.Self;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
@@ -187,7 +188,7 @@ public record Credentials(Path folder) {
 
     private static Set<String> namesOfHost(List<String> further) throws IOException {
         Set<String> names = new TreeSet<>(List.of(COMMON_NAME, "localhost", "127.0.0.1"));
-        Stream.of(Files.readString(Path.of("/proc/sys/kernel/hostname")).strip())
+        Stream.of(Self.hostName())
                 .filter(name -> name.matches("[A-Za-z0-9][A-Za-z0-9.-]*"))
                 .forEach(names::add);
         names.addAll(Addresses.ofHost());
