@@ -8,6 +8,7 @@ import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.lifecycle.State;
+import dev.reeve.linux.Descriptors;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.SecretValue;
@@ -30,7 +31,7 @@ import org.slf4j.LoggerFactory;
 final class Effects {
     private static final Logger LOG = LoggerFactory.getLogger(Effects.class);
 
-    private static final Duration THAW_PAUSE = Duration.ofMillis(200);
+    private static final Duration EXCUSE_PAUSE = Duration.ofMillis(200);
     private static final Duration HANDOVER_PAUSE = Duration.ofMillis(100);
     private static final Duration HANDOVER_PATIENCE = Duration.ofSeconds(15);
 
@@ -153,19 +154,27 @@ final class Effects {
     private void probe(Effect.Check check) {
         try {
             Report.Probed answer;
-            // A service whose writes wait for a snapshot is not to blame.
             do {
                 while (volumes.holdsStill(check.id())) {
-                    Thread.sleep(THAW_PAUSE);
+                    Thread.sleep(EXCUSE_PAUSE);
                 }
                 answer = prober.probe(check, text -> new Redactor(loop, List.of(check.spec())).apply(text));
-            } while (!answer.passed() && volumes.holdsStill(check.id()));
+            } while (!answer.passed() && waitedOutExcuse(check.id()));
             if (probing.remove(check.id(), Thread.currentThread())) {
                 loop.post(answer);
             }
         } catch (InterruptedException cancelled) {
             // Its run is over, and nobody waits for the answer.
         }
+    }
+
+    /** A service is not to blame while its writes wait for a snapshot, nor for the agent's want of descriptors. */
+    private boolean waitedOutExcuse(InstanceId id) throws InterruptedException {
+        boolean excused = volumes.holdsStill(id) || Descriptors.areShort();
+        if (excused) {
+            Thread.sleep(EXCUSE_PAUSE);
+        }
+        return excused;
     }
 
     private void destroy(Effect.Destroy destroy) {

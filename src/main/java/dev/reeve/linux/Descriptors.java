@@ -31,10 +31,18 @@ public final class Descriptors {
      * step needs, since other threads take from it meanwhile.
      */
     public static void expectRoom() throws ErrnoException {
-        int limit = Math.clamp(limit().soft(), 0, Integer.MAX_VALUE);
-        int room = Math.clamp(limit / 4, LEAST_ROOM, AMPLE_ROOM);
-        if (countFree(Math.max(0, limit - 2 * room), limit) < room) {
+        if (areShort()) {
             throw new ErrnoException("open", EMFILE);
+        }
+    }
+
+    public static boolean areShort() {
+        try {
+            int limit = Math.clamp(limit().soft(), 0, Integer.MAX_VALUE);
+            int room = Math.clamp(limit / 4, LEAST_ROOM, AMPLE_ROOM);
+            return countFree(Math.max(0, limit - 2 * room), limit) < room;
+        } catch (ErrnoException loweredMeanwhile) {
+            return true;
         }
     }
 

@@ -32,7 +32,18 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
 
     /** Empty for one that is gone, or is only waiting to be reaped. */
     public static Optional<ProcessEntry> read(int pid) {
-        String stat = contents(pid, "stat");
+        return parse(pid, contents(pid, "stat"));
+    }
+
+    /** Also true if its entry is there and cannot be read, as when this process has no descriptor left. */
+    static boolean mayLive(ProcessId id) {
+        String stat = contents(id.pid(), "stat");
+        return stat.isEmpty()
+                ? Files.exists(PROC.resolve(id.pid() + "/stat"))
+                : parse(id.pid(), stat).filter(entry -> entry.id().equals(id)).isPresent();
+    }
+
+    private static Optional<ProcessEntry> parse(int pid, String stat) {
         if (stat.isEmpty()) {
             return Optional.empty();
         }
@@ -90,6 +101,7 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
     }
 
     public static List<ProcessEntry> all() throws IOException {
+        Descriptors.expectRoom(); // one that cannot be read would pass for gone
         List<ProcessEntry> entries = new ArrayList<>();
         try (DirectoryStream<Path> folders = Files.newDirectoryStream(PROC, "[0-9]*")) {
             folders.forEach(folder ->

@@ -12,7 +12,12 @@ public record ProcessId(int pid, long startTicks) {
         return ProcessEntry.read(pid).map(ProcessEntry::id);
     }
 
+    /** In doubt it is, so that nothing is started or cleared away in its place. */
     public boolean isAlive() {
+        return ProcessEntry.mayLive(this);
+    }
+
+    private boolean hasItsPid() {
         return of(pid).equals(Optional.of(this));
     }
 
@@ -33,14 +38,14 @@ public record ProcessId(int pid, long startTicks) {
             pidfd = Libc.call("syscall", PIDFD_OPEN, pid, 0);
         } catch (ErrnoException unavailable) {
             // An old kernel or a seccomp filter. The check and the signal are then a moment apart.
-            if (isAlive()) {
+            if (hasItsPid()) {
                 Libc.call("kill", pid, number);
             }
             return;
         }
         // The descriptor was opened before the check, so it can only be of the process that passes it.
         try (Descriptor process = new Descriptor(pidfd)) {
-            if (isAlive()) {
+            if (hasItsPid()) {
                 Libc.call("syscall", PIDFD_SEND_SIGNAL, process.number(), number, 0, 0);
             }
         }

@@ -136,14 +136,7 @@ class CrashTest extends AsBothUsers {
         JsonNode cgroups = box.reeve("status --json").json().at("/agent/cgroups");
         all.forEach(Sandbox::kill);
         box.shell("rm db.up" + (cgroups.isNull() ? "" : "; rmdir " + cgroups.asString() + "/*/"));
-        String bootId = Self.bootId();
-        Stream.of("db", "job", "web", "manual")
-                .forEach(name -> editRecord(name, text -> text.replace(bootId, "0".repeat(bootId.length()))));
-        try (Connection store =
-                        DriverManager.getConnection("jdbc:sqlite:" + box.home().resolve("state/agent.db"));
-                Statement statement = store.createStatement()) {
-            statement.execute("UPDATE facts SET value = 'earlier' WHERE name = 'boot'");
-        }
+        pretendAReboot("db", "job", "web", "manual");
 
         box.reeve("agent start");
 
@@ -206,6 +199,47 @@ class CrashTest extends AsBothUsers {
         kill(web);
 
         eventually(() -> assertThat(agent.isAlive()).isFalse());
+    }
+
+    @Test
+    void aRunThatEndedUnseenBeforeARebootAndLeftFilesIsBootedLikeAnyOther() throws IOException, SQLException {
+        box.write("key", "hunter2");
+        box.up("web: {command: sleep 600, restart: no, secrets: [key]}", "secrets: {key: {file: key}}");
+        ProcessId web = box.process("web");
+        ProcessId shim = box.shim("web");
+        JsonNode cgroups = box.reeve("status --json").json().at("/agent/cgroups");
+        kill(box.agent());
+        kill(web);
+        eventually(() -> assertThat(shim.isAlive()).isFalse());
+        box.shell(cgroups.isNull() ? "true" : "rmdir " + cgroups.asString() + "/*/");
+        pretendAReboot("web");
+
+        box.reeve("agent start");
+
+        eventually(() -> assertThat(box.state("web")).isEqualTo("running"));
+    }
+
+    @Test
+    void aShortageOfDescriptorsIsNotHeldAgainstAService() {
+        box.up("web: {command: sleep 600, healthcheck: {test: 'echo >>probed', interval: 100ms, retries: 1}}");
+        long agent = box.agent().pid();
+
+        box.shell("prlimit --pid %1$d --nofile=0: && sleep 1 && prlimit --pid %1$d --nofile=1024:; : >probed"
+                .formatted(agent));
+
+        eventually(() -> assertThat(box.read("probed")).hasSizeGreaterThan(1));
+        assertThat(box.events()).contains("web healthy").noneMatch(event -> event.contains("unhealthy"));
+    }
+
+    private void pretendAReboot(String... services) throws IOException, SQLException {
+        String bootId = Self.bootId();
+        Stream.of(services)
+                .forEach(name -> editRecord(name, text -> text.replace(bootId, "0".repeat(bootId.length()))));
+        try (Connection store =
+                        DriverManager.getConnection("jdbc:sqlite:" + box.home().resolve("state/agent.db"));
+                Statement statement = store.createStatement()) {
+            statement.execute("UPDATE facts SET value = 'earlier' WHERE name = 'boot'");
+        }
     }
 
     private void editRecord(String service, UnaryOperator<String> edit) {

@@ -154,8 +154,9 @@ final class ShimLink {
         }
         ShimStatus status = last.get();
         if (!note.bootId().equals(setting.bootId())) {
+            // However it ended, a boot starts it afresh, and the times in its record are of another clock.
             setting.clearAway(note);
-            return Optional.of(status.ending(note).orElseGet(Ending.Vanishing::new));
+            return Optional.of(new Ending.Vanishing());
         }
         status.progress(id, note).forEach(reports);
         boolean begun = !status.is("announced") && !status.is("withdrawn");
