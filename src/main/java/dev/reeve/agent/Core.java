@@ -49,7 +49,7 @@ final class Core {
     private final Standings standings;
     private final Counters counters = new Counters();
     private final List<String> lastingAlerts = new ArrayList<>();
-    private final List<Runnable> undone = new ArrayList<>();
+    private final Outbox outbox = new Outbox();
     private final Boots boots;
     private final Set<Operation> operations = new HashSet<>();
 
@@ -278,8 +278,7 @@ final class Core {
         gather(now);
         boots.wake(now);
         saving.saveIfDue(now);
-        undone.forEach(Runnable::run);
-        undone.clear();
+        outbox.send(unsaved.isEmpty() || halted);
         standings.endTurn();
         dropUnusedSecrets();
         counters.countTurn();
@@ -302,7 +301,8 @@ final class Core {
     private void gather(Moment now) {
         Changes changes = supervisor.takeChanges();
         changes.views().forEach(admission::see);
-        changes.effects().forEach(effect -> undone.add(effects.prepare(effect, this)));
+        changes.goals().forEach(goal -> outbox.noteStepOf(goal.id()));
+        changes.effects().forEach(effect -> outbox.add(effect, effects.prepare(effect, this)));
         counters.see(changes, now);
         goalsChanged |= !changes.goals().isEmpty() || !changes.forgotten().isEmpty();
         changes.goals().forEach(unsaved::put);

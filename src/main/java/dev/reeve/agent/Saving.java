@@ -48,7 +48,7 @@ final class Saving {
                 .map(why -> "The agent " + why + ". Services are still supervised, but changes are refused.");
     }
 
-    /** Goals are stored already, and runs have records of their own, so supervision goes on if this fails. */
+    /** Commands' goals are stored already, and runs have records of their own, so supervision goes on if this fails. */
     void saveIfDue(Moment now) {
         if (unsaved.isEmpty() || (trouble != null && !retryAt.hasCome(now))) {
             return;

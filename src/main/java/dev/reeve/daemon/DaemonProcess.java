@@ -8,6 +8,7 @@ import dev.reeve.linux.Errno;
 import dev.reeve.linux.FileLocks;
 import dev.reeve.linux.Notifier;
 import dev.reeve.linux.Self;
+import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.InvalidManifestException;
 import java.io.Closeable;
 import java.io.IOException;
@@ -57,8 +58,13 @@ public final class DaemonProcess implements Closeable {
     /** Call once the daemon listens. */
     public void writePidFile() throws IOException {
         Path draft = files.pid().resolveSibling(files.pid().getFileName() + ".new");
-        Files.writeString(draft, ProcessHandle.current().pid() + "\n");
-        Files.move(draft, files.pid(), StandardCopyOption.ATOMIC_MOVE);
+        try {
+            Files.writeString(draft, ProcessHandle.current().pid() + "\n");
+            Files.move(draft, files.pid(), StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException failure) {
+            // It is only for other tools, and a full disk must not keep services from being looked after.
+            LoggerFactory.getLogger(DaemonProcess.class).warn("there is no PID file: {}", Errno.explain(failure));
+        }
         lock.write(ByteBuffer.wrap(listeningMark(ProcessHandle.current().pid()).getBytes(UTF_8)), 0);
     }
 
@@ -67,16 +73,12 @@ public final class DaemonProcess implements Closeable {
         return pid + "\n";
     }
 
-    public interface Start<T> {
-        T run() throws IOException, InterruptedException;
-    }
-
     /**
      * Makes this process a daemon, which a signal stops. Throws if it cannot start.
      *
      * @param detached whether {@link DaemonControl} started it, and waits for its word
      */
-    public static <T> T host(String name, boolean detached, Start<T> start, Consumer<T> stop)
+    public static <T> T host(String name, boolean detached, Tasks.Work<T> start, Consumer<T> stop)
             throws InterruptedException {
         // State that a bug has touched is not to be trusted. The next daemon rebuilds it, and services never notice.
         Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> {

@@ -5,6 +5,8 @@ import dev.reeve.manifest.spec.ServiceSpec;
 
 /** Work for the machine. Each is answered by reports that carry its {@code run}. */
 public sealed interface Effect {
+    InstanceId id();
+
     record Launch(InstanceId id, long run, long revision, ServiceSpec spec) implements Effect {}
 
     record Stop(InstanceId id, long run) implements Effect {}

@@ -141,6 +141,37 @@ class ProcessTest extends EndToEnd {
     }
 
     @Test
+    void onAFullDiskAnUpdateWaitsAndAnotherAgentStarts() {
+        box.inMountNamespace("mkdir \"$REEVE_HOME\"; mount -t tmpfs -o size=8m none \"$REEVE_HOME\"");
+        String web = """
+                web:
+                  command: 'echo %1$s >>runs; exec sleep 600'
+                  scale: 2
+                  healthcheck: {test: test -e %1$s, start_interval: 50ms}
+                  deploy: {update_config: {monitor: 100ms}}
+                """;
+        box.write("old", "");
+        box.up(web.formatted("old"));
+        box.manifest(web.formatted("new"));
+        box.reeve("up --no-wait");
+        eventually(() -> assertThat(box.read("runs")).endsWith("new\n"));
+
+        box.shell("cat /dev/zero >\"$REEVE_HOME/filler\"; touch new");
+        eventually(() -> assertThat(box.services())
+                .map(replica -> replica.get("state").asString())
+                .containsExactly("running", "stopping"));
+        Sandbox.kill(box.agent());
+        // Whatever the last agent has freed is taken too.
+        box.shell("rm \"$REEVE_HOME/run/agent.pid\"; cat /dev/zero >>\"$REEVE_HOME/filler\"; true");
+        box.reeve("agent start");
+        assertThat(box.read("runs")).isEqualTo("old\nold\nnew\n");
+
+        box.shell("rm \"$REEVE_HOME/filler\"");
+        eventually(() -> assertThat(box.events()).contains("web update complete"));
+        assertThat(box.read("runs")).isEqualTo("old\nold\nnew\nnew\n");
+    }
+
+    @Test
     void deletingLogsFollowsNoLinkAndCrossesNoMount() {
         box.inMountNamespace("true");
         box.up("a: {command: echo a}\nb: {command: echo b}");
