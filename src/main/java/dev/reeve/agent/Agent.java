@@ -145,6 +145,7 @@ public final class Agent implements AutoCloseable {
                 .projects()
                 .forEach(project -> core.supervisor().views(project).forEach(router::see));
         router.recover();
+        networks.mend();
         if (!options.held()) {
             core.boot(Loop.now());
         }
@@ -194,6 +195,7 @@ public final class Agent implements AutoCloseable {
             preparer.stir();
         }
         daemon.writePidFile();
+        containers.sweepImages();
         if (!found.isEmpty()) {
             Thread.startVirtualThread(() -> recallWarnings(found, checks));
         }

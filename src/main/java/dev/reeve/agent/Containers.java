@@ -66,6 +66,19 @@ record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric,
                 failure -> LOG.warn("cannot remove an unfinished copy of a volume: {}", failure.getMessage()));
     }
 
+    /** Once the loop runs. An agent that died while it unpacked or built an image may have left a whole root. */
+    void sweepImages() {
+        if (store.hasDrafts()) {
+            Thread.startVirtualThread(() -> {
+                try {
+                    tidy(Set.of());
+                } catch (InterruptedException shutdown) {
+                    Thread.currentThread().interrupt();
+                }
+            });
+        }
+    }
+
     @Override
     public List<Images.Info> images() throws IOException, InterruptedException {
         return store.list(this::imageUses);

@@ -221,4 +221,9 @@ final class ImageStore {
         }
         return Folders.list(folder.resolve("drafts")).stream().filter(unwanted).toList();
     }
+
+    boolean hasDrafts() {
+        String[] names = folder.resolve("drafts").toFile().list();
+        return names != null && names.length > 0;
+    }
 }

@@ -189,6 +189,10 @@ public final class Images {
         return removal;
     }
 
+    public boolean hasDrafts() {
+        return store.hasDrafts();
+    }
+
     /** Removes the least recently used until the rest fit the limit. Those in {@code spared} stay even so. */
     public Removal evict(Uses uses, Set<String> spared) throws IOException, InterruptedException {
         return drop(uses, false, (all, known) -> {

@@ -74,12 +74,23 @@ public final class Folders {
         replace(file, text, Files.createTempFile(requireNonNull(file.getParent()), ".", ".new"));
     }
 
+    /** Those that a crash in {@link #replaceSecretly} has left. */
+    public static void deleteSecretDrafts(Path folder) throws IOException {
+        for (Path file : list(folder)) {
+            if (file.getFileName().toString().matches("\\.\\d+\\.new")) {
+                Files.deleteIfExists(file);
+            }
+        }
+    }
+
     private static void replace(Path file, String text, Path draft) throws IOException {
         try (FileOutputStream output = new FileOutputStream(draft.toFile())) {
             output.write(text.getBytes(UTF_8));
             output.getFD().sync();
+            rename(draft, file);
+        } finally {
+            Files.deleteIfExists(draft);
         }
-        rename(draft, file);
     }
 
     /** Returns once the new name is on disk. What it names must be there already. */

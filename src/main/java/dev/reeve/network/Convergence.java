@@ -55,6 +55,7 @@ final class Convergence {
 
     void recover(Layout stored) throws IOException {
         saved = stored;
+        plumbing.recover(stored);
         helpers.recover();
     }
 

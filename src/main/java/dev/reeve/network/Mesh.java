@@ -10,6 +10,7 @@ import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.ShimRequest;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -105,7 +106,9 @@ final class Mesh {
             }
         }
         Path file = keys.folder().resolve("wireguard.conf");
-        Folders.replaceSecretly(file, text.toString());
+        if (Files.notExists(file) || !Files.readString(file).contentEquals(text)) {
+            Folders.replaceSecretly(file, text.toString());
+        }
         realm.plainly("wg", "syncconf", link, file.toString()).run();
     }
 

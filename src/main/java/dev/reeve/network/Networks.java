@@ -75,7 +75,7 @@ public final class Networks {
         this.host = new Convergence(realm, file, prefix, bootId, () -> layout);
     }
 
-    /** Adopts the helpers, forgets what a crash left for runs or services that are no more, and mends the host. */
+    /** Adopts the helpers, and forgets what a crash left for runs or services that are no more. */
     public void recover(Function<String, Map<InstanceId, ServiceSpec>> instancesOf, Predicate<String> hasRun)
             throws IOException {
         if (Files.exists(file)) {
@@ -88,6 +88,12 @@ public final class Networks {
                     .distinct()
                     .toList()
                     .forEach(project -> keepOnly(project, instancesOf.apply(project)));
+        }
+    }
+
+    /** Call once it has seen which instances are ready, or it would let connections go to the others. */
+    public void mend() {
+        if (Files.exists(file)) {
             host.doubt();
         }
     }

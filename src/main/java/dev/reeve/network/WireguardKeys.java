@@ -54,6 +54,7 @@ public record WireguardKeys(Path folder) {
         for (Path file : List.of(currentFile(), nextFile(), folder.resolve("wireguard.conf"))) {
             Files.deleteIfExists(file);
         }
+        Folders.deleteSecretDrafts(folder);
     }
 
     private Pair obtain(Path file) throws IOException {

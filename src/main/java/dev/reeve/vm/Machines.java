@@ -37,6 +37,7 @@ public final class Machines {
     /** Where {@link #pack} has its disk. */
     static final String DISK = "/disk";
 
+    private static final String BLANK = "blank-";
     private static final int VERSION = 1;
 
     /** {@code passedOver} says why no better one was taken. */
@@ -144,7 +145,7 @@ public final class Machines {
 
     /** A disk for a machine to write to, as a copy of one that is made once, which is quicker than making another. */
     public void makeScratchDisk(Path target) throws IOException, InterruptedException {
-        Path blank = folder.resolve("blank-" + settings().scratchSize());
+        Path blank = blank();
         if (Files.notExists(blank)) {
             inScratch(scratch -> {
                 new Ext4(realm).empty(scratch.resolve("blank"), settings().scratchSize());
@@ -158,9 +159,18 @@ public final class Machines {
         Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
     }
 
-    /** Removes what earlier agents left unfinished, and recalls their choice. */
+    private Path blank() {
+        return folder.resolve(BLANK + settings().scratchSize());
+    }
+
+    /** Removes what earlier agents left unfinished or made for another scratch size, and recalls their choice. */
     public void recover() throws IOException {
         Trees.remove(folder.resolve("drafts"));
+        for (Path file : Folders.list(folder)) {
+            if (file.getFileName().toString().startsWith(BLANK) && !file.equals(blank())) {
+                Files.delete(file);
+            }
+        }
         latest = StoredJson.read(folder.resolve("verdict.json"), VERSION, Verdict.class)
                 .map(Verdict::kind)
                 .orElse(null);

@@ -4,6 +4,7 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -12,6 +13,29 @@ class ContainerLeaksTest extends EndToEnd {
     @Override
     protected Who who() {
         return Who.ROOT;
+    }
+
+    @Test
+    void aNewAgentSweepsUnfinishedImagesAndLeavesDatagramFlowsAlone() {
+        box.environment.put("PATH", box.folder.resolve("bin") + ":" + box.environment.get("PATH"));
+        box.write("bin/conntrack", "#!/bin/sh\necho \"$@\" >>" + box.folder.resolve("calls"));
+        box.shell("chmod +x bin/conntrack");
+        TestImages.furnish(box);
+        box.up("dns: {image: box, command: sleep 600, stop_signal: SIGKILL, ports: ['5353:53/udp']}");
+        String flushes = box.read("calls");
+        assertThat(flushes).contains("5353");
+        Sandbox.kill(box.agent());
+        box.shell("mkdir -p \"$REEVE_HOME/state/images/drafts/left/bin\"; nft flush ruleset");
+
+        box.reeve("agent start");
+
+        eventually(() -> assertThat(box.shell("nft list ruleset").out()).contains("5353"));
+        eventually(
+                () -> assertThat(box.home().resolve("state/images/drafts/left")).doesNotExist());
+        box.reeve("stop");
+        assertThat(box.read("calls"))
+                .as("one more, for the stop")
+                .isEqualTo(flushes + flushes.lines().findFirst().orElseThrow() + "\n");
     }
 
     @ParameterizedTest
