@@ -9,6 +9,7 @@ import dev.reeve.importing.InvalidSourceException;
 import dev.reeve.importing.Note;
 import dev.reeve.importing.Origin;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.Self;
 import dev.reeve.manifest.Discovery;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
@@ -18,6 +19,7 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -67,12 +69,13 @@ final class ImportCommand extends OutsideVerb {
 
     @Override
     int run(Context context) throws IOException {
+        NotingHost host = new NotingHost(context.host(), true);
         Origin origin = new Origin(
-                context.host(),
+                host,
                 folder -> Files.isDirectory(folder) ? Folders.list(folder) : List.of(),
                 context.caller().directory(),
                 context.caller().environment(),
-                Files.readString(Path.of("/proc/sys/kernel/hostname")).strip());
+                Self.hostName());
         Format format = from == null ? null : Format.parse(from);
         Path source = origin.host()
                 .canonical(
@@ -94,7 +97,7 @@ final class ImportCommand extends OutsideVerb {
             return Cli.WRONG_USAGE;
         }
         if (!prints) {
-            write(origin, source, target, made.manifest());
+            write(origin, source, host.files(), target, made.manifest());
         }
         report(context, made, prints ? null : origin.nameOf(target));
         if (!prints && target.endsWith(InitCommand.MANIFEST)) {
@@ -115,7 +118,7 @@ final class ImportCommand extends OutsideVerb {
         return Files.isDirectory(named) ? named.resolve(InitCommand.MANIFEST) : named;
     }
 
-    private void write(Origin origin, Path source, Path target, String manifest) throws IOException {
+    private void write(Origin origin, Path source, Set<Path> read, Path target, String manifest) throws IOException {
         if (Files.exists(target) && Files.isSameFile(source, target)) {
             throw new InvalidValueException(
                     origin.nameOf(target) + " is the file to import. Name another with --output.");
@@ -128,11 +131,13 @@ final class ImportCommand extends OutsideVerb {
                     + " is there already. Replace it with --force, or name another file with --output.");
         }
         // A source that others may not read may hold passwords, which the manifest then does too.
-        if (Files.getPosixFilePermissions(source).contains(PosixFilePermission.OTHERS_READ)) {
-            Files.writeString(target, manifest);
-        } else {
-            Folders.replaceSecretly(target, manifest);
+        for (Path part : read) {
+            if (!Files.getPosixFilePermissions(part).contains(PosixFilePermission.OTHERS_READ)) {
+                Folders.replaceSecretly(target, manifest);
+                return;
+            }
         }
+        Files.writeString(target, manifest);
     }
 
     private void report(Context context, Import made, @Nullable String written) {

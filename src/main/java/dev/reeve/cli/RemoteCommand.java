@@ -1,17 +1,19 @@
 package dev.reeve.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.daemon.Build;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.Discovery;
-import dev.reeve.manifest.Host;
+import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.Request;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.Scripts;
 import dev.reeve.server.Tarball;
 import dev.reeve.site.Machine;
@@ -20,7 +22,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -57,7 +58,7 @@ final class RemoteCommand {
                         : Stream.empty())
                 .findFirst();
         if (request.isPresent() && Set.of("up", "run", "check").contains(command.getCommandName())) {
-            copy(request.get());
+            copy(request.get(), servicesNamedBy(command.getCommand()));
         } else if (request.isPresent()
                 && request.get().project() == null
                 && !Discovery.files(request.get(), context.host()).isEmpty()) {
@@ -81,13 +82,38 @@ final class RemoteCommand {
         return Cli.FAILED;
     }
 
-    private void copy(Request request) throws IOException, InterruptedException {
+    private static List<String> servicesNamedBy(Object verb) {
+        return switch (verb) {
+            case UpCommand up -> up.services;
+            case CheckCommand check -> check.services;
+            case SessionVerb session -> List.of(session.service);
+            default -> List.of();
+        };
+    }
+
+    /** Those of other profiles too, which may run there, if they can be read here. */
+    private List<ServiceSpec> everyService(Request request, Project project) {
+        try {
+            return new Manifest(request, new NotingHost(context.host(), false))
+                    .project(List.copyOf(project.defined()))
+                    .services();
+        } catch (InvalidManifestException notAllOfThem) {
+            return project.services();
+        }
+    }
+
+    private void copy(Request request, List<String> named) throws IOException, InterruptedException {
         if (Stream.concat(request.files().stream(), request.envFiles().stream()).anyMatch(file -> file.startsWith("/"))
                 || request.environment().getOrDefault("COMPOSE_FILE", "").matches("(.*:)?/.*")) {
             throw new InvalidValueException("With -H, name the manifest and env files by relative paths.");
         }
-        NotingHost host = new NotingHost(context.host());
+        NotingHost host = new NotingHost(context.host(), false);
         Project project = new Manifest(request, host).project(List.of());
+        List<String> usual = project.services().stream().map(ServiceSpec::name).toList();
+        if (!usual.containsAll(named)) {
+            project = new Manifest(request, host)
+                    .project(Stream.concat(usual.stream(), named.stream()).toList());
+        }
         Set<String> words = new HashSet<>(List.of("COMPOSE_FILE", "COMPOSE_PROFILES", ProjectName.VARIABLE));
         for (Path file : host.files()) {
             Pattern.compile("\\w+")
@@ -103,7 +129,14 @@ final class RemoteCommand {
             }
         });
         install();
-        new ProjectCopy(here, there, project, host.files(), context.console()::warn).send();
+        new ProjectCopy(
+                        here,
+                        there,
+                        requireNonNull(project.manifest().getParent()),
+                        everyService(request, project),
+                        host.files(),
+                        context.console()::warn)
+                .send();
     }
 
     private void install() throws IOException, InterruptedException {
@@ -127,41 +160,5 @@ final class RemoteCommand {
                                 .map(variable ->
                                         "export " + variable.getKey() + "=" + Scripts.quote(variable.getValue()) + "\n")
                                 .collect(joining()));
-    }
-
-    /** Notes which files are read. Users are the other machine's to judge. */
-    private record NotingHost(Host host, Set<Path> files) implements Host {
-        NotingHost(Host host) {
-            this(host, new LinkedHashSet<>());
-        }
-
-        @Override
-        public byte[] read(Path file, int limit) throws IOException {
-            byte[] bytes = host.read(file, limit);
-            if (Files.isRegularFile(file)) {
-                files.add(file.normalize());
-            }
-            return bytes;
-        }
-
-        @Override
-        public boolean exists(Path file) {
-            return host.exists(file);
-        }
-
-        @Override
-        public Path canonical(Path file) {
-            return host.canonical(file);
-        }
-
-        @Override
-        public List<Path> catalogFiles() {
-            return host.catalogFiles();
-        }
-
-        @Override
-        public Optional<String> objectionTo(String user) {
-            return Optional.empty();
-        }
     }
 }

@@ -1,12 +1,11 @@
 package dev.reeve.site;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.linux.HostCommand;
-import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -29,11 +28,16 @@ import java.util.stream.Stream;
  *
  * @param read the files that its manifest is made of, which go even if git ignores them
  */
-public record ProjectCopy(Machine here, Machine there, Project project, Set<Path> read, Consumer<String> warnings) {
+public record ProjectCopy(
+        Machine here,
+        Machine there,
+        Path folder,
+        List<ServiceSpec> services,
+        Set<Path> read,
+        Consumer<String> warnings) {
     private static final long MAX_BYTES = 256L << 20;
 
     public void send() throws IOException, InterruptedException {
-        Path folder = requireNonNull(project.manifest().getParent());
         List<Path> kept = writtenThere();
         kept.forEach(
                 path -> warnings.accept(
@@ -68,7 +72,7 @@ public record ProjectCopy(Machine here, Machine there, Project project, Set<Path
 
     /** The sources of writable binds that the other machine has already. */
     private List<Path> writtenThere() throws IOException, InterruptedException {
-        String[] sources = project.services().stream()
+        String[] sources = services.stream()
                 .flatMap(spec -> Stream.ofNullable(spec.container()))
                 .flatMap(container -> container.mounts().stream())
                 .flatMap(mount ->
@@ -90,20 +94,20 @@ public record ProjectCopy(Machine here, Machine there, Project project, Set<Path
     }
 
     /** Without those that git ignores, unless that is all of them. */
-    private List<Path> filesIn(Path folder) throws IOException, InterruptedException {
+    private List<Path> filesIn(Path top) throws IOException, InterruptedException {
         ByteArrayOutputStream names = new ByteArrayOutputStream();
         boolean inGit = new HostCommand(
                                         List.of("sh", "-c", "git ls-files -z --cached --others --exclude-standard"),
                                         here.environment(),
-                                        folder)
+                                        top)
                                 .run(InputStream.nullInputStream(), names, OutputStream.nullOutputStream())
                         == 0
                 && names.size() > 0;
         List<Path> files = new ArrayList<>();
         long bytes = 0;
         try (Stream<Path> all = inGit
-                ? Pattern.compile("\0").splitAsStream(names.toString(UTF_8)).map(folder::resolve)
-                : Files.walk(folder)) {
+                ? Pattern.compile("\0").splitAsStream(names.toString(UTF_8)).map(top::resolve)
+                : Files.walk(top)) {
             for (Iterator<Path> each = all.iterator(); each.hasNext(); ) {
                 Path file = each.next();
                 // git lists a repository within its own as one entry.
@@ -116,7 +120,7 @@ public record ProjectCopy(Machine here, Machine there, Project project, Set<Path
                 bytes += found.stream().mapToLong(one -> one.toFile().length()).sum();
                 if (bytes > MAX_BYTES) {
                     throw new IOException(
-                            folder
+                            top
                                     + " holds more than the 256 MB that -H copies; have git ignore what the services do not need");
                 }
             }

@@ -47,6 +47,17 @@ class ImportTest extends EndToEnd {
                 .isEqualTo("changed");
     }
 
+    @Test
+    void aManifestIsPrivateIfAnyFileThatItCameFromIs() {
+        box.write("supervisord.conf", "[include]\nfiles = app.ini\n");
+        box.write("app.ini", "[program:app]\ncommand=sleep 600\nenvironment=PASSWORD=hunter2\n");
+        box.shell("chmod 644 supervisord.conf; chmod 600 app.ini");
+
+        assertThat(box.shell("umask 022; \"$0\" import supervisord.conf >&2; stat -c %a reeve.yaml")
+                        .out())
+                .isEqualTo("600\n");
+    }
+
     private void comesUp(String command, String service, String output) {
         box.reeve(command);
         box.reeve("up");

@@ -157,6 +157,13 @@ class SiteTest extends EndToEnd {
                                 "cd far; \"$0\" -H hub logs --raw; echo in | \"$0\" -H hub exec web sh -c 'cat; exit 3'; echo $?; \"$0\" -H hub down")
                         .out())
                 .isEqualTo("it's $HOME there\nin\n3\nfar: down\n");
-        box.reeve("-H hub agent stop");
+
+        box.write(
+                "far/reeve.yaml",
+                "services: {web: {command: sh run}, extra: {command: sh run, profiles: [x], env_file: ../x.env}}");
+        box.write("x.env", "MORE=named");
+        box.reeve("-H hub up -f far/reeve.yaml extra");
+        assertThat(box.reeve("-H hub logs -p far --raw extra").out()).isEqualTo(" named\n");
+        box.reeve("-H hub agent stop --stop-services");
     }
 }
