@@ -118,10 +118,7 @@ final class ConfigCommand extends OutsideVerb {
         Self.exec(
                 reeve(Stream.of(
                                 verb,
-                                List.of(
-                                        "--context=" + Contexts.LOCAL,
-                                        "--file",
-                                        deployment.manifest().toString()),
+                                List.of("--file", deployment.manifest().toString()),
                                 json ? List.of("--json") : List.<String>of())
                         .flatMap(List::stream)
                         .toList()),
@@ -158,8 +155,11 @@ final class ConfigCommand extends OutsideVerb {
         return 0;
     }
 
+    /** For this machine, whichever fleet the caller's context names. */
     private static List<String> reeve(List<String> arguments) {
-        return Stream.concat(Stream.of(Build.current().client().toString()), arguments.stream())
+        return Stream.of(
+                        List.of(Build.current().client().toString()), arguments, List.of("--context=" + Contexts.LOCAL))
+                .flatMap(List::stream)
                 .toList();
     }
 

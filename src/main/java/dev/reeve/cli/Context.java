@@ -13,6 +13,7 @@ import dev.reeve.remote.RemoteAgent;
 import java.nio.file.Path;
 import java.time.DateTimeException;
 import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -101,7 +102,11 @@ final class Context {
     /** The caller's time zone. */
     ZoneId zone() {
         try {
-            return ZoneId.of(caller.environment().getOrDefault("TZ", "").replaceFirst("^:", ""));
+            ZoneId zone = ZoneId.of(caller.environment().getOrDefault("TZ", "").replaceFirst("^:", ""));
+            // The C library counts such hours westwards, and Java eastwards.
+            return zone.getId().matches("(UTC|GMT)[+-].*") && zone.normalized() instanceof ZoneOffset offset
+                    ? ZoneOffset.ofTotalSeconds(-offset.getTotalSeconds())
+                    : zone;
         } catch (DateTimeException unsetOrUnknown) {
             return ZoneId.systemDefault();
         }

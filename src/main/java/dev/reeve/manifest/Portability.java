@@ -56,7 +56,7 @@ public final class Portability {
         Install install = spec.provisions().install();
         if (install != null) {
             expect(install.pin() == null && spec.container() == null, "Its program is for the node to install.");
-            expect(install.token() == null, "Nodes download without a token, so take out install.token.");
+            expect(install.token() == null, "Nodes download without a token, so take out install.token_secret.");
             InstallReader.program(install.program());
             Stream.ofNullable(install.version()).forEach(InstallReader::tag);
         }

@@ -33,6 +33,7 @@ record Rebase(Path folder, boolean whole) {
             case "working_dir" -> isProcess ? path(entry.value()) : entry.value();
             case "healthcheck" -> under(entry.value(), "ca_file", this::path);
             case "install" -> under(entry.value(), "key", this::path);
+            case "gateway" -> under(entry.value(), "install", install -> under(install, "key", this::path));
             case "sandbox" -> under(entry.value(), "writable", paths -> inEach(path(paths), this::path));
             default -> entry.value();
         });

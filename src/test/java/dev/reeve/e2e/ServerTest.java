@@ -225,7 +225,9 @@ class ServerTest extends EndToEnd {
         assertThat(box.shell(node.replace(token, stranger) + "--fetch 2>&1; true")
                         .out())
                 .contains("it is not the server that made the token");
-        assertThat(box.shell(node + "--remove web; ls node/run").out()).isEqualTo("web: removed\n");
+        assertThat(box.shell("export REEVE_CONTEXT=elsewhere; " + node + "--remove web; ls node/run")
+                        .out())
+                .isEqualTo("web: removed\n");
         server("stop").exits(0);
     }
 }
