@@ -82,6 +82,21 @@ class LogsTest extends EndToEnd {
     }
 
     @Test
+    void aFloodIsKeptWholeInFilesThatEndWithALine() {
+        box.shell("seq 3000000 >lines");
+        box.up("web: {command: cat lines, logging: {options: {max-size: 2m, max-file: 20}}}");
+        eventually(() -> assertThat(box.state("web")).isEqualTo("completed"));
+
+        List<String> segments = files("web.1").stream().map(Texts::read).toList();
+        assertThat(segments.stream().map(text -> text.endsWith("\n") && text.length() <= 2 << 20))
+                .hasSizeGreaterThan(10)
+                .containsOnly(true);
+        assertThat(Arrays.mismatch(
+                        box.reeve("logs --raw --tail all").bytes(), Texts.bytes(box.folder.resolve("lines"))))
+                .isEqualTo(-1);
+    }
+
+    @Test
     void aFrozenFollowerSlowsNothingAndIsToldExactlyWhatItMissed() {
         box.write("flood", GATE + "echo 0; gate frozen; seq 3000000; touch done; exec sleep 600");
         box.up("web: {command: sh flood, logging: {options: {max-size: 1m, max-file: 2}}}");
@@ -134,6 +149,10 @@ class LogsTest extends EndToEnd {
                         .out())
                 .startsWith("level=info")
                 .hasLineCount(3);
+        box.environment.put("TZ", "UTC+3");
+        assertThat(box.reeve("logs --timestamps bee").out())
+                .as("three hours west, as for date")
+                .contains("-03:00 ");
         assertThat(box.begin("logs be").exits(2).err()).contains("Did you mean 'bee'?");
     }
 

@@ -9,6 +9,7 @@ import dev.reeve.linux.ProcessId;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -138,6 +139,24 @@ class ProcessTest extends EndToEnd {
         assertThat(box.up(services).out()).contains("nothing changed");
         assertThat(box.process("loud")).isEqualTo(loud);
         assertThat(box.service("web").get("restarts").asInt()).isOne();
+    }
+
+    @Test
+    void eachByteOfAFloodThatFillsTheDiskIsKeptInItsPlaceOrCountedAsLost() {
+        box.inMountNamespace("mkdir \"$REEVE_HOME\"; mount -t tmpfs -o size=8m none \"$REEVE_HOME\"");
+        box.shell("seq 3000000 >lines");
+        byte[] lines = Texts.bytes(box.folder.resolve("lines"));
+        box.up("loud: {command: 'until [ -e go ]; do sleep 0.05; done; cat lines; touch printed; exec sleep 600'}");
+
+        box.write("go", "");
+
+        eventually(() -> assertThat(box.folder.resolve("printed")).exists());
+        eventually(() -> {
+            byte[] kept = box.shell("cat \"$REEVE_HOME\"/log/shop/loud.1/*.log").bytes();
+            assertThat(kept.length + box.service("loud").get("lost_log_bytes").asInt())
+                    .isEqualTo(lines.length);
+            assertThat(Arrays.mismatch(kept, lines)).isGreaterThan(4 << 20);
+        });
     }
 
     @Test
