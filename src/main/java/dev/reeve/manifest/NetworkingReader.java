@@ -83,7 +83,10 @@ record NetworkingReader(Fields service, NetworksReader networks, Declaration dec
 
     private List<Networking.Membership> memberships(String name, int replicas) {
         Fields all = service.fields("networks");
-        Optional<String> mac = service.get("mac_address", NetworkingReader::mac);
+        Optional<String> mac = service.get("mac_address", NetworkingReader::mac).filter(_ -> replicas <= 1);
+        if (replicas > 1) {
+            service.ignore("mac_address", "one address cannot serve " + replicas + " replicas, so each gets its own.");
+        }
         Map<Networking.Membership, Integer> priorities = new HashMap<>();
         if (all.entries().isEmpty()) {
             all = all.only(NetworksReader.DEFAULT);

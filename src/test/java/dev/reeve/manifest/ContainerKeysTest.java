@@ -132,6 +132,18 @@ class ContainerKeysTest {
     }
 
     @Test
+    void replicasShareNoMacAddress() {
+        FakeHost alone = container("mac_address: 02:00:00:00:00:01");
+        FakeHost two = container("mac_address: 02:00:00:00:00:01, scale: 2");
+
+        assertThat(alone.web().container().networking().memberships().getFirst().mac())
+                .isEqualTo("02:00:00:00:00:01");
+        assertThat(two.web().container().networking().memberships().getFirst().mac())
+                .isNull();
+        assertThat(two.load().warnings().toString()).contains("mac_address is ignored", "2 replicas");
+    }
+
+    @Test
     void extendsAndIncludeKeepEachFilesOwnPathsAndVariables() {
         FakeHost host = FakeHost.withManifest("""
                         include: [db/compose.yaml, {path: db/compose.yaml}]
