@@ -66,5 +66,12 @@ class MicrovmVolumesTest extends EndToEnd {
         assertThat(box.shell("find $REEVE_HOME/state/{volumes,images,containers} -mindepth 2")
                         .out())
                 .isEmpty();
+
+        String blanks = "find $REEVE_HOME/state/microvm -name 'blank-*'";
+        assertThat(box.shell(blanks).out()).hasLineCount(1);
+        box.reeve("agent stop");
+        box.settings(TestKernel.settings("vmm: emulation, scratch_size: 1g"));
+        box.reeve("agent start");
+        assertThat(box.shell(blanks).out()).as("one of another size").isEmpty();
     }
 }

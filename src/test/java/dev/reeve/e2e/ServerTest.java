@@ -100,9 +100,17 @@ class ServerTest extends EndToEnd {
                 .as("it listens no wider than the one that it replaced")
                 .contains("127.0.0.1");
         assertThat(second.isAlive()).isFalse();
+        Sandbox.signal(third, "TERM");
+        eventually(() -> assertThat(third.isAlive()).isFalse());
+        ProcessId fourth = ProcessId.of(
+                        server("start --json").exits(0).json().get("pid").asInt())
+                .orElseThrow();
+        assertThat(box.shell("ss -Hltn sport = " + port).out())
+                .as("nor than one that made way")
+                .contains("127.0.0.1");
 
         server("stop").exits(0);
-        assertThat(third.isAlive()).isFalse();
+        assertThat(fourth.isAlive()).isFalse();
         assertThat(pidFile).doesNotExist();
         assertThat(server("stop").exits(0).out()).isEqualTo("Server: not running\n");
     }

@@ -20,12 +20,15 @@ class HostProgramTest {
             // Classes come from a folder here, so loading one takes a descriptor.
             ErrnoException _ = new ErrnoException("open", Errno.ENOENT);
             HostProgram.start(List.of("true"), Map.of()).waitFor();
+            ProcessId self = ProcessId.of((int) ProcessHandle.current().pid()).orElseThrow();
+            System.out.println("lives: " + self.isAlive());
             Deque<FileInputStream> held = new ArrayDeque<>();
             try {
                 while (true) {
                     held.push(new FileInputStream("/dev/zero"));
                 }
             } catch (IOException exhausted) {
+                System.out.println("lives with none left: " + self.isAlive());
                 while (!starts() && !held.isEmpty()) {
                     held.pop().close();
                 }
@@ -44,7 +47,7 @@ class HostProgramTest {
     }
 
     @Test
-    void aStartThatFindsNoDescriptorsClosesNoneThatIsInUse() throws Exception {
+    void withNoDescriptorsLeftAStartClosesNoneThatIsInUseAndNoProcessPassesForDead() throws Exception {
         ProcessBuilder builder = new ProcessBuilder(
                         "prlimit",
                         "--nofile=400",
@@ -60,6 +63,9 @@ class HostProgramTest {
 
         String output = new String(builder.start().getInputStream().readAllBytes(), UTF_8);
 
-        assertThat(output).containsIgnoringCase("too many open files").endsWith("stdin is /dev/null\n");
+        assertThat(output)
+                .containsIgnoringCase("too many open files")
+                .contains("lives with none left: true")
+                .endsWith("stdin is /dev/null\n");
     }
 }

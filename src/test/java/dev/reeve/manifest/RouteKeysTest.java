@@ -78,4 +78,26 @@ class RouteKeysTest {
                         .probe())
                 .isEqualTo(new Probe.Socks5(new Endpoint(null, 1080, null)));
     }
+
+    @Test
+    void anIncludedGatewaysKeyIsBesideItsOwnFile() {
+        Project project = FakeHost.withManifest("include: [vpn/compose.yaml]")
+                .file("vpn/signer.pub", "a key")
+                .file("vpn/compose.yaml", """
+                        services:
+                          vpn:
+                            command: a
+                            gateway: {socks5: 1, install: {url: 'https://h/a', sha256: %s, signature: s, key: signer.pub}}
+                        """.formatted("a".repeat(64)))
+                .load();
+
+        assertThat(project.routing()
+                        .gateways()
+                        .getFirst()
+                        .install()
+                        .proof()
+                        .key()
+                        .path())
+                .isEqualTo("/shop/vpn/signer.pub");
+    }
 }
