@@ -204,23 +204,6 @@ void log_write(struct log *log, enum span_kind stream, const char *bytes, size_t
     log->lost_unmarked += length;
 }
 
-size_t log_splice(struct log *log, enum span_kind stream, int pipe, size_t length) {
-    /* Near a segment's end the bytes must be seen, to find where a line ends. */
-    if (log->lost_unmarked > 0 || needs_rotation(log) || log->size + length >= soft_limit(log) ||
-        !begin_span(log, stream)) {
-        return 0;
-    }
-    off_t end = log->size;
-    fcntl(log->data, F_SETFL, 0); /* splice() refuses O_APPEND */
-    ssize_t moved = splice(pipe, NULL, log->data, &end, length, SPLICE_F_NONBLOCK);
-    fcntl(log->data, F_SETFL, O_APPEND);
-    if (moved < 0) {
-        return 0;
-    }
-    log->size += (uint32_t)moved;
-    return (size_t)moved;
-}
-
 void log_close(struct log *log) {
     bool wrote = log->span != SPAN_NONE || log->lost_unmarked > 0;
     if (wrote && log->index >= 0 && mark_loss(log)) {

@@ -30,9 +30,6 @@ struct log {
 void log_open(struct log *log, const struct spec *spec);
 void log_write(struct log *log, enum span_kind stream, const char *bytes, size_t length);
 
-/* Has the kernel take bytes that wait in a pipe. Returns how many; the rest are for log_write(). */
-size_t log_splice(struct log *log, enum span_kind stream, int pipe, size_t length);
-
 /* Marks the end of the run, so that readers finish a last line that has no newline. */
 void log_close(struct log *log);
 

@@ -6,7 +6,6 @@
 #include "modes.h"
 #include "oom.h"
 #include "process.h"
-#include "pump.h"
 #include "record.h"
 #include "sandbox.h"
 
@@ -18,8 +17,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define READ_BYTES (128 << 10)
+#define DEFAULT_PIPE_BYTES (64 << 10)
+#define BUSY_PIPE_BYTES (1 << 20)
+#define FLOOD_BYTES 4096
+#define FLOOD_PAUSE_US 200 /* too short for a writer to fill a busy pipe */
 #define MAX_FINAL_READS 64 /* more than a pipe holds; bounds a writer outside the run */
 #define LOSS_REPORT_MS 1000
+
+enum pipe_size {
+    PIPE_USUAL,
+    PIPE_WIDENED,
+    PIPE_REFUSED_WIDENING
+};
 
 struct run {
     struct spec spec;
@@ -29,7 +39,7 @@ struct run {
     struct log log;
     struct oom oom;
     int signals;
-    struct pump pumps[2];
+    enum pipe_size pipes[2];
     int64_t kill_at;        /* NEVER until a stop begins */
     int64_t report_loss_at; /* NEVER unless lost output awaits its report */
     bool sent_kill;
@@ -46,13 +56,26 @@ static bool publish(struct run *run) {
     return written;
 }
 
+/* It copies. Splicing would garble a writer that uses vmsplice(), and cannot append to a truncated log. */
 static bool pump(struct run *run, int stream) {
+    static char buffer[READ_BYTES];
     int fd = run->child.output[stream];
-    if (fd < 0 || !pump_once(&run->pumps[stream], fd, &run->log, stream == 0 ? SPAN_STDOUT : SPAN_STDERR)) {
+    ssize_t length = fd < 0 ? 0 : read(fd, buffer, sizeof buffer);
+    if (length <= 0) {
         return false;
     }
+    /* Pipe memory is rationed per user, so only a service that fills its pipe gets a larger one. */
+    if (length >= DEFAULT_PIPE_BYTES && run->pipes[stream] == PIPE_USUAL) {
+        run->pipes[stream] =
+            fcntl(fd, F_SETPIPE_SZ, BUSY_PIPE_BYTES) > 0 ? PIPE_WIDENED : PIPE_REFUSED_WIDENING;
+    }
+    log_write(&run->log, stream == 0 ? SPAN_STDOUT : SPAN_STDERR, buffer, (size_t)length);
     if (run->log.lost != run->record.lost && run->report_loss_at == NEVER) {
         run->report_loss_at = monotonic_ms() + LOSS_REPORT_MS;
+    }
+    /* Letting a flood gather spares both sides a wake-up, and the log a write, for each of its blocks. */
+    if (run->pipes[stream] == PIPE_WIDENED && length >= FLOOD_BYTES && length < READ_BYTES) {
+        usleep(FLOOD_PAUSE_US);
     }
     return true;
 }
