@@ -88,10 +88,19 @@ public final class DaemonControl {
             throws IOException, InterruptedException {
         files.createFolders();
         try (FileChannel _ = takeTurn()) {
-            if (statusOnceStarted() instanceof DaemonStatus.Healthy healthy && suits.test(healthy)) {
+            DaemonStatus found = statusOnceStarted();
+            if (found instanceof DaemonStatus.Healthy healthy && suits.test(healthy)) {
                 return new Started(healthy, true, OptionalInt.empty());
             }
-            OptionalInt replaced = unit.isPresent() ? launch(unit.get()) : launch(command, environment);
+            OptionalInt replaced;
+            try {
+                replaced = unit.isPresent() ? launch(unit.get()) : launch(command, environment);
+            } catch (IOException | DaemonException failure) {
+                if (found instanceof DaemonStatus.NotRunning(boolean crashed) && crashed) {
+                    files.leaveEmptyPidFile(); // so that the next command tries again
+                }
+                throw failure;
+            }
             String log = unit.map(DaemonUnit::journal).orElse(files.log().toString());
             return switch (firstStatus()) {
                 case DaemonStatus.Healthy healthy -> new Started(healthy, false, replaced);

@@ -4,14 +4,28 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.linux.Folders;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** A daemon is whoever holds {@code lock}. Its PID file is for other tools, and is never the ground for a signal. */
+/**
+ * A daemon is whoever holds {@code lock}. Its PID file is never the ground for a signal: the number is for other tools,
+ * and a file that outlasts its daemon tells a crash from a stop.
+ */
 public record DaemonFiles(String name, Path lock, Path pid, Path log) {
     void createFolders() throws IOException {
         for (Path file : List.of(lock, pid, log)) {
             Folders.createPrivate(requireNonNull(file.getParent()));
+        }
+    }
+
+    /** An empty PID file still tells of a crash, and fits on a full disk. False if even that cannot be made. */
+    boolean leaveEmptyPidFile() {
+        try {
+            Files.write(pid, new byte[0]);
+            return true;
+        } catch (IOException noInode) {
+            return false;
         }
     }
 }

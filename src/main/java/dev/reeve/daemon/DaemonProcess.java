@@ -62,8 +62,10 @@ public final class DaemonProcess implements Closeable {
             Files.writeString(draft, ProcessHandle.current().pid() + "\n");
             Files.move(draft, files.pid(), StandardCopyOption.ATOMIC_MOVE);
         } catch (IOException failure) {
-            // It is only for other tools, and a full disk must not keep services from being looked after.
-            LoggerFactory.getLogger(DaemonProcess.class).warn("there is no PID file: {}", Errno.explain(failure));
+            // A full disk must not keep services from being looked after.
+            Files.deleteIfExists(draft);
+            String fate = files.leaveEmptyPidFile() ? "empty" : "missing";
+            LoggerFactory.getLogger(DaemonProcess.class).warn("the PID file is {}: {}", fate, Errno.explain(failure));
         }
         lock.write(ByteBuffer.wrap(listeningMark(ProcessHandle.current().pid()).getBytes(UTF_8)), 0);
     }

@@ -220,6 +220,18 @@ class CrashTest extends AsBothUsers {
     }
 
     @Test
+    void anAgentThatDiedIsBroughtBackOnceItCanStart() {
+        box.up("web: {command: sleep 600}");
+        kill(box.agent());
+        box.shell("cd \"$REEVE_HOME/state\"; mv agent.db aside; mkdir agent.db");
+        assertThat(box.begin("status").exits(1).err()).contains("did not start");
+
+        box.shell("cd \"$REEVE_HOME/state\"; rmdir agent.db; mv aside agent.db");
+
+        assertThat(box.reeve("status").err()).contains("The agent had died");
+    }
+
+    @Test
     void aShortageOfDescriptorsIsNotHeldAgainstAService() {
         box.up("web: {command: sleep 600, healthcheck: {test: 'echo >>probed', interval: 100ms, retries: 1}}");
         long agent = box.agent().pid();

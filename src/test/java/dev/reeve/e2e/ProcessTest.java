@@ -188,6 +188,8 @@ class ProcessTest extends EndToEnd {
         box.shell("rm \"$REEVE_HOME/filler\"");
         eventually(() -> assertThat(box.events()).contains("web update complete"));
         assertThat(box.read("runs")).isEqualTo("old\nold\nnew\nnew\n");
+        Sandbox.kill(box.agent());
+        assertThat(box.reeve("status").err()).contains("The agent had died");
     }
 
     @Test
