@@ -106,9 +106,9 @@ def start(manager: Manager, work: Work, figure: Figure, samples: Samples) -> dic
     return running
 
 
-def expect_logs_kept(manager: Manager) -> None:
+def expect_logs_kept(manager: Manager, since: float) -> None:
     """One that dropped its output would be the fastest."""
-    kept = sum(file.stat().st_size for file in manager.log_files("loud"))
+    kept = sum(file.st_size for file in map(Path.stat, manager.log_files("loud")) if file.st_mtime >= since)
     if kept < 0.95 * (LOG_FILES - 1) * LOG_BYTES:
         raise RuntimeError(f"{manager.name} kept only {kept} bytes of output")
 
@@ -134,12 +134,12 @@ def measure_running(manager: Manager, work: Work, running: dict[int, str], idle_
         time.sleep(0.2)
 
     for _ in range(FLOOD_REPEATS):
-        began = time.monotonic()
+        began, since = time.monotonic(), time.time()
         work.go.write_text("\n")
         work.hear()
         samples.setdefault(LOGS, []).append(LOG_MEGABYTES / (time.monotonic() - began))
         time.sleep(REST_SECONDS)
-        expect_logs_kept(manager)
+        expect_logs_kept(manager, since)
 
 
 def measure(kind: type[Manager], services: int, starts: int, idle_seconds: int) -> Figures:

@@ -137,8 +137,10 @@ class Soak:
         eventually(lambda: f"left behind: {left}" if (left := self.rig.traces() - baseline) else "")
         self.rig.must("agent", "stop")
         eventually(lambda: f"processes left behind: {left}" if (left := descendants()) else "")
-        if cgroups and Path(cgroups).exists():
-            raise Broken(f"left behind: {cgroups}")
+        if not cgroups:
+            print("the agent had no cgroups here, so their leaks and doubled VMMs were not looked for")
+        elif left := [folder for folder, _, _ in os.walk("/sys/fs/cgroup") if Path(folder).name == Path(cgroups).name]:
+            raise Broken(f"left behind: {left}")
         print(f"{self.work.acknowledged} of {self.work.changes} commands acknowledged; lines in order: {lines}")
         print(f"the agent went from {warm} to {later}")
         print("all held")

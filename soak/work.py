@@ -70,6 +70,8 @@ class Work:
             "backoff": {"initial": "100ms", "max": "1s"},
             "stop_grace_period": "1s",
             "start_timeout": "5m",
+            # So that the numbered lines cross many rotations, and none is pruned.
+            "logging": {"options": {"max-size": "4k", "max-file": 1000}},
         }
         if runtime != "process":
             service |= {"image": "box", "runtime": runtime}
