@@ -57,6 +57,6 @@ public record Signal(@JsonValue int number) {
         if (number >= FIRST_REAL_TIME) {
             return "SIGRTMIN+" + (number - FIRST_REAL_TIME);
         }
-        return number <= NAMES.size() ? NAMES.get(number - 1) : Integer.toString(number);
+        return number >= 1 && number <= NAMES.size() ? NAMES.get(number - 1) : Integer.toString(number);
     }
 }

@@ -19,6 +19,7 @@ public final class RunRecordTarget implements Target {
                 "run=1\0revision=1\0boot=b\0runtime=process\0name=run.shop.web.1\0token=ab\0cgroup=/sys/fs/cgroup/a/run.shop.web.1\0files=/dev/shm/reeve-ab\0stop_signal=15\0stop_grace_ms=10000\0program=sh\0working_dir=/shop";
         return Stream.of(
                         "phase=exited shim=7 pid=8 start=9 began=1 ended=2 code=137 signal=9 stop=1 oom=1 lost=3 cause=oom detail=1",
+                        "phase=exited shim=7 pid=8 code=137 cause=vmm_signal",
                         "phase=ended step=exec errno=2")
                 .map(status -> Target.bytes(String.format("%-511s\n", "reeve-run=1 token=ab " + status) + note))
                 .toList();
