@@ -62,8 +62,11 @@ class Soak:
         self.full.append((began, time.time()))
         self.faults["full disks"] += 1
 
-    def starve_of_descriptors(self) -> None:
-        """With a few to spare, a command gets in and fails half-way. With none, the agent cannot even take it."""
+    def starve_of_descriptors(self, spares_agent: bool = False) -> None:
+        """With a few to spare, a command gets in and fails half-way. With none, the agent cannot even take it.
+
+        A change replaces an agent that does not answer, so one that is to be spared gets only a question.
+        """
         self.rig.instances()
         for agent in self.rig.agents():
             with suppress(ProcessLookupError, FileNotFoundError), ThreadPoolExecutor(1) as pool:
@@ -71,7 +74,7 @@ class Soak:
                 scarce = len(os.listdir(f"/proc/{agent}/fd")) + self.chance.randrange(5)
                 resource.prlimit(agent, resource.RLIMIT_NOFILE, (scarce, usual[1]))
                 self.faults["shortages of descriptors"] += 1
-                command = pool.submit(self.work.command)
+                command = pool.submit(self.work.ask if spares_agent else self.work.command)
                 time.sleep(1)
                 resource.prlimit(agent, resource.RLIMIT_NOFILE, usual)
                 command.result()
@@ -102,7 +105,7 @@ class Soak:
         for _ in range(1 + self.options.calm // COMMANDS_PER_FAULT):
             self.kill_shim()
             self.kill_vmm()
-            self.starve_of_descriptors()
+            self.starve_of_descriptors(spares_agent=True)
             self.fill_disk(spares_agent=True)
         self.heal(steady)
         self.work.calm = True

@@ -99,6 +99,9 @@ class Work:
         self.changes += 1
         action(name)
 
+    def ask(self) -> None:
+        self.rig.run(self.chance.choice(["status", "logs"]), "-p", "churn")
+
     def said(self, *words: str, given: str = "") -> bool:
         """While it is calm, every change must be taken."""
         succeeded = self.rig.run(*words, given=given, check=self.calm).returncode == 0
