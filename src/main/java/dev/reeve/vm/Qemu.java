@@ -35,9 +35,10 @@ record Qemu(Path program, boolean emulated, int version, long clockKilohertz) im
                 List.of("vmm", program, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"));
         command.addAll(
                 List.of("-machine", "microvm,acpi=on,pit=off,pic=off,rtc=off,usb=off,pcie=off,dump-guest-core=off"));
+        // With a thread for each emulated core, QEMU 7.2 runs code on one that another has overwritten, as a JIT does.
         command.addAll(
                 emulated
-                        ? List.of("-accel", "tcg,tb-size=64", "-cpu", "max,la57=off")
+                        ? List.of("-accel", "tcg,tb-size=64,thread=single", "-cpu", "max,la57=off")
                         : List.of("-accel", "kvm", "-cpu", "host"));
         command.addAll(
                 List.of("-smp", boot.hardware().cpus(), "-m", boot.hardware().megabytes(), "-serial", "stdio"));
