@@ -4,10 +4,12 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.reeve.daemon.Build;
 import dev.reeve.linux.ProcessId;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -175,6 +177,19 @@ class PackageTest {
             box.shell("$NEW/install");
             assertThat(old).doesNotExist();
             assertThat(box.folder.resolve(".local/share/man/man1/reeve.1")).exists();
+        }
+    }
+
+    @Test
+    void theTarballRunsOnAProcessorWithoutAvx() throws IOException {
+        assumeTrue(System.getProperty("os.arch").equals("amd64"), "only x86-64 has AVX to lack");
+        try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
+            List<String> command = new ArrayList<>(List.of("qemu-x86_64", "-cpu", "Nehalem"));
+            // This mode refuses to start without the cache.
+            command.addAll(new Build(packages.resolve(build))
+                    .java(List.of("-XX:AOTMode=on"), "dev.reeve.Main", List.of("--version")));
+
+            assertThat(box.start(command.toArray(String[]::new)).exits(0).out()).contains(build);
         }
     }
 
