@@ -92,6 +92,10 @@ final class ImageStore {
         return folder.resolve("disks", root);
     }
 
+    Path crashReport() {
+        return folder.resolve("crash.log");
+    }
+
     void prepare() throws IOException {
         for (String inner : List.of("blobs", "disks", "parts", "roots")) {
             Folders.createPrivate(folder.resolve(inner));

@@ -1,5 +1,7 @@
 package dev.reeve.image;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.reeve.daemon.Build;
 import dev.reeve.disk.Ext4;
 import dev.reeve.download.Sha256;
@@ -9,7 +11,9 @@ import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.spec.Platform;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.ShimRequest;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,12 +22,17 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Brings an image into the store from any origin: it fetches and verifies what is missing, and unpacks the root. */
 final class Intake {
     private static final int LAYERS_AT_ONCE = 3;
+
+    /** A JVM tells of its own crash on stdout. */
+    private static final Pattern CRASH = Pattern.compile("(?m)^#  (SIG.*|Internal Error.*)");
 
     private final ImageStore store;
     private final Realm realm;
@@ -130,10 +139,25 @@ final class Intake {
 
     /** Runs the {@link Unpacker}. Digests and decompression are worth the better compiler there. */
     String work(List<String> arguments) throws IOException, InterruptedException {
-        return realm.chore(
-                        build.java(List.of("-XX:TieredStopAtLevel=4"), Unpacker.class.getName(), arguments),
-                        realm.asRoot(new ShimRequest()))
-                .run();
+        List<String> command = build.java(
+                List.of(
+                        "-XX:TieredStopAtLevel=4",
+                        "-XX:ErrorFile=" + store.crashReport().toString().replace("%", "%%")),
+                Unpacker.class.getName(),
+                arguments);
+        ByteArrayOutputStream output = new ByteArrayOutputStream();
+        try {
+            realm.chore(command, realm.asRoot(new ShimRequest())).run(InputStream.nullInputStream(), output);
+            return output.toString(UTF_8);
+        } catch (IOException failure) {
+            Matcher crash = CRASH.matcher(output.toString(UTF_8));
+            if (crash.find()) {
+                throw new IOException(
+                        "its unpacker crashed with " + crash.group(1) + "; its report is " + store.crashReport(),
+                        failure);
+            }
+            throw failure;
+        }
     }
 
     private String rootOf(StoredImage image) throws IOException {

@@ -8,6 +8,9 @@ import dev.reeve.install.FileServer;
 import dev.reeve.json.Json;
 import dev.reeve.linux.Self;
 import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -50,6 +53,29 @@ class ImagesTest extends EndToEnd {
                 .flatMap(image -> image.get("names").valueStream())
                 .map(name -> name.asString().replace(registry.host() + "/", ""))
                 .toList();
+    }
+
+    @Test
+    void anUnpackerThatCrashesNamesItsReportAndTheNextPullSucceeds() throws IOException {
+        // A FIFO passes for an empty layer, and keeps the unpacker waiting.
+        String path = registry.push("app", "1", new byte[0], OWN).layer();
+        Path layer = box.home().resolve("state/images/blobs").resolve(path.substring(path.indexOf(':') + 1));
+        box.reeve("agent start");
+        box.shell("mkdir -p %s && mkfifo %s".formatted(layer.getParent(), layer));
+        Job pull = pull("app:1");
+
+        try (RandomAccessFile _ = new RandomAccessFile(layer.toFile(), "rw")) {
+            String reader = "find /proc/[0-9]*/fd -lname " + layer + " ! -path '/proc/"
+                    + ProcessHandle.current().pid() + "/*' 2>/dev/null | cut -d/ -f3";
+            eventually(() -> assertThat(box.shell(reader).out()).isNotEmpty());
+            box.shell("kill -SEGV $(" + reader + ")");
+
+            Path report = box.home().resolve("state/images/crash.log");
+            assertThat(pull.exits(1).err()).contains("its unpacker crashed with SIGSEGV", report.toString());
+            assertThat(Texts.read(report)).contains("Unpacker");
+        }
+        Files.deleteIfExists(layer);
+        pull("app:1").exits(0);
     }
 
     @Test

@@ -24,8 +24,14 @@ record MockRegistry(FileServer server) {
     Pushed push(String name, String tag, int seed, String architecture) {
         byte[] noise = new byte[300_000];
         new Random(seed).nextBytes(noise);
-        byte[] layer =
-                new TarMaker().file("noise", new String(noise, ISO_8859_1)).bytes();
+        return push(
+                name,
+                tag,
+                new TarMaker().file("noise", new String(noise, ISO_8859_1)).bytes(),
+                architecture);
+    }
+
+    Pushed push(String name, String tag, byte[] layer, String architecture) {
         Map<String, Object> config = Map.of(
                 "os",
                 "linux",
