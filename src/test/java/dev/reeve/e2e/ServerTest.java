@@ -29,12 +29,13 @@ class ServerTest extends EndToEnd {
     }
 
     private ProcessId start() {
-        return ProcessId.of(server("start --json --bind 127.0.0.1")
-                        .exits(0)
-                        .json()
-                        .get("pid")
-                        .asInt())
-                .orElseThrow();
+        return startOnLoopback("start --json --bind 127.0.0.1");
+    }
+
+    private ProcessId startOnLoopback(String command) {
+        int pid = server(command).exits(0).json().get("pid").asInt();
+        assertThat(box.shell("ss -Hltn sport = " + port).out()).contains("127.0.0.1");
+        return ProcessId.of(pid).orElseThrow();
     }
 
     /** A home with these specs, by name and text in turn. */
@@ -93,21 +94,12 @@ class ServerTest extends EndToEnd {
         ProcessId second = start();
         Sandbox.signal(second, "STOP");
         assertThat(server("status").exits(2).out()).contains("not healthy");
-        ProcessId third = ProcessId.of(
-                        server("start --json").exits(0).json().get("pid").asInt())
-                .orElseThrow();
-        assertThat(box.shell("ss -Hltn sport = " + port).out())
-                .as("it listens no wider than the one that it replaced")
-                .contains("127.0.0.1");
+        // Without --bind, these listen no wider than the one that they replace.
+        ProcessId third = startOnLoopback("start --json");
         assertThat(second.isAlive()).isFalse();
         Sandbox.signal(third, "TERM");
         eventually(() -> assertThat(third.isAlive()).isFalse());
-        ProcessId fourth = ProcessId.of(
-                        server("start --json").exits(0).json().get("pid").asInt())
-                .orElseThrow();
-        assertThat(box.shell("ss -Hltn sport = " + port).out())
-                .as("nor than one that made way")
-                .contains("127.0.0.1");
+        ProcessId fourth = startOnLoopback("start --json");
 
         server("stop").exits(0);
         assertThat(fourth.isAlive()).isFalse();
