@@ -125,7 +125,7 @@ public final class FileServer implements AutoCloseable {
         exchange.getResponseHeaders().add("ETag", etag);
         if (etag.equals(exchange.getRequestHeaders().getFirst("If-None-Match"))) {
             begin(exchange, 304, -1);
-        } else if (from >= content.length) {
+        } else if (range != null && from >= content.length) {
             begin(exchange, 416, -1);
         } else {
             exchange.getResponseHeaders()
