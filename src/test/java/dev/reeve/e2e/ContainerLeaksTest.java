@@ -49,7 +49,8 @@ class ContainerLeaksTest extends EndToEnd {
                 exec 9<$folder/bin/tool; flock 9 # some are called at once
                 if [ -e $folder/step ]; then
                   echo "${0##*/}" >>$folder/calls
-                  if [ $(wc -l <$folder/calls) = $(cat $folder/step) ]; then rm $folder/step; %s; fi
+                  # crun is the last step, though not always the same one: the agent's own re-checks make calls too.
+                  if [ $(wc -l <$folder/calls) = $(cat $folder/step) ] || [ ${0##*/} = crun ]; then rm $folder/step; %s; fi
                 fi
                 exec 9<&-
                 exec "${0##*/}" "$@"
@@ -65,9 +66,10 @@ class ContainerLeaksTest extends EndToEnd {
         for (int step = 1; !box.read("calls").endsWith("crun\n"); step++) {
             box.write("calls", "");
             box.write("step", Integer.toString(step));
-            box.begin("up").code();
+            Job up = box.begin("up");
+            up.code();
             assertThat(box.folder.resolve("step"))
-                    .as("step " + step + " was reached")
+                    .as("step %d was reached, after %s%s", step, box.read("calls"), up.err())
                     .doesNotExist();
             String token = box.shell(
                             "grep -aso 'files=[^[:cntrl:]]*' $REEVE_HOME/state/instances/*/record || echo files=/absent")
