@@ -51,7 +51,6 @@ public final class Meshing {
     private @Nullable Thread prober;
 
     public Meshing(Realm realm, NodeSettings settings, Networks networks, Workload workload) {
-
         this.settings = settings;
         this.networks = networks;
         this.workload = workload;
@@ -66,11 +65,17 @@ public final class Meshing {
         }
     }
 
+    /** After any update that is under way, which would otherwise bring the overlay and a key back. */
     void end() throws IOException {
-        name = "";
-        targets = Map.of();
-        networks.setOverlay(null);
-        keys.forget();
+        updating.lock();
+        try {
+            name = "";
+            targets = Map.of();
+            networks.setOverlay(null);
+            keys.forget();
+        } finally {
+            updating.unlock();
+        }
     }
 
     void probeEvery(Duration pause) {
@@ -204,15 +209,22 @@ public final class Meshing {
     /** A node has its interface only while it runs a container of the fleet's, so only such peers are asked. */
     private void keepProbing() {
         try {
-            while (true) {
+            do {
                 Thread.sleep(probePause);
                 if (probes.probe(networks.isInOverlay() ? targets : Map.of())) {
                     update();
                     workload.stir();
                 }
-            }
+            } while (!retires());
         } catch (InterruptedException shutdown) {
             Thread.currentThread().interrupt();
         }
+    }
+
+    private synchronized boolean retires() {
+        if (name.isEmpty()) {
+            prober = null;
+        }
+        return prober == null;
     }
 }

@@ -329,5 +329,28 @@ class FleetTest extends EndToEnd {
         assertThat(box.begin("node drain n1").exits(1).err()).contains("its volume shop_data is on n1");
         eventually(() -> assertThat(running(n2)).containsOnlyKeys("web.1", "web.2", "web.3"));
         assertThat(running(n1)).isEqualTo(Map.of("db.1", before.getFirst().get("db.1")));
+
+        box.reeve("node drain n1 --cancel");
+        leaveAndReturn(server, n1, n2);
+    }
+
+    /** The node is the one that has the volume. */
+    private void leaveAndReturn(Sandbox server, Sandbox node, Sandbox peer) {
+        box.inside("db", "echo kept >/data/mark");
+
+        assertThat(node.reeve("agent leave").out()).contains("n1: left");
+
+        assertThat(running(node)).isEmpty();
+        assertThat(node.reeve("volume ls").out()).contains("shop_data");
+        assertThat(Texts.list(node.home().resolve("state/fleet"))).isEmpty();
+        eventually(() -> assertThat(TestImages.hostState(node)).doesNotContain("10.64.", "overlay"));
+        assertThat(node.reeve("agent leave").out()).contains("in no fleet");
+
+        node.reeve("agent join 10.9.0.11 --name n1 --token "
+                + server.reeve("node token --node n1").out().strip());
+
+        expectToReachDb(peer);
+        assertThat(box.inside("db", "cat /data/mark")).isEqualTo("kept\n");
+        eventually(() -> assertThat(node.reeve("metrics").out()).containsPattern("reeve_overlay_link_up\\{.*n2.*} 1"));
     }
 }
