@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import java.io.IOException;
 import java.util.function.BiConsumer;
 import org.eclipse.jetty.server.Handler;
-import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
 import org.eclipse.jetty.server.NetworkConnectionLimit;
 import org.eclipse.jetty.server.Request;
@@ -13,7 +12,6 @@ import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.util.Callback;
-import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import org.jspecify.annotations.Nullable;
 
 /** Jetty on a TCP port, without TLS, for as long as the process lasts. Each request gets a virtual thread. */
@@ -26,14 +24,8 @@ public final class PlainServer {
     /** Returns the port, which the system chooses if it is 0. A null host stands for every address. */
     public static int start(String name, @Nullable String host, int port, BiConsumer<Exchange, Callback> handler)
             throws IOException {
-        QueuedThreadPool threads = new QueuedThreadPool(MAX_THREADS, 2);
-        threads.setName(name);
-        threads.setDaemon(true);
-        threads.setReservedThreads(0);
-        Server server = new Server(threads);
-        HttpConfiguration http = new HttpConfiguration();
-        http.setSendServerVersion(false);
-        ServerConnector connector = new ServerConnector(server, 0, 1, new HttpConnectionFactory(http));
+        Server server = Jetty.server(name, MAX_THREADS);
+        ServerConnector connector = new ServerConnector(server, 0, 1, new HttpConnectionFactory(Jetty.http()));
         connector.setHost(host);
         connector.setPort(port);
         server.addConnector(connector);

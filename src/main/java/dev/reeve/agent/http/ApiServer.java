@@ -9,6 +9,7 @@ import dev.reeve.linux.UnixSockets;
 import dev.reeve.manifest.Host;
 import dev.reeve.web.Dispatcher;
 import dev.reeve.web.Exchange;
+import dev.reeve.web.Jetty;
 import java.io.Closeable;
 import java.io.IOException;
 import java.lang.invoke.MethodHandles;
@@ -30,7 +31,6 @@ import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.unixdomain.server.UnixDomainServerConnector;
 import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.HostPort;
-import org.eclipse.jetty.util.thread.QueuedThreadPool;
 
 /** Jetty on the agent's socket. It lets in only the socket's owner and root, and gives each request a virtual thread. */
 public final class ApiServer implements Closeable {
@@ -44,13 +44,8 @@ public final class ApiServer implements Closeable {
     /** Touches nothing of the machine. Most of the time that Jetty takes to start goes here, so run it beside other work. */
     public ApiServer(Path socket) {
         this.socket = socket;
-        QueuedThreadPool threads = new QueuedThreadPool(MAX_THREADS, 2);
-        threads.setName("http");
-        threads.setDaemon(true);
-        threads.setReservedThreads(0);
-        server = new Server(threads);
-        HttpConfiguration http = new HttpConfiguration();
-        http.setSendServerVersion(false);
+        server = Jetty.server("http", MAX_THREADS);
+        HttpConfiguration http = Jetty.http();
         http.setSendDateHeader(false);
         http.setServerAuthority(new HostPort("reeve")); // for a request without a Host header
         connector = new UnixDomainServerConnector(server, 0, 1, new HttpConnectionFactory(http));

@@ -3,6 +3,7 @@ package dev.reeve.server.http;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.linux.Notifier;
+import dev.reeve.web.Jetty;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ServerSocketChannel;
@@ -29,7 +30,6 @@ import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.server.SslConnectionFactory;
 import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.ssl.SslContextFactory;
-import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import org.jspecify.annotations.Nullable;
 
 /** Jetty behind TLS, with a bound on all that a stranger can take. Each request gets a virtual thread. */
@@ -48,12 +48,8 @@ final class HttpsServer {
     private @Nullable Object certificate;
 
     HttpsServer(@Nullable String bind, int port, ServerRoutes routes) {
-        QueuedThreadPool threads = new QueuedThreadPool(MAX_THREADS, 2);
-        threads.setDaemon(true);
-        threads.setReservedThreads(0);
-        jetty = new org.eclipse.jetty.server.Server(threads);
-        HttpConfiguration http = new HttpConfiguration();
-        http.setSendServerVersion(false);
+        jetty = Jetty.server("https", MAX_THREADS);
+        HttpConfiguration http = Jetty.http();
         http.setRequestHeaderSize(MAX_HEAD_BYTES);
         SslConnectionFactory secure = new SslConnectionFactory(tls, HttpVersion.HTTP_1_1.asString());
         secure.setEnsureSecureRequestCustomizer(false); // that would refuse a caller who knows it by another name
