@@ -12,7 +12,7 @@ import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A real agent and shim wrote the fixture. It is never edited: a later format gets one of its own. */
+/** A real agent and shim wrote the fixtures. They are never edited: a later format gets its own. */
 class StoredRecordTest {
     @Test
     void aRecordOfTheFirstFormatTellsOfItsRunAndItsEnd(@TempDir Path folder) throws IOException {
@@ -29,5 +29,15 @@ class StoredRecordTest {
             assertThat(((Ending.Exit) record.status().ending(note).orElseThrow()).code())
                     .isEqualTo(3);
         }
+    }
+
+    @Test
+    void aOneOffsNoteOfTheFirstFormatTellsWhatToClearAway() throws IOException {
+        RunNote note = RunNote.parse(Files.readString(Path.of("src/test/resources/dev/reeve/runtime/shim/note-1")));
+
+        assertThat(note)
+                .extracting(RunNote::isOneOff, RunNote::token, RunNote::stopGrace)
+                .containsExactly(true, "423050350aca5866cb7923e3d74e9f7b", Duration.ofSeconds(7));
+        assertThat(note.cgroups().format()).contains("/" + note.name());
     }
 }
