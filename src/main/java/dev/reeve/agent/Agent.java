@@ -129,6 +129,7 @@ public final class Agent implements AutoCloseable {
                 networks::addressOf,
                 (via, message) -> loop.tell((core, _) -> core.announce(via, Event.Type.ROUTE_CHANGED, message)));
         Reservations reservations = new Reservations(stored.claims(), Self.totalMemoryBytes(), settings.memory());
+        Vault vault = Vault.of(store.secrets(), new Sealer(facilities.keyFile()));
         containers.recover(stored.goals());
         List<Found> found = runtime.recover();
         Core core = new Core(
@@ -138,7 +139,7 @@ public final class Agent implements AutoCloseable {
                 bootId,
                 new Effects(runtime, containers, router, loop, settings),
                 unsaved -> new Admission(reservations, checks, unsaved),
-                new Vault(store.secrets(), new Sealer(facilities.keyFile())),
+                vault,
                 new Disks(home, settings.lowDisk()),
                 Loop.now());
         core.supervisor()

@@ -27,6 +27,14 @@ import org.slf4j.LoggerFactory;
 record Vault(SecretTable table, Sealer sealer) {
     private static final Logger LOG = LoggerFactory.getLogger(Vault.class);
 
+    /** An agent without secrets is spared the time and the memory of a cipher. */
+    static Vault of(SecretTable table, Sealer sealer) throws IOException {
+        if (!table.entries().isEmpty()) {
+            Sealer.prepare();
+        }
+        return new Vault(table, sealer);
+    }
+
     /** The version that holds this value: the latest, or else a new one, which goes into {@code intent}. */
     long put(String name, SecretValue value, Batch intent) throws IOException {
         long version = versionFor(name, value);

@@ -43,6 +43,14 @@ public record Sealer(Path keyFile) {
         }
     }
 
+    /**
+     * The JDK reads its policy files for the first cipher, and gives up for good if it cannot. So make one before
+     * anything competes for descriptors.
+     */
+    public static void prepare() throws IOException {
+        Cipher _ = newCipher();
+    }
+
     /** The nonce, and then the ciphertext with its tag. */
     public byte[] seal(String name, long version, SecretValue value) throws IOException {
         byte[] nonce = random(NONCE_BYTES);
@@ -71,12 +79,19 @@ public record Sealer(Path keyFile) {
 
     private Cipher cipher(int mode, byte[] nonce, String name, long version)
             throws IOException, GeneralSecurityException {
-        // The JDK reads its policy files for the first cipher, and gives up for good if it cannot.
-        Descriptors.expectRoom();
-        Cipher cipher = Cipher.getInstance(TRANSFORMATION);
+        Cipher cipher = newCipher();
         cipher.init(mode, new SecretKeySpec(key(), "AES"), new GCMParameterSpec(TAG_BITS, nonce));
         cipher.updateAAD((name + "\0" + version).getBytes(UTF_8));
         return cipher;
+    }
+
+    private static Cipher newCipher() throws IOException {
+        Descriptors.expectRoom(); // for a home's first secret, which finds nothing prepared
+        try {
+            return Cipher.getInstance(TRANSFORMATION);
+        } catch (GeneralSecurityException impossible) {
+            throw new IllegalStateException(impossible);
+        }
     }
 
     private byte[] key() throws IOException {

@@ -2,12 +2,14 @@ package dev.reeve.e2e;
 
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.reeve.linux.ProcessId;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class SecretsTest extends AsBothUsers {
@@ -41,6 +43,29 @@ class SecretsTest extends AsBothUsers {
 
         eventually(() -> assertThat(box.state("db")).isEqualTo("running"));
         assertThat(box.agent()).isEqualTo(agent);
+    }
+
+    /** No look at the free descriptors can foresee this, since another thread may take them right after it. */
+    @Test
+    void anAgentOutlivesAShortageThatBeginsWhileItOpensItsFirstSecret() {
+        assumeTrue(Who.testsRunAsRoot(), "tracing another process needs root");
+        set("key", FIRST).exits(0);
+        box.reeve("agent stop");
+        box.reeve("agent start");
+        ProcessId agent = box.agent();
+        Job shortage = box.startAsTester(List.of(
+                "strace",
+                "--follow-forks",
+                "--attach=" + agent.pid(),
+                "--trace=openat",
+                "--inject=openat:error=EMFILE",
+                "--trace-path=" + System.getProperty("java.home") + "/conf/security/policy/unlimited"));
+        eventually(() -> assertThat(shortage.err()).contains("attached"));
+
+        set("key", SECOND).exits(0);
+
+        assertThat(box.agent()).isEqualTo(agent);
+        shortage.kill();
     }
 
     @Test
