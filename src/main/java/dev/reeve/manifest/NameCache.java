@@ -13,7 +13,9 @@ import java.util.SequencedMap;
 /** The {@code name:} of a few manifests, by their whole text. Most commands read a manifest for nothing else. */
 public final class NameCache {
     private static final int MAX_FILES = 4;
-    private static final int MAX_LENGTH = 256 << 10;
+
+    /** Of all texts together, since each stays in memory. */
+    private static final int MAX_LENGTH = 4 << 20;
 
     private final SequencedMap<String, List<Node>> known = new LinkedHashMap<>();
 
@@ -35,7 +37,8 @@ public final class NameCache {
 
     private synchronized void remember(String key, List<Node> documents) {
         known.putLast(key, documents);
-        if (known.size() > MAX_FILES) {
+        while (known.size() > MAX_FILES
+                || known.keySet().stream().mapToInt(String::length).sum() > MAX_LENGTH) {
             known.pollFirstEntry();
         }
     }
