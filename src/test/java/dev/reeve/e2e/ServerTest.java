@@ -10,6 +10,10 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -59,6 +63,26 @@ class ServerTest extends EndToEnd {
         return box.start("curl", "-sS", "-w", " %{http_code}", "-H", "Authorization: Bearer " + token, url + path)
                 .exits(0)
                 .out();
+    }
+
+    @Test
+    void aSlowStoreDoesNotCountAgainstACallersTime() throws SQLException {
+        bootstrap();
+        start();
+        box.shell("mkdir -p -m 700 $REEVE_HOME/state/server; : >>$REEVE_HOME/state/server/fleet.db");
+        Job caller;
+        try (Connection store =
+                        DriverManager.getConnection("jdbc:sqlite:" + box.home().resolve("state/server/fleet.db"));
+                Statement statement = store.createStatement()) {
+            statement.execute("PRAGMA journal_mode = OFF");
+            statement.execute("BEGIN EXCLUSIVE");
+            caller = box.start("curl", "-sS", "-X", "POST", "-H", "Authorization: Bearer none", url + "/fleet/call");
+            box.shell("sleep 8"); // longer than a stranger has for a request
+            assertThat(caller.isAlive()).as(caller::err).isTrue();
+        }
+
+        assertThat(caller.exits(0).out()).contains("unknown_credential");
+        server("stop").exits(0);
     }
 
     @Test

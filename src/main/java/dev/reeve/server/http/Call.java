@@ -157,7 +157,6 @@ record Call(Request request, Response response, Runnable admit) {
 
     /** Sends the response's head. From here on the two ends say when the connection has been idle for too long. */
     Pipe duplex() throws IOException {
-        admit.run();
         EndPoint connection = endPoint();
         connection.setIdleTimeout(0);
         describe("application/octet-stream");

@@ -68,6 +68,7 @@ final class FleetRoutes {
                         Call.JSON,
                         Json.write(fleet().join(request, call.remoteAddress())).getBytes(UTF_8));
             } else {
+                call.admit().run(); // its part is done, and to tell who it is may wait for the store
                 converse(call, visit(call));
             }
         } catch (Severed outage) {
@@ -86,9 +87,8 @@ final class FleetRoutes {
                     "This needs a credential from `reeve credential create`, as 'Authorization: Bearer CREDENTIAL'.");
         }
         try {
-            Oversight oversight = fleet().oversight(credential);
             call.admit().run();
-            return oversight;
+            return fleet().oversight(credential);
         } catch (Denial denial) {
             LOG.info("{} refused: {}", call.describe(), denial.code());
             throw new RefusedException(RefusedException.Kind.FORBIDDEN, requireNonNull(denial.getMessage()));
