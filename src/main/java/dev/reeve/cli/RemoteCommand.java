@@ -1,6 +1,5 @@
 package dev.reeve.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -19,8 +18,6 @@ import dev.reeve.server.Tarball;
 import dev.reeve.site.Machine;
 import dev.reeve.site.ProjectCopy;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -114,20 +111,7 @@ final class RemoteCommand {
             project = new Manifest(request, host)
                     .project(Stream.concat(usual.stream(), named.stream()).toList());
         }
-        Set<String> words = new HashSet<>(List.of("COMPOSE_FILE", "COMPOSE_PROFILES", ProjectName.VARIABLE));
-        for (Path file : host.files()) {
-            Pattern.compile("\\w+")
-                    .matcher(new String(Files.readAllBytes(file), UTF_8))
-                    .results()
-                    .forEach(word -> words.add(word.group()));
-        }
-        request.environment().forEach((name, value) -> {
-            if (words.contains(name)
-                    && name.matches("[A-Za-z_]\\w*")
-                    && !OWN_VARIABLES.matcher(name).matches()) {
-                variables.put(name, value);
-            }
-        });
+        variables.putAll(variablesFor(request, named));
         install();
         new ProjectCopy(
                         here,
@@ -137,6 +121,17 @@ final class RemoteCommand {
                         host.files(),
                         context.console()::warn)
                 .send();
+    }
+
+    /** Reads the project as the other machine will, and takes the variables that this asks for. */
+    private Map<String, String> variablesFor(Request request, List<String> named) {
+        Manifest manifest = new Manifest(request, new NotingHost(context.host(), false));
+        Project _ = manifest.project(named);
+        Set<String> used = new HashSet<>(manifest.usedVariables());
+        used.addAll(List.of("COMPOSE_FILE", "COMPOSE_PROFILES", ProjectName.VARIABLE));
+        Map<String, String> sent = new TreeMap<>(request.environment());
+        sent.keySet().removeIf(name -> !used.contains(name) || !name.matches("[A-Za-z_]\\w*") || OWN_VARIABLES.matcher(name).matches());
+        return sent;
     }
 
     private void install() throws IOException, InterruptedException {

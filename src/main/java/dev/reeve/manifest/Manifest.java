@@ -89,6 +89,11 @@ public final class Manifest {
         return name;
     }
 
+    /** The variables that reading the files has looked up so far. No other has any effect on what they say. */
+    public Set<String> usedVariables() {
+        return sources.usedVariables();
+    }
+
     /** Validates everything, and resolves the targets with what they need; without targets, all that is enabled. */
     public Project project(List<String> targets) {
         return project(targets, null);

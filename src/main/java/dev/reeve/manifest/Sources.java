@@ -1,5 +1,8 @@
 package dev.reeve.manifest;
 
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.Set;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.text.EnvFile;
 import dev.reeve.manifest.text.Interpolation;
@@ -27,6 +30,8 @@ final class Sources {
     private final Interpolation interpolation;
     private final Map<String, String> variables = new HashMap<>();
     private final Map<EnvFileUse, Map<String, String>> envFiles = new HashMap<>();
+    private final Set<String> used = new HashSet<>();
+    private final List<Sources> included = new ArrayList<>();
 
     Sources(Request request, Path folder, Host host, Problems problems) {
         this.request = request;
@@ -48,7 +53,7 @@ final class Sources {
 
     /** For an included project, whose env files can add to these variables but change none. */
     Sources within(Path otherFolder, List<Path> otherEnvFiles) {
-        return new Sources(
+        Sources other = new Sources(
                 new Request(
                         request.directory(),
                         variables,
@@ -59,6 +64,16 @@ final class Sources {
                 otherFolder,
                 host,
                 problems);
+        included.add(other);
+        return other;
+    }
+
+    /** The variables that the files have asked for so far. */
+    Set<String> usedVariables() {
+        Set<String> all = new HashSet<>(used);
+        all.addAll(interpolation.used());
+        included.forEach(other -> all.addAll(other.usedVariables()));
+        return all;
     }
 
     Path folder() {
@@ -66,6 +81,7 @@ final class Sources {
     }
 
     Optional<String> variable(String name) {
+        used.add(name);
         return Optional.ofNullable(variables.get(name));
     }
 
@@ -88,11 +104,18 @@ final class Sources {
 
     /** A service's env file, read once however many services name it. */
     Map<String, String> envFile(Path file, boolean raw, Map<String, String> earlier, Position namedAt) {
-        return envFiles.computeIfAbsent(
+        Map<String, String> values = envFiles.computeIfAbsent(
                 new EnvFileUse(file, raw, Map.copyOf(earlier)),
                 _ -> read(file, namedAt)
                         .map(source -> new EnvFile(source, variables, earlier, interpolation, problems).read(raw))
                         .orElse(Map.of()));
+        // A line with only a name passes that variable on.
+        values.forEach((name, value) -> {
+            if (value.equals(variables.get(name))) {
+                used.add(name);
+            }
+        });
+        return values;
     }
 
     Optional<SourceFile> read(Path file, @Nullable Position namedAt) {

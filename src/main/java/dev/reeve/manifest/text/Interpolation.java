@@ -2,6 +2,9 @@ package dev.reeve.manifest.text;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.Set;
 import dev.reeve.manifest.spec.InvalidValueException;
 import java.util.List;
 import java.util.Map;
@@ -13,10 +16,16 @@ public final class Interpolation {
     private static final long MAX_GROWTH = 64L << 20;
 
     private final Problems problems;
+    private final Set<String> used = new HashSet<>();
     private long growth;
 
     public Interpolation(Problems problems) {
         this.problems = problems;
+    }
+
+    /** The names that have been looked up so far, whether they were set or not. */
+    public Set<String> used() {
+        return Collections.unmodifiableSet(used);
     }
 
     /** Expands values, never keys. */
@@ -42,7 +51,10 @@ public final class Interpolation {
         // Aliases repeat a text without adding to the file's size, so even the reading of it is charged.
         growth += text.length();
         try {
-            String expanded = Template.expand(text, variables, name -> problems.warn(position, unset(name)));
+            String expanded = Template.expand(text, name -> {
+                used.add(name);
+                return variables.apply(name);
+            }, name -> problems.warn(position, unset(name)));
             growth += Math.max(0, expanded.length() - text.length());
             return Optional.of(expanded);
         } catch (InvalidValueException invalid) {

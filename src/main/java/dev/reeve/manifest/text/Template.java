@@ -69,7 +69,7 @@ final class Template {
         if (operator.equals("}")) {
             return plain(name, used);
         }
-        Optional<String> value = variables.apply(name).filter(found -> !operator.startsWith(":") || !found.isEmpty());
+        Optional<String> value = lookUp(name, used).filter(found -> !operator.startsWith(":") || !found.isEmpty());
         if (operator.endsWith("+")) {
             String alternative = run(depth + 1, used && value.isPresent());
             return value.isPresent() ? alternative : "";
@@ -83,11 +83,15 @@ final class Template {
     }
 
     private String plain(String name, boolean used) {
-        Optional<String> value = variables.apply(name);
+        Optional<String> value = lookUp(name, used);
         if (value.isEmpty() && used) {
             unset.accept(name);
         }
         return value.orElse("");
+    }
+
+    private Optional<String> lookUp(String name, boolean used) {
+        return used ? variables.apply(name) : Optional.empty();
     }
 
     private Optional<String> take(Pattern pattern) {
