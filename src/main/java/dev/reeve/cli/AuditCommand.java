@@ -2,12 +2,12 @@ package dev.reeve.cli;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.FleetRecords;
-import dev.reeve.logs.LogQuery;
 import dev.reeve.wire.Ask;
 import dev.reeve.wire.Party;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -20,18 +20,20 @@ final class AuditCommand extends FleetVerb {
             names = {"-n", "--tail"},
             order = 1,
             paramLabel = "N|all",
-            description = "The last N entries. The default is 1000.")
-    String tail = Long.toString(LogQuery.DEFAULT_TAIL);
+            description = "The last N entries. The default is all, or 1000 on a terminal.")
+    @Nullable
+    String tail;
 
     @Override
     int run(Context context) throws IOException, InterruptedException {
+        TailOption last = TailOption.of(context, tail, false);
         List<FleetRecords.AuditRecord> entries = new ArrayList<>();
         fleet.client(context)
                 .call(
-                        new Ask.Audit(LogQuery.parseTail(tail)),
+                        new Ask.Audit(last.count()),
                         Party.of(entries::add, FleetRecords.AuditRecord.class, AgentApi.Progress.NONE),
                         Boolean.class);
-        return list(
+        int code = list(
                 context,
                 "entries",
                 entries,
@@ -42,5 +44,7 @@ final class AuditCommand extends FleetVerb {
                         entry.action(),
                         entry.outcome(),
                         entry.subject().replaceAll("\\p{Cc}", " ")));
+        last.disclose(context.console(), entries.size(), "entries");
+        return code;
     }
 }

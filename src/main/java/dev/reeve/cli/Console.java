@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.Caller;
 import dev.reeve.api.Style;
+import dev.reeve.api.TerminalText;
 import dev.reeve.json.Json;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.manifest.text.Problem;
@@ -13,7 +14,10 @@ import java.io.PrintStream;
 import java.util.List;
 import picocli.CommandLine.Help.Ansi;
 
-/** The caller's streams: results go to stdout, all else to stderr, and colour only to a terminal. */
+/**
+ * The caller's streams: results go to stdout, all else to stderr, and colour only to a terminal. Results and notes may
+ * quote services, images and nodes, so they lose every control character but colours, tabs and newlines.
+ */
 final class Console {
     private static final int BUFFER_BYTES = 32 << 10;
 
@@ -51,18 +55,18 @@ final class Console {
     }
 
     void result(String line) {
-        out.print(line + "\n");
+        out.print(TerminalText.coloured(line) + "\n");
     }
 
     void json(Object value) {
-        result(Json.write(value));
+        result(TerminalText.json(Json.write(value)));
     }
 
     void note(String line) {
-        draw(line + "\n");
+        draw(TerminalText.coloured(line) + "\n");
     }
 
-    /** Writes to stderr as is. */
+    /** Writes to stderr as is, so what others wrote must have passed {@link TerminalText}. */
     void draw(String text) {
         out.flush();
         err.writeBytes(text.getBytes(UTF_8));

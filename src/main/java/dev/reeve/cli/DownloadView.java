@@ -3,6 +3,7 @@ package dev.reeve.cli;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.api.Style;
+import dev.reeve.api.TerminalText;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.ByteSize;
 import java.time.Duration;
@@ -44,7 +45,7 @@ final class DownloadView {
             finished.remove(subject);
             String amount = new ByteSize(bytes).roughly() + (total < 0 ? "" : " of " + new ByteSize(total).roughly());
             if (live) {
-                String line = bar(bytes, total) + amount + "  " + subject;
+                String line = bar(bytes, total) + amount + "  " + TerminalText.line(subject);
                 bars.put(subject, line.substring(0, Math.clamp(columns - 1L, 0, line.length())));
                 redraw("");
             } else {
@@ -59,7 +60,7 @@ final class DownloadView {
     }
 
     void note(String line) {
-        redraw(line + "\n");
+        redraw(TerminalText.coloured(line) + "\n");
     }
 
     /** The bars stay below all else. */

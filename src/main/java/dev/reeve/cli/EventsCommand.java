@@ -5,10 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.LogRecord;
+import dev.reeve.api.TerminalText;
 import dev.reeve.json.Json;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.logs.Feed;
-import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -16,6 +16,7 @@ import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -63,8 +64,9 @@ final class EventsCommand extends Verb {
             names = {"-n", "--tail"},
             order = 3,
             paramLabel = "N|all",
-            description = "The last N events. The default is 1000.")
-    String tail = Long.toString(LogQuery.DEFAULT_TAIL);
+            description = "The last N events. The default is all, or 1000 on a terminal.")
+    @Nullable
+    String tail;
 
     @Option(
             names = {"-a", "--all"},
@@ -86,14 +88,15 @@ final class EventsCommand extends Verb {
         Long cursor = after == null ? null : Values.whole(after, 0, Long.MAX_VALUE);
         OutputStream out = context.console().stream();
         DateTimeFormatter time = TIME.withZone(context.zone());
-        context.agent().events(new EventQuery(name, services, cursor, LogQuery.parseTail(tail), follow), new Feed<>() {
+        TailOption last = TailOption.of(context, tail, cursor != null);
+        Feed<Event> printer = new Feed<>() {
             @Override
             public void accept(Event event) throws IOException {
                 String line = json
-                        ? Json.write(event)
-                        : event.cursor() + "  " + time.format(event.time()) + "  "
+                        ? TerminalText.json(Json.write(event))
+                        : TerminalText.line(event.cursor() + "  " + time.format(event.time()) + "  "
                                 + (event.node() == null ? "" : "[" + event.node() + "]  ") + subject(event)
-                                + event.message();
+                                + event.message());
                 out.write((line + "\n").getBytes(UTF_8));
             }
 
@@ -101,7 +104,11 @@ final class EventsCommand extends Verb {
             public void caughtUp() throws IOException {
                 out.flush();
             }
-        });
+        };
+        context.agent()
+                .events(
+                        new EventQuery(name, services, cursor, last.count(), follow),
+                        last.disclosing(context.console(), printer, "events", _ -> Optional.of(Event.class)));
         return 0;
     }
 

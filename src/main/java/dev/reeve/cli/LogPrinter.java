@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.Style;
+import dev.reeve.api.TerminalText;
 import dev.reeve.json.Json;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.logs.Feed;
@@ -17,7 +18,7 @@ import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Writes log entries to the caller's stdout. */
+/** Writes log entries to the caller's stdout. Only the raw format lets them command a terminal. */
 final class LogPrinter implements Feed<LogEntry> {
     private static final List<String> COLOURS = List.of("36", "33", "32", "35", "34", "96", "93", "92", "95", "94");
     private static final DateTimeFormatter TIME =
@@ -35,6 +36,7 @@ final class LogPrinter implements Feed<LogEntry> {
     private final @Nullable DateTimeFormatter time;
     private final int width;
     private final Map<InstanceId, byte[]> prefixes = new HashMap<>();
+    private final LineFilter filter = new LineFilter();
 
     /** The piece last written, while its line is open on the screen. */
     private LogEntry.@Nullable Line open;
@@ -55,7 +57,7 @@ final class LogPrinter implements Feed<LogEntry> {
     @Override
     public void accept(LogEntry entry) throws IOException {
         if (format == Format.JSON) {
-            out.write((Json.write(LogRecord.of(entry)) + "\n").getBytes(UTF_8));
+            out.write((TerminalText.json(Json.write(LogRecord.of(entry))) + "\n").getBytes(UTF_8));
             return;
         }
         switch (entry) {
@@ -78,7 +80,7 @@ final class LogPrinter implements Feed<LogEntry> {
                 && open.source().equals(line.source())
                 && open.channel() == line.channel();
         if (open != null && !resumes) {
-            out.write('\n');
+            out.write(filter.newline().getBytes(UTF_8));
         }
         if (!resumes) {
             out.write(prefix(line.source()));
@@ -86,10 +88,10 @@ final class LogPrinter implements Feed<LogEntry> {
                 out.write((time.format(line.time()) + " ").getBytes(UTF_8));
             }
         }
-        out.write(line.bytes());
+        out.write(filter.text(line).getBytes(UTF_8));
         open = line.end() == LogEntry.Break.PIECE ? line : null;
         if (open == null) {
-            out.write('\n');
+            out.write(filter.newline().getBytes(UTF_8));
         }
     }
 
@@ -97,7 +99,11 @@ final class LogPrinter implements Feed<LogEntry> {
         String colour = COLOURS.get(prefixes.size() % COLOURS.size());
         return prefixes.computeIfAbsent(
                 source,
-                _ -> (console.outStyle().paint(colour, Style.pad(LogRecord.label(source), width) + " |") + " ")
+                _ -> (console.outStyle()
+                                        .paint(
+                                                colour,
+                                                Style.pad(TerminalText.line(LogRecord.label(source)), width) + " |")
+                                + " ")
                         .getBytes(UTF_8));
     }
 

@@ -2,12 +2,14 @@ package dev.reeve.cli;
 
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.spec.InvalidValueException;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -40,8 +42,10 @@ final class LogsCommand extends Verb {
             names = {"-n", "--tail"},
             order = 2,
             paramLabel = "N|all",
-            description = "The last N lines of each instance. The default is 1000.")
-    String tail = Long.toString(LogQuery.DEFAULT_TAIL);
+            description =
+                    "The last N lines of each instance. The default is all, or 1000 on a terminal without --since and --level.")
+    @Nullable
+    String tail;
 
     @Option(
             names = "--since",
@@ -65,7 +69,10 @@ final class LogsCommand extends Verb {
             description = "Show when each line was written.")
     boolean timestamps;
 
-    @Option(names = "--raw", order = 6, description = "Print the bytes as written, with no names.")
+    @Option(
+            names = "--raw",
+            order = 6,
+            description = "Print the bytes as written, terminal escapes too, with no names.")
     boolean raw;
 
     @Option(names = "--json", order = 7, description = "Print a JSON object for each line.")
@@ -81,8 +88,9 @@ final class LogsCommand extends Verb {
         if (raw && (json || timestamps)) {
             throw new InvalidValueException("--raw goes with neither --json nor --timestamps.");
         }
+        TailOption last = TailOption.of(context, tail, since != null || level != null);
         LogQuery query = new LogQuery(
-                LogQuery.parseTail(tail),
+                last.count(),
                 since == null ? Instant.EPOCH : LogQuery.parseSince(since, Instant.now(), context.zone()),
                 level == null ? null : LogQuery.parseLevel(level),
                 follow);
@@ -93,7 +101,18 @@ final class LogsCommand extends Verb {
                 .toList();
         LogPrinter.Format format =
                 json ? LogPrinter.Format.JSON : raw ? LogPrinter.Format.RAW : LogPrinter.Format.NAMED;
-        context.agent().logs(name, services, query, new LogPrinter(context, format, timestamps, expected));
+        LogPrinter printer = new LogPrinter(context, format, timestamps, expected);
+        context.agent()
+                .logs(
+                        name,
+                        services,
+                        query,
+                        last.disclosing(
+                                context.console(), printer, "lines of each instance", LogsCommand::beginsLineOf));
         return 0;
+    }
+
+    private static Optional<InstanceId> beginsLineOf(LogEntry entry) {
+        return entry instanceof LogEntry.Line line && !line.continued() ? Optional.of(line.source()) : Optional.empty();
     }
 }

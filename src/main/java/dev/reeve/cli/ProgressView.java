@@ -5,6 +5,7 @@ import dev.reeve.api.Caller;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.Style;
+import dev.reeve.api.TerminalText;
 import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Plan;
@@ -137,6 +138,7 @@ final class ProgressView implements AgentApi.Progress {
         if (status.reason() == null) {
             return state(step) + (status.health() == Health.HEALTHY ? ", healthy" : "");
         }
-        return status.state() == State.WAITING ? status.reason() : state(step) + " (" + status.reason() + ")";
+        String reason = TerminalText.line(status.reason());
+        return status.state() == State.WAITING ? reason : state(step) + " (" + reason + ")";
     }
 }

@@ -130,7 +130,10 @@ final class RemoteCommand {
         Set<String> used = new HashSet<>(manifest.usedVariables());
         used.addAll(List.of("COMPOSE_FILE", "COMPOSE_PROFILES", ProjectName.VARIABLE));
         Map<String, String> sent = new TreeMap<>(request.environment());
-        sent.keySet().removeIf(name -> !used.contains(name) || !name.matches("[A-Za-z_]\\w*") || OWN_VARIABLES.matcher(name).matches());
+        sent.keySet()
+                .removeIf(name -> !used.contains(name)
+                        || !name.matches("[A-Za-z_]\\w*")
+                        || OWN_VARIABLES.matcher(name).matches());
         return sent;
     }
 

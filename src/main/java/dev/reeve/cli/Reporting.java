@@ -1,6 +1,5 @@
 package dev.reeve.cli;
 
-import dev.reeve.json.Json;
 import dev.reeve.manifest.spec.Values;
 import java.time.Instant;
 import java.time.format.DateTimeFormatter;
@@ -22,7 +21,11 @@ abstract class Reporting extends Verb {
     }
 
     int report(Context context, Object value, String words) {
-        context.console().result(json ? Json.write(value) : words);
+        if (json) {
+            context.console().json(value);
+        } else {
+            context.console().result(words);
+        }
         return 0;
     }
 

@@ -1,6 +1,7 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.Style;
+import dev.reeve.api.TerminalText;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -9,7 +10,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Rows in aligned columns. */
 final class Table {
-    record Cell(String text, String colour) {}
+    record Cell(String text, String colour) {
+        Cell {
+            text = TerminalText.line(text);
+        }
+    }
 
     private final List<List<Cell>> rows = new ArrayList<>();
 

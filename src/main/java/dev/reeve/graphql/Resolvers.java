@@ -29,6 +29,8 @@ import org.reactivestreams.Publisher;
 
 /** The schema's top-level fields, for one request. All others are the components of the records that these return. */
 record Resolvers(Oversight oversight, Relay relay) {
+    private static final long DEFAULT_TAIL = 100;
+
     private interface Resolver {
         Object resolve(Resolvers resolvers, Arguments arguments) throws IOException, InterruptedException;
     }
@@ -159,12 +161,23 @@ record Resolvers(Oversight oversight, Relay relay) {
 
         LogQuery logQuery(boolean follow) {
             return new LogQuery(
-                    LogQuery.parseTail(text("tail").orElseThrow()),
+                    text("tail").map(LogQuery::parseTail).orElseGet(() -> defaultTail(follow)),
                     text("since")
                             .map(text -> LogQuery.parseSince(text, Instant.now(), ZoneOffset.UTC))
                             .orElse(Instant.EPOCH),
                     text("level").map(Level::valueOf).orElse(null),
                     follow);
+        }
+
+        /** It never cuts what a filter asks for. A subscription asks for past lines only with {@code since}. */
+        private long defaultTail(boolean follow) {
+            if (text("since").isPresent()) {
+                return LogQuery.ALL;
+            }
+            if (follow) {
+                return 0;
+            }
+            return text("level").isPresent() ? LogQuery.ALL : DEFAULT_TAIL;
         }
     }
 }

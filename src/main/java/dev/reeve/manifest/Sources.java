@@ -1,8 +1,5 @@
 package dev.reeve.manifest;
 
-import java.util.ArrayList;
-import java.util.HashSet;
-import java.util.Set;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.text.EnvFile;
 import dev.reeve.manifest.text.Interpolation;
@@ -12,10 +9,13 @@ import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourceFile;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.Style;
+import dev.reeve.api.TerminalText;
 import dev.reeve.lifecycle.Health;
 import dev.reeve.logs.Level;
 import dev.reeve.manifest.spec.ByteSize;
@@ -24,8 +25,8 @@ final class Screen {
     private static final int MAX_ALERTS = 3;
     private static final int MAX_NAME_WIDTH = 40;
 
-    /** What a service prints must not steer the terminal. */
-    private static final Pattern CONTROLS = Pattern.compile("\\e\\[[0-?]*[ -/]*[@-~]|[\\p{Cc}\\p{Cf}]");
+    /** These take no column, or turn the rest of a row around. */
+    private static final Pattern FORMATTING = Pattern.compile("\\p{Cf}");
 
     private final Style style;
     private final @Nullable String project;
@@ -137,7 +138,9 @@ final class Screen {
     }
 
     private static String fit(String text, int width) {
-        String safe = CONTROLS.matcher(text.replace("\t", "    ")).replaceAll("");
+        String safe = FORMATTING
+                .matcher(TerminalText.line(text).replace("\t", "    "))
+                .replaceAll("");
         return safe.substring(0, safe.offsetByCodePoints(0, Math.min(width, safe.codePointCount(0, safe.length()))));
     }
 }

@@ -2,6 +2,7 @@ package dev.reeve.web;
 
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.Oversight;
+import dev.reeve.logs.Level;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
@@ -9,6 +10,7 @@ import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 
 /** Maps requests to the operations that agents and fleets share. */
@@ -55,11 +57,13 @@ public record OversightRoutes(Oversight oversight) {
     }
 
     private void logs(Exchange exchange, String project) throws IOException, InterruptedException {
+        Optional<Instant> since =
+                exchange.parameter("since", text -> LogQuery.parseSince(text, Instant.now(), ZoneOffset.UTC));
+        Optional<Level> level = exchange.parameter("level", LogQuery::parseLevel);
         LogQuery query = new LogQuery(
-                tail(exchange),
-                exchange.parameter("since", text -> LogQuery.parseSince(text, Instant.now(), ZoneOffset.UTC))
-                        .orElse(Instant.EPOCH),
-                exchange.parameter("level", LogQuery::parseLevel).orElse(null),
+                tail(exchange).orElse(since.isPresent() || level.isPresent() ? LogQuery.ALL : LogQuery.DEFAULT_TAIL),
+                since.orElse(Instant.EPOCH),
+                level.orElse(null),
                 exchange.flag("follow"));
         oversight.logs(project, exchange.services(), query, exchange.lines());
     }
@@ -70,12 +74,12 @@ public record OversightRoutes(Oversight oversight) {
                 exchange.services(),
                 exchange.parameter("after", text -> Values.whole(text, 0, Long.MAX_VALUE))
                         .orElse(null),
-                tail(exchange),
+                tail(exchange).orElse(LogQuery.DEFAULT_TAIL),
                 exchange.flag("follow"));
         oversight.events(query, exchange.lines());
     }
 
-    private static long tail(Exchange exchange) {
-        return exchange.parameter("tail", LogQuery::parseTail).orElse(LogQuery.DEFAULT_TAIL);
+    private static Optional<Long> tail(Exchange exchange) {
+        return exchange.parameter("tail", LogQuery::parseTail);
     }
 }

@@ -77,7 +77,7 @@ class LogsTest extends EndToEnd {
         eventually(() -> assertThat(follower.out()).isEqualTo(numbers(0, 30_100)));
         assertThat(follower.err()).isEmpty();
         assertThat(files("web.1").stream().map(Texts::read).collect(joining())).isEqualTo(numbers(20_001, 30_100));
-        assertThat(box.reeve("logs --raw").out()).isEqualTo(numbers(29_101, 30_100));
+        assertThat(box.reeve("logs --raw").out()).isEqualTo(numbers(20_001, 30_100));
         assertThat(box.reeve("logs --raw --tail 0").out()).isEmpty();
     }
 
@@ -201,5 +201,70 @@ class LogsTest extends EndToEnd {
                 .map(event -> event.get("cursor").asLong())
                 .containsExactlyElementsOf(
                         LongStream.rangeClosed(cursor + 1, cursor + 8).boxed().toList());
+    }
+
+    @Test
+    void theDefaultTailCutsNothingThatWasAskedForAndNothingInSilence() {
+        box.up("web: {command: 'echo ERROR first; seq -f \"ERROR %g\" 1500'}");
+        eventually(() -> assertThat(box.state("web")).isEqualTo("completed"));
+
+        for (String options : List.of("", " --since 1d", " --level error", " --json", " --raw")) {
+            assertThat(box.reeve("logs" + options).out()).as(options).hasLineCount(1501);
+        }
+        assertThat(box.reeve("logs --since 1d --tail 3").out()).hasLineCount(3);
+        assertThat(onTerminal("logs --since 1d")).contains("first").doesNotContain("--tail all");
+        assertThat(onTerminal("logs --level error")).contains("first");
+        assertThat(onTerminal("logs --tail 1000")).doesNotContain("first", "--tail all");
+        assertThat(onTerminal("logs")).doesNotContain("first").contains("last 1000 lines", "--tail all");
+        assertThat(onTerminal("events")).contains("boot").doesNotContain("--tail all");
+
+        assertThat(overHttp("/v1/projects/shop/logs?since=1d")).hasLineCount(1501);
+        assertThat(overHttp("/v1/projects/shop/logs?level=error")).hasLineCount(1501);
+        assertThat(overHttp("/v1/projects/shop/logs")).hasLineCount(1000);
+        for (String filter : List.of("since: \\\"1d\\\"", "level: ERROR")) {
+            box.write("query", "{\"query\": \"{logs(project: \\\"shop\\\", " + filter + ") {raw}}\"}");
+            assertThat(overHttp("/graphql -H Content-Type:application/json -d @query"))
+                    .contains("ERROR first");
+        }
+    }
+
+    @Test
+    void onlyRawLetsAServiceCommandTheTerminal() {
+        String said = "\033]0;title\007\033[2Ja\u009b1Ab\033P+q\033\\\b\r\033[31mred\n";
+        box.write("said", said);
+        box.manifest("web: {command: 'cat said; exit 1', restart: no, healthcheck: {test: cat said; false}}");
+
+        assertThat(box.begin("up").exits(1).err())
+                .contains("| ab \033[31mred\033[0m\n")
+                .doesNotContain("title", "[2J");
+        assertThat(box.reeve("logs").out()).isEqualTo("web | ab \033[31mred\033[0m\n");
+        assertThat(box.reeve("logs --raw").out()).isEqualTo(said);
+        Job json = box.reeve("logs --json");
+        assertThat(json.out().strip()).doesNotContainPattern("\\p{Cc}");
+        assertThat(json.json().get("raw").asString()).isEqualTo(said.stripTrailing());
+        assertThat(box.begin("up --attach").exits(1).out()).isEqualTo("web | ab \033[31mred\033[0m\n");
+    }
+
+    @Test
+    void anEscapeThatComesInPiecesIsTakenOutWhole() {
+        box.write("slow", GATE + "printf 'a\\033]0;ti'; gate 1; printf 'tle\\007b\\033[3'; gate 2; echo 2mc");
+        box.up("web: {command: sh slow}");
+        Job follower = box.begin("logs -f");
+
+        eventually(() -> assertThat(follower.out()).isEqualTo("web | a"));
+        box.write("1", "");
+        eventually(() -> assertThat(follower.out()).isEqualTo("web | ab"));
+        box.write("2", "");
+        eventually(() -> assertThat(follower.out()).isEqualTo("web | ab\033[32mc\033[0m\n"));
+    }
+
+    private String onTerminal(String arguments) {
+        return box.shell("script -qec \"$0 " + arguments + "\" /dev/null").out();
+    }
+
+    private String overHttp(String request) {
+        return box.shell("curl -sS --unix-socket \"$(find \"$REEVE_HOME\" -name agent.sock)\" http://reeve" + request
+                        + " | grep .")
+                .out();
     }
 }

@@ -2,13 +2,13 @@ package dev.reeve.manifest.text;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.manifest.spec.InvalidValueException;
 import java.util.Collections;
 import java.util.HashSet;
-import java.util.Set;
-import dev.reeve.manifest.spec.InvalidValueException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 
 /** Expands the variables in a project's files, within one budget for them all. */
@@ -51,10 +51,13 @@ public final class Interpolation {
         // Aliases repeat a text without adding to the file's size, so even the reading of it is charged.
         growth += text.length();
         try {
-            String expanded = Template.expand(text, name -> {
-                used.add(name);
-                return variables.apply(name);
-            }, name -> problems.warn(position, unset(name)));
+            String expanded = Template.expand(
+                    text,
+                    name -> {
+                        used.add(name);
+                        return variables.apply(name);
+                    },
+                    name -> problems.warn(position, unset(name)));
             growth += Math.max(0, expanded.length() - text.length());
             return Optional.of(expanded);
         } catch (InvalidValueException invalid) {

@@ -456,7 +456,7 @@ components:
     onlyProject: {name: project, in: query, description: Only this project., schema: {type: string}}
     service: {name: service, in: query, description: Only these services., schema: {type: array, items: {type: string}}}
     wait: {name: wait, in: query, description: Answer only once all is ready or has failed., schema: {type: boolean, default: true}}
-    tail: {name: tail, in: query, description: 'How many past items, or all.', schema: {type: string, default: '1000'}}
+    tail: {name: tail, in: query, description: 'How many past items, or all. The default is 1000, or all with since or level.', schema: {type: string}}
     follow: {name: follow, in: query, description: Go on with new items., schema: {type: boolean, default: false}}
   responses:
     Error:
