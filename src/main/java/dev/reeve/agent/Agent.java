@@ -145,7 +145,7 @@ public final class Agent implements AutoCloseable {
         core.supervisor()
                 .projects()
                 .forEach(project -> core.supervisor().views(project).forEach(router::see));
-        router.recover();
+        router.recover(store.routes());
         networks.mend();
         if (!options.held()) {
             core.boot(Loop.now());

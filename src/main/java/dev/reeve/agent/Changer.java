@@ -10,6 +10,7 @@ import dev.reeve.api.ProjectInfo;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
 import dev.reeve.lifecycle.Supervisor;
+import dev.reeve.manifest.spec.Routing;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -60,6 +61,19 @@ record Changer(Parts parts) {
             Map<String, Plan> plans = planning.plan(core, intent);
             return new Begun(this, time, plans, core.carryOut(plans, intent, now));
         });
+    }
+
+    /** Stores the goals and the project's routes in one transaction. */
+    Begun begin(String project, Routing routing, Planning planning) throws IOException, InterruptedException {
+        return parts.routings()
+                .router()
+                .declare(
+                        project,
+                        routing,
+                        declaration -> begin((core, intent) -> {
+                            declaration.ifPresent(json -> intent.putRoutes(project, json));
+                            return planning.plan(core, intent);
+                        }));
     }
 
     Outcome change(String project, AgentApi.Mode mode, AgentApi.Progress progress, Function<Supervisor, Plan> planner)

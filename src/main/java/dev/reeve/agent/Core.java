@@ -197,10 +197,7 @@ final class Core {
                 .map(Map.Entry::getKey)
                 .toList();
         taken.forEach(assignments::refuseIfOwned);
-        if (!taken.isEmpty()) {
-            store(Assignments.owning(taken, List.of(), false), new Batch());
-        }
-        adopt(plans, intent, now);
+        adopt(plans, Assignments.owning(taken, List.of(), false), intent, now);
         Map<String, Operation> begun = new HashMap<>();
         plans.forEach((project, plan) -> {
             Set<String> concerned =
@@ -218,10 +215,10 @@ final class Core {
 
     /** The same for goals that come from a fleet, which nobody here waits for. */
     void follow(String project, List<Goal> goals, Moment now) {
-        adopt(Map.of(project, new Plan(goals, List.of())), new Batch(), now);
+        adopt(Map.of(project, new Plan(goals, List.of())), Map.of(), new Batch(), now);
     }
 
-    private void adopt(Map<String, Plan> plans, Batch intent, Moment now) {
+    private void adopt(Map<String, Plan> plans, Map<String, Optional<String>> ownership, Batch intent, Moment now) {
         if (halted) {
             throw new RefusedException(
                     RefusedException.Kind.UNAVAILABLE,
@@ -231,8 +228,7 @@ final class Core {
         if (boots.isAwaited()) {
             intent.bootedIn(bootId);
         }
-        saving.saveIntent(intent);
-        goalsChanged = true;
+        store(ownership, intent);
         plans.forEach((project, plan) -> apply(project, plan, now));
         boot(now);
     }

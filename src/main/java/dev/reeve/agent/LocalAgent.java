@@ -39,6 +39,7 @@ import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -181,12 +182,15 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
             throws IOException, InterruptedException {
         parts.ups().overtakeAll(project);
         allSessions.endOneOffs(project);
-        Outcome outcome = new Changer(parts)
-                .change(project, Mode.WAIT, progress, supervisor -> new Planner(supervisor, project).down());
-        if (outcome.ok()) {
-            parts.routings().foretell(project, Routing.NONE, progress);
-            parts.routings().declare(project, Routing.NONE);
-        }
+        Routing routes = parts.routings().router().declared(project);
+        Changer.Begun begun = new Changer(parts)
+                .begin(
+                        project,
+                        Routing.NONE,
+                        (core, _) -> Map.of(project, new Planner(core.supervisor(), project).down()));
+        parts.routings().router().awaitDeclared();
+        Routings.tellChanges(routes, Routing.NONE, progress);
+        Outcome outcome = begun.await(true, () -> progress).getFirst();
         if (deleteData && outcome.ok()) {
             parts.logs().delete(project);
             parts.runtime().deleteData(project);

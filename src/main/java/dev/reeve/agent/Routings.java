@@ -8,7 +8,6 @@ import dev.reeve.api.Outcome;
 import dev.reeve.api.RoutesApi;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.linux.Errno;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Device;
 import dev.reeve.manifest.spec.Gateway;
@@ -68,8 +67,12 @@ record Routings(Router router, RoutingNeeds needs) implements RoutesApi {
 
     /** Tells what {@code routing} changes. */
     void foretell(String project, Routing routing, AgentApi.Progress progress) {
+        tellChanges(router.declared(project), routing, progress);
+    }
+
+    static void tellChanges(Routing earlier, Routing routing, AgentApi.Progress progress) {
         Map<String, Route> before = new TreeMap<>();
-        router.declared(project).routes().forEach(route -> before.put(route.name(), route));
+        earlier.routes().forEach(route -> before.put(route.name(), route));
         for (Route route : routing.routes()) {
             Route former = before.remove(route.name());
             if (!route.equals(former)) {
@@ -85,18 +88,6 @@ record Routings(Router router, RoutingNeeds needs) implements RoutesApi {
                         + (route.devices().stream().anyMatch(named::contains)
                                 ? ""
                                 : ", so its devices use the uplink")));
-    }
-
-    void declare(String project, Routing routing) throws InterruptedException {
-        try {
-            router.declare(project, routing);
-        } catch (IOException | RefusedException failure) {
-            throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE,
-                    "The services were changed and the routes were not: "
-                            + (failure instanceof IOException io ? Errno.explain(io) + "." : failure.getMessage())
-                            + " Run this again.");
-        }
     }
 
     /** The outcome of a change that was waited for, once its routes have followed. A gateway that cannot start fails it. */

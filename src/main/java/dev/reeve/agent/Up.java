@@ -71,15 +71,18 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
             return Changer.rehearsed(project.name(), foreseen.orElseThrow());
         }
         Tasks.Work<Changer.Begun> change = () -> new Changer(parts)
-                .begin((core, intent) -> Map.of(
+                .begin(
                         project.name(),
-                        plan(
-                                core,
-                                project,
-                                claimants,
-                                versions(
-                                        core.vault(),
-                                        (name, value) -> core.vault().put(name, value, intent)))));
+                        routing,
+                        (core, intent) -> Map.of(
+                                project.name(),
+                                plan(
+                                        core,
+                                        project,
+                                        claimants,
+                                        versions(
+                                                core.vault(),
+                                                (name, value) -> core.vault().put(name, value, intent)))));
         for (Map.Entry<String, Long> secret : expected.entrySet()) {
             if (parts.loop().ask((core, _) -> core.vault().table().latest(secret.getKey())) < secret.getValue()) {
                 change = audited(secret.getKey(), secret.getValue(), change);
@@ -87,12 +90,7 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
         }
         Changer.Begun begun = withAddresses(project, change);
         ticket.overtakeEarlier();
-        try {
-            parts.routings().declare(project.name(), routing);
-        } catch (RefusedException | InterruptedException failure) {
-            begun.abandon();
-            throw failure;
-        }
+        parts.routings().router().awaitDeclared();
         Outcome outcome =
                 begun.await(mode == AgentApi.Mode.WAIT, () -> progress).getFirst();
         return mode == AgentApi.Mode.WAIT ? parts.routings().concluded(outcome, progress) : outcome;

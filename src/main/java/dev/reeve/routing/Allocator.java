@@ -4,13 +4,11 @@ import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.manifest.spec.DeviceClaims;
 import dev.reeve.manifest.spec.Gateway;
 import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Route;
 import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.Spelling;
 import dev.reeve.manifest.spec.Subnet;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -32,9 +30,6 @@ record Allocator(Book book, Survey survey, Naming naming) {
         Map<String, Routing> projects = new TreeMap<>(book.projects());
         projects.remove(project);
         expectNoOverlap(projects, project, routing);
-        if (!routing.equals(Routing.NONE)) {
-            projects.put(project, routing);
-        }
         List<Slot> slots = new ArrayList<>(book.slots());
         slots.removeIf(slot -> slot.service().project().equals(project)
                 && routing.gateways().stream()
@@ -51,8 +46,8 @@ record Allocator(Book book, Survey survey, Naming naming) {
                     before.map(Slot::index).orElseGet(() -> freeIndex(slots)),
                     gateway.vlan() == null ? null : vlan(gateway.vlan(), before.map(Slot::vlan), slots)));
         }
-        slots.sort(Comparator.comparingInt(Slot::index));
-        return new Book(Book.VERSION, projects, slots, notes(project, routing, now), book.lan(), book.sightings());
+        slots.removeIf(slot -> !slot.service().project().equals(project));
+        return book.with(new Declaration(book.serial(), project, routing, slots), now);
     }
 
     private static void expectNoOverlap(Map<String, Routing> others, String project, Routing routing) {
@@ -62,21 +57,6 @@ record Allocator(Book book, Survey survey, Naming naming) {
                         .forEach(device -> claims.add(device, name + "/" + route.via(), Lane.key(name, route))));
         others.forEach(claim);
         claim.accept(project, routing);
-    }
-
-    /** A hold lasts until the next change of the schedule as it is now. */
-    private Map<String, Note> notes(String project, Routing routing, Instant now) {
-        Map<String, Note> notes = new TreeMap<>(book.notes());
-        notes.keySet().removeIf(key -> key.startsWith(project + "/"));
-        for (Route route : routing.routes()) {
-            Note note = book.notes().getOrDefault(Lane.key(project, route), Note.NEW);
-            notes.put(
-                    Lane.key(project, route),
-                    note.holdAt(now)
-                            .map(hold -> note.holding(hold.on(), route, now))
-                            .orElse(note));
-        }
-        return notes;
     }
 
     private static int freeIndex(List<Slot> slots) {

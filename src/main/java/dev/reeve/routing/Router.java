@@ -2,6 +2,7 @@ package dev.reeve.routing;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.json.Json;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.RefusedException;
@@ -17,6 +18,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -44,6 +46,12 @@ public final class Router {
         void changed(ServiceId via, String message);
     }
 
+    /** The transaction in which a command stores its goals. */
+    public interface Commit<T> {
+        /** Stores {@code declaration}, if there is one, as the project's routes. If this throws, nothing was stored. */
+        T run(Optional<String> declaration) throws IOException, InterruptedException;
+    }
+
     private final Realm realm;
     private final Naming naming;
     private final Shelf shelf;
@@ -53,11 +61,16 @@ public final class Router {
     private final Fence fence;
     private final Enforcement enforcement;
     private final Listener listener;
+    private final Declarations declarations = new Declarations();
+    /** Taken before {@link #changing}. It keeps declarations in the order of their commits. */
+    private final ReentrantLock declaring = new ReentrantLock(true);
+
     private final ReentrantLock changing = new ReentrantLock(true);
     private final Mender mender = new Mender("routes", LEAST_PAUSE);
     private volatile Book book = Book.EMPTY;
     private volatile List<RouteInfo> routes = List.of();
     private volatile @Nullable String trouble;
+    private volatile long awaitedSerial;
     /** Whether the host may have anything of it. */
     private volatile boolean inUse;
 
@@ -83,11 +96,15 @@ public final class Router {
         enforcement = new Enforcement(realm, naming, lanLinks, gateways, fence, new Lookout(realm, mender::doubt));
     }
 
-    /** Adopts the gateways. Call it when every instance has been {@linkplain #see seen}. */
-    public void recover() throws IOException {
+    /**
+     * Applies the store's declarations that a crash kept from the book, and adopts the gateways. Call it when every
+     * instance has been {@linkplain #see seen}.
+     */
+    public void recover(Collection<String> storedDeclarations) throws IOException {
         Optional<Book> stored = shelf.load();
-        if (stored.isPresent()) {
-            book = stored.get();
+        declarations.load(storedDeclarations);
+        book = declarations.replayOn(stored.orElse(Book.EMPTY), Instant.now());
+        if (stored.isPresent() || !book.projects().isEmpty()) {
             helpers.recover();
             watch();
         }
@@ -135,21 +152,57 @@ public final class Router {
         Book _ = allocate(project, routing);
     }
 
-    /** In place of all that the project had. It returns once that is stored, and the host has followed or failed to. */
-    public void declare(String project, Routing routing) throws IOException, InterruptedException {
+    /**
+     * Replaces all that the project had, together with what else {@code commit} stores. Whatever can refuse the routes
+     * comes before the commit, and nothing after it fails or is interrupted.
+     */
+    public <T> T declare(String project, Routing routing, Commit<T> commit) throws IOException, InterruptedException {
+        declaring.lockInterruptibly();
+        try {
+            return routing.equals(declared(project)) && routing.equals(declarations.routingOf(project))
+                    ? commit.run(Optional.empty())
+                    : commitAndAdopt(project, routing, commit);
+        } finally {
+            declaring.unlock();
+        }
+    }
+
+    /** Returns once the host has followed what was declared, or failed to. An interrupt ends only the wait. */
+    public void awaitDeclared() {
+        Book declared = book;
+        if (declared.serial() > awaitedSerial) {
+            try {
+                Sightings.seek(declared);
+                settle();
+                awaitedSerial = declared.serial();
+            } catch (InterruptedException callerHasGone) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    /** No pass runs meanwhile, so none judges the new goals' services by the old routes. */
+    private <T> T commitAndAdopt(String project, Routing routing, Commit<T> commit)
+            throws IOException, InterruptedException {
         changing.lockInterruptibly();
         try {
-            if (!routing.equals(declared(project))) {
-                adopt(allocate(project, routing));
-                Sightings.seek(book);
-                settle();
-            }
+            Book allocated = allocate(project, routing);
+            Declaration declaration = declarations.next(project, allocated, Instant.now());
+            T result = commit.run(Optional.of(Json.write(declaration)));
+            declarations.add(declaration);
+            book = allocated.with(declaration, Instant.now());
+            watch();
+            return result;
         } finally {
             changing.unlock();
         }
     }
 
     private Book allocate(String project, Routing routing) throws IOException, InterruptedException {
+        if (routing.equals(Routing.NONE)) {
+            // A removal needs nothing of the host, whose tools may be gone.
+            return book.with(new Declaration(book.serial(), project, routing, List.of()), Instant.now());
+        }
         Survey survey = Survey.take(realm);
         try {
             return enforcement.observed(
@@ -166,7 +219,9 @@ public final class Router {
             Lane lane = Lane.named(Lane.of(book, gateways::trouble, Instant.now()), project, name);
             Map<String, Note> notes = new TreeMap<>(book.notes());
             notes.put(lane.key(), notes.getOrDefault(lane.key(), Note.NEW).holding(on, lane.route(), Instant.now()));
-            adopt(book.with(notes));
+            Book held = book.with(notes);
+            shelf.store(held);
+            book = held;
             return list().stream()
                     .filter(route -> route.project().equals(lane.project())
                             && route.name().equals(name))
@@ -175,12 +230,6 @@ public final class Router {
         } finally {
             changing.unlock();
         }
-    }
-
-    private void adopt(Book changed) throws IOException {
-        shelf.store(changed);
-        book = changed;
-        watch();
     }
 
     /** As they are now. Throws if the kernel could not be told. */
@@ -244,6 +293,7 @@ public final class Router {
         changing.lock();
         try {
             if (inUse) {
+                storeBook();
                 record(enforcement.pass(book, halted));
                 trouble = null;
             }
@@ -257,6 +307,17 @@ public final class Router {
             Thread.currentThread().interrupt();
         } finally {
             changing.unlock();
+        }
+    }
+
+    /** For the early-boot unit, even if the pass fails. A full disk must not keep the kernel from blocking. */
+    private void storeBook() {
+        try {
+            if (!book.projects().isEmpty()) {
+                shelf.store(book);
+            }
+        } catch (IOException failure) {
+            LOG.debug("cannot store the routes before the pass, whose end tries again", failure);
         }
     }
 

@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.net.DatagramPacket;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
-import java.net.SocketException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -67,7 +66,7 @@ final class Sightings {
     }
 
     /** Has the kernel ask the LAN who has each address that is named and has not been seen. */
-    static void seek(Book book) throws IOException, InterruptedException {
+    static void seek(Book book) throws InterruptedException {
         List<Device> unseen = book.devices()
                 .filter(device -> device instanceof Device.Addresses own
                         && own.isSingle()
@@ -81,7 +80,7 @@ final class Sightings {
         for (Device device : unseen) {
             try (DatagramSocket socket = new DatagramSocket()) {
                 socket.send(new DatagramPacket(new byte[0], 0, InetAddress.ofLiteral(device.toString()), DISCARD_PORT));
-            } catch (SocketException unreachable) {
+            } catch (IOException unreachable) {
                 // Then it is a stranger until it speaks.
             }
         }

@@ -98,6 +98,38 @@ class RoutesTest extends EndToEnd {
     }
 
     @Test
+    void routesAreStoredWithTheGoalsSoACrashCannotPartThem() {
+        Household home = new Household(box);
+        String bare = home.hostState();
+        String book = "$REEVE_HOME/state/routing/routes.json";
+        box.up(PROXY, "routes: {tv: {devices: [192.168.1.30], via: proxy}}");
+        box.shell("cp " + book + " earlier.json");
+        box.up(PROXY, "routes: {tv: {devices: [192.168.1.30, 192.168.1.40], via: proxy}}");
+
+        // As after a crash right behind the store's commit.
+        box.shell("\"$0\" agent stop && cp earlier.json " + book + " && \"$0\" agent start && \"$0\" route ls");
+        assertThat(home.seen("laptop")).isEqualTo(PROXIED);
+
+        box.shell("\"$0\" agent stop && rm " + book + " && \"$0\" agent start");
+        assertThat(home.route("tv").get("devices")).hasSize(2);
+
+        box.manifest(PROXY + "more: {command: sleep 600}", "routes: {tv: {devices: [192.168.1.40], via: proxy}}");
+        assertThat(box.begin("up -p other").exits(1).err()).contains("is in the route shop/tv already");
+        assertThat(box.reeve("ls").out()).doesNotContain("other");
+
+        box.up(
+                PROXY
+                        + "slow: {command: 'trap \"\" TERM; until test -e done; do sleep 0.1; done', stop_grace_period: 5m}",
+                "routes: {tv: {devices: [192.168.1.30], via: proxy}}");
+        Job down = box.begin("down");
+        eventually(() -> assertThat(box.state("slow")).isEqualTo("stopping"));
+        Sandbox.kill(box.agent());
+        down.done();
+        box.shell("touch done && \"$0\" agent start");
+        eventually(() -> assertThat(home.hostState()).isEqualTo(bare));
+    }
+
+    @Test
     void eachLayerBlocksByItselfAndAStrangerGetsNoIpv6() throws IOException {
         Household home = new Household(box);
         box.shell("ip route add default via 192.168.1.99 metric 500"); // so that it is taken for an uplink

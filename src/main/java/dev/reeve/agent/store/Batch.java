@@ -25,6 +25,7 @@ public final class Batch {
     final Map<String, OptionalInt> boots = new HashMap<>();
     final Map<SecretTable.Version, Optional<byte[]>> secrets = new HashMap<>();
     final Map<String, Optional<String>> fleet = new HashMap<>();
+    final Map<String, Optional<String>> routes = new HashMap<>();
     final Deque<Event> events = new ArrayDeque<>();
 
     @Nullable
@@ -55,6 +56,11 @@ public final class Batch {
     /** What a fleet has told this node, by key; empty for what is to be deleted. */
     public void putAll(Map<String, Optional<String>> changes) {
         fleet.putAll(changes);
+    }
+
+    /** The JSON of what a project declares of routes and gateways. */
+    public void putRoutes(String project, String declaration) {
+        routes.put(project, Optional.of(declaration));
     }
 
     public void release(InstanceId claimant) {
@@ -95,6 +101,7 @@ public final class Batch {
                 && boots.isEmpty()
                 && secrets.isEmpty()
                 && fleet.isEmpty()
+                && routes.isEmpty()
                 && events.isEmpty()
                 && bootId == null;
     }
@@ -106,6 +113,7 @@ public final class Batch {
         boots.clear();
         secrets.clear();
         fleet.clear();
+        routes.clear();
         events.clear();
         bootId = null;
         eventsDropped = 0;

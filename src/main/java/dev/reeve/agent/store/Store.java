@@ -20,7 +20,7 @@ import tools.jackson.core.JacksonException;
 
 /** Goals, what instances remember, secrets and events. */
 public final class Store implements AutoCloseable {
-    static final int VERSION = 5;
+    static final int VERSION = 6;
 
     /** Every transaction outlives a crash of the process. One that begins so outlives a power cut too. */
     private static final String DURABLY = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
@@ -110,6 +110,15 @@ public final class Store implements AutoCloseable {
         }
     }
 
+    /** The JSON of each project's declaration of routes. */
+    public List<String> routes() throws IOException {
+        try {
+            return database.query("SELECT declaration FROM routes", row -> row.getString(1));
+        } catch (SQLException failure) {
+            throw failed("read", file, failure);
+        }
+    }
+
     /** Stores and empties the batch. */
     public void save(Batch batch) throws IOException {
         commit(false, List.of(batch));
@@ -149,6 +158,7 @@ public final class Store implements AutoCloseable {
         writeRows("instances", "id", batch.memories, Json::write);
         writeRows("claims", "id", batch.claims, Json::write);
         writeRows("fleet", "key", batch.fleet, json -> json);
+        writeRows("routes", "project", batch.routes, json -> json);
         for (Map.Entry<String, OptionalInt> boot : batch.boots.entrySet()) {
             if (boot.getValue().isPresent()) {
                 database.update(
