@@ -56,6 +56,10 @@ public record InstanceView(
         };
         boolean updating = goal != null && slot.service().isUpdating();
         Look look = updating && own.progress() == Progress.ARRIVED ? inRollout(slot, own.state()) : own;
+        if (slot.isUnmanaged()) {
+            Progress progress = slot.isLeftAlone() ? Progress.ARRIVED : own.progress();
+            look = new Look(own.state(), progress, UnmanagedService.REASON);
+        }
         Rollout rollout = goal == null ? null : goal.rollout();
         boolean failedIt = rollout != null
                 && rollout.failure() != null

@@ -31,9 +31,13 @@ public final class Planner {
     private final Map<String, Goal> goals = new LinkedHashMap<>();
     private final Map<String, List<InstanceView>> views;
     private final Map<String, Plan.Step> steps = new HashMap<>();
+    private final Map<String, UnmanagedService> unmanaged = new TreeMap<>();
 
     public Planner(Supervisor supervisor, String project) {
         this(project, supervisor.goals(project), supervisor.views(project));
+        supervisor.unmanaged(project).stream()
+                .filter(service -> !goals.containsKey(service.id().name()))
+                .forEach(service -> unmanaged.put(service.id().name(), service));
     }
 
     public Planner(String project, List<Goal> current, List<InstanceView> instances) {
@@ -57,6 +61,12 @@ public final class Planner {
     }
 
     private void update(String owner, ServiceSpec spec) {
+        UnmanagedService found = unmanaged.remove(spec.name());
+        if (found != null) {
+            UnmanagedService.Adoption adoption = found.adopt(owner, spec);
+            set(adoption.goal(), adoption.step().action(), adoption.step().reason());
+            return;
+        }
         Goal old = goals.get(spec.name());
         if (old == null || old.desire() == Goal.Desire.REMOVED) {
             long revision = old == null ? firstRevision(spec.name()) : old.lastRevision() + 1;
@@ -120,7 +130,7 @@ public final class Planner {
         return plan();
     }
 
-    /** Past that of any run that was found with no goal and is still stopping. */
+    /** Past that of any unmanaged run that is being removed. */
     private long firstRevision(String name) {
         return 1
                 + viewsOf(name).stream()
@@ -188,7 +198,7 @@ public final class Planner {
     }
 
     public Plan stop(List<String> names, boolean force) {
-        Set<String> stopped = chosen(names);
+        Set<String> stopped = chosenWithUnmanaged(names);
         Set<String> needy = new HashSet<>(stopped);
         for (String name : graph().layers().keySet()) {
             if (goal(name).spec().dependencyNames().stream().anyMatch(needy::contains)) {
@@ -207,13 +217,20 @@ public final class Planner {
                             + ". Name them too, or use --force to leave them running without it.",
                     running);
         }
-        stopped.forEach(name -> set(goal(name).with(Goal.Desire.STOPPED), Plan.Action.STOP, "on request"));
+        for (String name : stopped) {
+            if (unmanaged.containsKey(name)) {
+                steps.put(name, new Plan.Step(name, Plan.Action.STOP, "on request"));
+            } else {
+                set(goal(name).with(Goal.Desire.STOPPED), Plan.Action.STOP, "on request");
+            }
+        }
         return plan();
     }
 
     public Plan down() {
         List.copyOf(goals.values())
                 .forEach(goal -> set(goal.with(Goal.Desire.REMOVED), Plan.Action.REMOVE, "on request"));
+        unmanaged.keySet().forEach(name -> steps.put(name, new Plan.Step(name, Plan.Action.REMOVE, "on request")));
         return plan();
     }
 
@@ -241,7 +258,17 @@ public final class Planner {
 
     /** The named services, or without names all. Refuses a name that the project lacks. */
     public Set<String> chosen(List<String> names) {
+        Set<String> chosen = chosenWithUnmanaged(names);
+        chosen.stream().filter(unmanaged::containsKey).findFirst().ifPresent(name -> {
+            throw requireNonNull(unmanaged.get(name)).refusal();
+        });
+        return chosen;
+    }
+
+    /** The same for a command that needs no spec, and so can take unmanaged services too. */
+    public Set<String> chosenWithUnmanaged(List<String> names) {
         Set<String> present = present();
+        present.addAll(unmanaged.keySet());
         for (String name : names) {
             if (!present.contains(name)) {
                 String hint = Spelling.hint(name, present);
@@ -310,7 +337,7 @@ public final class Planner {
                 .toList();
         return new Plan(
                 changed,
-                graph().layers().keySet().stream()
+                Stream.concat(graph().layers().keySet().stream(), unmanaged.keySet().stream())
                         .flatMap(name -> Stream.ofNullable(steps.get(name)))
                         .toList());
     }

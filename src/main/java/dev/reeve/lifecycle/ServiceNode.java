@@ -57,6 +57,12 @@ final class ServiceNode {
                 .count();
     }
 
+    void dropGoal() {
+        goal = null;
+        versions.clear();
+        replicas = 0;
+    }
+
     /** Its goal for a replica's runs of one revision, which in a rollout need not be the latest. */
     @Nullable
     Goal goalAt(int replica, long revision) {
@@ -105,7 +111,33 @@ final class ServiceNode {
     }
 
     boolean isRemoved() {
-        return goal == null || goal.desire() == Goal.Desire.REMOVED;
+        return goal == null ? !hasUnmanaged() : goal.desire() == Goal.Desire.REMOVED;
+    }
+
+    boolean hasUnmanaged() {
+        return slots.values().stream().anyMatch(Slot::isUnmanaged);
+    }
+
+    /** Call if it {@link #hasUnmanaged}. */
+    UnmanagedService unmanaged() {
+        return new UnmanagedService(
+                id,
+                slots.values().stream()
+                        .filter(slot -> slot.isLeftAlone() && slot.instance().phase() instanceof Phase.Started)
+                        .map(slot ->
+                                new UnmanagedService.Replica(slot.instance().revision(), slot.fingerprint))
+                        .toList(),
+                slots.values().stream()
+                        .mapToLong(slot -> slot.instance().revision())
+                        .max()
+                        .orElse(0));
+    }
+
+    /** Nothing tells how well an unmanaged service does. While it runs, its dependents may restart. */
+    private boolean runsUnmanaged() {
+        return goal == null
+                && slots.values().stream()
+                        .anyMatch(slot -> slot.isLeftAlone() && slot.instance().phase() instanceof Phase.Started);
     }
 
     boolean isWanted() {
@@ -148,7 +180,9 @@ final class ServiceNode {
                 now.add(trait);
             }
         }
-        if (!isWanted() || count(Trait.TROUBLED) > 0) {
+        if (runsUnmanaged()) {
+            now.addAll(List.of(Trait.STARTED, Trait.READY, Trait.HEALTHY));
+        } else if (!isWanted() || count(Trait.TROUBLED) > 0) {
             now.add(Trait.TROUBLED);
         }
         if (isUpdating()) {

@@ -9,12 +9,25 @@ import org.jspecify.annotations.Nullable;
 
 /** An instance's place in its service, with what was last made known of it. */
 final class Slot implements Steering.Surroundings {
+    private enum Custody {
+        /** It goes by its service's goal, and is removed if that does not keep it. */
+        MANAGED,
+        /** It was found with no goal, and is left as it is. */
+        UNMANAGED,
+        /** The same, but it is to stop. What it has on the machine stays. */
+        UNMANAGED_STOPPING
+    }
+
     private final ServiceNode service;
+    private Custody custody = Custody.MANAGED;
     private Instance instance;
     private Set<Trait> traits = Set.of();
     private @Nullable InstanceView shown;
 
     Moment alarm = Moment.NEVER;
+
+    /** Of the run that it was found with. */
+    String fingerprint = "";
 
     @Nullable
     Memory stored;
@@ -37,8 +50,35 @@ final class Slot implements Steering.Surroundings {
         recount();
     }
 
+    boolean isUnmanaged() {
+        return custody != Custody.MANAGED;
+    }
+
+    /** Whether no run of it may be stopped. */
+    boolean isLeftAlone() {
+        return custody == Custody.UNMANAGED && !service.project().isHalted();
+    }
+
+    void leaveUnmanaged() {
+        custody = Custody.UNMANAGED;
+    }
+
+    void stopUnmanaged() {
+        custody = isUnmanaged() ? Custody.UNMANAGED_STOPPING : custody;
+    }
+
+    /** From now on it goes by its service's goal. A run that the goal keeps gets the health check that it lacked. */
+    void manage(Moment now) {
+        custody = Custody.MANAGED;
+        Goal goal = goal();
+        if (goal != null && instance.fits(goal) && instance.phase() instanceof Phase.Started started) {
+            instance = instance.in(
+                    new Phase.Started(started.run(), Checkup.begin(goal.spec().healthCheck(), false, now)));
+        }
+    }
+
     void recount() {
-        Set<Trait> now = Trait.of(instance, goal());
+        Set<Trait> now = isLeftAlone() ? Set.of() : Trait.of(instance, goal());
         service.count(traits, now);
         traits = now;
     }
@@ -46,7 +86,7 @@ final class Slot implements Steering.Surroundings {
     @Override
     public @Nullable Goal goal() {
         Goal goal = service.goal();
-        return goal != null && service.isWanted() && isKept() && !goal.orders(replica(), Order.STOP)
+        return goal != null && service.isWanted() && goal.keeps(replica()) && !goal.orders(replica(), Order.STOP)
                 ? service.goalAt(replica(), goal.revisionOf(replica()))
                 : null;
     }
@@ -119,7 +159,7 @@ final class Slot implements Steering.Surroundings {
     @Override
     public boolean isKept() {
         Goal goal = service.goal();
-        return goal != null && goal.keeps(replica());
+        return isUnmanaged() || (goal != null && goal.keeps(replica()));
     }
 
     private boolean isHeldByFleet() {
@@ -138,7 +178,7 @@ final class Slot implements Steering.Surroundings {
 
     @Override
     public boolean mayStop() {
-        return !service.hasLeavingDependents();
+        return !isLeftAlone() && !service.hasLeavingDependents();
     }
 
     /** A service that was renamed must not meet its old self on its port. A crashed one has had its turn. */

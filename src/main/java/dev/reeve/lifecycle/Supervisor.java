@@ -3,6 +3,7 @@ package dev.reeve.lifecycle;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
@@ -47,6 +48,8 @@ public final class Supervisor {
                     Math.max(memory.history().lastRun(), memory.history().readyRun()) + 1);
         }
         found.forEach(run -> adopt(run, now));
+        // A goal is deleted only after its last instance, so these are of goals that were lost.
+        slots().filter(slot -> slot.service().goal() == null).forEach(Slot::leaveUnmanaged);
         if (rebooted) {
             projects.values().forEach(project -> project.hold(true));
             slots().filter(slot -> !(slot.instance().phase() instanceof Phase.Active))
@@ -62,6 +65,7 @@ public final class Supervisor {
         ServiceNode service = node(found.id().service());
         Slot slot = Optional.ofNullable(service.slot(found.id().replica()))
                 .orElseGet(() -> service.add(Instance.fresh(found.id())));
+        slot.fingerprint = found.fingerprint();
         Instance known = slot.instance();
         if (found.hasEnded() && found.run() <= known.history().lastRun()) {
             return;
@@ -80,9 +84,83 @@ public final class Supervisor {
 
     /** Takes on goals that have been stored. */
     public void apply(Collection<Goal> goals, Moment now) {
-        goals.forEach(goal -> node(goal.id()).aim(goal));
+        goals.forEach(goal -> aim(goal, now));
         goals.stream().map(Goal::project).distinct().forEach(name -> reconsider(requireNonNull(projects.get(name))));
         settle(now);
+    }
+
+    /**
+     * Takes on a plan whose goals have been stored, and stops or removes the unmanaged services that it names. Nothing is
+     * stored of those: if the agent dies first, the next finds what is left of them, and leaves that alone again.
+     */
+    public void apply(String project, Plan plan, Moment now) {
+        apply(plan.goals(), now);
+        ProjectGraph graph = projects.get(project);
+        List<InstanceId> stopped = new ArrayList<>();
+        List<InstanceId> removed = new ArrayList<>();
+        for (Plan.Step step : plan.steps()) {
+            ServiceNode service = graph == null ? null : graph.find(step.service());
+            if (service != null && service.goal() == null) {
+                service.slots()
+                        .forEach(slot -> (step.action() == Plan.Action.REMOVE ? removed : stopped)
+                                .add(slot.instance().id()));
+            }
+        }
+        endUnmanaged(project, stopped, removed, now);
+    }
+
+    /** A fleet gives a service its replicas one at a time, so there the rest stay unmanaged. */
+    private void aim(Goal goal, Moment now) {
+        ServiceNode service = node(goal.id());
+        service.aim(goal);
+        boolean whole = goal.allocated() == null || goal.desire() == Goal.Desire.REMOVED;
+        service.slots().stream()
+                .filter(slot -> slot.isUnmanaged() && (whole || goal.keeps(slot.replica())))
+                .forEach(slot -> slot.manage(now));
+    }
+
+    /** Stops some of a project's instances and removes others, as far as they are unmanaged. */
+    public void endUnmanaged(String project, List<InstanceId> stopped, List<InstanceId> removed, Moment now) {
+        List<Slot> stopping = unmanagedAmong(stopped);
+        List<Slot> removing = unmanagedAmong(removed);
+        if (!stopping.isEmpty() || !removing.isEmpty()) {
+            stopping.forEach(Slot::stopUnmanaged);
+            removing.forEach(slot -> slot.manage(now));
+            reconsider(requireNonNull(projects.get(project)));
+            settle(now);
+        }
+    }
+
+    private List<Slot> unmanagedAmong(List<InstanceId> ids) {
+        return ids.stream()
+                .flatMap(id -> Stream.ofNullable(find(id)))
+                .filter(Slot::isUnmanaged)
+                .toList();
+    }
+
+    /** Gives up goals that have been deleted from the store, and leaves their instances as they are. */
+    public void abandon(Collection<ServiceId> services, Moment now) {
+        for (ServiceId id : services) {
+            ServiceNode service = node(id);
+            service.dropGoal();
+            service.slots().forEach(Slot::leaveUnmanaged);
+        }
+        recheck(now);
+    }
+
+    /** By name. */
+    public List<UnmanagedService> unmanaged(String project) {
+        return services(project)
+                .filter(ServiceNode::hasUnmanaged)
+                .map(ServiceNode::unmanaged)
+                .toList();
+    }
+
+    /** Of all projects. */
+    public List<UnmanagedService> unmanaged() {
+        return projects.keySet().stream()
+                .flatMap(project -> unmanaged(project).stream())
+                .toList();
     }
 
     /** Lets what was wanted before a reboot start. */

@@ -127,7 +127,12 @@ final class FakeMachine {
             run.endTold = run.ending != null;
         }
         return runs.values().stream()
-                .map(run -> new Found(run.launch.id(), run.launch.run(), run.launch.revision(), run.story()))
+                .map(run -> new Found(
+                        run.launch.id(),
+                        run.launch.run(),
+                        run.launch.revision(),
+                        SpecFingerprint.of(run.launch.spec()),
+                        run.story()))
                 .toList();
     }
 

@@ -185,16 +185,6 @@ class OrderingTest {
     }
 
     @Test
-    void aRunWithNoGoalIsSweptAway() {
-        world.up("services: {web: {command: a}}");
-        world.heal();
-
-        Supervisor next = new Supervisor(List.of(), List.of(), world.machine.recover(), false, world.now);
-
-        assertThat(next.takeChanges().effects()).containsExactly(new Effect.Stop(new InstanceId("shop", "web", 1), 1));
-    }
-
-    @Test
     void aWaitEndsWhenADependencyHasExitedForGood() {
         world.up("services: {db: {command: a, healthcheck: {tcp: 1}}, web: {command: a, depends_on: [db]}}");
         Wait wait = new Wait(world.views(), world.now);

@@ -57,8 +57,11 @@ class SimulationTest {
 
         void play() {
             world.up(manifest(SERVICES));
+            int copiedAt = random.nextInt(-STEPS / 4, STEPS); // before the first step, there is no copy
+            List<Goal> copy = List.of();
             for (int step = 0; step < STEPS; step++) {
                 act();
+                copy = step == copiedAt ? List.copyOf(world.goals.values()) : copy;
             }
             world.effectsBeforeCrash = _ -> Integer.MAX_VALUE;
             settle();
@@ -90,12 +93,33 @@ class SimulationTest {
             settle();
             assertThat(world.effects).as("a new agent touches no service").allMatch(Effect.Check.class::isInstance);
 
+            loseTheStore(copy);
+
             world.command(Planner::down);
             settle();
             assertThat(world.machine.runs).isEmpty();
             assertThat(world.goals).isEmpty();
             assertThat(world.memories).isEmpty();
             assertThat(world.supervisor.projects()).isEmpty();
+        }
+
+        private void loseTheStore(List<Goal> copy) {
+            List<FakeMachine.FakeRun> running = world.machine.live();
+            world.restore(copy);
+            settle();
+            assertThat(world.effects)
+                    .as("an outdated store starts, stops and removes nothing")
+                    .allMatch(Effect.Check.class::isInstance);
+            if (random.nextBoolean()) {
+                world.up(manifest(SERVICES));
+                settle();
+                assertThat(world.supervisor.unmanaged()).isEmpty();
+                assertThat(world.views())
+                        .allMatch(view -> view.state() == (isJob(view) ? State.COMPLETED : State.RUNNING));
+                assertThat(world.machine.live())
+                        .as("the manifest adopts what runs it")
+                        .containsAll(running);
+            }
         }
 
         private void settle() {

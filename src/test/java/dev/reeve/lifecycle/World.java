@@ -39,7 +39,7 @@ final class World {
     Plan command(Function<Planner, Plan> command) {
         Plan plan = command.apply(new Planner(supervisor, PROJECT));
         plan.goals().forEach(goal -> goals.put(goal.id(), goal));
-        supervisor.apply(plan.goals(), now);
+        supervisor.apply(PROJECT, plan, now);
         flush();
         return plan;
     }
@@ -82,6 +82,16 @@ final class World {
 
     void restartAgent() {
         startAgent(false);
+    }
+
+    /** Starts an agent on what a repair makes of a store that has only these goals. */
+    void restore(List<Goal> outdated) {
+        OutdatedGoals sorted = OutdatedGoals.compare(outdated, machine.recover());
+        goals.clear();
+        memories.clear();
+        sorted.kept().forEach(goal -> goals.put(goal.id(), goal));
+        sorted.stopped().forEach(goal -> goals.put(goal.id(), goal));
+        restartAgent();
     }
 
     void reboot() {
@@ -141,7 +151,8 @@ final class World {
                 && !machine.runs.get(stop.id()).stopAsked) {
             assertThat(machine.live())
                     .as("%s stops only after its dependents that are going too", stop.id())
-                    .noneMatch(run -> !isWanted(run.launch.id().service())
+                    .noneMatch(run -> goals.containsKey(run.launch.id().service())
+                            && !isWanted(run.launch.id().service())
                             && goals.get(run.launch.id().service())
                                     .spec()
                                     .dependencyNames()
@@ -150,12 +161,18 @@ final class World {
     }
 
     private boolean isWanted(ServiceId service) {
-        return goals.get(service).desire() == Goal.Desire.RUNNING;
+        return goals.containsKey(service) && goals.get(service).desire() == Goal.Desire.RUNNING;
     }
 
     /** Judged by what the machine did, as far as any agent could know it. */
     private void checkMet(InstanceId dependent, Dependency dependency) {
         Goal goal = goals.get(new ServiceId(PROJECT, dependency.service()));
+        if (goal == null) {
+            assertThat(machine.runs.values())
+                    .as("%s starts only while the unmanaged %s runs", dependent, dependency)
+                    .anyMatch(run -> run.launch.id().name().equals(dependency.service()) && !run.endTold);
+            return;
+        }
         for (int replica = 1; replica <= goal.spec().policy().replicas(); replica++) {
             FakeMachine.FakeRun run = machine.runs.get(goal.id().replica(replica));
             boolean current = run != null

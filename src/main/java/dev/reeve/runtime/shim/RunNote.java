@@ -2,6 +2,7 @@ package dev.reeve.runtime.shim;
 
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.SpecFingerprint;
 import dev.reeve.linux.Self;
 import dev.reeve.linux.Trees;
 import dev.reeve.manifest.spec.ProcessSpec;
@@ -19,6 +20,7 @@ import java.util.concurrent.ThreadLocalRandom;
 /**
  * What the agent writes down before it launches a run: all that a later agent needs to adopt it or clear it away.
  *
+ * @param fingerprint of its spec; empty in an older note
  * @param name the same for all of an instance's runs, and a one-off's own
  * @param token random; it is in the environment of the run's processes
  * @param files the folder of its secrets and its configuration
@@ -28,6 +30,7 @@ import java.util.concurrent.ThreadLocalRandom;
 public record RunNote(
         long run,
         long revision,
+        String fingerprint,
         String bootId,
         String runtime,
         String name,
@@ -52,6 +55,7 @@ public record RunNote(
         return new RunNote(
                 order.run(),
                 order.revision(),
+                SpecFingerprint.of(order.spec()),
                 setting.bootId(),
                 order.spec().runtime(),
                 name,
@@ -89,6 +93,7 @@ public record RunNote(
         return new RunNote(
                 pairs.number("run"),
                 pairs.number("revision"),
+                pairs.text("spec"),
                 pairs.text("boot"),
                 pairs.values().getOrDefault("runtime", ServiceSpec.PROCESS),
                 pairs.text("name"),
@@ -118,6 +123,7 @@ public record RunNote(
                 "\0",
                 "run=" + run,
                 "revision=" + revision,
+                "spec=" + fingerprint,
                 "boot=" + bootId,
                 "runtime=" + runtime,
                 "name=" + name,

@@ -114,7 +114,7 @@ public final class Runs implements Stage.Peers {
             }
             adopted.put(id, note);
         }
-        return Optional.of(new Found(id, note.run(), note.revision(), past));
+        return Optional.of(new Found(id, note.run(), note.revision(), note.fingerprint(), past));
     }
 
     /** See {@link ServiceRuntime#start}. */
