@@ -153,8 +153,8 @@ record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric,
     }
 
     @Override
-    public Images.Removal pruneImages() throws IOException, InterruptedException {
-        return store.prune(this::imageUses);
+    public Images.Removal pruneImages(boolean alsoLocal) throws IOException, InterruptedException {
+        return store.prune(this::imageUses, alsoLocal);
     }
 
     @Override

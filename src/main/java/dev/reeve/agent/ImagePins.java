@@ -51,8 +51,14 @@ record ImagePins(Containers containers, ImageWork work) {
         Relay relay = new Relay(progress);
         Tasks.Task<ImageSource> obtain = source -> {
             String service = requireNonNull(users.get(source));
+            String builtFor = source.build() != null
+                            && source.reference().equals(ImageSource.defaultName(project.name(), service))
+                    ? project.name() + "/" + service
+                    : null;
             try {
-                (onlyLookUp ? work.lookUp(source) : Optional.of(work.obtain(source, relay.watcher(service))))
+                (onlyLookUp
+                                ? work.lookUp(source, builtFor)
+                                : Optional.of(work.obtain(source, builtFor, relay.watcher(service))))
                         .ifPresent(image -> ready.put(source, image));
             } catch (IOException | InvalidValueException failure) {
                 String why =

@@ -28,7 +28,8 @@ public interface ContainersApi {
 
     Images.Removal removeImage(String nameOrId) throws IOException, InterruptedException;
 
-    Images.Removal pruneImages() throws IOException, InterruptedException;
+    /** Named images that were loaded or built go only with {@code alsoLocal}. */
+    Images.Removal pruneImages(boolean alsoLocal) throws IOException, InterruptedException;
 
     List<Networks.Info> networks();
 

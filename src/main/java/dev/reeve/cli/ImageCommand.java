@@ -8,6 +8,7 @@ import dev.reeve.image.Images;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.Platform;
+import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -143,28 +144,52 @@ final class ImageCommand {
 
         @Override
         int run(Context context) throws IOException, InterruptedException {
+            List<String> removed = new ArrayList<>();
             long freed = 0;
-            for (String name : names) {
-                freed += context.agent().containers().removeImage(name).freedBytes();
+            try {
+                for (String name : names) {
+                    Images.Removal one = context.agent().containers().removeImage(name);
+                    removed.addAll(one.removed());
+                    freed += one.freedBytes();
+                }
+            } finally {
+                if (!removed.isEmpty()) { // also those before one that is refused
+                    Images.Removal removal = new Images.Removal(removed, freed);
+                    report(context, removal, summary(removal));
+                }
             }
-            Images.Removal removal = new Images.Removal(names, freed);
-            return report(context, removal, summary(removal));
+            return 0;
         }
     }
 
     @Command(
             name = "prune",
-            description = "Remove every image that nothing uses, and what builds have kept. Volumes stay.")
+            description = {
+                "Remove the images that nothing uses, and the build cache. Volumes stay.",
+                "Named images that were loaded or built stay too, since nothing can fetch them again."
+            })
     static final class Prune extends Reporting {
+        @Option(
+                names = {"-a", "--all"},
+                order = 1,
+                description = "Also remove those that were loaded or built.")
+        boolean all;
+
         @Override
         int run(Context context) throws IOException, InterruptedException {
-            Images.Removal removal = context.agent().containers().pruneImages();
+            Images.Removal removal = context.agent().containers().pruneImages(all);
+            if (!removal.kept().isEmpty()) {
+                context.console()
+                        .note("Kept, since no registry has them: " + Values.some(removal.kept())
+                                + ". Remove them with --all or `reeve image rm`.");
+            }
             return report(context, removal, summary(removal));
         }
     }
 
     private static String summary(Images.Removal removal) {
         return removal.removed().stream().map(name -> name + ": removed\n").collect(joining())
-                + new ByteSize(removal.freedBytes()).roughly() + " freed";
+                + (removal.buildCache() ? "build cache: removed\n" : "") + new ByteSize(removal.freedBytes()).roughly()
+                + " freed";
     }
 }

@@ -122,8 +122,7 @@ final class ImageStore {
     synchronized StoredImage put(StoredImage image) throws IOException {
         List<StoredImage> next = new ArrayList<>();
         List<StoredImage.Name> names = new ArrayList<>(image.names());
-        Predicate<StoredImage.Name> moves =
-                name -> image.names().stream().anyMatch(own -> own.reference().equals(name.reference()));
+        Predicate<StoredImage.Name> moves = name -> image.names().stream().anyMatch(own -> own.replaces(name));
         for (StoredImage other : all()) {
             if (other.id().equals(image.id())) {
                 other.names().stream().filter(moves.negate()).forEach(names::add);

@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -68,19 +69,20 @@ public final class ImageWork implements AutoCloseable {
     }
 
     /** What is there now, with nothing fetched or changed. */
-    public Optional<Ready> lookUp(ImageSource source) throws IOException {
-        Optional<StoredImage> found = find(source).filter(intake::hasAllBlobs);
+    public Optional<Ready> lookUp(ImageSource source, @Nullable String builtFor) throws IOException {
+        Optional<StoredImage> found = find(source, builtFor).filter(intake::hasAllBlobs);
         return found.isEmpty() ? Optional.empty() : Optional.of(ready(found.get(), source.reference(), found));
     }
 
-    /** Finds, pulls or builds it, as its policy says. */
-    public Ready obtain(ImageSource source, Watcher watcher) throws IOException, InterruptedException {
+    /** Finds, pulls or builds it, as its policy says. For {@code builtFor}, see {@link StoredImage.Name}. */
+    public Ready obtain(ImageSource source, @Nullable String builtFor, Watcher watcher)
+            throws IOException, InterruptedException {
         boolean isLocal = source.pull().mode() == PullPolicy.Mode.NEVER || built.contains(source.reference());
         PullPolicy policy = isLocal ? PullPolicy.NEVER : requireNonNullElse(wishes.pull(), source.pull());
         if (source.build() != null) {
             built.add(source.reference());
         }
-        Optional<StoredImage> found = find(source).filter(intake::hasAllBlobs);
+        Optional<StoredImage> found = find(source, builtFor).filter(intake::hasAllBlobs);
         boolean stale = found.isEmpty() || isStale(found.get(), source.reference(), policy);
         // A machine that was given the manifest without the sources runs what was pushed.
         boolean hasSources = source.build() != null
@@ -89,7 +91,10 @@ public final class ImageWork implements AutoCloseable {
                         || !source.reference().toString().contains("/")
                         || wishes.build());
         if (hasSources && (stale || wishes.build() || source.pull().mode() == PullPolicy.Mode.BUILD)) {
-            return ready(build(source, policy.mode() == PullPolicy.Mode.ALWAYS, watcher), source.reference(), found);
+            return ready(
+                    build(source, builtFor, policy.mode() == PullPolicy.Mode.ALWAYS, watcher),
+                    source.reference(),
+                    found);
         }
         if (found.isEmpty() && policy.mode() == PullPolicy.Mode.NEVER) {
             throw new IOException(
@@ -99,7 +104,21 @@ public final class ImageWork implements AutoCloseable {
             return ready(pull(source.reference(), platformOf(source), watcher), source.reference(), found);
         }
         StoredImage image = found.orElseThrow();
+        if (builtFor != null) {
+            claim(image, source.reference(), builtFor);
+        }
         return ready(intake.isWhole(image) ? image : intake.unpack(image, hold, watcher), source.reference(), found);
+    }
+
+    /** Keeps another service that comes to the same name from running this one's image. */
+    private void claim(StoredImage image, ImageReference reference, String builtFor) throws IOException {
+        UnaryOperator<StoredImage.Name> claimed = name -> name.reference().equals(reference) && name.isUnclaimed()
+                ? new StoredImage.Name(reference, null, name.fetched(), builtFor)
+                : name;
+        store.change(each -> Optional.of(
+                each.id().equals(image.id())
+                        ? each.with(each.names().stream().map(claimed).toList(), each.used())
+                        : each));
     }
 
     private static boolean isStale(StoredImage image, ImageReference reference, PullPolicy policy) {
@@ -122,21 +141,30 @@ public final class ImageWork implements AutoCloseable {
     /** {@code name} is for an archive that has one image, in place of what it calls that. */
     public List<StoredImage> load(InputStream tar, @Nullable ImageReference name, Watcher watcher)
             throws IOException, InterruptedException {
-        return load(ImageArchive.fromTar(tar, hold.draft()), name, "", watcher);
+        return load(ImageArchive.fromTar(tar, hold.draft()), name, "", null, watcher);
     }
 
     public List<StoredImage> load(Path path, @Nullable ImageReference name, Watcher watcher)
             throws IOException, InterruptedException {
         String stem = String.valueOf(path.getFileName()).replaceFirst("(\\.oci)?\\.(tar|tgz).*", "");
+        return load(open(path), name, stem, null, watcher);
+    }
+
+    private ImageArchive open(Path path) throws IOException {
         if (Files.isDirectory(path)) {
-            return load(ImageArchive.inFolder(path), name, stem, watcher);
+            return ImageArchive.inFolder(path);
         }
         try (InputStream tar = Files.newInputStream(path)) {
-            return load(ImageArchive.fromTar(tar, hold.draft()), name, stem, watcher);
+            return ImageArchive.fromTar(tar, hold.draft());
         }
     }
 
-    private List<StoredImage> load(ImageArchive archive, @Nullable ImageReference name, String stem, Watcher watcher)
+    private List<StoredImage> load(
+            ImageArchive archive,
+            @Nullable ImageReference name,
+            String stem,
+            @Nullable String builtFor,
+            Watcher watcher)
             throws IOException, InterruptedException {
         List<ImageArchive.Packed> all = archive.images(Images.ownPlatform());
         if (name != null
@@ -148,7 +176,7 @@ public final class ImageWork implements AutoCloseable {
             List<StoredImage.Name> names = (name != null
                             ? Stream.of(name)
                             : packed.names().stream().flatMap(text -> named(text, stem)))
-                    .map(reference -> new StoredImage.Name(reference, null, Instant.now()))
+                    .map(reference -> new StoredImage.Name(reference, null, Instant.now(), builtFor))
                     .toList();
             if (names.isEmpty()) {
                 throw new IOException("it gives an image no usable name; give one with --name");
@@ -168,17 +196,18 @@ public final class ImageWork implements AutoCloseable {
         }
     }
 
-    private StoredImage build(ImageSource source, boolean pull, Watcher watcher)
+    private StoredImage build(ImageSource source, @Nullable String builtFor, boolean pull, Watcher watcher)
             throws IOException, InterruptedException {
         watcher.note("building " + source.reference());
         Path archive =
                 new Buildah(realm, settings.images(), wishes.environment()).build(source, pull, hold.draft(), watcher);
-        return load(archive, source.reference(), watcher).getFirst();
+        return load(open(archive), source.reference(), "", builtFor, watcher).getFirst();
     }
 
-    private Optional<StoredImage> find(ImageSource source) throws IOException {
+    private Optional<StoredImage> find(ImageSource source, @Nullable String builtFor) throws IOException {
         return store.find(
-                image -> image.name(source.reference()).isPresent()
+                image -> image.names().stream()
+                                .anyMatch(name -> name.answersTo(source.reference()) && name.serves(builtFor))
                         && platformOf(source).accepts(image.platform()),
                 hold);
     }

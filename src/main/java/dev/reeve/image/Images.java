@@ -49,8 +49,18 @@ public final class Images {
             Instant lastUsed,
             List<String> usedBy) {}
 
-    /** {@code removed} are names, or the ids of images without one. */
-    public record Removal(List<String> removed, long freedBytes) {}
+    /**
+     * What a removal came to.
+     *
+     * @param removed names, or the ids of images without one
+     * @param kept the unused images that stay because no registry has them
+     * @param buildCache whether Buildah's cache was removed too
+     */
+    public record Removal(List<String> removed, long freedBytes, List<String> kept, boolean buildCache) {
+        public Removal(List<String> removed, long freedBytes) {
+            this(removed, freedBytes, List.of(), false);
+        }
+    }
 
     private final ImageStore store;
     private final Intake intake;
@@ -173,27 +183,42 @@ public final class Images {
         });
         store.change(image ->
                 Optional.of(ids.contains(image.id()) ? image.with(otherTags.apply(image), image.used()) : image));
-        return new Removal(List.of(text), removal.freedBytes());
+        return removal.removed().isEmpty() ? new Removal(List.of(text), removal.freedBytes()) : removal;
     }
 
-    /** Removes all that nothing uses, with unfinished downloads and what builds have kept. */
-    public Removal prune(Uses uses) throws IOException, InterruptedException {
-        Removal removal = drop(
-                uses,
-                true,
-                (all, known) ->
-                        all.stream().filter(image -> isFree(image, known)).toList());
-        if (!store.isBusy()) {
+    /**
+     * Removes what nothing uses, with unfinished downloads and what builds have kept. Named images that were loaded or
+     * built go only with {@code alsoLocal}.
+     */
+    public Removal prune(Uses uses, boolean alsoLocal) throws IOException, InterruptedException {
+        List<String> kept = new ArrayList<>();
+        Removal removal = drop(uses, true, (all, known) -> {
+            List<StoredImage> going = new ArrayList<>();
+            for (StoredImage image :
+                    all.stream().filter(each -> isFree(each, known)).toList()) {
+                if (image.isLocalOnly() && !alsoLocal) {
+                    image.labels().forEach(kept::add);
+                } else {
+                    going.add(image);
+                }
+            }
+            return going;
+        });
+        boolean buildCache = !store.isBusy() && Files.exists(Buildah.folder(realm));
+        if (buildCache) {
             realm.remove(Buildah.folder(realm));
         }
-        return removal;
+        return new Removal(removal.removed(), removal.freedBytes(), kept, buildCache);
     }
 
     public boolean hasDrafts() {
         return store.hasDrafts();
     }
 
-    /** Removes the least recently used until the rest fit the limit. Those in {@code spared} stay even so. */
+    /**
+     * Removes the least recently used until the rest fit the limit. Those in {@code spared} stay even so, as do named
+     * images that were loaded or built.
+     */
     public Removal evict(Uses uses, Set<String> spared) throws IOException, InterruptedException {
         return drop(uses, false, (all, known) -> {
             List<StoredImage> left = new ArrayList<>(all);
@@ -202,7 +227,8 @@ public final class Images {
                     all.stream().sorted(Comparator.comparing(StoredImage::used)).toList()) {
                 if (store.bytes(left) > settings.images().maxSize().bytes()
                         && isFree(image, known)
-                        && !spared.contains(image.id())) {
+                        && !spared.contains(image.id())
+                        && !image.isLocalOnly()) {
                     left.remove(image);
                     going.add(image);
                 }
@@ -228,7 +254,8 @@ public final class Images {
                     long before = bytes();
                     List<StoredImage> going = choice.apply(store.all(), known);
                     store.change(image -> Optional.of(image).filter(_ -> !going.contains(image)));
-                    removal = new Removal(going.stream().map(StoredImage::label).toList(), before - bytes());
+                    removal = new Removal(
+                            going.stream().flatMap(StoredImage::labels).toList(), before - bytes());
                     break;
                 }
             }

@@ -50,7 +50,7 @@ record Pull(Intake intake, Settings settings, Logins logins, Watcher watcher) {
                 ImageManifest.resolve(document, platform, repository),
                 repository,
                 platform,
-                List.of(new StoredImage.Name(reference, digest, Instant.now())),
+                List.of(new StoredImage.Name(reference, digest, Instant.now(), null)),
                 hold,
                 watcher);
     }

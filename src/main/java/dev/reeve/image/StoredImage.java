@@ -1,11 +1,13 @@
 package dev.reeve.image;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.Platform;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,8 +29,35 @@ public record StoredImage(
         long rootBytes,
         Instant used) {
 
-    /** {@code digest} is what its registry served under that name; null for one that was loaded or built. */
-    public record Name(ImageReference reference, @Nullable String digest, Instant fetched) {
+    /**
+     * One of an image's names.
+     *
+     * @param digest what its registry served under that name; null for one that was loaded or built
+     * @param builtFor the {@code PROJECT/SERVICE} after which a build is named; null for a name that a user chose.
+     *     Two services can come to the same name, as {@code a-b/c} and {@code a/b-c} do, and each has its own image
+     */
+    public record Name(
+            ImageReference reference,
+            @Nullable String digest,
+            Instant fetched,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String builtFor) {
+        /** A name that was given to a local image by hand stands for any service's build. */
+        boolean serves(@Nullable String service) {
+            return service == null || service.equals(builtFor) || isUnclaimed();
+        }
+
+        /** Whether an image that gets this name takes {@code other} from the image that has it. */
+        boolean replaces(Name other) {
+            return reference.equals(other.reference)
+                    && (Objects.equals(builtFor, other.builtFor) || isUnclaimed() || other.isUnclaimed());
+        }
+
+        boolean isUnclaimed() {
+            return digest == null && builtFor == null;
+        }
+
         boolean answersTo(ImageReference asked) {
             return reference.equals(asked)
                     || (digest != null && reference.at(digest).equals(asked));
@@ -36,7 +65,7 @@ public record StoredImage(
 
         /** What is left of it once its tag means another image. */
         Stream<Name> untagged() {
-            return digest == null ? Stream.empty() : Stream.of(new Name(reference.at(digest), digest, fetched));
+            return digest == null ? Stream.empty() : Stream.of(new Name(reference.at(digest), digest, fetched, null));
         }
     }
 
@@ -52,7 +81,19 @@ public record StoredImage(
         return rootBytes + files.values().stream().mapToLong(size -> size).sum();
     }
 
+    /** Whether it has a name that no registry knows, so that it cannot be fetched again. */
+    boolean isLocalOnly() {
+        return names.stream().anyMatch(name -> name.digest() == null);
+    }
+
     String label() {
-        return names.isEmpty() ? Blob.brief(id) : names.getFirst().reference().toString();
+        return labels().findFirst().orElseThrow();
+    }
+
+    /** Its names, or without any its id. */
+    Stream<String> labels() {
+        return names.isEmpty()
+                ? Stream.of(Blob.brief(id))
+                : names.stream().map(name -> name.reference().toString()).distinct();
     }
 }

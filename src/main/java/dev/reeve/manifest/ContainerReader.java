@@ -76,7 +76,7 @@ final class ContainerReader {
             service.field("volumes").ifPresent(field -> field.warn("A volume's size holds only in a microVM."));
         }
         return new ContainerSpec(
-                ImageReader.read(project + "-" + name, service, sources, declaration),
+                ImageReader.read(project, name, service, sources, declaration),
                 words(service, "entrypoint", declaration),
                 words(service, "command", declaration),
                 all,

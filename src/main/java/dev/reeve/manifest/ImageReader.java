@@ -17,13 +17,9 @@ import java.util.TreeMap;
 final class ImageReader {
     private ImageReader() {}
 
-    /** {@code builtAs} names an image that is built and has no name of its own. */
-    static ImageSource read(String builtAs, Fields service, Sources sources, Declaration declaration) {
-        ImageReference reference = service.get("image", ImageReference::parse)
-                .orElseGet(() -> ImageReference.parse(Values.fold(builtAs)
-                        .replaceAll("[._-]{2,}", "-")
-                        .replaceAll("^[._-]|[._-]$", "")
-                        .replaceAll("[^a-z0-9._-]", "0")));
+    static ImageSource read(String project, String name, Fields service, Sources sources, Declaration declaration) {
+        ImageReference reference =
+                service.get("image", ImageReference::parse).orElseGet(() -> ImageSource.defaultName(project, name));
         declaration.put("image", reference);
         Optional<ImageSource.Build> build = service.field("build").map(field -> build(field.fields(), sources));
         PullPolicy pull = service.get("pull_policy", PullPolicy::parse).orElse(PullPolicy.MISSING);

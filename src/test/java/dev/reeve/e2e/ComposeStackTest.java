@@ -96,7 +96,7 @@ class ComposeStackTest extends AsBothUsers {
 
         box.reeve("down --volumes");
         assertThat(box.reeve("volume ls --json").out()).isEqualTo("{\"volumes\":[]}\n");
-        box.reeve("image prune");
+        box.reeve("image prune --all");
         assertThat(box.shell("find $REEVE_HOME/state/images -mindepth 2").out()).isEmpty();
     }
 }

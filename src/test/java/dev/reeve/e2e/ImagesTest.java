@@ -175,6 +175,45 @@ class ImagesTest extends EndToEnd {
     }
 
     @Test
+    void aLoadedImageOutlastsEvictionAndPruneUnlessAllIsAskedFor() {
+        box.settings("images: {max_size: 1k}");
+        box.environment.put("IMAGES", TestImages.folder().toString());
+        box.shell("\"$0\" image load <$IMAGES/box.tar");
+        IntStream.rangeClosed(1, 2).forEach(seed -> registry.push("app", "v" + seed, seed, OWN));
+        pull("app:v1").exits(0);
+
+        assertThat(pull("app:v2").exits(0).err()).contains("app:v1 removed").doesNotContain("box");
+        Job prune = box.reeve("image prune");
+
+        assertThat(prune.out()).contains("app:v2: removed").doesNotContain("box");
+        assertThat(prune.err()).contains("Kept", "box:latest");
+        assertThat(names()).containsExactly("box:latest");
+        assertThat(box.reeve("image prune --all --json").json().get("removed").toString())
+                .contains("box:latest");
+        assertThat(names()).isEmpty();
+    }
+
+    @Test
+    void buildsThatComeToOneNameEachKeepTheirImage() {
+        TestImages.isolate(box);
+
+        Map.of("a-b", "c", "a", "b-c").forEach((project, service) -> {
+            box.write(
+                    project + "/reeve.yaml",
+                    "services: {%s: {build: ., command: x, scale: 0, network_mode: none}}".formatted(service));
+            box.write(project + "/Dockerfile", "FROM scratch\nCOPY reeve.yaml /\n");
+            assertThat(box.reeve("up -f " + project + "/reeve.yaml").err()).contains("building a-b-c");
+        });
+
+        assertThat(names()).containsExactly("a-b-c:latest", "a-b-c:latest");
+        for (String project : List.of("a-b", "a")) {
+            Job again = box.reeve("up -f " + project + "/reeve.yaml");
+            assertThat(again.err()).doesNotContain("building");
+            assertThat(again.out()).contains("nothing changed");
+        }
+    }
+
+    @Test
     void imagesComeOverTlsAndFromEachKindOfArchive() {
         TestImages.isolate(box);
         box.write("registry.yml", """

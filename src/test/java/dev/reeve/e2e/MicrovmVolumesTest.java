@@ -62,7 +62,7 @@ class MicrovmVolumesTest extends EndToEnd {
                 .as("from its writer's journal")
                 .isEqualTo("synced\n");
         box.reeve("down --volumes");
-        box.reeve("image prune");
+        box.reeve("image prune --all");
         assertThat(box.shell("find $REEVE_HOME/state/{volumes,images,containers} -mindepth 2")
                         .out())
                 .isEmpty();

@@ -14,6 +14,13 @@ public record ImageSource(
         @Nullable Platform platform,
         PullPolicy pull,
         @Nullable Build build) {
+    /** The name of a service's build, where the manifest gives it no {@code image}. */
+    public static ImageReference defaultName(String project, String service) {
+        return ImageReference.parse(Values.fold(project + "-" + service)
+                .replaceAll("[._-]{2,}", "-")
+                .replaceAll("^[._-]|[._-]$", "")
+                .replaceAll("[^a-z0-9._-]", "0"));
+    }
 
     /**
      * How to make it.
