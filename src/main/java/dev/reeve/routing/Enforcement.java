@@ -18,18 +18,27 @@ final class Enforcement {
     private final Gateways gateways;
     private final SteeringTable steering;
     private final Fence fence;
+    private final BootFence bootFence;
     private final Lookout lookout;
 
     /** {@code repaired} is whether another tool had changed the rules. */
     record Result(Book book, List<Lane> lanes, boolean repaired) {}
 
-    Enforcement(Realm realm, Naming naming, List<String> lanLinks, Gateways gateways, Fence fence, Lookout lookout) {
+    Enforcement(
+            Realm realm,
+            Naming naming,
+            List<String> lanLinks,
+            Gateways gateways,
+            Fence fence,
+            BootFence bootFence,
+            Lookout lookout) {
         this.realm = realm;
         this.naming = naming;
         this.lanLinks = lanLinks;
         this.gateways = gateways;
         this.steering = new SteeringTable(realm, naming);
         this.fence = fence;
+        this.bootFence = bootFence;
         this.lookout = lookout;
     }
 
@@ -45,7 +54,7 @@ final class Enforcement {
         Survey survey = Survey.take(realm);
         Book book = observed(before, survey);
         Blueprint plan = plan(book);
-        apply(plan, survey, halted);
+        apply(plan, survey);
         gateways.lower(book, survey, halted);
         if (halted || book.projects().isEmpty()) {
             lookout.end();
@@ -58,7 +67,7 @@ final class Enforcement {
                 .map(Lane::state)
                 .toList()
                 .equals(plan.lanes().stream().map(Lane::state).toList())) {
-            apply(after, Survey.take(realm), halted);
+            apply(after, Survey.take(realm));
         }
         return new Result(book, after.lanes(), repaired);
     }
@@ -70,11 +79,11 @@ final class Enforcement {
     }
 
     /** Each layer blocks by itself, so one that fails does not keep the others back. */
-    private void apply(Blueprint plan, Survey survey, boolean halted) throws IOException, InterruptedException {
+    private void apply(Blueprint plan, Survey survey) throws IOException, InterruptedException {
         List<Tasks.Step> layers = new ArrayList<>(List.of(() -> steering.keep(plan)));
         Survey.families()
                 .forEach(family -> layers.add(() -> new Backing(plan, family.equals("-6")).keep(realm, survey)));
-        layers.add(halted ? fence::end : () -> fence.keep(plan));
+        layers.add(() -> keepFence(plan));
         List<IOException> failures = new ArrayList<>();
         for (Tasks.Step layer : layers) {
             try {
@@ -85,6 +94,13 @@ final class Enforcement {
         }
         if (!failures.isEmpty()) {
             throw failures.getFirst();
+        }
+    }
+
+    private void keepFence(Blueprint plan) throws IOException, InterruptedException {
+        fence.keep(plan);
+        if (fence.trouble().isEmpty()) {
+            bootFence.release();
         }
     }
 

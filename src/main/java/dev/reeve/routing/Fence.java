@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A second table, which only blocks. An {@code nft} under a shim owns it, so the kernel lets no other tool flush it, and
- * it outlives the agent. Routing rules cannot match a MAC address, nor keep a query from the router's own resolver.
+ * it stays for as long as there are routes, with or without an agent or services. Routing rules cannot match a MAC address, nor keep a query from the router's own resolver.
  */
 final class Fence {
     private static final Duration RETRY_PAUSE = Duration.ofSeconds(10);
@@ -73,14 +73,14 @@ final class Fence {
         name = wanted;
     }
 
-    void end() throws IOException {
+    private void end() throws IOException {
         name = "";
         trouble = null;
         helpers.endIf(Fence::isHelper);
     }
 
     private void raise(String helper, String table, String body) throws IOException, InterruptedException {
-        String script = "table inet " + table + " {\n  flags owner;\n" + body + "}\n";
+        String script = script(table, body);
         if (!helpers.runs(helper)) {
             realm.plainly("nft", "--check", "--file", "-").run(script);
             Folders.replace(folder.resolve(FILE), script);
@@ -99,7 +99,11 @@ final class Fence {
                 _ -> realm.plainly("nft", "list", "tables").run().contains(table)));
     }
 
-    private static String body(Blueprint plan) {
+    static String script(String table, String body) {
+        return "table inet " + table + " {\n  flags owner;\n" + body + "}\n";
+    }
+
+    static String body(Blueprint plan) {
         String tunnels = quoted(plan.naming().tunnels() + "*");
         TableText table = new TableText();
         new Sorting(plan).addTo(table, "drop");

@@ -93,7 +93,14 @@ public final class Router {
         services = new Services(addresses);
         gateways = new Gateways(realm, naming, helpers, services);
         fence = new Fence(realm, helpers, folder);
-        enforcement = new Enforcement(realm, naming, lanLinks, gateways, fence, new Lookout(realm, mender::doubt));
+        enforcement = new Enforcement(
+                realm,
+                naming,
+                lanLinks,
+                gateways,
+                fence,
+                new BootFence(realm, naming, folder),
+                new Lookout(realm, mender::doubt));
     }
 
     /**
@@ -277,7 +284,7 @@ public final class Router {
         return alerts;
     }
 
-    /** Ends its programs, once the services have stopped. The routes stay closed. */
+    /** Ends the gateways' programs, once the services have stopped. Every layer of the kill switch stays. */
     public void halt() {
         changing.lock();
         try {

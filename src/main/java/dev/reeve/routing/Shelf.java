@@ -38,6 +38,9 @@ final class Shelf {
         Folders.createPrivate(folder);
         Blueprint blocked = new Blueprint(naming, book, Lane.of(book, _ -> Optional.empty(), Instant.now())).blocked();
         write("blocked.nft", new SteeringRules(blocked).script(Map.of()));
+        for (Map.Entry<String, String> file : BootFence.files(blocked).entrySet()) {
+            write(file.getKey(), file.getValue());
+        }
         for (String family : List.of("4", "6")) {
             write(
                     "blocked.ipv" + family,
@@ -53,7 +56,7 @@ final class Shelf {
     /** When the host has nothing left of it. The book goes last, since it has the next agent look. */
     void clear() throws IOException {
         for (Path other : Folders.list(folder)) {
-            if (!other.equals(file()) && Files.isRegularFile(other)) {
+            if (!other.equals(file()) && !Files.isDirectory(other)) {
                 Files.delete(other);
             }
         }

@@ -12,6 +12,7 @@ import dev.reeve.daemon.Home;
 import dev.reeve.daemon.Units;
 import dev.reeve.linux.ProcessId;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 class RoutesTest extends EndToEnd {
@@ -33,6 +35,14 @@ class RoutesTest extends EndToEnd {
     @Override
     protected Who who() {
         return Who.ROOT;
+    }
+
+    /** The kill switch keeps a process for as long as there are routes. */
+    @AfterEach
+    void removeRoutes() {
+        if (Files.exists(box.home().resolve("state/routing/routes.json"))) {
+            box.reeve("down");
+        }
     }
 
     @Test
@@ -160,16 +170,89 @@ class RoutesTest extends EndToEnd {
         expectBlocked.run();
 
         box.shell("\"$0\" agent start && \"$0\" agent stop --stop-services");
-        box.shell("nft flush ruleset; " + Household.FORGET_RULES);
+        emptyTheKernel(home);
         assertThat(home.seen("tv")).as("as after a reboot").isEqualTo("192.168.1.30");
-        Units units = new Units(Home.of(box.environment, box.folder, 0), box.launcher, Map.of(), true);
-        units.agent().files().forEach((name, text) -> box.write("units/" + name, text));
-        box.shell("sed -n 's/^ExecStart=-\\?//p' units/reeve-kill-switch*.service | sh -e");
+        runEarlyBootUnit();
         home.takeLeaks();
         assertThat(home.ask("laptop", "dns", ROUTER)).isEqualTo(NOTHING);
         expectBlocked.run();
         box.reeve("agent start");
         home.awaitProxied("tv");
+    }
+
+    private void emptyTheKernel(Household home) {
+        Sandbox.kill(home.helper("fence-*"));
+        box.shell("nft flush ruleset; " + Household.FORGET_RULES);
+        eventually(() -> assertThat(box.shell("nft list ruleset").out()).isEmpty());
+    }
+
+    private void runEarlyBootUnit() throws IOException {
+        Units units = new Units(Home.of(box.environment, box.folder, 0), box.launcher, Map.of(), true);
+        units.agent().files().forEach((name, text) -> box.write("units/" + name, text));
+        box.shell(
+                "sed -n 's/^ExecStart=-\\(.*\\)/\\1 || true/p; s/^ExecStart=//p' units/reeve-kill-switch*.service | sh -e");
+    }
+
+    @Test
+    void withoutAnAgentNeitherAFlushNorANewAddressLetsADeviceOut() throws IOException {
+        Household home = new Household(box);
+        String bare = home.hostState();
+        box.up(PROXY, """
+                routes:
+                  tv: {devices: ['02:00:00:00:00:30'], via: proxy}
+                  laptop: {devices: ['02:00:00:00:00:40'], via: proxy, when_off: direct}
+                """);
+        home.awaitProxied("tv");
+
+        box.reeve("agent stop");
+        expectBlockedAtNewAddress(home, 31);
+
+        box.reeve("agent start");
+        Sandbox.kill(box.agent());
+        expectBlockedAtNewAddress(home, 32);
+
+        box.shell("\"$0\" agent start && \"$0\" route pause laptop");
+        ProcessId fence = home.helper("fence-*");
+        box.reeve("agent stop --stop-services");
+        expectBlockedAtNewAddress(home, 33);
+        assertThat(home.seen("laptop")).isEqualTo("192.168.1.40");
+        assertThat(fence.isAlive()).isTrue();
+
+        emptyTheKernel(home);
+        runEarlyBootUnit();
+        runEarlyBootUnit();
+        expectBlockedAtNewAddress(home, 34);
+        assertThat(home.seen("laptop")).isEqualTo(NOTHING);
+
+        box.reeve("agent start");
+        home.awaitProxied("tv");
+        assertThat(home.seen("laptop")).as("once the agent has taken over").isEqualTo("192.168.1.40");
+
+        box.reeve("agent stop --stop-services");
+        runEarlyBootUnit();
+        box.reeve("down");
+        assertThat(home.hostState()).isEqualTo(bare);
+        assertThat(box.shell("find $REEVE_HOME/state/routing ! -type d").out()).isEmpty();
+    }
+
+    private void expectBlockedAtNewAddress(Household home, int host) {
+        home.takeLeaks();
+        box.shell("""
+                nft flush ruleset
+                ip -n tv -batch - <<END
+                address flush dev eth0 scope global
+                address add 192.168.1.%1$d/24 dev eth0
+                address add fd01::%1$d/64 dev eth0 nodad
+                route replace default via 192.168.1.1
+                route replace default via fd01::1
+                END
+                for near in 192.168.1.1 fd01::1; do ip netns exec tv busybox ping -c1 -W9 $near || exit; done
+                for far in %2$s %3$s; do ip netns exec tv busybox ping -c1 -W1 $far & done; wait
+                """.formatted(host, FAR, FAR_SIX));
+        assertThat(home.ask("tv", "dns", ROUTER)).isEqualTo(NOTHING);
+        assertThat(home.takeLeaks()).isZero();
+        assertThat(List.of(home.seen("guest"), home.ask("guest", "tcp", FAR_SIX)))
+                .containsExactly("192.168.1.50", "fd01::50");
     }
 
     @Test
