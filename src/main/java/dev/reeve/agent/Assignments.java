@@ -105,11 +105,16 @@ final class Assignments {
 
     /** What is to be stored when the node leaves. */
     Map<String, Optional<String>> changesForLeaving() {
-        Map<String, Optional<String>> changes = changesFor(
-                new Message.Delivery(Message.Cursor.NONE, true, null, List.of(), List.of(), List.of(), List.of(), 0),
-                List.of());
+        Map<String, Optional<String>> changes = changesForStartingOver();
         changes.put(TERMS, Optional.empty());
         return changes;
+    }
+
+    /** What is to be stored for a node to have no assignments, and be sent all of them again. */
+    Map<String, Optional<String>> changesForStartingOver() {
+        return changesFor(
+                new Message.Delivery(Message.Cursor.NONE, true, null, List.of(), List.of(), List.of(), List.of(), 0),
+                List.of());
     }
 
     static Map<String, Optional<String>> owning(Collection<String> projects, Collection<String> volumes, boolean own) {

@@ -48,7 +48,7 @@ record Changer(Parts parts) {
     }
 
     static Planner existing(Supervisor supervisor, String project) {
-        if (supervisor.goals(project).isEmpty()) {
+        if (supervisor.goals(project).isEmpty() && supervisor.unmanaged(project).isEmpty()) {
             throw ProjectInfo.notUp(project, supervisor.projects());
         }
         return new Planner(supervisor, project);

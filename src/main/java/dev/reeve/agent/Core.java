@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.agent.store.Batch;
 import dev.reeve.agent.store.EventTable;
 import dev.reeve.agent.store.Store;
+import dev.reeve.agent.store.StoreGuard;
 import dev.reeve.api.Event;
 import dev.reeve.api.Notices;
 import dev.reeve.api.Operation;
@@ -21,6 +22,7 @@ import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.lifecycle.Supervisor;
+import dev.reeve.preflight.Diagnosis;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -164,6 +166,15 @@ final class Core {
         return disks.read(this::announce);
     }
 
+    /** Writes the store again if its files were deleted or replaced. */
+    void checkStore() {
+        store.guard().ifPresent(StoreGuard::check);
+    }
+
+    Optional<Diagnosis> diagnoseStore() {
+        return store.guard().map(StateCheck::diagnose);
+    }
+
     EventTable events() {
         return store.events();
     }
@@ -175,7 +186,10 @@ final class Core {
 
     List<String> alerts() {
         List<String> alerts = new ArrayList<>(lastingAlerts);
+        checkStore();
+        store.guard().flatMap(StoreGuard::alert).ifPresent(alerts::add);
         saving.alert().ifPresent(alerts::add);
+        alerts.addAll(UnmanagedAlerts.of(supervisor, assignments));
         watchDisks().stream()
                 .filter(Disks.Reading::low)
                 .map(Disks.Reading::alert)
@@ -218,6 +232,23 @@ final class Core {
         adopt(Map.of(project, new Plan(goals, List.of())), Map.of(), new Batch(), now);
     }
 
+    /** For a fleet's orders about instances that have no goal here. */
+    void endUnmanaged(String project, List<InstanceId> stopped, List<InstanceId> removed, Moment now) {
+        supervisor.endUnmanaged(project, stopped, removed, now);
+        gather(now);
+    }
+
+    /** Forgets the fleet's assignments and their goals, and leaves their instances unmanaged. */
+    void abandonAssignments(Moment now) {
+        List<ServiceId> services =
+                goals().filter(goal -> goal.allocated() != null).map(Goal::id).toList();
+        Batch intent = new Batch();
+        services.forEach(intent::forget);
+        store(assignments.changesForStartingOver(), intent);
+        supervisor.abandon(services, now);
+        gather(now);
+    }
+
     private void adopt(Map<String, Plan> plans, Map<String, Optional<String>> ownership, Batch intent, Moment now) {
         if (halted) {
             throw new RefusedException(
@@ -235,7 +266,7 @@ final class Core {
 
     private void apply(String project, Plan plan, Moment now) {
         boolean wasWanted = boots.isWanted(project);
-        supervisor.apply(plan.goals(), now);
+        supervisor.apply(project, plan, now);
         boolean rises = !wasWanted && boots.isWanted(project);
         if (rises) {
             boots.announce(project, "on request");
@@ -290,7 +321,9 @@ final class Core {
     private void dropUnusedSecrets() {
         if (goalsChanged && unsaved.isEmpty() && operations.isEmpty()) {
             goalsChanged = false;
-            vault.dropUnused(() -> Stream.concat(goals().flatMap(Goal::specs), assignments.specs()), store);
+            if (supervisor.unmanaged().isEmpty()) { // nothing tells which versions those have
+                vault.dropUnused(() -> Stream.concat(goals().flatMap(Goal::specs), assignments.specs()), store);
+            }
         }
     }
 

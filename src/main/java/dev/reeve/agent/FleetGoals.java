@@ -98,5 +98,17 @@ record FleetGoals(Core core, String project) {
         if (!changed.isEmpty()) {
             core.follow(project, changed, now);
         }
+        if (core.assignments().ownsProject(project)
+                && !core.supervisor().unmanaged(project).isEmpty()) {
+            core.endUnmanaged(project, ordered(Order.STOP), ordered(Order.REMOVE), now);
+        }
+    }
+
+    private List<InstanceId> ordered(Order order) {
+        return core.assignments().all().stream()
+                .filter(held ->
+                        held.id().project().equals(project) && held.assignment().order() == order)
+                .map(Held::id)
+                .toList();
     }
 }

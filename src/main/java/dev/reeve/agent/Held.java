@@ -100,6 +100,11 @@ record Held(Stored stored, Stage stage, String words, int tries, Moment retryAt)
         return own.revision() << HASH_BITS | hash.getValue();
     }
 
+    /** Whether a run's revision was made by {@link #revision}. The machine's own count from 1. */
+    static boolean isFleetRevision(long revision) {
+        return revision >> HASH_BITS != 0;
+    }
+
     /** The fleet's number for one of this node's revisions; 0 for one that only seems to be the assigned one. */
     long inFleet(long local) {
         long number = local >> HASH_BITS;

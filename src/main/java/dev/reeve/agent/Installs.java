@@ -76,6 +76,9 @@ record Installs(Loop loop, Installer installer, Supplier<Stream<String>> ofGatew
     }
 
     private void prune() throws InterruptedException {
+        if (loop.ask((core, _) -> !core.supervisor().unmanaged().isEmpty())) {
+            return; // nothing tells which programs those run
+        }
         Set<String> inUse = loop.ask((core, _) -> core.goals()
                 .flatMap(Goal::specs)
                 .flatMap(spec -> Stream.ofNullable(spec.provisions().install()))

@@ -18,6 +18,7 @@ import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.SessionsApi;
 import dev.reeve.api.Status;
 import dev.reeve.api.VolumesApi;
+import dev.reeve.image.ImageIndex;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
@@ -58,7 +59,10 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
 
     @Override
     public AgentInfo info() throws InterruptedException {
-        return parts.loop().ask((_, _) -> facts.get());
+        return parts.loop().ask((core, _) -> {
+            core.checkStore(); // the caller may be about to open it
+            return facts.get();
+        });
     }
 
     @Override
@@ -87,6 +91,7 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
                 Stream.of(
                                 sight.alerts().stream(),
                                 parts.containers().fabric().alert().stream(),
+                                ImageIndex.alert(parts.checks().facilities().home()).stream(),
                                 parts.routings().router().alerts().stream(),
                                 membership.contact().stream().flatMap(contact -> contact.alerts().stream()))
                         .flatMap(alerts -> alerts)
@@ -116,7 +121,10 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
 
     @Override
     public List<Diagnosis> doctor(boolean quick) throws InterruptedException {
-        return Doctor.examine(parts.checks(), quick);
+        List<Diagnosis> found = new ArrayList<>();
+        parts.loop().ask((core, _) -> core.diagnoseStore()).ifPresent(found::add);
+        found.addAll(Doctor.examine(parts.checks(), quick));
+        return found;
     }
 
     @Override
@@ -202,7 +210,7 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
     @Override
     public List<ServiceStatus> kill(String project, List<String> services, Signal signal) throws InterruptedException {
         Statuses signalled = parts.loop().ask((core, _) -> {
-            Set<String> chosen = Changer.existing(core.supervisor(), project).chosen(services);
+            Set<String> chosen = Changer.existing(core.supervisor(), project).chosenWithUnmanaged(services);
             List<InstanceView> live = core.supervisor().views(project).stream()
                     .filter(view -> chosen.contains(view.id().name())
                             && view.run() != null

@@ -2,6 +2,8 @@ package dev.reeve.agent;
 
 import dev.reeve.agent.store.Batch;
 import dev.reeve.agent.store.Store;
+import dev.reeve.agent.store.StoreGuard;
+import dev.reeve.agent.store.UnusableStoreException;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.RefusedException;
 import java.io.IOException;
@@ -45,6 +47,7 @@ final class Saving {
 
     Optional<String> alert() {
         return Optional.ofNullable(trouble)
+                .filter(_ -> store.guard().flatMap(StoreGuard::fault).isEmpty()) // which has an alert of its own
                 .map(why -> "The agent " + why + ". Services are still supervised, but changes are refused.");
     }
 
@@ -73,6 +76,10 @@ final class Saving {
                 store.saveDurably(unsaved, intent);
                 saved();
             }
+        } catch (UnusableStoreException unusable) {
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE,
+                    "Nothing was changed, because the agent " + unusable.getMessage() + ".");
         } catch (IOException failure) {
             throw new RefusedException(
                     RefusedException.Kind.UNAVAILABLE,

@@ -26,6 +26,7 @@ import picocli.CommandLine.Option;
             AgentCommand.Stop.class,
             AgentCommand.Look.class,
             AgentCommand.Foreground.class,
+            RepairCommand.class,
             InstallCommands.InstallAgent.class,
             InstallCommands.UninstallAgent.class,
             MembershipCommands.Join.class,

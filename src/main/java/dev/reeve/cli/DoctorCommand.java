@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.agent.StateCheck;
 import dev.reeve.api.Style;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Settings;
@@ -39,6 +40,9 @@ final class DoctorCommand extends Verb {
     int run(Context context) throws IOException, InterruptedException {
         List<Diagnosis> found = new ArrayList<>();
         Settings settings = settings(context, found);
+        if (context.agentIfAny().isEmpty()) {
+            found.add(new StateCheck(context.home()).diagnose());
+        }
         found.addAll(
                 context.agentIfAny().isPresent()
                         ? context.agent().doctor(quick)

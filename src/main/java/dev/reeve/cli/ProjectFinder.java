@@ -74,7 +74,8 @@ final class ProjectFinder {
 
     private String checked(String name, Path manifest, List<ProjectInfo> running) {
         Optional<Path> owner = running.stream()
-                .filter(project -> project.name().equals(name))
+                .filter(project ->
+                        project.name().equals(name) && !project.manifest().isEmpty())
                 .map(project -> Path.of(project.manifest()))
                 .findFirst();
         if (owner.isPresent() && !owner.get().equals(manifest) && host.exists(owner.get())) {

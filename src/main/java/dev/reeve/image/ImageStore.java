@@ -1,7 +1,5 @@
 package dev.reeve.image;
 
-import dev.reeve.json.Json;
-import dev.reeve.json.StoredJson;
 import dev.reeve.linux.Folders;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.RunNote;
@@ -27,10 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The folder of blobs and unpacked roots, and the index of what they make up. What the index does not name is garbage. */
 final class ImageStore {
-    private static final int VERSION = 1;
     private static final Duration PART_LIFETIME = Duration.ofDays(1);
-
-    private record Index(int version, List<StoredImage> images) {}
 
     /** Keeps images, blobs, roots and drafts from being removed, until it is closed. */
     final class Hold implements AutoCloseable {
@@ -60,6 +55,7 @@ final class ImageStore {
     }
 
     private final Path folder;
+    private final ImageIndex index;
     private final Realm realm;
     private final Set<Hold> holds = new HashSet<>();
     private final ReentrantLock sweeping = new ReentrantLock();
@@ -68,6 +64,7 @@ final class ImageStore {
 
     ImageStore(Path folder, Realm realm) {
         this.folder = folder;
+        this.index = new ImageIndex(folder);
         this.realm = realm;
     }
 
@@ -96,7 +93,8 @@ final class ImageStore {
         return folder.resolve("crash.log");
     }
 
-    void prepare() throws IOException {
+    synchronized void prepare() throws IOException {
+        index.createIfAbsent(all());
         for (String inner : List.of("blobs", "disks", "parts", "roots")) {
             Folders.createPrivate(folder.resolve(inner));
         }
@@ -104,9 +102,7 @@ final class ImageStore {
 
     synchronized List<StoredImage> all() throws IOException {
         if (images == null) {
-            images = StoredJson.read(folder.resolve("index.json"), VERSION, Index.class)
-                    .map(Index::images)
-                    .orElse(List.of());
+            images = index.load();
         }
         return images;
     }
@@ -151,9 +147,14 @@ final class ImageStore {
     }
 
     private void save(List<StoredImage> next) throws IOException {
-        Folders.createPrivate(folder);
-        Folders.replace(folder.resolve("index.json"), Json.write(new Index(VERSION, next)));
+        index.save(next);
         images = List.copyOf(next);
+    }
+
+    /** Lets the next sweep take the files that a lost index may have named. */
+    synchronized void forgetUnindexed() throws IOException {
+        List<StoredImage> _ = all(); // which finds the loss
+        index.forgetUnindexed();
     }
 
     /** How many holds have ended. */
@@ -202,6 +203,7 @@ final class ImageStore {
             kept.add(image.root());
             image.files().keySet().forEach(digest -> kept.add(Blob.hex(digest)));
         }
+        kept.addAll(index.unindexed());
         Predicate<Path> unwanted = path -> !kept.contains(path.getFileName().toString())
                 && !isHeld(path.getFileName().toString());
         Instant stale = alsoParts ? Instant.MAX : Instant.now().minus(PART_LIFETIME);

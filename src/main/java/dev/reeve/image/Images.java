@@ -191,6 +191,9 @@ public final class Images {
      * built go only with {@code alsoLocal}.
      */
     public Removal prune(Uses uses, boolean alsoLocal) throws IOException, InterruptedException {
+        if (alsoLocal) {
+            store.forgetUnindexed();
+        }
         List<String> kept = new ArrayList<>();
         Removal removal = drop(uses, true, (all, known) -> {
             List<StoredImage> going = new ArrayList<>();

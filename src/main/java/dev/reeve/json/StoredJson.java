@@ -1,6 +1,7 @@
 package dev.reeve.json;
 
 import java.io.IOException;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -19,7 +20,7 @@ public final class StoredJson {
             String text = Files.readString(file);
             Versioned head = Json.read(text, Versioned.class);
             if (head == null) {
-                throw new IOException(file + " is damaged: it holds no object");
+                throw new DamagedFileException(file, "it holds no object", null);
             }
             int version = head.version();
             if (version > known) {
@@ -28,13 +29,15 @@ public final class StoredJson {
             }
             T stored = Json.read(text, type);
             if (!Completeness.hasOwnParts(stored)) {
-                throw new IOException(file + " is damaged: it lacks a field");
+                throw new DamagedFileException(file, "it lacks a field", null);
             }
             return Optional.of(stored);
         } catch (NoSuchFileException none) {
             return Optional.empty();
         } catch (JacksonException damaged) {
-            throw new IOException(file + " is damaged: " + damaged.getOriginalMessage(), damaged);
+            throw new DamagedFileException(file, damaged.getOriginalMessage(), damaged);
+        } catch (CharacterCodingException damaged) {
+            throw new DamagedFileException(file, "it is not text", damaged);
         }
     }
 }

@@ -1,7 +1,5 @@
 package dev.reeve.routing;
 
-import dev.reeve.json.Json;
-import dev.reeve.json.StoredJson;
 import dev.reeve.linux.Folders;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,7 +22,7 @@ final class Shelf {
     }
 
     Optional<Book> load() throws IOException {
-        Optional<Book> book = StoredJson.read(file(), Book.VERSION, Book.class);
+        Optional<Book> book = StoredBook.in(folder).load();
         stored = book.orElse(Book.EMPTY);
         return book;
     }
@@ -47,7 +45,7 @@ final class Shelf {
                     String.join("\n", new Backing(blocked, family.equals("6")).commands(List.of(), List.of())) + "\n");
         }
         if (!book.equals(stored)) {
-            Folders.replaceSecretly(file(), Json.write(book));
+            StoredBook.in(folder).write(book);
         }
         stored = book;
         complete = true;
@@ -73,6 +71,6 @@ final class Shelf {
     }
 
     private Path file() {
-        return folder.resolve("routes.json");
+        return StoredBook.in(folder).file();
     }
 }

@@ -16,9 +16,11 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Properties;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.sqlite.JDBC;
+import org.sqlite.SQLiteConfig;
+import org.sqlite.SQLiteErrorCode;
 
 /** A connection whose statements take their values as parameters. One thread uses it at a time. */
 public final class Database implements AutoCloseable {
@@ -30,7 +32,11 @@ public final class Database implements AutoCloseable {
         void run() throws SQLException;
     }
 
-    private final Connection connection;
+    public interface Replacement {
+        void run() throws IOException;
+    }
+
+    private Connection connection;
     private final Map<String, PreparedStatement> statements = new HashMap<>();
 
     public Database(Connection connection) {
@@ -38,9 +44,37 @@ public final class Database implements AutoCloseable {
     }
 
     public static Database ofSqlite(Path file) throws SQLException {
-        Properties settings = new Properties();
-        settings.setProperty("jdbc.get_generated_keys", "false"); // which would follow each insert with a query
-        return new Database(JDBC.createConnection("jdbc:sqlite:" + file.toUri(), settings));
+        return new Database(connect(file, new SQLiteConfig()));
+    }
+
+    /** Fails if there is no such file. */
+    public static Database readOnlySqlite(Path file) throws SQLException {
+        SQLiteConfig settings = new SQLiteConfig();
+        settings.setReadOnly(true);
+        return new Database(connect(file, settings));
+    }
+
+    private static Connection connect(Path file, SQLiteConfig settings) throws SQLException {
+        settings.setGetGeneratedKeys(false); // which would follow each insert with a query
+        return JDBC.createConnection("jdbc:sqlite:" + file.toUri(), settings.toProperties());
+    }
+
+    /** Closes the connection, lets {@code replacement} put another file in place, and connects to that. */
+    public void reopenSqlite(Path file, Replacement replacement) throws SQLException, IOException {
+        statements.clear();
+        connection.close();
+        replacement.run();
+        connection = connect(file, new SQLiteConfig());
+    }
+
+    /** Whether SQLite blames the contents of the file, and not the machine. A missing table is a plain error to it. */
+    public static boolean isDamage(SQLException failure) {
+        return Stream.of(
+                        SQLiteErrorCode.SQLITE_ERROR,
+                        SQLiteErrorCode.SQLITE_CORRUPT,
+                        SQLiteErrorCode.SQLITE_CONSTRAINT,
+                        SQLiteErrorCode.SQLITE_NOTADB)
+                .anyMatch(code -> code.code == failure.getErrorCode());
     }
 
     /** {@code begin} is the script that opens it. */

@@ -171,9 +171,16 @@ public final class Machines {
                 Files.delete(file);
             }
         }
-        latest = StoredJson.read(folder.resolve("verdict.json"), VERSION, Verdict.class)
-                .map(Verdict::kind)
-                .orElse(null);
+        latest = storedVerdict().map(Verdict::kind).orElse(null);
+    }
+
+    /** One that this build cannot read keeps no agent from starting: trial boots give another. */
+    private Optional<Verdict> storedVerdict() {
+        try {
+            return StoredJson.read(folder.resolve("verdict.json"), VERSION, Verdict.class);
+        } catch (IOException unreadable) {
+            return Optional.empty();
+        }
     }
 
     private Ready choose(boolean refresh, boolean afresh, Watcher watcher) throws IOException, InterruptedException {
@@ -191,7 +198,7 @@ public final class Machines {
                     new Kernels(realm, settings, folder.resolve("kernels")).obtain(refresh, scratch, watcher));
             String fingerprint = Sha256.of(candidates().fingerprint() + kernel);
             Path file = folder.resolve("verdict.json");
-            Verdict verdict = StoredJson.read(file, VERSION, Verdict.class)
+            Verdict verdict = storedVerdict()
                     .filter(stored -> !afresh && stored.fingerprint().equals(fingerprint))
                     .orElse(null);
             if (verdict == null) {

@@ -94,6 +94,11 @@ public final class Batch {
         events.add(event);
     }
 
+    /** Whether it changes what nothing but the store knows. Run records tell of the rest too. */
+    boolean hasIntent() {
+        return !goals.isEmpty() || !secrets.isEmpty() || !fleet.isEmpty() || !routes.isEmpty() || bootId != null;
+    }
+
     public boolean isEmpty() {
         return goals.isEmpty()
                 && memories.isEmpty()

@@ -14,8 +14,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
 /** Goals, what instances remember, secrets and events. */
@@ -23,7 +25,7 @@ public final class Store implements AutoCloseable {
     static final int VERSION = 6;
 
     /** Every transaction outlives a crash of the process. One that begins so outlives a power cut too. */
-    private static final String DURABLY = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
+    static final String DURABLY = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
 
     private static final String QUICKLY = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
     private static final int FIRST_WITH_CLAIMS = 2;
@@ -40,6 +42,7 @@ public final class Store implements AutoCloseable {
     private final Path file;
     private final Database database;
     private final EventTable events;
+    private @Nullable StoreGuard guard;
 
     private Store(Path file, Database database) {
         this.file = file;
@@ -51,16 +54,53 @@ public final class Store implements AutoCloseable {
     public static Store open(Path file) throws IOException {
         try {
             Database database = Database.ofSqlite(file);
-            int version = version(database);
-            if (version > VERSION) {
+            try {
+                refuseNewer(file, version(database));
+                migrate(database, VERSION);
+            } catch (SQLException | IOException failure) {
                 database.close();
-                throw new IOException(file + " has format " + version + ", from a newer Reeve; this one reads up to "
-                        + VERSION + ". Use the newer version");
+                throw failure;
             }
-            migrate(database, VERSION);
             return new Store(file, database);
         } catch (SQLException failure) {
             throw failed("open", file, failure);
+        }
+    }
+
+    static void refuseNewer(Path file, int version) throws IOException {
+        if (version > VERSION) {
+            throw new IOException(file + " has format " + version + ", from a newer Reeve; this one reads up to "
+                    + VERSION + ". Use the newer version");
+        }
+    }
+
+    /**
+     * Puts an agent's store under a {@link StoreGuard}. Call it once the store has loaded, and before the first change.
+     *
+     * @param ownsState whether no other agent can have started in the store's folder
+     * @param doubt is called on another thread when {@link StoreGuard#check} is due
+     */
+    public void protect(BooleanSupplier ownsState, Runnable doubt) throws IOException {
+        try {
+            guard = new StoreGuard(new StoreFiles(file), database, ownsState, doubt);
+            guard.start();
+        } catch (SQLException failure) {
+            throw failed("open", file, failure);
+        }
+    }
+
+    /** Empty until it is protected. */
+    public Optional<StoreGuard> guard() {
+        return Optional.ofNullable(guard);
+    }
+
+    /** Throws unless the rows can be parsed. In an earlier format, which may lack tables, only goals and instances. */
+    static void parseRows(Path file, Database database) throws IOException, SQLException {
+        if (version(database) == VERSION) {
+            Contents _ = new Store(file, database).load();
+        } else {
+            var _ = database.query("SELECT goal FROM goals", row -> Json.read(row.getString(1), Goal.class));
+            var _ = database.query("SELECT memory FROM instances", row -> Json.read(row.getString(1), Memory.class));
         }
     }
 
@@ -79,10 +119,10 @@ public final class Store implements AutoCloseable {
 
     /** For when no agent runs. It changes nothing, whatever the file's format. */
     public static List<Claim> claimsIn(Path file) throws IOException {
-        if (Files.notExists(file)) {
+        if (Files.notExists(file) || Files.size(file) == 0) { // SQLite would delete the log of an empty file
             return List.of();
         }
-        try (Database database = Database.ofSqlite(file)) {
+        try (Database database = Database.readOnlySqlite(file)) {
             return version(database) < FIRST_WITH_CLAIMS || version(database) > VERSION ? List.of() : claims(database);
         } catch (SQLException | JacksonException failure) {
             throw failed("read", file, failure);
@@ -131,11 +171,17 @@ public final class Store implements AutoCloseable {
 
     private void commit(boolean durable, List<Batch> batches) throws IOException {
         try {
-            database.transaction(durable ? DURABLY : QUICKLY, () -> {
+            String begin = durable ? DURABLY : QUICKLY;
+            Database.Work work = () -> {
                 for (Batch batch : batches) {
                     write(batch);
                 }
-            });
+            };
+            if (guard == null) {
+                database.transaction(begin, work);
+            } else {
+                guard.commit(begin, durable, durable || batches.stream().anyMatch(Batch::hasIntent), work);
+            }
             batches.forEach(Batch::clear);
         } catch (SQLException failure) {
             throw failed("write to", file, failure);
@@ -200,14 +246,20 @@ public final class Store implements AutoCloseable {
         return events;
     }
 
-    private static IOException failed(String verb, Path file, Exception cause) {
-        return new IOException("cannot " + verb + " " + file + ": " + Database.reason(cause), cause);
+    static IOException failed(String verb, Path file, Exception cause) {
+        String fault = "cannot " + verb + " " + file + ": "
+                + (cause instanceof JacksonException ? "a row is damaged" : Database.reason(cause));
+        return cause instanceof SQLException sql && !Database.isDamage(sql)
+                ? new IOException(fault, cause)
+                : new UnusableStoreException(fault, cause);
     }
 
     @Override
     public void close() throws IOException {
-        try {
-            database.close();
+        try (database) {
+            if (guard != null) {
+                guard.close();
+            }
         } catch (SQLException failure) {
             throw failed("close", file, failure);
         }

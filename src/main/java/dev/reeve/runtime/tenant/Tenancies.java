@@ -1,6 +1,8 @@
 package dev.reeve.runtime.tenant;
 
+import dev.reeve.daemon.Home;
 import dev.reeve.download.Sha256;
+import dev.reeve.json.DamagedFileException;
 import dev.reeve.json.Json;
 import dev.reeve.json.StoredJson;
 import dev.reeve.linux.Folders;
@@ -51,7 +53,23 @@ public final class Tenancies {
     }
 
     private Optional<Note> note(String name) throws IOException {
-        return StoredJson.read(folder.resolve(name, "container.json"), VERSION, Note.class);
+        return noteIn(folder.resolve(name));
+    }
+
+    /** A damaged one counts as none. The goal tells of the same image and volumes, and the next run writes it again. */
+    private static Optional<Note> noteIn(Path place) throws IOException {
+        try {
+            return StoredJson.read(place.resolve("container.json"), VERSION, Note.class);
+        } catch (DamagedFileException damaged) {
+            return Optional.empty();
+        }
+    }
+
+    /** For when no agent runs. */
+    public static List<String> volumesOf(Home home, String name) throws IOException {
+        return noteIn(home.state().resolve("containers", name))
+                .map(Note::volumes)
+                .orElse(List.of());
     }
 
     /** From before a run is given anything until all of it has been cleared away. */

@@ -1,0 +1,34 @@
+package dev.reeve.agent;
+
+import dev.reeve.daemon.Home;
+import dev.reeve.lifecycle.Found;
+import dev.reeve.runtime.shim.RunNote;
+import dev.reeve.runtime.tenant.Tenancies;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Prepares a node's outdated store for its fleet, which sends all of its assignments again. */
+record FleetRecovery(Home home) {
+    /**
+     * Drops the assignments that may have been superseded. The projects and volumes of the fleet's runs are marked as the
+     * fleet's, or the node would take them for its own, and refuse their assignments.
+     */
+    Map<String, Optional<String>> changesFor(Map<String, String> stored, List<Found> runs) throws IOException {
+        Set<String> projects = new TreeSet<>();
+        Set<String> volumes = new TreeSet<>();
+        for (Found run : runs) {
+            if (Held.isFleetRevision(run.revision())) {
+                projects.add(run.id().project());
+                volumes.addAll(Tenancies.volumesOf(home, RunNote.nameOf(run.id())));
+            }
+        }
+        Map<String, Optional<String>> changes = new HashMap<>(new Assignments(stored).changesForStartingOver());
+        changes.putAll(Assignments.owning(projects, volumes, true));
+        return changes;
+    }
+}

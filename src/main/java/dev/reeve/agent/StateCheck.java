@@ -1,0 +1,153 @@
+package dev.reeve.agent;
+
+import dev.reeve.agent.store.StoreFiles;
+import dev.reeve.agent.store.StoreGuard;
+import dev.reeve.agent.store.StoreInspection;
+import dev.reeve.agent.store.UnusableStoreException;
+import dev.reeve.daemon.Home;
+import dev.reeve.image.ImageIndex;
+import dev.reeve.json.DamagedFileException;
+import dev.reeve.json.MirroredJson;
+import dev.reeve.linux.Errno;
+import dev.reeve.network.StoredLayout;
+import dev.reeve.node.StoredIdentity;
+import dev.reeve.preflight.Diagnosis;
+import dev.reeve.routing.StoredBook;
+import dev.reeve.runtime.shim.StoredRuns;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Finds out whether an agent of this build can start on a home's state. It changes nothing. */
+public record StateCheck(Home home) {
+    private static final String DIAGNOSIS = "store";
+    private static final String REPAIR = "Run `reeve agent repair`; services keep running.";
+
+    /** A file without which no agent starts, and {@code loss}, what its user has to do once it is gone. */
+    record DamagedFile(List<Path> files, String fault, String loss) {}
+
+    private interface Reading {
+        void read() throws IOException;
+    }
+
+    /** For an agent that is starting, and goes on to read the rest itself. */
+    void beforeStart() throws IOException {
+        inspection().check(false);
+        expectSoundFiles();
+    }
+
+    /** For a command that is about to stop a working agent, and start its own. */
+    public void beforeReplacing() throws IOException {
+        refuseNewerFiles();
+        inspection().check(true);
+        expectSoundFiles();
+    }
+
+    /** What a repair would mend in the store; empty if nothing. Throws for what no repair mends, such as a newer format. */
+    Optional<String> storeFault() throws IOException {
+        refuseNewerFiles();
+        try {
+            inspection().check(true);
+            return Optional.empty();
+        } catch (UnusableStoreException unusable) {
+            return Optional.of(unusable.fault());
+        }
+    }
+
+    StoreFiles files() {
+        return new StoreFiles(home.store());
+    }
+
+    private StoreInspection inspection() {
+        return new StoreInspection(files(), () -> StoredRuns.in(home.state()));
+    }
+
+    private void refuseNewerFiles() throws IOException {
+        for (Path folder : List.of(
+                home.state(), home.state().resolve("helpers"), home.state().resolve("routing"))) {
+            var _ = StoredRuns.in(folder);
+        }
+        ImageIndex.refuseNewer(home);
+    }
+
+    private void expectSoundFiles() throws IOException {
+        List<DamagedFile> damaged = damagedFiles();
+        if (!damaged.isEmpty()) {
+            throw new UnusableStoreException(damaged.getFirst().fault(), null);
+        }
+    }
+
+    /** Those that cannot be put back from their copies. Throws for one of a newer format. */
+    List<DamagedFile> damagedFiles() throws IOException {
+        List<DamagedFile> damaged = new ArrayList<>();
+        MirroredJson<?> layout = StoredLayout.file(home);
+        MirroredJson<?> book = StoredBook.file(home);
+        damageIn(
+                        layout::peek,
+                        List.of(layout.file(), layout.copy()),
+                        "the containers' addresses; those that run keep theirs, and no other joins a network until they have all been stopped")
+                .ifPresent(damaged::add);
+        damageIn(
+                        book::peek,
+                        List.of(book.file(), book.copy()),
+                        "which routes were paused; run `reeve up` in each project that has routes")
+                .ifPresent(damaged::add);
+        damageIn(
+                        () -> StoredIdentity.isPresent(home),
+                        List.of(StoredIdentity.file(home)),
+                        "this node's certificate; join again, with a token from `reeve node token --node NAME`")
+                .ifPresent(damaged::add);
+        return damaged;
+    }
+
+    private static Optional<DamagedFile> damageIn(Reading reading, List<Path> files, String loss) throws IOException {
+        try {
+            reading.read();
+            return Optional.empty();
+        } catch (DamagedFileException damaged) {
+            String fault = Errno.explain(damaged).lines().findFirst().orElse("");
+            return Optional.of(new DamagedFile(files, fault, loss));
+        }
+    }
+
+    /** For the doctor, where no agent of this build runs. */
+    public Diagnosis diagnose() {
+        try {
+            beforeReplacing();
+            return Files.exists(home.store())
+                    ? sound(files(), Optional.empty())
+                    : new Diagnosis(DIAGNOSIS, Diagnosis.Verdict.OK, "none yet; the first agent makes it", null);
+        } catch (UnusableStoreException unusable) {
+            return new Diagnosis(DIAGNOSIS, Diagnosis.Verdict.BROKEN, unusable.fault(), REPAIR);
+        } catch (IOException failure) {
+            return new Diagnosis(
+                    DIAGNOSIS,
+                    Diagnosis.Verdict.BROKEN,
+                    Errno.explain(failure),
+                    "No agent of this build starts until it can read that.");
+        }
+    }
+
+    /** The same in the agent, on its loop. */
+    static Diagnosis diagnose(StoreGuard guard) {
+        guard.check();
+        return guard.fault()
+                .map(fault -> new Diagnosis(DIAGNOSIS, Diagnosis.Verdict.BROKEN, fault, REPAIR))
+                .orElseGet(() -> sound(guard.files(), guard.copyFailure()));
+    }
+
+    private static Diagnosis sound(StoreFiles files, Optional<String> copyFailure) {
+        if (copyFailure.isPresent()) {
+            return new Diagnosis(
+                    DIAGNOSIS,
+                    Diagnosis.Verdict.MISSING,
+                    "its copy cannot be renewed: " + copyFailure.get(),
+                    "Make room for " + files.copy() + ", which `reeve agent repair` restores from.");
+        }
+        String copy = Files.exists(files.copy()) ? ", and has a copy in " + files.copy() : "";
+        return new Diagnosis(DIAGNOSIS, Diagnosis.Verdict.OK, files.store() + " is sound" + copy, null);
+    }
+}

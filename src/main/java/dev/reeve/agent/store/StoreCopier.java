@@ -1,0 +1,165 @@
+package dev.reeve.agent.store;
+
+import dev.reeve.linux.Folders;
+import dev.reeve.linux.Self;
+import dev.reeve.sql.Database;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps a recent copy of the store, on a thread and a connection of its own, so that the loop never waits for it. The
+ * connection is opened with the store's and kept: one opened later might pair another file with the store's log.
+ */
+final class StoreCopier {
+    private static final Logger LOG = LoggerFactory.getLogger(StoreCopier.class);
+    private static final long NEVER = Long.MAX_VALUE;
+
+    /** For changes that run records tell of too, and for another try after a failure. */
+    private static final Duration LONG_DELAY = Duration.ofSeconds(30);
+
+    private static final Duration CHECK_PAUSE = Duration.ofSeconds(5);
+    private static final Duration EXPIRY_PAUSE = Duration.ofHours(1);
+    private static final Duration MIN_REST = Duration.ofMillis(50);
+    private static final Duration MAX_REST = Duration.ofSeconds(1);
+
+    /** The rest after a copy, as a multiple of the time it took. */
+    private static final int REST_FACTOR = 4;
+
+    private final StoreFiles files;
+    private final Database reader;
+    private final BooleanSupplier filesAreIntact;
+    private final Runnable doubt;
+    private final Thread thread =
+            Thread.ofPlatform().name("store copy").daemon().unstarted(this::run);
+    private final Semaphore requests = new Semaphore(0);
+    private final AtomicLong dueAt = new AtomicLong(0);
+    private volatile boolean stopping;
+    private volatile @Nullable String failure;
+
+    /** {@code doubt} is called, on the copier's thread, while the store's files are not as its connection left them. */
+    StoreCopier(StoreFiles files, BooleanSupplier filesAreIntact, Runnable doubt) throws SQLException {
+        this.files = files;
+        this.filesAreIntact = filesAreIntact;
+        this.doubt = doubt;
+        this.reader = Database.ofSqlite(files.store());
+        reader.script("PRAGMA busy_timeout = 2000; PRAGMA temp_store = MEMORY");
+        int _ = Store.version(reader); // the first read opens the log
+    }
+
+    void start() {
+        thread.start();
+    }
+
+    void copyNow() {
+        dueAt.set(0);
+        requests.release();
+    }
+
+    void copyLater() {
+        dueAt.accumulateAndGet(Self.monotonicMillis() + LONG_DELAY.toMillis(), Math::min);
+    }
+
+    /** Why the last copy failed; empty if it did not. */
+    Optional<String> failure() {
+        return Optional.ofNullable(failure);
+    }
+
+    private void run() {
+        long expireAt = 0;
+        try {
+            while (!stopping) {
+                long began = Self.monotonicMillis();
+                if (!filesAreIntact.getAsBoolean()) {
+                    doubt.run();
+                } else if (dueAt.get() <= began) {
+                    copy();
+                    long rest = REST_FACTOR * (Self.monotonicMillis() - began);
+                    rest(Math.clamp(rest, MIN_REST.toMillis(), MAX_REST.toMillis()));
+                    continue;
+                }
+                if (began >= expireAt) {
+                    expireAt = began + EXPIRY_PAUSE.toMillis();
+                    expire();
+                }
+                // A checkpoint makes the files look changed for a moment, so a copy that is due is soon tried again.
+                Duration pause = dueAt.get() <= began ? MAX_REST : CHECK_PAUSE;
+                boolean _ = requests.tryAcquire(stopping ? 0 : pause.toMillis(), TimeUnit.MILLISECONDS);
+                requests.drainPermits();
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void rest(long millis) throws InterruptedException {
+        long until = Self.monotonicMillis() + millis;
+        while (!stopping && Self.monotonicMillis() < until) {
+            boolean _ = requests.tryAcquire(until - Self.monotonicMillis(), TimeUnit.MILLISECONDS);
+        }
+    }
+
+    private void copy() {
+        Path draft = files.copy().resolveSibling(files.copy().getFileName() + ".new");
+        dueAt.set(NEVER);
+        try {
+            files.createRecovery();
+            boolean _ = StoreExport.write(reader, draft, StoreRestoration.EVENTS_IN_COPY);
+            reader.script("PRAGMA shrink_memory");
+            if (filesAreIntact.getAsBoolean()) {
+                Folders.rename(draft, files.copy());
+            } else {
+                StoreFiles.delete(draft);
+                dueAt.set(0);
+            }
+            failure = null;
+        } catch (SQLException | IOException cause) {
+            if (failure == null) {
+                LOG.warn("cannot copy the store to {} yet: {}", files.copy(), Database.reason(cause));
+            }
+            failure = Database.reason(cause);
+            copyLater();
+        }
+    }
+
+    private void expire() {
+        try {
+            files.expireSetAside(Instant.now());
+        } catch (IOException cause) {
+            LOG.warn("cannot remove the files that were set aside in {}: {}", files.recovery(), cause.getMessage());
+        }
+    }
+
+    /** Waits for a copy that is under way, and makes a last one if there are changes that it lacks. */
+    void stop() throws SQLException {
+        stopping = true;
+        requests.release();
+        boolean interrupted = Thread.interrupted();
+        while (thread.isAlive()) {
+            try {
+                thread.join();
+            } catch (InterruptedException later) {
+                interrupted = true;
+            }
+        }
+        try (reader) {
+            if (dueAt.get() != NEVER && filesAreIntact.getAsBoolean()) {
+                copy();
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+package dev.reeve.agent.store;
+
+import dev.reeve.sql.Database;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.List;
+
+/**
+ * Copies a store of any format into a new file, row by row. So the copy has no trace of deleted rows, and damage that
+ * touches only the events does not prevent it.
+ */
+final class StoreExport {
+    private static final String EVENTS = "events";
+
+    private StoreExport() {}
+
+    /** Returns once {@code target} is on disk, with false if the events could not be read. It takes the latest of those. */
+    static boolean write(Database source, Path target, int events) throws SQLException, IOException {
+        StoreFiles.delete(target);
+        createLike(source, target);
+        boolean hasEvents = true;
+        source.update("ATTACH ? AS target", target.toString());
+        try {
+            source.script("PRAGMA target.journal_mode = MEMORY; PRAGMA target.synchronous = OFF");
+            source.transaction("BEGIN", () -> {
+                for (String table : tables(source)) {
+                    String name = '"' + table.replace("\"", "\"\"") + '"';
+                    source.script("INSERT INTO target." + name + " SELECT * FROM main." + name + " WHERE true");
+                }
+            });
+            try {
+                source.script("INSERT INTO target.events SELECT * FROM main.events"
+                        + " WHERE cursor > (SELECT max(cursor) FROM main.events) - " + events);
+            } catch (SQLException failure) {
+                if (!Database.isDamage(failure)) {
+                    throw failure;
+                }
+                hasEvents = false;
+            }
+        } catch (SQLException failure) {
+            Files.deleteIfExists(target);
+            throw failure;
+        } finally {
+            source.script("DETACH target");
+        }
+        try (FileOutputStream output = new FileOutputStream(target.toFile(), true)) {
+            output.getFD().sync();
+        }
+        return hasEvents;
+    }
+
+    private static void createLike(Database source, Path target) throws SQLException {
+        List<String> schema = source.query(
+                "SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite%' ORDER BY rowid",
+                row -> row.getString(1));
+        try (Database empty = Database.ofSqlite(target)) {
+            empty.script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; BEGIN; " + String.join(";\n", schema)
+                    + "; PRAGMA user_version = " + Store.version(source) + "; COMMIT");
+        }
+    }
+
+    private static List<String> tables(Database source) throws SQLException {
+        return source.query(
+                "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name != ?",
+                row -> row.getString(1), EVENTS);
+    }
+}

@@ -1,0 +1,100 @@
+package dev.reeve.agent.store;
+
+import dev.reeve.json.Json;
+import dev.reeve.lifecycle.Found;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.OutdatedGoals;
+import dev.reeve.linux.Self;
+import dev.reeve.sql.Database;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import tools.jackson.core.JacksonException;
+
+/** Decides whether an agent may start on a store. It changes nothing, and another process's agent may be running. */
+public record StoreInspection(StoreFiles files, RunRecords runs) {
+    /** Reads the machine's run records, which takes time where there are many. */
+    public interface RunRecords {
+        List<Found> read() throws IOException;
+    }
+
+    /**
+     * Throws {@link UnusableStoreException} for what a repair mends, and another exception for a newer format.
+     *
+     * @param rows whether to parse the rows too, which an agent that is starting does anyway
+     */
+    public void check(boolean rows) throws IOException {
+        // Read first, since a running agent moves the store on before it.
+        Optional<StampFile> last = StampFile.read(files);
+        // SQLite would take an empty file for a new database, and delete its log.
+        if (Files.notExists(files.store()) || Files.size(files.store()) == 0) {
+            expectFirstStart(Files.notExists(files.store()) ? "is missing" : "is empty");
+            return;
+        }
+        if (!Files.isRegularFile(files.store())) {
+            throw unusable("is not a file");
+        }
+        try (Database database = Database.readOnlySqlite(files.store())) {
+            database.script("PRAGMA busy_timeout = 2000");
+            int version = Store.version(database);
+            Store.refuseNewer(files.store(), version);
+            if (version <= 0) {
+                expectFirstStart("is empty");
+                return;
+            }
+            String damage = damageIn(database);
+            if (!damage.isEmpty()) {
+                throw unusable("is damaged: " + damage);
+            }
+            expectCurrent(database, last);
+            if (rows) {
+                Store.parseRows(files.store(), database);
+            }
+        } catch (SQLException | JacksonException failure) {
+            throw Store.failed("open", files.store(), failure);
+        }
+    }
+
+    /** The first thing that SQLite finds wrong; empty if nothing. */
+    static String damageIn(Database database) throws SQLException {
+        String verdict =
+                database.query("PRAGMA quick_check(1)", row -> row.getString(1)).getFirst();
+        return verdict.equals("ok") ? "" : verdict.lines().toList().getLast();
+    }
+
+    private void expectFirstStart(String fault) throws IOException {
+        if (Files.exists(files.stamp())
+                || Files.exists(files.copy())
+                || !runs.read().isEmpty()) {
+            throw unusable(fault + ", though an agent has kept a store there");
+        }
+    }
+
+    /** Without a stamp file, as after an upgrade, only the runs can tell. */
+    private void expectCurrent(Database database, Optional<StampFile> last) throws IOException, SQLException {
+        Optional<Stamp> own = Stamp.in(database);
+        if (last.isPresent()) {
+            Stamp expected = last.get().expectedIn(Self.bootId());
+            if (own.isPresent() && !own.get().id().equals(expected.id())) {
+                throw unusable("is not the store that the last agent kept");
+            }
+            if (own.isPresent() && own.get().covers(expected)) {
+                return;
+            }
+        } else if (!OutdatedGoals.areBehind(goalsIn(database), runs.read())) {
+            return;
+        }
+        throw unusable("lacks the latest changes: it is an older copy, or "
+                + files.wal().getFileName() + " was lost");
+    }
+
+    private static List<Goal> goalsIn(Database database) throws SQLException {
+        return database.query("SELECT goal FROM goals", row -> Json.read(row.getString(1), Goal.class));
+    }
+
+    private UnusableStoreException unusable(String fault) {
+        return new UnusableStoreException(files.store() + " " + fault, null);
+    }
+}

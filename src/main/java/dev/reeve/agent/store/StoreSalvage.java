@@ -1,0 +1,112 @@
+package dev.reeve.agent.store;
+
+import dev.reeve.linux.Folders;
+import dev.reeve.sql.Database;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Makes whole stores, in a scratch folder, of whatever a store can still be read from. It changes no source. */
+final class StoreSalvage {
+    /**
+     * A store that loads, in today's format.
+     *
+     * @param source what it was made of, for people
+     * @param written when that was last written
+     * @param hasEvents false if those were damaged
+     */
+    record Candidate(Path file, String source, Instant written, Optional<Stamp> stamp, boolean hasEvents) {}
+
+    private interface Filling {
+        void into(Path database) throws IOException, SQLException;
+    }
+
+    private final Path scratch;
+    private final List<Candidate> candidates = new ArrayList<>();
+    private final List<String> rejections = new ArrayList<>();
+    private int tried;
+
+    StoreSalvage(Path scratch) {
+        this.scratch = scratch;
+    }
+
+    /** In the order in which they were tried. */
+    List<Candidate> candidates() {
+        return candidates;
+    }
+
+    /** Why the other sources were of no use. */
+    List<String> rejections() {
+        return rejections;
+    }
+
+    /** A database, with its log if it has one. */
+    void tryFile(Path file) throws IOException {
+        if (Files.isRegularFile(file) && Files.size(file) > 0) {
+            attempt(file.toString(), Files.getLastModifiedTime(file).toInstant(), database -> {
+                Files.copy(file, database);
+                if (Files.isRegularFile(StoreFiles.walOf(file))) {
+                    Files.copy(StoreFiles.walOf(file), StoreFiles.walOf(database));
+                }
+            });
+        }
+    }
+
+    /** A log has every page that was written since the last checkpoint, which may be all that matter. */
+    void tryLogAlone(Path wal) throws IOException {
+        if (Files.isRegularFile(wal) && Files.size(wal) > 0) {
+            attempt(wal.toString(), Files.getLastModifiedTime(wal).toInstant(), database -> {
+                try (Database blank = Database.ofSqlite(database)) {
+                    blank.script("PRAGMA journal_mode = WAL");
+                }
+                Files.copy(wal, StoreFiles.walOf(database));
+            });
+        }
+    }
+
+    void tryStreams(String source, InputStream store, @Nullable InputStream wal) throws IOException {
+        attempt(source, Instant.now(), database -> {
+            Files.copy(store, database);
+            if (wal != null) {
+                Files.copy(wal, StoreFiles.walOf(database));
+            }
+        });
+    }
+
+    /** Throws for a newer format, and for what is not the source's fault, such as a full disk. */
+    private void attempt(String source, Instant written, Filling filling) throws IOException {
+        Path folder = scratch.resolve(Integer.toString(tried++));
+        Path whole = folder.resolve("whole.db");
+        Folders.createPrivate(folder);
+        try {
+            filling.into(folder.resolve("found.db"));
+            try (Database found = Database.ofSqlite(folder.resolve("found.db"))) {
+                int version = Store.version(found);
+                Store.refuseNewer(Path.of(source), version);
+                if (version <= 0) {
+                    rejections.add(source + " holds no store");
+                    return;
+                }
+                boolean hasEvents = StoreExport.write(found, whole, EventTable.KEPT);
+                try (Store store = Store.open(whole)) {
+                    Store.Contents _ = store.load();
+                }
+                candidates.add(new Candidate(whole, source, written, Stamp.in(found), hasEvents));
+            }
+        } catch (UnusableStoreException damaged) {
+            rejections.add(source + " has rows that cannot be read");
+        } catch (SQLException failure) {
+            if (!Database.isDamage(failure)) {
+                throw new IOException("cannot work in " + scratch + ": " + Database.reason(failure), failure);
+            }
+            rejections.add(source + " cannot be read: " + Database.reason(failure));
+        }
+    }
+}
