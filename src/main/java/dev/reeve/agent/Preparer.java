@@ -14,7 +14,6 @@ import dev.reeve.linux.Errno;
 import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.network.Networks;
 import java.io.IOException;
@@ -220,15 +219,7 @@ final class Preparer {
     }
 
     private ServiceSpec pinned(String project, ServiceSpec spec, ImageWork images) throws InterruptedException {
-        Project alone = new Project(
-                project,
-                Path.of(Assignments.OWNER),
-                List.of(spec),
-                Set.of(spec.name()),
-                Map.of(),
-                Map.of(),
-                Routing.NONE,
-                List.of());
+        Project alone = Project.of(project, Path.of(Assignments.OWNER), List.of(spec));
         return new ImagePins(parts.containers(), images)
                 .pin(parts.installs().pin(alone, false, AgentApi.Progress.NONE), false, AgentApi.Progress.NONE)
                 .services()

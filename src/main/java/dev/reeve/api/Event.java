@@ -58,6 +58,7 @@ public record Event(
         UPDATE_FAILED,
         UPDATE_ROLLED_BACK,
         IMAGE_EVICTED,
+        DATA_DELETED,
         DISK_LOW,
         DISK_RECOVERED,
         ROUTE_CHANGED,

@@ -14,5 +14,9 @@ public interface VolumesApi {
 
     void removeVolume(String name) throws IOException, InterruptedException;
 
+    default void removeSnapshot(String volume, String name) throws IOException, InterruptedException {
+        copies().removeSnapshot(volume, name);
+    }
+
     Copies copies();
 }

@@ -29,12 +29,14 @@ final class Assembly {
     private final Host host;
     private final Problems problems;
     private final Merge merge;
+    private final Origins origins;
     private final List<String> trail = new ArrayList<>();
     private final Map<List<Object>, Optional<Document>> extended = new HashMap<>();
     private int files;
 
-    Assembly(Host host, Problems problems) {
+    Assembly(Host host, Problems problems, Origins origins) {
         this.host = host;
+        this.origins = origins;
         this.problems = problems;
         this.merge = new Merge(problems);
     }
@@ -44,6 +46,7 @@ final class Assembly {
         for (Node.Mapping parsed : documents) {
             Document document = new Document(prepared(parsed, sources), sources.folder(), sources, "");
             whole.addAll(included(document, whole));
+            origins.noteDefined(document.top());
             whole.add(document.top().without("include").map(entry -> withBases(document, entry)));
         }
         return Merge.files(whole);
@@ -131,6 +134,7 @@ final class Assembly {
             List<Node.Mapping> parsed = paths.stream()
                     .flatMap(path -> read(path, own, item).stream())
                     .toList();
+            paths.forEach(origins::noteRead);
             if (!parsed.isEmpty()) {
                 stepping(host.canonical(paths.getFirst()).toString(), item, () -> of(parsed, own))
                         .map(project -> new Rebase(folder, true).document(project.without("name", "version")))

@@ -37,6 +37,7 @@ public final class Manifest {
     private final List<Node.Mapping> documents = new ArrayList<>();
     private final String name;
     private final Catalog catalog;
+    private final Origins origins;
     private final Map<String, CatalogUse> uses = new HashMap<>();
 
     public Manifest(Request request, Host host) {
@@ -46,6 +47,19 @@ public final class Manifest {
     /** The project's name, from files that {@code known} may spare it parsing again. */
     public static String nameOf(Request request, Host host, NameCache known) {
         return new Manifest(request, host, known::read).name();
+    }
+
+    /** As much as can be told of files that may have mistakes, without routes. Empty if there is no manifest. */
+    public static Optional<ProjectOutline> outlineOf(Request request, Host host) {
+        return Discovery.files(request, host).stream().findFirst().map(first -> {
+            try {
+                Manifest manifest = new Manifest(request, host);
+                return manifest.origins.outline(
+                        manifest.name(), first, manifest.top().mapping(), Routing.NONE);
+            } catch (InvalidManifestException unreadable) {
+                return ProjectOutline.of(first.toString());
+            }
+        });
     }
 
     private Manifest(Request request, Host host, BiFunction<SourceFile, Problems, Optional<List<Node>>> reader) {
@@ -59,6 +73,8 @@ public final class Manifest {
             throw new InvalidManifestException(problems);
         }
         first = files.getFirst();
+        origins = new Origins(request.directory(), host);
+        files.forEach(origins::noteRead);
         sources = new Sources(request, requireNonNullElse(first.getParent(), first), host, problems);
         if (files.stream().filter(file -> !parse(file, reader)).count() > 0) {
             throw new InvalidManifestException(problems);
@@ -147,7 +163,16 @@ public final class Manifest {
         List<ServiceSpec> chosen = specs.values().stream()
                 .filter(spec -> selected.contains(spec.name()))
                 .toList();
-        return new Project(name, first, chosen, specs.keySet(), secrets.used(), uses, routing, problems.all());
+        return new Project(
+                name,
+                first,
+                chosen,
+                specs.keySet(),
+                secrets.used(),
+                uses,
+                routing,
+                problems.all(),
+                origins.outline(name, first, top.mapping(), routing));
     }
 
     private Fields withCatalogEntry(String service, Field field) {
@@ -167,7 +192,7 @@ public final class Manifest {
             problems.error(first + " is empty. List the services under 'services:'.");
             throw new InvalidManifestException(problems);
         }
-        Node.Mapping merged = new Assembly(host, problems).of(documents, sources);
+        Node.Mapping merged = new Assembly(host, problems, origins).of(documents, sources);
         Fields top = new Fields("", merged, problems);
         top.field("name").ifPresent(Field::text);
         List.of("services", "secrets", "volumes", "networks", "configs", "routes")

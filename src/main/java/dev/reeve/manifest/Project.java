@@ -16,6 +16,7 @@ import java.util.Set;
  * @param defined the name of every service in the files, asked for or not
  * @param secrets those that {@code services} use
  * @param uses by service, what it took from the catalogue
+ * @param outline what all of the files define, and where
  */
 public record Project(
         String name,
@@ -25,8 +26,24 @@ public record Project(
         Map<String, SecretSource> secrets,
         Map<String, CatalogUse> uses,
         Routing routing,
-        List<Problem> warnings) {
+        List<Problem> warnings,
+        ProjectOutline outline) {
+    /** Of services that come from no files on this machine. */
+    public static Project of(String name, Path owner, List<ServiceSpec> services) {
+        ProjectOutline outline = ProjectOutline.of(owner.toString(), services, "");
+        return new Project(
+                name,
+                owner,
+                services,
+                outline.services().keySet(),
+                Map.of(),
+                Map.of(),
+                Routing.NONE,
+                List.of(),
+                outline);
+    }
+
     public Project with(List<ServiceSpec> changed) {
-        return new Project(name, manifest, changed, defined, secrets, uses, routing, warnings);
+        return new Project(name, manifest, changed, defined, secrets, uses, routing, warnings, outline);
     }
 }

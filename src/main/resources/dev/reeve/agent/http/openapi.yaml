@@ -129,7 +129,7 @@ paths:
       summary: Stop a project, dependents first, and forget it.
       parameters:
         - $ref: '#/components/parameters/project'
-        - {name: volumes, in: query, description: "Also delete its logs, data folders and volumes.", schema: {type: boolean, default: false}}
+        - {name: volumes, in: query, description: "Also delete its logs, data folders and volumes. Refused for a project of the node's fleet.", schema: {type: boolean, default: false}}
       responses:
         '200':
           description: The change was stored. `ok` says whether the services got where they were wanted.
@@ -640,7 +640,7 @@ components:
         runtime: {enum: [container, microvm], description: For each service with an image.}
     Outcome:
       type: object
-      required: [project, ok, plan, failures, services]
+      required: [project, ok, plan, failures, services, orphans, deleted, kept]
       properties:
         project: {type: string}
         ok: {type: boolean}
@@ -651,7 +651,7 @@ components:
             required: [service, action, reason]
             properties:
               service: {type: string}
-              action: {enum: [create, start, restart, update, keep, stop, remove]}
+              action: {enum: [create, start, restart, recreate, update, keep, stop, remove]}
               reason: {type: string}
         failures:
           type: array
@@ -664,6 +664,25 @@ components:
               reason: {type: string}
               logs: {type: array, items: {type: string}}
         services: {type: array, items: {$ref: '#/components/schemas/Service'}}
+        orphans:
+          type: array
+          description: The services that `up` left as they were, because the files that they came from were not read.
+          items:
+            type: object
+            required: [service, file]
+            properties:
+              service: {type: string}
+              file: {type: [string, 'null']}
+        deleted: {type: array, description: The data that `down` deleted., items: {$ref: '#/components/schemas/DataItem'}}
+        kept: {type: array, description: The volumes that it left to another project., items: {$ref: '#/components/schemas/DataItem'}}
+    DataItem:
+      type: object
+      required: [kind, name]
+      properties:
+        kind: {enum: [volume, snapshot, data_folder, logs]}
+        name: {type: string, description: "A volume's name, VOLUME/SNAPSHOT, or SERVICE.REPLICA."}
+        node: {type: string, description: In a fleet.}
+        reason: {type: string, description: Why it was kept.}
     ExecRequest:
       type: object
       required: [service, command]
@@ -738,7 +757,7 @@ components:
         cursor: {type: integer}
         time: {type: string, format: date-time}
         type:
-          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, preflight, update_complete, update_failed, update_rolled_back, image_evicted, disk_low, disk_recovered, route_changed, exec, events_missed]
+          enum: [agent_started, boot_started, boot_layer_complete, boot_complete, boot_failed, state_changed, health_changed, removed, preflight, update_complete, update_failed, update_rolled_back, image_evicted, data_deleted, disk_low, disk_recovered, route_changed, exec, events_missed]
         project: {type: [string, 'null']}
         service: {type: [string, 'null']}
         replica: {type: [integer, 'null']}

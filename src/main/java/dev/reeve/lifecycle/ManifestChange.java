@@ -1,0 +1,149 @@
+package dev.reeve.lifecycle;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.manifest.spec.Device;
+import dev.reeve.manifest.spec.Gateway;
+import dev.reeve.manifest.spec.Route;
+import dev.reeve.manifest.spec.Routing;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Compares the files of one {@code up} with those that the project came from, and decides what may be removed: only
+ * what came from a file that was read again.
+ */
+public final class ManifestChange {
+    /** A service that the files no longer define, and that stays. {@code file} is null where it is not known. */
+    public record Orphan(String service, @Nullable String file) {
+        public String reason() {
+            return file == null
+                    ? "the file that it came from is not on record"
+                    : "it came from " + file + ", which was not read";
+        }
+    }
+
+    /**
+     * What the command allows.
+     *
+     * @param whole false if it names services, and so removes none
+     * @param removeOrphans whether to remove all that the files do not define
+     * @param replacesManifest whether the new first file stands for the former one, whatever its name
+     */
+    public record Scope(boolean whole, boolean removeOrphans, boolean replacesManifest) {}
+
+    private final ProjectOutline former;
+    private final ProjectOutline next;
+    private final Scope scope;
+    private final boolean moved;
+
+    public ManifestChange(@Nullable ProjectOutline former, ProjectOutline next, Scope scope) {
+        this.former = requireNonNullElse(former, next);
+        this.next = next;
+        this.scope = scope;
+        // A manifest that was among the former files has not moved: the files before it were left out.
+        moved = !this.former.files().contains(next.manifest())
+                && !this.former.services().containsValue(next.manifest());
+    }
+
+    public boolean stays(String service) {
+        return !scope.whole()
+                || next.services().containsKey(service)
+                || isLeft(former.services().get(service));
+    }
+
+    public List<Orphan> orphans(List<Goal> goals) {
+        return undefined(goals)
+                .filter(_ -> scope.whole())
+                .map(service -> {
+                    String file = located(former.services().get(service));
+                    return new Orphan(service, file.isEmpty() ? null : file);
+                })
+                .toList();
+    }
+
+    /** {@code declared}, with the routes and gateways that stay because their files were not read. */
+    public Routing routing(Routing before, Routing declared) {
+        Set<String> names = declared.routes().stream().map(Route::name).collect(toSet());
+        Set<Device> devices = declared.routes().stream()
+                .flatMap(route -> route.devices().stream())
+                .collect(toSet());
+        List<Route> routes = new ArrayList<>(declared.routes());
+        for (Route route : before.routes()) {
+            // A device that the files now route otherwise follows them.
+            List<Device> rest = route.devices().stream()
+                    .filter(device -> !devices.contains(device))
+                    .toList();
+            if (!names.contains(route.name())
+                    && isLeft(former.routes().get(route.name()))
+                    && stays(route.via())
+                    && !rest.isEmpty()) {
+                routes.add(new Route(
+                        route.name(), rest, route.via(), route.schedule(), route.onFailure(), route.whenOff()));
+            }
+        }
+        List<Gateway> gateways = new ArrayList<>(declared.gateways());
+        for (Gateway gateway : before.gateways()) {
+            String service = gateway.service();
+            boolean isOrphan = !next.services().containsKey(service)
+                    && isLeft(former.services().get(service));
+            if (gateways.stream().noneMatch(other -> other.service().equals(service))
+                    && (isOrphan
+                            || routes.stream().anyMatch(route -> route.via().equals(service)))) {
+                gateways.add(gateway);
+            }
+        }
+        return new Routing(gateways, routes);
+    }
+
+    /** What to store: the new outline, with the origins of what stays beside it. */
+    public ProjectOutline outline(List<Goal> goals, Routing routing) {
+        Map<String, String> services = new TreeMap<>(next.services());
+        undefined(goals)
+                .forEach(service ->
+                        services.put(service, located(former.services().get(service))));
+        Map<String, String> routes = new TreeMap<>(next.routes());
+        routing.routes()
+                .forEach(route ->
+                        routes.putIfAbsent(route.name(), located(former.routes().get(route.name()))));
+        return new ProjectOutline(next.manifest(), next.files(), services, routes, next.volumes());
+    }
+
+    /** The services that stay, though the files do not define them. */
+    private Stream<String> undefined(List<Goal> goals) {
+        return goals.stream()
+                .filter(goal -> goal.desire() != Goal.Desire.REMOVED)
+                .map(goal -> goal.spec().name())
+                .filter(service -> !next.services().containsKey(service) && stays(service))
+                .sorted();
+    }
+
+    private boolean isLeft(@Nullable String source) {
+        return !scope.removeOrphans() && !next.files().contains(located(source));
+    }
+
+    /** Where a former file is now, if the project has moved or is brought up from another machine. */
+    private String located(@Nullable String source) {
+        if (source == null || source.isEmpty()) {
+            return "";
+        }
+        if (!moved || next.files().contains(source)) {
+            return source;
+        }
+        if (scope.replacesManifest() && source.equals(former.manifest())) {
+            return next.manifest();
+        }
+        return next.folder()
+                .resolve(former.folder().relativize(Path.of(source)))
+                .normalize()
+                .toString();
+    }
+}
