@@ -142,6 +142,21 @@ final class Allotment {
         return member;
     }
 
+    /** Whether a member that does not run has the networks, names, fixed addresses or ports of another spec. */
+    boolean isIdleWithOtherSpec(String name, InstanceId id, ServiceSpec spec) {
+        Member member = members.get(name);
+        if (member == null || member.runs()) {
+            return false;
+        }
+        Networking networking = requireNonNull(spec.container()).networking();
+        return member.leases().size() != networking.memberships().size()
+                || !member.forwards().stream().map(Member.Forward::declared).toList().equals(spec.ports())
+                || !networking.memberships().stream().allMatch(membership -> member.leaseIn(membership.network().name())
+                        .filter(lease -> Objects.equals(lease.fixed() ? lease.address() : null, membership.address()))
+                        .filter(lease -> lease.names().equals(Names.of(id, networking, membership)))
+                        .isPresent());
+    }
+
     void begin(String name, String token) throws IOException, InterruptedException {
         for (Member.Lease lease : requireNonNull(members.get(name)).leases()) {
             if (network(lease.network()).hasBridge()

@@ -135,7 +135,7 @@ public final class Networks {
         return layout.liveOverlay().isPresent();
     }
 
-    /** Forgets the project's members that are not among these instances, and are not running. */
+    /** Forgets the project's members that are not among these instances, and are not running. Idle ones get back what their specs say. */
     public void retain(String project, Map<InstanceId, ServiceSpec> instances) {
         if (!layout.networks().isEmpty()) {
             keepOnly(project, instances);
@@ -152,6 +152,26 @@ public final class Networks {
             allotment.setHostServices(project, instances.values());
             allotment.removeIdle(member -> member.project().equals(project) && !wanted.contains(member.name()));
         });
+        restore(instances);
+    }
+
+    /** Undoes what was {@linkplain #reserve reserved} for a change that was refused, or that a crash kept from being stored. */
+    private void restore(Map<InstanceId, ServiceSpec> instances) {
+        try {
+            change(allotment -> {
+                for (Map.Entry<InstanceId, ServiceSpec> instance : instances.entrySet()) {
+                    String name = RunNote.nameOf(instance.getKey());
+                    if (instance.getValue().inNetworks()
+                            && allotment.isIdleWithOtherSpec(name, instance.getKey(), instance.getValue())) {
+                        allotment.enrol(name, instance.getKey(), instance.getValue(), true);
+                    }
+                }
+            });
+        } catch (IOException toldByTheNextLaunch) {
+            // A launch enrols its member again, and fails with this reason if it still holds.
+        } catch (InterruptedException callerHasGone) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     /** A one-off copy is not {@code listed}: it has no names, published ports or fixed addresses. */

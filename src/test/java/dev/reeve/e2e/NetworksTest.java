@@ -60,6 +60,20 @@ class NetworksTest extends EndToEnd {
     }
 
     @Test
+    void whatWasReservedForAChangeThatACrashKeptFromTheStoreIsGivenBack() {
+        String project = WEB + "services: {web: {<<: *web, networks: [%s]}}\nnetworks: {old: {}, new: {}}\n";
+        String layout = "$REEVE_HOME/state/networks.json";
+        box.write("compose.yaml", project.formatted("new"));
+        box.shell("\"$0\" up && \"$0\" stop && cp " + layout + " reserved.json");
+        box.write("compose.yaml", project.formatted("old"));
+        box.shell("\"$0\" up && \"$0\" stop && \"$0\" agent stop");
+
+        box.shell("cp reserved.json " + layout + " && \"$0\" agent start");
+
+        assertThat(box.reeve("network ls").out()).contains("shop_old").doesNotContain("shop_new");
+    }
+
+    @Test
     void namesAndPortsLeadWhereTheyShouldAndNowhereElse() {
         box.write("compose.yaml", WEB + """
                 services:
