@@ -1,5 +1,16 @@
 package dev.reeve.cli;
 
+import dev.reeve.api.Outcome;
+import dev.reeve.api.Dependencies;
+import dev.reeve.lifecycle.AttachedServices;
+import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.spec.DependencyGraph;
+import dev.reeve.manifest.spec.Values;
+import java.util.Set;
+import java.util.HashSet;
+import static java.util.stream.Collectors.toSet;
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toCollection;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.lifecycle.InstanceId;
@@ -18,7 +29,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
-/** {@code up --attach}: shows the logs until Ctrl-C, which stops the services, or until all have ended by themselves. */
+/** {@code up --attach}: shows the logs until Ctrl-C, which stops its {@link AttachedServices}, or until all have ended by themselves. */
 final class Attachment {
     private static final Duration POLL_PAUSE = Duration.ofMillis(200);
     private static final Duration LAST_LINES_TIMEOUT = Duration.ofSeconds(10);
@@ -27,11 +38,13 @@ final class Attachment {
     private final Project project;
     private final AgentApi.Reach reach;
     private final List<String> names;
+    private final List<String> requested;
     private final Instant began = Instant.now();
     private final CountDownLatch interrupted = new CountDownLatch(1);
     private final Semaphore caughtUp = new Semaphore(0);
 
-    Attachment(Context context, Project project, AgentApi.Reach reach) {
+    /** {@code requested} is empty for the whole project. */
+    Attachment(Context context, Project project, AgentApi.Reach reach, List<String> requested) {
         this.context = context;
         this.project = project;
         this.reach = reach;
@@ -39,6 +52,7 @@ final class Attachment {
                 .filter(spec -> spec.policy().replicas() > 0)
                 .map(ServiceSpec::name)
                 .toList();
+        this.requested = requested.isEmpty() ? names : requested;
     }
 
     int run() throws IOException, InterruptedException {
@@ -48,7 +62,7 @@ final class Attachment {
         if (!mayDownload) {
             context.caller().interrupts().accept(interrupted::countDown);
         }
-        agent.up(project, reach, AgentApi.Mode.NO_WAIT, new ProgressView(context, false));
+        Outcome begun = agent.up(project, reach, AgentApi.Mode.NO_WAIT, new ProgressView(context, false));
         if (mayDownload) {
             context.caller().interrupts().accept(interrupted::countDown);
         }
@@ -57,7 +71,7 @@ final class Attachment {
         }
         Thread logs = Thread.startVirtualThread(this::showLogs);
         try {
-            int code = watch();
+            int code = watch(AttachedServices.of(requested, begun.plan()));
             awaitLastLines();
             return code;
         } finally {
@@ -66,7 +80,7 @@ final class Attachment {
         }
     }
 
-    private int watch() throws InterruptedException {
+    private int watch(AttachedServices attached) throws InterruptedException {
         ProgressView progress = new ProgressView(context, false);
         do {
             List<ServiceStatus> all = context.agent().status(project.name()).services();
@@ -90,7 +104,53 @@ final class Attachment {
             }
         } while (!interrupted.await(POLL_PAUSE.toMillis(), TimeUnit.MILLISECONDS));
         context.console().note("Stopping. Press Ctrl-C again to leave while that goes on.");
-        return context.agent().stop(project.name(), names, true, progress).ok() ? 0 : Cli.FAILED;
+        return stop(attached, progress) ? 0 : Cli.FAILED;
+    }
+
+    /** Never forced, so the agent refuses if a dependent has started since the look, which then counts too. */
+    private boolean stop(AttachedServices attached, ProgressView progress) throws InterruptedException {
+        AgentApi agent = context.agent();
+        List<ServiceStatus> services = agent.status(project.name()).services();
+        Set<String> present = services.stream().map(ServiceStatus::name).collect(toSet());
+        Set<String> live = services.stream()
+                .filter(service -> AttachedServices.needsDependencies(service.state()))
+                .map(ServiceStatus::name)
+                .collect(toCollection(HashSet::new));
+        while (true) {
+            List<String> unneeded = attached.toStop(dependencyGraph(), live).stream()
+                    .filter(present::contains)
+                    .toList();
+            try {
+                // Without names, a stop is of the whole project.
+                boolean stopped = unneeded.isEmpty()
+                        || agent.stop(project.name(), unneeded, false, progress).ok();
+                noteLeft(names.stream()
+                        .filter(name -> live.contains(name) && !unneeded.contains(name))
+                        .toList());
+                return stopped;
+            } catch (RefusedException refused) {
+                if (!live.addAll(refused.dependents())) {
+                    throw refused;
+                }
+            }
+        }
+    }
+
+    private DependencyGraph dependencyGraph() throws InterruptedException {
+        return new DependencyGraph(context.agent().dependencies(project.name()).stream()
+                .collect(toMap(
+                        Dependencies::name,
+                        service -> service.dependsOn().stream()
+                                .map(Dependency::service)
+                                .toList())));
+    }
+
+    private void noteLeft(List<String> left) {
+        if (!left.isEmpty()) {
+            context.console()
+                    .note("Left running: " + Values.some(left)
+                            + ". Ctrl-C spares what other services need, and dependencies that ran before.");
+        }
     }
 
     private void showLogs() {

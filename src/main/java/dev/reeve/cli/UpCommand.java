@@ -47,7 +47,7 @@ final class UpCommand extends ChangeVerb {
     @Option(names = "--dry-run", order = 1, description = "Show the plan, and change nothing.")
     boolean dryRun;
 
-    @Option(names = "--attach", order = 2, description = "Stay and show the logs. Ctrl-C stops the services.")
+    @Option(names = "--attach", order = 2, description = "Stay and show the logs. Ctrl-C stops the services that no others need.")
     boolean attach;
 
     @Option(names = "--no-wait", order = 3, description = "Return once the change is stored.")
@@ -116,7 +116,7 @@ final class UpCommand extends ChangeVerb {
             return showPlan(context, context.agent().up(loaded, reach, AgentApi.Mode.DRY_RUN, AgentApi.Progress.NONE));
         }
         if (attach) {
-            return new Attachment(context, loaded, reach).run();
+            return new Attachment(context, loaded, reach, services).run();
         }
         Outcome outcome = context.agent().up(loaded, reach, mode(noWait), new ProgressView(context));
         boolean unchanged = outcome.plan().stream().allMatch(step -> step.action() == Plan.Action.KEEP);

@@ -3,6 +3,8 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.stream.Stream;
+import dev.reeve.linux.ProcessId;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -79,6 +81,32 @@ class CommandLineTest extends EndToEnd {
         box.up("web: {command: \"trap '' TERM; exec sleep 600\", stop_grace_period: 1s}");
         box.manifest("job: {command: 'echo last; exit 3', restart: no}");
         assertThat(box.begin("up --attach").exits(1).out()).isEqualTo("job | last\n");
+    }
+
+    @Test
+    void anInterruptOfAttachSparesWhatOtherServicesNeed() {
+        box.manifest("""
+                db: {command: sleep 600}
+                queue: {command: sleep 600}
+                web: {command: sleep 600, depends_on: [db]}
+                worker: {command: sleep 600, depends_on: [db, queue]}
+                """);
+        Job attached = box.begin("up --attach worker");
+        eventually(() -> assertThat(attached.err()).contains("worker: running"));
+        box.reeve("up web");
+        ProcessId db = box.process("db");
+
+        Sandbox.signal(attached.id(), "INT");
+
+        assertThat(attached.exits(0).err()).contains("Left running: db.");
+        assertThat(Stream.of("web", "worker", "queue").map(box::state)).containsExactly("running", "stopped", "stopped");
+
+        Job onlyDb = box.begin("up --attach db");
+        eventually(() -> assertThat(onlyDb.err()).contains("db: running"));
+        Sandbox.signal(onlyDb.id(), "INT");
+        assertThat(onlyDb.exits(0).err()).contains("Left running: db.");
+        assertThat(db.isAlive()).isTrue();
+        assertThat(box.state("web")).isEqualTo("running");
     }
 
     @Test
