@@ -52,6 +52,7 @@ public final class Planner {
     public Plan up(String owner, List<ServiceSpec> specs, Predicate<String> stays) {
         goals.replaceAll((_, goal) -> goal.with(owner, goal.spec()));
         specs.forEach(spec -> update(owner, spec));
+        passEnvironmentToWaitingDependents(specs);
         restartFollowers(goal -> replacing(goal, goal));
         present().stream()
                 .filter(stays.negate())
@@ -89,8 +90,9 @@ public final class Planner {
             return;
         }
         ensureRunning(spec.name());
-        if (action(spec.name()) == Plan.Action.KEEP) {
-            // Another shell's PATH must not lie in wait for the next restart of a service that works.
+        if (action(spec.name()) == Plan.Action.KEEP && hasStarted(spec.name())) {
+            // Another shell's PATH must not lie in wait for the next restart of a service that works. One that has yet
+            // to start is started by this command, and takes its PATH.
             goals.put(
                     spec.name(),
                     goal.with(owner, spec.inheriting(old.spec().process().inherited())));
@@ -98,6 +100,30 @@ public final class Planner {
         List<String> adjusted = policyChanges(old.spec().policy(), spec.policy());
         if (!adjusted.isEmpty() && action(spec.name()) == Plan.Action.KEEP) {
             set(goal(spec.name()), Plan.Action.UPDATE, "changed without a restart: " + Values.some(adjusted));
+        }
+    }
+
+    /** What only waits for a service that this command starts is started by it too, though it was not named. */
+    private void passEnvironmentToWaitingDependents(List<ServiceSpec> specs) {
+        ServiceSpec process =
+                specs.stream().filter(spec -> spec.container() == null).findFirst().orElse(null);
+        if (process == null) {
+            return;
+        }
+        Set<String> starting = steps.values().stream()
+                .filter(step -> Set.of(Plan.Action.CREATE, Plan.Action.START, Plan.Action.RESTART).contains(step.action()))
+                .map(Plan.Step::service)
+                .collect(Collectors.toCollection(HashSet::new));
+        for (String name : graph().layers().keySet()) {
+            Goal goal = goal(name);
+            if (goal.desire() == Goal.Desire.RUNNING
+                    && viewsOf(name).stream().allMatch(view -> view.state() == State.WAITING)
+                    && goal.spec().dependencyNames().stream().anyMatch(starting::contains)) {
+                starting.add(name);
+                if (goal.spec().container() == null) {
+                    goals.put(name, goal.with(goal.owner(), goal.spec().inheriting(process.process().inherited())));
+                }
+            }
         }
     }
 
@@ -363,6 +389,10 @@ public final class Planner {
 
     private List<InstanceView> viewsOf(String name) {
         return views.getOrDefault(name, List.of());
+    }
+
+    private boolean hasStarted(String name) {
+        return viewsOf(name).stream().anyMatch(view -> view.state().isActive() || view.state() == State.COMPLETED);
     }
 
     private boolean isActive(String name) {

@@ -219,8 +219,17 @@ final class ServiceNode {
             Set<Trait> traits = traitsOf(dependency);
             boolean excused =
                     !dependency.required() && (traits.contains(Trait.TROUBLED) || traits.contains(Trait.COMPLETED));
-            return !excused && !traits.contains(Trait.neededFor(dependency.condition()));
+            return !excused && !traits.contains(Trait.neededFor(conditionOf(dependency)));
         });
+    }
+
+    /** A job is ready once it has completed. */
+    private Dependency.Condition conditionOf(Dependency dependency) {
+        ServiceNode node = project.find(dependency.service());
+        boolean isJob = node != null && node.goal != null && node.goal.spec().policy().job();
+        return isJob && dependency.condition() == Dependency.Condition.SERVICE_READY
+                ? Dependency.Condition.SERVICE_COMPLETED_SUCCESSFULLY
+                : dependency.condition();
     }
 
     /** Whether an unmet dependency has come to rest. */
@@ -230,7 +239,7 @@ final class ServiceNode {
     }
 
     String describeWait(Dependency dependency) {
-        String aim = switch (dependency.condition()) {
+        String aim = switch (conditionOf(dependency)) {
             case SERVICE_READY -> " to be ready";
             case SERVICE_STARTED -> " to start";
             case SERVICE_HEALTHY -> " to be healthy";

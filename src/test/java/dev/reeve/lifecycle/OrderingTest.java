@@ -3,6 +3,12 @@ package dev.reeve.lifecycle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.spec.ServiceSpec;
+import static java.util.stream.Collectors.toMap;
 import dev.reeve.manifest.spec.Values;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -48,6 +54,90 @@ class OrderingTest {
 
         assertThat(world.state("web")).isEqualTo(State.STARTING);
         assertThat(world.state("slow")).isEqualTo(State.STARTING);
+    }
+
+    @Test
+    void aPlainDependencyOnAJobWaitsUntilItHasCompleted() {
+        world.up(THROUGH_A_JOB + """
+                  worker: {command: a, depends_on: [migrate]}
+                  spare: {command: a, depends_on: {migrate: {required: false}}}
+                  watcher: {command: a, depends_on: {migrate: {condition: service_started}}}
+                """);
+        world.launch("db");
+        world.launch("migrate");
+        assertThat(world.view("worker").reason()).isEqualTo("waiting for migrate to complete");
+        assertThat(List.of(world.state("spare"), world.state("watcher"))).containsExactly(State.WAITING, State.STARTING);
+
+        world.exit("migrate", 1);
+        assertThat(List.of(world.state("worker"), world.state("spare"))).containsExactly(State.WAITING, State.STARTING);
+
+        world.command(planner -> planner.start(List.of("worker")));
+        world.exit("migrate", 0);
+        assertThat(world.state("worker")).isEqualTo(State.STARTING);
+    }
+
+    @Test
+    void aFleetHoldsAPlainDependentOfAJobUntilThatHasCompleted() {
+        world.up(THROUGH_A_JOB + "  worker: {command: a, depends_on: [migrate]}");
+        world.launch("db");
+        world.launch("migrate");
+        assertThat(fleetOrderFor("worker")).isEqualTo(Order.HOLD);
+
+        world.exit("migrate", 0);
+        assertThat(fleetOrderFor("worker")).isEqualTo(Order.RUN);
+    }
+
+    /** With the database and the job on a node, as this machine has them. */
+    private Order fleetOrderFor(String service) {
+        Map<InstanceId, Conductor.Post> posts = Stream.of("db", "migrate")
+                .map(name -> world.view(name).id())
+                .collect(toMap(id -> id, id -> new Conductor.Post(Order.RUN, 1, true, world.supervisor.sighting(id).orElseThrow(), false)));
+        return new Conductor(World.PROJECT, List.copyOf(world.goals.values()), posts, Map.of())
+                .wishes().stream()
+                .filter(wish -> wish.id().name().equals(service))
+                .findFirst()
+                .orElseThrow()
+                .order();
+    }
+
+    @Test
+    void whatHasYetToStartTakesTheLatestUpsEnvironmentAndWhatWorksKeepsItsOwn() {
+        List<ServiceSpec> specs = FakeHost.withManifest(THROUGH_A_JOB + "  none: {command: a, scale: 0}").load().services();
+        Consumer<String> upWithPath = path -> world.command(planner -> planner.up(
+                "/shop/reeve.yaml",
+                specs.stream().map(spec -> spec.inheriting(Map.of("PATH", path))).toList(),
+                _ -> true));
+        upWithPath.accept("/wrong");
+        world.launch("db");
+        world.exit("migrate", 127);
+
+        upWithPath.accept("/right");
+        world.heal();
+        upWithPath.accept("/other");
+        world.command(planner -> planner.restart(List.of()));
+        world.heal();
+
+        assertThat(world.goals.values())
+                .map(goal -> goal.spec().name() + " " + goal.spec().process().inherited().get("PATH"))
+                .containsExactlyInAnyOrder("db /wrong", "migrate /right", "web /right", "none /other");
+        assertThat(world.run("web").launch.spec().process().inherited()).containsEntry("PATH", "/right");
+    }
+
+    @Test
+    void anUpOfAJobAloneGivesItsEnvironmentToWhatWaitsForIt() {
+        world.up(THROUGH_A_JOB + "  proxy: {command: a, depends_on: [web]}");
+        world.launch("db");
+        world.exit("migrate", 127);
+        List<ServiceSpec> named = Stream.of("db", "migrate")
+                .map(name -> world.run(name).launch.spec().inheriting(Map.of("PATH", "/right")))
+                .toList();
+
+        world.command(planner -> planner.up("/shop/reeve.yaml", named, _ -> true));
+        world.heal();
+
+        assertThat(List.of("web", "proxy"))
+                .allSatisfy(name -> assertThat(world.run(name).launch.spec().process().inherited())
+                        .containsEntry("PATH", "/right"));
     }
 
     @Test

@@ -241,7 +241,7 @@ class SimulationTest {
             List<String> dependencies = new ArrayList<>();
             for (int below = 0; below < i; below++) {
                 List<String> conditions = jobs[below]
-                        ? List.of("completed_successfully")
+                        ? List.of("completed_successfully", "ready")
                         : below % 2 == 0 ? List.of("ready", "started", "healthy") : List.of("ready", "started");
                 if (random.nextInt(3) == 0) {
                     dependencies.add("s%d: {condition: service_%s, required: %b, restart: %b}"

@@ -8,7 +8,7 @@ package dev.reeve.manifest.spec;
  */
 public record Dependency(String service, Condition condition, boolean required, boolean restart) {
     public enum Condition {
-        /** The condition of a plain entry: healthy where there is a health check, otherwise started. */
+        /** The condition of a plain entry: completed for a job, healthy where there is a health check, otherwise started. */
         SERVICE_READY,
         SERVICE_STARTED,
         SERVICE_HEALTHY,
