@@ -47,7 +47,10 @@ final class UpCommand extends ChangeVerb {
     @Option(names = "--dry-run", order = 1, description = "Show the plan, and change nothing.")
     boolean dryRun;
 
-    @Option(names = "--attach", order = 2, description = "Stay and show the logs. Ctrl-C stops the services that no others need.")
+    @Option(
+            names = "--attach",
+            order = 2,
+            description = "Stay and show the logs. Ctrl-C stops the services that no others need.")
     boolean attach;
 
     @Option(names = "--no-wait", order = 3, description = "Return once the change is stored.")

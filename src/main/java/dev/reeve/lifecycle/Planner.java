@@ -105,13 +105,16 @@ public final class Planner {
 
     /** What only waits for a service that this command starts is started by it too, though it was not named. */
     private void passEnvironmentToWaitingDependents(List<ServiceSpec> specs) {
-        ServiceSpec process =
-                specs.stream().filter(spec -> spec.container() == null).findFirst().orElse(null);
+        ServiceSpec process = specs.stream()
+                .filter(spec -> spec.container() == null)
+                .findFirst()
+                .orElse(null);
         if (process == null) {
             return;
         }
         Set<String> starting = steps.values().stream()
-                .filter(step -> Set.of(Plan.Action.CREATE, Plan.Action.START, Plan.Action.RESTART).contains(step.action()))
+                .filter(step -> Set.of(Plan.Action.CREATE, Plan.Action.START, Plan.Action.RESTART)
+                        .contains(step.action()))
                 .map(Plan.Step::service)
                 .collect(Collectors.toCollection(HashSet::new));
         for (String name : graph().layers().keySet()) {
@@ -121,7 +124,11 @@ public final class Planner {
                     && goal.spec().dependencyNames().stream().anyMatch(starting::contains)) {
                 starting.add(name);
                 if (goal.spec().container() == null) {
-                    goals.put(name, goal.with(goal.owner(), goal.spec().inheriting(process.process().inherited())));
+                    goals.put(
+                            name,
+                            goal.with(
+                                    goal.owner(),
+                                    goal.spec().inheriting(process.process().inherited())));
                 }
             }
         }

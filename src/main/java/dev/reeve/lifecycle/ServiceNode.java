@@ -226,7 +226,8 @@ final class ServiceNode {
     /** A job is ready once it has completed. */
     private Dependency.Condition conditionOf(Dependency dependency) {
         ServiceNode node = project.find(dependency.service());
-        boolean isJob = node != null && node.goal != null && node.goal.spec().policy().job();
+        boolean isJob =
+                node != null && node.goal != null && node.goal.spec().policy().job();
         return isJob && dependency.condition() == Dependency.Condition.SERVICE_READY
                 ? Dependency.Condition.SERVICE_COMPLETED_SUCCESSFULLY
                 : dependency.condition();

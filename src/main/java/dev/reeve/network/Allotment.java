@@ -150,11 +150,17 @@ final class Allotment {
         }
         Networking networking = requireNonNull(spec.container()).networking();
         return member.leases().size() != networking.memberships().size()
-                || !member.forwards().stream().map(Member.Forward::declared).toList().equals(spec.ports())
-                || !networking.memberships().stream().allMatch(membership -> member.leaseIn(membership.network().name())
-                        .filter(lease -> Objects.equals(lease.fixed() ? lease.address() : null, membership.address()))
-                        .filter(lease -> lease.names().equals(Names.of(id, networking, membership)))
-                        .isPresent());
+                || !member.forwards().stream()
+                        .map(Member.Forward::declared)
+                        .toList()
+                        .equals(spec.ports())
+                || !networking.memberships().stream()
+                        .allMatch(membership -> member.leaseIn(
+                                        membership.network().name())
+                                .filter(lease ->
+                                        Objects.equals(lease.fixed() ? lease.address() : null, membership.address()))
+                                .filter(lease -> lease.names().equals(Names.of(id, networking, membership)))
+                                .isPresent());
     }
 
     void begin(String name, String token) throws IOException, InterruptedException {

@@ -3,11 +3,11 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.stream.Stream;
 import dev.reeve.linux.ProcessId;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class CommandLineTest extends EndToEnd {
@@ -99,7 +99,8 @@ class CommandLineTest extends EndToEnd {
         Sandbox.signal(attached.id(), "INT");
 
         assertThat(attached.exits(0).err()).contains("Left running: db.");
-        assertThat(Stream.of("web", "worker", "queue").map(box::state)).containsExactly("running", "stopped", "stopped");
+        assertThat(Stream.of("web", "worker", "queue").map(box::state))
+                .containsExactly("running", "stopped", "stopped");
 
         Job onlyDb = box.begin("up --attach db");
         eventually(() -> assertThat(onlyDb.err()).contains("db: running"));

@@ -1,18 +1,18 @@
 package dev.reeve.lifecycle;
 
+import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import java.util.Map;
-import java.util.function.Consumer;
-import java.util.stream.Stream;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.spec.ServiceSpec;
-import static java.util.stream.Collectors.toMap;
 import dev.reeve.manifest.spec.Values;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class OrderingTest {
@@ -66,7 +66,8 @@ class OrderingTest {
         world.launch("db");
         world.launch("migrate");
         assertThat(world.view("worker").reason()).isEqualTo("waiting for migrate to complete");
-        assertThat(List.of(world.state("spare"), world.state("watcher"))).containsExactly(State.WAITING, State.STARTING);
+        assertThat(List.of(world.state("spare"), world.state("watcher")))
+                .containsExactly(State.WAITING, State.STARTING);
 
         world.exit("migrate", 1);
         assertThat(List.of(world.state("worker"), world.state("spare"))).containsExactly(State.WAITING, State.STARTING);
@@ -91,21 +92,32 @@ class OrderingTest {
     private Order fleetOrderFor(String service) {
         Map<InstanceId, Conductor.Post> posts = Stream.of("db", "migrate")
                 .map(name -> world.view(name).id())
-                .collect(toMap(id -> id, id -> new Conductor.Post(Order.RUN, 1, true, world.supervisor.sighting(id).orElseThrow(), false)));
+                .collect(toMap(
+                        id -> id,
+                        id -> new Conductor.Post(
+                                Order.RUN,
+                                1,
+                                true,
+                                world.supervisor.sighting(id).orElseThrow(),
+                                false)));
         return new Conductor(World.PROJECT, List.copyOf(world.goals.values()), posts, Map.of())
                 .wishes().stream()
-                .filter(wish -> wish.id().name().equals(service))
-                .findFirst()
-                .orElseThrow()
-                .order();
+                        .filter(wish -> wish.id().name().equals(service))
+                        .findFirst()
+                        .orElseThrow()
+                        .order();
     }
 
     @Test
     void whatHasYetToStartTakesTheLatestUpsEnvironmentAndWhatWorksKeepsItsOwn() {
-        List<ServiceSpec> specs = FakeHost.withManifest(THROUGH_A_JOB + "  none: {command: a, scale: 0}").load().services();
+        List<ServiceSpec> specs = FakeHost.withManifest(THROUGH_A_JOB + "  none: {command: a, scale: 0}")
+                .load()
+                .services();
         Consumer<String> upWithPath = path -> world.command(planner -> planner.up(
                 "/shop/reeve.yaml",
-                specs.stream().map(spec -> spec.inheriting(Map.of("PATH", path))).toList(),
+                specs.stream()
+                        .map(spec -> spec.inheriting(Map.of("PATH", path)))
+                        .toList(),
                 _ -> true));
         upWithPath.accept("/wrong");
         world.launch("db");
@@ -118,7 +130,8 @@ class OrderingTest {
         world.heal();
 
         assertThat(world.goals.values())
-                .map(goal -> goal.spec().name() + " " + goal.spec().process().inherited().get("PATH"))
+                .map(goal -> goal.spec().name() + " "
+                        + goal.spec().process().inherited().get("PATH"))
                 .containsExactlyInAnyOrder("db /wrong", "migrate /right", "web /right", "none /other");
         assertThat(world.run("web").launch.spec().process().inherited()).containsEntry("PATH", "/right");
     }
@@ -136,7 +149,8 @@ class OrderingTest {
         world.heal();
 
         assertThat(List.of("web", "proxy"))
-                .allSatisfy(name -> assertThat(world.run(name).launch.spec().process().inherited())
+                .allSatisfy(name -> assertThat(
+                                world.run(name).launch.spec().process().inherited())
                         .containsEntry("PATH", "/right"));
     }
 

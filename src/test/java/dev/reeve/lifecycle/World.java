@@ -183,7 +183,11 @@ final class World {
             boolean completed = current && run.succeeded();
             boolean met = switch (dependency.condition()) {
                 case SERVICE_STARTED -> up || completed;
-                case SERVICE_READY -> completed || (up && !goal.spec().policy().job() && (goal.spec().healthCheck() == null || run.probePassed));
+                case SERVICE_READY ->
+                    completed
+                            || (up
+                                    && !goal.spec().policy().job()
+                                    && (goal.spec().healthCheck() == null || run.probePassed));
                 case SERVICE_HEALTHY -> up && run.probePassed;
                 case SERVICE_COMPLETED_SUCCESSFULLY -> completed;
             };
