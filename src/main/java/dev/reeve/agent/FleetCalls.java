@@ -6,6 +6,7 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.Status;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Threads;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.volume.Copies;
@@ -21,6 +22,10 @@ import org.jspecify.annotations.Nullable;
 record FleetCalls(Parts parts, AgentApi anyone) implements Callee.Answerer {
     @Override
     public Object answer(Ask.Envelope envelope, Callee caller) throws IOException, InterruptedException {
+        return Threads.onPlatform("fleet call", () -> dispatch(envelope, caller));
+    }
+
+    private Object dispatch(Ask.Envelope envelope, Callee caller) throws IOException, InterruptedException {
         AgentApi agent = anyone.as(new Actor("fleet:" + envelope.user(), null));
         return switch (envelope.ask()) {
             case Ask.Statuses(String project) -> status(agent, project);

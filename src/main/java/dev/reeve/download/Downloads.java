@@ -3,6 +3,8 @@ package dev.reeve.download;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.linux.Errno;
+import dev.reeve.linux.Tasks;
+import dev.reeve.linux.Threads;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.Endpoint;
@@ -51,10 +53,6 @@ public final class Downloads {
             super(message);
             this.pause = pause;
         }
-    }
-
-    private interface Attempt<T> {
-        T run() throws IOException;
     }
 
     private final Connector connector;
@@ -160,13 +158,13 @@ public final class Downloads {
     }
 
     /** A try that got further than any before it does not count against the limit. */
-    private <T> T persistently(Remote remote, LongSupplier progress, Attempt<T> attempt)
+    private <T> T persistently(Remote remote, LongSupplier progress, Tasks.Work<T> attempt)
             throws IOException, InterruptedException {
         long furthest = progress.getAsLong();
         int fruitless = 0;
         for (int tries = 1; ; tries++) {
             try {
-                return attempt.run();
+                return Threads.onVirtual(attempt);
             } catch (Unauthorized forTheCaller) {
                 throw forTheCaller;
             } catch (IOException failure) {

@@ -2,6 +2,7 @@ package dev.reeve.health;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.linux.Threads;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -15,7 +16,7 @@ interface Dialer {
     default Socket connect(@Nullable String host, int port) throws IOException, InterruptedException {
         List<InetAddress> addresses = host == null
                 ? List.of(InetAddress.ofLiteral("127.0.0.1"), InetAddress.ofLiteral("::1"))
-                : List.of(InetAddress.getAllByName(host));
+                : resolve(host);
         IOException first = null;
         for (InetAddress address : addresses) {
             try {
@@ -28,4 +29,12 @@ interface Dialer {
     }
 
     Socket connect(InetSocketAddress address) throws IOException, InterruptedException;
+
+    private static List<InetAddress> resolve(String host) throws IOException, InterruptedException {
+        try {
+            return List.of(InetAddress.ofLiteral(host));
+        } catch (IllegalArgumentException isName) {
+            return Threads.abandonable("name lookup", () -> List.of(InetAddress.getAllByName(host)));
+        }
+    }
 }

@@ -29,6 +29,10 @@ final class FileWindow implements Closeable {
         }
     }
 
+    int capacity() {
+        return capacity;
+    }
+
     long size() throws IOException {
         return file.size();
     }

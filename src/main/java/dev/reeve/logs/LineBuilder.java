@@ -26,24 +26,24 @@ final class LineBuilder {
         this.lines = lines;
     }
 
+    /** Takes bytes up to the end of one line or piece, and moves the buffer's position past them. */
     void add(ByteBuffer bytes, Instant time) {
         byte[] array = bytes.array();
+        int start = bytes.arrayOffset() + bytes.position();
         int end = bytes.arrayOffset() + bytes.limit();
-        for (int at = bytes.arrayOffset() + bytes.position(); at < end; ) {
-            int room = Math.min(end, at + MAX_PIECE_BYTES - length);
-            int stop = at;
-            while (stop < room && array[stop] != '\n') {
-                stop++;
-            }
-            hold(array, at, stop - at, time);
-            at = stop;
-            if (at < end && array[at] == '\n') {
-                emit(length, LogEntry.Break.NEWLINE);
-                at++;
-            } else if (at < end) {
-                emit(wholeCharacters(), LogEntry.Break.PIECE);
-            }
+        int room = Math.min(end, start + MAX_PIECE_BYTES - length);
+        int stop = start;
+        while (stop < room && array[stop] != '\n') {
+            stop++;
         }
+        hold(array, start, stop - start, time);
+        if (stop < end && array[stop] == '\n') {
+            emit(length, LogEntry.Break.NEWLINE);
+            stop++;
+        } else if (stop < end) {
+            emit(wholeCharacters(), LogEntry.Break.PIECE);
+        }
+        bytes.position(stop - bytes.arrayOffset());
     }
 
     /** Hands over a line that has no newline, because none will come. */

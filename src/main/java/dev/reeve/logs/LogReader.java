@@ -17,16 +17,19 @@ final class LogReader implements Closeable {
     private final Path folder;
     private final Instant since;
     private final Place start;
+    private final int windowBytes;
     private final Deque<LogEntry> ready = new ArrayDeque<>();
     private final LineBuilder stdout;
     private final LineBuilder stderr;
     private Place end;
     private @Nullable Segment segment;
+    private ByteBuffer unread = ByteBuffer.allocate(0);
     private long offset;
     private long nextSpan;
     private Segment.Span span = new Segment.Span(0, 0, 0, 0);
 
-    LogReader(InstanceId source, Path folder, Place start, Place end, Instant since) {
+    LogReader(InstanceId source, Path folder, Place start, Place end, Instant since, int windowBytes) {
+        this.windowBytes = windowBytes;
         this.source = source;
         this.folder = folder;
         this.start = start;
@@ -49,7 +52,11 @@ final class LogReader implements Closeable {
     LogEntry next() throws IOException {
         boolean more = true;
         while (ready.isEmpty() && more) {
-            more = (segment != null && advance(segment)) || openNext();
+            if (unread.hasRemaining()) {
+                (span.kind() == Segment.Span.STDERR ? stderr : stdout).add(unread, span.time());
+            } else {
+                more = (segment != null && advance(segment)) || openNext();
+            }
         }
         return ready.poll();
     }
@@ -84,10 +91,9 @@ final class LogReader implements Closeable {
             offset = limit;
             return true;
         }
-        ByteBuffer bytes = open.bytes(offset, limit);
-        offset += bytes.remaining();
-        (span.kind() == Segment.Span.STDERR ? stderr : stdout).add(bytes, span.time());
-        return bytes.hasRemaining();
+        unread = open.bytes(offset, limit);
+        offset += unread.remaining();
+        return unread.hasRemaining();
     }
 
     private void enter(Segment.Span following) {
@@ -107,7 +113,7 @@ final class LogReader implements Closeable {
         for (long number : least > end.segment() ? List.<Long>of() : Segment.numbers(folder)) {
             Segment next = number < least || number > end.segment()
                     ? null
-                    : Segment.open(folder, number).orElse(null);
+                    : Segment.open(folder, number, windowBytes).orElse(null);
             if (next != null) {
                 long missed = last == null ? 0 : next.base() - last.base() - offset;
                 if (missed > 0) {

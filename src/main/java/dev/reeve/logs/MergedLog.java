@@ -21,6 +21,11 @@ import java.util.Set;
 public final class MergedLog implements Closeable {
     private static final Duration SURVEY_PAUSE = Duration.ofMillis(500);
 
+    /** Shared among the instances, so that a large project's logs do not fill the agent's heap. */
+    private static final int BUFFER_BYTES = 4 << 20;
+
+    private static final int MIN_WINDOW_BYTES = 512;
+
     /** The instances to read. A follower asks again now and then, and so takes in new ones. */
     public interface Sources {
         Collection<InstanceId> get() throws IOException, InterruptedException;
@@ -52,9 +57,10 @@ public final class MergedLog implements Closeable {
     }
 
     private void open(Collection<InstanceId> sources, LogQuery asked) throws IOException {
+        int windowBytes = Math.clamp(BUFFER_BYTES / (sources.size() + 1), MIN_WINDOW_BYTES, Segment.MAX_WINDOW_BYTES);
         for (InstanceId source : sources) {
             if (!selections.containsKey(source)) {
-                selections.put(source, Selection.open(source, folders.of(source), asked));
+                selections.put(source, Selection.open(source, folders.of(source), asked, windowBytes));
             }
         }
     }

@@ -9,12 +9,12 @@ import java.util.Optional;
 record Place(long segment, long offset) {
     static final Place BEGINNING = new Place(0, 0);
 
-    private static final int STRIDE_BYTES = 32 << 10;
+    private static final int STRIDE_BYTES = Segment.MAX_WINDOW_BYTES;
 
     /** Where the log ends now. */
     static Place end(Path folder) throws IOException {
         for (long number : Segment.numbers(folder).reversed()) {
-            Optional<Segment> opened = Segment.open(folder, number);
+            Optional<Segment> opened = Segment.open(folder, number, STRIDE_BYTES);
             if (opened.isPresent()) {
                 try (Segment segment = opened.get()) {
                     return new Place(number, segment.size());
@@ -28,7 +28,7 @@ record Place(long segment, long offset) {
     Place back(Path folder, long lines) throws IOException {
         long newlines = 0;
         for (long number : Segment.numbers(folder).reversed()) {
-            Optional<Segment> opened = number > segment ? Optional.empty() : Segment.open(folder, number);
+            Optional<Segment> opened = number > segment ? Optional.empty() : Segment.open(folder, number, STRIDE_BYTES);
             if (opened.isPresent()) {
                 try (Segment earlier = opened.get()) {
                     for (long limit = number == segment ? offset : earlier.size(); limit > 0; ) {

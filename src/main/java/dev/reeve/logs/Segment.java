@@ -23,8 +23,9 @@ final class Segment implements Closeable {
     private static final String MAGIC = "REEVIDX";
     private static final char VERSION = '1';
     private static final int ENTRY_BYTES = 16; // and the header's
-    private static final int DATA_WINDOW_BYTES = 32 << 10;
-    private static final int INDEX_WINDOW_BYTES = 4 << 10;
+    private static final int DATA_BYTES_PER_INDEX_BYTE = 8;
+
+    static final int MAX_WINDOW_BYTES = 32 << 10;
 
     /** An entry of the index. It covers the bytes from {@code offset} to the next entry's. */
     record Span(long value, long offset, int run, int kind) {
@@ -59,10 +60,10 @@ final class Segment implements Closeable {
                 .toList();
     }
 
-    /** Empty if it is gone, or not yet whole. */
-    static Optional<Segment> open(Path folder, long number) throws IOException {
+    /** Empty if it is gone, or not yet whole. It keeps {@code windowBytes} of its data in memory. */
+    static Optional<Segment> open(Path folder, long number, int windowBytes) throws IOException {
         Path indexFile = folder.resolve(String.format(Locale.ROOT, "%013d.idx", number));
-        FileWindow index = FileWindow.open(indexFile, INDEX_WINDOW_BYTES);
+        FileWindow index = FileWindow.open(indexFile, windowBytes / DATA_BYTES_PER_INDEX_BYTE);
         if (index == null) {
             return Optional.empty();
         }
@@ -70,7 +71,7 @@ final class Segment implements Closeable {
         try {
             ByteBuffer header = index.read(0, ENTRY_BYTES);
             if (header.remaining() == ENTRY_BYTES && isKnown(header, indexFile)) {
-                data = openData(folder, number, indexFile);
+                data = openData(folder, number, indexFile, windowBytes);
             }
             return data == null
                     ? Optional.empty()
@@ -91,12 +92,13 @@ final class Segment implements Closeable {
     }
 
     /** The current log is this segment's if, after it was opened, the segment is neither sealed nor deleted. */
-    private static @Nullable FileWindow openData(Path folder, long number, Path indexFile) throws IOException {
-        FileWindow current = FileWindow.open(folder.resolve("current.log"), DATA_WINDOW_BYTES);
+    private static @Nullable FileWindow openData(Path folder, long number, Path indexFile, int windowBytes)
+            throws IOException {
+        FileWindow current = FileWindow.open(folder.resolve("current.log"), windowBytes);
         boolean ours = false;
         try {
             FileWindow sealed =
-                    FileWindow.open(folder.resolve(String.format(Locale.ROOT, "%013d.log", number)), DATA_WINDOW_BYTES);
+                    FileWindow.open(folder.resolve(String.format(Locale.ROOT, "%013d.log", number)), windowBytes);
             ours = sealed == null && Files.exists(indexFile);
             return ours ? current : sealed;
         } finally {
@@ -121,7 +123,7 @@ final class Segment implements Closeable {
 
     /** From {@code offset}, as much as is at hand, short of {@code limit}. */
     ByteBuffer bytes(long offset, long limit) throws IOException {
-        return data.read(offset, (int) Math.min(limit - offset, DATA_WINDOW_BYTES));
+        return data.read(offset, (int) Math.min(limit - offset, data.capacity()));
     }
 
     /** Null past the last. */

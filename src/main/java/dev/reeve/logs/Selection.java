@@ -21,17 +21,19 @@ final class Selection implements Closeable {
     }
 
     /** A tail is found by counting in a first pass and skipping in the second, so no lines are held in memory. */
-    static Selection open(InstanceId source, Path folder, LogQuery query) throws IOException {
+    static Selection open(InstanceId source, Path folder, LogQuery query, int windowBytes) throws IOException {
         Place end = Place.end(folder);
         Place start = query.tail() == 0
                 ? end
                 : query.tail() == LogQuery.ALL || query.level() != null
                         ? Place.BEGINNING
                         : end.back(folder, query.tail());
-        Selection selection = new Selection(new LogReader(source, folder, start, end, query.since()), query);
+        Selection selection =
+                new Selection(new LogReader(source, folder, start, end, query.since(), windowBytes), query);
         if (query.tail() != LogQuery.ALL) {
             LogQuery past = new LogQuery(LogQuery.ALL, query.since(), query.level(), false);
-            try (Selection counting = new Selection(new LogReader(source, folder, start, end, query.since()), past)) {
+            try (Selection counting =
+                    new Selection(new LogReader(source, folder, start, end, query.since(), windowBytes), past)) {
                 selection.toSkip = counting.countLines() - query.tail();
             }
         }

@@ -73,7 +73,11 @@ public record Dispatcher(Map<String, Route> table) {
 
     private static void answerOrRefuse(Exchange exchange, Tasks.Step work) throws IOException, InterruptedException {
         try {
-            work.run();
+            try {
+                work.run();
+            } finally {
+                exchange.stopHeartbeat();
+            }
         } catch (InvalidValueException | InvalidPathException invalid) {
             fail(exchange, 400, new Refusal(Refusal.INVALID, requireNonNull(invalid.getMessage())));
         } catch (InvalidManifestException invalid) {

@@ -7,7 +7,6 @@ import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Bodies;
 import dev.reeve.json.Json;
-import dev.reeve.linux.Self;
 import dev.reeve.logs.Feed;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.spec.ByteSize;
@@ -19,7 +18,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
-import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -36,12 +34,12 @@ import tools.jackson.core.JacksonException;
 public final class Exchange {
     private static final int MAX_BODY_BYTES = 4 << 20;
     private static final int BUFFER_BYTES = 32 << 10;
-    private static final Duration HEARTBEAT = Duration.ofSeconds(15);
 
     private final Request request;
     private final Response response;
 
     private final String user;
+    private @Nullable Heartbeat heartbeat;
 
     public Exchange(Request request, Response response, String user) {
         this.user = user;
@@ -185,25 +183,16 @@ public final class Exchange {
         return stream("application/x-ndjson", "\n").from(item -> Json.write(item) + "\n");
     }
 
-    /** A heartbeat now and then finds out whether a silent follower is still there. */
-    Feed<String> stream(String type, String heartbeat) {
-        OutputStream output = output(type);
-        return new Feed<>() {
-            private long heartbeatAt = Self.monotonicMillis() + HEARTBEAT.toMillis();
+    /** {@code filler} is sent while there is nothing else. */
+    Feed<String> stream(String type, String filler) {
+        heartbeat = Heartbeat.start(output(type), filler);
+        return heartbeat;
+    }
 
-            @Override
-            public void accept(String text) throws IOException {
-                output.write(text.getBytes(UTF_8));
-            }
-
-            @Override
-            public void caughtUp() throws IOException {
-                if (Self.monotonicMillis() >= heartbeatAt) {
-                    heartbeatAt = Self.monotonicMillis() + HEARTBEAT.toMillis();
-                    accept(heartbeat);
-                }
-                output.flush();
-            }
-        };
+    /** Call before the response is completed, or replaced by a failure. */
+    void stopHeartbeat() {
+        if (heartbeat != null) {
+            heartbeat.close();
+        }
     }
 }

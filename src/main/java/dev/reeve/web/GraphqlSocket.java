@@ -7,6 +7,7 @@ import dev.reeve.api.Oversight;
 import dev.reeve.graphql.Graphql;
 import dev.reeve.graphql.GraphqlRequest;
 import dev.reeve.json.Json;
+import dev.reeve.linux.Threads;
 import dev.reeve.manifest.spec.InvalidValueException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -166,7 +167,7 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
             close(StatusCode.POLICY_VIOLATION, "A connection may have " + MAX_OPERATIONS + " operations at once.");
         } else {
             GraphqlRequest request = Json.read(payload.toString(), GraphqlRequest.class);
-            Thread worker = Thread.ofVirtual().unstarted(() -> run(id, request));
+            Thread worker = Threads.platform("graphql").unstarted(() -> run(id, request));
             operations.put(id, worker);
             worker.start();
         }

@@ -2,6 +2,7 @@ package dev.reeve.web;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.linux.Threads;
 import java.io.IOException;
 import java.util.function.BiConsumer;
 import org.eclipse.jetty.server.Handler;
@@ -14,7 +15,7 @@ import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.util.Callback;
 import org.jspecify.annotations.Nullable;
 
-/** Jetty on a TCP port, without TLS, for as long as the process lasts. Each request gets a virtual thread. */
+/** Jetty on a TCP port, without TLS, for as long as the process lasts. Each request gets a platform thread. */
 public final class PlainServer {
     private static final int MAX_THREADS = 6;
     private static final int MAX_CONNECTIONS = 64;
@@ -34,7 +35,7 @@ public final class PlainServer {
             @Override
             public boolean handle(Request request, Response response, Callback callback) {
                 request.addIdleTimeoutListener(_ -> false); // an answer may take long to begin
-                Thread.startVirtualThread(() -> handler.accept(new Exchange(request, response, ""), callback));
+                Threads.platform(name).start(() -> handler.accept(new Exchange(request, response, ""), callback));
                 return true;
             }
         });

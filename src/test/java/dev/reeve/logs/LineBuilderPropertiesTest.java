@@ -31,7 +31,9 @@ class LineBuilderPropertiesTest {
         ByteBuffer bytes = ByteBuffer.wrap(text.getBytes(UTF_8));
         for (int at = 0, length; at < bytes.limit(); at += length) {
             length = Math.min(bytes.limit() - at, 1 + random.nextInt(40_000));
-            builder.add(bytes.slice(at, length), Instant.EPOCH);
+            for (ByteBuffer part = bytes.slice(at, length); part.hasRemaining(); ) {
+                builder.add(part, Instant.EPOCH);
+            }
             if (random.nextInt(4) == 0) {
                 builder.release();
             }

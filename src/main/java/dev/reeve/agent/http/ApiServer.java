@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.CommandRunner;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.Threads;
 import dev.reeve.linux.UnixSockets;
 import dev.reeve.manifest.Host;
 import dev.reeve.web.Dispatcher;
@@ -32,9 +33,9 @@ import org.eclipse.jetty.unixdomain.server.UnixDomainServerConnector;
 import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.HostPort;
 
-/** Jetty on the agent's socket. It lets in only the socket's owner and root, and gives each request a virtual thread. */
+/** Jetty on the agent's socket. It lets in only the socket's owner and root, and gives each request a platform thread. */
 public final class ApiServer implements Closeable {
-    private static final int MAX_THREADS = 8; // they only read and write; requests wait on virtual threads
+    private static final int MAX_THREADS = 8; // they only read and write; requests wait on threads of their own
     private static final int BACKLOG = 1024;
 
     private final Path socket;
@@ -104,13 +105,13 @@ public final class ApiServer implements Closeable {
             UserPrincipal peer =
                     channel.getOption(ExtendedSocketOptions.SO_PEERCRED).user();
             Exchange exchange = new Exchange(request, response, peer.getName());
-            Thread.startVirtualThread(() -> {
-                if (allowed.contains(peer)) {
-                    Dispatcher.serve(exchange, callback, () -> routes.dispatch(exchange));
-                } else {
-                    Dispatcher.refuse(exchange, callback, "Only the agent's own user and root may use this socket.");
-                }
-            });
+            if (!allowed.contains(peer)) {
+                Thread.startVirtualThread(() -> Dispatcher.refuse(
+                        exchange, callback, "Only the agent's own user and root may use this socket."));
+            } else {
+                Threads.platform("request")
+                        .start(() -> Dispatcher.serve(exchange, callback, () -> routes.dispatch(exchange)));
+            }
             return true;
         }
     }

@@ -56,8 +56,8 @@ final class ClientSession {
         AgentApi agent = setting.agent().as(new Actor(user, environment.get("SUDO_USER")));
         FutureTask<OptionalInt> command = new FutureTask<>(
                 () -> setting.commands().run(caller, agent, setting.build().equals(facts.get('B'))));
-        Thread.startVirtualThread(command);
         Thread listener = Thread.startVirtualThread(() -> listen(command, keyboard));
+        command.run();
         finish(command);
         listener.join(); // the request must not be completed while it is being read
     }
