@@ -133,9 +133,18 @@ final class Assignments {
         return owned.contains(VOLUME + name);
     }
 
+    /** Whether it is the fleet's, and this node still in that. */
+    boolean isFleetProject(String name) {
+        return terms != null && ownsProject(name);
+    }
+
+    boolean isFleetVolume(String name) {
+        return terms != null && ownsVolume(name);
+    }
+
     /** For a command of the machine's own user. One that has left its fleet may have its projects. */
     void refuseIfOwned(String project) {
-        if (terms != null && ownsProject(project)) {
+        if (isFleetProject(project)) {
             throw new RefusedException(
                     RefusedException.Kind.CONFLICT,
                     "Project " + project

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.store.Batch;
 import dev.reeve.agent.store.EventTable;
+import dev.reeve.agent.store.OwnerTable;
 import dev.reeve.agent.store.Store;
 import dev.reeve.agent.store.StoreGuard;
 import dev.reeve.api.Event;
@@ -118,6 +119,10 @@ final class Core {
 
     Assignments assignments() {
         return assignments;
+    }
+
+    OwnerTable owners() {
+        return store.owners();
     }
 
     Standings standings() {

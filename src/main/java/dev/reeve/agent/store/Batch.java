@@ -5,7 +5,9 @@ import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Memory;
 import dev.reeve.lifecycle.ServiceId;
+import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.preflight.Claim;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -26,6 +28,8 @@ public final class Batch {
     final Map<SecretTable.Version, Optional<byte[]>> secrets = new HashMap<>();
     final Map<String, Optional<String>> fleet = new HashMap<>();
     final Map<String, Optional<String>> routes = new HashMap<>();
+    final Map<String, Optional<ProjectOutline>> owners = new HashMap<>();
+    final Map<String, Optional<Instant>> deletions = new HashMap<>();
     final Deque<Event> events = new ArrayDeque<>();
 
     @Nullable
@@ -61,6 +65,19 @@ public final class Batch {
     /** The JSON of what a project declares of routes and gateways. */
     public void putRoutes(String project, String declaration) {
         routes.put(project, Optional.of(declaration));
+    }
+
+    public void putOwner(String project, ProjectOutline owner) {
+        owners.put(project, Optional.of(owner));
+    }
+
+    public void forgetOwner(String project) {
+        owners.put(project, Optional.empty());
+    }
+
+    /** Begins or ends the intent to delete a project's data. */
+    public void deleteData(String project, boolean wanted) {
+        deletions.put(project, wanted ? Optional.of(Instant.now()) : Optional.empty());
     }
 
     public void release(InstanceId claimant) {
@@ -106,6 +123,8 @@ public final class Batch {
                 && boots.isEmpty()
                 && secrets.isEmpty()
                 && fleet.isEmpty()
+                && owners.isEmpty()
+                && deletions.isEmpty()
                 && routes.isEmpty()
                 && events.isEmpty()
                 && bootId == null;
@@ -118,6 +137,8 @@ public final class Batch {
         boots.clear();
         secrets.clear();
         fleet.clear();
+        owners.clear();
+        deletions.clear();
         routes.clear();
         events.clear();
         bootId = null;

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -204,6 +205,8 @@ public final class Store implements AutoCloseable {
         writeRows("instances", "id", batch.memories, Json::write);
         writeRows("claims", "id", batch.claims, Json::write);
         writeRows("fleet", "key", batch.fleet, json -> json);
+        writeRows("owners", "project", batch.owners, Json::write);
+        writeRows("deletions", "project", batch.deletions, Instant::toString);
         writeRows("routes", "project", batch.routes, json -> json);
         for (Map.Entry<String, OptionalInt> boot : batch.boots.entrySet()) {
             if (boot.getValue().isPresent()) {
@@ -236,6 +239,10 @@ public final class Store implements AutoCloseable {
                         row.getKey().toString());
             }
         }
+    }
+
+    public OwnerTable owners() {
+        return new OwnerTable(database);
     }
 
     public SecretTable secrets() {

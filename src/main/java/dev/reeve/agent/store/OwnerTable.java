@@ -1,0 +1,42 @@
+package dev.reeve.agent.store;
+
+import dev.reeve.json.Json;
+import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.sql.Database;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+
+/** Which manifest owns each project, and whose data is to be deleted. Changes go through a {@link Batch}. */
+public final class OwnerTable {
+    private final Database database;
+
+    OwnerTable(Database database) {
+        this.database = database;
+    }
+
+    public Optional<ProjectOutline> find(String project) throws IOException {
+        return column("SELECT outline FROM owners WHERE project = ?", project).stream()
+                .findFirst()
+                .map(json -> Json.read(json, ProjectOutline.class));
+    }
+
+    /** The projects that declared a volume when they last came up. */
+    public List<String> declaring(String volume) throws IOException {
+        return column(
+                "SELECT project FROM owners, json_each(outline, '$.volumes') WHERE value = ? ORDER BY project", volume);
+    }
+
+    public List<String> deletions() throws IOException {
+        return column("SELECT project FROM deletions");
+    }
+
+    private List<String> column(String query, Object... values) throws IOException {
+        try {
+            return database.query(query, row -> row.getString(1), values);
+        } catch (SQLException failure) {
+            throw new IOException("the store cannot be read: " + Database.reason(failure), failure);
+        }
+    }
+}
