@@ -34,11 +34,18 @@ int main(int count, char **arguments) {
     if (count == 8 && strcmp(arguments[1], "names") == 0) {
         return relay_names(arguments + 2);
     }
+    if (count >= 3 && strcmp(arguments[1], "guard") == 0) {
+        return guard(atoi(arguments[2]), arguments + 3);
+    }
+    if (count == 6 && strcmp(arguments[1], "mirror") == 0) {
+        return mirror(arguments[2], arguments[3], arguments[4], strtoull(arguments[5], NULL, 10));
+    }
     if (count >= 5 && strcmp(arguments[1], "daemon") == 0) {
         return daemonize(arguments[2], atoi(arguments[3]), arguments + 4);
     }
     fputs("usage: reeve-shim spawn NAME | probe NAME | session NAME | tunnel PORT HOST PORT\n"
           "       reeve-shim hold | nodev MOUNT_POINT | names ADDRESS PORT PROXY PORT SERVER UID\n"
+          "       reeve-shim guard SILENCE_MS STEP... | mirror SOURCE POOL TARGET RESERVE_BYTES\n"
           "       reeve-shim daemon LOG TIMEOUT_MS COMMAND...\n"
           "This program is internal to Reeve.\n",
           stderr);

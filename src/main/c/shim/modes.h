@@ -31,6 +31,14 @@ int relay_names(char **words);
 /* A hook for crun, which mounts a container's root anew without the flags that it had. */
 int forbid_devices(const char *mount_point);
 
+/* Waits until stdin closes or is silent for that long (-1 for no limit), then takes each step: `write FILE
+ * TEXT` or `remove FILE`. */
+int guard(int silence_ms, char **steps);
+
+/* Copies `source` to `target` in the passes that stdin orders, and leaves `reserve` bytes of the disk free.
+ */
+int mirror(const char *source, const char *pool, const char *target, uint64_t reserve);
+
 /* Starts a daemon, and relays the line that it writes to descriptor 3 when it is ready. */
 int daemonize(const char *log, int timeout_ms, char **command);
 

@@ -96,6 +96,7 @@ final class Effects {
 
     /** The run may end by itself meanwhile, and the next one's probe must not be taken for this one's. */
     private void stop(Effect.Stop stop) {
+        volumes.users().stopping(stop.id());
         Thread probe = probing.get(stop.id());
         router.beforeStopping(stop.id(), () -> {
             if (probe != null && probing.remove(stop.id(), probe)) {
@@ -155,11 +156,12 @@ final class Effects {
         try {
             Report.Probed answer;
             do {
-                while (volumes.holdsStill(check.id())) {
-                    Thread.sleep(EXCUSE_PAUSE);
-                }
-                answer = prober.probe(check, text -> new Redactor(loop, List.of(check.spec())).apply(text));
-            } while (!answer.passed() && waitedOutExcuse(check.id()));
+                answer = volumes.users()
+                        .outsideFreeze(
+                                check.id(),
+                                () -> prober.probe(
+                                        check, text -> new Redactor(loop, List.of(check.spec())).apply(text)));
+            } while (!answer.passed() && waitedOutExcuse());
             if (probing.remove(check.id(), Thread.currentThread())) {
                 loop.post(answer);
             }
@@ -168,9 +170,9 @@ final class Effects {
         }
     }
 
-    /** A service is not to blame while its writes wait for a snapshot, nor for the agent's want of descriptors. */
-    private boolean waitedOutExcuse(InstanceId id) throws InterruptedException {
-        boolean excused = volumes.holdsStill(id) || Descriptors.areShort();
+    /** A service is not to blame for the agent's want of descriptors. */
+    private boolean waitedOutExcuse() throws InterruptedException {
+        boolean excused = Descriptors.areShort();
         if (excused) {
             Thread.sleep(EXCUSE_PAUSE);
         }

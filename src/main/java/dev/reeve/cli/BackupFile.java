@@ -2,37 +2,59 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.linux.Folders;
+import dev.reeve.daemon.Build;
+import dev.reeve.linux.DraftFile;
 import dev.reeve.manifest.spec.InvalidValueException;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 
-/** Writes a backup that only its owner can read. An earlier one of that name stays until this one is whole. */
-final class BackupFile {
+/**
+ * Writes a backup that only its owner can read. An earlier one of that name stays until this one is complete, and any
+ * other file is refused.
+ *
+ * @param name as the user gave it
+ * @param subject what it is a backup of, for messages
+ * @param force whether any file may be replaced
+ */
+record BackupFile(String name, String subject, Recognizer earlier, boolean force) {
     interface Writing<T> {
         T to(OutputStream output) throws IOException, InterruptedException;
     }
 
-    private BackupFile() {}
+    /** Tells an earlier backup of the same thing. */
+    interface Recognizer {
+        boolean test(Path file) throws IOException;
+    }
 
-    static <T> T write(Context context, String name, Writing<T> writing) throws IOException, InterruptedException {
+    <T> T write(Context context, Writing<T> writing) throws IOException, InterruptedException {
         Path target = context.ownFile(name);
+        refuseUnrelated(target);
+        Path directory = requireNonNull(target.getParent()).toRealPath();
+        try (DraftFile draft = new DraftFile(Build.current().shim(), directory, ".reeve-backup-")) {
+            T result;
+            try (OutputStream output = draft.output()) {
+                result = writing.to(output);
+            }
+            draft.sync();
+            refuseUnrelated(target); // one may have appeared meanwhile
+            draft.publish(target);
+            return result;
+        }
+    }
+
+    private void refuseUnrelated(Path target) throws IOException {
         if (Files.exists(target) && !Files.isRegularFile(target)) {
             throw new InvalidValueException(name + " is not a regular file. For a stream, use -.");
         }
-        Path draft = Files.createTempFile(requireNonNull(target.getParent()).toRealPath(), ".reeve-backup-", "");
-        try {
-            T result;
-            try (OutputStream output = Files.newOutputStream(draft)) {
-                result = writing.to(output);
-            }
-            Folders.sync(draft);
-            Folders.rename(draft, target);
-            return result;
-        } finally {
-            Files.deleteIfExists(draft);
+        if (force || !Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
+            return;
+        }
+        if (!Files.exists(target) || (Files.size(target) > 0 && !earlier.test(target))) {
+            throw new InvalidValueException(name + " exists, and is not a backup of " + subject
+                    + ". Name another file, or replace it with --force.");
         }
     }
 }

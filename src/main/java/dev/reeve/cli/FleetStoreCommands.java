@@ -32,6 +32,9 @@ final class FleetStoreCommands {
         @Parameters(index = "0", paramLabel = "FILE", description = "Standard output for -.")
         String file = "";
 
+        @Option(names = "--force", order = 1, description = "Replace FILE even if it is not a backup of a fleet.")
+        boolean force;
+
         @Override
         int run(Context context) throws IOException, InterruptedException {
             Credentials credentials = Credentials.of(context.home()).require();
@@ -43,7 +46,7 @@ final class FleetStoreCommands {
                 backup.writeTo(context.console().stream());
                 return 0;
             }
-            BackupFile.write(context, file, output -> {
+            new BackupFile(file, "a fleet", Backup::isOne, force).write(context, output -> {
                 backup.writeTo(output);
                 return true;
             });

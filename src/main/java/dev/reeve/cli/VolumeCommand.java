@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.volume.BackupArchive;
 import dev.reeve.volume.Copies;
 import java.io.IOException;
 import java.io.InputStream;
@@ -38,6 +39,8 @@ import picocli.CommandLine.Parameters;
               reeve volume restore shop_data --snapshot before-upgrade
               reeve volume backup shop_data data.tar.gz""")
 final class VolumeCommand {
+    private static final String LIVE = "Freeze no container. The copy is then not of one moment.";
+
     @Mixin
     CommonOptions common = new CommonOptions();
 
@@ -115,7 +118,12 @@ final class VolumeCommand {
         }
     }
 
-    @Command(name = "snapshot", description = "Keep a copy of a volume beside it.")
+    @Command(
+            name = "snapshot",
+            description = {
+                "Keep a copy of a volume beside it.",
+                "Its users are frozen briefly, so that the copy is of one moment."
+            })
     static final class Snapshot extends Reporting {
         @Mixin
         FleetOptions fleet = new FleetOptions();
@@ -127,15 +135,23 @@ final class VolumeCommand {
         @Nullable
         String name;
 
+        @Option(names = "--live", order = 2, description = LIVE)
+        boolean live;
+
         @Override
         int run(Context context) throws IOException, InterruptedException {
             Copies.Done done =
-                    warned(context, context.agent().volumes().copies().snapshot(volume, name));
-            return report(context, done, volume + ": snapshot " + done.snapshot());
+                    warned(context, context.agent().volumes().copies().snapshot(volume, name, live));
+            return report(context, done, volume + ": snapshot " + done.snapshot() + frozen(done));
         }
     }
 
-    @Command(name = "backup", description = "Write a volume to a tar archive, with gzip if its name ends in gz.")
+    @Command(
+            name = "backup",
+            description = {
+                "Write a volume to a tar archive, with gzip if its name ends in gz.",
+                "Its users are frozen briefly, so that the archive is of one moment."
+            })
     static final class Backup extends Reporting {
         @Mixin
         FleetOptions fleet = new FleetOptions();
@@ -150,6 +166,12 @@ final class VolumeCommand {
         @Nullable
         String snapshot;
 
+        @Option(names = "--live", order = 2, description = LIVE)
+        boolean live;
+
+        @Option(names = "--force", order = 3, description = "Replace FILE even if it is not a backup of this volume.")
+        boolean force;
+
         @Override
         int run(Context context) throws IOException, InterruptedException {
             Copies copies = context.agent().volumes().copies();
@@ -158,18 +180,19 @@ final class VolumeCommand {
                     throw new InvalidValueException(
                             "Name a file, or send standard output to one and leave out --json.");
                 }
-                warned(context, copies.backUp(volume, snapshot, context.console().stream()));
+                warned(context, copies.backUp(volume, snapshot, live, context.console().stream()));
                 return 0;
             }
             if (file.matches(".*\\.(t?(zst|xz|bz2?)|zip)")) {
                 throw new InvalidValueException("A backup is a .tar or a .tar.gz. To pack it otherwise, pipe it.");
             }
-            Copies.Done done = BackupFile.write(context, file, plain -> {
+            BackupFile target = new BackupFile(file, volume, path -> BackupArchive.isOf(volume, path), force);
+            Copies.Done done = target.write(context, plain -> {
                 try (OutputStream tar = file.endsWith("gz") ? new GZIPOutputStream(plain, 64 << 10) : plain) {
-                    return warned(context, copies.backUp(volume, snapshot, tar));
+                    return warned(context, copies.backUp(volume, snapshot, live, tar));
                 }
             });
-            return report(context, done, volume + ": written to " + file);
+            return report(context, done, volume + ": written to " + file + frozen(done));
         }
     }
 
@@ -228,11 +251,15 @@ final class VolumeCommand {
         }
     }
 
+    private static String frozen(Copies.Done done) {
+        return done.frozenMs() == 0 ? "" : "; its users were frozen for " + done.frozenMs() + " ms";
+    }
+
     private static Copies.Done warned(Context context, Copies.Done done) {
         if (!done.running().isEmpty()) {
             context.console()
                     .warn(Values.some(done.running()) + " could write to " + done.volume()
-                            + " while it was read. For a copy that a database can trust, stop that first.");
+                            + " while it was read. A database may not start from this copy.");
         }
         return done;
     }

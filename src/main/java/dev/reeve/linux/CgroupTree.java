@@ -24,14 +24,14 @@ public final class CgroupTree {
                     .filter(folder -> Files.isWritable(folder.resolve("cgroup.procs")))
                     .ifPresent(folder -> own.put(controller, folder));
         }
-        tracking = Stream.of(CgroupMounts.UNIFIED, "pids", "freezer")
+        tracking = Stream.of(CgroupMounts.UNIFIED, "freezer", "pids")
                 .flatMap(controller -> Optional.ofNullable(own.get(controller)).stream())
                 .map(folder -> folder.resolve(name))
                 .filter(Cgroup::canBeMadeIn)
                 .findFirst();
     }
 
-    /** For knowing a run's processes: in v2, or else in a v1 hierarchy that limits nothing by itself. */
+    /** For knowing a run's processes: in v2, or else in v1, where the freezer's hierarchy also serves backups. */
     public Optional<Path> tracking() {
         return tracking;
     }

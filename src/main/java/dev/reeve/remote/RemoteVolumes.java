@@ -33,8 +33,8 @@ record RemoteVolumes(FleetClient client, @Nullable String node) implements Volum
     }
 
     @Override
-    public Done snapshot(String volume, @Nullable String name) throws InterruptedException {
-        return client.call(new Ask.Snapshot(volume, name), Done.class);
+    public Done snapshot(String volume, @Nullable String name, boolean live) throws InterruptedException {
+        return client.call(new Ask.Snapshot(volume, name, live), Done.class);
     }
 
     @Override
@@ -43,8 +43,10 @@ record RemoteVolumes(FleetClient client, @Nullable String node) implements Volum
     }
 
     @Override
-    public Done backUp(String volume, @Nullable String snapshot, OutputStream tar) throws InterruptedException {
-        return client.call(new Ask.Backup(volume, snapshot), streams(InputStream.nullInputStream(), tar), Done.class);
+    public Done backUp(String volume, @Nullable String snapshot, boolean live, OutputStream tar)
+            throws InterruptedException {
+        return client.call(
+                new Ask.Backup(volume, snapshot, live), streams(InputStream.nullInputStream(), tar), Done.class);
     }
 
     @Override

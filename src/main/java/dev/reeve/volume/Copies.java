@@ -13,16 +13,27 @@ public interface Copies {
      *
      * @param snapshot the one that was made: for a restore, of what the volume held before, if it was there
      * @param running the services that could write to the volume while it was read
+     * @param frozenMs for how many milliseconds its users were frozen; 0 if none was
      */
-    record Done(String volume, @Nullable String snapshot, List<String> running) {}
+    record Done(String volume, @Nullable String snapshot, List<String> running, long frozenMs) {}
 
-    /** {@code name} is null for the time. */
-    Done snapshot(String volume, @Nullable String name) throws IOException, InterruptedException;
+    /** Of one moment, unless {@code live}, which freezes no container. {@code name} is null for the time. */
+    Done snapshot(String volume, @Nullable String name, boolean live) throws IOException, InterruptedException;
 
     void removeSnapshot(String volume, String name) throws IOException, InterruptedException;
 
-    /** Of the volume as it is, or of a snapshot. */
-    Done backUp(String volume, @Nullable String snapshot, OutputStream tar) throws IOException, InterruptedException;
+    /** Of the volume as for {@link #snapshot}, or of a snapshot. One that fails is no complete archive. */
+    Done backUp(String volume, @Nullable String snapshot, boolean live, OutputStream tar)
+            throws IOException, InterruptedException;
+
+    default Done snapshot(String volume, @Nullable String name) throws IOException, InterruptedException {
+        return snapshot(volume, name, false);
+    }
+
+    default Done backUp(String volume, @Nullable String snapshot, OutputStream tar)
+            throws IOException, InterruptedException {
+        return backUp(volume, snapshot, false, tar);
+    }
 
     Done restore(String volume, String snapshot) throws IOException, InterruptedException;
 

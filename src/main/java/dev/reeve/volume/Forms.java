@@ -110,10 +110,15 @@ record Forms(Realm realm, Machines machines) {
     /** Makes a folder of an archive, and fails unless that is whole. */
     void unpack(InputStream tar, Path target) throws IOException, InterruptedException {
         Files.setAttribute(Files.createDirectory(target), "unix:mode", 0755);
-        UnbrokenTar input = new UnbrokenTar(tar);
-        tar("--extract", "--preserve-permissions", "--ignore-zeros", "--directory=" + target)
-                .run(input, OutputStream.nullOutputStream());
-        input.expectWhole();
+        CheckedTar input = new CheckedTar(tar);
+        try {
+            tar("--extract", "--preserve-permissions", "--ignore-zeros", "--directory=" + target)
+                    .run(input, OutputStream.nullOutputStream());
+        } catch (IOException failure) {
+            input.expectSound();
+            throw failure;
+        }
+        input.expectComplete();
     }
 
     void toFolder(Path disk, Path target) throws IOException, InterruptedException {

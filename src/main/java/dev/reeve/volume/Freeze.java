@@ -1,75 +1,21 @@
 package dev.reeve.volume;
 
-import dev.reeve.realm.Chore;
-import dev.reeve.realm.Realm;
-import dev.reeve.runtime.shim.ShimRequest;
-import dev.reeve.vm.Gate;
-import dev.reeve.vm.Machines;
+import java.io.Closeable;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
-import java.nio.channels.Channels;
-import java.nio.channels.Pipe;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
 
-/** Has a guest hold a volume still and whole, so that a copy of its disk is of one moment. Closing lets it go on. */
-final class Freeze implements AutoCloseable {
-    private static final Duration PATIENCE = Duration.ofMinutes(1);
-
-    private final Pipe input = Pipe.open();
-    private final CompletableFuture<Boolean> frozen = new CompletableFuture<>();
-    private final FutureTask<Boolean> session;
-    private final Thread thread;
-    private final String user;
-
-    Freeze(Realm realm, Machines machines, VolumeAccess.Holder holder) throws IOException {
-        user = holder.user();
-        ShimRequest request =
-                machines.enter(new Gate(Path.of(holder.folder())), Machines.tool(List.of("freeze", holder.target())));
-        OutputStream word = new OutputStream() {
-            @Override
-            public void write(int any) {
-                frozen.complete(true);
-            }
-        };
-        session = new FutureTask<>(() -> {
-            try (InputStream held = Channels.newInputStream(input.source())) {
-                new Chore(realm.facilities(), List.of(user), request).run(held, word);
-                return true;
-            } finally {
-                frozen.complete(false);
-            }
-        });
-        thread = Thread.startVirtualThread(session);
-    }
-
-    void await() throws IOException, InterruptedException {
-        if (!frozen.completeOnTimeout(false, PATIENCE.toMillis(), TimeUnit.MILLISECONDS)
-                .join()) {
-            String why = thread.join(Duration.ofSeconds(1)) && session.state() == Future.State.FAILED
-                    ? session.exceptionNow().getMessage()
-                    : "it does not answer";
-            throw new IOException(user + " did not hold the volume still (" + why + "); stop it first");
+/** Keeps some writers from changing a volume until it is closed, or the agent dies. */
+sealed interface Freeze extends Closeable permits CgroupFreeze, GuestFreeze {
+    /** The freeze did not take hold or did not last, so a copy is not of one moment. Another attempt may work. */
+    final class Broken extends IOException {
+        Broken(String reason) {
+            super(reason);
         }
     }
 
-    /** Fails unless the guest has held still up to now. */
-    void release() throws IOException, InterruptedException {
-        input.sink().close();
-        if (!thread.join(PATIENCE) || session.state() != Future.State.SUCCESS) {
-            throw new IOException(user + " ended or stopped answering while the volume was copied; try again");
-        }
-    }
+    /** Returns once nothing writes any more, or the freeze is {@code cancelled}. */
+    void begin(Future<?> cancelled) throws IOException, InterruptedException;
 
-    @Override
-    public void close() throws IOException {
-        input.sink().close();
-        thread.interrupt();
-    }
+    /** Thaws, and fails unless the freeze has held until now. */
+    void end() throws IOException, InterruptedException;
 }

@@ -1,7 +1,10 @@
 package dev.reeve.volume;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.image.unpack.Compression;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
@@ -10,31 +13,36 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The copies of this machine's volumes. */
 public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Copies {
+    private interface Drafting<T> {
+        T into(Path target) throws IOException, InterruptedException;
+    }
+
     @Override
-    public Done snapshot(String volume, @Nullable String name) throws IOException, InterruptedException {
-        volumes.require(volume);
+    public Done snapshot(String volume, @Nullable String name, boolean live) throws IOException, InterruptedException {
         String chosen = name == null ? Volumes.now() : Mount.Named.check(name);
-        Path target = volumes.snapshots(volume).resolve(chosen);
-        if (Files.exists(target)) {
-            throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
-                    volume + " has a snapshot " + chosen + " already. Choose another name.");
+        try (CopySource source = source(volume, null)) {
+            refuseTaken(volume, chosen);
+            List<String> running = unfrozen(volume, live);
+            return inDraft(copy -> {
+                Duration frozen = source.read(() -> copy(volume, copy, live));
+                // Before the lock, for which starts wait.
+                Folders.syncFileSystem(requireNonNull(copy.getParent()));
+                return volumes.inTurn(volume, () -> {
+                    source.expectInPlace();
+                    refuseTaken(volume, chosen);
+                    volumes.keep(volume, copy, chosen);
+                    return new Done(volume, chosen, running, frozen.toMillis());
+                });
+            });
         }
-        List<String> running = writers(volume);
-        Path draft = volumes.draft();
-        try {
-            copy(volume, draft.resolve("data"));
-            volumes.keep(volume, draft.resolve("data"), chosen);
-        } finally {
-            volumes.forms().discard(draft);
-        }
-        return new Done(volume, chosen, running);
     }
 
     @Override
@@ -43,37 +51,80 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Copies
     }
 
     @Override
-    public Done backUp(String volume, @Nullable String snapshot, OutputStream tar)
+    public Done backUp(String volume, @Nullable String snapshot, boolean live, OutputStream tar)
             throws IOException, InterruptedException {
-        volumes.require(volume);
-        List<String> running = snapshot == null ? writers(volume) : List.of();
-        Path source = snapshot == null ? volumes.data(volume) : existing(volume, snapshot);
-        if (!Forms.isDisk(source)) {
-            Object folder = Files.getAttribute(source, "unix:ino");
-            volumes.forms().pack(source, tar);
-            if (!folder.equals(Files.getAttribute(source, "unix:ino", LinkOption.NOFOLLOW_LINKS))) {
-                throw new IOException(volume + " was converted or restored while it was read; try again");
-            }
-            return new Done(volume, null, running);
-        }
-        Path draft = volumes.draft();
-        try {
-            if (snapshot == null) {
-                copy(volume, draft.resolve("data"));
+        BackupArchive archive = new BackupArchive(volume, tar);
+        try (CopySource source = source(volume, snapshot)) {
+            List<String> running = snapshot == null ? unfrozen(volume, live) : List.of();
+            Duration frozen = Duration.ZERO;
+            if (!Forms.isDisk(source.path()) && (live || snapshot != null)) {
+                pack(source, archive);
+            } else if (snapshot != null) {
+                packCopyOfDisk(source, archive);
             } else {
-                volumes.forms().copy(source, draft.resolve("data"));
+                frozen = packOneMoment(volume, source, live, archive);
             }
-            volumes.forms().pack(draft.resolve("data"), tar);
-        } finally {
-            volumes.forms().discard(draft);
+            archive.complete();
+            return new Done(volume, null, running, frozen.toMillis());
+        } catch (IOException | RefusedException failure) {
+            archive.spoil();
+            throw failure;
         }
-        return new Done(volume, null, running);
+    }
+
+    /** From a copy, so that a slow reader keeps nothing frozen and no start waiting. */
+    private Duration packOneMoment(String volume, CopySource source, boolean live, OutputStream tar)
+            throws IOException, InterruptedException {
+        try {
+            return inDraft(copy -> {
+                Duration frozen = source.read(() -> copy(volume, copy, live));
+                volumes.forms().pack(copy, tar);
+                return frozen;
+            });
+        } catch (Mirror.NoRoom full) {
+            long starts = volumes.users().starts(volume);
+            if (Forms.isDisk(source.path())) {
+                throw full;
+            }
+            if (!volumes.users().of(Set.of(volume)).isEmpty()) {
+                throw new IOException(full.getMessage() + "; stop what runs with it first, or add --live", full);
+            }
+            pack(source, tar);
+            if (volumes.users().starts(volume) != starts) {
+                throw new IOException(full.getMessage() + ", and a service started while the volume was read", full);
+            }
+            return Duration.ZERO;
+        }
+    }
+
+    /** The guest that reads a disk may write to it. */
+    private void packCopyOfDisk(CopySource source, OutputStream tar) throws IOException, InterruptedException {
+        inDraft(copy -> {
+            copyWhole(source, copy);
+            volumes.forms().pack(copy, tar);
+            return true;
+        });
+    }
+
+    private void pack(CopySource source, OutputStream tar) throws IOException, InterruptedException {
+        source.read(() -> {
+            volumes.forms().pack(source.path(), tar);
+            return true;
+        });
+    }
+
+    private void copyWhole(CopySource source, Path target) throws IOException, InterruptedException {
+        source.read(() -> {
+            volumes.forms().copy(source.path(), target);
+            return true;
+        });
     }
 
     @Override
     public Done restore(String volume, String snapshot) throws IOException, InterruptedException {
-        Path source = existing(volume, snapshot);
-        return replace(volume, target -> volumes.forms().copy(source, target));
+        try (CopySource source = source(volume, snapshot)) {
+            return replace(volume, target -> copyWhole(source, target));
+        }
     }
 
     /** The volume is made if there is none. It is a folder then, until a microVM next starts with it. */
@@ -89,51 +140,56 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Copies
     /** The data is replaced at once, when the new is whole. The old becomes a snapshot, so a wrong restore loses nothing. */
     private Done replace(String volume, Volumes.Filling filling) throws IOException, InterruptedException {
         refuseRunning(Mount.Named.check(volume));
-        Path draft = volumes.draft();
-        try {
-            filling.into(draft.resolve("data"));
+        return inDraft(fresh -> {
+            filling.into(fresh);
             return volumes.inTurn(volume, () -> {
                 refuseRunning(volume);
                 boolean isNew = volumes.create(volume, "", false);
-                Path before = volumes.swap(volume, draft.resolve("data"), "before-restore");
+                Path before = volumes.swap(volume, fresh, "before-restore");
                 if (isNew) {
                     Files.delete(before);
                 }
-                return new Done(volume, isNew ? null : before.getFileName().toString(), List.of());
+                return new Done(volume, isNew ? null : before.getFileName().toString(), List.of(), 0);
             });
-        } finally {
-            volumes.forms().discard(draft);
-        }
-    }
-
-    /** A disk is copied as it is at one moment: no microVM starts with it, and one that has it holds it still. */
-    private void copy(String volume, Path target) throws IOException, InterruptedException {
-        Forms forms = volumes.forms();
-        Path data = volumes.data(volume);
-        volumes.inTurn(volume, () -> {
-            Optional<VolumeAccess.Holder> writer = new VolumeAccess(volumes, uses)
-                    .holders(volume).stream()
-                            .filter(VolumeAccess.Holder::writes)
-                            .findFirst();
-            if (writer.isEmpty()) {
-                forms.copy(data, target);
-                return true;
-            }
-            volumes.frozen().add(writer.get().run() + "/" + volume);
-            try (Freeze freeze = new Freeze(forms.realm(), forms.machines(), writer.get())) {
-                freeze.await();
-                forms.copy(data, target);
-                freeze.release();
-                return true;
-            } finally {
-                volumes.frozen().remove(writer.get().run() + "/" + volume);
-            }
         });
     }
 
+    /** The draft is also removed when the caller has gone, and so has interrupted this thread. */
+    private <T> T inDraft(Drafting<T> work) throws IOException, InterruptedException {
+        Path draft = volumes.draft();
+        try {
+            return work.into(draft.resolve("data"));
+        } finally {
+            boolean interrupted = Thread.interrupted();
+            volumes.forms().discard(draft);
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    private Duration copy(String volume, Path target, boolean live) throws IOException, InterruptedException {
+        return PointInTimeCopy.take(new VolumeAccess(volumes, uses), Map.of(volume, target), live);
+    }
+
+    private CopySource source(String volume, @Nullable String snapshot) throws IOException {
+        volumes.require(volume);
+        return snapshot == null
+                ? new CopySource(volume, volumes.data(volume))
+                : new CopySource("the snapshot " + snapshot, existing(volume, snapshot));
+    }
+
     /** Who could change it while it is read. */
-    private List<String> writers(String volume) throws IOException, InterruptedException {
-        return Forms.isDisk(volumes.data(volume)) ? List.of() : running(volume);
+    private List<String> unfrozen(String volume, boolean live) throws IOException, InterruptedException {
+        return live && !Forms.isDisk(volumes.data(volume)) ? running(volume) : List.of();
+    }
+
+    private void refuseTaken(String volume, String snapshot) {
+        if (Files.exists(volumes.snapshots(volume).resolve(snapshot), LinkOption.NOFOLLOW_LINKS)) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    volume + " has a snapshot " + snapshot + " already. Choose another name.");
+        }
     }
 
     private void refuseRunning(String volume) throws IOException, InterruptedException {

@@ -31,7 +31,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -86,7 +85,7 @@ public final class Volumes {
     private final Realm realm;
     private final Forms forms;
     private final Path folder;
-    private final Set<String> frozen = ConcurrentHashMap.newKeySet();
+    private final VolumeUsers running = new VolumeUsers();
     private final Map<String, ReentrantLock> turns = new ConcurrentHashMap<>();
 
     public Volumes(Realm realm, Machines machines) {
@@ -303,14 +302,8 @@ public final class Volumes {
         }
     }
 
-    /** Whether a volume of its microVM is being copied, so that its writes wait. */
-    public boolean holdsStill(InstanceId id) {
-        return frozen.stream().anyMatch(entry -> entry.startsWith(RunNote.nameOf(id) + "/"));
-    }
-
-    /** Each as a run's name, a slash and the volume. */
-    Set<String> frozen() {
-        return frozen;
+    public VolumeUsers users() {
+        return running;
     }
 
     Forms forms() {

@@ -100,11 +100,11 @@ public sealed interface Ask {
 
     record RemoveVolume(String volume) implements Ask, OfVolume {}
 
-    record Snapshot(String volume, @Nullable String name) implements Ask, OfVolume {}
+    record Snapshot(String volume, @Nullable String name, boolean live) implements Ask, OfVolume {}
 
     record RemoveSnapshot(String volume, String name) implements Ask, OfVolume {}
 
-    record Backup(String volume, @Nullable String snapshot) implements Ask, OfVolume {}
+    record Backup(String volume, @Nullable String snapshot, boolean live) implements Ask, OfVolume {}
 
     /** Without a snapshot, from the call's input. */
     record Restore(

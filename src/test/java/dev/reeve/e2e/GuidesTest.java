@@ -91,9 +91,7 @@ class GuidesTest {
             box.inside("db", "echo backed up >$PGDATA/note");
             guide.run(box, "reeve up --pull");
             guide.run(box, "reeve image prune");
-            guide.run(box, "reeve stop");
             guide.run(box, "reeve volume backup");
-            guide.run(box, "reeve start");
             assertThat(box.process("files")).isEqualTo(files);
 
             // The backup stands in for Docker's volume.

@@ -94,13 +94,13 @@ class ProcessTest extends EndToEnd {
     @Test
     void whereThereIsOnlyCgroupV1ItFindsWhatAKilledShimLeft() {
         assumeTrue(
-                Files.exists(Path.of("/sys/fs/cgroup/pids/cgroup.procs")),
+                Files.exists(Path.of("/sys/fs/cgroup/freezer/cgroup.procs")),
                 "this kernel has no cgroup v1 hierarchy mounted");
         box.inMountNamespace("umount /sys/fs/cgroup/unified || true");
         box.up("web: {command: \"env -i setsid sh -c 'sleep 600 & echo $$! >escaped'; exec sleep 600\", restart: no}");
         ProcessId escaped = box.processIn("escaped");
         assertThat(Texts.read(Path.of("/proc/" + escaped.pid() + "/cgroup")))
-                .containsPattern(":pids:.*/run.shop.web.1");
+                .containsPattern(":freezer:.*/run.shop.web.1");
 
         Sandbox.kill(box.shim("web"));
 

@@ -26,8 +26,8 @@ class VolumesTest extends AsBothUsers {
         String listing = "cd /home/app; stat -c '%N %u:%g %a %h' . *; cat file";
         String first = box.inside("web", listing);
 
-        assertThat(box.reeve("volume snapshot shop_home first").err()).contains("shop/web could write");
-        box.reeve("volume backup shop_home home.tar.gz");
+        assertThat(box.reeve("volume snapshot shop_home first --live").err()).contains("shop/web could write");
+        box.reeve("volume backup shop_home home.tar.gz --live");
         box.inside("web", "echo two >/home/app/file");
         assertThat(box.begin("volume rm shop_home").exits(1).err()).contains("in use by shop/web");
         assertThat(box.begin("volume restore shop_home --snapshot first")

@@ -9,6 +9,8 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,6 +36,7 @@ public record Backup(
         List<Journal.Line> events,
         List<Journal.Line> audit) {
     private static final int VERSION = 1;
+    private static final int HEAD_BYTES = 64;
 
     /** A restored fleet counts on from well past anything that was counted after its backup. */
     private static final long LEAP = 1L << 32;
@@ -89,6 +92,16 @@ public record Backup(
     public void writeTo(OutputStream output) throws IOException {
         try (OutputStream packed = new GZIPOutputStream(output)) {
             packed.write(Json.write(this).getBytes(UTF_8));
+        }
+    }
+
+    /** Whether a file begins as a backup does, of whichever version. */
+    public static boolean isOne(Path file) {
+        try (InputStream packed = Files.newInputStream(file);
+                InputStream plain = new GZIPInputStream(packed)) {
+            return new String(plain.readNBytes(HEAD_BYTES), UTF_8).matches("(?s)\\{\"version\":\\d+,\"keys\":\\{.*");
+        } catch (IOException other) {
+            return false;
         }
     }
 

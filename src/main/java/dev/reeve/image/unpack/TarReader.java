@@ -149,7 +149,7 @@ public final class TarReader {
     }
 
     /** Each is {@code LENGTH KEY=VALUE} and a newline. */
-    private static void records(String text, Map<String, String> extended) {
+    public static void records(String text, Map<String, String> extended) {
         int at = 0;
         while (at < text.length()) {
             int space = text.indexOf(' ', at);
@@ -166,7 +166,8 @@ public final class TarReader {
         return Instant.ofEpochSecond(Long.parseLong(parts[0]), seconds.startsWith("-") ? -nanoseconds : nanoseconds);
     }
 
-    private static void verify(String header) {
+    /** Throws an {@link IllegalArgumentException} unless the header's checksum is right. */
+    public static void verify(String header) {
         String blanked = header.substring(0, 148) + " ".repeat(8) + header.substring(156, BLOCK_BYTES);
         long stated = number(header, 148, 8);
         if (stated != blanked.chars().sum()
@@ -176,7 +177,7 @@ public final class TarReader {
     }
 
     /** In octal, or in GNU's base 256. */
-    private static long number(String header, int offset, int length) {
+    public static long number(String header, int offset, int length) {
         if (header.charAt(offset) >= 0x80) {
             byte[] digits = header.substring(offset, offset + length).getBytes(ISO_8859_1);
             digits[0] = (byte) (digits[0] << 1 >> 1 & (header.charAt(offset) == 0xff ? 0xff : 0x7f));

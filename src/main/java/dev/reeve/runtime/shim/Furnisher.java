@@ -15,6 +15,9 @@ public interface Furnisher {
     /** The note has been recorded. Whatever this makes must be found again by it. */
     ShimRequest furnish(Stage stage, Map<String, SecretValue> secrets) throws IOException, InterruptedException;
 
+    /** For a run of an earlier agent that has not been cleared away, before anything else is done with it. */
+    default void adopt(RunNote note) {}
+
     /** Whether a run that is over has left something for {@link #clearAway}. */
     default boolean hasLeftovers(RunNote note) {
         return false;

@@ -51,14 +51,27 @@ record OneOffs(Runs.Setting setting, Stage.Peers peers) {
     /** Of earlier agents. Their shims are ending those runs by themselves. */
     void sweep() throws IOException {
         for (Path folder : Folders.list(all())) {
+            adopt(folder);
             Thread.startVirtualThread(() -> clearAway(folder, true));
         }
     }
 
+    private void adopt(Path folder) {
+        try {
+            RunNote note = noteIn(folder);
+            setting.furnisherOf(note).adopt(note);
+        } catch (IOException failure) {
+            LOG.warn("cannot read the note in {}: {}", folder, failure.toString());
+        }
+    }
+
+    private static RunNote noteIn(Path folder) throws IOException {
+        return RunNote.parse(Files.exists(folder.resolve(NOTE)) ? Files.readString(folder.resolve(NOTE)) : "");
+    }
+
     private void clearAway(Path folder, boolean mayLive) {
         try {
-            RunNote note =
-                    RunNote.parse(Files.exists(folder.resolve(NOTE)) ? Files.readString(folder.resolve(NOTE)) : "");
+            RunNote note = noteIn(folder);
             if (mayLive && note.bootId().equals(setting.bootId())) {
                 new Orphans(note, Optional.empty()).end();
             }

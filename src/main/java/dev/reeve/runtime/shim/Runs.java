@@ -76,6 +76,7 @@ public final class Runs implements Stage.Peers {
             }
         }
         // Only now, so that a record of a newer format leaves all of them untouched.
+        adopted.values().forEach(note -> setting.furnisherOf(note).adopt(note));
         adopted.forEach((id, note) -> watch(id, note.run(), link -> link.follow(note)));
         return found;
     }

@@ -12,10 +12,12 @@ import dev.reeve.network.Networks;
 import dev.reeve.runtime.shim.RunNote;
 import dev.reeve.runtime.shim.Stage;
 import dev.reeve.volume.VolumeAccess;
+import dev.reeve.volume.VolumeUsers;
 import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import org.slf4j.Logger;
@@ -35,8 +37,26 @@ public record Stores(
     public Tenant begin(Stage stage, Predicate<Mount.Volume> lasts) throws IOException {
         ContainerSpec container = requireNonNull(stage.spec().container());
         Folders.createAnew(stage.note().files().orElseThrow());
-        tenancies.begin(stage, requireNonNull(container.pin()), Volumes.namesOf(stage.id(), container, lasts));
+        List<String> names = Volumes.namesOf(stage.id(), container, lasts);
+        tenancies.begin(stage, requireNonNull(container.pin()), names);
+        volumes.users()
+                .add(new VolumeUsers.User(
+                        stage.note(), stage.id().project() + "/" + stage.id().name(), names));
         return tenant(stage);
+    }
+
+    /** See {@link Furnisher#adopt}. */
+    void adopt(RunNote note) {
+        Optional<Tenancies.Tenancy> tenancy = note.name().isEmpty() ? Optional.empty() : read(note.name());
+        try {
+            if (tenancy.isPresent()) {
+                volumes.users()
+                        .adopt(new VolumeUsers.User(
+                                note, tenancy.get().user(), tenancy.get().volumes()));
+            }
+        } catch (IOException failure) {
+            LOG.warn("cannot make sure that {} is not frozen: {}", note.name(), Errno.explain(failure));
+        }
     }
 
     public Tenant tenant(Stage stage) throws IOException {
@@ -56,6 +76,7 @@ public record Stores(
 
     /** See {@link Furnisher#clearAway}. */
     public void clearAway(RunNote note) throws IOException, InterruptedException {
+        volumes.users().remove(note);
         if (note.files().isEmpty()) {
             return; // its note was cut short, so nothing was made
         }

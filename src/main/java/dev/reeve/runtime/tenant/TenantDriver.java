@@ -49,6 +49,11 @@ public interface TenantDriver extends Driver {
     }
 
     @Override
+    default void adopt(RunNote note) {
+        stores().adopt(note);
+    }
+
+    @Override
     default boolean hasLeftovers(RunNote note) {
         return stores().tenancies().isRunning(note.name());
     }

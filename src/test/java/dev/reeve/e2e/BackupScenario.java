@@ -1,0 +1,148 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessEntry;
+import dev.reeve.linux.ProcessId;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ConditionTimeoutException;
+
+/**
+ * A service that writes to the volume {@code shop_data}, and the means to hold a copy of that at either of its steps. A
+ * freeze waits for a probe that is under way, and this service's probe lasts for as long as a file exists.
+ */
+record BackupScenario(Sandbox box) {
+    /** It keeps two numbers within one of each other, in files whose names it keeps replacing. */
+    static final String WRITER = """
+            db:
+              image: box
+              command: sh -c 'trap "echo clean >/data/stopped; exit" TERM; n=0; while :; do n=$$((n+1)); for f in a z; do echo $$n >/data/$$f.new; mv /data/$$f.new /data/$$f; done; usleep 20000; done'
+              network_mode: none
+              stop_grace_period: 10m
+              volumes: [data:/data, ./gate:/gate]
+              healthcheck:
+                test: while [ -e /gate/hold ]; do touch /gate/held; usleep 50000; done; echo >>/gate/probes
+                interval: 300ms
+                timeout: 10m
+            """;
+
+    /** A command whose copy is held, and the process that copies. */
+    record Held(Job job, ProcessId mirror) {
+        Job resume() {
+            Sandbox.signal(mirror, "CONT");
+            return job;
+        }
+    }
+
+    void up(String otherServices) {
+        box.up(WRITER + otherServices, "volumes: {data: }");
+    }
+
+    Path data() {
+        return box.home().resolve("state/volumes/shop_data/data");
+    }
+
+    /** Returns when the command has copied the volume, and has yet to freeze it. {@link #letFreeze} lets it go on. */
+    Held holdBeforeFreeze(String command) {
+        box.shell("rm -f gate/held; touch gate/hold");
+        eventually(() -> assertThat(box.folder.resolve("gate/held")).exists());
+        Job job = box.begin(command);
+        eventually(() -> assertThat(shims("mirror")).as(job.err()).hasSize(1));
+        ProcessId mirror = shims("mirror").getFirst();
+        Awaitility.await()
+                .atMost(Duration.ofMinutes(1))
+                .during(Duration.ofMillis(500))
+                .until(() ->
+                        Texts.read(Path.of("/proc/" + mirror.pid() + "/wchan")).contains("pipe"));
+        return new Held(job, mirror);
+    }
+
+    void letFreeze() {
+        box.shell("rm gate/hold");
+    }
+
+    /** Returns with the users frozen. A command that was held too early is run again. */
+    Held holdFrozen(String command) {
+        while (true) {
+            Held held = holdBeforeFreeze(command);
+            Sandbox.signal(held.mirror(), "STOP");
+            letFreeze();
+            try {
+                Awaitility.await().pollInSameThread().until(() -> isFrozen("run.shop.db.1"));
+                return held;
+            } catch (ConditionTimeoutException early) {
+                assertThat(held.resume().exits(0).out()).contains("frozen for");
+            }
+        }
+    }
+
+    /** Of the one run whose name begins so. */
+    boolean isFrozen(String run) {
+        Path cgroup = Texts.list(cgroups()).stream()
+                .filter(path -> path.getFileName().toString().startsWith(run))
+                .findFirst()
+                .orElseThrow();
+        return Texts.read(cgroup.resolve("cgroup.events")).contains("frozen 1")
+                || Texts.read(cgroup.resolve("freezer.state")).equals("FROZEN\n");
+    }
+
+    /** From a run's record, since a command would start an agent. */
+    Path cgroups() {
+        String record = Texts.read(box.home().resolve("state/instances/shop.db.1/record"));
+        return Path.of(record.replaceFirst("(?s).*\0cgroup=([^\0]*).*", "$1")).getParent();
+    }
+
+    /** The shims in this mode that work on this sandbox's files or cgroups. */
+    List<ProcessId> shims(String mode) {
+        List<ProcessId> found = new ArrayList<>();
+        String subject = box.home().toString();
+        try {
+            for (ProcessEntry process : ProcessEntry.all()) {
+                String words = Texts.read(Path.of("/proc/" + process.id().pid() + "/cmdline"));
+                if (words.contains("reeve-shim\0" + mode + "\0")
+                        && (words.contains(subject) || words.contains(cgroups().toString()))) {
+                    found.add(process.id());
+                }
+            }
+        } catch (IOException failure) {
+            throw new AssertionError(failure);
+        }
+        return found;
+    }
+
+    void expectWriting() {
+        String before = box.inside("db", "cat /data/a");
+        eventually(() -> assertThat(box.inside("db", "cat /data/a")).isNotEqualTo(before));
+    }
+
+    void expectOneMoment(String archive) {
+        assertThat(box.shell("echo $(($(tar -xOf %1$s ./a) - $(tar -xOf %1$s ./z)))".formatted(archive))
+                        .out())
+                .isIn("0\n", "1\n");
+    }
+
+    void expectNoDrafts() {
+        eventually(() -> assertThat(Texts.list(box.home().resolve("state/volumes/.drafts")))
+                .isEmpty());
+        assertThat(Texts.list(box.folder)).noneMatch(file -> file.toString().contains(".reeve-backup"));
+    }
+
+    /** Gives the sandbox's user a v2 cgroup below the tests' own, as systemd does. Returns it, for removal. */
+    Path delegateCgroup() throws IOException {
+        Path mount =
+                Path.of(Files.exists(Path.of("/sys/fs/cgroup/unified")) ? "/sys/fs/cgroup/unified" : "/sys/fs/cgroup");
+        String own = Texts.read(Path.of("/proc/self/cgroup")).replaceFirst("(?s).*0::(\\S*).*", "$1");
+        Path cgroup = Files.createTempDirectory(Path.of(mount + own), "reeve-test-");
+        box.startAsTester(List.of("chown", "-R", Integer.toString(Who.NOBODY), cgroup.toString()))
+                .exits(0);
+        box.prefix.addAll(List.of("sh", "-ec", "echo 0 >\"$0/cgroup.procs\"; exec \"$@\"", cgroup.toString()));
+        return cgroup;
+    }
+}
