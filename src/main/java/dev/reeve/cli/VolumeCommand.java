@@ -2,10 +2,13 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.api.DataItem;
+import dev.reeve.api.VolumesApi;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.volume.BackupArchive;
 import dev.reeve.volume.Copies;
+import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -103,18 +106,42 @@ final class VolumeCommand {
 
         @Override
         int run(Context context) throws IOException, InterruptedException {
-            String what = snapshot == null ? ": removed" : ": snapshot " + snapshot + " removed";
-            for (String name : names) {
-                if (snapshot == null) {
-                    context.agent().volumes().removeVolume(name);
-                } else {
-                    context.agent().volumes().copies().removeSnapshot(name, snapshot);
+            VolumesApi volumes = context.agent().volumes();
+            List<String> removed = new ArrayList<>();
+            List<DataItem> deleted = new ArrayList<>();
+            try {
+                for (String name : names) {
+                    List<Volumes.Info> known = volumes.volumes().stream()
+                            .filter(volume -> volume.name().equals(name))
+                            .toList();
+                    List<String> snapshots = snapshot != null
+                            ? List.of(snapshot)
+                            : known.stream()
+                                    .flatMap(volume -> volume.snapshots().stream())
+                                    .toList();
+                    if (snapshot == null) {
+                        volumes.removeVolume(name);
+                        known.forEach(volume -> deleted.addAll(DataItem.of(volume)));
+                        say(context, name + ": removed");
+                    } else {
+                        volumes.removeSnapshot(name, snapshot);
+                        deleted.add(new DataItem(DataItem.Kind.SNAPSHOT, name + "/" + snapshot));
+                    }
+                    removed.add(name);
+                    snapshots.forEach(each -> say(context, name + ": snapshot " + each + " removed"));
                 }
-                if (!json) {
-                    context.console().result(name + what);
+            } finally {
+                if (json && !removed.isEmpty()) { // also those before one that is refused
+                    report(context, Map.of("removed", removed, "deleted", deleted), "");
                 }
             }
-            return json ? report(context, Map.of("removed", names), "") : 0;
+            return 0;
+        }
+
+        private void say(Context context, String line) {
+            if (!json) {
+                context.console().result(line);
+            }
         }
     }
 

@@ -113,7 +113,13 @@ public final class Batch {
 
     /** Whether it changes what nothing but the store knows. Run records tell of the rest too. */
     boolean hasIntent() {
-        return !goals.isEmpty() || !secrets.isEmpty() || !fleet.isEmpty() || !routes.isEmpty() || bootId != null;
+        return !goals.isEmpty()
+                || !secrets.isEmpty()
+                || !fleet.isEmpty()
+                || !routes.isEmpty()
+                || !owners.isEmpty()
+                || !deletions.isEmpty()
+                || bootId != null;
     }
 
     public boolean isEmpty() {
