@@ -184,7 +184,7 @@ final class Effects {
             runtime.destroy(destroy.id());
         } catch (IOException failure) {
             LOG.warn(
-                    "cannot remove the files of {}; the next agent tries again: {}",
+                    "cannot remove the files of {}; the next agent shows it as unmanaged: {}",
                     destroy.id(),
                     Errno.explain(failure));
             loop.tell((core, _) -> core.counters().count(Counters.Trouble.CLEAN_UP));

@@ -116,6 +116,14 @@ record FleetWork(Parts parts, Preparer preparer, Standings standings) implements
     }
 
     @Override
+    public void abandon() throws InterruptedException {
+        parts.loop().ask((core, now) -> {
+            core.abandonAssignments(now);
+            return true;
+        });
+    }
+
+    @Override
     public void giveUp() throws InterruptedException {
         parts.loop().ask((core, _) -> {
             core.store(core.assignments().changesForLeaving(), new Batch());

@@ -100,6 +100,8 @@ public final class Repair {
                     batch.forget(id);
                     batch.release(id);
                 });
+        // The data that was to be deleted then may have been made anew since.
+        store.owners().deletions().forEach(project -> batch.deleteData(project, false));
         // Else the next agent would take this for a reboot, and stop what does not start by itself.
         if (runs.stream().anyMatch(run -> !run.hasEnded())) {
             batch.bootedIn(Self.bootId());

@@ -11,6 +11,7 @@ import dev.reeve.server.http.Server;
 import dev.reeve.server.http.ServerControl;
 import dev.reeve.server.trust.Credentials;
 import java.io.IOException;
+import java.nio.file.Files;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -39,10 +40,11 @@ class ServerOptions {
 
         /** It is kept in a file, so that its password is in no daemon's arguments. */
         void useDatabase(Context context) throws IOException, InterruptedException {
+            Home home = context.home();
             if (database == null) {
+                warnOfLostStore(context, StoreAddress.of(home));
                 return;
             }
-            Home home = context.home();
             Credentials.of(home).require();
             home.expectOwn();
             StoreAddress given = StoreAddress.given(home, database);
@@ -58,6 +60,18 @@ class ServerOptions {
                             .warn("What " + former
                                     + " holds stays there. `reeve server backup` and `restore` move a fleet.");
                 }
+            }
+        }
+
+        /** The key to a fleet's secrets is made with its first record. */
+        private static void warnOfLostStore(Context context, StoreAddress address) throws IOException {
+            if (address.url().isEmpty()
+                    && Files.exists(Credentials.of(context.home()).sealingKeyFile())
+                    && (Files.notExists(address.file()) || Files.size(address.file()) == 0)) {
+                context.console()
+                        .warn("This host has had a fleet, but " + address + " is missing or empty, so the server knows"
+                                + " no node or project. Nodes keep what they run. `reeve server restore FILE` brings"
+                                + " the fleet back from a backup.");
             }
         }
 

@@ -2,15 +2,12 @@ package dev.reeve.network;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.json.Json;
+import dev.reeve.json.MirroredJson;
 import dev.reeve.linux.Errno;
-import dev.reeve.linux.Folders;
 import dev.reeve.realm.Helpers;
 import dev.reeve.realm.Mender;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -32,7 +29,7 @@ final class Convergence {
     private static final Duration RETRY_PAUSE = Duration.ofSeconds(5);
     private static final Duration RECHECK_PAUSE = Duration.ofSeconds(30);
 
-    private final Path file;
+    private final MirroredJson<Layout> file;
     private final Supplier<Layout> latest;
     private final Helpers helpers;
     private final Set<String> unready = ConcurrentHashMap.newKeySet();
@@ -45,7 +42,7 @@ final class Convergence {
     private Set<String> passedOver = Set.of();
     private Plumbing.Result result = new Plumbing.Result(Optional.empty(), Map.of());
 
-    Convergence(Realm realm, Path file, String prefix, String bootId, Supplier<Layout> latest) {
+    Convergence(Realm realm, MirroredJson<Layout> file, String prefix, String bootId, Supplier<Layout> latest) {
         this.file = file;
         this.latest = latest;
         this.helpers = new Helpers(
@@ -95,7 +92,7 @@ final class Convergence {
                     .map(Member::name)
                     .collect(toSet());
             if (!wanted.equals(applied) || !resting.equals(passedOver) || inDoubt) {
-                boolean wasBare = applied != null ? applied.running().isEmpty() : Files.notExists(file);
+                boolean wasBare = applied != null ? applied.running().isEmpty() : saved == null;
                 applied = null;
                 watch();
                 store(wanted);
@@ -103,7 +100,7 @@ final class Convergence {
                     result = plumbing.apply(wanted, resting, wasBare, inDoubt);
                 }
                 if (wanted.networks().isEmpty()) {
-                    Folders.deleteForGood(file);
+                    file.delete();
                     saved = null;
                 }
                 applied = wanted;
@@ -124,7 +121,7 @@ final class Convergence {
         Layout before = saved;
         try {
             if (!wanted.equals(before)) {
-                Folders.replace(file, Json.write(wanted));
+                file.write(wanted);
                 saved = wanted;
             }
         } catch (IOException failure) {

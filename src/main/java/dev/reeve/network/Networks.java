@@ -3,7 +3,7 @@ package dev.reeve.network;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.json.StoredJson;
+import dev.reeve.json.MirroredJson;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.spec.NetworkSpec;
@@ -13,6 +13,7 @@ import dev.reeve.manifest.spec.Values;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.RunNote;
 import dev.reeve.runtime.shim.Stage;
+import dev.reeve.runtime.shim.StoredRuns;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,6 +26,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -45,23 +47,28 @@ public final class Networks {
     }
 
     private final Realm realm;
-    private final Path file;
+    private final MirroredJson<Layout> file;
     private final String prefix;
     private final Subnets subnets;
     private final Convergence host;
     private final ReentrantLock changing = new ReentrantLock();
+
+    /** The names of the runs that may have addresses which were lost with the layout and its copy. */
+    private final Set<String> unrecorded = ConcurrentHashMap.newKeySet();
+
+    private boolean hostHasNetworks;
     private volatile Layout layout;
     private HostView view;
 
     /** {@code agent} is six or more hexadecimal digits that no other agent of the machine has. */
     public Networks(Realm realm, String agent, String bootId, List<Subnet> pools) throws IOException {
         this.realm = realm;
-        this.file = realm.facilities().home().state().resolve("networks.json");
+        this.file = StoredLayout.in(realm.facilities().home());
         this.prefix = "rv" + agent.substring(agent.length() - 6);
         this.subnets = new Subnets(pools, prefix.hashCode());
         this.view = new HostView(realm, prefix);
-        Layout stored = StoredJson.read(file, Layout.VERSION, Layout.class)
-                .orElse(new Layout(Layout.VERSION, bootId, 0, List.of(), List.of(), List.of(), null));
+        Layout stored =
+                file.load().orElse(new Layout(Layout.VERSION, bootId, 0, List.of(), List.of(), List.of(), null));
         this.layout = new Layout(
                 Layout.VERSION,
                 bootId,
@@ -78,22 +85,34 @@ public final class Networks {
     /** Adopts the helpers, and forgets what a crash left for runs or services that are no more. */
     public void recover(Function<String, Map<InstanceId, ServiceSpec>> instancesOf, Predicate<String> hasRun)
             throws IOException {
-        if (Files.exists(file)) {
+        Path state = realm.facilities().home().state();
+        List<InstanceId> onMachine = StoredRuns.instancesIn(state);
+        boolean lost = Files.notExists(file.file())
+                && !StoredRuns.instancesIn(state.resolve("helpers")).isEmpty();
+        if (lost) {
+            onMachine.stream().map(RunNote::nameOf).filter(hasRun).forEach(unrecorded::add);
+        }
+        hostHasNetworks = lost || Files.exists(file.file());
+        if (hostHasNetworks) {
             host.recover(layout);
             release(allotment -> layout.running().stream()
                     .filter(member -> !hasRun.test(member.name()))
                     .forEach(member -> allotment.end(member.name(), member.run())));
-            layout.members().stream()
-                    .map(Member::project)
-                    .distinct()
-                    .toList()
-                    .forEach(project -> keepOnly(project, instancesOf.apply(project)));
+            layout.members().stream().map(Member::project).distinct().toList().forEach(project -> {
+                Map<InstanceId, ServiceSpec> kept = instancesOf.apply(project);
+                // An unmanaged service keeps its addresses and names.
+                if (onMachine.stream()
+                        .filter(id -> id.project().equals(project))
+                        .allMatch(kept::containsKey)) {
+                    keepOnly(project, kept);
+                }
+            });
         }
     }
 
     /** Call once it has seen which instances are ready, or it would let connections go to the others. */
     public void mend() {
-        if (Files.exists(file)) {
+        if (hostHasNetworks && unrecorded.isEmpty()) {
             host.doubt();
         }
     }
@@ -196,6 +215,9 @@ public final class Networks {
 
     /** Never fails, so that a stop cannot: what is left is tried again, and shows as an alert. */
     public void detach(RunNote note) {
+        if (unrecorded.remove(note.name()) && unrecorded.isEmpty()) {
+            host.settle(true);
+        }
         if (layout.members().stream().anyMatch(member -> member.name().equals(note.name()))) {
             release(allotment -> allotment.end(note.name(), note.token()));
             host.settle(false);
@@ -284,7 +306,16 @@ public final class Networks {
         return all;
     }
 
+    private String describeLoss() {
+        return file.file()
+                + " and its copy are lost, so the addresses of the containers that run are unknown. They are left"
+                + " alone, and no container joins a network until all have been stopped, as by `reeve agent stop --stop-services`";
+    }
+
     public Optional<String> alert() {
+        if (!unrecorded.isEmpty()) {
+            return Optional.of(describeLoss() + ".");
+        }
         return host.trouble()
                 .map(why ->
                         "The containers' networks are not as they should be: " + why + ". The agent goes on trying.");
@@ -333,7 +364,15 @@ public final class Networks {
         host.apply(false);
     }
 
+    /** Refused while a pass would take the links of unrecorded runs for leftovers. */
     private void change(Change change) throws IOException, InterruptedException {
+        if (!unrecorded.isEmpty()) {
+            throw new IOException(describeLoss());
+        }
+        make(change);
+    }
+
+    private void make(Change change) throws IOException, InterruptedException {
         changing.lock();
         try {
             view = view.isFresh() ? view : new HostView(realm, prefix);
@@ -348,7 +387,7 @@ public final class Networks {
     /** A change that only gives things up, and so asks the host nothing. */
     private void release(Consumer<Allotment> change) {
         try {
-            change(change::accept);
+            make(change::accept);
         } catch (IOException | InterruptedException impossible) {
             throw new IllegalStateException(impossible);
         }

@@ -10,6 +10,7 @@ import dev.reeve.json.StoredJson;
 import dev.reeve.linux.Folders;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.server.trust.Authority;
 import dev.reeve.server.trust.Denial;
 import dev.reeve.server.trust.Keys;
 import dev.reeve.server.trust.Pass;
@@ -21,10 +22,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Optional;
 import java.util.StringJoiner;
 
 /** Gets a machine its first certificate. Its key is kept until then, so that a second try is the same request. */
-record Joining(Home home, MembershipApi.Request request, AgentApi.Progress progress) {
+record Joining(Home home, Workload workload, MembershipApi.Request request, AgentApi.Progress progress) {
     private static final int VERSION = 1;
     private static final int USUAL_MTU = 1500;
     private static final Duration PAUSE = Duration.ofSeconds(1);
@@ -70,6 +72,11 @@ record Joining(Home home, MembershipApi.Request request, AgentApi.Progress progr
                 answer.certificate(),
                 Instant.now(),
                 USUAL_MTU);
+        // A fleet that does not know this node, as after the loss of its store, would have it remove all that it runs.
+        Optional<Identity> former = Identity.read(home);
+        if (former.isEmpty() || !Authority.areOfSameNode(former.get().certificate(), identity.certificate())) {
+            workload.abandon();
+        }
         identity.write(home);
         Files.delete(file);
         return identity;

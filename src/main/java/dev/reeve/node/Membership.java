@@ -85,7 +85,7 @@ public final class Membership implements MembershipApi {
             try {
                 if (isNew) {
                     known.ifPresent(identity -> expectSame(identity, request));
-                    new Joining(home, request, progress)
+                    new Joining(home, workload, request, progress)
                             .run(requireNonNullElse(
                                     request.name(), known.map(Identity::name).orElse(Self.hostName())));
                 } else {

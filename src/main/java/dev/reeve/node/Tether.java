@@ -139,7 +139,7 @@ final class Tether {
                 throw new InterruptedException();
             }
             return denial.getMessage() + " Join again, with a token from `reeve node token --node " + identity.name()
-                    + "`";
+                    + "`. If the server has lost its store, `reeve server restore` there brings the fleet back";
         } catch (IOException failure) {
             return ServerDialer.reason(failure);
         } catch (RefusedException | InvalidValueException failure) {

@@ -38,4 +38,7 @@ public interface Workload {
 
     /** Drops every assignment, and returns when nothing of them runs. */
     void giveUp() throws InterruptedException;
+
+    /** Drops every assignment, and leaves what runs of them unmanaged. */
+    void abandon() throws InterruptedException;
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.download.Sha256;
+import dev.reeve.json.DamagedFileException;
 import dev.reeve.json.Json;
 import dev.reeve.json.StoredJson;
 import dev.reeve.lifecycle.InstanceId;
@@ -21,7 +22,6 @@ import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -31,6 +31,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -323,14 +324,25 @@ public final class Volumes {
 
     private List<String> names() throws IOException {
         return Folders.list(folder).stream()
-                .filter(path -> Files.exists(path.resolve("volume.json")))
+                .filter(path -> Files.exists(path.resolve("volume.json"))
+                        || Files.exists(path.resolve("data"), LinkOption.NOFOLLOW_LINKS))
                 .map(path -> path.getFileName().toString())
                 .toList();
     }
 
+    /** One whose note is lost or damaged counts as made by hand, so only {@code volume rm} deletes it. */
     Note note(String name) throws IOException {
-        Path file = folder.resolve(name, "volume.json");
-        return StoredJson.read(file, VERSION, Note.class).orElseThrow(() -> new NoSuchFileException(file.toString()));
+        Optional<Note> stored;
+        try {
+            stored = StoredJson.read(folder.resolve(name, "volume.json"), VERSION, Note.class);
+        } catch (DamagedFileException damaged) {
+            stored = Optional.empty();
+        }
+        if (stored.isPresent()) {
+            return stored.get();
+        }
+        Instant changed = Files.getLastModifiedTime(folder.resolve(name)).toInstant();
+        return new Note(VERSION, "", false, changed.truncatedTo(ChronoUnit.MILLIS), false);
     }
 
     private static void write(Path volume, Note note) throws IOException {

@@ -166,7 +166,7 @@ public final class StoreGuard {
                 throw new IOException("so was the agent's lock");
             }
             boolean trusted = expected.isUnwrittenIn(now) || readsAsBefore();
-            if (trusted && expected.hasSameFilesAs(now)) {
+            if (trusted && expected.hasSameFilesAs(now) && now.store.size() >= expected.store.size()) {
                 expected = now; // another program's checkpoint, for instance
             } else {
                 Optional<Path> aside = rewrite(trusted);

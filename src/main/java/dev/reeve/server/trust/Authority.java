@@ -42,6 +42,13 @@ public record Authority(String certificate, String key) {
         return Issuer.certifyNode(this, "CN=" + ServerNames.node(node) + ",OU=" + id, Keys.read(offeredKey), lifetime);
     }
 
+    /** Whether two certificates are of one node. A fleet gives a machine another id when it does not know it. */
+    public static boolean areOfSameNode(String one, String other) throws IOException {
+        return Pem.certificate(one)
+                .getSubjectX500Principal()
+                .equals(Pem.certificate(other).getSubjectX500Principal());
+    }
+
     /** Empty unless one of these authorities signed it. Whether it has expired is for the caller to judge. */
     public static Optional<Holder> holderOf(X509Certificate shown, List<String> authorities) throws IOException {
         for (String text : authorities) {
