@@ -60,7 +60,8 @@ final class ServerCommand {
     CommonOptions common = new CommonOptions();
 
     static String describe(String state, ServerControl.Sight sight) {
-        return "Server: " + state + " (PID " + sight.pid() + ", port " + sight.port() + ")";
+        return "Server: " + state + " (PID " + sight.pid() + ", port " + sight.port() + ")"
+                + (sight.healthy() ? "" : " but not healthy: " + sight.reason());
     }
 
     @Command(
@@ -161,7 +162,8 @@ final class ServerCommand {
 
     @Command(
             name = "status",
-            description = "Exit 0 if the server is healthy, 1 if it is not running, 2 if it does not answer.")
+            description =
+                    "Exit 0 if the server is healthy, 1 if it is not running, 2 if it does not answer or cannot use its store.")
     static final class Look extends OutsideVerb {
         @Mixin
         ServerOptions server = new ServerOptions();
@@ -176,7 +178,7 @@ final class ServerCommand {
                     ? "Server: not running"
                     : String.join(
                             "\n",
-                            describe("running", sight) + (sight.healthy() ? "" : " but not healthy: " + sight.reason()),
+                            describe("running", sight),
                             "  uptime  "
                                     + Durations.roughly(
                                             Duration.ofSeconds(requireNonNullElse(sight.uptimeSeconds(), 0L))),

@@ -71,6 +71,10 @@ record Awaiting(Services services, Operator who, String project, Plan plan, List
             Future<Boolean> change = services.hub().nextChange();
             Hub.Task<Sight> look = (ledger, _) -> Sight.of(ledger, project);
             Sight sight = wait ? services.hub().read(look) : services.hub().peek(look);
+            if (sight.fault().isPresent()) {
+                throw new RefusedException(
+                        RefusedException.Kind.UNAVAILABLE, sight.fault().get());
+            }
             Map<InstanceId, InstanceView> views = new HashMap<>();
             sight.scene().conductor().views().forEach(view -> views.put(view.id(), view));
             latest.replaceAll((id, last) -> {
@@ -107,7 +111,7 @@ record Awaiting(Services services, Operator who, String project, Plan plan, List
     }
 
     private List<String> lastLines(InstanceId id, Sight sight, Optional<Instant> until) throws InterruptedException {
-        String node = sight.scene().nodes().get(id);
+        String node = sight.nodes().get(id);
         if (node == null || sight.silent().contains(node)) {
             return List.of();
         }

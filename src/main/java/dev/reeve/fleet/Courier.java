@@ -12,7 +12,9 @@ import dev.reeve.fleet.store.FleetStore;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Order;
+import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.wire.Assignment;
 import dev.reeve.wire.Message;
 import dev.reeve.wire.Roster;
@@ -26,19 +28,28 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Picks out of the log what one node has yet to be told. Only the hub's thread calls {@link #next}. */
 final class Courier {
+    private static final Logger LOG = LoggerFactory.getLogger(Courier.class);
+
     /** A delivery whose secrets are still sealed. */
     record Parcel(Message.Delivery delivery, Set<Records.SealedSecret> secrets) {
-        Message.Delivery unsealed(FleetVault vault) throws IOException {
+        Message.Delivery unsealed(FleetVault vault) {
             List<Message.Secret> opened = new ArrayList<>();
             for (Records.SealedSecret secret : secrets) {
-                opened.add(new Message.Secret(
-                        secret.name(),
-                        secret.version(),
-                        secret.created(),
-                        vault.open(secret).revealInBase64()));
+                try {
+                    opened.add(new Message.Secret(
+                            secret.name(),
+                            secret.version(),
+                            secret.created(),
+                            vault.open(secret).revealInBase64()));
+                } catch (IOException | IllegalArgumentException damaged) {
+                    // The node then fails only the services that need it.
+                    LOG.error("cannot open the secret {}: {}", secret.name(), damaged.getMessage());
+                }
             }
             return new Message.Delivery(
                     delivery.cursor(),
@@ -59,6 +70,9 @@ final class Courier {
     private Message.Cursor cursor;
     private volatile @Nullable Terms termsSent;
 
+    /** Whether the node needs a whole delivery, which damaged records have prevented. */
+    private boolean owesWhole;
+
     Courier(String node, Message.Cursor cursor, Trust trust, FleetSettings settings) {
         this.node = node;
         this.cursor = cursor;
@@ -74,11 +88,13 @@ final class Courier {
     /** A node whose cursor is not in the log, because that was compacted or restored, gets all that it should have. */
     Optional<Parcel> next(Ledger ledger, boolean asked, Moment now) throws IOException {
         FleetStore.Head head = ledger.draft().head();
-        boolean whole = asked
-                || !cursor.epoch().equals(head.epoch())
-                || cursor.seq() > head.seq()
-                || cursor.seq() < head.floor();
-        long after = whole ? 0 : cursor.seq();
+        boolean astray =
+                !cursor.epoch().equals(head.epoch()) || cursor.seq() > head.seq() || cursor.seq() < head.floor();
+        owesWhole |= asked || astray;
+        // A node removes whatever a whole delivery lacks.
+        boolean whole = owesWhole && canTellAll(ledger);
+        owesWhole &= !whole;
+        long after = whole || astray ? 0 : cursor.seq();
         cursor = new Message.Cursor(head.epoch(), head.seq());
         List<Assignment> assignments = new ArrayList<>();
         List<InstanceId> withdrawn = new ArrayList<>();
@@ -96,7 +112,9 @@ final class Courier {
                         allocation.order(),
                         allocation.revision());
                 if (allocation.generation() > after) {
-                    assignments.add(assignment(ledger, allocation));
+                    Optional<Assignment> assignment = assignment(ledger, allocation);
+                    assignment.ifPresent(assignments::add);
+                    owesWhole |= assignment.isEmpty();
                 }
             } else if (!whole && row.getValue().seq() > after) {
                 withdrawn.add(Allocation.instanceOf(row.getKey()));
@@ -118,15 +136,31 @@ final class Courier {
                         .collect(toSet())));
     }
 
-    private static Assignment assignment(Ledger ledger, Allocation allocation) {
-        return new Assignment(
+    private boolean canTellAll(Ledger ledger) {
+        return ledger.allocations.damaged().stream().noneMatch(key -> key.endsWith("/" + node))
+                && ledger.occupancy().on(node).stream()
+                        .allMatch(allocation -> assignment(ledger, allocation).isPresent());
+    }
+
+    /** Empty if its spec or one of its secrets cannot be read. */
+    private static Optional<Assignment> assignment(Ledger ledger, Allocation allocation) {
+        ServiceSpec spec;
+        try {
+            spec = ledger.specOf(allocation);
+            if (allocation.order() != Order.REMOVE) {
+                List<Records.SealedSecret> _ = FleetVault.usedBy(ledger, spec).toList();
+            }
+        } catch (RefusedException damaged) {
+            return Optional.empty();
+        }
+        return Optional.of(new Assignment(
                 allocation.id(),
                 allocation.serial(),
                 allocation.generation(),
                 allocation.order(),
                 allocation.revision(),
                 allocation.attempt(),
-                ledger.specOf(allocation));
+                spec));
     }
 
     private List<Roster> rosters(Ledger ledger, Set<String> projects) {

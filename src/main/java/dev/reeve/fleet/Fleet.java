@@ -36,12 +36,20 @@ public final class Fleet {
         void over(Pipe pipe) throws IOException, InterruptedException;
     }
 
+    /** Whether a server can do its part. */
+    public enum Health {
+        OK,
+        STORE_UNAVAILABLE,
+        STORE_TIMEOUT
+    }
+
     private final Hub hub;
     private final Trust trust;
     private final Links links;
     private final Calls calls = new Calls();
     private final Enrolments enrolments;
     private final Operations operations;
+    private final StoreProbe probe;
 
     /** {@code renewal} has the server take a certificate from a new authority. */
     public Fleet(Home home, StoreAddress address, FleetSettings settings, Tasks.Step renewal) {
@@ -53,6 +61,7 @@ public final class Fleet {
         enrolments = new Enrolments(hub, trust, settings);
         operations = new Operations(
                 new Services(hub, trust, vault, new Reach(hub, trust, links, credentials), settings), enrolments);
+        probe = new StoreProbe(hub, trust, links.server());
         hub.start(links);
         Notifications.listen(address, hub::nudge);
         Thread.ofVirtual().name("vigil").start(new Vigil(hub, trust, links, calls, settings));
@@ -71,6 +80,11 @@ public final class Fleet {
 
     static Instant instant(Moment moment) {
         return Instant.ofEpochMilli(moment.millis());
+    }
+
+    /** Asks the store now, and answers within seconds even if that hangs. */
+    public Health health() throws InterruptedException {
+        return probe.health();
     }
 
     public Enrolment.Answer join(Enrolment request, String from) throws IOException, InterruptedException {

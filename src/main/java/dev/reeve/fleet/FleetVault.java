@@ -79,6 +79,10 @@ record FleetVault(Sealer sealer) {
 
     /** Every version that no goal or allocation has, but for the latest of each that was set by hand. */
     static void dropUnused(Ledger ledger) {
+        if (Stream.of(ledger.goals, ledger.versions, ledger.secrets)
+                .anyMatch(table -> !table.damaged().isEmpty())) {
+            return; // it is not known which are in use
+        }
         Set<Records.SealedSecret> used = Stream.concat(
                         ledger.goals.all().stream().flatMap(Goal::specs), ledger.versions.all().stream())
                 .flatMap(spec -> usedBy(ledger, spec))

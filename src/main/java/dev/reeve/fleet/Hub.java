@@ -28,11 +28,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import tools.jackson.core.JacksonException;
 
 /**
  * The one thread that touches the {@link Ledger} and the store. Changes that come together share a transaction, in which
- * the scheduler settles all that they touch. While the store is out of reach, every task throws {@link Severed}.
+ * the scheduler settles all that they touch. One that fails is undone alone. While the store is out of reach, every task throws {@link Severed}.
  */
 final class Hub {
     private static final Logger LOG = LoggerFactory.getLogger(Hub.class);
@@ -85,8 +84,11 @@ final class Hub {
             Draft.Mark before = ledger.draft().mark();
             try {
                 T value = work.run(store, ledger, now());
+                if (need == Need.LOCK) {
+                    Scheduler.admit(ledger, before, now());
+                }
                 return () -> answer.complete(value);
-            } catch (IOException | RuntimeException failure) {
+            } catch (IOException | RuntimeException | StackOverflowError failure) {
                 ledger.draft().undo(before);
                 return () -> answer.completeExceptionally(failure);
             }
@@ -99,6 +101,7 @@ final class Hub {
     private final AtomicBoolean nudged = new AtomicBoolean();
     private volatile CompletableFuture<Boolean> nextChange = new CompletableFuture<>();
     private volatile Moment soundSince = Moment.NEVER;
+    private volatile boolean lastWriteFailed;
     private Ledger ledger = new Ledger();
     private @Nullable FleetStore store;
     private Moment failedAt = new Moment(0);
@@ -161,6 +164,11 @@ final class Hub {
         return soundSince;
     }
 
+    /** Whether the store has refused a write, and has taken none since. */
+    boolean lastWriteFailed() {
+        return lastWriteFailed;
+    }
+
     private <T> T ask(Need need, Work<T> work) throws IOException, InterruptedException {
         Job<T> job = new Job<>(need, work, new CompletableFuture<>());
         inbox.put(job);
@@ -200,6 +208,9 @@ final class Hub {
             } else if (before.equals(FleetStore.Head.NONE)
                     || jobs.stream().anyMatch(job -> job.need() == Need.LATEST)) {
                 follow(opened.follow(before), observer);
+                if (!ledger.unsettled().isEmpty()) {
+                    commit(opened, List.of(), observer);
+                }
             }
             observer.stirred(ledger, ledger.takeStirred());
             for (Job<?> job : jobs) {
@@ -207,7 +218,7 @@ final class Hub {
                     job.run(opened, ledger).run();
                 }
             }
-        } catch (SQLException | JacksonException failure) {
+        } catch (SQLException failure) {
             disconnect(failure, observer);
             jobs.forEach(job -> job.answer().completeExceptionally(new Severed(trouble, failure)));
         }
@@ -229,23 +240,34 @@ final class Hub {
                 Scheduler.settle(ledger, now());
                 return ledger.draft().commit(logLength);
             });
+            lastWriteFailed &= head.equals(ledger.draft().head());
             ledger.follow(head, List.of());
             answers.forEach(Runnable::run);
-        } catch (JacksonException damagedRecord) {
-            throw damagedRecord;
+        } catch (SQLException failure) {
+            if (!FleetStore.isAboutData(failure)) {
+                lastWriteFailed = true;
+                throw failure;
+            }
+            commitEach(opened, changes, observer, failure);
         } catch (RuntimeException bug) {
-            // One change that the scheduler cannot take must not fail those beside it.
-            ledger.draft().undo(Draft.Mark.START);
-            for (Job<?> job : changes.size() > 1 ? changes : List.<Job<?>>of()) {
+            commitEach(opened, changes, observer, bug);
+        }
+    }
+
+    /** One change that the store cannot take must not fail those beside it. */
+    private void commitEach(FleetStore opened, List<Job<?>> changes, Observer observer, Exception failure)
+            throws SQLException {
+        ledger.draft().undo(Draft.Mark.START);
+        if (changes.size() > 1) {
+            for (Job<?> job : changes) {
                 commit(opened, List.of(job), observer);
             }
-            if (changes.size() <= 1) {
-                LOG.error("a change could not be scheduled", bug);
-                failedAt = now();
-                changes.forEach(job -> job.answer()
-                        .completeExceptionally(new IOException("The server could not do this. Its log says why.")));
-            }
+            return;
         }
+        LOG.error("a change could not be stored", failure);
+        failedAt = now();
+        changes.forEach(job ->
+                job.answer().completeExceptionally(new IOException("The server could not do this. Its log says why.")));
     }
 
     private void follow(FleetStore.Tail tail, Observer observer) {

@@ -3,13 +3,18 @@ package dev.reeve.fleet;
 import dev.reeve.api.Event;
 import dev.reeve.fleet.ledger.Allocation;
 import dev.reeve.fleet.ledger.Contact;
+import dev.reeve.fleet.ledger.Draft;
 import dev.reeve.fleet.ledger.Enrolled;
 import dev.reeve.fleet.ledger.Ledger;
 import dev.reeve.fleet.ledger.Records;
 import dev.reeve.json.Json;
+import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.Sighting;
+import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.Portability;
+import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Port;
@@ -19,6 +24,7 @@ import dev.reeve.volume.Volumes;
 import dev.reeve.wire.Message;
 import dev.reeve.wire.Standing;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -26,9 +32,12 @@ import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Stores what a node says over one link. It speaks only for itself, and nothing that it says is taken unchecked. */
 record Ingestion(String node, String id, String link) {
+    private static final Logger LOG = LoggerFactory.getLogger(Ingestion.class);
     private static final int MAX_FACTS_LENGTH = 1 << 20;
     private static final int MAX_STANDING_LENGTH = 64 << 10;
     private static final int MAX_MESSAGE_LENGTH = 4000;
@@ -62,9 +71,11 @@ record Ingestion(String node, String id, String link) {
     }
 
     private Optional<Enrolled> enrolled(Ledger ledger) {
-        return ledger.nodes
-                .find(node)
-                .filter(known -> !known.revoked() && known.id().equals(id));
+        return ledger.nodes.damaged().contains(node)
+                ? Optional.empty()
+                : ledger.nodes
+                        .find(node)
+                        .filter(known -> !known.revoked() && known.id().equals(id));
     }
 
     /** Returns the cursor of the last of its events that the fleet has. */
@@ -73,10 +84,15 @@ record Ingestion(String node, String id, String link) {
         Contact.Presence before = ledger.presenceOf(node);
         if (before == Contact.Presence.LOST && ledger.nodes.keys("").stream().noneMatch(ledger::isHeard)) {
             // Then it was the server that was cut off, and the first node back is not to get all the others' work.
-            ledger.contacts
-                    .keys("")
-                    .forEach(other -> ledger.contacts.put(
-                            other, ledger.contacts.find(other).orElseThrow().with(Contact.Presence.SILENT, now)));
+            for (String other : ledger.contacts.keys("")) {
+                Contact last = ledger.contacts.find(other).orElseThrow();
+                if (last.presence() == Contact.Presence.LOST) {
+                    ledger.outdateStandings(other);
+                }
+                ledger.contacts.put(other, last.with(Contact.Presence.SILENT, now));
+            }
+        } else if (before == Contact.Presence.LOST) {
+            ledger.outdateStandings(node);
         }
         if (before != Contact.Presence.HEARD) {
             ledger.announce(node, "is in contact", now);
@@ -131,10 +147,13 @@ record Ingestion(String node, String id, String link) {
     boolean take(Ledger ledger, Message.Reports reports, Moment received) {
         expectCurrent(ledger);
         for (Standing standing : reports.standings()) {
-            ledger.allocations
-                    .find(Allocation.key(standing.id(), node))
-                    .ifPresent(
-                            allocation -> take(ledger, allocation, standing, received.since(reports.now()), received));
+            String key = Allocation.key(standing.id(), node);
+            if (!ledger.allocations.damaged().contains(key)) {
+                ledger.allocations
+                        .find(key)
+                        .ifPresent(allocation ->
+                                takeOrFail(ledger, allocation, standing, received.since(reports.now()), received));
+            }
         }
         reports.events().stream()
                 .filter(event -> concerns(ledger, event))
@@ -143,6 +162,39 @@ record Ingestion(String node, String id, String link) {
             ledger.eventCursors.put(node, reports.eventCursor());
         }
         return true;
+    }
+
+    /** To hang up would fail all of the node's instances, and for good: it would send the same again. */
+    private void takeOrFail(Ledger ledger, Allocation allocation, Standing said, Duration ahead, Moment now) {
+        Draft.Mark before = ledger.draft().mark();
+        try {
+            take(ledger, allocation, said, ahead, now);
+        } catch (RuntimeException failure) {
+            ledger.draft().undo(before);
+            LOG.warn("refused what the node {} reported of {}: {}", node, allocation.id(), failure.toString());
+            String reason = "cannot be followed: what " + node + " reports of it is malformed, or beyond the limits";
+            Optional<Standing> last = ledger.standings.find(allocation.key());
+            ledger.standings.put(
+                    allocation.key(),
+                    new Standing(
+                            allocation.id(),
+                            said.generation(),
+                            new Sighting(
+                                    allocation.revision(),
+                                    allocation.attempt(),
+                                    State.FAILED,
+                                    Health.NONE,
+                                    false,
+                                    reason,
+                                    null,
+                                    Moment.NEVER,
+                                    Sighting.NOTHING.history()),
+                            said.gone(),
+                            "",
+                            said.serving(),
+                            last.map(Standing::addresses).orElse(Map.of()),
+                            last.map(Standing::volumes).orElse(List.of())));
+        }
     }
 
     private void take(Ledger ledger, Allocation allocation, Standing said, Duration ahead, Moment now) {
@@ -167,7 +219,9 @@ record Ingestion(String node, String id, String link) {
                         addresses,
                         said.volumes()));
         for (String volume : said.volumes()) {
-            if (!allocation.retired() && volume.startsWith(Volumes.anonymousPrefix(allocation.id()))) {
+            if (!allocation.retired()
+                    && (volume.startsWith(Volumes.anonymousPrefix(allocation.id()))
+                            || replacesDamaged(ledger, allocation, volume))) {
                 ledger.volumes.put(
                         volume,
                         new Records.VolumeHome(volume, node, allocation.id().project()));
@@ -181,6 +235,13 @@ record Ingestion(String node, String id, String link) {
         }
     }
 
+    /** An instance runs only where its volumes are, so its allocation tells what a damaged record said. */
+    private static boolean replacesDamaged(Ledger ledger, Allocation allocation, String volume) {
+        return ledger.volumes.damaged().contains(volume)
+                && FleetSpecs.volumes(ledger.specOf(allocation)).stream()
+                        .anyMatch(named -> !named.external() && named.name().equals(volume));
+    }
+
     private boolean concerns(Ledger ledger, Event event) {
         if (event.message().length() > MAX_MESSAGE_LENGTH) {
             return false;
@@ -188,7 +249,11 @@ record Ingestion(String node, String id, String link) {
         if (event.project() == null || event.service() == null) {
             return event.project() == null && event.service() == null && OF_NODES.contains(event.type());
         }
-        Portability.checkNames(event.project(), event.service());
+        try {
+            Portability.checkNames(event.project(), event.service());
+        } catch (InvalidValueException ofNoService) {
+            return false;
+        }
         return OF_INSTANCES.contains(event.type())
                 && ledger.traces.find(event.project() + "/" + node).isPresent();
     }

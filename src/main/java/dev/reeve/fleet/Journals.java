@@ -4,6 +4,7 @@ import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.fleet.store.Journal;
+import dev.reeve.json.Completeness;
 import dev.reeve.json.Json;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.logs.Feed;
@@ -13,9 +14,12 @@ import dev.reeve.manifest.spec.InvalidValueException;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
 
 /** Feeds the fleet's events and its audit log to a reader, on the reader's own thread. */
 record Journals(Hub hub) {
@@ -37,7 +41,8 @@ record Journals(Hub hub) {
                         after + page.missed(), page.missed() + " events were deleted before they were read"));
             }
             for (Journal.Line line : page.lines()) {
-                Event event = Json.read(line.entry(), Event.class);
+                Event event = read(line, Event.class)
+                        .orElseGet(() -> Event.missed(line.number(), "an event is damaged in the store"));
                 feed.accept(event.at(line.number(), event.node()));
             }
             cursor = page.upTo();
@@ -58,10 +63,27 @@ record Journals(Hub hub) {
             long after = page.upTo();
             page = hub.query(store -> page(store.audit(), after, null, List.of()));
             for (Journal.Line line : page.lines()) {
-                feed.accept(Json.read(line.entry(), FleetRecords.AuditRecord.class));
+                feed.accept(read(line, FleetRecords.AuditRecord.class)
+                        .orElseGet(() -> new FleetRecords.AuditRecord(
+                                Instant.EPOCH,
+                                "",
+                                "unknown",
+                                "entry " + line.number() + " of the audit log",
+                                "damaged")));
             }
         }
         return true;
+    }
+
+    /** Empty if it is damaged, which must not hide the lines after it. */
+    private static <T> Optional<T> read(Journal.Line line, Class<T> type) {
+        try {
+            T value = Json.read(line.entry(), type);
+            Completeness.check(value);
+            return Optional.of(value);
+        } catch (IOException | JacksonException damaged) {
+            return Optional.empty();
+        }
     }
 
     private static long start(Journal journal, EventQuery query) throws SQLException {

@@ -151,7 +151,7 @@ record Nodes(Hub hub, Operator who) {
             if (!waiting.isEmpty()) {
                 return true;
             }
-            if (!require(ledger, name).revoked()) {
+            if (!ledger.nodes.damaged().contains(name) && !require(ledger, name).revoked()) {
                 throw new RefusedException(
                         RefusedException.Kind.CONFLICT,
                         "Revoke " + name + " first, with `reeve node revoke " + name + "`.");

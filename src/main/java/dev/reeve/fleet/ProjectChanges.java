@@ -11,6 +11,7 @@ import dev.reeve.fleet.ledger.Draft;
 import dev.reeve.fleet.ledger.Ledger;
 import dev.reeve.fleet.ledger.Records;
 import dev.reeve.fleet.ledger.Scene;
+import dev.reeve.fleet.scheduler.ProjectPurge;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Notice;
@@ -105,7 +106,9 @@ record ProjectChanges(Services services, Operator who, AgentApi.Progress progres
                 ask.deleteData() ? "down_with_data" : "down",
                 project,
                 AgentApi.Mode.WAIT,
-                (ledger, _) -> planner(ledger, project).down());
+                (ledger, _) -> ledger.faultOf(project).isPresent()
+                        ? ProjectPurge.apply(ledger, project)
+                        : planner(ledger, project).down());
         while (outcome.ok()) {
             Future<Boolean> change = services.hub().nextChange();
             if (services.hub()

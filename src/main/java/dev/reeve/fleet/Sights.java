@@ -37,6 +37,9 @@ import org.jspecify.annotations.Nullable;
 /** The questions about a fleet's projects. */
 record Sights(Services services, Operator who) {
     private static final Moment STARTED = Hub.now();
+    private static final int MAX_DAMAGE_ALERTS = 20;
+
+    private record Overview(List<Sight> projects, List<String> damage) {}
 
     private record Survey(
             List<Sight> projects, List<FleetRecords.NodeInfo> nodes, Map<Labels, Integer> links, long seq) {}
@@ -49,7 +52,8 @@ record Sights(Services services, Operator who) {
     }
 
     Status status(@Nullable String project) throws IOException, InterruptedException {
-        List<Sight> sights = services.hub().read((ledger, _) -> of(ledger, project));
+        Overview overview = services.hub().read((ledger, _) -> new Overview(of(ledger, project), ledger.damage()));
+        List<Sight> sights = overview.projects();
         Set<String> nodes = new TreeSet<>();
         sights.forEach(sight -> nodes.addAll(heardNodes(sight)));
         Reach.Answers<Status> answers = services.reach().ask(nodes, new Ask.Statuses(project), who, Status.class);
@@ -60,6 +64,7 @@ record Sights(Services services, Operator who) {
                 .distinct()
                 .sorted()
                 .forEach(node -> alerts.add("The node " + node + " is out of contact."));
+        alerts.addAll(faults(overview));
         AgentInfo server = new AgentInfo(
                 "ok",
                 ProcessHandle.current().pid(),
@@ -77,6 +82,19 @@ record Sights(Services services, Operator who) {
                         .flatMap(sight -> describe(sight, sight.views(), measured).stream())
                         .toList(),
                 alerts);
+    }
+
+    private static List<String> faults(Overview overview) {
+        List<String> faults = new ArrayList<>();
+        overview.projects()
+                .forEach(sight -> sight.fault()
+                        .ifPresent(fault -> faults.add(fault + " Its instances stay as they are. `reeve down -p "
+                                + sight.scene().project() + "` removes them, and keeps their volumes.")));
+        overview.damage().stream()
+                .filter(damage -> faults.stream().noneMatch(fault -> fault.contains(damage)))
+                .limit(MAX_DAMAGE_ALERTS)
+                .forEach(faults::add);
+        return faults;
     }
 
     /** With {@code measure}, the nodes are asked for what only they know. */
@@ -98,7 +116,7 @@ record Sights(Services services, Operator who) {
                 .forEach(goal -> runtimes.put(goal.spec().name(), goal.spec().runtime()));
         return views.stream()
                 .map(view -> {
-                    String node = sight.scene().nodes().get(view.id());
+                    String node = sight.nodes().get(view.id());
                     String runtime = runtimes.getOrDefault(view.id().name(), ServiceSpec.PROCESS);
                     return ServiceStatus.of(
                                     sight.honest(view),
@@ -122,7 +140,7 @@ record Sights(Services services, Operator who) {
     }
 
     private static Set<String> heardNodes(Sight sight) {
-        return sight.scene().nodes().values().stream()
+        return sight.nodes().values().stream()
                 .filter(node -> !sight.silent().contains(node))
                 .collect(toSet());
     }

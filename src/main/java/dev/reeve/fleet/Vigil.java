@@ -4,6 +4,7 @@ import dev.reeve.fleet.ledger.Contact;
 import dev.reeve.fleet.ledger.Ledger;
 import dev.reeve.fleet.ledger.Table;
 import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.FleetSettings;
 import dev.reeve.wire.Severed;
 import java.io.IOException;
@@ -56,7 +57,7 @@ final class Vigil implements Runnable {
                 try {
                     look();
                     trouble = "";
-                } catch (IOException | Severed failure) {
+                } catch (IOException | RefusedException | Severed failure) {
                     if (!trouble.equals(failure.getMessage())
                             && !hub.soundSince().equals(Moment.NEVER)) {
                         LOG.warn("the fleet is out of service, because {}", failure.getMessage());
@@ -76,12 +77,14 @@ final class Vigil implements Runnable {
         trust.current();
         boolean due = hub.peek((ledger, now) -> {
             calls.endUnwelcome(ledger, now);
-            return !changesOfPresence(ledger, now).isEmpty()
-                    || sweepAt.hasCome(now)
-                    || (!links.isEmpty() && beatAt.hasCome(now));
+            return !changesOfPresence(ledger, now).isEmpty() || (!links.isEmpty() && beatAt.hasCome(now));
         });
         if (due) {
             hub.change(this::act);
+        }
+        if (sweepAt.hasCome(Hub.now())) {
+            sweepAt = Hub.now().plus(SWEEP_PAUSE);
+            hub.change(this::sweep);
         }
     }
 
@@ -93,10 +96,6 @@ final class Vigil implements Runnable {
         if (!links.isEmpty()) {
             ledger.servers.put(links.server(), now.millis());
             beatAt = now.plus(settings.heartbeat());
-        }
-        if (sweepAt.hasCome(now)) {
-            sweep(ledger, now);
-            sweepAt = now.plus(SWEEP_PAUSE);
         }
         return true;
     }
@@ -134,13 +133,15 @@ final class Vigil implements Runnable {
         return now.since(seen.at().orLater(hub.soundSince().orEarlier(now)));
     }
 
-    private void sweep(Ledger ledger, Moment now) {
+    private boolean sweep(Ledger ledger, Moment now) {
         removeIf(ledger.tokens, token -> token.expires().plus(KEPT_EXPIRED).hasCome(now));
         removeIf(ledger.applicants, applicant -> applicant.expires().hasCome(now));
         removeIf(ledger.servers, beat -> new Moment(beat).plus(KEPT_EXPIRED).hasCome(now));
         beats.keySet().retainAll(Set.copyOf(ledger.servers.keys("")));
         absences.keySet().retainAll(Set.copyOf(ledger.contacts.keys("")));
         FleetVault.dropUnused(ledger);
+        ledger.dropDiscarded();
+        return true;
     }
 
     private static <T> void removeIf(Table<T> table, Predicate<T> over) {

@@ -24,8 +24,10 @@ public final class Conductor {
      *
      * @param acknowledged whether it said that after it heard the order
      * @param lost whether it can be expected to hear no more
+     * @param outdated whether it said that before it was lost, and has said nothing since it came back
      */
-    public record Post(Order order, long revision, boolean acknowledged, Sighting sighting, boolean lost) {}
+    public record Post(
+            Order order, long revision, boolean acknowledged, Sighting sighting, boolean lost, boolean outdated) {}
 
     /** Why no node runs an instance as it is wanted. One that {@code blocks} counts as its failure. */
     public record Hindrance(String reason, boolean blocks) {}
@@ -79,6 +81,10 @@ public final class Conductor {
         Hindrance hindrance = hindrances.get(seen.id());
         if (hindrance != null && hindrance.blocks()) {
             return seen.following(goal).in(new Phase.Failed("is " + hindrance.reason()));
+        }
+        if (active && post != null && (post.lost() || post.outdated())) {
+            // No dependent may start on its last verdict, even before it is known where it can run now.
+            return seen.in(new Phase.Launching(unknown));
         }
         boolean outdated =
                 !seen.fits(goal) || seen.attempt() != goal.attempt() || seen.phase() instanceof Phase.Stopped;

@@ -4,12 +4,14 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.reeve.api.Event;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.fleet.Administrator;
 import dev.reeve.fleet.SimulatedNode;
+import dev.reeve.fleet.store.StoreAddress;
 import dev.reeve.json.Json;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Sighting;
@@ -21,6 +23,7 @@ import dev.reeve.wire.Assignment;
 import dev.reeve.wire.Message;
 import dev.reeve.wire.Standing;
 import java.io.IOException;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -198,5 +201,72 @@ class FleetStoresTest extends EndToEnd {
         eventually(() -> assertThat(two.isConnected()).isFalse());
         assertThatThrownBy(() -> two.connect(admin.server())).hasMessageContaining("revoked");
         assertThat(admin.status("blog").getFirst().reason()).contains("two: it is revoked");
+    }
+
+    @Test
+    void aDamagedRecordTakesNothingFromItsNodeAndHoldsUpNoOtherProject()
+            throws IOException, InterruptedException, SQLException {
+        SimulatedNode node = join("one", new CopyOnWriteArrayList<>());
+        admin.up("shop", on("one", "a", "b"));
+        Administrator.overwrite(
+                new StoreAddress(box.home().resolve("state/server/fleet.db"), postgres == null ? "" : postgres.url()),
+                "allocation",
+                "shop/a/1/one",
+                "{");
+
+        assertThat(admin.up("blog", on("one", "c")).ok()).isTrue();
+        node.rewind(Message.Cursor.NONE);
+        node.connect(admin.server());
+        assertThat(admin.up("blog", on("one", "d")).ok()).isTrue();
+        eventually(() -> assertThat(node.running()).containsExactly("blog.d.1", "shop.a.1", "shop.b.1"));
+
+        String fleet = " --server https://127.0.0.1:" + port;
+        Job status = box.reeve("status --all" + fleet);
+        assertThat(status.out()).containsPattern("blog.*running").containsPattern("shop.*unknown");
+        assertThat(status.err())
+                .contains("shop cannot be scheduled", "'shop/a/1/one' is damaged", "reeve down -p shop");
+        assertThat(admin.events()).map(Event::message).anyMatch(message -> message.contains("is damaged"));
+        assertThatThrownBy(() -> admin.up("shop", on("one", "a"))).hasMessageContaining("is damaged");
+
+        box.reeve("down -p shop" + fleet);
+        eventually(() -> assertThat(node.running()).containsExactly("blog.d.1"));
+        assertThat(admin.up("shop", on("one", "a")).ok()).isTrue();
+        assertThat(box.reeve("status --all" + fleet).err()).doesNotContain("damaged");
+    }
+
+    @Test
+    void aServerWithoutItsStoreSaysSoAndIsLeftToRecover() throws InterruptedException {
+        admin.token(A_WHILE);
+        String status = "server status --port " + port;
+        box.reeve(status);
+        assertThat(health()).isEqualTo("{\"status\":\"ok\"} 200");
+        assumeTrue(postgres != null, "only a database server can be stopped");
+
+        postgres.signal("STOP");
+        try {
+            assertThat(health()).contains("store_timeout").endsWith(" 503");
+            assertThat(box.begin(status).exits(2).out()).contains("not healthy", "store");
+        } finally {
+            postgres.signal("CONT");
+        }
+        eventually(() -> assertThat(health()).endsWith(" 200"));
+
+        postgres.crash();
+        assertThat(health()).contains("store_unavailable").endsWith(" 503").doesNotContain("postgres");
+        assertThat(box.begin(status + " --json").exits(2).json().get("reason").asString())
+                .contains("store cannot be used");
+        assertThat(box.reeve("server start --port " + port).out()).contains("already running", "not healthy");
+        assertThat(server.isAlive()).isTrue();
+
+        Sandbox.kill(server);
+        start("");
+        box.begin(status).exits(2);
+        postgres.start();
+        eventually(() -> assertThat(box.begin(status).code()).isZero());
+    }
+
+    private String health() {
+        return box.shell("curl -ks -w ' %{http_code}' https://127.0.0.1:" + port + "/health")
+                .out();
     }
 }

@@ -3,6 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.reeve.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 
@@ -37,6 +38,16 @@ final class Postgres implements AutoCloseable {
     void crash() {
         Sandbox.signal(server.id(), "QUIT");
         server.code();
+    }
+
+    /** Signals all of its processes. */
+    void signal(String signal) {
+        Sandbox.signal(server.id(), signal);
+        ProcessHandle.of(server.id().pid())
+                .orElseThrow()
+                .descendants()
+                .flatMap(child -> ProcessId.of((int) child.pid()).stream())
+                .forEach(child -> Sandbox.signal(child, signal));
     }
 
     private Job run(String program, String... arguments) {

@@ -9,6 +9,9 @@ import dev.reeve.api.FleetRecords;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.Status;
+import dev.reeve.fleet.store.Entry;
+import dev.reeve.fleet.store.FleetStore;
+import dev.reeve.fleet.store.StoreAddress;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.spec.FleetSpecs;
@@ -23,6 +26,7 @@ import dev.reeve.wire.Party;
 import dev.reeve.wire.ServerDialer;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -107,5 +111,17 @@ public final class Administrator {
                 Party.<Event>of(events::add, Event.class, AgentApi.Progress.NONE),
                 Boolean.class);
         return events;
+    }
+
+    /** Writes a record past every server, as a bug or a hand would. Null deletes it. */
+    public static void overwrite(StoreAddress address, String kind, String key, String value) throws SQLException {
+        try (FleetStore store = FleetStore.open(address)) {
+            store.write(FleetStore.Head.NONE, tail -> {
+                FleetStore.Head head = new FleetStore.Head(
+                        tail.head().epoch(), tail.head().seq() + 1, tail.head().floor());
+                return new FleetStore.Commit(
+                        head, List.of(new Entry(kind, key, head.seq(), value)), List.of(), List.of());
+            });
+        }
     }
 }

@@ -63,6 +63,10 @@ class SchedulerSimulationTest {
         private final Map<String, Map<InstanceId, Standing>> truth = new TreeMap<>();
 
         private final Map<String, Set<String>> writers = new TreeMap<>();
+
+        /** The nodes that are back from being lost, and have not reported since. */
+        private final Set<String> unconfirmed = new TreeSet<>();
+
         private Moment now = new Moment(1_000_000);
 
         World(int seed) {
@@ -182,6 +186,10 @@ class SchedulerSimulationTest {
 
         private void set(String node, Contact.Presence presence) {
             story.add(node + " " + presence);
+            if (presence != Contact.Presence.LOST && ledger.presenceOf(node) == Contact.Presence.LOST) {
+                ledger.outdateStandings(node);
+                unconfirmed.add(node);
+            }
             ledger.contacts.put(node, ledger.contacts.find(node).orElseThrow().with(presence, now));
         }
 
@@ -196,6 +204,7 @@ class SchedulerSimulationTest {
                 return;
             }
             story.add(node);
+            unconfirmed.remove(node);
             Map<InstanceId, Standing> before = Map.copyOf(truth.get(node));
             List<Standing> answers = ledger.occupancy().on(node).stream()
                     .map(own -> Obedience.answer(
@@ -226,9 +235,29 @@ class SchedulerSimulationTest {
             commit();
         }
 
+        private void expectNoStartWithoutDependency(String project, List<Allocation> before) {
+            if (ledger.allocations.under(project + "/db/").stream()
+                    .anyMatch(db -> !db.retired()
+                            && (ledger.presenceOf(db.node()) == Contact.Presence.LOST
+                                    || unconfirmed.contains(db.node())))) {
+                assertThat(ledger.allocations.under(project + "/web/"))
+                        .as("the dependents of a database on a lost node")
+                        .filteredOn(web -> web.order() == Order.RUN)
+                        .allMatch(web -> before.stream()
+                                .anyMatch(old -> old.id().equals(web.id())
+                                        && old.order() == Order.RUN
+                                        && old.revision() == web.revision()));
+            }
+        }
+
         private void commit() {
             now = now.plus(Duration.ofMillis(500));
+            List<Allocation> before = ledger.allocations.all();
             Scheduler.settle(ledger, now);
+            for (String project : PROJECTS) {
+                assertThat(ledger.faultOf(project)).isEmpty();
+                expectNoStartWithoutDependency(project, before);
+            }
             FleetStore.Head head = ledger.draft().head();
             ledger.follow(new FleetStore.Head("", head.seq() + 1, 0), List.of());
             for (String node : NODES) {

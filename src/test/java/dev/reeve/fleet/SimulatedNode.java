@@ -57,6 +57,9 @@ public final class SimulatedNode implements AutoCloseable {
         opened.receive();
         Message.Delivery first = (Message.Delivery) opened.receive();
         take(first);
+        if (!said.isEmpty()) {
+            say(List.copyOf(said.values()), List.of(), 0);
+        }
         ended = CompletableFuture.runAsync(() -> hear(opened), Thread::startVirtualThread);
         return first;
     }

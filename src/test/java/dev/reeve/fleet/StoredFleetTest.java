@@ -40,6 +40,7 @@ class StoredFleetTest {
             FleetStore.Tail all = store.follow(FleetStore.Head.NONE);
             ledger.follow(all.head(), all.entries());
         }
+        assertThat(ledger.damage()).isEmpty();
         ledger.unsettled().add("shop");
         Scheduler.settle(ledger, Hub.now());
 

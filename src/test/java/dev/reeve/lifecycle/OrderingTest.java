@@ -99,6 +99,7 @@ class OrderingTest {
                                 1,
                                 true,
                                 world.supervisor.sighting(id).orElseThrow(),
+                                false,
                                 false)));
         return new Conductor(World.PROJECT, List.copyOf(world.goals.values()), posts, Map.of())
                 .wishes().stream()

@@ -7,6 +7,7 @@ import dev.reeve.fleet.store.Journal;
 import dev.reeve.json.Json;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** What has been changed in the ledger and is not yet stored. */
 public final class Draft {
@@ -48,6 +49,13 @@ public final class Draft {
 
     public Mark mark() {
         return new Mark(changes.size(), events.size(), audit.size());
+    }
+
+    /** The keys of a table that have been changed since the mark. */
+    Stream<String> keysChanged(Table<?> table, Mark mark) {
+        return changes.subList(mark.changes(), changes.size()).stream()
+                .filter(change -> change.table().equals(table))
+                .map(Change::key);
     }
 
     public void undo(Mark mark) {

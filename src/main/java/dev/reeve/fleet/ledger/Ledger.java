@@ -5,7 +5,9 @@ import dev.reeve.fleet.store.Entry;
 import dev.reeve.fleet.store.FleetStore;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Values;
 import dev.reeve.wire.Roster;
 import dev.reeve.wire.Standing;
 import java.time.Instant;
@@ -18,12 +20,20 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** All of a fleet's records. One thread owns it. */
 public final class Ledger {
     /** The kinds of which a store has some only once its fleet has been used. */
     public static final Set<String> OF_USED_FLEET = Set.of("node", "goal", "secret", "credential");
+
+    /** The kinds that nothing can make again, and whose absence would do harm. */
+    private static final Set<String> IRREPLACEABLE =
+            Set.of("node", "dismissed", "authority", "secret", "volume", "goal", "version", "allocation");
+
+    /** The generation of a standing that dates from before its node was lost. No allocation has it. */
+    static final long OUTDATED = -1;
 
     private final Draft draft = new Draft();
     private final Map<String, Table<?>> tables = new HashMap<>();
@@ -65,7 +75,12 @@ public final class Ledger {
     }
 
     private <T> Table<T> table(String kind, Class<T> type, Table.Index<T> index) {
-        Table<T> table = new Table<>(kind, type, draft, index);
+        Table<T> table = new Table<>(
+                kind,
+                type,
+                IRREPLACEABLE.contains(kind) ? Table.OnDamage.REFUSE : Table.OnDamage.DISCARD,
+                draft,
+                index);
         tables.put(kind, table);
         return table;
     }
@@ -78,14 +93,46 @@ public final class Ledger {
         return occupancy;
     }
 
-    /** Takes what is stored. Whoever stored it has settled it. */
+    /** Takes what is stored. Whoever stored it has settled it, unless some of it is damaged. */
     public void follow(FleetStore.Head head, List<Entry> entries) {
-        entries.forEach(entry -> Optional.ofNullable(tables.get(entry.kind())).ifPresent(table -> table.load(entry)));
+        boolean whole = true;
+        for (Entry entry : entries) {
+            Table<?> table = tables.get(entry.kind());
+            whole &= table == null || table.load(entry);
+        }
         if (head.floor() > draft.head().floor()) {
             tables.values().forEach(table -> table.compact(head.floor()));
         }
         draft.begin(head);
         unsettled.clear();
+        if (!whole) {
+            unsettled.addAll(projects());
+        }
+    }
+
+    /** A sentence for each stored record that cannot be read. */
+    public List<String> damage() {
+        return tables.values().stream()
+                .flatMap(table -> table.damaged().stream().map(table::describeDamage))
+                .sorted()
+                .toList();
+    }
+
+    /** Deletes the damaged records that the fleet can do without. */
+    public void dropDiscarded() {
+        tables.values().forEach(Table::dropDiscarded);
+    }
+
+    /** Why a project could not be scheduled when that was last tried. */
+    public Optional<String> faultOf(String project) {
+        return timings.find(project).map(Records.Timing::fault);
+    }
+
+    /** The projects that a command has changed since the mark. */
+    public List<String> commandedSince(Draft.Mark mark) {
+        return Stream.concat(draft.keysChanged(goals, mark).map(Ledger::first), draft.keysChanged(obstacles, mark))
+                .distinct()
+                .toList();
     }
 
     /** The projects whose allocations may have to change. */
@@ -108,6 +155,7 @@ public final class Ledger {
     /** What the fleet may allocate there; empty for a node that has never connected. */
     public OptionalLong capacityOf(String node) {
         return contacts.find(node)
+                .filter(_ -> !nodes.damaged().contains(node))
                 .map(contact -> OptionalLong.of(contact.facts().offer().memoryBytes()))
                 .orElse(OptionalLong.empty());
     }
@@ -116,19 +164,50 @@ public final class Ledger {
         return presenceOf(node) == Contact.Presence.HEARD;
     }
 
-    /** One that is revoked or removed counts as lost, and one that has yet to connect as silent. */
+    /** One that is revoked or removed counts as lost, and one that has yet to connect or is damaged as silent. */
     public Contact.Presence presenceOf(String node) {
+        if (nodes.damaged().contains(node)) {
+            return Contact.Presence.SILENT;
+        }
         return isRevoked(node)
                 ? Contact.Presence.LOST
                 : contacts.find(node).map(Contact::presence).orElse(Contact.Presence.SILENT);
     }
 
     public boolean isRevoked(String node) {
-        return nodes.find(node).map(Enrolled::revoked).orElse(true);
+        return !nodes.damaged().contains(node)
+                && nodes.find(node).map(Enrolled::revoked).orElse(true);
+    }
+
+    public boolean isRemoved(String node) {
+        return !nodes.damaged().contains(node) && nodes.find(node).isEmpty();
+    }
+
+    /** For a lost node that is back. It may have rebooted, so nothing there is ready until it says so again. */
+    public void outdateStandings(String node) {
+        for (Allocation allocation : occupancy.on(node)) {
+            standings
+                    .find(allocation.key())
+                    .filter(said -> said.sighting().isUp())
+                    .ifPresent(said -> standings.put(
+                            allocation.key(),
+                            new Standing(
+                                    said.id(),
+                                    OUTDATED,
+                                    said.sighting(),
+                                    said.gone(),
+                                    said.refusal(),
+                                    said.serving(),
+                                    said.addresses(),
+                                    said.volumes())));
+        }
     }
 
     public ServiceSpec specOf(Allocation allocation) {
-        return versions.find(allocation.version()).orElseThrow();
+        return versions.find(allocation.version())
+                .orElseThrow(() -> new RefusedException(
+                        RefusedException.Kind.UNAVAILABLE,
+                        "The stored record of the version " + Values.quote(allocation.version()) + " is missing."));
     }
 
     /** Only one that tells of the allocation as it is now. */
@@ -137,7 +216,7 @@ public final class Ledger {
     }
 
     public List<String> projects() {
-        return goals.all().stream().map(Goal::project).distinct().sorted().toList();
+        return goals.keys("").stream().map(Ledger::first).distinct().sorted().toList();
     }
 
     public void announce(String node, String message, Moment now) {
@@ -189,6 +268,7 @@ public final class Ledger {
     }
 
     private static String first(String key) {
-        return key.substring(0, key.indexOf('/'));
+        int slash = key.indexOf('/');
+        return slash < 0 ? key : key.substring(0, slash);
     }
 }

@@ -1,5 +1,6 @@
 package dev.reeve.fleet.ledger;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.lifecycle.Conductor;
 import dev.reeve.lifecycle.Moment;
 import java.util.List;
@@ -15,8 +16,17 @@ public final class Records {
 
     public record Obstacles(List<Obstacle> all) {}
 
-    /** When a project is next to be looked at, though nothing changes. */
-    public record Timing(Map<String, Conductor.Watch> watches, Moment alarm) {}
+    /**
+     * When a project is next to be looked at, though nothing changes.
+     *
+     * @param fault why the last attempt to schedule it failed; null if it did not
+     */
+    public record Timing(
+            Map<String, Conductor.Watch> watches,
+            Moment alarm,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String fault) {}
 
     public record Booting(int layersComplete, boolean failed) {}
 

@@ -36,7 +36,8 @@ public record Scene(
                                 allocation.revision(),
                                 standing.isPresent() && standing.get().generation() == allocation.generation(),
                                 standing.map(Standing::sighting).orElse(Sighting.NOTHING),
-                                ledger.presenceOf(allocation.node()) == Contact.Presence.LOST));
+                                ledger.presenceOf(allocation.node()) == Contact.Presence.LOST,
+                                standing.isPresent() && standing.get().generation() == Ledger.OUTDATED));
             }
         }
         Map<InstanceId, Conductor.Hindrance> hindrances = new HashMap<>();

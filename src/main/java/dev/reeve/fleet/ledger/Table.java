@@ -1,15 +1,27 @@
 package dev.reeve.fleet.ledger;
 
 import dev.reeve.fleet.store.Entry;
+import dev.reeve.json.Completeness;
 import dev.reeve.json.Json;
+import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.manifest.spec.Values;
+import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.SortedSet;
 import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The records of one kind, in the order of their keys. */
 public final class Table<T> {
@@ -21,13 +33,26 @@ public final class Table<T> {
         void see(String key, @Nullable T before, @Nullable Row<T> now);
     }
 
+    /** What becomes of a stored record that cannot be read. */
+    enum OnDamage {
+        /** It counts as absent: it is derived, a node reports it again, or it only grants something. */
+        DISCARD,
+        /** Whatever asks for it fails, because taking it as absent would stop services or misplace data. */
+        REFUSE
+    }
+
+    private static final Logger LOG = LoggerFactory.getLogger(Table.class);
+
     private final String kind;
+    private final OnDamage onDamage;
     private final Class<T> type;
     private final Draft draft;
     private final Index<T> index;
     private final NavigableMap<String, Row<T>> rows = new TreeMap<>();
+    private final NavigableSet<String> damaged = new TreeSet<>();
 
-    Table(String kind, Class<T> type, Draft draft, Index<T> index) {
+    Table(String kind, Class<T> type, OnDamage onDamage, Draft draft, Index<T> index) {
+        this.onDamage = onDamage;
         this.kind = kind;
         this.type = type;
         this.draft = draft;
@@ -35,6 +60,9 @@ public final class Table<T> {
     }
 
     public Optional<T> find(String key) {
+        if (onDamage == OnDamage.REFUSE && damaged.contains(key)) {
+            throw unreadable(key);
+        }
         Row<T> row = rows.get(key);
         return Optional.ofNullable(row == null ? null : row.value());
     }
@@ -45,12 +73,20 @@ public final class Table<T> {
         return row == null ? 0 : row.seq();
     }
 
+    /** All that can be read. */
     public List<T> all() {
-        return under("");
+        return readable("");
     }
 
     /** Those whose keys begin so. */
     public List<T> under(String prefix) {
+        if (!refused(prefix).isEmpty()) {
+            throw unreadable(refused(prefix).first());
+        }
+        return readable(prefix);
+    }
+
+    private List<T> readable(String prefix) {
         List<T> values = new ArrayList<>();
         for (Row<T> row : range(prefix).values()) {
             if (row.value() != null) {
@@ -61,10 +97,37 @@ public final class Table<T> {
     }
 
     public List<String> keys(String prefix) {
-        return range(prefix).entrySet().stream()
-                .filter(row -> row.getValue().value() != null)
-                .map(Map.Entry::getKey)
+        return Stream.concat(
+                        range(prefix).entrySet().stream()
+                                .filter(row -> row.getValue().value() != null)
+                                .map(Map.Entry::getKey),
+                        refused(prefix).stream())
                 .toList();
+    }
+
+    /** The keys of the stored records that cannot be read. */
+    public Set<String> damaged() {
+        return Collections.unmodifiableSet(damaged);
+    }
+
+    private SortedSet<String> refused(String prefix) {
+        return onDamage == OnDamage.REFUSE && !damaged.isEmpty()
+                ? damaged.subSet(prefix, prefix + Character.MAX_VALUE)
+                : Collections.emptySortedSet();
+    }
+
+    private RefusedException unreadable(String key) {
+        return new RefusedException(RefusedException.Kind.UNAVAILABLE, describeDamage(key));
+    }
+
+    String describeDamage(String key) {
+        return "The stored record of the " + kind + " " + Values.quote(key) + " is damaged.";
+    }
+
+    void dropDiscarded() {
+        if (onDamage == OnDamage.DISCARD) {
+            List.copyOf(damaged).forEach(this::remove);
+        }
     }
 
     private Map<String, Row<T>> range(String prefix) {
@@ -81,9 +144,15 @@ public final class Table<T> {
 
     private void change(String key, @Nullable T value) {
         Row<T> before = rows.get(key);
-        if (!Objects.equals(before == null ? null : before.value(), value)) {
+        boolean wasDamaged = damaged.remove(key);
+        if (wasDamaged || !Objects.equals(before == null ? null : before.value(), value)) {
             set(key, new Row<>(value, draft.seq()));
-            draft.add(new Draft.Change(this, key, () -> set(key, before)));
+            draft.add(new Draft.Change(this, key, () -> {
+                if (wasDamaged) {
+                    damaged.add(key);
+                }
+                set(key, before);
+            }));
         }
     }
 
@@ -92,8 +161,26 @@ public final class Table<T> {
         index.see(key, before == null ? null : before.value(), row);
     }
 
-    void load(Entry entry) {
-        set(entry.key(), new Row<>(entry.value() == null ? null : Json.read(entry.value(), type), entry.seq()));
+    /** Returns false if it is damaged. It then has no row, since an empty one would be passed on as a deletion. */
+    boolean load(Entry entry) {
+        T value = null;
+        try {
+            if (entry.value() != null) {
+                value = Json.read(entry.value(), type);
+                Completeness.check(value);
+            }
+        } catch (IOException | RuntimeException failure) {
+            LOG.error(
+                    "{} {}",
+                    describeDamage(entry.key()),
+                    String.valueOf(failure.getMessage()).lines().findFirst().orElse(""));
+            damaged.add(entry.key());
+            set(entry.key(), null);
+            return false;
+        }
+        damaged.remove(entry.key());
+        set(entry.key(), new Row<>(value, entry.seq()));
+        return true;
     }
 
     Entry entry(String key) {

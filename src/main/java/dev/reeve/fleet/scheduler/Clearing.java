@@ -22,11 +22,17 @@ record Clearing(Ledger ledger, String project, Moment now) {
                 .filter(view -> view.wanted() && view.state() != State.RUNNING && view.state() != State.COMPLETED)
                 .map(InstanceView::id)
                 .collect(toSet());
+        // Their allocations are the only proof that they need not run again.
+        Set<InstanceId> completed = views.stream()
+                .filter(view -> view.state() == State.COMPLETED)
+                .map(InstanceView::id)
+                .collect(toSet());
         for (Allocation allocation : ledger.allocations.under(project + "/")) {
             Standing answer = ledger.answerTo(allocation).orElse(null);
             boolean removed = allocation.order() == Order.REMOVE;
             if ((removed && answer != null && answer.gone())
-                    || (allocation.retired() && ledger.isRevoked(allocation.node()))) {
+                    || (allocation.retired() && ledger.isRevoked(allocation.node()))
+                    || (ledger.isRemoved(allocation.node()) && !completed.contains(allocation.id()))) {
                 ledger.allocations.remove(allocation.key());
                 ledger.standings.remove(allocation.key());
             } else if (removed && ledger.presenceOf(allocation.node()) == Contact.Presence.LOST) {

@@ -99,6 +99,11 @@ public final class FleetStore implements AutoCloseable {
                 });
     }
 
+    /** Whether the database refused a value, by its SQLSTATE: invalid data, a constraint, or a limit on size. */
+    public static boolean isAboutData(SQLException failure) {
+        return String.valueOf(failure.getSQLState()).matches("(22|23|54)...");
+    }
+
     public Tail follow(Head known) throws SQLException {
         if (head("").equals(known)) {
             return new Tail(known, false, List.of());

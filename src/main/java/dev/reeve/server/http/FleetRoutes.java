@@ -27,12 +27,14 @@ import org.slf4j.LoggerFactory;
 
 /** The routes below {@code /fleet}. A server that has never had a fleet loads nothing of one until it is asked. */
 final class FleetRoutes {
+    static final String STORE_TIMEOUT = "The fleet's store does not answer.";
+
     private static final Logger LOG = LoggerFactory.getLogger(FleetRoutes.class);
     private static final int MAX_JOIN_BYTES = 256 << 10;
 
     private final Server.Options options;
     private final Tasks.Step renewal;
-    private @Nullable Fleet fleet;
+    private volatile @Nullable Fleet fleet;
 
     /** {@code renewal} has the server take a certificate from a new authority. */
     FleetRoutes(Server.Options options, Tasks.Step renewal) {
@@ -48,14 +50,30 @@ final class FleetRoutes {
     }
 
     private synchronized Fleet fleet() throws IOException {
-        if (fleet == null) {
-            fleet = new Fleet(
+        Fleet loaded = fleet;
+        if (loaded == null) {
+            loaded = new Fleet(
                     options.home(),
                     StoreAddress.of(options.home()),
                     Repositories.settingsOf(options.home()).fleet(),
                     renewal);
+            fleet = loaded;
         }
-        return fleet;
+        return loaded;
+    }
+
+    /** Throws {@link Denial} if the fleet is out of service. Anyone may ask, so the details are left to the log. */
+    void expectHealthy() throws InterruptedException {
+        Fleet loaded = fleet;
+        Fleet.Health health = loaded == null ? Fleet.Health.OK : loaded.health();
+        String message = switch (health) {
+            case OK -> "";
+            case STORE_UNAVAILABLE -> "The fleet's store cannot be used. The server's log says why.";
+            case STORE_TIMEOUT -> STORE_TIMEOUT;
+        };
+        if (health != Fleet.Health.OK) {
+            throw new Denial(HttpStatus.SERVICE_UNAVAILABLE_503, Values.name(health), message);
+        }
     }
 
     void serve(Call call) throws IOException, InterruptedException {

@@ -29,15 +29,24 @@ public record ServerClient(ServerAddress address, Pin pin) {
     private static final Duration READ_TIMEOUT = Duration.ofMinutes(2);
     private static final int MAX_ANSWER_BYTES = 16 << 10;
 
-    /** Returns what it says of itself. */
+    /** Returns what it says of itself, and on a second line why its fleet is out of service, if it is. */
     String health(Duration timeout) throws IOException {
         HttpURLConnection connection = open("/health", timeout);
-        try (InputStream body = connection.getInputStream()) {
+        try (InputStream body = connection.getResponseCode() == HttpURLConnection.HTTP_UNAVAILABLE
+                ? requireNonNullElse(connection.getErrorStream(), InputStream.nullInputStream())
+                : connection.getInputStream()) {
             String answer = new String(body.readNBytes(MAX_ANSWER_BYTES), UTF_8);
+            String about = requireNonNullElse(connection.getHeaderField(ServerRoutes.ABOUT), "");
+            if (connection.getResponseCode() == HttpURLConnection.HTTP_UNAVAILABLE && !about.isEmpty()) {
+                return about + "\n"
+                        + Json.read(answer, JsonNode.class).path("message").asString(answer);
+            }
             if (!answer.equals(HEALTHY)) {
                 throw new IOException("it answered " + Values.quote(answer));
             }
-            return requireNonNullElse(connection.getHeaderField(ServerRoutes.ABOUT), "");
+            return about;
+        } catch (JacksonException malformed) {
+            throw new IOException("its answer is malformed", malformed);
         } catch (SocketTimeoutException late) {
             throw new IOException("no answer within " + Durations.format(timeout), late);
         }

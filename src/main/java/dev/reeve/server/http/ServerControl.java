@@ -45,6 +45,7 @@ public final class ServerControl {
             @Nullable Long uptimeSeconds,
             int specs) {}
 
+    private static final int MAX_FIRST_PROBES = 10;
     private static final Pattern LOCK = Pattern.compile("server-(\\d{1,5})\\.lock");
 
     private final Server.Options options;
@@ -77,12 +78,35 @@ public final class ServerControl {
             case DaemonStatus.NotRunning _ -> new Sight(false, null, options.port(), false, null, null, specs);
             case DaemonStatus.Unhealthy(int pid, String reason) ->
                 new Sight(true, pid, options.port(), false, reason, uptime(pid), specs);
-            case DaemonStatus.Healthy(int pid, String _) ->
-                new Sight(true, pid, options.port(), true, null, uptime(pid), specs);
+            case DaemonStatus.Healthy answering -> {
+                String outage = outageOf(answering).orElse(null);
+                yield new Sight(
+                        true, answering.pid(), options.port(), outage == null, outage, uptime(answering.pid()), specs);
+            }
         };
     }
 
-    /** Leaves one that is healthy, unless it is of another build and Reeve or its unit can replace it. */
+    /** Another server would do no better without its store, so one that says this counts as answering. */
+    private static Optional<String> outageOf(DaemonStatus.Healthy server) {
+        return server.answer().lines().skip(1).findFirst();
+    }
+
+    /** A new server's first use of its store is slow on a small machine. */
+    private DaemonControl.Started withVerdict(DaemonControl.Started started) throws IOException, InterruptedException {
+        DaemonStatus.Healthy latest = started.daemon();
+        for (int tries = 0;
+                !started.alreadyRunning()
+                        && tries < MAX_FIRST_PROBES
+                        && outageOf(latest).equals(Optional.of(FleetRoutes.STORE_TIMEOUT));
+                tries++) {
+            if (daemon(Optional.empty()).status() instanceof DaemonStatus.Healthy answering) {
+                latest = answering;
+            }
+        }
+        return new DaemonControl.Started(latest, started.alreadyRunning(), started.replaced());
+    }
+
+    /** Leaves one that answers, unless it is of another build and Reeve or its unit can replace it. */
     public DaemonControl.Started start() throws IOException, InterruptedException {
         Optional<DaemonUnit> unit = unit();
         if (unit.isPresent() && (options.bind() != null || options.log() != null)) {
@@ -110,7 +134,7 @@ public final class ServerControl {
     }
 
     private static boolean isInForeground(DaemonStatus.Healthy server) {
-        return server.answer().endsWith(" false");
+        return server.answer().lines().limit(1).anyMatch(about -> about.endsWith(" false"));
     }
 
     /** A mistake must show before a working server makes way. */
@@ -139,12 +163,12 @@ public final class ServerControl {
         environment.put("LC_ALL", "C.UTF-8");
         // While the server starts, since a JVM's first use of TLS is slow.
         Thread.ofPlatform().daemon().start(() -> warmUp(credentials));
-        return daemon(unit).start(options.build().server(arguments), environment, running -> {
+        return withVerdict(daemon(unit).start(options.build().server(arguments), environment, running -> {
             boolean same = running.answer().startsWith(options.build().id() + " ");
             boolean ofUnit =
                     unit.filter(installed -> installed.runs(running.pid())).isPresent();
             return ofUnit ? same : isInForeground(running) || (same && unit.isEmpty());
-        });
+        }));
     }
 
     /** Returns the PID that was stopped, if any ran. */

@@ -100,13 +100,23 @@ final class ServerRoutes {
         }
     }
 
+    /** Monitors ask often, so a refusal is not logged. */
+    private void answerHealth(Call call) throws IOException, InterruptedException {
+        try {
+            fleet.expectHealthy();
+            call.answer(Call.JSON, ServerClient.HEALTHY.getBytes(UTF_8));
+        } catch (Denial outOfService) {
+            call.refuse(outOfService);
+        }
+    }
+
     private void route(Call call) throws IOException, InterruptedException {
         Matcher spec = SPEC.matcher(call.path());
         Matcher git = GIT.matcher(call.path());
         if (call.path().equals("/health")) {
             call.expect("GET");
             call.response().getHeaders().put(ABOUT, options.build().id() + " " + options.detached());
-            call.answer(Call.JSON, ServerClient.HEALTHY.getBytes(UTF_8));
+            answerHealth(call);
         } else if (call.path().startsWith("/fleet/")) {
             fleet.serve(call);
         } else if (call.path().equals("/specs")) {

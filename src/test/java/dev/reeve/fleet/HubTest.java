@@ -1,0 +1,315 @@
+package dev.reeve.fleet;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.reeve.fleet.ledger.Allocation;
+import dev.reeve.fleet.ledger.Ledger;
+import dev.reeve.fleet.scheduler.ProjectPurge;
+import dev.reeve.fleet.store.FleetStore;
+import dev.reeve.fleet.store.StoreAddress;
+import dev.reeve.lifecycle.Health;
+import dev.reeve.lifecycle.InstanceView;
+import dev.reeve.lifecycle.Moment;
+import dev.reeve.lifecycle.Order;
+import dev.reeve.lifecycle.Sighting;
+import dev.reeve.lifecycle.State;
+import dev.reeve.wire.Ask;
+import dev.reeve.wire.Standing;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The real hub, scheduler and store, with two nodes that do as they are told. */
+class HubTest {
+    private static final String SHOP = """
+
+              db: {image: a, volumes: [data:/data], placement: {node: one}}
+              app: {image: a, scale: 2, command: %s, depends_on: [db], placement: {node: two}}
+            volumes: {data: }
+            """;
+    private static final String BLOG = "{web: {image: a, command: %s, placement: {node: two}}}";
+
+    private StoreAddress address;
+    private Hub hub;
+
+    @BeforeEach
+    void start(@TempDir Path folder) throws IOException, InterruptedException {
+        address = new StoreAddress(folder.resolve("fleet.db"), "");
+        hub = new Hub(address, 1000);
+        hub.start(Hub.Observer.NOBODY);
+        hub.change((ledger, now) -> LedgerFixture.enrol(ledger, "one", now) && LedgerFixture.enrol(ledger, "two", now));
+        up("shop", SHOP.formatted("v1"));
+        up("blog", BLOG.formatted("v1"));
+        obey("one", "two");
+        assertThat(states("shop")).containsExactly(State.RUNNING, State.RUNNING, State.RUNNING);
+    }
+
+    @Test
+    void noDependentStartsUntilALostDependencyIsBackAndHasSaidThatItIsReady() throws IOException, InterruptedException {
+        hub.change((ledger, now) -> LedgerFixture.lose(ledger, "one", now));
+        up("shop", SHOP.formatted("v2"));
+        obey("two");
+        assertThat(startedAgain()).as("while it is lost").isEmpty();
+        assertThat(states("shop")).containsExactly(State.RUNNING, State.RUNNING, State.UNKNOWN);
+
+        hub.change((ledger, now) -> LedgerFixture.connect(ledger, "one", now));
+        obey("two");
+        assertThat(startedAgain()).as("before it has reported").isEmpty();
+
+        obey("one", "two");
+        assertThat(startedAgain()).isNotEmpty();
+        assertThat(states("shop")).containsOnly(State.RUNNING);
+    }
+
+    @Test
+    void upStartsNeitherANewVersionNorAReplacementWhileTheirDependencyIsLost()
+            throws IOException, InterruptedException {
+        String manifest = """
+
+                  db: {image: a, volumes: [data:/data], placement: {node: one}}
+                  app: {image: a, scale: 3, command: %1$s, depends_on: [db]}
+                  worker: {image: a, command: %1$s, depends_on: [db], placement: {node: two}}
+                volumes: {data: }
+                """;
+        up("dep", manifest.formatted("v1"));
+        obey("one", "two");
+        List<Allocation> before = allocations("dep/");
+        assertThat(before)
+                .anyMatch(own -> own.id().name().equals("app") && own.node().equals("one"));
+
+        hub.change((ledger, now) -> LedgerFixture.lose(ledger, "one", now));
+        obey("two");
+        up("dep", manifest.formatted("v2"));
+        obey("two");
+
+        assertThat(allocations("dep/"))
+                .filteredOn(own -> own.order() == Order.RUN && !own.retired())
+                .isSubsetOf(before);
+        assertThat(sight("dep").views().getLast().reason()).isEqualTo("waiting for db to be ready");
+    }
+
+    private List<Allocation> startedAgain() throws IOException, InterruptedException {
+        return allocations("shop/app/").stream()
+                .filter(allocation -> allocation.revision() > 1 && allocation.order() == Order.RUN)
+                .toList();
+    }
+
+    @Test
+    void aRemovedNodeIsShownNowhereAndItsCompletedJobIsNotRunAgain() throws IOException, InterruptedException {
+        up("tools", "{job: {image: a, placement: {node: one}}, idle: {image: a, placement: {node: one}}}");
+        obey("one");
+        hub.change((ledger, now) -> {
+            Allocation job = ledger.allocations.under("tools/job/").getFirst();
+            Sighting done = new Sighting(
+                    job.revision(),
+                    job.attempt(),
+                    State.COMPLETED,
+                    Health.NONE,
+                    false,
+                    "",
+                    null,
+                    Moment.NEVER,
+                    Sighting.NOTHING.history());
+            LedgerFixture.report(
+                    ledger,
+                    "one",
+                    List.of(new Standing(job.id(), job.generation(), done, false, "", false, Map.of(), List.of())),
+                    now);
+            return ProjectChanges.store(
+                    null,
+                    Operator.HOST,
+                    ledger,
+                    "tools",
+                    ProjectChanges.planner(ledger, "tools").stop(List.of("idle"), true),
+                    now);
+        });
+
+        Nodes nodes = new Nodes(hub, Operator.HOST);
+        nodes.revoke("one");
+        nodes.remove(new Ask.RemoveNode("one", true));
+
+        for (String project : List.of("shop", "tools")) {
+            assertThat(sight(project).silent()).isEmpty();
+            assertThat(sight(project).nodes().values()).doesNotContain("one");
+            assertThat(sight(project).copies()).isEmpty();
+        }
+        assertThat(states("shop")).containsExactly(State.RUNNING, State.RUNNING, State.WAITING);
+        assertThat(states("tools")).containsExactly(State.STOPPED, State.COMPLETED);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "goal, shop/db, {",
+        "goal, shop/db, {}",
+        "allocation, shop/db/1/one, null",
+        "version, shop/app/, []",
+        "version, shop/app/, ",
+        "volume, shop_data, 1",
+        "node, one, {"
+    })
+    void aDamagedRecordFailsOnlyItsProjectAndChangesNothingOfIt(String kind, String key, String value)
+            throws IOException, InterruptedException, SQLException {
+        List<Allocation> apps = allocations("shop/app/");
+        store(kind, kind.equals("version") ? apps.getFirst().version() : key, value);
+
+        up("blog", BLOG.formatted("v2"));
+        hub.change((ledger, now) -> LedgerFixture.connect(ledger, "two", now));
+        obeyIn("blog/");
+        assertThat(states("blog")).containsExactly(State.RUNNING);
+        assertThat(allocations("blog/").getFirst().revision()).isEqualTo(2);
+        assertThat(sight("blog").fault()).isEmpty();
+
+        assertThat(sight("shop").fault().orElseThrow()).contains("shop cannot be scheduled", kind, key);
+        assertThat(states("shop")).hasSize(3);
+        assertThatThrownBy(() -> up("shop", SHOP.formatted("v2"))).hasMessageContaining(key);
+        assertThat(allocations("shop/app/")).isEqualTo(apps);
+        assertThat(hub.read((ledger, _) -> ledger.goals.find("shop/app"))
+                        .orElseThrow()
+                        .revision())
+                .isEqualTo(1);
+
+        hub.change((ledger, _) -> ProjectPurge.apply(ledger, "shop"));
+        assertThat(hub.<List<String>>read((ledger, _) -> ledger.projects())).containsExactly("blog");
+        assertThat(sight("shop").fault()).isEmpty();
+        assertThat(hub.<List<String>>read((ledger, _) -> ledger.volumes.keys("")))
+                .containsExactly("shop_data");
+    }
+
+    @Test
+    void aProjectGoesOnOnceItsRecordIsRepaired() throws IOException, InterruptedException, SQLException {
+        String good = hub.query(store -> store.follow(FleetStore.Head.NONE)).entries().stream()
+                .filter(entry -> entry.kind().equals("goal") && entry.key().equals("shop/db"))
+                .findFirst()
+                .orElseThrow()
+                .value();
+        store("goal", "shop/db", "{");
+        assertThat(sight("shop").fault()).isPresent();
+
+        store("goal", "shop/db", good);
+        up("shop", SHOP.formatted("v2"));
+        obey("one", "two");
+
+        assertThat(sight("shop").fault()).isEmpty();
+        assertThat(startedAgain()).isNotEmpty();
+    }
+
+    @Test
+    void aDamagedRecordThatCanBeMadeAgainIs() throws IOException, InterruptedException, SQLException {
+        store("roster", "shop", "{");
+        store("standing", "shop/db/1/one", "{");
+        obey("one");
+
+        assertThat(hub.<List<String>>read((ledger, _) -> ledger.damage())).isEmpty();
+        assertThat(states("shop")).containsOnly(State.RUNNING);
+        assertThat(hub.<List<String>>read((ledger, _) -> ledger.rosters.keys("")))
+                .contains("shop");
+    }
+
+    @Test
+    void aMalformedReportFailsOnlyItsInstance() throws IOException, InterruptedException {
+        up("blog", BLOG.formatted("v2"));
+        hub.change((ledger, now) -> {
+            Standing good = LedgerFixture.answer(
+                    ledger, ledger.allocations.under("shop/app/").getFirst(), now);
+            Standing web = LedgerFixture.answer(
+                    ledger, ledger.allocations.under("blog/").getFirst(), now);
+            return LedgerFixture.report(
+                    ledger, "two", List.of(good.at(Map.of("shop_default", "no address")), web), now);
+        });
+
+        assertThat(sight("shop").views().getFirst().reason()).contains("what two reports of it is malformed");
+        assertThat(states("shop")).containsExactly(State.FAILED, State.RUNNING, State.RUNNING);
+        assertThat(sight("blog").views().getFirst().run().revision()).isEqualTo(2);
+        obey("two");
+        assertThat(states("shop")).containsOnly(State.RUNNING);
+    }
+
+    @Test
+    void aChangeThatCannotBeScheduledIsUndoneAloneInASharedTransaction() throws Exception {
+        CountDownLatch busy = new CountDownLatch(1);
+        CountDownLatch release = new CountDownLatch(1);
+        FutureTask<Boolean> blocker = queue((_, _) -> {
+            busy.countDown();
+            await().until(() -> release.getCount() == 0);
+            return true;
+        });
+        busy.await();
+        FutureTask<Boolean> bad = queue((ledger, now) -> {
+            LedgerFixture.up(ledger, "shop", SHOP.formatted("v2"), now);
+            ledger.versions.keys("shop/").forEach(ledger.versions::remove);
+            return true;
+        });
+        FutureTask<Boolean> good = queue((ledger, now) -> LedgerFixture.up(ledger, "blog", BLOG.formatted("v2"), now));
+        release.countDown();
+
+        assertThat(List.of(blocker.get(), good.get())).containsOnly(true);
+        assertThatThrownBy(bad::get)
+                .hasMessageContaining("shop cannot be scheduled")
+                .hasMessageContaining("Nothing was changed");
+        obey("one", "two");
+        assertThat(sight("shop").fault()).isEmpty();
+        assertThat(startedAgain()).isEmpty();
+        assertThat(allocations("blog/").getFirst().revision()).isEqualTo(2);
+    }
+
+    /** Returns once the change waits for its answer. */
+    private FutureTask<Boolean> queue(Hub.Task<Boolean> task) {
+        FutureTask<Boolean> result = new FutureTask<>(() -> hub.change(task));
+        Thread caller = Thread.ofPlatform().start(result);
+        await().until(() ->
+                Set.of(Thread.State.WAITING, Thread.State.TERMINATED).contains(caller.getState()));
+        return result;
+    }
+
+    private void up(String project, String rest) throws IOException, InterruptedException {
+        hub.change((ledger, now) -> LedgerFixture.up(ledger, project, rest, now));
+    }
+
+    /** Until all that follows from their answers has been answered too. */
+    private void obey(String... nodes) throws IOException, InterruptedException {
+        for (int round = 0; round < 6; round++) {
+            for (String node : nodes) {
+                hub.change((ledger, now) -> answer(ledger, ledger.occupancy().on(node), now));
+            }
+        }
+    }
+
+    private void obeyIn(String prefix) throws IOException, InterruptedException {
+        hub.change((ledger, now) -> answer(ledger, ledger.allocations.under(prefix), now));
+    }
+
+    private static boolean answer(Ledger ledger, List<Allocation> allocations, Moment now) {
+        allocations.forEach(
+                own -> LedgerFixture.report(ledger, own.node(), List.of(LedgerFixture.answer(ledger, own, now)), now));
+        return true;
+    }
+
+    /** As another server would. */
+    private void store(String kind, String key, String value) throws SQLException {
+        Administrator.overwrite(address, kind, key, value);
+    }
+
+    private Sight sight(String project) throws IOException, InterruptedException {
+        return hub.read((ledger, _) -> Sight.of(ledger, project));
+    }
+
+    private List<State> states(String project) throws IOException, InterruptedException {
+        return sight(project).views().stream().map(InstanceView::state).toList();
+    }
+
+    private List<Allocation> allocations(String prefix) throws IOException, InterruptedException {
+        return hub.read((ledger, _) -> ledger.allocations.under(prefix));
+    }
+}
