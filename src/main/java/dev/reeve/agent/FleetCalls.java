@@ -118,9 +118,10 @@ record FleetCalls(Parts parts, AgentApi anyone) implements Callee.Answerer {
         Copies copies = containers.copies();
         return switch (ask) {
             case Ask.CreateVolume _ -> containers.createVolume(name);
-            case Ask.Snapshot snapshot -> copies.snapshot(name, snapshot.name());
+            case Ask.Snapshot snapshot -> copies.snapshot(name, snapshot.name(), snapshot.live());
             case Ask.Backup backup ->
-                copies.backUp(name, backup.snapshot(), caller.streams().out());
+                copies.backUp(
+                        name, backup.snapshot(), backup.live(), caller.streams().out());
             case Ask.Restore restore ->
                 restore.snapshot() == null
                         ? copies.restore(name, caller.streams().in())

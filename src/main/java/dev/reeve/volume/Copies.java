@@ -26,15 +26,6 @@ public interface Copies {
     Done backUp(String volume, @Nullable String snapshot, boolean live, OutputStream tar)
             throws IOException, InterruptedException;
 
-    default Done snapshot(String volume, @Nullable String name) throws IOException, InterruptedException {
-        return snapshot(volume, name, false);
-    }
-
-    default Done backUp(String volume, @Nullable String snapshot, OutputStream tar)
-            throws IOException, InterruptedException {
-        return backUp(volume, snapshot, false, tar);
-    }
-
     Done restore(String volume, String snapshot) throws IOException, InterruptedException;
 
     Done restore(String volume, InputStream archive) throws IOException, InterruptedException;

@@ -53,7 +53,11 @@ record BackupScenario(Sandbox box) {
     Held holdBeforeFreeze(String command) {
         box.shell("rm -f gate/held; touch gate/hold");
         eventually(() -> assertThat(box.folder.resolve("gate/held")).exists());
-        Job job = box.begin(command);
+        return awaitFirstCopy(box.begin(command));
+    }
+
+    /** Returns when the process that copies waits for its next order. */
+    Held awaitFirstCopy(Job job) {
         eventually(() -> assertThat(shims("mirror")).as(job.err()).hasSize(1));
         ProcessId mirror = shims("mirror").getFirst();
         Awaitility.await()
@@ -94,20 +98,21 @@ record BackupScenario(Sandbox box) {
     }
 
     /** From a run's record, since a command would start an agent. */
-    Path cgroups() {
-        String record = Texts.read(box.home().resolve("state/instances/shop.db.1/record"));
-        return Path.of(record.replaceFirst("(?s).*\0cgroup=([^\0]*).*", "$1")).getParent();
+    private Path cgroups() {
+        Path instance = Texts.list(box.home().resolve("state/instances")).getFirst();
+        return Path.of(Texts.read(instance.resolve("record")).replaceFirst("(?s).*\0cgroup=([^\0]*).*", "$1"))
+                .getParent();
     }
 
     /** The shims in this mode that work on this sandbox's files or cgroups. */
     List<ProcessId> shims(String mode) {
         List<ProcessId> found = new ArrayList<>();
-        String subject = box.home().toString();
+        String subject =
+                mode.equals("mirror") ? box.home().toString() : cgroups().toString();
         try {
             for (ProcessEntry process : ProcessEntry.all()) {
                 String words = Texts.read(Path.of("/proc/" + process.id().pid() + "/cmdline"));
-                if (words.contains("reeve-shim\0" + mode + "\0")
-                        && (words.contains(subject) || words.contains(cgroups().toString()))) {
+                if (words.contains("reeve-shim\0" + mode + "\0") && words.contains(subject)) {
                     found.add(process.id());
                 }
             }

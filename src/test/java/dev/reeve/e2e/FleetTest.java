@@ -334,6 +334,36 @@ class FleetTest extends EndToEnd {
         leaveAndReturn(server, n1, n2);
     }
 
+    @Test
+    void aVolumeIsBackedUpAtOneMomentOnItsNode() {
+        Sandbox server = lan.addServer(11, "{grace: 1h}");
+        server.shell("\"$0\" server init && \"$0\" server start");
+        Sandbox node = join(server, lan.add(21), "n1", "10.9.0.11", "");
+        useContext(server, "10.9.0.11");
+        shop();
+        box.reeve("up db");
+
+        assertThat(box.reeve("volume snapshot shop_data").out()).contains("its users were frozen");
+        assertThat(box.reeve("volume backup shop_data data.tar").out()).contains("its users were frozen");
+        assertThat(box.reeve("volume backup shop_data data.tar --live").err()).contains("shop/db could write");
+        assertThat(box.reeve("volume snapshot shop_data --live").err()).contains("shop/db could write");
+
+        box.shell("\"$0\" volume backup shop_data | head -c 1000000 >cut.tar");
+        eventually(() -> assertThat(Texts.list(node.home().resolve("state/volumes/.drafts")))
+                .isEmpty());
+        assertThat(box.begin("volume restore copy cut.tar").exits(1).err()).contains("cut short");
+        box.reeve("volume restore copy data.tar");
+        assertThat(box.shell("\"$0\" volume backup copy | tar -xO ./index.html").out())
+                .isEqualTo("from db\n");
+
+        server.write("notes", "mine");
+        assertThat(server.begin("server backup notes").exits(2).err()).contains("not a backup of a fleet");
+        assertThat(server.read("notes")).isEqualTo("mine");
+        server.reeve("server backup notes --force");
+        server.reeve("server backup notes");
+        box.reeve("down --volumes");
+    }
+
     /** The node is the one that has the volume. */
     private void leaveAndReturn(Sandbox server, Sandbox node, Sandbox peer) {
         box.inside("db", "echo kept >/data/mark");
