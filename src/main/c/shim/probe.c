@@ -69,6 +69,7 @@ int probe(void) {
     if (child_start(&spec, &child, &refusal)) {
         int code = await_all(&child, signals);
         if (child_launched(&child, &refusal)) {
+            fputs("finished\n", stderr); /* or its own death would pass for the command's */
             return code;
         }
     }

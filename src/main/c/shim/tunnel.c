@@ -67,7 +67,7 @@ int tunnel(uint16_t agent_port, const char *host, uint16_t port) {
                   sandbox_enter_outer(&spec) == NULL && sandbox_enter_inner(&spec) == NULL;
     int service = !inside ? -1 : spec.gate != NULL ? dial_through(spec.gate, host, port) : dial(host, port);
     if (service < 0) {
-        dprintf(STDOUT_FILENO, "errno=%d\n", errno);
+        dprintf(STDOUT_FILENO, "errno=%d\ninside=%d\n", errno, inside);
         return 1;
     }
     dprintf(STDOUT_FILENO, "port=%d\n", ntohs(own.sin_port));

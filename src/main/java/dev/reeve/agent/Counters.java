@@ -86,7 +86,7 @@ final class Counters {
     }
 
     void see(Report report) {
-        if (report instanceof Report.Probed probed) {
+        if (report instanceof Report.Probed probed && probed.result() != Report.Probed.Result.SKIPPED) {
             probes.merge(
                     probed.id().service(),
                     probed.passed() ? new Probes(1, 0) : new Probes(0, 1),

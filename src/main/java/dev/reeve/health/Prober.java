@@ -2,11 +2,13 @@ package dev.reeve.health;
 
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.Report;
+import dev.reeve.lifecycle.Report.Probed.Result;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.Probe;
+import dev.reeve.runtime.ProbeUnavailableException;
 import dev.reeve.runtime.ServiceRuntime;
 import java.io.EOFException;
 import java.io.IOException;
@@ -32,11 +34,19 @@ public final class Prober {
 
     /** {@code redaction} is applied to all that a failure says. */
     public Report.Probed probe(Effect.Check request, UnaryOperator<String> redaction) throws InterruptedException {
-        Optional<String> failure = withinTimeout(request).map(redaction).map(Prober::tidy);
-        return new Report.Probed(request.id(), request.run(), request.probe(), failure.isEmpty(), failure.orElse(""));
+        try {
+            Optional<String> failure = withinTimeout(request).map(redaction);
+            return report(request, failure.isEmpty() ? Result.PASSED : Result.FAILED, failure.orElse(""));
+        } catch (ProbeUnavailableException unavailable) {
+            return report(request, Result.SKIPPED, redaction.apply(String.valueOf(unavailable.getMessage())));
+        }
     }
 
-    private Optional<String> withinTimeout(Effect.Check request) throws InterruptedException {
+    private static Report.Probed report(Effect.Check request, Result result, String detail) {
+        return new Report.Probed(request.id(), request.run(), request.probe(), result, tidy(detail));
+    }
+
+    private Optional<String> withinTimeout(Effect.Check request) throws ProbeUnavailableException, InterruptedException {
         FutureTask<Void> attempt = new FutureTask<>(() -> {
             attempt(request);
             return null;
@@ -51,6 +61,7 @@ public final class Prober {
                     + Durations.format(request.check().timeout()));
         } catch (ExecutionException failed) {
             String cause = switch (failed.getCause()) {
+                case ProbeUnavailableException unavailable -> throw unavailable;
                 case UnknownHostException _ -> "unknown host";
                 case EOFException _ -> "the connection was closed early";
                 case IOException other -> Errno.reason(other);

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param probes how many probes were sent; only the answer to the last one counts
  * @param failures failed probes in a row
  * @param nextProbe {@link Moment#NEVER} while one is out, and without a health check
- * @param detail what the last failed probe said
+ * @param detail what the last failed probe said, or why the last one could not be run
  */
 record Checkup(
         Health health,
@@ -29,6 +29,9 @@ record Checkup(
     private static final Duration FIRST_PAUSE = Duration.ofMillis(20);
     private static final Duration LONGEST_EARLY_PAUSE = Duration.ofSeconds(1);
     private static final double EARLY_GROWTH = 1.3;
+
+    /** It is part of the detail, so that a fleet's server learns of it from a node of any build. */
+    private static final String SKIPPED = "its health check could not be run: ";
 
     /** {@code wasReady} is for a run that an earlier agent saw get ready. */
     static Checkup begin(@Nullable HealthCheck check, boolean wasReady, Moment now) {
@@ -62,13 +65,24 @@ record Checkup(
 
     Checkup failed(HealthCheck check, String why, Moment now) {
         int inARow = Math.min(failures, Integer.MAX_VALUE - 1) + 1;
-        Health verdict = ready && inARow >= check.retries() ? Health.UNHEALTHY : health;
+        Health verdict = (ready ? inARow >= check.retries() : overdue) ? Health.UNHEALTHY : health;
         Duration pause = ready ? check.interval() : earlyPause(check, inARow);
         return new Checkup(verdict, ready, since, overdue, probes, inARow, now.plus(pause), why);
     }
 
+    /** It counts neither way. */
+    Checkup skipped(HealthCheck check, String why, Moment now) {
+        Duration pause = ready ? check.interval() : LONGEST_EARLY_PAUSE;
+        return new Checkup(health, ready, since, overdue, probes, failures, now.plus(pause), SKIPPED + why);
+    }
+
+    boolean wasSkipped() {
+        return detail.startsWith(SKIPPED);
+    }
+
+    /** A run that could not be probed is overdue, but is unhealthy only once a probe has failed. */
     Checkup pastDeadline() {
-        return new Checkup(ready ? health : Health.UNHEALTHY, ready, since, true, probes, failures, nextProbe, detail);
+        return new Checkup(ready || wasSkipped() ? health : Health.UNHEALTHY, ready, since, true, probes, failures, nextProbe, detail);
     }
 
     Checkup withNewDeadline(Moment now) {

@@ -76,11 +76,12 @@ final class Reactions {
             return instance.in(new Phase.Started(run, checkup.unanswered(now))); // it may yet be wanted again
         }
         HealthCheck check = requireNonNull(goal.spec().healthCheck());
-        if (report.passed()) {
-            return instance.in(new Phase.Started(run, checkup.passed(check, now)))
+        return switch (report.result()) {
+            case PASSED -> instance.in(new Phase.Started(run, checkup.passed(check, now)))
                     .with(instance.history().ready(run.number()));
-        }
-        return instance.in(new Phase.Started(run, checkup.failed(check, report.detail(), now)));
+            case FAILED -> instance.in(new Phase.Started(run, checkup.failed(check, report.detail(), now)));
+            case SKIPPED -> instance.in(new Phase.Started(run, checkup.skipped(check, report.detail(), now)));
+        };
     }
 
     private static Instance exited(Instance instance, Phase.Active active, Ending ending, @Nullable Goal goal) {

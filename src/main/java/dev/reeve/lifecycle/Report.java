@@ -17,7 +17,18 @@ public sealed interface Report {
     /** Every process of the run is gone. */
     record Ended(InstanceId id, long run, Ending ending) implements Report {}
 
-    record Probed(InstanceId id, long run, long probe, boolean passed, String detail) implements Report {}
+    record Probed(InstanceId id, long run, long probe, Result result, String detail) implements Report {
+        public enum Result {
+            PASSED,
+            FAILED,
+            /** Reeve could not run the probe, so it says nothing about the service. */
+            SKIPPED
+        }
+
+        public boolean passed() {
+            return result == Result.PASSED;
+        }
+    }
 
     /** {@code total} counts all of the instance's runs. */
     record OutputLost(InstanceId id, long run, long total) implements Report {}

@@ -111,8 +111,16 @@ final class FakeMachine {
     }
 
     void answer(Effect.Check check, boolean passed) {
+        answer(check, passed ? Report.Probed.Result.PASSED : Report.Probed.Result.FAILED, passed ? "" : "refused");
+    }
+
+    void skip(Effect.Check check) {
+        answer(check, Report.Probed.Result.SKIPPED, "no crun");
+    }
+
+    private void answer(Effect.Check check, Report.Probed.Result result, String detail) {
         probes.remove(check);
-        outbox.add(new Report.Probed(check.id(), check.run(), check.probe(), passed, passed ? "" : "refused"));
+        outbox.add(new Report.Probed(check.id(), check.run(), check.probe(), result, detail));
     }
 
     /** For the next agent: whatever was on its way to the last one is lost. */

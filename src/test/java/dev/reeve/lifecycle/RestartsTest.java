@@ -165,6 +165,58 @@ class RestartsTest {
     }
 
     @Test
+    void aProbeThatCouldNotBeRunCountsNeitherWay() {
+        up("healthcheck: {tcp: 1, retries: 2}");
+        world.launch("web");
+        Stream.of(true, false).forEach(this::answerProbe);
+
+        skipProbesFor(Duration.ofMinutes(10));
+
+        assertThat(world.view("web").health()).isEqualTo(Health.HEALTHY);
+        assertThat(world.view("web").reason()).isEqualTo("its health check could not be run: no crun");
+        assertThat(world.effects).noneMatch(Effect.Stop.class::isInstance);
+        answerProbe(false);
+        assertThat(world.run("web").stopAsked).as("the second failure in a row").isTrue();
+    }
+
+    @Test
+    void aRunThatCannotBeProbedIsOverdueButIsLeftRunningUntilAProbePasses() {
+        up("healthcheck: {tcp: 1}");
+        world.launch("web");
+
+        skipProbesFor(Duration.ofMinutes(2));
+
+        assertThat(world.view("web").health()).isEqualTo(Health.STARTING);
+        assertThat(world.view("web").progress()).isEqualTo(InstanceView.Progress.STUCK);
+        assertThat(world.view("web").reason())
+                .isEqualTo("was not ready within 1m: its health check could not be run: no crun");
+        answerProbe(true);
+        assertThat(world.view("web").health()).isEqualTo(Health.HEALTHY);
+        assertThat(world.view("web").reason()).isEmpty();
+        assertThat(world.effects).noneMatch(Effect.Stop.class::isInstance);
+    }
+
+    @Test
+    void anOverdueRunIsUnhealthyAtTheFirstProbeThatReallyFails() {
+        up("healthcheck: {tcp: 1}");
+        world.launch("web");
+        skipProbesFor(Duration.ofMinutes(2));
+
+        answerProbe(false);
+
+        assertThat(world.view("web").reason()).isEqualTo("was not ready within 1m: refused");
+        assertThat(world.run("web").stopAsked).isTrue();
+    }
+
+    private void skipProbesFor(Duration time) {
+        for (long second = 0; second < time.toSeconds(); second++) {
+            world.pass(Duration.ofSeconds(1));
+            List.copyOf(world.machine.probes).forEach(world.machine::skip);
+            world.deliverAll();
+        }
+    }
+
+    @Test
     void anOldRunsProbeResultIsIgnored() {
         up("healthcheck: {tcp: 1}");
         world.launch("web");

@@ -168,6 +168,8 @@ class SimulationTest {
                 });
             } else if (roll < 120) {
                 pick(machine.live()).ifPresent(run -> machine.advance(run, world.now));
+            } else if (roll < 123) {
+                pick(machine.probes).ifPresent(machine::skip);
             } else if (roll < 140) {
                 pick(machine.probes).ifPresent(check -> machine.answer(check, random.nextInt(3) > 0));
             } else if (roll < 165) {

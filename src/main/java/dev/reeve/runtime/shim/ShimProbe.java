@@ -7,8 +7,15 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.Optional;
 
-/** What came of a shim's short command. {@code refusal} names the step that kept it from starting. */
-record ShimProbe(int code, String output, Optional<Pairs> refusal) {
+/**
+ * What came of a shim's short command.
+ *
+ * @param finished whether {@code code} is the command's, and not that of a shim that failed or was killed
+ * @param refusal names the step that kept it from starting
+ */
+record ShimProbe(int code, boolean finished, String output, Optional<Pairs> refusal) {
+    private static final String FINISHED = "finished";
+
     static ShimProbe run(Process shim, ShimRequest request) throws IOException, InterruptedException {
         // The shim kills the command when its input closes, whether here or by the agent's death.
         try (OutputStream _ = shim.getOutputStream();
@@ -17,9 +24,11 @@ record ShimProbe(int code, String output, Optional<Pairs> refusal) {
             request.sendTo(shim);
             int code = shim.waitFor();
             String complaint = new String(errors.readAllBytes(), UTF_8).strip();
+            boolean finished = complaint.endsWith(FINISHED);
             return new ShimProbe(
                     code,
-                    new String(output.readAllBytes(), UTF_8) + complaint,
+                    finished,
+                    new String(output.readAllBytes(), UTF_8) + (finished ? "" : complaint),
                     Optional.of(complaint)
                             .filter(text -> text.startsWith("step="))
                             .map(text -> Pairs.parse(text, " ")));

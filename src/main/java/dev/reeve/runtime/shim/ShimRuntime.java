@@ -14,6 +14,7 @@ import dev.reeve.manifest.spec.Signal;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.OneOff;
+import dev.reeve.runtime.ProbeUnavailableException;
 import dev.reeve.runtime.ServiceRuntime;
 import dev.reeve.runtime.SessionEnd;
 import dev.reeve.runtime.Usage;
@@ -96,18 +97,43 @@ public final class ShimRuntime implements ServiceRuntime {
     @Override
     public CommandResult probe(InstanceId id, ServiceSpec spec, CommandLine command)
             throws IOException, InterruptedException {
-        Live live = runs.live(id);
-        Invocation invocation = new Invocation(command.arguments(), Map.of(), null, null);
-        ShimRequest request = driver(spec).joining(new Stage(id, spec, live.note(), runs), live.main(), invocation);
+        ShimRequest request = probeRequest(id, spec, command);
         try {
-            ShimProbe probe = ShimProbe.run(facilities.start(List.of("probe", id.toString())), request);
+            ShimProbe probe = runProbe(id, request);
             if (probe.refusal().isPresent()) {
-                throw new IOException(
-                        request.subject().refusal(probe.refusal().get()).reason());
+                Pairs refusal = probe.refusal().get();
+                String reason = request.subject().refusal(refusal).reason();
+                throw request.subject().isAtFault(refusal, spec.runtime().equals(ServiceSpec.CONTAINER))
+                        ? new IOException(reason)
+                        : new ProbeUnavailableException(reason);
+            }
+            if (!probe.finished()) {
+                throw new ProbeUnavailableException(
+                        "its shim exited with code " + probe.code() + (probe.output().isBlank() ? "" : ": " + probe.output()));
             }
             return new CommandResult(probe.code(), probe.output());
         } finally {
             request.subject().removeHandover();
+        }
+    }
+
+    private ShimRequest probeRequest(InstanceId id, ServiceSpec spec, CommandLine command)
+            throws ProbeUnavailableException, InterruptedException {
+        try {
+            Live live = runs.live(id);
+            Invocation invocation = new Invocation(command.arguments(), Map.of(), null, null);
+            return driver(spec).joining(new Stage(id, spec, live.note(), runs), live.main(), invocation);
+        } catch (IOException failure) {
+            throw new ProbeUnavailableException(failure);
+        }
+    }
+
+    private ShimProbe runProbe(InstanceId id, ShimRequest request)
+            throws ProbeUnavailableException, InterruptedException {
+        try {
+            return ShimProbe.run(facilities.start(List.of("probe", id.toString())), request);
+        } catch (IOException failure) {
+            throw new ProbeUnavailableException(failure);
         }
     }
 

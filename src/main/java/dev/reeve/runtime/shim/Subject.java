@@ -13,6 +13,7 @@ import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /**
  * What a shim was to start, as far as it takes to explain why that failed.
@@ -21,6 +22,11 @@ import java.util.Set;
  */
 record Subject(String program, String workingDir, Optional<Path> handover) {
     private static final int MAX_COMPLAINT_BYTES = 1000;
+    private static final Pattern CRUN_COMMAND_FAULT =
+            Pattern.compile("executable|not found in|exec container process|chdir");
+
+    /** EAGAIN, ENOMEM, ENFILE and EMFILE. */
+    private static final Set<Integer> SHORTAGES = Set.of(11, 12, 23, 24);
 
     /** {@code pairs} name the step that failed, and its errno. */
     Ending.Refusal refusal(Pairs pairs) {
@@ -30,6 +36,19 @@ record Subject(String program, String workingDir, Optional<Path> handover) {
                 complaint.isEmpty() ? reason(pairs.text("step"), errno) : complaint,
                 !Set.of(Errno.EPERM, Errno.EACCES, Errno.ENOEXEC, Errno.EINVAL, Errno.E2BIG)
                         .contains(errno));
+    }
+
+    /**
+     * Whether the fault lies with the command itself, and not with Reeve or the machine.
+     *
+     * @param throughCrun whether {@code program} is crun, and the command is its to start
+     */
+    boolean isAtFault(Pairs pairs, boolean throughCrun) {
+        if (throughCrun) {
+            return CRUN_COMMAND_FAULT.matcher(complaint()).find();
+        }
+        return Set.of("exec", "working_dir").contains(pairs.text("step"))
+                && !SHORTAGES.contains((int) pairs.number("errno"));
     }
 
     boolean wasNotFound(Pairs pairs) {

@@ -3,6 +3,7 @@ package dev.reeve.runtime.shim;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.linux.Errno;
+import dev.reeve.runtime.ProbeUnavailableException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -19,7 +20,19 @@ final class Tunnel {
 
     private Tunnel() {}
 
+    /** Only a {@link ConnectException} is the service's doing. */
     static Socket open(Facilities facilities, ShimRequest joining, InetSocketAddress address) throws IOException {
+        try {
+            return connect(facilities, joining, address);
+        } catch (ConnectException refused) {
+            throw refused;
+        } catch (IOException failure) {
+            throw new ProbeUnavailableException(failure);
+        }
+    }
+
+    private static Socket connect(Facilities facilities, ShimRequest joining, InetSocketAddress address)
+            throws IOException {
         try (ServerSocket door = new ServerSocket(0, 0, InetAddress.ofLiteral("127.0.0.1"))) {
             Process shim = facilities.start(List.of(
                     "tunnel",
@@ -34,7 +47,11 @@ final class Tunnel {
                 answer = Pairs.parse(new String(output.readAllBytes(), UTF_8), "\n");
             }
             if (answer.number("port") == 0) {
-                throw new ConnectException(Errno.describe((int) answer.number("errno")));
+                String reason =
+                        answer.number("errno") == 0 ? "its shim exited" : Errno.describe((int) answer.number("errno"));
+                throw answer.number("inside") == 1
+                        ? new ConnectException(reason)
+                        : new IOException("cannot enter its network: " + reason);
             }
             door.setSoTimeout(ACCEPT_TIMEOUT_MILLIS);
             while (true) {
