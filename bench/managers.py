@@ -93,7 +93,7 @@ class Reeve(Manager):
 
     def own_pids(self, service_pids: list[int]) -> list[int]:
         agent = int((self.folder / "home/run/agent.pid").read_text())
-        return [agent, *children(agent), *map(parent, service_pids)]
+        return [agent, parent(agent), *children(agent), *map(parent, service_pids)]
 
     def log_files(self, service: str) -> list[Path]:
         return list(self.folder.glob(f"home/log/bench/{service}.1/*.log"))

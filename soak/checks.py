@@ -58,7 +58,7 @@ def count_lines(rig: Rig, service: str, full: list[tuple[float, float]]) -> int:
 
 
 def expect_no_crash(rig: Rig) -> None:
-    """The next command would start another agent, and so hide it."""
+    """The keeper would start another agent, and so hide it."""
     for log in rig.home.glob("log/agent.log*"):
         if crash := re.search(r"exits after a failure.*(\n.*){0,12}", log.read_text(errors="replace")):
             raise Broken(f"an agent ended by itself: {crash[0]}")

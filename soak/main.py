@@ -34,14 +34,22 @@ class Soak:
         self.full: list[tuple[float, float]] = []
 
     def kill_agent(self) -> None:
-        """While a command, or what follows from it, is under way. Now and then that is the next agent's start."""
+        """While a command, or what follows from it, is under way. Now and then that is the next agent's start.
+
+        Mostly the keeper starts the next agent. When it is killed too, a command does, through a shim.
+        """
         if self.chance.random() < 0.8:
             self.rig.instances()
         with ThreadPoolExecutor(1) as pool:
             command = pool.submit(self.work.command)
             time.sleep(self.chance.choice([0.03, 0.1, 0.3, 1.0]) * self.chance.random())
+            if self.chance.random() < 0.3:
+                self.kill_keeper()
             self.faults["agents killed"] += any([kill(pid) for pid in self.rig.agents()])
             command.result()
+
+    def kill_keeper(self) -> None:
+        self.faults["keepers killed"] += any([kill(pid) for pid in self.rig.keepers()])
 
     def kill_shim(self) -> None:
         runs = [one["pid"] for one in self.rig.instances() if one["project"] != "steady" and one["pid"]]
@@ -83,13 +91,14 @@ class Soak:
         self.rig.must("agent", "start")
         eventually(lambda: self.work.unkept(self.rig.instances()))
         expect_no_crash(self.rig)
+        eventually(lambda: "" if len(keepers := self.rig.keepers()) == 1 else f"the keepers are {keepers}")
         if (now := steady_runs(self.rig.instances())) != steady:
             raise Broken(f"steady services had the PIDs and restarts {steady}, and now have {now}")
         if (self.work.locks / "doubled").exists():
             raise Broken(f"two copies ran of {(self.work.locks / 'doubled').read_text().split()}")
 
     def shake(self, steady: dict[str, tuple[int, int]]) -> None:
-        others: list[Callable[[], None]] = [self.kill_shim, self.kill_vmm, self.fill_disk, self.starve_of_descriptors]
+        others: list[Callable[[], None]] = [self.kill_keeper, self.kill_shim, self.kill_vmm, self.fill_disk, self.starve_of_descriptors]
         for fault in others:
             fault()
         while self.faults["agents killed"] < self.options.kills:

@@ -118,6 +118,10 @@ class Rig:
         return [pid for pid in descendants() if "dev.reeve.Main\0agent\0run" in read(pid, "cmdline") and self.is_java(pid)]
 
     @staticmethod
+    def keepers() -> list[int]:
+        return [pid for pid in descendants() if read(pid, "comm") == "reeve-keeper\n"]
+
+    @staticmethod
     def is_java(pid: int) -> bool:
         return read(pid, "comm") == "java\n"
 

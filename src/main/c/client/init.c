@@ -106,6 +106,27 @@ static int stay_attached(const char *client, char **arguments) {
     return 1;
 }
 
+static bool is_foreground_agent(char **arguments) {
+    return arguments[1] != NULL && strcmp(arguments[1], "agent") == 0 && arguments[2] != NULL &&
+           strcmp(arguments[2], "run") == 0;
+}
+
+/* A foreground agent has no keeper, and here nothing else could start it again. */
+static int keep_agent(const char *client, char **arguments) {
+    for (int losses = 0; losses < MAX_LOSSES;) {
+        int64_t began = monotonic_ms();
+        int code = attend(start(latest_of(client), arguments), true);
+        bool never_started = losses == 0 && code < SIGNALLED && !agent_left_socket();
+        if (code == 0 || stop_signal != 0 || never_started) {
+            return code;
+        }
+        losses = monotonic_ms() - began < LASTING_MS ? losses + 1 : 1;
+        fputs("The agent has died. Services keep running.\n", stderr);
+    }
+    fputs("error: no agent lasts, so the services are stopped.\n", stderr);
+    return 1;
+}
+
 int act_as_init(char *client, char **arguments) {
     static const int SIGNALS[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
     sigemptyset(&awaited);
@@ -115,8 +136,14 @@ int act_as_init(char *client, char **arguments) {
     sigprocmask(SIG_BLOCK, &awaited, &inherited);
     signal(SIGCHLD, SIG_DFL); /* were it ignored, the kernel would discard exit codes */
 
-    int code =
-        is_attachment(arguments) ? stay_attached(client, arguments) : attend(start(client, arguments), true);
+    int code;
+    if (is_attachment(arguments)) {
+        code = stay_attached(client, arguments);
+    } else if (is_foreground_agent(arguments)) {
+        code = keep_agent(client, arguments);
+    } else {
+        code = attend(start(client, arguments), true);
+    }
     if (stop_signal != 0 && code == SIGNALLED + stop_signal) {
         code = 0; /* it was still starting when it was asked to stop */
     }

@@ -118,7 +118,7 @@ static _Noreturn void lose_agent(void) {
         die("the agent went away, which ended the command. Services keep running");
     }
     die("the agent went away during this command. Services keep running, and a change that it had accepted "
-        "is carried out by the next agent: run `reeve agent start`");
+        "is carried out by the next agent: see `reeve status`");
 }
 
 static void copy(int agent, int target, size_t length) {

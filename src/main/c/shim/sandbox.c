@@ -63,6 +63,10 @@ const char *sandbox_enter_outer(const struct spec *spec) {
     return NULL;
 }
 
+bool sandbox_changes_shim(const struct spec *spec) {
+    return spec->enter != 0 || (spec->namespaces & OUTER) != 0;
+}
+
 static bool raise_loopback(void) {
     struct ifreq device = {.ifr_name = "lo", .ifr_flags = IFF_UP};
     int handle = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);

@@ -19,4 +19,7 @@ int sandbox_joined(void);
 /* A new terminal of the joined mount namespace, where it has a name; -1 if that has none of its own. */
 int sandbox_open_terminal(const struct spec *spec, int flags);
 
+/* Whether the shim itself enters namespaces, which all that it starts would then be in. */
+bool sandbox_changes_shim(const struct spec *spec);
+
 #endif

@@ -1,6 +1,7 @@
 /* One run of a service, from its launch until the last of its processes is gone. */
 #include "../common/io.h"
 #include "control.h"
+#include "launcher.h"
 #include "log.h"
 #include "members.h"
 #include "modes.h"
@@ -39,6 +40,7 @@ struct run {
     struct log log;
     struct oom oom;
     int signals;
+    int launcher; /* starts a keeper if the agent and its own are both gone; -1 if this shim cannot */
     enum pipe_size pipes[2];
     int64_t kill_at;        /* NEVER until a stop begins */
     int64_t report_loss_at; /* NEVER unless lost output awaits its report */
@@ -130,6 +132,14 @@ static void serve_agent(struct run *run) {
     }
 }
 
+static void serve_launcher(const struct run *run) {
+    pid_t peer;
+    int connection = launcher_accept(run->launcher, &peer);
+    if (connection >= 0) {
+        launcher_serve(connection);
+    }
+}
+
 static void note_launch(struct run *run) {
     if (child_launched(&run->child, &run->record.refusal)) {
         run->record.phase = "running";
@@ -192,6 +202,7 @@ static void watch(struct run *run) {
         SIGNALS,
         MEMORY,
         NETWORK,
+        LAUNCHER,
         WATCHED
     };
     for (;;) {
@@ -204,6 +215,7 @@ static void watch(struct run *run) {
             [SIGNALS] = {run->signals, POLLIN, 0},
             [MEMORY] = run->oom.news,
             [NETWORK] = {run->kill_at == NEVER ? sandbox_joined() : -1, POLLIN, 0},
+            [LAUNCHER] = {run->launcher, POLLIN, 0},
         };
         poll(ready, WATCHED, timeout_ms(run));
         if (ready[MEMORY].revents != 0) {
@@ -225,6 +237,9 @@ static void watch(struct run *run) {
         }
         if ((ready[LISTENER].revents | ready[AGENT].revents) != 0) {
             serve_agent(run);
+        }
+        if (ready[LAUNCHER].revents != 0) {
+            serve_launcher(run);
         }
         if (run->kill_at != NEVER) {
             continue_stop(run);
@@ -277,14 +292,20 @@ static void see_through(struct run *run) {
     if (child_start(&run->spec, &run->child, &run->record.refusal)) {
         run->record.pid = run->child.pid;
         run->record.start_ticks = start_ticks(run->child.pid);
+        if (!sandbox_changes_shim(&run->spec)) {
+            run->launcher = launcher_listen(text("%s/launcher", run->spec.instance_dir));
+        }
         watch(run);
+        if (run->launcher >= 0) {
+            close(run->launcher);
+        }
         drain(run);
     }
     finish(run);
 }
 
 void supervise(const struct spec *spec, int listening) {
-    struct run run = {.spec = *spec, .kill_at = NEVER, .report_loss_at = NEVER};
+    struct run run = {.spec = *spec, .launcher = -1, .kill_at = NEVER, .report_loss_at = NEVER};
     prepare(&run);
     write_fully(listening, "+", 1);
     close(listening);

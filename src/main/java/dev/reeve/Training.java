@@ -8,8 +8,10 @@ import dev.reeve.api.AgentInfo;
 import dev.reeve.api.Caller;
 import dev.reeve.api.Keyboard;
 import dev.reeve.cli.Cli;
+import dev.reeve.daemon.AgentEnvironment;
 import dev.reeve.daemon.Build;
 import dev.reeve.daemon.Home;
+import dev.reeve.daemon.Units;
 import dev.reeve.json.Json;
 import dev.reeve.linux.HostProgram;
 import dev.reeve.linux.Self;
@@ -73,12 +75,15 @@ public final class Training {
         Map<String, String> environment = Map.of(
                 "REEVE_HOME",
                 scratch.toString(),
+                Units.SWITCH,
+                "no",
                 "COMPOSE_FILE",
                 manifest.toString(),
                 "PATH",
                 System.getenv().getOrDefault("PATH", ""));
         Home home = Home.of(environment, scratch, Self.uid());
-        try (Agent _ = new Agent(new Agent.Options(home, build, false, false, false), Cli::runInAgent)) {
+        Map<String, String> own = new AgentEnvironment(home).forFreshStart(environment);
+        try (Agent _ = new Agent(new Agent.Options(home, build, false, false, false, own), Cli::runInAgent)) {
             Json.read(new AgentClient(home.agentSocket()).health(Duration.ofMinutes(1)), AgentInfo.class);
             for (String command : COMMANDS) {
                 List<String> words = new ArrayList<>(List.of(build.client().toString()));

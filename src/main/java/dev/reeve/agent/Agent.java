@@ -9,9 +9,15 @@ import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CommandRunner;
 import dev.reeve.api.Event;
 import dev.reeve.api.LocalHost;
+import dev.reeve.daemon.AgentEnvironment;
 import dev.reeve.daemon.Build;
+import dev.reeve.daemon.DaemonControl;
+import dev.reeve.daemon.DaemonFiles;
 import dev.reeve.daemon.DaemonProcess;
 import dev.reeve.daemon.Home;
+import dev.reeve.daemon.Keeper;
+import dev.reeve.daemon.KeeperLink;
+import dev.reeve.daemon.Units;
 import dev.reeve.image.Images;
 import dev.reeve.install.Installer;
 import dev.reeve.json.Json;
@@ -53,6 +59,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Supplier;
@@ -66,19 +73,27 @@ public final class Agent implements AutoCloseable {
     /**
      * How an agent runs.
      *
-     * @param detached whether {@link DaemonControl} started it, and waits for its word
-     * @param askSystemd whether to ask for a scope where systemd runs
+     * @param detached whether a {@link Keeper} started it, and waits for its word
      * @param held whether it leaves booting services to the first change, because the command that needs it may make none
+     * @param restarted whether the keeper started it after a crash
+     * @param environment by {@link AgentEnvironment}
      */
-    public record Options(Home home, Build build, boolean detached, boolean held, boolean askSystemd) {}
+    public record Options(
+            Home home,
+            Build build,
+            boolean detached,
+            boolean held,
+            boolean restarted,
+            Map<String, String> environment) {}
 
     private final DaemonProcess daemon;
     private final Store store;
     private final Loop loop = new Loop();
     private final Sessions sessions;
     private final ApiServer server;
+    private final Optional<KeeperLink> keeper;
 
-    public Agent(Options options, CommandRunner commands) throws IOException {
+    public Agent(Options options, CommandRunner commands) throws IOException, InterruptedException {
         Home home = options.home();
         Moment began = Loop.now();
         // On a second core, while this thread opens the store.
@@ -88,17 +103,20 @@ public final class Agent implements AutoCloseable {
         Thread.ofPlatform().daemon().start(() -> Json.prepare(AgentInfo.class, Goal.class, Memory.class));
         daemon = DaemonProcess.claim(home.daemon("agent"));
         Host host = new LocalHost(home::catalog);
-        Settings settings = Settings.read(home.agentSettings(), host);
+        StartSettings start = StartSettings.read(home, host, options.restarted());
+        Settings settings = start.settings();
         store = Store.open(home.store());
         Store.Contents stored = store.load();
 
         String bootId = Self.bootId();
         Ulimit descriptors = Descriptors.raiseLimit();
         LogFolders logs = new LogFolders(home.log());
-        Facilities facilities =
-                new Facilities(options.build().shim(), home, settings, cgroupName(home), options.askSystemd());
+        Facilities facilities = new Facilities(
+                options.build().shim(), home, settings, cgroupName(home), Units.areAllowedBy(options.environment()));
         Realm realm = new Realm(
-                facilities, new Tools(settings.tools(), System.getenv().getOrDefault("PATH", "")));
+                facilities,
+                new Tools(
+                        settings.tools(), AgentEnvironment.searchPath(settings.toolFolders(), options.environment())));
         Machines machines = new Machines(realm, options.build(), settings);
         HostChecks checks = new HostChecks(realm, machines);
         Networks networks = new Networks(realm, cgroupName(home), bootId, settings.pools());
@@ -152,6 +170,7 @@ public final class Agent implements AutoCloseable {
         }
         boolean hasFleetWork = core.goals().anyMatch(goal -> goal.allocated() != null)
                 || core.assignments().terms().isPresent();
+        start.alert().ifPresent(core::alert);
         loop.start(core, Pulse.beside(new Upkeep(daemon)));
 
         Supplier<AgentInfo> info = () -> new AgentInfo(
@@ -186,6 +205,7 @@ public final class Agent implements AutoCloseable {
         preparer.useOverlay(meshing::update);
         Membership membership = new Membership(home, work, meshing);
         AgentApi api = new LocalAgent(parts, sessions, membership, info, new Actor("", null));
+        keeper = linkKeeper(options);
         server = assembled.join();
         if (settings.metrics() != null) {
             serveMetrics(settings.metrics(), api);
@@ -206,6 +226,18 @@ public final class Agent implements AutoCloseable {
                 options.build().id(),
                 home.agentSocket(),
                 ProcessHandle.current().pid());
+    }
+
+    /** An agent in the foreground has none, and ends one that an earlier agent has left. */
+    private Optional<KeeperLink> linkKeeper(Options options) throws IOException, InterruptedException {
+        new AgentEnvironment(options.home()).record(options.environment());
+        DaemonFiles files = options.home().daemon("agent");
+        if (!options.detached()) {
+            DaemonControl.endKeeper(files);
+            return Optional.empty();
+        }
+        return Optional.of(KeeperLink.start(
+                new Keeper(files, options.build(), options.environment()), daemon, () -> loop.ask((_, _) -> true)));
     }
 
     /** Warnings are not stored, since they can be found again. */
@@ -250,6 +282,7 @@ public final class Agent implements AutoCloseable {
     /** Services are left running. */
     @Override
     public void close() {
+        keeper.ifPresent(KeeperLink::announceStop);
         try (daemon;
                 store) {
             server.close();

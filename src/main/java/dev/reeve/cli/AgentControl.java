@@ -3,12 +3,15 @@ package dev.reeve.cli;
 import dev.reeve.agent.Agent;
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
+import dev.reeve.daemon.AgentEnvironment;
+import dev.reeve.daemon.AgentLaunch;
 import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonControl;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.daemon.DaemonStatus;
 import dev.reeve.daemon.DaemonUnit;
 import dev.reeve.daemon.Home;
+import dev.reeve.daemon.Keeper;
 import dev.reeve.daemon.Units;
 import dev.reeve.json.Json;
 import dev.reeve.linux.Self;
@@ -26,9 +29,6 @@ import java.util.function.Predicate;
 
 /** Starts, stops and finds the agent of the caller's home, from outside it. */
 final class AgentControl {
-    private static final List<String> OWN_START = List.of("agent", "run", "--detached");
-    private static final List<String> OWN_START_HELD = List.of("agent", "run", "--detached", "--held");
-
     private final Context context;
     private final Home home;
     private final Build build = Build.current();
@@ -46,14 +46,17 @@ final class AgentControl {
         return new DaemonControl(home.daemon("agent"), build.shim(), client::health, unit);
     }
 
-    /** Whether this class wrote the command line, which then need not wait for a parser. */
+    /** Whether a keeper wrote the command line, which then need not wait for a parser. */
     static boolean isOwnStart(List<String> arguments) {
-        return arguments.equals(OWN_START) || arguments.equals(OWN_START_HELD);
+        return List.of(Keeper.START, Keeper.START_HELD, Keeper.RESTART).contains(arguments);
     }
 
     /** Makes this process the agent. */
     void run(boolean detached, boolean held) throws InterruptedException {
-        Agent.run(new Agent.Options(home, build, detached, held, asksSystemd()), Cli::runInAgent);
+        Map<String, String> environment = new AgentEnvironment(home)
+                .of(asksSystemd(), context.caller().environment().getOrDefault("PATH", ""));
+        boolean restarted = context.caller().arguments().equals(Keeper.RESTART);
+        Agent.run(new Agent.Options(home, build, detached, held, restarted, environment), Cli::runInAgent);
     }
 
     /** The same for systemd, which takes over from an agent that was started by hand. */
@@ -116,14 +119,9 @@ final class AgentControl {
             throws IOException, InterruptedException {
         home.expectOwn();
         Settings _ = settings(); // a mistake in them must show before a working agent makes way
-        // The agent keeps only its own settings, and a PATH by which to find host tools.
-        Map<String, String> environment = new HashMap<>(home.settings());
-        environment.put("LC_ALL", "C.UTF-8");
-        environment.put("PATH", context.caller().environment().getOrDefault("PATH", ""));
-        environment.put(Units.SWITCH, Boolean.toString(asksSystemd()));
         try (Closeable _ = held && unit.isPresent() ? units.hold(unit.get()) : null) {
-            DaemonControl.Started started =
-                    daemon(unit).start(build.java(held ? OWN_START_HELD : OWN_START), environment, suits);
+            DaemonControl.Started started = daemon(unit)
+                    .start(new AgentLaunch(home, build, context.caller().environment(), held), suits);
             String why = unit.map(installed -> " with the one of " + installed.service())
                     .orElse(", which was of another build or did not answer");
             started.replaced()

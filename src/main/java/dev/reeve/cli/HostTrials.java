@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.daemon.AgentEnvironment;
 import dev.reeve.daemon.Build;
 import dev.reeve.daemon.Units;
 import dev.reeve.image.Tags;
@@ -31,6 +32,8 @@ record HostTrials(Context context, Settings settings) {
                 settings,
                 "reeve-trial-" + ProcessHandle.current().pid(),
                 Units.areAllowedBy(environment));
-        return new Realm(facilities, new Tools(settings.tools(), environment.getOrDefault("PATH", "")));
+        String searchPath = AgentEnvironment.searchPath(
+                settings.toolFolders(), new AgentEnvironment(context.home()).forFreshStart(environment));
+        return new Realm(facilities, new Tools(settings.tools(), searchPath));
     }
 }

@@ -7,10 +7,14 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 
 /** The immutable folder that this program runs from. */
 public record Build(Path folder) {
+    private static final String OPTION = "-Dreeve.build=";
+
     public static Build current() {
         String folder = System.getProperty("reeve.build");
         if (folder == null) {
@@ -28,18 +32,30 @@ public record Build(Path folder) {
         return folder.getFileName().toString();
     }
 
-    /** Whether a daemon runs from another folder, which may be deleted now that this one is used. */
-    public boolean isOtherCopy(int pid) {
+    /** The one that a daemon runs from. */
+    static Optional<Build> of(int pid) {
         try {
             String words = new String(Files.readAllBytes(Path.of("/proc/" + pid + "/cmdline")), UTF_8);
-            return words.contains("\0-Dreeve.build=") && !words.contains("\0-Dreeve.build=" + folder + "\0");
+            return Arrays.stream(words.split("\0", -1))
+                    .filter(word -> word.startsWith(OPTION))
+                    .map(word -> new Build(Path.of(word.substring(OPTION.length()))))
+                    .findFirst();
         } catch (IOException goneOrHidden) {
-            return false;
+            return Optional.empty();
         }
+    }
+
+    /** Whether a daemon runs from another folder, which may be deleted now that this one is used. */
+    public boolean isOtherCopy(int pid) {
+        return of(pid).filter(other -> !other.equals(this)).isPresent();
     }
 
     public Path shim() {
         return folder.resolve("reeve-shim");
+    }
+
+    Path keeper() {
+        return folder.resolve("reeve-keeper");
     }
 
     public Path monitor() {
@@ -75,7 +91,7 @@ public record Build(Path folder) {
         List<String> command = new ArrayList<>(List.of(
                 folder.resolve("java").toString(),
                 "@" + folder.resolve("java.options"),
-                "-Dreeve.build=" + folder,
+                OPTION + folder,
                 "-Dorg.sqlite.lib.path=" + folder,
                 "-XX:AOTCache=" + folder.resolve("reeve.aot"),
                 "-cp",

@@ -9,6 +9,7 @@ import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.Signal;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -25,9 +26,11 @@ import java.util.function.Predicate;
  * stops take turns, under a kernel lock.
  */
 public final class DaemonControl {
-    private static final Duration START_TIMEOUT = Duration.ofMinutes(1);
+    static final Duration START_TIMEOUT = Duration.ofMinutes(1);
+    static final Duration STOP_GRACE = Duration.ofSeconds(5);
+
     private static final Duration HEALTH_TIMEOUT = Duration.ofSeconds(5);
-    private static final Duration STOP_GRACE = Duration.ofSeconds(5);
+    private static final Duration KEEPER_GRACE = Duration.ofSeconds(1);
     private static final Duration KILL_TIMEOUT = Duration.ofSeconds(10);
     private static final Duration TURN_TIMEOUT = Duration.ofMinutes(2);
     private static final Duration POLL_PAUSE = Duration.ofMillis(10);
@@ -36,6 +39,12 @@ public final class DaemonControl {
     /** Returns the daemon's answer, or throws if it is not healthy. */
     public interface HealthProbe {
         String ask(Duration timeout) throws IOException, InterruptedException;
+    }
+
+    /** A way to start a daemon without systemd. */
+    public interface Launch {
+        /** Ends any that runs, and returns its PID once the new one is ready. */
+        OptionalInt replace(DaemonStatus found) throws IOException, InterruptedException;
     }
 
     /** {@code replaced} is the PID of a daemon that had to make way. */
@@ -61,8 +70,7 @@ public final class DaemonControl {
     private DaemonStatus status(Duration patience) throws IOException, InterruptedException {
         OptionalInt holder = FileLocks.holder(files.lock());
         if (holder.isEmpty()) {
-            return new DaemonStatus.NotRunning(Files.exists(files.pid())
-                    && Files.getLastModifiedTime(files.pid()).toInstant().isAfter(Self.bootTime()));
+            return new DaemonStatus.NotRunning(hasPidFileOfThisBoot() || Keeper.runsFor(files));
         }
         try {
             return new DaemonStatus.Healthy(holder.getAsInt(), probe.ask(patience));
@@ -70,6 +78,14 @@ public final class DaemonControl {
             return FileLocks.holder(files.lock()).equals(holder)
                     ? new DaemonStatus.Unhealthy(holder.getAsInt(), Errno.reason(failure))
                     : status(patience);
+        }
+    }
+
+    private boolean hasPidFileOfThisBoot() throws IOException {
+        try {
+            return Files.getLastModifiedTime(files.pid()).toInstant().isAfter(Self.bootTime());
+        } catch (FileSystemException absent) {
+            return false;
         }
     }
 
@@ -86,6 +102,11 @@ public final class DaemonControl {
     /** Leaves a healthy daemon that {@code suits}. Replaces any other. A unit has a command of its own. */
     public Started start(List<String> command, Map<String, String> environment, Predicate<DaemonStatus.Healthy> suits)
             throws IOException, InterruptedException {
+        return start(_ -> launch(command, environment), suits);
+    }
+
+    public Started start(Launch launch, Predicate<DaemonStatus.Healthy> suits)
+            throws IOException, InterruptedException {
         files.createFolders();
         try (FileChannel _ = takeTurn()) {
             DaemonStatus found = statusOnceStarted();
@@ -94,7 +115,7 @@ public final class DaemonControl {
             }
             OptionalInt replaced;
             try {
-                replaced = unit.isPresent() ? launch(unit.get()) : launch(command, environment);
+                replaced = unit.isPresent() ? launch(unit.get()) : launch.replace(found);
             } catch (IOException | DaemonException failure) {
                 if (found instanceof DaemonStatus.NotRunning(boolean crashed) && crashed) {
                     files.leaveEmptyPidFile(); // so that the next command tries again
@@ -193,22 +214,36 @@ public final class DaemonControl {
                 .isPresent();
     }
 
+    /** The keeper goes first, or it would start another. A daemon that is slow to end may replace its keeper. */
     private OptionalInt terminate() throws IOException, InterruptedException {
-        OptionalInt holder = FileLocks.holder(files.lock());
+        endKeeper(files);
+        OptionalInt holder = endHolder(files.lock(), files.name(), STOP_GRACE);
+        endKeeper(files);
+        Files.deleteIfExists(files.pid());
+        return holder;
+    }
+
+    /** Leaves the daemon running. */
+    public static void endKeeper(DaemonFiles files) throws IOException, InterruptedException {
+        endHolder(files.keeperLock(), files.name() + "'s keeper", KEEPER_GRACE);
+    }
+
+    private static OptionalInt endHolder(Path lock, String name, Duration grace)
+            throws IOException, InterruptedException {
+        OptionalInt holder = FileLocks.holder(lock);
         if (holder.isPresent() && holder.getAsInt() <= 0) {
-            throw new DaemonException("The " + files.name() + " that holds " + files.lock()
-                    + " runs in another PID namespace. Stop it from there.");
+            throw new DaemonException(
+                    "The " + name + " that holds " + lock + " runs in another PID namespace. Stop it from there.");
         }
-        Optional<ProcessId> daemon = holder.stream().boxed().findFirst().flatMap(ProcessId::of);
+        Optional<ProcessId> process = holder.stream().boxed().findFirst().flatMap(ProcessId::of);
         // Asked again, so that the process that was identified is known to be the holder.
-        if (daemon.isPresent() && FileLocks.holder(files.lock()).equals(holder)) {
-            if (!signalAndAwait(daemon.get(), Signal.TERM, STOP_GRACE)
-                    && !signalAndAwait(daemon.get(), Signal.KILL, KILL_TIMEOUT)) {
-                throw new DaemonException("The " + files.name() + " (PID "
-                        + daemon.get().pid() + ") outlived SIGKILL. It may be waiting for a disk.");
+        if (process.isPresent() && FileLocks.holder(lock).equals(holder)) {
+            if (!signalAndAwait(process.get(), Signal.TERM, grace)
+                    && !signalAndAwait(process.get(), Signal.KILL, KILL_TIMEOUT)) {
+                throw new DaemonException("The " + name + " (PID "
+                        + process.get().pid() + ") outlived SIGKILL. It may be waiting for a disk.");
             }
         }
-        Files.deleteIfExists(files.pid());
         return holder;
     }
 
@@ -223,7 +258,7 @@ public final class DaemonControl {
     }
 
     private FileChannel takeTurn() throws IOException, InterruptedException {
-        Path file = files.lock().resolveSibling(files.name() + ".control.lock");
+        Path file = files.turnLock();
         FileChannel turn = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
         long deadline = Self.monotonicMillis() + TURN_TIMEOUT.toMillis();
         while (turn.tryLock() == null) {

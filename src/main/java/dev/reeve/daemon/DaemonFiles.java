@@ -13,6 +13,19 @@ import java.util.List;
  * and a file that outlasts its daemon tells a crash from a stop.
  */
 public record DaemonFiles(String name, Path lock, Path pid, Path log) {
+    /** Held by whoever starts or stops the daemon. */
+    Path turnLock() {
+        return lock.resolveSibling(name + ".control.lock");
+    }
+
+    public Path keeperLock() {
+        return lock.resolveSibling(name + ".keeper.lock");
+    }
+
+    Path keeperSocket() {
+        return lock.resolveSibling(name + ".keeper.sock");
+    }
+
     void createFolders() throws IOException {
         for (Path file : List.of(lock, pid, log)) {
             Folders.createPrivate(requireNonNull(file.getParent()));

@@ -62,7 +62,7 @@ final class Detachment {
         throw new DaemonException(failure + "it exited." + excerpt(files.log(), logStart));
     }
 
-    private static String excerpt(Path log, long start) throws IOException {
+    static String excerpt(Path log, long start) throws IOException {
         try (InputStream input = Files.newInputStream(log)) {
             input.skipNBytes(Math.min(start, Files.size(log)));
             String text = new String(input.readNBytes(MAX_LOG_EXCERPT_BYTES), UTF_8).strip();

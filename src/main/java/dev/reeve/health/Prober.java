@@ -46,7 +46,8 @@ public final class Prober {
         return new Report.Probed(request.id(), request.run(), request.probe(), result, tidy(detail));
     }
 
-    private Optional<String> withinTimeout(Effect.Check request) throws ProbeUnavailableException, InterruptedException {
+    private Optional<String> withinTimeout(Effect.Check request)
+            throws ProbeUnavailableException, InterruptedException {
         FutureTask<Void> attempt = new FutureTask<>(() -> {
             attempt(request);
             return null;

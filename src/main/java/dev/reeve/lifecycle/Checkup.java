@@ -82,7 +82,15 @@ record Checkup(
 
     /** A run that could not be probed is overdue, but is unhealthy only once a probe has failed. */
     Checkup pastDeadline() {
-        return new Checkup(ready || wasSkipped() ? health : Health.UNHEALTHY, ready, since, true, probes, failures, nextProbe, detail);
+        return new Checkup(
+                ready || wasSkipped() ? health : Health.UNHEALTHY,
+                ready,
+                since,
+                true,
+                probes,
+                failures,
+                nextProbe,
+                detail);
     }
 
     Checkup withNewDeadline(Moment now) {

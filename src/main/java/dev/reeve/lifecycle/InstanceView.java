@@ -118,7 +118,10 @@ public record InstanceView(
             return new Look(
                     state, Progress.UNDER_WAY, checkup.detail().isEmpty() ? "" : "not ready yet: " + checkup.detail());
         }
-        return new Look(state, goal.spec().policy().job() ? Progress.UNDER_WAY : Progress.ARRIVED, checkup.wasSkipped() ? checkup.detail() : "");
+        return new Look(
+                state,
+                goal.spec().policy().job() ? Progress.UNDER_WAY : Progress.ARRIVED,
+                checkup.wasSkipped() ? checkup.detail() : "");
     }
 
     private record Look(State state, Progress progress, String reason) {}

@@ -77,8 +77,9 @@ final class Reactions {
         }
         HealthCheck check = requireNonNull(goal.spec().healthCheck());
         return switch (report.result()) {
-            case PASSED -> instance.in(new Phase.Started(run, checkup.passed(check, now)))
-                    .with(instance.history().ready(run.number()));
+            case PASSED ->
+                instance.in(new Phase.Started(run, checkup.passed(check, now)))
+                        .with(instance.history().ready(run.number()));
             case FAILED -> instance.in(new Phase.Started(run, checkup.failed(check, report.detail(), now)));
             case SKIPPED -> instance.in(new Phase.Started(run, checkup.skipped(check, report.detail(), now)));
         };

@@ -32,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  * @param lan the interfaces that routed devices may always reach; empty to find them
  * @param lowDisk with less free than this, a disk is low; null for a rule by its size
  * @param tools host programs that are not to be looked for in {@code PATH}, by name
+ * @param toolFolders where to look for the others; empty for the recorded {@code PATH}
  */
 public record Settings(
         Memory memory,
@@ -47,6 +48,7 @@ public record Settings(
         List<String> lan,
         @Nullable ByteSize lowDisk,
         Map<String, Path> tools,
+        List<Path> toolFolders,
         NodeSettings node) {
     private static final int MAX_SESSIONS = 1000;
     private static final List<String> TOOLS = List.of(
@@ -83,6 +85,7 @@ public record Settings(
             List.of(),
             null,
             Map.of(),
+            List.of(),
             NodeSettings.DEFAULT);
 
     /**
@@ -133,6 +136,7 @@ public record Settings(
                 network.each("lan", NetworkSpec::device),
                 disk.get("min_free", ByteSize::parse).orElse(null),
                 tools,
+                named.each("path", Settings::toolFolder),
                 NodeSettings.read(top.fields("fleet")));
         List.of(memory, install, secrets, exec, metrics, network, disk, named, top)
                 .forEach(Fields::rejectUnknown);
@@ -146,6 +150,13 @@ public record Settings(
 
     static Path path(String text) {
         return Path.of(Mount.path(text));
+    }
+
+    private static Path toolFolder(String text) {
+        if (text.contains(":")) {
+            throw new InvalidValueException("Give a list of folders, such as [/opt/a/bin, /opt/b/bin].");
+        }
+        return path(text);
     }
 
     /** A port alone is on the loopback address. */

@@ -223,12 +223,12 @@ class CrashTest extends AsBothUsers {
     void anAgentThatDiedIsBroughtBackOnceItCanStart() {
         box.up("web: {command: sleep 600}");
         kill(box.agent());
-        box.shell("cd \"$REEVE_HOME/state\"; mv agent.db aside; mkdir agent.db");
+        box.shell("cd \"$REEVE_HOME/run\"; rm agent.sock; mkdir -p agent.sock/full");
         assertThat(box.begin("status").exits(1).err()).contains("did not start");
 
-        box.shell("cd \"$REEVE_HOME/state\"; rmdir agent.db; mv aside agent.db");
+        box.shell("mv \"$REEVE_HOME/run/agent.sock\" aside");
 
-        assertThat(box.reeve("status").err()).contains("The agent had died");
+        assertThat(box.state("web")).isEqualTo("running");
     }
 
     @Test

@@ -71,13 +71,16 @@ class FirstProcessTest extends EndToEnd {
     }
 
     @Test
-    void anAgentThatIsPidOneBootsServicesAndStopsThemInOrder() {
+    void anAgentThatIsPidOneBootsServicesComesBackAfterACrashAndStopsThemInOrder() {
         box.up(Pair.SERVICES);
         eventually(() -> assertThat(Pair.order(box)).isEqualTo(Pair.STARTED));
         box.shell("\"$0\" agent stop --stop-services && rm order");
         Job container = contain(NO_CGROUPS, "agent run");
         eventually(() -> assertThat(Pair.order(box)).isEqualTo(Pair.STARTED));
         eventually(() -> assertThat(container.err()).contains("listens on"));
+        inside(container, "kill -KILL " + Texts.read(box.home().resolve("run/agent.pid")));
+        eventually(() -> assertThat(container.err()).containsPattern("(?s)has died.*listens on"));
+        assertThat(Pair.order(box)).isEqualTo(Pair.STARTED);
 
         Sandbox.signal(initOf(container), "TERM");
 

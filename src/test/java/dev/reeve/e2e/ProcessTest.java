@@ -25,7 +25,7 @@ class ProcessTest extends EndToEnd {
     @Test
     void aServiceGetsThreeDescriptorsDefaultSignalsAndItsLimits() {
         box.manifest(
-                "web: {command: [sleep, 600], ulimits: {nofile: {soft: 100, hard: 200}, core: 0}}\nplain: {command: ulimit -n}");
+                "web: {command: [sleep, 600], ulimits: {nofile: {soft: 100, hard: 200}, core: 0}}\nplain: {command: ulimit -Sn; ulimit -Hn}");
         box.shell("trap '' INT PIPE USR1; umask 077; ulimit -Sn 256; \"$0\" up 8</dev/null");
         Path proc = Path.of("/proc/" + box.process("web").pid());
 
@@ -35,7 +35,9 @@ class ProcessTest extends EndToEnd {
         assertThat(Texts.read(proc.resolve("status")))
                 .contains("SigBlk:\t0000000000000000", "SigIgn:\t0000000000000000", "Umask:\t0022");
         assertThat(Texts.read(proc.resolve("limits"))).containsPattern("open files +100 +200");
-        assertThat(box.logs("plain")).isEqualTo("256\n");
+        eventually(() -> assertThat(box.logs("plain")).hasLineCount(2));
+        List<Long> limits = box.logs("plain").lines().map(Long::valueOf).toList();
+        assertThat(limits.getFirst()).isEqualTo(Math.min(65_536, limits.getLast()));
     }
 
     @Test

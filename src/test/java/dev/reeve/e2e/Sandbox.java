@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.json.Json;
+import dev.reeve.linux.FileLocks;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.ProcessEntry;
 import dev.reeve.linux.ProcessId;
@@ -248,9 +249,41 @@ public final class Sandbox implements AutoCloseable {
         }
     }
 
+    /** An agent's keeper dies with it, so that it stays dead until the next command. {@link #crashAgent} spares that. */
     static void kill(ProcessId process) {
+        Optional<ProcessId> keeper = ProcessEntry.read(process.pid())
+                .map(ProcessEntry::parent)
+                .filter(parent ->
+                        Texts.read(Path.of("/proc/" + parent + "/comm")).equals("reeve-keeper\n"))
+                .flatMap(ProcessId::of);
+        keeper.ifPresent(parent -> signal(parent, "STOP")); // were it killed first, the agent would start another
         signal(process, "KILL");
         eventually(() -> assertThat(process.isAlive()).isFalse());
+        keeper.ifPresent(Sandbox::kill);
+    }
+
+    /** Kills the agent alone, and returns the one that its keeper starts. No command is run meanwhile. */
+    ProcessId crashAgent() {
+        ProcessId old = agent();
+        signal(old, "KILL");
+        return awaitAgentAfter(old);
+    }
+
+    ProcessId awaitAgentAfter(ProcessId old) {
+        Path pidFile = home.resolve("run/agent.pid");
+        eventually(() -> assertThat(Texts.read(pidFile).strip()).isNotIn("", Integer.toString(old.pid())));
+        return agent();
+    }
+
+    Optional<ProcessId> keeper() {
+        try {
+            return FileLocks.holder(home.resolve("state/agent.keeper.lock")).stream()
+                    .boxed()
+                    .findFirst()
+                    .flatMap(ProcessId::of);
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
     }
 
     static int freePort() {

@@ -108,8 +108,8 @@ public final class ShimRuntime implements ServiceRuntime {
                         : new ProbeUnavailableException(reason);
             }
             if (!probe.finished()) {
-                throw new ProbeUnavailableException(
-                        "its shim exited with code " + probe.code() + (probe.output().isBlank() ? "" : ": " + probe.output()));
+                throw new ProbeUnavailableException("its shim exited with code " + probe.code()
+                        + (probe.output().isBlank() ? "" : ": " + probe.output()));
             }
             return new CommandResult(probe.code(), probe.output());
         } finally {

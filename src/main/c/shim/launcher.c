@@ -1,0 +1,76 @@
+#include "launcher.h"
+
+#include "../common/io.h"
+#include "process.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MAX_WORDS 128
+#define MAX_WORDS_BYTES (256 << 10)
+
+int launcher_listen(const char *path) {
+    unlink(path);
+    return unix_socket(path, true);
+}
+
+int launcher_accept(int listener, pid_t *peer) {
+    int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (connection < 0) {
+        return -1;
+    }
+    struct ucred caller;
+    socklen_t length = sizeof caller;
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &caller, &length) != 0 || caller.uid != geteuid()) {
+        close(connection);
+        return -1;
+    }
+    *peer = caller.pid;
+    return connection;
+}
+
+char **read_words(int fd) {
+    static char *words[MAX_WORDS + 1];
+    static char bytes[MAX_WORDS_BYTES];
+    size_t count = 0;
+    size_t start = 0;
+    for (size_t at = 0; at < sizeof bytes && count <= MAX_WORDS && read_fully(fd, bytes + at, 1); at++) {
+        if (bytes[at] != '\0') {
+            continue;
+        }
+        if (at == start) {
+            words[count] = NULL;
+            return words;
+        }
+        words[count++] = bytes + start;
+        start = at + 1;
+    }
+    errno = 0;
+    die("the request is incomplete or too long");
+}
+
+static _Noreturn void run_request(int connection) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        dup2(connection, fd);
+    }
+    close_from(STDERR_FILENO + 1);
+    reset_signals();
+    char **command = read_words(STDIN_FILENO);
+    if (command[0] == NULL) {
+        _exit(0);
+    }
+    execve(command[0], command, (char *[]){NULL});
+    die("cannot run %s", command[0]);
+}
+
+/* As a sibling: a shim is a subreaper, and ends all of its descendants with its service. */
+void launcher_serve(int connection) {
+    if (syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0) == 0) {
+        run_request(connection);
+    }
+    close(connection);
+}

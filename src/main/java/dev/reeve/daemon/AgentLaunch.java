@@ -1,0 +1,81 @@
+package dev.reeve.daemon;
+
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.FileLocks;
+import dev.reeve.linux.Folders;
+import dev.reeve.linux.Self;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/**
+ * Starts an agent under a new keeper, so that it inherits nothing from the command that needs it. The keeper is started
+ * by the old keeper, or else by a service's shim, which both have what the last agent had.
+ *
+ * @param caller the command's variables
+ * @param held whether the agent leaves booting services to the first change
+ */
+public record AgentLaunch(Home home, Build build, Map<String, String> caller, boolean held)
+        implements DaemonControl.Launch {
+    private static final Duration LAUNCHERS_TIMEOUT = Duration.ofSeconds(12);
+
+    @Override
+    public OptionalInt replace(DaemonStatus found) throws IOException, InterruptedException {
+        DaemonFiles files = home.daemon("agent");
+        OptionalInt running = FileLocks.holder(files.lock());
+        boolean wasStopped = found.equals(new DaemonStatus.NotRunning(false));
+        boolean inside = EnclosingRun.exists(home, caller);
+        boolean fresh = wasStopped && !inside;
+        AgentEnvironment environment = new AgentEnvironment(home);
+        Keeper keeper = new Keeper(
+                files, build, fresh ? environment.forFreshStart(caller) : environment.forSuccessor(caller, running));
+        // Only `agent start` after a stop moves an agent to where its caller is, as after a change of limits.conf.
+        Optional<KeeperConnection> apart = fresh && !held ? Optional.empty() : throughLauncher(keeper);
+        try (KeeperConnection connection =
+                apart.isPresent() ? apart.get() : inside ? throughAgent(keeper, found) : keeper.startHere()) {
+            keeper.startAgent(connection, held, !wasStopped);
+        }
+        return running;
+    }
+
+    private Optional<KeeperConnection> throughLauncher(Keeper keeper) throws IOException, InterruptedException {
+        long deadline = Self.monotonicMillis() + LAUNCHERS_TIMEOUT.toMillis();
+        Optional<KeeperConnection> connection = attempt(keeper.files().keeperSocket(), keeper);
+        List<Path> instances =
+                connection.isPresent() ? List.of() : Folders.list(home.state().resolve("instances"));
+        for (Path instance : instances) {
+            if (connection.isEmpty() && Self.monotonicMillis() < deadline) {
+                connection = attempt(instance.resolve("launcher"), keeper);
+            }
+        }
+        return connection;
+    }
+
+    private static Optional<KeeperConnection> attempt(Path launcher, Keeper keeper) throws InterruptedException {
+        try {
+            return Optional.of(KeeperConnection.through(launcher, keeper.command()));
+        } catch (IOException absentOrFrozen) {
+            return Optional.empty();
+        }
+    }
+
+    private KeeperConnection throughAgent(Keeper keeper, DaemonStatus found) throws InterruptedException {
+        String refusal = "This command runs inside a service, and an agent that it started would end with that service."
+                + " Run `reeve agent start` outside any service.";
+        if (!(found instanceof DaemonStatus.Healthy agent)) {
+            throw new DaemonException(refusal);
+        }
+        try {
+            return new OneOffLauncher(home, build).start(keeper, agent.pid());
+        } catch (IOException failure) {
+            throw new DaemonException(
+                    refusal + " The old agent keeps running, and could not start the new one: " + Errno.reason(failure)
+                            + ".",
+                    failure);
+        }
+    }
+}

@@ -1,0 +1,201 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessEntry;
+import dev.reeve.linux.ProcessId;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** An agent is the same whichever command starts it, and wherever that runs. */
+class CallerIsolationTest extends AsBothUsers {
+    /** What any user can undo. */
+    private static final String ODD = "trap '' INT HUP; umask 027; ulimit -Sn 200 -Ss 4096 -Sf 99999999; cd /tmp;"
+            + " echo 700 >/proc/self/oom_score_adj; export ODD=1 PATH=/odd:/usr/bin:/bin;"
+            + " taskset 1 chrt --batch 0 ionice -c3 setarch -R ";
+
+    /** What only a process that never had it can do without. */
+    private static final String ODDER = "ulimit -n 300; " + ODD + "nice -n 7 setpriv --no-new-privs ";
+
+    private static final String DEPLOYER = """
+            steady: {command: sleep 600}
+            deployer: {command: 'until [ -e go ]; do sleep 0.05; done; rm go; bash deploy; touch deployed; exec sleep 600', mem_limit: 1g}
+            """;
+
+    /** All that a process inherits, as text. */
+    private String inherited(ProcessId process) {
+        return box.start("sh", "-ec", """
+                        cd /proc/$0; cat limits oom_score_adj personality; readlink cwd; cut -d' ' -f19,41 stat; ionice -p $0
+                        grep -E '^(Umask|SigIgn|Cpus_allowed|NoNewPrivs):' status
+                        """, Integer.toString(process.pid()))
+                .exits(0)
+                .out();
+    }
+
+    private String place(ProcessId process) {
+        Path proc = Path.of("/proc/" + process.pid());
+        return Texts.read(proc.resolve("cgroup")) + Texts.read(proc.resolve("environ"));
+    }
+
+    private String fingerprint() {
+        box.reeve("restart web");
+        return inherited(box.agent()) + place(box.agent()) + inherited(box.process("web"));
+    }
+
+    @Test
+    void aStartTakesNothingFromItsCaller() {
+        box.up("web: {command: sleep 600}");
+        String usual = fingerprint();
+        box.reeve("agent stop");
+
+        box.shell(ODD + "\"$0\" agent start");
+
+        assertThat(fingerprint()).isEqualTo(usual);
+    }
+
+    @Test
+    void aRevivalOrAnUpgradeTakesNotEvenWhatCannotBeUndone() {
+        box.up("web: {command: sleep 600}");
+        String usual = fingerprint();
+
+        Sandbox.kill(box.agent());
+        box.shell("unset REEVE_SYSTEMD; " + ODDER + "\"$0\" status --all");
+        assertThat(fingerprint()).isEqualTo(usual);
+
+        ProcessId agent = box.agent();
+        ProcessId keeper = box.keeper().orElseThrow();
+        box.launcher = otherBuild();
+        box.shell(ODDER + "\"$0\" agent start");
+        assertThat(List.of(agent, keeper)).noneMatch(ProcessId::isAlive);
+        assertThat(fingerprint()).isEqualTo(usual);
+        assertThat(Texts.read(Path.of("/proc/" + box.crashAgent().pid() + "/cmdline")))
+                .contains("/other-build/");
+    }
+
+    @Test
+    void aServiceThatRevivesTheAgentDoesNotOwnIt() {
+        box.write("deploy", "env -u REEVE_RUN_ID " + reeve(box.launcher) + " status");
+        box.up(DEPLOYER);
+        String place = place(box.agent());
+        Sandbox.kill(box.agent());
+
+        deployAndRestartDeployer(place);
+    }
+
+    @Test
+    void aServiceThatStopsAndStartsTheAgentDoesNotOwnIt() {
+        box.write("deploy", reeve(box.launcher) + " agent stop; " + reeve(box.launcher) + " agent start");
+        box.up(DEPLOYER);
+
+        deployAndRestartDeployer(place(box.agent()));
+    }
+
+    @Test
+    void aServiceThatUpgradesTheAgentDoesNotOwnIt() {
+        Path other = otherBuild();
+        box.write("deploy", reeve(other) + " agent start");
+        box.up(DEPLOYER);
+        String place = place(box.agent());
+        box.launcher = other;
+
+        deployAndRestartDeployer(place);
+    }
+
+    @Test
+    void anUpgradeFromASessionIsFinishedThoughItEndsTheSession() {
+        Path other = otherBuild();
+        box.up("web: {command: sleep 600}");
+        ProcessId web = box.process("web");
+        ProcessId old = box.agent();
+        String place = place(old);
+
+        box.start(box.launcher.toString(), "exec", "web", "sh", "-c", reeve(other) + " agent start")
+                .done();
+
+        ProcessId agent = box.awaitAgentAfter(old);
+        assertThat(Texts.read(Path.of("/proc/" + agent.pid() + "/cmdline"))).contains("/other-build/");
+        assertThat(place(agent)).isEqualTo(place);
+        assertThat(box.process("web")).isEqualTo(web);
+    }
+
+    /** Without their sockets, the keeper and the shims are as the release's, which has no launchers. */
+    private void removeLaunchers() {
+        box.shell("rm \"$REEVE_HOME\"/state/{agent.keeper.sock,instances/*/launcher}");
+    }
+
+    @Test
+    void withNoLauncherTheOldAgentStartsTheNewKeeper() {
+        Path other = otherBuild();
+        box.write("deploy", reeve(other) + " agent start");
+        box.up(DEPLOYER);
+        String place = place(box.agent());
+        removeLaunchers();
+        box.launcher = other;
+
+        deployAndRestartDeployer(place);
+
+        assertThat(box.home().resolve("state/upgrade")).doesNotExist();
+        eventually(() -> assertThat(box.home().resolve("state/one-offs")).isEmptyDirectory());
+    }
+
+    @Test
+    void withNothingToStartItOutsideAServiceGetsAnErrorAndNoAgent() {
+        box.write("deploy", "env -i " + reeve(box.launcher).replace("env ", "PATH=$PATH ") + " status 2>said");
+        box.up(DEPLOYER);
+        removeLaunchers();
+        Sandbox.kill(box.agent());
+
+        box.write("go", "");
+
+        eventually(() -> assertThat(box.folder.resolve("deployed")).exists());
+        assertThat(box.read("said")).contains("Run `reeve agent start` outside any service");
+        box.begin("agent status").exits(1);
+        assertThat(box.reeve("status").err()).contains("The agent had died");
+    }
+
+    private void deployAndRestartDeployer(String place) {
+        ProcessId steady = ProcessId.of(steadyPid()).orElseThrow();
+        box.write("go", "");
+        eventually(() -> assertThat(box.folder.resolve("deployed")).exists());
+        ProcessId agent = box.agent();
+        ProcessId keeper = box.keeper().orElseThrow();
+        assertThat(place(agent)).isEqualTo(place);
+        assertThat(box.process("steady")).isEqualTo(steady);
+        box.reeve("restart steady");
+        List<ProcessId> others = List.of(agent, keeper, box.shim("steady"), box.process("steady"));
+        assertThat(ProcessEntry.descendants(box.shim("deployer").pid()))
+                .doesNotContainAnyElementsOf(others.stream().map(ProcessId::pid).toList());
+
+        box.reeve("restart deployer");
+
+        assertThat(others).allMatch(ProcessId::isAlive);
+    }
+
+    /** From its record, because asking would start an agent. */
+    private int steadyPid() {
+        String record = Texts.read(box.home().resolve("state/instances/shop.steady.1/record"));
+        return Integer.parseInt(record.replaceFirst("(?s).*? pid=(\\d+).*", "$1"));
+    }
+
+    /** How a service runs a command for this home. */
+    private String reeve(Path launcher) {
+        return Stream.of("REEVE_HOME", "REEVE_SANITIZE", "REEVE_JAVA_HOME")
+                        .filter(box.environment::containsKey)
+                        .map(name -> name + "=" + box.environment.get(name) + " ")
+                        .reduce("env ", String::concat)
+                + launcher;
+    }
+
+    /** A build is known by its folder's name. */
+    private Path otherBuild() {
+        box.shell("""
+                id=$("$0" --version | sed 's/.*build \\(.*\\))/\\1/')
+                mkdir other-build; cd other-build; from=${0%/*}/.build/$id
+                ln -s "$from"/* .; rm reeve-client; cp "$from/reeve-client" .
+                """);
+        return box.folder.resolve("other-build/reeve-client");
+    }
+}

@@ -1,0 +1,84 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import org.junit.jupiter.api.Test;
+
+/** Where the agent finds host tools, and what a healthy container suffers when it cannot. */
+class HostToolsTest extends AsBothUsers {
+    private static final String PROBED = "web: {image: box, command: sleep 600, stop_signal: SIGKILL,"
+            + " healthcheck: {test: [CMD, 'true'], interval: 200ms, retries: 1, timeout: 1m}}";
+
+    /** A crun that notes its calls beside itself. */
+    private void provideCrun(String folder) {
+        box.shell("""
+                mkdir %1$s; printf '#!/bin/sh\\necho >>%%s/calls; exec %%s "$@"' "$PWD/%1$s" "$(command -v crun)" >%1$s/crun
+                chmod +x %1$s/crun
+                """.formatted(folder));
+    }
+
+    private void awaitCallOf(String folder) {
+        box.shell(": >" + folder + "/calls");
+        eventually(() -> assertThat(box.read(folder + "/calls")).isNotEmpty());
+    }
+
+    @Test
+    void theFirstAgentsPathStaysUntilTheSettingsNameAnother() {
+        TestImages.isolate(box);
+        provideCrun("first");
+        provideCrun("second");
+        box.shell("PATH=$PWD/first:$PATH \"$0\" image load <$IMAGES/box.tar");
+        box.up(PROBED);
+        ProcessId web = box.process("web");
+
+        Sandbox.kill(box.agent());
+        box.shell("PATH=$PWD/second:/usr/bin \"$0\" status");
+        awaitCallOf("first");
+        box.shell("\"$0\" agent stop; PATH=$PWD/second:/usr/bin \"$0\" agent start");
+        awaitCallOf("first");
+        assertThat(box.read("second/calls")).isEmpty();
+
+        box.settings("tools: {path: ['" + box.folder.resolve("second") + "']}");
+        box.shell("\"$0\" agent stop; \"$0\" agent start");
+        awaitCallOf("second");
+        assertThat(box.process("web")).isEqualTo(web);
+    }
+
+    @Test
+    void aProbeThatReeveCannotRunIsNotTheServicesFailure() {
+        provideCrun("bin");
+        box.settings("tools: {crun: '" + box.folder.resolve("bin/crun") + "'}");
+        TestImages.furnish(box);
+        box.up(PROBED);
+        ProcessId web = box.process("web");
+
+        box.shell("mv bin/crun aside");
+        eventually(() -> assertThat(box.reeve("status").out())
+                .contains("its health check could not be run", "correct tools.crun"));
+        box.shell("printf '#!/bin/sh\\nexit 1' >broken; chmod +x broken; mv broken bin/crun");
+        eventually(() -> assertThat(box.reeve("status").out())
+                .contains("its health check could not be run")
+                .doesNotContain("tools.crun"));
+        box.shell("mv aside bin/crun");
+
+        eventually(() -> assertThat(box.service("web").get("reason").isNull()).isTrue());
+        assertThat(box.process("web")).isEqualTo(web);
+        assertThat(box.events()).noneMatch(event -> event.contains("unhealthy"));
+    }
+
+    @Test
+    void aProbeWhoseCommandIsMissingIsTheServicesFailure() {
+        TestImages.furnish(box);
+        String service = "%s: {%scommand: sleep 600, stop_signal: SIGKILL, start_timeout: 3s,"
+                + " healthcheck: {test: [CMD, absent], restart: false}}\n";
+        box.manifest(service.formatted("inside", "image: box, ") + service.formatted("plain", ""));
+
+        box.begin("up").exits(1);
+
+        eventually(() -> assertThat(box.services())
+                .allMatch(one -> one.get("health").asString().equals("unhealthy")
+                        && one.get("reason").asString().contains("absent")));
+    }
+}

@@ -1,0 +1,207 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.Sandbox.signal;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.reeve.daemon.AgentEnvironment;
+import dev.reeve.daemon.Build;
+import dev.reeve.daemon.Home;
+import dev.reeve.daemon.Keeper;
+import dev.reeve.daemon.KeeperConnection;
+import dev.reeve.linux.ProcessId;
+import dev.reeve.linux.Self;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+
+/** The agent comes back with no command, and only when it should. */
+class KeeperTest extends AsBothUsers {
+    private String log() {
+        return Texts.read(box.home().resolve("log/agent.log"));
+    }
+
+    private ProcessId keeper() {
+        return box.keeper().orElseThrow();
+    }
+
+    private static void awaitEnd(ProcessId process) {
+        eventually(() -> assertThat(process.isAlive()).isFalse());
+    }
+
+    @Test
+    void aKilledAgentComesBackAndRestartsWhatHasDiedMeanwhile() {
+        box.up("""
+                web: {command: 'echo $$$$ >>launches; exec sleep 600', backoff: {initial: 0s}}
+                steady: {command: sleep 600}
+                """);
+        ProcessId steady = box.process("steady");
+        ProcessId web = box.process("web");
+        ProcessId agent = box.agent();
+
+        signal(agent, "KILL");
+        signal(web, "KILL");
+
+        eventually(() -> assertThat(box.read("launches")).hasLineCount(2));
+        assertThat(box.process("steady")).isEqualTo(steady);
+        assertThat(log()).contains("the agent (PID " + agent.pid() + ") was killed by signal 9");
+    }
+
+    @Test
+    void aKilledKeeperIsReplacedAndTheNewOneRestartsTheAgentButNotAfterAStop() {
+        box.reeve("agent start");
+        replaceKeeper();
+        box.crashAgent();
+        replaceKeeper();
+        ProcessId keeper = keeper();
+
+        signal(box.agent(), "TERM");
+
+        awaitEnd(keeper);
+        eventually(() -> box.begin("agent status").exits(1));
+    }
+
+    /** The agent says so once it is connected to the new one. */
+    private void replaceKeeper() {
+        ProcessId old = keeper();
+        long before =
+                Pattern.compile("keeper had died").matcher(log()).results().count();
+        signal(old, "KILL");
+        eventually(() -> assertThat(
+                        Pattern.compile("keeper had died").matcher(log()).results())
+                .hasSize((int) before + 1));
+        assertThat(keeper()).isNotEqualTo(old);
+    }
+
+    @Test
+    void itEndsWithEveryKindOfStop() {
+        for (String stop : new String[] {"agent stop", "agent stop --stop-services"}) {
+            box.reeve("agent start");
+            ProcessId keeper = keeper();
+            box.reeve(stop);
+            assertThat(keeper.isAlive()).isFalse();
+            assertThat(box.begin("status").exits(1).err()).contains("No agent is running");
+        }
+        box.reeve("agent start");
+        ProcessId keeper = keeper();
+        signal(box.agent(), "TERM");
+        awaitEnd(keeper);
+        eventually(() -> box.begin("agent status").exits(1));
+    }
+
+    @Test
+    void itEndsWhenItsHomeIsDeletedAndMakesNoNewOne() {
+        box.reeve("agent start");
+        ProcessId keeper = keeper();
+        ProcessId agent = box.agent();
+
+        box.shell("rm -r \"$REEVE_HOME\"");
+
+        awaitEnd(keeper);
+        Sandbox.kill(agent);
+        assertThat(box.home()).doesNotExist();
+    }
+
+    @Test
+    void anAgentThatCannotStartIsTriedWithBackoffUntilItCanOrIsStopped() {
+        box.up("web: {command: sleep 600}");
+        ProcessId web = box.process("web");
+        ProcessId agent = box.agent();
+        String obstruct = "cd \"$REEVE_HOME/run\"; rm agent.sock; mkdir -p agent.sock/full";
+        box.shell(obstruct);
+        signal(agent, "KILL");
+        eventually(() -> assertThat(log()).contains("the next starts in 100 ms", "the next starts in 200 ms"));
+
+        box.shell("mv \"$REEVE_HOME/run/agent.sock\" first");
+
+        agent = box.awaitAgentAfter(agent);
+        assertThat(box.process("web")).isEqualTo(web);
+
+        ProcessId keeper = keeper();
+        box.shell(obstruct);
+        signal(agent, "KILL");
+        box.reeve("agent stop");
+        assertThat(keeper.isAlive()).isFalse();
+        box.shell("mv \"$REEVE_HOME/run/agent.sock\" second");
+        assertThat(box.begin("status").exits(1).err()).contains("No agent is running");
+    }
+
+    /** The test asks for the keeper itself, to give it a short period. */
+    @Test
+    void anAgentThatAnswersNoPingIsKilledAndRestarted() throws IOException, InterruptedException {
+        assumeTrue(who().prefix().isEmpty(), "the keeper would not be the sandbox's user's");
+        box.up("web: {command: sleep 600}");
+        ProcessId web = box.process("web");
+        Build build = new Build(Files.readSymbolicLink(Path.of("/proc/" + keeper().pid() + "/exe"))
+                .getParent());
+        Home home = Home.of(box.environment, box.folder, Self.uid());
+        Keeper impatient = new Keeper(
+                home.daemon("agent"),
+                build,
+                new AgentEnvironment(home).forFreshStart(box.environment),
+                Duration.ofSeconds(3));
+        try (KeeperConnection connection = impatient.startHere()) {
+            impatient.startAgent(connection, true, true);
+        }
+        ProcessId stuck = box.agent();
+
+        signal(stuck, "STOP");
+
+        box.awaitAgentAfter(stuck);
+        assertThat(stuck.isAlive()).isFalse();
+        assertThat(log()).contains("the agent (PID " + stuck.pid() + ") has not answered for 9 s");
+        assertThat(box.process("web")).isEqualTo(web);
+        box.reeve("agent stop");
+    }
+
+    @Test
+    void aMistakeInTheSettingsDoesNotKeepACrashedAgentDown() {
+        box.settings("exec: {max_sessions: 0}");
+        box.up("web: {command: sleep 600}");
+        box.settings("exec: {max_sesions: 0}");
+
+        box.crashAgent();
+
+        assertThat(box.reeve("status").err()).contains("last valid settings");
+        assertThat(box.begin("exec web true").exits(1).err()).contains("max_sessions");
+        assertThat(box.begin("agent start").exits(2).err()).contains("max_sesions");
+    }
+
+    @Test
+    void aRestartBootsNothingThatWasHeld() {
+        box.up("job: {command: echo ran}");
+        box.reeve("agent stop --stop-services");
+        box.reeve("up --dry-run");
+
+        box.crashAgent();
+
+        assertThat(box.service("job").get("reason").asString()).isEqualTo("waiting to be booted");
+    }
+
+    @Test
+    void aFrozenKeeperKeepsNoCommandFromStartingAnAgent() {
+        box.reeve("agent start");
+        ProcessId keeper = keeper();
+        ProcessId agent = box.agent();
+        signal(keeper, "STOP");
+        signal(agent, "KILL");
+        awaitEnd(agent);
+
+        assertThat(box.reeve("status --all").err()).contains("The agent had died");
+
+        assertThat(keeper.isAlive()).isFalse();
+        box.crashAgent();
+    }
+
+    @Test
+    void anAgentInTheForegroundHasNoKeeper() {
+        Job agent = box.begin("agent run");
+        eventually(() -> assertThat(agent.err()).contains("listens on"));
+
+        assertThat(box.keeper()).isEmpty();
+    }
+}
