@@ -1,0 +1,51 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+
+/**
+ * A service of any runtime that shows whether anything was done to it. It has a health check, a secret, a file in its
+ * volume and one in its writable layer. A process has both files in the project's folder.
+ */
+record Witness(Sandbox box, String runtime, ProcessId process) {
+    private static final String SERVICE = """
+            command: [sh, -c, "mkdir -p data; echo started; echo $$REEVE_RUN_ID >>data/runs; exec sleep 3600"]
+            healthcheck: {test: [CMD-SHELL, "echo >>probed"], interval: 500ms, timeout: 1m}
+            """;
+
+    /** {@code keys} are further keys of the service. */
+    static Witness up(Sandbox box, String runtime, String keys) {
+        if (runtime.equals("microvm")) {
+            TestKernel.furnish(box);
+        } else if (runtime.equals("container")) {
+            TestImages.furnish(box);
+        }
+        String image = runtime.equals("process") ? "" : """
+                image: box
+                runtime: %s
+                init: true
+                working_dir: /work
+                mem_limit: 128m
+                volumes: ["data:/work/data"]
+                """.formatted(runtime);
+        box.shell("printf hunter2 | \"$0\" secret set key");
+        box.up(
+                "web:\n" + (SERVICE + image + keys).indent(2),
+                "secrets: {key: {external: true}}\n" + (image.isEmpty() ? "" : "volumes: {data: }"));
+        box.inside("web", "echo kept >layer; echo kept >data/file");
+        return new Witness(box, runtime, box.process("web"));
+    }
+
+    /** The same run, with all its files and its log, under an agent that probes it. */
+    void expectUntouchedAndSupervised() {
+        assertThat(box.process("web")).isEqualTo(process);
+        eventually(() -> assertThat(box.service("web").get("health").asString()).isEqualTo("healthy"));
+        assertThat(box.service("web").get("runtime").asString()).isEqualTo(runtime);
+        assertThat(box.inside("web", "cat layer data/file; wc -l <data/runs; rm probed"))
+                .isEqualTo("kept\nkept\n1\n");
+        eventually(() -> box.inside("web", "test -e probed"));
+        assertThat(box.logs("web")).isEqualTo("started\n");
+    }
+}
