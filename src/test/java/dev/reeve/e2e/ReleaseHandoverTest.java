@@ -44,7 +44,8 @@ class ReleaseHandoverTest extends EndToEnd {
         web.expectUntouchedAndSupervised();
         assertThat(box.reeve("up --dry-run --json").json().at("/plan/0/action").asString())
                 .isEqualTo("keep");
-        assertThat(box.reeve("status --json").json().get("alerts")).noneMatch(alert -> alert.asString().contains("store"));
+        assertThat(box.reeve("status --json").json().get("alerts"))
+                .noneMatch(alert -> alert.asString().contains("store"));
 
         Sandbox.signal(box.shim("web"), "TERM");
         eventually(() -> assertThat(web.process().isAlive()).isFalse());
