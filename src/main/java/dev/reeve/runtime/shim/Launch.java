@@ -1,5 +1,6 @@
 package dev.reeve.runtime.shim;
 
+import java.util.function.Supplier;
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.Ending;
 import dev.reeve.linux.Errno;
@@ -31,15 +32,22 @@ final class Launch {
         this.peers = peers;
     }
 
-    /** Returns when the run has ended. */
-    Ending seeThrough(ShimLink link) throws InterruptedException {
+    /** Returns when the run has ended. A stop cancels {@code objection}, and all else before the shim is started. */
+    Ending seeThrough(ShimLink link, Supplier<Optional<Ending.Refusal>> objection) throws InterruptedException {
         RunNote note;
         String trouble;
         try {
+            Optional<Optional<Ending.Refusal>> checked = link.unlessStopped(objection::get);
+            if (checked.isEmpty()) {
+                return new Ending.Vanishing();
+            }
+            if (checked.get().isPresent()) {
+                return checked.get().get();
+            }
             Bounds bounds = setting.furnishers().apply(order.spec().runtime()).bounds(order.spec());
             Spawner spawner = setting.facilities().spawners().choose(bounds.limits());
             note = RunNote.plan(order, RunNote.nameOf(order.id()), bounds, spawner, setting);
-            trouble = spawn(note, bounds.limits(), spawner, announce(note));
+            trouble = spawn(link, note, bounds.limits(), spawner, announce(note));
         } catch (IOException failure) {
             return new Ending.Refusal("cannot prepare the launch: " + Errno.explain(failure), true);
         }
@@ -63,7 +71,7 @@ final class Launch {
     }
 
     /** Returns what went wrong; empty once the shim listens. */
-    private String spawn(RunNote note, Limits limits, Spawner spawner, long lostBefore) throws InterruptedException {
+    private String spawn(ShimLink link, RunNote note, Limits limits, Spawner spawner, long lostBefore) throws InterruptedException {
         try {
             if (note.cgroups().exist()) {
                 // Of a run whose record was deleted, which must not go on beside the new one.
@@ -72,7 +80,7 @@ final class Launch {
                 return "the processes of an unrecorded run had to be stopped first";
             }
             note.cgroups().create(limits);
-            ShimRequest request = setting.furnisherOf(note)
+            Optional<ShimRequest> request = link.unlessStopped(() -> setting.furnisherOf(note)
                     .furnish(new Stage(order.id(), order.spec(), note, peers), secrets)
                     .within(note)
                     .supervise(
@@ -80,8 +88,11 @@ final class Launch {
                             note,
                             setting.folderOf(order.id()),
                             setting.logFolder().apply(order.id()),
-                            lostBefore);
-            spawner.spawn(request);
+                            lostBefore));
+            if (request.isEmpty()) {
+                return "it was stopped first";
+            }
+            spawner.spawn(request.get());
             return "";
         } catch (IOException failure) {
             return Errno.explain(failure);

@@ -121,10 +121,7 @@ public final class Runs implements Stage.Peers {
     /** See {@link ServiceRuntime#start}. */
     public void start(
             Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<Ending.Refusal>> objection) {
-        watch(launch.id(), launch.run(), link -> {
-            Optional<Ending.Refusal> refusal = objection.get();
-            return refusal.isPresent() ? refusal.get() : new Launch(launch, secrets, setting, this).seeThrough(link);
-        });
+        watch(launch.id(), launch.run(), link -> new Launch(launch, secrets, setting, this).seeThrough(link, objection));
     }
 
     private interface Course {

@@ -1,5 +1,7 @@
 package dev.reeve.runtime.shim;
 
+import java.io.UncheckedIOException;
+import dev.reeve.linux.Tasks;
 import dev.reeve.lifecycle.Ending;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Report;
@@ -41,6 +43,7 @@ final class ShimLink {
     private final ReentrantLock sending = new ReentrantLock();
     private volatile @Nullable SocketChannel socket;
     private volatile boolean stopWanted;
+    private @Nullable Thread preparing;
     private final CompletableFuture<Live> live = new CompletableFuture<>();
 
     private final CompletableFuture<Ending> ended = new CompletableFuture<>();
@@ -91,8 +94,38 @@ final class ShimLink {
     }
 
     void stop() {
-        stopWanted = true;
+        synchronized (this) {
+            stopWanted = true;
+            if (preparing != null) {
+                preparing.interrupt();
+            }
+        }
         send('T', 0);
+    }
+
+    /** Runs a step of a launch that a stop cancels. Empty if one has come, whatever the step made of that. */
+    <T> Optional<T> unlessStopped(Tasks.Work<T> step) throws IOException {
+        synchronized (this) {
+            if (stopWanted) {
+                return Optional.empty();
+            }
+            preparing = Thread.currentThread();
+        }
+        try {
+            return Optional.of(step.run()).filter(_ -> !stopWanted);
+        } catch (InterruptedException stopped) {
+            return Optional.empty();
+        } catch (IOException | UncheckedIOException failure) {
+            if (stopWanted) {
+                return Optional.empty();
+            }
+            throw failure;
+        } finally {
+            synchronized (this) {
+                preparing = null;
+                boolean _ = Thread.interrupted(); // what is left is clearing away, which must not be cut short
+            }
+        }
     }
 
     void signal(Signal signal) {

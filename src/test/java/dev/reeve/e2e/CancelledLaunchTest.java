@@ -1,0 +1,35 @@
+package dev.reeve.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.linux.ProcessId;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class CancelledLaunchTest extends AsBothUsers {
+    @Test
+    void stopEndsALaunchThatIsBeingPreparedAndItsProgramNeverRuns() {
+        box.write("slow-nft", """
+                #!/bin/sh
+                cd %s
+                if rm stall 2>/dev/null; then echo $$ >stalled; exec sleep 600; fi
+                exec /usr/sbin/nft "$@"
+                """.formatted(box.folder));
+        box.startAsTester(List.of("chmod", "755", "slow-nft")).exits(0);
+        box.settings("tools: {nft: " + box.folder.resolve("slow-nft") + "}");
+        TestImages.furnish(box);
+        box.manifest("web: {image: box, command: sh -c 'echo ran; sleep 600', stop_signal: SIGKILL}");
+        box.write("stall", "");
+        box.reeve("up --no-wait");
+        ProcessId tool = box.processIn("stalled");
+
+        box.reeve("stop");
+
+        assertThat(tool.isAlive()).isFalse();
+        assertThat(box.state("web")).isEqualTo("stopped");
+        assertThat(box.logs("web")).isEmpty();
+
+        box.reeve("start");
+        Sandbox.eventually(() -> assertThat(box.logs("web")).isEqualTo("ran\n"));
+    }
+}
