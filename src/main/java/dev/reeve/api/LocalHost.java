@@ -1,5 +1,9 @@
 package dev.reeve.api;
 
+import static java.util.Objects.requireNonNullElse;
+
+import java.io.UncheckedIOException;
+import dev.reeve.linux.MountGuard;
 import dev.reeve.linux.Account;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
@@ -33,17 +37,28 @@ public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implemen
 
     @Override
     public boolean exists(Path file) {
+        expectFolderAnswers(file);
         return Files.exists(file) && !Files.isDirectory(file);
     }
 
     @Override
     public Path canonical(Path file) {
+        expectFolderAnswers(file);
         try {
             return file.getParent() == null
                     ? file
                     : file.getParent().toRealPath().resolve(file.getFileName()).normalize();
         } catch (IOException absent) {
             return file.normalize();
+        }
+    }
+
+    /** The folder, so that a search for several names in it takes one probe. */
+    private static void expectFolderAnswers(Path file) {
+        try {
+            MountGuard.check(requireNonNullElse(file.getParent(), file));
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
         }
     }
 
@@ -57,7 +72,7 @@ public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implemen
             throw new IOException("it must be a file on disk, not a stream");
         }
         try {
-            BasicFileAttributes attributes = Files.readAttributes(file, BasicFileAttributes.class);
+            BasicFileAttributes attributes = Files.readAttributes(MountGuard.check(file), BasicFileAttributes.class);
             if (!attributes.isRegularFile()) {
                 throw new IOException(attributes.isDirectory() ? "it is a folder" : "it is not a regular file");
             }

@@ -2,6 +2,7 @@ package dev.reeve.image;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.linux.MountGuard;
 import dev.reeve.download.Watcher;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Lines;
@@ -44,7 +45,7 @@ record Buildah(Realm realm, ImageSettings settings, Map<String, String> environm
                     + ", or build the image elsewhere and use `reeve image load`");
         }
         boolean isLocal = build.context().startsWith("/");
-        if (isLocal && !Files.isDirectory(Path.of(build.context()))) {
+        if (isLocal && !Files.isDirectory(MountGuard.check(Path.of(build.context())))) {
             throw new IOException("its context " + build.context() + " is not a folder");
         }
         Path id = scratch.resolve("id");

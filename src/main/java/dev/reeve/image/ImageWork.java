@@ -2,6 +2,7 @@ package dev.reeve.image;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.linux.MountGuard;
 import dev.reeve.download.Watcher;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.ImageDefaults;
@@ -87,7 +88,7 @@ public final class ImageWork implements AutoCloseable {
         // A machine that was given the manifest without the sources runs what was pushed.
         boolean hasSources = source.build() != null
                 && (!source.build().context().startsWith("/")
-                        || Files.exists(Path.of(source.build().context()))
+                        || Files.exists(MountGuard.check(Path.of(source.build().context())))
                         || !source.reference().toString().contains("/")
                         || wishes.build());
         if (hasSources && (stale || wishes.build() || source.pull().mode() == PullPolicy.Mode.BUILD)) {

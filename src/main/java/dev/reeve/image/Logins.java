@@ -2,6 +2,7 @@ package dev.reeve.image;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.linux.MountGuard;
 import dev.reeve.json.Json;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.Values;
@@ -50,8 +51,8 @@ record Logins(Map<String, String> environment, Realm realm) {
         if (!environment.getOrDefault("DOCKER_CONFIG", "").matches("(?s)(/.*)?")) {
             throw new IOException("DOCKER_CONFIG must be an absolute path");
         }
-        Path file = file().filter(Files::exists).orElse(null);
-        if (file == null) {
+        Path file = file().orElse(null);
+        if (file == null || !Files.exists(MountGuard.check(file))) {
             return Optional.empty();
         }
         try {

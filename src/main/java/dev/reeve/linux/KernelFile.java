@@ -10,13 +10,13 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Reads the small files of {@code /proc} and {@code /sys}, of which a status takes several for each service. */
-final class KernelFile {
+public final class KernelFile {
     private static final int USUAL_BYTES = 512;
 
     private KernelFile() {}
 
     /** Empty if it is gone, or hidden from this user. A plain stream, because a channel costs several times as much to open. */
-    static String read(String path) {
+    public static String read(String path) {
         try (InputStream input = new FileInputStream(path)) {
             byte[] bytes = new byte[USUAL_BYTES];
             int length = input.readNBytes(bytes, 0, bytes.length);

@@ -2,6 +2,9 @@ package dev.reeve.linux;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.stream.Collectors;
+import java.util.Optional;
+import java.util.Comparator;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -18,6 +21,8 @@ import java.util.stream.Stream;
 /** What is mounted in this process's namespace. */
 public final class Mounts {
     private static final Pattern ESCAPE = Pattern.compile("\\\\([0-7]{3})");
+    private static final Pattern REMOTE_TYPE = Pattern.compile("(fuse|fuseblk|nfs4?|cifs|smb3|9p|virtiofs|ceph|afs|autofs"
+            + "|lustre|gfs2|ocfs2|gpfs|beegfs|pvfs2|coda|vboxsf|prl_fs)[. ]");
     private static final int MOUNT_POINT = 4;
     private static final int STATFS_BYTES = 256;
     private static final int FLAGS_OFFSET = 80;
@@ -29,9 +34,30 @@ public final class Mounts {
     private Mounts() {}
 
     static Stream<Path> points() throws IOException {
-        return new String(Files.readAllBytes(Path.of("/proc/self/mountinfo")), UTF_8)
-                .lines()
-                .map(line -> unescape(line.split(" ", -1)[MOUNT_POINT]));
+        return lines().map(Mounts::pointOf);
+    }
+
+    /** Where a file system is mounted that another machine or a program serves, and so may stop answering. */
+    public static Set<Path> remotePoints() throws IOException {
+        return lines().filter(line -> {
+                    int type = line.indexOf(" - ") + " - ".length();
+                    return REMOTE_TYPE.matcher(line).region(type, line.length()).lookingAt();
+                })
+                .map(Mounts::pointOf)
+                .collect(Collectors.toSet());
+    }
+
+    /** The deepest of these mount points that is above a path. It looks at no file. */
+    public static Optional<Path> innermost(Set<Path> points, Path path) {
+        return points.stream().filter(path::startsWith).max(Comparator.comparingInt(Path::getNameCount));
+    }
+
+    private static Stream<String> lines() throws IOException {
+        return new String(Files.readAllBytes(Path.of("/proc/self/mountinfo")), UTF_8).lines();
+    }
+
+    private static Path pointOf(String line) {
+        return unescape(line.split(" ", -1)[MOUNT_POINT]);
     }
 
     /** A path as {@code mountinfo} writes it. */

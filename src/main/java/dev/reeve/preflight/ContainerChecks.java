@@ -1,5 +1,7 @@
 package dev.reeve.preflight;
 
+import java.io.IOException;
+import dev.reeve.linux.MountGuard;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
@@ -26,7 +28,7 @@ record ContainerChecks(ContainerSpec container, Realm realm) {
         }
     }
 
-    void files(Findings findings) {
+    void files(Findings findings) throws IOException {
         for (Networking.Membership membership : container.networking().memberships()) {
             String parent = membership.network().parent();
             if (parent != null && !Files.exists(Path.of("/proc/sys/net/ipv4/conf", parent))) {
@@ -35,13 +37,13 @@ record ContainerChecks(ContainerSpec container, Realm realm) {
             }
         }
         for (Mount mount : container.mounts()) {
-            if (mount instanceof Mount.Bind bind && !bind.create() && !Files.exists(Path.of(bind.source()))) {
+            if (mount instanceof Mount.Bind bind && !Files.exists(MountGuard.check(Path.of(bind.source()))) && !bind.create()) {
                 findings.errorThatMayPass(bind.source() + " is to be mounted at " + bind.target()
                         + ", but is not there; make it, or name another");
             }
         }
         for (Privileges.Device device : container.privileges().devices()) {
-            if (!Files.exists(Path.of(device.source()))) {
+            if (!Files.exists(MountGuard.check(Path.of(device.source())))) {
                 findings.errorThatMayPass("there is no device " + device.source() + "; attach it, or name another");
             }
         }

@@ -2,6 +2,9 @@ package dev.reeve.preflight;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.Iterator;
+import java.util.ArrayList;
+import dev.reeve.linux.MountGuard;
 import dev.reeve.install.Programs;
 import dev.reeve.linux.Account;
 import dev.reeve.linux.Self;
@@ -27,7 +30,7 @@ record FileChecks(ServiceSpec spec, Facilities facilities, Findings findings) {
 
     void run() throws IOException {
         ProcessSpec process = spec.process();
-        Path folder = Path.of(process.workingDir());
+        Path folder = MountGuard.check(Path.of(process.workingDir()));
         Install install = spec.provisions().install();
         Optional<String> program = process.command().program();
         if (!Files.isDirectory(folder)) {
@@ -45,7 +48,7 @@ record FileChecks(ServiceSpec spec, Facilities facilities, Findings findings) {
         }
         for (String path :
                 spec.sandbox() == null ? List.<String>of() : spec.sandbox().writable()) {
-            if (!Files.exists(Path.of(path))) {
+            if (!Files.exists(MountGuard.check(Path.of(path)))) {
                 findings.errorThatMayPass("its sandbox is to write to " + path + ", which is not there; make it");
             }
         }
@@ -58,10 +61,16 @@ record FileChecks(ServiceSpec spec, Facilities facilities, Findings findings) {
         Stream<Path> places = name.contains("/")
                 ? Stream.of(folder)
                 : Arrays.stream(searchPath.split(":", -1)).map(folder::resolve);
-        List<Path> found = places.map(place -> place.resolve(name))
-                .filter(Files::isRegularFile)
-                .toList();
-        Optional<Path> runnable = found.stream().filter(Files::isExecutable).findFirst();
+        List<Path> found = new ArrayList<>();
+        Optional<Path> runnable = Optional.empty();
+        // As execvp does, it stops at the first: a later folder of the PATH may be on a mount that does not answer.
+        for (Iterator<Path> rest = places.iterator(); runnable.isEmpty() && rest.hasNext(); ) {
+            Path file = MountGuard.check(rest.next().resolve(name));
+            if (Files.isRegularFile(file)) {
+                found.add(file);
+                runnable = Optional.of(file).filter(Files::isExecutable);
+            }
+        }
         if (found.isEmpty()) {
             String where = name.contains("/")
                     ? "there is no file " + folder.resolve(name).normalize()

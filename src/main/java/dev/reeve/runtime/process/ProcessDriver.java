@@ -2,6 +2,7 @@ package dev.reeve.runtime.process;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.linux.MountGuard;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.Self;
@@ -48,6 +49,8 @@ public record ProcessDriver(Facilities facilities, Ulimit descriptors, Function<
 
     @Override
     public ShimRequest joining(Stage stage, ProcessId main, Invocation invocation) throws IOException {
+        // Or else each probe would leave a process behind that cannot be killed.
+        MountGuard.check(Path.of(stage.spec().process().workingDir()));
         return request(Quarters.of(facilities, stage), invocation)
                 .join(stage.spec().sandbox(), main);
     }

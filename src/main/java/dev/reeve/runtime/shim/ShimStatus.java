@@ -39,6 +39,11 @@ record ShimStatus(Pairs pairs) {
         return pairs.text("phase").equals(phase);
     }
 
+    /** Whether the shim is waiting for the run's processes to end. */
+    boolean isStopping() {
+        return is("exited") || (pairs.number("stop") != 0 && !is("ended"));
+    }
+
     long lostBytes() {
         return pairs.number("lost");
     }

@@ -1,0 +1,135 @@
+package dev.reeve.linux;
+
+import static java.lang.ProcessBuilder.Redirect.DISCARD;
+
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Keeps this process out of network and FUSE file systems that do not answer. A thread that enters one cannot be
+ * interrupted or even killed, and the process then keeps its locks for good. So a child process goes first.
+ */
+public final class MountGuard {
+    private static final Duration TIMEOUT = Duration.ofSeconds(5);
+
+    /** How long an answer also counts for later callers. */
+    private static final Duration FRESH = Duration.ofMillis(250);
+
+    private static final int KILLED_BY_SIGNAL = 128;
+    private static final int MAX_LINKS = 40;
+    private static final Map<Path, Probe> PROBES = new HashMap<>();
+
+    /** A path on the way through a mount that may hang. */
+    private record Crossing(Path mount, Path path) {}
+
+    private record Probe(List<Process> processes, long began) {
+        /** Asks for the file and for its file system: the kernel may have the first in its cache, but never the second. */
+        static Probe start(Path path) throws IOException {
+            List<Process> processes = new ArrayList<>();
+            for (String option : List.of("-L", "-f")) {
+                Process process = HostProgram.start(
+                        new ProcessBuilder("stat", option, path.toString())
+                                .redirectOutput(DISCARD)
+                                .redirectError(DISCARD),
+                        Map.of());
+                process.getOutputStream().close();
+                processes.add(process);
+            }
+            return new Probe(processes, Self.monotonicMillis());
+        }
+
+        /** One that cannot be killed stays current, so that a hung path costs no more than one probe. */
+        boolean isOutdated() {
+            return Self.monotonicMillis() - began > FRESH.toMillis()
+                    && processes.stream().noneMatch(Process::isAlive);
+        }
+
+        boolean answers() throws InterruptedException {
+            for (Process process : processes) {
+                if (!process.waitFor(began + TIMEOUT.toMillis() - Self.monotonicMillis(), TimeUnit.MILLISECONDS)) {
+                    return false;
+                }
+            }
+            return processes.stream().noneMatch(process -> process.exitValue() > KILLED_BY_SIGNAL);
+        }
+
+        void killAfterTimeout() {
+            for (Process process : processes) {
+                var _ = process.onExit()
+                        .orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
+                        .exceptionally(_ -> process.destroyForcibly());
+            }
+        }
+    }
+
+    private MountGuard() {}
+
+    /** Call before touching an absolute path that a user named. Returns it, whether or not it exists. */
+    public static Path check(Path path) throws IOException {
+        Optional<Crossing> crossing = crossing(path, Mounts.remotePoints());
+        try {
+            if (crossing.isPresent() && !probe(crossing.get().path()).answers()) {
+                throw new FileSystemException(
+                        path.toString(),
+                        null,
+                        "the file system at " + crossing.get().mount() + " does not answer");
+            }
+            return path;
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted");
+        }
+    }
+
+    private static synchronized Probe probe(Path path) throws IOException {
+        PROBES.values().removeIf(Probe::isOutdated);
+        Probe probe = PROBES.get(path);
+        if (probe == null) {
+            probe = Probe.start(path);
+            probe.killAfterTimeout();
+            PROBES.put(path, probe);
+        }
+        return probe;
+    }
+
+    /** Follows the path and its links as the kernel would, and stops short of the first of these mounts. */
+    private static Optional<Crossing> crossing(Path path, Set<Path> mounts) throws IOException {
+        if (mounts.isEmpty()) {
+            return Optional.empty();
+        }
+        Deque<Path> names = new ArrayDeque<>();
+        path.forEach(names::add);
+        Path reached = Path.of("/");
+        for (int links = 0; !names.isEmpty() && links <= MAX_LINKS; ) {
+            Path next = reached.resolve(names.remove()).normalize();
+            if (mounts.contains(next)) {
+                Path whole = names.stream().reduce(next, Path::resolve);
+                return Optional.of(new Crossing(Mounts.innermost(mounts, whole).orElse(next), whole));
+            }
+            if (Files.isSymbolicLink(next)) {
+                Path target = reached.resolve(Files.readSymbolicLink(next));
+                for (int name = target.getNameCount() - 1; name >= 0; name--) {
+                    names.push(target.getName(name));
+                }
+                reached = Path.of("/");
+                links++;
+            } else {
+                reached = next;
+            }
+        }
+        return Optional.empty();
+    }
+}
