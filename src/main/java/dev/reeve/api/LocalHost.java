@@ -2,15 +2,15 @@ package dev.reeve.api;
 
 import static java.util.Objects.requireNonNullElse;
 
-import java.io.UncheckedIOException;
-import dev.reeve.linux.MountGuard;
 import dev.reeve.linux.Account;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.MountGuard;
 import dev.reeve.manifest.Host;
 import dev.reeve.manifest.spec.InvalidValueException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,6 +1,6 @@
 package dev.reeve.api;
 
-import dev.reeve.manifest.text.Position;
+import dev.reeve.manifest.text.Location;
 import dev.reeve.manifest.text.Problem;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -17,10 +17,9 @@ public record ProblemRecord(
     }
 
     private static ProblemRecord of(Problem problem) {
-        Position at = problem.position();
+        Location at = problem.position();
         return at == null
                 ? new ProblemRecord(problem.severity(), problem.message(), null, null, null)
-                : new ProblemRecord(
-                        problem.severity(), problem.message(), at.file().name(), at.line(), at.column());
+                : new ProblemRecord(problem.severity(), problem.message(), at.file(), at.line(), at.column());
     }
 }

@@ -5,7 +5,6 @@ import dev.reeve.api.ProblemRecord;
 import dev.reeve.install.Installer;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ResolvedForm;
 import dev.reeve.manifest.Settings;
@@ -70,7 +69,7 @@ final class CheckCommand extends Verb {
         Console console = context.console();
         Project loaded;
         try {
-            loaded = new Manifest(project.request(context.caller()), context.host()).project(services, runtime.runtime);
+            loaded = context.manifests().project(project.request(context.caller()), services, runtime.runtime);
         } catch (InvalidManifestException invalid) {
             if (json) {
                 console.json(report(false, invalid.problems(), Map.of()));

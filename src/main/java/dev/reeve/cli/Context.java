@@ -6,10 +6,13 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.Caller;
 import dev.reeve.api.LocalHost;
 import dev.reeve.daemon.Home;
+import dev.reeve.linux.MountGuard;
 import dev.reeve.linux.Self;
-import dev.reeve.manifest.Host;
+import dev.reeve.loader.ManifestLoader;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.remote.RemoteAgent;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.DateTimeException;
 import java.time.ZoneId;
@@ -45,8 +48,12 @@ final class Context {
     }
 
     /** For reading a manifest. The home is not needed unless that uses the catalogue. */
-    Host host() {
+    LocalHost host() {
         return new LocalHost(() -> home().catalog(), !isFleet());
+    }
+
+    ManifestLoader manifests() {
+        return new ManifestLoader(host(), agent != null && !isFleet());
     }
 
     boolean isFleet() {
@@ -88,7 +95,11 @@ final class Context {
                 .anyMatch(file.normalize()::startsWith)) {
             throw new InvalidValueException(name + " is not a file on disk. For a stream, use -.");
         }
-        return file;
+        try {
+            return MountGuard.check(file);
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
     }
 
     /** Empty for {@code -}, which is standard input. */

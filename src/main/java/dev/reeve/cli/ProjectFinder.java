@@ -6,8 +6,6 @@ import dev.reeve.api.ProjectInfo;
 import dev.reeve.manifest.Discovery;
 import dev.reeve.manifest.Host;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.Manifest;
-import dev.reeve.manifest.NameCache;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.Request;
 import dev.reeve.manifest.spec.InvalidValueException;
@@ -19,8 +17,6 @@ import java.util.function.Predicate;
 
 /** Works out which running project a command means. That must succeed when its manifest is broken or gone, too. */
 final class ProjectFinder {
-    private static final NameCache NAMES = new NameCache();
-
     private final Context context;
     private final Request request;
     private final Host host;
@@ -46,8 +42,9 @@ final class ProjectFinder {
         return named.isPresent() ? named : here(context.agent().projects());
     }
 
-    Optional<String> find(List<ProjectInfo> running) {
-        return named().or(() -> here(running));
+    Optional<String> find(List<ProjectInfo> running) throws InterruptedException {
+        Optional<String> named = named();
+        return named.isPresent() ? named : here(running);
     }
 
     private Optional<String> named() {
@@ -56,7 +53,7 @@ final class ProjectFinder {
         return given.isEmpty() && request.project() == null ? Optional.empty() : Optional.of(ProjectName.check(given));
     }
 
-    private Optional<String> here(List<ProjectInfo> running) {
+    private Optional<String> here(List<ProjectInfo> running) throws InterruptedException {
         List<Path> files = Discovery.files(request, host);
         if (files.isEmpty()) {
             return only(
@@ -66,7 +63,7 @@ final class ProjectFinder {
                             && !host.exists(manifest));
         }
         try {
-            return Optional.of(checked(Manifest.nameOf(request, host, NAMES), files.getFirst(), running));
+            return Optional.of(checked(context.manifests().name(request), files.getFirst(), running));
         } catch (InvalidManifestException unreadable) {
             return Optional.of(only(running, files.getFirst()::equals).orElseThrow(() -> unreadable));
         }

@@ -3,7 +3,6 @@ package dev.reeve.cli;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Outcome;
 import dev.reeve.image.ImageWork;
-import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -48,8 +47,8 @@ final class RunCommand extends SessionVerb {
             throw new InvalidValueException("A fleet runs no one-off copies. Use `reeve exec`, or --context local.");
         }
         Invocation invocation = invocation(context.caller());
-        Project loaded = new Manifest(project.request(context.caller()), context.host())
-                .project(List.of(service), runtime.runtime);
+        Project loaded =
+                context.manifests().project(project.request(context.caller()), List.of(service), runtime.runtime);
         context.console().problems(loaded.warnings());
         List<ServiceSpec> needed = loaded.services().stream()
                 .filter(spec -> !spec.name().equals(service))

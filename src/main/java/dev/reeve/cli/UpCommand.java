@@ -7,7 +7,6 @@ import dev.reeve.api.Outcome;
 import dev.reeve.api.Style;
 import dev.reeve.image.ImageWork;
 import dev.reeve.lifecycle.Plan;
-import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.PullPolicy;
@@ -104,8 +103,8 @@ final class UpCommand extends ChangeVerb {
         if (attach && (dryRun || noWait || json || detach)) {
             throw new InvalidValueException("--attach goes with none of --dry-run, --no-wait, --json and --detach.");
         }
-        Project loaded = atCommit(
-                new Manifest(project.request(context.caller()), context.host()).project(services, runtime.runtime));
+        Project loaded =
+                atCommit(context.manifests().project(project.request(context.caller()), services, runtime.runtime));
         context.console().problems(loaded.warnings());
         warnOfOtherNames(context, loaded);
         AgentApi.Reach reach = new AgentApi.Reach(

@@ -2,10 +2,10 @@ package dev.reeve.image;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.linux.MountGuard;
 import dev.reeve.download.Watcher;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Lines;
+import dev.reeve.linux.MountGuard;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.ImageSettings;
 import dev.reeve.manifest.spec.ImageSource;

@@ -2,8 +2,8 @@ package dev.reeve.image;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.linux.MountGuard;
 import dev.reeve.download.Watcher;
+import dev.reeve.linux.MountGuard;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.ImageDefaults;
 import dev.reeve.manifest.spec.ImagePin;

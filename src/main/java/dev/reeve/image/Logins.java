@@ -2,8 +2,8 @@ package dev.reeve.image;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.linux.MountGuard;
 import dev.reeve.json.Json;
+import dev.reeve.linux.MountGuard;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.realm.Chore;

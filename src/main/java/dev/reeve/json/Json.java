@@ -3,6 +3,8 @@ package dev.reeve.json;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.EnumNamingStrategies;
+import tools.jackson.databind.JacksonModule;
+import tools.jackson.databind.ObjectMapper;
 import tools.jackson.databind.ObjectWriter;
 import tools.jackson.databind.PropertyNamingStrategies;
 import tools.jackson.databind.json.JsonMapper;
@@ -19,6 +21,11 @@ public final class Json {
 
     public static String write(Object value) {
         return MAPPER.writeValueAsString(value);
+    }
+
+    /** The same mapping with a module added, for a pipe between Reeve's own processes. */
+    public static ObjectMapper with(JacksonModule module) {
+        return MAPPER.rebuild().addModule(module).build();
     }
 
     /** Studies the types now, so that their first use is quick. */

@@ -2,27 +2,28 @@ package dev.reeve.linux;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.stream.Collectors;
-import java.util.Optional;
-import java.util.Comparator;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What is mounted in this process's namespace. */
 public final class Mounts {
     private static final Pattern ESCAPE = Pattern.compile("\\\\([0-7]{3})");
-    private static final Pattern REMOTE_TYPE = Pattern.compile("(fuse|fuseblk|nfs4?|cifs|smb3|9p|virtiofs|ceph|afs|autofs"
-            + "|lustre|gfs2|ocfs2|gpfs|beegfs|pvfs2|coda|vboxsf|prl_fs)[. ]");
+    private static final Pattern REMOTE_TYPE =
+            Pattern.compile("(fuse|fuseblk|nfs4?|cifs|smb3|9p|virtiofs|ceph|afs|autofs"
+                    + "|lustre|gfs2|ocfs2|gpfs|beegfs|pvfs2|coda|vboxsf|prl_fs)[. ]");
     private static final int MOUNT_POINT = 4;
     private static final int STATFS_BYTES = 256;
     private static final int FLAGS_OFFSET = 80;

@@ -81,8 +81,20 @@ final class Assembly {
             baseName = field.text();
         }
         Optional<Node.Mapping> base = source.flatMap(from -> baseName.flatMap(key -> base(from, key, field)));
+        base.ifPresent(this::chargeCopy);
         return base.<Node>map(found -> Merge.service(found, keys.without("extends")))
                 .orElseGet(() -> new Node.Broken(keys.position()));
+    }
+
+    private void chargeCopy(Node.Mapping base) {
+        for (Node.Entry entry : base.entries().values()) {
+            long values = switch (entry.value()) {
+                case Node.Mapping mapping -> mapping.entries().size();
+                case Node.Sequence sequence -> sequence.items().size();
+                case Node.Scalar _, Node.Empty _, Node.Broken _ -> 1;
+            };
+            problems.charge(values * Node.ESTIMATED_BYTES);
+        }
     }
 
     private Optional<Node.Mapping> base(Document from, String name, Field field) {

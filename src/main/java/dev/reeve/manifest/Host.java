@@ -20,4 +20,7 @@ public interface Host {
 
     /** Why a service cannot run as {@code user}; empty if it can. */
     Optional<String> objectionTo(String user);
+
+    /** Hears an estimate of each piece of memory that a parse takes. It may end the parse by throwing. */
+    default void charge(long bytes) {}
 }

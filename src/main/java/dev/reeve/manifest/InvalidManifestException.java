@@ -11,7 +11,11 @@ public final class InvalidManifestException extends RuntimeException {
     private final transient List<Problem> problems;
 
     InvalidManifestException(Problems found) {
-        this.problems = found.all();
+        this(found.all());
+    }
+
+    public InvalidManifestException(List<Problem> problems) {
+        this.problems = problems;
     }
 
     public List<Problem> problems() {

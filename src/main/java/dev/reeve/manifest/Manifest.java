@@ -27,11 +27,12 @@ import org.jspecify.annotations.Nullable;
 public final class Manifest {
     private static final int MAX_SERVICES = 10_000;
     private static final long MAX_DECLARED_CHARACTERS = 64L << 20;
+    private static final int SPEC_BYTES = 2048;
     static final Pattern SERVICE_NAME = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9._-]{0,99}");
 
     private final Request request;
     private final Host host;
-    private final Problems problems = new Problems();
+    private final Problems problems;
     private final Path first;
     private final Sources sources;
     private final List<Node.Mapping> documents = new ArrayList<>();
@@ -65,6 +66,7 @@ public final class Manifest {
     private Manifest(Request request, Host host, BiFunction<SourceFile, Problems, Optional<List<Node>>> reader) {
         this.request = request;
         this.host = host;
+        this.problems = new Problems(host::charge);
         this.catalog = new Catalog(host, problems);
         List<Path> files = Discovery.files(request, host);
         if (files.isEmpty()) {
@@ -218,10 +220,12 @@ public final class Manifest {
             }
             ServiceSpec spec = reader.read(service.getKey(), key, service.getValue(), uses.get(service.getKey()));
             specs.put(spec.name(), spec);
-            characters += spec.declared().entrySet().stream()
+            long length = spec.declared().entrySet().stream()
                     .mapToLong(value ->
                             value.getKey().length() + (long) value.getValue().length())
                     .sum();
+            characters += length;
+            problems.charge(SPEC_BYTES + length + spec.declared().size() * Node.ESTIMATED_BYTES);
             if (characters > MAX_DECLARED_CHARACTERS) {
                 key.error("With its env files expanded, the project passes the limit of 64 MB.");
             }

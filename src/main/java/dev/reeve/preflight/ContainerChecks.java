@@ -1,6 +1,5 @@
 package dev.reeve.preflight;
 
-import java.io.IOException;
 import dev.reeve.linux.MountGuard;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
@@ -8,6 +7,7 @@ import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.container.ContainerNeeds;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -37,7 +37,9 @@ record ContainerChecks(ContainerSpec container, Realm realm) {
             }
         }
         for (Mount mount : container.mounts()) {
-            if (mount instanceof Mount.Bind bind && !Files.exists(MountGuard.check(Path.of(bind.source()))) && !bind.create()) {
+            if (mount instanceof Mount.Bind bind
+                    && !Files.exists(MountGuard.check(Path.of(bind.source())))
+                    && !bind.create()) {
                 findings.errorThatMayPass(bind.source() + " is to be mounted at " + bind.target()
                         + ", but is not there; make it, or name another");
             }

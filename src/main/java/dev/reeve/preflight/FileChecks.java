@@ -2,11 +2,9 @@ package dev.reeve.preflight;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.Iterator;
-import java.util.ArrayList;
-import dev.reeve.linux.MountGuard;
 import dev.reeve.install.Programs;
 import dev.reeve.linux.Account;
+import dev.reeve.linux.MountGuard;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.ProcessSpec;
@@ -19,7 +17,9 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;

@@ -58,6 +58,7 @@ public final class Interpolation {
                         return variables.apply(name);
                     },
                     name -> problems.warn(position, unset(name)));
+            problems.charge(expanded.length());
             growth += Math.max(0, expanded.length() - text.length());
             return Optional.of(expanded);
         } catch (InvalidValueException invalid) {

@@ -8,6 +8,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A piece of YAML, with aliases and merge keys resolved. A scalar is its source text: the schema gives it a type. */
 public sealed interface Node {
+    /** What a node takes in memory, with the copies that are made of it on the way to a spec. */
+    long ESTIMATED_BYTES = 200;
+
     Position position();
 
     /** {@code bare} is true for one that was written without quotes. */

@@ -5,6 +5,7 @@ import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.LongConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -13,8 +14,32 @@ import org.jspecify.annotations.Nullable;
 public final class Problems {
     private static final int MAX_OF_EACH_SEVERITY = 200;
 
-    private final Set<Problem> errors = new LinkedHashSet<>();
-    private final Set<Problem> warnings = new LinkedHashSet<>();
+    private record Entry(
+            Problem.Severity severity,
+            String message,
+            @Nullable Position position) {
+        Problem problem() {
+            return new Problem(severity, message, position == null ? null : Location.of(position));
+        }
+    }
+
+    private final Set<Entry> errors = new LinkedHashSet<>();
+    private final Set<Entry> warnings = new LinkedHashSet<>();
+    private final LongConsumer budget;
+
+    public Problems() {
+        this(_ -> {});
+    }
+
+    /** {@code budget} hears of the memory that the parse takes, and may end it by throwing. */
+    public Problems(LongConsumer budget) {
+        this.budget = budget;
+    }
+
+    /** Call with an estimate, wherever a short text can stand for much: an alias, a variable, a base, an env file. */
+    public void charge(long bytes) {
+        budget.accept(bytes);
+    }
 
     public void error(String message) {
         error(null, message);
@@ -22,13 +47,13 @@ public final class Problems {
 
     public void error(@Nullable Position position, String message) {
         if (!isFull()) {
-            errors.add(new Problem(Problem.Severity.ERROR, message, position));
+            errors.add(new Entry(Problem.Severity.ERROR, message, position));
         }
     }
 
     public void warn(@Nullable Position position, String message) {
         if (warnings.size() < MAX_OF_EACH_SEVERITY) {
-            warnings.add(new Problem(Problem.Severity.WARNING, message, position));
+            warnings.add(new Entry(Problem.Severity.WARNING, message, position));
         }
     }
 
@@ -44,12 +69,12 @@ public final class Problems {
     /** In reading order within each file. */
     public List<Problem> all() {
         List<Problem> all = Stream.concat(errors.stream(), warnings.stream())
+                .map(Entry::problem)
                 .sorted(Comparator.comparing(
                         Problem::position,
-                        Comparator.nullsFirst(Comparator.<Position, String>comparing(
-                                        at -> at.file().name())
-                                .thenComparingInt(Position::line)
-                                .thenComparingInt(Position::column))))
+                        Comparator.nullsFirst(Comparator.comparing(Location::file)
+                                .thenComparingInt(Location::line)
+                                .thenComparingInt(Location::column))))
                 .collect(Collectors.toCollection(ArrayList::new));
         if (isFull()) {
             all.add(new Problem(Problem.Severity.ERROR, "Stopped looking after " + errors.size() + " errors.", null));

@@ -222,6 +222,7 @@ public final class YamlReader {
             throw new LimitException(
                     position, "With its aliases expanded, the file passes the limit of 2,000,000 values.");
         }
+        problems.charge(nodes * Node.ESTIMATED_BYTES);
     }
 
     private static Position position(SourceFile file, Optional<Mark> mark) {

@@ -2,8 +2,8 @@ package dev.reeve.runtime.process;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.linux.MountGuard;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.linux.MountGuard;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.Self;
 import dev.reeve.linux.Trees;

@@ -1,6 +1,5 @@
 package dev.reeve.runtime.shim;
 
-import java.util.function.Supplier;
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.Ending;
 import dev.reeve.linux.Errno;
@@ -13,6 +12,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.InvalidPathException;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -71,7 +71,8 @@ final class Launch {
     }
 
     /** Returns what went wrong; empty once the shim listens. */
-    private String spawn(ShimLink link, RunNote note, Limits limits, Spawner spawner, long lostBefore) throws InterruptedException {
+    private String spawn(ShimLink link, RunNote note, Limits limits, Spawner spawner, long lostBefore)
+            throws InterruptedException {
         try {
             if (note.cgroups().exist()) {
                 // Of a run whose record was deleted, which must not go on beside the new one.

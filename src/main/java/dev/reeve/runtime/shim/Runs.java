@@ -121,7 +121,10 @@ public final class Runs implements Stage.Peers {
     /** See {@link ServiceRuntime#start}. */
     public void start(
             Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<Ending.Refusal>> objection) {
-        watch(launch.id(), launch.run(), link -> new Launch(launch, secrets, setting, this).seeThrough(link, objection));
+        watch(
+                launch.id(),
+                launch.run(),
+                link -> new Launch(launch, secrets, setting, this).seeThrough(link, objection));
     }
 
     private interface Course {

@@ -1,17 +1,17 @@
 package dev.reeve.runtime.shim;
 
-import java.io.UncheckedIOException;
-import dev.reeve.linux.Tasks;
 import dev.reeve.lifecycle.Ending;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.Tasks;
 import dev.reeve.linux.UnixSockets;
 import dev.reeve.manifest.spec.Signal;
 import dev.reeve.runtime.Usage;
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
