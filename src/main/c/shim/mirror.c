@@ -62,15 +62,25 @@ static const char *file_of(const struct copy *copy) {
     return file;
 }
 
+static bool has_changed(const struct copy *copy, const struct stat *facts) {
+    return copy->changed.tv_sec != facts->st_ctim.tv_sec || copy->changed.tv_nsec != facts->st_ctim.tv_nsec;
+}
+
+/* Whether an inode's number may have passed to another file, so that this is no further name of the copy. */
+static bool is_reused(const struct copy *copy, const struct stat *facts) {
+    return copy->type != (facts->st_mode & S_IFMT) ||
+           (copy->pass == pass && has_changed(copy, facts) && (S_ISDIR(copy->type) || facts->st_nlink < 2));
+}
+
 static struct copy *copy_of(const struct stat *facts) {
     static uint64_t count;
     struct copy key = {.device = facts->st_dev, .inode = facts->st_ino, .type = facts->st_mode & S_IFMT};
     struct copy **found = tfind(&key, &by_inode, compare);
-    if (found != NULL && (*found)->type == key.type) {
+    if (found != NULL && !is_reused(*found, facts)) {
         return *found;
     }
     if (found != NULL) {
-        tdelete(&key, &by_inode, compare); /* its number has passed to an inode of another type */
+        tdelete(&key, &by_inode, compare);
     }
     struct copy *copy = allocate(1, sizeof *copy);
     *copy = key;
@@ -84,8 +94,7 @@ static struct copy *copy_of(const struct stat *facts) {
 
 static void update(struct copy *copy, const struct inode_source *source) {
     const struct stat *facts = &source->facts;
-    if (copy->tracked && copy->changed.tv_sec == facts->st_ctim.tv_sec &&
-        copy->changed.tv_nsec == facts->st_ctim.tv_nsec) {
+    if (copy->tracked && !has_changed(copy, facts)) {
         return;
     }
     copy->tracked = tracking && inode_track(source);

@@ -39,7 +39,7 @@ public final class Guard implements AutoCloseable {
         List<String> steps = new ArrayList<>();
         texts.forEach((file, text) -> steps.addAll(List.of("write", file.toString(), text)));
         Guard guard = new Guard(shim, silence.toMillis(), steps);
-        Thread.startVirtualThread(guard::sendHeartbeats);
+        Threads.platform("guard").start(guard::sendHeartbeats);
         return guard;
     }
 

@@ -1,5 +1,6 @@
 package dev.reeve.volume;
 
+import dev.reeve.linux.Threads;
 import dev.reeve.realm.Chore;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.ShimRequest;
@@ -47,7 +48,7 @@ final class GuestFreeze implements Freeze {
                 frozen.complete(false);
             }
         });
-        thread = Thread.startVirtualThread(session);
+        thread = Threads.platform("guest freeze").start(session);
     }
 
     @Override

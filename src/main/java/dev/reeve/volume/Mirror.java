@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.daemon.Build;
 import dev.reeve.linux.Complaint;
 import dev.reeve.linux.Tasks;
+import dev.reeve.linux.Threads;
 import dev.reeve.realm.Chore;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.ShimRequest;
@@ -53,7 +54,7 @@ final class Mirror implements StagedCopy {
                 realm.asRoot(new ShimRequest()));
         orders = Pipe.open();
         session = new FutureTask<>(() -> run(chore));
-        thread = Thread.startVirtualThread(session);
+        thread = Threads.platform("mirror").start(session);
     }
 
     private boolean run(Chore chore) throws IOException, InterruptedException {

@@ -10,6 +10,7 @@ import dev.reeve.json.StoredJson;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Folders;
+import dev.reeve.linux.Threads;
 import dev.reeve.linux.Trees;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
@@ -234,7 +235,7 @@ public final class Volumes {
             }
         }
         for (Path draft : Folders.list(folder.resolve(".drafts"))) {
-            Thread.startVirtualThread(() -> {
+            Threads.platform("discard").start(() -> {
                 try {
                     forms.discard(draft);
                 } catch (IOException | InterruptedException failure) {

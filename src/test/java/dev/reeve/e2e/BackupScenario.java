@@ -60,6 +60,9 @@ record BackupScenario(Sandbox box) {
     Held awaitFirstCopy(Job job) {
         eventually(() -> assertThat(shims("mirror")).as(job.err()).hasSize(1));
         ProcessId mirror = shims("mirror").getFirst();
+        eventually(() -> assertThat(Texts.list(Path.of("/proc/" + mirror.pid() + "/cwd")))
+                .as("its pool")
+                .anyMatch(copy -> copy.endsWith("1")));
         Awaitility.await()
                 .atMost(Duration.ofMinutes(1))
                 .during(Duration.ofMillis(500))

@@ -176,6 +176,37 @@ class BackupsTest extends EndToEnd {
     }
 
     @Test
+    void copiesThatShareAUserTakeTurnsWhileItsFilesComeAndGo() {
+        box.shell("\"$0\" image load <$IMAGES/box.tar");
+        box.write("churn", """
+                n=0
+                while :; do
+                  n=$((n+1))
+                  for top in /one /two; do
+                    mkdir -p $top/new/below; echo $n >$top/new/below/file; ln $top/new/below/file $top/new/twin
+                    mv $top/new $top/$n; rm -rf $top/$((n-3))
+                  done
+                  usleep 5000
+                done""");
+        box.up(
+                "db: {image: box, command: sh /churn, stop_signal: SIGKILL, network_mode: none, volumes: [one:/one, two:/two, ./churn:/churn]}",
+                "volumes: {one: , two: }");
+        box.inside("db", "until ls /two | grep -q '[0-9]'; do usleep 20000; done");
+        String rounds = """
+                set -e
+                for round in 1 2 3 4 5; do
+                  "$0" volume snapshot %1$s $round >&2; "$0" volume snapshot %1$s live$round --live >&2
+                  cd $REEVE_HOME/state/volumes/%1$s/snapshots/$round
+                  last=$(ls | sort -n | tail -n 1)
+                  [ $(cat $last/twin) = $last ]; [ $last/twin -ef $last/below/file ]; [ $(ls | grep -c '[0-9]') -le 4 ]
+                done""";
+
+        Job other = box.start("bash", "-c", rounds.formatted("shop_one"), box.launcher.toString());
+        box.shell(rounds.formatted("shop_two"));
+        other.exits(0);
+    }
+
+    @Test
     void anAgentThatHangsLeavesNothingFrozenAndThenCopiesAgain() {
         up("");
         ProcessId agent = box.agent();
