@@ -105,8 +105,10 @@ public final class Agent implements AutoCloseable {
         Host host = new LocalHost(home::catalog);
         StartSettings start = StartSettings.read(home, host, options.restarted());
         Settings settings = start.settings();
+        new StateCheck(home).beforeStart();
         store = Store.open(home.store());
         Store.Contents stored = store.load();
+        store.protect(daemon::holdsLock, () -> loop.tell((core, _) -> core.checkStore()));
 
         String bootId = Self.bootId();
         Ulimit descriptors = Descriptors.raiseLimit();

@@ -1,6 +1,7 @@
 package dev.reeve.cli;
 
 import dev.reeve.agent.Agent;
+import dev.reeve.agent.StateCheck;
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.daemon.AgentEnvironment;
@@ -14,6 +15,7 @@ import dev.reeve.daemon.Home;
 import dev.reeve.daemon.Keeper;
 import dev.reeve.daemon.Units;
 import dev.reeve.json.Json;
+import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.Settings;
 import java.io.Closeable;
@@ -62,8 +64,26 @@ final class AgentControl {
     /** The same for systemd, which takes over from an agent that was started by hand. */
     void runAsUnit() throws IOException, InterruptedException {
         Settings _ = settings(); // a mistake in them must show before a working agent makes way
-        daemon(Optional.empty()).displace(other -> infoOf(other).detached());
+        daemon(Optional.empty()).displace(other -> {
+            boolean yields = infoOf(other).detached();
+            if (yields) {
+                expectUsableState();
+            }
+            return yields;
+        });
         run(false, units.takeHold());
+    }
+
+    /** Throws unless an agent of this build can start on the state of the one that runs, which must otherwise stay. */
+    private void expectUsableState() {
+        try {
+            new StateCheck(home).beforeReplacing();
+        } catch (IOException failure) {
+            throw new DaemonException(
+                    "The running agent was not replaced, because one of this build could not start: "
+                            + Errno.explain(failure) + ".",
+                    failure);
+        }
     }
 
     private boolean asksSystemd() {
@@ -120,8 +140,8 @@ final class AgentControl {
         home.expectOwn();
         Settings _ = settings(); // a mistake in them must show before a working agent makes way
         try (Closeable _ = held && unit.isPresent() ? units.hold(unit.get()) : null) {
-            DaemonControl.Started started = daemon(unit)
-                    .start(new AgentLaunch(home, build, context.caller().environment(), held), suits);
+            AgentLaunch launch = new AgentLaunch(home, build, context.caller().environment(), held);
+            DaemonControl.Started started = daemon(unit).start(launch, suits, this::expectUsableState);
             String why = unit.map(installed -> " with the one of " + installed.service())
                     .orElse(", which was of another build or did not answer");
             started.replaced()

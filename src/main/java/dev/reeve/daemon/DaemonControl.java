@@ -102,16 +102,20 @@ public final class DaemonControl {
     /** Leaves a healthy daemon that {@code suits}. Replaces any other. A unit has a command of its own. */
     public Started start(List<String> command, Map<String, String> environment, Predicate<DaemonStatus.Healthy> suits)
             throws IOException, InterruptedException {
-        return start(_ -> launch(command, environment), suits);
+        return start(_ -> launch(command, environment), suits, () -> {});
     }
 
-    public Started start(Launch launch, Predicate<DaemonStatus.Healthy> suits)
+    /** {@code beforeReplacing} may throw, and then the daemon that runs stays. */
+    public Started start(Launch launch, Predicate<DaemonStatus.Healthy> suits, Runnable beforeReplacing)
             throws IOException, InterruptedException {
         files.createFolders();
         try (FileChannel _ = takeTurn()) {
             DaemonStatus found = statusOnceStarted();
             if (found instanceof DaemonStatus.Healthy healthy && suits.test(healthy)) {
                 return new Started(healthy, true, OptionalInt.empty());
+            }
+            if (!(found instanceof DaemonStatus.NotRunning)) {
+                beforeReplacing.run();
             }
             OptionalInt replaced;
             try {
