@@ -2,10 +2,14 @@ package dev.reeve.fleet;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.DataItem;
+import dev.reeve.api.Event;
 import dev.reeve.fleet.ledger.Ledger;
 import dev.reeve.fleet.ledger.Records;
 import dev.reeve.fleet.ledger.Scene;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.logs.Feed;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Mount;
@@ -16,6 +20,7 @@ import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -100,39 +105,64 @@ record FleetVolumes(Services services, Operator who, Party caller) {
         return forget(ledger -> usersOf(ledger, name).isEmpty() ? List.of(name) : List.of());
     }
 
-    /** On every node that has had the project. What a node could not be asked to delete stays known. */
-    void deleteDataOf(String project) throws IOException, InterruptedException {
-        List<String> failures = new ArrayList<>();
-        for (String node : services.hub()
+    /** On every node that has had the project. Returns what went and what was kept. What a node could not be asked to delete stays known. */
+    List<DataItem> deleteDataOf(String project) throws IOException, InterruptedException {
+        List<DataItem> items = new ArrayList<>();
+        Set<String> failures = new LinkedHashSet<>();
+        List<String> nodes = services.hub()
                 .read((ledger, _) -> ledger.traces.under(project + "/").stream()
                         .filter(name -> !ledger.isRevoked(name))
-                        .toList())) {
-            try {
-                Set<String> left = Set.of(
-                        services.reach().call(node, new Ask.Down(project, true), who, Party.NOBODY, String[].class));
-                forget(ledger -> {
-                    if (ledger.goals.keys(project + "/").isEmpty()) {
-                        ledger.traces.remove(project + "/" + node);
-                    }
-                    return ledger.volumes.all().stream()
-                            .filter(home -> home.node().equals(node)
-                                    && (home.project().isEmpty()
-                                            || home.project().equals(project)))
-                            .map(Records.VolumeHome::name)
-                            .filter(name -> !left.contains(name)
-                                    && usersOf(ledger, name).isEmpty())
-                            .toList();
-                });
-            } catch (RefusedException | IOException failure) {
-                failures.add(String.valueOf(failure.getMessage()));
+                        .toList());
+        try {
+            for (String node : nodes) {
+                try {
+                    deleteDataOn(node, project, item -> items.add(item.on(node)));
+                } catch (RefusedException | IOException failure) {
+                    failures.add(String.valueOf(failure.getMessage()));
+                }
             }
+        } finally {
+            services.hub().change((ledger, now) -> {
+                new FleetOwnership(ledger, project).endDeletion();
+                items.stream()
+                        .filter(item -> !item.wasKept())
+                        .forEach(item -> ledger.draft()
+                                .add(Event.about(
+                                                project,
+                                                0,
+                                                Fleet.instant(now),
+                                                Event.Type.DATA_DELETED,
+                                                item.describe() + " deleted")
+                                        .at(0, item.node())));
+                return true;
+            });
         }
         if (!failures.isEmpty()) {
-            throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE,
-                    project + " is down, but not all of its data is deleted. " + String.join(" ", failures)
-                            + " Run this again later.");
+            throw DataItem.incomplete(project, items, String.join(" ", failures));
         }
+        return items;
+    }
+
+    private void deleteDataOn(String node, String project, Feed<DataItem> listener)
+            throws IOException, InterruptedException {
+        services.hub().change((ledger, now) -> {
+            new FleetOwnership(ledger, project).holdForDeletion(now);
+            return true;
+        });
+        Party party = Party.of(listener, DataItem.class, AgentApi.Progress.NONE);
+        Set<String> left = Set.of(services.reach().call(node, new Ask.Down(project, true), who, party, String[].class));
+        forget(ledger -> {
+            if (ledger.goals.keys(project + "/").isEmpty()) {
+                ledger.traces.remove(project + "/" + node);
+            }
+            return ledger.volumes.all().stream()
+                    .filter(home -> home.node().equals(node)
+                            && (home.project().isEmpty() || home.project().equals(project)))
+                    .map(Records.VolumeHome::name)
+                    .filter(name ->
+                            !left.contains(name) && usersOf(ledger, name).isEmpty())
+                    .toList();
+        });
     }
 
     private boolean forget(Function<Ledger, List<String>> names) throws IOException, InterruptedException {

@@ -13,18 +13,21 @@ import dev.reeve.fleet.ledger.Records;
 import dev.reeve.fleet.ledger.Scene;
 import dev.reeve.fleet.scheduler.ProjectPurge;
 import dev.reeve.lifecycle.Goal;
+import dev.reeve.lifecycle.ManifestChange;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Notice;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.Requester;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.manifest.Portability;
 import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.SecretSource;
 import dev.reeve.manifest.spec.FleetSpecs;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -37,28 +40,47 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.Future;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** The commands that change a project's goals. They are planned as on one machine. */
 record ProjectChanges(Services services, Operator who, AgentApi.Progress progress) {
-    private static final int MAX_OWNER_LENGTH = 4096;
 
     Outcome up(Ask.Up ask) throws IOException, InterruptedException {
         ProjectName.check(ask.project());
-        if (ask.owner().length() > MAX_OWNER_LENGTH || !ask.owner().matches("/[^\\x00]*")) {
-            throw new InvalidValueException("A manifest's path must be absolute.");
-        }
+        ProjectOutline outline = FleetOwnership.checked(outlineOf(ask));
         ask.specs().forEach(spec -> Portability.check(ask.project(), spec));
-        Set<String> kept = ask.kept();
-        return carryOut("up", ask.project(), ask.mode(), (ledger, now) -> {
+        ManifestChange.Scope scope = new ManifestChange.Scope(ask.kept() != null, ask.removeOrphans(), ask.takeOver());
+        List<ManifestChange.Orphan> orphans = new ArrayList<>();
+        Outcome outcome = carryOut("up", ask.project(), ask.mode(), (ledger, now) -> {
+            FleetOwnership ownership = new FleetOwnership(ledger, ask.project());
+            ownership.admit(outline, ask.specs(), ask.takeOver(), now);
+            ManifestChange files = new ManifestChange(ownership.owner().orElse(null), outline, scope);
+            orphans.clear(); // a transaction may be tried again
+            orphans.addAll(files.orphans(ownership.goals()));
+            ownership.record(files.outline(ownership.goals(), Routing.NONE));
             List<ServiceSpec> specs = new ArrayList<>();
             for (ServiceSpec spec : ask.specs()) {
                 specs.add(completed(ledger, ask, spec, now));
             }
-            return planner(ledger, ask.project()).up(ask.owner(), specs, name -> kept == null || kept.contains(name));
+            return planner(ledger, ask.project()).up(outline.manifest(), specs, files::stays);
         });
+        return outcome.withOrphans(orphans);
+    }
+
+    /** A command of an earlier build names only its first file, and all its services are taken to come from that. */
+    private static ProjectOutline outlineOf(Ask.Up ask) {
+        if (ask.outline() != null) {
+            return ask.outline();
+        }
+        ProjectOutline sent = ProjectOutline.of(ask.owner(), ask.specs(), ask.owner());
+        Map<String, String> defined = new TreeMap<>(sent.services());
+        Stream.ofNullable(ask.kept()).flatMap(Set::stream).forEach(name -> defined.put(name, ask.owner()));
+        return new ProjectOutline(sent.manifest(), sent.files(), defined, sent.routes(), sent.volumes());
     }
 
     /** With the versions of its secrets, and a memory limit. One that runs keeps the default that it was given. */
@@ -102,13 +124,17 @@ record ProjectChanges(Services services, Operator who, AgentApi.Progress progres
 
     Outcome down(Ask.Down ask, FleetVolumes volumes) throws IOException, InterruptedException {
         String project = ProjectName.check(ask.project());
-        Outcome outcome = carryOut(
-                ask.deleteData() ? "down_with_data" : "down",
-                project,
-                AgentApi.Mode.WAIT,
-                (ledger, _) -> ledger.faultOf(project).isPresent()
-                        ? ProjectPurge.apply(ledger, project)
-                        : planner(ledger, project).down());
+        Outcome outcome =
+                carryOut(ask.deleteData() ? "down_with_data" : "down", project, AgentApi.Mode.WAIT, (ledger, _) -> {
+                    // The goals of a faulty project are never read. A refusal undoes the purge.
+                    Optional<Plan> purged = ledger.faultOf(project).map(_ -> ProjectPurge.apply(ledger, project));
+                    FleetOwnership ownership = new FleetOwnership(ledger, project);
+                    if (ask.deleteData()) {
+                        ownership.permitDeletion(Requester.BY_NAME);
+                    }
+                    ownership.owner().ifPresent(ownership::record);
+                    return purged.orElseGet(() -> planner(ledger, project).down());
+                });
         while (outcome.ok()) {
             Future<Boolean> change = services.hub().nextChange();
             if (services.hub()
@@ -127,10 +153,7 @@ record ProjectChanges(Services services, Operator who, AgentApi.Progress progres
                         .toList())
                 .forEach(node -> progress.note(
                         "", node + " is out of contact; what it has of " + project + " stops when it is back"));
-        if (outcome.ok() && ask.deleteData()) {
-            volumes.deleteDataOf(project);
-        }
-        return outcome;
+        return outcome.ok() && ask.deleteData() ? outcome.withData(volumes.deleteDataOf(project)) : outcome;
     }
 
     /** An update that it finds undone is taken to be this change's. */

@@ -6,6 +6,7 @@ import dev.reeve.api.EventQuery;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.logs.LogQuery;
+import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Signal;
@@ -47,15 +48,31 @@ public sealed interface Ask {
     /** Which digests a project's tags have come to. */
     record Resolutions(String project) implements Ask, Reading {}
 
-    /** {@code secrets} are the project's own, in Base64 by their stored names. {@code kept} is null to keep all. */
+    /**
+     * {@code secrets} are the project's own, in Base64 by their stored names. {@code kept} is null to keep all. An
+     * earlier build sends no {@code outline}.
+     */
     record Up(
             String project,
             String owner,
             List<ServiceSpec> specs,
             @Nullable Set<String> kept,
             Map<String, String> secrets,
-            AgentApi.Mode mode)
+            AgentApi.Mode mode,
+            @Nullable ProjectOutline outline,
+            boolean removeOrphans,
+            boolean takeOver)
             implements Ask, Repeatable {
+        public Up(
+                String project,
+                String owner,
+                List<ServiceSpec> specs,
+                @Nullable Set<String> kept,
+                Map<String, String> secrets,
+                AgentApi.Mode mode) {
+            this(project, owner, specs, kept, secrets, mode, null, false, false);
+        }
+
         @Override
         public String toString() {
             return "up " + project;

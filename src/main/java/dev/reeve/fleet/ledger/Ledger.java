@@ -6,6 +6,7 @@ import dev.reeve.fleet.store.FleetStore;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.wire.Roster;
@@ -69,6 +70,12 @@ public final class Ledger {
 
     /** By {@code PROJECT/NODE}, each node that may have logs or data of a project. */
     public final Table<String> traces = table("trace", String.class);
+
+    /** By project, the manifest that last brought it up. It lasts until the project's data is deleted. */
+    public final Table<ProjectOutline> owners = table("owner", ProjectOutline.class);
+
+    /** By project, until when a server that deletes its data keeps {@code up} away. */
+    public final Table<Moment> deletions = table("deletion", Moment.class);
 
     private <T> Table<T> table(String kind, Class<T> type) {
         return table(kind, type, (_, _, _) -> {});

@@ -28,6 +28,7 @@ class StoredLedgerTest {
         StoreAddress address = new StoreAddress(folder.resolve("fleet.db"), "");
         try (Database database = Database.ofSqlite(address.file())) {
             database.script(Files.readString(Path.of("src/test/resources/dev/reeve/fleet/ledger/store-1.sql")));
+            database.script(Files.readString(Path.of("src/test/resources/dev/reeve/fleet/ledger/owners-1.sql")));
         }
 
         Backup all = Backup.of(address, Map.of());
