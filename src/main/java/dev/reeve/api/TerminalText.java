@@ -1,7 +1,6 @@
 package dev.reeve.api;
 
 import java.util.Locale;
-import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -14,18 +13,13 @@ public final class TerminalText {
     /** OSC, DCS, SOS, PM and APC. One that never ends is shown as text, so that it cannot hide the rest of a line. */
     private static final String CONTROL_STRING = "(?:\\e[\\]PX^_]|[\\x90\\x98\\x9d-\\x9f])\\P{Cc}*+";
 
-    /** The last choice takes any ESC that the others have not, so what is left cannot form a new sequence. */
+    /** An ESC that begins none of these goes too, so what is left cannot form a new sequence. */
     private static final Pattern CONTROL = Pattern.compile(
-            CSI + "[@-~]|" + CONTROL_STRING + "(?:\\a|\\e\\\\|\\x9c)|\\e[ -/]*+[0-~]|\\r++|[\\p{Cc}&&[^\\t\\n]]");
+            CSI + "[@-~]|" + CONTROL_STRING + "(?:\\a|\\e\\\\|\\x9c)|\\e[ -/]*+[0-~]|\\r++");
 
     private static final Pattern UNFINISHED =
             Pattern.compile("(?:" + CSI + "|" + CONTROL_STRING + "\\e?|\\e[ -/]*+)\\z");
 
-    /** Colours, weight, italics, underline, reverse and strike-through. Not concealment, blinking or other fonts. */
-    private static final Pattern APPEARANCE = Pattern.compile("\\e\\[(?:(?:[345]8;5;\\d{1,3}|[345]8;2(?:;\\d{0,3}){3}"
-            + "|[345]8(?::\\d{0,3}){2,5}|4:\\d|0?[0-479]|2\\d|[34][0-79]|59|(?:9|10)[0-7])?(?:;|(?=m))){1,16}+m");
-
-    private static final Pattern RESETS = Pattern.compile("\\e\\[0{0,2}m");
     private static final Pattern JSON_CONTROL = Pattern.compile("[\\x7f-\\x9f]");
 
     private TerminalText() {}
@@ -49,9 +43,7 @@ public final class TerminalText {
     /** Whether a colour is set after {@code safe}, which {@link #colouredPart} returned. */
     public static boolean endsColoured(String safe, boolean before) {
         int last = safe.lastIndexOf('\033');
-        return last < 0
-                ? before
-                : !RESETS.matcher(safe).region(last, safe.length()).lookingAt();
+        return last < 0 ? before : !GraphicRendition.resets(safe, last);
     }
 
     /** Where a sequence begins that the text ends in the middle of; its length if there is none. */
@@ -62,7 +54,7 @@ public final class TerminalText {
 
     /** The same JSON value, with escapes for the control characters that JSON may hold as they are. */
     public static String json(String json) {
-        return hasControls(json)
+        return nextControl(json, 0) < json.length()
                 ? JSON_CONTROL
                         .matcher(json)
                         .replaceAll(control -> String.format(
@@ -71,27 +63,39 @@ public final class TerminalText {
     }
 
     private static String filter(String text, boolean colours) {
-        return hasControls(text)
-                ? CONTROL.matcher(text).replaceAll(control -> replacement(text, control, colours))
-                : text;
-    }
-
-    private static String replacement(String text, MatchResult control, boolean colours) {
-        if (text.charAt(control.start()) == '\r') {
-            // A progress bar's states stay apart, where a terminal would have drawn each over the last.
-            boolean within = control.start() > 0 && control.end() < text.length() && text.charAt(control.end()) != '\n';
-            return within ? " " : "";
+        StringBuilder safe = null;
+        int copied = 0;
+        for (int at = nextControl(text, 0); at < text.length(); ) {
+            int end = colours ? GraphicRendition.harmlessEnd(text, at) : -1;
+            if (end < 0) {
+                end = endOfControl(text, at);
+                safe = safe == null ? new StringBuilder(text.length()) : safe;
+                safe.append(text, copied, at).append(separates(text, at, end) ? " " : "");
+                copied = end;
+            }
+            at = nextControl(text, end);
         }
-        return colours && APPEARANCE.matcher(control.group()).matches() ? control.group() : "";
+        return safe == null ? text : safe.append(text, copied, text.length()).toString();
     }
 
-    private static boolean hasControls(String text) {
-        for (int at = 0; at < text.length(); at++) {
+    private static int endOfControl(String text, int start) {
+        Matcher control = CONTROL.matcher(text).region(start, text.length());
+        return control.lookingAt() ? control.end() : start + 1;
+    }
+
+    /** A progress bar's states stay apart, where a terminal would have drawn each over the last. */
+    private static boolean separates(String text, int start, int end) {
+        return text.charAt(start) == '\r' && start > 0 && end < text.length() && text.charAt(end) != '\n';
+    }
+
+    /** The text's length if there is none. */
+    private static int nextControl(String text, int from) {
+        for (int at = from; at < text.length(); at++) {
             char character = text.charAt(at);
             if (Character.isISOControl(character) && character != '\t' && character != '\n') {
-                return true;
+                return at;
             }
         }
-        return false;
+        return text.length();
     }
 }
