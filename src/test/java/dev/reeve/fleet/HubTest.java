@@ -4,6 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.lifecycle.Planner;
+import dev.reeve.lifecycle.Goal;
+import dev.reeve.json.Json;
+import dev.reeve.api.AgentApi;
 import dev.reeve.fleet.ledger.Allocation;
 import dev.reeve.fleet.ledger.Ledger;
 import dev.reeve.fleet.scheduler.ProjectPurge;
@@ -185,6 +190,26 @@ class HubTest {
         assertThat(sight("shop").fault()).isEmpty();
         assertThat(hub.<List<String>>read((ledger, _) -> ledger.volumes.keys("")))
                 .containsExactly("shop_data");
+    }
+
+    @Test
+    void aBugInSchedulingOneProjectFailsNoChangeThatTouchesIt() throws IOException, InterruptedException, SQLException {
+        // Placement takes a memory limit for granted.
+        ServiceSpec unlimited = Administrator.ask("odd", "{web: {image: a}}", AgentApi.Mode.WAIT).specs().getFirst();
+        Goal goal = new Planner("odd", List.of(), List.of()).up("/a", List.of(unlimited), _ -> true).goals().getFirst();
+        store("goal", "odd/web", Json.write(goal));
+
+        hub.change((ledger, now) -> ledger.unsettled().add("odd") && LedgerFixture.enrol(ledger, "three", now));
+        up("blog", BLOG.formatted("v2"));
+
+        assertThat(hub.<List<String>>read((ledger, _) -> ledger.nodes.keys(""))).contains("three");
+        assertThat(allocations("blog/").getFirst().revision()).isEqualTo(2);
+        assertThat(sight("odd").fault().orElseThrow()).contains("odd cannot be scheduled", "a bug of its own");
+        assertThat(allocations("odd/")).isEmpty();
+
+        up("odd", "{web: {image: a, mem_limit: 32m}}");
+        assertThat(sight("odd").fault()).isEmpty();
+        assertThat(allocations("odd/")).hasSize(1);
     }
 
     @Test
