@@ -51,7 +51,9 @@ final class GraphicRendition {
 
     /** Whether the sequence at {@code start} does nothing but reset. */
     static boolean resets(String text, int start) {
-        return text.startsWith("\033[0m", start) || text.startsWith("\033[m", start) || text.startsWith("\033[00m", start);
+        return text.startsWith("\033[0m", start)
+                || text.startsWith("\033[m", start)
+                || text.startsWith("\033[00m", start);
     }
 
     private static boolean isExtendedColour(int code) {

@@ -14,8 +14,8 @@ public final class TerminalText {
     private static final String CONTROL_STRING = "(?:\\e[\\]PX^_]|[\\x90\\x98\\x9d-\\x9f])\\P{Cc}*+";
 
     /** An ESC that begins none of these goes too, so what is left cannot form a new sequence. */
-    private static final Pattern CONTROL = Pattern.compile(
-            CSI + "[@-~]|" + CONTROL_STRING + "(?:\\a|\\e\\\\|\\x9c)|\\e[ -/]*+[0-~]|\\r++");
+    private static final Pattern CONTROL =
+            Pattern.compile(CSI + "[@-~]|" + CONTROL_STRING + "(?:\\a|\\e\\\\|\\x9c)|\\e[ -/]*+[0-~]|\\r++");
 
     private static final Pattern UNFINISHED =
             Pattern.compile("(?:" + CSI + "|" + CONTROL_STRING + "\\e?|\\e[ -/]*+)\\z");

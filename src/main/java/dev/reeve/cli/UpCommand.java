@@ -7,7 +7,9 @@ import dev.reeve.api.Outcome;
 import dev.reeve.api.Style;
 import dev.reeve.image.ImageWork;
 import dev.reeve.lifecycle.Plan;
+import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.Request;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.PullPolicy;
 import dev.reeve.manifest.spec.Values;
@@ -103,8 +105,11 @@ final class UpCommand extends ChangeVerb {
         if (attach && (dryRun || noWait || json || detach)) {
             throw new InvalidValueException("--attach goes with none of --dry-run, --no-wait, --json and --detach.");
         }
-        Project loaded =
-                atCommit(context.manifests().project(project.request(context.caller()), services, runtime.runtime));
+        Request request = project.request(context.caller());
+        Project loaded = atCommit(
+                context.isFleet()
+                        ? new Manifest(request, context.host()).projectForFleet(services, runtime.runtime)
+                        : context.manifests().project(request, services, runtime.runtime));
         context.console().problems(loaded.warnings());
         warnOfOtherNames(context, loaded);
         AgentApi.Reach reach = new AgentApi.Reach(

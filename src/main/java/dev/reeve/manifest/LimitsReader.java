@@ -4,10 +4,12 @@ import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Node;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a service's limits, each of which Compose allows in two places. */
@@ -52,6 +54,20 @@ final class LimitsReader {
         }
         resources.rejectUnknown();
         return limits;
+    }
+
+    /** Reports a limit that is given as none, in either of its places. */
+    static void refuseZero(Fields service, String key, String nestedKey, String reason) {
+        Stream.of(
+                        service.field(key),
+                        service.fields("deploy")
+                                .fields("resources")
+                                .fields("limits")
+                                .field(nestedKey))
+                .flatMap(Optional::stream)
+                .filter(field -> field.node() instanceof Node.Scalar value
+                        && value.text().strip().matches("[+-]?[0.]*0[0.]*"))
+                .forEach(field -> field.error(reason));
     }
 
     private <T> @Nullable T either(String key, String nestedKey, Function<String, T> parser, Predicate<T> isLimit) {

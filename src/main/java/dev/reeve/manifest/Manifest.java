@@ -119,6 +119,15 @@ public final class Manifest {
 
     /** The same, with this runtime for each service that has an image. */
     public Project project(List<String> targets, @Nullable String runtime) {
+        return project(targets, runtime, false);
+    }
+
+    /** The same, by a fleet's rules. */
+    public Project projectForFleet(List<String> targets, @Nullable String runtime) {
+        return project(targets, runtime, true);
+    }
+
+    private Project project(List<String> targets, @Nullable String runtime, boolean forFleet) {
         Fields top = top();
         Fields services = top.fields("services");
         SecretsReader secrets = new SecretsReader(top.fields("secrets"), name, sources, host);
@@ -156,6 +165,11 @@ public final class Manifest {
                 specs,
                 service ->
                         requireNonNull(fields.get(service)).field("healthcheck").isPresent());
+        if (forFleet) {
+            specs.replaceAll((service, spec) -> selected.contains(service)
+                    ? FleetRules.apply(requireNonNull(fields.get(service)), spec, sources.folder())
+                    : spec);
+        }
         if (specs.values().stream().mapToInt(spec -> spec.policy().replicas()).sum() > PolicyReader.MAX_INSTANCES) {
             services.error("The replicas add up to more than the limit of 10,000.");
         }

@@ -60,6 +60,17 @@ final class MicrovmRules {
                 > MAX_DEVICES) {
             service.error("A microVM can have at most " + MAX_DEVICES + " volumes and networks together.");
         }
+        LimitsReader.refuseZero(
+                service,
+                "mem_limit",
+                "memory",
+                "0 is no limit, but a microVM has a fixed amount of memory. Give a size, or remove this key for "
+                        + USUAL_MEMORY + ".");
+        LimitsReader.refuseZero(
+                service,
+                "cpus",
+                "cpus",
+                "0 is no limit, but a microVM has a fixed number of cores. Give that number, or remove this key.");
         ByteSize memory = requireNonNullElse(limits.memory(), USUAL_MEMORY);
         if (memory.bytes() < LEAST_MEMORY.bytes()) {
             service.error(

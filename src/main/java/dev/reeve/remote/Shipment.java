@@ -1,6 +1,5 @@
 package dev.reeve.remote;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentApi;
@@ -43,10 +42,8 @@ public record Shipment(Tags tags, Host host, Consumer<String> warnings) {
             throw new InvalidValueException(
                     "Gateways and routes belong to one router, so a fleet takes none. Run `reeve up` there.");
         }
-        Path folder = requireNonNull(project.manifest().getParent());
-        List<ServiceSpec> portable = project.services().stream()
-                .map(spec -> FleetSpecs.portable(spec, folder))
-                .toList();
+        List<ServiceSpec> portable =
+                project.services().stream().map(FleetSpecs::portable).toList();
         portable.forEach(spec -> Portability.check(project.name(), spec));
         project.services().forEach(this::warnOfDifferences);
         if (!reach.takeOver()) {

@@ -269,4 +269,23 @@ class FleetStoresTest extends EndToEnd {
         return box.shell("curl -ks -w ' %{http_code}' https://127.0.0.1:" + port + "/health")
                 .out();
     }
+
+    @Test
+    void upRefusesNoMemoryLimitAndStartsAProcessInTheRoot() throws IOException, InterruptedException {
+        SimulatedNode node = join("one", new CopyOnWriteArrayList<>());
+        String up = "up --server https://127.0.0.1:" + port;
+
+        box.manifest("web: {command: a, user: nobody, mem_limit: 0}");
+        assertThat(box.begin(up).exits(2).err()).contains("reeve.yaml:2:", "0 is no limit");
+        assertThat(admin.status("shop")).isEmpty();
+
+        box.manifest("web: {command: a, user: nobody}");
+        box.reeve(up);
+        assertThat(node.held()
+                        .get(new InstanceId("shop", "web", 1))
+                        .spec()
+                        .process()
+                        .workingDir())
+                .isEqualTo("/");
+    }
 }

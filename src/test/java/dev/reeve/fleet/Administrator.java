@@ -79,8 +79,8 @@ public final class Administrator {
     /** {@code rest} is what follows {@code services:} in a manifest. */
     public static Ask.Up ask(String project, String rest, AgentApi.Mode mode) {
         List<ServiceSpec> specs =
-                FakeHost.withManifest("name: " + project + "\nservices: " + rest).load().services().stream()
-                        .map(spec -> FleetSpecs.portable(spec, Path.of("/shop")))
+                FakeHost.withManifest("name: " + project + "\nservices: " + rest).loadForFleet().services().stream()
+                        .map(FleetSpecs::portable)
                         .toList();
         return new Ask.Up(
                 project,

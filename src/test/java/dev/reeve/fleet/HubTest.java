@@ -4,22 +4,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.lifecycle.Planner;
-import dev.reeve.lifecycle.Goal;
-import dev.reeve.json.Json;
 import dev.reeve.api.AgentApi;
 import dev.reeve.fleet.ledger.Allocation;
 import dev.reeve.fleet.ledger.Ledger;
 import dev.reeve.fleet.scheduler.ProjectPurge;
 import dev.reeve.fleet.store.FleetStore;
 import dev.reeve.fleet.store.StoreAddress;
+import dev.reeve.json.Json;
+import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Order;
+import dev.reeve.lifecycle.Planner;
 import dev.reeve.lifecycle.Sighting;
 import dev.reeve.lifecycle.State;
+import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.wire.Ask;
 import dev.reeve.wire.Standing;
 import java.io.IOException;
@@ -195,8 +195,13 @@ class HubTest {
     @Test
     void aBugInSchedulingOneProjectFailsNoChangeThatTouchesIt() throws IOException, InterruptedException, SQLException {
         // Placement takes a memory limit for granted.
-        ServiceSpec unlimited = Administrator.ask("odd", "{web: {image: a}}", AgentApi.Mode.WAIT).specs().getFirst();
-        Goal goal = new Planner("odd", List.of(), List.of()).up("/a", List.of(unlimited), _ -> true).goals().getFirst();
+        ServiceSpec unlimited = Administrator.ask("odd", "{web: {image: a}}", AgentApi.Mode.WAIT)
+                .specs()
+                .getFirst();
+        Goal goal = new Planner("odd", List.of(), List.of())
+                .up("/a", List.of(unlimited), _ -> true)
+                .goals()
+                .getFirst();
         store("goal", "odd/web", Json.write(goal));
 
         hub.change((ledger, now) -> ledger.unsettled().add("odd") && LedgerFixture.enrol(ledger, "three", now));

@@ -66,6 +66,11 @@ public final class FakeHost implements Host {
                 .project(List.of(targets));
     }
 
+    public Project loadForFleet() {
+        return new Manifest(new Request(directory, environment, named, List.of(), null, profiles), this)
+                .projectForFleet(List.of(), null);
+    }
+
     ServiceSpec service(String name) {
         return load().services().stream()
                 .filter(spec -> spec.name().equals(name))

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.ServiceSpec;
-import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -50,10 +49,42 @@ class FleetKeysTest {
 
     @Test
     void aProcessLeavesTheCallersFolderAndVariablesBehind() {
-        ServiceSpec spec = FleetSpecs.portable(
-                FakeHost.withKeys("user: nobody").variable("HOME", "/home/ada").web(), Path.of("/shop"));
+        ServiceSpec spec = FleetSpecs.portable(FakeHost.withKeys("user: nobody")
+                .variable("HOME", "/home/ada")
+                .loadForFleet()
+                .services()
+                .getFirst());
 
         assertThat(spec.process().workingDir()).isEqualTo("/");
         assertThat(spec.process().inherited()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            mem_limit: 0                               | a fleet places each instance by its memory
+            deploy: {resources: {limits: {memory: 0}}} | a fleet places each instance by its memory
+            working_dir: .                             | does not go to the nodes
+            """)
+    void whatAFleetWouldHaveToReplaceIsRefusedThereAndOnlyThere(String keys, String words) {
+        FakeHost host = FakeHost.withKeys(keys);
+
+        assertThat(host.load().services()).hasSize(1);
+        assertThatThrownBy(host::loadForFleet)
+                .isInstanceOfSatisfying(
+                        InvalidManifestException.class,
+                        invalid -> assertThat(invalid.problems())
+                                .singleElement()
+                                .asString()
+                                .contains(words));
+    }
+
+    @Test
+    void aWorkingDirectoryThatIsGivenHoldsThoughTheManifestLiesThere() {
+        FakeHost host = FakeHost.withManifest("include: [more.yaml]\nservices: {web: {command: a, working_dir: /shop}}")
+                .file("more.yaml", "services: {other: {command: a}}");
+
+        assertThat(host.loadForFleet().services())
+                .map(spec -> spec.name() + " " + spec.process().workingDir())
+                .containsExactlyInAnyOrder("web /shop", "other /");
     }
 }

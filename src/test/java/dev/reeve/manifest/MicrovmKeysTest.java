@@ -27,6 +27,9 @@ class MicrovmKeysTest {
             network_mode: "service:db"          | tty: no                    | network stack of its own
             tty: no                             | network_mode: "service:web" | Only the network of a container
             mem_limit: 64m                      | tty: no                    | at least 96m
+            mem_limit: 0                        | mem_limit: 0               | fixed amount of memory
+            deploy: {resources: {limits: {memory: 0}}} | tty: no             | fixed amount of memory
+            cpus: 0.0                           | cpus: 0                    | fixed number of cores
             """)
     void whatAGuestCannotHaveIsRefused(String keys, String other, String message) {
         assertThat(microvm(keys, other).errors()).singleElement().asString().contains(message);

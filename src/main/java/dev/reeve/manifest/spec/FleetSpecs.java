@@ -2,7 +2,6 @@ package dev.reeve.manifest.spec;
 
 import static java.util.Objects.requireNonNull;
 
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,8 +16,8 @@ public final class FleetSpecs {
 
     private FleetSpecs() {}
 
-    /** Without what only the machine with the manifest has: its folder, its variables and its sources. */
-    public static ServiceSpec portable(ServiceSpec spec, Path folder) {
+    /** Without what only the machine with the manifest has: its variables and its sources. */
+    public static ServiceSpec portable(ServiceSpec spec) {
         ContainerSpec container = spec.container();
         Map<String, String> declared = new TreeMap<>(spec.declared());
         if (container != null) {
@@ -32,12 +31,14 @@ public final class FleetSpecs {
                     spec.limits(),
                     declared);
         }
-        String workingDir = spec.process().workingDir().equals(folder.toString())
-                ? "/"
-                : spec.process().workingDir();
-        declared.computeIfPresent("working_dir", (_, path) -> workingDir.equals("/") ? "/" : path);
-        return spec.with(
-                spec.process().inheriting(Map.of()).in(workingDir), spec.provisions(), spec.policy(), declared);
+        return spec.with(spec.process().inheriting(Map.of()), spec.provisions(), spec.policy(), declared);
+    }
+
+    /** For a process that would start in the manifest's folder, which no node has. */
+    public static ServiceSpec startingInRoot(ServiceSpec spec) {
+        Map<String, String> declared = new TreeMap<>(spec.declared());
+        declared.put("working_dir", "/");
+        return spec.with(spec.process().in("/"), spec.provisions(), spec.policy(), declared);
     }
 
     /** So that every node runs the same image, whenever it pulls. */
