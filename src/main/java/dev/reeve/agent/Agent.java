@@ -30,7 +30,6 @@ import dev.reeve.linux.Descriptors;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
 import dev.reeve.logs.LogFolders;
-import dev.reeve.manifest.Host;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -102,7 +101,7 @@ public final class Agent implements AutoCloseable {
 
         Thread.ofPlatform().daemon().start(() -> Json.prepare(AgentInfo.class, Goal.class, Memory.class));
         daemon = DaemonProcess.claim(home.daemon("agent"));
-        Host host = new LocalHost(home::catalog);
+        LocalHost host = new LocalHost(home::catalog);
         StartSettings start = StartSettings.read(home, host, options.restarted());
         Settings settings = start.settings();
         new StateCheck(home).beforeStart();

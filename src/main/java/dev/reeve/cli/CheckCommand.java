@@ -69,7 +69,7 @@ final class CheckCommand extends Verb {
         Console console = context.console();
         Project loaded;
         try {
-            loaded = context.manifests().project(project.request(context.caller()), services, runtime.runtime);
+            loaded = context.manifests().smallProject(project.request(context.caller()), services, runtime.runtime);
         } catch (InvalidManifestException invalid) {
             if (json) {
                 console.json(report(false, invalid.problems(), Map.of()));

@@ -8,6 +8,7 @@ import dev.reeve.daemon.Build;
 import dev.reeve.daemon.DaemonException;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
+import dev.reeve.loader.ManifestTooLargeException;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Spelling;
@@ -55,12 +56,16 @@ public final class Cli {
             if (verb.isEmpty()) {
                 return OptionalInt.of(0);
             }
-            return verb.get().needs() == Verb.Needs.OWN_PROCESS
-                            || cli.host() != null
-                            || cli.fleet(new Context(caller, cli.console, agent))
-                                    .isPresent()
-                    ? OptionalInt.empty()
-                    : OptionalInt.of(verb.get().run(new Context(caller, cli.console, agent)));
+            try {
+                return verb.get().needs() == Verb.Needs.OWN_PROCESS
+                                || cli.host() != null
+                                || cli.fleet(new Context(caller, cli.console, agent))
+                                        .isPresent()
+                        ? OptionalInt.empty()
+                        : OptionalInt.of(verb.get().run(new Context(caller, cli.console, agent)));
+            } catch (ManifestTooLargeException beforeAnyOutput) {
+                return OptionalInt.empty();
+            }
         });
     }
 

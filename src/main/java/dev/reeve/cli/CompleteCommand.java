@@ -4,7 +4,6 @@ import dev.reeve.api.Caller;
 import dev.reeve.logs.Level;
 import dev.reeve.manifest.Catalog;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Request;
 import dev.reeve.manifest.spec.Values;
 import java.util.ArrayList;
@@ -87,7 +86,7 @@ final class CompleteCommand extends Verb {
         Caller caller = context.caller();
         try {
             Request request = new Request(caller.directory(), caller.environment(), files, List.of(), null, List.of());
-            return new Manifest(request, context.host()).project(List.of()).defined().stream();
+            return context.manifests().smallProject(request, List.of(), null).defined().stream();
         } catch (InvalidManifestException invalid) {
             return Stream.empty();
         }

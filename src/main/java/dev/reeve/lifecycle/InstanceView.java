@@ -46,7 +46,10 @@ public record InstanceView(
                 new Look(State.WAITING, slot.waitsInVain() ? Progress.STUCK : Progress.UNDER_WAY, slot.holdUp());
             case Phase.Launching _ -> new Look(State.STARTING, Progress.UNDER_WAY, "");
             case Phase.Started started -> started(started.checkup(), instance.fits(goal) ? goal : null);
-            case Phase.Stopping stopping -> new Look(State.STOPPING, Progress.UNDER_WAY, stopping.reason());
+            case Phase.Stopping stopping ->
+                stopping.blocked().isEmpty()
+                        ? new Look(State.STOPPING, Progress.UNDER_WAY, stopping.reason())
+                        : new Look(State.STOPPING, Progress.STUCK, stopping.blocked());
             case Phase.BackingOff backingOff -> new Look(State.BACKING_OFF, Progress.UNDER_WAY, backingOff.reason());
             case Phase.Stopped _ -> new Look(State.STOPPED, Progress.ARRIVED, killed);
             case Phase.Completed completed -> new Look(State.COMPLETED, Progress.ARRIVED, completed.note());

@@ -13,7 +13,12 @@ sealed interface Phase {
 
     record Started(Run run, Checkup checkup) implements Active {}
 
-    record Stopping(Run run, Cause cause, String reason) implements Active {}
+    /** {@code blocked} says why the run cannot be ended; it is empty while it can. */
+    record Stopping(Run run, Cause cause, String reason, String blocked) implements Active {
+        Stopping(Run run, Cause cause, String reason) {
+            this(run, cause, reason, "");
+        }
+    }
 
     record BackingOff(Moment until, String reason) implements Phase {}
 

@@ -32,6 +32,11 @@ final class Reactions {
         return switch (report) {
             case Report.Launched launched -> launched(instance, active, launched, fitting, now);
             case Report.StopBegan _ -> stopBegan(instance, active, fitting);
+            case Report.StopBlocked blocked ->
+                active instanceof Phase.Stopping stopping
+                        ? instance.in(new Phase.Stopping(
+                                stopping.run(), stopping.cause(), stopping.reason(), blocked.reason()))
+                        : instance;
             case Report.Exited exited -> exited(instance, active, exited.ending(), fitting);
             case Report.Ended ended -> ended(instance, active, ended.ending(), fitting, now);
             case Report.Probed probed -> probed(instance, probed, fitting, now);
@@ -49,7 +54,8 @@ final class Reactions {
                 boolean wasReady = instance.history().readyRun() == run.number();
                 yield instance.in(new Phase.Started(run, Checkup.begin(check, wasReady, now)));
             }
-            case Phase.Stopping stopping -> instance.in(new Phase.Stopping(run, stopping.cause(), stopping.reason()));
+            case Phase.Stopping stopping ->
+                instance.in(new Phase.Stopping(run, stopping.cause(), stopping.reason(), stopping.blocked()));
             case Phase.Started _ -> instance;
         };
     }

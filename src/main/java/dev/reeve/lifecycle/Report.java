@@ -11,6 +11,9 @@ public sealed interface Report {
     /** The shim is stopping the run, on the order of this agent, an earlier one or a signal. */
     record StopBegan(InstanceId id, long run) implements Report {}
 
+    /** A process of a run that is being stopped has outlived SIGKILL. The stop goes on. */
+    record StopBlocked(InstanceId id, long run, String reason) implements Report {}
+
     /** The main process is gone, but others may remain. */
     record Exited(InstanceId id, long run, Ending ending) implements Report {}
 

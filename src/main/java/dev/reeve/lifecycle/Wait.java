@@ -52,7 +52,8 @@ public final class Wait {
                             view.wanted() ? "was started by another command" : "was stopped by another command",
                             true),
                     now);
-        } else if (view.wanted() && view.progress() == InstanceView.Progress.STUCK) {
+        } else if ((view.wanted() || view.state() == State.STOPPING)
+                && view.progress() == InstanceView.Progress.STUCK) {
             fail(new Failure(view.id(), (view.state() == State.WAITING ? "is " : "") + view.reason(), false), now);
         } else if (view.wanted()
                 && view.history().setbacks() > atFirst.history().setbacks()) {

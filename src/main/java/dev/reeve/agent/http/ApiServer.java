@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.CommandRunner;
+import dev.reeve.api.LocalHost;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Threads;
 import dev.reeve.linux.UnixSockets;
-import dev.reeve.manifest.Host;
 import dev.reeve.web.Dispatcher;
 import dev.reeve.web.Exchange;
 import dev.reeve.web.Jetty;
@@ -63,7 +63,7 @@ public final class ApiServer implements Closeable {
     }
 
     /** Call only with the daemon's lock held: a socket that is there already is taken to be stale. */
-    public void listen(AgentApi agent, Host host, CommandRunner commands, String build, Runnable exit)
+    public void listen(AgentApi agent, LocalHost host, CommandRunner commands, String build, Runnable exit)
             throws IOException {
         Folders.createPrivate(requireNonNull(socket.getParent()));
         Files.deleteIfExists(socket);

@@ -6,12 +6,12 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentOversight;
+import dev.reeve.api.LocalHost;
 import dev.reeve.api.Outcome;
 import dev.reeve.api.Oversight;
 import dev.reeve.api.SecretsApi;
 import dev.reeve.image.ImageWork;
-import dev.reeve.manifest.Host;
-import dev.reeve.manifest.Manifest;
+import dev.reeve.loader.ManifestLoader;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.Request;
 import dev.reeve.manifest.spec.InvalidValueException;
@@ -43,12 +43,12 @@ final class Routes {
             @Nullable String runtime) {}
 
     private final AgentApi agent;
-    private final Host host;
+    private final LocalHost host;
 
     /** By method and path, as in {@code GET /v1/projects/{project}/logs}. */
     private final Map<String, Route> table = new TreeMap<>();
 
-    Routes(AgentApi agent, Host host, ClientSession.Setting sessions, Runnable exit) {
+    Routes(AgentApi agent, LocalHost host, ClientSession.Setting sessions, Runnable exit) {
         this.host = host;
         this.agent = agent;
         query("GET /v1/health", List.of(), (_, _) -> agent.info());
@@ -154,7 +154,7 @@ final class Routes {
                 body.project(),
                 Exchange.texts(body.profiles()));
         List<String> services = exchange.services();
-        Project project = new Manifest(request, host).project(services, body.runtime());
+        Project project = new ManifestLoader(host, true).project(request, services, body.runtime());
         return agent.as(exchange.actor())
                 .up(
                         project,

@@ -44,6 +44,7 @@ final class ShimLink {
     private volatile @Nullable SocketChannel socket;
     private volatile boolean stopWanted;
     private @Nullable Thread preparing;
+    private boolean watchingStop;
     private final CompletableFuture<Live> live = new CompletableFuture<>();
 
     private final CompletableFuture<Ending> ended = new CompletableFuture<>();
@@ -166,6 +167,10 @@ final class ShimLink {
                         live.complete(new Live(note, last.shim(), last.main().get()));
                     }
                     last.progress(id, note).forEach(reports);
+                    if (last.isStopping() && !watchingStop) {
+                        watchingStop = true;
+                        Thread.startVirtualThread(new StopWatchdog(id, note, last.shim(), ended, reports));
+                    }
                     if (last.is("ended")) {
                         send('C', 0);
                     }

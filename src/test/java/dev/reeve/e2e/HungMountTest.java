@@ -1,0 +1,110 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.reeve.linux.ProcessId;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** A mount that does not answer fails those who use it, by name, and nobody else. */
+class HungMountTest extends AsBothUsers {
+    private Job server;
+    private String silence;
+
+    @BeforeEach
+    void makeMountPoint() {
+        assumeTrue(Files.exists(Path.of("/dev/fuse")), "needs FUSE");
+        TestImages.furnish(box);
+        box.shell("mkdir nas; ln -s nas/app link");
+        silence = "the file system at " + box.folder.resolve("nas") + " does not answer";
+    }
+
+    private void hang() {
+        List<String> command = new ArrayList<>(box.prefix);
+        command.addAll(List.of(
+                "python3",
+                Checkout.SOURCES
+                        .resolve("src/test/resources/dev/reeve/e2e/hung_mount.py")
+                        .toString(),
+                box.folder.resolve("nas").toString()));
+        server = box.startAsTester(command);
+        eventually(() -> assertThat(server.out()).as(server.err()).contains("mounted"));
+    }
+
+    @AfterEach
+    void letCallersGo() {
+        if (server != null) {
+            server.kill();
+        }
+    }
+
+    @Test
+    void onlyTheServicesThatUseItFailAndTheNextAgentAndDownWork() {
+        hang();
+        box.manifest("""
+                fine: {command: sleep 600, restart: always, backoff: {initial: 0s}, environment: {PATH: "/bin:%s"}}
+                inside: {command: sleep 600, working_dir: nas, deploy: {replicas: 40}}
+                linked: {command: sleep 600, working_dir: link}
+                program: {command: [nas/tool]}
+                bound: {image: box, command: sleep 600, network_mode: none, volumes: ["./nas:/data"]}
+                """.formatted(box.folder.resolve("nas")));
+
+        assertThat(box.begin("up").exits(1).err()).contains(silence);
+
+        for (String name : List.of("inside", "linked", "program", "bound")) {
+            eventually(() ->
+                    assertThat(box.events()).anyMatch(event -> event.startsWith(name) && event.contains(silence)));
+        }
+        ProcessId first = box.process("fine");
+        Sandbox.kill(first);
+        eventually(() -> assertThat(box.service("fine").get("pid").asInt(0)).isNotIn(0, first.pid()));
+
+        ProcessId second = box.process("fine");
+        Sandbox.kill(box.agent());
+        box.reeve("agent start");
+        assertThat(box.process("fine")).isEqualTo(second);
+        box.reeve("down");
+    }
+
+    @Test
+    void aCommandThatNamesAFileOnItFailsAndLeavesTheAgentFree() {
+        box.up("fine: {command: sleep 600}");
+        box.write("env.yaml", "services: {web: {command: sleep 600, env_file: nas/env}}");
+        hang();
+
+        List<Job> commands = List.of(
+                box.begin("check -f nas/reeve.yaml"),
+                box.begin("up -p other -f env.yaml"),
+                box.begin("status -f link/reeve.yaml"),
+                box.begin("image load nas/image.tar"));
+
+        commands.forEach(command -> assertThat(command.done().err()).contains(silence));
+        ProcessId agent = box.agent();
+        Sandbox.kill(agent);
+    }
+
+    @Test
+    void aServiceThatCannotBeKilledFailsTheStopWhichThenGoesOn() {
+        box.up("""
+                reader: {command: "until [ -e go ]; do sleep 0.1; done; exec 3<nas/file", stop_grace_period: 1s}
+                """);
+        ProcessId reader = box.process("reader");
+        hang();
+        box.write("go", "");
+        eventually(() -> assertThat(Texts.read(Path.of("/proc/" + reader.pid() + "/wchan")))
+                .matches("request_wait_answer|fuse_.*"));
+
+        assertThat(box.begin("down").exits(1).err()).contains("cannot be stopped: PID " + reader.pid());
+        assertThat(box.service("reader").get("reason").asString()).contains("does not answer");
+
+        server.kill();
+        eventually(() -> assertThat(box.reeve("ls").out()).doesNotContain("shop"));
+    }
+}
