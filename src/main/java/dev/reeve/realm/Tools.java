@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** Finds host programs: by a setting, or in {@code PATH} and the {@code sbin} folders beside those in it. */
@@ -33,6 +34,9 @@ public record Tools(Map<String, Path> named, String searchPath) {
             "ssh",
             "openssh-client");
 
+    /** These are looked for in a command's own {@code PATH}, which no setting changes. */
+    private static final Set<String> CALLERS_TOOLS = Set.of("git", "ssh");
+
     public Optional<String> find(String name) {
         Stream<Path> candidates = named.containsKey(name)
                 ? Stream.ofNullable(named.get(name))
@@ -54,7 +58,10 @@ public record Tools(Map<String, Path> named, String searchPath) {
         return Optional.of(
                 named.containsKey(name)
                         ? named.get(name) + " is no program; correct tools." + name + " in agent.yaml"
-                        : name + " is not in Reeve's PATH; install the package " + PACKAGES.getOrDefault(name, name));
+                        : name + " is not in Reeve's PATH; install the package " + PACKAGES.getOrDefault(name, name)
+                                + (CALLERS_TOOLS.contains(name)
+                                        ? ""
+                                        : ", or add its folder to tools.path in agent.yaml"));
     }
 
     /** With the program's path in place of its name. */
