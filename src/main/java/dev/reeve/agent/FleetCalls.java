@@ -3,10 +3,14 @@ package dev.reeve.agent;
 import dev.reeve.agent.store.Batch;
 import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
+import dev.reeve.api.DataItem;
 import dev.reeve.api.Status;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.Requester;
+import dev.reeve.linux.Tasks;
 import dev.reeve.linux.Threads;
+import dev.reeve.logs.Feed;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.volume.Copies;
@@ -16,6 +20,9 @@ import dev.reeve.wire.Callee;
 import dev.reeve.wire.Party;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /** Answers what a server asks of this node, and only about what is the fleet's. */
@@ -42,7 +49,8 @@ record FleetCalls(Parts parts, AgentApi anyone) implements Callee.Answerer {
                 yield agent.sessions().grantExec(id, invocation.checked());
             }
             case Ask.Attach(String grant) -> agent.sessions().attach(grant, caller.streams());
-            case Ask.Down(String project, boolean deleteData) when deleteData -> deleteData(project);
+            case Ask.Down(String project, boolean deleteData, Requester _)
+            when deleteData -> deleteData(project, caller.feed());
             case Ask.ListVolumes _ -> volumes();
             case Ask.OfVolume ask -> ofVolume(ask, caller);
             default -> throw new RefusedException(RefusedException.Kind.FORBIDDEN, "A node does not answer that.");
@@ -62,30 +70,31 @@ record FleetCalls(Parts parts, AgentApi anyone) implements Callee.Answerer {
                 all.alerts());
     }
 
-    /** Returns the names of the fleet's volumes that are left. */
-    private List<String> deleteData(String project) throws IOException, InterruptedException {
-        if (owns(project)) {
-            if (parts.loop().ask((core, _) -> !core.supervisor().goals(project).isEmpty())) {
+    /** Tells {@code listener} what went. Returns the names of the fleet's volumes that are left. */
+    private List<String> deleteData(String project, Feed<DataItem> listener) throws IOException, InterruptedException {
+        Optional<Future<Deletions.Result>> deletion = parts.loop().ask((core, _) -> {
+            if (!core.assignments().ownsProject(project)) {
+                return Optional.empty();
+            }
+            if (!core.supervisor().goals(project).isEmpty()
+                    || core.assignments().all().stream()
+                            .anyMatch(held -> held.id().project().equals(project)
+                                    && held.assignment().order().wantsRun())) {
                 throw new RefusedException(RefusedException.Kind.CONFLICT, "Some of it still runs on a node.");
             }
-            List<String> before = volumes().stream().map(Volumes.Info::name).toList();
-            parts.logs().delete(project);
-            parts.runtime().deleteData(project);
-            List<String> gone = before.stream()
-                    .filter(name -> !parts.containers().volumeStore().exists(name))
-                    .toList();
-            boolean keepsVolumes = volumes().stream().anyMatch(volume -> project.equals(volume.project()));
-            parts.loop().ask((core, _) -> {
-                boolean assigned = core.assignments().all().stream()
-                        .anyMatch(held -> held.id().project().equals(project));
-                core.store(
-                        Assignments.owning(
-                                assigned || keepsVolumes ? List.of() : List.of(project),
-                                assigned ? List.of() : gone,
-                                false),
-                        new Batch());
-                return true;
-            });
+            Batch intent = new Batch();
+            Future<Deletions.Result> result = parts.deletions().request(project, intent);
+            core.store(Map.of(), intent);
+            return Optional.of(result);
+        });
+        if (deletion.isPresent()) {
+            Deletions.Result result = Tasks.resultOf(deletion.get());
+            for (DataItem item : result.items()) {
+                listener.accept(item);
+            }
+            if (result.failure() != null) {
+                throw new RefusedException(RefusedException.Kind.UNAVAILABLE, result.failure());
+            }
         }
         return volumes().stream().map(Volumes.Info::name).toList();
     }

@@ -18,7 +18,7 @@ record Foresight(Parts parts, Project project, Plan plan) {
     /** Refuses to replace a running service with a version that no retry could start. Files may yet be made by a job. */
     void check(boolean forReal, AgentApi.Progress progress) throws InterruptedException {
         Set<String> replaced = plan.steps().stream()
-                .filter(step -> step.action() == Plan.Action.RESTART)
+                .filter(step -> step.action() == Plan.Action.RESTART || step.action() == Plan.Action.RECREATE)
                 .map(Plan.Step::service)
                 .collect(toSet());
         if (replaced.isEmpty()) {

@@ -23,12 +23,12 @@ import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.Requester;
 import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.SecretSource;
-import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Signal;
@@ -40,7 +40,6 @@ import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -186,25 +185,10 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
     }
 
     @Override
-    public Outcome down(String project, boolean deleteData, Progress progress)
+    public Outcome down(String project, @Nullable Requester deleteDataFor, Progress progress)
             throws IOException, InterruptedException {
-        parts.ups().overtakeAll(project);
-        allSessions.endOneOffs(project);
-        Routing routes = parts.routings().router().declared(project);
-        Changer.Begun begun = new Changer(parts)
-                .begin(
-                        project,
-                        Routing.NONE,
-                        (core, _) -> Map.of(project, new Planner(core.supervisor(), project).down()));
-        parts.routings().router().awaitDeclared();
-        Routings.tellChanges(routes, Routing.NONE, progress);
-        Outcome outcome = begun.await(true, () -> progress).getFirst();
-        if (deleteData && outcome.ok()) {
-            parts.logs().delete(project);
-            parts.runtime().deleteData(project);
-        }
-        parts.containers().tidy(Set.of());
-        return outcome;
+        Down down = new Down(parts, allSessions, project);
+        return deleteDataFor == null ? down.run(progress) : down.runWithData(deleteDataFor, progress);
     }
 
     @Override
@@ -249,7 +233,7 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
 
     @Override
     public VolumesApi volumes() {
-        return parts.containers();
+        return new LocalVolumes(parts.containers(), parts.deletions().volumeMakers());
     }
 
     @Override

@@ -178,7 +178,8 @@ final class Sessions {
             boolean sharesData,
             Map<String, String> environment,
             AgentApi.Progress progress)
-            throws InterruptedException {
+            throws IOException, InterruptedException {
+        OwnerGuard guard = OwnerGuard.admitting(parts, whole, false, progress);
         Project project = parts.installs()
                 .pin(
                         whole.with(whole.services().stream()
@@ -189,6 +190,7 @@ final class Sessions {
         try (ImageWork images = parts.containers().store().begin(ImageWork.Wishes.none(environment))) {
             project = new ImagePins(parts.containers(), images).pin(project, false, progress);
         }
+        guard.claimForOneOff(project);
         ServiceSpec spec = project.services().getFirst();
         Map<String, SecretValue> secrets = new HashMap<>();
         for (SecretUse use : spec.provisions().secrets()) {

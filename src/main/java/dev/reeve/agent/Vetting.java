@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.store.Batch;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Ownership;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.Settings;
@@ -41,6 +42,11 @@ record Vetting(Parts parts, String project) {
         if (wanted.isEmpty()) {
             return refusals;
         }
+        // The caller tries again. No deletion begins while an assignment wants to run.
+        parts.loop().ask((_, _) -> {
+            parts.deletions().refuseIfUnderWay(project);
+            return true;
+        });
         Sight sight = parts.loop()
                 .ask((core, _) -> new Sight(
                         core.assignments().ownsProject(project),
@@ -85,9 +91,9 @@ record Vetting(Parts parts, String project) {
         return core.supervisor().goals(project).stream().anyMatch(goal -> goal.allocated() == null);
     }
 
-    private boolean hasLocalData() throws IOException, InterruptedException {
-        return !parts.logs().instances(project).isEmpty()
-                || parts.containers().volumes().stream().anyMatch(volume -> project.equals(volume.project()));
+    private boolean hasLocalData() throws IOException {
+        Ownership.Data data = parts.deletions().dataOf(project).survey();
+        return !data.services().isEmpty() || data.hasState();
     }
 
     private static Stream<String> volumesOf(Held held) {

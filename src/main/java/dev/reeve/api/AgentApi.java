@@ -5,6 +5,7 @@ import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.Requester;
 import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogQuery;
@@ -70,7 +71,15 @@ public interface AgentApi {
 
     Outcome stop(String project, List<String> services, boolean force, Progress progress) throws InterruptedException;
 
-    Outcome down(String project, boolean deleteData, Progress progress) throws IOException, InterruptedException;
+    /** {@code deleteDataFor} asks for the project's data to be deleted too, if it has the right; null keeps the data. */
+    Outcome down(String project, @Nullable Requester deleteDataFor, Progress progress)
+            throws IOException, InterruptedException;
+
+    /** For a caller that has only the project's name. */
+    default Outcome down(String project, boolean deleteData, Progress progress)
+            throws IOException, InterruptedException {
+        return down(project, deleteData ? Requester.BY_NAME : null, progress);
+    }
 
     /** Returns the instances whose main process was sent the signal. */
     List<ServiceStatus> kill(String project, List<String> services, Signal signal) throws InterruptedException;
@@ -90,9 +99,14 @@ public interface AgentApi {
      * How far an {@code up} may go.
      *
      * @param whole whether to remove the project's services that its manifest no longer has
+     * @param removeOrphans whether that goes for services from files that were not read, too
      * @param takeOver whether to go ahead when the project belongs to another manifest
      */
-    record Reach(boolean whole, boolean takeOver, ImageWork.Wishes images) {}
+    record Reach(boolean whole, boolean removeOrphans, boolean takeOver, ImageWork.Wishes images) {
+        public Reach(boolean whole, boolean takeOver, ImageWork.Wishes images) {
+            this(whole, false, takeOver, images);
+        }
+    }
 
     enum Mode {
         WAIT,

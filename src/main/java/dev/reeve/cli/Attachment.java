@@ -10,6 +10,7 @@ import dev.reeve.api.Outcome;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.lifecycle.AttachedServices;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.State;
 import dev.reeve.logs.Feed;
@@ -64,6 +65,7 @@ final class Attachment {
             context.caller().interrupts().accept(interrupted::countDown);
         }
         Outcome begun = agent.up(project, reach, AgentApi.Mode.NO_WAIT, new ProgressView(context, false));
+        ChangeVerb.noteOrphans(context.console(), begun);
         if (mayDownload) {
             context.caller().interrupts().accept(interrupted::countDown);
         }
@@ -72,7 +74,7 @@ final class Attachment {
         }
         Thread logs = Thread.startVirtualThread(this::showLogs);
         try {
-            int code = watch(AttachedServices.of(requested, begun.plan()));
+            int code = watch(AttachedServices.of(requested, begun.plan()), begun.plan());
             awaitLastLines();
             return code;
         } finally {
@@ -81,12 +83,15 @@ final class Attachment {
         }
     }
 
-    private int watch(AttachedServices attached) throws InterruptedException {
+    private int watch(AttachedServices attached, List<Plan.Step> plan) throws InterruptedException {
+        Set<String> removed = plan.stream()
+                .filter(step -> step.action() == Plan.Action.REMOVE)
+                .map(Plan.Step::service)
+                .collect(toSet());
         ProgressView progress = new ProgressView(context, false);
         do {
             List<ServiceStatus> all = context.agent().status(project.name()).services();
-            boolean removing = reach.whole()
-                    && all.stream().anyMatch(service -> !project.defined().contains(service.name()));
+            boolean removing = all.stream().anyMatch(service -> removed.contains(service.name()));
             List<ServiceStatus> services = all.stream()
                     .filter(service -> names.contains(service.name()))
                     .toList();

@@ -62,8 +62,17 @@ abstract class ChangeVerb extends Verb {
                         .map(caution -> service.name() + ": " + caution))
                 .distinct()
                 .forEach(console::warn);
+        noteOrphans(console, outcome);
         if (!outcome.ok()) {
             advise(console, outcome);
+        }
+    }
+
+    static void noteOrphans(Console console, Outcome outcome) {
+        outcome.orphans()
+                .forEach(orphan -> console.note(orphan.service() + ": left as it is, since " + orphan.reason()));
+        if (!outcome.orphans().isEmpty()) {
+            console.note("`reeve up --remove-orphans` removes what the files do not define.");
         }
     }
 

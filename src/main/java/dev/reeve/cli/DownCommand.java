@@ -1,7 +1,10 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.Outcome;
+import dev.reeve.lifecycle.Requester;
+import dev.reeve.manifest.Request;
 import java.io.IOException;
+import java.util.StringJoiner;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -12,18 +15,30 @@ import picocli.CommandLine.Option;
 
                 Examples:
                   reeve down                 The project of the nearest manifest
-                  reeve down -p shop -v      A project by name, with its data""")
+                  reeve down -p shop -v      A project by name, with its data; not from another project's folder""")
 final class DownCommand extends ChangeVerb {
     @Option(
             names = {"-v", "--volumes"},
             order = 1,
             description =
-                    "Also delete the data that Reeve keeps for it: logs, data folders and its own volumes with their snapshots.")
+                    "Also delete and list the data that Reeve keeps for it: logs, data folders and its own volumes with their snapshots.")
     boolean volumes;
 
     @Override
     int run(Context context) throws IOException, InterruptedException {
-        Outcome outcome = context.agent().down(projectName(context), volumes, new ProgressView(context));
-        return conclude(context, outcome, outcome.project() + (outcome.plan().isEmpty() ? ": was not up" : ": down"));
+        String name = projectName(context);
+        Outcome outcome = context.agent().down(name, volumes ? requester(context) : null, new ProgressView(context));
+        StringJoiner summary = new StringJoiner("\n");
+        outcome.deleted().forEach(item -> summary.add(item.describe() + ": deleted"));
+        outcome.kept().forEach(item -> summary.add(item.describe() + ": kept, " + item.reason()));
+        String state = outcome.plan().isEmpty() ? "was not up" : "down";
+        summary.add(name + ": " + state
+                + (volumes && outcome.plan().isEmpty() && !outcome.deleted().isEmpty() ? "; its data is deleted" : ""));
+        return conclude(context, outcome, summary.toString());
+    }
+
+    private Requester requester(Context context) throws InterruptedException {
+        Request request = project.request(context.caller());
+        return new Requester(context.manifests().outline(request).orElse(null), request.project() != null);
     }
 }

@@ -161,9 +161,7 @@ class FleetOptions {
 
     AgentApi agent(Context command) throws IOException {
         Shipment shipment = new Shipment(
-                new HostTrials(command, new AgentControl(command).settings()).tags(),
-                command.host(),
-                command.console()::warn);
+                new HostTrials(command, new AgentControl(command).settings()).tags(), command.console()::warn);
         return new RemoteAgent(client(command), shipment, node());
     }
 }

@@ -67,7 +67,8 @@ final class ProgressView implements AgentApi.Progress {
             if (step.action() == Plan.Action.KEEP) {
                 kept.add(step.service());
             } else if (step.reason().startsWith("changed") || step.reason().startsWith("no longer")) {
-                console.note(step.service() + ": " + step.reason());
+                console.note(step.service() + ": " + step.reason()
+                        + (step.action() == Plan.Action.RECREATE ? "; recreating, with a new writable layer" : ""));
             }
         }
     }

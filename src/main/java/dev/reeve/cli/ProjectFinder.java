@@ -2,6 +2,7 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.api.Dependencies;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.manifest.Discovery;
 import dev.reeve.manifest.Host;
@@ -69,13 +70,13 @@ final class ProjectFinder {
         }
     }
 
-    private String checked(String name, Path manifest, List<ProjectInfo> running) {
+    private String checked(String name, Path manifest, List<ProjectInfo> running) throws InterruptedException {
         Optional<Path> owner = running.stream()
                 .filter(project ->
                         project.name().equals(name) && !project.manifest().isEmpty())
                 .map(project -> Path.of(project.manifest()))
                 .findFirst();
-        if (owner.isPresent() && !owner.get().equals(manifest) && host.exists(owner.get())) {
+        if (owner.isPresent() && !owner.get().equals(manifest) && isOthers(name, owner.get())) {
             throw ProjectInfo.ownedElsewhere(name, owner.get().toString());
         }
         List<String> siblings = namesOf(running, manifest::equals);
@@ -85,6 +86,20 @@ final class ProjectFinder {
                             + ". Choose with --project.");
         }
         return name;
+    }
+
+    /** A fleet's manifests lie on many machines, so there a shared service tells, and this machine's disk does not. */
+    private boolean isOthers(String name, Path owner) throws InterruptedException {
+        if (!context.isFleet()) {
+            return host.exists(owner);
+        }
+        List<String> deployed = context.agent().dependencies(name).stream()
+                .map(Dependencies::name)
+                .toList();
+        return context.manifests()
+                .outline(request)
+                .filter(outline -> outline.sharesService(deployed))
+                .isEmpty();
     }
 
     private static Optional<String> only(List<ProjectInfo> running, Predicate<Path> manifest) {

@@ -18,6 +18,7 @@ import dev.reeve.server.Tarball;
 import dev.reeve.site.Machine;
 import dev.reeve.site.ProjectCopy;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -67,8 +68,9 @@ final class RemoteCommand {
         if (command.getCommand() instanceof ServerCommand.Init) {
             install();
         }
-        String script = "place=" + Machine.projects() + "$1; [ ! -d \"$place\" ] || cd \"$place\"; " + exports()
-                + "; shift 2; exec reeve \"$@\"";
+        String script =
+                "place=" + Machine.projects() + "$1; [ ! -d \"$place\" ] || cd \"$place\"; " + exports() + "; shift 2; "
+                        + request.map(given -> manifestSetting(command, given)).orElse("") + "exec reeve \"$@\"";
         List<String> words = Stream.concat(
                         Stream.of(context.caller().directory().toString(), settings()), arguments.stream())
                 .toList();
@@ -77,6 +79,17 @@ final class RemoteCommand {
                 there.attended(Self.isTerminal(0) && context.caller().terminal().out(), script, words),
                 context.caller().environment());
         return Cli.FAILED;
+    }
+
+    /** Data is deleted for a manifest. The other machine may have no copy of this one, and must not take that for a request by name. */
+    private String manifestSetting(CommandLine command, Request request) {
+        List<Path> files = command.getCommand() instanceof DownCommand down && down.volumes
+                ? Discovery.files(request, context.host())
+                : List.of();
+        return files.isEmpty()
+                ? ""
+                : "export COMPOSE_FILE=" + Machine.projects()
+                        + Scripts.quote(files.getFirst().toString()) + "; ";
     }
 
     private static List<String> servicesNamedBy(Object verb) {

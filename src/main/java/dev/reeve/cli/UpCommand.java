@@ -57,8 +57,17 @@ final class UpCommand extends ChangeVerb {
     @Option(names = "--no-wait", order = 3, description = "Return once the change is stored.")
     boolean noWait;
 
-    @Option(names = "--take-over", order = 4, description = "Go ahead when the project belongs to another manifest.")
+    @Option(
+            names = "--take-over",
+            order = 4,
+            description = "Go ahead when the project or its data belongs to another manifest.")
     boolean takeOver;
+
+    @Option(
+            names = "--remove-orphans",
+            order = 4,
+            description = "Also remove services that came from files that are not read now.")
+    boolean removeOrphans;
 
     @Option(
             names = "--pull",
@@ -102,6 +111,10 @@ final class UpCommand extends ChangeVerb {
 
     @Override
     int run(Context context) throws IOException, InterruptedException {
+        if (removeOrphans && !services.isEmpty()) {
+            throw new InvalidValueException(
+                    "--remove-orphans is for the whole project. Leave out the services' names.");
+        }
         if (attach && (dryRun || noWait || json || detach)) {
             throw new InvalidValueException("--attach goes with none of --dry-run, --no-wait, --json and --detach.");
         }
@@ -114,6 +127,7 @@ final class UpCommand extends ChangeVerb {
         warnOfOtherNames(context, loaded);
         AgentApi.Reach reach = new AgentApi.Reach(
                 services.isEmpty(),
+                removeOrphans,
                 takeOver,
                 new ImageWork.Wishes(
                         pull == null ? null : PullPolicy.parse(pull),
@@ -168,12 +182,13 @@ final class UpCommand extends ChangeVerb {
             String colour = switch (step.action()) {
                 case CREATE, START -> Style.GREEN;
                 case RESTART, UPDATE -> Style.YELLOW;
-                case STOP, REMOVE -> Style.RED;
+                case RECREATE, STOP, REMOVE -> Style.RED;
                 case KEEP -> Style.DIM;
             };
             table.add(List.of(step.service(), new Table.Cell(Values.name(step.action()), colour), step.reason()));
         }
         table.print(context.console());
+        noteOrphans(context.console(), outcome);
         return 0;
     }
 }

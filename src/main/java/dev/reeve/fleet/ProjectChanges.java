@@ -1,6 +1,7 @@
 package dev.reeve.fleet;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Notices;
@@ -130,7 +131,7 @@ record ProjectChanges(Services services, Operator who, AgentApi.Progress progres
                     Optional<Plan> purged = ledger.faultOf(project).map(_ -> ProjectPurge.apply(ledger, project));
                     FleetOwnership ownership = new FleetOwnership(ledger, project);
                     if (ask.deleteData()) {
-                        ownership.permitDeletion(Requester.BY_NAME);
+                        ownership.permitDeletion(requireNonNullElse(ask.requester(), Requester.BY_NAME));
                     }
                     ownership.owner().ifPresent(ownership::record);
                     return purged.orElseGet(() -> planner(ledger, project).down());

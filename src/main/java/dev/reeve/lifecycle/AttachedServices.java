@@ -12,7 +12,7 @@ public record AttachedServices(List<String> names) {
         return new AttachedServices(plan.stream()
                 .filter(step -> switch (step.action()) {
                     case CREATE, START -> true;
-                    case RESTART, UPDATE, KEEP -> requested.contains(step.service());
+                    case RESTART, RECREATE, UPDATE, KEEP -> requested.contains(step.service());
                     case STOP, REMOVE -> false;
                 })
                 .map(Plan.Step::service)

@@ -13,6 +13,8 @@ public record Plan(List<Goal> goals, List<Step> steps) {
         CREATE,
         START,
         RESTART,
+        /** Starts a changed container or microVM anew, and discards its writable layer. Volumes stay. */
+        RECREATE,
         /** Takes on a new policy or number of replicas, without a restart. */
         UPDATE,
         KEEP,

@@ -85,7 +85,9 @@ public final class Planner {
         if (!changed.isEmpty()) {
             set(
                     replacing(old, goal),
-                    isActive(spec.name()) ? Plan.Action.RESTART : Plan.Action.START,
+                    discardsLayer(old.spec(), spec)
+                            ? Plan.Action.RECREATE
+                            : isActive(spec.name()) ? Plan.Action.RESTART : Plan.Action.START,
                     "changed: " + Values.some(changed));
             return;
         }
@@ -132,6 +134,12 @@ public final class Planner {
                 }
             }
         }
+    }
+
+    /** A writable layer outlasts restarts and new versions of secrets, and no other change. */
+    private static boolean discardsLayer(ServiceSpec old, ServiceSpec next) {
+        return old.container() != null
+                && next.changesSince(old).stream().anyMatch(key -> !key.startsWith(ServiceSpec.SECRET_VERSION));
     }
 
     private Goal replacing(Goal old, Goal next) {
@@ -321,7 +329,8 @@ public final class Planner {
         if (goal.desire() == Goal.Desire.STOPPED) {
             set(goal.retried(), Plan.Action.START, "is stopped");
         } else if (goal.rollout() != null && goal.rollout().paused()) {
-            set(goal.retried(), Plan.Action.RESTART, "its update was paused");
+            boolean discards = goal.specs().anyMatch(earlier -> discardsLayer(earlier, goal.spec()));
+            set(goal.retried(), discards ? Plan.Action.RECREATE : Plan.Action.RESTART, "its update was paused");
         } else if (viewsOf(name).stream().anyMatch(Planner::needsNewAttempt)) {
             set(goal.retried(), Plan.Action.START, "has failed");
         } else if (goal.spec().servesOthers()

@@ -39,7 +39,8 @@ public record UnmanagedService(ServiceId id, List<Replica> running, long lastRev
                     goal, new Plan.Step(id.name(), Plan.Action.UPDATE, "was unmanaged; adopted as it runs"));
         }
         String why = hasSecrets ? "its secrets may have changed" : "is not known to run this version";
-        return new Adoption(goal, new Plan.Step(id.name(), Plan.Action.RESTART, "was unmanaged, and " + why));
+        Plan.Action action = spec.container() == null ? Plan.Action.RESTART : Plan.Action.RECREATE;
+        return new Adoption(goal, new Plan.Step(id.name(), action, "was unmanaged, and " + why));
     }
 
     /** For a command that needs to know what the service should run. */

@@ -21,6 +21,7 @@ import dev.reeve.api.Status;
 import dev.reeve.api.VolumesApi;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.lifecycle.Requester;
 import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogQuery;
@@ -121,8 +122,10 @@ public record RemoteAgent(
     }
 
     @Override
-    public Outcome down(String project, boolean deleteData, Progress progress) throws InterruptedException {
-        return client.call(new Ask.Down(project, deleteData), Party.of(progress), Outcome.class);
+    public Outcome down(String project, @Nullable Requester deleteDataFor, Progress progress)
+            throws InterruptedException {
+        return client.call(
+                new Ask.Down(project, deleteDataFor != null, deleteDataFor), Party.of(progress), Outcome.class);
     }
 
     /** Once a server has told of the plan, it is stored, and another need only see it through. */

@@ -3,11 +3,9 @@ package dev.reeve.remote;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentApi;
-import dev.reeve.api.ProjectInfo;
 import dev.reeve.image.Tags;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
-import dev.reeve.manifest.Host;
 import dev.reeve.manifest.Portability;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.FleetSpecs;
@@ -18,7 +16,6 @@ import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.wire.Ask;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -31,7 +28,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Makes a project fit to leave the machine that has its manifest. {@code warnings} hears what a fleet does otherwise. */
-public record Shipment(Tags tags, Host host, Consumer<String> warnings) {
+public record Shipment(Tags tags, Consumer<String> warnings) {
     Ask.Up pack(Project project, AgentApi.Reach reach, AgentApi.Mode mode, FleetClient client)
             throws IOException, InterruptedException {
         if (reach.images().build()) {
@@ -46,9 +43,7 @@ public record Shipment(Tags tags, Host host, Consumer<String> warnings) {
                 project.services().stream().map(FleetSpecs::portable).toList();
         portable.forEach(spec -> Portability.check(project.name(), spec));
         project.services().forEach(this::warnOfDifferences);
-        if (!reach.takeOver()) {
-            expectOwn(project, client);
-        }
+
         Map<String, String> digests = new HashMap<>();
         for (String resolution : client.call(new Ask.Resolutions(project.name()), String[].class)) {
             digests.put(
@@ -74,7 +69,10 @@ public record Shipment(Tags tags, Host host, Consumer<String> warnings) {
                 specs,
                 reach.whole() ? project.defined() : null,
                 secrets,
-                mode);
+                mode,
+                project.outline(),
+                reach.removeOrphans(),
+                reach.takeOver());
     }
 
     private void warnOfDifferences(ServiceSpec spec) {
@@ -84,16 +82,6 @@ public record Shipment(Tags tags, Host host, Consumer<String> warnings) {
         if (spec.container() != null && spec.container().image().build() != null) {
             warnings.accept(spec.name() + ": build is ignored: nodes pull "
                     + spec.container().image().reference() + ".");
-        }
-    }
-
-    /** Another workstation's manifest is taken to be a copy of this one. */
-    private void expectOwn(Project project, FleetClient client) throws InterruptedException {
-        for (ProjectInfo running : client.call(new Ask.Projects(), ProjectInfo[].class)) {
-            Path owner = Path.of(running.manifest());
-            if (running.name().equals(project.name()) && !owner.equals(project.manifest()) && host.exists(owner)) {
-                throw ProjectInfo.ownedElsewhere(project.name(), running.manifest());
-            }
         }
     }
 

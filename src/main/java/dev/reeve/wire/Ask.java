@@ -5,6 +5,7 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.EventQuery;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Plan;
+import dev.reeve.lifecycle.Requester;
 import dev.reeve.logs.LogQuery;
 import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.spec.ByteSize;
@@ -88,7 +89,13 @@ public sealed interface Ask {
 
     record Stop(String project, List<String> services, boolean force) implements Ask, Repeatable {}
 
-    record Down(String project, boolean deleteData) implements Ask, Repeatable {}
+    /** Without a {@code requester}, data is deleted by the project's name. A node sends a {@code DataItem} for each piece. */
+    record Down(
+            String project, boolean deleteData, @Nullable Requester requester) implements Ask, Repeatable {
+        public Down(String project, boolean deleteData) {
+            this(project, deleteData, null);
+        }
+    }
 
     record Kill(String project, List<String> services, Signal signal) implements Ask {}
 

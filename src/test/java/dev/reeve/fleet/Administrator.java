@@ -13,6 +13,7 @@ import dev.reeve.fleet.store.Entry;
 import dev.reeve.fleet.store.FleetStore;
 import dev.reeve.fleet.store.StoreAddress;
 import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -88,7 +89,10 @@ public final class Administrator {
                 specs,
                 specs.stream().map(ServiceSpec::name).collect(toSet()),
                 Map.of(),
-                mode);
+                mode,
+                ProjectOutline.of("/shop/reeve.yaml", specs, "/shop/reeve.yaml"),
+                false,
+                false);
     }
 
     public Outcome up(String project, String rest) throws InterruptedException {

@@ -1,0 +1,65 @@
+package dev.reeve.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** A fleet's project and its data are safe from other manifests, and from the users of its nodes. */
+class FleetOwnersTest extends EndToEnd {
+    private static final String DB =
+            "db: {image: box, pull_policy: never, command: sleep 600, stop_signal: SIGKILL, network_mode: none, volumes: [data:/data]}";
+    private static final String PROD = "name: app\nservices: {" + DB + "}\nvolumes: {data: }";
+
+    @Override
+    protected Who who() {
+        return Who.ROOT;
+    }
+
+    @Test
+    void onlyTheSameProjectChangesOrDeletesIt() {
+        try (Switch lan = new Switch(box)) {
+            Sandbox server = lan.addServer(11, "{}");
+            server.shell("\"$0\" server init && \"$0\" server start");
+            Sandbox node = lan.add(21);
+            node.shell("\"$0\" image load <$IMAGES/box.tar");
+            node.reeve("agent join 10.9.0.11 --name n1 --token "
+                    + server.reeve("node token").out().strip());
+            box.environment.put(
+                    "REEVE_CREDENTIAL",
+                    server.reeve("credential create ada").out().strip());
+            box.shell("\"$0\" context add prod 10.9.0.11 && \"$0\" context use prod");
+            box.write("prod/reeve.yaml", PROD);
+            box.write("prod/more.yaml", "services: {extra: {command: sleep 600, user: nobody}}");
+            box.write("copy/reeve.yaml", PROD);
+            box.write("toy/reeve.yaml", "name: app\nservices: {toy: {command: sleep 600, user: nobody}}");
+            box.reeve("up -f prod/reeve.yaml -f prod/more.yaml");
+
+            Job again = box.reeve("up -f copy/reeve.yaml");
+            assertThat(again.out()).contains("nothing changed");
+            assertThat(again.err()).contains("extra: left as it is");
+            box.reeve("status --file prod/reeve.yaml");
+            box.shell("mv copy gone");
+            assertThat(box.begin("up -f toy/reeve.yaml").exits(1).err())
+                    .contains("none of its services (db, extra)", "--take-over");
+            box.begin("down -f toy/reeve.yaml").exits(1);
+            assertThat(box.reeve("up -f prod/reeve.yaml --remove-orphans").err())
+                    .contains("extra: removed");
+            box.reeve("down -f prod/reeve.yaml");
+
+            box.begin("up -f toy/reeve.yaml").exits(1);
+            box.begin("down -v -f toy/reeve.yaml").exits(1);
+            for (String local : List.of("down -v -p app", "volume rm app_data")) {
+                assertThat(node.begin(local).exits(1).err()).contains("belongs to this node's fleet");
+            }
+            assertThat(box.reeve("up -f toy/reeve.yaml --take-over --dry-run").out())
+                    .containsPattern("toy +create");
+            assertThat(node.reeve("volume ls").out()).contains("app_data");
+
+            assertThat(box.reeve("down -v -f gone/reeve.yaml").out())
+                    .contains("volume app_data on n1: deleted", "logs of extra.1 on n1: deleted");
+            assertThat(node.reeve("volume ls").out()).doesNotContain("app_data");
+            box.reeve("up -f toy/reeve.yaml");
+        }
+    }
+}
