@@ -24,6 +24,7 @@ import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.Requester;
+import dev.reeve.lifecycle.Wait;
 import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogQuery;
@@ -252,7 +253,13 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
     @Override
     public void halt() throws InterruptedException {
         allSessions.endAll();
-        new Waiting(parts, Instant.now()).await(parts.loop().ask(Core::halt), true, List.of(), Progress.NONE);
+        List<Wait.Failure> failures =
+                new Waiting(parts, Instant.now()).await(parts.loop().ask(Core::halt), true, List.of(), Progress.NONE);
+        if (!failures.isEmpty()) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    failures.getFirst().id() + " " + failures.getFirst().reason() + ". Then run this again.");
+        }
         parts.routings().router().halt();
     }
 

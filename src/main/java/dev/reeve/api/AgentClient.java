@@ -2,6 +2,8 @@ package dev.reeve.api;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.json.Json;
+import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.UnixSockets;
 import dev.reeve.manifest.spec.Durations;
@@ -59,6 +61,11 @@ public final class AgentClient {
             int body = answer.indexOf("\r\n\r\n");
             if (body < 0) {
                 throw new IOException("it hung up without an answer");
+            }
+            if (answer.startsWith("409 ", "HTTP/1.1 ".length())) {
+                throw new RefusedException(
+                        RefusedException.Kind.CONFLICT,
+                        Json.read(answer.substring(body), Refusal.class).message());
             }
             if (!answer.startsWith("200 ", "HTTP/1.1 ".length())) {
                 throw new IOException("it answered " + answer.substring(body).strip());

@@ -103,6 +103,7 @@ class HungMountTest extends AsBothUsers {
 
         assertThat(box.begin("down").exits(1).err()).contains("cannot be stopped: PID " + reader.pid());
         assertThat(box.service("reader").get("reason").asString()).contains("does not answer");
+        assertThat(box.begin("agent stop --stop-services").exits(1).err()).contains("reader.1 cannot be stopped");
 
         server.kill();
         eventually(() -> assertThat(box.reeve("ls").out()).doesNotContain("shop"));

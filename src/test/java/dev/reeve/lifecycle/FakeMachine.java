@@ -104,6 +104,15 @@ final class FakeMachine {
         }
     }
 
+    /** A stop cancels a launch that is being prepared, or finds a process that SIGKILL does not end at once. */
+    void meetStop(FakeRun run) {
+        if (!run.launched && run.ending == null) {
+            end(run, new Ending.Vanishing(), true);
+        } else {
+            outbox.add(new Report.StopBlocked(run.launch.id(), run.launch.run(), "cannot be stopped"));
+        }
+    }
+
     void end(FakeRun run, Ending ending, boolean allGone) {
         run.ending = ending;
         run.ended = allGone;

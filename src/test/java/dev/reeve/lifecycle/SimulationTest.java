@@ -166,6 +166,8 @@ class SimulationTest {
                     delivered.add(report);
                     world.deliver(report);
                 });
+            } else if (roll < 75) {
+                pick(machine.live()).filter(run -> run.stopAsked).ifPresent(machine::meetStop);
             } else if (roll < 120) {
                 pick(machine.live()).ifPresent(run -> machine.advance(run, world.now));
             } else if (roll < 123) {
