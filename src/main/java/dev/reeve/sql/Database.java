@@ -105,8 +105,14 @@ public final class Database implements AutoCloseable {
 
     public void update(String sql, @Nullable Object... values) throws SQLException {
         PreparedStatement statement = prepared(sql);
-        bind(statement, values);
-        statement.execute();
+        try {
+            bind(statement, values);
+            statement.execute();
+        } catch (SQLException failure) {
+            statements.remove(sql); // SQLite's driver may have closed it
+            statement.close();
+            throw failure;
+        }
     }
 
     /** Once for each row of values, with no wait for the server between them. */

@@ -1,0 +1,79 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Test;
+
+/** A container keeps its layer, volume, image and network, whichever of the agent's files are lost. */
+class LostStateFilesTest extends AsBothUsers {
+    private void lose(String script) {
+        box.reeve("agent stop");
+        box.shell("set -e; cd \"$REEVE_HOME/state\"; " + script);
+    }
+
+    private String addresses() {
+        return box.inside("web", "ip -o -4 address; nslookup -type=a web. | grep -A1 Name");
+    }
+
+    @Test
+    void withoutTheStoreOrItsCopyUpTakesAContainerUpAsItRuns() {
+        Witness web = Witness.up(box, "container", "");
+        String addresses = addresses();
+        lose("rm -r agent.db* recovery");
+
+        box.reeve("agent repair");
+        box.reeve("image prune --all");
+
+        assertThat(box.begin("volume rm shop_data").exits(1).err()).contains("in use");
+        box.reeve("up");
+        web.expectUntouchedAndSupervised();
+        assertThat(addresses()).isEqualTo(addresses);
+        box.reeve("down -v");
+        assertThat(box.reeve("volume ls").out()).doesNotContain("shop_data");
+    }
+
+    @Test
+    void theOtherFilesAreRestoredOrDoneWithout() {
+        Witness web = Witness.up(box, "container", "");
+        String addresses = addresses();
+        String images = box.reeve("image ls --json").json().findValue("names").toString();
+        lose("rm networks.json volumes/shop_data/volume.json; echo junk | tee images/index.json containers/run.*/container.json");
+
+        box.reeve("up");
+
+        web.expectUntouchedAndSupervised();
+        box.reeve("run --no-deps web true");
+        assertThat(addresses()).isEqualTo(addresses);
+        assertThat(box.reeve("image ls --json").out()).contains(images.substring(2, images.length() - 2));
+        assertThat(box.reeve("volume ls").out()).containsPattern("shop_data .* shop/web");
+        box.reeve("restart");
+        assertThat(box.inside("web", "cat layer data/file")).isEqualTo("kept\nkept\n");
+    }
+
+    @Test
+    void withoutTheirCopiesNothingThatTheyNamedIsSwept() {
+        Witness web = Witness.up(box, "container", "");
+        String addresses = addresses();
+        String files = "ls $REEVE_HOME/state/images/{blobs,roots}";
+        String before = box.shell(files).out();
+        lose("rm networks.json* images/index.json*");
+
+        box.reeve("agent start");
+        box.reeve("image prune");
+
+        assertThat(box.shell(files).out()).isEqualTo(before);
+        box.shell("\"$0\" image load <$IMAGES/box.tar");
+        assertThat(box.begin("run --no-deps web true").done().err()).contains("copy are lost");
+        assertThat(box.reeve("status").err()).contains("networks.json and its copy are lost", "index of images was lost");
+        web.expectUntouchedAndSupervised();
+        assertThat(addresses()).isEqualTo(addresses);
+
+        box.reeve("restart");
+        eventually(() -> assertThat(box.reeve("status").err()).doesNotContain("networks.json"));
+        assertThat(box.inside("web", "cat layer; nslookup -type=a web.")).contains("kept", "Name");
+        box.reeve("down");
+        box.reeve("image prune --all");
+        assertThat(box.shell(files).out()).doesNotContainPattern("\\p{XDigit}{32}");
+    }
+}
