@@ -67,8 +67,8 @@ public final class Networks {
         this.prefix = "rv" + agent.substring(agent.length() - 6);
         this.subnets = new Subnets(pools, prefix.hashCode());
         this.view = new HostView(realm, prefix);
-        Layout stored =
-                file.load().orElse(new Layout(Layout.VERSION, bootId, 0, List.of(), List.of(), List.of(), null));
+        Layout stored = StoredLayout.load(file)
+                .orElse(new Layout(Layout.VERSION, bootId, 0, List.of(), List.of(), List.of(), null));
         this.layout = new Layout(
                 Layout.VERSION,
                 bootId,

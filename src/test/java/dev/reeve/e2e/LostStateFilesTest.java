@@ -38,7 +38,8 @@ class LostStateFilesTest extends AsBothUsers {
         Witness web = Witness.up(box, "container", "");
         String addresses = addresses();
         String images = box.reeve("image ls --json").json().findValue("names").toString();
-        lose("rm networks.json volumes/shop_data/volume.json; echo junk | tee images/index.json containers/run.*/container.json");
+        lose(
+                "rm networks.json volumes/shop_data/volume.json; echo junk | tee images/index.json containers/run.*/container.json");
 
         box.reeve("up");
 
@@ -49,6 +50,15 @@ class LostStateFilesTest extends AsBothUsers {
         assertThat(box.reeve("volume ls").out()).containsPattern("shop_data .* shop/web");
         box.reeve("restart");
         assertThat(box.inside("web", "cat layer data/file")).isEqualTo("kept\nkept\n");
+
+        box.shell("cp $REEVE_HOME/state/networks.json older.json");
+        box.reeve("restart");
+        addresses = addresses();
+        lose("cp " + box.folder.resolve("older.json")
+                + " networks.json; echo '{\"version\":1,\"images\":[]}' >images/index.json");
+        box.reeve("up");
+        box.reeve("run --no-deps web true");
+        assertThat(addresses()).as("after older files were put back").isEqualTo(addresses);
     }
 
     @Test
@@ -65,7 +75,8 @@ class LostStateFilesTest extends AsBothUsers {
         assertThat(box.shell(files).out()).isEqualTo(before);
         box.shell("\"$0\" image load <$IMAGES/box.tar");
         assertThat(box.begin("run --no-deps web true").done().err()).contains("copy are lost");
-        assertThat(box.reeve("status").err()).contains("networks.json and its copy are lost", "index of images was lost");
+        assertThat(box.reeve("status").err())
+                .contains("networks.json and its copy are lost", "index of images was lost");
         web.expectUntouchedAndSupervised();
         assertThat(addresses()).isEqualTo(addresses);
 

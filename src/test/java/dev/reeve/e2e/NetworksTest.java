@@ -68,7 +68,7 @@ class NetworksTest extends EndToEnd {
         box.write("compose.yaml", project.formatted("old"));
         box.shell("\"$0\" up && \"$0\" stop && \"$0\" agent stop");
 
-        box.shell("cp reserved.json " + layout + " && \"$0\" agent start");
+        box.shell("tee " + layout + "{,.copy} <reserved.json && \"$0\" agent start");
 
         assertThat(box.reeve("network ls").out()).contains("shop_old").doesNotContain("shop_new");
     }
