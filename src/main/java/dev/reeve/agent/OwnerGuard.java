@@ -5,6 +5,7 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Ownership;
+import dev.reeve.linux.MountGuard;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.preflight.NameClashes;
@@ -31,7 +32,7 @@ record OwnerGuard(Parts parts, Ownership seen, @Nullable ProjectOutline manifest
         if (manifest == null || stored.isOwnedBy(manifest)) {
             return new OwnerGuard(parts, stored, manifest);
         }
-        boolean exists = owner != null && !Files.notExists(Path.of(owner.manifest()));
+        boolean exists = owner != null && mayExist(Path.of(owner.manifest()));
         return new OwnerGuard(
                 parts,
                 new Ownership(
@@ -41,6 +42,15 @@ record OwnerGuard(Parts parts, Ownership seen, @Nullable ProjectOutline manifest
                         stored.isUp(),
                         parts.deletions().dataOf(project).survey()),
                 manifest);
+    }
+
+    /** A manifest on a mount that does not answer is not known to be gone. */
+    private static boolean mayExist(Path manifest) {
+        try {
+            return !Files.notExists(MountGuard.check(manifest));
+        } catch (IOException noAnswer) {
+            return true;
+        }
     }
 
     /** For {@code up} and {@code run}. It first waits for a deletion that is under way. */

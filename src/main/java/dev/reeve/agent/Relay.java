@@ -3,6 +3,7 @@ package dev.reeve.agent;
 import dev.reeve.api.AgentApi;
 import dev.reeve.download.Watcher;
 import dev.reeve.linux.Tasks;
+import dev.reeve.linux.Threads;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -40,7 +41,7 @@ final class Relay {
     /** However this ends, the work has ended too. */
     <T> T run(Tasks.Work<T> work) throws IOException, InterruptedException {
         FutureTask<T> task = new FutureTask<>(work::run);
-        Thread worker = Thread.startVirtualThread(task);
+        Thread worker = Threads.platform("fetch").start(task);
         try {
             while (!worker.join(PAUSE)) {
                 tell();

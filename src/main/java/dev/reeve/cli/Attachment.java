@@ -13,6 +13,7 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.State;
+import dev.reeve.linux.Threads;
 import dev.reeve.logs.Feed;
 import dev.reeve.logs.LogEntry;
 import dev.reeve.logs.LogQuery;
@@ -72,7 +73,7 @@ final class Attachment {
         if (names.isEmpty()) {
             return 0;
         }
-        Thread logs = Thread.startVirtualThread(this::showLogs);
+        Thread logs = Threads.platform("logs").start(this::showLogs);
         try {
             int code = watch(AttachedServices.of(requested, begun.plan()), begun.plan());
             awaitLastLines();

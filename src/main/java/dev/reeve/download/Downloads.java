@@ -68,13 +68,15 @@ public final class Downloads {
     }
 
     /** Asks once, and returns the answer's status. */
-    public int knock(Remote remote) throws IOException {
-        HttpURLConnection connection = connector.open(remote);
-        try {
-            return connection.getResponseCode();
-        } finally {
-            connection.disconnect();
-        }
+    public int knock(Remote remote) throws IOException, InterruptedException {
+        return Threads.onVirtual(() -> {
+            HttpURLConnection connection = connector.open(remote);
+            try {
+                return connection.getResponseCode();
+            } finally {
+                connection.disconnect();
+            }
+        });
     }
 
     public byte[] small(Remote remote) throws IOException, InterruptedException {

@@ -51,7 +51,8 @@ final class Repository implements Origin {
     private final String base;
     private volatile @Nullable String authorization;
 
-    Repository(String host, String name, Settings settings, Logins logins, Watcher watcher) throws IOException {
+    Repository(String host, String name, Settings settings, Logins logins, Watcher watcher)
+            throws IOException, InterruptedException {
         ImageSettings.Registry registry = settings.images().of(host);
         this.host = host;
         this.name = name;
@@ -63,7 +64,7 @@ final class Repository implements Origin {
     }
 
     /** Only this machine itself, or a registry that the settings name, is asked. A server of HTTPS answers 400. */
-    private boolean speaksPlainHttp() throws IOException {
+    private boolean speaksPlainHttp() throws IOException, InterruptedException {
         Remote plain = remote("http://" + host + "/v2/");
         try {
             return (insecure || plain.isLoopback()) && downloads.knock(plain) != HttpURLConnection.HTTP_BAD_REQUEST;
@@ -73,7 +74,7 @@ final class Repository implements Origin {
     }
 
     /** Fails at once if nothing answers, where a request would try for a while. */
-    void knock() throws IOException {
+    void knock() throws IOException, InterruptedException {
         downloads.knock(remote(base));
     }
 

@@ -5,6 +5,8 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -34,6 +36,23 @@ public record Account(int uid, int gid, List<Integer> groups, String name, Strin
 
     /** Reads {@code USER[:GROUP]}, by names or numbers, and makes sure that this process could become it. */
     public static Account resolve(String text) throws UnusableException {
+        // A directory service that is down keeps the C library waiting, and no interrupt ends that.
+        FutureTask<Account> lookup = new FutureTask<>(() -> resolveHere(text));
+        Threads.platform("user lookup").start(lookup);
+        try {
+            return lookup.get();
+        } catch (ExecutionException failed) {
+            if (failed.getCause() instanceof UnusableException unusable) {
+                throw unusable;
+            }
+            throw new IllegalStateException(failed);
+        } catch (InterruptedException cancelled) {
+            Thread.currentThread().interrupt();
+            throw new UnusableException("The lookup of the user '" + text + "' was interrupted.");
+        }
+    }
+
+    private static Account resolveHere(String text) throws UnusableException {
         String[] parts = text.split(":", 2);
         Account account = user(parts[0]);
         if (parts.length == 2) {

@@ -10,7 +10,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 
-/** Work on another thread. */
+/** Work on other platform threads. */
 public final class Tasks {
     public interface Step {
         void run() throws IOException, InterruptedException;
@@ -28,7 +28,7 @@ public final class Tasks {
             other.run();
             return true;
         });
-        Thread thread = Thread.startVirtualThread(task);
+        Thread thread = Threads.platform("task").start(task);
         try {
             own.run();
             resultOf(task);
@@ -64,7 +64,7 @@ public final class Tasks {
     /** When one fails or the caller is interrupted, the rest are ended and waited for. */
     public static <T> void each(List<T> items, int atOnce, Task<T> task) throws IOException, InterruptedException {
         try (ExecutorService threads =
-                Executors.newFixedThreadPool(atOnce, Thread.ofVirtual().factory())) {
+                Executors.newFixedThreadPool(atOnce, Threads.platform("task").factory())) {
             CompletionService<Boolean> results = new ExecutorCompletionService<>(threads);
             for (T item : items) {
                 Future<Boolean> _ = results.submit(() -> {

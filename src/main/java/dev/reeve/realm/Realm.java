@@ -2,6 +2,7 @@ package dev.reeve.realm;
 
 import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.Self;
+import dev.reeve.linux.Threads;
 import dev.reeve.linux.Trees;
 import dev.reeve.runtime.shim.Facilities;
 import dev.reeve.runtime.shim.MountPlan;
@@ -105,7 +106,10 @@ public record Realm(Facilities facilities, Tools tools) {
     /** Removes a tree that a container may have shaped. It crosses no mount and follows no link. */
     public void remove(Path tree) throws IOException, InterruptedException {
         try {
-            Trees.remove(tree);
+            Threads.onPlatform("remove", () -> {
+                Trees.remove(tree);
+                return true;
+            });
         } catch (IOException closedOrTooDeep) {
             Trees.refuseMounts(tree);
             asRoot("rm", "-rf", "--one-file-system", "--", tree.toString()).run();

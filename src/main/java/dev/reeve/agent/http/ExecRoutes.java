@@ -7,6 +7,7 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.SessionsApi;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.Tasks;
+import dev.reeve.linux.Threads;
 import dev.reeve.logs.Feed;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.runtime.Attached;
@@ -72,7 +73,7 @@ record ExecRoutes(AgentApi agent) {
                 exchange.input(), stream("stdout", lines, writing), stream("stderr", lines, writing), _ -> {});
         FutureTask<SessionEnd> session = new FutureTask<>(
                 () -> agent.as(exchange.actor()).sessions().attach(exchange.header(GRANT_HEADER), peer));
-        Thread.startVirtualThread(session);
+        Threads.platform("exec").start(session);
         try {
             SessionEnd end = await(session, lines, writing);
             send(new Output(null, null, end.code(), end.note().isEmpty() ? null : end.note()), lines, writing);
