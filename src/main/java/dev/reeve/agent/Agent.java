@@ -197,8 +197,10 @@ public final class Agent implements AutoCloseable {
                 containers,
                 new Routings(router, new RoutingNeeds(realm)),
                 new PendingUps(),
+                new Deletions(loop, home, containers),
                 audit,
                 settings);
+        parts.deletions().resume();
         sessions = new Sessions(parts);
         Preparer preparer = new Preparer(parts);
         FleetWork work = new FleetWork(parts, preparer, core.standings());

@@ -20,6 +20,7 @@ import dev.reeve.api.Status;
 import dev.reeve.api.VolumesApi;
 import dev.reeve.image.ImageIndex;
 import dev.reeve.lifecycle.InstanceView;
+import dev.reeve.lifecycle.ManifestChange;
 import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.Planner;
 import dev.reeve.lifecycle.RefusedException;
@@ -129,7 +130,14 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
 
     @Override
     public List<Finding> preflight(Project project) throws IOException, InterruptedException {
-        Project pinned = parts.installs().installer().pinKnown(project);
+        List<String> orphans = parts.loop()
+                .ask((core, _) -> new ManifestChange(
+                                OwnerGuard.ownerOf(core, project.name()).orElse(null),
+                                project.outline(),
+                                core.supervisor().goals(project.name()),
+                                new ManifestChange.Scope(true, false, true))
+                        .orphans().stream().map(ManifestChange.Orphan::service).toList());
+        Project pinned = parts.installs().installer().pinKnown(project).keeping(orphans);
         List<Finding> findings = new ArrayList<>(parts.checks()
                 .rehearse(
                         pinned,

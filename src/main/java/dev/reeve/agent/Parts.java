@@ -17,30 +17,4 @@ record Parts(
         PendingUps ups,
         Deletions deletions,
         Audit audit,
-        Settings settings) {
-    Parts(
-            Loop loop,
-            ServiceRuntime runtime,
-            HostChecks checks,
-            LogFolders logs,
-            Installs installs,
-            Containers containers,
-            Routings routings,
-            PendingUps ups,
-            Audit audit,
-            Settings settings) {
-        this(
-                loop,
-                runtime,
-                checks,
-                logs,
-                installs,
-                containers,
-                routings,
-                ups,
-                new Deletions(loop, checks.facilities().home(), containers),
-                audit,
-                settings);
-        deletions().resume();
-    }
-}
+        Settings settings) {}

@@ -106,8 +106,7 @@ public final class Repair {
         if (runs.stream().anyMatch(run -> !run.hasEnded())) {
             batch.bootedIn(Self.bootId());
         }
-        // It may have been finished since, and the project brought up with new data.
-        store.owners().deletions().forEach(project -> batch.deleteData(project, false));
+
         batch.putAll(new FleetRecovery(home).changesFor(stored.fleet(), runs));
         store.saveDurably(batch, new Batch());
         return goals.stopped();

@@ -58,8 +58,7 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
                 .filter(route -> !project.outline().routes().containsKey(route.name()))
                 .forEach(route ->
                         progress.note("", "route " + route.name() + ": left as it is, since its file was not read"));
-        List<ManifestChange.Orphan> orphans =
-                parts.loop().ask((core, _) -> files.orphans(core.supervisor().goals(project.name())));
+        List<ManifestChange.Orphan> orphans = files.orphans();
         Checks checks = new Checks(guard, guard.clashesOf(project));
         Optional<Plan> foreseen = parts.loop()
                 .ask((core, _) -> mode == AgentApi.Mode.DRY_RUN
@@ -79,7 +78,7 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
                     project,
                     checks,
                     versions(core.vault(), (name, value) -> core.vault().put(name, value, intent)));
-            ProjectOutline outline = compare(core).outline(core.supervisor().goals(project.name()), routing);
+            ProjectOutline outline = compare(core).outline(routing);
             OwnerGuard.record(core, project.name(), outline, intent);
             return Map.of(project.name(), plan);
         });
@@ -185,6 +184,7 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
         return new ManifestChange(
                 OwnerGuard.ownerOf(core, declared.name()).orElse(null),
                 declared.outline(),
+                core.supervisor().goals(declared.name()),
                 new ManifestChange.Scope(reach.whole(), reach.removeOrphans(), true));
     }
 }

@@ -75,12 +75,6 @@ public interface AgentApi {
     Outcome down(String project, @Nullable Requester deleteDataFor, Progress progress)
             throws IOException, InterruptedException;
 
-    /** For a caller that has only the project's name. */
-    default Outcome down(String project, boolean deleteData, Progress progress)
-            throws IOException, InterruptedException {
-        return down(project, deleteData ? Requester.BY_NAME : null, progress);
-    }
-
     /** Returns the instances whose main process was sent the signal. */
     List<ServiceStatus> kill(String project, List<String> services, Signal signal) throws InterruptedException;
 
@@ -102,11 +96,7 @@ public interface AgentApi {
      * @param removeOrphans whether that goes for services from files that were not read, too
      * @param takeOver whether to go ahead when the project belongs to another manifest
      */
-    record Reach(boolean whole, boolean removeOrphans, boolean takeOver, ImageWork.Wishes images) {
-        public Reach(boolean whole, boolean takeOver, ImageWork.Wishes images) {
-            this(whole, false, takeOver, images);
-        }
-    }
+    record Reach(boolean whole, boolean removeOrphans, boolean takeOver, ImageWork.Wishes images) {}
 
     enum Mode {
         WAIT,

@@ -97,10 +97,13 @@ final class ConfigCommand extends OutsideVerb {
                     .warn("Left as this machine has changed them, in " + deployment.folder() + ": "
                             + Values.some(List.copyOf(kept)) + ". Delete one to get the repository's.");
         }
+        // A spec is all of its project, so no file of it can have been forgotten.
         return become(
                 context,
                 deployment,
-                parcel.commit().isEmpty() ? List.of("up") : List.of("up", "--build", "--commit=" + parcel.commit()));
+                parcel.commit().isEmpty()
+                        ? List.of("up", "--remove-orphans")
+                        : List.of("up", "--remove-orphans", "--build", "--commit=" + parcel.commit()));
     }
 
     private Parcels.Opened fetch(Context context, Parcels parcels) throws IOException, InterruptedException {

@@ -60,6 +60,7 @@ final class RunCommand extends SessionVerb {
                             new AgentApi.Reach(
                                     false,
                                     false,
+                                    false,
                                     ImageWork.Wishes.none(context.caller().environment())),
                             AgentApi.Mode.WAIT,
                             new ProgressView(context));

@@ -67,12 +67,13 @@ record FleetOwnership(Ledger ledger, String project) {
                 .refuse(ledger.projects(), other -> ledger.goals.under(other + "/"), _ -> false);
     }
 
+    /** One shared service is enough for an {@code up}, which therefore gives no right to volumes that it does not declare. */
     void permitDeletion(Requester requester) {
         ProjectOutline manifest = requester.manifest();
         if (manifest == null || (manifest.services().isEmpty() && isAtOwnersPath(manifest))) {
             return; // the second cannot be read
         }
-        if (!manifest.sharesService(deployed()) || !matchesData(manifest)) {
+        if (!manifest.sharesService(deployed()) || !matchesData(manifest) || !manifest.sharesVolume(namedVolumes())) {
             throw Ownership.deletionRefused(project, describe(manifest));
         }
     }

@@ -60,10 +60,11 @@ record ProjectChanges(Services services, Operator who, AgentApi.Progress progres
         Outcome outcome = carryOut("up", ask.project(), ask.mode(), (ledger, now) -> {
             FleetOwnership ownership = new FleetOwnership(ledger, ask.project());
             ownership.admit(outline, ask.specs(), ask.takeOver(), now);
-            ManifestChange files = new ManifestChange(ownership.owner().orElse(null), outline, scope);
+            ManifestChange files =
+                    new ManifestChange(ownership.owner().orElse(null), outline, ownership.goals(), scope);
             orphans.clear(); // a transaction may be tried again
-            orphans.addAll(files.orphans(ownership.goals()));
-            ownership.record(files.outline(ownership.goals(), Routing.NONE));
+            orphans.addAll(files.orphans());
+            ownership.record(files.outline(Routing.NONE));
             List<ServiceSpec> specs = new ArrayList<>();
             for (ServiceSpec spec : ask.specs()) {
                 specs.add(completed(ledger, ask, spec, now));

@@ -1,15 +1,20 @@
 package dev.reeve.lifecycle;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.spec.Device;
 import dev.reeve.manifest.spec.Gateway;
 import dev.reeve.manifest.spec.Route;
 import dev.reeve.manifest.spec.Routing;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -22,9 +27,22 @@ import org.jspecify.annotations.Nullable;
  * what came from a file that was read again.
  */
 public final class ManifestChange {
-    /** A service that the files no longer define, and that stays. {@code file} is null where it is not known. */
-    public record Orphan(String service, @Nullable String file) {
+    /**
+     * A service that the files no longer define, and that stays.
+     *
+     * @param file the one that it came from; null where that is not known
+     * @param neededBy the orphan that depends on it, if it stays only for that
+     */
+    public record Orphan(
+            String service,
+            @Nullable String file,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String neededBy) {
         public String reason() {
+            if (neededBy != null) {
+                return neededBy + " depends on it";
+            }
             return file == null
                     ? "the file that it came from is not on record"
                     : "it came from " + file + ", which was not read";
@@ -45,27 +63,53 @@ public final class ManifestChange {
     private final Scope scope;
     private final boolean moved;
 
-    public ManifestChange(@Nullable ProjectOutline former, ProjectOutline next, Scope scope) {
+    /** By name, the services that have a goal and that the files do not define. */
+    private final Map<String, Goal> undefined = new TreeMap<>();
+
+    /** Those that would go, each with an orphan that could not start again without it. */
+    private final Map<String, String> needed = new HashMap<>();
+
+    public ManifestChange(@Nullable ProjectOutline former, ProjectOutline next, List<Goal> goals, Scope scope) {
         this.former = requireNonNullElse(former, next);
         this.next = next;
         this.scope = scope;
         // A manifest that was among the former files has not moved: the files before it were left out.
         moved = !this.former.files().contains(next.manifest())
                 && !this.former.services().containsValue(next.manifest());
+        goals.stream()
+                .filter(goal -> goal.desire() != Goal.Desire.REMOVED
+                        && !next.services().containsKey(goal.spec().name()))
+                .forEach(goal -> undefined.put(goal.spec().name(), goal));
+        keepDependencies();
+    }
+
+    private void keepDependencies() {
+        Deque<String> staying = new ArrayDeque<>(remaining().toList());
+        while (!staying.isEmpty()) {
+            String service = staying.remove();
+            for (String dependency :
+                    requireNonNull(undefined.get(service)).spec().dependencyNames()) {
+                if (undefined.containsKey(dependency) && !stays(dependency)) {
+                    needed.put(dependency, service);
+                    staying.add(dependency);
+                }
+            }
+        }
     }
 
     public boolean stays(String service) {
         return !scope.whole()
+                || needed.containsKey(service)
                 || next.services().containsKey(service)
                 || isLeft(former.services().get(service));
     }
 
-    public List<Orphan> orphans(List<Goal> goals) {
-        return undefined(goals)
+    public List<Orphan> orphans() {
+        return remaining()
                 .filter(_ -> scope.whole())
                 .map(service -> {
                     String file = located(former.services().get(service));
-                    return new Orphan(service, file.isEmpty() ? null : file);
+                    return new Orphan(service, file.isEmpty() ? null : file, needed.get(service));
                 })
                 .toList();
     }
@@ -93,8 +137,8 @@ public final class ManifestChange {
         List<Gateway> gateways = new ArrayList<>(declared.gateways());
         for (Gateway gateway : before.gateways()) {
             String service = gateway.service();
-            boolean isOrphan = !next.services().containsKey(service)
-                    && isLeft(former.services().get(service));
+            boolean isOrphan = undefined.containsKey(service)
+                    && (needed.containsKey(service) || isLeft(former.services().get(service)));
             if (gateways.stream().noneMatch(other -> other.service().equals(service))
                     && (isOrphan
                             || routes.stream().anyMatch(route -> route.via().equals(service)))) {
@@ -105,9 +149,9 @@ public final class ManifestChange {
     }
 
     /** What to store: the new outline, with the origins of what stays beside it. */
-    public ProjectOutline outline(List<Goal> goals, Routing routing) {
+    public ProjectOutline outline(Routing routing) {
         Map<String, String> services = new TreeMap<>(next.services());
-        undefined(goals)
+        remaining()
                 .forEach(service ->
                         services.put(service, located(former.services().get(service))));
         Map<String, String> routes = new TreeMap<>(next.routes());
@@ -118,12 +162,8 @@ public final class ManifestChange {
     }
 
     /** The services that stay, though the files do not define them. */
-    private Stream<String> undefined(List<Goal> goals) {
-        return goals.stream()
-                .filter(goal -> goal.desire() != Goal.Desire.REMOVED)
-                .map(goal -> goal.spec().name())
-                .filter(service -> !next.services().containsKey(service) && stays(service))
-                .sorted();
+    private Stream<String> remaining() {
+        return undefined.keySet().stream().filter(this::stays);
     }
 
     private boolean isLeft(@Nullable String source) {

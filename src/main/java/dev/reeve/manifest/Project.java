@@ -4,6 +4,8 @@ import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.Problem;
 import java.nio.file.Path;
+import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -41,6 +43,13 @@ public record Project(
                 Routing.NONE,
                 List.of(),
                 outline);
+    }
+
+    /** As if it also defined these, which an {@code up} leaves in place. */
+    public Project keeping(Collection<String> orphans) {
+        Set<String> all = new HashSet<>(defined);
+        all.addAll(orphans);
+        return new Project(name, manifest, services, all, secrets, uses, routing, warnings, outline);
     }
 
     public Project with(List<ServiceSpec> changed) {

@@ -54,9 +54,6 @@ public interface ServiceRuntime {
     /** Removes what the instance has on the machine, other than its logs and data. Its last run must have ended. */
     void destroy(InstanceId id) throws IOException, InterruptedException;
 
-    /** Of a project that is down. */
-    void deleteData(String project) throws IOException, InterruptedException;
-
     /** {@code output} is the beginning of what the command wrote to either stream. */
     record CommandResult(int code, String output) {}
 }

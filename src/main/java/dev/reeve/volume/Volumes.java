@@ -212,15 +212,6 @@ public final class Volumes {
         }));
     }
 
-    /** Those that a project made, unless another uses them. */
-    public void removeAllOf(String project, Uses uses) throws IOException, InterruptedException {
-        for (Info volume : names().isEmpty() ? List.<Info>of() : list(uses)) {
-            if (project.equals(volume.project()) && volume.usedBy().isEmpty()) {
-                remove(volume.name(), uses);
-            }
-        }
-    }
-
     /** What earlier agents left. Drafts go in the background, and data that was being swapped becomes a snapshot. */
     public void sweep(Consumer<Exception> trouble) throws IOException {
         for (String name : names()) {

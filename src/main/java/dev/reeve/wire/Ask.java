@@ -64,15 +64,6 @@ public sealed interface Ask {
             boolean removeOrphans,
             boolean takeOver)
             implements Ask, Repeatable {
-        public Up(
-                String project,
-                String owner,
-                List<ServiceSpec> specs,
-                @Nullable Set<String> kept,
-                Map<String, String> secrets,
-                AgentApi.Mode mode) {
-            this(project, owner, specs, kept, secrets, mode, null, false, false);
-        }
 
         @Override
         public String toString() {

@@ -112,20 +112,31 @@ class DataOwnersTest extends AsBothUsers {
 
     @Test
     void aForgottenFileKeepsItsServices() {
-        box.manifest("web: {command: sleep 600}\nold: {command: sleep 600}");
-        box.write("more.yaml", "services: {extra: {command: sleep 600}}");
+        box.manifest("web: {command: sleep 600}\nold: {command: sleep 600}\ndb: {command: sleep 600}");
+        int port = Sandbox.freePort();
+        box.write("more.yaml", "services: {extra: {command: sleep 600, depends_on: [db], ports: [" + port + "]}}");
         box.reeve("up -f reeve.yaml -f more.yaml");
         ProcessId extra = box.process("extra");
 
         assertThat(box.up("web: {command: sleep 600}").err())
-                .contains("old: no longer", "extra: left as it is", "more.yaml", "--remove-orphans");
+                .contains(
+                        "old: no longer",
+                        "db: left as it is, since extra depends on it",
+                        "extra: left as it is",
+                        "more.yaml",
+                        "--remove-orphans");
         assertThat(box.reeve("up --dry-run --json").json().get("orphans").findValuesAsString("service"))
-                .containsExactly("extra");
+                .containsExactly("db", "extra");
         assertThat(box.process("extra")).isEqualTo(extra);
-        assertThat(box.services()).hasSize(2);
+        assertThat(box.services()).hasSize(3);
+
+        box.reeve("restart extra");
+        ProcessId restarted = box.process("extra");
+        box.manifest("web: {command: sleep 600, ports: [" + port + "]}");
+        assertThat(box.begin("check --host").exits(1).out()).contains("reserved by shop/extra");
 
         box.reeve("up --remove-orphans");
-        assertThat(extra.isAlive()).isFalse();
+        assertThat(restarted.isAlive()).isFalse();
     }
 
     @Test

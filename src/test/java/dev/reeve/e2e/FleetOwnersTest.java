@@ -45,6 +45,10 @@ class FleetOwnersTest extends EndToEnd {
             box.begin("down -f toy/reeve.yaml").exits(1);
             assertThat(box.reeve("up -f prod/reeve.yaml --remove-orphans").err())
                     .contains("extra: removed");
+            box.write("part/reeve.yaml", "name: app\nservices: {db: {command: sleep 600, user: nobody}}");
+            box.reeve("up -f part/reeve.yaml");
+            assertThat(box.begin("down -v -f part/reeve.yaml").exits(1).err())
+                    .contains("none of its volumes (app_data)");
             box.reeve("down -f prod/reeve.yaml");
 
             box.begin("up -f toy/reeve.yaml").exits(1);

@@ -144,6 +144,28 @@ class SiteTest extends EndToEnd {
         box.begin("-H hub server status").exits(1);
     }
 
+    @Test
+    @Timeout(value = 5, unit = TimeUnit.MINUTES)
+    void dataAndServicesOnAnotherMachineGoOnlyForTheirOwnFiles() {
+        lan = new Lan(box);
+        lan.boot("hub", 1, "");
+        box.write("prod/app/reeve.yaml", "services: {web: {command: echo kept; exec sleep 600}}");
+        box.write("prod/app/more.yaml", "services: {extra: {command: sleep 600}}");
+        box.write("toy/app/reeve.yaml", "services: {web: {command: sleep 600}}");
+        try {
+            box.shell("cd prod/app; \"$0\" -H hub up -f reeve.yaml -f more.yaml");
+            assertThat(box.shell("cd prod/app; \"$0\" -H hub up && \"$0\" -H hub down")
+                            .err())
+                    .contains("extra: left as it is");
+
+            assertThat(box.shell("cd toy/app; ! \"$0\" -H hub down -v").err())
+                    .contains("belongs to", "prod/app/reeve.yaml");
+            assertThat(box.shell("cd prod/app; \"$0\" -H hub down -v").out()).contains("logs of web.1: deleted");
+        } finally {
+            box.reeve("-H hub agent stop --stop-services");
+        }
+    }
+
     private void everydayCommandsReachAnotherAgent() {
         box.write(
                 "far/reeve.yaml", "services: {web: {command: sh run, environment: [GREETING], env_file: ../far.env}}");

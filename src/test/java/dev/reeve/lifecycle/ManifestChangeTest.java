@@ -42,8 +42,8 @@ class ManifestChangeTest {
     }
 
     private static List<String> left(Project before, Project now, ManifestChange.Scope scope) {
-        return new ManifestChange(before.outline(), now.outline(), scope)
-                .orphans(goals(before)).stream()
+        return new ManifestChange(before.outline(), now.outline(), goals(before), scope)
+                .orphans().stream()
                         .map(orphan -> orphan.service() + " " + orphan.file())
                         .toList();
     }
@@ -80,13 +80,14 @@ class ManifestChangeTest {
                 "b.yaml",
                 "services: {extra: {command: a}}");
         ManifestChange moved =
-                new ManifestChange(before.outline(), read("/new/a.yaml", WEB).outline(), USUAL);
-        ProjectOutline stored = moved.outline(goals(before), Routing.NONE);
+                new ManifestChange(before.outline(), read("/new/a.yaml", WEB).outline(), goals(before), USUAL);
+        ProjectOutline stored = moved.outline(Routing.NONE);
 
         assertThat(stored.services()).isEqualTo(Map.of("web", "/new/a.yaml", "extra", "/new/b.yaml"));
         assertThat(new ManifestChange(
                                 stored,
                                 read("/new/a.yaml", WEB, "/new/b.yaml", "").outline(),
+                                goals(before),
                                 USUAL)
                         .stays("extra"))
                 .isFalse();
@@ -110,14 +111,15 @@ class ManifestChangeTest {
 
     @Test
     void aGoalFromBeforeSourcesWereStoredStays() {
-        List<Goal> goals = goals(read("a.yaml", "services: {web: {command: a}, old: {command: a}}"));
+        Project before = read("a.yaml", "services: {web: {command: a}, old: {command: a}}");
         ManifestChange change = new ManifestChange(
-                Ownership.ownerOf(Optional.empty(), goals).orElseThrow(),
+                Ownership.ownerOf(Optional.empty(), goals(before)).orElseThrow(),
                 read("a.yaml", WEB).outline(),
+                goals(before),
                 USUAL);
 
-        assertThat(change.orphans(goals)).containsExactly(new ManifestChange.Orphan("old", null));
-        assertThat(change.outline(goals, Routing.NONE).services()).isEqualTo(Map.of("web", "/shop/a.yaml", "old", ""));
+        assertThat(change.orphans()).containsExactly(new ManifestChange.Orphan("old", null, null));
+        assertThat(change.outline(Routing.NONE).services()).isEqualTo(Map.of("web", "/shop/a.yaml", "old", ""));
     }
 
     @Test
@@ -126,12 +128,13 @@ class ManifestChangeTest {
                 "services: {proxy: {command: a, gateway: {socks5: 1080}}}\nroutes: {tv: {devices: [192.168.1.5], via: proxy}}";
         Project before = read("a.yaml", WEB, "b.yaml", second);
 
-        assertThat(new ManifestChange(before.outline(), read("a.yaml", WEB).outline(), USUAL)
+        assertThat(new ManifestChange(before.outline(), read("a.yaml", WEB).outline(), goals(before), USUAL)
                         .routing(before.routing(), Routing.NONE))
                 .isEqualTo(before.routing());
         assertThat(new ManifestChange(
                                 before.outline(),
                                 read("a.yaml", WEB, "b.yaml", "").outline(),
+                                goals(before),
                                 USUAL)
                         .routing(before.routing(), Routing.NONE))
                 .isEqualTo(Routing.NONE);

@@ -11,6 +11,7 @@ import dev.reeve.api.Outcome;
 import dev.reeve.api.Oversight;
 import dev.reeve.api.SecretsApi;
 import dev.reeve.image.ImageWork;
+import dev.reeve.lifecycle.Requester;
 import dev.reeve.loader.ManifestLoader;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.Request;
@@ -55,7 +56,7 @@ final class Routes {
         table.putAll(new OversightRoutes(new AgentOversight(agent, Oversight.Scope.AGENT)).table());
         query(
                 "POST /v1/up",
-                List.of("service", "wait", "dry_run", "take_over", "pull", "build"),
+                List.of("service", "wait", "dry_run", "take_over", "remove_orphans", "pull", "build"),
                 (exchange, _) -> up(exchange));
         query("POST /v1/boot", List.of(), (_, _) -> {
             agent.boot();
@@ -65,7 +66,8 @@ final class Routes {
         query(
                 "DELETE /v1/projects/{project}",
                 List.of("volumes"),
-                (exchange, project) -> agent.down(project, exchange.flag("volumes"), AgentApi.Progress.NONE));
+                (exchange, project) -> agent.down(
+                        project, exchange.flag("volumes") ? Requester.BY_NAME : null, AgentApi.Progress.NONE));
         query(
                 "POST /v1/projects/{project}/kill",
                 List.of("service", "signal"),
@@ -160,6 +162,7 @@ final class Routes {
                         project,
                         new AgentApi.Reach(
                                 services.isEmpty(),
+                                exchange.flag("remove_orphans"),
                                 exchange.flag("take_over"),
                                 new ImageWork.Wishes(
                                         exchange.flag("pull") ? PullPolicy.ALWAYS : null,

@@ -6,7 +6,6 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.MountGuard;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.Self;
-import dev.reeve.linux.Trees;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SecretValue;
@@ -83,10 +82,5 @@ public record ProcessDriver(Facilities facilities, Ulimit descriptors, Function<
     @Override
     public void destroy(InstanceId id) {
         // Between its runs, a process has only its data.
-    }
-
-    @Override
-    public void deleteData(String project) throws IOException {
-        Trees.remove(DataFolder.allOf(facilities.home(), project));
     }
 }

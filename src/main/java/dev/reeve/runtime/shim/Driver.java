@@ -21,7 +21,4 @@ public interface Driver extends Furnisher {
 
     /** Removes what an instance keeps between its runs, other than its data. */
     void destroy(InstanceId id) throws IOException, InterruptedException;
-
-    /** Of a project that is down. */
-    void deleteData(String project) throws IOException, InterruptedException;
 }

@@ -195,13 +195,6 @@ public final class ShimRuntime implements ServiceRuntime {
     }
 
     @Override
-    public void deleteData(String project) throws IOException, InterruptedException {
-        for (Driver driver : drivers.values()) {
-            driver.deleteData(project);
-        }
-    }
-
-    @Override
     public Optional<Usage> usage(InstanceId id) {
         return runs.usage(id);
     }

@@ -67,9 +67,4 @@ public interface TenantDriver extends Driver {
     default void destroy(InstanceId id) throws IOException, InterruptedException {
         stores().destroy(id);
     }
-
-    @Override
-    default void deleteData(String project) throws IOException, InterruptedException {
-        stores().volumes().removeAllOf(project, stores().volumeUses());
-    }
 }

@@ -112,7 +112,8 @@ paths:
       parameters:
         - $ref: '#/components/parameters/service'
         - $ref: '#/components/parameters/wait'
-        - {name: take_over, in: query, description: "Even if the project belongs to another manifest.", schema: {type: boolean, default: false}}
+        - {name: take_over, in: query, description: "Even if the project or its data belongs to another manifest.", schema: {type: boolean, default: false}}
+        - {name: remove_orphans, in: query, description: "Also remove services that came from files that are not read now.", schema: {type: boolean, default: false}}
         - {name: dry_run, in: query, description: "Return the plan, and change nothing.", schema: {type: boolean, default: false}}
         - {name: pull, in: query, description: "Ask the registries for newer images. Logins are found by the body's environment.", schema: {type: boolean, default: false}}
         - {name: build, in: query, description: "Build images again.", schema: {type: boolean, default: false}}
@@ -673,6 +674,7 @@ components:
             properties:
               service: {type: string}
               file: {type: [string, 'null']}
+              needed_by: {type: string, description: "The orphan that depends on it, if it stays only for that."}
         deleted: {type: array, description: The data that `down` deleted., items: {$ref: '#/components/schemas/DataItem'}}
         kept: {type: array, description: The volumes that it left to another project., items: {$ref: '#/components/schemas/DataItem'}}
     DataItem:
