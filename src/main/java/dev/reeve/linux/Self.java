@@ -6,6 +6,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -17,6 +19,7 @@ import java.util.stream.Stream;
 /** This process, and the kernel that it runs on. */
 public final class Self {
     private static final int UID = id("unix:uid");
+    private static final int THREAD_CPU_CLOCK = 3;
 
     private Self() {}
 
@@ -89,6 +92,19 @@ public final class Self {
     /** {@code CLOCK_MONOTONIC}, which is what {@code nanoTime} reads on Linux, and what the shim does. */
     public static long monotonicMillis() {
         return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
+    }
+
+    /** The CPU time that this thread has used. A virtual thread has none of its own. */
+    public static long threadCpuNanos() {
+        if (Thread.currentThread().isVirtual()) {
+            return 0;
+        }
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment time = arena.allocate(ValueLayout.JAVA_LONG, 2);
+            Libc.word("clock_gettime", THREAD_CPU_CLOCK, time.address());
+            return TimeUnit.SECONDS.toNanos(time.getAtIndex(ValueLayout.JAVA_LONG, 0))
+                    + time.getAtIndex(ValueLayout.JAVA_LONG, 1);
+        }
     }
 
     /** By the device's name, because the first native call costs a new JVM as much as all else before its command. */

@@ -40,6 +40,7 @@ final class FileWindow implements Closeable {
     /** Shorter than {@code length} only at the end of the file. {@code length} is at most the capacity. */
     ByteBuffer read(long offset, int length) throws IOException {
         if (offset < start || offset + length > start + window.limit()) {
+            ReadThrottle.pace();
             start = offset;
             window = ByteBuffer.allocate(Math.clamp(file.size() - offset, 0, capacity));
             int count = 0;
