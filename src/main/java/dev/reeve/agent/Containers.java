@@ -45,13 +45,7 @@ record Containers(Loop loop, Images store, Volumes volumeStore, Networks fabric,
     private static final Logger LOG = LoggerFactory.getLogger(Containers.class);
 
     Stores stores() {
-        return new Stores(
-                store,
-                volumeStore,
-                new VolumeAccess(volumeStore, this::volumeUses),
-                this::volumeUses,
-                fabric,
-                tenancies);
+        return new Stores(store, volumeStore, new VolumeAccess(volumeStore, this::volumeUses), fabric, tenancies);
     }
 
     /** Before any run is adopted or begun. */

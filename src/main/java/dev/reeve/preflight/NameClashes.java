@@ -76,7 +76,7 @@ public final class NameClashes {
             if (name.isDefault() && !holder.equals(project) && name.text().startsWith(holder + "_")) {
                 throw clash(name, service, "project " + holder);
             }
-            if (name.kind() == Kind.VOLUME && !holder.equals(project) && isForeign.test(name.text())) {
+            if (name.kind() == Kind.VOLUME && !project.equals(makers.get(name)) && isForeign.test(name.text())) {
                 throw clash(name, service, "this node's fleet");
             }
         });

@@ -23,14 +23,9 @@ import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The agent's stores, and the part in them of a run from an image. {@code volumeUses} tells who has a volume. */
-public record Stores(
-        Images images,
-        Volumes volumes,
-        VolumeAccess access,
-        Volumes.Uses volumeUses,
-        Networks networks,
-        Tenancies tenancies) {
+/** The agent's stores, and the part in them of a run from an image. */
+public record Stores(Images images, Volumes volumes, VolumeAccess access, Networks networks, Tenancies tenancies) {
+
     private static final Logger LOG = LoggerFactory.getLogger(Stores.class);
 
     /** Puts its use of its image and volumes on record, and makes its folder. {@code lasts} says which are the machine's. */
