@@ -217,8 +217,8 @@ class FleetStoresTest extends EndToEnd {
         assertThat(admin.up("blog", on("one", "c")).ok()).isTrue();
         node.rewind(Message.Cursor.NONE);
         node.connect(admin.server());
-        assertThat(admin.up("blog", on("one", "d")).ok()).isTrue();
-        eventually(() -> assertThat(node.running()).containsExactly("blog.d.1", "shop.a.1", "shop.b.1"));
+        assertThat(admin.up("blog", on("one", "c", "d")).ok()).isTrue();
+        eventually(() -> assertThat(node.running()).containsExactly("blog.c.1", "blog.d.1", "shop.a.1", "shop.b.1"));
 
         String fleet = " --server https://127.0.0.1:" + port;
         Job status = box.reeve("status --all" + fleet);
@@ -229,7 +229,7 @@ class FleetStoresTest extends EndToEnd {
         assertThatThrownBy(() -> admin.up("shop", on("one", "a"))).hasMessageContaining("is damaged");
 
         box.reeve("down -p shop" + fleet);
-        eventually(() -> assertThat(node.running()).containsExactly("blog.d.1"));
+        eventually(() -> assertThat(node.running()).containsExactly("blog.c.1", "blog.d.1"));
         assertThat(admin.up("shop", on("one", "a")).ok()).isTrue();
         assertThat(box.reeve("status --all" + fleet).err()).doesNotContain("damaged");
     }
