@@ -137,6 +137,12 @@ record FleetVolumes(Services services, Operator who, Party caller) {
                 return true;
             });
         }
+        services.hub()
+                .read((ledger, _) -> ledger.volumes.all().stream()
+                        .filter(home -> home.project().equals(project) && ledger.isRevoked(home.node()))
+                        .toList())
+                .forEach(home ->
+                        items.add(new DataItem(DataItem.Kind.VOLUME, home.name(), home.node(), "its node is revoked")));
         if (!failures.isEmpty()) {
             throw DataItem.incomplete(project, items, String.join(" ", failures));
         }

@@ -4,9 +4,7 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.linux.ProcessId;
-import dev.reeve.sql.Database;
-import java.io.IOException;
-import java.sql.SQLException;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -66,16 +64,20 @@ class DataOwnersTest extends AsBothUsers {
     }
 
     @Test
-    void dataWithNoOwnerOnRecordGoesOnlyToAManifestThatMatchesIt() throws IOException, SQLException {
+    void whatTheReleaseStoredGoesOnlyToAManifestThatMatchesIt() {
+        Path current = box.launcher;
+        box.launcher = Release.client();
         TestImages.furnish(box);
         manifest("prod/app", PROD);
         manifest("toy/app", "services: {db: {command: sleep 600}}");
         in("prod/app", "up").exits(0);
         in("prod/app", "down").exits(0);
-        box.reeve("agent stop");
-        try (Database store = Database.ofSqlite(box.home().resolve("state/agent.db"))) {
-            store.script("DELETE FROM owners");
-        }
+        box.up("web: {command: sleep 600}\nold: {command: sleep 600}");
+        ProcessId old = box.process("old");
+        box.launcher = current;
+
+        assertThat(box.up("web: {command: sleep 600}").err()).contains("old: left as it is", "not on record");
+        assertThat(box.process("old")).isEqualTo(old);
 
         assertThat(in("toy/app", "down -v").exits(1).err()).contains("no owner on record");
         in("toy/app", "up").exits(1);

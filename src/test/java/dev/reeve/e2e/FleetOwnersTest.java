@@ -64,6 +64,11 @@ class FleetOwnersTest extends EndToEnd {
                     .contains("volume app_data on n1: deleted", "logs of extra.1 on n1: deleted");
             assertThat(node.reeve("volume ls").out()).doesNotContain("app_data");
             box.reeve("up -f toy/reeve.yaml");
+
+            box.reeve("up -f prod/reeve.yaml --take-over");
+            box.shell("\"$0\" down -f prod/reeve.yaml && \"$0\" node revoke n1");
+            assertThat(box.reeve("down -v -f prod/reeve.yaml").out())
+                    .contains("volume app_data on n1: kept, its node is revoked");
         }
     }
 }
