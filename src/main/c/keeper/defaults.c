@@ -79,7 +79,7 @@ static void restore_scheduling(void) {
     sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     errno = 0;
     int nice = getpriority(PRIO_PROCESS, INIT);
-    setpriority(PRIO_PROCESS, 0, errno == 0 ? nice : 0);
+    setpriority(PRIO_PROCESS, 0, errno == 0 && nice > 0 ? nice : 0); /* an init may favour itself alone */
     syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, 0);
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
 }
