@@ -83,7 +83,9 @@ class Footprint:
         time.sleep(REST_SECONDS)
         anonymous = re.search(r"RssAnon:\s*(\d+)", read(pid, "status"))
         assert anonymous
-        return Footprint(len(os.listdir(f"/proc/{pid}/task")), len(os.listdir(f"/proc/{pid}/fd")), int(anonymous[1]) >> 10)
+        # The carriers of virtual threads are bounded, and start only as bursts of work need them.
+        threads = [task for task in os.listdir(f"/proc/{pid}/task") if not read(pid, f"task/{task}/comm").startswith("ForkJoinPool-")]
+        return Footprint(len(threads), len(os.listdir(f"/proc/{pid}/fd")), int(anonymous[1]) >> 10)
 
     def outgrows(self, earlier: "Footprint") -> bool:
         """The margins are for the JVM's pools and for code that is compiled late."""
