@@ -65,6 +65,10 @@ final class Attachment {
         if (!mayDownload) {
             context.caller().interrupts().accept(interrupted::countDown);
         }
+        Set<String> ranBefore = agent.status(project.name()).services().stream()
+                .filter(service -> AttachedServices.needsDependencies(service.state()))
+                .map(ServiceStatus::name)
+                .collect(toSet());
         Outcome begun = agent.up(project, reach, AgentApi.Mode.NO_WAIT, new ProgressView(context, false));
         ChangeVerb.noteOrphans(context.console(), begun);
         if (mayDownload) {
@@ -75,7 +79,7 @@ final class Attachment {
         }
         Thread logs = Threads.platform("logs").start(this::showLogs);
         try {
-            int code = watch(AttachedServices.of(requested, begun.plan()), begun.plan());
+            int code = watch(AttachedServices.of(requested, ranBefore, begun.plan()), begun.plan());
             awaitLastLines();
             return code;
         } finally {

@@ -8,11 +8,13 @@ import java.util.Set;
 
 /** The services that end with an attached {@code up}: those that it was asked for, and the dependencies that it started. */
 public record AttachedServices(List<String> names) {
-    public static AttachedServices of(Collection<String> requested, List<Plan.Step> plan) {
+    /** {@code ranBefore} tells a recreated service that was running from one that was stopped, which the plan does not. */
+    public static AttachedServices of(Collection<String> requested, Set<String> ranBefore, List<Plan.Step> plan) {
         return new AttachedServices(plan.stream()
                 .filter(step -> switch (step.action()) {
                     case CREATE, START -> true;
-                    case RESTART, RECREATE, UPDATE, KEEP -> requested.contains(step.service());
+                    case RECREATE -> requested.contains(step.service()) || !ranBefore.contains(step.service());
+                    case RESTART, UPDATE, KEEP -> requested.contains(step.service());
                     case STOP, REMOVE -> false;
                 })
                 .map(Plan.Step::service)

@@ -115,7 +115,7 @@ public final class Planner {
             return;
         }
         Set<String> starting = steps.values().stream()
-                .filter(step -> Set.of(Plan.Action.CREATE, Plan.Action.START, Plan.Action.RESTART)
+                .filter(step -> Set.of(Plan.Action.CREATE, Plan.Action.START, Plan.Action.RESTART, Plan.Action.RECREATE)
                         .contains(step.action()))
                 .map(Plan.Step::service)
                 .collect(Collectors.toCollection(HashSet::new));

@@ -30,17 +30,31 @@ class AttachedServicesTest {
                 SPECS.stream().filter(spec -> chosen.contains(spec.name())).toList();
         return AttachedServices.of(
                 List.of(names),
+                live(),
                 world.command(planner -> planner.up("/shop/reeve.yaml", specs, _ -> true))
                         .steps());
     }
 
     private List<String> toStop(AttachedServices attached) {
-        return attached.toStop(
-                GRAPH,
-                world.views().stream()
-                        .filter(view -> AttachedServices.needsDependencies(view.state()))
-                        .map(view -> view.id().name())
-                        .collect(toSet()));
+        return attached.toStop(GRAPH, live());
+    }
+
+    private Set<String> live() {
+        return world.views().stream()
+                .filter(view -> AttachedServices.needsDependencies(view.state()))
+                .map(view -> view.id().name())
+                .collect(toSet());
+    }
+
+    @Test
+    void aRecreatedDependencyEndsWithItUnlessItRanBefore() {
+        List<Plan.Step> plan = List.of(
+                new Plan.Step("db", Plan.Action.RECREATE, "changed"),
+                new Plan.Step("queue", Plan.Action.RECREATE, "changed"),
+                new Plan.Step("worker", Plan.Action.RECREATE, "changed"));
+
+        assertThat(AttachedServices.of(List.of("worker"), Set.of("db", "worker"), plan).names())
+                .containsExactly("queue", "worker");
     }
 
     @Test
