@@ -38,6 +38,9 @@ public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implemen
     @Override
     public boolean exists(Path file) {
         expectFolderAnswers(file);
+        if (Files.isSymbolicLink(file)) {
+            expectAnswer(file);
+        }
         return Files.exists(file) && !Files.isDirectory(file);
     }
 
@@ -55,8 +58,12 @@ public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implemen
 
     /** The folder, so that a search for several names in it takes one probe. */
     private static void expectFolderAnswers(Path file) {
+        expectAnswer(requireNonNullElse(file.getParent(), file));
+    }
+
+    private static void expectAnswer(Path path) {
         try {
-            MountGuard.check(requireNonNullElse(file.getParent(), file));
+            MountGuard.check(path);
         } catch (IOException failure) {
             throw new UncheckedIOException(failure);
         }

@@ -16,7 +16,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * Keeps this process out of network and FUSE file systems that do not answer. A thread that enters one cannot be
@@ -28,9 +31,19 @@ public final class MountGuard {
     /** How long an answer also counts for later callers. */
     private static final Duration FRESH = Duration.ofMillis(250);
 
+    /** What a search waits for a mount that gave no answer the last time. */
+    private static final Duration RETRY_TIMEOUT = Duration.ofMillis(100);
+
+    /** Not looked for in {@code PATH}, which may itself lead through a mount that hangs. */
+    private static final String STAT = Stream.of("/usr/bin/stat", "/bin/stat")
+            .filter(program -> Files.isExecutable(Path.of(program)))
+            .findFirst()
+            .orElse("stat");
+
     private static final int KILLED_BY_SIGNAL = 128;
     private static final int MAX_LINKS = 40;
     private static final Map<Path, Probe> PROBES = new HashMap<>();
+    private static final Set<Path> UNRESPONSIVE = ConcurrentHashMap.newKeySet();
 
     /** A path on the way through a mount that may hang. */
     private record Crossing(Path mount, Path path) {}
@@ -41,7 +54,7 @@ public final class MountGuard {
             List<Process> processes = new ArrayList<>();
             for (String option : List.of("-L", "-f")) {
                 Process process = HostProgram.start(
-                        new ProcessBuilder("stat", option, path.toString())
+                        new ProcessBuilder(STAT, option, path.toString())
                                 .redirectOutput(DISCARD)
                                 .redirectError(DISCARD),
                         Map.of());
@@ -57,13 +70,18 @@ public final class MountGuard {
                     && processes.stream().noneMatch(Process::isAlive);
         }
 
-        boolean answers() throws InterruptedException {
+        boolean answersWithin(Duration timeout) throws InterruptedException {
             for (Process process : processes) {
-                if (!process.waitFor(began + TIMEOUT.toMillis() - Self.monotonicMillis(), TimeUnit.MILLISECONDS)) {
+                if (!process.waitFor(began + timeout.toMillis() - Self.monotonicMillis(), TimeUnit.MILLISECONDS)) {
                     return false;
                 }
             }
-            return processes.stream().noneMatch(process -> process.exitValue() > KILLED_BY_SIGNAL);
+            return hasAnswered();
+        }
+
+        boolean hasAnswered() {
+            return processes.stream()
+                    .allMatch(process -> !process.isAlive() && process.exitValue() <= KILLED_BY_SIGNAL);
         }
 
         void killAfterTimeout() {
@@ -81,7 +99,7 @@ public final class MountGuard {
     public static Path check(Path path) throws IOException {
         Optional<Crossing> crossing = crossing(path, Mounts.remotePoints());
         try {
-            if (crossing.isPresent() && !probe(crossing.get().path()).answers()) {
+            if (crossing.isPresent() && !probe(crossing.get().path()).answersWithin(TIMEOUT)) {
                 throw new FileSystemException(
                         path.toString(),
                         null,
@@ -94,7 +112,40 @@ public final class MountGuard {
         }
     }
 
+    /** For one search of a {@code PATH}: rejects the paths on a mount that does not answer, with one probe for each mount. */
+    public static Predicate<Path> searchable() {
+        try {
+            Set<Path> mounts = Mounts.remotePoints();
+            return path -> isSearchable(path, mounts);
+        } catch (IOException unknown) {
+            return _ -> true; // a shortage of descriptors must not make a program seem to be missing
+        }
+    }
+
+    private static boolean isSearchable(Path path, Set<Path> mounts) {
+        try {
+            Optional<Crossing> crossing = crossing(path, mounts);
+            return crossing.isEmpty() || answers(crossing.get().mount());
+        } catch (IOException unknown) {
+            return false;
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+            return false;
+        }
+    }
+
+    private static boolean answers(Path mount) throws IOException, InterruptedException {
+        boolean answers = probe(mount).answersWithin(UNRESPONSIVE.contains(mount) ? RETRY_TIMEOUT : TIMEOUT);
+        if (!answers) {
+            UNRESPONSIVE.add(mount);
+        }
+        return answers;
+    }
+
     private static synchronized Probe probe(Path path) throws IOException {
+        UNRESPONSIVE.removeIf(mount -> Optional.ofNullable(PROBES.get(mount))
+                .filter(Probe::hasAnswered)
+                .isPresent());
         PROBES.values().removeIf(Probe::isOutdated);
         Probe probe = PROBES.get(path);
         if (probe == null) {

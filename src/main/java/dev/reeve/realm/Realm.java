@@ -100,7 +100,7 @@ public record Realm(Facilities facilities, Tools tools) {
                 facilities,
                 command,
                 place.running(command, folder.toString())
-                        .with(Map.of("PATH", tools.searchPath(), "LC_ALL", "C.UTF-8")));
+                        .with(Map.of("PATH", tools.pathForTools(), "LC_ALL", "C.UTF-8")));
     }
 
     /** Removes a tree that a container may have shaped. It crosses no mount and follows no link. */

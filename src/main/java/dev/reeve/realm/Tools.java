@@ -1,5 +1,8 @@
 package dev.reeve.realm;
 
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.linux.MountGuard;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -8,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Finds host programs: by a setting, or in {@code PATH} and the {@code sbin} folders beside those in it. */
@@ -45,9 +49,18 @@ public record Tools(Map<String, Path> named, String searchPath) {
                         .filter(folder -> folder.startsWith("/"))
                         .map(folder -> Path.of(folder, name));
         return candidates
+                .filter(MountGuard.searchable())
                 .filter(file -> Files.isRegularFile(file) && Files.isExecutable(file))
                 .findFirst()
                 .map(Path::toString);
+    }
+
+    /** The {@code PATH} for a tool that runs others. It leaves out folders on a mount that does not answer. */
+    public String pathForTools() {
+        Predicate<Path> searchable = MountGuard.searchable();
+        return Arrays.stream(searchPath.split(":", -1))
+                .filter(folder -> searchable.test(Path.of(folder)))
+                .collect(joining(":"));
     }
 
     /** Why it cannot be had, with the remedy. */

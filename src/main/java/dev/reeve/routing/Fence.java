@@ -89,7 +89,7 @@ final class Fence {
                 .command("sh", "-c", HOLDER, realm.tools().command("nft").getFirst());
         ShimRequest place = new ShimRequest()
                 .running(command, folder.toString())
-                .with(Map.of("PATH", realm.tools().searchPath(), "HOME", "/nonexistent"))
+                .with(Map.of("PATH", realm.tools().pathForTools(), "HOME", "/nonexistent"))
                 .keeping(List.of(Capability.parse("net_admin")), true);
         helpers.keep(new Helpers.Helper(
                 helper,

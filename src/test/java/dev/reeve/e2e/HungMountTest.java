@@ -77,10 +77,12 @@ class HungMountTest extends AsBothUsers {
     void aCommandThatNamesAFileOnItFailsAndLeavesTheAgentFree() {
         box.up("fine: {command: sleep 600}");
         box.write("env.yaml", "services: {web: {command: sleep 600, env_file: nas/env}}");
+        box.shell("ln -s nas/override.yaml reeve.override.yaml");
         hang();
 
         List<Job> commands = List.of(
                 box.begin("check -f nas/reeve.yaml"),
+                box.begin("check"),
                 box.begin("up -p other -f env.yaml"),
                 box.begin("status -f link/reeve.yaml"),
                 box.begin("image load nas/image.tar"));
@@ -88,6 +90,27 @@ class HungMountTest extends AsBothUsers {
         commands.forEach(command -> assertThat(command.done().err()).contains(silence));
         ProcessId agent = box.agent();
         Sandbox.kill(agent);
+    }
+
+    @Test
+    void inTheAgentsOwnPathItIsPassedOver() {
+        box.reeve("agent stop");
+        box.shell("rm -f \"$REEVE_HOME\"/state/agent.environment");
+        String usual = box.environment.get("PATH");
+        box.environment.put("PATH", box.folder.resolve("nas/bin") + ":" + usual);
+        box.reeve("agent start");
+        box.environment.put("PATH", usual);
+        assertThat(Texts.read(Path.of("/proc/" + box.agent().pid() + "/environ")))
+                .contains("nas/bin");
+        hang();
+
+        box.up("web: {image: box, command: sleep 600, init: true}");
+        ProcessId web = box.process("web");
+
+        Sandbox.kill(box.agent());
+        box.reeve("agent start");
+        assertThat(box.process("web")).isEqualTo(web);
+        box.reeve("down");
     }
 
     @Test

@@ -53,7 +53,8 @@ class AttachedServicesTest {
                 new Plan.Step("queue", Plan.Action.RECREATE, "changed"),
                 new Plan.Step("worker", Plan.Action.RECREATE, "changed"));
 
-        assertThat(AttachedServices.of(List.of("worker"), Set.of("db", "worker"), plan).names())
+        assertThat(AttachedServices.of(List.of("worker"), Set.of("db", "worker"), plan)
+                        .names())
                 .containsExactly("queue", "worker");
     }
 
