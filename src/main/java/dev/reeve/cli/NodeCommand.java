@@ -9,6 +9,7 @@ import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.remote.FleetClient;
+import dev.reeve.volume.Volumes;
 import dev.reeve.wire.Ask;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -222,13 +223,29 @@ final class NodeCommand {
         @Option(
                 names = "--forget-volumes",
                 order = 1,
-                description = "Give up its volumes. Their services start elsewhere, with empty ones.")
+                description = "Give up its volumes, and list them. Their services start elsewhere, with empty ones.")
         boolean forgetVolumes;
 
         @Override
         int run(Context context) throws IOException, InterruptedException {
+            List<String> forgotten = new ArrayList<>(volumesAtStake(context));
             ask(context, new Ask.RemoveNode(node, forgetVolumes), Boolean.class);
-            return report(context, Map.of("removed", node), node + ": removed");
+            // They stay if this only turned away a machine that waited to join under the node's name.
+            forgotten.removeAll(volumesAtStake(context));
+            String listing = forgotten.stream()
+                    .map(volume -> "volume " + volume + " on " + node + ": forgotten\n")
+                    .collect(joining());
+            return report(context, Map.of("removed", node, "forgotten", forgotten), listing + node + ": removed");
+        }
+
+        private List<String> volumesAtStake(Context context) throws IOException, InterruptedException {
+            if (!forgetVolumes) {
+                return List.of();
+            }
+            return Stream.of(ask(context, new Ask.ListVolumes(), Volumes.Info[].class))
+                    .filter(volume -> node.equals(volume.node()))
+                    .map(Volumes.Info::name)
+                    .toList();
         }
     }
 }

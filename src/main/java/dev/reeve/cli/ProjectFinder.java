@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.Dependencies;
 import dev.reeve.api.ProjectInfo;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.Discovery;
 import dev.reeve.manifest.Host;
 import dev.reeve.manifest.InvalidManifestException;
@@ -13,6 +15,7 @@ import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Values;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Predicate;
 
@@ -71,13 +74,14 @@ final class ProjectFinder {
     }
 
     private String checked(String name, Path manifest, List<ProjectInfo> running) throws InterruptedException {
-        Optional<Path> owner = running.stream()
-                .filter(project ->
-                        project.name().equals(name) && !project.manifest().isEmpty())
-                .map(project -> Path.of(project.manifest()))
+        Optional<String> owner = running.stream()
+                .filter(project -> project.name().equals(name))
+                .map(ProjectInfo::manifest)
                 .findFirst();
-        if (owner.isPresent() && !owner.get().equals(manifest) && isOthers(name, owner.get())) {
-            throw ProjectInfo.ownedElsewhere(name, owner.get().toString());
+        if (owner.isPresent() && owner.get().isEmpty()) {
+            refuseUnrelated(name);
+        } else if (owner.isPresent() && isOthers(name, Path.of(owner.get()), manifest)) {
+            throw ProjectInfo.ownedElsewhere(name, owner.get());
         }
         List<String> siblings = namesOf(running, manifest::equals);
         if (owner.isEmpty() && !siblings.isEmpty()) {
@@ -88,18 +92,46 @@ final class ProjectFinder {
         return name;
     }
 
-    /** A fleet's manifests lie on many machines, so there a shared service tells, and this machine's disk does not. */
-    private boolean isOthers(String name, Path owner) throws InterruptedException {
-        if (!context.isFleet()) {
-            return host.exists(owner);
+    /** A project whose services are all unmanaged has no owner, so only a shared service tells. */
+    private void refuseUnrelated(String name) throws InterruptedException {
+        List<String> present = servicesOf(name);
+        if (!present.isEmpty() && !definesAny(present)) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    "Project " + name + " has no owner on record, and this manifest defines none of its services ("
+                            + Values.some(present) + "). If you mean that project, add `--project " + name + "`.");
         }
-        List<String> deployed = context.agent().dependencies(name).stream()
-                .map(Dependencies::name)
+    }
+
+    /** A fleet's manifests lie on many machines, so there a shared service tells, as it does for one that was moved. */
+    private boolean isOthers(String name, Path owner, Path manifest) throws InterruptedException {
+        if (owner.equals(manifest)) {
+            return false;
+        }
+        if (context.isFleet()) {
+            return !definesAny(context.agent().dependencies(name).stream()
+                    .map(Dependencies::name)
+                    .toList());
+        }
+        // What a fleet has assigned to this machine has no path as its owner; the agent guards that.
+        return host.exists(owner)
+                || (owner.isAbsolute()
+                        && !Objects.equals(owner.getParent(), manifest.getParent())
+                        && !definesAny(servicesOf(name)));
+    }
+
+    private List<String> servicesOf(String project) throws InterruptedException {
+        return context.agent().status(project).services().stream()
+                .map(ServiceStatus::name)
+                .distinct()
                 .toList();
+    }
+
+    private boolean definesAny(List<String> services) throws InterruptedException {
         return context.manifests()
                 .outline(request)
-                .filter(outline -> outline.sharesService(deployed))
-                .isEmpty();
+                .filter(outline -> outline.sharesService(services))
+                .isPresent();
     }
 
     private static Optional<String> only(List<ProjectInfo> running, Predicate<Path> manifest) {

@@ -53,7 +53,10 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
         if (isOwnedBy(manifest) || (!isUp && !data.exists())) {
             return Optional.empty();
         }
-        boolean succeeds = !ownerExists && (!data.hasState() || isSuccessor(manifest));
+        // A second checkout of a project that is down is not held up by logs alone.
+        boolean succeeds = ownerExists
+                ? !isUp && !data.hasState() && isSuccessor(manifest)
+                : !data.hasState() || isSuccessor(manifest);
         if (!succeeds && !takeOver) {
             throw new RefusedException(
                     RefusedException.Kind.CONFLICT,
@@ -61,9 +64,9 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
                             + ". Give this one another name with --project or 'name:', or move the project here"
                             + (data.exists() ? ", with its data," : "") + " with `reeve up --take-over`.");
         }
-        return Optional.of("taking over the data of " + project
+        return Optional.of("taking over the " + (data.hasState() ? "data" : "logs") + " of " + project
                         + (owner == null ? ", which had no owner on record" : " from " + owner.manifest()))
-                .filter(_ -> data.hasState());
+                .filter(_ -> data.hasState() || (ownerExists && data.hasLogs()));
     }
 
     /** Refuses unless the request comes from the owner, from its successor, or from no manifest at all. */
@@ -89,7 +92,7 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
         return new RefusedException(
                 RefusedException.Kind.CONFLICT,
                 why
-                        + ". Nothing was changed. Delete its data from its own folder, or with `reeve down --volumes --project "
+                        + ". Nothing was changed. Delete its data with its own manifest, or with `reeve down --volumes --project "
                         + project + "` from a folder that has no manifest.");
     }
 

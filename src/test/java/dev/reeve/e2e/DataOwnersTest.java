@@ -64,6 +64,22 @@ class DataOwnersTest extends AsBothUsers {
     }
 
     @Test
+    void anUnrelatedManifestDoesNotStopAProjectThatWasMovedOrIsUnmanaged() {
+        manifest("prod/app", "services: {web: {command: sleep 600, working_dir: /}}");
+        manifest("toy/app", "services: {toy: {command: sleep 600}}");
+        in("prod/app", "up").exits(0);
+        box.shell("mv prod moved");
+
+        assertThat(in("toy/app", "down").exits(1).err()).contains("belongs to");
+        box.reeve("agent stop");
+        box.shell("rm -r $REEVE_HOME/state/agent.db* $REEVE_HOME/state/recovery");
+        box.reeve("agent repair");
+        assertThat(in("toy/app", "down -v").exits(1).err()).contains("none of its services (web)");
+
+        assertThat(in("moved/app", "down").exits(0).out()).isEqualTo("app: down\n");
+    }
+
+    @Test
     void whatTheReleaseStoredGoesOnlyToAManifestThatMatchesIt() {
         Path current = box.launcher;
         box.launcher = Release.client();

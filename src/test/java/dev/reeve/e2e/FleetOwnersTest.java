@@ -69,6 +69,8 @@ class FleetOwnersTest extends EndToEnd {
             box.shell("\"$0\" down -f prod/reeve.yaml && \"$0\" node revoke n1");
             assertThat(box.reeve("down -v -f prod/reeve.yaml").out())
                     .contains("volume app_data on n1: kept, its node is revoked");
+            assertThat(box.reeve("node rm --forget-volumes n1").out())
+                    .isEqualTo("volume app_data on n1: forgotten\nn1: removed\n");
         }
     }
 }

@@ -34,6 +34,7 @@ class OwnershipTest {
             there,   volume,     copy,      false, false, false
             there,   volume,     renamed,   false, false, false
             there,   logs,       noService, false, false, false
+            there,   logs,       copy,      true,  false, false
             there,   none,       noService, true,  true,  true
             gone,    volume,     copy,      true,  true,  true
             gone,    twoVolumes, copy,      true,  true,  true
