@@ -4,12 +4,23 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import org.snakeyaml.engine.v2.api.Dump;
 import org.snakeyaml.engine.v2.api.DumpSettings;
+import org.snakeyaml.engine.v2.api.StreamDataWriter;
+import org.snakeyaml.engine.v2.api.lowlevel.Serialize;
 import org.snakeyaml.engine.v2.common.FlowStyle;
 import org.snakeyaml.engine.v2.common.ScalarStyle;
+import org.snakeyaml.engine.v2.emitter.Emitter;
+import org.snakeyaml.engine.v2.events.CollectionEndEvent;
+import org.snakeyaml.engine.v2.events.DocumentEndEvent;
+import org.snakeyaml.engine.v2.events.DocumentStartEvent;
+import org.snakeyaml.engine.v2.events.MappingEndEvent;
+import org.snakeyaml.engine.v2.events.MappingStartEvent;
+import org.snakeyaml.engine.v2.events.NodeEvent;
+import org.snakeyaml.engine.v2.events.StreamEndEvent;
+import org.snakeyaml.engine.v2.events.StreamStartEvent;
 import org.snakeyaml.engine.v2.nodes.Node;
 import org.snakeyaml.engine.v2.nodes.Tag;
 import org.snakeyaml.engine.v2.representer.StandardRepresenter;
@@ -19,8 +30,26 @@ import org.snakeyaml.engine.v2.schema.CoreSchema;
 final class ManifestYaml extends StandardRepresenter {
     private static final Pattern TYPED_IN_OLD_YAML = Pattern.compile("(?i)y|n|yes|no|on|off|[\\d_:.+-]+");
 
-    private ManifestYaml(DumpSettings settings) {
+    /** The project and its sections. What is below them is turned into nodes whole. */
+    private static final int STREAMED_LEVELS = 2;
+
+    private final Serialize serializer;
+    private final Emitter emitter;
+
+    private ManifestYaml(DumpSettings settings, StringBuilder text) {
         super(settings);
+        serializer = new Serialize(settings);
+        emitter = new Emitter(settings, new StreamDataWriter() {
+            @Override
+            public void write(String part) {
+                text.append(part);
+            }
+
+            @Override
+            public void write(String part, int offset, int length) {
+                text.append(part, offset, offset + length);
+            }
+        });
     }
 
     static String write(Map<String, Object> project) {
@@ -29,7 +58,37 @@ final class ManifestYaml extends StandardRepresenter {
                 .setDefaultFlowStyle(FlowStyle.BLOCK)
                 .setSplitLines(false)
                 .build();
-        return new Dump(settings, new ManifestYaml(settings)).dumpToString(escaped(project));
+        StringBuilder text = new StringBuilder();
+        new ManifestYaml(settings, text).emitDocument(project);
+        return text.toString();
+    }
+
+    private void emitDocument(Map<String, Object> project) {
+        emitter.emit(new StreamStartEvent());
+        emitter.emit(new DocumentStartEvent(false, Optional.empty(), Map.of()));
+        emit(project, 0);
+        emitter.emit(new DocumentEndEvent(false));
+        emitter.emit(new StreamEndEvent());
+    }
+
+    /** One service at a time, since the nodes of a large project would take many times the memory of its text. */
+    private void emit(@Nullable Object value, int level) {
+        if (level < STREAMED_LEVELS && value instanceof Map<?, ?> entries) {
+            emitter.emit(new MappingStartEvent(Optional.empty(), Optional.empty(), true, FlowStyle.BLOCK));
+            entries.forEach((key, item) -> {
+                emitWhole(key);
+                emit(item, level + 1);
+            });
+            emitter.emit(new MappingEndEvent());
+        } else {
+            emitWhole(escaped(value));
+        }
+    }
+
+    private void emitWhole(@Nullable Object value) {
+        serializer.serializeOne(represent(value)).stream()
+                .filter(event -> event instanceof NodeEvent || event instanceof CollectionEndEvent)
+                .forEach(emitter::emit);
     }
 
     @Override
