@@ -134,7 +134,9 @@ final class UpCommand extends ChangeVerb {
                         build,
                         context.caller().environment()));
         if (dryRun) {
-            return showPlan(context, context.agent().up(loaded, reach, AgentApi.Mode.DRY_RUN, AgentApi.Progress.NONE));
+            return showPlan(
+                    context,
+                    context.agent().up(loaded, reach, AgentApi.Mode.DRY_RUN, new ProgressView(context, false)));
         }
         if (attach) {
             return new Attachment(context, loaded, reach, services).run();

@@ -47,6 +47,7 @@ class DataOwnersTest extends AsBothUsers {
                         .contains("belongs to " + box.folder.resolve("prod/app/reeve.yaml"), "app_data");
             }
         }
+        assertThat(in("toy/app", "up --take-over --dry-run").exits(0).err()).contains("taking over the data of app");
         box.shell("mv prod moved");
         in("toy/app", "down -v").exits(1);
         in("toy/app", "up").exits(1);
