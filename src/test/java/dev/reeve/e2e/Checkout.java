@@ -70,6 +70,7 @@ final class Checkout {
                         "packaging",
                         "docs",
                         "README.md",
+                        "CHANGELOG.md",
                         folder.toString()))
                 .exits(0);
         run(List.of("chmod", "-R", "a+rX", folder.toString())).exits(0);
