@@ -11,6 +11,7 @@ import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.spec.InvalidValueException;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.InvalidPathException;
 import java.util.Map;
 import java.util.Set;
@@ -75,6 +76,8 @@ public record Dispatcher(Map<String, Route> table) {
         try {
             try {
                 work.run();
+            } catch (UncheckedIOException failure) {
+                throw requireNonNull(failure.getCause());
             } finally {
                 exchange.stopHeartbeat();
             }

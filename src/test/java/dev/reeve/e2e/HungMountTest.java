@@ -88,6 +88,17 @@ class HungMountTest extends AsBothUsers {
                 box.begin("image load nas/image.tar"));
 
         commands.forEach(command -> assertThat(command.done().err()).contains(silence));
+        Job request = box.start(
+                "curl",
+                "-s",
+                "-w",
+                "%{http_code}",
+                "--unix-socket",
+                box.home().resolve("run/agent.sock").toString(),
+                "--json",
+                "{\"directory\": \"" + box.folder.resolve("nas") + "\"}",
+                "http://reeve/v1/up");
+        assertThat(request.exits(0).out()).contains(silence).endsWith("503");
         ProcessId agent = box.agent();
         Sandbox.kill(agent);
     }
