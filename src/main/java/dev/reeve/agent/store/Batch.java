@@ -123,17 +123,7 @@ public final class Batch {
     }
 
     public boolean isEmpty() {
-        return goals.isEmpty()
-                && memories.isEmpty()
-                && claims.isEmpty()
-                && boots.isEmpty()
-                && secrets.isEmpty()
-                && fleet.isEmpty()
-                && owners.isEmpty()
-                && deletions.isEmpty()
-                && routes.isEmpty()
-                && events.isEmpty()
-                && bootId == null;
+        return !hasIntent() && memories.isEmpty() && claims.isEmpty() && boots.isEmpty() && events.isEmpty();
     }
 
     void clear() {

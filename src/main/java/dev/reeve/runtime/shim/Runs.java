@@ -90,10 +90,7 @@ public final class Runs implements Stage.Peers {
             status = record.status();
             note = record.note();
         }
-        if (status.version() > ShimRequest.PROTOCOL_VERSION) {
-            throw new IOException(
-                    RunRecord.file(setting.folderOf(id)) + " was written by a newer Reeve. Use that version");
-        }
+        status.refuseNewer(RunRecord.file(setting.folderOf(id)));
         if (note.run() == 0 && shimGone) {
             forget(id);
             return Optional.empty();

@@ -8,7 +8,9 @@ import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Report;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.manifest.spec.Signal;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -33,6 +35,13 @@ record ShimStatus(Pairs pairs) {
 
     long version() {
         return pairs.number("reeve-run");
+    }
+
+    /** {@code record} is the file that it was read from. */
+    void refuseNewer(Path record) throws IOException {
+        if (version() > ShimRequest.PROTOCOL_VERSION) {
+            throw new IOException(record + " was written by a newer Reeve. Use that version");
+        }
     }
 
     boolean is(String phase) {

@@ -51,9 +51,7 @@ public final class StoredRuns {
             return Optional.empty();
         }
         ShimStatus status = ShimStatus.parse(ByteBuffer.wrap(bytes).position(ShimStatus.BYTES));
-        if (status.version() > ShimRequest.PROTOCOL_VERSION) {
-            throw new IOException(file + " was written by a newer Reeve. Use that version");
-        }
+        status.refuseNewer(file);
         RunNote note = RunNote.parse(new String(bytes, ShimStatus.BYTES, bytes.length - ShimStatus.BYTES, UTF_8));
         boolean thisBoot = note.bootId().equals(bootId);
         List<Report> reports = new ArrayList<>(thisBoot ? status.progress(id, note) : List.of());
