@@ -68,6 +68,7 @@ class HeavyCommandsTest extends EndToEnd {
         eventually(() -> assertThat(box.reeve("logs --tail 1").out()).contains("done"));
         ProcessId agent = box.agent();
         String socket = box.home().resolve("run/agent.sock").toString();
+        long before = bytesRead(agent);
 
         for (Job caller : List.of(
                 box.begin("logs big --level error"),
@@ -77,10 +78,17 @@ class HeavyCommandsTest extends EndToEnd {
         }
 
         eventually(() -> assertThat(openFiles(agent)).doesNotContain("current.log"));
+        assertThat(bytesRead(agent) - before).as("less than one whole search").isLessThan(400_000_000);
     }
 
     private String openFiles(ProcessId process) {
         return box.start("ls", "-l", "/proc/" + process.pid() + "/fd").done().out();
+    }
+
+    private long bytesRead(ProcessId process) {
+        String counters =
+                box.start("cat", "/proc/" + process.pid() + "/io").exits(0).out();
+        return Long.parseLong(counters.replaceFirst("(?s)rchar: (\\d+).*", "$1"));
     }
 
     private static String lines(int count, String format) {
