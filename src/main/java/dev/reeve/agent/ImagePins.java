@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.api.AgentApi;
 import dev.reeve.download.Watcher;
 import dev.reeve.image.ImageWork;
+import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Tasks;
@@ -17,6 +18,7 @@ import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.vm.EmulationRefusedException;
 import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.util.LinkedHashMap;
@@ -85,7 +87,7 @@ record ImagePins(Containers containers, ImageWork work) {
                 return true;
             });
             if (!onlyLookUp) {
-                prepareMachines(project, ready, relay);
+                prepareMachines(project, ready, relay, progress);
                 containers
                         .loop()
                         .tell((core, _) -> ready.values()
@@ -101,7 +103,8 @@ record ImagePins(Containers containers, ImageWork work) {
         return project.with(pinned);
     }
 
-    private void prepareMachines(Project project, Map<ImageSource, ImageWork.Ready> ready, Relay relay)
+    private void prepareMachines(
+            Project project, Map<ImageSource, ImageWork.Ready> ready, Relay relay, AgentApi.Progress progress)
             throws InterruptedException {
         boolean refresh = work.pullsAlways();
         for (ServiceSpec spec :
@@ -118,9 +121,22 @@ record ImagePins(Containers containers, ImageWork work) {
                     return containers.store().disk(pin, watcher);
                 });
             } catch (IOException failure) {
-                throw refusal(spec.name() + " cannot be a microVM: " + Errno.explain(failure));
+                if (!(failure instanceof EmulationRefusedException && runsAsLocalMicrovm(project, spec))) {
+                    throw refusal(spec.name() + " cannot be a microVM: " + Errno.explain(failure));
+                }
+                progress.note(spec.name(), "it keeps running, but cannot be started again: " + Errno.explain(failure));
             }
         }
+    }
+
+    /** Such a service may stay as it is. {@link Foresight} refuses a plan that would replace it. */
+    private boolean runsAsLocalMicrovm(Project project, ServiceSpec spec) throws InterruptedException {
+        return containers
+                .loop()
+                .ask((core, _) -> core.supervisor()
+                        .running(new InstanceId(project.name(), spec.name(), 1))
+                        .filter(run -> run.spec().isMicrovm() && !Held.isFleetRevision(run.revision()))
+                        .isPresent());
     }
 
     private static ServiceSpec pinned(ServiceSpec spec, Map<ImageSource, ImageWork.Ready> ready) {

@@ -23,7 +23,7 @@ final class Offers {
         Machines machines = parts.checks().machines();
         Map<String, String> lacks = new TreeMap<>();
         realm.tools().objectionTo("crun").ifPresent(why -> lacks.put(ServiceSpec.CONTAINER, why));
-        machines.objection().ifPresent(why -> lacks.put(ServiceSpec.MICROVM, why));
+        machines.knownObjection().ifPresent(why -> lacks.put(ServiceSpec.MICROVM, why));
         Meshing.objection(realm, settings.node()).ifPresent(why -> lacks.put(Offer.OVERLAY, why));
         long kept = parts.loop()
                 .ask((core, _) -> core.admission()

@@ -67,7 +67,7 @@ record Statuses(
                 return null;
             }
             if (note.fellBack()) {
-                cautions.add("it is emulated, which is slow and no safe fence; `reeve doctor` says why");
+                cautions.add("it is emulated, which is slow and not a security boundary; `reeve doctor` says why");
             }
             return MicrovmStatus.of(note, view.run() != null, records);
         } catch (IOException goneOrCutShort) {

@@ -23,7 +23,7 @@ import java.util.stream.Stream;
 
 /** Decides whether this node will run what a fleet has assigned. The fleet gets nothing that is the machine's own. */
 record Vetting(Parts parts, String project) {
-    private record Sight(boolean owned, boolean runsLocally, Set<String> volumes) {}
+    private record Sight(boolean owned, boolean runsLocally, Set<String> volumes, Set<InstanceId> running) {}
 
     static Optional<String> objectionTo(ServiceSpec spec, Settings settings) {
         return settings.node().allowance().objectionTo(spec, agentUser());
@@ -54,16 +54,23 @@ record Vetting(Parts parts, String project) {
                         wanted.stream()
                                 .flatMap(Vetting::volumesOf)
                                 .filter(core.assignments()::ownsVolume)
+                                .collect(toSet()),
+                        wanted.stream()
+                                .filter(held -> runsAsAssigned(core, held))
+                                .map(Held::id)
                                 .collect(toSet())));
         boolean taken = sight.runsLocally() || (!sight.owned() && hasLocalData());
         Offer offer = Offers.of(parts);
         Set<String> claimed = new TreeSet<>();
         for (Held held : wanted) {
+            ServiceSpec spec = held.assignment().spec();
+            // What runs is kept even if this node would no longer start its runtime, as after an upgrade.
+            Offer applicable = sight.running().contains(held.id()) ? offer.with(spec.runtime()) : offer;
             Optional.of(held.stored().objection())
                     .filter(objection -> !objection.isEmpty())
                     .or(() -> Optional.of("it has a project " + project + " of its own, or that one's data")
                             .filter(_ -> taken))
-                    .or(() -> offer.objectionTo(held.assignment().spec()))
+                    .or(() -> applicable.objectionTo(spec))
                     .or(() -> volumesOf(held)
                             .filter(name -> !sight.volumes().contains(name)
                                     && parts.containers().volumeStore().exists(name))
@@ -85,6 +92,13 @@ record Vetting(Parts parts, String project) {
             });
         }
         return refusals;
+    }
+
+    private static boolean runsAsAssigned(Core core, Held held) {
+        return core.supervisor()
+                .running(held.id())
+                .filter(run -> run.revision() == held.revision())
+                .isPresent();
     }
 
     private boolean runsLocally(Core core) {

@@ -37,7 +37,7 @@ public record MicrovmStatus(
                 note.vmm() == Vmm.Kind.EMULATION,
                 runs ? marks.vmmPid() : null,
                 note.cpus(),
-                note.vmm().overhead().bytes(),
+                note.vmm().overhead().bytes() + note.pageTableBytes(),
                 marks.phasesSince(note.began()),
                 runs ? note.volumes() : List.of(),
                 Hypervisor.console(records).toString());

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record MicrovmSettings(
         Choice vmm,
-        boolean allowEmulation,
+        Emulation emulation,
         @Nullable Path kernel,
         @Nullable Path modules,
         Duration bootTimeout,
@@ -39,7 +39,7 @@ public record MicrovmSettings(
 
     static final MicrovmSettings DEFAULT = new MicrovmSettings(
             Choice.AUTO,
-            true,
+            Emulation.ONLY_FOR_VOLUMES,
             null,
             null,
             Duration.ofMinutes(2),
@@ -58,11 +58,23 @@ public record MicrovmSettings(
         EMULATION
     }
 
+    /** What may run under QEMU's emulation, which is not a security boundary. */
+    public enum Emulation {
+        ACCEPTED,
+        /** No service may. Reeve's own guest may, to back up or convert a volume that is a disk. */
+        ONLY_FOR_VOLUMES,
+        FORBIDDEN
+    }
+
     static MicrovmSettings read(Fields fields) {
         Fields firecracker = fields.fields("firecracker");
+        Choice vmm =
+                fields.get("vmm", text -> Values.keyword(text, Choice.class)).orElse(DEFAULT.vmm);
         MicrovmSettings settings = new MicrovmSettings(
-                fields.get("vmm", text -> Values.keyword(text, Choice.class)).orElse(DEFAULT.vmm),
-                fields.get("allow_emulation", Values::bool).orElse(DEFAULT.allowEmulation),
+                vmm,
+                fields.get("allow_emulation", Values::bool)
+                        .map(allowed -> allowed ? Emulation.ACCEPTED : Emulation.FORBIDDEN)
+                        .orElse(vmm == Choice.EMULATION ? Emulation.ACCEPTED : DEFAULT.emulation),
                 fields.get("kernel", Settings::path).orElse(null),
                 fields.get("modules", Settings::path).orElse(null),
                 fields.get("boot_timeout", Durations::parsePositive).orElse(DEFAULT.bootTimeout),
@@ -72,7 +84,7 @@ public record MicrovmSettings(
                 fields.get("thin_pool", MicrovmSettings::pool).orElse(null),
                 install(firecracker),
                 firecracker.get("seccomp_filter", Settings::path).orElse(null));
-        if (settings.vmm == Choice.EMULATION && !settings.allowEmulation) {
+        if (vmm == Choice.EMULATION && settings.emulation == Emulation.FORBIDDEN) {
             fields.refuse("allow_emulation", "This leaves no VMM, since vmm is 'emulation'.");
         }
         if (fields.field("kernel").isEmpty()) {

@@ -8,6 +8,7 @@ import dev.reeve.manifest.spec.Platform;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 
 /**
  * What a node says that it can do.
@@ -15,7 +16,7 @@ import java.util.Optional;
  * @param lacks by runtime, or {@link #OVERLAY}, why it cannot have that
  * @param user whom its agent runs as
  * @param memoryBytes what the fleet may allocate
- * @param overheadBytes counted on top of each instance's limit, as is {@code vmmBytes} of a microVM's
+ * @param overheadBytes counted on top of each instance's limit, as are {@code vmmBytes} and the page tables of a microVM's
  */
 public record Offer(
         String architecture,
@@ -29,7 +30,16 @@ public record Offer(
     public static final Offer NOTHING = new Offer("", Map.of(), Allowance.CLOSED, "", 0, 0, 0);
 
     public long cost(ServiceSpec spec) {
-        return requireNonNull(spec.limits().memory()).bytes() + overheadBytes + (spec.isMicrovm() ? vmmBytes : 0);
+        return requireNonNull(spec.limits().memory()).bytes()
+                + overheadBytes
+                + (spec.isMicrovm() ? vmmBytes + spec.limits().pageTableBytes() : 0);
+    }
+
+    /** As if the node could start this runtime. */
+    public Offer with(String runtime) {
+        Map<String, String> others = new TreeMap<>(lacks);
+        others.remove(runtime);
+        return new Offer(architecture, others, allowance, user, memoryBytes, overheadBytes, vmmBytes);
     }
 
     /** Whatever else it runs. */

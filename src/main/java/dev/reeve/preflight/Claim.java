@@ -15,7 +15,7 @@ public record Claim(InstanceId id, List<Port> ports, long memoryBytes, long vmmB
                 id,
                 spec.hostPorts(),
                 memory == null ? 0 : memory.bytes(),
-                spec.isMicrovm() ? machines.overhead().bytes() : 0);
+                spec.isMicrovm() ? machines.overhead().bytes() + spec.limits().pageTableBytes() : 0);
     }
 
     public boolean asksNothing() {

@@ -85,16 +85,17 @@ public final class Doctor {
         }
     }
 
-    private static Diagnosis microvms(String name, Machines machines, boolean quick) throws InterruptedException {
+    private static Diagnosis microvms(String name, Machines machines, boolean quick)
+            throws IOException, InterruptedException {
         if (quick || machines.objection().isPresent()) {
-            return Diagnosis.of(name, machines.objection(), "a VMM is there; none was booted");
+            return Diagnosis.of(name, machines.knownObjection(), "a VMM is there; none was booted");
         }
         try {
             Machines.Proof proof = machines.prove();
             String detail = proof.ready().hypervisor().kind().describe() + " booted Linux " + proof.kernelRelease()
                     + " in " + Durations.roughly(proof.took());
-            return Diagnosis.of(
-                    name, Optional.ofNullable(proof.ready().warning()).map(warning -> detail + ": " + warning), detail);
+            String fallback = proof.ready().fallback();
+            return ok(name, fallback == null ? detail : detail + ", as agent.yaml accepts, because " + fallback);
         } catch (IOException failure) {
             return Diagnosis.of(
                     name,

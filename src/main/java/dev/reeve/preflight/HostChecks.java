@@ -128,7 +128,18 @@ public record HostChecks(Realm realm, Machines machines) {
             }
             findings.addAll(runWithoutPorts(spec));
             findings.addAll(limits(spec));
+            findings.addAll(trialBoots(spec));
         }
         return List.copyOf(findings);
+    }
+
+    /** A start does not ask this, since it repeats the trial. */
+    private List<Finding> trialBoots(ServiceSpec spec) {
+        List<Finding> found = new ArrayList<>();
+        Findings findings = new Findings(spec.name(), Finding.Check.NAMESPACES, found);
+        if (spec.isMicrovm()) {
+            findings.attempt(() -> machines.knownObjection().ifPresent(findings::error));
+        }
+        return found;
     }
 }

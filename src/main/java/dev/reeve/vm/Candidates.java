@@ -50,8 +50,7 @@ record Candidates(Realm realm, Build build, Settings settings) {
     }
 
     String remedy() {
-        return settings.microvm().vmm() == MicrovmSettings.Choice.AUTO
-                        && settings.microvm().allowEmulation()
+        return settings.microvm().vmm() == MicrovmSettings.Choice.AUTO && mayEmulate()
                 ? "install the package qemu-system-x86, or with KVM and as root set microvm.firecracker.install in agent.yaml"
                 : "mend that, or change microvm.vmm or microvm.allow_emulation in agent.yaml";
     }
@@ -63,8 +62,11 @@ record Candidates(Realm realm, Build build, Settings settings) {
             case QEMU -> Stream.of(Vmm.Kind.KVM, Vmm.Kind.EMULATION);
             case EMULATION -> Stream.of(Vmm.Kind.EMULATION);
         };
-        return chosen.filter(
-                kind -> kind != Vmm.Kind.EMULATION || settings.microvm().allowEmulation());
+        return chosen.filter(kind -> kind != Vmm.Kind.EMULATION || mayEmulate());
+    }
+
+    private boolean mayEmulate() {
+        return settings.microvm().emulation() != MicrovmSettings.Emulation.FORBIDDEN;
     }
 
     private Optional<String> absence(Vmm.Kind kind) {

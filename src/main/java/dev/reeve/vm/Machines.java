@@ -1,6 +1,7 @@
 package dev.reeve.vm;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.reeve.daemon.Build;
 import dev.reeve.disk.Ext4;
@@ -25,6 +26,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -40,11 +42,14 @@ public final class Machines {
     private static final String BLANK = "blank-";
     private static final int VERSION = 1;
 
-    /** {@code passedOver} says why no better one was taken. */
+    /** A trial can miss its deadline on a busy machine, so a verdict that refuses services is soon tried again. */
+    private static final Duration REFUSAL_LIFETIME = Duration.ofMinutes(1);
+
+    /** {@code fingerprint} is the host's followed by the kernel's. {@code passedOver} says why no better VMM was taken. */
     private record Verdict(int version, String fingerprint, Vmm.Kind kind, List<String> passedOver) {}
 
-    /** {@code warning} is null unless it has fallen back on emulation. */
-    public record Ready(Hypervisor hypervisor, @Nullable String warning) {}
+    /** {@code fallback} says why it has fallen back on emulation, and is null if it has not. */
+    public record Ready(Hypervisor hypervisor, @Nullable String fallback) {}
 
     /** What a trial boot showed. */
     public record Proof(Ready ready, String kernelRelease, Duration took) {}
@@ -78,19 +83,84 @@ public final class Machines {
 
     /** Why no microVM can run, with the remedy. Quick enough for every start. */
     public Optional<String> objection() {
-        return candidates().objection();
+        Candidates candidates = candidates();
+        return candidates
+                .objection()
+                .or(() -> isRefused(candidates.kinds().getFirst())
+                        ? Optional.of(refusal(String.join(", and ", candidates.absences())))
+                        : Optional.empty());
     }
 
-    /** What each needs of the host's memory beside its own. Until a VMM has ever been chosen, the most that one could. */
+    /** As {@link #objection}, and also if the latest trial boots on this host left only emulation. It boots nothing. */
+    public Optional<String> knownObjection() throws IOException {
+        Optional<String> objection = objection();
+        if (objection.isPresent()) {
+            return objection;
+        }
+        String host = Sha256.of(candidates().fingerprint());
+        return storedVerdict()
+                .filter(verdict ->
+                        isRefused(verdict.kind()) && verdict.fingerprint().startsWith(host))
+                .map(verdict -> refusal(String.join(", and ", verdict.passedOver())));
+    }
+
+    private boolean isRefused(Vmm.Kind kind) {
+        return kind == Vmm.Kind.EMULATION && settings().emulation() != MicrovmSettings.Emulation.ACCEPTED;
+    }
+
+    private String refusal(@Nullable String cause) {
+        return "only emulation is left, which is not a security boundary, because " + cause
+                + "; give this machine working KVM and run `reeve doctor`, or accept emulation: put"
+                + " `microvm: {allow_emulation: true}` in "
+                + realm.facilities().home().etc().resolve("agent.yaml")
+                + " and run `reeve agent stop`, which leaves services running";
+    }
+
+    /** What each needs of the host's memory beside its own and its page tables. Until a VMM has ever been chosen, the most that one could. */
     public ByteSize overhead() {
         List<Vmm.Kind> kinds = latest != null ? List.of(latest) : candidates().kinds();
         return (kinds.isEmpty() ? Vmm.Kind.EMULATION : kinds.getLast()).overhead();
     }
 
-    /** Gets the kernel and chooses the VMM, unless that is done. With {@code refresh}, it looks for a newer kernel. */
+    /**
+     * Gets the kernel and chooses the VMM for services, unless that is done. With {@code refresh}, it looks for a newer
+     * kernel. It fails if only emulation is left and the settings do not accept that.
+     */
     public Ready ready(boolean refresh, Watcher watcher) throws IOException, InterruptedException {
         Ready known = ready;
-        return known != null && !refresh && known.hypervisor().isWhole() ? known : choose(refresh, false, watcher);
+        if (!refresh && isUsable(known)) {
+            return requireNonNull(known);
+        }
+        expectMoreThanEmulation();
+        return accepted(choose(refresh, false, watcher));
+    }
+
+    /** Without KVM, the refusal needs no kernel and no trial. */
+    private void expectMoreThanEmulation() throws EmulationRefusedException {
+        Optional<String> objection = objection();
+        if (objection.isPresent() && candidates().objection().isEmpty()) {
+            throw new EmulationRefusedException(objection.get());
+        }
+    }
+
+    private boolean isUsable(@Nullable Ready known) {
+        return known != null
+                && known.hypervisor().isWhole()
+                && !isRefused(known.hypervisor().kind());
+    }
+
+    private Ready accepted(Ready chosen) throws IOException {
+        if (isRefused(chosen.hypervisor().kind())) {
+            throw new EmulationRefusedException(refusal(chosen.fallback()));
+        }
+        return chosen;
+    }
+
+    /** For Reeve's own guest, which runs no service's code, and so may be emulated unless the settings forbid that. */
+    private Hypervisor forVolumes() throws IOException, InterruptedException {
+        Ready known = ready;
+        return (known != null && known.hypervisor().isWhole() ? known : choose(false, false, Watcher.NONE))
+                .hypervisor();
     }
 
     /** Chooses afresh, and boots a machine. Where Reeve has no state yet, it leaves none. */
@@ -107,14 +177,14 @@ public final class Machines {
     }
 
     private Proof proveHere() throws IOException, InterruptedException {
-        Ready chosen = choose(false, true, Watcher.NONE);
+        Ready chosen = accepted(choose(false, true, Watcher.NONE));
         long began = Self.monotonicMillis();
         return new Proof(chosen, trial(chosen.hypervisor()), Duration.ofMillis(Self.monotonicMillis() - began));
     }
 
     /** Writes a disk's files as a tar archive. A guest reads it, and may write to it to replay its journal. */
     public void pack(Path disk, OutputStream tar) throws IOException, InterruptedException {
-        Hypervisor hypervisor = ready(false, Watcher.NONE).hypervisor();
+        Hypervisor hypervisor = forVolumes();
         inScratch(scratch -> {
             hypervisor.runTool(List.of("pack", DISK), disk, tar, scratch);
             return true;
@@ -123,7 +193,7 @@ public final class Machines {
 
     /** Has a guest mount a disk and unmount it, which finishes what its last writer left in its journal. */
     public void replay(Path disk) throws IOException, InterruptedException {
-        Hypervisor hypervisor = ready(false, Watcher.NONE).hypervisor();
+        Hypervisor hypervisor = forVolumes();
         inScratch(scratch -> {
             hypervisor.runTool(List.of("release"), disk, OutputStream.nullOutputStream(), scratch);
             return true;
@@ -187,26 +257,26 @@ public final class Machines {
         choosing.lockInterruptibly();
         try {
             Ready known = ready;
-            if (known != null && !refresh && !afresh && known.hypervisor().isWhole()) {
-                return known;
+            if (!refresh && !afresh && isUsable(known)) {
+                return requireNonNull(known);
             }
-            Optional<String> objection = objection();
+            Optional<String> objection = candidates().objection();
             if (objection.isPresent()) {
                 throw new IOException(objection.get());
             }
             GuestKernel kernel = inScratch(scratch ->
                     new Kernels(realm, settings, folder.resolve("kernels")).obtain(refresh, scratch, watcher));
-            String fingerprint = Sha256.of(candidates().fingerprint() + kernel);
+            String fingerprint = Sha256.of(candidates().fingerprint()) + Sha256.of(kernel.toString());
             Path file = folder.resolve("verdict.json");
             Verdict verdict = storedVerdict()
                     .filter(stored -> !afresh && stored.fingerprint().equals(fingerprint))
                     .orElse(null);
-            if (verdict == null) {
+            if (verdict == null || (isRefused(verdict.kind()) && isOlderThan(file, REFUSAL_LIFETIME))) {
                 verdict = judge(kernel, fingerprint, watcher);
                 Folders.replace(file, Json.write(verdict));
             }
             Ready chosen =
-                    new Ready(hypervisor(verdict.kind(), kernel, settings().bootTimeout(), watcher), warning(verdict));
+                    new Ready(hypervisor(verdict.kind(), kernel, settings().bootTimeout(), watcher), fallback(verdict));
             ready = chosen;
             latest = verdict.kind();
             return chosen;
@@ -233,12 +303,14 @@ public final class Machines {
         return new Verdict(VERSION, fingerprint, kinds.getLast(), passedOver);
     }
 
-    private @Nullable String warning(Verdict verdict) {
+    private static boolean isOlderThan(Path file, Duration age) throws IOException {
+        return Files.getLastModifiedTime(file).toInstant().plus(age).isBefore(Instant.now());
+    }
+
+    private @Nullable String fallback(Verdict verdict) {
         return verdict.kind() != Vmm.Kind.EMULATION || settings().vmm() == MicrovmSettings.Choice.EMULATION
                 ? null
-                : "microVMs are emulated, which is slow and no safe fence, because "
-                        + String.join(", and ", verdict.passedOver())
-                        + "; give this machine KVM, or in agent.yaml forbid that with microvm.allow_emulation or accept it with microvm.vmm";
+                : String.join(", and ", verdict.passedOver());
     }
 
     private Hypervisor hypervisor(Vmm.Kind kind, GuestKernel kernel, Duration patience, Watcher watcher)

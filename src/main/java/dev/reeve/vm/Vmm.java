@@ -28,7 +28,7 @@ public sealed interface Vmm permits Firecracker, Qemu {
             return program;
         }
 
-        /** What the VMM and its monitor may use beside the guest's memory. */
+        /** What the VMM and its monitor may use beside the guest's memory and its page tables. */
         public ByteSize overhead() {
             return new ByteSize(overheadBytes);
         }

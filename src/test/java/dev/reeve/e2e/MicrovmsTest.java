@@ -126,7 +126,7 @@ class MicrovmsTest extends EndToEnd {
         assertThat(box.shell(
                                 "cat $(grep -ao 'cgroup.memory=[^[:cntrl:]]*' $REEVE_HOME/state/instances/*vm*/record | cut -d= -f2)/memory.{max,limit_in_bytes}; true")
                         .out())
-                .isEqualTo(((128 + 192) << 20) + "\n");
+                .isEqualTo(((128 + 192 + 1) << 20) + "\n");
         assertThat(box.reeve("metrics").out())
                 .contains("reeve_microvms{emulated=\"true\",state=\"running\",vmm=\"qemu\"} 1")
                 .containsPattern("reeve_microvm_boot_seconds\\{phase=\"kernel\".*\"vm\"} [1-9]");

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.spec.Allowance;
+import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.Collections;
 import java.util.Comparator;
@@ -66,6 +68,14 @@ class PlacerTest {
         assertThat(place("image: a, cpus: 64", 9, node("a", 329, 0, 0)).nodes()).hasSize(2);
         assertThat(place("image: a, runtime: microvm", 9, node("a", 319, 0, 0)).nodes())
                 .hasSize(1);
+    }
+
+    @Test
+    void aMicrovmsPageTablesGrowWithItsMemory() {
+        assertThat(offer("amd64", Map.of(), 0).cost(spec("image: a, runtime: microvm")))
+                .isEqualTo((100 + 10 + 50 + 1) * MEBIBYTE);
+        assertThat(new Limits(ByteSize.parse("64g"), null, null, null).pageTableBytes())
+                .isEqualTo(328 * MEBIBYTE);
     }
 
     @Test

@@ -1,5 +1,6 @@
 package dev.reeve.runtime.microvm;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.json.Json;
 import dev.reeve.json.StoredJson;
 import dev.reeve.runtime.shim.Stage;
@@ -18,8 +19,16 @@ import java.util.Optional;
  *
  * @param began when its launch did, by {@link Self#monotonicMillis}
  * @param fellBack whether it is emulated for want of better
+ * @param pageTableBytes what its VMM was allowed for page tables; earlier builds allowed nothing
  */
-public record MachineNote(int version, Vmm.Kind vmm, int cpus, long began, List<Attachment> volumes, boolean fellBack) {
+public record MachineNote(
+        int version,
+        Vmm.Kind vmm,
+        int cpus,
+        long began,
+        List<Attachment> volumes,
+        boolean fellBack,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) long pageTableBytes) {
     private static final int VERSION = 1;
 
     /** {@code device} is the guest's. */
@@ -32,7 +41,8 @@ public record MachineNote(int version, Vmm.Kind vmm, int cpus, long began, List<
                 hardware.cpus(),
                 stage.note().began(),
                 volumes,
-                ready.warning() != null);
+                ready.fallback() != null,
+                stage.spec().limits().pageTableBytes());
     }
 
     /** It is of no use after a power cut, so it need not reach the disk. */

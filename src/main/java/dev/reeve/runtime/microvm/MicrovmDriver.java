@@ -53,10 +53,11 @@ public record MicrovmDriver(Realm realm, Stores stores, Machines machines) imple
     public Bounds bounds(ServiceSpec spec) throws IOException, InterruptedException {
         Limits own = spec.limits();
         long overhead = machines.ready(false, Watcher.NONE)
-                .hypervisor()
-                .kind()
-                .overhead()
-                .bytes();
+                        .hypervisor()
+                        .kind()
+                        .overhead()
+                        .bytes()
+                + own.pageTableBytes();
         Integer shares =
                 own.cpuShares() == null && !Realm.isRootless() ? Integer.valueOf(USUAL_SHARES) : own.cpuShares();
         return new Bounds(
