@@ -49,7 +49,8 @@ record FleetGoals(Core core, String project) {
                 pinned,
                 held.assignment().order(),
                 held.revision(),
-                held.assignment().attempt());
+                held.assignment().attempt(),
+                held.assignment().dependencyUnready());
     }
 
     /**
@@ -77,7 +78,7 @@ record FleetGoals(Core core, String project) {
                         .put(
                                 id.replica(),
                                 order == Order.STOP
-                                        ? new Allocated(own.spec(), order, own.revision(), own.attempt())
+                                        ? new Allocated(own.spec(), order, own.revision(), own.attempt(), false)
                                         : own);
             }
         });

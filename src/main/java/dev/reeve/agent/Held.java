@@ -72,6 +72,7 @@ record Held(Stored stored, Stage stage, String words, int tries, Moment retryAt)
                             given.order(),
                             given.revision(),
                             given.attempt(),
+                            given.dependencyUnready(),
                             FleetSpecs.sourced(bound, Assignments.SECRETS)),
                     objection);
         }

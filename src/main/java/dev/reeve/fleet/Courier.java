@@ -160,6 +160,7 @@ final class Courier {
                 allocation.order(),
                 allocation.revision(),
                 allocation.attempt(),
+                allocation.dependencyUnready(),
                 spec));
     }
 

@@ -1,5 +1,7 @@
 package dev.reeve.lifecycle;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.HealthCheck;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -16,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param failures failed probes in a row
  * @param nextProbe {@link Moment#NEVER} while one is out, and without a health check
  * @param detail what the last failed probe said, or why the last one could not be run
+ * @param earlyPass when probes began to pass before the run listened; {@link Moment#NEVER} unless the last one did so
+ * @param excuse the failures that are put down to a dependency
  */
 record Checkup(
         Health health,
@@ -25,34 +29,68 @@ record Checkup(
         long probes,
         int failures,
         Moment nextProbe,
-        String detail) {
+        String detail,
+        Moment earlyPass,
+        Excuse excuse) {
+    /** The first {@code failures} of the current row, and the time before {@code until}, count towards no restart. */
+    record Excuse(int failures, Moment until) {}
+
     private static final Duration FIRST_PAUSE = Duration.ofMillis(20);
     private static final Duration LONGEST_EARLY_PAUSE = Duration.ofSeconds(1);
     private static final double EARLY_GROWTH = 1.3;
+    private static final int MAX_FAILURES = 1_000_000_000;
 
     /** It is part of the detail, so that a fleet's server learns of it from a node of any build. */
     private static final String SKIPPED = "its health check could not be run: ";
 
     /** {@code wasReady} is for a run that an earlier agent saw get ready. */
     static Checkup begin(@Nullable HealthCheck check, boolean wasReady, Moment now) {
-        if (check == null) {
-            return new Checkup(Health.NONE, true, now, false, 0, 0, Moment.NEVER, "");
-        }
-        return new Checkup(
-                wasReady ? Health.HEALTHY : Health.STARTING, wasReady, now, false, 0, 0, now.plus(FIRST_PAUSE), "");
+        Checkup idle = check == null
+                ? reported(Health.NONE, true, now, false, "")
+                : reported(wasReady ? Health.HEALTHY : Health.STARTING, wasReady, now, false, "");
+        return check == null ? idle : idle.withProbes(0, now.plus(FIRST_PAUSE), "");
     }
 
-    /** When the run must be ready, or as a job complete. */
+    /** As far as a node tells a server. */
+    static Checkup reported(Health health, boolean ready, Moment since, boolean overdue, String detail) {
+        int failures = detail.isEmpty() || detail.startsWith(SKIPPED) ? 0 : 1;
+        return new Checkup(
+                health, ready, since, overdue, 0, failures, Moment.NEVER, detail, Moment.NEVER, new Excuse(0, since));
+    }
+
+    /** When the run must be ready, or as a job complete. One whose probes pass early is not late. */
     Moment deadline(ServiceSpec spec) {
-        return overdue || (ready && !spec.policy().job()) ? Moment.NEVER : since.plus(spec.readinessLimit());
+        return overdue || (ready && !spec.policy().job()) || !earlyPass.equals(Moment.NEVER)
+                ? Moment.NEVER
+                : since.plus(spec.readinessLimit());
+    }
+
+    /** When the run is to be restarted for ill health, unless a probe passes or a dependency excuses it first. */
+    Moment restartAt(ServiceSpec spec) {
+        if (health != Health.UNHEALTHY || !spec.restartsWhenUnhealthy(ready)) {
+            return Moment.NEVER;
+        }
+        if (!ready) {
+            return excuse.until().plus(spec.readinessLimit());
+        }
+        return failures - excuse.failures()
+                        >= requireNonNull(spec.healthCheck()).retries()
+                ? since
+                : Moment.NEVER;
+    }
+
+    /** A dependency is not ready. That covers the next probe too, which may begin before the dependency is back. */
+    Checkup excused(Moment now) {
+        Excuse longer = new Excuse(failures + 1, now);
+        return new Checkup(health, ready, since, overdue, probes, failures, nextProbe, detail, earlyPass, longer);
     }
 
     Checkup probing() {
-        return new Checkup(health, ready, since, overdue, probes + 1, failures, Moment.NEVER, detail);
+        return withProbes(probes + 1, Moment.NEVER, detail);
     }
 
     Checkup unanswered(Moment now) {
-        return new Checkup(health, ready, since, overdue, probes, failures, now, detail);
+        return withProbes(probes, now, detail);
     }
 
     boolean awaits(long probe) {
@@ -60,20 +98,43 @@ record Checkup(
     }
 
     Checkup passed(HealthCheck check, Moment now) {
-        return new Checkup(Health.HEALTHY, true, since, overdue && ready, probes, 0, now.plus(check.interval()), "");
+        return reported(Health.HEALTHY, true, since, overdue && ready, "")
+                .withProbes(probes, now.plus(check.interval()), "");
+    }
+
+    /**
+     * A first pass while the run does not listen may come from a temporary server, as the images of databases run to
+     * fill a new data directory. Docker's first probe comes later, so a pass counts only from then. Where the run shows
+     * such a server, it gets half of the time that it has to get ready, from the first of these passes.
+     */
+    Checkup passedEarly(ServiceSpec spec, boolean settingUp, String why, Moment now) {
+        HealthCheck check = requireNonNull(spec.healthCheck());
+        Duration half = spec.readinessLimit().dividedBy(2);
+        Moment first = earlyPass.orEarlier(now);
+        Moment counts = settingUp
+                ? first.plus(half)
+                : since.plus(check.firstProbeOfDocker()).orEarlier(since.plus(half));
+        if (ready || counts.hasCome(now)) {
+            return passed(check, now);
+        }
+        Moment next = now.plus(earlyPause(check, inARow())).orEarlier(counts);
+        return new Checkup(Health.STARTING, false, since, overdue, probes, inARow(), next, why, first, excuse);
     }
 
     Checkup failed(HealthCheck check, String why, Moment now) {
-        int inARow = Math.min(failures, Integer.MAX_VALUE - 1) + 1;
-        Health verdict = (ready ? inARow >= check.retries() : overdue) ? Health.UNHEALTHY : health;
-        Duration pause = ready ? check.interval() : earlyPause(check, inARow);
-        return new Checkup(verdict, ready, since, overdue, probes, inARow, now.plus(pause), why);
+        Health verdict = (ready ? inARow() >= check.retries() : overdue) ? Health.UNHEALTHY : health;
+        Moment next = now.plus(ready ? check.interval() : earlyPause(check, inARow()));
+        return new Checkup(verdict, ready, since, overdue, probes, inARow(), next, why, Moment.NEVER, excuse);
+    }
+
+    private int inARow() {
+        return Math.min(failures, MAX_FAILURES) + 1;
     }
 
     /** It counts neither way. */
     Checkup skipped(HealthCheck check, String why, Moment now) {
-        Duration pause = ready ? check.interval() : LONGEST_EARLY_PAUSE;
-        return new Checkup(health, ready, since, overdue, probes, failures, now.plus(pause), SKIPPED + why);
+        Moment next = now.plus(ready ? check.interval() : LONGEST_EARLY_PAUSE);
+        return new Checkup(health, ready, since, overdue, probes, failures, next, SKIPPED + why, Moment.NEVER, excuse);
     }
 
     boolean wasSkipped() {
@@ -82,19 +143,18 @@ record Checkup(
 
     /** A run that could not be probed is overdue, but is unhealthy only once a probe has failed. */
     Checkup pastDeadline() {
-        return new Checkup(
-                ready || wasSkipped() ? health : Health.UNHEALTHY,
-                ready,
-                since,
-                true,
-                probes,
-                failures,
-                nextProbe,
-                detail);
+        Health verdict = ready || wasSkipped() ? health : Health.UNHEALTHY;
+        return new Checkup(verdict, ready, since, true, probes, failures, nextProbe, detail, earlyPass, excuse);
     }
 
     Checkup withNewDeadline(Moment now) {
-        return new Checkup(ready ? health : Health.STARTING, ready, now, false, probes, failures, nextProbe, detail);
+        Health verdict = ready ? health : Health.STARTING;
+        Excuse longer = new Excuse(excuse.failures(), now);
+        return new Checkup(verdict, ready, now, false, probes, failures, nextProbe, detail, earlyPass, longer);
+    }
+
+    private Checkup withProbes(long sent, Moment next, String newDetail) {
+        return new Checkup(health, ready, since, overdue, sent, failures, next, newDetail, earlyPass, excuse);
     }
 
     /** What is wrong; empty while nothing is. */
@@ -102,10 +162,13 @@ record Checkup(
         String limit = Durations.format(spec.readinessLimit());
         if (!ready) {
             String last = detail.isEmpty() ? "its health check has not answered" : detail;
-            return overdue ? "was not ready within " + limit + ": " + last : "";
+            String rest = spec.restartsWhenUnhealthy(false) ? "" : ", and is left running";
+            return overdue ? "was not ready within " + limit + rest + ": " + last : "";
         }
         if (health == Health.UNHEALTHY) {
-            return "is unhealthy: " + detail;
+            boolean excused = excuse.failures() > failures;
+            return "is unhealthy" + (excused ? ", and is left running while a dependency is not ready: " : ": ")
+                    + detail;
         }
         return overdue ? "has not completed within its start_timeout of " + limit + ", and is left running" : "";
     }

@@ -32,8 +32,13 @@ public final class Conductor {
     /** Why no node runs an instance as it is wanted. One that {@code blocks} counts as its failure. */
     public record Hindrance(String reason, boolean blocks) {}
 
-    /** {@code goal} is the instance's own, and null unless it is wanted. */
-    public record Wish(InstanceId id, Order order, @Nullable Goal goal) {}
+    /**
+     * What an instance's node is to be told.
+     *
+     * @param goal the instance's own; null unless it is wanted
+     * @param dependencyUnready whether its node must not restart it for ill health, which only the fleet can tell
+     */
+    public record Wish(InstanceId id, Order order, @Nullable Goal goal, boolean dependencyUnready) {}
 
     /** Since when a rollout's replicas have been ready, at the {@code step} that it is at. */
     public record Watch(String step, Moment since) {}
@@ -111,10 +116,19 @@ public final class Conductor {
         return graph.services().stream()
                 .sorted(Comparator.comparing(
                         service -> layers.getOrDefault(service.id().name(), 0)))
-                .flatMap(service -> service.slots().stream())
-                .flatMap(slot ->
-                        orderFor(slot).map(order -> new Wish(slot.instance().id(), order, slot.goal())).stream())
+                .flatMap(this::wishes)
                 .toList();
+    }
+
+    private Stream<Wish> wishes(ServiceNode service) {
+        Goal goal = service.goal();
+        boolean unready = goal != null
+                && goal.specs().anyMatch(spec -> spec.restartsWhenUnhealthy(true))
+                && service.hasUnreadyDependency();
+        return service.slots().stream()
+                .flatMap(slot -> orderFor(slot)
+                        .map(order -> new Wish(slot.instance().id(), order, slot.goal(), unready && order == Order.RUN))
+                        .stream());
     }
 
     private Optional<Order> orderFor(Slot slot) {

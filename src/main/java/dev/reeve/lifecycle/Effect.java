@@ -11,7 +11,9 @@ public sealed interface Effect {
 
     record Stop(InstanceId id, long run) implements Effect {}
 
-    record Check(InstanceId id, long run, long probe, ServiceSpec spec, HealthCheck check) implements Effect {}
+    /** {@code ready} says whether the run has ever been. */
+    record Check(InstanceId id, long run, long probe, boolean ready, ServiceSpec spec, HealthCheck check)
+            implements Effect {}
 
     /** Removes what the instance has on the machine, other than its logs. */
     record Destroy(InstanceId id, long run) implements Effect {}

@@ -92,6 +92,11 @@ public record Goal(
         return own != null && own.order() == order;
     }
 
+    boolean hasUnreadyDependencyInFleet(int replica) {
+        Allocated own = allocated == null ? null : allocated.get(replica);
+        return own != null && own.dependencyUnready();
+    }
+
     /** This goal as it stands for one replica. */
     Goal of(int replica) {
         Allocated own = allocated == null ? null : allocated.get(replica);

@@ -30,8 +30,10 @@ record Instance(InstanceId id, Phase phase, long revision, long attempt, History
         if (goal == null || !fits(goal)) {
             return Moment.NEVER;
         }
-        if (phase instanceof Phase.Started started) {
-            return started.checkup().nextProbe().orEarlier(started.checkup().deadline(goal.spec()));
+        if (phase instanceof Phase.Started(Run _, Checkup checkup)) {
+            return checkup.nextProbe()
+                    .orEarlier(checkup.deadline(goal.spec()))
+                    .orEarlier(checkup.restartAt(goal.spec()));
         }
         return phase instanceof Phase.BackingOff backingOff ? backingOff.until() : Moment.NEVER;
     }

@@ -194,7 +194,7 @@ public final class Planner {
                 "backoff",
                 Policy::backoff,
                 "start_timeout",
-                Policy::startTimeout,
+                policy -> List.of(policy.startTimeout(), policy.startTimeoutSet()),
                 "autostart",
                 Policy::autostart,
                 "placement",
@@ -354,7 +354,8 @@ public final class Planner {
                 goal.spec().policy().dependsOn().stream()
                         .filter(dependency -> dependency.restart()
                                 && before.containsKey(dependency.service())
-                                && isRevised(dependency.service()))
+                                && isRevised(dependency.service())
+                                && goal(dependency.service()).spec().policy().replicas() > 0)
                         .findFirst()
                         .ifPresent(dependency ->
                                 set(restart.apply(goal), Plan.Action.RESTART, "follows " + dependency.service()));

@@ -82,13 +82,15 @@ final class Reactions {
             return instance.in(new Phase.Started(run, checkup.unanswered(now))); // it may yet be wanted again
         }
         HealthCheck check = requireNonNull(goal.spec().healthCheck());
-        return switch (report.result()) {
-            case PASSED ->
-                instance.in(new Phase.Started(run, checkup.passed(check, now)))
-                        .with(instance.history().ready(run.number()));
-            case FAILED -> instance.in(new Phase.Started(run, checkup.failed(check, report.detail(), now)));
-            case SKIPPED -> instance.in(new Phase.Started(run, checkup.skipped(check, report.detail(), now)));
+        Checkup next = switch (report.result()) {
+            case PASSED -> checkup.passed(check, now);
+            case PASSED_BEFORE_LISTENING -> checkup.passedEarly(goal.spec(), false, report.detail(), now);
+            case PASSED_DURING_SETUP -> checkup.passedEarly(goal.spec(), true, report.detail(), now);
+            case FAILED -> checkup.failed(check, report.detail(), now);
+            case SKIPPED -> checkup.skipped(check, report.detail(), now);
         };
+        return instance.in(new Phase.Started(run, next))
+                .with(next.ready() ? instance.history().ready(run.number()) : instance.history());
     }
 
     private static Instance exited(Instance instance, Phase.Active active, Ending ending, @Nullable Goal goal) {

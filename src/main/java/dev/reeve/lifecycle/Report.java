@@ -23,13 +23,17 @@ public sealed interface Report {
     record Probed(InstanceId id, long run, long probe, Result result, String detail) implements Report {
         public enum Result {
             PASSED,
+            /** It passed, but the run had yet to listen on its ports. */
+            PASSED_BEFORE_LISTENING,
+            /** The same, and its entrypoint script was running a server that only the run itself can reach. */
+            PASSED_DURING_SETUP,
             FAILED,
             /** Reeve could not run the probe, so it says nothing about the service. */
             SKIPPED
         }
 
         public boolean passed() {
-            return result == Result.PASSED;
+            return result != Result.FAILED && result != Result.SKIPPED;
         }
     }
 

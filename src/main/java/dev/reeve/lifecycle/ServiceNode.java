@@ -1,10 +1,13 @@
 package dev.reeve.lifecycle;
 
 import dev.reeve.manifest.spec.Dependency;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Deque;
 import java.util.EnumSet;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -221,6 +224,30 @@ final class ServiceNode {
                     !dependency.required() && (traits.contains(Trait.TROUBLED) || traits.contains(Trait.COMPLETED));
             return !excused && !traits.contains(Trait.neededFor(conditionOf(dependency)));
         });
+    }
+
+    /**
+     * Whether anything that it depends on, directly or not, could be the cause of its ill health. One failed probe is
+     * enough, since a dependency's check may be slower to give a verdict than its own.
+     */
+    boolean hasUnreadyDependency() {
+        Set<ServiceNode> seen = new HashSet<>();
+        Deque<ServiceNode> pending = new ArrayDeque<>(List.of(this));
+        while (!pending.isEmpty()) {
+            for (Dependency dependency : pending.remove().declaredDependencies().toList()) {
+                ServiceNode node = project.find(dependency.service());
+                if (node == null || node.runsUnmanaged() || (!dependency.required() && !node.isWanted())) {
+                    continue;
+                }
+                if (!node.isWanted() || node.count(Trait.READY) < node.replicas || node.count(Trait.FAILING) > 0) {
+                    return true;
+                }
+                if (seen.add(node)) {
+                    pending.add(node);
+                }
+            }
+        }
+        return unmetDependencies().findAny().isPresent();
     }
 
     /** A job is ready once it has completed. */

@@ -87,15 +87,7 @@ public record Sighting(
                         ? new Phase.Launching(known)
                         : new Phase.Started(
                                 known,
-                                new Checkup(
-                                        health,
-                                        state == State.RUNNING,
-                                        known.began(),
-                                        overdue,
-                                        0,
-                                        0,
-                                        Moment.NEVER,
-                                        detail));
+                                Checkup.reported(health, state == State.RUNNING, known.began(), overdue, detail));
             case STOPPING -> new Phase.Stopping(known, Phase.Cause.REQUEST, detail);
             case BACKING_OFF -> new Phase.BackingOff(retryAt, detail);
             case COMPLETED -> new Phase.Completed(detail);

@@ -105,10 +105,7 @@ final class Slot implements Steering.Surroundings {
     /** See {@link Supervisor#running}. */
     Optional<Effect.Launch> running() {
         Goal goal = goal();
-        return goal != null
-                        && instance.fits(goal)
-                        && instance.phase() instanceof Phase.Started(Run run, Checkup checkup)
-                        && checkup.ready()
+        return goal != null && instance.fits(goal) && instance.phase() instanceof Phase.Started(Run run, Checkup _)
                 ? Optional.of(new Effect.Launch(instance.id(), run.number(), run.revision(), goal.spec()))
                 : Optional.empty();
     }
@@ -174,6 +171,12 @@ final class Slot implements Steering.Surroundings {
                 && awaitedUpdate().isEmpty()
                 && !service.project().isHeld()
                 && !isHeldByFleet();
+    }
+
+    @Override
+    public boolean hasUnreadyDependency() {
+        Goal goal = service.goal();
+        return (goal != null && goal.hasUnreadyDependencyInFleet(replica())) || service.hasUnreadyDependency();
     }
 
     @Override

@@ -2,7 +2,6 @@ package dev.reeve.lifecycle;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.spec.HealthCheck;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +19,9 @@ final class Steering {
 
         boolean mayStart();
 
+        /** Whether something that it depends on, directly or not, is not ready. */
+        boolean hasUnreadyDependency();
+
         /** Whether every dependent that is going down too has gone. */
         boolean mayStop();
     }
@@ -35,7 +37,7 @@ final class Steering {
             case Phase.Stopping _ -> instance;
             case Phase.Active active -> {
                 if (goal != null && instance.fits(goal)) {
-                    yield tend(instance, goal, now);
+                    yield tend(instance, goal, around, now);
                 }
                 yield around.mayStop()
                         ? instance.in(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""))
@@ -75,15 +77,19 @@ final class Steering {
         return instance;
     }
 
-    private static Instance tend(Instance instance, Goal goal, Moment now) {
+    private static Instance tend(Instance instance, Goal goal, Surroundings around, Moment now) {
         if (!(instance.phase() instanceof Phase.Started(Run run, Checkup checkup))) {
             return instance.attempt() == goal.attempt() ? instance : instance.following(goal);
         }
         if (instance.attempt() != goal.attempt()) {
             return instance.following(goal).in(new Phase.Started(run, checkup.withNewDeadline(now)));
         }
-        HealthCheck check = goal.spec().healthCheck();
-        if (checkup.health() == Health.UNHEALTHY && check != null && check.restart()) {
+        boolean atRisk = (checkup.failures() > 0 || checkup.health() == Health.UNHEALTHY)
+                && goal.spec().restartsWhenUnhealthy(checkup.ready());
+        if (atRisk && !checkup.equals(checkup.excused(now)) && around.hasUnreadyDependency()) {
+            return instance.in(new Phase.Started(run, checkup.excused(now)));
+        }
+        if (checkup.restartAt(goal.spec()).hasCome(now)) {
             return Reactions.fault(instance, run, checkup.complaint(goal.spec()));
         }
         if (checkup.deadline(goal.spec()).hasCome(now)) {
@@ -115,7 +121,12 @@ final class Steering {
                         ServiceSpec spec = requireNonNull(goal).spec();
                         yield sent
                                 ? new Effect.Check(
-                                        id, run.number(), checkup.probes(), spec, requireNonNull(spec.healthCheck()))
+                                        id,
+                                        run.number(),
+                                        checkup.probes(),
+                                        checkup.ready(),
+                                        spec,
+                                        requireNonNull(spec.healthCheck()))
                                 : null;
                     }
                     case Phase.Waiting _,

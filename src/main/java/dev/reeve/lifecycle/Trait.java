@@ -10,6 +10,8 @@ enum Trait {
     READY,
     HEALTHY,
     COMPLETED,
+    /** Still healthy, but its last probe failed. */
+    FAILING,
     /** Not about to get ready, so an optional dependent need not wait. */
     TROUBLED,
     /** Of a whole service: its replicas are being replaced in turn. */
@@ -35,7 +37,10 @@ enum Trait {
                 switch (checkup.health()) {
                     case NONE -> checkup.overdue() ? Set.of(STARTED, READY, TROUBLED) : Set.of(STARTED, READY);
                     case STARTING -> Set.of(STARTED);
-                    case HEALTHY -> Set.of(STARTED, READY, HEALTHY);
+                    case HEALTHY ->
+                        checkup.failures() > 0
+                                ? Set.of(STARTED, READY, HEALTHY, FAILING)
+                                : Set.of(STARTED, READY, HEALTHY);
                     case UNHEALTHY -> Set.of(STARTED, TROUBLED);
                 };
             case Phase.Completed _ -> {

@@ -15,19 +15,20 @@ import java.util.Optional;
 /** Reads the keys that the agent decides by. */
 final class PolicyReader {
     static final int MAX_INSTANCES = 10_000;
-    private static final Duration DEFAULT_START_TIMEOUT = Duration.ofSeconds(60);
     private static final int MAX_MULTIPLIER = 100;
 
     private PolicyReader() {}
 
     static Policy read(Fields service, Fields deploy, List<Dependency> dependencies, boolean job) {
+        Optional<Duration> startTimeout = service.get("start_timeout", Durations::parsePositive);
         return new Policy(
                 replicas(service, deploy),
                 dependencies,
                 service.get("restart", RestartPolicy::parse)
                         .orElse(job ? RestartPolicy.JOB_DEFAULT : RestartPolicy.SERVICE_DEFAULT),
                 backoff(service.fields("backoff")),
-                service.get("start_timeout", Durations::parsePositive).orElse(DEFAULT_START_TIMEOUT),
+                startTimeout.orElse(Policy.DEFAULT_START_TIMEOUT),
+                startTimeout.isPresent(),
                 service.get("autostart", Values::bool).orElse(true),
                 job,
                 deploy.field("update_config")

@@ -104,7 +104,7 @@ public final class ResolvedForm {
                                 .put("multiplier", backoff.multiplier())
                                 .put("reset_after", backoff.resetAfter()))
                 .put("autostart", policy.autostart())
-                .put("start_timeout", spec.readinessLimit())
+                .put("start_timeout", policy.startTimeoutSet() ? spec.readinessLimit() : null)
                 .put(
                         "stop_signal",
                         imageHasSay && !spec.declared().containsKey("stop_signal")
@@ -161,11 +161,17 @@ public final class ResolvedForm {
                 .put("retries", check.retries())
                 .put("start_period", check.startPeriod())
                 .put("start_interval", check.startInterval())
-                .put("restart", check.restart());
+                .put("restart", restart(spec));
         if (check.probe().equals(HealthCheck.OF_IMAGE.probe())) {
             form.values.keySet().removeIf(key -> !spec.declared().containsKey("healthcheck." + key));
         }
         return form;
+    }
+
+    /** Null where leaving the key out means the same. Its default is neither true nor false. */
+    private static @Nullable Boolean restart(ServiceSpec spec) {
+        boolean restarts = spec.restartsWhenUnhealthy(true);
+        return (restarts && !spec.declared().containsKey("healthcheck.restart")) ? null : restarts;
     }
 
     private static ResolvedForm probe(Probe probe) {

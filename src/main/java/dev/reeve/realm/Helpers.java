@@ -51,7 +51,16 @@ public final class Helpers {
     private static final Duration GRACE = Duration.ofSeconds(2);
     private static final LogLimits LOGS = new LogLimits(ByteSize.parse("256k"), 2);
     private static final Policy UNUSED = new Policy(
-            1, List.of(), RestartPolicy.JOB_DEFAULT, Backoff.DEFAULT, PATIENCE, false, false, null, Placement.ANYWHERE);
+            1,
+            List.of(),
+            RestartPolicy.JOB_DEFAULT,
+            Backoff.DEFAULT,
+            PATIENCE,
+            true,
+            false,
+            false,
+            null,
+            Placement.ANYWHERE);
 
     public interface Readiness {
         boolean of(ProcessId helper) throws IOException, InterruptedException;

@@ -10,9 +10,17 @@ import dev.reeve.manifest.spec.Values;
  *
  * @param serial tells it from earlier allocations of that instance
  * @param generation is another whenever anything else here is
+ * @param dependencyUnready whether the node must not restart it for ill health
  */
 public record Assignment(
-        InstanceId id, long serial, long generation, Order order, long revision, long attempt, ServiceSpec spec) {
+        InstanceId id,
+        long serial,
+        long generation,
+        Order order,
+        long revision,
+        long attempt,
+        boolean dependencyUnready,
+        ServiceSpec spec) {
     /** The digest of a node's assignments is the sum of these. */
     public static long digest(InstanceId id, long serial, long generation, Order order, long revision) {
         return (id + " " + serial + " " + generation + " " + Values.name(order) + " " + revision).hashCode();

@@ -74,6 +74,7 @@ final class LedgerFixture {
                         own.order(),
                         own.revision(),
                         own.attempt(),
+                        own.dependencyUnready(),
                         ledger.specOf(own)),
                 ledger.standings.find(own.key()).orElse(null),
                 ledger.nodes.find(own.node()).orElseThrow().subnet(),

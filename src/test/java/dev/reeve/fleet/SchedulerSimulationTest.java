@@ -215,6 +215,7 @@ class SchedulerSimulationTest {
                                     own.order(),
                                     own.revision(),
                                     own.attempt(),
+                                    own.dependencyUnready(),
                                     ledger.specOf(own)),
                             before.get(own.id()),
                             ledger.nodes.find(node).orElseThrow().subnet(),

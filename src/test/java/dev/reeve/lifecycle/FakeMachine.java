@@ -127,7 +127,7 @@ final class FakeMachine {
         answer(check, Report.Probed.Result.SKIPPED, "no crun");
     }
 
-    private void answer(Effect.Check check, Report.Probed.Result result, String detail) {
+    void answer(Effect.Check check, Report.Probed.Result result, String detail) {
         probes.remove(check);
         outbox.add(new Report.Probed(check.id(), check.run(), check.probe(), result, detail));
     }

@@ -118,7 +118,7 @@ class RestartsTest {
 
     @Test
     void probesRepeatQuicklyUntilTheFirstSuccessAndCountOnlyAgainstTheStartTimeout() {
-        up("healthcheck: {tcp: 1}");
+        up("start_timeout: 1m, healthcheck: {tcp: 1}");
         world.launch("web");
         List<Long> pauses = new ArrayList<>();
         while (world.now.millis() < 58_000) {
@@ -181,7 +181,7 @@ class RestartsTest {
 
     @Test
     void aRunThatCannotBeProbedIsOverdueButIsLeftRunningUntilAProbePasses() {
-        up("healthcheck: {tcp: 1}");
+        up("start_timeout: 1m, healthcheck: {tcp: 1}");
         world.launch("web");
 
         skipProbesFor(Duration.ofMinutes(2));
@@ -198,7 +198,7 @@ class RestartsTest {
 
     @Test
     void anOverdueRunIsUnhealthyAtTheFirstProbeThatReallyFails() {
-        up("healthcheck: {tcp: 1}");
+        up("start_timeout: 1m, healthcheck: {tcp: 1}");
         world.launch("web");
         skipProbesFor(Duration.ofMinutes(2));
 

@@ -171,7 +171,11 @@ class SimulationTest {
             } else if (roll < 120) {
                 pick(machine.live()).ifPresent(run -> machine.advance(run, world.now));
             } else if (roll < 123) {
-                pick(machine.probes).ifPresent(machine::skip);
+                pick(machine.probes)
+                        .ifPresent(check -> machine.answer(
+                                check,
+                                pick(List.of(Report.Probed.Result.values())).orElseThrow(),
+                                "some detail"));
             } else if (roll < 140) {
                 pick(machine.probes).ifPresent(check -> machine.answer(check, random.nextInt(3) > 0));
             } else if (roll < 165) {
@@ -257,7 +261,9 @@ class SimulationTest {
                 }
             }
             String health = i % 2 == 0 && !jobs[i]
-                    ? ", healthcheck: {tcp: 1, interval: 500ms, retries: 2, restart: %b}".formatted(i != 4)
+                    ? ", healthcheck: {tcp: 1, interval: 500ms, retries: 2%s}"
+                            .formatted(pick(List.of("", "", ", restart: true", ", restart: false"))
+                                    .orElseThrow())
                     : "";
             String update = random.nextBoolean()
                     ? ""
@@ -266,7 +272,7 @@ class SimulationTest {
                                     random.nextInt(3),
                                     pick(List.of("rollback", "rollback", "pause", "continue"))
                                             .orElseThrow());
-            return "  s%d: {command: v%d, scale: %d, restart: '%s', autostart: %b, start_timeout: 5s, backoff: {initial: %dms, max: 2s}, depends_on: {%s}%s%s}\n"
+            return "  s%d: {command: v%d, scale: %d, restart: '%s', autostart: %b, %sbackoff: {initial: %dms, max: 2s}, depends_on: {%s}%s%s}\n"
                     .formatted(
                             i,
                             random.nextInt(2),
@@ -276,6 +282,7 @@ class SimulationTest {
                                             : List.of("no", "on-failure", "on-failure:2", "always"))
                                     .orElseThrow(),
                             random.nextInt(4) > 0,
+                            random.nextInt(3) > 0 ? "start_timeout: 5s, " : "",
                             500 * random.nextInt(2),
                             String.join(", ", dependencies),
                             health,

@@ -128,6 +128,7 @@ final class World {
         for (Effect effect : changes.effects()
                 .subList(0, Math.clamp(survives, 0, changes.effects().size()))) {
             checkOrder(effect);
+            checkRestartForHealth(effect, changes.views());
             effects.add(effect);
             machine.carryOut(effect, now);
         }
@@ -158,6 +159,39 @@ final class World {
                                     .dependencyNames()
                                     .contains(stop.id().name()));
         }
+    }
+
+    private void checkRestartForHealth(Effect effect, List<InstanceView> views) {
+        String reason = views.stream()
+                .filter(view -> view.id().equals(effect.id()) && view.state() == State.STOPPING)
+                .map(InstanceView::reason)
+                .findFirst()
+                .orElse("");
+        if (!(effect instanceof Effect.Stop) || !reason.matches("(is unhealthy|was not ready).*")) {
+            return;
+        }
+        FakeMachine.FakeRun run = machine.runs.get(effect.id());
+        Goal goal = goals.get(effect.id().service());
+        assertThat(run.probePassed
+                        || goal.specs()
+                                .anyMatch(spec -> spec.policy().startTimeoutSet()
+                                        || spec.declared().containsKey("healthcheck.restart")))
+                .as("%s, which was never healthy, is stopped only if its user said so", effect.id())
+                .isTrue();
+        goal.spec().policy().dependsOn().stream()
+                .filter(Dependency::required)
+                .forEach(dependency -> assertThat(machine.live())
+                        .as("%s is not restarted for its health while %s is not ready", effect.id(), dependency)
+                        .noneMatch(other -> other.launch.id().name().equals(dependency.service())
+                                && isKeptWithHealthCheck(other)
+                                && !other.probePassed));
+    }
+
+    private boolean isKeptWithHealthCheck(FakeMachine.FakeRun run) {
+        Goal goal = goals.get(run.launch.id().service());
+        return goal != null
+                && goal.keeps(run.launch.id().replica())
+                && run.launch.spec().healthCheck() != null;
     }
 
     private boolean isWanted(ServiceId service) {

@@ -69,6 +69,22 @@ class ContainerKeysTest {
                 .containsExactly(words.split("/", -1));
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            tty: false                                  | false | false
+            start_timeout: 5s                           | false | false
+            healthcheck: {retries: 2}                   | false | false
+            healthcheck: {restart: true}                | true  | true
+            healthcheck: {test: own}                    | true  | false
+            healthcheck: {tcp: 1}, start_timeout: 1m    | true  | true
+            """)
+    void aCheckOfTheImagesRestartsNothingUnlessAsked(String keys, boolean onceReady, boolean neverReady) {
+        ServiceSpec web = container(keys).web().pinned(PIN, IMAGE);
+
+        assertThat(List.of(web.restartsWhenUnhealthy(true), web.restartsWhenUnhealthy(false)))
+                .containsExactly(onceReady, neverReady);
+    }
+
     @Test
     void theImageFillsInOnlyWhatTheServiceLeavesUnsaid() {
         ServiceSpec plain = container("healthcheck: {retries: 2}, volumes: ['data:/own']")

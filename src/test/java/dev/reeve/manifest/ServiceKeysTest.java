@@ -38,6 +38,7 @@ class ServiceKeysTest {
                         new RestartPolicy(RestartPolicy.Mode.ON_FAILURE, 0),
                         new Backoff(Duration.ofSeconds(1), Duration.ofSeconds(30), 2, Duration.ofSeconds(30)),
                         Duration.ofSeconds(60),
+                        false,
                         true,
                         false,
                         null,

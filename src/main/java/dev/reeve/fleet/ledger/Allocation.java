@@ -12,6 +12,7 @@ import java.util.stream.Stream;
  * @param serial tells it from earlier ones there
  * @param generation is raised whenever the node has something new to do
  * @param version the key of its spec
+ * @param dependencyUnready whether its node must not restart it for ill health
  * @param hold what it has of the node. Through a change, that is enough for both versions
  * @param retired whether another allocation has taken its place
  */
@@ -24,6 +25,7 @@ public record Allocation(
         long revision,
         long attempt,
         String version,
+        boolean dependencyUnready,
         Hold hold,
         boolean retired) {
     public record Hold(long memoryBytes, List<Port> ports) {
@@ -52,17 +54,34 @@ public record Allocation(
     }
 
     /** Itself, if that is what it was told already. */
-    public Allocation told(Order newOrder, long newRevision, long newAttempt, String newVersion, long seq) {
-        return newOrder == order && newRevision == revision && newAttempt == attempt && newVersion.equals(version)
+    public Allocation told(
+            Order newOrder, long newRevision, long newAttempt, String newVersion, boolean unready, long seq) {
+        return newOrder == order
+                        && newRevision == revision
+                        && newAttempt == attempt
+                        && newVersion.equals(version)
+                        && unready == dependencyUnready
                 ? this
-                : new Allocation(id, node, serial, seq, newOrder, newRevision, newAttempt, newVersion, hold, retired);
+                : new Allocation(
+                        id, node, serial, seq, newOrder, newRevision, newAttempt, newVersion, unready, hold, retired);
     }
 
     public Allocation told(Order newOrder, long seq) {
-        return told(newOrder, revision, attempt, version, seq);
+        return told(newOrder, revision, attempt, version, dependencyUnready, seq);
     }
 
     public Allocation with(Hold newHold, boolean nowRetired) {
-        return new Allocation(id, node, serial, generation, order, revision, attempt, version, newHold, nowRetired);
+        return new Allocation(
+                id,
+                node,
+                serial,
+                generation,
+                order,
+                revision,
+                attempt,
+                version,
+                dependencyUnready,
+                newHold,
+                nowRetired);
     }
 }

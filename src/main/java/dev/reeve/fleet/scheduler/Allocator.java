@@ -205,8 +205,18 @@ final class Allocator {
         Allocation allocation = ledger.allocations
                 .find(Allocation.key(id, node))
                 .orElseGet(() -> new Allocation(
-                        id, node, now.millis() + seq, seq, Order.HOLD, 0, 0, "", Allocation.Hold.NOTHING, false));
-        order(allocation, new Conductor.Wish(id, Order.HOLD, wish.goal()));
+                        id,
+                        node,
+                        now.millis() + seq,
+                        seq,
+                        Order.HOLD,
+                        0,
+                        0,
+                        "",
+                        false,
+                        Allocation.Hold.NOTHING,
+                        false));
+        order(allocation, new Conductor.Wish(id, Order.HOLD, wish.goal(), false));
         ledger.traces.put(id.project() + "/" + node, node);
         String former = scene.nodes().get(id);
         tell(Event.about(
@@ -227,6 +237,7 @@ final class Allocator {
                 goal.revision(),
                 goal.attempt(),
                 version.key(),
+                wish.dependencyUnready(),
                 ledger.draft().seq());
         if (!told.equals(allocation) || allocation.retired()) {
             ledger.versions.put(version.key(), version.spec());

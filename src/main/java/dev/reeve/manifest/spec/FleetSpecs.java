@@ -83,6 +83,7 @@ public final class FleetSpecs {
                 own.restart(),
                 own.backoff(),
                 own.startTimeout(),
+                own.startTimeoutSet(),
                 true,
                 own.job(),
                 null,

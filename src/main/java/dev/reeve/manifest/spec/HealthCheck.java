@@ -1,5 +1,7 @@
 package dev.reeve.manifest.spec;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -9,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param startInterval the pause between probes until the first success; null for a quick, growing one
  * @param startAllowance how long Compose would wait for the first success, where the user's own values say so
- * @param restart whether an unhealthy service is stopped and started
+ * @param restart the value of that key; see {@link ServiceSpec#restartsWhenUnhealthy}
  */
 public record HealthCheck(
         Probe probe,
@@ -23,6 +25,8 @@ public record HealthCheck(
     public static final Duration DEFAULT_INTERVAL = Duration.ofSeconds(30);
     public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(30);
     public static final int DEFAULT_RETRIES = 3;
+
+    private static final Duration START_INTERVAL_OF_DOCKER = Duration.ofSeconds(5);
 
     /** Its probe stands for the image's own test, until the image is known. */
     public static final HealthCheck OF_IMAGE = of(
@@ -49,5 +53,15 @@ public record HealthCheck(
                 : interval.multipliedBy(retries);
         return new HealthCheck(
                 probe, interval, timeout, retries, startPeriod, startInterval, startPeriod.plus(failing), restart);
+    }
+
+    /** How long after a launch Docker would call a service unhealthy that never passes. */
+    Duration allowanceOfDocker() {
+        return startPeriod.plus(interval.multipliedBy(retries));
+    }
+
+    /** How long after a launch Docker would probe for the first time. */
+    public Duration firstProbeOfDocker() {
+        return startPeriod.isZero() ? interval : requireNonNullElse(startInterval, START_INTERVAL_OF_DOCKER);
     }
 }

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the agent decides by. A change here applies at once and restarts nothing.
  *
+ * @param startTimeoutSet whether the user wrote one
  * @param job whether another service waits for this one to complete
  * @param update null unless the user wrote one
  */
@@ -18,12 +19,16 @@ public record Policy(
         RestartPolicy restart,
         Backoff backoff,
         Duration startTimeout,
+        boolean startTimeoutSet,
         boolean autostart,
         boolean job,
         @Nullable UpdatePolicy update,
         Placement placement) {
+    public static final Duration DEFAULT_START_TIMEOUT = Duration.ofSeconds(60);
+
     public Policy {
-        // A stored one need not have it.
+        // A stored one need not have these.
+        startTimeoutSet |= !DEFAULT_START_TIMEOUT.equals(startTimeout);
         placement = requireNonNullElse(placement, Placement.ANYWHERE);
     }
 
@@ -35,6 +40,7 @@ public record Policy(
                 other.job == job ? restart : other.restart,
                 backoff,
                 startTimeout,
+                startTimeoutSet,
                 other.autostart,
                 other.job,
                 other.update,

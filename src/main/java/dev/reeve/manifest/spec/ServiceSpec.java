@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -61,10 +62,23 @@ public record ServiceSpec(
 
     /** How long after its launch the service may take to get ready. */
     public Duration readinessLimit() {
-        if (healthCheck != null && healthCheck.startAllowance().compareTo(policy.startTimeout()) > 0) {
-            return healthCheck.startAllowance();
+        if (healthCheck == null) {
+            return policy.startTimeout();
         }
-        return policy.startTimeout();
+        Duration allowance = policy.startTimeoutSet() ? healthCheck.startAllowance() : healthCheck.allowanceOfDocker();
+        return Collections.max(List.of(allowance, policy.startTimeout()));
+    }
+
+    /**
+     * Whether a run is stopped and started once it is unhealthy. Unless the user says so, a check of the image's restarts
+     * nothing, and a run that has never been ready is left to finish what it does, such as a migration.
+     */
+    public boolean restartsWhenUnhealthy(boolean wasReady) {
+        if (healthCheck == null || declared.containsKey("healthcheck.restart")) {
+            return healthCheck != null && healthCheck.restart();
+        }
+        boolean ofImage = healthCheck.probe() instanceof Probe.Run && !declared.containsKey("healthcheck.test");
+        return !ofImage && (wasReady || policy.startTimeoutSet());
     }
 
     /** Whether it is of use only while it runs, so that even a clean exit leaves its dependents without it. */
