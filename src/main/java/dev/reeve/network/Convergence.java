@@ -47,7 +47,7 @@ final class Convergence {
         this.latest = latest;
         this.helpers = new Helpers(
                 realm.facilities(), realm.facilities().home().state().resolve("helpers"), bootId, mender::doubt);
-        this.plumbing = new Plumbing(realm, prefix, helpers);
+        this.plumbing = new Plumbing(realm, prefix, helpers, mender::doubt);
     }
 
     void recover(Layout stored) throws IOException {
@@ -68,7 +68,7 @@ final class Convergence {
     }
 
     Optional<String> trouble() {
-        return Optional.ofNullable(trouble);
+        return Optional.ofNullable(trouble).or(plumbing::trouble);
     }
 
     /** For a change that must not fail. */
@@ -133,7 +133,7 @@ final class Convergence {
         }
     }
 
-    /** Another tool may flush the rules or delete a link at any time, and nothing tells of that. */
+    /** The periodic pass finds what the {@link NetworkMonitor} has missed. */
     private void watch() {
         mender.start(() -> trouble == null ? RECHECK_PAUSE : RETRY_PAUSE, doubted -> {
             if (doubted || trouble != null || !latest.get().running().isEmpty()) {

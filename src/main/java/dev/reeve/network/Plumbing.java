@@ -1,7 +1,5 @@
 package dev.reeve.network;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.json.Json;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.Self;
@@ -10,8 +8,6 @@ import dev.reeve.manifest.spec.Port;
 import dev.reeve.realm.Chore;
 import dev.reeve.realm.Helpers;
 import dev.reeve.realm.Realm;
-import dev.reeve.runtime.shim.ShimRequest;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -36,22 +32,35 @@ final class Plumbing {
     private final Uplink uplink;
     private final Resolvers resolvers;
     private final Mesh mesh;
-    private Optional<ProcessId> holder = Optional.empty();
+    private final RuleTables tables;
+    private final Forwarding forwarding;
+    private final NetworkMonitor monitor;
+    private volatile Optional<ProcessId> holder = Optional.empty();
     private final Set<String> switchedOn = new HashSet<>();
     private @Nullable Layout plumbed;
-    private String rules = "";
     private Set<String> datagrams = Set.of();
 
     /** {@code failures} are of single members, by name. */
     record Result(Optional<ProcessId> holder, Map<String, String> failures) {}
 
-    Plumbing(Realm realm, String prefix, Helpers helpers) {
+    /** {@code repair} asks for a pass, after another tool has changed something. */
+    Plumbing(Realm realm, String prefix, Helpers helpers, Runnable repair) {
         this.realm = realm;
         this.prefix = prefix;
         this.helpers = helpers;
         this.uplink = new Uplink(realm, helpers);
         this.resolvers = new Resolvers(realm, helpers);
         this.mesh = new Mesh(realm, helpers, Overlay.ownLink(prefix));
+        this.tables =
+                new RuleTables(helpers, realm.facilities().home().state().resolve("helpers"), Ruleset.table(prefix));
+        this.forwarding = new Forwarding(
+                ForwardingSysctls.OF_HOST, () -> tables.anotherAgentHas(namespace(), ForwardingGuard.CHAIN));
+        this.monitor = new NetworkMonitor(Ruleset.table(prefix), this::hasRules, forwarding::isUnchanged, repair);
+    }
+
+    /** What is amiss although the last pass succeeded. */
+    Optional<String> trouble() {
+        return tables.trouble();
     }
 
     /**
@@ -66,15 +75,16 @@ final class Plumbing {
         Set<String> wanted = new HashSet<>(Resolvers.wanted(layout).keySet());
         wanted.addAll(needsUplink ? Uplink.HELPERS : Set.of());
         layout.ownOverlay().ifPresent(_ -> wanted.add(Mesh.HELPER));
-        helpers.endIf(name -> !wanted.contains(name));
+        helpers.endIf(name -> !wanted.contains(name) && !tables.isHelper(name));
         Optional<ProcessId> current = needsUplink ? Optional.of(uplink.keep()) : Optional.empty();
         if (wasBare || !current.equals(holder) || (inDoubt && !hasRules())) {
             holder = current;
-            rules = "";
+            tables.invalidate();
         }
-        Layout before = wasBare || inDoubt || rules.isEmpty() ? null : plumbed;
+        Layout before = wasBare || inDoubt || !tables.areKnown() ? null : plumbed;
         plumbed = null;
         if (Realm.isRootless() && !needsUplink) {
+            tables.abandon();
             resolvers.keep(layout, holder);
         } else {
             boolean onlyNewLinks = before != null
@@ -82,40 +92,48 @@ final class Plumbing {
                     && linksOf(layout).containsAll(linksOf(before));
             List<JsonNode> links = wasBare || onlyNewLinks ? List.of() : ownLinks();
             removeLinks(layout, links);
-            String script = new Ruleset(layout, unready, prefix, Realm.isRootless()).script();
-            if (inDoubt) {
-                setRules(script); // before any member is put back on its bridge
-            }
-            // Together, since nft mostly waits for the kernel. A new bridge gets no member before this returns.
-            Tasks.together(() -> setRules(script), () -> {
-                if (!onlyNewLinks) {
-                    addLinks(layout, links);
+            String chains = new Ruleset(layout, unready, prefix, Realm.isRootless()).chains();
+            Forwarding.Rules rulesAndLinks = guard -> {
+                Tasks.Step setRules = () -> tables.set(namespace(), chains + guard);
+                if (inDoubt) {
+                    setRules.run(); // before any member is put back on its bridge
                 }
-                resolvers.keep(layout, holder);
-            });
+                // Together, since nft mostly waits for the kernel. A new bridge gets no member before this returns.
+                Tasks.together(setRules, () -> {
+                    if (!onlyNewLinks) {
+                        addLinks(layout, links);
+                    }
+                    resolvers.keep(layout, holder);
+                });
+            };
+            if (Realm.isRootless()) {
+                rulesAndLinks.set("");
+            } else {
+                forwarding.keep(Forwarding.isNeededBy(layout), rulesAndLinks);
+            }
             mesh.keep(layout.ownOverlay(), inDoubt); // after the rules that guard it
             forgetDatagrams(layout);
         }
         plumbed = layout;
+        watch(layout);
         return new Result(holder, needsUplink ? uplink.publish(layout) : Map.of());
     }
 
-    /** A table that was flushed still has its chains. */
-    private boolean hasRules() throws IOException, InterruptedException {
-        ByteArrayOutputStream guard = new ByteArrayOutputStream();
-        if (!Realm.isRootless() || holder.isPresent()) {
-            tool("nft", "list", "chain", "ip", Ruleset.table(prefix), "guard")
-                    .run(InputStream.nullInputStream(), guard, OutputStream.nullOutputStream());
+    private void watch(Layout layout) {
+        if (layout.liveBridges().isEmpty()) {
+            monitor.end();
+        } else {
+            monitor.watch(
+                    namespace(),
+                    layout.liveBridges().stream()
+                            .map(network -> Ruleset.bridge(prefix, network))
+                            .toList());
         }
-        return guard.toString(UTF_8).contains(" drop");
     }
 
-    private void setRules(String script) throws IOException, InterruptedException {
-        if (!script.equals(rules)) {
-            rules = "";
-            tool("nft", "--file", "-").run(script);
-            rules = script;
-        }
+    private boolean hasRules() throws IOException, InterruptedException {
+        NetworkNamespace namespace = namespace();
+        return (!Realm.isRootless() || namespace.holder().isPresent()) && tables.isIntact(namespace);
     }
 
     private List<JsonNode> ownLinks() throws IOException, InterruptedException {
@@ -184,12 +202,12 @@ final class Plumbing {
     }
 
     private void switchOn(String bridge) throws IOException, InterruptedException {
-        List<String> switches = new ArrayList<>(
-                List.of("/proc/sys/net/ipv4/ip_forward", "/proc/sys/net/ipv4/conf/" + bridge + "/route_localnet"));
+        List<String> switches = new ArrayList<>(List.of("/proc/sys/net/ipv4/conf/" + bridge + "/route_localnet"));
         if (Self.hasIpv6()) {
             switches.add("/proc/sys/net/ipv6/conf/" + bridge + "/disable_ipv6");
         }
         if (holder.isPresent()) {
+            switches.add("/proc/sys/net/ipv4/ip_forward"); // of the user's own namespace, which has nothing else
             tool("tee", switches.toArray(String[]::new)).run("1");
         } else {
             for (String file : switches) {
@@ -243,9 +261,11 @@ final class Plumbing {
     }
 
     private Chore tool(String name, String... arguments) throws IOException {
-        ShimRequest place = new ShimRequest();
-        holder.ifPresent(process -> Realm.inNetworkOf(process, place));
-        return realm.chore(realm.tools().command(name, arguments), place);
+        return namespace().tool(name, arguments);
+    }
+
+    private NetworkNamespace namespace() {
+        return new NetworkNamespace(realm, holder);
     }
 
     private static boolean isUp(JsonNode link) {

@@ -16,7 +16,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
- * The text of the agent's nftables table. It holds only addresses, numbers, Reeve's own names and a link's name that has been checked.
+ * The chains of the agent's nftables table. It holds only addresses, numbers, Reeve's own names and a link's name that has been checked.
  *
  * @param unready the members that are to get no connections which another replica could take
  */
@@ -33,28 +33,24 @@ record Ruleset(Layout layout, Set<String> unready, String prefix, boolean rootle
         return prefix + "b" + network.index();
     }
 
-    /** One transaction, which replaces whatever table there was. Without bridges it leaves none. */
-    String script() {
-        String table = "table ip " + table(prefix);
-        String clearing = table + "\ndelete " + table + "\n";
+    /** Empty without bridges. */
+    String chains() {
         if (layout.liveBridges().isEmpty()) {
-            return clearing;
+            return "";
         }
         List<String> arriving = new ArrayList<>(resolvers());
         arriving.addAll(hostServices());
         arriving.add("ip daddr != " + LOOPBACK + " fib daddr type local jump published");
-        return clearing + table + " {\n"
-                + chain("published", "", published())
+        return chain("published", "", published())
                 + chain("guard", "filter hook prerouting priority -300", guard())
                 + chain("arriving", "nat hook prerouting priority -100", arriving)
                 + chain("local", "nat hook output priority -100", List.of("fib daddr type local jump published"))
                 + chain("leaving", "nat hook postrouting priority 100", leaving())
                 + chain("to_host", "filter hook input priority 0", toHost())
-                + chain("across", "filter hook forward priority 0", across())
-                + "}\n";
+                + chain("across", "filter hook forward priority 0", across());
     }
 
-    private static String chain(String name, String type, List<String> rules) {
+    static String chain(String name, String type, List<String> rules) {
         return "  chain " + name + " {\n" + (type.isEmpty() ? "" : "    type " + type + ";\n")
                 + rules.stream().map(rule -> "    " + rule + "\n").collect(joining()) + "  }\n";
     }

@@ -3,6 +3,7 @@ package dev.reeve.routing;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.linux.Self;
+import dev.reeve.network.OwnedTable;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -24,7 +25,7 @@ record BootFence(Realm realm, Naming naming, Path folder) {
     /** What the early-boot unit needs in the folder, by name. */
     static Map<String, String> files(Blueprint blocked) {
         String table = table(blocked.naming());
-        return Map.of(RULES, Fence.script(table, Fence.body(blocked)), "blocked.sh", script(table));
+        return Map.of(RULES, OwnedTable.script("inet", table, Fence.body(blocked)), "blocked.sh", script(table));
     }
 
     private static String script(String table) {

@@ -1,13 +1,8 @@
 package dev.reeve.routing;
 
-import dev.reeve.linux.Lines;
+import dev.reeve.network.NetlinkMonitor;
+import dev.reeve.network.NetworkNamespace;
 import dev.reeve.realm.Realm;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
-import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -16,46 +11,27 @@ import java.util.regex.Pattern;
 final class Lookout {
     private static final Pattern NEIGHBOUR =
             Pattern.compile("(Deleted )?(\\S+) dev \\S+ (?:lladdr (\\S+) )?[a-z_ ]*[A-Z ]+");
-    private static final Duration PAUSE = Duration.ofSeconds(5);
 
-    private final Realm realm;
+    private final NetworkNamespace host;
     private final Runnable doubt;
-    private final List<Thread> threads = new ArrayList<>();
+    private final NetlinkMonitor monitor = new NetlinkMonitor();
     private volatile Map<String, String> neighbours = Map.of();
 
     Lookout(Realm realm, Runnable doubt) {
-        this.realm = realm;
+        this.host = NetworkNamespace.ofHost(realm);
         this.doubt = doubt;
     }
 
     void keep(Survey survey) {
         neighbours = survey.neighbours();
-        if (threads.isEmpty()) {
-            threads.add(Thread.startVirtualThread(() -> listen("nft", "monitor", "destroy")));
-            threads.add(Thread.startVirtualThread(
-                    () -> listen("ip", "-oneline", "monitor", "link", "address", "route", "rule", "neigh")));
+        if (!monitor.isRunning()) {
+            monitor.watchRules(host, this::hear);
+            monitor.watch(host, this::hear, "link", "address", "route", "rule", "neigh");
         }
     }
 
     void end() {
-        threads.forEach(Thread::interrupt);
-        threads.clear();
-    }
-
-    private void listen(String tool, String... arguments) {
-        try {
-            while (true) {
-                try {
-                    realm.plainly(tool, arguments)
-                            .run(InputStream.nullInputStream(), new Lines(this::hear), OutputStream.nullOutputStream());
-                } catch (IOException metByEachPassToo) {
-                    // Which tells of it.
-                }
-                Thread.sleep(PAUSE);
-            }
-        } catch (InterruptedException ended) {
-            // There are no more routes.
-        }
+        monitor.end();
     }
 
     /** Most of what is said of neighbours is that they are still there. */

@@ -92,7 +92,7 @@ public final class Router {
         helpers = new Helpers(realm.facilities(), folder, bootId, mender::doubt);
         services = new Services(addresses);
         gateways = new Gateways(realm, naming, helpers, services);
-        fence = new Fence(realm, helpers, folder);
+        fence = new Fence(realm, naming, helpers, folder);
         enforcement = new Enforcement(
                 realm,
                 naming,

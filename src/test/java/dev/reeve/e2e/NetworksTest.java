@@ -151,12 +151,12 @@ class NetworksTest extends EndToEnd {
         assertThat(ask(fromB, "a")).containsExactly("a-1");
 
         box.shell(
-                "nft flush table ip $(nft list tables | cut -d' ' -f3); ip link delete $(ip -brief link show type bridge | cut -d' ' -f1)");
+                "nft flush table ip $(nft list tables | grep -o 'reeve-......$'); ip link delete $(ip -brief link show type bridge | cut -d' ' -f1)");
         box.reeve("agent start");
         eventually(() -> assertThat(ask(fromB, "a")).containsExactly("a-1"));
         assertThat(ask("", "127.0.0.1:8080")).containsExactly("a-1");
 
-        String record = box.shell("head -1 $REEVE_HOME/state/helpers/instances/*/record")
+        String record = box.shell("head -1 $REEVE_HOME/state/helpers/instances/*names*/record")
                 .out();
         Sandbox.kill(ProcessId.of(Integer.parseInt(record.replaceFirst("(?s).* pid=(\\d+) .*", "$1")))
                 .orElseThrow());
