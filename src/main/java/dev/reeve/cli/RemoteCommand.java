@@ -113,8 +113,8 @@ final class RemoteCommand {
     }
 
     private void copy(Request request, List<String> named) throws IOException, InterruptedException {
-        if (Stream.concat(request.files().stream(), request.envFiles().stream()).anyMatch(file -> file.startsWith("/"))
-                || request.environment().getOrDefault("COMPOSE_FILE", "").matches("(.*:)?/.*")) {
+        if (Stream.concat(Discovery.named(request, context.host()).stream(), Discovery.namedEnvFiles(request).stream())
+                .anyMatch(file -> file.startsWith("/"))) {
             throw new InvalidValueException("With -H, name the manifest and env files by relative paths.");
         }
         NotingHost host = new NotingHost(context.host(), false);
@@ -141,7 +141,7 @@ final class RemoteCommand {
         Manifest manifest = new Manifest(request, new NotingHost(context.host(), false));
         Project _ = manifest.project(named);
         Set<String> used = new HashSet<>(manifest.usedVariables());
-        used.addAll(List.of("COMPOSE_FILE", "COMPOSE_PROFILES", ProjectName.VARIABLE));
+        used.addAll(List.of("COMPOSE_PROFILES", "COMPOSE_REMOVE_ORPHANS", ProjectName.VARIABLE));
         Map<String, String> sent = new TreeMap<>(request.environment());
         sent.keySet()
                 .removeIf(name -> !used.contains(name)

@@ -7,6 +7,7 @@ import dev.reeve.api.Outcome;
 import dev.reeve.api.Style;
 import dev.reeve.image.ImageWork;
 import dev.reeve.lifecycle.Plan;
+import dev.reeve.manifest.Discovery;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.Request;
@@ -127,7 +128,7 @@ final class UpCommand extends ChangeVerb {
         warnOfOtherNames(context, loaded);
         AgentApi.Reach reach = new AgentApi.Reach(
                 services.isEmpty(),
-                removeOrphans,
+                removeOrphans || (services.isEmpty() && Discovery.removesOrphans(request, context.host())),
                 takeOver,
                 new ImageWork.Wishes(
                         pull == null ? null : PullPolicy.parse(pull),

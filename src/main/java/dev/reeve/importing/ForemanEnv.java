@@ -58,8 +58,12 @@ final class ForemanEnv {
 
     /** The variables of an env file, as Reeve reads it. */
     static Map<String, String> asReeveReads(SourceFile source, boolean raw) {
-        Problems leftToCheck = new Problems();
-        return new EnvFile(source, Map.of(), Map.of(), new Interpolation(leftToCheck), leftToCheck).read(raw);
+        return read(source, raw, new Problems());
+    }
+
+    private static Map<String, String> read(SourceFile source, boolean raw, Problems problems) {
+        return new EnvFile(source, _ -> Optional.empty(), _ -> Optional.empty(), new Interpolation(problems), problems)
+                .read(raw ? EnvFile.Format.RAW_WITH_EXPORT : EnvFile.Format.DEFAULT);
     }
 
     private void add(SourceFile source, String path) {
@@ -77,8 +81,10 @@ final class ForemanEnv {
                 positions.put(name.group(1), new Position(source, number, 1));
             }
         }
-        boolean raw = differing(meant, asReeveReads(source, true)).size()
-                < differing(meant, asReeveReads(source, false)).size();
+        Problems ofRaw = new Problems();
+        boolean raw = differing(meant, read(source, true, ofRaw)).size()
+                        < differing(meant, asReeveReads(source, false)).size()
+                && !ofRaw.hasErrors();
         Map<String, String> read = asReeveReads(source, raw);
         List<String> differing = differing(meant, read);
         positions.forEach((name, position) -> {

@@ -149,6 +149,7 @@ final class Assembly {
             paths.forEach(origins::noteRead);
             if (!parsed.isEmpty()) {
                 stepping(host.canonical(paths.getFirst()).toString(), item, () -> of(parsed, own))
+                        .map(project -> withListedVariables(project, own))
                         .map(project -> new Rebase(folder, true).document(project.without("name", "version")))
                         .ifPresent(project -> found.add(withoutKnown(
                                 project,
@@ -157,6 +158,28 @@ final class Assembly {
             }
         }
         return found;
+    }
+
+    /**
+     * In an {@code environment} that is a list, a name without a value takes it from the included project's variables.
+     * In a mapping, Compose leaves that to the top project's.
+     */
+    private static Node.Mapping withListedVariables(Node.Mapping project, Sources own) {
+        if (!(project.get("services") instanceof Node.Mapping services)) {
+            return project;
+        }
+        Function<Node.Entry, Node> resolve = entry -> entry.value() instanceof Node.Empty empty && empty.listed()
+                ? own.variable(entry.key())
+                        .<Node>map(value -> new Node.Scalar(value, empty.position()))
+                        .orElse(empty)
+                : entry.value();
+        return project.with(
+                "services",
+                services.map(service -> service.value() instanceof Node.Mapping keys
+                        ? keys.map(key -> key.key().equals("environment") && key.value() instanceof Node.Mapping names
+                                ? names.map(resolve)
+                                : key.value())
+                        : service.value()));
     }
 
     /** A file that is included twice adds nothing the second time. Two services of one name are a mistake. */

@@ -64,7 +64,8 @@ record ConfigsReader(Resources configs, Sources sources, Host host) {
         }
         Optional<byte[]> file = fields.get("file", path -> selected ? fromFile(path) : new byte[0]);
         Optional<byte[]> content = fields.get("content", text -> text.getBytes(UTF_8));
-        Optional<byte[]> variable = fields.get("environment", key -> selected ? fromVariable(key) : new byte[0]);
+        Optional<byte[]> variable = fields.field("environment")
+                .flatMap(field -> field.as(key -> selected ? fromVariable(key, field) : new byte[0]));
         fields.rejectUnknown();
         return Base64.getEncoder()
                 .encodeToString(file.or(() -> content).or(() -> variable).orElse(new byte[0]));
@@ -83,8 +84,9 @@ record ConfigsReader(Resources configs, Sources sources, Host host) {
         }
     }
 
-    private byte[] fromVariable(String name) {
-        return sources.variable(name.strip())
+    private byte[] fromVariable(String name, Field field) {
+        return sources.at(field.node().position())
+                .variable(name.strip())
                 .orElseThrow(() -> new InvalidValueException("The variable " + Values.quote(name) + " is not set."))
                 .getBytes(UTF_8);
     }

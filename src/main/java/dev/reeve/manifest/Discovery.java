@@ -1,23 +1,28 @@
 package dev.reeve.manifest;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.text.Problems;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Finds a project's manifest files. */
+/** Finds a project's manifest files, and the env files that give it variables. */
 public final class Discovery {
     static final List<String> NAMES = List.of(
             "reeve.yaml", "reeve.yml", "compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml");
+
+    /** The variables that say which files are read. */
+    static final List<String> SETTINGS =
+            List.of("COMPOSE_FILE", "COMPOSE_PATH_SEPARATOR", "COMPOSE_ENV_FILES", "COMPOSE_DISABLE_ENV_FILE");
 
     private Discovery() {}
 
     /** Those that the caller named, or else the nearest manifest and its override; empty if there is none. */
     public static List<Path> files(Request request, Host host) {
-        List<String> named = request.files();
-        String setting = request.environment().getOrDefault("COMPOSE_FILE", "");
-        if (named.isEmpty() && !setting.isEmpty()) {
-            named = List.of(setting.split(":", -1));
-        }
+        List<String> named = named(request, host);
         if (!named.isEmpty()) {
             return named.stream()
                     .map(name -> host.canonical(request.directory().resolve(name)))
@@ -31,6 +36,76 @@ public final class Discovery {
             }
         }
         return List.of();
+    }
+
+    /** By {@code --file}, or else by {@code COMPOSE_FILE} in the shell or an env file. As they were written. */
+    public static List<String> named(Request request, Host host) {
+        if (!request.files().isEmpty()) {
+            return request.files();
+        }
+        // Mistakes in the env files are reported when the project is read.
+        Sources here = new Sources(request, request.directory(), host, new Problems(host::charge));
+        String separator = here.variable("COMPOSE_PATH_SEPARATOR")
+                .filter(text -> !text.isEmpty())
+                .orElse(":");
+        return here.variable("COMPOSE_FILE")
+                .filter(text -> !text.isEmpty())
+                .map(text -> List.of(text.split(Pattern.quote(separator), -1)))
+                .orElse(List.of());
+    }
+
+    /** Whether {@code COMPOSE_REMOVE_ORPHANS} is on, in the shell or an env file. */
+    public static boolean removesOrphans(Request request, Host host) {
+        Path folder = request.files().isEmpty()
+                ? request.directory()
+                : requireNonNullElse(files(request, host).getFirst().getParent(), request.directory());
+        return new Sources(request, folder, host, new Problems(host::charge))
+                .variable("COMPOSE_REMOVE_ORPHANS")
+                .filter(text -> Values.fold(text).matches("1|t|true|y"))
+                .isPresent();
+    }
+
+    /** By {@code --env-file}, or else by {@code COMPOSE_ENV_FILES} in the shell. As they were written. */
+    public static List<String> namedEnvFiles(Request request) {
+        return !request.envFiles().isEmpty()
+                ? request.envFiles()
+                : Stream.of(request.environment()
+                                .getOrDefault("COMPOSE_ENV_FILES", "")
+                                .split(",", -1))
+                        .filter(name -> !name.isEmpty())
+                        .toList();
+    }
+
+    /**
+     * In groups, of which the first wins: those that the caller named, or else the {@code .env} of the caller's folder
+     * and then that of the project's {@code folder}. With {@code --file}, the caller's folder has no say.
+     */
+    static List<List<Path>> envFiles(Request request, Path folder, Host host, Problems problems) {
+        List<String> named = namedEnvFiles(request);
+        if (!named.isEmpty()) {
+            return List.of(named.stream().map(request.directory()::resolve).toList());
+        }
+        if (isDotEnvDisabled(request, problems)) {
+            return List.of();
+        }
+        List<Path> own = dotEnv(folder, host);
+        List<Path> callers = request.files().isEmpty() && !folder.equals(request.directory())
+                ? dotEnv(request.directory(), host)
+                : List.of();
+        return callers.stream().map(host::canonical).toList().equals(own) ? List.of(own) : List.of(callers, own);
+    }
+
+    static List<Path> dotEnv(Path folder, Host host) {
+        return Stream.of(folder.resolve(".env")).filter(host::exists).toList();
+    }
+
+    private static boolean isDotEnvDisabled(Request request, Problems problems) {
+        String setting = request.environment().getOrDefault("COMPOSE_DISABLE_ENV_FILE", "0");
+        boolean disabled = setting.matches("1|t|T|true|True|TRUE");
+        if (!disabled && !setting.matches("0|f|F|false|False|FALSE")) {
+            problems.error("COMPOSE_DISABLE_ENV_FILE is " + Values.quote(setting) + ". Set it to true or false.");
+        }
+        return disabled;
     }
 
     /** The manifests in one folder. The first is the one that counts. */

@@ -46,6 +46,7 @@ final class ImageReader {
         Map<String, String> args = new TreeMap<>();
         Fields declared = build.fields("args");
         for (Node.Entry entry : declared.entries()) {
+            EnvironmentReader.refuseTrailingSpace(declared, entry);
             Optional<String> value = entry.value() instanceof Node.Empty
                     ? sources.variable(entry.key())
                     : declared.valueOf(entry).text();

@@ -126,7 +126,7 @@ final class Merge {
         return entry(
                 parts[0],
                 parts.length == 1
-                        ? new Node.Empty(assignment.position())
+                        ? new Node.Empty(assignment.position(), true)
                         : new Node.Scalar(parts[1], assignment.position()));
     }
 
@@ -151,7 +151,9 @@ final class Merge {
         if (overlay instanceof Node.Mapping over) {
             Node.Mapping under =
                     base instanceof Node.Mapping mapping ? mapping : new Node.Mapping(Map.of(), over.position());
-            return mappings(key.equals("healthcheck") ? withoutReplacedProbe(under, over) : under, over, listsAppend);
+            Node.Mapping merged =
+                    mappings(key.equals("healthcheck") ? withoutReplacedProbe(under, over) : under, over, listsAppend);
+            return key.equals("environment") && base != null ? listed(merged) : merged;
         }
         if (base instanceof Node.Sequence under
                 && overlay instanceof Node.Sequence over
@@ -161,6 +163,12 @@ final class Merge {
                     Stream.concat(under.items().stream(), over.items().stream()).toList(), under.position());
         }
         return overlay instanceof Node.Empty && base instanceof Node.Mapping ? base : overlay;
+    }
+
+    /** Compose merges two environments as lists, whichever way they were written. */
+    private static Node.Mapping listed(Node.Mapping variables) {
+        return variables.map(entry ->
+                entry.value() instanceof Node.Empty empty ? new Node.Empty(empty.position(), true) : entry.value());
     }
 
     /** A health check has one probe, so a later one of another kind takes the earlier one's place. */

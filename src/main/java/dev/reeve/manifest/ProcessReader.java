@@ -56,7 +56,7 @@ final class ProcessReader {
         CommandLine command = declaration
                 .note("command", service.field("command").flatMap(ProcessReader::command))
                 .orElse(new CommandLine.Exec(List.of()));
-        return read(command, inherited, workingDir.toString(), text -> known(user(text)));
+        return read(command, inherited, workingDir.toString(), text -> known(user(text)), false);
     }
 
     /** Its command is left empty, and its folder too unless one is given: the image has a say in them. */
@@ -66,14 +66,23 @@ final class ProcessReader {
                 new CommandLine.Exec(List.of()),
                 Map.of(),
                 declaration.note("working_dir", folder).orElse(""),
-                ProcessReader::user);
+                ProcessReader::user,
+                true);
     }
 
     private ProcessSpec read(
-            CommandLine command, Map<String, String> inherited, String workingDir, Function<String, String> users) {
+            CommandLine command,
+            Map<String, String> inherited,
+            String workingDir,
+            Function<String, String> users,
+            boolean isContainer) {
+        EnvironmentReader.Environment environment =
+                new EnvironmentReader(service, sources, host).read(selected, isContainer);
+        environment.values().forEach((name, value) -> declaration.put("environment." + name, value));
         return new ProcessSpec(
                 command,
-                environment(),
+                environment.values(),
+                environment.unset(),
                 inherited,
                 workingDir,
                 declaration
@@ -135,47 +144,6 @@ final class ProcessReader {
             });
         }
         return user;
-    }
-
-    private Map<String, String> environment() {
-        Map<String, String> environment = new TreeMap<>();
-        service.items("env_file").forEach(file -> addFile(file, environment));
-        Fields declared = service.fields("environment");
-        for (Node.Entry entry : declared.entries()) {
-            if (entry.key().isEmpty()
-                    || entry.key().contains("=")
-                    || entry.key().contains("\0")) {
-                declared.keyOf(entry).error(Values.quote(entry.key()) + " cannot be the name of a variable.");
-            }
-            Field field = declared.valueOf(entry);
-            Optional<String> value = entry.value() instanceof Node.Empty ? sources.variable(entry.key()) : field.text();
-            value.ifPresentOrElse(text -> environment.put(entry.key(), text), () -> environment.remove(entry.key()));
-            value.ifPresent(text -> field.attempt(() -> passable(entry.key() + text)));
-        }
-        environment.forEach((name, value) -> declaration.put("environment." + name, value));
-        return environment;
-    }
-
-    private void addFile(Field entry, Map<String, String> environment) {
-        Optional<Path> path;
-        boolean required = true;
-        boolean raw = false;
-        if (entry.node() instanceof Node.Mapping) {
-            Fields options = entry.fields();
-            path = options.require("path", sources::resolve);
-            required = options.get("required", Values::bool).orElse(true);
-            raw = options.get("format", text -> Values.keyword(text, List.of("raw")))
-                    .isPresent();
-            options.rejectUnknown();
-        } else {
-            path = entry.as(sources::resolve);
-        }
-        if (path.isPresent() && selected && (required || host.exists(path.get()))) {
-            Map<String, String> values =
-                    sources.envFile(path.get(), raw, environment, entry.node().position());
-            values.forEach((name, value) -> entry.attempt(() -> passable(name + value)));
-            environment.putAll(values);
-        }
     }
 
     private List<Ulimit> ulimits(Fields limits) {

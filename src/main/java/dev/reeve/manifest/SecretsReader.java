@@ -127,7 +127,9 @@ final class SecretsReader {
         SecretSource source = secret.source();
         Optional<SecretValue> value = secret.fields()
                 .get("file", this::fromFile)
-                .or(() -> secret.fields().get("environment", this::fromVariable));
+                .or(() -> secret.fields()
+                        .field("environment")
+                        .flatMap(field -> field.as(name -> fromVariable(name, field))));
         return new SecretSource(source.stored(), source.file(), source.variable(), value.orElse(null));
     }
 
@@ -140,8 +142,9 @@ final class SecretsReader {
     }
 
     /** The name is not repeated: with a {@code $} before it by mistake, it would be the secret itself. */
-    private SecretValue fromVariable(String name) {
-        return new SecretValue(sources.variable(name.strip())
+    private SecretValue fromVariable(String name, Field field) {
+        return new SecretValue(sources.at(field.node().position())
+                .variable(name.strip())
                 .orElseThrow(() -> new InvalidValueException(
                         "This variable is not set. Give its name, without '$', and set it in your shell or in .env."))
                 .getBytes(UTF_8));

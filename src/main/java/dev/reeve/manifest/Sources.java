@@ -14,58 +14,98 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A project's files as text, and the variables that they may use. */
 final class Sources {
-    private record EnvFileUse(Path file, boolean raw, Map<String, String> earlier) {}
+    private record EnvFileUse(Path file, EnvFile.Format format) {}
 
-    private final Request request;
+    /** What an env file came to, which holds for any service that has the same values for the names it looked up. */
+    private record EnvFileReading(Map<String, String> values, Lookups declared, Lookups earlier) {}
+
+    /** Looks names up in a map, and remembers the answers. */
+    private record Lookups(Map<String, @Nullable String> answers) {
+        Lookups() {
+            this(new HashMap<>());
+        }
+
+        Optional<String> find(String name, Map<String, String> source) {
+            answers.put(name, source.get(name));
+            return Optional.ofNullable(source.get(name));
+        }
+
+        boolean holdFor(Map<String, String> source) {
+            return answers.entrySet().stream()
+                    .allMatch(answer -> Objects.equals(answer.getValue(), source.get(answer.getKey())));
+        }
+    }
+
+    private final Path directory;
     private final Host host;
     private final Problems problems;
     private final Path folder;
     private final Interpolation interpolation;
-    private final Map<String, String> variables = new HashMap<>();
-    private final Map<EnvFileUse, Map<String, String>> envFiles = new HashMap<>();
+    private final Map<String, String> variables;
+    private final Map<EnvFileUse, EnvFileReading> envFiles = new HashMap<>();
+    private final Map<Path, Optional<SourceFile>> envTexts = new HashMap<>();
     private final Set<String> used = new HashSet<>();
+    private final Set<SourceFile> files = new HashSet<>();
     private final List<Sources> included = new ArrayList<>();
 
+    /** {@code folder} is that of the project's first file. */
     Sources(Request request, Path folder, Host host, Problems problems) {
-        this.request = request;
+        this(request.directory(), request.environment(), folder, host, problems);
+        variables.putIfAbsent("PWD", directory.toString());
+        used.addAll(Discovery.SETTINGS);
+        Discovery.envFiles(request, folder, host, problems).forEach(this::addVariables);
+    }
+
+    private Sources(Path directory, Map<String, String> variables, Path folder, Host host, Problems problems) {
+        this.directory = directory;
+        this.variables = new HashMap<>(variables);
         this.host = host;
         this.problems = problems;
         this.folder = folder;
         this.interpolation = new Interpolation(problems);
-        List<Path> files = request.envFiles().isEmpty()
-                ? Stream.of(folder.resolve(".env")).filter(host::exists).toList()
-                : request.envFiles().stream().map(request.directory()::resolve).toList();
-        for (Path file : files) {
-            read(file, null)
-                    .ifPresent(source -> variables.putAll(
-                            new EnvFile(source, request.environment(), variables, interpolation, problems)
-                                    .read(false)));
+    }
+
+    /** Among these files the last wins, but none changes a variable that is set already. */
+    private void addVariables(List<Path> group) {
+        Map<String, String> added = new HashMap<>();
+        for (Path file : group) {
+            readEnvFile(file, null)
+                    .map(source -> new EnvFile(source, in(variables), in(added), interpolation, problems)
+                            .read(EnvFile.Format.DEFAULT))
+                    .ifPresent(added::putAll);
         }
-        variables.putAll(request.environment());
+        added.forEach(variables::putIfAbsent);
+    }
+
+    private static Function<String, Optional<String>> in(Map<String, String> map) {
+        return name -> Optional.ofNullable(map.get(name));
     }
 
     /** For an included project, whose env files can add to these variables but change none. */
     Sources within(Path otherFolder, List<Path> otherEnvFiles) {
-        Sources other = new Sources(
-                new Request(
-                        request.directory(),
-                        variables,
-                        List.of(),
-                        otherEnvFiles.stream().map(Path::toString).toList(),
-                        null,
-                        List.of()),
-                otherFolder,
-                host,
-                problems);
+        Sources other = new Sources(directory, variables, otherFolder, host, problems);
+        other.addVariables(otherEnvFiles.isEmpty() ? Discovery.dotEnv(otherFolder, host) : otherEnvFiles);
         included.add(other);
         return other;
+    }
+
+    /** Those of the included project that a value was written in, or else these. */
+    Sources at(Position position) {
+        return owner(position.file()).orElse(this);
+    }
+
+    private Optional<Sources> owner(SourceFile file) {
+        return files.contains(file)
+                ? Optional.of(this)
+                : included.stream().flatMap(other -> other.owner(file).stream()).findFirst();
     }
 
     /** The variables that the files have asked for so far. */
@@ -102,32 +142,59 @@ final class Sources {
         return folder.resolve(path).normalize();
     }
 
-    /** A service's env file, read once however many services name it. */
-    Map<String, String> envFile(Path file, boolean raw, Map<String, String> earlier, Position namedAt) {
-        Map<String, String> values = envFiles.computeIfAbsent(
-                new EnvFileUse(file, raw, Map.copyOf(earlier)),
-                _ -> read(file, namedAt)
-                        .map(source -> new EnvFile(source, variables, earlier, interpolation, problems).read(raw))
-                        .orElse(Map.of()));
-        // A line with only a name passes that variable on.
-        values.forEach((name, value) -> {
-            if (value.equals(variables.get(name))) {
-                used.add(name);
-            }
-        });
+    /**
+     * A service's env file. It sees the project's variables, then the service's {@code declared} environment, then its
+     * own lines, then the service's {@code earlier} files.
+     */
+    Map<String, String> envFile(
+            Path file,
+            EnvFile.Format format,
+            Map<String, String> declared,
+            Map<String, String> earlier,
+            Position namedAt) {
+        EnvFileUse use = new EnvFileUse(file, format);
+        EnvFileReading last = envFiles.get(use);
+        if (last != null && last.declared().holdFor(declared) && last.earlier().holdFor(earlier)) {
+            return last.values();
+        }
+        Lookups ofDeclared = new Lookups();
+        Lookups ofEarlier = new Lookups();
+        Map<String, String> values = readEnvFile(file, namedAt)
+                .map(source -> new EnvFile(
+                                source,
+                                name -> variable(name).or(() -> ofDeclared.find(name, declared)),
+                                name -> ofEarlier.find(name, earlier),
+                                interpolation,
+                                problems)
+                        .read(format))
+                .orElse(Map.of());
+        envFiles.put(use, new EnvFileReading(values, ofDeclared, ofEarlier));
         return values;
     }
 
+    private Optional<SourceFile> readEnvFile(Path file, @Nullable Position namedAt) {
+        return envTexts.computeIfAbsent(
+                file,
+                _ -> bytes(file, namedAt).flatMap(bytes -> SourceFile.decodeEnvFile(nameOf(file), bytes, problems)));
+    }
+
     Optional<SourceFile> read(Path file, @Nullable Position namedAt) {
-        String name = (file.startsWith(request.directory()) && !file.equals(request.directory())
-                        ? request.directory().relativize(file)
-                        : file)
-                .toString();
+        Optional<SourceFile> source =
+                bytes(file, namedAt).flatMap(bytes -> SourceFile.decode(nameOf(file), bytes, problems));
+        source.ifPresent(files::add);
+        return source;
+    }
+
+    private Optional<byte[]> bytes(Path file, @Nullable Position namedAt) {
         try {
-            return SourceFile.decode(name, host.read(file, SourceFile.MAX_BYTES + 1), problems);
+            return Optional.of(host.read(file, SourceFile.MAX_BYTES + 1));
         } catch (IOException unreadable) {
-            problems.error(namedAt, "Cannot read " + name + ": " + unreadable.getMessage() + ".");
+            problems.error(namedAt, "Cannot read " + nameOf(file) + ": " + unreadable.getMessage() + ".");
             return Optional.empty();
         }
+    }
+
+    private String nameOf(Path file) {
+        return (file.startsWith(directory) && !file.equals(directory) ? directory.relativize(file) : file).toString();
     }
 }

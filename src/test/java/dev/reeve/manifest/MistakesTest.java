@@ -229,7 +229,8 @@ class MistakesTest {
                 .singleElement()
                 .asString()
                 .contains("limit of 1 MB");
-        assertThat(withKeys("user: '" + "${A:-".repeat(10_000) + "'").errors())
+        assertThat(withKeys("user: '" + "${A:-".repeat(10_000) + "}".repeat(10_000) + "'")
+                        .errors())
                 .singleElement()
                 .asString()
                 .contains("limit of 20 levels");

@@ -98,7 +98,7 @@ class ProjectFilesTest {
     @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE"})
     void aByteOrderMarkAndCrlfReadAsTheCleanFileDoes(String encoding) {
         String manifest = "services:\n  web:\n    command: |\n      é 😀\n      b\n    env_file: vars\n";
-        String variables = "A=é\nB=\"1\n2\"\n";
+        String variables = "A=é\nB=\"1\\n2\"\n";
         Function<String, byte[]> windows =
                 text -> ("\uFEFF" + text.replace("\n", "\r\n")).getBytes(Charset.forName(encoding));
 

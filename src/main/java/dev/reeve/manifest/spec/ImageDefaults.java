@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -37,10 +38,13 @@ public record ImageDefaults(
         if (arguments.isEmpty()) {
             throw new InvalidValueException("Its image has no command. Give the service one.");
         }
+        Map<String, String> kept = new TreeMap<>(environment);
+        own.unset().forEach(kept::remove);
         return new ProcessSpec(
                 new CommandLine.Exec(arguments),
                 own.environment(),
-                environment,
+                own.unset(),
+                kept,
                 !own.workingDir().isEmpty() ? own.workingDir() : ("/" + workingDir).replaceFirst("^/+", "/"),
                 own.user() != null || user.isEmpty() ? own.user() : user,
                 own.tty(),

@@ -1,20 +1,26 @@
 package dev.reeve.manifest.spec;
 
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * How to run a program, on the host or in a container.
  *
  * @param environment what the user declared
+ * @param unset the names that the user listed and that have no value. They remove an image's variables
  * @param inherited the few variables taken from whoever ran {@code up}, or an image's; declared ones win
  * @param user {@code USER[:GROUP]}, by name or number; null for the agent's own
  */
 public record ProcessSpec(
         CommandLine command,
         Map<String, String> environment,
+        @JsonInclude(JsonInclude.Include.NON_EMPTY) Set<String> unset,
         Map<String, String> inherited,
         String workingDir,
         @Nullable String user,
@@ -26,6 +32,36 @@ public record ProcessSpec(
 
     private static final String DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
+    public ProcessSpec {
+        unset = requireNonNullElse(unset, Set.of()); // stored only where there are some
+    }
+
+    /** With no variable unset. */
+    public ProcessSpec(
+            CommandLine command,
+            Map<String, String> environment,
+            Map<String, String> inherited,
+            String workingDir,
+            @Nullable String user,
+            boolean tty,
+            List<Ulimit> ulimits,
+            Signal stopSignal,
+            Duration stopGracePeriod,
+            LogLimits logging) {
+        this(
+                command,
+                environment,
+                Set.of(),
+                inherited,
+                workingDir,
+                user,
+                tty,
+                ulimits,
+                stopSignal,
+                stopGracePeriod,
+                logging);
+    }
+
     /** The service's {@code PATH}. */
     public String searchPath() {
         return environment.getOrDefault("PATH", inherited.getOrDefault("PATH", DEFAULT_PATH));
@@ -33,16 +69,46 @@ public record ProcessSpec(
 
     ProcessSpec running(CommandLine other) {
         return new ProcessSpec(
-                other, environment, inherited, workingDir, user, tty, ulimits, stopSignal, stopGracePeriod, logging);
+                other,
+                environment,
+                unset,
+                inherited,
+                workingDir,
+                user,
+                tty,
+                ulimits,
+                stopSignal,
+                stopGracePeriod,
+                logging);
     }
 
     ProcessSpec inheriting(Map<String, String> variables) {
         return new ProcessSpec(
-                command, environment, variables, workingDir, user, tty, ulimits, stopSignal, stopGracePeriod, logging);
+                command,
+                environment,
+                unset,
+                variables,
+                workingDir,
+                user,
+                tty,
+                ulimits,
+                stopSignal,
+                stopGracePeriod,
+                logging);
     }
 
     ProcessSpec in(String folder) {
         return new ProcessSpec(
-                command, environment, inherited, folder, user, tty, ulimits, stopSignal, stopGracePeriod, logging);
+                command,
+                environment,
+                unset,
+                inherited,
+                folder,
+                user,
+                tty,
+                ulimits,
+                stopSignal,
+                stopGracePeriod,
+                logging);
     }
 }

@@ -163,6 +163,9 @@ public record ServiceSpec(
     public ServiceSpec pinned(ImagePin pin, ImageDefaults image) {
         Map<String, String> changed = new TreeMap<>(declared);
         changed.put(IMAGE_ID, pin.id());
+        process.unset().stream()
+                .filter(image.environment()::containsKey)
+                .forEach(unset -> changed.put("unset variable " + unset, ""));
         ContainerSpec own = requireNonNull(container);
         return new ServiceSpec(
                 name,

@@ -6,25 +6,39 @@ import dev.reeve.manifest.spec.Values;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Compose's grammar for {@code .env} and {@code env_file}. */
+/** Compose's grammar for {@code .env} and {@code env_file}. As in Compose, a name may be empty. */
 public final class EnvFile {
-    private static final Pattern SKIPPED = Pattern.compile("\\s++|#[^\\n]*+");
-    private static final Pattern KEY = Pattern.compile("(?:export[ \\t]++)?([\\p{L}\\p{N}_.\\[\\]-]++)[ \\t]*+");
-    private static final Pattern SEPARATOR = Pattern.compile("[=:][ \\t]*+");
-    private static final Pattern LINE_END = Pattern.compile("[ \\t]*+(?:#[^\\n]*+)?(?:\\n|\\z)");
+    public enum Format {
+        DEFAULT,
+        /** A value is the rest of its line, with no quotes, comments or variables. */
+        RAW,
+        /** The same, but a line may begin with {@code export}, as in the files that come with a Procfile. */
+        RAW_WITH_EXPORT
+    }
+
+    private static final String BLANK = "[ \\t\\x0B\\f\\r\\x85\\xA0]";
+    private static final Pattern SPACE = Pattern.compile("\\p{IsWhite_Space}");
+    private static final Pattern SKIPPED = Pattern.compile(SPACE + "++|#[^\\n]*+");
+    private static final Pattern EXPORT = Pattern.compile("export(?=[ \\t\\f\\r\\n])" + BLANK + "*+");
+    private static final Pattern NAME = Pattern.compile("[\\p{L}\\p{N}_.\\[\\]\\t\\x0B\\f\\r\\x85\\xA0-]*+");
+    private static final Pattern BLANKS = Pattern.compile(BLANK + "*+");
+    private static final Pattern SEPARATOR = Pattern.compile("[=:]" + BLANK + "*+");
+    private static final Pattern LINE_END = Pattern.compile("\\n|\\z");
+    private static final Pattern COMMENT_OR_LINE_END = Pattern.compile(BLANK + "*+(?:#[^\\n]*+)?(?:\\n|\\z)");
     private static final Pattern REST_OF_LINE = Pattern.compile("[^\\n]*+");
-    private static final Pattern COMMENT = Pattern.compile("[ \\t]#");
+    private static final Pattern DIGITS = Pattern.compile("\\d{0,3}");
     private static final String ESCAPES = "abfnrtv\"\\";
     private static final String ESCAPED = "\007\b\f\n\r\t\013\"\\";
 
     private final SourceFile file;
     private final String text;
-    private final Map<String, String> outer;
-    private final Map<String, String> earlier;
+    private final Function<String, Optional<String>> outer;
+    private final Function<String, Optional<String>> earlier;
     private final Interpolation interpolation;
     private final Problems problems;
     private final Map<String, String> values = new LinkedHashMap<>();
@@ -33,8 +47,8 @@ public final class EnvFile {
     /** A variable is looked up in {@code outer}, then in this file's lines so far, then in {@code earlier}. */
     public EnvFile(
             SourceFile file,
-            Map<String, String> outer,
-            Map<String, String> earlier,
+            Function<String, Optional<String>> outer,
+            Function<String, Optional<String>> earlier,
             Interpolation interpolation,
             Problems problems) {
         this.file = file;
@@ -45,67 +59,110 @@ public final class EnvFile {
         this.problems = problems;
     }
 
-    /** With {@code raw}, a value is the rest of its line, with no quotes, comments or variables. */
-    public Map<String, String> read(boolean raw) {
+    public Map<String, String> read(Format format) {
         while (at < text.length() && !problems.isFull()) {
-            if (take(SKIPPED) == null) {
-                readAssignment(raw);
+            if (take(SKIPPED) != null) {
+                continue;
+            }
+            if (format != Format.RAW) {
+                take(EXPORT);
+            }
+            if (format != Format.DEFAULT) {
+                readRawLine();
+            } else {
+                readAssignment();
             }
         }
         return values;
     }
 
-    private void readAssignment(boolean raw) {
-        Matcher key = take(KEY);
-        if (key == null) {
-            reject("Expected NAME=value.");
-            return;
-        }
-        String name = key.group(1);
-        if (take(LINE_END) != null) {
-            Optional.ofNullable(outer.get(name)).ifPresent(value -> values.put(name, value));
-        } else if (take(SEPARATOR) == null) {
-            reject("Expected '=' after the name " + Values.quote(name) + ".");
-        } else if (raw) {
-            at = key.end() + 1;
-            values.put(name, restOfLine());
+    private void readRawLine() {
+        Position position = file.at(at);
+        String line = restOfLine();
+        String[] parts =
+                line.substring(0, line.length() - (line.endsWith("\r") ? 1 : 0)).split("=", 2);
+        if (parts[0].isEmpty() || parts[0].contains(" ") || parts[0].contains("\t")) {
+            problems.error(
+                    position, "With 'format: raw', a line is NAME=value, with no 'export' and no space in NAME.");
+        } else if (parts.length == 1) {
+            passOn(parts[0]);
         } else {
-            value().ifPresent(value -> values.put(name, value));
+            assign(parts[0], parts[1], position);
         }
+    }
+
+    private void readAssignment() {
+        Position position = file.at(at);
+        String name = stripTrailing(requireNonNull(take(NAME)).group());
+        take(BLANKS);
+        if (take(LINE_END) != null) {
+            passOn(name);
+        } else if (take(SEPARATOR) == null) {
+            reject(name.isEmpty() ? "Expected NAME=value." : "Expected '=' after the name " + Values.quote(name) + ".");
+        } else {
+            if (SPACE.matcher(name).find()) {
+                problems.warn(position, "The name " + Values.quote(name) + " holds a tab or a no-break space.");
+            }
+            value().ifPresent(value -> assign(name, value, position));
+        }
+    }
+
+    private void passOn(String name) {
+        outer.apply(name).ifPresent(value -> values.put(name, value));
+    }
+
+    private void assign(String name, String value, Position position) {
+        if (file.isLossy() && (name + value).indexOf('\uFFFD') >= 0) {
+            problems.error(position, SourceFile.NOT_UTF_8);
+        }
+        values.put(name, value);
     }
 
     private Optional<String> value() {
         Position position = file.at(at);
-        char quote = at < text.length() ? text.charAt(at) : '\n';
-        if (quote != '"' && quote != '\'') {
-            return expand(COMMENT.split(restOfLine(), 2)[0].strip(), position);
+        char first = at < text.length() ? text.charAt(at) : '\n';
+        if (first == '"' || first == '\'') {
+            return quoted(first, position)
+                    .flatMap(value -> first == '"' ? expand(value, position) : Optional.of(value));
         }
+        if (first == '#' && text.charAt(at - 1) == ' ') {
+            problems.warn(
+                    position,
+                    "As in Compose, this is the value and not a comment. For an empty value, write \"\" before it.");
+        }
+        return expand(stripTrailing(restOfLine().split(" #", 2)[0]), position);
+    }
+
+    private Optional<String> quoted(char quote, Position position) {
         StringBuilder value = new StringBuilder();
-        for (at++; at < text.length() && text.charAt(at) != quote; at++) {
-            if (text.charAt(at) == '\\' && at + 1 < text.length()) {
-                value.append(unescape(text.charAt(++at), quote));
-            } else {
-                value.append(text.charAt(at));
-            }
+        at++;
+        while (at < text.length() && text.charAt(at) != quote) {
+            char c = text.charAt(at++);
+            value.append(c == '\\' && at < text.length() ? unescape(text.charAt(at++), quote) : String.valueOf(c));
         }
         if (at == text.length()) {
             problems.error(position, "This quote is never closed.");
             return Optional.empty();
         }
         at++;
-        if (take(LINE_END) == null) {
-            reject("Unexpected text after the closing quote.");
+        if (take(COMMENT_OR_LINE_END) == null) {
+            problems.warn(
+                    file.at(at), "The value ends at its closing quote. As in Compose, the rest is read as a new line.");
         }
-        return quote == '"' ? expand(value.toString(), position) : Optional.of(value.toString());
+        return Optional.of(value.toString());
     }
 
-    private static String unescape(char c, char quote) {
+    private String unescape(char c, char quote) {
         if (quote == '\'') {
             return c == quote ? "'" : "\\" + c;
         }
         int known = ESCAPES.indexOf(c);
         if (known >= 0) {
             return ESCAPED.substring(known, known + 1);
+        }
+        if (c == '0') {
+            String digits = requireNonNull(take(DIGITS)).group();
+            return digits.matches("[0-3][0-7]{2}") ? Character.toString(Integer.parseInt(digits, 8)) : "\\" + digits;
         }
         return c == '$' ? "$$" : "\\" + c;
     }
@@ -114,9 +171,19 @@ public final class EnvFile {
         return interpolation.expand(
                 value,
                 position,
-                name -> Optional.ofNullable(outer.get(name))
+                name -> outer.apply(name)
                         .or(() -> Optional.ofNullable(values.get(name)))
-                        .or(() -> Optional.ofNullable(earlier.get(name))));
+                        .or(() -> earlier.apply(name)));
+    }
+
+    /** {@link String#stripTrailing} would keep a no-break space. */
+    private static String stripTrailing(String value) {
+        Matcher space = SPACE.matcher(value);
+        int end = value.length();
+        while (end > 0 && space.region(end - 1, end).matches()) {
+            end--;
+        }
+        return value.substring(0, end);
     }
 
     private void reject(String message) {

@@ -20,8 +20,12 @@ public sealed interface Node {
         }
     }
 
-    /** No value, {@code null} or {@code ~}. */
-    record Empty(Position position) implements Node {}
+    /** No value, {@code null} or {@code ~}. {@code listed} is true for a name that Compose holds as an item of a list. */
+    record Empty(Position position, boolean listed) implements Node {
+        public Empty(Position position) {
+            this(position, false);
+        }
+    }
 
     /** Stands where a mistake has been reported, so that it is not reported again in other words. */
     record Broken(Position position) implements Node {}

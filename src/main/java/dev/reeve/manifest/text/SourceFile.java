@@ -7,45 +7,69 @@ import java.io.IOException;
 import java.io.Reader;
 import java.util.Arrays;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 
-/** A text file that the user wrote, with every line ending as LF. */
+/** A text file that the user wrote. */
 public final class SourceFile {
     public static final int MAX_BYTES = 16 << 20;
+    static final String NOT_UTF_8 = "This is not UTF-8 text. Save the file as UTF-8.";
 
     private final String name;
     private final String text;
+    private final boolean lossy;
     private final int[] lineStarts;
 
-    private SourceFile(String name, String text) {
+    private SourceFile(String name, String text, boolean lossy) {
         this.name = name;
-        this.text = text.replace("\r\n", "\n").replace('\r', '\n');
-        this.lineStarts = IntStream.rangeClosed(0, this.text.length())
-                .filter(i -> i == 0 || this.text.charAt(i - 1) == '\n')
+        this.text = text;
+        this.lossy = lossy;
+        this.lineStarts = IntStream.rangeClosed(0, text.length())
+                .filter(i -> i == 0 || text.charAt(i - 1) == '\n')
                 .toArray();
     }
 
-    /** Reads UTF-8, or UTF-16 or UTF-32 behind a byte order mark. */
+    /** Reads UTF-8, or UTF-16 or UTF-32 behind a byte order mark. Every line ending becomes LF. */
     public static Optional<SourceFile> decode(String name, byte[] bytes, Problems problems) {
+        Optional<SourceFile> file =
+                decode(name, bytes, text -> text.replace("\r\n", "\n").replace('\r', '\n'), problems);
+        file.filter(SourceFile::isLossy)
+                .ifPresent(lossy -> problems.error(lossy.at(Math.max(0, lossy.text.indexOf('\uFFFD'))), NOT_UTF_8));
+        return file.filter(whole -> !whole.isLossy());
+    }
+
+    /**
+     * The same for an env file, where Compose keeps a CR inside quotes and takes any bytes in a comment. CR alone ends
+     * a line only in a file that has no LF.
+     */
+    public static Optional<SourceFile> decodeEnvFile(String name, byte[] bytes, Problems problems) {
+        return decode(name, bytes, text -> text.contains("\n") ? text : text.replace('\r', '\n'), problems);
+    }
+
+    private static Optional<SourceFile> decode(
+            String name, byte[] bytes, UnaryOperator<String> lineEndings, Problems problems) {
         if (bytes.length > MAX_BYTES) {
             problems.error(name + " is larger than the limit of 16 MB.");
             return Optional.empty();
         }
+        SourceFile file;
         try (Reader reader = new YamlUnicodeReader(new ByteArrayInputStream(bytes))) {
-            SourceFile file = new SourceFile(name, reader.readAllAsString());
-            if (file.text.indexOf('\0') < 0) {
-                return Optional.of(file);
-            }
+            file = new SourceFile(name, lineEndings.apply(reader.readAllAsString()), false);
+        } catch (IOException malformed) {
+            file = new SourceFile(name, lineEndings.apply(new String(bytes, UTF_8).replaceFirst("^\uFEFF", "")), true);
+        }
+        if (file.text.indexOf('\0') >= 0) {
             problems.error(name
                     + " holds NUL bytes: it is not text, or is UTF-16 without a byte order mark. Save it as UTF-8.");
-        } catch (IOException malformed) {
-            SourceFile lossy = new SourceFile(name, new String(bytes, UTF_8));
-            problems.error(
-                    lossy.at(Math.max(0, lossy.text.indexOf('\uFFFD'))),
-                    "This is not UTF-8 text. Save the file as UTF-8.");
+            return Optional.empty();
         }
-        return Optional.empty();
+        return Optional.of(file);
+    }
+
+    /** Whether U+FFFD stands for bytes that were not UTF-8. */
+    boolean isLossy() {
+        return lossy;
     }
 
     public String name() {
@@ -67,7 +91,8 @@ public final class SourceFile {
         if (number > lineStarts.length) {
             return "";
         }
-        return text.substring(
-                lineStarts[number - 1], number < lineStarts.length ? lineStarts[number] - 1 : text.length());
+        int start = lineStarts[number - 1];
+        int end = number < lineStarts.length ? lineStarts[number] - 1 : text.length();
+        return text.substring(start, end > start && text.charAt(end - 1) == '\r' ? end - 1 : end);
     }
 }

@@ -17,81 +17,99 @@ final class Template {
     private final String text;
     private final Function<String, Optional<String>> variables;
     private final Consumer<String> unset;
+    private final int depth;
     private int at;
 
-    private Template(String text, Function<String, Optional<String>> variables, Consumer<String> unset) {
+    private Template(String text, Function<String, Optional<String>> variables, Consumer<String> unset, int depth) {
         this.text = text;
         this.variables = variables;
         this.unset = unset;
+        this.depth = depth;
     }
 
     /** Tells {@code unset} of each variable that was taken as empty. Throws {@link InvalidValueException}. */
     static String expand(String text, Function<String, Optional<String>> variables, Consumer<String> unset) {
-        return text.indexOf('$') < 0 ? text : new Template(text, variables, unset).run(0, true);
+        return text.indexOf('$') < 0 ? text : new Template(text, variables, unset, 0).run();
     }
 
-    /** Reads to the end, or inside a variable to its closing brace. A branch that is not {@code used} has no effect. */
-    private String run(int depth, boolean used) {
+    private String run() {
         if (depth > MAX_NESTING) {
             throw new InvalidValueException(
                     "Variables are nested deeper than the limit of " + MAX_NESTING + " levels.");
         }
         StringBuilder result = new StringBuilder();
-        int openBraces = 0;
         while (at < text.length()) {
             char c = text.charAt(at++);
-            if (c == '}' && depth > 0 && openBraces == 0) {
-                return result.toString();
-            }
-            openBraces += c == '{' ? 1 : c == '}' ? -1 : 0;
-            result.append(c == '$' ? afterDollar(depth, used) : String.valueOf(c));
+            result.append(c == '$' ? afterDollar() : String.valueOf(c));
             if (result.length() > MAX_LENGTH) {
                 throw new InvalidValueException("With its variables expanded, this value passes the limit of 1 MB.");
             }
         }
-        if (depth > 0) {
-            throw malformed();
-        }
         return result.toString();
     }
 
-    private String afterDollar(int depth, boolean used) {
+    private String afterDollar() {
         if (text.startsWith("$", at)) {
             at++;
             return "$";
         }
         if (!text.startsWith("{", at)) {
-            return take(NAME).map(name -> plain(name, used)).orElse("$");
+            return take(NAME).map(this::plain).orElse("$");
         }
         at++;
         String name = take(NAME).orElseThrow(Template::malformed);
         String operator = take(OPERATOR).orElseThrow(Template::malformed);
         if (operator.equals("}")) {
-            return plain(name, used);
+            return plain(name);
         }
-        Optional<String> value = lookUp(name, used).filter(found -> !operator.startsWith(":") || !found.isEmpty());
+        // An operand that is not needed is not expanded, so it neither fails nor warns.
+        Template operand = new Template(takeOperand(), variables, unset, depth + 1);
+        Optional<String> value = variables.apply(name).filter(found -> !operator.startsWith(":") || !found.isEmpty());
         if (operator.endsWith("+")) {
-            String alternative = run(depth + 1, used && value.isPresent());
-            return value.isPresent() ? alternative : "";
+            return value.isPresent() ? operand.run() : "";
         }
-        String fallback = run(depth + 1, used && value.isEmpty());
-        if (operator.endsWith("?") && used && value.isEmpty()) {
+        if (operator.endsWith("?") && value.isEmpty()) {
+            String reason = operand.run();
             throw new InvalidValueException(
-                    "The variable " + name + " is required" + (fallback.isEmpty() ? "." : ": " + fallback));
+                    "The variable " + name + " is required" + (reason.isEmpty() ? "." : ": " + reason));
         }
-        return value.orElse(fallback);
+        return value.orElseGet(operand::run);
     }
 
-    private String plain(String name, boolean used) {
-        Optional<String> value = lookUp(name, used);
-        if (value.isEmpty() && used) {
+    /**
+     * Reads up to the brace that closes the variable, or else to the last closing brace of the line. Compose does not
+     * count the character after an opening brace, and files that it accepts rely on where that ends an operand.
+     */
+    private String takeOperand() {
+        int open = 1;
+        int close = -1;
+        boolean counts = true;
+        for (int i = at; open > 0 && i < text.length() && text.charAt(i) != '\n'; i++) {
+            char c = text.charAt(i);
+            if (c == '}') {
+                close = i;
+            }
+            if (counts) {
+                open += c == '{' ? 1 : c == '}' ? -1 : 0;
+            }
+            counts = !counts || c != '{';
+        }
+        if (close < 0) {
+            throw text.indexOf('}', at) < 0
+                    ? malformed()
+                    : new InvalidValueException("A '${' must be closed on the line where it begins.");
+        }
+        String operand = text.substring(at, close);
+        at = close + 1;
+        return operand;
+    }
+
+    private String plain(String name) {
+        Optional<String> value = variables.apply(name);
+        if (value.isEmpty()) {
             unset.accept(name);
         }
         return value.orElse("");
-    }
-
-    private Optional<String> lookUp(String name, boolean used) {
-        return used ? variables.apply(name) : Optional.empty();
     }
 
     private Optional<String> take(Pattern pattern) {
