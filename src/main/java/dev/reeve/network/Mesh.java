@@ -2,7 +2,6 @@ package dev.reeve.network;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.linux.Folders;
 import dev.reeve.linux.UnixSockets;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.realm.Helpers;
@@ -105,11 +104,9 @@ final class Mesh {
                 text.append("Endpoint=" + new ServerAddress(peer.address(), peer.port()).authority() + "\n");
             }
         }
-        Path file = keys.folder().resolve("wireguard.conf");
-        if (Files.notExists(file) || !Files.readString(file).contentEquals(text)) {
-            Folders.replaceSecretly(file, text.toString());
-        }
-        realm.plainly("wg", "syncconf", link, file.toString()).run();
+        // Ubuntu's AppArmor profile lets wg open files only in /etc/wireguard, inherited ones too. A pipe has no path.
+        realm.plainly("wg", "syncconf", link, "/dev/stdin").run(text.toString());
+        Files.deleteIfExists(keys.folder().resolve("wireguard.conf")); // earlier builds kept the private key there
     }
 
     private void route(Overlay overlay) throws IOException, InterruptedException {
