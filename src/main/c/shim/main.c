@@ -28,6 +28,9 @@ int main(int count, char **arguments) {
     if (count == 3 && strcmp(arguments[1], "nodev") == 0) {
         return forbid_devices(arguments[2]);
     }
+    if (count == 3 && strcmp(arguments[1], "trial") == 0) {
+        return trial(arguments[2]);
+    }
     if (count == 5 && strcmp(arguments[1], "tunnel") == 0) {
         return tunnel((uint16_t)atoi(arguments[2]), arguments[3], (uint16_t)atoi(arguments[4]));
     }
@@ -46,7 +49,7 @@ int main(int count, char **arguments) {
     fputs("usage: reeve-shim spawn NAME | probe NAME | session NAME | tunnel PORT HOST PORT\n"
           "       reeve-shim hold | nodev MOUNT_POINT | names ADDRESS PORT PROXY PORT SERVER UID\n"
           "       reeve-shim guard SILENCE_MS STEP... | mirror SOURCE POOL TARGET RESERVE_BYTES\n"
-          "       reeve-shim daemon LOG TIMEOUT_MS COMMAND...\n"
+          "       reeve-shim daemon LOG TIMEOUT_MS COMMAND... | trial FOLDER\n"
           "This program is internal to Reeve.\n",
           stderr);
     return 2;

@@ -31,6 +31,9 @@ int relay_names(char **words);
 /* A hook for crun, which mounts a container's root anew without the flags that it had. */
 int forbid_devices(const char *mount_point);
 
+/* Tries to make a file in `folder` and to start a thread, and prints the errno of each. */
+int trial(const char *folder);
+
 /* Waits until stdin closes or is silent for that long (-1 for no limit), then takes each step: `write FILE
  * TEXT` or `remove FILE`. */
 int guard(int silence_ms, char **steps);

@@ -6,6 +6,7 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.node.Meshing;
 import dev.reeve.placement.Offer;
 import dev.reeve.realm.Realm;
+import dev.reeve.runtime.container.Crun;
 import dev.reeve.vm.Machines;
 import dev.reeve.wire.Terms;
 import java.io.IOException;
@@ -22,7 +23,7 @@ final class Offers {
         Realm realm = parts.checks().realm();
         Machines machines = parts.checks().machines();
         Map<String, String> lacks = new TreeMap<>();
-        realm.tools().objectionTo("crun").ifPresent(why -> lacks.put(ServiceSpec.CONTAINER, why));
+        new Crun(realm).objection().ifPresent(why -> lacks.put(ServiceSpec.CONTAINER, why));
         machines.knownObjection().ifPresent(why -> lacks.put(ServiceSpec.MICROVM, why));
         Meshing.objection(realm, settings.node()).ifPresent(why -> lacks.put(Offer.OVERLAY, why));
         long kept = parts.loop()

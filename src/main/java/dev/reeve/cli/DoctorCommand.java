@@ -2,6 +2,7 @@ package dev.reeve.cli;
 
 import dev.reeve.agent.StateCheck;
 import dev.reeve.api.Style;
+import dev.reeve.daemon.Build;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.Values;
@@ -14,6 +15,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -31,6 +33,14 @@ final class DoctorCommand extends Verb {
     @Option(names = "--quick", description = "Boot no microVM, which the first time also fetches its kernel.")
     boolean quick;
 
+    @Option(
+            names = "--apparmor-profile",
+            paramLabel = "container|userns",
+            description = "Only print an AppArmor profile, for root to load: that of containers, or the one that lets"
+                    + " this installation make user namespaces.")
+    @Nullable
+    String profile;
+
     @Override
     Needs needs() {
         return Needs.NOTHING;
@@ -38,6 +48,13 @@ final class DoctorCommand extends Verb {
 
     @Override
     int run(Context context) throws IOException, InterruptedException {
+        if (profile != null) {
+            context.console()
+                    .result(Values.keyword(profile, AppArmorProfile.class)
+                            .source(new Build(Build.current().folder().toRealPath()))
+                            .stripTrailing());
+            return 0;
+        }
         List<Diagnosis> found = new ArrayList<>();
         Settings settings = settings(context, found);
         if (context.agentIfAny().isEmpty()) {

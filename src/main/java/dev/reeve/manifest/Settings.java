@@ -52,6 +52,7 @@ public record Settings(
         NodeSettings node) {
     private static final int MAX_SESSIONS = 1000;
     private static final List<String> TOOLS = List.of(
+            "apparmor_parser",
             "buildah",
             "catatonit",
             "crun",

@@ -16,27 +16,18 @@ import java.util.stream.Stream;
 
 /** Finds host programs: by a setting, or in {@code PATH} and the {@code sbin} folders beside those in it. */
 public record Tools(Map<String, Path> named, String searchPath) {
-    private static final Map<String, String> PACKAGES = Map.of(
-            "wg",
-            "wireguard-tools",
-            "ip",
-            "iproute2",
-            "nft",
-            "nftables",
-            "dnsmasq",
-            "dnsmasq-base",
-            "newuidmap",
-            "uidmap",
-            "newgidmap",
-            "uidmap",
-            "mke2fs",
-            "e2fsprogs",
-            "debugfs",
-            "e2fsprogs",
-            "lvm",
-            "lvm2",
-            "ssh",
-            "openssh-client");
+    private static final Map<String, String> PACKAGES = Map.ofEntries(
+            Map.entry("apparmor_parser", "apparmor"),
+            Map.entry("wg", "wireguard-tools"),
+            Map.entry("ip", "iproute2"),
+            Map.entry("nft", "nftables"),
+            Map.entry("dnsmasq", "dnsmasq-base"),
+            Map.entry("newuidmap", "uidmap"),
+            Map.entry("newgidmap", "uidmap"),
+            Map.entry("mke2fs", "e2fsprogs"),
+            Map.entry("debugfs", "e2fsprogs"),
+            Map.entry("lvm", "lvm2"),
+            Map.entry("ssh", "openssh-client"));
 
     /** These are looked for in a command's own {@code PATH}, which no setting changes. */
     private static final Set<String> CALLERS_TOOLS = Set.of("git", "ssh");

@@ -46,6 +46,7 @@ class ContainerLeaksTest extends EndToEnd {
         box.write("bin/tool", """
                 #!/bin/sh
                 home=%s folder=%s PATH=/usr/sbin:/usr/bin
+                [ "$1" != --version ] || exec "${0##*/}" "$@"
                 exec 9<$folder/bin/tool; flock 9 # some are called at once
                 if [ -e $folder/step ]; then
                   echo "${0##*/}" >>$folder/calls

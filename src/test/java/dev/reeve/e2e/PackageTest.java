@@ -57,6 +57,7 @@ class PackageTest {
         box.environment.putAll(Map.of("PACKAGES", packages.toString(), "OLD", build, "NEW", NEWER));
         box.inMountNamespace("""
                 mount -t tmpfs none /run
+                [ ! -d /sys/kernel/security ] || mount -t tmpfs none /sys/kernel/security # no profile is loaded
                 for folder in /usr /etc /var /lib; do
                   [ ! -L $folder ] || continue
                   mkdir -p /run/upper$folder /run/work$folder
@@ -104,6 +105,7 @@ class PackageTest {
                 box.launcher = Path.of("/usr/bin/reeve");
                 user.launcher = box.launcher;
                 expectManualAndCompletions(box);
+                expectOnlyProfilesThatTheParserReads(box);
                 upgradeAndRemove(box, user);
             } finally {
                 for (Sandbox each : List.of(box, user)) {
@@ -130,6 +132,18 @@ class PackageTest {
                 .doesNotContain("reeve");
     }
 
+    /** As if AppArmor were installed after Reeve. The exemption needs version 4, and would fail an older one's service. */
+    private static void expectOnlyProfilesThatTheParserReads(Sandbox box) {
+        box.shell("""
+                set -e
+                cp %1$s/apparmor_parser /usr/sbin/; cp -a %1$s/apparmor.d /etc/
+                dpkg-trigger --by-package=apparmor /etc/apparmor.d/abi; dpkg --triggers-only reeve
+                test -f /etc/apparmor.d/reeve-container
+                if [ -e /etc/apparmor.d/abi/4.0 ]; then test -f /etc/apparmor.d/reeve-userns; else test ! -L /etc/apparmor.d/reeve-userns; fi
+                "$0" doctor --apparmor-profile userns | cmp - /usr/share/reeve/apparmor/reeve-userns
+                grep -F '"/usr/lib/reeve/*/reeve-shim"' /usr/share/reeve/apparmor/reeve-userns""".formatted(TestAppArmor.folder()));
+    }
+
     private static void upgradeAndRemove(Sandbox box, Sandbox user) {
         box.up(COUNTER);
         user.up(COUNTER);
@@ -149,7 +163,8 @@ class PackageTest {
 
         box.reeve("agent stop");
         user.reeve("agent stop");
-        assertThat(box.shell("dpkg --purge reeve >&2; find /usr/bin /usr/lib /lib/systemd -maxdepth 2 -name 'reeve*'")
+        assertThat(box.shell(
+                                "dpkg --purge reeve >&2; find /usr/bin /usr/lib /lib/systemd /etc/apparmor.d -maxdepth 2 -name 'reeve*'")
                         .out())
                 .isEmpty();
     }

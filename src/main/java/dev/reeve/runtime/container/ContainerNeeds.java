@@ -34,9 +34,13 @@ public record ContainerNeeds(Realm realm) {
 
     /** Quick enough for every start. */
     public List<String> objectionsTo(ContainerSpec container) {
-        List<String> objections =
-                new ArrayList<>(realm.tools().objectionTo("crun").filter(_ -> !container.microvm()).stream()
-                        .toList());
+        List<String> objections = new ArrayList<>();
+        if (!container.microvm()) {
+            Crun crun = new Crun(realm);
+            crun.objection()
+                    .or(() -> container.networking().domain() == null ? Optional.empty() : crun.objectionToDomainName())
+                    .ifPresent(objections::add);
+        }
         if (container.networking().mode() == Networking.Mode.NETWORKS) {
             objections.addAll(objectionsToNetworks());
         }

@@ -1,0 +1,75 @@
+package dev.reeve.runtime.shim;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.linux.Errno;
+import dev.reeve.linux.Self;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.Optional;
+import java.util.Set;
+import java.util.zip.CRC32;
+
+/**
+ * Ubuntu, from 23.10, gives a plain user's new user namespace no capabilities unless an AppArmor profile allows its
+ * program to make one. The shim is the only program of Reeve's that does.
+ */
+public final class UserNamespaceRestriction {
+    private static final Path SYSCTL = Path.of("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+
+    /** The namespace is made all the same, and whichever of these steps first needs a capability fails. */
+    private static final Set<String> STEPS = Set.of("user_namespace", "namespaces", "mounts", "capabilities");
+
+    private UserNamespaceRestriction() {}
+
+    /** The cause and the remedy, if the restriction is why a shim failed in this step. */
+    static Optional<String> explain(String step, int errno) {
+        return STEPS.contains(step) && (errno == Errno.EPERM || errno == Errno.EACCES) && applies()
+                ? Optional.of("AppArmor denies this user's programs their user namespaces"
+                        + " (kernel.apparmor_restrict_unprivileged_userns is 1), and no profile exempts Reeve; "
+                        + "run `reeve doctor --apparmor-profile userns | sudo tee /etc/apparmor.d/reeve-userns-$USER | sudo apparmor_parser -r`"
+                        + " and then `reeve agent stop`, or install Reeve's .deb, or run the agent as root")
+                : Optional.empty();
+    }
+
+    private static boolean applies() {
+        try {
+            return Self.uid() != 0 && Files.readString(SYSCTL).startsWith("1");
+        } catch (IOException notOnThisKernel) {
+            return false;
+        }
+    }
+
+    /**
+     * The source of a profile, for AppArmor 4 or later, that exempts this shim and those of the builds beside it. Each
+     * place has a name of its own, so that one installation's profile does not replace another's.
+     */
+    public static String profileFor(Path shim) {
+        String builds =
+                requireNonNull(requireNonNull(shim.getParent()).getParent()).toString();
+        CRC32 place = new CRC32();
+        place.update(builds.getBytes(UTF_8));
+        return """
+                abi <abi/4.0>,
+
+                # Lets Reeve make the user namespaces of a plain user's containers, sandboxes, builds and microVMs.
+                profile reeve-shim-%s "%s/*/%s" flags=(unconfined) {
+                  userns,
+                }
+                """.formatted(HexFormat.of().toHexDigits((int) place.getValue()), escape(builds), shim.getFileName());
+    }
+
+    /** A path's own characters must not act as a pattern or end the string. */
+    private static String escape(String path) {
+        StringBuilder escaped = new StringBuilder();
+        for (byte each : path.getBytes(UTF_8)) {
+            boolean plain = each > 0 && (Character.isLetterOrDigit(each) || "/._-".indexOf(each) >= 0);
+            escaped.append(
+                    plain ? Character.toString(each) : "\\x" + HexFormat.of().toHexDigits(each));
+        }
+        return escaped.toString();
+    }
+}

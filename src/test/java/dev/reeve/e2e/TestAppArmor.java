@@ -1,0 +1,30 @@
+package dev.reeve.e2e;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/** Debian's package apparmor, unpacked and never installed, since that would load profiles into this machine's kernel. */
+final class TestAppArmor {
+    /** In the lab it is given, because the lab has no network. */
+    private static Path folder = Optional.ofNullable(System.getProperty("lab.apparmor"))
+            .map(Path::of)
+            .orElse(null);
+
+    private TestAppArmor() {}
+
+    /** It holds {@code apparmor_parser} and {@code apparmor.d}. */
+    static synchronized Path folder() {
+        if (folder == null) {
+            Path made = Checkout.scratchFolder();
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> Checkout.delete(made)));
+            String script = """
+                    apt-get download -qq -o APT::Sandbox::User="$(id -un)" apparmor
+                    dpkg-deb --extract apparmor_*.deb unpacked
+                    cp -a "$(find unpacked -type f -path '*sbin/apparmor_parser')" unpacked/etc/apparmor.d .""";
+            new Job(List.of("sh", "-ec", script), made, System.getenv(), made).exits(0);
+            folder = made;
+        }
+        return folder;
+    }
+}
