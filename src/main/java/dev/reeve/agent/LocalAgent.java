@@ -269,6 +269,7 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
                     failures.getFirst().id() + " " + failures.getFirst().reason() + ". Then run this again.");
         }
         parts.routings().router().halt();
+        parts.containers().fabric().halt();
     }
 
     @Override

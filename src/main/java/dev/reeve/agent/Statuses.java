@@ -40,13 +40,22 @@ record Statuses(
         Moment now = Loop.now();
         Map<String, Networks.Whereabouts> places =
                 containers.isEmpty() ? Map.of() : parts.containers().fabric().whereabouts();
-        return views.stream().map(view -> measure(view, now, parts, places)).toList();
+        Map<String, List<String>> blocked =
+                containers.isEmpty() ? Map.of() : parts.containers().fabric().firewallWarnings();
+        return views.stream()
+                .map(view -> measure(view, now, parts, places, blocked))
+                .toList();
     }
 
     private ServiceStatus measure(
-            InstanceView view, Moment now, Parts parts, Map<String, Networks.Whereabouts> places) {
+            InstanceView view,
+            Moment now,
+            Parts parts,
+            Map<String, Networks.Whereabouts> places,
+            Map<String, List<String>> blocked) {
         ContainerSpec container = containers.get(view.id());
         List<String> cautions = new ArrayList<>(warnings.getOrDefault(view.id(), List.of()));
+        cautions.addAll(blocked.getOrDefault(RunNote.nameOf(view.id()), List.of()));
         MicrovmStatus microvm = container != null && container.microvm() ? machine(view, parts, cautions) : null;
         return ServiceStatus.of(
                 view,

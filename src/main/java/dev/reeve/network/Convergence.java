@@ -34,6 +34,7 @@ final class Convergence {
     private final Helpers helpers;
     private final Set<String> unready = ConcurrentHashMap.newKeySet();
     private final Plumbing plumbing;
+    private final FirewallAccess firewall;
     private final ReentrantLock applying = new ReentrantLock();
     private final Mender mender = new Mender("networks", REPAIR_PAUSE);
     private volatile @Nullable String trouble;
@@ -45,6 +46,7 @@ final class Convergence {
     Convergence(Realm realm, MirroredJson<Layout> file, String prefix, String bootId, Supplier<Layout> latest) {
         this.file = file;
         this.latest = latest;
+        this.firewall = new FirewallAccess(realm, prefix);
         this.helpers = new Helpers(
                 realm.facilities(), realm.facilities().home().state().resolve("helpers"), bootId, mender::doubt);
         this.plumbing = new Plumbing(realm, prefix, helpers, mender::doubt);
@@ -65,6 +67,10 @@ final class Convergence {
     /** Returns whether that is news. It counts from the next pass. */
     boolean note(String member, boolean passOver) {
         return passOver ? unready.add(member) : unready.remove(member);
+    }
+
+    FirewallAccess firewall() {
+        return firewall;
     }
 
     Optional<String> trouble() {
@@ -96,8 +102,14 @@ final class Convergence {
                 applied = null;
                 watch();
                 store(wanted);
+                if (!wanted.liveBridges().isEmpty()) {
+                    firewall.keep(wanted); // before any port is published
+                }
                 if (!wasBare || !wanted.running().isEmpty()) {
                     result = plumbing.apply(wanted, resting, wasBare, inDoubt);
+                }
+                if (wanted.liveBridges().isEmpty()) {
+                    firewall.keep(wanted); // before the file goes, which tells the next agent to look
                 }
                 if (wanted.networks().isEmpty()) {
                     file.delete();

@@ -64,7 +64,7 @@ public final class Networks {
     public Networks(Realm realm, String agent, String bootId, List<Subnet> pools) throws IOException {
         this.realm = realm;
         this.file = StoredLayout.in(realm.facilities().home());
-        this.prefix = "rv" + agent.substring(agent.length() - 6);
+        this.prefix = prefixOf(agent);
         this.subnets = new Subnets(pools, prefix.hashCode());
         this.view = new HostView(realm, prefix);
         Layout stored = StoredLayout.load(file)
@@ -80,6 +80,15 @@ public final class Networks {
                 stored.hostServices(),
                 stored.overlay());
         this.host = new Convergence(realm, file, prefix, bootId, () -> layout);
+    }
+
+    private static String prefixOf(String agent) {
+        return "rv" + agent.substring(agent.length() - 6);
+    }
+
+    /** The pattern that matches that agent's bridges in a firewall's rules. */
+    public static String bridgesOf(String agent) {
+        return FirewallAccess.bridges(prefixOf(agent));
     }
 
     /** Adopts the helpers, and forgets what a crash left for runs or services that are no more. */
@@ -306,6 +315,16 @@ public final class Networks {
         return all;
     }
 
+    /** What the host's own firewall keeps from each run, by its name. It may have to read the host's rules. */
+    public Map<String, List<String>> firewallWarnings() {
+        return host.firewall().warnings(layout);
+    }
+
+    /** Call when all services have been stopped for the agent to exit. */
+    public void halt() throws InterruptedException {
+        host.firewall().halt();
+    }
+
     private String describeLoss() {
         return file.file()
                 + " and its copy are lost, so the addresses of the containers that run are unknown. They are left"
@@ -318,7 +337,8 @@ public final class Networks {
         }
         return host.trouble()
                 .map(why ->
-                        "The containers' networks are not as they should be: " + why + ". The agent goes on trying.");
+                        "The containers' networks are not as they should be: " + why + ". The agent goes on trying.")
+                .or(host.firewall()::alert);
     }
 
     public List<Info> list() {

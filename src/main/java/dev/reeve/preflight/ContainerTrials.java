@@ -2,8 +2,8 @@ package dev.reeve.preflight;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.network.Firewalls;
+import dev.reeve.firewall.Obstacles;
+import dev.reeve.network.Networks;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.container.ContainerNeeds;
 import java.io.IOException;
@@ -63,14 +63,13 @@ record ContainerTrials(Realm realm) {
         if (Realm.isRootless()) {
             return Diagnosis.ok(name, "this user's containers need none from the host");
         }
-        List<String> chains = Firewalls.dropping(realm, "forward");
+        String bridges = Networks.bridgesOf(realm.facilities().home().hash());
+        Obstacles obstacles = Obstacles.foresee(realm);
         return Diagnosis.of(
                 name,
-                Optional.of(
-                                Values.some(chains)
-                                        + " drops forwarded packets, as Docker's and ufw's do, so containers reach neither each other nor the outside; "
-                                        + "accept packets from and to interfaces named rv* there, like `iptables -I FORWARD -i rv+ -j ACCEPT` and the same with -o")
-                        .filter(_ -> !chains.isEmpty()),
-                "no other tool's policy drops forwarded packets");
+                obstacles.toContainers(bridges, false),
+                obstacles.firewalls().isEmpty()
+                        ? "no other tool's rules drop containers' packets"
+                        : "Reeve lets containers' packets through " + String.join(" and ", obstacles.firewalls()));
     }
 }

@@ -1,5 +1,8 @@
 package dev.reeve.routing;
 
+import dev.reeve.firewall.Hook;
+import dev.reeve.firewall.HostFirewall;
+import dev.reeve.firewall.Traffic;
 import dev.reeve.linux.Tasks;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
@@ -20,6 +23,7 @@ final class Enforcement {
     private final Fence fence;
     private final BootFence bootFence;
     private final Lookout lookout;
+    private final HostFirewall firewall;
 
     /** {@code repaired} is whether another tool had changed the rules. */
     record Result(Book book, List<Lane> lanes, boolean repaired) {}
@@ -40,6 +44,7 @@ final class Enforcement {
         this.fence = fence;
         this.bootFence = bootFence;
         this.lookout = lookout;
+        this.firewall = new HostFirewall(realm, "reeve-" + naming.tag() + "g", "rvg" + naming.tag());
     }
 
     /** The book, with what the host shows now. */
@@ -58,8 +63,10 @@ final class Enforcement {
         gateways.lower(book, survey, halted);
         if (halted || book.projects().isEmpty()) {
             lookout.end();
+            firewall.release();
         } else {
             lookout.keep(survey);
+            firewall.allow(gatewayTraffic());
             gateways.raise(book, survey);
         }
         Blueprint after = plan(book);
@@ -70,6 +77,18 @@ final class Enforcement {
             apply(after, Survey.take(realm));
         }
         return new Result(book, after.lanes(), repaired);
+    }
+
+    /** Only the ways to and from the gateways. An accept there cannot overrule the kill switch's drops. */
+    private Traffic gatewayTraffic() {
+        return new Traffic(
+                List.of(),
+                List.of(
+                        new Traffic.Exemption(Hook.FORWARD, "-i " + naming.tunnels() + "+"),
+                        new Traffic.Exemption(Hook.FORWARD, "-o " + naming.tunnels() + "+"),
+                        new Traffic.Exemption(Hook.INPUT, "-d " + naming.addresses() + " -m conntrack --ctstate DNAT"),
+                        new Traffic.Exemption(Hook.INPUT, "-i " + naming.vlans() + "+ -p udp --dport 67")),
+                null);
     }
 
     private Blueprint plan(Book book) {

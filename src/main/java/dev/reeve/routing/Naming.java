@@ -33,7 +33,12 @@ record Naming(String tag) {
     }
 
     String vlan(Slot slot) {
-        return "rvg" + tag + "v" + slot.index();
+        return vlans() + slot.index();
+    }
+
+    /** Begins the name of each gateway's VLAN. */
+    String vlans() {
+        return "rvg" + tag + "v";
     }
 
     boolean owns(String link) {
@@ -42,7 +47,16 @@ record Naming(String tag) {
 
     /** From the range that is set aside for benchmarks, which is on no real network. */
     String address(Slot slot) {
-        return "198.19." + (hash() & 0xff) + "." + slot.index();
+        return addressPrefix() + slot.index();
+    }
+
+    /** The subnet of all gateways' addresses. */
+    String addresses() {
+        return addressPrefix() + "0/24";
+    }
+
+    private String addressPrefix() {
+        return "198.19." + (hash() & 0xff) + ".";
     }
 
     /** The number of the routing table that leads nowhere. Gateways' numbers differ from it only in their last byte. */

@@ -2,11 +2,10 @@ package dev.reeve.routing;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.firewall.Obstacles;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Gateway;
 import dev.reeve.manifest.spec.Install;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.network.Firewalls;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.net.URI;
@@ -87,12 +86,7 @@ public record RoutingNeeds(Realm realm) {
         if (Files.readString(Path.of("/proc/sys/net/ipv4/ip_forward")).strip().equals("0")) {
             cautions.add("this host forwards no packets, so it is no router yet; set net.ipv4.ip_forward=1");
         }
-        List<String> chains = Firewalls.dropping(realm, "input|forward");
-        if (!chains.isEmpty()) {
-            cautions.add(
-                    Values.some(chains)
-                            + " may drop what goes to a gateway; accept packets to 198.19.0.0/16, and those from and to interfaces named rvg*");
-        }
+        Obstacles.foresee(realm).toGateways().ifPresent(cautions::add);
         if (realm.plainly("nft", "list", "flowtables").run().contains("flowtable ")) {
             cautions.add(
                     "connections that a flowtable has taken over pass no rule, so old ones may go on direct; turn flow offloading off");

@@ -1,0 +1,92 @@
+package dev.reeve.firewall;
+
+import static java.nio.file.StandardWatchEventKinds.ENTRY_CREATE;
+import static java.nio.file.StandardWatchEventKinds.ENTRY_MODIFY;
+
+import dev.reeve.linux.Lines;
+import dev.reeve.realm.Realm;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.WatchKey;
+import java.nio.file.WatchService;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Reports changes of other tools' rules. iptables-legacy has no events, so ufw's files are watched as well. */
+final class FirewallMonitor {
+    /** So that it takes no time from the start that needs it. */
+    private static final Duration START_DELAY = Duration.ofMillis(300);
+
+    private static final Duration RESTART_PAUSE = Duration.ofSeconds(5);
+
+    private final Realm realm;
+    private final Runnable changed;
+    private final Runnable changing;
+    private final List<Thread> threads = new ArrayList<>();
+
+    /** {@code changing} means that rules may change in the next moments without an event. */
+    FirewallMonitor(Realm realm, Runnable changed, Runnable changing) {
+        this.realm = realm;
+        this.changed = changed;
+        this.changing = changing;
+    }
+
+    void start() {
+        if (threads.isEmpty()) {
+            threads.add(Thread.startVirtualThread(this::watchKernel));
+            if (Files.isDirectory(Path.of(StoredRules.UFW_FOLDER))) {
+                threads.add(Thread.startVirtualThread(this::watchUfw));
+            }
+        }
+    }
+
+    void stop() {
+        threads.forEach(Thread::interrupt);
+        threads.clear();
+    }
+
+    private void watchKernel() {
+        try {
+            Thread.sleep(START_DELAY);
+            while (true) {
+                changing.run();
+                try {
+                    realm.plainly("nft", "monitor")
+                            .run(InputStream.nullInputStream(), new Lines(this::read), OutputStream.nullOutputStream());
+                } catch (IOException reportedByEachPass) {
+                    // The periodic pass still finds changes.
+                }
+                Thread.sleep(RESTART_PAUSE);
+            }
+        } catch (InterruptedException stopped) {
+            // Nothing needs the firewall any more.
+        }
+    }
+
+    /** Reeve's main tables change at most starts. */
+    private void read(String event) {
+        if (event.matches("\\w+ \\w+ (ip|inet) .*")
+                && (!event.matches("\\w+ \\w+ \\w+ reeve-.*") || event.contains(FirewalldGate.SUFFIX))) {
+            changed.run();
+        }
+    }
+
+    private void watchUfw() {
+        Path folder = Path.of(StoredRules.UFW_FOLDER);
+        try (WatchService watcher = folder.getFileSystem().newWatchService()) {
+            folder.register(watcher, ENTRY_CREATE, ENTRY_MODIFY);
+            WatchKey key;
+            do {
+                key = watcher.take();
+                key.pollEvents();
+                changing.run();
+            } while (key.reset());
+        } catch (IOException | InterruptedException stopped) {
+            // The periodic pass still finds changes.
+        }
+    }
+}

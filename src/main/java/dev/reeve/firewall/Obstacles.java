@@ -1,0 +1,191 @@
+package dev.reeve.firewall;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
+
+import dev.reeve.firewall.FilterTable.Drop;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.Values;
+import dev.reeve.realm.Realm;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Says what the host's rules keep from Reeve's traffic. Each message is its cause, a semicolon and the command that helps. */
+public final class Obstacles {
+    private static final int HTTPS = 443;
+
+    private final HostRules rules;
+
+    /** A container's place: its address on {@code bridge}, which is one of {@code bridges}. That ends in {@code +}. */
+    public record Endpoint(String bridges, String bridge, String address) {}
+
+    Obstacles(HostRules rules) {
+        this.rules = rules;
+    }
+
+    public static Obstacles foresee(Realm realm) throws IOException, InterruptedException {
+        return new Obstacles(HostRules.read(realm)).foreseen();
+    }
+
+    /** For what has not started yet. It leaves out the drops that {@link HostFirewall} will deal with then. */
+    public Obstacles foreseen() {
+        List<IptablesFilter> iptables = rules.iptables().stream()
+                .filter(filter -> !filter.hasUfw() && !filter.hasFirewalld())
+                .map(filter -> filter.hasDocker() ? filter.withoutPolicy(Hook.FORWARD) : filter)
+                .toList();
+        List<FilterTable> tables = HostRules.of(iptables, rules.nft(), rules.links(), rules.filtersBridges())
+                .tables();
+        return new Obstacles(
+                new HostRules(rules.iptables(), rules.nft(), tables, rules.links(), rules.filtersBridges()));
+    }
+
+    /** Which of ufw, firewalld and Docker are in force. */
+    public List<String> firewalls() {
+        return rules.firewalls();
+    }
+
+    /** True if there are no other tools' rules at all. */
+    public boolean areAbsent() {
+        return rules.tables().isEmpty();
+    }
+
+    /** For any container that will start on one of those bridges. */
+    public Optional<String> toContainers(String bridges, boolean internal) {
+        return forwarding(
+                new Endpoint(bridges, bridges.replace("+", "0"), ""),
+                internal,
+                drop -> !HostRules.isFirewalld(drop.table())
+                        && !drop.table().name().endsWith(FirewalldGate.SUFFIX));
+    }
+
+    /** A container in an {@code internal} network reaches only its neighbours. */
+    public Optional<String> toForwarding(Endpoint container, boolean internal) {
+        return forwarding(container, internal, _ -> true);
+    }
+
+    private Optional<String> forwarding(Endpoint container, boolean internal, Predicate<Drop> counts) {
+        String uplink = rules.links().getFirst();
+        Packet sent = from(container, Hook.FORWARD).toPort(HTTPS, HTTPS);
+        Packet answer = to(container, uplink).with(Field.STATE, "established");
+        List<Drop> outside = internal
+                ? List.of()
+                : Stream.of(sent.with(Field.OUT_LINK, uplink), answer)
+                        .flatMap(packet -> rules.drops(packet).stream())
+                        .filter(counts)
+                        .toList();
+        List<Drop> neighbours = rules.drops(sent.with(Field.OUT_LINK, container.bridge())).stream()
+                .filter(counts.and(_ -> rules.filtersBridges()))
+                .toList();
+        String effect = outside.isEmpty()
+                ? "cannot reach each other"
+                : neighbours.isEmpty() ? "cannot reach the outside" : "reach neither each other nor the outside";
+        return message(
+                Stream.concat(outside.stream(), neighbours.stream()).toList(),
+                "drops forwarded packets, so containers " + effect,
+                drop -> Remedies.forwarding(drop, container.bridges()));
+    }
+
+    /** For what comes from other nodes by an interface that the system manages. */
+    public Optional<String> toOverlay(Endpoint container, String link, String peer, String pool) {
+        return message(
+                rules.drops(to(container, link).with(Field.SOURCE, peer)),
+                "drops what containers on other nodes send",
+                drop -> Remedies.overlay(drop, container.bridges(), link, pool));
+    }
+
+    /** For a port that a process of the container's project declares. */
+    public Optional<String> toHostPort(Endpoint container, Port port) {
+        Packet packet = from(container, Hook.INPUT)
+                .with(Field.STATE, "new", "dnat")
+                .with(Field.PROTOCOL, Values.name(port.protocol()))
+                .toPort(port.onHost().first(), port.onHost().first());
+        return message(
+                rules.drops(packet),
+                "keeps containers from their project's processes",
+                drop -> Remedies.hostPorts(drop, container.bridges()));
+    }
+
+    /** Empty also for a port that the firewall opens only to some senders. */
+    public Optional<String> toPublished(Endpoint container, Port port) {
+        if (port.address().isLoopbackAddress()) {
+            return Optional.empty();
+        }
+        String uplink = rules.links().getFirst();
+        Port.Range outer = port.onHost();
+        for (int number : IntStream.of(outer.first(), outer.last()).distinct().toArray()) {
+            int inner = Math.min(
+                    port.target().first() + number - outer.first(),
+                    port.target().last());
+            List<Drop> drops = rules.drops(to(container, uplink)
+                    .with(Field.STATE, "new", "dnat")
+                    .with(Field.PROTOCOL, Values.name(port.protocol()))
+                    .toPort(number, inner)
+                    .orAnyLink());
+            Packet direct = Packet.at(Hook.INPUT)
+                    .with(Field.IN_LINK, uplink)
+                    .with(Field.PROTOCOL, Values.name(port.protocol()))
+                    .toPort(number, number);
+            if (!drops.isEmpty()) {
+                return message(
+                        drops,
+                        "blocks its port " + outer + "/" + Values.name(port.protocol()) + " for other machines",
+                        drop -> Remedies.published(
+                                drop, container, port, uplink, drop.table().drops(direct)));
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** For devices that routes will send through a gateway. Which link they are on is not known, so one that works will do. */
+    public Optional<String> toGateways() {
+        String tunnel = "rvg000000t1";
+        List<Drop> least = List.of();
+        for (String link : rules.links()) {
+            Packet untracked = Packet.at(Hook.FORWARD).with(Field.STATE, "untracked");
+            Packet query = Packet.at(Hook.INPUT)
+                    .with(Field.IN_LINK, link)
+                    .with(Field.DESTINATION, "198.19.0.1")
+                    .with(Field.STATE, "new", "dnat");
+            least = Stream.of(untracked.between(link, tunnel), untracked.between(tunnel, link), query)
+                    .flatMap(packet -> rules.drops(packet).stream())
+                    .toList();
+            if (least.isEmpty()) {
+                break;
+            }
+        }
+        return message(least, "drops what goes to a gateway", Remedies::gateways);
+    }
+
+    private static Packet from(Endpoint container, Hook hook) {
+        Packet packet = Packet.at(hook).with(Field.IN_LINK, container.bridge());
+        return container.address().isEmpty() ? packet : packet.with(Field.SOURCE, container.address());
+    }
+
+    private static Packet to(Endpoint container, String link) {
+        Packet packet = Packet.at(Hook.FORWARD).between(link, container.bridge());
+        return container.address().isEmpty() ? packet : packet.with(Field.DESTINATION, container.address());
+    }
+
+    private static Optional<String> message(List<Drop> drops, String effect, Function<Drop, String> remedy) {
+        if (drops.isEmpty()) {
+            return Optional.empty();
+        }
+        Collection<Drop> distinct = drops.stream()
+                .collect(toMap(Drop::describe, drop -> drop, (first, _) -> first, LinkedHashMap::new))
+                .values();
+        List<String> blockers =
+                distinct.stream().map(Remedies::nameOf).distinct().toList();
+        return Optional.of(blockers.getFirst()
+                + blockers.stream().skip(1).map(name -> ", like " + name + ",").collect(joining()) + " " + effect
+                + "; to allow that, run `"
+                + distinct.stream().map(remedy).distinct().collect(joining(" && ")) + "`"
+                + (distinct.stream().allMatch(Remedies::isSaved) ? "" : " and add the same to your saved rules"));
+    }
+}
