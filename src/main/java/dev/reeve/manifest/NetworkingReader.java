@@ -1,5 +1,6 @@
 package dev.reeve.manifest;
 
+import dev.reeve.manifest.spec.AllowedDestination;
 import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
@@ -32,7 +33,7 @@ record NetworkingReader(Fields service, NetworksReader networks, Declaration dec
                 ? Networking.Mode.SERVICE
                 : said.equals("bridge") ? Networking.Mode.NETWORKS : Values.keyword(said, Networking.Mode.class);
         if (mode != Networking.Mode.NETWORKS) {
-            List.of("networks", "links", "mac_address")
+            List.of("networks", "links", "mac_address", "network_allow")
                     .forEach(key -> service.refuse(key, "This does not go with network_mode: " + said + "."));
         }
         if (mode == Networking.Mode.SERVICE) {
@@ -63,7 +64,8 @@ record NetworkingReader(Fields service, NetworksReader networks, Declaration dec
                         noteAll("dns", Port::address),
                         noteAll("dns_search", text -> text.equals(".") ? text : dnsName(text)),
                         noteAll("dns_opt", NetworkingReader::dnsOption)),
-                service.each("expose", NetworkingReader::exposed));
+                service.each("expose", NetworkingReader::exposed),
+                declaration.noteAll("network_allow", service.each("network_allow", AllowedDestination::parse)));
     }
 
     private @Nullable String note(String key, Function<String, String> parser) {

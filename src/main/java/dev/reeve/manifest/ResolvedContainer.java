@@ -206,7 +206,10 @@ final class ResolvedContainer {
                 .putUnlessEmpty("dns", networking.dns().servers())
                 .putUnlessEmpty("dns_search", networking.dns().search())
                 .putUnlessEmpty("dns_opt", networking.dns().options())
-                .putUnlessEmpty("expose", networking.exposed());
+                .putUnlessEmpty("expose", networking.exposed())
+                .putUnlessEmpty(
+                        "network_allow",
+                        networking.allowed().stream().map(Object::toString).toList());
     }
 
     private static ResolvedForm network(NetworkSpec network) {

@@ -137,7 +137,16 @@ final class Allotment {
                 .filter(server -> !HostResolver.isLoopback(server))
                 .toList();
         Member member = new Member(
-                name, id.project(), listed ? id.name() : "", leases, forwards, upstream, networking.links(), "", 0);
+                name,
+                id.project(),
+                listed ? id.name() : "",
+                leases,
+                forwards,
+                upstream,
+                networking.links(),
+                "",
+                0,
+                spec.isMicrovm() ? networking.allowed() : null);
         members.put(name, member);
         return member;
     }

@@ -1,5 +1,7 @@
 package dev.reeve.network;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.manifest.spec.AllowedDestination;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.Values;
 import java.util.List;
@@ -14,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  * @param service empty for a one-off copy, which has no names
  * @param run the token of its live run; empty between runs
  * @param resolver the port of the resolver for its live run; 0 without one
+ * @param allowed a microVM's exceptions to the {@link MicrovmFilter}; null for a container, and for a run that an
+ *     earlier Reeve started
  */
 record Member(
         String name,
@@ -24,7 +28,8 @@ record Member(
         List<String> upstream,
         Map<String, String> links,
         String run,
-        int resolver) {
+        int resolver,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<AllowedDestination> allowed) {
 
     /** {@code link} is its interface's name on the host, which is another for each run. */
     record Lease(String network, String address, boolean fixed, List<String> names, String link) {
@@ -59,11 +64,11 @@ record Member(
     }
 
     Member with(List<Lease> newLeases) {
-        return new Member(name, project, service, newLeases, forwards, upstream, links, run, resolver);
+        return new Member(name, project, service, newLeases, forwards, upstream, links, run, resolver, allowed);
     }
 
     Member running(String token, int port) {
-        return new Member(name, project, service, leases, forwards, upstream, links, token, port);
+        return new Member(name, project, service, leases, forwards, upstream, links, token, port, allowed);
     }
 
     /** Members with the same one share a resolver. */

@@ -34,6 +34,7 @@ final class Plumbing {
     private final Mesh mesh;
     private final RuleTables tables;
     private final Forwarding forwarding;
+    private final HostAddresses hostAddresses;
     private final NetworkMonitor monitor;
     private volatile Optional<ProcessId> holder = Optional.empty();
     private final Set<String> switchedOn = new HashSet<>();
@@ -55,7 +56,12 @@ final class Plumbing {
                 new RuleTables(helpers, realm.facilities().home().state().resolve("helpers"), Ruleset.table(prefix));
         this.forwarding = new Forwarding(
                 ForwardingSysctls.OF_HOST, () -> tables.anotherAgentHas(namespace(), ForwardingGuard.CHAIN));
-        this.monitor = new NetworkMonitor(Ruleset.table(prefix), this::hasRules, forwarding::isUnchanged, repair);
+        this.hostAddresses = new HostAddresses(realm);
+        this.monitor = new NetworkMonitor(
+                Ruleset.table(prefix),
+                this::hasRules,
+                () -> forwarding.isUnchanged() && hostAddresses.areUnchanged(),
+                repair);
     }
 
     /** What is amiss although the last pass succeeded. */
@@ -92,7 +98,8 @@ final class Plumbing {
                     && linksOf(layout).containsAll(linksOf(before));
             List<JsonNode> links = wasBare || onlyNewLinks ? List.of() : ownLinks();
             removeLinks(layout, links);
-            String chains = new Ruleset(layout, unready, prefix, Realm.isRootless()).chains();
+            String chains = new Ruleset(layout, unready, prefix, Realm.isRootless()).chains()
+                    + new MicrovmFilter(layout, hostAddresses.readFor(layout)).chains();
             Forwarding.Rules rulesAndLinks = guard -> {
                 Tasks.Step setRules = () -> tables.set(namespace(), chains + guard);
                 if (inDoubt) {
@@ -120,7 +127,7 @@ final class Plumbing {
     }
 
     private void watch(Layout layout) {
-        if (layout.liveBridges().isEmpty()) {
+        if (layout.liveBridges().isEmpty() && !MicrovmFilter.isNeededBy(layout)) {
             monitor.end();
         } else {
             monitor.watch(

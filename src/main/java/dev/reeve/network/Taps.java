@@ -33,9 +33,12 @@ public record Taps(Wiring wiring) {
         StringBuilder rules = new StringBuilder("table netdev guest {\n");
         for (Wiring.Link link : wiring.links()) {
             String own = "ether saddr " + link.mac();
+            String filter = "filter_" + of(link);
+            rules.append(Ruleset.chain(filter, "", link.filter()));
             rules.append(chain(
                             of(link),
                             List.of(
+                                    "jump " + filter,
                                     own + " ether type ip ip saddr " + link.address() + " fwd to " + link.device(),
                                     own + " ether type arp arp saddr ip " + link.address() + " arp saddr ether "
                                             + link.mac() + " fwd to " + link.device())))

@@ -35,8 +35,8 @@ public record Wiring(
         String hostAddress,
         String resolvConf,
         String neighbours) {
-    /** {@code bits} are those of its subnet. */
-    public record Link(String device, String mac, String address, int bits, int mtu) {}
+    /** {@code bits} are those of its subnet. {@code filter} has rules for what a guest sends on it. */
+    public record Link(String device, String mac, String address, int bits, int mtu, List<String> filter) {}
 
     /** For one that is in the host's network, or in none. */
     public static Wiring none(Networking.Dns dns) {
@@ -81,7 +81,12 @@ public record Wiring(
                 naming.append("link set " + lease.link() + " name " + device
                         + (network.spec().mtu() == 0 ? "" : " mtu " + network.mtu()) + "\n");
             }
-            links.add(new Link(device, mac, lease.address(), network.subnet().bits(), network.mtu()));
+            List<String> filter = network.hasBridge()
+                    ? List.of()
+                    : MicrovmFilter.forMacvlan(
+                            networking.allowed(),
+                            HostResolver.fromElsewhere().under(networking.dns()).servers());
+            links.add(new Link(device, mac, lease.address(), network.subnet().bits(), network.mtu(), filter));
         }
         Optional<String> gateway = layout.towardsHost(member)
                 .map(lease -> layout.network(lease.network()).gateway());

@@ -1,5 +1,8 @@
 package dev.reeve.manifest.spec;
 
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param name its {@code container_name}
  * @param extraHosts each as {@code NAME=ADDRESS}
  * @param links services by the further names that it knows them by
+ * @param allowed its {@code network_allow}, which only a microVM needs
  */
 public record Networking(
         Mode mode,
@@ -23,9 +27,14 @@ public record Networking(
         List<String> extraHosts,
         Map<String, String> links,
         Dns dns,
-        List<String> exposed) {
+        List<String> exposed,
+        @JsonInclude(JsonInclude.Include.NON_EMPTY) List<AllowedDestination> allowed) {
     /** In {@code extra_hosts}, stands for the host's address. */
     public static final String HOST_GATEWAY = "host-gateway";
+
+    public Networking {
+        allowed = requireNonNullElse(allowed, List.of()); // a stored spec need not have it
+    }
 
     public enum Mode {
         NETWORKS,

@@ -1,0 +1,150 @@
+package dev.reeve.network;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.manifest.spec.AllowedDestination;
+import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.manifest.spec.Values;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * The chains that keep microVMs from link-local addresses and from the host's services. They go by source address, which
+ * {@link Taps} has checked, and come before any table's DNAT, so they also cover the ports that others publish.
+ *
+ * @param hostAddresses for a plain user, those of the real host, which slirp4netns would connect to; otherwise empty
+ */
+record MicrovmFilter(Layout layout, List<String> hostAddresses) {
+    private static final String LINK_LOCAL = "169.254.0.0/16";
+
+    static boolean isNeededBy(Layout layout) {
+        return layout.running().stream().anyMatch(member -> member.allowed() != null);
+    }
+
+    /** Empty if no microVM runs. */
+    String chains() {
+        StringBuilder chains = new StringBuilder();
+        Map<String, String> chainByAddress = new TreeMap<>();
+        List<Member> microvms = layout.running().stream()
+                .filter(member -> member.allowed() != null && !member.leases().isEmpty())
+                .toList();
+        for (int i = 0; i < microvms.size(); i++) {
+            String chain = "microvm_" + i;
+            chains.append(Ruleset.chain(chain, "", rulesOf(microvms.get(i))));
+            microvms.get(i).leases().forEach(lease -> chainByAddress.put(lease.address(), chain));
+        }
+        if (chainByAddress.isEmpty()) {
+            return "";
+        }
+        String dispatch = chainByAddress.entrySet().stream()
+                .map(entry -> entry.getKey() + " : jump " + entry.getValue())
+                .collect(joining(", ", "ip saddr vmap { ", " }"));
+        // With br_netfilter, a broadcast to a network's other members passes prerouting too, so this waits for input.
+        String broadcasts = "ip saddr { " + String.join(", ", chainByAddress.keySet())
+                + " } fib daddr type { broadcast, multicast } drop";
+        return chains
+                + Ruleset.chain(
+                        "microvms",
+                        "filter hook prerouting priority -190",
+                        List.of("ct direction reply accept", "ct state related accept", dispatch))
+                + Ruleset.chain("microvm_broadcasts", "filter hook input priority -5", List.of(broadcasts));
+    }
+
+    private List<String> rulesOf(Member microvm) {
+        List<String> permitted = new ArrayList<>(viaGateway(microvm));
+        declaredPorts(microvm.project()).forEach(port -> permitted.addAll(matches(port)));
+        for (AllowedDestination allowed : requireNonNull(microvm.allowed())) {
+            (allowed.addresses() == null ? host() : List.of("ip daddr " + allowed.addresses()))
+                    .forEach(addresses -> permitted.add(addresses + ports(allowed)));
+        }
+        List<String> rules = new ArrayList<>();
+        permitted.stream().distinct().forEach(match -> rules.add(match + " accept"));
+        host().forEach(match -> rules.add(match + " drop"));
+        microvm.leases().stream()
+                .map(lease -> layout.network(lease.network()))
+                .filter(network -> network.hasBridge() && network.subnet().overlaps(Subnet.parse(LINK_LOCAL)))
+                .forEach(network -> rules.add("ip daddr " + network.subnet() + " accept"));
+        rules.add("ip daddr " + LINK_LOCAL + " drop");
+        return rules;
+    }
+
+    /** What the {@link Ruleset} redirects, and only from the address for which it does. */
+    private List<String> viaGateway(Member microvm) {
+        List<String> matches = new ArrayList<>();
+        layout.towardsHost(microvm).ifPresent(lease -> {
+            String gateway = "ip saddr " + lease.address() + " ip daddr "
+                    + layout.network(lease.network()).gateway();
+            matches.add(gateway + " icmp type echo-request");
+            if (microvm.resolver() != 0) {
+                matches.add(gateway + " meta l4proto { tcp, udp } th dport 53");
+            }
+            processPorts(microvm.project()).forEach(port -> matches.add(gateway + ports(port)));
+        });
+        return matches;
+    }
+
+    private Stream<Port> declaredPorts(String project) {
+        Stream<Port> published = layout.members().stream()
+                .filter(member -> member.project().equals(project)
+                        && layout.fromOutside(member).isPresent())
+                .flatMap(member -> member.forwards().stream())
+                .map(Member.Forward::port)
+                .filter(MicrovmFilter::isReachableByIpv4);
+        return Stream.concat(processPorts(project), published);
+    }
+
+    private Stream<Port> processPorts(String project) {
+        return layout.hostServices().stream()
+                .filter(service -> service.project().equals(project))
+                .flatMap(service -> service.ports().stream())
+                .filter(MicrovmFilter::isReachableByIpv4);
+    }
+
+    private static boolean isReachableByIpv4(Port port) {
+        return port.address().isAnyLocalAddress()
+                || !String.valueOf(port.hostIp()).contains(":");
+    }
+
+    /** Another program may have the same port on the host's other addresses. */
+    private List<String> matches(Port port) {
+        if (port.address().isLoopbackAddress()) {
+            return List.of();
+        }
+        return (port.address().isAnyLocalAddress() ? host() : List.of("ip daddr " + port.hostIp()))
+                .stream().map(addresses -> addresses + ports(port)).toList();
+    }
+
+    private List<String> host() {
+        String local = "fib daddr type local";
+        return hostAddresses.isEmpty()
+                ? List.of(local)
+                : List.of(local, "ip daddr { " + String.join(", ", hostAddresses) + " }");
+    }
+
+    private static String ports(Port port) {
+        return " " + Values.name(port.protocol()) + " dport " + port.onHost();
+    }
+
+    private static String ports(AllowedDestination allowed) {
+        return allowed.ports() == null ? "" : " " + Values.name(allowed.protocol()) + " dport " + allowed.ports();
+    }
+
+    /** Rules for the tap of a macvlan link, whose frames never pass the host's table. */
+    static List<String> forMacvlan(List<AllowedDestination> allowed, List<String> nameServers) {
+        Stream<String> byUser = allowed.stream()
+                .filter(each -> each.addresses() != null)
+                .map(each -> "ip daddr " + each.addresses() + ports(each));
+        Stream<String> byDns = nameServers.stream()
+                .filter(server -> server.startsWith("169.254."))
+                .map(server -> "ip daddr " + server + " meta l4proto { tcp, udp } th dport 53");
+        return Stream.concat(
+                        Stream.concat(byUser, byDns).map(match -> match + " return"),
+                        Stream.of("ip daddr " + LINK_LOCAL + " drop"))
+                .toList();
+    }
+}
