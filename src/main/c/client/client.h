@@ -23,6 +23,12 @@ int agent_connect(void);
 /* Runs a command in the agent. Returns its exit code, or RUN_IN_JVM if the agent did not take it in time. */
 int session_run(int agent, const char *build, char **arguments, int patience_ms);
 
+/* From here on, the signals that would end this process go to the agent, for the attached command. */
+void signals_forward_to(int connection);
+
+/* Delays those, so that none is sent in the middle of another frame. */
+void signals_hold(bool held);
+
 /* Passes each key on as it is typed, until terminal_restore() or the end of this process by a signal. */
 void terminal_make_raw(void);
 

@@ -56,6 +56,7 @@ static bool deliver(struct message *message, int agent) {
         die("out of memory");
     }
     size_t done = 0;
+    signals_hold(true);
     while (done < message->length && ready_in_time(agent, POLLOUT)) {
         ssize_t count = send(agent, message->bytes + done, message->length - done, MSG_NOSIGNAL);
         if (count < 0) {
@@ -63,6 +64,7 @@ static bool deliver(struct message *message, int agent) {
         }
         done += (size_t)count;
     }
+    signals_hold(false);
     free(message->bytes);
     return done == message->length;
 }
@@ -153,7 +155,7 @@ static int divert_interrupts(sigset_t *interrupts) {
     return divert(interrupts);
 }
 
-/* For a command that is attached: each SIGINT and change of size goes to it, and other signals hang up. */
+/* For a command that is attached: each SIGINT and change of size goes to it. */
 static int divert_keys(void) {
     sigset_t keys;
     sigemptyset(&keys);
@@ -220,6 +222,7 @@ static int converse(int agent) {
         case 'K':
             attached = true;
             ready[KEYS].fd = divert_keys();
+            signals_forward_to(agent);
             break;
         case 'R':
             ready[INPUT].fd = STDIN_FILENO;

@@ -29,7 +29,10 @@ void terminal_make_raw(void) {
     }
     const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
-        signal(fatal[i], restore_and_end);
+        struct sigaction current;
+        if (sigaction(fatal[i], NULL, &current) == 0 && current.sa_handler == SIG_DFL) {
+            signal(fatal[i], restore_and_end);
+        }
     }
     before_dying = terminal_restore;
     struct termios raw = former;

@@ -92,6 +92,12 @@ static void take_input(const char *bytes, size_t length) {
     input_owed = true;
 }
 
+/* What crun starts in a running container does not lead its group. */
+static void interrupt_group(void) {
+    pid_t group = getpgid(child.pid);
+    kill(group > 1 && group != getpgrp() ? -group : child.pid, SIGINT);
+}
+
 /* The agent sends more input only once the last has been taken, so its other frames never queue behind it. */
 static void obey(void) {
     static char payload[CHUNK_BYTES + 1];
@@ -110,10 +116,14 @@ static void obey(void) {
     } else if (type == 'W' && sscanf(payload, "%hu %hu", &size.ws_col, &size.ws_row) == 2) {
         ioctl(child.output[0], TIOCSWINSZ, &size);
     } else if (type == 'I' && child.pid > 0) {
-        kill(-child.pid, SIGINT);
+        interrupt_group();
     } else if (type == 'S' && length == 1 && child.pid > 0) {
         sent_kill |= payload[0] == SIGKILL;
-        kill(child.pid, payload[0]);
+        if (spec.stands_in == NULL) {
+            kill(child.pid, payload[0]);
+        } else {
+            sigqueue(child.pid, RELAYED_SIGNAL, (union sigval){.sival_int = payload[0]});
+        }
     } else if (type == 'T') {
         begin_end();
     }

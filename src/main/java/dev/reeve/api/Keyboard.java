@@ -32,6 +32,6 @@ public interface Keyboard {
     /** Passes keys on as they are typed, and shows none. The terminal is restored however the command ends. */
     void setRaw(boolean raw);
 
-    /** From now on, the caller's SIGINT and changes of size go there. */
+    /** From now on, the caller's signals and changes of size go there. */
     void divertTo(Attached.Controls controls);
 }

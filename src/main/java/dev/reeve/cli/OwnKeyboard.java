@@ -1,5 +1,8 @@
 package dev.reeve.cli;
 
+import java.util.stream.Stream;
+import java.util.function.Consumer;
+import dev.reeve.manifest.spec.Signal;
 import dev.reeve.api.Caller;
 import dev.reeve.api.Keyboard;
 import dev.reeve.linux.Self;
@@ -33,6 +36,12 @@ final class OwnKeyboard implements Keyboard {
                 }));
     }
 
+    /** A JVM cannot catch SIGQUIT, which therefore hangs up, nor SIGUSR2. */
+    static void forwardSignals(Consumer<Signal> receiver) {
+        Stream.of("HUP", "TERM", "USR1").forEach(name -> Tty.onSignal(name, () -> receiver.accept(Signal.parse(name))));
+        Tty.exitOnQuit();
+    }
+
     @Override
     public InputStream input() {
         return input;
@@ -51,6 +60,7 @@ final class OwnKeyboard implements Keyboard {
     @Override
     public void divertTo(Attached.Controls controls) {
         Tty.onSignal("INT", controls::interrupt);
+        forwardSignals(controls::signal);
         Tty.onSignal(
                 "WINCH",
                 () -> Optional.of(Tty.size())

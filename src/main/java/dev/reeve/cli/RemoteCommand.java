@@ -48,7 +48,7 @@ final class RemoteCommand {
         this.arguments = arguments;
     }
 
-    /** {@code command} is as the arguments parse here. Returns only by throwing. */
+    /** {@code command} is as the arguments parse here. Only {@code exec} and {@code run} return; for others, ssh replaces this process. */
     int run(CommandLine command) throws IOException, InterruptedException {
         Optional<Request> request = command.getMixins().values().stream()
                 .flatMap(mixin -> mixin instanceof ProjectOptions options
@@ -75,9 +75,11 @@ final class RemoteCommand {
                         Stream.of(context.caller().directory().toString(), settings()), arguments.stream())
                 .toList();
         context.console().flush();
-        Self.exec(
-                there.attended(Self.isTerminal(0) && context.caller().terminal().out(), script, words),
-                context.caller().environment());
+        boolean terminal = Self.isTerminal(0) && context.caller().terminal().out();
+        if (command.getCommand() instanceof SessionVerb) {
+            return new SshSession(there).run(terminal, script, words, context.caller().environment());
+        }
+        Self.exec(there.attended(terminal, script, words), context.caller().environment());
         return Cli.FAILED;
     }
 

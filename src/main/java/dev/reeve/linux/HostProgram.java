@@ -12,6 +12,11 @@ public final class HostProgram {
         return start(new ProcessBuilder(command), environment);
     }
 
+    /** With this process's own standard streams. */
+    public static Process startInForeground(List<String> command, Map<String, String> environment) throws IOException {
+        return start(new ProcessBuilder(command).inheritIO(), environment);
+    }
+
     /** If JDK 25 cannot make its pipes, it closes two numbers from uninitialised memory, which may be in use. */
     static Process start(ProcessBuilder builder, Map<String, String> environment) throws IOException {
         Descriptors.expectRoom();

@@ -12,6 +12,8 @@ public final class Tty {
     private static final int TERMIOS_BYTES = 64;
     private static final int GET_WINDOW_SIZE = 0x5413;
     private static final int SIGTTIN = 21;
+    private static final int SIGQUIT = 3;
+    private static final int DEFAULT_ACTION = 0;
     private static final int IGNORE = 1;
 
     private static byte @Nullable [] former;
@@ -51,6 +53,11 @@ public final class Tty {
     /** Reading its terminal would otherwise stop a background job. */
     public static void failReadsInBackground() {
         Libc.word("signal", SIGTTIN, IGNORE);
+    }
+
+    /** The JVM would print its threads among the command's output, and carry on. */
+    public static void exitOnQuit() {
+        Libc.word("signal", SIGQUIT, DEFAULT_ACTION);
     }
 
     /** In place of what the JVM does on that signal. By reflection, since the compiler warns of the only class for it. */

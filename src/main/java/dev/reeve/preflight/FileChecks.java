@@ -24,8 +24,12 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The checks of a service's folder and program. */
-record FileChecks(ServiceSpec spec, Facilities facilities, Findings findings) {
+/**
+ * The checks of a service's folder and program.
+ *
+ * @param oneOff whether a command that cannot be run is left to the launch, which then exits 126 or 127
+ */
+record FileChecks(ServiceSpec spec, Facilities facilities, Findings findings, boolean oneOff) {
     private static final int OTHERS_WRITE = 0022;
 
     void run() throws IOException {
@@ -70,6 +74,9 @@ record FileChecks(ServiceSpec spec, Facilities facilities, Findings findings) {
                 found.add(file);
                 runnable = Optional.of(file).filter(Files::isExecutable);
             }
+        }
+        if (oneOff && runnable.isEmpty()) {
+            return;
         }
         if (found.isEmpty()) {
             String where = name.contains("/")

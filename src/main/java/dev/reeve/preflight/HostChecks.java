@@ -41,7 +41,7 @@ public record HostChecks(Realm realm, Machines machines) {
         List<Finding> found = new ArrayList<>();
         Findings address = new Findings(spec.name(), Finding.Check.ADDRESS, found);
         address.attempt(new NetworkChecks(spec, address)::addresses);
-        found.addAll(runWithoutNetwork(spec));
+        found.addAll(runWithoutNetwork(spec, false));
         return found;
     }
 
@@ -59,6 +59,10 @@ public record HostChecks(Realm realm, Machines machines) {
 
     /** For a one-off copy, which need not bind what its service does. */
     public List<Finding> runWithoutNetwork(ServiceSpec spec) {
+        return runWithoutNetwork(spec, true);
+    }
+
+    private List<Finding> runWithoutNetwork(ServiceSpec spec, boolean oneOff) {
         List<Finding> found = new ArrayList<>();
         Findings files = new Findings(spec.name(), Finding.Check.FILES, found);
         if (spec.container() != null) {
@@ -69,7 +73,7 @@ public record HostChecks(Realm realm, Machines machines) {
             }
             files.attempt(() -> checks.files(files));
         } else {
-            files.attempt(new FileChecks(spec, facilities(), files)::run);
+            files.attempt(new FileChecks(spec, facilities(), files, oneOff)::run);
         }
         SandboxSpec sandbox = spec.sandbox();
         if (sandbox != null) {

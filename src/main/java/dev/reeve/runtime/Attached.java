@@ -1,5 +1,6 @@
 package dev.reeve.runtime;
 
+import dev.reeve.manifest.spec.Signal;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.function.Consumer;
@@ -13,6 +14,14 @@ public record Attached(InputStream in, OutputStream out, OutputStream err, Consu
     public interface Controls {
         /** Sends SIGINT to its process group. */
         void interrupt();
+
+        /** Sends a signal to its main process. After one that asks it to end, it has its grace period to do so. */
+        void signal(Signal signal);
+
+        /** False if it runs on a node of an earlier release, where {@link #signal} hangs up instead. */
+        default boolean takesSignals() {
+            return true;
+        }
 
         void resize(Invocation.Size size);
     }

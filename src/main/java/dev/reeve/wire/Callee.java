@@ -1,5 +1,6 @@
 package dev.reeve.wire;
 
+import dev.reeve.manifest.spec.Signal;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Frames;
@@ -48,6 +49,8 @@ public final class Callee implements Party {
 
     record Note(String service, String message) {}
 
+    record Begun(boolean takesSignals) {}
+
     private final Frames frames;
     private final Inflow input;
     private volatile Attached.@Nullable Controls controls;
@@ -93,6 +96,8 @@ public final class Callee implements Party {
             input.add(ByteBuffer.wrap(frame.payload()));
         } else if (frame.type() == 'K' && steering != null) {
             steering.interrupt();
+        } else if (frame.type() == 'S' && steering != null) {
+            steering.signal(frame.json(Signal.class));
         } else if (frame.type() == 'W' && steering != null) {
             steering.resize(frame.json(Invocation.Size.class));
         }
@@ -187,7 +192,7 @@ public final class Callee implements Party {
         };
         return new Attached(asked, frames.stream('O'), frames.stream('E'), given -> {
             controls = given;
-            frames.signal('B');
+            frames.tell('B', new Begun(given.takesSignals()));
         });
     }
 

@@ -1,5 +1,6 @@
 package dev.reeve.wire;
 
+import dev.reeve.manifest.spec.Signal;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentApi;
@@ -30,6 +31,7 @@ public final class Calling implements Attached.Controls {
     private final Feed<Frames.Frame> items;
     private final Semaphore window = new Semaphore(Callee.INPUT_WINDOW);
     private @Nullable Thread feeder;
+    private volatile boolean takesSignals;
 
     private Calling(Pipe pipe, Party party) {
         this.pipe = pipe;
@@ -75,7 +77,10 @@ public final class Calling implements Attached.Controls {
                 case 'U' -> items.caughtUp();
                 case 'O' -> streams.out().write(frame.payload());
                 case 'E' -> streams.err().write(frame.payload());
-                case 'B' -> streams.controls().accept(this);
+                case 'B' -> {
+                    takesSignals = frame.payload().length > 0 && frame.json(Callee.Begun.class).takesSignals();
+                    streams.controls().accept(this);
+                }
                 case 'G' -> feeder = feeder != null ? feeder : Thread.startVirtualThread(this::feed);
                 case 'M' -> window.release();
                 default -> {} // a sign of life
@@ -124,6 +129,20 @@ public final class Calling implements Attached.Controls {
     @Override
     public void interrupt() {
         frames.signal('K');
+    }
+
+    @Override
+    public void signal(Signal signal) {
+        if (takesSignals) {
+            frames.tell('S', signal);
+        } else {
+            pipe.close();
+        }
+    }
+
+    @Override
+    public boolean takesSignals() {
+        return takesSignals;
     }
 
     @Override

@@ -39,7 +39,7 @@ class ExecTest extends AsBothUsers {
             killed = start("exec", "-t", "web", "sh", "-c", "echo ready; sleep 600")
             expect(b"ready")
             killed.terminate()
-            killed.wait()
+            assert killed.wait() == 143
             assert termios.tcgetattr(slave) == before
 
             asking = start("secret", "set", "typed")

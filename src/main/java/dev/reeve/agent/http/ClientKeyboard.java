@@ -1,5 +1,6 @@
 package dev.reeve.agent.http;
 
+import dev.reeve.manifest.spec.Signal;
 import dev.reeve.api.Frames;
 import dev.reeve.api.Keyboard;
 import dev.reeve.api.PieceStream;
@@ -21,6 +22,7 @@ final class ClientKeyboard extends PieceStream implements Keyboard {
     private final boolean isTerminal;
     private final BlockingQueue<byte[]> pieces = new ArrayBlockingQueue<>(1);
     private volatile Runnable onInterrupt = () -> {};
+    private volatile Consumer<Signal> onSignal = _ -> {};
     private volatile Consumer<Invocation.Size> onResize = _ -> {};
 
     ClientKeyboard(Frames frames, boolean isTerminal) {
@@ -34,6 +36,8 @@ final class ClientKeyboard extends PieceStream implements Keyboard {
             boolean _ = pieces.offer(frame.payload());
         } else if (frame.type() == 'I') {
             onInterrupt.run();
+        } else if (frame.type() == 'P' && frame.payload().length == 1) {
+            onSignal.accept(new Signal(frame.payload()[0]));
         } else if (size.matches()) {
             onResize.accept(new Invocation.Size(Integer.parseInt(size.group(1)), Integer.parseInt(size.group(2))));
         }
@@ -47,6 +51,7 @@ final class ClientKeyboard extends PieceStream implements Keyboard {
     @Override
     public void divertTo(Attached.Controls controls) {
         onInterrupt = controls::interrupt;
+        onSignal = controls::signal;
         onResize = controls::resize;
         frames.signal('K');
     }

@@ -171,7 +171,7 @@ public final class ShimRuntime implements ServiceRuntime {
                 .hungUpOn();
         try {
             SessionEnd end =
-                    new ShimSession(facilities, live.note().cgroups(), run.id().toString(), peer).run(request, limit);
+                    new ShimSession(facilities, live.note().cgroups(), run.id().toString(), peer, SessionSignals.Stopping.of(run.spec().process())).run(request, limit);
             return end.code() > 128 && end.note().isEmpty() && !live.main().isAlive()
                     ? new SessionEnd(end.code(), "was ended with its service")
                     : end;

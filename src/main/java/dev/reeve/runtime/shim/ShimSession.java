@@ -1,5 +1,6 @@
 package dev.reeve.runtime.shim;
 
+import dev.reeve.manifest.spec.Signal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.manifest.spec.Durations;
@@ -23,19 +24,22 @@ import java.util.concurrent.locks.ReentrantLock;
 /** The agent's end of a command that someone is attached to. See docs/formats.md. */
 final class ShimSession implements Attached.Controls {
     private static final int CHUNK_BYTES = 32 << 10;
-    private static final int NOT_FOUND = 127;
-    private static final int NOT_RUNNABLE = 126;
+    static final int NOT_FOUND = 127;
+    static final int NOT_RUNNABLE = 126;
     private static final int TIMED_OUT = 124;
 
     private final RunCgroups cgroups;
     private final Process shim;
     private final Attached peer;
+    private final SessionSignals signals;
     private final DataOutputStream orders;
     private final ReentrantLock sending = new ReentrantLock();
+    private final LateExecFailure lateFailure = new LateExecFailure();
     private final Semaphore inputTaken = new Semaphore(0);
 
     /** Starts the shim, so {@link #run} must follow. */
-    ShimSession(Facilities facilities, RunCgroups cgroups, String name, Attached peer) throws IOException {
+    ShimSession(Facilities facilities, RunCgroups cgroups, String name, Attached peer, SessionSignals.Stopping stopping) throws IOException {
+        this.signals = new SessionSignals(stopping, signal -> send('S', new byte[] {(byte) signal.number()}), () -> send('T', new byte[0]));
         this.cgroups = cgroups;
         this.shim = facilities.startFor(cgroups, List.of("session", name));
         this.peer = peer;
@@ -61,14 +65,21 @@ final class ShimSession implements Attached.Controls {
         } catch (ExecutionException failed) {
             throw failed.getCause() instanceof IOException cause ? cause : new IOException(failed);
         } finally {
+            signals.close();
             input.interrupt();
             hangUp();
         }
     }
 
     private SessionEnd conclude(Pairs outcome, Subject subject, long killsBefore) {
-        if (outcome.text("step").isEmpty()) {
+        if (outcome.text("step").isEmpty() && !subject.failedAfterHandover()) {
             int code = (int) outcome.number("code");
+            if (code == 1 && subject.handover().isPresent() && lateFailure.exitCode().isPresent()) {
+                return new SessionEnd(lateFailure.exitCode().getAsInt(), "could not start");
+            }
+            if (!signals.note().isEmpty()) {
+                return new SessionEnd(code, signals.note());
+            }
             boolean starved = code == ShimStatus.KILLED
                     && (cgroups.memoryKills() > killsBefore
                             || outcome.text("cause").equals("oom"));
@@ -95,6 +106,9 @@ final class ShimSession implements Attached.Controls {
         DataInputStream frames = new DataInputStream(shim.getInputStream());
         for (int type = frames.read(); type >= 0; type = frames.read()) {
             byte[] payload = frames.readNBytes(frames.readInt());
+            if (type == 'O' || type == 'E') {
+                lateFailure.observe(payload);
+            }
             switch (type) {
                 case 'O' -> peer.out().write(payload);
                 case 'E' -> peer.err().write(payload);
@@ -128,6 +142,11 @@ final class ShimSession implements Attached.Controls {
     @Override
     public void interrupt() {
         send('I', new byte[0]);
+    }
+
+    @Override
+    public void signal(Signal signal) {
+        signals.forward(signal);
     }
 
     @Override

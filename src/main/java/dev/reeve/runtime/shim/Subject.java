@@ -24,6 +24,8 @@ record Subject(String program, String workingDir, Optional<Path> handover) {
     private static final int MAX_COMPLAINT_BYTES = 1000;
     private static final Pattern CRUN_COMMAND_FAULT =
             Pattern.compile("executable|not found in|exec container process|chdir");
+    private static final Pattern CRUN_NOT_FOUND = Pattern.compile("(executable file|cannot find|exec container process|^exec:).*No such file");
+    private static final Pattern CRUN_EXEC_FAILED = Pattern.compile("exec container process|^exec: ");
 
     /** EAGAIN, ENOMEM, ENFILE and EMFILE. */
     private static final Set<Integer> SHORTAGES = Set.of(11, 12, 23, 24);
@@ -53,7 +55,12 @@ record Subject(String program, String workingDir, Optional<Path> handover) {
 
     boolean wasNotFound(Pairs pairs) {
         return (pairs.text("step").equals("exec") && pairs.number("errno") == Errno.ENOENT)
-                || complaint().contains("not found in");
+                || CRUN_NOT_FOUND.matcher(complaint()).find();
+    }
+
+    /** crun reports success before its last step, the exec, which fails for a script without an interpreter. */
+    boolean failedAfterHandover() {
+        return CRUN_EXEC_FAILED.matcher(complaint()).find();
     }
 
     void removeHandover() throws IOException {

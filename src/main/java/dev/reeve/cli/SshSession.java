@@ -1,0 +1,73 @@
+package dev.reeve.cli;
+
+import dev.reeve.linux.HostProgram;
+import dev.reeve.linux.ProcessId;
+import java.time.Duration;
+import dev.reeve.linux.Tty;
+import dev.reeve.manifest.spec.Signal;
+import dev.reeve.site.Machine;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.Stream;
+
+/** An {@code exec} or a {@code run} on another machine. ssh carries no signals, so each takes a connection of its own. */
+final class SshSession {
+    private static final int SIGNALLED = 128;
+    private static final Duration HANG_UP_TIMEOUT = Duration.ofSeconds(1);
+    private static final String IGNORING_SIGNALS = "trap '' HUP INT TERM USR1; exec \"$@\"";
+
+    /** Whatever the command starts inherits the variable, so its value also says which process it was made for. */
+    private static final String SEND_SIGNAL = """
+            for file in $(grep -l "REEVE_SSH_SESSION=$1:" /proc/[0-9]*/environ 2>/dev/null); do
+              pid=${file#/proc/}; pid=${pid%/*}
+              if grep -q "REEVE_SSH_SESSION=$1:$pid:" "$file"; then kill -"$2" "$pid"; exit; fi
+            done
+            exit 1""";
+
+    private final Machine there;
+    private final String token = UUID.randomUUID().toString();
+    private volatile int undelivered;
+
+    SshSession(Machine there) {
+        this.there = there;
+    }
+
+    /** {@code script} must end by an exec of the command. Returns the command's exit code. */
+    int run(boolean terminal, String script, List<String> arguments, Map<String, String> environment)
+            throws IOException, InterruptedException {
+        List<String> words =
+                there.attended(terminal, "export REEVE_SSH_SESSION=" + token + ":$$:; " + script, arguments);
+        Process ssh = HostProgram.startInForeground(Stream.concat(Stream.of("/bin/sh", "-c", IGNORING_SIGNALS, "ssh"), words.stream()).toList(), environment);
+        Tty.onSignal("INT", () -> forward(Signal.parse("INT"), ssh));
+        OwnKeyboard.forwardSignals(signal -> forward(signal, ssh));
+        int code = ssh.waitFor();
+        return undelivered != 0 ? SIGNALLED + undelivered : code;
+    }
+
+    /** If the command has not begun, or a second login fails, the signal ends the connection. */
+    private void forward(Signal signal, Process ssh) {
+        try {
+            String _ = there.shell(SEND_SIGNAL, token, Integer.toString(signal.number())).text();
+        } catch (IOException | InterruptedException failure) {
+            if (ssh.isAlive()) {
+                undelivered = signal.number();
+                hangUp(ssh);
+            }
+        }
+    }
+
+    /** SIGQUIT lets ssh restore the terminal. */
+    private static void hangUp(Process ssh) {
+        try {
+            ProcessId.of((int) ssh.pid()).orElseThrow(IOException::new).signal(Signal.parse("QUIT").number());
+            if (ssh.waitFor(HANG_UP_TIMEOUT)) {
+                return;
+            }
+        } catch (IOException | InterruptedException gone) {
+            // SIGKILL covers both.
+        }
+        ssh.destroyForcibly();
+    }
+}
