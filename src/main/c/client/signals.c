@@ -1,5 +1,5 @@
-/* Passes signals on to an attached command. A handler does it, since the main loop may be waiting for a reader
- * of its output. */
+/* Passes signals on to an attached command. A handler does it, since the main loop may be waiting for a
+ * reader of its output. */
 #include "client.h"
 
 #include <errno.h>

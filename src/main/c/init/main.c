@@ -11,6 +11,7 @@
 #include "setup.h"
 #include "tools.h"
 
+#include <dirent.h>
 #include <endian.h>
 #include <errno.h>
 #include <stdio.h>
@@ -24,11 +25,44 @@
 
 #define DYING_MS 3000
 
-/* Any of the service's processes is in the namespaces that a further one is to join. */
+/* Whether it is PID 1 of a namespace directly below the guest's own. */
+static bool leads_service(pid_t pid) {
+    char line[256];
+    int inner = 0, nested = 0;
+    snprintf(line, sizeof line, "/proc/%d/status", pid);
+    FILE *status = fopen(line, "re");
+    if (status == NULL) {
+        return false;
+    }
+    while (fgets(line, sizeof line, status) != NULL &&
+           sscanf(line, "NSpid: %*d %d %d", &inner, &nested) < 1) {
+    }
+    fclose(status);
+    return inner == 1 && nested == 0;
+}
+
+/* It is in the service's cgroup, unless it is an init that has made cgroups of its own. */
+static pid_t find_leader(const char *cgroup) {
+    FILE *members = fopen(text("%s/cgroup.procs", cgroup), "re");
+    for (pid_t pid; members != NULL && fscanf(members, "%d", &pid) == 1;) {
+        if (leads_service(pid)) {
+            return pid;
+        }
+    }
+    DIR *processes = opendir("/proc");
+    for (struct dirent *entry; processes != NULL && (entry = readdir(processes)) != NULL;) {
+        if (leads_service(atoi(entry->d_name))) {
+            return atoi(entry->d_name);
+        }
+    }
+    return 0;
+}
+
 static void find_service(struct spec *spec) {
-    FILE *members = fopen(text("%s/cgroup.procs", spec->cgroups[0]), "re");
-    if (members != NULL && fscanf(members, "%d", &spec->join) == 1) {
-        spec->join_start = start_ticks(spec->join);
+    pid_t leader = find_leader(spec->cgroups[0]);
+    if (leader != 0) {
+        spec->join = leader;
+        spec->join_start = start_ticks(leader);
     }
 }
 

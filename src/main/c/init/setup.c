@@ -1,5 +1,6 @@
 #include "setup.h"
 #include "../common/io.h"
+#include "devices.h"
 #include "disks.h"
 
 #include <arpa/inet.h>
@@ -12,6 +13,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static bool control_network(unsigned long request, void *argument) {
@@ -91,8 +93,21 @@ static bool make_folder(const struct step *step) {
     return make_folders(step->words[1]);
 }
 
+/* Whatever the image or an earlier run has there stays. */
 static bool make_link(const struct step *step) {
-    return symlink(step->words[2], step->words[1]) == 0;
+    return symlink(step->words[2], step->words[1]) == 0 || errno == EEXIST;
+}
+
+/* One that fails is missed only by a program that needs it, which then says so. */
+static bool load_module(const struct step *step) {
+    if (syscall(SYS_init_module, step->words[2], step->lengths[2], "") != 0 && errno != EEXIST) {
+        dprintf(STDERR_FILENO, "cannot load %s: %s\n", step->words[1], strerror(errno));
+    }
+    return true;
+}
+
+static bool limit_mknod(const struct step *step) {
+    return devices_allow_only((unsigned)step_number(step, 2), (unsigned)step_number(step, 3));
 }
 
 static bool write_setting(const struct step *step) {
@@ -118,6 +133,8 @@ static const struct {
     {"raise", 1, raise_link, "bring up"},
     {"address", 4, address_link, "give an address to"},
     {"route", 1, add_route, "route through"},
+    {"module", 2, load_module, "load"},
+    {"only_node", 3, limit_mknod, "limit mknod to"},
     {"seed", 2, seed, "seed"},
 };
 

@@ -9,9 +9,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -19,6 +21,7 @@
 #include <unistd.h>
 
 #define SERVICE_UMASK 022
+#define ANY_USER 0666
 #define INTO_CGROUP 0x200000000ULL /* CLONE_INTO_CGROUP */
 
 /* The kernel's struct clone_args, which older headers lack. */
@@ -60,10 +63,19 @@ static bool open_terminal(const struct spec *spec, struct child *child, int stre
     return tcsetattr(terminal, TCSANOW, &mode) == 0 && ioctl(terminal, TIOCSWINSZ, &size) == 0;
 }
 
+/* So that a process can open /dev/stdout after it has changed its user. A pipe has no other name. */
+static bool make_pipe(int ends[2]) {
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        return false;
+    }
+    fchmod(ends[0], ANY_USER);
+    return true;
+}
+
 static bool open_pipes(const struct spec *spec, struct child *child, int streams[3]) {
     for (int i = 0; i < 2; i++) {
         int ends[2];
-        if (pipe2(ends, O_CLOEXEC) != 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0) {
+        if (!make_pipe(ends) || fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0) {
             return false;
         }
         child->output[i] = ends[0];
@@ -74,7 +86,7 @@ static bool open_pipes(const struct spec *spec, struct child *child, int streams
      */
     if (!spec->attached && spec->handover == NULL && !spec->open_input) {
         ends[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    } else if (pipe2(ends, O_CLOEXEC) == 0) {
+    } else if (make_pipe(ends)) {
         fcntl(ends[1], F_SETFL, O_NONBLOCK);
         if (!spec->attached && !spec->open_input) {
             close(ends[1]);
@@ -104,10 +116,34 @@ static bool join_cgroup(const char *cgroup) {
     return members >= 0 && write(members, "0", 1) == 1;
 }
 
-/* Opening /dev/stdout checks the pipe's owner. */
+/*
+ * An init such as systemd moves into a child of its cgroup, after which the kernel lets no process into the
+ * parent. A command that joins such a run goes where its main process is.
+ */
+static bool join_cgroup_of_main(const struct spec *spec, const char *cgroup) {
+    if (errno != EBUSY) {
+        return false;
+    }
+    FILE *file = fopen(text("/proc/%d/cgroup", spec->join != 0 ? spec->join : spec->enter), "re");
+    char line[PATH_MAX];
+    const char *inner = "";
+    while (file != NULL && fgets(line, sizeof line, file) != NULL) {
+        if (strncmp(line, "0::", 3) == 0) {
+            inner = text("/sys/fs/cgroup%.*s", (int)strcspn(line + 3, "\n"), line + 3);
+        }
+    }
+    if (file != NULL) {
+        fclose(file);
+    }
+    errno = EBUSY;
+    size_t length = strlen(cgroup);
+    return strncmp(inner, cgroup, length) == 0 && inner[length] == '/' && join_cgroup(inner);
+}
+
+/* Opening /dev/stdout checks the stream's owner. A guest's terminal keeps the group tty. */
 static bool hand_over_streams(const struct spec *spec) {
     for (int fd = spec->attached ? STDIN_FILENO : STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fchown(fd, spec->uid, spec->gid) != 0) {
+        if (fchown(fd, spec->uid, spec->contained ? (gid_t)-1 : spec->gid) != 0) {
             return false;
         }
     }
@@ -117,7 +153,7 @@ static bool hand_over_streams(const struct spec *spec) {
 /* Returns only on failure, with the name of the step. */
 static const char *execute(const struct spec *spec, const int streams[3], int launch, bool placed) {
     for (const char **cgroup = spec->cgroups + (placed ? 1 : 0); *cgroup != NULL; cgroup++) {
-        if (!join_cgroup(*cgroup)) {
+        if (!join_cgroup(*cgroup) && !join_cgroup_of_main(spec, *cgroup)) {
             return "cgroup";
         }
     }

@@ -11,6 +11,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* From linux/mount.h, which cannot be included beside every C library's sys/mount.h. */
@@ -78,6 +79,28 @@ static bool take_source(struct mount_step *step) {
     return true;
 }
 
+static bool mask(const char *target) {
+    struct stat facts;
+    if (stat(target, &facts) != 0) {
+        return errno == ENOENT;
+    }
+    return S_ISDIR(facts.st_mode) ? mount("tmpfs", target, "tmpfs", MS_RDONLY, NULL) == 0
+                                  : attach(copy_tree("/dev/null", true), target);
+}
+
+/* Through a read-only mount, because a container runtime gives the streams to the container's user. */
+static bool read_from(const char *device) {
+    int input = attach(copy_tree(device, true), device) ? open(device, O_RDONLY | O_CLOEXEC) : -1;
+    return input >= 0 && dup2(input, STDIN_FILENO) >= 0 && close(input) == 0;
+}
+
+static bool make_node(const struct mount_step *step) {
+    unsigned major, minor;
+    errno = EINVAL;
+    return sscanf(step->source, "%u:%u", &major, &minor) == 2 &&
+           mknod(step->target, S_IFCHR, makedev(major, minor)) == 0 && chmod(step->target, 0666) == 0;
+}
+
 static bool carry_out(const struct mount_step *step) {
     if (is(step, "bind") || is(step, "view") || is(step, "terminal")) {
         return step->tree < 0 || attach(step->tree, step->target);
@@ -86,7 +109,17 @@ static bool carry_out(const struct mount_step *step) {
         return make_read_only(AT_FDCWD, step->target, is(step, "freeze") ? WHOLE_TREE : 0);
     }
     if (is(step, "protect")) {
-        return attach(copy_tree(step->target, true), step->target);
+        return attach(copy_tree(step->target, true), step->target) || (step->optional && errno == ENOENT);
+    }
+    if (is(step, "input")) {
+        return read_from(step->target);
+    }
+    if (is(step, "mask")) {
+        return mask(step->target);
+    }
+    if (is(step, "nodev")) {
+        struct attributes change = {.set = NO_DEVICES};
+        return syscall(SYS_SET_ATTRIBUTES, AT_FDCWD, step->target, WHOLE_TREE, &change, sizeof change) == 0;
     }
     if (is(step, "overlay")) {
         /* Its layers are named from the target, because options cannot hold every path. */
@@ -95,6 +128,9 @@ static bool carry_out(const struct mount_step *step) {
     make_parents(step->target);
     if (is(step, "link")) {
         return symlink(step->source, step->target) == 0;
+    }
+    if (is(step, "node")) {
+        return make_node(step);
     }
     mkdir(step->target, 0755);
     if (is(step, "jail")) {

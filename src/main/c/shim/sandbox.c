@@ -80,6 +80,9 @@ const char *sandbox_enter_inner(const struct spec *spec) {
     /* Until exec this process holds descriptors of the host, which the sandbox must not reach in /proc. */
     prctl(PR_SET_DUMPABLE, 0);
     int kinds = spec->namespaces & ~OUTER;
+    if (spec->contained && spec->cgroups[0] != NULL) {
+        kinds |= CLONE_NEWCGROUP; /* as in a container, its own cgroup is the root */
+    }
     if (spec->join != 0) {
         return kinds == 0 || setns(joined, kinds) == 0 ? NULL : "join";
     }

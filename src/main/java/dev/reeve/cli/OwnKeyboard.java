@@ -1,16 +1,16 @@
 package dev.reeve.cli;
 
-import java.util.stream.Stream;
-import java.util.function.Consumer;
-import dev.reeve.manifest.spec.Signal;
 import dev.reeve.api.Caller;
 import dev.reeve.api.Keyboard;
 import dev.reeve.linux.Self;
 import dev.reeve.linux.Tty;
+import dev.reeve.manifest.spec.Signal;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
 import java.io.InputStream;
 import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** The standard input of this process, for a command that runs in it and talks to a fleet. */
 final class OwnKeyboard implements Keyboard {

@@ -77,7 +77,8 @@ final class RemoteCommand {
         context.console().flush();
         boolean terminal = Self.isTerminal(0) && context.caller().terminal().out();
         if (command.getCommand() instanceof SessionVerb) {
-            return new SshSession(there).run(terminal, script, words, context.caller().environment());
+            return new SshSession(there)
+                    .run(terminal, script, words, context.caller().environment());
         }
         Self.exec(there.attended(terminal, script, words), context.caller().environment());
         return Cli.FAILED;

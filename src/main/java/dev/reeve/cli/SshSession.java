@@ -2,11 +2,11 @@ package dev.reeve.cli;
 
 import dev.reeve.linux.HostProgram;
 import dev.reeve.linux.ProcessId;
-import java.time.Duration;
 import dev.reeve.linux.Tty;
 import dev.reeve.manifest.spec.Signal;
 import dev.reeve.site.Machine;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -39,7 +39,10 @@ final class SshSession {
             throws IOException, InterruptedException {
         List<String> words =
                 there.attended(terminal, "export REEVE_SSH_SESSION=" + token + ":$$:; " + script, arguments);
-        Process ssh = HostProgram.startInForeground(Stream.concat(Stream.of("/bin/sh", "-c", IGNORING_SIGNALS, "ssh"), words.stream()).toList(), environment);
+        Process ssh = HostProgram.startInForeground(
+                Stream.concat(Stream.of("/bin/sh", "-c", IGNORING_SIGNALS, "ssh"), words.stream())
+                        .toList(),
+                environment);
         Tty.onSignal("INT", () -> forward(Signal.parse("INT"), ssh));
         OwnKeyboard.forwardSignals(signal -> forward(signal, ssh));
         int code = ssh.waitFor();
@@ -49,7 +52,8 @@ final class SshSession {
     /** If the command has not begun, or a second login fails, the signal ends the connection. */
     private void forward(Signal signal, Process ssh) {
         try {
-            String _ = there.shell(SEND_SIGNAL, token, Integer.toString(signal.number())).text();
+            String _ = there.shell(SEND_SIGNAL, token, Integer.toString(signal.number()))
+                    .text();
         } catch (IOException | InterruptedException failure) {
             if (ssh.isAlive()) {
                 undelivered = signal.number();
@@ -61,7 +65,9 @@ final class SshSession {
     /** SIGQUIT lets ssh restore the terminal. */
     private static void hangUp(Process ssh) {
         try {
-            ProcessId.of((int) ssh.pid()).orElseThrow(IOException::new).signal(Signal.parse("QUIT").number());
+            ProcessId.of((int) ssh.pid())
+                    .orElseThrow(IOException::new)
+                    .signal(Signal.parse("QUIT").number());
             if (ssh.waitFor(HANG_UP_TIMEOUT)) {
                 return;
             }

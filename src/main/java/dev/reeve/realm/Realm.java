@@ -31,6 +31,17 @@ public record Realm(Facilities facilities, Tools tools) {
         return !isRootless() || subordinates().isPresent();
     }
 
+    /** The last of the groups from 0 on that the kernel takes for one range, which it compares by the host's ids. */
+    public long lastGroup() {
+        return !isRootless()
+                ? Integer.MAX_VALUE
+                : subordinates()
+                        .map(Subordinates::groups)
+                        .filter(range -> range.first() > Self.gid())
+                        .map(Subordinates.Range::count)
+                        .orElse(0L);
+    }
+
     /** Differs whenever the owners of the same image's files would. */
     public String mapping() {
         return !isRootless()

@@ -22,6 +22,26 @@ record GuestKernel(Path folder) {
 
     private static final List<String> DRIVERS =
             List.of("virtio_mmio", "virtio_blk", "virtio_net", "crc32c_generic", "ext4", "overlay");
+
+    /** tun, and what the images of VPNs use of iptables and nftables. Only a guest that may use them loads them. */
+    private static final List<String> TUNNEL_MODULES = List.of(
+            "tun",
+            "nf_tables",
+            "nft_compat",
+            "nft_chain_nat",
+            "nft_ct",
+            "nft_masq",
+            "xt_tcpudp",
+            "xt_conntrack",
+            "xt_mark",
+            "xt_connmark",
+            "xt_comment",
+            "xt_addrtype",
+            "xt_nat",
+            "xt_MASQUERADE",
+            "ipt_REJECT");
+
+    private static final String TUNNEL_MARKER = "tunnel-modules";
     private static final int ALL_READ = 0644;
     private static final int CONSOLE_MAJOR = 5;
 
@@ -31,12 +51,25 @@ record GuestKernel(Path folder) {
         Folders.createPrivate(kernel.modules());
         KernelImage.extract(image, kernel.image());
         Files.setAttribute(kernel.image(), "unix:mode", ALL_READ);
-        Map<String, byte[]> found =
-                modules == null ? Map.of() : new Modules(modules).load(with(List.of(VSOCK, SERIAL)));
+        Map<String, byte[]> found = modules == null
+                ? Map.of()
+                : new Modules(modules)
+                        .load(with(Stream.concat(Stream.of(VSOCK, SERIAL), TUNNEL_MODULES.stream())
+                                .toList()));
         for (Map.Entry<String, byte[]> module : found.entrySet()) {
             Files.write(kernel.modules().resolve(module.getKey() + ".ko"), module.getValue());
         }
+        Files.createFile(folder.resolve(TUNNEL_MARKER));
         Folders.syncFileSystem(folder);
+    }
+
+    /** Whether they were looked for. The kernel may have them built in, or lack them. */
+    boolean hasTunnelModules() {
+        return Files.exists(folder.resolve(TUNNEL_MARKER));
+    }
+
+    Map<String, byte[]> tunnelModules() throws IOException {
+        return new Modules(modules()).load(TUNNEL_MODULES);
     }
 
     Path image() {

@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
@@ -79,6 +80,16 @@ public final class Hypervisor {
     /** Another agent's build, or a user, may have removed its files. */
     boolean isWhole() {
         return Files.exists(initramfs);
+    }
+
+    /** False for a kernel that an earlier release prepared. */
+    public boolean hasTunnelModules() {
+        return kernel.hasTunnelModules();
+    }
+
+    /** The kernel's modules that a VPN needs, by name and in the order of loading. */
+    public Map<String, byte[]> tunnelModules() throws IOException {
+        return kernel.tunnelModules();
     }
 
     /** Runs one of the init's own tools in a machine with no image and no network, to its end. */

@@ -38,7 +38,7 @@ record Kernels(Realm realm, Settings settings, Path folder) {
     GuestKernel obtain(boolean refresh, Path scratch, Watcher watcher) throws IOException, InterruptedException {
         Path own = settings.microvm().kernel();
         if (own != null) {
-            return ofUser(own, scratch, watcher);
+            return ofUser(own, refresh, scratch, watcher);
         }
         Optional<GuestKernel> known = Folders.list(folder).stream()
                 .filter(kernel -> kernel.getFileName().toString().startsWith(OF_DISTRIBUTION))
@@ -63,13 +63,14 @@ record Kernels(Realm realm, Settings settings, Path folder) {
         return ofHost(scratch, trouble);
     }
 
-    private GuestKernel ofUser(Path file, Path scratch, Watcher watcher) throws IOException, InterruptedException {
+    private GuestKernel ofUser(Path file, boolean refresh, Path scratch, Watcher watcher)
+            throws IOException, InterruptedException {
         Path modules = settings.microvm().modules();
         String name = "own-"
                 + Sha256.of(file.toRealPath() + " " + Files.size(file) + " " + Files.getLastModifiedTime(file) + " "
                                 + modules)
                         .substring(0, 16);
-        if (Files.exists(folder.resolve(name))) {
+        if (refresh ? isCurrent(name) : Files.exists(folder.resolve(name))) {
             return new GuestKernel(folder.resolve(name));
         }
         watcher.note("preparing the guests' kernel from " + file);
@@ -105,7 +106,7 @@ record Kernels(Realm realm, Settings settings, Path folder) {
     private GuestKernel download(List<String> packages, Path scratch, Watcher watcher)
             throws IOException, InterruptedException {
         String name = OF_DISTRIBUTION + packages.getFirst();
-        if (Files.exists(folder.resolve(name))) {
+        if (isCurrent(name)) {
             return new GuestKernel(folder.resolve(name));
         }
         watcher.note("fetching the guests' kernel, " + packages.getFirst());
@@ -145,7 +146,14 @@ record Kernels(Realm realm, Settings settings, Path folder) {
                                 "there is no kernel for guests: " + trouble.replace(";", ",")
                                         + ", and the host's own cannot be read; run `apt-get update`, or set microvm.kernel in agent.yaml"));
         Path known = folder.resolve(OF_DISTRIBUTION + release);
-        return Files.exists(known) ? new GuestKernel(known) : keep(OF_DISTRIBUTION + release, image, modules, scratch);
+        return isCurrent(OF_DISTRIBUTION + release)
+                ? new GuestKernel(known)
+                : keep(OF_DISTRIBUTION + release, image, modules, scratch);
+    }
+
+    /** One that an earlier release prepared still boots, and is prepared again at a refresh. */
+    private boolean isCurrent(String name) {
+        return new GuestKernel(folder.resolve(name)).hasTunnelModules();
     }
 
     /** A machine that runs has its kernel in its own memory. */

@@ -1,6 +1,5 @@
 package dev.reeve.wire;
 
-import dev.reeve.manifest.spec.Signal;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Frames;
@@ -9,6 +8,7 @@ import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Errno;
 import dev.reeve.logs.Feed;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;

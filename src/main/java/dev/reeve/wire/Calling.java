@@ -1,6 +1,5 @@
 package dev.reeve.wire;
 
-import dev.reeve.manifest.spec.Signal;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentApi;
@@ -9,6 +8,7 @@ import dev.reeve.lifecycle.Plan;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.logs.Feed;
 import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.Signal;
 import dev.reeve.manifest.spec.Values;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
@@ -78,7 +78,8 @@ public final class Calling implements Attached.Controls {
                 case 'O' -> streams.out().write(frame.payload());
                 case 'E' -> streams.err().write(frame.payload());
                 case 'B' -> {
-                    takesSignals = frame.payload().length > 0 && frame.json(Callee.Begun.class).takesSignals();
+                    takesSignals = frame.payload().length > 0
+                            && frame.json(Callee.Begun.class).takesSignals();
                     streams.controls().accept(this);
                 }
                 case 'G' -> feeder = feeder != null ? feeder : Thread.startVirtualThread(this::feed);

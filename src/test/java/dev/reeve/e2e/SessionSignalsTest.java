@@ -52,7 +52,9 @@ class SessionSignalsTest extends EndToEnd {
 
     @Test
     void signalsReachTheCommandAndItsExitCodeComesBack() {
-        String image = runtime.equals("process") ? "" : "image: box, mem_limit: 128m, network_mode: none, runtime: " + runtime + ",";
+        String image = runtime.equals("process")
+                ? ""
+                : "image: box, mem_limit: 128m, network_mode: none, runtime: " + runtime + ",";
         if (runtime.equals("microvm")) {
             TestKernel.furnish(box);
         } else if (runtime.equals("container")) {
@@ -77,7 +79,8 @@ class SessionSignalsTest extends EndToEnd {
         Sandbox.signal(stubborn.id(), "QUIT");
         stubborn.exits(137);
 
-        Map<String, Integer> codes = Map.of("absent", 127, "/absent", 127, "./orphan", 127, "/etc/passwd", 126, "/etc", 126);
+        Map<String, Integer> codes =
+                Map.of("absent", 127, "/absent", 127, "./orphan", 127, "/etc/passwd", 126, "/etc", 126);
         codes.forEach((program, code) -> box.begin("exec web " + program).exits(code));
         if (runtime.equals("microvm")) { // each run is a boot
             box.begin("run web absent").exits(127);

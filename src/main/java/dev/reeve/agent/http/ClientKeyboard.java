@@ -1,9 +1,9 @@
 package dev.reeve.agent.http;
 
-import dev.reeve.manifest.spec.Signal;
 import dev.reeve.api.Frames;
 import dev.reeve.api.Keyboard;
 import dev.reeve.api.PieceStream;
+import dev.reeve.manifest.spec.Signal;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
 import java.io.InputStream;

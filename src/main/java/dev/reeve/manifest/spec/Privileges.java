@@ -23,5 +23,11 @@ public record Privileges(
         ByteSize shmSize,
         @Nullable Integer oomScore) {
 
-    public record Device(String source, String target) {}
+    public record Device(String source, String target) {
+        public static final Device TUN = new Device("/dev/net/tun", "/dev/net/tun");
+    }
+
+    public boolean has(String capability) {
+        return capabilities.contains(Capability.parse(capability));
+    }
 }

@@ -15,11 +15,13 @@ import dev.reeve.network.Wiring;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.shim.Live;
+import dev.reeve.runtime.shim.MountPlan;
 import dev.reeve.runtime.shim.Owner;
 import dev.reeve.runtime.shim.RunNote;
 import dev.reeve.runtime.shim.ShimRequest;
 import dev.reeve.runtime.shim.Stage;
 import dev.reeve.runtime.tenant.Stores;
+import dev.reeve.runtime.tenant.SystemPaths;
 import dev.reeve.runtime.tenant.Tenant;
 import dev.reeve.runtime.tenant.TenantDriver;
 import dev.reeve.volume.VolumeAccess;
@@ -52,10 +54,13 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
         Path folder = stage.note().files().orElseThrow();
         OciConfig config = config(tenant);
         Layer layer = Layer.at(stores.tenancies().layerOf(stage, tenant.root()), tenant.root(), realm);
-        OciMounts mounts = new OciMounts(container.privileges());
-        mounts.addSystem(
-                stage.note().cgroups(),
-                container.allMounts().stream().noneMatch(mount -> mount.target().equals("/dev")));
+        boolean ownDev = !hasMountAt(container, "/dev");
+        OciMounts mounts = new OciMounts(container.privileges(), TunAccess.of(container.privileges(), ownDev));
+        mounts.addSystem(stage.note().cgroups(), ownDev, realm.hasManyUsers());
+        if (Realm.isRootless() && container.networking().mode() == Networking.Mode.HOST) {
+            // Only the owner of a network may mount its sysfs, and crun would fall back on a writable bind.
+            mounts.bindOfHost(Path.of("/sys"), "/sys", !container.privileges().privileged());
+        }
         ShimRequest request = crun(stage, folder, terminal, List.of("run", "--bundle", folder.toString()));
         List<Tenant.Given> files = connect(tenant, request, secrets);
         for (Mount mount : container.allMounts()) {
@@ -72,7 +77,15 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
         Invocation first = container.init() ? underInit(invocation, mounts) : invocation;
         Files.writeString(
                 folder.resolve("config.json"), Json.write(config.whole(first, terminal, layer.mountPoint(), mounts)));
+        // crun opens the container's own /dev/null anew and chowns it, so that must be Reeve's read-only mount.
+        if (SystemPaths.hasNullInput(tenant, terminal) && ownDev && !hasMountAt(container, "/dev/null")) {
+            request.mounting(MountPlan.Step.NULL_INPUT);
+        }
         return Realm.fitForCrun(request).mounting(layer.mount());
+    }
+
+    private static boolean hasMountAt(ContainerSpec container, String target) {
+        return container.allMounts().stream().anyMatch(mount -> mount.target().equals(target));
     }
 
     private Path open(Tenant tenant, Mount.Volume volume, boolean lasts, Layer layer)
@@ -179,7 +192,7 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
         if (!realm.hasManyUsers() && (tenant.user().uid() != 0 || tenant.user().gid() != 0)) {
             throw new IOException("it runs as user " + tenant.user().uid() + ", but " + ContainerNeeds.ONE_USER);
         }
-        return new OciConfig(realm.facilities(), tenant, descriptors);
+        return new OciConfig(realm, tenant, descriptors);
     }
 
     @Override

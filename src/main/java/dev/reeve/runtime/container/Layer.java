@@ -3,8 +3,12 @@ package dev.reeve.runtime.container;
 import dev.reeve.linux.Folders;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.MountPlan;
+import dev.reeve.runtime.tenant.SystemPaths;
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 
 /** A container's writable layer. {@code isNew} is false where an earlier run has written to it. */
@@ -21,7 +25,30 @@ record Layer(Path mountPoint, boolean isNew) {
             realm.remove(own);
             make(own, imageRoot);
         }
+        addDockerFiles(own.resolve("upper"), imageRoot);
         return new Layer(own.resolve("root"), isNew);
+    }
+
+    /** A container may have shaped {@code upper}, so this follows no link in it and replaces nothing. */
+    private static void addDockerFiles(Path upper, Path imageRoot) throws IOException {
+        Path etc = imageRoot.resolve("etc");
+        try {
+            Files.setAttribute(
+                    Files.createFile(upper.resolve(SystemPaths.DOCKER_MARKER.substring(1))), "unix:mode", 0755);
+            if (isPlainFolder(etc, upper) && Files.notExists(etc.resolve("mtab"), LinkOption.NOFOLLOW_LINKS)) {
+                Files.setAttribute(Files.createDirectory(upper.resolve("etc")), "unix:mode", 0755);
+                Files.createSymbolicLink(upper.resolve("etc/mtab"), Path.of("/proc/mounts"));
+            }
+        } catch (FileAlreadyExistsException | AccessDeniedException ofEarlierRun) {
+            // The layer stays as that left it.
+        }
+    }
+
+    /** A folder of the layer hides the owner and mode of the image's. */
+    private static boolean isPlainFolder(Path folder, Path upper) throws IOException {
+        return Files.isDirectory(folder, LinkOption.NOFOLLOW_LINKS)
+                && Files.readAttributes(folder, "unix:uid,gid,mode")
+                        .equals(Files.readAttributes(upper, "unix:uid,gid,mode"));
     }
 
     /** The mount point comes last, and so marks it as whole. */

@@ -2,6 +2,7 @@ package dev.reeve.runtime.container;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Networking;
@@ -9,8 +10,8 @@ import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.spec.Ulimit;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.Invocation;
-import dev.reeve.runtime.shim.Facilities;
 import dev.reeve.runtime.tenant.ImageUser;
+import dev.reeve.runtime.tenant.SystemPaths;
 import dev.reeve.runtime.tenant.Tenant;
 import java.io.IOException;
 import java.math.BigInteger;
@@ -29,25 +30,10 @@ import java.util.stream.Stream;
  *
  * @param descriptors the agent's own limit; a container may use all of it, as in Docker
  */
-record OciConfig(Facilities facilities, Tenant tenant, Ulimit descriptors) {
+record OciConfig(Realm realm, Tenant tenant, Ulimit descriptors) {
     static final String INIT = "/dev/init";
 
     private static final long MAX_DESCRIPTORS = 1 << 20;
-    private static final List<String> MASKED = List.of(
-            "/proc/acpi",
-            "/proc/asound",
-            "/proc/interrupts",
-            "/proc/kcore",
-            "/proc/keys",
-            "/proc/latency_stats",
-            "/proc/sched_debug",
-            "/proc/scsi",
-            "/proc/timer_list",
-            "/proc/timer_stats",
-            "/sys/devices/virtual/powercap",
-            "/sys/firmware");
-    private static final List<String> READ_ONLY =
-            List.of("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger");
 
     /** The launcher is in the container's network already. */
     Map<String, Object> whole(Invocation invocation, boolean terminal, Path root, OciMounts mounts) throws IOException {
@@ -62,17 +48,18 @@ record OciConfig(Facilities facilities, Tenant tenant, Ulimit descriptors) {
         if (networking.mode() == Networking.Mode.NETWORKS || networking.mode() == Networking.Mode.NONE) {
             namespaces.add(Map.of("type", "network", "path", "/proc/self/ns/net"));
             sysctls.put("net.ipv4.ip_unprivileged_port_start", "0");
-            sysctls.put("net.ipv4.ping_group_range", Realm.isRootless() ? "0 0" : "0 " + Integer.MAX_VALUE);
+            sysctls.put("net.ipv4.ping_group_range", "0 " + realm.lastGroup());
         }
         sysctls.putAll(privileges.sysctls());
         Map<String, Object> linux =
                 new HashMap<>(Map.of("namespaces", namespaces, "sysctl", sysctls, "rootfsPropagation", "rslave"));
         if (!privileges.privileged()) {
-            linux.putAll(Map.of("maskedPaths", MASKED, "readonlyPaths", READ_ONLY));
+            linux.putAll(Map.of("maskedPaths", maskedPaths(), "readonlyPaths", SystemPaths.READ_ONLY));
         }
         if (privileges.seccomp()) {
-            linux.put("seccomp", Seccomp.profile(privileges.capabilities()));
+            linux.put("seccomp", Seccomp.profile(privileges.capabilities(), mounts.tun()));
         }
+        linux.put("devices", mounts.tun().nodes(privileges));
         Map<String, Object> config = new HashMap<>(Map.of(
                 "ociVersion", "1.0.2",
                 "root", Map.of("path", root.toString(), "readonly", privileges.readOnly()),
@@ -80,7 +67,7 @@ record OciConfig(Facilities facilities, Tenant tenant, Ulimit descriptors) {
                 "mounts", mounts.list(),
                 "linux", linux));
         if (!privileges.privileged()) {
-            List<String> hook = facilities.forbidderOfDevices(root);
+            List<String> hook = realm.facilities().forbidderOfDevices(root);
             config.put("hooks", Map.of("createContainer", List.of(Map.of("path", hook.getFirst(), "args", hook))));
         }
         if (!privileges.shared().contains("uts")) {
@@ -88,6 +75,14 @@ record OciConfig(Facilities facilities, Tenant tenant, Ulimit descriptors) {
             Optional.ofNullable(networking.domain()).ifPresent(domain -> config.put("domainname", domain));
         }
         return config;
+    }
+
+    private static List<String> maskedPaths() throws IOException {
+        Stream<String> counters = Folders.list(Path.of("/sys/devices/system/cpu")).stream()
+                .map(cpu -> cpu.resolve("thermal_throttle"))
+                .filter(Files::isDirectory)
+                .map(Path::toString);
+        return Stream.concat(SystemPaths.MASKED.stream(), counters).toList();
     }
 
     Map<String, Object> process(Invocation invocation, boolean terminal) throws IOException {

@@ -5,6 +5,7 @@ import dev.reeve.linux.Mounts;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.runtime.shim.RunCgroups;
+import dev.reeve.runtime.tenant.SystemPaths;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -19,30 +20,48 @@ import java.util.stream.Stream;
 
 /**
  * What is mounted in a container. It may make device files, as in Docker, but no device cgroup holds it. So every file
- * system that it can write to is {@code nodev}, and each device that it may use is a mount of its own.
+ * system that it can write to is {@code nodev}, and each device that it may use is a mount of its own. {@link
+ * TunAccess} has the one exception.
  */
 final class OciMounts {
-    private static final List<String> DEVICES = List.of("null", "zero", "full", "random", "urandom", "tty");
     private static final Path DEV = Path.of("/dev");
     private static final Set<Integer> DEVICE_TYPES = Set.of(0020000, 0060000);
+    private static final int TTY_GROUP = 5;
     private static final int TYPE_BITS = 0170000;
     private static final int MAX_DEVICE_DEPTH = 4;
 
     private final Privileges privileges;
+    private final TunAccess tun;
     private final SortedMap<Path, Map<String, Object>> byTarget = new TreeMap<>();
 
-    OciMounts(Privileges privileges) {
+    OciMounts(Privileges privileges, TunAccess tun) {
+        this.tun = tun;
         this.privileges = privileges;
     }
 
+    TunAccess tun() {
+        return tun;
+    }
+
     /** What every container has, unless a later mount takes its place. */
-    void addSystem(RunCgroups cgroups, boolean ownDev) throws IOException {
+    void addSystem(RunCgroups cgroups, boolean ownDev, boolean hasTtyGroup) throws IOException {
         add("/proc", "proc", "nosuid", "noexec", "nodev");
         add("/sys", "sysfs", "nosuid", "noexec", "nodev", privileges.privileged() ? "rw" : "ro");
         addCgroups(cgroups);
-        add("/dev/pts", "devpts", "nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0620");
+        add(
+                "/dev/pts",
+                "devpts",
+                "nosuid",
+                "noexec",
+                "newinstance",
+                "ptmxmode=0666",
+                "mode=0620",
+                "gid=" + (hasTtyGroup ? TTY_GROUP : 0));
         if (privileges.shared().contains("ipc")) {
             bind(DEV.resolve("shm"), "/dev/shm", false);
+            if (Files.isDirectory(DEV.resolve("mqueue"))) {
+                bind(DEV.resolve("mqueue"), "/dev/mqueue", false);
+            }
         } else {
             add(
                     "/dev/shm",
@@ -55,13 +74,25 @@ final class OciMounts {
             add("/dev/mqueue", "mqueue", "nosuid", "noexec", "nodev");
         }
         if (ownDev) {
-            add("/dev", "tmpfs", "nosuid", privileges.privileged() ? "dev" : "nodev", "mode=755", "size=65536k");
-            DEVICES.forEach(name -> device(DEV.resolve(name), DEV.resolve(name)));
+            add(
+                    "/dev",
+                    "tmpfs",
+                    "nosuid",
+                    privileges.privileged() || tun == TunAccess.OWN_NODE ? "dev" : "nodev",
+                    "mode=755",
+                    "size=65536k");
+            SystemPaths.DEVICES.forEach(name -> device(DEV.resolve(name), DEV.resolve(name)));
             if (privileges.privileged()) {
                 addDevices(DEV, DEV);
             }
         }
+        if (tun == TunAccess.HOST_NODE) {
+            device(Path.of(Privileges.Device.TUN.source()), Path.of(Privileges.Device.TUN.target()));
+        }
         for (Privileges.Device device : privileges.devices()) {
+            if (tun == TunAccess.OWN_NODE && device.equals(Privileges.Device.TUN)) {
+                continue; // crun makes it
+            }
             if (addDevices(Path.of(device.source()).toRealPath(), Path.of(device.target())) == 0) {
                 throw new IOException(device.source() + " is not a device");
             }
@@ -126,7 +157,7 @@ final class OciMounts {
     }
 
     private static boolean isHarmless(Path source) {
-        return DEVICES.stream().map(DEV::resolve).anyMatch(source::equals);
+        return SystemPaths.DEVICES.stream().map(DEV::resolve).anyMatch(source::equals);
     }
 
     void tmpfs(Mount.Tmpfs mount) {

@@ -31,7 +31,7 @@ final class Seccomp {
 
     private Seccomp() {}
 
-    static Map<String, Object> profile(List<Capability> capabilities) {
+    static Map<String, Object> profile(List<Capability> capabilities, TunAccess tun) {
         Set<String> allowed = new TreeSet<>(requireNonNull(CALLS.get("all")));
         capabilities.forEach(capability -> allowed.addAll(CALLS.getOrDefault(capability.toString(), List.of())));
         Set<String> denied =
@@ -39,10 +39,12 @@ final class Seccomp {
         denied.removeAll(allowed);
         // clone3 keeps its flags where no filter sees them. After ENOSYS, C libraries fall back on clone.
         denied.removeAll(List.of("clone", "clone3"));
+        allowed.removeAll(tun.calls());
         List<Map<String, Object>> rules = new ArrayList<>(List.of(
                 Map.of("names", allowed, "action", "SCMP_ACT_ALLOW"),
                 Map.of("names", denied, "action", "SCMP_ACT_ERRNO", "errnoRet", Errno.EPERM),
                 allowedIf("socket", "SCMP_CMP_NE", AF_VSOCK)));
+        rules.addAll(tun.rules());
         PERSONALITIES.forEach(personality -> rules.add(allowedIf("personality", "SCMP_CMP_EQ", personality)));
         if (!allowed.contains("clone")) {
             rules.add(allowedIf("clone", "SCMP_CMP_MASKED_EQ", NEW_NAMESPACES));

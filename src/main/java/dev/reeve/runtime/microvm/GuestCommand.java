@@ -1,6 +1,5 @@
 package dev.reeve.runtime.microvm;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.linux.ProcessId;
@@ -9,6 +8,7 @@ import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.shim.MountPlan;
 import dev.reeve.runtime.shim.ShimRequest;
+import dev.reeve.runtime.tenant.SystemPaths;
 import dev.reeve.runtime.tenant.Tenant;
 import java.nio.file.Path;
 
@@ -21,12 +21,11 @@ record GuestCommand(Tenant tenant) {
     ShimRequest first(Invocation invocation, boolean terminal) {
         ProcessSpec process = tenant.stage().spec().process();
         ShimRequest request = common(invocation, terminal).endingBy(process.stopSignal(), process.stopGracePeriod());
-        if (!tenant.container().privileges().privileged()) {
-            request.mounting(new MountPlan.Step(MountPlan.Kind.PROTECT, "", requireNonNull(CGROUP.getParent()), false));
+        GuestView.of(tenant.container(), terminal).forEach(request::mounting);
+        if (SystemPaths.hasNullInput(tenant, terminal)) {
+            request.mounting(MountPlan.Step.NULL_INPUT);
         }
-        return request.underReaper(!isOwnInit())
-                .inNew(ShimRequest.Namespace.PID)
-                .mounting(new MountPlan.Step(MountPlan.Kind.PROC, "", Path.of("/proc"), false));
+        return request.underReaper(!isOwnInit(invocation)).inNew(ShimRequest.Namespace.PID);
     }
 
     /** The guest knows better which process it is to join. */
@@ -39,8 +38,13 @@ record GuestCommand(Tenant tenant) {
     }
 
     /** Some images bring an init that works only as PID 1. */
-    private boolean isOwnInit() {
-        return "false".equals(tenant.stage().spec().declared().get("init"));
+    private boolean isOwnInit(Invocation invocation) {
+        if (tenant.stage().spec().declared().containsKey("init")) {
+            return !tenant.container().init();
+        }
+        String searchPath = tenant.environment(invocation, false).getOrDefault("PATH", "");
+        return new ImageInit(tenant.root(), searchPath, tenant.workingDir(invocation))
+                .isStartedBy(invocation.command());
     }
 
     private ShimRequest common(Invocation invocation, boolean terminal) {

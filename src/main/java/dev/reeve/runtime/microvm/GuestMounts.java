@@ -12,6 +12,7 @@ import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.MountPlan;
 import dev.reeve.runtime.shim.Stage;
 import dev.reeve.runtime.tenant.Stores;
+import dev.reeve.runtime.tenant.SystemPaths;
 import dev.reeve.runtime.tenant.Tenant;
 import dev.reeve.vm.Gate;
 import dev.reeve.vm.Hardware;
@@ -21,6 +22,7 @@ import dev.reeve.volume.VolumeAccess;
 import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -70,9 +72,14 @@ final class GuestMounts {
         }
         Path image = stores.images().disk(requireNonNull(tenant.container().pin()), Watcher.NONE);
         setup.add("root", hardware.addDisk(image, false), hardware.addDisk(layer.resolve("scratch"), true));
-        Map.of("fd", "/proc/self/fd", "stdin", "fd/0", "stdout", "fd/1", "stderr", "fd/2")
-                .forEach((name, text) -> put("link", "/dev/" + name, text));
-        put("mount", "/dev/pts", "devpts", "nosuid,noexec,ptmxmode=666,mode=620");
+        SystemPaths.LINKS.forEach((name, text) -> put("link", "/dev/" + name, text));
+        put("file", SystemPaths.DOCKER_MARKER, 0, 0, 0755, access(false), new byte[0]);
+        if (Files.isDirectory(tenant.root().resolve("etc"), LinkOption.NOFOLLOW_LINKS)
+                && tenant.container().allMounts().stream()
+                        .noneMatch(mount -> mount.target().equals("/etc"))) {
+            put("link", "/etc/mtab", "/proc/mounts");
+        }
+        put("mount", "/dev/pts", "devpts", "nosuid,noexec,ptmxmode=666,mode=620,gid=5");
         put(
                 "mount",
                 "/dev/shm",

@@ -1,8 +1,12 @@
 package dev.reeve.runtime.microvm;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.network.Wiring;
 import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.tenant.SystemPaths;
 import dev.reeve.runtime.tenant.Tenant;
 import dev.reeve.vm.Script;
 import java.io.FileInputStream;
@@ -35,11 +39,24 @@ final class GuestSettings {
         sysctls(tenant).forEach((key, value) -> setup.add("write", "/proc/sys/" + key.replace('.', '/'), value));
         setup.add("write", GuestCommand.CGROUP.resolveSibling("cgroup.subtree_control"), "+memory +pids")
                 .add("folder", GuestCommand.CGROUP);
+        // The guest has less, so this only tells programs their limit.
+        setup.add(
+                "write",
+                GuestCommand.CGROUP.resolve("memory.max"),
+                requireNonNull(tenant.stage().spec().limits().memory()).bytes());
         Optional.ofNullable(tenant.stage().spec().limits().pids())
                 .ifPresent(most -> setup.add("write", GuestCommand.CGROUP.resolve("pids.max"), most));
         setup.add("folder", tenant.workingDir(invocation));
         if (tenant.container().privileges().readOnly()) {
             setup.add("seal", "/");
+        }
+    }
+
+    /** These come before the other settings, since a module brings sysctls of its own. */
+    static void addTunnels(Script setup, Tenant tenant, Map<String, byte[]> modules) {
+        modules.forEach((name, bytes) -> setup.add("module", name, bytes));
+        if (!tenant.container().privileges().privileged()) {
+            setup.add("only_node", Privileges.Device.TUN.target(), SystemPaths.TUN_MAJOR, SystemPaths.TUN_MINOR);
         }
     }
 

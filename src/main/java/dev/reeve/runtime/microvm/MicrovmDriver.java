@@ -75,6 +75,11 @@ public record MicrovmDriver(Realm realm, Stores stores, Machines machines) imple
             Predicate<Mount.Volume> lasts)
             throws IOException, InterruptedException {
         Machines.Ready ready = machines.ready(false, Watcher.NONE);
+        boolean usesTun =
+                GuestView.usesTun(requireNonNull(stage.spec().container()).privileges());
+        if (usesTun && !ready.hypervisor().hasTunnelModules()) {
+            ready = machines.ready(true, Watcher.NONE);
+        }
         Tenant tenant = stores.begin(stage, lasts);
         Gate gate = gate(stage.note());
         Hardware hardware = new Hardware(
@@ -87,6 +92,9 @@ public record MicrovmDriver(Realm realm, Stores stores, Machines machines) imple
         mounts.addDeclared(lasts);
         mounts.addFiles(tenant.files(wiring, Optional.empty(), secrets));
         mounts.addTo(setup);
+        if (usesTun) {
+            GuestSettings.addTunnels(setup, tenant, ready.hypervisor().tunnelModules());
+        }
         GuestSettings.addTo(setup, tenant, wiring, invocation);
         Path records = stores.tenancies().folderOf(stage.note().name());
         MachineNote.of(stage, ready, hardware, mounts.attachments()).write(records);

@@ -113,7 +113,8 @@ public final class Facilities {
     public SessionEnd attend(ShimRequest request, Attached peer, Duration limit)
             throws IOException, InterruptedException {
         RunCgroups none = new RunCgroups(Optional.empty(), new TreeMap<>(), "");
-        return new ShimSession(this, none, "tool", peer, new SessionSignals.Stopping(Signal.TERM, TOOL_GRACE)).run(request.endingBy(Signal.TERM, TOOL_GRACE), limit);
+        return new ShimSession(this, none, "tool", peer, new SessionSignals.Stopping(Signal.TERM, TOOL_GRACE))
+                .run(request.endingBy(Signal.TERM, TOOL_GRACE), limit);
     }
 
     /** A command that does nothing, and so keeps its namespaces in being. */

@@ -51,6 +51,14 @@ public final class MountPlan {
         SEAL("seal"),
         /** Makes a path within a mount read-only. */
         PROTECT("protect"),
+        /** Hides a file or a folder, if it is there. */
+        MASK("mask"),
+        /** Makes the device files below its target unusable, but for those that later steps bind. */
+        NODEV("nodev"),
+        /** A character device, whose source is MAJOR:MINOR. */
+        NODE("node"),
+        /** Makes its target read-only, and the run's standard input. */
+        INPUT("input"),
         BIND("bind"),
         /** A read-only bind. */
         VIEW("view"),
@@ -76,7 +84,9 @@ public final class MountPlan {
         }
     }
 
-    public record Step(Kind kind, String source, Path target, boolean optional) {}
+    public record Step(Kind kind, String source, Path target, boolean optional) {
+        public static final Step NULL_INPUT = new Step(Kind.INPUT, "", Path.of("/dev/null"), false);
+    }
 
     private final SandboxSpec sandbox;
     private final boolean readOnly;

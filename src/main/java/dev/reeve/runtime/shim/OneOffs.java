@@ -40,7 +40,13 @@ record OneOffs(Runs.Setting setting, Stage.Peers peers) {
             note.cgroups().create(bounds.limits());
             ShimRequest request = driver.furnishOnce(new Stage(copy.id(), spec, note, peers), copy, invocation, folder)
                     .within(note);
-            return new ShimSession(facilities, note.cgroups(), copy.id().toString(), peer, SessionSignals.Stopping.of(spec.process())).run(request, limit);
+            return new ShimSession(
+                            facilities,
+                            note.cgroups(),
+                            copy.id().toString(),
+                            peer,
+                            SessionSignals.Stopping.of(spec.process()))
+                    .run(request, limit);
         } finally {
             // On a thread that no interrupt of this one's can reach.
             CompletableFuture.runAsync(() -> clearAway(folder, false), Thread::startVirtualThread)

@@ -1,8 +1,8 @@
 package dev.reeve.runtime.shim;
 
+import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.Signal;
-import dev.reeve.manifest.spec.Durations;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;

@@ -170,8 +170,13 @@ public final class ShimRuntime implements ServiceRuntime {
                 .within(live.note())
                 .hungUpOn();
         try {
-            SessionEnd end =
-                    new ShimSession(facilities, live.note().cgroups(), run.id().toString(), peer, SessionSignals.Stopping.of(run.spec().process())).run(request, limit);
+            SessionEnd end = new ShimSession(
+                            facilities,
+                            live.note().cgroups(),
+                            run.id().toString(),
+                            peer,
+                            SessionSignals.Stopping.of(run.spec().process()))
+                    .run(request, limit);
             return end.code() > 128 && end.note().isEmpty() && !live.main().isAlive()
                     ? new SessionEnd(end.code(), "was ended with its service")
                     : end;

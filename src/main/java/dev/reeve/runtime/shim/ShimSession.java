@@ -1,9 +1,9 @@
 package dev.reeve.runtime.shim;
 
-import dev.reeve.manifest.spec.Signal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.manifest.spec.Durations;
+import dev.reeve.manifest.spec.Signal;
 import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.SessionEnd;
@@ -38,8 +38,10 @@ final class ShimSession implements Attached.Controls {
     private final Semaphore inputTaken = new Semaphore(0);
 
     /** Starts the shim, so {@link #run} must follow. */
-    ShimSession(Facilities facilities, RunCgroups cgroups, String name, Attached peer, SessionSignals.Stopping stopping) throws IOException {
-        this.signals = new SessionSignals(stopping, signal -> send('S', new byte[] {(byte) signal.number()}), () -> send('T', new byte[0]));
+    ShimSession(Facilities facilities, RunCgroups cgroups, String name, Attached peer, SessionSignals.Stopping stopping)
+            throws IOException {
+        this.signals = new SessionSignals(
+                stopping, signal -> send('S', new byte[] {(byte) signal.number()}), () -> send('T', new byte[0]));
         this.cgroups = cgroups;
         this.shim = facilities.startFor(cgroups, List.of("session", name));
         this.peer = peer;
@@ -74,7 +76,9 @@ final class ShimSession implements Attached.Controls {
     private SessionEnd conclude(Pairs outcome, Subject subject, long killsBefore) {
         if (outcome.text("step").isEmpty() && !subject.failedAfterHandover()) {
             int code = (int) outcome.number("code");
-            if (code == 1 && subject.handover().isPresent() && lateFailure.exitCode().isPresent()) {
+            if (code == 1
+                    && subject.handover().isPresent()
+                    && lateFailure.exitCode().isPresent()) {
                 return new SessionEnd(lateFailure.exitCode().getAsInt(), "could not start");
             }
             if (!signals.note().isEmpty()) {

@@ -24,7 +24,8 @@ record Subject(String program, String workingDir, Optional<Path> handover) {
     private static final int MAX_COMPLAINT_BYTES = 1000;
     private static final Pattern CRUN_COMMAND_FAULT =
             Pattern.compile("executable|not found in|exec container process|chdir");
-    private static final Pattern CRUN_NOT_FOUND = Pattern.compile("(executable file|cannot find|exec container process|^exec:).*No such file");
+    private static final Pattern CRUN_NOT_FOUND =
+            Pattern.compile("(executable file|cannot find|exec container process|^exec:).*No such file");
     private static final Pattern CRUN_EXEC_FAILED = Pattern.compile("exec container process|^exec: ");
 
     /** EAGAIN, ENOMEM, ENFILE and EMFILE. */
