@@ -105,7 +105,7 @@ final class Mesh {
             }
         }
         // Ubuntu's AppArmor profile lets wg open files only in /etc/wireguard, inherited ones too. A pipe has no path.
-        realm.plainly("wg", "syncconf", link, "/dev/stdin").run(text.toString());
+        realm.plainly("wg", "syncconf", link, "/proc/self/fd/0").run(text.toString());
         Files.deleteIfExists(keys.folder().resolve("wireguard.conf")); // earlier builds kept the private key there
     }
 

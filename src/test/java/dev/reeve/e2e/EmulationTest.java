@@ -42,4 +42,41 @@ class EmulationTest extends EndToEnd {
         box.reeve("up");
         eventually(() -> assertThat(box.reeve("status").out()).contains("it is emulated"));
     }
+
+    @Test
+    void aNodeKeepsWhatRunsAndOffersNoMoreMicrovms() {
+        String service = "{image: box, pull_policy: never, runtime: microvm, mem_limit: 128m, command: sleep 600,"
+                + " network_mode: none}";
+        try (Switch lan = new Switch(box)) {
+            Sandbox server = lan.addServer(11, "{}");
+            server.shell("\"$0\" server init && \"$0\" server start");
+            Sandbox node = lan.add(21);
+            node.settings(TestKernel.settings("vmm: emulation"));
+            node.shell("\"$0\" image load <$IMAGES/box.tar");
+            node.reeve("agent join 10.9.0.11 --name n1 --token "
+                    + server.reeve("node token").out().strip());
+            box.environment.put(
+                    "REEVE_CREDENTIAL",
+                    server.reeve("credential create ada").out().strip());
+            box.shell("\"$0\" context add prod 10.9.0.11 && \"$0\" context use prod");
+            box.up("old: " + service);
+            String running =
+                    node.shell("cat $REEVE_HOME/state/instances/*/record").out();
+
+            node.reeve("agent stop");
+            node.settings(TestKernel.settings(NO_KVM_BOOTS_IN_TIME));
+            node.reeve("agent start");
+            box.manifest("old: " + service + "\nnew: " + service);
+            box.begin("up --no-wait").code();
+
+            eventually(() -> assertThat(box.service("new").get("reason").asString(""))
+                    .contains("waiting for a node")
+                    .contains(REFUSAL));
+            node.reeve("agent stop");
+            node.reeve("agent start");
+            eventually(() -> assertThat(box.state("old")).isEqualTo("running"));
+            assertThat(node.shell("cat $REEVE_HOME/state/instances/*/record").out())
+                    .isEqualTo(running);
+        }
+    }
 }
