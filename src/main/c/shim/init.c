@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define SHIM 3
+#define LEADER 2 /* the PID of the service, which the shim forks into the namespace next */
 
 /* The agent stops what a dead shim left. Whatever it cannot find ends with this process. */
 static _Noreturn void outlive_shim(int signals, int64_t grace_ms) {
@@ -36,7 +37,10 @@ static _Noreturn void serve(int64_t grace_ms) {
         }
         bool asked = ready[0].revents != 0 && word == LEADER_GONE;
         leader_gone |= asked;
-        stop_signal = word != 0 ? word : stop_signal;
+        stop_signal = word != 0 ? word & ~GROUP_ASKED : stop_signal;
+        if ((word & GROUP_ASKED) != 0) {
+            members_skip_group(LEADER);
+        }
         if (!members_reap_orphans(signals) && leader_gone) {
             _exit(0);
         }

@@ -22,6 +22,7 @@
 
 static pid_t asked[MAX_ASKED];
 static size_t asked_count;
+static pid_t asked_group;
 static pid_t init_pid;
 static int init_link = -1;
 static bool group_ends_with_leader;
@@ -96,8 +97,12 @@ static void ask_once(pid_t child, int signal) {
     if (index_of(child) == asked_count && asked_count < MAX_ASKED) {
         asked[asked_count++] = child;
         if (child == init_pid) {
-            write_fully(init_link, &(unsigned char){(unsigned char)signal}, 1);
+            unsigned char word = (unsigned char)(asked_group > 0 ? signal | GROUP_ASKED : signal);
+            write_fully(init_link, &word, 1);
             return;
+        }
+        if (asked_group > 0 && getpgid(child) == asked_group) {
+            return; /* many programs take a second signal as an order to quit at once */
         }
         kill(child, signal);
         kill(child, SIGCONT); /* a stopped process would never see it */
@@ -125,6 +130,17 @@ void members_end_with_leader(void) {
 
 void members_ask(int signal) {
     each_child(ask_once, signal);
+}
+
+void members_ask_group(pid_t leader, int signal) {
+    if (kill(-leader, signal) == 0) { /* a child that is still starting leads no group yet */
+        kill(-leader, SIGCONT);
+        asked_group = leader;
+    }
+}
+
+void members_skip_group(pid_t group) {
+    asked_group = group;
 }
 
 void members_kill(const char *cgroup) {

@@ -14,6 +14,8 @@
 
 /* Said to a namespace's init, which exits or else says it back. Any other byte is a signal to stop with. */
 #define LEADER_GONE 0
+/* Added to that signal when the leader's process group has had it already. */
+#define GROUP_ASKED 0x80
 
 void members_adopt_orphans(void);
 
@@ -25,6 +27,12 @@ void members_end_with_leader(void);
 
 /* Sends `signal` to each child that has not had it yet. */
 void members_ask(int signal);
+
+/* Sends `signal` to the process group of `leader`, a child that has not been reaped. */
+void members_ask_group(pid_t leader, int signal);
+
+/* Has members_ask pass over the processes of `group`, which have had the signal. */
+void members_skip_group(pid_t group);
 
 /* Kills every child, and all of `cgroup` (which may be NULL) where the kernel can. */
 void members_kill(const char *cgroup);

@@ -41,6 +41,8 @@ static bool take_supervision(struct spec *spec, const char *key, const char *val
         spec->run = (uint32_t)number(value);
     } else if (strcmp(key, "stop_signal") == 0) {
         spec->stop_signal = (int)number(value);
+    } else if (strcmp(key, "stop_as_group") == 0) {
+        spec->stop_as_group = number(value) != 0;
     } else if (strcmp(key, "stop_grace_ms") == 0) {
         spec->stop_grace_ms = (int64_t)number(value);
     } else if (strcmp(key, "oom_counter") == 0) {

@@ -73,6 +73,7 @@ struct spec {
     const char *token;
     uint32_t run;
     int stop_signal;
+    bool stop_as_group;
     int64_t stop_grace_ms;
     const char *oom_counter; /* NULL without a memory limit */
     const char *log_dir;

@@ -100,6 +100,9 @@ static void request_stop(struct run *run) {
         run->record.stop_requested = true;
         begin_stop(run);
         publish(run);
+        if (run->spec.stop_as_group) {
+            members_ask_group(run->child.pid, run->spec.stop_signal);
+        }
     }
 }
 

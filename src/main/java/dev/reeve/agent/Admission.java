@@ -1,5 +1,7 @@
 package dev.reeve.agent;
 
+import static java.util.stream.Collectors.toMap;
+
 import dev.reeve.agent.store.Batch;
 import dev.reeve.api.Event;
 import dev.reeve.lifecycle.Effect;
@@ -54,11 +56,9 @@ final class Admission {
         Claim claim = checks.claim(id, launch.spec());
         release(id);
         warnings.remove(id);
-        List<Finding> first = reservations.request(claim, launch.spec().policy().replicas());
+        List<Finding> first = reservations.request(claim, launch.spec());
         boolean leaving = !first.isEmpty() && releaseOutdated(id.project(), supervisor);
-        List<Finding> refused = first.isEmpty()
-                ? first
-                : reservations.request(claim, launch.spec().policy().replicas());
+        List<Finding> refused = first.isEmpty() ? first : reservations.request(claim, launch.spec());
         boolean taken = refused.stream().anyMatch(finding -> finding.check() == Finding.Check.PORTS);
         PortCheck ports = taken ? PortCheck.passed(List.of()) : portCheck(id, launch.spec());
         if (refused.isEmpty()) {
@@ -100,13 +100,28 @@ final class Admission {
             InstanceId id = claim.id();
             if (!supervisor.wanted(id).map(spec -> checks.claim(id, spec)).equals(Optional.of(claim))) {
                 if (launched.getOrDefault(id.service(), Map.of()).containsKey(id.replica())) {
-                    held = true;
+                    held |= supervisor.current(id).isEmpty();
                 } else {
                     release(id);
                 }
             }
         }
         return held;
+    }
+
+    /** Gives the runs that a change leaves running their new reservations. One that does not fit keeps the old until it restarts. */
+    void resize(String project, Supervisor supervisor) {
+        Map<InstanceId, Claim> held = reservations.of(project).stream().collect(toMap(Claim::id, claim -> claim));
+        for (InstanceView view : supervisor.views(project)) {
+            InstanceId id = view.id();
+            Claim old = held.getOrDefault(id, new Claim(id, List.of(), 0, 0));
+            supervisor
+                    .current(id)
+                    .map(spec -> checks.claim(id, spec))
+                    .filter(claim ->
+                            claim.memoryBytes() != old.memoryBytes() && reservations.resize(old, claim.memoryBytes()))
+                    .ifPresent(_ -> reservations.claimOf(id).ifPresentOrElse(unsaved::put, () -> unsaved.release(id)));
+        }
     }
 
     /** For a run that an earlier agent launched. It is no news, so there is no event. */

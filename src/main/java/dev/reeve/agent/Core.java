@@ -272,6 +272,9 @@ final class Core {
     private void apply(String project, Plan plan, Moment now) {
         boolean wasWanted = boots.isWanted(project);
         supervisor.apply(project, plan, now);
+        if (!plan.goals().isEmpty()) {
+            admission.resize(project, supervisor);
+        }
         boolean rises = !wasWanted && boots.isWanted(project);
         if (rises) {
             boots.announce(project, "on request");

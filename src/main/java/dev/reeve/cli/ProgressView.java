@@ -66,6 +66,9 @@ final class ProgressView implements AgentApi.Progress {
             order.put(step.service(), order.size());
             if (step.action() == Plan.Action.KEEP) {
                 kept.add(step.service());
+                if (step.reason().startsWith("not run")) {
+                    console.note(step.service() + ": " + step.reason());
+                }
             } else if (step.reason().startsWith("changed") || step.reason().startsWith("no longer")) {
                 console.note(step.service() + ": " + step.reason()
                         + (step.action() == Plan.Action.RECREATE ? "; recreating, with a new writable layer" : ""));

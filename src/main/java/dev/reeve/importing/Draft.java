@@ -11,9 +11,11 @@ import java.nio.file.Path;
 import java.text.Normalizer;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +31,7 @@ final class Draft {
     private final Set<Note> notes = new LinkedHashSet<>();
     private final Set<String> names = new HashSet<>();
     private final List<Service> services = new ArrayList<>();
+    private final Map<String, String> assumed = new HashMap<>();
     private @Nullable String project;
 
     /** {@code folder} is where the manifest will lie. */
@@ -55,6 +58,18 @@ final class Draft {
 
     void nameProject(String name) {
         project = name;
+    }
+
+    /** For a variable without which the manifest cannot be checked, and which the user has been told to set. */
+    void assumeSet(String variable) {
+        assumed.put(variable, "true");
+    }
+
+    /** The variables to check the manifest with. */
+    Map<String, String> environment() {
+        Map<String, String> all = new HashMap<>(origin.environment());
+        all.putAll(assumed);
+        return all;
     }
 
     /** In reading order within each file. */

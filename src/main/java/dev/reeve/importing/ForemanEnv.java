@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -45,8 +44,8 @@ final class ForemanEnv {
         }
     }
 
-    Set<String> names() {
-        return values.keySet();
+    Map<String, String> values() {
+        return values;
     }
 
     Optional<Integer> port() {

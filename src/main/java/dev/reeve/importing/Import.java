@@ -3,6 +3,7 @@ package dev.reeve.importing;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.manifest.Dialect;
 import dev.reeve.manifest.Host;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
@@ -89,22 +90,26 @@ public record Import(Format format, String manifest, List<String> services, List
         if (draft.problems().hasErrors()) {
             throw new InvalidSourceException(draft.problems());
         }
+        if (Dialect.of(target) == Dialect.COMPOSE) {
+            draft.services().forEach(Service::stateDefaults);
+        }
         String manifest = ManifestText.of(draft, String.valueOf(file.getFileName()));
         return new Import(
                 format,
                 manifest,
                 draft.services().stream().map(Service::name).toList(),
                 draft.notes(),
-                check(origin, target, manifest));
+                check(draft, target, manifest));
     }
 
     public boolean isValid() {
         return problems.stream().noneMatch(problem -> problem.severity() == Problem.Severity.ERROR);
     }
 
-    private static List<Problem> check(Origin origin, Path target, String manifest) {
+    private static List<Problem> check(Draft draft, Path target, String manifest) {
+        Origin origin = draft.origin();
         Request request = new Request(
-                origin.directory(), origin.environment(), List.of(target.toString()), List.of(), null, List.of("*"));
+                origin.directory(), draft.environment(), List.of(target.toString()), List.of(), null, List.of("*"));
         try {
             return new Manifest(request, new Unwritten(origin.host(), target, manifest))
                     .project(List.of())

@@ -62,6 +62,8 @@ record ProcessComposePolicy(Keys process, Service service) {
         keys.leftOut(Map.of("command send_keys", "Reeve stops a service only by its stop_signal."));
         if (keys.value("parent_only", Values::bool).orElse(false)) {
             keys.changed("parent_only", "What the main process leaves behind gets the signal too.");
+        } else {
+            service.set(Service.Key.STOP_AS_GROUP, true);
         }
         keys.listUnread();
     }

@@ -33,9 +33,7 @@ record ProcessComposeProbe(Keys process, Service service, ProcessComposeProcess.
             probe.leftOut("http_get", "As for process-compose, 'exec' wins over it.");
         }
         timing(probe, check);
-        if (!readiness || !restarts) {
-            check.put("restart", false);
-        }
+        check.put("restart", readiness && restarts);
         if (!readiness) {
             process.changed(LIVENESS, "It is the health check, so the service is not ready until it passes.");
         } else {

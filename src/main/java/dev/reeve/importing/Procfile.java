@@ -60,6 +60,7 @@ final class Procfile {
                 draft.changed(line.position(), line.name(), "The formation has none of it. " + Service.MANUAL);
             } else if (line.name().equals(RELEASE)) {
                 release.addAll(added);
+                added.forEach(job -> job.set(Service.Key.RESTART, "no"));
                 draft.changed(line.position(), RELEASE, "As on Heroku, it is a job that the others wait for.");
             }
             port += PORT_STEP;
@@ -78,15 +79,20 @@ final class Procfile {
 
     private Service service(Line line, int copy, int port, ForemanEnv env) {
         Service service = new Service(line.name() + "." + (copy + 1));
-        String command = Dollars.literal(line.command());
-        service.set(Service.Key.COMMAND, command);
-        service.mentions(command);
+        Map<String, String> variables = new HashMap<>(env.values());
+        variables.putAll(Map.of("PORT", Integer.toString(port), "PS", service.name()));
+        service.set(Service.Key.COMMAND, Dollars.literal(ForemanCommand.script(line.command(), variables)));
+        service.mentions(Dollars.literal(line.command()));
+        if (!line.name().equals(RELEASE)) {
+            service.set(
+                    Service.Key.STDIN_OPEN, true); // foreman passes its terminal on, and watchers exit when input ends
+        }
         service.workIn(draft.path(folder, "."));
         env.giveTo(service);
         service.define("PORT", Integer.toString(port));
         service.defineIfRead("PS", service.name());
         service.defineIfRead("HONCHO_PROCESS_NAME", service.name());
-        service.inheritWhatIsRead(env.names());
+        service.inheritWhatIsRead(env.values().keySet());
         return service;
     }
 

@@ -19,20 +19,25 @@ final class Service {
     /** In the order in which they are written. */
     enum Key {
         EXTENDS,
+        RUNTIME,
         COMMAND,
+        SHELL,
         WORKING_DIR,
         USER,
         ENV_FILE,
         ENVIRONMENT,
         TTY,
+        STDIN_OPEN,
         ULIMITS,
         SCALE,
         PROFILES,
         DEPENDS_ON,
         HEALTHCHECK,
         RESTART,
+        RERUN,
         BACKOFF,
         STOP_SIGNAL,
+        STOP_AS_GROUP,
         STOP_GRACE_PERIOD,
         LOGGING
     }
@@ -109,6 +114,15 @@ final class Service {
 
     boolean restartsAlways() {
         return "always".equals(keys.get(Key.RESTART));
+    }
+
+    /** Writes out Reeve's defaults, for a file in which Compose's would hold. */
+    void stateDefaults() {
+        set(Key.RUNTIME, "process");
+        keys.putIfAbsent(Key.RESTART, "on-failure");
+        if (!restartsAlways()) {
+            set(Key.RERUN, "boot");
+        }
     }
 
     void workIn(String folder) {

@@ -19,13 +19,16 @@ final class Shlex {
     private static final Pattern ASSIGNMENT = Pattern.compile(
             "(?s)\\s*+([^\\s=,'\"]++)\\s*+=\\s*+(?:" + QUOTED + "|([^\\s,;'\"]++))\\s*+(?:[,;]\\s*+|$)");
 
-    /** {@code bare} is true for one that was written without quotes. */
-    record Word(String text, boolean bare) {}
-
     private Shlex() {}
 
-    static List<Word> words(String command) {
-        List<Word> words = new ArrayList<>();
+    /** Returns a command that can be split. */
+    static String checked(String command) {
+        List<String> _ = words(command);
+        return command;
+    }
+
+    static List<String> words(String command) {
+        List<String> words = new ArrayList<>();
         Matcher piece = PIECE.matcher(command);
         boolean inWord = false;
         for (int at = 0; at < command.length(); at = piece.end()) {
@@ -43,10 +46,7 @@ final class Shlex {
                             .findFirst()
                             .orElse(null);
             if (text != null) {
-                words.add(
-                        inWord
-                                ? new Word(words.removeLast().text() + text, false)
-                                : new Word(text, piece.group(4) != null));
+                words.add(inWord ? words.removeLast() + text : text);
             }
             inWord = text != null;
         }

@@ -89,8 +89,10 @@ record SupervisordPolicy(Keys keys, Service service) {
         keys.number("stopwaitsecs", 0, MAX_SECONDS)
                 .filter(seconds -> seconds != USUAL_WAIT)
                 .ifPresent(seconds -> service.set(Service.Key.STOP_GRACE_PERIOD, Service.seconds(seconds)));
-        if (keys.value("stopasgroup", SupervisordProgram::bool).isPresent()) {
-            keys.changed("stopasgroup", "Each process gets the signal once the one above it is gone.");
+        if (keys.value("stopasgroup", SupervisordProgram::bool).orElse(false)) {
+            service.set(Service.Key.STOP_AS_GROUP, true);
+        } else if (keys.has("stopasgroup")) {
+            keys.changed("stopasgroup", "What the main process leaves behind gets the signal too.");
         }
         if (!keys.value("killasgroup", SupervisordProgram::bool).orElse(true)) {
             keys.changed("killasgroup", "Reeve leaves none of a service's processes behind.");

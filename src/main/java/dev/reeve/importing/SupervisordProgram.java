@@ -11,7 +11,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.regex.Matcher;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -69,7 +68,8 @@ record SupervisordProgram(Draft draft, Keys keys, Shared shared, Function<Percen
         if (!copy.has("command")) {
             copy.error("command", "This is missing. Every program needs one.");
         }
-        copy.parsed("command", Shlex::words).ifPresent(words -> command(service, words));
+        copy.parsed("command", Shlex::checked).ifPresent(text -> command(service, text));
+        service.set(Service.Key.STDIN_OPEN, true); // supervisord gives each program a pipe, and keeps it open
         service.workIn(draft.path(shared.folder(), copy.text("directory").orElse(".")));
         Optional.ofNullable(copy.text("user").orElse(shared.user())).ifPresent(user -> {
             service.set(Service.Key.USER, user);
@@ -82,48 +82,42 @@ record SupervisordProgram(Draft draft, Keys keys, Shared shared, Function<Percen
             copy.changed("autostart", Service.MANUAL);
         }
         new SupervisordPolicy(copy, service).read();
+        service.defineIfRead("SUPERVISOR_ENABLED", "1");
         service.defineIfRead("SUPERVISOR_PROCESS_NAME", service.name());
         service.defineIfRead("SUPERVISOR_GROUP_NAME", numbered.expand("%(group_name)s"));
         service.inheritWhatIsRead(Set.of());
         return service;
     }
 
-    /** A list, as supervisord uses no shell, unless it takes one to set the umask or to split a variable into words. */
-    private void command(Service service, List<Shlex.Word> words) {
-        List<String> arguments = words.stream().map(Shlex.Word::text).toList();
+    /**
+     * A list, as supervisord uses no shell, unless it takes one to set the umask. supervisord fills in variables before it
+     * splits a command, so one that has any stays a string, which Reeve splits in the same way.
+     */
+    private void command(Service service, String text) {
+        List<String> arguments = Shlex.words(text);
         String umask =
                 keys.value("umask", SupervisordProgram::umask).orElse(requireNonNullElse(shared.umask(), USUAL_UMASK));
+        String prelude = umask.equals(USUAL_UMASK) ? "" : "umask " + umask + "; exec ";
+        List<String> variables = Dollars.variables(text);
         arguments.forEach(service::mentions);
-        if (umask.equals(USUAL_UMASK) && words.stream().noneMatch(SupervisordProgram::isLoneVariable)) {
-            service.set(Service.Key.COMMAND, arguments);
+        if (variables.isEmpty()) {
+            service.set(
+                    Service.Key.COMMAND,
+                    prelude.isEmpty()
+                            ? arguments
+                            : prelude + arguments.stream().map(Dollars::quoted).collect(joining(" ")));
             return;
         }
-        arguments.stream().flatMap(word -> Dollars.variables(word).stream()).forEach(service::inherit);
-        service.set(
-                Service.Key.COMMAND,
-                (umask.equals(USUAL_UMASK) ? "" : "umask " + umask + "; ") + "exec "
-                        + words.stream().map(SupervisordProgram::forShell).collect(joining(" ")));
-    }
-
-    private static boolean isLoneVariable(Shlex.Word word) {
-        return word.bare() && word.text().matches("\\$\\{\\w+}");
-    }
-
-    /** The shell expands the variables, so that what they hold is never taken for its syntax. */
-    private static String forShell(Shlex.Word word) {
-        if (isLoneVariable(word)) {
-            return "$" + word.text();
+        variables.forEach(service::inherit);
+        service.set(Service.Key.COMMAND, (prelude.isEmpty() ? "" : "/bin/sh -c '" + prelude + "\"$$@\"' sh ") + text);
+        service.set(Service.Key.SHELL, false);
+        if (Dollars.resolve(text, keys.position("command"), draft.origin().environment())
+                .isBlank()) {
+            draft.assumeSet(variables.getFirst());
+            keys.changed(
+                    "command",
+                    "It comes from " + variables.getFirst() + ", which is not set here. Set it before `reeve up`.");
         }
-        if (Dollars.variables(word.text()).isEmpty()) {
-            return Dollars.quoted(word.text());
-        }
-        String escaped = word.text().replaceAll("[\"`\\\\]", "\\\\$0");
-        return '"'
-                + Dollars.PART
-                        .matcher(escaped)
-                        .replaceAll(
-                                part -> Matcher.quoteReplacement((part.group(1) == null ? "\\" : "$") + part.group()))
-                + '"';
     }
 
     static boolean bool(String text) {

@@ -12,6 +12,9 @@ public sealed interface Ending {
      * @param mishap what befell it, which makes this a failure whatever the code; empty if nothing
      */
     record Exit(int code, @Nullable Signal signal, Moment at, Killer killer, String mishap) implements Ending {
+        /** The mishap of a run that Reeve stopped because the service whose network it shared had ended. */
+        public static final String LOST_NETWORK = "lost the network that it shared";
+
         public Exit(int code, @Nullable Signal signal, Moment at, Killer killer) {
             this(code, signal, at, killer, "");
         }
@@ -40,6 +43,14 @@ public sealed interface Ending {
     /** The shim died, and the exit code with it. */
     record Loss() implements Ending {}
 
-    /** Through no fault of the service: the launch was withdrawn, or the machine went down. */
-    record Vanishing() implements Ending {}
+    /**
+     * Through no fault of the service: the launch was withdrawn, or the machine went down.
+     *
+     * @param exit how it had ended by itself before that, unseen by any agent; otherwise null
+     */
+    record Vanishing(@Nullable Exit exit) implements Ending {
+        public Vanishing() {
+            this(null);
+        }
+    }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.manifest.spec.DependencyGraph;
 import dev.reeve.manifest.spec.Policy;
+import dev.reeve.manifest.spec.RestartPolicy;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Spelling;
 import dev.reeve.manifest.spec.Values;
@@ -15,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -52,13 +54,50 @@ public final class Planner {
     public Plan up(String owner, List<ServiceSpec> specs, Predicate<String> stays) {
         goals.replaceAll((_, goal) -> goal.with(owner, goal.spec()));
         specs.forEach(spec -> update(owner, spec));
+        Set<String> replaced = before.keySet().stream().filter(this::isRevised).collect(Collectors.toSet());
         passEnvironmentToWaitingDependents(specs);
         restartFollowers(goal -> replacing(goal, goal));
         present().stream()
                 .filter(stays.negate())
                 .forEach(name ->
                         set(goal(name).with(Goal.Desire.REMOVED), Plan.Action.REMOVE, "no longer in the manifest"));
+        rerunJobs(specs, replaced);
         return plan();
+    }
+
+    /** This comes after {@link #restartFollowers}: as in Compose, no dependent follows a job that only runs again. */
+    private void rerunJobs(List<ServiceSpec> specs, Set<String> replaced) {
+        Map<String, ServiceSpec> named = specs.stream().collect(Collectors.toMap(ServiceSpec::name, spec -> spec));
+        Reruns reruns = new Reruns(named.keySet(), replaced);
+        for (String name : graph().layers().keySet()) {
+            Goal goal = goal(name);
+            if (goal.desire() == Goal.Desire.RUNNING) {
+                reruns.reason(goal.spec(), viewsOf(name))
+                        .filter(_ -> !isRevised(name) && !isUpdating(goal))
+                        .ifPresent(reason ->
+                                rerun(goal.with(goal.owner(), named.getOrDefault(name, goal.spec())), reason));
+            }
+        }
+    }
+
+    private static boolean isUpdating(Goal goal) {
+        return goal.rollout() != null && goal.rollout().stage() != Rollout.Stage.UNDONE;
+    }
+
+    private void rerun(Goal job, String reason) {
+        String name = job.spec().name();
+        Optional<String> holder = goals.values().stream()
+                .filter(other ->
+                        other.desire() == Goal.Desire.RUNNING && Reruns.contendForVolume(job.spec(), other.spec()))
+                .map(other -> other.spec().name())
+                .filter(other ->
+                        !other.equals(name) && isActive(other) && (!isRevised(other) || isUpdating(goal(other))))
+                .findFirst();
+        if (holder.isEmpty()) {
+            set(job.revised(), isActive(name) ? Plan.Action.RESTART : Plan.Action.START, reason);
+        } else if (!steps.containsKey(name) || action(name) == Plan.Action.KEEP) {
+            set(goal(name), Plan.Action.KEEP, "not run again while " + holder.get() + " has its volume");
+        }
     }
 
     private void update(String owner, ServiceSpec spec) {
@@ -99,7 +138,10 @@ public final class Planner {
                     spec.name(),
                     goal.with(owner, spec.inheriting(old.spec().process().inherited())));
         }
-        List<String> adjusted = policyChanges(old.spec().policy(), spec.policy());
+        List<String> adjusted = new ArrayList<>(policyChanges(old.spec().policy(), spec.policy()));
+        if (!Objects.equals(old.spec().limits().reservation(), spec.limits().reservation())) {
+            adjusted.add("mem_reservation");
+        }
         if (!adjusted.isEmpty() && action(spec.name()) == Plan.Action.KEEP) {
             set(goal(spec.name()), Plan.Action.UPDATE, "changed without a restart: " + Values.some(adjusted));
         }
@@ -190,7 +232,9 @@ public final class Planner {
                 "depends_on",
                 Policy::dependsOn,
                 "restart",
-                Policy::restart,
+                policy -> policy.restart().with(RestartPolicy.Rerun.BOOT),
+                "rerun",
+                policy -> policy.restart().rerun(),
                 "backoff",
                 Policy::backoff,
                 "start_timeout",
@@ -229,7 +273,7 @@ public final class Planner {
 
     /** In the middle of an update, that would give every replica the version that has not yet proved itself. */
     private static Goal restarted(Goal goal) {
-        if (goal.rollout() != null && goal.rollout().stage() != Rollout.Stage.UNDONE) {
+        if (isUpdating(goal)) {
             throw new RefusedException(
                     RefusedException.Kind.CONFLICT,
                     "Nothing was restarted, because " + goal.spec().name()

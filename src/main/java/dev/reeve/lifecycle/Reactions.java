@@ -155,6 +155,9 @@ final class Reactions {
     }
 
     private static boolean retries(Ending ending, RestartPolicy policy) {
+        if (ending instanceof Ending.Exit exit && exit.mishap().equals(Ending.Exit.LOST_NETWORK)) {
+            return true; // it did not end by itself
+        }
         return ending instanceof Ending.Refusal refusal
                 ? refusal.mayPass() && policy.afterFailedLaunch()
                 : policy.afterFailure();

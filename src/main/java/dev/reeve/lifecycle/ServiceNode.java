@@ -29,6 +29,7 @@ final class ServiceNode {
     private int replicas;
     private int leavingDependents;
     private boolean leaving;
+    private boolean awaitsDependencies;
     private Set<Trait> shared = Set.of();
 
     /** Null for a run that was found with no goal. */
@@ -191,6 +192,11 @@ final class ServiceNode {
         if (isUpdating()) {
             now.add(Trait.UPDATING);
         }
+        awaitsDependencies =
+                awaitsDependencies && isWanted() && unmetDependencies().anyMatch(this::isOnItsWay);
+        if (awaitsDependencies) {
+            now.clear();
+        }
         if (!now.equals(shared)) {
             shared = now;
             dependents.forEach(concerned);
@@ -211,6 +217,22 @@ final class ServiceNode {
                 }
             });
         }
+    }
+
+    /** For a job that a boot does not run. The order of starting still passes through it, from a database to its server. */
+    void awaitDependencies() {
+        awaitsDependencies = true;
+    }
+
+    private boolean isOnItsWay(Dependency dependency) {
+        Set<Trait> traits = traitsOf(dependency);
+        return !traits.contains(Trait.TROUBLED) && !traits.contains(Trait.COMPLETED);
+    }
+
+    /** Whether the dependency still has one of these goals, and its own dependencies have had their turn. */
+    boolean isExcused(Dependency dependency, List<Goal> excused) {
+        ServiceNode node = project.find(dependency.service());
+        return node != null && node.goal != null && !node.awaitsDependencies && excused.contains(node.goal);
     }
 
     boolean hasLeavingDependents() {
@@ -267,6 +289,10 @@ final class ServiceNode {
     }
 
     String describeWait(Dependency dependency) {
+        ServiceNode node = project.find(dependency.service());
+        if (node != null && node.awaitsDependencies) {
+            return "the dependencies of " + dependency.service();
+        }
         String aim = switch (conditionOf(dependency)) {
             case SERVICE_READY -> " to be ready";
             case SERVICE_STARTED -> " to start";

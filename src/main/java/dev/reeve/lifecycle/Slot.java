@@ -2,9 +2,12 @@ package dev.reeve.lifecycle;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.manifest.spec.Dependency;
 import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An instance's place in its service, with what was last made known of it. */
@@ -23,6 +26,10 @@ final class Slot implements Steering.Surroundings {
     private Instance instance;
     private Set<Trait> traits = Set.of();
     private @Nullable InstanceView shown;
+    private boolean keepsStoredState;
+
+    /** The goals of the dependencies that it does not wait for, at its first start after a reboot. */
+    private List<Goal> excused = List.of();
 
     Moment alarm = Moment.NEVER;
 
@@ -45,7 +52,20 @@ final class Slot implements Steering.Surroundings {
         return instance;
     }
 
+    void excuse(List<Goal> dependencies) {
+        excused = dependencies;
+    }
+
+    /** From now on, no change of it is stored. */
+    void keepStoredState() {
+        keepsStoredState = true;
+    }
+
     void set(Instance next) {
+        if (next.revision() != instance.revision()
+                || (instance.phase() instanceof Phase.Waiting && !(next.phase() instanceof Phase.Waiting))) {
+            excused = List.of();
+        }
         instance = next;
         recount();
     }
@@ -135,7 +155,9 @@ final class Slot implements Steering.Surroundings {
         }
         if (!memory.equals(last)) {
             stored = memory;
-            changes.memories().add(memory);
+            if (!keepsStoredState) {
+                changes.memories().add(memory);
+            }
         }
     }
 
@@ -166,7 +188,8 @@ final class Slot implements Steering.Surroundings {
 
     @Override
     public boolean mayStart() {
-        return service.unmetDependencies().findAny().isEmpty()
+        return unmetDependencies().findAny().isEmpty()
+                && !yieldsToDependents()
                 && !yieldsToRemoved()
                 && awaitedUpdate().isEmpty()
                 && !service.project().isHeld()
@@ -184,6 +207,16 @@ final class Slot implements Steering.Surroundings {
         return !isLeftAlone() && !service.hasLeavingDependents();
     }
 
+    private Stream<Dependency> unmetDependencies() {
+        return service.unmetDependencies().filter(dependency -> !service.isExcused(dependency, excused));
+    }
+
+    /** A job must not meet the old version of what builds on it, which may also hold its volume. */
+    private boolean yieldsToDependents() {
+        Goal goal = goal();
+        return goal != null && goal.spec().policy().job() && service.hasLeavingDependents();
+    }
+
     /** A service that was renamed must not meet its old self on its port. A crashed one has had its turn. */
     private boolean yieldsToRemoved() {
         return instance.history().streak() == 0 && service.project().isRemovingServices();
@@ -195,16 +228,17 @@ final class Slot implements Steering.Surroundings {
     }
 
     boolean waitsInVain() {
-        return service.unmetDependencies().anyMatch(service::cannotBeMet);
+        return unmetDependencies().anyMatch(service::cannotBeMet);
     }
 
     String holdUp() {
-        return service.unmetDependencies()
+        return unmetDependencies()
                 .limit(3)
                 .map(service::describeWait)
                 .reduce((some, another) -> some + ", " + another)
                 .or(() -> awaitedUpdate().map(name -> name + " to be updated"))
                 .or(() -> Optional.of("its dependencies").filter(_ -> isHeldByFleet()))
+                .or(() -> Optional.of("its dependents to stop").filter(_ -> yieldsToDependents()))
                 .map(waits -> "waiting for " + waits)
                 .orElse(service.project().isHeld() ? "waiting to be booted" : "waiting for removed services to stop");
     }

@@ -33,7 +33,7 @@ public final class Supervisor {
     private Changes changes = Changes.none();
     private long nextRun = 1;
 
-    /** Takes up where an earlier agent left off. After a reboot nothing stays completed, failed or backing off, and nothing starts before {@link #boot}. */
+    /** Takes up where an earlier agent left off. After a {@link Reboot}, nothing starts before {@link #boot}. */
     public Supervisor(
             Collection<Goal> goals,
             Collection<Memory> memories,
@@ -52,10 +52,7 @@ public final class Supervisor {
         slots().filter(slot -> slot.service().goal() == null).forEach(Slot::leaveUnmanaged);
         if (rebooted) {
             projects.values().forEach(project -> project.hold(true));
-            slots().filter(slot -> !(slot.instance().phase() instanceof Phase.Active))
-                    .forEach(slot -> slot.set(slot.instance()
-                            .in(new Phase.Waiting())
-                            .with(slot.instance().history().counting(0, 0))));
+            projects.values().forEach(Reboot::reset);
         }
         recheck(now);
     }
@@ -171,6 +168,7 @@ public final class Supervisor {
 
     /** Stops everything, in order, without changing a goal. */
     public void halt(Moment now) {
+        slots().filter(Reboot::outlastsHalt).forEach(Slot::keepStoredState);
         projects.values().forEach(ProjectGraph::halt);
         recheck(now);
     }
@@ -184,7 +182,7 @@ public final class Supervisor {
     public void on(Report report, Moment now) {
         Slot slot = find(report.id());
         if (slot != null) {
-            slot.set(Reactions.on(report, slot.instance(), goalFor(report, slot), now));
+            slot.set(Reactions.on(Reboot.resolve(report, slot), slot.instance(), goalFor(report, slot), now));
             review(slot.service(), now); // before a restart can hide a crash
             steer(slot, now);
             settle(now);
@@ -216,6 +214,15 @@ public final class Supervisor {
     /** What an instance runs, or would if it were started, as far as its goal still knows. */
     public Optional<ServiceSpec> specOf(InstanceId id) {
         return Optional.ofNullable(find(id)).flatMap(Slot::spec);
+    }
+
+    /** The spec of an instance that has a run, and is to keep it. */
+    public Optional<ServiceSpec> current(InstanceId id) {
+        return Optional.ofNullable(find(id))
+                .filter(slot -> slot.instance().phase() instanceof Phase.Started
+                        && slot.instance().fits(slot.goal()))
+                .map(Slot::goal)
+                .map(Goal::spec);
     }
 
     /** The launch of an instance that is running, and is to stay so. */

@@ -12,6 +12,9 @@ final class FleetRules {
 
     /** {@code folder} is the manifest's, where a process starts on one machine. */
     static ServiceSpec apply(Fields service, ServiceSpec spec, Path folder) {
+        if (!spec.isMicrovm()) {
+            LimitsReader.ignoreReservation(service, "a fleet reserves each instance's whole mem_limit.");
+        }
         if (spec.limits().memory() == null) {
             LimitsReader.refuseZero(
                     service,

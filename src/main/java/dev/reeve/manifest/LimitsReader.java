@@ -30,7 +30,7 @@ final class LimitsReader {
     }
 
     /** As in Docker, 0 is no limit, and for processes -1 too. */
-    static Limits read(Fields service, Fields resources, boolean isContainer, Declaration declaration) {
+    static Limits read(Fields service, Fields resources, Dialect dialect, Declaration declaration) {
         Fields nested = resources.fields("limits");
         LimitsReader reader = new LimitsReader(service, nested, declaration);
         Limits limits = new Limits(
@@ -43,17 +43,39 @@ final class LimitsReader {
                 reader.either("cpus", "cpus", LimitsReader::cpus, cpus -> cpus > 0),
                 reader.either("pids_limit", "pids", text -> Values.integer(text, -1, MAX_PIDS), pids -> pids > 0));
         nested.rejectUnknown();
-        if (isContainer) {
-            Fields reservations = resources.fields("reservations");
-            List.of("cpus", "memory").forEach(key -> reservations.ignore(key, UnsupportedKeys.RESERVES_NOTHING));
-            List.of("devices", "generic_resources")
-                    .forEach(key -> reservations.refuse(key, "Name the device's files under 'devices'."));
-            reservations.rejectUnknown();
-        } else {
-            resources.refuse("reservations", "This version of Reeve reserves nothing. Use limits.");
-        }
+        Optional<ByteSize> reservation = reservation(service, resources.fields("reservations"), limits.memory());
         resources.rejectUnknown();
-        return limits;
+        return reservation
+                .or(() -> Optional.of(new ByteSize(0)).filter(_ -> dialect == Dialect.COMPOSE))
+                .map(limits::reserving)
+                .orElse(limits);
+    }
+
+    /** It is not declared, since a running service can take on another. */
+    private static Optional<ByteSize> reservation(Fields service, Fields reservations, @Nullable ByteSize limit) {
+        Optional<ByteSize> own = service.get("mem_reservation", LimitsReader::memory);
+        Optional<ByteSize> deployed = reservations.get("memory", LimitsReader::memory);
+        if (own.isPresent() && deployed.isPresent() && !own.equals(deployed)) {
+            service.refuse(
+                    "mem_reservation", "This differs from deploy.resources.reservations.memory. Keep one of the two.");
+        }
+        Optional<ByteSize> amount = own.or(() -> deployed);
+        if (limit != null && amount.isPresent() && amount.get().bytes() > limit.bytes()) {
+            String reason = "This is more than the memory limit of " + limit + ".";
+            service.refuse("mem_reservation", reason);
+            reservations.refuse("memory", reason);
+        }
+        reservations.ignore("cpus", "Reeve reserves only memory.");
+        List.of("devices", "generic_resources")
+                .forEach(key -> reservations.refuse(key, "Name the device's files under 'devices'."));
+        reservations.rejectUnknown();
+        return amount;
+    }
+
+    /** Warns of a reservation where the whole limit is reserved. */
+    static void ignoreReservation(Fields service, String reason) {
+        service.ignore("mem_reservation", reason);
+        service.fields("deploy").fields("resources").fields("reservations").ignore("memory", reason);
     }
 
     /** Reports a limit that is given as none, in either of its places. */

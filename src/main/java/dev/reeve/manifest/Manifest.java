@@ -152,6 +152,7 @@ public final class Manifest {
                 keys,
                 new ServiceReader(
                         request,
+                        Dialect.of(first),
                         sources,
                         host,
                         graph,

@@ -71,6 +71,7 @@ final class MicrovmRules {
                 "cpus",
                 "cpus",
                 "0 is no limit, but a microVM has a fixed number of cores. Give that number, or remove this key.");
+        LimitsReader.ignoreReservation(service, "a microVM reserves all its memory.");
         ByteSize memory = requireNonNullElse(limits.memory(), USUAL_MEMORY);
         if (memory.bytes() < LEAST_MEMORY.bytes()) {
             service.error(

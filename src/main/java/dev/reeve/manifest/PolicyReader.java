@@ -19,13 +19,15 @@ final class PolicyReader {
 
     private PolicyReader() {}
 
-    static Policy read(Fields service, Fields deploy, List<Dependency> dependencies, boolean job) {
+    static Policy read(Fields service, Fields deploy, List<Dependency> dependencies, boolean job, Dialect dialect) {
         Optional<Duration> startTimeout = service.get("start_timeout", Durations::parsePositive);
         return new Policy(
                 replicas(service, deploy),
                 dependencies,
                 service.get("restart", RestartPolicy::parse)
-                        .orElse(job ? RestartPolicy.JOB_DEFAULT : RestartPolicy.SERVICE_DEFAULT),
+                        .orElse(dialect.restart(job))
+                        .with(service.get("rerun", text -> Values.keyword(text, RestartPolicy.Rerun.class))
+                                .orElse(dialect.rerun())),
                 backoff(service.fields("backoff")),
                 startTimeout.orElse(Policy.DEFAULT_START_TIMEOUT),
                 startTimeout.isPresent(),

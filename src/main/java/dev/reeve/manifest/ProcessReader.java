@@ -96,7 +96,9 @@ final class ProcessReader {
                 declaration
                         .note("stop_grace_period", service.get("stop_grace_period", Durations::parse))
                         .orElse(DEFAULT_GRACE),
-                logging(service.fields("logging")));
+                logging(service.fields("logging")),
+                false,
+                false);
     }
 
     static Optional<CommandLine> command(Field field) {

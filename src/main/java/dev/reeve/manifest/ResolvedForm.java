@@ -1,6 +1,7 @@
 package dev.reeve.manifest;
 
 import dev.reeve.manifest.spec.Backoff;
+import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.HealthCheck;
@@ -81,6 +82,7 @@ public final class ResolvedForm {
                 .put("tty", process.tty())
                 .put("bind_ip", spec.bindIp())
                 .put("mem_limit", Objects.toString(spec.limits().memory(), null))
+                .put("mem_reservation", reservation(spec))
                 .put("cpus", spec.limits().cpus())
                 .put("cpu_shares", spec.limits().cpuShares())
                 .put("pids_limit", spec.limits().pids())
@@ -96,6 +98,11 @@ public final class ResolvedForm {
                 .put("deploy", policy.update() == null ? null : deploy(policy.update()))
                 .putUnlessEmpty("placement", placement(policy.placement()))
                 .put("restart", policy.restart().toString())
+                .put(
+                        "rerun",
+                        policy.restart().afterSuccess()
+                                ? null
+                                : Values.name(policy.restart().rerun()))
                 .put(
                         "backoff",
                         new ResolvedForm()
@@ -125,6 +132,15 @@ public final class ResolvedForm {
                                                 .put(
                                                         "max-file",
                                                         process.logging().files())));
+    }
+
+    /** Beside every limit, since its default depends on the name of the file. */
+    private static @Nullable String reservation(ServiceSpec spec) {
+        long bytes = spec.limits().reservedBytes();
+        if (spec.isMicrovm() || (bytes == 0 && spec.limits().memory() == null)) {
+            return null;
+        }
+        return bytes == 0 ? "0" : new ByteSize(bytes).toString();
     }
 
     private static Map<String, Object> placement(Placement placement) {

@@ -11,7 +11,7 @@ import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The part of a {@link ResolvedForm} that tells of sandboxes, installs, the catalogue and secrets. */
+/** The part of a {@link ResolvedForm} that tells of host processes, sandboxes, installs, the catalogue and secrets. */
 final class ResolvedProvisions {
     private ResolvedProvisions() {}
 
@@ -29,6 +29,8 @@ final class ResolvedProvisions {
                     .put("ports", spec.ports().isEmpty() ? List.of() : null)
                     .put("healthcheck", spec.healthCheck() == null ? Map.of("disable", true) : null);
         }
+        service.putIfSet("stdin_open", spec.process().keepsInputOpen())
+                .putIfSet("stop_as_group", spec.process().stopAsGroup());
         Provisions provisions = spec.provisions();
         service.put("sandbox", spec.sandbox() == null ? null : sandbox(spec.sandbox()))
                 .put("install", provisions.install() == null ? null : install(provisions.install()))

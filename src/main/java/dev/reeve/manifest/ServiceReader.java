@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 final class ServiceReader {
 
     private final Request request;
+    private final Dialect dialect;
     private final Sources sources;
     private final Host host;
     private final ServiceGraph graph;
@@ -33,6 +34,7 @@ final class ServiceReader {
 
     ServiceReader(
             Request request,
+            Dialect dialect,
             Sources sources,
             Host host,
             ServiceGraph graph,
@@ -42,6 +44,7 @@ final class ServiceReader {
         this.containers = containers;
         this.secrets = secrets;
         this.request = request;
+        this.dialect = dialect;
         this.sources = sources;
         this.host = host;
         this.graph = graph;
@@ -53,13 +56,26 @@ final class ServiceReader {
         Fields deploy = service.fields("deploy");
         boolean isSelected = selected.contains(name);
         boolean isContainer = ContainerReader.isContainer(service);
-        Policy policy = PolicyReader.read(service, deploy, graph.dependencies(name, selected), graph.isJob(name));
+        // As in Compose, a service in an inactive profile may be incomplete.
+        boolean lacksImage = dialect == Dialect.COMPOSE
+                && isSelected
+                && !isContainer
+                && service.field("runtime").isEmpty();
+        if (lacksImage) {
+            key.error(
+                    Values.quote(name)
+                            + " has neither an image nor a build. In a Compose file, a service runs on the host only with 'runtime: process'.");
+        }
+        Policy policy =
+                PolicyReader.read(service, deploy, graph.dependencies(name, selected), graph.isJob(name), dialect);
         Optional<String> bindIp = declaration.note("bind_ip", service.get("bind_ip", ServiceReader::ownAddress));
         ProcessReader reader = new ProcessReader(service, declaration, sources, host, isSelected);
-        ProcessSpec process = isContainer ? reader.inContainer() : reader.onHost(request.environment());
+        ProcessSpec process = isContainer
+                ? reader.inContainer()
+                : HostProcessReader.read(service, reader.onHost(request.environment()), declaration);
         ContainerSpec container =
                 isContainer ? containers.read(name, service, policy.replicas(), declaration, isSelected) : null;
-        Limits limits = LimitsReader.read(service, deploy.fields("resources"), isContainer, declaration);
+        Limits limits = LimitsReader.read(service, deploy.fields("resources"), dialect, declaration);
         ServiceSpec spec = new ServiceSpec(
                 name,
                 process,
@@ -94,6 +110,7 @@ final class ServiceReader {
         deploy.rejectUnknown();
         UnsupportedKeys.checkService(service, isContainer);
         if (service.rejectUnknown()
+                && !lacksImage
                 && Stream.of("command", "image", "build", "use")
                         .allMatch(needed -> service.field(needed).isEmpty())) {
             key.error(Values.quote(name) + " has no command and no image.");

@@ -27,23 +27,18 @@ final class UnsupportedKeys {
             "cap_add cap_drop cgroup configs devices dns dns_opt dns_search domainname extra_hosts group_add hostname "
                     + "ipc links mac_address network_mode networks oom_score_adj pid platform privileged read_only "
                     + "security_opt shm_size sysctls tmpfs userns_mode uts volumes",
-            "Reeve cannot honour this key for a process. To fence one off from its host, use 'sandbox'.",
-            "mem_reservation",
-            "This version of Reeve cannot enforce this limit, and does not run a service without it."));
+            "Reeve cannot honour this key for a process. To fence one off from its host, use 'sandbox'."));
     private static final Map<String, String> IGNORED_FOR_PROCESS = table(Map.of(
             "container_name expose labels pull_policy",
             "it has no meaning for a process.",
             "init",
-            "Reeve always reaps a service's processes.",
-            "stdin_open",
-            "nothing can attach to a service's input."));
+            "Reeve always reaps a service's processes."));
 
     private static final Map<String, String> REFUSED_FOR_CONTAINER = table(Map.of(
-            "config install sandbox use",
+            "config install sandbox shell stop_as_group use",
             "This is for a process, and the service has an image.",
             "bind_ip",
             "This is for a process. Write the address before each port, like 127.0.0.1:8080:80."));
-    static final String RESERVES_NOTHING = "Reeve reserves only what a service's limits name.";
 
     private UnsupportedKeys() {}
 
@@ -51,7 +46,9 @@ final class UnsupportedKeys {
         REFUSED.forEach(service::refuse);
         IGNORED.forEach(service::ignore);
         (isContainer ? REFUSED_FOR_CONTAINER : REFUSED_FOR_PROCESS).forEach(service::refuse);
-        (isContainer ? Map.of("mem_reservation", RESERVES_NOTHING) : IGNORED_FOR_PROCESS).forEach(service::ignore);
+        if (!isContainer) {
+            IGNORED_FOR_PROCESS.forEach(service::ignore);
+        }
         List.of("extends", "gateway").forEach(service::field);
     }
 

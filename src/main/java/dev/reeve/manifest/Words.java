@@ -4,11 +4,21 @@ import dev.reeve.manifest.spec.InvalidValueException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Splits a container's command into words, and expands nothing. Outside single quotes, a backslash escapes any character. */
+/** Splits a command into words, and expands nothing. */
 final class Words {
     private Words() {}
 
+    /** As Compose does: outside single quotes, a backslash escapes any character. */
     static List<String> split(String text) {
+        return split(text, false);
+    }
+
+    /** As Python's {@code shlex} does: within double quotes, a backslash escapes only a quote or a backslash. */
+    static List<String> splitPosix(String text) {
+        return split(text, true);
+    }
+
+    private static List<String> split(String text, boolean posix) {
         List<String> words = new ArrayList<>();
         StringBuilder word = new StringBuilder();
         boolean inWord = false;
@@ -16,7 +26,8 @@ final class Words {
         int next = 0;
         while (next < text.length()) {
             char c = text.charAt(next++);
-            if (c == '\\' && quote != '\'' && next < text.length()) {
+            boolean escapes = c == '\\' && quote != '\'' && next < text.length();
+            if (escapes && (!posix || quote == 0 || "\"\\".indexOf(text.charAt(next)) >= 0)) {
                 word.append(text.charAt(next++));
                 inWord = true;
             } else if (c == quote) {

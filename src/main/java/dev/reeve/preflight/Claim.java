@@ -1,7 +1,6 @@
 package dev.reeve.preflight;
 
 import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.vm.Machines;
@@ -10,11 +9,10 @@ import java.util.List;
 /** What an instance has reserved. It keeps that through crashes, until it is stopped or comes to an end. */
 public record Claim(InstanceId id, List<Port> ports, long memoryBytes, long vmmBytes) {
     static Claim of(InstanceId id, ServiceSpec spec, Machines machines) {
-        ByteSize memory = spec.limits().memory();
         return new Claim(
                 id,
                 spec.hostPorts(),
-                memory == null ? 0 : memory.bytes(),
+                spec.limits().reservedBytes(),
                 spec.isMicrovm() ? machines.overhead().bytes() + spec.limits().pageTableBytes() : 0);
     }
 

@@ -22,6 +22,7 @@ import java.util.stream.Collectors;
 /** The registry of ports and memory, across projects. The first to ask gets them. It does no I/O. */
 public final class Reservations {
     private static final int MAX_SUGGESTIONS = 3;
+    private static final String LIMIT = "mem_limit";
 
     private final SortedMap<InstanceId, Claim> claims = new TreeMap<>();
     private final long totalBytes;
@@ -59,17 +60,44 @@ public final class Reservations {
 
     /** Takes the place of the instance's earlier claim. Granted if the answer is empty. {@code replicas} shapes the advice. */
     public List<Finding> request(Claim claim, int replicas) {
+        return request(claim, replicas, LIMIT);
+    }
+
+    /** The same for an instance of this service. */
+    public List<Finding> request(Claim claim, ServiceSpec spec) {
+        return request(
+                claim, spec.policy().replicas(), spec.limits().reservation() == null ? LIMIT : "mem_reservation");
+    }
+
+    private List<Finding> request(Claim claim, int replicas, String key) {
         claims.remove(claim.id());
         if (claim.asksNothing()) {
             return List.of();
         }
         List<Finding> findings = new ArrayList<>();
         claim.ports().forEach(port -> clash(claim.id(), port).ifPresent(findings::add));
-        shortage(claim, replicas).ifPresent(findings::add);
+        shortage(claim, replicas, key).ifPresent(findings::add);
         if (findings.isEmpty()) {
             claims.put(claim.id(), claim);
         }
         return findings;
+    }
+
+    /** Changes the memory of a claim that is held or asks nothing. Returns false, and changes nothing, if more does not fit. */
+    public boolean resize(Claim old, long memoryBytes) {
+        Claim claim = new Claim(old.id(), old.ports(), memoryBytes, old.vmmBytes());
+        claims.remove(old.id());
+        boolean fits =
+                memoryBytes <= old.memoryBytes() || shortage(claim, 1, LIMIT).isEmpty();
+        Claim kept = fits ? claim : old;
+        if (!kept.asksNothing()) {
+            claims.put(kept.id(), kept);
+        }
+        return fits;
+    }
+
+    public Optional<Claim> claimOf(InstanceId id) {
+        return Optional.ofNullable(claims.get(id));
     }
 
     /** Returns whether it held anything. */
@@ -109,7 +137,7 @@ public final class Reservations {
                                 + "; stop that service, or use another port"));
     }
 
-    private Optional<Finding> shortage(Claim claim, int replicas) {
+    private Optional<Finding> shortage(Claim claim, int replicas, String key) {
         if (claim.memoryBytes() == 0) {
             return Optional.empty();
         }
@@ -135,7 +163,7 @@ public final class Reservations {
                 claim.id().name(),
                 Finding.Check.CAPACITY,
                 cost(claim) > allocatable ? Finding.Weight.ERROR : Finding.Weight.ERROR_THAT_MAY_PASS,
-                "its mem_limit of " + new ByteSize(claim.memoryBytes())
+                "its " + key + " of " + new ByteSize(claim.memoryBytes())
                         + (claim.vmmBytes() == 0 ? "" : ", with " + new ByteSize(claim.vmmBytes()) + " for its VMM,")
                         + " does not fit: "
                         + (free == allocatable

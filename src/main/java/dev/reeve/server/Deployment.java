@@ -6,6 +6,7 @@ import dev.reeve.api.LocalHost;
 import dev.reeve.daemon.Home;
 import dev.reeve.linux.Exclusive;
 import dev.reeve.linux.Folders;
+import dev.reeve.manifest.Dialect;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.Project;
@@ -31,7 +32,7 @@ public record Deployment(Home home, String spec) {
     }
 
     public Path manifest() {
-        return folder().resolve(".reeve-spec.yaml");
+        return folder().resolve(Dialect.DEPLOYED_SPEC);
     }
 
     /** The commit that it has, which need not be sent again; empty if none. */

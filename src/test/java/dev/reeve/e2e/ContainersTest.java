@@ -111,7 +111,8 @@ class ContainersTest extends EndToEnd {
 
         box.write(
                 "compose.yaml",
-                IDLE + "services: {a: {<<: *idle, network_mode: none, environment: [A=1]}, b: {command: sleep 600}}");
+                IDLE
+                        + "services: {a: {<<: *idle, network_mode: none, environment: [A=1]}, b: {runtime: process, command: sleep 600}}");
         box.reeve("up");
         box.inside("a", "test ! -e /note");
         assertThat(box.service("b").get("runtime").asString()).isEqualTo("process");
@@ -142,7 +143,7 @@ class ContainersTest extends EndToEnd {
         String manifest = """
                 services:
                   app: {build: {context: app, target: final, args: [WORD=%s]}, environment: {OTHER: own}, network_mode: none}
-                  after: {image: shop-app, command: ["echo $$GREETING"], healthcheck: {disable: true}, network_mode: none, depends_on: {app: {condition: service_healthy}}}
+                  after: {image: shop-app, command: ["echo $$GREETING"], healthcheck: {disable: true}, network_mode: none, rerun: boot, depends_on: {app: {condition: service_healthy}}}
                 """;
         box.write("compose.yaml", manifest.formatted("one"));
         box.reeve("up");

@@ -220,6 +220,43 @@ class CrashTest extends AsBothUsers {
     }
 
     @Test
+    void aComposeFilesOneShotsRunAtEachUpAndAtNoBoot() throws IOException, SQLException {
+        box.write("key", "hunter2");
+        box.write("compose.yaml", """
+                services:
+                  seed: {runtime: process, command: echo ran}
+                  unseen: {runtime: process, command: "echo ran; until rm go 2>/dev/null; do sleep 0.1; done; exit 1", secrets: [key]}
+                  web: {runtime: process, command: sleep 600, depends_on: {seed: {condition: service_completed_successfully, restart: true}}}
+                secrets: {key: {file: key}}
+                """);
+        box.reeve("up");
+        ProcessId web = box.process("web");
+        assertThat(box.reeve("up --dry-run").out()).containsPattern("seed +start +runs at each up");
+        box.reeve("up");
+        assertThat(box.process("web")).isEqualTo(web);
+
+        box.reeve("agent stop --stop-services");
+        box.reeve("agent start");
+        eventually(() ->
+                assertThat(List.of(box.state("web"), box.logs("unseen"))).containsExactly("running", "ran\nran\n"));
+
+        List<ProcessId> running = List.of(box.shim("web"), box.process("web"));
+        ProcessId shim = box.shim("unseen");
+        JsonNode cgroups = box.reeve("status --json").json().at("/agent/cgroups");
+        box.reeve("agent stop");
+        box.write("go", "");
+        eventually(() -> assertThat(shim.isAlive()).isFalse());
+        running.forEach(Sandbox::kill);
+        box.shell(cgroups.isNull() ? "true" : "rmdir " + cgroups.asString() + "/*/");
+        pretendAReboot("seed", "unseen", "web");
+        box.reeve("agent start");
+
+        eventually(() -> assertThat(Stream.of("seed", "unseen", "web").map(box::state))
+                .containsExactly("completed", "failed", "running"));
+        assertThat(Stream.of("seed", "unseen").map(box::logs)).containsOnly("ran\nran\n");
+    }
+
+    @Test
     void anAgentThatDiedIsBroughtBackOnceItCanStart() {
         box.up("web: {command: sleep 600}");
         kill(box.agent());

@@ -3,6 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class ImportTest extends EndToEnd {
@@ -13,7 +14,7 @@ class ImportTest extends EndToEnd {
 
     @Test
     void eachFormatComesUpAndRunsAsItsOwnManagerWouldRunIt() {
-        box.environment.put("OPTIONS", "-a 'b");
+        box.environment.put("OPTIONS", "-a 'b c'");
         box.write(".env", "GREETING=hello\n");
         box.write("Procfile", "release: echo done >released\nweb: echo $GREETING $PORT $(cat released); sleep 600\n");
         box.write("supervisord.conf", """
@@ -45,6 +46,40 @@ class ImportTest extends EndToEnd {
                         .at("/notes/0/kind")
                         .asString())
                 .isEqualTo("changed");
+    }
+
+    @Test
+    void inputStaysOpenAndAStopReachesTheWholeGroupOnceEvenInAComposeFile() {
+        box.environment.put("COMMAND", "bash start.sh --port='80' \"two words\" *.sh");
+        box.write("start.sh", "printf '[%s]' \"$@\"; echo; bash worker.sh; echo finished\n");
+        box.write(
+                "worker.sh",
+                "trap 'echo asked; stop=1' TERM INT; echo working; until [ $stop ]; do sleep 0.1; done; sleep 0.3\n");
+        box.write("supervisord.conf", """
+                [program:worker]
+                command=%(ENV_COMMAND)s
+                stopsignal=INT
+                stopasgroup=true
+                stopwaitsecs=600
+                [program:orphan]
+                command=bash start.sh
+                stopasgroup=true
+                [program:fenced]
+                command=bash start.sh
+                stopasgroup=true
+                [program:watcher]
+                command=cat
+                """);
+        box.write("compose.override.yaml", "services: {fenced: {sandbox: {private_pid: true}}}");
+        box.reeve("import -o compose.yaml");
+        box.reeve("up");
+        List<String> workers = List.of("worker", "orphan", "fenced");
+        workers.forEach(name -> eventually(() -> assertThat(box.logs(name)).contains("working")));
+        assertThat(box.logs("worker")).startsWith("[--port=80][two words][*.sh]\n");
+        assertThat(box.state("watcher")).isEqualTo("running");
+
+        box.reeve("stop");
+        workers.forEach(name -> assertThat(box.logs(name)).as(name).containsOnlyOnce("asked"));
     }
 
     @Test

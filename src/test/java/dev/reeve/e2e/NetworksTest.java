@@ -63,9 +63,9 @@ class NetworksTest extends EndToEnd {
     void whatWasReservedForAChangeThatACrashKeptFromTheStoreIsGivenBack() {
         String project = WEB + "services: {web: {<<: *web, networks: [%s]}}\nnetworks: {old: {}, new: {}}\n";
         String layout = "$REEVE_HOME/state/networks.json";
-        box.write("compose.yaml", project.formatted("new"));
+        box.write("reeve.yaml", project.formatted("new"));
         box.shell("\"$0\" up && \"$0\" stop && cp " + layout + " reserved.json");
-        box.write("compose.yaml", project.formatted("old"));
+        box.write("reeve.yaml", project.formatted("old"));
         box.shell("\"$0\" up && \"$0\" stop && \"$0\" agent stop");
 
         box.shell("tee " + layout + "{,.copy} <reserved.json && \"$0\" agent start");
@@ -75,7 +75,7 @@ class NetworksTest extends EndToEnd {
 
     @Test
     void namesAndPortsLeadWhereTheyShouldAndNowhereElse() {
-        box.write("compose.yaml", WEB + """
+        box.write("reeve.yaml", WEB + """
                 services:
                   front: {<<: *web, ports: ["8080:80", "127.0.0.1:8081:80", "198.51.100.1:8082:80", "80"], container_name: door, links: ["both:pal"]}
                   both: {<<: *web, networks: {default: {aliases: [www.example.test]}, back: }, extra_hosts: ["host:host-gateway"]}
@@ -142,7 +142,7 @@ class NetworksTest extends EndToEnd {
 
     @Test
     void namesAndPortsOutliveTheAgentAndWhatOthersBreakIsMended() {
-        box.write("compose.yaml", WEB + "services: {a: {<<: *web, ports: ['8080:80']}, b: *web}");
+        box.write("reeve.yaml", WEB + "services: {a: {<<: *web, ports: ['8080:80']}, b: *web}");
         box.reeve("up");
         String fromB = "nsenter --all --target " + box.process("b").pid();
 
@@ -171,7 +171,7 @@ class NetworksTest extends EndToEnd {
 
     @Test
     void anExternalNetworkJoinsProjectsAndAMacvlanJoinsTheLan() {
-        box.write("compose.yaml", WEB + """
+        box.write("reeve.yaml", WEB + """
                 services:
                   proxy: {<<: *web, networks: [edge]}
                   direct: {<<: *web, networks: {lan: {ipv4_address: 198.51.100.50}}}
@@ -212,9 +212,9 @@ class NetworksTest extends EndToEnd {
                     healthcheck: {test: [CMD, test, -e, /up]}
                     network_mode: service:owner
                 """;
-        box.write("compose.yaml", manifest.formatted(1));
+        box.write("reeve.yaml", manifest.formatted(1));
         box.reeve("up");
-        box.write("compose.yaml", manifest.formatted(2));
+        box.write("reeve.yaml", manifest.formatted(2));
         Job client = box.start(
                 "sh",
                 "-c",

@@ -108,6 +108,7 @@ class ProcessComposeTest {
                       timeout: 1s
                       restart: false
                     restart: "no"
+                    stop_as_group: true
 
                   # The shop
                   web:
@@ -118,9 +119,11 @@ class ProcessComposeTest {
                       interval: 10s
                       timeout: 1s
                       retries: 5
+                      restart: true
                     restart: on-failure:5
                     backoff: {initial: 2s, max: 2s}
                     stop_signal: SIGINT
+                    stop_as_group: true
                     stop_grace_period: 30s
                 """);
         assertThat(sample.notes()).contains("process-compose.yaml:7 left_out processes.web.shutdown.command");

@@ -21,6 +21,7 @@ class ProcfileTest {
                     environment:
                       PORT: "5000"
                       DB_URL:
+                    stdin_open: true
                     depends_on:
                       release: {condition: service_completed_successfully}
 
@@ -28,10 +29,30 @@ class ProcfileTest {
                     command: migrate
                     environment:
                       PORT: "5100"
+                    restart: "no"
                 """);
         assertThat(sample.variable("DB_URL", "pg://a").process("web").environment())
                 .containsEntry("DB_URL", "pg://a");
         assertThat(sample.notes()).containsExactly("Procfile:3 changed release");
+    }
+
+    @Test
+    void foremansOwnVariablesAreReplacedAsText() {
+        Sample sample = new Sample("Procfile", "web: node -e 'listen($PORT, \"$x\")'\nworker: $WORKER\nplain: a $URL\n")
+                .file(".env", "WORKER=work --queue 'a b'\nURL=pg://a?b&c\n");
+
+        assertThat(sample.arguments("web")).last().isEqualTo("eval \"exec node -e 'listen($PORT, \\\"\\$x\\\")'\"");
+        assertThat(sample.arguments("worker")).last().isEqualTo("eval \"$WORKER\"");
+        assertThat(sample.arguments("plain")).last().isEqualTo("exec a $URL");
+    }
+
+    @Test
+    void theNameOfTheManifestChangesNothing() {
+        Sample sample = new Sample("Procfile", "web: serve\nrelease: migrate\n");
+        List<Object> usual = List.of(sample.service("web"), sample.service("release"));
+
+        assertThat(List.<Object>of(sample.into("compose.yaml").service("web"), sample.service("release")))
+                .isEqualTo(usual);
     }
 
     @Test

@@ -38,17 +38,22 @@ class SupervisordTest {
         assertThat(sample.imported().manifest()).doesNotContain("hush").contains("working_dir: app");
         assertThat(sample.arguments("web")).containsExactly("run", "--key=hush", "-a1,2", "-b$y", "/shop/web@box");
         assertThat(sample.process("web").environment())
-                .isEqualTo(Map.of("A", "1,2", "B", "$y", "PATH", "/opt/bin:/bin"));
+                .isEqualTo(Map.of("A", "1,2", "B", "$y", "KEY", "hush", "PATH", "/opt/bin:/bin"));
     }
 
     @Test
-    void aUmaskOrAVariableOfSeveralWordsTakesAShell() {
+    void aCommandIsSplitAfterItsVariablesAreFilledIn() {
         Sample sample = program("command=java %(ENV_OPTS)s \"it's $1\" \"$`%(ENV_OPTS)s\"\numask=2")
                 .variable("OPTS", "-a -b");
 
         assertThat(sample.arguments("web"))
-                .last()
-                .isEqualTo("umask 002; exec java ${OPTS} 'it'\\''s $1' \"\\$\\`${OPTS}\"");
+                .containsExactly(
+                        "/bin/sh", "-c", "umask 002; exec \"$@\"", "sh", "java", "-a", "-b", "it's $1", "$`-a -b");
+        assertThat(program("command=%(ENV_ALL)s")
+                        .variable("ALL", "a --port='80' \"b \\n\" *;$HOME")
+                        .arguments("web"))
+                .containsExactly("a", "--port=80", "b \\n", "*;$HOME");
+        assertThat(program("command=%(ENV_UNSET)s").imported().isValid()).isTrue();
         assertThat(sample.process("web").environment()).containsEntry("OPTS", "-a -b");
     }
 

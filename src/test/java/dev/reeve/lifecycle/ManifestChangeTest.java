@@ -103,7 +103,7 @@ class ManifestChangeTest {
 
     @Test
     void aRenamedManifestStandsForItsFormerSelf() {
-        Project before = read("compose.yaml", "services: {web: {command: a}, old: {command: a}}");
+        Project before = read("compose.yaml", "services: {web: {image: a}, old: {image: a}}");
 
         assertThat(left(before, read("reeve.yaml", WEB), new ManifestChange.Scope(true, false, true)))
                 .isEmpty();

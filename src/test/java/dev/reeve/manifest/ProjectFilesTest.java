@@ -30,7 +30,7 @@ class ProjectFilesTest {
     @Test
     void theNearestManifestAboveIsFoundWithItsOverride() {
         Project project = new FakeHost()
-                .file("compose.yaml", "services: {web: {command: old, scale: 2}}")
+                .file("compose.yaml", "services: {web: {runtime: process, command: old, scale: 2}}")
                 .file("compose.override.yml", "services: {web: {command: new}}")
                 .file("/reeve.yaml", "nonsense")
                 .from("/shop/src/deep")

@@ -1,6 +1,7 @@
 package dev.reeve.manifest.spec;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import java.util.List;
 import java.util.Map;
@@ -63,13 +64,13 @@ public final class FleetSpecs {
                         .map(reference -> reference + "@"));
     }
 
-    /** A default is not declared, so a change of it restarts nothing. */
+    /** With a memory limit, all of which is reserved. A default is not declared, so a change of it restarts nothing. */
     public static ServiceSpec limited(ServiceSpec spec, ByteSize memory) {
         Limits own = spec.limits();
-        return own.memory() != null
-                ? spec
-                : spec.with(
-                        spec.container(), new Limits(memory, own.cpuShares(), own.cpus(), own.pids()), spec.declared());
+        return spec.with(
+                spec.container(),
+                new Limits(requireNonNullElse(own.memory(), memory), own.cpuShares(), own.cpus(), own.pids()),
+                spec.declared());
     }
 
     /** One replica, which waits only for the services that {@code known} takes, and always comes back after a reboot. */

@@ -53,7 +53,9 @@ public record ImageDefaults(
                         ? own.stopSignal()
                         : Signal.parse(stopSignal),
                 own.stopGracePeriod(),
-                own.logging());
+                own.logging(),
+                false,
+                false);
     }
 
     /** Each of the service's own keys stands. The image's timing goes only with the image's test. */

@@ -7,13 +7,30 @@ import org.jspecify.annotations.Nullable;
  *
  * @param cpuShares a weight among services that want the CPU at once, where 1024 is the usual
  * @param cpus a quota, in cores
+ * @param reservation the memory that is set aside for it, which may be 0; null for as much as its limit
  */
 public record Limits(
         @Nullable ByteSize memory,
         @Nullable Integer cpuShares,
         @Nullable Double cpus,
-        @Nullable Integer pids) {
+        @Nullable Integer pids,
+        @Nullable ByteSize reservation) {
     public static final Limits NONE = new Limits(null, null, null, null);
+
+    public Limits(
+            @Nullable ByteSize memory, @Nullable Integer cpuShares, @Nullable Double cpus, @Nullable Integer pids) {
+        this(memory, cpuShares, cpus, pids, null);
+    }
+
+    public long reservedBytes() {
+        return reservation != null ? reservation.bytes() : memory != null ? memory.bytes() : 0;
+    }
+
+    /** Equal amounts give equal limits, however they were said. */
+    public Limits reserving(ByteSize amount) {
+        Limits whole = new Limits(memory, cpuShares, cpus, pids);
+        return whole.reservedBytes() == amount.bytes() ? whole : new Limits(memory, cpuShares, cpus, pids, amount);
+    }
 
     private static final long MEBIBYTE = 1 << 20;
     private static final long BYTES_PER_PAGE_TABLE_BYTE = 200;

@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  * @param unset the names that the user listed and that have no value. They remove an image's variables
  * @param inherited the few variables taken from whoever ran {@code up}, or an image's; declared ones win
  * @param user {@code USER[:GROUP]}, by name or number; null for the agent's own
+ * @param openInput whether a host process's input stays open; null if stored by a version that ignored {@code stdin_open}
+ * @param stopAsGroup whether the stop signal goes to the main process's whole process group
  */
 public record ProcessSpec(
         CommandLine command,
@@ -28,7 +30,9 @@ public record ProcessSpec(
         List<Ulimit> ulimits,
         Signal stopSignal,
         Duration stopGracePeriod,
-        LogLimits logging) {
+        LogLimits logging,
+        @Nullable Boolean openInput,
+        boolean stopAsGroup) {
 
     private static final String DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -36,7 +40,7 @@ public record ProcessSpec(
         unset = requireNonNullElse(unset, Set.of()); // stored only where there are some
     }
 
-    /** With no variable unset. */
+    /** With no variable unset, and none of a host process's options. */
     public ProcessSpec(
             CommandLine command,
             Map<String, String> environment,
@@ -59,7 +63,31 @@ public record ProcessSpec(
                 ulimits,
                 stopSignal,
                 stopGracePeriod,
-                logging);
+                logging,
+                false,
+                false);
+    }
+
+    /** With the options that only a process on the host has. */
+    public ProcessSpec onHost(CommandLine resolved, boolean inputOpen, boolean asGroup) {
+        return new ProcessSpec(
+                resolved,
+                environment,
+                unset,
+                inherited,
+                workingDir,
+                user,
+                tty,
+                ulimits,
+                stopSignal,
+                stopGracePeriod,
+                logging,
+                inputOpen,
+                asGroup);
+    }
+
+    public boolean keepsInputOpen() {
+        return openInput != null && openInput;
     }
 
     /** The service's {@code PATH}. */
@@ -79,7 +107,9 @@ public record ProcessSpec(
                 ulimits,
                 stopSignal,
                 stopGracePeriod,
-                logging);
+                logging,
+                openInput,
+                stopAsGroup);
     }
 
     ProcessSpec inheriting(Map<String, String> variables) {
@@ -94,7 +124,9 @@ public record ProcessSpec(
                 ulimits,
                 stopSignal,
                 stopGracePeriod,
-                logging);
+                logging,
+                openInput,
+                stopAsGroup);
     }
 
     ProcessSpec in(String folder) {
@@ -109,6 +141,8 @@ public record ProcessSpec(
                 ulimits,
                 stopSignal,
                 stopGracePeriod,
-                logging);
+                logging,
+                openInput,
+                stopAsGroup);
     }
 }

@@ -1,13 +1,17 @@
 package dev.reeve.manifest.spec;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.List;
 
 /**
  * Whether a run that ended by itself is followed by another.
  *
  * @param limit how many failures in a row are retried; 0 for any number
+ * @param rerun what starts it again once it has completed or failed
  */
-public record RestartPolicy(Mode mode, int limit) {
+public record RestartPolicy(Mode mode, int limit, Rerun rerun) {
+    public static final RestartPolicy NEVER = new RestartPolicy(Mode.NO, 0);
     public static final RestartPolicy SERVICE_DEFAULT = new RestartPolicy(Mode.ON_FAILURE, 0);
     public static final RestartPolicy JOB_DEFAULT = new RestartPolicy(Mode.ONCE, 0);
 
@@ -20,6 +24,30 @@ public record RestartPolicy(Mode mode, int limit) {
         ON_FAILURE,
         ALWAYS,
         UNLESS_STOPPED
+    }
+
+    public enum Rerun {
+        /** A boot starts it afresh, and an {@code up} leaves it completed. */
+        BOOT,
+        /** As in Compose: each {@code up} runs it, and a boot leaves it as it ended. */
+        UP
+    }
+
+    public RestartPolicy {
+        // A stored one need not have it, and it means nothing for a service that never ends.
+        rerun = mode == Mode.ALWAYS || mode == Mode.UNLESS_STOPPED ? Rerun.BOOT : requireNonNullElse(rerun, Rerun.BOOT);
+    }
+
+    public RestartPolicy(Mode mode, int limit) {
+        this(mode, limit, Rerun.BOOT);
+    }
+
+    public RestartPolicy with(Rerun when) {
+        return new RestartPolicy(mode, limit, when);
+    }
+
+    public boolean rerunsAtUp() {
+        return rerun == Rerun.UP;
     }
 
     public static RestartPolicy parse(String text) {

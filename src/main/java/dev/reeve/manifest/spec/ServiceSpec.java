@@ -51,10 +51,11 @@ public record ServiceSpec(
         provisions = requireNonNullElse(provisions, Provisions.NONE);
     }
 
-    /** The declared keys in which the two differ, in order. */
+    /** The declared keys in which the two differ, in order, but for one that the version that stored {@code earlier} ignored. */
     public List<String> changesSince(ServiceSpec earlier) {
         return Stream.concat(declared.keySet().stream(), earlier.declared.keySet().stream())
                 .filter(key -> !Objects.equals(declared.get(key), earlier.declared.get(key)))
+                .filter(key -> !key.equals("stdin_open") || container != null || earlier.process.openInput() != null)
                 .distinct()
                 .sorted()
                 .toList();

@@ -35,7 +35,8 @@ public record ProcessDriver(Facilities facilities, Ulimit descriptors, Function<
     @Override
     public ShimRequest furnish(Stage stage, Map<String, SecretValue> secrets) throws IOException {
         Quarters quarters = Quarters.of(facilities, stage);
-        return quarters.furnish(request(quarters, stage.usual()), secrets, true);
+        return quarters.furnish(request(quarters, stage.usual()), secrets, true)
+                .withOpenInput(stage.spec().process().keepsInputOpen());
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.reeve.runtime.shim;
 
+import dev.reeve.lifecycle.Ending;
 import dev.reeve.manifest.spec.Signal;
 
 /** Puts into words what befell a run, by the {@code cause} and {@code detail} that its shim gives. */
@@ -9,7 +10,7 @@ final class Mishaps {
     /** Empty if nothing did. */
     static String describe(Pairs pairs) {
         return switch (pairs.text("cause")) {
-            case "network" -> "lost the network that it shared";
+            case "network" -> Ending.Exit.LOST_NETWORK;
             case "vmm_signal" -> "lost its VMM, which was killed by " + new Signal((int) pairs.number("detail"));
             case "vmm_exit" -> "lost its VMM, which exited with code " + pairs.number("detail");
             case "guest" -> "lost its guest, which crashed or was rebooted from within";

@@ -105,7 +105,9 @@ public final class Runs implements Stage.Peers {
                 && (clean || !thisBoot)
                 && !note.leftFiles()
                 && !setting.furnisherOf(note).hasLeftovers(note)) {
-            past.add(new Report.Ended(id, note.run(), status.ending(note).orElseGet(Ending.Vanishing::new)));
+            Optional<Ending> ending =
+                    thisBoot ? status.ending(note) : status.ownExit(note).map(Ending.class::cast);
+            past.add(new Report.Ended(id, note.run(), ending.orElseGet(Ending.Vanishing::new)));
         } else {
             if (thisBoot && shimGone && status.main().isPresent() && !status.is("ended")) {
                 past.add(new Report.Exited(id, note.run(), status.ending(note).orElseGet(Ending.Loss::new)));

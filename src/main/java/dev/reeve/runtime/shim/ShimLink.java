@@ -192,9 +192,9 @@ final class ShimLink {
         }
         ShimStatus status = last.get();
         if (!note.bootId().equals(setting.bootId())) {
-            // However it ended, a boot starts it afresh, and the times in its record are of another clock.
+            // Its progress is not reported, since the times in its record are of another clock.
             setting.clearAway(note);
-            return Optional.of(new Ending.Vanishing());
+            return Optional.of(new Ending.Vanishing(status.ownExit(note).orElse(null)));
         }
         status.progress(id, note).forEach(reports);
         boolean begun = !status.is("announced") && !status.is("withdrawn");

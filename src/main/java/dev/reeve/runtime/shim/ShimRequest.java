@@ -235,6 +235,7 @@ public final class ShimRequest {
                 .add("token", note.token())
                 .add("run", note.run())
                 .add("tty", spec.tty() ? 1 : 0)
+                .add("stop_as_group", spec.stopAsGroup() ? 1 : 0)
                 .add("log_dir", logFolder)
                 .add("log_size", spec.logging().fileSize().bytes())
                 .add("log_files", spec.logging().files())

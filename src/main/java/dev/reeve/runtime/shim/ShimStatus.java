@@ -20,6 +20,7 @@ record ShimStatus(Pairs pairs) {
     static final int BYTES = 512;
 
     static final int KILLED = 128 + Signal.KILL.number();
+    private static final int TERMINATED = 128 + Signal.TERM.number();
 
     static ShimStatus parse(ByteBuffer bytes) {
         return new ShimStatus(
@@ -100,6 +101,15 @@ record ShimStatus(Pairs pairs) {
                 new Moment(pairs.number("ended")),
                 killer(),
                 Mishaps.describe(pairs)));
+    }
+
+    /** For a run of an earlier boot: its exit, unless a stop or a shutdown's signals may have caused that. */
+    Optional<Ending.Exit> ownExit(RunNote note) {
+        return ending(note)
+                .map(ending -> ending instanceof Ending.Exit exit ? exit : null)
+                .filter(exit -> pairs.number("stop") == 0 && exit.mishap().isEmpty())
+                .filter(exit -> exit.killer() == Ending.Killer.MEMORY_LIMIT
+                        || (exit.code() != KILLED && exit.code() != TERMINATED));
     }
 
     /** A shell reports its child's SIGKILL as 137 too. Any other code is the service's own doing, whatever was killed in it. */
