@@ -18,6 +18,7 @@ import dev.reeve.daemon.Home;
 import dev.reeve.daemon.Keeper;
 import dev.reeve.daemon.KeeperLink;
 import dev.reeve.daemon.Units;
+import dev.reeve.download.DownloadEnvironment;
 import dev.reeve.image.Images;
 import dev.reeve.install.Installer;
 import dev.reeve.json.Json;
@@ -187,7 +188,10 @@ public final class Agent implements AutoCloseable {
         Audit audit = new Audit(home);
         audit.recover();
         Installs installs = new Installs(
-                loop, new Installer(facilities.programs(), home.cache(), settings.proxy()), router::programs);
+                loop,
+                new Installer(facilities.programs(), home.cache()),
+                DownloadEnvironment.ofAgent(settings.proxy()),
+                router::programs);
         Parts parts = new Parts(
                 loop,
                 runtime,

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.AgentApi;
+import dev.reeve.download.DownloadEnvironment;
 import dev.reeve.download.Watcher;
 import dev.reeve.install.Installer;
 import dev.reeve.lifecycle.Goal;
@@ -27,8 +28,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Installs a project's programs, before any of its goals change. So a failure leaves all that runs alone. */
-record Installs(Loop loop, Installer installer, Supplier<Stream<String>> ofGateways) {
+record Installs(Loop loop, Installer installer, DownloadEnvironment environment, Supplier<Stream<String>> ofGateways) {
     private static final Logger LOG = LoggerFactory.getLogger(Installs.class);
+
+    /** With the proxies and certificates that a command's variables name. */
+    Installs forCaller(Map<String, String> variables) {
+        return new Installs(loop, installer, environment.forCaller(variables), ofGateways);
+    }
 
     /** The project with each install pinned. With {@code onlyLookUp}, nothing is downloaded. */
     Project pin(Project project, boolean onlyLookUp, AgentApi.Progress progress) throws InterruptedException {
@@ -55,7 +61,7 @@ record Installs(Loop loop, Installer installer, Supplier<Stream<String>> ofGatew
                 ? Optional.empty()
                 : Optional.of(loop.ask((core, _) -> core.vault().valueOf(source)));
         try {
-            return installer.install(install, token, onlyLookUp, new Watcher() {
+            return installer.install(install, token, environment, onlyLookUp, new Watcher() {
                 @Override
                 public void received(String file, long bytes, long total) {
                     progress.received(service, file, bytes, total);

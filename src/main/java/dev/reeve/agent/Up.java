@@ -50,8 +50,9 @@ record Up(Parts parts, Actor who, Project declared, AgentApi.Reach reach, Pendin
         OwnerGuard guard = OwnerGuard.admitting(parts, declared, reach.takeOver(), progress); // before a long download
         Map<String, Long> expected = parts.loop().ask((core, _) -> versions(core.vault(), core.vault()::versionFor));
         boolean onlyLookUp = mode == AgentApi.Mode.DRY_RUN;
-        Routing declaredRouting = parts.routings().prepare(declared, parts.installs(), onlyLookUp, progress);
-        Project project = images.pin(parts.installs().pin(declared, onlyLookUp, progress), onlyLookUp, progress);
+        Installs installs = parts.installs().forCaller(reach.images().environment());
+        Routing declaredRouting = parts.routings().prepare(declared, installs, onlyLookUp, progress);
+        Project project = images.pin(installs.pin(declared, onlyLookUp, progress), onlyLookUp, progress);
         ManifestChange files = parts.loop().ask((core, _) -> compare(core));
         Routing routing = files.routing(parts.routings().router().declared(project.name()), declaredRouting);
         routing.routes().stream()

@@ -108,7 +108,7 @@ final class CheckCommand extends Verb {
         HostChecks checks = new HostTrials(context, settings).checks();
         Facilities facilities = checks.facilities();
         return checks.rehearse(
-                new Installer(facilities.programs(), facilities.home().cache(), null).pinKnown(loaded),
+                new Installer(facilities.programs(), facilities.home().cache()).pinKnown(loaded),
                 new Reservations(
                         Store.claimsIn(facilities.home().store()), Self.totalMemoryBytes(), settings.memory()));
     }

@@ -2,76 +2,141 @@ package dev.reeve.download;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.manifest.spec.Endpoint;
+import dev.reeve.linux.Errno;
+import dev.reeve.manifest.spec.ProxyUrl;
 import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
-import java.net.HttpURLConnection;
-import java.net.InetSocketAddress;
-import java.net.Proxy;
+import java.net.ConnectException;
+import java.net.NoRouteToHostException;
+import java.net.SocketException;
 import java.net.URI;
 import java.net.URISyntaxException;
+import java.net.URLEncoder;
+import java.net.UnknownHostException;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import javax.net.ssl.HttpsURLConnection;
-import javax.net.ssl.SSLSocketFactory;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
+import org.apache.hc.client5.http.ConnectTimeoutException;
+import org.apache.hc.client5.http.classic.methods.HttpUriRequestBase;
+import org.apache.hc.core5.http.ContentType;
+import org.apache.hc.core5.http.io.entity.ByteArrayEntity;
+import org.apache.hc.core5.net.URIAuthority;
 import org.jspecify.annotations.Nullable;
 
-/** Opens one request, and follows its redirects. */
-record Connector(@Nullable Endpoint proxy, @Nullable SSLSocketFactory tls) {
+/** Sends one request, and follows its redirects. Each step gets its own proxy, and only the credentials meant for it. */
+final class Connector implements AutoCloseable {
     private static final int MAX_REDIRECTS = 10;
-    private static final int TIMEOUT_MILLIS = 30_000;
+    private static final int MAX_PORT = 65_535;
     private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
 
-    HttpURLConnection open(Remote first) throws IOException {
+    /** Servers send these in a {@code Location}, and other clients accept them. */
+    private static final Pattern UNESCAPED = Pattern.compile("[ \"<>\\\\^`{|}]");
+
+    private final DownloadEnvironment environment;
+    private final TlsHandshakes tls;
+    private final Map<Optional<ProxyUrl>, Transport> transports = new ConcurrentHashMap<>();
+
+    Connector(DownloadEnvironment environment, TlsHandshakes tls) {
+        this.environment = environment;
+        this.tls = tls;
+    }
+
+    /** Posts instead, if it has a form. */
+    Response get(Remote remote) throws IOException {
+        return follow("GET", remote);
+    }
+
+    Response head(Remote remote) throws IOException {
+        return follow("HEAD", remote);
+    }
+
+    private Response follow(String method, Remote first) throws IOException {
         Remote remote = first;
         for (int redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-            HttpURLConnection connection = connect(remote);
-            int status = connection.getResponseCode();
-            String location = connection.getHeaderField("Location");
-            if (!REDIRECTS.contains(status) || location == null) {
-                return connection;
+            Response response = send(method, remote);
+            String location = response.header("Location");
+            if (!REDIRECTS.contains(response.status()) || location.isEmpty()) {
+                return response;
             }
-            connection.disconnect();
-            try {
-                remote = remote.at(remote.url().resolve(new URI(location)));
-            } catch (URISyntaxException malformed) {
-                throw new Refusal("it redirects to something that is not a URL");
+            response.close();
+            Remote next = remote.at(resolve(remote.url(), location));
+            if ((remote.isHttps() && !next.isHttps()) || (first.isSecure() && !next.isSecure())) {
+                throw new Refusal("it redirects to " + next + ", which is not HTTPS");
             }
-            boolean wasHttps = "https".equalsIgnoreCase(first.url().getScheme());
-            if ((wasHttps && !"https".equalsIgnoreCase(remote.url().getScheme()))
-                    || (first.isSecure() && !remote.isSecure())) {
-                throw new Refusal("it redirects to " + remote + ", which is not HTTPS");
-            }
+            remote = next;
         }
         throw new Refusal("it redirects more than " + MAX_REDIRECTS + " times");
     }
 
-    private HttpURLConnection connect(Remote remote) throws IOException {
-        if (remote.url().getHost() == null
+    private static URI resolve(URI base, String location) throws Refusal {
+        String escaped = UNESCAPED
+                .matcher(location)
+                .replaceAll(found -> URLEncoder.encode(found.group(), UTF_8).replace("+", "%20"));
+        try {
+            return base.resolve(new URI(escaped.startsWith("?") ? base.getRawPath() + escaped : escaped));
+        } catch (URISyntaxException malformed) {
+            throw new Refusal("it redirects to something that is not a URL");
+        }
+    }
+
+    private Response send(String method, Remote remote) throws IOException {
+        if (remote.host().isEmpty()
                 || !Values.fold("" + remote.url().getScheme()).matches("https?")
-                || remote.url().getPort() > 65_535) {
+                || remote.port() > MAX_PORT) {
             throw new Refusal("it leads to something other than HTTP");
         }
-        boolean confides = remote.headers().containsKey(Remote.AUTHORIZATION) || remote.form() != null;
-        if (confides && !remote.isSecure() && !remote.vouchedFor()) {
+        boolean hasSecret = remote.headers().containsKey(Remote.AUTHORIZATION) || remote.form() != null;
+        if (hasSecret && !remote.isSecure() && !remote.vouchedFor()) {
             throw new Refusal("a token is sent only over HTTPS");
         }
-        Proxy via = proxy == null || remote.isLoopback()
-                ? Proxy.NO_PROXY
-                : new Proxy(Proxy.Type.HTTP, new InetSocketAddress(proxy.host(), proxy.port()));
-        HttpURLConnection connection = (HttpURLConnection) remote.url().toURL().openConnection(via);
-        if (tls != null && connection instanceof HttpsURLConnection secure) {
-            secure.setSSLSocketFactory(tls);
+        Optional<ProxyUrl> choice = environment.proxyFor(remote.url());
+        ProxyUrl proxy = choice.orElse(null);
+        try {
+            Transport transport = transports.computeIfAbsent(choice, _ -> new Transport(proxy, tls));
+            return transport.send(remote, request(method, remote));
+        } catch (IllegalArgumentException unusable) {
+            throw new Refusal("it leads to a URL that cannot be requested");
+        } catch (CancellationException interrupted) {
+            throw new IOException("the request was cancelled", interrupted);
+        } catch (UnknownHostException unknown) {
+            throw new IOException(
+                    proxy == null ? "unknown host" : "unknown host, the proxy " + proxy.address(), unknown);
+        } catch (ConnectException | ConnectTimeoutException | NoRouteToHostException failure) {
+            throw unreachable(failure, proxy);
+        } catch (SocketException failure) {
+            throw proxy != null && proxy.isSocks() ? unreachable(failure, proxy) : failure;
         }
-        connection.setInstanceFollowRedirects(false);
-        connection.setConnectTimeout(TIMEOUT_MILLIS);
-        connection.setReadTimeout(TIMEOUT_MILLIS);
-        connection.setRequestProperty("User-Agent", "reeve");
-        connection.setRequestProperty("Accept", "*/*");
-        remote.headers().forEach(connection::setRequestProperty);
-        if (remote.form() != null) {
-            connection.setDoOutput(true);
-            connection.getOutputStream().write(remote.form().getBytes(UTF_8));
+    }
+
+    private static HttpUriRequestBase request(String method, Remote remote) {
+        String form = remote.form();
+        HttpUriRequestBase request = new HttpUriRequestBase(form == null ? method : "POST", remote.url());
+        request.setScheme(remote.isHttps() ? "https" : "http");
+        request.setAuthority(new URIAuthority(remote.host(), remote.statedPort()));
+        request.setHeader("Accept", "*/*");
+        request.setHeader("Accept-Encoding", "identity");
+        remote.headers().forEach(request::setHeader);
+        if (form != null) {
+            request.setEntity(new ByteArrayEntity(form.getBytes(UTF_8), ContentType.APPLICATION_FORM_URLENCODED));
         }
-        return connection;
+        return request;
+    }
+
+    private static IOException unreachable(IOException failure, @Nullable ProxyUrl proxy) {
+        String why = failure instanceof ConnectTimeoutException
+                ? "the connection timed out"
+                : Errno.reason(new IOException(String.valueOf(failure.getMessage())
+                        .replaceFirst("^(Connect to .* failed: )?(SOCKS ?: )?", "")));
+        return proxy == null
+                ? new ConnectionException(ConnectionException.Kind.UNREACHABLE, why, failure)
+                : new IOException("cannot connect through the proxy " + proxy.address() + ": " + why, failure);
+    }
+
+    @Override
+    public void close() {
+        transports.values().forEach(Transport::close);
     }
 }

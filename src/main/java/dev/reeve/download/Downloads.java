@@ -1,80 +1,91 @@
 package dev.reeve.download;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Tasks;
 import dev.reeve.linux.Threads;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.Endpoint;
-import java.io.EOFException;
 import java.io.FileOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
-import java.net.HttpURLConnection;
-import java.net.UnknownHostException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.LongSupplier;
-import javax.net.ssl.SSLHandshakeException;
+import java.util.function.Predicate;
+import org.apache.hc.core5.http.HttpStatus;
 import org.jspecify.annotations.Nullable;
 
-/** Gets files over HTTP, with redirects, retries and resuming. */
-public final class Downloads {
+/** Gets files over HTTP, with redirects, retries and resuming. It keeps connections open until it is closed. */
+public final class Downloads implements AutoCloseable {
     private static final int MAX_SMALL_BYTES = 16 << 20;
     private static final int MAX_FRUITLESS_TRIES = 5;
+    private static final int MAX_HEAD_TRIES = 2;
     private static final int MAX_TRIES = 100;
     private static final Duration FIRST_PAUSE = Duration.ofMillis(500);
-    private static final Duration LONGEST_WAIT = Duration.ofMinutes(1);
     private static final int BUFFER_BYTES = 64 << 10;
-    private static final int TOO_MANY_REQUESTS = 429;
-    private static final int RANGE_NOT_SATISFIABLE = 416;
+    private static final String DIGEST = "Docker-Content-Digest";
 
     /** {@code body} is empty when the server says that the copy with the given ETag still holds. */
     public record Answer(Optional<byte[]> body, String etag, String digest) {}
+
+    /** How a server answered one request. {@code source} is where any redirects led. */
+    public record Greeting(int status, Remote source, List<Challenge> challenges) {}
 
     /**
      * The caller's words for failures.
      *
      * @param limit what bounds a file's size
      * @param login what a server that wants one is to be given
+     * @param check what to check when the server refuses that
+     * @param isLoggedIn whether a request was made with it
      */
-    public record Advice(String limit, String login) {}
-
-    /** The server has said how long to wait. */
-    private static final class Busy extends IOException {
-        private final Duration pause;
-
-        Busy(String message, Duration pause) {
-            super(message);
-            this.pause = pause;
-        }
-    }
+    public record Advice(String limit, String login, String check, Predicate<Remote> isLoggedIn) {}
 
     private final Connector connector;
+    private final HttpErrors errors;
     private final Advice advice;
     private final Watcher watcher;
 
-    /** {@code authorities} is a file of further ones to trust. */
-    public Downloads(@Nullable Endpoint proxy, @Nullable Path authorities, Advice advice, Watcher watcher)
-            throws IOException {
-        this.connector = new Connector(proxy, authorities == null ? null : Authorities.besideSystem(authorities));
+    /** {@code registry} is null for a download that is not from one. */
+    public Downloads(DownloadEnvironment environment, @Nullable RegistryTls registry, Advice advice, Watcher watcher) {
+        this.connector = new Connector(environment, new TlsHandshakes(environment, registry, watcher));
+        this.errors = new HttpErrors(advice, environment);
         this.advice = advice;
         this.watcher = watcher;
     }
 
-    /** Asks once, and returns the answer's status. */
-    public int knock(Remote remote) throws IOException, InterruptedException {
-        return Threads.onVirtual(() -> {
-            HttpURLConnection connection = connector.open(remote);
-            try {
-                return connection.getResponseCode();
-            } finally {
-                connection.disconnect();
+    /** Asks once, and takes any status for an answer. */
+    public Greeting knock(Remote remote) throws IOException, InterruptedException {
+        try {
+            return Threads.onVirtual(() -> {
+                try (Response response = connector.get(remote)) {
+                    return new Greeting(
+                            response.status(),
+                            response.source(),
+                            Challenge.parse(response.headers("WWW-Authenticate")));
+                }
+            });
+        } catch (IOException failure) {
+            throw cannotGet(remote, failure);
+        }
+    }
+
+    /** The digest that a registry gives for HEAD. Empty if it gives none or refuses HEAD, where a GET would tell more. */
+    public Optional<String> digest(Remote remote) throws IOException, InterruptedException {
+        int[] tries = {0};
+        return persistently(remote, () -> 0, () -> {
+            try (Response response = connector.head(remote)) {
+                errors.expectSuccess(response, remote);
+                return Optional.of(response.header(DIGEST)).filter(digest -> !digest.isEmpty());
+            } catch (StatusException refused) {
+                if (refused.isTemporary() && ++tries[0] < MAX_HEAD_TRIES) {
+                    throw refused;
+                }
+                Thread.sleep(refused.pause().orElse(Duration.ZERO));
+                return Optional.empty();
             }
         });
     }
@@ -85,23 +96,16 @@ public final class Downloads {
 
     public Answer small(Remote remote, String etag) throws IOException, InterruptedException {
         return persistently(remote, () -> 0, () -> {
-            HttpURLConnection connection = connector.open(etag.isEmpty() ? remote : remote.with("If-None-Match", etag));
-            try {
-                if (connection.getResponseCode() == HttpURLConnection.HTTP_NOT_MODIFIED) {
+            try (Response response = connector.get(etag.isEmpty() ? remote : remote.with("If-None-Match", etag))) {
+                if (response.status() == HttpStatus.SC_NOT_MODIFIED) {
                     return new Answer(Optional.empty(), etag, "");
                 }
-                expectSuccess(connection, remote);
-                byte[] body = connection.getInputStream().readNBytes(MAX_SMALL_BYTES + 1);
+                errors.expectSuccess(response, remote);
+                byte[] body = response.readUpTo(MAX_SMALL_BYTES);
                 if (body.length > MAX_SMALL_BYTES) {
                     throw new Refusal("it is larger than the limit of 16 MB");
                 }
-                expectLength(body.length, connection.getContentLengthLong());
-                return new Answer(
-                        Optional.of(body),
-                        requireNonNullElse(connection.getHeaderField("ETag"), ""),
-                        requireNonNullElse(connection.getHeaderField("Docker-Content-Digest"), ""));
-            } finally {
-                connection.disconnect();
+                return new Answer(Optional.of(body), response.header("ETag"), response.header(DIGEST));
             }
         });
     }
@@ -110,36 +114,28 @@ public final class Downloads {
     public void resume(Remote remote, String name, Path file, ByteSize limit) throws IOException, InterruptedException {
         persistently(remote, file.toFile()::length, () -> {
             long have = file.toFile().length();
-            HttpURLConnection connection =
-                    connector.open(have == 0 ? remote : remote.with("Range", "bytes=" + have + "-"));
-            try {
-                if (have > 0 && connection.getResponseCode() == RANGE_NOT_SATISFIABLE) {
+            try (Response response = connector.get(have == 0 ? remote : remote.with("Range", "bytes=" + have + "-"))) {
+                if (have > 0 && response.status() == HttpStatus.SC_REQUESTED_RANGE_NOT_SATISFIABLE) {
                     return true;
                 }
-                expectSuccess(connection, remote);
-                boolean continues = connection.getResponseCode() == HttpURLConnection.HTTP_PARTIAL;
-                if (continues
-                        && !String.valueOf(connection.getHeaderField("Content-Range"))
-                                .startsWith("bytes " + have + "-")) {
+                errors.expectSuccess(response, remote);
+                boolean continues = response.status() == HttpStatus.SC_PARTIAL_CONTENT;
+                if (continues && !response.header("Content-Range").startsWith("bytes " + have + "-")) {
                     Files.deleteIfExists(file);
                     throw new IOException("it sent another part than was asked for");
                 }
-                receive(connection, name, file, continues ? have : 0, limit);
+                receive(response, name, file, continues ? have : 0, limit);
                 return true;
-            } finally {
-                connection.disconnect();
             }
         });
     }
 
-    private void receive(HttpURLConnection connection, String name, Path file, long start, ByteSize limit)
-            throws IOException {
-        long total = connection.getContentLengthLong() < 0 ? -1 : start + connection.getContentLengthLong();
+    private void receive(Response response, String name, Path file, long start, ByteSize limit) throws IOException {
+        long total = response.length() < 0 ? -1 : start + response.length();
         long done = start;
         byte[] buffer = new byte[BUFFER_BYTES];
-        try (InputStream input = connection.getInputStream();
-                OutputStream output = new FileOutputStream(file.toFile(), start > 0)) {
-            for (int length = 0; length >= 0; length = input.read(buffer)) {
+        try (OutputStream output = new FileOutputStream(file.toFile(), start > 0)) {
+            for (int length = 0; length >= 0; length = response.read(buffer)) {
                 done += length;
                 if (Math.max(done, total) > limit.bytes()) {
                     Files.delete(file);
@@ -149,14 +145,7 @@ public final class Downloads {
                 watcher.received(name, done, total);
             }
         }
-        expectLength(done, total);
         watcher.received(name, done, done);
-    }
-
-    private static void expectLength(long found, long announced) throws IOException {
-        if (found < announced) {
-            throw new EOFException("the connection was closed early");
-        }
     }
 
     /** A try that got further than any before it does not count against the limit. */
@@ -170,71 +159,44 @@ public final class Downloads {
             } catch (Unauthorized forTheCaller) {
                 throw forTheCaller;
             } catch (IOException failure) {
+                if (Thread.interrupted()) {
+                    throw new InterruptedException();
+                }
                 fruitless = progress.getAsLong() > furthest ? 1 : fruitless + 1;
                 furthest = Math.max(furthest, progress.getAsLong());
-                String why = failure instanceof UnknownHostException ? "unknown host" : Errno.reason(failure);
-                if (failure instanceof Refusal
-                        || failure instanceof SSLHandshakeException
-                        || fruitless == MAX_FRUITLESS_TRIES
-                        || tries == MAX_TRIES) {
-                    throw new IOException("cannot get " + remote + ": " + why, failure);
+                if (!isTemporary(failure) || fruitless == MAX_FRUITLESS_TRIES || tries == MAX_TRIES) {
+                    throw cannotGet(remote, failure);
                 }
-                Duration pause =
-                        failure instanceof Busy busy ? busy.pause : FIRST_PAUSE.multipliedBy(1L << (fruitless - 1));
-                watcher.note(remote.url().getHost() + ": " + why + "; trying again in " + Durations.format(pause));
+                Duration backoff = FIRST_PAUSE.multipliedBy(1L << (fruitless - 1));
+                Duration pause = failure instanceof StatusException status
+                        ? status.pause().orElse(backoff)
+                        : backoff;
+                watcher.note(remote.host() + ": " + reason(failure) + "; trying again in " + Durations.format(pause));
                 Thread.sleep(pause);
             }
         }
     }
 
-    private void expectSuccess(HttpURLConnection connection, Remote remote) throws IOException {
-        int status = connection.getResponseCode();
-        if (status == HttpURLConnection.HTTP_OK || status == HttpURLConnection.HTTP_PARTIAL) {
-            return;
-        }
-        boolean hasToken = remote.headers().containsKey(Remote.AUTHORIZATION);
-        Optional<Duration> pause = pauseAskedFor(connection);
-        if (pause.isPresent() && pause.get().compareTo(LONGEST_WAIT) > 0) {
-            throw new Refusal("its rate limit is used up for another " + Durations.roughly(pause.get())
-                    + (hasToken ? "" : "; " + advice.login() + " may raise it"));
-        }
-        if (pause.isPresent()) {
-            throw new Busy(
-                    status >= HttpURLConnection.HTTP_INTERNAL_ERROR ? "status " + status : "rate limited", pause.get());
-        }
-        if (status >= HttpURLConnection.HTTP_INTERNAL_ERROR
-                || status == TOO_MANY_REQUESTS
-                || status == HttpURLConnection.HTTP_CLIENT_TIMEOUT) {
-            throw new IOException("status " + status);
-        }
-        String denial = "status " + status + (hasToken ? "; check the token" : "; it may need " + advice.login());
-        switch (status) {
-            case HttpURLConnection.HTTP_UNAUTHORIZED ->
-                throw new Unauthorized(
-                        "cannot get " + remote + ": " + denial,
-                        requireNonNullElse(connection.getHeaderField("WWW-Authenticate"), ""),
-                        !remote.url()
-                                .getRawAuthority()
-                                .equalsIgnoreCase(connection.getURL().getAuthority()));
-            case HttpURLConnection.HTTP_FORBIDDEN -> throw new Refusal(denial);
-            case HttpURLConnection.HTTP_NOT_FOUND ->
-                throw new Refusal("status " + status + "; check the name and the version");
-            default -> throw new Refusal("status " + status);
-        }
+    private static boolean isTemporary(IOException failure) {
+        return switch (failure) {
+            case Refusal _ -> false;
+            case StatusException status -> status.isTemporary();
+            case ConnectionException connection -> connection.kind() == ConnectionException.Kind.UNREACHABLE;
+            default -> true;
+        };
     }
 
-    /** By {@code Retry-After}, in seconds or as a date, or by GitHub's own headers. */
-    private static Optional<Duration> pauseAskedFor(HttpURLConnection connection) {
-        long now = connection.getHeaderFieldDate("Date", System.currentTimeMillis());
-        long millis;
-        if (connection.getHeaderField("Retry-After") != null) {
-            int seconds = connection.getHeaderFieldInt("Retry-After", -1);
-            millis = seconds >= 0 ? seconds * 1000L : connection.getHeaderFieldDate("Retry-After", now) - now;
-        } else if ("0".equals(connection.getHeaderField("X-RateLimit-Remaining"))) {
-            millis = connection.getHeaderFieldLong("X-RateLimit-Reset", 0) * 1000 - now;
-        } else {
-            return Optional.empty();
-        }
-        return Optional.of(Duration.ofMillis(Math.max(millis, FIRST_PAUSE.toMillis())));
+    private static IOException cannotGet(Remote remote, IOException failure) {
+        return new IOException("cannot get " + remote + ": " + reason(failure), failure);
+    }
+
+    /** The library's messages may quote what the server sent. */
+    private static String reason(IOException failure) {
+        return failure instanceof StatusException ? Errno.reason(failure) : ErrorText.printable(Errno.reason(failure));
+    }
+
+    @Override
+    public void close() {
+        connector.close();
     }
 }

@@ -1,25 +1,32 @@
 package dev.reeve.download;
 
 import java.io.IOException;
+import java.util.List;
 
 /** The server answered 401. */
 public final class Unauthorized extends IOException {
-    private final String challenge;
-    private final boolean fromElsewhere;
+    private final Remote source;
+    private final List<Challenge> challenges;
+    private final String serverText;
 
-    Unauthorized(String message, String challenge, boolean fromElsewhere) {
+    Unauthorized(String message, Remote source, List<Challenge> challenges, String serverText) {
         super(message);
-        this.fromElsewhere = fromElsewhere;
-        this.challenge = challenge;
+        this.source = source;
+        this.challenges = challenges;
+        this.serverText = serverText;
     }
 
-    /** Whether it was a server that a redirect led to, which has no claim to a login. */
-    public boolean isFromElsewhere() {
-        return fromElsewhere;
+    /** What was refused, after any redirects. A server that a redirect led to has no claim to a login. */
+    public Remote source() {
+        return source;
     }
 
-    /** Its {@code WWW-Authenticate}; empty without one. */
-    public String challenge() {
-        return challenge;
+    public List<Challenge> challenges() {
+        return challenges;
+    }
+
+    /** The server's own words in parentheses, after a space. Empty if it had none. */
+    public String serverText() {
+        return serverText;
     }
 }

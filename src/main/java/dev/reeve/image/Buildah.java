@@ -2,12 +2,15 @@ package dev.reeve.image;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.download.Authorities;
+import dev.reeve.download.DownloadEnvironment;
 import dev.reeve.download.Watcher;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Lines;
 import dev.reeve.linux.MountGuard;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.ImageSettings;
+import dev.reeve.manifest.ProxySettings;
 import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.realm.Chore;
 import dev.reeve.realm.Realm;
@@ -22,6 +25,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -64,7 +68,6 @@ record Buildah(Realm realm, ImageSettings settings, Map<String, String> environm
                 .ifPresent(crun ->
                         arguments.addAll(List.of("--runtime=" + crun, "--runtime-flag=cgroup-manager=disabled")));
         arguments.add("--network=host");
-        arguments.addAll(trust(scratch));
         arguments.addAll(build.options());
         if (pull) {
             arguments.add("--pull-always");
@@ -87,29 +90,45 @@ record Buildah(Realm realm, ImageSettings settings, Map<String, String> environm
                 "--runroot=" + folder(realm).resolve("run"),
                 "--registries-conf=" + Files.writeString(scratch.resolve("registries.conf"), registries())));
         all.addAll(arguments);
+        DownloadEnvironment downloads =
+                DownloadEnvironment.ofAgent(ProxySettings.NONE).forCaller(environment);
         List<String> command = realm.tools().command("buildah", all);
         ShimRequest place = Realm.fitForCrun(realm.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.MOUNT))
                 .running(command, scratch.toString())
                 .with(environment)
+                .with(downloads.proxyVariables())
+                .with(trust(downloads, scratch))
                 // The second keeps it from root's folders, though it is root in its namespace.
                 .with(Map.of("TMPDIR", scratch.toString(), "_CONTAINERS_ROOTLESS_UID", Integer.toString(Self.uid())));
-        Lines lines = new Lines(watcher::note);
+        Lines lines = new Lines(line -> watcher.note(downloads.redact(line)));
         if (new Chore(realm.facilities(), command, place).run(InputStream.nullInputStream(), lines, lines) != 0) {
-            throw new IOException("Buildah failed: " + (lines.last().isEmpty() ? "it said nothing" : lines.last()));
+            throw new IOException(
+                    "Buildah failed: " + (lines.last().isEmpty() ? "it said nothing" : downloads.redact(lines.last())));
         }
     }
 
-    /** It takes one folder of authorities, for all registries. */
-    private List<String> trust(Path scratch) throws IOException {
-        List<Path> files = settings.registries().values().stream()
-                .flatMap(registry -> Stream.ofNullable(registry.caFile()))
+    /**
+     * Variables that add authorities to the host's, for all registries. {@code --cert-dir} would keep it from reading
+     * {@code certs.d}, and {@code SSL_CERT_FILE} from reading the host's bundle.
+     */
+    private Map<String, String> trust(DownloadEnvironment downloads, Path scratch) throws IOException {
+        List<Path> files = Stream.concat(
+                        settings.registries().values().stream()
+                                .flatMap(registry -> Stream.ofNullable(registry.caFile())),
+                        downloads.certificateFiles().stream())
                 .distinct()
                 .toList();
-        Path folder = Files.createDirectory(scratch.resolve("authorities"));
+        Path own = Files.createTempDirectory(scratch, "authorities");
         for (Path file : files) {
-            Files.createSymbolicLink(folder.resolve(files.indexOf(file) + ".crt"), file);
+            Files.createSymbolicLink(own.resolve(files.indexOf(file) + ".crt"), file);
         }
-        return files.isEmpty() ? List.of() : List.of("--cert-dir=" + folder);
+        // The first is relative to its working directory, because a colon in the home's path would split it.
+        String folders = Stream.of(
+                        List.of(scratch.relativize(own)), downloads.certificateFolders(), Authorities.HOST_FOLDERS)
+                .flatMap(List::stream)
+                .map(Path::toString)
+                .collect(Collectors.joining(":"));
+        return Map.of("SSL_CERT_FILE", "", "SSL_CERT_DIR", folders);
     }
 
     /** So that it finds images where Reeve would. */

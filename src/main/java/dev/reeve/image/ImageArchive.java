@@ -52,7 +52,7 @@ final class ImageArchive implements Origin {
                     throw new IOException("it has too many files to be an archive of images");
                 } else if (entry.type() == '0') {
                     Path file = scratch.resolve(Integer.toString(count));
-                    Files.copy(tar.contents(), file);
+                    tar.extractTo(file);
                     found.put(plain(entry.name()), file);
                 } else if (entry.type() == '1' || entry.type() == '2') {
                     links.put(
@@ -88,16 +88,16 @@ final class ImageArchive implements Origin {
                                 .toList()));
             }
         } else if (files.apply("index.json").isPresent()) {
-            for (JsonNode entry : ImageManifest.parse(document("index.json")).path("manifests")) {
-                if (!entry.has("platform") || platform.accepts(ImageManifest.platformOf(entry.path("platform")))) {
+            List<JsonNode> entries = ImageManifest.parse(document("index.json"))
+                    .path("manifests")
+                    .valueStream()
+                    .filter(ImageManifest::mayBeImage)
+                    .toList();
+            for (JsonNode entry : entries) {
+                if (!ImageManifest.hasPlatform(entry) || fitsBest(entry, entries, platform)) {
                     images.add(new Packed(
                             ImageManifest.resolve(ImageManifest.verified(Blob.of(entry), this), platform, this),
-                            Stream.of("io.containerd.image.name", "org.opencontainers.image.ref.name")
-                                    .map(key ->
-                                            entry.path("annotations").path(key).asString(""))
-                                    .filter(name -> !name.isEmpty())
-                                    .limit(1)
-                                    .toList()));
+                            namesOf(entry)));
                 }
             }
         } else {
@@ -108,6 +108,25 @@ final class ImageArchive implements Origin {
             throw new IOException("it holds no image for " + platform);
         }
         return images;
+    }
+
+    /** Among the entries of its name. */
+    private static boolean fitsBest(JsonNode entry, List<JsonNode> entries, Platform wanted) {
+        Platform own = ImageManifest.platformOf(entry.path("platform"));
+        return wanted.accepts(own)
+                && entries.stream()
+                        .filter(other -> ImageManifest.hasPlatform(other)
+                                && namesOf(other).equals(namesOf(entry)))
+                        .allMatch(other ->
+                                wanted.rank(ImageManifest.platformOf(other.path("platform"))) >= wanted.rank(own));
+    }
+
+    private static List<String> namesOf(JsonNode entry) {
+        return Stream.of("io.containerd.image.name", "org.opencontainers.image.ref.name")
+                .map(key -> entry.path("annotations").path(key).asString(""))
+                .filter(name -> !name.isEmpty())
+                .limit(1)
+                .toList();
     }
 
     /** A docker-archive states no digests of its own, but its layers are checked against the configuration. */

@@ -1,6 +1,7 @@
 package dev.reeve.image;
 
 import dev.reeve.linux.Folders;
+import dev.reeve.manifest.spec.Platform;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.shim.RunNote;
 import java.io.IOException;
@@ -11,6 +12,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -114,6 +116,17 @@ final class ImageStore {
         return found;
     }
 
+    /** Of the images with such a name, the one that suits the platform best. Holds what it finds. */
+    synchronized Optional<StoredImage> find(Predicate<StoredImage.Name> wanted, Platform platform, Hold hold)
+            throws IOException {
+        Optional<StoredImage> found = all().stream()
+                .filter(image -> image.names().stream()
+                        .anyMatch(name -> wanted.test(name) && name.suits(platform, image.platform())))
+                .min(Comparator.comparingInt(image -> platform.rank(image.platform())));
+        found.ifPresent(image -> hold.add(image.id()));
+        return found;
+    }
+
     /** Takes the place of the image with its id, whose names it keeps. Its own names are taken from any other. */
     synchronized StoredImage put(StoredImage image) throws IOException {
         List<StoredImage> next = new ArrayList<>();
@@ -122,14 +135,12 @@ final class ImageStore {
         for (StoredImage other : all()) {
             if (other.id().equals(image.id())) {
                 other.names().stream().filter(moves.negate()).forEach(names::add);
-            } else if (image.platform().accepts(other.platform())) {
+            } else {
                 next.add(other.with(
                         other.names().stream()
-                                .flatMap(name -> moves.test(name) ? name.untagged() : Stream.of(name))
+                                .flatMap(name -> image.takes(name, other) ? name.untagged() : Stream.of(name))
                                 .toList(),
                         other.used()));
-            } else {
-                next.add(other);
             }
         }
         next.addFirst(image.with(names, Instant.now()));

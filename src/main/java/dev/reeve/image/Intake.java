@@ -7,6 +7,7 @@ import dev.reeve.disk.Ext4;
 import dev.reeve.download.Sha256;
 import dev.reeve.download.Watcher;
 import dev.reeve.image.unpack.Unpacker;
+import dev.reeve.linux.Self;
 import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.spec.Platform;
 import dev.reeve.realm.Realm;
@@ -45,6 +46,10 @@ final class Intake {
         this.build = build;
     }
 
+    ImageStore store() {
+        return store;
+    }
+
     /** {@code wanted} is null where any platform will do. */
     StoredImage take(
             ImageManifest manifest,
@@ -59,8 +64,9 @@ final class Intake {
         manifest.blobs().forEach(blob -> hold.add(Blob.hex(blob.digest())));
         fetch(manifest.config(), origin);
         ImageConfig config = ImageConfig.read(store.blob(manifest.config().digest()));
-        if (wanted != null && !wanted.accepts(config.platform())) {
-            throw new IOException("it is made for " + ImageManifest.describe(config.platform()) + ", not for " + wanted
+        Platform platform = manifest.platform(config.platform(), new Platform(Self.architecture(), ""));
+        if (wanted != null && !wanted.accepts(platform)) {
+            throw new IOException("it is made for " + ImageManifest.describe(platform) + ", not for " + wanted
                     + "; where this machine can emulate that, say so with 'platform'");
         }
         if (config.layers().size() != manifest.layers().size()) {
@@ -69,13 +75,15 @@ final class Intake {
         Optional<StoredImage> known =
                 store.find(image -> image.id().equals(manifest.config().digest()), hold);
         if (known.isPresent() && isWhole(known.get())) {
-            return store.put(known.get().with(names, Instant.now()));
+            // An index may list one image for several variants.
+            boolean fits = wanted == null || wanted.accepts(known.get().platform());
+            return store.put((fits ? known.get() : known.get().on(platform)).with(names, Instant.now()));
         }
         Tasks.each(manifest.layers().stream().distinct().toList(), LAYERS_AT_ONCE, layer -> fetch(layer, origin));
         StoredImage packed = new StoredImage(
                 manifest.config().digest(),
                 names,
-                config.platform(),
+                platform,
                 manifest.blobs().collect(Collectors.toMap(Blob::digest, Blob::size, (first, _) -> first)),
                 manifest.layers().stream().map(Blob::digest).toList(),
                 "",

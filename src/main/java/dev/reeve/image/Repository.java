@@ -1,10 +1,12 @@
 package dev.reeve.image;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
-
+import dev.reeve.download.Challenge;
+import dev.reeve.download.ConnectionException;
+import dev.reeve.download.DownloadEnvironment;
 import dev.reeve.download.Downloads;
+import dev.reeve.download.RegistryTls;
 import dev.reeve.download.Remote;
+import dev.reeve.download.StatusException;
 import dev.reeve.download.Unauthorized;
 import dev.reeve.download.Watcher;
 import dev.reeve.linux.Errno;
@@ -17,27 +19,27 @@ import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.net.URI;
 import java.net.URISyntaxException;
-import java.net.URLEncoder;
 import java.nio.file.Path;
-import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Pattern;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.JsonNode;
 
 /** One repository at one registry or mirror. It logs in when it is asked to, and again when its token has run out. */
-final class Repository implements Origin {
+final class Repository implements Origin, AutoCloseable {
     private static final String MANIFEST_TYPES = String.join(
             ", ",
             "application/vnd.oci.image.index.v1+json",
             "application/vnd.oci.image.manifest.v1+json",
             "application/vnd.docker.distribution.manifest.list.v2+json",
             "application/vnd.docker.distribution.manifest.v2+json");
-    private static final Pattern PARAMETER = Pattern.compile("(\\w+)=(?:\"([^\"]*)\"|([^,\\s]*))");
-    private static final Downloads.Advice ADVICE =
-            new Downloads.Advice("its manifest says", "a login in Docker's config.json");
-    private static final int MAX_LOGINS = 3;
+    private static final int MAX_CHALLENGES = 4;
+    private static final Set<Integer> HIDING =
+            Set.of(HttpURLConnection.HTTP_FORBIDDEN, HttpURLConnection.HTTP_NOT_FOUND);
+    private static final Set<Integer> GREETINGS =
+            Set.of(HttpURLConnection.HTTP_OK, HttpURLConnection.HTTP_UNAUTHORIZED);
 
     private interface Request<T> {
         T send(Remote remote) throws IOException, InterruptedException;
@@ -48,39 +50,108 @@ final class Repository implements Origin {
     private final boolean insecure;
     private final Logins logins;
     private final Downloads downloads;
-    private final String base;
-    private volatile @Nullable String authorization;
+    private final RegistryAuth auth;
 
-    Repository(String host, String name, Settings settings, Logins logins, Watcher watcher)
-            throws IOException, InterruptedException {
+    /** By origin: the registry's own, and anonymous ones for the registries that it redirects to. */
+    private final Map<String, String> authorizations = new ConcurrentHashMap<>();
+
+    private volatile @Nullable Remote root;
+    private volatile Logins.@Nullable Login login;
+
+    Repository(String host, String name, Settings settings, Logins logins, Watcher watcher) {
         ImageSettings.Registry registry = settings.images().of(host);
         this.host = host;
         this.name = name;
         this.insecure = registry.insecure();
         this.logins = logins;
-        this.downloads = new Downloads(settings.proxy(), registry.caFile(), ADVICE, watcher);
-        this.base = (speaksPlainHttp() ? "http://" : "https://")
-                + (host.equals(ImageReference.HUB) ? "registry-1.docker.io" : host) + "/v2/";
+        this.downloads = new Downloads(
+                DownloadEnvironment.ofAgent(settings.proxy()).forCaller(logins.environment()),
+                new RegistryTls(host, registry.caFile()),
+                new Downloads.Advice(
+                        "its manifest says",
+                        "a login in " + loginFile(),
+                        "the login in " + loginFile(),
+                        _ -> login != null),
+                watcher);
+        this.auth = new RegistryAuth(downloads, name);
     }
 
-    /** Only this machine itself, or a registry that the settings name, is asked. A server of HTTPS answers 400. */
-    private boolean speaksPlainHttp() throws IOException, InterruptedException {
-        Remote plain = remote("http://" + host + "/v2/");
+    /** The API's root. Plain HTTP is tried only for this machine itself, or a registry that the settings name. */
+    private Remote root() throws IOException, InterruptedException {
+        Remote known = root;
+        if (known == null) {
+            Remote plain = remote("http://" + host + "/v2/");
+            boolean isPlain = (insecure || plain.isLoopback())
+                    && plainStatus().filter(this::isFromPlainServer).isPresent();
+            known = isPlain
+                    ? plain
+                    : remote("https://" + (host.equals(ImageReference.HUB) ? "registry-1.docker.io" : host) + "/v2/");
+            root = known;
+        }
+        return known;
+    }
+
+    /** A server of HTTPS answers 400. A server error may be a proxy's, which found port 80 closed. */
+    private boolean isFromPlainServer(int status) {
+        return status != HttpURLConnection.HTTP_BAD_REQUEST
+                && (status < HttpURLConnection.HTTP_INTERNAL_ERROR || host.matches(".*:\\d+"));
+    }
+
+    /** Empty if it gives no answer in plain HTTP. The request carries no login. */
+    private Optional<Integer> plainStatus() throws InterruptedException {
         try {
-            return (insecure || plain.isLoopback()) && downloads.knock(plain) != HttpURLConnection.HTTP_BAD_REQUEST;
+            Downloads.Greeting greeting = downloads.knock(remote("http://" + host + "/v2/"));
+            return Optional.of(greeting.status()).filter(_ -> !greeting.source().isHttps());
         } catch (IOException notSo) {
-            return false;
+            return Optional.empty();
         }
     }
 
     /** Fails at once if nothing answers, where a request would try for a while. */
     void knock() throws IOException, InterruptedException {
-        downloads.knock(remote(base));
+        try {
+            downloads.knock(root());
+        } catch (IOException failure) {
+            throw explained(failure);
+        }
+    }
+
+    /** Asks by HEAD, which Docker Hub does not count as a pull. Empty where only {@link #manifest} can tell. */
+    Optional<String> digest(String version) throws IOException, InterruptedException {
+        try {
+            return send("/manifests/" + version, remote -> downloads.digest(remote.with("Accept", MANIFEST_TYPES)))
+                    .filter(ImageReference.DIGEST.asMatchPredicate());
+        } catch (Unauthorized getTellsWhy) {
+            return Optional.empty();
+        }
     }
 
     /** By tag or digest. */
     Downloads.Answer manifest(String version) throws IOException, InterruptedException {
-        return send("/manifests/" + version, remote -> downloads.small(remote.with("Accept", MANIFEST_TYPES), ""));
+        Request<Downloads.Answer> request = remote -> downloads.small(remote.with("Accept", MANIFEST_TYPES), "");
+        try {
+            return get("/manifests/" + version, request);
+        } catch (IOException failure) {
+            if (HIDING.contains(StatusException.statusOf(failure)) && authorizations.isEmpty() && logInAtRoot()) {
+                return get("/manifests/" + version, request);
+            }
+            throw failure;
+        }
+    }
+
+    /** Some registries hide a private repository from strangers, and challenge only at the API's root. */
+    private boolean logInAtRoot() throws IOException, InterruptedException {
+        Downloads.Greeting greeting = downloads.knock(root());
+        if (greeting.status() != HttpURLConnection.HTTP_UNAUTHORIZED || !isOwn(greeting.source())) {
+            return false;
+        }
+        // The scope there is a placeholder, if there is one.
+        List<Challenge> challenges = greeting.challenges().stream()
+                .map(challenge -> new Challenge(
+                        challenge.scheme(),
+                        Map.of("realm", challenge.parameter("realm"), "service", challenge.parameter("service"))))
+                .toList();
+        return logIn(challenges, root(), null);
     }
 
     @Override
@@ -90,83 +161,124 @@ final class Repository implements Origin {
 
     @Override
     public void fetch(Blob blob, Path part) throws IOException, InterruptedException {
-        send("/blobs/" + blob.digest(), remote -> {
+        get("/blobs/" + blob.digest(), remote -> {
             downloads.resume(remote, Blob.brief(blob.digest()), part, new ByteSize(Math.max(0, blob.size())));
             return true;
         });
     }
 
+    private <T> T get(String path, Request<T> request) throws IOException, InterruptedException {
+        try {
+            return send(path, request);
+        } catch (Unauthorized denied) {
+            throw denial(denied);
+        }
+    }
+
     private <T> T send(String path, Request<T> request) throws IOException, InterruptedException {
-        Remote remote = remote(base + name + path);
-        for (int tries = 0; ; tries++) {
-            String used = authorization;
+        Remote remote = remote(root().url() + name + path);
+        for (int challenges = 0; ; challenges++) {
+            String used = authorizations.get(remote.origin());
             try {
                 return request.send(used == null ? remote : remote.with(Remote.AUTHORIZATION, used));
             } catch (Unauthorized denied) {
-                String next = tries == MAX_LOGINS || denied.isFromElsewhere() ? used : logIn(denied.challenge());
-                if (next == null || next.equals(used)) {
-                    throw denial();
+                // A gateway redirects to the registry that has the image, which wants a token of its own.
+                boolean redirected = !denied.source().origin().equals(remote.origin());
+                if (redirected) {
+                    remote = root().at(denied.source().url());
                 }
-                authorization = next;
+                boolean forbidden = used != null
+                        && challenges > 0
+                        && denied.challenges().stream()
+                                .anyMatch(challenge ->
+                                        challenge.parameter("error").equals("insufficient_scope"));
+                if (challenges == MAX_CHALLENGES
+                        || forbidden
+                        || !logIn(denied.challenges(), remote, redirected ? null : used)) {
+                    throw denied;
+                }
+            } catch (IOException failure) {
+                // It was down when it was asked in plain HTTP, and has come up since.
+                if (challenges > 0
+                        || !isOwn(remote)
+                        || !(insecure || remote.isLoopback())
+                        || !ConnectionException.kindOf(failure).equals(Optional.of(ConnectionException.Kind.NOT_TLS))) {
+                    throw explained(failure);
+                }
+                root = null;
+                remote = remote(root().url() + name + path);
             }
         }
     }
 
-    private IOException denial() throws IOException, InterruptedException {
-        String file = logins.file().map(Path::toString).orElse("Docker's config.json");
-        return new IOException(host
-                + logins.of(host)
-                        .map(login -> " refuses it to " + Values.quote(login.user())
-                                + "; check the name, and the login in " + file)
-                        .orElse(" has no such image, or wants a login; check the name, or add one to " + file));
+    /** Returns whether there is now another authorization to try than {@code used}. Only the registry gets the login. */
+    private boolean logIn(List<Challenge> challenges, Remote challenger, @Nullable String used)
+            throws IOException, InterruptedException {
+        String current = authorizations.get(challenger.origin());
+        if (current != null && !current.equals(used)) {
+            return true;
+        }
+        if (isOwn(challenger) && login == null) {
+            login = logins.of(host).orElse(null);
+        }
+        Optional<String> next;
+        try {
+            next = auth.answer(challenges, challenger, Optional.ofNullable(isOwn(challenger) ? login : null));
+        } catch (Unauthorized denied) {
+            throw denial(denied);
+        }
+        next.ifPresent(value -> authorizations.put(challenger.origin(), value));
+        return next.filter(value -> !value.equals(used)).isPresent();
     }
 
-    private @Nullable String logIn(String challenge) throws IOException, InterruptedException {
-        Optional<Logins.Login> login = logins.of(host);
-        if (!Values.fold(challenge).startsWith("bearer")) {
-            return login.map(Logins.Login::basic).orElse(null);
-        }
-        Map<String, String> offered = new HashMap<>();
-        PARAMETER
-                .matcher(challenge)
-                .results()
-                .forEach(found ->
-                        offered.put(Values.fold(found.group(1)), requireNonNullElse(found.group(2), found.group(3))));
-        String realm = offered.getOrDefault("realm", "");
-        String query = "service=" + encode(offered.getOrDefault("service", "")) + "&scope="
-                + encode(offered.getOrDefault("scope", "repository:" + name + ":pull"));
-        Remote request = remote(realm + (realm.contains("?") ? "&" : "?") + query);
-        if (login.isPresent() && login.get().user().equals(Logins.TOKEN_USER)) {
-            String form = query + "&grant_type=refresh_token&client_id=reeve&refresh_token="
-                    + encode(login.get().secret());
-            request = new Remote(remote(realm).url(), Map.of(), insecure, form);
-        } else if (login.isPresent()) {
-            request = request.with(Remote.AUTHORIZATION, login.get().basic());
-        }
-        try {
-            JsonNode answer = ImageManifest.parse(downloads.small(request));
-            String token =
-                    (answer.hasNonNull("token") ? answer.path("token") : answer.path("access_token")).asString("");
-            return token.matches("[!-~]+") ? "Bearer " + token : null;
-        } catch (Unauthorized denied) {
-            return null;
-        } catch (IOException failure) {
-            throw new IOException(
-                    "cannot log in: " + Errno.explain(failure)
-                            + (login.isPresent() ? "; the login may have expired" : ""),
-                    failure);
-        }
+    private boolean isOwn(Remote remote) throws IOException, InterruptedException {
+        return remote.origin().equals(root().origin());
+    }
+
+    private IOException denial(Unauthorized denied) {
+        Logins.Login known = login;
+        return new IOException(host
+                + (known != null
+                        ? " refuses it to " + Values.quote(known.user()) + denied.serverText()
+                                + "; check the name, and the login in "
+                        : " has no such image, or wants a login" + denied.serverText()
+                                + "; check the name, or add one to ")
+                + loginFile());
+    }
+
+    private String loginFile() {
+        return logins.file().map(Path::toString).orElse("Docker's config.json");
+    }
+
+    /** Adds the setting that would mend a failure to connect. */
+    private IOException explained(IOException failure) throws IOException, InterruptedException {
+        ConnectionException.Kind kind = ConnectionException.kindOf(failure).orElse(null);
+        String folder = "/etc/docker/certs.d/" + host;
+        boolean mayBePlain = !insecure && !root().isLoopback() && !host.equals(ImageReference.HUB);
+        String allow = "speaks plain HTTP; to allow that, put `images: {registries: {'" + host
+                + "': {insecure: true}}}` in agent.yaml and run `reeve agent restart`";
+        String advice = switch (kind) {
+            case null -> "";
+            case UNTRUSTED ->
+                "; add its authority to this machine's, or as " + folder + "/ca.crt, or as ca_file in agent.yaml";
+            case CLIENT_CERTIFICATE -> "; put one in " + folder + " as client.cert and client.key";
+            case NOT_TLS -> mayBePlain ? "; it probably " + allow : "";
+            case UNREACHABLE, REJECTED ->
+                mayBePlain && plainStatus().filter(GREETINGS::contains).isPresent() ? "; the registry " + allow : "";
+        };
+        return advice.isEmpty() ? failure : new IOException(Errno.explain(failure) + advice, failure);
     }
 
     private Remote remote(String url) throws IOException {
         try {
-            return new Remote(new URI(url), Map.of(), insecure, null);
+            return new Remote(new URI(url), Map.of(), insecure, true, null);
         } catch (URISyntaxException malformed) {
             throw new IOException(Values.quote(url) + " is not a URL", malformed);
         }
     }
 
-    private static String encode(String text) {
-        return URLEncoder.encode(text, UTF_8);
+    @Override
+    public void close() {
+        downloads.close();
     }
 }

@@ -35,6 +35,7 @@ public record StoredImage(
      * @param digest what its registry served under that name; null for one that was loaded or built
      * @param builtFor the {@code PROJECT/SERVICE} after which a build is named; null for a name that a user chose.
      *     Two services can come to the same name, as {@code a-b/c} and {@code a/b-c} do, and each has its own image
+     * @param alternatives the other platforms that its registry had under that name; null if that is not known
      */
     public record Name(
             ImageReference reference,
@@ -42,7 +43,23 @@ public record StoredImage(
             Instant fetched,
 
             @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-            String builtFor) {
+            String builtFor,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            List<Platform> alternatives) {
+        Name(ImageReference reference, @Nullable String digest, Instant fetched, @Nullable String builtFor) {
+            this(reference, digest, fetched, builtFor, null);
+        }
+
+        /** Whether a pull of this name for {@code wanted} would come to its image, which is made for {@code own}. */
+        boolean suits(Platform wanted, Platform own) {
+            if (alternatives == null) {
+                return wanted.accepts(own) && (digest == null || wanted.hasArchitectureOf(own));
+            }
+            return wanted.accepts(own)
+                    && alternatives.stream().allMatch(other -> wanted.rank(other) >= wanted.rank(own));
+        }
+
         /** A name that was given to a local image by hand stands for any service's build. */
         boolean serves(@Nullable String service) {
             return service == null || service.equals(builtFor) || isUnclaimed();
@@ -65,7 +82,9 @@ public record StoredImage(
 
         /** What is left of it once its tag means another image. */
         Stream<Name> untagged() {
-            return digest == null ? Stream.empty() : Stream.of(new Name(reference.at(digest), digest, fetched, null));
+            return digest == null
+                    ? Stream.empty()
+                    : Stream.of(new Name(reference.at(digest), digest, fetched, null, alternatives));
         }
     }
 
@@ -75,6 +94,28 @@ public record StoredImage(
 
     StoredImage with(List<Name> newNames, Instant newUsed) {
         return new StoredImage(id, newNames, platform, files, layers, root, rootBytes, newUsed);
+    }
+
+    StoredImage on(Platform newPlatform) {
+        return new StoredImage(id, names, newPlatform, files, layers, root, rootBytes, used);
+    }
+
+    /**
+     * Whether one of this image's names takes the place of {@code name}, which {@code other} has. Each platform keeps its
+     * own image under a name, unless a stale one could be chosen in place of this.
+     */
+    boolean takes(Name name, StoredImage other) {
+        return names.stream().filter(own -> own.replaces(name)).anyMatch(own -> {
+            if (platform.normalized().equals(other.platform.normalized())) {
+                return true;
+            }
+            if (own.alternatives() == null || name.digest() == null) {
+                return platform.variant().isEmpty() && platform.hasArchitectureOf(other.platform);
+            }
+            return !name.digest().equals(own.digest())
+                    && !own.alternatives().contains(other.platform)
+                    && (platform.accepts(other.platform) || other.platform.accepts(platform));
+        });
     }
 
     long bytes() {

@@ -7,26 +7,21 @@ import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.util.Map;
+import java.util.Optional;
 
-/** Asks registries what tags stand for, and pulls nothing. {@code environment} is the caller's, by which their logins are found. */
+/** Asks registries what tags stand for, and pulls nothing. {@code environment} is the caller's, for logins and proxies. */
 public record Tags(Realm realm, Settings settings, Map<String, String> environment) {
-    /** Mirrors are asked in turn, and the registry itself last. */
     public String digestOf(ImageReference reference) throws IOException, InterruptedException {
-        for (String mirror : settings.images().of(reference.registry()).mirrors()) {
-            try {
-                return digestAt(mirror, reference);
-            } catch (IOException nextMayKnow) {
-                // The registry's own failure is the one to tell of.
-            }
-        }
-        return digestAt(reference.registry(), reference);
-    }
-
-    private String digestAt(String host, ImageReference reference) throws IOException, InterruptedException {
-        Repository repository =
-                new Repository(host, reference.repository(), settings, new Logins(environment, realm), Watcher.NONE);
-        repository.knock();
-        return "sha256:"
-                + Sha256.of(repository.manifest(reference.version()).body().orElse(new byte[0]));
+        return new Mirrors(settings, new Logins(environment, realm), Watcher.NONE).ask(reference, repository -> {
+            repository.knock();
+            Optional<String> digest = repository.digest(reference.version());
+            return digest.isPresent()
+                    ? digest.get()
+                    : "sha256:"
+                            + Sha256.of(repository
+                                    .manifest(reference.version())
+                                    .body()
+                                    .orElse(new byte[0]));
+        });
     }
 }

@@ -3,6 +3,7 @@ package dev.reeve.install;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.image.unpack.TarReader;
 import dev.reeve.manifest.spec.Values;
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -11,7 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.Collections;
-import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import java.util.Optional;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.apache.commons.compress.archivers.zip.ZipArchiveEntry;
 import org.apache.commons.compress.archivers.zip.ZipArchiveInputStream;
@@ -79,21 +80,26 @@ final class Archives {
         return ZstdUtils.matches(head, head.length) ? new ZstdCompressorInputStream(raw) : raw;
     }
 
+    /** Commons Compress fails on some sparse files. */
     private static void untar(InputStream plain, Unpacking target) throws IOException {
-        TarArchiveInputStream tar = new TarArchiveInputStream(plain, UTF_8.name());
-        for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
-            if (entry.isSymbolicLink()) {
-                target.symbolicLink(entry.getName(), entry.getLinkName());
-            } else if (entry.isLink()) {
-                target.hardLink(entry.getName(), entry.getLinkName());
-            } else if (entry.isDirectory()) {
-                target.folder(entry.getName());
-            } else if (entry.isBlockDevice() || entry.isCharacterDevice() || entry.isFIFO()) {
-                throw new IOException("its entry " + Values.quote(entry.getName()) + " is a device or a pipe");
-            } else {
-                target.file(entry.getName(), isExecutable(entry.getMode()), tar);
+        TarReader tar = new TarReader(plain);
+        for (Optional<TarReader.Entry> next = tar.next(); next.isPresent(); next = tar.next()) {
+            TarReader.Entry entry = next.get();
+            String name = decode(entry.name());
+            switch (entry.type()) {
+                case '0' -> target.file(name, isExecutable(entry.mode()), tar.expanded());
+                case '1' -> target.hardLink(name, decode(entry.link()));
+                case '2' -> target.symbolicLink(name, decode(entry.link()));
+                case '5' -> target.folder(name);
+                case '3', '4', '6' ->
+                    throw new IOException("its entry " + Values.quote(name) + " is a device or a pipe");
+                default -> throw new IOException("its entry " + Values.quote(name) + " is of an unknown type");
             }
         }
+    }
+
+    private static String decode(String bytes) {
+        return new String(bytes.getBytes(ISO_8859_1), UTF_8);
     }
 
     private static void unzip(Path download, Unpacking target) throws IOException {

@@ -2,7 +2,9 @@ package dev.reeve.install;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.download.DownloadEnvironment;
 import dev.reeve.download.Downloads;
+import dev.reeve.download.Remote;
 import dev.reeve.download.Sha256;
 import dev.reeve.download.Watcher;
 import dev.reeve.linux.Errno;
@@ -10,7 +12,6 @@ import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
 import dev.reeve.linux.Trees;
 import dev.reeve.manifest.Project;
-import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.Install;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -32,32 +33,38 @@ public final class Installer {
 
     private final Programs programs;
     private final Cache cache;
-    private final @Nullable Endpoint proxy;
     private final List<ReentrantLock> locks =
             Stream.generate(ReentrantLock::new).limit(LOCKS).toList();
 
-    public Installer(Programs programs, Path cache, @Nullable Endpoint proxy) {
+    public Installer(Programs programs, Path cache) {
         this.programs = programs;
         this.cache = new Cache(cache.resolve("installs"));
-        this.proxy = proxy;
     }
 
     /** A fixed version that is installed needs no network. With {@code onlyLookUp}, it is not downloaded. */
-    public Install.Pin install(Install install, Optional<SecretValue> token, boolean onlyLookUp, Watcher watcher)
+    public Install.Pin install(
+            Install install,
+            Optional<SecretValue> token,
+            DownloadEnvironment environment,
+            boolean onlyLookUp,
+            Watcher watcher)
             throws IOException, InterruptedException {
         Optional<Install.Pin> known = known(install);
         if (known.isPresent() && !Install.LATEST.equals(install.version())) {
             return known.get();
         }
-        Download download = new Download(
-                install,
-                token,
-                new Downloads(
-                        proxy,
-                        null,
-                        new Downloads.Advice("install.max_size", "a token in install.token_secret"),
-                        watcher),
-                cache);
+        Downloads.Advice advice = new Downloads.Advice(
+                "install.max_size",
+                "a token in install.token_secret",
+                "the token",
+                remote -> remote.headers().containsKey(Remote.AUTHORIZATION));
+        try (Downloads downloads = new Downloads(environment, null, advice, watcher)) {
+            return install(install, new Download(install, token, downloads, cache), known, onlyLookUp);
+        }
+    }
+
+    private Install.Pin install(Install install, Download download, Optional<Install.Pin> known, boolean onlyLookUp)
+            throws IOException, InterruptedException {
         String identity = download.sha256() + "\n" + install.program();
         Install.Pin pin = new Install.Pin(
                 download.name(), download.sha256(), Sha256.of(identity).substring(0, FOLDER_NAME_LENGTH));

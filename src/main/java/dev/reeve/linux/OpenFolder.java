@@ -3,10 +3,7 @@ package dev.reeve.linux;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.FileOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -149,11 +146,15 @@ public final class OpenFolder implements AutoCloseable {
         at("mkdirat", name, 0700);
     }
 
-    public void makeFile(String name, InputStream contents) throws IOException {
-        try (Descriptor file = new Descriptor(at("openat", name, O_NEW_FOR_WRITING | O_CLOEXEC, 0600));
-                OutputStream output = new FileOutputStream(file.path().toFile(), true)) {
-            contents.transferTo(output);
+    public void makeFile(String name, Contents contents) throws IOException {
+        try (Descriptor file = new Descriptor(at("openat", name, O_NEW_FOR_WRITING | O_CLOEXEC, 0600))) {
+            contents.writeTo(file.path());
         }
+    }
+
+    /** Fills a new file. The path leads to its descriptor, and is valid only during the call. */
+    public interface Contents {
+        void writeTo(Path file) throws IOException;
     }
 
     /** A device or a FIFO. */

@@ -25,7 +25,6 @@ import org.jspecify.annotations.Nullable;
  * The agent's own settings, from {@code agent.yaml}.
  *
  * @param installBase the one folder for installed programs; null for the usual
- * @param proxy the HTTP proxy for downloads
  * @param keyFile of the key for secrets; null for the usual
  * @param metrics where to serve them on the network; null for nowhere
  * @param pools where networks' subnets are taken from
@@ -37,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 public record Settings(
         Memory memory,
         @Nullable Path installBase,
-        @Nullable Endpoint proxy,
+        ProxySettings proxy,
         @Nullable Path keyFile,
         int maxSessions,
         Duration maxSessionTime,
@@ -73,7 +72,7 @@ public record Settings(
     public static final Settings DEFAULT = new Settings(
             new Memory(ByteSize.parse("256m"), ByteSize.parse("1m")),
             null,
-            null,
+            ProxySettings.NONE,
             null,
             32,
             Duration.ofHours(12),
@@ -124,8 +123,7 @@ public record Settings(
                         memory.get("overhead", text -> ByteSize.parse(text, "0", "1g"))
                                 .orElse(DEFAULT.memory.overhead())),
                 install.get("base", Settings::path).orElse(null),
-                install.get("proxy", text -> endpoint(text.strip().replaceAll("^http://|/$", "")))
-                        .orElse(null),
+                ProxySettings.read(install),
                 secrets.get("key_file", Settings::path).orElse(null),
                 exec.get("max_sessions", text -> Values.integer(text, 0, MAX_SESSIONS))
                         .orElse(DEFAULT.maxSessions),

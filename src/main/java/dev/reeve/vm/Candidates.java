@@ -1,6 +1,7 @@
 package dev.reeve.vm;
 
 import dev.reeve.daemon.Build;
+import dev.reeve.download.DownloadEnvironment;
 import dev.reeve.download.Watcher;
 import dev.reeve.install.Installer;
 import dev.reeve.install.Programs;
@@ -114,8 +115,8 @@ record Candidates(Realm realm, Build build, Settings settings) {
         }
         // Apart from services' programs, which go when no service has them.
         Programs programs = new Programs(realm.facilities().programs().base().resolve("microvm"));
-        Install.Pin pin = new Installer(programs, realm.facilities().home().cache(), settings.proxy())
-                .install(install, Optional.empty(), false, watcher);
+        Install.Pin pin = new Installer(programs, realm.facilities().home().cache())
+                .install(install, Optional.empty(), DownloadEnvironment.ofAgent(settings.proxy()), false, watcher);
         Path program = programs.program(install.at(pin));
         return new Firecracker(
                 program,

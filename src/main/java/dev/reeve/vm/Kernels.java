@@ -2,6 +2,7 @@ package dev.reeve.vm;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.download.DownloadEnvironment;
 import dev.reeve.download.Sha256;
 import dev.reeve.download.Watcher;
 import dev.reeve.linux.Errno;
@@ -111,10 +112,11 @@ record Kernels(Realm realm, Settings settings, Path folder) {
         }
         watcher.note("fetching the guests' kernel, " + packages.getFirst());
         List<String> arguments = new ArrayList<>(List.of("download", "-qq", "-oAPT::Sandbox::User=root"));
-        Optional.ofNullable(settings.proxy())
-                .ifPresent(proxy -> arguments.add("-oAcquire::http::Proxy=http://" + proxy.address()));
+        // In the environment, since any user can read a command line.
+        ShimRequest request = new ShimRequest()
+                .with(DownloadEnvironment.ofAgent(settings.proxy()).proxyVariables());
         arguments.addAll(packages);
-        realm.chore(realm.tools().command("apt-get", arguments), new ShimRequest(), scratch)
+        realm.chore(realm.tools().command("apt-get", arguments), request, scratch)
                 .run();
         return ofPackages(name, Folders.list(scratch), scratch);
     }

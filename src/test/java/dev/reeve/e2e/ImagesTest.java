@@ -100,7 +100,7 @@ class ImagesTest extends EndToEnd {
 
             assertThat(box.read("asked")).isEqualTo(registry.host());
             assertThat(server.requests)
-                    .contains("/token 200 Basic YWRhOmh1bnRlcjI=", "/v2/app/manifests/1 429 Bearer t0ken");
+                    .contains("/token 200 Basic YWRhOmh1bnRlcjI=", "HEAD /v2/app/manifests/1 429 Bearer t0ken");
             assertThat(elsewhere.requests).containsExactly(image.layer() + " 206 bytes=1000-");
         }
 

@@ -46,13 +46,21 @@ record MockRegistry(FileServer server) {
         return new Pushed(put(name, tag, manifest), manifest.length, "/v2/" + name + "/blobs/" + digest(layer));
     }
 
+    /** A key is an architecture, with {@code /VARIANT} or without. */
     String pushIndex(String name, String tag, Map<String, Pushed> byArchitecture) {
         List<Map<String, Object>> entries = new TreeMap<>(byArchitecture)
                 .reversed().entrySet().stream()
                         .map(entry -> Map.<String, Object>of(
                                 "digest", entry.getValue().digest(),
                                 "size", entry.getValue().size(),
-                                "platform", Map.of("os", "linux", "architecture", entry.getKey())))
+                                "platform",
+                                        Map.of(
+                                                "os",
+                                                "linux",
+                                                "architecture",
+                                                entry.getKey().replaceFirst("/.*", ""),
+                                                "variant",
+                                                entry.getKey().replaceFirst("[^/]*/?", ""))))
                         .toList();
         return put(name, tag, json(Map.of("schemaVersion", 2, "manifests", entries)));
     }

@@ -28,8 +28,14 @@ import java.util.stream.Stream;
 
 /** A web server on loopback, with ranges and ETags, that can play GitHub and can be made to misbehave. */
 public final class FileServer implements AutoCloseable {
-    /** Each as its path, then the status that it got, then any Range and Authorization. */
+    /** Each as HEAD if it is one, its path, then the status that it got, then any Range and Authorization. */
     public final List<String> requests = new CopyOnWriteArrayList<>();
+
+    /** As most registries do. */
+    public volatile boolean givesDigests = true;
+
+    /** The query of each request that has one. */
+    public final List<String> queries = new CopyOnWriteArrayList<>();
 
     final Map<String, Queue<HttpHandler>> mishaps = new ConcurrentHashMap<>();
     private final Map<String, byte[]> files = new ConcurrentHashMap<>();
@@ -77,11 +83,19 @@ public final class FileServer implements AutoCloseable {
 
     /** The next request for the path gets this status, and these names and values as headers. */
     public void answerOnce(String path, int status, String... headers) {
+        answerOnceWith(path, status, "", headers);
+    }
+
+    public void answerOnceWith(String path, int status, String body, String... headers) {
         once(path, exchange -> {
             for (int i = 0; i < headers.length; i += 2) {
                 exchange.getResponseHeaders().add(headers[i], headers[i + 1]);
             }
-            begin(exchange, status, -1);
+            byte[] bytes = exchange.getRequestMethod().equals("HEAD") ? new byte[0] : body.getBytes(UTF_8);
+            begin(exchange, status, bytes.length == 0 ? -1 : bytes.length);
+            if (bytes.length > 0) {
+                exchange.getResponseBody().write(bytes);
+            }
         });
     }
 
@@ -106,6 +120,7 @@ public final class FileServer implements AutoCloseable {
     private void serve(HttpExchange exchange) throws IOException {
         try (exchange) {
             String path = exchange.getRequestURI().getPath();
+            Stream.ofNullable(exchange.getRequestURI().getRawQuery()).forEach(queries::add);
             HttpHandler mishap = mishaps.getOrDefault(path, new ArrayDeque<>()).poll();
             byte[] content = files.get(path);
             if (mishap != null) {
@@ -123,7 +138,12 @@ public final class FileServer implements AutoCloseable {
         String range = exchange.getRequestHeaders().getFirst("Range");
         int from = range == null ? 0 : Integer.parseInt(range.replaceAll("\\D", ""));
         exchange.getResponseHeaders().add("ETag", etag);
-        if (etag.equals(exchange.getRequestHeaders().getFirst("If-None-Match"))) {
+        if (givesDigests) {
+            exchange.getResponseHeaders().add("Docker-Content-Digest", "sha256:" + sha256(content));
+        }
+        if (exchange.getRequestMethod().equals("HEAD")) {
+            begin(exchange, 200, -1);
+        } else if (etag.equals(exchange.getRequestHeaders().getFirst("If-None-Match"))) {
             begin(exchange, 304, -1);
         } else if (range != null && from >= content.length) {
             begin(exchange, 416, -1);
@@ -136,14 +156,16 @@ public final class FileServer implements AutoCloseable {
     }
 
     private void begin(HttpExchange exchange, int status, long length) throws IOException {
+        boolean isHead = exchange.getRequestMethod().equals("HEAD");
         requests.add(Stream.of(
+                        isHead ? "HEAD" : null,
                         exchange.getRequestURI().getPath(),
                         "" + status,
                         exchange.getRequestHeaders().getFirst("Range"),
                         exchange.getRequestHeaders().getFirst("Authorization"))
                 .filter(Objects::nonNull)
                 .collect(joining(" ")));
-        exchange.sendResponseHeaders(status, length);
+        exchange.sendResponseHeaders(status, isHead ? -1 : length);
     }
 
     @Override

@@ -4,13 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.reeve.download.DownloadEnvironment;
 import dev.reeve.download.Watcher;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
 import dev.reeve.linux.Trees;
 import dev.reeve.manifest.FakeHost;
-import dev.reeve.manifest.spec.Endpoint;
+import dev.reeve.manifest.ProxySettings;
 import dev.reeve.manifest.spec.Install;
+import dev.reeve.manifest.spec.ProxyUrl;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
@@ -42,7 +44,7 @@ class InstallerTest {
 
     private FileServer server;
     private Programs programs;
-    private Endpoint proxy;
+    private ProxySettings proxy = ProxySettings.NONE;
     private Optional<SecretValue> token = Optional.empty();
     private final List<String> notes = new ArrayList<>();
 
@@ -76,16 +78,21 @@ class InstallerTest {
             host.file("key", Files.readAllBytes(folder.resolve("work/key")));
         }
         ServiceSpec spec = host.load().services().getFirst();
-        Install.Pin pin = new Installer(programs, folder.resolve("cache"), proxy)
-                .install(spec.provisions().install(), token, false, new Watcher() {
-                    @Override
-                    public void received(String file, long bytes, long total) {}
+        Install.Pin pin = new Installer(programs, folder.resolve("cache"))
+                .install(
+                        spec.provisions().install(),
+                        token,
+                        new DownloadEnvironment(proxy, List.of()),
+                        false,
+                        new Watcher() {
+                            @Override
+                            public void received(String file, long bytes, long total) {}
 
-                    @Override
-                    public void note(String message) {
-                        notes.add(message);
-                    }
-                });
+                            @Override
+                            public void note(String message) {
+                                notes.add(message);
+                            }
+                        });
         return programs.program(spec.pinned(pin).provisions().install());
     }
 
@@ -140,6 +147,21 @@ class InstallerTest {
         assertThat((Integer) Files.getAttribute(program, "unix:mode") & 07777).isEqualTo(0755);
         assertThat(Folders.list(programs.base()))
                 .noneMatch(folder -> folder.toString().contains("draft"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "oldgnu",
+                "gnu",
+                "posix --sparse-version=0.0",
+                "posix --sparse-version=0.1",
+                "posix --sparse-version=1.0"
+            })
+    void aSparseProgramIsUnpackedWhole(String format) throws IOException, InterruptedException {
+        byte[] tar = made("for n in $(seq 30); do truncate -s ${n}00K tool-1/bin/tool; echo $n >>tool-1/bin/tool; done;"
+                + " truncate -s 4M tool-1/bin/tool; tar -cSz --format=" + format + " tool-1");
+        assertThat(install(served(tar))).hasSameBinaryContentAs(folder.resolve("work/tool-1/bin/tool"));
     }
 
     @ParameterizedTest
@@ -247,7 +269,7 @@ class InstallerTest {
 
     @Test
     void beyondLoopbackAProxyIsUsedAndPlainHttpIsTrustedWithNothing() throws IOException, InterruptedException {
-        proxy = Endpoint.parse(server.url("").replace("http://", ""));
+        proxy = new ProxySettings(ProxyUrl.parse(server.url("")), List.of());
         String far = "url: 'http://far.invalid/tool', ";
         server.answerOnce("/tool", 302, "Location", "http://far.invalid/tool");
         assertRefused(served(PROGRAM), "which is not HTTPS");

@@ -51,7 +51,7 @@ final class RootBuilder implements AutoCloseable {
         TarReader tar = new TarReader(layer);
         for (Optional<TarReader.Entry> next = tar.next(); next.isPresent(); next = tar.next()) {
             try {
-                place(next.get(), tar.contents());
+                place(next.get(), tar);
             } catch (ErrnoException failure) {
                 String name = new String(next.get().name().getBytes(ISO_8859_1), UTF_8);
                 throw new IOException(Values.quote(name) + ": " + Errno.describe(failure.errno()), failure);
@@ -72,7 +72,7 @@ final class RootBuilder implements AutoCloseable {
         }
     }
 
-    private void place(TarReader.Entry entry, InputStream contents) throws IOException {
+    private void place(TarReader.Entry entry, TarReader tar) throws IOException {
         String path = clean(entry.name());
         if (path.isEmpty()) {
             folderTimes.put("", entry.time());
@@ -87,7 +87,7 @@ final class RootBuilder implements AutoCloseable {
                 for (String step = real; !step.isEmpty() && fresh.add(step); ) {
                     step = parentOf(step);
                 }
-                if (make(parent, name, entry, contents)) {
+                if (make(parent, name, entry, tar)) {
                     describe(parent, name, entry);
                 }
                 if (entry.type() == '5') {
@@ -126,8 +126,7 @@ final class RootBuilder implements AutoCloseable {
     }
 
     /** Returns whether there is something to give the entry's owner, mode and time. */
-    private boolean make(OpenFolder parent, String name, TarReader.Entry entry, InputStream contents)
-            throws IOException {
+    private boolean make(OpenFolder parent, String name, TarReader.Entry entry, TarReader tar) throws IOException {
         if (entry.type() == '5' && parent.typeOf(name) == OpenFolder.FOLDER) {
             parent.clearAttributes(name);
             return true;
@@ -137,7 +136,7 @@ final class RootBuilder implements AutoCloseable {
         }
         parent.remove(name);
         switch (entry.type()) {
-            case '0' -> parent.makeFile(name, contents);
+            case '0' -> parent.makeFile(name, tar::extractTo);
             case '2' -> parent.makeLink(name, entry.link());
             case '5' -> parent.makeFolder(name);
             case '1' -> {

@@ -6,21 +6,31 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.RandomAccessFile;
 import java.math.BigInteger;
+import java.nio.file.Path;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads ustar, PAX and GNU archives, with names and attributes as bytes, one to a character. Commons Compress reads PAX
  * values as UTF-8, which spoils binary ones such as a file's capabilities.
  */
 public final class TarReader {
-    private static final int BLOCK_BYTES = 512;
+    static final int BLOCK_BYTES = 512;
+
+    private static final int BUFFER_BYTES = 64 << 10;
     private static final int MAX_HEADER_BYTES = 1 << 20;
     private static final String ATTRIBUTE = "SCHILY.xattr.";
+    private static final Set<String> SPARSE_EXTENT_KEYS =
+            Set.of(SparseMap.PAX_PREFIX + "offset", SparseMap.PAX_PREFIX + "numbytes");
 
     /** {@code type} is tar's own letter, with '0' for every kind of regular file. */
     public record Entry(
@@ -38,6 +48,8 @@ public final class TarReader {
     private final InputStream input;
     private long left;
     private int padding;
+    private @Nullable SparseMap sparse;
+    private final byte[] buffer = new byte[BUFFER_BYTES];
 
     public TarReader(InputStream input) {
         this.input = input;
@@ -60,8 +72,8 @@ public final class TarReader {
                 switch (type) {
                     case 'L' -> extended.put("path", text(small(), 0, MAX_HEADER_BYTES));
                     case 'K' -> extended.put("linkpath", text(small(), 0, MAX_HEADER_BYTES));
-                    case 'x' -> records(small(), extended);
-                    case 'g' -> {}
+                    case 'x', 'X' -> records(small(), extended);
+                    case 'g', 'V' -> {} // global records, and the archive's label
                     default -> {
                         return Optional.of(entry(header, type, extended));
                     }
@@ -75,8 +87,32 @@ public final class TarReader {
         }
     }
 
-    /** Of the current entry. */
-    public InputStream contents() {
+    /** Writes the current entry's contents into an empty file. The holes of a sparse entry stay holes. */
+    public void extractTo(Path file) throws IOException {
+        SparseMap map = sparse != null ? sparse : new SparseMap(List.of(new SparseMap.Extent(0, left)), left);
+        InputStream stored = contents();
+        try (RandomAccessFile output = new RandomAccessFile(file.toFile(), "rw")) {
+            for (SparseMap.Extent extent : map.extents()) {
+                output.seek(extent.offset());
+                for (long owed = extent.length(); owed > 0; ) {
+                    int count = stored.read(buffer, 0, (int) Math.min(owed, buffer.length));
+                    output.write(buffer, 0, count);
+                    owed -= count;
+                }
+            }
+            if (sparse != null) {
+                output.setLength(map.size());
+            }
+        }
+    }
+
+    /** The current entry's contents, with zeros for the holes of a sparse one. */
+    public InputStream expanded() {
+        return sparse == null ? contents() : sparse.expand(contents());
+    }
+
+    /** What is left of the current entry, as it is stored. */
+    private InputStream contents() {
         return new InputStream() {
             @Override
             public int read() throws IOException {
@@ -85,11 +121,11 @@ public final class TarReader {
             }
 
             @Override
-            public int read(byte[] buffer, int offset, int length) throws IOException {
+            public int read(byte[] bytes, int offset, int length) throws IOException {
                 if (left == 0) {
                     return -1;
                 }
-                int count = input.read(buffer, offset, (int) Math.min(length, left));
+                int count = input.read(bytes, offset, (int) Math.min(length, left));
                 if (count < 0) {
                     throw new EOFException("the archive is cut short");
                 }
@@ -101,16 +137,20 @@ public final class TarReader {
 
     private Entry entry(String header, char letter, Map<String, String> extended) throws IOException {
         String prefix = header.startsWith("ustar\0", 257) ? text(header, 345, 155) : "";
-        String name = extended.getOrDefault("path", (prefix.isEmpty() ? "" : prefix + "/") + text(header, 0, 100));
+        String path = extended.getOrDefault("path", (prefix.isEmpty() ? "" : prefix + "/") + text(header, 0, 100));
+        String name = extended.getOrDefault(SparseMap.PAX_PREFIX + "name", path);
         String link = extended.getOrDefault("linkpath", text(header, 157, 100));
-        if (letter == 'S' || extended.keySet().stream().anyMatch(key -> key.startsWith("GNU.sparse."))) {
-            throw new IOException("it has a sparse file, which OCI layers may not");
-        }
         if ((name + link).indexOf('\0') >= 0) {
             throw new IllegalArgumentException("a NUL in a name");
         }
-        char type = letter == 0 || letter == '7' ? '0' : letter;
+        char type = letter == 0 || letter == '7' || letter == 'S' ? '0' : letter;
         begin(type != '0' ? 0 : extended.containsKey("size") ? Long.parseLong(extended.get("size")) : left);
+        sparse = letter == 'S'
+                ? SparseMap.ofGnu(header, input)
+                : type == '0' ? SparseMap.ofPax(extended, contents()).orElse(null) : null;
+        if (sparse != null && sparse.storedBytes() != left) {
+            throw new IllegalArgumentException("a sparse file's map disagrees with its size");
+        }
         Map<String, String> attributes = new LinkedHashMap<>();
         extended.forEach((key, value) -> {
             if (key.startsWith(ATTRIBUTE)) {
@@ -148,15 +188,22 @@ public final class TarReader {
         return new String(contents().readAllBytes(), ISO_8859_1);
     }
 
-    /** Each is {@code LENGTH KEY=VALUE} and a newline. */
+    /** Each is {@code LENGTH KEY=VALUE} and a newline. The repeated keys of sparse format 0.0 become 0.1's one map. */
     public static void records(String text, Map<String, String> extended) {
+        StringJoiner map = new StringJoiner(",");
         int at = 0;
         while (at < text.length()) {
             int space = text.indexOf(' ', at);
             int end = at + Integer.parseInt(text, at, space, 10);
             String[] pair = text.substring(space + 1, end - 1).split("=", 2);
             extended.put(pair[0], pair[1]);
+            if (SPARSE_EXTENT_KEYS.contains(pair[0])) {
+                map.add(pair[1]);
+            }
             at = end;
+        }
+        if (map.length() > 0) {
+            extended.put(SparseMap.PAX_PREFIX + "map", map.toString());
         }
     }
 

@@ -1,12 +1,18 @@
 package dev.reeve.manifest.spec;
 
-import com.fasterxml.jackson.annotation.JsonIgnore;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
-/** What an image's programs run on. The system is always Linux. {@code variant} is empty for any. */
+/** What an image's programs run on. The system is always Linux. {@code variant} may be empty. */
 public record Platform(String architecture, String variant) {
     private static final Map<String, String> OTHER_NAMES =
             Map.of("x86_64", "amd64", "x86-64", "amd64", "aarch64", "arm64", "i386", "386");
+    private static final Map<String, String> USUAL_VARIANTS = Map.of("amd64", "v1", "arm", "v7", "arm64", "v8");
+    private static final Pattern LEVEL = Pattern.compile("v(\\d)(?:\\.(\\d))?");
+    private static final int UNFIT = Integer.MAX_VALUE;
 
     /** Reads {@code linux/ARCHITECTURE[/VARIANT]}, or the architecture alone. */
     public static Platform parse(String text) {
@@ -23,16 +29,72 @@ public record Platform(String architecture, String variant) {
         return new Platform(OTHER_NAMES.getOrDefault(parts[0], parts[0]), parts.length == 2 ? parts[1] : "");
     }
 
-    /** Whether an image that is made for {@code offered} is what this asks for. */
+    /** Whether an image that is made for {@code offered} runs on what this asks for. */
     public boolean accepts(Platform offered) {
-        return architecture.equals(offered.architecture)
-                && (variant.isEmpty() || variant.equals(offered.variant) || (offered.isBaseline() && isBaseline()));
+        return rank(offered) != UNFIT;
     }
 
-    /** Whether every machine of its architecture can run it. */
-    @JsonIgnore
-    public boolean isBaseline() {
-        return variant.isEmpty() || (architecture + variant).matches("amd64v1|arm64v8");
+    /**
+     * Lower is better. The order is containerd's: the same platform, then older variants, then the 32-bit architecture.
+     * Last comes the same architecture where one of the two names no variant, so that nothing is known against it.
+     */
+    public int rank(Platform offered) {
+        List<Platform> fitting = normalized().fitting();
+        if (fitting.contains(offered.normalized())) {
+            return fitting.indexOf(offered.normalized());
+        }
+        boolean unstated = variant.isEmpty() || offered.variant.isEmpty();
+        return unstated && hasArchitectureOf(offered) ? fitting.size() : UNFIT;
+    }
+
+    public boolean hasArchitectureOf(Platform other) {
+        return normalized().architecture.equals(other.normalized().architecture);
+    }
+
+    /** In one spelling, and with the variant that goes without saying. */
+    public Platform normalized() {
+        String name = OTHER_NAMES.getOrDefault(Values.fold(architecture), Values.fold(architecture));
+        String level = Values.fold(variant).replaceFirst("^(?=\\d)", "v").replaceFirst("\\.0$", "");
+        return switch (name) {
+            case "armhf" -> new Platform("arm", "v7");
+            case "armel" -> new Platform("arm", "v6");
+            case "386" -> new Platform(name, "");
+            default -> new Platform(name, level.isEmpty() ? USUAL_VARIANTS.getOrDefault(name, "") : level);
+        };
+    }
+
+    /** What a normalized platform runs, the best first. */
+    private List<Platform> fitting() {
+        List<Platform> all = new ArrayList<>(List.of(this));
+        Matcher level = LEVEL.matcher(variant);
+        if (!level.matches()) {
+            return all;
+        }
+        int major = Integer.parseInt(level.group(1));
+        int minor = level.group(2) == null ? 0 : Integer.parseInt(level.group(2));
+        switch (architecture) {
+            case "amd64" -> {
+                addDescending(all, "amd64", "v", major, 1);
+                all.add(new Platform("386", ""));
+            }
+            case "arm" -> addDescending(all, "arm", "v", major, 5);
+            case "arm64" -> {
+                if (major == 9) {
+                    addDescending(all, "arm64", "v9.", minor, 0);
+                }
+                // v9.0 has all of v8.5.
+                addDescending(all, "arm64", "v8.", major == 9 ? minor + 5 : minor, 0);
+                addDescending(all, "arm", "v", 8, 5);
+            }
+            default -> {}
+        }
+        return all;
+    }
+
+    private static void addDescending(List<Platform> all, String architecture, String prefix, int from, int to) {
+        for (int level = from; level >= to; level--) {
+            all.add(new Platform(architecture, prefix + level).normalized());
+        }
     }
 
     @Override

@@ -19,6 +19,8 @@ import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
 class UnpackerTest {
@@ -52,6 +54,38 @@ class UnpackerTest {
         String output = new String(process.getInputStream().readAllBytes(), ISO_8859_1);
         assertThat(process.waitFor()).as(output).isZero();
         return output;
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "oldgnu",
+                "gnu",
+                "posix --sparse-version=0.0",
+                "posix --sparse-version=0.1",
+                "posix --sparse-version=1.0"
+            })
+    void sparseFilesKeepTheirBytesAndTheirHoles(String format) throws IOException, InterruptedException {
+        run("""
+                cd "$0"; mkdir made root; cd made; long=$(printf %%0120d 1)
+                for n in $(seq 60); do truncate -s ${n}00K $long; echo $n >>$long; done
+                truncate -s 8M $long; truncate -s 20G hole; echo plain >last
+                tar -cS --format=%s -f ../layer $long hole last""".formatted(format), folder);
+        Path layer = folder.resolve("layer");
+
+        Unpacker.unpack(
+                folder.resolve("root"), Self.uid() != 0, List.of(layer.toString(), "sha256:" + Sha256.of(layer)));
+
+        assertThat(run("cd $0; diff -r -x hole made root; stat -c %s root/hole; du -sk root | cut -f1", folder))
+                .matches((20L << 30) + "\n\\d{1,3}\n");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"0,5", "0,3", "8,4", "4,2,0,2", "0,2,1,2", "-1,4", "0", "9223372036854775807,4", "a,b"})
+    void aSparseMapThatDoesNotFitItsFileIsRefused(String map) {
+        TarMaker layer =
+                new TarMaker().entry("f", '0', 0644, "data", Map.of("GNU.sparse.size", "10", "GNU.sparse.map", map));
+        assertThatThrownBy(() -> unpack(layer)).hasMessageContaining("damaged");
     }
 
     @Test
