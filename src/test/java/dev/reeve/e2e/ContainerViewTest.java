@@ -44,6 +44,10 @@ class ContainerViewTest extends EndToEnd {
             while :; do sleep 0.1; done
             """;
 
+    /** After this, the kernel lets no process into the service's own cgroup. */
+    private static final String AS_SYSTEMD = "cd /sys/fs/cgroup; mkdir init.scope; echo 1 >init.scope/cgroup.procs;"
+            + " echo +memory >cgroup.subtree_control; echo moved; exec sleep 600";
+
     @Parameter(0)
     String runtime;
 
@@ -65,7 +69,9 @@ class ContainerViewTest extends EndToEnd {
         }
         box.write("init", INIT);
         box.startAsTester(List.of("chmod", "755", "init")).exits(0);
-        String others = microvm ? "" : """
+        String others = microvm ? """
+                  nested: {<<: *box, privileged: true, init: false, command: [sh, -ec, '%s']}
+                """.formatted(AS_SYSTEMD) : """
                   host: {<<: *box, network_mode: host}
                   none: {<<: *box, network_mode: none}
                   shared: {<<: *box, network_mode: "service:vpn"}
@@ -95,7 +101,10 @@ class ContainerViewTest extends EndToEnd {
                         cat /proc/sys/net/ipv4/ip_unprivileged_port_start
                         awk '{print ($1 <= 1000 && $2 >= 1000)}' /proc/sys/net/ipv4/ping_group_range""")).isEqualTo("1000:5 620\n2048\n/home/app\n0\n1\n");
         eventually(() -> assertThat(box.logs("screen")).contains("xterm", "console", "first"));
-        if (!microvm) {
+        if (microvm) {
+            eventually(() -> assertThat(box.logs("nested")).contains("moved"));
+            assertThat(box.inside("nested", "cat /proc/self/cgroup")).isEqualTo("0::/init.scope\n");
+        } else {
             assertThat(box.inside("typing", "readlink /proc/1/fd/0")).startsWith("pipe:");
         }
         expectNoOtherDevice();

@@ -342,6 +342,7 @@ class FleetTest extends EndToEnd {
         useContext(server, "10.9.0.11");
         shop();
         box.reeve("up db");
+        SessionSignalsTest.expectSignalsToReach(box, "exec db", List.of("INT", "HUP"));
 
         assertThat(box.reeve("volume snapshot shop_data").out()).contains("its users were frozen");
         assertThat(box.reeve("volume backup shop_data data.tar").out()).contains("its users were frozen");

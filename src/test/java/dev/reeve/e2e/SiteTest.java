@@ -154,6 +154,7 @@ class SiteTest extends EndToEnd {
         box.write("toy/app/reeve.yaml", "services: {web: {command: sleep 600}}");
         try {
             box.shell("cd prod/app; \"$0\" -H hub up -f reeve.yaml -f more.yaml");
+            SessionSignalsTest.expectSignalsToReach(box, "-H hub exec -p app web", List.of("INT", "HUP"));
             assertThat(box.shell("cd prod/app; \"$0\" -H hub up && \"$0\" -H hub down")
                             .err())
                     .contains("extra: left as it is");
