@@ -117,8 +117,8 @@ static bool carry_out(const struct mount_step *step) {
     if (is(step, "mask")) {
         return mask(step->target);
     }
-    if (is(step, "nodev")) {
-        struct attributes change = {.set = NO_DEVICES};
+    if (is(step, "nodev") || is(step, "readonly")) {
+        struct attributes change = {.set = is(step, "nodev") ? NO_DEVICES : READ_ONLY};
         return syscall(SYS_SET_ATTRIBUTES, AT_FDCWD, step->target, WHOLE_TREE, &change, sizeof change) == 0;
     }
     if (is(step, "overlay")) {

@@ -64,13 +64,13 @@ record Vetting(Parts parts, String project) {
         Set<String> claimed = new TreeSet<>();
         for (Held held : wanted) {
             ServiceSpec spec = held.assignment().spec();
-            // What runs is kept even if this node would no longer start its runtime, as after an upgrade.
-            Offer applicable = sight.running().contains(held.id()) ? offer.with(spec.runtime()) : offer;
             Optional.of(held.stored().objection())
                     .filter(objection -> !objection.isEmpty())
                     .or(() -> Optional.of("it has a project " + project + " of its own, or that one's data")
                             .filter(_ -> taken))
-                    .or(() -> applicable.objectionTo(spec))
+                    .or(() -> sight.running().contains(held.id())
+                            ? offer.objectionToKeeping(spec)
+                            : offer.objectionTo(spec))
                     .or(() -> volumesOf(held)
                             .filter(name -> !sight.volumes().contains(name)
                                     && parts.containers().volumeStore().exists(name))

@@ -1,5 +1,6 @@
 package dev.reeve.manifest;
 
+import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Capability;
 import dev.reeve.manifest.spec.InvalidValueException;
@@ -14,6 +15,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads what a container may do. */
 final class PrivilegesReader {
@@ -37,9 +39,8 @@ final class PrivilegesReader {
                 .orElse(false);
         List<String> added = declaration.noteAll("cap_add", service.each("cap_add", PrivilegesReader::capability));
         List<String> dropped = declaration.noteAll("cap_drop", service.each("cap_drop", PrivilegesReader::capability));
-        List<String> security = declaration.noteAll(
-                "security_opt",
-                service.each("security_opt", text -> Values.keyword(text.replace(':', '='), SECURITY_OPTIONS)));
+        List<String> security =
+                declaration.noteAll("security_opt", service.each("security_opt", PrivilegesReader::securityOption));
         List<String> shared = declaration.noteAll("host namespaces", shared(service));
         return new Privileges(
                 privileged,
@@ -50,6 +51,7 @@ final class PrivilegesReader {
                         .orElse(false),
                 security.stream().anyMatch(option -> option.matches("no-new-privileges(=true)?")),
                 !privileged && !security.contains("seccomp=unconfined"),
+                apparmorProfile(security),
                 devices(service, declaration),
                 sysctls(service.fields("sysctls"), network, shared, microvm, declaration),
                 shared,
@@ -62,6 +64,28 @@ final class PrivilegesReader {
                                 service.get(
                                         "oom_score_adj", text -> Values.integer(text, -MAX_OOM_SCORE, MAX_OOM_SCORE)))
                         .orElse(null));
+    }
+
+    private static String securityOption(String text) {
+        String option = text.strip().replaceFirst("[:=]", "=");
+        if (!option.startsWith(AppArmorChoice.OPTION)) {
+            return Values.keyword(option, SECURITY_OPTIONS);
+        }
+        String profile = option.substring(AppArmorChoice.OPTION.length());
+        if (!AppArmorChoice.NAME.matcher(profile).matches()) {
+            throw new InvalidValueException(Values.quote(profile) + " is not the name of an AppArmor profile.");
+        }
+        return Values.fold(profile).equals(AppArmorChoice.UNCONFINED) ? Values.fold(option) : option;
+    }
+
+    /** As in Docker, the last one counts. */
+    private static @Nullable String apparmorProfile(List<String> security) {
+        return security.stream()
+                .filter(option -> option.startsWith(AppArmorChoice.OPTION))
+                .map(option -> option.substring(AppArmorChoice.OPTION.length()))
+                .reduce((_, later) -> later)
+                .filter(profile -> !profile.equals(AppArmorChoice.UNCONFINED))
+                .orElse(null);
     }
 
     private static String capability(String text) {

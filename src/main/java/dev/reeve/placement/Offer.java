@@ -8,7 +8,6 @@ import dev.reeve.manifest.spec.Platform;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 
 /**
  * What a node says that it can do.
@@ -35,22 +34,20 @@ public record Offer(
                 + (spec.isMicrovm() ? vmmBytes + spec.limits().pageTableBytes() : 0);
     }
 
-    /** As if the node could start this runtime. */
-    public Offer with(String runtime) {
-        Map<String, String> others = new TreeMap<>(lacks);
-        others.remove(runtime);
-        return new Offer(architecture, others, allowance, user, memoryBytes, overheadBytes, vmmBytes);
-    }
-
     /** Whatever else it runs. */
     public Optional<String> objectionTo(ServiceSpec spec) {
+        return Optional.ofNullable(lacks.get(spec.runtime()))
+                .map(why -> "it cannot run a " + spec.runtime() + " (" + why + ")")
+                .or(() -> objectionToKeeping(spec))
+                .or(() -> allowance.objectionToProfile(spec));
+    }
+
+    /** For what already runs there, which stays even if an upgraded node would no longer start it. */
+    public Optional<String> objectionToKeeping(ServiceSpec spec) {
         ContainerSpec container = spec.container();
         Platform platform = container == null ? null : container.image().platform();
         if (platform != null && !platform.architecture().equals(architecture)) {
             return Optional.of("its architecture is not " + platform.architecture());
-        }
-        if (lacks.containsKey(spec.runtime())) {
-            return Optional.of("it cannot run a " + spec.runtime() + " (" + lacks.get(spec.runtime()) + ")");
         }
         if (spec.inNetworks() && lacks.containsKey(OVERLAY)) {
             return Optional.of("it has no overlay (" + lacks.get(OVERLAY) + ")");

@@ -1,6 +1,8 @@
 package dev.reeve.preflight;
 
+import dev.reeve.linux.AppArmorPolicy;
 import dev.reeve.linux.MountGuard;
+import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
@@ -25,6 +27,19 @@ record ContainerChecks(ContainerSpec container, Realm realm) {
                 && container.networking().extraHosts().stream()
                         .anyMatch(host -> host.endsWith("=" + Networking.HOST_GATEWAY))) {
             findings.warning("without root, host-gateway leads only to the ports that the project's processes declare");
+        }
+    }
+
+    /** Something else may yet load the profile, as at a boot. */
+    static void profile(AppArmorChoice choice, Findings findings) throws IOException {
+        if (!(choice instanceof AppArmorChoice.Named(String profile))) {
+            return;
+        }
+        if (!AppArmorPolicy.isEnabled()) {
+            findings.warning("its profile " + profile + " does not apply, because this machine has no AppArmor");
+        } else if (!AppArmorPolicy.isLoaded(profile)) {
+            findings.errorThatMayPass("its AppArmor profile " + profile
+                    + " is not loaded; load it with `apparmor_parser -r FILE`, or change security_opt");
         }
     }
 

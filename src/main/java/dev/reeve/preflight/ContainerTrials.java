@@ -3,9 +3,13 @@ package dev.reeve.preflight;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.firewall.Obstacles;
+import dev.reeve.linux.AppArmorPolicy;
 import dev.reeve.network.Networks;
 import dev.reeve.realm.Realm;
+import dev.reeve.runtime.container.AppArmor;
 import dev.reeve.runtime.container.ContainerNeeds;
+import dev.reeve.runtime.container.Crun;
+import dev.reeve.runtime.container.TrialContainer;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -14,19 +18,26 @@ import java.util.Optional;
 /** The doctor's trials of what containers need. */
 record ContainerTrials(Realm realm) {
     Diagnosis containers(String name, Path folder) throws IOException, InterruptedException {
-        Optional<String> objection = realm.tools().objectionTo("crun");
+        Crun crun = new Crun(realm);
+        Optional<String> objection = crun.objection();
         objection = objection.isPresent() ? objection : new ContainerNeeds(realm).tryRoot(folder);
+        objection = objection.isPresent() ? objection : new TrialContainer(realm).run(folder);
         return Diagnosis.of(
                 name,
                 objection,
                 objection.isPresent()
                         ? ""
-                        : realm.plainly("crun", "--version")
-                                        .run()
-                                        .lines()
-                                        .findFirst()
-                                        .orElse("crun")
-                                + (Realm.isRootless() ? ", without root" : ""));
+                        : crun.describe() + " ran a trial container" + (Realm.isRootless() ? ", without root" : ""));
+    }
+
+    Diagnosis apparmor(String name) throws IOException, InterruptedException {
+        if (!AppArmorPolicy.isEnabled()) {
+            return Diagnosis.ok(name, "this machine has no AppArmor");
+        }
+        return Diagnosis.of(
+                name,
+                new AppArmor(realm).load().map(why -> "containers run without a profile, because " + why),
+                "containers run under the profile " + AppArmor.PROFILE);
     }
 
     Diagnosis users(String name) {

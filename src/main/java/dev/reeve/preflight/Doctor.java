@@ -67,6 +67,7 @@ public final class Doctor {
         doctor.attempt(
                 "containers",
                 name -> trials.containers(name, nearest(facilities.home().state())));
+        doctor.attempt("containers.apparmor", trials::apparmor);
         doctor.attempt("containers.users", trials::users);
         doctor.attempt("containers.init", trials::init);
         doctor.attempt("containers.networks", trials::networks);

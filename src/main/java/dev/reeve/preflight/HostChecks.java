@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.Self;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.SandboxSpec;
@@ -70,6 +71,9 @@ public record HostChecks(Realm realm, Machines machines) {
             checks.tools(new Findings(spec.name(), Finding.Check.NAMESPACES, found));
             if (spec.isMicrovm()) {
                 machines.objection().ifPresent(new Findings(spec.name(), Finding.Check.NAMESPACES, found)::error);
+            } else {
+                Findings profile = new Findings(spec.name(), Finding.Check.NAMESPACES, found);
+                profile.attempt(() -> ContainerChecks.profile(AppArmorChoice.of(spec), profile));
             }
             files.attempt(() -> checks.files(files));
         } else {

@@ -55,6 +55,12 @@ final class InLab {
                 ContainerScenario.play(box);
             }
         }
+
+        static void containersAreConfined() throws IOException {
+            try (Sandbox box = new Sandbox(Who.ROOT)) {
+                AppArmorScenario.play(box);
+            }
+        }
     }
 
     static final class UnderSystemd {

@@ -45,6 +45,7 @@ class LabTest {
                 "-Dlab.checkout=" + Checkout.root(),
                 "-Dlab.client=" + Checkout.plainClient(),
                 "-Dlab.images=" + TestImages.folder(),
+                "-Dlab.apparmor=" + TestAppArmor.folder(),
                 "-Dlab.kernel=" + TestKernel.folder(),
                 "-Dlab.firecracker="
                         + TestKernel.firecracker().map(Path::toString).orElse(""),
@@ -61,6 +62,7 @@ class LabTest {
                 .contains(
                         "held: limitsHold",
                         "held: containersRun",
+                        "held: containersAreConfined",
                         "held: aVlanGoesThroughItsGateway",
                         "held: theOverlayUsesTheKernelsWireguard");
     }

@@ -3,6 +3,7 @@ package dev.reeve.network;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.daemon.Home;
+import dev.reeve.e2e.AppArmorScenario;
 import dev.reeve.e2e.Sandbox;
 import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.Subnet;
@@ -22,6 +23,13 @@ import java.util.function.Function;
 public final class MeshScenario {
     private static final String LINK = "rvtestw";
 
+    /** As on Ubuntu 25.04, it can open no file of Reeve's. */
+    private static final String CONFINED_WG = """
+            abi <abi/3.0>,
+            profile wg /usr/bin/wg flags=(attach_disconnected) {
+              capability, network, signal, /{usr,lib,lib64,etc}/** rm,
+            }""";
+
     private MeshScenario() {}
 
     public static void play(Sandbox box, Path shim) throws IOException, InterruptedException {
@@ -38,6 +46,7 @@ public final class MeshScenario {
                   ip link set eth0 up; ip address add 10.9.0.2/24 dev eth0
                   ip link add wg0 up type wireguard; ip address add 10.64.16.1/10 dev wg0
                   wg set wg0 listen-port 44443 private-key key peer %s allowed-ips 10.64.0.0/20'""".formatted(own)).strip();
+        AppArmorScenario.load(box, CONFINED_WG);
         Mesh mesh = new Mesh(realm, new Helpers(realm.facilities(), home.state(), "", () -> {}), LINK);
         Function<List<Overlay.Peer>, Optional<Overlay>> overlay = peers -> Optional.of(new Overlay(
                 Subnet.parse("10.64.0.0/20"),
@@ -61,8 +70,8 @@ public final class MeshScenario {
         mesh.keep(overlay.apply(List.of()), false);
         assertThat(run(
                         box,
-                        "wg show " + LINK + " peers; ip route show dev " + LINK + "; ip link delete " + LINK
-                                + "; ip netns delete peer"))
+                        "apparmor_parser --remove profiles; wg show " + LINK + " peers; ip route show dev " + LINK
+                                + "; ip link delete " + LINK + "; ip netns delete peer"))
                 .isEmpty();
     }
 

@@ -142,6 +142,8 @@ class PlacerTest {
             image: a, devices: [/dev/sda]               | privileged
             image: a, pid: host                         | privileged
             image: a, security_opt: [seccomp=unconfined] | privileged
+            image: a, security_opt: [apparmor=unconfined] | privileged, for another AppArmor
+            image: a, security_opt: [apparmor=own]       | privileged, for another AppArmor
             """)
     void aNodeGivesNothingOfItsHostUnlessItSaysSo(String keys, String missing) {
         assertThat(place(keys, 1, node("a", 1000, 0, 0)).why()).contains("its agent.yaml lacks fleet.allow." + missing);

@@ -38,6 +38,16 @@ public record Allowance(
                 .map(missing -> "its agent.yaml lacks fleet.allow." + missing);
     }
 
+    /** Apart from the rest, since a container that an earlier build started without a profile may stay. */
+    public Optional<String> objectionToProfile(ServiceSpec spec) {
+        return privileged
+                        || spec.container() == null
+                        || spec.isMicrovm()
+                        || AppArmorChoice.of(spec) instanceof AppArmorChoice.Default
+                ? Optional.empty()
+                : Optional.of("its agent.yaml lacks fleet.allow.privileged, for another AppArmor profile");
+    }
+
     private Optional<String> ofProcess(ServiceSpec spec, String agentUser) {
         String user = requireNonNullElse(spec.process().user(), agentUser);
         if (!users.contains(user)) {

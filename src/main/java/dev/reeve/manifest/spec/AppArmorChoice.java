@@ -1,5 +1,8 @@
 package dev.reeve.manifest.spec;
 
+import static java.util.Objects.requireNonNull;
+
+import java.util.List;
 import java.util.regex.Pattern;
 
 /** The AppArmor profile that a container asks for. It applies only on a host that has AppArmor. */
@@ -19,4 +22,22 @@ public sealed interface AppArmorChoice {
 
     /** One that the host's owner has loaded. */
     record Named(String profile) implements AppArmorChoice {}
+
+    /**
+     * As in Docker, a profile that is named holds for a privileged container too. Stored specs and other builds' have
+     * {@code apparmor=unconfined} only among what was declared.
+     */
+    static AppArmorChoice of(ServiceSpec spec) {
+        Privileges privileges = requireNonNull(spec.container()).privileges();
+        String named = privileges.apparmorProfile();
+        if (named != null) {
+            return named.equals(DOCKERS_DEFAULT) ? new Default() : new Named(named);
+        }
+        return privileges.privileged() || isDeclaredUnconfined(spec) ? new Unconfined() : new Default();
+    }
+
+    static boolean isDeclaredUnconfined(ServiceSpec spec) {
+        return List.of(spec.declared().getOrDefault("security_opt", "").split("\0", -1))
+                .contains(OPTION + UNCONFINED);
+    }
 }

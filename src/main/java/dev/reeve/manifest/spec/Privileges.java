@@ -1,5 +1,6 @@
 package dev.reeve.manifest.spec;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -8,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * What a container may do, and what it shares with its host.
  *
  * @param groups further ones, by name or number
+ * @param apparmorProfile one that it names; {@link AppArmorChoice} has the whole choice
  * @param shared which of the host's namespaces it is in, by Compose's keys
  */
 public record Privileges(
@@ -17,6 +19,7 @@ public record Privileges(
         boolean readOnly,
         boolean noNewPrivileges,
         boolean seccomp,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String apparmorProfile,
         List<Device> devices,
         Map<String, String> sysctls,
         List<String> shared,

@@ -3,15 +3,14 @@ package dev.reeve.runtime.container;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.linux.AppArmorPolicy;
 import dev.reeve.linux.Errno;
-import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
@@ -25,23 +24,11 @@ public record AppArmor(Realm realm) {
     public static final String PROFILE = "reeve-container-v1";
 
     private static final String PARSER = "apparmor_parser";
-    private static final Path ENABLED = Path.of("/sys/module/apparmor/parameters/enabled");
-
-    /** Unlike the file {@code profiles}, any user can read it. Each profile has a folder, {@code NAME.NUMBER}. */
-    private static final Path LOADED = Path.of("/sys/kernel/security/apparmor/policy/profiles");
 
     /** Without it, a parser of version 3 or later leaves the rules about sockets unenforced. Older ones lack it. */
     private static final Path ABI = Path.of("/etc/apparmor.d/abi/3.0");
 
     private static final ReentrantLock LOADING = new ReentrantLock();
-
-    /** Whether the kernel has AppArmor, and this process can see its policy. */
-    public static boolean isEnabled() throws IOException {
-        return Files.isDirectory(LOADED)
-                && Files.isReadable(LOADED)
-                && Files.isReadable(ENABLED)
-                && Files.readString(ENABLED).startsWith("Y");
-    }
 
     /** The source of Reeve's profile, for AppArmor 3 or later. */
     public static String source() {
@@ -58,7 +45,7 @@ public record AppArmor(Realm realm) {
 
     /** The profile to start a container in, which is loaded by then. Empty if it is to be unconfined. */
     Optional<String> profileFor(AppArmorChoice choice) throws IOException, InterruptedException {
-        if (!isEnabled()) {
+        if (!AppArmorPolicy.isEnabled()) {
             return Optional.empty();
         }
         return switch (choice) {
@@ -68,20 +55,12 @@ public record AppArmor(Realm realm) {
         };
     }
 
-    /** Why a container that names this profile cannot start, with the remedy. */
-    public static Optional<String> objectionTo(String profile) throws IOException {
-        return !isEnabled() || isLoaded(profile)
-                ? Optional.empty()
-                : Optional.of("its AppArmor profile " + profile
-                        + " is not loaded; load it with `apparmor_parser -r FILE`, or change security_opt");
-    }
-
     /**
      * Loads Reeve's profile unless it is there. Returns why this agent cannot load one, with the remedy; containers
      * then run without. Any other failure is thrown, so that a fault never leaves a container unconfined.
      */
     public Optional<String> load() throws IOException, InterruptedException {
-        if (isLoaded(PROFILE)) {
+        if (AppArmorPolicy.isLoaded(PROFILE)) {
             return Optional.empty();
         }
         if (realm.tools().find(PARSER).isEmpty()) {
@@ -94,7 +73,7 @@ public record AppArmor(Realm realm) {
         }
         LOADING.lockInterruptibly();
         try {
-            if (!isLoaded(PROFILE)) {
+            if (!AppArmorPolicy.isLoaded(PROFILE)) {
                 realm.plainly(PARSER, "--replace", "--skip-cache").run(Files.exists(ABI) ? source() : rules());
             }
             return Optional.empty();
@@ -111,21 +90,5 @@ public record AppArmor(Realm realm) {
         } finally {
             LOADING.unlock();
         }
-    }
-
-    private static boolean isLoaded(String profile) throws IOException {
-        // The kernel changes any other character of a name when it names the folder.
-        String prefix = profile.matches("[\\w.-]+") ? profile + "." : "";
-        for (Path folder : Folders.list(LOADED)) {
-            try {
-                if (folder.getFileName().toString().startsWith(prefix)
-                        && Files.readString(folder.resolve("name")).strip().equals(profile)) {
-                    return true;
-                }
-            } catch (NoSuchFileException unloadedMeanwhile) {
-                // Another may have the name.
-            }
-        }
-        return false;
     }
 }

@@ -6,6 +6,7 @@ import dev.reeve.json.Json;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.ProcessId;
+import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
@@ -26,6 +27,7 @@ import dev.reeve.runtime.tenant.Tenant;
 import dev.reeve.runtime.tenant.TenantDriver;
 import dev.reeve.volume.VolumeAccess;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -55,7 +57,7 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
         OciConfig config = config(tenant);
         Layer layer = Layer.at(stores.tenancies().layerOf(stage, tenant.root()), tenant.root(), realm);
         boolean ownDev = !hasMountAt(container, "/dev");
-        OciMounts mounts = new OciMounts(container.privileges(), TunAccess.of(container.privileges(), ownDev));
+        OciMounts mounts = new OciMounts(container.privileges(), TunAccess.of(container.privileges(), ownDev), folder);
         mounts.addSystem(stage.note().cgroups(), ownDev, realm.hasManyUsers());
         if (Realm.isRootless() && container.networking().mode() == Networking.Mode.HOST) {
             // Only the owner of a network may mount its sysfs, and crun would fall back on a writable bind.
@@ -77,6 +79,7 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
         Invocation first = container.init() ? underInit(invocation, mounts) : invocation;
         Files.writeString(
                 folder.resolve("config.json"), Json.write(config.whole(first, terminal, layer.mountPoint(), mounts)));
+        mounts.staging().forEach(request::mounting);
         // crun opens the container's own /dev/null anew and chowns it, so that must be Reeve's read-only mount.
         if (SystemPaths.hasNullInput(tenant, terminal) && ownDev && !hasMountAt(container, "/dev/null")) {
             request.mounting(MountPlan.Step.NULL_INPUT);
@@ -156,6 +159,7 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
 
     @Override
     public ShimRequest joining(Stage stage, ProcessId main, Invocation invocation) throws IOException {
+        reloadProfile(stage);
         boolean terminal = invocation.terminal() != null;
         String process = Json.write(config(stores.tenant(stage)).process(invocation, terminal));
         Path folder = stage.note().files().orElseThrow().resolve("exec-" + RunNote.newToken());
@@ -168,6 +172,18 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
         Files.writeString(folder.resolve("process.json"), process);
         return request.entering(main, Realm.isRootless() ? Set.of(ShimRequest.Namespace.USER) : Set.of())
                 .onTerminal(invocation.terminal());
+    }
+
+    /** crun gives a further process the profile that the container was started in, which may have been unloaded since. */
+    private void reloadProfile(Stage stage) throws IOException {
+        try {
+            new AppArmor(realm).profileFor(AppArmorChoice.of(stage.spec()));
+        } catch (IOException unloadable) {
+            // A container that was started without one needs none, and for any other crun now fails.
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException();
+        }
     }
 
     /** The shim has put it in the run's cgroups, which crun therefore leaves alone. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.Self;
+import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
@@ -36,7 +37,8 @@ record OciConfig(Realm realm, Tenant tenant, Ulimit descriptors) {
     private static final long MAX_DESCRIPTORS = 1 << 20;
 
     /** The launcher is in the container's network already. */
-    Map<String, Object> whole(Invocation invocation, boolean terminal, Path root, OciMounts mounts) throws IOException {
+    Map<String, Object> whole(Invocation invocation, boolean terminal, Path root, OciMounts mounts)
+            throws IOException, InterruptedException {
         Privileges privileges = container().privileges();
         Networking networking = container().networking();
         List<Map<String, String>> namespaces = new ArrayList<>(List.of(Map.of("type", "mount")));
@@ -60,12 +62,21 @@ record OciConfig(Realm realm, Tenant tenant, Ulimit descriptors) {
             linux.put("seccomp", Seccomp.profile(privileges.capabilities(), mounts.tun()));
         }
         linux.put("devices", mounts.tun().nodes(privileges));
+        Map<String, Object> process = process(invocation, terminal);
+        new AppArmor(realm)
+                .profileFor(AppArmorChoice.of(tenant.stage().spec()))
+                .ifPresent(profile -> process.put("apparmorProfile", profile));
         Map<String, Object> config = new HashMap<>(Map.of(
-                "ociVersion", "1.0.2",
-                "root", Map.of("path", root.toString(), "readonly", privileges.readOnly()),
-                "process", process(invocation, terminal),
-                "mounts", mounts.list(),
-                "linux", linux));
+                "ociVersion",
+                "1.0.2",
+                "root",
+                Map.of("path", root.toString(), "readonly", privileges.readOnly()),
+                "process",
+                process,
+                "mounts",
+                mounts.list(),
+                "linux",
+                linux));
         if (!privileges.privileged()) {
             List<String> hook = realm.facilities().forbidderOfDevices(root);
             config.put("hooks", Map.of("createContainer", List.of(Map.of("path", hook.getFirst(), "args", hook))));

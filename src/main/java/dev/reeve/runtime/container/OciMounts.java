@@ -4,6 +4,7 @@ import dev.reeve.linux.Folders;
 import dev.reeve.linux.Mounts;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Privileges;
+import dev.reeve.runtime.shim.MountPlan;
 import dev.reeve.runtime.shim.RunCgroups;
 import dev.reeve.runtime.tenant.SystemPaths;
 import java.io.IOException;
@@ -32,9 +33,13 @@ final class OciMounts {
 
     private final Privileges privileges;
     private final TunAccess tun;
+    private final Path stagingFolder;
+    private final List<MountPlan.Step> staging = new ArrayList<>();
     private final SortedMap<Path, Map<String, Object>> byTarget = new TreeMap<>();
 
-    OciMounts(Privileges privileges, TunAccess tun) {
+    /** {@code stagingFolder} is the run's own, and gets empty mount points. */
+    OciMounts(Privileges privileges, TunAccess tun, Path stagingFolder) {
+        this.stagingFolder = stagingFolder;
         this.tun = tun;
         this.privileges = privileges;
     }
@@ -146,14 +151,32 @@ final class OciMounts {
     private void bind(Path source, String target, boolean readOnly, List<String> restrictions) {
         List<String> options = new ArrayList<>(List.of("rbind", "rslave"));
         options.addAll(restrictions);
-        String below = Files.isDirectory(source) ? "r" : ""; // crun refuses the recursive forms for a file
+        List<MountPlan.Kind> recursive = new ArrayList<>();
         if (readOnly) {
-            options.add(below + "ro");
+            options.add("ro");
+            recursive.add(MountPlan.Kind.READ_ONLY);
         }
         if (!privileges.privileged() && !isHarmless(source)) {
-            options.add(below + "nodev");
+            options.add("nodev");
+            recursive.add(MountPlan.Kind.NODEV);
         }
-        put(target, "bind", source.toString(), options);
+        put(target, "bind", (Files.isDirectory(source) ? stage(source, recursive) : source).toString(), options);
+    }
+
+    /**
+     * Has the shim copy a folder's mounts and restrict them all, for crun to bind that copy. crun's own {@code rro} and
+     * {@code rnodev} are ignored before 1.4, and fail in a build for older kernel headers, such as conda-forge's.
+     */
+    private Path stage(Path source, List<MountPlan.Kind> restrictions) {
+        Path copy = stagingFolder.resolve("bind-" + staging.size());
+        staging.add(new MountPlan.Step(MountPlan.Kind.BIND, source.toString(), copy, false));
+        restrictions.forEach(kind -> staging.add(new MountPlan.Step(kind, "", copy, false)));
+        return copy;
+    }
+
+    /** What the shim must mount before crun runs. */
+    List<MountPlan.Step> staging() {
+        return List.copyOf(staging);
     }
 
     private static boolean isHarmless(Path source) {

@@ -47,6 +47,8 @@ public final class MountPlan {
     public enum Kind {
         /** Makes all below its target read-only. */
         FREEZE("freeze"),
+        /** The same, but the host's later mounts below it still arrive. */
+        READ_ONLY("readonly"),
         /** Makes one mount read-only. */
         SEAL("seal"),
         /** Makes a path within a mount read-only. */

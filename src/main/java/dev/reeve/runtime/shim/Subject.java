@@ -36,7 +36,8 @@ record Subject(String program, String workingDir, Optional<Path> handover) {
         int errno = (int) pairs.number("errno");
         String complaint = complaint();
         return new Ending.Refusal(
-                complaint.isEmpty() ? reason(pairs.text("step"), errno) : complaint,
+                UserNamespaceRestriction.explain(pairs.text("step"), errno)
+                        .orElseGet(() -> complaint.isEmpty() ? reason(pairs.text("step"), errno) : complaint),
                 !Set.of(Errno.EPERM, Errno.EACCES, Errno.ENOEXEC, Errno.EINVAL, Errno.E2BIG)
                         .contains(errno));
     }
@@ -98,7 +99,7 @@ record Subject(String program, String workingDir, Optional<Path> handover) {
                 errno == Errno.ECANCELED
                         ? "newuidmap or newgidmap refused this user's ranges; check /etc/subuid and /etc/subgid"
                         : "its sandbox needs user namespaces, which this machine refuses (" + cause
-                                + "); set the sysctls user.max_user_namespaces above 0, and where they exist kernel.unprivileged_userns_clone to 1 and kernel.apparmor_restrict_unprivileged_userns to 0, or run the agent as root, or set sandbox: false";
+                                + "); set the sysctls user.max_user_namespaces above 0, and where it exists kernel.unprivileged_userns_clone to 1, or run the agent as root, or set sandbox: false";
             case "namespaces", "mounts", "capabilities" ->
                 "cannot set up the " + step + " of its sandbox (" + cause + "); "
                         + (errno == Errno.ENOSYS

@@ -3,6 +3,8 @@ package dev.reeve.runtime.shim;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.daemon.Build;
+import dev.reeve.linux.AppArmorPolicy;
 import dev.reeve.linux.Errno;
 import dev.reeve.linux.Self;
 import java.io.IOException;
@@ -37,7 +39,11 @@ public final class UserNamespaceRestriction {
 
     private static boolean applies() {
         try {
-            return Self.uid() != 0 && Files.readString(SYSCTL).startsWith("1");
+            return Self.uid() != 0
+                    && Files.readString(SYSCTL).startsWith("1")
+                    && !(AppArmorPolicy.isEnabled()
+                            && AppArmorPolicy.isLoaded(
+                                    profileName(Build.current().shim().toRealPath())));
         } catch (IOException notOnThisKernel) {
             return false;
         }
@@ -48,18 +54,24 @@ public final class UserNamespaceRestriction {
      * place has a name of its own, so that one installation's profile does not replace another's.
      */
     public static String profileFor(Path shim) {
-        String builds =
-                requireNonNull(requireNonNull(shim.getParent()).getParent()).toString();
-        CRC32 place = new CRC32();
-        place.update(builds.getBytes(UTF_8));
         return """
                 abi <abi/4.0>,
 
                 # Lets Reeve make the user namespaces of a plain user's containers, sandboxes, builds and microVMs.
-                profile reeve-shim-%s "%s/*/%s" flags=(unconfined) {
+                profile %s "%s/*/%s" flags=(unconfined) {
                   userns,
                 }
-                """.formatted(HexFormat.of().toHexDigits((int) place.getValue()), escape(builds), shim.getFileName());
+                """.formatted(profileName(shim), escape(buildsOf(shim)), shim.getFileName());
+    }
+
+    private static String profileName(Path shim) {
+        CRC32 place = new CRC32();
+        place.update(buildsOf(shim).getBytes(UTF_8));
+        return "reeve-shim-" + HexFormat.of().toHexDigits((int) place.getValue());
+    }
+
+    private static String buildsOf(Path shim) {
+        return requireNonNull(requireNonNull(shim.getParent()).getParent()).toString();
     }
 
     /** A path's own characters must not act as a pattern or end the string. */
