@@ -39,6 +39,9 @@ int run_tool(int count, char **arguments) {
         pack(arguments[2]);
         return 0;
     }
+    if (count == 3 && strcmp(arguments[1], "sockets") == 0) {
+        return print_sockets(arguments[2]);
+    }
     fputs("This program is internal to Reeve.\n", stderr);
     return 2;
 }

@@ -9,4 +9,8 @@ int run_tool(int count, char **arguments);
  */
 void pack(const char *folder);
 
+/* Writes the kernel's tables of sockets to stdout, and the program of each process in a cgroup. Returns the
+ * exit code. */
+int print_sockets(const char *cgroup);
+
 #endif

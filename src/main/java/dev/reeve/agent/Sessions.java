@@ -9,6 +9,7 @@ import dev.reeve.api.SessionsApi;
 import dev.reeve.image.ImageWork;
 import dev.reeve.lifecycle.Effect;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.State;
 import dev.reeve.linux.Tasks;
@@ -53,6 +54,8 @@ final class Sessions {
 
     private static final Logger LOG = LoggerFactory.getLogger(Sessions.class);
     private static final Duration LAST_WAIT = Duration.ofSeconds(3);
+    private static final Duration LAUNCH_WAIT = Duration.ofSeconds(20);
+    private static final Duration LAUNCH_POLL = Duration.ofMillis(20);
 
     private final Parts parts;
     private final Grants<Right> grants = new Grants<>();
@@ -138,6 +141,7 @@ final class Sessions {
     }
 
     private Start exec(InstanceId id, Invocation invocation, Actor who) throws InterruptedException {
+        awaitLaunch(id);
         Effect.Launch granted = running(id);
         return peer -> {
             if (running(id).run() != granted.run()) {
@@ -152,6 +156,20 @@ final class Sessions {
                 parts.loop().tell((core, _) -> core.announceSession(id, "exec of " + who.user() + " ended"));
             }
         };
+    }
+
+    /** So that {@code exec} can follow {@code up --no-wait} at once. */
+    private void awaitLaunch(InstanceId id) throws InterruptedException {
+        Moment deadline = Loop.now().plus(LAUNCH_WAIT);
+        while (!deadline.hasCome(Loop.now())
+                && parts.loop()
+                        .ask((core, _) -> core.supervisor()
+                                        .sighting(id)
+                                        .filter(seen -> seen.state() == State.STARTING)
+                                        .isPresent()
+                                && core.supervisor().running(id).isEmpty())) {
+            Thread.sleep(LAUNCH_POLL);
+        }
     }
 
     private Effect.Launch running(InstanceId id) throws InterruptedException {

@@ -9,6 +9,7 @@ import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.Probe;
 import dev.reeve.runtime.ProbeUnavailableException;
+import dev.reeve.runtime.RunSockets;
 import dev.reeve.runtime.ServiceRuntime;
 import java.io.EOFException;
 import java.io.IOException;
@@ -35,10 +36,30 @@ public final class Prober {
     /** {@code redaction} is applied to all that a failure says. */
     public Report.Probed probe(Effect.Check request, UnaryOperator<String> redaction) throws InterruptedException {
         try {
+            Optional<ExpectedPorts> expected = request.ready() ? Optional.empty() : ExpectedPorts.of(request.spec());
+            Result pass = expected.isEmpty() ? Result.PASSED : worthOfPass(request, expected.get());
             Optional<String> failure = withinTimeout(request).map(redaction);
-            return report(request, failure.isEmpty() ? Result.PASSED : Result.FAILED, failure.orElse(""));
+            return failure.isPresent()
+                    ? report(request, Result.FAILED, failure.get())
+                    : report(
+                            request,
+                            pass,
+                            pass == Result.PASSED ? "" : expected.orElseThrow().describeWait());
         } catch (ProbeUnavailableException unavailable) {
             return report(request, Result.SKIPPED, redaction.apply(String.valueOf(unavailable.getMessage())));
+        }
+    }
+
+    /** Call before the probe. Afterwards, the real server may have replaced a temporary one that answered it. */
+    private Result worthOfPass(Effect.Check request, ExpectedPorts expected) throws InterruptedException {
+        FutureTask<RunSockets> sockets = new FutureTask<>(() -> runtime.sockets(request.id(), request.spec()));
+        Thread.startVirtualThread(sockets);
+        try {
+            return expected.passWith(sockets.get(request.check().timeout().toMillis(), TimeUnit.MILLISECONDS));
+        } catch (TimeoutException | ExecutionException unknown) {
+            return Result.PASSED_BEFORE_LISTENING;
+        } finally {
+            sockets.cancel(true);
         }
     }
 

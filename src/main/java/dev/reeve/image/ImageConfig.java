@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -18,6 +19,9 @@ import tools.jackson.databind.JsonNode;
 
 /** An image's configuration. Any of its optional fields may be absent or null. */
 record ImageConfig(JsonNode document) {
+    private static final int LAST_PORT = 65_535;
+    private static final int MAX_PORTS = 32;
+
     static ImageConfig read(Path file) throws IOException {
         return new ImageConfig(ImageManifest.parse(Files.readAllBytes(file)));
     }
@@ -41,6 +45,16 @@ record ImageConfig(JsonNode document) {
                 .map(path -> Mount.path("/" + plain(path)))
                 .distinct()
                 .sorted()
+                .toList();
+    }
+
+    /** Those that are TCP or UDP ports, up to a limit, since a builder lists each port of a range. */
+    List<String> ports() {
+        return document.path("config").path("ExposedPorts").propertyNames().stream()
+                .filter(port -> port.matches("[1-9]\\d{0,4}(/tcp|/udp)?"))
+                .filter(port -> Integer.parseInt(port.split("/", 2)[0]) <= LAST_PORT)
+                .sorted(Comparator.comparing(port -> port.endsWith("/udp")))
+                .limit(MAX_PORTS)
                 .toList();
     }
 

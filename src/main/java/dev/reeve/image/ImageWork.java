@@ -217,7 +217,10 @@ public final class ImageWork implements AutoCloseable {
         boolean cached = before.map(StoredImage::id).equals(Optional.of(image.id()));
         ImageConfig config = ImageConfig.read(store.blob(image.id()));
         String digest = image.name(reference).map(StoredImage.Name::digest).orElse(null);
-        return new Ready(new ImagePin(image.id(), digest, image.root(), config.volumes()), config.defaults(), cached);
+        return new Ready(
+                new ImagePin(image.id(), digest, image.root(), config.volumes(), config.ports()),
+                config.defaults(),
+                cached);
     }
 
     private static Platform platformOf(ImageSource source) {

@@ -22,13 +22,16 @@ import java.util.stream.Stream;
 
 /** A socket that holds a port of this network namespace, from {@code /proc/net}. */
 public record Listener(Port port, long inode) {
+    /** The files in {@code /proc/net} that list them. */
+    public static final List<String> TABLES = List.of("tcp", "tcp6", "udp", "udp6");
+
     private static final String TCP_LISTEN = "0A";
     private static final int LOCAL_ADDRESS = 1;
     private static final int STATE = 3;
     private static final int INODE = 9;
 
     public static List<Listener> all() throws IOException {
-        return read("self", List.of("tcp", "tcp6", "udp", "udp6"));
+        return read("self", TABLES);
     }
 
     public static List<Listener> allOfTcp() throws IOException {
@@ -49,16 +52,20 @@ public record Listener(Port port, long inode) {
         List<Listener> listeners = new ArrayList<>();
         for (String table : tables) {
             Path file = Path.of("/proc", process, "net", table);
-            Port.Protocol protocol = table.startsWith("tcp") ? Port.Protocol.TCP : Port.Protocol.UDP;
             try (Stream<String> lines = Files.exists(file) ? Files.lines(file) : Stream.empty()) {
-                lines.skip(1)
-                        .map(line -> line.strip().split(" +", -1))
-                        .filter(fields -> protocol == Port.Protocol.UDP || fields[STATE].equals(TCP_LISTEN))
-                        .forEach(fields -> listeners.add(
-                                new Listener(port(fields[LOCAL_ADDRESS], protocol), Long.parseLong(fields[INODE]))));
+                parse(table, lines).forEach(listeners::add);
             }
         }
         return listeners;
+    }
+
+    /** Reads one of the {@link #TABLES}, with its heading. */
+    public static Stream<Listener> parse(String table, Stream<String> lines) {
+        Port.Protocol protocol = table.startsWith("tcp") ? Port.Protocol.TCP : Port.Protocol.UDP;
+        return lines.skip(1)
+                .map(line -> line.strip().split(" +", -1))
+                .filter(fields -> protocol == Port.Protocol.UDP || fields[STATE].equals(TCP_LISTEN))
+                .map(fields -> new Listener(port(fields[LOCAL_ADDRESS], protocol), Long.parseLong(fields[INODE])));
     }
 
     /** The kernel prints an address as 32-bit words in the machine's own byte order. */

@@ -37,6 +37,9 @@ public interface ServiceRuntime {
     /** Runs a short command as the instance would, but not at its cost. None of it is left when this returns or is interrupted. */
     CommandResult probe(InstanceId id, ServiceSpec spec, CommandLine command) throws IOException, InterruptedException;
 
+    /** What listens in the instance's live run. */
+    RunSockets sockets(InstanceId id, ServiceSpec spec) throws IOException, InterruptedException;
+
     /** Connects to an address as the instance's live run would. */
     Socket connect(InstanceId id, ServiceSpec spec, InetSocketAddress address) throws IOException, InterruptedException;
 

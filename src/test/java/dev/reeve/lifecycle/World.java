@@ -172,7 +172,9 @@ final class World {
         }
         FakeMachine.FakeRun run = machine.runs.get(effect.id());
         Goal goal = goals.get(effect.id().service());
+        boolean specMayBeGone = goal.rollout() != null && goal.rollout().failure() != null;
         assertThat(run.probePassed
+                        || specMayBeGone
                         || goal.specs()
                                 .anyMatch(spec -> spec.policy().startTimeoutSet()
                                         || spec.declared().containsKey("healthcheck.restart")))

@@ -20,7 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class ContainerKeysTest {
-    private static final ImagePin PIN = new ImagePin("sha256:1", null, "root", List.of("/data", "/own"));
+    private static final ImagePin PIN = new ImagePin("sha256:1", null, "root", List.of("/data", "/own"), List.of());
     private static final ImageDefaults IMAGE = new ImageDefaults(
             List.of("entry"),
             List.of("cmd"),

@@ -198,7 +198,7 @@ class VariablesTest {
                 "",
                 null,
                 new ImageDefaults.Timing(Duration.ZERO, Duration.ZERO, 0, Duration.ZERO, Duration.ZERO));
-        ImagePin pin = new ImagePin("sha256:1", null, "root", List.of());
+        ImagePin pin = new ImagePin("sha256:1", null, "root", List.of(), List.of());
 
         ServiceSpec web = withManifest("services: {web: {image: a, environment: [A, C]}}")
                 .web()

@@ -1,5 +1,7 @@
 package dev.reeve.manifest.spec;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -10,5 +12,11 @@ import org.jspecify.annotations.Nullable;
  * @param digest of the manifest that its registry served; null for one that was loaded or built
  * @param root names its unpacked files
  * @param volumes the paths that it wants kept
+ * @param ports those that it exposes, as {@link Port} reads them
  */
-public record ImagePin(String id, @Nullable String digest, String root, List<String> volumes) {}
+public record ImagePin(String id, @Nullable String digest, String root, List<String> volumes, List<String> ports) {
+    public ImagePin {
+        // A stored one need not have them.
+        ports = requireNonNullElse(ports, List.of());
+    }
+}

@@ -15,6 +15,7 @@ import dev.reeve.network.Taps;
 import dev.reeve.network.Wiring;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.Invocation;
+import dev.reeve.runtime.RunSockets;
 import dev.reeve.runtime.shim.Bounds;
 import dev.reeve.runtime.shim.Live;
 import dev.reeve.runtime.shim.RunNote;
@@ -143,6 +144,11 @@ public record MicrovmDriver(Realm realm, Stores stores, Machines machines) imple
     @Override
     public ShimRequest intoNetwork(Live live) {
         return new ShimRequest().through(gate(live.note()).socket());
+    }
+
+    @Override
+    public RunSockets sockets(Live live) throws IOException, InterruptedException {
+        return GuestSockets.read(realm, machines, gate(live.note()));
     }
 
     private static Gate gate(RunNote note) {

@@ -4,6 +4,7 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.OneOff;
+import dev.reeve.runtime.RunSockets;
 import java.io.IOException;
 import java.nio.file.Path;
 
@@ -18,6 +19,10 @@ public interface Driver extends Furnisher {
 
     /** For entering a live run's own network. */
     ShimRequest intoNetwork(Live live);
+
+    default RunSockets sockets(Live live) throws IOException, InterruptedException {
+        return RunSockets.of(live.main());
+    }
 
     /** Removes what an instance keeps between its runs, other than its data. */
     void destroy(InstanceId id) throws IOException, InterruptedException;

@@ -117,6 +117,11 @@ public final class Facilities {
                 .run(request.endingBy(Signal.TERM, TOOL_GRACE), limit);
     }
 
+    /** Removes the folder of a command that has run inside a container or a guest. */
+    public void cleanUpAfter(ShimRequest request) throws IOException {
+        request.subject().removeHandover();
+    }
+
     /** A command that does nothing, and so keeps its namespaces in being. */
     public List<String> holder() {
         return command(List.of("hold"));

@@ -15,6 +15,7 @@ import dev.reeve.runtime.Attached;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.OneOff;
 import dev.reeve.runtime.ProbeUnavailableException;
+import dev.reeve.runtime.RunSockets;
 import dev.reeve.runtime.ServiceRuntime;
 import dev.reeve.runtime.SessionEnd;
 import dev.reeve.runtime.Usage;
@@ -135,6 +136,11 @@ public final class ShimRuntime implements ServiceRuntime {
         } catch (IOException failure) {
             throw new ProbeUnavailableException(failure);
         }
+    }
+
+    @Override
+    public RunSockets sockets(InstanceId id, ServiceSpec spec) throws IOException, InterruptedException {
+        return driver(spec).sockets(runs.live(id));
     }
 
     @Override
