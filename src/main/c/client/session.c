@@ -15,6 +15,7 @@
 #define MAX_HEAD_BYTES 4096
 #define FRAME_HEADER_BYTES 5
 #define INPUT_BYTES (128 << 10)
+#define OVER_SSH "REEVE_SSH_SESSION"
 #define ACCEPTED "HTTP/1.1 200 "
 
 static int answer_timeout_ms;
@@ -180,10 +181,12 @@ static int converse(int agent) {
         INTERRUPTS,
         KEYS,
         INPUT,
+        OUTPUT,
         WATCHED
     };
     sigset_t interrupts;
-    struct pollfd ready[WATCHED] = {{agent, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}};
+    struct pollfd ready[WATCHED] = {
+        {agent, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}, {-1, 0, 0}};
     answer_timeout_ms = -1;
     for (;;) {
         struct signalfd_siginfo info;
@@ -197,6 +200,10 @@ static int converse(int agent) {
         }
         if (ready[KEYS].revents != 0 && read_fully(ready[KEYS].fd, &info, sizeof info)) {
             send_frame(agent, info.ssi_signo == SIGINT ? 'I' : 'W', terminal_size());
+        }
+        if (ready[OUTPUT].revents != 0) {
+            terminal_restore();
+            return 128 + SIGHUP;
         }
         if (ready[INPUT].revents != 0) {
             ready[INPUT].fd = -1;
@@ -223,6 +230,8 @@ static int converse(int agent) {
             attached = true;
             ready[KEYS].fd = divert_keys();
             signals_forward_to(agent);
+            /* Without a terminal, sshd tells of a lost connection only by closing the streams. */
+            ready[OUTPUT].fd = getenv(OVER_SSH) != NULL ? STDOUT_FILENO : -1;
             break;
         case 'R':
             ready[INPUT].fd = STDIN_FILENO;

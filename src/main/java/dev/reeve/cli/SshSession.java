@@ -16,7 +16,13 @@ import java.util.stream.Stream;
 final class SshSession {
     private static final int SIGNALLED = 128;
     private static final Duration HANG_UP_TIMEOUT = Duration.ofSeconds(1);
-    private static final String IGNORING_SIGNALS = "trap '' HUP INT TERM USR1; exec \"$@\"";
+
+    /** ssh must outlast the signals that its process group gets, but not this process. Not every setpriv can see to that. */
+    private static final String IGNORING_SIGNALS = """
+            trap '' HUP INT TERM USR1
+            setpriv --pdeathsig KILL true 2>/dev/null && exec setpriv --pdeathsig KILL "$@"
+            exec "$@"
+            """;
 
     /** Whatever the command starts inherits the variable, so its value also says which process it was made for. */
     private static final String SEND_SIGNAL = """

@@ -8,6 +8,7 @@ import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
 import java.util.HashMap;
@@ -26,7 +27,11 @@ final class MicrovmRules {
 
     /** Returns its limits, which always have one for memory. */
     static Limits check(Fields service, ContainerSpec container, Limits limits, int replicas) {
-        service.refuse("devices", "A microVM gets none of the host's devices. Run this service as a container.");
+        if (!container.privileges().devices().stream().allMatch(Privileges.Device.TUN::equals)) {
+            service.refuse(
+                    "devices",
+                    "A microVM gets none of the host's devices, only a /dev/net/tun of its own. Run this service as a container.");
+        }
         container
                 .privileges()
                 .shared()

@@ -60,7 +60,7 @@ record ContainerChecks(ContainerSpec container, Realm realm) {
             }
         }
         for (Privileges.Device device : container.privileges().devices()) {
-            if (!Files.exists(MountGuard.check(Path.of(device.source())))) {
+            if (!container.microvm() && !Files.exists(MountGuard.check(Path.of(device.source())))) {
                 findings.errorThatMayPass("there is no device " + device.source() + "; attach it, or name another");
             }
         }

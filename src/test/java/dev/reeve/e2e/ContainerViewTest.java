@@ -87,7 +87,7 @@ class ContainerViewTest extends EndToEnd {
                     stop_signal: SIGTERM
                     volumes: ["./init:/init:ro"]
                     healthcheck: {test: test -e /tmp/up && su app -c 'echo probed >/dev/stderr', timeout: 30s}
-                  screen: {<<: *box, command: sh -c 'echo $$TERM; exec sleep 600', tty: true, user: app, shm_size: 8m, cap_add: [NET_ADMIN], cap_drop: [MKNOD]}
+                  screen: {<<: *box, command: sh -c 'echo $$TERM; exec sleep 600', tty: true, user: app, shm_size: 8m, cap_add: [NET_ADMIN], devices: [/dev/net/tun]}
                 """.formatted(runtime) + others);
         box.reeve("up");
 
