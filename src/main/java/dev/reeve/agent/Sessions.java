@@ -199,6 +199,7 @@ final class Sessions {
             throws IOException, InterruptedException {
         OwnerGuard guard = OwnerGuard.admitting(parts, whole, false, progress);
         Project project = parts.installs()
+                .forCaller(environment)
                 .pin(
                         whole.with(whole.services().stream()
                                 .filter(spec -> spec.name().equals(id.name()))

@@ -2,6 +2,7 @@ package dev.reeve.image;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.download.DownloadEnvironment;
 import dev.reeve.json.Json;
 import dev.reeve.linux.MountGuard;
 import dev.reeve.manifest.spec.ImageReference;
@@ -47,7 +48,8 @@ record Logins(Map<String, String> environment, Realm realm) {
                 .map(folder -> folder.resolve("config.json"));
     }
 
-    Optional<Login> of(String registry) throws IOException, InterruptedException {
+    /** A helper may have to reach a cloud's API, so it gets the proxies of {@code downloads}. */
+    Optional<Login> of(String registry, DownloadEnvironment downloads) throws IOException, InterruptedException {
         if (!environment.getOrDefault("DOCKER_CONFIG", "").matches("(?s)(/.*)?")) {
             throw new IOException("DOCKER_CONFIG must be an absolute path");
         }
@@ -61,7 +63,7 @@ record Logins(Map<String, String> environment, Realm realm) {
                     .findFirst()
                     .orElse(config.path("credsStore"))
                     .asString("");
-            Optional<Login> helped = helper.isEmpty() ? Optional.empty() : ask(helper, registry);
+            Optional<Login> helped = helper.isEmpty() ? Optional.empty() : ask(helper, registry, downloads);
             return helped.or(() -> entries(config.path("auths"), registry)
                     .flatMap(entry -> stored(entry).stream())
                     .findFirst());
@@ -107,7 +109,8 @@ record Logins(Map<String, String> environment, Realm realm) {
         return Optional.of(login).filter(found -> !found.secret().isEmpty());
     }
 
-    private Optional<Login> ask(String helper, String registry) throws IOException, InterruptedException {
+    private Optional<Login> ask(String helper, String registry, DownloadEnvironment downloads)
+            throws IOException, InterruptedException {
         String name = "docker-credential-" + helper;
         String program = new Tools(Map.of(), environment.getOrDefault("PATH", ""))
                 .find(name)
@@ -115,7 +118,7 @@ record Logins(Map<String, String> environment, Realm realm) {
                 .orElseThrow(() -> new IOException(
                         "your config.json names " + Values.quote(name) + ", which is not in your PATH"));
         Chore chore = realm.chore(List.of(program, "get"), new ShimRequest());
-        chore.request().with(environment);
+        chore.request().with(environment).with(downloads.proxyVariables());
         ByteArrayOutputStream answer = new ByteArrayOutputStream();
         ByteArrayOutputStream errors = new ByteArrayOutputStream();
         byte[] question = (registry.equals(ImageReference.HUB) ? HUB_KEY : registry).getBytes(UTF_8);
@@ -135,6 +138,6 @@ record Logins(Map<String, String> environment, Realm realm) {
         if (complaint.contains("credentials not found")) {
             return Optional.empty();
         }
-        throw new IOException(name + " failed: " + Values.quote(complaint));
+        throw new IOException(name + " failed: " + Values.quote(downloads.redact(complaint)));
     }
 }

@@ -49,6 +49,7 @@ final class Repository implements Origin, AutoCloseable {
     private final String name;
     private final boolean insecure;
     private final Logins logins;
+    private final DownloadEnvironment environment;
     private final Downloads downloads;
     private final RegistryAuth auth;
 
@@ -64,8 +65,9 @@ final class Repository implements Origin, AutoCloseable {
         this.name = name;
         this.insecure = registry.insecure();
         this.logins = logins;
+        this.environment = DownloadEnvironment.ofAgent(settings.proxy()).forCaller(logins.environment());
         this.downloads = new Downloads(
-                DownloadEnvironment.ofAgent(settings.proxy()).forCaller(logins.environment()),
+                environment,
                 new RegistryTls(host, registry.caFile()),
                 new Downloads.Advice(
                         "its manifest says",
@@ -219,7 +221,7 @@ final class Repository implements Origin, AutoCloseable {
             return true;
         }
         if (isOwn(challenger) && login == null) {
-            login = logins.of(host).orElse(null);
+            login = logins.of(host, environment).orElse(null);
         }
         Optional<String> next;
         try {

@@ -87,7 +87,7 @@ record Candidates(Realm realm, Build build, Settings settings) {
     }
 
     /** Firecracker is fetched if the settings say so. */
-    Vmm get(Vmm.Kind kind, Watcher watcher) throws IOException, InterruptedException {
+    Vmm get(Vmm.Kind kind, DownloadEnvironment downloads, Watcher watcher) throws IOException, InterruptedException {
         if (kind != Vmm.Kind.FIRECRACKER) {
             Matcher version =
                     VERSION.matcher(realm.plainly(Qemu.PROGRAM, "--version").run());
@@ -116,7 +116,7 @@ record Candidates(Realm realm, Build build, Settings settings) {
         // Apart from services' programs, which go when no service has them.
         Programs programs = new Programs(realm.facilities().programs().base().resolve("microvm"));
         Install.Pin pin = new Installer(programs, realm.facilities().home().cache())
-                .install(install, Optional.empty(), DownloadEnvironment.ofAgent(settings.proxy()), false, watcher);
+                .install(install, Optional.empty(), downloads, false, watcher);
         Path program = programs.program(install.at(pin));
         return new Firecracker(
                 program,

@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Gets the guests' kernel: the user's, or else the distribution's. One is kept, and a package is never installed. */
-record Kernels(Realm realm, Settings settings, Path folder) {
+record Kernels(Realm realm, Settings settings, DownloadEnvironment downloads, Path folder) {
     private static final String OF_DISTRIBUTION = "distribution-";
 
     /** Debian's and Ubuntu's names for their latest kernel for virtual machines. */
@@ -113,8 +113,7 @@ record Kernels(Realm realm, Settings settings, Path folder) {
         watcher.note("fetching the guests' kernel, " + packages.getFirst());
         List<String> arguments = new ArrayList<>(List.of("download", "-qq", "-oAPT::Sandbox::User=root"));
         // In the environment, since any user can read a command line.
-        ShimRequest request = new ShimRequest()
-                .with(DownloadEnvironment.ofAgent(settings.proxy()).proxyVariables());
+        ShimRequest request = new ShimRequest().with(downloads.proxyVariables());
         arguments.addAll(packages);
         realm.chore(realm.tools().command("apt-get", arguments), request, scratch)
                 .run();

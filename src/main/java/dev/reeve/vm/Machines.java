@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.daemon.Build;
 import dev.reeve.disk.Ext4;
+import dev.reeve.download.DownloadEnvironment;
 import dev.reeve.download.Sha256;
 import dev.reeve.download.Watcher;
 import dev.reeve.json.Json;
@@ -29,6 +30,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
@@ -126,13 +128,23 @@ public final class Machines {
      * Gets the kernel and chooses the VMM for services, unless that is done. With {@code refresh}, it looks for a newer
      * kernel. It fails if only emulation is left and the settings do not accept that.
      */
-    public Ready ready(boolean refresh, Watcher watcher) throws IOException, InterruptedException {
+    public Ready ready(boolean refresh, Map<String, String> callersVariables, Watcher watcher)
+            throws IOException, InterruptedException {
         Ready known = ready;
         if (!refresh && isUsable(known)) {
             return requireNonNull(known);
         }
         expectMoreThanEmulation();
-        return accepted(choose(refresh, false, watcher));
+        return accepted(choose(refresh, false, downloads().forCaller(callersVariables), watcher));
+    }
+
+    /** The same where no command's proxy applies. */
+    public Ready ready(boolean refresh, Watcher watcher) throws IOException, InterruptedException {
+        return ready(refresh, Map.of(), watcher);
+    }
+
+    private DownloadEnvironment downloads() {
+        return DownloadEnvironment.ofAgent(settings.proxy());
     }
 
     /** Without KVM, the refusal needs no kernel and no trial. */
@@ -159,7 +171,7 @@ public final class Machines {
     /** For Reeve's own guest, which runs no service's code, and so may be emulated unless the settings forbid that. */
     private Hypervisor forVolumes() throws IOException, InterruptedException {
         Ready known = ready;
-        return (known != null && known.hypervisor().isWhole() ? known : choose(false, false, Watcher.NONE))
+        return (known != null && known.hypervisor().isWhole() ? known : choose(false, false, downloads(), Watcher.NONE))
                 .hypervisor();
     }
 
@@ -177,7 +189,7 @@ public final class Machines {
     }
 
     private Proof proveHere() throws IOException, InterruptedException {
-        Ready chosen = accepted(choose(false, true, Watcher.NONE));
+        Ready chosen = accepted(choose(false, true, downloads(), Watcher.NONE));
         long began = Self.monotonicMillis();
         return new Proof(chosen, trial(chosen.hypervisor()), Duration.ofMillis(Self.monotonicMillis() - began));
     }
@@ -253,7 +265,8 @@ public final class Machines {
         }
     }
 
-    private Ready choose(boolean refresh, boolean afresh, Watcher watcher) throws IOException, InterruptedException {
+    private Ready choose(boolean refresh, boolean afresh, DownloadEnvironment downloads, Watcher watcher)
+            throws IOException, InterruptedException {
         choosing.lockInterruptibly();
         try {
             Ready known = ready;
@@ -264,19 +277,20 @@ public final class Machines {
             if (objection.isPresent()) {
                 throw new IOException(objection.get());
             }
-            GuestKernel kernel = inScratch(scratch ->
-                    new Kernels(realm, settings, folder.resolve("kernels")).obtain(refresh, scratch, watcher));
+            GuestKernel kernel = inScratch(scratch -> new Kernels(realm, settings, downloads, folder.resolve("kernels"))
+                    .obtain(refresh, scratch, watcher));
             String fingerprint = Sha256.of(candidates().fingerprint()) + Sha256.of(kernel.toString());
             Path file = folder.resolve("verdict.json");
             Verdict verdict = storedVerdict()
                     .filter(stored -> !afresh && stored.fingerprint().equals(fingerprint))
                     .orElse(null);
             if (verdict == null || (isRefused(verdict.kind()) && isOlderThan(file, REFUSAL_LIFETIME))) {
-                verdict = judge(kernel, fingerprint, watcher);
+                verdict = judge(kernel, fingerprint, downloads, watcher);
                 Folders.replace(file, Json.write(verdict));
             }
-            Ready chosen =
-                    new Ready(hypervisor(verdict.kind(), kernel, settings().bootTimeout(), watcher), fallback(verdict));
+            Ready chosen = new Ready(
+                    hypervisor(verdict.kind(), kernel, settings().bootTimeout(), downloads, watcher),
+                    fallback(verdict));
             ready = chosen;
             latest = verdict.kind();
             return chosen;
@@ -286,12 +300,12 @@ public final class Machines {
     }
 
     /** KVM may open and yet hang. The last needs no trial, since its own failure will say as much. */
-    private Verdict judge(GuestKernel kernel, String fingerprint, Watcher watcher)
+    private Verdict judge(GuestKernel kernel, String fingerprint, DownloadEnvironment downloads, Watcher watcher)
             throws IOException, InterruptedException {
         List<Vmm.Kind> kinds = candidates().kinds();
         List<String> passedOver = new ArrayList<>(candidates().absences());
         for (Vmm.Kind kind : kinds.subList(0, kinds.size() - 1)) {
-            Hypervisor hypervisor = hypervisor(kind, kernel, settings().trialTimeout(), watcher);
+            Hypervisor hypervisor = hypervisor(kind, kernel, settings().trialTimeout(), downloads, watcher);
             watcher.note("trying " + kind.describe());
             try {
                 trial(hypervisor);
@@ -313,9 +327,10 @@ public final class Machines {
                 : String.join(", and ", verdict.passedOver());
     }
 
-    private Hypervisor hypervisor(Vmm.Kind kind, GuestKernel kernel, Duration patience, Watcher watcher)
+    private Hypervisor hypervisor(
+            Vmm.Kind kind, GuestKernel kernel, Duration patience, DownloadEnvironment downloads, Watcher watcher)
             throws IOException, InterruptedException {
-        return new Hypervisor(realm, build, candidates().get(kind, watcher), kernel, patience);
+        return new Hypervisor(realm, build, candidates().get(kind, downloads, watcher), kernel, patience);
     }
 
     /** Returns the release of the guest's kernel. */

@@ -3,7 +3,9 @@ package dev.reeve.download;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.ProxySettings;
+import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.spec.ProxyUrl;
 import java.io.IOException;
 import java.net.URI;
@@ -84,6 +86,15 @@ class DownloadEnvironmentTest {
             assertThatThrownBy(() -> proxy(of(Map.of("https_proxy", bad)), "https://x"))
                     .hasMessageContaining("HTTPS_PROXY")
                     .hasMessageNotContaining("hunter2");
+        }
+    }
+
+    @Test
+    void anErrorInTheSettingsHidesTheProxysPassword() {
+        for (String line : List.of("{proxy: 'ftp://ada:hunter2@p'}", "{proxy: ada:hunter2@p:1, mistake: 1}")) {
+            FakeHost host = FakeHost.withManifest("install: " + line);
+            assertThatThrownBy(() -> Settings.read(Path.of("/shop/reeve.yaml"), host))
+                    .hasMessageContaining("ada:*******@p");
         }
     }
 

@@ -1,6 +1,8 @@
 package dev.reeve.manifest.text;
 
 import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * A {@link Position} as it is shown, without the text of its file.
@@ -8,6 +10,8 @@ import java.util.Locale;
  * @param excerpt the line and a caret under the spot, cut to fit a terminal
  */
 public record Location(String file, int line, int column, String excerpt) {
+    private static final Pattern PROXY_LOGIN =
+            Pattern.compile("(?i)proxy['\"]?[:=] {0,80}+['\"]?(?:\\w{1,10}://)?+[^:\\s]{0,200}+:(\\S{1,1000})@");
     private static final int CONTEXT_COLUMNS = 70;
 
     static Location of(Position position) {
@@ -15,7 +19,7 @@ public record Location(String file, int line, int column, String excerpt) {
     }
 
     private static String excerpt(Position position) {
-        String line = position.file().line(position.line());
+        String line = withoutPassword(position.file().line(position.line()));
         int spot = Math.min(position.column() - 1, line.length());
         int from = Math.max(0, spot - CONTEXT_COLUMNS);
         int to = Math.min(line.length(), spot + CONTEXT_COLUMNS);
@@ -29,5 +33,15 @@ public record Location(String file, int line, int column, String excerpt) {
     @Override
     public String toString() {
         return file + ":" + line + ":" + column;
+    }
+
+    /** An excerpt may end up in a log. The stars keep the columns. */
+    private static String withoutPassword(String line) {
+        Matcher login = PROXY_LOGIN.matcher(line);
+        return login.find()
+                ? line.substring(0, login.start(1))
+                        + "*".repeat(login.end(1) - login.start(1))
+                        + line.substring(login.end(1))
+                : line;
     }
 }
