@@ -1,7 +1,9 @@
 package dev.reeve.manifest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
+import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.Capability;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.ImageSource;
@@ -9,6 +11,7 @@ import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
+import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -44,7 +47,8 @@ final class ResolvedContainer {
                 .put("command", container.command());
     }
 
-    void addTo(ResolvedForm service, ContainerSpec container) {
+    void addTo(ResolvedForm service, ServiceSpec spec) {
+        ContainerSpec container = requireNonNull(spec.container());
         service.putUnlessEmpty(
                         "volumes",
                         container.mounts().stream()
@@ -63,7 +67,7 @@ final class ResolvedContainer {
                 .putUnlessEmpty("labels", container.labels())
                 .putIfSet("init", container.init())
                 .putIfSet("stdin_open", container.openInput());
-        addPrivileges(service, container.privileges());
+        addPrivileges(service, container.privileges(), AppArmorChoice.isDeclaredUnconfined(spec));
         addNetworking(service, container.networking());
     }
 
@@ -137,7 +141,7 @@ final class ResolvedContainer {
                 .values();
     }
 
-    private static void addPrivileges(ResolvedForm service, Privileges privileges) {
+    private static void addPrivileges(ResolvedForm service, Privileges privileges, boolean unconfined) {
         List<Capability> held = privileges.privileged() ? Capability.OF_CONTAINERS : privileges.capabilities();
         List<String> security = new ArrayList<>();
         if (privileges.noNewPrivileges()) {
@@ -145,6 +149,10 @@ final class ResolvedContainer {
         }
         if (!privileges.seccomp() && !privileges.privileged()) {
             security.add("seccomp=unconfined");
+        }
+        if (privileges.apparmorProfile() != null || unconfined) {
+            security.add(
+                    AppArmorChoice.OPTION + Objects.toString(privileges.apparmorProfile(), AppArmorChoice.UNCONFINED));
         }
         service.putIfSet("privileged", privileges.privileged())
                 .putUnlessEmpty("cap_add", without(held, Capability.OF_CONTAINERS))

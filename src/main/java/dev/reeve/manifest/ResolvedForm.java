@@ -34,7 +34,7 @@ public final class ResolvedForm {
         for (ServiceSpec spec : project.services()) {
             ResolvedForm service = service(spec);
             if (spec.container() != null) {
-                containers.addTo(service, spec.container());
+                containers.addTo(service, spec);
             }
             ResolvedProvisions.addTo(service, spec, project.uses().get(spec.name()));
             services.put(spec.name(), service.put("gateway", ResolvedRouting.gateway(project.routing(), spec.name())));
