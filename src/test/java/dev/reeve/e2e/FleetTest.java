@@ -335,6 +335,30 @@ class FleetTest extends EndToEnd {
     }
 
     @Test
+    void containersMeetOverTheOverlayBehindUfwAndFirewalld() {
+        Sandbox server = lan.addServer(11, "{}");
+        server.shell("\"$0\" server init && \"$0\" server start");
+        Sandbox n1 = lan.add(21);
+        new Firewalls(n1).box().shell("ufw allow 44443/udp && ufw --force enable");
+        Sandbox n2 = lan.add(22);
+        Firewalls second = new Firewalls(n2);
+        second.startBus();
+        second.startFirewalld();
+        n2.shell("firewall-cmd --add-port=44443/udp");
+        join(server, n1, "n1", "10.9.0.11", "");
+        join(server, n2, "n2", "10.9.0.11", "");
+        useContext(server, "10.9.0.11");
+        String web = "{<<: *box, command: httpd -f -h /etc, healthcheck: {tcp: 80}, ";
+        manifest(
+                "a: " + web + "placement: {node: n1}, ports: ['8080:80']}\nb: " + web + "placement: {node: n2}}\n", "");
+
+        assertThat(box.reeve("up").err()).contains("a: ufw blocks its port 8080/tcp").doesNotContain("warning: b");
+
+        eventually(() -> n1.shell("\"$0\" exec -p shop a -- timeout 5 wget -qO- b/hostname"));
+        eventually(() -> n2.shell("\"$0\" exec -p shop b -- timeout 5 wget -qO- a/hostname"));
+    }
+
+    @Test
     void aVolumeIsBackedUpAtOneMomentOnItsNode() {
         Sandbox server = lan.addServer(11, "{grace: 1h}");
         server.shell("\"$0\" server init && \"$0\" server start");
