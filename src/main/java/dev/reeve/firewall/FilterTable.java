@@ -17,6 +17,8 @@ record FilterTable(String name, String tool, List<BaseChain> bases, Map<String, 
     /** The kernel's own limit. */
     private static final int MAX_JUMPS = 16;
 
+    private static final int UNUSED_PORT = 9;
+
     record BaseChain(String name, Hook hook, boolean dropsByDefault) {}
 
     /** {@code chain} has the rule that dropped the packet. It is {@code base} if that one's policy did. */
@@ -34,6 +36,19 @@ record FilterTable(String name, String tool, List<BaseChain> bases, Map<String, 
                 .filter(base -> base.hook() == packet.hook())
                 .flatMap(base -> dropIn(base, packet).stream())
                 .toList();
+    }
+
+    /** Whether it closes ports of the host, and lets a stranger's packets be forwarded to the same ports. */
+    boolean filtersOnlyInput(List<String> links) {
+        Packet stranger = Packet.at(Hook.INPUT).toPort(UNUSED_PORT, UNUSED_PORT);
+        Packet forwarded = Packet.at(Hook.FORWARD).toPort(UNUSED_PORT, UNUSED_PORT);
+        boolean closesPorts = links.stream()
+                        .anyMatch(link ->
+                                !drops(stranger.with(Field.IN_LINK, link)).isEmpty())
+                || (bases.stream().anyMatch(base -> base.hook() == Hook.INPUT)
+                        && rules().stream().anyMatch(Rule::closesPort));
+        return closesPorts
+                && drops(forwarded.between(links.getFirst(), "rv000000b1")).isEmpty();
     }
 
     List<Rule> rules() {

@@ -70,7 +70,7 @@ final class FirewallMonitor {
     /** Reeve's main tables change at most starts. */
     private void read(String event) {
         if (event.matches("\\w+ \\w+ (ip|inet) .*")
-                && (!event.matches("\\w+ \\w+ \\w+ reeve-.*") || event.contains(FirewalldGate.SUFFIX))) {
+                && (!event.matches("\\w+ \\w+ \\w+ reeve-.*") || event.contains(NftInputCopy.SUFFIX))) {
             changed.run();
         }
     }

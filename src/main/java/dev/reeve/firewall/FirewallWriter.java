@@ -5,6 +5,7 @@ import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -15,7 +16,7 @@ final class FirewallWriter {
     private final String owner;
     private final StoredRules stored;
 
-    /** By tool, what was last written and how the tool then listed it. Tools do not list rules as they were given. */
+    /** By tool or table, what was last written and how the tool then listed it. Tools do not list rules as they were given. */
     private final Map<String, List<Object>> written = new HashMap<>();
 
     private HostRules rules = HostRules.NONE;
@@ -35,7 +36,7 @@ final class FirewallWriter {
     void apply(HostRules found, Traffic traffic) throws IOException, InterruptedException {
         rules = found;
         List<Tasks.Step> steps = new ArrayList<>();
-        steps.add(() -> keepGate(traffic));
+        steps.add(() -> keepCopies(traffic));
         steps.add(() -> rereadIf(stored.keepUfw(rules, traffic.links())));
         steps.add(() -> rereadIf(stored.keepFirewalld(rules, traffic.links())));
         found.iptables().forEach(filter -> steps.add(() -> keepChains(filter.tool(), traffic)));
@@ -71,29 +72,36 @@ final class FirewallWriter {
                 .filter(each -> each.tool().equals(tool))
                 .findFirst()
                 .orElse(IptablesFilter.parse(tool, ""));
-        return new IptablesChains(filter, owner, traffic, stored.canUseUfw(rules));
+        return new IptablesChains(filter, owner, traffic, rules.links(), stored.canUseUfw(rules));
     }
 
-    private void keepGate(Traffic traffic) throws IOException, InterruptedException {
+    private void keepCopies(Traffic traffic) throws IOException, InterruptedException {
         String bridges = traffic.bridges();
-        Optional<NftTable> firewalld =
-                rules.nftTable(NftTable.FIREWALLD).filter(_ -> rules.firewalld().isPresent());
-        if (bridges == null || firewalld.isEmpty()) {
-            if (gate().isPresent()) {
-                runNft(FirewalldGate.removal(owner));
+        Map<String, String> scripts = new LinkedHashMap<>();
+        for (NftTable table : rules.nft()) {
+            if (bridges != null && table.needsInputCopy(rules.links())) {
+                scripts.put(NftInputCopy.nameOf(table.name(), owner), NftInputCopy.script(table, owner, bridges));
             }
-            return;
         }
-        String script = FirewalldGate.script(firewalld.get(), owner, bridges);
-        if (gate().isEmpty() || !List.of(script, gate()).equals(written.get(FilterTable.NFT))) {
-            written.remove(FilterTable.NFT);
-            runNft(script);
-            written.put(FilterTable.NFT, List.of(script, gate()));
+        for (NftTable table : rules.nft()) {
+            if (table.name().contains(" " + owner + "-") && !scripts.containsKey(table.name())) {
+                written.remove(table.name());
+                runNft(NftInputCopy.removal(table.name()));
+            }
+        }
+        for (Map.Entry<String, String> copy : scripts.entrySet()) {
+            String name = copy.getKey();
+            if (listed(name).isEmpty()
+                    || !List.of(copy.getValue(), listed(name)).equals(written.get(name))) {
+                written.remove(name);
+                runNft(copy.getValue());
+                written.put(name, List.of(copy.getValue(), listed(name)));
+            }
         }
     }
 
-    private Optional<FilterTable> gate() {
-        return rules.nftTable(FirewalldGate.tableOf(owner)).map(NftTable::toTable);
+    private Optional<FilterTable> listed(String table) {
+        return rules.nftTable(table).map(NftTable::toTable);
     }
 
     private void runNft(String script) throws IOException, InterruptedException {

@@ -34,7 +34,9 @@ record HostRules(
         List<FilterTable> tables,
         List<String> links,
         boolean filtersBridges) {
-    static final HostRules NONE = of(List.of(), List.of(), List.of(), false);
+    private static final List<String> USUAL_LINKS = List.of("eth0");
+
+    static final HostRules NONE = of(List.of(), List.of(), USUAL_LINKS, false);
 
     static HostRules of(List<IptablesFilter> iptables, List<NftTable> nft, List<String> links, boolean filtersBridges) {
         return new HostRules(
@@ -44,7 +46,7 @@ record HostRules(
                                 iptables.stream().map(IptablesFilter::toTable),
                                 nft.stream().map(NftTable::toTable))
                         .toList(),
-                links.isEmpty() ? List.of("eth0") : links,
+                links,
                 filtersBridges);
     }
 
@@ -57,11 +59,12 @@ record HostRules(
                     + chain.path("table").asString("");
             if (NftTable.hookOf(chain).isPresent()
                     && table.matches("(ip|inet) .*")
-                    && (!table.contains(" reeve-") || table.endsWith(FirewalldGate.SUFFIX))) {
+                    && (!table.contains(" reeve-") || table.endsWith(NftInputCopy.SUFFIX))) {
                 bases.computeIfAbsent(table, _ -> new ArrayList<>())
                         .add(chain.path("name").asString(""));
             }
         }
+        List<String> links = readLinks();
         List<IptablesFilter> iptables = new ArrayList<>();
         List<NftTable> nft = new ArrayList<>();
         for (Map.Entry<String, List<String>> table : bases.entrySet()) {
@@ -72,7 +75,7 @@ record HostRules(
             if (filter.isPresent()) {
                 iptables.add(filter.get());
             } else {
-                nft.add(readNft(realm, table.getKey()));
+                nft.add(readNft(realm, table.getKey(), links));
             }
         }
         if (hasLegacyTable()) {
@@ -81,7 +84,7 @@ record HostRules(
         return of(
                 iptables,
                 nft,
-                readLinks(),
+                links,
                 linesOf("/proc/sys/net/bridge/bridge-nf-call-iptables").contains("1"));
     }
 
@@ -135,11 +138,10 @@ record HostRules(
     }
 
     /** A blocklist can have a million addresses, so sets of addresses are left empty unless they are to be copied. */
-    private static NftTable readNft(Realm realm, String name) throws IOException, InterruptedException {
+    private static NftTable readNft(Realm realm, String name, List<String> links)
+            throws IOException, InterruptedException {
         String[] words = name.split(" ", 2);
-        if (name.equals(NftTable.FIREWALLD)) {
-            return new NftTable(name, list(realm, "--stateless", "list", "table", words[0], words[1]));
-        }
+
         List<JsonNode> entries = new ArrayList<>();
         for (JsonNode entry : list(realm, "--terse", "list", "table", words[0], words[1])) {
             String kind = entry.has("map") ? "map" : "set";
@@ -154,7 +156,10 @@ record HostRules(
                                     entry.path(kind).path("name").asString(""))
                             : List.of(entry));
         }
-        return new NftTable(name, entries);
+        NftTable terse = new NftTable(name, entries);
+        return terse.needsInputCopy(links) && entries.stream().anyMatch(entry -> entry.has("set") || entry.has("map"))
+                ? new NftTable(name, list(realm, "--stateless", "list", "table", words[0], words[1]))
+                : terse;
     }
 
     private static List<JsonNode> list(Realm realm, String... arguments) throws IOException, InterruptedException {
@@ -172,7 +177,7 @@ record HostRules(
     }
 
     private static List<String> readLinks() throws IOException {
-        return linesOf("/proc/self/net/route").stream()
+        List<String> links = linesOf("/proc/self/net/route").stream()
                 .skip(1)
                 .map(line -> line.split("\t", 3))
                 .sorted(Comparator.comparing(fields -> !fields[1].equals("00000000")))
@@ -181,6 +186,7 @@ record HostRules(
                         link.matches("[\\w.@-]+") && !link.matches("lo|rvg?[0-9a-f]{6}.*|docker.*|br-[0-9a-f]{12}"))
                 .distinct()
                 .toList();
+        return links.isEmpty() ? USUAL_LINKS : links;
     }
 
     /** None if it is absent. */

@@ -9,7 +9,7 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /**
- * Reeve's own chains in an iptables filter table that ufw, firewalld or Docker manages, and the jumps to them. Neither
+ * Reeve's own chains in an iptables filter table, and the jumps to them. Neither
  * ufw nor Docker touches other tools' rules when it reloads, so these last without an agent.
  */
 final class IptablesChains {
@@ -20,7 +20,7 @@ final class IptablesChains {
     private final Map<String, Long> places = new LinkedHashMap<>();
 
     /** {@code ufwHasLinks} is whether ufw's own rules let the traffic's links forward. */
-    IptablesChains(IptablesFilter filter, String owner, Traffic traffic, boolean ufwHasLinks) {
+    IptablesChains(IptablesFilter filter, String owner, Traffic traffic, List<String> hostLinks, boolean ufwHasLinks) {
         this.filter = filter;
         this.owner = owner;
         boolean usersFirewall = filter.hasUfw() || filter.hasFirewalld();
@@ -36,13 +36,15 @@ final class IptablesChains {
                 add(hook.name(), filter.hasUfw() ? rule -> rule.target().equals(after) : _ -> true, rules);
             }
         }
+        if (!usersFirewall && (filter.hasDocker() || filter.toTable().filtersOnlyInput(hostLinks))) {
+            // At the very end, where it overrules the policy and no rule of the user's.
+            add(Hook.FORWARD.name(), _ -> false, published(traffic));
+        }
         if (filter.hasDocker()) {
             List<String> rules = dockersNetworks(traffic);
             if (!usersFirewall) {
                 rules.addAll(exemptions(traffic, Hook.FORWARD));
                 rules.addAll(forwarding(traffic));
-                // At the very end, where it overrules Docker's policy and no rule of the user's.
-                add(Hook.FORWARD.name(), _ -> false, published(traffic));
             }
             add(
                     IptablesFilter.DOCKER_CHAIN,
@@ -83,7 +85,7 @@ final class IptablesChains {
             return List.of();
         }
         String root = owner + "-ports";
-        Map<String, List<String>> copy = InputCopy.of(filter, owner, root);
+        Map<String, List<String>> copy = IptablesInputCopy.of(filter, owner, root);
         chains.putAll(copy);
         String match = "! -i " + traffic.bridges() + " -o " + traffic.bridges()
                 + " -m conntrack --ctstate DNAT -m conntrack --ctstate NEW -j ";

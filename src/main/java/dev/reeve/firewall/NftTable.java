@@ -29,6 +29,13 @@ record NftTable(String name, List<JsonNode> entries) {
                 .map(hook -> Hook.valueOf(hook.toUpperCase(Locale.ROOT)));
     }
 
+    /** Whether published ports would get past its input rules. */
+    boolean needsInputCopy(List<String> links) {
+        FilterTable table = toTable();
+        return NftInputCopy.sourceOf(name).equals(name)
+                && (HostRules.isFirewalld(table) || table.filtersOnlyInput(links));
+    }
+
     FilterTable toTable() {
         List<FilterTable.BaseChain> bases = new ArrayList<>();
         for (JsonNode chain : all("chain")) {

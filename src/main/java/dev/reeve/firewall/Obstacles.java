@@ -62,7 +62,7 @@ public final class Obstacles {
                 new Endpoint(bridges, bridges.replace("+", "0"), ""),
                 internal,
                 drop -> !HostRules.isFirewalld(drop.table())
-                        && !drop.table().name().endsWith(FirewalldGate.SUFFIX));
+                        && !drop.table().name().endsWith(NftInputCopy.SUFFIX));
     }
 
     /** A container in an {@code internal} network reaches only its neighbours. */
@@ -134,13 +134,30 @@ public final class Obstacles {
                     .toPort(number, number);
             if (!drops.isEmpty()) {
                 return message(
-                        drops,
+                        drops.stream().map(drop -> origin(drop, direct)).toList(),
                         "blocks its port " + outer + "/" + Values.name(port.protocol()) + " for other machines",
                         drop -> Remedies.published(
                                 drop, container, port, uplink, drop.table().drops(direct)));
             }
         }
         return Optional.empty();
+    }
+
+    /** The input chain of the user's own ruleset that a copy's drop comes from; otherwise the drop itself. */
+    private Drop origin(Drop drop, Packet direct) {
+        String source = NftInputCopy.sourceOf(drop.table().name());
+        if (Remedies.isSaved(drop)) {
+            return drop;
+        }
+        if (!source.equals(drop.table().name())) {
+            String base = drop.base().replaceFirst("^forward_as_", "");
+            return rules.nftTable(source)
+                    .map(table -> new Drop(table.toTable(), Hook.INPUT, base, drop.chain()))
+                    .orElse(drop);
+        }
+        return drop.chain().startsWith("reeve-")
+                ? drop.table().drops(direct).stream().findFirst().orElse(drop)
+                : drop;
     }
 
     /** For devices that routes will send through a gateway. Which link they are on is not known, so one that works will do. */

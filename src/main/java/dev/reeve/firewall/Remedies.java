@@ -93,6 +93,9 @@ final class Remedies {
                     ? "ufw prepend allow in on " + uplink + " to any port " + colons + " proto " + protocol
                     : "ufw allow " + colons + "/" + protocol;
         }
+        if (drop.hook() == Hook.INPUT) {
+            return insert(drop, new Match(protocol + " dport " + range, "-p " + protocol + " --dport " + colons));
+        }
         return insert(
                 drop,
                 new Match(
@@ -113,7 +116,8 @@ final class Remedies {
     }
 
     private static boolean isFirewalld(Drop drop) {
-        return HostRules.isFirewalld(drop.table()) || drop.table().name().endsWith(FirewalldGate.SUFFIX);
+        return HostRules.isFirewalld(drop.table())
+                || NftInputCopy.sourceOf(drop.table().name()).equals(NftTable.FIREWALLD);
     }
 
     private static boolean isUfw(Drop drop) {

@@ -22,6 +22,13 @@ record Rule(List<Condition> conditions, Action action, String target) {
                 .orElse(Condition.Match.YES);
     }
 
+    /** For every sender, unlike the rules of a blocklist. */
+    boolean closesPort() {
+        return action == Action.DROP
+                && conditions.stream().anyMatch(Condition::namesPort)
+                && conditions.stream().noneMatch(each -> each.field() == Field.SOURCE || each.field() == Field.OTHER);
+    }
+
     /** The links that it names in that field. */
     List<String> links(Field field) {
         return conditions.stream()

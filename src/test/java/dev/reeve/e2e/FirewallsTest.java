@@ -96,6 +96,12 @@ class FirewallsTest extends EndToEnd {
         });
     }
 
+    private List<String> warnings(String service, String about) {
+        return warnings(service).stream()
+                .filter(warning -> warning.contains(about))
+                .toList();
+    }
+
     private List<String> warnings(String service) {
         return box.service(service)
                 .get("warnings")
@@ -195,6 +201,40 @@ class FirewallsTest extends EndToEnd {
     }
 
     @Test
+    void aRulesetThatFiltersOnlyInputClosesPublishedPortsToo() {
+        box.write("rules.nft", """
+                table inet mine {
+                  set friends { type ipv4_addr; flags interval; elements = { 198.51.100.0/24 }; }
+                  chain input {
+                    type filter hook input priority 0; policy drop;
+                    ct state vmap { established : accept, invalid : drop }
+                    iifname vmap { "lo" : accept, "wan" : jump outside }
+                    limit rate 1/minute log prefix "dropped "
+                  }
+                  chain outside {
+                    fib daddr type != local drop
+                    tcp dport vmap { 22 : accept, 23 : drop }
+                    meta l4proto { tcp, udp } th dport 53 accept
+                    ip saddr @friends tcp dport { 443, 8081 } counter accept
+                  }
+                }
+                """);
+        box.shell("nft --file rules.nft");
+
+        assertThat(box.reeve("up").err()).contains("front: chain input of table inet mine blocks its port 8080/tcp");
+        assertOpenPorts("8081");
+        firewalls.follow(warnings("front", "8080/tcp"));
+        assertOpenPorts("8080", "8081");
+
+        box.shell("nft delete table inet mine && iptables -A INPUT -p tcp --dport 8080 -j REJECT");
+        assertOpenPorts("8081");
+        firewalls.follow(warnings("front", "chain INPUT of table ip filter blocks"));
+        assertOpenPorts("8080", "8081");
+        box.reeve("down");
+        assertThat(box.shell("nft list ruleset").out()).doesNotContain("reeve");
+    }
+
+    @Test
     void aRulesetOfTheUsersOwnIsLeftAloneAndEachWarningGivesTheRuleThatHelps() {
         box.write("rules.nft", """
                 table inet mine {
@@ -216,9 +256,7 @@ class FirewallsTest extends EndToEnd {
         assertThat(box.reeve("doctor --quick").out()).containsPattern("containers.forwarding +missing");
 
         for (String trouble : List.of("forwarded packets", "processes", "8080/tcp")) {
-            firewalls.follow(warnings("front").stream()
-                    .filter(warning -> warning.contains(trouble))
-                    .toList());
+            firewalls.follow(warnings("front", trouble));
         }
         connectivity(true).run();
         assertOpenPorts("8080");

@@ -352,7 +352,9 @@ class FleetTest extends EndToEnd {
         manifest(
                 "a: " + web + "placement: {node: n1}, ports: ['8080:80']}\nb: " + web + "placement: {node: n2}}\n", "");
 
-        assertThat(box.reeve("up").err()).contains("a: ufw blocks its port 8080/tcp").doesNotContain("warning: b");
+        assertThat(box.reeve("up").err())
+                .contains("a: ufw blocks its port 8080/tcp")
+                .doesNotContain("warning: b");
 
         eventually(() -> n1.shell("\"$0\" exec -p shop a -- timeout 5 wget -qO- b/hostname"));
         eventually(() -> n2.shell("\"$0\" exec -p shop b -- timeout 5 wget -qO- a/hostname"));

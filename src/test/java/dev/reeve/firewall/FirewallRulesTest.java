@@ -71,24 +71,25 @@ class FirewallRulesTest {
 
     @Test
     void reevesJumpsComeAfterTheUsersRules() {
-        String script = new IptablesChains(filter(DROPPING + """
+        String script =
+                new IptablesChains(filter(DROPPING + """
                 -N DOCKER-USER
                 -A FORWARD -j DOCKER-USER
                 -A FORWARD -i wan -j DROP
                 -A DOCKER-USER -s 1.2.3.4/32 -j DROP
                 -A DOCKER-USER -j RETURN
-                """), "reeve-123456", TRAFFIC, false).script();
+                """), "reeve-123456", TRAFFIC, List.of("wan"), false).script();
 
         assertThat(script.lines())
                 .contains("-I DOCKER-USER 2 -j reeve-123456-docker", "-I FORWARD 3 -j reeve-123456-forward");
-        assertThat(new IptablesChains(filter(DROPPING), "reeve-123456", TRAFFIC, false).isEmpty())
+        assertThat(new IptablesChains(filter(DROPPING), "reeve-123456", TRAFFIC, List.of("wan"), false).isEmpty())
                 .as("in a ruleset of the user's own")
                 .isTrue();
     }
 
     @Test
     void theCopyOfTheInputRulesMatchesWhatTheClientAskedFor() {
-        assertThat(InputCopy.of(filter("""
+        assertThat(IptablesInputCopy.of(filter("""
                 -A INPUT -m conntrack --ctstate RELATED,DNAT -j ACCEPT
                 -A INPUT -m conntrack --ctstate DNAT -j ACCEPT
                 -A INPUT -m addrtype --dst-type BROADCAST -j DROP

@@ -15,20 +15,20 @@ import java.util.stream.Stream;
  * A copy of iptables' INPUT rules that judges forwarded connections by their destination before NAT. A published port
  * is then open to exactly those who could reach a host program on that port.
  */
-final class InputCopy {
+final class IptablesInputCopy {
     private final IptablesFilter filter;
     private final String owner;
     private final Map<String, String> names = new HashMap<>();
     private final Map<String, List<String>> chains = new LinkedHashMap<>();
 
-    private InputCopy(IptablesFilter filter, String owner) {
+    private IptablesInputCopy(IptablesFilter filter, String owner) {
         this.filter = filter;
         this.owner = owner;
     }
 
     /** The rules of each chain of the copy. It begins at {@code root}, and lacks INPUT's policy. */
     static Map<String, List<String>> of(IptablesFilter filter, String owner, String root) {
-        InputCopy copy = new InputCopy(filter, owner);
+        IptablesInputCopy copy = new IptablesInputCopy(filter, owner);
         copy.copy(Hook.INPUT.name(), root);
         return copy.chains;
     }
