@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/random.h>
+#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <net/route.h>
 #include <stdio.h>
@@ -51,6 +52,39 @@ static bool add_route(const struct step *step) {
                             .rt_gateway = address_of(step->words[1]),
                             .rt_flags = RTF_UP | RTF_GATEWAY};
     return control_network(SIOCADDRT, &route);
+}
+
+/* In the local table, which comes before any routing rule and has the rest of the loopback network. */
+static bool route_loopback_address(const struct step *step) {
+    struct attribute {
+        struct rtattr header;
+        uint32_t value;
+    };
+    struct {
+        struct nlmsghdr header;
+        struct rtmsg route;
+        struct attribute destination, link;
+    } request = {{sizeof request, RTM_NEWROUTE, NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK, 0, 0},
+                 {.rtm_family = AF_INET,
+                  .rtm_dst_len = 32,
+                  .rtm_table = RT_TABLE_LOCAL,
+                  .rtm_protocol = RTPROT_BOOT,
+                  .rtm_scope = RT_SCOPE_LINK,
+                  .rtm_type = RTN_UNICAST},
+                 {{sizeof(struct attribute), RTA_DST}, inet_addr(step->words[1])},
+                 {{sizeof(struct attribute), RTA_OIF}, if_nametoindex(step->words[2])}};
+    struct {
+        struct nlmsghdr header;
+        struct nlmsgerr result;
+    } answer;
+    int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    if (!write_file(text("/proc/sys/net/ipv4/conf/%s/route_localnet", step->words[2]), "1") ||
+        send(kernel, &request, sizeof request, 0) < 0 || recv(kernel, &answer, sizeof answer, 0) < 0) {
+        return false;
+    }
+    close(kernel);
+    errno = -answer.result.error;
+    return errno == 0;
 }
 
 /* A new machine has had few events to draw randomness from, and programs would wait for more. */
@@ -114,6 +148,11 @@ static bool write_setting(const struct step *step) {
     return write_file(step->words[1], step->words[2]);
 }
 
+/* For a setting that a kernel may lack. */
+static bool write_if_present(const struct step *step) {
+    return write_setting(step) || errno == ENOENT;
+}
+
 /* A failure names the step's first argument. */
 static const struct {
     const char *verb;
@@ -130,11 +169,13 @@ static const struct {
     {"folder", 1, make_folder, "make the folder"},
     {"link", 2, make_link, "make the link"},
     {"write", 2, write_setting, "set"},
+    {"tune", 2, write_if_present, "set"},
     {"raise", 1, raise_link, "bring up"},
     {"address", 4, address_link, "give an address to"},
     {"route", 1, add_route, "route through"},
     {"module", 2, load_module, "load"},
     {"only_node", 3, limit_mknod, "limit mknod to"},
+    {"divert", 2, route_loopback_address, "add a route to"},
     {"seed", 2, seed, "seed"},
 };
 

@@ -5,6 +5,7 @@
 #include "privileges.h"
 #include "process.h"
 #include "reaper.h"
+#include "resolver.h"
 #include "sandbox.h"
 
 #include <errno.h>
@@ -176,6 +177,9 @@ static const char *execute(const struct spec *spec, const int streams[3], int la
     if (failed != NULL) {
         return failed;
     }
+    if (!resolver_listen()) {
+        return "resolver";
+    }
     for (size_t i = 0; i < spec->limit_count; i++) {
         if (setrlimit(spec->limits[i].resource, &spec->limits[i].value) != 0) {
             return "ulimits";
@@ -214,6 +218,9 @@ bool child_start(const struct spec *spec, struct child *child, struct refusal *r
         has_own_terminal(spec) ? open_terminal(spec, child, streams) : open_pipes(spec, child, streams);
     if (!opened || pipe2(launch, O_CLOEXEC) != 0 || (spec->handover != NULL && !handover_prepare(spec))) {
         return refuse(refusal, "streams");
+    }
+    if (!resolver_prepare(spec)) {
+        return refuse(refusal, "resolver");
     }
     bool placed;
     child->pid = fork_into(spec->cgroups[0], &placed);

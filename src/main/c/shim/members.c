@@ -26,6 +26,7 @@ static pid_t asked_group;
 static pid_t init_pid;
 static int init_link = -1;
 static bool group_ends_with_leader;
+static void (*on_leader_exit)(void);
 
 static uint64_t stat_field(pid_t pid, int field) {
     char buffer[1024];
@@ -128,6 +129,10 @@ void members_end_with_leader(void) {
     group_ends_with_leader = true;
 }
 
+void members_on_leader_exit(void (*action)(void)) {
+    on_leader_exit = action;
+}
+
 void members_ask(int signal) {
     each_child(ask_once, signal);
 }
@@ -193,6 +198,9 @@ bool members_reap(pid_t *leader, int *status) {
             *leader = 0;
             *status = result;
             dismiss_init();
+            if (on_leader_exit != NULL) {
+                on_leader_exit();
+            }
         }
     }
 }

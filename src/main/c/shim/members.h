@@ -25,6 +25,9 @@ void members_share_with(pid_t init, int link);
 /* In another run's PID namespace orphans are out of reach, so the leader's process group ends with it. */
 void members_end_with_leader(void);
 
+/* Has `action` called when the leader has been reaped, to end a child that only served it. */
+void members_on_leader_exit(void (*action)(void));
+
 /* Sends `signal` to each child that has not had it yet. */
 void members_ask(int signal);
 

@@ -3,6 +3,7 @@
  * Each query or connection has a child of its own, with a deadline.
  */
 #include "../common/io.h"
+#include "dns.h"
 #include "modes.h"
 
 #include <arpa/inet.h>
@@ -18,13 +19,6 @@
 #define MAX_CHILDREN 256
 #define PATIENCE_SECONDS 15
 #define MAX_FIELD_BYTES 255
-#define DNS_PORT 53
-#define HEADER_BYTES 12
-#define PLAIN_LIMIT 512
-#define EXTENDED_LIMIT 1232
-#define OPT_BYTES 11
-#define OPT_TYPE 41
-#define FLAG_TRUNCATED 0x02
 
 enum {
     SOCKS_VERSION = 5,
@@ -40,12 +34,6 @@ struct way {
     struct sockaddr_in proxy;
     struct sockaddr_in server;
     const char *login; /* USER:PASSWORD, or empty */
-};
-
-/* As it goes over TCP. */
-struct message {
-    uint16_t length; /* in the network's order */
-    unsigned char bytes[UINT16_MAX];
 };
 
 static struct sockaddr_in address_of(const char *host, int port) {
@@ -94,57 +82,27 @@ static int dial(const struct way *way) {
     return read_fully(fd, answer, rest + 2) ? fd : -1;
 }
 
-static bool receive(int fd, struct message *message) {
-    return read_fully(fd, &message->length, sizeof message->length) &&
-           ntohs(message->length) >= HEADER_BYTES && read_fully(fd, message->bytes, ntohs(message->length));
-}
-
-static bool pass_on(int fd, const struct message *message) {
-    size_t length = sizeof message->length + ntohs(message->length);
-    return write_fully(fd, message, length) == length;
-}
-
-/* Where a query's one question ends; 0 if it has none such. */
-static size_t question_end(const unsigned char *query, size_t length) {
-    size_t at = HEADER_BYTES;
-    while (at < length && query[at] != 0) {
-        at += 1U + query[at];
-    }
-    at += 5; /* the root, the type and the class */
-    return query[4] == 0 && query[5] == 1 && at <= length ? at : 0;
-}
-
-/* The longest answer that its sender takes. */
-static size_t room_for_answer(const unsigned char *query, size_t length, size_t end) {
-    const unsigned char *option = query + end;
-    if (end + OPT_BYTES > length || option[0] != 0 || option[1] != 0 || option[2] != OPT_TYPE) {
-        return PLAIN_LIMIT;
-    }
-    size_t room = (size_t)option[3] << 8 | option[4];
-    return room < PLAIN_LIMIT ? PLAIN_LIMIT : room > EXTENDED_LIMIT ? EXTENDED_LIMIT : room;
-}
-
 /* One that is too long is cut to its question, which has the device ask again over TCP. */
-static void answer_datagram(const struct way *way, int fd, struct message *message,
+static void answer_datagram(const struct way *way, int fd, struct dns_message *message,
                             const struct sockaddr_in *sender) {
-    size_t end = question_end(message->bytes, ntohs(message->length));
-    size_t room = room_for_answer(message->bytes, ntohs(message->length), end);
+    size_t end = dns_question_end(message->bytes, ntohs(message->length));
+    size_t room = dns_room_for_answer(message->bytes, ntohs(message->length), end);
     int server = end == 0 ? -1 : dial(way);
-    if (server >= 0 && pass_on(server, message) && receive(server, message)) {
+    if (server >= 0 && dns_send(server, message) && dns_receive(server, message)) {
         size_t length = ntohs(message->length);
         if (length > room) {
-            length = end < room ? end : HEADER_BYTES;
-            message->bytes[2] |= FLAG_TRUNCATED;
+            length = end < room ? end : DNS_HEADER_BYTES;
+            message->bytes[2] |= DNS_TRUNCATED;
             memset(message->bytes + 6, 0, 6);
         }
         sendto(fd, message->bytes, length, 0, (const struct sockaddr *)sender, sizeof *sender);
     }
 }
 
-static void answer_stream(const struct way *way, int device, struct message *message) {
+static void answer_stream(const struct way *way, int device, struct dns_message *message) {
     int server = dial(way);
-    while (server >= 0 && receive(device, message) && pass_on(server, message) && receive(server, message) &&
-           pass_on(device, message)) {
+    while (server >= 0 && dns_receive(device, message) && dns_send(server, message) &&
+           dns_receive(server, message) && dns_send(device, message)) {
         alarm(PATIENCE_SECONDS);
     }
 }
@@ -175,7 +133,7 @@ static bool in_new_child(void) {
 }
 
 int relay_names(char **words) {
-    static struct message message;
+    static struct dns_message message;
     const char *login = getenv("REEVE_LOGIN");
     struct sockaddr_in own = address_of(words[0], atoi(words[1]));
     struct way way = {address_of(words[2], atoi(words[3])), address_of(words[4], DNS_PORT),
@@ -193,7 +151,7 @@ int relay_names(char **words) {
         socklen_t size = sizeof sender;
         ssize_t length =
             recvfrom(datagrams, message.bytes, sizeof message.bytes, 0, (struct sockaddr *)&sender, &size);
-        if (length >= HEADER_BYTES && in_new_child()) {
+        if (length >= DNS_HEADER_BYTES && in_new_child()) {
             message.length = htons((uint16_t)length);
             answer_datagram(&way, datagrams, &message, &sender);
             _exit(0);

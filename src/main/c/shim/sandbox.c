@@ -73,6 +73,11 @@ static bool raise_loopback(void) {
     return handle >= 0 && ioctl(handle, SIOCSIFFLAGS, &device) == 0;
 }
 
+static bool set_domain_name(const struct spec *spec) {
+    return spec->domain_name == NULL || !(spec->namespaces & CLONE_NEWUTS) ||
+           setdomainname(spec->domain_name, strlen(spec->domain_name)) == 0;
+}
+
 const char *sandbox_enter_inner(const struct spec *spec) {
     if (spec->namespaces == 0) {
         return NULL;
@@ -87,7 +92,7 @@ const char *sandbox_enter_inner(const struct spec *spec) {
         return kinds == 0 || setns(joined, kinds) == 0 ? NULL : "join";
     }
     if (!errands_unshare(spec, "outside", kinds) || ((kinds & CLONE_NEWNET) && !raise_loopback()) ||
-        !errands_run(spec, "inside", getpid())) {
+        !set_domain_name(spec) || !errands_run(spec, "inside", getpid())) {
         return "namespaces";
     }
     return (kinds & CLONE_NEWNS) && !mounts_apply(spec) ? "mounts" : NULL;

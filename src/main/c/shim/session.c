@@ -5,6 +5,7 @@
 #include "modes.h"
 #include "oom.h"
 #include "process.h"
+#include "resolver.h"
 #include "sandbox.h"
 
 #include <endian.h>
@@ -139,7 +140,8 @@ static void await_news(int signals) {
         SIGNALS,
         SERVICE,
         MEMORY,
-        WATCHED
+        RESOLVER,
+        WATCHED = RESOLVER + RESOLVER_WATCHED
     };
     bool has_room = to_agent.length == 0;
     struct pollfd ready[WATCHED] = {
@@ -152,7 +154,9 @@ static void await_news(int signals) {
         [SERVICE] = {kill_at == NEVER ? sandbox_joined() : -1, POLLIN, 0},
         [MEMORY] = oom.news,
     };
+    resolver_watch(ready + RESOLVER);
     poll(ready, WATCHED, kill_at == NEVER ? -1 : MEMBER_SCAN_MS);
+    resolver_serve(ready + RESOLVER);
     if (ready[MEMORY].revents != 0) {
         oom_note(&oom);
     }

@@ -108,6 +108,8 @@ static bool take_sandbox(struct spec *spec, const char *key, const char *value) 
         spec->enter = (pid_t)next_number(&value, ':');
         spec->enter_start = next_number(&value, ':');
         spec->enter_kinds = (int)next_number(&value, '\0');
+    } else if (strcmp(key, "domain_name") == 0) {
+        spec->domain_name = value;
     } else if (strcmp(key, "as_root") == 0) {
         spec->as_root = number(value) != 0;
     } else if (strcmp(key, "capabilities") == 0) {
@@ -124,6 +126,35 @@ static bool take_sandbox(struct spec *spec, const char *key, const char *value) 
         step->target = value;
     } else if (step != NULL && strcmp(key, "optional") == 0) {
         step->optional = number(value) != 0;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool take_resolver(struct resolver_spec *resolver, const char *key, const char *value) {
+    if (strcmp(key, "dns_address") == 0) {
+        resolver->address = value;
+    } else if (strcmp(key, "dns_port") == 0) {
+        resolver->port = (uint16_t)number(value);
+    } else if (strcmp(key, "dns_link") == 0) {
+        resolver->link = value;
+    } else if (strcmp(key, "dns_folder") == 0) {
+        resolver->folder = value;
+    } else if (strcmp(key, "dns_table") == 0) {
+        resolver->table = value;
+    } else if (strcmp(key, "dns_group") == 0) {
+        resolver->group = value;
+    } else if (strcmp(key, "dns_server") == 0) {
+        if (resolver->server_count < MAX_NAME_SERVERS) {
+            resolver->servers[resolver->server_count++] = value;
+        }
+    } else if (strcmp(key, "dns_servers_from") == 0) {
+        resolver->servers_from = value;
+    } else if (strcmp(key, "dns_inside") == 0) {
+        resolver->inside = number(value) != 0;
+    } else if (strcmp(key, "dns_user") == 0) {
+        resolver->user = (uid_t)number(value);
     } else {
         return false;
     }
@@ -164,7 +195,7 @@ static void parse(char *fields, size_t length, struct spec *spec) {
         } else if (strcmp(key, "word") == 0) {
             *word++ = value;
         } else if (!take_process(spec, key, value) && !take_sandbox(spec, key, value) &&
-                   !take_supervision(spec, key, value)) {
+                   !take_supervision(spec, key, value) && !take_resolver(&spec->resolver, key, value)) {
             die("the launch request has the unknown field '%s'", key);
         }
         key = next;

@@ -28,6 +28,22 @@ struct errand {
     char **words;      /* ends with NULL */
 };
 
+#define MAX_NAME_SERVERS 3
+
+struct resolver_spec {
+    const char *address; /* NULL for a run without a resolver */
+    uint16_t port;
+    const char *link; /* by which queries for a loopback address arrive; NULL for none */
+    const char *folder;
+    const char *table; /* a file in that folder */
+    const char *group;
+    const char *servers[MAX_NAME_SERVERS];
+    size_t server_count;
+    const char *servers_from; /* a resolv.conf, or NULL */
+    bool inside;              /* whether the servers are asked from the run's network */
+    uid_t user;               /* 0 to stay the shim's */
+};
+
 struct spec {
     char **arguments; /* none for a trial, which ends where exec would be */
     char **environment;
@@ -68,6 +84,8 @@ struct spec {
     bool limit_capabilities;
     uint64_t capabilities; /* those kept */
     bool no_new_privileges;
+    const char *domain_name; /* for its new UTS namespace; NULL to keep the host's */
+    struct resolver_spec resolver;
 
     const char *instance_dir;
     const char *token;

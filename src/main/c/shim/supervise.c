@@ -8,6 +8,7 @@
 #include "oom.h"
 #include "process.h"
 #include "record.h"
+#include "resolver.h"
 #include "sandbox.h"
 
 #include <fcntl.h>
@@ -206,7 +207,8 @@ static void watch(struct run *run) {
         MEMORY,
         NETWORK,
         LAUNCHER,
-        WATCHED
+        RESOLVER,
+        WATCHED = RESOLVER + RESOLVER_WATCHED
     };
     for (;;) {
         struct pollfd ready[WATCHED] = {
@@ -220,7 +222,9 @@ static void watch(struct run *run) {
             [NETWORK] = {run->kill_at == NEVER ? sandbox_joined() : -1, POLLIN, 0},
             [LAUNCHER] = {run->launcher, POLLIN, 0},
         };
+        resolver_watch(ready + RESOLVER);
         poll(ready, WATCHED, timeout_ms(run));
+        resolver_serve(ready + RESOLVER);
         if (ready[MEMORY].revents != 0) {
             oom_note(&run->oom);
         }

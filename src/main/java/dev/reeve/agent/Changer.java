@@ -36,6 +36,9 @@ record Changer(Parts parts) {
                     outcomes.add(new Waiting(changer.parts, time)
                             .outcome(plan.getKey(), plan.getValue(), operation, wait, progress.get()));
                 }
+                if (wait) {
+                    changer.parts.containers().fabric().awaitSteering();
+                }
                 return outcomes;
             } finally {
                 abandon();

@@ -7,7 +7,6 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Report;
-import dev.reeve.lifecycle.State;
 import dev.reeve.linux.Descriptors;
 import dev.reeve.linux.Errno;
 import dev.reeve.manifest.Settings;
@@ -141,7 +140,7 @@ final class Effects {
             cancelProbe(view.id());
         }
         router.see(view);
-        networks.see(view.id(), view.state() != State.RUNNING && view.progress() != InstanceView.Progress.GONE);
+        networks.see(view);
     }
 
     /** A probe must not outlive its run. */
@@ -163,6 +162,9 @@ final class Effects {
                                         check, text -> new Redactor(loop, List.of(check.spec())).apply(text)));
             } while (!answer.passed() && waitedOutExcuse());
             if (probing.remove(check.id(), Thread.currentThread())) {
+                if (answer.result() == Report.Probed.Result.PASSED) {
+                    networks.admit(check.id(), check.run());
+                }
                 loop.post(answer);
             }
         } catch (InterruptedException cancelled) {

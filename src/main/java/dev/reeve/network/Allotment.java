@@ -133,16 +133,13 @@ final class Allotment {
         }
         List<Member.Forward> forwards = ports.forward(
                 listed ? spec.ports() : List.of(), before == null ? List.of() : before.forwards(), members.values());
-        List<String> upstream = networking.dns().servers().stream()
-                .filter(server -> !HostResolver.isLoopback(server))
-                .toList();
         Member member = new Member(
                 name,
                 id.project(),
                 listed ? id.name() : "",
                 leases,
                 forwards,
-                upstream,
+                List.of(),
                 networking.links(),
                 "",
                 0,
@@ -191,7 +188,7 @@ final class Allotment {
                     lease.names(),
                     prefix + "v" + Long.toString(serial, SERIAL_RADIX)));
         }
-        members.put(name, member.with(leases).running(token, ports.forResolver(member, result())));
+        members.put(name, member.with(leases).running(token, 0));
     }
 
     /** A crash may have kept the end of its last run from being stored. */

@@ -1,7 +1,5 @@
 package dev.reeve.network;
 
-import static java.util.stream.Collectors.toSet;
-
 import dev.reeve.json.MirroredJson;
 import dev.reeve.linux.Errno;
 import dev.reeve.realm.Helpers;
@@ -11,8 +9,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +28,7 @@ final class Convergence {
     private final MirroredJson<Layout> file;
     private final Supplier<Layout> latest;
     private final Helpers helpers;
-    private final Set<String> unready = ConcurrentHashMap.newKeySet();
+    private final Readiness readiness;
     private final Plumbing plumbing;
     private final FirewallAccess firewall;
     private final ReentrantLock applying = new ReentrantLock();
@@ -40,10 +36,17 @@ final class Convergence {
     private volatile @Nullable String trouble;
     private @Nullable Layout saved;
     private @Nullable Layout applied;
-    private Set<String> passedOver = Set.of();
+    private Unready appliedUnready = Unready.NONE;
     private Plumbing.Result result = new Plumbing.Result(Optional.empty(), Map.of());
 
-    Convergence(Realm realm, MirroredJson<Layout> file, String prefix, String bootId, Supplier<Layout> latest) {
+    Convergence(
+            Realm realm,
+            MirroredJson<Layout> file,
+            String prefix,
+            String bootId,
+            Supplier<Layout> latest,
+            Readiness readiness) {
+        this.readiness = readiness;
         this.file = file;
         this.latest = latest;
         this.firewall = new FirewallAccess(realm, prefix);
@@ -62,11 +65,6 @@ final class Convergence {
     void doubt() {
         mender.doubt();
         watch();
-    }
-
-    /** Returns whether that is news. It counts from the next pass. */
-    boolean note(String member, boolean passOver) {
-        return passOver ? unready.add(member) : unready.remove(member);
     }
 
     FirewallAccess firewall() {
@@ -93,11 +91,8 @@ final class Convergence {
         applying.lockInterruptibly();
         try {
             Layout wanted = latest.get();
-            Set<String> resting = wanted.running().stream()
-                    .filter(member -> unready.contains(member.name()) && wanted.sharesPorts(member))
-                    .map(Member::name)
-                    .collect(toSet());
-            if (!wanted.equals(applied) || !resting.equals(passedOver) || inDoubt) {
+            Unready unready = readiness.in(wanted);
+            if (!wanted.equals(applied) || !unready.equals(appliedUnready) || inDoubt) {
                 boolean wasBare = applied != null ? applied.running().isEmpty() : saved == null;
                 applied = null;
                 watch();
@@ -106,7 +101,7 @@ final class Convergence {
                     firewall.keep(wanted); // before any port is published
                 }
                 if (!wasBare || !wanted.running().isEmpty()) {
-                    result = plumbing.apply(wanted, resting, wasBare, inDoubt);
+                    result = plumbing.apply(wanted, unready, wasBare, inDoubt);
                 }
                 if (wanted.liveBridges().isEmpty()) {
                     firewall.keep(wanted); // before the file goes, which tells the next agent to look
@@ -116,7 +111,7 @@ final class Convergence {
                     saved = null;
                 }
                 applied = wanted;
-                passedOver = resting;
+                appliedUnready = unready;
                 trouble = null;
             }
             return result;

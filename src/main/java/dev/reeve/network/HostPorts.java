@@ -1,7 +1,6 @@
 package dev.reeve.network;
 
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.manifest.spec.Port;
 import java.io.IOException;
@@ -9,15 +8,11 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Optional;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Chooses ports of the host: for those that a member publishes without naming one, and for its resolver. */
+/** Chooses ports of the host for those that a member publishes without naming one. */
 record HostPorts(HostView host) {
-    private static final int FIRST_RESOLVER_PORT = 61_053; // above those that Linux picks for outgoing connections
-    private static final int LAST_PORT = 65_535;
     private static final Port.Range CHOSEN_PORTS = new Port.Range(49_153, 60_999);
 
     /** A port that was chosen before is kept for as long as nobody else takes it. */
@@ -53,26 +48,5 @@ record HostPorts(HostView host) {
             }
         }
         throw new IOException("no port of the host is free in " + among);
-    }
-
-    /** Members that see the same names share one. It is 0 for one that has no way to the host. */
-    int forResolver(Member member, Layout layout) throws IOException {
-        Optional<Member.Lease> way = layout.towardsHost(member);
-        Optional<Member> alike = layout.running().stream()
-                .filter(other -> other.view().equals(member.view()))
-                .findFirst();
-        if (way.isEmpty() || alike.isPresent()) {
-            return alike.map(Member::resolver).orElse(0);
-        }
-        Set<Integer> used = layout.running().stream().map(Member::resolver).collect(toSet());
-        String gateway = layout.network(way.get().network()).gateway();
-        for (int port = FIRST_RESOLVER_PORT; port <= LAST_PORT; port++) {
-            if (!used.contains(port)
-                    && host.isFree(Port.parse(gateway + "::" + port))
-                    && host.isFree(Port.parse(gateway + "::" + port + "/udp"))) {
-                return port;
-            }
-        }
-        throw new IOException("no port is free for its resolver");
     }
 }

@@ -14,8 +14,10 @@ import java.util.stream.Stream;
 
 /** What the host's {@code resolv.conf} says. */
 record HostResolver(List<String> servers, List<String> search, List<String> options) {
+    static final Path FILE = Path.of("/etc/resolv.conf");
+
     static HostResolver read() {
-        return read(Path.of("/etc/resolv.conf"));
+        return read(FILE);
     }
 
     /** Without the servers on the host's loopback. systemd's has a second file that names the real ones. */
@@ -42,8 +44,11 @@ record HostResolver(List<String> servers, List<String> search, List<String> opti
             for (String line : Files.readAllLines(file, ISO_8859_1)) {
                 List<String> words =
                         List.of(line.replaceFirst("[#;].*", "").strip().split("\\s+", -1));
-                values.computeIfAbsent(words.getFirst().replace("domain", "search"), _ -> new ArrayList<>())
-                        .addAll(words.subList(1, words.size()));
+                String key = words.getFirst().replace("domain", "search");
+                if (key.equals("search")) {
+                    values.remove(key); // the last one counts
+                }
+                values.computeIfAbsent(key, _ -> new ArrayList<>()).addAll(words.subList(1, words.size()));
             }
         } catch (IOException none) {
             // Then the host has no servers either.

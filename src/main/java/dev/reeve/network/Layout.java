@@ -2,9 +2,11 @@ package dev.reeve.network;
 
 import static java.util.stream.Collectors.toSet;
 
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,13 +47,22 @@ record Layout(
         return members.stream().filter(Member::runs).toList();
     }
 
-    /** Whether it publishes ports beside another replica. */
-    boolean sharesPorts(Member member) {
-        return !member.forwards().isEmpty()
-                && members.stream()
-                        .anyMatch(other -> !other.equals(member)
-                                && other.project().equals(member.project())
-                                && other.service().equals(member.service()));
+    /** Whether another member could take its traffic: a replica, or one with the same alias. */
+    boolean sharesTraffic(Member member) {
+        return member.leases().stream()
+                .anyMatch(lease -> namesOfOthers(member, lease.network())
+                        .anyMatch(names -> !Collections.disjoint(names, lease.names())));
+    }
+
+    private Stream<List<String>> namesOfOthers(Member member, String network) {
+        return Stream.concat(
+                members.stream()
+                        .filter(other -> !other.name().equals(member.name()))
+                        .flatMap(other -> other.leaseIn(network).stream())
+                        .map(Member.Lease::names),
+                Optional.ofNullable(overlay).stream()
+                        .flatMap(fleet -> fleet.in(network).stream())
+                        .map(Overlay.Distant::names));
     }
 
     /** Those that have a bridge on the host. */
@@ -65,7 +76,7 @@ record Layout(
                 .toList();
     }
 
-    /** By which it reaches the host and its resolver. */
+    /** By which it reaches the host. */
     Optional<Member.Lease> towardsHost(Member member) {
         return fromOutside(member)
                 .or(() -> member.leases().stream()

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param name as its runs' notes have it
  * @param service empty for a one-off copy, which has no names
  * @param run the token of its live run; empty between runs
- * @param resolver the port of the resolver for its live run; 0 without one
+ * @param resolver the port of its dnsmasq, which asks {@code upstream}; 0 unless an earlier version started its run
  * @param allowed a microVM's exceptions to the {@link MicrovmFilter}; null for a container, and for a run that an
  *     earlier Reeve started
  */
@@ -69,10 +69,5 @@ record Member(
 
     Member running(String token, int port) {
         return new Member(name, project, service, leases, forwards, upstream, links, token, port, allowed);
-    }
-
-    /** Members with the same one share a resolver. */
-    List<Object> view() {
-        return List.of(project, leases.stream().map(Lease::network).toList(), upstream, links);
     }
 }

@@ -135,16 +135,11 @@ record MicrovmFilter(Layout layout, List<String> hostAddresses) {
     }
 
     /** Rules for the tap of a macvlan link, whose frames never pass the host's table. */
-    static List<String> forMacvlan(List<AllowedDestination> allowed, List<String> nameServers) {
+    static List<String> forMacvlan(List<AllowedDestination> allowed) {
         Stream<String> byUser = allowed.stream()
                 .filter(each -> each.addresses() != null)
                 .map(each -> "ip daddr " + each.addresses() + ports(each));
-        Stream<String> byDns = nameServers.stream()
-                .filter(server -> server.startsWith("169.254."))
-                .map(server -> "ip daddr " + server + " meta l4proto { tcp, udp } th dport 53");
-        return Stream.concat(
-                        Stream.concat(byUser, byDns).map(match -> match + " return"),
-                        Stream.of("ip daddr " + LINK_LOCAL + " drop"))
+        return Stream.concat(byUser.map(match -> match + " return"), Stream.of("ip daddr " + LINK_LOCAL + " drop"))
                 .toList();
     }
 }

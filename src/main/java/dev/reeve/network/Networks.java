@@ -5,8 +5,10 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.json.MirroredJson;
 import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.manifest.spec.Values;
@@ -27,6 +29,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -51,6 +54,9 @@ public final class Networks {
     private final String prefix;
     private final Subnets subnets;
     private final Convergence host;
+    private final NameFiles nameFiles;
+    private final Readiness readiness = new Readiness();
+    private final AtomicInteger steering = new AtomicInteger();
     private final ReentrantLock changing = new ReentrantLock();
 
     /** The names of the runs that may have addresses which were lost with the layout and its copy. */
@@ -63,6 +69,7 @@ public final class Networks {
     /** {@code agent} is six or more hexadecimal digits that no other agent of the machine has. */
     public Networks(Realm realm, String agent, String bootId, List<Subnet> pools) throws IOException {
         this.realm = realm;
+        this.nameFiles = NameFiles.in(realm.facilities().home());
         this.file = StoredLayout.in(realm.facilities().home());
         this.prefix = prefixOf(agent);
         this.subnets = new Subnets(pools, prefix.hashCode());
@@ -79,7 +86,7 @@ public final class Networks {
                         .toList(),
                 stored.hostServices(),
                 stored.overlay());
-        this.host = new Convergence(realm, file, prefix, bootId, () -> layout);
+        this.host = new Convergence(realm, file, prefix, bootId, () -> layout, readiness);
     }
 
     private static String prefixOf(String agent) {
@@ -97,7 +104,8 @@ public final class Networks {
         Path state = realm.facilities().home().state();
         List<InstanceId> onMachine = StoredRuns.instancesIn(state);
         boolean lost = Files.notExists(file.file())
-                && !StoredRuns.instancesIn(state.resolve("helpers")).isEmpty();
+                && (nameFiles.exist()
+                        || !StoredRuns.instancesIn(state.resolve("helpers")).isEmpty());
         if (lost) {
             onMachine.stream().map(RunNote::nameOf).filter(hasRun).forEach(unrecorded::add);
         }
@@ -205,6 +213,9 @@ public final class Networks {
     /** A one-off copy is not {@code listed}: it has no names, published ports or fixed addresses. */
     public Wiring attach(Stage stage, boolean listed) throws IOException, InterruptedException {
         String name = stage.note().name();
+        if (listed) {
+            readiness.begin(name, stage.note().run(), stage.spec().healthCheck() != null);
+        }
         change(allotment -> {
             allotment.endAny(name);
             allotment.enrol(name, stage.id(), stage.spec(), listed);
@@ -219,7 +230,10 @@ public final class Networks {
                 .filter(each -> each.name().equals(name))
                 .findFirst()
                 .orElseThrow();
-        return Wiring.of(member, requireNonNull(stage.spec().container()).networking(), now, prefix, done.holder());
+        Networking networking = requireNonNull(stage.spec().container()).networking();
+        boolean isGuest = stage.spec().runtime().equals(ServiceSpec.MICROVM);
+        RunResolver resolver = RunResolver.of(nameFiles.of(member), member, now, networking.dns(), isGuest);
+        return Wiring.of(member, networking, now, prefix, done.holder(), resolver);
     }
 
     /** Never fails, so that a stop cannot: what is left is tried again, and shows as an alert. */
@@ -233,16 +247,35 @@ public final class Networks {
         }
     }
 
-    /** An instance that is not ready gets no connections which another replica could take. Returns at once. */
-    public void see(InstanceId id, boolean passOver) {
-        if (host.note(RunNote.nameOf(id), passOver) && sharesPorts(id)) {
-            Thread.startVirtualThread(() -> host.settle(false));
+    /** An instance that is not ready gets no traffic which another replica could take. Returns at once. */
+    public void see(InstanceView view) {
+        if (readiness.see(RunNote.nameOf(view.id()), view) && isSteered(view.id())) {
+            steering.incrementAndGet();
+            Thread.startVirtualThread(() -> {
+                host.settle(false);
+                steering.decrementAndGet();
+            });
+        }
+    }
+
+    /** Returns once names and ports follow all that was {@linkplain #see seen}. */
+    public void awaitSteering() {
+        if (steering.get() > 0) {
+            host.settle(false);
+        }
+    }
+
+    /** Call when a run has passed its health check, before it is reported ready. Returns once it gets traffic. */
+    public void admit(InstanceId id, long run) {
+        if (readiness.admit(RunNote.nameOf(id), run) && isSteered(id)) {
+            host.settle(false);
         }
     }
 
     /** Returns at once, and runs {@code action} when no new connection can come to an instance that is passed over. */
     public void afterDraining(InstanceId id, Runnable action) {
-        if (!sharesPorts(id)) {
+        Layout now = layout;
+        if (runningIn(now, id).filter(now::sharesTraffic).isEmpty()) {
             action.run();
             return;
         }
@@ -252,10 +285,19 @@ public final class Networks {
         });
     }
 
-    private boolean sharesPorts(InstanceId id) {
+    /** Whether a rule or a name depends on its readiness. */
+    private boolean isSteered(InstanceId id) {
         Layout now = layout;
-        return now.members().stream()
-                .anyMatch(member -> member.name().equals(RunNote.nameOf(id)) && now.sharesPorts(member));
+        return runningIn(now, id)
+                .filter(member -> !member.forwards().isEmpty() || now.sharesTraffic(member))
+                .isPresent();
+    }
+
+    private static Optional<Member> runningIn(Layout layout, InstanceId id) {
+        String name = RunNote.nameOf(id);
+        return layout.members().stream()
+                .filter(member -> member.runs() && member.name().equals(name))
+                .findFirst();
     }
 
     public void forget(InstanceId id) {

@@ -44,8 +44,12 @@ public record Overlay(
         }
     }
 
-    /** A member of one of this node's networks that is on another node. Throws {@link InvalidValueException}. */
-    public record Distant(String network, String address, List<String> names, boolean ready) {
+    /**
+     * A member of one of this node's networks that is on another node. Throws {@link InvalidValueException}.
+     *
+     * @param starting whether it is on its way to being ready
+     */
+    public record Distant(String network, String address, List<String> names, boolean ready, boolean starting) {
         public Distant {
             address = Subnet.address(Subnet.number(address));
             names = names.stream().filter(name -> name.matches("[\\w.-]+")).toList();

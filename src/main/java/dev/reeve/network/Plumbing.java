@@ -1,6 +1,7 @@
 package dev.reeve.network;
 
 import dev.reeve.json.Json;
+import dev.reeve.linux.Addresses;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.linux.Self;
 import dev.reeve.linux.Tasks;
@@ -30,7 +31,8 @@ final class Plumbing {
     private final String prefix;
     private final Helpers helpers;
     private final Uplink uplink;
-    private final Resolvers resolvers;
+    private final LegacyResolvers resolvers;
+    private final NameFiles nameFiles;
     private final Mesh mesh;
     private final RuleTables tables;
     private final Forwarding forwarding;
@@ -50,7 +52,8 @@ final class Plumbing {
         this.prefix = prefix;
         this.helpers = helpers;
         this.uplink = new Uplink(realm, helpers);
-        this.resolvers = new Resolvers(realm, helpers);
+        this.resolvers = new LegacyResolvers(realm, helpers);
+        this.nameFiles = NameFiles.in(realm.facilities().home());
         this.mesh = new Mesh(realm, helpers, Overlay.ownLink(prefix));
         this.tables =
                 new RuleTables(helpers, realm.facilities().home().state().resolve("helpers"), Ruleset.table(prefix));
@@ -75,10 +78,10 @@ final class Plumbing {
      * @param wasBare whether the host is known to have nothing of this agent's
      * @param inDoubt whether to check that the rules which it last set are still there
      */
-    Result apply(Layout layout, Set<String> unready, boolean wasBare, boolean inDoubt)
+    Result apply(Layout layout, Unready unready, boolean wasBare, boolean inDoubt)
             throws IOException, InterruptedException {
         boolean needsUplink = Realm.isRootless() && !layout.liveBridges().isEmpty();
-        Set<String> wanted = new HashSet<>(Resolvers.wanted(layout).keySet());
+        Set<String> wanted = new HashSet<>(LegacyResolvers.wanted(layout).keySet());
         wanted.addAll(needsUplink ? Uplink.HELPERS : Set.of());
         layout.ownOverlay().ifPresent(_ -> wanted.add(Mesh.HELPER));
         helpers.endIf(name -> !wanted.contains(name) && !tables.isHelper(name));
@@ -91,14 +94,15 @@ final class Plumbing {
         plumbed = null;
         if (Realm.isRootless() && !needsUplink) {
             tables.abandon();
-            resolvers.keep(layout, holder);
+            nameFiles.update(layout, unready);
+            resolvers.keep(layout, unready, holder);
         } else {
             boolean onlyNewLinks = before != null
                     && before.liveBridges().equals(layout.liveBridges())
                     && linksOf(layout).containsAll(linksOf(before));
             List<JsonNode> links = wasBare || onlyNewLinks ? List.of() : ownLinks();
             removeLinks(layout, links);
-            String chains = new Ruleset(layout, unready, prefix, Realm.isRootless()).chains()
+            String chains = new Ruleset(layout, unready, prefix, Realm.isRootless(), beyondUplink(unready)).chains()
                     + new MicrovmFilter(layout, hostAddresses.readFor(layout)).chains();
             Forwarding.Rules rulesAndLinks = guard -> {
                 Tasks.Step setRules = () -> tables.set(namespace(), chains + guard);
@@ -110,7 +114,8 @@ final class Plumbing {
                     if (!onlyNewLinks) {
                         addLinks(layout, links);
                     }
-                    resolvers.keep(layout, holder);
+                    nameFiles.update(layout, unready);
+                    resolvers.keep(layout, unready, holder);
                 });
             };
             if (Realm.isRootless()) {
@@ -124,6 +129,15 @@ final class Plumbing {
         plumbed = layout;
         watch(layout);
         return new Result(holder, needsUplink ? uplink.publish(layout) : Map.of());
+    }
+
+    /** The real host's IPv4 addresses, where a plain user's rules need them. */
+    private static List<String> beyondUplink(Unready unready) throws IOException {
+        return !Realm.isRootless() || unready.neverHealthy().isEmpty()
+                ? List.of()
+                : Addresses.ofHost().stream()
+                        .filter(address -> !address.contains(":"))
+                        .toList();
     }
 
     private void watch(Layout layout) {

@@ -9,21 +9,16 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 
 /**
  * The chains of the agent's nftables table. It holds only addresses, numbers, Reeve's own names and a link's name that has been checked.
  *
- * @param unready the members that are to get no connections which another replica could take
+ * @param beyondUplink for a plain user, the addresses of the real host
  */
-record Ruleset(Layout layout, Set<String> unready, String prefix, boolean rootless) {
+record Ruleset(Layout layout, Unready unready, String prefix, boolean rootless, List<String> beyondUplink) {
     private static final String LOOPBACK = "127.0.0.0/8";
-
-    private record Target(Member.Forward forward, String address, boolean ready) {}
 
     static String table(String prefix) {
         return "reeve-" + prefix.substring(2);
@@ -38,10 +33,12 @@ record Ruleset(Layout layout, Set<String> unready, String prefix, boolean rootle
         if (layout.liveBridges().isEmpty()) {
             return "";
         }
+        PublishedPorts ports = new PublishedPorts(layout, unready, rootless);
         List<String> arriving = new ArrayList<>(resolvers());
         arriving.addAll(hostServices());
+        arriving.addAll(ports.rulesBeforeUplink(beyondUplink));
         arriving.add("ip daddr != " + LOOPBACK + " fib daddr type local jump published");
-        return chain("published", "", published())
+        return chain("published", "", ports.rules())
                 + chain("guard", "filter hook prerouting priority -300", guard())
                 + chain("arriving", "nat hook prerouting priority -100", arriving)
                 + chain("local", "nat hook output priority -100", List.of("fib daddr type local jump published"))
@@ -62,12 +59,14 @@ record Ruleset(Layout layout, Set<String> unready, String prefix, boolean rootle
                 "iifname " + bridge + " ip saddr " + LOOPBACK + " drop"));
     }
 
-    /** Port 53 itself stays free for a service of the user's. */
+    /** For {@link LegacyResolvers}. Port 53 itself stays free for a service of the user's. */
     private List<String> resolvers() {
         return toGateway(
-                Member::view,
-                (member, match) -> List.of(match + " meta l4proto { tcp, udp } th dport 53 dnat to " + gateway(member)
-                        + ":" + member.resolver()));
+                Member::resolver,
+                (member, match) -> member.resolver() == 0
+                        ? List.of()
+                        : List.of(match + " meta l4proto { tcp, udp } th dport 53 dnat to " + gateway(member) + ":"
+                                + member.resolver()));
     }
 
     /** So that a process is reached even where it listens only on the loopback address. */
@@ -118,52 +117,6 @@ record Ruleset(Layout layout, Set<String> unready, String prefix, boolean rootle
                             + network.gateway()));
         }
         return all;
-    }
-
-    /** Replicas that publish one port take its connections in turn. */
-    private List<String> published() {
-        Map<String, List<Target>> byMatch = new TreeMap<>();
-        for (Member member : layout.running()) {
-            layout.fromOutside(member)
-                    .ifPresent(lease -> member.forwards()
-                            .forEach(forward -> byMatch.computeIfAbsent(match(forward), _ -> new ArrayList<>())
-                                    .add(new Target(forward, lease.address(), !unready.contains(member.name())))));
-        }
-        List<String> rules = new ArrayList<>();
-        byMatch.forEach((match, all) -> {
-            List<Target> targets = all.stream().anyMatch(Target::ready)
-                    ? all.stream().filter(Target::ready).toList()
-                    : all;
-            for (int i = 0; i < targets.size(); i++) {
-                String turn = i == targets.size() - 1 ? "" : " numgen inc mod " + (targets.size() - i) + " == 0";
-                rules.add(match + turn + " dnat to " + destination(targets.get(i)));
-            }
-        });
-        return rules;
-    }
-
-    /** For a plain user, slirp4netns has honoured the address already, and only the port is left to tell by. */
-    private String match(Member.Forward forward) {
-        String address = forward.address() == null
-                ? ""
-                : "ip daddr " + (rootless ? Uplink.OWN_ADDRESS : forward.address()) + " ";
-        return address + forward.protocol() + " dport " + forward.published();
-    }
-
-    private static String destination(Target target) {
-        Port.Range outer = target.forward().published();
-        Port.Range inner = target.forward().declared().target();
-        if (outer.equals(inner)) {
-            return target.address();
-        }
-        if (inner.first() == inner.last()) {
-            return target.address() + ":" + inner.first();
-        }
-        return target.address() + " : " + target.forward().protocol() + " dport map { "
-                + IntStream.rangeClosed(0, inner.last() - inner.first())
-                        .mapToObj(i -> (outer.first() + i) + " : " + (inner.first() + i))
-                        .collect(joining(", "))
-                + " }";
     }
 
     /** The last two are for answers that would otherwise not come back through the host. */

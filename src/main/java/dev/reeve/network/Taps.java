@@ -1,12 +1,14 @@
 package dev.reeve.network;
 
 import dev.reeve.linux.Self;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
 
 /**
  * Joins a guest to its networks, inside the run's own namespace. Each of that one's links has no address, and a tap
- * beside it. Frames cross between the two only by these rules, which pass none that has another's address.
+ * beside it. Frames cross between the two only by these rules, which pass none that has another's address. The first tap
+ * also leads to the run's resolver.
  */
 public record Taps(Wiring wiring) {
     public static String of(Wiring.Link link) {
@@ -25,6 +27,9 @@ public record Taps(Wiring wiring) {
                 batch.append("link set " + device + " up\n");
             }
         }
+        Wiring.Link first = wiring.links().getFirst();
+        batch.append("route add " + first.address() + " dev " + of(first) + "\n");
+        batch.append("neighbour add " + first.address() + " lladdr " + first.mac() + " dev " + of(first) + "\n");
         return batch.toString();
     }
 
@@ -32,19 +37,38 @@ public record Taps(Wiring wiring) {
     public String rules() {
         StringBuilder rules = new StringBuilder("table netdev guest {\n");
         for (Wiring.Link link : wiring.links()) {
-            String own = "ether saddr " + link.mac();
-            String filter = "filter_" + of(link);
-            rules.append(Ruleset.chain(filter, "", link.filter()));
-            rules.append(chain(
-                            of(link),
-                            List.of(
-                                    "jump " + filter,
-                                    own + " ether type ip ip saddr " + link.address() + " fwd to " + link.device(),
-                                    own + " ether type arp arp saddr ip " + link.address() + " arp saddr ether "
-                                            + link.mac() + " fwd to " + link.device())))
-                    .append(chain(link.device(), List.of("fwd to " + of(link))));
+            rules.append(Ruleset.chain(filterOf(link), "", link.filter()));
+            rules.append(chain(of(link), fromGuest(link))).append(chain(link.device(), toGuest(link)));
         }
         return rules + "}\n";
+    }
+
+    private static String filterOf(Wiring.Link link) {
+        return "filter_" + of(link);
+    }
+
+    private List<String> fromGuest(Wiring.Link link) {
+        String own = "ether saddr " + link.mac();
+        String packet = own + " ether type ip ip saddr " + link.address();
+        String arp = own + " ether type arp arp saddr ip " + link.address() + " arp saddr ether " + link.mac();
+        List<String> rules = new ArrayList<>();
+        if (link.equals(wiring.links().getFirst())) {
+            rules.add(packet + " ip daddr " + RunResolver.ADDRESS + " meta l4proto { tcp, udp } th dport 53 accept");
+            rules.add(arp + " arp daddr ip " + RunResolver.ADDRESS + " accept");
+        }
+        rules.addAll(List.of(
+                "jump " + filterOf(link), packet + " fwd to " + link.device(), arp + " fwd to " + link.device()));
+        return rules;
+    }
+
+    /** For its resolver's sake the guest takes loopback addresses on its link, so no neighbour may send one, even under VLAN tags. */
+    private static List<String> toGuest(Wiring.Link link) {
+        return List.of(
+                "meta protocol { 0x8100, 0x88a8 } drop",
+                "ip saddr 127.0.0.0/8 drop",
+                "ip daddr 127.0.0.0/8 drop",
+                "arp saddr ip 127.0.0.0/8 drop",
+                "fwd to " + of(link));
     }
 
     private static String chain(String device, List<String> rules) {

@@ -3,6 +3,7 @@ package dev.reeve.network;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.linux.ProcessId;
+import dev.reeve.linux.Self;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.realm.Realm;
@@ -14,17 +15,16 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /**
  * What one run needs to be in its networks.
  *
  * @param holder has the network that stands in for the host's, for a plain user
  * @param outside arguments for {@code ip} in the host's network, which make its links
- * @param naming a batch for {@code ip} in its own, which gives its links their names
+ * @param naming a batch for {@code ip} in its own, which gives its links their names and settings
  * @param router of its default route
  * @param hostAddress where it finds the host
- * @param neighbours lines for its hosts file, where it can reach no resolver of Reeve's
+ * @param resolver empty unless it has links
  */
 public record Wiring(
         Optional<ProcessId> holder,
@@ -34,7 +34,7 @@ public record Wiring(
         Optional<String> router,
         String hostAddress,
         String resolvConf,
-        String neighbours) {
+        Optional<RunResolver> resolver) {
     /** {@code bits} are those of its subnet. {@code filter} has rules for what a guest sends on it. */
     public record Link(String device, String mac, String address, int bits, int mtu, List<String> filter) {}
 
@@ -48,10 +48,16 @@ public record Wiring(
                 Optional.empty(),
                 "127.0.0.1",
                 HostResolver.read().under(dns).format(),
-                "");
+                Optional.empty());
     }
 
-    static Wiring of(Member member, Networking networking, Layout layout, String prefix, Optional<ProcessId> holder) {
+    static Wiring of(
+            Member member,
+            Networking networking,
+            Layout layout,
+            String prefix,
+            Optional<ProcessId> holder,
+            RunResolver resolver) {
         List<List<String>> outside = new ArrayList<>();
         StringBuilder naming = new StringBuilder();
         List<Link> links = new ArrayList<>();
@@ -68,6 +74,10 @@ public record Wiring(
                 outside.add(words("link add " + lease.link() + " up mtu " + network.mtu() + " master "
                         + Ruleset.bridge(prefix, network) + " type veth peer name " + device + " mtu " + network.mtu()
                         + placed));
+                if (Self.hasIpv6()) {
+                    // With any IPv6 address, glibc sorts a name's IPv4 addresses, and so always takes the same replica.
+                    naming.append("link set " + device + " addrgenmode none\n");
+                }
                 if (!member.forwards().isEmpty()) {
                     // A client may have come already, and the host would ask for the address again only after a second.
                     outside.add(words("neighbour replace " + lease.address() + " lladdr " + mac + " nud stale dev "
@@ -81,11 +91,7 @@ public record Wiring(
                 naming.append("link set " + lease.link() + " name " + device
                         + (network.spec().mtu() == 0 ? "" : " mtu " + network.mtu()) + "\n");
             }
-            List<String> filter = network.hasBridge()
-                    ? List.of()
-                    : MicrovmFilter.forMacvlan(
-                            networking.allowed(),
-                            HostResolver.fromElsewhere().under(networking.dns()).servers());
+            List<String> filter = network.hasBridge() ? List.of() : MicrovmFilter.forMacvlan(networking.allowed());
             links.add(new Link(device, mac, lease.address(), network.subnet().bits(), network.mtu(), filter));
         }
         Optional<String> gateway = layout.towardsHost(member)
@@ -99,10 +105,8 @@ public record Wiring(
                         .map(lease -> layout.network(lease.network()).gateway()),
                 gateway.orElse(
                         layout.network(member.leases().getFirst().network()).gateway()),
-                gateway.map(address -> resolver(address, networking.dns()))
-                        .orElseGet(() -> HostResolver.fromElsewhere().under(networking.dns()))
-                        .format(),
-                gateway.isPresent() ? "" : Names.seenBy(member, layout));
+                resolver.resolvConf(networking.dns()),
+                Optional.of(resolver));
     }
 
     /** The batch by which the run's own namespace has the addresses. */
@@ -126,22 +130,6 @@ public record Wiring(
         }
         request.inNew(ShimRequest.Namespace.NETWORK)
                 .after(ShimRequest.Errand.INSIDE, realm.tools().command("ip", "-batch", batch.toString()));
-    }
-
-    /** With {@code ndots:0}, a service's name is tried as it is before any search domain. */
-    private static HostResolver resolver(String gateway, Networking.Dns dns) {
-        HostResolver host = HostResolver.read().under(dns);
-        boolean saysDots = dns.options().stream().anyMatch(option -> option.startsWith("ndots:"));
-        return new HostResolver(
-                Stream.concat(Stream.of(gateway), dns.servers().stream().filter(HostResolver::isLoopback))
-                        .toList(),
-                host.search(),
-                saysDots
-                        ? host.options()
-                        : Stream.concat(
-                                        host.options().stream().filter(option -> !option.startsWith("ndots:")),
-                                        Stream.of("ndots:0"))
-                                .toList());
     }
 
     /** The same for each run, so that what neighbours remember of an address stays true. */

@@ -174,7 +174,8 @@ public final class Meshing {
                             place.network(),
                             place.address(),
                             place.names(),
-                            place.ready() && links.getOrDefault(place.node(), true)));
+                            place.ready() && links.getOrDefault(place.node(), true),
+                            place.starting()));
                 }
                 if (peer != null && place.ready()) {
                     serving.put(

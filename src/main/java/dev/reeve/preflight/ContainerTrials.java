@@ -67,7 +67,7 @@ record ContainerTrials(Realm realm) {
                         .filter(_ -> !objections.isEmpty()),
                 Realm.isRootless()
                         ? "bridges in a namespace of this user's, behind slirp4netns"
-                        : "bridges, nftables and dnsmasq");
+                        : "bridges and nftables");
     }
 
     Diagnosis forwarding(String name) throws IOException, InterruptedException {

@@ -8,6 +8,7 @@ public record Roster(String project, List<Peer> peers, List<Place> places) {
     /** {@code key} is empty for a node whose system manages its interface. */
     public record Peer(String node, String key, String address, int port, Subnet subnet) {}
 
-    /** One instance in one network. */
-    public record Place(String node, String network, String address, List<String> names, boolean ready) {}
+    /** One instance in one network. An older server never says that it is {@code starting}. */
+    public record Place(
+            String node, String network, String address, List<String> names, boolean ready, boolean starting) {}
 }

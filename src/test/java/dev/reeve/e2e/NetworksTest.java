@@ -3,7 +3,6 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -155,12 +154,6 @@ class NetworksTest extends EndToEnd {
         box.reeve("agent start");
         eventually(() -> assertThat(ask(fromB, "a")).containsExactly("a-1"));
         assertThat(ask("", "127.0.0.1:8080")).containsExactly("a-1");
-
-        String record = box.shell("head -1 $REEVE_HOME/state/helpers/instances/*names*/record")
-                .out();
-        Sandbox.kill(ProcessId.of(Integer.parseInt(record.replaceFirst("(?s).* pid=(\\d+) .*", "$1")))
-                .orElseThrow());
-        eventually(() -> assertThat(ask(fromB, "a")).containsExactly("a-1"));
 
         assertThat(box.reeve("doctor --quick").out()).containsPattern("containers.forwarding +ok");
         box.shell(

@@ -42,6 +42,7 @@ class ReleaseHandoverTest extends EndToEnd {
 
         assertThat(oldAgent.isAlive()).isFalse();
         web.expectUntouchedAndSupervised();
+        expectToResolveNames();
         assertThat(box.reeve("up --dry-run --json").json().at("/plan/0/action").asString())
                 .isEqualTo("keep");
         assertThat(box.reeve("status --json").json().get("alerts"))
@@ -54,7 +55,15 @@ class ReleaseHandoverTest extends EndToEnd {
                 .as("its next run, which is this build's")
                 .isEqualTo("kept\nkept\nhunter2");
 
+        expectToResolveNames();
+
         box.reeve("down -v");
         assertThat(box.reeve("volume ls").out()).doesNotContain("shop_data");
+    }
+
+    private void expectToResolveNames() {
+        if (!runtime.equals("process")) {
+            assertThat(box.inside("web", "nslookup -type=a web.")).contains("Name:");
+        }
     }
 }

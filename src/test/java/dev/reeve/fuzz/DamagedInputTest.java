@@ -38,7 +38,7 @@ class DamagedInputTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"requests", "session", "channel", "guest"})
+    @ValueSource(strings = {"requests", "session", "channel", "guest", "dns"})
     void theParsersInCSurviveDamageUnderSanitizers(String name) throws IOException, InterruptedException {
         Process run = new ProcessBuilder("scripts/fuzz", "--seeded", name)
                 .redirectErrorStream(true)

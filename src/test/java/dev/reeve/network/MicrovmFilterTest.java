@@ -63,11 +63,8 @@ class MicrovmFilterTest {
         List<AllowedDestination> allowed =
                 List.of(AllowedDestination.parse("host"), AllowedDestination.parse("169.254.7.1:80"));
 
-        assertThat(MicrovmFilter.forMacvlan(allowed, List.of("192.0.2.53", "169.254.7.53")))
-                .containsExactly(
-                        "ip daddr 169.254.7.1/32 tcp dport 80 return",
-                        "ip daddr 169.254.7.53 meta l4proto { tcp, udp } th dport 53 return",
-                        "ip daddr 169.254.0.0/16 drop");
+        assertThat(MicrovmFilter.forMacvlan(allowed))
+                .containsExactly("ip daddr 169.254.7.1/32 tcp dport 80 return", "ip daddr 169.254.0.0/16 drop");
     }
 
     @ParameterizedTest

@@ -4,6 +4,7 @@ import dev.reeve.fleet.ledger.Allocation;
 import dev.reeve.fleet.ledger.Contact;
 import dev.reeve.fleet.ledger.Enrolled;
 import dev.reeve.fleet.ledger.Ledger;
+import dev.reeve.lifecycle.State;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.network.Names;
@@ -29,8 +30,7 @@ final class Rosters {
             if (standing == null || node == null || node.revoked() || contact == null || container == null) {
                 continue;
             }
-            boolean ready =
-                    standing.serving() && allocation.order().wantsRun() && contact.presence() != Contact.Presence.LOST;
+            boolean present = allocation.order().wantsRun() && contact.presence() != Contact.Presence.LOST;
             for (Networking.Membership membership : container.networking().memberships()) {
                 String address = standing.addresses().get(membership.network().name());
                 if (address != null) {
@@ -39,7 +39,8 @@ final class Rosters {
                             membership.network().name(),
                             address,
                             Names.of(allocation.id(), container.networking(), membership),
-                            ready));
+                            present && standing.serving(),
+                            present && standing.sighting().state() == State.STARTING));
                     peers.computeIfAbsent(
                             node.name(),
                             name -> new Roster.Peer(

@@ -3,7 +3,6 @@ package dev.reeve.runtime.container;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.json.Json;
-import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.linux.Folders;
 import dev.reeve.linux.ProcessId;
 import dev.reeve.manifest.spec.AppArmorChoice;
@@ -51,7 +50,9 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
             Map<String, SecretValue> secrets,
             Predicate<Mount.Volume> lasts)
             throws IOException, InterruptedException {
-        Tenant tenant = stores.begin(stage, lasts);
+        Tenant alone = stores.begin(stage, lasts);
+        Optional<NetworkOwner> owner = NetworkOwner.of(alone);
+        Tenant tenant = owner.isPresent() ? owner.get().name(alone) : alone;
         ContainerSpec container = tenant.container();
         Path folder = stage.note().files().orElseThrow();
         OciConfig config = config(tenant);
@@ -64,7 +65,11 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
             mounts.bindOfHost(Path.of("/sys"), "/sys", !container.privileges().privileged());
         }
         ShimRequest request = crun(stage, folder, terminal, List.of("run", "--bundle", folder.toString()));
-        List<Tenant.Given> files = connect(tenant, request, secrets);
+        String domain = tenant.identity().domain();
+        if (domain != null && !container.privileges().shared().contains("uts")) {
+            request.inDomain(domain); // which the container inherits, since crun 1.8 ignores its domainname
+        }
+        List<Tenant.Given> files = tenant.files(connect(tenant, owner, request), secrets);
         for (Mount mount : container.allMounts()) {
             switch (mount) {
                 case Mount.Tmpfs tmpfs -> mounts.tmpfs(tmpfs);
@@ -74,7 +79,8 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
             }
         }
         for (Tenant.Given file : files) {
-            mounts.bind(write(file, folder), file.target(), file.readOnly());
+            boolean shared = owner.isPresent() && owner.get().share(tenant, file, folder);
+            mounts.bind(shared ? folder.resolve(file.name()) : write(file, folder), file.target(), file.readOnly());
         }
         Invocation first = container.init() ? underInit(invocation, mounts) : invocation;
         Files.writeString(
@@ -105,30 +111,25 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
                                 seed);
     }
 
-    /** Returns the files that it is to be given, some of which tell of its network. */
-    private List<Tenant.Given> connect(Tenant tenant, ShimRequest request, Map<String, SecretValue> secrets)
+    private Wiring connect(Tenant tenant, Optional<NetworkOwner> owner, ShimRequest request)
             throws IOException, InterruptedException {
         Stage stage = tenant.stage();
         Networking networking = tenant.container().networking();
-        Wiring wiring = Wiring.none(networking.dns());
-        Optional<Path> sharedWith = Optional.empty();
         switch (networking.mode()) {
             case HOST -> realm.asRoot(request);
             case NONE -> realm.asRoot(request).inNew(ShimRequest.Namespace.NETWORK);
-            case SERVICE -> {
-                Live owner = owner(stage, requireNonNull(networking.sharedWith()));
-                sharedWith = owner.note().files();
-                Realm.inNetworkOf(owner.main(), request);
-            }
+            case SERVICE -> Realm.inNetworkOf(owner.orElseThrow().run().main(), request);
             case NETWORKS -> {
-                wiring = stores.networks().attach(stage, !stage.note().isOneOff());
+                Wiring wiring = stores.networks().attach(stage, !stage.note().isOneOff());
                 wiring.addTo(
                         request,
                         realm,
                         Files.writeString(stage.note().files().orElseThrow().resolve("links"), wiring.addressing()));
+                wiring.resolver().orElseThrow().addToContainer(request, realm);
+                return wiring;
             }
         }
-        return tenant.files(wiring, sharedWith, secrets);
+        return Wiring.none(networking.dns());
     }
 
     private Path write(Tenant.Given given, Path folder) throws IOException, InterruptedException {
@@ -142,14 +143,6 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
         return file;
     }
 
-    private static Live owner(Stage stage, String service) throws IOException, InterruptedException {
-        try {
-            return stage.peers().live(new InstanceId(stage.id().project(), service, 1));
-        } catch (IOException absent) {
-            throw new IOException(service + ", whose network it shares, is not running", absent);
-        }
-    }
-
     private Invocation underInit(Invocation invocation, OciMounts mounts) throws IOException {
         mounts.bind(Path.of(ContainerNeeds.init(realm.tools())).toRealPath(), OciConfig.INIT, true);
         List<String> command = Stream.concat(Stream.of(OciConfig.INIT, "--"), invocation.command().stream())
@@ -161,7 +154,8 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
     public ShimRequest joining(Stage stage, ProcessId main, Invocation invocation) throws IOException {
         reloadProfile(stage);
         boolean terminal = invocation.terminal() != null;
-        String process = Json.write(config(stores.tenant(stage)).process(invocation, terminal));
+        String process =
+                Json.write(config(NetworkOwner.asStarted(stores.tenant(stage))).process(invocation, terminal));
         Path folder = stage.note().files().orElseThrow().resolve("exec-" + RunNote.newToken());
         ShimRequest request = crun(
                 stage,

@@ -61,8 +61,7 @@ public record ContainerNeeds(Realm realm) {
 
     public List<String> objectionsToNetworks() {
         List<String> objections = Stream.concat(
-                        Stream.of("ip", "nft", "dnsmasq"),
-                        Stream.of("slirp4netns").filter(_ -> Realm.isRootless()))
+                        Stream.of("ip", "nft"), Stream.of("slirp4netns").filter(_ -> Realm.isRootless()))
                 .flatMap(tool -> realm.tools().objectionTo(tool).stream())
                 .collect(Collectors.toCollection(ArrayList::new));
         if (Realm.isRootless() && !(Files.isReadable(TUNNELS) && Files.isWritable(TUNNELS))) {

@@ -83,7 +83,7 @@ record OciConfig(Realm realm, Tenant tenant, Ulimit descriptors) {
         }
         if (!privileges.shared().contains("uts")) {
             config.put("hostname", tenant.hostname());
-            Optional.ofNullable(networking.domain()).ifPresent(domain -> config.put("domainname", domain));
+            Optional.ofNullable(tenant.identity().domain()).ifPresent(domain -> config.put("domainname", domain));
         }
         return config;
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.network.RunResolver;
 import dev.reeve.network.Wiring;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.tenant.SystemPaths;
@@ -19,6 +20,7 @@ import java.util.TreeMap;
 /** The steps of a guest's set-up that follow its mounts: its network, its kernel's settings and its folder. */
 final class GuestSettings {
     private static final int SEED_BYTES = 64;
+    private static final int NO_LINK_LOCAL_ADDRESS = 1;
 
     private GuestSettings() {}
 
@@ -28,6 +30,8 @@ final class GuestSettings {
         }
         setup.add("raise", "lo");
         for (Wiring.Link link : wiring.links()) {
+            // With any IPv6 address, glibc sorts a name's IPv4 addresses, and so always takes the same replica.
+            setup.add("tune", "/proc/sys/net/ipv6/conf/" + link.device() + "/addr_gen_mode", NO_LINK_LOCAL_ADDRESS);
             setup.add(
                     "address",
                     link.device(),
@@ -35,6 +39,9 @@ final class GuestSettings {
                     Subnet.address(0xffff_ffffL << (Integer.SIZE - link.bits()) & 0xffff_ffffL),
                     link.mtu());
         }
+        wiring.resolver()
+                .ifPresent(_ -> setup.add(
+                        "divert", RunResolver.ADDRESS, wiring.links().getFirst().device()));
         wiring.router().ifPresent(router -> setup.add("route", router));
         sysctls(tenant).forEach((key, value) -> setup.add("write", "/proc/sys/" + key.replace('.', '/'), value));
         setup.add("write", GuestCommand.CGROUP.resolveSibling("cgroup.subtree_control"), "+memory +pids")

@@ -34,7 +34,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
@@ -91,7 +90,7 @@ public record MicrovmDriver(Realm realm, Stores stores, Machines machines) imple
         Script setup = new Script();
         mounts.addRoot(machines, setup);
         mounts.addDeclared(lasts);
-        mounts.addFiles(tenant.files(wiring, Optional.empty(), secrets));
+        mounts.addFiles(tenant.files(wiring, secrets));
         mounts.addTo(setup);
         if (usesTun) {
             GuestSettings.addTunnels(setup, tenant, ready.hypervisor().tunnelModules());
@@ -129,6 +128,7 @@ public record MicrovmDriver(Realm realm, Stores stores, Machines machines) imple
         wiring.addTo(request, realm, Files.writeString(gate.folder().resolve("links"), taps.batch(gate.user(realm))));
         Path rules = Files.writeString(gate.folder().resolve("rules"), taps.rules());
         request.after(ShimRequest.Errand.INSIDE, realm.tools().command("nft", "--file", rules.toString()));
+        wiring.resolver().orElseThrow().addToGuest(request, wiring.links().getFirst());
         for (Wiring.Link link : wiring.links()) {
             hardware.addCard(Taps.of(link), link.mac());
         }

@@ -179,6 +179,15 @@ public final class ShimRequest {
         return this;
     }
 
+    public ShimRequest inDomain(String name) {
+        return inNew(Namespace.UTS).add("domain_name", name);
+    }
+
+    public ShimRequest resolving(ResolverRequest resolver) {
+        resolver.forEachField(this::add);
+        return this;
+    }
+
     public ShimRequest mounting(MountPlan.Step step) {
         return inNew(Namespace.MOUNT)
                 .add("mount", step.kind().word)

@@ -66,7 +66,8 @@ public record Stores(Images images, Volumes volumes, VolumeAccess access, Networ
                 ImageUser.resolve(
                         root,
                         stage.spec().process().user(),
-                        container.privileges().groups()));
+                        container.privileges().groups()),
+                HostIdentity.of(stage.id(), container.networking()));
     }
 
     /** See {@link Furnisher#clearAway}. */

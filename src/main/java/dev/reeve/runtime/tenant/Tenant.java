@@ -7,11 +7,9 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
-import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.Ulimit;
-import dev.reeve.network.Names;
 import dev.reeve.network.Wiring;
 import dev.reeve.runtime.Invocation;
 import dev.reeve.runtime.OneOff;
@@ -28,7 +26,6 @@ import java.util.Base64;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -38,7 +35,7 @@ import java.util.stream.Stream;
  *
  * @param root its image's files
  */
-public record Tenant(Stage stage, Path root, ImageUser user) {
+public record Tenant(Stage stage, Path root, ImageUser user, HostIdentity identity) {
     private static final String USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
     private static final int ALL_READ = 0644;
 
@@ -75,7 +72,11 @@ public record Tenant(Stage stage, Path root, ImageUser user) {
     }
 
     public String hostname() {
-        return Names.hostname(stage.id(), container().networking());
+        return identity.hostname();
+    }
+
+    public Tenant named(HostIdentity other) {
+        return new Tenant(stage, root, user, other);
     }
 
     public String workingDir(Invocation invocation) {
@@ -109,30 +110,19 @@ public record Tenant(Stage stage, Path root, ImageUser user) {
         return List.copyOf(limits.values());
     }
 
-    /** Its name, hosts and resolver, its configs and its secrets. {@code sharedWith} is the folder of its network's owner. */
-    public List<Given> files(Wiring wiring, Optional<Path> sharedWith, Map<String, SecretValue> secrets)
-            throws IOException {
+    /** Its name, hosts and resolver, its configs and its secrets. */
+    public List<Given> files(Wiring wiring, Map<String, SecretValue> secrets) throws IOException {
         List<Given> files = new ArrayList<>();
-        Map<String, String> texts = new TreeMap<>(
-                Map.of("hostname", hostname() + "\n", "hosts", hosts(wiring), "resolv.conf", wiring.resolvConf()));
+        Map<String, String> texts = new TreeMap<>(Map.of(
+                "hostname", hostname() + "\n",
+                "hosts", HostsFile.text(container(), identity, wiring),
+                "resolv.conf", wiring.resolvConf()));
         texts.keySet()
                 .removeIf(name -> container().mounts().stream()
                         .anyMatch(mount -> mount.target().equals("/etc/" + name)));
-        for (Map.Entry<String, String> own : texts.entrySet()) {
-            String name = own.getKey();
-            byte[] text = sharedWith
-                            .filter(folder -> !name.equals("hostname") && Files.exists(folder.resolve(name)))
-                            .isPresent()
-                    ? Files.readAllBytes(sharedWith.get().resolve(name))
-                    : own.getValue().getBytes(UTF_8);
-            files.add(new Given(
-                    name,
-                    "/etc/" + name,
-                    text,
-                    Owner.ROOT,
-                    ALL_READ,
-                    container().privileges().readOnly()));
-        }
+        boolean readOnly = container().privileges().readOnly();
+        texts.forEach((name, text) ->
+                files.add(new Given(name, "/etc/" + name, text.getBytes(UTF_8), Owner.ROOT, ALL_READ, readOnly)));
         for (ContainerSpec.Config config : container().configs()) {
             files.add(new Given(
                     "config-" + files.size(),
@@ -152,28 +142,5 @@ public record Tenant(Stage stage, Path root, ImageUser user) {
                     true));
         }
         return files;
-    }
-
-    private String hosts(Wiring wiring) throws IOException {
-        Networking networking = container().networking();
-        StringBuilder text = new StringBuilder();
-        for (String extra : networking.extraHosts()) {
-            String[] parts = extra.split("=", 2);
-            text.append(parts[1].equals(Networking.HOST_GATEWAY) ? wiring.hostAddress() : parts[1])
-                    .append('\t')
-                    .append(parts[0])
-                    .append('\n');
-        }
-        Path ofHost = Path.of("/etc/hosts");
-        text.append(
-                networking.mode() == Networking.Mode.HOST && Files.exists(ofHost)
-                        ? new String(Files.readAllBytes(ofHost), UTF_8) + "\n"
-                        : "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n");
-        return text
-                + (wiring.links().isEmpty()
-                        ? "127.0.1.1"
-                        : wiring.links().getFirst().address()) + "\t"
-                + (networking.domain() == null ? "" : hostname() + "." + networking.domain() + " ") + hostname() + "\n"
-                + wiring.neighbours();
     }
 }

@@ -12,7 +12,6 @@ import dev.reeve.runtime.shim.ShimRequest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -21,13 +20,15 @@ import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A dnsmasq for each set of members that see the same names. It reads them from a file, so it needs no agent. */
-final class Resolvers {
+/**
+ * Serves the runs that an earlier version started, which ask their gateway and have no {@link RunResolver}. A dnsmasq
+ * answers each set of them that see the same names, until the last has ended.
+ */
+final class LegacyResolvers {
     /** Where it sees its folder, since it may not pass through Reeve's own. */
     private static final Path INSIDE = Path.of("/dev/shm");
 
     private static final String FILTER_IPV6 = "--filter-AAAA";
-    private static final int NOBODY = 65_534;
     private static final Signal RELOAD = Signal.parse("HUP");
 
     private final Realm realm;
@@ -36,7 +37,7 @@ final class Resolvers {
     private final Map<ProcessId, String> loaded = new HashMap<>();
     private @Nullable Boolean filtersIpv6;
 
-    Resolvers(Realm realm, Helpers helpers) {
+    LegacyResolvers(Realm realm, Helpers helpers) {
         this.realm = realm;
         this.helpers = helpers;
         this.folder = realm.facilities().home().state().resolve("helpers", "names");
@@ -52,19 +53,13 @@ final class Resolvers {
     }
 
     /** {@code holder} has the network that they are to be in, unless that is the host's. */
-    void keep(Layout layout, Optional<ProcessId> holder) throws IOException, InterruptedException {
+    void keep(Layout layout, Unready unready, Optional<ProcessId> holder) throws IOException, InterruptedException {
         Map<String, Member> wanted = wanted(layout);
         Map<ProcessId, String> before = Map.copyOf(loaded);
         loaded.clear();
         for (Map.Entry<String, Member> each : wanted.entrySet()) {
-            String names = Names.seenBy(each.getValue(), layout);
-            Path file = folder.resolve(each.getKey());
-            if (Files.notExists(file) || !Files.readString(file).equals(names)) {
-                Folders.createPrivate(folder);
-                Folders.letAllPass(folder);
-                Path draft = Files.writeString(folder.resolve("draft"), names);
-                Files.move(Files.setAttribute(draft, "unix:mode", 0644), file, StandardCopyOption.ATOMIC_MOVE);
-            }
+            String names = new NameTable(each.getValue(), layout, unready).formatAsHosts();
+            NameFiles.write(folder.resolve(each.getKey()), names);
             ProcessId resolver = helpers.keep(helper(each.getKey(), each.getValue(), layout, holder));
             if (!names.equals(before.get(resolver))) {
                 resolver.signal(RELOAD.number());
@@ -122,7 +117,7 @@ final class Resolvers {
         if (holder.isPresent()) {
             Realm.inNetworkOf(holder.get(), place);
         } else {
-            place.as(NOBODY, NOBODY, List.of());
+            place.as(RunResolver.NOBODY, RunResolver.NOBODY, List.of());
         }
         Port port = Port.parse(address + "::" + member.resolver() + "/udp");
         return new Helpers.Helper(
