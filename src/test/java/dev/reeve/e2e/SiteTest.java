@@ -155,12 +155,10 @@ class SiteTest extends EndToEnd {
         try {
             box.shell("cd prod/app; \"$0\" -H hub up -f reeve.yaml -f more.yaml");
             SessionSignalsTest.expectSignalsToReach(box, "-H hub exec -p app web", List.of("INT", "HUP"));
-            SessionSignalsTest.start(box, "-H hub exec -p app web", "echo ready; exec sleep 600")
+            SessionSignalsTest.start(
+                            box, "-H hub exec -p app web", "trap 'touch hung-up' HUP; echo ready; sleep 600 & wait")
                     .kill();
-            Sandbox.eventually(
-                    () -> assertThat(box.reeve("-H hub events -p app").out().lines())
-                            .filteredOn(line -> line.matches(".*exec of .* ended.*"))
-                            .hasSize(2));
+            Sandbox.eventually(() -> box.reeve("-H hub exec -p app web rm hung-up"));
             assertThat(box.shell("cd prod/app; \"$0\" -H hub up && \"$0\" -H hub down")
                             .err())
                     .contains("extra: left as it is");
