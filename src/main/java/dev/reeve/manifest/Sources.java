@@ -22,6 +22,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A project's files as text, and the variables that they may use. */
 final class Sources {
+    private static final String SETTING = "COMPOSE_";
+
     private record EnvFileUse(Path file, EnvFile.Format format) {}
 
     /** What an env file came to, which holds for any service that has the same values for the names it looked up. */
@@ -61,6 +63,10 @@ final class Sources {
         this(request.directory(), request.environment(), folder, host, problems);
         variables.putIfAbsent("PWD", directory.toString());
         used.addAll(Discovery.SETTINGS);
+        List<Path> first = Discovery.envFiles(request, request.files().isEmpty() ? directory : folder, host, problems).stream()
+                .flatMap(List::stream)
+                .toList();
+        addSettings(first);
         Discovery.envFiles(request, folder, host, problems).forEach(this::addVariables);
     }
 
@@ -73,16 +79,35 @@ final class Sources {
         this.interpolation = new Interpolation(problems);
     }
 
+    /** Compose takes its own variables from the env files first, so a line sees those that stand below it. */
+    private void addSettings(List<Path> group) {
+        if (group.stream().flatMap(file -> readEnvFile(file, null).stream()).noneMatch(source -> source.text().contains(SETTING))) {
+            return;
+        }
+        Problems reportedLater = new Problems(host::charge);
+        Interpolation first = new Interpolation(reportedLater);
+        variablesOf(group, first, reportedLater).forEach((name, value) -> {
+            if (name.startsWith(SETTING)) {
+                variables.putIfAbsent(name, value);
+            }
+        });
+        used.addAll(first.used());
+    }
+
     /** Among these files the last wins, but none changes a variable that is set already. */
     private void addVariables(List<Path> group) {
+        variablesOf(group, interpolation, problems).forEach(variables::putIfAbsent);
+    }
+
+    private Map<String, String> variablesOf(List<Path> group, Interpolation expander, Problems mistakes) {
         Map<String, String> added = new HashMap<>();
         for (Path file : group) {
             readEnvFile(file, null)
-                    .map(source -> new EnvFile(source, in(variables), in(added), interpolation, problems)
+                    .map(source -> new EnvFile(source, in(variables), in(added), expander, mistakes)
                             .read(EnvFile.Format.DEFAULT))
                     .ifPresent(added::putAll);
         }
-        added.forEach(variables::putIfAbsent);
+        return added;
     }
 
     private static Function<String, Optional<String>> in(Map<String, String> map) {

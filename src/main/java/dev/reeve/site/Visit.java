@@ -237,16 +237,14 @@ final class Visit {
 
     /** Tells its progress as it comes, and returns its result. */
     private String narrated(HostCommand command, InputStream input) throws IOException, InterruptedException {
-        List<String> errors = new CopyOnWriteArrayList<>();
         Lines result = new Lines(_ -> {});
+        CommandError error = new CommandError();
         Lines progress = new Lines(line -> {
             note(line);
-            if (line.contains("error: ")) {
-                errors.add(line);
-            }
+            error.accept(line);
         });
         if (command.run(input, result, progress) != 0) {
-            throw new IOException(errors.isEmpty() ? progress.last() : errors.getFirst());
+            throw new IOException(error.line());
         }
         return result.last();
     }
