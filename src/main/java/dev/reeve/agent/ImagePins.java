@@ -53,34 +53,26 @@ record ImagePins(Containers containers, ImageWork work) {
         Relay relay = new Relay(progress);
         Tasks.Task<ImageSource> obtain = source -> {
             String service = requireNonNull(users.get(source));
-            String builtFor = source.build() != null
-                            && source.reference().equals(ImageSource.defaultName(project.name(), service))
-                    ? project.name() + "/" + service
-                    : null;
+            String builtFor = ProjectBuilds.builtFor(project.name(), service, source);
             try {
                 (onlyLookUp
                                 ? work.lookUp(source, builtFor)
-                                : Optional.of(work.obtain(source, builtFor, relay.watcher(service))))
+                                : Optional.of(work.obtain(source, builtFor, Map.of(), relay.watcher(service))))
                         .ifPresent(image -> ready.put(source, image));
             } catch (IOException | InvalidValueException failure) {
-                String why =
-                        failure instanceof IOException io ? Errno.explain(io) : String.valueOf(failure.getMessage());
-                throw refusal("Cannot " + (source.build() == null ? "get " : "build ") + source.reference() + " for "
-                        + service + ": " + why);
+                throw refusal(service, source, failure);
             }
         };
         try {
             relay.run(() -> {
                 // Builds come first, since another service may name what one makes.
+                ProjectBuilds builds = new ProjectBuilds(project, work, relay);
+                if (!onlyLookUp) {
+                    ready.putAll(builds.run());
+                }
                 Tasks.each(
                         users.keySet().stream()
-                                .filter(source -> source.build() != null)
-                                .toList(),
-                        1,
-                        obtain);
-                Tasks.each(
-                        users.keySet().stream()
-                                .filter(source -> source.build() == null)
+                                .filter(source -> !ready.containsKey(source))
                                 .toList(),
                         IMAGES_AT_ONCE,
                         obtain);
@@ -180,7 +172,13 @@ record ImagePins(Containers containers, ImageWork work) {
         }
     }
 
-    private static RefusedException refusal(String why) {
+    static RefusedException refusal(String service, ImageSource source, Exception failure) {
+        String why = failure instanceof IOException io ? Errno.explain(io) : String.valueOf(failure.getMessage());
+        return refusal("Cannot " + (source.build() == null ? "get " : "build ") + source.reference() + " for " + service
+                + ": " + why);
+    }
+
+    static RefusedException refusal(String why) {
         return new RefusedException(
                 RefusedException.Kind.UNAVAILABLE, why.replaceFirst("\\.$", "") + ". Nothing was changed.");
     }

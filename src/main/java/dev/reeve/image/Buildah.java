@@ -35,12 +35,15 @@ import java.util.stream.Stream;
  */
 record Buildah(Realm realm, ImageSettings settings, Map<String, String> environment) {
 
+    /** Only in one pipe does a step's output come after the line that announces it. */
+    private static final List<String> ONE_STREAM = List.of("/bin/sh", "-c", "exec \"$@\" 2>&1", "sh");
+
     static Path folder(Realm realm) {
         return realm.facilities().home().cache().resolve("buildah");
     }
 
     /** Returns a docker-archive in {@code scratch}. Only Docker's format keeps a health check. */
-    Path build(ImageSource source, boolean pull, Path scratch, Watcher watcher)
+    Path build(ImageSource source, boolean pull, BaseImages bases, Path scratch, Watcher watcher)
             throws IOException, InterruptedException {
         ImageSource.Build build = requireNonNull(source.build());
         if (realm.tools().find("buildah").isEmpty()) {
@@ -52,28 +55,53 @@ record Buildah(Realm realm, ImageSettings settings, Map<String, String> environm
         if (isLocal && !Files.isDirectory(MountGuard.check(Path.of(build.context())))) {
             throw new IOException("its context " + build.context() + " is not a folder");
         }
+        Optional<Dockerfile> dockerfile = Dockerfile.of(source);
+        List<Instruction> instructions =
+                dockerfile.map(Dockerfile::instructions).orElse(List.of());
+        BuildahVersion version = BuildahVersion.of(realm);
+        Optional<String> objection = version.objectionTo(instructions)
+                .or(() -> build.contexts().isEmpty()
+                        ? Optional.empty()
+                        : version.objectionToNamedContexts("additional_contexts"));
+        if (objection.isPresent()) {
+            throw new IOException(objection.get());
+        }
+        BaseImages.Offer offer = bases.offer(source, dockerfile);
+        Optional<String> withoutBases = version.objectionToNamedContexts("starting from an image that Reeve has");
         Path id = scratch.resolve("id");
         List<String> arguments = new ArrayList<>(
                 List.of("build", "--layers", "--format=docker", "--iidfile=" + id, "--tag=" + source.reference()));
-        arguments.add("--file="
-                + (build.inline() != null
-                        ? Files.writeString(scratch.resolve("Dockerfile"), build.inline())
-                        : isLocal ? Path.of(build.context()).resolve(build.dockerfile()) : build.dockerfile()));
+        arguments.add("--file=" + file(build, offer, scratch));
+        if (withoutBases.isEmpty()) {
+            offer.contexts().forEach((name, context) -> arguments.add("--build-context=" + name + "=" + context));
+        }
         Optional.ofNullable(build.target()).ifPresent(target -> arguments.add("--target=" + target));
         Optional.ofNullable(source.platform()).ifPresent(platform -> arguments.add("--platform=" + platform));
         build.args().forEach((name, value) -> arguments.add("--build-arg=" + name + "=" + value));
         // Its steps stay in the agent's cgroup and network, so a build leaves no rule, link or cgroup behind.
-        realm.tools()
-                .find("crun")
-                .ifPresent(crun ->
-                        arguments.addAll(List.of("--runtime=" + crun, "--runtime-flag=cgroup-manager=disabled")));
+        Optional<String> crun = realm.tools().find("crun");
+        if (crun.isPresent()) {
+            arguments.add("--runtime=" + new BuildHelpers(realm, environment, scratch).runtime(crun.get(), version));
+            arguments.add("--runtime-flag=cgroup-manager=disabled");
+        }
+        if (version.raisesLimits()) {
+            arguments.addAll(BuildHelpers.limits());
+        }
         arguments.add("--network=host");
         arguments.addAll(build.options());
         if (pull) {
-            arguments.add("--pull-always");
+            arguments.add(ImageSource.Build.PULL_ALWAYS);
         }
         arguments.addAll(List.of("--", build.context()));
-        run(arguments, scratch, watcher);
+        try {
+            run(arguments, scratch, watcher);
+        } catch (IOException failure) {
+            Optional<String> advice = BuildahVersion.unsupportedIn(instructions)
+                    .or(() -> withoutBases.filter(_ -> !offer.contexts().isEmpty()))
+                    .or(() -> dockerfile.isEmpty() && !isLocal ? version.shortcomings() : Optional.empty());
+            throw advice.map(text -> new IOException(failure.getMessage() + ". " + text, failure))
+                    .orElse(failure);
+        }
         Path archive = scratch.resolve("image.tar");
         // Relative, because the name of the file ends at a colon.
         run(
@@ -83,27 +111,48 @@ record Buildah(Realm realm, ImageSettings settings, Map<String, String> environm
         return archive;
     }
 
+    private static String file(ImageSource.Build build, BaseImages.Offer offer, Path scratch) throws IOException {
+        String own = build.context().startsWith("/")
+                ? Path.of(build.context()).resolve(build.dockerfile()).toString()
+                : build.dockerfile();
+        String text = offer.dockerfile() != null ? offer.dockerfile() : build.inline();
+        if (text == null) {
+            return own;
+        }
+        if (build.inline() == null) {
+            for (String ending : List.of(".dockerignore", ".containerignore")) {
+                Files.createSymbolicLink(scratch.resolve("Dockerfile" + ending), Path.of(own + ending));
+            }
+        }
+        return Files.writeString(scratch.resolve("Dockerfile"), text).toString();
+    }
+
     private void run(List<String> arguments, Path scratch, Watcher watcher) throws IOException, InterruptedException {
         Folders.createPrivate(folder(realm));
         List<String> all = new ArrayList<>(List.of(
                 "--root=" + folder(realm).resolve("storage"),
                 "--runroot=" + folder(realm).resolve("run"),
                 "--registries-conf=" + Files.writeString(scratch.resolve("registries.conf"), registries())));
-        all.addAll(arguments);
+        BuildHelpers helpers = new BuildHelpers(realm, environment, scratch);
+        all.add(arguments.getFirst());
+        all.addAll(helpers.policy());
+        all.addAll(arguments.subList(1, arguments.size()));
         DownloadEnvironment downloads =
                 DownloadEnvironment.ofAgent(ProxySettings.NONE).forCaller(environment);
         List<String> command = realm.tools().command("buildah", all);
         ShimRequest place = Realm.fitForCrun(realm.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.MOUNT))
-                .running(command, scratch.toString())
+                .running(Stream.concat(ONE_STREAM.stream(), command.stream()).toList(), scratch.toString())
                 .with(environment)
                 .with(downloads.proxyVariables())
                 .with(trust(downloads, scratch))
+                .with(helpers.variables())
                 // The second keeps it from root's folders, though it is root in its namespace.
                 .with(Map.of("TMPDIR", scratch.toString(), "_CONTAINERS_ROOTLESS_UID", Integer.toString(Self.uid())));
-        Lines lines = new Lines(line -> watcher.note(downloads.redact(line)));
-        if (new Chore(realm.facilities(), command, place).run(InputStream.nullInputStream(), lines, lines) != 0) {
-            throw new IOException(
-                    "Buildah failed: " + (lines.last().isEmpty() ? "it said nothing" : downloads.redact(lines.last())));
+        BuildLog log = new BuildLog(watcher::note);
+        Lines lines = new Lines(line -> log.accept(downloads.redact(line)));
+        int code = new Chore(realm.facilities(), command, place).run(InputStream.nullInputStream(), lines, lines);
+        if (code != 0) {
+            throw new IOException(log.cause(code));
         }
     }
 

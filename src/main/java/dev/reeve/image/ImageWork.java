@@ -1,5 +1,6 @@
 package dev.reeve.image;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.download.Watcher;
@@ -19,11 +20,13 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -75,25 +78,59 @@ public final class ImageWork implements AutoCloseable {
         return found.isEmpty() ? Optional.empty() : Optional.of(ready(found.get(), source.reference(), found));
     }
 
-    /** Finds, pulls or builds it, as its policy says. For {@code builtFor}, see {@link StoredImage.Name}. */
-    public Ready obtain(ImageSource source, @Nullable String builtFor, Watcher watcher)
-            throws IOException, InterruptedException {
+    /** Whether {@link #obtain} would build it now. */
+    public boolean wouldBuild(ImageSource source, @Nullable String builtFor, Map<String, Ready> bases)
+            throws IOException {
+        return needsBuild(source, find(source, builtFor).filter(intake::hasAllBlobs), policyFor(source), bases);
+    }
+
+    private PullPolicy policyFor(ImageSource source) {
         boolean isLocal = source.pull().mode() == PullPolicy.Mode.NEVER || built.contains(source.reference());
-        PullPolicy policy = isLocal ? PullPolicy.NEVER : requireNonNullElse(wishes.pull(), source.pull());
-        if (source.build() != null) {
-            built.add(source.reference());
-        }
-        Optional<StoredImage> found = find(source, builtFor).filter(intake::hasAllBlobs);
-        boolean stale = found.isEmpty() || isStale(found.get(), source.reference(), policy);
+        return isLocal ? PullPolicy.NEVER : requireNonNullElse(wishes.pull(), source.pull());
+    }
+
+    private boolean needsBuild(
+            ImageSource source, Optional<StoredImage> found, PullPolicy policy, Map<String, Ready> bases)
+            throws IOException {
         // A machine that was given the manifest without the sources runs what was pushed.
         boolean hasSources = source.build() != null
                 && (!source.build().context().startsWith("/")
                         || Files.exists(MountGuard.check(Path.of(source.build().context())))
                         || !source.reference().toString().contains("/")
                         || wishes.build());
-        if (hasSources && (stale || wishes.build() || source.pull().mode() == PullPolicy.Mode.BUILD)) {
+        return hasSources
+                && (found.isEmpty()
+                        || wishes.build()
+                        || source.pull().mode() == PullPolicy.Mode.BUILD
+                        || isStale(found.get(), source.reference(), policy)
+                        || hasNewerBase(found.get().name(source.reference()).orElseThrow(), bases));
+    }
+
+    /** Without a record of a base, as for an image of an earlier release, only a change in this command tells. */
+    private static boolean hasNewerBase(StoredImage.Name name, Map<String, Ready> bases) {
+        return bases.entrySet().stream()
+                .anyMatch(base -> name.bases().containsKey(base.getKey())
+                        ? !base.getValue().pin().id().equals(name.bases().get(base.getKey()))
+                        : !base.getValue().cached());
+    }
+
+    /**
+     * Finds, pulls or builds it, as its policy says.
+     *
+     * @param builtFor see {@link StoredImage.Name}
+     * @param bases the images of the services that it is built from, keyed as {@link BuildGraph#basesOf}
+     */
+    public Ready obtain(ImageSource source, @Nullable String builtFor, Map<String, Ready> bases, Watcher watcher)
+            throws IOException, InterruptedException {
+        PullPolicy policy = policyFor(source);
+        Optional<StoredImage> found = find(source, builtFor).filter(intake::hasAllBlobs);
+        boolean stale = found.isEmpty() || isStale(found.get(), source.reference(), policy);
+        if (source.build() != null) {
+            built.add(source.reference());
+        }
+        if (needsBuild(source, found, policy, bases)) {
             return ready(
-                    build(source, builtFor, policy.mode() == PullPolicy.Mode.ALWAYS, watcher),
+                    build(source, builtFor, bases, policy.mode() == PullPolicy.Mode.ALWAYS, watcher),
                     source.reference(),
                     found);
         }
@@ -114,7 +151,7 @@ public final class ImageWork implements AutoCloseable {
     /** Keeps another service that comes to the same name from running this one's image. */
     private void claim(StoredImage image, ImageReference reference, String builtFor) throws IOException {
         UnaryOperator<StoredImage.Name> claimed = name -> name.reference().equals(reference) && name.isUnclaimed()
-                ? new StoredImage.Name(reference, null, name.fetched(), builtFor)
+                ? new StoredImage.Name(reference, null, name.fetched(), builtFor, null, name.bases())
                 : name;
         store.change(each -> Optional.of(
                 each.id().equals(image.id())
@@ -142,13 +179,13 @@ public final class ImageWork implements AutoCloseable {
     /** {@code name} is for an archive that has one image, in place of what it calls that. */
     public List<StoredImage> load(InputStream tar, @Nullable ImageReference name, Watcher watcher)
             throws IOException, InterruptedException {
-        return load(ImageArchive.fromTar(tar, hold.draft()), name, "", null, watcher);
+        return load(ImageArchive.fromTar(tar, hold.draft()), name, "", null, Map.of(), watcher);
     }
 
     public List<StoredImage> load(Path path, @Nullable ImageReference name, Watcher watcher)
             throws IOException, InterruptedException {
         String stem = String.valueOf(path.getFileName()).replaceFirst("(\\.oci)?\\.(tar|tgz).*", "");
-        return load(open(path), name, stem, null, watcher);
+        return load(open(path), name, stem, null, Map.of(), watcher);
     }
 
     private ImageArchive open(Path path) throws IOException {
@@ -165,6 +202,7 @@ public final class ImageWork implements AutoCloseable {
             @Nullable ImageReference name,
             String stem,
             @Nullable String builtFor,
+            Map<String, String> bases,
             Watcher watcher)
             throws IOException, InterruptedException {
         List<ImageArchive.Packed> all = archive.images(Images.ownPlatform());
@@ -177,7 +215,7 @@ public final class ImageWork implements AutoCloseable {
             List<StoredImage.Name> names = (name != null
                             ? Stream.of(name)
                             : packed.names().stream().flatMap(text -> named(text, stem)))
-                    .map(reference -> new StoredImage.Name(reference, null, Instant.now(), builtFor))
+                    .map(reference -> new StoredImage.Name(reference, null, Instant.now(), builtFor, null, bases))
                     .toList();
             if (names.isEmpty()) {
                 throw new IOException("it gives an image no usable name; give one with --name");
@@ -197,12 +235,41 @@ public final class ImageWork implements AutoCloseable {
         }
     }
 
-    private StoredImage build(ImageSource source, @Nullable String builtFor, boolean pull, Watcher watcher)
+    private StoredImage build(
+            ImageSource source, @Nullable String builtFor, Map<String, Ready> bases, boolean pull, Watcher watcher)
             throws IOException, InterruptedException {
         watcher.note("building " + source.reference());
-        Path archive =
-                new Buildah(realm, settings.images(), wishes.environment()).build(source, pull, hold.draft(), watcher);
-        return load(open(archive), source.reference(), "", builtFor, watcher).getFirst();
+        Map<String, String> ids = new TreeMap<>();
+        Map<String, StoredImage> images = new HashMap<>();
+        for (Map.Entry<String, Ready> base : bases.entrySet()) {
+            String id = base.getValue().pin().id();
+            ids.put(base.getKey(), id);
+            images.put(
+                    base.getKey(),
+                    store.find(image -> image.id().equals(id), hold).orElseThrow());
+        }
+        boolean refresh = pull || requireNonNull(source.build()).options().contains(ImageSource.Build.PULL_ALWAYS);
+        Path scratch = hold.draft();
+        BaseImages offered = new BaseImages(
+                store, images, (reference, platform) -> findBase(reference, platform, refresh, watcher), scratch);
+        Path archive = new Buildah(realm, settings.images(), wishes.environment())
+                .build(source, pull, offered, scratch, watcher);
+        return load(open(archive), source.reference(), "", builtFor, ids, watcher)
+                .getFirst();
+    }
+
+    /** With {@code refresh}, one that came from a registry is pulled again. One that was loaded or built never is. */
+    private Optional<StoredImage> findBase(
+            ImageReference reference, Platform platform, boolean refresh, Watcher watcher)
+            throws IOException, InterruptedException {
+        Optional<StoredImage> found = find(new ImageSource(reference, platform, PullPolicy.MISSING, null), null)
+                .filter(intake::hasAllBlobs);
+        boolean wasPulled = found.flatMap(image -> image.name(reference))
+                .map(StoredImage.Name::digest)
+                .isPresent();
+        return refresh && wasPulled && reference.digest() == null
+                ? Optional.of(pull(reference, platform, watcher))
+                : found;
     }
 
     private Optional<StoredImage> find(ImageSource source, @Nullable String builtFor) throws IOException {

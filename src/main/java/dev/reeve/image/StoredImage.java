@@ -36,6 +36,7 @@ public record StoredImage(
      * @param builtFor the {@code PROJECT/SERVICE} after which a build is named; null for a name that a user chose.
      *     Two services can come to the same name, as {@code a-b/c} and {@code a/b-c} do, and each has its own image
      * @param alternatives the other platforms that its registry had under that name; null if that is not known
+     * @param bases the ids of the other services' images that it was built from, keyed as {@link BuildGraph#basesOf}
      */
     public record Name(
             ImageReference reference,
@@ -46,7 +47,22 @@ public record StoredImage(
             String builtFor,
 
             @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-            List<Platform> alternatives) {
+            List<Platform> alternatives,
+
+            @JsonInclude(JsonInclude.Include.NON_EMPTY) Map<String, String> bases) {
+        public Name {
+            bases = Objects.requireNonNullElse(bases, Map.of()); // stored only where there are some
+        }
+
+        Name(
+                ImageReference reference,
+                @Nullable String digest,
+                Instant fetched,
+                @Nullable String builtFor,
+                @Nullable List<Platform> alternatives) {
+            this(reference, digest, fetched, builtFor, alternatives, Map.of());
+        }
+
         Name(ImageReference reference, @Nullable String digest, Instant fetched, @Nullable String builtFor) {
             this(reference, digest, fetched, builtFor, null);
         }

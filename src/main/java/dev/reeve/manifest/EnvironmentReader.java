@@ -20,14 +20,7 @@ final class EnvironmentReader {
     /** {@code unset} are the names that {@code environment} lists, and that have no value anywhere. */
     record Environment(Map<String, String> values, Set<String> unset) {}
 
-    private record NamedFile(Field entry, Path path, boolean required, Optional<Field> format) {
-        /** As in Compose, the format is a mistake only in a file that is read. */
-        boolean isRaw() {
-            return format.flatMap(field -> field.as(text -> !text.isEmpty()
-                            && Values.keyword(text, List.of("raw")).equals("raw")))
-                    .orElse(false);
-        }
-    }
+    private record NamedFile(Field entry, Path path, boolean required, boolean raw) {}
 
     private final Fields service;
     private final Sources sources;
@@ -48,7 +41,7 @@ final class EnvironmentReader {
             if (selected && (file.required() || host.exists(file.path()))) {
                 Map<String, String> values = sources.envFile(
                         file.path(),
-                        file.isRaw() ? raw : EnvFile.Format.DEFAULT,
+                        file.raw() ? raw : EnvFile.Format.DEFAULT,
                         declared.values(),
                         fromFiles,
                         file.entry().node().position());
@@ -107,19 +100,20 @@ final class EnvironmentReader {
         for (Field entry : service.items("env_file")) {
             Optional<String> path;
             boolean required = true;
-            Optional<Field> format = Optional.empty();
+            boolean raw = false;
             if (entry.node() instanceof Node.Mapping) {
                 Fields options = entry.fields();
                 path = options.require("path", text -> text);
                 required = options.get("required", Values::bool).orElse(true);
-                format = options.field("format");
+                raw = options.get("format", text -> text.isEmpty() ? text : Values.keyword(text, List.of("raw")))
+                        .equals(Optional.of("raw"));
                 options.rejectUnknown();
             } else {
                 path = entry.text();
             }
             Optional<Path> file = path.flatMap(text -> entry.attempt(() -> sources.resolve(text)));
             if (path.isPresent() && file.isPresent()) {
-                files.put(spelling(path.get(), file.get()), new NamedFile(entry, file.get(), required, format));
+                files.put(spelling(path.get(), file.get()), new NamedFile(entry, file.get(), required, raw));
             }
         }
         return files.values();

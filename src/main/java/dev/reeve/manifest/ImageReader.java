@@ -66,6 +66,7 @@ final class ImageReader {
                 build.get("dockerfile_inline", text -> text).orElse(null),
                 build.get("target", text -> text).orElse(null),
                 args,
+                BuildContexts.read(build, sources),
                 options(build));
         UnsupportedKeys.checkBuild(build);
         build.rejectUnknown();
@@ -80,7 +81,7 @@ final class ImageReader {
                 .ifPresent(network -> options.add("--network=" + network));
         build.get("shm_size", ByteSize::parse).ifPresent(size -> options.add("--shm-size=" + size.bytes()));
         build.get("no_cache", Values::bool).filter(on -> on).ifPresent(_ -> options.add("--no-cache"));
-        build.get("pull", Values::bool).filter(on -> on).ifPresent(_ -> options.add("--pull-always"));
+        build.get("pull", Values::bool).filter(on -> on).ifPresent(_ -> options.add(ImageSource.Build.PULL_ALWAYS));
         return options;
     }
 }

@@ -3,6 +3,7 @@ package dev.reeve.manifest;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Values;
@@ -162,6 +163,7 @@ public final class Manifest {
         Routing routing =
                 new RoutesReader(fields, specs, new GatewayReader(sources, host, secrets)).read(top.fields("routes"));
         ContainerClashes.check(specs, selected, fields);
+        Map<String, ImageSource> otherBuilds = BuildContexts.check(specs, selected, fields);
         graph.checkConditions(
                 specs,
                 service ->
@@ -189,6 +191,7 @@ public final class Manifest {
                 uses,
                 routing,
                 problems.all(),
+                otherBuilds,
                 origins.outline(name, first, top.mapping(), routing));
     }
 

@@ -72,7 +72,7 @@ final class Merge {
     private Node longForm(Node.Entry entry) {
         Node value = entry.value();
         return switch (entry.key()) {
-            case "environment", "labels", "sysctls", "args" ->
+            case "environment", "labels", "sysctls", "args", "additional_contexts" ->
                 value instanceof Node.Sequence list ? keyed(list, entry.key(), Merge::variable) : value;
             case "depends_on", "networks" ->
                 value instanceof Node.Sequence list

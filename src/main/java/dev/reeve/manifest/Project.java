@@ -1,5 +1,6 @@
 package dev.reeve.manifest;
 
+import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.Routing;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.Problem;
@@ -18,6 +19,7 @@ import java.util.Set;
  * @param defined the name of every service in the files, asked for or not
  * @param secrets those that {@code services} use
  * @param uses by service, what it took from the catalogue
+ * @param otherBuilds by service, the images of those that were not asked for, which the others may be built from
  * @param outline what all of the files define, and where
  */
 public record Project(
@@ -29,6 +31,7 @@ public record Project(
         Map<String, CatalogUse> uses,
         Routing routing,
         List<Problem> warnings,
+        Map<String, ImageSource> otherBuilds,
         ProjectOutline outline) {
     /** Of services that come from no files on this machine. */
     public static Project of(String name, Path owner, List<ServiceSpec> services) {
@@ -42,6 +45,7 @@ public record Project(
                 Map.of(),
                 Routing.NONE,
                 List.of(),
+                Map.of(),
                 outline);
     }
 
@@ -49,10 +53,10 @@ public record Project(
     public Project keeping(Collection<String> orphans) {
         Set<String> all = new HashSet<>(defined);
         all.addAll(orphans);
-        return new Project(name, manifest, services, all, secrets, uses, routing, warnings, outline);
+        return new Project(name, manifest, services, all, secrets, uses, routing, warnings, otherBuilds, outline);
     }
 
     public Project with(List<ServiceSpec> changed) {
-        return new Project(name, manifest, changed, defined, secrets, uses, routing, warnings, outline);
+        return new Project(name, manifest, changed, defined, secrets, uses, routing, warnings, otherBuilds, outline);
     }
 }

@@ -26,7 +26,7 @@ record Rebase(Path folder, boolean whole) {
         }
         boolean isProcess = keys.get("image") == null && keys.get("build") == null;
         Node.Mapping moved = keys.map(entry -> switch (entry.key()) {
-            case "build" -> under(orHere(entry.value(), "context"), "context", this::context);
+            case "build" -> build(entry.value());
             case "env_file" -> inEach(entry.value(), each -> under(path(each), "path", this::path));
             case "volumes" -> inEach(entry.value(), this::volume);
             case "extends" -> under(entry.value(), "file", this::path);
@@ -38,6 +38,17 @@ record Rebase(Path folder, boolean whole) {
             default -> entry.value();
         });
         return whole && isProcess ? orHere(moved, "working_dir") : moved;
+    }
+
+    private Node build(Node node) {
+        return under(
+                under(orHere(node, "context"), "context", this::context),
+                "additional_contexts",
+                contexts -> inEach(
+                        contexts,
+                        each -> each instanceof Node.Scalar text && BuildContexts.isPath(text.text())
+                                ? path(each)
+                                : each));
     }
 
     private Node volume(Node node) {

@@ -63,9 +63,10 @@ final class Sources {
         this(request.directory(), request.environment(), folder, host, problems);
         variables.putIfAbsent("PWD", directory.toString());
         used.addAll(Discovery.SETTINGS);
-        List<Path> first = Discovery.envFiles(request, request.files().isEmpty() ? directory : folder, host, problems).stream()
-                .flatMap(List::stream)
-                .toList();
+        List<Path> first =
+                Discovery.envFiles(request, request.files().isEmpty() ? directory : folder, host, problems).stream()
+                        .flatMap(List::stream)
+                        .toList();
         addSettings(first);
         Discovery.envFiles(request, folder, host, problems).forEach(this::addVariables);
     }
@@ -81,7 +82,9 @@ final class Sources {
 
     /** Compose takes its own variables from the env files first, so a line sees those that stand below it. */
     private void addSettings(List<Path> group) {
-        if (group.stream().flatMap(file -> readEnvFile(file, null).stream()).noneMatch(source -> source.text().contains(SETTING))) {
+        if (group.stream()
+                .flatMap(file -> readEnvFile(file, null).stream())
+                .noneMatch(source -> source.text().contains(SETTING))) {
             return;
         }
         Problems reportedLater = new Problems(host::charge);

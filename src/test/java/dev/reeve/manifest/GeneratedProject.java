@@ -171,8 +171,7 @@ final class GeneratedProject {
                         "required",
                         this.<Object>pick(false, "${UNSET:-false}", mistake("true", "false")));
             case 1 -> Map.of("path", pick(paths), "required", random.nextBoolean());
-            case 2 ->
-                paths.contains("./a.env") ? Map.of("path", "raw.env", "format", mistake("json", "raw")) : pick(paths);
+            case 2 -> paths.contains("./a.env") ? Map.of("path", "raw.env", "format", "raw") : pick(paths);
             case 3 -> "${UNSET:-" + pick(paths) + "}";
             default -> pick(paths);
         };

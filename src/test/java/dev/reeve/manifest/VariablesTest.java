@@ -144,6 +144,13 @@ class VariablesTest {
     }
 
     @Test
+    void aLineSeesTheComposeVariablesBelowIt() {
+        assertThat(environment(withKeys("environment: [A]")
+                        .file(".env", "A=${COMPOSE_PROJECT_NAME}_data\nCOMPOSE_PROJECT_NAME=b")))
+                .isEqualTo(Map.of("A", "b_data"));
+    }
+
+    @Test
     void variablesChooseTheFiles() {
         FakeHost host = withKeys("environment: [A, B]")
                 .file(".env", "COMPOSE_PATH_SEPARATOR=;\nCOMPOSE_FILE=reeve.yaml;more.yaml\nA=dot")

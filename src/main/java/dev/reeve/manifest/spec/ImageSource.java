@@ -1,5 +1,8 @@
 package dev.reeve.manifest.spec;
 
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +30,7 @@ public record ImageSource(
      *
      * @param context a folder or a URL
      * @param inline the text of the Dockerfile, in place of the file
+     * @param contexts the additional ones by name: each a folder, a URL, {@code service:NAME} or {@code docker-image://NAME}
      * @param options for Buildah, each with its value
      */
     public record Build(
@@ -35,5 +39,22 @@ public record ImageSource(
             @Nullable String inline,
             @Nullable String target,
             Map<String, String> args,
-            List<String> options) {}
+            @JsonInclude(JsonInclude.Include.NON_EMPTY) Map<String, String> contexts,
+            List<String> options) {
+        public static final String SERVICE = "service:";
+        public static final String IMAGE = "docker-image://";
+        public static final String PULL_ALWAYS = "--pull-always";
+
+        public Build {
+            contexts = requireNonNullElse(contexts, Map.of()); // stored only where there are some
+        }
+
+        /** The services that its additional contexts name. */
+        public List<String> baseServices() {
+            return contexts.values().stream()
+                    .filter(context -> context.startsWith(SERVICE))
+                    .map(context -> context.substring(SERVICE.length()))
+                    .toList();
+        }
+    }
 }

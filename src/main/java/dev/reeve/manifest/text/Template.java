@@ -8,7 +8,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Expands {@code $NAME} and {@code ${NAME}} with its operators in one piece of text, as Compose does. */
-final class Template {
+public final class Template {
     private static final int MAX_NESTING = 20;
     private static final int MAX_LENGTH = 1 << 20;
     private static final Pattern NAME = Pattern.compile("[A-Za-z_]\\w*");
@@ -28,7 +28,7 @@ final class Template {
     }
 
     /** Tells {@code unset} of each variable that was taken as empty. Throws {@link InvalidValueException}. */
-    static String expand(String text, Function<String, Optional<String>> variables, Consumer<String> unset) {
+    public static String expand(String text, Function<String, Optional<String>> variables, Consumer<String> unset) {
         return text.indexOf('$') < 0 ? text : new Template(text, variables, unset, 0).run();
     }
 

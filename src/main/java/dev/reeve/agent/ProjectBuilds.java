@@ -1,0 +1,93 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.image.BuildGraph;
+import dev.reeve.image.ImageWork;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** The builds of one {@code up}, each after the images that it is built from. */
+final class ProjectBuilds {
+    private final Project project;
+    private final ImageWork work;
+    private final Relay relay;
+    private final Map<String, List<String>> selected = new LinkedHashMap<>();
+    private final Map<String, ImageSource> sources = new LinkedHashMap<>();
+    private final Map<ImageSource, ImageWork.Ready> ready = new HashMap<>();
+    private final BuildGraph graph;
+    private final List<String> order;
+
+    /** Refuses a cycle. */
+    ProjectBuilds(Project project, ImageWork work, Relay relay) {
+        this.project = project;
+        this.work = work;
+        this.relay = relay;
+        for (ServiceSpec spec : project.services()) {
+            selected.put(spec.name(), spec.dependencyNames());
+            if (spec.container() != null && spec.container().image().build() != null) {
+                sources.put(spec.name(), spec.container().image());
+            }
+        }
+        sources.putAll(project.otherBuilds());
+        graph = new BuildGraph(sources, selected.keySet());
+        try {
+            order = graph.order(selected);
+        } catch (InvalidValueException cycle) {
+            throw ImagePins.refusal(requireNonNull(cycle.getMessage()));
+        }
+    }
+
+    /** See {@link dev.reeve.image.StoredImage.Name}. */
+    static @Nullable String builtFor(String project, String service, ImageSource source) {
+        return source.build() != null && source.reference().equals(ImageSource.defaultName(project, service))
+                ? project + "/" + service
+                : null;
+    }
+
+    /** Returns the images of the services that were asked for, and of their bases. */
+    Map<ImageSource, ImageWork.Ready> run() throws InterruptedException {
+        for (String service : order) {
+            obtain(service, selected.containsKey(service));
+        }
+        return ready;
+    }
+
+    /** A base that is not to run is kept up to date where it is there, and otherwise made only for a build that needs it. */
+    private void obtain(String service, boolean isNeeded) throws InterruptedException {
+        ImageSource source = requireNonNull(sources.get(service));
+        String builtFor = builtFor(project.name(), service, source);
+        try {
+            if (ready.containsKey(source)
+                    || (!isNeeded && work.lookUp(source, builtFor).isEmpty())) {
+                return;
+            }
+            if (work.wouldBuild(source, builtFor, basesOf(service))) {
+                for (String base : graph.basesOf(service).values()) {
+                    obtain(base, true);
+                }
+            }
+            ready.put(source, work.obtain(source, builtFor, basesOf(service), relay.watcher(service)));
+        } catch (IOException | InvalidValueException failure) {
+            throw ImagePins.refusal(service, source, failure);
+        }
+    }
+
+    private Map<String, ImageWork.Ready> basesOf(String service) {
+        Map<String, ImageWork.Ready> bases = new TreeMap<>();
+        graph.basesOf(service)
+                .forEach((name, base) ->
+                        Optional.ofNullable(ready.get(sources.get(base))).ifPresent(image -> bases.put(name, image)));
+        return bases;
+    }
+}
