@@ -43,12 +43,16 @@ record ExpectedPorts(List<Port> ports, boolean exposed, boolean ownNetwork) {
                 .filter(_ -> !all.isEmpty());
     }
 
-    /** What a pass is worth, given the sockets from before the probe. */
-    Result passWith(RunSockets sockets) {
-        // A server may have been told to use another port than its image's.
-        if (sockets.ports().stream()
+    /** A server may have been told to use another port than its image's. */
+    boolean areServed(RunSockets sockets) {
+        return sockets.ports().stream()
                 .filter(port -> !port.address().isLoopbackAddress())
-                .anyMatch(port -> includes(port) || (ownNetwork && port.protocol() == Port.Protocol.TCP))) {
+                .anyMatch(port -> includes(port) || (ownNetwork && port.protocol() == Port.Protocol.TCP));
+    }
+
+    /** What a pass is worth beside these sockets. */
+    Result passWith(RunSockets sockets) {
+        if (areServed(sockets)) {
             return Result.PASSED;
         }
         boolean localServer = sockets.unixListener() || sockets.ports().stream().anyMatch(this::includes);

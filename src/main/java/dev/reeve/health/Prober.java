@@ -36,28 +36,37 @@ public final class Prober {
     /** {@code redaction} is applied to all that a failure says. */
     public Report.Probed probe(Effect.Check request, UnaryOperator<String> redaction) throws InterruptedException {
         try {
-            Optional<ExpectedPorts> expected = request.ready() ? Optional.empty() : ExpectedPorts.of(request.spec());
-            Result pass = expected.isEmpty() ? Result.PASSED : worthOfPass(request, expected.get());
-            Optional<String> failure = withinTimeout(request).map(redaction);
+            Optional<ExpectedPorts> unserved = request.ready() ? Optional.empty() : ExpectedPorts.of(request.spec());
+            if (unserved.isPresent()
+                    && sockets(request).filter(unserved.get()::areServed).isPresent()) {
+                unserved = Optional.empty();
+            }
+            Result pass = Result.PASSED;
+            Optional<String> failure = withinTimeout(request);
+            if (failure.isEmpty() && unserved.isPresent()) {
+                pass = sockets(request).map(unserved.get()::passWith).orElse(Result.PASSED_DURING_SETUP);
+                // A temporary server may have answered, and ended since.
+                failure = pass == Result.PASSED_DURING_SETUP ? failure : withinTimeout(request);
+            }
             return failure.isPresent()
-                    ? report(request, Result.FAILED, failure.get())
+                    ? report(request, Result.FAILED, redaction.apply(failure.get()))
                     : report(
                             request,
                             pass,
-                            pass == Result.PASSED ? "" : expected.orElseThrow().describeWait());
+                            pass == Result.PASSED ? "" : unserved.orElseThrow().describeWait());
         } catch (ProbeUnavailableException unavailable) {
             return report(request, Result.SKIPPED, redaction.apply(String.valueOf(unavailable.getMessage())));
         }
     }
 
-    /** Call before the probe. Afterwards, the real server may have replaced a temporary one that answered it. */
-    private Result worthOfPass(Effect.Check request, ExpectedPorts expected) throws InterruptedException {
+    /** Empty if they could not be read in time. */
+    private Optional<RunSockets> sockets(Effect.Check request) throws InterruptedException {
         FutureTask<RunSockets> sockets = new FutureTask<>(() -> runtime.sockets(request.id(), request.spec()));
         Thread.startVirtualThread(sockets);
         try {
-            return expected.passWith(sockets.get(request.check().timeout().toMillis(), TimeUnit.MILLISECONDS));
+            return Optional.of(sockets.get(request.check().timeout().toMillis(), TimeUnit.MILLISECONDS));
         } catch (TimeoutException | ExecutionException unknown) {
-            return Result.PASSED_BEFORE_LISTENING;
+            return Optional.empty();
         } finally {
             sockets.cancel(true);
         }
