@@ -77,7 +77,8 @@ final class ResolvedContainer {
                 .put("dockerfile", build.inline() == null ? build.dockerfile() : null)
                 .put("dockerfile_inline", build.inline())
                 .put("target", build.target())
-                .putUnlessEmpty("args", build.args());
+                .putUnlessEmpty("args", build.args())
+                .putUnlessEmpty("additional_contexts", build.contexts());
         List<String> labels = new ArrayList<>();
         for (String option : build.options()) {
             String[] parts = option.split("=", 2);

@@ -63,8 +63,7 @@ final class UnsupportedKeys {
     }
 
     static void checkBuild(Fields build) {
-        for (String key : "additional_contexts entitlements extra_hosts isolation privileged secrets ssh ulimits"
-                .split(" ", -1)) {
+        for (String key : "entitlements extra_hosts isolation privileged secrets ssh ulimits".split(" ", -1)) {
             build.refuse(
                     key, "Reeve does not pass this to Buildah. Build the image yourself, and use `reeve image load`.");
         }
