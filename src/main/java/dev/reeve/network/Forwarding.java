@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.util.Optional;
 
 /** Orders the changes of the host's forwarding and of its guard, so that Reeve's forwarding is never on without one. */
-final class Forwarding {
+public final class Forwarding {
     interface Rules {
         /** Sets the agent's rules, with {@code guard} as further text of their table. */
         void set(String guard) throws IOException, InterruptedException;
@@ -21,6 +21,11 @@ final class Forwarding {
     Forwarding(ForwardingSysctls sysctls, Tasks.Work<Boolean> isUsedByOthers) {
         this.sysctls = sysctls;
         this.isUsedByOthers = isUsedByOthers;
+    }
+
+    /** Whether {@code ip_forward} is on, so that the host forwards for its neighbours too. */
+    public static boolean hostIsRouter() throws IOException {
+        return ForwardingSysctls.OF_HOST.isGlobal();
     }
 
     /** An internal network on one machine routes nothing. */

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.reeve.firewall.Obstacles;
 import dev.reeve.linux.AppArmorPolicy;
+import dev.reeve.network.Forwarding;
 import dev.reeve.network.Networks;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.container.AppArmor;
@@ -76,11 +77,12 @@ record ContainerTrials(Realm realm) {
         }
         String bridges = Networks.bridgesOf(realm.facilities().home().hash());
         Obstacles obstacles = Obstacles.foresee(realm);
-        return Diagnosis.of(
-                name,
-                obstacles.toContainers(bridges, false),
-                obstacles.firewalls().isEmpty()
-                        ? "no other tool's rules drop containers' packets"
-                        : "Reeve lets containers' packets through " + String.join(" and ", obstacles.firewalls()));
+        String firewalls = obstacles.firewalls().isEmpty()
+                ? "no other tool's rules drop containers' packets"
+                : "Reeve lets containers' packets through " + String.join(" and ", obstacles.firewalls());
+        String router = Forwarding.hostIsRouter()
+                ? "; net.ipv4.ip_forward is 1, which Reeve does not need, so the host may route for its neighbours too"
+                : "";
+        return Diagnosis.of(name, obstacles.toContainers(bridges, false), firewalls + router);
     }
 }

@@ -6,6 +6,7 @@ import dev.reeve.firewall.Obstacles;
 import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Gateway;
 import dev.reeve.manifest.spec.Install;
+import dev.reeve.network.Forwarding;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.net.URI;
@@ -83,7 +84,7 @@ public record RoutingNeeds(Realm realm) {
     /** What would keep devices from their gateways, or from being blocked. */
     public List<String> cautions() throws IOException, InterruptedException {
         List<String> cautions = new ArrayList<>();
-        if (Files.readString(Path.of("/proc/sys/net/ipv4/ip_forward")).strip().equals("0")) {
+        if (!Forwarding.hostIsRouter()) {
             cautions.add("this host forwards no packets, so it is no router yet; set net.ipv4.ip_forward=1");
         }
         Obstacles.foresee(realm).toGateways().ifPresent(cautions::add);

@@ -361,6 +361,35 @@ class FleetTest extends EndToEnd {
     }
 
     @Test
+    void theOverlayWorksAndKeepsProjectsApartThroughAFlushWithNoAgent() {
+        Sandbox server = lan.addServer(11, "{grace: 1h}");
+        server.shell("\"$0\" server init && \"$0\" server start");
+        Sandbox n1 = join(server, lan.add(21), "n1", "10.9.0.11", "");
+        Sandbox n2 = join(server, lan.add(22), "n2", "10.9.0.11", "");
+        useContext(server, "10.9.0.11");
+        String web = "{<<: *box, command: httpd -f -h /etc, placement: {node: %s}, networks: [%s]}\n";
+        manifest(
+                "a: " + web.formatted("n1", "default") + "b: " + web.formatted("n2", "default") + "c: "
+                        + web.formatted("n2", "other"),
+                "networks: {other: }");
+        box.reeve("up");
+        String fromA = "nsenter --net --target " + running(n1).get("a.1") + " busybox wget -qO- ";
+        String b = box.inside("b", "hostname -i").strip();
+        String c = box.inside("c", "hostname -i").strip();
+        eventually(() -> n1.shell("timeout 5 " + fromA + b + "/hostname"));
+
+        for (Sandbox node : List.of(n1, n2)) {
+            Sandbox.kill(node.agent());
+            node.shell("nft flush ruleset");
+        }
+
+        assertThat(n1.shell("timeout 30 " + fromA + b + "/hostname").out()).isEqualTo("b-1\n");
+        assertThat(n1.shell("timeout 2 " + fromA + c + "/hostname || echo apart")
+                        .out())
+                .isEqualTo("apart\n");
+    }
+
+    @Test
     void aVolumeIsBackedUpAtOneMomentOnItsNode() {
         Sandbox server = lan.addServer(11, "{grace: 1h}");
         server.shell("\"$0\" server init && \"$0\" server start");

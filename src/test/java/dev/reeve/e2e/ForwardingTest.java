@@ -81,7 +81,11 @@ class ForwardingTest extends EndToEnd {
                 for port in port1 port2; do ip address flush dev $port; ip link set $port master switch; done
                 $port2 ip address add 192.168.10.3/24 dev eth0""");
         String before = sysctls();
-        box.up(WEB);
+        box.up(WEB
+                + "\nleaf: {image: box, command: sleep 600, stop_signal: SIGKILL, sysctls: [net.ipv4.ip_forward=0]}");
+        String inside = "cat /proc/sys/net/ipv4/ip_forward /proc/sys/net/ipv4/conf/eth0/forwarding";
+        assertThat(box.inside("web", inside)).as("as under Docker").isEqualTo("1\n1\n");
+        assertThat(box.inside("leaf", inside)).isEqualTo("0\n0\n");
         assertThat(reaches("$dmz", LAN)).isTrue();
         assertThat(reaches("$port1", "192.168.10.3")).as("bridged").isTrue();
         assertThat(reaches("$wan", LAN)).isFalse();

@@ -20,10 +20,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
@@ -46,7 +46,13 @@ record OciConfig(Realm realm, Tenant tenant, Ulimit descriptors) {
                 .filter(kind -> !privileges.shared().contains(kind))
                 .filter(kind -> !kind.equals("cgroup") || Files.exists(Path.of("/sys/fs/cgroup/cgroup.controllers")))
                 .forEach(kind -> namespaces.add(Map.of("type", kind)));
-        Map<String, String> sysctls = new TreeMap<>();
+        Map<String, String> sysctls = new LinkedHashMap<>();
+        if (networking.mode() == Networking.Mode.NETWORKS && !Realm.isRootless()) {
+            // Under Docker it inherits ip_forward=1, which VPN images check. The user's own value must come as a
+            // change, under the sysctl's other name, or the kernel would leave the interfaces as they are.
+            String usual = "net.ipv4.ip_forward";
+            sysctls.put(privileges.sysctls().containsKey(usual) ? "net.ipv4.conf.all.forwarding" : usual, "1");
+        }
         if (networking.mode() == Networking.Mode.NETWORKS || networking.mode() == Networking.Mode.NONE) {
             namespaces.add(Map.of("type", "network", "path", "/proc/self/ns/net"));
             sysctls.put("net.ipv4.ip_unprivileged_port_start", "0");
