@@ -2,6 +2,7 @@ package dev.reeve.network;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.lifecycle.Run;
 import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.State;
@@ -17,14 +18,15 @@ final class Readiness {
     /** In place of the number of a run that is stopping, so that a late pass cannot admit it. */
     private static final long NO_RUN = -1;
 
-    private final Set<String> seen = new HashSet<>();
     private final Set<String> passedOver = new HashSet<>();
 
     /** The runs that have yet to pass their health check. */
     private final Map<String, Long> awaited = new HashMap<>();
 
+    /** The runs that have passed it. The core may show one as starting a moment longer. */
+    private final Map<String, Long> admitted = new HashMap<>();
+
     synchronized void begin(String member, long run, boolean hasCheck) {
-        seen.add(member);
         if (hasCheck) {
             awaited.put(member, run);
         } else {
@@ -36,6 +38,7 @@ final class Readiness {
     synchronized boolean admit(String member, long run) {
         boolean first = awaited.remove(member, run);
         if (first) {
+            admitted.put(member, run);
             passedOver.remove(member);
         }
         return first;
@@ -44,21 +47,24 @@ final class Readiness {
     /** Returns true if the member's readiness changed. */
     synchronized boolean see(String member, InstanceView view) {
         if (view.progress() == InstanceView.Progress.GONE) {
-            seen.remove(member);
+            admitted.remove(member);
             awaited.remove(member);
             return passedOver.remove(member);
         }
-        boolean adopted = seen.add(member);
         if (view.state() == State.RUNNING) {
             boolean wasAwaited = awaited.remove(member) != null;
             return passedOver.remove(member) || wasAwaited;
         }
-        if (view.state() != State.STARTING) {
+        Run run = view.run();
+        boolean newlyAwaited = false;
+        if (view.state() != State.STARTING || run == null) {
             awaited.replace(member, NO_RUN);
-        } else if (adopted && view.run() != null && view.health() != Health.NONE) {
-            awaited.put(member, view.run().number());
+        } else if (admitted.getOrDefault(member, NO_RUN) == run.number()) {
+            return false;
+        } else if (view.health() != Health.NONE) {
+            newlyAwaited = awaited.put(member, run.number()) == null; // if an earlier agent started it
         }
-        return passedOver.add(member);
+        return passedOver.add(member) || newlyAwaited;
     }
 
     /** A member that is alone under its names is never passed over, so its start and its stop cause no further work. */

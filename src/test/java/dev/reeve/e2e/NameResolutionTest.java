@@ -214,6 +214,8 @@ class NameResolutionTest extends EndToEnd {
         assertThat(box.inside("client", byName).lines()).containsExactly("web-1", "web-2");
         assertThat(box.shell(byPort).out().lines()).containsExactly("web-1", "web-2");
         assertThat(box.inside("web", lookUp("web")).split(" ", -1)).hasSize(3);
+        box.shell("\"$0\" agent stop && \"$0\" agent start && \"$0\" restart client");
+        assertThat(box.shell(byPort).out().lines()).as("under a new agent").containsExactly("web-1", "web-2");
 
         box.shell("\"$0\" exec --index 3 web touch /well && \"$0\" exec lone touch /well && \"$0\" up");
         assertThat(box.shell(byPort).out().lines()).containsExactly("lone-1", "web-1", "web-2", "web-3");
