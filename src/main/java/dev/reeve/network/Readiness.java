@@ -2,9 +2,9 @@ package dev.reeve.network;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.lifecycle.Run;
 import dev.reeve.lifecycle.Health;
 import dev.reeve.lifecycle.InstanceView;
+import dev.reeve.lifecycle.Run;
 import dev.reeve.lifecycle.State;
 import java.util.HashMap;
 import java.util.HashSet;
