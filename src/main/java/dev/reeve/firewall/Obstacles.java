@@ -161,8 +161,8 @@ public final class Obstacles {
     }
 
     /** For devices that routes will send through a gateway. Which link they are on is not known, so one that works will do. */
-    public Optional<String> toGateways() {
-        String tunnel = "rvg000000t1";
+    public Optional<String> toGateways(String tunnels) {
+        String tunnel = tunnels.replace("+", "1");
         List<Drop> least = List.of();
         for (String link : rules.links()) {
             Packet untracked = Packet.at(Hook.FORWARD).with(Field.STATE, "untracked");
@@ -177,7 +177,7 @@ public final class Obstacles {
                 break;
             }
         }
-        return message(least, "drops what goes to a gateway", Remedies::gateways);
+        return message(least, "drops what goes to a gateway", drop -> Remedies.gateways(drop, tunnels));
     }
 
     private static Packet from(Endpoint container, Hook hook) {
@@ -200,7 +200,8 @@ public final class Obstacles {
         List<String> blockers =
                 distinct.stream().map(Remedies::nameOf).distinct().toList();
         return Optional.of(blockers.getFirst()
-                + blockers.stream().skip(1).map(name -> ", like " + name + ",").collect(joining()) + " " + effect
+                + (blockers.size() == 1 ? "" : blockers.stream().skip(1).collect(joining(" and ", ", like ", ",")))
+                + " " + effect
                 + "; to allow that, run `"
                 + distinct.stream().map(remedy).distinct().collect(joining(" && ")) + "`"
                 + (distinct.stream().allMatch(Remedies::isSaved) ? "" : " and add the same to your saved rules"));

@@ -105,14 +105,26 @@ final class Remedies {
                                 + " -m conntrack --ctstate DNAT --ctorigdstport " + colons));
     }
 
-    static String gateways(Drop drop) {
+    static String gateways(Drop drop, String tunnels) {
         if (isFirewalld(drop)) {
-            return firewallCmd(zoneOf(drop) + "--add-interface=rvg+") + " && "
-                    + firewallCmd(zoneOf(drop) + "--add-forward");
+            // In the LAN's own zone, they would need it to forward between all of its interfaces.
+            return Stream.of(
+                            "--new-zone=gateways",
+                            "--zone=gateways --set-target=ACCEPT",
+                            "--zone=gateways --add-interface=" + tunnels,
+                            "--new-policy=to-gateways",
+                            "--policy=to-gateways --add-ingress-zone=ANY",
+                            "--policy=to-gateways --add-egress-zone=gateways",
+                            "--policy=to-gateways --set-target=ACCEPT")
+                    .map(options -> "firewall-cmd --permanent " + options)
+                    .collect(joining(" && ", "", " && firewall-cmd --reload"));
         }
         return drop.hook() == Hook.INPUT
                 ? insert(drop, new Match("ip daddr 198.19.0.0/16", "-d 198.19.0.0/16"))
-                : insert(drop, new Match("iifname \"rvg*\"", "-i rvg+"), new Match("oifname \"rvg*\"", "-o rvg+"));
+                : insert(
+                        drop,
+                        new Match("iifname " + quoted(tunnels), "-i " + tunnels),
+                        new Match("oifname " + quoted(tunnels), "-o " + tunnels));
     }
 
     private static boolean isFirewalld(Drop drop) {

@@ -87,7 +87,9 @@ public record RoutingNeeds(Realm realm) {
         if (!Forwarding.hostIsRouter()) {
             cautions.add("this host forwards no packets, so it is no router yet; set net.ipv4.ip_forward=1");
         }
-        Obstacles.foresee(realm).toGateways().ifPresent(cautions::add);
+        String agent = realm.facilities().home().hash();
+        String tunnels = new Naming(agent.substring(agent.length() - 6)).tunnels() + "+";
+        Obstacles.foresee(realm).toGateways(tunnels).ifPresent(cautions::add);
         if (realm.plainly("nft", "list", "flowtables").run().contains("flowtable ")) {
             cautions.add(
                     "connections that a flowtable has taken over pass no rule, so old ones may go on direct; turn flow offloading off");
