@@ -17,7 +17,10 @@ import dev.reeve.preflight.Finding;
 import dev.reeve.preflight.HostChecks;
 import dev.reeve.preflight.Reservations;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
+import java.util.function.UnaryOperator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -109,19 +112,41 @@ final class Admission {
         return held;
     }
 
-    /** Gives the runs that a change leaves running their new reservations. One that does not fit keeps the old until it restarts. */
+    /** Gives the runs that a change leaves running their new reservations. One that no longer fits keeps the old. */
     void resize(String project, Supervisor supervisor) {
-        Map<InstanceId, Claim> held = reservations.of(project).stream().collect(toMap(Claim::id, claim -> claim));
-        for (InstanceView view : supervisor.views(project)) {
-            InstanceId id = view.id();
-            Claim old = held.getOrDefault(id, new Claim(id, List.of(), 0, 0));
-            supervisor
-                    .current(id)
-                    .map(spec -> checks.claim(id, spec))
-                    .filter(claim ->
-                            claim.memoryBytes() != old.memoryBytes() && reservations.resize(old, claim.memoryBytes()))
-                    .ifPresent(_ -> reservations.claimOf(id).ifPresentOrElse(unsaved::put, () -> unsaved.release(id)));
+        for (Resize resize : resizes(project, supervisor, UnaryOperator.identity())) {
+            InstanceId id = resize.claim().id();
+            if (reservations.resize(resize.claim(), resize.spec()).isEmpty()) {
+                reservations.claimOf(id).ifPresentOrElse(unsaved::put, () -> unsaved.release(id));
+            }
         }
+    }
+
+    /** What would keep the runs of these services from taking on their reservations. */
+    List<Finding> rehearseResize(String project, List<ServiceSpec> specs, Supervisor supervisor) {
+        Map<String, ServiceSpec> next = specs.stream().collect(toMap(ServiceSpec::name, spec -> spec));
+        Reservations trial = reservations.copy();
+        return resizes(project, supervisor, spec -> next.getOrDefault(spec.name(), spec)).stream()
+                .flatMap(resize -> trial.resize(resize.claim(), resize.spec()).stream())
+                .filter(finding -> next.containsKey(finding.service()))
+                .toList();
+    }
+
+    private record Resize(Claim claim, ServiceSpec spec, long growth) {}
+
+    /** Those that shrink come first, to make room. */
+    private List<Resize> resizes(String project, Supervisor supervisor, UnaryOperator<ServiceSpec> change) {
+        List<Resize> resizes = new ArrayList<>();
+        for (InstanceView view : supervisor.views(project)) {
+            supervisor.current(view.id()).map(change).ifPresent(spec -> {
+                long growth = spec.limits().reservedBytes() - reservations.claimOf(view.id()).map(Claim::memoryBytes).orElse(0L);
+                if (growth != 0) {
+                    resizes.add(new Resize(checks.claim(view.id(), spec), spec, growth));
+                }
+            });
+        }
+        resizes.sort(Comparator.comparingLong(Resize::growth));
+        return resizes;
     }
 
     /** For a run that an earlier agent launched. It is no news, so there is no event. */

@@ -17,6 +17,7 @@ import java.util.Set;
 record Foresight(Parts parts, Project project, Plan plan) {
     /** Refuses to replace a running service with a version that no retry could start. Files may yet be made by a job. */
     void check(boolean forReal, AgentApi.Progress progress) throws InterruptedException {
+        checkReservations();
         Set<String> replaced = plan.steps().stream()
                 .filter(step -> step.action() == Plan.Action.RESTART || step.action() == Plan.Action.RECREATE)
                 .map(Plan.Step::service)
@@ -54,6 +55,25 @@ record Foresight(Parts parts, Project project, Plan plan) {
                         goal -> progress.note(
                                 goal.spec().name(),
                                 "any replica may answer its health check, so that cannot hold the update back; a `test` probe can"));
+    }
+
+    /** A service that keeps running takes on a new reservation at once, so that must fit now. */
+    private void checkReservations() throws InterruptedException {
+        Set<String> updated = plan.steps().stream()
+                .filter(step -> step.action() == Plan.Action.UPDATE)
+                .map(Plan.Step::service)
+                .collect(toSet());
+        if (updated.isEmpty()) {
+            return;
+        }
+        List<Finding> shortages = parts.loop()
+                .ask((core, _) -> core.admission().rehearseResize(project.name(), project.services().stream().filter(spec -> updated.contains(spec.name())).toList(), core.supervisor()));
+        if (!shortages.isEmpty()) {
+            Finding first = shortages.getFirst();
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    first.service() + " could not be changed: " + first.message() + ". Nothing was changed.");
+        }
     }
 
     private static boolean sharesItsProbe(ServiceSpec spec) {

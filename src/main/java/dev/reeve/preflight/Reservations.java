@@ -66,7 +66,7 @@ public final class Reservations {
     /** The same for an instance of this service. */
     public List<Finding> request(Claim claim, ServiceSpec spec) {
         return request(
-                claim, spec.policy().replicas(), spec.limits().reservation() == null ? LIMIT : "mem_reservation");
+                claim, spec.policy().replicas(), keyOf(spec));
     }
 
     private List<Finding> request(Claim claim, int replicas, String key) {
@@ -83,17 +83,21 @@ public final class Reservations {
         return findings;
     }
 
-    /** Changes the memory of a claim that is held or asks nothing. Returns false, and changes nothing, if more does not fit. */
-    public boolean resize(Claim old, long memoryBytes) {
-        Claim claim = new Claim(old.id(), old.ports(), memoryBytes, old.vmmBytes());
-        claims.remove(old.id());
-        boolean fits =
-                memoryBytes <= old.memoryBytes() || shortage(claim, 1, LIMIT).isEmpty();
-        Claim kept = fits ? claim : old;
-        if (!kept.asksNothing()) {
+    /** Changes the memory of an instance that runs. If more does not fit, it says why and keeps the earlier claim. */
+    public Optional<Finding> resize(Claim claim, ServiceSpec spec) {
+        Claim old = claims.remove(claim.id());
+        Optional<Finding> refusal = old != null && claim.memoryBytes() <= old.memoryBytes()
+                ? Optional.empty()
+                : shortage(claim, spec.policy().replicas(), keyOf(spec));
+        Claim kept = refusal.isEmpty() ? claim : old;
+        if (kept != null && !kept.asksNothing()) {
             claims.put(kept.id(), kept);
         }
-        return fits;
+        return refusal;
+    }
+
+    private static String keyOf(ServiceSpec spec) {
+        return spec.limits().reservation() == null ? LIMIT : "mem_reservation";
     }
 
     public Optional<Claim> claimOf(InstanceId id) {

@@ -117,6 +117,26 @@ class PreflightTest extends EndToEnd {
     }
 
     @Test
+    void inAComposeFileOnlyReservationsCountAndTheyChangeWithoutARestart() throws IOException {
+        box.settings("memory: {reserve: " + (Self.totalMemoryBytes() - (100 << 20)) + "}");
+        String manifest = """
+                services:
+                  a: {runtime: process, command: sleep 600, mem_limit: 1g, mem_reservation: %s}
+                  b: {runtime: process, command: sleep 600, mem_limit: 1g, mem_reservation: %s}
+                """;
+        box.write("compose.yaml", manifest.formatted("", "64m"));
+        box.reeve("up");
+        ProcessId a = box.process("a");
+
+        box.write("compose.yaml", manifest.formatted("64m", "64m"));
+        assertThat(box.begin("up").exits(1).err()).contains("its mem_reservation of 64m does not fit", "Nothing was changed");
+        box.write("compose.yaml", manifest.formatted("64m", ""));
+        box.reeve("up");
+        assertThat(box.process("a")).isEqualTo(a);
+        assertThat(box.begin("check --host -p other").exits(1).out()).contains("stop shop/a (65M)");
+    }
+
+    @Test
     void aProgramThatAnyoneCanChangeRunsWithAWarning() {
         box.shell("printf '#!/bin/sh\\nexec sleep 600' >open; chmod 777 open");
         String warning = "any user can change " + box.folder.resolve("open");

@@ -69,8 +69,18 @@ class SimulationTest {
                     .as("all come to rest with no further command")
                     .allMatch(this::isAtRest);
 
+            List<InstanceId> due = world.views().stream()
+                    .filter(view -> view.state() == State.COMPLETED && world.rerunsAtUp(view.id()))
+                    .map(InstanceView::id)
+                    .toList();
+            world.effects.clear();
             world.up(manifest(SERVICES));
             settle();
+            assertThat(world.effects)
+                    .filteredOn(Effect.Launch.class::isInstance)
+                    .map(effect -> ((Effect.Launch) effect).id())
+                    .as("an up runs again what has rerun: up")
+                    .containsAll(due);
             assertThat(world.goals.values()).as("no update is left half done").allMatch(goal -> goal.rollout() == null);
             assertThat(world.views()).allMatch(view -> view.state() == (isJob(view) ? State.COMPLETED : State.RUNNING));
             assertThat(world.machine.live())
@@ -155,7 +165,8 @@ class SimulationTest {
             Goal goal = world.goals.get(new ServiceId(World.PROJECT, service));
             State up = goal.spec().policy().job() ? State.COMPLETED : State.RUNNING;
             return goal.desire() != Goal.Desire.RUNNING
-                    || world.views().stream().anyMatch(view -> view.id().name().equals(service) && view.state() != up);
+                    || world.views().stream().anyMatch(view -> view.id().name().equals(service) && view.state() != up)
+                    || (goal.spec().policy().restart().rerunsAtUp() && goal.spec().dependencyNames().stream().anyMatch(this::isNotUp));
         }
 
         private void act() {
@@ -192,7 +203,7 @@ class SimulationTest {
                         .as("deciding afresh finds nothing that was missed")
                         .isEqualTo(Changes.none());
             } else if (random.nextInt(4) == 0) {
-                world.reboot();
+                reboot();
             } else {
                 world.restartAgent();
             }
@@ -200,6 +211,26 @@ class SimulationTest {
             if (world.supervisor != lastAgent) {
                 lastAgent = world.supervisor;
                 delivered.clear();
+            }
+        }
+
+        private void reboot() {
+            boolean clean = random.nextBoolean();
+            if (clean) {
+                world.deliverAll();
+            }
+            List<InstanceView> ended = world.views().stream()
+                    .filter(view -> view.state() == State.COMPLETED || (view.state() == State.FAILED && view.history().exitCode() != null))
+                    .filter(view -> world.goals.get(view.id().service()).rollout() == null && world.rerunsAtUp(view.id()))
+                    .toList();
+            if (clean) {
+                world.halt();
+            }
+            world.reboot();
+            for (InstanceView view : ended) {
+                assertThat(world.views())
+                        .as("a boot leaves %s as it ended", view.id())
+                        .anyMatch(after -> after.id().equals(view.id()) && (after.state() == view.state() || !after.wanted()));
             }
         }
 
@@ -272,11 +303,12 @@ class SimulationTest {
                                     random.nextInt(3),
                                     pick(List.of("rollback", "rollback", "pause", "continue"))
                                             .orElseThrow());
-            return "  s%d: {command: v%d, scale: %d, restart: '%s', autostart: %b, %sbackoff: {initial: %dms, max: 2s}, depends_on: {%s}%s%s}\n"
+            return "  s%d: {command: v%d, scale: %d, rerun: %s, restart: '%s', autostart: %b, %sbackoff: {initial: %dms, max: 2s}, depends_on: {%s}%s%s}\n"
                     .formatted(
                             i,
                             random.nextInt(2),
                             pick(List.of(1, 1, 1, 2, 3, 0)).orElseThrow(),
+                            random.nextBoolean() ? "up" : "boot",
                             pick(jobs[i]
                                             ? List.of("no", "on-failure")
                                             : List.of("no", "on-failure", "on-failure:2", "always"))

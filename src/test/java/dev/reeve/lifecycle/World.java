@@ -1,5 +1,7 @@
 package dev.reeve.lifecycle;
 
+import java.util.HashSet;
+import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.manifest.FakeHost;
@@ -24,6 +26,7 @@ final class World {
     final Map<InstanceId, Memory> memories = new TreeMap<>();
     final List<Effect> effects = new ArrayList<>();
     final List<Notice> notices = new ArrayList<>();
+    private final Set<InstanceId> resuming = new HashSet<>();
     Moment now = new Moment(0);
     Supervisor supervisor = new Supervisor(List.of(), List.of(), List.of(), false, now);
     Consumer<InstanceView> watcher = _ -> {};
@@ -94,7 +97,28 @@ final class World {
         restartAgent();
     }
 
+    /** Stops everything, as at a shutdown. */
+    void halt() {
+        ToIntFunction<Changes> crashes = effectsBeforeCrash;
+        effectsBeforeCrash = _ -> Integer.MAX_VALUE;
+        deliverAll();
+        supervisor.halt(now);
+        flush();
+        for (int round = 0; !machine.live().isEmpty(); round++) {
+            assertThat(round).as("a halt ends every run, but %s", views()).isLessThan(100);
+            machine.live().forEach(run -> machine.advance(run, now));
+            deliverAll();
+        }
+        effectsBeforeCrash = crashes;
+    }
+
     void reboot() {
+        resuming.clear();
+        machine.runs.forEach((id, run) -> {
+            if (!run.succeeded() || !rerunsAtUp(id)) {
+                resuming.add(id);
+            }
+        });
         machine.reboot();
         Planner.afterReboot(goals.values()).forEach(goal -> goals.put(goal.id(), goal));
         // The boot's id is stored in one transaction with these changes, so an agent that dies first reboots again.
@@ -104,6 +128,20 @@ final class World {
         supervisor.boot(now);
         flush();
         effectsBeforeCrash = crashes;
+    }
+
+    boolean rerunsAtUp(InstanceId id) {
+        Goal goal = goals.get(id.service());
+        return goal != null && goal.specs().anyMatch(spec -> spec.policy().restart().rerunsAtUp());
+    }
+
+    /** Whether it, or anything below it, has ended and is not started by a boot. */
+    private boolean restsOnEnded(String service) {
+        Goal goal = goals.get(new ServiceId(PROJECT, service));
+        return goal != null
+                && (machine.runs.entrySet().stream()
+                                .anyMatch(run -> run.getKey().name().equals(service) && !run.getValue().ofThisBoot && rerunsAtUp(run.getKey()))
+                        || goal.spec().dependencyNames().stream().anyMatch(this::restsOnEnded));
     }
 
     private void startAgent(boolean rebooted) {
@@ -142,8 +180,10 @@ final class World {
             assertThat(goals.get(launch.id().service()).desire())
                     .as("only what is wanted starts")
                     .isEqualTo(Goal.Desire.RUNNING);
+            boolean resumes = resuming.remove(launch.id()) && machine.runs.containsKey(launch.id()) && machine.runs.get(launch.id()).launch.revision() == launch.revision();
             launch.spec().policy().dependsOn().stream()
                     .filter(Dependency::required)
+                    .filter(dependency -> !resumes || !restsOnEnded(dependency.service()))
                     .forEach(dependency -> checkMet(launch.id(), dependency));
         }
         if (effect instanceof Effect.Stop stop
@@ -212,7 +252,7 @@ final class World {
         for (int replica = 1; replica <= goal.spec().policy().replicas(); replica++) {
             FakeMachine.FakeRun run = machine.runs.get(goal.id().replica(replica));
             boolean current = run != null
-                    && run.ofThisBoot
+                    && (run.ofThisBoot || rerunsAtUp(run.launch.id()))
                     && run.launched
                     && goal.at(run.launch.revision()).revision() == run.launch.revision();
             boolean up = current && !run.endTold && !run.stopAsked;

@@ -94,6 +94,8 @@ class StoreTest {
             assertThat(contents.goals())
                     .hasSize(today.size())
                     .allSatisfy(goal -> assertThat(goal.spec())
+                            .usingRecursiveComparison()
+                            .ignoringFields("process.openInput") // absent where stdin_open was ignored
                             .isEqualTo(resolvedLike(
                                     goal.spec(), today.get(goal.spec().name()))));
             assertThat(contents.claims()).hasSize(claims);
