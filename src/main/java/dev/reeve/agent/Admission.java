@@ -20,11 +20,11 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.function.UnaryOperator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** Puts each launch through the pre-flight checks, and keeps the reservations stored. The loop's thread calls it. */
@@ -139,7 +139,11 @@ final class Admission {
         List<Resize> resizes = new ArrayList<>();
         for (InstanceView view : supervisor.views(project)) {
             supervisor.current(view.id()).map(change).ifPresent(spec -> {
-                long growth = spec.limits().reservedBytes() - reservations.claimOf(view.id()).map(Claim::memoryBytes).orElse(0L);
+                long growth = spec.limits().reservedBytes()
+                        - reservations
+                                .claimOf(view.id())
+                                .map(Claim::memoryBytes)
+                                .orElse(0L);
                 if (growth != 0) {
                     resizes.add(new Resize(checks.claim(view.id(), spec), spec, growth));
                 }

@@ -67,7 +67,13 @@ record Foresight(Parts parts, Project project, Plan plan) {
             return;
         }
         List<Finding> shortages = parts.loop()
-                .ask((core, _) -> core.admission().rehearseResize(project.name(), project.services().stream().filter(spec -> updated.contains(spec.name())).toList(), core.supervisor()));
+                .ask((core, _) -> core.admission()
+                        .rehearseResize(
+                                project.name(),
+                                project.services().stream()
+                                        .filter(spec -> updated.contains(spec.name()))
+                                        .toList(),
+                                core.supervisor()));
         if (!shortages.isEmpty()) {
             Finding first = shortages.getFirst();
             throw new RefusedException(

@@ -97,7 +97,7 @@ final class ProcessReader {
                         .note("stop_grace_period", service.get("stop_grace_period", Durations::parse))
                         .orElse(DEFAULT_GRACE),
                 logging(service.fields("logging")),
-                false,
+                null,
                 false);
     }
 

@@ -126,8 +126,7 @@ public record HostChecks(Realm realm, Machines machines) {
         for (ServiceSpec spec : project.services()) {
             List<Finding> refused = List.of();
             for (int replica = 1; replica <= spec.policy().replicas() && refused.isEmpty(); replica++) {
-                refused = trial.request(
-                        claim(new InstanceId(project.name(), spec.name(), replica), spec), spec);
+                refused = trial.request(claim(new InstanceId(project.name(), spec.name(), replica), spec), spec);
             }
             findings.addAll(refused);
             if (refused.stream().noneMatch(finding -> finding.check() == Finding.Check.PORTS)) {

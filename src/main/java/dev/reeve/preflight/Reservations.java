@@ -65,8 +65,7 @@ public final class Reservations {
 
     /** The same for an instance of this service. */
     public List<Finding> request(Claim claim, ServiceSpec spec) {
-        return request(
-                claim, spec.policy().replicas(), keyOf(spec));
+        return request(claim, spec.policy().replicas(), keyOf(spec));
     }
 
     private List<Finding> request(Claim claim, int replicas, String key) {

@@ -129,7 +129,8 @@ class PreflightTest extends EndToEnd {
         ProcessId a = box.process("a");
 
         box.write("compose.yaml", manifest.formatted("64m", "64m"));
-        assertThat(box.begin("up").exits(1).err()).contains("its mem_reservation of 64m does not fit", "Nothing was changed");
+        assertThat(box.begin("up").exits(1).err())
+                .contains("its mem_reservation of 64m does not fit", "Nothing was changed");
         box.write("compose.yaml", manifest.formatted("64m", ""));
         box.reeve("up");
         assertThat(box.process("a")).isEqualTo(a);

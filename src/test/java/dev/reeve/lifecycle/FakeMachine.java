@@ -155,7 +155,8 @@ final class FakeMachine {
 
     void reboot() {
         for (FakeRun run : runs.values()) {
-            run.ending = run.ending == null || (run.stopAsked && !run.succeeded()) ? new Ending.Vanishing() : run.ending;
+            run.ending =
+                    run.ending == null || (run.stopAsked && !run.succeeded()) ? new Ending.Vanishing() : run.ending;
             run.ended = true;
             run.ofThisBoot = false;
         }

@@ -26,7 +26,9 @@ class RerunsTest {
     private List<String> launches() {
         world.heal();
         List<String> names = world.effects.stream()
-                .flatMap(effect -> effect instanceof Effect.Launch launch ? Stream.of(launch.id().name()) : Stream.empty())
+                .flatMap(effect -> effect instanceof Effect.Launch launch
+                        ? Stream.of(launch.id().name())
+                        : Stream.empty())
                 .toList();
         world.effects.clear();
         return names;
@@ -57,13 +59,15 @@ class RerunsTest {
 
     @Test
     void aJobThatRunsIsLeftToFinishUnlessItsDependencyIsReplaced() {
-        String manifest = "services: {db: {command: %s}, job: {command: a, rerun: up, depends_on: [db]}, app: {command: a, depends_on: {job: {condition: service_completed_successfully}}}}";
+        String manifest =
+                "services: {db: {command: %s}, job: {command: a, rerun: up, depends_on: [db]}, app: {command: a, depends_on: {job: {condition: service_completed_successfully}}}}";
         world.up(manifest.formatted("v1"));
         world.launch("db");
         world.launch("job");
 
         assertThat(world.up(manifest.formatted("v1")).goals()).isEmpty();
-        assertThat(world.up(manifest.formatted("v2")).steps()).contains(new Plan.Step("job", Plan.Action.RESTART, "runs again after db"));
+        assertThat(world.up(manifest.formatted("v2")).steps())
+                .contains(new Plan.Step("job", Plan.Action.RESTART, "runs again after db"));
     }
 
     @Test
@@ -77,7 +81,8 @@ class RerunsTest {
         world.up(manifest.formatted("v1"));
         launches();
 
-        assertThat(world.up(manifest.formatted("v1")).steps()).contains(new Plan.Step("job", Plan.Action.KEEP, "not run again while app has its volume"));
+        assertThat(world.up(manifest.formatted("v1")).steps())
+                .contains(new Plan.Step("job", Plan.Action.KEEP, "not run again while app has its volume"));
         world.up(manifest.formatted("v2"));
         assertThat(world.view("job").reason()).isEqualTo("waiting for its dependents to stop");
         assertThat(launches()).containsExactly("job", "app");

@@ -166,7 +166,8 @@ class SimulationTest {
             State up = goal.spec().policy().job() ? State.COMPLETED : State.RUNNING;
             return goal.desire() != Goal.Desire.RUNNING
                     || world.views().stream().anyMatch(view -> view.id().name().equals(service) && view.state() != up)
-                    || (goal.spec().policy().restart().rerunsAtUp() && goal.spec().dependencyNames().stream().anyMatch(this::isNotUp));
+                    || (goal.spec().policy().restart().rerunsAtUp()
+                            && goal.spec().dependencyNames().stream().anyMatch(this::isNotUp));
         }
 
         private void act() {
@@ -220,8 +221,10 @@ class SimulationTest {
                 world.deliverAll();
             }
             List<InstanceView> ended = world.views().stream()
-                    .filter(view -> view.state() == State.COMPLETED || (view.state() == State.FAILED && view.history().exitCode() != null))
-                    .filter(view -> world.goals.get(view.id().service()).rollout() == null && world.rerunsAtUp(view.id()))
+                    .filter(view -> view.state() == State.COMPLETED
+                            || (view.state() == State.FAILED && view.history().exitCode() != null))
+                    .filter(view ->
+                            world.goals.get(view.id().service()).rollout() == null && world.rerunsAtUp(view.id()))
                     .toList();
             if (clean) {
                 world.halt();
@@ -230,7 +233,8 @@ class SimulationTest {
             for (InstanceView view : ended) {
                 assertThat(world.views())
                         .as("a boot leaves %s as it ended", view.id())
-                        .anyMatch(after -> after.id().equals(view.id()) && (after.state() == view.state() || !after.wanted()));
+                        .anyMatch(after ->
+                                after.id().equals(view.id()) && (after.state() == view.state() || !after.wanted()));
             }
         }
 

@@ -1,7 +1,5 @@
 package dev.reeve.lifecycle;
 
-import java.util.HashSet;
-import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.manifest.FakeHost;
@@ -9,9 +7,11 @@ import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Dependency;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -132,7 +132,8 @@ final class World {
 
     boolean rerunsAtUp(InstanceId id) {
         Goal goal = goals.get(id.service());
-        return goal != null && goal.specs().anyMatch(spec -> spec.policy().restart().rerunsAtUp());
+        return goal != null
+                && goal.specs().anyMatch(spec -> spec.policy().restart().rerunsAtUp());
     }
 
     /** Whether it, or anything below it, has ended and is not started by a boot. */
@@ -140,7 +141,9 @@ final class World {
         Goal goal = goals.get(new ServiceId(PROJECT, service));
         return goal != null
                 && (machine.runs.entrySet().stream()
-                                .anyMatch(run -> run.getKey().name().equals(service) && !run.getValue().ofThisBoot && rerunsAtUp(run.getKey()))
+                                .anyMatch(run -> run.getKey().name().equals(service)
+                                        && !run.getValue().ofThisBoot
+                                        && rerunsAtUp(run.getKey()))
                         || goal.spec().dependencyNames().stream().anyMatch(this::restsOnEnded));
     }
 
@@ -180,7 +183,9 @@ final class World {
             assertThat(goals.get(launch.id().service()).desire())
                     .as("only what is wanted starts")
                     .isEqualTo(Goal.Desire.RUNNING);
-            boolean resumes = resuming.remove(launch.id()) && machine.runs.containsKey(launch.id()) && machine.runs.get(launch.id()).launch.revision() == launch.revision();
+            boolean resumes = resuming.remove(launch.id())
+                    && machine.runs.containsKey(launch.id())
+                    && machine.runs.get(launch.id()).launch.revision() == launch.revision();
             launch.spec().policy().dependsOn().stream()
                     .filter(Dependency::required)
                     .filter(dependency -> !resumes || !restsOnEnded(dependency.service()))

@@ -112,7 +112,7 @@ class DialectTest {
     void anOpenInputThatTheReleaseIgnoredRestartsNothing() {
         ServiceSpec plain = FakeHost.withKeys("").service("web");
         ServiceSpec open = FakeHost.withKeys("stdin_open: true").service("web");
-        ServiceSpec stored = Json.read(Json.write(plain).replace("\"open_input\":false,", ""), ServiceSpec.class);
+        ServiceSpec stored = Json.read(Json.write(plain).replace(",\"open_input\":false", ""), ServiceSpec.class);
 
         assertThat(open.changesSince(stored)).isEmpty();
         assertThat(open.changesSince(plain)).containsExactly("stdin_open");

@@ -54,7 +54,7 @@ public record ImageDefaults(
                         : Signal.parse(stopSignal),
                 own.stopGracePeriod(),
                 own.logging(),
-                false,
+                null,
                 false);
     }
 

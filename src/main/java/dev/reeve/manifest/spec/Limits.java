@@ -1,5 +1,6 @@
 package dev.reeve.manifest.spec;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,7 +15,7 @@ public record Limits(
         @Nullable Integer cpuShares,
         @Nullable Double cpus,
         @Nullable Integer pids,
-        @Nullable ByteSize reservation) {
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable ByteSize reservation) {
     public static final Limits NONE = new Limits(null, null, null, null);
 
     public Limits(

@@ -2,6 +2,7 @@ package dev.reeve.manifest.spec;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +20,7 @@ public record Policy(
         RestartPolicy restart,
         Backoff backoff,
         Duration startTimeout,
-        boolean startTimeoutSet,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean startTimeoutSet,
         boolean autostart,
         boolean job,
         @Nullable UpdatePolicy update,

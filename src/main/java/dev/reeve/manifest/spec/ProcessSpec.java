@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param unset the names that the user listed and that have no value. They remove an image's variables
  * @param inherited the few variables taken from whoever ran {@code up}, or an image's; declared ones win
  * @param user {@code USER[:GROUP]}, by name or number; null for the agent's own
- * @param openInput whether a host process's input stays open; null if stored by a version that ignored {@code stdin_open}
+ * @param openInput whether a host process's input stays open; null in a container, and if stored by a version that ignored {@code stdin_open}
  * @param stopAsGroup whether the stop signal goes to the main process's whole process group
  */
 public record ProcessSpec(
@@ -31,8 +31,8 @@ public record ProcessSpec(
         Signal stopSignal,
         Duration stopGracePeriod,
         LogLimits logging,
-        @Nullable Boolean openInput,
-        boolean stopAsGroup) {
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Boolean openInput,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean stopAsGroup) {
 
     private static final String DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 

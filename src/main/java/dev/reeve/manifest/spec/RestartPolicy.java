@@ -1,16 +1,18 @@
 package dev.reeve.manifest.spec;
 
-import static java.util.Objects.requireNonNullElse;
-
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
 
 /**
  * Whether a run that ended by itself is followed by another.
  *
  * @param limit how many failures in a row are retried; 0 for any number
- * @param rerun what starts it again once it has completed or failed
+ * @param rerunsAtUp see {@link Rerun}
  */
-public record RestartPolicy(Mode mode, int limit, Rerun rerun) {
+public record RestartPolicy(
+        Mode mode,
+        int limit,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean rerunsAtUp) {
     public static final RestartPolicy NEVER = new RestartPolicy(Mode.NO, 0);
     public static final RestartPolicy SERVICE_DEFAULT = new RestartPolicy(Mode.ON_FAILURE, 0);
     public static final RestartPolicy JOB_DEFAULT = new RestartPolicy(Mode.ONCE, 0);
@@ -34,20 +36,19 @@ public record RestartPolicy(Mode mode, int limit, Rerun rerun) {
     }
 
     public RestartPolicy {
-        // A stored one need not have it, and it means nothing for a service that never ends.
-        rerun = mode == Mode.ALWAYS || mode == Mode.UNLESS_STOPPED ? Rerun.BOOT : requireNonNullElse(rerun, Rerun.BOOT);
+        rerunsAtUp = rerunsAtUp && mode != Mode.ALWAYS && mode != Mode.UNLESS_STOPPED; // those never end
     }
 
     public RestartPolicy(Mode mode, int limit) {
-        this(mode, limit, Rerun.BOOT);
+        this(mode, limit, false);
     }
 
     public RestartPolicy with(Rerun when) {
-        return new RestartPolicy(mode, limit, when);
+        return new RestartPolicy(mode, limit, when == Rerun.UP);
     }
 
-    public boolean rerunsAtUp() {
-        return rerun == Rerun.UP;
+    public Rerun rerun() {
+        return rerunsAtUp ? Rerun.UP : Rerun.BOOT;
     }
 
     public static RestartPolicy parse(String text) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
+import dev.reeve.json.Json;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Rollout;
 import dev.reeve.lifecycle.State;
@@ -89,13 +90,11 @@ class StoreTest {
             Store.Contents contents = store.load();
             Map<String, ServiceSpec> today =
                     FakeHost.withManifest(resource("format-" + format + ".yaml")).load().services().stream()
-                            .collect(Collectors.toMap(ServiceSpec::name, spec -> spec));
+                            .collect(Collectors.toMap(ServiceSpec::name, StoreTest::ignoringInput));
 
             assertThat(contents.goals())
                     .hasSize(today.size())
                     .allSatisfy(goal -> assertThat(goal.spec())
-                            .usingRecursiveComparison()
-                            .ignoringFields("process.openInput") // absent where stdin_open was ignored
                             .isEqualTo(resolvedLike(
                                     goal.spec(), today.get(goal.spec().name()))));
             assertThat(contents.claims()).hasSize(claims);
@@ -201,5 +200,10 @@ class StoreTest {
         try (InputStream input = StoreTest.class.getResourceAsStream(name)) {
             return new String(input.readAllBytes(), UTF_8);
         }
+    }
+
+    /** As a version that ignored a process's {@code stdin_open} stored it. */
+    private static ServiceSpec ignoringInput(ServiceSpec spec) {
+        return Json.read(Json.write(spec).replaceFirst(",\"open_input\":false", ""), ServiceSpec.class);
     }
 }
