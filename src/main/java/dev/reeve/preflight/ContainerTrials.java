@@ -3,6 +3,7 @@ package dev.reeve.preflight;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.firewall.Obstacles;
+import dev.reeve.image.BuildahVersion;
 import dev.reeve.linux.AppArmorPolicy;
 import dev.reeve.network.Forwarding;
 import dev.reeve.network.Networks;
@@ -52,8 +53,13 @@ record ContainerTrials(Realm realm) {
         return Diagnosis.of(name, new ContainerNeeds(realm).objectionToInit(), "for `init: true`");
     }
 
-    Diagnosis builds(String name) {
-        return Diagnosis.of(name, realm.tools().objectionTo("buildah"), "Buildah is there for `build`");
+    Diagnosis builds(String name) throws IOException, InterruptedException {
+        Optional<String> absence = realm.tools().objectionTo("buildah");
+        if (absence.isPresent()) {
+            return Diagnosis.of(name, absence, "");
+        }
+        BuildahVersion version = BuildahVersion.of(realm);
+        return Diagnosis.of(name, version.shortcomings(), version + " is there for `build`");
     }
 
     Diagnosis networks(String name) {
