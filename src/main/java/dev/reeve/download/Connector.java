@@ -138,5 +138,6 @@ final class Connector implements AutoCloseable {
     @Override
     public void close() {
         transports.values().forEach(Transport::close);
+        tls.close();
     }
 }

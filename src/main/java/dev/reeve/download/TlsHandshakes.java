@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
 import javax.net.ssl.ExtendedSSLSession;
@@ -36,11 +37,12 @@ import org.apache.hc.client5.http.ssl.HostnameVerificationPolicy;
 import org.apache.hc.client5.http.ssl.NoopHostnameVerifier;
 import org.apache.hc.client5.http.ssl.TlsSocketStrategy;
 import org.apache.hc.core5.http.protocol.HttpContext;
+import org.apache.hc.core5.io.Closer;
 import org.apache.hc.core5.util.Timeout;
 import org.jspecify.annotations.Nullable;
 
 /** Starts TLS with the authorities and client certificates that apply to each host, and explains a failure. */
-final class TlsHandshakes implements TlsSocketStrategy {
+final class TlsHandshakes implements TlsSocketStrategy, AutoCloseable {
     /** The key of the request's {@link Remote} in its context. */
     static final String REMOTE = "reeve.remote";
 
@@ -58,6 +60,7 @@ final class TlsHandshakes implements TlsSocketStrategy {
     private final ReentrantLock lock = new ReentrantLock();
     private final Map<Peer, SSLContext> contexts = new HashMap<>();
     private final Set<Certificate> shared = new HashSet<>();
+    private final List<Socket> proxySockets = new CopyOnWriteArrayList<>();
     private @Nullable CertsFolders registrysFolders;
 
     TlsHandshakes(DownloadEnvironment environment, @Nullable RegistryTls registry, Watcher watcher) {
@@ -101,6 +104,9 @@ final class TlsHandshakes implements TlsSocketStrategy {
     private SSLSocket handshake(Socket socket, String host, int port, HttpContext context) throws IOException {
         Remote remote = (Remote) context.getAttribute(REMOTE);
         boolean isProxy = !(remote.host().equalsIgnoreCase(host) && remote.port() == port);
+        if (isProxy) {
+            proxySockets.add(socket);
+        }
         String address = (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
         SSLContext tls = context(new Peer(address, !isProxy && remote.withCertificate()));
         try {
@@ -111,6 +117,12 @@ final class TlsHandshakes implements TlsSocketStrategy {
             ConnectionException explained = explain(failure, (isProxy ? "the proxy " : "") + address);
             throw isProxy && explained.kind() != Kind.UNREACHABLE ? new Refusal(Errno.reason(explained)) : explained;
         }
+    }
+
+    /** With TLS inside TLS, the client closes the two layers and not the socket below them. */
+    @Override
+    public void close() {
+        proxySockets.forEach(Closer::closeQuietly);
     }
 
     /** Reading a few hundred certificates is too much work for a carrier thread. */

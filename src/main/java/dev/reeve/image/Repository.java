@@ -258,7 +258,7 @@ final class Repository implements Origin, AutoCloseable {
         String folder = "/etc/docker/certs.d/" + host;
         boolean mayBePlain = !insecure && !root().isLoopback() && !host.equals(ImageReference.HUB);
         String allow = "speaks plain HTTP; to allow that, put `images: {registries: {'" + host
-                + "': {insecure: true}}}` in agent.yaml and run `reeve agent restart`";
+                + "': {insecure: true}}}` in agent.yaml and run `reeve agent stop`, which leaves services running";
         String advice = switch (kind) {
             case null -> "";
             case UNTRUSTED ->
