@@ -55,10 +55,16 @@ record ImagePins(Containers containers, ImageWork work) {
             String service = requireNonNull(users.get(source));
             String builtFor = ProjectBuilds.builtFor(project.name(), service, source);
             try {
-                (onlyLookUp
-                                ? work.lookUp(source, builtFor)
-                                : Optional.of(work.obtain(source, builtFor, Map.of(), relay.watcher(service))))
-                        .ifPresent(image -> ready.put(source, image));
+                Optional<ImageWork.Ready> image;
+                if (!onlyLookUp) {
+                    image = Optional.of(work.obtain(source, builtFor, Map.of(), relay.watcher(service)));
+                } else if (users.keySet().stream()
+                        .anyMatch(other -> other.build() != null && other.reference().equals(source.reference()))) {
+                    image = work.lookUp(source, builtFor);
+                } else {
+                    image = work.preview(source, relay.watcher(service));
+                }
+                image.ifPresent(found -> ready.put(source, found));
             } catch (IOException | InvalidValueException failure) {
                 throw refusal(service, source, failure);
             }
@@ -109,7 +115,7 @@ record ImagePins(Containers containers, ImageWork work) {
             refresh = false;
             try {
                 relay.run(() -> {
-                    containers.machines().ready(anew, watcher);
+                    containers.machines().ready(anew, work.environment(), watcher);
                     return containers.store().disk(pin, watcher);
                 });
             } catch (IOException failure) {

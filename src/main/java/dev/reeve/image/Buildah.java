@@ -33,7 +33,7 @@ import java.util.stream.Stream;
  *
  * @param environment the caller's, for proxies, logins and Buildah's own variables
  */
-record Buildah(Realm realm, ImageSettings settings, Map<String, String> environment) {
+record Buildah(Realm realm, ImageSettings settings, ProxySettings proxy, Map<String, String> environment) {
 
     /** Only in one pipe does a step's output come after the line that announces it. */
     private static final List<String> ONE_STREAM = List.of("/bin/sh", "-c", "exec \"$@\" 2>&1", "sh");
@@ -138,7 +138,7 @@ record Buildah(Realm realm, ImageSettings settings, Map<String, String> environm
         all.addAll(helpers.policy());
         all.addAll(arguments.subList(1, arguments.size()));
         DownloadEnvironment downloads =
-                DownloadEnvironment.ofAgent(ProxySettings.NONE).forCaller(environment);
+                DownloadEnvironment.ofAgent(proxy).forCaller(environment);
         List<String> command = realm.tools().command("buildah", all);
         ShimRequest place = Realm.fitForCrun(realm.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.MOUNT))
                 .running(Stream.concat(ONE_STREAM.stream(), command.stream()).toList(), scratch.toString())

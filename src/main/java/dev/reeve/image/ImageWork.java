@@ -39,7 +39,7 @@ public final class ImageWork implements AutoCloseable {
      *
      * @param pull in place of each service's own policy; null to follow those
      * @param build whether to build even an image that is there
-     * @param environment the caller's, by which their logins are found
+     * @param environment the caller's, for their logins, proxies and certificates
      */
     public record Wishes(@Nullable PullPolicy pull, boolean build, Map<String, String> environment) {
         public static Wishes none(Map<String, String> environment) {
@@ -67,6 +67,11 @@ public final class ImageWork implements AutoCloseable {
         this.hold = store.hold();
     }
 
+    /** The caller's variables. */
+    public Map<String, String> environment() {
+        return wishes.environment();
+    }
+
     /** Whether the caller asked for all that is newer. */
     public boolean pullsAlways() {
         return PullPolicy.ALWAYS.equals(wishes.pull());
@@ -76,6 +81,24 @@ public final class ImageWork implements AutoCloseable {
     public Optional<Ready> lookUp(ImageSource source, @Nullable String builtFor) throws IOException {
         Optional<StoredImage> found = find(source, builtFor).filter(intake::hasAllBlobs);
         return found.isEmpty() ? Optional.empty() : Optional.of(ready(found.get(), source.reference(), found));
+    }
+
+    /**
+     * What {@link #obtain} would come to for an image that is not built, if that is here already. It asks the registry
+     * about a tag where {@code obtain} would, and changes nothing.
+     */
+    public Optional<Ready> preview(ImageSource source, Watcher watcher) throws IOException, InterruptedException {
+        ImageReference reference = source.reference();
+        Optional<StoredImage> found = find(source, null).filter(intake::hasAllBlobs);
+        Optional<StoredImage> next = found;
+        if (found.isPresent() && isStale(found.get(), reference, policyFor(source))) {
+            Pull.Target target = pulling(watcher).resolve(reference, platformOf(source), hold);
+            if (!target.id().equals(found.get().id())) {
+                watcher.note(reference + " has moved to " + target.digest() + ", which a dry run does not pull");
+                next = store.find(image -> image.id().equals(target.id()), hold).filter(intake::hasAllBlobs);
+            }
+        }
+        return next.isEmpty() ? Optional.empty() : Optional.of(ready(next.get(), reference, found));
     }
 
     /** Whether {@link #obtain} would build it now. */
@@ -172,8 +195,11 @@ public final class ImageWork implements AutoCloseable {
     public StoredImage pull(ImageReference reference, Platform platform, Watcher watcher)
             throws IOException, InterruptedException {
         watcher.note("pulling " + reference);
-        return new Pull(intake, settings, new Logins(wishes.environment(), realm), watcher)
-                .run(reference, platform, hold);
+        return pulling(watcher).run(reference, platform, hold);
+    }
+
+    private Pull pulling(Watcher watcher) {
+        return new Pull(intake, settings, new Logins(wishes.environment(), realm), watcher);
     }
 
     /** {@code name} is for an archive that has one image, in place of what it calls that. */
@@ -252,7 +278,7 @@ public final class ImageWork implements AutoCloseable {
         Path scratch = hold.draft();
         BaseImages offered = new BaseImages(
                 store, images, (reference, platform) -> findBase(reference, platform, refresh, watcher), scratch);
-        Path archive = new Buildah(realm, settings.images(), wishes.environment())
+        Path archive = new Buildah(realm, settings.images(), settings.proxy(), wishes.environment())
                 .build(source, pull, offered, scratch, watcher);
         return load(open(archive), source.reference(), "", builtFor, ids, watcher)
                 .getFirst();
@@ -274,9 +300,7 @@ public final class ImageWork implements AutoCloseable {
 
     private Optional<StoredImage> find(ImageSource source, @Nullable String builtFor) throws IOException {
         return store.find(
-                image -> image.names().stream()
-                                .anyMatch(name -> name.answersTo(source.reference()) && name.serves(builtFor))
-                        && platformOf(source).accepts(image.platform()),
+                name -> name.answersTo(source.reference()) && name.serves(builtFor), platformOf(source),
                 hold);
     }
 
