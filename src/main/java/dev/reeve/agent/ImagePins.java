@@ -59,7 +59,8 @@ record ImagePins(Containers containers, ImageWork work) {
                 if (!onlyLookUp) {
                     image = Optional.of(work.obtain(source, builtFor, Map.of(), relay.watcher(service)));
                 } else if (users.keySet().stream()
-                        .anyMatch(other -> other.build() != null && other.reference().equals(source.reference()))) {
+                        .anyMatch(other ->
+                                other.build() != null && other.reference().equals(source.reference()))) {
                     image = work.lookUp(source, builtFor);
                 } else {
                     image = work.preview(source, relay.watcher(service));

@@ -137,8 +137,7 @@ record Buildah(Realm realm, ImageSettings settings, ProxySettings proxy, Map<Str
         all.add(arguments.getFirst());
         all.addAll(helpers.policy());
         all.addAll(arguments.subList(1, arguments.size()));
-        DownloadEnvironment downloads =
-                DownloadEnvironment.ofAgent(proxy).forCaller(environment);
+        DownloadEnvironment downloads = DownloadEnvironment.ofAgent(proxy).forCaller(environment);
         List<String> command = realm.tools().command("buildah", all);
         ShimRequest place = Realm.fitForCrun(realm.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.MOUNT))
                 .running(Stream.concat(ONE_STREAM.stream(), command.stream()).toList(), scratch.toString())

@@ -300,8 +300,7 @@ public final class ImageWork implements AutoCloseable {
 
     private Optional<StoredImage> find(ImageSource source, @Nullable String builtFor) throws IOException {
         return store.find(
-                name -> name.answersTo(source.reference()) && name.serves(builtFor), platformOf(source),
-                hold);
+                name -> name.answersTo(source.reference()) && name.serves(builtFor), platformOf(source), hold);
     }
 
     private Ready ready(StoredImage image, ImageReference reference, Optional<StoredImage> before) throws IOException {

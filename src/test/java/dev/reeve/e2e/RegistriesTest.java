@@ -45,7 +45,8 @@ class RegistriesTest extends EndToEnd {
     }
 
     private static String bearer(FileServer issuer, String token) {
-        return "Bearer realm=\"" + issuer.put("/token", Json.write(Map.of("token", token)).getBytes(UTF_8)) + "\"";
+        return "Bearer realm=\""
+                + issuer.put("/token", Json.write(Map.of("token", token)).getBytes(UTF_8)) + "\"";
     }
 
     /** For the HEAD, and for the GET that follows it. */
@@ -118,7 +119,9 @@ class RegistriesTest extends EndToEnd {
         server.requests.clear();
         assertThat(box.reeve("up --pull --dry-run").out()).contains("unchanged");
         assertThat(box.reeve("up --pull").out()).contains("nothing changed");
-        assertThat(server.requests).filteredOn(line -> line.contains("/app/")).containsOnly("HEAD " + MANIFEST + " 200");
+        assertThat(server.requests)
+                .filteredOn(line -> line.contains("/app/"))
+                .containsOnly("HEAD " + MANIFEST + " 200");
 
         server.answerOnce(MANIFEST, 405);
         pull("app:1").exits(0);
@@ -146,7 +149,8 @@ class RegistriesTest extends EndToEnd {
         MockRegistry.Pushed six = registry.push("app", "six", 1, "arm");
         MockRegistry.Pushed seven = registry.push("app", "seven", 2, "arm");
         registry.pushIndex("app", "1", Map.of("arm/v6", six, "arm/v7", seven));
-        String service = "%s: {image: '" + registry.host() + "/app:%s', platform: linux/arm/%s, network_mode: none, scale: 0}\n";
+        String service =
+                "%s: {image: '" + registry.host() + "/app:%s', platform: linux/arm/%s, network_mode: none, scale: 0}\n";
 
         box.up(service.formatted("old", "1", "v6"));
         assertThat(server.requests).contains(six.layer() + " 200").doesNotContain(seven.layer() + " 200");
@@ -160,6 +164,8 @@ class RegistriesTest extends EndToEnd {
         assertThat(box.reeve("up").out()).contains("nothing changed");
         assertThat(server.requests).isEmpty();
         assertThat(box.reeve("up --pull").out()).contains("nothing changed");
-        assertThat(server.requests).filteredOn(line -> line.contains("/app/")).allMatch(line -> line.startsWith("HEAD"));
+        assertThat(server.requests)
+                .filteredOn(line -> line.contains("/app/"))
+                .allMatch(line -> line.startsWith("HEAD"));
     }
 }

@@ -36,7 +36,8 @@ class RegistryAccessTest extends EndToEnd {
                     -addext subjectAltName=DNS:registry.test,DNS:single.test -keyout $who.key -out $who.crt
                 done""");
         serve(5000, "");
-        box.shell("XDG_RUNTIME_DIR=$PWD skopeo copy -q --dest-tls-verify=false oci:$IMAGES/layout:box docker://10.9.0.2:5000/box");
+        box.shell(
+                "XDG_RUNTIME_DIR=$PWD skopeo copy -q --dest-tls-verify=false oci:$IMAGES/layout:box docker://10.9.0.2:5000/box");
     }
 
     private void serve(int port, String tls) {
@@ -53,7 +54,11 @@ class RegistryAccessTest extends EndToEnd {
     }
 
     private Job pull(String host, String... variables) {
-        return box.start("sh", "-c", "env " + String.join(" ", variables) + " \"$0\" image pull " + host + "/box", box.launcher.toString());
+        return box.start(
+                "sh",
+                "-c",
+                "env " + String.join(" ", variables) + " \"$0\" image pull " + host + "/box",
+                box.launcher.toString());
     }
 
     @Test
@@ -106,7 +111,9 @@ class RegistryAccessTest extends EndToEnd {
 
         assertThat(pull("registry.test", "HTTPS_PROXY=127.0.0.1:3128").exits(1).err())
                 .contains("the proxy 127.0.0.1:3128 wants a login");
-        assertThat(pull("registry.test", "HTTPS_PROXY=http://ada:hunter3@127.0.0.1:3128").exits(1).err())
+        assertThat(pull("registry.test", "HTTPS_PROXY=http://ada:hunter3@127.0.0.1:3128")
+                        .exits(1)
+                        .err())
                 .contains("refuses the user and password")
                 .doesNotContain("hunter");
         pull("registry.test", "https_proxy=" + good).exits(0);
@@ -114,10 +121,12 @@ class RegistryAccessTest extends EndToEnd {
         pull("registry.test", "HTTPS_PROXY=127.0.0.1:1", "no_proxy=.test").exits(0);
         pull("single.test", "HTTPS_PROXY=socks5://ada:hunter2@127.0.0.1").exits(0);
         eventually(() -> assertThat(socks.err()).contains("single.test:443"));
-        eventually(() -> assertThat(proxy.out()).contains("CONNECT registry.test:443", "HEAD http://registry.test:5000/v2/box"));
+        eventually(() ->
+                assertThat(proxy.out()).contains("CONNECT registry.test:443", "HEAD http://registry.test:5000/v2/box"));
 
         box.environment.put("HTTP_PROXY", good);
-        box.manifest("tool: {command: tool, install: {url: 'http://other.test:5000/tool', sha256: " + "a".repeat(64) + "}}");
+        box.manifest(
+                "tool: {command: tool, install: {url: 'http://other.test:5000/tool', sha256: " + "a".repeat(64) + "}}");
         assertThat(box.begin("up").exits(1).err()).contains("status 404");
         eventually(() -> assertThat(proxy.out()).contains("GET http://other.test:5000/tool"));
 
@@ -127,10 +136,21 @@ class RegistryAccessTest extends EndToEnd {
         box.settings("install: {proxy: '" + good + "'}");
         box.write("context/Dockerfile", "FROM registry.test/box\nRUN echo via $https_proxy\n");
         box.manifest("built: {build: context, network_mode: none, scale: 0}");
-        long tunnels = proxy.out().lines().filter(line -> line.contains("CONNECT registry.test")).count();
-        assertThat(box.reeve("up").err()).contains("via http://ada:***@127.0.0.1:3128").doesNotContain("hunter");
-        eventually(() -> assertThat(proxy.out().lines().filter(line -> line.contains("CONNECT registry.test")).count()).isGreaterThan(tunnels));
+        long tunnels = proxy.out()
+                .lines()
+                .filter(line -> line.contains("CONNECT registry.test"))
+                .count();
+        assertThat(box.reeve("up").err())
+                .contains("via http://ada:***@127.0.0.1:3128")
+                .doesNotContain("hunter");
+        eventually(() -> assertThat(proxy.out()
+                        .lines()
+                        .filter(line -> line.contains("CONNECT registry.test"))
+                        .count())
+                .isGreaterThan(tunnels));
 
-        assertThat(box.shell("grep --exclude=agent.yaml -rlE 'hunter(2|%32)' $REEVE_HOME -D skip; true").out()).isEmpty();
+        assertThat(box.shell("grep --exclude=agent.yaml -rlE 'hunter(2|%32)' $REEVE_HOME -D skip; true")
+                        .out())
+                .isEmpty();
     }
 }
