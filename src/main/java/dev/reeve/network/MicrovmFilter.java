@@ -73,19 +73,25 @@ record MicrovmFilter(Layout layout, List<String> hostAddresses) {
         return rules;
     }
 
-    /** What the {@link Ruleset} redirects, and only from the address for which it does. */
+    /** A ping of each gateway. And what the {@link Ruleset} redirects, and only from the address for which it does. */
     private List<String> viaGateway(Member microvm) {
         List<String> matches = new ArrayList<>();
+        microvm.leases().stream()
+                .filter(lease -> layout.network(lease.network()).hasBridge())
+                .forEach(lease -> matches.add(toGateway(lease) + " icmp type echo-request"));
         layout.towardsHost(microvm).ifPresent(lease -> {
-            String gateway = "ip saddr " + lease.address() + " ip daddr "
-                    + layout.network(lease.network()).gateway();
-            matches.add(gateway + " icmp type echo-request");
+            String gateway = toGateway(lease);
             if (microvm.resolver() != 0) {
                 matches.add(gateway + " meta l4proto { tcp, udp } th dport 53");
             }
             processPorts(microvm.project()).forEach(port -> matches.add(gateway + ports(port)));
         });
         return matches;
+    }
+
+    private String toGateway(Member.Lease lease) {
+        return "ip saddr " + lease.address() + " ip daddr "
+                + layout.network(lease.network()).gateway();
     }
 
     private Stream<Port> declaredPorts(String project) {
