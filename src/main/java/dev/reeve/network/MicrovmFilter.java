@@ -81,9 +81,6 @@ record MicrovmFilter(Layout layout, List<String> hostAddresses) {
                 .forEach(lease -> matches.add(toGateway(lease) + " icmp type echo-request"));
         layout.towardsHost(microvm).ifPresent(lease -> {
             String gateway = toGateway(lease);
-            if (microvm.resolver() != 0) {
-                matches.add(gateway + " meta l4proto { tcp, udp } th dport 53");
-            }
             processPorts(microvm.project()).forEach(port -> matches.add(gateway + ports(port)));
         });
         return matches;
