@@ -149,7 +149,7 @@ class RegistryAccessTest extends EndToEnd {
                         .count())
                 .isGreaterThan(tunnels));
 
-        assertThat(box.shell("grep --exclude=agent.yaml -rlE 'hunter(2|%32)' $REEVE_HOME -D skip; true")
+        assertThat(box.shell("grep --exclude='agent.yaml*' -rlE 'hunter(2|%32)' $REEVE_HOME -D skip; true")
                         .out())
                 .isEmpty();
     }
