@@ -1,5 +1,6 @@
 package dev.reeve.fleet.ledger;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Order;
 import dev.reeve.manifest.spec.Port;
@@ -25,7 +26,7 @@ public record Allocation(
         long revision,
         long attempt,
         String version,
-        boolean dependencyUnready,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean dependencyUnready,
         Hold hold,
         boolean retired) {
     public record Hold(long memoryBytes, List<Port> ports) {
