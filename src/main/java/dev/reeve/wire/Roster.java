@@ -1,5 +1,6 @@
 package dev.reeve.wire;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.manifest.spec.Subnet;
 import java.util.List;
 
@@ -10,5 +11,10 @@ public record Roster(String project, List<Peer> peers, List<Place> places) {
 
     /** One instance in one network. An older server never says that it is {@code starting}. */
     public record Place(
-            String node, String network, String address, List<String> names, boolean ready, boolean starting) {}
+            String node,
+            String network,
+            String address,
+            List<String> names,
+            boolean ready,
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean starting) {}
 }
