@@ -3,11 +3,10 @@ package dev.reeve.firewall;
 import static java.nio.file.StandardWatchEventKinds.ENTRY_CREATE;
 import static java.nio.file.StandardWatchEventKinds.ENTRY_MODIFY;
 
-import dev.reeve.linux.Lines;
+import dev.reeve.realm.Chore;
 import dev.reeve.realm.Realm;
+import dev.reeve.realm.ToolFollower;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.WatchKey;
@@ -20,8 +19,6 @@ import java.util.List;
 final class FirewallMonitor {
     /** So that it takes no time from the start that needs it. */
     private static final Duration START_DELAY = Duration.ofMillis(300);
-
-    private static final Duration RESTART_PAUSE = Duration.ofSeconds(5);
 
     private final Realm realm;
     private final Runnable changed;
@@ -37,7 +34,7 @@ final class FirewallMonitor {
 
     void start() {
         if (threads.isEmpty()) {
-            threads.add(Thread.startVirtualThread(this::watchKernel));
+            threads.add(ToolFollower.start(START_DELAY, this::nftMonitor, this::read));
             if (Files.isDirectory(Path.of(StoredRules.UFW_FOLDER))) {
                 threads.add(Thread.startVirtualThread(this::watchUfw));
             }
@@ -49,22 +46,10 @@ final class FirewallMonitor {
         threads.clear();
     }
 
-    private void watchKernel() {
-        try {
-            Thread.sleep(START_DELAY);
-            while (true) {
-                changing.run();
-                try {
-                    realm.plainly("nft", "monitor")
-                            .run(InputStream.nullInputStream(), new Lines(this::read), OutputStream.nullOutputStream());
-                } catch (IOException reportedByEachPass) {
-                    // The periodic pass still finds changes.
-                }
-                Thread.sleep(RESTART_PAUSE);
-            }
-        } catch (InterruptedException stopped) {
-            // Nothing needs the firewall any more.
-        }
+    /** No event tells of what changes before it has subscribed. */
+    private Chore nftMonitor() throws IOException {
+        changing.run();
+        return realm.plainly("nft", "monitor");
     }
 
     /** Reeve's main tables change at most starts. */

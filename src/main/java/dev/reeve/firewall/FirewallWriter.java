@@ -40,17 +40,7 @@ final class FirewallWriter {
         steps.add(() -> rereadIf(stored.keepUfw(rules, traffic.links())));
         steps.add(() -> rereadIf(stored.keepFirewalld(rules, traffic.links())));
         found.iptables().forEach(filter -> steps.add(() -> keepChains(filter.tool(), traffic)));
-        List<IOException> failures = new ArrayList<>();
-        for (Tasks.Step step : steps) {
-            try {
-                step.run();
-            } catch (IOException failure) {
-                failures.add(failure);
-            }
-        }
-        if (!failures.isEmpty()) {
-            throw failures.getFirst();
-        }
+        Tasks.inTurn(steps);
     }
 
     private void keepChains(String tool, Traffic traffic) throws IOException, InterruptedException {

@@ -57,6 +57,21 @@ public final class Tasks {
         };
     }
 
+    /** Runs all of them in order, even after one has failed, and then throws the first failure. */
+    public static void inTurn(List<Step> steps) throws IOException, InterruptedException {
+        IOException first = null;
+        for (Step step : steps) {
+            try {
+                step.run();
+            } catch (IOException failure) {
+                first = first == null ? failure : first;
+            }
+        }
+        if (first != null) {
+            throw first;
+        }
+    }
+
     public interface Task<T> {
         void run(T item) throws IOException, InterruptedException;
     }

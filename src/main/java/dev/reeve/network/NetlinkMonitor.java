@@ -1,9 +1,6 @@
 package dev.reeve.network;
 
-import dev.reeve.linux.Lines;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
+import dev.reeve.realm.ToolFollower;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,8 +8,6 @@ import java.util.function.Consumer;
 
 /** Runs {@code nft monitor} and {@code ip monitor}, and passes on each line that they print. One thread calls at a time. */
 public final class NetlinkMonitor {
-    private static final Duration RESTART_PAUSE = Duration.ofSeconds(5);
-
     private final List<Thread> threads = new ArrayList<>();
 
     public boolean isRunning() {
@@ -37,24 +32,6 @@ public final class NetlinkMonitor {
     }
 
     private void start(NetworkNamespace namespace, Consumer<String> listener, String tool, List<String> arguments) {
-        threads.add(Thread.startVirtualThread(() -> {
-            try {
-                while (true) {
-                    try {
-                        namespace
-                                .tool(tool, arguments.toArray(String[]::new))
-                                .run(
-                                        InputStream.nullInputStream(),
-                                        new Lines(listener),
-                                        OutputStream.nullOutputStream());
-                    } catch (IOException reportedElsewhere) {
-                        // The periodic pass needs the same tool, and raises the alert.
-                    }
-                    Thread.sleep(RESTART_PAUSE);
-                }
-            } catch (InterruptedException ended) {
-                // Nothing is left to watch.
-            }
-        }));
+        threads.add(ToolFollower.start(Duration.ZERO, () -> namespace.tool(tool, arguments.toArray(String[]::new)), listener));
     }
 }

@@ -103,17 +103,7 @@ final class Enforcement {
         Survey.families()
                 .forEach(family -> layers.add(() -> new Backing(plan, family.equals("-6")).keep(realm, survey)));
         layers.add(() -> keepFence(plan));
-        List<IOException> failures = new ArrayList<>();
-        for (Tasks.Step layer : layers) {
-            try {
-                layer.run();
-            } catch (IOException failure) {
-                failures.add(failure);
-            }
-        }
-        if (!failures.isEmpty()) {
-            throw failures.getFirst();
-        }
+        Tasks.inTurn(layers);
     }
 
     private void keepFence(Blueprint plan) throws IOException, InterruptedException {

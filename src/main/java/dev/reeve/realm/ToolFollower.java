@@ -1,0 +1,35 @@
+package dev.reeve.realm;
+
+import dev.reeve.linux.Lines;
+import dev.reeve.linux.Tasks;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.function.Consumer;
+
+/** Keeps a host tool running that prints events, such as {@code nft monitor}. */
+public final class ToolFollower {
+    private static final Duration RESTART_PAUSE = Duration.ofSeconds(5);
+
+    private ToolFollower() {}
+
+    /** After {@code delay}, passes each line of its output on, and restarts it whenever it ends. Interrupt the thread to stop. */
+    public static Thread start(Duration delay, Tasks.Work<Chore> tool, Consumer<String> listener) {
+        return Thread.startVirtualThread(() -> {
+            try {
+                Thread.sleep(delay);
+                while (true) {
+                    try {
+                        tool.run().run(InputStream.nullInputStream(), new Lines(listener), OutputStream.nullOutputStream());
+                    } catch (IOException reportedElsewhere) {
+                        // The caller's periodic pass needs the same tool, and raises the alert.
+                    }
+                    Thread.sleep(RESTART_PAUSE);
+                }
+            } catch (InterruptedException stopped) {
+                // Nothing is left to watch.
+            }
+        });
+    }
+}
