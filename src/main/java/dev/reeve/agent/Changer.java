@@ -37,7 +37,7 @@ record Changer(Parts parts) {
                             .outcome(plan.getKey(), plan.getValue(), operation, wait, progress.get()));
                 }
                 if (wait) {
-                    changer.parts.containers().fabric().awaitSteering();
+                    changer.parts.containers().fabric().readiness().awaitUpdates();
                 }
                 return outcomes;
             } finally {

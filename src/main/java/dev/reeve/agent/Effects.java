@@ -101,7 +101,7 @@ final class Effects {
             if (probe != null && probing.remove(stop.id(), probe)) {
                 probe.interrupt();
             }
-            networks.afterDraining(stop.id(), () -> runtime.stop(stop.id(), stop.run()));
+            networks.readiness().afterDraining(stop.id(), () -> runtime.stop(stop.id(), stop.run()));
         });
     }
 
@@ -140,7 +140,7 @@ final class Effects {
             cancelProbe(view.id());
         }
         router.see(view);
-        networks.see(view);
+        networks.readiness().see(view);
     }
 
     /** A probe must not outlive its run. */
@@ -163,7 +163,7 @@ final class Effects {
             } while (!answer.passed() && waitedOutExcuse());
             if (probing.remove(check.id(), Thread.currentThread())) {
                 if (answer.result() == Report.Probed.Result.PASSED) {
-                    networks.admit(check.id(), check.run());
+                    networks.readiness().admit(check.id(), check.run());
                 }
                 loop.post(answer);
             }

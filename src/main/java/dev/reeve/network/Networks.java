@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.json.MirroredJson;
 import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
@@ -29,7 +28,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -56,7 +54,7 @@ public final class Networks {
     private final Convergence host;
     private final NameFiles nameFiles;
     private final Readiness readiness = new Readiness();
-    private final AtomicInteger steering = new AtomicInteger();
+    private final ReadinessUpdater readinessUpdater;
     private final ReentrantLock changing = new ReentrantLock();
 
     /** The names of the runs that may have addresses which were lost with the layout and its copy. */
@@ -87,6 +85,7 @@ public final class Networks {
                 stored.hostServices(),
                 stored.overlay());
         this.host = new Convergence(realm, file, prefix, bootId, () -> layout, readiness);
+        this.readinessUpdater = new ReadinessUpdater(readiness, host, () -> layout);
     }
 
     private static String prefixOf(String agent) {
@@ -247,57 +246,8 @@ public final class Networks {
         }
     }
 
-    /** An instance that is not ready gets no traffic which another replica could take. Returns at once. */
-    public void see(InstanceView view) {
-        if (readiness.see(RunNote.nameOf(view.id()), view) && isSteered(view.id())) {
-            steering.incrementAndGet();
-            Thread.startVirtualThread(() -> {
-                host.settle(false);
-                steering.decrementAndGet();
-            });
-        }
-    }
-
-    /** Returns once names and ports follow all that was {@linkplain #see seen}. */
-    public void awaitSteering() {
-        if (steering.get() > 0) {
-            host.settle(false);
-        }
-    }
-
-    /** Call when a run has passed its health check, before it is reported ready. Returns once it gets traffic. */
-    public void admit(InstanceId id, long run) {
-        if (readiness.admit(RunNote.nameOf(id), run) && isSteered(id)) {
-            host.settle(false);
-        }
-    }
-
-    /** Returns at once, and runs {@code action} when no new connection can come to an instance that is passed over. */
-    public void afterDraining(InstanceId id, Runnable action) {
-        Layout now = layout;
-        if (runningIn(now, id).filter(now::sharesTraffic).isEmpty()) {
-            action.run();
-            return;
-        }
-        Thread.startVirtualThread(() -> {
-            host.settle(false);
-            action.run();
-        });
-    }
-
-    /** Whether a rule or a name depends on its readiness. */
-    private boolean isSteered(InstanceId id) {
-        Layout now = layout;
-        return runningIn(now, id)
-                .filter(member -> !member.forwards().isEmpty() || now.sharesTraffic(member))
-                .isPresent();
-    }
-
-    private static Optional<Member> runningIn(Layout layout, InstanceId id) {
-        String name = RunNote.nameOf(id);
-        return layout.members().stream()
-                .filter(member -> member.runs() && member.name().equals(name))
-                .findFirst();
+    public ReadinessUpdater readiness() {
+        return readinessUpdater;
     }
 
     public void forget(InstanceId id) {
