@@ -36,10 +36,7 @@ public record ContainerNeeds(Realm realm) {
     public List<String> objectionsTo(ContainerSpec container) {
         List<String> objections = new ArrayList<>();
         if (!container.microvm()) {
-            Crun crun = new Crun(realm);
-            crun.objection()
-                    .or(() -> container.networking().domain() == null ? Optional.empty() : crun.objectionToDomainName())
-                    .ifPresent(objections::add);
+            new Crun(realm).objection().ifPresent(objections::add);
         }
         if (container.networking().mode() == Networking.Mode.NETWORKS) {
             objections.addAll(objectionsToNetworks());

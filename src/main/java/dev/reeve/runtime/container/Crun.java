@@ -18,7 +18,6 @@ public record Crun(Realm realm) {
      */
     private static final Version OLDEST = new Version(1, 5);
 
-    private static final Version WITH_DOMAIN_NAME = new Version(1, 7);
     private static final Pattern VERSION = Pattern.compile("crun version (\\d{1,4})\\.(\\d{1,4})\\S*");
 
     /** By path, so that a start runs no further program. */
@@ -40,11 +39,7 @@ public record Crun(Realm realm) {
 
     /** Why no container can run with it, with the remedy. */
     public Optional<String> objection() {
-        return realm.tools().objectionTo("crun").or(() -> unlessAtLeast(OLDEST, "containers"));
-    }
-
-    Optional<String> objectionToDomainName() {
-        return unlessAtLeast(WITH_DOMAIN_NAME, "domainname");
+        return realm.tools().objectionTo("crun").or(this::objectionToVersion);
     }
 
     /** The first line of {@code crun --version}. */
@@ -61,15 +56,15 @@ public record Crun(Realm realm) {
     }
 
     /** A build that gives no version number, as one from a source archive does, is taken to be recent. */
-    private Optional<String> unlessAtLeast(Version needed, String purpose) {
+    private Optional<String> objectionToVersion() {
         try {
             Matcher found = VERSION.matcher(describe());
             if (!found.lookingAt()
                     || !new Version(Integer.parseInt(found.group(1)), Integer.parseInt(found.group(2)))
-                            .isBefore(needed)) {
+                            .isBefore(OLDEST)) {
                 return Optional.empty();
             }
-            return Optional.of(found.group() + " is too old for " + purpose + "; install crun " + needed
+            return Optional.of(found.group() + " is too old for containers; install crun " + OLDEST
                     + " or later, as from github.com/containers/crun/releases, and put it first in Reeve's PATH"
                     + " or set tools.crun in agent.yaml");
         } catch (IOException failure) {
