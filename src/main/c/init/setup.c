@@ -169,13 +169,13 @@ static const struct {
     {"folder", 1, make_folder, "make the folder"},
     {"link", 2, make_link, "make the link"},
     {"write", 2, write_setting, "set"},
-    {"tune", 2, write_if_present, "set"},
+    {"write_if_present", 2, write_if_present, "set"},
     {"raise", 1, raise_link, "bring up"},
     {"address", 4, address_link, "give an address to"},
     {"route", 1, add_route, "route through"},
     {"module", 2, load_module, "load"},
     {"only_node", 3, limit_mknod, "limit mknod to"},
-    {"divert", 2, route_loopback_address, "add a route to"},
+    {"route_loopback", 2, route_loopback_address, "add a route to"},
     {"seed", 2, seed, "seed"},
 };
 

@@ -66,7 +66,7 @@ bool errands_run(const struct spec *spec, const char *place, pid_t subject) {
 /* AppArmor can let a user namespace be made and then deny all capabilities in it. Errands would still map
  * its users, and some tool would fail later with no hint of why. This call changes nothing: the kernel checks
  * for a capability before it rejects the argument. */
-static bool leave(int kinds) {
+static bool unshare_with_capabilities(int kinds) {
     return unshare(kinds) == 0 &&
            (!(kinds & CLONE_NEWUSER) || prctl(PR_CAPBSET_DROP, ULONG_MAX, 0, 0, 0) == 0 || errno != EPERM);
 }
@@ -86,7 +86,7 @@ bool errands_unshare(const struct spec *spec, const char *place, int kinds) {
         close(cue[1]);
         _exit(read_fully(cue[0], &mark, 1) && errands_run(spec, place, subject) ? 0 : 1);
     }
-    bool left = leave(kinds) && write_fully(cue[1], &mark, 1) == 1;
+    bool left = unshare_with_capabilities(kinds) && write_fully(cue[1], &mark, 1) == 1;
     int cause = errno;
     close(cue[0]);
     close(cue[1]);

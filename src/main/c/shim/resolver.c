@@ -133,7 +133,7 @@ static bool enter_network_of_run(void) {
 
 /* It keeps the shim's signals blocked, so it answers throughout a stop's grace period. */
 static _Noreturn void become_responder(pid_t shim) {
-    const struct spec powerless = {.switch_user = settings->user != 0,
+    const struct spec unprivileged = {.switch_user = settings->user != 0,
                                    .uid = settings->user,
                                    .gid = settings->user,
                                    .limit_capabilities = true,
@@ -142,7 +142,7 @@ static _Noreturn void become_responder(pid_t shim) {
     int folder = open(settings->folder, O_PATH | O_DIRECTORY);
     prctl(PR_SET_NAME, "reeve-dns");
     /* A change of user clears the parent-death signal, so that is set last. */
-    if ((!settings->inside || enter_network_of_run()) && privileges_drop(&powerless) == NULL &&
+    if ((!settings->inside || enter_network_of_run()) && privileges_drop(&unprivileged) == NULL &&
         prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == shim) {
         responder_serve(settings, folder, sockets[DATAGRAMS], sockets[STREAMS]);
     } else {

@@ -98,7 +98,7 @@ static void ask_next_server(struct forward *forward) {
         close(fd);
     }
     if (forward->asked == forward->upstream.count) {
-        forward->deadline = monotonic_ms() + UPSTREAM_PATIENCE_MS;
+        forward->deadline = monotonic_ms() + UPSTREAM_TIMEOUT_MS;
     }
     for (size_t i = 0; i < forward->asked; i++) {
         if (forward->sockets[i] >= 0) {

@@ -58,10 +58,10 @@ struct upstream upstream_read(const struct resolver_spec *spec) {
 }
 
 int upstream_connect(const union server_address *server, int type) {
-    const struct timeval patience = {.tv_sec = UPSTREAM_PATIENCE_MS / 1000};
+    const struct timeval timeout = {.tv_sec = UPSTREAM_TIMEOUT_MS / 1000};
     socklen_t size = server->any.sa_family == AF_INET ? sizeof server->four : sizeof server->six;
     int fd = socket(server->any.sa_family, type, 0);
-    if (fd >= 0 && (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0 ||
+    if (fd >= 0 && (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) != 0 ||
                     connect(fd, &server->any, size) != 0)) {
         close(fd);
         return -1;
@@ -79,7 +79,7 @@ void upstream_ask(const struct upstream *upstream, struct dns_message *message) 
     for (size_t i = 0; i < upstream->count; i++) {
         struct pollfd server = {upstream_connect(&upstream->servers[i], SOCK_STREAM), POLLIN, 0};
         bool answered = server.fd >= 0 && dns_send(server.fd, message) &&
-                        poll(&server, 1, UPSTREAM_PATIENCE_MS) == 1 && dns_receive(server.fd, &response);
+                        poll(&server, 1, UPSTREAM_TIMEOUT_MS) == 1 && dns_receive(server.fd, &response);
         close(server.fd);
         if (answered && upstream_is_final(response.bytes)) {
             memcpy(message, &response, sizeof response.length + ntohs(response.length));

@@ -7,7 +7,7 @@
 
 #include <netinet/in.h>
 
-#define UPSTREAM_PATIENCE_MS 4000
+#define UPSTREAM_TIMEOUT_MS 4000
 
 union server_address {
     struct sockaddr any;

@@ -32,7 +32,7 @@ public final class Downloads implements AutoCloseable {
     public record Answer(Optional<byte[]> body, String etag, String digest) {}
 
     /** How a server answered one request. {@code source} is where any redirects led. */
-    public record Greeting(int status, Remote source, List<Challenge> challenges) {}
+    public record PingResult(int status, Remote source, List<Challenge> challenges) {}
 
     /**
      * The caller's words for failures.
@@ -58,11 +58,11 @@ public final class Downloads implements AutoCloseable {
     }
 
     /** Asks once, and takes any status for an answer. */
-    public Greeting knock(Remote remote) throws IOException, InterruptedException {
+    public PingResult ping(Remote remote) throws IOException, InterruptedException {
         try {
             return Threads.onVirtual(() -> {
                 try (Response response = connector.get(remote)) {
-                    return new Greeting(
+                    return new PingResult(
                             response.status(),
                             response.source(),
                             Challenge.parse(response.headers("WWW-Authenticate")));

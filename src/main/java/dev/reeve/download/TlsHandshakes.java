@@ -91,7 +91,7 @@ final class TlsHandshakes implements TlsSocketStrategy, AutoCloseable {
      * The client reports only its failure with a host's last address, and an earlier handshake's tells more. TLS 1.3
      * refuses a client certificate only after the handshake, and the connection may be reset before the alert is read.
      */
-    static IOException mostTelling(IOException last, Remote remote, HttpContext context) {
+    static IOException mostSpecific(IOException last, Remote remote, HttpContext context) {
         if (context.getAttribute(FAILURE) instanceof IOException earlier) {
             return earlier;
         }

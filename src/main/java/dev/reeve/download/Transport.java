@@ -118,7 +118,7 @@ final class Transport implements AutoCloseable {
                             ? SocksLogin.during(proxy, () -> client.executeOpen(null, request, context))
                             : client.executeOpen(null, request, context));
         } catch (IOException failure) {
-            throw TlsHandshakes.mostTelling(failure, remote, context);
+            throw TlsHandshakes.mostSpecific(failure, remote, context);
         }
         if (context.getEndpointDetails() != null
                 && context.getEndpointDetails().getRemoteAddress() instanceof InetSocketAddress address) {

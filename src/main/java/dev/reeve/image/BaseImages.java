@@ -29,7 +29,7 @@ final class BaseImages {
      * @param contexts for {@code --build-context}, by name. Their paths are relative to the scratch folder
      * @param dockerfile the text to build in place of the user's; null for that as it is
      */
-    record Offer(Map<String, String> contexts, @Nullable String dockerfile) {}
+    record BuildInputs(Map<String, String> contexts, @Nullable String dockerfile) {}
 
     /** Finds an image by its name, and holds it. */
     interface Finder {
@@ -77,7 +77,7 @@ final class BaseImages {
                 .distinct();
     }
 
-    Offer offer(ImageSource source, Optional<Dockerfile> dockerfile) throws IOException, InterruptedException {
+    BuildInputs prepare(ImageSource source, Optional<Dockerfile> dockerfile) throws IOException, InterruptedException {
         ImageSource.Build build = requireNonNull(source.build());
         Platform platform = requireNonNullElse(source.platform(), Images.ownPlatform());
         Map<String, String> contexts = new TreeMap<>();
@@ -89,8 +89,8 @@ final class BaseImages {
             contexts.put(context.getKey(), image.isPresent() ? export(image.get()) : context.getValue());
         }
         if (dockerfile.isEmpty()) {
-            offerLocalImages(platform, contexts);
-            return new Offer(contexts, null);
+            addLocalImages(platform, contexts);
+            return new BuildInputs(contexts, null);
         }
         List<Dockerfile.Use> ambiguous = new ArrayList<>();
         for (Dockerfile.Use use : dockerfile.get().uses()) {
@@ -111,11 +111,11 @@ final class BaseImages {
                 contexts.put(use.name() + tag, context.get());
             }
         }
-        return new Offer(contexts, ambiguous.isEmpty() ? null : dockerfile.get().withTags(ambiguous));
+        return new BuildInputs(contexts, ambiguous.isEmpty() ? null : dockerfile.get().withTags(ambiguous));
     }
 
     /** For a Dockerfile that only Buildah gets to see. A name that could be a stage's is left out. */
-    private void offerLocalImages(Platform platform, Map<String, String> contexts)
+    private void addLocalImages(Platform platform, Map<String, String> contexts)
             throws IOException, InterruptedException {
         Set<String> names = new TreeSet<>();
         store.all()

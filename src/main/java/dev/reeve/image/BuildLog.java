@@ -14,7 +14,7 @@ final class BuildLog implements Consumer<String> {
     private static final Pattern STEP = Pattern.compile("(?:\\[\\d+/\\d+] )?STEP \\d+(?:/\\d+)?: (.*)");
     private static final Pattern ERROR = Pattern.compile("(?:Error: |(?=error building at STEP ))(.*)");
     private static final Pattern AT_STEP = Pattern.compile("^(?:error )?building at STEP \".*?(?<!\\\\)\": ");
-    private static final Pattern CHATTER = Pattern.compile(
+    private static final Pattern PROGRESS = Pattern.compile(
             "|--> .*|time=\".*|: exit status \\d+|(Getting image source|Copying (blob|config)|Writing manifest|Storing sig|Trying to pull|Resolving \").*");
     private static final Pattern GO_STRUCT = Pattern.compile(" &imagebuilder\\.Step\\{.*");
 
@@ -44,7 +44,7 @@ final class BuildLog implements Consumer<String> {
             printed.clear();
         } else if (!error.isEmpty() && line.startsWith("* ")) {
             error = shortened(error + " " + line, MAX_DETAIL_LENGTH * 2);
-        } else if (!CHATTER.matcher(line).matches()) {
+        } else if (!PROGRESS.matcher(line).matches()) {
             // Buildah's own error comes last, so an earlier one was the command's.
             if (!error.isEmpty()) {
                 keep("Error: " + error);

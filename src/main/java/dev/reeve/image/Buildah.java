@@ -66,14 +66,14 @@ record Buildah(Realm realm, ImageSettings settings, ProxySettings proxy, Map<Str
         if (objection.isPresent()) {
             throw new IOException(objection.get());
         }
-        BaseImages.Offer offer = bases.offer(source, dockerfile);
+        BaseImages.BuildInputs inputs = bases.prepare(source, dockerfile);
         Optional<String> withoutBases = version.objectionToNamedContexts("starting from an image that Reeve has");
         Path id = scratch.resolve("id");
         List<String> arguments = new ArrayList<>(
                 List.of("build", "--layers", "--format=docker", "--iidfile=" + id, "--tag=" + source.reference()));
-        arguments.add("--file=" + file(build, offer, scratch));
+        arguments.add("--file=" + file(build, inputs, scratch));
         if (withoutBases.isEmpty()) {
-            offer.contexts().forEach((name, context) -> arguments.add("--build-context=" + name + "=" + context));
+            inputs.contexts().forEach((name, context) -> arguments.add("--build-context=" + name + "=" + context));
         }
         Optional.ofNullable(build.target()).ifPresent(target -> arguments.add("--target=" + target));
         Optional.ofNullable(source.platform()).ifPresent(platform -> arguments.add("--platform=" + platform));
@@ -97,7 +97,7 @@ record Buildah(Realm realm, ImageSettings settings, ProxySettings proxy, Map<Str
             run(arguments, scratch, watcher);
         } catch (IOException failure) {
             Optional<String> advice = BuildahVersion.unsupportedIn(instructions)
-                    .or(() -> withoutBases.filter(_ -> !offer.contexts().isEmpty()))
+                    .or(() -> withoutBases.filter(_ -> !inputs.contexts().isEmpty()))
                     .or(() -> dockerfile.isEmpty() && !isLocal ? version.shortcomings() : Optional.empty());
             throw advice.map(text -> new IOException(failure.getMessage() + ". " + text, failure))
                     .orElse(failure);
@@ -111,11 +111,11 @@ record Buildah(Realm realm, ImageSettings settings, ProxySettings proxy, Map<Str
         return archive;
     }
 
-    private static String file(ImageSource.Build build, BaseImages.Offer offer, Path scratch) throws IOException {
+    private static String file(ImageSource.Build build, BaseImages.BuildInputs inputs, Path scratch) throws IOException {
         String own = build.context().startsWith("/")
                 ? Path.of(build.context()).resolve(build.dockerfile()).toString()
                 : build.dockerfile();
-        String text = offer.dockerfile() != null ? offer.dockerfile() : build.inline();
+        String text = inputs.dockerfile() != null ? inputs.dockerfile() : build.inline();
         if (text == null) {
             return own;
         }

@@ -15,7 +15,7 @@ record Mirrors(Settings settings, Logins logins, Watcher watcher) {
     <T> T ask(ImageReference reference, Query<T> query) throws IOException, InterruptedException {
         for (String mirror : settings.images().of(reference.registry()).mirrors()) {
             try (Repository repository = open(mirror, reference)) {
-                repository.knock();
+                repository.ping();
                 return query.run(repository);
             } catch (IOException failure) {
                 watcher.note("passing over the mirror " + mirror + ": " + Errno.explain(failure));

@@ -36,9 +36,9 @@ final class Repository implements Origin, AutoCloseable {
             "application/vnd.docker.distribution.manifest.list.v2+json",
             "application/vnd.docker.distribution.manifest.v2+json");
     private static final int MAX_CHALLENGES = 4;
-    private static final Set<Integer> HIDING =
+    private static final Set<Integer> MAY_NEED_LOGIN =
             Set.of(HttpURLConnection.HTTP_FORBIDDEN, HttpURLConnection.HTTP_NOT_FOUND);
-    private static final Set<Integer> GREETINGS =
+    private static final Set<Integer> REGISTRY_STATUSES =
             Set.of(HttpURLConnection.HTTP_OK, HttpURLConnection.HTTP_UNAUTHORIZED);
 
     private interface Request<T> {
@@ -102,17 +102,17 @@ final class Repository implements Origin, AutoCloseable {
     /** Empty if it gives no answer in plain HTTP. The request carries no login. */
     private Optional<Integer> plainStatus() throws InterruptedException {
         try {
-            Downloads.Greeting greeting = downloads.knock(remote("http://" + host + "/v2/"));
-            return Optional.of(greeting.status()).filter(_ -> !greeting.source().isHttps());
+            Downloads.PingResult result = downloads.ping(remote("http://" + host + "/v2/"));
+            return Optional.of(result.status()).filter(_ -> !result.source().isHttps());
         } catch (IOException notSo) {
             return Optional.empty();
         }
     }
 
     /** Fails at once if nothing answers, where a request would try for a while. */
-    void knock() throws IOException, InterruptedException {
+    void ping() throws IOException, InterruptedException {
         try {
-            downloads.knock(root());
+            downloads.ping(root());
         } catch (IOException failure) {
             throw explained(failure);
         }
@@ -134,21 +134,21 @@ final class Repository implements Origin, AutoCloseable {
         try {
             return get("/manifests/" + version, request);
         } catch (IOException failure) {
-            if (HIDING.contains(StatusException.statusOf(failure)) && authorizations.isEmpty() && logInAtRoot()) {
+            if (MAY_NEED_LOGIN.contains(StatusException.statusOf(failure)) && authorizations.isEmpty() && logInAtRoot()) {
                 return get("/manifests/" + version, request);
             }
             throw failure;
         }
     }
 
-    /** Some registries hide a private repository from strangers, and challenge only at the API's root. */
+    /** Some registries hide a private repository from anonymous clients, and challenge only at the API's root. */
     private boolean logInAtRoot() throws IOException, InterruptedException {
-        Downloads.Greeting greeting = downloads.knock(root());
-        if (greeting.status() != HttpURLConnection.HTTP_UNAUTHORIZED || !isOwn(greeting.source())) {
+        Downloads.PingResult result = downloads.ping(root());
+        if (result.status() != HttpURLConnection.HTTP_UNAUTHORIZED || !isOwn(result.source())) {
             return false;
         }
         // The scope there is a placeholder, if there is one.
-        List<Challenge> challenges = greeting.challenges().stream()
+        List<Challenge> challenges = result.challenges().stream()
                 .map(challenge -> new Challenge(
                         challenge.scheme(),
                         Map.of("realm", challenge.parameter("realm"), "service", challenge.parameter("service"))))
@@ -252,7 +252,7 @@ final class Repository implements Origin, AutoCloseable {
         return logins.file().map(Path::toString).orElse("Docker's config.json");
     }
 
-    /** Adds the setting that would mend a failure to connect. */
+    /** Adds the setting that would fix a failure to connect. */
     private IOException explained(IOException failure) throws IOException, InterruptedException {
         ConnectionException.Kind kind = ConnectionException.kindOf(failure).orElse(null);
         String folder = "/etc/docker/certs.d/" + host;
@@ -266,7 +266,7 @@ final class Repository implements Origin, AutoCloseable {
             case CLIENT_CERTIFICATE -> "; put one in " + folder + " as client.cert and client.key";
             case NOT_TLS -> mayBePlain ? "; it probably " + allow : "";
             case UNREACHABLE, REJECTED ->
-                mayBePlain && plainStatus().filter(GREETINGS::contains).isPresent() ? "; the registry " + allow : "";
+                mayBePlain && plainStatus().filter(REGISTRY_STATUSES::contains).isPresent() ? "; the registry " + allow : "";
         };
         return advice.isEmpty() ? failure : new IOException(Errno.explain(failure) + advice, failure);
     }

@@ -13,7 +13,7 @@ import java.util.Optional;
 public record Tags(Realm realm, Settings settings, Map<String, String> environment) {
     public String digestOf(ImageReference reference) throws IOException, InterruptedException {
         return new Mirrors(settings, new Logins(environment, realm), Watcher.NONE).ask(reference, repository -> {
-            repository.knock();
+            repository.ping();
             Optional<String> digest = repository.digest(reference.version());
             return digest.isPresent()
                     ? digest.get()

@@ -27,7 +27,7 @@ final class UnsupportedKeys {
             "cap_add cap_drop cgroup configs devices dns dns_opt dns_search domainname extra_hosts group_add hostname "
                     + "ipc links mac_address network_allow network_mode networks oom_score_adj pid platform privileged read_only "
                     + "security_opt shm_size sysctls tmpfs userns_mode uts volumes",
-            "Reeve cannot honour this key for a process. To fence one off from its host, use 'sandbox'."));
+            "Reeve cannot honour this key for a process. To isolate one from its host, use 'sandbox'."));
     private static final Map<String, String> IGNORED_FOR_PROCESS = table(Map.of(
             "container_name expose labels pull_policy",
             "it has no meaning for a process.",

@@ -18,7 +18,7 @@ final class Readiness {
     /** In place of the number of a run that is stopping, so that a late pass cannot admit it. */
     private static final long NO_RUN = -1;
 
-    private final Set<String> passedOver = new HashSet<>();
+    private final Set<String> skipped = new HashSet<>();
 
     /** The runs that have yet to pass their health check. */
     private final Map<String, Long> awaited = new HashMap<>();
@@ -39,7 +39,7 @@ final class Readiness {
         boolean first = awaited.remove(member, run);
         if (first) {
             admitted.put(member, run);
-            passedOver.remove(member);
+            skipped.remove(member);
         }
         return first;
     }
@@ -49,11 +49,11 @@ final class Readiness {
         if (view.progress() == InstanceView.Progress.GONE) {
             admitted.remove(member);
             awaited.remove(member);
-            return passedOver.remove(member);
+            return skipped.remove(member);
         }
         if (view.state() == State.RUNNING) {
             boolean wasAwaited = awaited.remove(member) != null;
-            return passedOver.remove(member) || wasAwaited;
+            return skipped.remove(member) || wasAwaited;
         }
         Run run = view.run();
         boolean newlyAwaited = false;
@@ -64,20 +64,20 @@ final class Readiness {
         } else if (view.health() != Health.NONE) {
             newlyAwaited = awaited.put(member, run.number()) == null; // if an earlier agent started it
         }
-        return passedOver.add(member) || newlyAwaited;
+        return skipped.add(member) || newlyAwaited;
     }
 
-    /** A member that is alone under its names is never passed over, so its start and its stop cause no further work. */
+    /** A member that is alone under its names is never skipped, so its start and its stop cause no further work. */
     Unready in(Layout layout) {
         Set<String> starting;
-        Set<String> resting;
+        Set<String> notReady;
         synchronized (this) {
             starting = Set.copyOf(awaited.keySet());
-            resting = Set.copyOf(passedOver);
+            notReady = Set.copyOf(skipped);
         }
         List<Member> running = layout.running();
         return new Unready(
-                names(running, member -> resting.contains(member.name()) && layout.sharesTraffic(member)),
+                names(running, member -> notReady.contains(member.name()) && layout.sharesTraffic(member)),
                 names(running, member -> starting.contains(member.name())));
     }
 

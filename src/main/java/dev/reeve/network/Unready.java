@@ -5,13 +5,13 @@ import java.util.Set;
 /**
  * The running members that are not ready, by name.
  *
- * @param passedOver get no traffic that a ready replica could take
+ * @param skipped get no traffic that a ready replica could take
  * @param neverHealthy have yet to pass their health check in this run, so their published ports are closed
  */
-record Unready(Set<String> passedOver, Set<String> neverHealthy) {
+record Unready(Set<String> skipped, Set<String> neverHealthy) {
     static final Unready NONE = new Unready(Set.of(), Set.of());
 
     boolean contains(Member member) {
-        return passedOver.contains(member.name()) || neverHealthy.contains(member.name());
+        return skipped.contains(member.name()) || neverHealthy.contains(member.name());
     }
 }

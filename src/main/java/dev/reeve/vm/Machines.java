@@ -134,7 +134,7 @@ public final class Machines {
         if (!refresh && isUsable(known)) {
             return requireNonNull(known);
         }
-        expectMoreThanEmulation();
+        refuseIfOnlyEmulation();
         return accepted(choose(refresh, false, downloads().forCaller(callersVariables), watcher));
     }
 
@@ -148,7 +148,7 @@ public final class Machines {
     }
 
     /** Without KVM, the refusal needs no kernel and no trial. */
-    private void expectMoreThanEmulation() throws EmulationRefusedException {
+    private void refuseIfOnlyEmulation() throws EmulationRefusedException {
         Optional<String> objection = objection();
         if (objection.isPresent() && candidates().objection().isEmpty()) {
             throw new EmulationRefusedException(objection.get());
