@@ -134,10 +134,10 @@ static bool enter_network_of_run(void) {
 /* It keeps the shim's signals blocked, so it answers throughout a stop's grace period. */
 static _Noreturn void become_responder(pid_t shim) {
     const struct spec unprivileged = {.switch_user = settings->user != 0,
-                                   .uid = settings->user,
-                                   .gid = settings->user,
-                                   .limit_capabilities = true,
-                                   .no_new_privileges = true};
+                                      .uid = settings->user,
+                                      .gid = settings->user,
+                                      .limit_capabilities = true,
+                                      .no_new_privileges = true};
     keep_only_sockets();
     int folder = open(settings->folder, O_PATH | O_DIRECTORY);
     prctl(PR_SET_NAME, "reeve-dns");

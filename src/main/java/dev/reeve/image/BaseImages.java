@@ -29,7 +29,8 @@ final class BaseImages {
      * @param contexts for {@code --build-context}, by name. Their paths are relative to the scratch folder
      * @param dockerfile the text to build in place of the user's; null for that as it is
      */
-    record BuildInputs(Map<String, String> contexts, @Nullable String dockerfile) {}
+    record BuildInputs(
+            Map<String, String> contexts, @Nullable String dockerfile) {}
 
     /** Finds an image by its name, and holds it. */
     interface Finder {
@@ -111,7 +112,8 @@ final class BaseImages {
                 contexts.put(use.name() + tag, context.get());
             }
         }
-        return new BuildInputs(contexts, ambiguous.isEmpty() ? null : dockerfile.get().withTags(ambiguous));
+        return new BuildInputs(
+                contexts, ambiguous.isEmpty() ? null : dockerfile.get().withTags(ambiguous));
     }
 
     /** For a Dockerfile that only Buildah gets to see. A name that could be a stage's is left out. */

@@ -111,7 +111,8 @@ record Buildah(Realm realm, ImageSettings settings, ProxySettings proxy, Map<Str
         return archive;
     }
 
-    private static String file(ImageSource.Build build, BaseImages.BuildInputs inputs, Path scratch) throws IOException {
+    private static String file(ImageSource.Build build, BaseImages.BuildInputs inputs, Path scratch)
+            throws IOException {
         String own = build.context().startsWith("/")
                 ? Path.of(build.context()).resolve(build.dockerfile()).toString()
                 : build.dockerfile();

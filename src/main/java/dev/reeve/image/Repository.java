@@ -134,7 +134,9 @@ final class Repository implements Origin, AutoCloseable {
         try {
             return get("/manifests/" + version, request);
         } catch (IOException failure) {
-            if (MAY_NEED_LOGIN.contains(StatusException.statusOf(failure)) && authorizations.isEmpty() && logInAtRoot()) {
+            if (MAY_NEED_LOGIN.contains(StatusException.statusOf(failure))
+                    && authorizations.isEmpty()
+                    && logInAtRoot()) {
                 return get("/manifests/" + version, request);
             }
             throw failure;
@@ -266,7 +268,9 @@ final class Repository implements Origin, AutoCloseable {
             case CLIENT_CERTIFICATE -> "; put one in " + folder + " as client.cert and client.key";
             case NOT_TLS -> mayBePlain ? "; it probably " + allow : "";
             case UNREACHABLE, REJECTED ->
-                mayBePlain && plainStatus().filter(REGISTRY_STATUSES::contains).isPresent() ? "; the registry " + allow : "";
+                mayBePlain && plainStatus().filter(REGISTRY_STATUSES::contains).isPresent()
+                        ? "; the registry " + allow
+                        : "";
         };
         return advice.isEmpty() ? failure : new IOException(Errno.explain(failure) + advice, failure);
     }

@@ -32,6 +32,7 @@ public final class NetlinkMonitor {
     }
 
     private void start(NetworkNamespace namespace, Consumer<String> listener, String tool, List<String> arguments) {
-        threads.add(ToolFollower.start(Duration.ZERO, () -> namespace.tool(tool, arguments.toArray(String[]::new)), listener));
+        threads.add(ToolFollower.start(
+                Duration.ZERO, () -> namespace.tool(tool, arguments.toArray(String[]::new)), listener));
     }
 }

@@ -21,7 +21,11 @@ public final class ToolFollower {
                 Thread.sleep(delay);
                 while (true) {
                     try {
-                        tool.run().run(InputStream.nullInputStream(), new Lines(listener), OutputStream.nullOutputStream());
+                        tool.run()
+                                .run(
+                                        InputStream.nullInputStream(),
+                                        new Lines(listener),
+                                        OutputStream.nullOutputStream());
                     } catch (IOException reportedElsewhere) {
                         // The caller's periodic pass needs the same tool, and raises the alert.
                     }

@@ -24,6 +24,7 @@ class FirewallsTest extends EndToEnd {
             networks: {other: {}}
             """;
 
+    private static final String WEB_SERVER = "busybox httpd -f -p 80 -h .";
     private static final String ALL_RULES = "nft --stateless list ruleset; iptables -S; cat /etc/ufw/user*.rules";
 
     private Firewalls firewalls;
@@ -41,22 +42,9 @@ class FirewallsTest extends EndToEnd {
         box.write("index.html", "ok\n");
         box.write("reeve.yaml", PROJECT);
         box.start("busybox", "httpd", "-f", "-p", "9002");
-        neighbour("LAN", "wan", "198.51.100");
+        Neighbour.add(box, "wan", "198.51.100", WEB_SERVER);
         box.shell(
                 "ip route add default via 198.51.100.2; echo 1 >/proc/sys/net/bridge/bridge-nf-call-iptables || true");
-    }
-
-    /** A machine with a web server at {@code SUBNET.2}, on which {@code $VARIABLE} runs a command. */
-    private void neighbour(String variable, String link, String subnet) {
-        box.start("unshare", "--net", "sh", "-c", "echo $$ >" + link + ".pid; exec busybox httpd -f -p 80 -h .");
-        int pid = box.processIn(link + ".pid").pid();
-        box.environment.put(variable, "nsenter --net --target " + pid);
-        box.shell("""
-                set -e
-                ip link add %2$s up type veth peer name eth0 netns %4$d
-                ip address add %3$s.1/24 dev %2$s
-                $%1$s sh -ec 'ip address add %3$s.2/24 dev eth0; ip link set eth0 up; ip route add default via %3$s.1'
-                """.formatted(variable, link, subnet, pid));
     }
 
     /** Those of the URLs that answer a command that begins with {@code from}. */
@@ -69,7 +57,7 @@ class FirewallsTest extends EndToEnd {
     }
 
     private void assertOpenPorts(String... ports) {
-        eventually(() -> assertThat(reached("$LAN", "198.51.100.1:8080", "198.51.100.1:8081"))
+        eventually(() -> assertThat(reached("$wan", "198.51.100.1:8080", "198.51.100.1:8081"))
                 .map(url -> url.split(":", 2)[1])
                 .containsExactlyInAnyOrder(ports));
     }
@@ -146,7 +134,7 @@ class FirewallsTest extends EndToEnd {
     @Test
     void dockersPolicyClosesNothingButAUfwThatIsEnabledLaterDoes() {
         firewalls.useLegacyIptables();
-        neighbour("DOCKER", "docker0", "172.17.0");
+        Neighbour.add(box, "docker0", "172.17.0", WEB_SERVER);
         box.shell("echo 1 >/proc/sys/net/ipv4/ip_forward; " + Firewalls.DOCKER);
 
         assertThat(box.reeve("up").err()).doesNotContain("warning");

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.install.FileServer;
 import dev.reeve.json.Json;
-import dev.reeve.linux.Self;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
@@ -15,32 +14,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-class ImagesTest extends EndToEnd {
-    private static final String OWN = Self.architecture();
-
-    private FileServer server;
-    private MockRegistry registry;
-
-    @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
-    }
-
-    @BeforeEach
-    void serve() throws IOException {
-        server = new FileServer();
-        registry = new MockRegistry(server);
-    }
-
-    @AfterEach
-    void stopServing() {
-        server.close();
-    }
-
+class ImagesTest extends WithMockRegistry {
     private Job pull(String name) {
         return box.begin("image pull " + registry.host() + "/" + name);
     }

@@ -7,26 +7,13 @@ import dev.reeve.linux.ProcessId;
 import java.util.List;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.Parameter;
-import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** The sandbox's namespace is a host with a stub resolver on its loopback address, and a firewall that drops input. */
-@ParameterizedClass
-@EnumSource(Who.class)
-class NameResolutionTest extends EndToEnd {
+class NameResolutionTest extends AsBothUsers {
     private static final String BOX = "x-box: &box {image: box, command: sleep 600, stop_signal: SIGKILL}\n";
     private static final String DROP_INPUT = """
             nft 'table inet own { chain input { type filter hook input priority 0; policy drop;
               iif lo accept; ct state established accept; }; }'""";
-
-    @Parameter
-    Who who;
-
-    @Override
-    protected Who who() {
-        return who;
-    }
 
     private void setUpHost(Consumer<Sandbox> isolation) {
         isolation.accept(box);

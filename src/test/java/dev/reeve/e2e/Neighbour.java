@@ -11,7 +11,12 @@ final class Neighbour {
      * sandbox's shell, {@code $name} then runs a command on the neighbour.
      */
     static void add(Sandbox box, String name, String subnet) {
-        box.startAsTester(List.of("unshare", "--net", "sh", "-c", "echo $$ >" + name + ".pid; exec sleep 7200"));
+        add(box, name, subnet, "sleep 7200");
+    }
+
+    /** The same, with {@code program} running on it. */
+    static void add(Sandbox box, String name, String subnet, String program) {
+        box.startAsTester(List.of("unshare", "--net", "sh", "-c", "echo $$ >" + name + ".pid; exec " + program));
         int pid = box.processIn(name + ".pid").pid();
         box.environment.put(name, "nsenter --net --target " + pid);
         asRoot(box, """

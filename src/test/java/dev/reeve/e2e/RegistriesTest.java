@@ -5,39 +5,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.install.FileServer;
 import dev.reeve.json.Json;
-import dev.reeve.linux.Self;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** The habits of public registries, played by a mock. */
-class RegistriesTest extends EndToEnd {
-    private static final String OWN = Self.architecture();
+/** How public registries behave, shown with a mock. */
+class RegistriesTest extends WithMockRegistry {
     private static final String MANIFEST = "/v2/app/manifests/1";
     private static final String CHALLENGE = "WWW-Authenticate";
     private static final String LOGIN = "YWRhOmh1bnRlcjI=";
-
-    private FileServer server;
-    private MockRegistry registry;
-
-    @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
-    }
-
-    @BeforeEach
-    void serve() throws IOException {
-        server = new FileServer();
-        registry = new MockRegistry(server);
-    }
-
-    @AfterEach
-    void stopServing() {
-        server.close();
-    }
 
     private Job pull(String name) {
         server.requests.clear();
@@ -166,6 +143,7 @@ class RegistriesTest extends EndToEnd {
         assertThat(box.reeve("up --pull").out()).contains("nothing changed");
         assertThat(server.requests)
                 .filteredOn(line -> line.contains("/app/"))
+                .isNotEmpty()
                 .allMatch(line -> line.startsWith("HEAD"));
     }
 }

@@ -59,7 +59,7 @@ class MicrovmFilterTest {
     }
 
     @Test
-    void onAMacvlanOnlyExceptionsAndNameServersAreReachedAtLinkLocalAddresses() {
+    void onAMacvlanOnlyExceptionsAreReachedAtLinkLocalAddresses() {
         List<AllowedDestination> allowed =
                 List.of(AllowedDestination.parse("host"), AllowedDestination.parse("169.254.7.1:80"));
 

@@ -31,7 +31,10 @@ final class GuestSettings {
         setup.add("raise", "lo");
         for (Wiring.Link link : wiring.links()) {
             // With any IPv6 address, glibc sorts a name's IPv4 addresses, and so always takes the same replica.
-            setup.add("write_if_present", "/proc/sys/net/ipv6/conf/" + link.device() + "/addr_gen_mode", NO_LINK_LOCAL_ADDRESS);
+            setup.add(
+                    "write_if_present",
+                    "/proc/sys/net/ipv6/conf/" + link.device() + "/addr_gen_mode",
+                    NO_LINK_LOCAL_ADDRESS);
             setup.add(
                     "address",
                     link.device(),
@@ -41,7 +44,9 @@ final class GuestSettings {
         }
         wiring.resolver()
                 .ifPresent(_ -> setup.add(
-                        "route_loopback", RunResolver.ADDRESS, wiring.links().getFirst().device()));
+                        "route_loopback",
+                        RunResolver.ADDRESS,
+                        wiring.links().getFirst().device()));
         wiring.router().ifPresent(router -> setup.add("route", router));
         sysctls(tenant).forEach((key, value) -> setup.add("write", "/proc/sys/" + key.replace('.', '/'), value));
         setup.add("write", GuestCommand.CGROUP.resolveSibling("cgroup.subtree_control"), "+memory +pids")

@@ -1,0 +1,31 @@
+package dev.reeve.e2e;
+
+import dev.reeve.install.FileServer;
+import dev.reeve.linux.Self;
+import java.io.IOException;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+
+/** A plain user's test with a registry on the loopback address. */
+abstract class WithMockRegistry extends EndToEnd {
+    static final String OWN = Self.architecture();
+
+    FileServer server;
+    MockRegistry registry;
+
+    @Override
+    protected Who who() {
+        return Who.PLAIN_USER;
+    }
+
+    @BeforeEach
+    void serve() throws IOException {
+        server = new FileServer();
+        registry = new MockRegistry(server);
+    }
+
+    @AfterEach
+    void stopServing() {
+        server.close();
+    }
+}
