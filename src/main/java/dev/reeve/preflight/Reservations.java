@@ -58,17 +58,13 @@ public final class Reservations {
         return Optional.ofNullable(claims.get(id)).map(Claim::ports).orElse(List.of());
     }
 
-    /** Takes the place of the instance's earlier claim. Granted if the answer is empty. {@code replicas} shapes the advice. */
-    public List<Finding> request(Claim claim, int replicas) {
-        return request(claim, replicas, LIMIT);
-    }
-
-    /** The same for an instance of this service. */
+    /** Takes the place of the instance's earlier claim. Granted if the answer is empty. */
     public List<Finding> request(Claim claim, ServiceSpec spec) {
         return request(claim, spec.policy().replicas(), keyOf(spec));
     }
 
-    private List<Finding> request(Claim claim, int replicas, String key) {
+    /** The advice in a refusal is for that many replicas, and names the manifest's {@code key}. */
+    List<Finding> request(Claim claim, int replicas, String key) {
         claims.remove(claim.id());
         if (claim.asksNothing()) {
             return List.of();
