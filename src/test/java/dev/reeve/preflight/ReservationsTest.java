@@ -21,7 +21,8 @@ class ReservationsTest {
     }
 
     private List<Finding> memory(String service, long megabytes) {
-        return reservations.request(new Claim(new InstanceId("shop", service, 1), List.of(), megabytes << 20, 0), 1, "mem_limit");
+        return reservations.request(
+                new Claim(new InstanceId("shop", service, 1), List.of(), megabytes << 20, 0), 1, "mem_limit");
     }
 
     @ParameterizedTest
@@ -83,7 +84,8 @@ class ReservationsTest {
         Reservations small =
                 new Reservations(List.of(), 600L << 20, new Settings.Memory(new ByteSize(0), new ByteSize(0)));
 
-        assertThat(small.request(new Claim(new InstanceId("shop", "vm", 1), List.of(), 512L << 20, 96L << 20), 1, "mem_limit"))
+        assertThat(small.request(
+                        new Claim(new InstanceId("shop", "vm", 1), List.of(), 512L << 20, 96L << 20), 1, "mem_limit"))
                 .singleElement()
                 .extracting(Finding::message)
                 .asString()
