@@ -6,11 +6,13 @@ import dev.reeve.json.Json;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Order;
 import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.manifest.FleetSettings;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.node.Workload;
 import dev.reeve.wire.Message;
 import dev.reeve.wire.Roster;
 import dev.reeve.wire.Terms;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -47,6 +49,7 @@ final class Assignments {
 
     private Message.Cursor cursor = Message.Cursor.NONE;
     private @Nullable Terms terms;
+    private Workload.Connectivity connectivity = Workload.Connectivity.UNKNOWN;
 
     Assignments(Map<String, String> stored) {
         stored.forEach((key, value) -> load(key, Optional.of(value)));
@@ -158,6 +161,23 @@ final class Assignments {
 
     Optional<Terms> terms() {
         return Optional.ofNullable(terms);
+    }
+
+    void observe(Workload.Connectivity current) {
+        connectivity = current;
+    }
+
+    Duration failureDetectionTime() {
+        return FleetSettings.failureDetectionTime(connectivity.heartbeat());
+    }
+
+    /** Whether a replica that the fleet last called ready is on a node that does not answer this one. */
+    boolean hasUnreachableReplica(String project) {
+        Roster roster = rosters.get(project);
+        return roster != null
+                && roster.places().stream()
+                        .anyMatch(place ->
+                                place.ready() && connectivity.unreachable().contains(place.node()));
     }
 
     Workload.Surroundings surroundings() {

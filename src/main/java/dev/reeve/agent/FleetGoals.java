@@ -50,7 +50,32 @@ record FleetGoals(Core core, String project) {
                 held.assignment().order(),
                 held.revision(),
                 held.assignment().attempt(),
-                held.assignment().dependencyUnready());
+                held.assignment().dependencyUnready(),
+                0);
+    }
+
+    /** Call it when the links to other nodes, or the heartbeat, have changed. */
+    void followConnectivity(Moment now) {
+        if (current().keySet().stream()
+                .allMatch(id -> core.assignments().find(id).isPresent())) {
+            apply(Map.of(), now); // otherwise the preparer is about to
+        }
+    }
+
+    /**
+     * A dependency may fail with its node, which a server notices only after some heartbeats. If this node is the one that
+     * is cut off, no server can tell it, so it also goes by its own links.
+     */
+    private Allocated withRestartGuard(Allocated own, Assignment given) {
+        boolean guarded =
+                !own.spec().policy().dependsOn().isEmpty() && own.spec().restartsWhenUnhealthy(true);
+        return new Allocated(
+                own.spec(),
+                own.order(),
+                own.revision(),
+                own.attempt(),
+                given.dependencyUnready() || (guarded && core.assignments().hasUnreachableReplica(project)),
+                guarded ? core.assignments().failureDetectionTime().toMillis() : 0);
     }
 
     /**
@@ -69,17 +94,14 @@ record FleetGoals(Core core, String project) {
                     services.put(goal.spec().name(), new TreeMap<>());
                 });
         replicas.forEach((id, own) -> {
-            Order order = core.assignments()
-                    .find(id)
-                    .map(held -> held.assignment().order())
-                    .orElse(Order.REMOVE);
-            if (order != Order.REMOVE) {
+            Assignment given = core.assignments().find(id).map(Held::assignment).orElse(null);
+            if (given != null && given.order() != Order.REMOVE) {
                 services.computeIfAbsent(id.name(), _ -> new TreeMap<>())
                         .put(
                                 id.replica(),
-                                order == Order.STOP
-                                        ? new Allocated(own.spec(), order, own.revision(), own.attempt(), false)
-                                        : own);
+                                given.order() == Order.STOP
+                                        ? new Allocated(own.spec(), Order.STOP, own.revision(), own.attempt(), false, 0)
+                                        : withRestartGuard(own, given));
             }
         });
         Predicate<String> runsHere =

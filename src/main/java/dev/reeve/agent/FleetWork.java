@@ -4,6 +4,7 @@ import dev.reeve.agent.store.Batch;
 import dev.reeve.agent.store.EventTable;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
+import dev.reeve.lifecycle.Goal;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.network.Networks;
 import dev.reeve.node.Workload;
@@ -22,6 +23,20 @@ import java.util.Optional;
 record FleetWork(Parts parts, Preparer preparer, Standings standings) implements Workload {
     private static final EventQuery ALL_EVENTS = new EventQuery(null, List.of(), null, 0, false);
     private static final Duration PAUSE = Duration.ofMillis(50);
+
+    @Override
+    public void observe(Connectivity connectivity) throws InterruptedException {
+        parts.loop().ask((core, now) -> {
+            core.assignments().observe(connectivity);
+            List<String> projects = core.goals()
+                    .filter(goal -> goal.allocated() != null)
+                    .map(Goal::project)
+                    .distinct()
+                    .toList();
+            projects.forEach(project -> new FleetGoals(core, project).followConnectivity(now));
+            return true;
+        });
+    }
 
     @Override
     public Message.Cursor cursor() throws InterruptedException {

@@ -65,18 +65,22 @@ record Checkup(
                 : since.plus(spec.readinessLimit());
     }
 
-    /** When the run is to be restarted for ill health, unless a probe passes or a dependency excuses it first. */
-    Moment restartAt(ServiceSpec spec) {
+    /**
+     * When the run is to be restarted for ill health, unless a probe passes or a dependency excuses it first. Its probes
+     * must also have failed for {@code delay}.
+     */
+    Moment restartAt(ServiceSpec spec, Duration delay) {
         if (health != Health.UNHEALTHY || !spec.restartsWhenUnhealthy(ready)) {
             return Moment.NEVER;
         }
         if (!ready) {
-            return excuse.until().plus(spec.readinessLimit());
+            return excuse.until().plus(spec.readinessLimit()).orLater(since.plus(delay));
         }
-        return failures - excuse.failures()
-                        >= requireNonNull(spec.healthCheck()).retries()
-                ? since
-                : Moment.NEVER;
+        HealthCheck check = requireNonNull(spec.healthCheck());
+        int counted = failures - excuse.failures();
+        long intervals =
+                Math.ceilDiv(delay.toMillis(), Math.max(1, check.interval().toMillis()));
+        return counted >= check.retries() && counted > intervals ? since : Moment.NEVER;
     }
 
     /** A dependency is not ready. That covers the next probe too, which may begin before the dependency is back. */

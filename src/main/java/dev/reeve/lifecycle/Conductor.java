@@ -23,11 +23,18 @@ public final class Conductor {
      * What an instance's node was last told, and has last said.
      *
      * @param acknowledged whether it said that after it heard the order
+     * @param silent whether it is out of contact, though not yet lost
      * @param lost whether it can be expected to hear no more
      * @param outdated whether it said that before it was lost, and has said nothing since it came back
      */
     public record Post(
-            Order order, long revision, boolean acknowledged, Sighting sighting, boolean lost, boolean outdated) {}
+            Order order,
+            long revision,
+            boolean acknowledged,
+            Sighting sighting,
+            boolean silent,
+            boolean lost,
+            boolean outdated) {}
 
     /** Why no node runs an instance as it is wanted. One that {@code blocks} counts as its failure. */
     public record Hindrance(String reason, boolean blocks) {}
@@ -124,11 +131,17 @@ public final class Conductor {
         Goal goal = service.goal();
         boolean unready = goal != null
                 && goal.specs().anyMatch(spec -> spec.restartsWhenUnhealthy(true))
-                && service.hasUnreadyDependency();
+                && service.hasUnreadyDependency(this::runsOutOfContact);
         return service.slots().stream()
                 .flatMap(slot -> orderFor(slot)
                         .map(order -> new Wish(slot.instance().id(), order, slot.goal(), unready && order == Order.RUN))
                         .stream());
+    }
+
+    private boolean runsOutOfContact(ServiceNode service) {
+        return service.slots().stream()
+                .flatMap(slot -> Stream.ofNullable(posts.get(slot.instance().id())))
+                .anyMatch(post -> post.silent() && post.sighting().isUp());
     }
 
     private Optional<Order> orderFor(Slot slot) {

@@ -2,6 +2,7 @@ package dev.reeve.lifecycle;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.manifest.spec.ServiceSpec;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -95,6 +96,11 @@ public record Goal(
     boolean hasUnreadyDependencyInFleet(int replica) {
         Allocated own = allocated == null ? null : allocated.get(replica);
         return own != null && own.dependencyUnready();
+    }
+
+    Duration restartDelayInFleet(int replica) {
+        Allocated own = allocated == null ? null : allocated.get(replica);
+        return own == null ? Duration.ZERO : Duration.ofMillis(own.restartDelayMillis());
     }
 
     /** This goal as it stands for one replica. */

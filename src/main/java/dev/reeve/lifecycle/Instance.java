@@ -1,5 +1,6 @@
 package dev.reeve.lifecycle;
 
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** One replica's whole state, with the goal's {@code revision} and {@code attempt} that it last acted on. */
@@ -26,14 +27,14 @@ record Instance(InstanceId id, Phase phase, long revision, long attempt, History
     }
 
     /** When time alone calls for a decision. */
-    Moment alarm(@Nullable Goal goal) {
+    Moment alarm(@Nullable Goal goal, Duration restartDelay) {
         if (goal == null || !fits(goal)) {
             return Moment.NEVER;
         }
         if (phase instanceof Phase.Started(Run _, Checkup checkup)) {
             return checkup.nextProbe()
                     .orEarlier(checkup.deadline(goal.spec()))
-                    .orEarlier(checkup.restartAt(goal.spec()));
+                    .orEarlier(checkup.restartAt(goal.spec(), restartDelay));
         }
         return phase instanceof Phase.BackingOff backingOff ? backingOff.until() : Moment.NEVER;
     }

@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -235,6 +236,17 @@ final class ServiceNode {
         return node != null && node.goal != null && !node.awaitsDependencies && excused.contains(node.goal);
     }
 
+    /** Whether the dependency is a wanted job with {@code rerun: up}, which no boot is holding for its own dependencies. */
+    boolean isJobOfEachUp(Dependency dependency) {
+        ServiceNode node = project.find(dependency.service());
+        return node != null
+                && node.goal != null
+                && node.isWanted()
+                && !node.awaitsDependencies
+                && node.goal.spec().policy().job()
+                && node.goal.spec().policy().restart().rerunsAtUp();
+    }
+
     boolean hasLeavingDependents() {
         return leavingDependents > 0;
     }
@@ -253,6 +265,11 @@ final class ServiceNode {
      * enough, since a dependency's check may be slower to give a verdict than its own.
      */
     boolean hasUnreadyDependency() {
+        return hasUnreadyDependency(_ -> false);
+    }
+
+    /** The same, where the services that {@code doubtful} accepts count as not ready. */
+    boolean hasUnreadyDependency(Predicate<ServiceNode> doubtful) {
         Set<ServiceNode> seen = new HashSet<>();
         Deque<ServiceNode> pending = new ArrayDeque<>(List.of(this));
         while (!pending.isEmpty()) {
@@ -261,7 +278,10 @@ final class ServiceNode {
                 if (node == null || node.runsUnmanaged() || (!dependency.required() && !node.isWanted())) {
                     continue;
                 }
-                if (!node.isWanted() || node.count(Trait.READY) < node.replicas || node.count(Trait.FAILING) > 0) {
+                if (!node.isWanted()
+                        || node.count(Trait.READY) < node.replicas
+                        || node.count(Trait.FAILING) > 0
+                        || doubtful.test(node)) {
                     return true;
                 }
                 if (seen.add(node)) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.manifest.spec.Dependency;
 import dev.reeve.manifest.spec.ServiceSpec;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -203,12 +204,22 @@ final class Slot implements Steering.Surroundings {
     }
 
     @Override
+    public Duration restartDelay() {
+        Goal goal = service.goal();
+        return goal == null ? Duration.ZERO : goal.restartDelayInFleet(replica());
+    }
+
+    @Override
     public boolean mayStop() {
         return !isLeftAlone() && !service.hasLeavingDependents();
     }
 
+    /** A crashed one has had its turn after a job that each {@code up} runs again, and would else hang on a failed rerun. */
     private Stream<Dependency> unmetDependencies() {
-        return service.unmetDependencies().filter(dependency -> !service.isExcused(dependency, excused));
+        boolean crashed = instance.history().streak() > 0;
+        return service.unmetDependencies()
+                .filter(dependency -> !service.isExcused(dependency, excused))
+                .filter(dependency -> !(crashed && service.isJobOfEachUp(dependency)));
     }
 
     /** A job must not meet the old version of what builds on it, which may also hold its volume. */

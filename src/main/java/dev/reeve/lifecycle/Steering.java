@@ -3,6 +3,7 @@ package dev.reeve.lifecycle;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.manifest.spec.ServiceSpec;
+import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +22,9 @@ final class Steering {
 
         /** Whether something that it depends on, directly or not, is not ready. */
         boolean hasUnreadyDependency();
+
+        /** How long news of such a dependency may take to arrive. */
+        Duration restartDelay();
 
         /** Whether every dependent that is going down too has gone. */
         boolean mayStop();
@@ -89,7 +93,7 @@ final class Steering {
         if (atRisk && !checkup.equals(checkup.excused(now)) && around.hasUnreadyDependency()) {
             return instance.in(new Phase.Started(run, checkup.excused(now)));
         }
-        if (checkup.restartAt(goal.spec()).hasCome(now)) {
+        if (checkup.restartAt(goal.spec(), around.restartDelay()).hasCome(now)) {
             return Reactions.fault(instance, run, checkup.complaint(goal.spec()));
         }
         if (checkup.deadline(goal.spec()).hasCome(now)) {

@@ -372,7 +372,7 @@ public final class Supervisor {
 
     private void setAlarm(Slot slot) {
         alarms.remove(slot);
-        slot.alarm = slot.instance().alarm(slot.goal());
+        slot.alarm = slot.instance().alarm(slot.goal(), slot.restartDelay());
         if (!slot.alarm.equals(Moment.NEVER)) {
             alarms.add(slot);
         }

@@ -73,6 +73,11 @@ public record FleetSettings(
         return heartbeat.multipliedBy(MISSED_HEARTBEATS);
     }
 
+    /** The time in which a server finds that a node has gone silent, and tells the others. */
+    public static Duration failureDetectionTime(Duration heartbeat) {
+        return patience(heartbeat).multipliedBy(2);
+    }
+
     private static Duration atLeast(String text, Duration least) {
         Duration duration = Durations.parse(text);
         if (duration.compareTo(least) < 0) {

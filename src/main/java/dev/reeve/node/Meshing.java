@@ -1,6 +1,7 @@
 package dev.reeve.node;
 
 import dev.reeve.daemon.Build;
+import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.linux.Addresses;
 import dev.reeve.manifest.FleetSettings;
 import dev.reeve.manifest.NodeSettings;
@@ -48,6 +49,7 @@ public final class Meshing {
     private volatile int underlayMtu = USUAL_MTU;
     private volatile Duration probePause = FleetSettings.DEFAULT.heartbeat();
     private volatile Map<String, String> targets = Map.of();
+    private Workload.Connectivity reported = Workload.Connectivity.UNKNOWN;
     private @Nullable Thread prober;
 
     public Meshing(Realm realm, NodeSettings settings, Networks networks, Workload workload) {
@@ -78,8 +80,24 @@ public final class Meshing {
         }
     }
 
-    void probeEvery(Duration pause) {
+    void probeEvery(Duration pause) throws InterruptedException {
         probePause = pause;
+        reportConnectivity();
+    }
+
+    private void reportConnectivity() throws InterruptedException {
+        updating.lockInterruptibly();
+        try {
+            Workload.Connectivity current = new Workload.Connectivity(probePause, unreachable());
+            if (!current.equals(reported)) {
+                workload.observe(current);
+                reported = current;
+            }
+        } catch (RefusedException failure) {
+            LOG.debug("cannot act on the overlay's links yet: {}", failure.getMessage());
+        } finally {
+            updating.unlock();
+        }
     }
 
     Map<String, Boolean> links() {
@@ -216,6 +234,7 @@ public final class Meshing {
                     update();
                     workload.stir();
                 }
+                reportConnectivity();
             } while (!retires());
         } catch (InterruptedException shutdown) {
             Thread.currentThread().interrupt();

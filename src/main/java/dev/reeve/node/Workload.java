@@ -1,5 +1,6 @@
 package dev.reeve.node;
 
+import dev.reeve.manifest.FleetSettings;
 import dev.reeve.placement.Offer;
 import dev.reeve.wire.Message;
 import dev.reeve.wire.Roster;
@@ -15,6 +16,14 @@ import org.jspecify.annotations.Nullable;
 public interface Workload {
     /** What the overlay is made from. {@code terms} is null before the first delivery. */
     record Surroundings(@Nullable Terms terms, Set<String> projects, List<Roster> rosters) {}
+
+    /** {@code unreachable} are the peers that do not answer over the overlay. */
+    record Connectivity(Duration heartbeat, List<String> unreachable) {
+        public static final Connectivity UNKNOWN = new Connectivity(FleetSettings.DEFAULT.heartbeat(), List.of());
+    }
+
+    /** Restarts for ill health depend on it. */
+    void observe(Connectivity connectivity) throws InterruptedException;
 
     Message.Cursor cursor() throws InterruptedException;
 

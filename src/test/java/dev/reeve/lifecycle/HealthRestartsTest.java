@@ -4,9 +4,11 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.lifecycle.Report.Probed.Result;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -130,13 +132,32 @@ class HealthRestartsTest {
     @Test
     void aFleetTellsANodeWhileADependencyIsNotReady() {
         upChain("healthcheck: {tcp: 1}");
-        assertThat(excusedByFleet()).containsExactly("web");
+        assertThat(excusedByFleet(Set.of())).containsExactly("web");
 
         probeUntilStopped(Map.of("db", Result.PASSED, "web", Result.FAILED), Duration.ofSeconds(2));
-        assertThat(excusedByFleet()).isEmpty();
+        assertThat(excusedByFleet(Set.of())).isEmpty();
+        assertThat(excusedByFleet(Set.of("db"))).containsExactly("web");
+        assertThat(excusedByFleet(Set.of("web"))).isEmpty();
     }
 
-    private List<String> excusedByFleet() {
+    @ParameterizedTest
+    @CsvSource({"1s, 30", "10s, 30", "30s, 60"})
+    void aNodeWaitsUntilItCouldHaveHeardOfAFailedDependency(String interval, int seconds) {
+        upWeb("healthcheck: {tcp: 1, interval: " + interval + "}");
+        ServiceSpec spec = world.supervisor.wanted(world.view("web").id()).orElseThrow();
+        Checkup checkup = Checkup.begin(spec.healthCheck(), true, world.now);
+        Moment firstFailure = checkup.nextProbe();
+        Moment now = firstFailure;
+
+        while (!checkup.restartAt(spec, Duration.ofSeconds(30)).hasCome(now)) {
+            now = checkup.nextProbe();
+            checkup = checkup.failed(spec.healthCheck(), "refused", now);
+        }
+
+        assertThat(now.since(firstFailure)).hasSeconds(seconds);
+    }
+
+    private List<String> excusedByFleet(Set<String> outOfContact) {
         Map<InstanceId, Conductor.Post> posts = world.views().stream()
                 .collect(toMap(
                         InstanceView::id,
@@ -145,6 +166,7 @@ class HealthRestartsTest {
                                 1,
                                 true,
                                 world.supervisor.sighting(view.id()).orElseThrow(),
+                                outOfContact.contains(view.id().name()),
                                 false,
                                 false)));
         return new Conductor(World.PROJECT, List.copyOf(world.goals.values()), posts, Map.of())

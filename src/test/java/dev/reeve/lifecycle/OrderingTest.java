@@ -100,6 +100,7 @@ class OrderingTest {
                                 true,
                                 world.supervisor.sighting(id).orElseThrow(),
                                 false,
+                                false,
                                 false)));
         return new Conductor(World.PROJECT, List.copyOf(world.goals.values()), posts, Map.of())
                 .wishes().stream()

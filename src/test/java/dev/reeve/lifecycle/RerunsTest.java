@@ -2,6 +2,7 @@ package dev.reeve.lifecycle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -98,6 +99,25 @@ class RerunsTest {
         shutDownAndBoot();
         assertThat(launches()).containsExactly("db", "app");
         assertThat(world.state("migrate")).isEqualTo(State.COMPLETED);
+    }
+
+    @Test
+    void whatCrashesBesideAFailedJobIsRestartedButANewVersionWaits() {
+        String manifest = STACK.replace("restart: true}}, restart: no", "restart: true}}, restart: always");
+        world.up(manifest.formatted("up", "v1", "v1"));
+        launches();
+        world.up(manifest.formatted("up", "v1", "v1"));
+        world.exit("migrate", 1);
+        launches();
+
+        world.exit("app", 1);
+        world.pass(Duration.ofSeconds(1));
+        assertThat(launches()).containsExactly("app");
+
+        world.up(manifest.formatted("up", "v1", "v2"));
+        world.launch("app");
+        world.exit("migrate", 1);
+        assertThat(launches()).containsExactly("migrate");
     }
 
     @Test

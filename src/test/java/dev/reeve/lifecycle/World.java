@@ -189,6 +189,7 @@ final class World {
             launch.spec().policy().dependsOn().stream()
                     .filter(Dependency::required)
                     .filter(dependency -> !resumes || !restsOnEnded(dependency.service()))
+                    .filter(dependency -> !restartsBesideJob(launch, dependency))
                     .forEach(dependency -> checkMet(launch.id(), dependency));
         }
         if (effect instanceof Effect.Stop stop
@@ -204,6 +205,17 @@ final class World {
                                     .dependencyNames()
                                     .contains(stop.id().name()));
         }
+    }
+
+    /** A replica that has crashed does not wait for a job that each {@code up} runs again. */
+    private boolean restartsBesideJob(Effect.Launch launch, Dependency dependency) {
+        Goal job = goals.get(new ServiceId(PROJECT, dependency.service()));
+        Memory memory = memories.get(launch.id());
+        return job != null
+                && job.spec().policy().job()
+                && job.spec().policy().restart().rerunsAtUp()
+                && memory != null
+                && memory.history().streak() > 0;
     }
 
     private void checkRestartForHealth(Effect effect, List<InstanceView> views) {

@@ -36,6 +36,7 @@ public record Scene(
                                 allocation.revision(),
                                 standing.isPresent() && standing.get().generation() == allocation.generation(),
                                 standing.map(Standing::sighting).orElse(Sighting.NOTHING),
+                                ledger.presenceOf(allocation.node()) == Contact.Presence.SILENT,
                                 ledger.presenceOf(allocation.node()) == Contact.Presence.LOST,
                                 standing.isPresent() && standing.get().generation() == Ledger.OUTDATED));
             }

@@ -1,0 +1,57 @@
+package dev.reeve.e2e;
+
+import static dev.reeve.e2e.Sandbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Test;
+
+class FleetHealthTest extends EndToEnd {
+    @Override
+    protected Who who() {
+        return Who.ROOT;
+    }
+
+    private static Sandbox join(Switch lan, Sandbox server, int number) {
+        Sandbox node = lan.add(20 + number);
+        node.shell("\"$0\" image load <$IMAGES/box.tar");
+        node.reeve("agent join 10.9.0.11 --name n" + number + " --token "
+                + server.reeve("node token").out().strip());
+        return node;
+    }
+
+    @Test
+    void aNodeThatIsCutOffFromADependencyDoesNotRestartTheDependent() {
+        try (Switch lan = new Switch(box)) {
+            Sandbox server = lan.addServer(11, "{heartbeat: 2s, grace: 1h}");
+            server.shell("\"$0\" server init && \"$0\" server start");
+            join(lan, server, 1);
+            Sandbox node = join(lan, server, 2);
+            box.environment.put(
+                    "REEVE_CREDENTIAL",
+                    server.reeve("credential create ada").out().strip());
+            box.reeve("context add prod 10.9.0.11");
+            box.environment.remove("REEVE_CREDENTIAL");
+            box.reeve("context use prod");
+            box.up("""
+                    db: {image: box, pull_policy: never, command: httpd -f, stop_signal: SIGKILL, placement: {node: n1}}
+                    app:
+                      image: box
+                      pull_policy: never
+                      command: sleep 600
+                      stop_signal: SIGKILL
+                      depends_on: [db]
+                      healthcheck: {test: "nc db 80 </dev/null", interval: 500ms, timeout: 2s, retries: 1}
+                      placement: {node: n2}
+                    """);
+
+            Switch.cutOff(node);
+
+            eventually(() -> assertThat(node.reeve("status --all").out())
+                    .contains("is unhealthy, and is left running while a dependency is not ready"));
+            Switch.reconnect(node);
+            eventually(() -> assertThat(box.reeve("node ls").out()).doesNotContain("degraded"));
+            assertThat(box.service("app").get("restarts").asInt()).isZero();
+            box.reeve("down");
+        }
+    }
+}
