@@ -221,7 +221,7 @@ record Nodes(Hub hub, Operator who) {
                 .collect(toSet())) {
             Scene scene = Scene.of(ledger, project);
             for (InstanceView view : scene.conductor().views()) {
-                if (view.state() == State.COMPLETED || view.state() == State.STOPPED) {
+                if (view.state() == State.COMPLETED || view.state() == State.STOPPED || scene.staysFailed(view.id())) {
                     resting.add(view.id());
                 } else if (view.progress() == InstanceView.Progress.STUCK || view.state() == State.BACKING_OFF) {
                     troubles.put(

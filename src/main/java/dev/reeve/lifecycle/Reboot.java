@@ -92,13 +92,18 @@ final class Reboot {
         return staysEnded(slot) || (slot.goal() != null && slot.instance().phase() instanceof Phase.Waiting);
     }
 
-    /** Without an exit code it never reached its program, or lost its shim. That and SIGTERM may be a shutdown's doing. */
     private static boolean staysEnded(Slot slot) {
         Phase phase = slot.instance().phase();
-        Integer code = slot.instance().history().exitCode();
         return rerunsAtUp(slot)
                 && (phase instanceof Phase.Completed
-                        || (phase instanceof Phase.Failed && code != null && code != TERMINATED));
+                        || (phase instanceof Phase.Failed
+                                && endedByItself(slot.instance().history())));
+    }
+
+    /** Without an exit code it never reached its program, or lost its shim. That and SIGTERM may be a shutdown's doing. */
+    static boolean endedByItself(History history) {
+        Integer code = history.exitCode();
+        return code != null && code != TERMINATED;
     }
 
     private static boolean rerunsAtUp(Slot slot) {

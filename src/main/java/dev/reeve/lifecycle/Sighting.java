@@ -50,6 +50,15 @@ public record Sighting(
                 goalRevision, goalAttempt, State.BACKING_OFF, Health.NONE, false, reason, null, until, worse);
     }
 
+    /** Whether it has failed at this goal, and only a command may run it again: no boot does, and no other node. */
+    public boolean staysFailed(Goal goal) {
+        return state == State.FAILED
+                && revision == goal.revision()
+                && attempt == goal.attempt()
+                && goal.spec().policy().restart().rerunsAtUp()
+                && Reboot.endedByItself(history);
+    }
+
     public Sighting saying(String words) {
         return new Sighting(revision, attempt, state, health, overdue, words, run, retryAt, history);
     }

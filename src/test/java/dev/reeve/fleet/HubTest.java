@@ -13,6 +13,7 @@ import dev.reeve.fleet.store.StoreAddress;
 import dev.reeve.json.Json;
 import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.Health;
+import dev.reeve.lifecycle.History;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.Order;
@@ -109,6 +110,37 @@ class HubTest {
         return allocations("shop/app/").stream()
                 .filter(allocation -> allocation.revision() > 1 && allocation.order() == Order.RUN)
                 .toList();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"up, 1, false", "up, 143, true", "boot, 1, true"})
+    void aComposeOneShotThatFailedRunsElsewhereOnlyAtAnUp(String rerun, int exitCode, boolean moves)
+            throws IOException, InterruptedException {
+        String manifest = "{import: {image: a, restart: no, rerun: " + rerun + "}}";
+        up("tools", manifest);
+        obey("one", "two");
+        Allocation first = allocations("tools/").getFirst();
+        Sighting failed = new Sighting(
+                first.revision(),
+                first.attempt(),
+                State.FAILED,
+                Health.NONE,
+                false,
+                "exited",
+                null,
+                Moment.NEVER,
+                new History(0, 0, 1, 0, exitCode, false, 1, "exited", 0));
+        Standing standing = new Standing(first.id(), first.generation(), failed, false, "", false, Map.of(), List.of());
+        hub.change((ledger, now) -> {
+            LedgerFixture.report(ledger, first.node(), List.of(standing), now);
+            return true;
+        });
+
+        hub.change((ledger, now) -> LedgerFixture.lose(ledger, first.node(), now));
+        assertThat(allocations("tools/")).hasSize(moves ? 2 : 1);
+
+        up("tools", manifest);
+        assertThat(allocations("tools/")).hasSize(2);
     }
 
     @Test

@@ -5,6 +5,7 @@ import dev.reeve.lifecycle.Goal;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.ServiceId;
 import dev.reeve.lifecycle.Sighting;
+import dev.reeve.lifecycle.State;
 import dev.reeve.wire.Standing;
 import java.util.HashMap;
 import java.util.List;
@@ -53,6 +54,17 @@ public record Scene(
 
     public static String key(ServiceId id) {
         return id.project() + "/" + id.name();
+    }
+
+    /** See {@link Sighting#staysFailed}. */
+    public boolean staysFailed(InstanceId id) {
+        Conductor.Post post = posts.get(id);
+        return post != null
+                && post.sighting().state() == State.FAILED
+                && post.order().wantsRun()
+                && goals.stream()
+                        .anyMatch(goal -> goal.id().equals(id.service())
+                                && post.sighting().staysFailed(goal));
     }
 
     public Conductor conductor() {

@@ -116,7 +116,7 @@ final class Allocator {
         Goal goal = requireNonNull(wish.goal());
         ServiceSpec spec = versionOf(wish).spec();
         String node = own.node();
-        if (hasCompleted(wish.id(), goal)) {
+        if (hasCompleted(wish.id(), goal) || scene.staysFailed(wish.id())) {
             order(own, wish);
             return;
         }

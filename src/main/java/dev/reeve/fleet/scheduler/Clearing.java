@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.fleet.ledger.Allocation;
 import dev.reeve.fleet.ledger.Contact;
 import dev.reeve.fleet.ledger.Ledger;
+import dev.reeve.fleet.ledger.Scene;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.InstanceView;
 import dev.reeve.lifecycle.Moment;
@@ -32,7 +33,9 @@ record Clearing(Ledger ledger, String project, Moment now) {
             boolean removed = allocation.order() == Order.REMOVE;
             if ((removed && answer != null && answer.gone())
                     || (allocation.retired() && ledger.isRevoked(allocation.node()))
-                    || (ledger.isRemoved(allocation.node()) && !completed.contains(allocation.id()))) {
+                    || (ledger.isRemoved(allocation.node())
+                            && !completed.contains(allocation.id())
+                            && !Scene.of(ledger, project).staysFailed(allocation.id()))) {
                 ledger.allocations.remove(allocation.key());
                 ledger.standings.remove(allocation.key());
             } else if (removed && ledger.presenceOf(allocation.node()) == Contact.Presence.LOST) {
