@@ -173,6 +173,7 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
     @Override
     public Outcome restart(String project, List<String> services, Mode mode, Progress progress)
             throws InterruptedException {
+        new RestartCheck(parts, project).check(services, mode != Mode.DRY_RUN);
         return change(project, mode, progress, planner -> planner.restart(services));
     }
 

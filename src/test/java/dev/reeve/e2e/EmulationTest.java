@@ -22,6 +22,7 @@ class EmulationTest extends EndToEnd {
         box.reeve("agent stop");
         box.settings(TestKernel.settings(NO_KVM_BOOTS_IN_TIME));
 
+        assertThat(box.begin("restart").exits(1).err()).contains(REFUSAL).contains("Nothing was restarted");
         Job unchanged = box.reeve("up");
         assertThat(unchanged.out() + unchanged.err()).contains("it keeps running");
         box.write("reeve.yaml", manifest.replace("128m", "160m"));
