@@ -86,9 +86,9 @@ class ContainerViewTest extends EndToEnd {
                     cap_add: [NET_ADMIN]
                     stop_signal: SIGTERM
                     volumes: ["./init:/init:ro"]
-                    healthcheck: {test: test -e /tmp/up && su app -c 'echo probed >/dev/stderr', timeout: 30s}
+                    healthcheck: {test: test -e /tmp/up %s && su app -c 'echo probed >/dev/stderr', timeout: 30s}
                   screen: {<<: *box, command: sh -c 'echo $$TERM; exec sleep 600', tty: true, user: app, shm_size: 8m, cap_add: [NET_ADMIN], devices: [/dev/net/tun]}
-                """.formatted(runtime) + others);
+                """.formatted(runtime, microvm ? "" : "-a -c /dev/stdin") + others);
         box.reeve("up");
 
         for (String service : microvm ? List.of("vpn") : List.of("vpn", "host", "none", "shared")) {

@@ -168,6 +168,11 @@ public record ContainerDriver(Realm realm, Stores stores, Ulimit descriptors) im
                 .onTerminal(invocation.terminal());
     }
 
+    @Override
+    public ShimRequest probing(Stage stage, ProcessId main, Invocation invocation) throws IOException {
+        return joining(stage, main, invocation).mounting(MountPlan.Step.NULL_INPUT);
+    }
+
     /** crun gives a further process the profile that the container was started in, which may have been unloaded since. */
     private void reloadProfile(Stage stage) throws IOException {
         try {

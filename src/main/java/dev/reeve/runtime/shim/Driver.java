@@ -17,6 +17,12 @@ public interface Driver extends Furnisher {
     /** For a further command in a live run. */
     ShimRequest joining(Stage stage, ProcessId main, Invocation invocation) throws IOException, InterruptedException;
 
+    /** For such a command that is a health check, and so has no input. */
+    default ShimRequest probing(Stage stage, ProcessId main, Invocation invocation)
+            throws IOException, InterruptedException {
+        return joining(stage, main, invocation);
+    }
+
     /** For entering a live run's own network. */
     ShimRequest intoNetwork(Live live);
 

@@ -123,7 +123,7 @@ public final class ShimRuntime implements ServiceRuntime {
         try {
             Live live = runs.live(id);
             Invocation invocation = new Invocation(command.arguments(), Map.of(), null, null);
-            return driver(spec).joining(new Stage(id, spec, live.note(), runs), live.main(), invocation);
+            return driver(spec).probing(new Stage(id, spec, live.note(), runs), live.main(), invocation);
         } catch (IOException failure) {
             throw new ProbeUnavailableException(failure);
         }
