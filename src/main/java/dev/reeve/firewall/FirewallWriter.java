@@ -1,5 +1,6 @@
 package dev.reeve.firewall;
 
+import static java.util.Objects.requireNonNull;
 import dev.reeve.linux.Tasks;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
@@ -67,26 +68,40 @@ final class FirewallWriter {
 
     private void keepCopies(Traffic traffic) throws IOException, InterruptedException {
         String bridges = traffic.bridges();
-        Map<String, String> scripts = new LinkedHashMap<>();
+        Map<String, NftTable> sources = new LinkedHashMap<>();
         for (NftTable table : rules.nft()) {
             if (bridges != null && table.needsInputCopy(rules.links())) {
-                scripts.put(NftInputCopy.nameOf(table.name(), owner), NftInputCopy.script(table, owner, bridges));
+                sources.put(NftInputCopy.nameOf(table.name(), owner), table);
             }
         }
+        List<Tasks.Step> steps = new ArrayList<>();
         for (NftTable table : rules.nft()) {
-            if (table.name().contains(" " + owner + "-") && !scripts.containsKey(table.name())) {
+            if (table.name().contains(" " + owner + "-") && !sources.containsKey(table.name())) {
                 written.remove(table.name());
-                runNft(NftInputCopy.removal(table.name()));
+                steps.add(() -> runNft(NftInputCopy.removal(table.name())));
             }
         }
-        for (Map.Entry<String, String> copy : scripts.entrySet()) {
-            String name = copy.getKey();
-            if (listed(name).isEmpty()
-                    || !List.of(copy.getValue(), listed(name)).equals(written.get(name))) {
-                written.remove(name);
-                runNft(copy.getValue());
-                written.put(name, List.of(copy.getValue(), listed(name)));
-            }
+        sources.forEach((name, source) -> steps.add(() -> keepCopy(name, source, requireNonNull(bridges))));
+        Tasks.inTurn(steps);
+    }
+
+    /** Without any copy, every published port would be open. */
+    private void keepCopy(String name, NftTable source, String bridges) throws IOException, InterruptedException {
+        try {
+            keepTable(name, NftInputCopy.script(source, owner, bridges));
+        } catch (IOException refused) {
+            keepTable(name, NftInputCopy.plainScript(source, owner, bridges));
+            throw new IOException(
+                    "published ports follow only the simple input rules of table " + source.name()
+                            + ", since nft refused a copy of all: " + refused.getMessage(),
+                    refused);
+        }
+    }
+
+    private void keepTable(String name, String script) throws IOException, InterruptedException {
+        if (listed(name).isEmpty() || !List.of(script, listed(name)).equals(written.get(name))) {
+            runNft(script);
+            written.put(name, List.of(script, listed(name)));
         }
     }
 

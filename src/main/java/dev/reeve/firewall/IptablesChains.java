@@ -69,10 +69,16 @@ final class IptablesChains {
         return rules;
     }
 
-    /** Docker before version 28 relies on its policy to close the ports that its containers do not publish. */
+    /**
+     * Reeve's accepts come before Docker's own drops, and before the policy on which Docker relies until version 28. So
+     * this closes each bridge that Docker's rules lead to or guard, which for an internal network is only the latter.
+     */
     private List<String> dockersNetworks(Traffic traffic) {
-        return new ArrayList<>(filter.toTable().rules().stream()
-                .filter(rule -> traffic.bridges() != null && rule.target().equals("DOCKER"))
+        return new ArrayList<>(filter.toTable().chains().entrySet().stream()
+                .filter(_ -> traffic.bridges() != null)
+                .flatMap(chain -> chain.getValue().stream()
+                        .filter(rule -> rule.target().equals("DOCKER")
+                                || chain.getKey().matches("DOCKER(-INTERNAL|-ISOLATION-STAGE-[12])?")))
                 .flatMap(rule -> rule.links(Field.OUT_LINK).stream())
                 .distinct()
                 .map(bridge -> "-i " + traffic.bridges() + " -o " + bridge

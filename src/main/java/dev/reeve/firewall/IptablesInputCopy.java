@@ -69,8 +69,10 @@ final class IptablesInputCopy {
         for (Option option : options) {
             if (option.name().equals("-m")) {
                 module = option.text() + " ";
-            } else if (option.name().matches("-d|--dports?")) {
+            } else if (option.name().matches("-d|--dports?|--ports")) {
                 original = product(original, beforeNat(option));
+            } else if (testsTranslatedDestination(option)) {
+                return List.of();
             } else if (option.name().equals("--dst-type")) {
                 if (option.value().contains("LOCAL") == option.negated()) {
                     return List.of();
@@ -89,6 +91,12 @@ final class IptablesInputCopy {
             }
         }
         return product(rules, original);
+    }
+
+    /** conntrack has no such test, and as it is it would judge the container's address or port. */
+    private static boolean testsTranslatedDestination(Option option) {
+        return option.name().equals("--dst-range")
+                || (option.name().equals("--match-set") && option.value().matches("\\S+ \\S*dst\\S*"));
     }
 
     private static List<String> beforeNat(Option option) {

@@ -1,5 +1,9 @@
 package dev.reeve.firewall;
 
+import java.util.stream.Stream;
+import static dev.reeve.firewall.NftRuleCopy.match;
+import static dev.reeve.firewall.NftRuleCopy.meta;
+import static dev.reeve.firewall.NftRuleCopy.tree;
 import dev.reeve.json.Json;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -21,7 +25,7 @@ final class NftInputCopy {
     private static final int PRIORITY = 9;
 
     private static final Set<String> COPIED =
-            Set.of("match", "limit", "vmap", "accept", "drop", "reject", "jump", "goto", "return");
+            Set.of("match", "limit", "ct count", "vmap", "accept", "drop", "reject", "jump", "goto", "return");
 
     private final NftTable source;
     private final String name;
@@ -62,6 +66,20 @@ final class NftInputCopy {
         }
         commands.addAll(copy.rules);
         return Json.write(Map.of("nftables", commands));
+    }
+
+    /** For when nft refuses that: a copy of only the rules that test single fields and name no set. */
+    static String plainScript(NftTable source, String owner, String bridges) {
+        List<JsonNode> plain = source.entries().stream()
+                .filter(entry -> entry.has("chain") || (entry.has("rule") && isPlain(entry.at("/rule/expr"))))
+                .toList();
+        return script(new NftTable(source.name(), plain), owner, bridges);
+    }
+
+    private static boolean isPlain(JsonNode statements) {
+        return !statements.toString().contains("\"@")
+                && Stream.of("concat", "fib", "socket", "ct count")
+                        .allMatch(kind -> statements.findValue(kind) == null);
     }
 
     static String removal(String name) {
@@ -115,11 +133,9 @@ final class NftInputCopy {
                     .toList();
             if (!statements.isEmpty() && statements.stream().allMatch(this::isCopied)) {
                 rule.path("expr").findValuesAsString("target").forEach(this::copy);
-                rule(
-                        chain,
-                        statements.stream()
-                                .flatMap(each -> beforeNat(each).stream())
-                                .toList());
+                NftRuleCopy.of(statements).stream()
+                        .filter(copy -> !copy.isEmpty())
+                        .forEach(copy -> rule(chain, copy));
             }
         }
     }
@@ -130,27 +146,6 @@ final class NftInputCopy {
                 && !statement.path("limit").isString()
                 && !NftTable.keyOf(statement.at("/match/left")).equals("ct status")
                 && !statement.at("/match/right").toString().equals(Json.write(bridges));
-    }
-
-    private static List<Object> beforeNat(JsonNode statement) {
-        String kind = statement.has("vmap") ? "vmap" : "match";
-        String operand = statement.has("vmap") ? "key" : "left";
-        JsonNode tested = statement.path(kind).path(operand);
-        String key = NftTable.keyOf(tested);
-        if (tested.at("/fib/result").asString("").equals("type")
-                && statement.at("/match/right").toString().equals("\"local\"")) {
-            // What was addressed to the host is now addressed to a container.
-            return List.of(match(statement.at("/match/op").asString(""), tested, "unicast"));
-        }
-        if (!key.matches("ip daddr|(tcp|udp|th) dport")) {
-            return List.of(statement);
-        }
-        ObjectNode changed = tree(statement.path(kind));
-        changed.set(operand, tree(original(key.equals("ip daddr") ? key : "proto-dst")));
-        if (key.matches("(tcp|udp) dport")) {
-            return List.of(match("==", meta("l4proto"), key.split(" ", 2)[0]), Map.of(kind, changed));
-        }
-        return List.of(Map.of(kind, changed));
     }
 
     private void rule(String chain, List<Object> statements) {
@@ -164,23 +159,7 @@ final class NftInputCopy {
         return Map.of("add", Map.of(kind, object));
     }
 
-    private static ObjectNode tree(Object value) {
-        return Json.read(Json.write(value), ObjectNode.class);
-    }
-
     private static Object verdict(String kind) {
         return tree(Map.of()).putNull(kind);
-    }
-
-    private static Object match(String operator, Object left, Object right) {
-        return Map.of("match", Map.of("op", operator, "left", left, "right", right));
-    }
-
-    private static Object meta(String key) {
-        return Map.of("meta", Map.of("key", key));
-    }
-
-    private static Object original(String key) {
-        return Map.of("ct", Map.of("key", key, "dir", "original"));
     }
 }

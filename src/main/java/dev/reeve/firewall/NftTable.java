@@ -36,6 +36,10 @@ record NftTable(String name, List<JsonNode> entries) {
                 && (HostRules.isFirewalld(table) || table.filtersOnlyInput(links));
     }
 
+    boolean hasConcatenation() {
+        return all("rule").stream().anyMatch(rule -> rule.findValue("concat") != null);
+    }
+
     FilterTable toTable() {
         List<FilterTable.BaseChain> bases = new ArrayList<>();
         for (JsonNode chain : all("chain")) {
@@ -48,27 +52,28 @@ record NftTable(String name, List<JsonNode> entries) {
         Map<String, List<Rule>> chains = new LinkedHashMap<>();
         for (JsonNode rule : all("rule")) {
             chains.computeIfAbsent(rule.path("chain").asString(""), _ -> new ArrayList<>())
-                    .addAll(rulesOf(rule.path("expr")));
+                    .addAll(rulesOf(List.of(), rule.path("expr").valueStream().toList()));
         }
         return new FilterTable(name, FilterTable.NFT, bases, chains);
     }
 
-    /** A verdict map becomes a rule for each of its elements. */
-    private List<Rule> rulesOf(JsonNode statements) {
-        List<Condition> conditions = new ArrayList<>();
-        for (JsonNode statement : statements) {
-            if (statement.has("match")) {
-                JsonNode match = statement.path("match");
-                conditions.addAll(
-                        conditions(match.path("left"), match.path("op").asString(""), match.path("right")));
+    /** A verdict map, or a set of concatenations, becomes a rule for each of its elements. */
+    private List<Rule> rulesOf(List<Condition> earlier, List<JsonNode> statements) {
+        List<Condition> conditions = new ArrayList<>(earlier);
+        for (int i = 0; i < statements.size(); i++) {
+            JsonNode statement = statements.get(i);
+            JsonNode left = statement.at("/match/left");
+            String operator = statement.at("/match/op").asString("");
+            if (left.has("concat") && operator.equals("==")) {
+                List<JsonNode> rest = statements.subList(i + 1, statements.size());
+                return elements(statement.at("/match/right"))
+                        .flatMap(element -> rulesOf(withKey(conditions, left, element), rest).stream())
+                        .toList();
+            } else if (statement.has("match")) {
+                conditions.addAll(conditions(left, operator, statement.at("/match/right")));
             } else if (statement.has("vmap")) {
                 return elements(statement.at("/vmap/data"))
-                        .map(pair -> rule(
-                                Stream.concat(
-                                                conditions.stream(),
-                                                conditions(statement.at("/vmap/key"), "==", pair.path(0)).stream())
-                                        .toList(),
-                                pair.path(1)))
+                        .map(pair -> rule(withKey(conditions, statement.at("/vmap/key"), pair.path(0)), pair.path(1)))
                         .toList();
             } else if (rule(conditions, statement).action() != Rule.Action.CONTINUE) {
                 return List.of(rule(conditions, statement));
@@ -79,6 +84,19 @@ record NftTable(String name, List<JsonNode> entries) {
             }
         }
         return List.of();
+    }
+
+    /** {@code earlier}, and that {@code key} equals {@code element}. Either both are concatenations or neither is. */
+    private List<Condition> withKey(List<Condition> earlier, JsonNode key, JsonNode element) {
+        List<Condition> all = new ArrayList<>(earlier);
+        JsonNode value = element.has("elem") ? element.at("/elem/val") : element;
+        if (!key.has("concat")) {
+            all.addAll(conditions(key, "==", value));
+        }
+        for (int i = 0; i < key.path("concat").size(); i++) {
+            all.addAll(conditions(key.path("concat").path(i), "==", value.path("concat").path(i)));
+        }
+        return all;
     }
 
     private static Rule rule(List<Condition> conditions, JsonNode verdict) {

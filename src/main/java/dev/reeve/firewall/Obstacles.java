@@ -123,15 +123,17 @@ public final class Obstacles {
             int inner = Math.min(
                     port.target().first() + number - outer.first(),
                     port.target().last());
-            List<Drop> drops = rules.drops(to(container, uplink)
+            Packet forwarded = to(container, uplink)
                     .with(Field.STATE, "new", "dnat")
                     .with(Field.PROTOCOL, Values.name(port.protocol()))
-                    .toPort(number, inner)
-                    .orAnyLink());
+                    .toPort(number, inner);
             Packet direct = Packet.at(Hook.INPUT)
                     .with(Field.IN_LINK, uplink)
                     .with(Field.PROTOCOL, Values.name(port.protocol()))
                     .toPort(number, number);
+            List<Drop> drops = rules.drops(forwarded.orAnyLink()).stream()
+                    .filter(drop -> !isMisread(drop, direct))
+                    .toList();
             if (!drops.isEmpty()) {
                 return message(
                         drops.stream().map(drop -> origin(drop, direct)).toList(),
@@ -141,6 +143,17 @@ public final class Obstacles {
             }
         }
         return Optional.empty();
+    }
+
+    /** nft lists a concatenation without its original port, so for a copy that has one, its source decides. */
+    private boolean isMisread(Drop drop, Packet direct) {
+        String source = NftInputCopy.sourceOf(drop.table().name());
+        return !source.equals(drop.table().name())
+                && rules.nftTable(source)
+                        .filter(NftTable::hasConcatenation)
+                        .filter(table ->
+                                table.toTable().drops(direct.orAnyLink()).isEmpty())
+                        .isPresent();
     }
 
     /** The input chain of the user's own ruleset that a copy's drop comes from; otherwise the drop itself. */

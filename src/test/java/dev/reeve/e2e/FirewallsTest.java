@@ -214,6 +214,27 @@ class FirewallsTest extends EndToEnd {
         firewalls.follow(warnings("front", "8080/tcp"));
         assertOpenPorts("8080", "8081");
 
+        for (String rule : List.of(
+                "meta l4proto . th dport { tcp . 80, tcp . 8081 } accept",
+                "th dport @ports accept",
+                "ip saddr . tcp dport { 198.51.100.0/24 . 1-80, 198.51.100.0/24 . 8081-8089 } accept",
+                "socket transparent 1 accept; tcp dport 8081 accept", // which nft refuses in the forward hook
+                "fib daddr . iif type != { local, broadcast } drop; ip daddr . tcp dport vmap @pairs")) {
+            box.write("rules.nft", """
+                    delete table inet mine
+                    table inet mine {
+                      set ports { type inet_service; elements = { 80, 8081 }; }
+                      map pairs { type ipv4_addr . inet_service : verdict; elements = { 198.51.100.1 . 8081 : accept }; }
+                      chain input { type filter hook input priority 0; policy drop; ct state established accept; iif lo accept; %s; }
+                    }
+                    """.formatted(rule));
+            box.shell("nft --file rules.nft");
+            assertOpenPorts("8081");
+            assertThat(warnings("admin", "8081/tcp")).as(rule).isEmpty();
+            firewalls.follow(warnings("front", "8080/tcp"));
+            assertOpenPorts("8080", "8081");
+        }
+
         box.shell("nft delete table inet mine && iptables -A INPUT -p tcp --dport 8080 -j REJECT");
         assertOpenPorts("8081");
         firewalls.follow(warnings("front", "chain INPUT of table ip filter blocks"));

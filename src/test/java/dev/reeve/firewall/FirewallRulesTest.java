@@ -88,6 +88,28 @@ class FirewallRulesTest {
     }
 
     @Test
+    void everyNetworkOfDockersStaysClosedInEachVersionsRules() {
+        for (String rule : List.of(
+                "-A FORWARD -o br-1 -j DOCKER",
+                "-A DOCKER-BRIDGE -o br-1 -j DOCKER",
+                "-A DOCKER ! -i br-1 -o br-1 -j DROP",
+                "-A DOCKER-ISOLATION-STAGE-1 ! -s 172.18.0.0/16 -o br-1 -j DROP",
+                "-A DOCKER-INTERNAL ! -s 172.18.0.0/16 -o br-1 -j DROP")) {
+            IptablesFilter docker =
+                    filter(DROPPING + "-N DOCKER\n-N DOCKER-USER\n-A DOCKER-USER -o wan -j DROP\n" + rule);
+
+            assertThat(new IptablesChains(docker, "reeve-123456", TRAFFIC, List.of("wan"), false)
+                            .script()
+                            .lines()
+                            .filter(line -> line.endsWith("-j DROP")))
+                    .as(rule)
+                    .singleElement()
+                    .asString()
+                    .startsWith("-A reeve-123456-docker -i rv123456b+ -o br-1 ");
+        }
+    }
+
+    @Test
     void theCopyOfTheInputRulesMatchesWhatTheClientAskedFor() {
         assertThat(IptablesInputCopy.of(filter("""
                 -A INPUT -m conntrack --ctstate RELATED,DNAT -j ACCEPT
@@ -95,6 +117,7 @@ class FirewallRulesTest {
                 -A INPUT -m addrtype --dst-type BROADCAST -j DROP
                 -A INPUT -d 192.0.2.1/32 -p tcp -m multiport --dports 80,90:99 -m comment --comment "a b" -j ACCEPT
                 -A INPUT -p tcp -m multiport ! --dports 1,2 -j REJECT --reject-with tcp-reset
+                -A INPUT -p tcp -m set --match-set ports dst -j ACCEPT
                 -A INPUT -j LOG --log-prefix "x "
                 """), "reeve-123456", "root").get("root"))
                 .containsExactly(
