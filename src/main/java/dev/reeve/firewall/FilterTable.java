@@ -40,11 +40,13 @@ record FilterTable(String name, String tool, List<BaseChain> bases, Map<String, 
 
     /** Whether it closes ports of the host, and lets a stranger's packets be forwarded to the same ports. */
     boolean filtersOnlyInput(List<String> links) {
-        Packet stranger = Packet.at(Hook.INPUT).toPort(UNUSED_PORT, UNUSED_PORT);
+        // The first has no port, since a range of ports that is open to some senders may include the second's.
+        List<Packet> strangers =
+                List.of(Packet.at(Hook.INPUT), Packet.at(Hook.INPUT).toPort(UNUSED_PORT, UNUSED_PORT));
         Packet forwarded = Packet.at(Hook.FORWARD).toPort(UNUSED_PORT, UNUSED_PORT);
         boolean closesPorts = links.stream()
-                        .anyMatch(link ->
-                                !drops(stranger.with(Field.IN_LINK, link)).isEmpty())
+                        .flatMap(link -> strangers.stream().map(stranger -> stranger.with(Field.IN_LINK, link)))
+                        .anyMatch(stranger -> !drops(stranger).isEmpty())
                 || (bases.stream().anyMatch(base -> base.hook() == Hook.INPUT)
                         && rules().stream().anyMatch(Rule::closesPort));
         return closesPorts

@@ -1,6 +1,7 @@
 package dev.reeve.firewall;
 
 import static java.util.Objects.requireNonNull;
+
 import dev.reeve.linux.Tasks;
 import dev.reeve.realm.Realm;
 import java.io.IOException;

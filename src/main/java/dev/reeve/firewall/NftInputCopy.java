@@ -1,15 +1,16 @@
 package dev.reeve.firewall;
 
-import java.util.stream.Stream;
 import static dev.reeve.firewall.NftRuleCopy.match;
 import static dev.reeve.firewall.NftRuleCopy.meta;
 import static dev.reeve.firewall.NftRuleCopy.tree;
+
 import dev.reeve.json.Json;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 

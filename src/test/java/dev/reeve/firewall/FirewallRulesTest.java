@@ -51,6 +51,16 @@ class FirewallRulesTest {
     }
 
     @Test
+    void inputIsFilteredEvenIfSomeSendersMayUseEveryPort() {
+        String lan = "-P FORWARD ACCEPT\n-A INPUT -s 10.1.0.0/16 -p tcp --dport 1:65535 -j ACCEPT\n";
+
+        assertThat(filter("-P INPUT DROP\n" + lan).toTable().filtersOnlyInput(List.of("wan")))
+                .isTrue();
+        assertThat(filter("-P INPUT ACCEPT\n" + lan).toTable().filtersOnlyInput(List.of("wan")))
+                .isFalse();
+    }
+
+    @Test
     void anInternalNetworkIsCutOffOnlyWhereBridgesAreFiltered() {
         assertThat(obstacles(DROPPING, false).toForwarding(WEB, true)).isEmpty();
         assertThat(obstacles(DROPPING, true).toForwarding(WEB, true))
