@@ -65,19 +65,34 @@ public final class Planner {
         return plan();
     }
 
-    /** This comes after {@link #restartFollowers}: as in Compose, no dependent follows a job that only runs again. */
+    /**
+     * This comes after {@link #restartFollowers}: as in Compose, no dependent follows a job that only runs again. A job
+     * that was not asked for runs only for a service that needs it, since it may be a tool that resets a database.
+     */
     private void rerunJobs(List<ServiceSpec> specs, Set<String> replaced) {
         Map<String, ServiceSpec> named = specs.stream().collect(Collectors.toMap(ServiceSpec::name, spec -> spec));
         Reruns reruns = new Reruns(named.keySet(), replaced);
-        for (String name : graph().layers().keySet()) {
+        DependencyGraph graph = graph();
+        Set<String> needed = graph.closure(goals.keySet().stream()
+                .filter(name -> named.containsKey(name) || isServing(name))
+                .toList());
+        for (String name : graph.layers().keySet()) {
             Goal goal = goal(name);
-            if (goal.desire() == Goal.Desire.RUNNING) {
+            if (goal.desire() == Goal.Desire.RUNNING && needed.contains(name)) {
                 reruns.reason(goal.spec(), viewsOf(name))
                         .filter(_ -> !isRevised(name) && !isUpdating(goal))
                         .ifPresent(reason ->
                                 rerun(goal.with(goal.owner(), named.getOrDefault(name, goal.spec())), reason));
             }
         }
+    }
+
+    private boolean isServing(String name) {
+        Goal goal = goal(name);
+        return goal.desire() == Goal.Desire.RUNNING
+                && !goal.spec().policy().job()
+                && viewsOf(name).stream()
+                        .anyMatch(view -> view.state().isActive() || view.state() == State.BACKING_OFF);
     }
 
     private static boolean isUpdating(Goal goal) {

@@ -2,6 +2,8 @@ package dev.reeve.lifecycle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
@@ -56,6 +58,21 @@ class RerunsTest {
         assertThat(up("boot", "v2", "v1")).containsExactly("db", "migrate", "seed");
         world.command(planner -> planner.restart(List.of("db")));
         assertThat(launches()).containsExactly("db");
+    }
+
+    @Test
+    void aJobThatWasNotAskedForFollowsItsDependencyOnlyIfAServiceNeedsIt() {
+        String tools = STACK + "  reset: {command: a, depends_on: [db]}\n";
+        world.up(tools.formatted("up", "v1", "v1"));
+        launches();
+        world.exit("reset", 0);
+        List<ServiceSpec> db = FakeHost.withManifest(tools.formatted("up", "v2", "v1")).load().services().stream()
+                .filter(spec -> spec.name().equals("db"))
+                .toList();
+
+        world.command(planner -> planner.up("/shop/reeve.yaml", db, _ -> true));
+
+        assertThat(launches()).containsExactly("db", "migrate", "seed");
     }
 
     @Test
