@@ -17,13 +17,16 @@ final class FirewallWriter {
     private final Realm realm;
     private final String owner;
     private final StoredRules stored;
+    private final InputCopyKeeper keeper;
+    private final Map<String, InputCopyKeeper.Copy> copies = new HashMap<>();
 
     /** By tool or table, what was last written and how the tool then listed it. Tools do not list rules as they were given. */
     private final Map<String, List<Object>> written = new HashMap<>();
 
     private HostRules rules = HostRules.NONE;
 
-    FirewallWriter(Realm realm, String owner, String linkPrefix) {
+    FirewallWriter(Realm realm, String owner, String linkPrefix, InputCopyKeeper keeper) {
+        this.keeper = keeper;
         this.realm = realm;
         this.owner = owner;
         this.stored = new StoredRules(realm, linkPrefix);
@@ -83,6 +86,8 @@ final class FirewallWriter {
             }
         }
         sources.forEach((name, source) -> steps.add(() -> keepCopy(name, source, requireNonNull(bridges))));
+        copies.keySet().retainAll(sources.keySet());
+        steps.add(() -> keeper.keep(copies.values()));
         Tasks.inTurn(steps);
     }
 
@@ -103,6 +108,7 @@ final class FirewallWriter {
         if (listed(name).isEmpty() || !List.of(script, listed(name)).equals(written.get(name))) {
             runNft(script);
             written.put(name, List.of(script, listed(name)));
+            copies.put(name, new InputCopyKeeper.Copy(name.split(" ", 2)[0], script));
         }
     }
 

@@ -50,9 +50,9 @@ public final class HostFirewall {
     private long absentUntil = NEVER;
 
     /** {@code owner} begins the names of its chains and its table, and {@code linkPrefix} those of its links. */
-    public HostFirewall(Realm realm, String owner, String linkPrefix) {
+    public HostFirewall(Realm realm, String owner, String linkPrefix, InputCopyKeeper keeper) {
         this.realm = realm;
-        this.writer = new FirewallWriter(realm, owner, linkPrefix);
+        this.writer = new FirewallWriter(realm, owner, linkPrefix, keeper);
         this.monitor = new FirewallMonitor(realm, this::changed, this::changing);
     }
 

@@ -49,9 +49,9 @@ final class Convergence {
         this.readiness = readiness;
         this.file = file;
         this.latest = latest;
-        this.firewall = new FirewallAccess(realm, prefix);
         this.helpers = new Helpers(
                 realm.facilities(), realm.facilities().home().state().resolve("helpers"), bootId, mender::doubt);
+        this.firewall = new FirewallAccess(realm, prefix, helpers);
         this.plumbing = new Plumbing(realm, prefix, helpers, mender::doubt);
     }
 
@@ -94,6 +94,7 @@ final class Convergence {
             Unready unready = readiness.in(wanted);
             if (!wanted.equals(applied) || !unready.equals(appliedUnready) || inDoubt) {
                 boolean wasBare = applied != null ? applied.running().isEmpty() : saved == null;
+                boolean isFirst = applied == null && saved == null; // no earlier agent has left anything
                 applied = null;
                 watch();
                 store(wanted);
@@ -103,7 +104,7 @@ final class Convergence {
                 if (!wasBare || !wanted.running().isEmpty()) {
                     result = plumbing.apply(wanted, unready, wasBare, inDoubt);
                 }
-                if (wanted.liveBridges().isEmpty()) {
+                if (wanted.liveBridges().isEmpty() && !isFirst) {
                     firewall.keep(wanted); // before the file goes, which tells the next agent to look
                 }
                 if (wanted.networks().isEmpty()) {

@@ -4,6 +4,7 @@ import dev.reeve.firewall.Hook;
 import dev.reeve.firewall.HostFirewall;
 import dev.reeve.firewall.Obstacles;
 import dev.reeve.firewall.Traffic;
+import dev.reeve.realm.Helpers;
 import dev.reeve.realm.Realm;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -17,10 +18,11 @@ final class FirewallAccess {
     private final String bridges;
     private final HostFirewall firewall;
 
-    FirewallAccess(Realm realm, String prefix) {
+    FirewallAccess(Realm realm, String prefix, Helpers helpers) {
         this.prefix = prefix;
         this.bridges = bridges(prefix);
-        this.firewall = new HostFirewall(realm, "reeve-" + prefix.substring(2), prefix);
+        String owner = "reeve-" + prefix.substring(2);
+        this.firewall = new HostFirewall(realm, owner, prefix, new OwnedInputCopies(realm, helpers, owner));
     }
 
     static String bridges(String prefix) {

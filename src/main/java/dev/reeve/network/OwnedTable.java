@@ -168,12 +168,20 @@ public final class OwnedTable {
         Tools tools = namespace.realm().tools();
         List<String> command =
                 tools.command("sh", "-c", OWNER, tools.command("nft").getFirst(), owner + ".pipe", include(owner));
-        ShimRequest place = namespace
-                .enter(new ShimRequest().running(command, folder.toString()))
-                .with(Map.of("PATH", tools.pathForTools(), "HOME", "/nonexistent"))
-                .keeping(List.of(Capability.parse("net_admin")), true);
         return new Helpers.Helper(
-                owner, table(owner) + " " + namespace.holder(), command, place, _ -> poll(namespace, owner, body));
+                owner,
+                table(owner) + " " + namespace.holder(),
+                command,
+                place(namespace, command, folder),
+                _ -> poll(namespace, owner, body));
+    }
+
+    /** Where and with what rights an owner runs. */
+    static ShimRequest place(NetworkNamespace namespace, List<String> command, Path folder) throws IOException {
+        return namespace
+                .enter(new ShimRequest().running(command, folder.toString()))
+                .with(Map.of("PATH", namespace.realm().tools().pathForTools(), "HOME", "/nonexistent"))
+                .keeping(List.of(Capability.parse("net_admin")), true);
     }
 
     /** One transaction that replaces the table. It is not synced, since a reboot ends its reader. */
@@ -196,19 +204,29 @@ public final class OwnedTable {
 
     private boolean hasRules(NetworkNamespace namespace, String owner, String body)
             throws IOException, InterruptedException {
+        return hasChain(namespace, family, table(owner), versionChain(body));
+    }
+
+    static boolean hasChain(NetworkNamespace namespace, String family, String table, String chain)
+            throws IOException, InterruptedException {
         OutputStream ignored = OutputStream.nullOutputStream();
         return namespace
-                        .tool("nft", "list", "chain", family, table(owner), versionChain(body))
+                        .tool("nft", "list", "chain", family, table, chain)
                         .run(InputStream.nullInputStream(), ignored, ignored)
                 == 0;
     }
 
-    /** An empty chain whose name says which rules the table has. A digest would load the security providers. */
+    /** An empty chain whose name says which rules the table has. */
     private static String versionChain(String body) {
+        return "version_" + checksum(body);
+    }
+
+    /** A digest would load the security providers. */
+    static String checksum(String text) {
         CRC32C checksum = new CRC32C();
-        checksum.update(body.getBytes(UTF_8));
-        return "version_" + HexFormat.of().toHexDigits((int) checksum.getValue())
-                + HexFormat.of().toHexDigits(body.hashCode());
+        checksum.update(text.getBytes(UTF_8));
+        return HexFormat.of().toHexDigits((int) checksum.getValue())
+                + HexFormat.of().toHexDigits(text.hashCode());
     }
 
     private void endOwnersExcept(String kept) throws IOException {

@@ -84,7 +84,7 @@ final class Plumbing {
         Set<String> wanted = new HashSet<>(LegacyResolvers.wanted(layout).keySet());
         wanted.addAll(needsUplink ? Uplink.HELPERS : Set.of());
         layout.ownOverlay().ifPresent(_ -> wanted.add(Mesh.HELPER));
-        helpers.endIf(name -> !wanted.contains(name) && !tables.isHelper(name));
+        helpers.endIf(name -> !wanted.contains(name) && !tables.isHelper(name) && !OwnedInputCopies.isHelper(name));
         Optional<ProcessId> current = needsUplink ? Optional.of(uplink.keep()) : Optional.empty();
         if (wasBare || !current.equals(holder) || (inDoubt && !hasRules())) {
             holder = current;

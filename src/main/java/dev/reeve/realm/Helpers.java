@@ -121,6 +121,10 @@ public final class Helpers {
         return process;
     }
 
+    public Set<String> names() {
+        return Set.copyOf(known);
+    }
+
     public boolean runs(String name) {
         return known.contains(name) && find(id(name)).isPresent();
     }
@@ -137,7 +141,7 @@ public final class Helpers {
     }
 
     public void endIf(Predicate<String> unwanted) throws IOException {
-        for (String name : Set.copyOf(known)) {
+        for (String name : names()) {
             if (unwanted.test(name)) {
                 end(name);
             }

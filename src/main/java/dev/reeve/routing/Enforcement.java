@@ -2,6 +2,7 @@ package dev.reeve.routing;
 
 import dev.reeve.firewall.Hook;
 import dev.reeve.firewall.HostFirewall;
+import dev.reeve.firewall.InputCopyKeeper;
 import dev.reeve.firewall.Traffic;
 import dev.reeve.linux.Tasks;
 import dev.reeve.realm.Realm;
@@ -44,7 +45,8 @@ final class Enforcement {
         this.fence = fence;
         this.bootFence = bootFence;
         this.lookout = lookout;
-        this.firewall = new HostFirewall(realm, "reeve-" + naming.tag() + "g", "rvg" + naming.tag());
+        this.firewall =
+                new HostFirewall(realm, "reeve-" + naming.tag() + "g", "rvg" + naming.tag(), InputCopyKeeper.NONE);
     }
 
     /** The book, with what the host shows now. */

@@ -178,6 +178,7 @@ class FirewallsTest extends EndToEnd {
         Sandbox.kill(box.agent());
         Sandbox.signal(daemon.id(), "TERM");
         daemon.done();
+        box.shell("nft flush ruleset");
         firewalls.startFirewalld();
         connected.run();
         assertOpenPorts("8080");
@@ -211,6 +212,9 @@ class FirewallsTest extends EndToEnd {
 
         assertThat(box.reeve("up").err()).contains("front: chain input of table inet mine blocks its port 8080/tcp");
         assertOpenPorts("8081");
+        Sandbox.kill(box.agent());
+        box.shell("nft flush ruleset && nft --file rules.nft");
+        assertOpenPorts("8081");
         firewalls.follow(warnings("front", "8080/tcp"));
         assertOpenPorts("8080", "8081");
 
@@ -231,6 +235,7 @@ class FirewallsTest extends EndToEnd {
             box.shell("nft --file rules.nft");
             assertOpenPorts("8081");
             assertThat(warnings("admin", "8081/tcp")).as(rule).isEmpty();
+            assertThat(box.shell("nft list tables").out()).as(rule).containsPattern("reeve-\\w+-input-");
             firewalls.follow(warnings("front", "8080/tcp"));
             assertOpenPorts("8080", "8081");
         }
