@@ -6,7 +6,7 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.node.Meshing;
 import dev.reeve.placement.Offer;
 import dev.reeve.realm.Realm;
-import dev.reeve.runtime.container.Crun;
+import dev.reeve.realm.Crun;
 import dev.reeve.vm.Machines;
 import dev.reeve.wire.Terms;
 import java.io.IOException;

@@ -1,5 +1,6 @@
 package dev.reeve.image;
 
+import dev.reeve.realm.Crun;
 import dev.reeve.linux.MountGuard;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
@@ -22,7 +23,6 @@ record BuildHelpers(Realm realm, Map<String, String> environment, Path scratch) 
     private static final String ACCEPT_ANY = "{\"default\": [{\"type\": \"insecureAcceptAnything\"}]}";
     private static final long BUILDAHS_LIMIT = 1 << 20;
     private static final Pattern HARD_LIMIT = Pattern.compile("Max (processes|open files) +\\S+ +(\\d{1,18}) ");
-    private static final String OLD_CRUN = "(?s)crun version 1\\.(\\d|1[0-4])\\b.*";
 
     /** Before 1.14.3, crun refuses a configuration of OCI 1.2 for its number alone. */
     private static final String CRUN_WRAPPER = """
@@ -91,7 +91,7 @@ record BuildHelpers(Realm realm, Map<String, String> environment, Path scratch) 
 
     /** The program to run the steps with, given the host's {@code crun}. */
     String runtime(String crun, BuildahVersion version) throws IOException, InterruptedException {
-        if (!version.writesOci12() || !realm.plainly("crun", "--version").run().matches(OLD_CRUN)) {
+        if (!version.writesOci12() || !new Crun(realm).isBefore(1, 15)) {
             return crun;
         }
         Path real = Files.createDirectories(scratch.resolve("runtime/real"));

@@ -10,7 +10,7 @@ import dev.reeve.network.Networks;
 import dev.reeve.realm.Realm;
 import dev.reeve.runtime.container.AppArmor;
 import dev.reeve.runtime.container.ContainerNeeds;
-import dev.reeve.runtime.container.Crun;
+import dev.reeve.realm.Crun;
 import dev.reeve.runtime.container.TrialContainer;
 import java.io.IOException;
 import java.nio.file.Path;

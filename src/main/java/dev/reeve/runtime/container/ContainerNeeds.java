@@ -1,5 +1,6 @@
 package dev.reeve.runtime.container;
 
+import dev.reeve.realm.Crun;
 import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Networking;

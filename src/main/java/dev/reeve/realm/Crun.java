@@ -1,6 +1,5 @@
-package dev.reeve.runtime.container;
+package dev.reeve.realm;
 
-import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -55,16 +54,21 @@ public record Crun(Realm realm) {
         return known.firstLine();
     }
 
+    public boolean isBefore(int major, int minor) throws IOException, InterruptedException {
+        return nameIfBefore(new Version(major, minor)).isPresent();
+    }
+
     /** A build that gives no version number, as one from a source archive does, is taken to be recent. */
+    private Optional<String> nameIfBefore(Version least) throws IOException, InterruptedException {
+        Matcher found = VERSION.matcher(describe());
+        boolean older = found.lookingAt()
+                && new Version(Integer.parseInt(found.group(1)), Integer.parseInt(found.group(2))).isBefore(least);
+        return older ? Optional.of(found.group()) : Optional.empty();
+    }
+
     private Optional<String> objectionToVersion() {
         try {
-            Matcher found = VERSION.matcher(describe());
-            if (!found.lookingAt()
-                    || !new Version(Integer.parseInt(found.group(1)), Integer.parseInt(found.group(2)))
-                            .isBefore(OLDEST)) {
-                return Optional.empty();
-            }
-            return Optional.of(found.group() + " is too old for containers; install crun " + OLDEST
+            return nameIfBefore(OLDEST).map(name -> name + " is too old for containers; install crun " + OLDEST
                     + " or later, as from github.com/containers/crun/releases, and put it first in Reeve's PATH"
                     + " or set tools.crun in agent.yaml");
         } catch (IOException failure) {
