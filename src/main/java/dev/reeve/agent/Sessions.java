@@ -2,6 +2,7 @@ package dev.reeve.agent;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.lifecycle.Supervisor;
 import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.LogRecord;
@@ -161,15 +162,14 @@ final class Sessions {
     /** So that {@code exec} can follow {@code up --no-wait} at once. */
     private void awaitLaunch(InstanceId id) throws InterruptedException {
         Moment deadline = Loop.now().plus(LAUNCH_WAIT);
-        while (!deadline.hasCome(Loop.now())
-                && parts.loop()
-                        .ask((core, _) -> core.supervisor()
-                                        .sighting(id)
-                                        .filter(seen -> seen.state() == State.STARTING)
-                                        .isPresent()
-                                && core.supervisor().running(id).isEmpty())) {
+        while (!deadline.hasCome(Loop.now()) && parts.loop().ask((core, _) -> isLaunching(core.supervisor(), id))) {
             Thread.sleep(LAUNCH_POLL);
         }
+    }
+
+    private static boolean isLaunching(Supervisor supervisor, InstanceId id) {
+        return supervisor.running(id).isEmpty()
+                && supervisor.sighting(id).filter(seen -> seen.state() == State.STARTING).isPresent();
     }
 
     private Effect.Launch running(InstanceId id) throws InterruptedException {

@@ -36,27 +36,35 @@ public final class Prober {
     /** {@code redaction} is applied to all that a failure says. */
     public Report.Probed probe(Effect.Check request, UnaryOperator<String> redaction) throws InterruptedException {
         try {
-            Optional<ExpectedPorts> unserved = request.ready() ? Optional.empty() : ExpectedPorts.of(request.spec());
-            if (unserved.isPresent()
-                    && sockets(request).filter(unserved.get()::areServed).isPresent()) {
-                unserved = Optional.empty();
-            }
-            Result pass = Result.PASSED;
+            Optional<ExpectedPorts> unserved = unservedPorts(request);
             Optional<String> failure = withinTimeout(request);
-            if (failure.isEmpty() && unserved.isPresent()) {
-                pass = sockets(request).map(unserved.get()::passWith).orElse(Result.PASSED_DURING_SETUP);
-                // A temporary server may have answered, and ended since.
-                failure = pass == Result.PASSED_DURING_SETUP ? failure : withinTimeout(request);
+            if (failure.isPresent()) {
+                return report(request, Result.FAILED, redaction.apply(failure.get()));
             }
-            return failure.isPresent()
-                    ? report(request, Result.FAILED, redaction.apply(failure.get()))
-                    : report(
-                            request,
-                            pass,
-                            pass == Result.PASSED ? "" : unserved.orElseThrow().describeWait());
+            return unserved.isPresent()
+                    ? judgeEarlyPass(request, unserved.get(), redaction)
+                    : report(request, Result.PASSED, "");
         } catch (ProbeUnavailableException unavailable) {
             return report(request, Result.SKIPPED, redaction.apply(String.valueOf(unavailable.getMessage())));
         }
+    }
+
+    /** The ports on which a run that has never been ready does not listen yet. Call it before the probe. */
+    private Optional<ExpectedPorts> unservedPorts(Effect.Check request) throws InterruptedException {
+        Optional<ExpectedPorts> expected = request.ready() ? Optional.empty() : ExpectedPorts.of(request.spec());
+        boolean served = expected.isPresent() && sockets(request).filter(expected.get()::areServed).isPresent();
+        return served ? Optional.empty() : expected;
+    }
+
+    /** Unless a temporary server still runs, the probe must pass again: one may have answered, and ended since. */
+    private Report.Probed judgeEarlyPass(Effect.Check request, ExpectedPorts ports, UnaryOperator<String> redaction)
+            throws ProbeUnavailableException, InterruptedException {
+        Result pass = sockets(request).map(ports::passWith).orElse(Result.PASSED_DURING_SETUP);
+        Optional<String> failure = pass == Result.PASSED_DURING_SETUP ? Optional.empty() : withinTimeout(request);
+        if (failure.isPresent()) {
+            return report(request, Result.FAILED, redaction.apply(failure.get()));
+        }
+        return report(request, pass, pass == Result.PASSED ? "" : ports.describeWait());
     }
 
     /** Empty if they could not be read in time. */
