@@ -2,7 +2,6 @@ package dev.reeve.agent;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.lifecycle.Supervisor;
 import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.LogRecord;
@@ -13,6 +12,7 @@ import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Moment;
 import dev.reeve.lifecycle.RefusedException;
 import dev.reeve.lifecycle.State;
+import dev.reeve.lifecycle.Supervisor;
 import dev.reeve.linux.Tasks;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.SecretSource;
@@ -169,7 +169,10 @@ final class Sessions {
 
     private static boolean isLaunching(Supervisor supervisor, InstanceId id) {
         return supervisor.running(id).isEmpty()
-                && supervisor.sighting(id).filter(seen -> seen.state() == State.STARTING).isPresent();
+                && supervisor
+                        .sighting(id)
+                        .filter(seen -> seen.state() == State.STARTING)
+                        .isPresent();
     }
 
     private Effect.Launch running(InstanceId id) throws InterruptedException {

@@ -52,7 +52,8 @@ public final class Prober {
     /** The ports on which a run that has never been ready does not listen yet. Call it before the probe. */
     private Optional<ExpectedPorts> unservedPorts(Effect.Check request) throws InterruptedException {
         Optional<ExpectedPorts> expected = request.ready() ? Optional.empty() : ExpectedPorts.of(request.spec());
-        boolean served = expected.isPresent() && sockets(request).filter(expected.get()::areServed).isPresent();
+        boolean served = expected.isPresent()
+                && sockets(request).filter(expected.get()::areServed).isPresent();
         return served ? Optional.empty() : expected;
     }
 

@@ -1,7 +1,7 @@
 package dev.reeve.image;
 
-import dev.reeve.realm.Crun;
 import dev.reeve.linux.MountGuard;
+import dev.reeve.realm.Crun;
 import dev.reeve.realm.Realm;
 import java.io.IOException;
 import java.nio.file.Files;

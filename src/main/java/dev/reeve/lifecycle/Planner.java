@@ -3,8 +3,6 @@ package dev.reeve.lifecycle;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.manifest.spec.DependencyGraph;
-import dev.reeve.manifest.spec.Policy;
-import dev.reeve.manifest.spec.RestartPolicy;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Spelling;
 import dev.reeve.manifest.spec.Values;
@@ -16,11 +14,9 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -153,10 +149,7 @@ public final class Planner {
                     spec.name(),
                     goal.with(owner, spec.inheriting(old.spec().process().inherited())));
         }
-        List<String> adjusted = new ArrayList<>(policyChanges(old.spec().policy(), spec.policy()));
-        if (!Objects.equals(old.spec().limits().reservation(), spec.limits().reservation())) {
-            adjusted.add("mem_reservation");
-        }
+        List<String> adjusted = LiveChanges.between(old.spec(), spec);
         if (!adjusted.isEmpty() && action(spec.name()) == Plan.Action.KEEP) {
             set(goal(spec.name()), Plan.Action.UPDATE, "changed without a restart: " + Values.some(adjusted));
         }
@@ -236,33 +229,6 @@ public final class Planner {
                         .mapToLong(Run::revision)
                         .max()
                         .orElse(0);
-    }
-
-    private static List<String> policyChanges(Policy old, Policy now) {
-        Map<String, Function<Policy, Object>> keys = Map.of(
-                "update_config",
-                policy -> Optional.ofNullable(policy.update()),
-                "scale (" + old.replicas() + " to " + now.replicas() + ")",
-                Policy::replicas,
-                "depends_on",
-                Policy::dependsOn,
-                "restart",
-                policy -> policy.restart().with(RestartPolicy.Rerun.BOOT),
-                "rerun",
-                policy -> policy.restart().rerun(),
-                "backoff",
-                Policy::backoff,
-                "start_timeout",
-                policy -> List.of(policy.startTimeout(), policy.startTimeoutSet()),
-                "autostart",
-                Policy::autostart,
-                "placement",
-                Policy::placement);
-        return keys.entrySet().stream()
-                .filter(key -> !key.getValue().apply(old).equals(key.getValue().apply(now)))
-                .map(Map.Entry::getKey)
-                .sorted()
-                .toList();
     }
 
     /** Starts the services and what they need. A completed job runs again only if it is named. */

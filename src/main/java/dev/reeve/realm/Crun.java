@@ -68,9 +68,10 @@ public record Crun(Realm realm) {
 
     private Optional<String> objectionToVersion() {
         try {
-            return nameIfBefore(OLDEST).map(name -> name + " is too old for containers; install crun " + OLDEST
-                    + " or later, as from github.com/containers/crun/releases, and put it first in Reeve's PATH"
-                    + " or set tools.crun in agent.yaml");
+            return nameIfBefore(OLDEST)
+                    .map(name -> name + " is too old for containers; install crun " + OLDEST
+                            + " or later, as from github.com/containers/crun/releases, and put it first in Reeve's PATH"
+                            + " or set tools.crun in agent.yaml");
         } catch (IOException failure) {
             return Optional.empty(); // this may pass, and otherwise the start fails in crun's own words
         } catch (InterruptedException interrupted) {

@@ -96,46 +96,24 @@ public record ProcessSpec(
     }
 
     ProcessSpec running(CommandLine other) {
-        return new ProcessSpec(
-                other,
-                environment,
-                unset,
-                inherited,
-                workingDir,
-                user,
-                tty,
-                ulimits,
-                stopSignal,
-                stopGracePeriod,
-                logging,
-                openInput,
-                stopAsGroup);
+        return with(other, inherited, workingDir);
     }
 
     ProcessSpec inheriting(Map<String, String> variables) {
-        return new ProcessSpec(
-                command,
-                environment,
-                unset,
-                variables,
-                workingDir,
-                user,
-                tty,
-                ulimits,
-                stopSignal,
-                stopGracePeriod,
-                logging,
-                openInput,
-                stopAsGroup);
+        return with(command, variables, workingDir);
     }
 
     ProcessSpec in(String folder) {
+        return with(command, inherited, folder);
+    }
+
+    private ProcessSpec with(CommandLine newCommand, Map<String, String> newInherited, String newWorkingDir) {
         return new ProcessSpec(
-                command,
+                newCommand,
                 environment,
                 unset,
-                inherited,
-                folder,
+                newInherited,
+                newWorkingDir,
                 user,
                 tty,
                 ulimits,

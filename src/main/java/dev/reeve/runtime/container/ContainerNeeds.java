@@ -1,9 +1,9 @@
 package dev.reeve.runtime.container;
 
-import dev.reeve.realm.Crun;
 import dev.reeve.linux.Folders;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Networking;
+import dev.reeve.realm.Crun;
 import dev.reeve.realm.Realm;
 import dev.reeve.realm.Tools;
 import dev.reeve.runtime.shim.RunNote;
