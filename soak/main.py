@@ -1,4 +1,4 @@
-"""Runs services under random commands and faults, heals, and checks Reeve's promise. docs/testing.md has the method."""
+"""Runs services under random commands and faults, heals, and checks Reeve's promise. docs/internals/testing.md has the method."""
 
 import argparse
 import json

@@ -1,4 +1,5 @@
-/* What a guest and its host say before their streams begin. Numbers are big-endian. See docs/formats.md. */
+/* What a guest and its host say before their streams begin. Numbers are big-endian. See
+ * docs/internals/formats.md. */
 #ifndef REEVE_HANDSHAKE_H
 #define REEVE_HANDSHAKE_H
 

@@ -1,5 +1,5 @@
 /* A list of steps, each a list of words of any bytes: a monitor's plan, or a guest's set-up. See
- * docs/formats.md. */
+ * docs/internals/formats.md. */
 #ifndef REEVE_SCRIPT_H
 #define REEVE_SCRIPT_H
 

@@ -1,7 +1,7 @@
 /*
  * Many streams over a guest's one channel. Each joins a socket on the host to one in the guest, and has a
  * window of its own, so that a slow reader holds up no other. Nothing here waits, and nothing that the other
- * end sends can make it use more memory. See docs/formats.md.
+ * end sends can make it use more memory. See docs/internals/formats.md.
  */
 #ifndef REEVE_STREAMS_H
 #define REEVE_STREAMS_H

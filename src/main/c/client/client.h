@@ -1,4 +1,5 @@
-/* The thin client: hands a command line to the warm agent, or else to a new JVM. See docs/formats.md. */
+/* The thin client: hands a command line to the warm agent, or else to a new JVM. See
+ * docs/internals/formats.md. */
 #ifndef REEVE_CLIENT_H
 #define REEVE_CLIENT_H
 

@@ -1,4 +1,5 @@
-/* What a shim's child tells it. One that stands in for a guest's process does so itself. See docs/formats.md.
+/* What a shim's child tells it. One that stands in for a guest's process does so itself. See
+ * docs/internals/formats.md.
  */
 #ifndef REEVE_REPORT_H
 #define REEVE_REPORT_H

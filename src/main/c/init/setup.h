@@ -1,4 +1,4 @@
-/* The steps by which a host sets its guest up. See docs/formats.md. */
+/* The steps by which a host sets its guest up. See docs/internals/formats.md. */
 #ifndef REEVE_SETUP_H
 #define REEVE_SETUP_H
 

@@ -1,6 +1,6 @@
 /*
  * The host's end of a microVM. To its shim it stands in for the guest's process: it has that one's streams,
- * signals and exit. All that it is to do comes in a plan. See docs/formats.md.
+ * signals and exit. All that it is to do comes in a plan. See docs/internals/formats.md.
  */
 #include "../common/io.h"
 #include "../common/report.h"

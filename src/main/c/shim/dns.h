@@ -1,4 +1,4 @@
-/* DNS messages (RFC 1035), and answers from a table of names. See docs/formats.md for the table. */
+/* DNS messages (RFC 1035), and answers from a table of names. See docs/internals/formats.md for the table. */
 #ifndef REEVE_DNS_H
 #define REEVE_DNS_H
 

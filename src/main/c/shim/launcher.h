@@ -1,7 +1,7 @@
 /*
  * Runs a program for a command that must not be its ancestor. The program gets this process's cgroups,
  * namespaces and limits, and the caller's connection as its standard streams. Callers of later builds use
- * this too: see docs/formats.md.
+ * this too: see docs/internals/formats.md.
  */
 #ifndef REEVE_LAUNCHER_H
 #define REEVE_LAUNCHER_H

@@ -1,5 +1,5 @@
 /*
- * Copies a tree that is being changed, in passes. See docs/formats.md.
+ * Copies a tree that is being changed, in passes. See docs/internals/formats.md.
  *
  * A pass copies inodes, not paths: each goes to a numbered file in a pool, and its names are only listed. So
  * a rename, a hard link or a deletion needs no handling, and the tree is built from the last list after the

@@ -1,4 +1,5 @@
-/* Builds a sandbox's view of the files, by the steps that the agent planned. See docs/formats.md. */
+/* Builds a sandbox's view of the files, by the steps that the agent planned. See docs/internals/formats.md.
+ */
 #ifndef REEVE_MOUNTS_H
 #define REEVE_MOUNTS_H
 

@@ -1,4 +1,5 @@
-/* The folder of one instance's log: how its segments are named, found and retired. See docs/formats.md. */
+/* The folder of one instance's log: how its segments are named, found and retired. See
+ * docs/internals/formats.md. */
 #ifndef REEVE_SEGMENTS_H
 #define REEVE_SEGMENTS_H
 

@@ -1,4 +1,4 @@
-/* A command that someone is attached to. Frames go both ways; see docs/formats.md. */
+/* A command that someone is attached to. Frames go both ways; see docs/internals/formats.md. */
 #include "../common/io.h"
 #include "child.h"
 #include "members.h"

@@ -1,4 +1,4 @@
-/* What the agent asks a shim to run. See docs/formats.md. */
+/* What the agent asks a shim to run. See docs/internals/formats.md. */
 #ifndef REEVE_SPEC_H
 #define REEVE_SPEC_H
 

@@ -17,7 +17,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** One log file and its index, held open, so that rotation cannot take them from a reader. See docs/formats.md. */
+/** One log file and its index, held open, so that rotation cannot take them from a reader. See docs/internals/formats.md. */
 final class Segment implements Closeable {
     private static final Pattern INDEX_NAME = Pattern.compile("(\\d{13,18})\\.idx");
     private static final String MAGIC = "REEVIDX";

@@ -48,7 +48,7 @@ final class NameTable {
                         answers.put(Values.fold(alias), answers.getOrDefault(Values.fold(service), List.of())));
     }
 
-    /** For a shim's resolver. See docs/formats.md. */
+    /** For a shim's resolver. See docs/internals/formats.md. */
     String format() {
         StringBuilder text = new StringBuilder();
         answers.forEach((name, all) -> all.forEach(answer -> text.append(name)

@@ -8,7 +8,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Steps of words, for a monitor or a guest's init. See docs/formats.md. */
+/** Steps of words, for a monitor or a guest's init. See docs/internals/formats.md. */
 public final class Script {
     private final List<List<byte[]>> steps = new ArrayList<>();
 

@@ -1,4 +1,4 @@
-/** How a fleet's servers, nodes and commands talk: connections, the nodes' links, and calls. See docs/formats.md. */
+/** How a fleet's servers, nodes and commands talk: connections, the nodes' links, and calls. See docs/internals/formats.md. */
 @NullMarked
 package dev.reeve.wire;
 

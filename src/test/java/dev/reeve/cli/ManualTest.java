@@ -69,9 +69,9 @@ class ManualTest {
     void eachKindOfMistakeIsFound() {
         Page page = new Page(Path.of("docs/new.md"), """
                 # A router's `page`
-                [here](#a-routers-page), [there](cli.md#logs), [away](https://example.com), `[code](none.md)`
+                [here](#a-routers-page), [there](reference/compose.md), [away](https://example.com), `[code](none.md)`
                 [no file](none.md), [no
-                heading](cli.md#none), [a comment](#agentyaml)
+                heading](reference/compose.md#none), [a comment](#agentyaml)
                 ```yaml
                 services: {web: {comand: serve}}
                 ```
@@ -85,7 +85,7 @@ class ManualTest {
                 ```
                 """);
 
-        assertThat(wrongLinks(page)).containsExactly("none.md", "cli.md#none", "#agentyaml");
+        assertThat(wrongLinks(page)).containsExactly("none.md", "reference/compose.md#none", "#agentyaml");
         assertThat(wrongManifests(page)).anyMatch(problem -> problem.contains("comand"));
         assertThat(wrongSettings(page)).singleElement().asString().contains("max_sesions");
         assertThat(calls(page)).hasSize(4).startsWith(List.of("exec", "db", "--", "psql", "--any"));

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 
 /**
  * A random project that uses variables in every way that Compose has, with the command line and shell to read it in.
- * There are few names, so that its sources often compete for one. It avoids the differences that docs/compose.md lists.
+ * There are few names, so that its sources often compete for one. It avoids the differences that docs/reference/compose.md lists.
  */
 final class GeneratedProject {
     static final List<String> NAMES = List.of("A", "B", "C", "D", "e_1", "F");

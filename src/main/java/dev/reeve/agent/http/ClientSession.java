@@ -20,7 +20,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 
-/** Runs one command for the thin client, with frames going both ways. See docs/formats.md. */
+/** Runs one command for the thin client, with frames going both ways. See docs/internals/formats.md. */
 final class ClientSession {
     private static final int MAX_FRAME_BYTES = 1 << 20;
     private static final int MAX_REQUEST_BYTES = 8 << 20;

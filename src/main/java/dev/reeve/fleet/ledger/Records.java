@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The smaller kinds of record. docs/formats.md has their keys. */
+/** The smaller kinds of record. docs/internals/formats.md has their keys. */
 public final class Records {
     private Records() {}
 

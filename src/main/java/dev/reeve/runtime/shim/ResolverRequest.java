@@ -6,7 +6,7 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Has a shim answer DNS in its run's new network namespace. See docs/formats.md.
+ * Has a shim answer DNS in its run's new network namespace. See docs/internals/formats.md.
  *
  * @param link by which queries for a loopback {@code address} arrive; null if they come from the namespace itself
  * @param group whose records in the {@code table} count, besides those for all

@@ -25,7 +25,7 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What a shim reads on its standard input. Of two fields with one key, the later counts. See docs/formats.md. */
+/** What a shim reads on its standard input. Of two fields with one key, the later counts. See docs/internals/formats.md. */
 public final class ShimRequest {
     public static final String TOKEN_VARIABLE = "REEVE_RUN_ID";
     /** In an errand, stands for the process whose namespaces are new. */

@@ -21,7 +21,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** The agent's end of a command that someone is attached to. See docs/formats.md. */
+/** The agent's end of a command that someone is attached to. See docs/internals/formats.md. */
 final class ShimSession implements Attached.Controls {
     private static final int CHUNK_BYTES = 32 << 10;
     static final int NOT_FOUND = 127;

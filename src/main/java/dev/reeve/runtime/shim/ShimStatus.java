@@ -15,7 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** What a shim says of its run, on its socket and in the run record. See docs/formats.md. */
+/** What a shim says of its run, on its socket and in the run record. See docs/internals/formats.md. */
 record ShimStatus(Pairs pairs) {
     static final int BYTES = 512;
 

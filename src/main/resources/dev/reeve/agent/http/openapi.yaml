@@ -445,7 +445,7 @@ paths:
       summary: The thin client's own route, which is internal and may change.
       responses:
         '200':
-          description: Frames, as docs/formats.md describes them.
+          description: Frames, as docs/internals/formats.md describes them.
           content:
             application/octet-stream:
               schema: {type: string}
