@@ -3,11 +3,12 @@ package dev.reeve.logs;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.reeve.lifecycle.InstanceId;
 import java.time.Instant;
 
 /** What a reader of logs gets. */
-@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME, property = "kind")
+@JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "kind")
 public sealed interface LogEntry {
     InstanceId source();
 
@@ -24,6 +25,7 @@ public sealed interface LogEntry {
      * @param continued whether an earlier piece began this line
      */
     @SuppressWarnings("ArrayRecordComponent") // bytes need not be text, and lines are never compared
+    @JsonTypeName("Line")
     record Line(InstanceId source, Instant time, Channel channel, byte[] bytes, boolean continued, Break end)
             implements LogEntry {
         public String text() {
@@ -41,6 +43,7 @@ public sealed interface LogEntry {
     }
 
     /** Bytes that the reader will not see. {@code unwritten} is true when the disk never took them. */
+    @JsonTypeName("Gap")
     record Gap(InstanceId source, Instant time, long bytes, boolean unwritten) implements LogEntry {
         public String describe() {
             return unwritten

@@ -1,6 +1,7 @@
 package dev.reeve.wire;
 
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.reeve.api.Event;
 import dev.reeve.lifecycle.InstanceId;
 import dev.reeve.lifecycle.Moment;
@@ -9,8 +10,8 @@ import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What a node and its server say over their {@link Link}. The records' names are on the wire. */
-@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME, property = "kind")
+/** What a node and its server say over their {@link Link}. */
+@JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "kind")
 public sealed interface Message {
     int PROTOCOL = 1;
 
@@ -42,27 +43,36 @@ public sealed interface Message {
             List<String> unreachable) {}
 
     /** A node's first. */
+    @JsonTypeName("Hello")
     record Hello(int protocol, Cursor cursor, Facts facts) implements Message {}
 
     /** A server's first. {@code eventCursor} is that of the last of the node's events that the fleet has. */
+    @JsonTypeName("Welcome")
     record Welcome(Duration heartbeat, long eventCursor) implements Message {}
 
     /** From either end, so that the other hears something in every heartbeat. */
+    @JsonTypeName("Beat")
     record Beat() implements Message {}
 
+    @JsonTypeName("Changed")
     record Changed(Facts facts) implements Message {}
 
     /** {@code now} is the node's clock, by which the sightings go. */
+    @JsonTypeName("Reports")
     record Reports(Moment now, List<Standing> standings, List<Event> events, long eventCursor) implements Message {}
 
     /** From a node whose assignments do not add up to the digest. */
+    @JsonTypeName("Resync")
     record Resync() implements Message {}
 
     /** The server asks for a new key, the node offers one, and the server certifies it. */
+    @JsonTypeName("Renew")
     record Renew() implements Message {}
 
+    @JsonTypeName("Offered")
     record Offered(String key) implements Message {}
 
+    @JsonTypeName("Certified")
     record Certified(String certificate) implements Message {}
 
     /**
@@ -72,6 +82,7 @@ public sealed interface Message {
      * @param terms null if they are as last sent over this link
      * @param digest of all the assignments that the node then has
      */
+    @JsonTypeName("Delivery")
     record Delivery(
             Cursor cursor,
             boolean whole,
