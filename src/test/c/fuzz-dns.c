@@ -1,4 +1,4 @@
-/* Gives libFuzzer's input to a run's resolver, as a query from the container or guest. */
+/* Fuzzes a run's resolver. The input is a query from the container or guest. */
 #include "../../main/c/shim/dns.h"
 
 #include <stdlib.h>
@@ -10,8 +10,8 @@ int LLVMFuzzerTestOneInput(const unsigned char *input, size_t length) {
     if (length < DNS_HEADER_BYTES) {
         return 0;
     }
-    size_t room = dns_room_for_answer(input, length, dns_question_end(input, length));
-    /* No larger than it must be, so that ASan sees its end. */
+    size_t room = dns_max_response_size(input, length, dns_question_end(input, length));
+    /* Allocates the exact size, so that ASan detects an overrun. */
     unsigned char *message = memcpy(malloc(length > room ? length : room), input, length);
     size_t answered =
         dns_respond(message, length, room, (struct dns_table){TABLE, sizeof TABLE - 1, "web"}, false);

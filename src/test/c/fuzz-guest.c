@@ -1,11 +1,11 @@
-/* Gives libFuzzer's input to the host's end of a session, as all that a guest says in it. */
-#include "../../main/c/monitor/attend.c" /* for its state, which must be reset */
+/* Fuzzes the host's end of a session. The input is everything that the guest sends. */
+#include "../../main/c/monitor/session.c" /* for its state, which must be reset */
 
 #include <stdlib.h>
 
 static int launches;
 
-/* These stand in for plan.c. */
+/* Fakes for plan.c. */
 struct script plan;
 
 void plan_mark(const char *name, long long value) {
@@ -19,7 +19,7 @@ void plan_report(const char *step, int number) {
     launches++;
 }
 
-/* What the guest prints must not drown the fuzzer's own words. */
+/* Discards the guest's output, which would drown the fuzzer's. */
 static void receive_quietly(int stream) {
     int nowhere = open("/dev/null", O_WRONLY), out = dup(STDOUT_FILENO), err = dup(STDERR_FILENO);
     dup2(nowhere, STDOUT_FILENO);
@@ -41,17 +41,16 @@ int LLVMFuzzerTestOneInput(const unsigned char *input, size_t length) {
     write_fully(ends[1], input, length);
     close(ends[1]);
     outcome = (struct outcome){.code = 1, .cause.step = "guest"};
-    news_length = 0;
+    inbox_length = 0;
     launches = 0;
 
     receive_quietly(ends[0]);
 
     close(ends[0]);
-    bool ends_as_a_process_can =
+    bool valid_status =
         outcome.code >= 0 && outcome.code <= 255 && outcome.signal >= 0 && outcome.signal <= SIGRTMAX;
-    bool cause_is_a_word =
-        outcome.cause.step[strspn(outcome.cause.step, "abcdefghijklmnopqrstuvwxyz_")] == '\0';
-    if (!ends_as_a_process_can || !cause_is_a_word || launches != outcome.launched) {
+    bool valid_cause = outcome.cause.step[strspn(outcome.cause.step, "abcdefghijklmnopqrstuvwxyz_")] == '\0';
+    if (!valid_status || !valid_cause || launches != outcome.launched) {
         abort();
     }
     return 0;

@@ -1,5 +1,7 @@
-/* Gives libFuzzer's input to the parsers of a shim's launch request and of a guest's set-up. Each accepts it
- * or dies. */
+/*
+ * Fuzzes the parsers of a shim's launch request and of a guest's setup script. Each must accept the input or
+ * call die().
+ */
 #include "../../main/c/channel/script.h"
 #include "../../main/c/common/io.h"
 #include "../../main/c/shim/spec.h"
@@ -11,8 +13,8 @@
 #define MAX_BLOCKS 65536
 #define MAX_INPUT_BYTES 65535
 
-/* These stand in for io.c, so that a death and its memory end with one input. */
-static jmp_buf death;
+/* Fakes for io.c. die() ends only the current input, whose memory is then freed. */
+static jmp_buf on_die;
 static void *blocks[MAX_BLOCKS];
 static size_t block_count;
 static const unsigned char *unread;
@@ -20,7 +22,7 @@ static size_t unread_length;
 
 void die(const char *format, ...) {
     (void)format;
-    longjmp(death, 1);
+    longjmp(on_die, 1);
 }
 
 void *allocate(size_t count, size_t size) {
@@ -41,16 +43,16 @@ bool read_fully(int fd, void *data, size_t length) {
     return true;
 }
 
-/* Under ASan, reading every list to its end shows that it has one. */
-static void walk(char *const *words) {
-    for (; *words != NULL; words++) {
-        if (strlen(*words) > MAX_INPUT_BYTES) {
+/* Reads the whole list, so that ASan detects a missing terminator. */
+static void walk(char *const *args) {
+    for (; *args != NULL; args++) {
+        if (strlen(*args) > MAX_INPUT_BYTES) {
             abort();
         }
     }
 }
 
-static void as_request(const unsigned char *input, size_t length) {
+static void parse_as_request(const unsigned char *input, size_t length) {
     unsigned char *framed = allocate(length + 5, 1);
     const unsigned char header[] = {PROTOCOL_VERSION, 0, 0, (unsigned char)(length >> 8),
                                     (unsigned char)length};
@@ -62,25 +64,25 @@ static void as_request(const unsigned char *input, size_t length) {
     spec_read(0, &spec);
     walk(spec.arguments);
     walk(spec.environment);
-    for (size_t i = 0; i < spec.errand_count; i++) {
-        walk(spec.errands[i].words);
+    for (size_t i = 0; i < spec.hook_count; i++) {
+        walk(spec.hooks[i].args);
     }
 }
 
-static void as_script(const unsigned char *input, size_t length) {
+static void parse_as_script(const unsigned char *input, size_t length) {
     struct script script = script_parse(memcpy(allocate(length + 1, 1), input, length), length);
     for (size_t i = 0; i < script.count; i++) {
-        walk(script.steps[i].words);
+        walk(script.steps[i].args);
     }
-    step_number(script_need(&script, "a", 1), 1);
+    step_number(script_require(&script, "a", 1), 1);
 }
 
 int LLVMFuzzerTestOneInput(const unsigned char *input, size_t length) {
-    if (setjmp(death) == 0) {
-        as_request(input, length);
+    if (setjmp(on_die) == 0) {
+        parse_as_request(input, length);
     }
-    if (setjmp(death) == 0) {
-        as_script(input, length);
+    if (setjmp(on_die) == 0) {
+        parse_as_script(input, length);
     }
     while (block_count > 0) {
         free(blocks[--block_count]);

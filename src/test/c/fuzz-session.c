@@ -1,4 +1,4 @@
-/* Gives libFuzzer's input to a session's shim, as all the frames that its agent sends. */
+/* Fuzzes a session's shim. The input is the frames that its agent sends. */
 #include "../../main/c/shim/session.c" /* for its state, which must be reset */
 
 #include <stdlib.h>
@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const unsigned char *input, size_t length) {
     kill_at = NEVER;
 
     for (agent_gone = false; !agent_gone;) {
-        obey();
+        read_frame();
         if (to_child.length > CHUNK_BYTES) {
             abort();
         }

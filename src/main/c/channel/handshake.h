@@ -1,5 +1,7 @@
-/* What a guest and its host say before their streams begin. Numbers are big-endian. See
- * docs/internals/formats.md. */
+/*
+ * The handshake between a guest and its host, before any stream opens. Numbers are big-endian. See
+ * docs/internals/formats.md.
+ */
 #ifndef REEVE_HANDSHAKE_H
 #define REEVE_HANDSHAKE_H
 
@@ -15,7 +17,7 @@ struct hello {
     uint8_t version;
 };
 
-/* The set-up's script follows. */
+/* Followed by the setup script, of `length` bytes. */
 struct config {
     uint64_t wall_nanoseconds;
     uint64_t length;

@@ -12,7 +12,7 @@ struct cursor {
     size_t left;
 };
 
-static char *take(struct cursor *cursor, size_t length) {
+static char *consume(struct cursor *cursor, size_t length) {
     if (length > cursor->left) {
         errno = 0;
         die("the script is cut short");
@@ -22,33 +22,33 @@ static char *take(struct cursor *cursor, size_t length) {
     return cursor->next - length;
 }
 
-/* Whatever it counts takes at least a byte each. */
-static size_t take_count(struct cursor *cursor) {
+/* Every counted item takes at least one byte, so a count above the remaining length is invalid. */
+static size_t read_count(struct cursor *cursor) {
     uint32_t count;
-    memcpy(&count, take(cursor, sizeof count), sizeof count);
-    take(&(struct cursor){cursor->next, cursor->left}, be32toh(count));
+    memcpy(&count, consume(cursor, sizeof count), sizeof count);
+    consume(&(struct cursor){cursor->next, cursor->left}, be32toh(count));
     return be32toh(count);
 }
 
 struct script script_parse(char *bytes, size_t length) {
     struct cursor cursor = {bytes, length};
-    struct script script = {.count = take_count(&cursor)};
+    struct script script = {.count = read_count(&cursor)};
     script.steps = allocate(script.count + 1, sizeof *script.steps);
     for (struct step *step = script.steps; step < script.steps + script.count; step++) {
-        step->count = take_count(&cursor);
-        step->words = allocate(step->count + 1, sizeof *step->words);
+        step->count = read_count(&cursor);
+        step->args = allocate(step->count + 1, sizeof *step->args);
         step->lengths = allocate(step->count + 1, sizeof *step->lengths);
         for (size_t i = 0; i < step->count; i++) {
-            step->lengths[i] = take_count(&cursor);
-            step->words[i] = take(&cursor, step->lengths[i] + 1);
-            step->words[i][step->lengths[i]] = '\0';
+            step->lengths[i] = read_count(&cursor);
+            step->args[i] = consume(&cursor, step->lengths[i] + 1);
+            step->args[i][step->lengths[i]] = '\0';
         }
     }
     return script;
 }
 
 bool step_is(const struct step *step, const char *verb, size_t arguments) {
-    return step->count > arguments && strcmp(step->words[0], verb) == 0;
+    return step->count > arguments && strcmp(step->args[0], verb) == 0;
 }
 
 const struct step *script_find(const struct script *script, const char *verb, size_t arguments) {
@@ -60,7 +60,7 @@ const struct step *script_find(const struct script *script, const char *verb, si
     return NULL;
 }
 
-const struct step *script_need(const struct script *script, const char *verb, size_t arguments) {
+const struct step *script_require(const struct script *script, const char *verb, size_t arguments) {
     const struct step *step = script_find(script, verb, arguments);
     if (step == NULL) {
         errno = 0;
@@ -70,5 +70,5 @@ const struct step *script_need(const struct script *script, const char *verb, si
 }
 
 unsigned long step_number(const struct step *step, size_t index) {
-    return strtoul(step->words[index], NULL, 10);
+    return strtoul(step->args[index], NULL, 10);
 }

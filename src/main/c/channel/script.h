@@ -1,5 +1,7 @@
-/* A list of steps, each a list of words of any bytes: a monitor's plan, or a guest's set-up. See
- * docs/internals/formats.md. */
+/*
+ * A list of steps, each a list of binary-safe arguments. It encodes a monitor's plan and a guest's setup. See
+ * docs/internals/formats.md.
+ */
 #ifndef REEVE_SCRIPT_H
 #define REEVE_SCRIPT_H
 
@@ -8,7 +10,7 @@
 
 struct step {
     size_t count;
-    char **words; /* each ends with a NUL beyond its length, and the list with NULL */
+    char **args; /* NULL-terminated; each has a NUL after its length */
     size_t *lengths;
 };
 
@@ -17,16 +19,16 @@ struct script {
     struct step *steps;
 };
 
-/* The result points into `bytes`. Dies if they are no script. */
+/* The result points into `bytes`. Dies if they are malformed. */
 struct script script_parse(char *bytes, size_t length);
 
-/* Whether it has this first word, and at least `arguments` more. */
+/* True if the step starts with `verb` and has at least `arguments` more items. */
 bool step_is(const struct step *step, const char *verb, size_t arguments);
 
-/* The first such step, or dies. */
-const struct step *script_need(const struct script *script, const char *verb, size_t arguments);
+/* Returns the first matching step, or dies. */
+const struct step *script_require(const struct script *script, const char *verb, size_t arguments);
 
-/* The same, or NULL. */
+/* Returns the first matching step, or NULL. */
 const struct step *script_find(const struct script *script, const char *verb, size_t arguments);
 
 unsigned long step_number(const struct step *step, size_t index);

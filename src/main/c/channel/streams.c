@@ -15,7 +15,7 @@
 enum frame {
     OPEN = 'O',
     DATA = 'D',
-    CREDIT = 'C', /* its length is the amount, and it has no payload */
+    CREDIT = 'C', /* no payload: the length field is the credit */
     CLOSE = 'X',
 };
 
@@ -24,13 +24,13 @@ struct buffer {
     size_t length;
 };
 
-/* Its number is free again when both ends have closed it. */
+/* A stream's number can be reused once both ends have closed it. */
 struct stream {
     bool used, announced, close_sent, close_received;
     int socket;
-    struct buffer arrived;
-    size_t credit; /* what may still be sent */
-    size_t owed;   /* what has been passed on, and not yet credited */
+    struct buffer received;
+    size_t credit;     /* bytes that may still be sent */
+    size_t uncredited; /* bytes delivered but not yet credited */
 };
 
 static int channel;
@@ -38,17 +38,17 @@ static int (*opener)(void);
 static struct stream streams[MAX_STREAMS];
 static struct buffer inbox, outbox;
 
-static void drop(struct buffer *buffer, size_t length) {
+static void consume(struct buffer *buffer, size_t length) {
     buffer->length -= length;
     memmove(buffer->bytes, buffer->bytes + length, buffer->length);
 }
 
-static void start(struct stream *stream, int socket, bool announced) {
+static void init_stream(struct stream *stream, int socket, bool announced) {
     fcntl(socket, F_SETFL, O_NONBLOCK);
     *stream = (struct stream){.used = true,
                               .announced = announced,
                               .socket = socket,
-                              .arrived = {allocate(WINDOW, 1), 0},
+                              .received = {allocate(WINDOW, 1), 0},
                               .credit = WINDOW};
 }
 
@@ -57,9 +57,9 @@ static void close_socket(struct stream *stream) {
     stream->socket = -1;
 }
 
-static void free_if_over(struct stream *stream) {
+static void free_if_closed(struct stream *stream) {
     if (stream->close_sent && stream->close_received) {
-        free(stream->arrived.bytes);
+        free(stream->received.bytes);
         *stream = (struct stream){0};
     }
 }
@@ -68,8 +68,8 @@ static bool has_room(size_t payload) {
     return outbox.length + HEADER_BYTES + payload <= BUFFER_BYTES;
 }
 
-/* A payload has been put in its place already. */
-static bool post(enum frame type, const struct stream *stream, size_t length) {
+/* Returns false if the outbox is full. For DATA, the caller has already put the payload after the header. */
+static bool queue_frame(enum frame type, const struct stream *stream, size_t length) {
     if (!has_room(0)) {
         return false;
     }
@@ -80,19 +80,20 @@ static bool post(enum frame type, const struct stream *stream, size_t length) {
     return true;
 }
 
-static bool obey(unsigned char type, struct stream *stream, const unsigned char *payload, size_t length) {
+static bool handle_frame(unsigned char type, struct stream *stream, const unsigned char *payload,
+                         size_t length) {
     if (type == OPEN && opener != NULL && !stream->used) {
-        start(stream, opener(), true);
+        init_stream(stream, opener(), true);
     } else if (!stream->used || stream->close_received) {
         return false;
-    } else if (type == DATA && stream->arrived.length + stream->owed + length <= WINDOW) {
-        memcpy(stream->arrived.bytes + stream->arrived.length, payload, length);
-        stream->arrived.length += length;
+    } else if (type == DATA && stream->received.length + stream->uncredited + length <= WINDOW) {
+        memcpy(stream->received.bytes + stream->received.length, payload, length);
+        stream->received.length += length;
     } else if (type == CREDIT && stream->credit + length <= WINDOW) {
         stream->credit += length;
     } else if (type == CLOSE) {
         stream->close_received = true;
-        free_if_over(stream);
+        free_if_closed(stream);
     } else {
         return false;
     }
@@ -102,7 +103,7 @@ static bool obey(unsigned char type, struct stream *stream, const unsigned char 
 static enum channel_state receive(void) {
     ssize_t count = read(channel, inbox.bytes + inbox.length, BUFFER_BYTES - inbox.length);
     if (count <= 0) {
-        return count < 0 && (errno == EAGAIN || errno == EINTR) ? CHANNEL_OPEN : CHANNEL_ENDED;
+        return count < 0 && (errno == EAGAIN || errno == EINTR) ? CHANNEL_OPEN : CHANNEL_CLOSED;
     }
     inbox.length += (size_t)count;
     size_t done = 0;
@@ -111,29 +112,32 @@ static enum channel_state receive(void) {
         size_t length = (size_t)frame[2] << 8 | frame[3];
         size_t payload = frame[0] == DATA ? length : 0;
         if (frame[1] >= MAX_STREAMS || payload > MAX_PAYLOAD) {
-            return CHANNEL_ABUSED;
+            return CHANNEL_PROTOCOL_ERROR;
         }
         if (inbox.length - done < HEADER_BYTES + payload) {
             break;
         }
-        if (!obey(frame[0], &streams[frame[1]], frame + HEADER_BYTES, length)) {
-            return CHANNEL_ABUSED;
+        if (!handle_frame(frame[0], &streams[frame[1]], frame + HEADER_BYTES, length)) {
+            return CHANNEL_PROTOCOL_ERROR;
         }
         done += HEADER_BYTES + payload;
     }
-    drop(&inbox, done);
+    consume(&inbox, done);
     return CHANNEL_OPEN;
 }
 
-/* A reader that has gone takes everything. What it wrote before is still to be read. */
-static void deliver(struct stream *stream) {
-    if (stream->arrived.length > 0) {
-        ssize_t count = write(stream->socket, stream->arrived.bytes, stream->arrived.length);
-        size_t done = count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : stream->arrived.length;
-        drop(&stream->arrived, done);
-        stream->owed += done;
+/*
+ * If the reader has gone, its data is discarded. The socket stays open, because it may still have data to
+ * read.
+ */
+static void write_to_socket(struct stream *stream) {
+    if (stream->received.length > 0) {
+        ssize_t count = write(stream->socket, stream->received.bytes, stream->received.length);
+        size_t done = count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : stream->received.length;
+        consume(&stream->received, done);
+        stream->uncredited += done;
     }
-    if (stream->close_received && stream->arrived.length == 0) {
+    if (stream->close_received && stream->received.length == 0) {
         close_socket(stream);
     }
 }
@@ -143,29 +147,30 @@ static bool can_send(const struct stream *stream) {
            has_room(MAX_PAYLOAD);
 }
 
-static void collect(struct stream *stream) {
-    size_t most = stream->credit < MAX_PAYLOAD ? stream->credit : MAX_PAYLOAD;
-    ssize_t count = read(stream->socket, outbox.bytes + outbox.length + HEADER_BYTES, most);
+static void read_from_socket(struct stream *stream) {
+    size_t limit = stream->credit < MAX_PAYLOAD ? stream->credit : MAX_PAYLOAD;
+    ssize_t count = read(stream->socket, outbox.bytes + outbox.length + HEADER_BYTES, limit);
     if (count > 0) {
-        post(DATA, stream, (size_t)count);
+        queue_frame(DATA, stream, (size_t)count);
         stream->credit -= (size_t)count;
     } else if (count == 0 || errno != EAGAIN) {
         close_socket(stream);
     }
 }
 
-static void settle(struct stream *stream) {
-    stream->announced = stream->announced || post(OPEN, stream, 0);
-    while (!stream->close_sent && stream->owed >= MAX_PAYLOAD && post(CREDIT, stream, MAX_PAYLOAD)) {
-        stream->owed -= MAX_PAYLOAD;
+static void queue_control_frames(struct stream *stream) {
+    stream->announced = stream->announced || queue_frame(OPEN, stream, 0);
+    while (!stream->close_sent && stream->uncredited >= MAX_PAYLOAD &&
+           queue_frame(CREDIT, stream, MAX_PAYLOAD)) {
+        stream->uncredited -= MAX_PAYLOAD;
     }
-    if (stream->socket < 0 && !stream->close_sent && post(CLOSE, stream, 0)) {
+    if (stream->socket < 0 && !stream->close_sent && queue_frame(CLOSE, stream, 0)) {
         stream->close_sent = true;
-        free_if_over(stream);
+        free_if_closed(stream);
     }
 }
 
-static struct stream *vacant(void) {
+static struct stream *find_unused(void) {
     for (struct stream *stream = streams; stream < streams + MAX_STREAMS; stream++) {
         if (!stream->used) {
             return stream;
@@ -174,34 +179,34 @@ static struct stream *vacant(void) {
     return NULL;
 }
 
-void streams_begin(int own_channel, int (*own_opener)(void)) {
-    channel = own_channel;
-    opener = own_opener;
+void streams_init(int channel_fd, int (*open_socket)(void)) {
+    channel = channel_fd;
+    opener = open_socket;
     fcntl(channel, F_SETFL, O_NONBLOCK);
     inbox.bytes = allocate(BUFFER_BYTES, 1);
     outbox.bytes = allocate(BUFFER_BYTES, 1);
 }
 
 bool streams_have_room(void) {
-    return vacant() != NULL;
+    return find_unused() != NULL;
 }
 
 void streams_open(int socket) {
-    start(vacant(), socket, false);
+    init_stream(find_unused(), socket, false);
 }
 
 int streams_socket(size_t number) {
     return streams[number].used ? streams[number].socket : -1;
 }
 
-static void await_news(struct pollfd ready[], struct pollfd *others, size_t count) {
+static void await_events(struct pollfd ready[], struct pollfd *others, size_t count) {
     for (size_t i = 0; i < MAX_STREAMS; i++) {
         struct stream *stream = &streams[i];
         if (stream->used) {
-            settle(stream);
+            queue_control_frames(stream);
         }
         int events =
-            !stream->used ? 0 : (can_send(stream) ? POLLIN : 0) | (stream->arrived.length > 0 ? POLLOUT : 0);
+            !stream->used ? 0 : (can_send(stream) ? POLLIN : 0) | (stream->received.length > 0 ? POLLOUT : 0);
         ready[i] = (struct pollfd){events == 0 ? -1 : stream->socket, (short)events, 0};
     }
     ready[MAX_STREAMS] = (struct pollfd){channel, outbox.length > 0 ? POLLIN | POLLOUT : POLLIN, 0};
@@ -210,22 +215,22 @@ static void await_news(struct pollfd ready[], struct pollfd *others, size_t coun
     memcpy(others, ready + MAX_STREAMS + 1, count * sizeof *others);
 }
 
-enum channel_state streams_turn(struct pollfd *others, size_t count) {
-    static size_t first; /* the streams take turns, so that a flood on one does not starve the rest */
-    struct pollfd ready[MAX_STREAMS + 1 + MAX_OTHER_WATCHES];
-    await_news(ready, others, count);
+enum channel_state streams_poll(struct pollfd *others, size_t count) {
+    static size_t first; /* round robin, so that a busy stream cannot starve the others */
+    struct pollfd ready[MAX_STREAMS + 1 + MAX_OTHER_FDS];
+    await_events(ready, others, count);
     enum channel_state state = (ready[MAX_STREAMS].revents & ~POLLOUT) != 0 ? receive() : CHANNEL_OPEN;
     for (size_t turn = 0, from = first; turn < MAX_STREAMS; turn++) {
         size_t i = (from + turn) % MAX_STREAMS;
         if (streams_socket(i) >= 0) {
-            deliver(&streams[i]);
+            write_to_socket(&streams[i]);
         }
         if (streams_socket(i) >= 0 && (ready[i].revents & ~POLLOUT) != 0 && can_send(&streams[i])) {
-            collect(&streams[i]);
+            read_from_socket(&streams[i]);
             first = i + 1;
         }
     }
     ssize_t sent = outbox.length == 0 ? 0 : write(channel, outbox.bytes, outbox.length);
-    drop(&outbox, sent >= 0 ? (size_t)sent : errno == EAGAIN ? 0 : outbox.length);
+    consume(&outbox, sent >= 0 ? (size_t)sent : errno == EAGAIN ? 0 : outbox.length);
     return state;
 }

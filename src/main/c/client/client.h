@@ -1,5 +1,7 @@
-/* The thin client: hands a command line to the warm agent, or else to a new JVM. See
- * docs/internals/formats.md. */
+/*
+ * The thin client. It sends a command line to the running agent, or else starts a JVM for it. See
+ * docs/internals/formats.md.
+ */
 #ifndef REEVE_CLIENT_H
 #define REEVE_CLIENT_H
 
@@ -7,35 +9,41 @@
 
 #define RUN_IN_JVM (-1)
 
-/* Set for a command that its init runs again, with another agent, if it exits with AGENT_LOST. */
+/*
+ * Set by the client that is PID 1, which reruns the command against a new agent if it exits with AGENT_LOST.
+ */
 #define REPEATABLE "REEVE_REPEATABLE"
 #define AGENT_LOST 75
 
-/* For PID 1: runs the command as a child, reaps orphans, and at last stops all services. Returns the exit
- * code. */
-int act_as_init(char *client, char **arguments);
+/*
+ * For PID 1: runs the command as a child, reaps orphans, and finally stops all services. Returns the exit
+ * code.
+ */
+int run_as_init(char *client, char **arguments);
 
-/* Whether the agent's socket is there. One that was asked to stop has taken it away. */
-bool agent_left_socket(void);
+/* An agent removes its socket on a clean stop, so a leftover socket means a crash. */
+bool agent_socket_exists(void);
 
-/* A connection to this user's agent; -1 if none listens. */
+/* Connects to this user's agent. Returns -1 if none is listening. */
 int agent_connect(void);
 
-/* Runs a command in the agent. Returns its exit code, or RUN_IN_JVM if the agent did not take it in time. */
-int session_run(int agent, const char *build, char **arguments, int patience_ms);
+/*
+ * Runs a command in the agent. Returns its exit code, or RUN_IN_JVM if the agent did not accept it in time.
+ */
+int session_run(int agent, const char *build, char **arguments, int timeout_ms);
 
-/* From here on, the signals that would end this process go to the agent, for the attached command. */
+/* Forwards the signals that would terminate this process to the attached command, through the agent. */
 void signals_forward_to(int connection);
 
-/* Delays those, so that none is sent in the middle of another frame. */
-void signals_hold(bool held);
+/* Blocks or unblocks the forwarded signals, so that a signal's frame is never sent inside another frame. */
+void signals_block(bool blocked);
 
-/* Passes each key on as it is typed, until terminal_restore() or the end of this process by a signal. */
+/* Puts the terminal in raw mode until terminal_restore() is called or a signal terminates this process. */
 void terminal_make_raw(void);
 
 void terminal_restore(void);
 
-/* As "COLUMNS ROWS", of the first standard stream that is a terminal; zeros without one. */
+/* Returns "COLUMNS ROWS" for a standard stream that is a terminal, or zeros if none is. */
 const char *terminal_size(void);
 
 #endif

@@ -1,6 +1,7 @@
 /*
- * A container's first process. The kernel gives it every orphan, and no signal that it has not asked for, and
- * kills all else when it exits. So it runs the command as a child, and outlasts the services.
+ * The client as PID 1 of a container. PID 1 inherits every orphan and receives only the signals that it
+ * handles or blocks. When it exits, the kernel kills all other processes. So it runs the command as a child,
+ * and exits only after the services have stopped.
  */
 #include "../common/io.h"
 #include "client.h"
@@ -12,9 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MAX_LOSSES 5 /* of agents in a row, of which none lasted */
-#define LASTING_MS 60000
-#define EXIT_PATIENCE_MS 5000
+#define MAX_CRASHES 5 /* consecutive agents that died within STABLE_MS */
+#define STABLE_MS 60000
+#define EXIT_TIMEOUT_MS 5000
 #define SIGNALLED 128
 
 static sigset_t awaited;
@@ -34,8 +35,8 @@ static pid_t start(const char *client, char **arguments) {
     return child;
 }
 
-/* Reaps until the child ends. Returns its code, as a shell would give it. */
-static int attend(pid_t child, bool passes_signals) {
+/* Reaps children until `child` exits. Returns its exit code. */
+static int await_child(pid_t child, bool forward_signals) {
     for (;;) {
         int status;
         for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
@@ -45,9 +46,9 @@ static int attend(pid_t child, bool passes_signals) {
         }
         siginfo_t info;
         int number = sigwaitinfo(&awaited, &info);
-        if (passes_signals && number > 0 && number != SIGCHLD) {
+        if (forward_signals && number > 0 && number != SIGCHLD) {
             stop_signal = number;
-            /* A terminal's Ctrl-C has reached the child too, and a second would make it leave. */
+            /* Ctrl-C has already reached the child, and a second SIGINT would make it detach. */
             if (number != SIGINT || info.si_code != SI_KERNEL) {
                 kill(child, number);
             }
@@ -62,18 +63,18 @@ static bool has_children(void) {
     return ended == 0;
 }
 
-static bool is_attachment(char **arguments) {
-    for (char **word = arguments + 1; *word != NULL && strcmp(*word, "--") != 0; word++) {
-        if (strcmp(*word, "--attach") == 0) {
+static bool has_attach_flag(char **arguments) {
+    for (char **arg = arguments + 1; *arg != NULL && strcmp(*arg, "--") != 0; arg++) {
+        if (strcmp(*arg, "--attach") == 0) {
             return true;
         }
     }
     return false;
 }
 
-/* An agent that has stopped its services is itself gone a moment later. */
-static bool children_stay(void) {
-    for (int64_t deadline = monotonic_ms() + EXIT_PATIENCE_MS; has_children(); usleep(20000)) {
+/* Waits briefly, because an agent that has stopped its services takes a moment to exit. */
+static bool children_remain(void) {
+    for (int64_t deadline = monotonic_ms() + EXIT_TIMEOUT_MS; has_children(); usleep(20000)) {
         if (monotonic_ms() > deadline) {
             return true;
         }
@@ -81,25 +82,25 @@ static bool children_stay(void) {
     return false;
 }
 
-/* After an upgrade, this build's own client would put the older agent back. */
-static const char *latest_of(const char *client) {
+/* Prefers the current build's client. After an upgrade, this build's client would restore the older agent. */
+static const char *current_client(const char *client) {
     char *latest = text("%.*s/../current/reeve-client", (int)(strrchr(client, '/') - client), client);
     return access(latest, X_OK) == 0 ? latest : client;
 }
 
-/* The end of an agent must not end the container, and with it the services. */
-static int stay_attached(const char *client, char **arguments) {
+/* Reruns the command when the agent dies, because exiting would end the container and its services. */
+static int run_attached(const char *client, char **arguments) {
     setenv(REPEATABLE, "1", 1);
-    for (int losses = 0; losses < MAX_LOSSES;) {
+    for (int crashes = 0; crashes < MAX_CRASHES;) {
         int64_t began = monotonic_ms();
-        int code = attend(start(latest_of(client), arguments), true);
+        int code = await_child(start(current_client(client), arguments), true);
         if (code != AGENT_LOST) {
             return code;
         }
-        if (stop_signal != 0 || (!agent_left_socket() && !children_stay())) {
+        if (stop_signal != 0 || (!agent_socket_exists() && !children_remain())) {
             return 0;
         }
-        losses = monotonic_ms() - began < LASTING_MS ? losses + 1 : 1;
+        crashes = monotonic_ms() - began < STABLE_MS ? crashes + 1 : 1;
         fputs("The agent has died or been replaced. Services keep running.\n", stderr);
     }
     fputs("error: no agent lasts, so the services are stopped.\n", stderr);
@@ -111,47 +112,47 @@ static bool is_foreground_agent(char **arguments) {
            strcmp(arguments[2], "run") == 0;
 }
 
-/* A foreground agent has no keeper, and here nothing else could start it again. */
-static int keep_agent(const char *client, char **arguments) {
-    for (int losses = 0; losses < MAX_LOSSES;) {
+/* A foreground agent has no keeper, and nothing else in the container could restart it. */
+static int run_foreground_agent(const char *client, char **arguments) {
+    for (int crashes = 0; crashes < MAX_CRASHES;) {
         int64_t began = monotonic_ms();
-        int code = attend(start(latest_of(client), arguments), true);
-        bool never_started = losses == 0 && code < SIGNALLED && !agent_left_socket();
+        int code = await_child(start(current_client(client), arguments), true);
+        bool never_started = crashes == 0 && code < SIGNALLED && !agent_socket_exists();
         if (code == 0 || stop_signal != 0 || never_started) {
             return code;
         }
-        losses = monotonic_ms() - began < LASTING_MS ? losses + 1 : 1;
+        crashes = monotonic_ms() - began < STABLE_MS ? crashes + 1 : 1;
         fputs("The agent has died. Services keep running.\n", stderr);
     }
     fputs("error: no agent lasts, so the services are stopped.\n", stderr);
     return 1;
 }
 
-int act_as_init(char *client, char **arguments) {
+int run_as_init(char *client, char **arguments) {
     static const int SIGNALS[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
     sigemptyset(&awaited);
     for (size_t i = 0; i < sizeof SIGNALS / sizeof *SIGNALS; i++) {
         sigaddset(&awaited, SIGNALS[i]);
     }
     sigprocmask(SIG_BLOCK, &awaited, &inherited);
-    signal(SIGCHLD, SIG_DFL); /* were it ignored, the kernel would discard exit codes */
+    signal(SIGCHLD, SIG_DFL); /* if it is ignored, the kernel discards exit codes */
 
     int code;
-    if (is_attachment(arguments)) {
-        code = stay_attached(client, arguments);
+    if (has_attach_flag(arguments)) {
+        code = run_attached(client, arguments);
     } else if (is_foreground_agent(arguments)) {
-        code = keep_agent(client, arguments);
+        code = run_foreground_agent(client, arguments);
     } else {
-        code = attend(start(client, arguments), true);
+        code = await_child(start(client, arguments), true);
     }
     if (stop_signal != 0 && code == SIGNALLED + stop_signal) {
-        code = 0; /* it was still starting when it was asked to stop */
+        code = 0; /* it was stopped while still starting */
     }
     if (!has_children()) {
         return code;
     }
-    dup2(STDERR_FILENO, STDOUT_FILENO); /* what follows is no result of the command */
-    int halted =
-        attend(start(latest_of(client), (char *[]){client, "agent", "stop", "--stop-services", NULL}), false);
-    return code != 0 ? code : halted;
+    dup2(STDERR_FILENO, STDOUT_FILENO); /* keeps the command's stdout clean */
+    int stop_code = await_child(
+        start(current_client(client), (char *[]){client, "agent", "stop", "--stop-services", NULL}), false);
+    return code != 0 ? code : stop_code;
 }

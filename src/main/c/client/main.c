@@ -7,19 +7,23 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Set by a JVM that has just made sure of the agent, so that the two can't hand a command back and forth. */
+/*
+ * Set by a JVM that has just started or checked the agent. It stops the two from passing a command back and
+ * forth.
+ */
 #define HANDED_BACK "REEVE_HANDED_BACK"
-#define MAX_JAVA_WORDS 9
-#define PATIENCE_MS 5000
-#define PATIENCE_WITH_NEW_AGENT_MS 30000 /* it has just passed a health check, but may be busy booting */
+#define MAX_JAVA_ARGS 9
+#define AGENT_TIMEOUT_MS 5000
+#define NEW_AGENT_TIMEOUT_MS 30000 /* it is healthy, but may be busy booting */
 
 /*
- * What the JVM would read for itself, though it was meant for the caller's programs. It travels under
- * another name, and Main.java puts it back.
+ * The JVM would act on these variables, which are meant for the caller's programs. They are renamed here, and
+ * Main.java restores them.
  */
-static const char *const SET_ASIDE[] = {"LC_ALL", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"};
+static const char *const JVM_VARIABLES[] = {"LC_ALL", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS",
+                                            "_JAVA_OPTIONS"};
 
-static char *build_folder(void) {
+static char *build_directory(void) {
     static char path[PATH_MAX];
     if (readlink("/proc/self/exe", path, sizeof path - 1) < 0) {
         die("cannot read /proc/self/exe");
@@ -29,15 +33,15 @@ static char *build_folder(void) {
 }
 
 static _Noreturn void run_in_jvm(const char *build, int count, char **arguments) {
-    for (size_t i = 0; i < sizeof SET_ASIDE / sizeof *SET_ASIDE; i++) {
-        const char *value = getenv(SET_ASIDE[i]);
+    for (size_t i = 0; i < sizeof JVM_VARIABLES / sizeof *JVM_VARIABLES; i++) {
+        const char *value = getenv(JVM_VARIABLES[i]);
         if (value != NULL) {
-            setenv(text("REEVE_CALLER_%s", SET_ASIDE[i]), value, 1);
-            unsetenv(SET_ASIDE[i]);
+            setenv(text("REEVE_CALLER_%s", JVM_VARIABLES[i]), value, 1);
+            unsetenv(JVM_VARIABLES[i]);
         }
     }
     setenv("LC_ALL", "C.UTF-8", 1); /* decides how the JVM reads arguments and file names */
-    char **command = calloc((size_t)count + MAX_JAVA_WORDS + 1, sizeof(char *));
+    char **command = calloc((size_t)count + MAX_JAVA_ARGS + 1, sizeof(char *));
     if (command == NULL) {
         die("out of memory");
     }
@@ -58,17 +62,17 @@ static _Noreturn void run_in_jvm(const char *build, int count, char **arguments)
     die("cannot run %s", command[0]);
 }
 
-/* These must work when the agent is frozen, so they don't wait for it. */
-static bool needs_no_agent(char *const *words) {
-    static const char *const OWN[] = {"agent", "server",     "serve",   "token", "config", "site",
-                                      "node",  "credential", "context", "audit", "-H"};
-    const char *command = words[0];
-    if (strcmp(command, "agent") == 0 && words[1] &&
-        (strcmp(words[1], "join") == 0 || strcmp(words[1], "leave") == 0)) {
+/* These commands must work while the agent is frozen, so they do not connect to it. */
+static bool needs_no_agent(char *const *args) {
+    static const char *const STANDALONE[] = {"agent", "server",     "serve",   "token", "config", "site",
+                                             "node",  "credential", "context", "audit", "-H"};
+    const char *command = args[0];
+    if (strcmp(command, "agent") == 0 && args[1] &&
+        (strcmp(args[1], "join") == 0 || strcmp(args[1], "leave") == 0)) {
         return false;
     }
-    for (size_t i = 0; i < sizeof OWN / sizeof *OWN; i++) {
-        if (strcmp(command, OWN[i]) == 0) {
+    for (size_t i = 0; i < sizeof STANDALONE / sizeof *STANDALONE; i++) {
+        if (strcmp(command, STANDALONE[i]) == 0) {
             return true;
         }
     }
@@ -77,16 +81,16 @@ static bool needs_no_agent(char *const *words) {
 
 int main(int count, char **arguments) {
     fill_standard_streams();
-    const char *build = build_folder();
+    const char *build = build_directory();
     if (getpid() == 1) {
-        return act_as_init(text("%s/reeve-client", build), arguments);
+        return run_as_init(text("%s/reeve-client", build), arguments);
     }
     bool handed_back = getenv(HANDED_BACK) != NULL;
     unsetenv(HANDED_BACK);
     int agent = count > 1 && needs_no_agent(arguments + 1) ? -1 : agent_connect();
-    int patience_ms = handed_back ? PATIENCE_WITH_NEW_AGENT_MS : PATIENCE_MS;
+    int timeout_ms = handed_back ? NEW_AGENT_TIMEOUT_MS : AGENT_TIMEOUT_MS;
     int code =
-        agent < 0 ? RUN_IN_JVM : session_run(agent, strrchr(build, '/') + 1, arguments + 1, patience_ms);
+        agent < 0 ? RUN_IN_JVM : session_run(agent, strrchr(build, '/') + 1, arguments + 1, timeout_ms);
     if (code != RUN_IN_JVM) {
         return code;
     }

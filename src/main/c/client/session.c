@@ -18,7 +18,7 @@
 #define OVER_SSH "REEVE_SSH_SESSION"
 #define ACCEPTED "HTTP/1.1 200 "
 
-static int answer_timeout_ms;
+static int response_timeout_ms;
 static bool attached;
 
 struct message {
@@ -27,7 +27,7 @@ struct message {
     FILE *stream;
 };
 
-static void begin(struct message *message) {
+static void begin_message(struct message *message) {
     message->stream = open_memstream(&message->bytes, &message->length);
     if (message->stream == NULL) {
         die("out of memory");
@@ -49,15 +49,15 @@ static void add_frame(struct message *message, char type, const char *payload) {
 
 static bool ready_in_time(int agent, short event) {
     struct pollfd ready = {agent, event, 0};
-    return poll(&ready, 1, answer_timeout_ms) == 1;
+    return poll(&ready, 1, response_timeout_ms) == 1;
 }
 
-static bool deliver(struct message *message, int agent) {
+static bool send_message(struct message *message, int agent) {
     if (fclose(message->stream) != 0) {
         die("out of memory");
     }
     size_t done = 0;
-    signals_hold(true);
+    signals_block(true);
     while (done < message->length && ready_in_time(agent, POLLOUT)) {
         ssize_t count = send(agent, message->bytes + done, message->length - done, MSG_NOSIGNAL);
         if (count < 0) {
@@ -65,29 +65,29 @@ static bool deliver(struct message *message, int agent) {
         }
         done += (size_t)count;
     }
-    signals_hold(false);
+    signals_block(false);
     free(message->bytes);
     return done == message->length;
 }
 
 static bool send_frame(int agent, char type, const char *payload) {
     struct message message;
-    begin(&message);
+    begin_message(&message);
     add_frame(&message, type, payload);
-    return deliver(&message, agent);
+    return send_message(&message, agent);
 }
 
 static bool send_request(int agent, const char *build, char **arguments) {
     struct message message;
-    begin(&message);
+    begin_message(&message);
     fputs("POST /v1/cli HTTP/1.1\r\nHost: reeve\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n",
           message.stream);
     add_frame(&message, 'B', build);
-    const char *folder = getcwd(NULL, 0);
-    if (folder == NULL) {
+    const char *directory = getcwd(NULL, 0);
+    if (directory == NULL) {
         die("cannot tell the current folder");
     }
-    add_frame(&message, 'D', folder);
+    add_frame(&message, 'D', directory);
     for (char **argument = arguments; *argument != NULL; argument++) {
         add_frame(&message, 'A', *argument);
     }
@@ -96,7 +96,7 @@ static bool send_request(int agent, const char *build, char **arguments) {
     }
     add_frame(&message, 'T', text("%d %d %s", isatty(STDOUT_FILENO), isatty(STDERR_FILENO), terminal_size()));
     add_frame(&message, 'S', isatty(STDIN_FILENO) ? "1" : "0");
-    return deliver(&message, agent);
+    return send_message(&message, agent);
 }
 
 static bool accepted(int agent) {
@@ -112,7 +112,7 @@ static bool accepted(int agent) {
     return false;
 }
 
-static _Noreturn void lose_agent(void) {
+static _Noreturn void exit_agent_lost(void) {
     if (getenv(REPEATABLE) != NULL) {
         _exit(AGENT_LOST);
     }
@@ -127,18 +127,18 @@ static _Noreturn void lose_agent(void) {
 static void copy(int agent, int target, size_t length) {
     static char buffer[64 << 10];
     while (length > 0) {
-        size_t share = length < sizeof buffer ? length : sizeof buffer;
-        if (!read_fully(agent, buffer, share)) {
-            lose_agent();
+        size_t chunk = length < sizeof buffer ? length : sizeof buffer;
+        if (!read_fully(agent, buffer, chunk)) {
+            exit_agent_lost();
         }
-        if (target >= 0 && write_fully(target, buffer, share) != share) {
+        if (target >= 0 && write_fully(target, buffer, chunk) != chunk) {
             die("cannot write the output");
         }
-        length -= share;
+        length -= chunk;
     }
 }
 
-static int divert(const sigset_t *signals) {
+static int open_signalfd(const sigset_t *signals) {
     int fd = signalfd(-1, signals, SFD_CLOEXEC);
     if (fd < 0) {
         die("signalfd");
@@ -147,50 +147,50 @@ static int divert(const sigset_t *signals) {
     return fd;
 }
 
-/* From here on, the first interrupt goes to the command. A second one ends this process. */
-static int divert_interrupts(sigset_t *interrupts) {
+/* Sends the first interrupt to the command. A second one terminates this process. */
+static int capture_interrupts(sigset_t *interrupts) {
     sigemptyset(interrupts);
     sigaddset(interrupts, SIGINT);
     sigaddset(interrupts, SIGTERM);
     sigaddset(interrupts, SIGHUP);
-    return divert(interrupts);
+    return open_signalfd(interrupts);
 }
 
-/* For a command that is attached: each SIGINT and change of size goes to it. */
-static int divert_keys(void) {
-    sigset_t keys;
-    sigemptyset(&keys);
-    sigaddset(&keys, SIGINT);
-    sigaddset(&keys, SIGWINCH);
-    return divert(&keys);
+/* Sends every SIGINT and window resize to the attached command. */
+static int capture_terminal_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGWINCH);
+    return open_signalfd(&signals);
 }
 
-/* An error ends the input, as its end does. */
+/* A read error is treated as the end of input. */
 static void send_input(int agent) {
     static char buffer[INPUT_BYTES];
     ssize_t length = read(STDIN_FILENO, buffer, sizeof buffer);
     struct message message;
-    begin(&message);
+    begin_message(&message);
     add_bytes(&message, 'N', buffer, length < 0 ? 0 : (size_t)length);
-    deliver(&message, agent);
+    send_message(&message, agent);
 }
 
-static int converse(int agent) {
+static int relay_frames(int agent) {
     enum {
         AGENT,
         INTERRUPTS,
-        KEYS,
+        TERMINAL,
         INPUT,
         OUTPUT,
-        WATCHED
+        FD_COUNT
     };
     sigset_t interrupts;
-    struct pollfd ready[WATCHED] = {
+    struct pollfd ready[FD_COUNT] = {
         {agent, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}, {-1, 0, 0}};
-    answer_timeout_ms = -1;
+    response_timeout_ms = -1;
     for (;;) {
         struct signalfd_siginfo info;
-        if (poll(ready, WATCHED, -1) <= 0) {
+        if (poll(ready, FD_COUNT, -1) <= 0) {
             continue;
         }
         if (ready[INTERRUPTS].revents != 0 && read_fully(ready[INTERRUPTS].fd, &info, sizeof info)) {
@@ -198,7 +198,7 @@ static int converse(int agent) {
             sigprocmask(SIG_UNBLOCK, &interrupts, NULL);
             send_frame(agent, 'I', "");
         }
-        if (ready[KEYS].revents != 0 && read_fully(ready[KEYS].fd, &info, sizeof info)) {
+        if (ready[TERMINAL].revents != 0 && read_fully(ready[TERMINAL].fd, &info, sizeof info)) {
             send_frame(agent, info.ssi_signo == SIGINT ? 'I' : 'W', terminal_size());
         }
         if (ready[OUTPUT].revents != 0) {
@@ -215,7 +215,7 @@ static int converse(int agent) {
         unsigned char type;
         uint32_t length;
         if (!read_fully(agent, &type, 1) || !read_fully(agent, &length, sizeof length)) {
-            lose_agent();
+            exit_agent_lost();
         }
         switch (type) {
         case 'X':
@@ -224,13 +224,13 @@ static int converse(int agent) {
         case 'J':
             return RUN_IN_JVM;
         case 'I':
-            ready[INTERRUPTS].fd = divert_interrupts(&interrupts);
+            ready[INTERRUPTS].fd = capture_interrupts(&interrupts);
             break;
         case 'K':
             attached = true;
-            ready[KEYS].fd = divert_keys();
+            ready[TERMINAL].fd = capture_terminal_signals();
             signals_forward_to(agent);
-            /* Without a terminal, sshd tells of a lost connection only by closing the streams. */
+            /* Without a terminal, sshd reports a lost connection only by closing the streams. */
             ready[OUTPUT].fd = getenv(OVER_SSH) != NULL ? STDOUT_FILENO : -1;
             break;
         case 'R':
@@ -248,13 +248,13 @@ static int converse(int agent) {
 }
 
 /*
- * The command starts only on the 'G' frame, sent after the agent has answered. So an agent that thaws
- * after this client gave up on it never runs the command a second time.
+ * The command starts only on the 'G' frame, which is sent after the agent has responded. A frozen agent that
+ * resumes after this client timed out therefore never runs the command a second time.
  */
-int session_run(int agent, const char *build, char **arguments, int patience_ms) {
-    answer_timeout_ms = patience_ms;
+int session_run(int agent, const char *build, char **arguments, int timeout_ms) {
+    response_timeout_ms = timeout_ms;
     if (!send_request(agent, build, arguments) || !accepted(agent) || !send_frame(agent, 'G', "")) {
         return RUN_IN_JVM;
     }
-    return converse(agent);
+    return relay_frames(agent);
 }

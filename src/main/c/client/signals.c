@@ -1,5 +1,7 @@
-/* Passes signals on to an attached command. A handler does it, since the main loop may be waiting for a
- * reader of its output. */
+/*
+ * Forwards signals to an attached command. This is done in a handler, because the main loop may be blocked
+ * writing output.
+ */
 #include "client.h"
 
 #include <errno.h>
@@ -10,7 +12,7 @@ static const int FORWARDED[] = {SIGHUP, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 static sigset_t forwarded;
 static int agent = -1;
 
-/* One chunk, with the frame P and the signal's number. */
+/* Sends one HTTP chunk that holds a 'P' frame with the signal number. */
 static void forward(int number) {
     int cause = errno;
     const char chunk[] = {'6', '\r', '\n', 'P', 0, 0, 0, 1, (char)number, '\r', '\n'};
@@ -19,8 +21,8 @@ static void forward(int number) {
 }
 
 static bool is_under_nohup(void) {
-    struct sigaction former;
-    return sigaction(SIGHUP, NULL, &former) == 0 && former.sa_handler == SIG_IGN;
+    struct sigaction previous;
+    return sigaction(SIGHUP, NULL, &previous) == 0 && previous.sa_handler == SIG_IGN;
 }
 
 void signals_forward_to(int connection) {
@@ -35,6 +37,6 @@ void signals_forward_to(int connection) {
     }
 }
 
-void signals_hold(bool held) {
-    sigprocmask(held ? SIG_BLOCK : SIG_UNBLOCK, &forwarded, NULL);
+void signals_block(bool blocked) {
+    sigprocmask(blocked ? SIG_BLOCK : SIG_UNBLOCK, &forwarded, NULL);
 }

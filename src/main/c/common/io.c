@@ -14,12 +14,12 @@
 #include <time.h>
 #include <unistd.h>
 
-void (*before_dying)(void);
+void (*before_die)(void);
 
 void die(const char *format, ...) {
     int cause = errno;
-    if (before_dying != NULL) {
-        before_dying();
+    if (before_die != NULL) {
+        before_die();
     }
     va_list arguments;
     va_start(arguments, format);
@@ -45,8 +45,8 @@ char *text(const char *format, ...) {
     return result;
 }
 
-/* A descriptor shared with another program may have been made non-blocking by it. */
-static bool worth_retrying(int fd, short event) {
+/* Another program that shares the descriptor may have made it non-blocking. */
+static bool should_retry(int fd, short event) {
     if (errno == EAGAIN) {
         struct pollfd ready = {.fd = fd, .events = event};
         return poll(&ready, 1, -1) >= 0 || errno == EINTR;
@@ -60,7 +60,7 @@ size_t write_fully(int fd, const void *data, size_t length) {
         ssize_t count = write(fd, (const char *)data + done, length - done);
         if (count > 0) {
             done += (size_t)count;
-        } else if (count == 0 || !worth_retrying(fd, POLLOUT)) {
+        } else if (count == 0 || !should_retry(fd, POLLOUT)) {
             break;
         }
     }
@@ -73,7 +73,7 @@ bool read_fully(int fd, void *data, size_t length) {
         ssize_t count = read(fd, (char *)data + done, length - done);
         if (count > 0) {
             done += (size_t)count;
-        } else if (count == 0 || !worth_retrying(fd, POLLIN)) {
+        } else if (count == 0 || !should_retry(fd, POLLIN)) {
             return false;
         }
     }
@@ -120,19 +120,20 @@ void *allocate(size_t count, size_t size) {
     return memory;
 }
 
-/* Through a descriptor, because the folder's path may be longer than a socket address. */
+/* Goes through a descriptor, because the directory's path may be longer than a socket address. */
 int unix_socket(const char *path, bool listens) {
     const char *name = strrchr(path, '/');
-    int folder = open(name == NULL ? "." : text("%.*s/", (int)(name - path), path), O_PATH | O_CLOEXEC);
+    int directory = open(name == NULL ? "." : text("%.*s/", (int)(name - path), path), O_PATH | O_CLOEXEC);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder,
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", directory,
              name == NULL ? path : name + 1);
-    const struct sockaddr *place = (const struct sockaddr *)&address;
-    int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (listens ? SOCK_NONBLOCK : 0), 0);
-    bool done = fd >= 0 && (listens ? bind(fd, place, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0
-                                    : connect(fd, place, sizeof address) == 0);
+    const struct sockaddr *generic = (const struct sockaddr *)&address;
+    int fd =
+        directory < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (listens ? SOCK_NONBLOCK : 0), 0);
+    bool done = fd >= 0 && (listens ? bind(fd, generic, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0
+                                    : connect(fd, generic, sizeof address) == 0);
     int cause = errno;
-    close(folder);
+    close(directory);
     if (!done) {
         close(fd);
     }

@@ -1,4 +1,4 @@
-/* Plumbing that all of the C programs share. */
+/* I/O, time and error helpers that all of the C programs share. */
 #ifndef REEVE_IO_H
 #define REEVE_IO_H
 
@@ -9,40 +9,40 @@
 /* Prints a message, with errno's text when errno is set, and exits 1. */
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* What die() calls first; NULL for nothing. */
-extern void (*before_dying)(void);
+/* An optional hook that die() calls first. */
+extern void (*before_die)(void);
 
 /* Formats into a new string, or dies. */
 char *text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Returns how many bytes were written; fewer than `length` means an error, named by errno. */
+/* Returns the number of bytes written. If that is less than `length`, errno has the error. */
 size_t write_fully(int fd, const void *data, size_t length);
 
-/* False at the end of input or on an error. */
+/* Returns false at the end of input or on an error. */
 bool read_fully(int fd, void *data, size_t length);
 
 /* CLOCK_MONOTONIC, which every process of one boot shares, the JVM included. */
 int64_t monotonic_ms(void);
 
-/* A deadline that does not come. */
+/* A deadline that never expires. */
 #define NEVER INT64_MAX
 
-/* A timeout for poll() that ends at `deadline`. */
+/* Converts a deadline to a timeout for poll(). */
 int ms_until(int64_t deadline);
 
-/* Opens /dev/null on those of 0, 1 and 2 that are closed, so that no later file takes their place. */
+/* Opens /dev/null on any of descriptors 0 to 2 that is closed, so that no later file gets that number. */
 void fill_standard_streams(void);
 
-/* To a file that exists, such as one of the kernel's. */
+/* Writes to an existing file, such as one in /proc. */
 bool write_file(const char *path, const char *content);
 
-/* What a shell would make of a status from waitpid(). */
+/* Converts a waitpid() status to an exit code, as a shell does. */
 int exit_code(int status);
 
-/* Zeroed memory, or dies. */
+/* Returns zeroed memory, or dies. */
 void *allocate(size_t count, size_t size);
 
-/* Connects to a path of any length, or listens there without blocking. Returns -1 on failure. */
+/* Connects to a path of any length, or makes a non-blocking listener there. Returns -1 on failure. */
 int unix_socket(const char *path, bool listens);
 
 #endif

@@ -1,20 +1,22 @@
-/* What a shim's child tells it. One that stands in for a guest's process does so itself. See
- * docs/internals/formats.md.
+/*
+ * How a shim's child reports a failed launch. A microVM's monitor sends these reports itself, on behalf of
+ * the guest's process. See docs/internals/formats.md.
  */
 #ifndef REEVE_REPORT_H
 #define REEVE_REPORT_H
 
 #include <signal.h>
 
-/* A stand-in writes here once the process runs or cannot, and once more if its end has a cause. */
+/* The monitor writes here when the process starts or fails to, and again with the cause of its exit. */
 #define REPORT_FD 3
 
-/* Carries the number of a signal for the guest's process, which may be one that a stand-in could not catch.
+/*
+ * Its value is a signal for the guest's process. The monitor could not catch and forward SIGKILL or SIGSTOP.
  */
 #define RELAYED_SIGNAL SIGRTMIN
 
-/* Why a program did not start: the step's name and its errno. In a last word, a cause and its number. */
-struct refusal {
+/* The launch step that failed and its errno. In an exit report, the cause and a numeric detail. */
+struct failure {
     char step[16];
     int error;
 };

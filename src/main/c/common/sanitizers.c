@@ -3,7 +3,7 @@
 const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
 
-/* Leaks are not looked for: these programs allocate at start-up only, and leave through _exit or exec. */
+/* Leak detection is off: these programs allocate only at start-up, and end with _exit or exec. */
 const char *__asan_default_options(void) {
     return "detect_leaks=0:log_path=" FINDINGS "/asan";
 }

@@ -16,11 +16,11 @@
 
 #include <linux/vm_sockets.h>
 
-#define PATIENCE_MS 10000
-#define PAUSE_MS 1
+#define DEVICE_TIMEOUT_MS 10000
+#define RETRY_MS 1
 #define CONNECT_SECONDS 30
 
-static void mount_kernels(const char *type, const char *target) {
+static void mount_kernel_fs(const char *type, const char *target) {
     mkdir(target, 0755);
     if (mount(type, target, type, MS_NOSUID, NULL) != 0) {
         die("the kernel has no %s", type);
@@ -31,7 +31,9 @@ static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
 }
 
-/* Their names put them in order. One that fails is missed only if its device is, which then says so. */
+/*
+ * Loads them in name order. A failure is not fatal here: if the module was needed, opening its device fails.
+ */
 static void load_modules(void) {
     struct dirent **entries;
     int count = scandir("/modules", &entries, is_visible, alphasort);
@@ -46,25 +48,25 @@ static void load_modules(void) {
     }
 }
 
-static int call_by_vsock(void) {
+static int connect_vsock(void) {
     const struct sockaddr_vm host = {
         .svm_family = AF_VSOCK, .svm_cid = VMADDR_CID_HOST, .svm_port = CHANNEL_PORT};
-    const struct timeval patience = {.tv_sec = CONNECT_SECONDS};
+    const struct timeval timeout = {.tv_sec = CONNECT_SECONDS};
     int channel = socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    setsockopt(channel, AF_VSOCK, SO_VM_SOCKETS_CONNECT_TIMEOUT, &patience, sizeof patience);
+    setsockopt(channel, AF_VSOCK, SO_VM_SOCKETS_CONNECT_TIMEOUT, &timeout, sizeof timeout);
     if (channel < 0 || connect(channel, (const struct sockaddr *)&host, sizeof host) != 0) {
         die("cannot reach the host; the kernel needs virtio_mmio and vmw_vsock_virtio_transport");
     }
     return channel;
 }
 
-static int call_by_serial_port(void) {
+static int connect_serial_port(void) {
     struct dirent **ports;
-    int64_t deadline = monotonic_ms() + PATIENCE_MS;
+    int64_t deadline = monotonic_ms() + DEVICE_TIMEOUT_MS;
     int count;
     while ((count = scandir("/sys/class/virtio-ports", &ports, is_visible, NULL)) == 0 &&
            monotonic_ms() < deadline) {
-        poll(NULL, 0, PAUSE_MS);
+        poll(NULL, 0, RETRY_MS);
     }
     int channel = count > 0 ? hardware_open(text("/dev/%s", ports[0]->d_name), O_RDWR) : -1;
     if (channel < 0) {
@@ -74,20 +76,20 @@ static int call_by_serial_port(void) {
 }
 
 int hardware_open(const char *path, int flags) {
-    int64_t deadline = monotonic_ms() + PATIENCE_MS;
+    int64_t deadline = monotonic_ms() + DEVICE_TIMEOUT_MS;
     int fd;
     while ((fd = open(path, flags | O_CLOEXEC)) < 0 && (errno == ENOENT || errno == ENXIO) &&
            monotonic_ms() < deadline) {
-        poll(NULL, 0, PAUSE_MS);
+        poll(NULL, 0, RETRY_MS);
     }
     return fd;
 }
 
-int hardware_wake(bool by_vsock) {
-    mount_kernels("devtmpfs", "/dev");
-    mount_kernels("proc", "/proc");
-    mount_kernels("sysfs", "/sys");
+int hardware_init(bool by_vsock) {
+    mount_kernel_fs("devtmpfs", "/dev");
+    mount_kernel_fs("proc", "/proc");
+    mount_kernel_fs("sysfs", "/sys");
     write_file("/proc/self/oom_score_adj", "-1000");
     load_modules();
-    return by_vsock ? call_by_vsock() : call_by_serial_port();
+    return by_vsock ? connect_vsock() : connect_serial_port();
 }

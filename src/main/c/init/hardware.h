@@ -5,9 +5,9 @@
 #include <stdbool.h>
 
 /* Mounts the kernel's file systems, loads the modules, and returns the channel. Dies on failure. */
-int hardware_wake(bool by_vsock);
+int hardware_init(bool by_vsock);
 
-/* Opens a device, whose driver may not have finished with it yet. */
+/* Opens a device, waiting for its driver to create it. */
 int hardware_open(const char *path, int flags);
 
 #endif

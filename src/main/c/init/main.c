@@ -1,11 +1,13 @@
-/* A microVM's first process. It sets the guest up as its host says, runs what that asks for, and ends the
- * machine. */
+/*
+ * PID 1 of a microVM. It applies the host's setup script, runs the commands that the host sends, and shuts
+ * the guest down.
+ */
 #include "../channel/handshake.h"
 #include "../channel/streams.h"
 #include "../common/io.h"
-#include "../shim/members.h"
+#include "../common/process.h"
 #include "../shim/modes.h"
-#include "../shim/process.h"
+#include "../shim/process_tree.h"
 #include "disks.h"
 #include "hardware.h"
 #include "setup.h"
@@ -23,10 +25,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#define DYING_MS 3000
+#define KILL_TIMEOUT_MS 3000
 
-/* Whether it is PID 1 of a namespace directly below the guest's own. */
-static bool leads_service(pid_t pid) {
+/* True if the process is PID 1 of a namespace directly below the guest's root namespace. */
+static bool is_service_leader(pid_t pid) {
     char line[256];
     int inner = 0, nested = 0;
     snprintf(line, sizeof line, "/proc/%d/status", pid);
@@ -41,17 +43,17 @@ static bool leads_service(pid_t pid) {
     return inner == 1 && nested == 0;
 }
 
-/* It is in the service's cgroup, unless it is an init that has made cgroups of its own. */
+/* The process is in the service's cgroup, unless it is an init that has moved itself to another. */
 static pid_t find_leader(const char *cgroup) {
-    FILE *members = fopen(text("%s/cgroup.procs", cgroup), "re");
-    for (pid_t pid; members != NULL && fscanf(members, "%d", &pid) == 1;) {
-        if (leads_service(pid)) {
+    FILE *procs = fopen(text("%s/cgroup.procs", cgroup), "re");
+    for (pid_t pid; procs != NULL && fscanf(procs, "%d", &pid) == 1;) {
+        if (is_service_leader(pid)) {
             return pid;
         }
     }
     DIR *processes = opendir("/proc");
     for (struct dirent *entry; processes != NULL && (entry = readdir(processes)) != NULL;) {
-        if (leads_service(atoi(entry->d_name))) {
+        if (is_service_leader(atoi(entry->d_name))) {
             return atoi(entry->d_name);
         }
     }
@@ -75,7 +77,7 @@ static int serve_stream(void) {
     if (request[0] == STREAM_TUNNEL) {
         bool valid = read_fully(STDIN_FILENO, request, TUNNEL_REQUEST_BYTES) &&
                      sscanf(request + 1, "%hu %63s", &port, host) == 2;
-        return valid ? tunnel_end(host, port) : 1;
+        return valid ? tunnel_guest_end(host, port) : 1;
     }
     struct spec spec;
     spec_read(STDIN_FILENO, &spec);
@@ -100,7 +102,7 @@ static int open_stream(void) {
     return ends[0];
 }
 
-static bool shake_hands(int channel) {
+static bool handshake(int channel) {
     struct hello hello = {.version = GUEST_VERSION};
     struct config config;
     memcpy(hello.magic, GUEST_MAGIC, sizeof hello.magic);
@@ -115,7 +117,7 @@ static bool shake_hands(int channel) {
     if (!read_fully(channel, bytes, length)) {
         die("the host's set-up was cut short");
     }
-    const char *failure = set_up(script_parse(bytes, length));
+    const char *failure = run_setup(script_parse(bytes, length));
     struct status status = {.failed = failure != NULL};
     snprintf(status.reason, sizeof status.reason, "%s", failure != NULL ? failure : "");
     explicit_bzero(bytes, length); /* secrets */
@@ -124,9 +126,9 @@ static bool shake_hands(int channel) {
     return failure == NULL;
 }
 
-/* A reboot is what ends every VMM. */
-static void end_machine(void) {
-    disks_release();
+/* Reboots, because that is what makes every supported VMM exit. */
+static void shut_down(void) {
+    disks_unmount_all();
     reboot(RB_AUTOBOOT);
 }
 
@@ -134,22 +136,22 @@ int main(int count, char **arguments) {
     if (getpid() != 1) {
         return run_tool(count, arguments);
     }
-    before_dying = end_machine;
+    before_die = shut_down;
     int signals = capture_signals();
-    int channel = hardware_wake(count > 1 && strcmp(arguments[count - 1], "vsock") == 0);
-    bool ready = shake_hands(channel);
-    before_dying = NULL;
-    streams_begin(channel, ready ? open_stream : NULL);
-    for (struct pollfd deaths = {signals, POLLIN, 0}; streams_turn(&deaths, 1) == CHANNEL_OPEN;) {
-        if (deaths.revents != 0) {
-            members_reap_orphans(signals);
+    int channel = hardware_init(count > 1 && strcmp(arguments[count - 1], "vsock") == 0);
+    bool ready = handshake(channel);
+    before_die = NULL;
+    streams_init(channel, ready ? open_stream : NULL);
+    for (struct pollfd exits = {signals, POLLIN, 0}; streams_poll(&exits, 1) == CHANNEL_OPEN;) {
+        if (exits.revents != 0) {
+            tree_reap_orphans(signals);
         }
     }
-    for (int64_t deadline = monotonic_ms() + DYING_MS;
-         members_reap_orphans(signals) && monotonic_ms() < deadline;) {
+    for (int64_t deadline = monotonic_ms() + KILL_TIMEOUT_MS;
+         tree_reap_orphans(signals) && monotonic_ms() < deadline;) {
         kill(-1, SIGKILL);
-        poll(&(struct pollfd){signals, POLLIN, 0}, 1, MEMBER_SCAN_MS);
+        poll(&(struct pollfd){signals, POLLIN, 0}, 1, CHILD_SCAN_MS);
     }
-    end_machine();
+    shut_down();
     return 1;
 }

@@ -1,10 +1,10 @@
-/* The steps by which a host sets its guest up. See docs/internals/formats.md. */
+/* Runs the setup script that the host sends to its guest. See docs/internals/formats.md. */
 #ifndef REEVE_SETUP_H
 #define REEVE_SETUP_H
 
 #include "../channel/script.h"
 
-/* Returns NULL, or why a step failed, in words that follow "its guest". */
-const char *set_up(struct script script);
+/* Returns NULL on success, or an error message to which the host prefixes "its guest". */
+const char *run_setup(struct script script);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-/* Copies a file to the output, up to the first `end` byte. A file that is missing is empty. */
+/* Copies a file to stdout, up to the first `end` byte. A missing file is treated as empty. */
 static void print_until(const char *path, int end) {
     FILE *file = fopen(path, "re");
     if (file == NULL) {
@@ -22,8 +22,8 @@ int print_sockets(const char *cgroup) {
         print_until(text("/proc/net/%s", tables[i]), EOF);
     }
     puts("#programs");
-    FILE *members = fopen(text("%s/cgroup.procs", cgroup), "re");
-    for (int pid; members != NULL && fscanf(members, "%d", &pid) == 1;) {
+    FILE *procs = fopen(text("%s/cgroup.procs", cgroup), "re");
+    for (int pid; procs != NULL && fscanf(procs, "%d", &pid) == 1;) {
         print_until(text("/proc/%d/cmdline", pid), '\0');
         putchar('\n');
     }

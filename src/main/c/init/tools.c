@@ -10,15 +10,15 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-static void wake(int number) {
+static void interrupt_read(int number) {
     (void)number;
 }
 
-/* Holds a disk still and whole, until the input ends or the host hangs up. */
+/* Freezes a file system until stdin ends or the host disconnects. */
 static int freeze(const char *mount_point) {
     char byte;
     int top = open(mount_point, O_RDONLY | O_CLOEXEC);
-    sigaction(SIGHUP, &(struct sigaction){.sa_handler = wake}, NULL);
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = interrupt_read}, NULL);
     if (ioctl(top, FIFREEZE, 0) != 0) {
         die("cannot freeze %s", mount_point);
     }
@@ -36,7 +36,7 @@ int run_tool(int count, char **arguments) {
         return freeze(arguments[2]);
     }
     if (count == 3 && strcmp(arguments[1], "pack") == 0) {
-        pack(arguments[2]);
+        write_tar(arguments[2]);
         return 0;
     }
     if (count == 3 && strcmp(arguments[1], "sockets") == 0) {

@@ -22,10 +22,10 @@
 #define MAX_CPUS 8192
 #define IOPRIO_WHO_PROCESS 1
 #define MPOL_DEFAULT 0
-#define NEVER_KILLED (-1000)
+#define OOM_EXEMPT (-1000)
 
-static rlim_t usual_hard_limit(unsigned resource) {
-    struct rlimit of_init;
+static rlim_t default_hard_limit(unsigned resource) {
+    struct rlimit init_limit;
     switch (resource) {
     case RLIMIT_NOFILE:
         return HARD_OPEN_FILES;
@@ -33,7 +33,7 @@ static rlim_t usual_hard_limit(unsigned resource) {
     case RLIMIT_SIGPENDING:
     case RLIMIT_MEMLOCK:
     case RLIMIT_MSGQUEUE:
-        return prlimit(INIT, resource, NULL, &of_init) == 0 ? of_init.rlim_max : 0;
+        return prlimit(INIT, resource, NULL, &init_limit) == 0 ? init_limit.rlim_max : 0;
     case RLIMIT_NICE:
     case RLIMIT_RTPRIO:
         return 0;
@@ -42,7 +42,7 @@ static rlim_t usual_hard_limit(unsigned resource) {
     }
 }
 
-static rlim_t usual_soft_limit(unsigned resource) {
+static rlim_t default_soft_limit(unsigned resource) {
     switch (resource) {
     case RLIMIT_NOFILE:
         return SOFT_OPEN_FILES;
@@ -55,22 +55,22 @@ static rlim_t usual_soft_limit(unsigned resource) {
     }
 }
 
-/* A hard limit is never lowered: a higher one is the administrator's grant, and could not be had again. */
+/* Never lowers a hard limit: the administrator granted the higher one, and it could not be raised again. */
 static void restore_limit(unsigned resource) {
     struct rlimit limit;
     if (getrlimit(resource, &limit) != 0) {
         return;
     }
-    const struct rlimit raised = {limit.rlim_cur, usual_hard_limit(resource)};
+    const struct rlimit raised = {limit.rlim_cur, default_hard_limit(resource)};
     if (raised.rlim_max > limit.rlim_max && setrlimit(resource, &raised) == 0) {
         limit = raised;
     }
-    rlim_t soft = usual_soft_limit(resource);
+    rlim_t soft = default_soft_limit(resource);
     limit.rlim_cur = soft < limit.rlim_max ? soft : limit.rlim_max;
     setrlimit(resource, &limit);
 }
 
-/* PID 1 has what the machine's or the container's owner chose, such as isolated CPUs. */
+/* Copies from PID 1, which has the settings that the administrator chose, such as isolated CPUs. */
 static void restore_scheduling(void) {
     cpu_set_t cpus[MAX_CPUS / CPU_SETSIZE];
     if (sched_getaffinity(INIT, sizeof cpus, cpus) == 0) {
@@ -79,12 +79,12 @@ static void restore_scheduling(void) {
     sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     errno = 0;
     int nice = getpriority(PRIO_PROCESS, INIT);
-    setpriority(PRIO_PROCESS, 0, errno == 0 && nice > 0 ? nice : 0); /* an init may favour itself alone */
+    setpriority(PRIO_PROCESS, 0, errno == 0 && nice > 0 ? nice : 0); /* an init's boost is not inherited */
     syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, 0);
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
 }
 
-/* An init may exempt itself from the out-of-memory killer, which its services must not be. */
+/* An init may exempt itself from the OOM killer. Services must not inherit that. */
 static void restore_oom_score(void) {
     char score[16] = "";
     int file = open("/proc/1/oom_score_adj", O_RDONLY | O_CLOEXEC);
@@ -92,7 +92,7 @@ static void restore_oom_score(void) {
         read_fully(file, score, sizeof score - 1);
         close(file);
     }
-    write_file("/proc/self/oom_score_adj", score[0] == '\0' || atoi(score) == NEVER_KILLED ? "0" : score);
+    write_file("/proc/self/oom_score_adj", score[0] == '\0' || atoi(score) == OOM_EXEMPT ? "0" : score);
 }
 
 void restore_defaults(void) {

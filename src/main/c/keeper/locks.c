@@ -37,7 +37,7 @@ bool lock_is_at(int lock, const char *path) {
            (open_file.st_dev == named.st_dev && open_file.st_ino == named.st_ino);
 }
 
-/* The descriptor is opened before the check, so it can only be of the process that passes it. */
+/* Opens the pidfd before checking the lock, so that a reused PID is never signalled. */
 void lock_signal_holder(int lock, pid_t holder, int signal) {
     int process = (int)syscall(SYS_pidfd_open, holder, 0);
     if (holder > 0 && lock_holder(lock) == holder) {
@@ -52,9 +52,9 @@ void lock_signal_holder(int lock, pid_t holder, int signal) {
     }
 }
 
-void lock_end_holder(int lock, const char *name, int grace_ms) {
+void lock_stop_holder(int lock, const char *name, int grace_ms) {
     int64_t kill_at = monotonic_ms() + grace_ms;
-    pid_t asked = NO_HOLDER;
+    pid_t signalled = NO_HOLDER;
     for (pid_t holder; (holder = lock_holder(lock)) != NO_HOLDER; usleep(POLL_PAUSE_US)) {
         errno = 0;
         if (holder == 0) {
@@ -65,9 +65,9 @@ void lock_end_holder(int lock, const char *name, int grace_ms) {
         }
         if (monotonic_ms() >= kill_at) {
             lock_signal_holder(lock, holder, SIGKILL);
-        } else if (holder != asked) {
+        } else if (holder != signalled) {
             lock_signal_holder(lock, holder, SIGTERM);
-            asked = holder;
+            signalled = holder;
         }
     }
 }

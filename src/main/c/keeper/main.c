@@ -1,7 +1,7 @@
 #include "../common/io.h"
-#include "../shim/launcher.h"
-#include "../shim/process.h"
-#include "keep.h"
+#include "../common/launcher.h"
+#include "../common/process.h"
+#include "keeper.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -12,8 +12,8 @@
 
 #define IDLE_TIMEOUT_MS 60000
 
-/* Is a launcher and nothing else, until its parent ends or nobody has called for a minute. */
-static int launch_for_callers(const char *path) {
+/* Serves only the launcher socket, until the parent exits or no request arrives for a minute. */
+static int run_launcher(const char *path) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     struct pollfd listener = {launcher_listen(path), POLLIN, 0};
     if (listener.fd < 0) {
@@ -33,12 +33,12 @@ static int launch_for_callers(const char *path) {
 int main(int count, char **arguments) {
     fill_standard_streams();
     close_from(3);
-    /* FOLDER is for whoever reads `ps`. */
+    /* DIRECTORY is unused. It identifies the keeper in `ps`. */
     if (count == 3 && strcmp(arguments[1], "keep") == 0) {
-        return keep();
+        return keeper_run();
     }
     if (count == 3 && strcmp(arguments[1], "launcher") == 0) {
-        return launch_for_callers(arguments[2]);
+        return run_launcher(arguments[2]);
     }
     fputs("usage: reeve-keeper keep FOLDER | launcher SOCKET\nThis program is internal to Reeve.\n", stderr);
     return 2;

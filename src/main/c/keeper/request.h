@@ -1,29 +1,29 @@
-/* What a keeper is to keep. It comes from Keeper.java, which is always of the same build. */
-#ifndef REEVE_KEEP_REQUEST_H
-#define REEVE_KEEP_REQUEST_H
+/* The keeper's configuration. Keeper.java sends it, and is always from the same build. */
+#ifndef REEVE_KEEPER_REQUEST_H
+#define REEVE_KEEPER_REQUEST_H
 
 #include <stdbool.h>
 #include <sys/types.h>
 
-#define MAX_REQUEST_WORDS 32
+#define MAX_REQUEST_ARGS 32
 
-struct keep_request {
-    const char *own_lock;
+struct keeper_request {
+    const char *keeper_lock;
     const char *socket;
     const char *agent_lock;
-    const char *turn_lock; /* held by whoever starts or stops an agent */
+    const char *start_stop_lock; /* held while starting or stopping an agent */
     const char *log;
-    char *first_command[MAX_REQUEST_WORDS + 1];
-    char *later_command[MAX_REQUEST_WORDS + 1];
-    char *environment[MAX_REQUEST_WORDS + 1];
-    pid_t adopt; /* an agent that runs already; 0 to replace any */
-    bool retry;  /* whether to go on if the first start fails */
+    char *first_command[MAX_REQUEST_ARGS + 1];
+    char *restart_command[MAX_REQUEST_ARGS + 1];
+    char *environment[MAX_REQUEST_ARGS + 1];
+    pid_t adopt; /* a running agent to watch; 0 to replace any agent */
+    bool retry;  /* whether to keep trying if the first start fails */
     int start_timeout_ms;
     int stop_grace_ms;
     int ping_ms;
 };
 
 /* Dies if it is incomplete. */
-void keep_request_read(int fd, struct keep_request *request);
+void keeper_request_read(int fd, struct keeper_request *request);
 
 #endif

@@ -1,8 +1,11 @@
-/* From a VMM that has just been started to a guest that is set up. */
+/* Starts the VMM, and waits until its guest is set up. */
 #ifndef REEVE_BOOT_H
 #define REEVE_BOOT_H
 
-/* Returns the channel. Otherwise the VMM has been ended, and the failure reported unless `caller` hung up. */
+/*
+ * Returns the channel. On failure it kills the VMM, reports the error unless `caller` disconnected, and
+ * exits.
+ */
 int boot(int caller);
 
 #endif

@@ -1,12 +1,12 @@
 /*
- * The host's end of a microVM. To its shim it stands in for the guest's process: it has that one's streams,
- * signals and exit. All that it is to do comes in a plan. See docs/internals/formats.md.
+ * The monitor: the host's end of a microVM. To its shim it is a proxy for the guest's process, with the same
+ * streams, signals and exit status. Its instructions come in a plan file. See docs/internals/formats.md.
  */
 #include "../common/io.h"
 #include "../common/report.h"
-#include "attend.h"
-#include "keeper.h"
 #include "plan.h"
+#include "session.h"
+#include "supervisor.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -21,53 +21,53 @@
 
 static _Noreturn void run(void) {
     int ends[2];
-    pid_t keeper = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
-    if (keeper < 0) {
+    pid_t supervisor = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    if (supervisor < 0) {
         plan_fail("cannot fork");
     }
-    if (keeper == 0) {
+    if (supervisor == 0) {
         close(ends[0]);
-        _exit(keep(ends[1]));
+        _exit(supervise_vm(ends[1]));
     }
     close(ends[1]);
-    plan_become_powerless();
-    struct outcome outcome = attend(ends[0]);
+    plan_drop_privileges();
+    struct outcome outcome = session_relay(ends[0]);
     close(ends[0]);
-    if (outcome.overdue) {
-        kill(keeper, KEEPER_GIVE_UP);
+    if (outcome.timed_out) {
+        kill(supervisor, SUPERVISOR_ABORT);
     }
     int status = 0;
-    waitpid(keeper, &status, 0);
-    if (!outcome.told && status != 0) {
+    waitpid(supervisor, &status, 0);
+    if (!outcome.reported && status != 0) {
         outcome.code = exit_code(status);
     }
-    attend_exit(&outcome);
+    session_exit(&outcome);
 }
 
 static _Noreturn void enter(void) {
-    int stream = unix_socket(script_need(&plan, "gate", 1)->words[1], false);
+    int stream = unix_socket(script_require(&plan, "gate", 1)->args[1], false);
     if (stream < 0) {
         plan_fail("cannot reach its guest");
     }
-    plan_become_powerless();
-    struct outcome outcome = attend(stream);
-    attend_exit(&outcome);
+    plan_drop_privileges();
+    struct outcome outcome = session_relay(stream);
+    session_exit(&outcome);
 }
 
-/* Prints the rate of the time-stamp counter in kHz. Of several tries, the least disturbed counts. */
+/* Prints the TSC frequency in kHz. Each end of the interval uses the fastest of several readings. */
 static int measure_clock(void) {
 #ifdef __x86_64__
     double nanoseconds[2] = {0}, ticks[2] = {0};
     for (int end = 0; end < 2; end++) {
         usleep(end == 0 ? 0 : CLOCK_SPAN_MICROSECONDS);
-        unsigned long long least = ~0ull;
+        unsigned long long fastest = ~0ull;
         for (int i = 0; i < CLOCK_TRIES; i++) {
             struct timespec now;
             unsigned long long before = __builtin_ia32_rdtsc();
             clock_gettime(CLOCK_MONOTONIC, &now);
             unsigned long long taken = __builtin_ia32_rdtsc() - before;
-            if (taken < least) {
-                least = taken;
+            if (taken < fastest) {
+                fastest = taken;
                 ticks[end] = (double)(before + taken / 2);
                 nanoseconds[end] = (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
             }

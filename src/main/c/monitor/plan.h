@@ -1,4 +1,4 @@
-/* The monitor's orders, and the files beside them in which it answers. */
+/* The monitor's plan, and the files and pipe through which the monitor reports back. */
 #ifndef REEVE_PLAN_H
 #define REEVE_PLAN_H
 
@@ -6,25 +6,28 @@
 
 extern struct script plan;
 
-/* Deletes the file, which may hold secrets, and enters the plan's jail as working folder. */
+/* Reads the plan, deletes the file because it may hold secrets, and changes to the jail directory. */
 void plan_read(const char *path);
 
-/* The user of the VMM and of this program; -1 where there is only one. */
+/* The UID for the VMM and this process, or -1 to keep the current user. */
 long plan_user(void);
 
-/* Call before anything of a guest's is read. Only what is open by then stays in reach. */
-void plan_become_powerless(void);
+/*
+ * Call this before reading anything from the guest. Afterwards only descriptors that are already open lead
+ * out of the jail.
+ */
+void plan_drop_privileges(void);
 
-/* Notes a number for the agent: a time in the boot, or a PID. */
+/* Records a number for the agent: a boot timestamp or a PID. */
 void plan_mark(const char *name, long long value);
 
-/* A line that explains why the guest did not start. */
-void plan_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Logs a line that explains why the guest did not start. */
+void plan_log_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Complains, with errno's text, and exits. */
+/* Logs the error with errno's text, reports the failure to the shim, and exits. */
 _Noreturn void plan_fail(const char *what);
 
-/* To the shim. */
+/* Sends a report to the shim. */
 void plan_report(const char *step, int number);
 
 #endif

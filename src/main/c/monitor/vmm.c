@@ -1,6 +1,6 @@
 #include "vmm.h"
 #include "../common/io.h"
-#include "../shim/process.h"
+#include "../common/process.h"
 #include "plan.h"
 
 #include <errno.h>
@@ -24,24 +24,23 @@ static int status;
 static char tail[2 * TAIL_BYTES + 1];
 static size_t tail_length, console_length;
 
-/* A bind would share the host's own device file, whose owner must stay. */
+/* Creates new device nodes, because changing the owner of a bind mount would change the host's node. */
 static void copy_devices(void) {
     for (const struct step *step = plan.steps; step < plan.steps + plan.count; step++) {
         struct stat device;
         if (step_is(step, "device", 2) &&
-            (stat(step->words[1], &device) != 0 ||
-             mknod(step->words[2], S_IFBLK | 0600, device.st_rdev) != 0 ||
-             chown(step->words[2], (uid_t)plan_user(), (gid_t)plan_user()) != 0)) {
-            plan_fail(step->words[1]);
+            (stat(step->args[1], &device) != 0 || mknod(step->args[2], S_IFBLK | 0600, device.st_rdev) != 0 ||
+             chown(step->args[2], (uid_t)plan_user(), (gid_t)plan_user()) != 0)) {
+            plan_fail(step->args[1]);
         }
     }
 }
 
 void vmm_start(void) {
-    char **command = script_need(&plan, "vmm", 1)->words + 1;
+    char **command = script_require(&plan, "vmm", 1)->args + 1;
     int ends[2];
     copy_devices();
-    console = open(script_need(&plan, "console", 1)->words[1],
+    console = open(script_require(&plan, "console", 1)->args[1],
                    O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
     pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (pid < 0) {
@@ -63,7 +62,7 @@ void vmm_start(void) {
     plan_mark("vmm_pid", pid);
 }
 
-/* A guest chooses these bytes, and someone's terminal may get them. */
+/* Replaces unprintable bytes, because the guest controls this output and it may reach a user's terminal. */
 static bool read_console(void) {
     if (tail_length > TAIL_BYTES) {
         memmove(tail, tail + tail_length - TAIL_BYTES, TAIL_BYTES);
@@ -90,42 +89,42 @@ static bool read_console(void) {
     return count > 0;
 }
 
-void vmm_watch(struct pollfd watches[VMM_WATCHES]) {
-    watches[0] = (struct pollfd){output, POLLIN, 0};
-    watches[1] = (struct pollfd){pid == 0 ? -1 : pid_fd, POLLIN, 0};
+void vmm_watch(struct pollfd fds[VMM_FDS]) {
+    fds[0] = (struct pollfd){output, POLLIN, 0};
+    fds[1] = (struct pollfd){pid == 0 ? -1 : pid_fd, POLLIN, 0};
 }
 
-void vmm_attend(const struct pollfd watches[VMM_WATCHES]) {
-    if (watches[0].revents != 0) {
+void vmm_handle_events(const struct pollfd fds[VMM_FDS]) {
+    if (fds[0].revents != 0) {
         read_console();
     }
-    if (watches[1].revents != 0 && waitpid(pid, &status, 0) == pid) {
+    if (fds[1].revents != 0 && waitpid(pid, &status, 0) == pid) {
         pid = 0;
         for (int reads = 0; reads < MAX_FINAL_READS && read_console(); reads++) {
         }
     }
 }
 
-bool vmm_has_ended(void) {
+bool vmm_has_exited(void) {
     return pid == 0;
 }
 
-int vmm_await_end(int64_t deadline) {
+int vmm_await_exit(int64_t deadline) {
     while (pid != 0) {
-        struct pollfd watches[VMM_WATCHES];
+        struct pollfd fds[VMM_FDS];
         bool late = monotonic_ms() >= deadline;
         if (late) {
             kill(pid, SIGKILL);
         }
-        vmm_watch(watches);
-        poll(watches, VMM_WATCHES, late ? -1 : ms_until(deadline));
-        vmm_attend(watches);
+        vmm_watch(fds);
+        poll(fds, VMM_FDS, late ? -1 : ms_until(deadline));
+        vmm_handle_events(fds);
     }
     return status;
 }
 
-/* A panic's reason comes before its stack trace. */
-const char *vmm_show_last_words(void) {
+/* Stops at a kernel panic's first line, because the reason comes before the stack trace. */
+const char *vmm_print_console_tail(void) {
     const char *lines[SHOWN_LINES], *panic = NULL;
     size_t count = 0;
     for (char *line = strtok(tail, "\n"); line != NULL && panic == NULL; line = strtok(NULL, "\n")) {

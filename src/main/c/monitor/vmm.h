@@ -1,4 +1,4 @@
-/* The VMM's process, and what it and its guest's kernel print. */
+/* The VMM's process, and the console output of the VMM and the guest's kernel. */
 #ifndef REEVE_VMM_H
 #define REEVE_VMM_H
 
@@ -6,20 +6,20 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define VMM_WATCHES 2
+#define VMM_FDS 2
 
 void vmm_start(void);
 
-/* What to poll for, and what to call after that. */
-void vmm_watch(struct pollfd watches[VMM_WATCHES]);
-void vmm_attend(const struct pollfd watches[VMM_WATCHES]);
+/* vmm_watch() fills in the descriptors to poll, and vmm_handle_events() handles the result. */
+void vmm_watch(struct pollfd fds[VMM_FDS]);
+void vmm_handle_events(const struct pollfd fds[VMM_FDS]);
 
-bool vmm_has_ended(void);
+bool vmm_has_exited(void);
 
-/* Waits until it has ended, and kills it at the deadline. Returns its status as waitpid() gives it. */
-int vmm_await_end(int64_t deadline);
+/* Waits for the VMM to exit, and kills it at the deadline. Returns its waitpid() status. */
+int vmm_await_exit(int64_t deadline);
 
-/* Writes the console's last lines to stderr. Returns the one that most likely says what went wrong. */
-const char *vmm_show_last_words(void);
+/* Writes the console's last lines to stderr. Returns the line most likely to explain the failure. */
+const char *vmm_print_console_tail(void);
 
 #endif

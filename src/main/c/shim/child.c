@@ -1,9 +1,9 @@
 #include "child.h"
 
 #include "../common/io.h"
+#include "../common/process.h"
 #include "handover.h"
 #include "privileges.h"
-#include "process.h"
 #include "reaper.h"
 #include "resolver.h"
 #include "sandbox.h"
@@ -26,14 +26,14 @@
 #define INTO_CGROUP 0x200000000ULL /* CLONE_INTO_CGROUP */
 
 /* The kernel's struct clone_args, which older headers lack. */
-struct clone_request {
+struct clone3_args {
     uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls;
     uint64_t set_tid, set_tid_size, cgroup;
 };
 
-static bool refuse(struct refusal *refusal, const char *step) {
-    *refusal = (struct refusal){.error = errno};
-    snprintf(refusal->step, sizeof refusal->step, "%s", step);
+static bool fail(struct failure *failure, const char *step) {
+    *failure = (struct failure){.error = errno};
+    snprintf(failure->step, sizeof failure->step, "%s", step);
     return false;
 }
 
@@ -64,7 +64,10 @@ static bool open_terminal(const struct spec *spec, struct child *child, int stre
     return tcsetattr(terminal, TCSANOW, &mode) == 0 && ioctl(terminal, TIOCSWINSZ, &size) == 0;
 }
 
-/* So that a process can open /dev/stdout after it has changed its user. A pipe has no other name. */
+/*
+ * Makes the pipe world-accessible, so that a process can open /dev/stdout after changing its user. This is
+ * safe because a pipe has no other path.
+ */
 static bool make_pipe(int ends[2]) {
     if (pipe2(ends, O_CLOEXEC) != 0) {
         return false;
@@ -83,7 +86,9 @@ static bool open_pipes(const struct spec *spec, struct child *child, int streams
         streams[i + 1] = ends[1];
     }
     int ends[2] = {-1, -1};
-    /* A container runtime gives the streams to the container's user, so it never gets the host's /dev/null.
+    /*
+     * A container runtime chowns the streams to the container's user, so it must never get the host's
+     * /dev/null.
      */
     if (!spec->attached && spec->handover == NULL && !spec->open_input) {
         ends[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -98,28 +103,30 @@ static bool open_pipes(const struct spec *spec, struct child *child, int streams
     return streams[0] >= 0;
 }
 
-/* Being born in a cgroup (v2, Linux 5.7) skips the RCU grace period that moving into one waits for. */
+/*
+ * Cloning directly into a cgroup (v2, Linux 5.7) avoids the RCU grace period that moving into one waits for.
+ */
 static pid_t fork_into(const char *cgroup, bool *placed) {
-    int folder = cgroup == NULL ? -1 : open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int directory = cgroup == NULL ? -1 : open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     pid_t pid = -1;
-    if (folder >= 0) {
-        struct clone_request request = {
-            .flags = INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)folder};
+    if (directory >= 0) {
+        struct clone3_args request = {
+            .flags = INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)directory};
         pid = (pid_t)syscall(SYS_clone3, &request, sizeof request);
-        close(folder);
+        close(directory);
     }
     *placed = pid >= 0;
     return pid >= 0 ? pid : fork();
 }
 
 static bool join_cgroup(const char *cgroup) {
-    int members = open(text("%s/cgroup.procs", cgroup), O_WRONLY | O_CLOEXEC);
-    return members >= 0 && write(members, "0", 1) == 1;
+    int procs = open(text("%s/cgroup.procs", cgroup), O_WRONLY | O_CLOEXEC);
+    return procs >= 0 && write(procs, "0", 1) == 1;
 }
 
 /*
- * An init such as systemd moves into a child of its cgroup, after which the kernel lets no process into the
- * parent. A command that joins such a run goes where its main process is.
+ * An init such as systemd moves into a child cgroup, after which the kernel admits no process to the parent.
+ * A command that joins such a run uses the main process's cgroup instead.
  */
 static bool join_cgroup_of_main(const struct spec *spec, const char *cgroup) {
     if (errno != EBUSY) {
@@ -141,17 +148,17 @@ static bool join_cgroup_of_main(const struct spec *spec, const char *cgroup) {
     return strncmp(inner, cgroup, length) == 0 && inner[length] == '/' && join_cgroup(inner);
 }
 
-/* Opening /dev/stdout checks the stream's owner. A guest's terminal keeps the group tty. */
-static bool hand_over_streams(const struct spec *spec) {
+/* Opening /dev/stdout checks the stream's owner. A guest's terminal keeps the group "tty". */
+static bool chown_streams(const struct spec *spec) {
     for (int fd = spec->attached ? STDIN_FILENO : STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fchown(fd, spec->uid, spec->contained ? (gid_t)-1 : spec->gid) != 0) {
+        if (fchown(fd, spec->uid, spec->in_guest ? (gid_t)-1 : spec->gid) != 0) {
             return false;
         }
     }
     return true;
 }
 
-/* Returns only on failure, with the name of the step. */
+/* Returns only on failure, with the name of the failed step. */
 static const char *execute(const struct spec *spec, const int streams[3], int launch, bool placed) {
     for (const char **cgroup = spec->cgroups + (placed ? 1 : 0); *cgroup != NULL; cgroup++) {
         if (!join_cgroup(*cgroup) && !join_cgroup_of_main(spec, *cgroup)) {
@@ -166,7 +173,7 @@ static const char *execute(const struct spec *spec, const int streams[3], int la
             return "streams";
         }
     }
-    if (spec->switch_user && !hand_over_streams(spec)) {
+    if (spec->switch_user && !chown_streams(spec)) {
         return "user";
     }
     if (spec->oom_score != NULL && !write_file("/proc/self/oom_score_adj", spec->oom_score)) {
@@ -197,8 +204,8 @@ static const char *execute(const struct spec *spec, const int streams[3], int la
     if (spec->under_reaper && !reaper_start()) {
         return "init";
     }
-    if (spec->stands_in == NULL) {
-        reset_signals(); /* a stand-in keeps them blocked, so that an early stop waits for it */
+    if (spec->monitor_dir == NULL) {
+        reset_signals(); /* a monitor keeps them blocked, so that an early stop stays pending */
     } else if (dup2(launch, REPORT_FD) < 0 || fcntl(REPORT_FD, F_SETFD, 0) != 0) {
         return "streams";
     }
@@ -207,59 +214,60 @@ static const char *execute(const struct spec *spec, const int streams[3], int la
     return "exec";
 }
 
-bool child_start(const struct spec *spec, struct child *child, struct refusal *refusal) {
+bool child_start(const struct spec *spec, struct child *child, struct failure *failure) {
     int streams[3];
     int launch[2];
     const char *failed = sandbox_enter_outer(spec);
     if (failed != NULL) {
-        return refuse(refusal, failed);
+        return fail(failure, failed);
     }
     bool opened =
         has_own_terminal(spec) ? open_terminal(spec, child, streams) : open_pipes(spec, child, streams);
     if (!opened || pipe2(launch, O_CLOEXEC) != 0 || (spec->handover != NULL && !handover_prepare(spec))) {
-        return refuse(refusal, "streams");
+        return fail(failure, "streams");
     }
     if (!resolver_prepare(spec)) {
-        return refuse(refusal, "resolver");
+        return fail(failure, "resolver");
     }
     bool placed;
     child->pid = fork_into(spec->cgroups[0], &placed);
     if (child->pid < 0) {
-        return refuse(refusal, "fork");
+        return fail(failure, "fork");
     }
     if (child->pid == 0) {
-        refuse(refusal, execute(spec, streams, launch[1], placed));
-        write_fully(launch[1], refusal, sizeof *refusal);
+        fail(failure, execute(spec, streams, launch[1], placed));
+        write_fully(launch[1], failure, sizeof *failure);
         _exit(127);
     }
     close(launch[1]);
     child->launch = launch[0];
-    child->report = spec->stands_in == NULL ? -1 : fcntl(launch[0], F_DUPFD_CLOEXEC, 0);
+    child->report = spec->monitor_dir == NULL ? -1 : fcntl(launch[0], F_DUPFD_CLOEXEC, 0);
     if (!has_own_terminal(spec)) {
         close(streams[0]);
     }
     if (spec->handover != NULL && !handover_await(spec, child)) {
-        refuse(refusal, "container");
-        child_launched(child, refusal); /* which knows better, if the launcher was never reached */
+        fail(failure, "container");
+        child_launched(child, failure); /* has the real error if the runtime was never executed */
         return false;
     }
-    /* The child's other ends stay open here: output never reads as ended, so the end is told by waitpid
-     * alone. */
+    /*
+     * The child's ends of the output stay open here, so reads never see EOF. Only waitpid() detects the exit.
+     */
     return true;
 }
 
-bool child_launched(struct child *child, struct refusal *refusal) {
-    struct refusal word;
-    bool refused = read_fully(child->launch, &word, sizeof word) && word.error != 0;
-    *refusal = refused ? word : *refusal;
+bool child_launched(struct child *child, struct failure *failure) {
+    struct failure report;
+    bool refused = read_fully(child->launch, &report, sizeof report) && report.error != 0;
+    *failure = refused ? report : *failure;
     close(child->launch);
     child->launch = -1;
     return !refused;
 }
 
-struct refusal child_last_word(const struct child *child) {
-    struct refusal word;
-    bool said = child->report >= 0 && fcntl(child->report, F_SETFL, O_NONBLOCK) == 0 &&
-                read(child->report, &word, sizeof word) == sizeof word;
-    return said ? word : (struct refusal){.step = "none"};
+struct failure child_exit_cause(const struct child *child) {
+    struct failure report;
+    bool reported = child->report >= 0 && fcntl(child->report, F_SETFL, O_NONBLOCK) == 0 &&
+                    read(child->report, &report, sizeof report) == sizeof report;
+    return reported ? report : (struct failure){.step = "none"};
 }

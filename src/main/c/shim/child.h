@@ -1,4 +1,4 @@
-/* Everything between fork and exec. */
+/* Starts a run's child process: everything from fork to exec. */
 #ifndef REEVE_CHILD_H
 #define REEVE_CHILD_H
 
@@ -7,19 +7,21 @@
 
 struct child {
     pid_t pid;
-    int output[2]; /* stdout and stderr, non-blocking; with a terminal, that and -1 */
+    int output[2]; /* stdout and stderr, non-blocking; with a terminal, the master and -1 */
     int input;     /* non-blocking; -1 unless it is attached */
-    int launch;    /* readable once the child has run exec or given up */
-    int report;    /* the same descriptor after that, for a stand-in's last word; otherwise -1 */
+    int launch;    /* readable once the child has called exec or failed */
+    int report;    /* a copy of `launch` for a monitor's exit report; otherwise -1 */
 };
 
-/* False, with `refusal` filled in, when there is no child. */
-bool child_start(const struct spec *spec, struct child *child, struct refusal *refusal);
+/* Returns false and fills in `failure` if no child was started. */
+bool child_start(const struct spec *spec, struct child *child, struct failure *failure);
 
-/* Waits for exec and closes `child->launch`. False, with `refusal` filled in, when the child gave up. */
-bool child_launched(struct child *child, struct refusal *refusal);
+/* Waits for exec and closes `child->launch`. Returns false and fills in `failure` if the launch failed. */
+bool child_launched(struct child *child, struct failure *failure);
 
-/* Call when the child has ended. The step is "none" unless it stood in for a guest, and named a cause. */
-struct refusal child_last_word(const struct child *child);
+/*
+ * Call after the child has exited. The step is "none" unless the child was a monitor that reported a cause.
+ */
+struct failure child_exit_cause(const struct child *child);
 
 #endif

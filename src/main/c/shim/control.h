@@ -1,17 +1,20 @@
-/* The socket on which the agent hears of a run and gives orders. The newest connection replaces the last. */
+/*
+ * The socket on which the agent receives a run's state and sends commands. A new connection replaces the old
+ * one.
+ */
 #ifndef REEVE_CONTROL_H
 #define REEVE_CONTROL_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-enum order_kind {
-    ORDER_STOP = 'T',
-    ORDER_SIGNAL = 'S',
-    ORDER_COLLECTED = 'C',
+enum command_kind {
+    COMMAND_STOP = 'T',
+    COMMAND_SIGNAL = 'S',
+    COMMAND_COLLECTED = 'C',
 };
 
-struct order {
+struct command {
     unsigned char kind;
     unsigned char argument;
 };
@@ -21,15 +24,15 @@ struct control {
     int agent; /* -1 while none is connected */
 };
 
-/* Listens in `folder`, or dies. */
-void control_listen(struct control *control, int folder);
+/* Listens in `directory`, or dies. */
+void control_listen(struct control *control, int directory);
 
 bool control_accept(struct control *control);
 
-/* Never waits: an agent that does not read is cut off, and hears the latest news when it reconnects. */
+/* Never blocks. An agent that does not read is disconnected, and gets the latest state when it reconnects. */
 void control_send(struct control *control, const char *message, size_t length);
 
-bool control_receive(struct control *control, struct order *order);
+bool control_receive(struct control *control, struct command *command);
 
 void control_close(struct control *control);
 

@@ -1,10 +1,10 @@
 /*
- * The double fork for Reeve's daemons. Prints "pid N", then what the daemon says on descriptor 3 up to its
- * first newline. Exits 0 if that line came, 1 if the daemon died first, 2 if time ran out.
+ * Starts a daemon with a double fork. Prints "pid N", then the first line that the daemon writes to
+ * descriptor 3. Exits with 0 if that line arrived, 1 if the daemon died first, and 2 on a timeout.
  */
 #include "../common/io.h"
+#include "../common/process.h"
 #include "modes.h"
-#include "process.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -22,7 +22,7 @@ enum outcome {
     TIMED_OUT,
 };
 
-static _Noreturn void become_daemon(int log, int ready, char **command) {
+static _Noreturn void exec_daemon(int log, int ready, char **command) {
     dprintf(ready, "pid %d\n", getpid());
     silence_standard_streams();
     if (dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0 || dup2(ready, READY_FD) < 0 ||
@@ -63,13 +63,13 @@ int daemonize(const char *log_path, int timeout_ms, char **command) {
         die("cannot fork");
     }
     if (leader == 0) {
-        /* The second fork leaves a process that leads no session, and so can never gain a terminal. */
+        /* After the second fork the process is not a session leader, so it can never acquire a terminal. */
         pid_t daemon = setsid() < 0 ? -1 : fork();
         if (daemon < 0) {
             die("cannot fork");
         }
         if (daemon == 0) {
-            become_daemon(log, ready[1], command);
+            exec_daemon(log, ready[1], command);
         }
         _exit(0);
     }

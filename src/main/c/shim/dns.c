@@ -34,11 +34,11 @@ enum {
     FLAG_RECURSION_AVAILABLE = 0x80 /* in the fourth byte */
 };
 
-/* What the table has for one name. */
+/* The table's records for one name. */
 struct records {
     struct in_addr addresses[MAX_ADDRESSES];
     size_t count;
-    char target[MAX_NAME_BYTES]; /* of its PTR record; empty without one */
+    char target[MAX_NAME_BYTES]; /* of the PTR record; empty if there is none */
 };
 
 bool dns_receive(int stream, struct dns_message *message) {
@@ -65,7 +65,7 @@ size_t dns_question_end(const unsigned char *query, size_t length) {
     return name_fits && at <= length && query[4] == 0 && query[5] == 1 ? at : 0;
 }
 
-size_t dns_room_for_answer(const unsigned char *query, size_t length, size_t end) {
+size_t dns_max_response_size(const unsigned char *query, size_t length, size_t end) {
     const unsigned char *option = query + end;
     if (end + OPT_BYTES > length || option[0] != 0 || option[1] != 0 || option[2] != TYPE_OPT) {
         return PLAIN_LIMIT;
@@ -83,7 +83,7 @@ size_t dns_respond_empty(unsigned char *query, size_t length, enum dns_code code
     return end != 0 ? end : DNS_HEADER_BYTES;
 }
 
-/* In lower case, with dots between its labels. A byte that no name of the table has becomes '?'. */
+/* Decodes labels to a lower-case dotted name. A byte that cannot occur in the table becomes '?'. */
 static void read_name(const unsigned char *label, char name[MAX_NAME_BYTES]) {
     size_t length = 0;
     for (; *label != 0; label += 1 + *label) {
@@ -95,7 +95,7 @@ static void read_name(const unsigned char *label, char name[MAX_NAME_BYTES]) {
     name[length == 0 ? 0 : length - 1] = '\0';
 }
 
-/* Returns the length of the name as labels, or 0 if it cannot be one. */
+/* Encodes a name as labels. Returns their length, or 0 if the name is invalid. */
 static size_t write_name(const char *name, unsigned char labels[MAX_NAME_BYTES + 1]) {
     size_t at = 0;
     while (*name != '\0') {
@@ -112,11 +112,11 @@ static size_t write_name(const char *name, unsigned char labels[MAX_NAME_BYTES +
     return at + 1;
 }
 
-/* `fields` are a line's after the name. */
-static void take_record(char *fields, const char *own_group, struct records *found) {
+/* `fields` is the rest of a table line after the name. */
+static void parse_record(char *fields, const char *group, struct records *found) {
     const char *type = strsep(&fields, " ");
     const char *value = strsep(&fields, " ");
-    if (value == NULL || (fields != NULL && strcmp(fields, own_group) != 0)) {
+    if (value == NULL || (fields != NULL && strcmp(fields, group) != 0)) {
         return;
     }
     if (strcmp(type, "PTR") == 0) {
@@ -139,13 +139,13 @@ static void look_up(const char *name, struct dns_table table, struct records *fo
             memcmp(line, name, name_length) == 0) {
             char fields[MAX_LINE_BYTES] = "";
             memcpy(fields, line + name_length + 1, length - name_length - 1);
-            take_record(fields, table.group, found);
+            parse_record(fields, table.group, found);
         }
         at += length + 1;
     }
 }
 
-/* Returns the response's new length. The TTL is 0, because a replica may come or go at any time. */
+/* Returns the response's new length. The TTL is 0, because replicas can start and stop at any time. */
 static size_t add_record(unsigned char *response, size_t length, size_t room, unsigned char type,
                          const void *data, size_t size) {
     const unsigned char header[RECORD_HEADER_BYTES] = {
@@ -162,7 +162,10 @@ static size_t add_record(unsigned char *response, size_t length, size_t room, un
     return length + sizeof header + size;
 }
 
-/* In random order: a rotation would give one address to a client that asks twice for each connection. */
+/*
+ * Shuffles the addresses. With round robin, a client that queries twice per connection could always get the
+ * same one.
+ */
 static size_t add_addresses(unsigned char *response, size_t length, size_t room, struct records *found) {
     while (found->count > 0) {
         struct in_addr *chosen = &found->addresses[(size_t)random() % found->count];
@@ -185,17 +188,17 @@ size_t dns_respond(unsigned char *query, size_t length, size_t room, struct dns_
     int type = query[end - 4] << 8 | query[end - 3];
     unsigned char target[MAX_NAME_BYTES + 1];
     size_t target_size = found.target[0] == '\0' ? 0 : write_name(found.target, target);
-    /* An alias may be a public name, whose other records, such as TXT, are the outside's to tell. */
-    bool settled = type == TYPE_PTR
-                       ? target_size > 0
-                       : found.count > 0 && (type == TYPE_A || type == TYPE_AAAA || type == TYPE_MX);
-    if (!settled && can_forward) {
+    /* An alias may also be a public name, so other record types, such as TXT, are forwarded. */
+    bool answered = type == TYPE_PTR
+                        ? target_size > 0
+                        : found.count > 0 && (type == TYPE_A || type == TYPE_AAAA || type == TYPE_MX);
+    if (!answered && can_forward) {
         return 0;
     }
     bool exists = found.count > 0 || target_size > 0;
     dns_respond_empty(query, length, exists ? DNS_NO_ERROR : DNS_NO_SUCH_NAME);
     query[2] |= FLAG_AUTHORITATIVE;
-    if (settled && type == TYPE_PTR) {
+    if (answered && type == TYPE_PTR) {
         return add_record(query, end, room, TYPE_PTR, target, target_size);
     }
     return type == TYPE_A ? add_addresses(query, end, room, &found) : end;

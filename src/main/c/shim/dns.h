@@ -19,34 +19,34 @@ enum dns_code {
     DNS_REFUSED = 5
 };
 
-/* As it goes over TCP. */
+/* A message with its TCP length prefix. */
 struct dns_message {
-    uint16_t length; /* in the network's order */
+    uint16_t length; /* in network byte order */
     unsigned char bytes[UINT16_MAX];
 };
 
 struct dns_table {
     const char *text;
     size_t length;
-    const char *group; /* a record that names a group counts only if it is this one */
+    const char *group; /* a record with a group is visible only to that group */
 };
 
 bool dns_receive(int stream, struct dns_message *message);
 
 bool dns_send(int stream, const struct dns_message *message);
 
-/* Where a query's one question ends; 0 if it has none such. */
+/* Returns the offset after the question, or 0 unless the query has exactly one valid question. */
 size_t dns_question_end(const unsigned char *query, size_t length);
 
-/* The longest datagram that the query's sender takes. */
-size_t dns_room_for_answer(const unsigned char *query, size_t length, size_t end);
+/* Returns the largest UDP response that the client accepts. */
+size_t dns_max_response_size(const unsigned char *query, size_t length, size_t end);
 
 /* Turns a query into a response with this code and no records. Returns its length. */
 size_t dns_respond_empty(unsigned char *query, size_t length, enum dns_code code);
 
 /*
- * Turns a query into a response of at most `room` bytes, which is 512 or more, and returns its length. If
- * `can_forward` and the table does not settle the query, returns 0 and leaves it unchanged.
+ * Turns a query into a response of at most `room` bytes, which must be 512 or more, and returns its length.
+ * If `can_forward` is set and the table has no answer, returns 0 and leaves the query unchanged.
  */
 size_t dns_respond(unsigned char *query, size_t length, size_t room, struct dns_table table,
                    bool can_forward);

@@ -1,7 +1,7 @@
-/* Undoes what another process has begun, when that process dies or hangs. */
+/* A watchdog that runs cleanup steps when another process dies or hangs. */
 #include "../common/io.h"
+#include "../common/process.h"
 #include "modes.h"
-#include "process.h"
 
 #include <poll.h>
 #include <string.h>
@@ -9,14 +9,16 @@
 
 int guard(int silence_ms, char **steps) {
     int signals = capture_signals();
-    setsid(); /* a signal to its parent's process group must not reach it */
+    setsid(); /* so that a signal to the parent's process group does not reach it */
     write_fully(STDOUT_FILENO, "\n", 1);
     struct pollfd ready[] = {{STDIN_FILENO, POLLIN, 0}, {signals, POLLIN, 0}};
     char heartbeats[64];
     while (poll(ready, 2, silence_ms) > 0 && ready[1].revents == 0 &&
            read(STDIN_FILENO, heartbeats, sizeof heartbeats) > 0) {
     }
-    /* A file that is gone needs nothing, and one failure must not keep the other steps from being done. */
+    /*
+     * Errors are ignored: a missing file needs no cleanup, and one failure must not prevent the other steps.
+     */
     while (steps[0] != NULL && steps[1] != NULL) {
         if (strcmp(steps[0], "remove") == 0) {
             unlink(steps[1]);

@@ -1,7 +1,7 @@
 #include "handover.h"
 
 #include "../common/io.h"
-#include "members.h"
+#include "process_tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,16 +16,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define LAUNCH_PATIENCE_MS 120000
+#define LAUNCH_TIMEOUT_MS 120000
 
 static int console = -1;
 
-int handover_complaints(const struct spec *spec) {
-    const char *folder = spec->handover != NULL ? spec->handover : spec->stands_in;
-    if (folder == NULL) {
+int handover_error_fd(const struct spec *spec) {
+    const char *directory = spec->handover != NULL ? spec->handover : spec->monitor_dir;
+    if (directory == NULL) {
         return STDERR_FILENO;
     }
-    int fd = open(text("%s/complaint", folder), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    int fd = open(text("%s/complaint", directory), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     return fd < 0 ? STDERR_FILENO : fd;
 }
 
@@ -56,12 +56,12 @@ static int receive_terminal(void) {
     return master;
 }
 
-static bool take_terminal(const struct spec *spec, struct child *child) {
+static bool attach_terminal(const struct spec *spec, struct child *child) {
     int master = receive_terminal();
     if (master < 0 || fcntl(master, F_SETFL, O_NONBLOCK) != 0) {
         return false;
     }
-    /* Kept open, so that the master never reads as ended. */
+    /* Left open, so that reading the master never returns EOF. */
     ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
     child->input = spec->attached ? master : -1;
     child->output[0] = master;
@@ -69,16 +69,16 @@ static bool take_terminal(const struct spec *spec, struct child *child) {
     return true;
 }
 
-static bool launcher_succeeds(pid_t launcher) {
-    struct pollfd end = {(int)syscall(SYS_pidfd_open, launcher, 0), POLLIN, 0};
-    bool late = end.fd >= 0 && poll(&end, 1, LAUNCH_PATIENCE_MS) == 0;
+static bool runtime_succeeds(pid_t runtime) {
+    struct pollfd end = {(int)syscall(SYS_pidfd_open, runtime, 0), POLLIN, 0};
+    bool timed_out = end.fd >= 0 && poll(&end, 1, LAUNCH_TIMEOUT_MS) == 0;
     close(end.fd);
-    if (late) {
-        kill(launcher, SIGKILL);
+    if (timed_out) {
+        kill(runtime, SIGKILL);
     }
     int status = 0;
-    waitpid(launcher, &status, 0);
-    errno = late ? ETIMEDOUT : ECANCELED;
+    waitpid(runtime, &status, 0);
+    errno = timed_out ? ETIMEDOUT : ECANCELED;
     return status == 0;
 }
 
@@ -93,13 +93,13 @@ static pid_t read_pid(const struct spec *spec) {
 }
 
 bool handover_await(const struct spec *spec, struct child *child) {
-    child->pid = launcher_succeeds(child->pid) ? read_pid(spec) : 0;
-    if (child->pid > 0 && (!spec->tty || take_terminal(spec, child))) {
-        members_end_with_leader();
+    child->pid = runtime_succeeds(child->pid) ? read_pid(spec) : 0;
+    if (child->pid > 0 && (!spec->tty || attach_terminal(spec, child))) {
+        tree_kill_group_on_exit();
         return true;
     }
     int cause = errno;
-    members_kill(NULL);
+    tree_kill(NULL);
     errno = cause;
     return false;
 }

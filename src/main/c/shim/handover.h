@@ -1,19 +1,22 @@
 /*
- * A child that only launches the run's main process, as a container runtime does, and then exits. The two
- * meet in the folder `spec->handover`. The main process is orphaned, and so becomes the shim's own child.
+ * Supports a child that only starts the run's main process and then exits, as a container runtime does. The
+ * runtime passes the PID and terminal through the directory `spec->handover`. The orphaned main process is
+ * then reparented to the shim.
  */
 #ifndef REEVE_HANDOVER_H
 #define REEVE_HANDOVER_H
 
 #include "child.h"
 
-/* Where the steps of a launch say what went wrong: a file in that folder, or else stderr. */
-int handover_complaints(const struct spec *spec);
+/* Returns the descriptor for launch errors: a file in that directory or the monitor's, or else stderr. */
+int handover_error_fd(const struct spec *spec);
 
-/* Before the fork. Listens for the main process's terminal, if it is to have one. */
+/* Call before the fork. Listens for the main process's terminal, if it will have one. */
 bool handover_prepare(const struct spec *spec);
 
-/* Waits for the launcher, and makes `child` stand for the main process. False, with errno set, without one.
+/*
+ * Waits for the runtime to exit, then points `child` at the main process. Returns false on failure, with
+ * errno set.
  */
 bool handover_await(const struct spec *spec, struct child *child);
 

@@ -17,10 +17,13 @@
 
 #define CHUNK_BYTES (256 << 10)
 #define FD_PATH_BYTES 32
-/* A change within one tick of the last leaves the ctime as it is. The coarsest tick is a second. */
+/*
+ * A change in the same timestamp tick as the previous one does not alter the ctime. The coarsest tick is one
+ * second.
+ */
 #define SETTLED_SECONDS 2
 
-/* Leads to the inode itself, even if that is a symbolic link, or another has taken its name. */
+/* This path refers to the inode itself, even if it is a symbolic link or has been replaced. */
 static const char *path_of(const struct inode_source *source) {
     static char path[FD_PATH_BYTES];
     snprintf(path, sizeof path, "/proc/self/fd/%d", source->fd);
@@ -35,8 +38,8 @@ static int open_contents(const struct inode_source *source) {
     return fd;
 }
 
-/* On others, such as tmpfs, a write through a mapping may change no time at all. */
-static bool stamps_mapped_writes(int fd) {
+/* On other file systems, such as tmpfs, a write through mmap may update no timestamp. */
+static bool mmap_updates_ctime(int fd) {
     struct statfs system;
     uint32_t type = fstatfs(fd, &system) == 0 ? (uint32_t)system.f_type : 0;
     return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC ||
@@ -44,15 +47,15 @@ static bool stamps_mapped_writes(int fd) {
 }
 
 bool inode_track(const struct inode_source *source) {
-    if (source->facts.st_ctim.tv_sec + SETTLED_SECONDS > time(NULL) || !stamps_mapped_writes(source->fd)) {
+    if (source->info.st_ctim.tv_sec + SETTLED_SECONDS > time(NULL) || !mmap_updates_ctime(source->fd)) {
         return false;
     }
-    if (!S_ISREG(source->facts.st_mode)) {
+    if (!S_ISREG(source->info.st_mode)) {
         return true;
     }
     int fd = open_contents(source);
-    unsigned wholly = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
-    bool clean = sync_file_range(fd, 0, 0, wholly) == 0;
+    unsigned flags = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    bool clean = sync_file_range(fd, 0, 0, flags) == 0;
     close(fd);
     return clean;
 }
@@ -64,18 +67,18 @@ struct transfer {
     const char *name;
 };
 
-static void put(const struct transfer *transfer, const char *bytes, size_t length, off_t at) {
-    struct statfs room;
-    if (fstatfs(transfer->to, &room) == 0 && room.f_blocks > 0 &&
-        room.f_bavail * (uint64_t)room.f_bsize < transfer->reserve_bytes + length) {
-        _exit(NO_ROOM);
+static void write_chunk(const struct transfer *transfer, const char *bytes, size_t length, off_t at) {
+    struct statfs space;
+    if (fstatfs(transfer->to, &space) == 0 && space.f_blocks > 0 &&
+        space.f_bavail * (uint64_t)space.f_bsize < transfer->reserve_bytes + length) {
+        _exit(EXIT_NO_SPACE);
     }
     if (lseek(transfer->to, at, SEEK_SET) < 0 || write_fully(transfer->to, bytes, length) != length) {
         die("cannot copy %s", transfer->name);
     }
 }
 
-/* Writes only what differs, since reading from the cache is quicker than writing, and never throttled. */
+/* Writes only the chunks that differ, because cached reads are faster than writes and are never throttled. */
 static void copy_extent(const struct transfer *transfer, off_t at, off_t end) {
     static char wanted[CHUNK_BYTES], present[CHUNK_BYTES];
     for (ssize_t length; at < end; at += length) {
@@ -84,11 +87,11 @@ static void copy_extent(const struct transfer *transfer, off_t at, off_t end) {
             die("cannot read %s", transfer->name);
         }
         if (length == 0) {
-            return; /* it was truncated meanwhile, which the next pass sees */
+            return; /* it was truncated meanwhile, which the next pass detects */
         }
         if (at >= transfer->old_size || pread(transfer->to, present, (size_t)length, at) != length ||
             memcmp(wanted, present, (size_t)length) != 0) {
-            put(transfer, wanted, (size_t)length, at);
+            write_chunk(transfer, wanted, (size_t)length, at);
         }
     }
 }
@@ -104,7 +107,7 @@ static void make_hole(struct transfer *transfer, off_t at, off_t end) {
     }
 }
 
-/* The next data or hole, or `size` if there is none before that. */
+/* Returns the offset of the next data or hole, or `size` if there is none before it. */
 static off_t seek(const struct transfer *transfer, off_t at, int what, off_t size) {
     off_t found = lseek(transfer->from, at, what);
     if (found < 0 && errno != ENXIO) {
@@ -120,7 +123,7 @@ static void copy_contents(const struct inode_source *source, const char *target,
     if (transfer.to < 0 || (transfer.old_size = lseek(transfer.to, 0, SEEK_END)) < 0) {
         die("cannot copy %s", source->name);
     }
-    off_t size = source->facts.st_size;
+    off_t size = source->info.st_size;
     bool cloned = ioctl(transfer.to, FICLONE, transfer.from) == 0;
     for (off_t at = 0; !cloned && at < size;) {
         off_t start = seek(&transfer, at, SEEK_DATA, size);
@@ -134,8 +137,8 @@ static void copy_contents(const struct inode_source *source, const char *target,
     close(transfer.from);
 }
 
-/* Those of a security module, or of another user namespace, may be out of reach. */
-static bool is_out_of_reach(int error) {
+/* Attributes that belong to a security module or another user namespace may be inaccessible. */
+static bool is_inaccessible(int error) {
     return error == ENOTSUP || error == EPERM || error == EACCES || error == EINVAL || error == EOVERFLOW;
 }
 
@@ -146,25 +149,25 @@ static void copy_attributes(const struct inode_source *source, const char *targe
         lremovexattr(target, keys + at);
     }
     length = listxattr(path_of(source), keys, sizeof keys);
-    if (length < 0 && !is_out_of_reach(errno)) {
+    if (length < 0 && !is_inaccessible(errno)) {
         die("cannot read the attributes of %s", source->name);
     }
     for (ssize_t at = 0; at < length; at += (ssize_t)strlen(keys + at) + 1) {
         ssize_t size = getxattr(path_of(source), keys + at, value, sizeof value);
         if ((size < 0 || lsetxattr(target, keys + at, value, (size_t)size, 0) != 0) && errno != ENODATA &&
-            !is_out_of_reach(errno)) {
+            !is_inaccessible(errno)) {
             die("cannot copy the attribute %s of %s", keys + at, source->name);
         }
     }
 }
 
-static bool make_other(const struct inode_source *source, const char *target) {
-    if (S_ISDIR(source->facts.st_mode)) {
+static bool create_non_regular(const struct inode_source *source, const char *target) {
+    if (S_ISDIR(source->info.st_mode)) {
         return mkdir(target, 0700) == 0 || errno == EEXIST;
     }
     unlink(target);
-    if (!S_ISLNK(source->facts.st_mode)) {
-        return mknod(target, source->facts.st_mode & S_IFMT, source->facts.st_rdev) == 0;
+    if (!S_ISLNK(source->info.st_mode)) {
+        return mknod(target, source->info.st_mode & S_IFMT, source->info.st_rdev) == 0;
     }
     static char link[PATH_MAX + 1];
     ssize_t length = readlinkat(source->fd, "", link, PATH_MAX);
@@ -173,19 +176,19 @@ static bool make_other(const struct inode_source *source, const char *target) {
 }
 
 void inode_copy(const struct inode_source *source, const char *target, uint64_t reserve_bytes) {
-    const struct stat *facts = &source->facts;
-    if (S_ISREG(facts->st_mode)) {
+    const struct stat *info = &source->info;
+    if (S_ISREG(info->st_mode)) {
         copy_contents(source, target, reserve_bytes);
-    } else if (!make_other(source, target)) {
+    } else if (!create_non_regular(source, target)) {
         die("cannot copy %s", source->name);
     }
     /* In this order, because a change of owner clears capabilities and the set-user-ID bit. */
-    if (lchown(target, facts->st_uid, facts->st_gid) != 0) {
+    if (lchown(target, info->st_uid, info->st_gid) != 0) {
         die("cannot copy the owner of %s", source->name);
     }
     copy_attributes(source, target);
-    const struct timespec times[] = {facts->st_atim, facts->st_mtim};
-    if ((!S_ISLNK(facts->st_mode) && chmod(target, facts->st_mode & 07777) != 0) ||
+    const struct timespec times[] = {info->st_atim, info->st_mtim};
+    if ((!S_ISLNK(info->st_mode) && chmod(target, info->st_mode & 07777) != 0) ||
         utimensat(AT_FDCWD, target, times, AT_SYMLINK_NOFOLLOW) != 0) {
         die("cannot copy the mode and times of %s", source->name);
     }

@@ -1,4 +1,4 @@
-/* Makes one inode the same as another: contents, holes, owner, mode, extended attributes and times. */
+/* Copies one inode: its contents, holes, owner, mode, extended attributes and timestamps. */
 #ifndef REEVE_INODE_H
 #define REEVE_INODE_H
 
@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 
 /* The exit code when a write would leave less than `reserve_bytes` free. */
-#define NO_ROOM 3
+#define EXIT_NO_SPACE 3
 
 struct inode_source {
     int fd; /* opened with O_PATH */
-    struct stat facts;
+    struct stat info;
     const char *name; /* for messages */
 };
 
@@ -19,8 +19,8 @@ struct inode_source {
 void inode_copy(const struct inode_source *source, const char *target, uint64_t reserve_bytes);
 
 /*
- * Returns true if any change from now on will show in the inode's ctime. For that it writes a file's dirty
- * pages to disk, which makes the next write through a shared mapping fault, and so update the ctime.
+ * Returns true if every later change will update the inode's ctime. To ensure that, it flushes a file's dirty
+ * pages: the next write through a shared mapping then faults, which updates the ctime.
  */
 bool inode_track(const struct inode_source *source);
 

@@ -44,17 +44,17 @@ static void close_segment(struct log *log) {
     log->span = SPAN_NONE;
 }
 
-static int open_current(int folder, int flags) {
-    return openat(folder, CURRENT_LOG, flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+static int open_current(int directory, int flags) {
+    return openat(directory, CURRENT_LOG, flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
 }
 
-/* Goes on with the segment of an earlier run, if its index and its log still agree. */
-static bool resume_segment(struct log *log, int folder) {
+/* Continues an earlier run's segment, if its index and its log are still consistent. */
+static bool resume_segment(struct log *log, int directory) {
     struct header header;
     struct entry last = {0};
     struct stat index, data;
-    log->index = segments_open_index(folder, log->number, O_RDWR);
-    log->data = open_current(folder, 0);
+    log->index = segments_open_index(directory, log->number, O_RDWR);
+    log->data = open_current(directory, 0);
     if (fstat(log->index, &index) != 0 || fstat(log->data, &data) != 0 || data.st_size > INT32_MAX ||
         !read_fully(log->index, &header, sizeof header) || memcmp(header.magic, INDEX_MAGIC, 8) != 0) {
         return false;
@@ -69,60 +69,60 @@ static bool resume_segment(struct log *log, int folder) {
     return be32toh(last.offset) <= log->size;
 }
 
-/* Readers rely on this order: seal the old log, make the new index, make the new log. */
-static bool create_segment(struct log *log, int folder) {
-    uint64_t newest = segments_newest(folder);
-    if (segments_seal(folder, newest) != 0) {
+/* Readers rely on this order: seal the old log, create the new index, create the new log. */
+static bool create_segment(struct log *log, int directory) {
+    uint64_t newest = segments_newest(directory);
+    if (segments_seal(directory, newest) != 0) {
         return false;
     }
-    /* Numbers follow the clock, so that they still rise after the folder was deleted. */
+    /* Numbers are timestamps, so that they keep increasing after the directory is deleted. */
     uint64_t now = wall_microseconds() / 1000;
     uint64_t floor = (newest > log->number ? newest : log->number) + 1;
     uint64_t number = now > floor ? now : floor;
     struct header header = {.base = htobe64(log->base + log->size)};
     memcpy(header.magic, INDEX_MAGIC, sizeof header.magic);
-    log->index = segments_open_index(folder, number, O_RDWR | O_CREAT | O_EXCL);
+    log->index = segments_open_index(directory, number, O_RDWR | O_CREAT | O_EXCL);
     if (log->index < 0 || write_fully(log->index, &header, sizeof header) != sizeof header ||
-        (log->data = open_current(folder, O_CREAT | O_EXCL)) < 0) {
-        segments_delete(folder, number);
+        (log->data = open_current(directory, O_CREAT | O_EXCL)) < 0) {
+        segments_delete(directory, number);
         return false;
     }
     log->number = number;
     log->base += log->size;
     log->size = 0;
     log->index_size = sizeof header;
-    segments_prune(folder, log->spec->log_files);
+    segments_prune(directory, log->spec->log_files);
     return true;
 }
 
 static bool rotate(struct log *log) {
     close_segment(log);
-    int folder = segments_open_folder(log->spec->log_dir);
-    if (folder < 0) {
+    int directory = segments_open_directory(log->spec->log_dir);
+    if (directory < 0) {
         return false;
     }
-    bool created = create_segment(log, folder);
+    bool created = create_segment(log, directory);
     if (!created) {
         close_segment(log);
     }
-    close(folder);
+    close(directory);
     return created;
 }
 
 void log_open(struct log *log, const struct spec *spec) {
     *log = (struct log){.spec = spec, .data = -1, .index = -1, .lost = spec->lost_before};
-    int folder = segments_open_folder(spec->log_dir);
-    if (folder >= 0) {
-        log->number = segments_newest(folder);
-        bool resumed = log->number != 0 && resume_segment(log, folder);
-        close(folder);
+    int directory = segments_open_directory(spec->log_dir);
+    if (directory >= 0) {
+        log->number = segments_newest(directory);
+        bool resumed = log->number != 0 && resume_segment(log, directory);
+        close(directory);
         if (!resumed) {
             rotate(log);
         }
     }
 }
 
-/* Past this size a segment ends at the next line's end; the limit itself cuts only very long lines. */
+/* Past this size a segment ends at the next newline. The hard limit splits only very long lines. */
 static uint32_t soft_limit(const struct log *log) {
     uint32_t slack = log->spec->log_size / 8;
     return log->spec->log_size - (slack < MAX_LINE_SLACK ? slack : MAX_LINE_SLACK);
@@ -139,7 +139,7 @@ static bool needs_rotation(const struct log *log) {
     return tampered || index_full || full;
 }
 
-static size_t share_of_segment(const struct log *log, const char *bytes, size_t length) {
+static size_t bytes_for_segment(const struct log *log, const char *bytes, size_t length) {
     if (log->size + length <= soft_limit(log)) {
         return length;
     }
@@ -168,7 +168,7 @@ static bool mark_loss(struct log *log) {
     return true;
 }
 
-/* The entry is written before its bytes, so a reader never meets bytes of unknown origin. */
+/* The entry is written before its data, so a reader never finds data that has no entry. */
 static bool begin_span(struct log *log, enum span_kind stream) {
     uint64_t now = wall_microseconds();
     if (log->span == stream && log->span_ms == now / 1000) {
@@ -178,7 +178,7 @@ static bool begin_span(struct log *log, enum span_kind stream) {
     return add_entry(log, stream, now);
 }
 
-/* Keeps a disk that stays full from filling the index with a pair of entries for each failed write. */
+/* Stops a full disk from filling the index with a pair of entries for each failed write. */
 static bool has_room(const struct log *log, size_t length) {
     return fallocate(log->data, FALLOC_FL_KEEP_SIZE, log->size, (off_t)length) == 0 ||
            (errno != ENOSPC && errno != EDQUOT);
@@ -186,17 +186,17 @@ static bool has_room(const struct log *log, size_t length) {
 
 void log_write(struct log *log, enum span_kind stream, const char *bytes, size_t length) {
     while (length > 0 && (!needs_rotation(log) || rotate(log))) {
-        size_t share = share_of_segment(log, bytes, length);
-        if ((log->lost_unmarked > 0 && !has_room(log, share)) || !mark_loss(log) ||
+        size_t chunk = bytes_for_segment(log, bytes, length);
+        if ((log->lost_unmarked > 0 && !has_room(log, chunk)) || !mark_loss(log) ||
             !begin_span(log, stream)) {
             break;
         }
-        size_t written = write_fully(log->data, bytes, share);
+        size_t written = write_fully(log->data, bytes, chunk);
         log->mid_line = written > 0 ? bytes[written - 1] != '\n' : log->mid_line;
         log->size += (uint32_t)written;
         bytes += written;
         length -= written;
-        if (written < share) {
+        if (written < chunk) {
             break;
         }
     }

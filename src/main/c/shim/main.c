@@ -1,6 +1,6 @@
 #include "../common/io.h"
+#include "../common/process.h"
 #include "modes.h"
-#include "process.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 int main(int count, char **arguments) {
     fill_standard_streams();
     close_from(3);
-    /* NAME is for whoever reads `ps`; the request comes on stdin, out of their sight. */
+    /* NAME identifies the process in `ps`. The request comes on stdin, where other users cannot see it. */
     if (count == 3 && strcmp(arguments[1], "spawn") == 0) {
         return spawn(arguments);
     }
@@ -23,7 +23,7 @@ int main(int count, char **arguments) {
         return session(&spec);
     }
     if (count == 2 && strcmp(arguments[1], "hold") == 0) {
-        return pause(); /* it is there only so that its namespaces are */
+        return pause(); /* only keeps its namespaces alive */
     }
     if (count == 3 && strcmp(arguments[1], "nodev") == 0) {
         return forbid_devices(arguments[2]);
@@ -35,7 +35,7 @@ int main(int count, char **arguments) {
         return tunnel((uint16_t)atoi(arguments[2]), arguments[3], (uint16_t)atoi(arguments[4]));
     }
     if (count == 8 && strcmp(arguments[1], "names") == 0) {
-        return relay_names(arguments + 2);
+        return dns_proxy(arguments + 2);
     }
     if (count >= 3 && strcmp(arguments[1], "guard") == 0) {
         return guard(atoi(arguments[2]), arguments + 3);

@@ -1,10 +1,10 @@
 /*
- * Copies a tree that is being changed, in passes. See docs/internals/formats.md.
+ * Copies a tree in several passes while it is being modified. See docs/internals/formats.md.
  *
  * A pass copies inodes, not paths: each goes to a numbered file in a pool, and its names are only listed. So
- * a rename, a hard link or a deletion needs no handling, and the tree is built from the last list after the
- * writers have gone on. Every name is opened relative to its open directory, and no link is followed, so a
- * writer cannot lead it out of the tree.
+ * renames, hard links and deletions need no special handling. The tree is built from the last list, after the
+ * writers have resumed. Every name is opened relative to its open directory and no link is followed, so a
+ * writer cannot redirect the copy outside the tree.
  */
 #include "../common/io.h"
 #include "inode.h"
@@ -28,13 +28,13 @@ struct copy {
     ino_t inode;
     mode_t type;
     struct timespec changed, times[2];
-    bool tracked;  /* it is current for as long as the source's ctime is `changed` */
-    unsigned pass; /* the last that saw it */
+    bool tracked;  /* up to date while the source's ctime equals `changed` */
+    unsigned pass; /* the last pass that saw it */
     uint64_t number;
     struct copy *next;
 };
 
-/* The list of names is in the order of the walk, each directory before its entries. */
+/* Names are listed in pre-order: each directory comes before its entries. */
 struct name {
     struct name *next;
     struct copy *copy;
@@ -62,21 +62,24 @@ static const char *file_of(const struct copy *copy) {
     return file;
 }
 
-static bool has_changed(const struct copy *copy, const struct stat *facts) {
-    return copy->changed.tv_sec != facts->st_ctim.tv_sec || copy->changed.tv_nsec != facts->st_ctim.tv_nsec;
+static bool has_changed(const struct copy *copy, const struct stat *info) {
+    return copy->changed.tv_sec != info->st_ctim.tv_sec || copy->changed.tv_nsec != info->st_ctim.tv_nsec;
 }
 
-/* Whether an inode's number may have passed to another file, so that this is no further name of the copy. */
-static bool is_reused(const struct copy *copy, const struct stat *facts) {
-    return copy->type != (facts->st_mode & S_IFMT) ||
-           (copy->pass == pass && has_changed(copy, facts) && (S_ISDIR(copy->type) || facts->st_nlink < 2));
+/*
+ * True if the inode number may have been reused by another file, in which case this is not a hard link to the
+ * copy.
+ */
+static bool is_reused(const struct copy *copy, const struct stat *info) {
+    return copy->type != (info->st_mode & S_IFMT) ||
+           (copy->pass == pass && has_changed(copy, info) && (S_ISDIR(copy->type) || info->st_nlink < 2));
 }
 
-static struct copy *copy_of(const struct stat *facts) {
+static struct copy *copy_of(const struct stat *info) {
     static uint64_t count;
-    struct copy key = {.device = facts->st_dev, .inode = facts->st_ino, .type = facts->st_mode & S_IFMT};
+    struct copy key = {.device = info->st_dev, .inode = info->st_ino, .type = info->st_mode & S_IFMT};
     struct copy **found = tfind(&key, &by_inode, compare);
-    if (found != NULL && !is_reused(*found, facts)) {
+    if (found != NULL && !is_reused(*found, info)) {
         return *found;
     }
     if (found != NULL) {
@@ -93,18 +96,18 @@ static struct copy *copy_of(const struct stat *facts) {
 }
 
 static void update(struct copy *copy, const struct inode_source *source) {
-    const struct stat *facts = &source->facts;
-    if (copy->tracked && !has_changed(copy, facts)) {
+    const struct stat *info = &source->info;
+    if (copy->tracked && !has_changed(copy, info)) {
         return;
     }
     copy->tracked = tracking && inode_track(source);
-    copy->changed = facts->st_ctim;
-    copy->times[0] = facts->st_atim;
-    copy->times[1] = facts->st_mtim;
+    copy->changed = info->st_ctim;
+    copy->times[0] = info->st_atim;
+    copy->times[1] = info->st_mtim;
     inode_copy(source, file_of(copy), reserve_bytes);
 }
 
-static void list(const char *text, struct copy *copy, unsigned depth) {
+static void add_name(const char *text, struct copy *copy, unsigned depth) {
     struct name *name = allocate(1, sizeof *name + strlen(text) + 1);
     name->copy = copy;
     name->depth = depth;
@@ -140,18 +143,18 @@ static void visit(int parent, const char *name, unsigned depth) {
     if (source.fd < 0 && errno == ENOENT && depth > 0) {
         return;
     }
-    if (source.fd < 0 || fstat(source.fd, &source.facts) != 0) {
+    if (source.fd < 0 || fstat(source.fd, &source.info) != 0) {
         die("cannot read %s", name);
     }
-    struct copy *copy = copy_of(&source.facts);
+    struct copy *copy = copy_of(&source.info);
     bool first = copy->pass != pass;
     copy->pass = pass;
     if (first) {
         update(copy, &source);
     }
-    /* A directory comes twice if it is moved during a pass. */
+    /* A directory is seen twice if it is moved during a pass. */
     if (first || !S_ISDIR(copy->type)) {
-        list(name, copy, depth);
+        add_name(name, copy, depth);
     }
     if (first && S_ISDIR(copy->type)) {
         visit_entries(&source, depth + 1);
@@ -184,7 +187,7 @@ static void run_pass(const char *source) {
     visit(AT_FDCWD, source, 0);
 }
 
-/* Puts a name and all below it in place. Returns the next name that is not below it. */
+/* Builds a name and its subtree. Returns the next name outside that subtree. */
 static const struct name *build(const struct name *name, int parent, const char *text) {
     const struct copy *copy = name->copy;
     if (!S_ISDIR(copy->type)) {
@@ -193,7 +196,7 @@ static const struct name *build(const struct name *name, int parent, const char 
         }
         return name->next;
     }
-    /* A name comes twice if it is replaced during a pass, and the first is kept. */
+    /* A name is listed twice if it is replaced during a pass. The first is kept. */
     struct stat other;
     bool placed = fstatat(parent, text, &other, AT_SYMLINK_NOFOLLOW) != 0;
     int directory = open(file_of(copy), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -221,17 +224,17 @@ int mirror(const char *source, const char *pool, const char *target, uint64_t re
     if (mkdir(pool, 0700) != 0 || chdir(pool) != 0) {
         die("cannot make %s", pool);
     }
-    for (char order; read_fully(STDIN_FILENO, &order, 1);) {
-        if (order == 'B' && names != NULL) {
+    for (char command; read_fully(STDIN_FILENO, &command, 1);) {
+        if (command == 'B' && names != NULL) {
             build(names, AT_FDCWD, target);
             pass++;
-            drop_unseen(); /* all of the pool, whose names would count as hard links */
+            drop_unseen(); /* empties the pool, whose names would count as hard links */
             return 0;
         }
-        tracking = order == 'P';
+        tracking = command == 'P';
         run_pass(source);
         if (tracking) {
-            drop_unseen(); /* not after the final pass, for which the writers wait */
+            drop_unseen(); /* skipped on the final pass, because the writers are paused */
         }
         write_fully(STDOUT_FILENO, "\n", 1);
     }

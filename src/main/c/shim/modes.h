@@ -1,45 +1,52 @@
-/* The shim's jobs. Those that return a number return the process's exit code. */
+/* The shim's subcommands. Those that return int return the process's exit code. */
 #ifndef REEVE_MODES_H
 #define REEVE_MODES_H
 
 #include "spec.h"
 
-/* Forks a detached shim for each request on stdin. `arguments` are main's; the shims show their names there.
+/*
+ * Forks a detached shim for each request on stdin. `arguments` is main's argv, which each shim overwrites
+ * with its title.
  */
 int spawn(char **arguments);
 
-/* Sees a run through. Writes a byte to `listening`, and closes it, once the control socket listens. */
+/*
+ * Supervises a run until it ends. Writes a byte to `listening` and closes it once the control socket is
+ * ready.
+ */
 void supervise(const struct spec *spec, int listening);
 
 /* Runs a short command in the foreground. All its processes die when it exits or stdin closes. */
 int probe(void);
 
-/* The same for a command with an input, and all of its output. */
+/* Like probe(), but relays the command's input and all of its output. */
 int session(const struct spec *spec);
 
-/* Connects the agent, at a port of the host's loopback, to an address in the network that the request names.
+/*
+ * Connects the agent, at a loopback port on the host, to an address in the network that the request
+ * specifies.
  */
 int tunnel(uint16_t agent_port, const char *host, uint16_t port);
 
-/* A guest's end of that. It tells the errno of its attempt on stdout, and then carries stdin to the address.
- */
-int tunnel_end(const char *host, uint16_t port);
+/* The guest's end of a tunnel. Writes connect()'s errno to stdout as one byte, then relays the data. */
+int tunnel_guest_end(const char *host, uint16_t port);
 
-/* Takes ADDRESS PORT PROXY PROXY_PORT SERVER UID, and the proxy's login in REEVE_LOGIN. */
-int relay_names(char **words);
+/* Takes ADDRESS PORT PROXY PROXY_PORT SERVER UID. Reads the proxy's login from REEVE_LOGIN. */
+int dns_proxy(char **args);
 
-/* A hook for crun, which mounts a container's root anew without the flags that it had. */
+/* A hook for crun, which remounts a container's root without its nodev flag. */
 int forbid_devices(const char *mount_point);
 
-/* Tries to make a file in `folder` and to start a thread, and prints the errno of each. */
-int trial(const char *folder);
+/* Tries to create a file in `directory` and to start a thread, and prints the errno of each. */
+int trial(const char *directory);
 
-/* Waits until stdin closes or is silent for that long (-1 for no limit), then takes each step: `write FILE
- * TEXT` or `remove FILE`. */
+/*
+ * Waits until stdin closes or is idle for `silence_ms` (-1 for no limit). Then runs each step: `write FILE
+ * TEXT` or `remove FILE`.
+ */
 int guard(int silence_ms, char **steps);
 
-/* Copies `source` to `target` in the passes that stdin orders, and leaves `reserve` bytes of the disk free.
- */
+/* Copies `source` to `target` in passes requested on stdin, leaving `reserve` bytes of the disk free. */
 int mirror(const char *source, const char *pool, const char *target, uint64_t reserve);
 
 /* Starts a daemon, and relays the line that it writes to descriptor 3 when it is ready. */

@@ -14,7 +14,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-/* From linux/mount.h, which cannot be included beside every C library's sys/mount.h. */
+/* From linux/mount.h, which conflicts with sys/mount.h in some C libraries. */
 #define TREE_CLONE 1
 #define FROM_DESCRIPTOR 4
 #define READ_ONLY 1
@@ -22,26 +22,26 @@
 #define WHOLE_TREE 0x8000
 #define SYS_SET_ATTRIBUTES 442
 
-struct attributes {
+struct mount_attributes {
     uint64_t set, clear, propagation, user_namespace;
 };
 
-static bool is(const struct mount_step *step, const char *kind) {
+static bool is_kind(const struct mount_step *step, const char *kind) {
     return strcmp(step->kind, kind) == 0;
 }
 
-/* Private too, or a later mount of the host's would arrive writable. */
-static bool make_read_only(int folder, const char *path, int flags) {
-    struct attributes change = {.set = READ_ONLY, .propagation = MS_PRIVATE};
-    return syscall(SYS_SET_ATTRIBUTES, folder, path, flags, &change, sizeof change) == 0;
+/* Also makes it private, or a mount that later propagates from the host would be writable. */
+static bool make_read_only(int directory, const char *path, int flags) {
+    struct mount_attributes change = {.set = READ_ONLY, .propagation = MS_PRIVATE};
+    return syscall(SYS_SET_ATTRIBUTES, directory, path, flags, &change, sizeof change) == 0;
 }
 
-static int copy_tree(const char *path, bool read_only) {
+static int clone_tree(const char *path, bool read_only) {
     int tree = (int)syscall(SYS_open_tree, AT_FDCWD, path, TREE_CLONE | O_CLOEXEC | WHOLE_TREE);
     return tree < 0 || !read_only || make_read_only(tree, "", AT_EMPTY_PATH | WHOLE_TREE) ? tree : -1;
 }
 
-/* Only ever makes anything in a tmpfs of an earlier step: the host's paths exist already. */
+/* Creates directories only in a tmpfs from an earlier step, because host paths already exist. */
 static void make_parents(const char *path) {
     char *parent = text("%s", path);
     for (char *slash = strchr(parent + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
@@ -65,32 +65,34 @@ static bool attach(int tree, const char *target) {
     return syscall(SYS_move_mount, tree, "", AT_FDCWD, target, FROM_DESCRIPTOR) == 0 && close(tree) == 0;
 }
 
-/* Sources are the host's, so they are taken before any step covers them. */
-static bool take_source(struct mount_step *step) {
-    if (is(step, "terminal")) {
+/* Sources are host paths, so they are opened before any step mounts over them. */
+static bool open_source(struct mount_step *step) {
+    if (is_kind(step, "terminal")) {
         const char *name = ttyname(STDIN_FILENO);
-        step->tree = name == NULL ? -1 : copy_tree(name, false);
+        step->tree = name == NULL ? -1 : clone_tree(name, false);
         return true;
     }
-    if (is(step, "bind") || is(step, "view")) {
-        step->tree = copy_tree(step->source, is(step, "view"));
+    if (is_kind(step, "bind") || is_kind(step, "view")) {
+        step->tree = clone_tree(step->source, is_kind(step, "view"));
         return step->tree >= 0 || (step->optional && (errno == ENOENT || errno == EACCES));
     }
     return true;
 }
 
 static bool mask(const char *target) {
-    struct stat facts;
-    if (stat(target, &facts) != 0) {
+    struct stat info;
+    if (stat(target, &info) != 0) {
         return errno == ENOENT;
     }
-    return S_ISDIR(facts.st_mode) ? mount("tmpfs", target, "tmpfs", MS_RDONLY, NULL) == 0
-                                  : attach(copy_tree("/dev/null", true), target);
+    return S_ISDIR(info.st_mode) ? mount("tmpfs", target, "tmpfs", MS_RDONLY, NULL) == 0
+                                 : attach(clone_tree("/dev/null", true), target);
 }
 
-/* Through a read-only mount, because a container runtime gives the streams to the container's user. */
-static bool read_from(const char *device) {
-    int input = attach(copy_tree(device, true), device) ? open(device, O_RDONLY | O_CLOEXEC) : -1;
+/*
+ * Opens it through a read-only mount, because a container runtime chowns the streams to the container's user.
+ */
+static bool redirect_stdin(const char *device) {
+    int input = attach(clone_tree(device, true), device) ? open(device, O_RDONLY | O_CLOEXEC) : -1;
     return input >= 0 && dup2(input, STDIN_FILENO) >= 0 && close(input) == 0;
 }
 
@@ -101,49 +103,49 @@ static bool make_node(const struct mount_step *step) {
            mknod(step->target, S_IFCHR, makedev(major, minor)) == 0 && chmod(step->target, 0666) == 0;
 }
 
-static bool carry_out(const struct mount_step *step) {
-    if (is(step, "bind") || is(step, "view") || is(step, "terminal")) {
+static bool apply_step(const struct mount_step *step) {
+    if (is_kind(step, "bind") || is_kind(step, "view") || is_kind(step, "terminal")) {
         return step->tree < 0 || attach(step->tree, step->target);
     }
-    if (is(step, "freeze") || is(step, "seal")) {
-        return make_read_only(AT_FDCWD, step->target, is(step, "freeze") ? WHOLE_TREE : 0);
+    if (is_kind(step, "freeze") || is_kind(step, "seal")) {
+        return make_read_only(AT_FDCWD, step->target, is_kind(step, "freeze") ? WHOLE_TREE : 0);
     }
-    if (is(step, "protect")) {
-        return attach(copy_tree(step->target, true), step->target) || (step->optional && errno == ENOENT);
+    if (is_kind(step, "protect")) {
+        return attach(clone_tree(step->target, true), step->target) || (step->optional && errno == ENOENT);
     }
-    if (is(step, "input")) {
-        return read_from(step->target);
+    if (is_kind(step, "input")) {
+        return redirect_stdin(step->target);
     }
-    if (is(step, "mask")) {
+    if (is_kind(step, "mask")) {
         return mask(step->target);
     }
-    if (is(step, "nodev") || is(step, "readonly")) {
-        struct attributes change = {.set = is(step, "nodev") ? NO_DEVICES : READ_ONLY};
+    if (is_kind(step, "nodev") || is_kind(step, "readonly")) {
+        struct mount_attributes change = {.set = is_kind(step, "nodev") ? NO_DEVICES : READ_ONLY};
         return syscall(SYS_SET_ATTRIBUTES, AT_FDCWD, step->target, WHOLE_TREE, &change, sizeof change) == 0;
     }
-    if (is(step, "overlay")) {
-        /* Its layers are named from the target, because options cannot hold every path. */
+    if (is_kind(step, "overlay")) {
+        /* Layer paths are relative to the target, because mount options cannot express every path. */
         return chdir(step->target) == 0 && mount("overlay", ".", "overlay", 0, step->source) == 0;
     }
     make_parents(step->target);
-    if (is(step, "link")) {
+    if (is_kind(step, "link")) {
         return symlink(step->source, step->target) == 0;
     }
-    if (is(step, "node")) {
+    if (is_kind(step, "node")) {
         return make_node(step);
     }
     mkdir(step->target, 0755);
-    if (is(step, "jail")) {
+    if (is_kind(step, "jail")) {
         return mount("tmpfs", step->target, "tmpfs", MS_NOSUID, step->source) == 0;
     }
     unsigned long flags =
-        MS_NOSUID | (is(step, "devpts") ? 0 : MS_NODEV) | (is(step, "tmpfs") ? 0 : MS_NOEXEC);
+        MS_NOSUID | (is_kind(step, "devpts") ? 0 : MS_NODEV) | (is_kind(step, "tmpfs") ? 0 : MS_NOEXEC);
     return mount(step->kind, step->target, step->kind, flags, step->source) == 0;
 }
 
 static bool fail(const struct spec *spec, const struct mount_step *step) {
     int cause = errno;
-    dprintf(handover_complaints(spec), "reeve: cannot mount %s (%s): %s\n", step->target, step->kind,
+    dprintf(handover_error_fd(spec), "reeve: cannot mount %s (%s): %s\n", step->target, step->kind,
             strerror(cause));
     errno = cause;
     return false;
@@ -152,7 +154,7 @@ static bool fail(const struct spec *spec, const struct mount_step *step) {
 int forbid_devices(const char *mount_point) {
     for (char state[BUFSIZ]; read(STDIN_FILENO, state, sizeof state) > 0;) {
     }
-    struct attributes change = {.set = NO_DEVICES};
+    struct mount_attributes change = {.set = NO_DEVICES};
     _exit(syscall(SYS_SET_ATTRIBUTES, AT_FDCWD, mount_point, 0, &change, sizeof change) == 0 ? 0 : 1);
 }
 
@@ -161,12 +163,12 @@ bool mounts_apply(const struct spec *spec) {
         return false;
     }
     for (size_t i = 0; i < spec->mount_count; i++) {
-        if (!take_source(&spec->mounts[i])) {
+        if (!open_source(&spec->mounts[i])) {
             return fail(spec, &spec->mounts[i]);
         }
     }
     for (size_t i = 0; i < spec->mount_count; i++) {
-        if (!carry_out(&spec->mounts[i])) {
+        if (!apply_step(&spec->mounts[i])) {
             return fail(spec, &spec->mounts[i]);
         }
     }

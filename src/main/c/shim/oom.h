@@ -1,5 +1,6 @@
-/* Tells whether a run's end is the kernel's doing. Its cgroup only counts kills, so this notes when they
- * come. */
+/*
+ * Detects whether the OOM killer ended a run. A cgroup only counts kills, so this records when they happen.
+ */
 #ifndef REEVE_OOM_H
 #define REEVE_OOM_H
 
@@ -9,7 +10,7 @@
 
 struct oom {
     const char *counter; /* NULL without a memory limit */
-    struct pollfd news;  /* ready when oom_note() has something to hear; -1 if the kernel offers nothing */
+    struct pollfd event; /* when ready, call oom_handle_event(); -1 if unavailable */
     unsigned long kills;
     int64_t latest_ms;
 };
@@ -17,9 +18,9 @@ struct oom {
 /* `counter` is the cgroup's memory.events, or in v1 its memory.oom_control. */
 void oom_watch(struct oom *oom, const char *counter);
 
-void oom_note(struct oom *oom);
+void oom_handle_event(struct oom *oom);
 
-/* Whether the kernel has killed any of the run for want of memory in the last few seconds. */
-bool oom_struck_lately(struct oom *oom);
+/* True if the OOM killer has killed any process of the run in the last few seconds. */
+bool oom_killed_recently(struct oom *oom);
 
 #endif

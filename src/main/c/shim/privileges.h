@@ -1,10 +1,10 @@
-/* Whom a child runs as, and what it may do. */
+/* Sets a child's user and capabilities. */
 #ifndef REEVE_PRIVILEGES_H
 #define REEVE_PRIVILEGES_H
 
 #include "spec.h"
 
-/* Returns NULL, or else the name of the step that failed, with errno set. */
+/* Returns NULL on success, or the name of the failed step, with errno set. */
 const char *privileges_drop(const struct spec *spec);
 
 #endif

@@ -1,9 +1,9 @@
-/* A health check's command. Its output goes to stdout; why it could not start, to stderr. */
+/* Runs a health check's command. Its output goes to stdout, and a launch error goes to stderr. */
 #include "../common/io.h"
+#include "../common/process.h"
 #include "child.h"
-#include "members.h"
 #include "modes.h"
-#include "process.h"
+#include "process_tree.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MAX_OUTPUT_BYTES 4096 /* fits any pipe, so the agent need not read before the end */
+#define MAX_OUTPUT_BYTES 4096 /* fits in any pipe, so the agent can read it after the exit */
 #define NOT_STARTED 127
 
 static void relay(int fd) {
@@ -31,22 +31,22 @@ static int await_all(struct child *child, int signals) {
         ERR,
         SIGNALS,
         AGENT,
-        WATCHED
+        FD_COUNT
     };
     int status = 0;
     bool ending = false;
-    while (members_reap(&child->pid, &status)) {
+    while (tree_reap(&child->pid, &status)) {
         ending |= child->pid == 0;
         if (ending) {
-            members_kill(NULL);
+            tree_kill(NULL);
         }
-        struct pollfd ready[WATCHED] = {
+        struct pollfd ready[FD_COUNT] = {
             [OUT] = {child->output[0], POLLIN, 0},
             [ERR] = {child->output[1], POLLIN, 0},
             [SIGNALS] = {signals, POLLIN, 0},
             [AGENT] = {ending ? -1 : STDIN_FILENO, POLLIN, 0},
         };
-        poll(ready, WATCHED, ending ? MEMBER_SCAN_MS : -1);
+        poll(ready, FD_COUNT, ending ? CHILD_SCAN_MS : -1);
         ending |= ready[AGENT].revents != 0;
         for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;) {
             ending |= info.ssi_signo == SIGTERM;
@@ -62,17 +62,17 @@ static int await_all(struct child *child, int signals) {
 int probe(void) {
     struct spec spec;
     struct child child;
-    struct refusal refusal;
+    struct failure failure;
     spec_read(STDIN_FILENO, &spec);
     int signals = capture_signals();
-    members_adopt_orphans();
-    if (child_start(&spec, &child, &refusal)) {
+    tree_become_subreaper();
+    if (child_start(&spec, &child, &failure)) {
         int code = await_all(&child, signals);
-        if (child_launched(&child, &refusal)) {
-            fputs("finished\n", stderr); /* or its own death would pass for the command's */
+        if (child_launched(&child, &failure)) {
+            fputs("finished\n", stderr); /* distinguishes the command's exit from this process's death */
             return code;
         }
     }
-    fprintf(stderr, "step=%s errno=%d\n", refusal.step, refusal.error);
+    fprintf(stderr, "step=%s errno=%d\n", failure.step, failure.error);
     return NOT_STARTED;
 }

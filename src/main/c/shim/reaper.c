@@ -1,7 +1,7 @@
 #include "reaper.h"
 
 #include "../common/io.h"
-#include "process.h"
+#include "../common/process.h"
 
 #include <linux/capability.h>
 #include <signal.h>
@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Services write to /proc/1/fd/1, which they may only if this has no more rights than they. */
+/* Services write to /proc/1/fd/1, which is allowed only if PID 1 has no more privileges than they have. */
 static void become_ordinary(void) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[2] = {0};

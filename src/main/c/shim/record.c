@@ -11,15 +11,15 @@
 
 #define PREFIX "reeve-run=%d token=%.64s phase=%s "
 
-void record_claim(struct record *record, int folder, const char *token) {
+void record_claim(struct record *record, int directory, const char *token) {
     *record =
-        (struct record){.token = token, .phase = "claimed", .refusal.step = "none", .cause.step = "none"};
-    record->fd = openat(folder, "record", O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+        (struct record){.token = token, .phase = "claimed", .failure.step = "none", .cause.step = "none"};
+    record->fd = openat(directory, "record", O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     const struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
     if (record->fd < 0 || fcntl(record->fd, F_SETLK, &lock) != 0) {
         die("cannot lock the run record");
     }
-    /* An agent that finds a run announced but unclaimed withdraws it, under this same lock. */
+    /* An agent that finds a run announced but unclaimed withdraws it while holding this same lock. */
     char expected[RECORD_BYTES];
     char found[RECORD_BYTES];
     int length = snprintf(expected, sizeof expected, PREFIX, PROTOCOL_VERSION, token, "announced");
@@ -46,8 +46,8 @@ void record_format(const struct record *record, char line[RECORD_BYTES]) {
                         " step=%.15s errno=%d cause=%.15s detail=%d",
                  PROTOCOL_VERSION, record->token, record->phase, getpid(), record->pid, record->start_ticks,
                  record->began_ms, record->ended_ms, record->code, record->signal, record->stop_requested,
-                 record->grace_expired, record->out_of_memory, record->lost, record->refusal.step,
-                 record->refusal.error, record->cause.step, record->cause.error);
+                 record->grace_expired, record->out_of_memory, record->lost, record->failure.step,
+                 record->failure.error, record->cause.step, record->cause.error);
     memset(line + length, ' ', RECORD_BYTES - (size_t)length);
     line[RECORD_BYTES - 1] = '\n';
 }

@@ -1,6 +1,7 @@
 /*
- * The record of an instance's latest run: one line in the first sector of a file that the agent prepared,
- * so it is replaced atomically and needs no new disk space. The shim locks the file while it may write.
+ * The record of an instance's latest run. It is one line in the first sector of a file that the agent
+ * created, so an update is atomic and needs no new disk space. The shim locks the file for as long as it may
+ * write.
  */
 #ifndef REEVE_RECORD_H
 #define REEVE_RECORD_H
@@ -23,14 +24,14 @@ struct record {
     bool grace_expired;
     bool out_of_memory;
     uint64_t lost;
-    struct refusal refusal;
-    struct refusal cause;
+    struct failure failure;
+    struct failure cause;
 };
 
-/* Locks the record in `folder`. Dies unless it still announces the run with this token. */
-void record_claim(struct record *record, int folder, const char *token);
+/* Locks the record in `directory`. Dies unless it still announces the run with this token. */
+void record_claim(struct record *record, int directory, const char *token);
 
-/* To an agent, the shim is gone from then on, so it must write no more. */
+/* Unlocks the record. The agent then treats the shim as gone, so it must not write again. */
 void record_release(const struct record *record);
 
 void record_format(const struct record *record, char line[RECORD_BYTES]);

@@ -1,9 +1,9 @@
 #include "resolver.h"
 
 #include "../common/io.h"
-#include "members.h"
+#include "../common/process.h"
 #include "privileges.h"
-#include "process.h"
+#include "process_tree.h"
 #include "responder.h"
 
 #include <arpa/inet.h>
@@ -44,19 +44,22 @@ static void close_pair(int pair[2]) {
     }
 }
 
-static void end_responder(void) {
-    siginfo_t death;
+static void stop_responder(void) {
+    siginfo_t info;
     if (responder >= 0) {
         syscall(SYS_pidfd_send_signal, responder, SIGKILL, NULL, 0);
-        waitid((idtype_t)BY_PIDFD, (id_t)responder, &death, WEXITED);
+        waitid((idtype_t)BY_PIDFD, (id_t)responder, &info, WEXITED);
         close(responder);
         responder = -1;
     }
 }
 
-/* The responder must not pass for a process that the service left, nor a socket keep the namespace. */
+/*
+ * The responder must not be mistaken for a leftover process of the service, and the sockets must not keep the
+ * namespace alive.
+ */
 static void shut_down(void) {
-    end_responder();
+    stop_responder();
     close_pair(channel);
     close_pair(sockets);
 }
@@ -66,7 +69,7 @@ bool resolver_prepare(const struct spec *spec) {
         return true;
     }
     settings = &spec->resolver;
-    members_on_leader_exit(shut_down);
+    tree_on_leader_exit(shut_down);
     return socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, channel) == 0;
 }
 
@@ -108,7 +111,7 @@ static void receive_sockets(void) {
     close_pair(channel);
 }
 
-/* Without a responder, a waiting query would wake the shim again at once. Its client will retry. */
+/* Without a responder, a pending query would wake the shim in a busy loop. The client will retry. */
 static void drop_query(void) {
     recv(sockets[DATAGRAMS], NULL, 0, 0);
     close(accept(sockets[STREAMS], NULL, NULL));
@@ -126,12 +129,12 @@ static void keep_only_sockets(void) {
     silence_standard_streams();
 }
 
-static bool enter_network_of_run(void) {
+static bool enter_run_network(void) {
     int network = ioctl(sockets[DATAGRAMS], SIOCGSKNS);
     return network >= 0 && setns(network, CLONE_NEWNET) == 0 && close(network) == 0;
 }
 
-/* It keeps the shim's signals blocked, so it answers throughout a stop's grace period. */
+/* Signals stay blocked, as in the shim, so the responder keeps answering during a stop's grace period. */
 static _Noreturn void become_responder(pid_t shim) {
     const struct spec unprivileged = {.switch_user = settings->user != 0,
                                       .uid = settings->user,
@@ -139,12 +142,12 @@ static _Noreturn void become_responder(pid_t shim) {
                                       .limit_capabilities = true,
                                       .no_new_privileges = true};
     keep_only_sockets();
-    int folder = open(settings->folder, O_PATH | O_DIRECTORY);
+    int directory = open(settings->directory, O_PATH | O_DIRECTORY);
     prctl(PR_SET_NAME, "reeve-dns");
     /* A change of user clears the parent-death signal, so that is set last. */
-    if ((!settings->inside || enter_network_of_run()) && privileges_drop(&unprivileged) == NULL &&
+    if ((!settings->inside || enter_run_network()) && privileges_drop(&unprivileged) == NULL &&
         prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == shim) {
-        responder_serve(settings, folder, sockets[DATAGRAMS], sockets[STREAMS]);
+        responder_serve(settings, directory, sockets[DATAGRAMS], sockets[STREAMS]);
     } else {
         drop_query();
     }
@@ -166,20 +169,20 @@ static void start_responder(void) {
     }
 }
 
-void resolver_watch(struct pollfd watched[RESOLVER_WATCHED]) {
+void resolver_watch(struct pollfd watched[RESOLVER_FDS]) {
     int awaited = channel[0] >= 0 ? channel[0] : responder;
     watched[0] = (struct pollfd){awaited >= 0 ? awaited : sockets[DATAGRAMS], POLLIN, 0};
     watched[1] = (struct pollfd){awaited >= 0 ? -1 : sockets[STREAMS], POLLIN, 0};
 }
 
-void resolver_serve(const struct pollfd watched[RESOLVER_WATCHED]) {
+void resolver_serve(const struct pollfd watched[RESOLVER_FDS]) {
     if ((watched[0].revents | watched[1].revents) == 0) {
         return;
     }
     if (channel[0] >= 0) {
         receive_sockets();
     } else if (responder >= 0) {
-        end_responder();
+        stop_responder();
     } else if (sockets[DATAGRAMS] >= 0) {
         start_responder();
     }

@@ -1,6 +1,6 @@
 /*
- * A run's DNS resolver. Its sockets are bound in the run's new network namespace, and the shim holds them.
- * The shim forks a responder when a query waits, so an idle run has none and a dead one is replaced.
+ * A run's DNS resolver. Its sockets are bound in the run's network namespace and held by the shim. The shim
+ * forks a responder when a query arrives, so an idle run has none and a dead one is replaced.
  */
 #ifndef REEVE_RESOLVER_H
 #define REEVE_RESOLVER_H
@@ -9,18 +9,18 @@
 
 #include <poll.h>
 
-#define RESOLVER_WATCHED 2
+#define RESOLVER_FDS 2
 
-/* In the shim, before it forks its child. Like the others, it does nothing for a run without a resolver. */
+/* Call in the shim, before the fork. All of these functions do nothing for a run without a resolver. */
 bool resolver_prepare(const struct spec *spec);
 
-/* In the child, once it has its network. Binds the sockets, and sends them to the shim. */
+/* Call in the child, once its network exists. Binds the sockets and sends them to the shim. */
 bool resolver_listen(void);
 
-/* Fills in what the shim is to poll. */
-void resolver_watch(struct pollfd watched[RESOLVER_WATCHED]);
+/* Fills in the descriptors to poll. */
+void resolver_watch(struct pollfd watched[RESOLVER_FDS]);
 
-/* Acts on the result of that poll. */
-void resolver_serve(const struct pollfd watched[RESOLVER_WATCHED]);
+/* Handles the result of that poll. */
+void resolver_serve(const struct pollfd watched[RESOLVER_FDS]);
 
 #endif

@@ -25,19 +25,21 @@
 #define CONNECTION_SECONDS 30
 #define LISTENERS 2
 
-/* A datagram that waits for the outside. Servers are asked one by one, and a late answer still counts. */
+/*
+ * A UDP query that was forwarded upstream. Servers are tried in turn, and a late response is still accepted.
+ */
 struct forward {
     struct sockaddr_in client;
     struct upstream upstream;
-    int sockets[MAX_NAME_SERVERS]; /* -1 unless that server may yet answer */
-    size_t asked;
+    int sockets[MAX_NAME_SERVERS]; /* -1 unless that server may still respond */
+    size_t tried;
     int64_t deadline;
     size_t length;
     unsigned char query[MAX_QUERY_BYTES];
 };
 
 static const struct resolver_spec *settings;
-static int table_folder, datagram_socket;
+static int table_directory, datagram_socket;
 static struct forward forwards[MAX_FORWARDS];
 static size_t forward_count;
 static int connections;
@@ -49,10 +51,13 @@ static void seed_random(void) {
     srandom((unsigned)now.tv_nsec ^ (unsigned)getpid());
 }
 
-/* As dns_respond(). The agent replaces the table by a rename, so each query sees a whole and current one. */
+/*
+ * Wraps dns_respond(). The agent replaces the table by renaming, so each query sees a complete, current
+ * table.
+ */
 static size_t respond_locally(size_t length, size_t room) {
     struct stat status;
-    int fd = openat(table_folder, settings->table, O_RDONLY);
+    int fd = openat(table_directory, settings->table, O_RDONLY);
     size_t size = fd >= 0 && fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
     void *mapping = size == 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     close(fd);
@@ -70,25 +75,25 @@ static void reply(const struct sockaddr_in *client, const unsigned char *respons
 }
 
 static void close_sockets(struct forward *forward) {
-    for (size_t i = 0; i < forward->asked; i++) {
+    for (size_t i = 0; i < forward->tried; i++) {
         close(forward->sockets[i]);
     }
 }
 
-/* The last forward takes its place. */
+/* Moves the last forward into the freed slot. */
 static void finish(struct forward *forward, const unsigned char *response, size_t length) {
     reply(&forward->client, response, length);
     close_sockets(forward);
     *forward = forwards[--forward_count];
 }
 
-static void give_up(struct forward *forward) {
+static void fail(struct forward *forward) {
     finish(forward, forward->query, dns_respond_empty(forward->query, forward->length, DNS_SERVER_FAILURE));
 }
 
-static void ask_next_server(struct forward *forward) {
-    while (forward->asked < forward->upstream.count) {
-        size_t i = forward->asked++;
+static void try_next_server(struct forward *forward) {
+    while (forward->tried < forward->upstream.count) {
+        size_t i = forward->tried++;
         int fd = upstream_connect(&forward->upstream.servers[i], SOCK_DGRAM | SOCK_NONBLOCK);
         if (fd >= 0 && send(fd, forward->query, forward->length, 0) >= 0) {
             forward->sockets[i] = fd;
@@ -97,19 +102,19 @@ static void ask_next_server(struct forward *forward) {
         }
         close(fd);
     }
-    if (forward->asked == forward->upstream.count) {
+    if (forward->tried == forward->upstream.count) {
         forward->deadline = monotonic_ms() + UPSTREAM_TIMEOUT_MS;
     }
-    for (size_t i = 0; i < forward->asked; i++) {
+    for (size_t i = 0; i < forward->tried; i++) {
         if (forward->sockets[i] >= 0) {
             return;
         }
     }
-    give_up(forward);
+    fail(forward);
 }
 
 static void advance(struct forward *forward, const struct pollfd *ready) {
-    for (size_t i = 0; i < forward->asked; i++) {
+    for (size_t i = 0; i < forward->tried; i++) {
         if (ready[i].revents == 0) {
             continue;
         }
@@ -122,21 +127,21 @@ static void advance(struct forward *forward, const struct pollfd *ready) {
         } else {
             close(forward->sockets[i]);
             forward->sockets[i] = -1;
-            ask_next_server(forward);
+            try_next_server(forward);
         }
         return;
     }
     if (monotonic_ms() < forward->deadline) {
         return;
     }
-    if (forward->asked < forward->upstream.count) {
-        ask_next_server(forward);
+    if (forward->tried < forward->upstream.count) {
+        try_next_server(forward);
     } else {
-        give_up(forward);
+        fail(forward);
     }
 }
 
-static void take_datagram(void) {
+static void handle_datagram(void) {
     struct sockaddr_in client;
     socklen_t size = sizeof client;
     ssize_t received =
@@ -145,7 +150,7 @@ static void take_datagram(void) {
         return;
     }
     size_t length = (size_t)received;
-    size_t room = dns_room_for_answer(message.bytes, length, dns_question_end(message.bytes, length));
+    size_t room = dns_max_response_size(message.bytes, length, dns_question_end(message.bytes, length));
     size_t answered = respond_locally(length, room);
     if (answered == 0 && forward_count == MAX_FORWARDS) {
         answered = dns_respond_empty(message.bytes, length, DNS_SERVER_FAILURE);
@@ -158,7 +163,7 @@ static void take_datagram(void) {
     *forward = (struct forward){.client = client, .upstream = upstream_read(settings), .length = length};
     memset(forward->sockets, -1, sizeof forward->sockets);
     memcpy(forward->query, message.bytes, length);
-    ask_next_server(forward);
+    try_next_server(forward);
 }
 
 static _Noreturn void serve_connection(int client, pid_t parent) {
@@ -179,7 +184,7 @@ static _Noreturn void serve_connection(int client, pid_t parent) {
             message.length = htons((uint16_t)answered);
         } else {
             struct upstream upstream = upstream_read(settings);
-            upstream_ask(&upstream, &message);
+            upstream_query(&upstream, &message);
         }
         if (!dns_send(client, &message)) {
             break;
@@ -188,8 +193,8 @@ static _Noreturn void serve_connection(int client, pid_t parent) {
     _exit(0);
 }
 
-/* TCP is rare, so each connection has a process. One beyond the limit is closed. */
-static void take_connection(int listener) {
+/* TCP is rare, so each connection gets a process. Connections over the limit are closed. */
+static void accept_connection(int listener) {
     int client = accept(listener, NULL, NULL);
     pid_t parent = getpid();
     pid_t child = client >= 0 && connections < MAX_CONNECTIONS ? fork() : -1;
@@ -200,10 +205,10 @@ static void take_connection(int listener) {
     close(client);
 }
 
-void responder_serve(const struct resolver_spec *spec, int folder, int datagrams, int streams) {
+void responder_serve(const struct resolver_spec *spec, int directory, int datagrams, int streams) {
     static struct pollfd ready[LISTENERS + MAX_FORWARDS * MAX_NAME_SERVERS];
     settings = spec;
-    table_folder = folder;
+    table_directory = directory;
     datagram_socket = datagrams;
     seed_random();
     ready[0] = (struct pollfd){datagrams, POLLIN, 0};
@@ -228,10 +233,10 @@ void responder_serve(const struct resolver_spec *spec, int folder, int datagrams
             advance(&forwards[i], ready + LISTENERS + i * MAX_NAME_SERVERS);
         }
         if (ready[0].revents != 0) {
-            take_datagram();
+            handle_datagram();
         }
         if (ready[1].revents != 0) {
-            take_connection(streams);
+            accept_connection(streams);
         }
     }
 }

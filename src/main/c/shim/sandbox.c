@@ -1,10 +1,10 @@
 #include "sandbox.h"
 
 #include "../common/io.h"
-#include "errands.h"
-#include "init.h"
-#include "members.h"
+#include "hooks.h"
 #include "mounts.h"
+#include "namespace_init.h"
+#include "process_tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,10 +22,10 @@
 
 static int joined = -1;
 
-/* A user who stays who they are sees files with their owners, and loses all capabilities at exec. */
+/* A user that is mapped to itself keeps the ownership of its files, and loses all capabilities at exec. */
 static bool make_user_namespace(const struct spec *spec) {
-    if (errands_exist(spec, "mapping")) {
-        return errands_unshare(spec, "mapping", CLONE_NEWUSER);
+    if (hooks_exist(spec, "mapping")) {
+        return hooks_unshare(spec, "mapping", CLONE_NEWUSER);
     }
     const char *users = text("%u %u 1", spec->as_root ? 0 : geteuid(), geteuid());
     const char *groups = text("%u %u 1", spec->as_root ? 0 : getegid(), getegid());
@@ -33,7 +33,7 @@ static bool make_user_namespace(const struct spec *spec) {
            write_file("/proc/self/uid_map", users) && write_file("/proc/self/gid_map", groups);
 }
 
-/* The descriptor is opened before the check, so it can only be of the process that passes it. */
+/* Opens the pidfd before checking the start time, so that a reused PID is never joined. */
 static bool join(pid_t pid, uint64_t start, int kinds) {
     joined = (int)syscall(SYS_pidfd_open, pid, 0);
     if (start_ticks(pid) != start) {
@@ -49,7 +49,7 @@ const char *sandbox_enter_outer(const struct spec *spec) {
     }
     if (spec->join != 0) {
         if (spec->namespaces & CLONE_NEWPID) {
-            members_end_with_leader();
+            tree_kill_group_on_exit();
         }
         return join(spec->join, spec->join_start, spec->namespaces & OUTER) ? NULL : "join";
     }
@@ -57,7 +57,7 @@ const char *sandbox_enter_outer(const struct spec *spec) {
         return "user_namespace";
     }
     if ((spec->namespaces & CLONE_NEWPID) &&
-        (unshare(CLONE_NEWPID) != 0 || !(spec->contained || init_start(spec)))) {
+        (unshare(CLONE_NEWPID) != 0 || !(spec->in_guest || namespace_init_start(spec)))) {
         return "namespaces";
     }
     return NULL;
@@ -67,7 +67,7 @@ bool sandbox_changes_shim(const struct spec *spec) {
     return spec->enter != 0 || (spec->namespaces & OUTER) != 0;
 }
 
-static bool raise_loopback(void) {
+static bool bring_up_loopback(void) {
     struct ifreq device = {.ifr_name = "lo", .ifr_flags = IFF_UP};
     int handle = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     return handle >= 0 && ioctl(handle, SIOCSIFFLAGS, &device) == 0;
@@ -85,20 +85,20 @@ const char *sandbox_enter_inner(const struct spec *spec) {
     /* Until exec this process holds descriptors of the host, which the sandbox must not reach in /proc. */
     prctl(PR_SET_DUMPABLE, 0);
     int kinds = spec->namespaces & ~OUTER;
-    if (spec->contained && spec->cgroups[0] != NULL) {
-        kinds |= CLONE_NEWCGROUP; /* as in a container, its own cgroup is the root */
+    if (spec->in_guest && spec->cgroups[0] != NULL) {
+        kinds |= CLONE_NEWCGROUP; /* as in a container, its cgroup appears as the root */
     }
     if (spec->join != 0) {
         return kinds == 0 || setns(joined, kinds) == 0 ? NULL : "join";
     }
-    if (!errands_unshare(spec, "outside", kinds) || ((kinds & CLONE_NEWNET) && !raise_loopback()) ||
-        !set_domain_name(spec) || !errands_run(spec, "inside", getpid())) {
+    if (!hooks_unshare(spec, "outside", kinds) || ((kinds & CLONE_NEWNET) && !bring_up_loopback()) ||
+        !set_domain_name(spec) || !hooks_run(spec, "inside", getpid())) {
         return "namespaces";
     }
     return (kinds & CLONE_NEWNS) && !mounts_apply(spec) ? "mounts" : NULL;
 }
 
-int sandbox_joined(void) {
+int sandbox_joined_pidfd(void) {
     return joined;
 }
 

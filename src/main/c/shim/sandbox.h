@@ -1,25 +1,31 @@
 /*
- * A run's namespaces: new ones, or with `spec->join` those of a live process. The functions that return text
- * return NULL, or else the name of the step that failed, with errno set.
+ * Creates a run's namespaces or, with `spec->join`, joins those of a running process. The functions that
+ * return a string return NULL on success, or the name of the failed step, with errno set.
  */
 #ifndef REEVE_SANDBOX_H
 #define REEVE_SANDBOX_H
 
 #include "spec.h"
 
-/* Before the fork: the user namespace, and the PID namespace that children are born in. */
+/* Call before the fork. Enters the user namespace, and sets the PID namespace for children. */
 const char *sandbox_enter_outer(const struct spec *spec);
 
-/* After the fork, and after joining cgroups, whose files the sandbox may close: all the others. */
+/*
+ * Enters the other namespaces. Call in the child after joining cgroups, because the sandbox may hide their
+ * files.
+ */
 const char *sandbox_enter_inner(const struct spec *spec);
 
-/* Readable once the process that was joined or entered has ended; -1 if none was. */
-int sandbox_joined(void);
+/* Returns a pidfd that becomes readable when the joined or entered process exits, or -1 if there is none. */
+int sandbox_joined_pidfd(void);
 
-/* A new terminal of the joined mount namespace, where it has a name; -1 if that has none of its own. */
+/*
+ * Opens a terminal in the joined mount namespace, so that it has a path there. Returns -1 if that has no
+ * devpts.
+ */
 int sandbox_open_terminal(const struct spec *spec, int flags);
 
-/* Whether the shim itself enters namespaces, which all that it starts would then be in. */
+/* True if the shim itself enters namespaces, which everything that it starts would inherit. */
 bool sandbox_changes_shim(const struct spec *spec);
 
 #endif

@@ -15,7 +15,7 @@ struct name {
     char text[32];
 };
 
-struct census {
+struct summary {
     uint32_t count;
     uint64_t oldest;
     uint64_t newest;
@@ -27,29 +27,29 @@ static struct name name_of(uint64_t number, const char *suffix) {
     return name;
 }
 
-static struct census count_segments(int folder) {
-    struct census census = {.oldest = UINT64_MAX};
-    int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+static struct summary count_segments(int directory) {
+    struct summary summary = {.oldest = UINT64_MAX};
+    int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *entries = fd < 0 ? NULL : fdopendir(fd);
     if (entries == NULL) {
-        return census;
+        return summary;
     }
     for (struct dirent *entry; (entry = readdir(entries)) != NULL;) {
         uint64_t number = strtoull(entry->d_name, NULL, 10);
         if (strcmp(entry->d_name, name_of(number, ".idx").text) == 0) {
-            census.count++;
-            census.oldest = number < census.oldest ? number : census.oldest;
-            census.newest = number > census.newest ? number : census.newest;
+            summary.count++;
+            summary.oldest = number < summary.oldest ? number : summary.oldest;
+            summary.newest = number > summary.newest ? number : summary.newest;
         }
     }
     closedir(entries);
-    return census;
+    return summary;
 }
 
-int segments_open_folder(const char *path) {
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0 || errno != ENOENT) {
-        return folder;
+int segments_open_directory(const char *path) {
+    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory >= 0 || errno != ENOENT) {
+        return directory;
     }
     char parent[PATH_MAX];
     snprintf(parent, sizeof parent, "%s/", path);
@@ -61,31 +61,31 @@ int segments_open_folder(const char *path) {
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-uint64_t segments_newest(int folder) {
-    return count_segments(folder).newest;
+uint64_t segments_newest(int directory) {
+    return count_segments(directory).newest;
 }
 
-int segments_open_index(int folder, uint64_t number, int flags) {
-    return openat(folder, name_of(number, ".idx").text, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
+int segments_open_index(int directory, uint64_t number, int flags) {
+    return openat(directory, name_of(number, ".idx").text, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
 }
 
-int segments_seal(int folder, uint64_t number) {
-    int result = renameat(folder, CURRENT_LOG, folder, name_of(number, ".log").text);
+int segments_seal(int directory, uint64_t number) {
+    int result = renameat(directory, CURRENT_LOG, directory, name_of(number, ".log").text);
     return result == 0 || errno == ENOENT ? 0 : -1;
 }
 
-/* The index goes first: a reader takes an index without a sealed log to belong to the current log. */
-void segments_delete(int folder, uint64_t number) {
-    unlinkat(folder, name_of(number, ".idx").text, 0);
-    unlinkat(folder, name_of(number, ".log").text, 0);
+/* Deletes the index first, because readers treat an index without a sealed log as the current log's. */
+void segments_delete(int directory, uint64_t number) {
+    unlinkat(directory, name_of(number, ".idx").text, 0);
+    unlinkat(directory, name_of(number, ".log").text, 0);
 }
 
-void segments_prune(int folder, uint32_t keep) {
-    struct census census = count_segments(folder);
-    for (uint32_t left = census.count; left > keep; left--) {
-        segments_delete(folder, census.oldest);
+void segments_prune(int directory, uint32_t keep) {
+    struct summary summary = count_segments(directory);
+    for (uint32_t left = summary.count; left > keep; left--) {
+        segments_delete(directory, summary.oldest);
         if (left - 1 > keep) {
-            census = count_segments(folder);
+            summary = count_segments(directory);
         }
     }
 }

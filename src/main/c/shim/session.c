@@ -1,10 +1,10 @@
-/* A command that someone is attached to. Frames go both ways; see docs/internals/formats.md. */
+/* Runs a command that a client is attached to. See docs/internals/formats.md for the frames. */
 #include "../common/io.h"
+#include "../common/process.h"
 #include "child.h"
-#include "members.h"
 #include "modes.h"
 #include "oom.h"
-#include "process.h"
+#include "process_tree.h"
 #include "resolver.h"
 #include "sandbox.h"
 
@@ -25,35 +25,38 @@
 #define MAX_FINAL_READS 64 /* more than a pipe holds; bounds a writer outside the session */
 #define END_OF_TEXT "\4"
 
-/* Bytes on their way to a descriptor that may not take them yet. Nothing here waits, so it can always end. */
-struct backlog {
+/*
+ * Bytes waiting for a descriptor to become writable. Writes never block, so the session can always be
+ * stopped.
+ */
+struct buffer {
     char bytes[2 * CHUNK_BYTES];
     size_t length;
 };
 
 static struct spec spec;
 static struct child child;
-static struct backlog to_agent, to_child;
+static struct buffer to_agent, to_child;
 static int64_t kill_at = NEVER;
 static struct oom oom;
-static bool agent_gone, input_owed, grace_expired, sent_kill;
+static bool agent_gone, input_ack_pending, grace_expired, sent_kill;
 
 /* A reader that has gone away takes everything. */
-static void push(struct backlog *backlog, int fd) {
-    ssize_t count = backlog->length == 0 ? 0 : write(fd, backlog->bytes, backlog->length);
-    size_t done = count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : backlog->length;
-    backlog->length -= done;
-    memmove(backlog->bytes, backlog->bytes + done, backlog->length);
+static void write_buffer(struct buffer *buffer, int fd) {
+    ssize_t count = buffer->length == 0 ? 0 : write(fd, buffer->bytes, buffer->length);
+    size_t done = count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : buffer->length;
+    buffer->length -= done;
+    memmove(buffer->bytes, buffer->bytes + done, buffer->length);
 }
 
-static void tell(char type, const void *payload, size_t length) {
+static void send_frame(char type, const void *payload, size_t length) {
     uint32_t prefix = htobe32((uint32_t)length);
     char *frame = to_agent.bytes + to_agent.length;
     frame[0] = type;
     memcpy(frame + 1, &prefix, sizeof prefix);
     memcpy(frame + HEADER_BYTES, payload, length);
     to_agent.length += HEADER_BYTES + length;
-    push(&to_agent, STDOUT_FILENO);
+    write_buffer(&to_agent, STDOUT_FILENO);
 }
 
 static void flush(void) {
@@ -65,18 +68,18 @@ static bool pump(int stream) {
     static char buffer[CHUNK_BYTES];
     ssize_t length = to_agent.length > 0 ? 0 : read(child.output[stream], buffer, sizeof buffer);
     if (length > 0) {
-        tell(stream == 0 ? 'O' : 'E', buffer, (size_t)length);
+        send_frame(stream == 0 ? 'O' : 'E', buffer, (size_t)length);
     }
     return length > 0;
 }
 
-static void begin_end(void) {
+static void begin_stop(void) {
     if (kill_at == NEVER) {
         kill_at = monotonic_ms() + spec.stop_grace_ms;
     }
 }
 
-static void take_input(const char *bytes, size_t length) {
+static void queue_input(const char *bytes, size_t length) {
     if (length == 0 && !spec.tty) {
         close(child.input);
         child.input = -1;
@@ -85,52 +88,52 @@ static void take_input(const char *bytes, size_t length) {
     static bool mid_line;
     if (length == 0) {
         bytes = END_OF_TEXT END_OF_TEXT;
-        length = mid_line ? 2 : 1; /* the first only passes on an unfinished line */
+        length = mid_line ? 2 : 1; /* the first only flushes an unfinished line */
     }
     mid_line = bytes[length - 1] != '\n';
     to_child.length = length;
     memcpy(to_child.bytes, bytes, length);
-    input_owed = true;
+    input_ack_pending = true;
 }
 
-/* What crun starts in a running container does not lead its group. */
+/* A process that crun starts in a running container is not its group's leader. */
 static void interrupt_group(void) {
     pid_t group = getpgid(child.pid);
     kill(group > 1 && group != getpgrp() ? -group : child.pid, SIGINT);
 }
 
-/* The agent sends more input only once the last has been taken, so its other frames never queue behind it. */
-static void obey(void) {
+/* The agent sends more input only after the last was consumed, so control frames never queue behind input. */
+static void read_frame(void) {
     static char payload[CHUNK_BYTES + 1];
     char type;
     uint32_t length;
     if (!read_fully(STDIN_FILENO, &type, 1) || !read_fully(STDIN_FILENO, &length, sizeof length) ||
         (length = be32toh(length)) > CHUNK_BYTES || !read_fully(STDIN_FILENO, payload, length)) {
         agent_gone = true;
-        begin_end();
+        begin_stop();
         return;
     }
     payload[length] = '\0';
     struct winsize size = {0};
     if (type == 'N') {
-        take_input(payload, length);
+        queue_input(payload, length);
     } else if (type == 'W' && sscanf(payload, "%hu %hu", &size.ws_col, &size.ws_row) == 2) {
         ioctl(child.output[0], TIOCSWINSZ, &size);
     } else if (type == 'I' && child.pid > 0) {
         interrupt_group();
     } else if (type == 'S' && length == 1 && child.pid > 0) {
         sent_kill |= payload[0] == SIGKILL;
-        if (spec.stands_in == NULL) {
+        if (spec.monitor_dir == NULL) {
             kill(child.pid, payload[0]);
         } else {
             sigqueue(child.pid, RELAYED_SIGNAL, (union sigval){.sival_int = payload[0]});
         }
     } else if (type == 'T') {
-        begin_end();
+        begin_stop();
     }
 }
 
-static void await_news(int signals) {
+static void await_events(int signals) {
     enum {
         OUT,
         ERR,
@@ -141,45 +144,45 @@ static void await_news(int signals) {
         SERVICE,
         MEMORY,
         RESOLVER,
-        WATCHED = RESOLVER + RESOLVER_WATCHED
+        FD_COUNT = RESOLVER + RESOLVER_FDS
     };
     bool has_room = to_agent.length == 0;
-    struct pollfd ready[WATCHED] = {
+    struct pollfd ready[FD_COUNT] = {
         [OUT] = {has_room ? child.output[0] : -1, POLLIN, 0},
         [ERR] = {has_room ? child.output[1] : -1, POLLIN, 0},
         [IN] = {to_child.length > 0 ? child.input : -1, POLLOUT, 0},
         [FROM_AGENT] = {agent_gone ? -1 : STDIN_FILENO, POLLIN, 0},
         [TO_AGENT] = {has_room ? -1 : STDOUT_FILENO, POLLOUT, 0},
         [SIGNALS] = {signals, POLLIN, 0},
-        [SERVICE] = {kill_at == NEVER ? sandbox_joined() : -1, POLLIN, 0},
-        [MEMORY] = oom.news,
+        [SERVICE] = {kill_at == NEVER ? sandbox_joined_pidfd() : -1, POLLIN, 0},
+        [MEMORY] = oom.event,
     };
     resolver_watch(ready + RESOLVER);
-    poll(ready, WATCHED, kill_at == NEVER ? -1 : MEMBER_SCAN_MS);
+    poll(ready, FD_COUNT, kill_at == NEVER ? -1 : CHILD_SCAN_MS);
     resolver_serve(ready + RESOLVER);
     if (ready[MEMORY].revents != 0) {
-        oom_note(&oom);
+        oom_handle_event(&oom);
     }
     if (ready[FROM_AGENT].revents != 0) {
-        obey();
+        read_frame();
     }
     for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;) {
         if (info.ssi_signo == SIGTERM) {
-            begin_end();
+            begin_stop();
         }
     }
     if (ready[SERVICE].revents != 0) {
-        begin_end();
+        begin_stop();
     }
 }
 
 static void relay(void) {
-    static int first; /* the streams take turns, so that a flood on one does not starve the other */
-    push(&to_agent, STDOUT_FILENO);
-    push(&to_child, child.input);
-    if (input_owed && to_child.length == 0 && to_agent.length <= CHUNK_BYTES + HEADER_BYTES) {
-        input_owed = false;
-        tell('R', "", 0);
+    static int first; /* round robin, so that a busy stream cannot starve the other */
+    write_buffer(&to_agent, STDOUT_FILENO);
+    write_buffer(&to_child, child.input);
+    if (input_ack_pending && to_child.length == 0 && to_agent.length <= CHUNK_BYTES + HEADER_BYTES) {
+        input_ack_pending = false;
+        send_frame('R', "", 0);
     }
     if (pump(first)) {
         first = !first;
@@ -188,21 +191,21 @@ static void relay(void) {
     }
 }
 
-static int see_through(int signals) {
+static int run_until_exit(int signals) {
     int status = 0;
-    while (members_reap(&child.pid, &status)) {
-        if (child.pid == 0 && spec.contained) {
+    while (tree_reap(&child.pid, &status)) {
+        if (child.pid == 0 && spec.in_guest) {
             kill_at = 0;
         } else if (child.pid == 0) {
-            begin_end();
+            begin_stop();
         }
         if (kill_at != NEVER && monotonic_ms() < kill_at) {
-            members_ask(spec.stop_signal);
+            tree_signal(spec.stop_signal);
         } else if (kill_at != NEVER) {
             grace_expired |= child.pid != 0;
-            members_kill(NULL);
+            tree_kill(NULL);
         }
-        await_news(signals);
+        await_events(signals);
         relay();
     }
     for (int stream = 0; stream < 2; stream++) {
@@ -214,42 +217,42 @@ static int see_through(int signals) {
     return status;
 }
 
-/* A guest's host hears of the launch as it happens. */
-static bool launch(struct refusal *refusal) {
-    if (!child_start(&spec, &child, refusal) || (spec.contained && !child_launched(&child, refusal))) {
+/* In a guest, this waits for exec, so that the host is notified of the launch immediately. */
+static bool launch(struct failure *failure) {
+    if (!child_start(&spec, &child, failure) || (spec.in_guest && !child_launched(&child, failure))) {
         return false;
     }
-    if (spec.contained) {
-        tell('L', "", 0);
+    if (spec.in_guest) {
+        send_frame('L', "", 0);
     }
     return true;
 }
 
-static const char *describe(int status) {
-    struct refusal cause = child_last_word(&child);
+static const char *format_exit(int status) {
+    struct failure cause = child_exit_cause(&child);
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     int code = signal != 0 ? 128 + signal : WEXITSTATUS(status);
-    const char *own = grace_expired                                                    ? "grace"
-                      : code == 128 + SIGKILL && !sent_kill && oom_struck_lately(&oom) ? "oom"
-                                                                                       : "none";
-    return text("code=%d signal=%d cause=%s detail=%d", code, signal, spec.contained ? own : cause.step,
-                cause.error);
+    const char *guest_cause = grace_expired                                                      ? "grace"
+                              : code == 128 + SIGKILL && !sent_kill && oom_killed_recently(&oom) ? "oom"
+                                                                                                 : "none";
+    return text("code=%d signal=%d cause=%s detail=%d", code, signal,
+                spec.in_guest ? guest_cause : cause.step, cause.error);
 }
 
 int session(const struct spec *request) {
     spec = *request;
     spec.attached = true;
     int signals = capture_signals();
-    members_adopt_orphans();
+    tree_become_subreaper();
     fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
-    struct refusal refusal = {0};
+    struct failure failure = {0};
     oom_watch(&oom, spec.oom_counter);
-    bool started = launch(&refusal);
-    int status = started ? see_through(signals) : 0;
-    const char *outcome = started && (spec.contained || child_launched(&child, &refusal))
-                              ? describe(status)
-                              : text("step=%s errno=%d", refusal.step, refusal.error);
-    tell('X', outcome, strlen(outcome));
+    bool started = launch(&failure);
+    int status = started ? run_until_exit(signals) : 0;
+    const char *outcome = started && (spec.in_guest || child_launched(&child, &failure))
+                              ? format_exit(status)
+                              : text("step=%s errno=%d", failure.step, failure.error);
+    send_frame('X', outcome, strlen(outcome));
     flush();
     return 0;
 }

@@ -1,5 +1,7 @@
-/* Forks a shim for each request on stdin. Writes a byte when it begins, and for each shim. Exits at the first
- * failure. */
+/*
+ * The spawner. It forks a shim for each request on stdin. It writes one byte at start-up and one for each
+ * shim, and exits at the first failure.
+ */
 #include "../common/io.h"
 #include "modes.h"
 
@@ -10,14 +12,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* `arguments` lie end to end in memory, and are what `ps` shows. */
+/* The strings of argv are contiguous in memory, and `ps` shows their current contents. */
 static void retitle(char **arguments, const char *name) {
     size_t room = strlen(arguments[1]) + 1 + strlen(arguments[2]);
     memset(arguments[1], 0, room);
     snprintf(arguments[1], room, "run %s", name);
 }
 
-/* The request is read only after the fork, so that no shim has another's environment in its memory. */
+/* Reads the request after the fork, so that no shim has another service's environment in its memory. */
 static _Noreturn void become_shim(char **arguments, int listening) {
     static struct spec spec;
     spec_read(STDIN_FILENO, &spec);
@@ -30,7 +32,7 @@ static _Noreturn void become_shim(char **arguments, int listening) {
     _exit(0);
 }
 
-/* Through a second fork, so that no shim is among the agent's descendants. */
+/* Forks twice, so that no shim is a descendant of the agent. */
 static bool spawn_one(char **arguments) {
     int listening[2];
     pid_t parent = pipe2(listening, O_CLOEXEC) == 0 ? fork() : -1;
@@ -48,16 +50,16 @@ static bool spawn_one(char **arguments) {
         }
         _exit(0);
     }
-    char mark;
+    char byte;
     close(listening[1]);
-    bool listens = read_fully(listening[0], &mark, 1);
+    bool listens = read_fully(listening[0], &byte, 1);
     close(listening[0]);
     waitpid(parent, NULL, 0);
-    return listens && write_fully(STDOUT_FILENO, &mark, 1) == 1;
+    return listens && write_fully(STDOUT_FILENO, &byte, 1) == 1;
 }
 
 int spawn(char **arguments) {
-    setsid(); /* out of reach of a Ctrl-C that is meant for an agent in the foreground */
+    setsid(); /* so that Ctrl-C on a foreground agent does not reach it */
     write_fully(STDOUT_FILENO, "+", 1);
     for (;;) {
         struct pollfd request = {STDIN_FILENO, POLLIN, 0};

@@ -32,7 +32,7 @@ static struct limit limit_of(const char *value) {
     return limit;
 }
 
-static bool take_supervision(struct spec *spec, const char *key, const char *value) {
+static bool parse_supervision(struct spec *spec, const char *key, const char *value) {
     if (strcmp(key, "instance_dir") == 0) {
         spec->instance_dir = value;
     } else if (strcmp(key, "token") == 0) {
@@ -61,7 +61,7 @@ static bool take_supervision(struct spec *spec, const char *key, const char *val
     return true;
 }
 
-static bool take_process(struct spec *spec, const char *key, const char *value) {
+static bool parse_process(struct spec *spec, const char *key, const char *value) {
     if (strcmp(key, "working_dir") == 0) {
         spec->working_dir = value;
     } else if (strcmp(key, "tty") == 0) {
@@ -71,15 +71,15 @@ static bool take_process(struct spec *spec, const char *key, const char *value) 
     } else if (strcmp(key, "handover") == 0) {
         spec->handover = value;
     } else if (strcmp(key, "stands_in") == 0) {
-        spec->stands_in = value;
+        spec->monitor_dir = value;
     } else if (strcmp(key, "contained") == 0) {
-        spec->contained = number(value) != 0;
+        spec->in_guest = number(value) != 0;
     } else if (strcmp(key, "under_reaper") == 0) {
         spec->under_reaper = number(value) != 0;
     } else if (strcmp(key, "oom_score") == 0) {
         spec->oom_score = value;
     } else if (strcmp(key, "gate") == 0) {
-        spec->gate = value;
+        spec->monitor_socket = value;
     } else if (strcmp(key, "size") == 0) {
         spec->columns = (unsigned short)next_number(&value, ':');
         spec->rows = (unsigned short)next_number(&value, '\0');
@@ -97,7 +97,7 @@ static bool take_process(struct spec *spec, const char *key, const char *value) 
     return true;
 }
 
-static bool take_sandbox(struct spec *spec, const char *key, const char *value) {
+static bool parse_sandbox(struct spec *spec, const char *key, const char *value) {
     struct mount_step *step = spec->mount_count == 0 ? NULL : &spec->mounts[spec->mount_count - 1];
     if (strcmp(key, "namespaces") == 0) {
         spec->namespaces = (int)number(value);
@@ -132,7 +132,7 @@ static bool take_sandbox(struct spec *spec, const char *key, const char *value) 
     return true;
 }
 
-static bool take_resolver(struct resolver_spec *resolver, const char *key, const char *value) {
+static bool parse_resolver(struct resolver_spec *resolver, const char *key, const char *value) {
     if (strcmp(key, "dns_address") == 0) {
         resolver->address = value;
     } else if (strcmp(key, "dns_port") == 0) {
@@ -140,7 +140,7 @@ static bool take_resolver(struct resolver_spec *resolver, const char *key, const
     } else if (strcmp(key, "dns_link") == 0) {
         resolver->link = value;
     } else if (strcmp(key, "dns_folder") == 0) {
-        resolver->folder = value;
+        resolver->directory = value;
     } else if (strcmp(key, "dns_table") == 0) {
         resolver->table = value;
     } else if (strcmp(key, "dns_group") == 0) {
@@ -169,8 +169,8 @@ static void parse(char *fields, size_t length, struct spec *spec) {
     char **argument = spec->arguments = allocate(count, sizeof(char *));
     char **variable = spec->environment = allocate(count, sizeof(char *));
     const char **cgroup = spec->cgroups = allocate(count, sizeof(char *));
-    char **word = allocate(count, sizeof(char *));
-    spec->errands = allocate(count, sizeof(struct errand));
+    char **hook_argument = allocate(count, sizeof(char *));
+    spec->hooks = allocate(count, sizeof(struct hook));
     spec->groups = allocate(count, sizeof(gid_t));
     spec->limits = allocate(count, sizeof(struct limit));
     spec->mounts = allocate(count, sizeof(struct mount_step));
@@ -190,12 +190,12 @@ static void parse(char *fields, size_t length, struct spec *spec) {
         } else if (strcmp(key, "cgroup") == 0) {
             *cgroup++ = value;
         } else if (strcmp(key, "errand") == 0) {
-            spec->errands[spec->errand_count++] = (struct errand){value, word + 1};
-            word++; /* past the NULL that ends the last one */
+            spec->hooks[spec->hook_count++] = (struct hook){value, hook_argument + 1};
+            hook_argument++; /* skips the NULL that ends the previous hook's arguments */
         } else if (strcmp(key, "word") == 0) {
-            *word++ = value;
-        } else if (!take_process(spec, key, value) && !take_sandbox(spec, key, value) &&
-                   !take_supervision(spec, key, value) && !take_resolver(&spec->resolver, key, value)) {
+            *hook_argument++ = value;
+        } else if (!parse_process(spec, key, value) && !parse_sandbox(spec, key, value) &&
+                   !parse_supervision(spec, key, value) && !parse_resolver(&spec->resolver, key, value)) {
             die("the launch request has the unknown field '%s'", key);
         }
         key = next;

@@ -1,4 +1,4 @@
-/* What the agent asks a shim to run. See docs/internals/formats.md. */
+/* The launch request that the agent sends to a shim. See docs/internals/formats.md. */
 #ifndef REEVE_SPEC_H
 #define REEVE_SPEC_H
 
@@ -19,13 +19,13 @@ struct mount_step {
     const char *kind;
     const char *source; /* a path, a link's text or a file system's options */
     const char *target;
-    bool optional; /* whether it is left out when its source is gone */
+    bool optional; /* skip the step if its source is missing */
     int tree;
 };
 
-struct errand {
-    const char *place; /* "mapping", "outside" or "inside" */
-    char **words;      /* ends with NULL */
+struct hook {
+    const char *stage; /* "mapping", "outside" or "inside" */
+    char **args;       /* ends with NULL */
 };
 
 #define MAX_NAME_SERVERS 3
@@ -33,34 +33,33 @@ struct errand {
 struct resolver_spec {
     const char *address; /* NULL for a run without a resolver */
     uint16_t port;
-    const char *link; /* by which queries for a loopback address arrive; NULL for none */
-    const char *folder;
-    const char *table; /* a file in that folder */
+    const char *link; /* the interface that receives queries for a loopback address, or NULL */
+    const char *directory;
+    const char *table; /* a file in that directory */
     const char *group;
     const char *servers[MAX_NAME_SERVERS];
     size_t server_count;
     const char *servers_from; /* a resolv.conf, or NULL */
-    bool inside;              /* whether the servers are asked from the run's network */
-    uid_t user;               /* 0 to stay the shim's */
+    bool inside;              /* query the servers from inside the run's network */
+    uid_t user;               /* 0 to keep the shim's user */
 };
 
 struct spec {
-    char **arguments; /* none for a trial, which ends where exec would be */
+    char **arguments; /* empty for a dry run, which exits just before exec */
     char **environment;
     const char *working_dir;
-    const char **cgroups; /* ends with NULL; the first, if any, is for knowing the members */
+    const char **cgroups; /* ends with NULL; the first, if any, tracks the run's processes */
     bool tty;
-    bool attached; /* whether it has an input, and someone at the other end */
+    bool attached; /* a client is attached and supplies the input */
     unsigned short columns;
     unsigned short rows;
-    bool open_input;      /* whether its input stays open, though nobody writes to it */
-    const char *handover; /* NULL unless the command only launches the main process */
-    const char
-        *stands_in; /* NULL unless the command speaks for a guest's process; a folder for its complaints */
-    bool contained; /* whether this is a guest's, and so has a container's rules */
+    bool open_input;         /* keep stdin open although nothing writes to it */
+    const char *handover;    /* a directory if the command is a container runtime, or NULL */
+    const char *monitor_dir; /* a directory for errors if the command is a monitor, or NULL */
+    bool in_guest;           /* runs inside a microVM, with a container's rules */
     bool under_reaper;
-    const char *oom_score; /* NULL to keep the shim's */
-    const char *gate;      /* a guest's socket, through which a tunnel goes */
+    const char *oom_score;      /* NULL to keep the shim's */
+    const char *monitor_socket; /* the monitor's socket, for a tunnel into a guest */
 
     bool switch_user;
     uid_t uid;
@@ -71,18 +70,18 @@ struct spec {
     size_t limit_count;
 
     int namespaces; /* CLONE_NEW flags */
-    pid_t join;     /* whose namespaces those are; 0 for new ones */
+    pid_t join;     /* the process whose namespaces to join; 0 to create them */
     uint64_t join_start;
-    pid_t enter; /* whose `enter_kinds` of namespace come before all that; 0 for nobody's */
+    pid_t enter; /* a process whose `enter_kinds` of namespace are entered first, or 0 */
     uint64_t enter_start;
     int enter_kinds;
     bool as_root; /* in its new user namespace */
-    struct errand *errands;
-    size_t errand_count;
+    struct hook *hooks;
+    size_t hook_count;
     struct mount_step *mounts;
     size_t mount_count;
     bool limit_capabilities;
-    uint64_t capabilities; /* those kept */
+    uint64_t capabilities; /* the set to keep */
     bool no_new_privileges;
     const char *domain_name; /* for its new UTS namespace; NULL to keep the host's */
     struct resolver_spec resolver;
@@ -100,7 +99,7 @@ struct spec {
     uint64_t lost_before;
 };
 
-/* Reads one spec from `fd`, or dies. It lives as long as the process. */
+/* Reads one spec from `fd`, or dies. Its memory is never freed. */
 void spec_read(int fd, struct spec *spec);
 
 #endif

@@ -1,12 +1,12 @@
-/* One run of a service, from its launch until the last of its processes is gone. */
+/* Supervises one run of a service, from its launch until its last process has exited. */
 #include "../common/io.h"
+#include "../common/launcher.h"
+#include "../common/process.h"
 #include "control.h"
-#include "launcher.h"
 #include "log.h"
-#include "members.h"
 #include "modes.h"
 #include "oom.h"
-#include "process.h"
+#include "process_tree.h"
 #include "record.h"
 #include "resolver.h"
 #include "sandbox.h"
@@ -28,9 +28,9 @@
 #define LOSS_REPORT_MS 1000
 
 enum pipe_size {
-    PIPE_USUAL,
-    PIPE_WIDENED,
-    PIPE_REFUSED_WIDENING
+    PIPE_DEFAULT,
+    PIPE_ENLARGED,
+    PIPE_CANNOT_GROW
 };
 
 struct run {
@@ -41,10 +41,10 @@ struct run {
     struct log log;
     struct oom oom;
     int signals;
-    int launcher; /* starts a keeper if the agent and its own are both gone; -1 if this shim cannot */
+    int launcher; /* can start a keeper if the agent and its keeper are both gone; -1 if unavailable */
     enum pipe_size pipes[2];
     int64_t kill_at;        /* NEVER until a stop begins */
-    int64_t report_loss_at; /* NEVER unless lost output awaits its report */
+    int64_t report_loss_at; /* NEVER unless there is lost output to report */
     bool sent_kill;
     bool collected;
 };
@@ -59,7 +59,10 @@ static bool publish(struct run *run) {
     return written;
 }
 
-/* It copies. Splicing would garble a writer that uses vmsplice(), and cannot append to a truncated log. */
+/*
+ * Copies instead of splicing. splice() would corrupt the output of a writer that uses vmsplice(), and cannot
+ * append to a truncated log.
+ */
 static bool pump(struct run *run, int stream) {
     static char buffer[READ_BYTES];
     int fd = run->child.output[stream];
@@ -67,17 +70,16 @@ static bool pump(struct run *run, int stream) {
     if (length <= 0) {
         return false;
     }
-    /* Pipe memory is rationed per user, so only a service that fills its pipe gets a larger one. */
-    if (length >= DEFAULT_PIPE_BYTES && run->pipes[stream] == PIPE_USUAL) {
-        run->pipes[stream] =
-            fcntl(fd, F_SETPIPE_SZ, BUSY_PIPE_BYTES) > 0 ? PIPE_WIDENED : PIPE_REFUSED_WIDENING;
+    /* Pipe memory is limited per user, so only a service that fills its pipe gets a larger one. */
+    if (length >= DEFAULT_PIPE_BYTES && run->pipes[stream] == PIPE_DEFAULT) {
+        run->pipes[stream] = fcntl(fd, F_SETPIPE_SZ, BUSY_PIPE_BYTES) > 0 ? PIPE_ENLARGED : PIPE_CANNOT_GROW;
     }
     log_write(&run->log, stream == 0 ? SPAN_STDOUT : SPAN_STDERR, buffer, (size_t)length);
     if (run->log.lost != run->record.lost && run->report_loss_at == NEVER) {
         run->report_loss_at = monotonic_ms() + LOSS_REPORT_MS;
     }
-    /* Letting a flood gather spares both sides a wake-up, and the log a write, for each of its blocks. */
-    if (run->pipes[stream] == PIPE_WIDENED && length >= FLOOD_BYTES && length < READ_BYTES) {
+    /* Pausing batches heavy output, which saves a wake-up on both sides and a log write for each block. */
+    if (run->pipes[stream] == PIPE_ENLARGED && length >= FLOOD_BYTES && length < READ_BYTES) {
         usleep(FLOOD_PAUSE_US);
     }
     return true;
@@ -102,32 +104,32 @@ static void request_stop(struct run *run) {
         begin_stop(run);
         publish(run);
         if (run->spec.stop_as_group) {
-            members_ask_group(run->child.pid, run->spec.stop_signal);
+            tree_signal_group(run->child.pid, run->spec.stop_signal);
         }
     }
 }
 
 static void continue_stop(struct run *run) {
     if (monotonic_ms() < run->kill_at) {
-        members_ask(run->spec.stop_signal);
+        tree_signal(run->spec.stop_signal);
     } else {
         run->record.grace_expired = true;
-        members_kill(run->spec.cgroups[0]);
+        tree_kill(run->spec.cgroups[0]);
     }
 }
 
 static void serve_agent(struct run *run) {
-    for (struct order order; control_receive(&run->control, &order);) {
-        if (order.kind == ORDER_STOP) {
+    for (struct command command; control_receive(&run->control, &command);) {
+        if (command.kind == COMMAND_STOP) {
             request_stop(run);
-        } else if (order.kind == ORDER_SIGNAL && run->child.pid > 0) {
-            run->sent_kill |= order.argument == SIGKILL;
-            if (run->spec.stands_in == NULL) {
-                kill(run->child.pid, order.argument);
+        } else if (command.kind == COMMAND_SIGNAL && run->child.pid > 0) {
+            run->sent_kill |= command.argument == SIGKILL;
+            if (run->spec.monitor_dir == NULL) {
+                kill(run->child.pid, command.argument);
             } else {
-                sigqueue(run->child.pid, RELAYED_SIGNAL, (union sigval){.sival_int = order.argument});
+                sigqueue(run->child.pid, RELAYED_SIGNAL, (union sigval){.sival_int = command.argument});
             }
-        } else if (order.kind == ORDER_COLLECTED) {
+        } else if (command.kind == COMMAND_COLLECTED) {
             run->collected = true;
         }
     }
@@ -144,14 +146,14 @@ static void serve_launcher(const struct run *run) {
     }
 }
 
-static void note_launch(struct run *run) {
-    if (child_launched(&run->child, &run->record.refusal)) {
+static void record_launch(struct run *run) {
+    if (child_launched(&run->child, &run->record.failure)) {
         run->record.phase = "running";
         publish(run);
     }
 }
 
-/* False once every member is gone. */
+/* Returns false once every process of the run has exited. */
 static bool reap(struct run *run) {
     for (struct signalfd_siginfo info; read(run->signals, &info, sizeof info) == sizeof info;) {
         if (info.ssi_signo == SIGTERM) {
@@ -160,38 +162,40 @@ static bool reap(struct run *run) {
     }
     int status = 0;
     bool was_alive = run->child.pid > 0;
-    bool members_left = members_reap(&run->child.pid, &status);
+    bool children_left = tree_reap(&run->child.pid, &status);
     if (was_alive && run->child.pid == 0) {
         if (run->child.launch >= 0) {
-            note_launch(run);
+            record_launch(run);
         }
         run->record.phase = "exited";
         run->record.ended_ms = monotonic_ms();
         run->record.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         run->record.code = exit_code(status);
-        if (run->spec.stands_in != NULL && strcmp(run->record.cause.step, "none") == 0) {
-            run->record.cause = child_last_word(&run->child);
+        if (run->spec.monitor_dir != NULL && strcmp(run->record.cause.step, "none") == 0) {
+            run->record.cause = child_exit_cause(&run->child);
         }
-        run->record.out_of_memory = !run->sent_kill && oom_struck_lately(&run->oom);
+        run->record.out_of_memory = !run->sent_kill && oom_killed_recently(&run->oom);
         begin_stop(run);
-        if (members_left) {
-            drain(run); /* whoever hears of the exit will look for the last lines */
+        if (children_left) {
+            drain(run); /* whoever sees the exit will read the last lines */
             publish(run);
         }
     }
-    return members_left;
+    return children_left;
 }
 
-/* Its network will never work again. However it exits, that is a failure, so a run in the new network
- * follows. */
-static void end_with_network(struct run *run) {
-    run->record.cause = (struct refusal){.step = "network"};
+/*
+ * The run's network is gone for good. The exit counts as a failure whatever its code, so that the service
+ * restarts in the new network.
+ */
+static void stop_for_lost_network(struct run *run) {
+    run->record.cause = (struct failure){.step = "network"};
     begin_stop(run);
 }
 
 static int timeout_ms(const struct run *run) {
     if (run->kill_at != NEVER) {
-        return MEMBER_SCAN_MS;
+        return CHILD_SCAN_MS;
     }
     return run->report_loss_at == NEVER ? -1 : ms_until(run->report_loss_at);
 }
@@ -208,31 +212,31 @@ static void watch(struct run *run) {
         NETWORK,
         LAUNCHER,
         RESOLVER,
-        WATCHED = RESOLVER + RESOLVER_WATCHED
+        FD_COUNT = RESOLVER + RESOLVER_FDS
     };
     for (;;) {
-        struct pollfd ready[WATCHED] = {
+        struct pollfd ready[FD_COUNT] = {
             [OUT] = {run->child.output[0], POLLIN, 0},
             [ERR] = {run->child.output[1], POLLIN, 0},
             [LAUNCH] = {run->child.launch, POLLIN, 0},
             [LISTENER] = {run->control.listener, POLLIN, 0},
             [AGENT] = {run->control.agent, POLLIN, 0},
             [SIGNALS] = {run->signals, POLLIN, 0},
-            [MEMORY] = run->oom.news,
-            [NETWORK] = {run->kill_at == NEVER ? sandbox_joined() : -1, POLLIN, 0},
+            [MEMORY] = run->oom.event,
+            [NETWORK] = {run->kill_at == NEVER ? sandbox_joined_pidfd() : -1, POLLIN, 0},
             [LAUNCHER] = {run->launcher, POLLIN, 0},
         };
         resolver_watch(ready + RESOLVER);
-        poll(ready, WATCHED, timeout_ms(run));
+        poll(ready, FD_COUNT, timeout_ms(run));
         resolver_serve(ready + RESOLVER);
         if (ready[MEMORY].revents != 0) {
-            oom_note(&run->oom);
+            oom_handle_event(&run->oom);
         }
         if (ready[NETWORK].revents != 0) {
-            end_with_network(run);
+            stop_for_lost_network(run);
         }
         if (ready[LAUNCH].revents != 0) {
-            note_launch(run);
+            record_launch(run);
         }
         for (int stream = OUT; stream <= ERR; stream++) {
             if (ready[stream].revents != 0) {
@@ -257,13 +261,16 @@ static void watch(struct run *run) {
     }
 }
 
-/* An exit must reach the disk or an agent. The shim stays until it has. */
+/* The shim does not exit until the result has reached the disk or an agent. */
 static void finish(struct run *run) {
     log_close(&run->log);
     run->record.phase = "ended";
     bool written = publish(run);
     if (written && run->record.code != 0 && !run->record.stop_requested && run->control.agent >= 0) {
-        /* The agent has been told and a reboot forgets failures, so the next run need not wait. */
+        /*
+         * The agent has the result, and failures do not matter after a reboot, so the next run need not wait
+         * for the sync.
+         */
         record_release(&run->record);
         control_close(&run->control);
         fdatasync(run->record.fd);
@@ -281,22 +288,22 @@ static void finish(struct run *run) {
 
 static void prepare(struct run *run) {
     run->signals = capture_signals();
-    members_adopt_orphans();
-    int folder = open(run->spec.instance_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0 || setsid() < 0) {
+    tree_become_subreaper();
+    int directory = open(run->spec.instance_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0 || setsid() < 0) {
         die("cannot open %s", run->spec.instance_dir);
     }
-    record_claim(&run->record, folder, run->spec.token);
-    control_listen(&run->control, folder);
-    close(folder);
+    record_claim(&run->record, directory, run->spec.token);
+    control_listen(&run->control, directory);
+    close(directory);
     silence_standard_streams();
 }
 
-static void see_through(struct run *run) {
+static void run_until_exit(struct run *run) {
     log_open(&run->log, &run->spec);
     oom_watch(&run->oom, run->spec.oom_counter);
     run->record.began_ms = monotonic_ms();
-    if (child_start(&run->spec, &run->child, &run->record.refusal)) {
+    if (child_start(&run->spec, &run->child, &run->record.failure)) {
         run->record.pid = run->child.pid;
         run->record.start_ticks = start_ticks(run->child.pid);
         if (!sandbox_changes_shim(&run->spec)) {
@@ -316,5 +323,5 @@ void supervise(const struct spec *spec, int listening) {
     prepare(&run);
     write_fully(listening, "+", 1);
     close(listening);
-    see_through(&run);
+    run_until_exit(&run);
 }

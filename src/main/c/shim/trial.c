@@ -1,4 +1,4 @@
-/* The program of the doctor's trial container. */
+/* The program that `reeve doctor` runs in its trial container. */
 #include "../common/io.h"
 #include "modes.h"
 
@@ -12,8 +12,8 @@ static void *do_nothing(void *argument) {
     return argument;
 }
 
-int trial(const char *folder) {
-    int file = open(text("%s/trial", folder), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+int trial(const char *directory) {
+    int file = open(text("%s/trial", directory), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     dprintf(STDOUT_FILENO, "write=%d\n", file < 0 ? errno : 0);
     pthread_t thread;
     int error = pthread_create(&thread, NULL, do_nothing, NULL);

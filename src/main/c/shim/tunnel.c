@@ -1,6 +1,6 @@
 /*
- * Carries one TCP connection into a private network, for a probe. It connects to the agent first, from the
- * host's network, and prints that socket's port, by which the agent knows it from any other caller.
+ * Tunnels one TCP connection into a private network, for a probe. It first connects to the agent from the
+ * host's network, and prints that socket's port so that the agent can identify the connection.
  */
 #include "../channel/streams.h"
 #include "../common/io.h"
@@ -14,31 +14,31 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define GUEST_PATIENCE_MS 30000
+#define GUEST_TIMEOUT_MS 30000
 
 static int dial(const char *host, uint16_t port) {
-    struct sockaddr_in four = {.sin_family = AF_INET, .sin_port = htons(port)};
-    struct sockaddr_in6 six = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
-    bool is_four = inet_pton(AF_INET, host, &four.sin_addr) == 1;
-    if (!is_four && inet_pton(AF_INET6, host, &six.sin6_addr) != 1) {
+    struct sockaddr_in ipv4 = {.sin_family = AF_INET, .sin_port = htons(port)};
+    struct sockaddr_in6 ipv6 = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
+    bool is_ipv4 = inet_pton(AF_INET, host, &ipv4.sin_addr) == 1;
+    if (!is_ipv4 && inet_pton(AF_INET6, host, &ipv6.sin6_addr) != 1) {
         errno = EINVAL;
         return -1;
     }
-    int fd = socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    const struct sockaddr *address = is_four ? (struct sockaddr *)&four : (struct sockaddr *)&six;
-    return fd >= 0 && connect(fd, address, is_four ? sizeof four : sizeof six) == 0 ? fd : -1;
+    int fd = socket(is_ipv4 ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const struct sockaddr *address = is_ipv4 ? (struct sockaddr *)&ipv4 : (struct sockaddr *)&ipv6;
+    return fd >= 0 && connect(fd, address, is_ipv4 ? sizeof ipv4 : sizeof ipv6) == 0 ? fd : -1;
 }
 
-static int dial_through(const char *gate, const char *host, uint16_t port) {
-    int fd = unix_socket(gate, false);
+static int dial_in_guest(const char *monitor_socket, const char *host, uint16_t port) {
+    int fd = unix_socket(monitor_socket, false);
     char request[TUNNEL_REQUEST_BYTES] = "";
     unsigned char error = ECONNRESET;
     snprintf(request, sizeof request, "%c%u %s", STREAM_TUNNEL, port, host);
     if (fd < 0 || write_fully(fd, request, sizeof request) != sizeof request) {
         return -1;
     }
-    struct pollfd answer = {fd, POLLIN, 0};
-    if (poll(&answer, 1, GUEST_PATIENCE_MS) == 1) {
+    struct pollfd response = {fd, POLLIN, 0};
+    if (poll(&response, 1, GUEST_TIMEOUT_MS) == 1) {
         read_fully(fd, &error, 1);
     }
     errno = error;
@@ -60,23 +60,25 @@ static void relay(int agent, int service) {
 int tunnel(uint16_t agent_port, const char *host, uint16_t port) {
     struct spec spec;
     spec_read(STDIN_FILENO, &spec);
-    struct sockaddr_in own = {0};
-    socklen_t length = sizeof own;
+    struct sockaddr_in local = {0};
+    socklen_t length = sizeof local;
     int agent = dial("127.0.0.1", agent_port);
-    bool inside = agent >= 0 && getsockname(agent, (struct sockaddr *)&own, &length) == 0 &&
+    bool inside = agent >= 0 && getsockname(agent, (struct sockaddr *)&local, &length) == 0 &&
                   sandbox_enter_outer(&spec) == NULL && sandbox_enter_inner(&spec) == NULL;
-    int service = !inside ? -1 : spec.gate != NULL ? dial_through(spec.gate, host, port) : dial(host, port);
+    int service = !inside                       ? -1
+                  : spec.monitor_socket != NULL ? dial_in_guest(spec.monitor_socket, host, port)
+                                                : dial(host, port);
     if (service < 0) {
         dprintf(STDOUT_FILENO, "errno=%d\ninside=%d\n", errno, inside);
         return 1;
     }
-    dprintf(STDOUT_FILENO, "port=%d\n", ntohs(own.sin_port));
+    dprintf(STDOUT_FILENO, "port=%d\n", ntohs(local.sin_port));
     close(STDOUT_FILENO);
     relay(agent, service);
     return 0;
 }
 
-int tunnel_end(const char *host, uint16_t port) {
+int tunnel_guest_end(const char *host, uint16_t port) {
     int service = dial(host, port);
     unsigned char error = service < 0 ? (unsigned char)errno : 0;
     if (write_fully(STDOUT_FILENO, &error, 1) == 1 && service >= 0) {

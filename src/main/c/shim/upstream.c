@@ -15,18 +15,18 @@ static void add_server(struct upstream *upstream, const char *text) {
     char address[INET6_ADDRSTRLEN];
     snprintf(address, sizeof address, "%.*s", (int)strcspn(text, "%"), text);
     const char *zone = strchr(text, '%');
-    struct sockaddr_in four = {.sin_family = AF_INET, .sin_port = htons(DNS_PORT)};
-    struct sockaddr_in6 six = {.sin6_family = AF_INET6, .sin6_port = htons(DNS_PORT)};
+    struct sockaddr_in ipv4 = {.sin_family = AF_INET, .sin_port = htons(DNS_PORT)};
+    struct sockaddr_in6 ipv6 = {.sin6_family = AF_INET6, .sin6_port = htons(DNS_PORT)};
     if (upstream->count == MAX_NAME_SERVERS) {
         return;
     }
-    if (inet_pton(AF_INET, address, &four.sin_addr) == 1) {
-        upstream->servers[upstream->count++].four = four;
-    } else if (inet_pton(AF_INET6, address, &six.sin6_addr) == 1) {
-        if (zone != NULL && sscanf(zone + 1, "%u", &six.sin6_scope_id) != 1) {
-            six.sin6_scope_id = if_nametoindex(zone + 1);
+    if (inet_pton(AF_INET, address, &ipv4.sin_addr) == 1) {
+        upstream->servers[upstream->count++].ipv4 = ipv4;
+    } else if (inet_pton(AF_INET6, address, &ipv6.sin6_addr) == 1) {
+        if (zone != NULL && sscanf(zone + 1, "%u", &ipv6.sin6_scope_id) != 1) {
+            ipv6.sin6_scope_id = if_nametoindex(zone + 1);
         }
-        upstream->servers[upstream->count++].six = six;
+        upstream->servers[upstream->count++].ipv6 = ipv6;
     }
 }
 
@@ -42,7 +42,7 @@ static void add_configured(struct upstream *upstream, const char *path) {
         fclose(file);
     }
     if (upstream->count == 0) {
-        add_server(upstream, "127.0.0.1"); /* as resolv.conf(5) says */
+        add_server(upstream, "127.0.0.1"); /* the default in resolv.conf(5) */
     }
 }
 
@@ -59,7 +59,7 @@ struct upstream upstream_read(const struct resolver_spec *spec) {
 
 int upstream_connect(const union server_address *server, int type) {
     const struct timeval timeout = {.tv_sec = UPSTREAM_TIMEOUT_MS / 1000};
-    socklen_t size = server->any.sa_family == AF_INET ? sizeof server->four : sizeof server->six;
+    socklen_t size = server->any.sa_family == AF_INET ? sizeof server->ipv4 : sizeof server->ipv6;
     int fd = socket(server->any.sa_family, type, 0);
     if (fd >= 0 && (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) != 0 ||
                     connect(fd, &server->any, size) != 0)) {
@@ -74,7 +74,7 @@ bool upstream_is_final(const unsigned char *response) {
     return code != DNS_SERVER_FAILURE && code != DNS_REFUSED;
 }
 
-void upstream_ask(const struct upstream *upstream, struct dns_message *message) {
+void upstream_query(const struct upstream *upstream, struct dns_message *message) {
     static struct dns_message response;
     for (size_t i = 0; i < upstream->count; i++) {
         struct pollfd server = {upstream_connect(&upstream->servers[i], SOCK_STREAM), POLLIN, 0};

@@ -11,8 +11,8 @@
 
 union server_address {
     struct sockaddr any;
-    struct sockaddr_in four;
-    struct sockaddr_in6 six;
+    struct sockaddr_in ipv4;
+    struct sockaddr_in6 ipv6;
 };
 
 struct upstream {
@@ -20,16 +20,16 @@ struct upstream {
     size_t count;
 };
 
-/* Those that the request names, and then those that its resolv.conf has at this moment. */
+/* Returns the servers in the request, followed by those currently in its resolv.conf. */
 struct upstream upstream_read(const struct resolver_spec *spec);
 
 /* Returns a connected socket of this type, or -1. */
 int upstream_connect(const union server_address *server, int type);
 
-/* False for a response that the next server may improve on. */
+/* Returns false for SERVFAIL and REFUSED, after which the next server should be tried. */
 bool upstream_is_final(const unsigned char *response);
 
-/* Asks each server in turn over TCP, and replaces the query by the response. It blocks. */
-void upstream_ask(const struct upstream *upstream, struct dns_message *message);
+/* Queries each server in turn over TCP, and replaces the query with the response. Blocks. */
+void upstream_query(const struct upstream *upstream, struct dns_message *message);
 
 #endif

@@ -1,4 +1,4 @@
-#include "devices.h"
+#include "mknod_filter.h"
 
 #include <errno.h>
 #include <linux/audit.h>
@@ -12,7 +12,7 @@
 #define X32_CALL 0x40000000u
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 
-/* Other calls jump past these 13 instructions. The type of a block device has S_IFCHR's bit too. */
+/* Other system calls jump past these 13 instructions. S_IFBLK includes the S_IFCHR bit. */
 #define CHECK_CALL(architecture, number, mode, device)                                                       \
     LOAD(arch), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, architecture, 0, 11), LOAD(nr),                          \
         BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~X32_CALL), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 8),   \
@@ -21,7 +21,7 @@
         LOAD(args[mode + 1]), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, device, 0, 1),                             \
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)
 
-bool devices_allow_only(unsigned major, unsigned minor) {
+bool mknod_allow_only(unsigned major, unsigned minor) {
     const unsigned device = (unsigned)makedev(major, minor);
     /* mknod and mknodat, for 64-bit and for 32-bit programs. Every guest is x86. */
     struct sock_filter filter[] = {

@@ -1,6 +1,6 @@
 /*
- * A disk that a guest has written to is never mounted on the host. To read one, another guest turns it into
- * an archive. Each entry has a pax header with its names and numbers, so that none has a limit.
+ * The host never mounts a disk that a guest has written to. To read one, another guest converts it to a tar
+ * archive. Every entry has a pax header, so names and numbers have no length limit.
  */
 #include "../common/io.h"
 #include "tools.h"
@@ -45,14 +45,14 @@ static void pad(uint64_t length) {
     put(ZEROS, (BLOCK - length % BLOCK) % BLOCK);
 }
 
-static void put_header(char type, const struct stat *facts, uint64_t size) {
+static void put_header(char type, const struct stat *info, uint64_t size) {
     struct header header = {.name = "entry", .type = type, .uid = "0", .gid = "0", .mtime = "0"};
     memcpy(header.magic, "ustar\00000", sizeof header.magic);
     memset(header.sum, ' ', sizeof header.sum);
-    snprintf(header.mode, sizeof header.mode, "%07o", facts->st_mode & 07777);
+    snprintf(header.mode, sizeof header.mode, "%07o", info->st_mode & 07777);
     snprintf(header.size, sizeof header.size, "%011o", (unsigned)(size > UINT32_MAX ? 0 : size));
-    snprintf(header.major, sizeof header.major, "%07o", major(facts->st_rdev) & MAX_OCTAL);
-    snprintf(header.minor, sizeof header.minor, "%07o", minor(facts->st_rdev) & MAX_OCTAL);
+    snprintf(header.major, sizeof header.major, "%07o", major(info->st_rdev) & MAX_OCTAL);
+    snprintf(header.minor, sizeof header.minor, "%07o", minor(info->st_rdev) & MAX_OCTAL);
     unsigned sum = 0;
     for (size_t i = 0; i < sizeof header; i++) {
         sum += ((const unsigned char *)&header)[i];
@@ -61,8 +61,8 @@ static void put_header(char type, const struct stat *facts, uint64_t size) {
     put(&header, sizeof header);
 }
 
-/* A record's length counts its own digits. */
-static void note(FILE *records, const char *prefix, const char *key, const char *value, size_t length) {
+/* A pax record's length includes its own digits. */
+static void add_record(FILE *records, const char *prefix, const char *key, const char *value, size_t length) {
     size_t rest = strlen(prefix) + strlen(key) + length + strlen(" =\n");
     size_t total = rest + (size_t)snprintf(NULL, 0, "%zu", rest + (size_t)snprintf(NULL, 0, "%zu", rest));
     fprintf(records, "%zu %s%s=", total, prefix, key);
@@ -70,12 +70,12 @@ static void note(FILE *records, const char *prefix, const char *key, const char 
     fputc('\n', records);
 }
 
-static void note_number(FILE *records, const char *key, long long number) {
+static void add_number(FILE *records, const char *key, long long number) {
     char digits[24];
-    note(records, "", key, digits, (size_t)snprintf(digits, sizeof digits, "%lld", number));
+    add_record(records, "", key, digits, (size_t)snprintf(digits, sizeof digits, "%lld", number));
 }
 
-static void note_attributes(FILE *records, const char *path) {
+static void add_xattrs(FILE *records, const char *path) {
     static char keys[CHUNK_BYTES];
     ssize_t length = llistxattr(path, keys, sizeof keys);
     for (const char *key = keys; key < keys + (length < 0 ? 0 : length); key += strlen(key) + 1) {
@@ -87,31 +87,31 @@ static void note_attributes(FILE *records, const char *path) {
         for (const char *next = key; *next != '\0'; next++) {
             end += sprintf(end, *next == '%' || *next == '=' ? "%%%02X" : "%c", *next);
         }
-        note(records, "SCHILY.xattr.", escaped, chunk, (size_t)size);
+        add_record(records, "SCHILY.xattr.", escaped, chunk, (size_t)size);
     }
 }
 
-static int by_inode(const void *one, const void *other) {
+static int compare_inodes(const void *one, const void *other) {
     ino_t left = ((const struct first_name *)one)->inode, right = ((const struct first_name *)other)->inode;
     return (left > right) - (left < right);
 }
 
-/* NULL for the first of a file's names. */
+/* Returns the path under which this inode was already archived, or NULL. */
 static const char *earlier_name(const FTSENT *entry) {
     static void *known;
     if (S_ISDIR(entry->fts_statp->st_mode) || entry->fts_statp->st_nlink < 2) {
         return NULL;
     }
-    struct first_name *own = allocate(1, sizeof *own);
-    *own = (struct first_name){entry->fts_statp->st_ino, text("%s", entry->fts_path)};
-    struct first_name **found = tsearch(own, &known, by_inode);
+    struct first_name *candidate = allocate(1, sizeof *candidate);
+    *candidate = (struct first_name){entry->fts_statp->st_ino, text("%s", entry->fts_path)};
+    struct first_name **found = tsearch(candidate, &known, compare_inodes);
     if (found == NULL) {
         die("out of memory");
     }
-    return *found == own ? NULL : (*found)->path;
+    return *found == candidate ? NULL : (*found)->path;
 }
 
-/* The next stretch of data at or after `*end`. False past the last. */
+/* Finds the next data extent at or after `*end`. Returns false if there is none. */
 static bool next_extent(int file, off_t *start, off_t *end) {
     errno = 0;
     *start = lseek(file, *end, SEEK_DATA);
@@ -122,8 +122,10 @@ static bool next_extent(int file, off_t *start, off_t *end) {
     return *end >= 0;
 }
 
-/* Makes the map of GNU tar's sparse format 1.0, which ends with the file's size. Returns how much data there
- * is. */
+/*
+ * Builds the extent map of GNU tar's sparse format 1.0, whose last entry is the file's size. Returns the
+ * number of data bytes.
+ */
 static uint64_t map_extents(int file, off_t size, char **map, size_t *length) {
     uint64_t bytes = 0, count = 1;
     for (off_t start, end = 0; next_extent(file, &start, &end); count++) {
@@ -164,14 +166,14 @@ static char type_of(mode_t mode) {
 }
 
 static void put_entry(const FTSENT *entry) {
-    const struct stat *facts = entry->fts_statp;
-    const char *twin = earlier_name(entry);
-    char type = twin != NULL ? '1' : type_of(facts->st_mode);
+    const struct stat *info = entry->fts_statp;
+    const char *link_target = earlier_name(entry);
+    char type = link_target != NULL ? '1' : type_of(info->st_mode);
     int file = type == '0' ? open(entry->fts_accpath, O_RDONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
     char *map = NULL;
     size_t map_length = 0;
-    uint64_t data = type == '0' ? map_extents(file, facts->st_size, &map, &map_length) : 0;
-    bool sparse = type == '0' && data < (uint64_t)facts->st_size;
+    uint64_t data = type == '0' ? map_extents(file, info->st_size, &map, &map_length) : 0;
+    bool sparse = type == '0' && data < (uint64_t)info->st_size;
     uint64_t size = data + (sparse ? (map_length + BLOCK - 1) / BLOCK * BLOCK : 0);
     char *bytes, time[48];
     size_t length;
@@ -180,33 +182,33 @@ static void put_entry(const FTSENT *entry) {
     if (records == NULL || link < 0) {
         die("cannot read %s", entry->fts_path);
     }
-    note(records, "", sparse ? "GNU.sparse.name" : "path", entry->fts_path, strlen(entry->fts_path));
+    add_record(records, "", sparse ? "GNU.sparse.name" : "path", entry->fts_path, strlen(entry->fts_path));
     if (sparse) {
-        note_number(records, "GNU.sparse.major", 1);
-        note_number(records, "GNU.sparse.minor", 0);
-        note_number(records, "GNU.sparse.realsize", facts->st_size);
+        add_number(records, "GNU.sparse.major", 1);
+        add_number(records, "GNU.sparse.minor", 0);
+        add_number(records, "GNU.sparse.realsize", info->st_size);
     }
     if (type == '1' || type == '2') {
-        note(records, "", "linkpath", twin != NULL ? twin : chunk,
-             twin != NULL ? strlen(twin) : (size_t)link);
+        add_record(records, "", "linkpath", link_target != NULL ? link_target : chunk,
+                   link_target != NULL ? strlen(link_target) : (size_t)link);
     }
-    note_number(records, "uid", facts->st_uid);
-    note_number(records, "gid", facts->st_gid);
+    add_number(records, "uid", info->st_uid);
+    add_number(records, "gid", info->st_gid);
     if (size > UINT32_MAX) {
-        note_number(records, "size", (long long)size);
+        add_number(records, "size", (long long)size);
     }
-    note(records, "", "mtime", time,
-         (size_t)snprintf(time, sizeof time, "%lld.%09ld", (long long)facts->st_mtim.tv_sec,
-                          facts->st_mtim.tv_nsec));
-    note_attributes(records, entry->fts_accpath);
+    add_record(records, "", "mtime", time,
+               (size_t)snprintf(time, sizeof time, "%lld.%09ld", (long long)info->st_mtim.tv_sec,
+                                info->st_mtim.tv_nsec));
+    add_xattrs(records, entry->fts_accpath);
     if (fclose(records) != 0) {
         die("out of memory");
     }
-    put_header('x', facts, length);
+    put_header('x', info, length);
     put(bytes, length);
     pad(length);
     free(bytes);
-    put_header(type, facts, size);
+    put_header(type, info, size);
     if (sparse) {
         put(map, map_length);
         pad(map_length);
@@ -219,10 +221,10 @@ static void put_entry(const FTSENT *entry) {
     free(map);
 }
 
-void pack(const char *folder) {
+void write_tar(const char *directory) {
     static char buffer[CHUNK_BYTES];
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-    FTS *tree = chdir(folder) == 0 ? fts_open((char *[]){".", NULL}, FTS_PHYSICAL, NULL) : NULL;
+    FTS *tree = chdir(directory) == 0 ? fts_open((char *[]){".", NULL}, FTS_PHYSICAL, NULL) : NULL;
     for (const FTSENT *entry; tree != NULL && (errno = 0, entry = fts_read(tree)) != NULL;) {
         if (entry->fts_info == FTS_ERR || entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS ||
             entry->fts_info == FTS_DC) {
@@ -234,7 +236,7 @@ void pack(const char *folder) {
         }
     }
     if (errno != 0) {
-        die("cannot read %s", folder);
+        die("cannot read %s", directory);
     }
     put(ZEROS, sizeof ZEROS);
     if (fflush(stdout) != 0) {

@@ -1,6 +1,6 @@
 #include "launcher.h"
 
-#include "../common/io.h"
+#include "io.h"
 #include "process.h"
 
 #include <errno.h>
@@ -10,8 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MAX_WORDS 128
-#define MAX_WORDS_BYTES (256 << 10)
+#define MAX_STRINGS 128
+#define MAX_REQUEST_BYTES (256 << 10)
 
 int launcher_listen(const char *path) {
     unlink(path);
@@ -33,20 +33,20 @@ int launcher_accept(int listener, pid_t *peer) {
     return connection;
 }
 
-char **read_words(int fd) {
-    static char *words[MAX_WORDS + 1];
-    static char bytes[MAX_WORDS_BYTES];
+char **read_strings(int fd) {
+    static char *strings[MAX_STRINGS + 1];
+    static char bytes[MAX_REQUEST_BYTES];
     size_t count = 0;
     size_t start = 0;
-    for (size_t at = 0; at < sizeof bytes && count <= MAX_WORDS && read_fully(fd, bytes + at, 1); at++) {
+    for (size_t at = 0; at < sizeof bytes && count <= MAX_STRINGS && read_fully(fd, bytes + at, 1); at++) {
         if (bytes[at] != '\0') {
             continue;
         }
         if (at == start) {
-            words[count] = NULL;
-            return words;
+            strings[count] = NULL;
+            return strings;
         }
-        words[count++] = bytes + start;
+        strings[count++] = bytes + start;
         start = at + 1;
     }
     errno = 0;
@@ -59,7 +59,7 @@ static _Noreturn void run_request(int connection) {
     }
     close_from(STDERR_FILENO + 1);
     reset_signals();
-    char **command = read_words(STDIN_FILENO);
+    char **command = read_strings(STDIN_FILENO);
     if (command[0] == NULL) {
         _exit(0);
     }
@@ -67,7 +67,10 @@ static _Noreturn void run_request(int connection) {
     die("cannot run %s", command[0]);
 }
 
-/* As a sibling: a shim is a subreaper, and ends all of its descendants with its service. */
+/*
+ * Starts the program as a sibling, because a shim is a subreaper and kills all its descendants when its
+ * service ends.
+ */
 void launcher_serve(int connection) {
     if (syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0) == 0) {
         run_request(connection);

@@ -1,6 +1,6 @@
 #include "process.h"
 
-#include "../common/io.h"
+#include "io.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -29,7 +29,10 @@ void close_from(int first) {
     closedir(open_files);
 }
 
-/* The raw call, because glibc's posix_spawn leaves two signals ignored that its sigaction won't touch. */
+/*
+ * Uses the raw system call, because glibc's posix_spawn leaves two signals ignored that its sigaction refuses
+ * to change.
+ */
 static void reset_actions(void) {
     const unsigned long default_action[8] = {0};
     for (int number = 1; number <= KERNEL_SIGNALS; number++) {
@@ -47,7 +50,7 @@ int capture_signals(void) {
     sigset_t signals;
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
-    signal(SIGCHLD, SIG_DFL); /* were it ignored, the kernel would discard exit codes */
+    signal(SIGCHLD, SIG_DFL); /* if it is ignored, the kernel discards exit codes */
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGTERM);

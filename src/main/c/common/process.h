@@ -1,4 +1,4 @@
-/* The state that a process hands on to the programs it runs. */
+/* Resets the descriptors and signal state that a process passes to the programs it runs. */
 #ifndef REEVE_PROCESS_H
 #define REEVE_PROCESS_H
 

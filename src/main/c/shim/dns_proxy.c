@@ -1,6 +1,6 @@
 /*
- * Carries routed devices' DNS queries through a SOCKS5 proxy, over TCP, which is all that many proxies carry.
- * Each query or connection has a child of its own, with a deadline.
+ * Relays DNS queries from routed devices through a SOCKS5 proxy. It uses TCP, because many proxies do not
+ * support UDP. Each query or connection is handled by a child process with a timeout.
  */
 #include "../common/io.h"
 #include "dns.h"
@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 #define MAX_CHILDREN 256
-#define PATIENCE_SECONDS 15
+#define TIMEOUT_SECONDS 15
 #define MAX_FIELD_BYTES 255
 
 enum {
@@ -30,7 +30,7 @@ enum {
     IPV6 = 4
 };
 
-struct way {
+struct upstream {
     struct sockaddr_in proxy;
     struct sockaddr_in server;
     const char *login; /* USER:PASSWORD, or empty */
@@ -44,8 +44,8 @@ static struct sockaddr_in address_of(const char *host, int port) {
     return address;
 }
 
-static bool exchange(int fd, const void *request, size_t length, unsigned char *answer, size_t expected) {
-    return write_fully(fd, request, length) == length && read_fully(fd, answer, expected);
+static bool exchange(int fd, const void *request, size_t length, unsigned char *response, size_t expected) {
+    return write_fully(fd, request, length) == length && read_fully(fd, response, expected);
 }
 
 static bool log_in(int fd, const char *login) {
@@ -53,41 +53,41 @@ static bool log_in(int fd, const char *login) {
     size_t user = colon == NULL ? 0 : (size_t)(colon - login);
     size_t password = colon == NULL ? 0 : strlen(colon + 1);
     unsigned char request[3 + 2 * MAX_FIELD_BYTES] = {1, (unsigned char)user};
-    unsigned char answer[2];
+    unsigned char response[2];
     if (user == 0 || user > MAX_FIELD_BYTES || password > MAX_FIELD_BYTES) {
         return false;
     }
     memcpy(request + 2, login, user + 1 + password);
     request[2 + user] = (unsigned char)password;
-    return exchange(fd, request, 3 + user + password, answer, sizeof answer) && answer[1] == 0;
+    return exchange(fd, request, 3 + user + password, response, sizeof response) && response[1] == 0;
 }
 
 /* Returns a connection to the name server, or -1. */
-static int dial(const struct way *way) {
+static int dial(const struct upstream *upstream) {
     int fd = socket(AF_INET, SOCK_STREAM, 0);
-    unsigned char offers = way->login[0] == '\0' ? 1 : 2;
+    unsigned char offers = upstream->login[0] == '\0' ? 1 : 2;
     unsigned char greeting[] = {SOCKS_VERSION, offers, NO_LOGIN, BY_PASSWORD};
     unsigned char request[10] = {SOCKS_VERSION, CONNECT, 0, IPV4};
-    unsigned char answer[MAX_FIELD_BYTES + 2];
-    memcpy(request + 4, &way->server.sin_addr, 4);
-    memcpy(request + 8, &way->server.sin_port, 2);
-    if (fd < 0 || connect(fd, (const struct sockaddr *)&way->proxy, sizeof way->proxy) != 0 ||
-        !exchange(fd, greeting, 2U + offers, answer, 2) ||
-        (answer[1] != NO_LOGIN && !(answer[1] == BY_PASSWORD && log_in(fd, way->login))) ||
-        !exchange(fd, request, sizeof request, answer, 5) || answer[1] != 0) {
+    unsigned char response[MAX_FIELD_BYTES + 2];
+    memcpy(request + 4, &upstream->server.sin_addr, 4);
+    memcpy(request + 8, &upstream->server.sin_port, 2);
+    if (fd < 0 || connect(fd, (const struct sockaddr *)&upstream->proxy, sizeof upstream->proxy) != 0 ||
+        !exchange(fd, greeting, 2U + offers, response, 2) ||
+        (response[1] != NO_LOGIN && !(response[1] == BY_PASSWORD && log_in(fd, upstream->login))) ||
+        !exchange(fd, request, sizeof request, response, 5) || response[1] != 0) {
         return -1;
     }
-    /* The rest of the address that the proxy has bound, and its port. */
-    size_t rest = answer[3] == NAME ? answer[4] : answer[3] == IPV6 ? 15 : 3;
-    return read_fully(fd, answer, rest + 2) ? fd : -1;
+    /* Skips the rest of the bound address and its port. */
+    size_t rest = response[3] == NAME ? response[4] : response[3] == IPV6 ? 15 : 3;
+    return read_fully(fd, response, rest + 2) ? fd : -1;
 }
 
-/* One that is too long is cut to its question, which has the device ask again over TCP. */
-static void answer_datagram(const struct way *way, int fd, struct dns_message *message,
+/* An oversized response is truncated to its question, so that the device retries over TCP. */
+static void answer_datagram(const struct upstream *upstream, int fd, struct dns_message *message,
                             const struct sockaddr_in *sender) {
     size_t end = dns_question_end(message->bytes, ntohs(message->length));
-    size_t room = dns_room_for_answer(message->bytes, ntohs(message->length), end);
-    int server = end == 0 ? -1 : dial(way);
+    size_t room = dns_max_response_size(message->bytes, ntohs(message->length), end);
+    int server = end == 0 ? -1 : dial(upstream);
     if (server >= 0 && dns_send(server, message) && dns_receive(server, message)) {
         size_t length = ntohs(message->length);
         if (length > room) {
@@ -99,11 +99,11 @@ static void answer_datagram(const struct way *way, int fd, struct dns_message *m
     }
 }
 
-static void answer_stream(const struct way *way, int device, struct dns_message *message) {
-    int server = dial(way);
+static void answer_stream(const struct upstream *upstream, int device, struct dns_message *message) {
+    int server = dial(upstream);
     while (server >= 0 && dns_receive(device, message) && dns_send(server, message) &&
            dns_receive(server, message) && dns_send(device, message)) {
-        alarm(PATIENCE_SECONDS);
+        alarm(TIMEOUT_SECONDS);
     }
 }
 
@@ -118,8 +118,8 @@ static int listen_at(const struct sockaddr_in *address, int type) {
     return fd;
 }
 
-/* Returns true in the child. With too many there is none, and the device asks again. */
-static bool in_new_child(void) {
+/* Returns true in the child. At the limit it does not fork, and the device retries. */
+static bool fork_worker(void) {
     static int children;
     while (waitpid(-1, NULL, WNOHANG) > 0) {
         children--;
@@ -127,38 +127,38 @@ static bool in_new_child(void) {
     pid_t child = children < MAX_CHILDREN ? fork() : -1;
     children += child > 0;
     if (child == 0) {
-        alarm(PATIENCE_SECONDS);
+        alarm(TIMEOUT_SECONDS);
     }
     return child == 0;
 }
 
-int relay_names(char **words) {
+int dns_proxy(char **args) {
     static struct dns_message message;
     const char *login = getenv("REEVE_LOGIN");
-    struct sockaddr_in own = address_of(words[0], atoi(words[1]));
-    struct way way = {address_of(words[2], atoi(words[3])), address_of(words[4], DNS_PORT),
-                      login ? login : ""};
-    uid_t user = (uid_t)atoi(words[5]);
+    struct sockaddr_in local = address_of(args[0], atoi(args[1]));
+    struct upstream upstream = {address_of(args[2], atoi(args[3])), address_of(args[4], DNS_PORT),
+                                login ? login : ""};
+    uid_t user = (uid_t)atoi(args[5]);
     if (setgroups(0, NULL) != 0 || setgid(user) != 0 || setuid(user) != 0 ||
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
         die("cannot become user %d", user);
     }
-    int datagrams = listen_at(&own, SOCK_DGRAM);
-    int streams = listen_at(&own, SOCK_STREAM);
+    int datagrams = listen_at(&local, SOCK_DGRAM);
+    int streams = listen_at(&local, SOCK_STREAM);
     struct pollfd ready[] = {{datagrams, POLLIN, 0}, {streams, POLLIN, 0}};
     while (poll(ready, 2, -1) > 0) {
         struct sockaddr_in sender;
         socklen_t size = sizeof sender;
         ssize_t length =
             recvfrom(datagrams, message.bytes, sizeof message.bytes, 0, (struct sockaddr *)&sender, &size);
-        if (length >= DNS_HEADER_BYTES && in_new_child()) {
+        if (length >= DNS_HEADER_BYTES && fork_worker()) {
             message.length = htons((uint16_t)length);
-            answer_datagram(&way, datagrams, &message, &sender);
+            answer_datagram(&upstream, datagrams, &message, &sender);
             _exit(0);
         }
         int device = accept(streams, NULL, NULL);
-        if (device >= 0 && in_new_child()) {
-            answer_stream(&way, device, &message);
+        if (device >= 0 && fork_worker()) {
+            answer_stream(&upstream, device, &message);
             _exit(0);
         }
         if (device >= 0) {

@@ -1,8 +1,8 @@
-#include "init.h"
+#include "namespace_init.h"
 
 #include "../common/io.h"
-#include "members.h"
-#include "process.h"
+#include "../common/process.h"
+#include "process_tree.h"
 
 #include <poll.h>
 #include <sched.h>
@@ -12,14 +12,17 @@
 #include <unistd.h>
 
 #define SHIM 3
-#define LEADER 2 /* the PID of the service, which the shim forks into the namespace next */
+#define LEADER 2 /* the service's PID, because the shim forks it into the namespace next */
 
-/* The agent stops what a dead shim left. Whatever it cannot find ends with this process. */
+/*
+ * Gives the agent time to stop the processes of a dead shim. Any that it misses are killed when this process
+ * exits.
+ */
 static _Noreturn void outlive_shim(int signals, int64_t grace_ms) {
     int64_t deadline = monotonic_ms() + grace_ms;
     do {
-        poll(NULL, 0, MEMBER_SCAN_MS);
-        members_reap_orphans(signals);
+        poll(NULL, 0, CHILD_SCAN_MS);
+        tree_reap_orphans(signals);
     } while (kill(-1, 0) == 0 && monotonic_ms() < deadline);
     _exit(0);
 }
@@ -30,38 +33,40 @@ static _Noreturn void serve(int64_t grace_ms) {
     bool leader_gone = false;
     for (;;) {
         struct pollfd ready[] = {{SHIM, POLLIN, 0}, {signals, POLLIN, 0}};
-        poll(ready, 2, stop_signal != 0 ? MEMBER_SCAN_MS : -1);
-        unsigned char word = 0;
-        if (ready[0].revents != 0 && !read_fully(SHIM, &word, 1)) {
+        poll(ready, 2, stop_signal != 0 ? CHILD_SCAN_MS : -1);
+        unsigned char message = 0;
+        if (ready[0].revents != 0 && !read_fully(SHIM, &message, 1)) {
             outlive_shim(signals, grace_ms);
         }
-        bool asked = ready[0].revents != 0 && word == LEADER_GONE;
+        bool asked = ready[0].revents != 0 && message == LEADER_GONE;
         leader_gone |= asked;
-        stop_signal = word != 0 ? word & ~GROUP_ASKED : stop_signal;
-        if ((word & GROUP_ASKED) != 0) {
-            members_skip_group(LEADER);
+        stop_signal = message != 0 ? message & ~GROUP_SIGNALLED : stop_signal;
+        if ((message & GROUP_SIGNALLED) != 0) {
+            tree_skip_group(LEADER);
         }
-        if (!members_reap_orphans(signals) && leader_gone) {
+        if (!tree_reap_orphans(signals) && leader_gone) {
             _exit(0);
         }
         if (asked) {
-            write_fully(SHIM, &word, 1);
+            write_fully(SHIM, &message, 1);
         }
         if (stop_signal != 0) {
-            members_ask(stop_signal);
+            tree_signal(stop_signal);
         }
     }
 }
 
-bool init_start(const struct spec *spec) {
+bool namespace_init_start(const struct spec *spec) {
     int link[2];
     pid_t init = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) == 0 ? fork() : -1;
     if (init == 0) {
         dup2(link[1], SHIM);
         close_from(SHIM + 1);
         silence_standard_streams();
-        /* It finds its children in /proc, by this namespace's numbers. Should these calls fail, the service's
-         * own fail too, and are reported. */
+        /*
+         * Mounts a new /proc, to list children by their PIDs in this namespace. If these calls fail, the same
+         * calls fail for the service, which reports the error.
+         */
         if (unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0) {
             mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
         }
@@ -69,7 +74,7 @@ bool init_start(const struct spec *spec) {
     }
     if (init > 0) {
         close(link[1]);
-        members_share_with(init, link[0]);
+        tree_set_init(init, link[0]);
     }
     return init > 0;
 }

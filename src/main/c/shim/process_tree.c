@@ -1,4 +1,4 @@
-#include "members.h"
+#include "process_tree.h"
 
 #include "../common/io.h"
 
@@ -15,17 +15,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MAX_ASKED 4096 /* further children are asked as these end */
-#define INIT_PATIENCE_MS 5000
+#define MAX_SIGNALLED 4096 /* further children are signalled as these exit */
+#define INIT_TIMEOUT_MS 5000
 #define STAT_PARENT 4
 #define STAT_START 22
 
-static pid_t asked[MAX_ASKED];
-static size_t asked_count;
-static pid_t asked_group;
+static pid_t signalled[MAX_SIGNALLED];
+static size_t signalled_count;
+static pid_t signalled_group;
 static pid_t init_pid;
 static int init_link = -1;
-static bool group_ends_with_leader;
+static bool kill_group_on_exit;
 static void (*on_leader_exit)(void);
 
 static uint64_t stat_field(pid_t pid, int field) {
@@ -45,12 +45,12 @@ static uint64_t stat_field(pid_t pid, int field) {
     return cursor == NULL ? 0 : strtoull(cursor, NULL, 10);
 }
 
-bool members_reap_orphans(int signals) {
+bool tree_reap_orphans(int signals) {
     for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;) {
     }
     pid_t no_leader = 0;
     int status;
-    return members_reap(&no_leader, &status);
+    return tree_reap(&no_leader, &status);
 }
 
 uint64_t start_ticks(pid_t pid) {
@@ -88,98 +88,101 @@ static void each_child(visitor *visit, int signal) {
 
 static size_t index_of(pid_t pid) {
     size_t i = 0;
-    while (i < asked_count && asked[i] != pid) {
+    while (i < signalled_count && signalled[i] != pid) {
         i++;
     }
     return i;
 }
 
-static void ask_once(pid_t child, int signal) {
-    if (index_of(child) == asked_count && asked_count < MAX_ASKED) {
-        asked[asked_count++] = child;
+static void signal_once(pid_t child, int signal) {
+    if (index_of(child) == signalled_count && signalled_count < MAX_SIGNALLED) {
+        signalled[signalled_count++] = child;
         if (child == init_pid) {
-            unsigned char word = (unsigned char)(asked_group > 0 ? signal | GROUP_ASKED : signal);
-            write_fully(init_link, &word, 1);
+            unsigned char message = (unsigned char)(signalled_group > 0 ? signal | GROUP_SIGNALLED : signal);
+            write_fully(init_link, &message, 1);
             return;
         }
-        if (asked_group > 0 && getpgid(child) == asked_group) {
-            return; /* many programs take a second signal as an order to quit at once */
+        if (signalled_group > 0 && getpgid(child) == signalled_group) {
+            return; /* many programs quit immediately on a second signal */
         }
         kill(child, signal);
-        kill(child, SIGCONT); /* a stopped process would never see it */
+        kill(child, SIGCONT); /* a stopped process would never handle it */
     }
 }
 
-static void send(pid_t child, int signal) {
+static void send_signal(pid_t child, int signal) {
     kill(child, signal);
 }
 
-void members_adopt_orphans(void) {
+void tree_become_subreaper(void) {
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
         die("cannot become a subreaper");
     }
 }
 
-void members_share_with(pid_t init, int link) {
+void tree_set_init(pid_t init, int link) {
     init_pid = init;
     init_link = link;
 }
 
-void members_end_with_leader(void) {
-    group_ends_with_leader = true;
+void tree_kill_group_on_exit(void) {
+    kill_group_on_exit = true;
 }
 
-void members_on_leader_exit(void (*action)(void)) {
+void tree_on_leader_exit(void (*action)(void)) {
     on_leader_exit = action;
 }
 
-void members_ask(int signal) {
-    each_child(ask_once, signal);
+void tree_signal(int signal) {
+    each_child(signal_once, signal);
 }
 
-void members_ask_group(pid_t leader, int signal) {
-    if (kill(-leader, signal) == 0) { /* a child that is still starting leads no group yet */
+void tree_signal_group(pid_t leader, int signal) {
+    if (kill(-leader, signal) == 0) { /* a child that is still starting has no group yet */
         kill(-leader, SIGCONT);
-        asked_group = leader;
+        signalled_group = leader;
     }
 }
 
-void members_skip_group(pid_t group) {
-    asked_group = group;
+void tree_skip_group(pid_t group) {
+    signalled_group = group;
 }
 
-void members_kill(const char *cgroup) {
+void tree_kill(const char *cgroup) {
     if (cgroup != NULL) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/cgroup.kill", cgroup);
         write_file(path, "1");
     }
-    each_child(send, SIGKILL);
+    each_child(send_signal, SIGKILL);
 }
 
-/* An init with nobody left to look after must not pass for a process that the service left behind. */
-static void dismiss_init(void) {
-    unsigned char word = LEADER_GONE;
-    struct pollfd answer = {init_link, POLLIN, 0};
-    if (init_pid > 0 && write_fully(init_link, &word, 1) == 1 && poll(&answer, 1, INIT_PATIENCE_MS) == 1 &&
-        !read_fully(init_link, &word, 1)) {
+/*
+ * Lets an init that has no children exit, so that it is not mistaken for a process that the service left
+ * behind.
+ */
+static void stop_idle_init(void) {
+    unsigned char message = LEADER_GONE;
+    struct pollfd reply = {init_link, POLLIN, 0};
+    if (init_pid > 0 && write_fully(init_link, &message, 1) == 1 && poll(&reply, 1, INIT_TIMEOUT_MS) == 1 &&
+        !read_fully(init_link, &message, 1)) {
         waitpid(init_pid, NULL, 0);
         init_pid = 0;
     }
 }
 
-/* Until it is reaped, the leader keeps its number from passing to another group. */
-static void end_group(pid_t leader) {
-    siginfo_t death = {0};
-    if (leader > 0 && waitid(P_PID, (id_t)leader, &death, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-        death.si_pid != 0) {
+/* Does not reap the leader, because the zombie prevents its PID from being reused for another group. */
+static void kill_group_if_exited(pid_t leader) {
+    siginfo_t info = {0};
+    if (leader > 0 && waitid(P_PID, (id_t)leader, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+        info.si_pid != 0) {
         kill(-leader, SIGKILL);
     }
 }
 
-bool members_reap(pid_t *leader, int *status) {
-    if (group_ends_with_leader) {
-        end_group(*leader);
+bool tree_reap(pid_t *leader, int *status) {
+    if (kill_group_on_exit) {
+        kill_group_if_exited(*leader);
     }
     for (;;) {
         int result;
@@ -188,8 +191,8 @@ bool members_reap(pid_t *leader, int *status) {
             return pid == 0;
         }
         size_t i = index_of(pid);
-        if (i < asked_count) {
-            asked[i] = asked[--asked_count];
+        if (i < signalled_count) {
+            signalled[i] = signalled[--signalled_count];
         }
         if (pid == init_pid) {
             init_pid = 0;
@@ -197,7 +200,7 @@ bool members_reap(pid_t *leader, int *status) {
         if (pid == *leader) {
             *leader = 0;
             *status = result;
-            dismiss_init();
+            stop_idle_init();
             if (on_leader_exit != NULL) {
                 on_leader_exit();
             }

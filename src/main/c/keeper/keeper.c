@@ -1,14 +1,14 @@
 /*
- * The keeper: starts the agent, and starts it again whenever it crashes or stops answering. It exits when the
- * agent is stopped, when another agent or keeper takes over, and when the agent's state folder is deleted.
+ * The keeper starts the agent, and restarts it whenever it crashes or stops responding. It exits when the
+ * agent is stopped, when another agent or keeper takes over, or when the agent's state directory is deleted.
  *
- * It writes "keeper PID" and reads its request. It answers with one line: "said" and the agent's own,
- * "exited", "timeout", "adopted" or an error.
+ * It prints "keeper PID", reads its request, and replies with one line: "said " followed by the agent's first
+ * line, "exited", "timeout", "adopted" or an error.
  */
-#include "keep.h"
+#include "keeper.h"
 #include "../common/io.h"
-#include "../shim/launcher.h"
-#include "../shim/process.h"
+#include "../common/launcher.h"
+#include "../common/process.h"
 #include "defaults.h"
 #include "locks.h"
 #include "request.h"
@@ -31,43 +31,46 @@
 #include <unistd.h>
 
 #define READY_FD 3
-#define READY_ANSWER "said ready"
-#define MAX_ANSWER_BYTES 4096
+#define READY_REPLY "said ready"
+#define MAX_REPLY_BYTES 4096
 #define STOPPING 'S'
 
-#define PROMPT_RESTARTS 2 /* in a row, before the backoff begins */
+#define IMMEDIATE_RESTARTS 2 /* consecutive restarts before the backoff begins */
 #define FIRST_BACKOFF_MS 100
 #define MAX_BACKOFF_MS 30000
-#define STABLE_MS 10000 /* an agent that lasts this long resets the backoff */
+#define STABLE_MS 10000 /* an agent that runs this long resets the backoff */
 #define MAX_MISSED_PINGS 3
 #define LOCK_POLL_MS 20
 #define KEEPER_GRACE_MS 1000
 
 struct keeper {
-    struct keep_request request;
-    int caller; /* keeps the process that the caller started alive, until it is answered */
+    struct keeper_request request;
+    int caller; /* the process that the caller started exits when this pipe closes */
     int signals;
     int listener;
-    int folder_events;
-    int own_lock;
+    int directory_events;
+    int keeper_lock;
     int agent_lock;
-    pid_t agent; /* 0 while none runs */
+    pid_t agent; /* 0 while none is running */
     bool is_child;
     bool is_ready;
-    int link; /* the agent's connection, or -1 */
-    bool was_linked;
+    int agent_socket; /* the agent's connection, or -1 */
+    bool was_connected;
     int missed_pings;
 };
 
-static char *folder_of(const char *path) {
+static char *parent_directory(const char *path) {
     static char copy[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);
     return dirname(copy);
 }
 
-/* Anew each time, because it may have been deleted. An agent without a log is better than none. */
+/*
+ * Reopens the log each time, because it may have been deleted. Falls back to /dev/null so that the agent can
+ * still start.
+ */
 static int open_log(const struct keeper *keeper) {
-    mkdir(folder_of(keeper->request.log), 0700);
+    mkdir(parent_directory(keeper->request.log), 0700);
     int log = open(keeper->request.log, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0600);
     return log >= 0 ? log : open("/dev/null", O_WRONLY | O_CLOEXEC);
 }
@@ -86,7 +89,10 @@ __attribute__((format(printf, 2, 3))) static void warn(const struct keeper *keep
     close(log);
 }
 
-/* An agent that is still starting may not hold its lock yet, so whoever ends the keeper could not find it. */
+/*
+ * Kills an agent that is still starting. It may not hold its lock yet, so whoever stops the keeper could not
+ * find it.
+ */
 static _Noreturn void quit(const struct keeper *keeper) {
     if (keeper->agent != 0 && !keeper->is_ready) {
         kill(keeper->agent, SIGKILL);
@@ -101,18 +107,18 @@ static void quit_if_home_is_gone(const struct keeper *keeper) {
     }
 }
 
-static void close_link(struct keeper *keeper) {
-    if (keeper->link >= 0) {
-        close(keeper->link);
+static void disconnect_agent(struct keeper *keeper) {
+    if (keeper->agent_socket >= 0) {
+        close(keeper->agent_socket);
     }
-    keeper->link = -1;
+    keeper->agent_socket = -1;
     keeper->missed_pings = 0;
 }
 
-static void read_link(struct keeper *keeper) {
+static void read_from_agent(struct keeper *keeper) {
     char byte;
-    if (read(keeper->link, &byte, 1) != 1) {
-        close_link(keeper);
+    if (read(keeper->agent_socket, &byte, 1) != 1) {
+        disconnect_agent(keeper);
     } else if (byte == STOPPING) {
         keeper->is_ready = true;
         quit(keeper);
@@ -120,14 +126,17 @@ static void read_link(struct keeper *keeper) {
     keeper->missed_pings = 0;
 }
 
-/* The agent connects to be watched, and anyone else to have a new keeper started. */
+/*
+ * The agent connects to be watched. Any other process connects to use the launcher, which starts a new
+ * keeper.
+ */
 static void accept_connection(struct keeper *keeper) {
     pid_t peer;
     int connection = launcher_accept(keeper->listener, &peer);
     if (connection >= 0 && keeper->agent != 0 && peer == keeper->agent) {
-        close_link(keeper);
-        keeper->link = connection;
-        keeper->was_linked = true;
+        disconnect_agent(keeper);
+        keeper->agent_socket = connection;
+        keeper->was_connected = true;
     } else if (connection >= 0) {
         launcher_serve(connection);
     }
@@ -135,7 +144,7 @@ static void accept_connection(struct keeper *keeper) {
 
 static void forget_agent(struct keeper *keeper) {
     keeper->agent = 0;
-    close_link(keeper);
+    disconnect_agent(keeper);
 }
 
 static void read_signals(struct keeper *keeper) {
@@ -162,26 +171,26 @@ static void read_signals(struct keeper *keeper) {
     }
 }
 
-/* Handles one round of events, or none by the deadline. Returns whether `other` is readable. */
+/* Handles one round of events, waiting until the deadline at most. Returns true if `other` is readable. */
 static bool await_events(struct keeper *keeper, int other, int64_t deadline) {
     enum {
         OTHER,
-        LINK,
+        AGENT,
         LISTENER,
         SIGNALS,
-        FOLDER,
-        WATCHED
+        DIRECTORY,
+        FD_COUNT
     };
-    struct pollfd ready[WATCHED] = {
+    struct pollfd ready[FD_COUNT] = {
         [OTHER] = {other, POLLIN, 0},
-        [LINK] = {keeper->link, POLLIN, 0},
+        [AGENT] = {keeper->agent_socket, POLLIN, 0},
         [LISTENER] = {keeper->listener, POLLIN, 0},
         [SIGNALS] = {keeper->signals, POLLIN, 0},
-        [FOLDER] = {keeper->folder_events, POLLIN, 0},
+        [DIRECTORY] = {keeper->directory_events, POLLIN, 0},
     };
-    poll(ready, WATCHED, ms_until(deadline));
-    if (ready[LINK].revents != 0) {
-        read_link(keeper);
+    poll(ready, FD_COUNT, ms_until(deadline));
+    if (ready[AGENT].revents != 0) {
+        read_from_agent(keeper);
     }
     if (ready[LISTENER].revents != 0) {
         accept_connection(keeper);
@@ -189,8 +198,8 @@ static bool await_events(struct keeper *keeper, int other, int64_t deadline) {
     if (ready[SIGNALS].revents != 0) {
         read_signals(keeper);
     }
-    if (ready[FOLDER].revents != 0) {
-        for (char events[1024]; read(keeper->folder_events, events, sizeof events) > 0;) {
+    if (ready[DIRECTORY].revents != 0) {
+        for (char events[1024]; read(keeper->directory_events, events, sizeof events) > 0;) {
         }
         quit_if_home_is_gone(keeper);
     }
@@ -203,7 +212,7 @@ static void pause_for(struct keeper *keeper, int milliseconds) {
     }
 }
 
-static _Noreturn void become_agent(const struct keeper *keeper, char *const *command, int ready) {
+static _Noreturn void exec_agent(const struct keeper *keeper, char *const *command, int ready) {
     int log = open_log(keeper);
     silence_standard_streams();
     if (dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0 || dup2(ready, READY_FD) < 0 ||
@@ -217,7 +226,7 @@ static _Noreturn void become_agent(const struct keeper *keeper, char *const *com
 }
 
 static const char *await_first_line(struct keeper *keeper, int ready) {
-    static char answer[MAX_ANSWER_BYTES] = "said ";
+    static char reply[MAX_REPLY_BYTES] = "said ";
     size_t length = strlen("said ");
     int64_t deadline = monotonic_ms() + keeper->request.start_timeout_ms;
     while (monotonic_ms() < deadline) {
@@ -229,17 +238,17 @@ static const char *await_first_line(struct keeper *keeper, int ready) {
             return "exited";
         }
         if (byte == '\n') {
-            answer[length] = '\0';
-            return answer;
+            reply[length] = '\0';
+            return reply;
         }
-        if (length < sizeof answer - 1) {
-            answer[length++] = byte;
+        if (length < sizeof reply - 1) {
+            reply[length++] = byte;
         }
     }
     return "timeout";
 }
 
-/* Returns the answer for a caller. Unless the agent is ready, it has been reaped. */
+/* Returns the reply for the caller. If the agent did not become ready, it has been reaped. */
 static const char *start_agent(struct keeper *keeper, char *const *command) {
     int ready[2];
     keeper->is_ready = false;
@@ -249,29 +258,32 @@ static const char *start_agent(struct keeper *keeper, char *const *command) {
     }
     pid_t child = fork();
     if (child == 0) {
-        become_agent(keeper, command, ready[1]);
+        exec_agent(keeper, command, ready[1]);
     }
     close(ready[1]);
     keeper->agent = child < 0 ? 0 : child;
-    const char *answer = child < 0 ? "error: cannot fork" : await_first_line(keeper, ready[0]);
+    const char *reply = child < 0 ? "error: cannot fork" : await_first_line(keeper, ready[0]);
     close(ready[0]);
-    keeper->is_ready = strcmp(answer, READY_ANSWER) == 0;
-    /* One that has said why it cannot start gets a moment to log that. */
+    keeper->is_ready = strcmp(reply, READY_REPLY) == 0;
+    /* Gives an agent that failed to start time to log the reason. */
     int64_t kill_at = monotonic_ms() + keeper->request.stop_grace_ms;
     while (!keeper->is_ready && keeper->agent != 0) {
-        bool overdue = monotonic_ms() >= kill_at;
-        if (overdue) {
+        bool timed_out = monotonic_ms() >= kill_at;
+        if (timed_out) {
             kill(keeper->agent, SIGKILL);
         }
-        await_events(keeper, -1, overdue ? NEVER : kill_at);
+        await_events(keeper, -1, timed_out ? NEVER : kill_at);
     }
-    return answer;
+    return reply;
 }
 
-/* It counts pings and not time, so a suspended machine or a frozen container does not cost an agent. */
+/*
+ * Counts missed pings instead of elapsed time, so that suspending the host or freezing the container does not
+ * get the agent killed.
+ */
 static void ping(struct keeper *keeper) {
     quit_if_home_is_gone(keeper);
-    if (keeper->link < 0) {
+    if (keeper->agent_socket < 0) {
         return;
     }
     if (keeper->missed_pings++ == MAX_MISSED_PINGS) {
@@ -279,16 +291,19 @@ static void ping(struct keeper *keeper) {
              MAX_MISSED_PINGS * keeper->request.ping_ms / 1000);
         lock_signal_holder(keeper->agent_lock, keeper->agent, SIGKILL);
     }
-    send(keeper->link, "?", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(keeper->agent_socket, "?", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-/* An adopted agent sends no SIGCHLD. Its link closes, and a moment later its lock is free. */
+/*
+ * An adopted agent is not a child, so there is no SIGCHLD. Its connection closes, and then its lock is
+ * released.
+ */
 static void check_adopted(struct keeper *keeper) {
     if (lock_holder(keeper->agent_lock) == keeper->agent) {
         return;
     }
-    if (!keeper->was_linked) {
-        quit(keeper); /* it could not have said that it was being stopped */
+    if (!keeper->was_connected) {
+        quit(keeper); /* without a connection, a clean stop looks like a crash */
     }
     quit_if_home_is_gone(keeper);
     warn(keeper, "the agent (PID %d) has died", keeper->agent);
@@ -299,9 +314,9 @@ static void check_adopted(struct keeper *keeper) {
 static void watch_agent(struct keeper *keeper) {
     int64_t ping_at = monotonic_ms() + keeper->request.ping_ms;
     while (keeper->agent != 0) {
-        bool polls = !keeper->is_child && keeper->link < 0;
+        bool polls = !keeper->is_child && keeper->agent_socket < 0;
         await_events(keeper, -1, polls ? monotonic_ms() + LOCK_POLL_MS : ping_at);
-        if (polls && keeper->link < 0) {
+        if (polls && keeper->agent_socket < 0) {
             check_adopted(keeper);
         }
         if (monotonic_ms() >= ping_at) {
@@ -312,41 +327,43 @@ static void watch_agent(struct keeper *keeper) {
 }
 
 static int backoff_ms(int failures) {
-    int pause = failures <= PROMPT_RESTARTS ? 0 : FIRST_BACKOFF_MS;
-    for (int i = PROMPT_RESTARTS + 1; i < failures && pause < MAX_BACKOFF_MS; i++) {
+    int pause = failures <= IMMEDIATE_RESTARTS ? 0 : FIRST_BACKOFF_MS;
+    for (int i = IMMEDIATE_RESTARTS + 1; i < failures && pause < MAX_BACKOFF_MS; i++) {
         pause *= 2;
     }
     return pause < MAX_BACKOFF_MS ? pause : MAX_BACKOFF_MS;
 }
 
-/* In turn with the commands that start and stop agents, so that none of them is overruled. */
+/*
+ * Takes the same lock as the commands that start and stop agents, so that a restart never undoes one of them.
+ */
 static void restart_agent(struct keeper *keeper) {
     quit_if_home_is_gone(keeper);
-    int turn = lock_open(keeper->request.turn_lock);
-    while (turn >= 0 && !lock_try(turn)) {
+    int lock = lock_open(keeper->request.start_stop_lock);
+    while (lock >= 0 && !lock_try(lock)) {
         pause_for(keeper, LOCK_POLL_MS);
     }
-    await_events(keeper, -1, 0); /* the last turn's holder may have sent SIGTERM */
+    await_events(keeper, -1, 0); /* the lock's last holder may have sent SIGTERM */
     quit_if_home_is_gone(keeper);
     if (lock_holder(keeper->agent_lock) != NO_HOLDER ||
-        !lock_is_at(keeper->own_lock, keeper->request.own_lock)) {
+        !lock_is_at(keeper->keeper_lock, keeper->request.keeper_lock)) {
         quit(keeper);
     }
-    start_agent(keeper, keeper->request.later_command);
-    if (turn >= 0) {
-        close(turn);
+    start_agent(keeper, keeper->request.restart_command);
+    if (lock >= 0) {
+        close(lock);
     }
 }
 
-/* The second fork leaves a process that leads no session, and so can never gain a terminal. */
+/* After the second fork the process is not a session leader, so it can never acquire a terminal. */
 static void detach(struct keeper *keeper) {
-    int answered[2];
-    pid_t leader = pipe2(answered, O_CLOEXEC) == 0 ? fork() : -1;
+    int replied[2];
+    pid_t leader = pipe2(replied, O_CLOEXEC) == 0 ? fork() : -1;
     if (leader > 0) {
-        /* A JVM closes a child's streams when that child exits. */
-        close(answered[1]);
+        /* Stays until the reply is written, because a JVM closes a child's streams when the child exits. */
+        close(replied[1]);
         waitpid(leader, NULL, 0);
-        read_fully(answered[0], &(char){0}, 1);
+        read_fully(replied[0], &(char){0}, 1);
         _exit(0);
     }
     pid_t daemon = leader < 0 || setsid() < 0 || chdir("/") != 0 ? -1 : fork();
@@ -356,61 +373,65 @@ static void detach(struct keeper *keeper) {
     if (daemon > 0) {
         _exit(0);
     }
-    close(answered[0]);
-    keeper->caller = answered[1];
+    close(replied[0]);
+    keeper->caller = replied[1];
 }
 
-/* The keeper ends the old agent itself, because that may end the caller: a session ends with its agent. */
+/*
+ * The keeper, not the caller, stops the old agent: the caller may run in a session that ends with that agent.
+ */
 static void take_over(struct keeper *keeper) {
-    const struct keep_request *request = &keeper->request;
-    if ((keeper->own_lock = lock_open(request->own_lock)) < 0 ||
+    const struct keeper_request *request = &keeper->request;
+    if ((keeper->keeper_lock = lock_open(request->keeper_lock)) < 0 ||
         (keeper->agent_lock = lock_open(request->agent_lock)) < 0) {
-        die("cannot open the locks in %s", folder_of(request->own_lock));
+        die("cannot open the locks in %s", parent_directory(request->keeper_lock));
     }
-    while (!lock_try(keeper->own_lock)) {
+    while (!lock_try(keeper->keeper_lock)) {
         if (request->adopt != 0 || (errno != EAGAIN && errno != EACCES)) {
-            die("cannot lock %s", request->own_lock);
+            die("cannot lock %s", request->keeper_lock);
         }
-        lock_end_holder(keeper->own_lock, "keeper", KEEPER_GRACE_MS);
+        lock_stop_holder(keeper->keeper_lock, "keeper", KEEPER_GRACE_MS);
     }
     if ((keeper->listener = launcher_listen(request->socket)) < 0) {
         die("cannot listen on %s", request->socket);
     }
     if (request->adopt == 0) {
-        lock_end_holder(keeper->agent_lock, "agent", request->stop_grace_ms);
+        lock_stop_holder(keeper->agent_lock, "agent", request->stop_grace_ms);
     }
-    /* Where the user has no inotify instance left, the next ping notices a deletion. */
-    keeper->folder_events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    inotify_add_watch(keeper->folder_events, folder_of(request->agent_lock), IN_DELETE | IN_MOVE_SELF);
+    /* If the user has no inotify instances left, the next ping notices the deletion instead. */
+    keeper->directory_events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    inotify_add_watch(keeper->directory_events, parent_directory(request->agent_lock),
+                      IN_DELETE | IN_MOVE_SELF);
 }
 
-static void answer_caller(const struct keeper *keeper, const char *answer) {
-    dprintf(STDOUT_FILENO, "%s\n", answer);
+static void reply_to_caller(const struct keeper *keeper, const char *reply) {
+    dprintf(STDOUT_FILENO, "%s\n", reply);
     silence_standard_streams();
     close(keeper->caller);
 }
 
-int keep(void) {
-    static struct keeper keeper = {.link = -1};
+int keeper_run(void) {
+    static struct keeper keeper = {.agent_socket = -1};
     detach(&keeper);
     restore_defaults();
     dprintf(STDOUT_FILENO, "keeper %d\n", getpid());
-    keep_request_read(STDIN_FILENO, &keeper.request);
+    keeper_request_read(STDIN_FILENO, &keeper.request);
     reset_signals();
     keeper.signals = capture_signals();
     take_over(&keeper);
     if (keeper.request.adopt != 0) {
         keeper.agent = keeper.request.adopt;
         keeper.is_ready = true;
-        answer_caller(&keeper, "adopted");
+        reply_to_caller(&keeper, "adopted");
     } else {
-        const char *answer = start_agent(&keeper, keeper.request.first_command);
+        const char *reply = start_agent(&keeper, keeper.request.first_command);
         if (!keeper.is_ready && !keeper.request.retry) {
-            close(keeper.own_lock); /* before the caller's turn ends, so that nobody takes this for a crash */
-            answer_caller(&keeper, answer);
+            close(
+                keeper.keeper_lock); /* before the caller unlocks, so that this does not look like a crash */
+            reply_to_caller(&keeper, reply);
             return 1;
         }
-        answer_caller(&keeper, answer);
+        reply_to_caller(&keeper, reply);
     }
     for (int failures = 0;;) {
         int64_t began = monotonic_ms();
