@@ -15,7 +15,7 @@ struct cursor {
 static char *consume(struct cursor *cursor, size_t length) {
     if (length > cursor->left) {
         errno = 0;
-        die("the script is cut short");
+        die("the script is truncated");
     }
     cursor->next += length;
     cursor->left -= length;

@@ -38,11 +38,6 @@ static int (*opener)(void);
 static struct stream streams[MAX_STREAMS];
 static struct buffer inbox, outbox;
 
-static void consume(struct buffer *buffer, size_t length) {
-    buffer->length -= length;
-    memmove(buffer->bytes, buffer->bytes + length, buffer->length);
-}
-
 static void init_stream(struct stream *stream, int socket, bool announced) {
     fcntl(socket, F_SETFL, O_NONBLOCK);
     *stream = (struct stream){.used = true,
@@ -122,7 +117,8 @@ static enum channel_state receive(void) {
         }
         done += HEADER_BYTES + payload;
     }
-    consume(&inbox, done);
+    inbox.length -= done;
+    memmove(inbox.bytes, inbox.bytes + done, inbox.length);
     return CHANNEL_OPEN;
 }
 
@@ -131,13 +127,10 @@ static enum channel_state receive(void) {
  * read.
  */
 static void write_to_socket(struct stream *stream) {
-    if (stream->received.length > 0) {
-        ssize_t count = write(stream->socket, stream->received.bytes, stream->received.length);
-        size_t done = count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : stream->received.length;
-        consume(&stream->received, done);
-        stream->uncredited += done;
-    }
-    if (stream->close_received && stream->received.length == 0) {
+    size_t left = write_pending(stream->socket, stream->received.bytes, stream->received.length);
+    stream->uncredited += stream->received.length - left;
+    stream->received.length = left;
+    if (stream->close_received && left == 0) {
         close_socket(stream);
     }
 }
@@ -230,7 +223,6 @@ enum channel_state streams_poll(struct pollfd *others, size_t count) {
             first = i + 1;
         }
     }
-    ssize_t sent = outbox.length == 0 ? 0 : write(channel, outbox.bytes, outbox.length);
-    consume(&outbox, sent >= 0 ? (size_t)sent : errno == EAGAIN ? 0 : outbox.length);
+    outbox.length = write_pending(channel, outbox.bytes, outbox.length);
     return state;
 }

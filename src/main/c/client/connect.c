@@ -53,12 +53,12 @@ int agent_connect(void) {
     struct ucred peer;
     socklen_t length = sizeof peer;
     if (getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0) {
-        die("cannot tell who listens on %s/agent.sock", path);
+        die("cannot identify the process listening on %s/agent.sock", path);
     }
     if (peer.uid != geteuid()) {
         errno = 0;
         die("the agent at %s/agent.sock belongs to user %u, not to you. Run reeve as that user, or set "
-            "REEVE_HOME to a folder of your own",
+            "REEVE_HOME to a directory that you own",
             path, peer.uid);
     }
     return agent;

@@ -41,7 +41,7 @@ static int await_child(pid_t child, bool forward_signals) {
         int status;
         for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
             if (ended == child) {
-                return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
+                return exit_code(status);
             }
         }
         siginfo_t info;
@@ -103,7 +103,7 @@ static int run_attached(const char *client, char **arguments) {
         crashes = monotonic_ms() - began < STABLE_MS ? crashes + 1 : 1;
         fputs("The agent has died or been replaced. Services keep running.\n", stderr);
     }
-    fputs("error: no agent lasts, so the services are stopped.\n", stderr);
+    fputs("error: the agent keeps dying. Stopping the services.\n", stderr);
     return 1;
 }
 
@@ -124,7 +124,7 @@ static int run_foreground_agent(const char *client, char **arguments) {
         crashes = monotonic_ms() - began < STABLE_MS ? crashes + 1 : 1;
         fputs("The agent has died. Services keep running.\n", stderr);
     }
-    fputs("error: no agent lasts, so the services are stopped.\n", stderr);
+    fputs("error: the agent keeps dying. Stopping the services.\n", stderr);
     return 1;
 }
 

@@ -41,10 +41,7 @@ static _Noreturn void run_in_jvm(const char *build, int count, char **arguments)
         }
     }
     setenv("LC_ALL", "C.UTF-8", 1); /* decides how the JVM reads arguments and file names */
-    char **command = calloc((size_t)count + MAX_JAVA_ARGS + 1, sizeof(char *));
-    if (command == NULL) {
-        die("out of memory");
-    }
+    char **command = allocate((size_t)count + MAX_JAVA_ARGS + 1, sizeof(char *));
     char **next = command;
     *next++ = text("%s/java", build);
     *next++ = text("@%s/java.options", build);
@@ -96,7 +93,7 @@ int main(int count, char **arguments) {
     }
     if (handed_back) {
         errno = 0;
-        die("the agent did not take the command. See `reeve agent status`");
+        die("the agent did not accept the command. See `reeve agent status`");
     }
     run_in_jvm(build, count - 1, arguments + 1);
 }

@@ -85,7 +85,7 @@ static bool send_request(int agent, const char *build, char **arguments) {
     add_frame(&message, 'B', build);
     const char *directory = getcwd(NULL, 0);
     if (directory == NULL) {
-        die("cannot tell the current folder");
+        die("cannot read the current directory");
     }
     add_frame(&message, 'D', directory);
     for (char **argument = arguments; *argument != NULL; argument++) {

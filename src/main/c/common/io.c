@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -67,6 +68,13 @@ size_t write_fully(int fd, const void *data, size_t length) {
     return done;
 }
 
+size_t write_pending(int fd, void *buffer, size_t length) {
+    ssize_t count = length == 0 ? 0 : write(fd, buffer, length);
+    size_t done = count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : length;
+    memmove(buffer, (char *)buffer + done, length - done);
+    return length - done;
+}
+
 bool read_fully(int fd, void *data, size_t length) {
     size_t done = 0;
     while (done < length) {
@@ -106,6 +114,16 @@ bool write_file(const char *path, const char *content) {
     int fd = open(path, O_WRONLY | O_CLOEXEC);
     size_t length = strlen(content);
     return fd >= 0 && write_fully(fd, content, length) == length && close(fd) == 0;
+}
+
+void make_parents(const char *path, mode_t mode) {
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%s", path);
+    for (char *slash = strchr(parent + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(parent, mode);
+        *slash = '/';
+    }
 }
 
 int exit_code(int status) {

@@ -77,3 +77,11 @@ void launcher_serve(int connection) {
     }
     close(connection);
 }
+
+void launcher_serve_next(int listener) {
+    pid_t peer;
+    int connection = launcher_accept(listener, &peer);
+    if (connection >= 0) {
+        launcher_serve(connection);
+    }
+}

@@ -17,6 +17,9 @@ int launcher_accept(int listener, pid_t *peer);
 /* Starts the program that the connection requests, and closes the connection. Never blocks. */
 void launcher_serve(int connection);
 
+/* Accepts one connection and serves it. */
+void launcher_serve_next(int listener);
+
 /*
  * Reads NUL-terminated strings up to an empty one, and no further. Returns a NULL-terminated list, or dies.
  */

@@ -84,7 +84,7 @@ static bool bind(const char *source, const char *target, bool writable) {
     struct stat info;
     return stat(source, &info) == 0 && create_path(target, S_ISDIR(info.st_mode), MAX_LINKS) &&
            mount(source, target, NULL, MS_BIND, NULL) == 0 && track_mount(target) &&
-           (writable || mount(NULL, target, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY, NULL) == 0);
+           (writable || disks_make_read_only(target));
 }
 
 static bool grow(int disk, const char *path) {

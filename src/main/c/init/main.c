@@ -108,14 +108,14 @@ static bool handshake(int channel) {
     memcpy(hello.magic, GUEST_MAGIC, sizeof hello.magic);
     if (write_fully(channel, &hello, sizeof hello) != sizeof hello ||
         !read_fully(channel, &config, sizeof config) || be64toh(config.length) > MAX_SETUP_BYTES) {
-        die("the host sent no set-up");
+        die("the host sent no setup script");
     }
     uint64_t now = be64toh(config.wall_nanoseconds);
     clock_settime(CLOCK_REALTIME, &(struct timespec){(time_t)(now / 1000000000), (long)(now % 1000000000)});
     size_t length = be64toh(config.length);
     char *bytes = allocate(length + 1, 1);
     if (!read_fully(channel, bytes, length)) {
-        die("the host's set-up was cut short");
+        die("the host's setup script is truncated");
     }
     const char *failure = run_setup(script_parse(bytes, length));
     struct status status = {.failed = failure != NULL};

@@ -21,11 +21,7 @@ static int run_launcher(const char *path) {
     }
     dprintf(STDOUT_FILENO, "listening\n");
     while (poll(&listener, 1, IDLE_TIMEOUT_MS) > 0) {
-        pid_t peer;
-        int connection = launcher_accept(listener.fd, &peer);
-        if (connection >= 0) {
-            launcher_serve(connection);
-        }
+        launcher_serve_next(listener.fd);
     }
     return 0;
 }
@@ -40,6 +36,7 @@ int main(int count, char **arguments) {
     if (count == 3 && strcmp(arguments[1], "launcher") == 0) {
         return run_launcher(arguments[2]);
     }
-    fputs("usage: reeve-keeper keep FOLDER | launcher SOCKET\nThis program is internal to Reeve.\n", stderr);
+    fputs("usage: reeve-keeper keep DIRECTORY | launcher SOCKET\nThis program is internal to Reeve.\n",
+          stderr);
     return 2;
 }

@@ -13,7 +13,7 @@ static void append(char **list, char *arg) {
         count++;
     }
     if (count == MAX_REQUEST_ARGS) {
-        die("the keeper's request has too many words");
+        die("the keeper's request has too many arguments");
     }
     list[count] = arg;
 }

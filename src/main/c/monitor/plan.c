@@ -48,7 +48,7 @@ void plan_drop_privileges(void) {
                 (plan_user() < 0 || (setgroups(0, NULL) == 0 && setgid(user) == 0 && setuid(user) == 0));
     /* The VMM runs as the same user, and must not be able to ptrace this process. */
     if (!done || prctl(PR_SET_DUMPABLE, 0) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
-        plan_fail("cannot give up its privileges");
+        plan_fail("cannot drop its privileges");
     }
 }
 

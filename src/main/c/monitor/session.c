@@ -37,13 +37,6 @@ static void queue_frame(char type, const void *payload, size_t length) {
     }
 }
 
-static void flush_outbox(int stream) {
-    ssize_t count = write(stream, outbox, outbox_length);
-    size_t done = count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : outbox_length;
-    outbox_length -= done;
-    memmove(outbox, outbox + done, outbox_length);
-}
-
 static void send_input(void) {
     static char chunk[CHUNK_BYTES];
     ssize_t length = read(STDIN_FILENO, chunk, sizeof chunk);
@@ -174,9 +167,7 @@ struct outcome session_relay(int stream) {
         if (ready[INPUT].revents != 0) {
             send_input();
         }
-        if (outbox_length > 0) {
-            flush_outbox(stream);
-        }
+        outbox_length = write_pending(stream, outbox, outbox_length);
         if ((ready[STREAM].revents & ~POLLOUT) != 0 && !receive(stream)) {
             break;
         }

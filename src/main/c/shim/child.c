@@ -265,6 +265,14 @@ bool child_launched(struct child *child, struct failure *failure) {
     return !refused;
 }
 
+void child_signal(const struct spec *spec, const struct child *child, int signal) {
+    if (spec->monitor_dir == NULL) {
+        kill(child->pid, signal);
+    } else {
+        sigqueue(child->pid, RELAYED_SIGNAL, (union sigval){.sival_int = signal});
+    }
+}
+
 struct failure child_exit_cause(const struct child *child) {
     struct failure report;
     bool reported = child->report >= 0 && fcntl(child->report, F_SETFL, O_NONBLOCK) == 0 &&

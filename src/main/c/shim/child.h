@@ -19,6 +19,9 @@ bool child_start(const struct spec *spec, struct child *child, struct failure *f
 /* Waits for exec and closes `child->launch`. Returns false and fills in `failure` if the launch failed. */
 bool child_launched(struct child *child, struct failure *failure);
 
+/* Signals the child or, if it is a monitor, the guest's process. */
+void child_signal(const struct spec *spec, const struct child *child, int signal);
+
 /*
  * Call after the child has exited. The step is "none" unless the child was a monitor that reported a cause.
  */

@@ -49,7 +49,7 @@ int main(int count, char **arguments) {
     fputs("usage: reeve-shim spawn NAME | probe NAME | session NAME | tunnel PORT HOST PORT\n"
           "       reeve-shim hold | nodev MOUNT_POINT | names ADDRESS PORT PROXY PORT SERVER UID\n"
           "       reeve-shim guard SILENCE_MS STEP... | mirror SOURCE POOL TARGET RESERVE_BYTES\n"
-          "       reeve-shim daemon LOG TIMEOUT_MS COMMAND... | trial FOLDER\n"
+          "       reeve-shim daemon LOG TIMEOUT_MS COMMAND... | trial DIRECTORY\n"
           "This program is internal to Reeve.\n",
           stderr);
     return 2;

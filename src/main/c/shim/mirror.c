@@ -192,7 +192,7 @@ static const struct name *build(const struct name *name, int parent, const char 
     const struct copy *copy = name->copy;
     if (!S_ISDIR(copy->type)) {
         if (linkat(AT_FDCWD, file_of(copy), parent, text, 0) != 0 && errno != EEXIST) {
-            die("cannot make %s", text);
+            die("cannot create %s", text);
         }
         return name->next;
     }
@@ -201,7 +201,7 @@ static const struct name *build(const struct name *name, int parent, const char 
     bool placed = fstatat(parent, text, &other, AT_SYMLINK_NOFOLLOW) != 0;
     int directory = open(file_of(copy), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (directory < 0 || (placed && renameat(AT_FDCWD, file_of(copy), parent, text) != 0)) {
-        die("cannot make %s", text);
+        die("cannot create %s", text);
     }
     const struct name *next = name->next;
     while (next != NULL && next->depth > name->depth) {
@@ -222,7 +222,7 @@ int mirror(const char *source, const char *pool, const char *target, uint64_t re
         setrlimit(RLIMIT_NOFILE, &files);
     }
     if (mkdir(pool, 0700) != 0 || chdir(pool) != 0) {
-        die("cannot make %s", pool);
+        die("cannot create %s", pool);
     }
     for (char command; read_fully(STDIN_FILENO, &command, 1);) {
         if (command == 'B' && names != NULL) {

@@ -41,22 +41,13 @@ static int clone_tree(const char *path, bool read_only) {
     return tree < 0 || !read_only || make_read_only(tree, "", AT_EMPTY_PATH | WHOLE_TREE) ? tree : -1;
 }
 
-/* Creates directories only in a tmpfs from an earlier step, because host paths already exist. */
-static void make_parents(const char *path) {
-    char *parent = text("%s", path);
-    for (char *slash = strchr(parent + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(parent, 0755);
-        *slash = '/';
-    }
-}
-
+/* A missing target is only ever in a tmpfs from an earlier step, because host paths already exist. */
 static bool attach(int tree, const char *target) {
     struct stat top;
     if (tree < 0 || fstat(tree, &top) != 0) {
         return false;
     }
-    make_parents(target);
+    make_parents(target, 0755);
     if (S_ISDIR(top.st_mode)) {
         mkdir(target, 0755);
     } else {
@@ -127,7 +118,7 @@ static bool apply_step(const struct mount_step *step) {
         /* Layer paths are relative to the target, because mount options cannot express every path. */
         return chdir(step->target) == 0 && mount("overlay", ".", "overlay", 0, step->source) == 0;
     }
-    make_parents(step->target);
+    make_parents(step->target, 0755);
     if (is_kind(step, "link")) {
         return symlink(step->source, step->target) == 0;
     }

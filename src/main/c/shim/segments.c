@@ -1,10 +1,11 @@
 #include "segments.h"
 
+#include "../common/io.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,13 +52,8 @@ int segments_open_directory(const char *path) {
     if (directory >= 0 || errno != ENOENT) {
         return directory;
     }
-    char parent[PATH_MAX];
-    snprintf(parent, sizeof parent, "%s/", path);
-    for (char *slash = strchr(parent + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(parent, 0700);
-        *slash = '/';
-    }
+    make_parents(path, 0700);
+    mkdir(path, 0700);
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 

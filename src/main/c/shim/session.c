@@ -9,7 +9,6 @@
 #include "sandbox.h"
 
 #include <endian.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -41,12 +40,8 @@ static int64_t kill_at = NEVER;
 static struct oom oom;
 static bool agent_gone, input_ack_pending, grace_expired, sent_kill;
 
-/* A reader that has gone away takes everything. */
 static void write_buffer(struct buffer *buffer, int fd) {
-    ssize_t count = buffer->length == 0 ? 0 : write(fd, buffer->bytes, buffer->length);
-    size_t done = count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : buffer->length;
-    buffer->length -= done;
-    memmove(buffer->bytes, buffer->bytes + done, buffer->length);
+    buffer->length = write_pending(fd, buffer->bytes, buffer->length);
 }
 
 static void send_frame(char type, const void *payload, size_t length) {
@@ -123,11 +118,7 @@ static void read_frame(void) {
         interrupt_group();
     } else if (type == 'S' && length == 1 && child.pid > 0) {
         sent_kill |= payload[0] == SIGKILL;
-        if (spec.monitor_dir == NULL) {
-            kill(child.pid, payload[0]);
-        } else {
-            sigqueue(child.pid, RELAYED_SIGNAL, (union sigval){.sival_int = payload[0]});
-        }
+        child_signal(&spec, &child, payload[0]);
     } else if (type == 'T') {
         begin_stop();
     }
@@ -231,7 +222,7 @@ static bool launch(struct failure *failure) {
 static const char *format_exit(int status) {
     struct failure cause = child_exit_cause(&child);
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    int code = signal != 0 ? 128 + signal : WEXITSTATUS(status);
+    int code = exit_code(status);
     const char *guest_cause = grace_expired                                                      ? "grace"
                               : code == 128 + SIGKILL && !sent_kill && oom_killed_recently(&oom) ? "oom"
                                                                                                  : "none";

@@ -25,7 +25,7 @@ static _Noreturn void become_shim(char **arguments, int listening) {
     spec_read(STDIN_FILENO, &spec);
     if (!spec.arguments[0] || !spec.instance_dir || !spec.token || !spec.log_dir || !spec.log_size ||
         !spec.log_files) {
-        die("the launch request lacks a command, a folder, a token or a log limit");
+        die("the launch request lacks a command, a directory, a token or a log limit");
     }
     retitle(arguments, basename(spec.instance_dir));
     supervise(&spec, listening);

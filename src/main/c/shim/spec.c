@@ -217,7 +217,7 @@ void spec_read(int fd, struct spec *spec) {
     }
     char *fields = allocate(length + 1, 1);
     if (!read_fully(fd, fields, length)) {
-        die("the launch request was cut short");
+        die("the launch request is truncated");
     }
     *spec = (struct spec){.working_dir = "/", .columns = 80, .rows = 24};
     parse(fields, length, spec);

@@ -124,25 +124,13 @@ static void serve_agent(struct run *run) {
             request_stop(run);
         } else if (command.kind == COMMAND_SIGNAL && run->child.pid > 0) {
             run->sent_kill |= command.argument == SIGKILL;
-            if (run->spec.monitor_dir == NULL) {
-                kill(run->child.pid, command.argument);
-            } else {
-                sigqueue(run->child.pid, RELAYED_SIGNAL, (union sigval){.sival_int = command.argument});
-            }
+            child_signal(&run->spec, &run->child, command.argument);
         } else if (command.kind == COMMAND_COLLECTED) {
             run->collected = true;
         }
     }
     if (control_accept(&run->control)) {
         publish(run);
-    }
-}
-
-static void serve_launcher(const struct run *run) {
-    pid_t peer;
-    int connection = launcher_accept(run->launcher, &peer);
-    if (connection >= 0) {
-        launcher_serve(connection);
     }
 }
 
@@ -250,7 +238,7 @@ static void watch(struct run *run) {
             serve_agent(run);
         }
         if (ready[LAUNCHER].revents != 0) {
-            serve_launcher(run);
+            launcher_serve_next(run->launcher);
         }
         if (run->kill_at != NEVER) {
             continue_stop(run);
