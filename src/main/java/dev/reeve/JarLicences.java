@@ -10,18 +10,18 @@ import java.util.List;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 
-/** A step of making a package: copies the licences and notices out of jars, each into a folder below {@code $1}. */
+/** A step of making a package: copies the licences and notices out of jars, each into a directory below {@code $1}. */
 public final class JarLicences {
     private JarLicences() {}
 
     public static void main(String[] arguments) throws IOException {
         for (String jar : List.of(arguments).subList(1, arguments.length)) {
-            Path folder =
+            Path directory =
                     Path.of(arguments[0], Path.of(jar).getFileName().toString().replaceFirst("\\.jar$", ""));
             try (ZipFile entries = new ZipFile(jar)) {
                 for (ZipEntry entry :
                         entries.stream().filter(JarLicences::isLicence).toList()) {
-                    Path file = folder.resolve(
+                    Path file = directory.resolve(
                             entry.getName().replace("META-INF/", "").replace('/', '_'));
                     Files.createDirectories(requireNonNull(file.getParent()));
                     try (InputStream text = entries.getInputStream(entry)) {

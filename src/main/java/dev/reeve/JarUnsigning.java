@@ -1,6 +1,6 @@
 package dev.reeve;
 
-import dev.reeve.linux.Folders;
+import dev.reeve.base.linux.Directories;
 import java.io.IOException;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
@@ -20,7 +20,7 @@ public final class JarUnsigning {
             try (FileSystem entries = FileSystems.newFileSystem(Path.of(jar))) {
                 Path manifest = entries.getPath(JarFile.MANIFEST_NAME);
                 Files.writeString(manifest, Files.readString(manifest).split("\r?\n\r?\n", 2)[0] + "\r\n\r\n");
-                for (Path file : Folders.list(entries.getPath("META-INF"))) {
+                for (Path file : Directories.list(entries.getPath("META-INF"))) {
                     if (file.toString().matches(".*\\.(SF|DSA|RSA|EC)")) {
                         Files.delete(file);
                     }

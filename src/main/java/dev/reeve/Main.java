@@ -1,11 +1,11 @@
 package dev.reeve;
 
-import dev.reeve.api.Caller;
-import dev.reeve.api.Keyboard;
+import dev.reeve.api.CommandContext;
+import dev.reeve.api.TerminalInput;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.JournaldStream;
+import dev.reeve.base.linux.SystemdScopes;
 import dev.reeve.cli.Cli;
-import dev.reeve.linux.Journal;
-import dev.reeve.linux.Self;
-import dev.reeve.linux.Systemd;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.OutputStream;
@@ -22,16 +22,16 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] arguments) {
-        Self.prepareNativeCalls();
-        OutputStream errors = Journal.adopt(new FileOutputStream(FileDescriptor.err));
-        Caller caller = new Caller(
+        CurrentProcess.prepareNativeCalls();
+        OutputStream errors = JournaldStream.adopt(new FileOutputStream(FileDescriptor.err));
+        CommandContext caller = new CommandContext(
                 List.of(arguments),
                 Path.of("").toAbsolutePath(),
                 callersEnvironment(),
-                Keyboard.NONE,
+                TerminalInput.NONE,
                 new FileOutputStream(FileDescriptor.out),
                 errors,
-                new Caller.Terminal(Self.isTerminal(1), Self.isTerminal(2), 0, 0),
+                new CommandContext.Terminal(CurrentProcess.isTerminal(1), CurrentProcess.isTerminal(2), 0, 0),
                 _ -> {});
         System.exit(Cli.runInOwnProcess(caller));
     }
@@ -39,7 +39,7 @@ public final class Main {
     private static Map<String, String> callersEnvironment() {
         Map<String, String> environment = new HashMap<>(System.getenv());
         environment.remove("LC_ALL");
-        environment.keySet().removeAll(Systemd.OWN_VARIABLES);
+        environment.keySet().removeAll(SystemdScopes.OWN_VARIABLES);
         System.getenv().forEach((name, value) -> {
             if (name.startsWith(SET_ASIDE)) {
                 environment.remove(name);

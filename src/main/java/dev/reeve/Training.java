@@ -5,16 +5,16 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.agent.Agent;
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
-import dev.reeve.api.Caller;
-import dev.reeve.api.Keyboard;
+import dev.reeve.api.CommandContext;
+import dev.reeve.api.TerminalInput;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.HostProgram;
 import dev.reeve.cli.Cli;
-import dev.reeve.daemon.AgentEnvironment;
-import dev.reeve.daemon.Build;
-import dev.reeve.daemon.Home;
-import dev.reeve.daemon.Units;
-import dev.reeve.json.Json;
-import dev.reeve.linux.HostProgram;
-import dev.reeve.linux.Self;
+import dev.reeve.host.daemon.AgentEnvironment;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.daemon.UnitTemplates;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -28,8 +28,8 @@ import java.util.Map;
 import org.sqlite.util.LibraryLoaderUtil;
 
 /**
- * The last step of a build. It unpacks SQLite's library into the build's folder, then takes an agent through a day's
- * commands in a scratch folder, so that the JVM can record which classes to have ready in its start-up cache.
+ * The last step of a build. It unpacks SQLite's library into the build's directory, then takes an agent through a day's
+ * commands in a scratch directory, so that the JVM can record which classes to have ready in its start-up cache.
  */
 public final class Training {
     private static final String MANIFEST = """
@@ -68,20 +68,20 @@ public final class Training {
     private Training() {}
 
     public static void main(String[] arguments) throws IOException, InterruptedException {
-        Build build = Build.current();
+        BuildDirectory build = BuildDirectory.current();
         unpackSqlite(build.folder());
         Path scratch = Path.of(arguments[0]);
         Path manifest = Files.writeString(scratch.resolve("reeve.yaml"), MANIFEST);
         Map<String, String> environment = Map.of(
                 "REEVE_HOME",
                 scratch.toString(),
-                Units.SWITCH,
+                UnitTemplates.SWITCH,
                 "no",
                 "COMPOSE_FILE",
                 manifest.toString(),
                 "PATH",
                 System.getenv().getOrDefault("PATH", ""));
-        Home home = Home.of(environment, scratch, Self.uid());
+        ReeveHome home = ReeveHome.of(environment, scratch, CurrentProcess.uid());
         Map<String, String> own = new AgentEnvironment(home).forFreshStart(environment);
         try (Agent _ = new Agent(new Agent.Options(home, build, false, false, false, own), Cli::runInAgent)) {
             Json.read(new AgentClient(home.agentSocket()).health(Duration.ofMinutes(1)), AgentInfo.class);
@@ -95,25 +95,25 @@ public final class Training {
             }
         }
         OutputStream ignored = OutputStream.nullOutputStream();
-        Cli.runInOwnProcess(new Caller(
+        Cli.runInOwnProcess(new CommandContext(
                 List.of("agent", "status"),
                 scratch,
                 environment,
-                Keyboard.NONE,
+                TerminalInput.NONE,
                 ignored,
                 ignored,
-                new Caller.Terminal(false, false, 0, 0),
+                new CommandContext.Terminal(false, false, 0, 0),
                 _ -> {}));
     }
 
     /** Left to itself, the driver would copy it to /tmp at every start, and leave it there at every crash. */
-    private static void unpackSqlite(Path folder) throws IOException {
+    private static void unpackSqlite(Path directory) throws IOException {
         String name = LibraryLoaderUtil.getNativeLibName();
         try (InputStream library = LibraryLoaderUtil.class.getResourceAsStream(
                 LibraryLoaderUtil.getNativeLibResourcePath() + "/" + name)) {
             Files.copy(
                     requireNonNull(library, "SQLite has no library for this machine"),
-                    folder.resolve(name),
+                    directory.resolve(name),
                     StandardCopyOption.REPLACE_EXISTING);
         }
     }

@@ -15,7 +15,9 @@ class ArchitectureTest {
     private static final JavaClasses SOURCE = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .importPackages("dev.reeve");
-    private static final String[] PURE = {"dev.reeve.manifest..", "dev.reeve.lifecycle..", "dev.reeve.placement.."};
+    private static final String[] PURE = {
+        "dev.reeve.manifest..", "dev.reeve.core.lifecycle..", "dev.reeve.core.placement.."
+    };
 
     @Test
     void packagesFormNoCycle() {
@@ -31,8 +33,10 @@ class ArchitectureTest {
                 .onlyDependOnClassesThat()
                 .resideInAnyPackage(
                         "dev.reeve.manifest..",
-                        "dev.reeve.lifecycle..",
-                        "dev.reeve.placement..",
+                        "dev.reeve.core.lifecycle..",
+                        "dev.reeve.core.placement..",
+                        "dev.reeve.base.value..",
+                        "dev.reeve.base.error..",
                         "java..",
                         "org.jspecify..",
                         "org.snakeyaml..",
@@ -60,7 +64,7 @@ class ArchitectureTest {
     void onlyTheLinuxPackageMakesNativeCallsAndStartsPrograms() {
         noClasses()
                 .that()
-                .resideOutsideOfPackage("dev.reeve.linux")
+                .resideOutsideOfPackage("dev.reeve.base.linux")
                 .should()
                 .dependOnClassesThat()
                 .haveNameMatching("java\\.lang\\.(foreign\\..*|ProcessBuilder)")

@@ -19,11 +19,11 @@ public final class CondaTool {
             Process script = new ProcessBuilder("scripts/conda-tool", packageName)
                     .redirectError(ProcessBuilder.Redirect.INHERIT)
                     .start();
-            String folder = new String(script.getInputStream().readAllBytes(), UTF_8).strip();
+            String directory = new String(script.getInputStream().readAllBytes(), UTF_8).strip();
             int code = script.waitFor();
             assumeTrue(code != NO_MICROMAMBA, "needs micromamba, to install " + packageName);
             assertThat(code).as("scripts/conda-tool " + packageName).isZero();
-            return Path.of(folder);
+            return Path.of(directory);
         } catch (IOException | InterruptedException e) {
             throw new AssertionError("could not install " + packageName, e);
         }

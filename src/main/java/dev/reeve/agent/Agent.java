@@ -2,59 +2,59 @@ package dev.reeve.agent;
 
 import dev.reeve.agent.http.ApiServer;
 import dev.reeve.agent.http.MetricsServer;
-import dev.reeve.agent.store.Store;
+import dev.reeve.agent.node.FleetMembership;
+import dev.reeve.agent.node.OverlayReconciler;
+import dev.reeve.agent.preflight.HostChecks;
+import dev.reeve.agent.preflight.Reservations;
+import dev.reeve.agent.routing.Router;
+import dev.reeve.agent.routing.RoutingRequirements;
+import dev.reeve.agent.store.AgentStore;
 import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CommandRunner;
 import dev.reeve.api.Event;
-import dev.reeve.api.LocalHost;
-import dev.reeve.daemon.AgentEnvironment;
-import dev.reeve.daemon.Build;
-import dev.reeve.daemon.DaemonControl;
-import dev.reeve.daemon.DaemonFiles;
-import dev.reeve.daemon.DaemonProcess;
-import dev.reeve.daemon.Home;
-import dev.reeve.daemon.Keeper;
-import dev.reeve.daemon.KeeperLink;
-import dev.reeve.daemon.Units;
-import dev.reeve.download.DownloadEnvironment;
-import dev.reeve.image.Images;
-import dev.reeve.install.Installer;
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.Effect;
-import dev.reeve.lifecycle.Found;
-import dev.reeve.lifecycle.Goal;
-import dev.reeve.lifecycle.Memory;
-import dev.reeve.lifecycle.Moment;
-import dev.reeve.linux.Descriptors;
-import dev.reeve.linux.Errno;
-import dev.reeve.linux.Self;
-import dev.reeve.logs.LogFolders;
-import dev.reeve.manifest.Settings;
+import dev.reeve.api.Finding;
+import dev.reeve.base.http.DownloadEnvironment;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.DescriptorLimit;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.value.Ulimit;
+import dev.reeve.core.lifecycle.Effect;
+import dev.reeve.core.lifecycle.FoundRun;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.StoredInstance;
+import dev.reeve.driver.ServiceRuntime;
+import dev.reeve.driver.ShimRuntime;
+import dev.reeve.driver.common.ContainerStore;
+import dev.reeve.driver.container.ContainerDriver;
+import dev.reeve.driver.microvm.MicrovmDriver;
+import dev.reeve.driver.process.ProcessDriver;
+import dev.reeve.host.daemon.AgentEnvironment;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.DaemonControl;
+import dev.reeve.host.daemon.DaemonFiles;
+import dev.reeve.host.daemon.DaemonProcess;
+import dev.reeve.host.daemon.Keeper;
+import dev.reeve.host.daemon.KeeperLink;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.daemon.UnitTemplates;
+import dev.reeve.host.image.LocalImages;
+import dev.reeve.host.install.Installer;
+import dev.reeve.host.loader.LocalHost;
+import dev.reeve.host.logs.LogDirectories;
+import dev.reeve.host.network.Networks;
+import dev.reeve.host.secret.SecretCipher;
+import dev.reeve.host.shim.HostCapabilities;
+import dev.reeve.host.tool.ToolFinder;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.host.vm.MicrovmHost;
+import dev.reeve.host.volume.Volumes;
+import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Ulimit;
-import dev.reeve.network.Networks;
-import dev.reeve.node.Membership;
-import dev.reeve.node.Meshing;
-import dev.reeve.preflight.Finding;
-import dev.reeve.preflight.HostChecks;
-import dev.reeve.preflight.Reservations;
-import dev.reeve.realm.Realm;
-import dev.reeve.realm.Tools;
-import dev.reeve.routing.Router;
-import dev.reeve.routing.RoutingNeeds;
-import dev.reeve.runtime.ServiceRuntime;
-import dev.reeve.runtime.container.ContainerDriver;
-import dev.reeve.runtime.microvm.MicrovmDriver;
-import dev.reeve.runtime.process.ProcessDriver;
-import dev.reeve.runtime.shim.Facilities;
-import dev.reeve.runtime.shim.ShimRuntime;
-import dev.reeve.runtime.tenant.Tenancies;
-import dev.reeve.secret.Sealer;
-import dev.reeve.vm.Machines;
-import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -79,117 +79,122 @@ public final class Agent implements AutoCloseable {
      * @param environment by {@link AgentEnvironment}
      */
     public record Options(
-            Home home,
-            Build build,
+            ReeveHome home,
+            BuildDirectory build,
             boolean detached,
             boolean held,
             boolean restarted,
             Map<String, String> environment) {}
 
     private final DaemonProcess daemon;
-    private final Store store;
-    private final Loop loop = new Loop();
-    private final Sessions sessions;
+    private final AgentStore store;
+    private final EventLoop loop = new EventLoop();
+    private final SessionOperations sessions;
     private final ApiServer server;
     private final Optional<KeeperLink> keeper;
 
     public Agent(Options options, CommandRunner commands) throws IOException, InterruptedException {
-        Home home = options.home();
-        Moment began = Loop.now();
+        ReeveHome home = options.home();
+        MonotonicTime began = EventLoop.now();
         // On a second core, while this thread opens the store.
         CompletableFuture<ApiServer> assembled = CompletableFuture.supplyAsync(
                 () -> new ApiServer(home.agentSocket()), Thread.ofPlatform().daemon()::start);
 
-        Thread.ofPlatform().daemon().start(() -> Json.prepare(AgentInfo.class, Goal.class, Memory.class));
+        Thread.ofPlatform().daemon().start(() -> Json.prepare(AgentInfo.class, Goal.class, StoredInstance.class));
         daemon = DaemonProcess.claim(home.daemon("agent"));
         LocalHost host = new LocalHost(home::catalog);
-        StartSettings start = StartSettings.read(home, host, options.restarted());
-        Settings settings = start.settings();
+        StartupSettings start = StartupSettings.read(home, host, options.restarted());
+        AgentSettings settings = start.settings();
         new StateCheck(home).beforeStart();
-        store = Store.open(home.store());
-        Store.Contents stored = store.load();
+        store = AgentStore.open(home.store());
+        AgentStore.Contents stored = store.load();
         store.protect(daemon::holdsLock, () -> loop.tell((core, _) -> core.checkStore()));
 
-        String bootId = Self.bootId();
-        Ulimit descriptors = Descriptors.raiseLimit();
-        LogFolders logs = new LogFolders(home.log());
-        Facilities facilities = new Facilities(
-                options.build().shim(), home, settings, cgroupName(home), Units.areAllowedBy(options.environment()));
-        Realm realm = new Realm(
-                facilities,
-                new Tools(
+        String bootId = CurrentProcess.bootId();
+        Ulimit descriptors = DescriptorLimit.raiseLimit();
+        LogDirectories logs = new LogDirectories(home.log());
+        HostCapabilities capabilities = new HostCapabilities(
+                options.build().shim(),
+                home,
+                settings,
+                cgroupName(home),
+                UnitTemplates.areAllowedBy(options.environment()));
+        UserNamespace userNamespace = new UserNamespace(
+                capabilities,
+                new ToolFinder(
                         settings.tools(), AgentEnvironment.searchPath(settings.toolFolders(), options.environment())));
-        Machines machines = new Machines(realm, options.build(), settings);
-        HostChecks checks = new HostChecks(realm, machines);
-        Networks networks = new Networks(realm, cgroupName(home), bootId, settings.pools());
-        Containers containers = new Containers(
+        MicrovmHost microvmHost = new MicrovmHost(userNamespace, options.build(), settings);
+        HostChecks checks = new HostChecks(userNamespace, microvmHost);
+        Networks networks = new Networks(userNamespace, cgroupName(home), bootId, settings.pools());
+        ContainerOperations containers = new ContainerOperations(
                 loop,
-                new Images(realm, options.build(), settings),
-                new Volumes(realm, machines),
+                new LocalImages(userNamespace, options.build(), settings),
+                new Volumes(userNamespace, microvmHost),
                 networks,
-                new Tenancies(realm),
-                machines);
+                new ContainerStore(userNamespace),
+                microvmHost);
         ServiceRuntime runtime = new ShimRuntime(
-                facilities,
+                capabilities,
                 logs::of,
                 bootId,
                 Map.of(
                         ServiceSpec.PROCESS,
-                        new ProcessDriver(facilities, descriptors, networks::variables),
+                        new ProcessDriver(capabilities, descriptors, networks::variables),
                         ServiceSpec.CONTAINER,
-                        new ContainerDriver(realm, containers.stores(), descriptors),
+                        new ContainerDriver(userNamespace, containers.resources(), descriptors),
                         ServiceSpec.MICROVM,
-                        new MicrovmDriver(realm, containers.stores(), machines)),
+                        new MicrovmDriver(userNamespace, containers.resources(), microvmHost)),
                 loop::post);
         Router router = new Router(
-                realm,
+                userNamespace,
                 cgroupName(home),
                 bootId,
                 settings.lan(),
                 networks::addressOf,
                 (via, message) -> loop.tell((core, _) -> core.announce(via, Event.Type.ROUTE_CHANGED, message)));
-        Reservations reservations = new Reservations(stored.claims(), Self.totalMemoryBytes(), settings.memory());
-        Vault vault = Vault.of(store.secrets(), new Sealer(facilities.keyFile()));
+        Reservations reservations =
+                new Reservations(stored.claims(), CurrentProcess.totalMemoryBytes(), settings.memory());
+        AgentVault vault = AgentVault.of(store.secrets(), new SecretCipher(capabilities.keyFile()));
         containers.recover(stored.goals());
-        List<Found> found = runtime.recover();
-        Core core = new Core(
+        List<FoundRun> found = runtime.recover();
+        AgentState core = new AgentState(
                 store,
                 stored,
                 found,
                 bootId,
-                new Effects(runtime, containers, router, loop, settings),
-                unsaved -> new Admission(reservations, checks, unsaved),
+                new EffectExecutor(runtime, containers, router, loop, settings),
+                unsaved -> new LaunchAdmission(reservations, checks, unsaved),
                 vault,
-                new Disks(home, settings.lowDisk()),
-                Loop.now());
+                new DiskSpaceMonitor(home, settings.lowDisk()),
+                EventLoop.now());
         core.supervisor()
                 .projects()
                 .forEach(project -> core.supervisor().views(project).forEach(router::see));
         router.recover(store.routes());
         networks.mend();
         if (!options.held()) {
-            core.boot(Loop.now());
+            core.boot(EventLoop.now());
         }
         boolean hasFleetWork = core.goals().anyMatch(goal -> goal.allocated() != null)
                 || core.assignments().terms().isPresent();
         start.alert().ifPresent(core::alert);
-        loop.start(core, Pulse.beside(new Upkeep(daemon)));
+        loop.start(core, Watchdog.beside(new Housekeeping(daemon)));
 
         Supplier<AgentInfo> info = () -> new AgentInfo(
                 "ok",
                 ProcessHandle.current().pid(),
-                Build.version(),
+                BuildDirectory.version(),
                 options.build().id(),
                 home.agentSocket().toString(),
                 home.state().toString(),
                 options.detached(),
-                Loop.now().since(began).toSeconds(),
-                facilities.cgroupFolder().map(Path::toString).orElse(null));
-        Audit audit = new Audit(home);
+                EventLoop.now().since(began).toSeconds(),
+                capabilities.cgroupDirectory().map(Path::toString).orElse(null));
+        AuditLog audit = new AuditLog(home);
         audit.recover();
-        Installs installs = new Installs(
+        ProjectInstaller installs = new ProjectInstaller(
                 loop,
-                new Installer(facilities.programs(), home.cache()),
+                new Installer(capabilities.programs(), home.cache()),
                 DownloadEnvironment.ofAgent(settings.proxy()),
                 router::programs);
         Parts parts = new Parts(
@@ -199,25 +204,25 @@ public final class Agent implements AutoCloseable {
                 logs,
                 installs,
                 containers,
-                new Routings(router, new RoutingNeeds(realm)),
+                new RouteOperations(router, new RoutingRequirements(userNamespace)),
                 new PendingUps(),
-                new Deletions(loop, home, containers),
+                new DataDeleter(loop, home, containers),
                 audit,
                 settings);
         parts.deletions().resume();
-        sessions = new Sessions(parts);
-        Preparer preparer = new Preparer(parts);
-        FleetWork work = new FleetWork(parts, preparer, core.standings());
-        Meshing meshing = new Meshing(realm, settings.node(), networks, work);
-        preparer.useOverlay(meshing::update);
-        Membership membership = new Membership(home, work, meshing);
+        sessions = new SessionOperations(parts);
+        AssignmentPreparer preparer = new AssignmentPreparer(parts);
+        AgentWorkload work = new AgentWorkload(parts, preparer, core.statusQueue());
+        OverlayReconciler overlayReconciler = new OverlayReconciler(userNamespace, settings.node(), networks, work);
+        preparer.useOverlay(overlayReconciler::update);
+        FleetMembership membership = new FleetMembership(home, work, overlayReconciler);
         AgentApi api = new LocalAgent(parts, sessions, membership, info, new Actor("", null));
         keeper = linkKeeper(options);
         server = assembled.join();
         if (settings.metrics() != null) {
             serveMetrics(settings.metrics(), api);
         }
-        membership.resume(new FleetCalls(parts, api));
+        membership.resume(new NodeRequestHandler(parts, api));
         server.listen(api, host, commands, options.build().id(), () -> System.exit(0));
         if (hasFleetWork) {
             preparer.stir();
@@ -229,7 +234,7 @@ public final class Agent implements AutoCloseable {
         }
         LOG.info(
                 "agent {} (build {}) listens on {} as PID {}",
-                Build.version(),
+                BuildDirectory.version(),
                 options.build().id(),
                 home.agentSocket(),
                 ProcessHandle.current().pid());
@@ -248,7 +253,7 @@ public final class Agent implements AutoCloseable {
     }
 
     /** Warnings are not stored, since they can be found again. */
-    private void recallWarnings(List<Found> found, HostChecks checks) {
+    private void recallWarnings(List<FoundRun> found, HostChecks checks) {
         try {
             for (Effect.Launch run : loop.ask((core, _) -> found.stream()
                     .flatMap(each -> core.supervisor().running(each.id()).stream())
@@ -282,7 +287,7 @@ public final class Agent implements AutoCloseable {
     }
 
     /** Tells this home's cgroups from those of any other agent in the same cgroup. */
-    private static String cgroupName(Home home) throws IOException {
+    private static String cgroupName(ReeveHome home) throws IOException {
         return "reeve-" + home.hash();
     }
 

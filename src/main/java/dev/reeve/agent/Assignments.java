@@ -2,16 +2,16 @@ package dev.reeve.agent;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.lifecycle.Order;
-import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.agent.node.NodeWorkload;
+import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.api.wire.NodeConfig;
+import dev.reeve.api.wire.PeerList;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.core.lifecycle.DesiredState;
+import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.manifest.FleetSettings;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.node.Workload;
-import dev.reeve.wire.Message;
-import dev.reeve.wire.Roster;
-import dev.reeve.wire.Terms;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
@@ -41,15 +41,15 @@ final class Assignments {
     private static final String PROJECT = "project/";
     private static final String VOLUME = "volume/";
 
-    private final Map<InstanceId, Held> held = new TreeMap<>();
-    private final Map<String, Roster> rosters = new TreeMap<>();
+    private final Map<InstanceId, PendingAllocation> held = new TreeMap<>();
+    private final Map<String, PeerList> rosters = new TreeMap<>();
 
     /** The projects and volumes here that are the fleet's. That outlasts their assignments, as their data does. */
     private final Set<String> owned = new HashSet<>();
 
-    private Message.Cursor cursor = Message.Cursor.NONE;
-    private @Nullable Terms terms;
-    private Workload.Connectivity connectivity = Workload.Connectivity.UNKNOWN;
+    private LinkMessage.Cursor cursor = LinkMessage.Cursor.NONE;
+    private @Nullable NodeConfig config;
+    private NodeWorkload.Connectivity connectivity = NodeWorkload.Connectivity.UNKNOWN;
 
     Assignments(Map<String, String> stored) {
         stored.forEach((key, value) -> load(key, Optional.of(value)));
@@ -62,18 +62,19 @@ final class Assignments {
 
     private void load(String key, Optional<String> json) {
         if (key.equals(CURSOR)) {
-            cursor = json.map(text -> Json.read(text, Message.Cursor.class)).orElse(Message.Cursor.NONE);
+            cursor = json.map(text -> Json.read(text, LinkMessage.Cursor.class)).orElse(LinkMessage.Cursor.NONE);
         } else if (key.equals(TERMS)) {
-            terms = json.map(text -> Json.read(text, Terms.class)).orElse(null);
+            config = json.map(text -> Json.read(text, NodeConfig.class)).orElse(null);
         } else if (key.startsWith(ASSIGNMENT)) {
             held.compute(
                     InstanceId.parse(key.substring(ASSIGNMENT.length())).orElseThrow(),
-                    (_, before) -> json.map(text -> Held.of(Json.read(text, Held.Stored.class), before))
+                    (_, before) -> json.map(text ->
+                                    PendingAllocation.of(Json.read(text, PendingAllocation.Stored.class), before))
                             .orElse(null));
         } else if (key.startsWith(ROSTER)) {
             rosters.compute(
                     key.substring(ROSTER.length()),
-                    (_, _) -> json.map(text -> Json.read(text, Roster.class)).orElse(null));
+                    (_, _) -> json.map(text -> Json.read(text, PeerList.class)).orElse(null));
         } else if (json.isPresent()) {
             owned.add(key);
         } else {
@@ -82,11 +83,12 @@ final class Assignments {
     }
 
     /** What is to be stored for a delivery. One that was had before changes nothing but the cursor. */
-    Map<String, Optional<String>> changesFor(Message.Delivery delivery, List<Held.Stored> assignments) {
+    Map<String, Optional<String>> changesFor(
+            LinkMessage.Delivery delivery, List<PendingAllocation.Stored> assignments) {
         Map<String, Optional<String>> changes = new HashMap<>();
         Set<InstanceId> left = new HashSet<>(delivery.whole() ? Set.of() : held.keySet());
         delivery.withdrawn().forEach(left::remove);
-        for (Held.Stored stored : assignments) {
+        for (PendingAllocation.Stored stored : assignments) {
             InstanceId id = stored.assignment().id();
             left.add(id);
             if (find(id).filter(known -> known.stored().equals(stored)).isEmpty()) {
@@ -96,7 +98,8 @@ final class Assignments {
         held.keySet().stream()
                 .filter(id -> !left.contains(id))
                 .forEach(id -> changes.put(ASSIGNMENT + id, Optional.empty()));
-        delivery.rosters().forEach(roster -> changes.put(ROSTER + roster.project(), Optional.of(Json.write(roster))));
+        delivery.rosters()
+                .forEach(peerList -> changes.put(ROSTER + peerList.project(), Optional.of(Json.write(peerList))));
         Set<String> projects = left.stream().map(InstanceId::project).collect(toSet());
         rosters.keySet().stream()
                 .filter(project -> !projects.contains(project))
@@ -116,7 +119,8 @@ final class Assignments {
     /** What is to be stored for a node to have no assignments, and be sent all of them again. */
     Map<String, Optional<String>> changesForStartingOver() {
         return changesFor(
-                new Message.Delivery(Message.Cursor.NONE, true, null, List.of(), List.of(), List.of(), List.of(), 0),
+                new LinkMessage.Delivery(
+                        LinkMessage.Cursor.NONE, true, null, List.of(), List.of(), List.of(), List.of(), 0),
                 List.of());
     }
 
@@ -138,11 +142,11 @@ final class Assignments {
 
     /** Whether it is the fleet's, and this node still in that. */
     boolean isFleetProject(String name) {
-        return terms != null && ownsProject(name);
+        return config != null && ownsProject(name);
     }
 
     boolean isFleetVolume(String name) {
-        return terms != null && ownsVolume(name);
+        return config != null && ownsVolume(name);
     }
 
     /** For a command of the machine's own user. One that has left its fleet may have its projects. */
@@ -155,15 +159,15 @@ final class Assignments {
         }
     }
 
-    Message.Cursor cursor() {
+    LinkMessage.Cursor cursor() {
         return cursor;
     }
 
-    Optional<Terms> terms() {
-        return Optional.ofNullable(terms);
+    Optional<NodeConfig> terms() {
+        return Optional.ofNullable(config);
     }
 
-    void observe(Workload.Connectivity current) {
+    void observe(NodeWorkload.Connectivity current) {
         connectivity = current;
     }
 
@@ -173,16 +177,16 @@ final class Assignments {
 
     /** Whether a replica that the fleet last called ready is on a node that does not answer this one. */
     boolean hasUnreachableReplica(String project) {
-        Roster roster = rosters.get(project);
-        return roster != null
-                && roster.places().stream()
+        PeerList peerList = rosters.get(project);
+        return peerList != null
+                && peerList.places().stream()
                         .anyMatch(place ->
                                 place.ready() && connectivity.unreachable().contains(place.node()));
     }
 
-    Workload.Surroundings surroundings() {
-        return new Workload.Surroundings(
-                terms,
+    NodeWorkload.Surroundings surroundings() {
+        return new NodeWorkload.Surroundings(
+                config,
                 held.keySet().stream()
                         .map(InstanceId::project)
                         .filter(this::ownsProject)
@@ -190,17 +194,17 @@ final class Assignments {
                 List.copyOf(rosters.values()));
     }
 
-    Collection<Held> all() {
+    Collection<PendingAllocation> all() {
         return held.values();
     }
 
-    Optional<Held> find(InstanceId id) {
+    Optional<PendingAllocation> find(InstanceId id) {
         return Optional.ofNullable(held.get(id));
     }
 
     /** Returns false if the assignment is another by now. */
-    boolean advance(Held known, UnaryOperator<Held> step) {
-        Held now = held.get(known.id());
+    boolean advance(PendingAllocation known, UnaryOperator<PendingAllocation> step) {
+        PendingAllocation now = held.get(known.id());
         if (now == null || !now.stored().equals(known.stored())) {
             return false;
         }
@@ -210,7 +214,7 @@ final class Assignments {
 
     Stream<ServiceSpec> specs() {
         return held.values().stream()
-                .filter(each -> each.assignment().order() != Order.REMOVE)
+                .filter(each -> each.assignment().order() != DesiredState.REMOVE)
                 .map(each -> each.assignment().spec());
     }
 

@@ -1,9 +1,9 @@
 package dev.reeve.agent;
 
-import dev.reeve.daemon.Home;
-import dev.reeve.lifecycle.Found;
-import dev.reeve.runtime.shim.RunNote;
-import dev.reeve.runtime.tenant.Tenancies;
+import dev.reeve.core.lifecycle.FoundRun;
+import dev.reeve.driver.common.ContainerStore;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.shim.LaunchRecord;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -13,18 +13,18 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /** Prepares a node's outdated store for its fleet, which sends all of its assignments again. */
-record FleetRecovery(Home home) {
+record FleetRecovery(ReeveHome home) {
     /**
      * Drops the assignments that may have been superseded. The projects and volumes of the fleet's runs are marked as the
      * fleet's, or the node would take them for its own, and refuse their assignments.
      */
-    Map<String, Optional<String>> changesFor(Map<String, String> stored, List<Found> runs) throws IOException {
+    Map<String, Optional<String>> changesFor(Map<String, String> stored, List<FoundRun> runs) throws IOException {
         Set<String> projects = new TreeSet<>();
         Set<String> volumes = new TreeSet<>();
-        for (Found run : runs) {
-            if (Held.isFleetRevision(run.revision())) {
+        for (FoundRun run : runs) {
+            if (PendingAllocation.isFleetRevision(run.revision())) {
                 projects.add(run.id().project());
-                volumes.addAll(Tenancies.volumesOf(home, RunNote.nameOf(run.id())));
+                volumes.addAll(ContainerStore.volumesOf(home, LaunchRecord.nameOf(run.id())));
             }
         }
         Map<String, Optional<String>> changes = new HashMap<>(new Assignments(stored).changesForStartingOver());

@@ -2,42 +2,42 @@ package dev.reeve.agent;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.agent.preflight.Doctor;
 import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.AgentInfo;
+import dev.reeve.api.ChangeResult;
 import dev.reeve.api.ContainersApi;
-import dev.reeve.api.Dependencies;
+import dev.reeve.api.Diagnosis;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
+import dev.reeve.api.Finding;
 import dev.reeve.api.MembershipApi;
-import dev.reeve.api.Outcome;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.RoutesApi;
 import dev.reeve.api.SecretsApi;
+import dev.reeve.api.ServiceDependencies;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.SessionsApi;
-import dev.reeve.api.Status;
+import dev.reeve.api.StatusReport;
 import dev.reeve.api.VolumesApi;
-import dev.reeve.image.ImageIndex;
-import dev.reeve.lifecycle.InstanceView;
-import dev.reeve.lifecycle.ManifestChange;
-import dev.reeve.lifecycle.Plan;
-import dev.reeve.lifecycle.Planner;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.lifecycle.Requester;
-import dev.reeve.lifecycle.Wait;
-import dev.reeve.logs.Feed;
-import dev.reeve.logs.LogEntry;
-import dev.reeve.logs.LogQuery;
+import dev.reeve.api.logs.LogEntry;
+import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Signal;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.ConvergenceWait;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.ManifestChange;
+import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.core.lifecycle.Planner;
+import dev.reeve.core.lifecycle.Requester;
+import dev.reeve.host.image.ImageIndex;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.SecretSource;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Signal;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.preflight.Diagnosis;
-import dev.reeve.preflight.Doctor;
-import dev.reeve.preflight.Finding;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -49,9 +49,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The operations of the agent in this process, for one caller. */
-record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, Supplier<AgentInfo> facts, Actor who)
+record LocalAgent(
+        Parts parts, SessionOperations allSessions, MembershipApi membership, Supplier<AgentInfo> facts, Actor who)
         implements AgentApi {
-    private record Sight(Statuses statuses, List<String> alerts) {}
+    private record Sight(StatusSnapshot statuses, List<String> alerts) {}
 
     @Override
     public AgentApi as(Actor caller) {
@@ -78,43 +79,43 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
     }
 
     @Override
-    public Status status(@Nullable String project) throws InterruptedException {
+    public StatusReport status(@Nullable String project) throws InterruptedException {
         Sight sight = parts.loop().ask((core, _) -> {
             List<String> projects = project == null ? core.supervisor().projects() : List.of(project);
             List<InstanceView> views = projects.stream()
                     .flatMap(name -> core.supervisor().views(name).stream())
                     .toList();
-            return new Sight(Statuses.of(core, views), core.alerts());
+            return new Sight(StatusSnapshot.of(core, views), core.alerts());
         });
-        return new Status(
+        return new StatusReport(
                 facts.get(),
                 sight.statuses().measure(parts),
                 Stream.of(
                                 sight.alerts().stream(),
                                 parts.containers().fabric().alert().stream(),
-                                ImageIndex.alert(parts.checks().facilities().home()).stream(),
-                                parts.routings().router().alerts().stream(),
+                                ImageIndex.alert(parts.checks().capabilities().home()).stream(),
+                                parts.routeOperations().router().alerts().stream(),
                                 membership.contact().stream().flatMap(contact -> contact.alerts().stream()))
                         .flatMap(alerts -> alerts)
                         .toList());
     }
 
     @Override
-    public List<Dependencies> dependencies(@Nullable String project) throws InterruptedException {
+    public List<ServiceDependencies> dependencies(@Nullable String project) throws InterruptedException {
         return parts.loop()
-                .ask((core, _) -> Dependencies.of(core.goals()
+                .ask((core, _) -> ServiceDependencies.of(core.goals()
                         .filter(goal -> project == null || goal.project().equals(project))));
     }
 
     @Override
     public String metrics() throws IOException, InterruptedException {
-        return Metrics.of(
+        return AgentMetrics.of(
                 status(null),
                 parts.loop().ask((core, _) -> core.counters().read()),
                 allSessions.count(),
                 membership.contact(),
-                parts.routings().router().latest(),
-                new Metrics.Storage(
+                parts.routeOperations().router().latest(),
+                new AgentMetrics.Storage(
                         parts.loop().ask((core, _) -> core.watchDisks()),
                         parts.containers().store().bytes(),
                         parts.settings().images().maxSize().bytes()));
@@ -132,7 +133,7 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
     public List<Finding> preflight(Project project) throws IOException, InterruptedException {
         List<String> orphans = parts.loop()
                 .ask((core, _) -> new ManifestChange(
-                                OwnerGuard.ownerOf(core, project.name()).orElse(null),
+                                OwnershipCheck.ownerOf(core, project.name()).orElse(null),
                                 project.outline(),
                                 core.supervisor().goals(project.name()),
                                 new ManifestChange.Scope(true, false, true))
@@ -157,28 +158,28 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
     }
 
     @Override
-    public Outcome up(Project project, Reach reach, Mode mode, Progress progress)
+    public ChangeResult up(Project project, Reach reach, Mode mode, Progress progress)
             throws IOException, InterruptedException {
         try (PendingUps.Ticket ticket = parts.ups().begin(project.name())) {
-            return new Up(parts, who, project, reach, ticket).run(mode, progress);
+            return new UpOperation(parts, who, project, reach, ticket).run(mode, progress);
         }
     }
 
     @Override
-    public Outcome start(String project, List<String> services, Mode mode, Progress progress)
+    public ChangeResult start(String project, List<String> services, Mode mode, Progress progress)
             throws InterruptedException {
         return change(project, mode, progress, planner -> planner.start(services));
     }
 
     @Override
-    public Outcome restart(String project, List<String> services, Mode mode, Progress progress)
+    public ChangeResult restart(String project, List<String> services, Mode mode, Progress progress)
             throws InterruptedException {
         new RestartCheck(parts, project).check(services, mode != Mode.DRY_RUN);
         return change(project, mode, progress, planner -> planner.restart(services));
     }
 
     @Override
-    public Outcome stop(String project, List<String> services, boolean force, Progress progress)
+    public ChangeResult stop(String project, List<String> services, boolean force, Progress progress)
             throws InterruptedException {
         return change(project, Mode.WAIT, progress, planner -> {
             Plan plan = planner.stop(services, force);
@@ -187,24 +188,29 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
         });
     }
 
-    private Outcome change(String project, Mode mode, Progress progress, Function<Planner, Plan> command)
+    private ChangeResult change(String project, Mode mode, Progress progress, Function<Planner, Plan> command)
             throws InterruptedException {
-        Outcome outcome = new Changer(parts)
-                .change(project, mode, progress, supervisor -> command.apply(Changer.existing(supervisor, project)));
-        return mode == Mode.WAIT ? parts.routings().concluded(outcome, progress) : outcome;
+        ChangeResult outcome = new ChangeExecutor(parts)
+                .change(
+                        project,
+                        mode,
+                        progress,
+                        supervisor -> command.apply(ChangeExecutor.existing(supervisor, project)));
+        return mode == Mode.WAIT ? parts.routeOperations().concluded(outcome, progress) : outcome;
     }
 
     @Override
-    public Outcome down(String project, @Nullable Requester deleteDataFor, Progress progress)
+    public ChangeResult down(String project, @Nullable Requester deleteDataFor, Progress progress)
             throws IOException, InterruptedException {
-        Down down = new Down(parts, allSessions, project);
+        DownOperation down = new DownOperation(parts, allSessions, project);
         return deleteDataFor == null ? down.run(progress) : down.runWithData(deleteDataFor, progress);
     }
 
     @Override
     public List<ServiceStatus> kill(String project, List<String> services, Signal signal) throws InterruptedException {
-        Statuses signalled = parts.loop().ask((core, _) -> {
-            Set<String> chosen = Changer.existing(core.supervisor(), project).chosenWithUnmanaged(services);
+        StatusSnapshot signalled = parts.loop().ask((core, _) -> {
+            Set<String> chosen =
+                    ChangeExecutor.existing(core.supervisor(), project).chosenWithUnmanaged(services);
             List<InstanceView> live = core.supervisor().views(project).stream()
                     .filter(view -> chosen.contains(view.id().name())
                             && view.run() != null
@@ -221,14 +227,14 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
             }
             live.forEach(view ->
                     parts.runtime().signal(view.id(), requireNonNull(view.run()).number(), signal));
-            return Statuses.of(core, live);
+            return StatusSnapshot.of(core, live);
         });
         return signalled.measure(parts);
     }
 
     @Override
     public SecretsApi secrets() {
-        return new Secrets(parts, who);
+        return new SecretOperations(parts, who);
     }
 
     @Override
@@ -248,7 +254,7 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
 
     @Override
     public RoutesApi routes() {
-        return parts.routings();
+        return parts.routeOperations();
     }
 
     @Override
@@ -262,25 +268,25 @@ record LocalAgent(Parts parts, Sessions allSessions, MembershipApi membership, S
     @Override
     public void halt() throws InterruptedException {
         allSessions.endAll();
-        List<Wait.Failure> failures =
-                new Waiting(parts, Instant.now()).await(parts.loop().ask(Core::halt), true, List.of(), Progress.NONE);
+        List<ConvergenceWait.Failure> failures = new ChangeWaiter(parts, Instant.now())
+                .await(parts.loop().ask(AgentState::halt), true, List.of(), Progress.NONE);
         if (!failures.isEmpty()) {
             throw new RefusedException(
                     RefusedException.Kind.CONFLICT,
                     failures.getFirst().id() + " " + failures.getFirst().reason() + ". Then run this again.");
         }
-        parts.routings().router().halt();
+        parts.routeOperations().router().halt();
         parts.containers().fabric().halt();
     }
 
     @Override
-    public void logs(String project, List<String> services, LogQuery query, Feed<LogEntry> feed)
+    public void logs(String project, List<String> services, LogQuery query, StreamSink<LogEntry> sink)
             throws IOException, InterruptedException {
-        new Streams(parts.loop(), parts.logs()).logs(project, services, query, feed);
+        new StreamOperations(parts.loop(), parts.logs()).logs(project, services, query, sink);
     }
 
     @Override
-    public void events(EventQuery query, Feed<Event> feed) throws IOException, InterruptedException {
-        new Streams(parts.loop(), parts.logs()).events(query, feed);
+    public void events(EventQuery query, StreamSink<Event> sink) throws IOException, InterruptedException {
+        new StreamOperations(parts.loop(), parts.logs()).events(query, sink);
     }
 }

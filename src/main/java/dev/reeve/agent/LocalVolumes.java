@@ -1,17 +1,17 @@
 package dev.reeve.agent;
 
+import dev.reeve.api.VolumeCopyOperations;
 import dev.reeve.api.VolumesApi;
-import dev.reeve.lifecycle.RefusedException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.host.volume.VolumeCreators;
+import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.spec.Mount;
-import dev.reeve.volume.Copies;
-import dev.reeve.volume.VolumeMakers;
-import dev.reeve.volume.Volumes;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
 /** The operations on volumes for the machine's own user, who may delete none of its fleet's. */
-record LocalVolumes(Containers all, VolumeMakers makers) implements VolumesApi {
+record LocalVolumes(ContainerOperations all, VolumeCreators makers) implements VolumesApi {
     @Override
     public List<Volumes.Info> volumes() throws IOException, InterruptedException {
         return all.volumes();
@@ -35,7 +35,7 @@ record LocalVolumes(Containers all, VolumeMakers makers) implements VolumesApi {
     }
 
     @Override
-    public Copies copies() {
+    public VolumeCopyOperations copies() {
         return all.copies();
     }
 

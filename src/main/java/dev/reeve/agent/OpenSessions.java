@@ -1,7 +1,7 @@
 package dev.reeve.agent;
 
-import dev.reeve.linux.Tasks;
-import dev.reeve.runtime.SessionEnd;
+import dev.reeve.api.SessionResult;
+import dev.reeve.base.linux.BackgroundTasks;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
@@ -16,7 +16,7 @@ final class OpenSessions {
     private static final int HUNG_UP = 128 + 1;
 
     private record Open(
-            Thread thread, Audit.Act act, CompletableFuture<String> endedBecause, CompletableFuture<Boolean> over) {}
+            Thread thread, AuditLog.Act act, CompletableFuture<String> endedBecause, CompletableFuture<Boolean> over) {}
 
     private final Set<Open> open = new HashSet<>();
 
@@ -25,21 +25,21 @@ final class OpenSessions {
     }
 
     /** Runs an audited session on this thread. Empty if {@code limit} are open already. */
-    Optional<SessionEnd> run(Audit audit, Audit.Act act, int limit, Tasks.Work<SessionEnd> work)
+    Optional<SessionResult> run(AuditLog audit, AuditLog.Act act, int limit, BackgroundTasks.Work<SessionResult> work)
             throws IOException, InterruptedException {
         Open session = new Open(Thread.currentThread(), act, new CompletableFuture<>(), new CompletableFuture<>());
         if (!admit(session, limit)) {
             return Optional.empty();
         }
         try {
-            return Optional.of(
-                    audit.record(act, () -> endable(session, work), end -> new Audit.Result(end.code(), end.note())));
+            return Optional.of(audit.record(
+                    act, () -> endable(session, work), end -> new AuditLog.Result(end.code(), end.note())));
         } finally {
             dismiss(session);
         }
     }
 
-    private static SessionEnd endable(Open session, Tasks.Work<SessionEnd> work)
+    private static SessionResult endable(Open session, BackgroundTasks.Work<SessionResult> work)
             throws IOException, InterruptedException {
         try {
             return work.run();
@@ -47,7 +47,7 @@ final class OpenSessions {
             if (!session.endedBecause().isDone()) {
                 throw interrupted;
             }
-            return new SessionEnd(
+            return new SessionResult(
                     HUNG_UP, "was ended, because " + session.endedBecause().resultNow());
         }
     }
@@ -62,7 +62,7 @@ final class OpenSessions {
     }
 
     /** The result completes when they have been cleared away and audited. */
-    synchronized Future<?> end(Predicate<Audit.Act> which, String because) {
+    synchronized Future<?> end(Predicate<AuditLog.Act> which, String because) {
         List<Open> ending =
                 open.stream().filter(session -> which.test(session.act())).toList();
         ending.stream()

@@ -1,20 +1,20 @@
 package dev.reeve.agent;
 
-import dev.reeve.logs.LogFolders;
-import dev.reeve.manifest.Settings;
-import dev.reeve.preflight.HostChecks;
-import dev.reeve.runtime.ServiceRuntime;
+import dev.reeve.agent.preflight.HostChecks;
+import dev.reeve.driver.ServiceRuntime;
+import dev.reeve.host.logs.LogDirectories;
+import dev.reeve.manifest.AgentSettings;
 
 /** What the agent's operations work with, off the loop's thread. */
 record Parts(
-        Loop loop,
+        EventLoop loop,
         ServiceRuntime runtime,
         HostChecks checks,
-        LogFolders logs,
-        Installs installs,
-        Containers containers,
-        Routings routings,
+        LogDirectories logs,
+        ProjectInstaller installs,
+        ContainerOperations containers,
+        RouteOperations routeOperations,
         PendingUps ups,
-        Deletions deletions,
-        Audit audit,
-        Settings settings) {}
+        DataDeleter deletions,
+        AuditLog audit,
+        AgentSettings settings) {}

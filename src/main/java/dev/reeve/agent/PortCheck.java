@@ -1,7 +1,7 @@
 package dev.reeve.agent;
 
-import dev.reeve.manifest.spec.Port;
-import dev.reeve.preflight.Finding;
+import dev.reeve.api.Finding;
+import dev.reeve.base.value.Port;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;

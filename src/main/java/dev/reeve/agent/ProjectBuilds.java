@@ -2,11 +2,11 @@ package dev.reeve.agent;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.image.BuildGraph;
-import dev.reeve.image.ImageWork;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.host.image.BuildGraph;
+import dev.reeve.host.image.ImageSession;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.ImageSource;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.util.HashMap;
@@ -20,16 +20,16 @@ import org.jspecify.annotations.Nullable;
 /** The builds of one {@code up}, each after the images that it is built from. */
 final class ProjectBuilds {
     private final Project project;
-    private final ImageWork work;
-    private final Relay relay;
+    private final ImageSession work;
+    private final ProgressRelay relay;
     private final Map<String, List<String>> selected = new LinkedHashMap<>();
     private final Map<String, ImageSource> sources = new LinkedHashMap<>();
-    private final Map<ImageSource, ImageWork.Ready> ready = new HashMap<>();
+    private final Map<ImageSource, ImageSession.Ready> ready = new HashMap<>();
     private final BuildGraph graph;
     private final List<String> order;
 
     /** Refuses a cycle. */
-    ProjectBuilds(Project project, ImageWork work, Relay relay) {
+    ProjectBuilds(Project project, ImageSession work, ProgressRelay relay) {
         this.project = project;
         this.work = work;
         this.relay = relay;
@@ -44,11 +44,11 @@ final class ProjectBuilds {
         try {
             order = graph.order(selected);
         } catch (InvalidValueException cycle) {
-            throw ImagePins.refusal(requireNonNull(cycle.getMessage()));
+            throw ImageResolver.refusal(requireNonNull(cycle.getMessage()));
         }
     }
 
-    /** See {@link dev.reeve.image.StoredImage.Name}. */
+    /** See {@link dev.reeve.host.image.StoredImage.Name}. */
     static @Nullable String builtFor(String project, String service, ImageSource source) {
         return source.build() != null && source.reference().equals(ImageSource.defaultName(project, service))
                 ? project + "/" + service
@@ -56,7 +56,7 @@ final class ProjectBuilds {
     }
 
     /** Returns the images of the services that were asked for, and of their bases. */
-    Map<ImageSource, ImageWork.Ready> run() throws InterruptedException {
+    Map<ImageSource, ImageSession.Ready> run() throws InterruptedException {
         for (String service : order) {
             obtain(service, selected.containsKey(service));
         }
@@ -79,12 +79,12 @@ final class ProjectBuilds {
             }
             ready.put(source, work.obtain(source, builtFor, basesOf(service), relay.watcher(service)));
         } catch (IOException | InvalidValueException failure) {
-            throw ImagePins.refusal(service, source, failure);
+            throw ImageResolver.refusal(service, source, failure);
         }
     }
 
-    private Map<String, ImageWork.Ready> basesOf(String service) {
-        Map<String, ImageWork.Ready> bases = new TreeMap<>();
+    private Map<String, ImageSession.Ready> basesOf(String service) {
+        Map<String, ImageSession.Ready> bases = new TreeMap<>();
         graph.basesOf(service)
                 .forEach((name, base) ->
                         Optional.ofNullable(ready.get(sources.get(base))).ifPresent(image -> bases.put(name, image)));

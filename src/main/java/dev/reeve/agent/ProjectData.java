@@ -3,15 +3,15 @@ package dev.reeve.agent;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.DataItem;
-import dev.reeve.daemon.Home;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.lifecycle.Ownership;
-import dev.reeve.linux.Folders;
-import dev.reeve.logs.LogFolders;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.runtime.process.DataFolders;
-import dev.reeve.volume.VolumeMakers;
-import dev.reeve.volume.Volumes;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.Ownership;
+import dev.reeve.driver.process.DataDirectories;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.logs.LogDirectories;
+import dev.reeve.host.volume.VolumeCreators;
+import dev.reeve.host.volume.Volumes;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -20,22 +20,22 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** What this machine keeps for a project, also after {@code down}: volumes, data folders and logs. Call it off the loop. */
-record ProjectData(Home home, Containers containers, String project) {
+/** What this machine keeps for a project, also after {@code down}: volumes, data directories and logs. Call it off the loop. */
+record ProjectData(ReeveHome home, ContainerOperations containers, String project) {
     Ownership.Data survey() throws IOException {
-        Map<String, Boolean> volumes = new VolumeMakers(containers.volumeStore(), home).madeBy(project);
+        Map<String, Boolean> volumes = new VolumeCreators(containers.volumeStore(), home).madeBy(project);
         Set<String> named = new TreeSet<>(volumes.keySet());
         named.removeIf(volumes::get);
-        Set<String> services = Stream.concat(logs().instances(project).stream(), folders().instances().stream())
+        Set<String> services = Stream.concat(logs().instances(project).stream(), directories().instances().stream())
                 .map(InstanceId::name)
                 .collect(toSet());
         return new Ownership.Data(
-                services, named, !volumes.isEmpty() || folders().holdAnything(), hasOutput());
+                services, named, !volumes.isEmpty() || directories().holdAnything(), hasOutput());
     }
 
     private boolean hasOutput() throws IOException {
         for (InstanceId id : logs().instances(project)) {
-            if (Folders.list(logs().of(id)).stream()
+            if (Directories.list(logs().of(id)).stream()
                     .anyMatch(file ->
                             file.toString().endsWith(".log") && file.toFile().length() > 0)) {
                 return true;
@@ -47,11 +47,11 @@ record ProjectData(Home home, Containers containers, String project) {
     /** Tells {@code listener} of each item as it goes, and of each volume that stays for another project's sake. */
     void delete(Consumer<DataItem> listener) throws IOException, InterruptedException {
         for (InstanceId id : logs().instances(project)) {
-            Folders.removeFlat(logs().of(id));
+            Directories.removeFlat(logs().of(id));
             listener.accept(item(DataItem.Kind.LOGS, id));
         }
         logs().delete(project);
-        folders().delete(id -> listener.accept(item(DataItem.Kind.DATA_FOLDER, id)));
+        directories().delete(id -> listener.accept(item(DataItem.Kind.DATA_FOLDER, id)));
         for (Volumes.Info volume : containers.volumes()) {
             if (project.equals(volume.project())) {
                 deleteUnlessShared(volume).forEach(listener);
@@ -77,11 +77,11 @@ record ProjectData(Home home, Containers containers, String project) {
         return new DataItem(kind, id.name() + "." + id.replica());
     }
 
-    private LogFolders logs() {
-        return new LogFolders(home.log());
+    private LogDirectories logs() {
+        return new LogDirectories(home.log());
     }
 
-    private DataFolders folders() {
-        return new DataFolders(home, project);
+    private DataDirectories directories() {
+        return new DataDirectories(home, project);
     }
 }

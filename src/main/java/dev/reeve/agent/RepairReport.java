@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param faults what was wrong; empty if there was nothing to repair
  * @param store null if the store itself was sound
  * @param lost what could not be restored, each with what to do about it
- * @param setAside the folders that have the files which were replaced
+ * @param setAside the directories that have the files which were replaced
  */
 public record RepairReport(
         List<String> faults, @Nullable RestoredStore store, List<String> lost, List<String> setAside) {

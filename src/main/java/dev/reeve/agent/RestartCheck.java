@@ -1,14 +1,14 @@
 package dev.reeve.agent;
 
-import dev.reeve.download.Watcher;
-import dev.reeve.lifecycle.Goal;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.lifecycle.Plan;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.lifecycle.Supervisor;
-import dev.reeve.linux.Errno;
+import dev.reeve.api.Finding;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.preflight.Finding;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -28,7 +28,7 @@ record RestartCheck(Parts parts, String project) {
     }
 
     private List<ServiceSpec> stoppedBy(Supervisor supervisor, List<String> services) {
-        Plan plan = Changer.existing(supervisor, project).restart(services);
+        Plan plan = ChangeExecutor.existing(supervisor, project).restart(services);
         return plan.goals().stream()
                 .map(Goal::spec)
                 .filter(spec -> plan.steps().stream()
@@ -53,9 +53,9 @@ record RestartCheck(Parts parts, String project) {
         }
         try {
             if (forReal) {
-                parts.checks().machines().ready(false, Watcher.NONE);
+                parts.checks().microvmHost().ready(false, DownloadListener.NONE);
             }
-            return parts.checks().machines().knownObjection();
+            return parts.checks().microvmHost().knownObjection();
         } catch (IOException refused) {
             return Optional.of(Errno.explain(refused));
         }

@@ -1,19 +1,19 @@
 package dev.reeve.agent;
 
+import dev.reeve.agent.node.NodeIdentityFile;
+import dev.reeve.agent.routing.RoutingStateFile;
 import dev.reeve.agent.store.StoreFiles;
 import dev.reeve.agent.store.StoreGuard;
 import dev.reeve.agent.store.StoreInspection;
 import dev.reeve.agent.store.UnusableStoreException;
-import dev.reeve.daemon.Home;
-import dev.reeve.image.ImageIndex;
-import dev.reeve.json.DamagedFileException;
-import dev.reeve.json.MirroredJson;
-import dev.reeve.linux.Errno;
-import dev.reeve.network.StoredLayout;
-import dev.reeve.node.StoredIdentity;
-import dev.reeve.preflight.Diagnosis;
-import dev.reeve.routing.StoredBook;
-import dev.reeve.runtime.shim.StoredRuns;
+import dev.reeve.api.Diagnosis;
+import dev.reeve.base.json.DamagedFileException;
+import dev.reeve.base.json.MirroredJson;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.image.ImageIndex;
+import dev.reeve.host.network.LayoutStore;
+import dev.reeve.host.shim.StoredRuns;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,7 +22,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** Finds out whether an agent of this build can start on a home's state. It changes nothing. */
-public record StateCheck(Home home) {
+public record StateCheck(ReeveHome home) {
     private static final String DIAGNOSIS = "store";
     private static final String REPAIR = "Run `reeve agent repair`; services keep running.";
 
@@ -66,9 +66,9 @@ public record StateCheck(Home home) {
     }
 
     private void refuseNewerFiles() throws IOException {
-        for (Path folder : List.of(
+        for (Path directory : List.of(
                 home.state(), home.state().resolve("helpers"), home.state().resolve("routing"))) {
-            var _ = StoredRuns.in(folder);
+            var _ = StoredRuns.in(directory);
         }
         ImageIndex.refuseNewer(home);
     }
@@ -83,8 +83,8 @@ public record StateCheck(Home home) {
     /** Those that cannot be put back from their copies. Throws for one of a newer format. */
     List<DamagedFile> damagedFiles() throws IOException {
         List<DamagedFile> damaged = new ArrayList<>();
-        MirroredJson<?> layout = StoredLayout.file(home);
-        MirroredJson<?> book = StoredBook.file(home);
+        MirroredJson<?> layout = LayoutStore.file(home);
+        MirroredJson<?> book = RoutingStateFile.file(home);
         damageIn(
                         layout::peek,
                         List.of(layout.file(), layout.copy()),
@@ -96,8 +96,8 @@ public record StateCheck(Home home) {
                         "which routes were paused; run `reeve up` in each project that has routes")
                 .ifPresent(damaged::add);
         damageIn(
-                        () -> StoredIdentity.isPresent(home),
-                        List.of(StoredIdentity.file(home)),
+                        () -> NodeIdentityFile.isPresent(home),
+                        List.of(NodeIdentityFile.file(home)),
                         "this node's certificate; join again, with a token from `reeve node token --node NAME`")
                 .ifPresent(damaged::add);
         return damaged;

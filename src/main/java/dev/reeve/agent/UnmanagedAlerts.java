@@ -1,7 +1,7 @@
 package dev.reeve.agent;
 
-import dev.reeve.lifecycle.Supervisor;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Supervisor;
 import java.util.ArrayList;
 import java.util.List;
 

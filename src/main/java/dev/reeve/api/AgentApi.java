@@ -1,18 +1,16 @@
 package dev.reeve.api;
 
-import dev.reeve.image.ImageWork;
-import dev.reeve.lifecycle.InstanceView;
-import dev.reeve.lifecycle.Moment;
-import dev.reeve.lifecycle.Plan;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.lifecycle.Requester;
-import dev.reeve.logs.Feed;
-import dev.reeve.logs.LogEntry;
-import dev.reeve.logs.LogQuery;
+import dev.reeve.api.logs.LogEntry;
+import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Signal;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.core.lifecycle.Requester;
+import dev.reeve.host.image.ImageSession;
 import dev.reeve.manifest.Project;
-import dev.reeve.manifest.spec.Signal;
-import dev.reeve.preflight.Diagnosis;
-import dev.reeve.preflight.Finding;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -31,9 +29,9 @@ public interface AgentApi {
     List<ProjectInfo> projects() throws InterruptedException;
 
     /** Of one project, or of all. */
-    Status status(@Nullable String project) throws InterruptedException;
+    StatusReport status(@Nullable String project) throws InterruptedException;
 
-    List<Dependencies> dependencies(@Nullable String project) throws InterruptedException;
+    List<ServiceDependencies> dependencies(@Nullable String project) throws InterruptedException;
 
     /** Only a fleet has any. */
     default List<FleetRecords.NodeInfo> nodes() throws InterruptedException {
@@ -62,17 +60,20 @@ public interface AgentApi {
     MembershipApi membership();
 
     /** Programs and images are fetched first. Interrupting that changes nothing, and the next call goes on with the download. */
-    Outcome up(Project project, Reach reach, Mode mode, Progress progress) throws IOException, InterruptedException;
+    ChangeResult up(Project project, Reach reach, Mode mode, Progress progress)
+            throws IOException, InterruptedException;
 
     /** Without services, these three act on all of the project's. */
-    Outcome start(String project, List<String> services, Mode mode, Progress progress) throws InterruptedException;
+    ChangeResult start(String project, List<String> services, Mode mode, Progress progress) throws InterruptedException;
 
-    Outcome restart(String project, List<String> services, Mode mode, Progress progress) throws InterruptedException;
+    ChangeResult restart(String project, List<String> services, Mode mode, Progress progress)
+            throws InterruptedException;
 
-    Outcome stop(String project, List<String> services, boolean force, Progress progress) throws InterruptedException;
+    ChangeResult stop(String project, List<String> services, boolean force, Progress progress)
+            throws InterruptedException;
 
     /** {@code deleteDataFor} asks for the project's data to be deleted too, if it has the right; null keeps the data. */
-    Outcome down(String project, @Nullable Requester deleteDataFor, Progress progress)
+    ChangeResult down(String project, @Nullable Requester deleteDataFor, Progress progress)
             throws IOException, InterruptedException;
 
     /** Returns the instances whose main process was sent the signal. */
@@ -84,10 +85,10 @@ public interface AgentApi {
     /** Stops all services and takes no more changes. The next agent boots them, as after a reboot. */
     void halt() throws InterruptedException;
 
-    void logs(String project, List<String> services, LogQuery query, Feed<LogEntry> feed)
+    void logs(String project, List<String> services, LogQuery query, StreamSink<LogEntry> sink)
             throws IOException, InterruptedException;
 
-    void events(EventQuery query, Feed<Event> feed) throws IOException, InterruptedException;
+    void events(EventQuery query, StreamSink<Event> sink) throws IOException, InterruptedException;
 
     /**
      * How far an {@code up} may go.
@@ -96,7 +97,7 @@ public interface AgentApi {
      * @param removeOrphans whether that goes for services from files that were not read, too
      * @param takeOver whether to go ahead when the project belongs to another manifest
      */
-    record Reach(boolean whole, boolean removeOrphans, boolean takeOver, ImageWork.Wishes images) {}
+    record Reach(boolean whole, boolean removeOrphans, boolean takeOver, ImageSession.Wishes images) {}
 
     enum Mode {
         WAIT,
@@ -120,7 +121,7 @@ public interface AgentApi {
 
         /** {@code done} is true once the instance is where it is wanted. */
         record Step(ServiceStatus status, boolean done, boolean removed) {
-            public static Step of(InstanceView view, Moment now) {
+            public static Step of(InstanceView view, MonotonicTime now) {
                 boolean gone = view.progress() == InstanceView.Progress.GONE;
                 return new Step(
                         ServiceStatus.of(view, now), gone || view.progress() == InstanceView.Progress.ARRIVED, gone);

@@ -2,11 +2,11 @@ package dev.reeve.api;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.linux.Errno;
-import dev.reeve.linux.UnixSockets;
-import dev.reeve.manifest.spec.Durations;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.UnixSockets;
+import dev.reeve.base.value.Durations;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
@@ -65,7 +65,7 @@ public final class AgentClient {
             if (answer.startsWith("409 ", "HTTP/1.1 ".length())) {
                 throw new RefusedException(
                         RefusedException.Kind.CONFLICT,
-                        Json.read(answer.substring(body), Refusal.class).message());
+                        Json.read(answer.substring(body), ErrorResponse.class).message());
             }
             if (!answer.startsWith("200 ", "HTTP/1.1 ".length())) {
                 throw new IOException("it answered " + answer.substring(body).strip());

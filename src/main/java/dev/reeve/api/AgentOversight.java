@@ -1,9 +1,8 @@
 package dev.reeve.api;
 
-import dev.reeve.logs.Feed;
-import dev.reeve.logs.LogQuery;
-import dev.reeve.routing.RouteInfo;
-import dev.reeve.volume.Volumes;
+import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.host.volume.Volumes;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -16,39 +15,39 @@ public record AgentOversight(AgentApi agent, Scope scope) implements Oversight {
     }
 
     @Override
-    public Status status(@Nullable String project) throws InterruptedException {
+    public StatusReport status(@Nullable String project) throws InterruptedException {
         return agent.status(project);
     }
 
     @Override
-    public List<Dependencies> dependencies(@Nullable String project) throws InterruptedException {
+    public List<ServiceDependencies> dependencies(@Nullable String project) throws InterruptedException {
         return agent.dependencies(project);
     }
 
     @Override
-    public Outcome start(String project, List<String> services, AgentApi.Mode mode) throws InterruptedException {
+    public ChangeResult start(String project, List<String> services, AgentApi.Mode mode) throws InterruptedException {
         return agent.start(project, services, mode, AgentApi.Progress.NONE);
     }
 
     @Override
-    public Outcome restart(String project, List<String> services, AgentApi.Mode mode) throws InterruptedException {
+    public ChangeResult restart(String project, List<String> services, AgentApi.Mode mode) throws InterruptedException {
         return agent.restart(project, services, mode, AgentApi.Progress.NONE);
     }
 
     @Override
-    public Outcome stop(String project, List<String> services, boolean force) throws InterruptedException {
+    public ChangeResult stop(String project, List<String> services, boolean force) throws InterruptedException {
         return agent.stop(project, services, force, AgentApi.Progress.NONE);
     }
 
     @Override
-    public void logs(String project, List<String> services, LogQuery query, Feed<LogRecord> feed)
+    public void logs(String project, List<String> services, LogQuery query, StreamSink<LogRecord> sink)
             throws IOException, InterruptedException {
-        agent.logs(project, services, query, feed.from(LogRecord::of));
+        agent.logs(project, services, query, sink.from(LogRecord::of));
     }
 
     @Override
-    public void events(EventQuery query, Feed<Event> feed) throws IOException, InterruptedException {
-        agent.events(query, feed);
+    public void events(EventQuery query, StreamSink<Event> sink) throws IOException, InterruptedException {
+        agent.events(query, sink);
     }
 
     @Override

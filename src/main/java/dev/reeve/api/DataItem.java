@@ -1,8 +1,8 @@
 package dev.reeve.api;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.volume.Volumes;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.host.volume.Volumes;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A piece of data that a command deleted, or kept.
  *
- * @param name a volume's, {@code VOLUME/SNAPSHOT}, or for logs and a data folder {@code SERVICE.REPLICA}
+ * @param name a volume's, {@code VOLUME/SNAPSHOT}, or for logs and a data directory {@code SERVICE.REPLICA}
  * @param node in a fleet, where it was
  * @param reason why it was kept
  */
@@ -52,7 +52,7 @@ public record DataItem(
         String noun = switch (kind) {
             case VOLUME -> "volume ";
             case SNAPSHOT -> "snapshot ";
-            case DATA_FOLDER -> "data folder of ";
+            case DATA_FOLDER -> "data directory of ";
             case LOGS -> "logs of ";
         };
         return noun + name + (node == null ? "" : " on " + node);

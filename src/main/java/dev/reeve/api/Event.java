@@ -1,10 +1,10 @@
 package dev.reeve.api;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.reeve.lifecycle.Health;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.lifecycle.ServiceId;
-import dev.reeve.lifecycle.State;
+import dev.reeve.core.lifecycle.Health;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.ServiceId;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +17,7 @@ public record Event(
         @Nullable String project,
         @Nullable String service,
         @Nullable Integer replica,
-        @Nullable State state,
+        @Nullable InstanceState state,
         @Nullable Health health,
         @Nullable Integer exitCode,
         @Nullable Integer layer,
@@ -30,7 +30,7 @@ public record Event(
             @Nullable String project,
             @Nullable String service,
             @Nullable Integer replica,
-            @Nullable State state,
+            @Nullable InstanceState state,
             @Nullable Health health,
             @Nullable Integer exitCode,
             @Nullable Integer layer,

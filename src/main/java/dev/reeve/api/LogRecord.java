@@ -3,11 +3,11 @@ package dev.reeve.api;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.logs.Level;
-import dev.reeve.logs.LogEntry;
-import dev.reeve.logs.ParsedLine;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.api.logs.LogEntry;
+import dev.reeve.api.logs.LogLevel;
+import dev.reeve.api.logs.ParsedLine;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.InstanceId;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.Base64;
@@ -30,7 +30,7 @@ public record LogRecord(
         String service,
         int replica,
         String stream,
-        Level level,
+        LogLevel level,
         String message,
         String raw,
         Map<String, @Nullable Object> fields,
@@ -72,7 +72,7 @@ public record LogRecord(
                         id.name(),
                         id.replica(),
                         OWN_STREAM,
-                        Level.WARN,
+                        LogLevel.WARN,
                         gap.describe(),
                         "",
                         new HashMap<>(),
@@ -85,7 +85,7 @@ public record LogRecord(
     /** Word that some of a project's logs cannot be read. It is of no service. */
     public static LogRecord notice(String project, String message) {
         return new LogRecord(
-                Instant.now(), "", project, "", 1, OWN_STREAM, Level.WARN, message, "", Map.of(), false, null, null);
+                Instant.now(), "", project, "", 1, OWN_STREAM, LogLevel.WARN, message, "", Map.of(), false, null, null);
     }
 
     /** How an instance is named to users within its project. */

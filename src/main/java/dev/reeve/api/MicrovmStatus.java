@@ -1,10 +1,10 @@
 package dev.reeve.api;
 
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.runtime.microvm.MachineNote;
-import dev.reeve.vm.BootMarks;
-import dev.reeve.vm.Hypervisor;
-import dev.reeve.vm.Vmm;
+import dev.reeve.base.value.Values;
+import dev.reeve.driver.microvm.MicrovmRecord;
+import dev.reeve.host.vm.BootTimings;
+import dev.reeve.host.vm.Hypervisor;
+import dev.reeve.host.vm.Vmm;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -28,10 +28,10 @@ public record MicrovmStatus(
         int cpus,
         long overheadBytes,
         Map<String, Double> bootSeconds,
-        List<MachineNote.Attachment> volumes,
+        List<MicrovmRecord.Attachment> volumes,
         String console) {
-    public static MicrovmStatus of(MachineNote note, boolean runs, Path records) throws IOException {
-        BootMarks marks = BootMarks.read(records);
+    public static MicrovmStatus of(MicrovmRecord note, boolean runs, Path records) throws IOException {
+        BootTimings marks = BootTimings.read(records);
         return new MicrovmStatus(
                 note.vmm().program(),
                 note.vmm() == Vmm.Kind.EMULATION,
@@ -44,8 +44,10 @@ public record MicrovmStatus(
     }
 
     public String describe() {
-        List<String> names =
-                volumes.stream().map(MachineNote.Attachment::volume).distinct().toList();
+        List<String> names = volumes.stream()
+                .map(MicrovmRecord.Attachment::volume)
+                .distinct()
+                .toList();
         return vmm + (emulated ? " (emulated)" : "") + (names.isEmpty() ? "" : " with " + Values.some(names));
     }
 }

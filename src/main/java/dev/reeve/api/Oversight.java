@@ -1,9 +1,8 @@
 package dev.reeve.api;
 
-import dev.reeve.logs.Feed;
-import dev.reeve.logs.LogQuery;
-import dev.reeve.routing.RouteInfo;
-import dev.reeve.volume.Volumes;
+import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.host.volume.Volumes;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,20 +21,22 @@ public interface Oversight {
 
     List<ProjectInfo> projects() throws IOException, InterruptedException;
 
-    Status status(@Nullable String project) throws IOException, InterruptedException;
+    StatusReport status(@Nullable String project) throws IOException, InterruptedException;
 
-    List<Dependencies> dependencies(@Nullable String project) throws IOException, InterruptedException;
+    List<ServiceDependencies> dependencies(@Nullable String project) throws IOException, InterruptedException;
 
-    Outcome start(String project, List<String> services, AgentApi.Mode mode) throws IOException, InterruptedException;
-
-    Outcome restart(String project, List<String> services, AgentApi.Mode mode) throws IOException, InterruptedException;
-
-    Outcome stop(String project, List<String> services, boolean force) throws IOException, InterruptedException;
-
-    void logs(String project, List<String> services, LogQuery query, Feed<LogRecord> feed)
+    ChangeResult start(String project, List<String> services, AgentApi.Mode mode)
             throws IOException, InterruptedException;
 
-    void events(EventQuery query, Feed<Event> feed) throws IOException, InterruptedException;
+    ChangeResult restart(String project, List<String> services, AgentApi.Mode mode)
+            throws IOException, InterruptedException;
+
+    ChangeResult stop(String project, List<String> services, boolean force) throws IOException, InterruptedException;
+
+    void logs(String project, List<String> services, LogQuery query, StreamSink<LogRecord> sink)
+            throws IOException, InterruptedException;
+
+    void events(EventQuery query, StreamSink<Event> sink) throws IOException, InterruptedException;
 
     List<Volumes.Info> volumes() throws IOException, InterruptedException;
 

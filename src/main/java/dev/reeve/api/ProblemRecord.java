@@ -1,7 +1,7 @@
 package dev.reeve.api;
 
-import dev.reeve.manifest.text.Location;
 import dev.reeve.manifest.text.Problem;
+import dev.reeve.manifest.text.SourceLocation;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +17,7 @@ public record ProblemRecord(
     }
 
     private static ProblemRecord of(Problem problem) {
-        Location at = problem.position();
+        SourceLocation at = problem.position();
         return at == null
                 ? new ProblemRecord(problem.severity(), problem.message(), null, null, null)
                 : new ProblemRecord(problem.severity(), problem.message(), at.file(), at.line(), at.column());

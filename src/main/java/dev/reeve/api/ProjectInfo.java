@@ -1,10 +1,10 @@
 package dev.reeve.api;
 
-import dev.reeve.lifecycle.Goal;
-import dev.reeve.lifecycle.InstanceView;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceView;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,5 @@
 package dev.reeve.api;
 
-import dev.reeve.routing.RouteInfo;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

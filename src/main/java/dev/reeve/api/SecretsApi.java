@@ -1,12 +1,12 @@
 package dev.reeve.api;
 
-import dev.reeve.lifecycle.Goal;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -22,7 +22,7 @@ public interface SecretsApi {
     record Info(String name, long version, Instant updated, List<String> usedBy) {}
 
     /** {@code outcomes} has one for each project in which a service took the version. */
-    record Change(String name, long version, boolean changed, boolean ok, List<Outcome> outcomes) {}
+    record Change(String name, long version, boolean changed, boolean ok, List<ChangeResult> outcomes) {}
 
     List<Info> list() throws IOException, InterruptedException;
 

@@ -3,16 +3,15 @@ package dev.reeve.api;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.reeve.lifecycle.Health;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.lifecycle.InstanceView;
-import dev.reeve.lifecycle.Moment;
-import dev.reeve.lifecycle.Run;
-import dev.reeve.lifecycle.State;
-import dev.reeve.manifest.spec.Durations;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Health;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.Run;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.runtime.Usage;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
@@ -27,7 +26,7 @@ public record ServiceStatus(
         String name,
         int replica,
         String runtime,
-        State state,
+        InstanceState state,
         Health health,
         @Nullable Integer pid,
         int restarts,
@@ -46,20 +45,20 @@ public record ServiceStatus(
     public static final String UPDATED = "its new version ";
 
     /** For showing progress: it tells of the state alone. */
-    public static ServiceStatus of(InstanceView view, Moment now) {
+    public static ServiceStatus of(InstanceView view, MonotonicTime now) {
         return of(view, now, Optional.empty(), List.of(), ServiceSpec.PROCESS, null, null);
     }
 
     public static ServiceStatus of(
             InstanceView view,
-            Moment now,
-            Optional<Usage> usage,
+            MonotonicTime now,
+            Optional<ResourceUsage> usage,
             List<String> warnings,
             String runtime,
             @Nullable ContainerStatus container,
             @Nullable MicrovmStatus microvm) {
         Run run = view.run() == null || view.run().pid() == 0 ? null : view.run();
-        String retry = view.retryAt().equals(Moment.NEVER)
+        String retry = view.retryAt().equals(MonotonicTime.NEVER)
                 ? ""
                 : "; starts again in " + Durations.roughly(view.retryAt().since(now));
         return new ServiceStatus(
@@ -76,8 +75,10 @@ public record ServiceStatus(
                 run == null ? null : now.since(run.began()).toSeconds(),
                 view.history().lostBytes(),
                 usage.map(used -> used.cpu().toMillis() / 1000.0).orElse(null),
-                usage.map(Usage::memoryBytes).orElse(null),
-                usage.map(Usage::unenforced).filter(why -> !why.isEmpty()).orElse(null),
+                usage.map(ResourceUsage::memoryBytes).orElse(null),
+                usage.map(ResourceUsage::unenforced)
+                        .filter(why -> !why.isEmpty())
+                        .orElse(null),
                 view.updateFailure().isEmpty()
                         ? warnings
                         : Stream.concat(warnings.stream(), Stream.of(UPDATED + view.updateFailure()))

@@ -1,10 +1,7 @@
 package dev.reeve.api;
 
-import dev.reeve.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.manifest.Project;
-import dev.reeve.runtime.Attached;
-import dev.reeve.runtime.Invocation;
-import dev.reeve.runtime.SessionEnd;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.Map;
@@ -28,5 +25,5 @@ public interface SessionsApi {
             throws IOException, InterruptedException;
 
     /** Uses the grant up, and returns when the command has ended. Interrupting the caller ends the command. */
-    SessionEnd attach(String grant, Attached peer) throws IOException, InterruptedException;
+    SessionResult attach(String grant, SessionClient peer) throws IOException, InterruptedException;
 }

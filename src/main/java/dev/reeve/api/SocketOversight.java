@@ -3,16 +3,15 @@ package dev.reeve.api;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.linux.Errno;
-import dev.reeve.linux.UnixSockets;
-import dev.reeve.logs.Feed;
-import dev.reeve.logs.LogQuery;
+import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.UnixSockets;
+import dev.reeve.base.value.Values;
+import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.ProjectName;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.routing.RouteInfo;
-import dev.reeve.volume.Volumes;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -32,7 +31,7 @@ public record SocketOversight(Path socket) implements Oversight {
 
     private record ProjectList(List<ProjectInfo> projects) {}
 
-    private record Graph(List<Dependencies> services) {}
+    private record Graph(List<ServiceDependencies> services) {}
 
     private record VolumeList(List<Volumes.Info> volumes) {}
 
@@ -49,49 +48,52 @@ public record SocketOversight(Path socket) implements Oversight {
     }
 
     @Override
-    public Status status(@Nullable String project) throws IOException {
-        return value(new Target("GET /v1/status").with("project", project), Status.class);
+    public StatusReport status(@Nullable String project) throws IOException {
+        return value(new Target("GET /v1/status").with("project", project), StatusReport.class);
     }
 
     @Override
-    public List<Dependencies> dependencies(@Nullable String project) throws IOException {
+    public List<ServiceDependencies> dependencies(@Nullable String project) throws IOException {
         return value(new Target("GET /v1/dependencies").with("project", project), Graph.class)
                 .services();
     }
 
     @Override
-    public Outcome start(String project, List<String> services, AgentApi.Mode mode) throws IOException {
-        return value(about("POST", project, "start", services).with("wait", mode == AgentApi.Mode.WAIT), Outcome.class);
-    }
-
-    @Override
-    public Outcome restart(String project, List<String> services, AgentApi.Mode mode) throws IOException {
+    public ChangeResult start(String project, List<String> services, AgentApi.Mode mode) throws IOException {
         return value(
-                about("POST", project, "restart", services).with("wait", mode == AgentApi.Mode.WAIT), Outcome.class);
+                about("POST", project, "start", services).with("wait", mode == AgentApi.Mode.WAIT), ChangeResult.class);
     }
 
     @Override
-    public Outcome stop(String project, List<String> services, boolean force) throws IOException {
-        return value(about("POST", project, "stop", services).with("force", force), Outcome.class);
+    public ChangeResult restart(String project, List<String> services, AgentApi.Mode mode) throws IOException {
+        return value(
+                about("POST", project, "restart", services).with("wait", mode == AgentApi.Mode.WAIT),
+                ChangeResult.class);
     }
 
     @Override
-    public void logs(String project, List<String> services, LogQuery query, Feed<LogRecord> feed) throws IOException {
+    public ChangeResult stop(String project, List<String> services, boolean force) throws IOException {
+        return value(about("POST", project, "stop", services).with("force", force), ChangeResult.class);
+    }
+
+    @Override
+    public void logs(String project, List<String> services, LogQuery query, StreamSink<LogRecord> sink)
+            throws IOException {
         Target target = about("GET", project, "logs", services)
                 .with("tail", tail(query.tail()))
                 .with("since", query.since())
                 .with("level", query.level() == null ? null : Values.name(query.level()));
-        lines(target, query.follow(), LogRecord.class, feed);
+        lines(target, query.follow(), LogRecord.class, sink);
     }
 
     @Override
-    public void events(EventQuery query, Feed<Event> feed) throws IOException {
+    public void events(EventQuery query, StreamSink<Event> sink) throws IOException {
         Target target = new Target("GET /v1/events")
                 .with("project", query.project())
                 .withServices(query.services())
                 .with("after", query.after())
                 .with("tail", tail(query.tail()));
-        lines(target, query.follow(), Event.class, feed);
+        lines(target, query.follow(), Event.class, sink);
     }
 
     @Override
@@ -121,15 +123,15 @@ public record SocketOversight(Path socket) implements Oversight {
         return ask(target, body -> parse(body.readAllAsString(), type));
     }
 
-    private <T> void lines(Target target, boolean follow, Class<T> type, Feed<T> feed) throws IOException {
+    private <T> void lines(Target target, boolean follow, Class<T> type, StreamSink<T> sink) throws IOException {
         ask(target.with("follow", follow), body -> {
-            feed.caughtUp();
+            sink.caughtUp();
             for (String line = body.readLine(); line != null; line = body.readLine()) {
                 if (!line.isEmpty()) {
-                    feed.accept(parse(line, type));
+                    sink.accept(parse(line, type));
                 }
                 if (!body.ready()) {
-                    feed.caughtUp();
+                    sink.caughtUp();
                 }
             }
             if (follow) {
@@ -152,7 +154,7 @@ public record SocketOversight(Path socket) implements Oversight {
                 }
             }
             if (!requireNonNull(status).startsWith("200 ", "HTTP/1.1 ".length())) {
-                throw parse(answer.readAllAsString(), Refusal.class).asException();
+                throw parse(answer.readAllAsString(), ErrorResponse.class).asException();
             }
             return reading.from(answer);
         }

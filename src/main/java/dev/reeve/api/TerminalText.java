@@ -43,7 +43,7 @@ public final class TerminalText {
     /** Whether a colour is set after {@code safe}, which {@link #colouredPart} returned. */
     public static boolean endsColoured(String safe, boolean before) {
         int last = safe.lastIndexOf('\033');
-        return last < 0 ? before : !GraphicRendition.resets(safe, last);
+        return last < 0 ? before : !SgrParser.resets(safe, last);
     }
 
     /** Where a sequence begins that the text ends in the middle of; its length if there is none. */
@@ -66,7 +66,7 @@ public final class TerminalText {
         StringBuilder safe = null;
         int copied = 0;
         for (int at = nextControl(text, 0); at < text.length(); ) {
-            int end = colours ? GraphicRendition.harmlessEnd(text, at) : -1;
+            int end = colours ? SgrParser.harmlessEnd(text, at) : -1;
             if (end < 0) {
                 end = endOfControl(text, at);
                 safe = safe == null ? new StringBuilder(text.length()) : safe;

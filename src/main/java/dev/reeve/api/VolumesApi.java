@@ -1,7 +1,6 @@
 package dev.reeve.api;
 
-import dev.reeve.volume.Copies;
-import dev.reeve.volume.Volumes;
+import dev.reeve.host.volume.Volumes;
 import java.io.IOException;
 import java.util.List;
 
@@ -18,5 +17,5 @@ public interface VolumesApi {
         copies().removeSnapshot(volume, name);
     }
 
-    Copies copies();
+    VolumeCopyOperations copies();
 }

@@ -3,10 +3,10 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentInfo;
-import dev.reeve.daemon.DaemonControl;
-import dev.reeve.daemon.DaemonStatus;
-import dev.reeve.json.Json;
-import dev.reeve.manifest.spec.Durations;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.value.Durations;
+import dev.reeve.host.daemon.DaemonControl;
+import dev.reeve.host.daemon.DaemonStatus;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
@@ -65,7 +65,7 @@ final class AgentCommand {
     @Command(
             name = "start",
             description = "Start the agent in the background, unless a healthy one of this build runs.")
-    static final class Start extends OutsideVerb {
+    static final class Start extends StandaloneCommand {
         @Option(names = "--json", description = "Print JSON, as `agent status` does.")
         boolean json;
 
@@ -73,7 +73,7 @@ final class AgentCommand {
         boolean ifRunning;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             AgentControl control = new AgentControl(context);
             Optional<DaemonControl.Started> started = ifRunning ? control.renew() : Optional.of(control.start());
             if (json) {
@@ -93,7 +93,7 @@ final class AgentCommand {
     }
 
     @Command(name = "stop", description = "Stop the agent. Services keep running, and the next agent adopts them.")
-    static final class Stop extends OutsideVerb {
+    static final class Stop extends StandaloneCommand {
         @Option(
                 names = "--stop-services",
                 description = "Stop all services first. The next agent boots them, as after a reboot.")
@@ -104,7 +104,7 @@ final class AgentCommand {
         boolean unit;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             AgentControl control = new AgentControl(context);
             OptionalInt pid = unit ? control.stop(stopServices, Optional.empty()) : control.stop(stopServices);
             String agent = pid.isPresent() ? "Agent: stopped (PID " + pid.getAsInt() + ")" : "Agent: not running";
@@ -116,12 +116,12 @@ final class AgentCommand {
     @Command(
             name = "status",
             description = "Exit 0 if the agent is healthy, 1 if it is not running, 2 if it does not answer.")
-    static final class Look extends OutsideVerb {
+    static final class Look extends StandaloneCommand {
         @Option(names = "--json", description = "Print JSON.")
         boolean json;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             Sight sight = Sight.of(new AgentControl(context).status());
             if (json) {
                 context.console().json(sight);
@@ -150,7 +150,7 @@ final class AgentCommand {
     }
 
     @Command(name = "run", description = "Run the agent in the foreground, with its log on stderr.")
-    static final class Foreground extends OutsideVerb {
+    static final class Foreground extends StandaloneCommand {
         @Option(names = "--detached", hidden = true)
         boolean detached;
 
@@ -161,7 +161,7 @@ final class AgentCommand {
         boolean unit;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             if (unit) {
                 new AgentControl(context).runAsUnit();
             } else {

@@ -4,20 +4,20 @@ import dev.reeve.agent.Agent;
 import dev.reeve.agent.StateCheck;
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
-import dev.reeve.daemon.AgentEnvironment;
-import dev.reeve.daemon.AgentLaunch;
-import dev.reeve.daemon.Build;
-import dev.reeve.daemon.DaemonControl;
-import dev.reeve.daemon.DaemonException;
-import dev.reeve.daemon.DaemonStatus;
-import dev.reeve.daemon.DaemonUnit;
-import dev.reeve.daemon.Home;
-import dev.reeve.daemon.Keeper;
-import dev.reeve.daemon.Units;
-import dev.reeve.json.Json;
-import dev.reeve.linux.Errno;
-import dev.reeve.linux.Self;
-import dev.reeve.manifest.Settings;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.host.daemon.AgentEnvironment;
+import dev.reeve.host.daemon.AgentLaunch;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.DaemonControl;
+import dev.reeve.host.daemon.DaemonException;
+import dev.reeve.host.daemon.DaemonStatus;
+import dev.reeve.host.daemon.DaemonUnit;
+import dev.reeve.host.daemon.Keeper;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.daemon.UnitTemplates;
+import dev.reeve.manifest.AgentSettings;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -31,13 +31,13 @@ import java.util.function.Predicate;
 
 /** Starts, stops and finds the agent of the caller's home, from outside it. */
 final class AgentControl {
-    private final Context context;
-    private final Home home;
-    private final Build build = Build.current();
+    private final CommandEnvironment context;
+    private final ReeveHome home;
+    private final BuildDirectory build = BuildDirectory.current();
     private final AgentClient client;
     private final AgentUnit units;
 
-    AgentControl(Context context) {
+    AgentControl(CommandEnvironment context) {
         this.context = context;
         this.home = context.home();
         this.client = new AgentClient(home.agentSocket());
@@ -63,7 +63,7 @@ final class AgentControl {
 
     /** The same for systemd, which takes over from an agent that was started by hand. */
     void runAsUnit() throws IOException, InterruptedException {
-        Settings _ = settings(); // a mistake in them must show before a working agent makes way
+        AgentSettings _ = settings(); // a mistake in them must show before a working agent makes way
         daemon(Optional.empty()).displace(other -> {
             boolean yields = infoOf(other).detached();
             if (yields) {
@@ -87,11 +87,11 @@ final class AgentControl {
     }
 
     private boolean asksSystemd() {
-        return Units.areAllowedBy(context.caller().environment());
+        return UnitTemplates.areAllowedBy(context.caller().environment());
     }
 
-    Settings settings() throws IOException {
-        return Settings.read(home.agentSettings(), context.host());
+    AgentSettings settings() throws IOException {
+        return AgentSettings.read(home.agentSettings(), context.host());
     }
 
     DaemonStatus status() throws IOException, InterruptedException {
@@ -138,7 +138,7 @@ final class AgentControl {
     private DaemonControl.Started start(Optional<DaemonUnit> unit, boolean held, Predicate<DaemonStatus.Healthy> suits)
             throws IOException, InterruptedException {
         home.expectOwn();
-        Settings _ = settings(); // a mistake in them must show before a working agent makes way
+        AgentSettings _ = settings(); // a mistake in them must show before a working agent makes way
         try (Closeable _ = held && unit.isPresent() ? units.hold(unit.get()) : null) {
             AgentLaunch launch = new AgentLaunch(home, build, context.caller().environment(), held);
             DaemonControl.Started started = daemon(unit).start(launch, suits, this::expectUsableState);
@@ -209,6 +209,6 @@ final class AgentControl {
         Map<String, String> environment = new HashMap<>(context.caller().environment());
         environment.put("REEVE_HANDED_BACK", "1");
         context.console().flush();
-        Self.exec(command, environment);
+        CurrentProcess.exec(command, environment);
     }
 }

@@ -1,10 +1,10 @@
 package dev.reeve.cli;
 
-import dev.reeve.daemon.Build;
-import dev.reeve.daemon.DaemonUnit;
-import dev.reeve.daemon.Units;
-import dev.reeve.linux.Folders;
-import dev.reeve.linux.Self;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.DaemonUnit;
+import dev.reeve.host.daemon.UnitTemplates;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -13,13 +13,14 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /** The systemd unit of the caller's agent. */
-record AgentUnit(Context context) {
-    Units units() throws IOException {
-        return Units.of(context.home(), Build.current(), context.caller().environment());
+record AgentUnit(CommandEnvironment context) {
+    UnitTemplates units() throws IOException {
+        return UnitTemplates.of(
+                context.home(), BuildDirectory.current(), context.caller().environment());
     }
 
     Optional<DaemonUnit> installed() throws IOException {
-        Units units = units();
+        UnitTemplates units = units();
         return units.areUsable() ? DaemonUnit.find(units, units.agentService(), units::agent) : Optional.empty();
     }
 
@@ -31,8 +32,8 @@ record AgentUnit(Context context) {
         Path note = holdNote();
         try {
             if (!unit.isDue()) {
-                Folders.createPrivate(context.home().sockets());
-                Files.writeString(note, Self.bootId());
+                Directories.createPrivate(context.home().sockets());
+                Files.writeString(note, CurrentProcess.bootId());
             }
         } catch (IOException full) {
             // Services must be stoppable on a full disk too.
@@ -45,7 +46,7 @@ record AgentUnit(Context context) {
         try {
             String bootId = Files.readString(holdNote());
             Files.deleteIfExists(holdNote());
-            return bootId.equals(Self.bootId());
+            return bootId.equals(CurrentProcess.bootId());
         } catch (NoSuchFileException none) {
             return false;
         }
@@ -66,7 +67,7 @@ record AgentUnit(Context context) {
                 Files.createFile(told);
                 context.console()
                         .note("Nothing starts these services after a reboot. `reeve agent install"
-                                + (Self.uid() == 0 ? "" : " --user") + "` has systemd do that.");
+                                + (CurrentProcess.uid() == 0 ? "" : " --user") + "` has systemd do that.");
             }
         } catch (IOException toldMeanwhileOrFull) {
             // The services run, which is what the command was for.

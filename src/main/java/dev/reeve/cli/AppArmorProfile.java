@@ -1,9 +1,9 @@
 package dev.reeve.cli;
 
-import dev.reeve.daemon.Build;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.runtime.container.AppArmor;
-import dev.reeve.runtime.shim.UserNamespaceRestriction;
+import dev.reeve.base.value.Values;
+import dev.reeve.driver.container.AppArmor;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.shim.UserNamespaceRestriction;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -13,16 +13,17 @@ public enum AppArmorProfile {
     CONTAINER,
     USERNS;
 
-    /** For {@code scripts/package}. Takes the folder that the build will be installed in, and the one to write to. */
+    /** For {@code scripts/package}. Takes the directory that the build will be installed in, and the one to write to. */
     public static void main(String[] arguments) throws IOException {
         Path target = Files.createDirectories(Path.of(arguments[1]));
         for (AppArmorProfile profile : values()) {
             Files.writeString(
-                    target.resolve("reeve-" + Values.name(profile)), profile.source(new Build(Path.of(arguments[0]))));
+                    target.resolve("reeve-" + Values.name(profile)),
+                    profile.source(new BuildDirectory(Path.of(arguments[0]))));
         }
     }
 
-    String source(Build build) {
+    String source(BuildDirectory build) {
         return switch (this) {
             case CONTAINER -> AppArmor.source();
             case USERNS -> UserNamespaceRestriction.profileFor(build.shim());

@@ -2,8 +2,8 @@ package dev.reeve.cli;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.FleetRecords;
-import dev.reeve.wire.Ask;
-import dev.reeve.wire.Party;
+import dev.reeve.api.wire.CallPeer;
+import dev.reeve.api.wire.Request;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,7 +15,7 @@ import picocli.CommandLine.Option;
         name = "audit",
         description = "Show who has changed what in a fleet, and who has run commands there.",
         footer = "%nExample:%n  reeve audit --tail all --json")
-final class AuditCommand extends FleetVerb {
+final class AuditCommand extends FleetCommand {
     @Option(
             names = {"-n", "--tail"},
             order = 1,
@@ -25,13 +25,13 @@ final class AuditCommand extends FleetVerb {
     String tail;
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         TailOption last = TailOption.of(context, tail, false);
         List<FleetRecords.AuditRecord> entries = new ArrayList<>();
         fleet.client(context)
                 .call(
-                        new Ask.Audit(last.count()),
-                        Party.of(entries::add, FleetRecords.AuditRecord.class, AgentApi.Progress.NONE),
+                        new Request.Audit(last.count()),
+                        CallPeer.of(entries::add, FleetRecords.AuditRecord.class, AgentApi.Progress.NONE),
                         Boolean.class);
         int code = list(
                 context,

@@ -2,9 +2,9 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.daemon.Build;
-import dev.reeve.linux.DraftFile;
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.linux.AtomicFile;
+import dev.reeve.host.daemon.BuildDirectory;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -29,11 +29,11 @@ record BackupFile(String name, String subject, Recognizer earlier, boolean force
         boolean test(Path file) throws IOException;
     }
 
-    <T> T write(Context context, Writing<T> writing) throws IOException, InterruptedException {
+    <T> T write(CommandEnvironment context, Writing<T> writing) throws IOException, InterruptedException {
         Path target = context.ownFile(name);
         refuseUnrelated(target);
         Path directory = requireNonNull(target.getParent()).toRealPath();
-        try (DraftFile draft = new DraftFile(Build.current().shim(), directory, ".reeve-backup-")) {
+        try (AtomicFile draft = new AtomicFile(BuildDirectory.current().shim(), directory, ".reeve-backup-")) {
             T result;
             try (OutputStream output = draft.output()) {
                 result = writing.to(output);

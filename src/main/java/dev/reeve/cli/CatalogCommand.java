@@ -2,9 +2,9 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.manifest.Catalog;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.spec.InvalidValueException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -20,14 +20,14 @@ import picocli.CommandLine.Parameters;
         name = "catalog",
         description = {
             "List the ready definitions that a service can `use`, or print one.",
-            "Your own go in the catalog folder beside agent.yaml, as NAME.yaml, and win over those built in."
+            "Your own go in the catalog directory beside agent.yaml, as NAME.yaml, and win over those built in."
         },
         footer = """
 
                 Examples:
                   reeve catalog
                   reeve catalog tor          Its settings, and all that it defines""")
-final class CatalogCommand extends Verb {
+final class CatalogCommand extends ExecutableCommand {
     @Parameters(paramLabel = "ENTRY", arity = "0..1", description = "Print this one's file.")
     @Nullable
     String name;
@@ -41,7 +41,7 @@ final class CatalogCommand extends Verb {
     }
 
     @Override
-    int run(Context context) throws IOException {
+    int run(CommandEnvironment context) throws IOException {
         Console console = context.console();
         Catalog catalog = new Catalog(context.host());
         if (name != null && json) {
@@ -53,7 +53,7 @@ final class CatalogCommand extends Verb {
     }
 
     /** One entry with a mistake does not hide the others. */
-    private int list(Context context, Set<String> names) {
+    private int list(CommandEnvironment context, Set<String> names) {
         List<Catalog.Listing> entries = new ArrayList<>();
         for (String each : names) {
             try {
@@ -67,7 +67,7 @@ final class CatalogCommand extends Verb {
         if (json) {
             context.console().json(Map.of("entries", entries));
         } else {
-            Table table = new Table(List.of("NAME", "FROM", "PORTS", "MEMORY", "ABOUT"));
+            TextTable table = new TextTable(List.of("NAME", "FROM", "PORTS", "MEMORY", "ABOUT"));
             entries.forEach(entry -> table.add(Arrays.<@Nullable Object>asList(
                     entry.name(),
                     entry.file() == null ? "built in" : "yours",

@@ -1,18 +1,18 @@
 package dev.reeve.cli;
 
-import dev.reeve.agent.store.Store;
+import dev.reeve.agent.preflight.HostChecks;
+import dev.reeve.agent.preflight.Reservations;
+import dev.reeve.agent.store.AgentStore;
+import dev.reeve.api.Finding;
 import dev.reeve.api.ProblemRecord;
-import dev.reeve.install.Installer;
-import dev.reeve.linux.Self;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.host.install.Installer;
+import dev.reeve.host.shim.HostCapabilities;
+import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ResolvedForm;
-import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.text.Problem;
-import dev.reeve.preflight.Finding;
-import dev.reeve.preflight.HostChecks;
-import dev.reeve.preflight.Reservations;
-import dev.reeve.runtime.shim.Facilities;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -34,7 +34,7 @@ import picocli.CommandLine.Parameters;
                 Examples:
                   reeve check
                   reeve check -q -f base.yaml -f prod.yaml""")
-final class CheckCommand extends Verb {
+final class CheckCommand extends ExecutableCommand {
     @Mixin
     RuntimeOption runtime = new RuntimeOption();
 
@@ -65,7 +65,7 @@ final class CheckCommand extends Verb {
     }
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         Console console = context.console();
         Project loaded;
         try {
@@ -88,7 +88,7 @@ final class CheckCommand extends Verb {
         return 0;
     }
 
-    private int reportOnHost(Context context, Project loaded) throws IOException, InterruptedException {
+    private int reportOnHost(CommandEnvironment context, Project loaded) throws IOException, InterruptedException {
         List<Finding> findings =
                 context.agentIfAny().isPresent() ? context.agent().preflight(loaded) : withoutAgent(context, loaded);
         boolean fit = findings.stream().noneMatch(Finding::rejects);
@@ -103,14 +103,16 @@ final class CheckCommand extends Verb {
         return fit ? 0 : Cli.FAILED;
     }
 
-    private static List<Finding> withoutAgent(Context context, Project loaded) throws IOException {
-        Settings settings = new AgentControl(context).settings();
-        HostChecks checks = new HostTrials(context, settings).checks();
-        Facilities facilities = checks.facilities();
+    private static List<Finding> withoutAgent(CommandEnvironment context, Project loaded) throws IOException {
+        AgentSettings settings = new AgentControl(context).settings();
+        HostChecks checks = new LocalHostChecks(context, settings).checks();
+        HostCapabilities capabilities = checks.capabilities();
         return checks.rehearse(
-                new Installer(facilities.programs(), facilities.home().cache()).pinKnown(loaded),
+                new Installer(capabilities.programs(), capabilities.home().cache()).pinKnown(loaded),
                 new Reservations(
-                        Store.claimsIn(facilities.home().store()), Self.totalMemoryBytes(), settings.memory()));
+                        AgentStore.claimsIn(capabilities.home().store()),
+                        CurrentProcess.totalMemoryBytes(),
+                        settings.memory()));
     }
 
     private static Map<String, Object> report(boolean valid, List<Problem> problems, Map<String, Object> resolved) {

@@ -3,17 +3,17 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.AgentApi;
-import dev.reeve.api.Caller;
-import dev.reeve.daemon.Build;
-import dev.reeve.daemon.DaemonException;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.linux.Errno;
-import dev.reeve.loader.ManifestTooLargeException;
+import dev.reeve.api.CommandContext;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.DaemonException;
+import dev.reeve.host.loader.ManifestTooLargeException;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.server.trust.Denial;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -36,33 +36,33 @@ public final class Cli {
 
     private static final Set<String> USUAL_OPTIONS = Set.of("-f", "--file", "-p", "--project", "-d", "--no-wait");
 
-    private final Caller caller;
+    private final CommandContext caller;
     private @Nullable CommandLine parser;
     private final Console console;
 
-    private Cli(Caller caller) {
+    private Cli(CommandContext caller) {
         this.caller = caller;
         this.console = new Console(caller);
     }
 
     /** An agent of another build only reports. Whatever else was asked, the client's own build must answer. */
-    public static OptionalInt runInAgent(Caller caller, AgentApi agent, boolean sameBuild) {
+    public static OptionalInt runInAgent(CommandContext caller, AgentApi agent, boolean sameBuild) {
         Cli cli = new Cli(caller);
         return cli.guarded(() -> {
             if (!sameBuild && !cli.isQuestion()) {
                 return OptionalInt.empty();
             }
-            Optional<Verb> verb = cli.parse();
+            Optional<ExecutableCommand> verb = cli.parse();
             if (verb.isEmpty()) {
                 return OptionalInt.of(0);
             }
             try {
-                return verb.get().needs() == Verb.Needs.OWN_PROCESS
+                return verb.get().needs() == ExecutableCommand.Needs.OWN_PROCESS
                                 || cli.host() != null
-                                || cli.fleet(new Context(caller, cli.console, agent))
+                                || cli.fleet(new CommandEnvironment(caller, cli.console, agent))
                                         .isPresent()
                         ? OptionalInt.empty()
-                        : OptionalInt.of(verb.get().run(new Context(caller, cli.console, agent)));
+                        : OptionalInt.of(verb.get().run(new CommandEnvironment(caller, cli.console, agent)));
             } catch (ManifestTooLargeException beforeAnyOutput) {
                 return OptionalInt.empty();
             }
@@ -70,9 +70,9 @@ public final class Cli {
     }
 
     /** A command that needs the agent is handed back to the thin client once there is one, and this does not return. */
-    public static int runInOwnProcess(Caller caller) {
+    public static int runInOwnProcess(CommandContext caller) {
         Cli cli = new Cli(caller);
-        Context context = new Context(caller, cli.console, null);
+        CommandEnvironment context = new CommandEnvironment(caller, cli.console, null);
         return cli.guarded(() -> {
                     if (cli.isPlainUp() && !FleetOptions.mayBeFleet(context)) {
                         new AgentControl(context).startAndHandBack();
@@ -80,7 +80,7 @@ public final class Cli {
                     if (AgentControl.isOwnStart(caller.arguments())) {
                         new AgentControl(context).run(true, caller.arguments().contains("--held"));
                     }
-                    Optional<Verb> verb = cli.parse();
+                    Optional<ExecutableCommand> verb = cli.parse();
                     if (verb.isEmpty()) {
                         return OptionalInt.of(0);
                     }
@@ -88,8 +88,9 @@ public final class Cli {
                     if (host != null) {
                         return OptionalInt.of(new RemoteCommand(context, host, cli.afterHost()).run(cli.lastCommand()));
                     }
-                    Optional<FleetOptions> fleet =
-                            verb.get().needs() == Verb.Needs.OWN_PROCESS ? Optional.empty() : cli.fleet(context);
+                    Optional<FleetOptions> fleet = verb.get().needs() == ExecutableCommand.Needs.OWN_PROCESS
+                            ? Optional.empty()
+                            : cli.fleet(context);
                     if (fleet.isPresent()) {
                         return OptionalInt.of(verb.get()
                                 .run(context.withOwnKeyboard().going(fleet.get().agent(context))));
@@ -113,14 +114,14 @@ public final class Cli {
     }
 
     /** Empty when help or the version was asked for, and has been printed. */
-    private Optional<Verb> parse() {
+    private Optional<ExecutableCommand> parse() {
         CommandLine last = lastCommand();
-        if (last.getCommand() instanceof Root root && root.version) {
-            console.result(
-                    "reeve " + Build.version() + " (build " + Build.current().id() + ")");
+        if (last.getCommand() instanceof RootCommand root && root.version) {
+            console.result("reeve " + BuildDirectory.version() + " (build "
+                    + BuildDirectory.current().id() + ")");
             return Optional.empty();
         }
-        if (last.getCommand() instanceof Verb verb && !last.isUsageHelpRequested()) {
+        if (last.getCommand() instanceof ExecutableCommand verb && !last.isUsageHelpRequested()) {
             return Optional.of(verb);
         }
         if (!last.isUsageHelpRequested() && last.getParent() != null) {
@@ -136,9 +137,9 @@ public final class Cli {
     private boolean isQuestion() {
         try {
             CommandLine last = lastCommand();
-            return last.getCommand() instanceof Verb verb
+            return last.getCommand() instanceof ExecutableCommand verb
                     && !last.isUsageHelpRequested()
-                    && verb.needs() == Verb.Needs.AGENT_TO_ASK
+                    && verb.needs() == ExecutableCommand.Needs.AGENT_TO_ASK
                     && host() == null;
         } catch (CommandLine.ParameterException unknownToThisBuild) {
             return false;
@@ -146,7 +147,7 @@ public final class Cli {
     }
 
     /** The options of a command that has been parsed, if they or a context send it to a fleet. */
-    private Optional<FleetOptions> fleet(Context context) throws IOException {
+    private Optional<FleetOptions> fleet(CommandEnvironment context) throws IOException {
         Object options = requireNonNull(parser)
                 .getParseResult()
                 .asCommandLineList()
@@ -159,7 +160,7 @@ public final class Cli {
     }
 
     private @Nullable String host() {
-        return requireNonNull(parser).<Root>getCommand().host;
+        return requireNonNull(parser).<RootCommand>getCommand().host;
     }
 
     private List<String> afterHost() {
@@ -173,7 +174,7 @@ public final class Cli {
     private CommandLine lastCommand() {
         List<String> arguments = caller.arguments();
         if (parser == null) {
-            parser = Root.borrow(arguments.isEmpty() ? "" : arguments.getFirst());
+            parser = RootCommand.borrow(arguments.isEmpty() ? "" : arguments.getFirst());
         }
         return parser.parseArgs(arguments.toArray(String[]::new))
                 .asCommandLineList()
@@ -194,7 +195,7 @@ public final class Cli {
         } finally {
             console.flush();
             if (parser != null) {
-                Root.giveBack(parser);
+                RootCommand.giveBack(parser);
             }
         }
     }
@@ -209,7 +210,7 @@ public final class Cli {
                 console.note("See `" + usage.getCommandLine().getCommandSpec().qualifiedName() + " --help`.");
             }
             case InvalidManifestException invalid -> console.problems(invalid.problems());
-            case RefusedException _, DaemonException _, Denial _, InvalidValueException _ ->
+            case RefusedException _, DaemonException _, RequestDeniedException _, InvalidValueException _ ->
                 console.error(requireNonNull(failure.getMessage()));
             case IOException io -> console.error(Errno.explain(io));
             case UncheckedIOException io -> console.error(Errno.explain(requireNonNull(io.getCause())));

@@ -1,11 +1,11 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.Caller;
-import dev.reeve.logs.Level;
+import dev.reeve.api.CommandContext;
+import dev.reeve.api.logs.LogLevel;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.Catalog;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.Request;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.manifest.ManifestOptions;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -19,7 +19,7 @@ import picocli.CommandLine.Parameters;
 
 /** What the completion scripts call, with the words up to the cursor. No answer lets the shell offer files. */
 @Command(name = "__complete", hidden = true)
-final class CompleteCommand extends Verb {
+final class CompleteCommand extends ExecutableCommand {
     @Parameters
     List<String> words = new ArrayList<>();
 
@@ -29,9 +29,9 @@ final class CompleteCommand extends Verb {
     }
 
     @Override
-    int run(Context context) {
+    int run(CommandEnvironment context) {
         String typed = words.isEmpty() ? "" : words.getLast();
-        CommandSpec command = Root.commandLine("").getCommandSpec();
+        CommandSpec command = RootCommand.commandLine("").getCommandSpec();
         List<String> files = new ArrayList<>();
         OptionSpec awaiting = null;
         for (String word : words.subList(0, Math.max(0, words.size() - 1))) {
@@ -52,7 +52,7 @@ final class CompleteCommand extends Verb {
 
     private static Stream<String> values(OptionSpec option) {
         return switch (option.paramLabel()) {
-            case "LEVEL" -> Arrays.stream(Level.values()).map(Values::name);
+            case "LEVEL" -> Arrays.stream(LogLevel.values()).map(Values::name);
             case "SIGNAL" -> Stream.of("HUP", "INT", "QUIT", "KILL", "USR1", "USR2", "TERM");
             default -> Stream.empty();
         };
@@ -62,7 +62,7 @@ final class CompleteCommand extends Verb {
         return command.options().stream().filter(option -> !option.hidden()).map(OptionSpec::longestName);
     }
 
-    private static Stream<String> arguments(CommandSpec command, List<String> files, Context context) {
+    private static Stream<String> arguments(CommandSpec command, List<String> files, CommandEnvironment context) {
         String label = command.positionalParameters().isEmpty()
                 ? ""
                 : command.positionalParameters().getFirst().paramLabel();
@@ -82,10 +82,11 @@ final class CompleteCommand extends Verb {
                 .map(Map.Entry::getKey);
     }
 
-    private static Stream<String> services(List<String> files, Context context) {
-        Caller caller = context.caller();
+    private static Stream<String> services(List<String> files, CommandEnvironment context) {
+        CommandContext caller = context.caller();
         try {
-            Request request = new Request(caller.directory(), caller.environment(), files, List.of(), null, List.of());
+            ManifestOptions request =
+                    new ManifestOptions(caller.directory(), caller.environment(), files, List.of(), null, List.of());
             return context.manifests().smallProject(request, List.of(), null).defined().stream();
         } catch (InvalidManifestException invalid) {
             return Stream.empty();

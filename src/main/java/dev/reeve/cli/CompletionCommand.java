@@ -2,7 +2,7 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.value.Values;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
@@ -18,7 +18,7 @@ import picocli.CommandLine.Parameters;
                   source <(reeve completion bash)
                   source <(reeve completion zsh)
                   reeve completion fish | source""")
-final class CompletionCommand extends Verb {
+final class CompletionCommand extends ExecutableCommand {
     static final List<String> SHELLS = List.of("bash", "zsh", "fish");
 
     @Parameters(paramLabel = "SHELL", description = "bash, zsh or fish.")
@@ -30,7 +30,7 @@ final class CompletionCommand extends Verb {
     }
 
     @Override
-    int run(Context context) throws IOException {
+    int run(CommandEnvironment context) throws IOException {
         try (InputStream script = requireNonNull(
                 CompletionCommand.class.getResourceAsStream("completion." + Values.keyword(shell, SHELLS)))) {
             script.transferTo(context.console().stream());

@@ -1,19 +1,19 @@
 package dev.reeve.cli;
 
-import dev.reeve.daemon.Build;
-import dev.reeve.daemon.DaemonException;
-import dev.reeve.json.Json;
-import dev.reeve.linux.HostCommand;
-import dev.reeve.linux.Self;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.HostCommand;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
+import dev.reeve.cli.remote.FleetContexts;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.DaemonException;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.ServerAddress;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.remote.Contexts;
-import dev.reeve.server.Deployment;
-import dev.reeve.server.Parcels;
-import dev.reeve.server.http.Fetch;
+import dev.reeve.server.http.SpecFetcher;
+import dev.reeve.server.provisioning.DeployedSpec;
+import dev.reeve.server.provisioning.SpecBundles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,7 +38,7 @@ import tools.jackson.databind.JsonNode;
 
         Example:
           REEVE_SERVER=https://10.0.0.1:44443 REEVE_TOKEN=... reeve config --fetch""")
-final class ConfigCommand extends OutsideVerb {
+final class ConfigCommand extends StandaloneCommand {
     private static final String TOKEN = "REEVE_TOKEN";
 
     @Option(
@@ -73,7 +73,7 @@ final class ConfigCommand extends OutsideVerb {
     boolean json;
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         if (Stream.of(fetch, apply, shown != null, removed != null)
                         .filter(given -> given)
                         .count()
@@ -83,18 +83,18 @@ final class ConfigCommand extends OutsideVerb {
         }
         context.home().expectOwn();
         if (removed != null) {
-            return remove(context, new Deployment(context.home(), removed));
+            return remove(context, new DeployedSpec(context.home(), removed));
         }
         if (shown != null) {
-            return become(context, new Deployment(context.home(), shown), List.of("status"));
+            return become(context, new DeployedSpec(context.home(), shown), List.of("status"));
         }
-        Parcels parcels = ParcelCommands.parcels(context);
-        Parcels.Opened parcel = apply ? parcels.open(Self.standardInput()) : fetch(context, parcels);
-        Deployment deployment = new Deployment(context.home(), parcel.spec());
+        SpecBundles bundles = BundleCommands.parcels(context);
+        SpecBundles.Opened parcel = apply ? bundles.open(CurrentProcess.standardInput()) : fetch(context, bundles);
+        DeployedSpec deployment = new DeployedSpec(context.home(), parcel.spec());
         Set<String> kept = deployment.update(parcel, environment(context));
         if (!kept.isEmpty()) {
             context.console()
-                    .warn("Left as this machine has changed them, in " + deployment.folder() + ": "
+                    .warn("Left as this machine has changed them, in " + deployment.directory() + ": "
                             + Values.some(List.copyOf(kept)) + ". Delete one to get the repository's.");
         }
         // A spec is all of its project, so no file of it can have been forgotten.
@@ -106,19 +106,20 @@ final class ConfigCommand extends OutsideVerb {
                         : List.of("up", "--remove-orphans", "--build", "--commit=" + parcel.commit()));
     }
 
-    private Parcels.Opened fetch(Context context, Parcels parcels) throws IOException, InterruptedException {
+    private SpecBundles.Opened fetch(CommandEnvironment context, SpecBundles bundles)
+            throws IOException, InterruptedException {
         List<ServerAddress> servers = ServerAddress.parseAll(variable(context, "REEVE_SERVER"));
-        return new Fetch(parcels, servers, variable(context, TOKEN), context.console()::note)
+        return new SpecFetcher(bundles, servers, variable(context, TOKEN), context.console()::note)
                 .within(Durations.parse(timeout));
     }
 
     /** Returns only by throwing. */
-    private int become(Context context, Deployment deployment, List<String> verb) throws IOException {
+    private int become(CommandEnvironment context, DeployedSpec deployment, List<String> verb) throws IOException {
         if (Files.notExists(deployment.manifest())) {
             throw new DaemonException("This machine does not have the spec " + deployment.spec() + ".");
         }
         context.console().flush();
-        Self.exec(
+        CurrentProcess.exec(
                 reeve(Stream.of(
                                 verb,
                                 List.of("--file", deployment.manifest().toString()),
@@ -129,8 +130,9 @@ final class ConfigCommand extends OutsideVerb {
         return Cli.FAILED;
     }
 
-    /** Its folder and its volumes stay, since they may hold data. */
-    private static int remove(Context context, Deployment deployment) throws IOException, InterruptedException {
+    /** Its directory and its volumes stay, since they may hold data. */
+    private static int remove(CommandEnvironment context, DeployedSpec deployment)
+            throws IOException, InterruptedException {
         Function<List<String>, HostCommand> reeve =
                 words -> new HostCommand(reeve(words), environment(context), Path.of("/"));
         if (Files.notExists(deployment.manifest())) {
@@ -161,20 +163,22 @@ final class ConfigCommand extends OutsideVerb {
     /** For this machine, whichever fleet the caller's context names. */
     private static List<String> reeve(List<String> arguments) {
         return Stream.of(
-                        List.of(Build.current().client().toString()), arguments, List.of("--context=" + Contexts.LOCAL))
+                        List.of(BuildDirectory.current().client().toString()),
+                        arguments,
+                        List.of("--context=" + FleetContexts.LOCAL))
                 .flatMap(List::stream)
                 .toList();
     }
 
     /** A spec has no use for the token, and is the same project whatever the caller's shell was about. */
-    private static Map<String, String> environment(Context context) {
+    private static Map<String, String> environment(CommandEnvironment context) {
         Map<String, String> environment = new HashMap<>(context.caller().environment());
         environment.putAll(context.home().settings());
         environment.keySet().removeAll(List.of(TOKEN, ProjectName.VARIABLE));
         return environment;
     }
 
-    private static String variable(Context context, String name) {
+    private static String variable(CommandEnvironment context, String name) {
         String value = context.caller().environment().getOrDefault(name, "").strip();
         if (value.isEmpty()) {
             throw new InvalidValueException(

@@ -2,11 +2,11 @@ package dev.reeve.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.api.Caller;
-import dev.reeve.api.Style;
+import dev.reeve.api.CommandContext;
 import dev.reeve.api.TerminalText;
-import dev.reeve.json.Json;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.api.TextStyle;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.text.Problem;
 import java.io.BufferedOutputStream;
 import java.io.OutputStream;
@@ -24,24 +24,24 @@ final class Console {
     private final PrintStream out;
     private final PrintStream err;
     private final OutputStream rawOut;
-    private final Style outStyle;
-    private final Style errStyle;
+    private final TextStyle outStyle;
+    private final TextStyle errStyle;
 
-    Console(Caller caller) {
+    Console(CommandContext caller) {
         rawOut = new BufferedOutputStream(caller.out(), BUFFER_BYTES);
         out = new PrintStream(rawOut, false, UTF_8);
         err = new PrintStream(caller.err(), false, UTF_8);
         boolean colours = caller.environment().getOrDefault("NO_COLOR", "").isEmpty()
                 && !"dumb".equals(caller.environment().get("TERM"));
-        outStyle = new Style(colours && caller.terminal().out());
-        errStyle = new Style(colours && caller.terminal().err());
+        outStyle = new TextStyle(colours && caller.terminal().out());
+        errStyle = new TextStyle(colours && caller.terminal().err());
     }
 
-    Style outStyle() {
+    TextStyle outStyle() {
         return outStyle;
     }
 
-    Style errStyle() {
+    TextStyle errStyle() {
         return errStyle;
     }
 
@@ -73,18 +73,19 @@ final class Console {
     }
 
     void warn(String message) {
-        note(errStyle.paint(Style.YELLOW, "warning:") + " " + message);
+        note(errStyle.paint(TextStyle.YELLOW, "warning:") + " " + message);
     }
 
     void error(String message) {
-        note(errStyle.paint(Style.RED, "error:") + " " + message);
+        note(errStyle.paint(TextStyle.RED, "error:") + " " + message);
     }
 
     void problems(List<Problem> problems) {
         for (Problem problem : problems) {
-            String place = problem.position() == null ? "" : errStyle.paint(Style.BOLD, problem.position() + ":") + " ";
+            String place =
+                    problem.position() == null ? "" : errStyle.paint(TextStyle.BOLD, problem.position() + ":") + " ";
             String label = errStyle.paint(
-                    problem.severity() == Problem.Severity.ERROR ? Style.RED : Style.YELLOW,
+                    problem.severity() == Problem.Severity.ERROR ? TextStyle.RED : TextStyle.YELLOW,
                     Values.name(problem.severity()) + ":");
             note(place + label + " " + problem.message()
                     + (problem.position() == null ? "" : "\n" + problem.excerpt()));

@@ -3,15 +3,15 @@ package dev.reeve.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.ProjectInfo;
+import dev.reeve.api.wire.Request;
+import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.tls.BearerToken;
+import dev.reeve.base.tls.PinnedTrustManager;
+import dev.reeve.cli.remote.FleetClient;
+import dev.reeve.cli.remote.FleetContexts;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.ServerNames;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.remote.Contexts;
-import dev.reeve.remote.FleetClient;
-import dev.reeve.server.trust.Pass;
-import dev.reeve.server.trust.Pin;
-import dev.reeve.wire.Ask;
-import dev.reeve.wire.ServerDialer;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,7 +43,7 @@ final class ContextCommand {
 
     private record Listed(String name, List<String> servers, boolean current) {}
 
-    abstract static class OfContexts extends Reporting {
+    abstract static class OfContexts extends ReportingCommand {
         @Override
         final Needs needs() {
             return Needs.OWN_PROCESS;
@@ -62,14 +62,14 @@ final class ContextCommand {
         String servers = "";
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            if (name.equals(Contexts.LOCAL) || !ServerNames.isSpec(name)) {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            if (name.equals(FleetContexts.LOCAL) || !ServerNames.isSpec(name)) {
                 throw new InvalidValueException(
                         "A context's name is up to 63 small letters, digits, '_' and '-', and not 'local'.");
             }
             List<ServerAddress> addresses = ServerAddress.parseAll(servers);
             String given = context.caller().environment().getOrDefault(FleetOptions.CREDENTIAL, "");
-            Pass pass = FleetOptions.pass(
+            BearerToken token = FleetOptions.pass(
                     given.isEmpty()
                             ? new String(
                                     SecretPrompt.read(context.withOwnKeyboard(), "the credential")
@@ -79,13 +79,13 @@ final class ContextCommand {
             List<String> authorities = new ArrayList<>();
             new FleetClient(
                             addresses,
-                            new ServerDialer(new Pin(pass.authority()), null, pass),
+                            new ServerDialer(new PinnedTrustManager(token.authority()), null, token),
                             authorities::addAll,
                             context.console()::warn)
-                    .call(new Ask.Projects(), ProjectInfo[].class);
-            Contexts.Saved saved = new Contexts.Saved(
-                    addresses.stream().map(ServerAddress::toString).toList(), pass.reveal(), authorities);
-            Contexts.change(context.home(), all -> all.with(name, saved));
+                    .call(new Request.Projects(), ProjectInfo[].class);
+            FleetContexts.Saved saved = new FleetContexts.Saved(
+                    addresses.stream().map(ServerAddress::toString).toList(), token.reveal(), authorities);
+            FleetContexts.change(context.home(), all -> all.with(name, saved));
             return report(
                     context,
                     Map.of("context", name),
@@ -99,22 +99,22 @@ final class ContextCommand {
         String name = "";
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            Contexts.change(context.home(), all -> all.using(name));
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            FleetContexts.change(context.home(), all -> all.using(name));
             return report(
                     context,
                     Map.of("context", name),
-                    "Commands go to " + (name.equals(Contexts.LOCAL) ? "this machine's agent." : name + "."));
+                    "Commands go to " + (name.equals(FleetContexts.LOCAL) ? "this machine's agent." : name + "."));
         }
     }
 
     @Command(name = "ls", aliases = "list", description = "List the contexts.")
     static final class Listing extends OfContexts {
         @Override
-        int run(Context context) throws IOException {
-            Contexts all = Contexts.read(context.home());
+        int run(CommandEnvironment context) throws IOException {
+            FleetContexts all = FleetContexts.read(context.home());
             List<Listed> listed =
-                    new ArrayList<>(List.of(new Listed(Contexts.LOCAL, List.of(), all.current() == null)));
+                    new ArrayList<>(List.of(new Listed(FleetContexts.LOCAL, List.of(), all.current() == null)));
             all.contexts()
                     .forEach(
                             (name, saved) -> listed.add(new Listed(name, saved.servers(), name.equals(all.current()))));
@@ -133,9 +133,9 @@ final class ContextCommand {
         String name = "";
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            Contexts.read(context.home()).require(name);
-            Contexts.change(context.home(), all -> all.with(name, null));
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            FleetContexts.read(context.home()).require(name);
+            FleetContexts.change(context.home(), all -> all.with(name, null));
             return report(context, Map.of("removed", name), name + ": removed");
         }
     }

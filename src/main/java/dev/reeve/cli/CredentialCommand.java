@@ -1,8 +1,8 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.FleetRecords;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.wire.Ask;
+import dev.reeve.api.wire.Request;
+import dev.reeve.base.value.Durations;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -28,7 +28,7 @@ final class CredentialCommand {
     CommonOptions common = new CommonOptions();
 
     @Command(name = "create", description = "Print a new credential. It is never shown again.")
-    static final class Create extends FleetVerb {
+    static final class Create extends FleetCommand {
         @Parameters(index = "0", paramLabel = "NAME", description = "As the audit log is to have it.")
         String name = "";
 
@@ -44,8 +44,8 @@ final class CredentialCommand {
         String lifetime;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            Ask.CreateCredential create = new Ask.CreateCredential(
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            Request.CreateCredential create = new Request.CreateCredential(
                     name, readOnly, lifetime == null ? null : Durations.parsePositive(lifetime));
             FleetRecords.Minted minted = ask(context, create, FleetRecords.Minted.class);
             return report(context, minted, minted.token());
@@ -53,13 +53,13 @@ final class CredentialCommand {
     }
 
     @Command(name = "ls", aliases = "list", description = "List the credentials.")
-    static final class Listing extends FleetVerb {
+    static final class Listing extends FleetCommand {
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             return list(
                     context,
                     "credentials",
-                    List.of(ask(context, new Ask.Credentials(), FleetRecords.CredentialInfo[].class)),
+                    List.of(ask(context, new Request.Credentials(), FleetRecords.CredentialInfo[].class)),
                     List.of("CREDENTIAL", "MAY", "CREATED", "EXPIRES"),
                     each -> List.of(
                             each.name(),
@@ -70,13 +70,13 @@ final class CredentialCommand {
     }
 
     @Command(name = "revoke", description = "Refuse a credential from now on, and end the commands that use it.")
-    static final class Revoke extends FleetVerb {
+    static final class Revoke extends FleetCommand {
         @Parameters(index = "0", paramLabel = "NAME")
         String name = "";
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            ask(context, new Ask.RevokeCredential(name), Boolean.class);
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            ask(context, new Request.RevokeCredential(name), Boolean.class);
             return report(context, Map.of("revoked", name), name + ": revoked");
         }
     }

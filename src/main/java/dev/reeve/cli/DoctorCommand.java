@@ -1,13 +1,13 @@
 package dev.reeve.cli;
 
 import dev.reeve.agent.StateCheck;
-import dev.reeve.api.Style;
-import dev.reeve.daemon.Build;
+import dev.reeve.agent.preflight.Doctor;
+import dev.reeve.api.Diagnosis;
+import dev.reeve.api.TextStyle;
+import dev.reeve.base.value.Values;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.Settings;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.preflight.Diagnosis;
-import dev.reeve.preflight.Doctor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,7 +26,7 @@ import picocli.CommandLine.Option;
             "Exits 1 only if Reeve cannot work here at all. Needs no agent, but asks the one that runs."
         },
         footer = "%nExample:%n  reeve doctor --json")
-final class DoctorCommand extends Verb {
+final class DoctorCommand extends ExecutableCommand {
     @Option(names = "--json", description = "Print JSON.")
     boolean json;
 
@@ -47,23 +47,24 @@ final class DoctorCommand extends Verb {
     }
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         if (profile != null) {
             context.console()
                     .result(Values.keyword(profile, AppArmorProfile.class)
-                            .source(new Build(Build.current().folder().toRealPath()))
+                            .source(new BuildDirectory(
+                                    BuildDirectory.current().folder().toRealPath()))
                             .stripTrailing());
             return 0;
         }
         List<Diagnosis> found = new ArrayList<>();
-        Settings settings = settings(context, found);
+        AgentSettings settings = settings(context, found);
         if (context.agentIfAny().isEmpty()) {
             found.add(new StateCheck(context.home()).diagnose());
         }
         found.addAll(
                 context.agentIfAny().isPresent()
                         ? context.agent().doctor(quick)
-                        : Doctor.examine(new HostTrials(context, settings).checks(), quick));
+                        : Doctor.examine(new LocalHostChecks(context, settings).checks(), quick));
         boolean works = found.stream().noneMatch(diagnosis -> diagnosis.status() == Diagnosis.Verdict.BROKEN);
         if (json) {
             context.console().json(Map.of("ok", works, "checks", found));
@@ -73,10 +74,11 @@ final class DoctorCommand extends Verb {
         return works ? 0 : Cli.FAILED;
     }
 
-    private static Settings settings(Context context, List<Diagnosis> found) throws IOException, InterruptedException {
+    private static AgentSettings settings(CommandEnvironment context, List<Diagnosis> found)
+            throws IOException, InterruptedException {
         Path file = context.home().agentSettings();
         try {
-            Settings settings = new AgentControl(context).settings();
+            AgentSettings settings = new AgentControl(context).settings();
             if (context.agentIfAny().isPresent()
                     && Files.exists(file)
                     && Files.getLastModifiedTime(file)
@@ -101,20 +103,20 @@ final class DoctorCommand extends Verb {
                     String.valueOf(invalid.getMessage()).lines().findFirst().orElse("");
             found.add(new Diagnosis(
                     "settings", Diagnosis.Verdict.BROKEN, first, "Correct " + file + "; no agent starts until then."));
-            return Settings.DEFAULT;
+            return AgentSettings.DEFAULT;
         }
     }
 
     private static void print(Console console, List<Diagnosis> found) {
-        Table table = new Table(List.of("CAPABILITY", "STATUS", "DETAIL"));
+        TextTable table = new TextTable(List.of("CAPABILITY", "STATUS", "DETAIL"));
         for (Diagnosis diagnosis : found) {
             String colour = switch (diagnosis.status()) {
-                case OK -> Style.GREEN;
-                case MISSING -> Style.YELLOW;
-                case BROKEN -> Style.RED;
+                case OK -> TextStyle.GREEN;
+                case MISSING -> TextStyle.YELLOW;
+                case BROKEN -> TextStyle.RED;
             };
             table.add(List.of(
-                    diagnosis.name(), new Table.Cell(Values.name(diagnosis.status()), colour), diagnosis.detail()));
+                    diagnosis.name(), new TextTable.Cell(Values.name(diagnosis.status()), colour), diagnosis.detail()));
             if (diagnosis.fix() != null) {
                 table.add(List.of("", "", "Fix: " + diagnosis.fix()));
             }

@@ -1,8 +1,8 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.Outcome;
-import dev.reeve.lifecycle.Requester;
-import dev.reeve.manifest.Request;
+import dev.reeve.api.ChangeResult;
+import dev.reeve.core.lifecycle.Requester;
+import dev.reeve.manifest.ManifestOptions;
 import java.io.IOException;
 import java.util.StringJoiner;
 import picocli.CommandLine.Command;
@@ -15,19 +15,20 @@ import picocli.CommandLine.Option;
 
                 Examples:
                   reeve down                 The project of the nearest manifest
-                  reeve down -p shop -v      A project by name, with its data; not from another project's folder""")
-final class DownCommand extends ChangeVerb {
+                  reeve down -p shop -v      A project by name, with its data; not from another project's directory""")
+final class DownCommand extends ChangeCommand {
     @Option(
             names = {"-v", "--volumes"},
             order = 1,
             description =
-                    "Also delete and list the data that Reeve keeps for it: logs, data folders and its own volumes with their snapshots.")
+                    "Also delete and list the data that Reeve keeps for it: logs, data directories and its own volumes with their snapshots.")
     boolean volumes;
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         String name = projectName(context);
-        Outcome outcome = context.agent().down(name, volumes ? requester(context) : null, new ProgressView(context));
+        ChangeResult outcome =
+                context.agent().down(name, volumes ? requester(context) : null, new ProgressView(context));
         StringJoiner summary = new StringJoiner("\n");
         outcome.deleted().forEach(item -> summary.add(item.describe() + ": deleted"));
         outcome.kept().forEach(item -> summary.add(item.describe() + ": kept, " + item.reason()));
@@ -37,8 +38,8 @@ final class DownCommand extends ChangeVerb {
         return conclude(context, outcome, summary.toString());
     }
 
-    private Requester requester(Context context) throws InterruptedException {
-        Request request = project.request(context.caller());
+    private Requester requester(CommandEnvironment context) throws InterruptedException {
+        ManifestOptions request = project.request(context.caller());
         return new Requester(context.manifests().outline(request).orElse(null), request.project() != null);
     }
 }

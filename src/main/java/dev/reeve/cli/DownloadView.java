@@ -2,10 +2,10 @@ package dev.reeve.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.api.Style;
 import dev.reeve.api.TerminalText;
-import dev.reeve.linux.Self;
-import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.api.TextStyle;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.value.ByteSize;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -40,8 +40,8 @@ final class DownloadView {
             if (finished.add(subject)) {
                 note(subject + " downloaded, " + new ByteSize(bytes).roughly());
             }
-        } else if (Self.monotonicMillis() >= nextAt.getOrDefault(subject, Long.MIN_VALUE)) {
-            nextAt.put(subject, Self.monotonicMillis() + (live ? BAR_PAUSE : LINE_PAUSE).toMillis());
+        } else if (CurrentProcess.monotonicMillis() >= nextAt.getOrDefault(subject, Long.MIN_VALUE)) {
+            nextAt.put(subject, CurrentProcess.monotonicMillis() + (live ? BAR_PAUSE : LINE_PAUSE).toMillis());
             finished.remove(subject);
             String amount = new ByteSize(bytes).roughly() + (total < 0 ? "" : " of " + new ByteSize(total).roughly());
             if (live) {
@@ -56,7 +56,7 @@ final class DownloadView {
 
     private static String bar(long bytes, long total) {
         int filled = total <= 0 ? 0 : (int) (BAR_WIDTH * bytes / total);
-        return total <= 0 ? "" : "[" + Style.pad("#".repeat(filled), BAR_WIDTH) + "] ";
+        return total <= 0 ? "" : "[" + TextStyle.pad("#".repeat(filled), BAR_WIDTH) + "] ";
     }
 
     void note(String line) {

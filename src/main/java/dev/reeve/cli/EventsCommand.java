@@ -6,10 +6,10 @@ import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.TerminalText;
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.logs.Feed;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.InstanceId;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.format.DateTimeFormatter;
@@ -27,14 +27,14 @@ import picocli.CommandLine.Parameters;
         name = "events",
         description = {
             "Show boots and changes of state and health.",
-            "Each begins with its cursor. Outside any project's folder, shows those of all projects."
+            "Each begins with its cursor. Outside any project's directory, shows those of all projects."
         },
         footer = """
 
                 Examples:
                   reeve events -f
                   reeve events --after 1234 --follow --json    Go on where a program left off""")
-final class EventsCommand extends Verb {
+final class EventsCommand extends ExecutableCommand {
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss.SSS", Locale.ROOT);
 
     @Mixin
@@ -83,13 +83,13 @@ final class EventsCommand extends Verb {
     }
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         String name = all ? null : new ProjectFinder(context, project).find().orElse(null);
         Long cursor = after == null ? null : Values.whole(after, 0, Long.MAX_VALUE);
         OutputStream out = context.console().stream();
         DateTimeFormatter time = TIME.withZone(context.zone());
         TailOption last = TailOption.of(context, tail, cursor != null);
-        Feed<Event> printer = new Feed<>() {
+        StreamSink<Event> printer = new StreamSink<>() {
             @Override
             public void accept(Event event) throws IOException {
                 String line = json

@@ -1,9 +1,9 @@
 package dev.reeve.cli;
 
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.runtime.Invocation;
+import dev.reeve.api.Invocation;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.InstanceId;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -20,7 +20,7 @@ import picocli.CommandLine.Option;
                 Examples:
                   reeve exec -t web -- sh
                   reeve exec db -- psql shop <dump.sql""")
-final class ExecCommand extends SessionVerb {
+final class ExecCommand extends SessionCommand {
     @Option(
             names = {"--replica", "--index"},
             order = 4,
@@ -29,7 +29,7 @@ final class ExecCommand extends SessionVerb {
     String replica = "1";
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         Invocation invocation = invocation(context.caller());
         if (invocation.command().isEmpty()) {
             throw new InvalidValueException("Name a command, as in `reeve exec -t " + service + " -- sh`.");

@@ -3,19 +3,19 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentApi;
-import dev.reeve.daemon.DaemonException;
-import dev.reeve.daemon.Home;
+import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.tls.BearerToken;
+import dev.reeve.base.tls.PinnedTrustManager;
+import dev.reeve.cli.remote.FleetClient;
+import dev.reeve.cli.remote.FleetContexts;
+import dev.reeve.cli.remote.FleetProjectBuilder;
+import dev.reeve.cli.remote.RemoteAgent;
+import dev.reeve.host.daemon.DaemonException;
+import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.remote.Contexts;
-import dev.reeve.remote.FleetClient;
-import dev.reeve.remote.RemoteAgent;
-import dev.reeve.remote.Shipment;
 import dev.reeve.server.http.ServerControl;
-import dev.reeve.server.trust.Credentials;
-import dev.reeve.server.trust.Pass;
-import dev.reeve.server.trust.Pin;
-import dev.reeve.wire.ServerDialer;
+import dev.reeve.server.trust.ServerKeyStore;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -69,11 +69,11 @@ class FleetOptions {
     }
 
     /** Where no option can be given. It reads no file unless there are contexts. */
-    static boolean mayBeFleet(Context context) {
-        return context.caller().environment().containsKey(CONTEXT) || Contexts.exist(context.home());
+    static boolean mayBeFleet(CommandEnvironment context) {
+        return context.caller().environment().containsKey(CONTEXT) || FleetContexts.exist(context.home());
     }
 
-    boolean namesFleet(Context command) throws IOException {
+    boolean namesFleet(CommandEnvironment command) throws IOException {
         boolean named = server != null || contextName(command).isPresent();
         if (!named && node() != null) {
             throw new InvalidValueException("--node is for a fleet. Add --server or --context.");
@@ -81,34 +81,37 @@ class FleetOptions {
         return named;
     }
 
-    private Optional<String> contextName(Context command) throws IOException {
+    private Optional<String> contextName(CommandEnvironment command) throws IOException {
         if (server != null && context != null) {
             throw new InvalidValueException("Give --server or --context, not both.");
         }
         String given =
                 requireNonNullElse(context, command.caller().environment().getOrDefault(CONTEXT, ""));
         return Optional.ofNullable(
-                        given.isEmpty() ? Contexts.read(command.home()).current() : given)
-                .filter(name -> server == null && !name.equals(Contexts.LOCAL));
+                        given.isEmpty() ? FleetContexts.read(command.home()).current() : given)
+                .filter(name -> server == null && !name.equals(FleetContexts.LOCAL));
     }
 
     /** Where no fleet is named, that of this host's own servers. */
-    FleetClient client(Context command) throws IOException {
-        Home home = command.home();
-        Contexts contexts = Contexts.read(home);
+    FleetClient client(CommandEnvironment command) throws IOException {
+        ReeveHome home = command.home();
+        FleetContexts contexts = FleetContexts.read(home);
         Optional<String> name = contextName(command);
         if (name.isPresent()) {
-            Contexts.Saved saved = contexts.require(name.get());
+            FleetContexts.Saved saved = contexts.require(name.get());
             return saved(command, name.get(), saved, ServerAddress.parseAll(String.join(",", saved.servers())));
         }
         List<ServerAddress> servers = server != null ? ServerAddress.parseAll(server) : ServerControl.running(home);
         String credential = command.caller().environment().getOrDefault(CREDENTIAL, "");
         if (server != null && !credential.isEmpty()) {
-            Pass pass = pass(credential);
+            BearerToken token = pass(credential);
             return new FleetClient(
-                    servers, new ServerDialer(new Pin(pass.authority()), null, pass), _ -> {}, command.console()::warn);
+                    servers,
+                    new ServerDialer(new PinnedTrustManager(token.authority()), null, token),
+                    _ -> {},
+                    command.console()::warn);
         }
-        for (Map.Entry<String, Contexts.Saved> saved : contexts.contexts().entrySet()) {
+        for (Map.Entry<String, FleetContexts.Saved> saved : contexts.contexts().entrySet()) {
             if (server != null
                     && servers.stream()
                             .map(ServerAddress::toString)
@@ -116,7 +119,7 @@ class FleetOptions {
                 return saved(command, saved.getKey(), saved.getValue(), servers);
             }
         }
-        Credentials own = Credentials.of(home);
+        ServerKeyStore own = ServerKeyStore.of(home);
         if (!own.exist() || servers.isEmpty()) {
             throw new DaemonException(
                     server != null
@@ -126,27 +129,28 @@ class FleetOptions {
         }
         return new FleetClient(
                 servers,
-                new ServerDialer(new Pin(own.fingerprint()), own.asCaller(), null),
+                new ServerDialer(new PinnedTrustManager(own.fingerprint()), own.asCaller(), null),
                 _ -> {},
                 command.console()::warn);
     }
 
-    static Pass pass(String text) {
-        return Pass.read(text)
+    static BearerToken pass(String text) {
+        return BearerToken.read(text)
                 .orElseThrow(() ->
                         new InvalidValueException("That is not a whole credential from `reeve credential create`."));
     }
 
     /** It learns of a new authority from a server that the old one has certified. */
-    private static FleetClient saved(Context command, String name, Contexts.Saved saved, List<ServerAddress> servers)
+    private static FleetClient saved(
+            CommandEnvironment command, String name, FleetContexts.Saved saved, List<ServerAddress> servers)
             throws IOException {
         Consumer<List<String>> trusted = authorities -> {
             try {
                 if (!authorities.equals(saved.authorities())) {
-                    Contexts.change(
+                    FleetContexts.change(
                             command.home(),
                             all -> all.with(
-                                    name, new Contexts.Saved(saved.servers(), saved.credential(), authorities)));
+                                    name, new FleetContexts.Saved(saved.servers(), saved.credential(), authorities)));
                 }
             } catch (IOException | InterruptedException failure) {
                 command.console().warn("The fleet's new authority cannot be saved: " + failure.getMessage());
@@ -154,14 +158,14 @@ class FleetOptions {
         };
         return new FleetClient(
                 servers,
-                new ServerDialer(new Pin(saved.authorities()), null, pass(saved.credential())),
+                new ServerDialer(new PinnedTrustManager(saved.authorities()), null, pass(saved.credential())),
                 trusted,
                 command.console()::warn);
     }
 
-    AgentApi agent(Context command) throws IOException {
-        Shipment shipment = new Shipment(
-                new HostTrials(command, new AgentControl(command).settings()).tags(), command.console()::warn);
+    AgentApi agent(CommandEnvironment command) throws IOException {
+        FleetProjectBuilder shipment = new FleetProjectBuilder(
+                new LocalHostChecks(command, new AgentControl(command).settings()).tags(), command.console()::warn);
         return new RemoteAgent(client(command), shipment, node());
     }
 }

@@ -1,18 +1,18 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.FleetRecords;
-import dev.reeve.daemon.Home;
-import dev.reeve.fleet.ledger.Ledger;
-import dev.reeve.fleet.store.Backup;
-import dev.reeve.fleet.store.StoreAddress;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.linux.Self;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.server.Repositories;
+import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.value.Durations;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.store.FleetBackup;
+import dev.reeve.server.fleet.store.StoreAddress;
 import dev.reeve.server.http.ServerControl;
-import dev.reeve.server.trust.Credentials;
-import dev.reeve.wire.Ask;
+import dev.reeve.server.provisioning.ServedRepositories;
+import dev.reeve.server.trust.ServerKeyStore;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -28,7 +28,7 @@ final class FleetStoreCommands {
     @Command(
             name = "backup",
             description = "Write all of the fleet to a file, with the keys to its secrets. Servers may be running.")
-    static final class Save extends OutsideVerb {
+    static final class Save extends StandaloneCommand {
         @Parameters(index = "0", paramLabel = "FILE", description = "Standard output for -.")
         String file = "";
 
@@ -36,17 +36,17 @@ final class FleetStoreCommands {
         boolean force;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            Credentials credentials = Credentials.of(context.home()).require();
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            ServerKeyStore credentials = ServerKeyStore.of(context.home()).require();
             if (file.equals("-") && context.caller().terminal().out()) {
                 throw new InvalidValueException("Name a file, or send standard output to one.");
             }
-            Backup backup = Backup.of(StoreAddress.of(context.home()), credentials.export());
+            FleetBackup backup = FleetBackup.of(StoreAddress.of(context.home()), credentials.export());
             if (file.equals("-")) {
                 backup.writeTo(context.console().stream());
                 return 0;
             }
-            new BackupFile(file, "a fleet", Backup::isOne, force).write(context, output -> {
+            new BackupFile(file, "a fleet", FleetBackup::isOne, force).write(context, output -> {
                 backup.writeTo(output);
                 return true;
             });
@@ -61,7 +61,7 @@ final class FleetStoreCommands {
                 "Take a fleet's keys and records from a backup. Nodes then converge on what it holds.",
                 "With --database, this moves a fleet from one store to another."
             })
-    static final class Restore extends OutsideVerb {
+    static final class Restore extends StandaloneCommand {
         @Parameters(index = "0", paramLabel = "FILE", description = "Standard input for -.")
         String file = "";
 
@@ -86,21 +86,21 @@ final class FleetStoreCommands {
         boolean force;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            Home home = context.home();
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            ReeveHome home = context.home();
             home.expectOwn();
-            Backup backup;
+            FleetBackup backup;
             try (InputStream input =
-                    file.equals("-") ? Self.standardInput() : Files.newInputStream(context.ownFile(file))) {
-                backup = Backup.read(input);
+                    file.equals("-") ? CurrentProcess.standardInput() : Files.newInputStream(context.ownFile(file))) {
+                backup = FleetBackup.read(input);
             }
-            Credentials credentials = Credentials.of(home);
+            ServerKeyStore credentials = ServerKeyStore.of(home);
             StoreAddress store = database == null ? StoreAddress.of(home) : StoreAddress.given(home, database);
             boolean otherKeys = credentials.differFrom(backup.keys());
             if (otherKeys && !force) {
                 throw new RefusedException(
                         RefusedException.Kind.CONFLICT,
-                        "This host has keys of its own, in " + credentials.folder()
+                        "This host has keys of its own, in " + credentials.directory()
                                 + ". To set those aside, add --force.");
             }
             if ((otherKeys || !store.equals(StoreAddress.of(home)))
@@ -111,7 +111,7 @@ final class FleetStoreCommands {
             if (!keysOnly) {
                 backup.restoreTo(store, Ledger.OF_USED_FLEET, force);
             }
-            credentials.adopt(backup.keys(), Repositories.settingsOf(home).names());
+            credentials.adopt(backup.keys(), ServedRepositories.settingsOf(home).names());
             store.remember(home);
             context.console().result(keysOnly ? "Server: has the fleet's keys" : "Fleet: restored to " + store);
             return 0;
@@ -122,7 +122,7 @@ final class FleetStoreCommands {
             name = "rotate-authority",
             description =
                     "Replace the fleet's authority. Nodes and contexts that connect during the overlap learn of it.")
-    static final class Rotate extends FleetVerb {
+    static final class Rotate extends FleetCommand {
         @Option(
                 names = "--overlap",
                 order = 1,
@@ -131,9 +131,11 @@ final class FleetStoreCommands {
         String overlap = "7d";
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             FleetRecords.Rotation rotation = ask(
-                    context, new Ask.RotateAuthority(Durations.parsePositive(overlap)), FleetRecords.Rotation.class);
+                    context,
+                    new Request.RotateAuthority(Durations.parsePositive(overlap)),
+                    FleetRecords.Rotation.class);
             return report(
                     context,
                     rotation,

@@ -1,8 +1,8 @@
 package dev.reeve.cli;
 
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -11,7 +11,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "help", description = "Show a command's options and examples.")
-final class HelpCommand extends Verb {
+final class HelpCommand extends ExecutableCommand {
     @Parameters(paramLabel = "COMMAND", description = "Without any, list the commands.")
     List<String> words = new ArrayList<>();
 
@@ -21,8 +21,8 @@ final class HelpCommand extends Verb {
     }
 
     @Override
-    int run(Context context) {
-        CommandLine command = Root.commandLine("");
+    int run(CommandEnvironment context) {
+        CommandLine command = RootCommand.commandLine("");
         for (String word : words) {
             Map<String, CommandLine> choices = command.getSubcommands();
             command = choices.get(word);

@@ -3,12 +3,12 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.api.Caller;
-import dev.reeve.image.Images;
-import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.api.CommandContext;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
+import dev.reeve.host.image.LocalImages;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.Platform;
-import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,7 +43,7 @@ final class ImageCommand {
     CommonOptions common = new CommonOptions();
 
     @Command(name = "pull", description = "Get what a name means now from its registry. The next `up` runs that.")
-    static final class Fetch extends Reporting {
+    static final class Fetch extends ReportingCommand {
         @Parameters(paramLabel = "IMAGE", arity = "1..*")
         List<String> names = new ArrayList<>();
 
@@ -56,9 +56,9 @@ final class ImageCommand {
         String platform;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            Platform wanted = platform == null ? Images.ownPlatform() : Platform.parse(platform);
-            List<Images.Info> images = new ArrayList<>();
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            Platform wanted = platform == null ? LocalImages.ownPlatform() : Platform.parse(platform);
+            List<LocalImages.Info> images = new ArrayList<>();
             StringJoiner words = new StringJoiner("\n");
             for (ImageReference reference :
                     names.stream().map(ImageReference::parse).toList()) {
@@ -74,8 +74,8 @@ final class ImageCommand {
     @Command(
             name = "load",
             description =
-                    "Take images from an OCI layout or a docker-archive: a folder, or a tar that may be compressed.")
-    static final class Load extends Reporting {
+                    "Take images from an OCI layout or a docker-archive: a directory, or a tar that may be compressed.")
+    static final class Load extends ReportingCommand {
         @Parameters(paramLabel = "FILE", arity = "0..1", description = "Standard input if unsaid, or -.")
         String file = "-";
 
@@ -94,9 +94,9 @@ final class ImageCommand {
         String name;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            Caller caller = context.caller();
-            List<Images.Info> images = context.agent()
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            CommandContext caller = context.caller();
+            List<LocalImages.Info> images = context.agent()
                     .containers()
                     .load(
                             context.inputFile(requireNonNullElse(input, file)).orElse(null),
@@ -113,14 +113,14 @@ final class ImageCommand {
     }
 
     @Command(name = "ls", aliases = "list", description = "List the images, and who uses them.")
-    static final class Listing extends Reporting {
+    static final class Listing extends ReportingCommand {
         @Override
         Needs needs() {
             return Needs.AGENT_TO_ASK;
         }
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             return list(
                     context,
                     "images",
@@ -138,23 +138,23 @@ final class ImageCommand {
     }
 
     @Command(name = "rm", aliases = "remove", description = "Remove images that nothing uses, by name or id.")
-    static final class Remove extends Reporting {
+    static final class Remove extends ReportingCommand {
         @Parameters(paramLabel = "IMAGE", arity = "1..*")
         List<String> names = new ArrayList<>();
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             List<String> removed = new ArrayList<>();
             long freed = 0;
             try {
                 for (String name : names) {
-                    Images.Removal one = context.agent().containers().removeImage(name);
+                    LocalImages.Removal one = context.agent().containers().removeImage(name);
                     removed.addAll(one.removed());
                     freed += one.freedBytes();
                 }
             } finally {
                 if (!removed.isEmpty()) { // also those before one that is refused
-                    Images.Removal removal = new Images.Removal(removed, freed);
+                    LocalImages.Removal removal = new LocalImages.Removal(removed, freed);
                     report(context, removal, summary(removal));
                 }
             }
@@ -168,7 +168,7 @@ final class ImageCommand {
                 "Remove the images that nothing uses, and the build cache. Volumes stay.",
                 "Named images that were loaded or built stay too, since nothing can fetch them again."
             })
-    static final class Prune extends Reporting {
+    static final class Prune extends ReportingCommand {
         @Option(
                 names = {"-a", "--all"},
                 order = 1,
@@ -176,8 +176,8 @@ final class ImageCommand {
         boolean all;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            Images.Removal removal = context.agent().containers().pruneImages(all);
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            LocalImages.Removal removal = context.agent().containers().pruneImages(all);
             if (!removal.kept().isEmpty()) {
                 context.console()
                         .note("Kept, since no registry has them: " + Values.some(removal.kept())
@@ -187,7 +187,7 @@ final class ImageCommand {
         }
     }
 
-    private static String summary(Images.Removal removal) {
+    private static String summary(LocalImages.Removal removal) {
         return removal.removed().stream().map(name -> name + ": removed\n").collect(joining())
                 + (removal.buildCache() ? "build cache: removed\n" : "") + new ByteSize(removal.freedBytes()).roughly()
                 + " freed";

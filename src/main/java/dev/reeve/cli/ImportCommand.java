@@ -3,16 +3,16 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.ProblemRecord;
-import dev.reeve.importing.Format;
-import dev.reeve.importing.Import;
-import dev.reeve.importing.InvalidSourceException;
-import dev.reeve.importing.Note;
-import dev.reeve.importing.Origin;
-import dev.reeve.linux.Folders;
-import dev.reeve.linux.Self;
-import dev.reeve.manifest.Discovery;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.ManifestFinder;
+import dev.reeve.manifest.importing.ImportContext;
+import dev.reeve.manifest.importing.ImportFormat;
+import dev.reeve.manifest.importing.ImportResult;
+import dev.reeve.manifest.importing.ImportWarning;
+import dev.reeve.manifest.importing.InvalidSourceException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -38,10 +38,10 @@ import picocli.CommandLine.Parameters;
                   reeve import
                   reeve import /etc/supervisor/supervisord.conf -o reeve.yaml
                   reeve import --from procfile processes.txt -o -""")
-final class ImportCommand extends OutsideVerb {
+final class ImportCommand extends StandaloneCommand {
     private static final String STDOUT = "-";
 
-    @Parameters(arity = "0..1", paramLabel = "FILE", description = "By default, the one in this folder.")
+    @Parameters(arity = "0..1", paramLabel = "FILE", description = "By default, the one in this directory.")
     @Nullable
     String file;
 
@@ -68,25 +68,25 @@ final class ImportCommand extends OutsideVerb {
     boolean json;
 
     @Override
-    int run(Context context) throws IOException {
-        NotingHost host = new NotingHost(context.host(), true);
-        Origin origin = new Origin(
+    int run(CommandEnvironment context) throws IOException {
+        RecordingHost host = new RecordingHost(context.host(), true);
+        ImportContext origin = new ImportContext(
                 host,
-                folder -> Files.isDirectory(folder) ? Folders.list(folder) : List.of(),
+                directory -> Files.isDirectory(directory) ? Directories.list(directory) : List.of(),
                 context.caller().directory(),
                 context.caller().environment(),
-                Self.hostName());
-        Format format = from == null ? null : Format.parse(from);
+                CurrentProcess.hostName());
+        ImportFormat format = from == null ? null : ImportFormat.parse(from);
         Path source = origin.host()
                 .canonical(
                         file == null
-                                ? Import.find(origin, format)
+                                ? ImportResult.find(origin, format)
                                 : origin.directory().resolve(file));
         boolean prints = STDOUT.equals(output);
         Path target = origin.host().canonical(target(context, source));
-        Import made;
+        ImportResult made;
         try {
-            made = Import.of(origin, source, format, target);
+            made = ImportResult.of(origin, source, format, target);
         } catch (InvalidSourceException invalid) {
             context.console().problems(invalid.problems());
             if (json) {
@@ -101,7 +101,7 @@ final class ImportCommand extends OutsideVerb {
         }
         report(context, made, prints ? null : origin.nameOf(target));
         if (!prints && target.endsWith(InitCommand.MANIFEST)) {
-            Discovery.in(requireNonNull(target.getParent()), origin.host()).stream()
+            ManifestFinder.in(requireNonNull(target.getParent()), origin.host()).stream()
                     .filter(other -> !other.equals(target) && !other.equals(source))
                     .forEach(other -> context.console()
                             .warn("Reeve now reads this manifest, and not " + origin.nameOf(other) + "."));
@@ -109,8 +109,8 @@ final class ImportCommand extends OutsideVerb {
         return made.isValid() ? 0 : Cli.FAILED;
     }
 
-    /** What is printed is taken to be saved in the current folder. */
-    private Path target(Context context, Path source) {
+    /** What is printed is taken to be saved in the current directory. */
+    private Path target(CommandEnvironment context, Path source) {
         if (output == null) {
             return source.resolveSibling(InitCommand.MANIFEST);
         }
@@ -118,7 +118,8 @@ final class ImportCommand extends OutsideVerb {
         return Files.isDirectory(named) ? named.resolve(InitCommand.MANIFEST) : named;
     }
 
-    private void write(Origin origin, Path source, Set<Path> read, Path target, String manifest) throws IOException {
+    private void write(ImportContext origin, Path source, Set<Path> read, Path target, String manifest)
+            throws IOException {
         if (Files.exists(target) && Files.isSameFile(source, target)) {
             throw new InvalidValueException(
                     origin.nameOf(target) + " is the file to import. Name another with --output.");
@@ -133,14 +134,14 @@ final class ImportCommand extends OutsideVerb {
         // A source that others may not read may hold passwords, which the manifest then does too.
         for (Path part : read) {
             if (!Files.getPosixFilePermissions(part).contains(PosixFilePermission.OTHERS_READ)) {
-                Folders.replaceSecretly(target, manifest);
+                Directories.replaceSecretly(target, manifest);
                 return;
             }
         }
         Files.writeString(target, manifest);
     }
 
-    private void report(Context context, Import made, @Nullable String written) {
+    private void report(CommandEnvironment context, ImportResult made, @Nullable String written) {
         Console console = context.console();
         if (json) {
             console.json(new Report(
@@ -173,6 +174,6 @@ final class ImportCommand extends OutsideVerb {
             @Nullable String output,
             @Nullable String manifest,
             List<String> services,
-            List<Note> notes,
+            List<ImportWarning> notes,
             List<ProblemRecord> problems) {}
 }

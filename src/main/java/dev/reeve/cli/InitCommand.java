@@ -3,9 +3,9 @@ package dev.reeve.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.Discovery;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.ProjectName;
-import dev.reeve.manifest.spec.InvalidValueException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -23,21 +23,21 @@ import picocli.CommandLine.Command;
 
                 Examples:
                   reeve init && reeve up""")
-final class InitCommand extends OutsideVerb {
+final class InitCommand extends StandaloneCommand {
     static final String MANIFEST = "reeve.yaml";
 
     @Override
-    int run(Context context) throws IOException {
-        Path folder = context.caller().directory();
-        List<Path> existing = Discovery.in(folder, context.host());
+    int run(CommandEnvironment context) throws IOException {
+        Path directory = context.caller().directory();
+        List<Path> existing = ManifestFinder.in(directory, context.host());
         if (!existing.isEmpty()) {
-            throw new InvalidValueException("This folder has a manifest already: "
+            throw new InvalidValueException("This directory has a manifest already: "
                     + existing.getFirst().getFileName() + ". Start it with `reeve up`, or move it away first.");
         }
         try (InputStream starter = requireNonNull(InitCommand.class.getResourceAsStream("starter.yaml"))) {
-            String name = ProjectName.normalize(Objects.toString(folder.getFileName(), ""));
+            String name = ProjectName.normalize(Objects.toString(directory.getFileName(), ""));
             Files.writeString(
-                    folder.resolve(MANIFEST),
+                    directory.resolve(MANIFEST),
                     new String(starter.readAllBytes(), UTF_8).replace("PROJECT", name.isEmpty() ? "project" : name),
                     StandardOpenOption.CREATE_NEW);
         }

@@ -1,14 +1,14 @@
 package dev.reeve.cli;
 
-import dev.reeve.daemon.DaemonControl;
-import dev.reeve.daemon.DaemonException;
-import dev.reeve.daemon.DaemonStatus;
-import dev.reeve.daemon.DaemonUnit;
-import dev.reeve.daemon.Units;
-import dev.reeve.linux.Self;
-import dev.reeve.linux.Systemd;
-import dev.reeve.manifest.Settings;
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.SystemdScopes;
+import dev.reeve.host.daemon.DaemonControl;
+import dev.reeve.host.daemon.DaemonException;
+import dev.reeve.host.daemon.DaemonStatus;
+import dev.reeve.host.daemon.DaemonUnit;
+import dev.reeve.host.daemon.UnitTemplates;
+import dev.reeve.manifest.AgentSettings;
 import dev.reeve.server.http.ServerControl;
 import java.io.IOException;
 import java.util.Optional;
@@ -20,7 +20,7 @@ import picocli.CommandLine.Option;
 final class InstallCommands {
     private InstallCommands() {}
 
-    abstract static class UnitVerb extends OutsideVerb {
+    abstract static class UnitVerb extends StandaloneCommand {
         @Option(
                 names = "--user",
                 order = 10,
@@ -28,27 +28,27 @@ final class InstallCommands {
         boolean user;
 
         /** {@code otherwise} says how to do without systemd. */
-        void expectSystemd(Context context, String otherwise) {
-            if (user && Self.uid() == 0) {
+        void expectSystemd(CommandEnvironment context, String otherwise) {
+            if (user && CurrentProcess.uid() == 0) {
                 throw new InvalidValueException(
                         "root's daemons are the system's. Leave out --user, or run this as the user that it is for.");
             }
-            if (!Systemd.isRunning()) {
+            if (!SystemdScopes.isRunning()) {
                 throw new DaemonException("systemd does not run this machine, so it has no units. " + otherwise);
             }
-            if (!Units.areAllowedBy(context.caller().environment())) {
-                throw new DaemonException(Units.SWITCH + " keeps Reeve from asking systemd. Unset it.");
+            if (!UnitTemplates.areAllowedBy(context.caller().environment())) {
+                throw new DaemonException(UnitTemplates.SWITCH + " keeps Reeve from asking systemd. Unset it.");
             }
         }
 
-        static void tell(Context context, String headline, Optional<DaemonUnit> installed) {
+        static void tell(CommandEnvironment context, String headline, Optional<DaemonUnit> installed) {
             DaemonUnit unit = installed.orElseThrow(
-                    () -> new DaemonException("systemd enabled the unit in a folder where Reeve does not look."));
+                    () -> new DaemonException("systemd enabled the unit in a directory where Reeve does not look."));
             context.console()
                     .result(String.join(
                             "\n",
                             headline,
-                            "  unit  " + unit.service() + ", enabled in " + unit.folder(),
+                            "  unit  " + unit.service() + ", enabled in " + unit.directory(),
                             "  log   " + unit.journal().replace("`", "")));
         }
     }
@@ -61,19 +61,19 @@ final class InstallCommands {
             })
     static final class InstallAgent extends UnitVerb {
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             expectSystemd(
                     context,
                     "Have your init system or cron's @reboot run `reeve agent start`, and at shutdown `reeve agent stop"
                             + " --stop-services`. In a container, make `reeve up --attach` its command.");
             AgentControl control = new AgentControl(context);
             AgentUnit agent = new AgentUnit(context);
-            Units units = agent.units();
+            UnitTemplates units = agent.units();
             context.home().expectOwn();
-            Settings _ = control.settings();
+            AgentSettings _ = control.settings();
             if (control.status() instanceof DaemonStatus.Healthy running
                     && !AgentControl.infoOf(running).detached()
-                    && !Systemd.runsIn(units.agentService(), running.pid())) {
+                    && !SystemdScopes.runsIn(units.agentService(), running.pid())) {
                 throw new DaemonException("The agent (PID " + running.pid()
                         + ") runs in the foreground. Stop it there first; its services keep running.");
             }
@@ -88,7 +88,7 @@ final class InstallCommands {
             description = "Take the agent's units away. Services keep running, under an agent in the background.")
     static final class UninstallAgent extends UnitVerb {
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             expectSystemd(context, "There is nothing to take away.");
             Optional<DaemonUnit> unit = new AgentUnit(context).installed();
             if (unit.isEmpty()) {
@@ -96,7 +96,7 @@ final class InstallCommands {
                 return 0;
             }
             AgentControl control = new AgentControl(context);
-            Settings _ = control.settings();
+            AgentSettings _ = control.settings();
             boolean ran = !(control.status() instanceof DaemonStatus.NotRunning);
             unit.get().uninstall();
             context.console().result("Agent: uninstalled; nothing starts services after a reboot");
@@ -113,7 +113,7 @@ final class InstallCommands {
         ServerOptions.ToListen server = new ServerOptions.ToListen();
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             expectSystemd(context, "Have your init system run `reeve serve`, or cron's @reboot `reeve server start`.");
             server.useDatabase(context);
             ServerControl control = new ServerControl(server.of(context, null, true));
@@ -130,7 +130,7 @@ final class InstallCommands {
         ServerOptions server = new ServerOptions();
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             expectSystemd(context, "There is nothing to take away.");
             Optional<DaemonUnit> unit = server.control(context).unit();
             if (unit.isPresent()) {

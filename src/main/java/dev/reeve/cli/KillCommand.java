@@ -2,7 +2,7 @@ package dev.reeve.cli;
 
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
-import dev.reeve.manifest.spec.Signal;
+import dev.reeve.base.value.Signal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -21,7 +21,7 @@ import picocli.CommandLine.Parameters;
                 Examples:
                   reeve kill -s HUP nginx    Have nginx read its configuration again
                   reeve kill worker          SIGKILL""")
-final class KillCommand extends ChangeVerb {
+final class KillCommand extends ChangeCommand {
     @Parameters(paramLabel = "SERVICE", description = "Without any, all of the project's.")
     List<String> services = new ArrayList<>();
 
@@ -33,7 +33,7 @@ final class KillCommand extends ChangeVerb {
     String signal = "SIGKILL";
 
     @Override
-    int run(Context context) throws InterruptedException {
+    int run(CommandEnvironment context) throws InterruptedException {
         Signal parsed = Signal.parse(signal);
         List<ServiceStatus> signalled = context.agent().kill(projectName(context), services, parsed);
         if (json) {

@@ -1,8 +1,8 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.TerminalText;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.logs.LogEntry;
+import dev.reeve.api.logs.LogEntry;
+import dev.reeve.core.lifecycle.InstanceId;
 import java.util.HashMap;
 import java.util.Map;
 

@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
         name = "ls",
         description = "List the projects that this agent, or a fleet, runs.",
         footer = "%nExample:%n  reeve ls --json")
-final class ListCommand extends Verb {
+final class ListCommand extends ExecutableCommand {
     @Mixin
     FleetOptions fleet = new FleetOptions();
 
@@ -26,13 +26,13 @@ final class ListCommand extends Verb {
     }
 
     @Override
-    int run(Context context) throws InterruptedException {
+    int run(CommandEnvironment context) throws InterruptedException {
         List<ProjectInfo> projects = context.agent().projects();
         if (json) {
             context.console().json(Map.of("projects", projects));
             return 0;
         }
-        Table table = new Table(List.of("PROJECT", "INSTANCES", "MANIFEST"));
+        TextTable table = new TextTable(List.of("PROJECT", "INSTANCES", "MANIFEST"));
         for (ProjectInfo project : projects) {
             String counts = project.instances().entrySet().stream()
                     .map(count -> count.getValue() + " " + count.getKey())

@@ -3,12 +3,12 @@ package dev.reeve.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.LogRecord;
-import dev.reeve.api.Style;
 import dev.reeve.api.TerminalText;
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.logs.Feed;
-import dev.reeve.logs.LogEntry;
+import dev.reeve.api.TextStyle;
+import dev.reeve.api.logs.LogEntry;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.json.Json;
+import dev.reeve.core.lifecycle.InstanceId;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.format.DateTimeFormatter;
@@ -19,7 +19,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Writes log entries to the caller's stdout. Only the raw format lets them command a terminal. */
-final class LogPrinter implements Feed<LogEntry> {
+final class LogPrinter implements StreamSink<LogEntry> {
     private static final List<String> COLOURS = List.of("36", "33", "32", "35", "34", "96", "93", "92", "95", "94");
     private static final DateTimeFormatter TIME =
             DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSXXX", Locale.ROOT);
@@ -42,7 +42,7 @@ final class LogPrinter implements Feed<LogEntry> {
     private LogEntry.@Nullable Line open;
 
     /** {@code expected} sets the width of the names, and their colours. */
-    LogPrinter(Context context, Format format, boolean timestamps, List<InstanceId> expected) {
+    LogPrinter(CommandEnvironment context, Format format, boolean timestamps, List<InstanceId> expected) {
         this.console = context.console();
         this.out = console.stream();
         this.format = format;
@@ -102,7 +102,7 @@ final class LogPrinter implements Feed<LogEntry> {
                 _ -> (console.outStyle()
                                         .paint(
                                                 colour,
-                                                Style.pad(TerminalText.line(LogRecord.label(source)), width) + " |")
+                                                TextStyle.pad(TerminalText.line(LogRecord.label(source)), width) + " |")
                                 + " ")
                         .getBytes(UTF_8));
     }

@@ -1,10 +1,10 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.ServiceStatus;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.logs.LogEntry;
-import dev.reeve.logs.LogQuery;
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.api.logs.LogEntry;
+import dev.reeve.api.logs.LogQuery;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.core.lifecycle.InstanceId;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -22,7 +22,7 @@ import picocli.CommandLine.Parameters;
                   reeve logs -f                         Follow everything
                   reeve logs --level warn --since 1h    The last hour's warnings and errors
                   reeve logs --raw --tail all db        Exactly what db wrote""")
-final class LogsCommand extends Verb {
+final class LogsCommand extends ExecutableCommand {
     @Mixin
     FleetOptions fleet = new FleetOptions();
 
@@ -84,7 +84,7 @@ final class LogsCommand extends Verb {
     }
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         if (raw && (json || timestamps)) {
             throw new InvalidValueException("--raw goes with neither --json nor --timestamps.");
         }

@@ -2,7 +2,7 @@ package dev.reeve.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.daemon.Build;
+import dev.reeve.host.daemon.BuildDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,7 +17,7 @@ import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
-/** A step of making a package: writes a page in roff for each command, from its help, into the folder {@code $1}. */
+/** A step of making a package: writes a page in roff for each command, from its help, into the directory {@code $1}. */
 public final class ManPages {
     private final CommandSpec command;
     private final List<String> lines = new ArrayList<>();
@@ -27,13 +27,13 @@ public final class ManPages {
     }
 
     public static void main(String[] arguments) throws IOException {
-        write(Root.commandLine("").getCommandSpec(), Files.createDirectories(Path.of(arguments[0])));
+        write(RootCommand.commandLine("").getCommandSpec(), Files.createDirectories(Path.of(arguments[0])));
     }
 
-    private static void write(CommandSpec command, Path folder) throws IOException {
-        Files.write(folder.resolve(command.qualifiedName("-") + ".1"), new ManPages(command).page());
+    private static void write(CommandSpec command, Path directory) throws IOException {
+        Files.write(directory.resolve(command.qualifiedName("-") + ".1"), new ManPages(command).page());
         for (CommandSpec below : below(command)) {
-            write(below, folder);
+            write(below, directory);
         }
     }
 
@@ -47,8 +47,8 @@ public final class ManPages {
 
     private List<String> page() {
         String name = command.qualifiedName("-");
-        lines.add(".TH \"" + escape(name) + "\" 1 " + LocalDate.now(ZoneOffset.UTC) + " \"Reeve " + Build.version()
-                + "\" \"Reeve Manual\"");
+        lines.add(".TH \"" + escape(name) + "\" 1 " + LocalDate.now(ZoneOffset.UTC) + " \"Reeve "
+                + BuildDirectory.version() + "\" \"Reeve Manual\"");
         lines.addAll(List.of(".nh", ".ad l"));
         section("NAME", List.of(name + " \\- " + escape(summary(command))));
         String synopsis = new CommandLine.Help(command, CommandLine.Help.defaultColorScheme(CommandLine.Help.Ansi.OFF))

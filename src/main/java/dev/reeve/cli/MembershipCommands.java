@@ -1,10 +1,10 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.MembershipApi;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.ServerNames;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
@@ -25,7 +25,7 @@ final class MembershipCommands {
                 "Make this machine a node of a fleet. Its keys are made here, and stay here.",
                 "On a node, with neither --token nor --authority, it only changes the servers."
             })
-    static final class Join extends Reporting {
+    static final class Join extends ReportingCommand {
         @Parameters(index = "0", paramLabel = "URL", description = "Commas part several servers.")
         String servers = "";
 
@@ -50,7 +50,7 @@ final class MembershipCommands {
         String name;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             if (token != null && authority != null) {
                 throw new InvalidValueException("Give --token or --authority, not both.");
             }
@@ -73,9 +73,9 @@ final class MembershipCommands {
     @Command(
             name = "leave",
             description = "Remove the fleet's services and secrets from this machine. Volumes and logs stay.")
-    static final class Leave extends Reporting {
+    static final class Leave extends ReportingCommand {
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             Optional<String> node = context.agent().membership().leave();
             return report(
                     context,

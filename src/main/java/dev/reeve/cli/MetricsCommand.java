@@ -8,7 +8,7 @@ import picocli.CommandLine.Mixin;
         name = "metrics",
         description = "Print the agent's metrics in Prometheus's text format.",
         footer = "%nExample:%n  reeve metrics | grep reeve_instances")
-final class MetricsCommand extends Verb {
+final class MetricsCommand extends ExecutableCommand {
     @Mixin
     FleetOptions fleet = new FleetOptions();
 
@@ -18,7 +18,7 @@ final class MetricsCommand extends Verb {
     }
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         context.console().result(context.agent().metrics().stripTrailing());
         return 0;
     }

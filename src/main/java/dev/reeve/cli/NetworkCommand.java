@@ -28,14 +28,14 @@ final class NetworkCommand {
     CommonOptions common = new CommonOptions();
 
     @Command(name = "ls", aliases = "list", description = "List the networks, and their members.")
-    static final class Listing extends Reporting {
+    static final class Listing extends ReportingCommand {
         @Override
         Needs needs() {
             return Needs.AGENT_TO_ASK;
         }
 
         @Override
-        int run(Context context) {
+        int run(CommandEnvironment context) {
             return list(
                     context,
                     "networks",
@@ -52,7 +52,7 @@ final class NetworkCommand {
     @Command(
             name = "create",
             description = "Make a network for manifests to declare as external. It stays without members.")
-    static final class Create extends Reporting {
+    static final class Create extends ReportingCommand {
         @Parameters(index = "0", paramLabel = "NETWORK")
         String name = "";
 
@@ -80,7 +80,7 @@ final class NetworkCommand {
         boolean internal;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             context.agent()
                     .containers()
                     .createNetwork(new NetworkSpec(
@@ -98,12 +98,12 @@ final class NetworkCommand {
     }
 
     @Command(name = "rm", aliases = "remove", description = "Remove a network that has no members.")
-    static final class Remove extends Reporting {
+    static final class Remove extends ReportingCommand {
         @Parameters(index = "0", paramLabel = "NETWORK")
         String name = "";
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             context.agent().containers().removeNetwork(name);
             return report(context, Map.of("removed", name), name + ": removed");
         }

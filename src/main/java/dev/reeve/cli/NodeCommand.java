@@ -3,14 +3,14 @@ package dev.reeve.cli;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.api.FleetRecords;
-import dev.reeve.api.Style;
-import dev.reeve.manifest.spec.ByteSize;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.remote.FleetClient;
-import dev.reeve.volume.Volumes;
-import dev.reeve.wire.Ask;
+import dev.reeve.api.TextStyle;
+import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
+import dev.reeve.cli.remote.FleetClient;
+import dev.reeve.host.volume.Volumes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -59,23 +59,23 @@ final class NodeCommand {
         return labels;
     }
 
-    abstract static class OfNode extends FleetVerb {
+    abstract static class OfNode extends FleetCommand {
         @Parameters(index = "0", paramLabel = "NODE")
         String node = "";
     }
 
     @Command(name = "ls", aliases = "list", description = "List the nodes, and the machines that wait to join.")
-    static final class Listing extends FleetVerb {
+    static final class Listing extends FleetCommand {
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             return list(
                     context,
                     "nodes",
-                    List.of(ask(context, new Ask.Nodes(), FleetRecords.NodeInfo[].class)),
+                    List.of(ask(context, new Request.Nodes(), FleetRecords.NodeInfo[].class)),
                     List.of("NODE", "STATE", "ADDRESS", "SUBNET", "INSTANCES", "MEMORY", "RUNTIMES", "DETAIL"),
                     node -> Arrays.<@Nullable Object>asList(
                             node.name(),
-                            new Table.Cell(
+                            new TextTable.Cell(
                                     Values.name(node.state()) + (node.draining() ? ", draining" : ""),
                                     colour(node.state())),
                             node.address(),
@@ -92,16 +92,16 @@ final class NodeCommand {
 
         private static String colour(FleetRecords.NodeState state) {
             return switch (state) {
-                case READY -> Style.GREEN;
-                case PENDING, DEGRADED -> Style.YELLOW;
-                case LOST -> Style.RED;
-                case REVOKED -> Style.DIM;
+                case READY -> TextStyle.GREEN;
+                case PENDING, DEGRADED -> TextStyle.YELLOW;
+                case LOST -> TextStyle.RED;
+                case REVOKED -> TextStyle.DIM;
             };
         }
     }
 
     @Command(name = "token", description = "Make a token with which one machine can join, once.")
-    static final class Mint extends FleetVerb {
+    static final class Mint extends FleetCommand {
         @Option(
                 names = "--node",
                 order = 1,
@@ -117,10 +117,10 @@ final class NodeCommand {
         String lifetime = "15m";
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             FleetRecords.Minted minted = ask(
                     context,
-                    new Ask.MintToken(node, Durations.parsePositive(lifetime), labels(labels)),
+                    new Request.MintToken(node, Durations.parsePositive(lifetime), labels(labels)),
                     FleetRecords.Minted.class);
             return report(context, minted, minted.token());
         }
@@ -133,8 +133,8 @@ final class NodeCommand {
         String code;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            String approved = ask(context, new Ask.Approve(node, code), String.class);
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            String approved = ask(context, new Request.Approve(node, code), String.class);
             return report(
                     context,
                     Map.of("approved", node, "code", approved),
@@ -164,11 +164,11 @@ final class NodeCommand {
         String mtu;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             if (labels.isEmpty() && reserve == null && mtu == null) {
                 throw new InvalidValueException("Give --label, --reserve or --mtu.");
             }
-            Ask.SetNode set = new Ask.SetNode(
+            Request.SetNode set = new Request.SetNode(
                     node,
                     labels(labels),
                     null,
@@ -192,14 +192,14 @@ final class NodeCommand {
         boolean noWait;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             FleetClient client = fleet.client(context);
             FleetRecords.NodeInfo info =
-                    client.call(new Ask.SetNode(node, Map.of(), !cancel, null, null), FleetRecords.NodeInfo.class);
+                    client.call(new Request.SetNode(node, Map.of(), !cancel, null, null), FleetRecords.NodeInfo.class);
             if (cancel || noWait) {
                 return report(context, info, node + (cancel ? ": takes instances again" : ": is being drained"));
             }
-            FleetRecords.Drained drained = client.call(new Ask.AwaitDrain(node), FleetRecords.Drained.class);
+            FleetRecords.Drained drained = client.call(new Request.AwaitDrain(node), FleetRecords.Drained.class);
             drained.staying().forEach(context.console()::error);
             report(context, drained, node + (drained.staying().isEmpty() ? ": drained" : ": not all could leave"));
             return drained.staying().isEmpty() ? 0 : Cli.FAILED;
@@ -209,8 +209,8 @@ final class NodeCommand {
     @Command(name = "revoke", description = "Cut a node off for good, and move what has no volume there.")
     static final class Revoke extends OfNode {
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            ask(context, new Ask.Revoke(node), Boolean.class);
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            ask(context, new Request.Revoke(node), Boolean.class);
             return report(context, Map.of("revoked", node), node + ": revoked");
         }
     }
@@ -227,9 +227,9 @@ final class NodeCommand {
         boolean forgetVolumes;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             List<String> forgotten = new ArrayList<>(volumesAtStake(context));
-            ask(context, new Ask.RemoveNode(node, forgetVolumes), Boolean.class);
+            ask(context, new Request.RemoveNode(node, forgetVolumes), Boolean.class);
             // They stay if this only turned away a machine that waited to join under the node's name.
             forgotten.removeAll(volumesAtStake(context));
             String listing = forgotten.stream()
@@ -238,11 +238,11 @@ final class NodeCommand {
             return report(context, Map.of("removed", node, "forgotten", forgotten), listing + node + ": removed");
         }
 
-        private List<String> volumesAtStake(Context context) throws IOException, InterruptedException {
+        private List<String> volumesAtStake(CommandEnvironment context) throws IOException, InterruptedException {
             if (!forgetVolumes) {
                 return List.of();
             }
-            return Stream.of(ask(context, new Ask.ListVolumes(), Volumes.Info[].class))
+            return Stream.of(ask(context, new Request.ListVolumes(), Volumes.Info[].class))
                     .filter(volume -> node.equals(volume.node()))
                     .map(Volumes.Info::name)
                     .toList();

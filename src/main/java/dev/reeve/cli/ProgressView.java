@@ -1,17 +1,17 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.AgentApi;
-import dev.reeve.api.Caller;
+import dev.reeve.api.CommandContext;
+import dev.reeve.api.Invocation;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
-import dev.reeve.api.Style;
 import dev.reeve.api.TerminalText;
-import dev.reeve.lifecycle.Health;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.lifecycle.Plan;
-import dev.reeve.lifecycle.State;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.runtime.Invocation;
+import dev.reeve.api.TextStyle;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Health;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.Plan;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -34,15 +34,15 @@ final class ProgressView implements AgentApi.Progress {
     private int drawn;
     private int frame;
 
-    ProgressView(Context context) {
+    ProgressView(CommandEnvironment context) {
         this(
                 context,
                 context.caller().terminal().err()
                         && !"dumb".equals(context.caller().environment().get("TERM")));
     }
 
-    ProgressView(Context context, boolean live) {
-        Caller.Terminal terminal = context.caller().terminal();
+    ProgressView(CommandEnvironment context, boolean live) {
+        CommandContext.Terminal terminal = context.caller().terminal();
         this.console = context.console();
         this.live = live;
         this.columns = terminal.columns() > 0 ? terminal.columns() : Invocation.Size.USUAL.columns();
@@ -124,13 +124,14 @@ final class ProgressView implements AgentApi.Progress {
     }
 
     private String line(Step step, int width) {
-        State state = step.status().state();
-        boolean failing = state == State.FAILED || state == State.BACKING_OFF;
+        InstanceState state = step.status().state();
+        boolean failing = state == InstanceState.FAILED || state == InstanceState.BACKING_OFF;
         String mark = step.done() ? "✔" : failing ? "✘" : String.valueOf(SPINNER.charAt(frame % SPINNER.length()));
-        String text = Style.pad(LogRecord.label(step.status().id()), width) + "  " + describe(step);
+        String text = TextStyle.pad(LogRecord.label(step.status().id()), width) + "  " + describe(step);
         String fitted = text.substring(0, Math.clamp(columns - 3L, 0, text.length()));
-        return console.errStyle().paint(step.done() ? Style.GREEN : failing ? Style.RED : Style.YELLOW, mark) + " "
-                + fitted;
+        return console.errStyle()
+                        .paint(step.done() ? TextStyle.GREEN : failing ? TextStyle.RED : TextStyle.YELLOW, mark)
+                + " " + fitted;
     }
 
     private static String state(Step step) {
@@ -143,6 +144,6 @@ final class ProgressView implements AgentApi.Progress {
             return state(step) + (status.health() == Health.HEALTHY ? ", healthy" : "");
         }
         String reason = TerminalText.line(status.reason());
-        return status.state() == State.WAITING ? reason : state(step) + " (" + reason + ")";
+        return status.state() == InstanceState.WAITING ? reason : state(step) + " (" + reason + ")";
     }
 }

@@ -2,17 +2,17 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.Dependencies;
 import dev.reeve.api.ProjectInfo;
+import dev.reeve.api.ServiceDependencies;
 import dev.reeve.api.ServiceStatus;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.manifest.Discovery;
-import dev.reeve.manifest.Host;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.ManifestFinder;
+import dev.reeve.manifest.ManifestHost;
+import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.ProjectName;
-import dev.reeve.manifest.Request;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
@@ -21,11 +21,11 @@ import java.util.function.Predicate;
 
 /** Works out which running project a command means. That must succeed when its manifest is broken or gone, too. */
 final class ProjectFinder {
-    private final Context context;
-    private final Request request;
-    private final Host host;
+    private final CommandEnvironment context;
+    private final ManifestOptions request;
+    private final ManifestHost host;
 
-    ProjectFinder(Context context, ProjectOptions options) {
+    ProjectFinder(CommandEnvironment context, ProjectOptions options) {
         this.context = context;
         this.host = context.host();
         this.request = options.request(context.caller());
@@ -58,7 +58,7 @@ final class ProjectFinder {
     }
 
     private Optional<String> here(List<ProjectInfo> running) throws InterruptedException {
-        List<Path> files = Discovery.files(request, host);
+        List<Path> files = ManifestFinder.files(request, host);
         if (files.isEmpty()) {
             return only(
                     running,
@@ -110,7 +110,7 @@ final class ProjectFinder {
         }
         if (context.isFleet()) {
             return !definesAny(context.agent().dependencies(name).stream()
-                    .map(Dependencies::name)
+                    .map(ServiceDependencies::name)
                     .toList());
         }
         // What a fleet has assigned to this machine has no path as its owner; the agent guards that.

@@ -2,8 +2,8 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.api.Caller;
-import dev.reeve.manifest.Request;
+import dev.reeve.api.CommandContext;
+import dev.reeve.manifest.ManifestOptions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -66,9 +66,9 @@ abstract class ProjectOptions {
     }
 
     /** These options, after those that came before the command. */
-    Request request(Caller caller) {
-        ProjectOptions outer = ((Root) requireNonNull(command).root().userObject()).project;
-        return new Request(
+    ManifestOptions request(CommandContext caller) {
+        ProjectOptions outer = ((RootCommand) requireNonNull(command).root().userObject()).project;
+        return new ManifestOptions(
                 caller.directory(),
                 caller.environment(),
                 both(outer.files(), files()),

@@ -3,20 +3,20 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.daemon.Build;
-import dev.reeve.linux.Self;
-import dev.reeve.manifest.Discovery;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
+import dev.reeve.manifest.ManifestFinder;
+import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectName;
-import dev.reeve.manifest.Request;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.server.Scripts;
-import dev.reeve.server.Tarball;
-import dev.reeve.site.Machine;
-import dev.reeve.site.ProjectCopy;
+import dev.reeve.server.provisioning.RuntimeTarball;
+import dev.reeve.server.provisioning.SetupScripts;
+import dev.reeve.server.site.ProjectCopy;
+import dev.reeve.server.site.SshTarget;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashSet;
@@ -35,13 +35,13 @@ final class RemoteCommand {
     private static final Pattern OWN_VARIABLES =
             Pattern.compile("HOME|PATH|PWD|USER|LOGNAME|SHELL|LANG|TZ|TERM|HOSTNAME|_|(XDG|SSH|REEVE|LC|LD)_.*");
 
-    private final Context context;
-    private final Machine here;
-    private final Machine there;
+    private final CommandEnvironment context;
+    private final SshTarget here;
+    private final SshTarget there;
     private final List<String> arguments;
     private final Map<String, String> variables = new TreeMap<>();
 
-    RemoteCommand(Context context, String destination, List<String> arguments) {
+    RemoteCommand(CommandEnvironment context, String destination, List<String> arguments) {
         this.context = context;
         this.here = SiteCommand.here(context, context.caller().directory());
         this.there = here.at(destination);
@@ -50,7 +50,7 @@ final class RemoteCommand {
 
     /** {@code command} is as the arguments parse here. Only {@code exec} and {@code run} return; for others, ssh replaces this process. */
     int run(CommandLine command) throws IOException, InterruptedException {
-        Optional<Request> request = command.getMixins().values().stream()
+        Optional<ManifestOptions> request = command.getMixins().values().stream()
                 .flatMap(mixin -> mixin instanceof ProjectOptions options
                         ? Stream.of(options.request(context.caller()))
                         : Stream.empty())
@@ -59,7 +59,7 @@ final class RemoteCommand {
             copy(request.get(), servicesNamedBy(command.getCommand()));
         } else if (request.isPresent()
                 && request.get().project() == null
-                && !Discovery.files(request.get(), context.host()).isEmpty()) {
+                && !ManifestFinder.files(request.get(), context.host()).isEmpty()) {
             variables.put(ProjectName.VARIABLE, new Manifest(request.get(), context.host()).name());
         } else {
             Optional.ofNullable(context.caller().environment().get(ProjectName.VARIABLE))
@@ -68,46 +68,48 @@ final class RemoteCommand {
         if (command.getCommand() instanceof ServerCommand.Init) {
             install();
         }
-        String script =
-                "place=" + Machine.projects() + "$1; [ ! -d \"$place\" ] || cd \"$place\"; " + exports() + "; shift 2; "
-                        + request.map(given -> manifestSetting(command, given)).orElse("") + "exec reeve \"$@\"";
+        String script = "place=" + SshTarget.projects() + "$1; [ ! -d \"$place\" ] || cd \"$place\"; " + exports()
+                + "; shift 2; "
+                + request.map(given -> manifestSetting(command, given)).orElse("") + "exec reeve \"$@\"";
         List<String> words = Stream.concat(
                         Stream.of(context.caller().directory().toString(), settings()), arguments.stream())
                 .toList();
         context.console().flush();
-        boolean terminal = Self.isTerminal(0) && context.caller().terminal().out();
-        if (command.getCommand() instanceof SessionVerb) {
+        boolean terminal =
+                CurrentProcess.isTerminal(0) && context.caller().terminal().out();
+        if (command.getCommand() instanceof SessionCommand) {
             return new SshSession(there)
                     .run(terminal, script, words, context.caller().environment());
         }
-        Self.exec(there.attended(terminal, script, words), context.caller().environment());
+        CurrentProcess.exec(
+                there.attended(terminal, script, words), context.caller().environment());
         return Cli.FAILED;
     }
 
     /** Data is deleted for a manifest. The other machine may have no copy of this one, and must not take that for a request by name. */
-    private String manifestSetting(CommandLine command, Request request) {
+    private String manifestSetting(CommandLine command, ManifestOptions request) {
         List<Path> files = command.getCommand() instanceof DownCommand down && down.volumes
-                ? Discovery.files(request, context.host())
+                ? ManifestFinder.files(request, context.host())
                 : List.of();
         return files.isEmpty()
                 ? ""
-                : "export COMPOSE_FILE=" + Machine.projects()
-                        + Scripts.quote(files.getFirst().toString()) + "; ";
+                : "export COMPOSE_FILE=" + SshTarget.projects()
+                        + SetupScripts.quote(files.getFirst().toString()) + "; ";
     }
 
     private static List<String> servicesNamedBy(Object verb) {
         return switch (verb) {
             case UpCommand up -> up.services;
             case CheckCommand check -> check.services;
-            case SessionVerb session -> List.of(session.service);
+            case SessionCommand session -> List.of(session.service);
             default -> List.of();
         };
     }
 
     /** Those of other profiles too, which may run there, if they can be read here. */
-    private List<ServiceSpec> everyService(Request request, Project project) {
+    private List<ServiceSpec> everyService(ManifestOptions request, Project project) {
         try {
-            return new Manifest(request, new NotingHost(context.host(), false))
+            return new Manifest(request, new RecordingHost(context.host(), false))
                     .project(List.copyOf(project.defined()))
                     .services();
         } catch (InvalidManifestException notAllOfThem) {
@@ -115,12 +117,14 @@ final class RemoteCommand {
         }
     }
 
-    private void copy(Request request, List<String> named) throws IOException, InterruptedException {
-        if (Stream.concat(Discovery.named(request, context.host()).stream(), Discovery.namedEnvFiles(request).stream())
+    private void copy(ManifestOptions request, List<String> named) throws IOException, InterruptedException {
+        if (Stream.concat(
+                        ManifestFinder.named(request, context.host()).stream(),
+                        ManifestFinder.namedEnvFiles(request).stream())
                 .anyMatch(file -> file.startsWith("/"))) {
             throw new InvalidValueException("With -H, name the manifest and env files by relative paths.");
         }
-        NotingHost host = new NotingHost(context.host(), false);
+        RecordingHost host = new RecordingHost(context.host(), false);
         Project project = new Manifest(request, host).project(List.of());
         List<String> usual = project.services().stream().map(ServiceSpec::name).toList();
         if (!usual.containsAll(named)) {
@@ -140,8 +144,8 @@ final class RemoteCommand {
     }
 
     /** Reads the project as the other machine will, and takes the variables that this asks for. */
-    private Map<String, String> variablesFor(Request request, List<String> named) {
-        Manifest manifest = new Manifest(request, new NotingHost(context.host(), false));
+    private Map<String, String> variablesFor(ManifestOptions request, List<String> named) {
+        Manifest manifest = new Manifest(request, new RecordingHost(context.host(), false));
         Project _ = manifest.project(named);
         Set<String> used = new HashSet<>(manifest.usedVariables());
         used.addAll(List.of("COMPOSE_PROFILES", "COMPOSE_REMOVE_ORPHANS", ProjectName.VARIABLE));
@@ -154,7 +158,9 @@ final class RemoteCommand {
     }
 
     private void install() throws IOException, InterruptedException {
-        there.install(new Tarball(context.home(), Build.current(), here.environment()), context.console()::note);
+        there.install(
+                new RuntimeTarball(context.home(), BuildDirectory.current(), here.environment()),
+                context.console()::note);
     }
 
     /** A value may be a secret, which must not be among a command's arguments. A project's name alone is none. */
@@ -171,8 +177,8 @@ final class RemoteCommand {
                 ? variables.getOrDefault(ProjectName.VARIABLE, "")
                 : there.shell("file=$(mktemp) && cat >\"$file\" && echo \"$file\"")
                         .text(variables.entrySet().stream()
-                                .map(variable ->
-                                        "export " + variable.getKey() + "=" + Scripts.quote(variable.getValue()) + "\n")
+                                .map(variable -> "export " + variable.getKey() + "="
+                                        + SetupScripts.quote(variable.getValue()) + "\n")
                                 .collect(joining()));
     }
 }

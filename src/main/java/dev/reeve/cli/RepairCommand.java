@@ -1,12 +1,12 @@
 package dev.reeve.cli;
 
-import dev.reeve.agent.Repair;
 import dev.reeve.agent.RepairReport;
+import dev.reeve.agent.StateRepair;
 import dev.reeve.agent.store.OpenStoreFiles;
 import dev.reeve.agent.store.StoreFiles;
-import dev.reeve.daemon.DaemonStatus;
-import dev.reeve.daemon.Home;
-import dev.reeve.manifest.Settings;
+import dev.reeve.host.daemon.DaemonStatus;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.manifest.AgentSettings;
 import java.io.IOException;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -25,7 +25,7 @@ import picocli.CommandLine.Option;
                 Examples:
                   reeve agent repair
                   reeve agent repair --from /backup/agent.db""")
-final class RepairCommand extends OutsideVerb {
+final class RepairCommand extends StandaloneCommand {
     @Option(
             names = "--from",
             paramLabel = "FILE",
@@ -37,18 +37,18 @@ final class RepairCommand extends OutsideVerb {
     boolean json;
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
-        Home home = context.home();
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
+        ReeveHome home = context.home();
         home.expectOwn();
         AgentControl control = new AgentControl(context);
-        Repair repair = new Repair(home, from == null ? null : context.ownFile(from));
+        StateRepair repair = new StateRepair(home, from == null ? null : context.ownFile(from));
         // First, since an agent that is asked looks at its store, and writes it again if it can.
         DaemonStatus agent = control.status();
         if (!repair.isNeeded()) {
             print(context, new RepairReport(List.of(), null, List.of(), List.of()));
             return 0;
         }
-        Settings _ = control.settings(); // a mistake in them must show before a working agent is stopped
+        AgentSettings _ = control.settings(); // a mistake in them must show before a working agent is stopped
         try (OpenStoreFiles open = openFilesOf(agent, new StoreFiles(home.store()))) {
             control.stop(false);
             print(context, repair.run(open));
@@ -68,7 +68,7 @@ final class RepairCommand extends OutsideVerb {
         };
     }
 
-    private void print(Context context, RepairReport report) {
+    private void print(CommandEnvironment context, RepairReport report) {
         Console console = context.console();
         if (json) {
             console.json(report);
@@ -84,11 +84,11 @@ final class RepairCommand extends OutsideVerb {
         }
         report.lost().forEach(loss -> console.result("Not restored: " + loss + "."));
         report.setAside()
-                .forEach(folder -> console.result("The old files are in " + folder + " for "
+                .forEach(directory -> console.result("The old files are in " + directory + " for "
                         + StoreFiles.SET_ASIDE_LIFETIME.toDays() + " days."));
     }
 
-    private static void print(Context context, RepairReport.RestoredStore store) {
+    private static void print(CommandEnvironment context, RepairReport.RestoredStore store) {
         Console console = context.console();
         if (store.written() == null) {
             console.result("Made an empty store.");

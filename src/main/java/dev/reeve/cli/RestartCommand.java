@@ -1,6 +1,6 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.Outcome;
+import dev.reeve.api.ChangeResult;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -15,7 +15,7 @@ import picocli.CommandLine.Parameters;
                 Examples:
                   reeve restart web          web, and dependents that have `restart: true`
                   reeve restart              Everything, in dependency order""")
-final class RestartCommand extends ChangeVerb {
+final class RestartCommand extends ChangeCommand {
     @Parameters(paramLabel = "SERVICE", description = "Without any, all of the project's.")
     List<String> services = new ArrayList<>();
 
@@ -23,8 +23,8 @@ final class RestartCommand extends ChangeVerb {
     boolean noWait;
 
     @Override
-    int run(Context context) throws InterruptedException {
-        Outcome outcome =
+    int run(CommandEnvironment context) throws InterruptedException {
+        ChangeResult outcome =
                 context.agent().restart(projectName(context), services, mode(noWait), new ProgressView(context));
         return conclude(context, outcome, tally(outcome));
     }

@@ -2,11 +2,11 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.Style;
-import dev.reeve.manifest.spec.ByteSize;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.routing.RouteInfo;
-import dev.reeve.routing.RouteState;
+import dev.reeve.api.RouteInfo;
+import dev.reeve.api.RouteState;
+import dev.reeve.api.TextStyle;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -28,21 +28,21 @@ final class RouteCommand {
     @Mixin
     CommonOptions common = new CommonOptions();
 
-    private static String nextChange(Context context, RouteInfo route) {
+    private static String nextChange(CommandEnvironment context, RouteInfo route) {
         return route.nextChange() == null
                 ? "-"
-                : (route.on() ? "off at " : "on at ") + Reporting.minute(context, route.nextChange());
+                : (route.on() ? "off at " : "on at ") + ReportingCommand.minute(context, route.nextChange());
     }
 
     @Command(name = "ls", aliases = "list", description = "List this machine's routes, with their states and bytes.")
-    static final class Listing extends Reporting {
+    static final class Listing extends ReportingCommand {
         @Override
         Needs needs() {
             return Needs.AGENT_TO_ASK;
         }
 
         @Override
-        int run(Context context) throws IOException {
+        int run(CommandEnvironment context) throws IOException {
             return list(
                     context,
                     "routes",
@@ -52,7 +52,7 @@ final class RouteCommand {
                             route.project() + "/" + route.name(),
                             route.via(),
                             devices(route),
-                            new Table.Cell(Values.name(route.state()), colour(route.state())),
+                            new TextTable.Cell(Values.name(route.state()), colour(route.state())),
                             nextChange(context, route),
                             new ByteSize(route.sentBytes()).roughly(),
                             new ByteSize(route.receivedBytes()).roughly(),
@@ -68,18 +68,18 @@ final class RouteCommand {
 
         private static String colour(RouteState state) {
             return switch (state) {
-                case ROUTED -> Style.GREEN;
-                case DIRECT -> Style.YELLOW;
-                case BLOCKED -> Style.RED;
+                case ROUTED -> TextStyle.GREEN;
+                case DIRECT -> TextStyle.YELLOW;
+                case BLOCKED -> TextStyle.RED;
             };
         }
     }
 
-    abstract static class Holding extends Reporting {
+    abstract static class Holding extends ReportingCommand {
         @Parameters(index = "0", paramLabel = "ROUTE", description = "Its name, or PROJECT/NAME.")
         String name = "";
 
-        int hold(Context context, boolean on) throws IOException, InterruptedException {
+        int hold(CommandEnvironment context, boolean on) throws IOException, InterruptedException {
             int slash = name.indexOf('/');
             RouteInfo route = context.agent()
                     .routes()
@@ -97,7 +97,7 @@ final class RouteCommand {
             description = "Switch a route off until its schedule's next change. Off is blocked, or as when_off says.")
     static final class Pause extends Holding {
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             return hold(context, false);
         }
     }
@@ -105,7 +105,7 @@ final class RouteCommand {
     @Command(name = "resume", description = "Switch a route on until its schedule's next change.")
     static final class Resume extends Holding {
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             return hold(context, true);
         }
     }

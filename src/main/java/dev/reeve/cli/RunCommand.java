@@ -1,12 +1,12 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.AgentApi;
-import dev.reeve.api.Outcome;
-import dev.reeve.image.ImageWork;
+import dev.reeve.api.ChangeResult;
+import dev.reeve.api.Invocation;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.host.image.ImageSession;
 import dev.reeve.manifest.Project;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.runtime.Invocation;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -18,14 +18,14 @@ import picocli.CommandLine.Option;
         customSynopsis = "reeve run [OPTIONS] SERVICE [--] [CMD...]",
         description = {
             "Run a one-off copy of a service in the foreground, and exit with its code.",
-            "It is as the manifest has it now, with an empty data folder or anonymous volumes. What it depends on is brought up first."
+            "It is as the manifest has it now, with an empty data directory or anonymous volumes. What it depends on is brought up first."
         },
         footer = """
 
                 Examples:
                   reeve run web ./manage.py createsuperuser
                   reeve run --no-deps -t web sh""")
-final class RunCommand extends SessionVerb {
+final class RunCommand extends SessionCommand {
     @Mixin
     RuntimeOption runtime = new RuntimeOption();
 
@@ -35,14 +35,14 @@ final class RunCommand extends SessionVerb {
     @Option(
             names = "--share-data",
             order = 5,
-            description = "Give it the first replica's data folder or anonymous volumes, even while that runs.")
+            description = "Give it the first replica's data directory or anonymous volumes, even while that runs.")
     boolean sharesData;
 
     @Option(names = "--rm", hidden = true)
     boolean remove;
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         if (context.isFleet()) {
             throw new InvalidValueException("A fleet runs no one-off copies. Use `reeve exec`, or --context local.");
         }
@@ -54,17 +54,17 @@ final class RunCommand extends SessionVerb {
                 .filter(spec -> !spec.name().equals(service))
                 .toList();
         if (!noDependencies && !needed.isEmpty()) {
-            Outcome outcome = context.agent()
+            ChangeResult outcome = context.agent()
                     .up(
                             loaded.with(needed),
                             new AgentApi.Reach(
                                     false,
                                     false,
                                     false,
-                                    ImageWork.Wishes.none(context.caller().environment())),
+                                    ImageSession.Wishes.none(context.caller().environment())),
                             AgentApi.Mode.WAIT,
                             new ProgressView(context));
-            ChangeVerb.explain(context.console(), outcome);
+            ChangeCommand.explain(context.console(), outcome);
             if (!outcome.ok()) {
                 return Cli.FAILED;
             }

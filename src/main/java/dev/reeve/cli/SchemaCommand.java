@@ -17,14 +17,14 @@ import picocli.CommandLine.Command;
 
                 Then begin the manifest with this line:
                   # yaml-language-server: $schema=reeve.schema.json""")
-final class SchemaCommand extends Verb {
+final class SchemaCommand extends ExecutableCommand {
     @Override
     Needs needs() {
         return Needs.NOTHING;
     }
 
     @Override
-    int run(Context context) throws IOException {
+    int run(CommandEnvironment context) throws IOException {
         try (InputStream schema = requireNonNull(Manifest.class.getResourceAsStream("reeve.schema.json"))) {
             schema.transferTo(context.console().stream());
         }

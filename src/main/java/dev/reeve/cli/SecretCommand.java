@@ -1,11 +1,11 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.Outcome;
+import dev.reeve.api.ChangeResult;
 import dev.reeve.api.SecretsApi;
-import dev.reeve.lifecycle.Plan;
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Plan;
 import dev.reeve.manifest.spec.SecretValue;
-import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,7 +37,7 @@ final class SecretCommand {
                 "Store standard input, byte for byte, as a secret's next version.",
                 "Restarts the services that use it. On a terminal it asks for one line, and does not show it."
             })
-    static final class Put extends Verb {
+    static final class Put extends ExecutableCommand {
         @Mixin
         FleetOptions fleet = new FleetOptions();
 
@@ -60,7 +60,7 @@ final class SecretCommand {
         }
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             if (!surplus.isEmpty()) {
                 throw new InvalidValueException(
                         "This takes a name, --no-wait and --json. The value comes on standard input, "
@@ -69,7 +69,7 @@ final class SecretCommand {
             SecretValue value = SecretPrompt.read(context, SecretValue.checkName(name));
             SecretsApi.Change change =
                     context.agent().secrets().set(name, value, !noWait, () -> new ProgressView(context));
-            change.outcomes().forEach(outcome -> ChangeVerb.explain(context.console(), outcome));
+            change.outcomes().forEach(outcome -> ChangeCommand.explain(context.console(), outcome));
             if (json) {
                 context.console().json(change);
             } else {
@@ -80,7 +80,7 @@ final class SecretCommand {
 
         private String summary(SecretsApi.Change change) {
             List<String> restarted = change.outcomes().stream()
-                    .filter(Outcome::ok)
+                    .filter(ChangeResult::ok)
                     .flatMap(outcome -> outcome.plan().stream()
                             .filter(step -> step.action() == Plan.Action.RESTART)
                             .map(step -> outcome.project() + "/" + step.service()))
@@ -94,7 +94,7 @@ final class SecretCommand {
             name = "ls",
             aliases = "list",
             description = "List the secrets, and who uses them. No command shows a value.")
-    static final class Listing extends Reporting {
+    static final class Listing extends ReportingCommand {
         @Mixin
         FleetOptions fleet = new FleetOptions();
 
@@ -104,7 +104,7 @@ final class SecretCommand {
         }
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             return list(
                     context,
                     "secrets",
@@ -119,7 +119,7 @@ final class SecretCommand {
             name = "rm",
             aliases = "remove",
             description = "Remove a secret that no service uses, in all its versions.")
-    static final class Remove extends Reporting {
+    static final class Remove extends ReportingCommand {
         @Mixin
         FleetOptions fleet = new FleetOptions();
 
@@ -127,7 +127,7 @@ final class SecretCommand {
         String name = "";
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             context.agent().secrets().remove(name);
             return report(context, Map.of("removed", name), name + ": removed");
         }

@@ -2,8 +2,8 @@ package dev.reeve.cli;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.reeve.api.Keyboard;
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.api.TerminalInput;
+import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.manifest.spec.SecretValue;
 import java.io.IOException;
 import java.io.InputStream;
@@ -18,8 +18,8 @@ final class SecretPrompt {
 
     private SecretPrompt() {}
 
-    static SecretValue read(Context context, String name) throws IOException, InterruptedException {
-        Keyboard keyboard = context.caller().keyboard();
+    static SecretValue read(CommandEnvironment context, String name) throws IOException, InterruptedException {
+        TerminalInput keyboard = context.caller().keyboard();
         if (!keyboard.isTerminal()) {
             return new SecretValue(keyboard.input().readNBytes(SecretValue.MAX_BYTES + 1));
         }

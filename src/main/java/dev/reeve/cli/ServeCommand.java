@@ -1,6 +1,6 @@
 package dev.reeve.cli;
 
-import dev.reeve.server.http.Server;
+import dev.reeve.server.http.ServerDaemon;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -11,7 +11,7 @@ import picocli.CommandLine.Option;
         name = "serve",
         description = "Run the server in the foreground, with its log on stderr.",
         footer = "%nExample:%n  reeve serve --port 8443")
-final class ServeCommand extends OutsideVerb {
+final class ServeCommand extends StandaloneCommand {
     @Mixin
     ServerOptions.ToListen server = new ServerOptions.ToListen();
 
@@ -24,9 +24,9 @@ final class ServeCommand extends OutsideVerb {
     String log;
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         server.useDatabase(context);
-        Server.run(server.of(context, log, detached));
+        ServerDaemon.run(server.of(context, log, detached));
         return 0;
     }
 }

@@ -2,16 +2,16 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.daemon.DaemonControl;
-import dev.reeve.daemon.Home;
-import dev.reeve.json.Json;
-import dev.reeve.linux.Addresses;
-import dev.reeve.linux.Folders;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.server.Repositories;
-import dev.reeve.server.Specs;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.LocalAddresses;
+import dev.reeve.base.value.Durations;
+import dev.reeve.host.daemon.DaemonControl;
+import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.server.http.ServerControl;
-import dev.reeve.server.trust.Credentials;
+import dev.reeve.server.provisioning.ServedRepositories;
+import dev.reeve.server.provisioning.ServedSpecs;
+import dev.reeve.server.trust.ServerKeyStore;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -42,9 +42,9 @@ import picocli.CommandLine.Parameters;
             FleetStoreCommands.Rotate.class,
             FleetStoreCommands.Save.class,
             FleetStoreCommands.Restore.class,
-            ParcelCommands.Export.class,
-            ParcelCommands.Import.class,
-            ParcelCommands.Pack.class,
+            BundleCommands.Export.class,
+            BundleCommands.Import.class,
+            BundleCommands.Pack.class,
             ServerCommand.Locate.class
         },
         footer = """
@@ -66,22 +66,22 @@ final class ServerCommand {
 
     @Command(
             name = "init",
-            description = "Make this host's folders, authority, certificate and signing key. It replaces none.")
-    static final class Init extends OutsideVerb {
+            description = "Make this host's directories, authority, certificate and signing key. It replaces none.")
+    static final class Init extends StandaloneCommand {
         @Option(names = "--json", description = "Print JSON.")
         boolean json;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            Home home = context.home();
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            ReeveHome home = context.home();
             home.expectOwn();
-            Credentials credentials = Credentials.of(home);
-            Path specs = new Specs(home).folder();
-            for (Path folder : List.of(specs, home.state(), home.run(), home.log())) {
-                Folders.createPrivate(folder);
+            ServerKeyStore credentials = ServerKeyStore.of(home);
+            Path specs = new ServedSpecs(home).directory();
+            for (Path directory : List.of(specs, home.state(), home.run(), home.log())) {
+                Directories.createPrivate(directory);
             }
             boolean created =
-                    credentials.bootstrap(Repositories.settingsOf(home).names());
+                    credentials.bootstrap(ServedRepositories.settingsOf(home).names());
             context.console()
                     .result(
                             json
@@ -107,7 +107,7 @@ final class ServerCommand {
     @Command(
             name = "start",
             description = "Start the server in the background, unless a healthy one runs on that port.")
-    static final class Start extends OutsideVerb {
+    static final class Start extends StandaloneCommand {
         @Mixin
         ServerOptions.ToListen server = new ServerOptions.ToListen();
 
@@ -123,7 +123,7 @@ final class ServerCommand {
         boolean json;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             server.useDatabase(context);
             ServerControl control = new ServerControl(server.of(context, log, true));
             DaemonControl.Started started = control.start();
@@ -147,12 +147,12 @@ final class ServerCommand {
     }
 
     @Command(name = "stop", description = "Stop the server, by force after 5 s.")
-    static final class Stop extends OutsideVerb {
+    static final class Stop extends StandaloneCommand {
         @Mixin
         ServerOptions server = new ServerOptions();
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             OptionalInt pid = server.control(context).stop();
             context.console()
                     .result(pid.isPresent() ? "Server: stopped (PID " + pid.getAsInt() + ")" : "Server: not running");
@@ -164,7 +164,7 @@ final class ServerCommand {
             name = "status",
             description =
                     "Exit 0 if the server is healthy, 1 if it is not running, 2 if it does not answer or cannot use its store.")
-    static final class Look extends OutsideVerb {
+    static final class Look extends StandaloneCommand {
         @Mixin
         ServerOptions server = new ServerOptions();
 
@@ -172,7 +172,7 @@ final class ServerCommand {
         boolean json;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             ServerControl.Sight sight = server.control(context).status();
             String words = !sight.running()
                     ? "Server: not running"
@@ -191,14 +191,14 @@ final class ServerCommand {
     @Command(
             name = "rotate-key",
             description = "Sign tokens with a new key from now on, and refuse those that there are.")
-    static final class Rotate extends OutsideVerb {
+    static final class Rotate extends StandaloneCommand {
         @Option(names = "--grace", paramLabel = "DURATION", description = "Accept the old tokens for this long yet.")
         String grace = "0";
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             Duration span = Durations.parse(grace);
-            String id = Credentials.of(context.home()).require().keys().rotate(span);
+            String id = ServerKeyStore.of(context.home()).require().keys().rotate(span);
             context.console()
                     .result("Tokens are now signed with the key " + id + ". Older ones "
                             + (span.isZero() ? "no longer hold." : "hold for at most " + Durations.format(span) + "."));
@@ -208,13 +208,13 @@ final class ServerCommand {
 
     /** For the operator: this host's addresses, first the one from which it would reach another. */
     @Command(name = "addresses", hidden = true)
-    static final class Locate extends OutsideVerb {
+    static final class Locate extends StandaloneCommand {
         @Parameters(index = "0", paramLabel = "HOST")
         String other = "";
 
         @Override
-        int run(Context context) throws IOException {
-            Stream.concat(Addresses.towards(other).stream(), Addresses.ofHost().stream())
+        int run(CommandEnvironment context) throws IOException {
+            Stream.concat(LocalAddresses.towards(other).stream(), LocalAddresses.ofHost().stream())
                     .distinct()
                     .forEach(context.console()::result);
             return 0;

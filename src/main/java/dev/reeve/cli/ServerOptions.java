@@ -1,15 +1,15 @@
 package dev.reeve.cli;
 
-import dev.reeve.daemon.Build;
-import dev.reeve.daemon.DaemonException;
-import dev.reeve.daemon.Home;
-import dev.reeve.fleet.Fleet;
-import dev.reeve.fleet.store.StoreAddress;
+import dev.reeve.base.value.Port;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.DaemonException;
+import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
-import dev.reeve.manifest.spec.Port;
-import dev.reeve.server.http.Server;
+import dev.reeve.server.fleet.Fleet;
+import dev.reeve.server.fleet.store.StoreAddress;
 import dev.reeve.server.http.ServerControl;
-import dev.reeve.server.trust.Credentials;
+import dev.reeve.server.http.ServerDaemon;
+import dev.reeve.server.trust.ServerKeyStore;
 import java.io.IOException;
 import java.nio.file.Files;
 import org.jspecify.annotations.Nullable;
@@ -39,13 +39,13 @@ class ServerOptions {
         String database;
 
         /** It is kept in a file, so that its password is in no daemon's arguments. */
-        void useDatabase(Context context) throws IOException, InterruptedException {
-            Home home = context.home();
+        void useDatabase(CommandEnvironment context) throws IOException, InterruptedException {
+            ReeveHome home = context.home();
             if (database == null) {
                 warnOfLostStore(context, StoreAddress.of(home));
                 return;
             }
-            Credentials.of(home).require();
+            ServerKeyStore.of(home).require();
             home.expectOwn();
             StoreAddress given = StoreAddress.given(home, database);
             StoreAddress former = StoreAddress.of(home);
@@ -64,9 +64,9 @@ class ServerOptions {
         }
 
         /** The key to a fleet's secrets is made with its first record. */
-        private static void warnOfLostStore(Context context, StoreAddress address) throws IOException {
+        private static void warnOfLostStore(CommandEnvironment context, StoreAddress address) throws IOException {
             if (address.url().isEmpty()
-                    && Files.exists(Credentials.of(context.home()).sealingKeyFile())
+                    && Files.exists(ServerKeyStore.of(context.home()).sealingKeyFile())
                     && (Files.notExists(address.file()) || Files.size(address.file()) == 0)) {
                 context.console()
                         .warn("This host has had a fleet, but " + address + " is missing or empty, so the server knows"
@@ -75,10 +75,10 @@ class ServerOptions {
             }
         }
 
-        Server.Options of(Context context, @Nullable String log, boolean detached) {
-            return new Server.Options(
+        ServerDaemon.Options of(CommandEnvironment context, @Nullable String log, boolean detached) {
+            return new ServerDaemon.Options(
                     context.home(),
-                    Build.current(),
+                    BuildDirectory.current(),
                     context.caller().environment(),
                     ServerAddress.port(port),
                     bind == null ? null : Port.address(bind),
@@ -87,10 +87,10 @@ class ServerOptions {
         }
     }
 
-    ServerControl control(Context context) {
-        return new ServerControl(new Server.Options(
+    ServerControl control(CommandEnvironment context) {
+        return new ServerControl(new ServerDaemon.Options(
                 context.home(),
-                Build.current(),
+                BuildDirectory.current(),
                 context.caller().environment(),
                 ServerAddress.port(port),
                 null,

@@ -4,18 +4,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.Style;
-import dev.reeve.daemon.Build;
-import dev.reeve.json.Json;
-import dev.reeve.linux.Self;
+import dev.reeve.api.TextStyle;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
+import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.manifest.Site;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.site.Interruption;
-import dev.reeve.site.Machine;
-import dev.reeve.site.NodeReport;
-import dev.reeve.site.Operator;
+import dev.reeve.server.site.InterruptHandler;
+import dev.reeve.server.site.SiteNodeReport;
+import dev.reeve.server.site.SiteOperator;
+import dev.reeve.server.site.SshTarget;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -54,14 +54,14 @@ final class SiteCommand {
     @Mixin
     CommonOptions common = new CommonOptions();
 
-    static Machine here(Context context, Path directory) {
+    static SshTarget here(CommandEnvironment context, Path directory) {
         Map<String, String> environment = new HashMap<>(context.caller().environment());
         environment.computeIfPresent(
                 "REEVE_HOME", (name, given) -> context.home().settings().getOrDefault(name, given));
-        return new Machine(null, Build.current(), environment, directory);
+        return new SshTarget(null, BuildDirectory.current(), environment, directory);
     }
 
-    abstract static class SiteVerb extends OutsideVerb {
+    abstract static class SiteVerb extends StandaloneCommand {
         @Option(
                 names = {"-M", "--manifest"},
                 order = 1,
@@ -80,18 +80,18 @@ final class SiteCommand {
         @Option(names = "--json", order = 3, description = "Print the report as JSON.")
         boolean json;
 
-        abstract List<NodeReport.Step> steps();
+        abstract List<SiteNodeReport.Step> steps();
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             Path path = context.ownFile(file);
             Site site = read(path, context);
-            Machine here = here(context, requireNonNull(path.getParent()));
+            SshTarget here = here(context, requireNonNull(path.getParent()));
             Console console = context.console();
-            List<NodeReport> results = new ArrayList<>();
-            Operator operator =
-                    new Operator(here, context.home(), this instanceof Destroy destroy && destroy.force, report -> {
-                        boolean isNote = report.result() == NodeReport.Result.NOTE;
+            List<SiteNodeReport> results = new ArrayList<>();
+            SiteOperator operator =
+                    new SiteOperator(here, context.home(), this instanceof Destroy destroy && destroy.force, report -> {
+                        boolean isNote = report.result() == SiteNodeReport.Result.NOTE;
                         console.note(report.node() + ": "
                                 + (isNote ? "" : Values.name(report.step()) + " " + Values.name(report.result()) + ": ")
                                 + report.message());
@@ -100,7 +100,7 @@ final class SiteCommand {
                         }
                     });
             boolean ok;
-            try (Interruption _ = new Interruption()) {
+            try (InterruptHandler _ = new InterruptHandler()) {
                 ok = operator.run(site, steps(), host == null ? here : here.at(host));
             }
             if (json) {
@@ -114,7 +114,7 @@ final class SiteCommand {
             return ok ? 0 : Cli.FAILED;
         }
 
-        private Site read(Path path, Context context) {
+        private Site read(Path path, CommandEnvironment context) {
             try {
                 return Site.read(path, context.host());
             } catch (IOException unreadable) {
@@ -123,16 +123,16 @@ final class SiteCommand {
             }
         }
 
-        private static void print(Console console, List<NodeReport> results) {
-            Table table = new Table(List.of("NODE", "STEP", "RESULT", "TIME", "DETAIL"));
+        private static void print(Console console, List<SiteNodeReport> results) {
+            TextTable table = new TextTable(List.of("NODE", "STEP", "RESULT", "TIME", "DETAIL"));
             results.stream()
-                    .sorted(Comparator.comparing(NodeReport::step).thenComparing(NodeReport::node))
+                    .sorted(Comparator.comparing(SiteNodeReport::step).thenComparing(SiteNodeReport::node))
                     .forEach(report -> table.add(List.of(
                             report.node(),
                             Values.name(report.step()),
-                            new Table.Cell(
+                            new TextTable.Cell(
                                     Values.name(report.result()),
-                                    report.result() == NodeReport.Result.OK ? Style.GREEN : Style.RED),
+                                    report.result() == SiteNodeReport.Result.OK ? TextStyle.GREEN : TextStyle.RED),
                             Durations.roughly(Duration.ofMillis(Math.round(report.seconds() * 1000))),
                             report.message())));
             table.print(console);
@@ -144,16 +144,16 @@ final class SiteCommand {
             description = "Make the machines that are missing, and bring each to its spec, parents first.")
     static final class Create extends SiteVerb {
         @Override
-        List<NodeReport.Step> steps() {
-            return List.of(NodeReport.Step.CREATE);
+        List<SiteNodeReport.Step> steps() {
+            return List.of(SiteNodeReport.Step.CREATE);
         }
     }
 
     @Command(name = "verify", description = "Exit 0 if all of every node's services are healthy.")
     static final class Verify extends SiteVerb {
         @Override
-        List<NodeReport.Step> steps() {
-            return List.of(NodeReport.Step.VERIFY);
+        List<SiteNodeReport.Step> steps() {
+            return List.of(SiteNodeReport.Step.VERIFY);
         }
     }
 
@@ -166,22 +166,22 @@ final class SiteCommand {
         boolean force;
 
         @Override
-        List<NodeReport.Step> steps() {
-            return List.of(NodeReport.Step.DESTROY);
+        List<SiteNodeReport.Step> steps() {
+            return List.of(SiteNodeReport.Step.DESTROY);
         }
     }
 
     @Command(name = "test", description = "Create, verify and destroy. After a failure all is left for a look.")
     static final class Try extends SiteVerb {
         @Override
-        List<NodeReport.Step> steps() {
-            return List.of(NodeReport.Step.values());
+        List<SiteNodeReport.Step> steps() {
+            return List.of(SiteNodeReport.Step.values());
         }
     }
 
     /** What a parent's operator runs on a node with children. It takes a line of JSON, and gives one for each report. */
     @Command(name = "walk", hidden = true)
-    static final class Walk extends OutsideVerb {
+    static final class Walk extends StandaloneCommand {
         @Parameters(index = "0", paramLabel = "STEP")
         String step = "";
 
@@ -189,19 +189,19 @@ final class SiteCommand {
         boolean force;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            InputStream input = Self.standardInput();
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            InputStream input = CurrentProcess.standardInput();
             Site site = Json.read(
                     requireNonNullElse(new BufferedReader(new InputStreamReader(input, UTF_8)).readLine(), ""),
                     Site.class);
-            Machine here = here(context, context.caller().directory());
-            try (Interruption interruption = new Interruption()) {
+            SshTarget here = here(context, context.caller().directory());
+            try (InterruptHandler interruption = new InterruptHandler()) {
                 interruption.watch(input);
-                new Operator(here, context.home(), force, report -> {
+                new SiteOperator(here, context.home(), force, report -> {
                             context.console().json(report);
                             context.console().flush();
                         })
-                        .run(site, List.of(Values.keyword(step, NodeReport.Step.class)), here);
+                        .run(site, List.of(Values.keyword(step, SiteNodeReport.Step.class)), here);
             }
             return 0;
         }

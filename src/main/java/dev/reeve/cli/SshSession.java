@@ -1,10 +1,10 @@
 package dev.reeve.cli;
 
-import dev.reeve.linux.HostProgram;
-import dev.reeve.linux.ProcessId;
-import dev.reeve.linux.Tty;
-import dev.reeve.manifest.spec.Signal;
-import dev.reeve.site.Machine;
+import dev.reeve.base.linux.HostProgram;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.base.linux.Tty;
+import dev.reeve.base.value.Signal;
+import dev.reeve.server.site.SshTarget;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -32,11 +32,11 @@ final class SshSession {
             done
             exit 1""";
 
-    private final Machine there;
+    private final SshTarget there;
     private final String token = UUID.randomUUID().toString();
     private volatile int undelivered;
 
-    SshSession(Machine there) {
+    SshSession(SshTarget there) {
         this.there = there;
     }
 
@@ -50,7 +50,7 @@ final class SshSession {
                         .toList(),
                 environment);
         Tty.onSignal("INT", () -> forward(Signal.parse("INT"), ssh));
-        OwnKeyboard.forwardSignals(signal -> forward(signal, ssh));
+        ProcessInput.forwardSignals(signal -> forward(signal, ssh));
         int code = ssh.waitFor();
         return undelivered != 0 ? SIGNALLED + undelivered : code;
     }

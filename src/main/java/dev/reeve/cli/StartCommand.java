@@ -1,6 +1,6 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.Outcome;
+import dev.reeve.api.ChangeResult;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -18,7 +18,7 @@ import picocli.CommandLine.Parameters;
                 Examples:
                   reeve start web            web, after its dependencies
                   reeve start                Everything that is stopped or has failed""")
-final class StartCommand extends ChangeVerb {
+final class StartCommand extends ChangeCommand {
     @Parameters(paramLabel = "SERVICE", description = "Without any, all of the project's.")
     List<String> services = new ArrayList<>();
 
@@ -26,8 +26,8 @@ final class StartCommand extends ChangeVerb {
     boolean noWait;
 
     @Override
-    int run(Context context) throws InterruptedException {
-        Outcome outcome =
+    int run(CommandEnvironment context) throws InterruptedException {
+        ChangeResult outcome =
                 context.agent().start(projectName(context), services, mode(noWait), new ProgressView(context));
         return conclude(context, outcome, tally(outcome));
     }

@@ -2,14 +2,14 @@ package dev.reeve.cli;
 
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
-import dev.reeve.api.Status;
-import dev.reeve.api.Style;
-import dev.reeve.lifecycle.Health;
-import dev.reeve.manifest.spec.ByteSize;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.api.StatusReport;
+import dev.reeve.api.TextStyle;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Health;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -26,13 +26,16 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "status",
         aliases = "ps",
-        description = {"Show the state of each service.", "Outside any project's folder, shows those of all projects."},
+        description = {
+            "Show the state of each service.",
+            "Outside any project's directory, shows those of all projects."
+        },
         footer = """
 
                 Examples:
                   reeve status
                   reeve status --all --json""")
-final class StatusCommand extends Verb {
+final class StatusCommand extends ExecutableCommand {
     @Mixin
     FleetOptions fleet = new FleetOptions();
 
@@ -57,9 +60,9 @@ final class StatusCommand extends Verb {
     }
 
     @Override
-    int run(Context context) throws InterruptedException {
+    int run(CommandEnvironment context) throws InterruptedException {
         String name = all ? null : new ProjectFinder(context, project).find().orElse(null);
-        Status status = chosen(context.agent().status(name));
+        StatusReport status = chosen(context.agent().status(name));
         Console console = context.console();
         if (json) {
             console.json(status);
@@ -67,7 +70,7 @@ final class StatusCommand extends Verb {
         }
         console.result(console.outStyle()
                 .paint(
-                        Style.DIM,
+                        TextStyle.DIM,
                         (context.isFleet() ? "Server" : "Agent") + ": PID "
                                 + status.agent().pid() + " at " + status.agent().socket()));
         if (status.services().isEmpty()) {
@@ -79,7 +82,7 @@ final class StatusCommand extends Verb {
         return 0;
     }
 
-    private Status chosen(Status status) {
+    private StatusReport chosen(StatusReport status) {
         Set<String> known =
                 status.services().stream().map(ServiceStatus::name).collect(Collectors.toCollection(TreeSet::new));
         for (String service : services) {
@@ -91,20 +94,20 @@ final class StatusCommand extends Verb {
         List<ServiceStatus> shown = status.services().stream()
                 .filter(service -> services.isEmpty() || services.contains(service.name()))
                 .toList();
-        return new Status(status.agent(), shown, status.alerts());
+        return new StatusReport(status.agent(), shown, status.alerts());
     }
 
-    private static Table table(Context context, List<ServiceStatus> services, boolean withProject) {
-        Table table = new Table(context.withNodeColumn(
+    private static TextTable table(CommandEnvironment context, List<ServiceStatus> services, boolean withProject) {
+        TextTable table = new TextTable(context.withNodeColumn(
                 List.of("SERVICE", "STATE", "HEALTH", "PID", "UPTIME", "RESTARTS", "CPU", "MEMORY", "DETAIL"), "NODE"));
         for (ServiceStatus service : services) {
             table.add(context.<@Nullable Object>withNodeColumn(
                     Arrays.<@Nullable Object>asList(
                             (withProject ? service.project() + "/" : "") + LogRecord.label(service.id()),
-                            new Table.Cell(Values.name(service.state()), Style.of(service.state())),
+                            new TextTable.Cell(Values.name(service.state()), TextStyle.of(service.state())),
                             service.health() == Health.NONE
                                     ? null
-                                    : new Table.Cell(Values.name(service.health()), Style.of(service.health())),
+                                    : new TextTable.Cell(Values.name(service.health()), TextStyle.of(service.health())),
                             service.pid(),
                             service.uptimeSeconds() == null
                                     ? null

@@ -1,6 +1,6 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.Outcome;
+import dev.reeve.api.ChangeResult;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -18,7 +18,7 @@ import picocli.CommandLine.Parameters;
                 Examples:
                   reeve stop web
                   reeve stop --force db      Even though web still needs it""")
-final class StopCommand extends ChangeVerb {
+final class StopCommand extends ChangeCommand {
     @Parameters(paramLabel = "SERVICE", description = "Without any, all of the project's.")
     List<String> services = new ArrayList<>();
 
@@ -26,8 +26,8 @@ final class StopCommand extends ChangeVerb {
     boolean force;
 
     @Override
-    int run(Context context) throws InterruptedException {
-        Outcome outcome = context.agent().stop(projectName(context), services, force, new ProgressView(context));
+    int run(CommandEnvironment context) throws InterruptedException {
+        ChangeResult outcome = context.agent().stop(projectName(context), services, force, new ProgressView(context));
         return conclude(context, outcome, tally(outcome));
     }
 }

@@ -1,7 +1,7 @@
 package dev.reeve.cli;
 
-import dev.reeve.logs.Feed;
-import dev.reeve.logs.LogQuery;
+import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.logs.StreamSink;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * else says which are wanted. The command then says that it has left some out.
  */
 record TailOption(long count, boolean byDefault) {
-    static TailOption of(Context context, @Nullable String given, boolean filtered) {
+    static TailOption of(CommandEnvironment context, @Nullable String given, boolean filtered) {
         if (given != null) {
             return new TailOption(LogQuery.parseTail(given), false);
         }
@@ -31,10 +31,10 @@ record TailOption(long count, boolean byDefault) {
     }
 
     /** Discloses once the past items have been shown. {@code tally} names the count that an item adds to, if any. */
-    <T> Feed<T> disclosing(Console console, Feed<T> feed, String items, Function<T, Optional<?>> tally) {
+    <T> StreamSink<T> disclosing(Console console, StreamSink<T> sink, String items, Function<T, Optional<?>> tally) {
         return !byDefault
-                ? feed
-                : new Feed<>() {
+                ? sink
+                : new StreamSink<>() {
                     private final Map<Object, Long> counts = new HashMap<>();
                     private boolean past = true;
 
@@ -43,12 +43,12 @@ record TailOption(long count, boolean byDefault) {
                         if (past) {
                             tally.apply(item).ifPresent(key -> counts.merge(key, 1L, Long::sum));
                         }
-                        feed.accept(item);
+                        sink.accept(item);
                     }
 
                     @Override
                     public void caughtUp() throws IOException {
-                        feed.caughtUp();
+                        sink.caughtUp();
                         if (past) {
                             past = false;
                             disclose(console, counts.values().stream().reduce(0L, Math::max), items);

@@ -2,17 +2,17 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.json.Json;
-import dev.reeve.linux.Addresses;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.LocalAddresses;
+import dev.reeve.base.value.Durations;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.ServerNames;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.server.Repositories;
-import dev.reeve.server.Specs;
-import dev.reeve.server.UserData;
-import dev.reeve.server.trust.Credentials;
-import dev.reeve.server.trust.Token;
+import dev.reeve.server.provisioning.CloudInitUserData;
+import dev.reeve.server.provisioning.ServedRepositories;
+import dev.reeve.server.provisioning.ServedSpecs;
+import dev.reeve.server.trust.ServerKeyStore;
+import dev.reeve.server.trust.TokenClaims;
 import java.io.IOException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -30,7 +30,7 @@ import picocli.CommandLine.Option;
           reeve token --node web1 --spec web
           reeve token --node web1 --spec web --cloud-init --server https://10.0.0.1:44443
           reeve token --repository app --ttl 30d""")
-final class TokenCommand extends OutsideVerb {
+final class TokenCommand extends StandaloneCommand {
     /** Any address that leads out. Nothing is sent to it. */
     private static final String ELSEWHERE = "192.0.2.1";
 
@@ -81,7 +81,7 @@ final class TokenCommand extends OutsideVerb {
             String token, Instant expires, @Nullable String userData) {}
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         if ((node == null) != (spec == null)
                 || Stream.of(node != null, repository != null, admin)
                                 .filter(given -> given)
@@ -93,18 +93,19 @@ final class TokenCommand extends OutsideVerb {
             throw new InvalidValueException("--cloud-init goes with --node, and --server with --cloud-init.");
         }
         Instant expires = Instant.now().plus(Durations.parsePositive(lifetime)).truncatedTo(ChronoUnit.SECONDS);
-        Credentials credentials = Credentials.of(context.home()).require();
+        ServerKeyStore credentials = ServerKeyStore.of(context.home()).require();
         if (spec != null) {
-            new Specs(context.home()).read(spec);
+            new ServedSpecs(context.home()).read(spec);
         } else if (repository != null) {
-            new Repositories(context.home(), context.caller().environment()).open(repository, false);
+            new ServedRepositories(context.home(), context.caller().environment()).open(repository, false);
         }
-        Token.Kind kind = node != null ? Token.Kind.NODE : admin ? Token.Kind.ADMIN : Token.Kind.REPOSITORY;
+        TokenClaims.Kind kind =
+                node != null ? TokenClaims.Kind.NODE : admin ? TokenClaims.Kind.ADMIN : TokenClaims.Kind.REPOSITORY;
         String subject = node != null ? ServerNames.node(node) : requireNonNullElse(repository, "");
         String token = credentials
                 .keys()
                 .mint(kind, subject, requireNonNullElse(spec, ""), expires, credentials.fingerprint());
-        String userData = cloudInit ? UserData.of(address(), token, credentials) : null;
+        String userData = cloudInit ? CloudInitUserData.of(address(), token, credentials) : null;
         context.console()
                 .result(
                         json
@@ -117,7 +118,7 @@ final class TokenCommand extends OutsideVerb {
         return server != null
                 ? ServerAddress.parse(server)
                 : new ServerAddress(
-                        Addresses.towards(ELSEWHERE)
+                        LocalAddresses.towards(ELSEWHERE)
                                 .orElseThrow(
                                         () -> new InvalidValueException(
                                                 "This host has no default route. Say with --server where the machine finds it.")),

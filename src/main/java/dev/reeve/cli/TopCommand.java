@@ -1,9 +1,9 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.Keyboard;
 import dev.reeve.api.Oversight;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.top.Top;
+import dev.reeve.api.TerminalInput;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.cli.top.TopView;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
         name = "top",
         description = {
             "Watch services and their logs in the terminal, and start or stop them.",
-            "Outside any project's folder, shows those of all projects."
+            "Outside any project's directory, shows those of all projects."
         },
         footer = """
 
@@ -22,7 +22,7 @@ import picocli.CommandLine.Option;
                   /              filter by name         x   stop
                   o              change the order       r   restart
                   q              quit""")
-final class TopCommand extends OversightVerb {
+final class TopCommand extends MonitoringCommand {
     @Mixin
     ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
 
@@ -33,8 +33,8 @@ final class TopCommand extends OversightVerb {
     boolean all;
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
-        Keyboard keyboard = context.withOwnKeyboard().caller().keyboard();
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
+        TerminalInput keyboard = context.withOwnKeyboard().caller().keyboard();
         if (!keyboard.isTerminal() || !context.caller().terminal().out()) {
             throw new InvalidValueException("`reeve top` needs a terminal. For a script, use `reeve status --json`.");
         }
@@ -42,7 +42,7 @@ final class TopCommand extends OversightVerb {
         String name = all
                 ? null
                 : new ProjectFinder(context, project).find(oversight.projects()).orElse(null);
-        new Top(oversight, name, context.console().outStyle().coloured())
+        new TopView(oversight, name, context.console().outStyle().coloured())
                 .run(keyboard, context.caller().out());
         return 0;
     }

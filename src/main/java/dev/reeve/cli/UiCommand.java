@@ -1,13 +1,13 @@
 package dev.reeve.cli;
 
-import dev.reeve.json.Json;
-import dev.reeve.linux.Errno;
-import dev.reeve.linux.Self;
-import dev.reeve.linux.Tty;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.web.Logins;
-import dev.reeve.web.LoopbackDashboard;
+import dev.reeve.api.web.DashboardLogins;
+import dev.reeve.api.web.LoopbackDashboard;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.Tty;
+import dev.reeve.base.value.Durations;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
@@ -27,7 +27,7 @@ import picocli.CommandLine.Option;
                   reeve ui
                   reeve ui --port 8044 --no-open     For use through `ssh -L 8044:127.0.0.1:8044`
                   reeve ui --context home            A fleet's""")
-final class UiCommand extends OversightVerb {
+final class UiCommand extends MonitoringCommand {
     private static final int MAX_PORT = 65535;
     private static final Duration BACKGROUND_PAUSE = Duration.ofSeconds(1);
 
@@ -43,20 +43,20 @@ final class UiCommand extends OversightVerb {
     private record Link(String url, String address, String code) {}
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         if (port < 0 || port > MAX_PORT) {
             throw new InvalidValueException("--port takes a number up to " + MAX_PORT + ".");
         }
-        Logins logins = new Logins(oversight(context), Self::monotonicMillis);
+        DashboardLogins logins = new DashboardLogins(oversight(context), CurrentProcess::monotonicMillis);
         String address = "http://" + LoopbackDashboard.ADDRESS + ":" + listen(logins);
         String link = announce(context, address, logins.newCode());
         if (!json) {
             context.console()
-                    .note("The link works once, within " + Durations.format(Logins.CODE_LIFETIME)
+                    .note("The link works once, within " + Durations.format(DashboardLogins.CODE_LIFETIME)
                             + ". Enter prints another, and Ctrl-C ends the dashboard.");
         }
         if (!json && !noOpen) {
-            Browser.open(context, link);
+            BrowserLauncher.open(context, link);
         }
         InputStream keys = context.withOwnKeyboard().caller().keyboard().input();
         Tty.failReadsInBackground();
@@ -81,7 +81,7 @@ final class UiCommand extends OversightVerb {
         }
     }
 
-    private int listen(Logins logins) throws IOException {
+    private int listen(DashboardLogins logins) throws IOException {
         try {
             return LoopbackDashboard.start(port, logins);
         } catch (IOException failure) {
@@ -92,7 +92,7 @@ final class UiCommand extends OversightVerb {
     }
 
     /** The code is in the fragment, which a browser neither sends nor passes on. */
-    private String announce(Context context, String address, String code) {
+    private String announce(CommandEnvironment context, String address, String code) {
         Link link = new Link(address + "/#login=" + code, address, code);
         context.console().result(json ? Json.write(link) : link.url());
         context.console().flush();

@@ -3,17 +3,17 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.AgentApi;
-import dev.reeve.api.Outcome;
-import dev.reeve.api.Style;
-import dev.reeve.image.ImageWork;
-import dev.reeve.lifecycle.Plan;
-import dev.reeve.manifest.Discovery;
+import dev.reeve.api.ChangeResult;
+import dev.reeve.api.TextStyle;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.host.image.ImageSession;
 import dev.reeve.manifest.Manifest;
+import dev.reeve.manifest.ManifestFinder;
+import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.Project;
-import dev.reeve.manifest.Request;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.PullPolicy;
-import dev.reeve.manifest.spec.Values;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,7 +39,7 @@ import picocli.CommandLine.Parameters;
                   reeve up web                      One service and what it depends on
                   reeve up --dry-run                What would change, and why
                   reeve up -f base.yaml -f dev.yaml --attach""")
-final class UpCommand extends ChangeVerb {
+final class UpCommand extends ChangeCommand {
     @Mixin
     RuntimeOption runtime = new RuntimeOption();
 
@@ -105,13 +105,13 @@ final class UpCommand extends ChangeVerb {
             hidden = true)
     boolean detach;
 
-    /** For `config`, which has checked the folder out. */
+    /** For `config`, which has checked the directory out. */
     @Option(names = "--commit", hidden = true)
     @Nullable
     String commit;
 
     @Override
-    int run(Context context) throws IOException, InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         if (removeOrphans && !services.isEmpty()) {
             throw new InvalidValueException(
                     "--remove-orphans is for the whole project. Leave out the services' names.");
@@ -119,7 +119,7 @@ final class UpCommand extends ChangeVerb {
         if (attach && (dryRun || noWait || json || detach)) {
             throw new InvalidValueException("--attach goes with none of --dry-run, --no-wait, --json and --detach.");
         }
-        Request request = project.request(context.caller());
+        ManifestOptions request = project.request(context.caller());
         Project loaded = atCommit(
                 context.isFleet()
                         ? new Manifest(request, context.host()).projectForFleet(services, runtime.runtime)
@@ -128,9 +128,9 @@ final class UpCommand extends ChangeVerb {
         warnOfOtherNames(context, loaded);
         AgentApi.Reach reach = new AgentApi.Reach(
                 services.isEmpty(),
-                removeOrphans || (services.isEmpty() && Discovery.removesOrphans(request, context.host())),
+                removeOrphans || (services.isEmpty() && ManifestFinder.removesOrphans(request, context.host())),
                 takeOver,
-                new ImageWork.Wishes(
+                new ImageSession.Wishes(
                         pull == null ? null : PullPolicy.parse(pull),
                         build,
                         context.caller().environment()));
@@ -140,9 +140,9 @@ final class UpCommand extends ChangeVerb {
                     context.agent().up(loaded, reach, AgentApi.Mode.DRY_RUN, new ProgressView(context, false)));
         }
         if (attach) {
-            return new Attachment(context, loaded, reach, services).run();
+            return new AttachedUp(context, loaded, reach, services).run();
         }
-        Outcome outcome = context.agent().up(loaded, reach, mode(noWait), new ProgressView(context));
+        ChangeResult outcome = context.agent().up(loaded, reach, mode(noWait), new ProgressView(context));
         boolean unchanged = outcome.plan().stream().allMatch(step -> step.action() == Plan.Action.KEEP);
         int code = conclude(context, outcome, tally(outcome) + (unchanged ? "; nothing changed" : ""));
         if (outcome.ok()
@@ -164,7 +164,7 @@ final class UpCommand extends ChangeVerb {
     }
 
     /** After a change of {@code name:}, the old project would otherwise go on unnoticed. */
-    private void warnOfOtherNames(Context context, Project loaded) throws InterruptedException {
+    private void warnOfOtherNames(CommandEnvironment context, Project loaded) throws InterruptedException {
         List<String> names = ProjectFinder.namesOf(context.agent().projects(), loaded.manifest()::equals);
         if (!names.isEmpty()
                 && !names.contains(loaded.name())
@@ -175,20 +175,20 @@ final class UpCommand extends ChangeVerb {
         }
     }
 
-    private int showPlan(Context context, Outcome outcome) {
+    private int showPlan(CommandEnvironment context, ChangeResult outcome) {
         if (json) {
             context.console().json(outcome);
             return 0;
         }
-        Table table = new Table(List.of("SERVICE", "ACTION", "WHY"));
+        TextTable table = new TextTable(List.of("SERVICE", "ACTION", "WHY"));
         for (Plan.Step step : outcome.plan()) {
             String colour = switch (step.action()) {
-                case CREATE, START -> Style.GREEN;
-                case RESTART, UPDATE -> Style.YELLOW;
-                case RECREATE, STOP, REMOVE -> Style.RED;
-                case KEEP -> Style.DIM;
+                case CREATE, START -> TextStyle.GREEN;
+                case RESTART, UPDATE -> TextStyle.YELLOW;
+                case RECREATE, STOP, REMOVE -> TextStyle.RED;
+                case KEEP -> TextStyle.DIM;
             };
-            table.add(List.of(step.service(), new Table.Cell(Values.name(step.action()), colour), step.reason()));
+            table.add(List.of(step.service(), new TextTable.Cell(Values.name(step.action()), colour), step.reason()));
         }
         table.print(context.console());
         noteOrphans(context.console(), outcome);

@@ -3,12 +3,12 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.DataItem;
+import dev.reeve.api.VolumeCopyOperations;
 import dev.reeve.api.VolumesApi;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.volume.BackupArchive;
-import dev.reeve.volume.Copies;
-import dev.reeve.volume.Volumes;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
+import dev.reeve.host.volume.BackupArchive;
+import dev.reeve.host.volume.Volumes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -48,7 +48,7 @@ final class VolumeCommand {
     CommonOptions common = new CommonOptions();
 
     @Command(name = "ls", aliases = "list", description = "List the volumes, their snapshots, and who uses them.")
-    static final class Listing extends Reporting {
+    static final class Listing extends ReportingCommand {
         @Mixin
         FleetOptions fleet = new FleetOptions();
 
@@ -58,7 +58,7 @@ final class VolumeCommand {
         }
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             return list(
                     context,
                     "volumes",
@@ -75,7 +75,7 @@ final class VolumeCommand {
     }
 
     @Command(name = "create", description = "Make a volume for manifests to declare as external.")
-    static final class Create extends Reporting {
+    static final class Create extends ReportingCommand {
         @Mixin
         FleetOptions.WithNode fleet = new FleetOptions.WithNode();
 
@@ -83,7 +83,7 @@ final class VolumeCommand {
         String name = "";
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             boolean created = context.agent().volumes().createVolume(name);
             return report(
                     context,
@@ -93,7 +93,7 @@ final class VolumeCommand {
     }
 
     @Command(name = "rm", aliases = "remove", description = "Remove volumes that nothing uses, with their snapshots.")
-    static final class Remove extends Reporting {
+    static final class Remove extends ReportingCommand {
         @Mixin
         FleetOptions fleet = new FleetOptions();
 
@@ -105,7 +105,7 @@ final class VolumeCommand {
         String snapshot;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             VolumesApi volumes = context.agent().volumes();
             List<String> removed = new ArrayList<>();
             List<DataItem> deleted = new ArrayList<>();
@@ -138,7 +138,7 @@ final class VolumeCommand {
             return 0;
         }
 
-        private void say(Context context, String line) {
+        private void say(CommandEnvironment context, String line) {
             if (!json) {
                 context.console().result(line);
             }
@@ -151,7 +151,7 @@ final class VolumeCommand {
                 "Keep a copy of a volume beside it.",
                 "Its users are frozen briefly, so that the copy is of one moment."
             })
-    static final class Snapshot extends Reporting {
+    static final class Snapshot extends ReportingCommand {
         @Mixin
         FleetOptions fleet = new FleetOptions();
 
@@ -166,8 +166,8 @@ final class VolumeCommand {
         boolean live;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            Copies.Done done =
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            VolumeCopyOperations.Done done =
                     warned(context, context.agent().volumes().copies().snapshot(volume, name, live));
             return report(context, done, volume + ": snapshot " + done.snapshot() + frozen(done));
         }
@@ -179,7 +179,7 @@ final class VolumeCommand {
                 "Write a volume to a tar archive, with gzip if its name ends in gz.",
                 "Its users are frozen briefly, so that the archive is of one moment."
             })
-    static final class Backup extends Reporting {
+    static final class Backup extends ReportingCommand {
         @Mixin
         FleetOptions fleet = new FleetOptions();
 
@@ -200,8 +200,8 @@ final class VolumeCommand {
         boolean force;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
-            Copies copies = context.agent().volumes().copies();
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            VolumeCopyOperations copies = context.agent().volumes().copies();
             if (file.equals("-")) {
                 if (context.caller().terminal().out() || json) {
                     throw new InvalidValueException(
@@ -214,7 +214,7 @@ final class VolumeCommand {
                 throw new InvalidValueException("A backup is a .tar or a .tar.gz. To pack it otherwise, pipe it.");
             }
             BackupFile target = new BackupFile(file, volume, path -> BackupArchive.isOf(volume, path), force);
-            Copies.Done done = target.write(context, plain -> {
+            VolumeCopyOperations.Done done = target.write(context, plain -> {
                 try (OutputStream tar = file.endsWith("gz") ? new GZIPOutputStream(plain, 64 << 10) : plain) {
                     return warned(context, copies.backUp(volume, snapshot, live, tar));
                 }
@@ -229,7 +229,7 @@ final class VolumeCommand {
                 "Replace a volume's data by a backup or a snapshot, while nothing runs with it.",
                 "What it held is kept as a snapshot."
             })
-    static final class Restore extends Reporting {
+    static final class Restore extends ReportingCommand {
         @Mixin
         FleetOptions.WithNode fleet = new FleetOptions.WithNode();
 
@@ -249,18 +249,19 @@ final class VolumeCommand {
         String snapshot;
 
         @Override
-        int run(Context context) throws IOException, InterruptedException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             if (file != null && snapshot != null) {
                 throw new InvalidValueException("Give a file or --snapshot, not both.");
             }
-            Copies copies = context.agent().volumes().copies();
-            Copies.Done done;
+            VolumeCopyOperations copies = context.agent().volumes().copies();
+            VolumeCopyOperations.Done done;
             if (snapshot != null) {
                 done = copies.restore(volume, snapshot);
             } else {
                 Optional<Path> path = context.inputFile(requireNonNullElse(file, "-"));
                 if (path.filter(Files::isDirectory).isPresent()) {
-                    throw new InvalidValueException(file + " is a folder. Pipe it in with `tar -cC " + file + " .`.");
+                    throw new InvalidValueException(
+                            file + " is a directory. Pipe it in with `tar -cC " + file + " .`.");
                 }
                 try (InputStream archive = path.isPresent()
                         ? Files.newInputStream(path.get())
@@ -278,11 +279,11 @@ final class VolumeCommand {
         }
     }
 
-    private static String frozen(Copies.Done done) {
+    private static String frozen(VolumeCopyOperations.Done done) {
         return done.frozenMs() == 0 ? "" : "; its users were frozen for " + done.frozenMs() + " ms";
     }
 
-    private static Copies.Done warned(Context context, Copies.Done done) {
+    private static VolumeCopyOperations.Done warned(CommandEnvironment context, VolumeCopyOperations.Done done) {
         if (!done.running().isEmpty()) {
             context.console()
                     .warn(Values.some(done.running()) + " could write to " + done.volume()

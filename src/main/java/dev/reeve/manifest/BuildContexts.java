@@ -2,14 +2,14 @@ package dev.reeve.manifest;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.DependencyGraph;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.ImageSource;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,11 +22,11 @@ final class BuildContexts {
 
     private BuildContexts() {}
 
-    static Map<String, String> read(Fields build, Sources sources) {
+    static Map<String, String> read(YamlFields build, ManifestSources sources) {
         Map<String, String> contexts = new TreeMap<>();
-        Fields declared = build.fields(KEY);
-        for (Node.Entry entry : declared.entries()) {
-            if (entry.value() instanceof Node.Empty) {
+        YamlFields declared = build.fields(KEY);
+        for (YamlNode.Entry entry : declared.entries()) {
+            if (entry.value() instanceof YamlNode.Empty) {
                 declared.keyOf(entry).error(Values.quote(entry.key()) + " has no source. Write NAME=SOURCE.");
                 continue;
             }
@@ -51,14 +51,14 @@ final class BuildContexts {
                 && !ImageReader.isRemote(context);
     }
 
-    private static String value(String text, Sources sources) {
+    private static String value(String text, ManifestSources sources) {
         if (isPath(text)) {
             return sources.resolve(text).toString();
         }
         if (text.startsWith(ImageSource.Build.IMAGE)) {
             ImageReference _ = ImageReference.parse(text.substring(ImageSource.Build.IMAGE.length()));
         } else if (!text.startsWith(ImageSource.Build.SERVICE) && !text.matches("https?://.*")) {
-            throw new InvalidValueException("Give a folder, an HTTP URL, service:NAME or docker-image://NAME."
+            throw new InvalidValueException("Give a directory, an HTTP URL, service:NAME or docker-image://NAME."
                     + " For an OCI layout, use `reeve image load` first.");
         }
         return text;
@@ -66,7 +66,7 @@ final class BuildContexts {
 
     /** Reports each {@code service:NAME} that cannot be built. Returns the builds of the services that are not selected. */
     static Map<String, ImageSource> check(
-            Map<String, ServiceSpec> specs, Set<String> selected, Map<String, Fields> fields) {
+            Map<String, ServiceSpec> specs, Set<String> selected, Map<String, YamlFields> fields) {
         Map<String, ImageSource> others = new LinkedHashMap<>();
         Map<String, List<String>> bases = new LinkedHashMap<>();
         specs.forEach((service, spec) -> {
@@ -93,7 +93,7 @@ final class BuildContexts {
         return others;
     }
 
-    private static void refuse(Fields service, String reason) {
+    private static void refuse(YamlFields service, String reason) {
         service.fields("build").refuse(KEY, reason);
     }
 }

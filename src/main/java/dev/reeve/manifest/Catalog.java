@@ -2,12 +2,12 @@ package dev.reeve.manifest;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlNode;
 import dev.reeve.manifest.text.YamlReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -43,16 +43,16 @@ public final class Catalog {
             @Nullable String logFormat,
             Map<String, @Nullable Object> settings) {}
 
-    private final Host host;
+    private final ManifestHost host;
     private final Problems problems;
     private final Map<String, Optional<CatalogEntry>> parsed = new HashMap<>();
     private @Nullable Map<String, Path> own;
 
-    public Catalog(Host host) {
+    public Catalog(ManifestHost host) {
         this(host, new Problems());
     }
 
-    Catalog(Host host, Problems problems) {
+    Catalog(ManifestHost host, Problems problems) {
         this.host = host;
         this.problems = problems;
     }
@@ -98,7 +98,7 @@ public final class Catalog {
             return SourceFile.decode(label, source(name), problems)
                     .flatMap(source -> YamlReader.read(source, problems))
                     .flatMap(documents -> {
-                        if (documents.size() == 1 && documents.getFirst() instanceof Node.Mapping entry) {
+                        if (documents.size() == 1 && documents.getFirst() instanceof YamlNode.Mapping entry) {
                             return Optional.of(new CatalogEntry(name, entry, problems));
                         }
                         problems.error(label + " must be one mapping, with the definition under 'service:'.");

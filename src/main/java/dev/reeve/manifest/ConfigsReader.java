@@ -2,11 +2,11 @@ package dev.reeve.manifest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.ContainerSpec;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Mount;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.io.IOException;
 import java.util.Base64;
 import java.util.List;
@@ -16,13 +16,13 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** Reads a container's {@code configs}, with their contents. */
-record ConfigsReader(Resources configs, Sources sources, Host host) {
+record ConfigsReader(TopLevelResources configs, ManifestSources sources, ManifestHost host) {
     private static final int MAX_BYTES = 1 << 20;
     private static final int ALL_READ = 0444;
 
-    List<ContainerSpec.Config> read(Fields service, Declaration declaration, boolean selected) {
+    List<ContainerSpec.Config> read(YamlFields service, DeclaredKeys declaration, boolean selected) {
         Map<String, ContainerSpec.Config> byTarget = new TreeMap<>();
-        for (Field item : service.items("configs")) {
+        for (YamlField item : service.items("configs")) {
             use(item, selected).ifPresent(config -> byTarget.put(config.target(), config));
         }
         byTarget.forEach((target, config) -> declaration.put(
@@ -30,12 +30,12 @@ record ConfigsReader(Resources configs, Sources sources, Host host) {
         return List.copyOf(byTarget.values());
     }
 
-    private Optional<ContainerSpec.Config> use(Field item, boolean selected) {
-        if (!(item.node() instanceof Node.Mapping)) {
+    private Optional<ContainerSpec.Config> use(YamlField item, boolean selected) {
+        if (!(item.node() instanceof YamlNode.Mapping)) {
             return item.as(
                     name -> new ContainerSpec.Config(name, target(name), contents(name, selected), 0, 0, ALL_READ));
         }
-        Fields fields = item.fields();
+        YamlFields fields = item.fields();
         Optional<String> target = fields.get("target", ConfigsReader::target);
         int uid = fields.get("uid", SecretsReader::id).orElse(0);
         int gid = fields.get("gid", SecretsReader::id).orElse(0);
@@ -53,7 +53,7 @@ record ConfigsReader(Resources configs, Sources sources, Host host) {
     }
 
     private String contents(String name, boolean selected) {
-        Fields fields = configs.get(name);
+        YamlFields fields = configs.get(name);
         if (configs.name(name, fields).external()) {
             fields.refuse("external", "Reeve stores no configs. Give a file, content or environment, or use a secret.");
         } else if (Stream.of("file", "content", "environment")
@@ -84,7 +84,7 @@ record ConfigsReader(Resources configs, Sources sources, Host host) {
         }
     }
 
-    private byte[] fromVariable(String name, Field field) {
+    private byte[] fromVariable(String name, YamlField field) {
         return sources.at(field.node().position())
                 .variable(name.strip())
                 .orElseThrow(() -> new InvalidValueException("The variable " + Values.quote(name) + " is not set."))

@@ -1,13 +1,13 @@
 package dev.reeve.manifest;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.ContainerSpec;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,24 +17,25 @@ import org.jspecify.annotations.Nullable;
 final class ContainerReader {
     private final String project;
     private final @Nullable String runtime;
-    private final Sources sources;
+    private final ManifestSources sources;
     private final MountsReader mounts;
     private final ConfigsReader configs;
     private final NetworksReader networks;
 
     /** {@code runtime} stands for every service's own; null to follow those. */
-    ContainerReader(String project, Fields top, Sources sources, Host host, @Nullable String runtime) {
+    ContainerReader(
+            String project, YamlFields top, ManifestSources sources, ManifestHost host, @Nullable String runtime) {
         this.runtime =
                 runtime == null ? null : Values.keyword(runtime, List.of(ServiceSpec.CONTAINER, ServiceSpec.MICROVM));
         this.project = project;
         this.sources = sources;
-        this.mounts = new MountsReader(new Resources("volume", project, top), sources);
-        this.configs = new ConfigsReader(new Resources("config", project, top), sources, host);
-        this.networks = new NetworksReader(new Resources("network", project, top));
+        this.mounts = new MountsReader(new TopLevelResources("volume", project, top), sources);
+        this.configs = new ConfigsReader(new TopLevelResources("config", project, top), sources, host);
+        this.networks = new NetworksReader(new TopLevelResources("network", project, top));
     }
 
     /** Whether the service is one. Reports a {@code runtime} that it cannot have. */
-    static boolean isContainer(Fields service) {
+    static boolean isContainer(YamlFields service) {
         boolean hasImage =
                 service.field("image").isPresent() || service.field("build").isPresent();
         service.field("runtime").ifPresent(field -> field.as(text -> checkRuntime(text, hasImage)));
@@ -58,14 +59,14 @@ final class ContainerReader {
         return runtime;
     }
 
-    ContainerSpec read(String name, Fields service, int replicas, Declaration declaration, boolean selected) {
+    ContainerSpec read(String name, YamlFields service, int replicas, DeclaredKeys declaration, boolean selected) {
         Networking networking = new NetworkingReader(service, networks, declaration).read(name, replicas);
         Map<String, String> labels = service.texts("labels");
         labels.forEach((key, value) -> declaration.put("labels." + key, value));
         boolean microvm = ServiceSpec.MICROVM.equals(
                 runtime != null
                         ? runtime
-                        : service.field("runtime").map(Field::node).orElse(null) instanceof Node.Scalar word
+                        : service.field("runtime").map(YamlField::node).orElse(null) instanceof YamlNode.Scalar word
                                 ? Values.fold(word.text())
                                 : "");
         if (microvm) {
@@ -92,11 +93,11 @@ final class ContainerReader {
                 null);
     }
 
-    private static @Nullable List<String> words(Fields service, String key, Declaration declaration) {
+    private static @Nullable List<String> words(YamlFields service, String key, DeclaredKeys declaration) {
         Optional<List<String>> words = service.field(key)
-                .flatMap(field -> field.node() instanceof Node.Sequence
+                .flatMap(field -> field.node() instanceof YamlNode.Sequence
                         ? Optional.of(field.each(ProcessReader::passable))
-                        : field.as(text -> Words.split(ProcessReader.passable(text))));
+                        : field.as(text -> CommandSplitter.split(ProcessReader.passable(text))));
         words.ifPresent(found -> declaration.put(key, new CommandLine.Exec(found)));
         return words.orElse(null);
     }

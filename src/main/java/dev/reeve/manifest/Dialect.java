@@ -11,7 +11,7 @@ public enum Dialect {
     REEVE,
     COMPOSE;
 
-    /** A node keeps a server's spec under this name, in a folder that has the spec's own. */
+    /** A node keeps a server's spec under this name, in a directory that has the spec's own. */
     public static final String DEPLOYED_SPEC = ".reeve-spec.yaml";
 
     RestartPolicy restart(boolean job) {

@@ -1,9 +1,9 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.text.EnvFile;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.HashMap;
@@ -20,13 +20,13 @@ final class EnvironmentReader {
     /** {@code unset} are the names that {@code environment} lists, and that have no value anywhere. */
     record Environment(Map<String, String> values, Set<String> unset) {}
 
-    private record NamedFile(Field entry, Path path, boolean required, boolean raw) {}
+    private record NamedFile(YamlField entry, Path path, boolean required, boolean raw) {}
 
-    private final Fields service;
-    private final Sources sources;
-    private final Host host;
+    private final YamlFields service;
+    private final ManifestSources sources;
+    private final ManifestHost host;
 
-    EnvironmentReader(Fields service, Sources sources, Host host) {
+    EnvironmentReader(YamlFields service, ManifestSources sources, ManifestHost host) {
         this.service = service;
         this.sources = sources;
         this.host = host;
@@ -58,16 +58,16 @@ final class EnvironmentReader {
     private Environment declared() {
         Map<String, String> values = new HashMap<>();
         Set<String> unset = new TreeSet<>();
-        Fields declared = service.fields("environment");
-        for (Node.Entry entry : declared.entries()) {
+        YamlFields declared = service.fields("environment");
+        for (YamlNode.Entry entry : declared.entries()) {
             String name = entry.key();
             if (name.isEmpty() || name.contains("=") || name.contains("\0")) {
                 declared.keyOf(entry).error(Values.quote(name) + " cannot be the name of a variable.");
                 continue;
             }
             refuseTrailingSpace(declared, entry);
-            Field field = declared.valueOf(entry);
-            Optional<String> value = entry.value() instanceof Node.Empty ? sources.variable(name) : field.text();
+            YamlField field = declared.valueOf(entry);
+            Optional<String> value = entry.value() instanceof YamlNode.Empty ? sources.variable(name) : field.text();
             value.flatMap(text -> field.attempt(() -> passable(name, text)))
                     .ifPresentOrElse(text -> values.put(name, text), () -> unset.add(name));
         }
@@ -75,7 +75,7 @@ final class EnvironmentReader {
     }
 
     /** As in {@code - NAME = value}. */
-    static void refuseTrailingSpace(Fields variables, Node.Entry entry) {
+    static void refuseTrailingSpace(YamlFields variables, YamlNode.Entry entry) {
         if (!entry.key().equals(entry.key().stripTrailing())) {
             variables
                     .keyOf(entry)
@@ -97,12 +97,12 @@ final class EnvironmentReader {
     /** A file that is named twice is read in its first place, with its last options. */
     private Collection<NamedFile> files() {
         Map<String, NamedFile> files = new LinkedHashMap<>();
-        for (Field entry : service.items("env_file")) {
+        for (YamlField entry : service.items("env_file")) {
             Optional<String> path;
             boolean required = true;
             boolean raw = false;
-            if (entry.node() instanceof Node.Mapping) {
-                Fields options = entry.fields();
+            if (entry.node() instanceof YamlNode.Mapping) {
+                YamlFields options = entry.fields();
                 path = options.require("path", text -> text);
                 required = options.get("required", Values::bool).orElse(true);
                 raw = options.get("format", text -> text.isEmpty() ? text : Values.keyword(text, List.of("raw")))
@@ -121,6 +121,6 @@ final class EnvironmentReader {
 
     /** Compose compares paths as they are written, and has those of other files relative to the project. */
     private String spelling(String written, Path file) {
-        return written.startsWith("/") ? sources.folder().relativize(file).toString() : written;
+        return written.startsWith("/") ? sources.directory().relativize(file).toString() : written;
     }
 }

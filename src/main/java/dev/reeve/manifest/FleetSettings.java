@@ -1,10 +1,10 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.ByteSize;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Subnet;
-import dev.reeve.manifest.spec.Values;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
@@ -40,11 +40,11 @@ public record FleetSettings(
     private static final int MISSED_HEARTBEATS = 3;
     private static final int MOST_NODE_BITS = 24;
 
-    static FleetSettings read(Fields fleet) {
+    static FleetSettings read(YamlFields fleet) {
         Duration heartbeat = fleet.get("heartbeat", text -> atLeast(text, Duration.ofMillis(100)))
                 .orElse(DEFAULT.heartbeat);
         Duration shortest = heartbeat.multipliedBy(2L * MISSED_HEARTBEATS);
-        Subnet pool = fleet.get("pool", Settings::pool).orElse(DEFAULT.pool);
+        Subnet pool = fleet.get("pool", AgentSettings::pool).orElse(DEFAULT.pool);
         FleetSettings settings = new FleetSettings(
                 fleet.get("address", ServerAddress::parse).orElse(null),
                 heartbeat,

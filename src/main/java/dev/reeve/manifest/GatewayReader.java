@@ -2,39 +2,39 @@ package dev.reeve.manifest;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.Device;
 import dev.reeve.manifest.spec.Endpoint;
-import dev.reeve.manifest.spec.Gateway;
-import dev.reeve.manifest.spec.Install;
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.InstallSpec;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Subnet;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a service's {@code gateway}. */
-record GatewayReader(Sources sources, Host host, SecretsReader secrets) {
+record GatewayReader(ManifestSources sources, ManifestHost host, SecretsReader secrets) {
     private static final int MAX_VLAN_ID = 4094;
     private static final int MOST_VLAN_BITS = 29;
 
     /** With a probe of its SOCKS5 port, if the service is a gateway and has no health check. */
-    static Node.Mapping probed(Node.Mapping service) {
+    static YamlNode.Mapping probed(YamlNode.Mapping service) {
         if (service.get("healthcheck") != null
-                || !(service.at("gateway", "socks5") instanceof Node.Scalar socks5)
+                || !(service.at("gateway", "socks5") instanceof YamlNode.Scalar socks5)
                 || !isEndpoint(socks5.text())) {
             return service;
         }
-        Node pause = new Node.Scalar("5s", socks5.position());
+        YamlNode pause = new YamlNode.Scalar("5s", socks5.position());
         return service.with(
                 "healthcheck",
-                Node.Mapping.empty(socks5.position())
+                YamlNode.Mapping.empty(socks5.position())
                         .with("socks5", socks5)
                         .with("interval", pause)
                         .with("timeout", pause));
@@ -49,20 +49,20 @@ record GatewayReader(Sources sources, Host host, SecretsReader secrets) {
         }
     }
 
-    Gateway read(Field field, ServiceSpec spec) {
-        Fields fields = field.fields();
+    GatewaySpec read(YamlField field, ServiceSpec spec) {
+        YamlFields fields = field.fields();
         Endpoint socks5 = fields.require("socks5", GatewayReader::endpoint).orElse(new Endpoint(null, 1, null));
-        Optional<Gateway.Helper> helper = fields.get("helper", GatewayReader::helper);
-        Optional<Install> install = fields.field("install").map(this::install);
-        if (install.isPresent() && helper.equals(Optional.of(Gateway.Helper.REDSOCKS))) {
+        Optional<GatewaySpec.Helper> helper = fields.get("helper", GatewayReader::helper);
+        Optional<InstallSpec> install = fields.field("install").map(this::install);
+        if (install.isPresent() && helper.equals(Optional.of(GatewaySpec.Helper.REDSOCKS))) {
             fields.refuse("install", "This is for hev-socks5-tunnel. redsocks is the host's own.");
         }
-        Gateway gateway = new Gateway(
+        GatewaySpec gateway = new GatewaySpec(
                 spec.name(),
                 networkOf(field, spec),
                 socks5.host() != null ? socks5 : new Endpoint(spec.bindIp(), socks5.port(), socks5.login()),
-                fields.get("dns", NetworksReader::address).orElse(Gateway.DEFAULT_DNS),
-                helper.or(() -> install.map(_ -> Gateway.Helper.HEV_SOCKS5_TUNNEL))
+                fields.get("dns", NetworksReader::address).orElse(GatewaySpec.DEFAULT_DNS),
+                helper.or(() -> install.map(_ -> GatewaySpec.Helper.HEV_SOCKS5_TUNNEL))
                         .orElse(null),
                 install.orElse(null),
                 fields.field("vlan").map(vlan -> vlan(vlan.fields())).orElse(null));
@@ -76,14 +76,14 @@ record GatewayReader(Sources sources, Host host, SecretsReader secrets) {
         return gateway;
     }
 
-    private Install install(Field field) {
-        Fields fields = field.fields();
+    private InstallSpec install(YamlField field) {
+        YamlFields fields = field.fields();
         fields.refuse("token_secret", "A gateway's helper is downloaded without a token.");
         return new InstallReader(fields, sources, host, true)
-                .read(new CommandLine.Exec(List.of(Gateway.Helper.HEV_SOCKS5_TUNNEL.program())), secrets);
+                .read(new CommandLine.Exec(List.of(GatewaySpec.Helper.HEV_SOCKS5_TUNNEL.program())), secrets);
     }
 
-    private static @Nullable String networkOf(Field field, ServiceSpec spec) {
+    private static @Nullable String networkOf(YamlField field, ServiceSpec spec) {
         if (spec.inHostNetwork()) {
             return null;
         }
@@ -94,8 +94,8 @@ record GatewayReader(Sources sources, Host host, SecretsReader secrets) {
         return requireNonNullElse(spec.container().networking().sharedWith(), spec.name());
     }
 
-    private static Gateway.Vlan vlan(Fields fields) {
-        Gateway.Vlan vlan = new Gateway.Vlan(
+    private static GatewaySpec.Vlan vlan(YamlFields fields) {
+        GatewaySpec.Vlan vlan = new GatewaySpec.Vlan(
                 fields.require("parent", text -> NetworkSpec.device(text.strip()))
                         .orElse(""),
                 fields.get("id", text -> Values.integer(text, 1, MAX_VLAN_ID)).orElse(0),
@@ -112,10 +112,11 @@ record GatewayReader(Sources sources, Host host, SecretsReader secrets) {
         throw new InvalidValueException(Values.quote(text) + " is not a subnet like 192.168.30.0/24.");
     }
 
-    private static Gateway.Helper helper(String text) {
-        List<String> programs =
-                Stream.of(Gateway.Helper.values()).map(Gateway.Helper::program).toList();
-        return Values.keyword(Values.keyword(text, programs).replace('-', '_'), Gateway.Helper.class);
+    private static GatewaySpec.Helper helper(String text) {
+        List<String> programs = Stream.of(GatewaySpec.Helper.values())
+                .map(GatewaySpec.Helper::program)
+                .toList();
+        return Values.keyword(Values.keyword(text, programs).replace('-', '_'), GatewaySpec.Helper.class);
     }
 
     private static Endpoint endpoint(String text) {

@@ -2,16 +2,16 @@ package dev.reeve.manifest;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.CommandLine;
-import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.HealthCheck;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.Probe;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.time.Duration;
@@ -26,12 +26,12 @@ final class HealthCheckReader {
 
     private static final int MAX_RETRIES = 10_000;
 
-    private final Fields check;
-    private final Declaration declaration;
-    private final Sources sources;
+    private final YamlFields check;
+    private final DeclaredKeys declaration;
+    private final ManifestSources sources;
     private final Optional<String> bindIp;
 
-    HealthCheckReader(Fields check, Declaration declaration, Sources sources, Optional<String> bindIp) {
+    HealthCheckReader(YamlFields check, DeclaredKeys declaration, ManifestSources sources, Optional<String> bindIp) {
         this.bindIp = bindIp;
         this.check = check;
         this.declaration = declaration;
@@ -49,7 +49,7 @@ final class HealthCheckReader {
         Optional<Duration> startInterval = note("start_interval", Durations::parsePositive);
         boolean restart = note("restart", Values::bool).orElse(true);
         Optional<Probe> probe = probe();
-        List<Field> probes =
+        List<YamlField> probes =
                 PROBE_KEYS.stream().flatMap(key -> check.field(key).stream()).toList();
         probes.stream()
                 .skip(1)
@@ -106,15 +106,15 @@ final class HealthCheckReader {
         return declaration.note("healthcheck." + key, check.get(key, parser));
     }
 
-    private static Optional<CommandLine> test(Field test) {
-        if (!(test.node() instanceof Node.Sequence)) {
+    private static Optional<CommandLine> test(YamlField test) {
+        if (!(test.node() instanceof YamlNode.Sequence)) {
             return test.as(ProcessReader::script);
         }
-        List<Field> words = test.items();
+        List<YamlField> words = test.items();
         if (words.isEmpty()) {
             return ProcessReader.program(test, words);
         }
-        List<Field> rest = words.subList(1, words.size());
+        List<YamlField> rest = words.subList(1, words.size());
         return switch (words.getFirst().as(HealthCheckReader::testKind).orElse("NONE")) {
             case "CMD" -> ProcessReader.program(test, rest);
             case "CMD-SHELL" ->

@@ -1,9 +1,9 @@
 package dev.reeve.manifest;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.CommandLine;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.ProcessSpec;
-import dev.reeve.manifest.spec.Values;
 import java.util.List;
 import java.util.Optional;
 
@@ -11,7 +11,7 @@ import java.util.Optional;
 final class HostProcessReader {
     private HostProcessReader() {}
 
-    static ProcessSpec read(Fields service, ProcessSpec process, Declaration declaration) {
+    static ProcessSpec read(YamlFields service, ProcessSpec process, DeclaredKeys declaration) {
         CommandLine command = process.command();
         if (!service.get("shell", Values::bool).orElse(true) && command instanceof CommandLine.Shell) {
             command = declaration
@@ -23,14 +23,14 @@ final class HostProcessReader {
     }
 
     private static CommandLine split(String text) {
-        List<String> words = Words.splitPosix(text);
+        List<String> words = CommandSplitter.splitPosix(text);
         if (words.isEmpty() || words.getFirst().isBlank()) {
             throw new InvalidValueException("The command is empty.");
         }
         return new CommandLine.Exec(words);
     }
 
-    private static boolean flag(Fields service, String key, Declaration declaration) {
+    private static boolean flag(YamlFields service, String key, DeclaredKeys declaration) {
         Optional<Boolean> set = service.get(key, Values::bool).filter(value -> value);
         return declaration.note(key, set).isPresent();
     }

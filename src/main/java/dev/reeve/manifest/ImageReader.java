@@ -1,12 +1,12 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.Platform;
 import dev.reeve.manifest.spec.PullPolicy;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +17,8 @@ import java.util.TreeMap;
 final class ImageReader {
     private ImageReader() {}
 
-    static ImageSource read(String project, String name, Fields service, Sources sources, Declaration declaration) {
+    static ImageSource read(
+            String project, String name, YamlFields service, ManifestSources sources, DeclaredKeys declaration) {
         ImageReference reference =
                 service.get("image", ImageReference::parse).orElseGet(() -> ImageSource.defaultName(project, name));
         declaration.put("image", reference);
@@ -42,12 +43,12 @@ final class ImageReader {
         return context.matches("(?s)(https?|git|ssh)://.*|git@.*");
     }
 
-    private static ImageSource.Build build(Fields build, Sources sources) {
+    private static ImageSource.Build build(YamlFields build, ManifestSources sources) {
         Map<String, String> args = new TreeMap<>();
-        Fields declared = build.fields("args");
-        for (Node.Entry entry : declared.entries()) {
+        YamlFields declared = build.fields("args");
+        for (YamlNode.Entry entry : declared.entries()) {
             EnvironmentReader.refuseTrailingSpace(declared, entry);
-            Optional<String> value = entry.value() instanceof Node.Empty
+            Optional<String> value = entry.value() instanceof YamlNode.Empty
                     ? sources.variable(entry.key())
                     : declared.valueOf(entry).text();
             declared.keyOf(entry).text().flatMap(_ -> value).ifPresent(text -> args.put(entry.key(), text));
@@ -61,7 +62,7 @@ final class ImageReader {
                                 text -> isRemote(text)
                                         ? text
                                         : sources.resolve(text).toString())
-                        .orElse(sources.folder().toString()),
+                        .orElse(sources.directory().toString()),
                 build.get("dockerfile", text -> text).orElse("Dockerfile"),
                 build.get("dockerfile_inline", text -> text).orElse(null),
                 build.get("target", text -> text).orElse(null),
@@ -73,7 +74,7 @@ final class ImageReader {
         return made;
     }
 
-    private static List<String> options(Fields build) {
+    private static List<String> options(YamlFields build) {
         List<String> options = new ArrayList<>();
         build.texts("labels").forEach((key, value) -> options.add("--label=" + key + "=" + value));
         build.get("network", text -> Values.keyword(text, List.of("host", "none", "default")))

@@ -1,9 +1,9 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.ImageReference;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -35,17 +35,17 @@ public record ImageSettings(ByteSize maxSize, Map<String, Registry> registries) 
         return registries.getOrDefault(host, new Registry(List.of(), false, null));
     }
 
-    static ImageSettings read(Fields images) {
+    static ImageSettings read(YamlFields images) {
         Map<String, Registry> registries = new TreeMap<>();
-        Fields all = images.fields("registries");
-        for (Node.Entry entry : all.entries()) {
-            Fields fields = all.valueOf(entry).fields();
+        YamlFields all = images.fields("registries");
+        for (YamlNode.Entry entry : all.entries()) {
+            YamlFields fields = all.valueOf(entry).fields();
             Registry registry = new Registry(
                     fields.each(
                             "mirrors",
                             text -> ImageReference.registry(text.strip().replaceAll("^https?://|/$", ""))),
                     fields.get("insecure", Values::bool).orElse(false),
-                    fields.get("ca_file", Settings::path).orElse(null));
+                    fields.get("ca_file", AgentSettings::path).orElse(null));
             fields.rejectUnknown();
             all.keyOf(entry).as(ImageReference::registry).ifPresent(host -> registries.put(host, registry));
         }

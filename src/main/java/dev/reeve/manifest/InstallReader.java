@@ -1,11 +1,11 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.CommandLine;
-import dev.reeve.manifest.spec.Install;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.spec.InstallSpec;
+import dev.reeve.manifest.text.YamlNode;
 import java.io.IOException;
 import java.net.URI;
 import java.net.URISyntaxException;
@@ -28,23 +28,23 @@ final class InstallReader {
     private static final List<String> ARCHITECTURES = List.of("amd64", "arm64", "ppc64le", "riscv64", "s390x");
     private static final Pattern PLACEHOLDER = Pattern.compile("\\{([^{}]*)}");
 
-    private final Fields fields;
-    private final Sources sources;
-    private final Host host;
+    private final YamlFields fields;
+    private final ManifestSources sources;
+    private final ManifestHost host;
     private final boolean selected;
 
-    InstallReader(Fields fields, Sources sources, Host host, boolean selected) {
+    InstallReader(YamlFields fields, ManifestSources sources, ManifestHost host, boolean selected) {
         this.fields = fields;
         this.sources = sources;
         this.host = host;
         this.selected = selected;
     }
 
-    Install read(CommandLine command, SecretsReader secrets) {
+    InstallSpec read(CommandLine command, SecretsReader secrets) {
         boolean fromGitHub = has("github");
-        Install install = new Install(
+        InstallSpec install = new InstallSpec(
                 fields.get("github", InstallReader::repository)
-                        .map(name -> new Install.Release(
+                        .map(name -> new InstallSpec.Release(
                                 name, fields.get("api", InstallReader::api).orElse(GITHUB)))
                         .orElse(null),
                 fields.get("version", this::version).orElse(null),
@@ -69,7 +69,7 @@ final class InstallReader {
         return install;
     }
 
-    private void demandKeys(Install install) {
+    private void demandKeys(InstallSpec install) {
         if (!has("github") && !has("url")) {
             fields.error("Give url, or github with version and asset.");
         }
@@ -97,8 +97,8 @@ final class InstallReader {
         return fields.field(key).isPresent();
     }
 
-    private Install.Proof proof() {
-        return new Install.Proof(
+    private InstallSpec.Proof proof() {
+        return new InstallSpec.Proof(
                 byArchitecture("sha256", this::digest),
                 fields.get("checksums", text -> name(text, true)).orElse(null),
                 fields.get("signature", text -> name(text, true)).orElse(null),
@@ -108,15 +108,15 @@ final class InstallReader {
 
     private Map<String, String> byArchitecture(String key, Function<String, String> parser) {
         Map<String, String> values = new TreeMap<>();
-        Optional<Field> field = fields.field(key);
-        if (field.isPresent() && field.get().node() instanceof Node.Mapping) {
-            Fields each = field.get().fields();
+        Optional<YamlField> field = fields.field(key);
+        if (field.isPresent() && field.get().node() instanceof YamlNode.Mapping) {
+            YamlFields each = field.get().fields();
             ARCHITECTURES.forEach(name -> each.get(name, parser).ifPresent(value -> values.put(name, value)));
             if (each.rejectUnknown() && each.entries().isEmpty()) {
                 each.error("Name at least one architecture.");
             }
         } else {
-            fields.get(key, parser).ifPresent(value -> values.put(Install.ANY, value));
+            fields.get(key, parser).ifPresent(value -> values.put(InstallSpec.ANY, value));
         }
         return values;
     }
@@ -180,15 +180,15 @@ final class InstallReader {
 
     private String version(String text) {
         tag(text);
-        if (Values.fold(text).equals(Install.LATEST) && !has("github")) {
+        if (Values.fold(text).equals(InstallSpec.LATEST) && !has("github")) {
             throw new InvalidValueException("Only github can tell which version is the latest.");
         }
-        return Values.fold(text).equals(Install.LATEST) ? Install.LATEST : text.strip();
+        return Values.fold(text).equals(InstallSpec.LATEST) ? InstallSpec.LATEST : text.strip();
     }
 
     private String digest(String text) {
         String digest = Values.fold(text).replaceFirst("^sha256:", "");
-        if (!digest.matches("[0-9a-f]{64}") && !(digest.equals(Install.LISTED) && has("github"))) {
+        if (!digest.matches("[0-9a-f]{64}") && !(digest.equals(InstallSpec.LISTED) && has("github"))) {
             throw new InvalidValueException(Values.quote(text) + " is not a SHA-256 of 64 hexadecimal digits"
                     + (has("github") ? ", nor 'release' for the one that GitHub lists." : "."));
         }
@@ -203,14 +203,14 @@ final class InstallReader {
         return path;
     }
 
-    private Install.Key key(String text) {
+    private InstallSpec.Key key(String text) {
         Path file = sources.resolve(text);
         try {
             byte[] bytes = selected ? host.read(file, MAX_KEY_BYTES + 1) : new byte[0];
             if (bytes.length > MAX_KEY_BYTES) {
                 throw new IOException("it is larger than the limit of 1 MB");
             }
-            return new Install.Key(file.toString(), Base64.getEncoder().encodeToString(bytes));
+            return new InstallSpec.Key(file.toString(), Base64.getEncoder().encodeToString(bytes));
         } catch (IOException unreadable) {
             throw new InvalidValueException("Cannot read " + text + ": " + unreadable.getMessage() + ".");
         }

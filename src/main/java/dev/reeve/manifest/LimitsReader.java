@@ -1,10 +1,10 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.ByteSize;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Limits;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.ResourceLimits;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -19,21 +19,21 @@ final class LimitsReader {
     private static final int MAX_SHARES = 262_144;
     private static final int MAX_PIDS = 4_194_304;
 
-    private final Fields service;
-    private final Fields nested;
-    private final Declaration declaration;
+    private final YamlFields service;
+    private final YamlFields nested;
+    private final DeclaredKeys declaration;
 
-    private LimitsReader(Fields service, Fields nested, Declaration declaration) {
+    private LimitsReader(YamlFields service, YamlFields nested, DeclaredKeys declaration) {
         this.service = service;
         this.nested = nested;
         this.declaration = declaration;
     }
 
     /** As in Docker, 0 is no limit, and for processes -1 too. */
-    static Limits read(Fields service, Fields resources, Dialect dialect, Declaration declaration) {
-        Fields nested = resources.fields("limits");
+    static ResourceLimits read(YamlFields service, YamlFields resources, Dialect dialect, DeclaredKeys declaration) {
+        YamlFields nested = resources.fields("limits");
         LimitsReader reader = new LimitsReader(service, nested, declaration);
-        Limits limits = new Limits(
+        ResourceLimits limits = new ResourceLimits(
                 reader.either("mem_limit", "memory", LimitsReader::memory, size -> size.bytes() > 0),
                 declaration
                         .note(
@@ -52,7 +52,8 @@ final class LimitsReader {
     }
 
     /** It is not declared, since a running service can take on another. */
-    private static Optional<ByteSize> reservation(Fields service, Fields reservations, @Nullable ByteSize limit) {
+    private static Optional<ByteSize> reservation(
+            YamlFields service, YamlFields reservations, @Nullable ByteSize limit) {
         Optional<ByteSize> own = service.get("mem_reservation", LimitsReader::memory);
         Optional<ByteSize> deployed = reservations.get("memory", LimitsReader::memory);
         if (own.isPresent() && deployed.isPresent() && !own.equals(deployed)) {
@@ -73,13 +74,13 @@ final class LimitsReader {
     }
 
     /** Warns of a reservation where the whole limit is reserved. */
-    static void ignoreReservation(Fields service, String reason) {
+    static void ignoreReservation(YamlFields service, String reason) {
         service.ignore("mem_reservation", reason);
         service.fields("deploy").fields("resources").fields("reservations").ignore("memory", reason);
     }
 
     /** Reports a limit that is given as none, in either of its places. */
-    static void refuseZero(Fields service, String key, String nestedKey, String reason) {
+    static void refuseZero(YamlFields service, String key, String nestedKey, String reason) {
         Stream.of(
                         service.field(key),
                         service.fields("deploy")
@@ -87,7 +88,7 @@ final class LimitsReader {
                                 .fields("limits")
                                 .field(nestedKey))
                 .flatMap(Optional::stream)
-                .filter(field -> field.node() instanceof Node.Scalar value
+                .filter(field -> field.node() instanceof YamlNode.Scalar value
                         && value.text().strip().matches("[+-]?[0.]*0[0.]*"))
                 .forEach(field -> field.error(reason));
     }

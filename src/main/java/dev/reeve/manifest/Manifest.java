@@ -3,13 +3,13 @@ package dev.reeve.manifest;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.ImageSource;
-import dev.reeve.manifest.spec.Routing;
+import dev.reeve.manifest.spec.RoutingSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
 import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlNode;
 import dev.reeve.manifest.text.YamlReader;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -31,54 +31,57 @@ public final class Manifest {
     private static final int SPEC_BYTES = 2048;
     static final Pattern SERVICE_NAME = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9._-]{0,99}");
 
-    private final Request request;
-    private final Host host;
+    private final ManifestOptions request;
+    private final ManifestHost host;
     private final Problems problems;
     private final Path first;
-    private final Sources sources;
-    private final List<Node.Mapping> documents = new ArrayList<>();
+    private final ManifestSources sources;
+    private final List<YamlNode.Mapping> documents = new ArrayList<>();
     private final String name;
     private final Catalog catalog;
-    private final Origins origins;
+    private final DefinitionOrigins origins;
     private final Map<String, CatalogUse> uses = new HashMap<>();
 
-    public Manifest(Request request, Host host) {
+    public Manifest(ManifestOptions request, ManifestHost host) {
         this(request, host, YamlReader::read);
     }
 
     /** The project's name, from files that {@code known} may spare it parsing again. */
-    public static String nameOf(Request request, Host host, NameCache known) {
+    public static String nameOf(ManifestOptions request, ManifestHost host, ProjectNameCache known) {
         return new Manifest(request, host, known::read).name();
     }
 
     /** As much as can be told of files that may have mistakes, without routes. Empty if there is no manifest. */
-    public static Optional<ProjectOutline> outlineOf(Request request, Host host) {
-        return Discovery.files(request, host).stream().findFirst().map(first -> {
+    public static Optional<ProjectOutline> outlineOf(ManifestOptions request, ManifestHost host) {
+        return ManifestFinder.files(request, host).stream().findFirst().map(first -> {
             try {
                 Manifest manifest = new Manifest(request, host);
                 return manifest.origins.outline(
-                        manifest.name(), first, manifest.top().mapping(), Routing.NONE);
+                        manifest.name(), first, manifest.top().mapping(), RoutingSpec.NONE);
             } catch (InvalidManifestException unreadable) {
                 return ProjectOutline.of(first.toString());
             }
         });
     }
 
-    private Manifest(Request request, Host host, BiFunction<SourceFile, Problems, Optional<List<Node>>> reader) {
+    private Manifest(
+            ManifestOptions request,
+            ManifestHost host,
+            BiFunction<SourceFile, Problems, Optional<List<YamlNode>>> reader) {
         this.request = request;
         this.host = host;
         this.problems = new Problems(host::charge);
         this.catalog = new Catalog(host, problems);
-        List<Path> files = Discovery.files(request, host);
+        List<Path> files = ManifestFinder.files(request, host);
         if (files.isEmpty()) {
             problems.error("There is no reeve.yaml or compose.yaml in " + request.directory()
                     + " or above. Write one, or name one with --file.");
             throw new InvalidManifestException(problems);
         }
         first = files.getFirst();
-        origins = new Origins(request.directory(), host);
+        origins = new DefinitionOrigins(request.directory(), host);
         files.forEach(origins::noteRead);
-        sources = new Sources(request, requireNonNullElse(first.getParent(), first), host, problems);
+        sources = new ManifestSources(request, requireNonNullElse(first.getParent(), first), host, problems);
         if (files.stream().filter(file -> !parse(file, reader)).count() > 0) {
             throw new InvalidManifestException(problems);
         }
@@ -86,13 +89,13 @@ public final class Manifest {
         sources.define(ProjectName.VARIABLE, name);
     }
 
-    private boolean parse(Path file, BiFunction<SourceFile, Problems, Optional<List<Node>>> reader) {
-        Optional<List<Node>> parsed = sources.read(file, null).flatMap(source -> reader.apply(source, problems));
+    private boolean parse(Path file, BiFunction<SourceFile, Problems, Optional<List<YamlNode>>> reader) {
+        Optional<List<YamlNode>> parsed = sources.read(file, null).flatMap(source -> reader.apply(source, problems));
         boolean readable = parsed.isPresent();
-        for (Node document : parsed.orElse(List.of())) {
-            if (document instanceof Node.Mapping mapping) {
+        for (YamlNode document : parsed.orElse(List.of())) {
+            if (document instanceof YamlNode.Mapping mapping) {
                 documents.add(mapping);
-            } else if (!(document instanceof Node.Empty)) {
+            } else if (!(document instanceof YamlNode.Empty)) {
                 problems.error(document.position(), "A manifest is a mapping, with the services under 'services:'.");
                 readable = false;
             }
@@ -129,12 +132,12 @@ public final class Manifest {
     }
 
     private Project project(List<String> targets, @Nullable String runtime, boolean forFleet) {
-        Fields top = top();
-        Fields services = top.fields("services");
+        YamlFields top = top();
+        YamlFields services = top.fields("services");
         SecretsReader secrets = new SecretsReader(top.fields("secrets"), name, sources, host);
-        Map<String, Fields> fields = new LinkedHashMap<>();
-        Map<String, Field> keys = new HashMap<>();
-        for (Node.Entry entry : services.entries()) {
+        Map<String, YamlFields> fields = new LinkedHashMap<>();
+        Map<String, YamlField> keys = new HashMap<>();
+        for (YamlNode.Entry entry : services.entries()) {
             if (!entry.key().startsWith("x-")) {
                 fields.put(
                         entry.key(),
@@ -160,9 +163,9 @@ public final class Manifest {
                         selected,
                         secrets,
                         new ContainerReader(name, top, sources, host, runtime)));
-        Routing routing =
+        RoutingSpec routing =
                 new RoutesReader(fields, specs, new GatewayReader(sources, host, secrets)).read(top.fields("routes"));
-        ContainerClashes.check(specs, selected, fields);
+        ContainerConflicts.check(specs, selected, fields);
         Map<String, ImageSource> otherBuilds = BuildContexts.check(specs, selected, fields);
         graph.checkConditions(
                 specs,
@@ -170,7 +173,7 @@ public final class Manifest {
                         requireNonNull(fields.get(service)).field("healthcheck").isPresent());
         if (forFleet) {
             specs.replaceAll((service, spec) -> selected.contains(service)
-                    ? FleetRules.apply(requireNonNull(fields.get(service)), spec, sources.folder())
+                    ? FleetRules.apply(requireNonNull(fields.get(service)), spec, sources.directory())
                     : spec);
         }
         if (specs.values().stream().mapToInt(spec -> spec.policy().replicas()).sum() > PolicyReader.MAX_INSTANCES) {
@@ -195,30 +198,30 @@ public final class Manifest {
                 origins.outline(name, first, top.mapping(), routing));
     }
 
-    private Fields withCatalogEntry(String service, Field field) {
-        Fields own = field.fields();
+    private YamlFields withCatalogEntry(String service, YamlField field) {
+        YamlFields own = field.fields();
         return own.get("use", catalog::entry)
                 .flatMap(entry -> entry)
                 .map(entry -> {
                     CatalogEntry.Expansion expansion = entry.expand(own);
                     uses.put(service, expansion.use());
-                    return new Fields(field.path(), expansion.service(), problems);
+                    return new YamlFields(field.path(), expansion.service(), problems);
                 })
                 .orElse(own);
     }
 
-    private Fields top() {
+    private YamlFields top() {
         if (documents.isEmpty()) {
             problems.error(first + " is empty. List the services under 'services:'.");
             throw new InvalidManifestException(problems);
         }
-        Node.Mapping merged = new Assembly(host, problems, origins).of(documents, sources);
-        Fields top = new Fields("", merged, problems);
-        top.field("name").ifPresent(Field::text);
+        YamlNode.Mapping merged = new ManifestAssembler(host, problems, origins).of(documents, sources);
+        YamlFields top = new YamlFields("", merged, problems);
+        top.field("name").ifPresent(YamlField::text);
         List.of("services", "secrets", "volumes", "networks", "configs", "routes")
                 .forEach(top::field);
         UnsupportedKeys.checkTop(top);
-        Optional<RepositoryUse> _ = RepositoryUse.read(top); // it says where a server's node gets this folder from
+        Optional<RepositoryUse> _ = RepositoryUse.read(top); // it says where a server's node gets this directory from
         // A file that was cut short must not read as "remove everything"; `services: {}` says that on purpose.
         if (top.rejectUnknown() && top.field("services").isEmpty()) {
             problems.error(merged.position(), "There are no services. List them under 'services:'.");
@@ -226,11 +229,12 @@ public final class Manifest {
         return top;
     }
 
-    private Map<String, ServiceSpec> read(Map<String, Fields> services, Map<String, Field> keys, ServiceReader reader) {
+    private Map<String, ServiceSpec> read(
+            Map<String, YamlFields> services, Map<String, YamlField> keys, ServiceReader reader) {
         Map<String, ServiceSpec> specs = new LinkedHashMap<>();
         long characters = 0;
-        for (Map.Entry<String, Fields> service : services.entrySet()) {
-            Field key = requireNonNull(keys.get(service.getKey()));
+        for (Map.Entry<String, YamlFields> service : services.entrySet()) {
+            YamlField key = requireNonNull(keys.get(service.getKey()));
             if (!SERVICE_NAME.matcher(service.getKey()).matches()) {
                 key.error(
                         Values.quote(service.getKey())
@@ -243,7 +247,7 @@ public final class Manifest {
                             value.getKey().length() + (long) value.getValue().length())
                     .sum();
             characters += length;
-            problems.charge(SPEC_BYTES + length + spec.declared().size() * Node.ESTIMATED_BYTES);
+            problems.charge(SPEC_BYTES + length + spec.declared().size() * YamlNode.ESTIMATED_BYTES);
             if (characters > MAX_DECLARED_CHARACTERS) {
                 key.error("With its env files expanded, the project passes the limit of 64 MB.");
             }

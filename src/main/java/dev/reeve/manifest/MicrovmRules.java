@@ -3,14 +3,14 @@ package dev.reeve.manifest;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.ContainerSpec;
-import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
+import dev.reeve.manifest.spec.ResourceLimits;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Values;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +26,7 @@ final class MicrovmRules {
     private MicrovmRules() {}
 
     /** Returns its limits, which always have one for memory. */
-    static Limits check(Fields service, ContainerSpec container, Limits limits, int replicas) {
+    static ResourceLimits check(YamlFields service, ContainerSpec container, ResourceLimits limits, int replicas) {
         if (!container.privileges().devices().stream().allMatch(Privileges.Device.TUN::equals)) {
             service.refuse(
                     "devices",
@@ -47,7 +47,7 @@ final class MicrovmRules {
             if (mount instanceof Mount.Bind bind && !bind.readOnly()) {
                 service.refuse(
                         "volumes",
-                        "No folder of the host is mounted into a microVM, so it cannot write to " + bind.source()
+                        "No directory of the host is mounted into a microVM, so it cannot write to " + bind.source()
                                 + ". Use a volume for " + bind.target() + ", or add :ro to have it copied in.");
             } else if (mount instanceof Mount.Volume volume
                     && volume.source() != null
@@ -82,11 +82,11 @@ final class MicrovmRules {
             service.error(
                     "A microVM's kernel lives in its mem_limit too, which must be at least " + LEAST_MEMORY + ".");
         }
-        return new Limits(memory, limits.cpuShares(), limits.cpus(), limits.pids());
+        return new ResourceLimits(memory, limits.cpuShares(), limits.cpus(), limits.pids());
     }
 
     /** A job may hand a volume on, since it ends before its dependents start. */
-    static void checkSharing(List<ServiceSpec> specs, Map<String, Fields> services) {
+    static void checkSharing(List<ServiceSpec> specs, Map<String, YamlFields> services) {
         record Holder(ServiceSpec spec, boolean onlyReadsDisk) {}
         Map<String, Holder> holders = new HashMap<>();
         for (ServiceSpec spec : specs) {

@@ -1,10 +1,10 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.ByteSize;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.Install;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.InstallSpec;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * The part of {@code agent.yaml} about microVMs.
  *
  * @param kernel a kernel's image or Debian package; null for the distribution's
- * @param modules the folder of that image's modules; null if it needs none
+ * @param modules the directory of that image's modules; null if it needs none
  * @param thinPool {@code GROUP/POOL}, for new disks of volumes; null for files
  * @param firecracker where to get it; null to look for it among the host's programs
  * @param seccompFilter Firecracker's; null for its own
@@ -30,7 +30,7 @@ public record MicrovmSettings(
         ByteSize scratchSize,
         ByteSize volumeSize,
         @Nullable String thinPool,
-        @Nullable Install firecracker,
+        @Nullable InstallSpec firecracker,
         @Nullable Path seccompFilter) {
     private static final String RELEASE = "v1.16.1";
     private static final String RELEASE_URL = "https://github.com/firecracker-microvm/firecracker/releases/download/"
@@ -66,8 +66,8 @@ public record MicrovmSettings(
         FORBIDDEN
     }
 
-    static MicrovmSettings read(Fields fields) {
-        Fields firecracker = fields.fields("firecracker");
+    static MicrovmSettings read(YamlFields fields) {
+        YamlFields firecracker = fields.fields("firecracker");
         Choice vmm =
                 fields.get("vmm", text -> Values.keyword(text, Choice.class)).orElse(DEFAULT.vmm);
         MicrovmSettings settings = new MicrovmSettings(
@@ -75,15 +75,15 @@ public record MicrovmSettings(
                 fields.get("allow_emulation", Values::bool)
                         .map(allowed -> allowed ? Emulation.ACCEPTED : Emulation.FORBIDDEN)
                         .orElse(vmm == Choice.EMULATION ? Emulation.ACCEPTED : DEFAULT.emulation),
-                fields.get("kernel", Settings::path).orElse(null),
-                fields.get("modules", Settings::path).orElse(null),
+                fields.get("kernel", AgentSettings::path).orElse(null),
+                fields.get("modules", AgentSettings::path).orElse(null),
                 fields.get("boot_timeout", Durations::parsePositive).orElse(DEFAULT.bootTimeout),
                 fields.get("trial_timeout", Durations::parsePositive).orElse(DEFAULT.trialTimeout),
                 fields.get("scratch_size", MicrovmSettings::diskSize).orElse(DEFAULT.scratchSize),
                 fields.get("volume_size", MicrovmSettings::diskSize).orElse(DEFAULT.volumeSize),
                 fields.get("thin_pool", MicrovmSettings::pool).orElse(null),
                 install(firecracker),
-                firecracker.get("seccomp_filter", Settings::path).orElse(null));
+                firecracker.get("seccomp_filter", AgentSettings::path).orElse(null));
         if (vmm == Choice.EMULATION && settings.emulation == Emulation.FORBIDDEN) {
             fields.refuse("allow_emulation", "This leaves no VMM, since vmm is 'emulation'.");
         }
@@ -106,7 +106,7 @@ public record MicrovmSettings(
         return text;
     }
 
-    private static @Nullable Install install(Fields firecracker) {
+    private static @Nullable InstallSpec install(YamlFields firecracker) {
         String url = firecracker
                 .get("url", text -> InstallReader.address(text.strip()).toString())
                 .orElse(RELEASE_URL);
@@ -115,11 +115,11 @@ public record MicrovmSettings(
             List.of("url", "sha256").forEach(key -> firecracker.refuse(key, "This goes with 'install: true'."));
             return null;
         }
-        return new Install(
+        return new InstallSpec(
                 null,
                 null,
-                Map.of(Install.ANY, url),
-                new Install.Proof(Map.of(Install.ANY, sha256), null, null, null, null),
+                Map.of(InstallSpec.ANY, url),
+                new InstallSpec.Proof(Map.of(InstallSpec.ANY, sha256), null, null, null, null),
                 null,
                 "firecracker-" + RELEASE + "-x86_64",
                 ByteSize.parse("256m"),

@@ -2,11 +2,11 @@ package dev.reeve.manifest;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.spec.ByteSize;
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Mount;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -17,17 +17,17 @@ import java.util.TreeMap;
 import java.util.regex.Pattern;
 
 /** Reads a container's {@code volumes} and {@code tmpfs}. */
-record MountsReader(Resources volumes, Sources sources) {
+record MountsReader(TopLevelResources volumes, ManifestSources sources) {
     private static final List<String> FLAGS = List.of(
             "ro", "rw", "z", "nocopy", "cached", "delegated", "consistent", "private", "rprivate", "slave", "rslave");
     static final Pattern TMPFS_OPTION = Pattern.compile(
             "r[ow]|(no)?(exec|suid|atime)|nodev|relatime|size=\\d+[kKmMgG%]?|mode=[0-7]{3,5}|(uid|gid|nr_inodes)=\\d+");
 
     /** As in Compose, a later one takes the place of an earlier one with its target. */
-    List<Mount> read(Fields service, Declaration declaration) {
+    List<Mount> read(YamlFields service, DeclaredKeys declaration) {
         Map<String, Mount> byTarget = new TreeMap<>();
-        for (Field item : service.items("volumes")) {
-            Optional<Mount> mount = item.node() instanceof Node.Mapping ? longForm(item) : item.as(this::shortForm);
+        for (YamlField item : service.items("volumes")) {
+            Optional<Mount> mount = item.node() instanceof YamlNode.Mapping ? longForm(item) : item.as(this::shortForm);
             mount.ifPresent(found -> byTarget.put(found.target(), found));
             if (mount.orElse(null) instanceof Mount.Bind bind && bind.source().endsWith("/docker.sock")) {
                 item.warn("Reeve does not serve Docker's API, so the service can see none of its containers there.");
@@ -80,16 +80,16 @@ record MountsReader(Resources volumes, Sources sources) {
         return Values.keyword(text, FLAGS);
     }
 
-    private Optional<Mount> longForm(Field item) {
-        Fields fields = item.fields();
+    private Optional<Mount> longForm(YamlField item) {
+        YamlFields fields = item.fields();
         Optional<String> type =
                 fields.require("type", text -> Values.keyword(text, List.of("volume", "bind", "tmpfs")));
         Optional<String> target = fields.require("target", Mount::path);
         Optional<String> source = fields.get("source", text -> text);
         boolean readOnly = fields.get("read_only", Values::bool).orElse(false);
-        Fields bind = fields.fields("bind");
-        Fields volume = fields.fields("volume");
-        Fields tmpfs = fields.fields("tmpfs");
+        YamlFields bind = fields.fields("bind");
+        YamlFields volume = fields.fields("volume");
+        YamlFields tmpfs = fields.fields("tmpfs");
         boolean create = bind.get("create_host_path", Values::bool).orElse(false);
         boolean copy = !volume.get("nocopy", Values::bool).orElse(false);
         StringJoiner options = new StringJoiner(",");
@@ -102,7 +102,7 @@ record MountsReader(Resources volumes, Sources sources) {
         bind.get("propagation", MountsReader::flag);
         bind.get("selinux", MountsReader::flag);
         volume.refuse("subpath", "Reeve mounts only whole volumes.");
-        List.of(bind, volume, tmpfs, fields).forEach(Fields::rejectUnknown);
+        List.of(bind, volume, tmpfs, fields).forEach(YamlFields::rejectUnknown);
         if (type.isEmpty() || target.isEmpty()) {
             return Optional.empty();
         }
@@ -126,7 +126,7 @@ record MountsReader(Resources volumes, Sources sources) {
     }
 
     private Mount bind(String source, String target, boolean readOnly, boolean create) {
-        // A folder in a socket's place would keep its daemon from ever starting.
+        // A directory in a socket's place would keep its daemon from ever starting.
         return new Mount.Bind(
                 sources.resolve(source).toString(), target, readOnly, create && !source.endsWith(".sock"));
     }
@@ -143,7 +143,7 @@ record MountsReader(Resources volumes, Sources sources) {
     }
 
     private Mount named(String key, String target, boolean readOnly, boolean copy) {
-        Fields fields = volumes.get(key);
+        YamlFields fields = volumes.get(key);
         Mount.Named name = volumes.name(key, fields);
         fields.get("driver", text -> Values.keyword(text, List.of("local")));
         Map<String, String> options = fields.texts("driver_opts");

@@ -1,13 +1,13 @@
 package dev.reeve.manifest;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.AllowedDestination;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
-import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.Subnet;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads how one container is connected, and what it is called. */
-record NetworkingReader(Fields service, NetworksReader networks, Declaration declaration) {
+record NetworkingReader(YamlFields service, NetworksReader networks, DeclaredKeys declaration) {
     static final String SERVICE = "service:";
 
     private static final int MAX_HOSTNAME = 64;
@@ -84,7 +84,7 @@ record NetworkingReader(Fields service, NetworksReader networks, Declaration dec
     }
 
     private List<Networking.Membership> memberships(String name, int replicas) {
-        Fields all = service.fields("networks");
+        YamlFields all = service.fields("networks");
         Optional<String> mac = service.get("mac_address", NetworkingReader::mac).filter(_ -> replicas <= 1);
         if (replicas > 1) {
             service.ignore("mac_address", "one address cannot serve " + replicas + " replicas, so each gets its own.");
@@ -93,8 +93,8 @@ record NetworkingReader(Fields service, NetworksReader networks, Declaration dec
         if (all.entries().isEmpty()) {
             all = all.only(NetworksReader.DEFAULT);
         }
-        for (Node.Entry entry : all.entries()) {
-            Fields fields = all.valueOf(entry).fields();
+        for (YamlNode.Entry entry : all.entries()) {
+            YamlFields fields = all.valueOf(entry).fields();
             int priority = Stream.of("gw_priority", "priority")
                     .mapToInt(key -> fields.get(key, text -> Values.integer(text, -MAX_PRIORITY, MAX_PRIORITY))
                             .orElse(0))

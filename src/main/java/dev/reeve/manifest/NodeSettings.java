@@ -1,10 +1,10 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.Allowance;
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Capability;
+import dev.reeve.manifest.spec.FleetPrivileges;
 import dev.reeve.manifest.spec.NetworkSpec;
-import dev.reeve.manifest.spec.Port;
-import dev.reeve.manifest.spec.Values;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,20 +15,20 @@ import org.jspecify.annotations.Nullable;
  * @param device an interface that the system manages, in place of Reeve's WireGuard; or null
  */
 public record NodeSettings(
-        Allowance allowance,
+        FleetPrivileges allowance,
         @Nullable String address,
         int port,
         @Nullable String device) {
-    static final NodeSettings DEFAULT = new NodeSettings(Allowance.CLOSED, null, ServerAddress.USUAL_PORT, null);
+    static final NodeSettings DEFAULT = new NodeSettings(FleetPrivileges.CLOSED, null, ServerAddress.USUAL_PORT, null);
 
-    static NodeSettings read(Fields fleet) {
-        Fields allow = fleet.fields("allow");
-        Fields overlay = fleet.fields("overlay");
+    static NodeSettings read(YamlFields fleet) {
+        YamlFields allow = fleet.fields("allow");
+        YamlFields overlay = fleet.fields("overlay");
         NodeSettings settings = new NodeSettings(
-                new Allowance(
+                new FleetPrivileges(
                         allow.field("users").isPresent()
                                 ? allow.each("users", String::strip)
-                                : Allowance.CLOSED.users(),
+                                : FleetPrivileges.CLOSED.users(),
                         allow.each("binds", NodeSettings::bind),
                         allow.get("host_network", Values::bool).orElse(false),
                         allow.each("capabilities", Capability::parse),
@@ -39,11 +39,11 @@ public record NodeSettings(
         if (settings.device != null && settings.address == null) {
             overlay.refuse("interface", "Give 'address' too: this machine's own on that interface.");
         }
-        List.of(allow, overlay, fleet).forEach(Fields::rejectUnknown);
+        List.of(allow, overlay, fleet).forEach(YamlFields::rejectUnknown);
         return settings;
     }
 
     private static String bind(String text) {
-        return Settings.path(text.replaceFirst(":ro$", "")) + (text.endsWith(":ro") ? ":ro" : "");
+        return AgentSettings.path(text.replaceFirst(":ro$", "")) + (text.endsWith(":ro") ? ":ro" : "");
     }
 }

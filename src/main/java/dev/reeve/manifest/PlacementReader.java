@@ -1,9 +1,9 @@
 package dev.reeve.manifest;
 
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Placement;
 import dev.reeve.manifest.spec.Platform;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -13,11 +13,11 @@ import java.util.Optional;
 final class PlacementReader {
     private PlacementReader() {}
 
-    static Placement read(Fields service, Fields deploy) {
+    static Placement read(YamlFields service, YamlFields deploy) {
         if (service.field("placement").isPresent()) {
             deploy.refuse("placement", "The service has a 'placement' of its own. Keep one of the two.");
         }
-        Fields fields = (service.field("placement").isPresent() ? service : deploy).fields("placement");
+        YamlFields fields = (service.field("placement").isPresent() ? service : deploy).fields("placement");
         List<Placement.Constraint> constraints =
                 new ArrayList<>(fields.each("constraints", Placement.Constraint::parse));
         fields.get("node", text -> new Placement.Constraint(Placement.NAME, true, ServerNames.node(text)))
@@ -29,8 +29,8 @@ final class PlacementReader {
                                 true,
                                 Platform.parse(text).architecture()))
                 .ifPresent(constraints::add);
-        Fields labels = fields.fields("labels");
-        for (Node.Entry entry : labels.entries()) {
+        YamlFields labels = fields.fields("labels");
+        for (YamlNode.Entry entry : labels.entries()) {
             Optional<String> name = labels.keyOf(entry).as(Placement::label);
             labels.valueOf(entry)
                     .as(Placement::label)

@@ -1,12 +1,12 @@
 package dev.reeve.manifest;
 
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Backoff;
 import dev.reeve.manifest.spec.Dependency;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.Policy;
 import dev.reeve.manifest.spec.RestartPolicy;
+import dev.reeve.manifest.spec.SupervisionPolicy;
 import dev.reeve.manifest.spec.UpdatePolicy;
-import dev.reeve.manifest.spec.Values;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -19,9 +19,10 @@ final class PolicyReader {
 
     private PolicyReader() {}
 
-    static Policy read(Fields service, Fields deploy, List<Dependency> dependencies, boolean job, Dialect dialect) {
+    static SupervisionPolicy read(
+            YamlFields service, YamlFields deploy, List<Dependency> dependencies, boolean job, Dialect dialect) {
         Optional<Duration> startTimeout = service.get("start_timeout", Durations::parsePositive);
-        return new Policy(
+        return new SupervisionPolicy(
                 replicas(service, deploy),
                 dependencies,
                 service.get("restart", RestartPolicy::parse)
@@ -29,7 +30,7 @@ final class PolicyReader {
                         .with(service.get("rerun", text -> Values.keyword(text, RestartPolicy.Rerun.class))
                                 .orElse(dialect.rerun())),
                 backoff(service.fields("backoff")),
-                startTimeout.orElse(Policy.DEFAULT_START_TIMEOUT),
+                startTimeout.orElse(SupervisionPolicy.DEFAULT_START_TIMEOUT),
                 startTimeout.isPresent(),
                 service.get("autostart", Values::bool).orElse(true),
                 job,
@@ -39,7 +40,7 @@ final class PolicyReader {
                 PlacementReader.read(service, deploy));
     }
 
-    private static int replicas(Fields service, Fields deploy) {
+    private static int replicas(YamlFields service, YamlFields deploy) {
         Optional<Integer> scale = service.get("scale", text -> Values.integer(text, 0, MAX_INSTANCES));
         Optional<Integer> replicas = deploy.get("replicas", text -> Values.integer(text, 0, MAX_INSTANCES));
         if (scale.isPresent() && replicas.isPresent() && !scale.equals(replicas)) {
@@ -48,7 +49,7 @@ final class PolicyReader {
         return scale.or(() -> replicas).orElse(1);
     }
 
-    private static Backoff backoff(Fields fields) {
+    private static Backoff backoff(YamlFields fields) {
         Optional<Duration> initial = fields.get("initial", Durations::parse);
         Optional<Duration> max = fields.get("max", Durations::parse);
         if (initial.isPresent() && max.isPresent() && initial.get().compareTo(max.get()) > 0) {
@@ -64,7 +65,7 @@ final class PolicyReader {
         return backoff;
     }
 
-    private static UpdatePolicy update(Fields fields) {
+    private static UpdatePolicy update(YamlFields fields) {
         UpdatePolicy usual = UpdatePolicy.DEFAULT;
         UpdatePolicy policy = new UpdatePolicy(
                 fields.get("parallelism", text -> Values.integer(text, 0, MAX_INSTANCES))

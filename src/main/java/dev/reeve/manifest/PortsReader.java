@@ -1,10 +1,10 @@
 package dev.reeve.manifest;
 
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Networking;
-import dev.reeve.manifest.spec.Port;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -15,10 +15,10 @@ import org.jspecify.annotations.Nullable;
 final class PortsReader {
     private PortsReader() {}
 
-    static List<Port> read(Fields service, @Nullable ContainerSpec container, Declaration declaration) {
+    static List<Port> read(YamlFields service, @Nullable ContainerSpec container, DeclaredKeys declaration) {
         Set<Port> ports = new LinkedHashSet<>();
-        for (Field item : service.items("ports")) {
-            Optional<Port> port = item.node() instanceof Node.Mapping ? longPort(item) : item.as(Port::parse);
+        for (YamlField item : service.items("ports")) {
+            Optional<Port> port = item.node() instanceof YamlNode.Mapping ? longPort(item) : item.as(Port::parse);
             port.ifPresent(ports::add);
             port.ifPresent(found -> check(item, found, container));
         }
@@ -28,7 +28,7 @@ final class PortsReader {
         return List.copyOf(ports);
     }
 
-    private static void check(Field item, Port port, @Nullable ContainerSpec container) {
+    private static void check(YamlField item, Port port, @Nullable ContainerSpec container) {
         Networking.Mode mode = container == null
                 ? Networking.Mode.HOST
                 : container.networking().mode();
@@ -47,8 +47,8 @@ final class PortsReader {
         }
     }
 
-    private static Optional<Port> longPort(Field item) {
-        Fields fields = item.fields();
+    private static Optional<Port> longPort(YamlField item) {
+        YamlFields fields = item.fields();
         Optional<Port.Range> target = fields.require("target", Port.Range::parse);
         Optional<Port.Range> published = fields.get("published", Port.Range::parse);
         Optional<String> hostIp = fields.get("host_ip", Port::address);

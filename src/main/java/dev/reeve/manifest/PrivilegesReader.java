@@ -1,14 +1,14 @@
 package dev.reeve.manifest;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.AppArmorChoice;
-import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.Capability;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -33,7 +33,7 @@ final class PrivilegesReader {
 
     private PrivilegesReader() {}
 
-    static Privileges read(Fields service, Networking.Mode network, boolean microvm, Declaration declaration) {
+    static Privileges read(YamlFields service, Networking.Mode network, boolean microvm, DeclaredKeys declaration) {
         boolean privileged = declaration
                 .note("privileged", service.get("privileged", Values::bool))
                 .orElse(false);
@@ -104,7 +104,7 @@ final class PrivilegesReader {
                 .toList();
     }
 
-    private static List<String> shared(Fields service) {
+    private static List<String> shared(YamlFields service) {
         service.get("userns_mode", text -> Values.keyword(text, List.of("host")));
         return Stream.of("cgroup", "ipc", "pid", "uts")
                 .filter(key -> service.get(key, text -> Values.keyword(text, List.of("host", "private", "shareable")))
@@ -112,12 +112,12 @@ final class PrivilegesReader {
                 .toList();
     }
 
-    private static List<Privileges.Device> devices(Fields service, Declaration declaration) {
+    private static List<Privileges.Device> devices(YamlFields service, DeclaredKeys declaration) {
         Map<String, Privileges.Device> byTarget = new TreeMap<>();
-        for (Field item : service.items("devices")) {
+        for (YamlField item : service.items("devices")) {
             Optional<Privileges.Device> device;
-            if (item.node() instanceof Node.Mapping) {
-                Fields fields = item.fields();
+            if (item.node() instanceof YamlNode.Mapping) {
+                YamlFields fields = item.fields();
                 Optional<String> target = fields.get("target", Mount::path);
                 fields.get("permissions", PrivilegesReader::permissions);
                 device = fields.require("source", Mount::path)
@@ -149,9 +149,13 @@ final class PrivilegesReader {
     }
 
     private static Map<String, String> sysctls(
-            Fields sysctls, Networking.Mode network, List<String> shared, boolean microvm, Declaration declaration) {
+            YamlFields sysctls,
+            Networking.Mode network,
+            List<String> shared,
+            boolean microvm,
+            DeclaredKeys declaration) {
         Map<String, String> values = new TreeMap<>();
-        for (Node.Entry entry : sysctls.entries()) {
+        for (YamlNode.Entry entry : sysctls.entries()) {
             if (microvm && !entry.key().matches("\\w+(\\.[\\w-]+)+")) {
                 sysctls.keyOf(entry).error(Values.quote(entry.key()) + " is not the name of a sysctl.");
             } else if (!microvm && !isOwn(entry.key(), network, shared)) {

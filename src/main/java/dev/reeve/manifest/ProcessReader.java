@@ -2,17 +2,17 @@ package dev.reeve.manifest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Signal;
+import dev.reeve.base.value.Ulimit;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.CommandLine;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.LogLimits;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.ProcessSpec;
-import dev.reeve.manifest.spec.Signal;
-import dev.reeve.manifest.spec.Ulimit;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -32,14 +32,19 @@ final class ProcessReader {
     private static final Duration DEFAULT_GRACE = Duration.ofSeconds(10);
     private static final List<String> INHERITED = List.of("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ");
 
-    private final Fields service;
-    private final Declaration declaration;
-    private final Sources sources;
-    private final Host host;
+    private final YamlFields service;
+    private final DeclaredKeys declaration;
+    private final ManifestSources sources;
+    private final ManifestHost host;
     private final boolean selected;
 
     /** Only a service that is {@code selected} to run needs its files and its user to exist. */
-    ProcessReader(Fields service, Declaration declaration, Sources sources, Host host, boolean selected) {
+    ProcessReader(
+            YamlFields service,
+            DeclaredKeys declaration,
+            ManifestSources sources,
+            ManifestHost host,
+            boolean selected) {
         this.service = service;
         this.declaration = declaration;
         this.sources = sources;
@@ -51,7 +56,7 @@ final class ProcessReader {
         Map<String, String> inherited = new TreeMap<>();
         INHERITED.forEach(name ->
                 Optional.ofNullable(callerEnvironment.get(name)).ifPresent(value -> inherited.put(name, value)));
-        Path workingDir = service.get("working_dir", sources::resolve).orElse(sources.folder());
+        Path workingDir = service.get("working_dir", sources::resolve).orElse(sources.directory());
         declaration.put("working_dir", workingDir);
         CommandLine command = declaration
                 .note("command", service.field("command").flatMap(ProcessReader::command))
@@ -59,13 +64,13 @@ final class ProcessReader {
         return read(command, inherited, workingDir.toString(), text -> known(user(text)), false);
     }
 
-    /** Its command is left empty, and its folder too unless one is given: the image has a say in them. */
+    /** Its command is left empty, and its directory too unless one is given: the image has a say in them. */
     ProcessSpec inContainer() {
-        Optional<String> folder = service.get("working_dir", text -> text.equals("/") ? text : Mount.path(text));
+        Optional<String> directory = service.get("working_dir", text -> text.equals("/") ? text : Mount.path(text));
         return read(
                 new CommandLine.Exec(List.of()),
                 Map.of(),
-                declaration.note("working_dir", folder).orElse(""),
+                declaration.note("working_dir", directory).orElse(""),
                 ProcessReader::user,
                 true);
     }
@@ -101,11 +106,13 @@ final class ProcessReader {
                 false);
     }
 
-    static Optional<CommandLine> command(Field field) {
-        return field.node() instanceof Node.Sequence ? program(field, field.items()) : field.as(ProcessReader::script);
+    static Optional<CommandLine> command(YamlField field) {
+        return field.node() instanceof YamlNode.Sequence
+                ? program(field, field.items())
+                : field.as(ProcessReader::script);
     }
 
-    static Optional<CommandLine> program(Field list, List<Field> words) {
+    static Optional<CommandLine> program(YamlField list, List<YamlField> words) {
         List<String> arguments = words.stream()
                 .flatMap(word -> word.as(ProcessReader::passable).stream())
                 .toList();
@@ -148,9 +155,9 @@ final class ProcessReader {
         return user;
     }
 
-    private List<Ulimit> ulimits(Fields limits) {
+    private List<Ulimit> ulimits(YamlFields limits) {
         List<Ulimit> ulimits = new ArrayList<>();
-        for (Node.Entry entry : limits.entries()) {
+        for (YamlNode.Entry entry : limits.entries()) {
             limits.keyOf(entry)
                     .as(name -> Values.keyword(name, Ulimit.Resource.class))
                     .flatMap(resource -> ulimit(resource, limits.valueOf(entry)))
@@ -162,11 +169,11 @@ final class ProcessReader {
         return ulimits;
     }
 
-    private static Optional<Ulimit> ulimit(Ulimit.Resource resource, Field field) {
-        if (!(field.node() instanceof Node.Mapping)) {
+    private static Optional<Ulimit> ulimit(Ulimit.Resource resource, YamlField field) {
+        if (!(field.node() instanceof YamlNode.Mapping)) {
             return field.as(Ulimit::amount).map(amount -> new Ulimit(resource, amount, amount));
         }
-        Fields pair = field.fields();
+        YamlFields pair = field.fields();
         Optional<Long> soft = pair.require("soft", Ulimit::amount);
         Optional<Long> hard = pair.require("hard", Ulimit::amount);
         pair.rejectUnknown();
@@ -175,11 +182,11 @@ final class ProcessReader {
                 : Optional.empty();
     }
 
-    private LogLimits logging(Fields logging) {
+    private LogLimits logging(YamlFields logging) {
         boolean toFiles = logging.get("driver", Values::fold)
                 .map(Set.of("json-file", "local")::contains)
                 .orElse(true);
-        Fields options = logging.fields("options");
+        YamlFields options = logging.fields("options");
         LogLimits limits = new LogLimits(
                 declaration
                         .note("logging.max-size", options.get("max-size", text -> ByteSize.parse(text, "1k", "1g")))

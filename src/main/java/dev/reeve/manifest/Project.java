@@ -1,7 +1,7 @@
 package dev.reeve.manifest;
 
 import dev.reeve.manifest.spec.ImageSource;
-import dev.reeve.manifest.spec.Routing;
+import dev.reeve.manifest.spec.RoutingSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.Problem;
 import java.nio.file.Path;
@@ -29,7 +29,7 @@ public record Project(
         Set<String> defined,
         Map<String, SecretSource> secrets,
         Map<String, CatalogUse> uses,
-        Routing routing,
+        RoutingSpec routing,
         List<Problem> warnings,
         Map<String, ImageSource> otherBuilds,
         ProjectOutline outline) {
@@ -43,7 +43,7 @@ public record Project(
                 outline.services().keySet(),
                 Map.of(),
                 Map.of(),
-                Routing.NONE,
+                RoutingSpec.NONE,
                 List.of(),
                 Map.of(),
                 outline);

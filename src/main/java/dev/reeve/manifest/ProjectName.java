@@ -2,16 +2,16 @@ package dev.reeve.manifest;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** A project's name: from the flag, the variable, the last {@code name:} or the folder, in that order. */
+/** A project's name: from the flag, the variable, the last {@code name:} or the directory, in that order. */
 public final class ProjectName {
     public static final String VARIABLE = "COMPOSE_PROJECT_NAME";
 
@@ -31,7 +31,8 @@ public final class ProjectName {
     }
 
     /** Empty after a mistake. */
-    static String of(Request request, Sources sources, List<Node.Mapping> documents, Problems problems) {
+    static String of(
+            ManifestOptions request, ManifestSources sources, List<YamlNode.Mapping> documents, Problems problems) {
         Optional<String> given = Optional.ofNullable(request.project())
                 .or(() -> sources.variable(VARIABLE).filter(name -> !name.isEmpty()));
         if (given.isPresent()) {
@@ -42,19 +43,19 @@ public final class ProjectName {
                 return "";
             }
         }
-        for (Node.Mapping document : documents.reversed()) {
-            Node declared = document.get("name");
-            if (declared instanceof Node.Scalar) {
-                Field field = new Field("name", sources.interpolate(declared), problems);
+        for (YamlNode.Mapping document : documents.reversed()) {
+            YamlNode declared = document.get("name");
+            if (declared instanceof YamlNode.Scalar) {
+                YamlField field = new YamlField("name", sources.interpolate(declared), problems);
                 if (!field.text().equals(Optional.of(""))) {
                     return field.as(text -> check(normalize(text).isEmpty() ? text : normalize(text)))
                             .orElse("");
                 }
             }
         }
-        String name = normalize(Objects.toString(sources.folder().getFileName(), ""));
+        String name = normalize(Objects.toString(sources.directory().getFileName(), ""));
         if (name.isEmpty()) {
-            problems.error("No project name can be made from the folder " + sources.folder()
+            problems.error("No project name can be made from the directory " + sources.directory()
                     + ". Add 'name:' to the manifest, or use --project.");
         }
         return name;

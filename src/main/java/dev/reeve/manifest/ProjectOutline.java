@@ -44,7 +44,7 @@ public record ProjectOutline(
         return new ProjectOutline(manifest, Set.of(manifest), services, Map.of(), volumes);
     }
 
-    public Path folder() {
+    public Path directory() {
         return requireNonNullElse(Path.of(manifest).getParent(), Path.of("/"));
     }
 

@@ -1,6 +1,6 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.ProxyUrl;
+import dev.reeve.base.value.ProxyUrl;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 public record ProxySettings(@Nullable ProxyUrl url, List<String> noProxy) {
     public static final ProxySettings NONE = new ProxySettings(null, List.of());
 
-    static ProxySettings read(Fields install) {
+    static ProxySettings read(YamlFields install) {
         return new ProxySettings(
                 install.get("proxy", ProxyUrl::parse).orElse(null), install.each("no_proxy", String::strip));
     }

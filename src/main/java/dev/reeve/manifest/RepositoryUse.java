@@ -1,8 +1,8 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.Optional;
 
 /** A spec's {@code repository}: which of its server's it is to run in, and at which branch, tag or commit. */
@@ -14,16 +14,17 @@ public record RepositoryUse(String repository, String ref) {
 
     /** Reads no other key of the spec, which may need the repository's files. Throws {@link InvalidManifestException}. */
     public static Optional<RepositoryUse> of(String name, byte[] spec) {
-        return Document.read(name, spec, top -> read(top.fields("x-reeve")).or(() -> read(top)))
+        return SettingsDocument.read(
+                        name, spec, top -> read(top.fields("x-reeve")).or(() -> read(top)))
                 .flatMap(found -> found);
     }
 
-    static Optional<RepositoryUse> read(Fields top) {
-        Optional<Field> field = top.field(KEY);
-        if (field.isEmpty() || !(field.get().node() instanceof Node.Mapping)) {
+    static Optional<RepositoryUse> read(YamlFields top) {
+        Optional<YamlField> field = top.field(KEY);
+        if (field.isEmpty() || !(field.get().node() instanceof YamlNode.Mapping)) {
             return top.get(KEY, ServerNames::repository).map(name -> new RepositoryUse(name, HEAD));
         }
-        Fields fields = field.get().fields();
+        YamlFields fields = field.get().fields();
         String ref = fields.get("ref", RepositoryUse::ref).orElse(HEAD);
         Optional<RepositoryUse> checkout =
                 fields.require("name", ServerNames::repository).map(name -> new RepositoryUse(name, ref));

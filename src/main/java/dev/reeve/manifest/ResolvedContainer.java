@@ -3,6 +3,7 @@ package dev.reeve.manifest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.Capability;
 import dev.reeve.manifest.spec.ContainerSpec;
@@ -12,7 +13,6 @@ import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Values;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;

@@ -1,18 +1,18 @@
 package dev.reeve.manifest;
 
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Backoff;
-import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.CommandLine;
-import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.HealthCheck;
 import dev.reeve.manifest.spec.Placement;
-import dev.reeve.manifest.spec.Policy;
-import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.Probe;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.SupervisionPolicy;
 import dev.reeve.manifest.spec.UpdatePolicy;
-import dev.reeve.manifest.spec.Values;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -50,7 +50,7 @@ public final class ResolvedForm {
 
     private static ResolvedForm service(ServiceSpec spec) {
         ProcessSpec process = spec.process();
-        Policy policy = spec.policy();
+        SupervisionPolicy policy = spec.policy();
         Backoff backoff = policy.backoff();
         ResolvedForm ulimits = new ResolvedForm();
         process.ulimits()

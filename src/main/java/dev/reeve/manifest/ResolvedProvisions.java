@@ -1,11 +1,11 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.Install;
-import dev.reeve.manifest.spec.Provisions;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.InstallSpec;
+import dev.reeve.manifest.spec.Provisioning;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Values;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -31,7 +31,7 @@ final class ResolvedProvisions {
         }
         service.putIfSet("stdin_open", spec.process().keepsInputOpen())
                 .putIfSet("stop_as_group", spec.process().stopAsGroup());
-        Provisions provisions = spec.provisions();
+        Provisioning provisions = spec.provisions();
         service.put("sandbox", spec.sandbox() == null ? null : sandbox(spec.sandbox()))
                 .put("install", provisions.install() == null ? null : install(provisions.install()))
                 .putUnlessEmpty(
@@ -76,9 +76,9 @@ final class ResolvedProvisions {
                 .putUnlessEmpty("writable", sandbox.writable());
     }
 
-    static ResolvedForm install(Install install) {
-        Install.Release release = install.release();
-        Install.Proof proof = install.proof();
+    static ResolvedForm install(InstallSpec install) {
+        InstallSpec.Release release = install.release();
+        InstallSpec.Proof proof = install.proof();
         return new ResolvedForm()
                 .put("github", release == null ? null : release.repository())
                 .put("api", release == null ? null : release.api().toString())
@@ -95,6 +95,6 @@ final class ResolvedProvisions {
     }
 
     private static @Nullable Object byArchitecture(Map<String, String> values) {
-        return values.isEmpty() || values.containsKey(Install.ANY) ? values.get(Install.ANY) : values;
+        return values.isEmpty() || values.containsKey(InstallSpec.ANY) ? values.get(InstallSpec.ANY) : values;
     }
 }

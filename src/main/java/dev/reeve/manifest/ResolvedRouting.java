@@ -2,11 +2,11 @@ package dev.reeve.manifest;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.manifest.spec.Gateway;
-import dev.reeve.manifest.spec.Route;
-import dev.reeve.manifest.spec.Routing;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.RouteSpec;
+import dev.reeve.manifest.spec.RoutingSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Values;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class ResolvedRouting {
     private ResolvedRouting() {}
 
-    static @Nullable ResolvedForm gateway(Routing routing, String service) {
+    static @Nullable ResolvedForm gateway(RoutingSpec routing, String service) {
         return routing.gateways().stream()
                 .filter(gateway -> gateway.service().equals(service))
                 .findFirst()
@@ -35,7 +35,7 @@ final class ResolvedRouting {
                 .orElse(null);
     }
 
-    private static ResolvedForm vlan(Gateway.Vlan vlan) {
+    private static ResolvedForm vlan(GatewaySpec.Vlan vlan) {
         return new ResolvedForm()
                 .put("parent", vlan.parent())
                 .put("id", vlan.id() == 0 ? null : vlan.id())
@@ -64,7 +64,7 @@ final class ResolvedRouting {
         return routes.values();
     }
 
-    private static ResolvedForm schedule(Route.Schedule schedule) {
+    private static ResolvedForm schedule(RouteSpec.Schedule schedule) {
         return new ResolvedForm()
                 .put("from", schedule.from().text())
                 .put("until", schedule.until().text())

@@ -2,17 +2,17 @@ package dev.reeve.manifest;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Cron;
 import dev.reeve.manifest.spec.Device;
 import dev.reeve.manifest.spec.DeviceClaims;
-import dev.reeve.manifest.spec.Gateway;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Route;
-import dev.reeve.manifest.spec.Routing;
+import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.RouteSpec;
+import dev.reeve.manifest.spec.RoutingSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -26,11 +26,11 @@ final class RoutesReader {
     private static final int MAX_ROUTES = 1000;
     private static final int MAX_DEVICES = 20_000;
 
-    private final Map<String, Gateway> gateways = new LinkedHashMap<>();
+    private final Map<String, GatewaySpec> gateways = new LinkedHashMap<>();
     private final Set<String> services;
     private final DeviceClaims claims = new DeviceClaims();
 
-    RoutesReader(Map<String, Fields> fields, Map<String, ServiceSpec> specs, GatewayReader reader) {
+    RoutesReader(Map<String, YamlFields> fields, Map<String, ServiceSpec> specs, GatewayReader reader) {
         services = specs.keySet();
         specs.forEach((name, spec) -> requireNonNull(fields.get(name))
                 .field("gateway")
@@ -38,9 +38,9 @@ final class RoutesReader {
     }
 
     /** A VLAN that no route names gets one of its own. */
-    Routing read(Fields all) {
-        List<Route> routes = new ArrayList<>();
-        for (Node.Entry entry : all.entries()) {
+    RoutingSpec read(YamlFields all) {
+        List<RouteSpec> routes = new ArrayList<>();
+        for (YamlNode.Entry entry : all.entries()) {
             if (!Manifest.SERVICE_NAME.matcher(entry.key()).matches()) {
                 all.keyOf(entry)
                         .error(Values.quote(entry.key())
@@ -50,7 +50,7 @@ final class RoutesReader {
                 routes.add(route(entry.key(), all.valueOf(entry).fields()));
             }
         }
-        for (Gateway gateway : gateways.values()) {
+        for (GatewaySpec gateway : gateways.values()) {
             String name = gateway.service() + "-vlan";
             if (gateway.vlan() != null
                     && routes.stream()
@@ -60,30 +60,30 @@ final class RoutesReader {
                         name,
                         "This is the name of the route for the VLAN of " + gateway.service()
                                 + ". Add 'vlan' to its devices, or rename it.");
-                routes.add(new Route(
+                routes.add(new RouteSpec(
                         name,
                         List.of(new Device.Vlan()),
                         gateway.service(),
                         null,
-                        Route.Fallback.BLOCK,
-                        Route.Fallback.BLOCK));
+                        RouteSpec.Fallback.BLOCK,
+                        RouteSpec.Fallback.BLOCK));
             }
         }
         if (routes.size() > MAX_ROUTES
                 || routes.stream().mapToInt(route -> route.devices().size()).sum() > MAX_DEVICES) {
             all.error("There are more than the limits of 1,000 routes and 20,000 devices.");
         }
-        return new Routing(List.copyOf(gateways.values()), routes);
+        return new RoutingSpec(List.copyOf(gateways.values()), routes);
     }
 
-    private Route route(String name, Fields fields) {
-        Optional<Gateway> via = fields.require("via", this::gateway);
-        Optional<Field> listed = fields.field("devices");
-        if (listed.map(Field::oneOrMore).orElse(List.of()).isEmpty()) {
+    private RouteSpec route(String name, YamlFields fields) {
+        Optional<GatewaySpec> via = fields.require("via", this::gateway);
+        Optional<YamlField> listed = fields.field("devices");
+        if (listed.map(YamlField::oneOrMore).orElse(List.of()).isEmpty()) {
             fields.error("Name its 'devices': MAC addresses, IPv4 addresses or subnets.");
         }
-        String service = via.map(Gateway::service).orElse("");
-        Route route = new Route(
+        String service = via.map(GatewaySpec::service).orElse("");
+        RouteSpec route = new RouteSpec(
                 name,
                 fields.each("devices", text -> claims.add(device(text, via), service, name)),
                 service,
@@ -96,8 +96,8 @@ final class RoutesReader {
         return route;
     }
 
-    private Gateway gateway(String name) {
-        Gateway gateway = gateways.get(name);
+    private GatewaySpec gateway(String name) {
+        GatewaySpec gateway = gateways.get(name);
         if (gateway == null) {
             throw new InvalidValueException(
                     services.contains(name)
@@ -107,7 +107,7 @@ final class RoutesReader {
         return gateway;
     }
 
-    private static Device device(String text, Optional<Gateway> via) {
+    private static Device device(String text, Optional<GatewaySpec> via) {
         Device device = Device.parse(text);
         if (device instanceof Device.Vlan
                 && via.filter(gateway -> gateway.vlan() == null).isPresent()) {
@@ -116,12 +116,12 @@ final class RoutesReader {
         return device;
     }
 
-    private static Route.Fallback fallback(Fields fields, String key) {
-        return fields.get(key, text -> Values.keyword(text, Route.Fallback.class))
-                .orElse(Route.Fallback.BLOCK);
+    private static RouteSpec.Fallback fallback(YamlFields fields, String key) {
+        return fields.get(key, text -> Values.keyword(text, RouteSpec.Fallback.class))
+                .orElse(RouteSpec.Fallback.BLOCK);
     }
 
-    private static Optional<Route.Schedule> schedule(Fields fields) {
+    private static Optional<RouteSpec.Schedule> schedule(YamlFields fields) {
         Optional<Cron> from = fields.require("from", Cron::parse);
         Optional<Cron> until = fields.require("until", Cron::parse);
         Optional<String> timezone = fields.get("timezone", RoutesReader::zone);
@@ -129,7 +129,7 @@ final class RoutesReader {
         if (from.isPresent() && from.equals(until)) {
             fields.refuse("until", "This is the same as 'from', so the route would never be on.");
         }
-        return from.flatMap(on -> until.map(off -> new Route.Schedule(on, off, timezone.orElse(null))));
+        return from.flatMap(on -> until.map(off -> new RouteSpec.Schedule(on, off, timezone.orElse(null))));
     }
 
     private static String zone(String text) {

@@ -1,11 +1,11 @@
 package dev.reeve.manifest;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Capability;
-import dev.reeve.manifest.spec.InvalidValueException;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SandboxSpec.Part;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -17,8 +17,8 @@ import java.util.function.Function;
 final class SandboxReader {
     private SandboxReader() {}
 
-    static Optional<SandboxSpec> read(Field field, Declaration declaration, Sources sources) {
-        Optional<SandboxSpec> sandbox = field.node() instanceof Node.Mapping
+    static Optional<SandboxSpec> read(YamlField field, DeclaredKeys declaration, ManifestSources sources) {
+        Optional<SandboxSpec> sandbox = field.node() instanceof YamlNode.Mapping
                 ? Optional.of(byParts(field.fields(), sources))
                 : field.as(Values::bool)
                         .filter(wanted -> wanted)
@@ -38,7 +38,7 @@ final class SandboxReader {
         return part != Part.PRIVATE_NETWORK;
     }
 
-    private static SandboxSpec byParts(Fields fields, Sources sources) {
+    private static SandboxSpec byParts(YamlFields fields, ManifestSources sources) {
         boolean all = fields.get("all", Values::bool).orElse(true);
         List<Part> chosen = Arrays.stream(Part.values())
                 .filter(part -> fields.get(Values.name(part), Values::bool).orElse(all && isUsual(part)))
@@ -61,16 +61,16 @@ final class SandboxReader {
         return spec;
     }
 
-    private static String writable(String text, Sources sources) {
+    private static String writable(String text, ManifestSources sources) {
         Path path = sources.resolve(text);
         if (path.getParent() == null || text.isBlank()) {
             throw new InvalidValueException(
-                    "Name a file or folder other than /. For all of them, set read_only: false.");
+                    "Name a file or directory other than /. For all of them, set read_only: false.");
         }
         return path.toString();
     }
 
-    private static <T> List<T> each(Fields fields, String key, Function<String, T> parser) {
+    private static <T> List<T> each(YamlFields fields, String key, Function<String, T> parser) {
         return fields.each(key, parser).stream()
                 .sorted(Comparator.comparing(Object::toString))
                 .toList();

@@ -3,13 +3,13 @@ package dev.reeve.manifest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.text.YamlNode;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -19,31 +19,31 @@ import java.util.stream.Stream;
 
 /** Reads the top-level {@code secrets}, and services' uses of them. Only those that will be used need to be there. */
 final class SecretsReader {
-    private static final String FOLDER = "/run/secrets/";
+    private static final String DIRECTORY = "/run/secrets/";
     private static final int OWNER_READS = 0400;
     private static final int ALL_READ = 0444;
     private static final int ALL_READ_AND_RUN = 0555;
 
-    private record Declared(Fields fields, SecretSource source) {}
+    private record Declared(YamlFields fields, SecretSource source) {}
 
-    private final Sources sources;
-    private final Host host;
+    private final ManifestSources sources;
+    private final ManifestHost host;
     private final Map<String, Declared> declared = new TreeMap<>();
     private final Map<String, SecretSource> used = new TreeMap<>();
 
-    SecretsReader(Fields secrets, String project, Sources sources, Host host) {
+    SecretsReader(YamlFields secrets, String project, ManifestSources sources, ManifestHost host) {
         this.sources = sources;
         this.host = host;
-        for (Node.Entry entry : secrets.entries()) {
+        for (YamlNode.Entry entry : secrets.entries()) {
             if (!entry.key().startsWith("x-")) {
                 secrets.keyOf(entry).as(SecretValue::checkName);
-                Fields fields = secrets.valueOf(entry).fields();
+                YamlFields fields = secrets.valueOf(entry).fields();
                 declared.put(entry.key(), new Declared(fields, source(project, entry.key(), fields)));
             }
         }
     }
 
-    private SecretSource source(String project, String name, Fields fields) {
+    private SecretSource source(String project, String name, YamlFields fields) {
         boolean external = fields.get("external", Values::bool).orElse(false);
         Optional<String> file = fields.get("file", path -> sources.resolve(path).toString());
         Optional<String> variable = fields.get("environment", String::strip);
@@ -70,7 +70,7 @@ final class SecretsReader {
         return used;
     }
 
-    List<SecretUse> uses(Fields service, boolean isContainer, Declaration declaration, boolean selected) {
+    List<SecretUse> uses(YamlFields service, boolean isContainer, DeclaredKeys declaration, boolean selected) {
         // As in Compose, a later one takes the place of an earlier one with its target.
         Map<String, SecretUse> byTarget = new TreeMap<>();
         service.items("secrets")
@@ -86,14 +86,14 @@ final class SecretsReader {
         return List.copyOf(byTarget.values());
     }
 
-    private Optional<SecretUse> use(Field item, boolean isContainer, boolean selected) {
+    private Optional<SecretUse> use(YamlField item, boolean isContainer, boolean selected) {
         // Many an entrypoint starts as root and then becomes another user. Nobody else is in a container.
         int usualMode = isContainer ? ALL_READ : OWNER_READS;
-        if (!(item.node() instanceof Node.Mapping)) {
+        if (!(item.node() instanceof YamlNode.Mapping)) {
             return item.as(name -> refer(name, selected))
                     .map(name -> new SecretUse(name, storedAs(name), name, null, null, usualMode, 0));
         }
-        Fields fields = item.fields();
+        YamlFields fields = item.fields();
         Optional<String> source = fields.require("source", name -> refer(name, selected));
         Optional<String> target = fields.get("target", text -> target(text, isContainer));
         Optional<Integer> uid = fields.get("uid", SecretsReader::id);
@@ -142,7 +142,7 @@ final class SecretsReader {
     }
 
     /** The name is not repeated: with a {@code $} before it by mistake, it would be the secret itself. */
-    private SecretValue fromVariable(String name, Field field) {
+    private SecretValue fromVariable(String name, YamlField field) {
         return new SecretValue(sources.at(field.node().position())
                 .variable(name.strip())
                 .orElseThrow(() -> new InvalidValueException(
@@ -151,12 +151,13 @@ final class SecretsReader {
     }
 
     static String target(String text, boolean isContainer) {
-        String name = text.startsWith(FOLDER) ? text.substring(FOLDER.length()) : text;
+        String name = text.startsWith(DIRECTORY) ? text.substring(DIRECTORY.length()) : text;
         if (name.contains("/") && isContainer) {
-            return Mount.path(text.startsWith("/") ? text : FOLDER + text);
+            return Mount.path(text.startsWith("/") ? text : DIRECTORY + text);
         }
         if (name.contains("/")) {
-            throw new InvalidValueException("A process gets its secrets in one folder, so this must be a file's name.");
+            throw new InvalidValueException(
+                    "A process gets its secrets in one directory, so this must be a file's name.");
         }
         return SecretValue.checkName(name);
     }

@@ -1,7 +1,7 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import java.util.regex.Pattern;
 
 /** The names of what a server knows. Each check returns its text, or throws {@link InvalidValueException}. */

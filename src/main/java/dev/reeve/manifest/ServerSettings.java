@@ -1,7 +1,7 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.text.Node;
 import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlNode;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -19,18 +19,18 @@ public record ServerSettings(Map<String, Path> repositories, List<String> names,
     private static final ServerSettings NONE = new ServerSettings(Map.of(), List.of(), FleetSettings.DEFAULT);
 
     /** Throws {@link InvalidManifestException}. */
-    public static ServerSettings read(Path file, Host host) throws IOException {
+    public static ServerSettings read(Path file, ManifestHost host) throws IOException {
         return host.exists(file)
-                ? Document.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), ServerSettings::of)
+                ? SettingsDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), ServerSettings::of)
                         .orElse(NONE)
                 : NONE;
     }
 
-    private static ServerSettings of(Fields top) {
+    private static ServerSettings of(YamlFields top) {
         Map<String, Path> repositories = new TreeMap<>();
-        Fields all = top.fields("repositories");
-        for (Node.Entry entry : all.entries()) {
-            Optional<Path> path = all.valueOf(entry).as(Settings::path);
+        YamlFields all = top.fields("repositories");
+        for (YamlNode.Entry entry : all.entries()) {
+            Optional<Path> path = all.valueOf(entry).as(AgentSettings::path);
             all.keyOf(entry)
                     .as(ServerNames::repository)
                     .ifPresent(name -> path.ifPresent(found -> repositories.put(name, found)));

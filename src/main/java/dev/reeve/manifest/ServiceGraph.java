@@ -2,13 +2,13 @@ package dev.reeve.manifest;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Dependency;
 import dev.reeve.manifest.spec.DependencyGraph;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
 import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.YamlNode;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -29,7 +29,7 @@ final class ServiceGraph {
     private static final int MAX_DEPTH = 100;
 
     /** A dependency, and the name that declared it. */
-    private record Edge(Dependency dependency, Field name) {}
+    private record Edge(Dependency dependency, YamlField name) {}
 
     private final Map<String, List<Edge>> edges = new LinkedHashMap<>();
     private final Map<String, List<String>> profiles = new LinkedHashMap<>();
@@ -37,7 +37,7 @@ final class ServiceGraph {
     private final Problems problems;
     private final DependencyGraph graph;
 
-    ServiceGraph(Map<String, Fields> services, Problems problems) {
+    ServiceGraph(Map<String, YamlFields> services, Problems problems) {
         this.problems = problems;
         Map<String, List<String>> names = new LinkedHashMap<>();
         services.forEach((name, service) -> {
@@ -57,11 +57,11 @@ final class ServiceGraph {
         checkShape();
     }
 
-    private List<Edge> read(Fields service, Set<String> defined) {
-        Fields dependsOn = service.fields("depends_on");
+    private List<Edge> read(YamlFields service, Set<String> defined) {
+        YamlFields dependsOn = service.fields("depends_on");
         List<Edge> found = new ArrayList<>();
-        for (Node.Entry entry : dependsOn.entries()) {
-            Fields options = dependsOn.valueOf(entry).fields();
+        for (YamlNode.Entry entry : dependsOn.entries()) {
+            YamlFields options = dependsOn.valueOf(entry).fields();
             Dependency dependency = new Dependency(
                     entry.key(),
                     options.get("condition", text -> Values.keyword(text, Dependency.Condition.class))
@@ -102,7 +102,7 @@ final class ServiceGraph {
     }
 
     /** By {@code links}, and by sharing a network, which is made anew when its owner restarts. */
-    private static List<Edge> implied(Fields service) {
+    private static List<Edge> implied(YamlFields service) {
         List<Edge> implied = new ArrayList<>();
         service.field("network_mode")
                 .ifPresent(field -> field.text()
@@ -111,7 +111,7 @@ final class ServiceGraph {
                         .map(mode -> mode.substring(NetworkingReader.SERVICE.length()))
                         .ifPresent(owner -> implied.add(new Edge(
                                 new Dependency(owner, Dependency.Condition.SERVICE_STARTED, true, true), field))));
-        for (Field link : service.items("links")) {
+        for (YamlField link : service.items("links")) {
             link.text().ifPresent(text -> implied.add(new Edge(Dependency.plain(text.split(":", 2)[0]), link)));
         }
         return implied;

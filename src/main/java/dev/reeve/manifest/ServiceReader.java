@@ -1,18 +1,18 @@
 package dev.reeve.manifest;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.ConfigFile;
 import dev.reeve.manifest.spec.ContainerSpec;
-import dev.reeve.manifest.spec.Install;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Limits;
-import dev.reeve.manifest.spec.Policy;
-import dev.reeve.manifest.spec.Port;
+import dev.reeve.manifest.spec.InstallSpec;
 import dev.reeve.manifest.spec.ProcessSpec;
-import dev.reeve.manifest.spec.Provisions;
+import dev.reeve.manifest.spec.Provisioning;
+import dev.reeve.manifest.spec.ResourceLimits;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.manifest.spec.SupervisionPolicy;
+import dev.reeve.manifest.text.YamlNode;
 import java.net.InetAddress;
 import java.util.List;
 import java.util.Optional;
@@ -23,20 +23,20 @@ import org.jspecify.annotations.Nullable;
 /** Reads one service into a spec. After a mistake the spec is only good for finding further mistakes. */
 final class ServiceReader {
 
-    private final Request request;
+    private final ManifestOptions request;
     private final Dialect dialect;
-    private final Sources sources;
-    private final Host host;
+    private final ManifestSources sources;
+    private final ManifestHost host;
     private final ServiceGraph graph;
     private final Set<String> selected;
     private final SecretsReader secrets;
     private final ContainerReader containers;
 
     ServiceReader(
-            Request request,
+            ManifestOptions request,
             Dialect dialect,
-            Sources sources,
-            Host host,
+            ManifestSources sources,
+            ManifestHost host,
             ServiceGraph graph,
             Set<String> selected,
             SecretsReader secrets,
@@ -51,9 +51,9 @@ final class ServiceReader {
         this.selected = selected;
     }
 
-    ServiceSpec read(String name, Field key, Fields service, @Nullable CatalogUse use) {
-        Declaration declaration = new Declaration();
-        Fields deploy = service.fields("deploy");
+    ServiceSpec read(String name, YamlField key, YamlFields service, @Nullable CatalogUse use) {
+        DeclaredKeys declaration = new DeclaredKeys();
+        YamlFields deploy = service.fields("deploy");
         boolean isSelected = selected.contains(name);
         boolean isContainer = ContainerReader.isContainer(service);
         // As in Compose, a service in an inactive profile may be incomplete.
@@ -66,7 +66,7 @@ final class ServiceReader {
                     Values.quote(name)
                             + " has neither an image nor a build. In a Compose file, a service runs on the host only with 'runtime: process'.");
         }
-        Policy policy =
+        SupervisionPolicy policy =
                 PolicyReader.read(service, deploy, graph.dependencies(name, selected), graph.isJob(name), dialect);
         Optional<String> bindIp = declaration.note("bind_ip", service.get("bind_ip", ServiceReader::ownAddress));
         ProcessReader reader = new ProcessReader(service, declaration, sources, host, isSelected);
@@ -75,7 +75,7 @@ final class ServiceReader {
                 : HostProcessReader.read(service, reader.onHost(request.environment()), declaration);
         ContainerSpec container =
                 isContainer ? containers.read(name, service, policy.replicas(), declaration, isSelected) : null;
-        Limits limits = LimitsReader.read(service, deploy.fields("resources"), dialect, declaration);
+        ResourceLimits limits = LimitsReader.read(service, deploy.fields("resources"), dialect, declaration);
         ServiceSpec spec = new ServiceSpec(
                 name,
                 process,
@@ -87,7 +87,7 @@ final class ServiceReader {
                         .flatMap(field -> SandboxReader.read(field, declaration, sources))
                         .orElse(null),
                 isContainer
-                        ? new Provisions(null, null, secrets.uses(service, true, declaration, isSelected))
+                        ? new Provisioning(null, null, secrets.uses(service, true, declaration, isSelected))
                         : provisions(service, process, use, declaration, isSelected),
                 bindIp.orElse(null),
                 PortsReader.read(service, container, declaration),
@@ -121,11 +121,11 @@ final class ServiceReader {
         return spec;
     }
 
-    private Provisions provisions(
-            Fields service,
+    private Provisioning provisions(
+            YamlFields service,
             ProcessSpec process,
             @Nullable CatalogUse use,
-            Declaration declaration,
+            DeclaredKeys declaration,
             boolean isSelected) {
         service.field("config");
         if (service.field("use").isEmpty()) {
@@ -135,12 +135,12 @@ final class ServiceReader {
         if (config != null) {
             declaration.put("config", List.of(config.name(), config.text()));
         }
-        Optional<Install> install = service.field("install")
-                .filter(field -> !(field.node() instanceof Node.Scalar word
+        Optional<InstallSpec> install = service.field("install")
+                .filter(field -> !(field.node() instanceof YamlNode.Scalar word
                         && Values.fold(word.text()).matches("false|no|off")))
                 .map(field ->
                         new InstallReader(field.fields(), sources, host, isSelected).read(process.command(), secrets));
-        return new Provisions(install.orElse(null), config, secrets.uses(service, false, declaration, isSelected));
+        return new Provisioning(install.orElse(null), config, secrets.uses(service, false, declaration, isSelected));
     }
 
     private static String ownAddress(String text) {

@@ -1,9 +1,9 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.manifest.text.Node;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlNode;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -48,7 +48,7 @@ public record Site(ServerAddress server, List<Place> nodes) {
             Mode mode,
             @Nullable String create,
             @Nullable String destroy) {
-        Defaults under(Fields own) {
+        Defaults under(YamlFields own) {
             return new Defaults(
                     own.get("spec", ServerNames::spec).orElse(spec),
                     own.get("mode", text -> Values.keyword(text, Mode.class)).orElse(mode),
@@ -58,8 +58,8 @@ public record Site(ServerAddress server, List<Place> nodes) {
     }
 
     /** Throws {@link InvalidManifestException}. */
-    public static Site read(Path file, Host host) throws IOException {
-        return Document.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), Site::of)
+    public static Site read(Path file, ManifestHost host) throws IOException {
+        return SettingsDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), Site::of)
                 .orElseThrow(() -> new InvalidValueException(file + " is empty. List the machines under 'nodes:'."));
     }
 
@@ -71,8 +71,8 @@ public record Site(ServerAddress server, List<Place> nodes) {
                 .toList();
     }
 
-    private static Site of(Fields top) {
-        Fields defaults = top.fields("defaults");
+    private static Site of(YamlFields top) {
+        YamlFields defaults = top.fields("defaults");
         Site site = below(top, new Defaults(null, Mode.PULL, null, null).under(defaults), new HashSet<>());
         defaults.rejectUnknown();
         if (top.rejectUnknown() && top.fields("nodes").entries().isEmpty()) {
@@ -81,11 +81,11 @@ public record Site(ServerAddress server, List<Place> nodes) {
         return site;
     }
 
-    private static Site below(Fields parent, Defaults defaults, Set<String> names) {
-        Fields all = parent.fields("nodes");
+    private static Site below(YamlFields parent, Defaults defaults, Set<String> names) {
+        YamlFields all = parent.fields("nodes");
         List<Place> nodes = new ArrayList<>();
-        for (Node.Entry entry : all.entries()) {
-            Fields own = all.valueOf(entry).fields();
+        for (YamlNode.Entry entry : all.entries()) {
+            YamlFields own = all.valueOf(entry).fields();
             String name = all.keyOf(entry).as(ServerNames::node).orElse("");
             if (!name.isEmpty() && !names.add(name)) {
                 all.keyOf(entry).error("Another node is called " + Values.quote(name) + " too.");

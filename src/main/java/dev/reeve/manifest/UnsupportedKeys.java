@@ -1,6 +1,6 @@
 package dev.reeve.manifest;
 
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.value.Values;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -42,7 +42,7 @@ final class UnsupportedKeys {
 
     private UnsupportedKeys() {}
 
-    static void checkService(Fields service, boolean isContainer) {
+    static void checkService(YamlFields service, boolean isContainer) {
         REFUSED.forEach(service::refuse);
         IGNORED.forEach(service::ignore);
         (isContainer ? REFUSED_FOR_CONTAINER : REFUSED_FOR_PROCESS).forEach(service::refuse);
@@ -52,7 +52,7 @@ final class UnsupportedKeys {
         List.of("extends", "gateway").forEach(service::field);
     }
 
-    static void checkDeploy(Fields deploy) {
+    static void checkDeploy(YamlFields deploy) {
         if (!deploy.get("mode", Values::fold).equals(Optional.of("replicated"))) {
             deploy.refuse("mode", "Reeve has only 'replicated'.");
         }
@@ -62,7 +62,7 @@ final class UnsupportedKeys {
         deploy.ignore("endpoint_mode", "it has no meaning for Reeve.");
     }
 
-    static void checkBuild(Fields build) {
+    static void checkBuild(YamlFields build) {
         for (String key : "entitlements extra_hosts isolation privileged secrets ssh ulimits".split(" ", -1)) {
             build.refuse(
                     key, "Reeve does not pass this to Buildah. Build the image yourself, and use `reeve image load`.");
@@ -72,7 +72,7 @@ final class UnsupportedKeys {
         }
     }
 
-    static void checkTop(Fields top) {
+    static void checkTop(YamlFields top) {
         top.ignore("version", "it is obsolete in Compose too.");
         top.ignore("models", "no service can use them in this version of Reeve.");
 

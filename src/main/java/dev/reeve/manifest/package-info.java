@@ -1,4 +1,4 @@
-/** Turns manifest files into a validated, canonical project. It reaches files and users only through {@link Host}. */
+/** Turns manifest files into a validated, canonical project. It reaches files and users only through {@link ManifestHost}. */
 @NullMarked
 package dev.reeve.manifest;
 

@@ -2,7 +2,7 @@ package dev.reeve.api;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.json.Json;
+import dev.reeve.base.json.Json;
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;

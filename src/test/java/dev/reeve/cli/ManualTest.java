@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.docs.Page;
+import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ServerSettings;
-import dev.reeve.manifest.Settings;
 import dev.reeve.manifest.Site;
 import dev.reeve.manifest.text.Problem;
 import java.io.IOException;
@@ -37,7 +37,7 @@ class ManualTest {
     }
 
     private static final Map<String, Reader> SETTINGS =
-            Map.of("agent.yaml", Settings::read, "server.yaml", ServerSettings::read, "site.yaml", Site::read);
+            Map.of("agent.yaml", AgentSettings::read, "server.yaml", ServerSettings::read, "site.yaml", Site::read);
 
     @Test
     void everyManifestIsValid() {
@@ -159,11 +159,13 @@ class ManualTest {
         List<String> wrong = new ArrayList<>();
         for (List<String> arguments : calls(page)) {
             try {
-                CommandLine last = Root.commandLine(arguments.isEmpty() ? "" : arguments.getFirst())
+                CommandLine last = RootCommand.commandLine(arguments.isEmpty() ? "" : arguments.getFirst())
                         .parseArgs(arguments.toArray(String[]::new))
                         .asCommandLineList()
                         .getLast();
-                if (last.getParent() != null && !(last.getCommand() instanceof Verb) && !last.isUsageHelpRequested()) {
+                if (last.getParent() != null
+                        && !(last.getCommand() instanceof ExecutableCommand)
+                        && !last.isUsageHelpRequested()) {
                     wrong.add(arguments + ": it lacks a subcommand");
                 }
             } catch (CommandLine.ParameterException usage) {

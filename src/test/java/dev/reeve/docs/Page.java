@@ -51,8 +51,8 @@ public record Page(Path file, String text) {
                 .toList();
     }
 
-    private static List<Page> below(String folder, String ending) {
-        try (Stream<Path> files = Files.walk(Path.of(folder))) {
+    private static List<Page> below(String directory, String ending) {
+        try (Stream<Path> files = Files.walk(Path.of(directory))) {
             return files.filter(file -> file.toString().endsWith(ending))
                     .sorted()
                     .map(Page::read)

@@ -3,8 +3,8 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessEntry;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessEntry;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -134,9 +134,9 @@ class AgentDaemonTest extends EndToEnd {
     }
 
     @Test
-    void withoutAHomeAUserGetsXdgFoldersAndALogoutChangesNothing() {
+    void withoutAHomeAUserGetsXdgDirectoriesAndALogoutChangesNothing() {
         box.environment.remove("REEVE_HOME");
-        box.environment.put("XDG_RUNTIME_DIR", box.folder.resolve("runtime").toString());
+        box.environment.put("XDG_RUNTIME_DIR", box.directory.resolve("runtime").toString());
         box.shell("mkdir runtime");
         box.up("web: {command: 'echo hello; exec sleep 600'}");
         ProcessId agent = box.agent();
@@ -159,7 +159,7 @@ class AgentDaemonTest extends EndToEnd {
         Job agent = box.start(
                 "env",
                 "LD_PRELOAD=" + faketime,
-                "FAKETIME_TIMESTAMP_FILE=" + box.folder.resolve("clock"),
+                "FAKETIME_TIMESTAMP_FILE=" + box.directory.resolve("clock"),
                 "FAKETIME_NO_CACHE=1",
                 "FAKETIME_DONT_FAKE_MONOTONIC=1",
                 "FAKETIME_FORCE_MONOTONIC_FIX=0",

@@ -3,8 +3,8 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
-import dev.reeve.runtime.container.AppArmor;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.driver.container.AppArmor;
 import java.nio.file.Path;
 
 /** Containers on a host with AppArmor. It loads profiles into the kernel, so it is only for the lab. */
@@ -20,7 +20,7 @@ public final class AppArmorScenario {
                 set -e
                 mountpoint -q /sys/kernel/security || mount -t securityfs none /sys/kernel/security
                 cp %1$s/apparmor_parser /usr/sbin/; cp -a %1$s/apparmor.d /etc/
-                apparmor_parser --replace --skip-cache profiles""".formatted(TestAppArmor.folder()));
+                apparmor_parser --replace --skip-cache profiles""".formatted(TestAppArmor.directory()));
     }
 
     static void play(Sandbox box) {

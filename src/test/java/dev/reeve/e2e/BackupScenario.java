@@ -3,8 +3,8 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessEntry;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessEntry;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -52,7 +52,7 @@ record BackupScenario(Sandbox box) {
     /** Returns when the command has copied the volume, and has yet to freeze it. {@link #letFreeze} lets it go on. */
     Held holdBeforeFreeze(String command) {
         box.shell("rm -f gate/held; touch gate/hold");
-        eventually(() -> assertThat(box.folder.resolve("gate/held")).exists());
+        eventually(() -> assertThat(box.directory.resolve("gate/held")).exists());
         return awaitFirstCopy(box.begin(command));
     }
 
@@ -139,7 +139,7 @@ record BackupScenario(Sandbox box) {
     void expectNoDrafts() {
         eventually(() -> assertThat(Texts.list(box.home().resolve("state/volumes/.drafts")))
                 .isEmpty());
-        assertThat(Texts.list(box.folder)).noneMatch(file -> file.toString().contains(".reeve-backup"));
+        assertThat(Texts.list(box.directory)).noneMatch(file -> file.toString().contains(".reeve-backup"));
     }
 
     /** Gives the sandbox's user a v2 cgroup below the tests' own, as systemd does. Returns it, for removal. */

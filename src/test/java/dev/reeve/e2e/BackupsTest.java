@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -172,7 +172,7 @@ class BackupsTest extends EndToEnd {
         scenario.expectWriting();
         scenario.expectNoDrafts();
         assertThat(box.process("db")).isEqualTo(service);
-        assertThat(box.folder.resolve("data.tar")).doesNotExist();
+        assertThat(box.directory.resolve("data.tar")).doesNotExist();
     }
 
     @Test

@@ -3,8 +3,8 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessEntry;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessEntry;
+import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -150,7 +150,7 @@ class CallerIsolationTest extends AsBothUsers {
 
         box.write("go", "");
 
-        eventually(() -> assertThat(box.folder.resolve("deployed")).exists());
+        eventually(() -> assertThat(box.directory.resolve("deployed")).exists());
         assertThat(box.read("said")).contains("Run `reeve agent start` outside any service");
         box.begin("agent status").exits(1);
         assertThat(box.reeve("status").err()).contains("The agent had died");
@@ -159,7 +159,7 @@ class CallerIsolationTest extends AsBothUsers {
     private void deployAndRestartDeployer(String place) {
         ProcessId steady = ProcessId.of(steadyPid()).orElseThrow();
         box.write("go", "");
-        eventually(() -> assertThat(box.folder.resolve("deployed")).exists());
+        eventually(() -> assertThat(box.directory.resolve("deployed")).exists());
         ProcessId agent = box.agent();
         ProcessId keeper = box.keeper().orElseThrow();
         assertThat(place(agent)).isEqualTo(place);
@@ -196,6 +196,6 @@ class CallerIsolationTest extends AsBothUsers {
                 mkdir other-build; cd other-build; from=${0%/*}/.build/$id
                 ln -s "$from"/* .; rm reeve-client; cp "$from/reeve-client" .
                 """);
-        return box.folder.resolve("other-build/reeve-client");
+        return box.directory.resolve("other-build/reeve-client");
     }
 }

@@ -2,7 +2,7 @@ package dev.reeve.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -14,9 +14,9 @@ class CancelledLaunchTest extends AsBothUsers {
                 cd %s
                 if rm stall 2>/dev/null; then echo $$ >stalled; exec sleep 600; fi
                 exec /usr/sbin/nft "$@"
-                """.formatted(box.folder));
+                """.formatted(box.directory));
         box.startAsTester(List.of("chmod", "755", "slow-nft")).exits(0);
-        box.settings("tools: {nft: " + box.folder.resolve("slow-nft") + "}");
+        box.settings("tools: {nft: " + box.directory.resolve("slow-nft") + "}");
         TestImages.furnish(box);
         box.manifest("web: {image: box, command: sh -c 'echo ran; sleep 600', stop_signal: SIGKILL}");
         box.write("stall", "");

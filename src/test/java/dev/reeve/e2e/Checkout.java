@@ -25,7 +25,7 @@ final class Checkout {
         if (root == null) {
             root = isReadableByAll() ? build(SOURCES) : null;
             if (root == null || !isOpenToAll(root)) {
-                Path copy = scratchFolder();
+                Path copy = scratchDirectory();
                 Runtime.getRuntime().addShutdownHook(new Thread(() -> delete(copy)));
                 root = build(copyTo(copy));
             }
@@ -47,7 +47,7 @@ final class Checkout {
                 "reeve-client");
     }
 
-    static Path scratchFolder() {
+    static Path scratchDirectory() {
         try {
             return Files.setPosixFilePermissions(
                     Files.createTempDirectory("reeve-test-"), PosixFilePermissions.fromString("rwxr-xr-x"));
@@ -57,7 +57,7 @@ final class Checkout {
     }
 
     /** What a fresh clone has. */
-    static Path copyTo(Path folder) {
+    static Path copyTo(Path directory) {
         run(List.of(
                         "cp",
                         "-r",
@@ -71,14 +71,14 @@ final class Checkout {
                         "docs",
                         "README.md",
                         "CHANGELOG.md",
-                        folder.toString()))
+                        directory.toString()))
                 .exits(0);
-        run(List.of("chmod", "-R", "a+rX", folder.toString())).exits(0);
-        return folder;
+        run(List.of("chmod", "-R", "a+rX", directory.toString())).exits(0);
+        return directory;
     }
 
-    static void delete(Path folder) {
-        run(List.of("rm", "-rf", "--one-file-system", folder.toString())).exits(0);
+    static void delete(Path directory) {
+        run(List.of("rm", "-rf", "--one-file-system", directory.toString())).exits(0);
     }
 
     /** What sanitizers have reported, in any test so far. */

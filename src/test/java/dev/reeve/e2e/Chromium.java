@@ -26,7 +26,7 @@ final class Chromium implements AutoCloseable {
 
     Chromium() {
         Path program = Stream.of(System.getenv("PATH").split(":"))
-                .map(folder -> Path.of(folder, "chromium"))
+                .map(directory -> Path.of(directory, "chromium"))
                 .filter(Files::isExecutable)
                 .findFirst()
                 .orElseThrow();

@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -130,7 +130,7 @@ class CommandLineTest extends EndToEnd {
         box.manifest(
                 "db: {command: 'echo hello; exec sleep 600', healthcheck: {test: test -e well}}\nweb: {command: sleep 600, depends_on: [db]}");
         Job _ = box.start("tmux", "-S", "tmux.sock", "-u", "-D");
-        eventually(() -> assertThat(box.folder.resolve("tmux.sock")).exists());
+        eventually(() -> assertThat(box.directory.resolve("tmux.sock")).exists());
         box.shell("tmux -S tmux.sock new -d -x 70 -y 20 sh -c '\"$0\" up; \"$0\" logs; exec sleep 600' \"$0\"");
         Supplier<String> screen =
                 () -> box.shell("tmux -S tmux.sock capture-pane -p").out().strip();

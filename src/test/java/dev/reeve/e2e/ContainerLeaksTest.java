@@ -17,8 +17,8 @@ class ContainerLeaksTest extends EndToEnd {
 
     @Test
     void aNewAgentSweepsUnfinishedImagesAndLeavesDatagramFlowsAlone() {
-        box.environment.put("PATH", box.folder.resolve("bin") + ":" + box.environment.get("PATH"));
-        box.write("bin/conntrack", "#!/bin/sh\necho \"$@\" >>" + box.folder.resolve("calls"));
+        box.environment.put("PATH", box.directory.resolve("bin") + ":" + box.environment.get("PATH"));
+        box.write("bin/conntrack", "#!/bin/sh\necho \"$@\" >>" + box.directory.resolve("calls"));
         box.shell("chmod +x bin/conntrack");
         TestImages.furnish(box);
         box.up("dns: {image: box, command: sleep 600, stop_signal: SIGKILL, ports: ['5353:53/udp']}");
@@ -42,7 +42,7 @@ class ContainerLeaksTest extends EndToEnd {
     @ValueSource(strings = {"exit 1", "kill -9 $(cat $home/run/agent.pid)"})
     void aFailureOrACrashAtAnyStepOfAStartLeavesNothingBehind(String mishap) {
         box.environment.remove("REEVE_SANITIZE"); // it starts some hundred shims
-        box.environment.put("PATH", box.folder.resolve("bin") + ":" + box.environment.get("PATH"));
+        box.environment.put("PATH", box.directory.resolve("bin") + ":" + box.environment.get("PATH"));
         box.write("bin/tool", """
                 #!/bin/sh
                 home=%s folder=%s PATH=/usr/sbin:/usr/bin
@@ -55,7 +55,7 @@ class ContainerLeaksTest extends EndToEnd {
                 fi
                 exec 9<&-
                 exec "${0##*/}" "$@"
-                """.formatted(box.home(), box.folder, mishap));
+                """.formatted(box.home(), box.directory, mishap));
         box.shell("chmod +x bin/tool; for tool in ip nft cp crun; do ln -s tool bin/$tool; done");
         TestImages.furnish(box);
         box.write("key", "hunter2");
@@ -69,7 +69,7 @@ class ContainerLeaksTest extends EndToEnd {
             box.write("step", Integer.toString(step));
             Job up = box.begin("up");
             up.code();
-            assertThat(box.folder.resolve("step"))
+            assertThat(box.directory.resolve("step"))
                     .as("step %d was reached, after %s%s", step, box.read("calls"), up.err())
                     .doesNotExist();
             String token = box.shell(

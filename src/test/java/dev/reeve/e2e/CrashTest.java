@@ -4,8 +4,8 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static dev.reeve.e2e.Sandbox.kill;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
-import dev.reeve.linux.Self;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -281,7 +281,7 @@ class CrashTest extends AsBothUsers {
     }
 
     private void pretendAReboot(String... services) throws IOException, SQLException {
-        String bootId = Self.bootId();
+        String bootId = CurrentProcess.bootId();
         Stream.of(services)
                 .forEach(name -> editRecord(name, text -> text.replace(bootId, "0".repeat(bootId.length()))));
         try (Connection store =

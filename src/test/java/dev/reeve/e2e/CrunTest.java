@@ -60,13 +60,19 @@ class CrunTest extends AsBothUsers {
 
     private void asRoot(String script) {
         box.startAsTester(List.of(
-                        "nsenter", "--mount", "--target=" + box.holder(), "--wdns=" + box.folder, "sh", "-ec", script))
+                        "nsenter",
+                        "--mount",
+                        "--target=" + box.holder(),
+                        "--wdns=" + box.directory,
+                        "sh",
+                        "-ec",
+                        script))
                 .exits(0);
     }
 
     @Test
     void aCrunThatCannotWorkIsRefusedOrFailsTheTrial() {
-        box.settings("tools: {crun: '" + box.folder.resolve("crun") + "'}");
+        box.settings("tools: {crun: '" + box.directory.resolve("crun") + "'}");
         TestImages.furnish(box);
         box.manifest("web: {image: box, command: 'true', network_mode: none}");
 

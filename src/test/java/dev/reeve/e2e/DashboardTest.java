@@ -10,7 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.microsoft.playwright.Page;
 import com.microsoft.playwright.options.AriaRole;
 import com.microsoft.playwright.options.ColorScheme;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.net.URI;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -13,13 +13,13 @@ class DataOwnersTest extends AsBothUsers {
     private static final String BOX = "image: box, command: sleep 600, stop_signal: SIGKILL, network_mode: none";
     private static final String PROD = "services: {db: {" + BOX + ", volumes: [data:/data]}}\nvolumes: {data: }";
 
-    private Job in(String folder, String arguments) {
-        return box.start("bash", "-c", "cd " + folder + " && exec \"$0\" " + arguments, box.launcher.toString());
+    private Job in(String directory, String arguments) {
+        return box.start("bash", "-c", "cd " + directory + " && exec \"$0\" " + arguments, box.launcher.toString());
     }
 
     /** As the sandbox's user, who can then move it. */
-    private void manifest(String folder, String text) {
-        box.start("sh", "-ec", "mkdir -p $0; printf %s \"$1\" >$0/reeve.yaml", folder, text)
+    private void manifest(String directory, String text) {
+        box.start("sh", "-ec", "mkdir -p $0; printf %s \"$1\" >$0/reeve.yaml", directory, text)
                 .exits(0);
     }
 
@@ -28,7 +28,7 @@ class DataOwnersTest extends AsBothUsers {
     }
 
     @Test
-    void anotherFolderNeitherDeletesNorMountsAVolumeAndAMovedProjectKeepsIt() {
+    void anotherDirectoryNeitherDeletesNorMountsAVolumeAndAMovedProjectKeepsIt() {
         TestImages.furnish(box);
         manifest("prod/app", PROD);
         manifest("toy/app", "services: {db: {command: sleep 600}}");
@@ -42,9 +42,9 @@ class DataOwnersTest extends AsBothUsers {
         box.reeve("agent stop");
 
         for (String command : List.of("down -v", "down -v -p app", "up", "run db true")) {
-            for (String folder : List.of("toy/app", "twin/app")) {
-                assertThat(in(folder, command).exits(1).err())
-                        .contains("belongs to " + box.folder.resolve("prod/app/reeve.yaml"), "app_data");
+            for (String directory : List.of("toy/app", "twin/app")) {
+                assertThat(in(directory, command).exits(1).err())
+                        .contains("belongs to " + box.directory.resolve("prod/app/reeve.yaml"), "app_data");
             }
         }
         assertThat(in("toy/app", "up --take-over --dry-run").exits(0).err()).contains("taking over the data of app");
@@ -115,7 +115,7 @@ class DataOwnersTest extends AsBothUsers {
                 "web: {command: \"" + command
                         + "\", stop_grace_period: 10m, sandbox: {writable: [.]}, healthcheck: {test: test -e ready, interval: 100ms}}");
         Job down = box.begin("down -v");
-        eventually(() -> assertThat(box.folder.resolve("stopping")).exists());
+        eventually(() -> assertThat(box.directory.resolve("stopping")).exists());
         down.kill();
         Sandbox.kill(box.agent());
 
@@ -126,7 +126,7 @@ class DataOwnersTest extends AsBothUsers {
 
         assertThat(box.logs("web")).doesNotContain("old");
         assertThat(box.home().resolve("state/data/shop/web.1/old")).exists();
-        assertThat(box.events()).containsOnlyOnce("data folder of web.1 deleted");
+        assertThat(box.events()).containsOnlyOnce("data directory of web.1 deleted");
     }
 
     @Test

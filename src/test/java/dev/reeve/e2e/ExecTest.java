@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -135,7 +135,7 @@ class ExecTest extends AsBothUsers {
 
         box.shell("rm \"$REEVE_HOME/log/audit.log\"; mkdir \"$REEVE_HOME/log/audit.log\"");
         assertThat(box.begin("exec web touch unaudited").exits(1).err()).contains("the audit log cannot be written");
-        assertThat(box.folder.resolve("unaudited")).doesNotExist();
+        assertThat(box.directory.resolve("unaudited")).doesNotExist();
     }
 
     @Test

@@ -4,7 +4,7 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -67,7 +67,7 @@ class FenceTest extends AsBothUsers {
                     scribe: {command: sleep 600, sandbox: {read_only: false, no_new_privileges: false}, healthcheck: {test: 'test $$$$ -lt 99'}}
                     """.formatted(server, outside.getLocalPort()), "secrets: {key: {environment: HOME}}");
             box.inside("linked", "touch here /run/own; test -e /run/secrets/key");
-            assertThat(box.folder.resolve("real/here")).exists();
+            assertThat(box.directory.resolve("real/here")).exists();
             assertThat(box.inside("lone", "ip -br link | cut -d' ' -f1; touch lone"))
                     .isEqualTo("lo\n");
             assertThat(box.inside("scribe", "touch scribe; grep NoNew /proc/self/status; cat /proc/2/comm"))

@@ -35,7 +35,7 @@ record Firewalls(Sandbox box) {
 
     Firewalls {
         assertThat(box.holder()).as("the sandbox's own namespaces").isNotZero();
-        String packages = new Job(List.of("scripts/test-firewalls"), Checkout.SOURCES, System.getenv(), box.folder)
+        String packages = new Job(List.of("scripts/test-firewalls"), Checkout.SOURCES, System.getenv(), box.directory)
                 .exits(0)
                 .out()
                 .strip();

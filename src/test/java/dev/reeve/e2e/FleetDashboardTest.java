@@ -9,14 +9,14 @@ import com.microsoft.playwright.Page;
 import com.microsoft.playwright.options.AriaRole;
 import dev.reeve.api.Event;
 import dev.reeve.api.FleetRecords;
-import dev.reeve.fleet.Administrator;
-import dev.reeve.fleet.SimulatedNode;
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.Health;
-import dev.reeve.lifecycle.State;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.api.wire.Request;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.core.lifecycle.Health;
+import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.manifest.ServerAddress;
-import dev.reeve.wire.Ask;
+import dev.reeve.server.fleet.Administrator;
+import dev.reeve.server.fleet.SimulatedNode;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
@@ -52,8 +52,8 @@ class FleetDashboardTest extends EndToEnd {
         node = admin.enrol("attic");
         node.connect(admin.server());
         admin.up("shop", "{db: {command: a, user: nobody}, web: {command: a, user: nobody, depends_on: [db]}}");
-        tell("db", State.RUNNING);
-        tell("web", State.RUNNING);
+        tell("db", InstanceState.RUNNING);
+        tell("web", InstanceState.RUNNING);
     }
 
     @AfterEach
@@ -66,7 +66,7 @@ class FleetDashboardTest extends EndToEnd {
     }
 
     /** A real node tells of each change by itself. */
-    private void tell(String service, State state) throws IOException, InterruptedException {
+    private void tell(String service, InstanceState state) throws IOException, InterruptedException {
         Event event = new Event(
                 ++told,
                 Instant.now(),
@@ -83,7 +83,7 @@ class FleetDashboardTest extends EndToEnd {
     }
 
     private String credential(String name, boolean readOnly) throws InterruptedException {
-        return admin.call(new Ask.CreateCredential(name, readOnly, null), FleetRecords.Minted.class)
+        return admin.call(new Request.CreateCredential(name, readOnly, null), FleetRecords.Minted.class)
                 .token();
     }
 
@@ -105,7 +105,7 @@ class FleetDashboardTest extends EndToEnd {
             shows(page, "main", "Boot began");
             named(page, AriaRole.LINK, "Nodes").click();
             shows(page, "tbody tr:has-text('attic')", "ready");
-            admin.call(new Ask.RevokeCredential("operator"), Boolean.class);
+            admin.call(new Request.RevokeCredential("operator"), Boolean.class);
             shows(page, ".login", "may have been revoked");
 
             String viewer = credential("viewer", true);
@@ -119,7 +119,7 @@ class FleetDashboardTest extends EndToEnd {
             box.environment.remove("REEVE_CREDENTIAL");
             shows(local, "tbody tr", "process on attic");
             assertThat(local.locator(".actions button").count()).isZero();
-            admin.call(new Ask.RevokeCredential("viewer"), Boolean.class);
+            admin.call(new Request.RevokeCredential("viewer"), Boolean.class);
             shows(local, ".alerts", "may have been revoked");
         }
         assertThat(box.reeve("audit").out()).containsPattern("operator +stop");
@@ -153,9 +153,9 @@ class FleetDashboardTest extends EndToEnd {
                 "-H",
                 "Accept: text/event-stream");
         assertThat(post(operator, stop.formatted("web")).exits(0).out()).contains("\"ok\":true");
-        tell("web", State.STOPPED);
+        tell("web", InstanceState.STOPPED);
         eventually(() -> assertThat(follower.out()).contains("{\"service\":\"web\",\"state\":\"STOPPED\"}"));
-        admin.call(new Ask.RevokeCredential("viewer"), Boolean.class);
+        admin.call(new Request.RevokeCredential("viewer"), Boolean.class);
         eventually(() -> assertThat(follower.isAlive()).isFalse());
     }
 

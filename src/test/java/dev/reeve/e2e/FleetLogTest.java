@@ -2,10 +2,10 @@ package dev.reeve.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.fleet.store.Entry;
-import dev.reeve.fleet.store.FleetStore;
-import dev.reeve.fleet.store.StoreAddress;
-import dev.reeve.linux.Tasks;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.server.fleet.store.FleetStore;
+import dev.reeve.server.fleet.store.StoreAddress;
+import dev.reeve.server.fleet.store.StoreEntry;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -32,10 +32,10 @@ class FleetLogTest extends EndToEnd {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
-    void aCursorNeverSkipsAnEntryThatCommittedLate(boolean shared, @TempDir Path folder)
+    void aCursorNeverSkipsAnEntryThatCommittedLate(boolean shared, @TempDir Path directory)
             throws IOException, InterruptedException, SQLException {
         try (Postgres postgres = shared ? new Postgres(box, "127.0.0.1") : null) {
-            StoreAddress address = new StoreAddress(folder.resolve("fleet.db"), shared ? postgres.url() : "");
+            StoreAddress address = new StoreAddress(directory.resolve("fleet.db"), shared ? postgres.url() : "");
             Set<String> seen = new TreeSet<>();
             try (FleetStore reader = FleetStore.open(address)) {
                 CompletableFuture<Void> writing = CompletableFuture.allOf(IntStream.range(0, WRITERS)
@@ -51,7 +51,7 @@ class FleetLogTest extends EndToEnd {
                                     assertThat(seen.add(entry.key())).as("once").isTrue());
                     cursor = tail.head();
                 }
-                Tasks.resultOf(writing);
+                BackgroundTasks.resultOf(writing);
             }
             assertThat(seen).hasSize(WRITERS * COMMITS);
         }
@@ -68,7 +68,7 @@ class FleetLogTest extends EndToEnd {
                     LockSupport.parkNanos(Duration.ofMillis(3L * writer).toNanos());
                     return new FleetStore.Commit(
                             new FleetStore.Head(tail.head().epoch(), seq, 0),
-                            List.of(new Entry("test", key, seq, "1")),
+                            List.of(new StoreEntry("test", key, seq, "1")),
                             List.of(),
                             List.of());
                 });

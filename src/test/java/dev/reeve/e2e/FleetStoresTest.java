@@ -9,19 +9,19 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.reeve.api.Event;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.ServiceStatus;
-import dev.reeve.fleet.Administrator;
-import dev.reeve.fleet.SimulatedNode;
-import dev.reeve.fleet.store.StoreAddress;
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.lifecycle.Sighting;
-import dev.reeve.lifecycle.State;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.api.wire.AllocationStatus;
+import dev.reeve.api.wire.Assignment;
+import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.api.wire.Request;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceReport;
+import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.manifest.ServerAddress;
-import dev.reeve.wire.Ask;
-import dev.reeve.wire.Assignment;
-import dev.reeve.wire.Message;
-import dev.reeve.wire.Standing;
+import dev.reeve.server.fleet.Administrator;
+import dev.reeve.server.fleet.SimulatedNode;
+import dev.reeve.server.fleet.store.StoreAddress;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -86,7 +86,7 @@ class FleetStoresTest extends EndToEnd {
                 .orElseThrow();
     }
 
-    private SimulatedNode join(String name, List<Message.Delivery> heard) throws IOException, InterruptedException {
+    private SimulatedNode join(String name, List<LinkMessage.Delivery> heard) throws IOException, InterruptedException {
         SimulatedNode node = admin.enrol(name).observed(heard::add);
         nodes.add(node);
         node.connect(admin.server());
@@ -101,10 +101,10 @@ class FleetStoresTest extends EndToEnd {
 
     @Test
     void aNodeConvergesAfterDuplicatesACompactedLogACrashAndARestore() throws IOException, InterruptedException {
-        List<Message.Delivery> heard = new CopyOnWriteArrayList<>();
+        List<LinkMessage.Delivery> heard = new CopyOnWriteArrayList<>();
         SimulatedNode node = join("one", heard);
         assertThat(admin.up("shop", on("one", "a")).ok()).isTrue();
-        Message.Cursor early = node.cursor();
+        LinkMessage.Cursor early = node.cursor();
         assertThat(admin.up("shop", on("one", "a", "b")).ok()).isTrue();
 
         assertThat(node.connect(admin.server()).assignments())
@@ -122,7 +122,7 @@ class FleetStoresTest extends EndToEnd {
                 .as("after a digest that did not add up")
                 .containsExactly("shop.a.1", "shop.b.1"));
 
-        Message.Cursor old = node.cursor();
+        LinkMessage.Cursor old = node.cursor();
         Map<InstanceId, Assignment> stale = Map.copyOf(node.held());
         assertThat(admin.up("shop", on("one", "a", "c")).ok()).isTrue();
         node.close();
@@ -156,11 +156,11 @@ class FleetStoresTest extends EndToEnd {
 
     @Test
     void aNodeHearsAndTellsOnlyOfItsOwnAndOnlyUntilItIsRevoked() throws IOException, InterruptedException {
-        List<Message.Delivery> heardByOne = new CopyOnWriteArrayList<>();
-        List<Message.Delivery> heardByTwo = new CopyOnWriteArrayList<>();
+        List<LinkMessage.Delivery> heardByOne = new CopyOnWriteArrayList<>();
+        List<LinkMessage.Delivery> heardByTwo = new CopyOnWriteArrayList<>();
         SimulatedNode one = join("one", heardByOne);
         SimulatedNode two = join("two", heardByTwo);
-        admin.call(new Ask.SetSecret("key", "b3Blbg==", false), JsonNode.class);
+        admin.call(new Request.SetSecret("key", "b3Blbg==", false), JsonNode.class);
         admin.up("shop", "{web: {image: a, secrets: [key], placement: {node: one}}}\nsecrets: {key: {external: true}}");
         admin.up("blog", on("two", "a"));
 
@@ -171,7 +171,8 @@ class FleetStoresTest extends EndToEnd {
 
         long generation = one.said().get(web).generation();
         two.say(
-                List.of(new Standing(web, generation, Sighting.NOTHING, true, "a lie", false, Map.of(), List.of())),
+                List.of(new AllocationStatus(
+                        web, generation, InstanceReport.NOTHING, true, "a lie", false, Map.of(), List.of())),
                 List.of(
                         Event.about(web, Instant.now(), Event.Type.STATE_CHANGED, "a lie"),
                         Event.about(new InstanceId("blog", "a", 1), Instant.now(), Event.Type.EXEC, "the truth")),
@@ -180,7 +181,7 @@ class FleetStoresTest extends EndToEnd {
                 .map(Event::message)
                 .contains("the truth")
                 .doesNotContain("a lie"));
-        assertThat(admin.status("shop")).map(ServiceStatus::state).containsExactly(State.RUNNING);
+        assertThat(admin.status("shop")).map(ServiceStatus::state).containsExactly(InstanceState.RUNNING);
 
         String token = admin.token(A_WHILE);
         assertThatThrownBy(() -> admin.enrol("one", token)).hasMessageContaining("has a node one already");
@@ -192,12 +193,12 @@ class FleetStoresTest extends EndToEnd {
                 .hasMessageContaining("does not know");
 
         admin.up("data", "{db: {image: a, volumes: [rows:/a], placement: {node: two}}}\nvolumes: {rows: }");
-        String replacing = admin.call(new Ask.MintToken("two", A_WHILE, Map.of()), FleetRecords.Minted.class)
+        String replacing = admin.call(new Request.MintToken("two", A_WHILE, Map.of()), FleetRecords.Minted.class)
                 .token();
         assertThatThrownBy(() -> admin.enrol("two", replacing))
                 .hasMessageContaining("lacks the volumes of two: data_rows");
 
-        admin.call(new Ask.Revoke("two"), Boolean.class);
+        admin.call(new Request.Revoke("two"), Boolean.class);
         eventually(() -> assertThat(two.isConnected()).isFalse());
         assertThatThrownBy(() -> two.connect(admin.server())).hasMessageContaining("revoked");
         assertThat(admin.status("blog").getFirst().reason()).contains("two: it is revoked");
@@ -215,7 +216,7 @@ class FleetStoresTest extends EndToEnd {
                 "{");
 
         assertThat(admin.up("blog", on("one", "c")).ok()).isTrue();
-        node.rewind(Message.Cursor.NONE);
+        node.rewind(LinkMessage.Cursor.NONE);
         node.connect(admin.server());
         assertThat(admin.up("blog", on("one", "c", "d")).ok()).isTrue();
         eventually(() -> assertThat(node.running()).containsExactly("blog.c.1", "blog.d.1", "shop.a.1", "shop.b.1"));

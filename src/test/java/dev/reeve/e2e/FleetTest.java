@@ -4,7 +4,7 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -150,7 +150,7 @@ class FleetTest extends EndToEnd {
                 first.reeve("server init --json").json().get("fingerprint").asString();
         first.reeve("server start");
         Sandbox n1 = join(first, lan.add(21), "n1", both, "");
-        Path backup = first.folder.resolve("fleet.bak");
+        Path backup = first.directory.resolve("fleet.bak");
         first.shell(
                 "\"$0\" server stop && \"$0\" server backup fleet.bak && \"$0\" server restore fleet.bak --database "
                         + postgres.url());

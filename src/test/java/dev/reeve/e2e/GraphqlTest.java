@@ -4,8 +4,8 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.reeve.json.Json;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.ProcessId;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.WebSocket;
@@ -79,7 +79,7 @@ class GraphqlTest extends EndToEnd {
         String classes = Path.of(System.getProperty("java.home"), "bin/jcmd") + " "
                 + box.agent().pid() + " VM.class_hierarchy";
         assertThat(box.shell(classes).out())
-                .contains("dev.reeve.web.Dispatcher")
+                .contains("dev.reeve.api.web.RouteDispatcher")
                 .doesNotContain("graphql.GraphQL", "websocket");
 
         assertThat(error("mutation {stopServiceInstance(project: \"shop\", service: \"db\") {ok}}")

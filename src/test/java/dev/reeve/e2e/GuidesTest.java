@@ -9,7 +9,7 @@ import static dev.reeve.e2e.Household.ROUTER;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
@@ -125,7 +125,7 @@ class GuidesTest {
             assertThat(code).as(box.read("errors.txt")).isEqualTo(3);
             assertThat(guide.run(box, "cat").out()).isEqualTo("HELLO\nnobody\nlo\n");
             assertThat(box.read("errors.txt")).contains("/code/mine: Read-only file system");
-            assertThat(box.folder.resolve("code/mine")).doesNotExist();
+            assertThat(box.directory.resolve("code/mine")).doesNotExist();
             assertThat(box.begin("run --runtime container job").exits(3).out()).startsWith("nobody\n");
             guide.expectEnd();
         }

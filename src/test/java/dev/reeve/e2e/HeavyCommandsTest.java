@@ -4,7 +4,7 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;

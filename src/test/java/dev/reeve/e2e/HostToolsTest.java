@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import org.junit.jupiter.api.Test;
 
 /** Where the agent finds host tools, and what a healthy container suffers when it cannot. */
@@ -12,16 +12,16 @@ class HostToolsTest extends AsBothUsers {
             + " healthcheck: {test: [CMD, 'true'], interval: 200ms, retries: 1, timeout: 1m}}";
 
     /** A crun that notes its calls beside itself. */
-    private void provideCrun(String folder) {
+    private void provideCrun(String directory) {
         box.shell("""
                 mkdir %1$s; printf '#!/bin/sh\\necho >>%%s/calls; exec %%s "$@"' "$PWD/%1$s" "$(command -v crun)" >%1$s/crun
                 chmod +x %1$s/crun
-                """.formatted(folder));
+                """.formatted(directory));
     }
 
-    private void awaitCallOf(String folder) {
-        box.shell(": >" + folder + "/calls");
-        eventually(() -> assertThat(box.read(folder + "/calls")).isNotEmpty());
+    private void awaitCallOf(String directory) {
+        box.shell(": >" + directory + "/calls");
+        eventually(() -> assertThat(box.read(directory + "/calls")).isNotEmpty());
     }
 
     @Test
@@ -40,7 +40,7 @@ class HostToolsTest extends AsBothUsers {
         awaitCallOf("first");
         assertThat(box.read("second/calls")).isEmpty();
 
-        box.settings("tools: {path: ['" + box.folder.resolve("second") + "']}");
+        box.settings("tools: {path: ['" + box.directory.resolve("second") + "']}");
         box.shell("\"$0\" agent stop; \"$0\" agent start");
         awaitCallOf("second");
         assertThat(box.process("web")).isEqualTo(web);
@@ -49,7 +49,7 @@ class HostToolsTest extends AsBothUsers {
     @Test
     void aProbeThatReeveCannotRunIsNotTheServicesFailure() {
         provideCrun("bin");
-        box.settings("tools: {crun: '" + box.folder.resolve("bin/crun") + "'}");
+        box.settings("tools: {crun: '" + box.directory.resolve("bin/crun") + "'}");
         TestImages.furnish(box);
         box.up(PROBED);
         ProcessId web = box.process("web");

@@ -39,10 +39,10 @@ class HostileGuestTest extends EndToEnd {
 
     @Test
     void whateverAGuestSaysEndsOnlyItsOwnRunWithAReason() {
-        box.write("vmm", VMM.replace("ACT", box.folder.resolve("act").toString()));
+        box.write("vmm", VMM.replace("ACT", box.directory.resolve("act").toString()));
         box.shell("chmod +x vmm");
         box.settings(TestKernel.settings("vmm: emulation, boot_timeout: 5s") + "tools: {qemu-system-x86_64: "
-                + box.folder.resolve("vmm") + "}");
+                + box.directory.resolve("vmm") + "}");
         TestImages.furnish(box);
         box.manifest("web: {image: box, runtime: microvm, restart: no, network_mode: none}");
         String launched = "set_up(); say(b'L'); ";

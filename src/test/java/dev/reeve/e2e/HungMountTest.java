@@ -4,7 +4,7 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -23,7 +23,7 @@ class HungMountTest extends AsBothUsers {
         assumeTrue(Files.exists(Path.of("/dev/fuse")), "needs FUSE");
         TestImages.furnish(box);
         box.shell("mkdir nas; ln -s nas/app link");
-        silence = "the file system at " + box.folder.resolve("nas") + " does not answer";
+        silence = "the file system at " + box.directory.resolve("nas") + " does not answer";
     }
 
     private void hang() {
@@ -33,7 +33,7 @@ class HungMountTest extends AsBothUsers {
                 Checkout.SOURCES
                         .resolve("src/test/resources/dev/reeve/e2e/hung_mount.py")
                         .toString(),
-                box.folder.resolve("nas").toString()));
+                box.directory.resolve("nas").toString()));
         server = box.startAsTester(command);
         eventually(() -> assertThat(server.out()).as(server.err()).contains("mounted"));
     }
@@ -54,7 +54,7 @@ class HungMountTest extends AsBothUsers {
                 linked: {command: sleep 600, working_dir: link}
                 program: {command: [nas/tool]}
                 bound: {image: box, command: sleep 600, network_mode: none, volumes: ["./nas:/data"]}
-                """.formatted(box.folder.resolve("nas")));
+                """.formatted(box.directory.resolve("nas")));
 
         assertThat(box.begin("up").exits(1).err()).contains(silence);
 
@@ -96,7 +96,7 @@ class HungMountTest extends AsBothUsers {
                 "--unix-socket",
                 box.home().resolve("run/agent.sock").toString(),
                 "--json",
-                "{\"directory\": \"" + box.folder.resolve("nas") + "\"}",
+                "{\"directory\": \"" + box.directory.resolve("nas") + "\"}",
                 "http://reeve/v1/up");
         assertThat(request.exits(0).out()).contains(silence).endsWith("503");
         ProcessId agent = box.agent();
@@ -108,7 +108,7 @@ class HungMountTest extends AsBothUsers {
         box.reeve("agent stop");
         box.shell("rm -f \"$REEVE_HOME\"/state/agent.environment");
         String usual = box.environment.get("PATH");
-        box.environment.put("PATH", box.folder.resolve("nas/bin") + ":" + usual);
+        box.environment.put("PATH", box.directory.resolve("nas/bin") + ":" + usual);
         box.reeve("agent start");
         box.environment.put("PATH", usual);
         assertThat(Texts.read(Path.of("/proc/" + box.agent().pid() + "/environ")))

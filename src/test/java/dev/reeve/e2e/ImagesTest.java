@@ -4,8 +4,8 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.install.FileServer;
-import dev.reeve.json.Json;
+import dev.reeve.base.json.Json;
+import dev.reeve.host.install.FileServer;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
@@ -64,7 +64,7 @@ class ImagesTest extends WithMockRegistry {
                 "bin/docker-credential-mine",
                 "#!/bin/sh\ncat >$HOME/asked; echo '{\"Username\":\"ada\",\"Secret\":\"hunter2\"}'");
         box.startAsTester(List.of("chmod", "755", "bin/docker-credential-mine")).exits(0);
-        box.environment.put("PATH", box.folder.resolve("bin") + ":" + box.environment.get("PATH"));
+        box.environment.put("PATH", box.directory.resolve("bin") + ":" + box.environment.get("PATH"));
         server.answerOnce("/v2/app/manifests/1", 401, "WWW-Authenticate", challenge);
         server.answerOnce("/v2/app/manifests/1", 429, "Retry-After", "1");
         server.cutOnce(image.layer(), 1000, CompletableFuture.completedFuture(true));
@@ -153,7 +153,7 @@ class ImagesTest extends WithMockRegistry {
     @Test
     void aLoadedImageOutlastsEvictionAndPruneUnlessAllIsAskedFor() {
         box.settings("images: {max_size: 1k}");
-        box.environment.put("IMAGES", TestImages.folder().toString());
+        box.environment.put("IMAGES", TestImages.directory().toString());
         box.shell("\"$0\" image load <$IMAGES/box.tar");
         IntStream.rangeClosed(1, 2).forEach(seed -> registry.push("app", "v" + seed, seed, OWN));
         pull("app:v1").exits(0);
@@ -200,7 +200,7 @@ class ImagesTest extends WithMockRegistry {
         box.shell(
                 "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=own -addext subjectAltName=DNS:localhost -keyout own.key -out own.crt");
         box.start("docker-registry", "serve", "registry.yml");
-        box.settings("images: {registries: {'localhost:5000': {ca_file: " + box.folder.resolve("own.crt") + "}}}");
+        box.settings("images: {registries: {'localhost:5000': {ca_file: " + box.directory.resolve("own.crt") + "}}}");
         eventually(() -> box.shell("curl -sk https://localhost:5000/v2/"));
         box.shell("""
                 set -e

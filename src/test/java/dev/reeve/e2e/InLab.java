@@ -3,9 +3,9 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
-import dev.reeve.linux.Self;
-import dev.reeve.network.MeshScenario;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.host.network.MeshScenario;
 import java.io.IOException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -20,7 +20,8 @@ final class InLab {
         for (Method test : Class.forName(arguments[0]).getDeclaredMethods()) {
             if (!Modifier.isPrivate(test.getModifiers())) {
                 test.invoke(null);
-                System.out.println("held: " + test.getName() + ", at " + Self.monotonicMillis() / 1000 + " s");
+                System.out.println(
+                        "held: " + test.getName() + ", at " + CurrentProcess.monotonicMillis() / 1000 + " s");
             }
         }
     }
@@ -76,7 +77,7 @@ final class InLab {
                         printf '[Unit]\\nDefaultDependencies=no\\n[Service]\\nPAMName=\\nEnvironment=XDG_RUNTIME_DIR=%2$s XDG_CONFIG_HOME=%3$s/.config\\n' >/run/systemd/system/user@.service.d/lab.conf
                         systemctl daemon-reload
                         systemctl start --job-mode=ignore-dependencies user@%1$d
-                        """.formatted(Who.NOBODY, runtime, box.folder)))
+                        """.formatted(Who.NOBODY, runtime, box.directory)))
                         .exits(0);
                 box.environment.remove("REEVE_SYSTEMD");
                 LimitsScenario.play(box);

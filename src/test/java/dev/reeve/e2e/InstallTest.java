@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.install.FileServer;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.host.install.FileServer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -128,7 +128,7 @@ class InstallTest extends EndToEnd {
         server.release(
                 repository,
                 "v1.0",
-                Texts.list(box.folder.resolve("release")).stream()
+                Texts.list(box.directory.resolve("release")).stream()
                         .filter(Files::isRegularFile)
                         .collect(Collectors.toMap(file -> file.getFileName().toString(), Texts::bytes)));
 

@@ -3,8 +3,8 @@ package dev.reeve.e2e;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.json.Json;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -24,11 +24,11 @@ public final class Job {
     private final Path out;
     private final Path err;
 
-    Job(List<String> command, Path directory, Map<String, String> environment, Path outputFolder) {
+    Job(List<String> command, Path directory, Map<String, String> environment, Path outputDirectory) {
         this.command = command;
         try {
-            out = Files.createTempFile(outputFolder, "out", "");
-            err = Files.createTempFile(outputFolder, "err", "");
+            out = Files.createTempFile(outputDirectory, "out", "");
+            err = Files.createTempFile(outputDirectory, "err", "");
             ProcessBuilder builder = new ProcessBuilder(command)
                     .directory(directory.toFile())
                     .redirectOutput(out.toFile())

@@ -5,13 +5,13 @@ import static dev.reeve.e2e.Sandbox.signal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.daemon.AgentEnvironment;
-import dev.reeve.daemon.Build;
-import dev.reeve.daemon.Home;
-import dev.reeve.daemon.Keeper;
-import dev.reeve.daemon.KeeperConnection;
-import dev.reeve.linux.ProcessId;
-import dev.reeve.linux.Self;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.host.daemon.AgentEnvironment;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.Keeper;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.daemon.StartingKeeper;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -136,15 +136,15 @@ class KeeperTest extends AsBothUsers {
         assumeTrue(who().prefix().isEmpty(), "the keeper would not be the sandbox's user's");
         box.up("web: {command: sleep 600}");
         ProcessId web = box.process("web");
-        Build build = new Build(Files.readSymbolicLink(Path.of("/proc/" + keeper().pid() + "/exe"))
+        BuildDirectory build = new BuildDirectory(Files.readSymbolicLink(Path.of("/proc/" + keeper().pid() + "/exe"))
                 .getParent());
-        Home home = Home.of(box.environment, box.folder, Self.uid());
+        ReeveHome home = ReeveHome.of(box.environment, box.directory, CurrentProcess.uid());
         Keeper impatient = new Keeper(
                 home.daemon("agent"),
                 build,
                 new AgentEnvironment(home).forFreshStart(box.environment),
                 Duration.ofSeconds(3));
-        try (KeeperConnection connection = impatient.startHere()) {
+        try (StartingKeeper connection = impatient.startHere()) {
             impatient.startAgent(connection, true, true);
         }
         ProcessId stuck = box.agent();

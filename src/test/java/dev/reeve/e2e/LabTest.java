@@ -44,9 +44,9 @@ class LabTest {
                 "-XX:+UseSerialGC",
                 "-Dlab.checkout=" + Checkout.root(),
                 "-Dlab.client=" + Checkout.plainClient(),
-                "-Dlab.images=" + TestImages.folder(),
-                "-Dlab.apparmor=" + TestAppArmor.folder(),
-                "-Dlab.kernel=" + TestKernel.folder(),
+                "-Dlab.images=" + TestImages.directory(),
+                "-Dlab.apparmor=" + TestAppArmor.directory(),
+                "-Dlab.kernel=" + TestKernel.directory(),
                 "-Dlab.firecracker="
                         + TestKernel.firecracker().map(Path::toString).orElse(""),
                 "-cp",

@@ -23,7 +23,7 @@ record Lan(Sandbox box) {
 
     /** Returns the beginning of a command that runs on it. {@code parent} is that of another, or empty for the sandbox. */
     String add(String name, int number, String parent) {
-        Path home = box.folder.resolve(name);
+        Path home = box.directory.resolve(name);
         box.write(name + "/sshd_config", """
                 HostKey %1$s/key
                 AuthorizedKeysFile %1$s/key.pub
@@ -31,7 +31,7 @@ record Lan(Sandbox box) {
                 UsePAM no
                 PidFile %2$s/sshd.pid
                 SetEnv HOME=%2$s REEVE_HOME=%2$s/reeve REEVE_SYSTEMD=no PATH=/usr/local/bin:/usr/bin:/bin
-                """.formatted(box.folder, home));
+                """.formatted(box.directory, home));
         box.start(
                 "unshare",
                 "--net",

@@ -2,7 +2,7 @@ package dev.reeve.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -16,11 +16,11 @@ class LauncherTest extends EndToEnd {
     /** A fresh copy at a path with a space, reached through a link. It builds with this user's own Maven and its cache. */
     private Path cloneAndLink() {
         box.shell("mkdir 'my clone' bin && ln -s '../my clone/reeve' bin/reeve");
-        box.launcher = box.folder.resolve("bin/reeve");
+        box.launcher = box.directory.resolve("bin/reeve");
         box.environment.remove("REEVE_SANITIZE");
         System.getenv().forEach(box.environment::putIfAbsent);
         box.environment.putAll(Map.of("HOME", System.getProperty("user.home"), "PATH", System.getenv("PATH")));
-        return Checkout.copyTo(box.folder.resolve("my clone"));
+        return Checkout.copyTo(box.directory.resolve("my clone"));
     }
 
     @Test
@@ -32,7 +32,7 @@ class LauncherTest extends EndToEnd {
         box.shell("touch 'my clone/pom.xml'");
         assertThat(box.reeve("status").err()).isEmpty();
 
-        Path help = clone.resolve("src/main/java/dev/reeve/cli/Root.java");
+        Path help = clone.resolve("src/main/java/dev/reeve/cli/RootCommand.java");
         Texts.write(help, Texts.read(help).replace("Keeps the services", "Tends the services"));
 
         assertThat(box.reeve("--help").out()).contains("Tends the services");
@@ -60,7 +60,7 @@ class LauncherTest extends EndToEnd {
     @Test
     void itPassesOverAnOlderJavaHome() {
         box.shell("mkdir -p old/bin && echo 'JAVA_VERSION=\"17.0.1\"' >old/release && ln -s /bin/true old/bin/javac");
-        String path = box.folder.resolve("old/bin") + ":" + System.getProperty("java.home") + "/bin:/usr/bin:/bin";
+        String path = box.directory.resolve("old/bin") + ":" + System.getProperty("java.home") + "/bin:/usr/bin:/bin";
 
         Job found = box.start(
                 "env",

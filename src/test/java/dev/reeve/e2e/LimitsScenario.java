@@ -31,7 +31,7 @@ final class LimitsScenario {
         box.reeve("up --no-wait");
 
         eventually(() -> assertThat(box.read("probe")).isNotEmpty().doesNotContain("run.shop"));
-        eventually(() -> assertThat(box.folder.resolve("survived")).exists());
+        eventually(() -> assertThat(box.directory.resolve("survived")).exists());
         box.reeve("kill survivor");
         eventually(() -> assertThat(box.services().stream()
                         .filter(service -> service.get("state").asString().equals("failed")))

@@ -43,7 +43,7 @@ class LogsTest extends EndToEnd {
 
         ByteArrayOutputStream expected = new ByteArrayOutputStream();
         expected.writeBytes("é\n".getBytes(UTF_8));
-        expected.writeBytes(Texts.bytes(box.folder.resolve("shapes")));
+        expected.writeBytes(Texts.bytes(box.directory.resolve("shapes")));
         assertThat(Arrays.mismatch(box.reeve("logs --raw").bytes(), expected.toByteArray()))
                 .isEqualTo(-1);
         assertThat(files("web.1")).hasSize(3).allMatch(file -> file.toFile().length() <= 10 << 20);
@@ -55,7 +55,7 @@ class LogsTest extends EndToEnd {
     }
 
     @Test
-    void aFollowerGetsEachLineOnceThroughRotationRestartsAndTheFoldersDeletion() {
+    void aFollowerGetsEachLineOnceThroughRotationRestartsAndTheDirectoriesDeletion() {
         box.write("count", GATE + """
                 [ -e again ] && { seq 30001 30100; exec sleep 600; }
                 echo 0; gate following
@@ -92,7 +92,7 @@ class LogsTest extends EndToEnd {
                 .hasSizeGreaterThan(10)
                 .containsOnly(true);
         assertThat(Arrays.mismatch(
-                        box.reeve("logs --raw --tail all").bytes(), Texts.bytes(box.folder.resolve("lines"))))
+                        box.reeve("logs --raw --tail all").bytes(), Texts.bytes(box.directory.resolve("lines"))))
                 .isEqualTo(-1);
     }
 
@@ -105,7 +105,7 @@ class LogsTest extends EndToEnd {
 
         Sandbox.signal(follower.id(), "STOP");
         box.write("frozen", "");
-        eventually(() -> assertThat(box.folder.resolve("done")).exists());
+        eventually(() -> assertThat(box.directory.resolve("done")).exists());
         Sandbox.signal(follower.id(), "CONT");
 
         eventually(() -> assertThat(follower.out().endsWith("\n3000000\n")).isTrue());

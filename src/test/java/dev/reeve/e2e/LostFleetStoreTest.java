@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -29,7 +29,7 @@ class LostFleetStoreTest extends EndToEnd {
         server.reeve("server init");
         server.reeve("server start");
         node = lan.add(21);
-        node.shell("\"$0\" image load <" + TestImages.folder().resolve("box.tar"));
+        node.shell("\"$0\" image load <" + TestImages.directory().resolve("box.tar"));
         join();
         box.manifest(
                 "db: {image: box, command: sleep 3600, stop_signal: SIGKILL, mem_limit: 64m, volumes: ['data:/data']}",

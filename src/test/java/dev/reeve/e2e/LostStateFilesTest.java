@@ -54,7 +54,7 @@ class LostStateFilesTest extends AsBothUsers {
         box.shell("cp $REEVE_HOME/state/networks.json older.json");
         box.reeve("restart");
         addresses = addresses();
-        lose("cp " + box.folder.resolve("older.json")
+        lose("cp " + box.directory.resolve("older.json")
                 + " networks.json; echo '{\"version\":1,\"images\":[]}' >images/index.json");
         box.reeve("up");
         box.reeve("run --no-deps web true");

@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -127,7 +127,7 @@ class LostStoreTest extends EndToEnd {
         box.up("web: {command: sleep 600}");
         ProcessId agent = box.agent();
         box.shell("cp -a \"$(dirname \"$(readlink /proc/" + box.shim("web").pid() + "/exe)\")\" other-build");
-        Path other = box.folder.resolve("other-build/reeve-client");
+        Path other = box.directory.resolve("other-build/reeve-client");
         String version = "python3 -c \"import sqlite3; db = sqlite3.connect('agent.db');"
                 + " db.execute('PRAGMA user_version = %%d' %% (db.execute('PRAGMA user_version').fetchone()[0] + %d))\"";
         List<List<String>> obstacles = List.of(

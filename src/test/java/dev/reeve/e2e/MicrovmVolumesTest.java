@@ -40,7 +40,7 @@ class MicrovmVolumesTest extends EndToEnd {
         assertThat(box.reeve("volume snapshot shop_data live").err()).isEmpty();
         box.inside("web", "rm /data/late /data/twin");
         box.reeve("volume backup shop_data live.tar --snapshot live");
-        assertThat(box.folder.resolve("live.tar").toFile().length()).isLessThan(1 << 20);
+        assertThat(box.directory.resolve("live.tar").toFile().length()).isLessThan(1 << 20);
         box.reeve("stop");
         box.reeve("volume restore shop_data live.tar");
         box.reeve("up");

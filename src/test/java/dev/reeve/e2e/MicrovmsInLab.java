@@ -2,7 +2,7 @@ package dev.reeve.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -25,7 +25,8 @@ final class MicrovmsInLab {
                     truncate -s 512m /dev/shm/disk
                     vgcreate lab $(losetup --find --show /dev/shm/disk)
                     lvcreate --thinpool pool --size 400m --poolmetadataspare n lab""");
-            String choice = firecracker.map(folder -> release(box, folder)).orElse("vmm: qemu, allow_emulation: false");
+            String choice =
+                    firecracker.map(directory -> release(box, directory)).orElse("vmm: qemu, allow_emulation: false");
             box.settings(TestKernel.settings("thin_pool: lab/pool, volume_size: 128m, " + choice));
             box.shell("\"$0\" image load $IMAGES/box.tar");
             box.write("key", "hunter2");
@@ -74,13 +75,13 @@ final class MicrovmsInLab {
     }
 
     /** Serves the two programs as their release has them. Returns the settings that install that. */
-    private static String release(Sandbox box, Path folder) {
+    private static String release(Sandbox box, Path directory) {
         String sha256 = box.shell("""
                 set -e
                 mkdir release-v1.16.1-x86_64
                 for name in firecracker jailer; do cp %s/$name release-v1.16.1-x86_64/$name-v1.16.1-x86_64; done
                 tar -c release-* | gzip -1 >release.tgz
-                sha256sum release.tgz | cut -c-64""".formatted(folder)).out().strip();
+                sha256sum release.tgz | cut -c-64""".formatted(directory)).out().strip();
         box.start("busybox", "httpd", "-f", "-p", "127.0.0.1:8000");
         return "vmm: firecracker, firecracker: {install: true, url: 'http://127.0.0.1:8000/release.tgz', sha256: "
                 + sha256 + "}";

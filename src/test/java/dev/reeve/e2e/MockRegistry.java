@@ -3,9 +3,9 @@ package dev.reeve.e2e;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.image.unpack.TarMaker;
-import dev.reeve.install.FileServer;
-import dev.reeve.json.Json;
+import dev.reeve.base.json.Json;
+import dev.reeve.host.image.unpack.TarMaker;
+import dev.reeve.host.install.FileServer;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;

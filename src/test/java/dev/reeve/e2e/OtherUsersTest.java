@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.linux.Mounts;
+import dev.reeve.base.linux.MountTable;
 import org.junit.jupiter.api.Test;
 
 /** Secrets, data and capabilities of services that a root agent runs as other users. */
@@ -43,8 +43,8 @@ class OtherUsersTest extends EndToEnd {
         box.reeve("agent stop --stop-services");
 
         box.inMountNamespace("mkdir disk; mount --bind disk /dev/shm");
-        assumeTrue(!Mounts.isInMemory(box.folder), "the tests' own folder is on a tmpfs");
+        assumeTrue(!MountTable.isInMemory(box.directory), "the tests' own folder is on a tmpfs");
         assertThat(box.begin("up").exits(1).err()).contains("there is no tmpfs for its secrets");
-        assertThat(box.folder.resolve("disk")).isEmptyDirectory();
+        assertThat(box.directory.resolve("disk")).isEmptyDirectory();
     }
 }

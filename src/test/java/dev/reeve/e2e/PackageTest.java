@@ -4,8 +4,8 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.daemon.Build;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.host.daemon.BuildDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -37,7 +37,7 @@ class PackageTest {
     @BeforeAll
     static void makePackages() {
         assumeTrue(Who.testsRunAsRoot(), "needs root; run the tests as root to include it");
-        packages = Checkout.scratchFolder();
+        packages = Checkout.scratchDirectory();
         Map<String, String> environment = new HashMap<>(System.getenv());
         environment.put("DPKG_DEB_COMPRESSOR_TYPE", "none");
         String script = "scripts/package $0; cd $0; mv *.deb reeve.deb; tar -xzf *.tar.gz";
@@ -91,7 +91,7 @@ class PackageTest {
         try (Sandbox box = new Sandbox(Who.ROOT);
                 Sandbox user = new Sandbox(Who.PLAIN_USER)) {
             enterBareMachine(box);
-            user.prefix.addAll(List.of("nsenter", "--mount", "--target=" + box.holder(), "--wdns=" + user.folder));
+            user.prefix.addAll(List.of("nsenter", "--mount", "--target=" + box.holder(), "--wdns=" + user.directory));
             box.shell("""
                     set -e
                     dpkg -i $PACKAGES/reeve.deb
@@ -141,7 +141,7 @@ class PackageTest {
                 test -f /etc/apparmor.d/reeve-container
                 if [ -e /etc/apparmor.d/abi/4.0 ]; then test -f /etc/apparmor.d/reeve-userns; else test ! -L /etc/apparmor.d/reeve-userns; fi
                 "$0" doctor --apparmor-profile userns | cmp - /usr/share/reeve/apparmor/reeve-userns
-                grep -F '"/usr/lib/reeve/*/reeve-shim"' /usr/share/reeve/apparmor/reeve-userns""".formatted(TestAppArmor.folder()));
+                grep -F '"/usr/lib/reeve/*/reeve-shim"' /usr/share/reeve/apparmor/reeve-userns""".formatted(TestAppArmor.directory()));
     }
 
     private static void upgradeAndRemove(Sandbox box, Sandbox user) {
@@ -177,7 +177,7 @@ class PackageTest {
             assertThat(box.reeve("--version").out()).contains(build);
 
             box.shell("$PACKAGES/$OLD/install && cp -a $PACKAGES/$OLD $NEW");
-            box.launcher = box.folder.resolve(".local/bin/reeve");
+            box.launcher = box.directory.resolve(".local/bin/reeve");
             box.up(COUNTER);
             ProcessId counter = box.process("counter");
             assertThat(Texts.read(Path.of("/proc/" + box.agent().pid() + "/maps")))
@@ -186,12 +186,12 @@ class PackageTest {
 
             box.shell("$NEW/install");
 
-            Path old = box.folder.resolve(".local/lib/reeve").resolve(build);
+            Path old = box.directory.resolve(".local/lib/reeve").resolve(build);
             assertThat(old).as("its shim still runs").exists();
             expectUpgraded(box, counter);
             box.shell("$NEW/install");
             assertThat(old).doesNotExist();
-            assertThat(box.folder.resolve(".local/share/man/man1/reeve.1")).exists();
+            assertThat(box.directory.resolve(".local/share/man/man1/reeve.1")).exists();
         }
     }
 
@@ -201,7 +201,7 @@ class PackageTest {
         try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
             List<String> command = new ArrayList<>(List.of("qemu-x86_64", "-cpu", "Nehalem"));
             // This mode refuses to start without the cache.
-            command.addAll(new Build(packages.resolve(build))
+            command.addAll(new BuildDirectory(packages.resolve(build))
                     .java(List.of("-XX:AOTMode=on"), "dev.reeve.Main", List.of("--version")));
 
             assertThat(box.start(command.toArray(String[]::new)).exits(0).out()).contains(build);

@@ -4,8 +4,8 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.linux.ProcessId;
-import dev.reeve.linux.Self;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
@@ -36,7 +36,7 @@ class PreflightTest extends EndToEnd {
             assertThat(box.begin("up").exits(1).err()).contains(clashes);
             assertThat(box.events())
                     .anyMatch(event -> event.startsWith("web pre-flight error (ports): port " + clashes[0]));
-            assertThat(box.folder.resolve("ran")).doesNotExist();
+            assertThat(box.directory.resolve("ran")).doesNotExist();
         }
 
         eventually(() -> assertThat(box.state("web")).isEqualTo("running"));
@@ -107,7 +107,8 @@ class PreflightTest extends EndToEnd {
         Path settings = box.home().resolve("etc/agent.yaml");
         Texts.write(settings, "memory: {resreve: 1g}");
         assertThat(box.begin("up").exits(2).err()).contains("agent.yaml:1:10", "Did you mean 'reserve'?");
-        Texts.write(settings, "memory: {reserve: " + (Self.totalMemoryBytes() - (100 << 20)) + ", overhead: 2m}");
+        Texts.write(
+                settings, "memory: {reserve: " + (CurrentProcess.totalMemoryBytes() - (100 << 20)) + ", overhead: 2m}");
 
         String report =
                 "its mem_limit of 64m does not fit: 34M of the 100M that can be allocated is left; lower it to 32m, or stop shop/a (66M)";
@@ -118,7 +119,7 @@ class PreflightTest extends EndToEnd {
 
     @Test
     void inAComposeFileOnlyReservationsCountAndTheyChangeWithoutARestart() throws IOException {
-        box.settings("memory: {reserve: " + (Self.totalMemoryBytes() - (100 << 20)) + "}");
+        box.settings("memory: {reserve: " + (CurrentProcess.totalMemoryBytes() - (100 << 20)) + "}");
         String manifest = """
                 services:
                   a: {runtime: process, command: sleep 600, mem_limit: 1g, mem_reservation: %s}
@@ -140,7 +141,7 @@ class PreflightTest extends EndToEnd {
     @Test
     void aProgramThatAnyoneCanChangeRunsWithAWarning() {
         box.shell("printf '#!/bin/sh\\nexec sleep 600' >open; chmod 777 open");
-        String warning = "any user can change " + box.folder.resolve("open");
+        String warning = "any user can change " + box.directory.resolve("open");
 
         assertThat(box.up("web: {command: ./open}").err()).contains("warning: web: " + warning);
 

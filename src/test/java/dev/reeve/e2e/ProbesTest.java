@@ -5,7 +5,7 @@ import static dev.reeve.e2e.Sandbox.freePort;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -122,7 +122,7 @@ class ProcessTest extends EndToEnd {
         ProcessId web = box.process("web");
 
         box.shell("cat /dev/zero >\"$REEVE_HOME/filler\"; touch full");
-        eventually(() -> assertThat(box.folder.resolve("printed")).exists());
+        eventually(() -> assertThat(box.directory.resolve("printed")).exists());
         eventually(() ->
                 assertThat(box.service("loud").get("lost_log_bytes").asLong()).isBetween(2_990_000L, 3_000_000L));
         box.manifest("other: {command: touch ran}");
@@ -147,12 +147,12 @@ class ProcessTest extends EndToEnd {
     void eachByteOfAFloodThatFillsTheDiskIsKeptInItsPlaceOrCountedAsLost() {
         box.inMountNamespace("mkdir \"$REEVE_HOME\"; mount -t tmpfs -o size=8m none \"$REEVE_HOME\"");
         box.shell("seq 3000000 >lines");
-        byte[] lines = Texts.bytes(box.folder.resolve("lines"));
+        byte[] lines = Texts.bytes(box.directory.resolve("lines"));
         box.up("loud: {command: 'until [ -e go ]; do sleep 0.05; done; cat lines; touch printed; exec sleep 600'}");
 
         box.write("go", "");
 
-        eventually(() -> assertThat(box.folder.resolve("printed")).exists());
+        eventually(() -> assertThat(box.directory.resolve("printed")).exists());
         eventually(() -> {
             byte[] kept = box.shell("cat \"$REEVE_HOME\"/log/shop/loud.1/*.log").bytes();
             assertThat(kept.length + box.service("loud").get("lost_log_bytes").asInt())

@@ -3,8 +3,8 @@ package dev.reeve.e2e;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.install.FileServer;
-import dev.reeve.json.Json;
+import dev.reeve.base.json.Json;
+import dev.reeve.host.install.FileServer;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

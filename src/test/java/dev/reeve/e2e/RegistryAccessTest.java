@@ -86,13 +86,13 @@ class RegistryAccessTest extends EndToEnd {
         }
         pull("registry.test").exits(1);
 
-        String folder = "/etc/docker/certs.d/registry.test:5001";
-        box.shell("mkdir %1$s; cp ca.crt %1$s".formatted(folder));
+        String directory = "/etc/docker/certs.d/registry.test:5001";
+        box.shell("mkdir %1$s; cp ca.crt %1$s".formatted(directory));
         assertThat(pull("registry.test:5001").exits(1).err()).contains("wants a client certificate");
-        box.shell("cp client.crt " + folder + "/client.cert");
+        box.shell("cp client.crt " + directory + "/client.cert");
         assertThat(pull("registry.test:5001").exits(1).err()).contains("needs client.key beside it");
         for (String form : List.of("pkey", "ec")) {
-            box.shell("openssl %s -in client.key -out %s/client.key".formatted(form, folder));
+            box.shell("openssl %s -in client.key -out %s/client.key".formatted(form, directory));
             pull("registry.test:5001").exits(0);
         }
     }
@@ -106,7 +106,7 @@ class RegistryAccessTest extends EndToEnd {
         awaitPort("127.0.0.1", 3128);
         awaitPort("127.0.0.1", 1080);
         box.settings("images: {registries: {'registry.test:5000': {insecure: true}}}");
-        box.environment.put("SSL_CERT_FILE", box.folder.resolve("ca.crt").toString());
+        box.environment.put("SSL_CERT_FILE", box.directory.resolve("ca.crt").toString());
         String good = "http://ada:hunter%32@127.0.0.1:3128";
 
         assertThat(pull("registry.test", "HTTPS_PROXY=127.0.0.1:3128").exits(1).err())

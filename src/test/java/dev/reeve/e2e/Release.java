@@ -21,7 +21,7 @@ final class Release {
     static synchronized Path client() {
         if (client == null) {
             Path build = System.getenv(VARIABLE) == null ? built() : Path.of(System.getenv(VARIABLE));
-            Path copy = Checkout.scratchFolder();
+            Path copy = Checkout.scratchDirectory();
             Runtime.getRuntime().addShutdownHook(new Thread(() -> Checkout.delete(copy)));
             run("cp -a \"$0/.\" \"$1/release\" && chmod -R a+rX \"$1\"", build, copy)
                     .exits(0);
@@ -37,7 +37,7 @@ final class Release {
             assumeTrue(
                     run("git cat-file -e " + COMMIT + "^{commit}", kept, kept).code() == 0,
                     "needs the commit " + COMMIT + " (git fetch --unshallow), or its build in " + VARIABLE);
-            Path sources = Checkout.scratchFolder();
+            Path sources = Checkout.scratchDirectory();
             try {
                 run("""
                         git archive %s | tar -x -C "$1"

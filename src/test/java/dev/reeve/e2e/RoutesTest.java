@@ -8,9 +8,9 @@ import static dev.reeve.e2e.Household.ROUTER;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.daemon.Home;
-import dev.reeve.daemon.Units;
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.daemon.UnitTemplates;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -187,7 +187,8 @@ class RoutesTest extends EndToEnd {
     }
 
     private void runEarlyBootUnit() throws IOException {
-        Units units = new Units(Home.of(box.environment, box.folder, 0), box.launcher, Map.of(), true);
+        UnitTemplates units =
+                new UnitTemplates(ReeveHome.of(box.environment, box.directory, 0), box.launcher, Map.of(), true);
         units.agent().files().forEach((name, text) -> box.write("units/" + name, text));
         box.shell(
                 "sed -n 's/^ExecStart=-\\(.*\\)/\\1 || true/p; s/^ExecStart=//p' units/reeve-kill-switch*.service | sh -e");
@@ -260,7 +261,7 @@ class RoutesTest extends EndToEnd {
         Household home = new Household(box);
         box.write("redsocks", "#!/bin/sh\necho out of order >&2\n");
         box.shell("chmod 755 redsocks");
-        box.settings("tools: {redsocks: " + box.folder.resolve("redsocks") + "}");
+        box.settings("tools: {redsocks: " + box.directory.resolve("redsocks") + "}");
         box.manifest(PROXY, "routes: {tv: {devices: [192.168.1.30], via: proxy}}");
 
         assertThat(box.begin("up").exits(1).err())

@@ -5,12 +5,12 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
-import dev.reeve.json.Json;
-import dev.reeve.linux.FileLocks;
-import dev.reeve.linux.Folders;
-import dev.reeve.linux.ProcessEntry;
-import dev.reeve.linux.ProcessId;
-import dev.reeve.manifest.spec.Signal;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.FileLocks;
+import dev.reeve.base.linux.ProcessEntry;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.base.value.Signal;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -32,7 +32,7 @@ import tools.jackson.databind.JsonNode;
 /** A project folder and a {@code REEVE_HOME} for one test. Closing it stops all, and fails if anything is left behind. */
 public final class Sandbox implements AutoCloseable {
 
-    public final Path folder;
+    public final Path directory;
     final Map<String, String> environment = new HashMap<>();
     final List<String> prefix = new ArrayList<>();
     Path launcher = Checkout.launcher();
@@ -46,11 +46,11 @@ public final class Sandbox implements AutoCloseable {
     public Sandbox(Who who) {
         assumeTrue(who == Who.PLAIN_USER || Who.testsRunAsRoot(), "needs root; run the tests as root to include it");
         this.who = who;
-        base = Checkout.scratchFolder();
-        folder = base.resolve("shop");
+        base = Checkout.scratchDirectory();
+        directory = base.resolve("shop");
         Texts.write(base.resolve("output/.keep"), "");
         environment.putAll(
-                Map.of("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", "HOME", folder.toString(), "LANG", "C.UTF-8"));
+                Map.of("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", "HOME", directory.toString(), "LANG", "C.UTF-8"));
         environment.put("REEVE_SYSTEMD", "no"); // keeps its cgroups below those of the tests
         environment.put("REEVE_JAVA_HOME", System.getProperty("java.home"));
         if (who == Who.ROOT) {
@@ -94,11 +94,11 @@ public final class Sandbox implements AutoCloseable {
     }
 
     void write(String name, String text) {
-        Texts.write(folder.resolve(name), text);
+        Texts.write(directory.resolve(name), text);
     }
 
     String read(String name) {
-        return Texts.read(folder.resolve(name));
+        return Texts.read(directory.resolve(name));
     }
 
     /** Starts a command as the sandbox's user. */
@@ -110,7 +110,7 @@ public final class Sandbox implements AutoCloseable {
     }
 
     Job startAsTester(List<String> command) {
-        Job job = new Job(command, folder, environment, base.resolve("output"));
+        Job job = new Job(command, directory, environment, base.resolve("output"));
         jobs.add(job);
         return job;
     }
@@ -228,7 +228,7 @@ public final class Sandbox implements AutoCloseable {
         Job keeper = startAsTester(unshare);
         eventually(() -> assertThat(keeper.out()).as(keeper.err()).contains("ready"));
         holder = keeper.id().pid();
-        prefix.addAll(List.of("nsenter", "--target", Integer.toString(holder), "--wdns=" + folder));
+        prefix.addAll(List.of("nsenter", "--target", Integer.toString(holder), "--wdns=" + directory));
         prefix.addAll(kinds);
     }
 
@@ -347,7 +347,8 @@ public final class Sandbox implements AutoCloseable {
                     && !Texts.read(proc.resolve("cmdline")).contains("reeve")) {
                 return false;
             }
-            for (Path link : Stream.concat(Stream.of(proc.resolve("cwd")), Folders.list(proc.resolve("fd")).stream())
+            for (Path link : Stream.concat(
+                            Stream.of(proc.resolve("cwd")), Directories.list(proc.resolve("fd")).stream())
                     .toList()) {
                 if (Files.readSymbolicLink(link).startsWith(base)) {
                     return true;

@@ -4,7 +4,7 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,7 +21,7 @@ class SecretsTest extends AsBothUsers {
                 "bash", "-c", "printf %s \"$2\" | \"$0\" secret set \"$1\"", box.launcher.toString(), name, value);
     }
 
-    private Path folderOf(String service) {
+    private Path directoryOf(String service) {
         return Path.of(box.inside(service, "printf %s \"$REEVE_SECRETS_DIR\""));
     }
 
@@ -85,25 +85,25 @@ class SecretsTest extends AsBothUsers {
         assertThat(set("shop.db", FIRST).exits(0).out()).isEqualTo("shop.db: version 1\n");
         box.reeve("up");
         box.reeve("stop idle");
-        Path first = folderOf("db");
+        Path first = directoryOf("db");
         assertThat(first.resolve("password")).hasContent(FIRST);
         assertThat(Files.getFileStore(first).type()).isEqualTo("tmpfs");
         assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(first.resolve("password"))))
                 .isEqualTo("r--------");
-        assertThat(Texts.list(folderOf("web")))
+        assertThat(Texts.list(directoryOf("web")))
                 .singleElement()
                 .satisfies(file -> assertThat(file).hasContent("from-the-env1ronment"));
 
         ProcessId web = box.process("web");
         assertThat(set("shop.db", SECOND).exits(0).out()).isEqualTo("shop.db: version 2; restarted shop/db\n");
         assertThat(set("shop.db", SECOND).exits(0).out()).isEqualTo("shop.db: unchanged at version 2\n");
-        assertThat(folderOf("db").resolve("password")).hasContent(SECOND);
+        assertThat(directoryOf("db").resolve("password")).hasContent(SECOND);
         assertThat(first.getParent()).doesNotExist();
         assertThat(box.state("idle")).isEqualTo("stopped");
         assertThat(box.logs("job")).isEqualTo("ran\n");
         box.reeve("up");
         assertThat(box.process("web")).isEqualTo(web);
-        assertThat(folderOf("idle").resolve("password")).hasContent(SECOND);
+        assertThat(directoryOf("idle").resolve("password")).hasContent(SECOND);
 
         box.environment.put("TOKEN", "rotated-t0ken");
         assertThat(box.reeve("up --dry-run").out()).containsPattern("web +restart +changed: version of secret token");
@@ -150,7 +150,7 @@ class SecretsTest extends AsBothUsers {
         assertThat(failed.err()).contains("exit code 1: [secret], so the update was rolled back", "| [secret]");
         assertThat(failed.err() + box.events() + box.services()).doesNotContain(SECOND);
 
-        Path before = folderOf("web");
+        Path before = directoryOf("web");
         ProcessId shim = box.shim("web");
         Sandbox.kill(box.agent());
         Sandbox.signal(shim, "TERM");
@@ -164,6 +164,6 @@ class SecretsTest extends AsBothUsers {
         assertThat(set("other", "value").exits(1).err()).contains("is gone");
         box.shell("mv key \"$REEVE_HOME/etc/secret.key\"");
         box.reeve("start");
-        assertThat(folderOf("web").resolve("key")).hasContent(FIRST);
+        assertThat(directoryOf("web").resolve("key")).hasContent(FIRST);
     }
 }

@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -119,7 +119,7 @@ class SiteTest extends EndToEnd {
         box.begin("site create -M doubt.yaml").exits(1);
         assertThat(box.begin("site destroy -M doubt.yaml").exits(1).out())
                 .contains("Permission denied", "only way to its children");
-        assertThat(box.folder.resolve("ran")).doesNotExist();
+        assertThat(box.directory.resolve("ran")).doesNotExist();
 
         aServerOnAnotherHostOutlivesItsConnectionAndIsStoppedAtAnInterrupt();
         everydayCommandsReachAnotherAgent();
@@ -136,7 +136,7 @@ class SiteTest extends EndToEnd {
 
         Job operator = box.begin("site create -M slow.yaml -H hub");
         ProcessId command = box.processIn("slow.pid");
-        assertThat(box.folder.resolve("hub/reeve/run/server-44443.pid")).exists();
+        assertThat(box.directory.resolve("hub/reeve/run/server-44443.pid")).exists();
         Sandbox.signal(operator.id(), "TERM");
 
         operator.exits(143);

@@ -19,7 +19,7 @@ class SoakTest {
                 "--kills=8",
                 "--calm=15",
                 "--runtimes=process,container",
-                "--images=" + TestImages.folder());
+                "--images=" + TestImages.directory());
         Checkout.root();
 
         Job soak = new Job(command, Checkout.SOURCES, System.getenv(), output);

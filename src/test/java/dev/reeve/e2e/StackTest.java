@@ -4,7 +4,7 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static dev.reeve.e2e.Sandbox.freePort;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -19,7 +19,7 @@ class StackTest extends AsBothUsers {
                 "COMPOSE_FILE",
                         Checkout.root().resolve("examples/stack/reeve.yaml").toString(),
                 "STACK_USER", who == Who.ROOT ? "postgres" : "",
-                "STACK_DATA", box.folder.resolve("shared/data").toString(),
+                "STACK_DATA", box.directory.resolve("shared/data").toString(),
                 "PG_BIN",
                         Texts.list(Path.of("/usr/lib/postgresql"))
                                 .getLast()

@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import org.junit.jupiter.api.Test;
 
 class StoppingTest extends AsBothUsers {
@@ -110,6 +110,6 @@ class StoppingTest extends AsBothUsers {
 
         assertThat(up.exits(1).err()).contains("was stopped by another command");
         eventually(() -> assertThat(probe.isAlive()).isFalse());
-        assertThat(box.folder.resolve("ran")).doesNotExist();
+        assertThat(box.directory.resolve("ran")).doesNotExist();
     }
 }

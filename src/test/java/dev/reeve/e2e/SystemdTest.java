@@ -4,9 +4,9 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.reeve.daemon.Home;
-import dev.reeve.daemon.UnitSet;
-import dev.reeve.daemon.Units;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.daemon.UnitSet;
+import dev.reeve.host.daemon.UnitTemplates;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -37,18 +37,18 @@ class SystemdTest extends EndToEnd {
         return listener;
     }
 
-    private Units units(String home, Path client, boolean system) {
+    private UnitTemplates units(String home, Path client, boolean system) {
         Map<String, String> environment = Map.of("REEVE_HOME", home, "PATH", home + "/bin:/usr/bin");
-        return new Units(Home.of(environment, box.folder, 0), client, environment, system);
+        return new UnitTemplates(ReeveHome.of(environment, box.directory, 0), client, environment, system);
     }
 
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void unitsPassSystemdsChecksAndKeepOddPathsAsTheyAre(boolean system) throws IOException {
-        String home = box.folder + "/a \"b\" \\n 'c' %h ${HOME} @CLIENT@ é";
-        Path client = box.folder.resolve("my 100%n $build/reeve");
+        String home = box.directory + "/a \"b\" \\n 'c' %h ${HOME} @CLIENT@ é";
+        Path client = box.directory.resolve("my 100%n $build/reeve");
         box.start("install", "-D", "/bin/true", client.toString()).exits(0);
-        Units units = units(home, client, system);
+        UnitTemplates units = units(home, client, system);
         for (UnitSet set : List.of(units.agent(), units.server(8443, "::1"))) {
             set.files().forEach((name, text) -> box.write("units/" + name, text));
             set.choices().forEach((name, text) -> box.write("units/" + name, text));
@@ -77,7 +77,7 @@ class SystemdTest extends EndToEnd {
 
     @Test
     void theAgentTellsSystemdHowItIsAndGivesTheJournalLevels() {
-        Job systemd = listen(box.folder + "/notify");
+        Job systemd = listen(box.directory + "/notify");
         String run = "export NOTIFY_SOCKET=$PWD/notify WATCHDOG_USEC=300000"
                 + " JOURNAL_STREAM=$(stat -Lc %d:%i /proc/$$/fd/2); exec \"$0\" agent run --unit";
         box.up("web: {command: env; sleep 600}");
@@ -109,7 +109,7 @@ class SystemdTest extends EndToEnd {
     @Test
     void theServerAnswersTheCallerWhoseConnectionStartedIt() {
         int port = Sandbox.freePort();
-        String address = "@" + box.folder;
+        String address = "@" + box.directory;
         Job systemd = listen(address);
         box.reeve("server init");
         Job server = box.start(

@@ -7,24 +7,24 @@ import java.util.Optional;
 /** Debian's package apparmor, unpacked and never installed, since that would load profiles into this machine's kernel. */
 final class TestAppArmor {
     /** In the lab it is given, because the lab has no network. */
-    private static Path folder = Optional.ofNullable(System.getProperty("lab.apparmor"))
+    private static Path directory = Optional.ofNullable(System.getProperty("lab.apparmor"))
             .map(Path::of)
             .orElse(null);
 
     private TestAppArmor() {}
 
     /** It holds {@code apparmor_parser} and {@code apparmor.d}. */
-    static synchronized Path folder() {
-        if (folder == null) {
-            Path made = Checkout.scratchFolder();
+    static synchronized Path directory() {
+        if (directory == null) {
+            Path made = Checkout.scratchDirectory();
             Runtime.getRuntime().addShutdownHook(new Thread(() -> Checkout.delete(made)));
             String script = """
                     apt-get download -qq -o APT::Sandbox::User="$(id -un)" apparmor
                     dpkg-deb --extract apparmor_*.deb unpacked
                     cp -a "$(find unpacked -type f -path '*sbin/apparmor_parser')" unpacked/etc/apparmor.d .""";
             new Job(List.of("sh", "-ec", script), made, System.getenv(), made).exits(0);
-            folder = made;
+            directory = made;
         }
-        return folder;
+        return directory;
     }
 }

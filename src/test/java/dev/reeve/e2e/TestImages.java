@@ -9,28 +9,28 @@ import java.util.Optional;
 /** The images of {@code scripts/test-images}, made once, and a sandbox's own network to run them in. */
 public final class TestImages {
     /** In the lab it is given, because the host has made it. */
-    private static Path folder =
+    private static Path directory =
             Optional.ofNullable(System.getProperty("lab.images")).map(Path::of).orElse(null);
 
     private TestImages() {}
 
     /** It holds the OCI layout {@code layout}, and {@code box.tar}, which is BusyBox alone as a docker-archive. */
-    public static synchronized Path folder() {
+    public static synchronized Path directory() {
         assumeTrue(Who.testsRunAsRoot(), "the images are made, and their networks are fenced off, as root");
-        if (folder == null) {
-            Path made = Checkout.scratchFolder();
+        if (directory == null) {
+            Path made = Checkout.scratchDirectory();
             Runtime.getRuntime().addShutdownHook(new Thread(() -> Checkout.delete(made)));
             String script =
                     "scripts/test-images $0/layout; skopeo copy -q oci:$0/layout:box docker-archive:$0/box.tar:box:latest; chmod a+r $0/box.tar";
             new Job(List.of("sh", "-ec", script, made.toString()), Checkout.SOURCES, System.getenv(), made).exits(0);
-            folder = made;
+            directory = made;
         }
-        return folder;
+        return directory;
     }
 
     /** Moves the sandbox into namespaces of its own, in which a plain user has what rootless containers need. */
     static void isolate(Sandbox box) {
-        box.environment.put("IMAGES", folder().toString());
+        box.environment.put("IMAGES", directory().toString());
         box.inNamespaces(List.of("--net", "--mount"), """
                 ip link set lo up
                 mkdir -p /dev/net

@@ -3,8 +3,8 @@ package dev.reeve.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.linux.ProcessId;
-import dev.reeve.linux.Self;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -14,16 +14,16 @@ import java.util.regex.Pattern;
 /** The guests' kernel, which Reeve gets from the distribution once for all tests. */
 final class TestKernel {
     /** In the lab it is given, because the host has made it. */
-    private static Path folder =
+    private static Path directory =
             Optional.ofNullable(System.getProperty("lab.kernel")).map(Path::of).orElse(null);
 
     private TestKernel() {}
 
     /** It holds {@code vmlinux} and {@code modules}. */
-    static synchronized Path folder() {
-        assumeTrue(Self.architecture().equals("amd64"), "microVMs need an x86-64 machine");
-        if (folder == null) {
-            Path made = Checkout.scratchFolder();
+    static synchronized Path directory() {
+        assumeTrue(CurrentProcess.architecture().equals("amd64"), "microVMs need an x86-64 machine");
+        if (directory == null) {
+            Path made = Checkout.scratchDirectory();
             Runtime.getRuntime().addShutdownHook(new Thread(() -> Checkout.delete(made)));
             String script = """
                     export REEVE_HOME=$0/home REEVE_SYSTEMD=no
@@ -43,14 +43,14 @@ final class TestKernel {
                     System.getenv(),
                     made);
             assertThat(doctor.exits(0).out()).containsPattern("microvms +ok +QEMU's emulation booted Linux \\d");
-            folder = made.resolve("kernel");
+            directory = made.resolve("kernel");
         }
-        return folder;
+        return directory;
     }
 
     /** {@code more} are further keys of {@code microvm}. */
     static String settings(String more) {
-        return "microvm: {kernel: %1$s/vmlinux, modules: %1$s/modules, %2$s}\n".formatted(folder(), more);
+        return "microvm: {kernel: %1$s/vmlinux, modules: %1$s/modules, %2$s}\n".formatted(directory(), more);
     }
 
     /** As {@link TestImages#furnish}, for emulated microVMs. */
@@ -61,11 +61,11 @@ final class TestKernel {
 
     /** The folder that has both Firecracker and its jailer. */
     static Optional<Path> firecracker() {
-        String folders = System.getProperty(
+        String directories = System.getProperty(
                 "lab.firecracker",
                 System.getenv().getOrDefault("REEVE_TEST_FIRECRACKER_DIR", "") + ":" + System.getenv("PATH"));
         return Pattern.compile(":")
-                .splitAsStream(folders)
+                .splitAsStream(directories)
                 .filter(name -> !name.isEmpty())
                 .map(Path::of)
                 .filter(place ->

@@ -2,7 +2,7 @@ package dev.reeve.e2e;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.linux.Folders;
+import dev.reeve.base.linux.Directories;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -39,9 +39,9 @@ final class Texts {
         }
     }
 
-    static List<Path> list(Path folder) {
+    static List<Path> list(Path directory) {
         try {
-            return Folders.list(folder);
+            return Directories.list(directory);
         } catch (IOException failure) {
             throw new UncheckedIOException(failure);
         }

@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import org.junit.jupiter.api.Test;
 
 /** {@code reeve top} in a real terminal. */
@@ -20,7 +20,7 @@ class TopTest extends EndToEnd {
                 "db: {command: 'cat said; touch more; exec tail -f more'}\nweb: {command: 'echo from web; exec sleep 600', depends_on: [db]}");
         assertThat(box.begin("top").exits(2).err()).contains("needs a terminal");
         box.start("tmux", "-S", "tmux.sock", "-u", "-D");
-        eventually(() -> assertThat(box.folder.resolve("tmux.sock")).exists());
+        eventually(() -> assertThat(box.directory.resolve("tmux.sock")).exists());
         box.shell(
                 "tmux -S tmux.sock new -d -x 100 -y 20 sh -c 'echo before; \"$0\" top; echo exit $?; stty -a; exec sleep 600' \"$0\"");
 

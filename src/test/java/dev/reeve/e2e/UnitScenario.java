@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.List;
 

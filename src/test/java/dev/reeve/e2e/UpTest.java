@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.linux.ProcessId;
+import dev.reeve.base.linux.ProcessId;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -137,7 +137,7 @@ class UpTest extends AsBothUsers {
         assertThat(box.process("web")).isEqualTo(web);
         box.reeve("down");
         assertThat(web.isAlive()).isFalse();
-        assertThat(box.folder.resolve("ran")).doesNotExist();
+        assertThat(box.directory.resolve("ran")).doesNotExist();
     }
 
     @Test
@@ -147,7 +147,7 @@ class UpTest extends AsBothUsers {
         box.write("other/shop/reeve.yaml", box.read("reeve.yaml"));
 
         assertThat(box.begin("up -f other/shop/reeve.yaml").exits(1).err())
-                .contains("belongs to " + box.folder.resolve("reeve.yaml"));
+                .contains("belongs to " + box.directory.resolve("reeve.yaml"));
         box.begin("-f other/shop/reeve.yaml down").exits(1);
         box.shell("rm reeve.yaml");
         assertThat(box.process("web")).isEqualTo(web);
@@ -177,9 +177,9 @@ class UpTest extends AsBothUsers {
                         + service.get("reason").asString().replaceFirst(";.*", ""))
                 .containsExactly(
                         "backing_off could not start: 'no-such-program' is not in the service's PATH",
-                        "failed could not start: " + box.folder.resolve("text") + " is not executable",
-                        "backing_off could not start: its working_dir " + box.folder.resolve("nowhere")
-                                + " is not a folder",
+                        "failed could not start: " + box.directory.resolve("text") + " is not executable",
+                        "backing_off could not start: its working_dir " + box.directory.resolve("nowhere")
+                                + " is not a directory",
                         "backing_off could not start: cannot run './orphan': no such file or directory"));
     }
 }

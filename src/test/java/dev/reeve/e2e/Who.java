@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import dev.reeve.linux.Self;
+import dev.reeve.base.linux.CurrentProcess;
 import java.util.List;
 
 /** Whom Reeve runs as. Root uses the build with ASan and UBSan, and a plain user the ordinary one. */
@@ -11,7 +11,7 @@ public enum Who {
     static final int NOBODY = 65_534;
 
     static boolean testsRunAsRoot() {
-        return Self.uid() == 0;
+        return CurrentProcess.uid() == 0;
     }
 
     /** What to put before a command. */

@@ -1,14 +1,14 @@
 package dev.reeve.e2e;
 
-import dev.reeve.install.FileServer;
-import dev.reeve.linux.Self;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.host.install.FileServer;
 import java.io.IOException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
 /** A plain user's test with a registry on the loopback address. */
 abstract class WithMockRegistry extends EndToEnd {
-    static final String OWN = Self.architecture();
+    static final String OWN = CurrentProcess.architecture();
 
     FileServer server;
     MockRegistry registry;

@@ -3,13 +3,13 @@ package dev.reeve.fuzz;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.api.LogRecord;
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.linux.Trees;
-import dev.reeve.logs.LogEntry;
-import dev.reeve.logs.LogFolders;
-import dev.reeve.logs.LogQuery;
-import dev.reeve.logs.MergedLog;
+import dev.reeve.api.logs.LogEntry;
+import dev.reeve.api.logs.LogQuery;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.FileTrees;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.host.logs.LogDirectories;
+import dev.reeve.host.logs.MergedLog;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -35,15 +35,15 @@ final class LogTarget implements Target {
 
     @Override
     public void check(byte[] input) throws IOException, InterruptedException {
-        LogFolders folders = new LogFolders(Files.createTempDirectory("reeve-fuzz-"));
+        LogDirectories directories = new LogDirectories(Files.createTempDirectory("reeve-fuzz-"));
         try {
-            Path folder = Files.createDirectories(folders.of(SOURCE));
-            Files.write(folder.resolve("1800000000000.idx"), input);
-            Files.writeString(folder.resolve("current.log"), OUTPUT);
+            Path directory = Files.createDirectories(directories.of(SOURCE));
+            Files.write(directory.resolve("1800000000000.idx"), input);
+            Files.writeString(directory.resolve("current.log"), OUTPUT);
             for (long tail : List.of(LogQuery.ALL, 2L)) {
                 StringBuilder read = new StringBuilder();
                 MergedLog.read(
-                        folders, () -> List.of(SOURCE), new LogQuery(tail, Instant.EPOCH, null, false), entry -> {
+                        directories, () -> List.of(SOURCE), new LogQuery(tail, Instant.EPOCH, null, false), entry -> {
                             Json.write(LogRecord.of(entry));
                             read.append(entry instanceof LogEntry.Line line ? line.text() : "");
                             assertThat(read.length())
@@ -54,7 +54,7 @@ final class LogTarget implements Target {
         } catch (IOException refused) {
             assertThat(refused).hasMessageContaining("newer Reeve");
         } finally {
-            Trees.remove(folders.root());
+            FileTrees.remove(directories.root());
         }
     }
 }

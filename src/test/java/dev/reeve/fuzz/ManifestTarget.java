@@ -3,11 +3,11 @@ package dev.reeve.fuzz;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.json.Json;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.json.Json;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ResolvedForm;
-import dev.reeve.manifest.spec.InvalidValueException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,8 +1,8 @@
 package dev.reeve.fuzz;
 
-import dev.reeve.download.Sha256;
-import dev.reeve.image.unpack.LayerTarget;
-import dev.reeve.runtime.shim.RunRecordTarget;
+import dev.reeve.base.value.Sha256;
+import dev.reeve.host.image.unpack.LayerTarget;
+import dev.reeve.host.shim.RunRecordTarget;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

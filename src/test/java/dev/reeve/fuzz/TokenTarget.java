@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.reeve.server.trust.Denial;
-import dev.reeve.server.trust.Pass;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.tls.BearerToken;
 import dev.reeve.server.trust.SigningKeys;
-import dev.reeve.server.trust.Token;
+import dev.reeve.server.trust.TokenClaims;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -19,7 +19,7 @@ final class TokenTarget implements Target {
     private final SigningKeys keys = new SigningKeys(Path.of("src/test/resources/dev/reeve/server/trust/signing.json"));
 
     private String genuine() throws IOException {
-        return keys.mint(Token.Kind.NODE, "n1", "web", Instant.parse("2100-01-01T00:00:00Z"), "0".repeat(64));
+        return keys.mint(TokenClaims.Kind.NODE, "n1", "web", Instant.parse("2100-01-01T00:00:00Z"), "0".repeat(64));
     }
 
     @Override
@@ -33,14 +33,14 @@ final class TokenTarget implements Target {
     public void check(byte[] input) throws IOException {
         String genuine = genuine();
         String text = new String(input, ISO_8859_1);
-        Pass.read(text).ifPresent(pass -> assertThat(pass.reveal()).isEqualTo(text.strip()));
+        BearerToken.read(text).ifPresent(pass -> assertThat(pass.reveal()).isEqualTo(text.strip()));
         for (String token : List.of(
                 text,
                 genuine.replaceFirst(
                         "\\..*\\.",
                         "." + Base64.getUrlEncoder().withoutPadding().encodeToString(input) + "."))) {
             if (!token.equals(genuine)) {
-                assertThatThrownBy(() -> keys.verify(token)).isInstanceOf(Denial.class);
+                assertThatThrownBy(() -> keys.verify(token)).isInstanceOf(RequestDeniedException.class);
             }
         }
     }

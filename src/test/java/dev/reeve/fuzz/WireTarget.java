@@ -5,14 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Event;
-import dev.reeve.api.Frames;
-import dev.reeve.fleet.Administrator;
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.lifecycle.Moment;
-import dev.reeve.logs.LogQuery;
-import dev.reeve.wire.Ask;
-import dev.reeve.wire.Message;
+import dev.reeve.api.FrameStream;
+import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.api.wire.Request;
+import dev.reeve.base.json.Json;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.server.fleet.Administrator;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
@@ -24,27 +24,27 @@ final class WireTarget implements Target {
     public List<byte[]> seeds() {
         Event event = Event.about(new InstanceId("shop", "web", 1), Instant.EPOCH, Event.Type.EXEC, "a");
         return Stream.of(
-                        new Ask.Envelope(
+                        new Request.Envelope(
                                 1,
                                 Administrator.ask(
                                         "shop",
                                         "{web: {image: a, ports: ['1:2'], healthcheck: {tcp: 1}}}",
                                         AgentApi.Mode.WAIT),
                                 ""),
-                        new Ask.Envelope(
+                        new Request.Envelope(
                                 1,
-                                new Ask.Logs("shop", List.of("web"), new LogQuery(1, Instant.EPOCH, null, true)),
+                                new Request.Logs("shop", List.of("web"), new LogQuery(1, Instant.EPOCH, null, true)),
                                 ""),
-                        new Message.Reports(new Moment(1), List.of(), List.of(event), 1))
+                        new LinkMessage.Reports(new MonotonicTime(1), List.of(), List.of(event), 1))
                 .map(value -> Json.write(value).getBytes(UTF_8))
                 .toList();
     }
 
     @Override
     public void check(byte[] input) {
-        for (Class<?> type : List.of(Ask.Envelope.class, Message.class)) {
+        for (Class<?> type : List.of(Request.Envelope.class, LinkMessage.class)) {
             try {
-                assertThat(new Frames.Frame('Q', input).json(type)).isInstanceOf(type);
+                assertThat(new FrameStream.Frame('Q', input).json(type)).isInstanceOf(type);
             } catch (IOException refused) {
                 assertThat(refused.getMessage()).isNotBlank();
             }

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.CondaTool;
-import dev.reeve.api.LocalHost;
-import dev.reeve.json.Json;
+import dev.reeve.base.json.Json;
+import dev.reeve.host.loader.LocalHost;
 import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.Problem;
@@ -49,7 +49,8 @@ class ComposeComparisonTest {
             GeneratedProject project = new GeneratedProject(seed);
             Path directory = write(project, folder.toRealPath().resolve(seed + "/shop"));
             Reading expected = byCompose(compose, project, directory);
-            Request request = new Request(directory, project.shell, project.named, project.envFiles, null, List.of());
+            ManifestOptions request =
+                    new ManifestOptions(directory, project.shell, project.named, project.envFiles, null, List.of());
             Reading actual = byReeve(request);
             if (expected.values().isEmpty() && !actual.values().isEmpty()) {
                 // Compose reads .env a second time with its own results, which can reach an operand with a mistake.
@@ -109,19 +110,19 @@ class ComposeComparisonTest {
         return new Reading(values, "");
     }
 
-    private Request withOwnVariables(Request request) {
-        Sources sources =
-                new Sources(request, Discovery.files(request, host()).getFirst().getParent(), host(), new Problems());
+    private ManifestOptions withOwnVariables(ManifestOptions request) {
+        ManifestSources sources = new ManifestSources(
+                request, ManifestFinder.files(request, host()).getFirst().getParent(), host(), new Problems());
         Map<String, String> shell = new TreeMap<>(request.environment());
         GeneratedProject.NAMES.forEach(name -> sources.variable(name).ifPresent(value -> shell.put(name, value)));
-        return new Request(request.directory(), shell, request.files(), request.envFiles(), null, List.of());
+        return new ManifestOptions(request.directory(), shell, request.files(), request.envFiles(), null, List.of());
     }
 
-    private Host host() {
+    private ManifestHost host() {
         return new LocalHost(() -> folder.resolve("catalog"));
     }
 
-    private Reading byReeve(Request request) {
+    private Reading byReeve(ManifestOptions request) {
         Project project;
         try {
             project = new Manifest(request, host()).project(List.of());

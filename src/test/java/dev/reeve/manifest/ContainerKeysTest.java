@@ -2,7 +2,7 @@ package dev.reeve.manifest;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.json.Json;
+import dev.reeve.base.json.Json;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.ImageDefaults;
 import dev.reeve.manifest.spec.ImagePin;

@@ -2,7 +2,7 @@ package dev.reeve.manifest;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.manifest.spec.Durations;
+import dev.reeve.base.value.Durations;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;

@@ -3,8 +3,8 @@ package dev.reeve.manifest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.json.Json;
-import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.value.ByteSize;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.RestartPolicy;
 import dev.reeve.manifest.spec.ServiceSpec;

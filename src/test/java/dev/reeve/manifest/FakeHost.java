@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Files in memory, in the folder {@code /shop}. */
-public final class FakeHost implements Host {
+public final class FakeHost implements ManifestHost {
     private final Map<Path, byte[]> files = new HashMap<>();
     private final Map<String, String> environment = new HashMap<>();
     private final List<String> named = new ArrayList<>();
@@ -62,12 +62,12 @@ public final class FakeHost implements Host {
     }
 
     public Project load(String... targets) {
-        return new Manifest(new Request(directory, environment, named, List.of(), null, profiles), this)
+        return new Manifest(new ManifestOptions(directory, environment, named, List.of(), null, profiles), this)
                 .project(List.of(targets));
     }
 
     public Project loadForFleet() {
-        return new Manifest(new Request(directory, environment, named, List.of(), null, profiles), this)
+        return new Manifest(new ManifestOptions(directory, environment, named, List.of(), null, profiles), this)
                 .projectForFleet(List.of(), null);
     }
 

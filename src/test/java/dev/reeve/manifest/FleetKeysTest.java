@@ -42,13 +42,13 @@ class FleetKeysTest {
                         + "networks: {outer: {external: true}, fixed: {ipam: {config: [{subnet: 10.9.0.0/24}]}}}")
                 .web();
 
-        assertThatThrownBy(() -> Portability.check("shop", spec))
+        assertThatThrownBy(() -> FleetSpecValidator.check("shop", spec))
                 .hasMessageStartingWith("web cannot run in a fleet.")
                 .hasMessageContaining(words);
     }
 
     @Test
-    void aProcessLeavesTheCallersFolderAndVariablesBehind() {
+    void aProcessLeavesTheCallersDirectoryAndVariablesBehind() {
         ServiceSpec spec = FleetSpecs.portable(FakeHost.withKeys("user: nobody")
                 .variable("HOME", "/home/ada")
                 .loadForFleet()

@@ -2,7 +2,7 @@ package dev.reeve.manifest;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.json.Json;
+import dev.reeve.base.json.Json;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -2,7 +2,7 @@ package dev.reeve.manifest;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.manifest.spec.ByteSize;
+import dev.reeve.base.value.ByteSize;
 import dev.reeve.manifest.spec.ServiceSpec;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

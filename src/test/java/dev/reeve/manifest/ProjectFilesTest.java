@@ -4,11 +4,11 @@ import static dev.reeve.manifest.FakeHost.withKeys;
 import static dev.reeve.manifest.FakeHost.withManifest;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Ulimit;
 import dev.reeve.manifest.spec.CommandLine;
-import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.Probe;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Ulimit;
 import java.nio.charset.Charset;
 import java.util.List;
 import java.util.Map;
@@ -112,7 +112,7 @@ class ProjectFilesTest {
     }
 
     @Test
-    void theNameComesFromTheVariableThenTheFileThenTheFolder() {
+    void theNameComesFromTheVariableThenTheFileThenTheDirectory() {
         String services = "services: {web: {command: 'echo $COMPOSE_PROJECT_NAME'}}\n";
 
         assertThat(withManifest(services).load().name()).isEqualTo("shop");

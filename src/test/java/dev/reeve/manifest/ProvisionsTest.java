@@ -3,9 +3,9 @@ package dev.reeve.manifest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.json.Json;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.value.Port;
 import dev.reeve.manifest.spec.ConfigFile;
-import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.SandboxSpec.Part;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;

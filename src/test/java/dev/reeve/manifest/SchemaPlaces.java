@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.json.Json;
+import dev.reeve.base.json.Json;
 import dev.reeve.manifest.text.Problem;
 import java.io.IOException;
 import java.io.InputStream;

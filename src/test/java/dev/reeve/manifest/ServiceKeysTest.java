@@ -4,20 +4,20 @@ import static dev.reeve.manifest.FakeHost.withKeys;
 import static dev.reeve.manifest.FakeHost.withManifest;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Signal;
 import dev.reeve.manifest.spec.Backoff;
-import dev.reeve.manifest.spec.ByteSize;
 import dev.reeve.manifest.spec.CommandLine;
-import dev.reeve.manifest.spec.Durations;
 import dev.reeve.manifest.spec.Endpoint;
-import dev.reeve.manifest.spec.Limits;
 import dev.reeve.manifest.spec.LogLimits;
 import dev.reeve.manifest.spec.Placement;
-import dev.reeve.manifest.spec.Policy;
-import dev.reeve.manifest.spec.Port;
 import dev.reeve.manifest.spec.Probe;
+import dev.reeve.manifest.spec.ResourceLimits;
 import dev.reeve.manifest.spec.RestartPolicy;
 import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.manifest.spec.Signal;
+import dev.reeve.manifest.spec.SupervisionPolicy;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +32,7 @@ class ServiceKeysTest {
         ServiceSpec web = withKeys("").web();
 
         assertThat(web.policy())
-                .isEqualTo(new Policy(
+                .isEqualTo(new SupervisionPolicy(
                         1,
                         List.of(),
                         new RestartPolicy(RestartPolicy.Mode.ON_FAILURE, 0),
@@ -150,7 +150,7 @@ class ServiceKeysTest {
         ServiceSpec web = withKeys("mem_limit: 1g, cpus: .5, pids_limit: 9, cpu_shares: 2")
                 .web();
 
-        assertThat(web.limits()).isEqualTo(new Limits(new ByteSize(1 << 30), 2, 0.5, 9));
+        assertThat(web.limits()).isEqualTo(new ResourceLimits(new ByteSize(1 << 30), 2, 0.5, 9));
         assertThat(web.declared())
                 .containsAllEntriesOf(
                         Map.of("mem_limit", "1073741824", "cpus", "0.5", "pids_limit", "9", "cpu_shares", "2"));

@@ -61,8 +61,8 @@ class UsedVariablesTest {
     private static Set<String> used(FakeHost host, String variables) {
         Map<String, String> environment = new HashMap<>();
         List.of(variables.split(" ", -1)).forEach(name -> environment.put(name, "value"));
-        Manifest manifest =
-                new Manifest(new Request(Path.of("/shop"), environment, List.of(), List.of(), null, List.of()), host);
+        Manifest manifest = new Manifest(
+                new ManifestOptions(Path.of("/shop"), environment, List.of(), List.of(), null, List.of()), host);
         Project _ = manifest.project(List.of("web"));
         Set<String> used = new TreeSet<>(environment.keySet());
         used.retainAll(manifest.usedVariables());

@@ -167,11 +167,12 @@ class VariablesTest {
 
     @Test
     void dotEnvCanAskForOrphansToBeRemoved() {
-        Request request = new Request(Path.of("/shop"), Map.of(), List.of(), List.of(), null, List.of());
+        ManifestOptions request =
+                new ManifestOptions(Path.of("/shop"), Map.of(), List.of(), List.of(), null, List.of());
 
-        assertThat(Discovery.removesOrphans(request, withKeys("").file(".env", "COMPOSE_REMOVE_ORPHANS=True")))
+        assertThat(ManifestFinder.removesOrphans(request, withKeys("").file(".env", "COMPOSE_REMOVE_ORPHANS=True")))
                 .isTrue();
-        assertThat(Discovery.removesOrphans(request, withKeys("").file(".env", "COMPOSE_REMOVE_ORPHANS=0")))
+        assertThat(ManifestFinder.removesOrphans(request, withKeys("").file(".env", "COMPOSE_REMOVE_ORPHANS=0")))
                 .isFalse();
     }
 

@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.CommandRunner;
-import dev.reeve.api.LocalHost;
-import dev.reeve.linux.Folders;
-import dev.reeve.linux.Threads;
-import dev.reeve.linux.UnixSockets;
-import dev.reeve.web.Dispatcher;
-import dev.reeve.web.Exchange;
-import dev.reeve.web.Jetty;
+import dev.reeve.api.web.HttpExchange;
+import dev.reeve.api.web.JettyServers;
+import dev.reeve.api.web.RouteDispatcher;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Threads;
+import dev.reeve.base.linux.UnixSockets;
+import dev.reeve.host.loader.LocalHost;
 import java.io.Closeable;
 import java.io.IOException;
 import java.lang.invoke.MethodHandles;
@@ -45,8 +45,8 @@ public final class ApiServer implements Closeable {
     /** Touches nothing of the machine. Most of the time that Jetty takes to start goes here, so run it beside other work. */
     public ApiServer(Path socket) {
         this.socket = socket;
-        server = Jetty.server("http", MAX_THREADS);
-        HttpConfiguration http = Jetty.http();
+        server = JettyServers.server("http", MAX_THREADS);
+        HttpConfiguration http = JettyServers.http();
         http.setSendDateHeader(false);
         http.setServerAuthority(new HostPort("reeve")); // for a request without a Host header
         connector = new UnixDomainServerConnector(server, 0, 1, new HttpConnectionFactory(http));
@@ -65,10 +65,10 @@ public final class ApiServer implements Closeable {
     /** Call only with the daemon's lock held: a socket that is there already is taken to be stale. */
     public void listen(AgentApi agent, LocalHost host, CommandRunner commands, String build, Runnable exit)
             throws IOException {
-        Folders.createPrivate(requireNonNull(socket.getParent()));
+        Directories.createPrivate(requireNonNull(socket.getParent()));
         Files.deleteIfExists(socket);
         server.setHandler(new Gate(
-                new Routes(agent, host, new ClientSession.Setting(agent, commands, build), exit).dispatcher()));
+                new AgentRoutes(agent, host, new CommandChannel.Setting(agent, commands, build), exit).dispatcher()));
         UnixSockets.withAddress(socket, address -> {
             connector.setUnixDomainPath(address);
             try {
@@ -88,10 +88,10 @@ public final class ApiServer implements Closeable {
     }
 
     private static final class Gate extends Handler.Abstract.NonBlocking {
-        private final Dispatcher routes;
+        private final RouteDispatcher routes;
         private final List<UserPrincipal> allowed;
 
-        Gate(Dispatcher routes) throws IOException {
+        Gate(RouteDispatcher routes) throws IOException {
             this.routes = routes;
             this.allowed = List.of(Files.getOwner(Path.of("/proc/self")), Files.getOwner(Path.of("/proc")));
         }
@@ -104,13 +104,13 @@ public final class ApiServer implements Closeable {
                     .getTransport();
             UserPrincipal peer =
                     channel.getOption(ExtendedSocketOptions.SO_PEERCRED).user();
-            Exchange exchange = new Exchange(request, response, peer.getName());
+            HttpExchange exchange = new HttpExchange(request, response, peer.getName());
             if (!allowed.contains(peer)) {
-                Thread.startVirtualThread(() -> Dispatcher.refuse(
+                Thread.startVirtualThread(() -> RouteDispatcher.refuse(
                         exchange, callback, "Only the agent's own user and root may use this socket."));
             } else {
                 Threads.platform("request")
-                        .start(() -> Dispatcher.serve(exchange, callback, () -> routes.dispatch(exchange)));
+                        .start(() -> RouteDispatcher.serve(exchange, callback, () -> routes.dispatch(exchange)));
             }
             return true;
         }

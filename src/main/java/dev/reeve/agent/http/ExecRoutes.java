@@ -4,16 +4,16 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.api.AgentApi;
+import dev.reeve.api.Invocation;
+import dev.reeve.api.SessionClient;
+import dev.reeve.api.SessionResult;
 import dev.reeve.api.SessionsApi;
-import dev.reeve.lifecycle.InstanceId;
-import dev.reeve.linux.Tasks;
-import dev.reeve.linux.Threads;
-import dev.reeve.logs.Feed;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.runtime.Attached;
-import dev.reeve.runtime.Invocation;
-import dev.reeve.runtime.SessionEnd;
-import dev.reeve.web.Exchange;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.web.HttpExchange;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.Threads;
+import dev.reeve.core.lifecycle.InstanceId;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
@@ -50,11 +50,11 @@ record ExecRoutes(AgentApi agent) {
             @Nullable Integer exitCode,
             @Nullable String note) {}
 
-    SessionsApi.Grant grant(Exchange exchange, String project) throws IOException, InterruptedException {
+    SessionsApi.Grant grant(HttpExchange exchange, String project) throws IOException, InterruptedException {
         ExecRequest body = exchange.body(ExecRequest.class);
-        List<String> command = Exchange.texts(body.command());
+        List<String> command = HttpExchange.texts(body.command());
         Map<String, String> environment = requireNonNullElse(body.environment(), Map.of());
-        Exchange.texts(environment.values());
+        HttpExchange.texts(environment.values());
         if (body.service() == null || command.isEmpty()) {
             throw new InvalidValueException("service and command are required.");
         }
@@ -66,16 +66,16 @@ record ExecRoutes(AgentApi agent) {
     }
 
     /** The request's body is the command's input. */
-    void attach(Exchange exchange) throws IOException, InterruptedException {
-        Feed<Output> lines = exchange.lines();
+    void attach(HttpExchange exchange) throws IOException, InterruptedException {
+        StreamSink<Output> lines = exchange.lines();
         ReentrantLock writing = new ReentrantLock();
-        Attached peer = new Attached(
+        SessionClient peer = new SessionClient(
                 exchange.input(), stream("stdout", lines, writing), stream("stderr", lines, writing), _ -> {});
-        FutureTask<SessionEnd> session = new FutureTask<>(
+        FutureTask<SessionResult> session = new FutureTask<>(
                 () -> agent.as(exchange.actor()).sessions().attach(exchange.header(GRANT_HEADER), peer));
         Threads.platform("exec").start(session);
         try {
-            SessionEnd end = await(session, lines, writing);
+            SessionResult end = await(session, lines, writing);
             send(new Output(null, null, end.code(), end.note().isEmpty() ? null : end.note()), lines, writing);
         } finally {
             session.cancel(true);
@@ -83,7 +83,7 @@ record ExecRoutes(AgentApi agent) {
     }
 
     /** Only a write finds out that the client has gone. */
-    private static SessionEnd await(Future<SessionEnd> session, Feed<Output> lines, ReentrantLock writing)
+    private static SessionResult await(Future<SessionResult> session, StreamSink<Output> lines, ReentrantLock writing)
             throws IOException, InterruptedException {
         while (true) {
             try {
@@ -91,12 +91,12 @@ record ExecRoutes(AgentApi agent) {
             } catch (TimeoutException stillRunning) {
                 send(null, lines, writing);
             } catch (ExecutionException failed) {
-                throw Tasks.causeOf(failed);
+                throw BackgroundTasks.causeOf(failed);
             }
         }
     }
 
-    private static OutputStream stream(String name, Feed<Output> lines, ReentrantLock writing) {
+    private static OutputStream stream(String name, StreamSink<Output> lines, ReentrantLock writing) {
         return new OutputStream() {
             @Override
             public void write(int b) throws IOException {
@@ -111,7 +111,8 @@ record ExecRoutes(AgentApi agent) {
         };
     }
 
-    private static void send(@Nullable Output output, Feed<Output> lines, ReentrantLock writing) throws IOException {
+    private static void send(@Nullable Output output, StreamSink<Output> lines, ReentrantLock writing)
+            throws IOException {
         writing.lock();
         try {
             if (output != null) {

@@ -3,9 +3,9 @@ package dev.reeve.agent.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.AgentApi;
+import dev.reeve.api.web.PlainHttpServer;
+import dev.reeve.api.web.RouteDispatcher;
 import dev.reeve.manifest.spec.Endpoint;
-import dev.reeve.web.Dispatcher;
-import dev.reeve.web.PlainServer;
 import java.io.IOException;
 
 /** Serves {@code /metrics} on the network, and nothing else. It is a server of its own, so no other route can leak into it. */
@@ -16,11 +16,11 @@ public final class MetricsServer {
 
     /** It lasts as long as the process. */
     public static void start(Endpoint endpoint, AgentApi agent) throws IOException {
-        PlainServer.start(
+        PlainHttpServer.start(
                 "metrics",
                 endpoint.host(),
                 endpoint.port(),
-                (exchange, done) -> Dispatcher.serve(exchange, done, () -> {
+                (exchange, done) -> RouteDispatcher.serve(exchange, done, () -> {
                     if (exchange.method().matches("GET|HEAD") && "/metrics".equals(exchange.path())) {
                         exchange.answer(200, CONTENT_TYPE, agent.metrics().getBytes(UTF_8));
                     } else {

@@ -4,12 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.Health;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.lifecycle.State;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.sql.Database;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.sql.Database;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Health;
+import dev.reeve.core.lifecycle.InstanceState;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -35,7 +35,7 @@ public final class EventTable {
         this.database = database;
     }
 
-    void append(Batch batch) throws SQLException {
+    void append(WriteBatch batch) throws SQLException {
         if (batch.eventsDropped > 0) {
             insert(Event.missed(0, batch.eventsDropped + " events could not be stored"));
         }
@@ -141,7 +141,7 @@ public final class EventTable {
                 row.getString("project"),
                 row.getString("service"),
                 (Integer) row.getObject("replica"),
-                constant(row, "state", State.class),
+                constant(row, "state", InstanceState.class),
                 constant(row, "health", Health.class),
                 (Integer) row.getObject("exit_code"),
                 (Integer) row.getObject("layer"),

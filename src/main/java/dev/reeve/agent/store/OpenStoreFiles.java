@@ -1,6 +1,6 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.linux.Folders;
+import dev.reeve.base.linux.Directories;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,7 +21,7 @@ public record OpenStoreFiles(
 
     public static OpenStoreFiles of(int pid, StoreFiles files) {
         try {
-            Path real = Folders.real(files.state()).resolve(files.store().getFileName());
+            Path real = Directories.real(files.state()).resolve(files.store().getFileName());
             Optional<Path> store = descriptor(pid, real + DELETED);
             if (store.isEmpty()) {
                 return NONE;
@@ -36,7 +36,7 @@ public record OpenStoreFiles(
     }
 
     private static Optional<Path> descriptor(int pid, String target) throws IOException {
-        return Folders.list(Path.of("/proc/" + pid + "/fd")).stream()
+        return Directories.list(Path.of("/proc/" + pid + "/fd")).stream()
                 .filter(link -> leadsTo(link, target))
                 .findFirst();
     }

@@ -1,14 +1,14 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.json.Json;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.sql.Database;
 import dev.reeve.manifest.ProjectOutline;
-import dev.reeve.sql.Database;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 
-/** Which manifest owns each project, and whose data is to be deleted. Changes go through a {@link Batch}. */
+/** Which manifest owns each project, and whose data is to be deleted. Changes go through a {@link WriteBatch}. */
 public final class OwnerTable {
     private final Database database;
 

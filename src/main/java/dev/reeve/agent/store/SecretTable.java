@@ -1,6 +1,6 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.sql.Database;
+import dev.reeve.base.sql.Database;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -45,7 +45,7 @@ public final class SecretTable {
                         "version " + version.number() + " of the secret " + version.name() + " is not in the store"));
     }
 
-    void write(Batch batch) throws SQLException {
+    void write(WriteBatch batch) throws SQLException {
         for (Map.Entry<Version, Optional<byte[]>> secret : batch.secrets.entrySet()) {
             Version version = secret.getKey();
             if (secret.getValue().isPresent()) {

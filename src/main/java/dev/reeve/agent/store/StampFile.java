@@ -9,13 +9,13 @@ import java.nio.file.NoSuchFileException;
 import java.util.Optional;
 
 /**
- * The store's latest {@link Stamp}, kept outside it, by which an older copy or a lost write-ahead log is found out. It is
+ * The store's latest {@link StoreStamp}, kept outside it, by which an older copy or a lost write-ahead log is found out. It is
  * written after each commit and never synced, so it may lag but is never ahead of an intact store.
  *
  * @param synced the serial of the last commit that waited for the disk; a power cut may take later ones
  * @param bootId of the boot in which it was written
  */
-record StampFile(Stamp latest, long synced, String bootId) {
+record StampFile(StoreStamp latest, long synced, String bootId) {
     private static final int BYTES = 128;
 
     /** Empty if there is none, or a power cut has torn it. */
@@ -26,8 +26,8 @@ record StampFile(Stamp latest, long synced, String bootId) {
                 return Optional.empty();
             }
             String[] words = text.split(" ", 4);
-            return Optional.of(
-                    new StampFile(new Stamp(words[0], Long.parseLong(words[1])), Long.parseLong(words[2]), words[3]));
+            return Optional.of(new StampFile(
+                    new StoreStamp(words[0], Long.parseLong(words[1])), Long.parseLong(words[2]), words[3]));
         } catch (NoSuchFileException none) {
             return Optional.empty();
         }
@@ -43,7 +43,7 @@ record StampFile(Stamp latest, long synced, String bootId) {
     }
 
     /** What an intact store covers. */
-    Stamp expectedIn(String currentBoot) {
-        return bootId.equals(currentBoot) ? latest : new Stamp(latest.id(), synced);
+    StoreStamp expectedIn(String currentBoot) {
+        return bootId.equals(currentBoot) ? latest : new StoreStamp(latest.id(), synced);
     }
 }

@@ -1,8 +1,8 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.linux.Folders;
-import dev.reeve.linux.Self;
-import dev.reeve.sql.Database;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.sql.Database;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -54,7 +54,7 @@ final class StoreCopier {
         this.doubt = doubt;
         this.reader = Database.ofSqlite(files.store());
         reader.script("PRAGMA busy_timeout = 2000; PRAGMA temp_store = MEMORY");
-        int _ = Store.version(reader); // the first read opens the log
+        int _ = AgentStore.version(reader); // the first read opens the log
     }
 
     void start() {
@@ -67,7 +67,7 @@ final class StoreCopier {
     }
 
     void copyLater() {
-        dueAt.accumulateAndGet(Self.monotonicMillis() + LONG_DELAY.toMillis(), Math::min);
+        dueAt.accumulateAndGet(CurrentProcess.monotonicMillis() + LONG_DELAY.toMillis(), Math::min);
     }
 
     /** Why the last copy failed; empty if it did not. */
@@ -79,12 +79,12 @@ final class StoreCopier {
         long expireAt = 0;
         try {
             while (!stopping) {
-                long began = Self.monotonicMillis();
+                long began = CurrentProcess.monotonicMillis();
                 if (!filesAreIntact.getAsBoolean()) {
                     doubt.run();
                 } else if (dueAt.get() <= began) {
                     copy();
-                    long rest = REST_FACTOR * (Self.monotonicMillis() - began);
+                    long rest = REST_FACTOR * (CurrentProcess.monotonicMillis() - began);
                     rest(Math.clamp(rest, MIN_REST.toMillis(), MAX_REST.toMillis()));
                     continue;
                 }
@@ -103,9 +103,9 @@ final class StoreCopier {
     }
 
     private void rest(long millis) throws InterruptedException {
-        long until = Self.monotonicMillis() + millis;
-        while (!stopping && Self.monotonicMillis() < until) {
-            boolean _ = requests.tryAcquire(until - Self.monotonicMillis(), TimeUnit.MILLISECONDS);
+        long until = CurrentProcess.monotonicMillis() + millis;
+        while (!stopping && CurrentProcess.monotonicMillis() < until) {
+            boolean _ = requests.tryAcquire(until - CurrentProcess.monotonicMillis(), TimeUnit.MILLISECONDS);
         }
     }
 
@@ -117,7 +117,7 @@ final class StoreCopier {
             boolean _ = StoreExport.write(reader, draft, StoreRestoration.EVENTS_IN_COPY);
             reader.script("PRAGMA shrink_memory");
             if (filesAreIntact.getAsBoolean()) {
-                Folders.rename(draft, files.copy());
+                Directories.rename(draft, files.copy());
             } else {
                 StoreFiles.delete(draft);
                 dueAt.set(0);

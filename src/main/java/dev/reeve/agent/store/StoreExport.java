@@ -1,6 +1,6 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.sql.Database;
+import dev.reeve.base.sql.Database;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -58,7 +58,7 @@ final class StoreExport {
                 row -> row.getString(1));
         try (Database empty = Database.ofSqlite(target)) {
             empty.script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; BEGIN; " + String.join(";\n", schema)
-                    + "; PRAGMA user_version = " + Store.version(source) + "; COMMIT");
+                    + "; PRAGMA user_version = " + AgentStore.version(source) + "; COMMIT");
         }
     }
 

@@ -2,8 +2,8 @@ package dev.reeve.agent.store;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.linux.Folders;
-import dev.reeve.linux.Trees;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.FileTrees;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 
-/** The store's files, and those that it is recovered from. The latter have a folder, so {@code rm agent.db*} misses them. */
+/** The store's files, and those that it is recovered from. The latter have a directory, so {@code rm agent.db*} misses them. */
 public record StoreFiles(Path store) {
     /** What was set aside may hold secrets that have since been removed, so it does not stay. */
     public static final Duration SET_ASIDE_LIFETIME = Duration.ofDays(7);
@@ -51,10 +51,10 @@ public record StoreFiles(Path store) {
         return store.resolveSibling("recovery");
     }
 
-    /** Never makes the state folder, which may have been deleted on purpose. */
+    /** Never makes the state directory, which may have been deleted on purpose. */
     void createRecovery() throws IOException {
         if (!Files.isDirectory(recovery())) {
-            Folders.createAnew(recovery());
+            Directories.createAnew(recovery());
         }
     }
 
@@ -71,7 +71,7 @@ public record StoreFiles(Path store) {
         return recovery().resolve("scratch");
     }
 
-    /** Moves those of the files that exist into a new folder. Empty if none did. */
+    /** Moves those of the files that exist into a new directory. Empty if none did. */
     public Optional<Path> setAside(List<Path> files) throws IOException {
         List<Path> present = files.stream()
                 .filter(file -> Files.exists(file, LinkOption.NOFOLLOW_LINKS))
@@ -79,29 +79,29 @@ public record StoreFiles(Path store) {
         if (present.isEmpty()) {
             return Optional.empty();
         }
-        Path folder = setAsideFolder()
+        Path directory = setAsideDirectory()
                 .resolve(DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss.SSS", Locale.ROOT)
                         .withZone(ZoneOffset.UTC)
                         .format(Instant.now()));
-        Folders.createPrivate(folder);
+        Directories.createPrivate(directory);
         for (Path file : present) {
-            Files.move(file, folder.resolve(file.getFileName()), StandardCopyOption.ATOMIC_MOVE);
+            Files.move(file, directory.resolve(file.getFileName()), StandardCopyOption.ATOMIC_MOVE);
         }
-        return Optional.of(folder);
+        return Optional.of(directory);
     }
 
     /** Removes what was set aside long ago, and all but the latest few. */
     void expireSetAside(Instant now) throws IOException {
-        List<Path> newestFirst = Folders.list(setAsideFolder()).reversed();
+        List<Path> newestFirst = Directories.list(setAsideDirectory()).reversed();
         for (int i = 0; i < newestFirst.size(); i++) {
             Instant made = Files.getLastModifiedTime(newestFirst.get(i)).toInstant();
             if (i >= MAX_SET_ASIDE || made.plus(SET_ASIDE_LIFETIME).isBefore(now)) {
-                Trees.remove(newestFirst.get(i));
+                FileTrees.remove(newestFirst.get(i));
             }
         }
     }
 
-    private Path setAsideFolder() {
+    private Path setAsideDirectory() {
         return recovery().resolve("set-aside");
     }
 }

@@ -1,10 +1,10 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.linux.Errno;
-import dev.reeve.linux.Folders;
-import dev.reeve.linux.Self;
-import dev.reeve.linux.Trees;
-import dev.reeve.sql.Database;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.FileTrees;
+import dev.reeve.base.sql.Database;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -46,11 +46,11 @@ public final class StoreGuard {
     private final Database database;
     private final BooleanSupplier ownsState;
     private final Runnable doubt;
-    private final String bootId = Self.bootId();
+    private final String bootId = CurrentProcess.bootId();
     private volatile Expected expected;
     private volatile boolean committing;
     private StoreCopier copier;
-    private Stamp stamp;
+    private StoreStamp stamp;
     private long synced;
     private @Nullable String rewritten;
     private @Nullable String lost;
@@ -61,7 +61,7 @@ public final class StoreGuard {
         this.database = database;
         this.ownsState = ownsState;
         this.doubt = doubt;
-        Stamp stored = Stamp.in(database).orElseGet(Stamp::first);
+        StoreStamp stored = StoreStamp.in(database).orElseGet(StoreStamp::first);
         this.stamp = stored;
         this.synced = StampFile.read(files)
                 .filter(last -> last.latest().id().equals(stored.id()))
@@ -75,7 +75,7 @@ public final class StoreGuard {
     void start() {
         try {
             if (stamp.serial() == 0) {
-                commit(Store.DURABLY, true, true, () -> {});
+                commit(AgentStore.DURABLY, true, true, () -> {});
             } else {
                 writeStampFile();
             }
@@ -92,7 +92,7 @@ public final class StoreGuard {
      */
     void commit(String begin, boolean durable, boolean intent, Database.Work work) throws SQLException, IOException {
         verify();
-        Stamp next = intent ? stamp.next() : stamp;
+        StoreStamp next = intent ? stamp.next() : stamp;
         committing = true;
         try {
             database.transaction(begin, () -> {
@@ -173,7 +173,7 @@ public final class StoreGuard {
                 rewritten = fault + " under the running agent, which wrote the store again at "
                         + Instant.now().truncatedTo(ChronoUnit.SECONDS)
                         + (trusted ? ". Nothing was lost." : ", from its copy. Only events were lost.")
-                        + aside.map(folder -> " What was in its place is in " + folder + ".")
+                        + aside.map(directory -> " What was in its place is in " + directory + ".")
                                 .orElse("");
                 LOG.warn(rewritten);
             }
@@ -201,7 +201,9 @@ public final class StoreGuard {
         try {
             database.script("PRAGMA shrink_memory"); // empties the cache of pages
             if (!StoreInspection.damageIn(database).isEmpty()
-                    || !Stamp.in(database).orElse(new Stamp(stamp.id(), 0)).equals(stamp)) {
+                    || !StoreStamp.in(database)
+                            .orElse(new StoreStamp(stamp.id(), 0))
+                            .equals(stamp)) {
                 return false;
             }
             if (!copyIsCurrent()) {
@@ -221,7 +223,7 @@ public final class StoreGuard {
 
     private boolean copyIsCurrent() {
         try (Database copy = Database.readOnlySqlite(files.copy())) {
-            return Stamp.in(copy).equals(Optional.of(stamp));
+            return StoreStamp.in(copy).equals(Optional.of(stamp));
         } catch (SQLException unusable) {
             return false;
         }
@@ -230,7 +232,7 @@ public final class StoreGuard {
     /** Returns where the file went that had taken the store's place. */
     private Optional<Path> rewrite(boolean fromConnection) throws IOException, SQLException {
         Path draft = files.scratch().resolve("agent.db");
-        Folders.createPrivate(files.scratch());
+        Directories.createPrivate(files.scratch());
         if (fromConnection) {
             boolean _ = StoreExport.write(database, draft, EventTable.KEPT);
         } else if (copyIsCurrent()) {
@@ -248,14 +250,14 @@ public final class StoreGuard {
             for (Path part : StoreFiles.partsOf(files.store()).reversed()) {
                 Files.deleteIfExists(part);
             }
-            Folders.rename(draft, files.store());
+            Directories.rename(draft, files.store());
         });
-        Store.migrate(database, Store.VERSION);
+        AgentStore.migrate(database, AgentStore.VERSION);
         copier = new StoreCopier(files, this::filesAreIntact, doubt);
         expected = Expected.of(files);
         writeStampFile();
         copier.start();
-        Trees.remove(files.scratch());
+        FileTrees.remove(files.scratch());
         return aside;
     }
 

@@ -1,11 +1,11 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.Found;
-import dev.reeve.lifecycle.Goal;
-import dev.reeve.lifecycle.OutdatedGoals;
-import dev.reeve.linux.Self;
-import dev.reeve.sql.Database;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.sql.Database;
+import dev.reeve.core.lifecycle.FoundRun;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.OutdatedGoals;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.sql.SQLException;
@@ -17,7 +17,7 @@ import tools.jackson.core.JacksonException;
 public record StoreInspection(StoreFiles files, RunRecords runs) {
     /** Reads the machine's run records, which takes time where there are many. */
     public interface RunRecords {
-        List<Found> read() throws IOException;
+        List<FoundRun> read() throws IOException;
     }
 
     /**
@@ -38,8 +38,8 @@ public record StoreInspection(StoreFiles files, RunRecords runs) {
         }
         try (Database database = Database.readOnlySqlite(files.store())) {
             database.script("PRAGMA busy_timeout = 2000");
-            int version = Store.version(database);
-            Store.refuseNewer(files.store(), version);
+            int version = AgentStore.version(database);
+            AgentStore.refuseNewer(files.store(), version);
             if (version <= 0) {
                 expectFirstStart("is empty");
                 return;
@@ -50,10 +50,10 @@ public record StoreInspection(StoreFiles files, RunRecords runs) {
             }
             expectCurrent(database, last);
             if (rows) {
-                Store.parseRows(files.store(), database);
+                AgentStore.parseRows(files.store(), database);
             }
         } catch (SQLException | JacksonException failure) {
-            throw Store.failed("open", files.store(), failure);
+            throw AgentStore.failed("open", files.store(), failure);
         }
     }
 
@@ -74,9 +74,9 @@ public record StoreInspection(StoreFiles files, RunRecords runs) {
 
     /** Without a stamp file, as after an upgrade, only the runs can tell. */
     private void expectCurrent(Database database, Optional<StampFile> last) throws IOException, SQLException {
-        Optional<Stamp> own = Stamp.in(database);
+        Optional<StoreStamp> own = StoreStamp.in(database);
         if (last.isPresent()) {
-            Stamp expected = last.get().expectedIn(Self.bootId());
+            StoreStamp expected = last.get().expectedIn(CurrentProcess.bootId());
             if (own.isPresent() && !own.get().id().equals(expected.id())) {
                 throw unusable("is not the store that the last agent kept");
             }

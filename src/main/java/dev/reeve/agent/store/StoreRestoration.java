@@ -1,9 +1,9 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.linux.Folders;
-import dev.reeve.linux.Self;
-import dev.reeve.linux.Trees;
-import dev.reeve.sql.Database;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.FileTrees;
+import dev.reeve.base.sql.Database;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -31,31 +31,31 @@ public final class StoreRestoration implements Closeable {
 
     private final StoreFiles files;
     private final StoreSalvage salvage;
-    private final Optional<Stamp> latest;
+    private final Optional<StoreStamp> latest;
     private final Optional<StoreSalvage.Candidate> best;
     private final Path draft;
 
     /** With {@code from}, nothing else is tried. */
     public StoreRestoration(StoreFiles files, OpenStoreFiles open, @Nullable Path from) throws IOException {
         this.files = files;
-        Trees.remove(files.scratch());
-        Folders.createPrivate(files.scratch());
+        FileTrees.remove(files.scratch());
+        Directories.createPrivate(files.scratch());
         salvage = new StoreSalvage(files.scratch());
         try {
             gather(files, salvage, open, from);
         } catch (IOException failure) {
-            Trees.remove(files.scratch());
+            FileTrees.remove(files.scratch());
             throw failure;
         }
-        String bootId = Self.bootId();
-        Optional<Stamp> last = StampFile.read(files).map(file -> file.expectedIn(bootId));
+        String bootId = CurrentProcess.bootId();
+        Optional<StoreStamp> last = StampFile.read(files).map(file -> file.expectedIn(bootId));
         latest = last;
         // Of equals, the first stays.
         best = salvage.candidates().stream()
                 .max(Comparator.comparingLong(candidate -> candidate
                         .stamp()
                         .filter(stamp -> last.isEmpty() || last.get().id().equals(stamp.id()))
-                        .map(Stamp::serial)
+                        .map(StoreStamp::serial)
                         .orElse(-1L)));
         draft = best.map(StoreSalvage.Candidate::file).orElse(files.scratch().resolve("empty.db"));
     }
@@ -63,11 +63,11 @@ public final class StoreRestoration implements Closeable {
     /** Throws unless a restoration could use the file. An agent may be running. */
     public static void expectStoreIn(Path file, StoreFiles files) throws IOException {
         Path trial = files.recovery().resolve("trial");
-        Trees.remove(trial);
+        FileTrees.remove(trial);
         try {
             gather(files, new StoreSalvage(trial), OpenStoreFiles.NONE, file);
         } finally {
-            Trees.remove(trial);
+            FileTrees.remove(trial);
         }
     }
 
@@ -110,48 +110,48 @@ public final class StoreRestoration implements Closeable {
     }
 
     /** For changes before it is installed. Close it first. */
-    public Store open() throws IOException {
-        return Store.open(draft);
+    public AgentStore open() throws IOException {
+        return AgentStore.open(draft);
     }
 
     /**
-     * Returns the folder that has the old files, if there were any. The new copy comes first, so that a repair which is
+     * Returns the directory that has the old files, if there were any. The new copy comes first, so that a repair which is
      * cut short can be run again.
      */
     public Optional<Path> install() throws IOException {
-        Stamp stamp = latest.map(Stamp::id)
+        StoreStamp stamp = latest.map(StoreStamp::id)
                 .map(this::after)
-                .orElseGet(() -> after(Stamp.first().id()));
+                .orElseGet(() -> after(StoreStamp.first().id()));
         Path copy = files.scratch().resolve("copy.db");
         try (Database database = Database.ofSqlite(draft)) {
-            database.transaction(Store.DURABLY, () -> stamp.writeTo(database));
+            database.transaction(AgentStore.DURABLY, () -> stamp.writeTo(database));
             boolean _ = StoreExport.write(database, copy, EventTable.KEPT);
         } catch (SQLException failure) {
-            throw Store.failed("write to", draft, failure);
+            throw AgentStore.failed("write to", draft, failure);
         }
         List<Path> old = new ArrayList<>(StoreFiles.partsOf(files.store()));
         if (Files.exists(files.copy())) {
             Path earlier = Files.copy(files.copy(), files.scratch().resolve("earlier-copy.db"));
             old.add(earlier);
         }
-        Folders.rename(copy, files.copy());
-        new StampFile(stamp, stamp.serial(), Self.bootId()).write(files);
+        Directories.rename(copy, files.copy());
+        new StampFile(stamp, stamp.serial(), CurrentProcess.bootId()).write(files);
         Optional<Path> aside = files.setAside(old);
-        Folders.rename(draft, files.store());
+        Directories.rename(draft, files.store());
         return aside;
     }
 
     /** Past every stamp that is known, so that no earlier copy passes for the new store. */
-    private Stamp after(String id) {
+    private StoreStamp after(String id) {
         long serial = salvage.candidates().stream()
                 .flatMap(candidate -> candidate.stamp().stream())
-                .mapToLong(Stamp::serial)
-                .reduce(latest.map(Stamp::serial).orElse(0L), Math::max);
-        return new Stamp(id, serial + 1);
+                .mapToLong(StoreStamp::serial)
+                .reduce(latest.map(StoreStamp::serial).orElse(0L), Math::max);
+        return new StoreStamp(id, serial + 1);
     }
 
     @Override
     public void close() throws IOException {
-        Trees.remove(files.scratch());
+        FileTrees.remove(files.scratch());
     }
 }

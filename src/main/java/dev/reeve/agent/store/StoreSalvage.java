@@ -1,7 +1,7 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.linux.Folders;
-import dev.reeve.sql.Database;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.sql.Database;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Makes whole stores, in a scratch folder, of whatever a store can still be read from. It changes no source. */
+/** Makes whole stores, in a scratch directory, of whatever a store can still be read from. It changes no source. */
 final class StoreSalvage {
     /**
      * A store that loads, in today's format.
@@ -22,7 +22,7 @@ final class StoreSalvage {
      * @param written when that was last written
      * @param hasEvents false if those were damaged
      */
-    record Candidate(Path file, String source, Instant written, Optional<Stamp> stamp, boolean hasEvents) {}
+    record Candidate(Path file, String source, Instant written, Optional<StoreStamp> stamp, boolean hasEvents) {}
 
     private interface Filling {
         void into(Path database) throws IOException, SQLException;
@@ -82,23 +82,23 @@ final class StoreSalvage {
 
     /** Throws for a newer format, and for what is not the source's fault, such as a full disk. */
     private void attempt(String source, Instant written, Filling filling) throws IOException {
-        Path folder = scratch.resolve(Integer.toString(tried++));
-        Path whole = folder.resolve("whole.db");
-        Folders.createPrivate(folder);
+        Path directory = scratch.resolve(Integer.toString(tried++));
+        Path whole = directory.resolve("whole.db");
+        Directories.createPrivate(directory);
         try {
-            filling.into(folder.resolve("found.db"));
-            try (Database found = Database.ofSqlite(folder.resolve("found.db"))) {
-                int version = Store.version(found);
-                Store.refuseNewer(Path.of(source), version);
+            filling.into(directory.resolve("found.db"));
+            try (Database found = Database.ofSqlite(directory.resolve("found.db"))) {
+                int version = AgentStore.version(found);
+                AgentStore.refuseNewer(Path.of(source), version);
                 if (version <= 0) {
                     rejections.add(source + " holds no store");
                     return;
                 }
                 boolean hasEvents = StoreExport.write(found, whole, EventTable.KEPT);
-                try (Store store = Store.open(whole)) {
-                    Store.Contents _ = store.load();
+                try (AgentStore store = AgentStore.open(whole)) {
+                    AgentStore.Contents _ = store.load();
                 }
-                candidates.add(new Candidate(whole, source, written, Stamp.in(found), hasEvents));
+                candidates.add(new Candidate(whole, source, written, StoreStamp.in(found), hasEvents));
             }
         } catch (UnusableStoreException damaged) {
             rejections.add(source + " has rows that cannot be read");

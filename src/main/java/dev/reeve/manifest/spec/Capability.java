@@ -2,6 +2,9 @@ package dev.reeve.manifest.spec;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;

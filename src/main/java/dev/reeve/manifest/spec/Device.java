@@ -2,6 +2,8 @@ package dev.reeve.manifest.spec;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import java.util.HexFormat;
 import java.util.stream.Stream;
 

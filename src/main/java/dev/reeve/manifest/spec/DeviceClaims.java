@@ -1,5 +1,6 @@
 package dev.reeve.manifest.spec;
 
+import dev.reeve.base.error.InvalidValueException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.NavigableMap;

@@ -1,5 +1,7 @@
 package dev.reeve.manifest.spec;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Port;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;

@@ -3,6 +3,7 @@ package dev.reeve.manifest.spec;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.value.ByteSize;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,7 +36,7 @@ public final class FleetSpecs {
         return spec.with(spec.process().inheriting(Map.of()), spec.provisions(), spec.policy(), declared);
     }
 
-    /** For a process that would start in the manifest's folder, which no node has. */
+    /** For a process that would start in the manifest's directory, which no node has. */
     public static ServiceSpec startingInRoot(ServiceSpec spec) {
         Map<String, String> declared = new TreeMap<>(spec.declared());
         declared.put("working_dir", "/");
@@ -66,17 +67,17 @@ public final class FleetSpecs {
 
     /** With a memory limit, all of which is reserved. A default is not declared, so a change of it restarts nothing. */
     public static ServiceSpec limited(ServiceSpec spec, ByteSize memory) {
-        Limits own = spec.limits();
+        ResourceLimits own = spec.limits();
         return spec.with(
                 spec.container(),
-                new Limits(requireNonNullElse(own.memory(), memory), own.cpuShares(), own.cpus(), own.pids()),
+                new ResourceLimits(requireNonNullElse(own.memory(), memory), own.cpuShares(), own.cpus(), own.pids()),
                 spec.declared());
     }
 
     /** One replica, which waits only for the services that {@code known} takes, and always comes back after a reboot. */
     public static ServiceSpec single(ServiceSpec spec, Predicate<String> known) {
-        Policy own = spec.policy();
-        Policy policy = new Policy(
+        SupervisionPolicy own = spec.policy();
+        SupervisionPolicy policy = new SupervisionPolicy(
                 1,
                 own.dependsOn().stream()
                         .filter(dependency -> known.test(dependency.service()))
@@ -111,7 +112,7 @@ public final class FleetSpecs {
                 .toList();
         return spec.with(
                 spec.process(),
-                new Provisions(spec.provisions().install(), spec.provisions().config(), uses),
+                new Provisioning(spec.provisions().install(), spec.provisions().config(), uses),
                 spec.policy(),
                 spec.declared());
     }

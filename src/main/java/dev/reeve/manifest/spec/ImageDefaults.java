@@ -3,6 +3,8 @@ package dev.reeve.manifest.spec;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Signal;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

@@ -2,6 +2,7 @@ package dev.reeve.manifest.spec;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.value.Port;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

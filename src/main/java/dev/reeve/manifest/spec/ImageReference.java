@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.regex.Pattern;

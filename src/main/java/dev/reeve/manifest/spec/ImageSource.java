@@ -3,6 +3,7 @@ package dev.reeve.manifest.spec;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.base.value.Values;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -28,9 +29,9 @@ public record ImageSource(
     /**
      * How to make it.
      *
-     * @param context a folder or a URL
+     * @param context a directory or a URL
      * @param inline the text of the Dockerfile, in place of the file
-     * @param contexts the additional ones by name: each a folder, a URL, {@code service:NAME} or {@code docker-image://NAME}
+     * @param contexts the additional ones by name: each a directory, a URL, {@code service:NAME} or {@code docker-image://NAME}
      * @param options for Buildah, each with its value
      */
     public record Build(

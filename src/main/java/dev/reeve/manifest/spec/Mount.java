@@ -2,6 +2,9 @@ package dev.reeve.manifest.spec;
 
 import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -18,7 +21,7 @@ public sealed interface Mount {
     String target();
 
     /**
-     * A folder that Reeve keeps.
+     * A directory that Reeve keeps.
      *
      * @param source null for an anonymous one
      * @param copy whether an empty one takes what the image has at the target
@@ -50,7 +53,7 @@ public sealed interface Mount {
         }
     }
 
-    /** {@code create} says whether a missing source is made, as a folder. */
+    /** {@code create} says whether a missing source is made, as a directory. */
     record Bind(String source, String target, boolean readOnly, boolean create) implements Mount {}
 
     record Tmpfs(String target, List<String> options) implements Mount {}

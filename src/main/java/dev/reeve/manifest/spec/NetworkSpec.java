@@ -1,5 +1,7 @@
 package dev.reeve.manifest.spec;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

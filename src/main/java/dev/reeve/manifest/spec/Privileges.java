@@ -1,6 +1,7 @@
 package dev.reeve.manifest.spec;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.base.value.ByteSize;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

@@ -2,6 +2,7 @@ package dev.reeve.manifest.spec;
 
 import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.reeve.base.value.Values;
 import java.net.URI;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -3,6 +3,8 @@ package dev.reeve.manifest.spec;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.base.value.Signal;
+import dev.reeve.base.value.Ulimit;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -103,8 +105,8 @@ public record ProcessSpec(
         return with(command, variables, workingDir);
     }
 
-    ProcessSpec in(String folder) {
-        return with(command, inherited, folder);
+    ProcessSpec in(String directory) {
+        return with(command, inherited, directory);
     }
 
     private ProcessSpec with(CommandLine newCommand, Map<String, String> newInherited, String newWorkingDir) {

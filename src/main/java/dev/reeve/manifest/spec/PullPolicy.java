@@ -1,5 +1,7 @@
 package dev.reeve.manifest.spec;
 
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
 import java.time.Duration;
 import java.util.List;
 

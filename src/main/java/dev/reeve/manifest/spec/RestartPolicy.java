@@ -1,6 +1,7 @@
 package dev.reeve.manifest.spec;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.base.value.Values;
 import java.util.List;
 
 /**

@@ -1,5 +1,6 @@
 package dev.reeve.manifest.spec;
 
+import dev.reeve.base.error.InvalidValueException;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.regex.Pattern;

@@ -3,6 +3,8 @@ package dev.reeve.manifest.spec;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Port;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
@@ -27,13 +29,13 @@ public record ServiceSpec(
         String name,
         ProcessSpec process,
         @Nullable ContainerSpec container,
-        Limits limits,
+        ResourceLimits limits,
         @Nullable SandboxSpec sandbox,
-        Provisions provisions,
+        Provisioning provisions,
         @Nullable String bindIp,
         List<Port> ports,
         @Nullable HealthCheck healthCheck,
-        Policy policy,
+        SupervisionPolicy policy,
         Map<String, String> declared) {
     public static final String PROCESS = "process";
     public static final String CONTAINER = "container";
@@ -47,8 +49,8 @@ public record ServiceSpec(
 
     public ServiceSpec {
         // A stored spec need not have them.
-        limits = requireNonNullElse(limits, Limits.NONE);
-        provisions = requireNonNullElse(provisions, Provisions.NONE);
+        limits = requireNonNullElse(limits, ResourceLimits.NONE);
+        provisions = requireNonNullElse(provisions, Provisioning.NONE);
     }
 
     /** The declared keys in which the two differ, in order, but for one that the version that stored {@code earlier} ignored. */
@@ -131,7 +133,7 @@ public record ServiceSpec(
         return provisions.install() != null || container != null;
     }
 
-    public boolean needsDataFolder() {
+    public boolean needsDataDirectory() {
         return sandbox != null || provisions.install() != null || provisions.config() != null;
     }
 
@@ -153,11 +155,11 @@ public record ServiceSpec(
         return with(process, provisions, policy.placedAs(other.policy), declared);
     }
 
-    public ServiceSpec pinned(Install.Pin pin) {
+    public ServiceSpec pinned(InstallSpec.Pin pin) {
         Map<String, String> changed = new TreeMap<>(declared);
         changed.put("install", pin.folder());
-        Install install = requireNonNull(provisions.install()).at(pin);
-        return with(process, new Provisions(install, provisions.config(), provisions.secrets()), policy, changed);
+        InstallSpec install = requireNonNull(provisions.install()).at(pin);
+        return with(process, new Provisioning(install, provisions.config(), provisions.secrets()), policy, changed);
     }
 
     /** With the image's values where it has none. Throws {@link InvalidValueException}. */
@@ -182,12 +184,12 @@ public record ServiceSpec(
                 changed);
     }
 
-    /** From a repository at this commit, checked out in {@code folder}. One that reads nothing there is unchanged. */
-    public ServiceSpec atCommit(String commit, Path folder) {
+    /** From a repository at this commit, checked out in {@code directory}. One that reads nothing there is unchanged. */
+    public ServiceSpec atCommit(String commit, Path directory) {
         if (container != null
                 && container.mounts().stream()
                         .noneMatch(mount -> mount instanceof Mount.Bind bind
-                                && Path.of(bind.source()).startsWith(folder))) {
+                                && Path.of(bind.source()).startsWith(directory))) {
             return this;
         }
         Map<String, String> changed = new TreeMap<>(declared);
@@ -205,10 +207,10 @@ public record ServiceSpec(
                 .toList();
         Map<String, String> changed = new TreeMap<>(declared);
         uses.forEach(use -> changed.put(SECRET_VERSION + use.name(), Long.toString(use.version())));
-        return with(process, new Provisions(provisions.install(), provisions.config(), uses), policy, changed);
+        return with(process, new Provisioning(provisions.install(), provisions.config(), uses), policy, changed);
     }
 
-    ServiceSpec with(@Nullable ContainerSpec newContainer, Limits newLimits, Map<String, String> newDeclared) {
+    ServiceSpec with(@Nullable ContainerSpec newContainer, ResourceLimits newLimits, Map<String, String> newDeclared) {
         return new ServiceSpec(
                 name,
                 process,
@@ -224,7 +226,10 @@ public record ServiceSpec(
     }
 
     ServiceSpec with(
-            ProcessSpec newProcess, Provisions newProvisions, Policy newPolicy, Map<String, String> newDeclared) {
+            ProcessSpec newProcess,
+            Provisioning newProvisions,
+            SupervisionPolicy newPolicy,
+            Map<String, String> newDeclared) {
         return new ServiceSpec(
                 name,
                 newProcess,

@@ -2,7 +2,7 @@ package dev.reeve.manifest.text;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.value.Values;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -77,7 +77,7 @@ public final class EnvFile {
     }
 
     private void readRawLine() {
-        Position position = file.at(at);
+        SourcePosition position = file.at(at);
         String line = restOfLine();
         String[] parts =
                 line.substring(0, line.length() - (line.endsWith("\r") ? 1 : 0)).split("=", 2);
@@ -92,7 +92,7 @@ public final class EnvFile {
     }
 
     private void readAssignment() {
-        Position position = file.at(at);
+        SourcePosition position = file.at(at);
         String name = stripTrailing(requireNonNull(take(NAME)).group());
         take(BLANKS);
         if (take(LINE_END) != null) {
@@ -111,7 +111,7 @@ public final class EnvFile {
         outer.apply(name).ifPresent(value -> values.put(name, value));
     }
 
-    private void assign(String name, String value, Position position) {
+    private void assign(String name, String value, SourcePosition position) {
         if (file.isLossy() && (name + value).indexOf('\uFFFD') >= 0) {
             problems.error(position, SourceFile.NOT_UTF_8);
         }
@@ -119,7 +119,7 @@ public final class EnvFile {
     }
 
     private Optional<String> value() {
-        Position position = file.at(at);
+        SourcePosition position = file.at(at);
         char first = at < text.length() ? text.charAt(at) : '\n';
         if (first == '"' || first == '\'') {
             return quoted(first, position)
@@ -133,7 +133,7 @@ public final class EnvFile {
         return expand(stripTrailing(restOfLine().split(" #", 2)[0]), position);
     }
 
-    private Optional<String> quoted(char quote, Position position) {
+    private Optional<String> quoted(char quote, SourcePosition position) {
         StringBuilder value = new StringBuilder();
         at++;
         while (at < text.length() && text.charAt(at) != quote) {
@@ -167,7 +167,7 @@ public final class EnvFile {
         return c == '$' ? "$$" : "\\" + c;
     }
 
-    private Optional<String> expand(String value, Position position) {
+    private Optional<String> expand(String value, SourcePosition position) {
         return interpolation.expand(
                 value,
                 position,

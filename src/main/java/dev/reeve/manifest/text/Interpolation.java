@@ -2,7 +2,7 @@ package dev.reeve.manifest.text;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.base.error.InvalidValueException;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -29,22 +29,22 @@ public final class Interpolation {
     }
 
     /** Expands values, never keys. */
-    public Node apply(Node node, Map<String, String> variables) {
+    public YamlNode apply(YamlNode node, Map<String, String> variables) {
         return switch (node) {
-            case Node.Scalar(String text, boolean bare, Position position) ->
+            case YamlNode.Scalar(String text, boolean bare, SourcePosition position) ->
                 expand(text, position, name -> Optional.ofNullable(variables.get(name)))
-                        .<Node>map(expanded -> new Node.Scalar(expanded, bare, position))
-                        .orElseGet(() -> new Node.Broken(position));
-            case Node.Sequence(List<Node> items, Position position) ->
-                new Node.Sequence(
+                        .<YamlNode>map(expanded -> new YamlNode.Scalar(expanded, bare, position))
+                        .orElseGet(() -> new YamlNode.Broken(position));
+            case YamlNode.Sequence(List<YamlNode> items, SourcePosition position) ->
+                new YamlNode.Sequence(
                         items.stream().map(item -> apply(item, variables)).toList(), position);
-            case Node.Mapping mapping -> mapping.map(entry -> apply(entry.value(), variables));
-            case Node.Empty _, Node.Broken _ -> node;
+            case YamlNode.Mapping mapping -> mapping.map(entry -> apply(entry.value(), variables));
+            case YamlNode.Empty _, YamlNode.Broken _ -> node;
         };
     }
 
     /** Empty after a mistake. */
-    Optional<String> expand(String text, Position position, Function<String, Optional<String>> variables) {
+    Optional<String> expand(String text, SourcePosition position, Function<String, Optional<String>> variables) {
         if (growth > MAX_GROWTH) {
             return Optional.empty();
         }

@@ -1,11 +1,11 @@
 package dev.reeve.manifest.text;
 
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.value.Values;
 import org.jspecify.annotations.Nullable;
 
 /** A mistake in what the user wrote, or a warning about it. */
 public record Problem(
-        Severity severity, String message, @Nullable Location position) {
+        Severity severity, String message, @Nullable SourceLocation position) {
     public enum Severity {
         ERROR,
         WARNING

@@ -17,9 +17,9 @@ public final class Problems {
     private record Entry(
             Problem.Severity severity,
             String message,
-            @Nullable Position position) {
+            @Nullable SourcePosition position) {
         Problem problem() {
-            return new Problem(severity, message, position == null ? null : Location.of(position));
+            return new Problem(severity, message, position == null ? null : SourceLocation.of(position));
         }
     }
 
@@ -45,13 +45,13 @@ public final class Problems {
         error(null, message);
     }
 
-    public void error(@Nullable Position position, String message) {
+    public void error(@Nullable SourcePosition position, String message) {
         if (!isFull()) {
             errors.add(new Entry(Problem.Severity.ERROR, message, position));
         }
     }
 
-    public void warn(@Nullable Position position, String message) {
+    public void warn(@Nullable SourcePosition position, String message) {
         if (warnings.size() < MAX_OF_EACH_SEVERITY) {
             warnings.add(new Entry(Problem.Severity.WARNING, message, position));
         }
@@ -72,9 +72,9 @@ public final class Problems {
                 .map(Entry::problem)
                 .sorted(Comparator.comparing(
                         Problem::position,
-                        Comparator.nullsFirst(Comparator.comparing(Location::file)
-                                .thenComparingInt(Location::line)
-                                .thenComparingInt(Location::column))))
+                        Comparator.nullsFirst(Comparator.comparing(SourceLocation::file)
+                                .thenComparingInt(SourceLocation::line)
+                                .thenComparingInt(SourceLocation::column))))
                 .collect(Collectors.toCollection(ArrayList::new));
         if (isFull()) {
             all.add(new Problem(Problem.Severity.ERROR, "Stopped looking after " + errors.size() + " errors.", null));

@@ -80,10 +80,10 @@ public final class SourceFile {
         return text;
     }
 
-    Position at(int offset) {
+    SourcePosition at(int offset) {
         int found = Arrays.binarySearch(lineStarts, offset);
         int line = found >= 0 ? found : -found - 2;
-        return new Position(this, line + 1, offset - lineStarts[line] + 1);
+        return new SourcePosition(this, line + 1, offset - lineStarts[line] + 1);
     }
 
     /** The text of a line, counted from 1; empty past the end. */

@@ -1,6 +1,6 @@
 package dev.reeve.manifest.text;
 
-import dev.reeve.manifest.spec.InvalidValueException;
+import dev.reeve.base.error.InvalidValueException;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;

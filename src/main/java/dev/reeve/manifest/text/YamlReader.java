@@ -2,8 +2,8 @@ package dev.reeve.manifest.text;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.spec.Spelling;
-import dev.reeve.manifest.spec.Values;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -38,7 +38,7 @@ public final class YamlReader {
     private static final String CORE_TAGS = "tag:yaml.org,2002:";
 
     /** A node, with how many nodes and levels it stands for once its aliases are written out. */
-    private record Built(Node node, Node.Overlay overlay, long size, int height) {}
+    private record Built(YamlNode node, YamlNode.Overlay overlay, long size, int height) {}
 
     private final SourceFile file;
     private final Problems problems;
@@ -58,7 +58,7 @@ public final class YamlReader {
     }
 
     /** The file's documents; empty after a mistake that leaves it unreadable. */
-    public static Optional<List<Node>> read(SourceFile file, Problems problems) {
+    public static Optional<List<YamlNode>> read(SourceFile file, Problems problems) {
         try {
             return Optional.of(new YamlReader(file, problems).documents());
         } catch (LimitException beyond) {
@@ -77,13 +77,13 @@ public final class YamlReader {
     }
 
     private static void reportSyntax(SourceFile file, MarkedYamlEngineException malformed, Problems problems) {
-        Position position = position(file, malformed.getProblemMark());
+        SourcePosition position = position(file, malformed.getProblemMark());
         String line = file.line(position.line());
         int tab = line.indexOf('\t');
         if (tab >= 0
                 && (line.substring(0, tab).isBlank() || malformed.getProblem().contains("\\t"))) {
             problems.error(
-                    new Position(file, position.line(), tab + 1),
+                    new SourcePosition(file, position.line(), tab + 1),
                     "YAML does not allow a tab here. Replace the tabs with spaces.");
             return;
         }
@@ -94,7 +94,7 @@ public final class YamlReader {
                     "This is a no-break space, which YAML takes for text. Replace those with plain spaces.");
             return;
         }
-        Position opened = position(file, malformed.getContextMark());
+        SourcePosition opened = position(file, malformed.getContextMark());
         String context = malformed.getContextMark().isEmpty() || opened.line() == position.line()
                 ? ""
                 : " (" + malformed.getContext() + " from line " + opened.line() + ")";
@@ -104,8 +104,8 @@ public final class YamlReader {
         problems.error(position, "This is not valid YAML: " + malformed.getProblem() + context + "." + advice);
     }
 
-    private List<Node> documents() {
-        List<Node> documents = new ArrayList<>();
+    private List<YamlNode> documents() {
+        List<YamlNode> documents = new ArrayList<>();
         while (events.hasNext()) {
             if (events.next() instanceof NodeEvent root) {
                 documents.add(build(root, 1).node());
@@ -115,7 +115,7 @@ public final class YamlReader {
     }
 
     private Built build(NodeEvent event, int depth) {
-        Position position = position(file, event.getStartMark());
+        SourcePosition position = position(file, event.getStartMark());
         if (event instanceof AliasEvent alias) {
             Built target = aliased(alias.getAlias().getValue(), position);
             spend(target.size(), depth + target.height() - 1, position);
@@ -128,18 +128,18 @@ public final class YamlReader {
             boolean empty = scalar.isPlain()
                     && NULLS.contains(scalar.getValue())
                     && !scalar.getTag().equals(Optional.of(CORE_TAGS + "str"));
-            Node node = empty
-                    ? new Node.Empty(position)
-                    : new Node.Scalar(
+            YamlNode node = empty
+                    ? new YamlNode.Empty(position)
+                    : new YamlNode.Scalar(
                             scalar.getValue(),
                             scalar.isPlain() && scalar.getTag().isEmpty(),
                             position);
             built = new Built(node, overlay(scalar.getTag(), position), 1, 1);
         } else {
             List<Built> children = children(depth + 1);
-            Node node = event instanceof MappingStartEvent
+            YamlNode node = event instanceof MappingStartEvent
                     ? mapping(children, position)
-                    : new Node.Sequence(children.stream().map(Built::node).toList(), position);
+                    : new YamlNode.Sequence(children.stream().map(Built::node).toList(), position);
             int height = 1 + children.stream().mapToInt(Built::height).max().orElse(0);
             built = new Built(
                     node, overlay(((CollectionStartEvent) event).getTag(), position), expanded - before, height);
@@ -156,7 +156,7 @@ public final class YamlReader {
         return children;
     }
 
-    private Built aliased(String name, Position position) {
+    private Built aliased(String name, SourcePosition position) {
         Built target = anchors.get(name);
         if (target != null) {
             return target;
@@ -167,21 +167,23 @@ public final class YamlReader {
                     "No anchor " + Values.quote(name) + " is complete before this alias."
                             + Spelling.hint(name, anchors.keySet()));
         }
-        return new Built(new Node.Broken(position), Node.Overlay.MERGE, 1, 1);
+        return new Built(new YamlNode.Broken(position), YamlNode.Overlay.MERGE, 1, 1);
     }
 
-    private Node mapping(List<Built> keysAndValues, Position position) {
-        Map<String, Node.Entry> entries = new LinkedHashMap<>();
-        List<Node> merged = new ArrayList<>();
+    private YamlNode mapping(List<Built> keysAndValues, SourcePosition position) {
+        Map<String, YamlNode.Entry> entries = new LinkedHashMap<>();
+        List<YamlNode> merged = new ArrayList<>();
         for (int i = 0; i < keysAndValues.size(); i += 2) {
-            Node keyNode = keysAndValues.get(i).node();
+            YamlNode keyNode = keysAndValues.get(i).node();
             Built value = keysAndValues.get(i + 1);
-            if (!(keyNode instanceof Node.Scalar(String key, boolean _, Position at))) {
+            if (!(keyNode instanceof YamlNode.Scalar(String key, boolean _, SourcePosition at))) {
                 problems.error(keyNode.position(), "A key must be text. If this is meant as text, put it in quotes.");
             } else if (key.equals("<<")) {
-                merged.addAll(value.node() instanceof Node.Sequence several ? several.items() : List.of(value.node()));
+                merged.addAll(
+                        value.node() instanceof YamlNode.Sequence several ? several.items() : List.of(value.node()));
             } else {
-                Node.Entry first = entries.putIfAbsent(key, new Node.Entry(key, at, value.node(), value.overlay()));
+                YamlNode.Entry first =
+                        entries.putIfAbsent(key, new YamlNode.Entry(key, at, value.node(), value.overlay()));
                 if (first != null) {
                     problems.error(
                             at,
@@ -190,30 +192,30 @@ public final class YamlReader {
                 }
             }
         }
-        for (Node source : merged) {
-            if (source instanceof Node.Mapping defaults) {
+        for (YamlNode source : merged) {
+            if (source instanceof YamlNode.Mapping defaults) {
                 defaults.entries().forEach(entries::putIfAbsent);
-            } else if (!(source instanceof Node.Broken)) {
+            } else if (!(source instanceof YamlNode.Broken)) {
                 problems.error(source.position(), "Only a mapping can be merged with '<<'.");
             }
         }
-        return new Node.Mapping(entries, position);
+        return new YamlNode.Mapping(entries, position);
     }
 
-    private Node.Overlay overlay(Optional<String> tag, Position position) {
+    private YamlNode.Overlay overlay(Optional<String> tag, SourcePosition position) {
         String name = tag.orElse("!");
         if (name.equals("!reset") || name.equals("!override")) {
-            return Values.keyword(name.substring(1), Node.Overlay.class);
+            return Values.keyword(name.substring(1), YamlNode.Overlay.class);
         }
         if (!name.equals("!") && !name.startsWith(CORE_TAGS)) {
             problems.error(
                     position,
                     "Unknown tag " + Values.quote(name) + "." + Spelling.hint(name, List.of("!reset", "!override")));
         }
-        return Node.Overlay.MERGE;
+        return YamlNode.Overlay.MERGE;
     }
 
-    private void spend(long nodes, int depth, Position position) {
+    private void spend(long nodes, int depth, SourcePosition position) {
         expanded += nodes;
         if (depth > MAX_NESTING) {
             throw new LimitException(position, "This is nested deeper than the limit of " + MAX_NESTING + " levels.");
@@ -222,18 +224,18 @@ public final class YamlReader {
             throw new LimitException(
                     position, "With its aliases expanded, the file passes the limit of 2,000,000 values.");
         }
-        problems.charge(nodes * Node.ESTIMATED_BYTES);
+        problems.charge(nodes * YamlNode.ESTIMATED_BYTES);
     }
 
-    private static Position position(SourceFile file, Optional<Mark> mark) {
-        return mark.map(at -> new Position(file, at.getLine() + 1, at.getColumn() + 1))
+    private static SourcePosition position(SourceFile file, Optional<Mark> mark) {
+        return mark.map(at -> new SourcePosition(file, at.getLine() + 1, at.getColumn() + 1))
                 .orElseGet(() -> file.at(0));
     }
 
     private static final class LimitException extends RuntimeException {
-        private final transient Position position;
+        private final transient SourcePosition position;
 
-        LimitException(Position position, String message) {
+        LimitException(SourcePosition position, String message) {
             super(message);
             this.position = position;
         }

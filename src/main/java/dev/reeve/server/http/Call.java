@@ -4,14 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.Bodies;
-import dev.reeve.json.Json;
-import dev.reeve.linux.Addresses;
+import dev.reeve.api.HttpBodies;
+import dev.reeve.api.wire.DuplexStream;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.LocalAddresses;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ServerAddress;
-import dev.reeve.manifest.spec.ByteSize;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.server.trust.Denial;
-import dev.reeve.wire.Pipe;
 import java.io.BufferedOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
@@ -57,7 +57,7 @@ record Call(Request request, Response response, Runnable admit) {
         try {
             return requireNonNullElse(Request.extractQueryParameters(request).getValue(name), "");
         } catch (RuntimeException malformed) {
-            throw new Denial(HttpStatus.BAD_REQUEST_400, "bad_request", "The query is malformed.");
+            throw new RequestDeniedException(HttpStatus.BAD_REQUEST_400, "bad_request", "The query is malformed.");
         }
     }
 
@@ -65,11 +65,12 @@ record Call(Request request, Response response, Runnable admit) {
     void expect(String method) {
         if (!request.getMethod().replace("HEAD", "GET").equals(method)) {
             response.getHeaders().put(HttpHeader.ALLOW, method);
-            throw new Denial(
+            throw new RequestDeniedException(
                     HttpStatus.METHOD_NOT_ALLOWED_405, "wrong_method", "This route takes only " + method + ".");
         }
         if (method.equals("GET") && hasBody()) {
-            throw new Denial(HttpStatus.PAYLOAD_TOO_LARGE_413, "too_large", "This route takes no body.");
+            throw new RequestDeniedException(
+                    HttpStatus.PAYLOAD_TOO_LARGE_413, "too_large", "This route takes no body.");
         }
     }
 
@@ -86,7 +87,7 @@ record Call(Request request, Response response, Runnable admit) {
         } catch (IllegalArgumentException malformed) {
             return "";
         }
-        throw new Denial(
+        throw new RequestDeniedException(
                 HttpStatus.UNAUTHORIZED_401,
                 "no_token",
                 "This needs a token from `reeve token`, as 'Authorization: Bearer TOKEN'.");
@@ -94,7 +95,7 @@ record Call(Request request, Response response, Runnable admit) {
 
     /** Unpacked, if it is in gzip. */
     byte[] body(int limit) throws IOException {
-        Denial tooLarge = new Denial(
+        RequestDeniedException tooLarge = new RequestDeniedException(
                 HttpStatus.PAYLOAD_TOO_LARGE_413,
                 "too_large",
                 "The body is larger than the limit of " + new ByteSize(limit) + ".");
@@ -110,7 +111,7 @@ record Call(Request request, Response response, Runnable admit) {
             }
             return bytes;
         } catch (ZipException malformed) {
-            throw new Denial(HttpStatus.BAD_REQUEST_400, "bad_request", "The body is not in gzip.");
+            throw new RequestDeniedException(HttpStatus.BAD_REQUEST_400, "bad_request", "The body is not in gzip.");
         }
     }
 
@@ -126,7 +127,7 @@ record Call(Request request, Response response, Runnable admit) {
     }
 
     /** git shows a refusal only if it is plain text. */
-    void refuse(Denial denial) throws IOException {
+    void refuse(RequestDeniedException denial) throws IOException {
         if (response.isCommitted()) {
             throw new IOException(denial.getMessage());
         }
@@ -156,11 +157,11 @@ record Call(Request request, Response response, Runnable admit) {
     }
 
     /** Sends the response's head. From here on the two ends say when the connection has been idle for too long. */
-    Pipe duplex() throws IOException {
+    DuplexStream duplex() throws IOException {
         EndPoint connection = endPoint();
         connection.setIdleTimeout(0);
         describe("application/octet-stream");
-        Pipe pipe = Pipe.buffered(Bodies.of(request), Bodies.to(response), connection::close);
+        DuplexStream pipe = DuplexStream.buffered(HttpBodies.of(request), HttpBodies.to(response), connection::close);
         pipe.out().flush();
         return pipe;
     }
@@ -182,7 +183,7 @@ record Call(Request request, Response response, Runnable admit) {
     }
 
     private static String plain(SocketAddress address) {
-        return address instanceof InetSocketAddress known ? Addresses.plain(known.getAddress()) : "127.0.0.1";
+        return address instanceof InetSocketAddress known ? LocalAddresses.plain(known.getAddress()) : "127.0.0.1";
     }
 
     private EndPoint endPoint() {

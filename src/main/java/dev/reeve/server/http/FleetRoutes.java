@@ -3,22 +3,22 @@ package dev.reeve.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.api.Frames;
+import dev.reeve.api.FrameStream;
 import dev.reeve.api.Oversight;
-import dev.reeve.fleet.Fleet;
-import dev.reeve.fleet.store.StoreAddress;
-import dev.reeve.json.Json;
-import dev.reeve.lifecycle.RefusedException;
-import dev.reeve.linux.Tasks;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.server.Repositories;
-import dev.reeve.server.trust.Denial;
-import dev.reeve.server.trust.Pass;
-import dev.reeve.wire.Enrolment;
-import dev.reeve.wire.Pipe;
-import dev.reeve.wire.ServerDialer;
-import dev.reeve.wire.Severed;
+import dev.reeve.api.wire.ConnectionLostException;
+import dev.reeve.api.wire.DuplexStream;
+import dev.reeve.api.wire.EnrolmentRequest;
+import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.tls.BearerToken;
+import dev.reeve.base.value.Values;
+import dev.reeve.server.fleet.Fleet;
+import dev.reeve.server.fleet.store.StoreAddress;
+import dev.reeve.server.provisioning.ServedRepositories;
 import java.io.IOException;
 import org.eclipse.jetty.http.HttpStatus;
 import org.jspecify.annotations.Nullable;
@@ -32,12 +32,12 @@ final class FleetRoutes {
     private static final Logger LOG = LoggerFactory.getLogger(FleetRoutes.class);
     private static final int MAX_JOIN_BYTES = 256 << 10;
 
-    private final Server.Options options;
-    private final Tasks.Step renewal;
+    private final ServerDaemon.Options options;
+    private final BackgroundTasks.Step renewal;
     private volatile @Nullable Fleet fleet;
 
     /** {@code renewal} has the server take a certificate from a new authority. */
-    FleetRoutes(Server.Options options, Tasks.Step renewal) {
+    FleetRoutes(ServerDaemon.Options options, BackgroundTasks.Step renewal) {
         this.options = options;
         this.renewal = renewal;
     }
@@ -55,14 +55,14 @@ final class FleetRoutes {
             loaded = new Fleet(
                     options.home(),
                     StoreAddress.of(options.home()),
-                    Repositories.settingsOf(options.home()).fleet(),
+                    ServedRepositories.settingsOf(options.home()).fleet(),
                     renewal);
             fleet = loaded;
         }
         return loaded;
     }
 
-    /** Throws {@link Denial} if the fleet is out of service. Anyone may ask, so the details are left to the log. */
+    /** Throws {@link RequestDeniedException} if the fleet is out of service. Anyone may ask, so the details are left to the log. */
     void expectHealthy() throws InterruptedException {
         Fleet loaded = fleet;
         Fleet.Health health = loaded == null ? Fleet.Health.OK : loaded.health();
@@ -72,7 +72,7 @@ final class FleetRoutes {
             case STORE_TIMEOUT -> STORE_TIMEOUT;
         };
         if (health != Fleet.Health.OK) {
-            throw new Denial(HttpStatus.SERVICE_UNAVAILABLE_503, Values.name(health), message);
+            throw new RequestDeniedException(HttpStatus.SERVICE_UNAVAILABLE_503, Values.name(health), message);
         }
     }
 
@@ -80,7 +80,7 @@ final class FleetRoutes {
         call.expect("POST");
         try {
             if (call.path().equals(ServerDialer.JOIN)) {
-                Enrolment request = enrolment(call);
+                EnrolmentRequest request = enrolment(call);
                 call.admit().run();
                 call.answer(
                         Call.JSON,
@@ -89,17 +89,18 @@ final class FleetRoutes {
                 call.admit().run(); // its part is done, and to tell who it is may wait for the store
                 converse(call, visit(call));
             }
-        } catch (Severed outage) {
-            throw new Denial(HttpStatus.SERVICE_UNAVAILABLE_503, "unavailable", outage.getMessage() + ".");
+        } catch (ConnectionLostException outage) {
+            throw new RequestDeniedException(
+                    HttpStatus.SERVICE_UNAVAILABLE_503, "unavailable", outage.getMessage() + ".");
         } catch (RefusedException refused) {
-            throw new Denial(
+            throw new RequestDeniedException(
                     HttpStatus.CONFLICT_409, Values.name(refused.kind()), requireNonNull(refused.getMessage()));
         }
     }
 
     /** What is no credential at all loads nothing of a fleet. */
     Oversight oversight(Call call, String credential) throws IOException, InterruptedException {
-        if (Pass.read(credential).isEmpty()) {
+        if (BearerToken.read(credential).isEmpty()) {
             throw new RefusedException(
                     RefusedException.Kind.FORBIDDEN,
                     "This needs a credential from `reeve credential create`, as 'Authorization: Bearer CREDENTIAL'.");
@@ -107,19 +108,19 @@ final class FleetRoutes {
         try {
             call.admit().run();
             return fleet().oversight(credential);
-        } catch (Denial denial) {
+        } catch (RequestDeniedException denial) {
             LOG.info("{} refused: {}", call.describe(), denial.code());
             throw new RefusedException(RefusedException.Kind.FORBIDDEN, requireNonNull(denial.getMessage()));
-        } catch (Severed outage) {
+        } catch (ConnectionLostException outage) {
             LOG.warn("{} failed: {}", call.describe(), outage.getMessage());
             throw new RefusedException(
                     RefusedException.Kind.UNAVAILABLE, "The fleet's store cannot be used. The server's log says why.");
         }
     }
 
-    private static Enrolment enrolment(Call call) {
+    private static EnrolmentRequest enrolment(Call call) {
         try {
-            return new Frames.Frame('Q', call.body(MAX_JOIN_BYTES)).json(Enrolment.class);
+            return new FrameStream.Frame('Q', call.body(MAX_JOIN_BYTES)).json(EnrolmentRequest.class);
         } catch (IOException malformed) {
             throw new InvalidValueException("That is not a request to join.");
         }
@@ -137,13 +138,13 @@ final class FleetRoutes {
         if (call.path().startsWith(ServerDialer.RELAY)) {
             return fleet().relay(call.certificate(), call.path().substring(ServerDialer.RELAY.length()));
         }
-        throw new Denial(HttpStatus.NOT_FOUND_404, "no_route", "There is no such route.");
+        throw new RequestDeniedException(HttpStatus.NOT_FOUND_404, "no_route", "There is no such route.");
     }
 
     private static void converse(Call call, Fleet.Visit visit) throws InterruptedException {
-        try (Pipe pipe = call.duplex()) {
+        try (DuplexStream pipe = call.duplex()) {
             visit.over(pipe);
-        } catch (IOException | Severed ended) {
+        } catch (IOException | ConnectionLostException ended) {
             LOG.debug("{} has ended", call.describe(), ended);
         }
     }

@@ -2,8 +2,8 @@ package dev.reeve.server.http;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.linux.Notifier;
-import dev.reeve.web.Jetty;
+import dev.reeve.api.web.JettyServers;
+import dev.reeve.base.linux.SystemdNotifier;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ServerSocketChannel;
@@ -44,17 +44,17 @@ final class HttpsServer {
     private final org.eclipse.jetty.server.Server jetty;
     private final ServerConnector connector;
     private final SslContextFactory.Server tls = new SslContextFactory.Server();
-    private final Lobby lobby = new Lobby();
+    private final PreAuthLimiter limiter = new PreAuthLimiter();
     private @Nullable Object certificate;
 
     HttpsServer(@Nullable String bind, int port, ServerRoutes routes) {
-        jetty = Jetty.server("https", MAX_THREADS);
-        HttpConfiguration http = Jetty.http();
+        jetty = JettyServers.server("https", MAX_THREADS);
+        HttpConfiguration http = JettyServers.http();
         http.setRequestHeaderSize(MAX_HEAD_BYTES);
         SslConnectionFactory secure = new SslConnectionFactory(tls, HttpVersion.HTTP_1_1.asString());
         secure.setEnsureSecureRequestCustomizer(false); // that would refuse a caller who knows it by another name
         HttpConnectionFactory plain = new HttpConnectionFactory(http);
-        plain.addEventListener(lobby);
+        plain.addEventListener(limiter);
         connector = new ServerConnector(jetty, 0, 1, secure, plain);
         connector.setHost(bind);
         connector.setPort(port);
@@ -75,8 +75,8 @@ final class HttpsServer {
                 Connection connection = request.getConnectionMetaData().getConnection();
                 request.addIdleTimeoutListener(_ -> false); // an answer may take long to begin
                 Thread.startVirtualThread(() -> routes.serve(
-                        new Call(request, response, () -> lobby.leave(connection)),
-                        Callback.from(() -> lobby.enter(connection), callback)));
+                        new Call(request, response, () -> limiter.leave(connection)),
+                        Callback.from(() -> limiter.enter(connection), callback)));
                 return true;
             }
         });
@@ -109,7 +109,7 @@ final class HttpsServer {
                 .getSelectorManager()
                 .getBean(ManagedSelector.class)
                 .submit(_ -> jetty.getThreadPool().execute(() -> {
-                    Notifier.ping();
+                    SystemdNotifier.ping();
                     connector.getScheduler().schedule(() -> pingEvery(pause), pause);
                 }));
     }
@@ -147,7 +147,7 @@ final class HttpsServer {
     }
 
     void dropSlowCallers() {
-        lobby.dropOverdue();
+        limiter.dropOverdue();
     }
 
     /** TLS proves that a caller has its certificate's key. Each route judges whether that certificate is any good. */

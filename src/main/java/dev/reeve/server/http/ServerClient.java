@@ -3,13 +3,13 @@ package dev.reeve.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.json.Json;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.tls.PinnedTrustManager;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.ServerNames;
-import dev.reeve.manifest.spec.Durations;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.server.trust.Denial;
-import dev.reeve.server.trust.Pin;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.HttpURLConnection;
@@ -22,7 +22,7 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /** Asks one server, which it knows by its authority and not by its name. */
-public record ServerClient(ServerAddress address, Pin pin) {
+public record ServerClient(ServerAddress address, PinnedTrustManager pin) {
     static final String HEALTHY = "{\"status\":\"ok\"}";
 
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(5);
@@ -52,7 +52,7 @@ public record ServerClient(ServerAddress address, Pin pin) {
         }
     }
 
-    /** Throws {@link Denial} for what another try would only repeat. */
+    /** Throws {@link RequestDeniedException} for what another try would only repeat. */
     public InputStream parcel(String token, String node, String have) throws IOException {
         HttpURLConnection connection = open("/spec/" + ServerNames.node(node) + "/parcel?have=" + have, READ_TIMEOUT);
         connection.setRequestProperty("Authorization", "Bearer " + token);
@@ -66,7 +66,8 @@ public record ServerClient(ServerAddress address, Pin pin) {
             if (status == HttpURLConnection.HTTP_UNAVAILABLE) {
                 throw new IOException(message);
             }
-            throw new Denial(status, refusal.path("error").asString(""), address + " refused: " + message);
+            throw new RequestDeniedException(
+                    status, refusal.path("error").asString(""), address + " refused: " + message);
         } catch (JacksonException notItsOwn) {
             throw new IOException("status " + status, notItsOwn);
         }

@@ -1,22 +1,22 @@
 package dev.reeve.server.http;
 
-import dev.reeve.daemon.DaemonControl;
-import dev.reeve.daemon.DaemonException;
-import dev.reeve.daemon.DaemonStatus;
-import dev.reeve.daemon.DaemonUnit;
-import dev.reeve.daemon.Home;
-import dev.reeve.daemon.Units;
-import dev.reeve.linux.FileLocks;
-import dev.reeve.linux.Folders;
-import dev.reeve.linux.Listener;
-import dev.reeve.linux.Systemd;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.FileLocks;
+import dev.reeve.base.linux.ListeningSocket;
+import dev.reeve.base.linux.SystemdScopes;
+import dev.reeve.base.tls.PinnedTrustManager;
+import dev.reeve.base.value.Port;
+import dev.reeve.host.daemon.DaemonControl;
+import dev.reeve.host.daemon.DaemonException;
+import dev.reeve.host.daemon.DaemonStatus;
+import dev.reeve.host.daemon.DaemonUnit;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.daemon.UnitTemplates;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.ServerSettings;
-import dev.reeve.manifest.spec.Port;
-import dev.reeve.server.Repositories;
-import dev.reeve.server.Specs;
-import dev.reeve.server.trust.Credentials;
-import dev.reeve.server.trust.Pin;
+import dev.reeve.server.provisioning.ServedRepositories;
+import dev.reeve.server.provisioning.ServedSpecs;
+import dev.reeve.server.trust.ServerKeyStore;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -48,9 +48,9 @@ public final class ServerControl {
     private static final int MAX_FIRST_PROBES = 10;
     private static final Pattern LOCK = Pattern.compile("server-(\\d{1,5})\\.lock");
 
-    private final Server.Options options;
+    private final ServerDaemon.Options options;
 
-    public ServerControl(Server.Options options) {
+    public ServerControl(ServerDaemon.Options options) {
         this.options = options;
     }
 
@@ -58,13 +58,13 @@ public final class ServerControl {
         return new DaemonControl(options.files(), options.build().shim(), this::health, unit);
     }
 
-    private Units units() throws IOException {
-        return Units.of(options.home(), options.build(), options.environment());
+    private UnitTemplates units() throws IOException {
+        return UnitTemplates.of(options.home(), options.build(), options.environment());
     }
 
     /** Empty unless systemd runs the server on this port. */
     public Optional<DaemonUnit> unit() throws IOException {
-        Units units = units();
+        UnitTemplates units = units();
         return DaemonUnit.find(units, units.serverService(options.port()), () -> units.server(options.port(), null));
     }
 
@@ -73,7 +73,7 @@ public final class ServerControl {
     }
 
     public Sight sight(DaemonStatus status) throws IOException {
-        int specs = new Specs(options.home()).names().size();
+        int specs = new ServedSpecs(options.home()).names().size();
         return switch (status) {
             case DaemonStatus.NotRunning _ -> new Sight(false, null, options.port(), false, null, null, specs);
             case DaemonStatus.Unhealthy(int pid, String reason) ->
@@ -118,12 +118,12 @@ public final class ServerControl {
 
     /** Has systemd run it from now on, and take over from one that was started by hand, at that one's address. */
     public DaemonControl.Started install() throws IOException, InterruptedException {
-        Server.Options last = options.afterLast();
+        ServerDaemon.Options last = options.afterLast();
         new ServerControl(last).expectFit(unit().isEmpty());
-        Units units = units();
+        UnitTemplates units = units();
         if (daemon(Optional.empty()).status() instanceof DaemonStatus.Healthy running
                 && isInForeground(running)
-                && !Systemd.runsIn(units.serverService(options.port()), running.pid())) {
+                && !SystemdScopes.runsIn(units.serverService(options.port()), running.pid())) {
             throw new DaemonException(
                     "The server (PID " + running.pid() + ") runs in the foreground. Stop it there first.");
         }
@@ -138,10 +138,10 @@ public final class ServerControl {
     }
 
     /** A mistake must show before a working server makes way. */
-    private Credentials expectFit(boolean needsPort) throws IOException, InterruptedException {
-        Credentials credentials = Credentials.of(options.home()).require();
+    private ServerKeyStore expectFit(boolean needsPort) throws IOException, InterruptedException {
+        ServerKeyStore credentials = ServerKeyStore.of(options.home()).require();
         options.home().expectOwn();
-        ServerSettings _ = Repositories.settingsOf(options.home());
+        ServerSettings _ = ServedRepositories.settingsOf(options.home());
         DaemonControl daemon = daemon(Optional.empty());
         if (needsPort && daemon.status() instanceof DaemonStatus.NotRunning) {
             Optional<String> holder = holderOf(options.port(), options.bind());
@@ -153,7 +153,7 @@ public final class ServerControl {
     }
 
     private DaemonControl.Started launch(Optional<DaemonUnit> unit) throws IOException, InterruptedException {
-        Credentials credentials = expectFit(unit.isEmpty());
+        ServerKeyStore credentials = expectFit(unit.isEmpty());
         List<String> arguments = new ArrayList<>(List.of("serve", "--detached", "--port=" + options.port()));
         Optional.ofNullable(options.bind()).ifPresent(address -> arguments.add("--bind=" + address));
         Optional.ofNullable(options.log()).ifPresent(file -> arguments.add("--log=" + file));
@@ -173,7 +173,7 @@ public final class ServerControl {
 
     /** Returns the PID that was stopped, if any ran. */
     public OptionalInt stop() throws IOException, InterruptedException {
-        List<Listener> own = listeners(options.port(), null);
+        List<ListeningSocket> own = listeners(options.port(), null);
         OptionalInt pid = daemon(unit()).stop();
         options.forget();
         if (pid.isPresent() && listeners(options.port(), null).stream().anyMatch(own::contains) && own.size() == 1) {
@@ -191,17 +191,17 @@ public final class ServerControl {
                         + "; stop that, or choose another with --port");
     }
 
-    private static List<Listener> listeners(int port, @Nullable String bind) throws IOException {
+    private static List<ListeningSocket> listeners(int port, @Nullable String bind) throws IOException {
         Port wanted = new Port(bind, null, new Port.Range(port, port), Port.Protocol.TCP);
-        return Listener.allOfTcp().stream()
+        return ListeningSocket.allOfTcp().stream()
                 .filter(listener -> wanted.overlaps(listener.port()))
                 .toList();
     }
 
     /** Those of this home that run, on any port. */
-    public static List<ServerAddress> running(Home home) throws IOException {
+    public static List<ServerAddress> running(ReeveHome home) throws IOException {
         List<ServerAddress> addresses = new ArrayList<>();
-        for (Path file : Folders.list(home.state())) {
+        for (Path file : Directories.list(home.state())) {
             Matcher lock = LOCK.matcher(file.getFileName().toString());
             if (lock.matches() && FileLocks.holder(file).isPresent()) {
                 addresses.add(addressOf(Integer.parseInt(lock.group(1))));
@@ -213,7 +213,7 @@ public final class ServerControl {
     /** Where it listens is the kernel's to say. */
     private static ServerAddress addressOf(int port) throws IOException {
         String host = listeners(port, null).stream()
-                .map(Listener::port)
+                .map(ListeningSocket::port)
                 .filter(bound -> !bound.address().isAnyLocalAddress())
                 .map(bound -> bound.address().getHostAddress())
                 .findFirst()
@@ -224,13 +224,16 @@ public final class ServerControl {
     private String health(Duration timeout) throws IOException {
         return new ServerClient(
                         addressOf(options.port()),
-                        new Pin(Credentials.of(options.home()).fingerprint()))
+                        new PinnedTrustManager(ServerKeyStore.of(options.home()).fingerprint()))
                 .health(timeout);
     }
 
-    private static void warmUp(Credentials credentials) {
+    private static void warmUp(ServerKeyStore credentials) {
         try {
-            new Pin(credentials.fingerprint()).sockets().createSocket().close();
+            new PinnedTrustManager(credentials.fingerprint())
+                    .sockets()
+                    .createSocket()
+                    .close();
         } catch (IOException toldByTheHealthCheck) {
             // Which does the same.
         }

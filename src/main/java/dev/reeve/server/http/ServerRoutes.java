@@ -3,23 +3,23 @@ package dev.reeve.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.json.Json;
-import dev.reeve.linux.Errno;
-import dev.reeve.linux.Tasks;
+import dev.reeve.api.web.DashboardRoutes;
+import dev.reeve.api.web.HttpExchange;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.RepositoryUse;
-import dev.reeve.manifest.spec.InvalidValueException;
-import dev.reeve.manifest.spec.Values;
-import dev.reeve.server.Git;
-import dev.reeve.server.Parcels;
-import dev.reeve.server.Repositories;
-import dev.reeve.server.Specs;
-import dev.reeve.server.Tarball;
-import dev.reeve.server.trust.Credentials;
-import dev.reeve.server.trust.Denial;
-import dev.reeve.server.trust.Token;
-import dev.reeve.web.Dashboard;
-import dev.reeve.web.Exchange;
+import dev.reeve.server.provisioning.GitRepository;
+import dev.reeve.server.provisioning.RuntimeTarball;
+import dev.reeve.server.provisioning.ServedRepositories;
+import dev.reeve.server.provisioning.ServedSpecs;
+import dev.reeve.server.provisioning.SpecBundles;
+import dev.reeve.server.trust.ServerKeyStore;
+import dev.reeve.server.trust.TokenClaims;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -51,21 +51,21 @@ final class ServerRoutes {
     private static final int GITS_AT_ONCE = 8;
     private static final Duration QUEUE_PATIENCE = Duration.ofSeconds(20);
 
-    private final Server.Options options;
-    private final Specs specs;
+    private final ServerDaemon.Options options;
+    private final ServedSpecs specs;
     private final FleetRoutes fleet;
     private final Semaphore gits = new Semaphore(GITS_AT_ONCE, true);
 
-    ServerRoutes(Server.Options options, FleetRoutes fleet) {
+    ServerRoutes(ServerDaemon.Options options, FleetRoutes fleet) {
         this.fleet = fleet;
         this.options = options;
-        this.specs = new Specs(options.home());
+        this.specs = new ServedSpecs(options.home());
     }
 
     void serve(Call call, Callback done) {
-        if (Dashboard.serves(call.path())) {
-            new Dashboard(credential -> fleet.oversight(call, credential))
-                    .serve(new Exchange(call.request(), call.response(), ""), done);
+        if (DashboardRoutes.serves(call.path())) {
+            new DashboardRoutes(credential -> fleet.oversight(call, credential))
+                    .serve(new HttpExchange(call.request(), call.response(), ""), done);
             return;
         }
         try {
@@ -84,18 +84,19 @@ final class ServerRoutes {
     private void answerOrRefuse(Call call) throws IOException, InterruptedException {
         try {
             route(call);
-        } catch (Denial denial) {
+        } catch (RequestDeniedException denial) {
             LOG.info("{} refused: {}", call.describe(), denial.code());
             call.refuse(denial);
         } catch (InvalidValueException invalid) {
-            call.refuse(new Denial(HttpStatus.BAD_REQUEST_400, "bad_request", requireNonNull(invalid.getMessage())));
+            call.refuse(new RequestDeniedException(
+                    HttpStatus.BAD_REQUEST_400, "bad_request", requireNonNull(invalid.getMessage())));
         } catch (IOException | InvalidManifestException failure) {
             LOG.warn(
                     "{} failed: {}",
                     call.describe(),
                     (failure instanceof IOException io ? Errno.explain(io) : String.valueOf(failure.getMessage()))
                             .replace('\n', ' '));
-            call.refuse(new Denial(
+            call.refuse(new RequestDeniedException(
                     HttpStatus.INTERNAL_SERVER_ERROR_500, "failed", "The server could not do this. Its log says why."));
         }
     }
@@ -105,7 +106,7 @@ final class ServerRoutes {
         try {
             fleet.expectHealthy();
             call.answer(Call.JSON, ServerClient.HEALTHY.getBytes(UTF_8));
-        } catch (Denial outOfService) {
+        } catch (RequestDeniedException outOfService) {
             call.refuse(outOfService);
         }
     }
@@ -121,7 +122,7 @@ final class ServerRoutes {
             fleet.serve(call);
         } else if (call.path().equals("/specs")) {
             demand(
-                    admit(call).kind() == Token.Kind.ADMIN,
+                    admit(call).kind() == TokenClaims.Kind.ADMIN,
                     "not_admin",
                     "Only a token from `reeve token --admin` may list the specs.");
             call.answer(Call.JSON, Json.write(Map.of("specs", specs.names())).getBytes(UTF_8));
@@ -133,30 +134,30 @@ final class ServerRoutes {
         } else if (git.matches()) {
             serveGit(call, git.group(1), git.group(2));
         } else {
-            throw new Denial(HttpStatus.NOT_FOUND_404, "no_route", "There is no such route.");
+            throw new RequestDeniedException(HttpStatus.NOT_FOUND_404, "no_route", "There is no such route.");
         }
     }
 
-    private Token admit(Call call) throws IOException {
+    private TokenClaims admit(Call call) throws IOException {
         call.expect("GET");
-        Token token = verify(call);
+        TokenClaims token = verify(call);
         call.admit().run();
         return token;
     }
 
-    private Token verify(Call call) throws IOException {
-        return Credentials.of(options.home()).keys().verify(call.token());
+    private TokenClaims verify(Call call) throws IOException {
+        return ServerKeyStore.of(options.home()).keys().verify(call.token());
     }
 
-    private void sendSpec(Call call, Token token, String node, boolean asParcel)
+    private void sendSpec(Call call, TokenClaims token, String node, boolean asParcel)
             throws IOException, InterruptedException {
         demand(
-                token.kind() == Token.Kind.NODE && token.subject().equals(node),
+                token.kind() == TokenClaims.Kind.NODE && token.subject().equals(node),
                 "wrong_node",
                 "This token is for " + token.describe() + ", not for the node " + Values.quote(node) + ".");
         if (asParcel) {
             OutputStream output = call.output("application/octet-stream");
-            inTurn(() -> new Parcels(options.home(), options.environment())
+            inTurn(() -> new SpecBundles(options.home(), options.environment())
                     .write(token.spec(), call.parameter("have"), output));
             output.close();
         } else {
@@ -166,7 +167,7 @@ final class ServerRoutes {
     }
 
     private void sendTarball(Call call) throws IOException, InterruptedException {
-        Path file = new Tarball(options.home(), options.build(), options.environment()).obtain();
+        Path file = new RuntimeTarball(options.home(), options.build(), options.environment()).obtain();
         call.response().getHeaders().put(HttpHeader.CONTENT_LENGTH, Files.size(file));
         OutputStream output = call.output("application/gzip");
         Files.copy(file, output);
@@ -177,7 +178,7 @@ final class ServerRoutes {
     private void serveGit(Call call, String name, String route) throws IOException, InterruptedException {
         boolean lists = route.equals("info/refs");
         call.expect(lists ? "GET" : "POST");
-        Token token = verify(call);
+        TokenClaims token = verify(call);
         demand(
                 mayRead(token, name),
                 "wrong_repository",
@@ -190,13 +191,13 @@ final class ServerRoutes {
         call.admit().run();
         boolean second = call.header("Git-Protocol").matches("(.*:)?version=2(:.*)?");
         inTurn(() -> {
-            Git git = new Repositories(options.home(), options.environment()).open(name, lists);
+            GitRepository git = new ServedRepositories(options.home(), options.environment()).open(name, lists);
             OutputStream output = call.output("application/x-git-upload-pack-" + (lists ? "advertisement" : "result"));
             if (lists && !second) {
                 output.write("001e# service=git-upload-pack\n0000".getBytes(UTF_8));
             }
             git.in(
-                            git.folder(),
+                            git.directory(),
                             Map.of("GIT_PROTOCOL", second ? "version=2" : ""),
                             "upload-pack",
                             "--stateless-rpc",
@@ -207,7 +208,7 @@ final class ServerRoutes {
         });
     }
 
-    private boolean mayRead(Token token, String repository) throws IOException {
+    private boolean mayRead(TokenClaims token, String repository) throws IOException {
         return switch (token.kind()) {
             case ADMIN -> true;
             case REPOSITORY -> token.subject().equals(repository);
@@ -218,9 +219,9 @@ final class ServerRoutes {
         };
     }
 
-    private void inTurn(Tasks.Step work) throws IOException, InterruptedException {
+    private void inTurn(BackgroundTasks.Step work) throws IOException, InterruptedException {
         if (!gits.tryAcquire(QUEUE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
-            throw new Denial(
+            throw new RequestDeniedException(
                     HttpStatus.SERVICE_UNAVAILABLE_503, "busy", "The server is busy with other machines. Try again.");
         }
         try {
@@ -232,7 +233,7 @@ final class ServerRoutes {
 
     private static void demand(boolean allowed, String code, String message) {
         if (!allowed) {
-            throw new Denial(HttpStatus.FORBIDDEN_403, code, message);
+            throw new RequestDeniedException(HttpStatus.FORBIDDEN_403, code, message);
         }
     }
 }

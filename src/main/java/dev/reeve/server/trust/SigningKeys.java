@@ -2,10 +2,11 @@ package dev.reeve.server.trust;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.json.Json;
-import dev.reeve.json.StoredJson;
-import dev.reeve.linux.Exclusive;
-import dev.reeve.linux.Folders;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.json.StoredJson;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.FileMutex;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -47,7 +48,7 @@ public record SigningKeys(Path file) {
 
     /** The tokens that there are hold for no longer than {@code grace}. Returns the new key's id. */
     public String rotate(Duration grace) throws IOException, InterruptedException {
-        try (Exclusive _ = Exclusive.on(file)) {
+        try (FileMutex _ = FileMutex.on(file)) {
             Instant end = Instant.now().plus(grace);
             save(load().stream()
                     .map(key -> new Key(
@@ -60,26 +61,26 @@ public record SigningKeys(Path file) {
         }
     }
 
-    public String mint(Token.Kind kind, String subject, String spec, Instant expires, String authority)
+    public String mint(TokenClaims.Kind kind, String subject, String spec, Instant expires, String authority)
             throws IOException {
         Key key = load().getFirst();
-        String body = Token.PREFIX
-                + encode(Json.write(new Token(kind, subject, spec, expires.getEpochSecond(), key.id(), authority))
+        String body = TokenClaims.PREFIX
+                + encode(Json.write(new TokenClaims(kind, subject, spec, expires.getEpochSecond(), key.id(), authority))
                         .getBytes(UTF_8));
         return body + "." + sign(key, body);
     }
 
-    /** Throws {@link Denial}. Nothing that a token says is believed, or repeated, before its signature is. */
-    public Token verify(String text) throws IOException {
-        Token token = Token.read(text)
-                .orElseThrow(() ->
-                        new Denial(UNAUTHORIZED, "malformed_token", "This is not a Reeve token, or not all of one."));
+    /** Throws {@link RequestDeniedException}. Nothing that a token says is believed, or repeated, before its signature is. */
+    public TokenClaims verify(String text) throws IOException {
+        TokenClaims token = TokenClaims.read(text)
+                .orElseThrow(() -> new RequestDeniedException(
+                        UNAUTHORIZED, "malformed_token", "This is not a Reeve token, or not all of one."));
         Key key = load().stream()
                 .filter(each -> each.id().equals(token.key()))
                 .findFirst()
                 .orElse(null);
         if (key != null && key.isRetired()) {
-            throw new Denial(
+            throw new RequestDeniedException(
                     UNAUTHORIZED,
                     "retired_key",
                     "The key that signed this token has been rotated out. Get a new token.");
@@ -89,10 +90,10 @@ public record SigningKeys(Path file) {
                 || !MessageDigest.isEqual(
                         sign(key, text.substring(0, dot)).getBytes(UTF_8),
                         text.substring(dot + 1).getBytes(UTF_8))) {
-            throw new Denial(UNAUTHORIZED, "forged_token", "This server did not sign this token.");
+            throw new RequestDeniedException(UNAUTHORIZED, "forged_token", "This server did not sign this token.");
         }
         if (Instant.now().getEpochSecond() >= token.expires()) {
-            throw new Denial(
+            throw new RequestDeniedException(
                     UNAUTHORIZED,
                     "expired_token",
                     "The token for " + token.describe() + " expired at " + Instant.ofEpochSecond(token.expires())
@@ -109,7 +110,7 @@ public record SigningKeys(Path file) {
 
     private void save(List<Key> older) throws IOException {
         Key fresh = new Key(random(ID_BYTES), random(KEY_BYTES), null);
-        Folders.replaceSecretly(
+        Directories.replaceSecretly(
                 file,
                 Json.write(new Ring(
                         VERSION, Stream.concat(Stream.of(fresh), older.stream()).toList())));
@@ -129,7 +130,7 @@ public record SigningKeys(Path file) {
         return Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
     }
 
-    static String random(int count) {
+    public static String random(int count) {
         byte[] bytes = new byte[count];
         new SecureRandom().nextBytes(bytes);
         return HexFormat.of().formatHex(bytes);

@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SpecificationVersion;
+import dev.reeve.base.json.Json;
 import dev.reeve.e2e.EndToEnd;
 import dev.reeve.e2e.Job;
 import dev.reeve.e2e.Sandbox;
 import dev.reeve.e2e.Who;
-import dev.reeve.json.Json;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -25,7 +25,7 @@ import tools.jackson.databind.node.ObjectNode;
 class OpenApiTest extends EndToEnd {
     private static final JsonNode DESCRIPTION = Json.read(
             Json.write(new Load(LoadSettings.builder().build())
-                    .loadFromInputStream(Routes.class.getResourceAsStream("openapi.yaml"))),
+                    .loadFromInputStream(AgentRoutes.class.getResourceAsStream("openapi.yaml"))),
             JsonNode.class);
 
     private String grant = "none";
@@ -55,7 +55,7 @@ class OpenApiTest extends EndToEnd {
                                 .collect(toSet()))));
 
         Map<String, Set<String>> served = new TreeMap<>();
-        new Routes(null, null, null, null)
+        new AgentRoutes(null, null, null, null)
                 .parameters()
                 .forEach((route, parameters) -> served.put(route, Set.copyOf(parameters)));
         assertThat(described).isEqualTo(served);
@@ -66,7 +66,7 @@ class OpenApiTest extends EndToEnd {
         box.manifest(
                 "web: {command: 'echo level=info msg=$A; exec sleep 600'}\njob: {command: 'echo no; exit 3', restart: no, depends_on: [web]}");
         box.reeve("agent start");
-        String body = Json.write(Map.of("directory", box.folder.toString(), "environment", Map.of("A", "hello")));
+        String body = Json.write(Map.of("directory", box.directory.toString(), "environment", Map.of("A", "hello")));
 
         assertThat(call("POST /v1/up?dry_run=true", body, 200)).contains("\"create\"");
         assertThat(call("POST /v1/up", body, 200)).contains("\"ok\":false", "exited with code 3");
@@ -111,7 +111,7 @@ class OpenApiTest extends EndToEnd {
         box.manifest("web: {comand: a}");
         box.reeve("agent start");
 
-        assertThat(call("POST /v1/up", Json.write(Map.of("directory", box.folder.toString())), 422))
+        assertThat(call("POST /v1/up", Json.write(Map.of("directory", box.directory.toString())), 422))
                 .contains("\"line\":2");
         assertThat(call("POST /v1/up", "{\"directory\":\"/\",\"fils\":[]}", 400))
                 .contains("fils");

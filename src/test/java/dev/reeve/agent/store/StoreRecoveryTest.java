@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.reeve.api.Event;
-import dev.reeve.sql.Database;
+import dev.reeve.base.sql.Database;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
@@ -39,23 +39,23 @@ class StoreRecoveryTest {
     }
 
     @TempDir
-    Path folder;
+    Path directory;
 
     private StoreFiles files;
     private Path older;
 
     @BeforeEach
     void makeAStoreWithOneSecret() throws IOException {
-        files = new StoreFiles(Files.createDirectory(folder.resolve("state")).resolve("agent.db"));
-        try (Store store = open()) {
+        files = new StoreFiles(Files.createDirectory(directory.resolve("state")).resolve("agent.db"));
+        try (AgentStore store = open()) {
             set(store, "first");
         }
-        older = Files.copy(files.store(), folder.resolve("older.db"));
+        older = Files.copy(files.store(), directory.resolve("older.db"));
     }
 
-    private Store open() throws IOException {
+    private AgentStore open() throws IOException {
         inspect(files);
-        Store store = Store.open(files.store());
+        AgentStore store = AgentStore.open(files.store());
         store.protect(() -> true, () -> {});
         return store;
     }
@@ -64,14 +64,14 @@ class StoreRecoveryTest {
         new StoreInspection(files, List::of).check(true);
     }
 
-    private static void set(Store store, String name) throws IOException {
-        Batch batch = new Batch();
+    private static void set(AgentStore store, String name) throws IOException {
+        WriteBatch batch = new WriteBatch();
         batch.put(new SecretTable.Version(name, 1), ("sealed " + name).getBytes(ISO_8859_1));
         batch.add(Event.about("shop", 0, Instant.EPOCH, Event.Type.BOOT_COMPLETE, name));
-        store.saveDurably(new Batch(), batch);
+        store.saveDurably(new WriteBatch(), batch);
     }
 
-    private static List<String> secrets(Store store) throws IOException {
+    private static List<String> secrets(AgentStore store) throws IOException {
         return store.secrets().entries().stream()
                 .map(entry -> entry.version().name())
                 .toList();
@@ -87,9 +87,9 @@ class StoreRecoveryTest {
 
     /** What an agent leaves that is killed after a second change, which is then only in the log. */
     private StoreFiles crashed() throws IOException {
-        StoreFiles left = new StoreFiles(folder.resolve("crashed/agent.db"));
+        StoreFiles left = new StoreFiles(directory.resolve("crashed/agent.db"));
         Files.createDirectories(left.recovery());
-        try (Store store = open()) {
+        try (AgentStore store = open()) {
             set(store, "second");
             awaitCopyOf("second");
             for (Path file : List.of(files.store(), files.wal(), files.copy(), files.stamp())) {
@@ -142,7 +142,7 @@ class StoreRecoveryTest {
 
         assertThat(restore(files))
                 .hasValueSatisfying(source -> assertThat(source.current()).isTrue());
-        try (Store store = open()) {
+        try (AgentStore store = open()) {
             assertThat(secrets(store)).containsExactly("first", "second");
         }
     }
@@ -150,7 +150,7 @@ class StoreRecoveryTest {
     @ParameterizedTest
     @EnumSource
     void aLossUnderAnAgentIsMendedBeforeTheNextChange(Loss loss) throws IOException {
-        try (Store store = open()) {
+        try (AgentStore store = open()) {
             set(store, "second");
             awaitCopyOf("second");
             suffer(loss, files);
@@ -160,14 +160,14 @@ class StoreRecoveryTest {
             assertThat(store.guard().flatMap(StoreGuard::alert).orElseThrow()).contains("wrote the store again");
             awaitCopyOf("third");
         }
-        try (Store store = open()) {
+        try (AgentStore store = open()) {
             assertThat(secrets(store)).containsExactly("first", "second", "third");
         }
     }
 
     @Test
     void anotherProgramsCheckpointIsNoLoss() throws IOException, SQLException {
-        try (Store store = open();
+        try (AgentStore store = open();
                 Database other = Database.ofSqlite(files.store())) {
             set(store, "second");
             var _ = other.query("PRAGMA wal_checkpoint(TRUNCATE)", row -> row.getInt(1));
@@ -194,7 +194,7 @@ class StoreRecoveryTest {
 
         assertThat(restore(files).orElseThrow().hasEvents()).isFalse();
 
-        try (Store store = open()) {
+        try (AgentStore store = open()) {
             assertThat(secrets(store)).containsExactly("first");
         }
     }
@@ -202,16 +202,16 @@ class StoreRecoveryTest {
     @Test
     void aYoungStoreIsRestoredFromItsLogAlone() throws IOException {
         StoreFiles left =
-                new StoreFiles(Files.createDirectory(folder.resolve("left")).resolve("agent.db"));
-        try (Store store = Store.open(folder.resolve("young.db"))) {
+                new StoreFiles(Files.createDirectory(directory.resolve("left")).resolve("agent.db"));
+        try (AgentStore store = AgentStore.open(directory.resolve("young.db"))) {
             set(store, "only");
-            Files.copy(folder.resolve("young.db-wal"), left.wal());
+            Files.copy(directory.resolve("young.db-wal"), left.wal());
         }
         files = left;
 
         assertThat(restore(files).orElseThrow().name()).endsWith("agent.db-wal");
 
-        try (Store store = open()) {
+        try (AgentStore store = open()) {
             assertThat(secrets(store)).containsExactly("only");
         }
     }
@@ -231,8 +231,8 @@ class StoreRecoveryTest {
     void aRemovedSecretLeavesTheCopyAndInTimeWhatWasSetAside() throws IOException {
         Files.write(files.store(), new byte[0]);
         Optional<StoreRestoration.Source> _ = restore(files);
-        try (Store store = open()) {
-            Batch removal = new Batch();
+        try (AgentStore store = open()) {
+            WriteBatch removal = new WriteBatch();
             removal.forget(new SecretTable.Version("first", 1));
             store.save(removal);
 

@@ -3,6 +3,7 @@ package dev.reeve.server.trust;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.reeve.base.error.RequestDeniedException;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -17,8 +18,8 @@ class SigningKeysTest {
     @Test
     void aTokenOfTheFirstFormatHoldsUnderAKeyOfTheFirstFormat() throws IOException {
         assertThat(keys.verify(TOKEN))
-                .extracting(Token::kind, Token::subject, Token::spec)
-                .containsExactly(Token.Kind.NODE, "n1", "web");
+                .extracting(TokenClaims::kind, TokenClaims::subject, TokenClaims::spec)
+                .containsExactly(TokenClaims.Kind.NODE, "n1", "web");
     }
 
     @Test
@@ -26,7 +27,7 @@ class SigningKeysTest {
         for (int i = 0; i < TOKEN.length(); i++) {
             String changed = TOKEN.substring(0, i) + (TOKEN.charAt(i) == 'A' ? 'B' : 'A') + TOKEN.substring(i + 1);
 
-            assertThatThrownBy(() -> keys.verify(changed)).as(changed).isInstanceOf(Denial.class);
+            assertThatThrownBy(() -> keys.verify(changed)).as(changed).isInstanceOf(RequestDeniedException.class);
         }
     }
 }

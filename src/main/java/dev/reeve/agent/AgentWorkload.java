@@ -1,0 +1,154 @@
+package dev.reeve.agent;
+
+import dev.reeve.agent.node.NodeWorkload;
+import dev.reeve.agent.store.EventTable;
+import dev.reeve.agent.store.WriteBatch;
+import dev.reeve.api.Event;
+import dev.reeve.api.EventQuery;
+import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.placement.NodeOffer;
+import dev.reeve.host.network.Networks;
+import dev.reeve.host.shim.LaunchRecord;
+import dev.reeve.manifest.spec.SecretValue;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** This agent, as its link to a fleet sees it. */
+record AgentWorkload(Parts parts, AssignmentPreparer preparer, AllocationStatusQueue statusQueue)
+        implements NodeWorkload {
+    private static final EventQuery ALL_EVENTS = new EventQuery(null, List.of(), null, 0, false);
+    private static final Duration PAUSE = Duration.ofMillis(50);
+
+    @Override
+    public void observe(Connectivity connectivity) throws InterruptedException {
+        parts.loop().ask((core, now) -> {
+            core.assignments().observe(connectivity);
+            List<String> projects = core.goals()
+                    .filter(goal -> goal.allocated() != null)
+                    .map(Goal::project)
+                    .distinct()
+                    .toList();
+            projects.forEach(project -> new AssignmentGoals(core, project).followConnectivity(now));
+            return true;
+        });
+    }
+
+    @Override
+    public LinkMessage.Cursor cursor() throws InterruptedException {
+        return parts.loop().ask((core, _) -> core.assignments().cursor());
+    }
+
+    @Override
+    public boolean take(LinkMessage.Delivery delivery) throws InterruptedException {
+        List<PendingAllocation.Stored> assignments = delivery.assignments().stream()
+                .map(given -> PendingAllocation.Stored.of(given, delivery.secrets()))
+                .toList();
+        Map<LinkMessage.Secret, SecretValue> secrets = new HashMap<>();
+        delivery.secrets().forEach(secret -> secrets.put(secret, SecretValue.ofBase64(secret.base64())));
+        boolean complete = parts.loop().ask((core, _) -> {
+            WriteBatch intent = new WriteBatch();
+            for (Map.Entry<LinkMessage.Secret, SecretValue> secret : secrets.entrySet()) {
+                core.vault()
+                        .keep(
+                                Assignments.SECRETS + secret.getKey().name(),
+                                secret.getKey().stamp(),
+                                secret.getValue(),
+                                intent);
+            }
+            core.store(core.assignments().changesFor(delivery, assignments), intent);
+            // A server that sends one again has not heard what became of it.
+            assignments.forEach(
+                    stored -> statusQueue.changed(stored.assignment().id()));
+            return core.assignments().digest() == delivery.digest();
+        });
+        preparer.stir();
+        stir();
+        return complete;
+    }
+
+    @Override
+    public void reportAll() throws InterruptedException {
+        parts.loop().ask((core, _) -> {
+            core.assignments().all().forEach(pending -> statusQueue.changed(pending.id()));
+            return true;
+        });
+    }
+
+    @Override
+    public LinkMessage.Reports news(long eventCursor, Instant since) throws InterruptedException {
+        LinkMessage.Reports news = parts.loop().ask((core, now) -> {
+            // A cursor past the newest is of a store that this machine no longer has.
+            EventTable.Page page =
+                    core.events().after(eventCursor > core.events().start(ALL_EVENTS) ? 0 : eventCursor, ALL_EVENTS);
+            if (page.more()) {
+                stir();
+            }
+            List<Event> events = page.events().stream()
+                    .filter(event -> !event.time().isBefore(since)
+                            && (event.project() == null
+                                    || (event.service() != null
+                                            && core.assignments().ownsProject(event.project()))))
+                    .toList();
+            return new LinkMessage.Reports(now, statusQueue.take(core.supervisor()), events, page.upTo());
+        });
+        Map<String, Networks.Whereabouts> places = news.standings().isEmpty()
+                ? Map.of()
+                : parts.containers().fabric().whereabouts();
+        return new LinkMessage.Reports(
+                EventLoop.now(),
+                news.standings().stream()
+                        .map(status -> Optional.ofNullable(places.get(LaunchRecord.nameOf(status.id())))
+                                .filter(_ -> status.refusal().isEmpty() || !status.gone())
+                                .map(place -> status.at(place.addresses()))
+                                .orElse(status))
+                        .toList(),
+                news.events(),
+                news.eventCursor());
+    }
+
+    @Override
+    public void awaitNews(Duration limit) throws InterruptedException {
+        statusQueue.await(limit);
+    }
+
+    @Override
+    public void stir() {
+        statusQueue.stir();
+    }
+
+    @Override
+    public NodeOffer offer() throws IOException, InterruptedException {
+        return NodeCapabilities.of(parts);
+    }
+
+    @Override
+    public Surroundings surroundings() throws InterruptedException {
+        return parts.loop().ask((core, _) -> core.assignments().surroundings());
+    }
+
+    @Override
+    public void abandon() throws InterruptedException {
+        parts.loop().ask((core, now) -> {
+            core.abandonAssignments(now);
+            return true;
+        });
+    }
+
+    @Override
+    public void giveUp() throws InterruptedException {
+        parts.loop().ask((core, _) -> {
+            core.store(core.assignments().changesForLeaving(), new WriteBatch());
+            return true;
+        });
+        preparer.stir();
+        while (parts.loop().ask((core, _) -> core.goals().anyMatch(goal -> goal.allocated() != null))) {
+            Thread.sleep(PAUSE);
+        }
+    }
+}

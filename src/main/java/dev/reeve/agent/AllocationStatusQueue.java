@@ -1,0 +1,124 @@
+package dev.reeve.agent;
+
+import dev.reeve.api.wire.AllocationStatus;
+import dev.reeve.api.wire.Assignment;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceReport;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.Supervisor;
+import dev.reeve.host.volume.Volumes;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * What a node has yet to tell its fleet. Only each instance's latest standing waits, and its first crash since the last
+ * report, so the backlog is bounded however long the node is cut off. Only the loop's thread calls it, but for the waits.
+ */
+final class AllocationStatusQueue {
+    private final Assignments assignments;
+    private final Set<InstanceId> changed = new LinkedHashSet<>();
+    private final Map<InstanceId, AllocationStatus> crashes = new LinkedHashMap<>();
+    private final Semaphore stirs = new Semaphore(0);
+    private boolean hasNews;
+
+    AllocationStatusQueue(Assignments assignments) {
+        this.assignments = assignments;
+    }
+
+    void changed(InstanceId id) {
+        if (assignments.find(id).isPresent()) {
+            changed.add(id);
+        }
+        hasNews = true;
+    }
+
+    /** A restart could otherwise hide a crash from a rollout. */
+    void see(InstanceView view, Supervisor supervisor) {
+        assignments.find(view.id()).ifPresent(pending -> {
+            changed(view.id());
+            if (view.state() == InstanceState.BACKING_OFF && pending.stage() == PendingAllocation.Stage.APPLIED) {
+                AllocationStatus now = of(pending, supervisor);
+                InstanceReport seen = now.sighting();
+                crashes.putIfAbsent(
+                        view.id(),
+                        new AllocationStatus(
+                                now.id(),
+                                now.generation(),
+                                seen.setBack(seen.revision(), seen.attempt(), view.reason(), 0, view.retryAt()),
+                                false,
+                                "",
+                                false,
+                                Map.of(),
+                                now.volumes()));
+            }
+        });
+    }
+
+    /** When all that the turn has decided is stored. */
+    void endTurn() {
+        if (hasNews) {
+            hasNews = false;
+            stir();
+        }
+    }
+
+    void stir() {
+        stirs.release(stirs.availablePermits() == 0 ? 1 : 0);
+    }
+
+    void await(Duration limit) throws InterruptedException {
+        boolean _ = stirs.tryAcquire(limit.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    /** Without their addresses. Crashes come first, on their own. */
+    List<AllocationStatus> take(Supervisor supervisor) {
+        List<AllocationStatus> taken = new ArrayList<>(crashes.values());
+        crashes.clear();
+        if (!taken.isEmpty()) {
+            hasNews = true;
+            return taken;
+        }
+        changed.stream()
+                .flatMap(id -> assignments.find(id).stream())
+                .filter(pending -> pending.stage() != PendingAllocation.Stage.NEW)
+                .forEach(pending -> taken.add(of(pending, supervisor)));
+        changed.clear();
+        return taken;
+    }
+
+    private static AllocationStatus of(PendingAllocation pending, Supervisor supervisor) {
+        Assignment given = pending.assignment();
+        Optional<InstanceReport> own =
+                supervisor.sighting(pending.id()).map(seen -> seen.translated(pending::inFleet, Duration.ZERO));
+        InstanceReport seen = own.orElse(InstanceReport.NOTHING);
+        return new AllocationStatus(
+                pending.id(),
+                given.generation(),
+                switch (pending.stage()) {
+                    case UNFETCHED ->
+                        seen.setBack(
+                                given.revision(), given.attempt(), pending.words(), pending.tries(), pending.retryAt());
+                    case FETCHING -> own.orElse(seen.saying(pending.words()));
+                    case NEW, REFUSED, APPLIED -> seen;
+                },
+                own.isEmpty(),
+                pending.stage() == PendingAllocation.Stage.REFUSED ? pending.words() : "",
+                seen.state() == InstanceState.RUNNING,
+                Map.of(),
+                supervisor
+                        .specOf(pending.id())
+                        .map(ServiceSpec::container)
+                        .map(container -> Volumes.namesOf(pending.id(), container, _ -> true))
+                        .orElse(List.of()));
+    }
+}

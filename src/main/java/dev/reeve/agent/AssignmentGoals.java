@@ -1,0 +1,141 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.wire.Assignment;
+import dev.reeve.core.lifecycle.DesiredState;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.ReplicaGoal;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Makes goals of a project's assignments. From there on, the core treats them like any others. Call it on the loop. */
+record AssignmentGoals(AgentState core, String project) {
+    /** What the core has of it now. */
+    Map<InstanceId, ReplicaGoal> current() {
+        Map<InstanceId, ReplicaGoal> replicas = new TreeMap<>();
+        for (Goal goal : core.supervisor().goals(project)) {
+            Optional.ofNullable(goal.allocated())
+                    .ifPresent(all ->
+                            all.forEach((replica, own) -> replicas.put(goal.id().replica(replica), own)));
+        }
+        return replicas;
+    }
+
+    /** What it comes to with nothing fetched; empty if it needs a program or an image first. */
+    static Optional<ReplicaGoal> withoutFetching(PendingAllocation pending, @Nullable ReplicaGoal current) {
+        Assignment given = pending.assignment();
+        if (current != null && current.revision() == pending.revision()) {
+            return Optional.of(allocated(pending, FleetSpecs.decidedAs(current.spec(), given.spec())));
+        }
+        return given.spec().needsFetching() ? Optional.empty() : Optional.of(allocated(pending, given.spec()));
+    }
+
+    static ReplicaGoal allocated(PendingAllocation pending, ServiceSpec pinned) {
+        return new ReplicaGoal(
+                pinned,
+                pending.assignment().order(),
+                pending.revision(),
+                pending.assignment().attempt(),
+                pending.assignment().dependencyUnready(),
+                0);
+    }
+
+    /** Call it when the links to other nodes, or the heartbeat, have changed. */
+    void followConnectivity(MonotonicTime now) {
+        if (current().keySet().stream()
+                .allMatch(id -> core.assignments().find(id).isPresent())) {
+            apply(Map.of(), now); // otherwise the preparer is about to
+        }
+    }
+
+    /**
+     * A dependency may fail with its node, which a server notices only after some heartbeats. If this node is the one that
+     * is cut off, no server can tell it, so it also goes by its own links.
+     */
+    private ReplicaGoal withRestartGuard(ReplicaGoal own, Assignment given) {
+        boolean guarded =
+                !own.spec().policy().dependsOn().isEmpty() && own.spec().restartsWhenUnhealthy(true);
+        return new ReplicaGoal(
+                own.spec(),
+                own.order(),
+                own.revision(),
+                own.attempt(),
+                given.dependencyUnready() || (guarded && core.assignments().hasUnreachableReplica(project)),
+                guarded ? core.assignments().failureDetectionTime().toMillis() : 0);
+    }
+
+    /**
+     * Lays these over what the core has, and stops or removes what the fleet says to. A replica whose new version is not
+     * among them goes on as it is.
+     */
+    void apply(Map<InstanceId, ReplicaGoal> ready, MonotonicTime now) {
+        Map<InstanceId, ReplicaGoal> replicas = current();
+        replicas.putAll(ready);
+        Map<String, NavigableMap<Integer, ReplicaGoal>> services = new TreeMap<>();
+        Map<String, Goal> before = new HashMap<>();
+        core.supervisor().goals(project).stream()
+                .filter(goal -> goal.allocated() != null)
+                .forEach(goal -> {
+                    before.put(goal.spec().name(), goal);
+                    services.put(goal.spec().name(), new TreeMap<>());
+                });
+        replicas.forEach((id, own) -> {
+            Assignment given = core.assignments()
+                    .find(id)
+                    .map(PendingAllocation::assignment)
+                    .orElse(null);
+            if (given != null && given.order() != DesiredState.REMOVE) {
+                services.computeIfAbsent(id.name(), _ -> new TreeMap<>())
+                        .put(
+                                id.replica(),
+                                given.order() == DesiredState.STOP
+                                        ? new ReplicaGoal(
+                                                own.spec(), DesiredState.STOP, own.revision(), own.attempt(), false, 0)
+                                        : withRestartGuard(own, given));
+            }
+        });
+        Predicate<String> runsHere =
+                name -> services.getOrDefault(name, Collections.emptyNavigableMap()).values().stream()
+                        .anyMatch(own -> own.order().wantsRun());
+        List<Goal> changed = new ArrayList<>();
+        services.forEach((name, own) -> {
+            ServiceSpec newest = own.values().stream()
+                    .max(Comparator.comparingLong(ReplicaGoal::revision))
+                    .map(ReplicaGoal::spec)
+                    .orElseGet(() -> requireNonNull(before.get(name)).spec());
+            Goal goal = Goal.allocating(project, Assignments.OWNER, FleetSpecs.single(newest, runsHere), own);
+            if (!goal.equals(before.get(name))) {
+                changed.add(goal);
+            }
+        });
+        if (!changed.isEmpty()) {
+            core.follow(project, changed, now);
+        }
+        if (core.assignments().ownsProject(project)
+                && !core.supervisor().unmanaged(project).isEmpty()) {
+            core.endUnmanaged(project, ordered(DesiredState.STOP), ordered(DesiredState.REMOVE), now);
+        }
+    }
+
+    private List<InstanceId> ordered(DesiredState order) {
+        return core.assignments().all().stream()
+                .filter(pending -> pending.id().project().equals(project)
+                        && pending.assignment().order() == order)
+                .map(PendingAllocation::id)
+                .toList();
+    }
+}

@@ -1,0 +1,241 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.ReplicaGoal;
+import dev.reeve.host.image.ImageSession;
+import dev.reeve.host.network.Networks;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.UnaryOperator;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Takes assignments through what must come before a goal: it decides whether the node will run them, gives them their
+ * addresses, and fetches their programs and images. What runs is left alone until its successor is ready to start.
+ */
+final class AssignmentPreparer {
+    private static final Logger LOG = LoggerFactory.getLogger(AssignmentPreparer.class);
+    private static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
+
+    /** {@code due} are by project, and {@code next} is when more will be. */
+    private record Agenda(Map<String, List<PendingAllocation>> due, MonotonicTime next) {}
+
+    private final Parts parts;
+    private final Semaphore stirs = new Semaphore(0);
+    private final AtomicBoolean started = new AtomicBoolean();
+
+    /** By spec, so that replicas, and the generations of one, share a fetch. */
+    private final Map<ServiceSpec, Future<ServiceSpec>> fetches = new ConcurrentHashMap<>();
+
+    private BackgroundTasks.Step overlay = () -> {};
+
+    AssignmentPreparer(Parts parts) {
+        this.parts = parts;
+    }
+
+    /** {@code update} brings the overlay in line with what is stored. Call this before the first {@link #stir}. */
+    void useOverlay(BackgroundTasks.Step update) {
+        overlay = update;
+    }
+
+    void stir() {
+        stirs.release();
+        if (!started.getAndSet(true)) {
+            Thread.ofVirtual().name("assignments").start(this::run);
+        }
+    }
+
+    private void run() {
+        try {
+            while (true) {
+                MonotonicTime next;
+                stirs.drainPermits();
+                try {
+                    Agenda agenda = parts.loop().ask(AssignmentPreparer::agenda);
+                    overlay.run();
+                    for (Map.Entry<String, List<PendingAllocation>> project :
+                            agenda.due().entrySet()) {
+                        prepare(project.getKey(), project.getValue());
+                    }
+                    next = agenda.due().isEmpty() ? agenda.next() : EventLoop.now();
+                } catch (IOException | RefusedException failure) {
+                    LOG.warn("cannot take on what the fleet has assigned yet: {}", failure.getMessage());
+                    next = EventLoop.now().plus(RETRY_PAUSE);
+                }
+                boolean _ = stirs.tryAcquire(next.since(EventLoop.now()).toMillis(), TimeUnit.MILLISECONDS);
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private static Agenda agenda(AgentState core, MonotonicTime now) {
+        Map<String, List<PendingAllocation>> due = new TreeMap<>();
+        MonotonicTime next = MonotonicTime.NEVER;
+        for (PendingAllocation pending : core.assignments().all()) {
+            if (pending.retryAt().hasCome(now)) {
+                due.computeIfAbsent(pending.id().project(), _ -> new ArrayList<>())
+                        .add(pending);
+            }
+            next = next.orEarlier(pending.retryAt());
+        }
+        core.goals()
+                .filter(goal -> goal.allocated() != null
+                        && goal.replicas()
+                                .anyMatch(replica -> core.assignments()
+                                        .find(goal.id().replica(replica))
+                                        .isEmpty()))
+                .forEach(goal -> due.putIfAbsent(goal.project(), new ArrayList<>()));
+        return new Agenda(due, next);
+    }
+
+    private void prepare(String project, List<PendingAllocation> due) throws IOException, InterruptedException {
+        Map<InstanceId, String> refusals = new AssignmentValidator(parts, project).refusals(due);
+        overlay.run();
+        reserve(project, due, refusals);
+        List<PendingAllocation> toFetch = parts.loop().ask((core, now) -> {
+            AssignmentGoals goals = new AssignmentGoals(core, project);
+            Map<InstanceId, ReplicaGoal> current = goals.current();
+            Map<InstanceId, ReplicaGoal> ready = new HashMap<>();
+            Map<InstanceId, UnaryOperator<PendingAllocation>> steps = new HashMap<>();
+            List<PendingAllocation> unfetched = new ArrayList<>();
+            for (PendingAllocation pending : due) {
+                String refusal = refusals.get(pending.id());
+                Optional<ReplicaGoal> own = AssignmentGoals.withoutFetching(pending, current.get(pending.id()));
+                if (refusal != null) {
+                    steps.put(pending.id(), known -> known.refused(refusal, now));
+                } else if (pending.assignment().order().wantsRun() && own.isEmpty()) {
+                    steps.put(
+                            pending.id(),
+                            known -> known.fetching("fetching its "
+                                    + (pending.assignment().spec().container() == null ? "program" : "image")));
+                    unfetched.add(pending);
+                } else {
+                    own.filter(_ -> pending.assignment().order().wantsRun()
+                                    && core.assignments().advance(pending, same -> same))
+                            .ifPresent(allocated -> ready.put(pending.id(), allocated));
+                    steps.put(pending.id(), PendingAllocation::applied);
+                }
+            }
+            goals.apply(ready, now);
+            due.forEach(pending -> advance(core, pending, requireNonNull(steps.get(pending.id()))));
+            return unfetched;
+        });
+        toFetch.forEach(pending -> Thread.startVirtualThread(() -> fetch(pending)));
+    }
+
+    private static void advance(AgentState core, PendingAllocation pending, UnaryOperator<PendingAllocation> step) {
+        if (core.assignments().advance(pending, step)) {
+            core.statusQueue().changed(pending.id());
+        }
+    }
+
+    /** Addresses come before the image, so that the project's other nodes soon know them. */
+    private void reserve(String project, List<PendingAllocation> due, Map<InstanceId, String> refusals)
+            throws InterruptedException {
+        Set<InstanceId> fresh = due.stream().map(PendingAllocation::id).collect(toSet());
+        Map<InstanceId, ServiceSpec> wanted = new TreeMap<>();
+        Map<InstanceId, ServiceSpec> present = new TreeMap<>();
+        boolean owned = parts.loop().ask((core, _) -> {
+            present.putAll(Goal.instancesToKeep(core.supervisor().goals(project)));
+            wanted.putAll(present);
+            core.assignments().all().stream()
+                    .filter(pending -> pending.id().project().equals(project)
+                            && pending.assignment().order().wantsRun())
+                    .filter(pending -> fresh.contains(pending.id())
+                            ? !refusals.containsKey(pending.id())
+                            : pending.stage() != PendingAllocation.Stage.NEW
+                                    && pending.stage() != PendingAllocation.Stage.REFUSED)
+                    .forEach(pending ->
+                            wanted.put(pending.id(), pending.assignment().spec()));
+            return core.assignments().ownsProject(project);
+        });
+        Networks networks = parts.containers().fabric();
+        try {
+            if (owned) {
+                networks.retain(project, wanted);
+                networks.reserve(project, wanted);
+            }
+        } catch (IOException failure) {
+            due.stream()
+                    .filter(pending -> pending.assignment().order().wantsRun()
+                            && pending.assignment().spec().inNetworks()
+                            && !present.containsKey(pending.id()))
+                    .forEach(pending -> refusals.putIfAbsent(pending.id(), Errno.explain(failure)));
+        }
+    }
+
+    private void fetch(PendingAllocation pending) {
+        String project = pending.id().project();
+        ServiceSpec spec = pending.assignment().spec();
+        try (ImageSession images = parts.containers().store().begin(wishes())) {
+            FutureTask<ServiceSpec> own = new FutureTask<>(() -> pinned(project, spec, images));
+            Future<ServiceSpec> shared = fetches.putIfAbsent(spec, own);
+            if (shared == null) {
+                own.run();
+                fetches.remove(spec);
+            }
+            ServiceSpec pinned = BackgroundTasks.resultOf(shared == null ? own : shared);
+            parts.loop().ask((core, now) -> {
+                if (core.assignments().advance(pending, same -> same)) {
+                    new AssignmentGoals(core, project)
+                            .apply(Map.of(pending.id(), AssignmentGoals.allocated(pending, pinned)), now);
+                    advance(core, pending, PendingAllocation::applied);
+                }
+                return true;
+            });
+            parts.containers().tidy(Set.of());
+        } catch (IOException | RefusedException | InvalidValueException failure) {
+            String why = "could not start: "
+                    + String.valueOf(failure.getMessage())
+                            .replace(" Nothing was changed.", "")
+                            .replaceFirst("\\.$", "");
+            parts.loop().tell((core, now) -> advance(core, pending, known -> known.unfetched(why, now)));
+            stir();
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private ServiceSpec pinned(String project, ServiceSpec spec, ImageSession images) throws InterruptedException {
+        Project alone = Project.of(project, Path.of(Assignments.OWNER), List.of(spec));
+        return new ImageResolver(parts.containers(), images)
+                .pin(parts.installs().pin(alone, false, AgentApi.Progress.NONE), false, AgentApi.Progress.NONE)
+                .services()
+                .getFirst();
+    }
+
+    /** A node's logins to registries are its own, beside its settings. */
+    private ImageSession.Wishes wishes() {
+        return ImageSession.Wishes.none(Map.of(
+                "DOCKER_CONFIG", parts.checks().capabilities().home().etc().toString(),
+                "PATH", parts.checks().userNamespace().tools().searchPath()));
+    }
+}

@@ -1,0 +1,208 @@
+package dev.reeve.agent;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.reeve.api.Actor;
+import dev.reeve.api.Invocation;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.host.daemon.ReeveHome;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import tools.jackson.core.JacksonException;
+
+/**
+ * The log of who did what, where, when and with what outcome. Nothing is done that could not be written here first. An
+ * act that is under way also has a file of its own, so that the next agent can tell of one whose end a crash cut off.
+ */
+final class AuditLog {
+    private static final Logger LOG = LoggerFactory.getLogger(AuditLog.class);
+    private static final long MAX_FILE_BYTES = 10L << 20;
+    private static final int OLDER_FILES = 9;
+
+    /** {@code id} is the same in all of one act's lines. */
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    record Act(
+            String id,
+            String user,
+            @Nullable String sudoUser,
+            String action,
+            @Nullable String project,
+            @Nullable String service,
+            @Nullable Integer replica,
+            @Nullable List<String> command,
+            @Nullable Boolean terminal,
+            @Nullable String secret) {
+        static Act session(
+                Actor who, String action, InstanceId where, Invocation what, UnaryOperator<String> redaction) {
+            return new Act(
+                    newId(),
+                    who.user(),
+                    who.sudoUser(),
+                    action,
+                    where.project(),
+                    where.name(),
+                    where.replica(),
+                    what.command().stream().map(redaction).toList(),
+                    what.terminal() != null,
+                    null);
+        }
+
+        static Act of(Actor who, String action, @Nullable String secret) {
+            return new Act(newId(), who.user(), who.sudoUser(), action, null, null, null, null, null, secret);
+        }
+
+        private static String newId() {
+            return HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
+        }
+    }
+
+    enum Stage {
+        GRANTED,
+        STARTED,
+        DONE,
+        REFUSED,
+        /** Its caller went away, or it met an error. */
+        FAILED,
+        /** The agent died first. */
+        INTERRUPTED
+    }
+
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    private record Line(
+            Instant time,
+            @JsonUnwrapped Act act,
+            Stage outcome,
+            @Nullable Integer exitCode,
+            @Nullable String detail) {}
+
+    /** How an act ended well. */
+    record Result(@Nullable Integer exitCode, String detail) {}
+
+    private final Path file;
+    private final Path underWay;
+    private final ReentrantLock writing = new ReentrantLock();
+
+    AuditLog(ReeveHome home) {
+        file = home.log().resolve("audit.log");
+        underWay = home.state().resolve("acts");
+    }
+
+    /** Call before the first act. A full disk must not keep an agent from starting. */
+    void recover() {
+        try {
+            for (Path marker : Directories.list(underWay)) {
+                try {
+                    append(
+                            Json.read(Files.readString(marker), Act.class),
+                            Stage.INTERRUPTED,
+                            new Result(null, "the agent went away"));
+                } catch (JacksonException cutShort) {
+                    // Then it was never begun.
+                }
+                Files.delete(marker);
+            }
+        } catch (IOException failure) {
+            LOG.warn("cannot finish the audit log of the last agent: {}", Errno.explain(failure));
+        }
+    }
+
+    void note(Act act, Stage stage, String detail) {
+        try {
+            append(act, stage, new Result(null, detail));
+        } catch (IOException failure) {
+            throw unwritable(failure);
+        }
+    }
+
+    /** Does the work between a line that it has started and one of how it ended. */
+    <T> T record(Act act, BackgroundTasks.Work<T> work, Function<T, Result> result)
+            throws IOException, InterruptedException {
+        try {
+            Directories.createPrivate(underWay);
+            Files.writeString(underWay.resolve(act.id()), Json.write(act));
+            append(act, Stage.STARTED, new Result(null, ""));
+        } catch (IOException failure) {
+            Files.deleteIfExists(underWay.resolve(act.id()));
+            throw unwritable(failure);
+        }
+        try {
+            T value = work.run();
+            end(act, Stage.DONE, result.apply(value));
+            return value;
+        } catch (IOException | InterruptedException | RuntimeException failure) {
+            String why = failure instanceof InterruptedException ? "its caller hung up" : "" + failure.getMessage();
+            end(act, failure instanceof RefusedException ? Stage.REFUSED : Stage.FAILED, new Result(null, why));
+            throw failure;
+        }
+    }
+
+    private void end(Act act, Stage stage, Result result) {
+        try {
+            append(act, stage, result);
+            Files.delete(underWay.resolve(act.id()));
+        } catch (IOException failure) {
+            LOG.error("cannot write to the audit log that {} is {}: {}", act.id(), stage, Errno.explain(failure));
+        }
+    }
+
+    /** Through a plain stream, which an interrupt does not close. */
+    private void append(Act act, Stage stage, Result result) throws IOException {
+        writing.lock();
+        try {
+            Directories.createPrivate(requireNonNull(file.getParent()));
+            rotate();
+            Line line = new Line(
+                    Instant.now().truncatedTo(ChronoUnit.MILLIS),
+                    act,
+                    stage,
+                    result.exitCode(),
+                    result.detail().isEmpty() ? null : result.detail());
+            try (RandomAccessFile log = new RandomAccessFile(file.toFile(), "rwd")) {
+                log.seek(Math.max(0, log.length() - 1));
+                boolean cutShort = log.length() > 0 && log.read() != '\n';
+                log.write(((cutShort ? "\n" : "") + Json.write(line) + "\n").getBytes(UTF_8));
+            }
+        } finally {
+            writing.unlock();
+        }
+    }
+
+    private void rotate() throws IOException {
+        if (file.toFile().length() >= MAX_FILE_BYTES) {
+            for (int age = OLDER_FILES; age > 0; age--) {
+                Path younger = age == 1 ? file : Path.of(file + "." + (age - 1));
+                if (Files.exists(younger)) {
+                    Files.move(younger, Path.of(file + "." + age), StandardCopyOption.ATOMIC_MOVE);
+                }
+            }
+        }
+    }
+
+    private static RefusedException unwritable(IOException failure) {
+        return new RefusedException(
+                RefusedException.Kind.UNAVAILABLE,
+                "Nothing was done, because the audit log cannot be written: " + Errno.explain(failure) + ".");
+    }
+}

@@ -1,0 +1,120 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.RunEvent;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** The one thread that touches the {@link AgentState}. It sleeps until a report, a question or an alarm comes. */
+final class EventLoop {
+    private static final int MAX_QUEUED = 65_536;
+    private static final int MAX_PER_TURN = 1024;
+
+    /** Runs on the loop, so it must be quick. It may refuse, or fail at the store; any other exception ends the agent. */
+    interface Question<T> {
+        T ask(AgentState core, MonotonicTime now) throws IOException;
+    }
+
+    /** Work that the loop does besides the core's. */
+    interface Chores {
+        /** Called after every turn. Returns when to be called again at the latest. */
+        MonotonicTime after(AgentState core, boolean busy, MonotonicTime now);
+    }
+
+    private final BlockingQueue<BiConsumer<AgentState, MonotonicTime>> inbox = new LinkedBlockingQueue<>(MAX_QUEUED);
+    private final List<Runnable> answers = new ArrayList<>();
+    private @Nullable Thread thread;
+
+    static MonotonicTime now() {
+        return new MonotonicTime(CurrentProcess.monotonicMillis());
+    }
+
+    /** Reports may be posted before this. */
+    void start(AgentState core, Chores chores) {
+        thread = Thread.ofPlatform().name("loop").start(() -> run(core, chores));
+    }
+
+    void post(RunEvent report) {
+        tell((core, now) -> core.on(report, now));
+    }
+
+    /** Gets through from an interrupted thread too. */
+    void tell(BiConsumer<AgentState, MonotonicTime> task) {
+        boolean interrupted = false;
+        for (boolean queued = false; !queued; ) {
+            try {
+                inbox.put(task);
+                queued = true;
+            } catch (InterruptedException later) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** Returns at the end of the turn, when all that the answer tells of has been stored. */
+    <T> T ask(Question<T> question) throws InterruptedException {
+        CompletableFuture<T> answer = new CompletableFuture<>();
+        inbox.put((core, now) -> {
+            try {
+                T value = question.ask(core, now);
+                answers.add(() -> answer.complete(value));
+            } catch (RefusedException refused) {
+                answer.completeExceptionally(refused);
+            } catch (IOException failure) {
+                answer.completeExceptionally(new RefusedException(
+                        RefusedException.Kind.UNAVAILABLE,
+                        "Nothing was changed, because " + Errno.explain(failure) + "."));
+            }
+        });
+        // Not interruptible, so that what the question set up reaches the caller, who can then take it down.
+        try {
+            return answer.join();
+        } catch (CompletionException refused) {
+            throw (RefusedException) requireNonNull(refused.getCause());
+        }
+    }
+
+    void stop() throws InterruptedException {
+        if (thread != null) {
+            thread.interrupt();
+            thread.join();
+        }
+    }
+
+    private void run(AgentState core, Chores chores) {
+        List<BiConsumer<AgentState, MonotonicTime>> turn = new ArrayList<>();
+        try {
+            while (true) {
+                core.finishTurn(now());
+                answers.forEach(Runnable::run);
+                answers.clear();
+                MonotonicTime wakeAt =
+                        chores.after(core, !turn.isEmpty(), now()).orEarlier(core.nextAlarm());
+                turn.clear();
+                Optional.ofNullable(inbox.poll(wakeAt.since(now()).toMillis(), TimeUnit.MILLISECONDS))
+                        .ifPresent(turn::add);
+                inbox.drainTo(turn, MAX_PER_TURN);
+                turn.forEach(task -> task.accept(core, now()));
+            }
+        } catch (InterruptedException stopped) {
+            // Only the wait above is interruptible, and all was stored before it.
+        }
+    }
+}

@@ -1,0 +1,63 @@
+package dev.reeve.agent;
+
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.host.daemon.DaemonProcess;
+import java.io.IOException;
+import java.time.Duration;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The agent's chores: the slow re-check, its own log, and giving back the memory that a burst of work took. */
+final class Housekeeping implements EventLoop.Chores {
+    private static final Logger LOG = LoggerFactory.getLogger(Housekeeping.class);
+    private static final Duration RECHECK_PAUSE = Duration.ofMinutes(1);
+    private static final Duration QUIET = Duration.ofSeconds(1);
+
+    private final DaemonProcess daemon;
+    private MonotonicTime recheckAt = EventLoop.now().plus(RECHECK_PAUSE);
+    private MonotonicTime shrinkAt = MonotonicTime.NEVER;
+    private long restingHeap;
+
+    Housekeeping(DaemonProcess daemon) {
+        this.daemon = daemon;
+    }
+
+    @Override
+    public MonotonicTime after(AgentState core, boolean busy, MonotonicTime now) {
+        if (busy && Runtime.getRuntime().totalMemory() > restingHeap) {
+            shrinkAt = now.plus(QUIET);
+        }
+        if (shrinkAt.hasCome(now)) {
+            shrinkAt = MonotonicTime.NEVER;
+            shrink();
+        }
+        if (recheckAt.hasCome(now)) {
+            recheckAt = now.plus(RECHECK_PAUSE);
+            recheck(core, now);
+            return now;
+        }
+        return recheckAt.orEarlier(shrinkAt);
+    }
+
+    private void shrink() {
+        System.gc();
+        CurrentProcess.trimNativeHeap();
+        restingHeap = Runtime.getRuntime().totalMemory();
+    }
+
+    private void recheck(AgentState core, MonotonicTime now) {
+        if (!daemon.holdsLock()) {
+            throw new IllegalStateException(
+                    "the agent's state directory was deleted, so another agent could start beside it");
+        }
+        core.recheck(now);
+        CurrentProcess.trimNativeHeap(); // the JVM frees what its compiler used only seconds after a shrink
+        try {
+            daemon.rotateLog();
+        } catch (IOException failure) {
+            LOG.warn("cannot rotate this log: {}", Errno.explain(failure));
+        }
+    }
+}

@@ -1,0 +1,195 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.host.image.ImageSession;
+import dev.reeve.host.vm.EmulationRefusedException;
+import dev.reeve.host.volume.Volumes;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.spec.ImagePin;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Gets a project's images before any of its goals change. So a failure leaves all that runs alone. */
+record ImageResolver(ContainerOperations containers, ImageSession work) {
+    private static final int IMAGES_AT_ONCE = 3;
+
+    /** The project with each container pinned. With {@code onlyLookUp}, one whose image is not here is left as it is. */
+    Project pin(Project project, boolean onlyLookUp, AgentApi.Progress progress) throws InterruptedException {
+        Map<ImageSource, String> users = new LinkedHashMap<>();
+        for (ServiceSpec spec : project.services()) {
+            if (spec.container() != null) {
+                users.putIfAbsent(spec.container().image(), spec.name());
+                expectVolumes(spec.name(), spec.container());
+            }
+        }
+        users.forEach((source, service) -> {
+            if (onlyLookUp && source.build() != null) {
+                progress.note(service, "a dry run builds nothing, so it cannot tell whether the image would change");
+            }
+        });
+        if (users.isEmpty()) {
+            return project;
+        }
+        Map<ImageSource, ImageSession.Ready> ready = new ConcurrentHashMap<>();
+        ProgressRelay relay = new ProgressRelay(progress);
+        BackgroundTasks.Task<ImageSource> obtain = source -> {
+            String service = requireNonNull(users.get(source));
+            String builtFor = ProjectBuilds.builtFor(project.name(), service, source);
+            try {
+                Optional<ImageSession.Ready> image;
+                if (!onlyLookUp) {
+                    image = Optional.of(work.obtain(source, builtFor, Map.of(), relay.watcher(service)));
+                } else if (users.keySet().stream()
+                        .anyMatch(other ->
+                                other.build() != null && other.reference().equals(source.reference()))) {
+                    image = work.lookUp(source, builtFor);
+                } else {
+                    image = work.preview(source, relay.watcher(service));
+                }
+                image.ifPresent(found -> ready.put(source, found));
+            } catch (IOException | InvalidValueException failure) {
+                throw refusal(service, source, failure);
+            }
+        };
+        try {
+            relay.run(() -> {
+                // Builds come first, since another service may name what one makes.
+                ProjectBuilds builds = new ProjectBuilds(project, work, relay);
+                if (!onlyLookUp) {
+                    ready.putAll(builds.run());
+                }
+                BackgroundTasks.each(
+                        users.keySet().stream()
+                                .filter(source -> !ready.containsKey(source))
+                                .toList(),
+                        IMAGES_AT_ONCE,
+                        obtain);
+                return true;
+            });
+            if (!onlyLookUp) {
+                prepareMachines(project, ready, relay, progress);
+                containers
+                        .loop()
+                        .tell((core, _) -> ready.values()
+                                .forEach(image -> core.counters()
+                                        .count(image.cached() ? AgentCounters.Lookup.HIT : AgentCounters.Lookup.MISS)));
+            }
+        } catch (IOException failure) {
+            throw refusal("Cannot get the images: " + Errno.explain(failure));
+        }
+        List<ServiceSpec> pinned =
+                project.services().stream().map(spec -> pinned(spec, ready)).toList();
+        expectHealthChecks(pinned);
+        return project.with(pinned);
+    }
+
+    private void prepareMachines(
+            Project project,
+            Map<ImageSource, ImageSession.Ready> ready,
+            ProgressRelay relay,
+            AgentApi.Progress progress)
+            throws InterruptedException {
+        boolean refresh = work.pullsAlways();
+        for (ServiceSpec spec :
+                project.services().stream().filter(ServiceSpec::isMicrovm).toList()) {
+            DownloadListener listener = relay.watcher(spec.name());
+            ImagePin pin = requireNonNull(
+                            ready.get(requireNonNull(spec.container()).image()))
+                    .pin();
+            boolean anew = refresh;
+            refresh = false;
+            try {
+                relay.run(() -> {
+                    containers.machines().ready(anew, work.environment(), listener);
+                    return containers.store().disk(pin, listener);
+                });
+            } catch (IOException failure) {
+                if (!(failure instanceof EmulationRefusedException && runsAsLocalMicrovm(project, spec))) {
+                    throw refusal(spec.name() + " cannot be a microVM: " + Errno.explain(failure));
+                }
+                progress.note(spec.name(), "it keeps running, but cannot be started again: " + Errno.explain(failure));
+            }
+        }
+    }
+
+    /** Such a service may stay as it is. {@link PlanValidator} refuses a plan that would replace it. */
+    private boolean runsAsLocalMicrovm(Project project, ServiceSpec spec) throws InterruptedException {
+        return containers
+                .loop()
+                .ask((core, _) -> core.supervisor()
+                        .running(new InstanceId(project.name(), spec.name(), 1))
+                        .filter(run -> run.spec().isMicrovm() && !PendingAllocation.isFleetRevision(run.revision()))
+                        .isPresent());
+    }
+
+    private static ServiceSpec pinned(ServiceSpec spec, Map<ImageSource, ImageSession.Ready> ready) {
+        ImageSession.Ready image =
+                spec.container() == null ? null : ready.get(spec.container().image());
+        try {
+            return image == null ? spec : spec.pinned(image.pin(), image.defaults());
+        } catch (InvalidValueException unusable) {
+            throw refusal(spec.name() + " cannot run. " + unusable.getMessage());
+        }
+    }
+
+    private void expectVolumes(String service, ContainerSpec container) {
+        for (Mount mount : container.mounts()) {
+            if (mount instanceof Mount.Volume volume
+                    && volume.source() != null
+                    && volume.source().external()
+                    && !containers.volumeStore().exists(volume.source().name())) {
+                throw refusal(service + " cannot run: "
+                        + Volumes.absence(volume.source().name()));
+            }
+        }
+    }
+
+    /** The manifest alone could not tell, since an image may bring one. */
+    private static void expectHealthChecks(List<ServiceSpec> specs) {
+        Set<String> unchecked = specs.stream()
+                .filter(spec ->
+                        spec.container() != null && spec.container().pin() != null && spec.healthCheck() == null)
+                .map(ServiceSpec::name)
+                .collect(toSet());
+        for (ServiceSpec spec : specs) {
+            for (Dependency needed : spec.policy().dependsOn()) {
+                if (needed.condition() == Dependency.Condition.SERVICE_HEALTHY
+                        && unchecked.contains(needed.service())) {
+                    throw refusal(
+                            spec.name() + " waits for " + needed.service()
+                                    + " to be healthy, but neither that nor its image has a health check. Give it one, or use service_started");
+                }
+            }
+        }
+    }
+
+    static RefusedException refusal(String service, ImageSource source, Exception failure) {
+        String why = failure instanceof IOException io ? Errno.explain(io) : String.valueOf(failure.getMessage());
+        return refusal("Cannot " + (source.build() == null ? "get " : "build ") + source.reference() + " for " + service
+                + ": " + why);
+    }
+
+    static RefusedException refusal(String why) {
+        return new RefusedException(
+                RefusedException.Kind.UNAVAILABLE, why.replaceFirst("\\.$", "") + ". Nothing was changed.");
+    }
+}

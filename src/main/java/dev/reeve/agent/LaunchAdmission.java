@@ -1,0 +1,215 @@
+package dev.reeve.agent;
+
+import static java.util.stream.Collectors.toMap;
+
+import dev.reeve.agent.preflight.HostChecks;
+import dev.reeve.agent.preflight.Reservation;
+import dev.reeve.agent.preflight.Reservations;
+import dev.reeve.agent.store.WriteBatch;
+import dev.reeve.api.Event;
+import dev.reeve.api.Finding;
+import dev.reeve.base.value.Port;
+import dev.reeve.core.lifecycle.Effect;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.ServiceId;
+import dev.reeve.core.lifecycle.Supervisor;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/** Puts each launch through the pre-flight checks, and keeps the reservations stored. The loop's thread calls it. */
+final class LaunchAdmission {
+    private final Reservations reservations;
+    private final HostChecks checks;
+    private final WriteBatch unsaved;
+    private final Map<ServiceId, Map<Integer, PortCheck>> launched = new HashMap<>();
+    private final Map<InstanceId, List<String>> warnings = new HashMap<>();
+
+    LaunchAdmission(Reservations reservations, HostChecks checks, WriteBatch unsaved) {
+        this.checks = checks;
+        this.reservations = reservations;
+        this.unsaved = unsaved;
+    }
+
+    Reservations reservations() {
+        return reservations;
+    }
+
+    /**
+     * What came of a request.
+     *
+     * @param checks the findings, with the rest of the checks, which look at the machine and so must run off the loop
+     * @param worthWaiting whether it was refused while a sibling is about to give up what it no longer asks for
+     */
+    record Verdict(Supplier<List<Finding>> checks, boolean worthWaiting) {}
+
+    /** Reserves what the launch needs. */
+    Verdict admit(Effect.Launch launch, Supervisor supervisor) {
+        InstanceId id = launch.id();
+        Reservation claim = checks.claim(id, launch.spec());
+        release(id);
+        warnings.remove(id);
+        List<Finding> first = reservations.request(claim, launch.spec());
+        boolean leaving = !first.isEmpty() && releaseOutdated(id.project(), supervisor);
+        List<Finding> refused = first.isEmpty() ? first : reservations.request(claim, launch.spec());
+        boolean taken = refused.stream().anyMatch(finding -> finding.check() == Finding.Check.PORTS);
+        PortCheck ports = taken ? PortCheck.passed(List.of()) : portCheck(id, launch.spec());
+        if (refused.isEmpty()) {
+            launchedOf(id).put(id.replica(), ports);
+        }
+        if (reservations.holds(id)) {
+            unsaved.put(claim);
+        }
+        return new Verdict(
+                () -> Stream.of(refused, ports.findings(), checks.runWithoutPorts(launch.spec()))
+                        .flatMap(List::stream)
+                        .toList(),
+                leaving && !refused.isEmpty());
+    }
+
+    /** A replica must not take its sibling's socket for a stranger's. So those with the same ports share one look at them. */
+    private PortCheck portCheck(InstanceId id, ServiceSpec spec) {
+        if (spec.hostPorts().isEmpty()) {
+            return PortCheck.passed(List.of());
+        }
+        List<PortCheck> siblings = launched.getOrDefault(id.service(), Map.of()).entrySet().stream()
+                .filter(replica ->
+                        replica.getKey() != id.replica() && !replica.getValue().hasFailed())
+                .map(Map.Entry::getValue)
+                .distinct()
+                .toList();
+        List<Port> held =
+                siblings.stream().flatMap(sibling -> sibling.ports().stream()).toList();
+        return siblings.stream()
+                .filter(sibling -> sibling.ports().equals(spec.hostPorts()))
+                .findFirst()
+                .orElseGet(() -> new PortCheck(spec.hostPorts(), () -> checks.ports(spec, held)));
+    }
+
+    /** Lets a port or memory pass from one service to another in one change. Returns whether a live run still holds such a claim. */
+    private boolean releaseOutdated(String project, Supervisor supervisor) {
+        boolean held = false;
+        for (Reservation claim : reservations.of(project)) {
+            InstanceId id = claim.id();
+            if (!supervisor.wanted(id).map(spec -> checks.claim(id, spec)).equals(Optional.of(claim))) {
+                if (launched.getOrDefault(id.service(), Map.of()).containsKey(id.replica())) {
+                    held |= supervisor.current(id).isEmpty();
+                } else {
+                    release(id);
+                }
+            }
+        }
+        return held;
+    }
+
+    /** Gives the runs that a change leaves running their new reservations. One that no longer fits keeps the old. */
+    void resize(String project, Supervisor supervisor) {
+        for (Resize resize : resizes(project, supervisor, UnaryOperator.identity())) {
+            InstanceId id = resize.claim().id();
+            if (reservations.resize(resize.claim(), resize.spec()).isEmpty()) {
+                reservations.claimOf(id).ifPresentOrElse(unsaved::put, () -> unsaved.release(id));
+            }
+        }
+    }
+
+    /** What would keep the runs of these services from taking on their reservations. */
+    List<Finding> rehearseResize(String project, List<ServiceSpec> specs, Supervisor supervisor) {
+        Map<String, ServiceSpec> next = specs.stream().collect(toMap(ServiceSpec::name, spec -> spec));
+        Reservations trial = reservations.copy();
+        return resizes(project, supervisor, spec -> next.getOrDefault(spec.name(), spec)).stream()
+                .flatMap(resize -> trial.resize(resize.claim(), resize.spec()).stream())
+                .filter(finding -> next.containsKey(finding.service()))
+                .toList();
+    }
+
+    private record Resize(Reservation claim, ServiceSpec spec, long growth) {}
+
+    /** Those that shrink come first, to make room. */
+    private List<Resize> resizes(String project, Supervisor supervisor, UnaryOperator<ServiceSpec> change) {
+        List<Resize> resizes = new ArrayList<>();
+        for (InstanceView view : supervisor.views(project)) {
+            supervisor.current(view.id()).map(change).ifPresent(spec -> {
+                long growth = spec.limits().reservedBytes()
+                        - reservations
+                                .claimOf(view.id())
+                                .map(Reservation::memoryBytes)
+                                .orElse(0L);
+                if (growth != 0) {
+                    resizes.add(new Resize(checks.claim(view.id(), spec), spec, growth));
+                }
+            });
+        }
+        resizes.sort(Comparator.comparingLong(Resize::growth));
+        return resizes;
+    }
+
+    /** For a run that an earlier agent launched. It is no news, so there is no event. */
+    void recall(InstanceId id, List<Finding> findings) {
+        warnings.putIfAbsent(id, warningsAmong(findings));
+    }
+
+    private static List<String> warningsAmong(List<Finding> findings) {
+        return findings.stream()
+                .filter(finding -> !finding.rejects())
+                .map(Finding::message)
+                .toList();
+    }
+
+    /** Of a change that was refused for them. */
+    void announce(String project, List<Finding> findings) {
+        findings.forEach(finding -> unsaved.add(Event.about(
+                new ServiceId(project, finding.service()), Instant.now(), Event.Type.PREFLIGHT, finding.describe())));
+    }
+
+    void record(InstanceId id, List<Finding> findings) {
+        for (Finding finding : findings) {
+            unsaved.add(Event.about(id, Instant.now(), Event.Type.PREFLIGHT, finding.describe()));
+        }
+        warnings.put(id, warningsAmong(findings));
+    }
+
+    /** Those of each instance's latest launch. */
+    Map<InstanceId, List<String>> warnings() {
+        return Map.copyOf(warnings);
+    }
+
+    void see(InstanceView view) {
+        InstanceId id = view.id();
+        if (view.run() == null) {
+            launched.computeIfPresent(
+                    id.service(),
+                    (_, replicas) -> replicas.remove(id.replica()) != null && replicas.isEmpty() ? null : replicas);
+        } else if (view.run().pid() != 0) {
+            launchedOf(id).computeIfAbsent(id.replica(), _ -> PortCheck.passed(reservations.portsOf(id)));
+        }
+        if (view.progress() == InstanceView.Progress.GONE) {
+            warnings.remove(id);
+        }
+        if (view.run() == null
+                && (!view.wanted()
+                        || view.state() == InstanceState.COMPLETED
+                        || view.state() == InstanceState.FAILED)) {
+            release(id);
+        }
+    }
+
+    private Map<Integer, PortCheck> launchedOf(InstanceId id) {
+        return launched.computeIfAbsent(id.service(), _ -> new HashMap<>());
+    }
+
+    private void release(InstanceId id) {
+        if (reservations.release(id)) {
+            unsaved.release(id);
+        }
+    }
+}

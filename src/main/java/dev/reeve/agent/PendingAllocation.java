@@ -1,0 +1,134 @@
+package dev.reeve.agent;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.wire.Assignment;
+import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.json.Json;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.manifest.FleetSpecValidator;
+import dev.reeve.manifest.spec.Backoff;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.time.Duration;
+import java.util.List;
+import java.util.TreeMap;
+import java.util.zip.CRC32;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An assignment on its way to being a goal.
+ *
+ * @param words why it is refused or could not be fetched, or else what is being fetched
+ * @param tries how often a fetch has failed since the last that worked
+ * @param retryAt when to look at it again
+ */
+record PendingAllocation(Stored stored, Stage stage, String words, int tries, MonotonicTime retryAt) {
+    private static final int HASH_BITS = 32;
+    private static final int MAX_TRIES = 1000;
+    private static final Backoff RETRIES = Backoff.DEFAULT;
+
+    enum Stage {
+        NEW,
+        REFUSED,
+        FETCHING,
+        UNFETCHED,
+        APPLIED
+    }
+
+    /** {@code objection} is what was wrong with it as it came; empty if nothing. Its secrets have this node's names. */
+    record Stored(Assignment assignment, String objection) {
+        /** Throws {@link InvalidValueException} for what cannot even be named. */
+        static Stored of(Assignment given, List<LinkMessage.Secret> secrets) {
+            InstanceId id = given.id();
+            FleetSpecValidator.checkNames(id.project(), id.name());
+            if (InstanceId.parse(id.toString()).isEmpty()
+                    || !id.name().equals(given.spec().name())) {
+                throw new InvalidValueException("An assignment is malformed.");
+            }
+            String objection = "";
+            try {
+                FleetSpecValidator.check(id.project(), given.spec());
+                if (given.spec().limits().memory() == null) {
+                    objection = "it has no memory limit";
+                }
+            } catch (InvalidValueException unfit) {
+                objection = requireNonNull(unfit.getMessage());
+            }
+            ServiceSpec bound = given.spec()
+                    .bound(use -> secrets.stream()
+                            .filter(secret -> secret.name().equals(use.source()) && secret.version() == use.version())
+                            .mapToLong(LinkMessage.Secret::stamp)
+                            .findFirst()
+                            .orElse(0));
+            return new Stored(
+                    new Assignment(
+                            id,
+                            given.serial(),
+                            given.generation(),
+                            given.order(),
+                            given.revision(),
+                            given.attempt(),
+                            given.dependencyUnready(),
+                            FleetSpecs.sourced(bound, Assignments.SECRETS)),
+                    objection);
+        }
+    }
+
+    static PendingAllocation of(Stored stored, @Nullable PendingAllocation before) {
+        return new PendingAllocation(stored, Stage.NEW, "", before == null ? 0 : before.tries, new MonotonicTime(0));
+    }
+
+    Assignment assignment() {
+        return stored.assignment();
+    }
+
+    InstanceId id() {
+        return assignment().id();
+    }
+
+    /**
+     * The revision of its goal here. It has the fleet's in its upper half, and differs in the lower when the same number
+     * comes with another spec, as it can after a restore or a {@code down} that this node missed.
+     */
+    long revision() {
+        Assignment own = assignment();
+        CRC32 hash = new CRC32();
+        hash.update((own.serial() + Json.write(new TreeMap<>(own.spec().declared()))).getBytes(UTF_8));
+        return own.revision() << HASH_BITS | hash.getValue();
+    }
+
+    /** Whether a run's revision was made by {@link #revision}. The machine's own count from 1. */
+    static boolean isFleetRevision(long revision) {
+        return revision >> HASH_BITS != 0;
+    }
+
+    /** The fleet's number for one of this node's revisions; 0 for one that only seems to be the assigned one. */
+    long inFleet(long local) {
+        long number = local >> HASH_BITS;
+        return number == assignment().revision() && local != revision() ? 0 : number;
+    }
+
+    PendingAllocation refused(String why, MonotonicTime now) {
+        return new PendingAllocation(stored, Stage.REFUSED, why, tries, now.plus(Duration.ofSeconds(5)));
+    }
+
+    /** A retry goes on showing the last failure. */
+    PendingAllocation fetching(String what) {
+        return stage == Stage.UNFETCHED
+                ? new PendingAllocation(stored, stage, words, tries, MonotonicTime.NEVER)
+                : new PendingAllocation(stored, Stage.FETCHING, what, tries, MonotonicTime.NEVER);
+    }
+
+    PendingAllocation unfetched(String why, MonotonicTime now) {
+        int more = Math.min(tries + 1, MAX_TRIES);
+        return new PendingAllocation(stored, Stage.UNFETCHED, why, more, now.plus(RETRIES.delay(more)));
+    }
+
+    PendingAllocation applied() {
+        return new PendingAllocation(stored, Stage.APPLIED, "", 0, MonotonicTime.NEVER);
+    }
+}

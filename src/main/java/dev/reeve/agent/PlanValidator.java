@@ -1,0 +1,91 @@
+package dev.reeve.agent;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.Finding;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.Probe;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.List;
+import java.util.Set;
+
+/** Looks at a plan before it stops anything that runs. */
+record PlanValidator(Parts parts, Project project, Plan plan) {
+    /** Refuses to replace a running service with a version that no retry could start. Files may yet be made by a job. */
+    void check(boolean forReal, AgentApi.Progress progress) throws InterruptedException {
+        checkReservations();
+        Set<String> replaced = plan.steps().stream()
+                .filter(step -> step.action() == Plan.Action.RESTART || step.action() == Plan.Action.RECREATE)
+                .map(Plan.Step::service)
+                .collect(toSet());
+        if (replaced.isEmpty()) {
+            return;
+        }
+        List<Finding> errors = parts
+                .checks()
+                .rehearse(
+                        project.with(project.services().stream()
+                                .filter(spec -> replaced.contains(spec.name()))
+                                .toList()),
+                        parts.loop()
+                                .ask((core, _) ->
+                                        core.admission().reservations().copy()))
+                .stream()
+                .filter(finding -> finding.weight() == Finding.Weight.ERROR && finding.check() != Finding.Check.FILES)
+                .toList();
+        if (!errors.isEmpty()) {
+            if (forReal) {
+                parts.loop().tell((core, _) -> core.admission().announce(project.name(), errors));
+            }
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    errors.stream()
+                                    .map(error ->
+                                            error.service() + " could not start as changed: " + error.message() + ". ")
+                                    .collect(joining())
+                            + "Nothing was changed.");
+        }
+        plan.goals().stream()
+                .filter(goal -> goal.rollout() != null && sharesItsProbe(goal.spec()))
+                .forEach(
+                        goal -> progress.note(
+                                goal.spec().name(),
+                                "any replica may answer its health check, so that cannot hold the update back; a `test` probe can"));
+    }
+
+    /** A service that keeps running takes on a new reservation at once, so that must fit now. */
+    private void checkReservations() throws InterruptedException {
+        Set<String> updated = plan.steps().stream()
+                .filter(step -> step.action() == Plan.Action.UPDATE)
+                .map(Plan.Step::service)
+                .collect(toSet());
+        if (updated.isEmpty()) {
+            return;
+        }
+        List<Finding> shortages = parts.loop()
+                .ask((core, _) -> core.admission()
+                        .rehearseResize(
+                                project.name(),
+                                project.services().stream()
+                                        .filter(spec -> updated.contains(spec.name()))
+                                        .toList(),
+                                core.supervisor()));
+        if (!shortages.isEmpty()) {
+            Finding first = shortages.getFirst();
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    first.service() + " could not be changed: " + first.message() + ". Nothing was changed.");
+        }
+    }
+
+    private static boolean sharesItsProbe(ServiceSpec spec) {
+        return spec.policy().replicas() > 1
+                && spec.healthCheck() != null
+                && !(spec.healthCheck().probe() instanceof Probe.Run)
+                && spec.inHostNetwork();
+    }
+}

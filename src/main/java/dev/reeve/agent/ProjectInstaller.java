@@ -1,0 +1,100 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.http.DownloadEnvironment;
+import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.host.install.Installer;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.SecretSource;
+import dev.reeve.manifest.spec.InstallSpec;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Installs a project's programs, before any of its goals change. So a failure leaves all that runs alone. */
+record ProjectInstaller(
+        EventLoop loop, Installer installer, DownloadEnvironment environment, Supplier<Stream<String>> ofGateways) {
+    private static final Logger LOG = LoggerFactory.getLogger(ProjectInstaller.class);
+
+    /** With the proxies and certificates that a command's variables name. */
+    ProjectInstaller forCaller(Map<String, String> variables) {
+        return new ProjectInstaller(loop, installer, environment.forCaller(variables), ofGateways);
+    }
+
+    /** The project with each install pinned. With {@code onlyLookUp}, nothing is downloaded. */
+    Project pin(Project project, boolean onlyLookUp, AgentApi.Progress progress) throws InterruptedException {
+        Map<InstallSpec, InstallSpec.Pin> pins = new HashMap<>();
+        List<ServiceSpec> pinned = new ArrayList<>();
+        for (ServiceSpec spec : project.services()) {
+            InstallSpec install = spec.provisions().install();
+            if (install != null && !pins.containsKey(install)) {
+                pins.put(install, install(project, spec.name(), install, onlyLookUp, progress));
+            }
+            pinned.add(install == null ? spec : spec.pinned(requireNonNull(pins.get(install))));
+        }
+        if (!pins.isEmpty() && !onlyLookUp) {
+            prune();
+        }
+        return project.with(pinned);
+    }
+
+    InstallSpec.Pin install(
+            Project project, String service, InstallSpec install, boolean onlyLookUp, AgentApi.Progress progress)
+            throws InterruptedException {
+        SecretSource source = install.token() == null ? null : project.secrets().get(install.token());
+        Optional<SecretValue> token = source == null
+                ? Optional.empty()
+                : Optional.of(loop.ask((core, _) -> core.vault().valueOf(source)));
+        try {
+            return installer.install(install, token, environment, onlyLookUp, new DownloadListener() {
+                @Override
+                public void received(String file, long bytes, long total) {
+                    progress.received(service, file, bytes, total);
+                }
+
+                @Override
+                public void note(String message) {
+                    progress.note(service, message);
+                }
+            });
+        } catch (IOException failure) {
+            loop.tell((core, _) -> core.counters().count(AgentCounters.Trouble.INSTALL));
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE,
+                    "Cannot install " + install.program() + " for " + service + ": " + Errno.explain(failure)
+                            + ". Nothing was changed.");
+        }
+    }
+
+    private void prune() throws InterruptedException {
+        if (loop.ask((core, _) -> !core.supervisor().unmanaged().isEmpty())) {
+            return; // nothing tells which programs those run
+        }
+        Set<String> inUse = loop.ask((core, _) -> core.goals()
+                .flatMap(Goal::specs)
+                .flatMap(spec -> Stream.ofNullable(spec.provisions().install()))
+                .map(install -> requireNonNull(install.pin()).folder())
+                .collect(toSet()));
+        try {
+            installer.prune(Stream.concat(inUse.stream(), ofGateways.get()).collect(toSet()));
+        } catch (IOException failure) {
+            LOG.warn("cannot remove unused programs: {}", Errno.explain(failure));
+        }
+    }
+}

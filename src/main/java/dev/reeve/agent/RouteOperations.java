@@ -1,0 +1,109 @@
+package dev.reeve.agent;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.agent.routing.Router;
+import dev.reeve.agent.routing.RoutingRequirements;
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeResult;
+import dev.reeve.api.RouteInfo;
+import dev.reeve.api.RoutesApi;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.Device;
+import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.InstallSpec;
+import dev.reeve.manifest.spec.RouteSpec;
+import dev.reeve.manifest.spec.RoutingSpec;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** The part of each command that is about routes. */
+record RouteOperations(Router router, RoutingRequirements needs) implements RoutesApi {
+    @Override
+    public List<RouteInfo> list() throws IOException {
+        return router.list();
+    }
+
+    @Override
+    public RouteInfo hold(@Nullable String project, String name, boolean on) throws IOException, InterruptedException {
+        return router.hold(project, name, on);
+    }
+
+    /** Refuses what this machine cannot do, and installs the helpers. With {@code onlyLookUp}, nothing is downloaded. */
+    RoutingSpec prepare(Project project, ProjectInstaller installs, boolean onlyLookUp, AgentApi.Progress progress)
+            throws IOException, InterruptedException {
+        List<GatewaySpec> gateways = new ArrayList<>();
+        for (GatewaySpec declared : project.routing().gateways()) {
+            GatewaySpec gateway = needs.withHelper(declared);
+            needs.objectionTo(gateway).ifPresent(objection -> {
+                throw new RefusedException(
+                        RefusedException.Kind.UNAVAILABLE,
+                        gateway.service() + " cannot be a gateway: " + objection + ". Nothing was changed.");
+            });
+            InstallSpec install = gateway.install();
+            gateways.add(
+                    install == null
+                            ? gateway
+                            : gateway.with(
+                                    requireNonNull(gateway.helper()),
+                                    install.at(installs.install(
+                                            project, gateway.service(), install, onlyLookUp, progress))));
+        }
+        RoutingSpec routing = new RoutingSpec(gateways, project.routing().routes());
+        if (!gateways.isEmpty()) {
+            router.rehearse(project.name(), routing);
+            needs.cautions().forEach(caution -> progress.note("", "warning: " + caution));
+        }
+        return routing;
+    }
+
+    /** Tells what {@code routing} changes. */
+    void foretell(String project, RoutingSpec routing, AgentApi.Progress progress) {
+        tellChanges(router.declared(project), routing, progress);
+    }
+
+    static void tellChanges(RoutingSpec earlier, RoutingSpec routing, AgentApi.Progress progress) {
+        Map<String, RouteSpec> before = new TreeMap<>();
+        earlier.routes().forEach(route -> before.put(route.name(), route));
+        for (RouteSpec route : routing.routes()) {
+            RouteSpec former = before.remove(route.name());
+            if (!route.equals(former)) {
+                progress.note("", "route " + route.name() + ": " + (former == null ? "new" : "changed"));
+            }
+        }
+        Set<Device> named = routing.routes().stream()
+                .flatMap(route -> route.devices().stream())
+                .collect(toSet());
+        before.forEach((name, route) -> progress.note(
+                "",
+                "route " + name + ": removed"
+                        + (route.devices().stream().anyMatch(named::contains)
+                                ? ""
+                                : ", so its devices use the uplink")));
+    }
+
+    /** The outcome of a change that was waited for, once its routes have followed. A gateway that cannot start fails it. */
+    ChangeResult concluded(ChangeResult outcome, AgentApi.Progress progress) {
+        List<ChangeResult.Failure> failures = new ArrayList<>(outcome.failures());
+        Set<String> concerned =
+                outcome.services().stream().map(ServiceStatus::name).collect(toSet());
+        router.faults(outcome.project()).forEach((service, fault) -> {
+            if (concerned.contains(service)) {
+                failures.add(new ChangeResult.Failure(service, 1, "cannot carry its routes: " + fault, List.of()));
+            }
+        });
+        router.latest().stream()
+                .filter(route -> route.project().equals(outcome.project()) && concerned.contains(route.via()))
+                .forEach(route -> progress.note("", "route " + route.name() + ": " + route.describe()));
+        return new ChangeResult(
+                outcome.project(), outcome.ok() && failures.isEmpty(), outcome.plan(), failures, outcome.services());
+    }
+}

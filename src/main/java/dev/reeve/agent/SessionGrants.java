@@ -1,0 +1,43 @@
+package dev.reeve.agent;
+
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.Optional;
+
+/** The rights to sessions that have been given and not yet used. */
+final class SessionGrants<T> {
+    static final Duration LIFETIME = Duration.ofSeconds(60);
+    static final int MAX_OUTSTANDING = 256;
+    private static final int TOKEN_BYTES = 32;
+
+    private record Given<T>(T right, String user, MonotonicTime expires) {}
+
+    private final Map<String, Given<T>> given = new HashMap<>();
+
+    /** Returns the token. */
+    synchronized String give(T right, String user, MonotonicTime now) {
+        given.values().removeIf(old -> old.expires().hasCome(now));
+        if (given.size() >= MAX_OUTSTANDING) {
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE,
+                    "There are " + MAX_OUTSTANDING + " grants that nobody has used. Try again in a minute.");
+        }
+        byte[] bytes = new byte[TOKEN_BYTES];
+        new SecureRandom().nextBytes(bytes);
+        String token = HexFormat.of().formatHex(bytes);
+        given.put(token, new Given<>(right, user, now.plus(LIFETIME)));
+        return token;
+    }
+
+    /** Any try uses it up. */
+    synchronized Optional<T> take(String token, String user, MonotonicTime now) {
+        return Optional.ofNullable(given.remove(token))
+                .filter(grant -> grant.user().equals(user) && !grant.expires().hasCome(now))
+                .map(Given::right);
+    }
+}

@@ -1,0 +1,55 @@
+package dev.reeve.agent;
+
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.ManifestHost;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The settings that an agent starts with. Nobody is there to see an error when the keeper restarts one, so a mistake in
+ * {@code agent.yaml} then gives way to the last agent's copy of it.
+ *
+ * @param alert says so
+ */
+record StartupSettings(AgentSettings settings, Optional<String> alert) {
+    private static final Logger LOG = LoggerFactory.getLogger(StartupSettings.class);
+
+    static StartupSettings read(ReeveHome home, ManifestHost host, boolean restarted) throws IOException {
+        Path file = home.agentSettings();
+        Path copy = home.state().resolve("agent.yaml.last");
+        try {
+            AgentSettings settings = AgentSettings.read(file, host);
+            keepCopy(file, copy);
+            return new StartupSettings(settings, Optional.empty());
+        } catch (InvalidManifestException | IOException invalid) {
+            if (!restarted || Files.notExists(copy)) {
+                throw invalid;
+            }
+            String alert = "The agent was restarted with its last valid settings, because " + file
+                    + " cannot be used. `reeve doctor` says why. Correct it, and restart the agent.";
+            LOG.warn(alert);
+            return new StartupSettings(AgentSettings.read(copy, host), Optional.of(alert));
+        }
+    }
+
+    private static void keepCopy(Path file, Path copy) {
+        try {
+            String text = Files.exists(file) ? Files.readString(file) : "";
+            if (text.isEmpty() && Files.notExists(copy)) {
+                Files.createFile(copy); // which spares a first start two syncs
+            } else if (Files.notExists(copy) || !Files.readString(copy).equals(text)) {
+                Directories.replace(copy, text);
+            }
+        } catch (IOException failure) {
+            LOG.warn("cannot keep a copy of the settings: {}", Errno.explain(failure));
+        }
+    }
+}

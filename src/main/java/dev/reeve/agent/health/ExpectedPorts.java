@@ -1,0 +1,75 @@
+package dev.reeve.agent.health;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.RunEvent.Probed.Result;
+import dev.reeve.driver.RunSockets;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * The ports on which a container or microVM should listen by the time that it is healthy. Images of databases first run
+ * a temporary server that only their entrypoint script can reach, and their usual checks pass against it.
+ *
+ * @param exposed whether the image or the service exposes any, rather than only publishing them
+ * @param ownNetwork whether every socket in its network namespace is its own
+ */
+record ExpectedPorts(List<Port> ports, boolean exposed, boolean ownNetwork) {
+    private static final Set<String> SHELLS = Set.of("sh", "ash", "bash", "dash");
+
+    /** Empty if there are none, or if nothing could reach them. */
+    static Optional<ExpectedPorts> of(ServiceSpec spec) {
+        ContainerSpec container = spec.container();
+        if (container == null || container.networking().mode() == Networking.Mode.NONE) {
+            return Optional.empty();
+        }
+        List<Port> exposed = Stream.concat(
+                        requireNonNull(container.pin()).ports().stream(), container.networking().exposed().stream())
+                .map(Port::parse)
+                .toList();
+        List<Port> all = Stream.concat(
+                        exposed.stream(),
+                        spec.ports().stream().map(port -> new Port(null, null, port.target(), port.protocol())))
+                .distinct()
+                .toList();
+        return Optional.of(new ExpectedPorts(all, !exposed.isEmpty(), spec.inNetworks()))
+                .filter(_ -> !all.isEmpty());
+    }
+
+    /** A server may have been told to use another port than its image's. */
+    boolean areServed(RunSockets sockets) {
+        return sockets.ports().stream()
+                .filter(port -> !port.address().isLoopbackAddress())
+                .anyMatch(port -> includes(port) || (ownNetwork && port.protocol() == Port.Protocol.TCP));
+    }
+
+    /** What a pass is worth beside these sockets. */
+    Result passWith(RunSockets sockets) {
+        if (areServed(sockets)) {
+            return Result.PASSED;
+        }
+        boolean localServer = sockets.unixListener() || sockets.ports().stream().anyMatch(this::includes);
+        boolean script = sockets.programs().stream()
+                .anyMatch(program -> SHELLS.contains(program.substring(program.lastIndexOf('/') + 1)));
+        if (localServer && script) {
+            return Result.PASSED_DURING_SETUP;
+        }
+        return exposed ? Result.PASSED_BEFORE_LISTENING : Result.PASSED;
+    }
+
+    private boolean includes(Port bound) {
+        return ports.stream().anyMatch(bound::overlaps);
+    }
+
+    String describeWait() {
+        return "its health check passes, but it does not listen on "
+                + Values.some(ports.stream().map(Port::toString).toList()) + " yet";
+    }
+}

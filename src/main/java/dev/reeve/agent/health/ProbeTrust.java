@@ -1,0 +1,76 @@
+package dev.reeve.agent.health;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.http.CertificateAuthorities;
+import dev.reeve.manifest.spec.Probe;
+import java.io.IOException;
+import java.net.Socket;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.cert.X509Certificate;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
+import javax.net.ssl.TrustManager;
+import javax.net.ssl.X509ExtendedTrustManager;
+
+/** Tells an HTTPS probe which certificates to accept. */
+final class ProbeTrust {
+    private ProbeTrust() {}
+
+    /** The handshake comes with the first write, and checks the certificate against {@code host}. */
+    static Socket secure(Socket plain, String host, Probe.Trust trust) throws IOException {
+        try {
+            SSLSocket socket =
+                    (SSLSocket) context(trust).getSocketFactory().createSocket(plain, host, plain.getPort(), true);
+            SSLParameters parameters = socket.getSSLParameters();
+            parameters.setEndpointIdentificationAlgorithm("HTTPS");
+            socket.setSSLParameters(parameters);
+            return socket;
+        } catch (GeneralSecurityException unusable) {
+            throw new IOException("cannot use ca_file: " + unusable.getMessage(), unusable);
+        }
+    }
+
+    private static SSLContext context(Probe.Trust trust) throws IOException, GeneralSecurityException {
+        if (!trust.insecure() && trust.caFile() == null) {
+            return SSLContext.getDefault();
+        }
+        SSLContext context = SSLContext.getInstance("TLS");
+        context.init(
+                null,
+                trust.insecure()
+                        ? new TrustManager[] {new TrustAll()}
+                        : CertificateAuthorities.in(Path.of(requireNonNull(trust.caFile()))),
+                null);
+        return context;
+    }
+
+    /** For {@code insecure: true}. As an extended manager it also takes over, and so skips, the check of the name. */
+    private static final class TrustAll extends X509ExtendedTrustManager {
+        @Override
+        public void checkServerTrusted(X509Certificate[] chain, String type) {}
+
+        @Override
+        public void checkServerTrusted(X509Certificate[] chain, String type, Socket socket) {}
+
+        @Override
+        public void checkServerTrusted(X509Certificate[] chain, String type, SSLEngine engine) {}
+
+        @Override
+        public void checkClientTrusted(X509Certificate[] chain, String type) {}
+
+        @Override
+        public void checkClientTrusted(X509Certificate[] chain, String type, Socket socket) {}
+
+        @Override
+        public void checkClientTrusted(X509Certificate[] chain, String type, SSLEngine engine) {}
+
+        @Override
+        public X509Certificate[] getAcceptedIssuers() {
+            return new X509Certificate[0];
+        }
+    }
+}

@@ -1,0 +1,179 @@
+package dev.reeve.agent.node;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.MembershipApi;
+import dev.reeve.api.wire.ServerCall;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.value.Values;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.manifest.ServerAddress;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** An agent's membership of a fleet, from joining until it leaves or is revoked. One that is in none runs nothing for it. */
+public final class FleetMembership implements MembershipApi {
+    private static final Logger LOG = LoggerFactory.getLogger(FleetMembership.class);
+    private static final Duration FIRST_CONTACT = Duration.ofSeconds(30);
+
+    private final ReeveHome home;
+    private final NodeWorkload workload;
+    private final OverlayReconciler overlayReconciler;
+    private final ReentrantLock changing = new ReentrantLock();
+    private ServerCall.@Nullable Answerer answerer;
+    private volatile @Nullable ServerConnection connection;
+    private volatile boolean revoked;
+
+    public FleetMembership(ReeveHome home, NodeWorkload workload, OverlayReconciler overlayReconciler) {
+        this.home = home;
+        this.workload = workload;
+        this.overlayReconciler = overlayReconciler;
+    }
+
+    /** {@code calls} answers what servers ask of this node. */
+    public void resume(ServerCall.Answerer calls) throws IOException {
+        answerer = calls;
+        NodeIdentity.read(home).ifPresent(this::connect);
+    }
+
+    private ServerConnection connect(NodeIdentity identity) {
+        ServerConnection started = new ServerConnection(
+                home,
+                identity,
+                workload,
+                overlayReconciler,
+                requireNonNull(answerer),
+                () -> Thread.startVirtualThread(this::dismiss));
+        connection = started;
+        revoked = false;
+        overlayReconciler.begin(identity.name(), identity.mtu());
+        started.start();
+        return started;
+    }
+
+    private void disconnect() throws InterruptedException {
+        ServerConnection running = connection;
+        if (running != null) {
+            running.stop();
+        }
+    }
+
+    @Override
+    public Joined join(Request request, AgentApi.Progress progress) throws IOException, InterruptedException {
+        if (!changing.tryLock()) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT, "Another command is joining or leaving a fleet.");
+        }
+        try {
+            disconnect();
+            Optional<NodeIdentity> known = NodeIdentity.read(home);
+            boolean isNew = known.isEmpty() || request.token() != null || request.authority() != null;
+            try {
+                if (isNew) {
+                    known.ifPresent(identity -> expectSame(identity, request));
+                    new EnrolmentClient(home, workload, request, progress)
+                            .run(requireNonNullElse(
+                                    request.name(),
+                                    known.map(NodeIdentity::name).orElse(CurrentProcess.hostName())));
+                } else {
+                    expectSame(known.get(), request);
+                    known.get()
+                            .knowing(
+                                    request.servers().stream()
+                                            .map(ServerAddress::toString)
+                                            .toList(),
+                                    known.get().authorities(),
+                                    known.get().mtu())
+                            .write(home);
+                }
+            } finally {
+                boolean interrupted = Thread.interrupted();
+                NodeIdentity.read(home).ifPresent(this::connect);
+                if (interrupted) {
+                    Thread.currentThread().interrupt();
+                }
+            }
+            NodeIdentity identity = NodeIdentity.read(home).orElseThrow();
+            requireNonNull(connection).awaitContact(FIRST_CONTACT);
+            return new Joined(identity.name(), identity.servers(), isNew);
+        } finally {
+            changing.unlock();
+        }
+    }
+
+    /** Under another name, it would drop all that it runs. */
+    private static void expectSame(NodeIdentity known, Request request) {
+        if (request.name() != null && !request.name().equals(known.name())) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    "This machine is the node " + known.name()
+                            + ". To join under another name, run `reeve agent leave` first.");
+        }
+    }
+
+    @Override
+    public Optional<String> leave() throws IOException, InterruptedException {
+        changing.lockInterruptibly();
+        try {
+            disconnect();
+            Optional<String> name = NodeIdentity.read(home).map(NodeIdentity::name);
+            // In this order, so that one which is cut short goes on being a node, and hears again what it is to run.
+            workload.giveUp();
+            overlayReconciler.end();
+            Directories.deleteForGood(NodeIdentity.file(home));
+            connection = null;
+            return name;
+        } finally {
+            ServerConnection stopped = connection;
+            if (stopped != null) {
+                boolean _ = Thread.interrupted();
+                NodeIdentity.read(home).ifPresent(this::connect);
+            }
+            changing.unlock();
+        }
+    }
+
+    private void dismiss() {
+        try {
+            LOG.warn("the fleet has revoked this node, so its services are removed");
+            leave();
+            revoked = true;
+        } catch (IOException | InterruptedException | RefusedException failure) {
+            LOG.warn("cannot leave the fleet yet: {}", failure.getMessage());
+        }
+    }
+
+    @Override
+    public Optional<Contact> contact() {
+        ServerConnection running = connection;
+        if (running == null) {
+            return Optional.of(new Contact(
+                            false,
+                            List.of("The fleet has revoked this node, and its services were removed."),
+                            Map.of()))
+                    .filter(_ -> revoked);
+        }
+        Map<String, Boolean> links = overlayReconciler.links();
+        List<String> alerts = new ArrayList<>();
+        running.trouble()
+                .ifPresent(why ->
+                        alerts.add("This node is out of contact with its fleet, and goes on with what it has: " + why));
+        List<String> unreachable = overlayReconciler.unreachable();
+        if (!unreachable.isEmpty()) {
+            alerts.add("No answer over the overlay from " + Values.some(unreachable) + ".");
+        }
+        return Optional.of(new Contact(running.isConnected(), alerts, links));
+    }
+}

@@ -1,0 +1,253 @@
+package dev.reeve.agent.node;
+
+import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.api.wire.NodeConfig;
+import dev.reeve.api.wire.PeerList;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.LocalAddresses;
+import dev.reeve.base.value.Port;
+import dev.reeve.core.placement.NodeOffer;
+import dev.reeve.driver.container.ContainerRequirements;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.network.Networks;
+import dev.reeve.host.network.Overlay;
+import dev.reeve.host.network.WireguardKeys;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.NodeSettings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps a node's place in the overlay as its fleet has it, replaces its WireGuard key, and finds out which peers answer. */
+public final class OverlayReconciler {
+    private static final Logger LOG = LoggerFactory.getLogger(OverlayReconciler.class);
+    private static final int USUAL_MTU = 1500;
+
+    /** Any address that leads out. Nothing is sent to it. */
+    private static final String ELSEWHERE = "192.0.2.1";
+
+    private final NodeSettings settings;
+    private final Networks networks;
+    private final NodeWorkload workload;
+    private final WireguardKeys keys;
+    private final PeerProber probes = new PeerProber();
+    private final ReentrantLock updating = new ReentrantLock();
+    private volatile String name = "";
+    private volatile int underlayMtu = USUAL_MTU;
+    private volatile Duration probePause = FleetSettings.DEFAULT.heartbeat();
+    private volatile Map<String, String> targets = Map.of();
+    private NodeWorkload.Connectivity reported = NodeWorkload.Connectivity.UNKNOWN;
+    private @Nullable Thread prober;
+
+    public OverlayReconciler(
+            UserNamespace userNamespace, NodeSettings settings, Networks networks, NodeWorkload workload) {
+        this.settings = settings;
+        this.networks = networks;
+        this.workload = workload;
+        this.keys = WireguardKeys.of(userNamespace.facilities().home());
+    }
+
+    synchronized void begin(String node, int mtu) {
+        name = node;
+        underlayMtu = Math.min(mtu, USUAL_MTU);
+        if (prober == null) {
+            prober = Thread.ofVirtual().name("overlay").start(this::keepProbing);
+        }
+    }
+
+    /** After any update that is under way, which would otherwise bring the overlay and a key back. */
+    void end() throws IOException {
+        updating.lock();
+        try {
+            name = "";
+            targets = Map.of();
+            networks.setOverlay(null);
+            keys.forget();
+        } finally {
+            updating.unlock();
+        }
+    }
+
+    void probeEvery(Duration pause) throws InterruptedException {
+        probePause = pause;
+        reportConnectivity();
+    }
+
+    private void reportConnectivity() throws InterruptedException {
+        updating.lockInterruptibly();
+        try {
+            NodeWorkload.Connectivity current = new NodeWorkload.Connectivity(probePause, unreachable());
+            if (!current.equals(reported)) {
+                workload.observe(current);
+                reported = current;
+            }
+        } catch (RefusedException failure) {
+            LOG.debug("cannot act on the overlay's links yet: {}", failure.getMessage());
+        } finally {
+            updating.unlock();
+        }
+    }
+
+    Map<String, Boolean> links() {
+        return probes.links();
+    }
+
+    List<String> unreachable() {
+        return links().entrySet().stream()
+                .filter(link -> !link.getValue())
+                .map(Map.Entry::getKey)
+                .sorted()
+                .toList();
+    }
+
+    /** Why this machine cannot be in the overlay. */
+    public static Optional<String> objection(UserNamespace userNamespace, NodeSettings settings) {
+        if (UserNamespace.isRootless()) {
+            return Optional.of("its agent is not root");
+        }
+        return new ContainerRequirements(userNamespace)
+                .objectionsToNetworks().stream()
+                        .findFirst()
+                        .or(() -> settings.device() == null
+                                ? userNamespace.tools().objectionTo("wg")
+                                : Optional.empty());
+    }
+
+    LinkMessage.Facts facts(NodeOffer offer, InetAddress local) throws IOException {
+        boolean own = settings.device() == null;
+        String address = local.isLoopbackAddress()
+                ? LocalAddresses.towards(ELSEWHERE).orElse(LocalAddresses.plain(local))
+                : LocalAddresses.plain(local);
+        updating.lock();
+        try {
+            return new LinkMessage.Facts(
+                    BuildDirectory.version(),
+                    offer,
+                    settings.address(),
+                    address,
+                    settings.port(),
+                    own ? keys.current().offered() : "",
+                    own ? keys.next().map(WireguardKeys.Pair::offered).orElse("") : "",
+                    unreachable());
+        } finally {
+            updating.unlock();
+        }
+    }
+
+    /** Returns when the host is as what is stored says, or has failed to be, which the networks tell as an alert. */
+    public void update() throws InterruptedException {
+        updating.lockInterruptibly();
+        try {
+            NodeWorkload.Surroundings around = workload.surroundings();
+            NodeConfig config = around.config();
+            if (config != null && !name.isEmpty()) {
+                rotate(config);
+                networks.setOverlay(overlay(config, around));
+            }
+        } catch (IOException | InvalidValueException failure) {
+            LOG.warn("cannot follow the fleet's overlay: {}", failure.getMessage());
+        } finally {
+            updating.unlock();
+        }
+    }
+
+    /** The new key is taken into use when the server has registered it, which is when the peers are told of it too. */
+    private void rotate(NodeConfig config) throws IOException {
+        Optional<WireguardKeys.Pair> next = keys.next();
+        if (next.isPresent() && next.get().offered().equals(config.key())) {
+            keys.takeNext();
+            workload.stir();
+        } else if (next.isEmpty()
+                && config.rekey()
+                && settings.device() == null
+                && config.key().equals(keys.current().offered())) {
+            keys.makeNext();
+            workload.stir();
+        }
+    }
+
+    private Overlay overlay(NodeConfig config, NodeWorkload.Surroundings around) throws IOException {
+        Map<String, PeerList.Peer> peers = new TreeMap<>();
+        Map<String, String> serving = new HashMap<>();
+        List<Overlay.Distant> distant = new ArrayList<>();
+        Map<String, Boolean> links = links();
+        for (PeerList peerList : around.rosters()) {
+            peerList.peers().stream()
+                    .filter(peer -> !peer.node().equals(name))
+                    .forEach(peer -> peers.put(peer.node(), peer));
+            for (PeerList.Place place : peerList.places()) {
+                PeerList.Peer peer = peers.get(place.node());
+                if (peer != null) {
+                    distant.add(new Overlay.Distant(
+                            place.network(),
+                            place.address(),
+                            place.names(),
+                            place.ready() && links.getOrDefault(place.node(), true),
+                            place.starting()));
+                }
+                if (peer != null && place.ready()) {
+                    serving.put(
+                            peer.node(),
+                            settings.device() == null
+                                    ? Overlay.addressIn(peer.subnet())
+                                    : Port.address(peer.address()));
+                }
+            }
+        }
+        targets = serving;
+        return new Overlay(
+                config.subnet(),
+                config.pool(),
+                config.mtu() != 0 ? config.mtu() : ownMtu(),
+                settings.port(),
+                settings.device() == null ? keys.current().offered() : "",
+                settings.device(),
+                around.projects(),
+                peers.values().stream()
+                        .filter(peer -> !peer.key().isEmpty())
+                        .map(peer -> new Overlay.Peer(peer.key(), peer.address(), peer.port(), peer.subnet()))
+                        .toList(),
+                distant);
+    }
+
+    private int ownMtu() throws IOException {
+        NetworkInterface device = settings.device() == null ? null : NetworkInterface.getByName(settings.device());
+        return device != null ? device.getMTU() : underlayMtu - Overlay.OVERHEAD;
+    }
+
+    /** A node has its interface only while it runs a container of the fleet's, so only such peers are asked. */
+    private void keepProbing() {
+        try {
+            do {
+                Thread.sleep(probePause);
+                if (probes.probe(networks.isInOverlay() ? targets : Map.of())) {
+                    update();
+                    workload.stir();
+                }
+                reportConnectivity();
+            } while (!retires());
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private synchronized boolean retires() {
+        if (name.isEmpty()) {
+            prober = null;
+        }
+        return prober == null;
+    }
+}

@@ -1,0 +1,171 @@
+package dev.reeve.agent.node;
+
+import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.api.wire.NodeLink;
+import dev.reeve.api.wire.ServerCall;
+import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.tls.PinnedTrustManager;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.manifest.ServerAddress;
+import java.io.IOException;
+import java.net.NetworkInterface;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.function.UnaryOperator;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps a node connected to one of its servers. It always dials out, and tries each in turn. */
+final class ServerConnection {
+    private static final Logger LOG = LoggerFactory.getLogger(ServerConnection.class);
+    private static final Duration FIRST_PAUSE = Duration.ofMillis(200);
+    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(4);
+
+    private final ReeveHome home;
+    private final NodeWorkload workload;
+    private final OverlayReconciler overlayReconciler;
+    private final ServerCall.Answerer answerer;
+    private final Runnable revoked;
+    private final Thread thread = Thread.ofVirtual().name("fleet").unstarted(this::run);
+    private final CountDownLatch contacted = new CountDownLatch(1);
+    private volatile NodeIdentity identity;
+    private volatile boolean connected;
+    private volatile String trouble = "";
+
+    ServerConnection(
+            ReeveHome home,
+            NodeIdentity identity,
+            NodeWorkload workload,
+            OverlayReconciler overlayReconciler,
+            ServerCall.Answerer answerer,
+            Runnable revoked) {
+        this.home = home;
+        this.identity = identity;
+        this.workload = workload;
+        this.overlayReconciler = overlayReconciler;
+        this.answerer = answerer;
+        this.revoked = revoked;
+    }
+
+    void start() {
+        thread.start();
+    }
+
+    void stop() throws InterruptedException {
+        thread.interrupt();
+        thread.join();
+    }
+
+    boolean isConnected() {
+        return connected;
+    }
+
+    Optional<String> trouble() {
+        return Optional.of(trouble).filter(why -> !connected && !why.isEmpty());
+    }
+
+    void awaitContact(Duration limit) throws IOException, InterruptedException {
+        for (long deadline = CurrentProcess.monotonicMillis() + limit.toMillis();
+                !contacted.await(FIRST_PAUSE.toMillis(), TimeUnit.MILLISECONDS); ) {
+            if (!trouble.isEmpty() || CurrentProcess.monotonicMillis() > deadline) {
+                throw new IOException("the agent is not connected, and goes on trying: "
+                        + (trouble.isEmpty() ? "no server answers" : trouble));
+            }
+        }
+    }
+
+    private void run() {
+        List<String> servers = new ArrayList<>(identity.servers());
+        Duration pause = FIRST_PAUSE;
+        try {
+            while (true) {
+                StringJoiner failures = new StringJoiner("; ");
+                for (int tried = 0; tried < servers.size(); tried++) {
+                    String server = servers.getFirst();
+                    String failure = converse(ServerAddress.parse(server));
+                    if (Thread.interrupted()) {
+                        return;
+                    }
+                    if (connected) {
+                        LOG.warn("lost the fleet's server {}: {}", server, failure);
+                        pause = FIRST_PAUSE;
+                    }
+                    connected = false;
+                    failures.add(server + ": " + failure);
+                    Collections.rotate(servers, -1);
+                }
+                trouble = failures.toString();
+                // At random, so that a fleet does not come back at its server all at once.
+                Thread.sleep(ThreadLocalRandom.current().nextLong(pause.toMillis() / 2, pause.toMillis()));
+                pause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE));
+            }
+        } catch (InterruptedException stopped) {
+            connected = false;
+        }
+    }
+
+    /** Returns why it ended. */
+    private String converse(ServerAddress server) throws InterruptedException {
+        try {
+            NodeIdentity own = identity;
+            ServerDialer.Connection connection = new ServerDialer(
+                            new PinnedTrustManager(own.authorities()), own.key() + own.certificate(), null)
+                    .open(server, ServerDialer.LINK);
+            try (NodeLink link = new NodeLink(connection.pipe(), pipe -> ServerCall.serve(pipe, answerer))) {
+                NetworkInterface way =
+                        NetworkInterface.getByInetAddress(connection.socket().getLocalAddress());
+                if (way != null && !way.isLoopback()) {
+                    int mtu = way.getMTU();
+                    update(known -> known.knowing(known.servers(), known.authorities(), mtu));
+                    overlayReconciler.begin(own.name(), mtu);
+                }
+                new ServerSession(this, link, connection.socket(), workload, overlayReconciler).run();
+            }
+            return "it hung up";
+        } catch (RequestDeniedException denial) {
+            if (denial.code().equals(LinkMessage.REVOKED)) {
+                revoked.run();
+                throw new InterruptedException();
+            }
+            return denial.getMessage() + " Join again, with a token from `reeve node token --node " + identity.name()
+                    + "`. If the server has lost its store, `reeve server restore` there brings the fleet back";
+        } catch (IOException failure) {
+            return ServerDialer.reason(failure);
+        } catch (RefusedException | InvalidValueException failure) {
+            return String.valueOf(failure.getMessage());
+        }
+    }
+
+    NodeIdentity identity() {
+        return identity;
+    }
+
+    void update(UnaryOperator<NodeIdentity> change) throws IOException {
+        NodeIdentity changed = change.apply(identity);
+        if (!changed.equals(identity)) {
+            changed.write(home);
+            identity = changed;
+        }
+    }
+
+    /** The first delivery has been stored. */
+    void established(String server) {
+        if (!connected) {
+            LOG.info("connected to the fleet's server at {}, as {}", server, identity.name());
+        }
+        connected = true;
+        trouble = "";
+        contacted.countDown();
+    }
+}

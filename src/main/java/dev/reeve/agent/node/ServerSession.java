@@ -1,0 +1,136 @@
+package dev.reeve.agent.node;
+
+import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.api.wire.NodeConfig;
+import dev.reeve.api.wire.NodeLink;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.tls.NodeKeyPair;
+import dev.reeve.manifest.FleetSettings;
+import java.io.IOException;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import org.jspecify.annotations.Nullable;
+
+/** A node's end of one link. One thread hears the server, and never waits to send; another tells it. */
+final class ServerSession {
+    private final ServerConnection connection;
+    private final NodeLink link;
+    private final Socket socket;
+    private final NodeWorkload workload;
+    private final OverlayReconciler overlayReconciler;
+    private final Queue<LinkMessage> replies = new ConcurrentLinkedQueue<>();
+    private @Nullable NodeKeyPair offered;
+
+    ServerSession(
+            ServerConnection connection,
+            NodeLink link,
+            Socket socket,
+            NodeWorkload workload,
+            OverlayReconciler overlayReconciler) {
+        this.connection = connection;
+        this.link = link;
+        this.socket = socket;
+        this.workload = workload;
+        this.overlayReconciler = overlayReconciler;
+    }
+
+    /** Returns only by throwing. */
+    void run() throws IOException, InterruptedException {
+        LinkMessage.Facts facts = facts();
+        link.send(new LinkMessage.Hello(LinkMessage.PROTOCOL, workload.cursor(), facts));
+        if (!(link.receive() instanceof LinkMessage.Welcome welcome)) {
+            throw new IOException("it does not speak protocol " + LinkMessage.PROTOCOL);
+        }
+        socket.setSoTimeout((int) FleetSettings.patience(welcome.heartbeat()).toMillis());
+        overlayReconciler.probeEvery(welcome.heartbeat());
+        // What it has to report is of assignments that the first delivery may have replaced.
+        hear(link.receive());
+        workload.reportAll();
+        Thread teller = Thread.startVirtualThread(() -> tell(welcome, facts));
+        try {
+            while (true) {
+                hear(link.receive());
+            }
+        } finally {
+            link.close();
+            teller.interrupt();
+            teller.join();
+        }
+    }
+
+    private void hear(LinkMessage message) throws IOException, InterruptedException {
+        switch (message) {
+            case LinkMessage.Delivery delivery -> {
+                NodeConfig config = delivery.terms();
+                if (config != null) {
+                    connection.update(known -> known.knowing(known.servers(), config.authorities(), known.mtu()));
+                }
+                if (!workload.take(delivery) && !delivery.whole()) {
+                    reply(new LinkMessage.Resync());
+                }
+                connection.established(socket.getInetAddress().getHostAddress());
+            }
+            case LinkMessage.Renew _ -> {
+                offered = NodeKeyPair.make();
+                reply(new LinkMessage.Offered(offered.offered()));
+            }
+            case LinkMessage.Certified(String certificate) -> {
+                NodeKeyPair keys = offered;
+                if (keys != null) {
+                    connection.update(known -> known.certified(keys.own(), certificate));
+                }
+            }
+            case LinkMessage.Beat _ -> {}
+            case LinkMessage.Hello _,
+                    LinkMessage.Welcome _,
+                    LinkMessage.Changed _,
+                    LinkMessage.Reports _,
+                    LinkMessage.Resync _,
+                    LinkMessage.Offered _ -> throw new IOException("it said what is not for a server to say now");
+        }
+    }
+
+    private void reply(LinkMessage message) {
+        replies.add(message);
+        workload.stir();
+    }
+
+    private void tell(LinkMessage.Welcome welcome, LinkMessage.Facts first) {
+        LinkMessage.Facts told = first;
+        long eventCursor = welcome.eventCursor();
+        long beatAt = 0;
+        try (link) {
+            while (true) {
+                LinkMessage.Facts facts = facts();
+                if (!facts.equals(told)) {
+                    replies.add(new LinkMessage.Changed(facts));
+                    told = facts;
+                }
+                LinkMessage.Reports reports =
+                        workload.news(eventCursor, connection.identity().joined());
+                eventCursor = reports.eventCursor();
+                if (!reports.standings().isEmpty() || !reports.events().isEmpty()) {
+                    replies.add(reports);
+                }
+                if (replies.isEmpty() && CurrentProcess.monotonicMillis() >= beatAt) {
+                    replies.add(new LinkMessage.Beat());
+                }
+                for (LinkMessage next = replies.poll(); next != null; next = replies.poll()) {
+                    link.send(next);
+                    beatAt = CurrentProcess.monotonicMillis()
+                            + welcome.heartbeat().toMillis();
+                }
+                workload.awaitNews(Duration.ofMillis(beatAt - CurrentProcess.monotonicMillis()));
+            }
+        } catch (IOException | InterruptedException | RefusedException over) {
+            // The other thread finds the link closed.
+        }
+    }
+
+    private LinkMessage.Facts facts() throws IOException, InterruptedException {
+        return overlayReconciler.facts(workload.offer(), socket.getLocalAddress());
+    }
+}

@@ -1,0 +1,96 @@
+package dev.reeve.agent.preflight;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.api.Diagnosis;
+import dev.reeve.base.linux.AppArmorPolicy;
+import dev.reeve.driver.container.AppArmor;
+import dev.reeve.driver.container.ContainerRequirements;
+import dev.reeve.driver.container.TrialContainer;
+import dev.reeve.host.firewall.BlockedTraffic;
+import dev.reeve.host.image.BuildahVersion;
+import dev.reeve.host.network.Forwarding;
+import dev.reeve.host.network.Networks;
+import dev.reeve.host.tool.Crun;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/** The doctor's trials of what containers need. */
+record ContainerDiagnostics(UserNamespace userNamespace) {
+    Diagnosis containers(String name, Path directory) throws IOException, InterruptedException {
+        Crun crun = new Crun(userNamespace);
+        Optional<String> objection = crun.objection();
+        objection = objection.isPresent() ? objection : new ContainerRequirements(userNamespace).tryRoot(directory);
+        objection = objection.isPresent() ? objection : new TrialContainer(userNamespace).run(directory);
+        return Diagnosis.of(
+                name,
+                objection,
+                objection.isPresent()
+                        ? ""
+                        : crun.describe() + " ran a trial container"
+                                + (UserNamespace.isRootless() ? ", without root" : ""));
+    }
+
+    Diagnosis apparmor(String name) throws IOException, InterruptedException {
+        if (!AppArmorPolicy.isEnabled()) {
+            return Diagnosis.ok(name, "this machine has no AppArmor");
+        }
+        return Diagnosis.of(
+                name,
+                new AppArmor(userNamespace).load().map(why -> "containers run without a profile, because " + why),
+                "containers run under the profile " + AppArmor.PROFILE);
+    }
+
+    Diagnosis users(String name) {
+        return Diagnosis.of(
+                name,
+                Optional.of(ContainerRequirements.ONE_USER).filter(_ -> !userNamespace.hasManyUsers()),
+                "a container can have any user");
+    }
+
+    Diagnosis init(String name) {
+        return Diagnosis.of(name, new ContainerRequirements(userNamespace).objectionToInit(), "for `init: true`");
+    }
+
+    Diagnosis builds(String name) throws IOException, InterruptedException {
+        Optional<String> absence = userNamespace.tools().objectionTo("buildah");
+        if (absence.isPresent()) {
+            return Diagnosis.of(name, absence, "");
+        }
+        BuildahVersion version = BuildahVersion.of(userNamespace);
+        return Diagnosis.of(name, version.shortcomings(), version + " is there for `build`");
+    }
+
+    Diagnosis networks(String name) {
+        List<String[]> objections = new ContainerRequirements(userNamespace)
+                .objectionsToNetworks().stream()
+                        .map(objection -> objection.split("; ", 2))
+                        .toList();
+        return Diagnosis.of(
+                name,
+                Optional.of(objections.stream().map(halves -> halves[0]).collect(joining(", ")) + "; "
+                                + objections.stream().map(halves -> halves[1]).collect(joining(", ")))
+                        .filter(_ -> !objections.isEmpty()),
+                UserNamespace.isRootless()
+                        ? "bridges in a namespace of this user's, behind slirp4netns"
+                        : "bridges and nftables");
+    }
+
+    Diagnosis forwarding(String name) throws IOException, InterruptedException {
+        if (UserNamespace.isRootless()) {
+            return Diagnosis.ok(name, "this user's containers need none from the host");
+        }
+        String bridges = Networks.bridgesOf(userNamespace.facilities().home().hash());
+        BlockedTraffic blockedTraffic = BlockedTraffic.foresee(userNamespace);
+        String firewalls = blockedTraffic.firewalls().isEmpty()
+                ? "no other tool's rules drop containers' packets"
+                : "Reeve lets containers' packets through " + String.join(" and ", blockedTraffic.firewalls());
+        String router = Forwarding.hostIsRouter()
+                ? "; net.ipv4.ip_forward is 1, which Reeve does not need, so the host may route for its neighbours too"
+                : "";
+        return Diagnosis.of(name, blockedTraffic.toContainers(bridges, false), firewalls + router);
+    }
+}

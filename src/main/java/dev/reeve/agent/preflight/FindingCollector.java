@@ -1,0 +1,54 @@
+package dev.reeve.agent.preflight;
+
+import dev.reeve.api.Finding;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.value.Values;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.InvalidPathException;
+import java.util.List;
+
+/** Gathers what the checks find about one service. */
+final class FindingCollector {
+    private final String service;
+    private final Finding.Check check;
+    private final List<Finding> found;
+
+    FindingCollector(String service, Finding.Check check, List<Finding> found) {
+        this.service = service;
+        this.check = check;
+        this.found = found;
+    }
+
+    void error(String message) {
+        add(Finding.Weight.ERROR, message);
+    }
+
+    void errorThatMayPass(String message) {
+        add(Finding.Weight.ERROR_THAT_MAY_PASS, message);
+    }
+
+    void warning(String message) {
+        add(Finding.Weight.WARNING, message);
+    }
+
+    /** A check that cannot be made has not been passed. */
+    void attempt(BackgroundTasks.Step step) {
+        String failed = "cannot check its " + Values.name(check) + ": ";
+        try {
+            step.run();
+        } catch (IOException failure) {
+            errorThatMayPass(failed + Errno.explain(failure));
+        } catch (InvalidPathException | UncheckedIOException failure) {
+            error(failed + failure.getMessage());
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+            errorThatMayPass(failed + "interrupted");
+        }
+    }
+
+    private void add(Finding.Weight weight, String message) {
+        found.add(new Finding(service, check, weight, message));
+    }
+}

@@ -1,0 +1,154 @@
+package dev.reeve.agent.preflight;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.Finding;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.value.Port;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.host.shim.HostCapabilities;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.host.vm.MicrovmHost;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.AppArmorChoice;
+import dev.reeve.manifest.spec.ResourceLimits;
+import dev.reeve.manifest.spec.SandboxSpec;
+import dev.reeve.manifest.spec.SecretUse;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** The checks that look at the machine as it is now. They change nothing. */
+public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
+    public Reservation claim(InstanceId id, ServiceSpec spec) {
+        return Reservation.of(id, spec, microvmHost);
+    }
+
+    public HostCapabilities capabilities() {
+        return userNamespace.facilities();
+    }
+    /** {@code held} are the ports whose holder is known, and is no obstacle. */
+    public List<Finding> ports(ServiceSpec spec, List<Port> held) {
+        List<Finding> found = new ArrayList<>();
+        FindingCollector ports = new FindingCollector(spec.name(), Finding.Check.PORTS, found);
+        ports.attempt(() -> new NetworkChecks(spec, ports).ports(held));
+        return found;
+    }
+
+    public List<Finding> runWithoutPorts(ServiceSpec spec) {
+        List<Finding> found = new ArrayList<>();
+        FindingCollector address = new FindingCollector(spec.name(), Finding.Check.ADDRESS, found);
+        address.attempt(new NetworkChecks(spec, address)::addresses);
+        found.addAll(runWithoutNetwork(spec, false));
+        return found;
+    }
+
+    /** What a service's own status tells of once it runs. */
+    public List<Finding> limits(ServiceSpec spec) {
+        List<Finding> found = new ArrayList<>();
+        FindingCollector capacity = new FindingCollector(spec.name(), Finding.Check.CAPACITY, found);
+        if (!spec.limits().equals(ResourceLimits.NONE)) {
+            capacity.attempt(() -> Optional.of(capabilities().unenforced(spec.limits()))
+                    .filter(why -> !why.isEmpty())
+                    .ifPresent(capacity::warning));
+        }
+        return found;
+    }
+
+    /** For a one-off copy, which need not bind what its service does. */
+    public List<Finding> runWithoutNetwork(ServiceSpec spec) {
+        return runWithoutNetwork(spec, true);
+    }
+
+    private List<Finding> runWithoutNetwork(ServiceSpec spec, boolean oneOff) {
+        List<Finding> found = new ArrayList<>();
+        FindingCollector files = new FindingCollector(spec.name(), Finding.Check.FILES, found);
+        if (spec.container() != null) {
+            ContainerChecks checks = new ContainerChecks(spec.container(), userNamespace);
+            checks.tools(new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found));
+            if (spec.isMicrovm()) {
+                microvmHost
+                        .objection()
+                        .ifPresent(new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found)::error);
+            } else {
+                FindingCollector profile = new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found);
+                profile.attempt(() -> ContainerChecks.profile(AppArmorChoice.of(spec), profile));
+            }
+            files.attempt(() -> checks.files(files));
+        } else {
+            files.attempt(new FileChecks(spec, capabilities(), files, oneOff)::run);
+        }
+        SandboxSpec sandbox = spec.sandbox();
+        if (sandbox != null) {
+            FindingCollector namespaces = new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found);
+            namespaces.attempt(() -> capabilities().objectionTo(sandbox).ifPresent(namespaces::error));
+            if (CurrentProcess.uid() != 0
+                    && !sandbox.keptCapabilities().isEmpty()
+                    && !spec.has(SandboxSpec.Part.PRIVATE_NETWORK)) {
+                namespaces.warning(
+                        "its keep_capabilities give it no rights on the host, because the agent is not root");
+            }
+            if (sandbox.writable().contains("/dev/shm")
+                    && capabilities().memoryDirectory().equals(Optional.of(Path.of("/dev/shm")))) {
+                namespaces.warning("through /dev/shm it can read the secrets of other services of its user");
+            }
+        }
+        if (!spec.provisions().secrets().isEmpty()) {
+            secrets(
+                    spec.container() == null ? spec.provisions().secrets() : List.of(),
+                    new FindingCollector(spec.name(), Finding.Check.SECRETS, found));
+        }
+        return found;
+    }
+
+    /** {@code uses} are those whose owners are the host's users. */
+    private void secrets(List<SecretUse> uses, FindingCollector findings) {
+        if (capabilities().memoryDirectory().isEmpty()) {
+            findings.errorThatMayPass(
+                    "there is no tmpfs for its secrets, which are never written to a disk; mount one at /dev/shm or "
+                            + capabilities().home().run());
+        }
+        for (SecretUse use : uses) {
+            if (CurrentProcess.uid() != 0
+                    && (requireNonNullElse(use.uid(), CurrentProcess.uid()) != CurrentProcess.uid()
+                            || requireNonNullElse(use.gid(), CurrentProcess.gid()) != CurrentProcess.gid())) {
+                findings.error("only an agent that runs as root can give the secret " + use.name()
+                        + " to another user or group; remove its uid and gid");
+            }
+        }
+    }
+
+    /** All that starting these services would meet, one after another. {@code trial} is changed. */
+    public List<Finding> rehearse(Project project, Reservations trial) {
+        Set<Finding> findings = new LinkedHashSet<>();
+        List<Port> givenUp = trial.releaseReplaced(project);
+        for (ServiceSpec spec : project.services()) {
+            List<Finding> refused = List.of();
+            for (int replica = 1; replica <= spec.policy().replicas() && refused.isEmpty(); replica++) {
+                refused = trial.request(claim(new InstanceId(project.name(), spec.name(), replica), spec), spec);
+            }
+            findings.addAll(refused);
+            if (refused.stream().noneMatch(finding -> finding.check() == Finding.Check.PORTS)) {
+                findings.addAll(ports(spec, givenUp));
+            }
+            findings.addAll(runWithoutPorts(spec));
+            findings.addAll(limits(spec));
+            findings.addAll(trialBoots(spec));
+        }
+        return List.copyOf(findings);
+    }
+
+    /** A start does not ask this, since it repeats the trial. */
+    private List<Finding> trialBoots(ServiceSpec spec) {
+        List<Finding> found = new ArrayList<>();
+        FindingCollector findings = new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found);
+        if (spec.isMicrovm()) {
+            findings.attempt(() -> microvmHost.knownObjection().ifPresent(findings::error));
+        }
+        return found;
+    }
+}

@@ -1,0 +1,206 @@
+package dev.reeve.agent.preflight;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.Finding;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Port;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/** The registry of ports and memory, across projects. The first to ask gets them. It does no I/O. */
+public final class Reservations {
+    private static final int MAX_SUGGESTIONS = 3;
+    private static final String LIMIT = "mem_limit";
+
+    private final SortedMap<InstanceId, Reservation> claims = new TreeMap<>();
+    private final long totalBytes;
+    private final AgentSettings.Memory settings;
+
+    public Reservations(Collection<Reservation> held, long totalBytes, AgentSettings.Memory settings) {
+        held.forEach(claim -> claims.put(claim.id(), claim));
+        this.totalBytes = totalBytes;
+        this.settings = settings;
+    }
+
+    /** For trying things out. */
+    public Reservations copy() {
+        return new Reservations(claims.values(), totalBytes, settings);
+    }
+
+    /** Of the project's services that are given or are no longer defined. Returns the ports that they had. */
+    List<Port> releaseReplaced(Project project) {
+        Set<String> services =
+                project.services().stream().map(ServiceSpec::name).collect(toSet());
+        List<Reservation> replaced = of(project.name()).stream()
+                .filter(claim -> services.contains(claim.id().name())
+                        || !project.defined().contains(claim.id().name()))
+                .toList();
+        replaced.forEach(claim -> release(claim.id()));
+        return replaced.stream()
+                .flatMap(claim -> claim.ports().stream())
+                .distinct()
+                .toList();
+    }
+
+    public List<Port> portsOf(InstanceId id) {
+        return Optional.ofNullable(claims.get(id)).map(Reservation::ports).orElse(List.of());
+    }
+
+    /** Takes the place of the instance's earlier claim. Granted if the answer is empty. */
+    public List<Finding> request(Reservation claim, ServiceSpec spec) {
+        return request(claim, spec.policy().replicas(), keyOf(spec));
+    }
+
+    /** The advice in a refusal is for that many replicas, and names the manifest's {@code key}. */
+    List<Finding> request(Reservation claim, int replicas, String key) {
+        claims.remove(claim.id());
+        if (claim.asksNothing()) {
+            return List.of();
+        }
+        List<Finding> findings = new ArrayList<>();
+        claim.ports().forEach(port -> clash(claim.id(), port).ifPresent(findings::add));
+        shortage(claim, replicas, key).ifPresent(findings::add);
+        if (findings.isEmpty()) {
+            claims.put(claim.id(), claim);
+        }
+        return findings;
+    }
+
+    /** Changes the memory of an instance that runs. If more does not fit, it says why and keeps the earlier claim. */
+    public Optional<Finding> resize(Reservation claim, ServiceSpec spec) {
+        Reservation old = claims.remove(claim.id());
+        Optional<Finding> refusal = old != null && claim.memoryBytes() <= old.memoryBytes()
+                ? Optional.empty()
+                : shortage(claim, spec.policy().replicas(), keyOf(spec));
+        Reservation kept = refusal.isEmpty() ? claim : old;
+        if (kept != null && !kept.asksNothing()) {
+            claims.put(kept.id(), kept);
+        }
+        return refusal;
+    }
+
+    private static String keyOf(ServiceSpec spec) {
+        return spec.limits().reservation() == null ? LIMIT : "mem_reservation";
+    }
+
+    public Optional<Reservation> claimOf(InstanceId id) {
+        return Optional.ofNullable(claims.get(id));
+    }
+
+    /** Returns whether it held anything. */
+    public boolean release(InstanceId id) {
+        return claims.remove(id) != null;
+    }
+
+    public List<Reservation> of(String project) {
+        return claims.values().stream()
+                .filter(claim -> claim.id().project().equals(project))
+                .toList();
+    }
+
+    /** The memory of some projects. */
+    public long heldBy(Predicate<String> projects) {
+        return claims.values().stream()
+                .filter(claim -> projects.test(claim.id().project()))
+                .mapToLong(this::cost)
+                .sum();
+    }
+
+    public boolean holds(InstanceId id) {
+        return claims.containsKey(id);
+    }
+
+    /** A service's replicas share its ports. */
+    private Optional<Finding> clash(InstanceId id, Port port) {
+        return claims.values().stream()
+                .filter(other -> other.ports().stream().anyMatch(port::overlaps)
+                        && !other.id().service().equals(id.service()))
+                .findFirst()
+                .map(other -> new Finding(
+                        id.name(),
+                        Finding.Check.PORTS,
+                        Finding.Weight.ERROR_THAT_MAY_PASS,
+                        "port " + port.describe() + " is reserved by " + name(other.id())
+                                + "; stop that service, or use another port"));
+    }
+
+    private Optional<Finding> shortage(Reservation claim, int replicas, String key) {
+        if (claim.memoryBytes() == 0) {
+            return Optional.empty();
+        }
+        long allocatable = Math.max(0, totalBytes - settings.reserve().bytes());
+        long free = allocatable - claims.values().stream().mapToLong(this::cost).sum();
+        if (cost(claim) <= free) {
+            return Optional.empty();
+        }
+        long forService = free
+                + claims.values().stream()
+                        .filter(other -> other.id().service().equals(claim.id().service()))
+                        .mapToLong(this::cost)
+                        .sum();
+        long room =
+                (forService / replicas - claim.vmmBytes() - settings.overhead().bytes()) >> 20 << 20;
+        List<String> remedies = new ArrayList<>(room > 0 ? List.of("lower it to " + new ByteSize(room)) : List.of());
+        if (replicas > 1 && forService >= cost(claim)) {
+            remedies.add("lower its scale to " + forService / cost(claim));
+        }
+        makingRoom(claim, cost(claim) - free).ifPresent(remedies::add);
+        remedies.add("lower memory.reserve in agent.yaml");
+        return Optional.of(new Finding(
+                claim.id().name(),
+                Finding.Check.CAPACITY,
+                cost(claim) > allocatable ? Finding.Weight.ERROR : Finding.Weight.ERROR_THAT_MAY_PASS,
+                "its " + key + " of " + new ByteSize(claim.memoryBytes())
+                        + (claim.vmmBytes() == 0 ? "" : ", with " + new ByteSize(claim.vmmBytes()) + " for its VMM,")
+                        + " does not fit: "
+                        + (free == allocatable
+                                ? "only " + new ByteSize(allocatable).roughly() + " can be allocated; "
+                                : new ByteSize(Math.max(0, free)).roughly() + " of the "
+                                        + new ByteSize(allocatable).roughly() + " that can be allocated is left; ")
+                        + String.join(", or ", remedies)));
+    }
+
+    /** The fewest other services whose stopping would free enough, if a few do. */
+    private Optional<String> makingRoom(Reservation claim, long missing) {
+        Map<String, Long> held = claims.values().stream()
+                .filter(other -> !other.id().service().equals(claim.id().service()))
+                .collect(Collectors.groupingBy(
+                        other -> name(other.id()), TreeMap::new, Collectors.summingLong(this::cost)));
+        List<String> chosen = new ArrayList<>();
+        long freed = 0;
+        for (Map.Entry<String, Long> service : held.entrySet().stream()
+                .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
+                .limit(MAX_SUGGESTIONS)
+                .toList()) {
+            chosen.add(service.getKey() + " (" + new ByteSize(service.getValue()).roughly() + ")");
+            freed += service.getValue();
+            if (freed >= missing) {
+                return Optional.of("stop " + String.join(" and ", chosen));
+            }
+        }
+        return Optional.empty();
+    }
+
+    private long cost(Reservation claim) {
+        return claim.memoryBytes() == 0
+                ? 0
+                : claim.memoryBytes() + claim.vmmBytes() + settings.overhead().bytes();
+    }
+
+    private static String name(InstanceId id) {
+        return id.project() + "/" + id.name();
+    }
+}

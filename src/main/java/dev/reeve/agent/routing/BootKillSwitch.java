@@ -1,0 +1,78 @@
+package dev.reeve.agent.routing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.host.network.OwnedTable;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+
+/**
+ * The {@link KillSwitch} from early in a boot until an agent has raised its own. The early-boot unit runs a script that leaves
+ * an {@code nft} behind as the table's owner. That reads a named pipe, so the agent can end it without knowing its PID.
+ */
+record BootKillSwitch(UserNamespace userNamespace, RoutingNames names, Path directory) {
+    private static final String RULES = "blocked-fence.nft";
+    private static final String PIPE = "blocked.pipe";
+    private static final Duration EXIT_TIMEOUT = Duration.ofSeconds(5);
+    private static final Duration POLL_PAUSE = Duration.ofMillis(10);
+
+    /** What the early-boot unit needs in the directory, by name. */
+    static Map<String, String> files(RoutingPlan blocked) {
+        String table = table(blocked.names());
+        return Map.of(RULES, OwnedTable.script("inet", table, KillSwitch.body(blocked)), "blocked.sh", script(table));
+    }
+
+    private static String script(String table) {
+        return """
+                # Blocks routed devices with a table that no flush removes, until Reeve's agent takes over.
+                cd "$(dirname "$0")" || exit
+                stands() { nft list tables | grep -qx 'table inet %1$s'; }
+                if stands; then exit 0; fi
+                nft --check --file %2$s || exit
+                [ -p %3$s ] || mkfifo -m 600 %3$s || exit
+                exec 3<>%3$s
+                echo 'include "./%2$s"' >&3
+                trap '' HUP
+                HOME=/nonexistent nft --interactive <&3 3<&- >/dev/null 2>&1 &
+                tries=100
+                until stands; do
+                  tries=$((tries - 1))
+                  if [ $tries = 0 ]; then echo quit >&3; exit 1; fi
+                  sleep 0.05
+                done
+                """.formatted(table, RULES, PIPE);
+    }
+
+    private static String table(RoutingNames names) {
+        return names.table() + "-boot";
+    }
+
+    /** Returns once its table has gone. Call it when the agent's own stands, or there are no routes. */
+    void release() throws IOException, InterruptedException {
+        Path pipe = directory.resolve(PIPE);
+        if (!Files.exists(pipe) || !stands()) {
+            return;
+        }
+        // Opened for reading too, a pipe does not wait for its other end.
+        try (RandomAccessFile input = new RandomAccessFile(pipe.toFile(), "rw")) {
+            input.write("quit\n".getBytes(UTF_8));
+        }
+        long deadline = CurrentProcess.monotonicMillis() + EXIT_TIMEOUT.toMillis();
+        while (stands()) {
+            if (CurrentProcess.monotonicMillis() > deadline) {
+                throw new IOException("the nft that owns the early-boot table " + table(names) + " does not exit");
+            }
+            Thread.sleep(POLL_PAUSE);
+        }
+    }
+
+    private boolean stands() throws IOException, InterruptedException {
+        return userNamespace.plainly("nft", "list", "tables").run().contains(table(names));
+    }
+}

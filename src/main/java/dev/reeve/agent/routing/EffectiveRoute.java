@@ -1,0 +1,127 @@
+package dev.reeve.agent.routing;
+
+import dev.reeve.api.RouteState;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Sha256;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.ServiceId;
+import dev.reeve.manifest.spec.RouteSpec;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A route as it is to be at one moment.
+ *
+ * @param until its next change by the clock, after which the kernel blocks it by itself; null if there is none
+ */
+public record EffectiveRoute(
+        RouteSpec route,
+        GatewayAllocation allocation,
+        StoredRouteState note,
+        RouteState state,
+        String reason,
+        @Nullable Instant until) {
+    /** {@code troubles} says why a gateway carries nothing, or is empty for one that does. */
+    static List<EffectiveRoute> of(
+            RoutingState state, Function<GatewayAllocation, Optional<String>> troubles, Instant now) {
+        List<EffectiveRoute> lanes = new ArrayList<>();
+        state.projects()
+                .forEach((project, routing) -> routing.routes().forEach(route -> {
+                    GatewayAllocation allocation = state.slotOf(new ServiceId(project, route.via()));
+                    lanes.add(of(
+                            route,
+                            allocation,
+                            state.notes().getOrDefault(key(project, route), StoredRouteState.NEW),
+                            troubles.apply(allocation),
+                            now));
+                }));
+        return lanes;
+    }
+
+    static EffectiveRoute of(
+            RouteSpec route,
+            GatewayAllocation allocation,
+            StoredRouteState before,
+            Optional<String> trouble,
+            Instant now) {
+        StoredRouteState.Hold hold = before.holdAt(now).orElse(null);
+        // When a hold ends, the schedule agrees with it.
+        ScheduleEvaluator.Reading reading =
+                ScheduleEvaluator.read(route, hold == null || hold.until() == null ? now : hold.until());
+        boolean on = hold == null ? reading.on() : hold.on();
+        RouteState state = on && trouble.isEmpty()
+                ? RouteState.ROUTED
+                : (on ? route.onFailure() : route.whenOff()) == RouteSpec.Fallback.DIRECT
+                        ? RouteState.DIRECT
+                        : RouteState.BLOCKED;
+        String reason =
+                on ? trouble.orElse(hold == null ? "" : "resumed") : hold == null ? "off by its schedule" : "paused";
+        Instant since = hold == null ? reading.since() : null;
+        Instant last = before.lastActivation();
+        if (on && since != null && !before.told().isEmpty() && (last == null || since.isAfter(last))) {
+            last = since;
+        } else if (on && !before.on()) {
+            last = now.truncatedTo(ChronoUnit.SECONDS);
+        }
+        String told = (state == RouteState.ROUTED
+                        ? "goes through " + route.via()
+                        : state == RouteState.DIRECT ? "goes direct" : "is blocked")
+                + (reason.isEmpty() ? "" : ": " + reason);
+        return new EffectiveRoute(
+                route, allocation, new StoredRouteState(hold, on, last, told), state, reason, reading.next());
+    }
+
+    /** {@code project} is null for any. Throws {@link RefusedException} unless there is just one. */
+    static EffectiveRoute named(List<EffectiveRoute> lanes, @Nullable String project, String name) {
+        List<EffectiveRoute> found = lanes.stream()
+                .filter(lane -> lane.route().name().equals(name)
+                        && (project == null || lane.project().equals(project)))
+                .toList();
+        if (found.size() > 1) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    "Several projects have that route. Name one of "
+                            + Values.some(
+                                    found.stream().map(EffectiveRoute::key).toList()) + ".");
+        }
+        if (found.isEmpty()) {
+            String hint = project != null
+                    ? ""
+                    : Spelling.hint(
+                            name,
+                            lanes.stream().map(lane -> lane.route().name()).toList());
+            throw new RefusedException(
+                    RefusedException.Kind.NOT_FOUND,
+                    "There is no route " + Values.quote(project == null ? name : project + "/" + name) + "."
+                            + (hint.isEmpty() ? " See `reeve route ls`." : hint));
+        }
+        return found.getFirst();
+    }
+
+    static String key(String project, RouteSpec route) {
+        return project + "/" + route.name();
+    }
+
+    public String project() {
+        return allocation.service().project();
+    }
+
+    String key() {
+        return key(project(), route);
+    }
+
+    /** Stands for it in rules, which hold no user's text. */
+    String id() {
+        return Sha256.of(key()).substring(0, 12);
+    }
+
+    EffectiveRoute blocked() {
+        return new EffectiveRoute(route, allocation, note, RouteState.BLOCKED, reason, null);
+    }
+}

@@ -1,0 +1,138 @@
+package dev.reeve.agent.routing;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.core.lifecycle.ServiceId;
+import dev.reeve.manifest.spec.DeviceClaims;
+import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.RoutingSpec;
+import dev.reeve.manifest.spec.Subnet;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
+
+/** Takes a project's gateways and routes into the book. Each gateway keeps what it was given before. */
+record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, RoutingNames names) {
+    private static final int FIRST_VLAN_ID = 100;
+    private static final int LAST_VLAN_ID = 4094;
+    private static final long FIRST_SUBNET = Subnet.number("10.128.0.0");
+    private static final int SUBNET_BITS = 24;
+
+    /** Throws {@link InvalidValueException} for what is another project's or the host's. */
+    RoutingState declare(String project, RoutingSpec routing, Instant now) {
+        Map<String, RoutingSpec> projects = new TreeMap<>(state.projects());
+        projects.remove(project);
+        expectNoOverlap(projects, project, routing);
+        List<GatewayAllocation> slots = new ArrayList<>(state.slots());
+        slots.removeIf(allocation -> allocation.service().project().equals(project)
+                && routing.gateways().stream()
+                        .noneMatch(gateway ->
+                                gateway.service().equals(allocation.service().name())));
+        for (GatewaySpec gateway : routing.gateways()) {
+            ServiceId service = new ServiceId(project, gateway.service());
+            Optional<GatewayAllocation> before = slots.stream()
+                    .filter(allocation -> allocation.service().equals(service))
+                    .findFirst();
+            before.ifPresent(slots::remove);
+            slots.add(new GatewayAllocation(
+                    service,
+                    before.map(GatewayAllocation::index).orElseGet(() -> freeIndex(slots)),
+                    gateway.vlan() == null ? null : vlan(gateway.vlan(), before.map(GatewayAllocation::vlan), slots)));
+        }
+        slots.removeIf(allocation -> !allocation.service().project().equals(project));
+        return state.with(new RouteDeclaration(state.serial(), project, routing, slots), now);
+    }
+
+    private static void expectNoOverlap(Map<String, RoutingSpec> others, String project, RoutingSpec routing) {
+        DeviceClaims claims = new DeviceClaims();
+        BiConsumer<String, RoutingSpec> claim = (name, own) -> own.routes()
+                .forEach(route -> route.devices()
+                        .forEach(device ->
+                                claims.add(device, name + "/" + route.via(), EffectiveRoute.key(name, route))));
+        others.forEach(claim);
+        claim.accept(project, routing);
+    }
+
+    private static int freeIndex(List<GatewayAllocation> slots) {
+        return IntStream.rangeClosed(1, RoutingNames.MAX_SLOTS)
+                .filter(index -> slots.stream().noneMatch(allocation -> allocation.index() == index))
+                .findFirst()
+                .orElseThrow(() -> new InvalidValueException(
+                        "This machine has the limit of " + RoutingNames.MAX_SLOTS + " gateways."));
+    }
+
+    private GatewaySpec.Vlan vlan(
+            GatewaySpec.Vlan wish, Optional<GatewaySpec.Vlan> before, List<GatewayAllocation> others) {
+        if (!snapshot.links().containsKey(wish.parent())
+                && before.filter(own -> own.parent().equals(wish.parent())).isEmpty()) {
+            throw new InvalidValueException("There is no interface " + wish.parent() + " for a VLAN."
+                    + Spelling.hint(wish.parent(), snapshot.links().keySet()));
+        }
+        Map<Integer, String> ids = new HashMap<>();
+        Map<Subnet, String> subnets = new LinkedHashMap<>();
+        snapshot.links().forEach((name, link) -> {
+            if (link.parent().equals(wish.parent()) && !names.owns(name)) {
+                ids.put(link.vlanId(), name);
+            }
+        });
+        snapshot.routes().stream()
+                .filter(route -> !route.six()
+                        && route.isOrdinary()
+                        && route.target().matches("[\\d.]+(/([89]|\\d\\d))?")
+                        && route.links().stream().noneMatch(names::owns))
+                .forEach(route -> subnets.put(Subnet.parse(route.target()), "the host's route to " + route.target()));
+        for (GatewayAllocation allocation : others) {
+            if (allocation.vlan() != null) {
+                subnets.put(
+                        allocation.vlanSubnet(),
+                        "the VLAN of " + allocation.service().name());
+                if (allocation.vlan().parent().equals(wish.parent())) {
+                    ids.put(allocation.vlan().id(), allocation.service().name());
+                }
+            }
+        }
+        int id = wish.id() != 0
+                ? wish.id()
+                : IntStream.concat(
+                                before.stream().mapToInt(GatewaySpec.Vlan::id),
+                                IntStream.rangeClosed(FIRST_VLAN_ID, LAST_VLAN_ID))
+                        .filter(free -> !ids.containsKey(free))
+                        .findFirst()
+                        .orElse(FIRST_VLAN_ID);
+        if (ids.containsKey(id)) {
+            throw new InvalidValueException(
+                    "The VLAN " + id + " on " + wish.parent() + " is taken by " + ids.get(id) + ".");
+        }
+        return new GatewaySpec.Vlan(
+                wish.parent(),
+                id,
+                subnet(Optional.ofNullable(wish.subnet()), before.map(GatewaySpec.Vlan::subnet), id, subnets),
+                wish.dhcp());
+    }
+
+    /** One that it has stays, since its devices have their addresses from that. */
+    private static Subnet subnet(Optional<Subnet> wish, Optional<Subnet> before, int id, Map<Subnet, String> taken) {
+        if (before.isPresent() && wish.orElse(before.get()).equals(before.get())) {
+            return before.get();
+        }
+        Subnet subnet = wish.or(() -> IntStream.rangeClosed(id, id + LAST_VLAN_ID)
+                        .mapToObj(third -> new Subnet(FIRST_SUBNET + ((long) third << Byte.SIZE), SUBNET_BITS))
+                        .filter(free -> taken.keySet().stream().noneMatch(free::overlaps))
+                        .findFirst())
+                .orElseThrow(() -> new InvalidValueException(
+                        "The host has routes to all of 10.128.0.0/9. Give the VLAN a 'subnet'."));
+        taken.forEach((other, holder) -> {
+            if (other.overlaps(subnet)) {
+                throw new InvalidValueException("The VLAN's subnet, " + subnet + ", overlaps " + holder + ".");
+            }
+        });
+        return subnet;
+    }
+}

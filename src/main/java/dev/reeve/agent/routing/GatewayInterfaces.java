@@ -1,0 +1,95 @@
+package dev.reeve.agent.routing;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.linux.Errno;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.GatewaySpec;
+import java.io.IOException;
+import java.net.NetworkInterface;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Makes and removes gateways' interfaces and VLANs. */
+record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
+    /** A TUN device, which stays when its helper has gone and then drops all. redsocks uses only its address. */
+    void addTunnel(GatewayAllocation allocation) throws IOException, InterruptedException {
+        String link = names.tunnel(allocation);
+        remove(link);
+        ip("tuntap add dev " + link + " mode tun", "address add " + names.address(allocation) + "/32 dev " + link);
+        Files.writeString(Path.of("/proc/sys/net/ipv4/conf", link, "src_valid_mark"), "1");
+        raise(link);
+    }
+
+    boolean hasTunnel(GatewayAllocation allocation, HostRoutingSnapshot snapshot) {
+        return snapshot.has(names.tunnel(allocation), names.address(allocation) + "/32");
+    }
+
+    void routeIntoTunnel(GatewayAllocation allocation, HostRoutingSnapshot snapshot, boolean isNew)
+            throws IOException, InterruptedException {
+        String table = Integer.toString(names.number(allocation));
+        if (isNew || snapshot.routes().stream().noneMatch(route -> route.table().equals(table) && route.isOrdinary())) {
+            ip("route replace default dev " + names.tunnel(allocation) + " table " + table);
+        }
+    }
+
+    void addVlan(GatewayAllocation allocation) throws IOException, InterruptedException {
+        GatewaySpec.Vlan vlan = requireNonNull(allocation.vlan());
+        String link = names.vlan(allocation);
+        remove(link);
+        ip(
+                "link add link " + vlan.parent() + " name " + link + " type vlan id " + vlan.id(),
+                "address add " + vlanAddress(allocation) + " dev " + link);
+        raise(link);
+    }
+
+    boolean hasVlan(GatewayAllocation allocation, HostRoutingSnapshot snapshot) {
+        GatewaySpec.Vlan vlan = requireNonNull(allocation.vlan());
+        return new HostRoutingSnapshot.Link(true, List.of(vlanAddress(allocation)), vlan.parent(), vlan.id())
+                .equals(snapshot.links().get(names.vlan(allocation)));
+    }
+
+    private static String vlanAddress(GatewayAllocation allocation) {
+        return allocation.vlanAddress() + "/" + allocation.vlanSubnet().bits();
+    }
+
+    private void raise(String link) throws IOException, InterruptedException {
+        if (HostRoutingSnapshot.families().contains("-6")) {
+            Files.writeString(Path.of("/proc/sys/net/ipv6/conf", link, "disable_ipv6"), "1");
+        }
+        ip("link set " + link + " up");
+    }
+
+    /** Its addresses and routes go with it. */
+    void remove(String link) throws IOException, InterruptedException {
+        if (exists(link)) {
+            ip("link delete " + link);
+        }
+    }
+
+    /** The JDK lists only interfaces that have an address. */
+    static boolean exists(String link) {
+        return Files.exists(Path.of("/proc/sys/net/ipv4/conf", link));
+    }
+
+    static int indexOf(String link) throws IOException {
+        NetworkInterface found = NetworkInterface.getByName(link);
+        if (found == null) {
+            throw new IOException("its interface " + link + " was removed");
+        }
+        return found.getIndex();
+    }
+
+    private void ip(String... commands) throws IOException, InterruptedException {
+        try {
+            userNamespace.plainly("ip", "-batch", "-").run(String.join("\n", commands) + "\n");
+        } catch (IOException failure) {
+            throw new IOException(
+                    Errno.explain(failure)
+                            .replaceFirst("\\.?; Command failed.*", "")
+                            .replace("Error: Unknown device type", "the kernel has no 802.1Q"),
+                    failure);
+        }
+    }
+}

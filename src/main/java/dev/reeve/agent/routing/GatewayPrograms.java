@@ -1,0 +1,185 @@
+package dev.reeve.agent.routing;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.ListeningSocket;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.base.value.Port;
+import dev.reeve.host.install.InstalledPrograms;
+import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.HelperProcesses;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.Capability;
+import dev.reeve.manifest.spec.Endpoint;
+import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.InstallSpec;
+import dev.reeve.manifest.spec.Subnet;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The programs of one gateway, as they are to be run. Logins go by the environment, out of the sight of {@code ps}. */
+record GatewayPrograms(
+        UserNamespace userNamespace, RoutingNames names, GatewayAllocation allocation, GatewaySpec gateway) {
+    /** Between the ranges that systemd and {@code useradd} give out. */
+    private static final int USER = 60_600;
+
+    private static final String CONFIGURED = "exec \"$@\" /proc/self/fd/0 <<END\n$REEVE_CONFIG\nEND";
+    private static final int MAX_DESCRIPTORS = 65_535;
+
+    static String carrierName(GatewayAllocation allocation) {
+        return "gateway-" + allocation.index();
+    }
+
+    static String namesName(GatewayAllocation allocation) {
+        return "gateway-" + allocation.index() + "-dns";
+    }
+
+    static String dhcpName(GatewayAllocation allocation) {
+        return "vlan-" + allocation.index() + "-dhcp";
+    }
+
+    /** {@code proxy} has its address. {@code linkIndex} is another when the interface has been made anew. */
+    HelperProcesses.Helper carrier(Endpoint proxy, int linkIndex) throws IOException {
+        boolean tunnelled = gateway.helper() == GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
+        List<String> program = !tunnelled
+                ? userNamespace.tools().command(GatewaySpec.Helper.REDSOCKS.program(), "-c")
+                : gateway.install() == null
+                        ? userNamespace.tools().command(GatewaySpec.Helper.HEV_SOCKS5_TUNNEL.program())
+                        : List.of(installed(gateway.install()).toString());
+        String config = tunnelled ? tunnelConfig(proxy) : redsocksConfig(proxy);
+        List<String> command = Stream.concat(
+                        userNamespace.tools().command("sh", "-c", CONFIGURED, "sh").stream(), program.stream())
+                .toList();
+        ShimRequest place = unprivileged(command, tunnelled ? tunnelCapabilities() : List.of())
+                .with(Map.of("REEVE_CONFIG", config));
+        return new HelperProcesses.Helper(
+                carrierName(allocation),
+                program + config + linkIndex,
+                program,
+                place,
+                tunnelled ? this::holdsTunnel : _ -> isListening(RoutingNames.REDSOCKS_PORT));
+    }
+
+    /** Without udev, only root may open the device. */
+    private static List<String> tunnelCapabilities() throws IOException {
+        return Files.getPosixFilePermissions(RoutingRequirements.TUN).contains(PosixFilePermission.OTHERS_WRITE)
+                ? List.of("net_admin")
+                : List.of("net_admin", "dac_override");
+    }
+
+    private Path installed(InstallSpec install) throws IOException {
+        InstalledPrograms programs = userNamespace.facilities().programs();
+        userNamespace.facilities().home().letPass(programs.base());
+        return programs.program(install);
+    }
+
+    private String tunnelConfig(Endpoint proxy) {
+        return "tunnel: {name: " + names.tunnel(allocation) + "}\nmisc: {log-file: stderr, limit-nofile: "
+                + MAX_DESCRIPTORS
+                + "}\n" + "socks5: {address: " + proxy.host() + ", port: " + proxy.port() + ", udp: udp"
+                + login(proxy, ", username: %s, password: %s") + "}";
+    }
+
+    private String redsocksConfig(Endpoint proxy) {
+        return "base { log = stderr; log_info = off; daemon = off; redirector = iptables; }\n"
+                + "redsocks { local_ip = " + names.address(allocation) + "; local_port = " + RoutingNames.REDSOCKS_PORT
+                + "; type = socks5;\n"
+                + "ip = " + proxy.host() + "; port = " + proxy.port() + ";"
+                + login(proxy, "\nlogin = %s;\npassword = %s;") + " }";
+    }
+
+    /** Both formats quote printable ASCII as JSON does. */
+    @SuppressWarnings("AnnotateFormatMethod")
+    private static String login(Endpoint proxy, String shape) {
+        String[] parts = requireNonNullElse(proxy.login(), ":").split(":", 2);
+        return proxy.login() == null ? "" : shape.formatted(Json.write(parts[0]), Json.write(parts[1]));
+    }
+
+    /** It changes its user by itself, since that one may not be able to reach Reeve's own programs. */
+    HelperProcesses.Helper names(Endpoint proxy) {
+        List<String> command = userNamespace
+                .facilities()
+                .nameRelay(List.of(
+                        names.address(allocation),
+                        Integer.toString(RoutingNames.NAMES_PORT),
+                        requireNonNull(proxy.host()),
+                        Integer.toString(proxy.port()),
+                        gateway.dns(),
+                        Integer.toString(USER)));
+        ShimRequest place = new ShimRequest()
+                .running(command, "/")
+                .with(Map.of("REEVE_LOGIN", requireNonNullElse(proxy.login(), "")));
+        return new HelperProcesses.Helper(
+                namesName(allocation),
+                proxy + " " + gateway.dns(),
+                command,
+                place,
+                _ -> isListening(RoutingNames.NAMES_PORT));
+    }
+
+    /** It keeps no leases, and takes a device's word for the one that it has. */
+    HelperProcesses.Helper dhcp(int linkIndex) throws IOException {
+        Subnet subnet = allocation.vlanSubnet();
+        List<String> command = userNamespace
+                .tools()
+                .command(
+                        "dnsmasq",
+                        "--keep-in-foreground",
+                        "--conf-file=/dev/null",
+                        "--pid-file=",
+                        "--log-facility=-",
+                        "--user=root",
+                        "--group=",
+                        "--port=0",
+                        "--bind-interfaces",
+                        "--interface=" + names.vlan(allocation),
+                        "--except-interface=lo",
+                        "--leasefile-ro",
+                        "--dhcp-authoritative",
+                        "--quiet-dhcp",
+                        "--dhcp-range=" + Subnet.address(subnet.first() + subnet.size() / 4) + ","
+                                + Subnet.address(subnet.last() - 1) + ",12h",
+                        "--dhcp-option=option:dns-server," + allocation.vlanAddress());
+        ShimRequest place = unprivileged(command, List.of("net_admin", "net_raw", "net_bind_service"));
+        return new HelperProcesses.Helper(
+                dhcpName(allocation),
+                command + " " + linkIndex,
+                command,
+                place,
+                process -> ListeningSocket.isBoundBy(process, Port.parse("67/udp")));
+    }
+
+    private static ShimRequest unprivileged(List<String> command, List<String> capabilities) {
+        return new ShimRequest()
+                .running(command, "/")
+                .as(USER, USER, List.of())
+                .keeping(capabilities.stream().map(Capability::parse).toList(), true);
+    }
+
+    private boolean isListening(int port) throws IOException {
+        Port own = Port.parse(names.address(allocation) + "::" + port);
+        return ListeningSocket.allOfTcp().stream()
+                .anyMatch(listener -> listener.port().equals(own));
+    }
+
+    private boolean holdsTunnel(ProcessId process) {
+        try {
+            for (Path file : Directories.list(Path.of("/proc/" + process.pid() + "/fdinfo"))) {
+                if (Files.readAllLines(file).contains("iff:\t" + names.tunnel(allocation))) {
+                    return true;
+                }
+            }
+        } catch (IOException closedMeanwhile) {
+            // It is asked again.
+        }
+        return false;
+    }
+}

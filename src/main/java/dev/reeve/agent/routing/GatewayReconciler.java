@@ -1,0 +1,209 @@
+package dev.reeve.agent.routing;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.agent.health.Socks5Handshake;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.host.tool.HelperProcesses;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.Device;
+import dev.reeve.manifest.spec.Endpoint;
+import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.Subnet;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Proxy;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Sets a gateway up once its service is ready, and takes it down when that no longer is. One thread calls at a time. */
+final class GatewayReconciler {
+    static final Duration RETRY_PAUSE = Duration.ofSeconds(2);
+
+    private static final Duration GREETING_TIME = Duration.ofSeconds(5);
+
+    private record Failure(String why, long retryAt) {
+        static Failure of(String what, IOException cause) {
+            return new Failure(
+                    what + " failed: " + Errno.explain(cause),
+                    CurrentProcess.monotonicMillis() + RETRY_PAUSE.toMillis());
+        }
+    }
+
+    private final UserNamespace userNamespace;
+    private final RoutingNames names;
+    private final HelperProcesses helpers;
+    private final GatewayInterfaces links;
+    private final GatewayServices services;
+    private final Map<GatewayAllocation, Failure> failures = new ConcurrentHashMap<>();
+    private final Map<GatewayAllocation, Failure> vlanFailures = new ConcurrentHashMap<>();
+
+    GatewayReconciler(
+            UserNamespace userNamespace, RoutingNames names, HelperProcesses helpers, GatewayServices services) {
+        this.userNamespace = userNamespace;
+        this.names = names;
+        this.helpers = helpers;
+        this.links = new GatewayInterfaces(userNamespace, names);
+        this.services = services;
+    }
+
+    /** Why it carries nothing. */
+    Optional<String> trouble(GatewayAllocation allocation) {
+        return services.trouble(allocation.service())
+                .or(() -> Optional.ofNullable(failures.get(allocation)).map(Failure::why))
+                .or(() -> Optional.of("the gateway of " + allocation.service().name() + " is starting")
+                        .filter(_ -> !helpers.runs(GatewayPrograms.carrierName(allocation))));
+    }
+
+    /** What has gone wrong with the gateway itself, or with its VLAN. */
+    List<String> faults(GatewayAllocation allocation) {
+        return Stream.of(failures, vlanFailures)
+                .flatMap(known -> Stream.ofNullable(known.get(allocation)))
+                .map(Failure::why)
+                .toList();
+    }
+
+    /** The next pass tries those again that have failed. */
+    void hurry() {
+        List.of(failures, vlanFailures)
+                .forEach(known -> known.replaceAll((_, failure) -> new Failure(failure.why(), 0)));
+    }
+
+    private static boolean isDue(@Nullable Failure last) {
+        return last == null || last.retryAt() <= CurrentProcess.monotonicMillis();
+    }
+
+    /** Call it when the routes of those that are not to run are blocked. Also removes what a crash has left. */
+    void lower(RoutingState state, HostRoutingSnapshot snapshot, boolean halted)
+            throws IOException, InterruptedException {
+        Set<String> programs = new HashSet<>();
+        Set<String> interfaces = new HashSet<>();
+        for (GatewayAllocation allocation : state.slots()) {
+            if (isWanted(allocation, state)) {
+                programs.addAll(
+                        List.of(GatewayPrograms.carrierName(allocation), GatewayPrograms.namesName(allocation)));
+            }
+            if (services.hasRun(allocation.service())) {
+                interfaces.add(names.tunnel(allocation));
+            }
+            if (allocation.vlan() != null && !halted) {
+                interfaces.add(names.vlan(allocation));
+                programs.addAll(allocation.vlan().dhcp() ? List.of(GatewayPrograms.dhcpName(allocation)) : List.of());
+            }
+        }
+        failures.keySet().removeIf(allocation -> !state.slots().contains(allocation) || !isWanted(allocation, state));
+        vlanFailures.keySet().retainAll(state.slots());
+        helpers.endIf(name -> !programs.contains(name) && !KillSwitch.isHelper(name));
+        for (String link : snapshot.links().keySet()) {
+            if (names.owns(link) && !interfaces.contains(link)) {
+                links.remove(link);
+            }
+        }
+    }
+
+    private boolean isWanted(GatewayAllocation allocation, RoutingState state) {
+        return services.trouble(allocation.service()).isEmpty()
+                && requireNonNull(state.projects().get(allocation.service().project())).routes().stream()
+                        .anyMatch(
+                                route -> route.via().equals(allocation.service().name()));
+    }
+
+    /** What is as it should be is left alone, so this also adopts and mends. */
+    void raise(RoutingState state, HostRoutingSnapshot snapshot) throws InterruptedException {
+        for (GatewayAllocation allocation : state.slots()) {
+            GatewayPrograms programs =
+                    new GatewayPrograms(userNamespace, names, allocation, state.gatewayOf(allocation));
+            if (allocation.vlan() != null && isDue(vlanFailures.get(allocation))) {
+                keepVlan(programs, snapshot);
+            }
+            if (isWanted(allocation, state) && isDue(failures.get(allocation))) {
+                try {
+                    keep(programs, state, snapshot);
+                    failures.remove(allocation);
+                } catch (IOException failure) {
+                    failures.put(
+                            allocation,
+                            Failure.of("the gateway of " + allocation.service().name(), failure));
+                }
+            }
+        }
+    }
+
+    private void keep(GatewayPrograms programs, RoutingState state, HostRoutingSnapshot snapshot)
+            throws IOException, InterruptedException {
+        GatewayAllocation allocation = programs.allocation();
+        String link = names.tunnel(allocation);
+        boolean isNew = !links.hasTunnel(allocation, snapshot);
+        Endpoint proxy = services.proxyOf(allocation.service(), programs.gateway());
+        if (isNew || !helpers.isCurrent(programs.carrier(proxy, GatewayInterfaces.indexOf(link)))) {
+            helpers.endIf(GatewayPrograms.carrierName(allocation)::equals);
+            expectOutside(proxy, programs.gateway(), state);
+            greet(proxy);
+        }
+        try (HostTransaction steps = new HostTransaction()) {
+            steps.run(isNew ? () -> links.addTunnel(allocation) : () -> {}, () -> links.remove(link));
+            steps.run(
+                    () -> helpers.keep(programs.names(proxy)),
+                    () -> helpers.endIf(GatewayPrograms.namesName(allocation)::equals));
+            steps.run(
+                    () -> helpers.keep(programs.carrier(proxy, GatewayInterfaces.indexOf(link))),
+                    () -> helpers.endIf(GatewayPrograms.carrierName(allocation)::equals));
+            links.routeIntoTunnel(allocation, snapshot, isNew);
+            steps.commit();
+        }
+    }
+
+    /** Or else the service's own traffic would come back to it. */
+    private static void expectOutside(Endpoint proxy, GatewaySpec gateway, RoutingState state) throws IOException {
+        Subnet own = Subnet.parse(requireNonNull(proxy.host()));
+        if (gateway.networkOf() != null
+                && state.devices()
+                        .anyMatch(
+                                device -> device instanceof Device.Addresses(Subnet subnet) && subnet.overlaps(own))) {
+            throw new IOException("its own address, " + proxy.host() + ", is among a route's devices");
+        }
+    }
+
+    private static void greet(Endpoint proxy) throws IOException {
+        try (Socket socket = new Socket(Proxy.NO_PROXY)) {
+            socket.connect(new InetSocketAddress(proxy.host(), proxy.port()), (int) GREETING_TIME.toMillis());
+            socket.setSoTimeout((int) GREETING_TIME.toMillis());
+            Socks5Handshake.perform(socket, proxy.login());
+        } catch (IOException failure) {
+            throw new IOException(
+                    "socks5 " + proxy.address() + ": "
+                            + (failure instanceof EOFException ? "it hung up" : Errno.reason(failure)),
+                    failure);
+        }
+    }
+
+    /** It stays while its service is down, so that its devices keep their addresses and the router. */
+    private void keepVlan(GatewayPrograms programs, HostRoutingSnapshot snapshot) throws InterruptedException {
+        GatewayAllocation allocation = programs.allocation();
+        GatewaySpec.Vlan vlan = requireNonNull(allocation.vlan());
+        String what = "the VLAN " + vlan.id() + " on " + vlan.parent();
+        try (HostTransaction steps = new HostTransaction()) {
+            if (!links.hasVlan(allocation, snapshot)) {
+                steps.run(() -> links.addVlan(allocation), () -> links.remove(names.vlan(allocation)));
+            }
+            steps.commit();
+            what = "DHCP for " + what;
+            if (vlan.dhcp()) {
+                helpers.keep(programs.dhcp(GatewayInterfaces.indexOf(names.vlan(allocation))));
+            }
+            vlanFailures.remove(allocation);
+        } catch (IOException failure) {
+            vlanFailures.put(allocation, Failure.of(what, failure));
+        }
+    }
+}

@@ -1,0 +1,89 @@
+package dev.reeve.agent.routing;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.manifest.spec.Device;
+import dev.reeve.manifest.spec.Subnet;
+import java.io.IOException;
+import java.net.DatagramPacket;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** Which device has which address. The kernel forgets that within minutes, and a sleeping device must stay known. */
+final class KnownDevices {
+    private static final int MAX_OF_DEVICE = 16;
+    private static final int MAX_ON_LAN = 4096;
+    private static final int MAX_ASKED = 256;
+    private static final int DISCARD_PORT = 9;
+    private static final Duration ANSWER_TIME = Duration.ofMillis(100);
+
+    private KnownDevices() {}
+
+    /** Those of routed devices, and the LAN's other IPv4 addresses, which tell that their holders are not routed. */
+    static Map<String, String> after(RoutingState state, Map<String, String> neighbours) {
+        Set<String> present = neighbours.entrySet().stream()
+                .filter(seen -> isFour(seen.getKey()))
+                .map(Map.Entry::getValue)
+                .collect(toSet());
+        Map<String, String> all = new LinkedHashMap<>(neighbours);
+        state.sightings().forEach((address, mac) -> {
+            if (!isFour(address) || !present.contains(mac)) {
+                all.putIfAbsent(address, mac);
+            }
+        });
+        DeviceMatcher<Boolean> named = new DeviceMatcher<>();
+        state.devices().forEach(device -> named.put(device, true));
+        Set<String> routed = all.entrySet().stream()
+                .filter(seen -> named.find(seen.getValue(), seen.getKey()).isPresent())
+                .map(Map.Entry::getValue)
+                .collect(toSet());
+        Map<String, Integer> counts = new HashMap<>();
+        Map<String, String> kept = new TreeMap<>();
+        all.forEach((address, mac) -> {
+            boolean wanted = routed.contains(mac)
+                    ? !address.startsWith("fe80:")
+                    : kept.size() < MAX_ON_LAN
+                            && isFour(address)
+                            && state.lan()
+                                    .attached()
+                                    .anyMatch(segment -> segment.subnet().overlaps(Subnet.parse(address)));
+            if (wanted && counts.merge(mac + isFour(address), 1, Integer::sum) <= MAX_OF_DEVICE) {
+                kept.put(address, mac);
+            }
+        });
+        return kept;
+    }
+
+    static boolean isFour(String address) {
+        return !address.contains(":");
+    }
+
+    /** Has the kernel ask the LAN who has each address that is named and has not been seen. */
+    static void seek(RoutingState state) throws InterruptedException {
+        List<Device> unseen = state.devices()
+                .filter(device -> device instanceof Device.Addresses own
+                        && own.isSingle()
+                        && !state.sightings().containsKey(own.toString())
+                        && state.lan()
+                                .attached()
+                                .anyMatch(segment ->
+                                        segment.subnet().offers(own.subnet().first())))
+                .limit(MAX_ASKED)
+                .toList();
+        for (Device device : unseen) {
+            try (DatagramSocket socket = new DatagramSocket()) {
+                socket.send(new DatagramPacket(new byte[0], 0, InetAddress.ofLiteral(device.toString()), DISCARD_PORT));
+            } catch (IOException unreachable) {
+                // Then it is a stranger until it speaks.
+            }
+        }
+        Thread.sleep(unseen.isEmpty() ? Duration.ZERO : ANSWER_TIME);
+    }
+}

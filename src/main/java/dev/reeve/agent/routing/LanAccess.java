@@ -1,0 +1,95 @@
+package dev.reeve.agent.routing;
+
+import dev.reeve.manifest.spec.Device;
+import dev.reeve.manifest.spec.Subnet;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/**
+ * Which of the router's networks its devices may reach whatever their routes do.
+ *
+ * @param uplinks the interfaces that have, or once had, a default route
+ * @param segments the private IPv4 subnets that the other interfaces lead to
+ * @param prefixes the IPv6 ones that they are on
+ * @param outer the other IPv4 subnets that the router is on, where a device may be all the same
+ */
+record LanAccess(List<String> uplinks, List<Segment> segments, List<String> prefixes, List<Segment> outer) {
+    static final LanAccess NONE = new LanAccess(List.of(), List.of(), List.of(), List.of());
+
+    private static final List<Subnet> PRIVATE = Stream.of("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
+            .map(Subnet::parse)
+            .toList();
+    /** A VPN often takes all traffic with a few short prefixes. */
+    private static final String DEFAULT = "default|.*/[0-7]";
+    /** Others could not stand in a rule, and are passed over. */
+    private static final String LINK_NAME = "[\\w.@+-]{1,15}";
+
+    record Segment(String link, Subnet subnet) {}
+
+    /** {@code chosen} are the LAN's interfaces by the settings, whose subnets need not be private; empty to find them. */
+    LanAccess after(HostRoutingSnapshot snapshot, List<String> chosen, RoutingNames names) {
+        Set<String> out = new TreeSet<>(uplinks);
+        snapshot.routes().stream()
+                .filter(route -> route.target().matches(DEFAULT) && route.isOrdinary())
+                .flatMap(route -> route.links().stream())
+                .filter(link -> link.matches(LINK_NAME) && !names.owns(link))
+                .forEach(out::add);
+        chosen.forEach(out::remove);
+        List<Segment> four = new ArrayList<>();
+        Set<String> six = new TreeSet<>();
+        for (HostRoutingSnapshot.Entry route : snapshot.routes()) {
+            String link = route.links().size() == 1 ? route.links().getFirst() : "";
+            boolean sure = chosen.contains(link) || names.owns(link);
+            if (route.table().isEmpty()
+                    && route.isOrdinary()
+                    && !route.target().matches(DEFAULT)
+                    && link.matches(LINK_NAME)
+                    && (sure || (chosen.isEmpty() && !out.contains(link) && !link.equals("lo")))) {
+                if (!route.target().contains(":") && (sure || isPrivate(Subnet.parse(route.target())))) {
+                    four.add(new Segment(link, Subnet.parse(route.target())));
+                } else if (route.target().contains(":")
+                        && !route.isViaRouter()
+                        && !route.target().startsWith("fe80:")) {
+                    six.add(route.target());
+                }
+            }
+        }
+        return new LanAccess(
+                List.copyOf(out),
+                four.stream().distinct().toList(),
+                List.copyOf(six),
+                onLink(snapshot).filter(segment -> !four.contains(segment)).toList());
+    }
+
+    private static Stream<Segment> onLink(HostRoutingSnapshot snapshot) {
+        return snapshot.routes().stream()
+                .filter(route -> !route.six()
+                        && route.table().isEmpty()
+                        && route.isOrdinary()
+                        && !route.isViaRouter()
+                        && !route.target().matches(DEFAULT))
+                .flatMap(route -> route.links().stream()
+                        .filter(link -> link.matches(LINK_NAME))
+                        .map(link -> new Segment(link, Subnet.parse(route.target()))))
+                .distinct();
+    }
+
+    private static boolean isPrivate(Subnet subnet) {
+        return PRIVATE.stream().anyMatch(range -> range.overlaps(subnet) && range.bits() <= subnet.bits());
+    }
+
+    /** Wherever a device may be. */
+    Stream<Segment> attached() {
+        return Stream.concat(segments.stream(), outer.stream());
+    }
+
+    List<String> subnets() {
+        return segments.stream()
+                .map(segment -> new Device.Addresses(segment.subnet()).toString())
+                .distinct()
+                .toList();
+    }
+}

@@ -1,0 +1,108 @@
+package dev.reeve.agent.routing;
+
+import static dev.reeve.agent.routing.ClassifierRules.quoted;
+
+import dev.reeve.api.RouteState;
+import dev.reeve.manifest.spec.GatewaySpec;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The main table, which marks each routed packet for its gateway, or refuses it. */
+record MarkingRules(RoutingPlan plan) {
+    static String sent(EffectiveRoute lane) {
+        return "sent_" + lane.id();
+    }
+
+    static String received(EffectiveRoute lane) {
+        return "received_" + lane.id();
+    }
+
+    /** Without its counters. */
+    String body() {
+        NftTableBuilder table = new NftTableBuilder();
+        new ClassifierRules(plan).addTo(table, "reject with icmpx type no-route");
+        List<String> back = new ArrayList<>();
+        for (EffectiveRoute lane : plan.lanes()) {
+            table.chain(
+                    ClassifierRules.chainOf(lane),
+                    switch (lane.state()) {
+                        case BLOCKED -> List.of("goto blocked");
+                        case DIRECT -> List.of(ClassifierRules.inTime(lane) + "accept", "goto blocked");
+                        case ROUTED ->
+                            List.of(
+                                    ClassifierRules.inTime(lane) + "meta nfproto ipv4 meta l4proto { tcp, udp } jump "
+                                            + carrying(table, lane),
+                                    "goto blocked");
+                    });
+            if (lane.state() == RouteState.ROUTED) {
+                back.add("ip daddr @users_" + lane.id() + " counter name " + received(lane) + " accept");
+            }
+        }
+        table.chain("back", back);
+        hooks(table);
+        return table.toString();
+    }
+
+    /** A zone of its own keeps a connection from going on as the router first tracked it. Returns the chain's name. */
+    private String carrying(NftTableBuilder table, EffectiveRoute lane) {
+        boolean tunnelled = plan.helperOf(lane.allocation()) == GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
+        int mark = plan.names().number(lane.allocation());
+        List<String> rules = new ArrayList<>(List.of("th dport != 53 jump near"));
+        if (!tunnelled) {
+            rules.add("udp dport != 53 return");
+        }
+        rules.add("update @users_" + lane.id() + " { ip saddr }");
+        rules.add("counter name " + sent(lane) + " meta mark set " + mark);
+        if (tunnelled) {
+            rules.add("th dport != 53 notrack accept");
+        }
+        rules.add("ct original zone set " + plan.names().zone(lane.allocation()) + " accept");
+        table.learning("users_" + lane.id(), "ipv4_addr");
+        table.chain("carry_" + lane.id(), rules);
+        return "carry_" + lane.id();
+    }
+
+    private void hooks(NftTableBuilder table) {
+        RoutingNames names = plan.names();
+        List<String> arriving = new ArrayList<>(List.of("iif lo accept"));
+        List<String> diverting = new ArrayList<>();
+        List<String> across = new ArrayList<>();
+        List<String> toHost = new ArrayList<>();
+        List<String> fromHost = new ArrayList<>();
+        for (GatewayAllocation allocation : plan.state().slots()) {
+            String link = quoted(names.tunnel(allocation));
+            String marked = "meta mark " + names.number(allocation);
+            String address = names.address(allocation);
+            // With the mark, the kernel's check of the way back finds the tunnel.
+            arriving.add("iifname " + link + " notrack meta mark set " + names.number(allocation) + " goto back");
+            // By its zone, since other tools overwrite marks.
+            String zoned = "ct original zone " + names.zone(allocation);
+            diverting.add(
+                    zoned + " " + ClassifierRules.NAMES + " dnat ip to " + address + ":" + RoutingNames.NAMES_PORT);
+            diverting.add(zoned + " meta l4proto tcp dnat ip to " + address + ":" + RoutingNames.REDSOCKS_PORT);
+            across.add(marked + " iifname != " + link + " oifname != " + link + " drop");
+            toHost.add("ip daddr " + address + " iif != lo ct status & dnat == 0 drop");
+            fromHost.add("ip saddr " + address + " goto back");
+        }
+        arriving.add("jump sort");
+        table.hook("arriving", "filter hook prerouting priority -290", arriving);
+        table.hook("diverting", "nat hook prerouting priority -110", diverting);
+        table.hook("across", "filter hook forward priority -10", across);
+        table.hook("to_host", "filter hook input priority -10", toHost);
+        table.hook("from_host", "filter hook output priority -10", fromHost);
+    }
+
+    /** One transaction, which replaces whatever table there was. {@code counts} are bytes, by the counters' names. */
+    String script(Map<String, Long> counts) {
+        String table = "table inet " + plan.names().table();
+        NftTableBuilder counters = new NftTableBuilder();
+        plan.lanes().stream()
+                .flatMap(lane -> Stream.of(sent(lane), received(lane)))
+                .forEach(name -> counters.add(
+                        "counter " + name + " { packets 0 bytes " + counts.getOrDefault(name, 0L) + "; }"));
+        return table + "\ndelete " + table + "\n"
+                + (plan.lanes().isEmpty() ? "" : table + " {\n" + counters + body() + "}\n");
+    }
+}

@@ -1,0 +1,81 @@
+package dev.reeve.agent.routing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.base.json.Json;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+
+/** Keeps the main table in the kernel, and its counters going through every replacement. */
+final class MarkingTable {
+    private final UserNamespace userNamespace;
+    private final RoutingNames names;
+    private final Map<String, Long> counts = new ConcurrentHashMap<>();
+    private String applied = "";
+    private List<JsonNode> expected = List.of();
+
+    MarkingTable(UserNamespace userNamespace, RoutingNames names) {
+        this.userNamespace = userNamespace;
+        this.names = names;
+    }
+
+    long count(String counter) {
+        return counts.getOrDefault(counter, 0L);
+    }
+
+    /** Reads the counters. Returns false if another tool has changed the table. */
+    boolean check() throws IOException, InterruptedException {
+        boolean intact = look().equals(expected) || applied.isEmpty();
+        applied = intact ? applied : "";
+        return intact;
+    }
+
+    void keep(RoutingPlan plan) throws IOException, InterruptedException {
+        MarkingRules steering = new MarkingRules(plan);
+        String body = steering.body();
+        if (!body.equals(applied)) {
+            applied = "";
+            counts.keySet()
+                    .retainAll(plan.lanes().stream()
+                            .flatMap(lane -> Stream.of(MarkingRules.sent(lane), MarkingRules.received(lane)))
+                            .collect(toSet()));
+            userNamespace.plainly("nft", "--file", "-").run(steering.script(counts));
+            expected = look();
+            // It may have been flushed in between.
+            applied = expected.stream().anyMatch(part -> part.has("rule")) ? body : "";
+        }
+    }
+
+    /** Its parts that packets do not change; none if it is absent. */
+    private List<JsonNode> look() throws IOException, InterruptedException {
+        ByteArrayOutputStream output = new ByteArrayOutputStream();
+        if (userNamespace
+                        .plainly("nft", "--json", "list", "table", "inet", names.table())
+                        .run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream())
+                != 0) {
+            return List.of();
+        }
+        List<JsonNode> parts = new ArrayList<>();
+        for (JsonNode part : Json.read(output.toString(UTF_8), JsonNode.class).path("nftables")) {
+            if (part.has("counter")) {
+                counts.merge(
+                        part.at("/counter/name").asString(""),
+                        part.at("/counter/bytes").asLong(0),
+                        Math::max);
+            } else if (!part.path("set").has("timeout")) {
+                parts.add(part);
+            }
+        }
+        return parts;
+    }
+}

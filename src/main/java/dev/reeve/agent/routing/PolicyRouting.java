@@ -1,0 +1,145 @@
+package dev.reeve.agent.routing;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.RouteState;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.IOException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * The routing rules and tables of one family. They carry marked packets to their gateways, and lead a routed device's
+ * unmarked ones nowhere, so they hold with no nftables at all.
+ */
+record PolicyRouting(RoutingPlan plan, boolean six) {
+    /** So that a tunnel's route comes before it. */
+    private static final String LAST_RESORT = " metric 9999";
+
+    private enum Step {
+        EXEMPT,
+        MARKED,
+        ADDRESS,
+        SUBNET,
+        VLAN,
+        END
+    }
+
+    /** For {@code ip -batch}: what makes the host's as they should be, adding before it takes away. */
+    List<String> commands(List<String> presentRules, List<HostRoutingSnapshot.Entry> presentRoutes) {
+        RoutingNames names = plan.names();
+        Set<String> rules = rules();
+        Set<String> routes = routes();
+        Set<String> hasRules = presentRules.stream().filter(names::ownsRule).collect(toSet());
+        Set<String> hasRoutes = presentRoutes.stream()
+                .filter(route -> route.six() == six && !route.isOrdinary() && names.ownsTable(route.table()))
+                .map(route -> route.type() + " " + route.target() + " table " + route.table())
+                .collect(toSet());
+        return Stream.of(
+                        routes.stream()
+                                .filter(route -> !hasRoutes.contains(route))
+                                .map(route -> "route replace " + route + LAST_RESORT),
+                        rules.stream().filter(rule -> !hasRules.contains(rule)).map(rule -> "rule add " + words(rule)),
+                        hasRules.stream()
+                                .filter(rule -> !rules.contains(rule))
+                                .map(rule -> "rule delete " + words(rule)),
+                        hasRoutes.stream()
+                                .filter(route -> !routes.contains(route))
+                                .map(route -> "route delete " + route))
+                .flatMap(commands -> commands)
+                .toList();
+    }
+
+    void keep(UserNamespace userNamespace, HostRoutingSnapshot snapshot) throws IOException, InterruptedException {
+        String family = six ? "-6" : "-4";
+        List<String> present = userNamespace
+                .plainly("ip", "-Numeric", family, "rule", "show")
+                .run()
+                .lines()
+                .map(line -> line.replaceAll(" \\[(detached|unresolved)]", "")
+                        .replaceAll("\\s+", " ")
+                        .strip())
+                .toList();
+        List<String> commands = commands(present, snapshot.routes());
+        if (!commands.isEmpty()) {
+            userNamespace.plainly("ip", family, "-force", "-batch", "-").run(String.join("\n", commands) + "\n");
+        }
+    }
+
+    private Set<String> routes() {
+        Set<String> routes = new LinkedHashSet<>();
+        if (!plan.lanes().isEmpty()) {
+            LanAccess lan = plan.state().lan();
+            (six ? lan.prefixes() : lan.subnets())
+                    .forEach(subnet -> routes.add(
+                            "throw " + subnet + " table " + plan.names().blocked()));
+            Stream.concat(Stream.of(plan.names().blocked()), gatewayTables())
+                    .forEach(table -> routes.add("unreachable default table " + table));
+        }
+        return routes;
+    }
+
+    private Stream<Integer> gatewayTables() {
+        return plan.state().slots().stream().filter(_ -> !six).map(plan.names()::number);
+    }
+
+    /** As {@code ip rule} shows them. */
+    private Set<String> rules() {
+        Set<String> rules = new LinkedHashSet<>();
+        if (plan.lanes().isEmpty()) {
+            return rules;
+        }
+        rules.add(rule(Step.END, "from all nop"));
+        rules.add(rule(Step.EXEMPT, "from all iif lo " + skip()));
+        plan.state().slots().stream()
+                .filter(_ -> !six)
+                .forEach(allocation -> rules.add(
+                        rule(Step.EXEMPT, "from all iif " + plan.names().tunnel(allocation) + " " + skip())));
+        gatewayTables()
+                .forEach(table -> rules.add(
+                        rule(Step.MARKED, "from all fwmark 0x" + Integer.toHexString(table) + " lookup " + table)));
+        Map<String, EffectiveRoute> addresses = six ? new TreeMap<>() : plan.addresses(true);
+        Map<String, EffectiveRoute> recognised = plan.recognised();
+        Map<String, EffectiveRoute> macs = plan.macs();
+        plan.state().sightings().forEach((address, mac) -> {
+            EffectiveRoute lane = (six ? recognised : macs).get(mac);
+            if (lane != null && KnownDevices.isFour(address) != six) {
+                addresses.put(address, lane);
+            }
+        });
+        addresses.forEach((address, lane) -> rules.add(rule(Step.ADDRESS, "from " + address + " " + action(lane))));
+        if (!six) {
+            plan.addresses(false)
+                    .forEach((subnet, lane) -> rules.add(rule(Step.SUBNET, "from " + subnet + " " + action(lane))));
+        }
+        plan.vlans().forEach((link, lane) -> rules.add(rule(Step.VLAN, "from all iif " + link + " " + action(lane))));
+        return rules;
+    }
+
+    private String action(EffectiveRoute lane) {
+        return lane.state() == RouteState.DIRECT
+                ? skip()
+                : "lookup " + plan.names().blocked();
+    }
+
+    private String skip() {
+        return "goto " + priority(Step.END);
+    }
+
+    private String rule(Step step, String text) {
+        return priority(step) + ": " + text + " proto " + plan.names().protocol();
+    }
+
+    @SuppressWarnings("EnumOrdinal") // their order is the point
+    private int priority(Step step) {
+        return plan.names().priority(step.ordinal());
+    }
+
+    private static String words(String rule) {
+        return "priority " + rule.replaceFirst(":", "").replace(" proto ", " protocol ");
+    }
+}

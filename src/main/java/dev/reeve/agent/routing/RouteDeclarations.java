@@ -1,0 +1,60 @@
+package dev.reeve.agent.routing;
+
+import dev.reeve.base.json.Json;
+import dev.reeve.manifest.spec.RoutingSpec;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import tools.jackson.core.JacksonException;
+
+/** The latest {@link RouteDeclaration} of each project that the agent's store holds. One thread calls at a time. */
+final class RouteDeclarations {
+    private final Map<String, RouteDeclaration> stored = new HashMap<>();
+
+    void load(Collection<String> rows) throws IOException {
+        try {
+            rows.forEach(row -> add(Json.read(row, RouteDeclaration.class)));
+        } catch (JacksonException damaged) {
+            throw new IOException(
+                    "the routes in the agent's store are damaged: " + damaged.getOriginalMessage(), damaged);
+        }
+    }
+
+    void add(RouteDeclaration declaration) {
+        stored.put(declaration.project(), declaration);
+    }
+
+    RoutingSpec routingOf(String project) {
+        RouteDeclaration declaration = stored.get(project);
+        return declaration == null ? RoutingSpec.NONE : declaration.routing();
+    }
+
+    /** Declares what {@code allocated} has of the project. The clock keeps serials rising when both files were lost. */
+    RouteDeclaration next(String project, RoutingState allocated, Instant now) {
+        long last = stored.values().stream().mapToLong(RouteDeclaration::serial).reduce(allocated.serial(), Math::max);
+        return new RouteDeclaration(
+                Math.max(last + 1, now.toEpochMilli()),
+                project,
+                allocated.projects().getOrDefault(project, RoutingSpec.NONE),
+                allocated.slots().stream()
+                        .filter(allocation -> allocation.service().project().equals(project))
+                        .toList());
+    }
+
+    /** The book with the declarations that a crash kept from reaching it. */
+    RoutingState replayOn(RoutingState state, Instant now) {
+        List<RouteDeclaration> missed = stored.values().stream()
+                .filter(declaration -> declaration.serial() > state.serial())
+                .sorted(Comparator.comparingLong(RouteDeclaration::serial))
+                .toList();
+        RoutingState result = state;
+        for (RouteDeclaration declaration : missed) {
+            result = result.with(declaration, now);
+        }
+        return result;
+    }
+}

@@ -1,0 +1,47 @@
+package dev.reeve.agent.routing;
+
+import dev.reeve.host.network.NetlinkMonitor;
+import dev.reeve.host.network.NetworkNamespace;
+import dev.reeve.host.tool.UserNamespace;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Hears from the kernel when rules, routes, links or neighbours change, so that a repair need not wait for the next look. */
+final class RoutingMonitor {
+    private static final Pattern NEIGHBOUR =
+            Pattern.compile("(Deleted )?(\\S+) dev \\S+ (?:lladdr (\\S+) )?[a-z_ ]*[A-Z ]+");
+
+    private final NetworkNamespace host;
+    private final Runnable doubt;
+    private final NetlinkMonitor monitor = new NetlinkMonitor();
+    private volatile Map<String, String> neighbours = Map.of();
+
+    RoutingMonitor(UserNamespace userNamespace, Runnable doubt) {
+        this.host = NetworkNamespace.ofHost(userNamespace);
+        this.doubt = doubt;
+    }
+
+    void keep(HostRoutingSnapshot snapshot) {
+        neighbours = snapshot.neighbours();
+        if (!monitor.isRunning()) {
+            monitor.watchRules(host, this::hear);
+            monitor.watch(host, this::hear, "link", "address", "route", "rule", "neigh");
+        }
+    }
+
+    void end() {
+        monitor.end();
+    }
+
+    /** Most of what is said of neighbours is that they are still there. */
+    private void hear(String line) {
+        Matcher neighbour = NEIGHBOUR.matcher(line);
+        if (!neighbour.matches()
+                || (neighbour.group(1) == null
+                        && neighbour.group(3) != null
+                        && !neighbour.group(3).equals(neighbours.get(neighbour.group(2))))) {
+            doubt.run();
+        }
+    }
+}

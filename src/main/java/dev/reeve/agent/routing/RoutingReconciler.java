@@ -1,0 +1,132 @@
+package dev.reeve.agent.routing;
+
+import dev.reeve.api.RouteInfo;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.host.firewall.AllowedTraffic;
+import dev.reeve.host.firewall.FilterHook;
+import dev.reeve.host.firewall.HostFirewall;
+import dev.reeve.host.firewall.InputCopyOwner;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Makes the host match the book. It looks at what is there each time, so it also mends and sweeps. One thread calls at a time. */
+final class RoutingReconciler {
+    private final UserNamespace userNamespace;
+    private final RoutingNames names;
+    private final List<String> lanLinks;
+    private final GatewayReconciler gateways;
+    private final MarkingTable steering;
+    private final KillSwitch killSwitch;
+    private final BootKillSwitch bootKillSwitch;
+    private final RoutingMonitor monitor;
+    private final HostFirewall firewall;
+
+    /** {@code repaired} is whether another tool had changed the rules. */
+    record Result(RoutingState state, List<EffectiveRoute> lanes, boolean repaired) {}
+
+    RoutingReconciler(
+            UserNamespace userNamespace,
+            RoutingNames names,
+            List<String> lanLinks,
+            GatewayReconciler gateways,
+            KillSwitch killSwitch,
+            BootKillSwitch bootKillSwitch,
+            RoutingMonitor monitor) {
+        this.userNamespace = userNamespace;
+        this.names = names;
+        this.lanLinks = lanLinks;
+        this.gateways = gateways;
+        this.steering = new MarkingTable(userNamespace, names);
+        this.killSwitch = killSwitch;
+        this.bootKillSwitch = bootKillSwitch;
+        this.monitor = monitor;
+        this.firewall =
+                new HostFirewall(userNamespace, "reeve-" + names.tag() + "g", "rvg" + names.tag(), InputCopyOwner.NONE);
+    }
+
+    /** The book, with what the host shows now. */
+    RoutingState observed(RoutingState state, HostRoutingSnapshot snapshot) {
+        RoutingState placed = state.with(state.lan().after(snapshot, lanLinks, names), state.sightings());
+        return placed.with(placed.lan(), KnownDevices.after(placed, snapshot.neighbours()));
+    }
+
+    /** Blocks what must be, takes gateways down and up, and only then lets pass. */
+    Result pass(RoutingState before, boolean halted) throws IOException, InterruptedException {
+        boolean repaired = !steering.check();
+        HostRoutingSnapshot snapshot = HostRoutingSnapshot.take(userNamespace);
+        RoutingState state = observed(before, snapshot);
+        RoutingPlan plan = plan(state);
+        apply(plan, snapshot);
+        gateways.lower(state, snapshot, halted);
+        if (halted || state.projects().isEmpty()) {
+            monitor.end();
+            firewall.release();
+        } else {
+            monitor.keep(snapshot);
+            firewall.allow(gatewayTraffic());
+            gateways.raise(state, snapshot);
+        }
+        RoutingPlan after = plan(state);
+        if (!after.lanes().stream()
+                .map(EffectiveRoute::state)
+                .toList()
+                .equals(plan.lanes().stream().map(EffectiveRoute::state).toList())) {
+            apply(after, HostRoutingSnapshot.take(userNamespace));
+        }
+        return new Result(state, after.lanes(), repaired);
+    }
+
+    /** Only the ways to and from the gateways. An accept there cannot overrule the kill switch's drops. */
+    private AllowedTraffic gatewayTraffic() {
+        return new AllowedTraffic(
+                List.of(),
+                List.of(
+                        new AllowedTraffic.Exemption(FilterHook.FORWARD, "-i " + names.tunnels() + "+"),
+                        new AllowedTraffic.Exemption(FilterHook.FORWARD, "-o " + names.tunnels() + "+"),
+                        new AllowedTraffic.Exemption(
+                                FilterHook.INPUT, "-d " + names.addresses() + " -m conntrack --ctstate DNAT"),
+                        new AllowedTraffic.Exemption(FilterHook.INPUT, "-i " + names.vlans() + "+ -p udp --dport 67")),
+                null);
+    }
+
+    private RoutingPlan plan(RoutingState state) {
+        Map<GatewayAllocation, Optional<String>> troubles = new HashMap<>();
+        return new RoutingPlan(
+                names,
+                state,
+                EffectiveRoute.of(
+                        state, allocation -> troubles.computeIfAbsent(allocation, gateways::trouble), Instant.now()));
+    }
+
+    /** Each layer blocks by itself, so one that fails does not keep the others back. */
+    private void apply(RoutingPlan plan, HostRoutingSnapshot snapshot) throws IOException, InterruptedException {
+        List<BackgroundTasks.Step> layers = new ArrayList<>(List.of(() -> steering.keep(plan)));
+        HostRoutingSnapshot.families()
+                .forEach(family ->
+                        layers.add(() -> new PolicyRouting(plan, family.equals("-6")).keep(userNamespace, snapshot)));
+        layers.add(() -> keepFence(plan));
+        BackgroundTasks.inTurn(layers);
+    }
+
+    private void keepFence(RoutingPlan plan) throws IOException, InterruptedException {
+        killSwitch.keep(plan);
+        if (killSwitch.trouble().isEmpty()) {
+            bootKillSwitch.release();
+        }
+    }
+
+    RouteInfo describe(EffectiveRoute lane, RoutingState state) {
+        return RouteInfo.of(
+                lane,
+                state.gatewayOf(lane.allocation()),
+                names,
+                steering.count(MarkingRules.sent(lane)),
+                steering.count(MarkingRules.received(lane)));
+    }
+}

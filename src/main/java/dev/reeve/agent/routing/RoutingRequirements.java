@@ -1,0 +1,99 @@
+package dev.reeve.agent.routing;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.host.firewall.BlockedTraffic;
+import dev.reeve.host.network.Forwarding;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.InstallSpec;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** What routes need of a machine. Each objection is its cause, a semicolon and its remedy. */
+public record RoutingRequirements(UserNamespace userNamespace) {
+    static final Path TUN = Path.of("/dev/net/tun");
+
+    /** GitHub lists a digest for each asset of its releases. */
+    private static final InstallSpec TUNNEL = new InstallSpec(
+            new InstallSpec.Release("heiher/hev-socks5-tunnel", URI.create("https://api.github.com")),
+            "2.15.0",
+            Map.of(
+                    "amd64",
+                    "hev-socks5-tunnel-linux-x86_64",
+                    "arm64",
+                    "hev-socks5-tunnel-linux-arm64",
+                    "riscv64",
+                    "hev-socks5-tunnel-linux-riscv64"),
+            new InstallSpec.Proof(Map.of(InstallSpec.ANY, InstallSpec.LISTED), null, null, null, null),
+            null,
+            GatewaySpec.Helper.HEV_SOCKS5_TUNNEL.program(),
+            ByteSize.parse("64m"),
+            null);
+
+    public Optional<String> objection() {
+        if (UserNamespace.isRootless()) {
+            return Optional.of("routes change the host's network, and the agent is not root; run Reeve as root");
+        }
+        return Stream.of("nft", "ip")
+                .flatMap(tool -> userNamespace.tools().objectionTo(tool).stream())
+                .findFirst()
+                .or(() -> Optional.of("there is no /dev/net/tun; run `modprobe tun`")
+                        .filter(_ -> Files.notExists(TUN)));
+    }
+
+    public Optional<String> objectionTo(GatewaySpec gateway) {
+        return objection()
+                .or(() -> gateway.helper() == GatewaySpec.Helper.REDSOCKS
+                        ? userNamespace.tools().objectionTo("redsocks")
+                        : Optional.empty())
+                .or(() -> gateway.vlan() != null && gateway.vlan().dhcp()
+                        ? userNamespace.tools().objectionTo("dnsmasq")
+                        : Optional.empty());
+    }
+
+    /** The host's own, and hev-socks5-tunnel before redsocks. With neither, that is to be installed. */
+    public GatewaySpec.Helper usualHelper() {
+        return !has(GatewaySpec.Helper.HEV_SOCKS5_TUNNEL) && has(GatewaySpec.Helper.REDSOCKS)
+                ? GatewaySpec.Helper.REDSOCKS
+                : GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
+    }
+
+    /** Its install, if it has one, is not pinned yet. */
+    public GatewaySpec withHelper(GatewaySpec gateway) {
+        GatewaySpec.Helper helper = requireNonNullElse(gateway.helper(), usualHelper());
+        return gateway.with(
+                helper,
+                gateway.install() != null
+                        ? gateway.install()
+                        : helper == GatewaySpec.Helper.REDSOCKS || has(helper) ? null : TUNNEL);
+    }
+
+    private boolean has(GatewaySpec.Helper helper) {
+        return userNamespace.tools().find(helper.program()).isPresent();
+    }
+
+    /** What would keep devices from their gateways, or from being blocked. */
+    public List<String> cautions() throws IOException, InterruptedException {
+        List<String> cautions = new ArrayList<>();
+        if (!Forwarding.hostIsRouter()) {
+            cautions.add("this host forwards no packets, so it is no router yet; set net.ipv4.ip_forward=1");
+        }
+        String agent = userNamespace.facilities().home().hash();
+        String tunnels = new RoutingNames(agent.substring(agent.length() - 6)).tunnels() + "+";
+        BlockedTraffic.foresee(userNamespace).toGateways(tunnels).ifPresent(cautions::add);
+        if (userNamespace.plainly("nft", "list", "flowtables").run().contains("flowtable ")) {
+            cautions.add(
+                    "connections that a flowtable has taken over pass no rule, so old ones may go on direct; turn flow offloading off");
+        }
+        return cautions;
+    }
+}

@@ -1,0 +1,99 @@
+package dev.reeve.agent.routing;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.core.lifecycle.ServiceId;
+import dev.reeve.manifest.spec.Device;
+import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.RouteSpec;
+import dev.reeve.manifest.spec.RoutingSpec;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * All that the router goes by: the declarations that it has applied, and what it has seen and been told since.
+ *
+ * @param serial of the last {@link RouteDeclaration} that was applied
+ * @param notes by {@code PROJECT/ROUTE}
+ * @param lan as it was last seen, for the next boot
+ * @param sightings the MAC address that each IP address was last seen with
+ */
+record RoutingState(
+        int version,
+        long serial,
+        Map<String, RoutingSpec> projects,
+        List<GatewayAllocation> slots,
+        Map<String, StoredRouteState> notes,
+        LanAccess lan,
+        Map<String, String> sightings) {
+    static final int VERSION = 1;
+    static final RoutingState EMPTY =
+            new RoutingState(VERSION, 0, Map.of(), List.of(), Map.of(), LanAccess.NONE, Map.of());
+
+    GatewaySpec gatewayOf(GatewayAllocation allocation) {
+        return requireNonNull(projects.get(allocation.service().project())).gateways().stream()
+                .filter(gateway -> gateway.service().equals(allocation.service().name()))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    GatewayAllocation slotOf(ServiceId service) {
+        return slots.stream()
+                .filter(allocation -> allocation.service().equals(service))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    Stream<Device> devices() {
+        return projects.values().stream()
+                .flatMap(routing -> routing.routes().stream())
+                .flatMap(route -> route.devices().stream());
+    }
+
+    /** In place of all that the declaration's project had. */
+    RoutingState with(RouteDeclaration declaration, Instant now) {
+        String project = declaration.project();
+        Map<String, RoutingSpec> declared = new TreeMap<>(projects);
+        declared.remove(project);
+        if (!declaration.routing().equals(RoutingSpec.NONE)) {
+            declared.put(project, declaration.routing());
+        }
+        List<GatewayAllocation> allocated = Stream.concat(
+                        slots.stream()
+                                .filter(allocation ->
+                                        !allocation.service().project().equals(project)),
+                        declaration.slots().stream())
+                .sorted(Comparator.comparingInt(GatewayAllocation::index))
+                .toList();
+        return new RoutingState(
+                VERSION, declaration.serial(), declared, allocated, notesFor(declaration, now), lan, sightings);
+    }
+
+    /** A hold lasts until the next change of the schedule as it is now. */
+    private Map<String, StoredRouteState> notesFor(RouteDeclaration declaration, Instant now) {
+        Map<String, StoredRouteState> kept = new TreeMap<>(notes);
+        kept.keySet().removeIf(key -> key.startsWith(declaration.project() + "/"));
+        for (RouteSpec route : declaration.routing().routes()) {
+            String key = EffectiveRoute.key(declaration.project(), route);
+            StoredRouteState note = notes.getOrDefault(key, StoredRouteState.NEW);
+            kept.put(
+                    key,
+                    note.holdAt(now)
+                            .map(hold -> note.holding(hold.on(), route, now))
+                            .orElse(note));
+        }
+        return kept;
+    }
+
+    RoutingState with(Map<String, StoredRouteState> changed) {
+        return new RoutingState(version, serial, projects, slots, changed, lan, sightings);
+    }
+
+    RoutingState with(LanAccess seen, Map<String, String> sighted) {
+        return new RoutingState(version, serial, projects, slots, notes, seen, sighted);
+    }
+}

@@ -1,0 +1,74 @@
+package dev.reeve.agent.routing;
+
+import dev.reeve.manifest.spec.RouteSpec;
+import java.time.Instant;
+import java.time.LocalDateTime;
+import java.time.ZoneId;
+import java.time.zone.ZoneOffsetTransition;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A schedule against the clock. It is on while its latest {@code from} is later than its latest {@code until}. A time
+ * that the clocks skip comes as they jump, and one that they repeat comes the first time.
+ */
+record ScheduleEvaluator(RouteSpec.Schedule schedule, ZoneId zone) {
+    /** Of times that change nothing, because the other expression has them too. */
+    private static final int MAX_IDLE_TIMES = 200;
+
+    /** {@code since} is the latest {@code from}, and {@code next} null if it never changes. */
+    record Reading(
+            boolean on, @Nullable Instant since, @Nullable Instant next) {
+        static final Reading ALWAYS = new Reading(true, null, null);
+    }
+
+    static Reading read(RouteSpec route, Instant now) {
+        RouteSpec.Schedule schedule = route.schedule();
+        return schedule == null
+                ? Reading.ALWAYS
+                : new ScheduleEvaluator(
+                                schedule,
+                                schedule.timezone() == null ? ZoneId.systemDefault() : ZoneId.of(schedule.timezone()))
+                        .at(now);
+    }
+
+    Reading at(Instant now) {
+        boolean on = isOn(now);
+        Instant since =
+                schedule.from().atOrBefore(reached(now)).map(this::instant).orElse(null);
+        Optional<Instant> next = Optional.of(now);
+        for (int tried = 0; tried < MAX_IDLE_TIMES && next.isPresent(); tried++) {
+            next = (on ? schedule.until() : schedule.from())
+                    .after(reached(next.get()))
+                    .map(this::instant);
+            if (next.isPresent() && isOn(next.get()) != on) {
+                return new Reading(on, since, next.get());
+            }
+        }
+        return new Reading(on, since, null);
+    }
+
+    private boolean isOn(Instant time) {
+        LocalDateTime wall = reached(time);
+        return schedule.from()
+                .atOrBefore(wall)
+                .orElse(LocalDateTime.MIN)
+                .isAfter(schedule.until().atOrBefore(wall).orElse(LocalDateTime.MIN));
+    }
+
+    /** The latest that the wall has shown by then. */
+    private LocalDateTime reached(Instant time) {
+        LocalDateTime wall = LocalDateTime.ofInstant(time, zone);
+        ZoneOffsetTransition change = zone.getRules().getTransition(wall);
+        return change != null && !time.isBefore(change.getInstant())
+                ? change.getDateTimeBefore().minusSeconds(1)
+                : wall;
+    }
+
+    private Instant instant(LocalDateTime wall) {
+        ZoneOffsetTransition change = zone.getRules().getTransition(wall);
+        return change != null && change.isGap()
+                ? change.getInstant()
+                : wall.atZone(zone).toInstant();
+    }
+}

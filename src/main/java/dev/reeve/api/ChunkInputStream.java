@@ -1,0 +1,47 @@
+package dev.reeve.api;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
+
+/** A stream of the pieces that another thread receives. */
+public abstract class ChunkInputStream extends InputStream {
+    private ByteBuffer piece = ByteBuffer.allocate(0);
+    private boolean ended;
+
+    /** Waits for it. An empty one ends the stream. */
+    protected abstract ByteBuffer nextPiece() throws InterruptedException;
+
+    @Override
+    public int read() throws IOException {
+        return fill() ? piece.get() & 0xff : -1;
+    }
+
+    @Override
+    public int read(byte[] bytes, int offset, int length) throws IOException {
+        if (length > 0 && !fill()) {
+            return -1;
+        }
+        int count = Math.min(length, piece.remaining());
+        piece.get(bytes, offset, count);
+        return count;
+    }
+
+    @Override
+    public int available() {
+        return piece.remaining();
+    }
+
+    private boolean fill() throws InterruptedIOException {
+        if (!piece.hasRemaining() && !ended) {
+            try {
+                piece = nextPiece();
+            } catch (InterruptedException over) {
+                throw new InterruptedIOException("the input was cut off");
+            }
+            ended = !piece.hasRemaining();
+        }
+        return !ended;
+    }
+}

@@ -1,0 +1,45 @@
+package dev.reeve.api;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.RunOutcome;
+import java.util.List;
+import java.util.Optional;
+
+/** Something that stands in the way of a start, or that its user should know. The message says how to fix it. */
+public record Finding(String service, Check check, Weight weight, String message) {
+    public enum Check {
+        ADDRESS,
+        PORTS,
+        FILES,
+        NAMESPACES,
+        CAPACITY,
+        SECRETS
+    }
+
+    public enum Weight {
+        WARNING,
+        /** Rejects the start, which is tried again with backoff. */
+        ERROR_THAT_MAY_PASS,
+        ERROR
+    }
+
+    public boolean rejects() {
+        return weight != Weight.WARNING;
+    }
+
+    public String describe() {
+        return "pre-flight " + (rejects() ? "error" : "warning") + " (" + Values.name(check) + "): " + message;
+    }
+
+    /** How a start with these findings ends; empty if it may go ahead. */
+    public static Optional<RunOutcome.Refusal> refusal(List<Finding> findings) {
+        List<Finding> errors = findings.stream().filter(Finding::rejects).toList();
+        boolean mayPass = errors.stream().noneMatch(error -> error.weight == Weight.ERROR);
+        return errors.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new RunOutcome.Refusal(
+                        errors.stream().map(Finding::message).collect(joining("; ")), mayPass));
+    }
+}

@@ -1,0 +1,126 @@
+package dev.reeve.api;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.json.Json;
+import dev.reeve.base.json.NullnessValidator;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.concurrent.locks.ReentrantLock;
+import tools.jackson.core.JacksonException;
+
+/** Two streams of frames, each a letter, a length and that many bytes. Any thread may send, and one receives. */
+public final class FrameStream {
+    @SuppressWarnings("ArrayRecordComponent") // frames are never compared
+    public record Frame(char type, byte[] payload) {
+        public String text() {
+            return new String(payload, UTF_8);
+        }
+
+        public <T> T json(Class<T> shape) throws IOException {
+            try {
+                T value = Json.read(text(), shape);
+                NullnessValidator.check(value);
+                return value;
+            } catch (JacksonException malformed) {
+                throw new IOException(
+                        "a message is not as this version has it: " + malformed.getOriginalMessage(), malformed);
+            }
+        }
+    }
+
+    private final DataInputStream input;
+    private final DataOutputStream output;
+    private final int limit;
+    private final ReentrantLock sending = new ReentrantLock();
+
+    /** {@code limit} is of one frame that is received. */
+    public FrameStream(InputStream input, OutputStream output, int limit) {
+        this.input = new DataInputStream(input);
+        this.output = new DataOutputStream(output);
+        this.limit = limit;
+    }
+
+    public Frame receive() throws IOException {
+        char type = (char) input.readUnsignedByte();
+        int length = input.readInt();
+        if (length < 0 || length > limit) {
+            throw new IOException("the other end sent more than the limit");
+        }
+        byte[] payload = new byte[length];
+        input.readFully(payload);
+        return new Frame(type, payload);
+    }
+
+    /** Each write is one frame. */
+    public OutputStream stream(char type) {
+        return new OutputStream() {
+            @Override
+            public void write(int b) throws IOException {
+                write(new byte[] {(byte) b}, 0, 1);
+            }
+
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                send(type, bytes, offset, length, true);
+            }
+        };
+    }
+
+    /** A frame with no payload. An end that has hung up is noticed by whoever receives. */
+    public void signal(char type) {
+        try {
+            send(type, new byte[0]);
+        } catch (IOException hungUp) {
+            // See above.
+        }
+    }
+
+    public void send(char type, byte[] payload) throws IOException {
+        send(type, payload, 0, payload.length, true);
+    }
+
+    public void sendJson(char type, Object value) throws IOException {
+        send(type, Json.write(value).getBytes(UTF_8));
+    }
+
+    /** As {@link #sendJson}, for a sender that need not know whether the other end is still there. */
+    public void tell(char type, Object value) {
+        try {
+            sendJson(type, value);
+        } catch (IOException hungUp) {
+            // Whoever receives notices that.
+        }
+    }
+
+    /** It may wait in a buffer for the next frame that is sent. */
+    public void queue(char type, byte[] payload) throws IOException {
+        send(type, payload, 0, payload.length, false);
+    }
+
+    public void flush() throws IOException {
+        sending.lock();
+        try {
+            output.flush();
+        } finally {
+            sending.unlock();
+        }
+    }
+
+    private void send(char type, byte[] bytes, int offset, int length, boolean atOnce) throws IOException {
+        sending.lock();
+        try {
+            output.writeByte(type);
+            output.writeInt(length);
+            output.write(bytes, offset, length);
+            if (atOnce) {
+                output.flush();
+            }
+        } finally {
+            sending.unlock();
+        }
+    }
+}

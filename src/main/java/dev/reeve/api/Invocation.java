@@ -1,0 +1,59 @@
+package dev.reeve.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.error.InvalidValueException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A command to run in a service's place.
+ *
+ * @param command empty for the service's own
+ * @param environment laid over the service's
+ * @param workingDir null for the service's
+ * @param terminal null for pipes
+ */
+public record Invocation(
+        List<String> command,
+        Map<String, String> environment,
+        @Nullable String workingDir,
+        @Nullable Size terminal) {
+    private static final int MAX_SIDE = 9999;
+
+    public record Size(int columns, int rows) {
+        /** For a terminal that does not say. */
+        public static final Size USUAL = new Size(80, 24);
+    }
+
+    /** With this command, if it has none. */
+    public Invocation orElse(List<String> usual) {
+        return command.isEmpty() ? new Invocation(usual, environment, workingDir, terminal) : this;
+    }
+
+    /** For one that came as JSON, which can carry what no command line can. Throws {@link InvalidValueException}. */
+    public Invocation checked() {
+        if (command.isEmpty()
+                || Stream.of(
+                                command,
+                                environment.keySet(),
+                                environment.values(),
+                                List.of(requireNonNullElse(workingDir, "")))
+                        .flatMap(Collection::stream)
+                        .anyMatch(text -> text.indexOf('\0') >= 0)) {
+            throw new InvalidValueException("The command is empty, or a text holds a NUL character.");
+        }
+        if (environment.keySet().stream().anyMatch(name -> name.isEmpty() || name.contains("="))) {
+            throw new InvalidValueException("A variable's name is empty or holds '='.");
+        }
+        if (terminal != null
+                && (Math.min(terminal.columns(), terminal.rows()) < 1
+                        || Math.max(terminal.columns(), terminal.rows()) > MAX_SIDE)) {
+            throw new InvalidValueException("A terminal has from 1 to " + MAX_SIDE + " columns and rows.");
+        }
+        return this;
+    }
+}

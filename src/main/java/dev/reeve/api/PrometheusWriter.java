@@ -1,0 +1,72 @@
+package dev.reeve.api;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.ServiceId;
+import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
+import io.prometheus.metrics.model.snapshots.CounterSnapshot;
+import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
+import io.prometheus.metrics.model.snapshots.Labels;
+import io.prometheus.metrics.model.snapshots.MetricSnapshot;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** One scrape in Prometheus's text format. Nothing of its library is loaded until the first. */
+public final class PrometheusWriter {
+    private final MetricSnapshots.Builder all = MetricSnapshots.builder();
+
+    public static Labels labels(ServiceId service) {
+        return Labels.of("project", service.project(), "service", service.name());
+    }
+
+    public void instances(List<ServiceStatus> services) {
+        Map<Labels, Integer> byState = new HashMap<>();
+        for (ServiceStatus service : services) {
+            for (InstanceState state : InstanceState.values()) {
+                if (state != InstanceState.UNKNOWN || service.node() != null) {
+                    byState.merge(
+                            labels(service.id().service()).add("state", Values.name(state)),
+                            state == service.state() ? 1 : 0,
+                            Integer::sum);
+                }
+            }
+        }
+        gauge("instances", "Instances in each state.", byState);
+    }
+
+    public void gauge(String name, String help, Map<Labels, ? extends Number> values) {
+        GaugeSnapshot.Builder gauge =
+                GaugeSnapshot.builder().name("reeve_" + name).help(help);
+        values.forEach((labels, value) -> gauge.dataPoint(GaugeSnapshot.GaugeDataPointSnapshot.builder()
+                .labels(labels)
+                .value(value.doubleValue())
+                .build()));
+        add(gauge.build());
+    }
+
+    public void counter(String name, String help, Map<Labels, ? extends Number> values) {
+        CounterSnapshot.Builder counter =
+                CounterSnapshot.builder().name("reeve_" + name).help(help);
+        values.forEach((labels, value) -> counter.dataPoint(CounterSnapshot.CounterDataPointSnapshot.builder()
+                .labels(labels)
+                .value(value.doubleValue())
+                .build()));
+        add(counter.build());
+    }
+
+    public void add(MetricSnapshot metric) {
+        all.metricSnapshot(metric);
+    }
+
+    public String text() throws IOException {
+        ByteArrayOutputStream text = new ByteArrayOutputStream();
+        PrometheusTextFormatWriter.create().write(text, all.build());
+        return text.toString(UTF_8);
+    }
+}

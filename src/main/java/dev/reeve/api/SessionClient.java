@@ -1,0 +1,28 @@
+package dev.reeve.api;
+
+import dev.reeve.base.value.Signal;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.function.Consumer;
+
+/**
+ * Whoever is at the other end of a command's streams.
+ *
+ * @param controls is given the means to steer the command, once it runs
+ */
+public record SessionClient(InputStream in, OutputStream out, OutputStream err, Consumer<Controls> controls) {
+    public interface Controls {
+        /** Sends SIGINT to its process group. */
+        void interrupt();
+
+        /** Sends a signal to its main process. After one that asks it to end, it has its grace period to do so. */
+        void signal(Signal signal);
+
+        /** False if it runs on a node of an earlier release, where {@link #signal} hangs up instead. */
+        default boolean takesSignals() {
+            return true;
+        }
+
+        void resize(Invocation.Size size);
+    }
+}

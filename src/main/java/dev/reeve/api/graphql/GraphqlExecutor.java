@@ -1,0 +1,100 @@
+package dev.reeve.api.graphql;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.Oversight;
+import dev.reeve.api.logs.StreamSink;
+import graphql.ExecutionInput;
+import graphql.ExecutionResult;
+import graphql.GraphQL;
+import graphql.execution.DataFetcherExceptionHandlerResult;
+import graphql.execution.ResultNodesInfo;
+import graphql.schema.idl.SchemaGenerator;
+import graphql.schema.idl.SchemaParser;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.reactivestreams.Publisher;
+
+/** Runs GraphQL operations on the caller's thread. The library is loaded with this class. */
+public final class GraphqlExecutor {
+    private static final GraphQL ENGINE = engine();
+
+    private GraphqlExecutor() {}
+
+    public static GraphqlResponse once(GraphqlRequest request, Oversight oversight) {
+        ExecutionResult result = execute(request, oversight, new SubscriptionPublisher(_ -> {}));
+        return result.getData() instanceof Publisher<?>
+                ? GraphqlResponse.invalid("A subscription needs a WebSocket, or 'Accept: text/event-stream'.")
+                : GraphqlResponse.of(result);
+    }
+
+    /** Feeds one answer, or those of a subscription. That goes on until the feed throws, or this thread is interrupted. */
+    public static void stream(GraphqlRequest request, Oversight oversight, StreamSink<GraphqlResponse> sink)
+            throws IOException, InterruptedException {
+        SubscriptionPublisher relay = new SubscriptionPublisher(sink);
+        ExecutionResult result = execute(request, oversight, relay);
+        if (result.getData() instanceof Publisher<?> answers) {
+            relay.drain(answers);
+        } else {
+            sink.accept(GraphqlResponse.of(result));
+        }
+    }
+
+    private static ExecutionResult execute(GraphqlRequest request, Oversight oversight, SubscriptionPublisher relay) {
+        if (request.query() == null) {
+            return refusal(GraphqlErrors.Code.INVALID_REQUEST, "There is no query.");
+        }
+        ExecutionInput input = ExecutionInput.newExecutionInput(request.query())
+                .operationName(request.operationName())
+                .variables(requireNonNullElse(request.variables(), Map.of()))
+                .locale(Locale.ENGLISH)
+                .graphQLContext(Map.of(
+                        Resolvers.class,
+                        new Resolvers(oversight, relay),
+                        ResultNodesInfo.MAX_RESULT_NODES,
+                        QueryLimits.MAX_VALUES))
+                .build();
+        ExecutionResult result;
+        try {
+            result = ENGINE.execute(input);
+        } catch (RuntimeException stumbled) {
+            // The library's validation throws on some invalid operations, such as a subscription whose only field is
+            // skipped.
+            return refusal(GraphqlErrors.Code.INVALID_REQUEST, "That is not a valid operation.");
+        }
+        ResultNodesInfo values = input.getGraphQLContext().get(ResultNodesInfo.RESULT_NODES_INFO);
+        return values != null && values.isMaxResultNodesExceeded()
+                ? refusal(
+                        GraphqlErrors.Code.TOO_LARGE,
+                        "The answer would have over " + QueryLimits.MAX_VALUES + " values.")
+                : result;
+    }
+
+    private static ExecutionResult refusal(GraphqlErrors.Code code, String message) {
+        return ExecutionResult.newExecutionResult()
+                .addError(GraphqlErrors.of(code, message).build())
+                .build();
+    }
+
+    private static GraphQL engine() {
+        try (InputStream schema = requireNonNull(GraphqlExecutor.class.getResourceAsStream("schema.graphql"))) {
+            return GraphQL.newGraphQL(new SchemaGenerator()
+                            .makeExecutableSchema(new SchemaParser().parse(schema), Resolvers.wiring()))
+                    .instrumentation(new QueryLimits())
+                    .defaultDataFetcherExceptionHandler(failure -> CompletableFuture.completedFuture(
+                            DataFetcherExceptionHandlerResult.newResult(GraphqlErrors.of(failure.getException())
+                                            .path(failure.getPath())
+                                            .location(failure.getSourceLocation())
+                                            .build())
+                                    .build()))
+                    .build();
+        } catch (IOException broken) {
+            throw new UncheckedIOException(broken);
+        }
+    }
+}

@@ -1,0 +1,14 @@
+package dev.reeve.api.graphql;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** As a client sends it. {@code extensions} are passed over. */
+public record GraphqlRequest(
+        @Nullable String query,
+        @JsonProperty("operationName") @Nullable String operationName,
+        @Nullable Map<String, Object> variables,
+        @Nullable Map<String, Object> extensions) {
+    public static final int MAX_BYTES = 64 << 10;
+}

@@ -1,0 +1,47 @@
+package dev.reeve.api.graphql;
+
+import graphql.ExecutionResult;
+import graphql.execution.AbortExecutionException;
+import graphql.execution.instrumentation.Instrumentation;
+import graphql.execution.instrumentation.InstrumentationContext;
+import graphql.execution.instrumentation.InstrumentationState;
+import graphql.execution.instrumentation.SimpleInstrumentationContext;
+import graphql.execution.instrumentation.parameters.InstrumentationExecuteOperationParameters;
+import graphql.normalized.ExecutableNormalizedOperation;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Refuses an operation that is too deep or too wide, with its fragments expanded, before any of it runs. */
+final class QueryLimits implements Instrumentation {
+    /** These two are what stock clients' introspection needs, with some room. */
+    static final int MAX_DEPTH = 20;
+
+    static final int MAX_FIELDS = 500;
+
+    /** Each of these is a call to the agent or the fleet. */
+    static final int MAX_OPERATIONS = 10;
+
+    static final int MAX_LOG_LINES = 10_000;
+    static final int MAX_LOG_CHARACTERS = 8 << 20;
+    static final int MAX_VALUES = 500_000;
+
+    @Override
+    public InstrumentationContext<ExecutionResult> beginExecuteOperation(
+            InstrumentationExecuteOperationParameters parameters, @Nullable InstrumentationState state) {
+        ExecutableNormalizedOperation operation =
+                parameters.getExecutionContext().getNormalizedQueryTree().get();
+        demand(operation.getOperationDepth(), MAX_DEPTH, "levels");
+        demand(operation.getOperationFieldCount(), MAX_FIELDS, "fields");
+        demand(operation.getTopLevelFields().size(), MAX_OPERATIONS, "fields at its top");
+        return SimpleInstrumentationContext.noOp();
+    }
+
+    private static void demand(int count, int limit, String what) {
+        if (count > limit) {
+            throw new AbortExecutionException(List.of(GraphqlErrors.of(
+                            GraphqlErrors.Code.TOO_LARGE,
+                            "The operation has " + count + " " + what + ", and may have " + limit + ".")
+                    .build()));
+        }
+    }
+}

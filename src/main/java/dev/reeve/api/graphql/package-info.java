@@ -1,0 +1,5 @@
+/** The GraphQL schema, and how its fields map to oversight. It knows nothing of HTTP. */
+@NullMarked
+package dev.reeve.api.graphql;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,69 @@
+package dev.reeve.api.web;
+
+import dev.reeve.api.Oversight;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Sha256;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongSupplier;
+
+/** Codes for login links, each good once and for a short time, and the tokens that they have been traded for. */
+public final class DashboardLogins implements DashboardRoutes.Doorman {
+    public static final Duration CODE_LIFETIME = Duration.ofMinutes(10);
+    private static final int SECRET_BYTES = 32;
+
+    private final Oversight oversight;
+    private final LongSupplier clock;
+    private final SecureRandom random = new SecureRandom();
+
+    /** Both are kept as digests, so that the time of a look-up tells nothing of them. */
+    private final Map<String, Long> codeExpiries = new ConcurrentHashMap<>();
+
+    private final Set<String> tokens = ConcurrentHashMap.newKeySet();
+
+    /** {@code clock} is in milliseconds. */
+    public DashboardLogins(Oversight oversight, LongSupplier clock) {
+        this.oversight = oversight;
+        this.clock = clock;
+    }
+
+    public String newCode() {
+        codeExpiries.values().removeIf(expiry -> expiry < clock.getAsLong());
+        String code = secret();
+        codeExpiries.put(Sha256.of(code), clock.getAsLong() + CODE_LIFETIME.toMillis());
+        return code;
+    }
+
+    @Override
+    public String redeem(String code) {
+        Long expiry = codeExpiries.remove(Sha256.of(code));
+        if (expiry == null || expiry < clock.getAsLong()) {
+            throw refusal("This link has been used, or is too old.");
+        }
+        String token = secret();
+        tokens.add(Sha256.of(token));
+        return token;
+    }
+
+    @Override
+    public Oversight admit(String token) {
+        if (!tokens.contains(Sha256.of(token))) {
+            throw refusal("This needs a login link.");
+        }
+        return oversight;
+    }
+
+    private String secret() {
+        byte[] bytes = new byte[SECRET_BYTES];
+        random.nextBytes(bytes);
+        return HexFormat.of().formatHex(bytes);
+    }
+
+    private static RefusedException refusal(String what) {
+        return new RefusedException(RefusedException.Kind.FORBIDDEN, what + " Press Enter in `reeve ui` for another.");
+    }
+}

@@ -1,0 +1,43 @@
+package dev.reeve.api.web;
+
+import dev.reeve.api.Oversight;
+import dev.reeve.api.graphql.GraphqlExecutor;
+import dev.reeve.api.graphql.GraphqlRequest;
+import dev.reeve.api.graphql.GraphqlResponse;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.value.ByteSize;
+import java.io.IOException;
+
+/** GraphQL over HTTP: one answer as JSON, or any number as server-sent events. */
+final class GraphqlPost {
+    private static final String EVENTS = "text/event-stream";
+
+    private GraphqlPost() {}
+
+    static void serve(HttpExchange exchange, Oversight oversight) throws IOException, InterruptedException {
+        GraphqlRequest request;
+        try {
+            request = exchange.body(GraphqlRequest.class, GraphqlRequest.MAX_BYTES);
+        } catch (InvalidValueException invalid) {
+            exchange.answer(
+                    400,
+                    GraphqlResponse.invalid("The body must be JSON of at most " + new ByteSize(GraphqlRequest.MAX_BYTES)
+                                    + ", with a query, and perhaps variables and an operationName.")
+                            .fields());
+            return;
+        }
+        if (!exchange.header("Accept").contains(EVENTS)) {
+            exchange.answer(200, GraphqlExecutor.once(request, oversight).fields());
+            return;
+        }
+        StreamSink<String> events = exchange.stream(EVENTS, ":\n\n");
+        GraphqlExecutor.stream(
+                request,
+                oversight,
+                events.from(answer -> "event: next\ndata: " + Json.write(answer.fields()) + "\n\n"));
+        events.accept("event: complete\ndata:\n\n");
+        events.caughtUp();
+    }
+}

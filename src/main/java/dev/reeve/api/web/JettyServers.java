@@ -1,0 +1,25 @@
+package dev.reeve.api.web;
+
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
+
+/** What each of Reeve's HTTP servers begins with. */
+public final class JettyServers {
+    private JettyServers() {}
+
+    /** It keeps few threads while it idles, and none that holds up the JVM's exit. */
+    public static Server server(String name, int maxThreads) {
+        QueuedThreadPool threads = new QueuedThreadPool(maxThreads, 2);
+        threads.setName(name);
+        threads.setDaemon(true);
+        threads.setReservedThreads(0);
+        return new Server(threads);
+    }
+
+    public static HttpConfiguration http() {
+        HttpConfiguration http = new HttpConfiguration();
+        http.setSendServerVersion(false);
+        return http;
+    }
+}

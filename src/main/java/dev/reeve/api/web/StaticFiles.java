@@ -1,0 +1,47 @@
+package dev.reeve.api.web;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The dashboard's files. */
+final class StaticFiles {
+    private static final Pattern FILE = Pattern.compile("/ui/([a-z-]+\\.(js|css|svg))");
+    private static final Map<String, String> TYPES =
+            Map.of("js", "text/javascript", "css", "text/css", "svg", "image/svg+xml");
+
+    /** Nothing from elsewhere, nothing inline, and no way for a script to turn text into markup. */
+    private static final String POLICY =
+            "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
+                    + " base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
+
+    private StaticFiles() {}
+
+    static boolean has(String path) {
+        Matcher file = FILE.matcher(path);
+        return path.equals("/") || (file.matches() && StaticFiles.class.getResource(file.group(1)) != null);
+    }
+
+    /** For every answer that a browser may get. */
+    static void confine(HttpExchange exchange) {
+        exchange.setHeader("Content-Security-Policy", POLICY);
+        exchange.setHeader("X-Content-Type-Options", "nosniff");
+        exchange.setHeader("Referrer-Policy", "no-referrer");
+        exchange.setHeader("Cross-Origin-Resource-Policy", "same-origin");
+        exchange.setHeader("Cache-Control", "no-store");
+    }
+
+    static void send(HttpExchange exchange) throws IOException {
+        Matcher file = FILE.matcher(exchange.path());
+        boolean index = !file.matches();
+        try (InputStream page =
+                requireNonNull(StaticFiles.class.getResourceAsStream(index ? "index.html" : file.group(1)))) {
+            exchange.answer(
+                    200, (index ? "text/html" : TYPES.get(file.group(2))) + "; charset=utf-8", page.readAllBytes());
+        }
+    }
+}

@@ -1,0 +1,158 @@
+package dev.reeve.api.wire;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.FrameStream;
+import dev.reeve.api.Invocation;
+import dev.reeve.api.SessionClient;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Signal;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Plan;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The asking end of one call. */
+public final class ClientCall implements SessionClient.Controls {
+    private static final int PIECE_BYTES = 64 << 10;
+
+    private final DuplexStream pipe;
+    private final FrameStream frames;
+    private final CallPeer party;
+    private final SessionClient streams;
+    private final StreamSink<FrameStream.Frame> items;
+    private final Semaphore window = new Semaphore(ServerCall.INPUT_WINDOW);
+    private @Nullable Thread feeder;
+    private volatile boolean takesSignals;
+
+    private ClientCall(DuplexStream pipe, CallPeer party) {
+        this.pipe = pipe;
+        this.frames = new FrameStream(pipe.in(), pipe.out(), ServerCall.MAX_FRAME_BYTES);
+        this.party = party;
+        this.streams = party.streams();
+        this.items = party.items();
+    }
+
+    /** Throws what the other end threw, or {@link ConnectionLostException}. An {@code IOException} is never the pipe's. It closes that. */
+    public static <T> T call(
+            DuplexStream pipe,
+            Request request,
+            String user,
+            CallPeer party,
+            Consumer<List<String>> trusted,
+            Class<T> answer)
+            throws IOException, InterruptedException {
+        ClientCall calling = new ClientCall(pipe, party);
+        try (pipe) {
+            return calling.run(new Request.Envelope(LinkMessage.PROTOCOL, request, user), trusted)
+                    .json(answer);
+        } finally {
+            if (calling.feeder != null) {
+                calling.feeder.interrupt();
+            }
+        }
+    }
+
+    private FrameStream.Frame run(Request.Envelope envelope, Consumer<List<String>> trusted)
+            throws IOException, InterruptedException {
+        frames.tell('Q', envelope);
+        while (true) {
+            FrameStream.Frame frame = receive();
+            switch (frame.type()) {
+                case 'R' -> {
+                    return frame;
+                }
+                case 'F' -> fail(frame.json(ServerCall.Failure.class));
+                case 'N' -> {
+                    ServerCall.Note note = frame.json(ServerCall.Note.class);
+                    party.progress().note(note.service(), note.message());
+                }
+                case 'P' -> party.progress().planned(List.of(frame.json(Plan.Step[].class)));
+                case 'S' -> party.progress().update(List.of(frame.json(AgentApi.Progress.Step[].class)));
+                case 'A' -> trusted.accept(List.of(frame.json(String[].class)));
+                case 'T' -> items.accept(frame);
+                case 'U' -> items.caughtUp();
+                case 'O' -> streams.out().write(frame.payload());
+                case 'E' -> streams.err().write(frame.payload());
+                case 'B' -> {
+                    takesSignals = frame.payload().length > 0
+                            && frame.json(ServerCall.Begun.class).takesSignals();
+                    streams.controls().accept(this);
+                }
+                case 'G' -> feeder = feeder != null ? feeder : Thread.startVirtualThread(this::feed);
+                case 'M' -> window.release();
+                default -> {} // a sign of life
+            }
+        }
+    }
+
+    private FrameStream.Frame receive() throws InterruptedException {
+        try {
+            return frames.receive();
+        } catch (IOException cut) {
+            if (Thread.interrupted() || cut.getClass() == InterruptedIOException.class) {
+                throw new InterruptedException();
+            }
+            throw new ConnectionLostException(ServerDialer.reason(cut), cut);
+        }
+    }
+
+    private static void fail(ServerCall.Failure failure) throws IOException {
+        switch (failure.kind()) {
+            case ServerCall.Failure.INVALID -> throw new InvalidValueException(failure.message());
+            case ServerCall.Failure.SEVERED -> throw new ConnectionLostException(failure.message(), null);
+            case ServerCall.Failure.FAILED -> throw new IOException(failure.message());
+            default ->
+                throw new RefusedException(
+                        Values.keyword(failure.kind(), RefusedException.Kind.class),
+                        failure.message(),
+                        requireNonNullElse(failure.dependents(), List.of()));
+        }
+    }
+
+    /** Input that fails ends the call, so that half of it is never taken for the whole. */
+    private void feed() {
+        byte[] piece = new byte[PIECE_BYTES];
+        try {
+            for (int count = 0; count >= 0; ) {
+                window.acquire();
+                count = streams.in().read(piece);
+                frames.send('I', Arrays.copyOf(piece, Math.max(0, count)));
+            }
+        } catch (IOException | InterruptedException over) {
+            pipe.close();
+        }
+    }
+
+    @Override
+    public void interrupt() {
+        frames.signal('K');
+    }
+
+    @Override
+    public void signal(Signal signal) {
+        if (takesSignals) {
+            frames.tell('S', signal);
+        } else {
+            pipe.close();
+        }
+    }
+
+    @Override
+    public boolean takesSignals() {
+        return takesSignals;
+    }
+
+    @Override
+    public void resize(Invocation.Size size) {
+        frames.tell('W', size);
+    }
+}

@@ -1,0 +1,20 @@
+package dev.reeve.api.wire;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.manifest.spec.Subnet;
+import java.util.List;
+
+/** Where a project's containers are, for the nodes that have some of them. */
+public record PeerList(String project, List<Peer> peers, List<Place> places) {
+    /** {@code key} is empty for a node whose system manages its interface. */
+    public record Peer(String node, String key, String address, int port, Subnet subnet) {}
+
+    /** One instance in one network. An older server never says that it is {@code starting}. */
+    public record Place(
+            String node,
+            String network,
+            String address,
+            List<String> names,
+            boolean ready,
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean starting) {}
+}

@@ -1,0 +1,42 @@
+package dev.reeve.api.wire;
+
+import dev.reeve.api.ChunkInputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+
+/** Pieces that come unasked, within a window. {@code taken} tells the sender that there is room for another. */
+final class ReceiveWindow extends ChunkInputStream {
+    private static final ByteBuffer END = ByteBuffer.allocate(0);
+
+    private final BlockingQueue<ByteBuffer> pieces = new LinkedBlockingQueue<>();
+    private final int window;
+    private final Runnable taken;
+
+    ReceiveWindow(int window, Runnable taken) {
+        this.window = window;
+        this.taken = taken;
+    }
+
+    /** An empty piece ends the stream. */
+    void add(ByteBuffer next) throws IOException {
+        if (pieces.size() > window) {
+            throw new IOException("the other end sent more than its window");
+        }
+        pieces.add(next);
+    }
+
+    void end() {
+        pieces.add(END);
+    }
+
+    @Override
+    protected ByteBuffer nextPiece() throws InterruptedException {
+        ByteBuffer piece = pieces.take();
+        if (piece.hasRemaining()) {
+            taken.run();
+        }
+        return piece;
+    }
+}

@@ -1,0 +1,204 @@
+package dev.reeve.api.wire;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.FrameStream;
+import dev.reeve.api.Invocation;
+import dev.reeve.api.SessionClient;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.value.Signal;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Plan;
+import java.io.FilterInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The answering end of one call. */
+public final class ServerCall implements CallPeer {
+    static final int MAX_FRAME_BYTES = 64 << 20;
+    static final int INPUT_WINDOW = 8;
+
+    private static final Logger LOG = LoggerFactory.getLogger(ServerCall.class);
+    private static final Duration KEEPALIVE = Duration.ofSeconds(3);
+
+    public interface Answerer {
+        Object answer(Request.Envelope envelope, ServerCall caller) throws IOException, InterruptedException;
+    }
+
+    /** {@code kind} is a refusal's, or else one of these three. */
+    record Failure(
+            String kind,
+            String message,
+
+            @JsonInclude(JsonInclude.Include.NON_EMPTY) @Nullable
+            List<String> dependents) {
+        static final String INVALID = "invalid";
+        static final String FAILED = "failed";
+        static final String SEVERED = "severed";
+    }
+
+    record Note(String service, String message) {}
+
+    record Begun(boolean takesSignals) {}
+
+    private final FrameStream frames;
+    private final ReceiveWindow input;
+    private volatile SessionClient.@Nullable Controls controls;
+    private final AtomicBoolean wantsInput = new AtomicBoolean();
+
+    private ServerCall(DuplexStream pipe) {
+        frames = new FrameStream(pipe.in(), pipe.out(), MAX_FRAME_BYTES);
+        input = new ReceiveWindow(INPUT_WINDOW, () -> frames.signal('M'));
+    }
+
+    /** Returns when the caller has hung up, which ends the work if that is not done. It closes the pipe. */
+    public static void serve(DuplexStream pipe, Answerer answerer) {
+        ServerCall callee = new ServerCall(pipe);
+        Thread worker = null;
+        try (pipe) {
+            FrameStream.Frame request = callee.frames.receive();
+            Thread working = Thread.startVirtualThread(() -> callee.work(request, answerer));
+            worker = working;
+            Thread.startVirtualThread(() -> callee.keepAlive(working));
+            while (true) {
+                callee.take(callee.frames.receive());
+            }
+        } catch (IOException hungUp) {
+            if (worker != null) {
+                worker.interrupt();
+            }
+        }
+    }
+
+    private void keepAlive(Thread worker) {
+        try {
+            while (!worker.join(KEEPALIVE)) {
+                frames.signal('H');
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void take(FrameStream.Frame frame) throws IOException {
+        SessionClient.Controls steering = controls;
+        if (frame.type() == 'I') {
+            input.add(ByteBuffer.wrap(frame.payload()));
+        } else if (frame.type() == 'K' && steering != null) {
+            steering.interrupt();
+        } else if (frame.type() == 'S' && steering != null) {
+            steering.signal(frame.json(Signal.class));
+        } else if (frame.type() == 'W' && steering != null) {
+            steering.resize(frame.json(Invocation.Size.class));
+        }
+    }
+
+    private void work(FrameStream.Frame request, Answerer answerer) {
+        try {
+            Request.Envelope envelope = request.json(Request.Envelope.class);
+            if (envelope.protocol() != LinkMessage.PROTOCOL) {
+                throw new InvalidValueException("The other end speaks protocol " + LinkMessage.PROTOCOL + ", not "
+                        + envelope.protocol() + ". Use one version of Reeve.");
+            }
+            frames.sendJson('R', answerer.answer(envelope, this));
+        } catch (RefusedException refused) {
+            frames.tell(
+                    'F',
+                    new Failure(
+                            Values.name(refused.kind()), String.valueOf(refused.getMessage()), refused.dependents()));
+        } catch (InvalidValueException invalid) {
+            fail(Failure.INVALID, invalid.getMessage());
+        } catch (ConnectionLostException severed) {
+            fail(Failure.SEVERED, severed.getMessage());
+        } catch (IOException failure) {
+            fail(Failure.FAILED, Errno.explain(failure));
+        } catch (InterruptedException ended) {
+            fail(Failure.SEVERED, "the call was ended");
+        } catch (RuntimeException bug) {
+            LOG.error("a call failed", bug);
+            fail(Failure.FAILED, "The other end could not do this. Its log says why.");
+        }
+    }
+
+    private void fail(String kind, @Nullable String message) {
+        frames.tell('F', new Failure(kind, String.valueOf(message), null));
+    }
+
+    @Override
+    public AgentApi.Progress progress() {
+        return new AgentApi.Progress() {
+            @Override
+            public void note(String service, String message) {
+                frames.tell('N', new Note(service, message));
+            }
+
+            @Override
+            public void planned(List<Plan.Step> steps) {
+                frames.tell('P', steps);
+            }
+
+            @Override
+            public void update(List<Step> instances) {
+                frames.tell('S', instances);
+            }
+        };
+    }
+
+    /** Tells the caller by which fingerprints to know the fleet's servers from now on. */
+    public void trust(List<String> authorities) {
+        frames.tell('A', authorities);
+    }
+
+    @Override
+    public StreamSink<FrameStream.Frame> items() {
+        return new StreamSink<>() {
+            @Override
+            public void accept(FrameStream.Frame item) throws IOException {
+                frames.queue('T', item.payload());
+            }
+
+            @Override
+            public void caughtUp() throws IOException {
+                frames.send('U', new byte[0]);
+            }
+        };
+    }
+
+    /** The caller's input is not touched before it is read here. */
+    @Override
+    public SessionClient streams() {
+        InputStream asked = new FilterInputStream(input) {
+            @Override
+            public int read() throws IOException {
+                askForInput();
+                return super.read();
+            }
+
+            @Override
+            public int read(byte[] bytes, int offset, int length) throws IOException {
+                askForInput();
+                return super.read(bytes, offset, length);
+            }
+        };
+        return new SessionClient(asked, frames.stream('O'), frames.stream('E'), given -> {
+            controls = given;
+            frames.tell('B', new Begun(given.takesSignals()));
+        });
+    }
+
+    private void askForInput() {
+        if (!wantsInput.getAndSet(true)) {
+            frames.signal('G');
+        }
+    }
+}

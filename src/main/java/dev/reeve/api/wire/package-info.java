@@ -1,0 +1,5 @@
+/** How a fleet's servers, nodes and commands talk: connections, the nodes' links, and calls. See docs/internals/formats.md. */
+@NullMarked
+package dev.reeve.api.wire;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,85 @@
+package dev.reeve.base.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.json.Json;
+import dev.reeve.base.value.Values;
+import java.io.IOException;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+
+/** What a server says about an error, as one short line that is safe on a terminal. */
+final class ErrorText {
+    private static final int MAX_BODY_BYTES = 64 << 10;
+    private static final int MAX_LENGTH = 400;
+    private static final Pattern STORAGE_MESSAGE = Pattern.compile("<Message>([^<]*)</Message>");
+
+    private ErrorText() {}
+
+    /** Empty if the body says nothing, or is a web page. A token that the server repeats is left out. */
+    static String of(ClientResponse response, UnaryOperator<String> redaction) {
+        String body;
+        try {
+            body = new String(response.readUpTo(MAX_BODY_BYTES), UTF_8).strip();
+        } catch (IOException unread) {
+            return "";
+        }
+        String text = body.startsWith("{") ? fromJson(body) : fromOther(body, response.header("Content-Type"));
+        String token = response.source()
+                .headers()
+                .getOrDefault(RemoteFile.AUTHORIZATION, "")
+                .replaceFirst("^\\S+ ", "");
+        return printable(redaction.apply(token.isEmpty() ? text : text.replace(token, "***")));
+    }
+
+    /** A registry's {@code errors}, or else the fields that token servers and GitHub use. */
+    private static String fromJson(String body) {
+        try {
+            JsonNode document = Json.read(body, JsonNode.class);
+            String errors = document.path("errors")
+                    .valueStream()
+                    .map(ErrorText::describe)
+                    .filter(text -> !text.isEmpty())
+                    .distinct()
+                    .collect(Collectors.joining("; "));
+            return errors.isEmpty() ? describe(document) : errors;
+        } catch (JacksonException malformed) {
+            return "";
+        }
+    }
+
+    private static String describe(JsonNode error) {
+        return Stream.of("code", "error", "message", "error_description", "details", "detail")
+                .map(error::path)
+                .filter(JsonNode::isString)
+                .map(JsonNode::asString)
+                .filter(text -> !text.isBlank())
+                .distinct()
+                .collect(Collectors.joining(": "));
+    }
+
+    /** Object stores answer in XML. */
+    private static String fromOther(String body, String type) {
+        Matcher message = STORAGE_MESSAGE.matcher(body);
+        if (message.find()) {
+            return message.group(1);
+        }
+        return !body.startsWith("<") && (type.isEmpty() || Values.fold(type).startsWith("text/plain")) ? body : "";
+    }
+
+    /** Without escape sequences, control characters or changes of direction. */
+    static String printable(String text) {
+        String line = text.replaceAll("\\e\\[[0-?]*[ -/]*[@-~]", "")
+                .replaceAll("[\\s\\p{Z}]+", " ")
+                .replaceAll("[\\p{Cc}\\p{Cf}]", "?")
+                .strip();
+        return line.codePointCount(0, line.length()) > MAX_LENGTH
+                ? line.substring(0, line.offsetByCodePoints(0, MAX_LENGTH)) + "…"
+                : line;
+    }
+}

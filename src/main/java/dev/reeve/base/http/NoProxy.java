@@ -1,0 +1,66 @@
+package dev.reeve.base.http;
+
+import dev.reeve.base.value.Values;
+import java.math.BigInteger;
+import java.net.InetAddress;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The rules of {@code NO_PROXY}, as Go and so Docker read it. No name is looked up, and a malformed entry is ignored. */
+final class NoProxy {
+    private static final Pattern RANGE = Pattern.compile("([^/]+)/(\\d{1,3})");
+    private static final Pattern WITH_PORT = Pattern.compile("(\\[.*]|[^:]*):(\\d+)");
+
+    private NoProxy() {}
+
+    static boolean matches(String list, String host, int port) {
+        return Arrays.stream(Values.fold(list).split("[,\\s]+", -1))
+                .anyMatch(entry -> !entry.isEmpty() && matchesEntry(entry, Values.fold(host), port));
+    }
+
+    private static boolean matchesEntry(String entry, String host, int port) {
+        if (entry.equals("*")) {
+            return true;
+        }
+        Optional<InetAddress> address = literal(host);
+        Matcher range = RANGE.matcher(entry);
+        if (range.matches()) {
+            Optional<InetAddress> network = literal(range.group(1));
+            return address.isPresent()
+                    && network.isPresent()
+                    && contains(network.get(), Integer.parseInt(range.group(2)), address.get());
+        }
+        Matcher withPort = WITH_PORT.matcher(entry);
+        boolean hasPort = withPort.matches();
+        if (hasPort && !withPort.group(2).equals(Integer.toString(port))) {
+            return false;
+        }
+        String name = (hasPort ? withPort.group(1) : entry).replaceFirst("^\\*\\.", ".");
+        if (address.isPresent()) {
+            return address.equals(literal(name));
+        }
+        return name.startsWith(".") ? host.endsWith(name) : host.equals(name) || host.endsWith("." + name);
+    }
+
+    private static boolean contains(InetAddress network, int prefixBits, InetAddress address) {
+        int hostBits = network.getAddress().length * Byte.SIZE - prefixBits;
+        return hostBits >= 0
+                && network.getAddress().length == address.getAddress().length
+                && new BigInteger(1, network.getAddress())
+                        .shiftRight(hostBits)
+                        .equals(new BigInteger(1, address.getAddress()).shiftRight(hostBits));
+    }
+
+    /** Empty for a name. Java would also take a lone number for an address. */
+    static Optional<InetAddress> literal(String host) {
+        try {
+            return host.contains(":") || host.matches("\\d+(\\.\\d+){3}")
+                    ? Optional.of(InetAddress.ofLiteral(host))
+                    : Optional.empty();
+        } catch (IllegalArgumentException notAnAddress) {
+            return Optional.empty();
+        }
+    }
+}

@@ -1,0 +1,12 @@
+package dev.reeve.base.http;
+
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which registry a download is from. Its authorities also vouch for its token server and its storage.
+ *
+ * @param host as in an image's name, which is also the name of its directory in {@code certs.d}
+ * @param caFile from {@code agent.yaml}
+ */
+public record RegistryTls(String host, @Nullable Path caFile) {}

@@ -1,0 +1,32 @@
+package dev.reeve.base.http;
+
+import java.io.IOException;
+import java.util.List;
+
+/** The server answered 401. */
+public final class UnauthorizedException extends IOException {
+    private final RemoteFile source;
+    private final List<AuthChallenge> challenges;
+    private final String serverText;
+
+    UnauthorizedException(String message, RemoteFile source, List<AuthChallenge> challenges, String serverText) {
+        super(message);
+        this.source = source;
+        this.challenges = challenges;
+        this.serverText = serverText;
+    }
+
+    /** What was refused, after any redirects. A server that a redirect led to has no claim to a login. */
+    public RemoteFile source() {
+        return source;
+    }
+
+    public List<AuthChallenge> challenges() {
+        return challenges;
+    }
+
+    /** The server's own words in parentheses, after a space. Empty if it had none. */
+    public String serverText() {
+        return serverText;
+    }
+}

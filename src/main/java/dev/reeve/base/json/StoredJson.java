@@ -1,0 +1,43 @@
+package dev.reeve.base.json;
+
+import java.io.IOException;
+import java.nio.charset.CharacterCodingException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.Optional;
+import tools.jackson.core.JacksonException;
+
+/** Reads a file of Reeve's own whose top object has a {@code version}. */
+public final class StoredJson {
+    private record Versioned(int version) {}
+
+    private StoredJson() {}
+
+    /** Empty if there is none. One of a newer format than {@code known} is refused, untouched. */
+    public static <T extends Record> Optional<T> read(Path file, int known, Class<T> type) throws IOException {
+        try {
+            String text = Files.readString(file);
+            Versioned head = Json.read(text, Versioned.class);
+            if (head == null) {
+                throw new DamagedFileException(file, "it holds no object", null);
+            }
+            int version = head.version();
+            if (version > known) {
+                throw new IOException(file + " has format " + version + ", from a newer Reeve; this one reads up to "
+                        + known + ". Use the newer version");
+            }
+            T stored = Json.read(text, type);
+            if (!NullnessValidator.hasOwnParts(stored)) {
+                throw new DamagedFileException(file, "it lacks a field", null);
+            }
+            return Optional.of(stored);
+        } catch (NoSuchFileException none) {
+            return Optional.empty();
+        } catch (JacksonException damaged) {
+            throw new DamagedFileException(file, damaged.getOriginalMessage(), damaged);
+        } catch (CharacterCodingException damaged) {
+            throw new DamagedFileException(file, "it is not text", damaged);
+        }
+    }
+}

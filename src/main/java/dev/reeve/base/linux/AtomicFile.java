@@ -1,0 +1,123 @@
+package dev.reeve.base.linux;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.lang.foreign.Arena;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * A file in a user's directory that appears only when it is complete, and that only its owner can read. A crash leaves
+ * nothing: it has no name until then or, on a file system that cannot do that, one that a {@link CleanupProcess} removes.
+ */
+public final class AtomicFile implements AutoCloseable {
+    private static final int O_WRONLY = 01;
+    private static final int O_CREAT_EXCL = 0100 | 0200;
+    private static final int O_NONBLOCK = 04000;
+    private static final int O_CLOEXEC = 0x8_0000;
+    private static final int O_TMPFILE =
+            0x40_0000 | (CurrentProcess.architecture().equals("amd64") ? 0x1_0000 : 0x4000);
+    private static final int AT_FDCWD = -100;
+    private static final int AT_SYMLINK_FOLLOW = 0x400;
+    private static final int LOCK_EX_NB = 2 | 4;
+
+    private final Path path;
+    private final CleanupProcess guard;
+    private final Descriptor descriptor;
+
+    /** Drafts are named {@code prefix} and a number. Those that a power cut has left in the directory are removed. */
+    public AtomicFile(Path shim, Path directory, String prefix) throws IOException {
+        removeAbandoned(directory, prefix);
+        path = directory.resolve(
+                prefix + Long.toUnsignedString(ThreadLocalRandom.current().nextLong()));
+        guard = CleanupProcess.removing(shim, path);
+        try {
+            descriptor = create(path);
+        } catch (ErrnoException failure) {
+            guard.close();
+            throw new FileSystemException(directory.toString(), null, Errno.describe(failure.errno()));
+        }
+        Libc.word("flock", descriptor.number(), LOCK_EX_NB);
+    }
+
+    private static Descriptor create(Path path) throws ErrnoException {
+        try {
+            return open(requireNonNull(path.getParent()), O_TMPFILE);
+        } catch (ErrnoException unsupported) {
+            return open(path, O_CREAT_EXCL);
+        }
+    }
+
+    private static Descriptor open(Path path, int flags) throws ErrnoException {
+        try (Arena arena = Arena.ofConfined()) {
+            long name = arena.allocateFrom(path.toString()).address();
+            return new Descriptor(Libc.call("open", name, flags | O_WRONLY | O_CLOEXEC, 0600));
+        }
+    }
+
+    /** A draft that is being written is locked. */
+    private static void removeAbandoned(Path directory, String prefix) {
+        try (DirectoryStream<Path> drafts = Files.newDirectoryStream(directory, prefix + "[0-9]*")) {
+            for (Path draft : drafts) {
+                if (draft.getFileName().toString().substring(prefix.length()).matches("\\d+")) {
+                    removeUnlessLocked(draft);
+                }
+            }
+        } catch (IOException | DirectoryIteratorException unreadable) {
+            // A directory may take new files without being listed.
+        }
+    }
+
+    private static void removeUnlessLocked(Path draft) {
+        try {
+            if (Files.isRegularFile(draft, LinkOption.NOFOLLOW_LINKS)
+                    && Files.getAttribute(draft, "unix:uid").equals(CurrentProcess.uid())) {
+                try (Descriptor file = open(draft, O_NONBLOCK)) {
+                    Libc.call("flock", file.number(), LOCK_EX_NB);
+                    Files.delete(draft);
+                }
+            }
+        } catch (IOException lockedOrGone) {
+            // It is not abandoned, then.
+        }
+    }
+
+    public OutputStream output() throws IOException {
+        return new FileOutputStream(descriptor.path().toFile(), true);
+    }
+
+    /** Returns once its contents are on disk. */
+    public void sync() throws IOException {
+        Libc.call("fsync", descriptor.number());
+    }
+
+    /** Gives it this name in its directory, in place of any file that has it. */
+    public void publish(Path target) throws IOException {
+        if (Files.notExists(path, LinkOption.NOFOLLOW_LINKS)) {
+            try (Arena arena = Arena.ofConfined()) {
+                Libc.call(
+                        "linkat",
+                        AT_FDCWD,
+                        arena.allocateFrom(descriptor.path().toString()).address(),
+                        AT_FDCWD,
+                        arena.allocateFrom(path.toString()).address(),
+                        AT_SYMLINK_FOLLOW);
+            }
+        }
+        Directories.rename(path, target);
+    }
+
+    @Override
+    public void close() {
+        descriptor.close();
+        guard.close();
+    }
+}

@@ -1,0 +1,23 @@
+package dev.reeve.base.linux;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/** Takes a process out of a run's cgroups. */
+public final class CgroupMigration {
+    private CgroupMigration() {}
+
+    /** Moves it to the cgroups of {@code other}, in each hierarchy that Reeve uses. */
+    public static void moveBeside(int pid, int other) throws IOException {
+        CgroupMounts from = new CgroupMounts(pid);
+        CgroupMounts to = new CgroupMounts(other);
+        for (String controller : List.of(CgroupMounts.UNIFIED, "pids", "freezer", "memory", "cpu")) {
+            Optional<Path> target = to.directory(controller);
+            if (target.isPresent() && !target.equals(from.directory(controller))) {
+                new Cgroup(target.get()).write("cgroup.procs", pid);
+            }
+        }
+    }
+}

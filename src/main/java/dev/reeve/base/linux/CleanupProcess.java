@@ -1,0 +1,68 @@
+package dev.reeve.base.linux;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** A process that undoes something when it is closed, and also when this process is killed first. */
+public final class CleanupProcess implements AutoCloseable {
+    private static final Duration HEARTBEAT = Duration.ofSeconds(1);
+
+    private final Process process;
+
+    private CleanupProcess(Path shim, long silenceMillis, List<String> steps) throws IOException {
+        List<String> command = new ArrayList<>(List.of(shim.toString(), "guard", Long.toString(silenceMillis)));
+        command.addAll(steps);
+        process = HostProgram.start(command, Map.of());
+        try (InputStream ready = process.getInputStream()) {
+            if (ready.read() < 0) {
+                throw new IOException(shim + " ended at once");
+            }
+        } catch (IOException failure) {
+            close();
+            throw failure;
+        }
+    }
+
+    /** Removes the file. */
+    public static CleanupProcess removing(Path shim, Path file) throws IOException {
+        return new CleanupProcess(shim, -1, List.of("remove", file.toString()));
+    }
+
+    /** Writes each text to its file. It also does so when this process has hung for as long as {@code silence}. */
+    public static CleanupProcess writing(Path shim, Map<Path, String> texts, Duration silence) throws IOException {
+        List<String> steps = new ArrayList<>();
+        texts.forEach((file, text) -> steps.addAll(List.of("write", file.toString(), text)));
+        CleanupProcess guard = new CleanupProcess(shim, silence.toMillis(), steps);
+        Threads.platform("guard").start(guard::sendHeartbeats);
+        return guard;
+    }
+
+    private void sendHeartbeats() {
+        try {
+            OutputStream input = process.getOutputStream();
+            while (!process.waitFor(HEARTBEAT)) {
+                input.write('\n');
+                input.flush();
+            }
+        } catch (IOException | InterruptedException closed) {
+            // It takes its steps now.
+        }
+    }
+
+    /** Returns when it has ended, so that none of its steps can come later. */
+    @Override
+    public void close() {
+        try (InputStream _ = process.getErrorStream()) {
+            process.getOutputStream().close();
+        } catch (IOException endedAlready) {
+            // Then there is nothing to wait for.
+        }
+        process.onExit().join();
+    }
+}

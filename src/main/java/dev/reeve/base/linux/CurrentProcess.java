@@ -1,0 +1,156 @@
+package dev.reeve.base.linux;
+
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+
+/** This process, and the kernel that it runs on. */
+public final class CurrentProcess {
+    private static final int UID = id("unix:uid");
+    private static final int THREAD_CPU_CLOCK = 3;
+
+    private CurrentProcess() {}
+
+    /** The effective user's id, which owns the process's directory in {@code /proc}. */
+    public static int uid() {
+        return UID;
+    }
+
+    public static int gid() {
+        return id("unix:gid");
+    }
+
+    private static int id(String attribute) {
+        try {
+            return (Integer) Files.getAttribute(Path.of("/proc/self"), attribute);
+        } catch (IOException failure) {
+            throw new UncheckedIOException("Reeve needs /proc to be mounted", failure);
+        }
+    }
+
+    /** As Go and OCI name it. */
+    public static String architecture() {
+        return System.getProperty("os.arch", "").replace("aarch64", "arm64");
+    }
+
+    /** A bit for each capability that this process's children could ever have. */
+    public static long capabilityBounds() {
+        String status = KernelFile.read("/proc/self/status");
+        int line = status.indexOf("CapBnd:") + "CapBnd:".length();
+        return Long.parseUnsignedLong(
+                status.substring(line, status.indexOf('\n', line)).strip(), 16);
+    }
+
+    public static String kernelRelease() {
+        return System.getProperty("os.version", "");
+    }
+
+    public static String userName() {
+        return System.getProperty("user.name", "");
+    }
+
+    public static String hostName() throws IOException {
+        return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip();
+    }
+
+    public static boolean hasIpv6() {
+        return Files.exists(Path.of("/proc/sys/net/ipv6"));
+    }
+
+    public static String bootId() throws IOException {
+        return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
+    }
+
+    public static long totalMemoryBytes() throws IOException {
+        try (Stream<String> lines = Files.lines(Path.of("/proc/meminfo"))) {
+            String total = lines.filter(line -> line.startsWith("MemTotal:"))
+                    .findFirst()
+                    .orElseThrow();
+            return Long.parseLong(total.replaceAll("\\D", "")) << 10;
+        }
+    }
+
+    /** When the machine started, by the wall clock. */
+    public static Instant bootTime() throws IOException {
+        double uptimeSeconds =
+                Double.parseDouble(Files.readString(Path.of("/proc/uptime")).split(" ", 2)[0]);
+        return Instant.now().minusMillis(Math.round(uptimeSeconds * 1000));
+    }
+
+    /** {@code CLOCK_MONOTONIC}, which is what {@code nanoTime} reads on Linux, and what the shim does. */
+    public static long monotonicMillis() {
+        return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
+    }
+
+    /** The CPU time that this thread has used. A virtual thread has none of its own. */
+    public static long threadCpuNanos() {
+        if (Thread.currentThread().isVirtual()) {
+            return 0;
+        }
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment time = arena.allocate(ValueLayout.JAVA_LONG, 2);
+            Libc.word("clock_gettime", THREAD_CPU_CLOCK, time.address());
+            return TimeUnit.SECONDS.toNanos(time.getAtIndex(ValueLayout.JAVA_LONG, 0))
+                    + time.getAtIndex(ValueLayout.JAVA_LONG, 1);
+        }
+    }
+
+    /** By the device's name, because the first native call costs a new JVM as much as all else before its command. */
+    public static boolean isTerminal(int descriptor) {
+        try {
+            String device = Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor))
+                    .toString();
+            return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty") || device.equals("/dev/console");
+        } catch (IOException closed) {
+            return false;
+        }
+    }
+
+    /** For a command that runs in a process of its own. */
+    public static InputStream standardInput() {
+        return new FileInputStream(FileDescriptor.in);
+    }
+
+    /** Pays for the first native call now, on another thread. */
+    public static void prepareNativeCalls() {
+        Thread.ofPlatform().daemon().start(() -> Libc.word("getpid"));
+    }
+
+    /** Keeps what this process creates from other users. */
+    public static void makeFilesPrivate() {
+        Libc.word("umask", 077);
+    }
+
+    /** Hands the C heap's free pages back to the kernel, where the C library can. */
+    public static void trimNativeHeap() {
+        if (Libc.has("malloc_trim")) {
+            Libc.word("malloc_trim", 0);
+        }
+    }
+
+    /** Replaces this process. Returns only by throwing. */
+    public static void exec(List<String> command, Map<String, String> environment) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
+            List<String> variables = environment.entrySet().stream()
+                    .map(variable -> variable.getKey() + "=" + variable.getValue())
+                    .toList();
+            Libc.call(
+                    "execve",
+                    arena.allocateFrom(command.getFirst()).address(),
+                    Libc.texts(arena, command),
+                    Libc.texts(arena, variables));
+        }
+    }
+}

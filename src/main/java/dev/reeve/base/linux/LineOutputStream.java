@@ -1,0 +1,43 @@
+package dev.reeve.base.linux;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.ByteArrayOutputStream;
+import java.io.OutputStream;
+import java.util.function.Consumer;
+
+/** Hands on each line that is written to it, cut to a length that can be shown. */
+public final class LineOutputStream extends OutputStream {
+    private static final int MAX_LINE_BYTES = 16 << 10;
+
+    private final Consumer<String> reader;
+    private final ByteArrayOutputStream line = new ByteArrayOutputStream();
+    private volatile String last = "";
+
+    public LineOutputStream(Consumer<String> reader) {
+        this.reader = reader;
+    }
+
+    /** Empty before the first. */
+    public String last() {
+        return last;
+    }
+
+    @Override
+    public void write(int next) {
+        if (next == '\n' && line.size() > 0) {
+            last = line.toString(UTF_8).replaceAll("\\p{Cc}", " ").strip();
+            line.reset();
+            reader.accept(last);
+        } else if (next != '\n' && line.size() < MAX_LINE_BYTES) {
+            line.write(next);
+        }
+    }
+
+    @Override
+    public void write(byte[] bytes, int offset, int length) {
+        for (int i = offset; i < offset + length; i++) {
+            write(bytes[i]);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+package dev.reeve.base.linux;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.base.value.Port;
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** A socket that holds a port of this network namespace, from {@code /proc/net}. */
+public record ListeningSocket(Port port, long inode) {
+    /** The files in {@code /proc/net} that list them. */
+    public static final List<String> TABLES = List.of("tcp", "tcp6", "udp", "udp6");
+
+    private static final String TCP_LISTEN = "0A";
+    private static final int LOCAL_ADDRESS = 1;
+    private static final int STATE = 3;
+    private static final int INODE = 9;
+
+    public static List<ListeningSocket> all() throws IOException {
+        return read("self", TABLES);
+    }
+
+    public static List<ListeningSocket> allOfTcp() throws IOException {
+        return read("self", List.of("tcp", "tcp6"));
+    }
+
+    /** Whether anything in the network of a process has bound this IPv4 port. */
+    public static boolean hasUdp(ProcessId process, Port port) {
+        try {
+            return read(Integer.toString(process.pid()), List.of("udp")).stream()
+                    .anyMatch(listener -> listener.port().equals(port));
+        } catch (IOException | UncheckedIOException gone) {
+            return false;
+        }
+    }
+
+    private static List<ListeningSocket> read(String process, List<String> tables) throws IOException {
+        List<ListeningSocket> listeners = new ArrayList<>();
+        for (String table : tables) {
+            Path file = Path.of("/proc", process, "net", table);
+            try (Stream<String> lines = Files.exists(file) ? Files.lines(file) : Stream.empty()) {
+                parse(table, lines).forEach(listeners::add);
+            }
+        }
+        return listeners;
+    }
+
+    /** Reads one of the {@link #TABLES}, with its heading. */
+    public static Stream<ListeningSocket> parse(String table, Stream<String> lines) {
+        Port.Protocol protocol = table.startsWith("tcp") ? Port.Protocol.TCP : Port.Protocol.UDP;
+        return lines.skip(1)
+                .map(line -> line.strip().split(" +", -1))
+                .filter(fields -> protocol == Port.Protocol.UDP || fields[STATE].equals(TCP_LISTEN))
+                .map(fields ->
+                        new ListeningSocket(port(fields[LOCAL_ADDRESS], protocol), Long.parseLong(fields[INODE])));
+    }
+
+    /** The kernel prints an address as 32-bit words in the machine's own byte order. */
+    private static Port port(String local, Port.Protocol protocol) {
+        int colon = local.indexOf(':');
+        ByteBuffer address = ByteBuffer.allocate(colon / 2).order(ByteOrder.nativeOrder());
+        for (int at = 0; at < colon; at += 8) {
+            address.putInt(HexFormat.fromHexDigits(local, at, at + 8));
+        }
+        int number = HexFormat.fromHexDigits(local, colon + 1, local.length());
+        try {
+            InetAddress parsed = InetAddress.getByAddress(address.array());
+            // Whether a socket on [::] takes IPv4 too does not show here, so it is taken to.
+            boolean everywhere = parsed.isAnyLocalAddress() && address.capacity() > Integer.BYTES;
+            return new Port(
+                    everywhere ? null : parsed.getHostAddress(), null, new Port.Range(number, number), protocol);
+        } catch (UnknownHostException impossible) {
+            throw new IllegalStateException(local, impossible);
+        }
+    }
+
+    /** Such as "nginx (PID 12)". */
+    public String holder() {
+        Path socket = Path.of("socket:[" + inode + "]");
+        for (String pid : requireNonNullElse(
+                new File("/proc").list((_, name) -> Character.isDigit(name.charAt(0))), new String[0])) {
+            for (String descriptor : requireNonNullElse(new File("/proc/" + pid + "/fd").list(), new String[0])) {
+                try {
+                    if (Files.readSymbolicLink(Path.of("/proc", pid, "fd", descriptor))
+                            .equals(socket)) {
+                        String name = new String(Files.readAllBytes(Path.of("/proc", pid, "comm")), UTF_8).strip();
+                        return name.replaceAll("\\p{Cc}", "?") + " (PID " + pid + ")";
+                    }
+                } catch (IOException closedMeanwhile) {
+                    // Then it is not the holder.
+                }
+            }
+        }
+        return "a process of another user";
+    }
+
+    /** Whether a process has a socket on this port, at any address. */
+    public static boolean isBoundBy(ProcessId process, Port port) throws IOException {
+        Set<String> sockets = all().stream()
+                .filter(listener -> listener.port().overlaps(port))
+                .map(listener -> "socket:[" + listener.inode() + "]")
+                .collect(toSet());
+        try {
+            for (Path descriptor : Directories.list(Path.of("/proc/" + process.pid() + "/fd"))) {
+                if (sockets.contains(Files.readSymbolicLink(descriptor).toString())) {
+                    return true;
+                }
+            }
+        } catch (IOException closedMeanwhile) {
+            // Then it is not known to.
+        }
+        return false;
+    }
+}

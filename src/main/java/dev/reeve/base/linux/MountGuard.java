@@ -1,0 +1,188 @@
+package dev.reeve.base.linux;
+
+import static java.lang.ProcessBuilder.Redirect.DISCARD;
+
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/**
+ * Keeps this process out of network and FUSE file systems that do not answer. A thread that enters one cannot be
+ * interrupted or even killed, and the process then keeps its locks for good. So a child process goes first.
+ */
+public final class MountGuard {
+    private static final Duration TIMEOUT = Duration.ofSeconds(5);
+
+    /** How long an answer also counts for later callers. */
+    private static final Duration FRESH = Duration.ofMillis(250);
+
+    /** What a search waits for a mount that gave no answer the last time. */
+    private static final Duration RETRY_TIMEOUT = Duration.ofMillis(100);
+
+    /** Not looked for in {@code PATH}, which may itself lead through a mount that hangs. */
+    private static final String STAT = Stream.of("/usr/bin/stat", "/bin/stat")
+            .filter(program -> Files.isExecutable(Path.of(program)))
+            .findFirst()
+            .orElse("stat");
+
+    private static final int KILLED_BY_SIGNAL = 128;
+    private static final int MAX_LINKS = 40;
+    private static final Map<Path, Probe> PROBES = new HashMap<>();
+    private static final Set<Path> UNRESPONSIVE = ConcurrentHashMap.newKeySet();
+
+    /** A path on the way through a mount that may hang. */
+    private record Crossing(Path mount, Path path) {}
+
+    private record Probe(List<Process> processes, long began) {
+        /** Asks for the file and for its file system: the kernel may have the first in its cache, but never the second. */
+        static Probe start(Path path) throws IOException {
+            List<Process> processes = new ArrayList<>();
+            for (String option : List.of("-L", "-f")) {
+                Process process = HostProgram.start(
+                        new ProcessBuilder(STAT, option, path.toString())
+                                .redirectOutput(DISCARD)
+                                .redirectError(DISCARD),
+                        Map.of());
+                process.getOutputStream().close();
+                processes.add(process);
+            }
+            return new Probe(processes, CurrentProcess.monotonicMillis());
+        }
+
+        /** One that cannot be killed stays current, so that a hung path costs no more than one probe. */
+        boolean isOutdated() {
+            return CurrentProcess.monotonicMillis() - began > FRESH.toMillis()
+                    && processes.stream().noneMatch(Process::isAlive);
+        }
+
+        boolean answersWithin(Duration timeout) throws InterruptedException {
+            for (Process process : processes) {
+                if (!process.waitFor(
+                        began + timeout.toMillis() - CurrentProcess.monotonicMillis(), TimeUnit.MILLISECONDS)) {
+                    return false;
+                }
+            }
+            return hasAnswered();
+        }
+
+        boolean hasAnswered() {
+            return processes.stream()
+                    .allMatch(process -> !process.isAlive() && process.exitValue() <= KILLED_BY_SIGNAL);
+        }
+
+        void killAfterTimeout() {
+            for (Process process : processes) {
+                var _ = process.onExit()
+                        .orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
+                        .exceptionally(_ -> process.destroyForcibly());
+            }
+        }
+    }
+
+    private MountGuard() {}
+
+    /** Call before touching an absolute path that a user named. Returns it, whether or not it exists. */
+    public static Path check(Path path) throws IOException {
+        Optional<Crossing> crossing = crossing(path, MountTable.remotePoints());
+        try {
+            if (crossing.isPresent() && !probe(crossing.get().path()).answersWithin(TIMEOUT)) {
+                throw new FileSystemException(
+                        path.toString(),
+                        null,
+                        "the file system at " + crossing.get().mount() + " does not answer");
+            }
+            return path;
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted");
+        }
+    }
+
+    /** For one search of a {@code PATH}: rejects the paths on a mount that does not answer, with one probe for each mount. */
+    public static Predicate<Path> searchable() {
+        try {
+            Set<Path> mounts = MountTable.remotePoints();
+            return path -> isSearchable(path, mounts);
+        } catch (IOException unknown) {
+            return _ -> true; // a shortage of descriptors must not make a program seem to be missing
+        }
+    }
+
+    private static boolean isSearchable(Path path, Set<Path> mounts) {
+        try {
+            Optional<Crossing> crossing = crossing(path, mounts);
+            return crossing.isEmpty() || answers(crossing.get().mount());
+        } catch (IOException unknown) {
+            return false;
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+            return false;
+        }
+    }
+
+    private static boolean answers(Path mount) throws IOException, InterruptedException {
+        boolean answers = probe(mount).answersWithin(UNRESPONSIVE.contains(mount) ? RETRY_TIMEOUT : TIMEOUT);
+        if (!answers) {
+            UNRESPONSIVE.add(mount);
+        }
+        return answers;
+    }
+
+    private static synchronized Probe probe(Path path) throws IOException {
+        UNRESPONSIVE.removeIf(mount -> Optional.ofNullable(PROBES.get(mount))
+                .filter(Probe::hasAnswered)
+                .isPresent());
+        PROBES.values().removeIf(Probe::isOutdated);
+        Probe probe = PROBES.get(path);
+        if (probe == null) {
+            probe = Probe.start(path);
+            probe.killAfterTimeout();
+            PROBES.put(path, probe);
+        }
+        return probe;
+    }
+
+    /** Follows the path and its links as the kernel would, and stops short of the first of these mounts. */
+    private static Optional<Crossing> crossing(Path path, Set<Path> mounts) throws IOException {
+        if (mounts.isEmpty()) {
+            return Optional.empty();
+        }
+        Deque<Path> names = new ArrayDeque<>();
+        path.forEach(names::add);
+        Path reached = Path.of("/");
+        for (int links = 0; !names.isEmpty() && links <= MAX_LINKS; ) {
+            Path next = reached.resolve(names.remove()).normalize();
+            if (mounts.contains(next)) {
+                Path whole = names.stream().reduce(next, Path::resolve);
+                return Optional.of(
+                        new Crossing(MountTable.innermost(mounts, whole).orElse(next), whole));
+            }
+            if (Files.isSymbolicLink(next)) {
+                Path target = reached.resolve(Files.readSymbolicLink(next));
+                for (int name = target.getNameCount() - 1; name >= 0; name--) {
+                    names.push(target.getName(name));
+                }
+                reached = Path.of("/");
+                links++;
+            } else {
+                reached = next;
+            }
+        }
+        return Optional.empty();
+    }
+}

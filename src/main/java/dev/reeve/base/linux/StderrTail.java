@@ -1,0 +1,30 @@
+package dev.reeve.base.linux;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** Keeps the last of what a program writes to stderr. */
+public final class StderrTail extends ByteArrayOutputStream {
+    private static final int MAX_BYTES = 2000;
+
+    @Override
+    public synchronized void write(byte[] bytes, int offset, int length) {
+        super.write(bytes, offset, length);
+        if (count > MAX_BYTES) {
+            System.arraycopy(buf, count - MAX_BYTES, buf, 0, MAX_BYTES);
+            count = MAX_BYTES;
+        }
+    }
+
+    /** Throws it, on one line, unless {@code code} is 0. */
+    public void raiseUnlessZero(String program, int code) throws IOException {
+        if (code != 0) {
+            String said =
+                    toString(UTF_8).strip().replaceAll("\\s*\\n\\s*", "; ").replaceAll("\\p{Cc}", " ");
+            throw new IOException(said.isEmpty() ? Path.of(program).getFileName() + " exited with code " + code : said);
+        }
+    }
+}

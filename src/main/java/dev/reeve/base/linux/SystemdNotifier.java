@@ -1,0 +1,76 @@
+package dev.reeve.base.linux;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.time.Duration;
+import java.util.Optional;
+import org.slf4j.LoggerFactory;
+
+/** Tells systemd how this daemon is, as {@code sd_notify} does. Where nothing listens for that, it does nothing. */
+public final class SystemdNotifier {
+    private static final short AF_UNIX = 1;
+    private static final int SOCK_DGRAM = 2;
+    private static final int SOCK_CLOEXEC = 0x8_0000;
+    private static final int MSG_DONTWAIT = 0x40;
+
+    /** So that one ping may be lost. */
+    private static final int PINGS_PER_PERIOD = 3;
+
+    private SystemdNotifier() {}
+
+    public static void ready() {
+        send("READY=1", 0);
+    }
+
+    public static void failed(String reason) {
+        send("STATUS=" + reason.replace('\n', ' '), 0);
+    }
+
+    public static void stopping() {
+        send("STOPPING=1", MSG_DONTWAIT);
+    }
+
+    /** Never waits, so a loop may call it. */
+    public static void ping() {
+        send("WATCHDOG=1", MSG_DONTWAIT);
+    }
+
+    /** How often to ping; empty if no watchdog watches this process. */
+    public static Optional<Duration> pingPause() {
+        String own = Long.toString(ProcessHandle.current().pid());
+        return Optional.ofNullable(System.getenv("WATCHDOG_USEC"))
+                .filter(period -> period.matches("[1-9]\\d{3,17}"))
+                .filter(_ -> System.getenv().getOrDefault("WATCHDOG_PID", own).equals(own))
+                .map(period -> Duration.ofMillis(Math.max(1, Long.parseLong(period) / 1000 / PINGS_PER_PERIOD)));
+    }
+
+    private static void send(String message, int flags) {
+        String target = System.getenv().getOrDefault("NOTIFY_SOCKET", "");
+        if (!target.startsWith("/") && !target.startsWith("@")) {
+            return;
+        }
+        // Java has no datagram sockets of this family. A name that begins with NUL is an abstract one.
+        byte[] name = target.replaceFirst("^@", "\0").getBytes(UTF_8);
+        try (Arena arena = Arena.ofConfined();
+                Descriptor socket = new Descriptor(Libc.call("socket", AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0))) {
+            MemorySegment address = arena.allocate((long) Short.BYTES + name.length, Short.BYTES);
+            address.set(ValueLayout.JAVA_SHORT, 0, AF_UNIX);
+            MemorySegment.copy(name, 0, address, ValueLayout.JAVA_BYTE, Short.BYTES, name.length);
+            MemorySegment text = arena.allocateFrom(message);
+            Libc.call(
+                    "sendto",
+                    socket.number(),
+                    text.address(),
+                    text.byteSize() - 1,
+                    flags,
+                    address.address(),
+                    address.byteSize());
+        } catch (ErrnoException failure) {
+            LoggerFactory.getLogger(SystemdNotifier.class)
+                    .warn("cannot tell systemd {}: {}", message, Errno.reason(failure));
+        }
+    }
+}

@@ -1,0 +1,133 @@
+package dev.reeve.base.linux;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/**
+ * Whom a process runs as, looked up through the C library, so that LDAP and the like work.
+ *
+ * @param name the id as text, for a user with no entry
+ */
+public record UserAccount(int uid, int gid, List<Integer> groups, String name, String home) {
+    private static final int ENTRY_BYTES = 64;
+    private static final int FIRST_BUFFER_BYTES = 4 << 10;
+    private static final int MAX_BUFFER_BYTES = 64 << 20;
+    private static final int MAX_GROUPS = 65_536;
+
+    // Offsets in struct passwd and struct group.
+    private static final int NAME = 0;
+    private static final int ID = 16;
+    private static final int PRIMARY_GROUP = 20;
+    private static final int HOME = 32;
+
+    /** The message is for the user. */
+    public static final class UnusableException extends Exception {
+        UnusableException(String message) {
+            super(message);
+        }
+    }
+
+    /** Reads {@code USER[:GROUP]}, by names or numbers, and makes sure that this process could become it. */
+    public static UserAccount resolve(String text) throws UnusableException {
+        // A directory service that is down keeps the C library waiting, and no interrupt ends that.
+        FutureTask<UserAccount> lookup = new FutureTask<>(() -> resolveHere(text));
+        Threads.platform("user lookup").start(lookup);
+        try {
+            return lookup.get();
+        } catch (ExecutionException failed) {
+            if (failed.getCause() instanceof UnusableException unusable) {
+                throw unusable;
+            }
+            throw new IllegalStateException(failed);
+        } catch (InterruptedException cancelled) {
+            Thread.currentThread().interrupt();
+            throw new UnusableException("The lookup of the user '" + text + "' was interrupted.");
+        }
+    }
+
+    private static UserAccount resolveHere(String text) throws UnusableException {
+        String[] parts = text.split(":", 2);
+        UserAccount account = user(parts[0]);
+        if (parts.length == 2) {
+            int gid = isNumber(parts[1])
+                    ? Integer.parseInt(parts[1])
+                    : lookUp("getgrnam_r", parts[1], entry -> entry.get(ValueLayout.JAVA_INT, ID))
+                            .orElseThrow(() ->
+                                    new UnusableException("There is no group '" + parts[1] + "' on this machine."));
+            account = new UserAccount(account.uid, gid, List.of(gid), account.name, account.home);
+        }
+        if (CurrentProcess.uid() != 0
+                && (account.uid != CurrentProcess.uid()
+                        || (parts.length == 2 && account.gid != CurrentProcess.gid()))) {
+            throw new UnusableException("Only an agent that runs as root can run a service as '" + text + "'.");
+        }
+        return account;
+    }
+
+    private static UserAccount user(String text) throws UnusableException {
+        Optional<UserAccount> known =
+                lookUp(isNumber(text) ? "getpwuid_r" : "getpwnam_r", text, UserAccount::fromEntry);
+        if (known.isEmpty() && isNumber(text)) {
+            // Not group 0, as in a container: here that would open the host's files.
+            int id = Integer.parseInt(text);
+            return new UserAccount(id, id, List.of(id), text, "/");
+        }
+        return known.orElseThrow(() -> new UnusableException("There is no user '" + text + "' on this machine."));
+    }
+
+    private static UserAccount fromEntry(MemorySegment entry) {
+        long name = entry.get(ValueLayout.JAVA_LONG, NAME);
+        int gid = entry.get(ValueLayout.JAVA_INT, PRIMARY_GROUP);
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment groups = arena.allocate(ValueLayout.JAVA_INT, MAX_GROUPS);
+            MemorySegment count = arena.allocateFrom(ValueLayout.JAVA_INT, MAX_GROUPS);
+            Libc.word("getgrouplist", name, gid, groups.address(), count.address());
+            List<Integer> found = IntStream.range(0, Math.min(count.get(ValueLayout.JAVA_INT, 0), MAX_GROUPS))
+                    .mapToObj(i -> groups.getAtIndex(ValueLayout.JAVA_INT, i))
+                    .toList();
+            return new UserAccount(
+                    entry.get(ValueLayout.JAVA_INT, ID),
+                    gid,
+                    found,
+                    Libc.text(name),
+                    Libc.text(entry.get(ValueLayout.JAVA_LONG, HOME)));
+        }
+    }
+
+    private static <T> Optional<T> lookUp(String function, String key, Function<MemorySegment, T> reader) {
+        for (int size = FIRST_BUFFER_BYTES; size <= MAX_BUFFER_BYTES; size *= 4) {
+            try (Arena arena = Arena.ofConfined()) {
+                MemorySegment entry = arena.allocate(ENTRY_BYTES, Long.BYTES);
+                MemorySegment result = arena.allocate(ValueLayout.JAVA_LONG);
+                long word = isNumber(key)
+                        ? Integer.parseInt(key)
+                        : arena.allocateFrom(key).address();
+                int error = (int) Libc.word(
+                        function,
+                        word,
+                        entry.address(),
+                        arena.allocate(size, Long.BYTES).address(),
+                        size,
+                        result.address());
+                if (error != Errno.ERANGE) {
+                    return result.get(ValueLayout.JAVA_LONG, 0) == 0
+                            ? Optional.empty()
+                            : Optional.of(reader.apply(entry));
+                }
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** Whether it names a user or a group by its id. */
+    public static boolean isNumber(String text) {
+        return text.matches("\\d{1,10}") && Long.parseLong(text) <= Integer.MAX_VALUE;
+    }
+}

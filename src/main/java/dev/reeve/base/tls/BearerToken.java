@@ -1,0 +1,53 @@
+package dev.reeve.base.tls;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.value.Sha256;
+import dev.reeve.server.trust.SigningKeys;
+import java.security.MessageDigest;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * A fleet's token for joining, or a person's credential. The fleet stores only a digest of each, and so can revoke it.
+ *
+ * @param authority the SHA-256 of the server's authority, by which its holder knows that server
+ */
+public record BearerToken(String id, String authority, String secret) {
+    private static final Pattern SYNTAX = Pattern.compile("reeve2\\.([0-9a-f]{16})\\.([0-9a-f]{64})\\.([0-9a-f]{64})");
+    private static final int ID_BYTES = 8;
+    private static final int SECRET_BYTES = 32;
+
+    public static BearerToken make(String authority) {
+        return new BearerToken(newId(), authority, SigningKeys.random(SECRET_BYTES));
+    }
+
+    public static String newId() {
+        return SigningKeys.random(ID_BYTES);
+    }
+
+    public static Optional<BearerToken> read(String text) {
+        Matcher parts = SYNTAX.matcher(text.strip());
+        return parts.matches()
+                ? Optional.of(new BearerToken(parts.group(1), parts.group(2), parts.group(3)))
+                : Optional.empty();
+    }
+
+    public String digest() {
+        return Sha256.of(secret);
+    }
+
+    public boolean matches(String storedDigest) {
+        return MessageDigest.isEqual(digest().getBytes(UTF_8), storedDigest.getBytes(UTF_8));
+    }
+
+    public String reveal() {
+        return "reeve2." + id + "." + authority + "." + secret;
+    }
+
+    @Override
+    public String toString() {
+        return id;
+    }
+}

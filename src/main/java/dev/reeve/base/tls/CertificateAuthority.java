@@ -1,0 +1,82 @@
+package dev.reeve.base.tls;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.manifest.ServerNames;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** An authority's certificate and key, in PEM. */
+public record CertificateAuthority(String certificate, String key) {
+    private static final Pattern NODE = Pattern.compile("CN=([^,]+),OU=(\\p{XDigit}+)");
+
+    /**
+     * Whom a certificate is of.
+     *
+     * @param node its name; empty for a server, as is {@code id}
+     * @param authority the fingerprint of the one that signed it
+     */
+    public record Holder(String node, String id, Instant expires, String authority) {
+        public boolean isServer() {
+            return node.isEmpty();
+        }
+    }
+
+    public static CertificateAuthority create() throws IOException {
+        return CertificateIssuer.createAuthority();
+    }
+
+    public static String fingerprint(String certificate) throws IOException {
+        return PinnedTrustManager.fingerprint(Pem.certificate(certificate));
+    }
+
+    /** Returns a certificate that is good only for calling a server. */
+    public String certify(String node, String id, String offeredKey, Duration lifetime) throws IOException {
+        return CertificateIssuer.certifyNode(
+                this, "CN=" + ServerNames.node(node) + ",OU=" + id, NodeKeyPair.read(offeredKey), lifetime);
+    }
+
+    /** Whether two certificates are of one node. A fleet gives a machine another id when it does not know it. */
+    public static boolean areOfSameNode(String one, String other) throws IOException {
+        return Pem.certificate(one)
+                .getSubjectX500Principal()
+                .equals(Pem.certificate(other).getSubjectX500Principal());
+    }
+
+    /** Empty unless one of these authorities signed it. Whether it has expired is for the caller to judge. */
+    public static Optional<Holder> holderOf(X509Certificate shown, List<String> authorities) throws IOException {
+        for (String text : authorities) {
+            X509Certificate authority = Pem.certificate(text);
+            try {
+                if (shown.getIssuerX500Principal().equals(authority.getSubjectX500Principal())) {
+                    shown.verify(authority.getPublicKey());
+                    Matcher node = NODE.matcher(shown.getSubjectX500Principal().getName());
+                    boolean serves = requireNonNullElse(shown.getExtendedKeyUsage(), List.of())
+                            .contains(PinnedTrustManager.SERVER_AUTHENTICATION);
+                    return serves || node.matches()
+                            ? Optional.of(new Holder(
+                                    serves ? "" : node.group(1),
+                                    serves ? "" : node.group(2),
+                                    shown.getNotAfter().toInstant(),
+                                    PinnedTrustManager.fingerprint(authority)))
+                            : Optional.empty();
+                }
+            } catch (GeneralSecurityException forged) {
+                return Optional.empty();
+            }
+        }
+        return Optional.empty();
+    }
+
+    @Override
+    public String toString() {
+        return certificate;
+    }
+}

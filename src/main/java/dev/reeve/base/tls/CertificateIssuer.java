@@ -1,0 +1,135 @@
+package dev.reeve.base.tls;
+
+import dev.reeve.base.linux.Directories;
+import dev.reeve.server.trust.ServerKeyStore;
+import java.io.IOException;
+import java.math.BigInteger;
+import java.security.GeneralSecurityException;
+import java.security.KeyPair;
+import java.security.PrivateKey;
+import java.security.PublicKey;
+import java.security.SecureRandom;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Date;
+import java.util.Set;
+import javax.security.auth.x500.X500Principal;
+import org.bouncycastle.asn1.x509.BasicConstraints;
+import org.bouncycastle.asn1.x509.ExtendedKeyUsage;
+import org.bouncycastle.asn1.x509.Extension;
+import org.bouncycastle.asn1.x509.GeneralName;
+import org.bouncycastle.asn1.x509.GeneralNames;
+import org.bouncycastle.asn1.x509.KeyPurposeId;
+import org.bouncycastle.asn1.x509.KeyUsage;
+import org.bouncycastle.cert.X509v3CertificateBuilder;
+import org.bouncycastle.cert.jcajce.JcaX509ExtensionUtils;
+import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
+import org.bouncycastle.operator.OperatorCreationException;
+import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
+import org.bouncycastle.util.IPAddress;
+
+/** Makes certificates. Only this needs Bouncy Castle, which is slow to load. */
+public final class CertificateIssuer {
+    private static final Duration AUTHORITY_LIFETIME = Duration.ofDays(20 * 365);
+    private static final Duration SERVER_LIFETIME = Duration.ofDays(365);
+
+    /** A new machine's clock may be behind. */
+    private static final Duration BACKDATING = Duration.ofDays(1);
+
+    private static final int SERIAL_BITS = 127;
+
+    private CertificateIssuer() {}
+
+    public static CertificateAuthority createAuthority() throws IOException {
+        try {
+            KeyPair pair = NodeKeyPair.newPair();
+            X500Principal name = new X500Principal("CN=Reeve authority " + serial().toString(Character.MAX_RADIX));
+            X509v3CertificateBuilder builder = begin(name, name, pair.getPublic(), AUTHORITY_LIFETIME)
+                    .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
+                    .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign));
+            return new CertificateAuthority(
+                    sign(builder, pair.getPrivate()),
+                    Pem.format(Pem.KEY, pair.getPrivate().getEncoded()));
+        } catch (GeneralSecurityException | OperatorCreationException failure) {
+            throw new IOException("cannot make an authority: " + failure.getMessage(), failure);
+        }
+    }
+
+    public static void issue(ServerKeyStore credentials, Set<String> names) throws IOException {
+        try {
+            KeyPair pair = NodeKeyPair.newPair();
+            X509Certificate authority = credentials.authority();
+            GeneralName[] alternatives = names.stream()
+                    .map(name -> new GeneralName(
+                            IPAddress.isValid(name) ? GeneralName.iPAddress : GeneralName.dNSName, name))
+                    .toArray(GeneralName[]::new);
+            X509v3CertificateBuilder builder = leaf(
+                            authority,
+                            "CN=" + ServerKeyStore.COMMON_NAME,
+                            pair.getPublic(),
+                            SERVER_LIFETIME,
+                            KeyPurposeId.id_kp_serverAuth)
+                    .addExtension(Extension.subjectAlternativeName, false, new GeneralNames(alternatives));
+            Directories.replaceSecretly(
+                    credentials.serverFile(),
+                    Pem.format(Pem.KEY, pair.getPrivate().getEncoded())
+                            + sign(builder, Pem.key(credentials.authorityKeyFile())));
+        } catch (GeneralSecurityException | OperatorCreationException failure) {
+            throw new IOException("cannot make a certificate: " + failure.getMessage(), failure);
+        }
+    }
+
+    static String certifyNode(CertificateAuthority authority, String subject, PublicKey key, Duration lifetime)
+            throws IOException {
+        try {
+            return sign(
+                    leaf(
+                            Pem.certificate(authority.certificate()),
+                            subject,
+                            key,
+                            lifetime,
+                            KeyPurposeId.id_kp_clientAuth),
+                    Pem.key(authority.key()));
+        } catch (GeneralSecurityException | OperatorCreationException failure) {
+            throw new IOException("cannot make a certificate: " + failure.getMessage(), failure);
+        }
+    }
+
+    private static X509v3CertificateBuilder leaf(
+            X509Certificate authority, String subject, PublicKey key, Duration lifetime, KeyPurposeId purpose)
+            throws IOException, GeneralSecurityException {
+        return begin(authority.getSubjectX500Principal(), new X500Principal(subject), key, lifetime)
+                .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
+                .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
+                .addExtension(Extension.extendedKeyUsage, false, new ExtendedKeyUsage(purpose))
+                .addExtension(
+                        Extension.authorityKeyIdentifier,
+                        false,
+                        new JcaX509ExtensionUtils().createAuthorityKeyIdentifier(authority.getPublicKey()));
+    }
+
+    private static X509v3CertificateBuilder begin(
+            X500Principal issuer, X500Principal subject, PublicKey key, Duration lifetime)
+            throws IOException, GeneralSecurityException {
+        Instant now = Instant.now();
+        return new JcaX509v3CertificateBuilder(
+                        issuer, serial(), Date.from(now.minus(BACKDATING)), Date.from(now.plus(lifetime)), subject, key)
+                .addExtension(
+                        Extension.subjectKeyIdentifier,
+                        false,
+                        new JcaX509ExtensionUtils().createSubjectKeyIdentifier(key));
+    }
+
+    private static String sign(X509v3CertificateBuilder builder, PrivateKey key)
+            throws IOException, OperatorCreationException {
+        return Pem.format(
+                Pem.CERTIFICATE,
+                builder.build(new JcaContentSignerBuilder("SHA256withECDSA").build(key))
+                        .getEncoded());
+    }
+
+    private static BigInteger serial() {
+        return new BigInteger(SERIAL_BITS, new SecureRandom());
+    }
+}

@@ -1,0 +1,66 @@
+package dev.reeve.base.tls;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Sha256;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
+import java.security.KeyPair;
+import java.security.KeyPairGenerator;
+import java.security.PublicKey;
+import java.security.interfaces.ECPublicKey;
+import java.security.spec.ECGenParameterSpec;
+import java.security.spec.X509EncodedKeySpec;
+import java.util.Base64;
+
+/**
+ * A key pair that a node makes for its certificate.
+ *
+ * @param own in PEM
+ * @param offered the public half, as Base64 of its DER
+ */
+public record NodeKeyPair(String own, String offered) {
+    private static final int FIELD_BITS = 256;
+    private static final int CODE_LENGTH = 12;
+
+    public static NodeKeyPair make() throws IOException {
+        try {
+            KeyPair pair = newPair();
+            return new NodeKeyPair(
+                    Pem.format(Pem.KEY, pair.getPrivate().getEncoded()),
+                    Base64.getEncoder().encodeToString(pair.getPublic().getEncoded()));
+        } catch (GeneralSecurityException failure) {
+            throw new IOException("cannot make a key: " + failure.getMessage(), failure);
+        }
+    }
+
+    static KeyPair newPair() throws GeneralSecurityException {
+        KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
+        generator.initialize(new ECGenParameterSpec("secp256r1"));
+        return generator.generateKeyPair();
+    }
+
+    /** Throws {@link InvalidValueException}. */
+    public static PublicKey read(String offered) {
+        try {
+            ECPublicKey key = (ECPublicKey) KeyFactory.getInstance("EC")
+                    .generatePublic(new X509EncodedKeySpec(Base64.getDecoder().decode(offered)));
+            if (key.getParams().getCurve().getField().getFieldSize() == FIELD_BITS) {
+                return key;
+            }
+        } catch (GeneralSecurityException | IllegalArgumentException malformed) {
+            // Reported below.
+        }
+        throw new InvalidValueException("That is not a public key on the curve P-256.");
+    }
+
+    /** By which a person tells one request to join from another. */
+    public static String code(String offered) {
+        return Sha256.of(offered).substring(0, CODE_LENGTH);
+    }
+
+    @Override
+    public String toString() {
+        return code(offered);
+    }
+}

@@ -1,0 +1,5 @@
+/** Keys, certificates and the tokens that pin a server's certificate authority. */
+@NullMarked
+package dev.reeve.base.tls;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,126 @@
+package dev.reeve.base.value;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.error.InvalidValueException;
+import java.net.InetAddress;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An entry of {@code ports}.
+ *
+ * @param hostIp null for every address
+ * @param published null when only the target was given
+ */
+public record Port(@Nullable String hostIp, @Nullable Range published, Range target, Protocol protocol) {
+    private static final Pattern SYNTAX = Pattern.compile("(?:(?:(.+):)?([\\d-]*):)?([\\d-]+)(?:/(\\w+))?");
+    private static final int MAX_LENGTH = 100;
+
+    public enum Protocol {
+        TCP,
+        UDP
+    }
+
+    public record Range(int first, int last) {
+        public static Range parse(String text) {
+            String[] ends = text.split("-", 2);
+            Range range = new Range(number(ends[0]), number(ends[ends.length - 1]));
+            if (range.last < range.first) {
+                throw new InvalidValueException("The range " + Values.quote(text) + " ends before it begins.");
+            }
+            return range;
+        }
+
+        @Override
+        public String toString() {
+            return first == last ? Integer.toString(first) : first + "-" + last;
+        }
+    }
+
+    public Port {
+        if (published != null
+                && target.first != target.last
+                && published.last - published.first != target.last - target.first) {
+            throw new InvalidValueException("The ranges " + published + " and " + target + " differ in length.");
+        }
+    }
+
+    /** Reads {@code [[IP:]PUBLISHED:]TARGET[/PROTOCOL]}. */
+    public static Port parse(String text) {
+        Matcher parts = SYNTAX.matcher(text.strip());
+        if (text.length() > MAX_LENGTH || !parts.matches()) {
+            throw new InvalidValueException(
+                    Values.quote(text) + " is not a port. Write it like 8080, 53/udp or 127.0.0.1:8080:8080.");
+        }
+        String published = requireNonNullElse(parts.group(2), "");
+        return new Port(
+                parts.group(1) == null ? null : address(parts.group(1)),
+                published.isEmpty() ? null : Range.parse(published),
+                Range.parse(parts.group(3)),
+                parts.group(4) == null ? Protocol.TCP : Values.keyword(parts.group(4), Protocol.class));
+    }
+
+    public static int number(String text) {
+        return Values.integer(text, 1, 65_535);
+    }
+
+    /** Checks an IP address without any look-up, and drops its brackets. */
+    public static String address(String text) {
+        String bare = text.strip().replaceFirst("^\\[(.*)]$", "$1");
+        try {
+            // A zone names an interface, which would make reading the address depend on the machine.
+            if ((bare.contains(":") && !bare.contains("%")) || bare.matches("\\d+(\\.\\d+){3}")) {
+                InetAddress _ = InetAddress.ofLiteral(bare);
+                return bare.toLowerCase(Locale.ROOT);
+            }
+        } catch (IllegalArgumentException malformed) {
+            // Reported below, in the same words as text that is no address at all.
+        }
+        throw new InvalidValueException(Values.quote(text) + " is not an IP address.");
+    }
+
+    /** {@code ::}, which stands for both families, when no address was given. */
+    public InetAddress address() {
+        return InetAddress.ofLiteral(hostIp == null ? "::" : hostIp);
+    }
+
+    /** Whether both could not be bound at once. */
+    public boolean overlaps(Port other) {
+        if (protocol != other.protocol
+                || onHost().last < other.onHost().first
+                || other.onHost().last < onHost().first) {
+            return false;
+        }
+        return covers(address(), other.address()) || covers(other.address(), address());
+    }
+
+    private static boolean covers(InetAddress wide, InetAddress narrow) {
+        return wide.equals(narrow)
+                || (wide.isAnyLocalAddress() && wide.getAddress().length >= narrow.getAddress().length);
+    }
+
+    /** Whether a container's port is published on one that the user named, and not on one that is chosen. */
+    public boolean namesHostPort() {
+        return published != null && published.last - published.first == target.last - target.first;
+    }
+
+    /** Its side on the host, for messages. */
+    public String describe() {
+        return onHost() + "/" + Values.name(protocol) + (hostIp == null ? "" : " on " + hostIp);
+    }
+
+    /** The ports of the host that a process binds. */
+    public Range onHost() {
+        return published == null ? target : published;
+    }
+
+    @Override
+    public String toString() {
+        String host = hostIp == null ? "" : (hostIp.contains(":") ? "[" + hostIp + "]" : hostIp) + ":";
+        String outside = published != null ? published + ":" : host.isEmpty() ? "" : ":";
+        return host + outside + target + "/" + Values.name(protocol);
+    }
+}

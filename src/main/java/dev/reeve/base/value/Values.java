@@ -1,0 +1,98 @@
+package dev.reeve.base.value;
+
+import dev.reeve.base.error.InvalidValueException;
+import java.math.BigInteger;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Pattern;
+
+/** Parsers for the plain scalar types. Each throws {@link InvalidValueException}. */
+public final class Values {
+    private static final int MAX_QUOTED_LENGTH = 80;
+    private static final int MAX_LISTED = 8;
+    private static final Pattern INTEGER = Pattern.compile("[+-]?\\d{1,18}");
+
+    private Values() {}
+
+    /** A decimal number times a unit, rounded down. {@code BigDecimal} would cost a new JVM a tenth of its start. */
+    static BigInteger scaled(String decimal, long unit) {
+        int places = decimal.contains(".") ? decimal.length() - decimal.indexOf('.') - 1 : 0;
+        return new BigInteger(decimal.replace(".", ""))
+                .multiply(BigInteger.valueOf(unit))
+                .divide(BigInteger.TEN.pow(places));
+    }
+
+    /** A user's text in quotes, shortened to fit in a message. */
+    public static String quote(String text) {
+        String shown = text.length() > MAX_QUOTED_LENGTH ? text.substring(0, MAX_QUOTED_LENGTH) + "…" : text;
+        return "'"
+                + shown.replace("\n", "\\n")
+                        .replace("\u00A0", "<no-break space>")
+                        .replaceAll("\\p{Cc}", "?") + "'";
+    }
+
+    /** The first few of some names, and how many more there are. */
+    public static String some(List<String> names) {
+        String shown = String.join(", ", names.subList(0, Math.min(names.size(), MAX_LISTED)));
+        return names.size() > MAX_LISTED ? shown + " and " + (names.size() - MAX_LISTED) + " more" : shown;
+    }
+
+    public static String fold(String text) {
+        return text.strip().toLowerCase(Locale.ROOT);
+    }
+
+    public static boolean bool(String text) {
+        return switch (fold(text)) {
+            case "true", "yes", "on", "y" -> true;
+            case "false", "no", "off", "n" -> false;
+            default -> throw new InvalidValueException(quote(text) + " is neither true nor false.");
+        };
+    }
+
+    public static long whole(String text, long least, long most) {
+        if (INTEGER.matcher(text.strip()).matches()) {
+            long value = Long.parseLong(text.strip());
+            if (value >= least && value <= most) {
+                return value;
+            }
+        }
+        throw new InvalidValueException(quote(text) + " is not a whole number from " + least + " to " + most + ".");
+    }
+
+    public static int integer(String text, int least, int most) {
+        return (int) whole(text, least, most);
+    }
+
+    public static double decimal(String text, int least, int most) {
+        if (text.strip().matches("\\d{1,9}(\\.\\d{0,9})?|\\.\\d{1,9}")) {
+            double value = Double.parseDouble(text);
+            if (value >= least && value <= most) {
+                return value;
+            }
+        }
+        throw new InvalidValueException(quote(text) + " is not a number from " + least + " to " + most + ".");
+    }
+
+    /** One of {@code choices}, which are in lower case; the text may be in any. */
+    public static String keyword(String text, Collection<String> choices) {
+        if (choices.contains(fold(text))) {
+            return fold(text);
+        }
+        throw new InvalidValueException(
+                quote(text) + " is not one of: " + String.join(", ", choices) + "." + Spelling.hint(text, choices));
+    }
+
+    /** The constant whose name the text is. */
+    public static <E extends Enum<E>> E keyword(String text, Class<E> type) {
+        List<String> names =
+                Arrays.stream(type.getEnumConstants()).map(Values::name).toList();
+        return type.getEnumConstants()[names.indexOf(keyword(text, names))];
+    }
+
+    /** A constant's name as users read and write it. */
+    public static String name(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT);
+    }
+}

@@ -1,0 +1,102 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeResult;
+import dev.reeve.api.LogRecord;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.TextStyle;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceState;
+import java.util.List;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** A command that changes a project and waits for the result. */
+abstract class ChangeCommand extends ExecutableCommand {
+    @Mixin
+    FleetOptions fleet = new FleetOptions();
+
+    @Mixin
+    ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
+
+    @Option(names = "--json", order = 80, description = "Print the result as JSON.")
+    boolean json;
+
+    @Override
+    final Needs needs() {
+        return Needs.AGENT_TO_CHANGE;
+    }
+
+    String projectName(CommandEnvironment context) throws InterruptedException {
+        return new ProjectFinder(context, project).require();
+    }
+
+    static AgentApi.Mode mode(boolean noWait) {
+        return noWait ? AgentApi.Mode.NO_WAIT : AgentApi.Mode.WAIT;
+    }
+
+    /** Prints the failures, or else the summary. Returns the exit code. */
+    int conclude(CommandEnvironment context, ChangeResult outcome, String summary) {
+        Console console = context.console();
+        explain(console, outcome);
+        if (json) {
+            console.json(outcome);
+        } else if (outcome.ok()) {
+            console.result(summary);
+        }
+        return outcome.ok() ? 0 : Cli.FAILED;
+    }
+
+    /** Prints the failures and warnings, and what to do next. */
+    static void explain(Console console, ChangeResult outcome) {
+        for (ChangeResult.Failure failure : outcome.failures()) {
+            console.error(LogRecord.label(new InstanceId(outcome.project(), failure.name(), failure.replica())) + " "
+                    + failure.reason());
+            failure.logs()
+                    .forEach(line -> console.note("  " + console.errStyle().paint(TextStyle.DIM, "|") + " " + line));
+        }
+        outcome.services().stream()
+                .flatMap(service -> service.cautions().stream()
+                        .filter(caution -> outcome.ok() || !caution.startsWith(ServiceStatus.UPDATED))
+                        .map(caution -> service.name() + ": " + caution))
+                .distinct()
+                .forEach(console::warn);
+        noteOrphans(console, outcome);
+        if (!outcome.ok()) {
+            advise(console, outcome);
+        }
+    }
+
+    static void noteOrphans(Console console, ChangeResult outcome) {
+        outcome.orphans()
+                .forEach(orphan -> console.note(orphan.service() + ": left as it is, since " + orphan.reason()));
+        if (!outcome.orphans().isEmpty()) {
+            console.note("`reeve up --remove-orphans` removes what the files do not define.");
+        }
+    }
+
+    private static void advise(Console console, ChangeResult outcome) {
+        List<String> waiting = namesIn(outcome, InstanceState.WAITING);
+        if (!waiting.isEmpty()) {
+            console.note("Still waiting: " + Values.some(waiting) + ".");
+        }
+        List<String> retried = namesIn(outcome, InstanceState.BACKING_OFF);
+        String trying = retried.isEmpty() ? "" : "The agent goes on trying " + Values.some(retried) + ". ";
+        console.note(trying + "See `reeve status` and `reeve logs "
+                + outcome.failures().getFirst().name() + "`.");
+    }
+
+    private static List<String> namesIn(ChangeResult outcome, InstanceState state) {
+        return outcome.services().stream()
+                .filter(service -> service.state() == state)
+                .map(ServiceStatus::name)
+                .distinct()
+                .toList();
+    }
+
+    /** Such as "shop: 2 running, 1 completed". */
+    static String tally(ChangeResult outcome) {
+        return outcome.project() + ": " + ServiceStatus.tally(outcome.services().stream(), "nothing to run");
+    }
+}

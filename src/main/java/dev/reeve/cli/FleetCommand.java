@@ -1,0 +1,20 @@
+package dev.reeve.cli;
+
+import dev.reeve.api.wire.Request;
+import java.io.IOException;
+import picocli.CommandLine.Mixin;
+
+/** A command that only a fleet answers. On a server's host it needs no credential. */
+abstract class FleetCommand extends ReportingCommand {
+    @Mixin
+    FleetOptions fleet = new FleetOptions();
+
+    @Override
+    final Needs needs() {
+        return Needs.OWN_PROCESS;
+    }
+
+    <T> T ask(CommandEnvironment context, Request request, Class<T> answer) throws IOException, InterruptedException {
+        return fleet.client(context).call(request, answer);
+    }
+}

@@ -1,0 +1,39 @@
+package dev.reeve.cli;
+
+import dev.reeve.agent.preflight.HostChecks;
+import dev.reeve.host.daemon.AgentEnvironment;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.UnitTemplates;
+import dev.reeve.host.image.TagResolver;
+import dev.reeve.host.shim.HostCapabilities;
+import dev.reeve.host.tool.ToolFinder;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.host.vm.MicrovmHost;
+import dev.reeve.manifest.AgentSettings;
+import java.io.IOException;
+import java.util.Map;
+
+/** Tries things on this machine as an agent that was started from here would, without one. */
+record LocalHostChecks(CommandEnvironment context, AgentSettings settings) {
+    HostChecks checks() throws IOException {
+        UserNamespace userNamespace = userNamespace();
+        return new HostChecks(userNamespace, new MicrovmHost(userNamespace, BuildDirectory.current(), settings));
+    }
+
+    TagResolver tags() throws IOException {
+        return new TagResolver(userNamespace(), settings, context.caller().environment());
+    }
+
+    private UserNamespace userNamespace() {
+        Map<String, String> environment = context.caller().environment();
+        HostCapabilities capabilities = new HostCapabilities(
+                BuildDirectory.current().shim(),
+                context.home(),
+                settings,
+                "reeve-trial-" + ProcessHandle.current().pid(),
+                UnitTemplates.areAllowedBy(environment));
+        String searchPath = AgentEnvironment.searchPath(
+                settings.toolFolders(), new AgentEnvironment(context.home()).forFreshStart(environment));
+        return new UserNamespace(capabilities, new ToolFinder(settings.tools(), searchPath));
+    }
+}

@@ -1,0 +1,46 @@
+package dev.reeve.cli;
+
+import dev.reeve.manifest.ManifestHost;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Notes which files are read. Without {@code judgesUsers}, those are another machine's to judge. */
+record RecordingHost(ManifestHost host, boolean judgesUsers, Set<Path> files) implements ManifestHost {
+    RecordingHost(ManifestHost host, boolean judgesUsers) {
+        this(host, judgesUsers, new LinkedHashSet<>());
+    }
+
+    @Override
+    public byte[] read(Path file, int limit) throws IOException {
+        byte[] bytes = host.read(file, limit);
+        if (Files.isRegularFile(file)) {
+            files.add(file.normalize());
+        }
+        return bytes;
+    }
+
+    @Override
+    public boolean exists(Path file) {
+        return host.exists(file);
+    }
+
+    @Override
+    public Path canonical(Path file) {
+        return host.canonical(file);
+    }
+
+    @Override
+    public List<Path> catalogFiles() {
+        return host.catalogFiles();
+    }
+
+    @Override
+    public Optional<String> objectionTo(String user) {
+        return judgesUsers ? host.objectionTo(user) : Optional.empty();
+    }
+}

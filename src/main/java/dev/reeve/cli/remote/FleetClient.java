@@ -1,0 +1,129 @@
+package dev.reeve.cli.remote;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.wire.CallPeer;
+import dev.reeve.api.wire.ClientCall;
+import dev.reeve.api.wire.ConnectionLostException;
+import dev.reeve.api.wire.DuplexStream;
+import dev.reeve.api.wire.Request;
+import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.manifest.ServerAddress;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** Makes calls to whichever of a fleet's servers answers, and goes on with another when that one goes away. */
+public final class FleetClient {
+    private static final Duration FAILOVER_PATIENCE = Duration.ofSeconds(30);
+    private static final Duration PAUSE = Duration.ofMillis(300);
+
+    /** A call that lasted this long has had a working server. */
+    private static final Duration SOUND = Duration.ofSeconds(5);
+
+    private final List<ServerAddress> servers;
+    private final ServerDialer dialer;
+    private final Consumer<List<String>> trusted;
+    private final Consumer<String> warnings;
+    private volatile int current;
+
+    /** {@code trusted} hears by which fingerprints to know the servers from now on. */
+    public FleetClient(
+            List<ServerAddress> servers,
+            ServerDialer dialer,
+            Consumer<List<String>> trusted,
+            Consumer<String> warnings) {
+        this.servers = servers;
+        this.dialer = dialer;
+        this.trusted = trusted;
+        this.warnings = warnings;
+    }
+
+    /** The one that answered last. */
+    public ServerAddress server() {
+        return servers.get(current);
+    }
+
+    /** For a call that has no progress to show, and whose notes are of what it could not do. */
+    AgentApi.Progress warning() {
+        return new AgentApi.Progress() {
+            @Override
+            public void note(String service, String message) {
+                warnings.accept(message);
+            }
+        };
+    }
+
+    public <T> T call(Request request, Class<T> answer) throws InterruptedException {
+        return call(request, CallPeer.of(warning()), answer);
+    }
+
+    public <T> T call(Request request, CallPeer party, Class<T> answer) throws InterruptedException {
+        try {
+            return stream(
+                    request, () -> Optional.of(request).filter(Request.Repeatable.class::isInstance), party, answer);
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
+    }
+
+    /** {@code again} says what to ask once the call has been cut off, if anything. */
+    <T> T stream(Request first, Supplier<Optional<Request>> again, CallPeer party, Class<T> answer)
+            throws IOException, InterruptedException {
+        Request request = first;
+        long deadline = 0;
+        while (true) {
+            DuplexStream pipe = dial(deadline);
+            long began = CurrentProcess.monotonicMillis();
+            try {
+                return ClientCall.call(pipe, request, "", party, trusted, answer);
+            } catch (ConnectionLostException cut) {
+                String what = "Lost the server " + server() + ": " + cut.getMessage() + ".";
+                boolean news = deadline == 0 || CurrentProcess.monotonicMillis() - began > SOUND.toMillis();
+                deadline = news ? CurrentProcess.monotonicMillis() + FAILOVER_PATIENCE.toMillis() : deadline;
+                Optional<Request> next = again.get();
+                if (next.isEmpty() || CurrentProcess.monotonicMillis() > deadline) {
+                    throw new RefusedException(
+                            RefusedException.Kind.UNAVAILABLE, what + " It may have done this before that.");
+                }
+                if (news) {
+                    warnings.accept(what + " Trying again.");
+                }
+                request = next.get();
+                current = (current + 1) % servers.size();
+                Thread.sleep(PAUSE);
+            }
+        }
+    }
+
+    /** Tries each server once, and then again until the deadline. */
+    private DuplexStream dial(long deadline) throws InterruptedException {
+        while (true) {
+            StringJoiner failures = new StringJoiner("; ");
+            for (int tried = 0; tried < servers.size(); tried++) {
+                try {
+                    return dialer.open(server(), ServerDialer.CALL).pipe();
+                } catch (RequestDeniedException denial) {
+                    throw new RefusedException(RefusedException.Kind.FORBIDDEN, requireNonNull(denial.getMessage()));
+                } catch (IOException failure) {
+                    failures.add(server() + ": " + ServerDialer.reason(failure));
+                    current = (current + 1) % servers.size();
+                }
+            }
+            if (CurrentProcess.monotonicMillis() > deadline) {
+                throw new RefusedException(
+                        RefusedException.Kind.UNAVAILABLE, "No server of the fleet can be used. " + failures + ".");
+            }
+            Thread.sleep(PAUSE);
+        }
+    }
+}

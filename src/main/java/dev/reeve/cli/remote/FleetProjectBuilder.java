@@ -1,0 +1,114 @@
+package dev.reeve.cli.remote;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.host.image.TagResolver;
+import dev.reeve.manifest.FleetSpecValidator;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.manifest.spec.PullPolicy;
+import dev.reeve.manifest.spec.RoutingSpec;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Makes a project fit to leave the machine that has its manifest. {@code warnings} hears what a fleet does otherwise. */
+public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
+    Request.Up pack(Project project, AgentApi.Reach reach, AgentApi.Mode mode, FleetClient client)
+            throws IOException, InterruptedException {
+        if (reach.images().build()) {
+            throw new InvalidValueException(
+                    "Nodes build nothing. Build the image, push it to a registry, and use --pull.");
+        }
+        if (!project.routing().equals(RoutingSpec.NONE)) {
+            throw new InvalidValueException(
+                    "Gateways and routes belong to one router, so a fleet takes none. Run `reeve up` there.");
+        }
+        List<ServiceSpec> portable =
+                project.services().stream().map(FleetSpecs::portable).toList();
+        portable.forEach(spec -> FleetSpecValidator.check(project.name(), spec));
+        project.services().forEach(this::warnOfDifferences);
+
+        Map<String, String> digests = new HashMap<>();
+        for (String resolution : client.call(new Request.Resolutions(project.name()), String[].class)) {
+            digests.put(
+                    resolution.substring(0, resolution.indexOf('@')),
+                    resolution.substring(resolution.indexOf('@') + 1));
+        }
+        Set<String> fresh = new HashSet<>();
+        List<ServiceSpec> specs = new ArrayList<>();
+        for (ServiceSpec spec : portable) {
+            String digest = spec.container() == null
+                    ? ""
+                    : digestOf(spec.container().image(), reach.images().pull(), digests, fresh);
+            specs.add(digest.isEmpty() ? spec : FleetSpecs.resolved(spec, digest));
+        }
+        Map<String, String> secrets = new TreeMap<>();
+        project.secrets()
+                .values()
+                .forEach(source -> Optional.ofNullable(source.value())
+                        .ifPresent(value -> secrets.put(source.stored(), value.revealInBase64())));
+        return new Request.Up(
+                project.name(),
+                project.manifest().toString(),
+                specs,
+                reach.whole() ? project.defined() : null,
+                secrets,
+                mode,
+                project.outline(),
+                reach.removeOrphans(),
+                reach.takeOver());
+    }
+
+    private void warnOfDifferences(ServiceSpec spec) {
+        if (!spec.policy().autostart()) {
+            warnings.accept(spec.name() + ": autostart is ignored: a node brings back all that the fleet wants of it.");
+        }
+        if (spec.container() != null && spec.container().image().build() != null) {
+            warnings.accept(spec.name() + ": build is ignored: nodes pull "
+                    + spec.container().image().reference() + ".");
+        }
+    }
+
+    /** Empty to leave the name to each node. {@code known} is by name, and {@code fresh} has those that were asked for just now. */
+    private String digestOf(
+            ImageSource image, @Nullable PullPolicy wished, Map<String, String> known, Set<String> fresh)
+            throws InterruptedException {
+        String name = image.reference().toString();
+        if (image.reference().digest() != null || image.pull().mode() == PullPolicy.Mode.NEVER) {
+            return "";
+        }
+        PullPolicy.Mode mode = requireNonNullElse(wished, image.pull()).mode();
+        boolean asks = mode != PullPolicy.Mode.NEVER && (mode != PullPolicy.Mode.MISSING || !known.containsKey(name));
+        if (asks && fresh.add(name)) {
+            try {
+                known.put(name, tags.digestOf(image.reference()));
+            } catch (IOException failure) {
+                if (mode != PullPolicy.Mode.MISSING) {
+                    throw new RefusedException(
+                            RefusedException.Kind.UNAVAILABLE,
+                            "Cannot look up " + name + ": " + Errno.explain(failure) + ". Nothing was changed.");
+                }
+                warnings.accept(
+                        "Cannot look up " + name + " from here, so each node does, and they may get different images: "
+                                + Errno.explain(failure) + ".");
+            }
+        }
+        return known.getOrDefault(name, "");
+    }
+}

@@ -1,0 +1,106 @@
+package dev.reeve.cli.top;
+
+import dev.reeve.api.LogRecord;
+import dev.reeve.api.Oversight;
+import dev.reeve.api.logs.LogLevel;
+import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.core.lifecycle.InstanceId;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** The last lines of the selected instance's log. */
+final class LogTail {
+    private static final int KEPT_LINES = 200;
+    private static final int KEPT_CHARACTERS = 1000;
+    private static final Duration MAX_LAG = Duration.ofSeconds(2);
+    private static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
+
+    record Line(LogLevel level, String text) {}
+
+    private final Oversight oversight;
+    private final Runnable changed;
+    private @Nullable InstanceId source;
+    private @Nullable Thread follower;
+
+    /** Each follower has its own, so one that is slow to end writes nothing under the next one's name. */
+    private Deque<Line> lines = new ArrayDeque<>();
+
+    LogTail(Oversight oversight, Runnable changed) {
+        this.oversight = oversight;
+        this.changed = changed;
+    }
+
+    void follow(@Nullable InstanceId instance) {
+        if (Objects.equals(instance, source)) {
+            return;
+        }
+        if (follower != null) {
+            follower.interrupt();
+        }
+        Deque<Line> fresh = new ArrayDeque<>();
+        source = instance;
+        lines = fresh;
+        follower = instance == null ? null : Thread.startVirtualThread(() -> keepReading(instance, fresh));
+    }
+
+    List<Line> lines() {
+        Deque<Line> current = lines;
+        synchronized (current) {
+            return List.copyOf(current);
+        }
+    }
+
+    private void keepReading(InstanceId instance, Deque<Line> into) {
+        try {
+            while (true) {
+                read(instance, into);
+                Thread.sleep(RETRY_PAUSE);
+            }
+        } catch (InterruptedException deselected) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** What an earlier reading left stays until this one has its first line. */
+    private void read(InstanceId instance, Deque<Line> into) throws InterruptedException {
+        AtomicBoolean first = new AtomicBoolean(true);
+        AtomicLong leastAge = new AtomicLong(Long.MAX_VALUE);
+        StreamSink<LogRecord> sink = line -> {
+            long age = Duration.between(line.time(), Instant.now()).toMillis();
+            if (age - leastAge.accumulateAndGet(age, Math::min) > MAX_LAG.toMillis()) {
+                throw new IOException("it is written faster than it is read, so begin at its end again");
+            }
+            synchronized (into) {
+                if (first.getAndSet(false)) {
+                    into.clear();
+                }
+                String text = line.missedBytes() == null ? line.raw() : line.message();
+                into.addLast(new Line(line.level(), text.substring(0, Math.min(text.length(), KEPT_CHARACTERS))));
+                if (into.size() > KEPT_LINES) {
+                    into.removeFirst();
+                }
+            }
+            changed.run();
+        };
+        try {
+            oversight.logs(
+                    instance.project(),
+                    List.of(instance.name()),
+                    new LogQuery(KEPT_LINES, Instant.EPOCH, null, true),
+                    sink.only(line -> line.replica() == instance.replica()));
+        } catch (IOException | UncheckedIOException | RefusedException lost) {
+            // The board's next poll says why.
+        }
+    }
+}

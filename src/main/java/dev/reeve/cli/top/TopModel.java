@@ -1,0 +1,124 @@
+package dev.reeve.cli.top;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.StatusReport;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.InstanceId;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The instances as last seen, in the order and with the filter that the user has chosen, and which one is selected. */
+final class TopModel {
+    enum Sorting {
+        NAME,
+        CPU,
+        MEMORY
+    }
+
+    /** {@code load} is in cores, and null until a run has been seen twice. */
+    record Row(ServiceStatus status, @Nullable Double load) {}
+
+    private Map<InstanceId, Row> all = Map.of();
+    private List<Row> rows = List.of();
+    private List<String> alerts = List.of();
+    private long seenAt;
+    private Sorting sorting = Sorting.NAME;
+    private String filter = "";
+    private @Nullable InstanceId selected;
+
+    void see(StatusReport status, long nowMillis) {
+        Map<InstanceId, Row> latest = new HashMap<>();
+        for (ServiceStatus service : status.services()) {
+            latest.put(service.id(), new Row(service, load(service, nowMillis)));
+        }
+        all = latest;
+        seenAt = nowMillis;
+        alerts = status.alerts();
+        arrange();
+    }
+
+    private @Nullable Double load(ServiceStatus service, long nowMillis) {
+        Row row = all.get(service.id());
+        Double before = row == null || !Objects.equals(row.status().pid(), service.pid())
+                ? null
+                : row.status().cpuSeconds();
+        Double now = service.cpuSeconds();
+        return before == null || now == null
+                ? null
+                : Math.max(0, now - before) * 1000 / Math.max(1, nowMillis - seenAt);
+    }
+
+    /** The rows stay as they were last seen. */
+    void lose(String why) {
+        alerts = List.of(why);
+    }
+
+    private void arrange() {
+        Comparator<Row> first = switch (sorting) {
+            case NAME -> (_, _) -> 0;
+            case CPU -> Comparator.comparingDouble(row -> -requireNonNullElse(row.load(), 0.0));
+            case MEMORY ->
+                Comparator.comparingLong(row -> -requireNonNullElse(row.status().memoryBytes(), 0L));
+        };
+        rows = all.values().stream()
+                .filter(row -> Values.fold(
+                                row.status().project() + "/" + row.status().name())
+                        .contains(Values.fold(filter)))
+                .sorted(first.thenComparing(row -> row.status().id()))
+                .toList();
+        move(0);
+    }
+
+    void move(int by) {
+        selected = rows.isEmpty()
+                ? null
+                : rows.get(Math.clamp((long) position() + by, 0, rows.size() - 1))
+                        .status()
+                        .id();
+    }
+
+    int position() {
+        return IntStream.range(0, rows.size())
+                .filter(index -> rows.get(index).status().id().equals(selected))
+                .findFirst()
+                .orElse(0);
+    }
+
+    Optional<ServiceStatus> selected() {
+        return Optional.ofNullable(selected).map(all::get).map(Row::status);
+    }
+
+    void nextOrder() {
+        sorting = Sorting.values()[(List.of(Sorting.values()).indexOf(sorting) + 1) % Sorting.values().length];
+        arrange();
+    }
+
+    void filter(String text) {
+        filter = text;
+        arrange();
+    }
+
+    String filter() {
+        return filter;
+    }
+
+    Sorting sorting() {
+        return sorting;
+    }
+
+    List<Row> rows() {
+        return rows;
+    }
+
+    List<String> alerts() {
+        return alerts;
+    }
+}

@@ -1,0 +1,133 @@
+package dev.reeve.cli.top;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.ChangeResult;
+import dev.reeve.api.Oversight;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.StatusReport;
+import dev.reeve.api.TerminalInput;
+import dev.reeve.api.TextStyle;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Tty;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import org.jspecify.annotations.Nullable;
+
+/** Runs the view. One thread owns the {@link TopModel} and draws it; the others send it changes. */
+public final class TopView {
+    private static final Duration POLL_PAUSE = Duration.ofSeconds(1);
+    private static final Duration FRAME_PAUSE = Duration.ofMillis(30);
+    private static final int MAX_CHANGES = 256;
+
+    /** The other screen, with no cursor and no wrapping; and back. */
+    private static final String ENTER = "\033[?1049h\033[?25l\033[?7l";
+
+    private static final String LEAVE = "\033[?7h\033[?25h\033[?1049l";
+
+    private final Oversight oversight;
+    private final @Nullable String project;
+    private final TopModel model = new TopModel();
+    private final TopRenderer screen;
+    private final BlockingQueue<Runnable> changes = new ArrayBlockingQueue<>(MAX_CHANGES);
+    private final LogTail tail;
+    private final KeyHandler prompts = new KeyHandler(model, this::order);
+
+    /** {@code project} is null for all. */
+    public TopView(Oversight oversight, @Nullable String project, boolean coloured) {
+        this.oversight = oversight;
+        this.project = project;
+        this.screen = new TopRenderer(
+                new TextStyle(coloured), project, oversight.scope().fleet());
+        this.tail = new LogTail(oversight, this::redraw);
+    }
+
+    /** Returns when the user quits. The terminal is restored however this process ends, short of SIGKILL. */
+    public void run(TerminalInput keyboard, OutputStream terminal) throws InterruptedException {
+        PrintStream out = new PrintStream(terminal, true, UTF_8);
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            synchronized (out) {
+                out.print(LEAVE);
+                out.close();
+            }
+        }));
+        keyboard.setRaw(true);
+        out.print(ENTER);
+        Tty.onSignal("WINCH", this::redraw);
+        Thread.ofPlatform().daemon().start(() -> read(keyboard.input()));
+        Thread.startVirtualThread(this::poll);
+        while (!prompts.hasQuit()) {
+            tail.follow(model.selected().map(ServiceStatus::id).orElse(null));
+            Tty.Size size = Tty.size();
+            String frame = screen.draw(model, tail.lines(), prompts.line(), size.columns(), size.rows());
+            synchronized (out) {
+                out.print(frame);
+            }
+            Thread.sleep(FRAME_PAUSE);
+            List<Runnable> due = new ArrayList<>(List.of(changes.take()));
+            changes.drainTo(due);
+            due.forEach(Runnable::run);
+        }
+    }
+
+    private void redraw() {
+        boolean _ = changes.isEmpty() && changes.offer(() -> {});
+    }
+
+    private void post(Runnable change) {
+        try {
+            changes.put(change);
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void read(InputStream input) {
+        KeyDecoder.read(input, key -> post(() -> prompts.press(key)));
+        post(prompts::quit);
+    }
+
+    private void poll() {
+        try {
+            while (true) {
+                refresh();
+                Thread.sleep(POLL_PAUSE);
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void refresh() throws InterruptedException {
+        try {
+            StatusReport status = oversight.status(project);
+            long now = CurrentProcess.monotonicMillis();
+            post(() -> model.see(status, now));
+        } catch (IOException | UncheckedIOException | RefusedException failure) {
+            post(() -> model.lose(String.valueOf(failure.getMessage())));
+        }
+    }
+
+    private void order(ServiceAction action) {
+        Thread.startVirtualThread(() -> {
+            try {
+                ChangeResult outcome = action.giveTo(oversight);
+                post(() -> prompts.concluded(action, outcome));
+            } catch (RefusedException refused) {
+                post(() -> prompts.refused(action, requireNonNull(refused.getMessage()), refused.dependents()));
+            } catch (IOException | UncheckedIOException | InterruptedException failure) {
+                post(() -> prompts.refused(action, String.valueOf(failure.getMessage()), List.of()));
+            }
+        });
+    }
+}

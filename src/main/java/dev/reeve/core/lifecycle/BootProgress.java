@@ -1,0 +1,104 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.DependencyGraph;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Tells of a project's way up from nothing, layer by layer. It only watches: no service waits for a layer. */
+public final class BootProgress {
+    private final String project;
+    private final ConvergenceWait wait;
+    private final Map<String, Integer> layerOf;
+    private final List<Set<InstanceId>> pending = new ArrayList<>();
+    private final Consumer<LifecycleEvent> notices;
+    private int layersComplete;
+    private boolean failed;
+    private boolean over;
+
+    /** {@code layersComplete} is how many an earlier agent told of. */
+    public BootProgress(
+            Supervisor supervisor,
+            String project,
+            int layersComplete,
+            Consumer<LifecycleEvent> notices,
+            MonotonicTime now) {
+        this(project, supervisor.goals(project), supervisor.views(project), layersComplete, notices, now);
+    }
+
+    public BootProgress(
+            String project,
+            List<Goal> goals,
+            List<InstanceView> instances,
+            int layersComplete,
+            Consumer<LifecycleEvent> notices,
+            MonotonicTime now) {
+        this.project = project;
+        this.layersComplete = layersComplete;
+        this.notices = notices;
+        this.layerOf = DependencyGraph.of(goals.stream()
+                        .filter(goal -> goal.desire() == Goal.Desire.RUNNING)
+                        .map(Goal::spec)
+                        .toList())
+                .layers();
+        layerOf.values().stream().distinct().forEach(_ -> pending.add(new HashSet<>()));
+        List<InstanceView> views =
+                instances.stream().filter(InstanceView::wanted).toList();
+        this.wait = new ConvergenceWait(views, now);
+        views.forEach(view -> pendingIn(view).add(view.id()));
+        views.forEach(view -> see(view, now));
+    }
+
+    public void see(InstanceView view, MonotonicTime now) {
+        if (over || !wait.see(view, now)) {
+            return;
+        }
+        wait.failureOf(view.id()).ifPresent(failure -> {
+            if (!failed) {
+                notices.accept(
+                        new LifecycleEvent.BootFailed(project, failure.id().name() + " " + failure.reason()));
+            }
+            failed = true;
+        });
+        // After any other failure the agent goes on trying, and the boot may yet complete.
+        over = !view.wanted();
+        if (wait.isPending(view.id())) {
+            pendingIn(view).add(view.id());
+        } else {
+            pendingIn(view).remove(view.id());
+        }
+        while (!over
+                && layersComplete < pending.size()
+                && pending.get(layersComplete).isEmpty()) {
+            int layer = layersComplete++;
+            List<String> services = layerOf.entrySet().stream()
+                    .filter(entry -> entry.getValue() == layer)
+                    .map(Map.Entry::getKey)
+                    .sorted()
+                    .toList();
+            notices.accept(new LifecycleEvent.LayerComplete(project, layersComplete, services));
+        }
+    }
+
+    public MonotonicTime alarm() {
+        return over ? MonotonicTime.NEVER : wait.arrivesAt();
+    }
+
+    /** Returns whether the boot is over. */
+    public boolean wake(MonotonicTime now) {
+        if (alarm().hasCome(now)) {
+            over = true;
+            notices.accept(new LifecycleEvent.BootComplete(project));
+        }
+        return over;
+    }
+
+    private Set<InstanceId> pendingIn(InstanceView view) {
+        return pending.get(requireNonNull(layerOf.get(view.id().name())));
+    }
+}

@@ -1,0 +1,18 @@
+package dev.reeve.core.lifecycle;
+
+import java.util.List;
+
+/**
+ * An instance's latest run as a starting agent finds it on the machine, with what has become of it so far.
+ *
+ * @param fingerprint the {@link SpecFingerprint} of what it runs; empty if its record has none
+ */
+public record FoundRun(InstanceId id, long run, long revision, String fingerprint, List<RunEvent> reports) {
+    public boolean hasEnded() {
+        return reports.stream().anyMatch(RunEvent.Ended.class::isInstance);
+    }
+
+    boolean wasAskedToStop() {
+        return reports.stream().anyMatch(RunEvent.StopBegan.class::isInstance);
+    }
+}

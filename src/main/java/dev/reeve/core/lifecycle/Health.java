@@ -1,0 +1,8 @@
+package dev.reeve.core.lifecycle;
+
+public enum Health {
+    NONE,
+    STARTING,
+    HEALTHY,
+    UNHEALTHY
+}

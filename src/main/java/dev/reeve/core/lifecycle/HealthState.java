@@ -1,0 +1,199 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.value.Durations;
+import dev.reeve.manifest.spec.HealthCheck;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The health and readiness of a started run.
+ *
+ * @param ready whether it has ever been ready
+ * @param since when the wait for readiness began
+ * @param overdue whether that wait has passed its limit
+ * @param probes how many probes were sent; only the answer to the last one counts
+ * @param failures failed probes in a row
+ * @param nextProbe {@link MonotonicTime#NEVER} while one is out, and without a health check
+ * @param detail what the last failed probe said, or why the last one could not be run
+ * @param earlyPass when probes began to pass before the run listened; {@link MonotonicTime#NEVER} unless the last one did so
+ * @param excuse the failures that are put down to a dependency
+ */
+record HealthState(
+        Health health,
+        boolean ready,
+        MonotonicTime since,
+        boolean overdue,
+        long probes,
+        int failures,
+        MonotonicTime nextProbe,
+        String detail,
+        MonotonicTime earlyPass,
+        Excuse excuse) {
+    /** The first {@code failures} of the current row, and the time before {@code until}, count towards no restart. */
+    record Excuse(int failures, MonotonicTime until) {}
+
+    private static final Duration FIRST_PAUSE = Duration.ofMillis(20);
+    private static final Duration LONGEST_EARLY_PAUSE = Duration.ofSeconds(1);
+    private static final double EARLY_GROWTH = 1.3;
+    private static final int MAX_FAILURES = 1_000_000_000;
+
+    /** It is part of the detail, so that a fleet's server learns of it from a node of any build. */
+    private static final String SKIPPED = "its health check could not be run: ";
+
+    /** {@code wasReady} is for a run that an earlier agent saw get ready. */
+    static HealthState begin(@Nullable HealthCheck check, boolean wasReady, MonotonicTime now) {
+        HealthState idle = check == null
+                ? reported(Health.NONE, true, now, false, "")
+                : reported(wasReady ? Health.HEALTHY : Health.STARTING, wasReady, now, false, "");
+        return check == null ? idle : idle.withProbes(0, now.plus(FIRST_PAUSE), "");
+    }
+
+    /** As far as a node tells a server. */
+    static HealthState reported(Health health, boolean ready, MonotonicTime since, boolean overdue, String detail) {
+        int failures = detail.isEmpty() || detail.startsWith(SKIPPED) ? 0 : 1;
+        return new HealthState(
+                health,
+                ready,
+                since,
+                overdue,
+                0,
+                failures,
+                MonotonicTime.NEVER,
+                detail,
+                MonotonicTime.NEVER,
+                new Excuse(0, since));
+    }
+
+    /** When the run must be ready, or as a job complete. One whose probes pass early is not late. */
+    MonotonicTime deadline(ServiceSpec spec) {
+        return overdue || (ready && !spec.policy().job()) || !earlyPass.equals(MonotonicTime.NEVER)
+                ? MonotonicTime.NEVER
+                : since.plus(spec.readinessLimit());
+    }
+
+    /**
+     * When the run is to be restarted for ill health, unless a probe passes or a dependency excuses it first. Its probes
+     * must also have failed for {@code delay}.
+     */
+    MonotonicTime restartAt(ServiceSpec spec, Duration delay) {
+        if (health != Health.UNHEALTHY || !spec.restartsWhenUnhealthy(ready)) {
+            return MonotonicTime.NEVER;
+        }
+        if (!ready) {
+            return excuse.until().plus(spec.readinessLimit()).orLater(since.plus(delay));
+        }
+        HealthCheck check = requireNonNull(spec.healthCheck());
+        int counted = failures - excuse.failures();
+        long intervals =
+                Math.ceilDiv(delay.toMillis(), Math.max(1, check.interval().toMillis()));
+        return counted >= check.retries() && counted > intervals ? since : MonotonicTime.NEVER;
+    }
+
+    /** A dependency is not ready. That covers the next probe too, which may begin before the dependency is back. */
+    HealthState excused(MonotonicTime now) {
+        Excuse longer = new Excuse(failures + 1, now);
+        return new HealthState(health, ready, since, overdue, probes, failures, nextProbe, detail, earlyPass, longer);
+    }
+
+    HealthState probing() {
+        return withProbes(probes + 1, MonotonicTime.NEVER, detail);
+    }
+
+    HealthState unanswered(MonotonicTime now) {
+        return withProbes(probes, now, detail);
+    }
+
+    boolean awaits(long probe) {
+        return probe == probes && nextProbe.equals(MonotonicTime.NEVER);
+    }
+
+    HealthState passed(HealthCheck check, MonotonicTime now) {
+        return reported(Health.HEALTHY, true, since, overdue && ready, "")
+                .withProbes(probes, now.plus(check.interval()), "");
+    }
+
+    /**
+     * A first pass while the run does not listen may come from a temporary server, as the images of databases run to
+     * fill a new data directory. Docker's first probe comes later, so a pass counts only from then. Where the run shows
+     * such a server, it gets half of the time that it has to get ready, from the first of these passes.
+     */
+    HealthState passedEarly(ServiceSpec spec, boolean settingUp, String why, MonotonicTime now) {
+        HealthCheck check = requireNonNull(spec.healthCheck());
+        Duration half = spec.readinessLimit().dividedBy(2);
+        MonotonicTime first = earlyPass.orEarlier(now);
+        MonotonicTime counts = settingUp
+                ? first.plus(half)
+                : since.plus(check.firstProbeOfDocker()).orEarlier(since.plus(half));
+        if (ready || counts.hasCome(now)) {
+            return passed(check, now);
+        }
+        MonotonicTime next = now.plus(earlyPause(check, inARow())).orEarlier(counts);
+        return new HealthState(Health.STARTING, false, since, overdue, probes, inARow(), next, why, first, excuse);
+    }
+
+    HealthState failed(HealthCheck check, String why, MonotonicTime now) {
+        Health verdict = (ready ? inARow() >= check.retries() : overdue) ? Health.UNHEALTHY : health;
+        MonotonicTime next = now.plus(ready ? check.interval() : earlyPause(check, inARow()));
+        return new HealthState(
+                verdict, ready, since, overdue, probes, inARow(), next, why, MonotonicTime.NEVER, excuse);
+    }
+
+    private int inARow() {
+        return Math.min(failures, MAX_FAILURES) + 1;
+    }
+
+    /** It counts neither way. */
+    HealthState skipped(HealthCheck check, String why, MonotonicTime now) {
+        MonotonicTime next = now.plus(ready ? check.interval() : LONGEST_EARLY_PAUSE);
+        return new HealthState(
+                health, ready, since, overdue, probes, failures, next, SKIPPED + why, MonotonicTime.NEVER, excuse);
+    }
+
+    boolean wasSkipped() {
+        return detail.startsWith(SKIPPED);
+    }
+
+    /** A run that could not be probed is overdue, but is unhealthy only once a probe has failed. */
+    HealthState pastDeadline() {
+        Health verdict = ready || wasSkipped() ? health : Health.UNHEALTHY;
+        return new HealthState(verdict, ready, since, true, probes, failures, nextProbe, detail, earlyPass, excuse);
+    }
+
+    HealthState withNewDeadline(MonotonicTime now) {
+        Health verdict = ready ? health : Health.STARTING;
+        Excuse longer = new Excuse(excuse.failures(), now);
+        return new HealthState(verdict, ready, now, false, probes, failures, nextProbe, detail, earlyPass, longer);
+    }
+
+    private HealthState withProbes(long sent, MonotonicTime next, String newDetail) {
+        return new HealthState(health, ready, since, overdue, sent, failures, next, newDetail, earlyPass, excuse);
+    }
+
+    /** What is wrong; empty while nothing is. */
+    String complaint(ServiceSpec spec) {
+        String limit = Durations.format(spec.readinessLimit());
+        if (!ready) {
+            String last = detail.isEmpty() ? "its health check has not answered" : detail;
+            String rest = spec.restartsWhenUnhealthy(false) ? "" : ", and is left running";
+            return overdue ? "was not ready within " + limit + rest + ": " + last : "";
+        }
+        if (health == Health.UNHEALTHY) {
+            boolean excused = excuse.failures() > failures;
+            return "is unhealthy" + (excused ? ", and is left running while a dependency is not ready: " : ": ")
+                    + detail;
+        }
+        return overdue ? "has not completed within its start_timeout of " + limit + ", and is left running" : "";
+    }
+
+    private static Duration earlyPause(HealthCheck check, int failures) {
+        if (check.startInterval() != null) {
+            return check.startInterval();
+        }
+        long longest = Math.min(LONGEST_EARLY_PAUSE.toMillis(), check.interval().toMillis());
+        return Duration.ofMillis(
+                Math.min(longest, Math.round(FIRST_PAUSE.toMillis() * Math.pow(EARLY_GROWTH, failures - 1))));
+    }
+}

@@ -1,0 +1,62 @@
+package dev.reeve.core.lifecycle;
+
+import dev.reeve.manifest.spec.Dependency;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What an instance means to its neighbours. A service counts how many of its instances have each. */
+enum InstanceCondition {
+    STARTED,
+    READY,
+    HEALTHY,
+    COMPLETED,
+    /** Still healthy, but its last probe failed. */
+    FAILING,
+    /** Not about to get ready, so an optional dependent need not wait. */
+    TROUBLED,
+    /** Of a whole service: its replicas are being replaced in turn. */
+    UPDATING,
+    /** Still has processes, but is to stop or be replaced. */
+    LEAVING;
+
+    static InstanceCondition neededFor(Dependency.Condition condition) {
+        return switch (condition) {
+            case SERVICE_READY -> READY;
+            case SERVICE_STARTED -> STARTED;
+            case SERVICE_HEALTHY -> HEALTHY;
+            case SERVICE_COMPLETED_SUCCESSFULLY -> COMPLETED;
+        };
+    }
+
+    static Set<InstanceCondition> of(Instance instance, @Nullable Goal goal) {
+        if (goal == null || !instance.fits(goal)) {
+            return instance.phase() instanceof Phase.Active ? Set.of(LEAVING) : Set.of();
+        }
+        return switch (instance.phase()) {
+            case Phase.Started(Run _, HealthState healthState) ->
+                switch (healthState.health()) {
+                    case NONE -> healthState.overdue() ? Set.of(STARTED, READY, TROUBLED) : Set.of(STARTED, READY);
+                    case STARTING -> Set.of(STARTED);
+                    case HEALTHY ->
+                        healthState.failures() > 0
+                                ? Set.of(STARTED, READY, HEALTHY, FAILING)
+                                : Set.of(STARTED, READY, HEALTHY);
+                    case UNHEALTHY -> Set.of(STARTED, TROUBLED);
+                };
+            case Phase.Completed _ -> {
+                if (!goal.spec().servesOthers()) {
+                    yield Set.of(STARTED, READY, COMPLETED);
+                }
+                yield instance.attempt() == goal.attempt() ? Set.of(STARTED, COMPLETED) : Set.of();
+            }
+            case Phase.BackingOff _, Phase.Failed _ ->
+                instance.attempt() == goal.attempt() ? Set.of(TROUBLED) : Set.of();
+            case Phase.Waiting _,
+                    Phase.Launching _,
+                    Phase.Stopping _,
+                    Phase.Stopped _,
+                    Phase.Removing _,
+                    Phase.Gone _ -> Set.of();
+        };
+    }
+}

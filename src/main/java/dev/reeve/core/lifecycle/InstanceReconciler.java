@@ -1,0 +1,146 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.time.Duration;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Moves an instance one step towards its goal. It looks at what is, never at what happened, so it may run at any time. */
+final class InstanceReconciler {
+    /** What an instance's neighbours allow. */
+    interface Surroundings {
+        /** The goal while the instance should run; otherwise null. */
+        @Nullable
+        Goal goal();
+
+        /** Whether an instance that should not run still belongs to the project. */
+        boolean isKept();
+
+        boolean mayStart();
+
+        /** Whether something that it depends on, directly or not, is not ready. */
+        boolean hasUnreadyDependency();
+
+        /** How long news of such a dependency may take to arrive. */
+        Duration restartDelay();
+
+        /** Whether every dependent that is going down too has gone. */
+        boolean mayStop();
+    }
+
+    private InstanceReconciler() {}
+
+    /** Returns the same instance when there is nothing to do. {@code nextRun} numbers a launch or a removal. */
+    static Instance step(Instance instance, Surroundings around, long nextRun, MonotonicTime now) {
+        Goal goal = around.goal();
+        return switch (instance.phase()) {
+            case Phase.Removing _ -> instance;
+            case Phase.Gone _ -> around.isKept() ? Instance.fresh(instance.id()) : instance;
+            case Phase.Stopping _ -> instance;
+            case Phase.Active active -> {
+                if (goal != null && instance.fits(goal)) {
+                    yield tend(instance, goal, around, now);
+                }
+                yield around.mayStop()
+                        ? instance.in(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""))
+                        : instance;
+            }
+            case Phase.Waiting _, Phase.BackingOff _, Phase.Stopped _, Phase.Completed _, Phase.Failed _ ->
+                goal == null ? putAway(instance, around, nextRun) : wake(instance, goal, around, nextRun, now);
+        };
+    }
+
+    private static Instance putAway(Instance instance, Surroundings around, long ticket) {
+        if (!around.isKept()) {
+            return instance.in(new Phase.Removing(ticket));
+        }
+        return instance.phase() instanceof Phase.Stopped ? instance : instance.in(new Phase.Stopped());
+    }
+
+    private static Instance wake(Instance instance, Goal goal, Surroundings around, long nextRun, MonotonicTime now) {
+        RunHistory history = instance.history();
+        Phase phase = instance.phase();
+        if (!instance.fits(goal)) {
+            return instance.following(goal).with(history.counting(0, 0)).in(new Phase.Waiting());
+        }
+        if (instance.attempt() != goal.attempt() || phase instanceof Phase.Stopped) {
+            Phase next = phase instanceof Phase.Completed && !goal.spec().servesOthers() ? phase : new Phase.Waiting();
+            return instance.following(goal)
+                    .with(history.counting(history.restarts(), 0))
+                    .in(next);
+        }
+        if (phase instanceof Phase.BackingOff backingOff && backingOff.until().hasCome(now)) {
+            return instance.with(history.counting(history.restarts() + 1, history.streak()))
+                    .in(new Phase.Waiting());
+        }
+        if (phase instanceof Phase.Waiting && around.mayStart()) {
+            return instance.in(new Phase.Launching(new Run(nextRun, goal.revision(), 0, now)));
+        }
+        return instance;
+    }
+
+    private static Instance tend(Instance instance, Goal goal, Surroundings around, MonotonicTime now) {
+        if (!(instance.phase() instanceof Phase.Started(Run run, HealthState healthState))) {
+            return instance.attempt() == goal.attempt() ? instance : instance.following(goal);
+        }
+        if (instance.attempt() != goal.attempt()) {
+            return instance.following(goal).in(new Phase.Started(run, healthState.withNewDeadline(now)));
+        }
+        boolean atRisk = (healthState.failures() > 0 || healthState.health() == Health.UNHEALTHY)
+                && goal.spec().restartsWhenUnhealthy(healthState.ready());
+        if (atRisk && !healthState.equals(healthState.excused(now)) && around.hasUnreadyDependency()) {
+            return instance.in(new Phase.Started(run, healthState.excused(now)));
+        }
+        if (healthState.restartAt(goal.spec(), around.restartDelay()).hasCome(now)) {
+            return Transitions.fault(instance, run, healthState.complaint(goal.spec()));
+        }
+        if (healthState.deadline(goal.spec()).hasCome(now)) {
+            return instance.in(new Phase.Started(run, healthState.pastDeadline()));
+        }
+        return healthState.nextProbe().hasCome(now)
+                ? instance.in(new Phase.Started(run, healthState.probing()))
+                : instance;
+    }
+
+    /** The work that a step calls for. */
+    static Optional<Effect> effect(Instance before, Instance after, @Nullable Goal goal) {
+        InstanceId id = after.id();
+        boolean entered = before.phase().getClass() != after.phase().getClass();
+        return Optional.ofNullable(
+                switch (after.phase()) {
+                    case Phase.Launching(Run run) ->
+                        entered
+                                ? new Effect.Launch(
+                                        id,
+                                        run.number(),
+                                        run.revision(),
+                                        requireNonNull(goal).spec())
+                                : null;
+                    case Phase.Stopping stopping ->
+                        entered ? new Effect.Stop(id, stopping.run().number()) : null;
+                    case Phase.Removing(long ticket) -> entered ? new Effect.Destroy(id, ticket) : null;
+                    case Phase.Started(Run run, HealthState healthState) -> {
+                        boolean sent = before.phase() instanceof Phase.Started earlier
+                                && earlier.checkup().probes() != healthState.probes();
+                        ServiceSpec spec = requireNonNull(goal).spec();
+                        yield sent
+                                ? new Effect.Check(
+                                        id,
+                                        run.number(),
+                                        healthState.probes(),
+                                        healthState.ready(),
+                                        spec,
+                                        requireNonNull(spec.healthCheck()))
+                                : null;
+                    }
+                    case Phase.Waiting _,
+                            Phase.BackingOff _,
+                            Phase.Stopped _,
+                            Phase.Completed _,
+                            Phase.Failed _,
+                            Phase.Gone _ -> null;
+                });
+    }
+}

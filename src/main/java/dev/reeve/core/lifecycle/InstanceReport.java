@@ -1,0 +1,110 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.time.Duration;
+import java.util.function.LongUnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An instance as its node tells a server of it. It holds all that the instance's neighbours and a rollout go by.
+ *
+ * @param revision of the goal that it last acted on, as is {@code attempt}
+ * @param detail the reason for its state; for a run that has started, what its last failed probe said
+ */
+public record InstanceReport(
+        long revision,
+        long attempt,
+        InstanceState state,
+        Health health,
+        boolean overdue,
+        String detail,
+        @Nullable Run run,
+        MonotonicTime retryAt,
+        RunHistory history) {
+    /** Of an instance that the node does not have. */
+    public static final InstanceReport NOTHING = new InstanceReport(
+            0, 0, InstanceState.WAITING, Health.NONE, false, "", null, MonotonicTime.NEVER, RunHistory.NONE);
+
+    static InstanceReport of(Instance instance, InstanceView view) {
+        HealthState healthState = instance.phase() instanceof Phase.Started started ? started.checkup() : null;
+        return new InstanceReport(
+                instance.revision(),
+                instance.attempt(),
+                view.state(),
+                view.health(),
+                healthState != null && healthState.overdue(),
+                healthState != null ? healthState.detail() : view.reason(),
+                view.run(),
+                view.retryAt(),
+                view.history());
+    }
+
+    /** As an instance that has had {@code tries} further setbacks with a goal, and waits to try again. */
+    public InstanceReport setBack(long goalRevision, long goalAttempt, String reason, int tries, MonotonicTime until) {
+        RunHistory worse = history;
+        for (int i = 0; i < tries; i++) {
+            worse = worse.setBack(reason);
+        }
+        return new InstanceReport(
+                goalRevision, goalAttempt, InstanceState.BACKING_OFF, Health.NONE, false, reason, null, until, worse);
+    }
+
+    /** Whether it has failed at this goal, and only a command may run it again: no boot does, and no other node. */
+    public boolean staysFailed(Goal goal) {
+        return state == InstanceState.FAILED
+                && revision == goal.revision()
+                && attempt == goal.attempt()
+                && goal.spec().policy().restart().rerunsAtUp()
+                && RebootRules.endedByItself(history);
+    }
+
+    public InstanceReport saying(String words) {
+        return new InstanceReport(revision, attempt, state, health, overdue, words, run, retryAt, history);
+    }
+
+    /** In another machine's terms: its numbers for revisions, and its clock, which is {@code ahead}. */
+    public InstanceReport translated(LongUnaryOperator revisions, Duration ahead) {
+        return new InstanceReport(
+                revisions.applyAsLong(revision),
+                attempt,
+                state,
+                health,
+                overdue,
+                detail,
+                run == null
+                        ? null
+                        : new Run(
+                                run.number(),
+                                revisions.applyAsLong(run.revision()),
+                                run.pid(),
+                                run.began().plus(ahead)),
+                retryAt.equals(MonotonicTime.NEVER) ? retryAt : retryAt.plus(ahead),
+                history);
+    }
+
+    /** Whether it has processes that nobody has asked to end. */
+    public boolean isUp() {
+        return state == InstanceState.STARTING || state == InstanceState.RUNNING;
+    }
+
+    Instance restore(InstanceId id) {
+        Run known = requireNonNullElse(run, new Run(0, revision, 0, new MonotonicTime(0)));
+        Phase phase = switch (state) {
+            case STARTING, RUNNING ->
+                known.pid() == 0
+                        ? new Phase.Launching(known)
+                        : new Phase.Started(
+                                known,
+                                HealthState.reported(
+                                        health, state == InstanceState.RUNNING, known.began(), overdue, detail));
+            case STOPPING -> new Phase.Stopping(known, Phase.Cause.REQUEST, detail);
+            case BACKING_OFF -> new Phase.BackingOff(retryAt, detail);
+            case COMPLETED -> new Phase.Completed(detail);
+            case FAILED -> new Phase.Failed(detail);
+            case STOPPED -> new Phase.Stopped();
+            case WAITING, UNKNOWN -> new Phase.Waiting();
+        };
+        return new Instance(id, phase, revision, attempt, history);
+    }
+}

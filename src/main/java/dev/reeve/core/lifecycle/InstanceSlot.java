@@ -1,0 +1,256 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** An instance's place in its service, with what was last made known of it. */
+final class InstanceSlot implements InstanceReconciler.Surroundings {
+    private enum Custody {
+        /** It goes by its service's goal, and is removed if that does not keep it. */
+        MANAGED,
+        /** It was found with no goal, and is left as it is. */
+        UNMANAGED,
+        /** The same, but it is to stop. What it has on the machine stays. */
+        UNMANAGED_STOPPING
+    }
+
+    private final ServiceNode service;
+    private Custody custody = Custody.MANAGED;
+    private Instance instance;
+    private Set<InstanceCondition> traits = Set.of();
+    private @Nullable InstanceView shown;
+    private boolean keepsStoredState;
+
+    /** The goals of the dependencies that it does not wait for, at its first start after a reboot. */
+    private List<Goal> excused = List.of();
+
+    MonotonicTime alarm = MonotonicTime.NEVER;
+
+    /** Of the run that it was found with. */
+    String fingerprint = "";
+
+    @Nullable
+    StoredInstance stored;
+
+    InstanceSlot(ServiceNode service, Instance instance) {
+        this.service = service;
+        this.instance = instance;
+    }
+
+    ServiceNode service() {
+        return service;
+    }
+
+    Instance instance() {
+        return instance;
+    }
+
+    void excuse(List<Goal> dependencies) {
+        excused = dependencies;
+    }
+
+    /** From now on, no change of it is stored. */
+    void keepStoredState() {
+        keepsStoredState = true;
+    }
+
+    void set(Instance next) {
+        if (next.revision() != instance.revision()
+                || (instance.phase() instanceof Phase.Waiting && !(next.phase() instanceof Phase.Waiting))) {
+            excused = List.of();
+        }
+        instance = next;
+        recount();
+    }
+
+    boolean isUnmanaged() {
+        return custody != Custody.MANAGED;
+    }
+
+    /** Whether no run of it may be stopped. */
+    boolean isLeftAlone() {
+        return custody == Custody.UNMANAGED && !service.project().isHalted();
+    }
+
+    void leaveUnmanaged() {
+        custody = Custody.UNMANAGED;
+    }
+
+    void stopUnmanaged() {
+        custody = isUnmanaged() ? Custody.UNMANAGED_STOPPING : custody;
+    }
+
+    /** From now on it goes by its service's goal. A run that the goal keeps gets the health check that it lacked. */
+    void manage(MonotonicTime now) {
+        custody = Custody.MANAGED;
+        Goal goal = goal();
+        if (goal != null && instance.fits(goal) && instance.phase() instanceof Phase.Started started) {
+            instance = instance.in(new Phase.Started(
+                    started.run(), HealthState.begin(goal.spec().healthCheck(), false, now)));
+        }
+    }
+
+    void recount() {
+        Set<InstanceCondition> now = isLeftAlone() ? Set.of() : InstanceCondition.of(instance, goal());
+        service.count(traits, now);
+        traits = now;
+    }
+
+    @Override
+    public @Nullable Goal goal() {
+        Goal goal = service.goal();
+        return goal != null && service.isWanted() && goal.keeps(replica()) && !goal.orders(replica(), DesiredState.STOP)
+                ? service.goalAt(replica(), goal.revisionOf(replica()))
+                : null;
+    }
+
+    /** See {@link Supervisor#specOf}. */
+    Optional<ServiceSpec> spec() {
+        Goal goal = service.goal();
+        if (goal == null) {
+            return Optional.empty();
+        }
+        long revision =
+                instance.phase() instanceof Phase.Active active ? active.run().revision() : goal.revisionOf(replica());
+        return Optional.ofNullable(service.goalAt(replica(), revision)).map(Goal::spec);
+    }
+
+    /** See {@link Supervisor#running}. */
+    Optional<Effect.Launch> running() {
+        Goal goal = goal();
+        return goal != null && instance.fits(goal) && instance.phase() instanceof Phase.Started(Run run, HealthState _)
+                ? Optional.of(new Effect.Launch(instance.id(), run.number(), run.revision(), goal.spec()))
+                : Optional.empty();
+    }
+
+    InstanceView shown() {
+        return requireNonNull(shown);
+    }
+
+    /** Adds whatever has changed since the last time. */
+    void publish(SupervisorOutput changes) {
+        InstanceView view = InstanceView.of(this);
+        if (!view.equals(shown)) {
+            shown = view;
+            changes.views().add(view);
+        }
+        if (view.progress() == InstanceView.Progress.GONE) {
+            changes.notices().add(new LifecycleEvent.Removed(view.id()));
+            return;
+        }
+        StoredInstance last = stored;
+        StoredInstance memory = StoredInstance.of(instance, view);
+        if (last == null || last.state() != memory.state()) {
+            changes.notices().add(new LifecycleEvent.StateChanged(view));
+        }
+        if (memory.health() != (last == null ? Health.NONE : last.health()) && memory.health() != Health.NONE) {
+            changes.notices().add(new LifecycleEvent.HealthChanged(view));
+        }
+        if (!memory.equals(last)) {
+            stored = memory;
+            if (!keepsStoredState) {
+                changes.memories().add(memory);
+            }
+        }
+    }
+
+    int replica() {
+        return instance.id().replica();
+    }
+
+    boolean isReady() {
+        return traits.contains(InstanceCondition.READY);
+    }
+
+    /** Whether it keeps an earlier revision until its turn in a rollout. */
+    boolean isBehind() {
+        Goal goal = service.goal();
+        return goal != null && goal.revisionOf(replica()) != goal.revision();
+    }
+
+    @Override
+    public boolean isKept() {
+        Goal goal = service.goal();
+        return isUnmanaged() || (goal != null && goal.keeps(replica()));
+    }
+
+    private boolean isHeldByFleet() {
+        Goal goal = service.goal();
+        return goal != null && goal.orders(replica(), DesiredState.HOLD);
+    }
+
+    @Override
+    public boolean mayStart() {
+        return unmetDependencies().findAny().isEmpty()
+                && !yieldsToDependents()
+                && !yieldsToRemoved()
+                && awaitedUpdate().isEmpty()
+                && !service.project().isHeld()
+                && !isHeldByFleet();
+    }
+
+    @Override
+    public boolean hasUnreadyDependency() {
+        Goal goal = service.goal();
+        return (goal != null && goal.hasUnreadyDependencyInFleet(replica())) || service.hasUnreadyDependency();
+    }
+
+    @Override
+    public Duration restartDelay() {
+        Goal goal = service.goal();
+        return goal == null ? Duration.ZERO : goal.restartDelayInFleet(replica());
+    }
+
+    @Override
+    public boolean mayStop() {
+        return !isLeftAlone() && !service.hasLeavingDependents();
+    }
+
+    /** A crashed one has had its turn after a job that each {@code up} runs again, and would else hang on a failed rerun. */
+    private Stream<Dependency> unmetDependencies() {
+        boolean crashed = instance.history().streak() > 0;
+        return service.unmetDependencies()
+                .filter(dependency -> !service.isExcused(dependency, excused))
+                .filter(dependency -> !(crashed && service.isJobOfEachUp(dependency)));
+    }
+
+    /** A job must not meet the old version of what builds on it, which may also hold its volume. */
+    private boolean yieldsToDependents() {
+        Goal goal = goal();
+        return goal != null && goal.spec().policy().job() && service.hasLeavingDependents();
+    }
+
+    /** A service that was renamed must not meet its old self on its port. A crashed one has had its turn. */
+    private boolean yieldsToRemoved() {
+        return instance.history().streak() == 0 && service.project().isRemovingServices();
+    }
+
+    /** A new version must not meet the old one of what it depends on. Again, a crashed one has had its turn. */
+    private Optional<String> awaitedUpdate() {
+        return instance.history().streak() == 0 ? service.updatingDependency() : Optional.empty();
+    }
+
+    boolean waitsInVain() {
+        return unmetDependencies().anyMatch(service::cannotBeMet);
+    }
+
+    String holdUp() {
+        return unmetDependencies()
+                .limit(3)
+                .map(service::describeWait)
+                .reduce((some, another) -> some + ", " + another)
+                .or(() -> awaitedUpdate().map(name -> name + " to be updated"))
+                .or(() -> Optional.of("its dependencies").filter(_ -> isHeldByFleet()))
+                .or(() -> Optional.of("its dependents to stop").filter(_ -> yieldsToDependents()))
+                .map(waits -> "waiting for " + waits)
+                .orElse(service.project().isHeld() ? "waiting to be booted" : "waiting for removed services to stop");
+    }
+}

@@ -1,0 +1,145 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An instance as those outside the core see it.
+ *
+ * @param wanted whether it should run
+ * @param run null without processes
+ * @param reason why it is in its state; empty where that needs no word
+ * @param retryAt {@link MonotonicTime#NEVER} unless it is backing off
+ * @param updateFailure how it made its service's last update fail, and what came of that; otherwise empty
+ * @param rollingBack whether its service is on its way back from such an update, with nothing in the way
+ */
+public record InstanceView(
+        InstanceId id,
+        InstanceState state,
+        Health health,
+        boolean wanted,
+        Progress progress,
+        @Nullable Run run,
+        String reason,
+        MonotonicTime retryAt,
+        RunHistory history,
+        String updateFailure,
+        boolean rollingBack) {
+
+    /** How far it is from what is wanted of it. */
+    public enum Progress {
+        UNDER_WAY,
+        ARRIVED,
+        /** It will not arrive unless something changes. */
+        STUCK,
+        /** It no longer exists. */
+        GONE
+    }
+
+    static InstanceView of(InstanceSlot slot) {
+        Instance instance = slot.instance();
+        Goal goal = slot.goal();
+        String killed = instance.history().graceExpired() ? "outlasted its stop_grace_period, and was killed" : "";
+        Look own = switch (instance.phase()) {
+            case Phase.Waiting _ ->
+                new Look(
+                        InstanceState.WAITING, slot.waitsInVain() ? Progress.STUCK : Progress.UNDER_WAY, slot.holdUp());
+            case Phase.Launching _ -> new Look(InstanceState.STARTING, Progress.UNDER_WAY, "");
+            case Phase.Started started -> started(started.checkup(), instance.fits(goal) ? goal : null);
+            case Phase.Stopping stopping ->
+                stopping.blocked().isEmpty()
+                        ? new Look(InstanceState.STOPPING, Progress.UNDER_WAY, stopping.reason())
+                        : new Look(InstanceState.STOPPING, Progress.STUCK, stopping.blocked());
+            case Phase.BackingOff backingOff ->
+                new Look(InstanceState.BACKING_OFF, Progress.UNDER_WAY, backingOff.reason());
+            case Phase.Stopped _ -> new Look(InstanceState.STOPPED, Progress.ARRIVED, killed);
+            case Phase.Completed completed -> new Look(InstanceState.COMPLETED, Progress.ARRIVED, completed.note());
+            case Phase.Failed failed -> new Look(InstanceState.FAILED, Progress.STUCK, failed.reason());
+            case Phase.Removing _ -> new Look(InstanceState.STOPPED, Progress.UNDER_WAY, killed);
+            case Phase.Gone _ -> new Look(InstanceState.STOPPED, Progress.GONE, killed);
+        };
+        boolean updating = goal != null && slot.service().isUpdating();
+        Look look = updating && own.progress() == Progress.ARRIVED ? inRollout(slot, own.state()) : own;
+        if (slot.isUnmanaged()) {
+            Progress progress = slot.isLeftAlone() ? Progress.ARRIVED : own.progress();
+            look = new Look(own.state(), progress, UnmanagedService.REASON);
+        }
+        Rollout rollout = goal == null ? null : goal.rollout();
+        boolean failedIt = rollout != null
+                && rollout.failure() != null
+                && rollout.failure().replica() == slot.replica();
+        return new InstanceView(
+                instance.id(),
+                look.state(),
+                instance.phase() instanceof Phase.Started started
+                        ? started.checkup().health()
+                        : Health.NONE,
+                goal != null,
+                look.progress(),
+                instance.phase() instanceof Phase.Active active ? active.run() : null,
+                look.reason(),
+                instance.phase() instanceof Phase.BackingOff backingOff ? backingOff.until() : MonotonicTime.NEVER,
+                instance.history(),
+                failedIt ? requireNonNull(rollout).describeFailure() : "",
+                updating
+                        && requireNonNull(rollout).stage() == Rollout.Stage.BACKWARD
+                        && slot.service().dependenciesAllowUpdate());
+    }
+
+    public InstanceView as(InstanceState shown, String why) {
+        return new InstanceView(
+                id, shown, health, wanted, progress, run, why, retryAt, history, updateFailure, rollingBack);
+    }
+
+    public InstanceView withoutUpdateFailure() {
+        return new InstanceView(id, state, health, wanted, progress, run, reason, retryAt, history, "", rollingBack);
+    }
+
+    /** This instance, once it no longer exists. */
+    public InstanceView gone() {
+        return new InstanceView(
+                id,
+                InstanceState.STOPPED,
+                Health.NONE,
+                false,
+                Progress.GONE,
+                null,
+                "",
+                MonotonicTime.NEVER,
+                history,
+                "",
+                false);
+    }
+
+    /** No replica has arrived while the rollout may yet be undone. */
+    private static Look inRollout(InstanceSlot slot, InstanceState state) {
+        if (slot.isBehind() && slot.waitsInVain()) {
+            return new Look(state, Progress.STUCK, "cannot be updated while " + slot.holdUp());
+        }
+        return new Look(state, Progress.UNDER_WAY, slot.isBehind() ? "waits for its turn to be replaced" : "");
+    }
+
+    private static Look started(HealthState healthState, @Nullable Goal goal) {
+        InstanceState state = healthState.ready() ? InstanceState.RUNNING : InstanceState.STARTING;
+        if (goal == null) {
+            return new Look(state, Progress.UNDER_WAY, "stops once its dependents have");
+        }
+        String complaint = healthState.complaint(goal.spec());
+        if (!complaint.isEmpty()) {
+            return new Look(state, Progress.STUCK, complaint);
+        }
+        if (!healthState.ready()) {
+            return new Look(
+                    state,
+                    Progress.UNDER_WAY,
+                    healthState.detail().isEmpty() ? "" : "not ready yet: " + healthState.detail());
+        }
+        return new Look(
+                state,
+                goal.spec().policy().job() ? Progress.UNDER_WAY : Progress.ARRIVED,
+                healthState.wasSkipped() ? healthState.detail() : "");
+    }
+
+    private record Look(InstanceState state, Progress progress, String reason) {}
+}

@@ -1,0 +1,28 @@
+package dev.reeve.core.lifecycle;
+
+import java.util.List;
+
+/** Something that users can follow as an event. */
+public sealed interface LifecycleEvent {
+    record StateChanged(InstanceView instance) implements LifecycleEvent {}
+
+    record HealthChanged(InstanceView instance) implements LifecycleEvent {}
+
+    record Removed(InstanceId id) implements LifecycleEvent {}
+
+    record UpdateComplete(ServiceId service) implements LifecycleEvent {}
+
+    /** {@code reason} also says what happens next. */
+    record UpdateFailed(InstanceId id, String reason) implements LifecycleEvent {}
+
+    record RolledBack(ServiceId service) implements LifecycleEvent {}
+
+    record BootStarted(String project, String cause) implements LifecycleEvent {}
+
+    /** Layers count from 1, at the services that depend on nothing. */
+    record LayerComplete(String project, int layer, List<String> services) implements LifecycleEvent {}
+
+    record BootComplete(String project) implements LifecycleEvent {}
+
+    record BootFailed(String project, String reason) implements LifecycleEvent {}
+}

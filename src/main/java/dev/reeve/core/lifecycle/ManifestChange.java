@@ -1,0 +1,189 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.manifest.spec.Device;
+import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.RouteSpec;
+import dev.reeve.manifest.spec.RoutingSpec;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Compares the files of one {@code up} with those that the project came from, and decides what may be removed: only
+ * what came from a file that was read again.
+ */
+public final class ManifestChange {
+    /**
+     * A service that the files no longer define, and that stays.
+     *
+     * @param file the one that it came from; null where that is not known
+     * @param neededBy the orphan that depends on it, if it stays only for that
+     */
+    public record Orphan(
+            String service,
+            @Nullable String file,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String neededBy) {
+        public String reason() {
+            if (neededBy != null) {
+                return neededBy + " depends on it";
+            }
+            return file == null
+                    ? "the file that it came from is not on record"
+                    : "it came from " + file + ", which was not read";
+        }
+    }
+
+    /**
+     * What the command allows.
+     *
+     * @param whole false if it names services, and so removes none
+     * @param removeOrphans whether to remove all that the files do not define
+     * @param replacesManifest whether the new first file stands for the former one, whatever its name
+     */
+    public record Scope(boolean whole, boolean removeOrphans, boolean replacesManifest) {}
+
+    private final ProjectOutline former;
+    private final ProjectOutline next;
+    private final Scope scope;
+    private final boolean moved;
+
+    /** By name, the services that have a goal and that the files do not define. */
+    private final Map<String, Goal> undefined = new TreeMap<>();
+
+    /** Those that would go, each with an orphan that could not start again without it. */
+    private final Map<String, String> needed = new HashMap<>();
+
+    public ManifestChange(@Nullable ProjectOutline former, ProjectOutline next, List<Goal> goals, Scope scope) {
+        this.former = requireNonNullElse(former, next);
+        this.next = next;
+        this.scope = scope;
+        // A manifest that was among the former files has not moved: the files before it were left out.
+        moved = !this.former.files().contains(next.manifest())
+                && !this.former.services().containsValue(next.manifest());
+        goals.stream()
+                .filter(goal -> goal.desire() != Goal.Desire.REMOVED
+                        && !next.services().containsKey(goal.spec().name()))
+                .forEach(goal -> undefined.put(goal.spec().name(), goal));
+        keepDependencies();
+    }
+
+    private void keepDependencies() {
+        Deque<String> staying = new ArrayDeque<>(remaining().toList());
+        while (!staying.isEmpty()) {
+            String service = staying.remove();
+            for (String dependency :
+                    requireNonNull(undefined.get(service)).spec().dependencyNames()) {
+                if (undefined.containsKey(dependency) && !stays(dependency)) {
+                    needed.put(dependency, service);
+                    staying.add(dependency);
+                }
+            }
+        }
+    }
+
+    public boolean stays(String service) {
+        return !scope.whole()
+                || needed.containsKey(service)
+                || next.services().containsKey(service)
+                || isLeft(former.services().get(service));
+    }
+
+    public List<Orphan> orphans() {
+        return remaining()
+                .filter(_ -> scope.whole())
+                .map(service -> {
+                    String file = located(former.services().get(service));
+                    return new Orphan(service, file.isEmpty() ? null : file, needed.get(service));
+                })
+                .toList();
+    }
+
+    /** {@code declared}, with the routes and gateways that stay because their files were not read. */
+    public RoutingSpec routing(RoutingSpec before, RoutingSpec declared) {
+        Set<String> names = declared.routes().stream().map(RouteSpec::name).collect(toSet());
+        Set<Device> devices = declared.routes().stream()
+                .flatMap(route -> route.devices().stream())
+                .collect(toSet());
+        List<RouteSpec> routes = new ArrayList<>(declared.routes());
+        for (RouteSpec route : before.routes()) {
+            // A device that the files now route otherwise follows them.
+            List<Device> rest = route.devices().stream()
+                    .filter(device -> !devices.contains(device))
+                    .toList();
+            if (!names.contains(route.name())
+                    && isLeft(former.routes().get(route.name()))
+                    && stays(route.via())
+                    && !rest.isEmpty()) {
+                routes.add(new RouteSpec(
+                        route.name(), rest, route.via(), route.schedule(), route.onFailure(), route.whenOff()));
+            }
+        }
+        List<GatewaySpec> gateways = new ArrayList<>(declared.gateways());
+        for (GatewaySpec gateway : before.gateways()) {
+            String service = gateway.service();
+            boolean isOrphan = undefined.containsKey(service)
+                    && (needed.containsKey(service) || isLeft(former.services().get(service)));
+            if (gateways.stream().noneMatch(other -> other.service().equals(service))
+                    && (isOrphan
+                            || routes.stream().anyMatch(route -> route.via().equals(service)))) {
+                gateways.add(gateway);
+            }
+        }
+        return new RoutingSpec(gateways, routes);
+    }
+
+    /** What to store: the new outline, with the origins of what stays beside it. */
+    public ProjectOutline outline(RoutingSpec routing) {
+        Map<String, String> services = new TreeMap<>(next.services());
+        remaining()
+                .forEach(service ->
+                        services.put(service, located(former.services().get(service))));
+        Map<String, String> routes = new TreeMap<>(next.routes());
+        routing.routes()
+                .forEach(route ->
+                        routes.putIfAbsent(route.name(), located(former.routes().get(route.name()))));
+        return new ProjectOutline(next.manifest(), next.files(), services, routes, next.volumes());
+    }
+
+    /** The services that stay, though the files do not define them. */
+    private Stream<String> remaining() {
+        return undefined.keySet().stream().filter(this::stays);
+    }
+
+    private boolean isLeft(@Nullable String source) {
+        return !scope.removeOrphans() && !next.files().contains(located(source));
+    }
+
+    /** Where a former file is now, if the project has moved or is brought up from another machine. */
+    private String located(@Nullable String source) {
+        if (source == null || source.isEmpty()) {
+            return "";
+        }
+        if (!moved || next.files().contains(source)) {
+            return source;
+        }
+        if (scope.replacesManifest() && source.equals(former.manifest())) {
+            return next.manifest();
+        }
+        return next.directory()
+                .resolve(former.directory().relativize(Path.of(source)))
+                .normalize()
+                .toString();
+    }
+}

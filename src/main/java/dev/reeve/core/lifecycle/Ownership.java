@@ -1,0 +1,134 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.ProjectOutline;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Who owns a project's name and data on one machine, and so which manifest may bring it up or delete that data.
+ *
+ * @param owner null where none is on record, as for data from before owners were stored, or from a former fleet
+ * @param ownerExists whether the owner's manifest is still in its place
+ * @param isUp whether it has services
+ */
+public record Ownership(String project, @Nullable ProjectOutline owner, boolean ownerExists, boolean isUp, Data data) {
+    /**
+     * What the machine keeps for a project.
+     *
+     * @param services those that have a log or a data directory
+     * @param volumes the named ones
+     * @param hasState whether there is any volume, or a data directory with something in it
+     * @param hasLogs whether any log holds output
+     */
+    public record Data(Set<String> services, Set<String> volumes, boolean hasState, boolean hasLogs) {
+        public static final Data NONE = new Data(Set.of(), Set.of(), false, false);
+
+        boolean exists() {
+            return hasState || hasLogs;
+        }
+    }
+
+    /** The stored outline, unless the goals are another manifest's: those from before outlines were stored have none. */
+    public static Optional<ProjectOutline> ownerOf(Optional<ProjectOutline> stored, List<Goal> goals) {
+        if (goals.isEmpty()) {
+            return stored;
+        }
+        String manifest = goals.getFirst().owner();
+        return stored.filter(outline -> outline.manifest().equals(manifest))
+                .or(() -> Optional.of(ProjectOutline.of(
+                        manifest, goals.stream().map(Goal::spec).toList(), "")));
+    }
+
+    public boolean isOwnedBy(ProjectOutline manifest) {
+        return owner != null && owner.manifest().equals(manifest.manifest());
+    }
+
+    /** Refuses a manifest that may not have the project. Returns a note if data passes to it. */
+    public Optional<String> admit(ProjectOutline manifest, boolean takeOver) {
+        if (isOwnedBy(manifest) || (!isUp && !data.exists())) {
+            return Optional.empty();
+        }
+        // A second checkout of a project that is down is not held up by logs alone.
+        boolean succeeds = ownerExists
+                ? !isUp && !data.hasState() && isSuccessor(manifest)
+                : !data.hasState() || isSuccessor(manifest);
+        if (!succeeds && !takeOver) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    describe()
+                            + ". Give this one another name with --project or 'name:', or move the project here"
+                            + (data.exists() ? ", with its data," : "") + " with `reeve up --take-over`.");
+        }
+        return Optional.of("taking over the " + (data.hasState() ? "data" : "logs") + " of " + project
+                        + (owner == null ? ", which had no owner on record" : " from " + owner.manifest()))
+                .filter(_ -> data.hasState() || (ownerExists && data.hasLogs()));
+    }
+
+    /** Refuses unless the request comes from the owner, from its successor, or from no manifest at all. */
+    public void permitDeletion(Requester requester) {
+        ProjectOutline manifest = requester.manifest();
+        if (manifest == null || isOwnedBy(manifest) || (!isUp && !data.exists())) {
+            return;
+        }
+        boolean abandoned = owner != null && requester.byName();
+        if (ownerExists || !(abandoned || (isSuccessor(manifest) && declaresAllVolumes(manifest)))) {
+            throw deletionRefused(project, describe());
+        }
+    }
+
+    public static RefusedException beingDeleted(String project) {
+        return new RefusedException(
+                RefusedException.Kind.CONFLICT,
+                "Nothing was changed, because `down --volumes` is deleting the data of " + project
+                        + ". Try again once that is done.");
+    }
+
+    public static RefusedException deletionRefused(String project, String why) {
+        return new RefusedException(
+                RefusedException.Kind.CONFLICT,
+                why
+                        + ". Nothing was changed. Delete its data with its own manifest, or with `reeve down --volumes --project "
+                        + project + "` from a directory that has no manifest.");
+    }
+
+    /** Whether it looks like the owner after a move or a change of its file's name. */
+    private boolean isSuccessor(ProjectOutline manifest) {
+        if (owner != null && owner.directory().equals(manifest.directory())) {
+            return true;
+        }
+        return manifest.sharesService(
+                        owner == null ? data.services() : owner.services().keySet())
+                && manifest.sharesVolume(currentVolumes());
+    }
+
+    private boolean declaresAllVolumes(ProjectOutline manifest) {
+        return manifest.volumes().containsAll(currentVolumes());
+    }
+
+    /** Without those that the owner itself had stopped declaring, unless that is all of them. */
+    private Set<String> currentVolumes() {
+        Set<String> declared = data.volumes().stream()
+                .filter(name -> owner != null && owner.volumes().contains(name))
+                .collect(toSet());
+        return declared.isEmpty() ? data.volumes() : declared;
+    }
+
+    private String describe() {
+        String volumes = data.volumes().isEmpty()
+                ? ""
+                : " (" + Values.some(data.volumes().stream().sorted().toList()) + ")";
+        if (owner == null) {
+            return "Project " + project + " has data" + volumes
+                    + " with no owner on record, and this manifest does not match it";
+        }
+        return "Project " + project + " belongs to " + owner.manifest()
+                + (ownerExists ? "" : ", which is gone, and this manifest does not match it")
+                + (isUp ? "" : ". It is down, and still has its " + (data.hasState() ? "data" + volumes : "logs"));
+    }
+}

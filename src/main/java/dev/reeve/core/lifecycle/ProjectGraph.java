@@ -1,0 +1,69 @@
+package dev.reeve.core.lifecycle;
+
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** The services of one project. */
+final class ProjectGraph {
+    private final String name;
+    private final SortedMap<String, ServiceNode> services = new TreeMap<>();
+    private final Set<ServiceNode> removing = new HashSet<>();
+    private boolean halted;
+    private boolean held;
+
+    ProjectGraph(String name) {
+        this.name = name;
+    }
+
+    Collection<ServiceNode> services() {
+        return services.values();
+    }
+
+    @Nullable
+    ServiceNode find(String service) {
+        return services.get(service);
+    }
+
+    ServiceNode findOrAdd(String service) {
+        return services.computeIfAbsent(service, _ -> new ServiceNode(new ServiceId(name, service), this));
+    }
+
+    /** Returns whether this was the last of the services being removed. */
+    boolean forget(ServiceNode service) {
+        services.remove(service.id().name());
+        return removing.remove(service) && removing.isEmpty();
+    }
+
+    boolean isRemovingServices() {
+        return !removing.isEmpty();
+    }
+
+    boolean isHalted() {
+        return halted;
+    }
+
+    boolean isHeld() {
+        return held;
+    }
+
+    void hold(boolean untilBoot) {
+        held = untilBoot;
+    }
+
+    void halt() {
+        halted = true;
+    }
+
+    /** Derives edges and counts afresh. Call after any change of goals, before any decision. */
+    void relink() {
+        removing.clear();
+        services().stream().filter(ServiceNode::isRemoved).forEach(removing::add);
+        services().forEach(ServiceNode::reset);
+        services().forEach(ServiceNode::link);
+        services().forEach(service -> service.spread(_ -> {}));
+    }
+}

@@ -1,0 +1,129 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.value.Signal;
+import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.spec.DependencyGraph;
+import dev.reeve.manifest.spec.RestartPolicy;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * What a reboot or a halt does to instances. All start afresh, but for those with {@code rerun: up} that have ended. What
+ * was running comes back even if it depends on one of those, since it was running beside it.
+ */
+final class RebootRules {
+    private static final int TERMINATED = 128 + Signal.TERM.number();
+
+    private RebootRules() {}
+
+    /** Call before anything is steered. */
+    static void reset(ProjectGraph project) {
+        List<Goal> goals = project.services().stream()
+                .flatMap(service -> Stream.ofNullable(service.goal()))
+                .toList();
+        project.services().stream()
+                .flatMap(service -> service.slots().stream())
+                .filter(slot -> !(slot.instance().phase() instanceof Phase.Active) && !staysEnded(slot))
+                .forEach(slot -> slot.set(slot.instance()
+                        .in(new Phase.Waiting())
+                        .with(slot.instance().history().counting(0, 0))));
+        if (goals.stream()
+                .flatMap(Goal::specs)
+                .anyMatch(spec -> spec.policy().restart().rerunsAtUp())) {
+            Set<String> stalled = new HashSet<>();
+            DependencyGraph.of(goals.stream().map(Goal::spec).toList())
+                    .layers()
+                    .keySet()
+                    .forEach(name -> order(requireNonNull(project.find(name)), stalled));
+        }
+    }
+
+    /** {@code stalled} gathers the services that this boot will not start. */
+    private static void order(ServiceNode service, Set<String> stalled) {
+        List<ServiceNode> obstacles = requireNonNull(service.goal()).spec().policy().dependsOn().stream()
+                .filter(dependency -> stalled.contains(dependency.service()))
+                .filter(dependency ->
+                        !isMet(dependency, requireNonNull(service.project().find(dependency.service()))))
+                .map(dependency -> requireNonNull(service.project().find(dependency.service())))
+                .toList();
+        for (InstanceSlot slot : service.slots()) {
+            if (staysEnded(slot)) {
+                stalled.add(service.id().name());
+            } else if (wasRunning(slot)) {
+                slot.excuse(obstacles.stream()
+                        .map(node -> requireNonNull(node.goal()))
+                        .toList());
+            } else if (!obstacles.isEmpty()) {
+                stalled.add(service.id().name());
+            }
+        }
+        // A run that is still being cleared away may turn out to have ended.
+        if (service.slots().stream()
+                .anyMatch(slot ->
+                        staysEnded(slot) || (rerunsAtUp(slot) && slot.instance().phase() instanceof Phase.Active))) {
+            service.awaitDependencies();
+        }
+    }
+
+    private static boolean isMet(Dependency dependency, ServiceNode node) {
+        return node.slots().stream().allMatch(slot -> slot.instance().phase() instanceof Phase.Completed)
+                && dependency.condition() != Dependency.Condition.SERVICE_HEALTHY
+                && !requireNonNull(node.goal()).spec().servesOthers();
+    }
+
+    /** A halt leaves {@code STOPPED} only of what had been started; see {@link #outlastsHalt}. */
+    private static boolean wasRunning(InstanceSlot slot) {
+        StoredInstance stored = slot.stored;
+        Goal goal = slot.goal();
+        return stored != null
+                && goal != null
+                && stored.revision() == goal.revision()
+                && stored.attempt() == goal.attempt()
+                && stored.state() != InstanceState.WAITING
+                && stored.state() != InstanceState.FAILED;
+    }
+
+    /** Whether the next boot must find an instance's stored state as it is now, and not as stopped. */
+    static boolean outlastsHalt(InstanceSlot slot) {
+        return staysEnded(slot) || (slot.goal() != null && slot.instance().phase() instanceof Phase.Waiting);
+    }
+
+    private static boolean staysEnded(InstanceSlot slot) {
+        Phase phase = slot.instance().phase();
+        return rerunsAtUp(slot)
+                && (phase instanceof Phase.Completed
+                        || (phase instanceof Phase.Failed
+                                && endedByItself(slot.instance().history())));
+    }
+
+    /** Without an exit code it never reached its program, or lost its shim. That and SIGTERM may be a shutdown's doing. */
+    static boolean endedByItself(RunHistory history) {
+        Integer code = history.exitCode();
+        return code != null && code != TERMINATED;
+    }
+
+    private static boolean rerunsAtUp(InstanceSlot slot) {
+        Goal goal = slot.goal();
+        return goal != null
+                && slot.instance().fits(goal)
+                && goal.spec().policy().restart().rerunsAtUp();
+    }
+
+    /** A run of an earlier boot has vanished, unless it had come to an end that its policy makes final. */
+    static RunEvent resolve(RunEvent report, InstanceSlot slot) {
+        if (report instanceof RunEvent.Ended ended
+                && ended.ending() instanceof RunOutcome.Vanishing vanishing
+                && vanishing.exit() != null
+                && rerunsAtUp(slot)) {
+            RestartPolicy policy = requireNonNull(slot.goal()).spec().policy().restart();
+            if (vanishing.exit().code() == 0 || !policy.afterFailure()) {
+                return new RunEvent.Ended(report.id(), report.run(), vanishing.exit());
+            }
+        }
+        return report;
+    }
+}

@@ -1,0 +1,130 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.host.volume.Volumes;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/**
+ * Keeps two projects from sharing a volume or a network by an accident of naming. Default names join the project's name
+ * and a key with '_', so project {@code a_b} with {@code c} and project {@code a} with {@code b_c} come to the same one.
+ * A {@code name} or {@code external} shares on purpose, and what a project's goals use already stays as it is.
+ */
+public final class ResourceNameConflicts {
+    private enum Kind {
+        VOLUME,
+        ANONYMOUS_VOLUME,
+        NETWORK
+    }
+
+    /** {@code isDefault} is false for a name that the manifest gives. */
+    private record Name(Kind kind, String text, boolean isDefault) {}
+
+    private final String project;
+    private final Map<Name, String> users = new LinkedHashMap<>();
+    private final Map<Name, String> makers = new HashMap<>();
+
+    private ResourceNameConflicts(String project) {
+        this.project = project;
+    }
+
+    /** {@code makerOf} gives the project that made an existing volume. Only this call uses it. */
+    public static ResourceNameConflicts of(
+            String project, List<ServiceSpec> specs, Function<String, Optional<String>> makerOf) {
+        ResourceNameConflicts clashes = new ResourceNameConflicts(project);
+        specs.forEach(spec -> namesOf(project, spec).forEach(name -> clashes.users.putIfAbsent(name, spec.name())));
+        clashes.users.keySet().stream()
+                .filter(name -> name.kind() != Kind.NETWORK)
+                .forEach(name -> makerOf.apply(name.text()).ifPresent(maker -> clashes.makers.put(name, maker)));
+        return clashes;
+    }
+
+    /** {@code isForeign} tells a volume that only an {@code external} declaration may use. */
+    public void refuse(Collection<String> projects, Function<String, List<Goal>> goalsOf, Predicate<String> isForeign) {
+        if (users.isEmpty()) {
+            return;
+        }
+        Map<Name, String> holders = new HashMap<>(makers);
+        for (String other : projects) {
+            if (other.startsWith(project + "_") || project.startsWith(other + "_")) {
+                namesOf(goalsOf.apply(other)).forEach(name -> holders.putIfAbsent(name, other));
+            }
+        }
+        Set<Name> inUse = namesOf(goalsOf.apply(project));
+        users.forEach((name, service) -> {
+            if (inUse.contains(name)) {
+                return;
+            }
+            String holder = holders.getOrDefault(name, project);
+            if (name.isDefault() && !holder.equals(project) && name.text().startsWith(holder + "_")) {
+                throw clash(name, service, "project " + holder);
+            }
+            if (name.kind() == Kind.VOLUME && !project.equals(makers.get(name)) && isForeign.test(name.text())) {
+                throw clash(name, service, "this node's fleet");
+            }
+        });
+    }
+
+    private static RefusedException clash(Name name, String service, String holder) {
+        String what = switch (name.kind()) {
+            case VOLUME -> "the volume " + name.text();
+            case ANONYMOUS_VOLUME -> "anonymous volumes";
+            case NETWORK -> "the network " + name.text();
+        };
+        String remedy = name.kind() == Kind.ANONYMOUS_VOLUME
+                ? "Rename the service or the project."
+                : "Give this one another key or 'name:', or declare it as external to share it.";
+        return new RefusedException(
+                RefusedException.Kind.CONFLICT,
+                service + " would share " + what + " with " + holder + ", because their names come to the same. "
+                        + remedy + " Nothing was changed.");
+    }
+
+    private static Set<Name> namesOf(List<Goal> goals) {
+        return goals.stream()
+                .flatMap(goal -> goal.specs().flatMap(spec -> namesOf(goal.project(), spec).stream()))
+                .collect(toSet());
+    }
+
+    private static List<Name> namesOf(String project, ServiceSpec spec) {
+        ContainerSpec container = spec.container();
+        List<Name> names = new ArrayList<>();
+        if (container == null) {
+            return names;
+        }
+        for (Mount.Named volume : FleetSpecs.volumes(spec)) {
+            if (!volume.external()) {
+                names.add(new Name(Kind.VOLUME, volume.name(), volume.name().equals(project + "_" + volume.key())));
+            }
+        }
+        // If the first replicas do not clash, no others do. Without its image, only the prefix of their names is known.
+        InstanceId first = new InstanceId(project, spec.name(), 1);
+        (container.pin() == null
+                        ? List.of(Volumes.anonymousPrefix(first))
+                        : Volumes.namesOf(first, container, volume -> volume.source() == null))
+                .forEach(name -> names.add(new Name(Kind.ANONYMOUS_VOLUME, name, true)));
+        for (Networking.Membership membership : container.networking().memberships()) {
+            NetworkSpec network = membership.network();
+            if (!network.external()) {
+                names.add(new Name(Kind.NETWORK, network.name(), network.name().startsWith(project + "_")));
+            }
+        }
+        return names;
+    }
+}

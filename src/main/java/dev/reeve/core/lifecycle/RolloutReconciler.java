@@ -1,0 +1,158 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.manifest.spec.UpdatePolicy;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/** Moves rollouts on. Like {@link InstanceReconciler} it looks only at what is, so a new agent needs nothing but the goal. */
+final class RolloutReconciler {
+    /** Since when every replica that has had its turn has been ready, and when that will be long enough. */
+    private record Watch(ServiceNode service, Goal goal, MonotonicTime since, MonotonicTime until) {}
+
+    private final Map<ServiceNode, Watch> watches = new HashMap<>();
+    private final NavigableSet<Watch> alarms = new TreeSet<>(Comparator.comparing(Watch::until)
+            .thenComparing(watch -> watch.service().id().replica(1)));
+
+    MonotonicTime nextAlarm() {
+        return alarms.isEmpty() ? MonotonicTime.NEVER : alarms.first().until();
+    }
+
+    ServiceNode firstDue() {
+        return alarms.first().service();
+    }
+
+    Optional<MonotonicTime> watchedSince(ServiceNode service) {
+        return Optional.ofNullable(watches.get(service)).map(Watch::since);
+    }
+
+    /** Takes up a watch that another has begun. */
+    void resume(ServiceNode service, MonotonicTime since) {
+        watches.put(service, new Watch(service, requireNonNull(service.goal()), since, since));
+    }
+
+    boolean concerns(ServiceNode service) {
+        return service.isUpdating() || watches.containsKey(service);
+    }
+
+    /** The service's next goal, if it is time for one. */
+    Optional<Goal> review(ServiceNode service, MonotonicTime now, Consumer<LifecycleEvent> notices) {
+        Watch earlier = watches.remove(service);
+        if (earlier != null) {
+            alarms.remove(earlier);
+        }
+        if (!service.isUpdating() || service.project().isHeld()) {
+            return Optional.empty();
+        }
+        Goal goal = requireNonNull(service.goal());
+        Rollout rollout = requireNonNull(goal.rollout());
+        UpdatePolicy policy = requireNonNullElse(goal.spec().policy().update(), UpdatePolicy.DEFAULT);
+        Map<Boolean, List<InstanceSlot>> byTurn = service.slots().stream()
+                .filter(InstanceSlot::isKept)
+                .collect(Collectors.partitioningBy(InstanceSlot::isBehind));
+        List<InstanceSlot> behind = requireNonNull(byTurn.get(true));
+        List<InstanceSlot> ahead = requireNonNull(byTurn.get(false));
+
+        boolean tolerant = policy.failureAction() == UpdatePolicy.OnFailure.CONTINUE;
+        Optional<Rollout.Failure> failure =
+                ahead.stream().flatMap(slot -> failureOf(slot).stream()).findFirst();
+        if (failure.isPresent() && !tolerant) {
+            return Optional.of(fail(goal, policy, ahead, failure.get(), notices));
+        }
+        if (!ahead.stream().allMatch(slot -> slot.isReady() || (tolerant && hasFailed(slot)))) {
+            return Optional.empty();
+        }
+        MonotonicTime since = earlier != null && earlier.goal().equals(goal) ? earlier.since() : now;
+        boolean pauses = !behind.isEmpty() && rollout.stage() == Rollout.Stage.FORWARD;
+        MonotonicTime until =
+                ahead.isEmpty() ? now : since.plus(policy.monitor()).plus(pauses ? policy.delay() : Duration.ZERO);
+        // A replica is not taken down while nothing could start in its place.
+        if (!until.hasCome(now) || (!behind.isEmpty() && !service.dependenciesAllowUpdate())) {
+            Watch watch = new Watch(service, goal, since, until);
+            watches.put(service, watch);
+            if (!until.hasCome(now)) {
+                alarms.add(watch);
+            }
+            return Optional.empty();
+        }
+        return Optional.of(
+                behind.isEmpty() ? finish(goal, rollout, ahead, notices) : advance(goal, rollout, policy, behind));
+    }
+
+    /** Those that serve nobody go first. */
+    private static Goal advance(Goal goal, Rollout rollout, UpdatePolicy policy, List<InstanceSlot> behind) {
+        return goal.rolling(rollout.reaching(behind.stream()
+                .sorted(Comparator.comparing(InstanceSlot::isReady))
+                .limit(policy.parallelism() == 0 ? behind.size() : policy.parallelism())
+                .map(InstanceSlot::replica)
+                .toList()));
+    }
+
+    private static Goal finish(Goal goal, Rollout rollout, List<InstanceSlot> all, Consumer<LifecycleEvent> notices) {
+        notices.accept(all.stream()
+                .filter(slot -> !slot.isReady())
+                .findFirst()
+                .<LifecycleEvent>map(slot -> new LifecycleEvent.UpdateFailed(
+                        slot.instance().id(), "is not ready, but failure_action is continue"))
+                .orElse(
+                        rollout.failure() == null
+                                ? new LifecycleEvent.UpdateComplete(goal.id())
+                                : new LifecycleEvent.RolledBack(goal.id())));
+        return goal.rolling(rollout.finished());
+    }
+
+    /** A rollback that fails too is paused, so that it does not take down the replicas that still work. */
+    private static Goal fail(
+            Goal goal,
+            UpdatePolicy policy,
+            List<InstanceSlot> ahead,
+            Rollout.Failure failure,
+            Consumer<LifecycleEvent> notices) {
+        Rollout rollout = requireNonNull(goal.rollout());
+        boolean undoes =
+                rollout.stage() == Rollout.Stage.FORWARD && policy.failureAction() == UpdatePolicy.OnFailure.ROLLBACK;
+        List<Integer> working = ahead.stream()
+                .filter(slot -> slot.isReady() && failureOf(slot).isEmpty())
+                .map(InstanceSlot::replica)
+                .toList();
+        Goal next = undoes ? Rollout.undo(goal, working, failure) : goal.rolling(rollout.pausedBy(failure));
+        Rollout failed = requireNonNull(next.rollout());
+        notices.accept(new LifecycleEvent.UpdateFailed(
+                goal.id().replica(requireNonNull(failed.failure()).replica()), failed.describeFailure()));
+        return next;
+    }
+
+    private static boolean hasFailed(InstanceSlot slot) {
+        return failureOf(slot).isPresent()
+                || (slot.instance().fits(slot.goal())
+                        && slot.instance().history().streak() > 0);
+    }
+
+    private static Optional<Rollout.Failure> failureOf(InstanceSlot slot) {
+        Instance instance = slot.instance();
+        Goal goal = requireNonNull(slot.goal());
+        if (!instance.fits(goal) || instance.attempt() != goal.attempt()) {
+            return Optional.empty();
+        }
+        String reason = switch (instance.phase()) {
+            case Phase.BackingOff backingOff -> backingOff.reason();
+            case Phase.Failed failed -> failed.reason();
+            case Phase.Started started -> started.checkup().complaint(goal.spec());
+            case Phase.Stopping stopping ->
+                stopping.reason().equals(instance.history().lastSetback()) ? stopping.reason() : "";
+            case Phase.Completed _ -> goal.spec().servesOthers() ? "exited with code 0" : "";
+            case Phase.Waiting _, Phase.Launching _, Phase.Stopped _, Phase.Removing _, Phase.Gone _ -> "";
+        };
+        return reason.isEmpty() ? Optional.empty() : Optional.of(new Rollout.Failure(slot.replica(), reason));
+    }
+}

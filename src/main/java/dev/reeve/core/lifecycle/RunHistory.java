@@ -1,0 +1,62 @@
+package dev.reeve.core.lifecycle;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What an instance remembers of its runs.
+ *
+ * @param restarts automatic restarts of the current revision
+ * @param streak short runs in a row, which sets the backoff
+ * @param lastRun the latest run that has ended
+ * @param readyRun the latest run that got ready
+ * @param graceExpired whether the last run to exit had to be killed
+ * @param setbacks how often anything went wrong, so that a waiting command can tell a new failure from an old one
+ */
+public record RunHistory(
+        int restarts,
+        int streak,
+        long lastRun,
+        long readyRun,
+        @Nullable Integer exitCode,
+        boolean graceExpired,
+        long setbacks,
+        String lastSetback,
+        long lostBytes) {
+    static final RunHistory NONE = new RunHistory(0, 0, 0, 0, null, false, 0, "", 0);
+
+    RunHistory counting(int newRestarts, int newStreak) {
+        return new RunHistory(
+                newRestarts, newStreak, lastRun, readyRun, exitCode, graceExpired, setbacks, lastSetback, lostBytes);
+    }
+
+    RunHistory ended(long run) {
+        return new RunHistory(
+                restarts, streak, run, readyRun, exitCode, graceExpired, setbacks, lastSetback, lostBytes);
+    }
+
+    RunHistory ready(long run) {
+        return new RunHistory(restarts, streak, lastRun, run, exitCode, graceExpired, setbacks, lastSetback, lostBytes);
+    }
+
+    RunHistory exited(@Nullable Integer code, boolean killed) {
+        return new RunHistory(restarts, streak, lastRun, readyRun, code, killed, setbacks, lastSetback, lostBytes);
+    }
+
+    RunHistory setBack(String reason) {
+        return new RunHistory(
+                restarts, streak, lastRun, readyRun, exitCode, graceExpired, setbacks + 1, reason, lostBytes);
+    }
+
+    RunHistory lost(long total) {
+        return new RunHistory(
+                restarts,
+                streak,
+                lastRun,
+                readyRun,
+                exitCode,
+                graceExpired,
+                setbacks,
+                lastSetback,
+                Math.max(total, lostBytes));
+    }
+}

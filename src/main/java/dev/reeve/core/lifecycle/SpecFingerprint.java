@@ -1,0 +1,31 @@
+package dev.reeve.core.lifecycle;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.HexFormat;
+import java.util.TreeMap;
+import java.util.zip.CRC32;
+import java.util.zip.CRC32C;
+
+/**
+ * A short checksum of all in a spec that a run cannot take on. It is kept in the run's record, so that the run can be
+ * matched with a spec when the store no longer says what it runs.
+ */
+public final class SpecFingerprint {
+    private SpecFingerprint() {}
+
+    /** Two checksums rather than a digest, which would load the security providers before the first launch. */
+    public static String of(ServiceSpec spec) {
+        StringBuilder text = new StringBuilder(spec.process().workingDir());
+        new TreeMap<>(spec.declared())
+                .forEach((key, value) ->
+                        text.append('\0').append(key).append('\0').append(value));
+        byte[] bytes = text.toString().getBytes(UTF_8);
+        CRC32 high = new CRC32();
+        CRC32C low = new CRC32C();
+        high.update(bytes);
+        low.update(bytes);
+        return HexFormat.of().toHexDigits(high.getValue() << Integer.SIZE | low.getValue());
+    }
+}

@@ -1,0 +1,36 @@
+package dev.reeve.core.lifecycle;
+
+/** What is stored of an instance. Whether it runs is not taken from here, but from the machine. */
+public record StoredInstance(
+        InstanceId id,
+        InstanceState state,
+        Health health,
+        String reason,
+        MonotonicTime retryAt,
+        long revision,
+        long attempt,
+        RunHistory history) {
+    static StoredInstance of(Instance instance, InstanceView view) {
+        String reason = view.state() == InstanceState.WAITING ? "" : view.reason();
+        return new StoredInstance(
+                instance.id(),
+                view.state(),
+                view.health(),
+                reason,
+                view.retryAt(),
+                instance.revision(),
+                instance.attempt(),
+                instance.history());
+    }
+
+    Instance restore() {
+        Phase phase = switch (state) {
+            case BACKING_OFF -> new Phase.BackingOff(retryAt, reason);
+            case COMPLETED -> new Phase.Completed(reason);
+            case FAILED -> new Phase.Failed(reason);
+            case STOPPED -> new Phase.Stopped();
+            case WAITING, STARTING, RUNNING, STOPPING, UNKNOWN -> new Phase.Waiting();
+        };
+        return new Instance(id, phase, revision, attempt, history);
+    }
+}

@@ -1,0 +1,177 @@
+package dev.reeve.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.manifest.spec.Backoff;
+import dev.reeve.manifest.spec.HealthCheck;
+import dev.reeve.manifest.spec.RestartPolicy;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** What each report does to an instance. {@code goal} is null when the instance should not run. */
+final class Transitions {
+    /** The least time from one launch to the next, so that no backoff setting makes a busy loop. */
+    static final Duration LAUNCH_SPACING = Duration.ofMillis(250);
+
+    private static final String LEFTOVERS = "its main process exited and left others behind, which were stopped; "
+            + "a service must stay in the foreground";
+
+    private Transitions() {}
+
+    static Instance on(RunEvent report, Instance instance, @Nullable Goal goal, MonotonicTime now) {
+        if (instance.phase() instanceof Phase.Removing(long ticket)) {
+            return report instanceof RunEvent.Destroyed && report.run() == ticket
+                    ? instance.in(new Phase.Gone())
+                    : instance;
+        }
+        if (!(instance.phase() instanceof Phase.Active active) || active.run().number() != report.run()) {
+            return instance;
+        }
+        Goal fitting = instance.fits(goal) ? goal : null;
+        return switch (report) {
+            case RunEvent.Launched launched -> launched(instance, active, launched, fitting, now);
+            case RunEvent.StopBegan _ -> stopBegan(instance, active, fitting);
+            case RunEvent.StopBlocked blocked ->
+                active instanceof Phase.Stopping stopping
+                        ? instance.in(new Phase.Stopping(
+                                stopping.run(), stopping.cause(), stopping.reason(), blocked.reason()))
+                        : instance;
+            case RunEvent.Exited exited -> exited(instance, active, exited.ending(), fitting);
+            case RunEvent.Ended ended -> ended(instance, active, ended.ending(), fitting, now);
+            case RunEvent.Probed probed -> probed(instance, probed, fitting, now);
+            case RunEvent.OutputLost lost -> instance.with(instance.history().lost(lost.total()));
+            case RunEvent.Destroyed _ -> instance;
+        };
+    }
+
+    private static Instance launched(
+            Instance instance, Phase.Active active, RunEvent.Launched report, @Nullable Goal goal, MonotonicTime now) {
+        Run run = new Run(active.run().number(), active.run().revision(), report.pid(), report.began());
+        return switch (active) {
+            case Phase.Launching _ -> {
+                HealthCheck check = goal == null ? null : goal.spec().healthCheck();
+                boolean wasReady = instance.history().readyRun() == run.number();
+                yield instance.in(new Phase.Started(run, HealthState.begin(check, wasReady, now)));
+            }
+            case Phase.Stopping stopping ->
+                instance.in(new Phase.Stopping(run, stopping.cause(), stopping.reason(), stopping.blocked()));
+            case Phase.Started _ -> instance;
+        };
+    }
+
+    private static Instance stopBegan(Instance instance, Phase.Active active, @Nullable Goal goal) {
+        if (active instanceof Phase.Stopping) {
+            return instance;
+        }
+        return goal == null
+                ? instance.in(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""))
+                : fault(instance, active.run(), "was stopped by its shim, on a signal or an earlier agent's order");
+    }
+
+    static Instance fault(Instance instance, Run run, String reason) {
+        return instance.in(new Phase.Stopping(run, Phase.Cause.FAULT, reason))
+                .with(instance.history().setBack(reason));
+    }
+
+    private static Instance probed(Instance instance, RunEvent.Probed report, @Nullable Goal goal, MonotonicTime now) {
+        if (!(instance.phase() instanceof Phase.Started(Run run, HealthState healthState))
+                || !healthState.awaits(report.probe())) {
+            return instance;
+        }
+        if (goal == null) {
+            return instance.in(new Phase.Started(run, healthState.unanswered(now))); // it may yet be wanted again
+        }
+        HealthCheck check = requireNonNull(goal.spec().healthCheck());
+        HealthState next = switch (report.result()) {
+            case PASSED -> healthState.passed(check, now);
+            case PASSED_BEFORE_LISTENING -> healthState.passedEarly(goal.spec(), false, report.detail(), now);
+            case PASSED_DURING_SETUP -> healthState.passedEarly(goal.spec(), true, report.detail(), now);
+            case FAILED -> healthState.failed(check, report.detail(), now);
+            case SKIPPED -> healthState.skipped(check, report.detail(), now);
+        };
+        return instance.in(new Phase.Started(run, next))
+                .with(next.ready() ? instance.history().ready(run.number()) : instance.history());
+    }
+
+    private static Instance exited(Instance instance, Phase.Active active, RunOutcome ending, @Nullable Goal goal) {
+        RunHistory history = switch (ending) {
+            case RunOutcome.Exit exit ->
+                instance.history().exited(exit.code(), exit.killer() == RunOutcome.Killer.GRACE_PERIOD);
+            case RunOutcome.Refusal _, RunOutcome.Loss _ -> instance.history().exited(null, false);
+            case RunOutcome.Vanishing _ -> instance.history();
+        };
+        if (active instanceof Phase.Stopping) {
+            return instance.with(history);
+        }
+        if (goal == null || ending instanceof RunOutcome.Vanishing) {
+            return instance.with(history).in(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""));
+        }
+        String reason = describe(ending);
+        return instance.with(completes(ending, goal) ? history : history.setBack(reason))
+                .in(new Phase.Stopping(active.run(), Phase.Cause.EXIT, reason));
+    }
+
+    private static Instance ended(
+            Instance instance, Phase.Active active, RunOutcome ending, @Nullable Goal goal, MonotonicTime now) {
+        Instance exited = exited(instance, active, ending, goal);
+        Phase.Stopping stopping = (Phase.Stopping) exited.phase();
+        Instance over = exited.with(exited.history().ended(stopping.run().number()));
+        if (goal == null || stopping.cause() == Phase.Cause.REQUEST || ending instanceof RunOutcome.Vanishing) {
+            return over.in(new Phase.Waiting());
+        }
+        if (stopping.cause() == Phase.Cause.EXIT && completes(ending, goal)) {
+            return over.in(new Phase.Completed(active instanceof Phase.Stopping ? LEFTOVERS : ""));
+        }
+        if (stopping.cause() == Phase.Cause.EXIT
+                && !retries(ending, goal.spec().policy().restart())) {
+            return over.in(new Phase.Failed(stopping.reason()));
+        }
+        return backOff(over, stopping, goal.spec(), ending instanceof RunOutcome.Exit exit ? exit.at() : now);
+    }
+
+    private static Instance backOff(
+            Instance instance, Phase.Stopping stopping, ServiceSpec spec, MonotonicTime endedAt) {
+        RunHistory history = instance.history();
+        Run run = stopping.run();
+        Backoff backoff = spec.policy().backoff();
+        // Time spent failing to get ready is not uptime.
+        boolean worked = run.pid() != 0 && (spec.healthCheck() == null || history.readyRun() == run.number());
+        int streak =
+                worked && endedAt.since(run.began()).compareTo(backoff.resetAfter()) >= 0 ? 1 : history.streak() + 1;
+        int limit = spec.policy().restart().limit();
+        if (limit > 0 && streak > limit) {
+            return instance.in(new Phase.Failed(
+                    stopping.reason() + "; gave up after " + limit + (limit == 1 ? " restart" : " restarts")));
+        }
+        MonotonicTime until =
+                endedAt.plus(backoff.delay(streak)).orLater(run.began().plus(LAUNCH_SPACING));
+        return instance.with(history.counting(history.restarts(), streak))
+                .in(new Phase.BackingOff(until, stopping.reason()));
+    }
+
+    private static boolean completes(RunOutcome ending, Goal goal) {
+        return ending instanceof RunOutcome.Exit exit
+                && exit.code() == 0
+                && exit.mishap().isEmpty()
+                && !goal.spec().policy().restart().afterSuccess();
+    }
+
+    private static boolean retries(RunOutcome ending, RestartPolicy policy) {
+        if (ending instanceof RunOutcome.Exit exit && exit.mishap().equals(RunOutcome.Exit.LOST_NETWORK)) {
+            return true; // it did not end by itself
+        }
+        return ending instanceof RunOutcome.Refusal refusal
+                ? refusal.mayPass() && policy.afterFailedLaunch()
+                : policy.afterFailure();
+    }
+
+    private static String describe(RunOutcome ending) {
+        return switch (ending) {
+            case RunOutcome.Exit exit -> exit.describe();
+            case RunOutcome.Refusal refusal -> "could not start: " + refusal.reason();
+            case RunOutcome.Loss _ -> "lost its shim, so its processes were stopped";
+            case RunOutcome.Vanishing _ -> "vanished";
+        };
+    }
+}

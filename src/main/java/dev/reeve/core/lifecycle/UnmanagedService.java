@@ -1,0 +1,54 @@
+package dev.reeve.core.lifecycle;
+
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A service that is on the machine, and for which the store has no goal. It is left as it is until a command takes it
+ * up or removes it.
+ *
+ * @param running those of its runs that have started and are not stopping
+ * @param lastRevision the highest revision that any of its instances has had
+ */
+public record UnmanagedService(ServiceId id, List<Replica> running, long lastRevision) {
+    /** What {@code status} says of each of its instances. */
+    static final String REASON = "unmanaged: the agent's store does not know it";
+
+    /** {@code fingerprint} is empty if the run's record has none. */
+    public record Replica(long revision, String fingerprint) {}
+
+    /** The goal that an {@code up} gives it, and what that does to it. */
+    record Adoption(Goal goal, Plan.Step step) {}
+
+    /** Runs of this very spec are kept. Any other is replaced. */
+    Adoption adopt(String owner, ServiceSpec spec) {
+        String fingerprint = SpecFingerprint.of(spec);
+        // A secret's version is only a count, which has begun again, so the same number may stand for another value.
+        boolean hasSecrets = !spec.provisions().secrets().isEmpty();
+        Optional<Replica> same = running.stream()
+                .filter(replica -> !hasSecrets && replica.fingerprint().equals(fingerprint))
+                .findFirst();
+        long revision = same.map(Replica::revision).orElse(lastRevision + 1);
+        Goal goal = new Goal(id.project(), owner, spec, Goal.Desire.RUNNING, revision, 0, lastRevision, null);
+        if (running.isEmpty()) {
+            return new Adoption(goal, new Plan.Step(id.name(), Plan.Action.START, "was unmanaged"));
+        }
+        if (running.stream().allMatch(replica -> replica.revision() == revision)) {
+            return new Adoption(
+                    goal, new Plan.Step(id.name(), Plan.Action.UPDATE, "was unmanaged; adopted as it runs"));
+        }
+        String why = hasSecrets ? "its secrets may have changed" : "is not known to run this version";
+        Plan.Action action = spec.container() == null ? Plan.Action.RESTART : Plan.Action.RECREATE;
+        return new Adoption(goal, new Plan.Step(id.name(), action, "was unmanaged, and " + why));
+    }
+
+    /** For a command that needs to know what the service should run. */
+    public RefusedException refusal() {
+        return new RefusedException(
+                RefusedException.Kind.CONFLICT,
+                "The service " + id.name() + " of " + id.project()
+                        + " is unmanaged: the agent's store does not know it. `reeve up` with its manifest takes it up again.");
+    }
+}

@@ -1,5 +1,0 @@
-/** Starting, stopping and asking after a daemon, and where its files lie. The agent is one such daemon. */
-@NullMarked
-package dev.reeve.daemon;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Makes ext4 disks and thin LVM volumes, without ever mounting one. */
-@NullMarked
-package dev.reeve.disk;
-
-import org.jspecify.annotations.NullMarked;

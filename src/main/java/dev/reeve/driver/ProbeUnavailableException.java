@@ -1,0 +1,17 @@
+package dev.reeve.driver;
+
+import dev.reeve.base.linux.Errno;
+import java.io.IOException;
+
+/** Reeve could not carry out a probe, which therefore says nothing about the service. */
+public final class ProbeUnavailableException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    public ProbeUnavailableException(String reason) {
+        super(reason);
+    }
+
+    public ProbeUnavailableException(IOException cause) {
+        super(Errno.explain(cause), cause);
+    }
+}

@@ -1,0 +1,73 @@
+package dev.reeve.driver;
+
+import dev.reeve.base.linux.KernelFile;
+import dev.reeve.base.linux.ListeningSocket;
+import dev.reeve.base.linux.ProcessEntry;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.base.value.Port;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * What listens in a run's network namespace, and what the run's processes are.
+ *
+ * @param programs the first argument of each process
+ */
+public record RunSockets(List<Port> ports, boolean unixListener, List<String> programs) {
+    private static final String UNIX = "unix";
+    private static final String PROGRAMS = "programs";
+    private static final int FLAGS = 3;
+    private static final String ACCEPTS_CONNECTIONS = "00010000";
+
+    /** Of a run on this kernel. */
+    public static RunSockets of(ProcessId main) throws IOException {
+        Map<String, List<String>> tables = new HashMap<>();
+        Stream.concat(ListeningSocket.TABLES.stream(), Stream.of(UNIX))
+                .forEach(table -> tables.put(
+                        table,
+                        KernelFile.read("/proc/" + main.pid() + "/net/" + table)
+                                .lines()
+                                .toList()));
+        tables.put(
+                PROGRAMS,
+                Stream.concat(Stream.of(main.pid()), ProcessEntry.descendants(main.pid()).stream())
+                        .map(pid -> KernelFile.read("/proc/" + pid + "/cmdline").split("\0", 2)[0])
+                        .toList());
+        return of(tables);
+    }
+
+    /** From a guest's init, which prints each table after a line with {@code #} and its name. */
+    public static RunSockets parse(String report) throws IOException {
+        Map<String, List<String>> tables = new HashMap<>();
+        List<String> table = new ArrayList<>();
+        for (String line : report.lines().toList()) {
+            if (line.startsWith("#")) {
+                table = tables.computeIfAbsent(line.substring(1), _ -> new ArrayList<>());
+            } else {
+                table.add(line);
+            }
+        }
+        return of(tables);
+    }
+
+    private static RunSockets of(Map<String, List<String>> tables) throws IOException {
+        try {
+            return new RunSockets(
+                    ListeningSocket.TABLES.stream()
+                            .flatMap(table ->
+                                    ListeningSocket.parse(table, tables.getOrDefault(table, List.of()).stream()))
+                            .map(ListeningSocket::port)
+                            .toList(),
+                    tables.getOrDefault(UNIX, List.of()).stream()
+                            .map(line -> line.strip().split(" +", -1))
+                            .anyMatch(fields -> fields.length > FLAGS && fields[FLAGS].equals(ACCEPTS_CONNECTIONS)),
+                    tables.getOrDefault(PROGRAMS, List.of()));
+        } catch (RuntimeException malformed) {
+            throw new IOException("its table of sockets is malformed", malformed);
+        }
+    }
+}

@@ -1,0 +1,24 @@
+package dev.reeve.driver.common;
+
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.host.network.InstanceNames;
+import dev.reeve.manifest.spec.Networking;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/** What a container or a guest calls itself. */
+public record HostIdentity(String hostname, @Nullable String domain) {
+    /** As in Docker, one in the host's network has the host's name unless it says. */
+    static HostIdentity of(InstanceId id, Networking networking) throws IOException {
+        boolean asHost = networking.mode() == Networking.Mode.HOST && networking.hostname() == null;
+        return new HostIdentity(
+                asHost ? CurrentProcess.hostName() : InstanceNames.hostname(id, networking), networking.domain());
+    }
+
+    /** The full name, and then its first label. */
+    String namesInHosts() {
+        String full = domain == null ? hostname : hostname + "." + domain;
+        return full.contains(".") ? full + " " + full.substring(0, full.indexOf('.')) : full;
+    }
+}

@@ -1,0 +1,57 @@
+package dev.reeve.driver.common;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.host.network.NetworkAttachment;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.Networking;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** A run's {@code /etc/hosts}, as Docker writes it. */
+final class HostsFile {
+    private static final Path OF_HOST = Path.of("/etc/hosts");
+    private static final String IPV4_DEFAULTS = "127.0.0.1\tlocalhost\n";
+    private static final String IPV6_DEFAULTS = """
+            ::1\tlocalhost ip6-localhost ip6-loopback
+            fe00::\tip6-localnet
+            ff00::\tip6-mcastprefix
+            ff02::1\tip6-allnodes
+            ff02::2\tip6-allrouters
+            """;
+
+    private HostsFile() {}
+
+    /** In the host's network it is the host's file, unless {@code extra_hosts} may have to override that. */
+    static String text(ContainerSpec container, HostIdentity identity, NetworkAttachment attachment)
+            throws IOException {
+        Networking networking = container.networking();
+        if (networking.mode() == Networking.Mode.HOST && networking.extraHosts().isEmpty() && Files.exists(OF_HOST)) {
+            return new String(Files.readAllBytes(OF_HOST), UTF_8);
+        }
+        boolean hasIpv6 = hasIpv6(container);
+        StringBuilder text = new StringBuilder(IPV4_DEFAULTS + (hasIpv6 ? IPV6_DEFAULTS : ""));
+        for (String extra : networking.extraHosts()) {
+            String[] parts = extra.split("=", 2);
+            String address = parts[1].equals(Networking.HOST_GATEWAY) ? attachment.hostAddress() : parts[1];
+            if (hasIpv6 || !address.contains(":")) {
+                text.append(address).append('\t').append(parts[0]).append('\n');
+            }
+        }
+        for (NetworkAttachment.Link link : attachment.links()) {
+            text.append(link.address())
+                    .append('\t')
+                    .append(identity.namesInHosts())
+                    .append('\n');
+        }
+        return text.toString();
+    }
+
+    private static boolean hasIpv6(ContainerSpec container) {
+        return CurrentProcess.hasIpv6()
+                && !"1".equals(container.privileges().sysctls().get("net.ipv6.conf.all.disable_ipv6"))
+                && !"1".equals(container.privileges().sysctls().get("net.ipv6.conf.lo.disable_ipv6"));
+    }
+}

@@ -1,0 +1,106 @@
+package dev.reeve.driver.container;
+
+import dev.reeve.base.linux.Errno;
+import dev.reeve.driver.common.SystemPaths;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.Privileges;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** How a container with NET_ADMIN gets /dev/net/tun, which the images of VPNs make with mknod. */
+enum TunAccess {
+    NONE,
+    /** Devices work in its /dev, and its filter lets it make no other. So it may also remove the node, or change its mode. */
+    OWN_NODE,
+    /** It cannot make a device, or has no filter. The host's node is bound, and its own mknod of one does nothing. */
+    HOST_NODE;
+
+    private static final long DEVICE = SystemPaths.TUN_MAJOR << 8 | SystemPaths.TUN_MINOR;
+    private static final long TYPE_BITS = 0170000;
+
+    /** The type of a block device has this bit too, and no other type that mknod takes. */
+    private static final long CHARACTER_DEVICE = 0020000;
+
+    /** By the index of their mode, which the device follows. */
+    private static final Map<String, Integer> CALLS = Map.of("mknod", 1, "mknodat", 2);
+
+    static TunAccess of(Privileges privileges, boolean ownDev) throws IOException {
+        if (privileges.privileged() || !ownDev || !privileges.has("NET_ADMIN")) {
+            return NONE;
+        }
+        if (privileges.seccomp() && privileges.has("MKNOD") && mayMakeDevices()) {
+            return OWN_NODE;
+        }
+        return Files.exists(Path.of(Privileges.Device.TUN.source())) ? HOST_NODE : NONE;
+    }
+
+    /** The root of a user namespace may not. */
+    private static boolean mayMakeDevices() throws IOException {
+        Path map = Path.of("/proc/self/uid_map");
+        return !UserNamespace.isRootless()
+                && (Files.notExists(map) || Files.readString(map).contains("4294967295"));
+    }
+
+    /** The system calls that {@link #rules} decide, in place of the usual filter. */
+    Set<String> calls() {
+        return this == NONE ? Set.of() : CALLS.keySet();
+    }
+
+    List<Map<String, Object>> rules() {
+        return CALLS.entrySet().stream()
+                .flatMap(call -> rules(call.getKey(), call.getValue()))
+                .toList();
+    }
+
+    private Stream<Map<String, Object>> rules(String call, int mode) {
+        Map<String, Object> isTun = argument(mode + 1, "SCMP_CMP_EQ", DEVICE, 0);
+        Map<String, Object> isOther = argument(mode + 1, "SCMP_CMP_NE", DEVICE, 0);
+        return switch (this) {
+            case NONE -> Stream.of();
+            case OWN_NODE ->
+                Stream.of(
+                        allow(call, List.of(masked(mode, CHARACTER_DEVICE, 0))),
+                        allow(call, List.of(masked(mode, TYPE_BITS, CHARACTER_DEVICE), isTun)),
+                        answer(call, Errno.EPERM, List.of(masked(mode, CHARACTER_DEVICE, CHARACTER_DEVICE), isOther)));
+            case HOST_NODE -> Stream.of(allow(call, List.of(isOther)), answer(call, 0, List.of(isTun)));
+        };
+    }
+
+    /** The nodes that crun is to make. */
+    List<Map<String, Object>> nodes(Privileges privileges) {
+        return this == OWN_NODE && privileges.devices().contains(Privileges.Device.TUN)
+                ? List.of(Map.of(
+                        "path",
+                        Privileges.Device.TUN.target(),
+                        "type",
+                        "c",
+                        "major",
+                        SystemPaths.TUN_MAJOR,
+                        "minor",
+                        SystemPaths.TUN_MINOR,
+                        "fileMode",
+                        0666))
+                : List.of();
+    }
+
+    private static Map<String, Object> allow(String call, List<Map<String, Object>> conditions) {
+        return Map.of("names", List.of(call), "action", "SCMP_ACT_ALLOW", "args", conditions);
+    }
+
+    private static Map<String, Object> answer(String call, int errno, List<Map<String, Object>> conditions) {
+        return Map.of("names", List.of(call), "action", "SCMP_ACT_ERRNO", "errnoRet", errno, "args", conditions);
+    }
+
+    private static Map<String, Object> masked(int index, long mask, long value) {
+        return argument(index, "SCMP_CMP_MASKED_EQ", mask, value);
+    }
+
+    private static Map<String, Object> argument(int index, String comparison, long first, long second) {
+        return Map.of("index", index, "op", comparison, "value", first, "valueTwo", second);
+    }
+}

@@ -1,5 +1,0 @@
-/** A fleet's records, as each server has them in memory. */
-@NullMarked
-package dev.reeve.fleet.ledger;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Brings a project's allocations in line with its goals. It works on the ledger alone, within a transaction. */
-@NullMarked
-package dev.reeve.fleet.scheduler;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,7 +1,0 @@
-package dev.reeve.fleet.store;
-
-import org.jspecify.annotations.Nullable;
-
-/** One record in the log. {@code value} is JSON, or null for a deletion. */
-public record Entry(
-        String kind, String key, long seq, @Nullable String value) {}

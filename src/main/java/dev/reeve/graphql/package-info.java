@@ -1,5 +1,0 @@
-/** The GraphQL schema, and how its fields map to oversight. It knows nothing of HTTP. */
-@NullMarked
-package dev.reeve.graphql;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Carries out probes. When to probe, and what a failure means, is decided in {@code lifecycle}. */
-@NullMarked
-package dev.reeve.health;
-
-import org.jspecify.annotations.NullMarked;

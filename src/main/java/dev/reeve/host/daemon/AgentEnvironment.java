@@ -1,0 +1,119 @@
+package dev.reeve.host.daemon;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Errno;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The agent's variables. Each agent records its own, and the next one gets those and not the ones of the command that
+ * happens to start it.
+ */
+public record AgentEnvironment(ReeveHome home) {
+    private static final String PATH = "PATH";
+    private static final String SYSTEM_DIRECTORIES = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+    /** Those that do not say which home it is. */
+    private static final List<String> SETTINGS =
+            List.of(UnitTemplates.SWITCH, "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME");
+
+    /** For an agent that the user starts while none is meant to run. Only {@code PATH} is the last agent's. */
+    public Map<String, String> forFreshStart(Map<String, String> caller) {
+        return of(UnitTemplates.areAllowedBy(caller), recorded().getOrDefault(PATH, caller.getOrDefault(PATH, "")));
+    }
+
+    /** For an agent that takes another's place. The release's agents record nothing, so a {@code running} one is read. */
+    public Map<String, String> forSuccessor(Map<String, String> caller, OptionalInt running) {
+        Map<String, String> former = recorded();
+        if (former.isEmpty() && running.isPresent()) {
+            former = read(Path.of("/proc/" + running.getAsInt() + "/environ"));
+        }
+        String path = former.getOrDefault(PATH, SYSTEM_DIRECTORIES + ":" + caller.getOrDefault(PATH, ""));
+        Map<String, String> variables = of(UnitTemplates.areAllowedBy(caller), path);
+        if (!former.isEmpty()) {
+            variables.keySet().removeAll(SETTINGS);
+            former.forEach((name, value) -> {
+                if (SETTINGS.contains(name)) {
+                    variables.put(name, value);
+                }
+            });
+        }
+        return variables;
+    }
+
+    /** All of the variables of an agent with these choices. */
+    public Map<String, String> of(boolean asksSystemd, String path) {
+        Map<String, String> variables = new TreeMap<>(home.settings());
+        variables.put("LC_ALL", "C.UTF-8");
+        variables.put(UnitTemplates.SWITCH, Boolean.toString(asksSystemd));
+        variables.put(PATH, withSystemDirectories(path));
+        return variables;
+    }
+
+    /** Where an agent with these variables finds host tools. {@code configured} is {@code tools.path}. */
+    public static String searchPath(List<Path> configured, Map<String, String> variables) {
+        return withSystemDirectories(
+                configured.isEmpty()
+                        ? variables.getOrDefault(PATH, "")
+                        : configured.stream().map(Path::toString).collect(joining(":")));
+    }
+
+    private static String withSystemDirectories(String path) {
+        return Stream.of(path, SYSTEM_DIRECTORIES)
+                .flatMap(directories -> Arrays.stream(directories.split(":", -1)))
+                .filter(directory -> directory.startsWith("/"))
+                .distinct()
+                .collect(joining(":"));
+    }
+
+    /** A full disk must not keep an agent from starting. */
+    public void record(Map<String, String> variables) {
+        if (recorded().equals(variables)) {
+            return;
+        }
+        try {
+            Directories.replace(
+                    file(),
+                    variables.entrySet().stream()
+                            .map(variable -> variable.getKey() + "=" + variable.getValue() + "\0")
+                            .collect(joining()));
+        } catch (IOException failure) {
+            LoggerFactory.getLogger(AgentEnvironment.class)
+                    .warn("cannot record the agent's environment: {}", Errno.explain(failure));
+        }
+    }
+
+    private Map<String, String> recorded() {
+        return read(file());
+    }
+
+    private Path file() {
+        return home.state().resolve("agent.environment");
+    }
+
+    private static Map<String, String> read(Path file) {
+        Map<String, String> variables = new TreeMap<>();
+        try {
+            for (String variable : new String(Files.readAllBytes(file), UTF_8).split("\0", -1)) {
+                String[] parts = variable.split("=", 2);
+                if (parts.length == 2) {
+                    variables.put(parts[0], parts[1]);
+                }
+            }
+        } catch (IOException absent) {
+            // The next agent records its own.
+        }
+        return variables;
+    }
+}

@@ -1,0 +1,82 @@
+package dev.reeve.host.daemon;
+
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.FileLocks;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/**
+ * Starts an agent under a new keeper, so that it inherits nothing from the command that needs it. The keeper is started
+ * by the old keeper, or else by a service's shim, which both have what the last agent had.
+ *
+ * @param caller the command's variables
+ * @param held whether the agent leaves booting services to the first change
+ */
+public record AgentLaunch(ReeveHome home, BuildDirectory build, Map<String, String> caller, boolean held)
+        implements DaemonControl.Launch {
+    private static final Duration LAUNCHERS_TIMEOUT = Duration.ofSeconds(12);
+
+    @Override
+    public OptionalInt replace(DaemonStatus found) throws IOException, InterruptedException {
+        DaemonFiles files = home.daemon("agent");
+        OptionalInt running = FileLocks.holder(files.lock());
+        boolean wasStopped = found.equals(new DaemonStatus.NotRunning(false));
+        boolean inside = EnclosingRun.exists(home, caller);
+        boolean fresh = wasStopped && !inside;
+        AgentEnvironment environment = new AgentEnvironment(home);
+        Keeper keeper = new Keeper(
+                files, build, fresh ? environment.forFreshStart(caller) : environment.forSuccessor(caller, running));
+        // Only `agent start` after a stop moves an agent to where its caller is, as after a change of limits.conf.
+        Optional<StartingKeeper> apart = fresh && !held ? Optional.empty() : throughLauncher(keeper);
+        try (StartingKeeper connection =
+                apart.isPresent() ? apart.get() : inside ? throughAgent(keeper, found) : keeper.startHere()) {
+            keeper.startAgent(connection, held, !wasStopped);
+        }
+        return running;
+    }
+
+    private Optional<StartingKeeper> throughLauncher(Keeper keeper) throws IOException, InterruptedException {
+        long deadline = CurrentProcess.monotonicMillis() + LAUNCHERS_TIMEOUT.toMillis();
+        Optional<StartingKeeper> connection = attempt(keeper.files().keeperSocket(), keeper);
+        List<Path> instances = connection.isPresent()
+                ? List.of()
+                : Directories.list(home.state().resolve("instances"));
+        for (Path instance : instances) {
+            if (connection.isEmpty() && CurrentProcess.monotonicMillis() < deadline) {
+                connection = attempt(instance.resolve("launcher"), keeper);
+            }
+        }
+        return connection;
+    }
+
+    private static Optional<StartingKeeper> attempt(Path launcher, Keeper keeper) throws InterruptedException {
+        try {
+            return Optional.of(StartingKeeper.through(launcher, keeper.command()));
+        } catch (IOException absentOrFrozen) {
+            return Optional.empty();
+        }
+    }
+
+    private StartingKeeper throughAgent(Keeper keeper, DaemonStatus found) throws InterruptedException {
+        String refusal = "This command runs inside a service, and an agent that it started would end with that service."
+                + " Run `reeve agent start` outside any service.";
+        if (!(found instanceof DaemonStatus.Healthy agent)) {
+            throw new DaemonException(refusal);
+        }
+        try {
+            return new OneOffLauncher(home, build).start(keeper, agent.pid());
+        } catch (IOException failure) {
+            throw new DaemonException(
+                    refusal + " The old agent keeps running, and could not start the new one: " + Errno.reason(failure)
+                            + ".",
+                    failure);
+        }
+    }
+}

@@ -1,0 +1,279 @@
+package dev.reeve.host.daemon;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.FileLocks;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.base.value.Signal;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.function.Predicate;
+
+/**
+ * Starts, stops and looks at a daemon from another process, through systemd where its unit is installed. Starts and
+ * stops take turns, under a kernel lock.
+ */
+public final class DaemonControl {
+    static final Duration START_TIMEOUT = Duration.ofMinutes(1);
+    static final Duration STOP_GRACE = Duration.ofSeconds(5);
+
+    private static final Duration HEALTH_TIMEOUT = Duration.ofSeconds(5);
+    private static final Duration KEEPER_GRACE = Duration.ofSeconds(1);
+    private static final Duration KILL_TIMEOUT = Duration.ofSeconds(10);
+    private static final Duration TURN_TIMEOUT = Duration.ofMinutes(2);
+    private static final Duration POLL_PAUSE = Duration.ofMillis(10);
+    private static final int MAX_FIRST_TRIES = 3;
+
+    /** Returns the daemon's answer, or throws if it is not healthy. */
+    public interface HealthProbe {
+        String ask(Duration timeout) throws IOException, InterruptedException;
+    }
+
+    /** A way to start a daemon without systemd. */
+    public interface Launch {
+        /** Ends any that runs, and returns its PID once the new one is ready. */
+        OptionalInt replace(DaemonStatus found) throws IOException, InterruptedException;
+    }
+
+    /** {@code replaced} is the PID of a daemon that had to make way. */
+    public record Started(DaemonStatus.Healthy daemon, boolean alreadyRunning, OptionalInt replaced) {}
+
+    private final DaemonFiles files;
+    private final Path shim;
+    private final HealthProbe probe;
+    private final Optional<DaemonUnit> unit;
+
+    /** {@code unit} is empty unless it is installed. */
+    public DaemonControl(DaemonFiles files, Path shim, HealthProbe probe, Optional<DaemonUnit> unit) {
+        this.unit = unit;
+        this.files = files;
+        this.shim = shim;
+        this.probe = probe;
+    }
+
+    public DaemonStatus status() throws IOException, InterruptedException {
+        return status(HEALTH_TIMEOUT);
+    }
+
+    private DaemonStatus status(Duration patience) throws IOException, InterruptedException {
+        OptionalInt holder = FileLocks.holder(files.lock());
+        if (holder.isEmpty()) {
+            return new DaemonStatus.NotRunning(hasPidFileOfThisBoot() || Keeper.runsFor(files));
+        }
+        try {
+            return new DaemonStatus.Healthy(holder.getAsInt(), probe.ask(patience));
+        } catch (IOException failure) {
+            return FileLocks.holder(files.lock()).equals(holder)
+                    ? new DaemonStatus.Unhealthy(holder.getAsInt(), Errno.reason(failure))
+                    : status(patience);
+        }
+    }
+
+    private boolean hasPidFileOfThisBoot() throws IOException {
+        try {
+            return Files.getLastModifiedTime(files.pid()).toInstant().isAfter(CurrentProcess.bootTime());
+        } catch (FileSystemException absent) {
+            return false;
+        }
+    }
+
+    /** As {@link #status}, after any start or stop that is under way. */
+    public DaemonStatus settledStatus() throws IOException, InterruptedException {
+        if (Files.notExists(files.lock())) {
+            return new DaemonStatus.NotRunning(false);
+        }
+        try (FileChannel _ = takeTurn()) {
+            return statusOnceStarted();
+        }
+    }
+
+    /** Leaves a healthy daemon that {@code suits}. Replaces any other. A unit has a command of its own. */
+    public Started start(List<String> command, Map<String, String> environment, Predicate<DaemonStatus.Healthy> suits)
+            throws IOException, InterruptedException {
+        return start(_ -> launch(command, environment), suits, () -> {});
+    }
+
+    /** {@code beforeReplacing} may throw, and then the daemon that runs stays. */
+    public Started start(Launch launch, Predicate<DaemonStatus.Healthy> suits, Runnable beforeReplacing)
+            throws IOException, InterruptedException {
+        files.createDirectories();
+        try (FileChannel _ = takeTurn()) {
+            DaemonStatus found = statusOnceStarted();
+            if (found instanceof DaemonStatus.Healthy healthy && suits.test(healthy)) {
+                return new Started(healthy, true, OptionalInt.empty());
+            }
+            if (!(found instanceof DaemonStatus.NotRunning)) {
+                beforeReplacing.run();
+            }
+            OptionalInt replaced;
+            try {
+                replaced = unit.isPresent() ? launch(unit.get()) : launch.replace(found);
+            } catch (IOException | DaemonException failure) {
+                if (found instanceof DaemonStatus.NotRunning(boolean crashed) && crashed) {
+                    files.leaveEmptyPidFile(); // so that the next command tries again
+                }
+                throw failure;
+            }
+            String log = unit.map(DaemonUnit::journal).orElse(files.log().toString());
+            return switch (firstStatus()) {
+                case DaemonStatus.Healthy healthy -> new Started(healthy, false, replaced);
+                case DaemonStatus.Unhealthy unhealthy ->
+                    throw new DaemonException("The " + files.name() + " started but is not healthy: "
+                            + unhealthy.reason() + ". See " + log + ".");
+                case DaemonStatus.NotRunning _ ->
+                    throw new DaemonException(
+                            "The " + files.name() + " exited just after it started. See " + log + ".");
+            };
+        }
+    }
+
+    /** A first answer is slow on a small machine, so slow that a server may hang up on its caller. */
+    private DaemonStatus firstStatus() throws IOException, InterruptedException {
+        long deadline = CurrentProcess.monotonicMillis() + START_TIMEOUT.toMillis();
+        DaemonStatus status = status(START_TIMEOUT);
+        for (int tries = 1; tries < MAX_FIRST_TRIES; tries++) {
+            if (status instanceof DaemonStatus.Unhealthy && CurrentProcess.monotonicMillis() < deadline) {
+                status = status(START_TIMEOUT);
+            }
+        }
+        return status;
+    }
+
+    private OptionalInt launch(List<String> command, Map<String, String> environment)
+            throws IOException, InterruptedException {
+        OptionalInt replaced = terminate();
+        DaemonLauncher.launch(files, shim, command, environment, START_TIMEOUT);
+        return replaced;
+    }
+
+    private OptionalInt launch(DaemonUnit installed) throws IOException, InterruptedException {
+        // First, so that a working daemon makes way only for a systemd that answers.
+        boolean changed = installed.renew();
+        OptionalInt holder = FileLocks.holder(files.lock());
+        boolean own = holder.isPresent() && installed.runs(holder.getAsInt());
+        if (holder.isPresent() && !own) {
+            terminate();
+        }
+        installed.start(files.name(), own || changed);
+        return holder;
+    }
+
+    /** Returns the PID that was stopped, if any ran. */
+    public OptionalInt stop() throws IOException, InterruptedException {
+        try (FileChannel _ = Files.exists(files.lock()) ? takeTurn() : null) {
+            OptionalInt holder = FileLocks.holder(files.lock());
+            if (unit.isPresent()) {
+                unit.get().stop();
+            }
+            terminate();
+            return holder;
+        }
+    }
+
+    /** For the daemon that a unit runs. It takes no turn, which the command that started the unit may have. */
+    public void displace(Predicate<DaemonStatus.Healthy> yields) throws IOException, InterruptedException {
+        boolean stays = switch (statusOnceStarted()) {
+            case DaemonStatus.NotRunning _ -> true;
+            case DaemonStatus.Unhealthy _ -> false;
+            case DaemonStatus.Healthy healthy -> !yields.test(healthy);
+        };
+        if (!stays) {
+            terminate();
+        }
+    }
+
+    /** A daemon that someone else launched holds its lock a moment before it listens. */
+    private DaemonStatus statusOnceStarted() throws IOException, InterruptedException {
+        while (isStarting()) {
+            Thread.sleep(POLL_PAUSE);
+        }
+        return status();
+    }
+
+    private boolean isStarting() throws IOException {
+        OptionalInt holder = FileLocks.holder(files.lock());
+        return holder.isPresent()
+                && !Files.readString(files.lock(), ISO_8859_1)
+                        .startsWith(DaemonProcess.listeningMark(holder.getAsInt()))
+                && isYoung(holder.getAsInt());
+    }
+
+    private static boolean isYoung(int pid) {
+        return ProcessHandle.of(pid)
+                .flatMap(process -> process.info().startInstant())
+                .filter(started ->
+                        Duration.between(started, Instant.now()).abs().compareTo(START_TIMEOUT) < 0)
+                .isPresent();
+    }
+
+    /** The keeper goes first, or it would start another. A daemon that is slow to end may replace its keeper. */
+    private OptionalInt terminate() throws IOException, InterruptedException {
+        endKeeper(files);
+        OptionalInt holder = endHolder(files.lock(), files.name(), STOP_GRACE);
+        endKeeper(files);
+        Files.deleteIfExists(files.pid());
+        return holder;
+    }
+
+    /** Leaves the daemon running. */
+    public static void endKeeper(DaemonFiles files) throws IOException, InterruptedException {
+        endHolder(files.keeperLock(), files.name() + "'s keeper", KEEPER_GRACE);
+    }
+
+    private static OptionalInt endHolder(Path lock, String name, Duration grace)
+            throws IOException, InterruptedException {
+        OptionalInt holder = FileLocks.holder(lock);
+        if (holder.isPresent() && holder.getAsInt() <= 0) {
+            throw new DaemonException(
+                    "The " + name + " that holds " + lock + " runs in another PID namespace. Stop it from there.");
+        }
+        Optional<ProcessId> process = holder.stream().boxed().findFirst().flatMap(ProcessId::of);
+        // Asked again, so that the process that was identified is known to be the holder.
+        if (process.isPresent() && FileLocks.holder(lock).equals(holder)) {
+            if (!signalAndAwait(process.get(), Signal.TERM, grace)
+                    && !signalAndAwait(process.get(), Signal.KILL, KILL_TIMEOUT)) {
+                throw new DaemonException("The " + name + " (PID "
+                        + process.get().pid() + ") outlived SIGKILL. It may be waiting for a disk.");
+            }
+        }
+        return holder;
+    }
+
+    private static boolean signalAndAwait(ProcessId daemon, Signal signal, Duration timeout)
+            throws IOException, InterruptedException {
+        daemon.signal(signal.number());
+        long deadline = CurrentProcess.monotonicMillis() + timeout.toMillis();
+        while (daemon.isAlive() && CurrentProcess.monotonicMillis() < deadline) {
+            Thread.sleep(POLL_PAUSE);
+        }
+        return !daemon.isAlive();
+    }
+
+    private FileChannel takeTurn() throws IOException, InterruptedException {
+        Path file = files.turnLock();
+        FileChannel turn = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+        long deadline = CurrentProcess.monotonicMillis() + TURN_TIMEOUT.toMillis();
+        while (turn.tryLock() == null) {
+            if (CurrentProcess.monotonicMillis() >= deadline) {
+                turn.close();
+                throw new DaemonException(
+                        "Another command (PID " + FileLocks.holder(file).orElse(0)
+                                + ") is still starting or stopping the " + files.name() + ".");
+            }
+            Thread.sleep(POLL_PAUSE);
+        }
+        return turn;
+    }
+}

@@ -1,0 +1,100 @@
+package dev.reeve.host.daemon;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Systemctl;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Where Reeve writes the units of one manager. It touches only files that have its mark. */
+record UnitDirectory(Path path) {
+    private static final Path SYSTEM = Path.of("/etc/systemd/system");
+    private static final Path PACKAGED = Path.of("/lib/systemd/system");
+
+    /** The directory in which the service has been enabled. It asks no program, since every cold start wants to know. */
+    static Optional<UnitDirectory> enabling(String service, UnitTemplates units) {
+        String wants = units.system() ? "multi-user.target.wants" : "default.target.wants";
+        return candidates(units).stream()
+                .filter(directory -> Files.exists(directory.resolve(wants).resolve(service)))
+                .findFirst()
+                .map(UnitDirectory::new);
+    }
+
+    /** A user's manager may know nothing of the {@code XDG_CONFIG_HOME} of their shell. */
+    static UnitDirectory ofManager(UnitTemplates units) throws IOException, InterruptedException {
+        String searched = Systemctl.searchPath();
+        List<Path> candidates = candidates(units);
+        return new UnitDirectory(candidates.stream()
+                .filter(directory -> searched.contains(directory.toString()))
+                .findFirst()
+                .or(() -> candidates.reversed().stream().findFirst())
+                .orElseThrow(() -> new DaemonException("HOME is not set, so there is no directory for your units.")));
+    }
+
+    private static List<Path> candidates(UnitTemplates units) {
+        Map<String, String> environment = units.environment();
+        return units.system()
+                ? List.of(SYSTEM)
+                : Stream.concat(
+                                Stream.ofNullable(environment.get("XDG_CONFIG_HOME"))
+                                        .map(Path::of),
+                                Stream.ofNullable(environment.get("HOME")).map(home -> Path.of(home, ".config")))
+                        .filter(Path::isAbsolute)
+                        .map(configs -> configs.resolve("systemd/user"))
+                        .toList();
+    }
+
+    /** Returns whether anything changed. A file that a package has in the same words is left to the package. */
+    boolean write(Map<String, String> files) throws IOException {
+        boolean changed = false;
+        for (Map.Entry<String, String> wanted : files.entrySet()) {
+            Path file = path.resolve(wanted.getKey());
+            if (path.equals(SYSTEM) && read(PACKAGED.resolve(wanted.getKey())).equals(wanted.getValue())) {
+                changed |= remove(wanted.getKey());
+            } else if (!isForeign(wanted.getKey()) && !read(file).equals(wanted.getValue())) {
+                Directories.createOpen(requireNonNull(file.getParent()));
+                Directories.replace(file, wanted.getValue());
+                Files.setAttribute(file, "unix:mode", 0644);
+                changed = true;
+            }
+        }
+        return changed;
+    }
+
+    /** Also removes a directory of drop-ins that this leaves empty. Returns whether it removed the file. */
+    boolean remove(String name) throws IOException {
+        Path file = path.resolve(name);
+        boolean removed = !isForeign(name) && Files.deleteIfExists(file);
+        Path directory = requireNonNull(file.getParent());
+        if (removed && !directory.equals(path) && Directories.list(directory).isEmpty()) {
+            Files.delete(directory);
+        }
+        return removed;
+    }
+
+    /** The names of the drop-ins of a unit. */
+    List<String> dropIns(String unit) throws IOException {
+        return Directories.list(path.resolve(unit + ".d")).stream()
+                .map(file -> path.relativize(file).toString())
+                .toList();
+    }
+
+    /** An administrator's own unit of that name, or the link that masks it. */
+    boolean isForeign(String name) throws IOException {
+        Path file = path.resolve(name);
+        return Files.exists(file, LinkOption.NOFOLLOW_LINKS)
+                && (Files.isSymbolicLink(file) || !read(file).startsWith(UnitTemplates.MARK));
+    }
+
+    private static String read(Path file) throws IOException {
+        return Files.isRegularFile(file) ? new String(Files.readAllBytes(file), UTF_8) : "";
+    }
+}

@@ -1,0 +1,94 @@
+package dev.reeve.host.disk;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.host.shim.LaunchRecord;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+
+/**
+ * Logical volumes in an LVM thin pool. Each is known by a link to its device, which is made before the volume and
+ * removed after it. So a crash leaves none that nothing names.
+ */
+public record ThinPool(UserNamespace userNamespace) {
+    private static final Pattern DEVICE = Pattern.compile("/dev/([\\w.+-]+)/(reeve-[0-9a-f]{32})");
+
+    public static boolean holds(Path link) throws IOException {
+        return Files.isSymbolicLink(link)
+                && DEVICE.matcher(Files.readSymbolicLink(link).toString()).matches();
+    }
+
+    /** {@code pool} is {@code GROUP/POOL}. Returns the device. */
+    public Path create(String pool, ByteSize size, Path link) throws IOException, InterruptedException {
+        Path device = announce(pool.split("/", 2)[0], link);
+        lvm(
+                "lvcreate",
+                "--thin",
+                "--virtualsize",
+                rounded(size),
+                "--name",
+                device.getFileName().toString(),
+                pool);
+        return device;
+    }
+
+    /** Takes no time, and no room until one of the two is written to. */
+    public void snapshot(Path original, Path link) throws IOException, InterruptedException {
+        Path device = announce(nameOf(original).split("/", 2)[0], link);
+        lvm(
+                "lvcreate",
+                "--snapshot",
+                "--setactivationskip",
+                "n",
+                "--name",
+                device.getFileName().toString(),
+                nameOf(original));
+    }
+
+    /** Returns the device, active and with at least this size. */
+    public Path open(Path link, ByteSize least) throws IOException, InterruptedException {
+        if (!Files.exists(link)) {
+            lvm("lvchange", "--activate", "y", nameOf(link));
+        }
+        try (FileChannel device = FileChannel.open(link)) {
+            if (device.size() < least.bytes()) {
+                lvm("lvextend", "--size", rounded(least), nameOf(link));
+            }
+        }
+        return link.toRealPath();
+    }
+
+    /** It may never have been made. A group that is out of reach is a failure, so that the link is kept. */
+    public void remove(Path link) throws IOException, InterruptedException {
+        String[] name = nameOf(link).split("/", 2);
+        if (lvm("lvs", "--noheadings", "--options", "lv_name", name[0]).contains(name[1])) {
+            lvm("lvremove", "--yes", nameOf(link));
+        }
+        Files.delete(link);
+    }
+
+    private static Path announce(String group, Path link) throws IOException {
+        Path device = Path.of("/dev", group, "reeve-" + LaunchRecord.newToken());
+        Files.createSymbolicLink(link, device);
+        Directories.sync(requireNonNull(link.getParent()));
+        return device;
+    }
+
+    private static String nameOf(Path link) throws IOException {
+        return Files.readSymbolicLink(link).toString().substring("/dev/".length());
+    }
+
+    private static String rounded(ByteSize size) {
+        return Math.ceilDiv(size.bytes(), 1L << 20) + "m";
+    }
+
+    private String lvm(String... arguments) throws IOException, InterruptedException {
+        return userNamespace.plainly("lvm", arguments).run();
+    }
+}

@@ -1,0 +1,166 @@
+package dev.reeve.host.firewall;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
+import dev.reeve.host.firewall.FilterTable.Drop;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The shell command that lifts a drop, in the terms of the firewall that it belongs to. */
+final class AllowCommands {
+    private static final Pattern ZONE_CHAIN = Pattern.compile("(?:filter_)?(?:IN|FWD)_([\\w-]+?)(?:_pre|_deny|_post)?");
+
+    /** The same match for both programs. */
+    private record Match(String nft, String iptables) {}
+
+    private AllowCommands() {}
+
+    static String nameOf(Drop drop) {
+        return isFirewalld(drop) ? "firewalld" : isUfw(drop) ? "ufw" : drop.describe();
+    }
+
+    /** Whether the command's effect outlasts a reboot. */
+    static boolean isSaved(Drop drop) {
+        return isFirewalld(drop) || isUfw(drop);
+    }
+
+    static String forwarding(Drop drop, String bridges) {
+        if (isFirewalld(drop)) {
+            return firewallCmd("--zone=trusted --change-interface=" + bridges);
+        }
+        if (isUfw(drop)) {
+            // ufw would not insert a rule that is the same as Reeve's own.
+            return "ufw route prepend allow in on rv+";
+        }
+        return insert(
+                drop,
+                new Match("iifname " + quoted(bridges), "-i " + bridges),
+                new Match(
+                        "oifname " + quoted(bridges) + " ct state established,related",
+                        "-o " + bridges + " -m conntrack --ctstate RELATED,ESTABLISHED"));
+    }
+
+    static String overlay(Drop drop, String bridges, String link, String pool) {
+        if (isFirewalld(drop)) {
+            return firewallCmd("--zone=trusted --add-source=" + pool);
+        }
+        if (isUfw(drop)) {
+            return "ufw route prepend allow in on " + link + " out on " + bridges + " from " + pool;
+        }
+        return insert(
+                drop,
+                new Match("iifname " + quoted(link) + " oifname " + quoted(bridges), "-i " + link + " -o " + bridges));
+    }
+
+    static String hostPorts(Drop drop, String bridges) {
+        if (isFirewalld(drop)) {
+            return forwarding(drop, bridges);
+        }
+        if (isUfw(drop)) {
+            return "ufw prepend allow in on " + bridges + " to 127.0.0.1";
+        }
+        return insert(
+                drop,
+                new Match(
+                        "iifname " + quoted(bridges) + " ct status dnat",
+                        "-i " + bridges + " -m conntrack --ctstate DNAT"));
+    }
+
+    /** {@code direct} is where the same table drops a connection to a host program on that port. */
+    static String published(Drop drop, BlockedTraffic.Endpoint container, Port port, String uplink, List<Drop> direct) {
+        String protocol = Values.name(port.protocol());
+        String range = port.onHost().toString();
+        String colons = range.replace('-', ':');
+        if (drop.table().name().equals(NftTable.FIREWALLD)) { // with StrictForwardPorts=yes
+            return firewallCmd(zoneOf(drop) + "--add-forward-port=port=" + range + ":proto=" + protocol + ":toport="
+                    + port.target() + ":toaddr=" + container.address());
+        }
+        if (isFirewalld(drop)) {
+            return firewallCmd(
+                    zoneOf(direct.isEmpty() ? drop : direct.getFirst()) + "--add-port=" + range + "/" + protocol);
+        }
+        if (isUfw(drop) && drop.chain().equals("ufw-user-forward")) {
+            return "ufw route prepend allow out on " + container.bridges() + " to " + container.address() + " port "
+                    + port.target().toString().replace('-', ':') + " proto " + protocol;
+        }
+        if (isUfw(drop)) {
+            // A rule of the user's denies it, and ufw would not insert one that differs from that only in its action.
+            return direct.stream().anyMatch(each -> each.chain().equals("ufw-user-input"))
+                    ? "ufw prepend allow in on " + uplink + " to any port " + colons + " proto " + protocol
+                    : "ufw allow " + colons + "/" + protocol;
+        }
+        if (drop.hook() == FilterHook.INPUT) {
+            return insert(drop, new Match(protocol + " dport " + range, "-p " + protocol + " --dport " + colons));
+        }
+        return insert(
+                drop,
+                new Match(
+                        "oifname " + quoted(container.bridges()) + " ct status dnat meta l4proto " + protocol
+                                + " ct original proto-dst " + range,
+                        "-o " + container.bridges() + " -p " + protocol
+                                + " -m conntrack --ctstate DNAT --ctorigdstport " + colons));
+    }
+
+    static String gateways(Drop drop, String tunnels) {
+        if (isFirewalld(drop)) {
+            // In the LAN's own zone, they would need it to forward between all of its interfaces.
+            return Stream.of(
+                            "--new-zone=gateways",
+                            "--zone=gateways --set-target=ACCEPT",
+                            "--zone=gateways --add-interface=" + tunnels,
+                            "--new-policy=to-gateways",
+                            "--policy=to-gateways --add-ingress-zone=ANY",
+                            "--policy=to-gateways --add-egress-zone=gateways",
+                            "--policy=to-gateways --set-target=ACCEPT")
+                    .map(options -> "firewall-cmd --permanent " + options)
+                    .collect(joining(" && ", "", " && firewall-cmd --reload"));
+        }
+        return drop.hook() == FilterHook.INPUT
+                ? insert(drop, new Match("ip daddr 198.19.0.0/16", "-d 198.19.0.0/16"))
+                : insert(
+                        drop,
+                        new Match("iifname " + quoted(tunnels), "-i " + tunnels),
+                        new Match("oifname " + quoted(tunnels), "-o " + tunnels));
+    }
+
+    private static boolean isFirewalld(Drop drop) {
+        return HostRules.isFirewalld(drop.table())
+                || NftInputCopy.sourceOf(drop.table().name()).equals(NftTable.FIREWALLD);
+    }
+
+    private static boolean isUfw(Drop drop) {
+        return drop.table().chains().containsKey("ufw-user-forward");
+    }
+
+    /** Empty for the default zone, if the chain does not tell. */
+    private static String zoneOf(Drop drop) {
+        Matcher zone = ZONE_CHAIN.matcher(drop.chain());
+        return zone.matches() && !zone.group(1).startsWith("policy_") ? "--zone=" + zone.group(1) + " " : "";
+    }
+
+    /** Twice, because a reload would discard the user's other runtime rules. */
+    private static String firewallCmd(String options) {
+        return "firewall-cmd " + options + " && firewall-cmd --permanent " + options;
+    }
+
+    private static String insert(Drop drop, Match... matches) {
+        FilterTable table = drop.table();
+        if (table.tool().equals(FilterTable.NFT)) {
+            String commands = Stream.of(matches)
+                    .map(match -> "insert rule " + table.name() + " " + drop.base() + " " + match.nft() + " accept")
+                    .collect(joining("; "));
+            return "nft '" + commands.replace("'", "'\\''") + "'";
+        }
+        return Stream.of(matches)
+                .map(match -> table.tool() + " -I " + drop.base() + " " + match.iptables() + " -j ACCEPT")
+                .collect(joining(" && "));
+    }
+
+    private static String quoted(String link) {
+        return "\"" + link.replace('+', '*') + "\"";
+    }
+}

@@ -1,0 +1,99 @@
+package dev.reeve.host.firewall;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table of filter rules, and what it does with a packet.
+ *
+ * @param name its family and name, as nft has them
+ * @param tool the program that edits it: {@code nft}, {@code iptables-nft} or {@code iptables-legacy}
+ */
+record FilterTable(String name, String tool, List<BaseChain> bases, Map<String, List<FilterRule>> chains) {
+    static final String NFT = "nft";
+
+    /** The kernel's own limit. */
+    private static final int MAX_JUMPS = 16;
+
+    private static final int UNUSED_PORT = 9;
+
+    record BaseChain(String name, FilterHook hook, boolean dropsByDefault) {}
+
+    /** {@code chain} has the rule that dropped the packet. It is {@code base} if that one's policy did. */
+    record Drop(FilterTable table, FilterHook hook, String base, String chain) {
+        String describe() {
+            return "chain " + base + " of " + (table.tool.endsWith("legacy") ? table.tool : "table " + table.name);
+        }
+    }
+
+    private record Verdict(boolean accepts, String chain) {}
+
+    /** One for each base chain that drops it. */
+    List<Drop> drops(SamplePacket packet) {
+        return bases.stream()
+                .filter(base -> base.hook() == packet.hook())
+                .flatMap(base -> dropIn(base, packet).stream())
+                .toList();
+    }
+
+    /** Whether it closes ports of the host, and lets a stranger's packets be forwarded to the same ports. */
+    boolean filtersOnlyInput(List<String> links) {
+        // The first has no port, since a range of ports that is open to some senders may include the second's.
+        List<SamplePacket> strangers = List.of(
+                SamplePacket.at(FilterHook.INPUT),
+                SamplePacket.at(FilterHook.INPUT).toPort(UNUSED_PORT, UNUSED_PORT));
+        SamplePacket forwarded = SamplePacket.at(FilterHook.FORWARD).toPort(UNUSED_PORT, UNUSED_PORT);
+        boolean closesPorts = links.stream()
+                        .flatMap(link -> strangers.stream().map(stranger -> stranger.with(PacketField.IN_LINK, link)))
+                        .anyMatch(stranger -> !drops(stranger).isEmpty())
+                || (bases.stream().anyMatch(base -> base.hook() == FilterHook.INPUT)
+                        && rules().stream().anyMatch(FilterRule::closesPort));
+        return closesPorts
+                && drops(forwarded.between(links.getFirst(), "rv000000b1")).isEmpty();
+    }
+
+    List<FilterRule> rules() {
+        return chains.values().stream().flatMap(List::stream).toList();
+    }
+
+    private Optional<Drop> dropIn(BaseChain base, SamplePacket packet) {
+        Verdict found = evaluate(base.name(), packet, true, 0);
+        Verdict verdict = found != null ? found : new Verdict(!base.dropsByDefault(), base.name());
+        return verdict.accepts()
+                ? Optional.empty()
+                : Optional.of(new Drop(this, base.hook(), base.name(), verdict.chain()));
+    }
+
+    /**
+     * Null if the chain returns. A rule that holds only for some such packets, as for some senders, counts only if it
+     * accepts the port by number: then the user has opened that port as far as they want to.
+     */
+    private @Nullable Verdict evaluate(String chain, SamplePacket packet, boolean certain, int depth) {
+        for (FilterRule rule : depth > MAX_JUMPS ? List.<FilterRule>of() : chains.getOrDefault(chain, List.of())) {
+            RuleCondition.Match match = rule.test(packet);
+            if (match == RuleCondition.Match.NO) {
+                continue;
+            }
+            boolean holds = match == RuleCondition.Match.YES;
+            boolean counts = (certain && holds)
+                    || (rule.action() != FilterRule.Action.DROP
+                            && rule.conditions().stream()
+                                    .anyMatch(
+                                            each -> each.namesPort() && each.test(packet) == RuleCondition.Match.YES));
+            Verdict verdict = switch (rule.action()) {
+                case ACCEPT, DROP -> counts ? new Verdict(rule.action() == FilterRule.Action.ACCEPT, chain) : null;
+                case JUMP, GOTO -> evaluate(rule.target(), packet, counts, depth + 1);
+                case RETURN, CONTINUE -> null;
+            };
+            if (verdict != null && (verdict.accepts() || (certain && holds))) {
+                return verdict;
+            }
+            if (holds && rule.action() != FilterRule.Action.CONTINUE && rule.action() != FilterRule.Action.JUMP) {
+                return null;
+            }
+        }
+        return null;
+    }
+}

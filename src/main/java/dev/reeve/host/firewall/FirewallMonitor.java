@@ -1,0 +1,77 @@
+package dev.reeve.host.firewall;
+
+import static java.nio.file.StandardWatchEventKinds.ENTRY_CREATE;
+import static java.nio.file.StandardWatchEventKinds.ENTRY_MODIFY;
+
+import dev.reeve.host.tool.HostTool;
+import dev.reeve.host.tool.MonitorProcess;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.WatchKey;
+import java.nio.file.WatchService;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Reports changes of other tools' rules. iptables-legacy has no events, so ufw's files are watched as well. */
+final class FirewallMonitor {
+    /** So that it takes no time from the start that needs it. */
+    private static final Duration START_DELAY = Duration.ofMillis(300);
+
+    private final UserNamespace userNamespace;
+    private final Runnable changed;
+    private final Runnable changing;
+    private final List<Thread> threads = new ArrayList<>();
+
+    /** {@code changing} means that rules may change in the next moments without an event. */
+    FirewallMonitor(UserNamespace userNamespace, Runnable changed, Runnable changing) {
+        this.userNamespace = userNamespace;
+        this.changed = changed;
+        this.changing = changing;
+    }
+
+    void start() {
+        if (threads.isEmpty()) {
+            threads.add(MonitorProcess.start(START_DELAY, this::nftMonitor, this::read));
+            if (Files.isDirectory(Path.of(PersistentRules.UFW_DIRECTORY))) {
+                threads.add(Thread.startVirtualThread(this::watchUfw));
+            }
+        }
+    }
+
+    void stop() {
+        threads.forEach(Thread::interrupt);
+        threads.clear();
+    }
+
+    /** No event tells of what changes before it has subscribed. */
+    private HostTool nftMonitor() throws IOException {
+        changing.run();
+        return userNamespace.plainly("nft", "monitor");
+    }
+
+    /** Reeve's main tables change at most starts. */
+    private void read(String event) {
+        if (event.matches("\\w+ \\w+ (ip|inet) .*")
+                && (!event.matches("\\w+ \\w+ \\w+ reeve-.*") || event.contains(NftInputCopy.SUFFIX))) {
+            changed.run();
+        }
+    }
+
+    private void watchUfw() {
+        Path directory = Path.of(PersistentRules.UFW_DIRECTORY);
+        try (WatchService watcher = directory.getFileSystem().newWatchService()) {
+            directory.register(watcher, ENTRY_CREATE, ENTRY_MODIFY);
+            WatchKey key;
+            do {
+                key = watcher.take();
+                key.pollEvents();
+                changing.run();
+            } while (key.reset());
+        } catch (IOException | InterruptedException stopped) {
+            // The periodic pass still finds changes.
+        }
+    }
+}

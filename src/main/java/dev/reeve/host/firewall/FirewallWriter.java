@@ -1,0 +1,129 @@
+package dev.reeve.host.firewall;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Makes the host's firewalls let some {@link AllowedTraffic} through, and nothing else of this owner's. One thread calls at a time. */
+final class FirewallWriter {
+    private final UserNamespace userNamespace;
+    private final String owner;
+    private final PersistentRules stored;
+    private final InputCopyOwner keeper;
+    private final Map<String, InputCopyOwner.Copy> copies = new HashMap<>();
+
+    /** By tool or table, what was last written and how the tool then listed it. Tools do not list rules as they were given. */
+    private final Map<String, List<Object>> written = new HashMap<>();
+
+    private HostRules rules = HostRules.NONE;
+
+    FirewallWriter(UserNamespace userNamespace, String owner, String linkPrefix, InputCopyOwner keeper) {
+        this.keeper = keeper;
+        this.userNamespace = userNamespace;
+        this.owner = owner;
+        this.stored = new PersistentRules(userNamespace, linkPrefix);
+    }
+
+    /** As of the end of the last pass, even one that failed. */
+    HostRules rules() {
+        return rules;
+    }
+
+    /** A step that fails does not keep the others back. The copy of firewalld's rules comes before the zone that it limits. */
+    void apply(HostRules found, AllowedTraffic traffic) throws IOException, InterruptedException {
+        rules = found;
+        List<BackgroundTasks.Step> steps = new ArrayList<>();
+        steps.add(() -> keepCopies(traffic));
+        steps.add(() -> rereadIf(stored.keepUfw(rules, traffic.links())));
+        steps.add(() -> rereadIf(stored.keepFirewalld(rules, traffic.links())));
+        found.iptables().forEach(filter -> steps.add(() -> keepChains(filter.tool(), traffic)));
+        BackgroundTasks.inTurn(steps);
+    }
+
+    private void keepChains(String tool, AllowedTraffic traffic) throws IOException, InterruptedException {
+        IptablesChains chains = chainsIn(tool, traffic);
+        if (chains.isEmpty()
+                ? !chains.present().isEmpty()
+                : !List.of(chains.wanted(), chains.present()).equals(written.get(tool))) {
+            written.remove(tool);
+            userNamespace.plainly(tool + "-restore", "--wait=5", "--noflush").run(chains.script());
+            rereadIf(true);
+            List<Object> present = chainsIn(tool, traffic).present();
+            // They may have been flushed in between.
+            written.put(tool, present.isEmpty() ? List.of() : List.of(chains.wanted(), present));
+        }
+    }
+
+    private IptablesChains chainsIn(String tool, AllowedTraffic traffic) throws IOException {
+        IptablesFilter filter = rules.iptables().stream()
+                .filter(each -> each.tool().equals(tool))
+                .findFirst()
+                .orElse(IptablesFilter.parse(tool, ""));
+        return new IptablesChains(filter, owner, traffic, rules.links(), stored.canUseUfw(rules));
+    }
+
+    private void keepCopies(AllowedTraffic traffic) throws IOException, InterruptedException {
+        String bridges = traffic.bridges();
+        Map<String, NftTable> sources = new LinkedHashMap<>();
+        for (NftTable table : rules.nft()) {
+            if (bridges != null && table.needsInputCopy(rules.links())) {
+                sources.put(NftInputCopy.nameOf(table.name(), owner), table);
+            }
+        }
+        List<BackgroundTasks.Step> steps = new ArrayList<>();
+        for (NftTable table : rules.nft()) {
+            if (table.name().contains(" " + owner + "-") && !sources.containsKey(table.name())) {
+                written.remove(table.name());
+                steps.add(() -> runNft(NftInputCopy.removal(table.name())));
+            }
+        }
+        sources.forEach((name, source) -> steps.add(() -> keepCopy(name, source, requireNonNull(bridges))));
+        copies.keySet().retainAll(sources.keySet());
+        steps.add(() -> keeper.keep(copies.values()));
+        BackgroundTasks.inTurn(steps);
+    }
+
+    /** Without any copy, every published port would be open. */
+    private void keepCopy(String name, NftTable source, String bridges) throws IOException, InterruptedException {
+        try {
+            keepTable(name, NftInputCopy.script(source, owner, bridges));
+        } catch (IOException refused) {
+            keepTable(name, NftInputCopy.plainScript(source, owner, bridges));
+            throw new IOException(
+                    "published ports follow only the simple input rules of table " + source.name()
+                            + ", since nft refused a copy of all: " + refused.getMessage(),
+                    refused);
+        }
+    }
+
+    private void keepTable(String name, String script) throws IOException, InterruptedException {
+        if (listed(name).isEmpty() || !List.of(script, listed(name)).equals(written.get(name))) {
+            runNft(script);
+            written.put(name, List.of(script, listed(name)));
+            copies.put(name, new InputCopyOwner.Copy(name.split(" ", 2)[0], script));
+        }
+    }
+
+    private Optional<FilterTable> listed(String table) {
+        return rules.nftTable(table).map(NftTable::toTable);
+    }
+
+    private void runNft(String script) throws IOException, InterruptedException {
+        userNamespace.plainly("nft", "--json", "--file", "-").run(script);
+        rereadIf(true);
+    }
+
+    private void rereadIf(boolean changed) throws IOException, InterruptedException {
+        if (changed) {
+            rules = HostRules.read(userNamespace);
+        }
+    }
+}

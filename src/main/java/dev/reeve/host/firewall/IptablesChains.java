@@ -1,0 +1,175 @@
+package dev.reeve.host.firewall;
+
+import dev.reeve.base.value.Values;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+
+/**
+ * Reeve's own chains in an iptables filter table, and the jumps to them. Neither
+ * ufw nor Docker touches other tools' rules when it reloads, so these last without an agent.
+ */
+final class IptablesChains {
+    private final IptablesFilter filter;
+    private final String owner;
+    private final Map<String, List<String>> chains = new LinkedHashMap<>();
+    private final List<String> jumps = new ArrayList<>();
+    private final Map<String, Long> places = new LinkedHashMap<>();
+
+    /** {@code ufwHasLinks} is whether ufw's own rules let the traffic's links forward. */
+    IptablesChains(
+            IptablesFilter filter, String owner, AllowedTraffic traffic, List<String> hostLinks, boolean ufwHasLinks) {
+        this.filter = filter;
+        this.owner = owner;
+        boolean usersFirewall = filter.hasUfw() || filter.hasFirewalld();
+        if (usersFirewall) {
+            for (FilterHook hook : FilterHook.values()) {
+                List<String> rules = exemptions(traffic, hook);
+                if (hook == FilterHook.FORWARD) {
+                    rules.addAll(filter.hasUfw() && !ufwHasLinks ? forwarding(traffic) : List.of());
+                    rules.addAll(published(traffic));
+                }
+                // After the user's own ufw rules. firewalld has no such place.
+                String after = "ufw-after-" + Values.name(hook);
+                add(hook.name(), filter.hasUfw() ? rule -> rule.target().equals(after) : _ -> true, rules);
+            }
+        }
+        if (!usersFirewall && (filter.hasDocker() || filter.toTable().filtersOnlyInput(hostLinks))) {
+            // At the very end, where it overrules the policy and no rule of the user's.
+            add(FilterHook.FORWARD.name(), _ -> false, published(traffic));
+        }
+        if (filter.hasDocker()) {
+            List<String> rules = dockersNetworks(traffic);
+            if (!usersFirewall) {
+                rules.addAll(exemptions(traffic, FilterHook.FORWARD));
+                rules.addAll(forwarding(traffic));
+            }
+            add(
+                    IptablesFilter.DOCKER_CHAIN,
+                    rule -> rule.options().isEmpty() && rule.target().equals("RETURN"),
+                    rules);
+        }
+    }
+
+    private static List<String> exemptions(AllowedTraffic traffic, FilterHook hook) {
+        return new ArrayList<>(traffic.exemptions().stream()
+                .filter(exemption -> exemption.hook() == hook)
+                .map(exemption -> exemption.matches() + " -j ACCEPT")
+                .toList());
+    }
+
+    private static List<String> forwarding(AllowedTraffic traffic) {
+        List<String> rules = new ArrayList<>();
+        for (String link : traffic.links()) {
+            rules.add("-i " + link + " -j ACCEPT");
+            rules.add("-o " + link + " -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT");
+        }
+        return rules;
+    }
+
+    /**
+     * Reeve's accepts come before Docker's own drops, and before the policy on which Docker relies until version 28. So
+     * this closes each bridge that Docker's rules lead to or guard, which for an internal network is only the latter.
+     */
+    private List<String> dockersNetworks(AllowedTraffic traffic) {
+        return new ArrayList<>(filter.toTable().chains().entrySet().stream()
+                .filter(_ -> traffic.bridges() != null)
+                .flatMap(chain -> chain.getValue().stream()
+                        .filter(rule -> rule.target().equals("DOCKER")
+                                || chain.getKey().matches("DOCKER(-INTERNAL|-ISOLATION-STAGE-[12])?")))
+                .flatMap(rule -> rule.links(PacketField.OUT_LINK).stream())
+                .distinct()
+                .map(bridge -> "-i " + traffic.bridges() + " -o " + bridge
+                        + " -m conntrack ! --ctstate RELATED,ESTABLISHED,DNAT -j DROP")
+                .toList());
+    }
+
+    private List<String> published(AllowedTraffic traffic) {
+        if (traffic.bridges() == null) {
+            return List.of();
+        }
+        String root = owner + "-ports";
+        Map<String, List<String>> copy = IptablesInputCopy.of(filter, owner, root);
+        chains.putAll(copy);
+        String match = "! -i " + traffic.bridges() + " -o " + traffic.bridges()
+                + " -m conntrack --ctstate DNAT -m conntrack --ctstate NEW -j ";
+        if (!filter.dropsByDefault(FilterHook.INPUT)) {
+            return List.of(match + root, match + "ACCEPT");
+        }
+        // Where it can, the firewall itself refuses the rest, and logs it.
+        return filter.dropsByDefault(FilterHook.FORWARD)
+                ? List.of(match + root)
+                : List.of(match + root, match + "DROP");
+    }
+
+    /** Jumps to the rules from {@code chain}, before its first rule that is {@code next}, or else at its end. */
+    private void add(String chain, Predicate<IptablesRule> next, List<String> rules) {
+        if (rules.isEmpty()) {
+            return;
+        }
+        String name = owner + "-"
+                + (chain.equals(IptablesFilter.DOCKER_CHAIN) ? "docker" : Values.name(FilterHook.valueOf(chain)));
+        List<IptablesRule> before = filter.rules(chain).stream()
+                .filter(rule -> !isOwn(rule.target()))
+                .takeWhile(next.negate())
+                .toList();
+        chains.put(name, rules);
+        jumps.add("-I " + chain + " " + (before.size() + 1) + " -j " + name);
+        places.put(chain, before.stream().filter(rule -> !isReeves(rule)).count());
+    }
+
+    /** Equal for as long as nothing needs to be written. */
+    List<Object> wanted() {
+        return List.of(chains, places);
+    }
+
+    /** Other owners' jumps do not count towards a place, or two owners would keep moving each other. */
+    private static boolean isReeves(IptablesRule rule) {
+        return rule.target().startsWith("reeve-");
+    }
+
+    /** What the table has of them now: the chains, and how many of other tools' rules precede each jump. */
+    List<Object> present() {
+        List<Object> found = new ArrayList<>();
+        filter.chains().forEach((chain, rules) -> {
+            if (isOwn(chain)) {
+                found.add(Map.entry(chain, rules));
+            } else {
+                List<IptablesRule> relevant = rules.stream()
+                        .filter(rule -> isOwn(rule.target()) || !isReeves(rule))
+                        .toList();
+                IntStream.range(0, relevant.size())
+                        .filter(index -> isOwn(relevant.get(index).target()))
+                        .forEach(index -> found.add(chain + " " + index));
+            }
+        });
+        return found;
+    }
+
+    boolean isEmpty() {
+        return chains.isEmpty();
+    }
+
+    /** One transaction for {@code iptables-restore --noflush}, which replaces whatever there was of them. */
+    String script() {
+        List<String> old = filter.chains().keySet().stream().filter(this::isOwn).toList();
+        List<String> lines = new ArrayList<>(List.of("*filter"));
+        old.stream().filter(name -> !chains.containsKey(name)).forEach(name -> lines.add(":" + name + " - [0:0]"));
+        chains.keySet().forEach(name -> lines.add(":" + name + " - [0:0]"));
+        filter.chains()
+                .forEach((chain, rules) -> rules.stream()
+                        .filter(rule -> !isOwn(chain) && isOwn(rule.target()))
+                        .forEach(rule -> lines.add("-D " + chain + " " + rule.matches() + " -j " + rule.target())));
+        chains.forEach((name, rules) -> rules.forEach(rule -> lines.add("-A " + name + " " + rule)));
+        lines.addAll(jumps);
+        old.stream().filter(name -> !chains.containsKey(name)).forEach(name -> lines.add("-X " + name));
+        return String.join("\n", lines) + "\nCOMMIT\n";
+    }
+
+    private boolean isOwn(String chain) {
+        return chain.startsWith(owner + "-");
+    }
+}

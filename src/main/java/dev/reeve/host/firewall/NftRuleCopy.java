@@ -1,0 +1,102 @@
+package dev.reeve.host.firewall;
+
+import dev.reeve.base.json.Json;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Rewrites an input rule so that, in the forward hook, it tests the address and port that the client asked for. */
+final class NftRuleCopy {
+    private static final List<String> PUBLISHED_PROTOCOLS = List.of("tcp", "udp");
+    private static final String PORT = "(tcp|udp|th) dport";
+
+    private NftRuleCopy() {}
+
+    /**
+     * The statements of each resulting rule. nft knows the type of an original port only after a test for one protocol,
+     * so a rule for any protocol's port becomes two. One that no connection to the host could match becomes none.
+     */
+    static List<List<Object>> of(List<JsonNode> statements) {
+        if (statements.stream().anyMatch(statement -> testsAddressType(statement) && !holdsForHost(statement))) {
+            return List.of();
+        }
+        List<JsonNode> rest = statements.stream()
+                .filter(statement -> !testsAddressType(statement))
+                .toList();
+        List<String> protocols = rest.stream()
+                .flatMap(NftRuleCopy::operands)
+                .map(operand -> operand.at("/payload/protocol").asString(""))
+                .filter(PUBLISHED_PROTOCOLS::contains)
+                .limit(1)
+                .toList();
+        boolean forEachProtocol = protocols.isEmpty() && rest.stream().anyMatch(NftRuleCopy::testsPort);
+        return (forEachProtocol ? PUBLISHED_PROTOCOLS : protocols.isEmpty() ? List.of("") : protocols)
+                .stream().map(protocol -> beforeNat(rest, protocol)).toList();
+    }
+
+    private static List<Object> beforeNat(List<JsonNode> statements, String protocol) {
+        List<Object> rule = new ArrayList<>();
+        for (JsonNode statement : statements) {
+            if (testsPort(statement)) {
+                rule.add(match("==", meta("l4proto"), protocol));
+            }
+            ObjectNode copy = tree(statement);
+            operands(copy).filter(JsonNode::isObject).forEach(operand -> replaceByOriginal((ObjectNode) operand));
+            rule.add(copy);
+        }
+        return rule;
+    }
+
+    private static void replaceByOriginal(ObjectNode operand) {
+        String key = NftTable.keyOf(operand);
+        if (key.equals("ip daddr") || key.matches(PORT)) {
+            operand.removeAll()
+                    .putObject("ct")
+                    .put("key", key.equals("ip daddr") ? key : "proto-dst")
+                    .put("dir", "original");
+        }
+    }
+
+    /** What a match or a verdict map tests: several things for a concatenation, and the value itself under a mask. */
+    private static Stream<JsonNode> operands(JsonNode statement) {
+        return parts(statement.has("vmap") ? statement.at("/vmap/key") : statement.at("/match/left"));
+    }
+
+    private static Stream<JsonNode> parts(JsonNode expression) {
+        return expression.path(expression.has("&") ? "&" : "concat") instanceof ArrayNode parts
+                ? parts.valueStream().flatMap(NftRuleCopy::parts)
+                : Stream.of(expression);
+    }
+
+    private static boolean testsPort(JsonNode statement) {
+        return operands(statement).anyMatch(operand -> NftTable.keyOf(operand).matches(PORT));
+    }
+
+    /** After NAT the destination is a container, but the client's was an address of the host. */
+    private static boolean testsAddressType(JsonNode statement) {
+        JsonNode lookup = statement.at("/match/left/fib");
+        return lookup.path("result").asString("").equals("type")
+                && lookup.path("flags").toString().contains("daddr");
+    }
+
+    private static boolean holdsForHost(JsonNode statement) {
+        return statement.at("/match/right").toString().contains("\"local\"")
+                != statement.at("/match/op").asString("").equals("!=");
+    }
+
+    static ObjectNode tree(Object value) {
+        return Json.read(Json.write(value), ObjectNode.class);
+    }
+
+    static Object match(String operator, Object left, Object right) {
+        return Map.of("match", Map.of("op", operator, "left", left, "right", right));
+    }
+
+    static Object meta(String key) {
+        return Map.of("meta", Map.of("key", key));
+    }
+}

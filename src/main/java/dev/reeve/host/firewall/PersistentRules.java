@@ -1,0 +1,126 @@
+package dev.reeve.host.firewall;
+
+import dev.reeve.base.linux.Directories;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * What Reeve adds to the configuration of ufw and firewalld, through their own commands. That configuration is the only
+ * record of it, so a crash leaves nothing that the next pass cannot find. Rules are added only to a firewall that is in
+ * force in this network namespace, and are removed even from one that is not.
+ *
+ * @param prefix begins the name of each link whose rules are this owner's
+ */
+record PersistentRules(UserNamespace userNamespace, String prefix) {
+    static final String UFW_DIRECTORY = "/etc/ufw";
+
+    private static final String ZONES = "/etc/firewalld/zones";
+    private static final String TRUSTED = "--zone=trusted";
+    private static final String LIMIT_SECONDS = "60";
+
+    /** Whether the ufw command would edit the rules that are in force. */
+    boolean canUseUfw(HostRules rules) throws IOException {
+        return rules.hasUfw()
+                && userNamespace.tools().find("ufw").isPresent()
+                && HostRules.linesOf(UFW_DIRECTORY + "/ufw.conf").stream()
+                        .anyMatch(line -> line.matches("(?i)ENABLED=\"?yes.*"));
+    }
+
+    /** Returns true if it changed anything. */
+    boolean keepUfw(HostRules rules, List<String> links) throws IOException, InterruptedException {
+        List<String> stored = linksIn(UFW_DIRECTORY + "/user.rules", " in_(%s\\S*) comment=5265657665$"); // "Reeve"
+        List<String> surplus = userNamespace.tools().find("ufw").isPresent() ? without(stored, links) : List.of();
+        List<String> missing = canUseUfw(rules) ? without(links, stored) : List.of();
+        for (String link : surplus) {
+            run("ufw", "route", "delete", "allow", "in", "on", link, "from", "0.0.0.0/0");
+        }
+        for (String link : missing) {
+            run("ufw", "route", "allow", "in", "on", link, "from", "0.0.0.0/0", "comment", "Reeve");
+        }
+        return !surplus.isEmpty() || !missing.isEmpty();
+    }
+
+    /**
+     * Returns true if it changed anything. It uses the zone {@code trusted}, because a new zone would need a reload,
+     * which discards the user's runtime rules. A link that the user has put in another zone stays there.
+     */
+    boolean keepFirewalld(HostRules rules, List<String> links) throws IOException, InterruptedException {
+        String entry = "<interface name=\"(%s[^\"]*)\"";
+        List<String> surplus = without(linksIn(ZONES + "/trusted.xml", entry), links);
+        FilterTable firewalld = rules.firewalld().orElse(null);
+        if (firewalld == null) {
+            return userNamespace.tools().find("firewall-offline-cmd").isPresent()
+                    && edit(List.of("firewall-offline-cmd", TRUSTED), "--remove-interface=", surplus);
+        }
+        List<String> stored = new ArrayList<>();
+        for (Path zone : Files.isDirectory(Path.of(ZONES)) ? Directories.list(Path.of(ZONES)) : List.<Path>of()) {
+            stored.addAll(zone.toString().endsWith(".xml") ? linksIn(zone.toString(), entry) : List.of());
+        }
+        List<String> now = List.of("firewall-cmd", TRUSTED);
+        List<String> permanently = List.of("firewall-cmd", "--permanent", TRUSTED);
+        boolean changed = edit(permanently, "--add-interface=", without(links, stored));
+        changed |= edit(now, "--add-interface=", without(links, activeIn(firewalld, "")));
+        changed |= edit(now, "--remove-interface=", without(activeIn(firewalld, "_trusted"), links));
+        changed |= edit(permanently, "--remove-interface=", surplus);
+        return changed;
+    }
+
+    /** Its own links that are in a zone whose chain's name has that ending. */
+    private List<String> activeIn(FilterTable firewalld, String ending) {
+        return firewalld.rules().stream()
+                .filter(rule -> !rule.target().isEmpty()
+                        && !rule.target().startsWith("reeve-")
+                        && rule.target().endsWith(ending))
+                .flatMap(rule -> rule.links(PacketField.IN_LINK).stream())
+                .filter(link -> link.startsWith(prefix))
+                .map(link -> link.replace('*', '+'))
+                .distinct()
+                .toList();
+    }
+
+    private boolean edit(List<String> command, String option, List<String> links)
+            throws IOException, InterruptedException {
+        if (!links.isEmpty()) {
+            run(
+                    command.getFirst(),
+                    Stream.concat(command.stream().skip(1), links.stream().map(link -> option + link))
+                            .toArray(String[]::new));
+        }
+        return !links.isEmpty();
+    }
+
+    /** Both wait for a lock or a daemon, and a start waits for them. */
+    private void run(String tool, String... arguments) throws IOException, InterruptedException {
+        Stream<String> command = userNamespace.tools().command(tool, arguments).stream();
+        try {
+            userNamespace
+                    .plainly(
+                            "timeout",
+                            Stream.concat(Stream.of(LIMIT_SECONDS), command).toArray(String[]::new))
+                    .run();
+        } catch (IOException failure) {
+            throw new IOException(
+                    "`" + tool + " " + String.join(" ", arguments) + "` failed: " + failure.getMessage(), failure);
+        }
+    }
+
+    private List<String> linksIn(String file, String format) throws IOException {
+        Pattern pattern = Pattern.compile(format.replace("%s", Pattern.quote(prefix)));
+        return HostRules.linesOf(file).stream()
+                .map(pattern::matcher)
+                .filter(Matcher::find)
+                .map(found -> found.group(1))
+                .toList();
+    }
+
+    private static List<String> without(List<String> all, List<String> others) {
+        return all.stream().filter(each -> !others.contains(each)).toList();
+    }
+}

@@ -1,0 +1,182 @@
+package dev.reeve.host.image;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.json.Json;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.manifest.spec.Platform;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives one build the images that Reeve has, as named contexts. Each is a directory of links to the stored blobs, which
+ * Buildah reads only if it needs that image, and never replaces by a registry's.
+ */
+final class BaseImages {
+    /**
+     * @param contexts for {@code --build-context}, by name. Their paths are relative to the scratch directory
+     * @param dockerfile the text to build in place of the user's; null for that as it is
+     */
+    record BuildInputs(
+            Map<String, String> contexts, @Nullable String dockerfile) {}
+
+    /** Finds an image by its name, and holds it. */
+    interface Finder {
+        Optional<StoredImage> find(ImageReference reference, Platform platform)
+                throws IOException, InterruptedException;
+    }
+
+    private static final String DOCKER = "application/vnd.docker.";
+
+    private final ImageStore store;
+    private final Map<String, StoredImage> ofServices;
+    private final Finder finder;
+    private final Path scratch;
+
+    /** {@code ofServices} is keyed as {@link BuildGraph#basesOf}. */
+    BaseImages(ImageStore store, Map<String, StoredImage> ofServices, Finder finder, Path scratch) {
+        this.store = store;
+        this.ofServices = ofServices;
+        this.finder = finder;
+        this.scratch = scratch;
+    }
+
+    /** The image that the value of an additional context names. */
+    static Optional<ImageReference> imageIn(String context) {
+        return context.startsWith(ImageSource.Build.IMAGE)
+                ? Optional.of(ImageReference.parse(context.substring(ImageSource.Build.IMAGE.length())))
+                : Optional.empty();
+    }
+
+    /** The name of the additional context that stands in for it. As in BuildKit, any spelling of an image matches. */
+    static Optional<String> contextFor(Dockerfile.Use use, ImageSource.Build build) {
+        return Stream.concat(Stream.of(use.name()), use.reference().stream().flatMap(BaseImages::spellings))
+                .filter(build.contexts()::containsKey)
+                .findFirst();
+    }
+
+    private static Stream<String> spellings(ImageReference reference) {
+        String version = (reference.digest() != null ? "@" : ":") + reference.version();
+        String full = reference.registry() + "/" + reference.repository();
+        return Stream.of(
+                        reference.toString(),
+                        full + version,
+                        full.replaceFirst("^docker\\.io/library/", "docker.io/") + version)
+                .flatMap(name -> Stream.of(name, name.replaceFirst(":latest$", "")))
+                .distinct();
+    }
+
+    BuildInputs prepare(ImageSource source, Optional<Dockerfile> dockerfile) throws IOException, InterruptedException {
+        ImageSource.Build build = requireNonNull(source.build());
+        Platform platform = requireNonNullElse(source.platform(), LocalImages.ownPlatform());
+        Map<String, String> contexts = new TreeMap<>();
+        for (Map.Entry<String, String> context : build.contexts().entrySet()) {
+            Optional<ImageReference> named = imageIn(context.getValue());
+            Optional<StoredImage> image = named.isPresent()
+                    ? find(named.get(), platform)
+                    : Optional.ofNullable(ofServices.get(context.getValue()));
+            contexts.put(context.getKey(), image.isPresent() ? export(image.get()) : context.getValue());
+        }
+        if (dockerfile.isEmpty()) {
+            addLocalImages(platform, contexts);
+            return new BuildInputs(contexts, null);
+        }
+        List<Dockerfile.Use> ambiguous = new ArrayList<>();
+        for (Dockerfile.Use use : dockerfile.get().uses()) {
+            Optional<String> context = contextFor(use, build).map(contexts::get);
+            String tag = "";
+            if (context.isEmpty() && use.reference().isPresent()) {
+                Optional<StoredImage> image = find(use.reference().get(), use.platform());
+                context = image.isPresent() ? Optional.of(export(image.get())) : context;
+                // A context would also replace the stage of its name.
+                if (image.isPresent() && dockerfile.get().isAlsoAStage(use)) {
+                    ambiguous.add(use);
+                    tag = ":latest";
+                }
+            }
+            // Buildah looks FROM up as it is written, and the others with their variables expanded.
+            if (context.isPresent() && !use.written().contains("=")) {
+                contexts.put(use.written() + tag, context.get());
+                contexts.put(use.name() + tag, context.get());
+            }
+        }
+        return new BuildInputs(
+                contexts, ambiguous.isEmpty() ? null : dockerfile.get().withTags(ambiguous));
+    }
+
+    /** For a Dockerfile that only Buildah gets to see. A name that could be a stage's is left out. */
+    private void addLocalImages(Platform platform, Map<String, String> contexts)
+            throws IOException, InterruptedException {
+        Set<String> names = new TreeSet<>();
+        store.all()
+                .forEach(image -> image.names().stream()
+                        .filter(name -> name.digest() == null)
+                        .forEach(name -> names.add(name.reference().toString())));
+        for (String name : names) {
+            ImageReference reference = ImageReference.parse(name);
+            Optional<StoredImage> image = find(reference, platform);
+            if (image.isPresent()) {
+                String context = export(image.get());
+                spellings(reference)
+                        .filter(spelling -> spelling.matches(".*[:/].*"))
+                        .forEach(spelling -> contexts.putIfAbsent(spelling, context));
+            }
+        }
+    }
+
+    private Optional<StoredImage> find(ImageReference reference, Platform platform)
+            throws IOException, InterruptedException {
+        Optional<StoredImage> built = Optional.ofNullable(ofServices.get(reference.toString()));
+        return built.isPresent() ? built : finder.find(reference, platform);
+    }
+
+    /** In Docker's format, since only from that does a build inherit a health check, a shell and ONBUILD. */
+    private String export(StoredImage image) throws IOException {
+        String relative = "reeve/" + Blob.brief(image.id());
+        Path directory = scratch.resolve(relative);
+        if (Files.notExists(directory)) {
+            Files.createDirectories(directory);
+            for (String digest : image.files().keySet()) {
+                Files.createSymbolicLink(directory.resolve(Blob.hex(digest)), store.blob(digest));
+            }
+            Files.writeString(directory.resolve("version"), "Directory Transport Version: 1.1\n");
+            Files.writeString(
+                    directory.resolve("manifest.json"),
+                    Json.write(Map.of(
+                            "schemaVersion",
+                            2,
+                            "mediaType",
+                            DOCKER + "distribution.manifest.v2+json",
+                            "config",
+                            descriptor(image, image.id(), "container.image.v1+json"),
+                            // Buildah tells a layer's compression from its contents.
+                            "layers",
+                            image.layers().stream()
+                                    .map(layer -> descriptor(image, layer, "image.rootfs.diff.tar.gzip"))
+                                    .toList())));
+        }
+        return ImageSource.Build.IMAGE + "dir:" + relative;
+    }
+
+    private static Map<String, Object> descriptor(StoredImage image, String digest, String type) {
+        return Map.of(
+                "mediaType",
+                DOCKER + type,
+                "digest",
+                digest,
+                "size",
+                requireNonNull(image.files().get(digest)));
+    }
+}

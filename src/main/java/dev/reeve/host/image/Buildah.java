@@ -1,0 +1,212 @@
+package dev.reeve.host.image;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.http.CertificateAuthorities;
+import dev.reeve.base.http.DownloadEnvironment;
+import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.LineOutputStream;
+import dev.reeve.base.linux.MountGuard;
+import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.HostTool;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.ImageSettings;
+import dev.reeve.manifest.ProxySettings;
+import dev.reeve.manifest.spec.ImageSource;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Has Buildah make an image, with a store of its own in Reeve's cache.
+ *
+ * @param environment the caller's, for proxies, logins and Buildah's own variables
+ */
+record Buildah(
+        UserNamespace userNamespace, ImageSettings settings, ProxySettings proxy, Map<String, String> environment) {
+
+    /** Only in one pipe does a step's output come after the line that announces it. */
+    private static final List<String> ONE_STREAM = List.of("/bin/sh", "-c", "exec \"$@\" 2>&1", "sh");
+
+    static Path directory(UserNamespace userNamespace) {
+        return userNamespace.facilities().home().cache().resolve("buildah");
+    }
+
+    /** Returns a docker-archive in {@code scratch}. Only Docker's format keeps a health check. */
+    Path build(ImageSource source, boolean pull, BaseImages bases, Path scratch, DownloadListener listener)
+            throws IOException, InterruptedException {
+        ImageSource.Build build = requireNonNull(source.build());
+        if (userNamespace.tools().find("buildah").isEmpty()) {
+            throw new IOException("'build' needs Buildah, and "
+                    + userNamespace.tools().objectionTo("buildah").orElse("")
+                    + ", or build the image elsewhere and use `reeve image load`");
+        }
+        boolean isLocal = build.context().startsWith("/");
+        if (isLocal && !Files.isDirectory(MountGuard.check(Path.of(build.context())))) {
+            throw new IOException("its context " + build.context() + " is not a directory");
+        }
+        Optional<Dockerfile> dockerfile = Dockerfile.of(source);
+        List<DockerfileInstruction> instructions =
+                dockerfile.map(Dockerfile::instructions).orElse(List.of());
+        BuildahVersion version = BuildahVersion.of(userNamespace);
+        Optional<String> objection = version.objectionTo(instructions)
+                .or(() -> build.contexts().isEmpty()
+                        ? Optional.empty()
+                        : version.objectionToNamedContexts("additional_contexts"));
+        if (objection.isPresent()) {
+            throw new IOException(objection.get());
+        }
+        BaseImages.BuildInputs inputs = bases.prepare(source, dockerfile);
+        Optional<String> withoutBases = version.objectionToNamedContexts("starting from an image that Reeve has");
+        Path id = scratch.resolve("id");
+        List<String> arguments = new ArrayList<>(
+                List.of("build", "--layers", "--format=docker", "--iidfile=" + id, "--tag=" + source.reference()));
+        arguments.add("--file=" + file(build, inputs, scratch));
+        if (withoutBases.isEmpty()) {
+            inputs.contexts().forEach((name, context) -> arguments.add("--build-context=" + name + "=" + context));
+        }
+        Optional.ofNullable(build.target()).ifPresent(target -> arguments.add("--target=" + target));
+        Optional.ofNullable(source.platform()).ifPresent(platform -> arguments.add("--platform=" + platform));
+        build.args().forEach((name, value) -> arguments.add("--build-arg=" + name + "=" + value));
+        // Its steps stay in the agent's cgroup and network, so a build leaves no rule, link or cgroup behind.
+        Optional<String> crun = userNamespace.tools().find("crun");
+        if (crun.isPresent()) {
+            arguments.add("--runtime="
+                    + new BuildahDefaults(userNamespace, environment, scratch).runtime(crun.get(), version));
+            arguments.add("--runtime-flag=cgroup-manager=disabled");
+        }
+        if (version.raisesLimits()) {
+            arguments.addAll(BuildahDefaults.limits());
+        }
+        arguments.add("--network=host");
+        arguments.addAll(build.options());
+        if (pull) {
+            arguments.add(ImageSource.Build.PULL_ALWAYS);
+        }
+        arguments.addAll(List.of("--", build.context()));
+        try {
+            run(arguments, scratch, listener);
+        } catch (IOException failure) {
+            Optional<String> advice = BuildahVersion.unsupportedIn(instructions)
+                    .or(() -> withoutBases.filter(_ -> !inputs.contexts().isEmpty()))
+                    .or(() -> dockerfile.isEmpty() && !isLocal ? version.shortcomings() : Optional.empty());
+            throw advice.map(text -> new IOException(failure.getMessage() + ". " + text, failure))
+                    .orElse(failure);
+        }
+        Path archive = scratch.resolve("image.tar");
+        // Relative, because the name of the file ends at a colon.
+        run(
+                List.of("push", "--quiet", Blob.hex(Files.readString(id).strip()), "docker-archive:image.tar"),
+                scratch,
+                listener);
+        return archive;
+    }
+
+    private static String file(ImageSource.Build build, BaseImages.BuildInputs inputs, Path scratch)
+            throws IOException {
+        String own = build.context().startsWith("/")
+                ? Path.of(build.context()).resolve(build.dockerfile()).toString()
+                : build.dockerfile();
+        String text = inputs.dockerfile() != null ? inputs.dockerfile() : build.inline();
+        if (text == null) {
+            return own;
+        }
+        if (build.inline() == null) {
+            for (String ending : List.of(".dockerignore", ".containerignore")) {
+                Files.createSymbolicLink(scratch.resolve("Dockerfile" + ending), Path.of(own + ending));
+            }
+        }
+        return Files.writeString(scratch.resolve("Dockerfile"), text).toString();
+    }
+
+    private void run(List<String> arguments, Path scratch, DownloadListener listener)
+            throws IOException, InterruptedException {
+        Directories.createPrivate(directory(userNamespace));
+        List<String> all = new ArrayList<>(List.of(
+                "--root=" + directory(userNamespace).resolve("storage"),
+                "--runroot=" + directory(userNamespace).resolve("run"),
+                "--registries-conf=" + Files.writeString(scratch.resolve("registries.conf"), registries())));
+        BuildahDefaults helpers = new BuildahDefaults(userNamespace, environment, scratch);
+        all.add(arguments.getFirst());
+        all.addAll(helpers.policy());
+        all.addAll(arguments.subList(1, arguments.size()));
+        DownloadEnvironment downloads = DownloadEnvironment.ofAgent(proxy).forCaller(environment);
+        List<String> command = userNamespace.tools().command("buildah", all);
+        ShimRequest place = UserNamespace.fitForCrun(
+                        userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.MOUNT))
+                .running(Stream.concat(ONE_STREAM.stream(), command.stream()).toList(), scratch.toString())
+                .with(environment)
+                .with(downloads.proxyVariables())
+                .with(trust(downloads, scratch))
+                .with(helpers.variables())
+                // The second keeps it from root's directories, though it is root in its namespace.
+                .with(Map.of(
+                        "TMPDIR",
+                        scratch.toString(),
+                        "_CONTAINERS_ROOTLESS_UID",
+                        Integer.toString(CurrentProcess.uid())));
+        BuildLog log = new BuildLog(listener::note);
+        LineOutputStream lines = new LineOutputStream(line -> log.accept(downloads.redact(line)));
+        int code = new HostTool(userNamespace.facilities(), command, place)
+                .run(InputStream.nullInputStream(), lines, lines);
+        if (code != 0) {
+            throw new IOException(log.cause(code));
+        }
+    }
+
+    /**
+     * Variables that add authorities to the host's, for all registries. {@code --cert-dir} would keep it from reading
+     * {@code certs.d}, and {@code SSL_CERT_FILE} from reading the host's bundle.
+     */
+    private Map<String, String> trust(DownloadEnvironment downloads, Path scratch) throws IOException {
+        List<Path> files = Stream.concat(
+                        settings.registries().values().stream()
+                                .flatMap(registry -> Stream.ofNullable(registry.caFile())),
+                        downloads.certificateFiles().stream())
+                .distinct()
+                .toList();
+        Path own = Files.createTempDirectory(scratch, "authorities");
+        for (Path file : files) {
+            Files.createSymbolicLink(own.resolve(files.indexOf(file) + ".crt"), file);
+        }
+        // The first is relative to its working directory, because a colon in the home's path would split it.
+        String directories = Stream.of(
+                        List.of(scratch.relativize(own)),
+                        downloads.certificateDirectories(),
+                        CertificateAuthorities.HOST_DIRECTORIES)
+                .flatMap(List::stream)
+                .map(Path::toString)
+                .collect(Collectors.joining(":"));
+        return Map.of("SSL_CERT_FILE", "", "SSL_CERT_DIR", directories);
+    }
+
+    /** So that it finds images where Reeve would. */
+    private String registries() {
+        StringBuilder text = new StringBuilder("unqualified-search-registries = [\"docker.io\"]\n");
+        Set<String> hosts = new TreeSet<>(settings.registries().keySet());
+        hosts.addAll(List.of("localhost", "127.0.0.1"));
+        for (String host : hosts) {
+            text.append("[[registry]]\n").append(location(host));
+            settings.of(host)
+                    .mirrors()
+                    .forEach(mirror -> text.append("[[registry.mirror]]\n").append(location(mirror)));
+        }
+        return text.toString();
+    }
+
+    private String location(String host) {
+        boolean plain = settings.of(host).insecure() || host.matches("(localhost|127\\.0\\.0\\.1)(:\\d+)?");
+        return "location = \"" + host + "\"\ninsecure = " + plain + "\n";
+    }
+}

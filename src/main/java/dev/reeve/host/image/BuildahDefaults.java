@@ -1,0 +1,103 @@
+package dev.reeve.host.image;
+
+import dev.reeve.base.linux.MountGuard;
+import dev.reeve.host.tool.Crun;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Stands in for what a distribution's package of Buildah brings with it, so that a newer Buildah from elsewhere works
+ * beside the host's own programs.
+ *
+ * @param environment the caller's
+ */
+record BuildahDefaults(UserNamespace userNamespace, Map<String, String> environment, Path scratch) {
+    private static final String ACCEPT_ANY = "{\"default\": [{\"type\": \"insecureAcceptAnything\"}]}";
+    private static final long BUILDAHS_LIMIT = 1 << 20;
+    private static final Pattern HARD_LIMIT = Pattern.compile("Max (processes|open files) +\\S+ +(\\d{1,18}) ");
+
+    /** Before 1.14.3, crun refuses a configuration of OCI 1.2 for its number alone. */
+    private static final String CRUN_WRAPPER = """
+            #!/bin/sh
+            previous=
+            for argument; do
+              if [ "$previous" = --bundle ]; then
+                PATH=$PATH:/usr/bin:/bin sed -i 's/"ociVersion":"[^"]*"/"ociVersion":"1.0.2"/' "$argument/config.json" || exit
+              fi
+              previous=$argument
+            done
+            exec "${0%/*}/real/crun" "$@"
+            """;
+
+    /**
+     * Buildah refuses to start without netavark, but never runs it for a step in the host's network or in none. It also
+     * needs a home that exists.
+     */
+    Map<String, String> variables() throws IOException {
+        Path directory = scratch.resolve("helpers");
+        if (Files.notExists(directory)) {
+            Files.createSymbolicLink(Files.createDirectory(directory).resolve("netavark"), Path.of("/bin/false"));
+        }
+        Map<String, String> variables = new HashMap<>();
+        variables.put("CONTAINERS_HELPER_BINARY_DIR", directory.toString());
+        variables.put("HOME", home().toString());
+        variables.put(
+                "XDG_CONFIG_HOME",
+                environment.getOrDefault(
+                        "XDG_CONFIG_HOME", home().resolve(".config").toString()));
+        if (UserNamespace.isRootless()) {
+            // Says that it is in its user namespace already. Otherwise it takes root's lock on networks.
+            variables.put("_CONTAINERS_USERNS_CONFIGURED", "done");
+        }
+        return variables;
+    }
+
+    private Path home() {
+        return Stream.ofNullable(environment.get("HOME"))
+                .map(Path::of)
+                .filter(Path::isAbsolute)
+                .filter(MountGuard.searchable())
+                .filter(Files::isDirectory)
+                .findFirst()
+                .orElse(scratch);
+    }
+
+    /** The host's own policy on signatures holds. Where it has none, Buildah gets the one that distributions ship. */
+    List<String> policy() throws IOException {
+        return Stream.of(Path.of("/etc"), home().resolve(".config"))
+                        .anyMatch(directory -> Files.exists(directory.resolve("containers/policy.json")))
+                ? List.of()
+                : List.of("--signature-policy=" + Files.writeString(scratch.resolve("policy.json"), ACCEPT_ANY));
+    }
+
+    /** Keeps the steps within the agent's hard limits, which root in a container may not raise. */
+    static List<String> limits() throws IOException {
+        return HARD_LIMIT
+                .matcher(Files.readString(Path.of("/proc/self/limits")))
+                .results()
+                .filter(limit -> Long.parseLong(limit.group(2)) < BUILDAHS_LIMIT)
+                .map(limit -> "--ulimit=" + (limit.group(1).equals("processes") ? "nproc=" : "nofile=") + limit.group(2)
+                        + ":" + limit.group(2))
+                .toList();
+    }
+
+    /** The program to run the steps with, given the host's {@code crun}. */
+    String runtime(String crun, BuildahVersion version) throws IOException, InterruptedException {
+        if (!version.writesOci12() || !new Crun(userNamespace).isBefore(1, 15)) {
+            return crun;
+        }
+        Path real = Files.createDirectories(scratch.resolve("runtime/real"));
+        Files.createSymbolicLink(real.resolve("crun"), Path.of(crun));
+        Path wrapper = Files.writeString(real.resolveSibling("crun"), CRUN_WRAPPER);
+        return Files.setPosixFilePermissions(wrapper, PosixFilePermissions.fromString("rwx------"))
+                .toString();
+    }
+}

@@ -1,0 +1,204 @@
+package dev.reeve.host.image;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.linux.MountGuard;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.manifest.spec.Platform;
+import dev.reeve.manifest.text.Template;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** What Reeve needs to know of a Dockerfile: the instructions that a build reaches, and the images that those name. */
+final class Dockerfile {
+    private static final int MAX_BYTES = 1 << 20;
+
+    /**
+     * An image or an additional context, as named by {@code FROM}, {@code COPY --from} or {@code RUN --mount}.
+     *
+     * @param name {@code written}, with its variables expanded
+     */
+    record Use(String written, String name, Platform platform, int line) {
+        Optional<ImageReference> reference() {
+            try {
+                return Optional.of(ImageReference.parse(name));
+            } catch (InvalidValueException noImage) {
+                return Optional.empty();
+            }
+        }
+    }
+
+    private record Stage(String name, List<DockerfileInstruction> instructions) {}
+
+    private final String text;
+    private final ImageSource.Build build;
+    private final Platform platform;
+    private final Map<String, String> variables = new HashMap<>();
+    private final List<Stage> stages = new ArrayList<>();
+    private final List<DockerfileInstruction> reached = new ArrayList<>();
+    private final List<Use> uses = new ArrayList<>();
+
+    Dockerfile(String text, ImageSource.Build build, Platform platform) {
+        this.text = text.replaceFirst("^\uFEFF", "");
+        this.build = build;
+        this.platform = platform;
+        define("BUILD", LocalImages.ownPlatform());
+        define("TARGET", platform);
+        for (DockerfileInstruction instruction : DockerfileInstruction.parse(this.text)) {
+            List<String> words = instruction.arguments();
+            if (instruction.keyword().equals("FROM")) {
+                stages.add(new Stage(words.size() == 3 ? Values.fold(words.get(2)) : "", new ArrayList<>()));
+            }
+            if (!stages.isEmpty()) {
+                stages.getLast().instructions().add(instruction);
+            } else if (instruction.keyword().equals("ARG")) {
+                words.forEach(this::declare);
+            }
+        }
+        follow();
+    }
+
+    /** Empty for one that only Buildah can fetch, and for one that cannot be read, which Buildah then reports. */
+    static Optional<Dockerfile> of(ImageSource source) {
+        ImageSource.Build build = requireNonNull(source.build());
+        return Optional.ofNullable(build.inline())
+                .or(() -> build.context().startsWith("/") ? read(build) : Optional.empty())
+                .map(text ->
+                        new Dockerfile(text, build, requireNonNullElse(source.platform(), LocalImages.ownPlatform())));
+    }
+
+    private static Optional<String> read(ImageSource.Build build) {
+        try {
+            Path file = MountGuard.check(Path.of(build.context()).resolve(build.dockerfile()));
+            return Files.isRegularFile(file) && Files.size(file) <= MAX_BYTES
+                    ? Optional.of(new String(Files.readAllBytes(file), UTF_8))
+                    : Optional.empty();
+        } catch (IOException | InvalidPathException unreadable) {
+            return Optional.empty();
+        }
+    }
+
+    private void define(String prefix, Platform of) {
+        variables.put(prefix + "PLATFORM", of.toString());
+        variables.put(prefix + "OS", "linux");
+        variables.put(prefix + "ARCH", of.architecture());
+        variables.put(prefix + "VARIANT", of.variant());
+    }
+
+    private void declare(String word) {
+        String[] parts = word.split("=", 2);
+        Optional.ofNullable(build.args().get(parts[0]))
+                .or(() -> parts.length == 2 ? Optional.of(expand(parts[1])) : Optional.empty())
+                .ifPresent(value -> variables.put(parts[0], value));
+    }
+
+    /** A Dockerfile's operators are Compose's and a few more. A word with one of those is left as it is. */
+    private String expand(String word) {
+        try {
+            return Template.expand(
+                    DockerfileInstruction.unquoted(word), name -> Optional.ofNullable(variables.get(name)), _ -> {});
+        } catch (InvalidValueException otherOperator) {
+            return word;
+        }
+    }
+
+    /** From the target back through the stages that it needs. A stage can name only earlier ones. */
+    private void follow() {
+        boolean[] needed = new boolean[stages.size()];
+        int target = build.target() == null ? stages.size() - 1 : stageNamed(build.target(), stages.size());
+        for (int index = target; index >= 0; index--) {
+            if (index != target && !needed[index]) {
+                continue;
+            }
+            for (DockerfileInstruction instruction : stages.get(index).instructions()) {
+                reached.add(instruction);
+                for (String written : sourcesOf(instruction).toList()) {
+                    String name = expand(written);
+                    int stage = build.contexts().containsKey(name) ? -1 : stageNamed(name, index);
+                    if (stage >= 0) {
+                        needed[stage] = true;
+                    } else if (!name.equals("scratch")) {
+                        uses.add(new Use(written, name, platformOf(instruction), instruction.line()));
+                    }
+                }
+            }
+        }
+        reached.sort(Comparator.comparingInt(DockerfileInstruction::line));
+        uses.sort(Comparator.comparingInt(Use::line));
+    }
+
+    private static Stream<String> sourcesOf(DockerfileInstruction instruction) {
+        return switch (instruction.keyword()) {
+            case "FROM" -> instruction.arguments().stream().limit(1);
+            case "COPY" -> instruction.flag("from").stream();
+            case "RUN" -> instruction.mountOption("from");
+            default -> Stream.empty();
+        };
+    }
+
+    /** Returns the index of the last such stage before {@code end}, or -1. */
+    private int stageNamed(String name, int end) {
+        String folded = Values.fold(name);
+        int index = end - 1;
+        while (index >= 0 && !(folded.equals(stages.get(index).name()) || folded.equals(Integer.toString(index)))) {
+            index--;
+        }
+        return index;
+    }
+
+    private Platform platformOf(DockerfileInstruction instruction) {
+        try {
+            return instruction
+                    .flag("platform")
+                    .map(this::expand)
+                    .map(Platform::parse)
+                    .orElse(platform);
+        } catch (InvalidValueException unknown) {
+            return platform;
+        }
+    }
+
+    List<DockerfileInstruction> instructions() {
+        return reached;
+    }
+
+    List<Use> uses() {
+        return uses;
+    }
+
+    /** As in {@code FROM node AS node}. */
+    boolean isAlsoAStage(Use use) {
+        return stages.stream().anyMatch(stage -> stage.name().equals(Values.fold(use.name())));
+    }
+
+    /** Its text, with {@code :latest} after each of these names, which tells them from the stages of the same name. */
+    String withTags(Collection<Use> untagged) {
+        List<String> lines = new ArrayList<>(text.lines().toList());
+        for (Use use : untagged) {
+            Pattern word = Pattern.compile("(?<=^|[\\s=])" + Pattern.quote(use.written()) + "(?=[\\s,]|$)");
+            for (int i = use.line() - 1; i < lines.size(); i++) {
+                if (word.matcher(lines.get(i)).find()) {
+                    lines.set(i, word.matcher(lines.get(i)).replaceFirst("$0:latest"));
+                    break;
+                }
+            }
+        }
+        return String.join("\n", lines) + "\n";
+    }
+}

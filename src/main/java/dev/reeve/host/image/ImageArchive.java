@@ -1,0 +1,168 @@
+package dev.reeve.host.image;
+
+import dev.reeve.base.archive.Compression;
+import dev.reeve.base.archive.TarReader;
+import dev.reeve.base.value.Sha256;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.Platform;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+
+/** Images in an OCI layout or a docker-archive, as a directory or a tar. No name in a tar becomes a file's. */
+final class ImageArchive implements BlobSource {
+    private static final int MAX_LINKS = 8;
+    private static final int MAX_ENTRIES = 100_000;
+
+    /** {@code names} are as the archive has them, which may be a tag alone. */
+    record Packed(ImageManifest manifest, List<String> names) {}
+
+    private final Function<String, Optional<Path>> files;
+    private final Map<String, Path> blobs = new HashMap<>();
+
+    private ImageArchive(Function<String, Optional<Path>> files) {
+        this.files = files;
+    }
+
+    static ImageArchive inDirectory(Path directory) {
+        return new ImageArchive(
+                name -> Optional.of(directory.resolve("." + plain(name))).filter(Files::isRegularFile));
+    }
+
+    /** Its files are put in {@code scratch}, under numbers. */
+    static ImageArchive fromTar(InputStream packed, Path scratch) throws IOException {
+        Map<String, Path> found = new HashMap<>();
+        Map<String, String> links = new HashMap<>();
+        try (InputStream plain = Compression.undo(packed)) {
+            TarReader tar = new TarReader(plain);
+            int count = 0;
+            for (Optional<TarReader.Entry> next = tar.next(); next.isPresent(); next = tar.next()) {
+                TarReader.Entry entry = next.get();
+                if (++count > MAX_ENTRIES) {
+                    throw new IOException("it has too many files to be an archive of images");
+                } else if (entry.type() == '0') {
+                    Path file = scratch.resolve(Integer.toString(count));
+                    tar.extractTo(file);
+                    found.put(plain(entry.name()), file);
+                } else if (entry.type() == '1' || entry.type() == '2') {
+                    links.put(
+                            plain(entry.name()),
+                            plain((entry.type() == '2' ? entry.name() + "/../" : "") + entry.link()));
+                }
+            }
+        }
+        return new ImageArchive(name -> Stream.iterate(plain(name), step -> links.getOrDefault(step, step))
+                .limit(MAX_LINKS)
+                .flatMap(step -> Stream.ofNullable(found.get(step)))
+                .findFirst());
+    }
+
+    private static String plain(String name) {
+        return Path.of("/" + name.replace('\0', '?')).normalize().toString();
+    }
+
+    /** Where an image is there for several platforms, the one for {@code platform}. */
+    List<Packed> images(Platform platform) throws IOException, InterruptedException {
+        List<Packed> images = new ArrayList<>();
+        if (files.apply("manifest.json").isPresent()) {
+            for (JsonNode entry : ImageManifest.parse(document("manifest.json"))) {
+                List<Blob> layers = new ArrayList<>();
+                for (JsonNode layer : entry.path("Layers")) {
+                    layers.add(measure(layer.asString("")));
+                }
+                images.add(new Packed(
+                        new ImageManifest(measure(entry.path("Config").asString("")), layers),
+                        entry.path("RepoTags")
+                                .valueStream()
+                                .map(name -> name.asString(""))
+                                .toList()));
+            }
+        } else if (files.apply("index.json").isPresent()) {
+            List<JsonNode> entries = ImageManifest.parse(document("index.json"))
+                    .path("manifests")
+                    .valueStream()
+                    .filter(ImageManifest::mayBeImage)
+                    .toList();
+            for (JsonNode entry : entries) {
+                if (!ImageManifest.hasPlatform(entry) || fitsBest(entry, entries, platform)) {
+                    images.add(new Packed(
+                            ImageManifest.resolve(ImageManifest.verified(Blob.of(entry), this), platform, this),
+                            namesOf(entry)));
+                }
+            }
+        } else {
+            throw new IOException(
+                    "it is neither an OCI layout nor a docker-archive: it has no index.json or manifest.json");
+        }
+        if (images.isEmpty()) {
+            throw new IOException("it holds no image for " + platform);
+        }
+        return images;
+    }
+
+    /** Among the entries of its name. */
+    private static boolean fitsBest(JsonNode entry, List<JsonNode> entries, Platform wanted) {
+        Platform own = ImageManifest.platformOf(entry.path("platform"));
+        return wanted.accepts(own)
+                && entries.stream()
+                        .filter(other -> ImageManifest.hasPlatform(other)
+                                && namesOf(other).equals(namesOf(entry)))
+                        .allMatch(other ->
+                                wanted.rank(ImageManifest.platformOf(other.path("platform"))) >= wanted.rank(own));
+    }
+
+    private static List<String> namesOf(JsonNode entry) {
+        return Stream.of("io.containerd.image.name", "org.opencontainers.image.ref.name")
+                .map(key -> entry.path("annotations").path(key).asString(""))
+                .filter(name -> !name.isEmpty())
+                .limit(1)
+                .toList();
+    }
+
+    /** A docker-archive states no digests of its own, but its layers are checked against the configuration. */
+    private Blob measure(String name) throws IOException {
+        Path file = file(name);
+        Blob blob = new Blob("sha256:" + Sha256.of(file), Files.size(file));
+        String stated = name.replaceAll("^.*[/:]|\\.json$", "");
+        if (stated.matches("[0-9a-f]{64}")) {
+            new Blob("sha256:" + stated, blob.size()).verify(Blob.hex(blob.digest()), blob.size());
+        }
+        blobs.put(blob.digest(), file);
+        return blob;
+    }
+
+    @Override
+    public byte[] manifest(Blob blob) throws IOException {
+        return document(pathOf(blob));
+    }
+
+    @Override
+    public void fetch(Blob blob, Path part) throws IOException {
+        Path known = blobs.get(blob.digest());
+        Files.copy(known != null ? known : file(pathOf(blob)), part, StandardCopyOption.REPLACE_EXISTING);
+    }
+
+    private static String pathOf(Blob blob) {
+        return "blobs/sha256/" + Blob.hex(blob.digest());
+    }
+
+    private byte[] document(String name) throws IOException {
+        try (InputStream input = Files.newInputStream(file(name))) {
+            return input.readNBytes(MAX_DOCUMENT_BYTES);
+        }
+    }
+
+    private Path file(String name) throws IOException {
+        return files.apply(name).orElseThrow(() -> new IOException("it lacks the file " + Values.quote(name)));
+    }
+}

@@ -1,0 +1,206 @@
+package dev.reeve.host.image;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.value.Sha256;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.disk.Ext4;
+import dev.reeve.host.image.unpack.LayerUnpacker;
+import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.Platform;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Brings an image into the store from any origin: it fetches and verifies what is missing, and unpacks the root. */
+final class ImageImporter {
+    private static final int LAYERS_AT_ONCE = 3;
+
+    /** A JVM tells of its own crash on stdout. */
+    private static final Pattern CRASH = Pattern.compile("(?m)^#  (SIG.*|Internal Error.*)");
+
+    private final ImageStore store;
+    private final UserNamespace userNamespace;
+    private final BuildDirectory build;
+    private final KeyedLock turns = new KeyedLock();
+
+    ImageImporter(ImageStore store, UserNamespace userNamespace, BuildDirectory build) {
+        this.store = store;
+        this.userNamespace = userNamespace;
+        this.build = build;
+    }
+
+    ImageStore store() {
+        return store;
+    }
+
+    /** {@code wanted} is null where any platform will do. */
+    StoredImage take(
+            ImageManifest manifest,
+            BlobSource origin,
+            @Nullable Platform wanted,
+            List<StoredImage.Name> names,
+            ImageStore.Hold hold,
+            DownloadListener listener)
+            throws IOException, InterruptedException {
+        store.prepare();
+        hold.add(manifest.config().digest());
+        manifest.blobs().forEach(blob -> hold.add(Blob.hex(blob.digest())));
+        fetch(manifest.config(), origin);
+        ImageConfig config = ImageConfig.read(store.blob(manifest.config().digest()));
+        Platform platform = manifest.platform(config.platform(), new Platform(CurrentProcess.architecture(), ""));
+        if (wanted != null && !wanted.accepts(platform)) {
+            throw new IOException("it is made for " + ImageManifest.describe(platform) + ", not for " + wanted
+                    + "; where this machine can emulate that, say so with 'platform'");
+        }
+        if (config.layers().size() != manifest.layers().size()) {
+            throw new IOException("its manifest and its configuration disagree about its layers");
+        }
+        Optional<StoredImage> known =
+                store.find(image -> image.id().equals(manifest.config().digest()), hold);
+        if (known.isPresent() && isWhole(known.get())) {
+            // An index may list one image for several variants.
+            boolean fits = wanted == null || wanted.accepts(known.get().platform());
+            return store.put((fits ? known.get() : known.get().on(platform)).with(names, Instant.now()));
+        }
+        BackgroundTasks.each(
+                manifest.layers().stream().distinct().toList(), LAYERS_AT_ONCE, layer -> fetch(layer, origin));
+        StoredImage packed = new StoredImage(
+                manifest.config().digest(),
+                names,
+                platform,
+                manifest.blobs().collect(Collectors.toMap(Blob::digest, Blob::size, (first, _) -> first)),
+                manifest.layers().stream().map(Blob::digest).toList(),
+                "",
+                0,
+                Instant.now());
+        return unpack(packed, hold, listener);
+    }
+
+    /** Whether it can be run as it is. */
+    boolean isWhole(StoredImage image) throws IOException {
+        return Files.exists(store.blob(image.id()))
+                && image.root().equals(rootOf(image))
+                && Files.isDirectory(store.root(image.root()));
+    }
+
+    boolean hasAllBlobs(StoredImage image) {
+        return image.files().keySet().stream().allMatch(digest -> Files.exists(store.blob(digest)));
+    }
+
+    StoredImage unpack(StoredImage image, ImageStore.Hold hold, DownloadListener listener)
+            throws IOException, InterruptedException {
+        String name = rootOf(image);
+        Path root = store.root(name);
+        store.prepare();
+        hold.add(name);
+        turns.take(name, () -> {
+            if (Files.notExists(root)) {
+                listener.note("unpacking " + image.label());
+                Path draft = hold.draft();
+                List<String> digests = ImageConfig.read(store.blob(image.id())).layers();
+                List<String> arguments =
+                        new ArrayList<>(List.of("unpack", draft.toString(), "" + UserNamespace.isRootless()));
+                for (int i = 0; i < digests.size(); i++) {
+                    arguments.addAll(List.of(store.blob(image.layers().get(i)).toString(), digests.get(i)));
+                }
+                work(arguments);
+                Files.move(draft, root, StandardCopyOption.ATOMIC_MOVE);
+            }
+        });
+        long bytes = Long.parseLong(userNamespace
+                        .asRoot("du", "-sk", "--", root.toString())
+                        .run()
+                        .split("\\s", 2)[0])
+                << 10;
+        return store.put(new StoredImage(
+                image.id(), image.names(), image.platform(), image.files(), image.layers(), name, bytes, image.used()));
+    }
+
+    Path disk(String root, DownloadListener listener) throws IOException, InterruptedException {
+        Path disk = store.disk(root);
+        turns.take(disk.toString(), () -> {
+            if (Files.notExists(disk)) {
+                listener.note("making its image's disk");
+                store.prepare();
+                try (ImageStore.Hold hold = store.hold()) {
+                    Path draft = hold.draft().resolve("disk");
+                    new Ext4(userNamespace).ofDirectory(store.root(root), draft);
+                    Files.move(draft, disk, StandardCopyOption.ATOMIC_MOVE);
+                }
+            }
+        });
+        return disk;
+    }
+
+    /** Runs the {@link LayerUnpacker}. Digests and decompression are worth the better compiler there. */
+    String work(List<String> arguments) throws IOException, InterruptedException {
+        List<String> command = build.java(
+                List.of(
+                        "-XX:TieredStopAtLevel=4",
+                        "-XX:ErrorFile=" + store.crashReport().toString().replace("%", "%%")),
+                LayerUnpacker.class.getName(),
+                arguments);
+        ByteArrayOutputStream output = new ByteArrayOutputStream();
+        try {
+            userNamespace
+                    .chore(command, userNamespace.asRoot(new ShimRequest()))
+                    .run(InputStream.nullInputStream(), output);
+            return output.toString(UTF_8);
+        } catch (IOException failure) {
+            Matcher crash = CRASH.matcher(output.toString(UTF_8));
+            if (crash.find()) {
+                throw new IOException(
+                        "its unpacker crashed with " + crash.group(1) + "; its report is " + store.crashReport(),
+                        failure);
+            }
+            throw failure;
+        }
+    }
+
+    private String rootOf(StoredImage image) throws IOException {
+        return Sha256.of(userNamespace.mapping()
+                + ImageConfig.read(store.blob(image.id())).layers());
+    }
+
+    private void fetch(Blob blob, BlobSource origin) throws IOException, InterruptedException {
+        turns.take(blob.digest(), () -> {
+            Path part = store.part(blob.digest());
+            if (Files.exists(store.blob(blob.digest()))) {
+                blob.verify(Blob.hex(blob.digest()), Files.size(store.blob(blob.digest())));
+                return;
+            }
+            boolean resumed = Files.exists(part);
+            origin.fetch(blob, part);
+            String found = Sha256.of(part);
+            if (resumed && !found.equals(Blob.hex(blob.digest()))) {
+                Files.delete(part);
+                origin.fetch(blob, part);
+                found = Sha256.of(part);
+            }
+            try (FileChannel file = FileChannel.open(part)) {
+                blob.verify(found, file.size());
+                file.force(false);
+                Files.move(part, store.blob(blob.digest()), StandardCopyOption.ATOMIC_MOVE);
+            } finally {
+                Files.deleteIfExists(part);
+            }
+        });
+    }
+}

@@ -1,0 +1,156 @@
+package dev.reeve.host.image;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.json.Json;
+import dev.reeve.base.value.Sha256;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.Platform;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * One platform's image: its configuration, and its layers from the bottom up.
+ *
+ * @param listedAs the platform that its index gives it; null if none does
+ * @param alternatives the platforms of the index's other images
+ */
+record ImageManifest(
+        Blob config, List<Blob> layers, @Nullable Platform listedAs, List<Platform> alternatives) {
+    private static final int MAX_NESTING = 5;
+    private static final int MAX_LAYERS = 1000;
+    private static final int MAX_ALTERNATIVES = 64;
+
+    ImageManifest(Blob config, List<Blob> layers) {
+        this(config, layers, null, List.of());
+    }
+
+    /** Follows indexes down to the manifest for a platform. */
+    static ImageManifest resolve(byte[] document, Platform platform, BlobSource origin)
+            throws IOException, InterruptedException {
+        JsonNode node = parse(document);
+        Platform listedAs = null;
+        Set<Platform> alternatives = new LinkedHashSet<>();
+        for (int depth = 0; node.has("manifests"); depth++) {
+            if (depth == MAX_NESTING) {
+                throw new IOException("its indexes are nested too deep");
+            }
+            List<JsonNode> entries = node.path("manifests")
+                    .valueStream()
+                    .filter(ImageManifest::mayBeImage)
+                    .toList();
+            JsonNode chosen = choose(entries, platform);
+            listedAs = hasPlatform(chosen) ? platformOf(chosen.path("platform")) : listedAs;
+            entries.stream()
+                    .filter(entry -> hasPlatform(entry) && !entry.path("digest").equals(chosen.path("digest")))
+                    .map(entry -> platformOf(entry.path("platform")))
+                    .filter(other -> other.architecture().matches("\\w{1,20}")
+                            && other.variant().length() <= 20)
+                    .limit(MAX_ALTERNATIVES)
+                    .forEach(alternatives::add);
+            node = parse(verified(Blob.of(chosen), origin));
+        }
+        if (node.path("schemaVersion").asInt(0) != 2) {
+            throw new IOException(
+                    "its manifest is of a format older than Docker's version 2; push it again with a newer tool");
+        }
+        String kind = node.path("config").path("mediaType").asString("");
+        if (!kind.matches(
+                "|application/(vnd\\.(oci\\.image\\.config|docker\\.container\\.image)\\.v1\\+json|octet-stream)")) {
+            throw new IOException("it is not an image, but " + Values.quote(kind));
+        }
+        List<Blob> layers = new ArrayList<>();
+        for (JsonNode layer : node.path("layers")) {
+            layers.add(Blob.of(layer));
+        }
+        Blob config = Blob.of(node.path("config"));
+        if (layers.size() > MAX_LAYERS || config.size() > BlobSource.MAX_DOCUMENT_BYTES) {
+            throw new IOException("it has more than " + MAX_LAYERS + " layers, or a configuration of over 16 MB");
+        }
+        return new ImageManifest(config, layers, listedAs, List.copyOf(alternatives));
+    }
+
+    static byte[] verified(Blob blob, BlobSource origin) throws IOException, InterruptedException {
+        byte[] bytes = origin.manifest(blob);
+        blob.verify(Sha256.of(bytes), bytes.length);
+        return bytes;
+    }
+
+    static JsonNode parse(byte[] document) throws IOException {
+        try {
+            return Json.read(new String(document, UTF_8), JsonNode.class);
+        } catch (JacksonException malformed) {
+            throw new IOException("one of its documents is not JSON", malformed);
+        }
+    }
+
+    static Platform platformOf(JsonNode node) {
+        String system = Values.fold(node.path("os").asString(""));
+        return new Platform(
+                (system.isEmpty() || system.equals("linux") ? "" : system + ":")
+                        + node.path("architecture").asString(""),
+                node.path("variant").asString(""));
+    }
+
+    /** The index knows the variant better: many configurations leave it out, and a few the architecture too. */
+    Platform platform(Platform configured, Platform fallback) {
+        if (configured.architecture().isEmpty()) {
+            return listedAs != null ? listedAs : fallback;
+        }
+        return listedAs != null
+                        && listedAs.hasArchitectureOf(configured)
+                        && !listedAs.variant().isEmpty()
+                ? listedAs
+                : configured;
+    }
+
+    static boolean hasPlatform(JsonNode entry) {
+        return !entry.path("platform").path("architecture").asString("").isEmpty();
+    }
+
+    /** An index may also list attestations, signatures and types that are yet to be invented. */
+    static boolean mayBeImage(JsonNode entry) {
+        return !entry.path("platform").path("architecture").asString("").equals("unknown")
+                && entry.path("artifactType")
+                        .asString("")
+                        .matches("|.*\\.(image\\.config|container\\.image)\\.v1\\+json")
+                && entry.path("mediaType")
+                        .asString("")
+                        .matches("|application/vnd\\.(oci\\.image|docker\\.distribution)\\.(manifest|index)\\..*");
+    }
+
+    /** The first of those that fit best. */
+    private static JsonNode choose(List<JsonNode> entries, Platform wanted) throws IOException {
+        Function<JsonNode, Platform> offered = entry -> platformOf(entry.path("platform"));
+        if (entries.isEmpty()) {
+            throw new IOException("its index lists no image");
+        }
+        return entries.stream()
+                .filter(entry -> hasPlatform(entry) && wanted.accepts(offered.apply(entry)))
+                .min(Comparator.comparingInt(entry -> wanted.rank(offered.apply(entry))))
+                .or(() -> entries.stream().filter(entry -> !hasPlatform(entry)).findFirst())
+                .orElseThrow(() -> new IOException("it is not made for " + wanted + ", only for: "
+                        + Values.some(entries.stream()
+                                .map(offered)
+                                .map(ImageManifest::describe)
+                                .distinct()
+                                .toList())));
+    }
+
+    static String describe(Platform platform) {
+        return platform.toString().replaceFirst("^linux/(\\w*):", "$1/").replaceAll("\\p{Cc}", "?");
+    }
+
+    Stream<Blob> blobs() {
+        return Stream.concat(Stream.of(config), layers.stream()).distinct();
+    }
+}

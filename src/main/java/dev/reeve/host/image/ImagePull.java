@@ -1,0 +1,96 @@
+package dev.reeve.host.image;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.http.Downloader;
+import dev.reeve.base.value.Sha256;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.Platform;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+
+/** Pulls an image. It asks for the name's digest first, and gets no manifest if that image is here already. */
+record ImagePull(
+        ImageImporter importer, AgentSettings settings, RegistryCredentials logins, DownloadListener listener) {
+    /** What a name stands for: the digest of its manifest or index, and the id of the image for the platform. */
+    record Target(String digest, String id) {}
+
+    private record Fetched(String digest, ImageManifest manifest) {}
+
+    private record Known(StoredImage image, StoredImage.Name name) {}
+
+    StoredImage run(ImageReference reference, Platform platform, ImageStore.Hold hold)
+            throws IOException, InterruptedException {
+        return new RegistryMirrors(settings, logins, listener).ask(reference, repository -> {
+            Optional<Known> known = known(repository, reference, platform, hold);
+            if (known.isPresent()) {
+                StoredImage.Name name = known.get().name();
+                StoredImage image = known.get()
+                        .image()
+                        .with(
+                                List.of(new StoredImage.Name(
+                                        reference, name.digest(), Instant.now(), null, name.alternatives())),
+                                Instant.now());
+                return importer.isWhole(image) ? importer.store().put(image) : importer.unpack(image, hold, listener);
+            }
+            Fetched fetched = fetch(repository, reference, platform);
+            StoredImage.Name name = new StoredImage.Name(
+                    reference,
+                    fetched.digest(),
+                    Instant.now(),
+                    null,
+                    fetched.manifest().alternatives());
+            return importer.take(fetched.manifest(), repository, platform, List.of(name), hold, listener);
+        });
+    }
+
+    /** What {@link #run} would come to. It gets no blob, and stores nothing. */
+    Target resolve(ImageReference reference, Platform platform, ImageStore.Hold hold)
+            throws IOException, InterruptedException {
+        return new RegistryMirrors(settings, logins, listener).ask(reference, repository -> {
+            Optional<Known> known = known(repository, reference, platform, hold);
+            if (known.isPresent()) {
+                return new Target(
+                        requireNonNull(known.get().name().digest()),
+                        known.get().image().id());
+            }
+            Fetched fetched = fetch(repository, reference, platform);
+            return new Target(fetched.digest(), fetched.manifest().config().digest());
+        });
+    }
+
+    private Optional<Known> known(
+            RegistryClient repository, ImageReference reference, Platform platform, ImageStore.Hold hold)
+            throws IOException, InterruptedException {
+        Optional<String> announced = repository.digest(reference.version());
+        String digest = reference.digest() != null ? reference.digest() : announced.orElse("");
+        return importer.store()
+                .find(name -> digest.equals(name.digest()), platform, hold)
+                .filter(importer::hasAllBlobs)
+                .flatMap(image -> image.names().stream()
+                        .filter(name -> digest.equals(name.digest()) && name.suits(platform, image.platform()))
+                        .findFirst()
+                        .map(name -> new Known(image, name)));
+    }
+
+    private Fetched fetch(RegistryClient repository, ImageReference reference, Platform platform)
+            throws IOException, InterruptedException {
+        Downloader.Answer answer = repository.manifest(reference.version());
+        byte[] document = answer.body().orElse(new byte[0]);
+        String digest = "sha256:" + Sha256.of(document);
+        String promised = requireNonNullElse(reference.digest(), answer.digest());
+        // The first manifests were signed, and their digests leave the signature out.
+        if (promised.startsWith("sha256:")
+                && !promised.equals(digest)
+                && !ImageManifest.parse(document).has("fsLayers")) {
+            throw new IOException("its manifest has the digest " + digest + ", not " + Values.quote(promised));
+        }
+        return new Fetched(digest, ImageManifest.resolve(document, platform, repository));
+    }
+}

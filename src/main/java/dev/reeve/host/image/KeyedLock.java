@@ -1,0 +1,25 @@
+package dev.reeve.host.image;
+
+import dev.reeve.base.linux.BackgroundTasks;
+import java.io.IOException;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+
+/** Lets one thread at a time work on each key, so that the next finds the work done. */
+final class KeyedLock {
+    private final Map<String, CountDownLatch> busy = new ConcurrentHashMap<>();
+
+    void take(String key, BackgroundTasks.Step work) throws IOException, InterruptedException {
+        CountDownLatch own = new CountDownLatch(1);
+        for (CountDownLatch other = busy.putIfAbsent(key, own); other != null; other = busy.putIfAbsent(key, own)) {
+            other.await();
+        }
+        try {
+            work.run();
+        } finally {
+            busy.remove(key);
+            own.countDown();
+        }
+    }
+}

@@ -1,0 +1,282 @@
+package dev.reeve.host.image;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.ErrnoException;
+import dev.reeve.base.linux.OpenDirectory;
+import dev.reeve.base.value.Values;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.spec.ImagePin;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.Platform;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The machine's images: which there are, who uses them, and which go when there are too many. */
+public final class LocalImages {
+    /** Who has an image, as {@code PROJECT/SERVICE}, and by which name if that is known. */
+    public record Use(String user, ImagePin pin, @Nullable ImageReference name) {}
+
+    public interface Uses {
+        List<Use> now() throws IOException, InterruptedException;
+    }
+
+    /** {@code digest} is null for one that came from no registry. */
+    public record Info(
+            String id,
+            List<String> names,
+            @Nullable String digest,
+            String platform,
+            long sizeBytes,
+            Instant lastUsed,
+            List<String> usedBy) {}
+
+    /**
+     * What a removal came to.
+     *
+     * @param removed names, or the ids of images without one
+     * @param kept the unused images that stay because no registry has them
+     * @param buildCache whether Buildah's cache was removed too
+     */
+    public record Removal(List<String> removed, long freedBytes, List<String> kept, boolean buildCache) {
+        public Removal(List<String> removed, long freedBytes) {
+            this(removed, freedBytes, List.of(), false);
+        }
+    }
+
+    private final ImageStore store;
+    private final ImageImporter importer;
+    private final UserNamespace userNamespace;
+    private final AgentSettings settings;
+
+    public LocalImages(UserNamespace userNamespace, BuildDirectory build, AgentSettings settings) {
+        this.store = new ImageStore(userNamespace.facilities().home().state().resolve("images"), userNamespace);
+        this.importer = new ImageImporter(store, userNamespace, build);
+        this.userNamespace = userNamespace;
+        this.settings = settings;
+    }
+
+    public static Platform ownPlatform() {
+        return new Platform(CurrentProcess.architecture(), "");
+    }
+
+    public ImageSession begin(ImageSession.Wishes wishes) {
+        return new ImageSession(store, importer, userNamespace, settings, wishes);
+    }
+
+    public Path root(ImagePin pin) {
+        return store.root(pin.root());
+    }
+
+    /** Its files as a disk, which is made once. Whoever asks must have the image in use, or hold it. */
+    public Path disk(ImagePin pin, DownloadListener listener) throws IOException, InterruptedException {
+        return importer.disk(pin.root(), listener);
+    }
+
+    /** The directory that an image has at a path, if it has one. */
+    public Optional<Path> directoryIn(ImagePin pin, String path) throws IOException, InterruptedException {
+        try {
+            return OpenDirectory.locate(root(pin), path).filter(Files::isDirectory);
+        } catch (ErrnoException closedToThisUser) {
+            return Optional.of(importer.work(List.of("locate", root(pin).toString(), path)))
+                    .filter(found -> !found.isEmpty())
+                    .map(Path::of);
+        }
+    }
+
+    public long bytes() throws IOException {
+        return store.bytes(store.all());
+    }
+
+    /** The most recently used first. */
+    public List<Info> list(Uses uses) throws IOException, InterruptedException {
+        List<Use> known = uses.now();
+        return store.all().stream()
+                .map(image -> describe(image, known))
+                .sorted(Comparator.comparing(Info::lastUsed).reversed())
+                .toList();
+    }
+
+    public static Info describe(StoredImage image, List<Use> uses) {
+        return new Info(
+                image.id(),
+                image.names().stream()
+                        .map(name -> name.reference().toString())
+                        .distinct()
+                        .toList(),
+                image.names().stream()
+                        .flatMap(name -> Stream.ofNullable(name.digest()))
+                        .findFirst()
+                        .orElse(null),
+                ImageManifest.describe(image.platform()),
+                image.bytes(),
+                (usersOf(image, uses).isEmpty() ? image.used() : Instant.now()).truncatedTo(ChronoUnit.MILLIS),
+                usersOf(image, uses));
+    }
+
+    /** Notes that it has been in use up to now. */
+    public void touch(ImagePin pin) throws IOException {
+        store.change(
+                image -> Optional.of(pin.id().equals(image.id()) ? image.with(image.names(), Instant.now()) : image));
+    }
+
+    /** By name or by the beginning of its id. An image with further names only loses this one. */
+    public Removal remove(String text, Uses uses) throws IOException, InterruptedException {
+        String prefix = "sha256:" + text.replaceFirst("^sha256:", "");
+        boolean byId = prefix.matches("sha256:[0-9a-f]{4,}")
+                && store.all().stream().anyMatch(image -> image.id().startsWith(prefix));
+        ImageReference reference = byId ? null : ImageReference.parse(text);
+        List<StoredImage> meant = store.all().stream()
+                .filter(image -> reference == null
+                        ? image.id().startsWith(prefix)
+                        : image.name(reference).isPresent())
+                .toList();
+        if (meant.isEmpty() || (byId && meant.size() > 1)) {
+            throw new RefusedException(
+                    RefusedException.Kind.NOT_FOUND,
+                    (meant.isEmpty() ? "There is no image " : "Several images' ids begin with ") + Values.quote(text)
+                            + ". See `reeve image ls`.");
+        }
+        Set<String> ids = meant.stream().map(StoredImage::id).collect(toSet());
+        Function<StoredImage, List<StoredImage.Name>> otherTags = image -> image.names().stream()
+                .filter(name -> reference != null
+                        && !name.answersTo(reference)
+                        && name.reference().tag() != null)
+                .toList();
+        Removal removal = drop(uses, false, (all, known) -> {
+            List<StoredImage> going = all.stream()
+                    .filter(image -> ids.contains(image.id()))
+                    .filter(image -> otherTags.apply(image).isEmpty()
+                            || known.stream()
+                                    .anyMatch(use ->
+                                            use.pin().id().equals(image.id()) && Objects.equals(use.name(), reference)))
+                    .toList();
+            for (StoredImage image : going) {
+                if (!isFree(image, known)) {
+                    List<String> users = usersOf(image, known);
+                    throw new RefusedException(
+                            RefusedException.Kind.CONFLICT,
+                            text + " is in use by "
+                                    + (users.isEmpty() ? "a command that is under way" : Values.some(users))
+                                    + ". Bring that down first.");
+                }
+            }
+            return going;
+        });
+        store.change(image ->
+                Optional.of(ids.contains(image.id()) ? image.with(otherTags.apply(image), image.used()) : image));
+        return removal.removed().isEmpty() ? new Removal(List.of(text), removal.freedBytes()) : removal;
+    }
+
+    /**
+     * Removes what nothing uses, with unfinished downloads and what builds have kept. Named images that were loaded or
+     * built go only with {@code alsoLocal}.
+     */
+    public Removal prune(Uses uses, boolean alsoLocal) throws IOException, InterruptedException {
+        if (alsoLocal) {
+            store.forgetUnindexed();
+        }
+        List<String> kept = new ArrayList<>();
+        Removal removal = drop(uses, true, (all, known) -> {
+            List<StoredImage> going = new ArrayList<>();
+            for (StoredImage image :
+                    all.stream().filter(each -> isFree(each, known)).toList()) {
+                if (image.isLocalOnly() && !alsoLocal) {
+                    image.labels().forEach(kept::add);
+                } else {
+                    going.add(image);
+                }
+            }
+            return going;
+        });
+        boolean buildCache = !store.isBusy() && Files.exists(Buildah.directory(userNamespace));
+        if (buildCache) {
+            userNamespace.remove(Buildah.directory(userNamespace));
+        }
+        return new Removal(removal.removed(), removal.freedBytes(), kept, buildCache);
+    }
+
+    public boolean hasDrafts() {
+        return store.hasDrafts();
+    }
+
+    /**
+     * Removes the least recently used until the rest fit the limit. Those in {@code spared} stay even so, as do named
+     * images that were loaded or built.
+     */
+    public Removal evict(Uses uses, Set<String> spared) throws IOException, InterruptedException {
+        return drop(uses, false, (all, known) -> {
+            List<StoredImage> left = new ArrayList<>(all);
+            List<StoredImage> going = new ArrayList<>();
+            for (StoredImage image :
+                    all.stream().sorted(Comparator.comparing(StoredImage::used)).toList()) {
+                if (store.bytes(left) > settings.images().maxSize().bytes()
+                        && isFree(image, known)
+                        && !spared.contains(image.id())
+                        && !image.isLocalOnly()) {
+                    left.remove(image);
+                    going.add(image);
+                }
+            }
+            return going;
+        });
+    }
+
+    /**
+     * An {@code up} holds its images until its goals have them. So one that was held at any time since before the uses
+     * were asked for may be in use without being among them.
+     */
+    private Removal drop(
+            Uses uses, boolean alsoParts, BiFunction<List<StoredImage>, List<Use>, List<StoredImage>> choice)
+            throws IOException, InterruptedException {
+        Removal removal;
+        List<Use> known;
+        while (true) {
+            long released = store.released();
+            known = uses.now();
+            synchronized (store) {
+                if (store.released() == released) {
+                    long before = bytes();
+                    List<StoredImage> going = choice.apply(store.all(), known);
+                    store.change(image -> Optional.of(image).filter(_ -> !going.contains(image)));
+                    removal = new Removal(
+                            going.stream().flatMap(StoredImage::labels).toList(), before - bytes());
+                    break;
+                }
+            }
+        }
+        store.sweep(known.stream().map(use -> use.pin().root()).collect(toSet()), alsoParts);
+        return removal;
+    }
+
+    private boolean isFree(StoredImage image, List<Use> uses) {
+        return usersOf(image, uses).isEmpty() && !store.isHeld(image.id());
+    }
+
+    private static List<String> usersOf(StoredImage image, List<Use> uses) {
+        return uses.stream()
+                .filter(use -> use.pin().id().equals(image.id()))
+                .map(Use::user)
+                .distinct()
+                .sorted()
+                .toList();
+    }
+}

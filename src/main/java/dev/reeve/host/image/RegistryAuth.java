@@ -1,0 +1,115 @@
+package dev.reeve.host.image;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.http.AuthChallenge;
+import dev.reeve.base.http.Downloader;
+import dev.reeve.base.http.HttpStatusException;
+import dev.reeve.base.http.RemoteFile;
+import dev.reeve.base.http.UnauthorizedException;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.value.Values;
+import java.io.IOException;
+import java.net.HttpURLConnection;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.net.URLEncoder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import tools.jackson.databind.JsonNode;
+
+/** Answers a registry's challenges: with a token from the server that it names, or with the login itself. */
+record RegistryAuth(Downloader downloader, String repository) {
+    /**
+     * Returns the value for {@code Authorization}; empty if no challenge can be answered. Bearer comes first, because
+     * it works without a login too. Throws {@link UnauthorizedException} if the token server refuses.
+     */
+    Optional<String> answer(
+            List<AuthChallenge> challenges, RemoteFile challenger, Optional<RegistryCredentials.Login> login)
+            throws IOException, InterruptedException {
+        for (AuthChallenge challenge : challenges) {
+            if (challenge.scheme().equals("bearer")
+                    && !challenge.parameter("realm").isEmpty()) {
+                return Optional.of("Bearer " + token(request(challenge, challenger, login), login.isPresent()));
+            }
+        }
+        return login.map(RegistryCredentials.Login::basic);
+    }
+
+    private RemoteFile request(
+            AuthChallenge challenge, RemoteFile challenger, Optional<RegistryCredentials.Login> login)
+            throws IOException {
+        String realm = challenge.parameter("realm");
+        List<String> fields = new ArrayList<>();
+        if (!challenge.parameter("service").isEmpty()) {
+            fields.add("service=" + encode(challenge.parameter("service")));
+        }
+        String scopes = challenge.parameter("scope").isBlank()
+                ? "repository:" + repository + ":pull"
+                : challenge.parameter("scope").strip();
+        if (login.isPresent() && login.get().user().equals(RegistryCredentials.TOKEN_USER)) {
+            fields.add("scope=" + encode(scopes));
+            fields.add("grant_type=refresh_token&client_id=reeve&refresh_token="
+                    + encode(login.get().secret()));
+            return new RemoteFile(
+                    resolve(challenger, realm),
+                    Map.of(),
+                    challenger.vouchedFor(),
+                    challenger.withCertificate(),
+                    String.join("&", fields));
+        }
+        for (String scope : scopes.split(" +", -1)) {
+            fields.add("scope=" + encode(scope));
+        }
+        return new RemoteFile(
+                resolve(challenger, realm + (realm.contains("?") ? "&" : "?") + String.join("&", fields)),
+                login.map(known -> Map.of(RemoteFile.AUTHORIZATION, known.basic()))
+                        .orElse(Map.of()),
+                challenger.vouchedFor(),
+                challenger.withCertificate(),
+                null);
+    }
+
+    private String token(RemoteFile request, boolean loggedIn) throws IOException, InterruptedException {
+        byte[] body;
+        try {
+            body = downloader.small(request);
+        } catch (UnauthorizedException forTheCaller) {
+            throw forTheCaller;
+        } catch (IOException failure) {
+            int status = HttpStatusException.statusOf(failure);
+            boolean refused =
+                    status == HttpURLConnection.HTTP_BAD_REQUEST || status == HttpURLConnection.HTTP_FORBIDDEN;
+            throw new IOException(
+                    "cannot log in: " + Errno.explain(failure)
+                            + (loggedIn && refused ? "; the login may have expired" : ""),
+                    failure);
+        }
+        try {
+            JsonNode answer = ImageManifest.parse(body);
+            for (String field : List.of("token", "access_token")) {
+                if (answer.path(field).isString()
+                        && answer.path(field).asString().matches("[!-~]+")) {
+                    return answer.path(field).asString();
+                }
+            }
+        } catch (IOException notJson) {
+            // Reported below.
+        }
+        throw new IOException("cannot log in: " + request + " did not answer with a token");
+    }
+
+    private static URI resolve(RemoteFile challenger, String realm) throws IOException {
+        try {
+            return challenger.url().resolve(new URI(realm));
+        } catch (URISyntaxException malformed) {
+            throw new IOException("its token server " + Values.quote(realm) + " is not a URL", malformed);
+        }
+    }
+
+    private static String encode(String text) {
+        return URLEncoder.encode(text, UTF_8);
+    }
+}

@@ -1,0 +1,143 @@
+package dev.reeve.host.image;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.http.DownloadEnvironment;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.MountGuard;
+import dev.reeve.base.value.Values;
+import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.HostTool;
+import dev.reeve.host.tool.ToolFinder;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.ImageReference;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+
+/** A caller's credentials for registries, where Docker keeps them: in {@code config.json}, or with a helper that it names. */
+record RegistryCredentials(Map<String, String> environment, UserNamespace userNamespace) {
+    /** In place of a user's name, when the secret is an OAuth refresh token. */
+    static final String TOKEN_USER = "<token>";
+
+    private static final String HUB_KEY = "https://index.docker.io/v1/";
+
+    record Login(String user, String secret) {
+        String basic() {
+            return "Basic " + Base64.getEncoder().encodeToString((user + ":" + secret).getBytes(UTF_8));
+        }
+
+        @Override
+        public String toString() {
+            return user;
+        }
+    }
+
+    Optional<Path> file() {
+        return variable("DOCKER_CONFIG")
+                .or(() -> variable("HOME").map(home -> home.resolve(".docker")))
+                .map(directory -> directory.resolve("config.json"));
+    }
+
+    /** A helper may have to reach a cloud's API, so it gets the proxies of {@code downloads}. */
+    Optional<Login> of(String registry, DownloadEnvironment downloads) throws IOException, InterruptedException {
+        if (!environment.getOrDefault("DOCKER_CONFIG", "").matches("(?s)(/.*)?")) {
+            throw new IOException("DOCKER_CONFIG must be an absolute path");
+        }
+        Path file = file().orElse(null);
+        if (file == null || !Files.exists(MountGuard.check(file))) {
+            return Optional.empty();
+        }
+        try {
+            JsonNode config = Json.read(Files.size(file) == 0 ? "{}" : Files.readString(file), JsonNode.class);
+            String helper = entries(config.path("credHelpers"), registry)
+                    .findFirst()
+                    .orElse(config.path("credsStore"))
+                    .asString("");
+            Optional<Login> helped = helper.isEmpty() ? Optional.empty() : ask(helper, registry, downloads);
+            return helped.or(() -> entries(config.path("auths"), registry)
+                    .flatMap(entry -> stored(entry).stream())
+                    .findFirst());
+        } catch (JacksonException | IllegalArgumentException malformed) {
+            // Without the parser's words, which may quote a password.
+            String place = malformed instanceof JacksonException syntax && syntax.getLocation() != null
+                    ? ", in line " + syntax.getLocation().getLineNr()
+                    : "";
+            throw new IOException("the logins in " + file + " are not as Docker writes them" + place);
+        }
+    }
+
+    private Optional<Path> variable(String name) {
+        return Optional.ofNullable(environment.get(name))
+                .filter(value -> value.startsWith("/"))
+                .map(Path::of);
+    }
+
+    /** Keys may be URLs. */
+    private static Stream<JsonNode> entries(JsonNode byRegistry, String registry) {
+        return byRegistry.properties().stream()
+                .filter(entry -> Values.fold(entry.getKey())
+                        .replaceAll("^https?://|/.*", "")
+                        .replaceFirst("^(index|registry-1)\\.(?=docker\\.io$)", "")
+                        .equals(registry))
+                .map(Map.Entry::getValue);
+    }
+
+    private static Optional<Login> stored(JsonNode entry) {
+        String token = entry.path("identitytoken").asString("");
+        String[] pair = new String(
+                        Base64.getDecoder()
+                                .decode(entry.path("auth").asString("").strip()),
+                        UTF_8)
+                .split(":", 2);
+        Login login = !token.isEmpty()
+                ? new Login(TOKEN_USER, token)
+                : pair.length == 2
+                        ? new Login(pair[0], pair[1])
+                        : new Login(
+                                entry.path("username").asString(""),
+                                entry.path("password").asString(""));
+        return Optional.of(login).filter(found -> !found.secret().isEmpty());
+    }
+
+    private Optional<Login> ask(String helper, String registry, DownloadEnvironment downloads)
+            throws IOException, InterruptedException {
+        String name = "docker-credential-" + helper;
+        String program = new ToolFinder(Map.of(), environment.getOrDefault("PATH", ""))
+                .find(name)
+                .filter(_ -> !helper.contains("/"))
+                .orElseThrow(() -> new IOException(
+                        "your config.json names " + Values.quote(name) + ", which is not in your PATH"));
+        HostTool tool = userNamespace.chore(List.of(program, "get"), new ShimRequest());
+        tool.request().with(environment).with(downloads.proxyVariables());
+        ByteArrayOutputStream answer = new ByteArrayOutputStream();
+        ByteArrayOutputStream errors = new ByteArrayOutputStream();
+        byte[] question = (registry.equals(ImageReference.HUB) ? HUB_KEY : registry).getBytes(UTF_8);
+        if (tool.run(new ByteArrayInputStream(question), answer, errors) == 0) {
+            JsonNode said;
+            try {
+                said = Json.read(answer.toString(UTF_8), JsonNode.class);
+            } catch (JacksonException malformed) {
+                throw new IOException(name + " did not answer in JSON");
+            }
+            return Optional.of(new Login(
+                            said.path("Username").asString(""),
+                            said.path("Secret").asString("")))
+                    .filter(login -> !login.secret().isEmpty());
+        }
+        String complaint = (answer.toString(UTF_8) + errors.toString(UTF_8)).strip();
+        if (complaint.contains("credentials not found")) {
+            return Optional.empty();
+        }
+        throw new IOException(name + " failed: " + Values.quote(downloads.redact(complaint)));
+    }
+}

@@ -1,0 +1,32 @@
+package dev.reeve.host.image;
+
+import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.spec.ImageReference;
+import java.io.IOException;
+
+/** Asks an image's mirrors in turn, and the registry itself last. The registry's failure is the one that is thrown. */
+record RegistryMirrors(AgentSettings settings, RegistryCredentials logins, DownloadListener listener) {
+    interface Query<T> {
+        T run(RegistryClient repository) throws IOException, InterruptedException;
+    }
+
+    <T> T ask(ImageReference reference, Query<T> query) throws IOException, InterruptedException {
+        for (String mirror : settings.images().of(reference.registry()).mirrors()) {
+            try (RegistryClient repository = open(mirror, reference)) {
+                repository.ping();
+                return query.run(repository);
+            } catch (IOException failure) {
+                listener.note("passing over the mirror " + mirror + ": " + Errno.explain(failure));
+            }
+        }
+        try (RegistryClient repository = open(reference.registry(), reference)) {
+            return query.run(repository);
+        }
+    }
+
+    private RegistryClient open(String host, ImageReference reference) {
+        return new RegistryClient(host, reference.repository(), settings, logins, listener);
+    }
+}

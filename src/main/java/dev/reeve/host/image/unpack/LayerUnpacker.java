@@ -1,0 +1,60 @@
+package dev.reeve.host.image.unpack;
+
+import dev.reeve.base.archive.Compression;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.OpenDirectory;
+import dev.reeve.base.value.Sha256;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.DigestInputStream;
+import java.util.List;
+
+/** The program that works inside an image's files. It says what went wrong on stderr, and exits 1. */
+public final class LayerUnpacker {
+    private LayerUnpacker() {}
+
+    /**
+     * {@code unpack FOLDER ROOTLESS (FILE DIGEST)...} applies the layers, each of which must have that digest once it
+     * is decompressed. {@code locate FOLDER PATH} prints where a path of the image leads, if anywhere.
+     */
+    public static void main(String[] arguments) {
+        Path directory = Path.of(arguments[1]);
+        try {
+            if (arguments[0].equals("locate")) {
+                OpenDirectory.locate(directory, arguments[2])
+                        .filter(Files::isDirectory)
+                        .ifPresent(System.out::print);
+            } else {
+                unpack(
+                        directory,
+                        Boolean.parseBoolean(arguments[2]),
+                        List.of(arguments).subList(3, arguments.length));
+            }
+        } catch (IOException failure) {
+            System.err.println(Errno.explain(failure));
+            System.exit(1);
+        }
+    }
+
+    public static void unpack(Path directory, boolean rootless, List<String> filesAndDigests) throws IOException {
+        try (RootfsBuilder root = new RootfsBuilder(directory, rootless)) {
+            for (int i = 0; i < filesAndDigests.size(); i += 2) {
+                try (InputStream packed = new FileInputStream(filesAndDigests.get(i));
+                        DigestInputStream layer = new DigestInputStream(Compression.undo(packed), Sha256.begin())) {
+                    root.apply(layer);
+                    if (!filesAndDigests.get(i + 1).equals("sha256:" + Sha256.finish(layer))) {
+                        throw new IOException("it is not the one that the image's configuration names");
+                    }
+                } catch (IOException failure) {
+                    throw new IOException("layer " + (i / 2 + 1) + ": " + Errno.explain(failure), failure);
+                }
+            }
+            root.finish();
+        }
+        Directories.syncFileSystem(directory);
+    }
+}

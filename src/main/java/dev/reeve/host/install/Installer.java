@@ -1,0 +1,153 @@
+package dev.reeve.host.install;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.base.http.DownloadEnvironment;
+import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.http.Downloader;
+import dev.reeve.base.http.RemoteFile;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.FileTrees;
+import dev.reeve.base.value.Sha256;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.InstallSpec;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Takes an {@link InstallSpec} from its words to a directory. It fails with a message that follows the service's name. */
+public final class Installer {
+    private static final int DIRECTORY_NAME_LENGTH = 32;
+    private static final int LOCKS = 64;
+
+    private final InstalledPrograms programs;
+    private final DownloadCache cache;
+    private final List<ReentrantLock> locks =
+            Stream.generate(ReentrantLock::new).limit(LOCKS).toList();
+
+    public Installer(InstalledPrograms programs, Path cache) {
+        this.programs = programs;
+        this.cache = new DownloadCache(cache.resolve("installs"));
+    }
+
+    /** A fixed version that is installed needs no network. With {@code onlyLookUp}, it is not downloaded. */
+    public InstallSpec.Pin install(
+            InstallSpec install,
+            Optional<SecretValue> token,
+            DownloadEnvironment environment,
+            boolean onlyLookUp,
+            DownloadListener listener)
+            throws IOException, InterruptedException {
+        Optional<InstallSpec.Pin> known = known(install);
+        if (known.isPresent() && !InstallSpec.LATEST.equals(install.version())) {
+            return known.get();
+        }
+        Downloader.Advice advice = new Downloader.Advice(
+                "install.max_size",
+                "a token in install.token_secret",
+                "the token",
+                remote -> remote.headers().containsKey(RemoteFile.AUTHORIZATION));
+        try (Downloader downloader = new Downloader(environment, null, advice, listener)) {
+            return install(install, new VerifiedDownload(install, token, downloader, cache), known, onlyLookUp);
+        }
+    }
+
+    private InstallSpec.Pin install(
+            InstallSpec install, VerifiedDownload download, Optional<InstallSpec.Pin> known, boolean onlyLookUp)
+            throws IOException, InterruptedException {
+        String identity = download.sha256() + "\n" + install.program();
+        InstallSpec.Pin pin = new InstallSpec.Pin(
+                download.name(), download.sha256(), Sha256.of(identity).substring(0, DIRECTORY_NAME_LENGTH));
+        if (onlyLookUp || known.equals(Optional.of(pin))) {
+            return pin;
+        }
+        ReentrantLock lock = locks.get(Math.floorMod(pin.sha256().hashCode(), LOCKS));
+        lock.lockInterruptibly();
+        try {
+            // Even if the directory is there: a new version beside an old checksum, or a new key, must not pass
+            // unchecked.
+            if (!known(install).equals(Optional.of(pin))) {
+                Path file = download.fetch();
+                if (!programs.has(pin)) {
+                    place(install, pin, file);
+                }
+                programs.receipts().write(receiptOf(install), List.of(pin.file(), pin.sha256(), pin.folder()));
+                Files.delete(file);
+            }
+        } finally {
+            lock.unlock();
+        }
+        return pin;
+    }
+
+    /** Pins those of the project's installs that are in place already, with no network. */
+    public Project pinKnown(Project project) throws IOException {
+        List<ServiceSpec> specs = new ArrayList<>();
+        for (ServiceSpec spec : project.services()) {
+            InstallSpec install = spec.provisions().install();
+            specs.add(install == null ? spec : known(install).map(spec::pinned).orElse(spec));
+        }
+        return project.with(specs);
+    }
+
+    private Optional<InstallSpec.Pin> known(InstallSpec install) throws IOException {
+        List<String> receipt = programs.receipts().read(receiptOf(install));
+        InstallSpec.Pin pin =
+                receipt.size() == 3 ? new InstallSpec.Pin(receipt.get(0), receipt.get(1), receipt.get(2)) : null;
+        return pin != null && programs.has(pin) ? Optional.of(pin) : Optional.empty();
+    }
+
+    /** All that decides which file it is and how that is checked. */
+    private static String receiptOf(InstallSpec install) {
+        InstallSpec.Release release = install.release();
+        InstallSpec.Proof proof = install.proof();
+        return Stream.<@Nullable Object>of(
+                        CurrentProcess.architecture(),
+                        release == null ? null : release.api() + "/" + release.repository(),
+                        install.version(),
+                        install.files(),
+                        install.program(),
+                        proof.sha256(),
+                        proof.checksums(),
+                        proof.signature(),
+                        proof.checksumsSignature(),
+                        proof.key() == null ? null : proof.key().base64())
+                .map(String::valueOf)
+                .collect(joining("\0"));
+    }
+
+    /** The download is kept after a failure, which a changed {@code program} or {@code max_size} may mend. */
+    private void place(InstallSpec install, InstallSpec.Pin pin, Path download) throws IOException {
+        Path draft = programs.draft(pin);
+        try {
+            ArchiveExtractor extractor =
+                    new ArchiveExtractor(draft.resolve(InstalledPrograms.FILES), install.maxSize());
+            ArchiveReader.unpack(download, install.program(), extractor);
+            Path program = extractor.finish(install.program());
+            Files.createSymbolicLink(draft.resolve(InstalledPrograms.PROGRAM), draft.relativize(program));
+            Directories.syncFileSystem(draft);
+            programs.place(draft, pin);
+        } catch (IOException failure) {
+            throw new IOException("cannot unpack " + pin.file() + ": " + Errno.explain(failure), failure);
+        } finally {
+            FileTrees.remove(draft);
+        }
+    }
+
+    /** {@code inUse} are the directories of the pins that services have. */
+    public void prune(Set<String> inUse) throws IOException {
+        programs.prune(inUse);
+        cache.dropStaleParts();
+    }
+}

@@ -1,0 +1,108 @@
+package dev.reeve.host.install;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.http.Downloader;
+import dev.reeve.base.http.RemoteFile;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.InstallSpec;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.net.URLEncoder;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Where the files of one version lie. */
+sealed interface ReleaseSource {
+    /** The version as its makers write it; empty if there is none. */
+    String tag();
+
+    /** {@code name} is that of an asset, or a URL. */
+    RemoteFile locate(String name) throws IOException;
+
+    /** Beside a URL, which other names are relative to. */
+    record Plain(String tag, RemoteFile main) implements ReleaseSource {
+        @Override
+        public RemoteFile locate(String name) throws IOException {
+            try {
+                return main.at(main.url().resolve(new URI(name)));
+            } catch (URISyntaxException malformed) {
+                throw new IOException(Values.quote(name) + " is not a URL", malformed);
+            }
+        }
+    }
+
+    /** A release, as GitHub's API describes it. */
+    record GitHub(String tag, RemoteFile api, JsonNode assets) implements ReleaseSource {
+        /** An unchanged answer is taken from {@code cache} by its ETag, which spares the rate limit. */
+        static GitHub lookUp(InstallSpec install, Map<String, String> login, Downloader downloader, DownloadCache cache)
+                throws IOException, InterruptedException {
+            InstallSpec.Release release = requireNonNull(install.release());
+            String version = requireNonNull(install.version());
+            String which = version.equals(InstallSpec.LATEST) ? version : "tags/" + URLEncoder.encode(version, UTF_8);
+            RemoteFile api = new RemoteFile(
+                    URI.create(release.api() + "/repos/" + release.repository() + "/releases/" + which), login);
+            List<String> known = cache.read(api.toString());
+            Downloader.Answer answer = downloader.small(
+                    api.with("Accept", "application/vnd.github+json"), known.size() == 2 ? known.getFirst() : "");
+            String text = answer.body()
+                    .map(body -> new String(body, UTF_8))
+                    .orElseGet(() -> known.isEmpty() ? "" : known.getLast());
+            JsonNode described;
+            try {
+                described = JsonMapper.shared().readTree(text);
+            } catch (JacksonException malformed) {
+                throw new IOException(api + " did not answer with JSON", malformed);
+            }
+            if (!described.path("tag_name").isString()) {
+                throw new IOException(api + " did not answer with a release");
+            }
+            cache.write(api.toString(), List.of(answer.etag(), described.toString()));
+            return new GitHub(described.path("tag_name").asString(), api, described.path("assets"));
+        }
+
+        /** Only the API serves a private repository's assets, and only the other address is free of its rate limit. */
+        @Override
+        public RemoteFile locate(String name) throws IOException {
+            boolean hasToken = api.headers().containsKey(RemoteFile.AUTHORIZATION);
+            String url = name.contains("://")
+                    ? name
+                    : asset(name)
+                            .path(hasToken ? "url" : "browser_download_url")
+                            .asString("");
+            return new Plain(tag, api.with("Accept", "application/octet-stream")).locate(url);
+        }
+
+        String listedSha256(String name) throws IOException {
+            String digest = asset(name).path("digest").asString("");
+            if (!digest.matches("sha256:[0-9a-f]{64}")) {
+                throw new IOException("GitHub lists no SHA-256 for " + name + "; give one in install.sha256");
+            }
+            return digest.substring("sha256:".length());
+        }
+
+        private JsonNode asset(String name) throws IOException {
+            Map<String, JsonNode> byName = new TreeMap<>();
+            assets.forEach(asset -> byName.put(asset.path("name").asString(""), asset));
+            JsonNode asset = byName.get(name);
+            if (asset == null) {
+                throw new IOException("the release " + Values.quote(tag) + " has no asset " + Values.quote(name)
+                        + "; it has "
+                        + (byName.isEmpty()
+                                ? "none"
+                                : Values.some(byName.keySet().stream()
+                                        .sorted(Comparator.comparing(other -> !other.contains("linux")))
+                                        .map(Values::quote)
+                                        .toList())));
+            }
+            return asset;
+        }
+    }
+}

@@ -1,0 +1,150 @@
+package dev.reeve.host.install;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.http.Downloader;
+import dev.reeve.base.http.RemoteFile;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.value.Sha256;
+import dev.reeve.manifest.spec.InstallSpec;
+import dev.reeve.manifest.spec.SecretValue;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+
+/** The one file that an {@link InstallSpec} comes to on this machine, and the proof that it is the right one. */
+final class VerifiedDownload {
+    private final InstallSpec install;
+    private final Downloader downloader;
+    private final DownloadCache cache;
+    private final ReleaseSource source;
+    private final RemoteFile remote;
+    private final String name;
+    private final String sha256;
+
+    /** Asks the server whatever it takes to know the file's SHA-256. */
+    VerifiedDownload(InstallSpec install, Optional<SecretValue> token, Downloader downloader, DownloadCache cache)
+            throws IOException, InterruptedException {
+        this.install = install;
+        this.downloader = downloader;
+        this.cache = cache;
+        String pattern = forThisMachine(install.files(), install.release() == null ? "url" : "asset");
+        if (install.release() == null) {
+            String tag = requireNonNullElse(install.version(), "");
+            remote = new RemoteFile(URI.create(filled(pattern, tag)), login(token));
+            source = new ReleaseSource.Plain(tag, remote);
+            name = remote.url().getRawPath().replaceFirst(".*/", "");
+        } else {
+            source = ReleaseSource.GitHub.lookUp(install, login(token), downloader, cache);
+            name = filled(pattern, source.tag());
+            remote = source.locate(name);
+        }
+        sha256 = install.proof().checksums() != null
+                ? fromChecksums(install.proof().checksums())
+                : declaredSha256();
+    }
+
+    String name() {
+        return name;
+    }
+
+    String sha256() {
+        return sha256;
+    }
+
+    /** Returns the file, whole and checked. */
+    Path fetch() throws IOException, InterruptedException {
+        Path file = cache.partOf(sha256);
+        boolean resumed = Files.exists(file);
+        String found = resumed && Sha256.of(file).equals(sha256) ? sha256 : complete(file);
+        if (resumed && !found.equals(sha256)) {
+            found = complete(file);
+        }
+        if (!found.equals(sha256)) {
+            throw new IOException(name + " has the SHA-256 " + found + ", not " + sha256 + ", and was thrown away");
+        }
+        if (install.proof().signature() != null) {
+            try (InputStream signed = Files.newInputStream(file)) {
+                verify(install.proof().signature(), signed, name);
+            }
+        }
+        return file;
+    }
+
+    /** Returns its SHA-256, and deletes it if that is the wrong one. */
+    private String complete(Path file) throws IOException, InterruptedException {
+        downloader.resume(remote, name, file, install.maxSize());
+        String found = Sha256.of(file);
+        if (!found.equals(sha256)) {
+            Files.delete(file);
+        }
+        return found;
+    }
+
+    private String declaredSha256() throws IOException {
+        String declared = forThisMachine(install.proof().sha256(), "sha256");
+        if (declared.equals(InstallSpec.LISTED) && source instanceof ReleaseSource.GitHub release) {
+            demandTrust(release.api());
+            return release.listedSha256(name);
+        }
+        return declared;
+    }
+
+    private String fromChecksums(String pattern) throws IOException, InterruptedException {
+        RemoteFile listing = beside(pattern);
+        String signature = install.proof().checksumsSignature();
+        if (signature == null) {
+            demandTrust(listing);
+        }
+        byte[] text = downloader.small(listing);
+        if (signature != null) {
+            verify(signature, new ByteArrayInputStream(text), "its checksum file");
+        }
+        return ChecksumFiles.find(new String(text, UTF_8), name);
+    }
+
+    private void demandTrust(RemoteFile origin) throws IOException {
+        if (!origin.isSecure() && install.proof().signature() == null) {
+            throw new IOException("a checksum from " + origin + " proves nothing; use HTTPS, a signature or sha256");
+        }
+    }
+
+    private void verify(String pattern, InputStream signed, String what) throws IOException, InterruptedException {
+        SignatureVerifier.verify(
+                requireNonNull(install.proof().key()), downloader.small(beside(pattern)), signed, what);
+    }
+
+    private RemoteFile beside(String pattern) throws IOException {
+        return source.locate(filled(pattern, source.tag()).replace("{asset}", name));
+    }
+
+    private static String filled(String pattern, String tag) {
+        return pattern.replace("{tag}", tag)
+                .replace("{version}", tag.replaceFirst("^v(?=\\d)", ""))
+                .replace("{arch}", CurrentProcess.architecture());
+    }
+
+    private static String forThisMachine(Map<String, String> values, String key) throws IOException {
+        String value = values.getOrDefault(CurrentProcess.architecture(), values.get(InstallSpec.ANY));
+        if (value == null) {
+            throw new IOException("install." + key + " has nothing for " + CurrentProcess.architecture());
+        }
+        return value;
+    }
+
+    private static Map<String, String> login(Optional<SecretValue> token) throws IOException {
+        Optional<String> text = token.map(value -> new String(value.reveal(), UTF_8).strip());
+        if (text.isPresent() && !text.get().matches("[!-~]+")) {
+            throw new IOException("its token_secret is empty, or is not one word");
+        }
+        return text.map(word -> Map.of(RemoteFile.AUTHORIZATION, "Bearer " + word))
+                .orElse(Map.of());
+    }
+}

@@ -1,0 +1,72 @@
+package dev.reeve.host.loader;
+
+import dev.reeve.manifest.ManifestHost;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Counts what one parse takes of the memory that all parses in this process share, until it is closed. Past that, or
+ * past its own limit, it throws {@link ManifestTooLargeException}.
+ */
+final class BudgetedHost implements ManifestHost, AutoCloseable {
+    /** A collection stops the agent's loop for as long as it takes to copy this much. */
+    static final long SHARED_BYTES = Math.min(32 << 20, Runtime.getRuntime().maxMemory() / 4);
+
+    /** A file is held as bytes, as text and in the YAML parser's buffer. */
+    private static final int BYTES_PER_FILE_BYTE = 12;
+
+    private static final AtomicLong IN_USE = new AtomicLong();
+
+    private final ManifestHost host;
+    private final long limit;
+    private long charged;
+
+    BudgetedHost(ManifestHost host, long limit) {
+        this.host = host;
+        this.limit = limit;
+    }
+
+    @Override
+    public void charge(long bytes) {
+        charged += bytes;
+        if (IN_USE.addAndGet(bytes) > SHARED_BYTES || charged > limit) {
+            throw new ManifestTooLargeException();
+        }
+    }
+
+    /** A file that is cut short here is always over the budget. */
+    @Override
+    public byte[] read(Path file, int wanted) throws IOException {
+        byte[] bytes = host.read(file, (int) Math.min(wanted, (limit - charged) / BYTES_PER_FILE_BYTE + 1));
+        charge((long) bytes.length * BYTES_PER_FILE_BYTE);
+        return bytes;
+    }
+
+    @Override
+    public boolean exists(Path file) {
+        return host.exists(file);
+    }
+
+    @Override
+    public Path canonical(Path file) {
+        return host.canonical(file);
+    }
+
+    @Override
+    public List<Path> catalogFiles() {
+        return host.catalogFiles();
+    }
+
+    @Override
+    public Optional<String> objectionTo(String user) {
+        return host.objectionTo(user);
+    }
+
+    @Override
+    public void close() {
+        IN_USE.addAndGet(-charged);
+    }
+}

@@ -1,0 +1,105 @@
+package dev.reeve.host.loader;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.MountGuard;
+import dev.reeve.base.linux.UserAccount;
+import dev.reeve.manifest.ManifestHost;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** This machine's files and users, for reading a manifest. Unless it {@code runsHere}, its users are another machine's. */
+public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implements ManifestHost {
+    public LocalHost(Supplier<Path> catalogDirectory) {
+        this(catalogDirectory, true);
+    }
+
+    @Override
+    public List<Path> catalogFiles() {
+        try {
+            return Directories.list(catalogFolder.get());
+        } catch (IOException unreadable) {
+            throw new InvalidValueException("Cannot read your catalogue, " + Errno.explain(unreadable) + ".");
+        }
+    }
+
+    @Override
+    public boolean exists(Path file) {
+        expectDirectoryAnswers(file);
+        if (Files.isSymbolicLink(file)) {
+            expectAnswer(file);
+        }
+        return Files.exists(file) && !Files.isDirectory(file);
+    }
+
+    @Override
+    public Path canonical(Path file) {
+        expectDirectoryAnswers(file);
+        try {
+            return file.getParent() == null
+                    ? file
+                    : file.getParent().toRealPath().resolve(file.getFileName()).normalize();
+        } catch (IOException absent) {
+            return file.normalize();
+        }
+    }
+
+    /** The directory, so that a search for several names in it takes one probe. */
+    private static void expectDirectoryAnswers(Path file) {
+        expectAnswer(requireNonNullElse(file.getParent(), file));
+    }
+
+    private static void expectAnswer(Path path) {
+        try {
+            MountGuard.check(path);
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
+    }
+
+    @Override
+    public byte[] read(Path file, int limit) throws IOException {
+        if (file.equals(Path.of("/dev/null"))) {
+            return new byte[0];
+        }
+        // Read in the agent, these would be the agent's own streams.
+        if (file.endsWith("-") || Stream.of("/dev/stdin", "/dev/fd", "/proc").anyMatch(file::startsWith)) {
+            throw new IOException("it must be a file on disk, not a stream");
+        }
+        try {
+            BasicFileAttributes attributes = Files.readAttributes(MountGuard.check(file), BasicFileAttributes.class);
+            if (!attributes.isRegularFile()) {
+                throw new IOException(attributes.isDirectory() ? "it is a directory" : "it is not a regular file");
+            }
+            try (InputStream input = Files.newInputStream(file)) {
+                return input.readNBytes(limit);
+            }
+        } catch (FileSystemException failure) {
+            throw new IOException(Errno.reason(failure), failure);
+        }
+    }
+
+    @Override
+    public Optional<String> objectionTo(String user) {
+        try {
+            if (runsHere) {
+                UserAccount _ = UserAccount.resolve(user);
+            }
+            return Optional.empty();
+        } catch (UserAccount.UnusableException unusable) {
+            return Optional.ofNullable(unusable.getMessage());
+        }
+    }
+}

@@ -1,0 +1,60 @@
+package dev.reeve.host.logs;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a file that only grows, keeping the last stretch at hand for the small reads that follow. */
+final class FileWindow implements Closeable {
+    private final FileChannel file;
+    private final int capacity;
+    private ByteBuffer window = ByteBuffer.allocate(0);
+    private long start;
+
+    private FileWindow(FileChannel file, int capacity) {
+        this.file = file;
+        this.capacity = capacity;
+    }
+
+    /** Null if there is no such file. */
+    static @Nullable FileWindow open(Path path, int capacity) throws IOException {
+        try {
+            return new FileWindow(FileChannel.open(path), capacity);
+        } catch (NoSuchFileException absent) {
+            return null;
+        }
+    }
+
+    int capacity() {
+        return capacity;
+    }
+
+    long size() throws IOException {
+        return file.size();
+    }
+
+    /** Shorter than {@code length} only at the end of the file. {@code length} is at most the capacity. */
+    ByteBuffer read(long offset, int length) throws IOException {
+        if (offset < start || offset + length > start + window.limit()) {
+            ReadThrottle.pace();
+            start = offset;
+            window = ByteBuffer.allocate(Math.clamp(file.size() - offset, 0, capacity));
+            int count = 0;
+            while (window.hasRemaining() && count >= 0) {
+                count = file.read(window, offset + window.position());
+            }
+            window.flip();
+        }
+        int from = (int) (offset - start);
+        return window.slice(from, Math.min(length, window.limit() - from));
+    }
+
+    @Override
+    public void close() throws IOException {
+        file.close();
+    }
+}

@@ -1,0 +1,97 @@
+package dev.reeve.host.logs;
+
+import dev.reeve.api.logs.LogEntry;
+import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.logs.ParsedLine;
+import dev.reeve.core.lifecycle.InstanceId;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.EnumSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The lines of one instance that a query asks for. */
+final class FilteredLog implements Closeable {
+    private final LogReader reader;
+    private final LogQuery query;
+    private final Set<LogEntry.Channel> admitted = EnumSet.noneOf(LogEntry.Channel.class);
+    private long toSkip;
+
+    private FilteredLog(LogReader reader, LogQuery query) {
+        this.reader = reader;
+        this.query = query;
+    }
+
+    /** A tail is found by counting in a first pass and skipping in the second, so no lines are held in memory. */
+    static FilteredLog open(InstanceId source, Path directory, LogQuery query, int windowBytes) throws IOException {
+        LogPosition end = LogPosition.end(directory);
+        LogPosition start = query.tail() == 0
+                ? end
+                : query.tail() == LogQuery.ALL || query.level() != null
+                        ? LogPosition.BEGINNING
+                        : end.back(directory, query.tail());
+        FilteredLog selection =
+                new FilteredLog(new LogReader(source, directory, start, end, query.since(), windowBytes), query);
+        if (query.tail() != LogQuery.ALL) {
+            LogQuery past = new LogQuery(LogQuery.ALL, query.since(), query.level(), false);
+            try (FilteredLog counting =
+                    new FilteredLog(new LogReader(source, directory, start, end, query.since(), windowBytes), past)) {
+                selection.toSkip = counting.countLines() - query.tail();
+            }
+        }
+        selection.reader.anchor();
+        return selection;
+    }
+
+    private long countLines() throws IOException {
+        long count = 0;
+        for (LogEntry entry = next(); entry != null; entry = next()) {
+            count += entry instanceof LogEntry.Line line && !line.continued() ? 1 : 0;
+        }
+        return count;
+    }
+
+    LogReader reader() {
+        return reader;
+    }
+
+    /** Null at the end. */
+    @Nullable
+    LogEntry next() throws IOException {
+        for (LogEntry entry = read(); entry != null; entry = read()) {
+            if (entry instanceof LogEntry.Line line ? admits(line) : toSkip <= 0) {
+                return entry;
+            }
+        }
+        toSkip = 0;
+        return null;
+    }
+
+    private @Nullable LogEntry read() throws IOException {
+        LogEntry entry = reader.next();
+        if (entry == null && !query.follow()) {
+            reader.finish();
+            return reader.next();
+        }
+        return entry;
+    }
+
+    /** The first piece of a line decides for the rest. */
+    private boolean admits(LogEntry.Line line) {
+        if (!line.continued()) {
+            boolean matches = query.level() == null
+                    || query.level().admits(ParsedLine.of(line.text()).level());
+            admitted.remove(line.channel());
+            if (matches && toSkip-- <= 0) {
+                admitted.add(line.channel());
+            }
+        }
+        return admitted.contains(line.channel());
+    }
+
+    @Override
+    public void close() throws IOException {
+        reader.close();
+    }
+}

@@ -1,0 +1,345 @@
+package dev.reeve.host.network;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Subnet;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/** One change of the {@link NetworkLayout}: it hands out subnets and addresses. If it fails, the layout is as it was. */
+final class AddressAllocator {
+    private static final int SERIAL_RADIX = 36;
+    private static final long SERIALS = 2_176_782_336L; // six digits
+
+    private final String bootId;
+    private final String prefix;
+    private final SubnetAllocator subnets;
+    private final HostNetworkState host;
+    private final HostPorts ports;
+    private final Map<String, BridgeNetwork> networks = new TreeMap<>();
+    private final Map<String, NetworkMember> members = new TreeMap<>();
+    private final List<HostService> hostServices;
+    private @Nullable Overlay overlay;
+    private long serial;
+
+    AddressAllocator(NetworkLayout layout, String prefix, SubnetAllocator subnets, HostNetworkState host) {
+        this.bootId = layout.bootId();
+        this.prefix = prefix;
+        this.subnets = subnets;
+        this.host = host;
+        this.ports = new HostPorts(host);
+        layout.networks().forEach(network -> networks.put(network.name(), network));
+        layout.members().forEach(member -> members.put(member.name(), member));
+        hostServices = new ArrayList<>(layout.hostServices());
+        serial = layout.serial();
+        overlay = layout.overlay();
+    }
+
+    void setOverlay(@Nullable Overlay changed) {
+        overlay = changed;
+    }
+
+    /** Without what nothing needs any longer. */
+    NetworkLayout result() {
+        Set<String> used = members.values().stream()
+                .flatMap(member -> member.leases().stream())
+                .map(NetworkMember.Lease::network)
+                .collect(toSet());
+        Set<String> projects =
+                members.values().stream().map(NetworkMember::project).collect(toSet());
+        return new NetworkLayout(
+                NetworkLayout.VERSION,
+                bootId,
+                serial,
+                networks.values().stream()
+                        .filter(network -> network.kept() || used.contains(network.name()))
+                        .toList(),
+                List.copyOf(members.values()),
+                hostServices.stream()
+                        .filter(service -> projects.contains(service.project()))
+                        .toList(),
+                overlay);
+    }
+
+    void setHostServices(String project, Collection<ServiceSpec> specs) {
+        hostServices.removeIf(service -> service.project().equals(project));
+        specs.stream()
+                .filter(ServiceSpec::inHostNetwork)
+                .map(spec -> new HostService(project, spec.name(), spec.hostPorts()))
+                .distinct()
+                .forEach(hostServices::add);
+    }
+
+    void removeIdle(Predicate<NetworkMember> unwanted) {
+        members.values().removeIf(member -> !member.runs() && unwanted.test(member));
+    }
+
+    void keep(NetworkSpec spec) throws IOException, InterruptedException {
+        BridgeNetwork network = define(spec, null);
+        networks.put(
+                spec.name(),
+                new BridgeNetwork(network.spec(), network.index(), network.subnet(), network.mtu(), true, null));
+    }
+
+    void removeNetwork(String name) {
+        networks.remove(name);
+    }
+
+    /** Gives it its addresses, unless it runs: then it keeps those that it has. A one-off copy is not {@code listed}. */
+    NetworkMember enrol(String name, InstanceId id, ServiceSpec spec, boolean listed)
+            throws IOException, InterruptedException {
+        Networking networking = requireNonNull(spec.container()).networking();
+        for (Networking.Membership membership : networking.memberships()) {
+            define(
+                    membership.network(),
+                    overlay != null && overlay.projects().contains(id.project()) ? id.project() : null);
+        }
+        NetworkMember before = members.get(name);
+        if (before != null && before.runs()) {
+            return before;
+        }
+        members.remove(name);
+        List<NetworkMember.Lease> leases = new ArrayList<>();
+        for (Networking.Membership membership : networking.memberships()) {
+            BridgeNetwork network = network(membership.network().name());
+            String fixed = listed ? membership.address() : null;
+            Optional<String> former = Optional.ofNullable(before)
+                    .flatMap(member -> member.leaseIn(network.name()))
+                    .map(NetworkMember.Lease::address);
+            leases.add(new NetworkMember.Lease(
+                    network.name(),
+                    fixed != null ? claim(network, fixed) : former.isPresent() ? former.get() : free(network),
+                    fixed != null,
+                    listed ? InstanceNames.of(id, networking, membership) : List.of(),
+                    ""));
+        }
+        List<NetworkMember.Forward> forwards = ports.forward(
+                listed ? spec.ports() : List.of(), before == null ? List.of() : before.forwards(), members.values());
+        NetworkMember member = new NetworkMember(
+                name,
+                id.project(),
+                listed ? id.name() : "",
+                leases,
+                forwards,
+                List.of(),
+                networking.links(),
+                "",
+                0,
+                spec.isMicrovm() ? networking.allowed() : null);
+        members.put(name, member);
+        return member;
+    }
+
+    /** Whether a member that does not run has the networks, names, fixed addresses or ports of another spec. */
+    boolean isIdleWithOtherSpec(String name, InstanceId id, ServiceSpec spec) {
+        NetworkMember member = members.get(name);
+        if (member == null || member.runs()) {
+            return false;
+        }
+        Networking networking = requireNonNull(spec.container()).networking();
+        return member.leases().size() != networking.memberships().size()
+                || !member.forwards().stream()
+                        .map(NetworkMember.Forward::declared)
+                        .toList()
+                        .equals(spec.ports())
+                || !networking.memberships().stream()
+                        .allMatch(membership -> member.leaseIn(
+                                        membership.network().name())
+                                .filter(lease ->
+                                        Objects.equals(lease.fixed() ? lease.address() : null, membership.address()))
+                                .filter(lease -> lease.names().equals(InstanceNames.of(id, networking, membership)))
+                                .isPresent());
+    }
+
+    void begin(String name, String token) throws IOException, InterruptedException {
+        for (NetworkMember.Lease lease : requireNonNull(members.get(name)).leases()) {
+            if (network(lease.network()).hasBridge()
+                    && network(lease.network()).project() == null
+                    && !isLive(lease.network())) {
+                keepClear(network(lease.network()));
+            }
+        }
+        NetworkMember member = requireNonNull(members.get(name));
+        List<NetworkMember.Lease> leases = new ArrayList<>();
+        for (NetworkMember.Lease lease : member.leases()) {
+            serial = (serial + 1) % SERIALS;
+            leases.add(new NetworkMember.Lease(
+                    lease.network(),
+                    lease.address(),
+                    lease.fixed(),
+                    lease.names(),
+                    prefix + "v" + Long.toString(serial, SERIAL_RADIX)));
+        }
+        members.put(name, member.with(leases).running(token, 0));
+    }
+
+    /** A crash may have kept the end of its last run from being stored. */
+    void endAny(String name) {
+        members.computeIfPresent(name, (_, member) -> member.running("", 0));
+    }
+
+    void end(String name, String token) {
+        members.computeIfPresent(
+                name,
+                (_, member) -> !member.run().equals(token)
+                        ? member
+                        : member.service().isEmpty() ? null : member.running("", 0));
+    }
+
+    /** {@code project} is null unless it is the fleet's. */
+    private BridgeNetwork define(NetworkSpec spec, @Nullable String project) throws IOException, InterruptedException {
+        BridgeNetwork known = networks.get(spec.name());
+        if (known != null && !Objects.equals(known.project(), project)) {
+            throw new IOException("the network " + spec.name() + " belongs to "
+                    + (known.project() == null
+                            ? "a project of the machine's own"
+                            : "the fleet's project " + known.project()));
+        }
+        if (known != null && (spec.external() || known.spec().equals(spec))) {
+            return known;
+        }
+        if (spec.external()) {
+            throw new IOException("the external network " + spec.name()
+                    + " does not exist; bring up the project that defines it, or run `reeve network create "
+                    + spec.name() + "`");
+        }
+        if (known != null && (known.kept() || isLive(spec.name()))) {
+            throw new IOException("the network " + spec.name() + " exists with other settings; "
+                    + (known.kept()
+                            ? "declare it as external, or use `reeve network rm`"
+                            : "stop all that runs in it first"));
+        }
+        if (spec.parent() != null && UserNamespace.isRootless()) {
+            throw new IOException("the macvlan network " + spec.name() + " needs an agent that runs as root");
+        }
+        members.replaceAll((_, member) -> member.with(member.leases().stream()
+                .filter(lease -> !lease.network().equals(spec.name()))
+                .toList()));
+        networks.remove(spec.name());
+        if (spec.subnet() != null && spec.parent() == null) {
+            SubnetAllocator.expectClear(spec.name(), spec.subnet(), taken(spec.name()));
+        }
+        Set<Integer> indexes =
+                networks.values().stream().map(BridgeNetwork::index).collect(toSet());
+        Overlay shared = project == null ? null : overlay;
+        int mtu = shared != null ? shared.mtu() : host.mtu();
+        BridgeNetwork network = new BridgeNetwork(
+                spec,
+                IntStream.iterate(0, index -> index + 1)
+                        .filter(index -> !indexes.contains(index))
+                        .findFirst()
+                        .orElseThrow(),
+                shared != null
+                        ? SubnetAllocator.within(shared, taken(spec.name()))
+                        : spec.subnet() != null ? spec.subnet() : subnets.choose(taken(spec.name())),
+                spec.mtu() != 0 ? spec.mtu() : mtu,
+                false,
+                project);
+        networks.put(spec.name(), network);
+        return network;
+    }
+
+    /** The host may have got a route into it while nothing ran there. A chosen subnet then gives way. */
+    private void keepClear(BridgeNetwork network) throws IOException, InterruptedException {
+        Map<Subnet, String> taken = taken(network.name());
+        if (network.spec().subnet() != null) {
+            SubnetAllocator.expectClear(network.name(), network.subnet(), taken);
+        } else if (taken.keySet().stream().anyMatch(network.subnet()::overlaps)) {
+            BridgeNetwork moved = new BridgeNetwork(
+                    network.spec(), network.index(), subnets.choose(taken), network.mtu(), network.kept(), null);
+            networks.put(network.name(), moved);
+            for (NetworkMember member : List.copyOf(members.values())) {
+                if (member.leaseIn(network.name()).isPresent()) {
+                    move(member, moved);
+                }
+            }
+        }
+    }
+
+    /** Fails if the address is not to be had. A member that is not running and was only given it makes way. */
+    private String claim(BridgeNetwork network, String address) throws IOException {
+        if (!network.subnet().offers(Subnet.number(address)) || address.equals(network.gateway())) {
+            throw new IOException(address + " is not an address that the network " + network.name() + " ("
+                    + network.subnet() + ") can give");
+        }
+        for (NetworkMember other : List.copyOf(members.values())) {
+            if (other.leaseIn(network.name())
+                    .filter(lease -> lease.address().equals(address))
+                    .isPresent()) {
+                if (other.runs()) {
+                    throw new IOException(
+                            "the address " + address + " is in use by " + other.project() + "/" + other.service());
+                }
+                move(other, network);
+            }
+        }
+        return address;
+    }
+
+    private void move(NetworkMember member, BridgeNetwork network) throws IOException {
+        String address = free(network);
+        members.put(
+                member.name(),
+                member.with(member.leases().stream()
+                        .map(lease -> lease.network().equals(network.name()) ? lease.at(address) : lease)
+                        .toList()));
+    }
+
+    /** From the top of a subnet that the user named, since they count their own addresses from the bottom. */
+    private String free(BridgeNetwork network) throws IOException {
+        Set<String> used = new HashSet<>(network.spec().reserved());
+        used.add(network.gateway());
+        members.values()
+                .forEach(member -> member.leaseIn(network.name()).ifPresent(lease -> used.add(lease.address())));
+        Subnet range = requireNonNullElse(network.spec().range(), network.subnet());
+        boolean downwards = network.spec().subnet() != null && network.spec().range() == null;
+        return LongStream.range(0, range.size())
+                .map(step -> downwards ? range.last() - step : range.first() + step)
+                .filter(network.subnet()::offers)
+                .mapToObj(Subnet::address)
+                .filter(address -> !used.contains(address))
+                .findFirst()
+                .orElseThrow(
+                        () -> new IOException("the network " + network.name() + " has no address left in " + range));
+    }
+
+    private boolean isLive(String network) {
+        return members.values().stream()
+                .anyMatch(member -> member.runs() && member.leaseIn(network).isPresent());
+    }
+
+    private Map<Subnet, String> taken(String except) throws IOException, InterruptedException {
+        Map<Subnet, String> taken = new LinkedHashMap<>(host.taken());
+        networks.values().stream()
+                .filter(network -> !network.name().equals(except))
+                .forEach(network -> taken.put(network.subnet(), "the network " + network.name()));
+        if (overlay != null) {
+            taken.put(overlay.pool(), "the fleet's pool " + overlay.pool());
+        }
+        return taken;
+    }
+
+    private BridgeNetwork network(String name) {
+        return requireNonNull(networks.get(name));
+    }
+}

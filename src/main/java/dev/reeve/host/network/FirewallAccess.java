@@ -1,0 +1,115 @@
+package dev.reeve.host.network;
+
+import dev.reeve.host.firewall.AllowedTraffic;
+import dev.reeve.host.firewall.BlockedTraffic;
+import dev.reeve.host.firewall.FilterHook;
+import dev.reeve.host.firewall.HostFirewall;
+import dev.reeve.host.tool.HelperProcesses;
+import dev.reeve.host.tool.UserNamespace;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** What a {@link NetworkLayout} needs of the host's own firewall, and what that still keeps from each member. */
+final class FirewallAccess {
+    private final String prefix;
+    private final String bridges;
+    private final HostFirewall firewall;
+
+    FirewallAccess(UserNamespace userNamespace, String prefix, HelperProcesses helpers) {
+        this.prefix = prefix;
+        this.bridges = bridges(prefix);
+        String owner = "reeve-" + prefix.substring(2);
+        this.firewall =
+                new HostFirewall(userNamespace, owner, prefix, new OwnedInputCopies(userNamespace, helpers, owner));
+    }
+
+    static String bridges(String prefix) {
+        return prefix + "b+";
+    }
+
+    void keep(NetworkLayout layout) throws InterruptedException {
+        if (!layout.liveBridges().isEmpty()) {
+            firewall.allow(trafficOf(layout));
+        } else if (layout.members().isEmpty()) {
+            firewall.release();
+        } else {
+            firewall.releaseSoon();
+        }
+    }
+
+    void halt() throws InterruptedException {
+        firewall.finishRelease();
+    }
+
+    Optional<String> alert() {
+        return firewall.trouble()
+                .map(why -> "The host's firewall could not be updated for containers: " + why
+                        + ". The agent goes on trying.");
+    }
+
+    /** Of the host, containers reach only what the {@link NetworkRuleset} redirects, and what the user has opened. */
+    private AllowedTraffic trafficOf(NetworkLayout layout) {
+        List<String> links = new ArrayList<>(List.of(bridges));
+        List<AllowedTraffic.Exemption> exemptions = new ArrayList<>(List.of(
+                new AllowedTraffic.Exemption(FilterHook.INPUT, "-i " + bridges + " -m conntrack --ctstate DNAT"),
+                new AllowedTraffic.Exemption(FilterHook.OUTPUT, "-o " + bridges)));
+        layout.liveOverlay().ifPresent(overlay -> {
+            if (overlay.device() == null) {
+                links.add(overlay.link(prefix));
+            } else {
+                exemptions.add(new AllowedTraffic.Exemption(
+                        FilterHook.FORWARD, "-i " + overlay.device() + " -o " + bridges + " -s " + overlay.pool()));
+            }
+        });
+        return new AllowedTraffic(links, exemptions, bridges);
+    }
+
+    /** By the names of members. One that does not run may have ended for lack of a network, so it is told that much. */
+    Map<String, List<String>> warnings(NetworkLayout layout) {
+        Map<String, List<String>> all = new HashMap<>();
+        BlockedTraffic blockedTraffic = firewall.blockedTraffic();
+        if (blockedTraffic.areAbsent()) {
+            return all;
+        }
+        BlockedTraffic foreseen = blockedTraffic.foreseen();
+        for (NetworkMember member : layout.members()) {
+            boolean internal = layout.fromOutside(member).isEmpty();
+            layout.towardsHost(member)
+                    .ifPresent(lease -> all.put(
+                            member.name(),
+                            member.runs()
+                                    ? warnings(layout, member, lease, blockedTraffic)
+                                    : foreseen.toContainers(bridges, internal).stream()
+                                            .toList()));
+        }
+        return all;
+    }
+
+    private List<String> warnings(
+            NetworkLayout layout, NetworkMember member, NetworkMember.Lease lease, BlockedTraffic blockedTraffic) {
+        BridgeNetwork network = layout.network(lease.network());
+        boolean internal = network.spec().internal();
+        BlockedTraffic.Endpoint endpoint =
+                new BlockedTraffic.Endpoint(bridges, NetworkRuleset.bridge(prefix, network), lease.address());
+        List<Optional<String>> found = new ArrayList<>(List.of(blockedTraffic.toForwarding(endpoint, internal)));
+        layout.liveOverlay()
+                .ifPresent(overlay -> overlay.in(network.name()).stream()
+                        .limit(1)
+                        .forEach(peer -> found.add(blockedTraffic.toOverlay(
+                                endpoint,
+                                overlay.link(prefix),
+                                peer.address(),
+                                overlay.pool().toString()))));
+        layout.hostServices().stream()
+                .filter(service -> service.project().equals(member.project()))
+                .flatMap(service -> service.ports().stream())
+                .forEach(port -> found.add(blockedTraffic.toHostPort(endpoint, port)));
+        if (!internal) {
+            member.forwards().forEach(forward -> found.add(blockedTraffic.toPublished(endpoint, forward.port())));
+        }
+        return found.stream().flatMap(Optional::stream).distinct().toList();
+    }
+}

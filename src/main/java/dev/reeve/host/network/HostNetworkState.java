@@ -1,0 +1,96 @@
+package dev.reeve.host.network;
+
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.ListeningSocket;
+import dev.reeve.base.value.Port;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.Subnet;
+import java.io.IOException;
+import java.net.NetworkInterface;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+
+/** What the host has that a network must keep clear of. Each part is looked up once, when it is first needed. */
+final class HostNetworkState {
+    private static final int USUAL_MTU = 1500;
+    /** A VPN often takes all traffic with two routes of one bit each. */
+    private static final int BITS_OF_DEFAULTS = 1;
+
+    private static final Duration LIFETIME = Duration.ofMillis(500);
+
+    private final long madeAt = CurrentProcess.monotonicMillis();
+    private final UserNamespace userNamespace;
+    private final String ownPrefix;
+    private @Nullable List<JsonNode> routes;
+    private @Nullable List<Port> listening;
+
+    HostNetworkState(UserNamespace userNamespace, String ownPrefix) {
+        this.userNamespace = userNamespace;
+        this.ownPrefix = ownPrefix;
+    }
+
+    /** The steps of one start can share a look. */
+    boolean isFresh() {
+        return CurrentProcess.monotonicMillis() - madeAt < LIFETIME.toMillis();
+    }
+
+    /** Each with what it is, for messages. */
+    Map<Subnet, String> taken() throws IOException, InterruptedException {
+        Map<Subnet, String> taken = new LinkedHashMap<>();
+        for (JsonNode route : routes()) {
+            String target = route.path("dst").asString("");
+            String device = route.path("dev").asString("");
+            if (target.matches("[\\d./]+")
+                    && Subnet.parse(target).bits() > BITS_OF_DEFAULTS
+                    && !device.startsWith(ownPrefix)) {
+                taken.putIfAbsent(
+                        Subnet.parse(target),
+                        "the host's route to " + target + (device.isEmpty() ? "" : " on " + device));
+            }
+        }
+        HostResolver.read().servers().stream()
+                .filter(server -> server.matches("[\\d.]+"))
+                .forEach(server -> taken.putIfAbsent(Subnet.parse(server), "the host's name server " + server));
+        if (UserNamespace.isRootless()) {
+            taken.put(RootlessNetwork.SUBNET, "the subnet of slirp4netns");
+        }
+        return taken;
+    }
+
+    /** Of the host's way out, if that is less than usual. */
+    int mtu() throws IOException, InterruptedException {
+        int least = USUAL_MTU;
+        for (JsonNode route : routes()) {
+            NetworkInterface device = route.path("dst").asString("").equals("default")
+                    ? NetworkInterface.getByName(route.path("dev").asString(""))
+                    : null;
+            least = device == null ? least : Math.min(least, device.getMTU());
+        }
+        return least;
+    }
+
+    boolean isFree(Port port) throws IOException {
+        if (listening == null) {
+            listening =
+                    ListeningSocket.all().stream().map(ListeningSocket::port).toList();
+        }
+        return listening.stream().noneMatch(port::overlaps);
+    }
+
+    private List<JsonNode> routes() throws IOException, InterruptedException {
+        if (routes == null) {
+            String text = userNamespace
+                    .plainly("ip", "-4", "-json", "route", "show", "table", "all")
+                    .run();
+            routes = Json.read(text.isBlank() ? "[]" : text, JsonNode.class)
+                    .valueStream()
+                    .toList();
+        }
+        return routes;
+    }
+}

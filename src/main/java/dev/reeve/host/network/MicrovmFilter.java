@@ -1,0 +1,148 @@
+package dev.reeve.host.network;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.AllowedDestination;
+import dev.reeve.manifest.spec.Subnet;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * The chains that keep microVMs from link-local addresses and from the host's services. They go by source address, which
+ * {@link TapDevices} has checked, and come before any table's DNAT, so they also cover the ports that others publish.
+ *
+ * @param hostAddresses for a plain user, those of the real host, which slirp4netns would connect to; otherwise empty
+ */
+record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
+    private static final String LINK_LOCAL = "169.254.0.0/16";
+
+    static boolean isNeededBy(NetworkLayout layout) {
+        return layout.running().stream().anyMatch(member -> member.allowed() != null);
+    }
+
+    /** Empty if no microVM runs. */
+    String chains() {
+        StringBuilder chains = new StringBuilder();
+        Map<String, String> chainByAddress = new TreeMap<>();
+        List<NetworkMember> microvms = layout.running().stream()
+                .filter(member -> member.allowed() != null && !member.leases().isEmpty())
+                .toList();
+        for (int i = 0; i < microvms.size(); i++) {
+            String chain = "microvm_" + i;
+            chains.append(NetworkRuleset.chain(chain, "", rulesOf(microvms.get(i))));
+            microvms.get(i).leases().forEach(lease -> chainByAddress.put(lease.address(), chain));
+        }
+        if (chainByAddress.isEmpty()) {
+            return "";
+        }
+        String dispatch = chainByAddress.entrySet().stream()
+                .map(entry -> entry.getKey() + " : jump " + entry.getValue())
+                .collect(joining(", ", "ip saddr vmap { ", " }"));
+        // With br_netfilter, a broadcast to a network's other members passes prerouting too, so this waits for input.
+        String broadcasts = "ip saddr { " + String.join(", ", chainByAddress.keySet())
+                + " } fib daddr type { broadcast, multicast } drop";
+        return chains
+                + NetworkRuleset.chain(
+                        "microvms",
+                        "filter hook prerouting priority -190",
+                        List.of("ct direction reply accept", "ct state related accept", dispatch))
+                + NetworkRuleset.chain("microvm_broadcasts", "filter hook input priority -5", List.of(broadcasts));
+    }
+
+    private List<String> rulesOf(NetworkMember microvm) {
+        List<String> permitted = new ArrayList<>(viaGateway(microvm));
+        declaredPorts(microvm.project()).forEach(port -> permitted.addAll(matches(port)));
+        for (AllowedDestination allowed : requireNonNull(microvm.allowed())) {
+            (allowed.addresses() == null ? host() : List.of("ip daddr " + allowed.addresses()))
+                    .forEach(addresses -> permitted.add(addresses + ports(allowed)));
+        }
+        List<String> rules = new ArrayList<>();
+        permitted.stream().distinct().forEach(match -> rules.add(match + " accept"));
+        host().forEach(match -> rules.add(match + " drop"));
+        microvm.leases().stream()
+                .map(lease -> layout.network(lease.network()))
+                .filter(network -> network.hasBridge() && network.subnet().overlaps(Subnet.parse(LINK_LOCAL)))
+                .forEach(network -> rules.add("ip daddr " + network.subnet() + " accept"));
+        rules.add("ip daddr " + LINK_LOCAL + " drop");
+        return rules;
+    }
+
+    /** A ping of each gateway. And what the {@link NetworkRuleset} redirects, and only from the address for which it does. */
+    private List<String> viaGateway(NetworkMember microvm) {
+        List<String> matches = new ArrayList<>();
+        microvm.leases().stream()
+                .filter(lease -> layout.network(lease.network()).hasBridge())
+                .forEach(lease -> matches.add(toGateway(lease) + " icmp type echo-request"));
+        layout.towardsHost(microvm).ifPresent(lease -> {
+            String gateway = toGateway(lease);
+            processPorts(microvm.project()).forEach(port -> matches.add(gateway + ports(port)));
+        });
+        return matches;
+    }
+
+    private String toGateway(NetworkMember.Lease lease) {
+        return "ip saddr " + lease.address() + " ip daddr "
+                + layout.network(lease.network()).gateway();
+    }
+
+    private Stream<Port> declaredPorts(String project) {
+        Stream<Port> published = layout.members().stream()
+                .filter(member -> member.project().equals(project)
+                        && layout.fromOutside(member).isPresent())
+                .flatMap(member -> member.forwards().stream())
+                .map(NetworkMember.Forward::port)
+                .filter(MicrovmFilter::isReachableByIpv4);
+        return Stream.concat(processPorts(project), published);
+    }
+
+    private Stream<Port> processPorts(String project) {
+        return layout.hostServices().stream()
+                .filter(service -> service.project().equals(project))
+                .flatMap(service -> service.ports().stream())
+                .filter(MicrovmFilter::isReachableByIpv4);
+    }
+
+    private static boolean isReachableByIpv4(Port port) {
+        return port.address().isAnyLocalAddress()
+                || !String.valueOf(port.hostIp()).contains(":");
+    }
+
+    /** Another program may have the same port on the host's other addresses. */
+    private List<String> matches(Port port) {
+        if (port.address().isLoopbackAddress()) {
+            return List.of();
+        }
+        return (port.address().isAnyLocalAddress() ? host() : List.of("ip daddr " + port.hostIp()))
+                .stream().map(addresses -> addresses + ports(port)).toList();
+    }
+
+    private List<String> host() {
+        String local = "fib daddr type local";
+        return hostAddresses.isEmpty()
+                ? List.of(local)
+                : List.of(local, "ip daddr { " + String.join(", ", hostAddresses) + " }");
+    }
+
+    private static String ports(Port port) {
+        return " " + Values.name(port.protocol()) + " dport " + port.onHost();
+    }
+
+    private static String ports(AllowedDestination allowed) {
+        return allowed.ports() == null ? "" : " " + Values.name(allowed.protocol()) + " dport " + allowed.ports();
+    }
+
+    /** Rules for the tap of a macvlan link, whose frames never pass the host's table. */
+    static List<String> forMacvlan(List<AllowedDestination> allowed) {
+        Stream<String> byUser = allowed.stream()
+                .filter(each -> each.addresses() != null)
+                .map(each -> "ip daddr " + each.addresses() + ports(each));
+        return Stream.concat(byUser.map(match -> match + " return"), Stream.of("ip daddr " + LINK_LOCAL + " drop"))
+                .toList();
+    }
+}

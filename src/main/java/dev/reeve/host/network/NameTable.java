@@ -1,0 +1,131 @@
+package dev.reeve.host.network;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.base.value.Values;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * The DNS records that one member sees. A name leads to the member's own project if that has it, and through the first
+ * of the member's networks that has it.
+ */
+final class NameTable {
+    /** A name leads to the replicas of the first rank that it has. */
+    private enum Rank {
+        READY,
+        /** Runs, but is not ready. */
+        UNREADY,
+        ABSENT
+    }
+
+    /** {@code names} are in the order of {@link InstanceNames#of}. */
+    private record Host(String address, List<String> names, Rank rank) {}
+
+    /** {@code service} is the only one whose replicas get it; empty for all. */
+    private record Answer(String address, String service) {}
+
+    private final Map<String, List<Answer>> answers = new TreeMap<>();
+    private final Map<String, String> namesByAddress = new TreeMap<>();
+    private final NetworkMember viewer;
+    private final NetworkLayout layout;
+    private final UnreadyMembers unready;
+
+    NameTable(NetworkMember viewer, NetworkLayout layout, UnreadyMembers unready) {
+        this.viewer = viewer;
+        this.layout = layout;
+        this.unready = unready;
+        viewer.leases().forEach(lease -> add(lease.network(), true));
+        layout.towardsHost(viewer).ifPresent(lease -> addHostServices(layout.network(lease.network())));
+        viewer.leases().forEach(lease -> add(lease.network(), false));
+        viewer.links()
+                .forEach((alias, service) ->
+                        answers.put(Values.fold(alias), answers.getOrDefault(Values.fold(service), List.of())));
+    }
+
+    /** For a shim's resolver. See docs/internals/formats.md. */
+    String format() {
+        StringBuilder text = new StringBuilder();
+        answers.forEach((name, all) -> all.forEach(answer -> text.append(name)
+                .append(" A ")
+                .append(answer.address())
+                .append(answer.service().isEmpty() ? "" : " " + answer.service())
+                .append('\n')));
+        namesByAddress.forEach((address, name) -> text.append(
+                        String.join(".", List.of(address.split("\\.", -1)).reversed()))
+                .append(".in-addr.arpa PTR ")
+                .append(name)
+                .append('\n'));
+        return text.toString();
+    }
+
+    String formatAsHosts() {
+        return answers.entrySet().stream()
+                .flatMap(name -> name.getValue().stream()
+                        .filter(answer -> answer.service().isEmpty())
+                        .map(answer -> answer.address() + " " + name.getKey() + "\n"))
+                .collect(joining());
+    }
+
+    private void addHostServices(BridgeNetwork towardsHost) {
+        layout.hostServices().stream()
+                .filter(service -> service.project().equals(viewer.project()))
+                .forEach(service ->
+                        answers.put(Values.fold(service.name()), List.of(new Answer(towardsHost.gateway(), ""))));
+    }
+
+    /** As in Docker, each name also holds with the network's name after it, and a reverse lookup gives that form. */
+    private void add(String network, boolean ownProject) {
+        String suffix = "." + Values.fold(network);
+        Map<String, List<Host>> found = new HashMap<>();
+        for (Host host : hostsIn(network, ownProject)) {
+            host.names().stream()
+                    .flatMap(name -> name.endsWith(suffix) ? Stream.of(name) : Stream.of(name, name + suffix))
+                    .distinct()
+                    .forEach(name ->
+                            found.computeIfAbsent(name, _ -> new ArrayList<>()).add(host));
+            if (!host.names().isEmpty()) {
+                namesByAddress.put(host.address(), host.names().getLast() + suffix);
+            }
+        }
+        found.forEach((name, hosts) -> answers.computeIfAbsent(name, _ -> choose(hosts, ownProject)));
+    }
+
+    /** The replicas of one service also see those of them that are not ready, since a cluster must form to get ready. */
+    private static List<Answer> choose(List<Host> hosts, boolean ownProject) {
+        Rank best =
+                hosts.stream().map(Host::rank).min(Comparator.naturalOrder()).orElseThrow();
+        List<Answer> chosen = new ArrayList<>();
+        for (Host host : hosts) {
+            if (host.rank() == best) {
+                chosen.add(new Answer(host.address(), ""));
+            } else if (host.rank() == Rank.UNREADY && ownProject) {
+                chosen.add(new Answer(host.address(), host.names().getFirst()));
+            }
+        }
+        return chosen;
+    }
+
+    private List<Host> hostsIn(String network, boolean ownProject) {
+        List<Host> hosts = new ArrayList<>();
+        for (NetworkMember member : layout.members()) {
+            if (member.project().equals(viewer.project()) == ownProject) {
+                Rank rank = !member.runs() ? Rank.ABSENT : unready.contains(member) ? Rank.UNREADY : Rank.READY;
+                member.leaseIn(network).ifPresent(lease -> hosts.add(new Host(lease.address(), lease.names(), rank)));
+            }
+        }
+        Overlay overlay = layout.overlay();
+        if (ownProject && overlay != null && layout.network(network).project() != null) {
+            for (Overlay.Distant distant : overlay.in(network)) {
+                Rank rank = distant.ready() ? Rank.READY : distant.starting() ? Rank.UNREADY : Rank.ABSENT;
+                hosts.add(new Host(distant.address(), distant.names(), rank));
+            }
+        }
+        return hosts;
+    }
+}

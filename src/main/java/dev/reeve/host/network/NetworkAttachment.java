@@ -1,0 +1,148 @@
+package dev.reeve.host.network;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.Subnet;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What one run needs to be in its networks.
+ *
+ * @param holder has the network that stands in for the host's, for a plain user
+ * @param outside arguments for {@code ip} in the host's network, which make its links
+ * @param naming a batch for {@code ip} in its own, which gives its links their names and settings
+ * @param router of its default route
+ * @param hostAddress where it finds the host
+ * @param resolver empty unless it has links
+ */
+public record NetworkAttachment(
+        Optional<ProcessId> holder,
+        List<List<String>> outside,
+        String naming,
+        List<Link> links,
+        Optional<String> router,
+        String hostAddress,
+        String resolvConf,
+        Optional<RunResolver> resolver) {
+    /** {@code bits} are those of its subnet. {@code filter} has rules for what a guest sends on it. */
+    public record Link(String device, String mac, String address, int bits, int mtu, List<String> filter) {}
+
+    /** For one that is in the host's network, or in none. */
+    public static NetworkAttachment none(Networking.Dns dns) {
+        return new NetworkAttachment(
+                Optional.empty(),
+                List.of(),
+                "",
+                List.of(),
+                Optional.empty(),
+                "127.0.0.1",
+                HostResolver.read().under(dns).format(),
+                Optional.empty());
+    }
+
+    static NetworkAttachment of(
+            NetworkMember member,
+            Networking networking,
+            NetworkLayout layout,
+            String prefix,
+            Optional<ProcessId> holder,
+            RunResolver resolver) {
+        List<List<String>> outside = new ArrayList<>();
+        StringBuilder naming = new StringBuilder();
+        List<Link> links = new ArrayList<>();
+        for (int i = 0; i < member.leases().size(); i++) {
+            NetworkMember.Lease lease = member.leases().get(i);
+            BridgeNetwork network = layout.network(lease.network());
+            String device = "eth" + i;
+            String own = member.service().isEmpty()
+                    ? null
+                    : networking.memberships().get(i).mac();
+            String mac = requireNonNullElse(own, mac(lease.address()));
+            String placed = " address " + mac + " netns " + ShimRequest.PID;
+            if (network.hasBridge()) {
+                outside.add(words("link add " + lease.link() + " up mtu " + network.mtu() + " master "
+                        + NetworkRuleset.bridge(prefix, network) + " type veth peer name " + device + " mtu "
+                        + network.mtu()
+                        + placed));
+                if (CurrentProcess.hasIpv6()) {
+                    // With any IPv6 address, glibc sorts a name's IPv4 addresses, and so always takes the same replica.
+                    naming.append("link set " + device + " addrgenmode none\n");
+                }
+                if (!member.forwards().isEmpty()) {
+                    // A client may have come already, and the host would ask for the address again only after a second.
+                    outside.add(words("neighbour replace " + lease.address() + " lladdr " + mac + " nud stale dev "
+                            + NetworkRuleset.bridge(prefix, network)));
+                    // So that it reaches its own published ports.
+                    outside.add(words("link set " + lease.link() + " type bridge_slave hairpin on"));
+                }
+            } else {
+                outside.add(words("link add link " + network.spec().parent() + " name " + lease.link() + placed
+                        + " type macvlan mode bridge"));
+                naming.append("link set " + lease.link() + " name " + device
+                        + (network.spec().mtu() == 0 ? "" : " mtu " + network.mtu()) + "\n");
+            }
+            List<String> filter = network.hasBridge() ? List.of() : MicrovmFilter.forMacvlan(networking.allowed());
+            links.add(new Link(device, mac, lease.address(), network.subnet().bits(), network.mtu(), filter));
+        }
+        Optional<String> gateway = layout.towardsHost(member)
+                .map(lease -> layout.network(lease.network()).gateway());
+        return new NetworkAttachment(
+                holder,
+                outside,
+                naming.toString(),
+                links,
+                layout.wayOut(member)
+                        .map(lease -> layout.network(lease.network()).gateway()),
+                gateway.orElse(
+                        layout.network(member.leases().getFirst().network()).gateway()),
+                resolver.resolvConf(networking.dns()),
+                Optional.of(resolver));
+    }
+
+    /** The batch by which the run's own namespace has the addresses. */
+    public String addressing() {
+        StringBuilder batch = new StringBuilder(naming);
+        for (Link link : links) {
+            batch.append(
+                    "address add " + link.address() + "/" + link.bits() + " broadcast + dev " + link.device() + "\n");
+            batch.append("link set " + link.device() + " up\n");
+        }
+        return batch
+                + router.map(address -> "route add default via " + address + "\n")
+                        .orElse("");
+    }
+
+    /** Has a shim make the run's namespace and its links, and run this batch in it. */
+    public void addTo(ShimRequest request, UserNamespace userNamespace, Path batch) throws IOException {
+        holder.ifPresent(process -> UserNamespace.inNetworkOf(process, request));
+        for (List<String> arguments : outside) {
+            request.after(ShimRequest.Errand.OUTSIDE, userNamespace.tools().command("ip", arguments));
+        }
+        request.inNew(ShimRequest.Namespace.NETWORK)
+                .after(ShimRequest.Errand.INSIDE, userNamespace.tools().command("ip", "-batch", batch.toString()));
+    }
+
+    /** The same for each run, so that what neighbours remember of an address stays true. */
+    static String mac(String address) {
+        return "02:52:"
+                + HexFormat.ofDelimiter(":")
+                        .formatHex(ByteBuffer.allocate(Integer.BYTES)
+                                .putInt((int) Subnet.number(address))
+                                .array());
+    }
+
+    private static List<String> words(String command) {
+        return List.of(command.split(" ", -1));
+    }
+}

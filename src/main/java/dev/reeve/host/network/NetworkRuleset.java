@@ -1,0 +1,181 @@
+package dev.reeve.host.network;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+
+/**
+ * The chains of the agent's nftables table. It holds only addresses, numbers, Reeve's own names and a link's name that has been checked.
+ *
+ * @param beyondUplink for a plain user, the addresses of the real host
+ */
+record NetworkRuleset(
+        NetworkLayout layout, UnreadyMembers unready, String prefix, boolean rootless, List<String> beyondUplink) {
+    private static final String LOOPBACK = "127.0.0.0/8";
+
+    static String table(String prefix) {
+        return "reeve-" + prefix.substring(2);
+    }
+
+    static String bridge(String prefix, BridgeNetwork network) {
+        return prefix + "b" + network.index();
+    }
+
+    /** Empty without bridges. */
+    String chains() {
+        if (layout.liveBridges().isEmpty()) {
+            return "";
+        }
+        PublishedPorts ports = new PublishedPorts(layout, unready, rootless);
+        List<String> arriving = new ArrayList<>(resolvers());
+        arriving.addAll(hostServices());
+        arriving.addAll(ports.rulesBeforeUplink(beyondUplink));
+        arriving.add("ip daddr != " + LOOPBACK + " fib daddr type local jump published");
+        return chain("published", "", ports.rules())
+                + chain("guard", "filter hook prerouting priority -300", guard())
+                + chain("arriving", "nat hook prerouting priority -100", arriving)
+                + chain("local", "nat hook output priority -100", List.of("fib daddr type local jump published"))
+                + chain("leaving", "nat hook postrouting priority 100", leaving())
+                + chain("to_host", "filter hook input priority 0", toHost())
+                + chain("across", "filter hook forward priority 0", across());
+    }
+
+    static String chain(String name, String type, List<String> rules) {
+        return "  chain " + name + " {\n" + (type.isEmpty() ? "" : "    type " + type + ";\n")
+                + rules.stream().map(rule -> "    " + rule + "\n").collect(joining()) + "  }\n";
+    }
+
+    /** Ports on the loopback address need {@code route_localnet}, which alone would open that address to containers. */
+    private List<String> guard() {
+        return eachBridge((_, bridge) -> List.of(
+                "iifname " + bridge + " ip daddr " + LOOPBACK + " drop",
+                "iifname " + bridge + " ip saddr " + LOOPBACK + " drop"));
+    }
+
+    /** For {@link LegacyResolvers}. Port 53 itself stays free for a service of the user's. */
+    private List<String> resolvers() {
+        return toGateway(
+                NetworkMember::resolver,
+                (member, match) -> member.resolver() == 0
+                        ? List.of()
+                        : List.of(match + " meta l4proto { tcp, udp } th dport 53 dnat to " + gateway(member) + ":"
+                                + member.resolver()));
+    }
+
+    /** So that a process is reached even where it listens only on the loopback address. */
+    private List<String> hostServices() {
+        return toGateway(
+                NetworkMember::project,
+                (member, match) -> layout.hostServices().stream()
+                        .filter(service -> service.project().equals(member.project()))
+                        .flatMap(service -> service.ports().stream())
+                        .filter(port -> port.address().isAnyLocalAddress()
+                                || !String.valueOf(port.hostIp()).contains(":"))
+                        .map(port -> match + " " + Values.name(port.protocol()) + " dport " + port.onHost()
+                                + " dnat to " + onHost(port))
+                        .toList());
+    }
+
+    private String onHost(Port port) {
+        boolean any = port.address().isAnyLocalAddress();
+        if (rootless && (any || port.address().isLoopbackAddress())) {
+            return RootlessNetwork.HOST_LOOPBACK;
+        }
+        return any ? "127.0.0.1" : requireNonNull(port.hostIp());
+    }
+
+    /** Rules for what members send to their gateway, once for all that are on one bridge and alike by {@code kind}. Those between runs count too, so that most starts change no rule. */
+    private List<String> toGateway(
+            Function<NetworkMember, Object> kind, BiFunction<NetworkMember, String, List<String>> rules) {
+        Map<List<Object>, List<NetworkMember>> groups = new LinkedHashMap<>();
+        for (NetworkMember member : layout.members()) {
+            layout.towardsHost(member)
+                    .ifPresent(lease -> groups.computeIfAbsent(
+                                    List.of(lease.network(), kind.apply(member)), _ -> new ArrayList<>())
+                            .add(member));
+        }
+        List<String> all = new ArrayList<>();
+        for (List<NetworkMember> group : groups.values()) {
+            NetworkMember first =
+                    group.stream().filter(NetworkMember::runs).findFirst().orElse(null);
+            if (first == null) {
+                continue;
+            }
+            String sources = group.stream()
+                    .map(member -> layout.towardsHost(member).orElseThrow().address())
+                    .collect(joining(", "));
+            BridgeNetwork network =
+                    layout.network(layout.towardsHost(first).orElseThrow().network());
+            all.addAll(rules.apply(
+                    first,
+                    "iifname \"" + bridge(prefix, network) + "\" ip saddr { " + sources + " } ip daddr "
+                            + network.gateway()));
+        }
+        return all;
+    }
+
+    /** The last two are for answers that would otherwise not come back through the host. */
+    private List<String> leaving() {
+        List<String> rules = new ArrayList<>(new OverlayRules(layout, prefix).leaving());
+        rules.addAll(eachBridge((network, bridge) -> network.spec().internal()
+                ? List.of()
+                : List.of(
+                        "ip saddr " + network.subnet() + " oifname != " + bridge + " masquerade",
+                        "ip saddr " + LOOPBACK + " oifname " + bridge + " masquerade",
+                        "ip saddr " + network.subnet() + " oifname " + bridge + " ct status dnat masquerade")));
+        return rules;
+    }
+
+    private List<String> toHost() {
+        List<String> rules = new ArrayList<>(List.of("ct state established,related accept"));
+        rules.addAll(new OverlayRules(layout, prefix).toHost());
+        rules.add("ct status dnat accept");
+        layout.running().stream()
+                .filter(member -> member.resolver() != 0)
+                .map(member -> "iifname != \"lo\" ip daddr " + gateway(member) + " meta l4proto { tcp, udp } th dport "
+                        + member.resolver() + " drop")
+                .distinct()
+                .forEach(rules::add);
+        rules.addAll(eachBridge(
+                (network, bridge) -> network.spec().internal() ? List.of("iifname " + bridge + " drop") : List.of()));
+        return rules;
+    }
+
+    private List<String> across() {
+        List<String> rules = new ArrayList<>(new OverlayRules(layout, prefix).across());
+        if (rootless) {
+            rules.add("ip daddr " + RootlessNetwork.HOST_LOOPBACK + " ct status dnat accept");
+            rules.add("ip saddr " + RootlessNetwork.HOST_LOOPBACK + " ct status dnat accept");
+        }
+        rules.addAll(eachBridge((network, bridge) -> network.spec().internal()
+                ? List.of(
+                        "iifname " + bridge + " oifname != " + bridge + " drop",
+                        "oifname " + bridge + " iifname != " + bridge + " drop")
+                : List.of()));
+        rules.addAll(List.of("ct state established,related accept", "ct status dnat accept"));
+        rules.addAll(eachBridge((_, bridge) -> List.of("oifname " + bridge + " iifname != " + bridge + " drop")));
+        if (rootless) {
+            rules.add("ip daddr " + RootlessNetwork.SUBNET + " drop"); // which leads to the host's loopback address
+        }
+        return rules;
+    }
+
+    private String gateway(NetworkMember member) {
+        return layout.network(layout.towardsHost(member).orElseThrow().network())
+                .gateway();
+    }
+
+    private List<String> eachBridge(BiFunction<BridgeNetwork, String, List<String>> rules) {
+        return layout.liveBridges().stream()
+                .flatMap(network -> rules.apply(network, "\"" + bridge(prefix, network) + "\"").stream())
+                .toList();
+    }
+}

@@ -1,0 +1,84 @@
+package dev.reeve.host.network;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Port;
+import dev.reeve.manifest.spec.Subnet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a node's containers reach those of its fleet's projects on other nodes.
+ *
+ * @param key the public half of its WireGuard key
+ * @param device an interface that the system manages; null for Reeve's own
+ * @param projects those whose networks lie in the overlay
+ */
+public record Overlay(
+        Subnet subnet,
+        Subnet pool,
+        int mtu,
+        int port,
+        String key,
+        @Nullable String device,
+        Set<String> projects,
+        List<Peer> peers,
+        List<Distant> distant) {
+    /** What WireGuard adds to each packet, over IPv6. */
+    public static final int OVERHEAD = 80;
+
+    private static final int BITS_OF_NETWORKS = 6;
+    private static final int MOST_BITS = 28;
+
+    /** Its texts go into rules and files. Throws {@link InvalidValueException}. */
+    public record Peer(String key, String address, int port, Subnet subnet) {
+        public Peer {
+            if (!key.matches("[A-Za-z0-9+/]{43}=")) {
+                throw new InvalidValueException("A peer's key is malformed.");
+            }
+            address = Port.address(address);
+        }
+    }
+
+    /**
+     * A member of one of this node's networks that is on another node. Throws {@link InvalidValueException}.
+     *
+     * @param starting whether it is on its way to being ready
+     */
+    public record Distant(String network, String address, List<String> names, boolean ready, boolean starting) {
+        public Distant {
+            address = Subnet.address(Subnet.number(address));
+            names = names.stream().filter(name -> name.matches("[\\w.-]+")).toList();
+        }
+    }
+
+    /** At which a node itself answers over the overlay. */
+    public static String addressIn(Subnet subnet) {
+        return Subnet.address(subnet.first() + 1);
+    }
+
+    /** The subnets that networks may have. The first is kept for the node's own address. */
+    Stream<Subnet> blocks() {
+        Subnet shape = new Subnet(0, Math.min(subnet.bits() + BITS_OF_NETWORKS, MOST_BITS));
+        return LongStream.range(1, subnet.size() / shape.size())
+                .mapToObj(index -> new Subnet(subnet.first() + index * shape.size(), shape.bits()));
+    }
+
+    List<Distant> in(String network) {
+        return distant.stream()
+                .filter(member -> member.network().equals(network))
+                .toList();
+    }
+
+    String link(String prefix) {
+        return requireNonNullElse(device, ownLink(prefix));
+    }
+
+    static String ownLink(String prefix) {
+        return prefix + "w";
+    }
+}

@@ -1,0 +1,56 @@
+package dev.reeve.host.network;
+
+import static java.util.stream.Collectors.joining;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiFunction;
+
+/** The part of the {@link NetworkRuleset} that lets a network's members reach each other across nodes, and nothing else cross. */
+record OverlayRules(NetworkLayout layout, String prefix) {
+    /** WireGuard has checked that a packet's source is in the subnet of the node that sent it. */
+    List<String> across() {
+        return with((overlay, link) -> {
+            List<String> rules = new ArrayList<>();
+            String inward = "iifname " + link + " ip saddr " + overlay.pool();
+            String outward = "oifname " + link + " ip daddr " + overlay.pool();
+            rules.add(outward + " tcp flags syn tcp option maxseg size set rt mtu");
+            rules.add(inward + " ip protocol icmp ct state related accept");
+            for (BridgeNetwork network : layout.liveBridges()) {
+                String bridge = "\"" + NetworkRuleset.bridge(prefix, network) + "\"";
+                String members = overlay.in(network.name()).stream()
+                        .map(Overlay.Distant::address)
+                        .distinct()
+                        .collect(joining(", "));
+                if (network.project() != null && !members.isEmpty()) {
+                    rules.add("iifname " + link + " oifname " + bridge + " ip saddr { " + members + " } accept");
+                    rules.add("iifname " + bridge + " oifname " + link + " ip daddr { " + members + " } accept");
+                }
+                if (network.project() != null) {
+                    // Without a route to a peer, it would leave by the uplink, unencrypted.
+                    rules.add("iifname " + bridge + " oifname != " + bridge + " ip daddr " + overlay.pool()
+                            + " ct status & dnat == 0 drop");
+                }
+            }
+            rules.addAll(List.of(inward + " drop", outward + " drop"));
+            return rules;
+        });
+    }
+
+    List<String> toHost() {
+        return with((overlay, link) -> List.of(
+                "iifname " + link + " ip saddr " + overlay.pool() + " ip protocol icmp accept",
+                "iifname " + link + " ip saddr " + overlay.pool() + " drop"));
+    }
+
+    /** Members see each other's own addresses. */
+    List<String> leaving() {
+        return with((overlay, link) -> List.of("oifname " + link + " ip daddr " + overlay.pool() + " accept"));
+    }
+
+    private List<String> with(BiFunction<Overlay, String, List<String>> rules) {
+        return layout.liveOverlay()
+                .map(overlay -> rules.apply(overlay, "\"" + overlay.link(prefix) + "\""))
+                .orElse(List.of());
+    }
+}

@@ -1,0 +1,116 @@
+package dev.reeve.host.network;
+
+import dev.reeve.base.value.Values;
+import dev.reeve.host.shim.ResolverRequest;
+import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.Networking;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The DNS resolver that a run's shim provides, in the run's own network namespace. No query passes the host's firewall
+ * on its way there.
+ *
+ * @param table the file with the names that it answers itself
+ * @param service whose records for replicas alone it gives; empty for a one-off copy
+ */
+public record RunResolver(Path table, String service, ResolverRequest.Upstream upstream) {
+    /** Docker's, which many configuration files name. */
+    public static final String ADDRESS = "127.0.0.11";
+
+    static final int DNS_PORT = 53;
+    static final int NOBODY = 65_534;
+
+    /** Above those that Linux picks for outgoing connections. */
+    private static final int CONTAINER_PORT = 61_053;
+
+    /** Leaves port 53 free for the container. It comes before any NAT rule that the container makes with iptables. */
+    private static final String PORT_RULES = "table ip reeve-dns { chain queries { type nat hook output priority -110; "
+            + "ip daddr " + ADDRESS + " meta l4proto { tcp, udp } th dport " + DNS_PORT + " dnat to " + ADDRESS + ":"
+            + CONTAINER_PORT + "; }; }";
+
+    static RunResolver of(Path table, NetworkMember member, NetworkLayout layout, Networking.Dns dns, boolean isGuest)
+            throws IOException {
+        return new RunResolver(
+                table,
+                Values.fold(member.service()),
+                upstream(declared(dns), layout.wayOut(member).isPresent(), isGuest));
+    }
+
+    private static List<String> declared(Networking.Dns dns) {
+        return dns.servers().stream().filter(server -> !server.equals(ADDRESS)).toList();
+    }
+
+    /**
+     * As in Docker, the host's servers are asked from the host's network, and those of {@code dns} from the container's.
+     * A run in internal networks never asks from the host's, or names would be a way out.
+     */
+    private static ResolverRequest.Upstream upstream(List<String> declared, boolean hasWayOut, boolean isGuest)
+            throws IOException {
+        if (!declared.isEmpty() && !isGuest && !(hasWayOut && needHostNetwork(declared))) {
+            return new ResolverRequest.Upstream(declared, null, true);
+        }
+        if (!hasWayOut) {
+            return new ResolverRequest.Upstream(List.of(), null, false);
+        }
+        List<String> servers = declared.stream()
+                .filter(server -> !HostResolver.isLoopback(server))
+                .toList();
+        if (!servers.isEmpty()) {
+            return new ResolverRequest.Upstream(servers, null, false);
+        }
+        if (UserNamespace.isRootless()) {
+            // slirp4netns reaches the host's loopback address, but asks only the host's first server.
+            Stream<String> further = HostResolver.fromElsewhere().servers().stream();
+            return new ResolverRequest.Upstream(
+                    Stream.concat(Stream.of(RootlessNetwork.RESOLVER), further).toList(), null, false);
+        }
+        return new ResolverRequest.Upstream(List.of(), HostResolver.FILE, false);
+    }
+
+    /** A container has no IPv6, and the host's firewall may keep it from a server on the host. */
+    private static boolean needHostNetwork(List<String> servers) throws IOException {
+        for (String server : servers) {
+            if (!HostResolver.isLoopback(server)
+                    && NetworkInterface.getByInetAddress(InetAddress.ofLiteral(server)) != null) {
+                return true;
+            }
+        }
+        return servers.stream().allMatch(server -> server.contains(":") && !HostResolver.isLoopback(server));
+    }
+
+    /** With {@code ndots:0}, a service's name is tried as it is before any search domain. */
+    String resolvConf(Networking.Dns dns) {
+        HostResolver host = HostResolver.read().under(dns);
+        boolean saysDots = host.options().stream().anyMatch(option -> option.startsWith("ndots:"));
+        Stream<String> outOfReach =
+                declared(dns).stream().filter(server -> HostResolver.isLoopback(server) && !upstream.inside());
+        return new HostResolver(
+                        Stream.concat(Stream.of(ADDRESS), outOfReach).toList(),
+                        host.search(),
+                        Stream.concat(host.options().stream(), saysDots ? Stream.empty() : Stream.of("ndots:0"))
+                                .toList())
+                .format();
+    }
+
+    public void addToContainer(ShimRequest request, UserNamespace userNamespace) throws IOException {
+        request.after(ShimRequest.Errand.INSIDE, userNamespace.tools().command("nft", PORT_RULES))
+                .resolving(request(CONTAINER_PORT, null));
+    }
+
+    /** The guest routes the address to its first link, where {@link TapDevices} takes the queries off. */
+    public void addToGuest(ShimRequest request, NetworkAttachment.Link first) {
+        request.resolving(request(DNS_PORT, TapDevices.of(first)));
+    }
+
+    private ResolverRequest request(int port, @Nullable String link) {
+        return new ResolverRequest(
+                ADDRESS, port, link, table, service, upstream, UserNamespace.isRootless() ? 0 : NOBODY);
+    }
+}

@@ -1,0 +1,66 @@
+package dev.reeve.host.network;
+
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.Subnet;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Chooses subnets for new networks.
+ *
+ * @param seed differs between agents, so that two which choose at once do not meet
+ */
+record SubnetAllocator(List<Subnet> pools, int seed) {
+    private static final int BITS = 20;
+
+    /** In {@code taken}, each is with what it is. */
+    Subnet choose(Map<Subnet, String> taken) throws IOException {
+        for (Subnet pool : pools) {
+            // A small pool is cut finer, so that it still serves 16 networks.
+            Subnet shape = new Subnet(0, Math.clamp(pool.bits() + 4L, BITS, Math.max(pool.bits(), 28)));
+            long count = pool.size() / shape.size();
+            for (long step = 0; step < count; step++) {
+                Subnet candidate =
+                        new Subnet(pool.first() + Math.floorMod(seed + step, count) * shape.size(), shape.bits());
+                if (taken.keySet().stream().noneMatch(candidate::overlaps)) {
+                    return candidate;
+                }
+            }
+        }
+        throw new IOException("no subnet is free in "
+                + Values.some(pools.stream().map(Subnet::toString).toList())
+                + "; give the network one under ipam.config, or set network.pools in agent.yaml");
+    }
+
+    /** For a node's part of a fleet's network. Where the system manages the overlay, its routes may span the pool. */
+    static Subnet within(Overlay overlay, Map<Subnet, String> taken) throws IOException {
+        Map<Subnet, String> others = new LinkedHashMap<>(taken);
+        others.keySet()
+                .removeIf(other -> other.equals(overlay.pool())
+                        || (overlay.device() != null
+                                && other.bits() <= overlay.subnet().bits()));
+        for (Map.Entry<Subnet, String> other : others.entrySet()) {
+            if (other.getKey().overlaps(overlay.subnet())
+                    && other.getKey().bits() <= overlay.subnet().bits()) {
+                throw new IOException("its subnet " + overlay.subnet() + " overlaps " + other.getValue()
+                        + "; set fleet.pool in server.yaml before nodes join");
+            }
+        }
+        return overlay.blocks()
+                .filter(block -> others.keySet().stream().noneMatch(block::overlaps))
+                .findFirst()
+                .orElseThrow(
+                        () -> new IOException("its subnet " + overlay.subnet() + " has no room for another network"));
+    }
+
+    static void expectClear(String network, Subnet subnet, Map<Subnet, String> taken) throws IOException {
+        for (Map.Entry<Subnet, String> other : taken.entrySet()) {
+            if (subnet.overlaps(other.getKey())) {
+                throw new IOException("the subnet " + subnet + " of the network " + network + " overlaps "
+                        + other.getValue() + "; choose another");
+            }
+        }
+    }
+}

@@ -1,0 +1,17 @@
+package dev.reeve.host.network;
+
+import java.util.Set;
+
+/**
+ * The running members that are not ready, by name.
+ *
+ * @param skipped get no traffic that a ready replica could take
+ * @param neverHealthy have yet to pass their health check in this run, so their published ports are closed
+ */
+record UnreadyMembers(Set<String> skipped, Set<String> neverHealthy) {
+    static final UnreadyMembers NONE = new UnreadyMembers(Set.of(), Set.of());
+
+    boolean contains(NetworkMember member) {
+        return skipped.contains(member.name()) || neverHealthy.contains(member.name());
+    }
+}

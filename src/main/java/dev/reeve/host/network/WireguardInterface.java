@@ -1,0 +1,132 @@
+package dev.reeve.host.network;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.base.linux.UnixSockets;
+import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.HelperProcesses;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.ServerAddress;
+import java.io.IOException;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+
+/** Reeve's own WireGuard interface: the kernel's if it has one, and otherwise that of a wireguard-go under a shim. */
+final class WireguardInterface {
+    static final String HELPER = "overlay";
+
+    /** Keeps a way open through NAT. */
+    private static final int KEEPALIVE_SECONDS = 20;
+
+    /** WireGuard shakes hands anew every two minutes, for as long as a peer is there. */
+    private static final Duration FRESH = Duration.ofMinutes(3);
+
+    private static final int HANDSHAKE_FIELD = 4;
+
+    private final UserNamespace userNamespace;
+    private final HelperProcesses helpers;
+    private final String link;
+    private final WireguardKeys keys;
+    private List<Object> applied = List.of();
+
+    WireguardInterface(UserNamespace userNamespace, HelperProcesses helpers, String link) {
+        this.userNamespace = userNamespace;
+        this.helpers = helpers;
+        this.link = link;
+        this.keys = WireguardKeys.of(userNamespace.facilities().home());
+    }
+
+    /** {@link NetworkReconciler} takes the interface away when it is not wanted. */
+    void keep(Optional<Overlay> wanted, boolean inDoubt) throws IOException, InterruptedException {
+        List<Object> before = applied;
+        applied = List.of();
+        if (wanted.isPresent()) {
+            Overlay overlay = wanted.get();
+            List<Object> shape =
+                    List.of(overlay.subnet(), overlay.mtu(), overlay.port(), overlay.key(), overlay.peers());
+            if (inDoubt || !shape.equals(before)) {
+                create();
+                configure(overlay);
+                route(overlay);
+            }
+            applied = shape;
+        }
+    }
+
+    private void create() throws IOException, InterruptedException {
+        if (userNamespace.plainly("ip", "-oneline", "link", "show").run().contains(": " + link + ":")) {
+            return;
+        }
+        try {
+            userNamespace
+                    .plainly("ip", "link", "add", link, "type", "wireguard")
+                    .run();
+        } catch (IOException notInKernel) {
+            List<String> command = userNamespace.tools().command("wireguard-go", "--foreground", link);
+            helpers.keep(new HelperProcesses.Helper(
+                    HELPER, link, command, new ShimRequest().running(command, "/"), _ -> answers()));
+        }
+    }
+
+    private boolean answers() {
+        try (SocketChannel _ = UnixSockets.connect(Path.of("/var/run/wireguard", link + ".sock"))) {
+            return true;
+        } catch (IOException notYet) {
+            return false;
+        }
+    }
+
+    /** A peer that is heard keeps the address that it is heard from, which behind NAT is the only one that works. */
+    private void configure(Overlay overlay) throws IOException, InterruptedException {
+        Set<String> heard = userNamespace
+                .plainly("wg", "show", link, "dump")
+                .run()
+                .lines()
+                .skip(1)
+                .map(line -> line.split("\t", -1))
+                .filter(fields -> Instant.ofEpochSecond(Long.parseLong(fields[HANDSHAKE_FIELD]))
+                        .plus(FRESH)
+                        .isAfter(Instant.now()))
+                .map(fields -> fields[0])
+                .collect(toSet());
+        StringBuilder text = new StringBuilder(
+                "[Interface]\nPrivateKey=" + keys.current().own() + "\nListenPort=" + overlay.port() + "\n");
+        for (Overlay.Peer peer : overlay.peers()) {
+            text.append("[Peer]\nPublicKey=" + peer.key() + "\nAllowedIPs=" + peer.subnet() + "\nPersistentKeepalive="
+                    + KEEPALIVE_SECONDS + "\n");
+            if (!heard.contains(peer.key())) {
+                text.append("Endpoint=" + new ServerAddress(peer.address(), peer.port()).authority() + "\n");
+            }
+        }
+        // Ubuntu's AppArmor profile lets wg open files only in /etc/wireguard, inherited ones too. A pipe has no path.
+        userNamespace.plainly("wg", "syncconf", link, "/proc/self/fd/0").run(text.toString());
+        Files.deleteIfExists(keys.folder().resolve("wireguard.conf")); // earlier builds kept the private key there
+    }
+
+    private void route(Overlay overlay) throws IOException, InterruptedException {
+        String own = Overlay.addressIn(overlay.subnet());
+        Set<String> wanted = overlay.peers().stream()
+                .map(peer -> peer.subnet().toString())
+                .collect(Collectors.toCollection(TreeSet::new));
+        List<String> batch = new ArrayList<>(List.of(
+                "address replace " + own + "/32 dev " + link, "link set " + link + " mtu " + overlay.mtu() + " up"));
+        userNamespace
+                .plainly("ip", "-4", "route", "show", "dev", link)
+                .run()
+                .lines()
+                .map(line -> line.split(" ", 2)[0])
+                .filter(target -> !wanted.contains(target))
+                .forEach(target -> batch.add("route delete " + target + " dev " + link));
+        wanted.forEach(target -> batch.add("route replace " + target + " dev " + link + " src " + own));
+        userNamespace.plainly("ip", "-batch", "-").run(String.join("\n", batch) + "\n");
+    }
+}

@@ -1,0 +1,93 @@
+package dev.reeve.host.network;
+
+import dev.reeve.base.json.Json;
+import dev.reeve.base.json.StoredJson;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.host.daemon.ReeveHome;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.security.GeneralSecurityException;
+import java.security.KeyPair;
+import java.security.KeyPairGenerator;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import java.util.Optional;
+
+/** A node's WireGuard key, and the one that is to follow it. Neither's private half ever leaves the machine. */
+public record WireguardKeys(Path folder) {
+    private static final int VERSION = 1;
+    private static final int KEY_BYTES = 32;
+
+    /** Both in Base64, as {@code wg} has them. */
+    public record Pair(int version, String own, String offered) {
+        @Override
+        public String toString() {
+            return offered;
+        }
+    }
+
+    public static WireguardKeys of(ReeveHome home) {
+        return new WireguardKeys(home.state().resolve("fleet"));
+    }
+
+    /** It is made if there is none. */
+    public Pair current() throws IOException {
+        return obtain(currentFile());
+    }
+
+    public Optional<Pair> next() throws IOException {
+        return StoredJson.read(nextFile(), VERSION, Pair.class);
+    }
+
+    public void makeNext() throws IOException {
+        obtain(nextFile());
+    }
+
+    public void takeNext() throws IOException {
+        Files.move(nextFile(), currentFile(), StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    public void forget() throws IOException {
+        for (Path file : List.of(currentFile(), nextFile(), folder.resolve("wireguard.conf"))) {
+            Files.deleteIfExists(file);
+        }
+        Directories.deleteSecretDrafts(folder);
+    }
+
+    private Pair obtain(Path file) throws IOException {
+        synchronized (WireguardKeys.class) {
+            Optional<Pair> stored = StoredJson.read(file, VERSION, Pair.class);
+            if (stored.isPresent()) {
+                return stored.get();
+            }
+            try {
+                KeyPair made = KeyPairGenerator.getInstance("X25519").generateKeyPair();
+                Pair pair = new Pair(
+                        VERSION,
+                        raw(made.getPrivate().getEncoded()),
+                        raw(made.getPublic().getEncoded()));
+                Directories.createPrivate(folder);
+                Directories.replaceSecretly(file, Json.write(pair));
+                return pair;
+            } catch (GeneralSecurityException impossible) {
+                throw new IOException("cannot make a WireGuard key", impossible);
+            }
+        }
+    }
+
+    /** The key itself ends its DER. */
+    private static String raw(byte[] der) {
+        return Base64.getEncoder().encodeToString(Arrays.copyOfRange(der, der.length - KEY_BYTES, der.length));
+    }
+
+    private Path currentFile() {
+        return folder.resolve("wireguard.json");
+    }
+
+    private Path nextFile() {
+        return folder.resolve("wireguard-next.json");
+    }
+}

@@ -1,0 +1,123 @@
+package dev.reeve.host.secret;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.DescriptorLimit;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.SecretValue;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.security.GeneralSecurityException;
+import java.security.SecureRandom;
+import java.util.Arrays;
+import java.util.HexFormat;
+import javax.crypto.Cipher;
+import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
+
+/** AES-256-GCM under a key that lies apart from the store. Name and version are bound in, so no value passes for another. */
+public record SecretCipher(Path keyFile) {
+    private static final String TRANSFORMATION = "AES/GCM/NoPadding";
+    private static final int KEY_BYTES = 32;
+    private static final int NONCE_BYTES = 12;
+    private static final int TAG_BITS = 128;
+    private static final int OWNER_ONLY = 0600;
+
+    /** Call only while nothing is sealed: a new key must never take the place of one that was lost. */
+    public void makeKeyIfAbsent() throws IOException {
+        if (Files.notExists(keyFile)) {
+            DescriptorLimit.expectRoom();
+            Path directory = requireNonNull(keyFile.getParent());
+            Directories.createPrivate(directory);
+            Path draft = Files.createTempFile(directory, ".key", "");
+            Directories.assign(draft, CurrentProcess.uid(), CurrentProcess.gid(), OWNER_ONLY);
+            Files.writeString(draft, HexFormat.of().formatHex(random(KEY_BYTES)) + "\n", StandardOpenOption.SYNC);
+            Directories.rename(draft, keyFile);
+        }
+    }
+
+    /**
+     * The JDK reads its policy files for the first cipher, and gives up for good if it cannot. So make one before
+     * anything competes for descriptors.
+     */
+    public static void prepare() throws IOException {
+        Cipher _ = newCipher();
+    }
+
+    /** The nonce, and then the ciphertext with its tag. */
+    public byte[] seal(String name, long version, SecretValue value) throws IOException {
+        byte[] nonce = random(NONCE_BYTES);
+        try {
+            byte[] sealed = cipher(Cipher.ENCRYPT_MODE, nonce, name, version).doFinal(value.reveal());
+            return ByteBuffer.allocate(NONCE_BYTES + sealed.length)
+                    .put(nonce)
+                    .put(sealed)
+                    .array();
+        } catch (GeneralSecurityException impossible) {
+            throw new IllegalStateException(impossible);
+        }
+    }
+
+    public SecretValue open(String name, long version, byte[] sealed) throws IOException {
+        try {
+            return new SecretValue(cipher(Cipher.DECRYPT_MODE, Arrays.copyOf(sealed, NONCE_BYTES), name, version)
+                    .doFinal(sealed, NONCE_BYTES, Math.max(0, sealed.length - NONCE_BYTES)));
+        } catch (GeneralSecurityException | IllegalArgumentException mismatch) {
+            throw new IOException(
+                    "the key in " + keyFile + " does not open the secret " + Values.quote(name)
+                            + "; restore the key that it was set with",
+                    mismatch);
+        }
+    }
+
+    private Cipher cipher(int mode, byte[] nonce, String name, long version)
+            throws IOException, GeneralSecurityException {
+        Cipher cipher = newCipher();
+        cipher.init(mode, new SecretKeySpec(key(), "AES"), new GCMParameterSpec(TAG_BITS, nonce));
+        cipher.updateAAD((name + "\0" + version).getBytes(UTF_8));
+        return cipher;
+    }
+
+    private static Cipher newCipher() throws IOException {
+        DescriptorLimit.expectRoom(); // for a home's first secret, which finds nothing prepared
+        try {
+            return Cipher.getInstance(TRANSFORMATION);
+        } catch (GeneralSecurityException impossible) {
+            throw new IllegalStateException(impossible);
+        }
+    }
+
+    private byte[] key() throws IOException {
+        if (Files.notExists(keyFile)) {
+            throw new IOException(
+                    "the key to the secrets, " + keyFile
+                            + ", is gone; restore it, or else remove every secret and the projects that use one, and set them anew");
+        }
+        if (((Integer) Files.getAttribute(keyFile, "unix:mode") & 077) != 0) {
+            throw new IOException(keyFile + " is open to other users; run chmod 600 on it");
+        }
+        String text = new String(Files.readAllBytes(keyFile), ISO_8859_1).strip();
+        if (!text.matches("\\p{XDigit}{64}")) {
+            throw new IOException(keyFile + " is not a key of 64 hexadecimal digits");
+        }
+        return HexFormat.of().parseHex(text);
+    }
+
+    private static byte[] random(int length) {
+        byte[] bytes = new byte[length];
+        Entropy.SOURCE.nextBytes(bytes);
+        return bytes;
+    }
+
+    /** Made only by an agent that has secrets. */
+    private static final class Entropy {
+        static final SecureRandom SOURCE = new SecureRandom();
+    }
+}

@@ -1,0 +1,65 @@
+package dev.reeve.host.shim;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.core.lifecycle.FoundRun;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.RunEvent;
+import dev.reeve.core.lifecycle.RunOutcome;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Reads run records without locking or changing them, so an agent may be running. */
+public final class StoredRuns {
+    private StoredRuns() {}
+
+    /** Those that have a directory, where {@code directory} is that of a {@link ShimRuns.Setting}. */
+    public static List<InstanceId> instancesIn(Path directory) throws IOException {
+        return Directories.list(directory.resolve("instances")).stream()
+                .flatMap(instance -> InstanceId.parse(instance.getFileName().toString()).stream())
+                .toList();
+    }
+
+    /** Refuses a record of a newer format. A run counts as ended unless its main process lives. */
+    public static List<FoundRun> in(Path directory) throws IOException {
+        String bootId = CurrentProcess.bootId();
+        List<FoundRun> found = new ArrayList<>();
+        for (InstanceId id : instancesIn(directory)) {
+            read(id, RunRecord.file(directory.resolve("instances", id.toString())), bootId)
+                    .ifPresent(found::add);
+        }
+        return found;
+    }
+
+    private static Optional<FoundRun> read(InstanceId id, Path file, String bootId) throws IOException {
+        byte[] bytes;
+        try {
+            bytes = Files.readAllBytes(file);
+        } catch (NoSuchFileException removed) {
+            return Optional.empty();
+        }
+        if (bytes.length <= ShimStatus.BYTES) {
+            return Optional.empty();
+        }
+        ShimStatus status = ShimStatus.parse(ByteBuffer.wrap(bytes).position(ShimStatus.BYTES));
+        status.refuseNewer(file);
+        LaunchRecord note =
+                LaunchRecord.parse(new String(bytes, ShimStatus.BYTES, bytes.length - ShimStatus.BYTES, UTF_8));
+        boolean thisBoot = note.bootId().equals(bootId);
+        List<RunEvent> reports = new ArrayList<>(thisBoot ? status.progress(id, note) : List.of());
+        if (!thisBoot || status.main().filter(ProcessId::isAlive).isEmpty()) {
+            reports.add(new RunEvent.Ended(id, note.run(), status.ending(note).orElseGet(RunOutcome.Vanishing::new)));
+        }
+        return Optional.of(new FoundRun(id, note.run(), note.revision(), note.fingerprint(), reports))
+                .filter(run -> run.run() > 0);
+    }
+}

@@ -1,0 +1,59 @@
+package dev.reeve.host.shim;
+
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.KernelFile;
+import dev.reeve.base.linux.MountTable;
+import dev.reeve.base.linux.ProcessEntry;
+import dev.reeve.base.value.Signal;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** A process that has been sent SIGKILL and is still there, because it waits in the kernel. */
+record UnkillableProcess(int pid) {
+    private static final long KILL_BIT = 1L << (Signal.KILL.number() - 1);
+
+    static Optional<UnkillableProcess> below(int shim) {
+        return ProcessEntry.descendants(shim).stream()
+                .map(UnkillableProcess::new)
+                .filter(UnkillableProcess::hasKillPending)
+                .findFirst();
+    }
+
+    private boolean hasKillPending() {
+        return KernelFile.read("/proc/" + pid + "/status")
+                .lines()
+                .filter(line -> line.startsWith("SigPnd:") || line.startsWith("ShdPnd:"))
+                .map(line -> line.substring(line.indexOf(':') + 1).strip())
+                .anyMatch(mask -> (Long.parseUnsignedLong(mask, 16) & KILL_BIT) != 0);
+    }
+
+    String describe() {
+        return "cannot be stopped: PID " + pid + " was killed, but waits for "
+                + remotePath().map(Path::toString).orElse("a file system or a device")
+                + ", which does not answer. The stop goes on when that answers or is unmounted by force";
+    }
+
+    /** Reading these links does not touch the files that they name. */
+    private Optional<Path> remotePath() {
+        Path directory = Path.of("/proc/" + pid);
+        try {
+            Set<Path> mounts = MountTable.remotePoints();
+            List<Path> links = new ArrayList<>(Directories.list(directory.resolve("fd")));
+            links.add(directory.resolve("cwd"));
+            for (Path link : links) {
+                Path target = Files.readSymbolicLink(link);
+                if (MountTable.innermost(mounts, target).isPresent()) {
+                    return Optional.of(target);
+                }
+            }
+        } catch (IOException goneOrHidden) {
+            // The path is only a help.
+        }
+        return Optional.empty();
+    }
+}

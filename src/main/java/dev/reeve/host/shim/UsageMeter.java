@@ -1,0 +1,48 @@
+package dev.reeve.host.shim;
+
+import dev.reeve.api.ResourceUsage;
+import dev.reeve.base.linux.Cgroup;
+import dev.reeve.base.linux.ProcessEntry;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/** Measures a live run: from its cgroups where they count, and otherwise by adding up its processes. */
+final class UsageMeter {
+    private UsageMeter() {}
+
+    static ResourceUsage read(RunCgroups cgroups, int shim) throws IOException {
+        Cgroup members = cgroups.members().orElse(null);
+        Duration cpu = Duration.ZERO;
+        long memory = 0;
+        for (int pid : members != null ? members.pids() : ProcessEntry.descendants(shim)) {
+            Optional<ProcessEntry> process = ProcessEntry.read(pid);
+            if (process.isPresent()) {
+                cpu = cpu.plus(process.get().cpu());
+                memory += process.get().residentBytes();
+            }
+        }
+        OptionalLong microseconds =
+                members != null ? members.statistic("cpu.stat", "usage_usec") : OptionalLong.empty();
+        return new ResourceUsage(
+                microseconds.isPresent() ? Duration.of(microseconds.getAsLong(), ChronoUnit.MICROS) : cpu,
+                cgroups.memory().isPresent() ? charged(cgroups.memory().get()) : memory,
+                cgroups.unenforced());
+    }
+
+    /** What counts against the limit, less the file cache that the kernel would drop first. */
+    private static long charged(Cgroup cgroup) throws IOException {
+        boolean unified = cgroup.isUnified();
+        long total = Long.parseLong(
+                Files.readString(cgroup.directory().resolve(unified ? "memory.current" : "memory.usage_in_bytes"))
+                        .strip());
+        return Math.max(
+                0,
+                total
+                        - cgroup.statistic("memory.stat", unified ? "inactive_file" : "total_inactive_file")
+                                .orElse(0));
+    }
+}

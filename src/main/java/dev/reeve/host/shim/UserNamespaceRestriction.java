@@ -1,0 +1,87 @@
+package dev.reeve.host.shim;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.linux.AppArmorPolicy;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.host.daemon.BuildDirectory;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.Optional;
+import java.util.Set;
+import java.util.zip.CRC32;
+
+/**
+ * Ubuntu, from 23.10, gives a plain user's new user namespace no capabilities unless an AppArmor profile allows its
+ * program to make one. The shim is the only program of Reeve's that does.
+ */
+public final class UserNamespaceRestriction {
+    private static final Path SYSCTL = Path.of("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+
+    /** The namespace is made all the same, and whichever of these steps first needs a capability fails. */
+    private static final Set<String> STEPS = Set.of("user_namespace", "namespaces", "mounts", "capabilities");
+
+    private UserNamespaceRestriction() {}
+
+    /** The cause and the remedy, if the restriction is why a shim failed in this step. */
+    static Optional<String> explain(String step, int errno) {
+        return STEPS.contains(step) && (errno == Errno.EPERM || errno == Errno.EACCES) && applies()
+                ? Optional.of("AppArmor denies this user's programs their user namespaces"
+                        + " (kernel.apparmor_restrict_unprivileged_userns is 1), and no profile exempts Reeve; "
+                        + "run `reeve doctor --apparmor-profile userns | sudo tee /etc/apparmor.d/reeve-userns-$USER | sudo apparmor_parser -r`"
+                        + " and then `reeve agent stop`, or install Reeve's .deb, or run the agent as root")
+                : Optional.empty();
+    }
+
+    private static boolean applies() {
+        try {
+            return CurrentProcess.uid() != 0
+                    && Files.readString(SYSCTL).startsWith("1")
+                    && !(AppArmorPolicy.isEnabled()
+                            && AppArmorPolicy.isLoaded(
+                                    profileName(BuildDirectory.current().shim().toRealPath())));
+        } catch (IOException notOnThisKernel) {
+            return false;
+        }
+    }
+
+    /**
+     * The source of a profile, for AppArmor 4 or later, that exempts this shim and those of the builds beside it. Each
+     * place has a name of its own, so that one installation's profile does not replace another's.
+     */
+    public static String profileFor(Path shim) {
+        return """
+                abi <abi/4.0>,
+
+                # Lets Reeve make the user namespaces of a plain user's containers, sandboxes, builds and microVMs.
+                profile %s "%s/*/%s" flags=(unconfined) {
+                  userns,
+                }
+                """.formatted(profileName(shim), escape(buildsOf(shim)), shim.getFileName());
+    }
+
+    private static String profileName(Path shim) {
+        CRC32 place = new CRC32();
+        place.update(buildsOf(shim).getBytes(UTF_8));
+        return "reeve-shim-" + HexFormat.of().toHexDigits((int) place.getValue());
+    }
+
+    private static String buildsOf(Path shim) {
+        return requireNonNull(requireNonNull(shim.getParent()).getParent()).toString();
+    }
+
+    /** A path's own characters must not act as a pattern or end the string. */
+    private static String escape(String path) {
+        StringBuilder escaped = new StringBuilder();
+        for (byte each : path.getBytes(UTF_8)) {
+            boolean plain = each > 0 && (Character.isLetterOrDigit(each) || "/._-".indexOf(each) >= 0);
+            escaped.append(
+                    plain ? Character.toString(each) : "\\x" + HexFormat.of().toHexDigits(each));
+        }
+        return escaped.toString();
+    }
+}

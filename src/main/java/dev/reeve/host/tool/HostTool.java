@@ -1,0 +1,49 @@
+package dev.reeve.host.tool;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.api.SessionClient;
+import dev.reeve.api.SessionResult;
+import dev.reeve.base.linux.StderrTail;
+import dev.reeve.host.shim.HostCapabilities;
+import dev.reeve.host.shim.ShimRequest;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.List;
+
+/** A host tool that is about to run. It ends when its caller is interrupted, and when the agent dies. */
+public record HostTool(HostCapabilities capabilities, List<String> command, ShimRequest request) {
+    private static final Duration USUAL_LIMIT = Duration.ofDays(1);
+
+    /** Returns its output. */
+    public String run() throws IOException, InterruptedException {
+        return run("");
+    }
+
+    public String run(String input) throws IOException, InterruptedException {
+        ByteArrayOutputStream output = new ByteArrayOutputStream();
+        run(new ByteArrayInputStream(input.getBytes(UTF_8)), output);
+        return output.toString(UTF_8);
+    }
+
+    /** Fails, in the tool's own words, unless it exits 0. */
+    public void run(InputStream input, OutputStream output) throws IOException, InterruptedException {
+        StderrTail stderr = new StderrTail();
+        stderr.raiseUnlessZero(command.getFirst(), run(input, output, stderr));
+    }
+
+    /** Returns its exit code. */
+    public int run(InputStream input, OutputStream output, OutputStream errors)
+            throws IOException, InterruptedException {
+        SessionResult end =
+                capabilities.attend(request, new SessionClient(input, output, errors, _ -> {}), USUAL_LIMIT);
+        if (!end.note().isEmpty()) {
+            throw new IOException(command.getFirst() + " " + end.note());
+        }
+        return end.code();
+    }
+}

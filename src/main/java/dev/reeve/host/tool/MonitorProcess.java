@@ -1,0 +1,39 @@
+package dev.reeve.host.tool;
+
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.LineOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.function.Consumer;
+
+/** Keeps a host tool running that prints events, such as {@code nft monitor}. */
+public final class MonitorProcess {
+    private static final Duration RESTART_PAUSE = Duration.ofSeconds(5);
+
+    private MonitorProcess() {}
+
+    /** After {@code delay}, passes each line of its output on, and restarts it whenever it ends. Interrupt the thread to stop. */
+    public static Thread start(Duration delay, BackgroundTasks.Work<HostTool> tool, Consumer<String> listener) {
+        return Thread.startVirtualThread(() -> {
+            try {
+                Thread.sleep(delay);
+                while (true) {
+                    try {
+                        tool.run()
+                                .run(
+                                        InputStream.nullInputStream(),
+                                        new LineOutputStream(listener),
+                                        OutputStream.nullOutputStream());
+                    } catch (IOException reportedElsewhere) {
+                        // The caller's periodic pass needs the same tool, and raises the alert.
+                    }
+                    Thread.sleep(RESTART_PAUSE);
+                }
+            } catch (InterruptedException stopped) {
+                // Nothing is left to watch.
+            }
+        });
+    }
+}

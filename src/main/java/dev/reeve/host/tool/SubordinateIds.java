@@ -1,0 +1,42 @@
+package dev.reeve.host.tool;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.host.shim.ShimRequest;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/** The further users and groups that a plain user may be in a namespace of their own. */
+record SubordinateIds(Range users, Range groups) {
+    record Range(long first, long count) {
+        /** What {@code newuidmap} takes after the PID: the user's own id is 0, and the range follows from 1. */
+        List<String> mapping(int own) {
+            return List.of(
+                    ShimRequest.PID, "0", Integer.toString(own), "1", "1", Long.toString(first), Long.toString(count));
+        }
+    }
+
+    static Optional<SubordinateIds> ofSelf() {
+        return range(Path.of("/etc/subuid"))
+                .flatMap(users -> range(Path.of("/etc/subgid")).map(groups -> new SubordinateIds(users, groups)));
+    }
+
+    private static Optional<Range> range(Path file) {
+        List<String> names = List.of(CurrentProcess.userName(), Integer.toString(CurrentProcess.uid()));
+        try {
+            return Files.readAllLines(file, ISO_8859_1).stream()
+                    .map(line -> line.strip().split(":", 2))
+                    .filter(fields ->
+                            fields.length == 2 && names.contains(fields[0]) && fields[1].matches("\\d{1,10}:\\d{1,10}"))
+                    .map(fields -> fields[1].split(":", 2))
+                    .map(numbers -> new Range(Long.parseLong(numbers[0]), Long.parseLong(numbers[1])))
+                    .findFirst();
+        } catch (IOException none) {
+            return Optional.empty();
+        }
+    }
+}

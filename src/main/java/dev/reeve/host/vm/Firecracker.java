@@ -1,0 +1,130 @@
+package dev.reeve.host.vm;
+
+import dev.reeve.base.json.Json;
+import dev.reeve.host.shim.MountPlan;
+import dev.reeve.host.shim.ShimRequest;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Firecracker under its jailer. The jail is a tmpfs in the run's own mount namespace, so none is ever left on the host.
+ * The shim has given it its network namespace and cgroups already.
+ *
+ * @param filter a compiled seccomp filter; null for the one that is built in
+ */
+record Firecracker(Path program, Path jailer, @Nullable Path filter) implements Vmm {
+    private static final String ID = "vm";
+    private static final int GUEST_CID = 3;
+
+    @Override
+    public Kind kind() {
+        return Kind.FIRECRACKER;
+    }
+
+    @Override
+    public List<String> channelDrivers() {
+        return List.of(GuestKernel.VSOCK);
+    }
+
+    @Override
+    public void arrange(VmLaunch launch, GuestScript plan, ShimRequest request) throws IOException {
+        Path base = launch.directory().resolve("jail");
+        Path jail = base.resolve(program.getFileName()).resolve(ID, "root");
+        String user = Integer.toString(launch.user().orElseThrow());
+        request.mounting(new MountPlan.Step(MountPlan.Kind.JAIL, "mode=700,size=64m", base, false));
+        show(request, launch.kernel(), jail.resolve("kernel"), false);
+        show(request, launch.initramfs(), jail.resolve("initramfs"), false);
+        List<Object> command = new ArrayList<>(List.of(
+                "vmm",
+                jailer,
+                "--id",
+                ID,
+                "--exec-file",
+                program,
+                "--uid",
+                user,
+                "--gid",
+                user,
+                "--chroot-base-dir",
+                base,
+                "--",
+                "--api-sock",
+                "/api",
+                "--level",
+                "Error"));
+        if (filter != null) {
+            Path copy = Files.write(launch.directory().resolve("filter"), Files.readAllBytes(filter));
+            show(request, Files.setAttribute(copy, "unix:mode", 0444), jail.resolve("filter"), false);
+            command.addAll(List.of("--seccomp-filter", "/filter"));
+        }
+        plan.add("jail", jail).add("channel", "channel_1024").add("api", "api").addAll(command);
+        call(
+                plan,
+                "/machine-config",
+                Map.of(
+                        "vcpu_count",
+                        launch.hardware().cpus(),
+                        "mem_size_mib",
+                        launch.hardware().megabytes()));
+        call(
+                plan,
+                "/boot-source",
+                Map.of(
+                        "kernel_image_path", "/kernel",
+                        "initrd_path", "/initramfs",
+                        "boot_args", KERNEL_OPTIONS + " reboot=k i8042.noaux i8042.nomux i8042.dumbkbd -- vsock"));
+        addDisks(launch, jail, plan, request);
+        for (VmDevices.Card card : launch.hardware().cards()) {
+            call(
+                    plan,
+                    "/network-interfaces/" + card.tap(),
+                    Map.of("iface_id", card.tap(), "host_dev_name", card.tap(), "guest_mac", card.mac()));
+        }
+        call(plan, "/vsock", Map.of("guest_cid", GUEST_CID, "uds_path", "/channel"));
+        call(plan, "/actions", Map.of("action_type", "InstanceStart"));
+    }
+
+    /** Only {@code Writeback} turns a guest's flush into an fsync. */
+    private static void addDisks(VmLaunch launch, Path jail, GuestScript plan, ShimRequest request) throws IOException {
+        int count = 0;
+        for (VmDevices.Disk disk : launch.hardware().disks()) {
+            String name = "disk" + count++;
+            if (!Files.isRegularFile(disk.path())) {
+                plan.add("device", disk.path(), name);
+            } else {
+                if (disk.writable()) {
+                    Files.setAttribute(disk.path(), "unix:uid", launch.user().orElseThrow());
+                }
+                show(request, disk.path(), jail.resolve(name), disk.writable());
+            }
+            call(
+                    plan,
+                    "/drives/" + name,
+                    Map.of(
+                            "drive_id",
+                            name,
+                            "path_on_host",
+                            "/" + name,
+                            "is_root_device",
+                            false,
+                            "is_read_only",
+                            !disk.writable(),
+                            "cache_type",
+                            "Writeback"));
+        }
+    }
+
+    private static void show(ShimRequest request, Path source, Path target, boolean writable) {
+        request.mounting(new MountPlan.Step(
+                writable ? MountPlan.Kind.BIND : MountPlan.Kind.VIEW, source.toString(), target, false));
+    }
+
+    private static void call(GuestScript plan, String path, Map<String, Object> body) {
+        plan.add("call", path, Json.write(body));
+    }
+}

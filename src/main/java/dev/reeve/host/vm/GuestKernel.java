@@ -1,0 +1,135 @@
+package dev.reeve.host.vm;
+
+import dev.reeve.base.linux.Directories;
+import dev.reeve.host.daemon.BuildDirectory;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.commons.compress.archivers.cpio.CpioArchiveEntry;
+import org.apache.commons.compress.archivers.cpio.CpioArchiveOutputStream;
+import org.apache.commons.compress.archivers.cpio.CpioConstants;
+import org.jspecify.annotations.Nullable;
+
+/** A directory with a kernel that is ready to boot, the few modules that a guest needs, and an initramfs for each VMM. */
+record GuestKernel(Path directory) {
+    static final String VSOCK = "vmw_vsock_virtio_transport";
+    static final String SERIAL = "virtio_console";
+
+    private static final List<String> DRIVERS =
+            List.of("virtio_mmio", "virtio_blk", "virtio_net", "crc32c_generic", "ext4", "overlay");
+
+    /** tun, and what the images of VPNs use of iptables and nftables. Only a guest that may use them loads them. */
+    private static final List<String> TUNNEL_MODULES = List.of(
+            "tun",
+            "nf_tables",
+            "nft_compat",
+            "nft_chain_nat",
+            "nft_ct",
+            "nft_masq",
+            "xt_tcpudp",
+            "xt_conntrack",
+            "xt_mark",
+            "xt_connmark",
+            "xt_comment",
+            "xt_addrtype",
+            "xt_nat",
+            "xt_MASQUERADE",
+            "ipt_REJECT");
+
+    private static final String TUNNEL_MARKER = "tunnel-modules";
+    private static final int ALL_READ = 0644;
+    private static final int CONSOLE_MAJOR = 5;
+
+    /** {@code modules} is null for a kernel that has them built in. */
+    static void prepare(Path image, @Nullable Path modules, Path directory) throws IOException {
+        GuestKernel kernel = new GuestKernel(directory);
+        Directories.createPrivate(kernel.modules());
+        KernelImage.extract(image, kernel.image());
+        Files.setAttribute(kernel.image(), "unix:mode", ALL_READ);
+        Map<String, byte[]> found = modules == null
+                ? Map.of()
+                : new KernelModules(modules)
+                        .load(with(Stream.concat(Stream.of(VSOCK, SERIAL), TUNNEL_MODULES.stream())
+                                .toList()));
+        for (Map.Entry<String, byte[]> module : found.entrySet()) {
+            Files.write(kernel.modules().resolve(module.getKey() + ".ko"), module.getValue());
+        }
+        Files.createFile(directory.resolve(TUNNEL_MARKER));
+        Directories.syncFileSystem(directory);
+    }
+
+    /** Whether they were looked for. The kernel may have them built in, or lack them. */
+    boolean hasTunnelModules() {
+        return Files.exists(directory.resolve(TUNNEL_MARKER));
+    }
+
+    Map<String, byte[]> tunnelModules() throws IOException {
+        return new KernelModules(modules()).load(TUNNEL_MODULES);
+    }
+
+    Path image() {
+        return directory.resolve("vmlinux");
+    }
+
+    /** It holds this build's init, so those of other builds are removed. */
+    Path initramfs(BuildDirectory build, Vmm vmm) throws IOException {
+        String prefix = "initramfs-" + build.id() + "-";
+        Path file = directory.resolve(prefix + vmm.kind().program());
+        if (Files.notExists(file)) {
+            for (Path old : Directories.list(directory)) {
+                if (old.getFileName().toString().startsWith("initramfs-")
+                        && !old.getFileName().toString().startsWith(prefix)) {
+                    Files.deleteIfExists(old);
+                }
+            }
+            Path draft = Files.createTempFile(directory, prefix, ".new");
+            pack(
+                    Files.readAllBytes(build.guestInit()),
+                    new KernelModules(modules()).load(with(vmm.channelDrivers())),
+                    draft);
+            Directories.sync(Files.setAttribute(draft, "unix:mode", ALL_READ));
+            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        }
+        return file;
+    }
+
+    private static void pack(byte[] init, Map<String, byte[]> modules, Path target) throws IOException {
+        try (CpioArchiveOutputStream archive =
+                new CpioArchiveOutputStream(new BufferedOutputStream(Files.newOutputStream(target)))) {
+            add(archive, "init", CpioConstants.C_ISREG, init);
+            add(archive, "dev", CpioConstants.C_ISDIR, new byte[0]);
+            add(archive, "dev/console", CpioConstants.C_ISCHR, new byte[0]);
+            add(archive, "modules", CpioConstants.C_ISDIR, new byte[0]);
+            int place = 100;
+            for (Map.Entry<String, byte[]> module : modules.entrySet()) {
+                add(archive, "modules/" + place++ + "-" + module.getKey(), CpioConstants.C_ISREG, module.getValue());
+            }
+        }
+    }
+
+    private static void add(CpioArchiveOutputStream archive, String name, int type, byte[] contents)
+            throws IOException {
+        CpioArchiveEntry entry = new CpioArchiveEntry(name, contents.length);
+        entry.setMode(type | 0755);
+        if (type == CpioConstants.C_ISCHR) {
+            entry.setRemoteDeviceMaj(CONSOLE_MAJOR);
+            entry.setRemoteDeviceMin(1);
+        }
+        archive.putArchiveEntry(entry);
+        archive.write(contents);
+        archive.closeArchiveEntry();
+    }
+
+    private static List<String> with(List<String> more) {
+        return Stream.concat(DRIVERS.stream(), more.stream()).toList();
+    }
+
+    private Path modules() {
+        return directory.resolve("modules");
+    }
+}

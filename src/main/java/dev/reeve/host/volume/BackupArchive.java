@@ -1,0 +1,127 @@
+package dev.reeve.host.volume;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.archive.Compression;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Arrays;
+import java.util.Locale;
+
+/**
+ * Turns a tar stream into a volume's backup. It begins with a comment that names the volume, and gets its
+ * end-of-archive marker only from {@link #complete}, so a backup that was cut off is never a complete archive.
+ */
+public final class BackupArchive extends OutputStream {
+    private static final int BLOCK_BYTES = TarScanner.BLOCK_BYTES;
+    private static final int RECORD_BYTES = 20 * BLOCK_BYTES;
+    private static final String FAILURE_TEXT = "This backup failed.\n";
+
+    private final OutputStream output;
+    private final byte[] label;
+    private final TarScanner scanner = new TarScanner();
+    private final byte[] block = new byte[BLOCK_BYTES];
+    private int filled;
+    private long written;
+
+    BackupArchive(String volume, OutputStream output) {
+        this.output = output;
+        this.label = label(volume);
+    }
+
+    /** Whether a file is an earlier backup of this volume, which a new one may replace. */
+    public static boolean isOf(String volume, Path file) throws IOException {
+        byte[] label = label(volume);
+        byte[] head;
+        try (InputStream packed = Files.newInputStream(file);
+                InputStream plain = Compression.undo(packed)) {
+            head = plain.readNBytes(label.length);
+        } catch (IOException unreadable) {
+            return false;
+        }
+        // One without a label has the mode that backups get, and the first header of GNU tar or of a guest.
+        return Arrays.equals(head, label)
+                || (new String(head, ISO_8859_1).matches("(?s)(?=\\./PaxHeaders[.0-9]*/\\.\0|entry\0).{156}x.*")
+                        && Files.getPosixFilePermissions(file).equals(PosixFilePermissions.fromString("rw-------")));
+    }
+
+    /** A pax global header with a comment, which readers pass over. */
+    private static byte[] label(String volume) {
+        String text = " comment=Reeve backup of the volume " + volume + "\n";
+        int length = text.length() + Integer.toString(text.length()).length();
+        byte[] record = ((text.length() + Integer.toString(length).length()) + text).getBytes(UTF_8);
+        byte[] label = new byte[BLOCK_BYTES + Math.ceilDiv(record.length, BLOCK_BYTES) * BLOCK_BYTES];
+        put(label, 0, "pax_global_header");
+        put(label, 100, String.format(Locale.ROOT, "%07o\0%07o\0%07o\0%011o\0%011o\0", 0600, 0, 0, record.length, 0));
+        put(label, 148, " ".repeat(8) + "g");
+        put(label, 257, "ustar\0" + "00");
+        put(
+                label,
+                148,
+                String.format(
+                        Locale.ROOT,
+                        "%06o\0",
+                        new String(label, ISO_8859_1).chars().sum()));
+        System.arraycopy(record, 0, label, BLOCK_BYTES, record.length);
+        return label;
+    }
+
+    private static void put(byte[] header, int offset, String field) {
+        System.arraycopy(field.getBytes(ISO_8859_1), 0, header, offset, field.length());
+    }
+
+    @Override
+    public void write(int one) throws IOException {
+        write(new byte[] {(byte) one}, 0, 1);
+    }
+
+    /** In whole blocks, since only a whole one can be told from the marker. */
+    @Override
+    public synchronized void write(byte[] bytes, int offset, int length) throws IOException {
+        int first = filled == 0 ? 0 : Math.min(length, BLOCK_BYTES - filled);
+        System.arraycopy(bytes, offset, block, filled, first);
+        filled += first;
+        if (filled == BLOCK_BYTES) {
+            pass(block, 0, BLOCK_BYTES);
+            filled = 0;
+        }
+        int rest = (length - first) % BLOCK_BYTES;
+        pass(bytes, offset + first, length - first - rest);
+        System.arraycopy(bytes, offset + length - rest, block, filled, rest);
+        filled += rest;
+    }
+
+    private void pass(byte[] blocks, int offset, int length) throws IOException {
+        int count = scanner.scan(blocks, offset, length);
+        if (count > 0) {
+            if (written == 0) {
+                output.write(label);
+                written = label.length;
+            }
+            output.write(blocks, offset, count);
+            written += count;
+        }
+    }
+
+    /** Call when all of the volume is known to have been written. */
+    synchronized void complete() throws IOException {
+        scanner.expectComplete();
+        output.write(new byte[TarScanner.END_BYTES + Math.floorMod(-written - TarScanner.END_BYTES, RECORD_BYTES)]);
+    }
+
+    /** Ends it with a block that is no header, since other readers do not miss the marker. */
+    synchronized void spoil() {
+        try {
+            if (written > 0) {
+                output.write(FAILURE_TEXT.repeat(BLOCK_BYTES).getBytes(UTF_8), 0, TarScanner.END_BYTES);
+            }
+        } catch (IOException readerGone) {
+            // The failure that led here is the one to report.
+        }
+    }
+}

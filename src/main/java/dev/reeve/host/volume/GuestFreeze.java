@@ -1,0 +1,81 @@
+package dev.reeve.host.volume;
+
+import dev.reeve.base.linux.Threads;
+import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.HostTool;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.host.vm.MicrovmHost;
+import dev.reeve.host.vm.MonitorSocket;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+
+/** Has a guest flush and freeze a volume's file system. The guest thaws it when the session ends, as with the agent. */
+final class GuestFreeze implements VolumeFreeze {
+    private static final Duration PATIENCE = Duration.ofMinutes(1);
+    private static final Duration POLL_PAUSE = Duration.ofMillis(2);
+
+    private final Pipe input = Pipe.open();
+    private final CompletableFuture<Boolean> frozen = new CompletableFuture<>();
+    private final FutureTask<Boolean> session;
+    private final Thread thread;
+    private final String user;
+
+    GuestFreeze(UserNamespace userNamespace, MicrovmHost microvmHost, VolumeAccess.Holder holder) throws IOException {
+        user = holder.user();
+        ShimRequest request = microvmHost.enter(
+                new MonitorSocket(Path.of(holder.folder())), MicrovmHost.tool(List.of("freeze", holder.target())));
+        OutputStream word = new OutputStream() {
+            @Override
+            public void write(int any) {
+                frozen.complete(true);
+            }
+        };
+        session = new FutureTask<>(() -> {
+            try (InputStream held = Channels.newInputStream(input.source())) {
+                new HostTool(userNamespace.facilities(), List.of(user), request).run(held, word);
+                return true;
+            } finally {
+                frozen.complete(false);
+            }
+        });
+        thread = Threads.platform("guest freeze").start(session);
+    }
+
+    @Override
+    public void begin(Future<?> cancelled) throws IOException, InterruptedException {
+        frozen.completeOnTimeout(false, PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+        while (!frozen.isDone() && !cancelled.isDone()) {
+            Thread.sleep(POLL_PAUSE);
+        }
+        if (!frozen.getNow(true)) {
+            String why = thread.join(Duration.ofSeconds(1)) && session.state() == Future.State.FAILED
+                    ? session.exceptionNow().getMessage()
+                    : "it does not answer";
+            throw new Broken(user + " did not freeze the volume (" + why + ")");
+        }
+    }
+
+    @Override
+    public void end() throws IOException, InterruptedException {
+        input.sink().close();
+        if (!thread.join(PATIENCE) || session.state() != Future.State.SUCCESS) {
+            throw new Broken(user + " ended or stopped answering while the volume was copied");
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        input.sink().close();
+        thread.interrupt();
+    }
+}

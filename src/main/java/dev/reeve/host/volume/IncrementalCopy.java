@@ -1,0 +1,145 @@
+package dev.reeve.host.volume;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.StderrTail;
+import dev.reeve.base.linux.Threads;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.HostTool;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
+
+/** Has the shim copy a directory or a disk file in passes, each of which takes only what has changed. */
+final class IncrementalCopy implements StagedCopy {
+    /** The copy would have filled the disk that the services write to. */
+    static final class NoRoom extends IOException {
+        NoRoom() {
+            super("no space is left on the volumes' disk for a copy");
+        }
+    }
+
+    private static final int EXIT_NO_ROOM = 3;
+    private static final long MAX_RESERVE_BYTES = 256 << 20;
+    private static final int RESERVE_DIVISOR = 20;
+
+    private final Pipe orders;
+    private final FutureTask<Boolean> session;
+    private final Thread thread;
+    private volatile CompletableFuture<Boolean> pass = CompletableFuture.completedFuture(true);
+    private volatile boolean ended;
+
+    /** It works beside {@code target}. */
+    IncrementalCopy(UserNamespace userNamespace, Path source, Path target) throws IOException {
+        long disk = Files.getFileStore(requireNonNull(target.getParent())).getTotalSpace();
+        HostTool tool = userNamespace.chore(
+                List.of(
+                        BuildDirectory.current().shim().toString(),
+                        "mirror",
+                        source.toString(),
+                        target.resolveSibling("pool").toString(),
+                        target.toString(),
+                        Long.toString(Math.min(MAX_RESERVE_BYTES, disk / RESERVE_DIVISOR))),
+                userNamespace.asRoot(new ShimRequest()));
+        orders = Pipe.open();
+        session = new FutureTask<>(() -> run(tool));
+        thread = Threads.platform("mirror").start(session);
+    }
+
+    private boolean run(HostTool tool) throws IOException, InterruptedException {
+        OutputStream replies = new OutputStream() {
+            @Override
+            public void write(int any) {
+                pass.complete(true);
+            }
+        };
+        try (InputStream input = Channels.newInputStream(orders.source())) {
+            StderrTail stderr = new StderrTail();
+            int code = tool.run(input, replies, stderr);
+            if (code == EXIT_NO_ROOM) {
+                throw new NoRoom();
+            }
+            stderr.raiseUnlessZero("the copy", code);
+            return true;
+        } catch (IOException failure) {
+            throw failure instanceof NoRoom
+                    ? failure
+                    : new IOException(String.valueOf(failure.getMessage()).replaceFirst("^error: ", ""), failure);
+        } finally {
+            ended = true;
+            pass.complete(false);
+        }
+    }
+
+    @Override
+    public void precopy() throws IOException, InterruptedException {
+        order('P');
+        awaitPass();
+    }
+
+    @Override
+    public void capture(CompletableFuture<?> cancelled) throws IOException, InterruptedException {
+        order('F');
+        BackgroundTasks.resultOf(CompletableFuture.anyOf(pass, cancelled));
+        if (pass.isDone()) {
+            awaitPass();
+        }
+    }
+
+    @Override
+    public void finish() throws IOException, InterruptedException {
+        order('B');
+        BackgroundTasks.resultOf(session);
+    }
+
+    /** A capture that was cancelled may still be under way. */
+    private void order(char order) throws IOException, InterruptedException {
+        awaitPass();
+        pass = new CompletableFuture<>();
+        try {
+            orders.sink().write(ByteBuffer.wrap(new byte[] {(byte) order}));
+        } catch (IOException closed) {
+            BackgroundTasks.resultOf(session);
+            throw closed;
+        }
+        if (ended) {
+            pass.complete(false);
+        }
+    }
+
+    private void awaitPass() throws IOException, InterruptedException {
+        if (!BackgroundTasks.resultOf(pass)) {
+            BackgroundTasks.resultOf(session);
+            throw new IOException("the copy ended early");
+        }
+    }
+
+    /** Returns when it writes no more, so that its files can be removed. */
+    @Override
+    public void close() throws IOException {
+        thread.interrupt();
+        boolean interrupted = false;
+        while (thread.isAlive()) {
+            try {
+                thread.join();
+            } catch (InterruptedException later) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+        orders.sink().close();
+    }
+}

@@ -1,0 +1,159 @@
+package dev.reeve.host.volume;
+
+import dev.reeve.base.linux.CurrentProcess;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Copies a set of volumes as they all are at one moment: it copies them while their users run, freezes the users,
+ * copies what has changed, and thaws them.
+ */
+final class PointInTimeCopy implements Closeable {
+    private static final int MAX_PRECOPIES = 3;
+    private static final Duration SHORT_PASS = Duration.ofMillis(100);
+    private static final Duration PATIENCE = Duration.ofMinutes(1);
+    private static final Duration RETRY_PAUSE = Duration.ofMillis(200);
+
+    private final VolumeAccess access;
+    private final Volumes volumes;
+    private final SortedSet<String> names;
+    private final boolean live;
+    private final List<StagedCopy> copies = new ArrayList<>();
+
+    private PointInTimeCopy(VolumeAccess access, SortedSet<String> names, boolean live) {
+        this.access = access;
+        this.volumes = access.volumes();
+        this.names = names;
+        this.live = live;
+    }
+
+    /**
+     * Returns how long users were frozen. Each target, by volume, lies in a draft of its own. With {@code live} no
+     * container is frozen; a guest still is, since a disk that is copied while it changes may not even mount.
+     */
+    static Duration take(VolumeAccess access, Map<String, Path> targets, boolean live)
+            throws IOException, InterruptedException {
+        try (PointInTimeCopy copy = new PointInTimeCopy(access, new TreeSet<>(targets.keySet()), live)) {
+            copy.writers(copy.volumes.users().of(copy.names)).refuseUnfreezable();
+            for (Map.Entry<String, Path> target : targets.entrySet()) {
+                copy.copies.add(
+                        StagedCopy.of(copy.volumes.backend(), copy.volumes.data(target.getKey()), target.getValue()));
+            }
+            Duration frozen = copy.precopyAndCapture();
+            for (StagedCopy staged : copy.copies) {
+                staged.finish();
+            }
+            return frozen;
+        }
+    }
+
+    /** A user that stops, ends or is still booting spoils an attempt. The passes before the next wait for the last. */
+    private Duration precopyAndCapture() throws IOException, InterruptedException {
+        long deadline = Long.MAX_VALUE;
+        while (true) {
+            precopy();
+            try (VolumeUsers.Reservation reservation = volumes.users().reserve(names)) {
+                Optional<Duration> frozen = inTurns(names, () -> capture(reservation));
+                if (frozen.isPresent()) {
+                    return frozen.get();
+                }
+            } catch (VolumeFreeze.Broken broken) {
+                deadline = Math.min(deadline, CurrentProcess.monotonicMillis() + PATIENCE.toMillis());
+                if (CurrentProcess.monotonicMillis() >= deadline) {
+                    throw new IOException(broken.getMessage() + "; try again, or stop it first", broken);
+                }
+            }
+            Thread.sleep(RETRY_PAUSE);
+        }
+    }
+
+    /** Each pass leaves less for the next, except of a disk file, whose changes can be found only by reading it all. */
+    private void precopy() throws IOException, InterruptedException {
+        int passes = writers(volumes.users().of(names)).containers().isEmpty() ? 1 : MAX_PRECOPIES;
+        for (int pass = 0; pass < passes; pass++) {
+            long began = CurrentProcess.monotonicMillis();
+            for (StagedCopy copy : copies) {
+                copy.precopy();
+            }
+            if (CurrentProcess.monotonicMillis() - began < SHORT_PASS.toMillis()) {
+                return;
+            }
+        }
+    }
+
+    /** No run is given one of the volumes meanwhile. The locks are taken in the order of the names. */
+    private <T> T inTurns(SortedSet<String> rest, Volumes.Change<T> work) throws IOException, InterruptedException {
+        if (rest.isEmpty()) {
+            return work.make();
+        }
+        SortedSet<String> later = new TreeSet<>(rest);
+        return volumes.inTurn(later.removeFirst(), () -> inTurns(later, work));
+    }
+
+    /** Empty if a user's start or stop has come in between. */
+    private Optional<Duration> capture(VolumeUsers.Reservation reservation) throws IOException, InterruptedException {
+        Optional<List<VolumeUsers.User>> users = reservation.confirm();
+        if (users.isEmpty()) {
+            return Optional.empty();
+        }
+        VolumeWriters writers = writers(users.get());
+        writers.refuseUnfreezable();
+        if (!writers.changing().isEmpty()) {
+            throw new VolumeFreeze.Broken("the cgroup of " + String.join(", ", writers.changing()) + " is gone");
+        }
+        CompletableFuture<Boolean> cancelled = reservation.cancelled();
+        List<VolumeFreeze> freezes = new ArrayList<>();
+        try {
+            for (VolumeAccess.Holder guest : writers.guests()) {
+                freezes.add(new GuestFreeze(
+                        volumes.backend().userNamespace(), volumes.backend().microvmHost(), guest));
+            }
+            if (!writers.containers().isEmpty()) {
+                freezes.add(new CgroupFreeze(writers.containers()));
+            }
+            long began = CurrentProcess.monotonicMillis();
+            for (VolumeFreeze freeze : freezes) {
+                freeze.begin(cancelled);
+            }
+            for (StagedCopy copy : copies) {
+                copy.capture(cancelled);
+            }
+            if (cancelled.isDone()) {
+                return Optional.empty();
+            }
+            for (VolumeFreeze freeze : freezes.reversed()) {
+                freeze.end();
+            }
+            return Optional.of(
+                    Duration.ofMillis(writers.isEmpty() ? 0 : Math.max(1, CurrentProcess.monotonicMillis() - began)));
+        } finally {
+            closeAll(freezes);
+        }
+    }
+
+    private VolumeWriters writers(List<VolumeUsers.User> users) throws IOException {
+        return VolumeWriters.find(access, names, users, !live);
+    }
+
+    @Override
+    public void close() throws IOException {
+        closeAll(copies);
+    }
+
+    private static void closeAll(List<? extends Closeable> all) throws IOException {
+        if (!all.isEmpty()) {
+            try (Closeable _ = all.getFirst()) {
+                closeAll(all.subList(1, all.size()));
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+package dev.reeve.host.volume;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.host.disk.Ext4;
+import dev.reeve.host.disk.ThinPool;
+import dev.reeve.host.tool.HostTool;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.host.vm.MicrovmHost;
+import java.io.ByteArrayOutputStream;
+import java.io.FilterOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.RandomAccessFile;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.channels.Pipe;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The data of a volume or a snapshot, which is a directory for containers, or for microVMs a disk: an ext4 file, or a link
+ * to a thin volume.
+ */
+record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
+    private static final List<String> WHOLE = List.of("--numeric-owner", "--xattrs", "--xattrs-include=*", "--file=-");
+
+    static boolean isDisk(Path data) {
+        return Files.isSymbolicLink(data) || Files.isRegularFile(data);
+    }
+
+    static String nameOf(Path data) {
+        return Files.isSymbolicLink(data) ? "thin" : isDisk(data) ? "ext4" : "folder";
+    }
+
+    /** In the same form. A directory keeps the owner, mode and time of its top. */
+    void copy(Path source, Path target) throws IOException, InterruptedException {
+        if (ThinPool.holds(source)) {
+            new ThinPool(userNamespace).snapshot(source, target);
+        } else {
+            userNamespace
+                    .asRoot("cp", "-aT", "--reflink=auto", "--", source.toString(), target.toString())
+                    .run();
+        }
+    }
+
+    /** {@code size} is null for the usual. */
+    void toDisk(Path directory, Path target, @Nullable ByteSize size) throws IOException, InterruptedException {
+        Ext4 ext4 = new Ext4(userNamespace);
+        ByteSize enough = ext4.sizeFor(
+                directory, requireNonNullElse(size, microvmHost.settings().volumeSize()));
+        String pool = microvmHost.settings().thinPool();
+        ext4.ofDirectory(
+                directory, pool == null ? target : new ThinPool(userNamespace).create(pool, enough, target), enough);
+    }
+
+    /** What to give a VMM. It grows to {@code size}, if there is one, and never shrinks. */
+    Path open(Path disk, @Nullable ByteSize size) throws IOException, InterruptedException {
+        ByteSize least = requireNonNullElse(size, new ByteSize(0));
+        if (ThinPool.holds(disk)) {
+            return new ThinPool(userNamespace).open(disk, least);
+        }
+        if (Files.size(disk) < least.bytes()) {
+            try (RandomAccessFile file = new RandomAccessFile(disk.toFile(), "rw")) {
+                file.setLength(least.bytes());
+            }
+        }
+        return disk;
+    }
+
+    /** Writes its files as a tar archive. A disk must be in no use. */
+    void pack(Path data, OutputStream tar) throws IOException, InterruptedException {
+        ByteArrayOutputStream complaint = new ByteArrayOutputStream();
+        if (isDisk(data)) {
+            Path disk = open(data, null);
+            try (FileChannel file = FileChannel.open(disk)) {
+                microvmHost.pack(disk, bounded(tar, 2 * file.size()));
+            }
+        } else if (tar("--create", "--sparse", "--directory=" + data, ".")
+                        .run(InputStream.nullInputStream(), tar, complaint)
+                > 1) {
+            // It exits 1 when a file changed while it was read.
+            throw new IOException(complaint.toString(UTF_8).lines().findFirst().orElse("tar failed"));
+        }
+    }
+
+    /** A file system that a guest has crafted can hold any amount. */
+    private static OutputStream bounded(OutputStream tar, long limit) {
+        return new FilterOutputStream(tar) {
+            private long count;
+
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                count += length;
+                if (count > limit) {
+                    throw new IOException(
+                            "its files come to more than twice the size of its disk, which must be damaged");
+                }
+                out.write(bytes, offset, length);
+            }
+        };
+    }
+
+    /** Makes a directory of an archive, and fails unless that is whole. */
+    void unpack(InputStream tar, Path target) throws IOException, InterruptedException {
+        Files.setAttribute(Files.createDirectory(target), "unix:mode", 0755);
+        CheckedTar input = new CheckedTar(tar);
+        try {
+            tar("--extract", "--preserve-permissions", "--ignore-zeros", "--directory=" + target)
+                    .run(input, OutputStream.nullOutputStream());
+        } catch (IOException failure) {
+            input.expectSound();
+            throw failure;
+        }
+        input.expectComplete();
+    }
+
+    void toDirectory(Path disk, Path target) throws IOException, InterruptedException {
+        Pipe pipe = Pipe.open();
+        try (InputStream reader = Channels.newInputStream(pipe.source());
+                OutputStream writer = Channels.newOutputStream(pipe.sink())) {
+            BackgroundTasks.together(
+                    () -> {
+                        try (InputStream _ = reader) {
+                            unpack(reader, target);
+                        }
+                    },
+                    () -> {
+                        try {
+                            pack(disk, writer);
+                        } catch (IOException failure) {
+                            if (pipe.source().isOpen()) {
+                                throw failure; // or else it only follows from the other's
+                            }
+                        }
+                        pipe.sink().close();
+                    });
+        }
+    }
+
+    /** Removes a draft, with the thin volumes that it has where data can be. A service shapes none of those places. */
+    void discard(Path draft) throws IOException, InterruptedException {
+        Path volume = draft.resolve("volume");
+        for (Path data : Stream.concat(
+                        Stream.of(draft.resolve("data"), volume.resolve("data")),
+                        Directories.list(volume.resolve("snapshots")).stream())
+                .toList()) {
+            if (ThinPool.holds(data)) {
+                new ThinPool(userNamespace).remove(data);
+            }
+        }
+        userNamespace.remove(draft);
+    }
+
+    private HostTool tar(String... arguments) throws IOException {
+        return userNamespace.asRoot(
+                "tar", Stream.concat(WHOLE.stream(), Stream.of(arguments)).toArray(String[]::new));
+    }
+}

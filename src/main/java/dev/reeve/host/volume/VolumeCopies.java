@@ -1,0 +1,220 @@
+package dev.reeve.host.volume;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.VolumeCopyOperations;
+import dev.reeve.base.archive.Compression;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.Mount;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The copies of this machine's volumes. */
+public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements VolumeCopyOperations {
+    private interface Drafting<T> {
+        T into(Path target) throws IOException, InterruptedException;
+    }
+
+    @Override
+    public Done snapshot(String volume, @Nullable String name, boolean live) throws IOException, InterruptedException {
+        String chosen = name == null ? Volumes.now() : Mount.Named.check(name);
+        try (CopySource source = source(volume, null)) {
+            refuseTaken(volume, chosen);
+            List<String> running = unfrozen(volume, live);
+            return inDraft(copy -> {
+                Duration frozen = source.read(() -> copy(volume, copy, live));
+                // Before the lock, for which starts wait.
+                Directories.syncFileSystem(requireNonNull(copy.getParent()));
+                return volumes.inTurn(volume, () -> {
+                    source.expectInPlace();
+                    refuseTaken(volume, chosen);
+                    volumes.keep(volume, copy, chosen);
+                    return new Done(volume, chosen, running, frozen.toMillis());
+                });
+            });
+        }
+    }
+
+    @Override
+    public void removeSnapshot(String volume, String name) throws IOException, InterruptedException {
+        volumes.backend().discard(volumes.condemn(existing(volume, name), "data"));
+    }
+
+    @Override
+    public Done backUp(String volume, @Nullable String snapshot, boolean live, OutputStream tar)
+            throws IOException, InterruptedException {
+        BackupArchive archive = new BackupArchive(volume, tar);
+        try (CopySource source = source(volume, snapshot)) {
+            List<String> running = snapshot == null ? unfrozen(volume, live) : List.of();
+            Duration frozen = Duration.ZERO;
+            if (!VolumeBackend.isDisk(source.path()) && (live || snapshot != null)) {
+                pack(source, archive);
+            } else if (snapshot != null) {
+                packCopyOfDisk(source, archive);
+            } else {
+                frozen = packOneMoment(volume, source, live, archive);
+            }
+            archive.complete();
+            return new Done(volume, null, running, frozen.toMillis());
+        } catch (IOException | RefusedException failure) {
+            archive.spoil();
+            throw failure;
+        }
+    }
+
+    /** From a copy, so that a slow reader keeps nothing frozen and no start waiting. */
+    private Duration packOneMoment(String volume, CopySource source, boolean live, OutputStream tar)
+            throws IOException, InterruptedException {
+        try {
+            return inDraft(copy -> {
+                Duration frozen = source.read(() -> copy(volume, copy, live));
+                volumes.backend().pack(copy, tar);
+                return frozen;
+            });
+        } catch (IncrementalCopy.NoRoom full) {
+            long starts = volumes.users().starts(volume);
+            if (VolumeBackend.isDisk(source.path())) {
+                throw full;
+            }
+            if (!volumes.users().of(Set.of(volume)).isEmpty()) {
+                throw new IOException(full.getMessage() + "; stop what runs with it first, or add --live", full);
+            }
+            pack(source, tar);
+            if (volumes.users().starts(volume) != starts) {
+                throw new IOException(full.getMessage() + ", and a service started while the volume was read", full);
+            }
+            return Duration.ZERO;
+        }
+    }
+
+    /** The guest that reads a disk may write to it. */
+    private void packCopyOfDisk(CopySource source, OutputStream tar) throws IOException, InterruptedException {
+        inDraft(copy -> {
+            copyWhole(source, copy);
+            volumes.backend().pack(copy, tar);
+            return true;
+        });
+    }
+
+    private void pack(CopySource source, OutputStream tar) throws IOException, InterruptedException {
+        source.read(() -> {
+            volumes.backend().pack(source.path(), tar);
+            return true;
+        });
+    }
+
+    private void copyWhole(CopySource source, Path target) throws IOException, InterruptedException {
+        source.read(() -> {
+            volumes.backend().copy(source.path(), target);
+            return true;
+        });
+    }
+
+    @Override
+    public Done restore(String volume, String snapshot) throws IOException, InterruptedException {
+        try (CopySource source = source(volume, snapshot)) {
+            return replace(volume, target -> copyWhole(source, target));
+        }
+    }
+
+    /** The volume is made if there is none. It is a directory then, until a microVM next starts with it. */
+    @Override
+    public Done restore(String volume, InputStream archive) throws IOException, InterruptedException {
+        return replace(volume, target -> {
+            try (InputStream plain = Compression.undo(archive)) {
+                volumes.backend().unpack(plain, target);
+            }
+        });
+    }
+
+    /** The data is replaced at once, when the new is whole. The old becomes a snapshot, so a wrong restore loses nothing. */
+    private Done replace(String volume, Volumes.Filling filling) throws IOException, InterruptedException {
+        refuseRunning(Mount.Named.check(volume));
+        return inDraft(fresh -> {
+            filling.into(fresh);
+            return volumes.inTurn(volume, () -> {
+                refuseRunning(volume);
+                boolean isNew = volumes.create(volume, "", false);
+                Path before = volumes.swap(volume, fresh, "before-restore");
+                if (isNew) {
+                    Files.delete(before);
+                }
+                return new Done(volume, isNew ? null : before.getFileName().toString(), List.of(), 0);
+            });
+        });
+    }
+
+    /** The draft is also removed when the caller has gone, and so has interrupted this thread. */
+    private <T> T inDraft(Drafting<T> work) throws IOException, InterruptedException {
+        Path draft = volumes.draft();
+        try {
+            return work.into(draft.resolve("data"));
+        } finally {
+            boolean interrupted = Thread.interrupted();
+            volumes.backend().discard(draft);
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    private Duration copy(String volume, Path target, boolean live) throws IOException, InterruptedException {
+        return PointInTimeCopy.take(new VolumeAccess(volumes, uses), Map.of(volume, target), live);
+    }
+
+    private CopySource source(String volume, @Nullable String snapshot) throws IOException {
+        volumes.require(volume);
+        return snapshot == null
+                ? new CopySource(volume, volumes.data(volume))
+                : new CopySource("the snapshot " + snapshot, existing(volume, snapshot));
+    }
+
+    /** Who could change it while it is read. */
+    private List<String> unfrozen(String volume, boolean live) throws IOException, InterruptedException {
+        return live && !VolumeBackend.isDisk(volumes.data(volume)) ? running(volume) : List.of();
+    }
+
+    private void refuseTaken(String volume, String snapshot) {
+        if (Files.exists(volumes.snapshots(volume).resolve(snapshot), LinkOption.NOFOLLOW_LINKS)) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    volume + " has a snapshot " + snapshot + " already. Choose another name.");
+        }
+    }
+
+    private void refuseRunning(String volume) throws IOException, InterruptedException {
+        List<String> running = running(volume);
+        if (!running.isEmpty()) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    "Nothing was restored, because " + Values.some(running) + " runs with " + volume
+                            + ". Stop that first.");
+        }
+    }
+
+    private List<String> running(String volume) throws IOException, InterruptedException {
+        return Volumes.usersOf(volume, uses.now(), true);
+    }
+
+    private Path existing(String volume, String snapshot) throws IOException {
+        volumes.require(volume);
+        Path path = volumes.snapshots(volume).resolve(Mount.Named.check(snapshot));
+        if (Files.notExists(path)) {
+            throw new RefusedException(
+                    RefusedException.Kind.NOT_FOUND,
+                    volume + " has no snapshot " + Values.quote(snapshot) + ". See `reeve volume ls`.");
+        }
+        return path;
+    }
+}

@@ -1,0 +1,74 @@
+package dev.reeve.host.volume;
+
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.Cgroup;
+import dev.reeve.base.linux.CgroupFreezer;
+import dev.reeve.base.value.Values;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * Those who can write to some volumes, by the way in which each is frozen.
+ *
+ * @param unfreezable services that run with a directory and have no cgroup that can be frozen
+ * @param changing services whose cgroup is gone, because their run is ending
+ */
+record VolumeWriters(
+        List<CgroupFreeze.Target> containers,
+        List<VolumeAccess.Holder> guests,
+        Set<String> unfreezable,
+        Set<String> changing) {
+    /** {@code users} are the runs that have any of the volumes. Without {@code withContainers}, only guests are found. */
+    static VolumeWriters find(
+            VolumeAccess access, Set<String> volumes, List<VolumeUsers.User> users, boolean withContainers)
+            throws IOException {
+        VolumeWriters writers =
+                new VolumeWriters(new ArrayList<>(), new ArrayList<>(), new TreeSet<>(), new TreeSet<>());
+        Set<String> directories = new TreeSet<>();
+        for (String volume : volumes) {
+            if (VolumeBackend.isDisk(access.volumes().data(volume))) {
+                access.holders(volume).stream()
+                        .filter(VolumeAccess.Holder::writes)
+                        .forEach(writers.guests::add);
+            } else if (withContainers) {
+                directories.add(volume);
+            }
+        }
+        users.stream()
+                .filter(user -> user.volumes().stream().anyMatch(directories::contains))
+                .forEach(writers::addContainer);
+        return writers;
+    }
+
+    private void addContainer(VolumeUsers.User user) {
+        Optional<Cgroup> cgroup = user.note().cgroups().members();
+        Optional<CgroupFreezer> freezer = cgroup.flatMap(CgroupFreezer::of);
+        if (freezer.isPresent()) {
+            containers.add(new CgroupFreeze.Target(user.service(), freezer.get()));
+        } else if (cgroup.filter(gone -> Files.notExists(gone.directory().resolve("cgroup.procs")))
+                .isPresent()) {
+            changing.add(user.service());
+        } else {
+            unfreezable.add(user.service());
+        }
+    }
+
+    void refuseUnfreezable() {
+        if (!unfreezable.isEmpty()) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    "Nothing was copied, because " + Values.some(List.copyOf(unfreezable))
+                            + " runs with the volume and has no cgroup that can be frozen. Stop that first, or add"
+                            + " --live for a copy that is not of one moment.");
+        }
+    }
+
+    boolean isEmpty() {
+        return containers.isEmpty() && guests.isEmpty();
+    }
+}

@@ -1,5 +1,0 @@
-/** Gets OCI images from registries, archives and builds, and keeps them, unpacked, by their contents. */
-@NullMarked
-package dev.reeve.image;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-/**
- * Turns the files of other process managers into a manifest, and says what it could not carry over. It reaches files
- * only through {@link Origin}, and writes none.
- */
-@NullMarked
-package dev.reeve.importing;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Fetches, checks and unpacks the programs that services install. Nothing here touches a running service. */
-@NullMarked
-package dev.reeve.install;
-
-import org.jspecify.annotations.NullMarked;

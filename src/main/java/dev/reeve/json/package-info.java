@@ -1,5 +1,0 @@
-/** The one JSON mapping, for the wire and for all that is stored. */
-@NullMarked
-package dev.reeve.json;
-
-import org.jspecify.annotations.NullMarked;

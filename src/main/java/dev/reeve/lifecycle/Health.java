@@ -1,8 +1,0 @@
-package dev.reeve.lifecycle;
-
-public enum Health {
-    NONE,
-    STARTING,
-    HEALTHY,
-    UNHEALTHY
-}

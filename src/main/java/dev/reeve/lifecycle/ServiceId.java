@@ -1,7 +1,0 @@
-package dev.reeve.lifecycle;
-
-public record ServiceId(String project, String name) {
-    public InstanceId replica(int number) {
-        return new InstanceId(project, name, number);
-    }
-}

@@ -1,5 +1,0 @@
-/** Reads manifests for commands that run in the agent, without putting its heap at risk. */
-@NullMarked
-package dev.reeve.loader;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,169 @@
+package dev.reeve.manifest;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.Endpoint;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.manifest.text.SourceFile;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The agent's own settings, from {@code agent.yaml}.
+ *
+ * @param installBase the one directory for installed programs; null for the usual
+ * @param keyFile of the key for secrets; null for the usual
+ * @param metrics where to serve them on the network; null for nowhere
+ * @param pools where networks' subnets are taken from
+ * @param lan the interfaces that routed devices may always reach; empty to find them
+ * @param lowDisk with less free than this, a disk is low; null for a rule by its size
+ * @param tools host programs that are not to be looked for in {@code PATH}, by name
+ * @param toolFolders where to look for the others; empty for the recorded {@code PATH}
+ */
+public record AgentSettings(
+        Memory memory,
+        @Nullable Path installBase,
+        ProxySettings proxy,
+        @Nullable Path keyFile,
+        int maxSessions,
+        Duration maxSessionTime,
+        @Nullable Endpoint metrics,
+        ImageSettings images,
+        MicrovmSettings microvm,
+        List<Subnet> pools,
+        List<String> lan,
+        @Nullable ByteSize lowDisk,
+        Map<String, Path> tools,
+        List<Path> toolFolders,
+        NodeSettings node) {
+    private static final int MAX_SESSIONS = 1000;
+    private static final List<String> TOOLS = List.of(
+            "apparmor_parser",
+            "buildah",
+            "catatonit",
+            "crun",
+            "debugfs",
+            "dnsmasq",
+            "firecracker",
+            "hev-socks5-tunnel",
+            "ip",
+            "jailer",
+            "lvm",
+            "mke2fs",
+            "nft",
+            "qemu-system-x86_64",
+            "redsocks",
+            "slirp4netns",
+            "wg",
+            "wireguard-go");
+    public static final AgentSettings DEFAULT = new AgentSettings(
+            new Memory(ByteSize.parse("256m"), ByteSize.parse("1m")),
+            null,
+            ProxySettings.NONE,
+            null,
+            32,
+            Duration.ofHours(12),
+            null,
+            ImageSettings.DEFAULT,
+            MicrovmSettings.DEFAULT,
+            Stream.of("10.208.0.0/12", "172.24.0.0/13", "192.168.128.0/17")
+                    .map(Subnet::parse)
+                    .toList(),
+            List.of(),
+            null,
+            Map.of(),
+            List.of(),
+            NodeSettings.DEFAULT);
+
+    /**
+     * How much memory can be allocated.
+     *
+     * @param reserve kept for the host, and never given to services' limits
+     * @param overhead counted on top of each instance's limit
+     */
+    public record Memory(ByteSize reserve, ByteSize overhead) {}
+
+    /** The defaults if there is no such file. Throws {@link InvalidManifestException}. */
+    public static AgentSettings read(Path file, ManifestHost host) throws IOException {
+        return host.exists(file)
+                ? SettingsDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), AgentSettings::of)
+                        .orElse(DEFAULT)
+                : DEFAULT;
+    }
+
+    private static AgentSettings of(YamlFields top) {
+        YamlFields memory = top.fields("memory");
+        YamlFields install = top.fields("install");
+        YamlFields secrets = top.fields("secrets");
+        YamlFields exec = top.fields("exec");
+        YamlFields metrics = top.fields("metrics");
+        YamlFields network = top.fields("network");
+        YamlFields disk = top.fields("disk");
+        YamlFields named = top.fields("tools");
+        Map<String, Path> tools = new TreeMap<>();
+        TOOLS.forEach(tool -> named.get(tool, AgentSettings::path).ifPresent(path -> tools.put(tool, path)));
+        List<Subnet> pools = network.each("pools", AgentSettings::pool);
+        AgentSettings settings = new AgentSettings(
+                new Memory(
+                        memory.get("reserve", text -> ByteSize.parse(text, "0", "1024t"))
+                                .orElse(DEFAULT.memory.reserve()),
+                        memory.get("overhead", text -> ByteSize.parse(text, "0", "1g"))
+                                .orElse(DEFAULT.memory.overhead())),
+                install.get("base", AgentSettings::path).orElse(null),
+                ProxySettings.read(install),
+                secrets.get("key_file", AgentSettings::path).orElse(null),
+                exec.get("max_sessions", text -> Values.integer(text, 0, MAX_SESSIONS))
+                        .orElse(DEFAULT.maxSessions),
+                exec.get("max_duration", Durations::parsePositive).orElse(DEFAULT.maxSessionTime),
+                metrics.get("listen", AgentSettings::endpoint).orElse(null),
+                ImageSettings.read(top.fields("images")),
+                MicrovmSettings.read(top.fields("microvm")),
+                pools.isEmpty() ? DEFAULT.pools : pools,
+                network.each("lan", NetworkSpec::device),
+                disk.get("min_free", ByteSize::parse).orElse(null),
+                tools,
+                named.each("path", AgentSettings::toolDirectory),
+                NodeSettings.read(top.fields("fleet")));
+        List.of(memory, install, secrets, exec, metrics, network, disk, named, top)
+                .forEach(YamlFields::rejectUnknown);
+        return settings;
+    }
+
+    static Subnet pool(String text) {
+        return requireNonNull(
+                new NetworkSpec("", false, false, null, Subnet.parse(text), null, null, List.of(), 0).subnet());
+    }
+
+    static Path path(String text) {
+        return Path.of(Mount.path(text));
+    }
+
+    private static Path toolDirectory(String text) {
+        if (text.contains(":")) {
+            throw new InvalidValueException("Give a list of directories, such as [/opt/a/bin, /opt/b/bin].");
+        }
+        return path(text);
+    }
+
+    /** A port alone is on the loopback address. */
+    private static Endpoint endpoint(String text) {
+        Endpoint endpoint = Endpoint.parse(text);
+        if (endpoint.login() != null) {
+            throw new InvalidValueException("This takes no user or password.");
+        }
+        return new Endpoint(requireNonNullElse(endpoint.host(), "127.0.0.1"), endpoint.port(), null);
+    }
+}

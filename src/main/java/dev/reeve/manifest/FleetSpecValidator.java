@@ -1,0 +1,144 @@
+package dev.reeve.manifest;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.InstallSpec;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.Placement;
+import dev.reeve.manifest.spec.SecretUse;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.Objects;
+import java.util.stream.Stream;
+
+/**
+ * Whether a spec can run in a fleet. One that comes over the network has passed no manifest's reader, so this also
+ * checks each text that becomes a path, a rule or an argument on the host. Both the server and the node ask.
+ */
+public final class FleetSpecValidator {
+    private static final int PERMISSIONS = 0777;
+    private static final int MAX_CONFIG_MODE = 07777;
+
+    private FleetSpecValidator() {}
+
+    /** Throws {@link InvalidValueException}. */
+    public static void check(String project, ServiceSpec spec) {
+        checkNames(project, spec.name());
+        try {
+            checkAll(project, spec);
+        } catch (InvalidValueException invalid) {
+            throw new InvalidValueException(spec.name() + " cannot run in a fleet. " + invalid.getMessage());
+        }
+    }
+
+    /** Throws {@link InvalidValueException}. */
+    public static void checkNames(String project, String service) {
+        ProjectName.check(project);
+        expect(Manifest.SERVICE_NAME.matcher(service).matches(), Values.quote(service) + " cannot name a service.");
+    }
+
+    private static void checkAll(String project, ServiceSpec spec) {
+        int replicas = spec.policy().replicas();
+        expect(replicas >= 0 && replicas <= PolicyReader.MAX_INSTANCES, "It has too many replicas.");
+        expect(spec.limits().memory() == null || spec.limits().memory().bytes() > 0, "Its mem_limit is no size.");
+        spec.ports().stream().flatMap(port -> Stream.ofNullable(port.hostIp())).forEach(FleetSpecValidator::address);
+        Stream.ofNullable(spec.bindIp()).forEach(FleetSpecValidator::address);
+        for (SecretUse use : spec.provisions().secrets()) {
+            SecretValue.checkName(use.source().replaceFirst("^" + project + "/", ""));
+            fileName(use.target(), spec.container() != null);
+            expect((use.mode() & ~PERMISSIONS) == 0, "A secret's mode is more than permissions.");
+        }
+        Stream.ofNullable(spec.provisions().config()).forEach(file -> fileName(file.name(), false));
+        InstallSpec install = spec.provisions().install();
+        if (install != null) {
+            expect(install.pin() == null && spec.container() == null, "Its program is for the node to install.");
+            expect(install.token() == null, "Nodes download without a token, so take out install.token_secret.");
+            InstallReader.program(install.program());
+            Stream.ofNullable(install.version()).forEach(InstallReader::tag);
+        }
+        if (spec.container() != null) {
+            checkContainer(project, spec, spec.container());
+        }
+    }
+
+    private static void checkContainer(String project, ServiceSpec spec, ContainerSpec container) {
+        expect(container.pin() == null && spec.sandbox() == null, "Its image is for the node to look up.");
+        expect(container.image().build() == null, "Nodes build nothing. Push the image to a registry, and name it.");
+        for (ContainerSpec.Config config : container.configs()) {
+            plain(config.target());
+            expect((config.mode() & ~MAX_CONFIG_MODE) == 0, "A config's mode is no mode.");
+        }
+        for (Mount mount : container.mounts()) {
+            plain(mount.target());
+            switch (mount) {
+                case Mount.Bind _ -> {} // a node allows each by its exact path
+                case Mount.Tmpfs tmpfs ->
+                    expect(
+                            tmpfs.options().stream().allMatch(MountsReader.TMPFS_OPTION.asMatchPredicate()),
+                            "A tmpfs has an unknown option.");
+                case Mount.Volume volume -> {
+                    Stream.ofNullable(volume.source()).forEach(source -> Mount.Named.check(source.name()));
+                    expect(
+                            spec.policy().placement().onLost() != Placement.OnLost.REPLACE,
+                            "It has a volume, which stays on its node, so placement.on_lost can only be 'wait'.");
+                }
+            }
+        }
+        Networking networking = container.networking();
+        container
+                .privileges()
+                .sysctls()
+                .keySet()
+                .forEach(name -> expect(
+                        container.microvm()
+                                || PrivilegesReader.isOwn(
+                                        name,
+                                        networking.mode(),
+                                        container.privileges().shared()),
+                        "A sysctl belongs to the host."));
+        Stream.of(networking.name(), networking.hostname(), networking.domain())
+                .filter(Objects::nonNull)
+                .forEach(NetworkingReader::dnsName);
+        networking.links().keySet().forEach(NetworkingReader::dnsName);
+        networking.dns().servers().forEach(FleetSpecValidator::address);
+        expect(
+                networking.mode() != Networking.Mode.NETWORKS
+                        || !networking.memberships().isEmpty(),
+                "It is in no network.");
+        networking.memberships().forEach(membership -> checkMembership(project, membership));
+    }
+
+    private static void checkMembership(String project, Networking.Membership membership) {
+        NetworkSpec network = membership.network();
+        expect(
+                !network.external() && Mount.Named.check(network.name()).startsWith(project + "_"),
+                "Projects stay apart there, so a network is neither external nor has a 'name' of its own.");
+        expect(
+                network.subnet() == null && membership.address() == null,
+                "Each node gives addresses from its own subnet, so take out macvlan, ipam and ipv4_address.");
+        membership.aliases().forEach(NetworkingReader::dnsName);
+        Stream.ofNullable(membership.mac()).forEach(NetworkingReader::mac);
+    }
+
+    private static void fileName(String name, boolean orPath) {
+        expect(SecretsReader.target(name, orPath).equals(name), Values.quote(name) + " is not a plain name.");
+    }
+
+    private static void address(String text) {
+        expect(Port.address(text).equals(text), Values.quote(text) + " is not an IP address.");
+    }
+
+    private static void plain(String path) {
+        expect(Mount.path(path).equals(path), Values.quote(path) + " is not a plain path.");
+    }
+
+    private static void expect(boolean holds, String otherwise) {
+        if (!holds) {
+            throw new InvalidValueException(otherwise);
+        }
+    }
+}

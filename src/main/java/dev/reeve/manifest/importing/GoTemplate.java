@@ -1,0 +1,134 @@
+package dev.reeve.manifest.importing;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * The part of Go's templates that {@code vars} are used with: {@code .NAME}, literals, {@code or}, {@code and}, {@code
+ * not}, {@code eq}, {@code ne}, and {@code if} with {@code else}.
+ */
+final class GoTemplate {
+    private static final String STRING = "\"(?:[^\"\\\\]++|\\\\[\"\\\\])*+\"|`[^`]*+`";
+    private static final Pattern ACTION =
+            Pattern.compile("(?s)\\{\\{(-\\s)?((?:" + STRING + "|(?!\\s-}}|}}).)*+)(\\s-)?}}");
+    private static final Pattern WORD = Pattern.compile(STRING + "|\\S+");
+    private static final Value MISSING = new Value("<no value>", false);
+
+    /** {@code text} is {@link InterpolatedText} text. */
+    record Value(String text, boolean truth) {
+        static Value of(String text, boolean bare) {
+            return new Value(text, !text.isEmpty() && !(bare && text.matches("false|False|FALSE|0")));
+        }
+    }
+
+    /** An open {@code if}: whether the branch at hand is taken, and whether one has been. */
+    private record Choice(boolean active, boolean taken) {}
+
+    private final Map<String, Value> variables;
+    private final UnaryOperator<String> settle;
+    private final List<Choice> choices = new ArrayList<>();
+
+    private GoTemplate(Map<String, Value> variables, UnaryOperator<String> settle) {
+        this.variables = variables;
+        this.settle = settle;
+    }
+
+    /** {@code settle} fills in the environment where a choice hangs on it. Throws {@link InvalidValueException}. */
+    static String render(String text, Map<String, Value> variables, UnaryOperator<String> settle) {
+        return new GoTemplate(variables, settle).run(text);
+    }
+
+    private String run(String text) {
+        StringBuilder result = new StringBuilder();
+        Matcher action = ACTION.matcher(text);
+        String rest = text;
+        while (action.reset(rest).find()) {
+            String before = rest.substring(0, action.start());
+            emit(action.group(1) == null ? before : before.stripTrailing(), result);
+            emit(perform(action.group(2).strip()), result);
+            rest = action.group(3) == null
+                    ? rest.substring(action.end())
+                    : rest.substring(action.end()).stripLeading();
+        }
+        if (!choices.isEmpty()) {
+            throw new InvalidValueException("{{if}} has no {{end}}");
+        }
+        return result + rest;
+    }
+
+    private void emit(String text, StringBuilder result) {
+        if (choices.stream().allMatch(Choice::active)) {
+            result.append(text);
+        }
+    }
+
+    private String perform(String action) {
+        List<String> words =
+                WORD.matcher(action).results().map(word -> word.group()).toList();
+        String verb = words.isEmpty() ? "" : words.getFirst();
+        if (verb.equals("if")) {
+            boolean holds = holds(evaluate(words.subList(1, words.size())));
+            choices.add(new Choice(holds, holds));
+        } else if (verb.equals("else") && !choices.isEmpty()) {
+            boolean taken = choices.removeLast().taken();
+            boolean holds = !taken && (words.size() == 1 || holds(evaluate(words.subList(2, words.size()))));
+            choices.add(new Choice(holds, taken || holds));
+        } else if (verb.equals("end") && !choices.isEmpty()) {
+            choices.removeLast();
+        } else if (!action.startsWith("/*")) {
+            return evaluate(words).text();
+        }
+        return "";
+    }
+
+    private Value evaluate(List<String> words) {
+        if (words.size() < 2) {
+            return operand(String.join("", words));
+        }
+        List<Value> values = words.stream().skip(1).map(this::operand).toList();
+        return switch (words.getFirst()) {
+            case "or" -> values.stream().filter(this::holds).findFirst().orElse(values.getLast());
+            case "and" ->
+                values.stream().filter(value -> !holds(value)).findFirst().orElse(values.getLast());
+            case "not" -> Value.of(String.valueOf(!holds(values.getFirst())), true);
+            case "eq", "ne" -> {
+                String first = settle.apply(values.getFirst().text());
+                boolean equal = values.stream()
+                        .skip(1)
+                        .anyMatch(value -> settle.apply(value.text()).equals(first));
+                yield Value.of(String.valueOf(equal == words.getFirst().equals("eq")), true);
+            }
+            default -> throw unknown(words.getFirst());
+        };
+    }
+
+    private boolean holds(Value value) {
+        return value.truth()
+                && (InterpolatedText.variables(value.text()).isEmpty()
+                        || Value.of(settle.apply(value.text()), true).truth());
+    }
+
+    private Value operand(String word) {
+        if (word.matches("\\.\\w+")) {
+            return variables.getOrDefault(word.substring(1), MISSING);
+        }
+        if (word.matches(STRING)) {
+            String inner = word.substring(1, word.length() - 1);
+            return Value.of(word.startsWith("`") ? inner : inner.replaceAll("\\\\(.)", "$1"), false);
+        }
+        if (word.matches("true|false|-?\\d+")) {
+            return Value.of(word, true);
+        }
+        throw unknown(word);
+    }
+
+    private static InvalidValueException unknown(String word) {
+        return new InvalidValueException("Reeve cannot work out " + Values.quote(word));
+    }
+}

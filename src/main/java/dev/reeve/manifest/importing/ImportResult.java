@@ -1,0 +1,154 @@
+package dev.reeve.manifest.importing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.Dialect;
+import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.Manifest;
+import dev.reeve.manifest.ManifestHost;
+import dev.reeve.manifest.ManifestOptions;
+import dev.reeve.manifest.text.Problem;
+import dev.reeve.manifest.text.SourceFile;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What became of another manager's file.
+ *
+ * @param problems what {@code reeve check} says of the manifest on this machine
+ */
+public record ImportResult(
+        ImportFormat format,
+        String manifest,
+        List<String> services,
+        List<ImportWarning> notes,
+        List<Problem> problems) {
+    static final String ENVIRONMENT =
+            "A service does not inherit your whole environment: only PATH, HOME, USER, LOGNAME,"
+                    + " LANG, TZ and what its command names. List any other variable under 'environment'.";
+
+    /** The one file in the caller's directory that can be imported. Throws {@link InvalidValueException}. */
+    public static Path find(ImportContext origin, @Nullable ImportFormat wanted) {
+        List<Path> found = (wanted == null ? Stream.of(ImportFormat.values()) : Stream.of(wanted))
+                .flatMap(format -> format.usualNames().stream()
+                        .map(origin.directory()::resolve)
+                        .filter(origin.host()::exists)
+                        .filter(file ->
+                                !file.getFileName().toString().startsWith("compose.") || holdsProcesses(origin, file))
+                        .limit(1))
+                .toList();
+        if (found.isEmpty()) {
+            throw new InvalidValueException("There is no "
+                    + (wanted == null
+                            ? "Procfile, supervisord.conf or process-compose.yaml"
+                            : wanted.usualNames().getFirst())
+                    + " in " + origin.directory() + ". Name the file: reeve import FILE.");
+        }
+        if (found.size() > 1) {
+            throw new InvalidValueException("There are several files to import: "
+                    + Values.some(found.stream().map(origin::nameOf).toList()) + ". Name one.");
+        }
+        return found.getFirst();
+    }
+
+    private static boolean holdsProcesses(ImportContext origin, Path file) {
+        return new ManifestDraft(origin, origin.directory())
+                .read(file, null)
+                .flatMap(source -> ImportFormat.of(file, source.text()))
+                .isPresent();
+    }
+
+    /** For a manifest that will be the file {@code target}. Throws {@link InvalidSourceException}. */
+    public static ImportResult of(ImportContext origin, Path file, @Nullable ImportFormat given, Path target) {
+        ManifestDraft draft = new ManifestDraft(origin, requireNonNullElse(target.getParent(), target));
+        SourceFile source = draft.read(file, null).orElseThrow(() -> new InvalidSourceException(draft.problems()));
+        ImportFormat format = Optional.ofNullable(given)
+                .or(() -> ImportFormat.of(file, source.text()))
+                .orElseThrow(() -> new InvalidValueException(
+                        source.text().matches("(?s)(.*\n)?services:.*")
+                                ? source.name() + " is a Compose file, which Reeve runs as it is: reeve up -f "
+                                        + source.name()
+                                : "Cannot tell what kind of file " + source.name()
+                                        + " is. Say so with --from procfile, supervisord or process-compose."));
+        switch (format) {
+            case PROCFILE -> new Procfile(draft, file).read(source);
+            case SUPERVISORD -> new Supervisord(draft, file).read(source);
+            case PROCESS_COMPOSE -> new ProcessCompose(draft, file).read(source);
+        }
+        if (draft.services().isEmpty() && !draft.problems().hasErrors()) {
+            draft.problems()
+                    .error(source.name() + " has nothing that Reeve can run. "
+                            + switch (format) {
+                                case PROCFILE -> "A Procfile has lines like 'web: COMMAND'.";
+                                case SUPERVISORD ->
+                                    "Neither it nor a file that it includes has a [program:NAME] section.";
+                                case PROCESS_COMPOSE -> "There is no command under 'processes:'.";
+                            });
+        }
+        if (draft.problems().hasErrors()) {
+            throw new InvalidSourceException(draft.problems());
+        }
+        if (Dialect.of(target) == Dialect.COMPOSE) {
+            draft.services().forEach(ServiceDraft::stateDefaults);
+        }
+        String manifest = DraftPrinter.of(draft, String.valueOf(file.getFileName()));
+        return new ImportResult(
+                format,
+                manifest,
+                draft.services().stream().map(ServiceDraft::name).toList(),
+                draft.notes(),
+                check(draft, target, manifest));
+    }
+
+    public boolean isValid() {
+        return problems.stream().noneMatch(problem -> problem.severity() == Problem.Severity.ERROR);
+    }
+
+    private static List<Problem> check(ManifestDraft draft, Path target, String manifest) {
+        ImportContext origin = draft.origin();
+        ManifestOptions request = new ManifestOptions(
+                origin.directory(), draft.environment(), List.of(target.toString()), List.of(), null, List.of("*"));
+        try {
+            return new Manifest(request, new Unwritten(origin.host(), target, manifest))
+                    .project(List.of())
+                    .warnings();
+        } catch (InvalidManifestException invalid) {
+            return invalid.problems();
+        }
+    }
+
+    /** The machine as it will be once the manifest is written. */
+    private record Unwritten(ManifestHost host, Path target, String manifest) implements ManifestHost {
+        @Override
+        public byte[] read(Path file, int limit) throws IOException {
+            return file.equals(target) ? manifest.getBytes(UTF_8) : host.read(file, limit);
+        }
+
+        @Override
+        public Optional<String> objectionTo(String user) {
+            return host.objectionTo(user);
+        }
+
+        @Override
+        public boolean exists(Path file) {
+            return file.equals(target) || host.exists(file);
+        }
+
+        @Override
+        public List<Path> catalogFiles() {
+            return List.of();
+        }
+
+        @Override
+        public Path canonical(Path file) {
+            return file;
+        }
+    }
+}

@@ -1,0 +1,137 @@
+package dev.reeve.manifest.importing;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlNode;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Makes one document of process-compose's files: it follows {@code extends}, and lays the override over the rest. */
+final class ProcessComposeFiles {
+    private static final int MAX_DEPTH = 50;
+    private static final Set<String> ZEROS = Set.of("", "0", "false", "no");
+
+    private final ManifestDraft draft;
+    private final Map<String, Path> bases = new HashMap<>();
+
+    ProcessComposeFiles(ManifestDraft draft) {
+        this.draft = draft;
+    }
+
+    /** The directory of the extended file that defines a process, where its {@code working_dir} starts. */
+    Optional<Path> directoryOf(String process) {
+        return Optional.ofNullable(bases.get(process));
+    }
+
+    /** With all its values as {@link InterpolatedText} text. */
+    Optional<YamlNode.Mapping> project(Path file, SourceFile source) {
+        Optional<YamlNode.Mapping> project = withBases(file, source, List.of());
+        String stem = String.valueOf(file.getFileName()).replaceFirst("\\.ya?ml$", "");
+        Optional<YamlNode.Mapping> override = Stream.of(".override.yml", ".override.yaml")
+                .map(ending -> file.resolveSibling(stem + ending))
+                .filter(draft.origin().host()::exists)
+                .findFirst()
+                .flatMap(path -> draft.read(path, null).flatMap(text -> withBases(path, text, List.of(file))));
+        override.ifPresent(over -> draft.changed(
+                over.position(), "override", "It is laid over " + source.name() + ", in the one manifest."));
+        return project.map(base -> override.map(over -> merged(base, over)).orElse(base))
+                .map(this::withExtendedProcesses);
+    }
+
+    private Optional<YamlNode.Mapping> withBases(Path file, SourceFile source, List<Path> trail) {
+        Optional<YamlNode.Mapping> own = new ProcessComposeYaml(draft, source).parse();
+        if (own.isEmpty() || !(own.get().get("extends") instanceof YamlNode.Scalar named)) {
+            return own;
+        }
+        Path base = file.resolveSibling(InterpolatedText.resolve(
+                        named.text(), named.position(), draft.origin().environment()))
+                .normalize();
+        if (base.equals(file) || trail.contains(base) || trail.size() >= MAX_DEPTH) {
+            draft.problems().error(named.position(), "extends: This leads in a circle, or over 50 files deep.");
+            return Optional.empty();
+        }
+        return draft.read(base, named.position())
+                .flatMap(text -> withBases(
+                        base,
+                        text,
+                        Stream.concat(trail.stream(), Stream.of(file)).toList()))
+                .map(under -> {
+                    processes(under).forEach(name -> bases.putIfAbsent(name, requireNonNull(base.getParent())));
+                    processes(own.get()).stream()
+                            .filter(name -> own.get().at("processes", name, "working_dir") instanceof YamlNode.Scalar)
+                            .forEach(bases::remove);
+                    return merged(under, own.get().without("extends"));
+                });
+    }
+
+    private static Set<String> processes(YamlNode.Mapping project) {
+        return project.get("processes") instanceof YamlNode.Mapping all
+                ? all.entries().keySet()
+                : Set.of();
+    }
+
+    private YamlNode.Mapping withExtendedProcesses(YamlNode.Mapping project) {
+        return project.map(
+                section -> section.key().equals("processes") && section.value() instanceof YamlNode.Mapping all
+                        ? all.map(process -> extended(all, process.key(), process.value(), 0))
+                        : section.value());
+    }
+
+    private YamlNode extended(YamlNode.Mapping all, String name, YamlNode process, int depth) {
+        if (!(process instanceof YamlNode.Mapping own && own.get("extends") instanceof YamlNode.Scalar named)) {
+            return process;
+        }
+        YamlNode base = all.get(named.text());
+        if (base == null || depth > MAX_DEPTH) {
+            draft.problems()
+                    .error(
+                            named.position(),
+                            base == null
+                                    ? "extends: There is no process " + Values.quote(named.text()) + "."
+                                            + Spelling.hint(
+                                                    named.text(), all.entries().keySet())
+                                    : "extends: This leads in a circle, or over 50 processes deep.");
+            return own.without("extends");
+        }
+        YamlNode under = extended(all, named.text(), base, depth + 1);
+        if (own.get("working_dir") == null) {
+            directoryOf(named.text()).ifPresent(directory -> bases.putIfAbsent(name, directory));
+        }
+        return under instanceof YamlNode.Mapping keys ? merged(keys, own.without("extends")) : own.without("extends");
+    }
+
+    private static YamlNode.Mapping merged(YamlNode.Mapping base, YamlNode.Mapping overlay) {
+        return merged(base, overlay, false);
+    }
+
+    /** Lists append. A value that Go takes for unset, such as false or 0, replaces nothing but one of {@code vars}. */
+    private static YamlNode.Mapping merged(YamlNode.Mapping base, YamlNode.Mapping overlay, boolean zerosCount) {
+        Map<String, YamlNode.Entry> entries = new LinkedHashMap<>(base.entries());
+        overlay.entries()
+                .forEach((key, entry) -> entries.merge(key, entry, (under, over) -> merged(under, over, zerosCount)));
+        return new YamlNode.Mapping(entries, base.position());
+    }
+
+    private static YamlNode.Entry merged(YamlNode.Entry under, YamlNode.Entry over, boolean zerosCount) {
+        if (under.value() instanceof YamlNode.Mapping earlier && over.value() instanceof YamlNode.Mapping later) {
+            return over.with(merged(earlier, later, over.key().equals("vars")));
+        }
+        if (under.value() instanceof YamlNode.Sequence earlier && over.value() instanceof YamlNode.Sequence later) {
+            List<YamlNode> items = Stream.concat(earlier.items().stream(), later.items().stream())
+                    .toList();
+            return over.with(new YamlNode.Sequence(items, later.position()));
+        }
+        boolean zero = over.value() instanceof YamlNode.Scalar value
+                && (over.key().matches("is_disabled|command") ? value.text().isEmpty() : ZEROS.contains(value.text()));
+        return over.value() instanceof YamlNode.Empty || (zero && !zerosCount) ? under : over;
+    }
+}

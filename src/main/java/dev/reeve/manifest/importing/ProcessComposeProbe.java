@@ -1,0 +1,115 @@
+package dev.reeve.manifest.importing;
+
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Makes a health check of a process's readiness probe, or else of its liveness probe. */
+record ProcessComposeProbe(SourceSection process, ServiceDraft service, ProcessComposeProcess.Shared shared) {
+    private static final String READINESS = "readiness_probe";
+    private static final String LIVENESS = "liveness_probe";
+    private static final int USUAL_PERIOD = 10;
+    private static final int USUAL_FAILURES = 3;
+    private static final int OK = 200;
+    private static final int FIRST_ERROR = 400;
+
+    /** A process that fails its readiness probe is stopped, and then follows its policy. A liveness probe stops none. */
+    void read(boolean restarts) {
+        boolean readiness = process.has(READINESS);
+        if (!process.has(LIVENESS) && !readiness) {
+            return;
+        }
+        String key = readiness ? READINESS : LIVENESS;
+        SourceSection probe = process.keys(key);
+        Map<String, Object> check = probe.has("exec")
+                ? exec(probe.keys("exec"))
+                : probe.has("http_get") ? http(probe.keys("http_get")) : Map.of();
+        if (check.isEmpty()) {
+            process.leftOut(key, "It has neither a command under 'exec' nor 'http_get'.");
+            return;
+        }
+        if (probe.has("exec")) {
+            probe.leftOut("http_get", "As for process-compose, 'exec' wins over it.");
+        }
+        timing(probe, check);
+        check.put("restart", readiness && restarts);
+        if (!readiness) {
+            process.changed(LIVENESS, "It is the health check, so the service is not ready until it passes.");
+        } else {
+            process.leftOut(LIVENESS, "A service has one health check, and that is the readiness probe.");
+        }
+        if (readiness && !restarts) {
+            process.changed(READINESS, "When it fails, the service is shown as unhealthy, and is not stopped.");
+        }
+        service.set(ServiceDraft.Key.HEALTHCHECK, check);
+        probe.listUnread();
+    }
+
+    private static void timing(SourceSection probe, Map<String, Object> check) {
+        check.put(
+                "interval",
+                ServiceDraft.seconds(positive(probe, "period_seconds").orElse(USUAL_PERIOD)));
+        check.put(
+                "timeout",
+                ServiceDraft.seconds(positive(probe, "timeout_seconds").orElse(1)));
+        positive(probe, "failure_threshold")
+                .filter(count -> count != USUAL_FAILURES)
+                .ifPresent(count -> check.put("retries", count));
+        positive(probe, "initial_delay_seconds").ifPresent(delay -> {
+            check.put("start_period", ServiceDraft.seconds(delay));
+            probe.changed("initial_delay_seconds", "Reeve probes at once, and forgives failures for this long.");
+        });
+        if (positive(probe, "success_threshold").orElse(1) > 1) {
+            probe.leftOut("success_threshold", "One success makes a service healthy.");
+        }
+    }
+
+    private static Optional<Integer> positive(SourceSection keys, String key) {
+        return keys.number(key, -ProcessComposePolicy.MAX_NUMBER, ProcessComposePolicy.MAX_NUMBER)
+                .filter(number -> number > 0);
+    }
+
+    private Map<String, Object> exec(SourceSection exec) {
+        Map<String, Object> check = new LinkedHashMap<>();
+        String prelude = exec.value("working_dir", shared.directory()::resolve)
+                .map(directory -> "cd "
+                        + InterpolatedText.quoted(
+                                InterpolatedText.literal(directory.normalize().toString())) + " || exit; ")
+                .orElse("");
+        exec.text("command").filter(command -> !command.isBlank()).ifPresent(command -> {
+            service.mentions(command);
+            check.put(
+                    "test",
+                    shared.shell()
+                            .wordsFor(prelude + command)
+                            .<Object>map(words -> Stream.concat(Stream.of("CMD"), words.stream())
+                                    .toList())
+                            .orElse(prelude + command));
+        });
+        exec.listUnread();
+        return check;
+    }
+
+    private static Map<String, Object> http(SourceSection get) {
+        Optional<String> port = part(get, "port").or(() -> part(get, "num_port"));
+        if (port.isPresent() && !port.get().matches("[1-9]\\d*|.*\\$\\{.*")) {
+            get.leftOut("port", "It is not a number, so process-compose leaves it out too.");
+            port = Optional.empty();
+        }
+        String url =
+                part(get, "scheme").orElse("http") + "://" + part(get, "host").orElse("127.0.0.1")
+                        + port.map(number -> ":" + number).orElse("")
+                        + part(get, "path").orElse("/").replace(" ", "%20");
+        int status =
+                positive(get, "status_code").filter(code -> code < FIRST_ERROR).orElse(OK);
+        get.has("num_port");
+        get.leftOut("headers", "Reeve's http probe sends no headers of yours. Use a 'test' that runs curl.");
+        get.listUnread();
+        return ServiceDraft.mapping("http", url, "status", status);
+    }
+
+    private static Optional<String> part(SourceSection get, String key) {
+        return get.text(key).map(String::strip).filter(text -> !text.isEmpty());
+    }
+}

@@ -1,0 +1,37 @@
+package dev.reeve.manifest.importing;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/** The shell that process-compose runs commands and probes with, which is bash unless {@code shell} names another. */
+final class ProcessComposeShell {
+    /** Words, plain quotes, {@code &&} and the manifest's own variables mean the same to every shell. */
+    private static final Pattern PLAIN =
+            Pattern.compile("(?:[\\P{ASCII}\\w ./:=,@%+'\"!-]++|&&|\\$\\{\\w++(?::-[\\w./:-]*+)?})++");
+
+    private static final Pattern OWN_TO_BASH = Pattern.compile(
+            "\\+=|\\becho -[a-zA-Z]|(?:^|&&) *+(?:source|\\.|let|declare|typeset"
+                    + "|local|pushd|popd|time|trap|read|readarray|mapfile|shopt|set|exec -|ulimit|kill|printf|test|type|coproc|builtin)(?!\\w)");
+
+    private final String program;
+    private final String argument;
+
+    ProcessComposeShell(SourceSection keys) {
+        program = keys.text("shell_command").orElse("bash");
+        argument = keys.text("shell_argument").orElse("-c");
+        keys.leftOut(Map.of("elevated_shell_command elevated_shell_argument", "Reeve changes the user by itself."));
+        keys.listUnread();
+    }
+
+    /** The words that run a script; empty if Reeve's {@code /bin/sh} does the same with it. */
+    Optional<List<String>> wordsFor(String script) {
+        boolean same = argument.equals("-c")
+                && (program.matches("(/bin/)?sh")
+                        || (program.matches("(/usr)?(/bin/)?bash")
+                                && PLAIN.matcher(script).matches()
+                                && !OWN_TO_BASH.matcher(script).find()));
+        return same ? Optional.empty() : Optional.of(List.of(program, argument, script));
+    }
+}

@@ -1,0 +1,74 @@
+package dev.reeve.manifest.importing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlNode;
+import dev.reeve.manifest.text.YamlReader;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+
+/**
+ * Parses one file as process-compose does. That replaces variables first, so they may stand where YAML allows no braces,
+ * and in the same pass takes the first backslash from {@code \\} and {@code \/}. Its parser also knows {@code \'}.
+ */
+record ProcessComposeYaml(ManifestDraft draft, SourceFile source) {
+    private static final Pattern LITERAL = Pattern.compile("(?im)^ *+disable_env_expansion *+: *+(true|yes|on)\\b");
+    private static final Pattern VARIABLE = Pattern.compile("\\$\\{([^{}\\n]*+)}");
+    private static final Pattern PATH_ESCAPE = Pattern.compile("\\\\([\\\\/])");
+    private static final Pattern QUOTE_ESCAPE = Pattern.compile("(?<!\\\\)((?:\\\\\\\\)*+)\\\\'");
+
+    // From Unicode's private area. Each stands for a character that YAML would trip over.
+    private static final String OPEN = "\uE000";
+    private static final String CLOSE = "\uE001";
+    private static final String BACKSLASH = "\uE002";
+
+    /** With all its values as {@link InterpolatedText} text. */
+    Optional<YamlNode.Mapping> parse() {
+        boolean expands = !LITERAL.matcher(source.text()).find();
+        String text = expands ? PATH_ESCAPE.matcher(source.text()).replaceAll("$1") : source.text();
+        boolean parses = reworded(text)
+                .flatMap(plain -> YamlReader.read(plain, new Problems()))
+                .isPresent();
+        List<String> lines = List.of(text.split("\n", -1));
+        return reworded(parses ? text : masked(text))
+                .flatMap(file -> draft.mapping(file, "The processes belong under 'processes:'."))
+                .map(top -> (YamlNode.Mapping) spelt(top, value -> {
+                    String written = parses ? value.text() : unmasked(value, lines);
+                    return expands
+                            ? Envsubst.translate(
+                                    written, (variable, reason) -> draft.changed(value.position(), variable, reason))
+                            : InterpolatedText.literal(written);
+                }));
+    }
+
+    private static String masked(String text) {
+        return QUOTE_ESCAPE
+                .matcher(VARIABLE.matcher(text).replaceAll("\\$" + OPEN + "$1" + CLOSE))
+                .replaceAll("$1" + BACKSLASH + "'");
+    }
+
+    private static String unmasked(YamlNode.Scalar value, List<String> lines) {
+        boolean doubleQuoted = lines.get(value.position().line() - 1)
+                .matches(".{" + (value.position().column() - 1) + "}([&!]\\S+ +)*\".*");
+        return value.text().replace(OPEN, "{").replace(CLOSE, "}").replace(BACKSLASH, doubleQuoted ? "" : "\\");
+    }
+
+    private Optional<SourceFile> reworded(String text) {
+        return SourceFile.decode(source.name(), text.getBytes(UTF_8), draft.problems());
+    }
+
+    private static YamlNode spelt(YamlNode node, Function<YamlNode.Scalar, String> spelling) {
+        return switch (node) {
+            case YamlNode.Scalar value -> new YamlNode.Scalar(spelling.apply(value), value.bare(), value.position());
+            case YamlNode.Sequence list ->
+                new YamlNode.Sequence(
+                        list.items().stream().map(item -> spelt(item, spelling)).toList(), list.position());
+            case YamlNode.Mapping mapping -> mapping.map(entry -> spelt(entry.value(), spelling));
+            case YamlNode.Empty _, YamlNode.Broken _ -> node;
+        };
+    }
+}

@@ -1,0 +1,195 @@
+package dev.reeve.manifest.importing;
+
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.Dependency;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** One service of the manifest that is being made. All its text is {@link InterpolatedText} text. */
+final class ServiceDraft {
+    /** In the order in which they are written. */
+    enum Key {
+        EXTENDS,
+        RUNTIME,
+        COMMAND,
+        SHELL,
+        WORKING_DIR,
+        USER,
+        ENV_FILE,
+        ENVIRONMENT,
+        TTY,
+        STDIN_OPEN,
+        ULIMITS,
+        SCALE,
+        PROFILES,
+        DEPENDS_ON,
+        HEALTHCHECK,
+        RESTART,
+        RERUN,
+        BACKOFF,
+        STOP_SIGNAL,
+        STOP_AS_GROUP,
+        STOP_GRACE_PERIOD,
+        LOGGING
+    }
+
+    static final String MANUAL = "It has the profile 'manual': `reeve up` starts it only when you name it.";
+
+    /** Reeve or the shell sets these. */
+    private static final Pattern PROVIDED =
+            Pattern.compile("PATH|HOME|USER|LOGNAME|LANG|TZ|(OLD)?PWD|PPID|E?UID|IFS|RANDOM"
+                    + "|SECONDS|LINENO|HOSTNAME|OPT(ARG|IND)|REPLY|PIPESTATUS|BASH.*|REEVE_.*");
+
+    private final Map<Key, Object> keys = new EnumMap<>(Key.class);
+    private final Map<String, Optional<String>> environment = new LinkedHashMap<>();
+    private final Map<String, Map<String, Object>> dependencies = new LinkedHashMap<>();
+    private final List<String> scripts = new ArrayList<>();
+    private String name;
+    private String comment = "";
+    private @Nullable ServiceDraft original;
+
+    ServiceDraft(String name) {
+        this.name = name;
+    }
+
+    static String names(List<ServiceDraft> services) {
+        return Values.some(services.stream().map(ServiceDraft::name).toList());
+    }
+
+    /** A mapping that keeps the order of its keys, which alternate with their values. */
+    static Map<String, Object> mapping(Object... keysAndValues) {
+        Map<String, Object> mapping = new LinkedHashMap<>();
+        for (int i = 0; i < keysAndValues.length; i += 2) {
+            mapping.put(keysAndValues[i].toString(), keysAndValues[i + 1]);
+        }
+        return mapping;
+    }
+
+    static String seconds(int count) {
+        return Durations.format(Duration.ofSeconds(count));
+    }
+
+    String name() {
+        return name;
+    }
+
+    void rename(String allowed) {
+        name = allowed;
+    }
+
+    String comment() {
+        return comment;
+    }
+
+    void describe(String text) {
+        comment = text;
+    }
+
+    /** The first copy of the same process. */
+    Optional<ServiceDraft> original() {
+        return Optional.ofNullable(original);
+    }
+
+    void copies(ServiceDraft first) {
+        original = first;
+    }
+
+    /** The value is text, a number, a boolean, or a list or a mapping of those. */
+    void set(Key key, Object value) {
+        keys.put(key, value);
+    }
+
+    boolean has(Key key) {
+        return keys.containsKey(key);
+    }
+
+    boolean restartsAlways() {
+        return "always".equals(keys.get(Key.RESTART));
+    }
+
+    /** Writes out Reeve's defaults, for a file in which Compose's would hold. */
+    void stateDefaults() {
+        set(Key.RUNTIME, "process");
+        keys.putIfAbsent(Key.RESTART, "on-failure");
+        if (!restartsAlways()) {
+            set(Key.RERUN, "boot");
+        }
+    }
+
+    void workIn(String directory) {
+        if (!directory.equals(".")) {
+            set(Key.WORKING_DIR, directory);
+        }
+    }
+
+    void startOnlyByName() {
+        set(Key.PROFILES, List.of("manual"));
+    }
+
+    void define(String variable, String value) {
+        environment.put(variable, Optional.of(value));
+    }
+
+    void undefine(String variable) {
+        environment.remove(variable);
+    }
+
+    /** Has it take a variable from whoever runs {@code reeve up}. */
+    void inherit(String variable) {
+        environment.putIfAbsent(variable, Optional.empty());
+    }
+
+    /** Notes text that a shell may expand. */
+    void mentions(String script) {
+        scripts.add(script);
+    }
+
+    /** Sets one of the variables that the other manager gave every process, if a command reads it. */
+    void defineIfRead(String variable, String value) {
+        if (variablesRead().contains(variable)) {
+            environment.putIfAbsent(variable, Optional.of(InterpolatedText.literal(value)));
+        }
+    }
+
+    /** The other managers pass on their whole environment. Of that, only what the commands name can be known. */
+    void inheritWhatIsRead(Set<String> fromFiles) {
+        variablesRead().stream()
+                .filter(variable -> !fromFiles.contains(variable)
+                        && !PROVIDED.matcher(variable).matches())
+                .forEach(this::inherit);
+    }
+
+    private List<String> variablesRead() {
+        return scripts.stream()
+                .flatMap(script -> InterpolatedText.shellVariables(script).stream())
+                .toList();
+    }
+
+    void dependOn(ServiceDraft other, Dependency.Condition condition, boolean required) {
+        Map<String, Object> options = mapping("condition", Values.name(condition));
+        if (!required) {
+            options.put("required", false);
+        }
+        dependencies.put(other.name, options);
+    }
+
+    Map<Key, Object> keys() {
+        Map<Key, Object> all = new EnumMap<>(keys);
+        if (!environment.isEmpty()) {
+            all.put(Key.ENVIRONMENT, environment);
+        }
+        if (!dependencies.isEmpty()) {
+            all.put(Key.DEPENDS_ON, dependencies);
+        }
+        return all;
+    }
+}

@@ -1,0 +1,191 @@
+package dev.reeve.manifest.importing;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.value.Spelling;
+import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.SourcePosition;
+import dev.reeve.manifest.text.YamlNode;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a {@code supervisord.conf} and what it includes, or one file of programs. */
+final class Supervisord {
+    private static final String PROGRAM = "program:";
+    private static final String GROUP = "group:";
+    private static final int USUAL_PRIORITY = 999;
+    private static final int USUAL_FILES = 1024;
+    private static final Map<String, String> OWN_SETTINGS = Map.of(
+            "logfile logfile_maxbytes logfile_backups loglevel pidfile silent identifier nocleanup",
+            "It is about supervisord itself.",
+            "childlogdir strip_ansi",
+            SupervisordProgram.LOGS,
+            "minprocs",
+            "Services have the agent's limits. Set 'ulimits' where they need more.");
+
+    /** Programs start in the order of their groups, and then in their own. */
+    private record Priority(int ofGroup, int own) {}
+
+    private final ManifestDraft draft;
+    private final Path file;
+    private final IniFile ini;
+    private final SupervisordFiles files;
+    private final Map<Priority, List<ServiceDraft>> turns =
+            new TreeMap<>(Comparator.comparingInt(Priority::ofGroup).thenComparingInt(Priority::own));
+
+    Supervisord(ManifestDraft draft, Path file) {
+        this.draft = draft;
+        this.file = file;
+        this.ini = new IniFile(draft.problems());
+        this.files = new SupervisordFiles(draft, file, ini);
+    }
+
+    void read(SourceFile source) {
+        SourcePosition top = new SourcePosition(source, 1, 1);
+        SupervisordExpansion names = new SupervisordExpansion(
+                Map.of("host_node_name", InterpolatedText.literal(draft.origin().hostName())));
+        files.read(source, names);
+        SupervisordProgram.Shared shared = shared(
+                files.keys("supervisord", ini.section("supervisord").orElse(YamlNode.Mapping.empty(top)), names));
+        SupervisordExpansion global = names.withVariables(shared.environment());
+        Set<String> grouped = new HashSet<>();
+        sections(GROUP).forEach(section -> grouped.addAll(group(section, global, shared)));
+        sections(PROGRAM).stream()
+                .filter(section -> !grouped.contains(section))
+                .forEach(section ->
+                        program(section, section.substring(PROGRAM.length()).strip(), null, global, shared));
+        ini.names().forEach(this::listIfLeftOut);
+        order(top);
+        draft.changed(top, "environment", ImportResult.ENVIRONMENT);
+    }
+
+    private List<String> sections(String kind) {
+        return ini.names().stream().filter(name -> name.startsWith(kind)).toList();
+    }
+
+    private SupervisordProgram.Shared shared(SourceSection daemon) {
+        Path directory = requireNonNull(file.getParent());
+        boolean detaches = !daemon.value("nodaemon", SupervisordProgram::bool).orElse(false);
+        if (!detaches) {
+            daemon.leftOut("directory", "With nodaemon, supervisord does not go there either.");
+            daemon.leftOut("umask", "With nodaemon, supervisord does not set it either.");
+        }
+        Optional<Integer> openFiles =
+                daemon.number("minfds", 0, Integer.MAX_VALUE).filter(count -> count > USUAL_FILES);
+        openFiles.ifPresent(
+                _ -> daemon.changed("minfds", "It is now each service's limit of open files, and not a minimum."));
+        SupervisordProgram.Shared shared = new SupervisordProgram.Shared(
+                detaches ? daemon.value("directory", directory::resolve).orElse(directory) : directory,
+                daemon.parsed("environment", Shlex::assignments).orElse(Map.of()),
+                daemon.text("user").orElse(null),
+                detaches ? daemon.value("umask", SupervisordProgram::umask).orElse(null) : null,
+                openFiles.orElse(null));
+        daemon.leftOut(OWN_SETTINGS);
+        listUnread("supervisord", daemon);
+        return shared;
+    }
+
+    /** Returns the sections of its members. */
+    private List<String> group(String section, SupervisordExpansion global, SupervisordProgram.Shared shared) {
+        SourceSection group = files.keys(section, ini.section(section).orElseThrow(), global);
+        int priority = priority(group);
+        List<String> members =
+                group.value("programs", text -> List.of(text.strip().split("\\s*,\\s*", -1))).orElse(List.of()).stream()
+                        .filter(name -> !name.isEmpty())
+                        .map(name -> PROGRAM + name)
+                        .toList();
+        List<ServiceDraft> services = new ArrayList<>();
+        for (String member : members) {
+            if (ini.names().contains(member)) {
+                services.addAll(
+                        program(member, section.substring(GROUP.length()).strip(), priority, global, shared));
+            } else if (!ini.names().contains("fcgi-" + member)) {
+                group.error("programs", "There is no [" + member + "]." + Spelling.hint(member, ini.names()));
+            }
+        }
+        group.changed(
+                "programs", "Reeve has no groups. Name the services themselves: " + ServiceDraft.names(services) + ".");
+        listUnread(section, group);
+        return members;
+    }
+
+    private List<ServiceDraft> program(
+            String section,
+            String group,
+            @Nullable Integer groupPriority,
+            SupervisordExpansion global,
+            SupervisordProgram.Shared shared) {
+        String name = section.substring(PROGRAM.length()).strip();
+        YamlNode.Mapping mapping = ini.section(section).orElseThrow();
+        SupervisordExpansion names = global.with("program_name", InterpolatedText.literal(name))
+                .with("group_name", InterpolatedText.literal(group));
+        SourceSection keys = files.keys(section, mapping, names);
+        List<ServiceDraft> services = draft.add(
+                name,
+                mapping.position(),
+                new SupervisordProgram(draft, keys, shared, more -> files.expansion(section, more)).copies(names));
+        int priority = priority(keys);
+        if (!services.getFirst().has(ServiceDraft.Key.PROFILES)) {
+            turns.computeIfAbsent(
+                            new Priority(requireNonNullElse(groupPriority, priority), priority), _ -> new ArrayList<>())
+                    .addAll(services);
+        }
+        listUnread(section, keys);
+        return services;
+    }
+
+    private static int priority(SourceSection keys) {
+        return keys.number("priority", Integer.MIN_VALUE, Integer.MAX_VALUE).orElse(USUAL_PRIORITY);
+    }
+
+    /** supervisord launches each in its turn, and waits for none to be ready or to succeed. */
+    private void order(SourcePosition top) {
+        if (turns.size() > 1) {
+            draft.changed(
+                    top,
+                    "priority",
+                    "It is now depends_on: while you keep a service stopped, those after it cannot start.");
+        }
+        List<ServiceDraft> earlier = List.of();
+        for (List<ServiceDraft> turn : turns.values()) {
+            for (ServiceDraft first : earlier) {
+                turn.forEach(service -> service.dependOn(first, Dependency.Condition.SERVICE_STARTED, false));
+            }
+            earlier = turn;
+        }
+    }
+
+    /** A default that means nothing to this section may be meant for another kind, so only programs list those. */
+    private void listUnread(String section, SourceSection keys) {
+        if (!section.startsWith(PROGRAM)) {
+            ini.own(IniFile.DEFAULTS)
+                    .ifPresent(defaults -> defaults.entries().keySet().forEach(keys::has));
+        }
+        keys.listUnread();
+    }
+
+    private void listIfLeftOut(String section) {
+        String reason = switch (section.replaceFirst("(?s):.*", ":")) {
+            case PROGRAM, GROUP, "supervisord", "include", IniFile.DEFAULTS -> "";
+            case "unix_http_server", "inet_http_server", "supervisorctl", "rpcinterface:", "ctlplugin:" ->
+                "It is for controlling supervisord. Use `reeve status`, `start`, `stop` and `logs`.";
+            case "eventlistener:" ->
+                "Reeve does not speak the listeners' protocol. See `reeve events --follow --json`.";
+            case "fcgi-program:" -> "Reeve opens no socket for a program. Add a service that listens by itself.";
+            default -> "supervisord knows no such section.";
+        };
+        if (!reason.isEmpty()) {
+            draft.leftOut(ini.own(section).orElseThrow().position(), "[" + section + "]", reason);
+        }
+    }
+}

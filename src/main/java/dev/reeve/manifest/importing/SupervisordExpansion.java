@@ -1,0 +1,83 @@
+package dev.reeve.manifest.importing;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.base.error.InvalidValueException;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** supervisord's {@code %(name)s}. An {@code ENV_} name that the file does not set becomes a variable of the manifest. */
+record SupervisordExpansion(Map<String, String> values) {
+    static final String VARIABLE = "ENV_";
+
+    private static final Pattern FIELD =
+            Pattern.compile("%(?:%|\\(([^)]*+)\\)([-0 +#]*+)(\\d{0,3}+)(?:\\.(\\d{1,3}+))?([sdiu]))?");
+
+    /** The values are {@link InterpolatedText} text. */
+    SupervisordExpansion with(String name, String value) {
+        Map<String, String> more = new TreeMap<>(values);
+        more.put(name, value);
+        return new SupervisordExpansion(more);
+    }
+
+    SupervisordExpansion withVariables(Map<String, String> environment) {
+        Map<String, String> more = new TreeMap<>(values);
+        environment.forEach((name, value) -> more.put(VARIABLE + name, value));
+        return new SupervisordExpansion(more);
+    }
+
+    /** Returns {@link InterpolatedText} text, or throws {@link InvalidValueException}. */
+    String expand(String text) {
+        return FIELD.matcher(InterpolatedText.literal(text)).replaceAll(field -> {
+            if (field.group().equals("%%")) {
+                return "%";
+            }
+            if (field.group(1) == null) {
+                throw new InvalidValueException("A '%' must begin a name like %(here)s. For a percent sign, write %%.");
+            }
+            String value = valueOf(field.group(1));
+            boolean number = !field.group(5).equals("s");
+            if (number && !value.matches("\\d+")) {
+                throw new InvalidValueException(field.group() + " is not a number. End it with 's'.");
+            }
+            return Matcher.quoteReplacement(
+                    value.contains("$")
+                            ? value
+                            : formatted(value, number, field.group(2), field.group(3), field.group(4)));
+        });
+    }
+
+    private String valueOf(String name) {
+        String value = values.get(name);
+        if (value != null) {
+            return value;
+        }
+        if (name.matches(VARIABLE + "[A-Za-z_]\\w*")) {
+            return InterpolatedText.variable(name.substring(VARIABLE.length()));
+        }
+        throw new InvalidValueException("%(" + name + ") stands for nothing here. Use ENV_NAME or one of: "
+                + values.keySet().stream()
+                        .filter(key -> !key.startsWith(VARIABLE))
+                        .collect(joining(", ")) + ".");
+    }
+
+    private static String formatted(
+            String value, boolean number, String flags, String width, @Nullable String precision) {
+        String text = value;
+        if (precision != null) {
+            int length = Integer.parseInt(precision);
+            text = number
+                    ? "0".repeat(Math.max(0, length - text.length())) + text
+                    : text.substring(0, Math.min(length, text.length()));
+        }
+        String sign = number && flags.contains("+") ? "+" : number && flags.contains(" ") ? " " : "";
+        int room = Math.max(0, (width.isEmpty() ? 0 : Integer.parseInt(width)) - sign.length() - text.length());
+        if (flags.contains("-")) {
+            return sign + text + " ".repeat(room);
+        }
+        return number && flags.contains("0") ? sign + "0".repeat(room) + text : " ".repeat(room) + sign + text;
+    }
+}

@@ -1,0 +1,94 @@
+package dev.reeve.manifest.spec;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.value.Ulimit;
+import dev.reeve.base.value.Values;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Which of its host's privileges a node gives to the fleet's services.
+ *
+ * @param users whom processes may run as, each as the manifest would have it
+ * @param binds paths that containers may mount, with {@code :ro} after those that they may only read
+ * @param capabilities beside those that every container has
+ * @param privileged whether they may have anything at all
+ */
+public record FleetPrivileges(
+        List<String> users,
+        List<String> binds,
+        boolean hostNetwork,
+        List<Capability> capabilities,
+        boolean privileged) {
+    public static final FleetPrivileges CLOSED =
+            new FleetPrivileges(List.of("nobody"), List.of(), false, List.of(), false);
+
+    private static final Set<Ulimit.Resource> PRIORITIES = Set.of(Ulimit.Resource.NICE, Ulimit.Resource.RTPRIO);
+
+    /** What the service needs and is not given. {@code agentUser} is whom a process runs as that names nobody. */
+    public Optional<String> objectionTo(ServiceSpec spec, String agentUser) {
+        if (privileged) {
+            return Optional.empty();
+        }
+        ContainerSpec container = spec.container();
+        return (container == null ? ofProcess(spec, agentUser) : ofContainer(container))
+                .or(() -> spec.process().ulimits().stream()
+                        .filter(limit -> PRIORITIES.contains(limit.resource()) && !spec.isMicrovm())
+                        .findFirst()
+                        .map(limit -> "privileged, for the ulimit " + Values.name(limit.resource())))
+                .map(missing -> "its agent.yaml lacks fleet.allow." + missing);
+    }
+
+    /** Apart from the rest, since a container that an earlier build started without a profile may stay. */
+    public Optional<String> objectionToProfile(ServiceSpec spec) {
+        return privileged
+                        || spec.container() == null
+                        || spec.isMicrovm()
+                        || AppArmorChoice.of(spec) instanceof AppArmorChoice.Default
+                ? Optional.empty()
+                : Optional.of("its agent.yaml lacks fleet.allow.privileged, for another AppArmor profile");
+    }
+
+    private Optional<String> ofProcess(ServiceSpec spec, String agentUser) {
+        String user = requireNonNullElse(spec.process().user(), agentUser);
+        if (!users.contains(user)) {
+            return Optional.of("users: [" + user + "]"
+                    + (spec.process().user() == null ? ", and the service names no other user" : ""));
+        }
+        return added(spec.sandbox() == null ? List.of() : spec.sandbox().keptCapabilities(), List.of());
+    }
+
+    private Optional<String> ofContainer(ContainerSpec container) {
+        for (Mount mount : container.mounts()) {
+            if (mount instanceof Mount.Bind bind) {
+                String entry = bind.source() + (bind.readOnly() ? ":ro" : "");
+                if (!binds.contains(entry) && !binds.contains(bind.source())) {
+                    return Optional.of("binds: [" + entry + "]");
+                }
+            }
+        }
+        if (container.networking().mode() == Networking.Mode.HOST && !hostNetwork) {
+            return Optional.of("host_network");
+        }
+        Privileges asked = container.privileges();
+        if (!asked.devices().isEmpty() || !asked.shared().isEmpty() || requireNonNullElse(asked.oomScore(), 0) < 0) {
+            return Optional.of("privileged, for devices, the host's namespaces or a negative oom_score_adj");
+        }
+        // What a guest may do, it does to a kernel of its own.
+        if (container.microvm()) {
+            return Optional.empty();
+        }
+        return asked.privileged() || !asked.seccomp()
+                ? Optional.of("privileged")
+                : added(asked.capabilities(), Capability.OF_CONTAINERS);
+    }
+
+    private Optional<String> added(List<Capability> asked, List<Capability> usual) {
+        List<Capability> missing = asked.stream()
+                .filter(capability -> !usual.contains(capability) && !capabilities.contains(capability))
+                .toList();
+        return missing.isEmpty() ? Optional.empty() : Optional.of("capabilities: " + missing);
+    }
+}

@@ -1,0 +1,58 @@
+package dev.reeve.manifest.spec;
+
+import dev.reeve.base.value.ByteSize;
+import java.net.URI;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a service's program comes from. Names and URLs may hold {@code {version}}, {@code {tag}} and {@code {arch}}, and
+ * those in {@code proof} also {@code {asset}}.
+ *
+ * @param release null for a plain URL
+ * @param files the URL or the asset's name, by architecture
+ * @param token the secret that the server wants, by the manifest's name for it
+ * @param program its name, or its path in the archive
+ * @param maxSize of the download, and of all that it unpacks to
+ * @param pin null until the agent has looked it up
+ */
+public record InstallSpec(
+        @Nullable Release release,
+        @Nullable String version,
+        Map<String, String> files,
+        Proof proof,
+        @Nullable String token,
+        String program,
+        ByteSize maxSize,
+        @Nullable Pin pin) {
+    /** The key, in a map by architecture, of the value for all. */
+    public static final String ANY = "";
+
+    public static final String LATEST = "latest";
+    /** In place of a SHA-256: the one that GitHub lists for the asset. */
+    public static final String LISTED = "release";
+
+    public record Release(String repository, URI api) {}
+
+    /**
+     * What the download is checked against.
+     *
+     * @param sha256 by architecture; empty when {@code checksums} names a file that has it
+     */
+    public record Proof(
+            Map<String, String> sha256,
+            @Nullable String checksums,
+            @Nullable String signature,
+            @Nullable String checksumsSignature,
+            @Nullable Key key) {}
+
+    /** A file of OpenPGP public keys. */
+    public record Key(String path, String base64) {}
+
+    /** What it came to: {@code directory} is a name below the base directory, and differs whenever the contents may. */
+    public record Pin(String file, String sha256, String folder) {}
+
+    public InstallSpec at(Pin pinned) {
+        return new InstallSpec(release, version, files, proof, token, program, maxSize, pinned);
+    }
+}

@@ -1,0 +1,26 @@
+package dev.reeve.manifest.spec;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Devices whose traffic goes through a service.
+ *
+ * @param schedule null for one that is always on
+ * @param onFailure while it is on and its service cannot carry it
+ */
+public record RouteSpec(
+        String name,
+        List<Device> devices,
+        String via,
+        @Nullable Schedule schedule,
+        Fallback onFailure,
+        Fallback whenOff) {
+    public enum Fallback {
+        BLOCK,
+        DIRECT
+    }
+
+    /** {@code timezone} is null for the host's. */
+    public record Schedule(Cron from, Cron until, @Nullable String timezone) {}
+}

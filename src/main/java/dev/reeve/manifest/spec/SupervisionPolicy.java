@@ -1,0 +1,50 @@
+package dev.reeve.manifest.spec;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the agent decides by. A change here applies at once and restarts nothing.
+ *
+ * @param startTimeoutSet whether the user wrote one
+ * @param job whether another service waits for this one to complete
+ * @param update null unless the user wrote one
+ */
+public record SupervisionPolicy(
+        int replicas,
+        List<Dependency> dependsOn,
+        RestartPolicy restart,
+        Backoff backoff,
+        Duration startTimeout,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean startTimeoutSet,
+        boolean autostart,
+        boolean job,
+        @Nullable UpdatePolicy update,
+        Placement placement) {
+    public static final Duration DEFAULT_START_TIMEOUT = Duration.ofSeconds(60);
+
+    public SupervisionPolicy {
+        // A stored one need not have these.
+        startTimeoutSet |= !DEFAULT_START_TIMEOUT.equals(startTimeout);
+        placement = requireNonNullElse(placement, Placement.ANYWHERE);
+    }
+
+    /** This policy, with the place among the project's services that {@code other} gives. */
+    SupervisionPolicy placedAs(SupervisionPolicy other) {
+        return new SupervisionPolicy(
+                other.replicas,
+                other.dependsOn,
+                other.job == job ? restart : other.restart,
+                backoff,
+                startTimeout,
+                startTimeoutSet,
+                other.autostart,
+                other.job,
+                other.update,
+                other.placement);
+    }
+}

@@ -1,0 +1,87 @@
+package dev.reeve.manifest.text;
+
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A piece of YAML, with aliases and merge keys resolved. A scalar is its source text: the schema gives it a type. */
+public sealed interface YamlNode {
+    /** What a node takes in memory, with the copies that are made of it on the way to a spec. */
+    long ESTIMATED_BYTES = 200;
+
+    SourcePosition position();
+
+    /** {@code bare} is true for one that was written without quotes. */
+    record Scalar(String text, boolean bare, SourcePosition position) implements YamlNode {
+        public Scalar(String text, SourcePosition position) {
+            this(text, false, position);
+        }
+    }
+
+    /** No value, {@code null} or {@code ~}. {@code listed} is true for a name that Compose holds as an item of a list. */
+    record Empty(SourcePosition position, boolean listed) implements YamlNode {
+        public Empty(SourcePosition position) {
+            this(position, false);
+        }
+    }
+
+    /** Stands where a mistake has been reported, so that it is not reported again in other words. */
+    record Broken(SourcePosition position) implements YamlNode {}
+
+    record Sequence(List<YamlNode> items, SourcePosition position) implements YamlNode {}
+
+    record Mapping(Map<String, Entry> entries, SourcePosition position) implements YamlNode {
+        public static Mapping empty(SourcePosition position) {
+            return new Mapping(Map.of(), position);
+        }
+
+        /** The value at the end of a path of keys. */
+        public @Nullable YamlNode at(String... keys) {
+            YamlNode node = this;
+            for (String key : keys) {
+                node = node instanceof Mapping mapping ? mapping.get(key) : null;
+            }
+            return node;
+        }
+
+        public Mapping with(String key, YamlNode value) {
+            Map<String, Entry> more = new LinkedHashMap<>(entries);
+            more.put(key, new Entry(key, value.position(), value, Overlay.MERGE));
+            return new Mapping(more, position);
+        }
+
+        public Mapping without(String... keys) {
+            Map<String, Entry> kept = new LinkedHashMap<>(entries);
+            List.of(keys).forEach(kept::remove);
+            return new Mapping(kept, position);
+        }
+
+        public @Nullable YamlNode get(String key) {
+            Entry entry = entries.get(key);
+            return entry == null ? null : entry.value();
+        }
+
+        /** A copy in which each value is what {@code change} makes of its entry. */
+        public Mapping map(Function<Entry, YamlNode> change) {
+            Map<String, Entry> changed = new LinkedHashMap<>();
+            entries.forEach((key, entry) -> changed.put(key, entry.with(change.apply(entry))));
+            return new Mapping(changed, position);
+        }
+    }
+
+    /** A key, where it stands, and its value. */
+    record Entry(String key, SourcePosition position, YamlNode value, Overlay overlay) {
+        public Entry with(YamlNode changed) {
+            return new Entry(key, position, changed, overlay);
+        }
+    }
+
+    /** How an entry meets its namesake from an earlier file. */
+    enum Overlay {
+        MERGE,
+        OVERRIDE,
+        RESET
+    }
+}

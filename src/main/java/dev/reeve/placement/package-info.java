@@ -1,5 +1,0 @@
-/** Decides which nodes get a service's replicas. It is pure, like the lifecycle. */
-@NullMarked
-package dev.reeve.placement;
-
-import org.jspecify.annotations.NullMarked;

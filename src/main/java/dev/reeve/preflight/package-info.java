@@ -1,5 +1,0 @@
-/** Finds out, before each start, whether this machine can run a service: its address, ports, files, sandbox and memory. */
-@NullMarked
-package dev.reeve.preflight;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-/**
- * Where the agent is root: on the host itself, or for a plain user in a user namespace. Runs host tools there, briefly or
- * as lasting helpers.
- */
-@NullMarked
-package dev.reeve.realm;
-
-import org.jspecify.annotations.NullMarked;

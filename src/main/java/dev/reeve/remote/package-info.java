@@ -1,5 +1,0 @@
-/** A fleet, as the commands on a workstation see it: saved contexts, and an agent's operations over its servers. */
-@NullMarked
-package dev.reeve.remote;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Runs a service as a plain process of the host, under a shim. */
-@NullMarked
-package dev.reeve.runtime.process;
-
-import org.jspecify.annotations.NullMarked;

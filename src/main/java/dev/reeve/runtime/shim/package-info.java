@@ -1,5 +1,0 @@
-/** Runs anything under a shim: its record, cgroups, sessions and adoption. A {@code Driver} says what is run. */
-@NullMarked
-package dev.reeve.runtime.shim;
-
-import org.jspecify.annotations.NullMarked;

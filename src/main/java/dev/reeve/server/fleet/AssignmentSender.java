@@ -1,0 +1,197 @@
+package dev.reeve.server.fleet;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.wire.Assignment;
+import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.api.wire.NodeConfig;
+import dev.reeve.api.wire.PeerList;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.core.lifecycle.DesiredState;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.server.fleet.ledger.Allocation;
+import dev.reeve.server.fleet.ledger.EnrolledNode;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.LedgerTable;
+import dev.reeve.server.fleet.store.FleetStore;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Picks out of the log what one node has yet to be told. Only the hub's thread calls {@link #next}. */
+final class AssignmentSender {
+    private static final Logger LOG = LoggerFactory.getLogger(AssignmentSender.class);
+
+    /** A delivery whose secrets are still sealed. */
+    record Parcel(LinkMessage.Delivery delivery, Set<LedgerRecords.SealedSecret> secrets) {
+        LinkMessage.Delivery unsealed(FleetVault vault) {
+            List<LinkMessage.Secret> opened = new ArrayList<>();
+            for (LedgerRecords.SealedSecret secret : secrets) {
+                try {
+                    opened.add(new LinkMessage.Secret(
+                            secret.name(),
+                            secret.version(),
+                            secret.created(),
+                            vault.open(secret).revealInBase64()));
+                } catch (IOException | IllegalArgumentException damaged) {
+                    // The node then fails only the services that need it.
+                    LOG.error("cannot open the secret {}: {}", secret.name(), damaged.getMessage());
+                }
+            }
+            return new LinkMessage.Delivery(
+                    delivery.cursor(),
+                    delivery.whole(),
+                    delivery.terms(),
+                    delivery.assignments(),
+                    delivery.withdrawn(),
+                    opened,
+                    delivery.rosters(),
+                    delivery.digest());
+        }
+    }
+
+    private final String node;
+    private final FleetAuthority trust;
+    private final FleetSettings settings;
+    private final Map<String, Long> rostersSent = new HashMap<>();
+    private LinkMessage.Cursor cursor;
+    private volatile @Nullable NodeConfig termsSent;
+
+    /** Whether the node needs a whole delivery, which damaged records have prevented. */
+    private boolean owesWhole;
+
+    AssignmentSender(String node, LinkMessage.Cursor cursor, FleetAuthority trust, FleetSettings settings) {
+        this.node = node;
+        this.cursor = cursor;
+        this.trust = trust;
+        this.settings = settings;
+    }
+
+    /** The fingerprint of the authority that certifies nodes, as of the last delivery. */
+    String signer() {
+        return requireNonNull(termsSent).authorities().getLast();
+    }
+
+    /** A node whose cursor is not in the log, because that was compacted or restored, gets all that it should have. */
+    Optional<Parcel> next(Ledger ledger, boolean asked, MonotonicTime now) throws IOException {
+        FleetStore.Head head = ledger.pendingWrites().head();
+        boolean astray =
+                !cursor.epoch().equals(head.epoch()) || cursor.seq() > head.seq() || cursor.seq() < head.floor();
+        owesWhole |= asked || astray;
+        // A node removes whatever a whole delivery lacks.
+        boolean whole = owesWhole && canTellAll(ledger);
+        owesWhole &= !whole;
+        long after = whole || astray ? 0 : cursor.seq();
+        cursor = new LinkMessage.Cursor(head.epoch(), head.seq());
+        List<Assignment> assignments = new ArrayList<>();
+        List<InstanceId> withdrawn = new ArrayList<>();
+        Set<String> projects = new TreeSet<>();
+        long digest = 0;
+        for (Map.Entry<String, LedgerTable.Row<Allocation>> row :
+                ledger.occupancy().logOf(node).entrySet()) {
+            Allocation allocation = row.getValue().value();
+            if (allocation != null) {
+                projects.add(allocation.id().project());
+                digest += Assignment.digest(
+                        allocation.id(),
+                        allocation.serial(),
+                        allocation.generation(),
+                        allocation.order(),
+                        allocation.revision());
+                if (allocation.generation() > after) {
+                    Optional<Assignment> assignment = assignment(ledger, allocation);
+                    assignment.ifPresent(assignments::add);
+                    owesWhole |= assignment.isEmpty();
+                }
+            } else if (!whole && row.getValue().seq() > after) {
+                withdrawn.add(Allocation.instanceOf(row.getKey()));
+            }
+        }
+        List<PeerList> rosters = rosters(ledger, projects);
+        NodeConfig config = terms(ledger, projects, now);
+        boolean sameTerms = config.equals(termsSent);
+        termsSent = config;
+        if (!whole && sameTerms && assignments.isEmpty() && withdrawn.isEmpty() && rosters.isEmpty()) {
+            return Optional.empty();
+        }
+        return Optional.of(new Parcel(
+                new LinkMessage.Delivery(
+                        cursor, whole, sameTerms ? null : config, assignments, withdrawn, List.of(), rosters, digest),
+                assignments.stream()
+                        .filter(assignment -> assignment.order() != DesiredState.REMOVE)
+                        .flatMap(assignment -> FleetVault.usedBy(ledger, assignment.spec()))
+                        .collect(toSet())));
+    }
+
+    private boolean canTellAll(Ledger ledger) {
+        return ledger.allocations.damaged().stream().noneMatch(key -> key.endsWith("/" + node))
+                && ledger.occupancy().on(node).stream()
+                        .allMatch(allocation -> assignment(ledger, allocation).isPresent());
+    }
+
+    /** Empty if its spec or one of its secrets cannot be read. */
+    private static Optional<Assignment> assignment(Ledger ledger, Allocation allocation) {
+        ServiceSpec spec;
+        try {
+            spec = ledger.specOf(allocation);
+            if (allocation.order() != DesiredState.REMOVE) {
+                List<LedgerRecords.SealedSecret> _ =
+                        FleetVault.usedBy(ledger, spec).toList();
+            }
+        } catch (RefusedException damaged) {
+            return Optional.empty();
+        }
+        return Optional.of(new Assignment(
+                allocation.id(),
+                allocation.serial(),
+                allocation.generation(),
+                allocation.order(),
+                allocation.revision(),
+                allocation.attempt(),
+                allocation.dependencyUnready(),
+                spec));
+    }
+
+    private List<PeerList> rosters(Ledger ledger, Set<String> projects) {
+        rostersSent.keySet().retainAll(projects);
+        List<PeerList> changed = new ArrayList<>();
+        for (String project : projects) {
+            Long seq = ledger.rosters.seqOf(project);
+            if (!seq.equals(rostersSent.put(project, seq))) {
+                changed.add(ledger.rosters.find(project).orElse(new PeerList(project, List.of(), List.of())));
+            }
+        }
+        return changed;
+    }
+
+    /** A key is replaced only while all the node's peers can hear of that, or else their links would break. */
+    private NodeConfig terms(Ledger ledger, Set<String> projects, MonotonicTime now) throws IOException {
+        EnrolledNode own = ledger.nodes.find(node).orElseThrow();
+        boolean rekey = own.keys().wireguardSince().plus(settings.keyLifetime()).hasCome(now)
+                && projects.stream()
+                        .flatMap(project -> ledger.rosters.find(project).stream())
+                        .flatMap(peerList -> peerList.peers().stream())
+                        .allMatch(peer -> ledger.isHeard(peer.node()));
+        return new NodeConfig(
+                own.subnet(),
+                settings.pool(),
+                own.wishes().mtu(),
+                own.wishes().reserveBytes(),
+                own.keys().wireguard(),
+                rekey,
+                trust.pins(FleetAuthority.in(ledger)));
+    }
+}

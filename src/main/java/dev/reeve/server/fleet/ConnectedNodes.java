@@ -1,0 +1,88 @@
+package dev.reeve.server.fleet;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.api.wire.DuplexStream;
+import dev.reeve.api.wire.NodeLink;
+import dev.reeve.base.tls.BearerToken;
+import dev.reeve.base.tls.CertificateAuthority;
+import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.NodeConnection;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The nodes that are connected to this server. */
+final class ConnectedNodes implements LedgerLoop.Observer {
+    private final LedgerLoop loop;
+    private final FleetAuthority trust;
+    private final FleetVault vault;
+    private final FleetSettings settings;
+    private final String server = BearerToken.newId();
+    private final Map<String, NodeSession> sessions = new ConcurrentHashMap<>();
+
+    ConnectedNodes(LedgerLoop loop, FleetAuthority trust, FleetVault vault, FleetSettings settings) {
+        this.loop = loop;
+        this.trust = trust;
+        this.vault = vault;
+        this.settings = settings;
+    }
+
+    /** Tells this process from the fleet's other servers, and from its own past. */
+    String server() {
+        return server;
+    }
+
+    void serve(CertificateAuthority.Holder node, DuplexStream pipe, String from, ServerAddress here)
+            throws IOException, InterruptedException {
+        NodeReportHandler reportHandler = new NodeReportHandler(node.node(), node.id(), BearerToken.newId());
+        NodeSession session =
+                new NodeSession(loop, trust, vault, settings, node, reportHandler, new NodeLink(pipe, null));
+        try {
+            session.run(
+                    (facts, now) -> new NodeConnection(
+                            reportHandler.link(),
+                            server,
+                            requireNonNullElse(settings.address(), here).toString(),
+                            from,
+                            facts,
+                            NodeConnection.Presence.HEARD,
+                            now),
+                    () -> Optional.ofNullable(sessions.put(node.node(), session))
+                            .ifPresent(NodeSession::close));
+        } finally {
+            sessions.remove(node.node(), session);
+        }
+    }
+
+    boolean has(String node) {
+        return sessions.containsKey(node);
+    }
+
+    boolean isEmpty() {
+        return sessions.isEmpty();
+    }
+
+    Optional<DuplexStream> open(String node) {
+        return Optional.ofNullable(sessions.get(node)).flatMap(NodeSession::open);
+    }
+
+    void dropSilent() {
+        sessions.values().stream().filter(NodeSession::isSilent).forEach(NodeSession::close);
+    }
+
+    @Override
+    public void stirred(Ledger ledger, Set<String> nodes) {
+        nodes.forEach(node -> Optional.ofNullable(sessions.get(node)).ifPresent(session -> session.stir(ledger)));
+    }
+
+    /** So that they try a server which still has its store. */
+    @Override
+    public void disrupted() {
+        sessions.values().forEach(NodeSession::close);
+    }
+}

@@ -1,0 +1,236 @@
+package dev.reeve.server.fleet;
+
+import dev.reeve.api.FleetRecords;
+import dev.reeve.api.wire.EnrolmentRequest;
+import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.tls.BearerToken;
+import dev.reeve.base.tls.NodeKeyPair;
+import dev.reeve.base.value.Sha256;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.ServerNames;
+import dev.reeve.manifest.spec.Placement;
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.server.fleet.ledger.EnrolledNode;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.LedgerRecords;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** How machines become nodes: with a token, or by waiting to be approved. */
+record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings settings) {
+    private static final int FORBIDDEN = 403;
+    private static final int TOO_MANY = 429;
+    private static final int MAX_APPLICANTS = 100;
+    private static final int MAX_APPLICANTS_OF_ADDRESS = 10;
+    private static final int ID_LENGTH = 32;
+    private static final Duration APPLICATION_LIFETIME = Duration.ofHours(1);
+
+    FleetRecords.Minted mint(FleetUser who, Request.MintToken ask) throws IOException, InterruptedException {
+        Stream.ofNullable(ask.node()).forEach(ServerNames::node);
+        ask.labels().forEach((name, value) -> List.of(name, value).forEach(Placement::label));
+        BearerToken token = BearerToken.make(trust.pins(trust.current()).getFirst());
+        return loop.change((ledger, now) -> {
+            MonotonicTime expires = now.plus(ask.lifetime());
+            ledger.tokens.put(
+                    token.id(), new LedgerRecords.JoinToken(token.digest(), ask.node(), ask.labels(), expires, ""));
+            who.audit(ledger, now, "node_token", token.id() + (ask.node() == null ? "" : " for " + ask.node()));
+            return new FleetRecords.Minted(token.reveal(), Fleet.instant(expires), token.authority());
+        });
+    }
+
+    /** Safe to repeat with the same key, for a machine that missed the answer. */
+    EnrolmentRequest.Answer join(EnrolmentRequest request, String from) throws IOException, InterruptedException {
+        ServerNames.node(request.name());
+        NodeKeyPair.read(request.key());
+        List<String> pins = trust.pins(trust.current());
+        Optional<EnrolledNode> node = loop.change((ledger, now) -> {
+            String token = request.token();
+            return token == null
+                    ? apply(ledger, request, from, now)
+                    : Optional.of(redeem(ledger, request, token, from, now));
+        });
+        return new EnrolmentRequest.Answer(
+                node.isEmpty() ? null : trust.certify(node.get(), request.key(), settings.certificateLifetime()), pins);
+    }
+
+    private EnrolledNode redeem(Ledger ledger, EnrolmentRequest request, String text, String from, MonotonicTime now) {
+        RequestDeniedException unknown = new RequestDeniedException(
+                FORBIDDEN, "unknown_token", "The fleet does not know this token. Get one with `reeve node token`.");
+        BearerToken pass = BearerToken.read(text).orElseThrow(() -> unknown);
+        LedgerRecords.JoinToken token = ledger.tokens
+                .find(pass.id())
+                .filter(known -> pass.matches(known.digest()))
+                .orElseThrow(() -> unknown);
+        if (token.expires().hasCome(now)) {
+            throw new RequestDeniedException(
+                    FORBIDDEN,
+                    "expired_token",
+                    "The token expired at " + Fleet.instant(token.expires()) + ". Get a new one.");
+        }
+        if (!token.usedBy().isEmpty()) {
+            return joined(ledger, request)
+                    .filter(_ -> token.usedBy().equals(request.key()))
+                    .orElseThrow(() -> new RequestDeniedException(
+                            FORBIDDEN, "used_token", "The token has been used. Each machine needs one of its own."));
+        }
+        if (token.node() != null && !token.node().equals(request.name())) {
+            throw new RequestDeniedException(
+                    FORBIDDEN,
+                    "wrong_node",
+                    "The token is for the node " + token.node() + ". Add --name " + token.node() + ".");
+        }
+        if (token.node() == null && ledger.nodes.find(request.name()).isPresent()) {
+            throw new RequestDeniedException(FORBIDDEN, "name_taken", taken(request.name()));
+        }
+        List<String> lacking = NodeOperations.volumesOn(ledger, request.name()).stream()
+                .filter(volume -> !request.volumes().contains(volume))
+                .toList();
+        if (!lacking.isEmpty()) {
+            throw new RequestDeniedException(
+                    FORBIDDEN,
+                    "lacks_volumes",
+                    "This machine lacks the volumes of " + request.name() + ": " + Values.some(lacking)
+                            + ". To give those up, run `reeve node revoke` and `reeve node rm --forget-volumes` first.");
+        }
+        ledger.tokens.put(
+                pass.id(),
+                new LedgerRecords.JoinToken(
+                        token.digest(), token.node(), token.labels(), token.expires(), request.key()));
+        new FleetUser("(node)", "", false)
+                .audit(ledger, now, "node_join", request.name() + " from " + from + " with the token " + pass.id());
+        return enrol(ledger, request.name(), request.key(), token.labels(), now);
+    }
+
+    private Optional<EnrolledNode> apply(Ledger ledger, EnrolmentRequest request, String from, MonotonicTime now) {
+        String code = NodeKeyPair.code(request.key());
+        Optional<LedgerRecords.Applicant> known = ledger.applicants.find(code);
+        if (known.filter(LedgerRecords.Applicant::approved).isPresent()) {
+            return Optional.of(joined(ledger, request)
+                    .orElseThrow(() -> new RequestDeniedException(
+                            FORBIDDEN, "revoked_key", "The fleet has revoked that approval.")));
+        }
+        List<LedgerRecords.Applicant> waiting = ledger.applicants.all().stream()
+                .filter(applicant -> !applicant.approved())
+                .toList();
+        if (known.isEmpty()
+                && (waiting.size() >= MAX_APPLICANTS
+                        || waiting.stream()
+                                        .filter(applicant -> applicant.address().equals(from))
+                                        .count()
+                                >= MAX_APPLICANTS_OF_ADDRESS)) {
+            throw new RequestDeniedException(
+                    TOO_MANY, "too_many", "Too many machines wait to be approved. Join with a token.");
+        }
+        if (known.filter(applicant -> applicant.name().equals(request.name())).isEmpty()) {
+            ledger.applicants.put(
+                    code,
+                    new LedgerRecords.Applicant(
+                            request.name(), request.key(), from, now.plus(APPLICATION_LIFETIME), false));
+        }
+        return Optional.empty();
+    }
+
+    String approve(FleetUser who, Request.Approve ask) throws IOException, InterruptedException {
+        return loop.change((ledger, now) -> {
+            List<LedgerRecords.Applicant> matching = ledger.applicants.all().stream()
+                    .filter(applicant ->
+                            !applicant.approved() && applicant.name().equals(ask.node()))
+                    .filter(applicant -> ask.code() == null
+                            || NodeKeyPair.code(applicant.key()).equals(ask.code()))
+                    .toList();
+            if (matching.size() != 1) {
+                throw new RefusedException(
+                        matching.isEmpty() ? RefusedException.Kind.NOT_FOUND : RefusedException.Kind.CONFLICT,
+                        matching.isEmpty()
+                                ? "No machine waits to join as " + Values.quote(ask.node())
+                                        + (ask.code() == null ? "" : " with that code") + ". See `reeve node ls`."
+                                : "Several machines ask to join as " + ask.node()
+                                        + ". Add --code with the one that yours shows.");
+            }
+            if (ledger.nodes.find(ask.node()).isPresent()) {
+                throw new RefusedException(RefusedException.Kind.CONFLICT, taken(ask.node()));
+            }
+            LedgerRecords.Applicant applicant = matching.getFirst();
+            String code = NodeKeyPair.code(applicant.key());
+            ledger.applicants.put(
+                    code,
+                    new LedgerRecords.Applicant(
+                            applicant.name(),
+                            applicant.key(),
+                            applicant.address(),
+                            now.plus(APPLICATION_LIFETIME),
+                            true));
+            who.audit(
+                    ledger,
+                    now,
+                    "node_approve",
+                    ask.node() + " from " + applicant.address() + " with the code " + code);
+            enrol(ledger, ask.node(), applicant.key(), Map.of(), now);
+            return code;
+        });
+    }
+
+    private static String taken(String name) {
+        return "The fleet has a node " + name
+                + " already. Join with another --name, or take that one's place with `reeve node token --node " + name
+                + "`.";
+    }
+
+    private static Optional<EnrolledNode> joined(Ledger ledger, EnrolmentRequest request) {
+        return ledger.nodes
+                .find(request.name())
+                .filter(node -> !node.revoked() && node.id().equals(idOf(request.key())));
+    }
+
+    private static String idOf(String key) {
+        return Sha256.of(key).substring(0, ID_LENGTH);
+    }
+
+    /** In place of a node of that name, it has that one's subnet, settings, allocations and volumes. */
+    private EnrolledNode enrol(Ledger ledger, String name, String key, Map<String, String> labels, MonotonicTime now) {
+        if (ledger.dismissed.find(idOf(key)).isPresent()) {
+            throw new RequestDeniedException(FORBIDDEN, "revoked_key", "The fleet has revoked a node with this key.");
+        }
+        Optional<EnrolledNode> former = ledger.nodes.find(name);
+        former.filter(node -> !node.id().equals(idOf(key))).ifPresent(node -> ledger.dismissed.put(node.id(), name));
+        EnrolledNode.Wishes wishes =
+                former.map(EnrolledNode::wishes).orElse(new EnrolledNode.Wishes(Map.of(), false, 0, 0));
+        EnrolledNode node = new EnrolledNode(
+                name,
+                idOf(key),
+                former.map(EnrolledNode::subnet).orElseGet(() -> freeSubnet(ledger)),
+                wishes.labelled(labels),
+                new EnrolledNode.Keyring("", now, now.plus(settings.certificateLifetime())),
+                false);
+        ledger.nodes.put(name, node);
+        ledger.announce(name, "joined", now);
+        return node;
+    }
+
+    private Subnet freeSubnet(Ledger ledger) {
+        NavigableMap<Long, Subnet> taken = new TreeMap<>();
+        ledger.nodes.all().forEach(node -> taken.put(node.subnet().first(), node.subnet()));
+        long size = new Subnet(0, settings.nodeBits()).size();
+        for (long first = settings.pool().first(); first < settings.pool().last(); first += size) {
+            Subnet candidate = new Subnet(first, settings.nodeBits());
+            Map.Entry<Long, Subnet> nearest = taken.floorEntry(candidate.last());
+            if (nearest == null || !nearest.getValue().overlaps(candidate)) {
+                return candidate;
+            }
+        }
+        throw new RefusedException(
+                RefusedException.Kind.CONFLICT,
+                "No subnet is left in " + settings.pool()
+                        + ". Remove nodes that are gone, or widen fleet.pool in server.yaml.");
+    }
+}

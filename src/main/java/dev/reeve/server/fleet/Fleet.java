@@ -1,0 +1,182 @@
+package dev.reeve.server.fleet;
+
+import dev.reeve.api.Oversight;
+import dev.reeve.api.wire.ConnectionLostException;
+import dev.reeve.api.wire.DuplexStream;
+import dev.reeve.api.wire.EnrolmentRequest;
+import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.api.wire.ServerCall;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.tls.BearerToken;
+import dev.reeve.base.tls.CertificateAuthority;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.host.daemon.DaemonException;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.store.CommitListener;
+import dev.reeve.server.fleet.store.StoreAddress;
+import dev.reeve.server.trust.ServerKeyStore;
+import java.io.IOException;
+import java.security.cert.X509Certificate;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Wires a server's part in a fleet together, and says who may come in. Each way in throws {@link RequestDeniedException} or {@link ConnectionLostException}. */
+public final class Fleet {
+    private static final int UNAUTHORIZED = 401;
+    private static final int FORBIDDEN = 403;
+
+    /** What is done with a connection that has been let in. */
+    public interface Visit {
+        void over(DuplexStream pipe) throws IOException, InterruptedException;
+    }
+
+    /** Whether a server can do its part. */
+    public enum Health {
+        OK,
+        STORE_UNAVAILABLE,
+        STORE_TIMEOUT
+    }
+
+    private final LedgerLoop loop;
+    private final FleetAuthority trust;
+    private final ConnectedNodes links;
+    private final ActiveCalls calls = new ActiveCalls();
+    private final EnrolmentOperations enrolments;
+    private final FleetHandler handler;
+    private final StoreProbe probe;
+
+    /** {@code renewal} has the server take a certificate from a new authority. */
+    public Fleet(ReeveHome home, StoreAddress address, FleetSettings settings, BackgroundTasks.Step renewal) {
+        ServerKeyStore credentials = ServerKeyStore.of(home);
+        loop = new LedgerLoop(address, settings.logLength());
+        trust = new FleetAuthority(loop, credentials, renewal);
+        FleetVault vault = new FleetVault(trust.cipher());
+        links = new ConnectedNodes(loop, trust, vault, settings);
+        enrolments = new EnrolmentOperations(loop, trust, settings);
+        handler = new FleetHandler(
+                new FleetContext(loop, trust, vault, new NodeCaller(loop, trust, links, credentials), settings),
+                enrolments);
+        probe = new StoreProbe(loop, trust, links.server());
+        loop.start(links);
+        CommitListener.listen(address, loop::nudge);
+        Thread.ofVirtual().name("vigil").start(new HeartbeatMonitor(loop, trust, links, calls, settings));
+    }
+
+    /** That a store can be used, and holds no other host's fleet. It leaves a thread behind, so it is for a command. */
+    public static void verify(ReeveHome home, StoreAddress address) throws IOException, InterruptedException {
+        LedgerLoop loop = new LedgerLoop(address, FleetSettings.DEFAULT.logLength());
+        loop.start(LedgerLoop.Observer.NOBODY);
+        try {
+            new FleetAuthority(loop, ServerKeyStore.of(home), () -> {}).current();
+        } catch (ConnectionLostException unusable) {
+            throw new DaemonException("The server did not start: " + unusable.getMessage() + ".", unusable);
+        }
+    }
+
+    static Instant instant(MonotonicTime moment) {
+        return Instant.ofEpochMilli(moment.millis());
+    }
+
+    /** Asks the store now, and answers within seconds even if that hangs. */
+    public Health health() throws InterruptedException {
+        return probe.health();
+    }
+
+    public EnrolmentRequest.Answer join(EnrolmentRequest request, String from)
+            throws IOException, InterruptedException {
+        return enrolments.join(request, from);
+    }
+
+    public Visit link(Optional<X509Certificate> shown, String from, ServerAddress here)
+            throws IOException, InterruptedException {
+        CertificateAuthority.Holder node = holder(shown)
+                .filter(holder -> !holder.isServer())
+                .orElseThrow(() -> new RequestDeniedException(
+                        UNAUTHORIZED, "unknown_node", "The fleet did not issue this node's certificate."));
+        loop.peek((ledger, _) -> {
+            if (ledger.dismissed.find(node.id()).isPresent()) {
+                throw new RequestDeniedException(FORBIDDEN, LinkMessage.REVOKED, "The fleet has revoked this node.");
+            }
+            return ledger.nodes
+                    .find(node.node())
+                    .filter(known -> known.id().equals(node.id()))
+                    .orElseThrow(() -> new RequestDeniedException(
+                            UNAUTHORIZED, "unknown_node", "The fleet does not know this node."));
+        });
+        return pipe -> links.serve(node, pipe, from, here);
+    }
+
+    /** For another server, a channel to a node that is connected to this one. */
+    public Visit relay(Optional<X509Certificate> shown, String node) throws IOException, InterruptedException {
+        if (holder(shown).filter(CertificateAuthority.Holder::isServer).isEmpty()) {
+            throw new RequestDeniedException(FORBIDDEN, "not_a_server", "This route is for the fleet's servers.");
+        }
+        DuplexStream channel =
+                links.open(node).orElseThrow(() -> new ConnectionLostException("it is not connected", null));
+        return pipe -> pipe.splice(channel);
+    }
+
+    /** Whoever has a server's own key is an administrator, and needs no credential. */
+    public Visit call(Optional<X509Certificate> shown, Supplier<String> credential)
+            throws IOException, InterruptedException {
+        List<String> pins = trust.pins(trust.current());
+        FleetUser who =
+                holder(shown).filter(CertificateAuthority.Holder::isServer).isPresent()
+                        ? FleetUser.HOST
+                        : owner(credential.get());
+        return pipe -> calls.during(
+                who,
+                pipe,
+                () -> ServerCall.serve(pipe, (envelope, caller) -> {
+                    caller.trust(pins);
+                    return handler.answer(who, envelope.ask(), caller);
+                }));
+    }
+
+    public Oversight oversight(String credential) throws IOException, InterruptedException {
+        return new FleetOversight(
+                handler,
+                calls,
+                () -> owner(credential),
+                new Oversight.Scope(true, owner(credential).readOnly()));
+    }
+
+    private FleetUser owner(String text) throws IOException, InterruptedException {
+        RequestDeniedException unknown = new RequestDeniedException(
+                UNAUTHORIZED,
+                "unknown_credential",
+                "The fleet does not know this credential. It may have been revoked.");
+        BearerToken token = BearerToken.read(text).orElseThrow(() -> unknown);
+        return loop.peek((ledger, now) -> {
+            LedgerRecords.Credential credential = ledger.credentials
+                    .find(token.id())
+                    .filter(known -> token.matches(known.digest()))
+                    .orElseThrow(() -> unknown);
+            if (credential.expires().hasCome(now)) {
+                throw new RequestDeniedException(
+                        UNAUTHORIZED,
+                        "expired_credential",
+                        "This credential expired at " + instant(credential.expires()) + ".");
+            }
+            return new FleetUser(credential.name(), token.id(), credential.readOnly());
+        });
+    }
+
+    private Optional<CertificateAuthority.Holder> holder(Optional<X509Certificate> shown)
+            throws IOException, InterruptedException {
+        Optional<CertificateAuthority.Holder> holder = shown.isEmpty() ? Optional.empty() : trust.holderOf(shown.get());
+        if (holder.isPresent() && holder.get().expires().isBefore(Instant.now())) {
+            throw new RequestDeniedException(
+                    UNAUTHORIZED,
+                    "expired_certificate",
+                    "The certificate expired at " + holder.get().expires() + ".");
+        }
+        return holder;
+    }
+}

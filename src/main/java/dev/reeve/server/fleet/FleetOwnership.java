@@ -1,0 +1,161 @@
+package dev.reeve.server.fleet;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.Ownership;
+import dev.reeve.core.lifecycle.Requester;
+import dev.reeve.core.lifecycle.ResourceNameConflicts;
+import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.LedgerRecords;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Which manifests may change or delete one of a fleet's projects. They lie on many machines, so their paths prove
+ * nothing: a manifest is the project's if it shares a service with it. Use it within one task of the hub.
+ */
+record FleetOwnership(Ledger ledger, String project) {
+    /** How long a server that has died keeps {@code up} away from a project whose data it was deleting. */
+    private static final Duration DELETION_LEASE = Duration.ofMinutes(2);
+
+    private static final int MAX_PATH_LENGTH = 4096;
+
+    /** Throws {@link InvalidValueException}. */
+    static ProjectOutline checked(ProjectOutline outline) {
+        Stream<String> sources = outline.services().values().stream().filter(source -> !source.isEmpty());
+        if (Stream.concat(Stream.concat(Stream.of(outline.manifest()), outline.files().stream()), sources)
+                .anyMatch(path -> path.length() > MAX_PATH_LENGTH || !path.matches("/[^\\x00]*"))) {
+            throw new InvalidValueException("A manifest's path must be absolute.");
+        }
+        return outline;
+    }
+
+    List<Goal> goals() {
+        return ledger.goals.under(project + "/");
+    }
+
+    Optional<ProjectOutline> owner() {
+        return Ownership.ownerOf(ledger.owners.find(project), goals());
+    }
+
+    void record(ProjectOutline owner) {
+        if (!ledger.owners.find(project).equals(Optional.of(owner))) {
+            ledger.owners.put(project, owner);
+        }
+    }
+
+    void admit(ProjectOutline manifest, List<ServiceSpec> specs, boolean takeOver, MonotonicTime now) {
+        if (ledger.deletions.find(project).filter(until -> !until.hasCome(now)).isPresent()) {
+            throw Ownership.beingDeleted(project);
+        }
+        if (!takeOver && !(deployed().isEmpty() ? matchesData(manifest) : manifest.sharesService(deployed()))) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    describe(manifest)
+                            + ". Give this one another name with --project or 'name:', or replace that project, and take its data, with `reeve up --take-over`.");
+        }
+        ResourceNameConflicts.of(project, specs, this::makerOf)
+                .refuse(ledger.projects(), other -> ledger.goals.under(other + "/"), _ -> false);
+    }
+
+    /** One shared service is enough for an {@code up}, which therefore gives no right to volumes that it does not declare. */
+    void permitDeletion(Requester requester) {
+        ProjectOutline manifest = requester.manifest();
+        if (manifest == null || (manifest.services().isEmpty() && isAtOwnersPath(manifest))) {
+            return; // the second cannot be read
+        }
+        if (!manifest.sharesService(deployed()) || !matchesData(manifest) || !manifest.sharesVolume(namedVolumes())) {
+            throw Ownership.deletionRefused(project, describe(manifest));
+        }
+    }
+
+    /** Keeps {@code up} away while a node deletes. Refuses if one has come since the project went down. */
+    void holdForDeletion(MonotonicTime now) {
+        if (!deployed().isEmpty()) {
+            throw new RefusedException(RefusedException.Kind.CONFLICT, "A later command has brought it up again.");
+        }
+        ledger.deletions.put(project, now.plus(DELETION_LEASE));
+    }
+
+    /** The owner stays on record while any data does. */
+    void endDeletion() {
+        ledger.deletions.remove(project);
+        if (goals().isEmpty() && !hasData()) {
+            ledger.owners.remove(project);
+        }
+    }
+
+    private boolean matchesData(ProjectOutline manifest) {
+        return !hasData()
+                || (manifest.sharesService(lastServices())
+                        && (isAtOwnersPath(manifest) || manifest.sharesVolume(namedVolumes())));
+    }
+
+    private boolean isAtOwnersPath(ProjectOutline manifest) {
+        return owner().filter(owner -> owner.manifest().equals(manifest.manifest()))
+                .isPresent();
+    }
+
+    private List<String> deployed() {
+        return goals().stream()
+                .filter(goal -> goal.desire() != Goal.Desire.REMOVED)
+                .map(goal -> goal.spec().name())
+                .sorted()
+                .toList();
+    }
+
+    private List<String> lastServices() {
+        return owner().stream()
+                .flatMap(owner -> owner.services().keySet().stream())
+                .sorted()
+                .toList();
+    }
+
+    private boolean hasData() {
+        return !ledger.traces.keys(project + "/").isEmpty() || !namedVolumes().isEmpty();
+    }
+
+    /** Those that it made, and those that were made for it by hand or restored. */
+    private List<String> namedVolumes() {
+        Pattern anonymous = Pattern.compile(Pattern.quote(project) + "_.+\\.\\d+_\\p{XDigit}{12}");
+        Set<String> declared = owner().map(ProjectOutline::volumes).orElse(Set.of());
+        return ledger.volumes.all().stream()
+                .filter(home -> home.project().equals(project)
+                        || (home.project().isEmpty()
+                                && declared.contains(home.name())
+                                && home.name().startsWith(project + "_")))
+                .map(LedgerRecords.VolumeHome::name)
+                .filter(anonymous.asMatchPredicate().negate())
+                .toList();
+    }
+
+    /** {@code name} may be the prefix of an instance's anonymous volumes. */
+    private Optional<String> makerOf(String name) {
+        return ledger.volumes
+                .find(name)
+                .or(() ->
+                        name.endsWith("_") ? ledger.volumes.under(name).stream().findFirst() : Optional.empty())
+                .map(LedgerRecords.VolumeHome::project)
+                .filter(maker -> !maker.isEmpty());
+    }
+
+    private String describe(ProjectOutline manifest) {
+        List<String> services = deployed().isEmpty() ? lastServices() : deployed();
+        return "Project " + project + (deployed().isEmpty() ? " is down, and its data" : "")
+                + " belongs to another manifest"
+                + owner().map(owner -> ", last " + owner.manifest()).orElse("") + ". This one has none of its "
+                + (manifest.sharesService(services)
+                        ? "volumes (" + Values.some(namedVolumes())
+                        : "services (" + Values.some(services))
+                + ")";
+    }
+}

@@ -1,0 +1,307 @@
+package dev.reeve.server.fleet;
+
+import dev.reeve.api.wire.ConnectionLostException;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.sql.Database;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.PendingWrites;
+import dev.reeve.server.fleet.scheduler.Scheduler;
+import dev.reeve.server.fleet.store.FleetStore;
+import dev.reeve.server.fleet.store.StoreAddress;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The one thread that touches the {@link Ledger} and the store. Changes that come together share a transaction, in which
+ * the scheduler settles all that they touch. One that fails is undone alone. While the store is out of reach, every task throws {@link ConnectionLostException}.
+ */
+final class LedgerLoop {
+    private static final Logger LOG = LoggerFactory.getLogger(LedgerLoop.class);
+    private static final int MAX_QUEUED = 65_536;
+    private static final int MAX_PER_TURN = 512;
+    private static final long MAX_SLEEP_MILLIS = 1000;
+
+    /** So that it never jumps, and yet agrees with other servers' as well as their clocks did. */
+    private static final long CLOCK_OFFSET = System.currentTimeMillis() - CurrentProcess.monotonicMillis();
+
+    /** It must be quick. If it throws, what it has changed is undone. */
+    interface Task<T> {
+        T run(Ledger ledger, MonotonicTime now) throws IOException;
+    }
+
+    interface Query<T> {
+        T run(FleetStore store) throws SQLException;
+    }
+
+    /** Called on this thread, so it must not block. */
+    interface Observer {
+        /** After each turn, with the nodes that may have something to be told. */
+        void stirred(Ledger ledger, Set<String> nodes);
+
+        /** What nodes were told may no longer be so, and nothing new can be. */
+        void disrupted();
+
+        Observer NOBODY = new Observer() {
+            @Override
+            public void stirred(Ledger ledger, Set<String> nodes) {}
+
+            @Override
+            public void disrupted() {}
+        };
+    }
+
+    private enum Need {
+        MEMORY,
+        LATEST,
+        LOCK
+    }
+
+    private interface Work<T> {
+        T run(FleetStore store, Ledger ledger, MonotonicTime now) throws IOException, SQLException;
+    }
+
+    private record Job<T>(Need need, Work<T> work, CompletableFuture<T> answer) {
+        /** Returns what gives its answer. */
+        Runnable run(FleetStore store, Ledger ledger) throws SQLException {
+            PendingWrites.Mark before = ledger.pendingWrites().mark();
+            try {
+                T value = work.run(store, ledger, now());
+                if (need == Need.LOCK) {
+                    Scheduler.admit(ledger, before, now());
+                }
+                return () -> answer.complete(value);
+            } catch (IOException | RuntimeException | StackOverflowError failure) {
+                ledger.pendingWrites().undo(before);
+                return () -> answer.completeExceptionally(failure);
+            }
+        }
+    }
+
+    private final StoreAddress address;
+    private final int logLength;
+    private final BlockingQueue<Job<?>> inbox = new LinkedBlockingQueue<>(MAX_QUEUED);
+    private final AtomicBoolean nudged = new AtomicBoolean();
+    private volatile CompletableFuture<Boolean> nextChange = new CompletableFuture<>();
+    private volatile MonotonicTime soundSince = MonotonicTime.NEVER;
+    private volatile boolean lastWriteFailed;
+    private Ledger ledger = new Ledger();
+    private @Nullable FleetStore store;
+    private MonotonicTime failedAt = new MonotonicTime(0);
+    private String trouble = "";
+
+    LedgerLoop(StoreAddress address, int logLength) {
+        this.address = address;
+        this.logLength = logLength;
+    }
+
+    static MonotonicTime now() {
+        return new MonotonicTime(CLOCK_OFFSET + CurrentProcess.monotonicMillis());
+    }
+
+    void start(Observer observer) {
+        Thread.ofPlatform().daemon().name("fleet").start(() -> run(observer));
+    }
+
+    /** Returns when it is on disk, with all that follows from it. */
+    <T> T change(Task<T> task) throws IOException, InterruptedException {
+        return ask(Need.LOCK, (_, records, now) -> task.run(records, now));
+    }
+
+    /** It sees all that any server had acknowledged when this was called. */
+    <T> T read(Task<T> task) throws IOException, InterruptedException {
+        return ask(Need.LATEST, (_, records, now) -> task.run(records, now));
+    }
+
+    /** It sees only what is stored, though perhaps not the latest. */
+    <T> T peek(Task<T> task) throws IOException, InterruptedException {
+        return ask(Need.MEMORY, (_, records, now) -> task.run(records, now));
+    }
+
+    <T> T query(Query<T> query) throws IOException, InterruptedException {
+        return ask(Need.LATEST, (opened, _, _) -> query.run(opened));
+    }
+
+    /** Another server has committed something. */
+    void nudge() {
+        if (!nudged.getAndSet(true)
+                && !inbox.offer(new Job<>(Need.LATEST, (_, _, _) -> true, new CompletableFuture<>()))) {
+            nudged.set(false);
+        }
+    }
+
+    Future<Boolean> nextChange() {
+        return nextChange;
+    }
+
+    static void await(Future<Boolean> change, Duration limit) throws InterruptedException {
+        try {
+            change.get(limit.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (TimeoutException | ExecutionException nothingNew) {
+            // The caller looks again either way.
+        }
+    }
+
+    /** Since when the store has answered without a break. Before that, no node's silence counts. */
+    MonotonicTime soundSince() {
+        return soundSince;
+    }
+
+    /** Whether the store has refused a write, and has taken none since. */
+    boolean lastWriteFailed() {
+        return lastWriteFailed;
+    }
+
+    private <T> T ask(Need need, Work<T> work) throws IOException, InterruptedException {
+        Job<T> job = new Job<>(need, work, new CompletableFuture<>());
+        inbox.put(job);
+        return BackgroundTasks.resultOf(job.answer());
+    }
+
+    private void run(Observer observer) {
+        List<Job<?>> jobs = new ArrayList<>();
+        try {
+            while (true) {
+                jobs.clear();
+                long sleep = Math.min(MAX_SLEEP_MILLIS, alarm().since(now()).toMillis());
+                Optional.ofNullable(inbox.poll(sleep, TimeUnit.MILLISECONDS)).ifPresent(jobs::add);
+                inbox.drainTo(jobs, MAX_PER_TURN);
+                nudged.set(false);
+                turn(jobs, observer);
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private MonotonicTime alarm() {
+        return ledger.alarms().values().stream()
+                .reduce(MonotonicTime.NEVER, MonotonicTime::orEarlier)
+                .orLater(failedAt.plus(Duration.ofMillis(MAX_SLEEP_MILLIS)));
+    }
+
+    private void turn(List<Job<?>> jobs, Observer observer) {
+        FleetStore.Head before = ledger.pendingWrites().head();
+        try {
+            FleetStore opened = connect();
+            List<Job<?>> changes =
+                    jobs.stream().filter(job -> job.need() == Need.LOCK).toList();
+            if (!changes.isEmpty() || alarm().hasCome(now())) {
+                commit(opened, changes, observer);
+            } else if (before.equals(FleetStore.Head.NONE)
+                    || jobs.stream().anyMatch(job -> job.need() == Need.LATEST)) {
+                follow(opened.follow(before), observer);
+                if (!ledger.unsettled().isEmpty()) {
+                    commit(opened, List.of(), observer);
+                }
+            }
+            observer.stirred(ledger, ledger.takeStirred());
+            for (Job<?> job : jobs) {
+                if (job.need() != Need.LOCK) {
+                    job.run(opened, ledger).run();
+                }
+            }
+        } catch (SQLException failure) {
+            disconnect(failure, observer);
+            jobs.forEach(job -> job.answer().completeExceptionally(new ConnectionLostException(trouble, failure)));
+        }
+        if (!ledger.pendingWrites().head().equals(before)) {
+            CompletableFuture<Boolean> changed = nextChange;
+            nextChange = new CompletableFuture<>();
+            changed.complete(true);
+        }
+    }
+
+    private void commit(FleetStore opened, List<Job<?>> changes, Observer observer) throws SQLException {
+        List<Runnable> answers = new ArrayList<>();
+        try {
+            FleetStore.Head head = opened.write(ledger.pendingWrites().head(), tail -> {
+                follow(tail, observer);
+                for (Job<?> job : changes) {
+                    answers.add(job.run(opened, ledger));
+                }
+                Scheduler.settle(ledger, now());
+                return ledger.pendingWrites().commit(logLength);
+            });
+            lastWriteFailed &= head.equals(ledger.pendingWrites().head());
+            ledger.follow(head, List.of());
+            answers.forEach(Runnable::run);
+        } catch (SQLException failure) {
+            if (!FleetStore.isAboutData(failure)) {
+                lastWriteFailed = true;
+                throw failure;
+            }
+            commitEach(opened, changes, observer, failure);
+        } catch (RuntimeException bug) {
+            commitEach(opened, changes, observer, bug);
+        }
+    }
+
+    /** One change that the store cannot take must not fail those beside it. */
+    private void commitEach(FleetStore opened, List<Job<?>> changes, Observer observer, Exception failure)
+            throws SQLException {
+        ledger.pendingWrites().undo(PendingWrites.Mark.START);
+        if (changes.size() > 1) {
+            for (Job<?> job : changes) {
+                commit(opened, List.of(job), observer);
+            }
+            return;
+        }
+        LOG.error("a change could not be stored", failure);
+        failedAt = now();
+        changes.forEach(job ->
+                job.answer().completeExceptionally(new IOException("The server could not do this. Its log says why.")));
+    }
+
+    private void follow(FleetStore.Tail tail, Observer observer) {
+        if (tail.whole()) {
+            ledger = new Ledger();
+            soundSince = now();
+            observer.disrupted();
+        }
+        ledger.follow(tail.head(), tail.entries());
+    }
+
+    private FleetStore connect() throws SQLException {
+        if (store == null) {
+            store = FleetStore.open(address);
+            soundSince = now();
+            trouble = "";
+            LOG.info("the fleet is stored in {}", address);
+        }
+        return store;
+    }
+
+    /** A commit whose answer was lost may have been stored. Then it comes back with the log. */
+    private void disconnect(Exception failure, Observer observer) {
+        ledger.pendingWrites().undo(PendingWrites.Mark.START);
+        Optional.ofNullable(store).ifPresent(FleetStore::close);
+        store = null;
+        soundSince = MonotonicTime.NEVER;
+        failedAt = now();
+        String words = "it cannot use its store, " + address + ": "
+                + Database.reason(failure).lines().findFirst().orElse("").replaceFirst("\\.$", "");
+        if (!words.equals(trouble)) {
+            LOG.warn("the fleet is out of service, because {}", words);
+        }
+        trouble = words;
+        observer.disrupted();
+    }
+}

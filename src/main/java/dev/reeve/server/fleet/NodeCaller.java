@@ -1,0 +1,144 @@
+package dev.reeve.server.fleet;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.wire.CallPeer;
+import dev.reeve.api.wire.ClientCall;
+import dev.reeve.api.wire.ConnectionLostException;
+import dev.reeve.api.wire.DuplexStream;
+import dev.reeve.api.wire.Request;
+import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.tls.PinnedTrustManager;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.server.fleet.ledger.NodeConnection;
+import dev.reeve.server.trust.ServerKeyStore;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/** Calls nodes over their own links: directly, or through the server that has the link. */
+final class NodeCaller {
+    private static final Duration PATIENCE = Duration.ofSeconds(3);
+
+    /** {@code failures} say why the other nodes gave none. */
+    record Answers<T>(Map<String, T> given, Map<String, String> failures) {}
+
+    private record Kept(String identity, PinnedTrustManager pin, ServerDialer dialer) {}
+
+    private final LedgerLoop loop;
+    private final FleetAuthority trust;
+    private final ConnectedNodes links;
+    private final ServerKeyStore credentials;
+    private volatile @Nullable Kept kept;
+
+    NodeCaller(LedgerLoop loop, FleetAuthority trust, ConnectedNodes links, ServerKeyStore credentials) {
+        this.loop = loop;
+        this.trust = trust;
+        this.links = links;
+        this.credentials = credentials;
+    }
+
+    <T> T call(String node, Request request, FleetUser who, CallPeer party, Class<T> answer)
+            throws IOException, InterruptedException {
+        DuplexStream pipe = open(node);
+        try {
+            return ClientCall.call(pipe, request, who.name(), party, _ -> {}, answer);
+        } catch (ConnectionLostException cut) {
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE, "The connection to the node " + node + " was cut.");
+        }
+    }
+
+    /** A question to many at once. None that is slow holds up the answer for long. */
+    <T> Answers<T> ask(Collection<String> nodes, Request request, FleetUser who, Class<T> answer)
+            throws InterruptedException {
+        Map<String, Future<T>> asked = new TreeMap<>();
+        Answers<T> answers = new Answers<>(new TreeMap<>(), new TreeMap<>());
+        MonotonicTime deadline = LedgerLoop.now().plus(PATIENCE);
+        try {
+            for (String node : nodes) {
+                FutureTask<T> task = new FutureTask<>(() -> call(node, request, who, CallPeer.NOBODY, answer));
+                asked.put(node, task);
+                Thread.startVirtualThread(task);
+            }
+            for (Map.Entry<String, Future<T>> each : asked.entrySet()) {
+                try {
+                    answers.given()
+                            .put(
+                                    each.getKey(),
+                                    each.getValue()
+                                            .get(
+                                                    deadline.since(LedgerLoop.now())
+                                                            .toMillis(),
+                                                    TimeUnit.MILLISECONDS));
+                } catch (TimeoutException late) {
+                    answers.failures().put(each.getKey(), "The node " + each.getKey() + " does not answer.");
+                } catch (ExecutionException failed) {
+                    answers.failures()
+                            .put(
+                                    each.getKey(),
+                                    String.valueOf(
+                                            requireNonNull(failed.getCause()).getMessage()));
+                }
+            }
+            return answers;
+        } finally {
+            asked.values().forEach(task -> task.cancel(true));
+        }
+    }
+
+    private DuplexStream open(String node) throws IOException, InterruptedException {
+        Optional<DuplexStream> own = links.open(node);
+        if (own.isPresent()) {
+            return own.get();
+        }
+        if (loop.peek((ledger, _) -> ledger.isRevoked(node))) {
+            throw new RefusedException(
+                    RefusedException.Kind.CONFLICT,
+                    "The node " + node + " is revoked. `reeve node rm --forget-volumes " + node
+                            + "` gives up what it has.");
+        }
+        RefusedException away =
+                new RefusedException(RefusedException.Kind.UNAVAILABLE, "The node " + node + " is out of contact.");
+        NodeConnection contact = loop.peek(
+                        (ledger, _) -> ledger.contacts.find(node).filter(_ -> ledger.isHeard(node)))
+                .filter(known -> !known.server().equals(links.server()))
+                .orElseThrow(() -> away);
+        try {
+            return dialer().open(ServerAddress.parse(contact.via()), ServerDialer.RELAY + node)
+                    .pipe();
+        } catch (IOException | RequestDeniedException failure) {
+            throw new RefusedException(
+                    RefusedException.Kind.UNAVAILABLE,
+                    "The node " + node + " cannot be reached through its server, " + contact.via() + ": "
+                            + (failure instanceof IOException io
+                                    ? ServerDialer.reason(io) + "."
+                                    : failure.getMessage()));
+        }
+    }
+
+    private ServerDialer dialer() throws IOException, InterruptedException {
+        List<String> authorities = loop.peek((ledger, _) -> trust.pins(FleetAuthority.in(ledger)));
+        PinnedTrustManager pin = new PinnedTrustManager(authorities);
+        String identity = credentials.asCaller();
+        Kept known = kept;
+        if (known == null || !known.identity().equals(identity) || !known.pin().equals(pin)) {
+            known = new Kept(identity, pin, new ServerDialer(pin, identity, null));
+            kept = known;
+        }
+        return known.dialer();
+    }
+}

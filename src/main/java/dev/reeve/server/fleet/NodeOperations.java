@@ -1,0 +1,250 @@
+package dev.reeve.server.fleet;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.FleetRecords;
+import dev.reeve.api.LogRecord;
+import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.tls.NodeKeyPair;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.DesiredState;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.placement.NodeOffer;
+import dev.reeve.manifest.spec.Placement;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.server.fleet.ledger.Allocation;
+import dev.reeve.server.fleet.ledger.EnrolledNode;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.NodeConnection;
+import dev.reeve.server.fleet.ledger.ProjectSnapshot;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.stream.Stream;
+
+/** The operations on nodes that have joined. */
+record NodeOperations(LedgerLoop loop, FleetUser who) {
+    private static final int LEAST_MTU = 576;
+    private static final int MOST_MTU = 65_000;
+
+    List<FleetRecords.NodeInfo> list() throws IOException, InterruptedException {
+        return loop.read((ledger, _) -> describe(ledger));
+    }
+
+    static List<FleetRecords.NodeInfo> describe(Ledger ledger) {
+        return Stream.concat(
+                        ledger.nodes.all().stream().map(node -> describe(ledger, node)),
+                        ledger.applicants.all().stream()
+                                .filter(applicant -> !applicant.approved())
+                                .map(applicant -> new FleetRecords.NodeInfo(
+                                        applicant.name(),
+                                        FleetRecords.NodeState.PENDING,
+                                        false,
+                                        "waits to be approved, with the code " + NodeKeyPair.code(applicant.key()),
+                                        NodeKeyPair.code(applicant.key()),
+                                        applicant.address(),
+                                        null,
+                                        null,
+                                        null,
+                                        List.of(),
+                                        Map.of(),
+                                        0,
+                                        0,
+                                        0,
+                                        null,
+                                        null)))
+                .toList();
+    }
+
+    private static FleetRecords.NodeInfo describe(Ledger ledger, EnrolledNode node) {
+        Optional<NodeConnection> contact = ledger.contacts.find(node.name());
+        Optional<NodeOffer> offer = contact.map(known -> known.facts().offer());
+        List<String> unreachable = contact.stream()
+                .flatMap(known -> known.facts().unreachable().stream())
+                .filter(ledger::isHeard)
+                .toList();
+        boolean heard = ledger.isHeard(node.name());
+        FleetRecords.NodeState state = switch (ledger.presenceOf(node.name())) {
+            case HEARD -> unreachable.isEmpty() ? FleetRecords.NodeState.READY : FleetRecords.NodeState.DEGRADED;
+            case SILENT -> FleetRecords.NodeState.DEGRADED;
+            case LOST -> node.revoked() ? FleetRecords.NodeState.REVOKED : FleetRecords.NodeState.LOST;
+        };
+        String reason = heard
+                ? "cannot reach " + Values.some(unreachable) + " over the overlay"
+                : contact.isEmpty() ? "has not connected yet" : "is out of contact";
+        return new FleetRecords.NodeInfo(
+                node.name(),
+                state,
+                node.wishes().draining(),
+                state == FleetRecords.NodeState.READY || node.revoked() ? null : reason,
+                null,
+                contact.map(NodeConnection::address).orElse(null),
+                node.subnet().toString(),
+                offer.map(NodeOffer::architecture).orElse(null),
+                contact.map(known -> known.facts().version()).orElse(null),
+                Stream.of(ServiceSpec.PROCESS, ServiceSpec.CONTAINER, ServiceSpec.MICROVM)
+                        .filter(runtime ->
+                                offer.isPresent() && !offer.get().lacks().containsKey(runtime))
+                        .toList(),
+                node.wishes().labels(),
+                (int) ledger.occupancy().on(node.name()).stream()
+                        .filter(allocation -> !allocation.retired())
+                        .count(),
+                ledger.occupancy().usedBytes(node.name()),
+                offer.map(NodeOffer::memoryBytes).orElse(0L),
+                node.keys().wireguard().isEmpty() ? null : node.keys().wireguard(),
+                Fleet.instant(node.keys().certificateExpires()));
+    }
+
+    static EnrolledNode require(Ledger ledger, String name) {
+        return ledger.nodes.find(name).orElseThrow(() -> {
+            String hint = Spelling.hint(name, ledger.nodes.keys(""));
+            return new RefusedException(
+                    RefusedException.Kind.NOT_FOUND,
+                    "There is no node " + Values.quote(name) + "." + (hint.isEmpty() ? " See `reeve node ls`." : hint));
+        });
+    }
+
+    static List<String> volumesOn(Ledger ledger, String node) {
+        return ledger.volumes.all().stream()
+                .filter(home -> home.node().equals(node))
+                .map(LedgerRecords.VolumeHome::name)
+                .toList();
+    }
+
+    boolean revoke(String name) throws IOException, InterruptedException {
+        return loop.change((ledger, now) -> {
+            EnrolledNode node = require(ledger, name);
+            who.audit(ledger, now, "node_revoke", name);
+            if (!node.revoked()) {
+                ledger.nodes.put(
+                        name, new EnrolledNode(name, node.id(), node.subnet(), node.wishes(), node.keys(), true));
+                ledger.dismissed.put(node.id(), name);
+                ledger.announce(name, "is revoked", now);
+            }
+            return true;
+        });
+    }
+
+    /** If machines wait to join under that name, it only turns those away. */
+    boolean remove(Request.RemoveNode ask) throws IOException, InterruptedException {
+        String name = ask.node();
+        return loop.change((ledger, now) -> {
+            who.audit(ledger, now, "node_remove", name + (ask.forgetVolumes() ? ", with its volumes" : ""));
+            List<LedgerRecords.Applicant> waiting = ledger.applicants.all().stream()
+                    .filter(applicant -> applicant.name().equals(name) && !applicant.approved())
+                    .toList();
+            waiting.forEach(applicant -> ledger.applicants.remove(NodeKeyPair.code(applicant.key())));
+            if (!waiting.isEmpty()) {
+                return true;
+            }
+            if (!ledger.nodes.damaged().contains(name) && !require(ledger, name).revoked()) {
+                throw new RefusedException(
+                        RefusedException.Kind.CONFLICT,
+                        "Revoke " + name + " first, with `reeve node revoke " + name + "`.");
+            }
+            List<String> volumes = volumesOn(ledger, name);
+            if (!volumes.isEmpty() && !ask.forgetVolumes()) {
+                throw new RefusedException(
+                        RefusedException.Kind.CONFLICT,
+                        name + " has the volumes " + Values.some(volumes)
+                                + ". With --forget-volumes, their services start elsewhere with empty ones; to restore backups first, stop those.");
+            }
+            volumes.forEach(ledger.volumes::remove);
+            ledger.traces.keys("").stream()
+                    .filter(key -> key.endsWith("/" + name))
+                    .forEach(ledger.traces::remove);
+            Stream.of(ledger.nodes, ledger.contacts, ledger.eventCursors).forEach(table -> table.remove(name));
+            ledger.announce(name, "is removed", now);
+            return true;
+        });
+    }
+
+    FleetRecords.NodeInfo set(Request.SetNode ask) throws IOException, InterruptedException {
+        ask.labels()
+                .forEach((name, value) ->
+                        Stream.of(name, value.isEmpty() ? name : value).forEach(Placement::label));
+        if (ask.mtu() != null && ask.mtu() != 0) {
+            Values.integer(ask.mtu().toString(), LEAST_MTU, MOST_MTU);
+        }
+        return loop.change((ledger, now) -> {
+            EnrolledNode node = require(ledger, ask.node());
+            EnrolledNode.Wishes old = node.wishes();
+            EnrolledNode.Wishes wishes = new EnrolledNode.Wishes(
+                    old.labelled(ask.labels()).labels(),
+                    requireNonNullElse(ask.draining(), old.draining()),
+                    requireNonNullElse(ask.mtu(), old.mtu()),
+                    ask.reserve() == null ? old.reserveBytes() : ask.reserve().bytes());
+            ledger.nodes.put(node.name(), node.with(wishes));
+            who.audit(ledger, now, "node_set", node.name() + " " + Json.write(wishes));
+            if (wishes.draining() != old.draining()) {
+                ledger.announce(node.name(), wishes.draining() ? "is being drained" : "takes instances again", now);
+            }
+            return describe(ledger, node.with(wishes));
+        });
+    }
+
+    FleetRecords.Drained awaitDrain(String name) throws IOException, InterruptedException {
+        while (true) {
+            Future<Boolean> change = loop.nextChange();
+            Optional<List<String>> staying = loop.read((ledger, _) -> staying(ledger, name));
+            if (staying.isPresent()) {
+                return new FleetRecords.Drained(name, staying.get());
+            }
+            Thread.sleep(Duration.ofMillis(50));
+            LedgerLoop.await(change, Duration.ofSeconds(1));
+        }
+    }
+
+    /** Empty while some instance is still on its way out. */
+    private static Optional<List<String>> staying(Ledger ledger, String name) {
+        if (!require(ledger, name).wishes().draining()) {
+            throw new RefusedException(RefusedException.Kind.CONFLICT, name + " is no longer being drained.");
+        }
+        Map<InstanceId, String> troubles = new HashMap<>();
+        Set<InstanceId> resting = new HashSet<>();
+        for (String project : ledger.occupancy().on(name).stream()
+                .map(allocation -> allocation.id().project())
+                .collect(toSet())) {
+            ProjectSnapshot snapshot = ProjectSnapshot.of(ledger, project);
+            for (InstanceView view : snapshot.reconciler().views()) {
+                if (view.state() == InstanceState.COMPLETED
+                        || view.state() == InstanceState.STOPPED
+                        || snapshot.staysFailed(view.id())) {
+                    resting.add(view.id());
+                } else if (view.progress() == InstanceView.Progress.STUCK
+                        || view.state() == InstanceState.BACKING_OFF) {
+                    troubles.put(
+                            view.id(),
+                            "its new copy " + (view.state() == InstanceState.WAITING ? "is " : "") + view.reason());
+                }
+            }
+            snapshot.hindrances().forEach((id, hindrance) -> troubles.put(id, hindrance.reason()));
+        }
+        List<String> staying = new ArrayList<>();
+        for (Allocation allocation : ledger.occupancy().on(name)) {
+            boolean leaving = allocation.order() == DesiredState.REMOVE;
+            if (!leaving && troubles.containsKey(allocation.id())) {
+                staying.add(allocation.id().project() + "/" + LogRecord.label(allocation.id()) + ": "
+                        + troubles.get(allocation.id()));
+            } else if (leaving ? ledger.isHeard(name) : !resting.contains(allocation.id())) {
+                return Optional.empty();
+            }
+        }
+        return Optional.of(staying);
+    }
+}

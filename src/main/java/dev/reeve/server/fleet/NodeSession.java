@@ -1,0 +1,188 @@
+package dev.reeve.server.fleet;
+
+import dev.reeve.api.wire.ConnectionLostException;
+import dev.reeve.api.wire.DuplexStream;
+import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.api.wire.NodeLink;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.tls.CertificateAuthority;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.manifest.FleetSettings;
+import dev.reeve.server.fleet.ledger.EnrolledNode;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.NodeConnection;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A server's end of one node's link. One thread hears the node, and another tells it. */
+final class NodeSession {
+    private static final Logger LOG = LoggerFactory.getLogger(NodeSession.class);
+    private static final Duration HELLO_PATIENCE = Duration.ofSeconds(20);
+
+    private final LedgerLoop loop;
+    private final FleetAuthority trust;
+    private final FleetVault vault;
+    private final FleetSettings settings;
+    private final NodeReportHandler reportHandler;
+    private final NodeLink link;
+    private final Semaphore stirs = new Semaphore(1);
+    private final AtomicBoolean resync = new AtomicBoolean();
+    private final AtomicBoolean renewing = new AtomicBoolean();
+    private volatile CertificateAuthority.Holder certificate;
+
+    /** Since when it has been waited for; never, while what it said is being stored. */
+    private volatile MonotonicTime quietSince = MonotonicTime.NEVER;
+
+    NodeSession(
+            LedgerLoop loop,
+            FleetAuthority trust,
+            FleetVault vault,
+            FleetSettings settings,
+            CertificateAuthority.Holder certificate,
+            NodeReportHandler reportHandler,
+            NodeLink link) {
+        this.loop = loop;
+        this.trust = trust;
+        this.vault = vault;
+        this.settings = settings;
+        this.certificate = certificate;
+        this.reportHandler = reportHandler;
+        this.link = link;
+    }
+
+    /** Until the link ends. {@code greeted} is called once the fleet knows of it. */
+    void run(BiFunction<LinkMessage.Facts, MonotonicTime, NodeConnection> contact, Runnable greeted)
+            throws IOException, InterruptedException {
+        try (link) {
+            CompletableFuture<Void> deadline = CompletableFuture.runAsync(
+                    link::close, CompletableFuture.delayedExecutor(HELLO_PATIENCE.toMillis(), TimeUnit.MILLISECONDS));
+            LinkMessage first = link.receive();
+            deadline.cancel(false);
+            if (!(first instanceof LinkMessage.Hello hello) || hello.protocol() != LinkMessage.PROTOCOL) {
+                throw new InvalidValueException("It does not speak protocol " + LinkMessage.PROTOCOL + ".");
+            }
+            long eventCursor =
+                    loop.change((ledger, now) -> reportHandler.greet(ledger, contact.apply(hello.facts(), now), now));
+            greeted.run();
+            link.send(new LinkMessage.Welcome(settings.heartbeat(), eventCursor));
+            Thread.startVirtualThread(
+                    () -> tell(new AssignmentSender(certificate.node(), hello.cursor(), trust, settings)));
+            while (true) {
+                quietSince = LedgerLoop.now();
+                LinkMessage message = link.receive();
+                quietSince = MonotonicTime.NEVER;
+                hear(message);
+            }
+        } catch (InvalidValueException | RefusedException invalid) {
+            LOG.warn("hung up on the node {}: {}", certificate.node(), invalid.getMessage());
+        } finally {
+            stirs.release();
+        }
+    }
+
+    private void hear(LinkMessage message) throws IOException, InterruptedException {
+        switch (message) {
+            case LinkMessage.Changed(LinkMessage.Facts facts) ->
+                loop.change((ledger, now) -> reportHandler.update(ledger, facts, now));
+            case LinkMessage.Reports reports -> {
+                MonotonicTime received = LedgerLoop.now();
+                loop.change((ledger, _) -> reportHandler.take(ledger, reports, received));
+            }
+            case LinkMessage.Resync _ -> {
+                resync.set(true);
+                stirs.release();
+            }
+            case LinkMessage.Offered(String key) -> renew(key);
+            case LinkMessage.Beat _ -> {}
+            case LinkMessage.Hello _,
+                    LinkMessage.Welcome _,
+                    LinkMessage.Renew _,
+                    LinkMessage.Certified _,
+                    LinkMessage.Delivery _ ->
+                throw new InvalidValueException("It said what is not for a node to say now.");
+        }
+    }
+
+    private void renew(String key) throws IOException, InterruptedException {
+        if (!renewing.get()) {
+            throw new InvalidValueException("It offered a key unasked.");
+        }
+        MonotonicTime expires = LedgerLoop.now().plus(settings.certificateLifetime());
+        EnrolledNode node = loop.change((ledger, _) -> reportHandler.certified(ledger, expires));
+        String signer = trust.pins(trust.current()).getLast();
+        link.send(new LinkMessage.Certified(trust.certify(node, key, settings.certificateLifetime())));
+        certificate = new CertificateAuthority.Holder(node.name(), node.id(), Fleet.instant(expires), signer);
+        renewing.set(false);
+    }
+
+    private void tell(AssignmentSender sender) {
+        try (link) {
+            for (MonotonicTime beatAt = LedgerLoop.now(); !link.isClosed(); ) {
+                boolean _ = stirs.tryAcquire(beatAt.since(LedgerLoop.now()).toMillis(), TimeUnit.MILLISECONDS);
+                stirs.drainPermits();
+                boolean whole = resync.getAndSet(false);
+                Optional<AssignmentSender.Parcel> parcel = loop.peek((ledger, now) -> {
+                    reportHandler.expectCurrent(ledger);
+                    return sender.next(ledger, whole, now);
+                });
+                if (parcel.isPresent() || beatAt.hasCome(LedgerLoop.now())) {
+                    link.send(parcel.isPresent() ? parcel.get().unsealed(vault) : new LinkMessage.Beat());
+                    beatAt = LedgerLoop.now().plus(settings.heartbeat());
+                }
+                if (isDueForRenewal(sender.signer()) && !renewing.getAndSet(true)) {
+                    link.send(new LinkMessage.Renew());
+                }
+            }
+        } catch (IOException | InterruptedException | RefusedException | ConnectionLostException over) {
+            LOG.debug("the link to {} has ended", certificate.node(), over);
+        } catch (RuntimeException bug) {
+            LOG.error("hung up on the node {} after a failure", certificate.node(), bug);
+        }
+    }
+
+    /** At half its life, by the server's clock. One from a longer lifetime than is set now is replaced too. */
+    private boolean isDueForRenewal(String signer) {
+        Duration left = Duration.between(Instant.now(), certificate.expires());
+        Duration lifetime = settings.certificateLifetime();
+        return !certificate.authority().equals(signer)
+                || left.compareTo(lifetime.dividedBy(2)) < 0
+                || left.compareTo(lifetime.multipliedBy(2)) > 0;
+    }
+
+    /** On the hub's thread. */
+    void stir(Ledger ledger) {
+        if (reportHandler.isCurrent(ledger)) {
+            stirs.release();
+        } else {
+            close();
+        }
+    }
+
+    Optional<DuplexStream> open() {
+        try {
+            return Optional.of(link.open());
+        } catch (IOException closedOrFull) {
+            return Optional.empty();
+        }
+    }
+
+    boolean isSilent() {
+        MonotonicTime since = quietSince;
+        return !since.equals(MonotonicTime.NEVER)
+                && since.plus(FleetSettings.patience(settings.heartbeat())).hasCome(LedgerLoop.now());
+    }
+
+    void close() {
+        link.close();
+    }
+}

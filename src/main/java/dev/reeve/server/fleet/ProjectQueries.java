@@ -1,0 +1,230 @@
+package dev.reeve.server.fleet;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.AgentInfo;
+import dev.reeve.api.FleetRecords;
+import dev.reeve.api.ProjectInfo;
+import dev.reeve.api.PrometheusWriter;
+import dev.reeve.api.ServiceDependencies;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.StatusReport;
+import dev.reeve.api.wire.PeerList;
+import dev.reeve.api.wire.Request;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.server.fleet.ledger.Allocation;
+import dev.reeve.server.fleet.ledger.Ledger;
+import io.prometheus.metrics.model.snapshots.Labels;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The questions about a fleet's projects. */
+record ProjectQueries(FleetContext services, FleetUser who) {
+    private static final MonotonicTime STARTED = LedgerLoop.now();
+    private static final int MAX_DAMAGE_ALERTS = 20;
+
+    private record Overview(List<ProjectView> projects, List<String> damage) {}
+
+    private record Survey(
+            List<ProjectView> projects, List<FleetRecords.NodeInfo> nodes, Map<Labels, Integer> links, long seq) {}
+
+    List<ProjectInfo> projects() throws IOException, InterruptedException {
+        return services.loop().read((ledger, _) -> of(ledger, null)).stream()
+                .map(view -> ProjectInfo.of(
+                        view.snapshot().project(), view.snapshot().goals(), view.views()))
+                .toList();
+    }
+
+    StatusReport status(@Nullable String project) throws IOException, InterruptedException {
+        Overview overview = services.loop().read((ledger, _) -> new Overview(of(ledger, project), ledger.damage()));
+        List<ProjectView> sights = overview.projects();
+        Set<String> nodes = new TreeSet<>();
+        sights.forEach(view -> nodes.addAll(heardNodes(view)));
+        NodeCaller.Answers<StatusReport> answers =
+                services.nodeCaller().ask(nodes, new Request.Statuses(project), who, StatusReport.class);
+        List<String> alerts = new ArrayList<>(answers.failures().values());
+        answers.given().forEach((node, status) -> status.alerts().forEach(alert -> alerts.add(node + ": " + alert)));
+        sights.stream()
+                .flatMap(view -> view.silent().stream())
+                .distinct()
+                .sorted()
+                .forEach(node -> alerts.add("The node " + node + " is out of contact."));
+        alerts.addAll(faults(overview));
+        AgentInfo server = new AgentInfo(
+                "ok",
+                ProcessHandle.current().pid(),
+                BuildDirectory.version(),
+                BuildDirectory.current().id(),
+                "",
+                "",
+                true,
+                LedgerLoop.now().since(STARTED).toSeconds(),
+                null);
+        Map<String, ServiceStatus> measured = byAllocation(answers);
+        return new StatusReport(
+                server,
+                sights.stream()
+                        .flatMap(view -> describe(view, view.views(), measured).stream())
+                        .toList(),
+                alerts);
+    }
+
+    private static List<String> faults(Overview overview) {
+        List<String> faults = new ArrayList<>();
+        overview.projects()
+                .forEach(view -> view.fault()
+                        .ifPresent(fault -> faults.add(fault + " Its instances stay as they are. `reeve down -p "
+                                + view.snapshot().project() + "` removes them, and keeps their volumes.")));
+        overview.damage().stream()
+                .filter(damage -> faults.stream().noneMatch(fault -> fault.contains(damage)))
+                .limit(MAX_DAMAGE_ALERTS)
+                .forEach(faults::add);
+        return faults;
+    }
+
+    /** With {@code measure}, the nodes are asked for what only they know. */
+    List<ServiceStatus> describe(ProjectView view, List<InstanceView> views, boolean measure)
+            throws InterruptedException {
+        Set<String> nodes = measure && !views.isEmpty() ? heardNodes(view) : Set.of();
+        return describe(
+                view,
+                views,
+                byAllocation(services.nodeCaller()
+                        .ask(nodes, new Request.Statuses(view.snapshot().project()), who, StatusReport.class)));
+    }
+
+    private static List<ServiceStatus> describe(
+            ProjectView sight, List<InstanceView> views, Map<String, ServiceStatus> measured) {
+        MonotonicTime now = LedgerLoop.now();
+        Map<String, String> runtimes = new HashMap<>();
+        sight.snapshot()
+                .goals()
+                .forEach(goal -> runtimes.put(goal.spec().name(), goal.spec().runtime()));
+        return views.stream()
+                .map(view -> {
+                    String node = sight.nodes().get(view.id());
+                    String runtime = runtimes.getOrDefault(view.id().name(), ServiceSpec.PROCESS);
+                    return ServiceStatus.of(
+                                    sight.honest(view),
+                                    now,
+                                    Optional.empty(),
+                                    sight.warnings(view.id()),
+                                    runtime,
+                                    null,
+                                    null)
+                            .on(node, node == null ? null : measured.get(Allocation.key(view.id(), node)));
+                })
+                .toList();
+    }
+
+    private static Map<String, ServiceStatus> byAllocation(NodeCaller.Answers<StatusReport> answers) {
+        Map<String, ServiceStatus> measured = new HashMap<>();
+        answers.given()
+                .forEach((node, status) -> status.services()
+                        .forEach(service -> measured.put(Allocation.key(service.id(), node), service)));
+        return measured;
+    }
+
+    private static Set<String> heardNodes(ProjectView view) {
+        return view.nodes().values().stream()
+                .filter(node -> !view.silent().contains(node))
+                .collect(toSet());
+    }
+
+    List<ServiceDependencies> dependencies(@Nullable String project) throws IOException, InterruptedException {
+        return services.loop()
+                .read((ledger, _) -> ServiceDependencies.of(
+                        (project == null ? ledger.goals.all() : ledger.goals.under(ProjectName.check(project) + "/"))
+                                .stream()));
+    }
+
+    List<String> resolutions(String project) throws IOException, InterruptedException {
+        return services.loop()
+                .read((ledger, _) -> ledger.goals.under(project + "/").stream()
+                        .filter(goal -> goal.desire() != Goal.Desire.REMOVED)
+                        .flatMap(goal -> FleetSpecs.resolution(goal.spec()).stream())
+                        .distinct()
+                        .toList());
+    }
+
+    String metrics() throws IOException, InterruptedException {
+        Survey survey = services.loop()
+                .read((ledger, _) -> new Survey(
+                        of(ledger, null),
+                        NodeOperations.describe(ledger),
+                        links(ledger),
+                        ledger.pendingWrites().head().seq()));
+        PrometheusWriter scrape = new PrometheusWriter();
+        scrape.instances(survey.projects().stream()
+                .flatMap(view -> describe(view, view.views(), Map.of()).stream())
+                .toList());
+        Map<Labels, Long> states = new HashMap<>();
+        for (FleetRecords.NodeState state : FleetRecords.NodeState.values()) {
+            states.put(
+                    Labels.of("state", Values.name(state)),
+                    survey.nodes().stream()
+                            .filter(node -> node.state() == state)
+                            .count());
+        }
+        scrape.gauge("fleet_nodes", "Nodes in each state.", states);
+        scrape.gauge(
+                "node_allocated_bytes",
+                "Memory that is allocated on a node.",
+                byNode(survey, FleetRecords.NodeInfo::allocatedBytes));
+        scrape.gauge(
+                "node_allocatable_bytes",
+                "Memory that may be.",
+                byNode(survey, FleetRecords.NodeInfo::allocatableBytes));
+        scrape.gauge("overlay_link_up", "1 if a peer answers a node over the overlay.", survey.links());
+        scrape.counter(
+                "fleet_transactions",
+                "The place of the latest change in the fleet's log.",
+                Map.of(Labels.EMPTY, survey.seq()));
+        return scrape.text();
+    }
+
+    private static Map<Labels, Long> byNode(Survey survey, Function<FleetRecords.NodeInfo, Long> measure) {
+        return survey.nodes().stream()
+                .filter(node -> node.state() != FleetRecords.NodeState.PENDING)
+                .collect(Collectors.toMap(node -> Labels.of("node", node.name()), measure));
+    }
+
+    /** As told by the nodes that are in contact. */
+    private static Map<Labels, Integer> links(Ledger ledger) {
+        Map<Labels, Integer> links = new HashMap<>();
+        for (PeerList peerList : ledger.rosters.all()) {
+            for (PeerList.Peer node : peerList.peers()) {
+                ledger.contacts
+                        .find(node.node())
+                        .filter(_ -> ledger.isHeard(node.node()))
+                        .ifPresent(contact -> peerList.peers().stream()
+                                .filter(peer -> !peer.equals(node))
+                                .forEach(peer -> links.put(
+                                        Labels.of("node", node.node(), "peer", peer.node()),
+                                        contact.facts().unreachable().contains(peer.node()) ? 0 : 1)));
+            }
+        }
+        return links;
+    }
+
+    private static List<ProjectView> of(Ledger ledger, @Nullable String project) {
+        return (project == null ? ledger.projects() : List.of(ProjectName.check(project)))
+                .stream().map(name -> ProjectView.of(ledger, name)).toList();
+    }
+}

@@ -1,0 +1,136 @@
+package dev.reeve.server.fleet;
+
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Health;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceReport;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.ProjectReconciler;
+import dev.reeve.server.fleet.ledger.Allocation;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.ProjectSnapshot;
+import dev.reeve.server.fleet.scheduler.Scheduler;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * A project, with what its users should know of its nodes.
+ *
+ * @param nodes where each instance is. A job that completed on a node that has since been removed is on none
+ * @param silent those of its nodes that are out of contact
+ * @param copies by instance, the nodes that still have one that was replaced
+ * @param fault why the project cannot be scheduled
+ */
+record ProjectView(
+        ProjectSnapshot snapshot,
+        Map<InstanceId, String> nodes,
+        Set<String> silent,
+        Map<InstanceId, List<String>> copies,
+        Optional<String> fault) {
+    static ProjectView of(Ledger ledger, String project) {
+        try {
+            return read(ledger, project);
+        } catch (RuntimeException failure) {
+            Map<InstanceId, String> nodes = new HashMap<>();
+            ledger.allocations
+                    .keys(project + "/")
+                    .forEach(key -> nodes.put(Allocation.instanceOf(key), key.substring(key.lastIndexOf('/') + 1)));
+            return new ProjectView(
+                    new ProjectSnapshot(project, List.of(), Map.of(), Map.of(), Map.of()),
+                    nodes,
+                    Set.copyOf(nodes.values().stream()
+                            .filter(node -> !ledger.isHeard(node))
+                            .toList()),
+                    Map.of(),
+                    Optional.of(Scheduler.explain(project, failure)));
+        }
+    }
+
+    private static ProjectView read(Ledger ledger, String project) {
+        Set<String> silent = new HashSet<>();
+        Map<InstanceId, List<String>> copies = new HashMap<>();
+        for (Allocation allocation : ledger.allocations.under(project + "/")) {
+            if (!ledger.isHeard(allocation.node()) && !ledger.isRemoved(allocation.node())) {
+                silent.add(allocation.node());
+            }
+            if (allocation.retired()) {
+                copies.computeIfAbsent(allocation.id(), _ -> new ArrayList<>()).add(allocation.node());
+            }
+        }
+        ProjectSnapshot snapshot = ProjectSnapshot.of(ledger, project);
+        Map<InstanceId, String> nodes = new HashMap<>(snapshot.nodes());
+        nodes.values().removeIf(ledger::isRemoved);
+        return new ProjectView(snapshot, nodes, silent, copies, ledger.faultOf(project));
+    }
+
+    List<InstanceView> views() {
+        if (fault.isEmpty()) {
+            return reported();
+        }
+        try {
+            return snapshot.goals().isEmpty() ? unknown() : reported();
+        } catch (RuntimeException | StackOverflowError asInTheScheduler) {
+            return unknown();
+        }
+    }
+
+    private List<InstanceView> reported() {
+        return snapshot.reconciler().views().stream().map(this::honest).toList();
+    }
+
+    private List<InstanceView> unknown() {
+        return nodes.keySet().stream()
+                .sorted()
+                .map(id -> new InstanceView(
+                        id,
+                        InstanceState.UNKNOWN,
+                        Health.NONE,
+                        true,
+                        InstanceView.Progress.STUCK,
+                        null,
+                        "its project cannot be scheduled",
+                        MonotonicTime.NEVER,
+                        InstanceReport.NOTHING.history(),
+                        "",
+                        false))
+                .toList();
+    }
+
+    /** What a silent node last said may no longer be so, unless it had come to rest. */
+    InstanceView honest(InstanceView view) {
+        String node = nodes.get(view.id());
+        ProjectReconciler.Post post = snapshot.posts().get(view.id());
+        if (node == null
+                || post == null
+                || !silent.contains(node)
+                || view.state() == InstanceState.COMPLETED
+                || view.state() == InstanceState.UNKNOWN
+                || (post.acknowledged() && post.sighting().state() == InstanceState.STOPPED)) {
+            return view;
+        }
+        return view.as(
+                InstanceState.UNKNOWN,
+                view.wanted() && snapshot.hindrances().containsKey(view.id()) && post.lost()
+                        ? view.reason()
+                        : node + " is out of contact; it was "
+                                + Values.name(post.sighting().state())
+                                + (view.wanted() ? "" : ", and stops when that is back"));
+    }
+
+    List<String> warnings(InstanceId id) {
+        List<String> warnings = new ArrayList<>();
+        ProjectReconciler.Hindrance hindrance = snapshot.hindrances().get(id);
+        if (hindrance != null && !hindrance.blocks() && nodes.containsKey(id)) {
+            warnings.add(hindrance.reason());
+        }
+        copies.getOrDefault(id, List.of()).forEach(node -> warnings.add("an earlier copy may still run on " + node));
+        return warnings;
+    }
+}

@@ -1,0 +1,55 @@
+package dev.reeve.server.fleet;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/** Finds out whether a server can use its fleet's store. Anyone may ask, so callers share one attempt at a time. */
+final class StoreProbe {
+    /** Less than {@code server status} waits, which would take a later answer for that of a frozen server. */
+    private static final Duration TIMEOUT = Duration.ofSeconds(3);
+
+    private final LedgerLoop loop;
+    private final FleetAuthority trust;
+    private final String server;
+    private @Nullable FutureTask<Boolean> attempt;
+
+    StoreProbe(LedgerLoop loop, FleetAuthority trust, String server) {
+        this.loop = loop;
+        this.trust = trust;
+        this.server = server;
+    }
+
+    Fleet.Health health() throws InterruptedException {
+        try {
+            boolean _ = attempt().get(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+            return Fleet.Health.OK;
+        } catch (TimeoutException late) {
+            return Fleet.Health.STORE_TIMEOUT;
+        } catch (ExecutionException logged) {
+            return Fleet.Health.STORE_UNAVAILABLE;
+        }
+    }
+
+    private synchronized FutureTask<Boolean> attempt() {
+        if (attempt == null || attempt.isDone()) {
+            attempt = new FutureTask<>(this::useStore);
+            Thread.ofPlatform().daemon().name("store-probe").start(attempt);
+        }
+        return attempt;
+    }
+
+    /** A full disk still lets the store be read. */
+    private boolean useStore() throws IOException, InterruptedException {
+        trust.current();
+        return !loop.lastWriteFailed()
+                || loop.change((ledger, now) -> {
+                    ledger.servers.put(server, now.millis());
+                    return true;
+                });
+    }
+}

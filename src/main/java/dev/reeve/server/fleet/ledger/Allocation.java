@@ -1,0 +1,88 @@
+package dev.reeve.server.fleet.ledger;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.base.value.Port;
+import dev.reeve.core.lifecycle.DesiredState;
+import dev.reeve.core.lifecycle.InstanceId;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * One instance on one node.
+ *
+ * @param serial tells it from earlier ones there
+ * @param generation is raised whenever the node has something new to do
+ * @param version the key of its spec
+ * @param dependencyUnready whether its node must not restart it for ill health
+ * @param hold what it has of the node. Through a change, that is enough for both versions
+ * @param retired whether another allocation has taken its place
+ */
+public record Allocation(
+        InstanceId id,
+        String node,
+        long serial,
+        long generation,
+        DesiredState order,
+        long revision,
+        long attempt,
+        String version,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean dependencyUnready,
+        Hold hold,
+        boolean retired) {
+    public record Hold(long memoryBytes, List<Port> ports) {
+        public static final Hold NOTHING = new Hold(0, List.of());
+
+        public Hold and(Hold other) {
+            return new Hold(
+                    Math.max(memoryBytes, other.memoryBytes),
+                    Stream.concat(ports.stream(), other.ports.stream())
+                            .distinct()
+                            .toList());
+        }
+    }
+
+    public static String key(InstanceId id, String node) {
+        return id.project() + "/" + id.name() + "/" + id.replica() + "/" + node;
+    }
+
+    public static InstanceId instanceOf(String key) {
+        String[] parts = key.split("/", 4);
+        return new InstanceId(parts[0], parts[1], Integer.parseInt(parts[2]));
+    }
+
+    public String key() {
+        return key(id, node);
+    }
+
+    /** Itself, if that is what it was told already. */
+    public Allocation told(
+            DesiredState newOrder, long newRevision, long newAttempt, String newVersion, boolean unready, long seq) {
+        return newOrder == order
+                        && newRevision == revision
+                        && newAttempt == attempt
+                        && newVersion.equals(version)
+                        && unready == dependencyUnready
+                ? this
+                : new Allocation(
+                        id, node, serial, seq, newOrder, newRevision, newAttempt, newVersion, unready, hold, retired);
+    }
+
+    public Allocation told(DesiredState newOrder, long seq) {
+        return told(newOrder, revision, attempt, version, dependencyUnready, seq);
+    }
+
+    public Allocation with(Hold newHold, boolean nowRetired) {
+        return new Allocation(
+                id,
+                node,
+                serial,
+                generation,
+                order,
+                revision,
+                attempt,
+                version,
+                dependencyUnready,
+                newHold,
+                nowRetired);
+    }
+}

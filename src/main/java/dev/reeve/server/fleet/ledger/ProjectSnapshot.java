@@ -1,0 +1,73 @@
+package dev.reeve.server.fleet.ledger;
+
+import dev.reeve.api.wire.AllocationStatus;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceReport;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.ProjectReconciler;
+import dev.reeve.core.lifecycle.ServiceId;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * One project as the ledger has it at one moment. Any thread may use it.
+ *
+ * @param nodes where each instance is, not counting copies that have been replaced
+ */
+public record ProjectSnapshot(
+        String project,
+        List<Goal> goals,
+        Map<InstanceId, ProjectReconciler.Post> posts,
+        Map<InstanceId, ProjectReconciler.Hindrance> hindrances,
+        Map<InstanceId, String> nodes) {
+    public static ProjectSnapshot of(Ledger ledger, String project) {
+        Map<InstanceId, ProjectReconciler.Post> posts = new HashMap<>();
+        Map<InstanceId, String> nodes = new HashMap<>();
+        for (Allocation allocation : ledger.allocations.under(project + "/")) {
+            if (!allocation.retired()) {
+                Optional<AllocationStatus> standing = ledger.standings.find(allocation.key());
+                nodes.put(allocation.id(), allocation.node());
+                posts.put(
+                        allocation.id(),
+                        new ProjectReconciler.Post(
+                                allocation.order(),
+                                allocation.revision(),
+                                standing.isPresent() && standing.get().generation() == allocation.generation(),
+                                standing.map(AllocationStatus::sighting).orElse(InstanceReport.NOTHING),
+                                ledger.presenceOf(allocation.node()) == NodeConnection.Presence.SILENT,
+                                ledger.presenceOf(allocation.node()) == NodeConnection.Presence.LOST,
+                                standing.isPresent() && standing.get().generation() == Ledger.OUTDATED));
+            }
+        }
+        Map<InstanceId, ProjectReconciler.Hindrance> hindrances = new HashMap<>();
+        for (LedgerRecords.Obstacle obstacle :
+                ledger.obstacles.find(project).map(LedgerRecords.Obstacles::all).orElse(List.of())) {
+            obstacle.replicas()
+                    .forEach(replica ->
+                            hindrances.put(new InstanceId(project, obstacle.service(), replica), obstacle.hindrance()));
+        }
+        return new ProjectSnapshot(project, ledger.goals.under(project + "/"), posts, hindrances, nodes);
+    }
+
+    public static String key(ServiceId id) {
+        return id.project() + "/" + id.name();
+    }
+
+    /** See {@link InstanceReport#staysFailed}. */
+    public boolean staysFailed(InstanceId id) {
+        ProjectReconciler.Post post = posts.get(id);
+        return post != null
+                && post.sighting().state() == InstanceState.FAILED
+                && post.order().wantsRun()
+                && goals.stream()
+                        .anyMatch(goal -> goal.id().equals(id.service())
+                                && post.sighting().staysFailed(goal));
+    }
+
+    public ProjectReconciler reconciler() {
+        return new ProjectReconciler(project, goals, posts, hindrances);
+    }
+}

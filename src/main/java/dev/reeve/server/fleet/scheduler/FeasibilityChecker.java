@@ -1,0 +1,208 @@
+package dev.reeve.server.fleet.scheduler;
+
+import dev.reeve.api.Event;
+import dev.reeve.base.value.Port;
+import dev.reeve.core.lifecycle.DesiredState;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.ServiceId;
+import dev.reeve.core.placement.CandidateNode;
+import dev.reeve.core.placement.NodeOffer;
+import dev.reeve.core.placement.Placer;
+import dev.reeve.host.volume.Volumes;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.Placement;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.server.fleet.ledger.Allocation;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.NodeConnection;
+import dev.reeve.server.fleet.ledger.ProjectSnapshot;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Puts one project's questions to the {@link Placer}: it knows where volumes are, and how each node looks to a service. */
+final class FeasibilityChecker {
+    private final Ledger ledger;
+    private final String project;
+    private final Map<String, Goal> goals = new HashMap<>();
+    private final Map<InstanceId, String> nodes;
+    private final Map<ServiceId, Map<String, Integer>> siblings = new HashMap<>();
+
+    /** By service and node, what a node has said of the version that is wanted. */
+    private final Map<ServiceId, Map<String, String>> refusals = new HashMap<>();
+
+    FeasibilityChecker(Ledger ledger, ProjectSnapshot snapshot, List<Allocation> allocations) {
+        this.ledger = ledger;
+        this.project = snapshot.project();
+        this.nodes = new HashMap<>(snapshot.nodes());
+        snapshot.goals().forEach(goal -> goals.put(goal.spec().name(), goal));
+        for (Allocation allocation : allocations) {
+            Goal goal = goals.get(allocation.id().name());
+            if (!allocation.retired() && allocation.order() != DesiredState.REMOVE) {
+                count(allocation.id(), allocation.node(), 1);
+            }
+            ledger.answerTo(allocation)
+                    .filter(answer -> !answer.refusal().isEmpty()
+                            && goal != null
+                            && goal.revision() == allocation.revision()
+                            && goal.attempt() == allocation.attempt())
+                    .ifPresent(
+                            answer -> refusals.computeIfAbsent(allocation.id().service(), _ -> new HashMap<>())
+                                    .put(allocation.node(), "it refuses, because " + answer.refusal()));
+        }
+    }
+
+    static Allocation.Hold holdOf(ServiceSpec spec, NodeConnection contact) {
+        return new Allocation.Hold(contact.facts().offer().cost(spec), spec.hostPorts());
+    }
+
+    /** Notes where an instance is from now on, and that its volumes are there too. */
+    void settle(InstanceId id, String node, ServiceSpec spec, MonotonicTime now) {
+        String former = nodes.put(id, node);
+        if (!node.equals(former)) {
+            count(id, node, 1);
+            Stream.ofNullable(former).forEach(left -> count(id, left, -1));
+        }
+        for (Mount.Named volume : FleetSpecs.volumes(spec)) {
+            if (!volume.external() && ledger.volumes.find(volume.name()).isEmpty()) {
+                ledger.volumes.put(volume.name(), new LedgerRecords.VolumeHome(volume.name(), node, project));
+                ledger.pendingWrites()
+                        .add(Event.about(
+                                        id,
+                                        Instant.ofEpochMilli(now.millis()),
+                                        Event.Type.VOLUME_CHANGED,
+                                        "the volume " + volume.name() + " lives here")
+                                .at(0, node));
+            }
+        }
+    }
+
+    private void count(InstanceId id, String node, int change) {
+        siblings.computeIfAbsent(id.service(), _ -> new HashMap<>()).merge(node, change, Integer::sum);
+    }
+
+    /** The nodes that an instance must be on, each with the reason. The empty name is for what no node has. */
+    Map<String, String> ties(InstanceId id, ServiceSpec spec) {
+        Map<String, String> ties = new TreeMap<>();
+        if (spec.container() == null) {
+            return ties;
+        }
+        List<LedgerRecords.VolumeHome> homes = new ArrayList<>(
+                spec.policy().placement().onLost() == Placement.OnLost.REPLACE
+                        ? List.of()
+                        : ledger.volumes.under(Volumes.anonymousPrefix(id)));
+        for (Mount.Named volume : FleetSpecs.volumes(spec)) {
+            ledger.volumes.find(volume.name()).ifPresentOrElse(homes::add, () -> {
+                if (volume.external()) {
+                    ties.put("", Volumes.absence(volume.name()));
+                }
+            });
+        }
+        homes.forEach(home -> ties.putIfAbsent(home.node(), "its volume " + home.name() + " is on " + home.node()));
+        String owner = spec.container().networking().sharedWith();
+        if (owner != null) {
+            String node = nodes.getOrDefault(new InstanceId(project, owner, 1), "");
+            ties.putIfAbsent(
+                    node, owner + ", whose network it shares, is " + (node.isEmpty() ? "on no node" : "on " + node));
+        }
+        return ties;
+    }
+
+    /** For {@code count} instances like this one. */
+    Placer.Result place(InstanceId id, ServiceSpec spec, int count, Function<String, String> alsoClosed) {
+        Map<String, String> ties = ties(id, spec);
+        String because = String.join(", and ", ties.values());
+        if (ties.size() > 1 || ties.containsKey("")) {
+            return new Placer.Result(List.of(), because);
+        }
+        Iterator<String> names = ties.isEmpty()
+                ? ledger.occupancy().emptiestFirst().iterator()
+                : ties.keySet().iterator();
+        Placer.Result result = Placer.place(spec, count, new Iterator<>() {
+            @Override
+            public boolean hasNext() {
+                return names.hasNext();
+            }
+
+            @Override
+            public CandidateNode next() {
+                String node = names.next();
+                return candidate(id, spec, node, closure(id, node).orElseGet(() -> alsoClosed.apply(node)));
+            }
+        });
+        return ties.isEmpty() ? result : new Placer.Result(result.nodes(), because + "; " + result.why());
+    }
+
+    /** Why a node takes nothing new of this service. */
+    Optional<String> closure(InstanceId id, String node) {
+        if (ledger.isRevoked(node)) {
+            return Optional.of("it is revoked");
+        }
+        return switch (ledger.presenceOf(node)) {
+            case LOST -> Optional.of("it is lost");
+            case SILENT -> Optional.of("it is out of contact");
+            case HEARD -> isDraining(node) ? Optional.of("it is being drained") : refusal(id, node);
+        };
+    }
+
+    boolean isDraining(String node) {
+        return ledger.nodes
+                .find(node)
+                .filter(known -> known.wishes().draining())
+                .isPresent();
+    }
+
+    Optional<String> refusal(InstanceId id, String node) {
+        return Optional.ofNullable(refusals.getOrDefault(id.service(), Map.of()).get(node));
+    }
+
+    /** As if this instance were not there. */
+    CandidateNode candidate(InstanceId id, ServiceSpec spec, String node, String closed) {
+        long own = ledger.allocations
+                .find(Allocation.key(id, node))
+                .map(allocation -> allocation.hold().memoryBytes())
+                .orElse(0L);
+        return new CandidateNode(
+                node,
+                ledger.nodes.find(node).map(known -> known.wishes().labels()).orElse(Map.of()),
+                ledger.contacts
+                        .find(node)
+                        .map(contact -> contact.facts().offer())
+                        .orElse(NodeOffer.NOTHING),
+                closed,
+                ledger.occupancy().usedBytes(node) - own,
+                Math.max(
+                        0,
+                        siblings.getOrDefault(id.service(), Map.of()).getOrDefault(node, 0)
+                                - (node.equals(nodes.get(id)) ? 1 : 0)),
+                spec.hostPorts().isEmpty() ? List.of() : portsBeside(id, node));
+    }
+
+    /** Within a project they count as they are to be, since a node lets a port pass from one service to another. */
+    private List<Port> portsBeside(InstanceId id, String node) {
+        List<Port> ports = new ArrayList<>();
+        for (Allocation other : ledger.occupancy().on(node)) {
+            Goal goal = goals.get(other.id().name());
+            if (!other.id().project().equals(project)
+                    || (other.retired() && !other.id().name().equals(id.name()))) {
+                ports.addAll(other.hold().ports());
+            } else if (!other.id().name().equals(id.name()) && goal != null && goal.desire() == Goal.Desire.RUNNING) {
+                other.hold().ports().stream()
+                        .filter(goal.spec().hostPorts()::contains)
+                        .forEach(ports::add);
+            }
+        }
+        return ports;
+    }
+}

@@ -1,0 +1,61 @@
+package dev.reeve.server.fleet.scheduler;
+
+import dev.reeve.api.wire.AllocationStatus;
+import dev.reeve.api.wire.PeerList;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.host.network.InstanceNames;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.server.fleet.ledger.Allocation;
+import dev.reeve.server.fleet.ledger.EnrolledNode;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.NodeConnection;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Tells a project's nodes of each other's containers. The names are the manifest's, so no node can claim another's. */
+final class PeerListUpdater {
+    private PeerListUpdater() {}
+
+    static void update(Ledger ledger, String project) {
+        Map<String, PeerList.Peer> peers = new TreeMap<>();
+        List<PeerList.Place> places = new ArrayList<>();
+        for (Allocation allocation : ledger.allocations.under(project + "/")) {
+            AllocationStatus status = ledger.standings.find(allocation.key()).orElse(null);
+            EnrolledNode node = ledger.nodes.find(allocation.node()).orElse(null);
+            NodeConnection contact = ledger.contacts.find(allocation.node()).orElse(null);
+            ContainerSpec container = ledger.specOf(allocation).container();
+            if (status == null || node == null || node.revoked() || contact == null || container == null) {
+                continue;
+            }
+            boolean present = allocation.order().wantsRun() && contact.presence() != NodeConnection.Presence.LOST;
+            for (Networking.Membership membership : container.networking().memberships()) {
+                String address = status.addresses().get(membership.network().name());
+                if (address != null) {
+                    places.add(new PeerList.Place(
+                            node.name(),
+                            membership.network().name(),
+                            address,
+                            InstanceNames.of(allocation.id(), container.networking(), membership),
+                            present && status.serving(),
+                            present && status.sighting().state() == InstanceState.STARTING));
+                    peers.computeIfAbsent(
+                            node.name(),
+                            name -> new PeerList.Peer(
+                                    name,
+                                    node.keys().wireguard(),
+                                    contact.address(),
+                                    contact.facts().port(),
+                                    node.subnet()));
+                }
+            }
+        }
+        if (places.isEmpty()) {
+            ledger.rosters.remove(project);
+        } else {
+            ledger.rosters.put(project, new PeerList(project, List.copyOf(peers.values()), places));
+        }
+    }
+}

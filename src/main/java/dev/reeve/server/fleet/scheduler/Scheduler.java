@@ -1,0 +1,201 @@
+package dev.reeve.server.fleet.scheduler;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.Event;
+import dev.reeve.api.NoticeFormatter;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.core.lifecycle.BootProgress;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.LifecycleEvent;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.ProjectReconciler;
+import dev.reeve.server.fleet.ledger.Allocation;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.PendingWrites;
+import dev.reeve.server.fleet.ledger.ProjectSnapshot;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Settles projects. Every transaction ends with it, so what is stored never waits for a further decision. A project that
+ * cannot be settled stays as it is, with the reason, and is tried again.
+ */
+public final class Scheduler {
+    private static final Logger LOG = LoggerFactory.getLogger(Scheduler.class);
+    private static final Duration RETRY_PAUSE = Duration.ofSeconds(10);
+
+    /** One that needs more goes on in the next transaction. */
+    private static final int MAX_ROUNDS = 20;
+
+    private final Ledger ledger;
+    private final String project;
+    private final MonotonicTime now;
+
+    private Scheduler(Ledger ledger, String project, MonotonicTime now) {
+        this.ledger = ledger;
+        this.project = project;
+        this.now = now;
+    }
+
+    public static void settle(Ledger ledger, MonotonicTime now) {
+        ledger.alarms().forEach((project, alarm) -> {
+            if (alarm.hasCome(now)) {
+                ledger.unsettled().add(project);
+            }
+        });
+        // Undoing one project's attempt marks others as unsettled, so each may fail only once.
+        Set<String> failed = new HashSet<>();
+        while (!ledger.unsettled().isEmpty()) {
+            String project = ledger.unsettled().iterator().next();
+            if (!failed.contains(project)) {
+                Scheduler scheduler = new Scheduler(ledger, project, now);
+                scheduler.attempt().ifPresent(fault -> {
+                    failed.add(project);
+                    scheduler.record(fault);
+                });
+            }
+            ledger.unsettled().remove(project);
+        }
+    }
+
+    /**
+     * Settles the projects that a command has changed since the mark, and throws if that fails, so that the caller can
+     * undo the command. One that failed before does not hold up a change of several.
+     */
+    public static void admit(Ledger ledger, PendingWrites.Mark mark, MonotonicTime now) {
+        List<String> projects = ledger.commandedSince(mark);
+        for (String project : projects) {
+            if (projects.size() == 1 || ledger.faultOf(project).isEmpty()) {
+                new Scheduler(ledger, project, now).attempt().ifPresent(fault -> {
+                    throw new RefusedException(RefusedException.Kind.UNAVAILABLE, fault + " Nothing was changed.");
+                });
+                ledger.unsettled().remove(project);
+            }
+        }
+    }
+
+    /** For users. A bug's own message might quote a service's variables, so it is left to the log. */
+    public static String explain(String project, Throwable failure) {
+        return "Project " + project + " cannot be scheduled. "
+                + (failure instanceof RefusedException refused
+                        ? refused.getMessage()
+                        : "The server has met a bug of its own, "
+                                + failure.getClass().getSimpleName() + ". Its log says more.");
+    }
+
+    /** Returns why it failed, in which case it has changed nothing. */
+    private Optional<String> attempt() {
+        PendingWrites.Mark before = ledger.pendingWrites().mark();
+        try {
+            settle();
+            return Optional.empty();
+        } catch (RuntimeException | StackOverflowError failure) {
+            ledger.pendingWrites().undo(before);
+            String fault = explain(project, failure);
+            if (!ledger.faultOf(project).equals(Optional.of(fault))) {
+                LOG.error("{}", fault, failure instanceof RefusedException ? null : failure);
+            }
+            return Optional.of(fault);
+        }
+    }
+
+    private void record(String fault) {
+        if (!ledger.faultOf(project).equals(Optional.of(fault))) {
+            ledger.pendingWrites()
+                    .add(Event.about(project, 0, Instant.ofEpochMilli(now.millis()), Event.Type.NOT_PLACED, fault));
+        }
+        ledger.timings.put(project, new LedgerRecords.Timing(storedWatches(), now.plus(RETRY_PAUSE), fault));
+    }
+
+    private Map<String, ProjectReconciler.Watch> storedWatches() {
+        return ledger.timings.find(project).map(LedgerRecords.Timing::watches).orElse(Map.of());
+    }
+
+    private void settle() {
+        Map<String, ProjectReconciler.Watch> watches = storedWatches();
+        MonotonicTime alarm = now;
+        for (int round = 0; round < MAX_ROUNDS; round++) {
+            PendingWrites.Mark before = ledger.pendingWrites().mark();
+            ProjectSnapshot snapshot = ProjectSnapshot.of(ledger, project);
+            ProjectReconciler reconciler = snapshot.reconciler();
+            List<InstanceView> views = reconciler.views();
+            new AllocationCleanup(ledger, project, now).clear(views);
+            if (isAsAt(before)) {
+                new InstanceAllocator(ledger, snapshot, now).follow(reconciler.wishes());
+            }
+            if (isAsAt(before)) {
+                ProjectReconciler.Review review = reconciler.review(watches, now);
+                review.goals().forEach(goal -> ledger.goals.put(ProjectSnapshot.key(goal.id()), goal));
+                review.forgotten().forEach(id -> ledger.goals.remove(ProjectSnapshot.key(id)));
+                review.notices().forEach(this::tell);
+                watches = review.watches();
+                if (isAsAt(before)) {
+                    alarm = review.alarm().orEarlier(followBoot(snapshot, views));
+                    break;
+                }
+            }
+        }
+        if (watches.isEmpty() && alarm.equals(MonotonicTime.NEVER)) {
+            ledger.timings.remove(project);
+        } else {
+            ledger.timings.put(project, new LedgerRecords.Timing(watches, alarm, null));
+        }
+        PeerListUpdater.update(ledger, project);
+        dropUnusedVersions();
+    }
+
+    private boolean isAsAt(PendingWrites.Mark mark) {
+        return ledger.pendingWrites().mark().changes() == mark.changes();
+    }
+
+    /** Returns when it is next due. */
+    private MonotonicTime followBoot(ProjectSnapshot snapshot, List<InstanceView> views) {
+        LedgerRecords.Booting known = ledger.boots.find(project).orElse(null);
+        if (known == null) {
+            return MonotonicTime.NEVER;
+        }
+        List<LifecycleEvent> notices = new ArrayList<>();
+        BootProgress boot =
+                new BootProgress(project, snapshot.goals(), views, known.layersComplete(), notices::add, now);
+        boolean over = boot.wake(now);
+        notices.stream()
+                .filter(notice -> !(known.failed() && notice instanceof LifecycleEvent.BootFailed))
+                .forEach(this::tell);
+        if (over) {
+            ledger.boots.remove(project);
+        } else {
+            ledger.boots.put(
+                    project,
+                    new LedgerRecords.Booting(
+                            known.layersComplete()
+                                    + (int) notices.stream()
+                                            .filter(LifecycleEvent.LayerComplete.class::isInstance)
+                                            .count(),
+                            known.failed() || notices.stream().anyMatch(LifecycleEvent.BootFailed.class::isInstance)));
+        }
+        return boot.alarm();
+    }
+
+    private void dropUnusedVersions() {
+        Set<String> used = ledger.allocations.under(project + "/").stream()
+                .map(Allocation::version)
+                .collect(toSet());
+        ledger.versions.keys(project + "/").stream()
+                .filter(key -> !used.contains(key))
+                .forEach(ledger.versions::remove);
+    }
+
+    private void tell(LifecycleEvent notice) {
+        ledger.pendingWrites().add(NoticeFormatter.event(notice, Instant.ofEpochMilli(now.millis())));
+    }
+}

@@ -1,5 +1,0 @@
-/** What a server has to give: specs, repositories and Reeve itself. */
-@NullMarked
-package dev.reeve.server;
-
-import org.jspecify.annotations.NullMarked;

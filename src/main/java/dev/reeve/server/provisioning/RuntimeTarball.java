@@ -1,0 +1,44 @@
+package dev.reeve.server.provisioning;
+
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.FileMutex;
+import dev.reeve.base.linux.FileTrees;
+import dev.reeve.base.linux.HostCommand;
+import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.ReeveHome;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.Map;
+
+/** This build with a Java runtime of its own, for machines that have none. It is made when it is first asked for. */
+public record RuntimeTarball(ReeveHome home, BuildDirectory build, Map<String, String> environment) {
+    public Path obtain() throws IOException, InterruptedException {
+        Path directory = home.cache().resolve("tarball");
+        Path file = directory.resolve("reeve-" + build.id() + ".tar.gz");
+        try (FileMutex _ = FileMutex.on(directory)) {
+            if (Files.notExists(file)) {
+                FileTrees.remove(directory);
+                Path work = directory.resolve("work");
+                Directories.createPrivate(work);
+                Files.writeString(work.resolve("install"), SetupScripts.read("setup.sh"));
+                new HostCommand(
+                                List.of(
+                                        "sh",
+                                        "-c",
+                                        SetupScripts.read("package.sh"),
+                                        "package",
+                                        build.folder().toString()),
+                                Map.of("PATH", environment.getOrDefault("PATH", ""), "LC_ALL", "C.UTF-8"),
+                                work)
+                        .text();
+                Directories.sync(work.resolve("reeve.tar.gz"));
+                Files.move(work.resolve("reeve.tar.gz"), file, StandardCopyOption.ATOMIC_MOVE);
+                FileTrees.remove(work);
+            }
+            return file;
+        }
+    }
+}

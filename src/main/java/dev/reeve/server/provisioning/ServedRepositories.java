@@ -1,0 +1,148 @@
+package dev.reeve.server.provisioning;
+
+import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.FileMutex;
+import dev.reeve.base.value.Sha256;
+import dev.reeve.base.value.Values;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.loader.LocalHost;
+import dev.reeve.manifest.ServerNames;
+import dev.reeve.manifest.ServerSettings;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A server's repositories. Those of its user's are served from a copy, which also has their uncommitted changes, so
+ * that nothing is ever written to them. Those that its parent has handed down are served as they came.
+ */
+public record ServedRepositories(ReeveHome home, Map<String, String> environment) {
+    private static final Logger LOG = LoggerFactory.getLogger(ServedRepositories.class);
+    private static final String WORKING = "refs/heads/_working";
+    private static final int NOT_FOUND = 404;
+
+    /** So that the same changes are the same commit, and restart nothing. */
+    private static final Map<String, String> AUTHOR = Map.of(
+            "GIT_AUTHOR_NAME",
+            "Reeve",
+            "GIT_AUTHOR_EMAIL",
+            "reeve@localhost",
+            "GIT_AUTHOR_DATE",
+            "@0 +0000",
+            "GIT_COMMITTER_NAME",
+            "Reeve",
+            "GIT_COMMITTER_EMAIL",
+            "reeve@localhost",
+            "GIT_COMMITTER_DATE",
+            "@0 +0000");
+
+    public static ServerSettings settingsOf(ReeveHome home) throws IOException {
+        return ServerSettings.read(home.etc().resolve("server.yaml"), new LocalHost(home::catalog));
+    }
+
+    /** Throws {@link RequestDeniedException} if there is none. Without {@code refresh}, it is as it was last seen. */
+    public GitRepository open(String name, boolean refresh) throws IOException, InterruptedException {
+        Path source = settingsOf(home).repositories().get(ServerNames.repository(name));
+        if (source == null) {
+            if (Files.notExists(received(name).directory())) {
+                throw new RequestDeniedException(
+                        NOT_FOUND,
+                        "unknown_repository",
+                        "The server has no repository " + Values.quote(name)
+                                + ". Name it under 'repositories' in server.yaml.");
+            }
+            return received(name);
+        }
+        GitRepository copy = GitRepository.at(
+                home.cache()
+                        .resolve(
+                                "repositories",
+                                name + "-" + Sha256.of(source.toString()).substring(0, 12) + ".git"),
+                environment);
+        if (refresh || Files.notExists(copy.directory())) {
+            try (FileMutex _ = FileMutex.on(copy.directory())) {
+                follow(source, copy);
+            } catch (IOException failure) {
+                throw new IOException("cannot read the repository " + name + ": " + Errno.explain(failure), failure);
+            }
+        }
+        return copy;
+    }
+
+    GitRepository received(String name) {
+        return GitRepository.at(
+                home.state().resolve("server/repositories", ServerNames.repository(name) + ".git"), environment);
+    }
+
+    private static void follow(Path source, GitRepository copy) throws IOException, InterruptedException {
+        copy.create();
+        copy.command(
+                        "fetch",
+                        "--quiet",
+                        "--prune",
+                        "--no-tags",
+                        "--update-shallow",
+                        "--",
+                        source.toString(),
+                        "+refs/heads/*:refs/heads/*",
+                        "^" + WORKING,
+                        "+refs/tags/*:refs/tags/*")
+                .text();
+        Optional<String> head =
+                GitRepository.answer(copy.in(source, Map.of(), "rev-parse", "--quiet", "--verify", "HEAD"));
+        Optional<String> branch = GitRepository.answer(copy.in(source, Map.of(), "symbolic-ref", "--quiet", "HEAD"));
+        if (branch.isPresent()) {
+            copy.command("symbolic-ref", "HEAD", branch.get()).text();
+        } else {
+            copy.command("fetch", "--quiet", "--update-shallow", "--", source.toString(), "HEAD")
+                    .text();
+            copy.command("update-ref", "--no-deref", "HEAD", head.orElseThrow()).text();
+        }
+        if (copy.in(source, Map.of(), "rev-parse", "--is-inside-work-tree")
+                .text()
+                .equals("true")) {
+            try {
+                copy.command("update-ref", WORKING, commitChanges(source, head, copy))
+                        .text();
+            } catch (IOException failure) {
+                LOG.warn("{} has no _working branch for now: {}", source, Errno.explain(failure));
+                copy.command("update-ref", "-d", WORKING).text();
+            }
+        }
+    }
+
+    /** With the source's own rules for what to ignore, but an index and objects in the copy. */
+    private static String commitChanges(Path source, Optional<String> head, GitRepository copy)
+            throws IOException, InterruptedException {
+        Path index = copy.directory().resolve("working-index");
+        Files.deleteIfExists(index.resolveSibling("working-index.lock"));
+        Map<String, String> elsewhere = Map.of(
+                "GIT_INDEX_FILE",
+                index.toString(),
+                "GIT_OBJECT_DIRECTORY",
+                copy.directory().resolve("objects").toString());
+        if (head.isPresent()) {
+            copy.in(source, elsewhere, "read-tree", "--reset", head.get()).text();
+        } else {
+            Files.deleteIfExists(index);
+        }
+        copy.in(source, elsewhere, "add", "--all").text();
+        String tree = copy.in(source, elsewhere, "write-tree").text();
+        if (head.isPresent()
+                && copy.command("rev-parse", head.get() + "^{tree}").text().equals(tree)) {
+            return head.get();
+        }
+        List<String> arguments = new ArrayList<>(
+                List.of("--git-dir=.", "commit-tree", "--no-gpg-sign", "-m", "Uncommitted changes", tree));
+        head.ifPresent(parent -> arguments.addAll(List.of("-p", parent)));
+        return copy.in(copy.directory(), AUTHOR, arguments.toArray(String[]::new))
+                .text();
+    }
+}

@@ -1,0 +1,130 @@
+package dev.reeve.server.site;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import dev.reeve.base.linux.HostCommand;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Copies a project to another machine, to the same path below a directory there, so that relative paths hold. It deletes
+ * nothing there, and leaves alone what may be a service's data.
+ *
+ * @param read the files that its manifest is made of, which go even if git ignores them
+ */
+public record ProjectCopy(
+        SshTarget here,
+        SshTarget there,
+        Path directory,
+        List<ServiceSpec> services,
+        Set<Path> read,
+        Consumer<String> warnings) {
+    private static final long MAX_BYTES = 256L << 20;
+
+    public void send() throws IOException, InterruptedException {
+        List<Path> kept = writtenThere();
+        kept.forEach(
+                path -> warnings.accept(
+                        path
+                                + " is not copied again, since a service may have written to it there. Bind it with :ro to have it copied."));
+        List<Path> files = Stream.concat(
+                        Stream.concat(Stream.of(here.directory()), filesIn(directory).stream())
+                                .filter(file -> kept.stream().noneMatch(file::startsWith)),
+                        read.stream())
+                .filter(file -> Files.exists(file, LinkOption.NOFOLLOW_LINKS))
+                .distinct()
+                .toList();
+        Path archive = Files.createTempFile("reeve-project-", "");
+        try {
+            try (OutputStream output = Files.newOutputStream(archive)) {
+                String names = files.stream().map(file -> "." + file + "\0").collect(joining());
+                new HostCommand(
+                                List.of("tar", "--create", "--null", "--no-recursion", "--files-from=-", "--file=-"),
+                                here.environment(),
+                                Path.of("/"))
+                        .run(new ByteArrayInputStream(names.getBytes(UTF_8)), output);
+            }
+            try (InputStream input = Files.newInputStream(archive)) {
+                there.shell("set -e; mkdir -p " + SshTarget.projects() + "; cd " + SshTarget.projects()
+                                + "; chmod 700 .; tar -xo -f -")
+                        .run(input, OutputStream.nullOutputStream());
+            }
+        } finally {
+            Files.delete(archive);
+        }
+    }
+
+    /** The sources of writable binds that the other machine has already. */
+    private List<Path> writtenThere() throws IOException, InterruptedException {
+        String[] sources = services.stream()
+                .flatMap(spec -> Stream.ofNullable(spec.container()))
+                .flatMap(container -> container.mounts().stream())
+                .flatMap(mount ->
+                        mount instanceof Mount.Bind bind && !bind.readOnly() && Files.exists(Path.of(bind.source()))
+                                ? Stream.of(bind.source())
+                                : Stream.empty())
+                .distinct()
+                .toArray(String[]::new);
+        return sources.length == 0
+                ? List.of()
+                : there.shell(
+                                "for path; do [ ! -e " + SshTarget.projects()
+                                        + "\"$path\" ] || printf '%s\\n' \"$path\"; done",
+                                sources)
+                        .text()
+                        .lines()
+                        .map(Path::of)
+                        .toList();
+    }
+
+    /** Without those that git ignores, unless that is all of them. */
+    private List<Path> filesIn(Path top) throws IOException, InterruptedException {
+        ByteArrayOutputStream names = new ByteArrayOutputStream();
+        boolean inGit = new HostCommand(
+                                        List.of("sh", "-c", "git ls-files -z --cached --others --exclude-standard"),
+                                        here.environment(),
+                                        top)
+                                .run(InputStream.nullInputStream(), names, OutputStream.nullOutputStream())
+                        == 0
+                && names.size() > 0;
+        List<Path> files = new ArrayList<>();
+        long bytes = 0;
+        try (Stream<Path> all = inGit
+                ? Pattern.compile("\0").splitAsStream(names.toString(UTF_8)).map(top::resolve)
+                : Files.walk(top)) {
+            for (Iterator<Path> each = all.iterator(); each.hasNext(); ) {
+                Path file = each.next();
+                // git lists a repository within its own as one entry.
+                List<Path> found = inGit
+                                && Files.isDirectory(file, LinkOption.NOFOLLOW_LINKS)
+                                && Files.exists(file.resolve(".git"))
+                        ? filesIn(file)
+                        : List.of(file);
+                files.addAll(found);
+                bytes += found.stream().mapToLong(one -> one.toFile().length()).sum();
+                if (bytes > MAX_BYTES) {
+                    throw new IOException(
+                            top
+                                    + " holds more than the 256 MB that -H copies; have git ignore what the services do not need");
+                }
+            }
+        }
+        return files;
+    }
+}

@@ -1,0 +1,43 @@
+package dev.reeve.server.site;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.linux.HostCommand;
+import dev.reeve.base.linux.LineOutputStream;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.manifest.Site;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/** The user's script that makes or destroys a node's machine. What it leaves in the background may keep only its stderr. */
+record UserCommand(String key, String script) {
+    void run(SshTarget here, Site.Place node, ServerAddress server, ParentServer.Papers papers, Consumer<String> notes)
+            throws IOException, InterruptedException {
+        Path userData = Files.writeString(Files.createTempFile("reeve-user-data-", ""), papers.userData());
+        Map<String, String> environment = new HashMap<>(here.environment());
+        environment.put("REEVE_NODE", node.name());
+        environment.put("REEVE_ADDRESS", node.address());
+        environment.put("REEVE_SPEC", requireNonNullElse(node.spec(), ""));
+        environment.put("REEVE_SERVER", server.toString());
+        environment.put("REEVE_TOKEN", papers.token());
+        environment.put("REEVE_USER_DATA", userData.toString());
+        LineOutputStream said = new LineOutputStream(
+                line -> notes.accept(papers.token().isEmpty() ? line : line.replace(papers.token(), "[token]")));
+        try {
+            int code = new HostCommand(List.of("/bin/sh", "-c", "exec >&2\n" + script), environment, here.directory())
+                    .run(InputStream.nullInputStream(), OutputStream.nullOutputStream(), said);
+            if (code != 0) {
+                throw new IOException("its " + key + " command exited with code " + code);
+            }
+        } finally {
+            Files.deleteIfExists(userData);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+package dev.reeve.server.trust;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.reeve.base.json.Json;
+import java.util.Base64;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import tools.jackson.core.JacksonException;
+
+/**
+ * What a token says. Anyone who has one can read that; only its server can tell whether it is true.
+ *
+ * @param subject the node, or the repository; empty for an administrator
+ * @param spec empty but for a node
+ * @param expires in seconds since the epoch
+ * @param key which of the server's keys signed it
+ * @param authority the SHA-256 of the server's authority, by which its holder knows that server
+ */
+public record TokenClaims(Kind kind, String subject, String spec, long expires, String key, String authority) {
+    static final String PREFIX = "reeve1.";
+
+    private static final Pattern SYNTAX = Pattern.compile("reeve1\\.([\\w-]{1,2000})\\.[\\w-]{43}");
+
+    public enum Kind {
+        NODE,
+        REPOSITORY,
+        ADMIN
+    }
+
+    /** Without any check of its signature. Empty for a text that is no token. */
+    public static Optional<TokenClaims> read(String text) {
+        Matcher parts = SYNTAX.matcher(text);
+        try {
+            return Optional.ofNullable(
+                            parts.matches()
+                                    ? Json.read(
+                                            new String(Base64.getUrlDecoder().decode(parts.group(1)), UTF_8),
+                                            TokenClaims.class)
+                                    : null)
+                    .filter(token -> Stream.of(token.kind, token.subject, token.spec, token.key, token.authority)
+                            .allMatch(Objects::nonNull));
+        } catch (JacksonException | IllegalArgumentException malformed) {
+            return Optional.empty();
+        }
+    }
+
+    public String describe() {
+        return switch (kind) {
+            case NODE -> "the node " + subject;
+            case REPOSITORY -> "the repository " + subject;
+            case ADMIN -> "an administrator";
+        };
+    }
+}

@@ -1,5 +1,0 @@
-/** Statements and transactions, for the agent's store and the fleet's. */
-@NullMarked
-package dev.reeve.sql;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The terminal's live view of services. */
-@NullMarked
-package dev.reeve.top;
-
-import org.jspecify.annotations.NullMarked;

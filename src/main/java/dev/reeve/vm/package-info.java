@@ -1,5 +1,0 @@
-/** Boots virtual machines: their VMMs, their kernel, and the plans for their monitor. It knows of no service. */
-@NullMarked
-package dev.reeve.vm;
-
-import org.jspecify.annotations.NullMarked;

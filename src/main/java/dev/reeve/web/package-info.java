@@ -1,5 +1,0 @@
-/** What an agent, a server and {@code reeve ui} all serve over HTTP: the routes of oversight, GraphQL and the dashboard. */
-@NullMarked
-package dev.reeve.web;
-
-import org.jspecify.annotations.NullMarked;

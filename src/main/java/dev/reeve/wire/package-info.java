@@ -1,5 +1,0 @@
-/** How a fleet's servers, nodes and commands talk: connections, the nodes' links, and calls. See docs/internals/formats.md. */
-@NullMarked
-package dev.reeve.wire;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,50 @@
+# Packs the build in the folder $1 as ./reeve.tar.gz, with ./install, a trimmed Java runtime and a start-up cache.
+set -eu
+umask 022
+build=$1
+id=${build##*/}
+
+jvm() {
+  "$own/java" "@$own/java.options" "-Dreeve.build=$own" "-Dorg.sqlite.lib.path=$own" -cp "$own/reeve.jar" "$@"
+}
+
+# With each module that a jar names. Some name java.desktop for its beans, and none needs its windows, fonts or sound.
+make_runtime() {
+  modules=$("$tools/jdeps" -J-XX:TieredStopAtLevel=1 --print-module-deps --ignore-missing-deps --no-recursive \
+    --multi-release 25 "$own/reeve.jar" "$own"/lib/*.jar)
+  "$tools/jlink" -J-XX:TieredStopAtLevel=1 --output "$own/runtime" --no-header-files --no-man-pages \
+    --add-modules "$modules,jdk.unsupported" --exclude-files 'glob:/java.desktop/lib/**'
+  ln -s runtime/bin/java "$own/java"
+}
+
+make_share() {
+  "$tools/jar" --extract --file "$own/reeve.jar" dev/reeve/cli/completion dev/reeve/manifest/reeve.schema.json \
+    dev/reeve/server/provisioning/licences.txt
+  install -D -m 644 dev/reeve/cli/completion.bash "$own/share/bash-completion/completions/reeve"
+  install -D -m 644 dev/reeve/cli/completion.fish "$own/share/fish/vendor_completions.d/reeve.fish"
+  install -D -m 644 dev/reeve/manifest/reeve.schema.json "$own/share/reeve/reeve.schema.json"
+  install -D -m 644 dev/reeve/server/provisioning/licences.txt "$own/licences/README"
+  # zsh runs such a file as the function's body, on the first completion.
+  mkdir -p "$own/share/zsh/site-functions"
+  { echo '#compdef reeve' && cat dev/reeve/cli/completion.zsh && echo '_reeve "$@"'; } >"$own/share/zsh/site-functions/_reeve"
+  jvm dev.reeve.cli.ManPages "$own/share/man/man1"
+  jvm dev.reeve.JarLicences "$own/licences" "$own"/lib/*.jar
+}
+
+# A build that came from a tarball has all of that, and no tool to make it.
+own=$build
+if [ ! -d "$build/runtime" ]; then
+  own=$PWD/$id
+  tools=$(dirname "$(readlink -f "$build/java")")
+  mkdir "$own" training
+  cp -pR "$build/lib" "$build"/reeve-* "$build/reeve.jar" "$build"/*.options "$own/"
+  ln -s reeve-client "$own/reeve"
+  install -m 755 install "$own/"
+  make_runtime
+  make_share
+  jvm -XX:AOTMode=record -XX:AOTConfiguration=classes.aot dev.reeve.Training "$PWD/training"
+  jvm -XX:AOTMode=create -XX:AOTConfiguration=classes.aot "-XX:AOTCache=$own/reeve.aot"
+  chmod -R u+w,go-w,a+rX "$own"
+fi
+tar -c -f reeve.tar --owner 0 --group 0 --numeric-owner -C "${own%/*}" "$id"
+gzip -3 reeve.tar

@@ -1,0 +1,34 @@
+package dev.reeve.agent.routing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A real agent wrote the fixture. It is never edited: a later format gets one of its own. */
+class RoutingStoreTest {
+    @Test
+    void aBookOfTheFirstFormatOpensWhole(@TempDir Path directory) throws IOException {
+        try (InputStream fixture = getClass().getResourceAsStream("routes-1.json")) {
+            Files.copy(fixture, directory.resolve("routes.json"));
+        }
+
+        RoutingState state =
+                new RoutingStore(directory, new RoutingNames("abcdef")).load().orElseThrow();
+
+        List<EffectiveRoute> lanes =
+                EffectiveRoute.of(state, _ -> Optional.empty(), Instant.parse("2027-01-01T22:00:00Z"));
+        assertThat(lanes)
+                .map(lane -> lane.key() + " " + lane.note().told())
+                .containsExactly("home/tv goes direct: paused", "home/laptop goes through proxy");
+        assertThat(new RoutingPlan(new RoutingNames("abcdef"), state, lanes).recognised())
+                .containsOnlyKeys("02:00:00:00:00:30", "02:00:00:00:00:40");
+    }
+}

@@ -1,0 +1,164 @@
+package dev.reeve.core.lifecycle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.base.value.Signal;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/** Stands in for shims and processes. It outlives agents, and remembers what it has told them. */
+final class FakeMachine {
+    /** An instance's latest run. */
+    static final class FakeRun {
+        final Effect.Launch launch;
+        final MonotonicTime began;
+        boolean launched;
+        boolean stopAsked;
+        RunOutcome ending;
+        boolean ended;
+        boolean probePassed;
+        boolean endTold;
+        boolean ofThisBoot = true;
+
+        FakeRun(Effect.Launch launch, MonotonicTime began) {
+            this.launch = launch;
+            this.began = began;
+        }
+
+        boolean succeeded() {
+            return ended && ending instanceof RunOutcome.Exit exit && exit.code() == 0;
+        }
+
+        /** All that its record says, as a shim repeats it with every change. */
+        List<RunEvent> story() {
+            InstanceId id = launch.id();
+            List<RunEvent> story = new ArrayList<>();
+            if (launched && ofThisBoot) {
+                story.add(new RunEvent.Launched(id, launch.run(), 100 + (int) launch.run(), began));
+            }
+            if (stopAsked && launched && ofThisBoot) {
+                story.add(new RunEvent.StopBegan(id, launch.run()));
+            }
+            if (ending != null) {
+                story.add(
+                        ended
+                                ? new RunEvent.Ended(id, launch.run(), ending)
+                                : new RunEvent.Exited(id, launch.run(), ending));
+            }
+            return story;
+        }
+    }
+
+    final SortedMap<InstanceId, FakeRun> runs = new TreeMap<>();
+    final List<Effect.Check> probes = new ArrayList<>();
+    final Deque<RunEvent> outbox = new ArrayDeque<>();
+
+    void carryOut(Effect effect, MonotonicTime now) {
+        switch (effect) {
+            case Effect.Launch launch -> {
+                assertThat(isLive(launch.id()))
+                        .as("never two live runs of %s", launch.id())
+                        .isFalse();
+                runs.put(launch.id(), new FakeRun(launch, now));
+            }
+            case Effect.Stop stop -> {
+                FakeRun run = runs.get(stop.id());
+                if (run != null && run.launch.run() == stop.run() && run.ending == null) {
+                    run.stopAsked = true;
+                }
+            }
+            case Effect.Check check -> probes.add(check);
+            case Effect.Destroy destroy -> {
+                assertThat(isLive(destroy.id()))
+                        .as("%s is destroyed only after its end", destroy.id())
+                        .isFalse();
+                runs.remove(destroy.id());
+                outbox.add(new RunEvent.Destroyed(destroy.id(), destroy.run()));
+            }
+        }
+    }
+
+    boolean isLive(InstanceId id) {
+        return runs.containsKey(id) && !runs.get(id).ended;
+    }
+
+    List<FakeRun> live() {
+        return runs.values().stream().filter(run -> !run.ended).toList();
+    }
+
+    /** What a run that works does next, if anything. */
+    void advance(FakeRun run, MonotonicTime now) {
+        if (!run.launched && run.ending == null) {
+            run.launched = true;
+            outbox.addAll(run.story());
+        } else if (run.ending != null) {
+            end(run, run.ending, true);
+        } else if (run.stopAsked) {
+            end(run, new RunOutcome.Exit(143, Signal.TERM, now, RunOutcome.Killer.NONE), true);
+        } else if (run.launch.spec().policy().job()) {
+            end(run, new RunOutcome.Exit(0, null, now, RunOutcome.Killer.NONE), true);
+        }
+    }
+
+    /** A stop cancels a launch that is being prepared, or finds a process that SIGKILL does not end at once. */
+    void meetStop(FakeRun run) {
+        if (!run.launched && run.ending == null) {
+            end(run, new RunOutcome.Vanishing(), true);
+        } else {
+            outbox.add(new RunEvent.StopBlocked(run.launch.id(), run.launch.run(), "cannot be stopped"));
+        }
+    }
+
+    void end(FakeRun run, RunOutcome ending, boolean allGone) {
+        run.ending = ending;
+        run.ended = allGone;
+        outbox.addAll(run.story());
+    }
+
+    void answer(Effect.Check check, boolean passed) {
+        answer(check, passed ? RunEvent.Probed.Result.PASSED : RunEvent.Probed.Result.FAILED, passed ? "" : "refused");
+    }
+
+    void skip(Effect.Check check) {
+        answer(check, RunEvent.Probed.Result.SKIPPED, "no crun");
+    }
+
+    void answer(Effect.Check check, RunEvent.Probed.Result result, String detail) {
+        probes.remove(check);
+        outbox.add(new RunEvent.Probed(check.id(), check.run(), check.probe(), result, detail));
+    }
+
+    /** For the next agent: whatever was on its way to the last one is lost. */
+    List<FoundRun> recover() {
+        outbox.clear();
+        probes.clear();
+        for (FakeRun run : runs.values()) {
+            if (!run.launched && run.ending == null) {
+                run.ending = new RunOutcome.Vanishing();
+                run.ended = true;
+            }
+            run.endTold = run.ending != null;
+        }
+        return runs.values().stream()
+                .map(run -> new FoundRun(
+                        run.launch.id(),
+                        run.launch.run(),
+                        run.launch.revision(),
+                        SpecFingerprint.of(run.launch.spec()),
+                        run.story()))
+                .toList();
+    }
+
+    void reboot() {
+        for (FakeRun run : runs.values()) {
+            run.ending =
+                    run.ending == null || (run.stopAsked && !run.succeeded()) ? new RunOutcome.Vanishing() : run.ending;
+            run.ended = true;
+            run.ofThisBoot = false;
+        }
+    }
+}

@@ -1,0 +1,76 @@
+package dev.reeve.host.network;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.reeve.base.json.Json;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Subnet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+
+/** On a node of a fleet, whose own replica of {@code web} is at 10.64.1.2. */
+class NameTableTest {
+    private static final Subnet SUBNET = Subnet.parse("10.64.1.0/24");
+    private static final UnreadyMembers STARTING = new UnreadyMembers(Set.of(), Set.of("web.1"));
+    private static final NetworkMember WEB = new NetworkMember(
+            "web.1",
+            "shop",
+            "web",
+            List.of(new NetworkMember.Lease("net", "10.64.1.2", false, List.of("web", "shop-web-1"), "link")),
+            List.of(),
+            List.of(),
+            Map.of(),
+            "token",
+            0,
+            null);
+
+    private static Overlay.Distant distant(int replica, boolean ready, boolean starting) {
+        return new Overlay.Distant(
+                "net", "10.64." + replica + ".2", List.of("web", "shop-web-" + replica), ready, starting);
+    }
+
+    private static List<String> records(String name, UnreadyMembers unready, Overlay.Distant... others) {
+        BridgeNetwork network =
+                new BridgeNetwork(Json.read("{\"name\":\"net\"}", NetworkSpec.class), 0, SUBNET, 1420, false, "shop");
+        Overlay overlay = new Overlay(SUBNET, SUBNET, 1420, 1, "", null, Set.of("shop"), List.of(), List.of(others));
+        NetworkLayout layout =
+                new NetworkLayout(NetworkLayout.VERSION, "boot", 0, List.of(network), List.of(WEB), List.of(), overlay);
+        return new NameTable(WEB, layout, unready)
+                .format()
+                .lines()
+                .filter(line -> line.startsWith(name + " "))
+                .map(line -> line.substring(name.length() + 1))
+                .toList();
+    }
+
+    @Test
+    void besideAReadyReplicaThoseThatStartAreKnownOnlyToTheirOwnService() {
+        assertThat(records("web", STARTING, distant(2, true, false), distant(3, false, true), distant(4, false, false)))
+                .containsExactly("A 10.64.1.2 web", "A 10.64.2.2", "A 10.64.3.2 web");
+    }
+
+    @Test
+    void whileNoneIsReadyThoseThatStartFindEachOtherButNotALostOne() {
+        assertThat(records("web", STARTING, distant(2, false, true), distant(3, false, false)))
+                .containsExactly("A 10.64.1.2", "A 10.64.2.2");
+    }
+
+    @Test
+    void aReplicasOwnNameAndAddressLeadToEachOtherWhateverItsState() {
+        Overlay.Distant starting = distant(2, false, true);
+
+        assertThat(records("shop-web-2.net", UnreadyMembers.NONE, starting)).containsExactly("A 10.64.2.2");
+        assertThat(records("2.2.64.10.in-addr.arpa", UnreadyMembers.NONE, starting))
+                .containsExactly("PTR shop-web-2.net");
+    }
+
+    @Test
+    void aPlaceThatAnEarlierVersionStoredIsNotTakenForStarting() {
+        String stored = "{\"network\":\"net\",\"address\":\"10.64.2.2\",\"names\":[\"web\"],\"ready\":false}";
+
+        assertThat(records("web", STARTING, Json.read(stored, Overlay.Distant.class)))
+                .containsExactly("A 10.64.1.2");
+    }
+}

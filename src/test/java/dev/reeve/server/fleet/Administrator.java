@@ -1,0 +1,131 @@
+package dev.reeve.server.fleet;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeResult;
+import dev.reeve.api.Event;
+import dev.reeve.api.EventQuery;
+import dev.reeve.api.FleetRecords;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.StatusReport;
+import dev.reeve.api.wire.CallPeer;
+import dev.reeve.api.wire.EnrolmentRequest;
+import dev.reeve.api.wire.Request;
+import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.tls.NodeKeyPair;
+import dev.reeve.base.tls.PinnedTrustManager;
+import dev.reeve.cli.remote.FleetClient;
+import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.manifest.ServerAddress;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.server.fleet.store.FleetStore;
+import dev.reeve.server.fleet.store.StoreAddress;
+import dev.reeve.server.fleet.store.StoreEntry;
+import dev.reeve.server.trust.ServerKeyStore;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** Calls a server as its own host does, with no JVM to start for each call. */
+public final class Administrator {
+    private final ServerAddress server;
+    private final PinnedTrustManager pin;
+    private final FleetClient client;
+    private final ServerDialer newcomers;
+
+    public Administrator(Path home, ServerAddress server) throws IOException {
+        ServerKeyStore credentials = new ServerKeyStore(home.resolve("etc/server"));
+        this.server = server;
+        pin = new PinnedTrustManager(credentials.fingerprint());
+        newcomers = new ServerDialer(pin, null, null);
+        client =
+                new FleetClient(List.of(server), new ServerDialer(pin, credentials.asCaller(), null), _ -> {}, _ -> {});
+    }
+
+    public ServerAddress server() {
+        return server;
+    }
+
+    public <T> T call(Request request, Class<T> answer) throws InterruptedException {
+        return client.call(request, answer);
+    }
+
+    public String token(Duration lifetime) throws InterruptedException {
+        return call(new Request.MintToken(null, lifetime, Map.of()), FleetRecords.Minted.class)
+                .token();
+    }
+
+    /** It is not connected yet. */
+    public SimulatedNode enrol(String name) throws IOException, InterruptedException {
+        return enrol(name, token(Duration.ofMinutes(5)));
+    }
+
+    public SimulatedNode enrol(String name, String token) throws IOException {
+        NodeKeyPair keys = NodeKeyPair.make();
+        EnrolmentRequest.Answer answer = newcomers.post(
+                server,
+                ServerDialer.JOIN,
+                new EnrolmentRequest(name, keys.offered(), token, List.of()),
+                EnrolmentRequest.Answer.class);
+        return new SimulatedNode(new ServerDialer(pin, keys.own() + answer.certificate(), null));
+    }
+
+    /** {@code rest} is what follows {@code services:} in a manifest. */
+    public static Request.Up ask(String project, String rest, AgentApi.Mode mode) {
+        List<ServiceSpec> specs =
+                FakeHost.withManifest("name: " + project + "\nservices: " + rest).loadForFleet().services().stream()
+                        .map(FleetSpecs::portable)
+                        .toList();
+        return new Request.Up(
+                project,
+                "/shop/reeve.yaml",
+                specs,
+                specs.stream().map(ServiceSpec::name).collect(toSet()),
+                Map.of(),
+                mode,
+                ProjectOutline.of("/shop/reeve.yaml", specs, "/shop/reeve.yaml"),
+                false,
+                false);
+    }
+
+    public ChangeResult up(String project, String rest) throws InterruptedException {
+        return call(ask(project, rest, AgentApi.Mode.WAIT), ChangeResult.class);
+    }
+
+    /** Returns once it is stored. */
+    public void apply(String project, String rest) throws InterruptedException {
+        call(ask(project, rest, AgentApi.Mode.NO_WAIT), ChangeResult.class);
+    }
+
+    public List<ServiceStatus> status(String project) throws InterruptedException {
+        return call(new Request.Statuses(project), StatusReport.class).services();
+    }
+
+    public List<Event> events() throws InterruptedException {
+        List<Event> events = new ArrayList<>();
+        client.call(
+                new Request.Events(new EventQuery(null, List.of(), null, Long.MAX_VALUE, false)),
+                CallPeer.<Event>of(events::add, Event.class, AgentApi.Progress.NONE),
+                Boolean.class);
+        return events;
+    }
+
+    /** Writes a record past every server, as a bug or a hand would. Null deletes it. */
+    public static void overwrite(StoreAddress address, String kind, String key, String value) throws SQLException {
+        try (FleetStore store = FleetStore.open(address)) {
+            store.write(FleetStore.Head.NONE, tail -> {
+                FleetStore.Head head = new FleetStore.Head(
+                        tail.head().epoch(), tail.head().seq() + 1, tail.head().floor());
+                return new FleetStore.Commit(
+                        head, List.of(new StoreEntry(kind, key, head.seq(), value)), List.of(), List.of());
+            });
+        }
+    }
+}
