@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
+import dev.reeve.docs.Page;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ResolvedForm;
@@ -21,18 +22,12 @@ record ManifestTarget(String file) implements Target {
     private static final String ENV = "export A=\"b\\n${C:-d}\" # e\nF='g'\nH: i $A\r\n";
 
     @Override
-    public List<byte[]> seeds() throws IOException {
+    public List<byte[]> seeds() {
         if (file.equals(".env")) {
             return List.of(Target.bytes(ENV));
         }
         List<byte[]> seeds = new ArrayList<>(List.of(Target.bytes(MANIFEST)));
-        for (String page :
-                List.of("manifest", "routes", "fleet", "sandbox", "installs", "secrets", "networks", "volumes")) {
-            Pattern.compile("(?s)```yaml\n(.*?)```")
-                    .matcher(Files.readString(Path.of("docs", page + ".md")))
-                    .results()
-                    .forEach(block -> seeds.add(block.group(1).getBytes(UTF_8)));
-        }
+        Page.all().forEach(page -> page.manifests().forEach(manifest -> seeds.add(manifest.getBytes(UTF_8))));
         return seeds;
     }
 
