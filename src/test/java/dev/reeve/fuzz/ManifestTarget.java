@@ -9,12 +9,8 @@ import dev.reeve.docs.Page;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ResolvedForm;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.regex.Pattern;
 
 /** One of a project's files. The project is whole, or its mistakes can be printed. */
 record ManifestTarget(String file) implements Target {
