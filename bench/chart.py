@@ -1,4 +1,4 @@
-"""Draws figures as small bar charts, each on a linear scale of its own from zero."""
+"""Draws metrics as small bar charts, each on its own linear scale from zero."""
 
 from dataclasses import dataclass
 from html import escape

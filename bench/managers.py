@@ -1,4 +1,4 @@
-"""The supervisors under test. Each runs the same shell commands from a scratch folder of its own."""
+"""The supervisors under test. Each runs the same shell commands from its own temporary directory."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
-from rig import LAUNCHER, launch, quietly
+from harness import LAUNCHER, launch, run_quietly
 
 LOG_BYTES = 10 << 20
 LOG_FILES = 5
@@ -34,9 +34,9 @@ class Manager(ABC):
     name: str
     programs: list[str]
 
-    def __init__(self, folder: Path, services: dict[str, str]) -> None:
+    def __init__(self, directory: Path, services: dict[str, str]) -> None:
         """Writes the configuration. `services` maps each name to the path of a script."""
-        self.folder = folder
+        self.directory = directory
         self.process: subprocess.Popen[bytes] | None = None
         self.configure(services)
 
@@ -50,7 +50,7 @@ class Manager(ABC):
     def status_command(self) -> list[str] | None: ...
 
     @abstractmethod
-    def own_pids(self, service_pids: list[int]) -> list[int]:
+    def manager_pids(self, service_pids: list[int]) -> list[int]:
         """The manager and its helpers, without the services."""
 
     @abstractmethod
@@ -73,35 +73,35 @@ class Reeve(Manager):
     programs = []
 
     def configure(self, services: dict[str, str]) -> None:
-        self.describe(services, {})
+        self.write_manifest(services, {})
 
-    def describe(self, services: dict[str, str], more: dict[str, object]) -> None:
+    def write_manifest(self, services: dict[str, str], more: dict[str, object]) -> None:
         entries = {name: more | {"command": [script], "backoff": {"initial": "0s"}} for name, script in services.items()}
-        (self.folder / "reeve.yaml").write_text(json.dumps({"name": "bench", "services": entries}, indent=1))
+        (self.directory / "reeve.yaml").write_text(json.dumps({"name": "bench", "services": entries}, indent=1))
 
     def environment(self) -> dict[str, str]:
-        return {**os.environ, "REEVE_HOME": str(self.folder / "home")}
+        return {**os.environ, "REEVE_HOME": str(self.directory / "home")}
 
-    def command(self, *words: str) -> list[str]:
-        return [LAUNCHER, *words]
+    def command(self, *arguments: str) -> list[str]:
+        return [LAUNCHER, *arguments]
 
     def start_command(self) -> list[str]:
-        return self.command("up", "-f", str(self.folder / "reeve.yaml"))
+        return self.command("up", "-f", str(self.directory / "reeve.yaml"))
 
     def status_command(self) -> list[str]:
-        return self.command("status", "-f", str(self.folder / "reeve.yaml"))
+        return self.command("status", "-f", str(self.directory / "reeve.yaml"))
 
-    def own_pids(self, service_pids: list[int]) -> list[int]:
-        agent = int((self.folder / "home/run/agent.pid").read_text())
+    def manager_pids(self, service_pids: list[int]) -> list[int]:
+        agent = int((self.directory / "home/run/agent.pid").read_text())
         return [agent, parent(agent), *children(agent), *map(parent, service_pids)]
 
     def log_files(self, service: str) -> list[Path]:
-        return list(self.folder.glob(f"home/log/bench/{service}.1/*.log"))
+        return list(self.directory.glob(f"home/log/bench/{service}.1/*.log"))
 
     def stop(self) -> None:
         if self.process is not None:
             self.process.wait()
-        quietly(self.command("agent", "stop", "--stop-services"), self.environment())
+        run_quietly(self.command("agent", "stop", "--stop-services"), self.environment())
 
 
 class Supervisord(Manager):
@@ -110,31 +110,31 @@ class Supervisord(Manager):
 
     def configure(self, services: dict[str, str]) -> None:
         sections = [
-            f"[supervisord]\nnodaemon=true\nlogfile={self.folder}/supervisord.log\npidfile={self.folder}/pid\n",
-            f"[unix_http_server]\nfile={self.folder}/socket\n",
-            f"[supervisorctl]\nserverurl=unix://{self.folder}/socket\n",
+            f"[supervisord]\nnodaemon=true\nlogfile={self.directory}/supervisord.log\npidfile={self.directory}/pid\n",
+            f"[unix_http_server]\nfile={self.directory}/socket\n",
+            f"[supervisorctl]\nserverurl=unix://{self.directory}/socket\n",
             "[rpcinterface:supervisor]\nsupervisor.rpcinterface_factory=supervisor.rpcinterface:make_main_rpcinterface\n",
         ]
         for name, script in services.items():
             sections.append(
                 f"[program:{name}]\ncommand={script}\nstartsecs=0\nautorestart=true\nredirect_stderr=true\n"
-                f"stdout_logfile={self.folder}/{name}.log\nstdout_logfile_maxbytes={LOG_BYTES}\n"
+                f"stdout_logfile={self.directory}/{name}.log\nstdout_logfile_maxbytes={LOG_BYTES}\n"
                 f"stdout_logfile_backups={LOG_FILES - 1}\n"
             )
-        (self.folder / "supervisord.conf").write_text("\n".join(sections))
+        (self.directory / "supervisord.conf").write_text("\n".join(sections))
 
     def start_command(self) -> list[str]:
-        """Not by its own `minfds`, since each of its children would then close that many descriptors."""
-        return ["prlimit", f"--nofile={resource.getrlimit(resource.RLIMIT_NOFILE)[1]}", "supervisord", "-c", str(self.folder / "supervisord.conf")]
+        """Uses prlimit instead of `minfds`, which would make each child close that many descriptors."""
+        return ["prlimit", f"--nofile={resource.getrlimit(resource.RLIMIT_NOFILE)[1]}", "supervisord", "-c", str(self.directory / "supervisord.conf")]
 
     def status_command(self) -> list[str]:
-        return ["supervisorctl", "-c", str(self.folder / "supervisord.conf"), "status"]
+        return ["supervisorctl", "-c", str(self.directory / "supervisord.conf"), "status"]
 
-    def own_pids(self, service_pids: list[int]) -> list[int]:
+    def manager_pids(self, service_pids: list[int]) -> list[int]:
         return list({parent(pid) for pid in service_pids})
 
     def log_files(self, service: str) -> list[Path]:
-        return list(self.folder.glob(f"{service}.log*"))
+        return list(self.directory.glob(f"{service}.log*"))
 
 
 class S6(Manager):
@@ -144,37 +144,37 @@ class S6(Manager):
     def configure(self, services: dict[str, str]) -> None:
         self.count = len(services)
         for name, script in services.items():
-            service = self.folder / "scan" / name
+            service = self.directory / "scan" / name
             (service / "log").mkdir(parents=True)
             (service / "run").symlink_to(script)
             logger = service / "log/run"
-            logger.write_text(f"#!/bin/sh\nexec s6-log -b n{LOG_FILES - 1} s{LOG_BYTES} {self.folder}/{name}.logs\n")
+            logger.write_text(f"#!/bin/sh\nexec s6-log -b n{LOG_FILES - 1} s{LOG_BYTES} {self.directory}/{name}.logs\n")
             logger.chmod(0o755)
 
     def start_command(self) -> list[str]:
-        return ["s6-svscan", "-c", str(2 * self.count + 2), str(self.folder / "scan")]
+        return ["s6-svscan", "-c", str(2 * self.count + 2), str(self.directory / "scan")]
 
     def status_command(self) -> None:
         return None
 
-    def own_pids(self, service_pids: list[int]) -> list[int]:
+    def manager_pids(self, service_pids: list[int]) -> list[int]:
         assert self.process is not None
         supervisors = children(self.process.pid)
         below = [pid for supervisor in supervisors for pid in children(supervisor)]
         return [self.process.pid, *supervisors, *(set(below) - set(service_pids))]
 
     def log_files(self, service: str) -> list[Path]:
-        return list(self.folder.glob(f"{service}.logs/*"))
+        return list(self.directory.glob(f"{service}.logs/*"))
 
 
 class Nomad(Manager):
-    """One agent that is server and client, with its state on disk. As a plain user, it leaves the host's cgroups alone."""
+    """One agent as both server and client, with its state on disk. It runs unprivileged so that it does not touch the host's cgroups."""
 
     name = "Nomad"
     programs = ["nomad", "setpriv"]
 
     def configure(self, services: dict[str, str]) -> None:
-        data = self.folder / "nomad"
+        data = self.directory / "nomad"
         data.mkdir()
         os.chown(data, NOBODY, NOBODY)
         agent = {
@@ -214,26 +214,26 @@ class Nomad(Manager):
             for name, script in services.items()
         ]
         self.job = json.dumps({"Job": {"ID": "bench", "Type": "service", "TaskGroups": groups}})
-        (self.folder / "agent.json").write_text(json.dumps(agent))
-        (self.folder / "agent.json").chmod(0o644)
+        (self.directory / "agent.json").write_text(json.dumps(agent))
+        (self.directory / "agent.json").chmod(0o644)
 
     def environment(self) -> dict[str, str]:
-        own = str(self.folder / "nomad")
-        return {"PATH": os.environ["PATH"], "HOME": own, "TMPDIR": own, "CHECKPOINT_DISABLE": "1"}
+        data = str(self.directory / "nomad")
+        return {"PATH": os.environ["PATH"], "HOME": data, "TMPDIR": data, "CHECKPOINT_DISABLE": "1"}
 
     def start_command(self) -> list[str]:
         user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-        return [*user, "nomad", "agent", "-config", str(self.folder / "agent.json")]
+        return [*user, "nomad", "agent", "-config", str(self.directory / "agent.json")]
 
     def start(self) -> None:
         super().start()
-        while not self.ask("PUT", "/v1/jobs", self.job):
+        while not self.request("PUT", "/v1/jobs", self.job):
             if self.process is None or self.process.poll() is not None:
                 raise RuntimeError("nomad did not start")
             time.sleep(0.02)
 
     @staticmethod
-    def ask(method: str, path: str, body: str | None = None) -> bool:
+    def request(method: str, path: str, body: str | None = None) -> bool:
         try:
             with closing(HTTPConnection("127.0.0.1", 4646)) as connection:
                 connection.request(method, path, body)
@@ -244,21 +244,21 @@ class Nomad(Manager):
     def status_command(self) -> list[str]:
         return ["nomad", "job", "status", "bench"]
 
-    def own_pids(self, service_pids: list[int]) -> list[int]:
+    def manager_pids(self, service_pids: list[int]) -> list[int]:
         assert self.process is not None
         return [self.process.pid, *children(self.process.pid)]
 
     def log_files(self, service: str) -> list[Path]:
-        return list(self.folder.glob(f"nomad/data/alloc/*/alloc/logs/{service}.stdout.*"))
+        return list(self.directory.glob(f"nomad/data/alloc/*/alloc/logs/{service}.stdout.*"))
 
     def stop(self) -> None:
-        """Its executors and their tasks would outlive it."""
+        """Kills the whole process tree, because Nomad's executors and their tasks would outlive it."""
         if self.process is not None and self.process.poll() is None:
-            family = [self.process.pid]
+            tree = [self.process.pid]
             self.process.send_signal(signal.SIGSTOP)
-            for pid in family:
-                family += children(pid)
-            for pid in family:
+            for pid in tree:
+                tree += children(pid)
+            for pid in tree:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             self.process.wait()

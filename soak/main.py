@@ -1,4 +1,4 @@
-"""Runs services under random commands and faults, heals, and checks Reeve's promise. docs/internals/testing.md has the method."""
+"""Runs services under random commands and faults, then checks that Reeve recovers. See docs/internals/testing.md."""
 
 import argparse
 import json
@@ -16,195 +16,195 @@ from contextlib import suppress
 from pathlib import Path
 
 from checks import Footprint, count_lines, expect_no_crash, expect_one_vmm_each, steady_runs
-from rig import ROOT, Broken, Rig, descendants, eventually, fork_below_reaper, host, kill, parent
-from work import Work
+from harness import ROOT, InvariantViolation, Harness, descendants, eventually, fork_under_subreaper, run_on_host, kill, parent
+from workload import Workload
 
 KILLS_BETWEEN_CHECKS = 25
 COMMANDS_PER_FAULT = 30
-FORMER_NETWORK = 9  # the descriptor that scripts/soak opens
+ORIGINAL_NETNS_FD = 9  # the descriptor that scripts/soak opens
 
 
 class Soak:
-    def __init__(self, rig: Rig, options: argparse.Namespace) -> None:
-        self.rig = rig
+    def __init__(self, harness: Harness, options: argparse.Namespace) -> None:
+        self.harness = harness
         self.options = options
-        self.chance = random.Random(options.seed)
-        self.work = Work(rig, options.runtimes.split(","), random.Random(options.seed + 1))
+        self.rng = random.Random(options.seed)
+        self.workload = Workload(harness, options.runtimes.split(","), random.Random(options.seed + 1))
         self.faults: Counter[str] = Counter()
         self.full: list[tuple[float, float]] = []
 
     def kill_agent(self) -> None:
-        """While a command, or what follows from it, is under way. Now and then that is the next agent's start.
+        """Kills it during a command or the work that follows, which is sometimes the next agent's start.
 
-        Mostly the keeper starts the next agent. When it is killed too, a command does, through a shim.
+        Usually the keeper starts the next agent. If the keeper is killed too, a command starts it through a shim.
         """
-        if self.chance.random() < 0.8:
-            self.rig.instances()
+        if self.rng.random() < 0.8:
+            self.harness.instances()
         with ThreadPoolExecutor(1) as pool:
-            command = pool.submit(self.work.command)
-            time.sleep(self.chance.choice([0.03, 0.1, 0.3, 1.0]) * self.chance.random())
-            if self.chance.random() < 0.3:
+            command = pool.submit(self.workload.command)
+            time.sleep(self.rng.choice([0.03, 0.1, 0.3, 1.0]) * self.rng.random())
+            if self.rng.random() < 0.3:
                 self.kill_keeper()
-            self.faults["agents killed"] += any([kill(pid) for pid in self.rig.agents()])
+            self.faults["agents killed"] += any([kill(pid) for pid in self.harness.agents()])
             command.result()
 
     def kill_keeper(self) -> None:
-        self.faults["keepers killed"] += any([kill(pid) for pid in self.rig.keepers()])
+        self.faults["keepers killed"] += any([kill(pid) for pid in self.harness.keepers()])
 
     def kill_shim(self) -> None:
-        runs = [one["pid"] for one in self.rig.instances() if one["project"] != "steady" and one["pid"]]
-        if runs and (shim := parent(self.chance.choice(runs))) not in (0, os.getppid()):
+        runs = [instance["pid"] for instance in self.harness.instances() if instance["project"] != "steady" and instance["pid"]]
+        if runs and (shim := parent(self.rng.choice(runs))) not in (0, os.getppid()):
             self.faults["shims killed"] += kill(shim)
 
     def kill_vmm(self) -> None:
-        for one in self.rig.instances():
-            if one["project"] != "steady" and one["microvm"] and one["microvm"]["vmm_pid"]:
-                self.faults["VMMs killed"] += kill(one["microvm"]["vmm_pid"])
+        for instance in self.harness.instances():
+            if instance["project"] != "steady" and instance["microvm"] and instance["microvm"]["vmm_pid"]:
+                self.faults["VMMs killed"] += kill(instance["microvm"]["vmm_pid"])
 
-    def fill_disk(self, spares_agent: bool = False) -> None:
+    def fill_disk(self, keep_agent: bool = False) -> None:
         began = time.time()
-        self.rig.fill_disk()
+        self.harness.fill_disk()
         for _ in range(3):
-            self.chance.choice([self.work.command, self.work.command, self.kill_shim] + [self.kill_agent] * (not spares_agent))()
-        self.rig.empty_disk()
+            self.rng.choice([self.workload.command, self.workload.command, self.kill_shim] + [self.kill_agent] * (not keep_agent))()
+        self.harness.empty_disk()
         self.full.append((began, time.time()))
         self.faults["full disks"] += 1
 
-    def starve_of_descriptors(self, spares_agent: bool = False) -> None:
-        """With a few to spare, a command gets in and fails half-way. With none, the agent cannot even take it.
+    def exhaust_descriptors(self, keep_agent: bool = False) -> None:
+        """With a few descriptors left, a command is accepted and fails part-way. With none, the agent cannot accept it.
 
-        A change replaces an agent that does not answer, so one that is to be spared gets only a question.
+        A mutating command replaces an unresponsive agent, so an agent that must survive gets only a query.
         """
-        self.rig.instances()
-        for agent in self.rig.agents():
+        self.harness.instances()
+        for agent in self.harness.agents():
             with suppress(ProcessLookupError, FileNotFoundError), ThreadPoolExecutor(1) as pool:
                 usual = resource.prlimit(agent, resource.RLIMIT_NOFILE)
-                scarce = len(os.listdir(f"/proc/{agent}/fd")) + self.chance.randrange(5)
+                scarce = len(os.listdir(f"/proc/{agent}/fd")) + self.rng.randrange(5)
                 resource.prlimit(agent, resource.RLIMIT_NOFILE, (scarce, usual[1]))
                 self.faults["shortages of descriptors"] += 1
-                command = pool.submit(self.work.ask if spares_agent else self.work.command)
+                command = pool.submit(self.workload.query if keep_agent else self.workload.command)
                 time.sleep(1)
                 resource.prlimit(agent, resource.RLIMIT_NOFILE, usual)
                 command.result()
 
-    def heal(self, steady: dict[str, tuple[int, int]]) -> None:
-        self.rig.must("agent", "start")
-        eventually(lambda: self.work.unkept(self.rig.instances()))
-        expect_no_crash(self.rig)
-        eventually(lambda: "" if len(keepers := self.rig.keepers()) == 1 else f"the keepers are {keepers}")
-        if (now := steady_runs(self.rig.instances())) != steady:
-            raise Broken(f"steady services had the PIDs and restarts {steady}, and now have {now}")
-        if (self.work.locks / "doubled").exists():
-            raise Broken(f"two copies ran of {(self.work.locks / 'doubled').read_text().split()}")
+    def recover_and_check(self, steady: dict[str, tuple[int, int]]) -> None:
+        self.harness.run_checked("agent", "start")
+        eventually(lambda: self.workload.find_violation(self.harness.instances()))
+        expect_no_crash(self.harness)
+        eventually(lambda: "" if len(keepers := self.harness.keepers()) == 1 else f"the keepers are {keepers}")
+        if (now := steady_runs(self.harness.instances())) != steady:
+            raise InvariantViolation(f"steady services had the PIDs and restarts {steady}, and now have {now}")
+        if (self.workload.locks / "doubled").exists():
+            raise InvariantViolation(f"two copies ran of {(self.workload.locks / 'doubled').read_text().split()}")
 
-    def shake(self, steady: dict[str, tuple[int, int]]) -> None:
-        others: list[Callable[[], None]] = [self.kill_keeper, self.kill_shim, self.kill_vmm, self.fill_disk, self.starve_of_descriptors]
+    def inject_faults(self, steady: dict[str, tuple[int, int]]) -> None:
+        others: list[Callable[[], None]] = [self.kill_keeper, self.kill_shim, self.kill_vmm, self.fill_disk, self.exhaust_descriptors]
         for fault in others:
             fault()
         while self.faults["agents killed"] < self.options.kills:
             goal = min(self.options.kills, self.faults["agents killed"] + KILLS_BETWEEN_CHECKS)
             while self.faults["agents killed"] < goal:
-                self.chance.choice([self.kill_agent] * 10 + [self.work.command] * 6 + others)()
+                self.rng.choice([self.kill_agent] * 10 + [self.workload.command] * 6 + others)()
                 expect_one_vmm_each()
-            self.heal(steady)
-            print(f"held after {dict(self.faults)}", flush=True)
+            self.recover_and_check(steady)
+            print(f"checks passed after {dict(self.faults)}", flush=True)
 
     def footprint_after_commands(self, steady: dict[str, tuple[int, int]]) -> Footprint:
-        """Always taken with the same services up. First come the faults that an agent outlives, and then commands that must work."""
+        """Injects faults that the agent survives, runs commands that must succeed, then measures with a fixed set of services up."""
         for _ in range(1 + self.options.calm // COMMANDS_PER_FAULT):
             self.kill_shim()
             self.kill_vmm()
-            self.starve_of_descriptors(spares_agent=True)
-            self.fill_disk(spares_agent=True)
-        self.heal(steady)
-        self.work.calm = True
+            self.exhaust_descriptors(keep_agent=True)
+            self.fill_disk(keep_agent=True)
+        self.recover_and_check(steady)
+        self.workload.calm = True
         for _ in range(self.options.calm):
-            self.work.command()
-        self.work.calm = False
-        self.rig.must("down", "-f", self.work.manifest("brief"))
-        self.work.brief.note(False, True)
-        for name in self.work.churned:
-            self.work.start(name)
-        self.heal(steady)
-        return Footprint.of(self.rig.agents()[0])
+            self.workload.command()
+        self.workload.calm = False
+        self.harness.run_checked("down", "-f", self.workload.manifest("brief"))
+        self.workload.brief.record(False, True)
+        for name in self.workload.churned:
+            self.workload.start(name)
+        self.recover_and_check(steady)
+        return Footprint.of(self.harness.agents()[0])
 
     def run(self) -> None:
-        baseline = self.rig.traces()
-        self.work.begin()
-        steady = steady_runs(self.rig.instances())
-        self.shake(steady)
+        baseline = self.harness.host_resources()
+        self.workload.begin()
+        steady = steady_runs(self.harness.instances())
+        self.inject_faults(steady)
 
-        agent = self.rig.agents()[0]
+        agent = self.harness.agents()[0]
         warm = self.footprint_after_commands(steady)
         later = self.footprint_after_commands(steady)
-        if self.rig.agents() != [agent]:
-            raise Broken("the agent was replaced, though nobody killed it")
-        # Idle threads of a pool may take a minute to go.
-        eventually(lambda: f"the agent grew from {warm} to {now}" if (now := Footprint.of(agent)).outgrows(warm) else "")
-        lines = {name: count_lines(self.rig, name, self.full) for name in steady}
+        if self.harness.agents() != [agent]:
+            raise InvariantViolation("the agent was replaced, though nobody killed it")
+        # A pool's idle threads may take a minute to exit.
+        eventually(lambda: f"the agent grew from {warm} to {now}" if (now := Footprint.of(agent)).exceeds(warm) else "")
+        lines = {name: count_lines(self.harness, name, self.full) for name in steady}
 
-        cgroups = json.loads(self.rig.must("agent", "status", "--json"))["agent"]["cgroups"]
+        cgroups = json.loads(self.harness.run_checked("agent", "status", "--json"))["agent"]["cgroups"]
         for project in ("churn", "steady"):
-            self.rig.must("down", "-p", project)
-        eventually(lambda: f"left behind: {left}" if (left := self.rig.traces() - baseline) else "")
-        self.rig.must("agent", "stop")
+            self.harness.run_checked("down", "-p", project)
+        eventually(lambda: f"left behind: {left}" if (left := self.harness.host_resources() - baseline) else "")
+        self.harness.run_checked("agent", "stop")
         eventually(lambda: f"processes left behind: {left}" if (left := descendants()) else "")
         if not cgroups:
-            print("the agent had no cgroups here, so their leaks and doubled VMMs were not looked for")
-        elif left := [folder for folder, _, _ in os.walk("/sys/fs/cgroup") if Path(folder).name == Path(cgroups).name]:
-            raise Broken(f"left behind: {left}")
-        print(f"{self.work.acknowledged} of {self.work.changes} commands acknowledged; lines in order: {lines}")
+            print("the agent had no cgroups here, so cgroup leaks and duplicate VMMs were not checked")
+        elif left := [directory for directory, _, _ in os.walk("/sys/fs/cgroup") if Path(directory).name == Path(cgroups).name]:
+            raise InvariantViolation(f"left behind: {left}")
+        print(f"{self.workload.acknowledged} of {self.workload.changes} commands acknowledged; lines in order: {lines}")
         print(f"the agent went from {warm} to {later}")
-        print("all held")
+        print("all checks passed")
 
 
-def furnish(rig: Rig, options: argparse.Namespace) -> None:
-    (rig.home / "etc").mkdir(parents=True)
+def prepare_home(harness: Harness, options: argparse.Namespace) -> None:
+    (harness.home / "etc").mkdir(parents=True)
     if options.kernel:
         kernel = {"vmm": "emulation", "kernel": f"{options.kernel}/vmlinux", "modules": f"{options.kernel}/modules"}
-        (rig.home / "etc/agent.yaml").write_text(json.dumps({"microvm": kernel}))
+        (harness.home / "etc/agent.yaml").write_text(json.dumps({"microvm": kernel}))
     elif "microvm" in options.runtimes:
-        # The kernel is fetched, which needs the network that the soak has left. `doctor` keeps it only in a home with state.
-        (rig.home / "state").mkdir(mode=0o700)
-        host("nsenter", f"--net=/proc/{os.getpid()}/fd/{FORMER_NETWORK}", "env", f"REEVE_HOME={rig.home}", "REEVE_SYSTEMD=no", ROOT / "reeve", "doctor")
+        # Downloads the kernel from the original network namespace. `doctor` keeps it only if the state directory exists.
+        (harness.home / "state").mkdir(mode=0o700)
+        run_on_host("nsenter", f"--net=/proc/{os.getpid()}/fd/{ORIGINAL_NETNS_FD}", "env", f"REEVE_HOME={harness.home}", "REEVE_SYSTEMD=no", ROOT / "reeve", "doctor")
     if options.runtimes != "process":
-        images = Path(options.images or rig.folder)
+        images = Path(options.images or harness.directory)
         if not options.images:
-            host(ROOT / "scripts/test-images", images / "layout")
-            host("skopeo", "copy", "-q", f"oci:{images}/layout:box", f"docker-archive:{images}/box.tar:box:latest")
-        rig.must("image", "load", str(images / "box.tar"))
+            run_on_host(ROOT / "scripts/test-images", images / "layout")
+            run_on_host("skopeo", "copy", "-q", f"oci:{images}/layout:box", f"docker-archive:{images}/box.tar:box:latest")
+        harness.run_checked("image", "load", str(images / "box.tar"))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
-    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="chooses the commands and faults")
-    parser.add_argument("--kills", type=int, default=1000, help="how often to kill the agent")
-    parser.add_argument("--calm", type=int, default=300, help="commands before each measure of the agent's size")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="selects the commands and faults")
+    parser.add_argument("--kills", type=int, default=1000, help="how many times to kill the agent")
+    parser.add_argument("--calm", type=int, default=300, help="commands before each measurement of the agent's size")
     parser.add_argument("--runtimes", default="process,container,microvm")
-    parser.add_argument("--images", help="a folder that has box.tar, to spare making it")
-    parser.add_argument("--kernel", help="a folder that has vmlinux and modules, for emulated guests")
+    parser.add_argument("--images", help="a directory that contains box.tar, to avoid building it")
+    parser.add_argument("--kernel", help="a directory that contains vmlinux and modules, for emulated guests")
     options = parser.parse_args()
     print(f"seed {options.seed}", flush=True)
-    fork_below_reaper()
+    fork_under_subreaper()
 
-    folder = Path(tempfile.mkdtemp(prefix="reeve-soak-"))
-    folder.chmod(0o755)
-    rig = Rig(folder)
+    directory = Path(tempfile.mkdtemp(prefix="reeve-soak-"))
+    directory.chmod(0o755)
+    harness = Harness(directory)
     try:
-        furnish(rig, options)
-        Soak(rig, options).run()
-    except Broken as broken:
-        rig.empty_disk()
-        (folder / "events").write_text(rig.run("events", "--all", "--tail", "all").stdout)
-        print(f"BROKEN: {broken}\nIts events are in {folder}/events, and its home in {folder}/disk.ext4.", file=sys.stderr)
+        prepare_home(harness, options)
+        Soak(harness, options).run()
+    except InvariantViolation as violation:
+        harness.empty_disk()
+        (directory / "events").write_text(harness.run("events", "--all", "--tail", "all").stdout)
+        print(f"BROKEN: {violation}\nIts events are in {directory}/events, and its home in {directory}/disk.ext4.", file=sys.stderr)
         return 1
     finally:
-        rig.empty_disk()
-        rig.run("agent", "stop", "--stop-services")
+        harness.empty_disk()
+        harness.run("agent", "stop", "--stop-services")
         for pid in descendants():
             kill(pid)
-        host("umount", "--lazy", rig.disk)
-    shutil.rmtree(folder)
+        run_on_host("umount", "--lazy", harness.disk)
+    shutil.rmtree(directory)
     return 0
 
 

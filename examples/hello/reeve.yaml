@@ -12,7 +12,7 @@ x-shared: &shared
 services:
   prepare:
     <<: *shared
-    # $$ is a dollar sign that is left for the shell.
+    # $$ passes a literal dollar sign to the shell.
     command: mkdir -p "$$DATA" && rm -f "$$DATA/time" && echo "prepared $$DATA"
 
   clock:

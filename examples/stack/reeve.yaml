@@ -1,11 +1,11 @@
-# PostgreSQL, Redis and nginx from Debian's packages, with their data in one folder and their ports on loopback.
+# PostgreSQL, Redis and nginx from Debian's packages, with their data in one directory and their ports on loopback.
 #
 #   sudo apt-get install postgresql redis-server nginx-light
 #   ./reeve up -f examples/stack/reeve.yaml
 #   curl http://127.0.0.1:18080/
 #
-# With another PostgreSQL than 15, set PG_BIN to the folder of its programs.
-# PostgreSQL refuses to run as root. As root, set STACK_USER=postgres, and STACK_DATA to a folder that it may write.
+# For a PostgreSQL version other than 15, set PG_BIN to its bin directory.
+# PostgreSQL refuses to run as root. As root, set STACK_USER=postgres, and STACK_DATA to a directory that user can write.
 name: stack
 
 x-shared: &shared
@@ -44,7 +44,7 @@ services:
       prepare: {condition: service_completed_successfully}
     healthcheck: {tcp: "${REDIS_PORT:-16379}", interval: 10s}
 
-  # Counts this start in both databases, and writes the page and the configuration that nginx serves it with.
+  # Counts this start in both databases, then writes the page and nginx's configuration.
   publish:
     <<: *shared
     command: |
@@ -70,7 +70,7 @@ services:
     <<: *shared
     command: nginx -e stderr -p "$$DATA" -c nginx.conf
     ports: ["127.0.0.1:${WEB_PORT:-18080}:${WEB_PORT:-18080}"]
-    stop_signal: SIGQUIT # finishes the requests that are under way
+    stop_signal: SIGQUIT # finishes the requests in progress
     depends_on:
       publish: {condition: service_completed_successfully}
     healthcheck: {http: "${WEB_PORT:-18080}", status: 200, interval: 10s}

@@ -27,6 +27,6 @@ class SoakTest {
         assertThat(soak.exits(0).out())
                 .contains("'agents killed'", "'full disks'", "'shortages of descriptors'")
                 .containsPattern("'shims killed': [1-9]")
-                .endsWith("all held\n");
+                .endsWith("all checks passed\n");
     }
 }

@@ -1,4 +1,4 @@
-"""A home on a small disk of its own, and the commands and processes that belong to it."""
+"""A Reeve home on a small dedicated disk, and helpers for its commands and processes."""
 
 import ctypes
 import json
@@ -13,27 +13,27 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 DISK_BYTES = 2 << 30
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 SET_CHILD_SUBREAPER = 36
 SECRETS = Path("/dev/shm")
 
 Instance = dict[str, Any]
 
 
-class Broken(Exception):
-    """Reeve has not kept its promise."""
+class InvariantViolation(Exception):
+    """One of Reeve's guarantees was violated."""
 
 
-def host(*words: str | Path) -> str:
-    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
+def run_on_host(*arguments: str | Path) -> str:
+    return subprocess.run(arguments, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def eventually(complaint: Callable[[], str]) -> None:
-    """Waits until there is none."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while found := complaint():
+def eventually(problem: Callable[[], str]) -> None:
+    """Polls until `problem` returns an empty string."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    while found := problem():
         if time.monotonic() > deadline:
-            raise Broken(found)
+            raise InvariantViolation(found)
         time.sleep(0.3)
 
 
@@ -49,8 +49,8 @@ def parent(pid: int) -> int:
     return int(fields[1]) if fields else 0
 
 
-def fork_below_reaper() -> None:
-    """Returns in a child. This process stays as the init of all that is orphaned below it, and exits as the child does."""
+def fork_under_subreaper() -> None:
+    """Forks, and returns in the child. The parent becomes a subreaper for all orphans, and exits with the child's code."""
     ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     if child := os.fork():
         signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -61,11 +61,11 @@ def fork_below_reaper() -> None:
 
 
 def descendants() -> list[int]:
-    """Those of the reaper: all that Reeve has started here, and nothing else."""
+    """The subreaper's descendants, which are exactly the processes that Reeve has started here."""
     parents = {int(name): parent(int(name)) for name in os.listdir("/proc") if name.isdigit()}
     found = [os.getppid()]
     for pid in found:
-        found += [child for child, its in parents.items() if its == pid]
+        found += [child for child, parent_pid in parents.items() if parent_pid == pid]
     return [pid for pid in found[1:] if pid != os.getpid() and read(pid, "cmdline")]
 
 
@@ -81,40 +81,40 @@ def kill(pid: int) -> bool:
     return False
 
 
-class Rig:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.disk = folder / "disk"
+class Harness:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.disk = directory / "disk"
         self.home = self.disk / "home"
         self.disk.mkdir()
-        host("mkfs.ext4", "-q", "-m", "0", folder / "disk.ext4", f"{DISK_BYTES >> 10}k")
-        host("mount", "-o", "loop", folder / "disk.ext4", self.disk)
-        host("mount", "-t", "tmpfs", "soak", SECRETS)
-        host("ip", "link", "set", "lo", "up")
+        run_on_host("mkfs.ext4", "-q", "-m", "0", directory / "disk.ext4", f"{DISK_BYTES >> 10}k")
+        run_on_host("mount", "-o", "loop", directory / "disk.ext4", self.disk)
+        run_on_host("mount", "-t", "tmpfs", "soak", SECRETS)
+        run_on_host("ip", "link", "set", "lo", "up")
         self.environment = {**os.environ, "REEVE_HOME": str(self.home), "REEVE_SYSTEMD": "no"}
 
-    def run(self, *words: str, given: str = "", check: bool = False) -> subprocess.CompletedProcess[str]:
-        command = [str(ROOT / "reeve"), *words]
+    def run(self, *arguments: str, stdin: str = "", check: bool = False) -> subprocess.CompletedProcess[str]:
+        command = [str(ROOT / "reeve"), *arguments]
         try:
             result = subprocess.run(
-                command, input=given, env=self.environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS
+                command, input=stdin, env=self.environment, capture_output=True, text=True, timeout=TIMEOUT_SECONDS
             )
-        except subprocess.TimeoutExpired as late:
-            raise Broken(f"`reeve {' '.join(words)}` hangs") from late
+        except subprocess.TimeoutExpired as timeout:
+            raise InvariantViolation(f"`reeve {' '.join(arguments)}` hangs") from timeout
         if check and result.returncode != 0:
-            raise Broken(f"`reeve {' '.join(words)}` exited {result.returncode}: {result.stderr}")
+            raise InvariantViolation(f"`reeve {' '.join(arguments)}` exited {result.returncode}: {result.stderr}")
         return result
 
-    def must(self, *words: str, given: str = "") -> str:
-        return self.run(*words, given=given, check=True).stdout
+    def run_checked(self, *arguments: str, stdin: str = "") -> str:
+        return self.run(*arguments, stdin=stdin, check=True).stdout
 
     def instances(self) -> list[Instance]:
-        """Empty if the agent cannot say."""
+        """Empty if `status` fails."""
         result = self.run("status", "--all", "--json")
         return list(json.loads(result.stdout)["services"]) if result.returncode == 0 else []
 
     def agents(self) -> list[int]:
-        """Also one that is only starting."""
+        """Includes an agent that is still starting."""
         return [pid for pid in descendants() if "dev.reeve.Main\0agent\0run" in read(pid, "cmdline") and self.is_java(pid)]
 
     @staticmethod
@@ -135,9 +135,9 @@ class Rig:
     def empty_disk(self) -> None:
         (self.disk / "filler").unlink(missing_ok=True)
 
-    def traces(self) -> set[str]:
-        """What services leave on a host while they exist."""
-        lines = host("ip", "-brief", "link") + host("nft", "list", "tables") + host("findmnt", "-rno", "TARGET")
+    def host_resources(self) -> set[str]:
+        """The links, tables, mounts and files that running services create on the host."""
+        lines = run_on_host("ip", "-brief", "link") + run_on_host("nft", "list", "tables") + run_on_host("findmnt", "-rno", "TARGET")
         state = self.home / "state"
-        folders = [*state.glob("instances/*"), *state.glob("containers/*.*"), *state.glob("one-offs/*"), *state.glob("acts/*")]
-        return {*lines.splitlines(), *map(str, folders), *map(str, SECRETS.iterdir())}
+        directories = [*state.glob("instances/*"), *state.glob("containers/*.*"), *state.glob("one-offs/*"), *state.glob("acts/*")]
+        return {*lines.splitlines(), *map(str, directories), *map(str, SECRETS.iterdir())}

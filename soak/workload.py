@@ -1,4 +1,4 @@
-"""The services, the commands that change them, and what those commands have promised."""
+"""The services, the commands that change them, and the state expected after those commands."""
 
 import json
 import random
@@ -7,11 +7,11 @@ import shutil
 from dataclasses import dataclass, field
 from typing import Any
 
-from rig import Broken, Instance, Rig, host
+from harness import InvariantViolation, Instance, Harness, run_on_host
 
 COUNTER = "n=0; while :; do n=$$((n+1)); echo $$n; sleep 0.05; done"
 
-# A second copy of a service cannot get its lock, and says so. A guest shares no folder, so its VMMs are counted.
+# A second copy of a service fails to take the lock, and records that. A guest shares no directory, so its VMMs are counted instead.
 LOCKER = """
 exec 9>$$LOCKS/$$NAME
 $$LOCKS/ld-*.so* --library-path $$LOCKS $$LOCKS/flock -n 9 || echo $$NAME >>$$LOCKS/doubled
@@ -21,46 +21,46 @@ SLEEPER = "exec sleep 100000"
 
 
 @dataclass
-class Promise:
-    """What may be so. A command that was cut off may have been stored or not, and so adds to it."""
+class Expectation:
+    """The values that are allowed. An interrupted command may or may not have been stored, so it adds a value."""
 
     possible: set[Any] = field(default_factory=set)
 
-    def note(self, value: Any, acknowledged: bool) -> None:
+    def record(self, value: Any, acknowledged: bool) -> None:
         self.possible = {value} if acknowledged else self.possible | {value}
 
 
-class Work:
-    """Project `steady` is never touched, `churn` is changed service by service, and `brief` comes and goes whole."""
+class Workload:
+    """Project `steady` never changes, `churn` changes one service at a time, and `brief` goes up and down as a whole."""
 
-    def __init__(self, rig: Rig, runtimes: list[str], chance: random.Random) -> None:
-        self.rig = rig
+    def __init__(self, harness: Harness, runtimes: list[str], rng: random.Random) -> None:
+        self.harness = harness
         self.runtimes = runtimes
-        self.chance = chance
-        self.locks = rig.folder / "locks"
+        self.rng = rng
+        self.locks = harness.directory / "locks"
         self.locks.mkdir(mode=0o755)
         flock = shutil.which("flock") or "flock"  # which the image lacks
-        for file in [flock, *re.findall(r"(/\S+) \(", host("ldd", flock))]:
+        for file in [flock, *re.findall(r"(/\S+) \(", run_on_host("ldd", flock))]:
             shutil.copy(file, self.locks)
         counts = {"process": 4, "container": 2, "microvm": 1}
         self.churned = {f"{runtime}{n}": runtime for runtime in runtimes for n in range(counts[runtime])}
         self.written = dict.fromkeys(self.churned, 0)
-        self.versions = {name: Promise({0}) for name in self.churned}
-        self.wanted = {name: Promise({True}) for name in self.churned}
-        self.secret = Promise({"0"})
-        self.brief = Promise({False})
+        self.versions = {name: Expectation({0}) for name in self.churned}
+        self.wanted = {name: Expectation({True}) for name in self.churned}
+        self.secret = Expectation({"0"})
+        self.brief = Expectation({False})
         self.changes = 0
         self.acknowledged = 0
         self.calm = False
 
     def begin(self) -> None:
-        self.rig.must("secret", "set", "key", given="0")
+        self.harness.run_checked("secret", "set", "key", stdin="0")
         self.write("steady", {runtime: self.service(runtime, runtime, COUNTER) for runtime in self.runtimes})
         quick = [runtime for runtime in self.runtimes if runtime != "microvm"]
         self.write("brief", {runtime: self.service(f"brief-{runtime}", runtime, LOCKER) for runtime in quick})
         self.write_churn()
         for project in ("steady", "churn"):
-            self.rig.must("up", "-f", self.manifest(project))
+            self.harness.run_checked("up", "-f", self.manifest(project))
 
     def service(self, name: str, runtime: str, script: str) -> dict[str, Any]:
         service: dict[str, Any] = {
@@ -82,7 +82,7 @@ class Work:
         return service
 
     def manifest(self, project: str) -> str:
-        return str(self.rig.folder / f"{project}.yaml")
+        return str(self.harness.directory / f"{project}.yaml")
 
     def write(self, project: str, services: dict[str, Any], **more: Any) -> None:
         with open(self.manifest(project), "w", encoding="utf-8") as file:
@@ -93,52 +93,52 @@ class Work:
         self.write("churn", services, secrets={"key": {"external": True}})
 
     def command(self) -> None:
-        """One, at random."""
-        name = self.chance.choice(list(self.churned))
-        action = self.chance.choice([self.apply, self.apply, self.stop, self.start, self.rotate, self.execute, self.toggle])
+        """Runs one random command."""
+        name = self.rng.choice(list(self.churned))
+        action = self.rng.choice([self.apply, self.apply, self.stop, self.start, self.rotate, self.execute, self.toggle])
         self.changes += 1
         action(name)
 
-    def ask(self) -> None:
-        self.rig.run(self.chance.choice(["status", "logs"]), "-p", "churn")
+    def query(self) -> None:
+        self.harness.run(self.rng.choice(["status", "logs"]), "-p", "churn")
 
-    def said(self, *words: str, given: str = "") -> bool:
-        """While it is calm, every change must be taken."""
-        succeeded = self.rig.run(*words, given=given, check=self.calm).returncode == 0
+    def try_command(self, *arguments: str, stdin: str = "") -> bool:
+        """Returns whether the command succeeded. Without faults, it must."""
+        succeeded = self.harness.run(*arguments, stdin=stdin, check=self.calm).returncode == 0
         self.acknowledged += succeeded
         return succeeded
 
     def apply(self, name: str) -> None:
         self.written[name] = self.changes
         self.write_churn()
-        acknowledged = self.said("up", "--no-wait", "-f", self.manifest("churn"), name)
-        self.versions[name].note(self.changes, acknowledged)
-        self.wanted[name].note(True, acknowledged)
+        acknowledged = self.try_command("up", "--no-wait", "-f", self.manifest("churn"), name)
+        self.versions[name].record(self.changes, acknowledged)
+        self.wanted[name].record(True, acknowledged)
 
     def stop(self, name: str) -> None:
-        self.wanted[name].note(False, self.said("stop", "-p", "churn", name))
+        self.wanted[name].record(False, self.try_command("stop", "-p", "churn", name))
 
     def start(self, name: str) -> None:
-        self.wanted[name].note(True, self.said("start", "--no-wait", "-p", "churn", name))
+        self.wanted[name].record(True, self.try_command("start", "--no-wait", "-p", "churn", name))
 
     def rotate(self, _: str) -> None:
         value = str(self.changes)
-        self.secret.note(value, self.said("secret", "set", "--no-wait", "key", given=value))
+        self.secret.record(value, self.try_command("secret", "set", "--no-wait", "key", stdin=value))
 
     def execute(self, name: str) -> None:
         """It may fail even when calm, since the service may be stopped or restarting."""
         text = "".join(f"{number}\n" for number in range(20_000))
-        echo = self.rig.run("exec", "-p", "churn", name, "--", "cat", given=text)
+        echo = self.harness.run("exec", "-p", "churn", name, "--", "cat", stdin=text)
         self.acknowledged += echo.returncode == 0
         if echo.returncode == 0 and echo.stdout != text:
-            raise Broken(f"exec in {name} gave back {len(echo.stdout)} of {len(text)} characters, or others, and exited 0")
+            raise InvariantViolation(f"exec in {name} exited 0 with wrong output: {len(echo.stdout)} characters for {len(text)}")
 
     def toggle(self, _: str) -> None:
         up = self.brief.possible != {True}
-        self.brief.note(up, self.said(*(["up", "--no-wait"] if up else ["down"]), "-f", self.manifest("brief")))
+        self.brief.record(up, self.try_command(*(["up", "--no-wait"] if up else ["down"]), "-f", self.manifest("brief")))
 
-    def unkept(self, instances: list[Instance]) -> str:
-        """The first promise that the services do not bear out; empty if they bear out all."""
+    def find_violation(self, instances: list[Instance]) -> str:
+        """Describes the first expectation that the services do not meet. Empty if they meet all."""
         churn = {instance["name"]: instance for instance in instances if instance["project"] == "churn"}
         brief = [instance["state"] for instance in instances if instance["project"] == "brief"]
         if bool(brief) not in self.brief.possible or set(brief) - {"running"}:
@@ -149,7 +149,7 @@ class Work:
                 return f"{name} is {churn.get(name)}, and being wanted should be one of {self.wanted[name].possible}"
             if state == "running":
                 script = 'echo $VERSION $(cat "${REEVE_SECRETS_DIR:-/run/secrets}/key")'
-                seen = self.rig.run("exec", "-p", "churn", name, "--", "sh", "-c", script)
+                seen = self.harness.run("exec", "-p", "churn", name, "--", "sh", "-c", script)
                 allowed = {f"{version} {key}\n" for version in self.versions[name].possible for key in self.secret.possible}
                 if seen.stdout not in allowed:
                     return f"{name} has the version and secret {seen.stdout!r} {seen.stderr}, and should have one of {allowed}"
