@@ -155,6 +155,18 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.16.0</version>
+        <executions>
+          <execution>
+            <id>tools</id>
+            <goals>
+              <goal>compile</goal>
+            </goals>
+            <configuration>
+              <compileSourceRoots>${project.basedir}/src/tools/java</compileSourceRoots>
+              <outputDirectory>${project.build.directory}/tools</outputDirectory>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
@@ -190,6 +202,9 @@
           <name>!reeve.product</name>
         </property>
       </activation>
+      <properties>
+        <nullaway>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.reeve -XepOpt:NullAway:JSpecifyMode=true</nullaway>
+      </properties>
       <dependencies>
         <dependency>
           <groupId>org.junit.jupiter</groupId>
@@ -264,7 +279,15 @@
                 <id>default-compile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.reeve -XepOpt:NullAway:JSpecifyMode=true</arg>
+                    <arg>${nullaway}</arg>
+                  </compilerArgs>
+                </configuration>
+              </execution>
+              <execution>
+                <id>tools</id>
+                <configuration>
+                  <compilerArgs combine.children="append">
+                    <arg>${nullaway}</arg>
                   </compilerArgs>
                 </configuration>
               </execution>
@@ -284,6 +307,9 @@
             <version>3.11.0</version>
             <configuration>
               <java>
+                <includes>
+                  <include>src/*/java/**/*.java</include>
+                </includes>
                 <palantirJavaFormat>
                   <version>2.103.0</version>
                 </palantirJavaFormat>

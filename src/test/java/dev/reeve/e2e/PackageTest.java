@@ -32,6 +32,7 @@ class PackageTest {
             """;
 
     private static Path packages;
+    private static Path unpacked;
     private static String build;
 
     @BeforeAll
@@ -42,6 +43,10 @@ class PackageTest {
         environment.put("DPKG_DEB_COMPRESSOR_TYPE", "none");
         String script = "scripts/package $0; cd $0; mv *.deb reeve.deb; tar -xzf *.tar.gz";
         new Job(List.of("sh", "-ec", script, packages.toString()), Checkout.root(), environment, packages).exits(0);
+        unpacked = Texts.list(packages).stream()
+                .filter(file -> file.getFileName().toString().matches("reeve-[0-9.]+"))
+                .findAny()
+                .orElseThrow();
         build = Checkout.plainClient().getParent().getFileName().toString();
     }
 
@@ -54,7 +59,8 @@ class PackageTest {
 
     private static void enterBareMachine(Sandbox box) {
         box.environment.keySet().removeAll(List.of("REEVE_SANITIZE", "REEVE_JAVA_HOME"));
-        box.environment.putAll(Map.of("PACKAGES", packages.toString(), "OLD", build, "NEW", NEWER));
+        box.environment.putAll(
+                Map.of("PACKAGES", packages.toString(), "UNPACKED", unpacked.toString(), "OLD", build, "NEW", NEWER));
         box.inMountNamespace("""
                 mount -t tmpfs none /run
                 [ ! -d /sys/kernel/security ] || mount -t tmpfs none /sys/kernel/security # no profile is loaded
@@ -173,10 +179,10 @@ class PackageTest {
     void theTarballRunsWhereItLiesAndAPlainUserInstallsAndUpgradesIt() throws IOException {
         try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
             enterBareMachine(box);
-            box.launcher = packages.resolve(build).resolve("reeve");
+            box.launcher = unpacked.resolve("reeve");
             assertThat(box.reeve("--version").out()).contains(build);
 
-            box.shell("$PACKAGES/$OLD/install && cp -a $PACKAGES/$OLD $NEW");
+            box.shell("$UNPACKED/install && cp -a $UNPACKED/$OLD $NEW");
             box.launcher = box.directory.resolve(".local/bin/reeve");
             box.up(COUNTER);
             ProcessId counter = box.process("counter");
@@ -201,7 +207,7 @@ class PackageTest {
         try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
             List<String> command = new ArrayList<>(List.of("qemu-x86_64", "-cpu", "Nehalem"));
             // This mode refuses to start without the cache.
-            command.addAll(new BuildDirectory(packages.resolve(build))
+            command.addAll(new BuildDirectory(unpacked.resolve(build))
                     .java(List.of("-XX:AOTMode=on"), "dev.reeve.Main", List.of("--version")));
 
             assertThat(box.start(command.toArray(String[]::new)).exits(0).out()).contains(build);
@@ -209,18 +215,27 @@ class PackageTest {
     }
 
     @Test
+    void theTarballHoldsTheManualAndNoBuildTools() {
+        for (String file : List.of("README.md", "docs/getting-started/install.md", "examples/hello/reeve.yaml")) {
+            assertThat(unpacked.resolve(file))
+                    .hasSameTextualContentAs(Checkout.root().resolve(file));
+        }
+        assertThat(unpacked.resolve(build).resolve("tools")).doesNotExist();
+    }
+
+    @Test
     void everyLibraryHasItsLicenceNamed() throws IOException {
-        Path unpacked = packages.resolve(build);
-        List<String> named = Files.readAllLines(unpacked.resolve("licences/README")).stream()
+        Path files = unpacked.resolve(build);
+        List<String> named = Files.readAllLines(files.resolve("licences/README")).stream()
                 .map(line -> line.split(" ", 2)[0])
                 .filter(word -> word.endsWith("-"))
                 .toList();
 
-        assertThat(Texts.list(unpacked.resolve("lib")))
+        assertThat(Texts.list(files.resolve("lib")))
                 .map(jar -> jar.getFileName().toString())
                 .isNotEmpty()
-                .allMatch(jar -> named.stream().anyMatch(jar::startsWith), "is in server/licences.txt");
-        assertThat(unpacked.resolve("licences")).isDirectoryRecursivelyContaining("glob:**/commons-io-*/NOTICE.txt");
-        assertThat(unpacked.resolve("runtime/legal/java.base/LICENSE")).isNotEmptyFile();
+                .allMatch(jar -> named.stream().anyMatch(jar::startsWith), "is in licences.txt");
+        assertThat(files.resolve("licences")).isDirectoryRecursivelyContaining("glob:**/commons-io-*/NOTICE.txt");
+        assertThat(files.resolve("runtime/legal/java.base/LICENSE")).isNotEmptyFile();
     }
 }

@@ -30,7 +30,8 @@ public record RuntimeTarball(ReeveHome home, BuildDirectory build, Map<String, S
                                         "-c",
                                         SetupScripts.read("package.sh"),
                                         "package",
-                                        build.folder().toString()),
+                                        build.folder().toString(),
+                                        BuildDirectory.version()),
                                 Map.of("PATH", environment.getOrDefault("PATH", ""), "LC_ALL", "C.UTF-8"),
                                 work)
                         .text();

@@ -1,8 +1,11 @@
-# Packs the build in the folder $1 as ./reeve.tar.gz, with ./install, a trimmed Java runtime and a start-up cache.
+# Packs a build as ./reeve.tar.gz, with ./install, a trimmed Java runtime, a start-up cache and the manual.
+# usage: package.sh BUILD VERSION [MANUAL]     MANUAL has README.md, CHANGELOG.md, docs and examples
 set -eu
 umask 022
 build=$1
 id=${build##*/}
+top=reeve-$2
+manual=${3:-$build/manual}
 
 jvm() {
   "$own/java" "@$own/java.options" "-Dreeve.build=$own" "-Dorg.sqlite.lib.path=$own" -cp "$own/reeve.jar" "$@"
@@ -27,8 +30,10 @@ make_share() {
   # zsh runs such a file as the function's body, on the first completion.
   mkdir -p "$own/share/zsh/site-functions"
   { echo '#compdef reeve' && cat dev/reeve/cli/completion.zsh && echo '_reeve "$@"'; } >"$own/share/zsh/site-functions/_reeve"
-  jvm dev.reeve.cli.ManPages "$own/share/man/man1"
-  jvm dev.reeve.JarLicences "$own/licences" "$own"/lib/*.jar
+  mkdir -p "$own/share/doc/reeve"
+  cp -R "$manual/README.md" "$manual/CHANGELOG.md" "$manual/docs" "$manual/examples" "$own/share/doc/reeve/"
+  jvm -cp "$own/reeve.jar:$build/tools" dev.reeve.tools.ManPages "$own/share/man/man1"
+  jvm -cp "$own/reeve.jar:$build/tools" dev.reeve.tools.JarLicences "$own/licences" "$own"/lib/*.jar
 }
 
 # A build that came from a tarball has all of that, and no tool to make it.
@@ -46,5 +51,10 @@ if [ ! -d "$build/runtime" ]; then
   jvm -XX:AOTMode=create -XX:AOTConfiguration=classes.aot "-XX:AOTCache=$own/reeve.aot"
   chmod -R u+w,go-w,a+rX "$own"
 fi
-tar -c -f reeve.tar --owner 0 --group 0 --numeric-owner -C "${own%/*}" "$id"
+
+# The build keeps its id as its directory's name, which is how Reeve tells builds apart.
+cp -R "$own/share/doc/reeve" "$top"
+ln -s "$id/reeve" "$id/install" "$top/"
+tar -c -f reeve.tar --owner 0 --group 0 --numeric-owner "$top"
+tar -r -f reeve.tar --owner 0 --group 0 --numeric-owner --transform "s,^,$top/,S" -C "${own%/*}" "$id"
 gzip -3 reeve.tar

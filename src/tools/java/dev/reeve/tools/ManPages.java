@@ -1,7 +1,8 @@
-package dev.reeve.cli;
+package dev.reeve.tools;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.cli.RootCommand;
 import dev.reeve.host.daemon.BuildDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,7 +18,7 @@ import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
-/** A step of making a package: writes a page in roff for each command, from its help, into the directory {@code $1}. */
+/** Writes a man page for each command, from its help text. Argument: the target directory. */
 public final class ManPages {
     private final CommandSpec command;
     private final List<String> lines = new ArrayList<>();
@@ -32,12 +33,12 @@ public final class ManPages {
 
     private static void write(CommandSpec command, Path directory) throws IOException {
         Files.write(directory.resolve(command.qualifiedName("-") + ".1"), new ManPages(command).page());
-        for (CommandSpec below : below(command)) {
-            write(below, directory);
+        for (CommandSpec subcommand : subcommands(command)) {
+            write(subcommand, directory);
         }
     }
 
-    private static List<CommandSpec> below(CommandSpec command) {
+    private static List<CommandSpec> subcommands(CommandSpec command) {
         return command.subcommands().values().stream()
                 .map(CommandLine::getCommandSpec)
                 .filter(spec -> !spec.usageMessage().hidden())
@@ -74,7 +75,7 @@ public final class ManPages {
                         .toList());
         section(
                 "COMMANDS",
-                below(command).stream()
+                subcommands(command).stream()
                         .map(spec -> item(reference(spec), summary(spec)))
                         .toList());
         section("EXAMPLES", examples());
@@ -91,7 +92,7 @@ public final class ManPages {
         }
     }
 
-    /** The help's footer, whose columns must stay as they are. */
+    /** Returns the help's footer as preformatted text. */
     private List<String> examples() {
         String footer = String.join("\n", command.usageMessage().footer())
                 .replace("%n", "\n")
@@ -129,7 +130,7 @@ public final class ManPages {
         return ".TP\n" + label + "\n" + escape(text);
     }
 
-    /** So that roff takes none of it for a request, and what is copied from a page can be run. */
+    /** Escapes roff's control characters, and keeps quotes and hyphens in ASCII so that examples can be pasted. */
     private static String escape(String text) {
         return text.replace("\\", "\\e")
                 .replace("-", "\\-")

@@ -1,4 +1,4 @@
-package dev.reeve;
+package dev.reeve.tools;
 
 import static java.util.Objects.requireNonNull;
 
@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 
-/** A step of making a package: copies the licences and notices out of jars, each into a directory below {@code $1}. */
+/** Copies the licences and notices out of jars, one directory for each jar. Arguments: {@code TARGET JAR...}. */
 public final class JarLicences {
     private JarLicences() {}
 

@@ -1,4 +1,4 @@
-package dev.reeve;
+package dev.reeve.tools;
 
 import java.io.IOException;
 import java.lang.classfile.ClassFile;
@@ -12,8 +12,8 @@ import java.nio.file.Path;
 import java.util.stream.Stream;
 
 /**
- * A step of the build: gives a jar's Java 5 classes the stack maps of Java 8, and changes nothing else. The JVM keeps
- * no class without them in its start-up cache, and loading picocli afresh would add a tenth of a second to every start.
+ * Adds stack maps to a jar's Java 5 classes, and marks them as Java 8. The start-up cache only accepts classes with stack
+ * maps, and loading picocli without the cache would add 0.1 s to every start.
  */
 public final class JarUpgrade {
     private JarUpgrade() {}

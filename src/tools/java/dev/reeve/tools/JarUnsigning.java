@@ -1,4 +1,4 @@
-package dev.reeve;
+package dev.reeve.tools;
 
 import dev.reeve.base.linux.Directories;
 import java.io.IOException;
@@ -9,8 +9,8 @@ import java.nio.file.Path;
 import java.util.jar.JarFile;
 
 /**
- * A step of the build: takes the signatures out of jars, in place. Their digests would otherwise go into the start-up
- * cache, and so into every agent's memory. They matter only to a JCE provider, and Reeve uses none of these as one.
+ * Removes the signatures from jars, in place. Otherwise their digests go into the start-up cache, and so into every
+ * agent's memory. Only a JCE provider needs a signature, and Reeve uses none of these jars as one.
  */
 public final class JarUnsigning {
     private JarUnsigning() {}
