@@ -1,26 +1,26 @@
-// Starting, stopping and restarting, and saying what came of it.
+// Starts, stops and restarts services, and shows the result.
 
 import * as api from './api.js';
 import { html } from './dom.js';
-import { explain } from './words.js';
+import { errorMessage } from './format.js';
 
-const NEWS_LIFETIME_MS = 4000;
+const NOTICE_TIMEOUT_MS = 4000;
 const MAX_NOTICES = 4;
 
 export class Actions {
   /**
    * @param {Scope} scope
-   * @param {() => void} changed
+   * @param {() => void} onChange
    */
-  constructor(scope, changed) {
+  constructor(scope, onChange) {
     this.scope = scope;
-    this.changed = changed;
+    this.onChange = onChange;
     this.notices = html('div', { class: 'notices', role: 'status' });
     document.body.append(this.notices);
   }
 
   /**
-   * None for a credential that may only read.
+   * Returns no buttons for a read-only credential.
    * @param {string} project
    * @param {string} service
    */
@@ -35,11 +35,11 @@ export class Actions {
     return html(
       'span',
       { class: 'actions' },
-      ...verbs.map(([verb = '', word = '']) =>
+      ...verbs.map(([verb = '', label = '']) =>
         html(
           'button',
-          { 'aria-label': `${word} ${service}`, click: () => this.order(verb, project, service, {}) },
-          word,
+          { 'aria-label': `${label} ${service}`, click: () => this.perform(verb, project, service, {}) },
+          label,
         ),
       ),
     );
@@ -52,32 +52,32 @@ export class Actions {
    * @param {api.Query} options
    * @returns {Promise<void>}
    */
-  async order(verb, project, service, options) {
-    // A start is not waited for: it would hold one of the browser's few connections, and the table shows how it goes.
+  async perform(verb, project, service, options) {
+    // Waiting for a start would occupy one of the browser's few connections, and the table shows its progress anyway.
     const wait = verb === 'stop' ? '' : false;
     try {
       await api.post(`/v1/projects/${encodeURIComponent(project)}/${verb}`, { service, wait, ...options });
-      this.tell(verb === 'stop' ? `Stopped ${service}.` : `Asked ${service} to ${verb}.`, false);
+      this.notify(verb === 'stop' ? `Stopped ${service}.` : `Asked ${service} to ${verb}.`, false);
     } catch (failure) {
-      if (!(failure instanceof api.Refusal) || failure.dependents.length === 0) {
-        this.tell(explain(failure), true);
+      if (!(failure instanceof api.ApiError) || failure.dependents.length === 0) {
+        this.notify(errorMessage(failure), true);
       } else if (await confirmForce(service, failure.dependents)) {
-        await this.order(verb, project, service, { force: true });
+        await this.perform(verb, project, service, { force: true });
       }
     }
-    this.changed();
+    this.onChange();
   }
 
   /**
    * @param {string} text
-   * @param {boolean} failed such a notice stays until it is closed
+   * @param {boolean} failed a failure stays visible until the user closes it
    */
-  tell(text, failed) {
+  notify(text, failed) {
     const notice = html('p', { class: failed ? 'bad' : 'good' }, html('span', {}, text));
     if (failed) {
       notice.append(html('button', { click: () => notice.remove() }, 'Close'));
     } else {
-      setTimeout(() => notice.remove(), NEWS_LIFETIME_MS);
+      setTimeout(() => notice.remove(), NOTICE_TIMEOUT_MS);
     }
     this.notices.append(notice);
     Array.from(this.notices.children)
@@ -92,14 +92,14 @@ export class Actions {
  * @returns {Promise<boolean>}
  */
 function confirmForce(service, dependents) {
-  const some =
+  const names =
     dependents.slice(0, 10).join(', ') + (dependents.length > 10 ? ` and ${dependents.length - 10} more` : '');
   /** @type {HTMLDialogElement} */
   const dialog = html(
     'dialog',
     { 'aria-label': `Stop ${service}?` },
     html('h2', {}, `Stop ${service}?`),
-    html('p', {}, `These depend on it, and would be left running without it: ${some}.`),
+    html('p', {}, `These services depend on it, and would keep running without it: ${names}.`),
     html('button', { click: () => dialog.close() }, 'Cancel'),
     html('button', { class: 'bad', click: () => dialog.close('force') }, 'Stop anyway'),
   );

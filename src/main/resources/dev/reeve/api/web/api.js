@@ -2,9 +2,9 @@
 
 const TOKEN = 'reeve.token';
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   /**
-   * @param {number} status 0 if nothing answered
+   * @param {number} status 0 if there was no response
    * @param {string} message
    * @param {string[]} dependents
    */
@@ -16,17 +16,17 @@ export class Refusal extends Error {
 }
 
 /**
- * A token of `reeve ui` is shared by the browser's tabs, and ends with that command. A fleet's credential lasts, and so is
- * kept only as long as its tab.
+ * A `reeve ui` token expires when that command exits, so all tabs share it. A fleet credential is long-lived, so it is
+ * stored only until its tab closes.
  * @param {string} token
  * @param {boolean} shared
  */
-export function keepToken(token, shared) {
-  forgetToken();
+export function saveToken(token, shared) {
+  clearToken();
   (shared ? localStorage : sessionStorage).setItem(TOKEN, token);
 }
 
-export function forgetToken() {
+export function clearToken() {
   localStorage.removeItem(TOKEN);
   sessionStorage.removeItem(TOKEN);
 }
@@ -35,7 +35,7 @@ export function token() {
   return sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN) ?? '';
 }
 
-/** @typedef {Record<string, string | number | boolean>} Query empty values are left out */
+/** @typedef {Record<string, string | number | boolean>} Query empty values are omitted */
 
 /**
  * @param {string} path
@@ -43,14 +43,14 @@ export function token() {
  * @param {RequestInit} options
  * @param {string} bearer
  */
-async function call(path, query, options, bearer = token()) {
-  const given = Object.entries(query).filter(([, value]) => value !== '');
-  const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+async function request(path, query, options, bearer = token()) {
+  const entries = Object.entries(query).filter(([, value]) => value !== '');
+  const search = new URLSearchParams(entries.map(([name, value]) => [name, String(value)]));
   const response = await fetch(`${path}?${search}`, {
     ...options,
     headers: { Authorization: `Bearer ${bearer}` },
   }).catch(() => {
-    throw new Refusal(
+    throw new ApiError(
       0,
       location.protocol === 'https:' ? 'The server does not answer.' : '`reeve ui` has ended, or cannot be reached.',
     );
@@ -58,7 +58,7 @@ async function call(path, query, options, bearer = token()) {
   if (!response.ok) {
     /** @type {{message?: string, dependents?: string[]}} */
     const body = await response.json().catch(() => ({}));
-    throw new Refusal(response.status, body.message ?? response.statusText, body.dependents);
+    throw new ApiError(response.status, body.message ?? response.statusText, body.dependents);
   }
   return response;
 }
@@ -70,7 +70,7 @@ async function call(path, query, options, bearer = token()) {
  * @returns {Promise<T>}
  */
 export async function get(path, query = {}) {
-  return (await call(path, query, {})).json();
+  return (await request(path, query, {})).json();
 }
 
 /**
@@ -81,31 +81,31 @@ export async function get(path, query = {}) {
  * @returns {Promise<T>}
  */
 export async function post(path, query, bearer) {
-  return (await call(path, query, { method: 'POST' }, bearer)).json();
+  return (await request(path, query, { method: 'POST' }, bearer)).json();
 }
 
 /**
- * Hands over a stream's lines as they come.
+ * Passes a streamed response to `onLines` as its lines arrive.
  * @param {string} path
  * @param {Query} query
- * @param {(lines: string[]) => void} take each line is JSON
+ * @param {(lines: string[]) => void} onLines each line is JSON
  * @param {AbortSignal | null} signal
  */
-export async function stream(path, query, take, signal = null) {
-  const reader = (await call(path, query, { signal })).body?.getReader();
+export async function stream(path, query, onLines, signal = null) {
+  const reader = (await request(path, query, { signal })).body?.getReader();
   const decoder = new TextDecoder();
   let rest = '';
-  take([]);
-  for (let piece = await reader?.read(); piece?.value; piece = await reader?.read()) {
-    const lines = (rest + decoder.decode(piece.value, { stream: true })).split('\n');
+  onLines([]);
+  for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
+    const lines = (rest + decoder.decode(chunk.value, { stream: true })).split('\n');
     rest = lines.pop() ?? '';
-    take(lines.filter((line) => line !== ''));
+    onLines(lines.filter((line) => line !== ''));
   }
 }
 
 /** @param {Query} query */
 export async function events(query) {
-  /** @type {Happening[]} */
+  /** @type {ReeveEvent[]} */
   const all = [];
   await stream('/v1/events', query, (lines) => lines.forEach((line) => all.push(JSON.parse(line))));
   return all;

@@ -2,35 +2,35 @@
 
 import * as api from './api.js';
 import { card, html } from './dom.js';
+import { formatDuration, formatTime, humanise, toneOf } from './format.js';
 import { Pager } from './pager.js';
-import { logsLink } from './place.js';
+import { logsLink } from './router.js';
 import { timelineOf } from './timeline.js';
-import { duration, moment, spaced, toneOf } from './words.js';
 
-/** How far back to look for a boot: first as many events as one makes, then as many as a browser takes at ease. */
+/** The search for a boot first fetches as many events as one boot usually emits, and then at most MAX_EVENTS. */
 const EVENTS_PER_INSTANCE = 6;
 const MAX_EVENTS = 20000;
 
 /** @typedef {import('./timeline.js').Lane} Lane */
 
 /**
- * @param {import('./world.js').World} world
- * @param {Place} place
+ * @param {import('./store.js').Store} store
+ * @param {ViewParams} params
  * @returns {View}
  */
-export function bootView(world, place) {
+export function bootView(store, params) {
   const root = html('div');
   /** @type {Map<string, Chart>} */
   const charts = new Map();
-  const none = card('Boot', [], html('p', { class: 'pager' }, 'No project is up.'));
+  const empty = card('Boot', [], html('p', { class: 'pager' }, 'No project is up.'));
 
   async function update() {
-    const projects = world.projects().filter((project) => !place.project || project === place.project);
-    const shown = projects.map((project) => charts.get(project) ?? new Chart(world, project));
+    const projects = store.projects().filter((project) => !params.project || project === params.project);
+    const shown = projects.map((project) => charts.get(project) ?? new Chart(store, project));
     if (shown.length !== charts.size || projects.some((project) => !charts.has(project)) || !root.hasChildNodes()) {
       charts.clear();
       shown.forEach((chart) => charts.set(chart.project, chart));
-      root.replaceChildren(...(shown.length > 0 ? shown.map((chart) => chart.root) : [none]));
+      root.replaceChildren(...(shown.length > 0 ? shown.map((chart) => chart.root) : [empty]));
     }
     for (const chart of shown) {
       await chart.update();
@@ -42,13 +42,13 @@ export function bootView(world, place) {
 
 class Chart {
   /**
-   * @param {import('./world.js').World} world
+   * @param {import('./store.js').Store} store
    * @param {string} project
    */
-  constructor(world, project) {
-    this.world = world;
+  constructor(store, project) {
+    this.store = store;
     this.project = project;
-    /** @type {Happening[] | null} */
+    /** @type {ReeveEvent[] | null} */
     this.events = null;
     this.drawn = '';
     this.summary = html('p', { class: 'faint' });
@@ -61,12 +61,15 @@ class Chart {
 
   async update() {
     const { project } = this;
-    const newest = this.world.events.filter((event) => event.project === project).pop()?.cursor ?? 0;
+    const newest = this.store.events.filter((event) => event.project === project).pop()?.cursor ?? 0;
     const known = this.events?.[this.events.length - 1]?.cursor;
     if (known === undefined) {
-      const few = await api.events({ project, tail: EVENTS_PER_INSTANCE * this.world.of(project).length + 100 });
-      this.events = few.some((event) => event.type === 'boot_started')
-        ? few
+      const recent = await api.events({
+        project,
+        tail: EVENTS_PER_INSTANCE * this.store.instancesOf(project).length + 100,
+      });
+      this.events = recent.some((event) => event.type === 'boot_started')
+        ? recent
         : await api.events({ project, tail: MAX_EVENTS });
     } else if (newest > known) {
       const more = await api.events({ project, after: known });
@@ -78,18 +81,20 @@ class Chart {
   }
 
   draw() {
-    const timeline = timelineOf(this.events ?? [], this.world.graphOf(this.project), Date.now());
+    const timeline = timelineOf(this.events ?? [], this.store.dependenciesOf(this.project), Date.now());
     const lanes = (timeline?.lanes ?? []).filter((lane) => lane.critical || !this.onlyCritical.checked);
-    const shown = this.pager.cut(lanes, `Its boot is not among its last ${MAX_EVENTS} events.`);
+    const shown = this.pager.slice(lanes, `No boot was found in the last ${MAX_EVENTS} events.`);
     const drawn = JSON.stringify([
       timeline?.seconds,
       timeline?.complete,
-      shown.map((lane) => [lane.name, lane.stretches]),
+      shown.map((lane) => [lane.name, lane.segments]),
     ]);
     if (timeline && drawn !== this.drawn) {
       this.drawn = drawn;
-      const outcome = timeline.complete ? `all was ready after ${duration(timeline.seconds)}` : 'not all is ready';
-      this.summary.textContent = `Boot began at ${moment(timeline.began)}; ${outcome}.`;
+      const outcome = timeline.complete
+        ? `ready after ${formatDuration(timeline.seconds)}`
+        : 'not every service is ready';
+      this.summary.textContent = `Boot began at ${formatTime(timeline.began)}; ${outcome}.`;
       this.lanes.replaceChildren(...shown.map((lane) => this.lane(lane, timeline.seconds)));
     }
   }
@@ -99,12 +104,12 @@ class Chart {
    * @param {number} seconds
    */
   lane(lane, seconds) {
-    const bars = lane.stretches
+    const bars = lane.segments
       .filter(({ from }) => from <= seconds)
       .map(({ state, from, to }) => {
         const bar = html('i', {
           class: `${toneOf(state)} ${state}`,
-          title: `${spaced(state)} from ${duration(from)} to ${duration(to)}`,
+          title: `${humanise(state)} from ${formatDuration(from)} to ${formatDuration(to)}`,
         });
         bar.style.left = `${(98 * from) / seconds}%`;
         bar.style.width = `${(98 * (to - from)) / seconds + (to >= seconds ? 2 : 0)}%`;
@@ -115,22 +120,22 @@ class Chart {
       { class: lane.critical ? 'critical' : '' },
       html('a', { href: logsLink(this.project, lane.name) }, lane.name),
       html('span', { class: 'track', 'aria-hidden': 'true' }, ...bars),
-      html('small', {}, story(lane)),
+      html('small', {}, describeLane(lane)),
     );
   }
 }
 
 /** @param {Lane} lane */
-function story({ awaited, launched, arrived, stretches }) {
-  const state = stretches[stretches.length - 1]?.state ?? '';
-  if (launched === null) {
-    return awaited && state === 'waiting' ? `still waits for ${awaited.name}` : spaced(state);
+function describeLane({ blockedBy, launchedAt, readyAt, segments }) {
+  const state = segments[segments.length - 1]?.state ?? '';
+  if (launchedAt === null) {
+    return blockedBy && state === 'waiting' ? `waiting for ${blockedBy.name}` : humanise(state);
   }
-  const waited = awaited ? `waited ${duration(launched)} for ${awaited.name}, then ` : '';
+  const waited = blockedBy ? `waited ${formatDuration(launchedAt)} for ${blockedBy.name}, then ` : '';
   return (
     waited +
-    (arrived === null
-      ? `is ${spaced(state)}`
-      : `${state === 'completed' ? 'ran for' : 'ready in'} ${duration(arrived - launched)}`)
+    (readyAt === null
+      ? `is ${humanise(state)}`
+      : `${state === 'completed' ? 'ran for' : 'ready in'} ${formatDuration(readyAt - launchedAt)}`)
   );
 }

@@ -1,4 +1,4 @@
-// The only way in which the page makes elements. Strings become text nodes, so no answer is ever read as markup.
+// All elements are created here. Strings become text nodes, so API data is never parsed as markup.
 
 /** @typedef {Node | string | null | false} Child */
 /** @typedef {Record<string, string | number | boolean | ((event: Event) => unknown)>} Attributes */
@@ -6,7 +6,7 @@
 /**
  * @template {Element} E
  * @param {E} element
- * @param {Attributes} attributes a function listens for the event of that name
+ * @param {Attributes} attributes a function is added as a listener for the event of that name
  * @param {Child[]} children
  */
 function fill(element, attributes, children) {
@@ -46,7 +46,7 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
- * Leaves text that has not changed alone, so that a selection in it stays, and a screen reader is silent.
+ * Skips unchanged text, which preserves a selection and stops screen readers from announcing it again.
  * @param {Element} element
  * @param {string} text
  */
@@ -68,7 +68,7 @@ export function setAttribute(element, name, value) {
 }
 
 /**
- * Makes these the children. The one that has the focus is never moved, since that would take the focus away.
+ * Replaces the children. The focused child is never moved, because moving it would lose the focus.
  * @param {Element} parent
  * @param {Element[]} children
  */
@@ -94,10 +94,10 @@ export function setChildren(parent, children) {
 
 /**
  * @param {string} label
- * @param {() => unknown} changed
+ * @param {() => unknown} onInput
  */
-export function searchBox(label, changed) {
-  return html('input', { type: 'search', placeholder: label, 'aria-label': label, input: changed });
+export function searchBox(label, onInput) {
+  return html('input', { type: 'search', placeholder: label, 'aria-label': label, input: onInput });
 }
 
 /**

@@ -1,36 +1,39 @@
 // Draws the dependency graph. It is laid out again only when its shape changes; a poll only recolours it.
 
 import { html, setAttribute, setText, svg } from './dom.js';
+import { displayState, humanise, TONES, toneOf } from './format.js';
 import { layOut } from './layout.js';
-import { logsLink } from './place.js';
-import { conditionOf, spaced, TONES, toneOf } from './words.js';
+import { logsLink } from './router.js';
 
-/** A box's size, the step from one to the next, and the further gap between layers. */
-const NAMED = { width: 150, height: 40, column: 166, row: 52, gap: 40, rows: 12 };
+/** A box's size, the distance between adjacent boxes, and the extra gap between layers. */
+const LABELLED = { width: 150, height: 40, column: 166, row: 52, gap: 40, rows: 12 };
 const TILED = { width: 13, height: 13, column: 16, row: 16, gap: 36, rows: 18 };
 
-/** With more services than this, each is a tile, and named only when it is pointed at. */
-const MAX_NAMED = 60;
+/** With more services than this, each is drawn as a tile whose name appears only on hover. */
+const MAX_LABELLED = 60;
 const MARGIN = 8;
 const MAX_LABEL = 18;
 
-/** With more edges than this, only those of the service under the pointer or the focus are drawn. */
+/** With more edges than this, only those of the hovered or focused service are drawn. */
 const MAX_EDGES = 300;
 
-/** @typedef {import('./layout.js').Spot} Spot */
-/** @typedef {{spot: Spot, link: SVGAElement, state: SVGTextElement}} Box */
+/** @typedef {import('./layout.js').GraphNode} GraphNode */
+/** @typedef {{node: GraphNode, link: SVGAElement, state: SVGTextElement}} Box */
 
 export class Graph {
   constructor() {
-    this.root = html('div', { class: 'graph', keydown: (event) => this.steer(/** @type {KeyboardEvent} */ (event)) });
-    this.size = NAMED;
+    this.root = html('div', {
+      class: 'graph',
+      keydown: (event) => this.moveFocus(/** @type {KeyboardEvent} */ (event)),
+    });
+    this.size = LABELLED;
     this.caption = html('span', { class: 'faint' });
-    /** @type {Map<number, Spot>} one service of each */
+    /** @type {Map<number, GraphNode>} one node from each column */
     this.columns = new Map();
     this.shape = '';
     /** @type {Box[]} */
     this.boxes = [];
-    this.marked = svg('g', { class: 'edges marked' });
+    this.highlighted = svg('g', { class: 'edges marked' });
   }
 
   /**
@@ -43,7 +46,7 @@ export class Graph {
     const shape = JSON.stringify([withProject, services]);
     if (shape !== this.shape && services.length > 0) {
       this.shape = shape;
-      this.size = services.length > MAX_NAMED ? TILED : NAMED;
+      this.size = services.length > MAX_LABELLED ? TILED : LABELLED;
       this.root.classList.toggle('tiled', this.size === TILED);
       this.draw(layOut(services, this.size.rows), withProject);
     }
@@ -54,93 +57,91 @@ export class Graph {
       states
         .set(id, states.get(id) ?? [])
         .get(id)
-        ?.push(conditionOf(instance));
+        ?.push(displayState(instance));
     }
-    for (const { spot, link, state } of this.boxes) {
-      const all = (states.get(spot.id) ?? []).sort(
-        (one, other) => TONES.indexOf(toneOf(one)) - TONES.indexOf(toneOf(other)),
-      );
+    for (const { node, link, state } of this.boxes) {
+      const all = (states.get(node.id) ?? []).sort((a, b) => TONES.indexOf(toneOf(a)) - TONES.indexOf(toneOf(b)));
       const worst = all[0] ?? 'stopped';
       setAttribute(link, 'class', toneOf(worst));
       setText(
         state,
-        (all.length > 1 ? `${all.filter((each) => each === worst).length} of ${all.length} ` : '') + spaced(worst),
+        (all.length > 1 ? `${all.filter((each) => each === worst).length} of ${all.length} ` : '') + humanise(worst),
       );
     }
     return services.length > 0;
   }
 
   /**
-   * @param {Spot[]} spots
+   * @param {GraphNode[]} nodes
    * @param {boolean} withProject
    */
-  draw(spots, withProject) {
-    this.columns = new Map(spots.map((spot) => [spot.column, spot]));
-    this.boxes = spots.map((spot, index) => this.box(spot, withProject ? spot.id : spot.service.name, index === 0));
-    const edges = spots.flatMap((spot) => spot.needs.map((need) => this.curve(need, spot)));
-    const width = Math.max(...spots.map((spot) => this.left(spot))) + this.size.width + 2 * MARGIN;
-    const height = Math.max(...spots.map((spot) => spot.row)) * this.size.row + this.size.height + 2 * MARGIN;
+  draw(nodes, withProject) {
+    this.columns = new Map(nodes.map((node) => [node.column, node]));
+    this.boxes = nodes.map((node, index) => this.box(node, withProject ? node.id : node.service.name, index === 0));
+    const edges = nodes.flatMap((node) => node.needs.map((need) => this.curve(need, node)));
+    const width = Math.max(...nodes.map((node) => this.left(node))) + this.size.width + 2 * MARGIN;
+    const height = Math.max(...nodes.map((node) => node.row)) * this.size.row + this.size.height + 2 * MARGIN;
     this.root.replaceChildren(
       svg(
         'svg',
         { width, height, viewBox: `${-MARGIN} ${-MARGIN} ${width} ${height}` },
         edges.length <= MAX_EDGES && svg('g', { class: 'edges' }, svg('path', { d: edges.join('') })),
         svg('g', {}, ...this.boxes.map((box) => box.link)),
-        this.marked,
+        this.highlighted,
       ),
     );
   }
 
   /**
-   * @param {Spot} spot
+   * @param {GraphNode} node
    * @param {string} name
-   * @param {boolean} tabStop the graph is one stop for Tab, and the arrow keys move within it
+   * @param {boolean} tabStop the graph is a single tab stop, and the arrow keys move within it
    * @returns {Box}
    */
-  box(spot, name, tabStop) {
+  box(node, name, tabStop) {
     const state = svg('text', { x: 14, y: 32, class: 'state' });
-    const needs = spot.service.depends_on.map(
-      (need) => `\nneeds ${need.service}: ${spaced(need.condition.replace('service_', ''))}`,
+    const needs = node.service.depends_on.map(
+      (need) => `\nneeds ${need.service}: ${humanise(need.condition.replace('service_', ''))}`,
     );
-    const mark = () => {
-      this.mark(spot);
+    const highlight = () => {
+      this.highlight(node);
       setText(this.caption, `${name}: ${state.textContent}`);
     };
-    const unmark = () => {
-      this.marked.replaceChildren();
+    const clearHighlight = () => {
+      this.highlighted.replaceChildren();
       setText(this.caption, '');
     };
     const link = svg(
       'a',
       {
-        href: logsLink(spot.service.project, spot.service.name),
+        href: logsLink(node.service.project, node.service.name),
         tabindex: tabStop ? 0 : -1,
-        transform: `translate(${this.left(spot)} ${spot.row * this.size.row})`,
-        pointerenter: mark,
-        focus: mark,
-        pointerleave: unmark,
-        blur: unmark,
+        transform: `translate(${this.left(node)} ${node.row * this.size.row})`,
+        pointerenter: highlight,
+        focus: highlight,
+        pointerleave: clearHighlight,
+        blur: clearHighlight,
       },
       svg('title', {}, name + needs.slice(0, 20).join('')),
       svg('rect', { width: this.size.width, height: this.size.height, rx: this.size.height / 6 }),
       svg('text', { x: 14, y: 17 }, name.length > MAX_LABEL ? `…${name.slice(1 - MAX_LABEL)}` : name),
       state,
     );
-    return { spot, link, state };
+    return { node, link, state };
   }
 
-  /** @param {Spot} spot */
-  mark(spot) {
-    const dependents = this.boxes.map((box) => box.spot).filter((other) => other.needs.includes(spot));
+  /** @param {GraphNode} node */
+  highlight(node) {
+    const dependents = this.boxes.map((box) => box.node).filter((other) => other.needs.includes(node));
     const curves = [
-      ...spot.needs.map((need) => this.curve(need, spot)),
-      ...dependents.map((other) => this.curve(spot, other)),
+      ...node.needs.map((need) => this.curve(need, node)),
+      ...dependents.map((other) => this.curve(node, other)),
     ];
-    this.marked.replaceChildren(svg('path', { d: curves.join('') }));
+    this.highlighted.replaceChildren(svg('path', { d: curves.join('') }));
   }
 
   /** @param {KeyboardEvent} event */
-  steer(event) {
+  moveFocus(event) {
     /** @type {Record<string, [number, number]>} */
     const steps = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
     const step = steps[event.key];
@@ -150,26 +151,26 @@ export class Graph {
     }
     event.preventDefault();
     /** @param {Box} box */
-    const distance = (box) => Math.abs(box.spot.row - from.spot.row - step[1]);
+    const distance = (box) => Math.abs(box.node.row - from.node.row - step[1]);
     const to =
       this.boxes
-        .filter((box) => box.spot.column === from.spot.column + step[0])
-        .sort((one, other) => distance(one) - distance(other))[0] ?? from;
+        .filter((box) => box.node.column === from.node.column + step[0])
+        .sort((a, b) => distance(a) - distance(b))[0] ?? from;
     from.link.tabIndex = -1;
     to.link.tabIndex = 0;
     to.link.focus();
   }
 
-  /** @param {Spot} spot */
-  left(spot) {
-    return spot.column * this.size.column + spot.layer * this.size.gap;
+  /** @param {GraphNode} node */
+  left(node) {
+    return node.column * this.size.column + node.layer * this.size.gap;
   }
 
   /**
-   * From a dependency to its dependent, where the arrow points. It passes other columns between their boxes, so that it
-   * is not taken for an edge of theirs.
-   * @param {Spot} from
-   * @param {Spot} to
+   * Returns the path of an arrow from a dependency to its dependent. It crosses other columns between their boxes, so
+   * that it does not look connected to them.
+   * @param {GraphNode} from
+   * @param {GraphNode} to
    */
   curve(from, to) {
     const { width, height, row } = this.size;
@@ -180,7 +181,7 @@ export class Graph {
       path += `C${(x + toX) / 2} ${y} ${(x + toX) / 2} ${toY} ${toX} ${toY}`;
       [x, y] = [toX, toY];
     };
-    for (let column = from.column + 1; column < to.column && this.size === NAMED; column++) {
+    for (let column = from.column + 1; column < to.column && this.size === LABELLED; column++) {
       const passed = this.columns.get(column) ?? from;
       const straight = from.row + ((to.row - from.row) * (column - from.column)) / (to.column - from.column);
       const gutter = passed.row + Math.floor(straight - passed.row) + 0.5;

@@ -1,24 +1,24 @@
-// The views that are one plain table: events, nodes, routes and volumes.
+// The views that consist of one table: events, nodes, routes and volumes.
 
 import * as api from './api.js';
 import { card, html, searchBox } from './dom.js';
+import { formatBytes, formatTime, humanise, instanceLabel, toneOf } from './format.js';
 import { Pager } from './pager.js';
-import { bytes, label, moment, spaced, toneOf } from './words.js';
 
-/** Volumes are asked of every node, and seldom change. */
-const VOLUMES_LIFETIME_MS = 10000;
+/** Listing volumes queries every node, and they seldom change. */
+const VOLUMES_CACHE_MS = 10000;
 
-/** @typedef {import('./world.js').World} World */
+/** @typedef {import('./store.js').Store} Store */
 /** @typedef {string | {state: string}} Cell */
 
 /**
  * @param {string} title
  * @param {string[]} headings
- * @param {string} none
+ * @param {string} empty
  * @param {() => Promise<Cell[][]>} load
  * @returns {View}
  */
-function listView(title, headings, none, load) {
+function listView(title, headings, empty, load) {
   /** @type {Cell[][]} */
   let rows = [];
   let drawn = '';
@@ -29,7 +29,7 @@ function listView(title, headings, none, load) {
   function draw() {
     const wanted = search.value.toLowerCase();
     const matching = rows.filter((row) => row.map(textOf).join(' ').toLowerCase().includes(wanted));
-    const shown = pager.cut(matching, rows.length === 0 ? none : 'Nothing matches.');
+    const shown = pager.slice(matching, rows.length === 0 ? empty : 'Nothing matches.');
     if (drawn !== JSON.stringify(shown)) {
       drawn = JSON.stringify(shown);
       body.replaceChildren(
@@ -62,32 +62,32 @@ function listView(title, headings, none, load) {
 
 /** @param {Cell} cell */
 function textOf(cell) {
-  return typeof cell === 'string' ? cell : spaced(cell.state);
+  return typeof cell === 'string' ? cell : humanise(cell.state);
 }
 
 /**
- * @param {Place} place
+ * @param {ViewParams} params
  * @returns {(item: {project: string | null}) => boolean}
  */
-function within(place) {
-  return (item) => !place.project || item.project === null || item.project === place.project;
+function inProject(params) {
+  return (item) => !params.project || item.project === null || item.project === params.project;
 }
 
 /**
- * @param {World} world
- * @param {Place} place
+ * @param {Store} store
+ * @param {ViewParams} params
  */
-export function eventsView(world, place) {
+export function eventsView(store, params) {
   return listView('Events', ['Time', 'Subject', 'Kind', 'What happened'], 'Nothing has happened.', async () =>
-    world.events
-      .filter(within(place))
+    store.events
+      .filter(inProject(params))
       .reverse()
       .map((event) => [
-        moment(event.time),
-        [event.project, event.service && label(event.service, event.replica)].filter((name) => name).join('/') +
+        formatTime(event.time),
+        [event.project, event.service && instanceLabel(event.service, event.replica)].filter((name) => name).join('/') +
           (event.node ? ` on ${event.node}` : ''),
         event.state === null
-          ? spaced(event.type)
+          ? humanise(event.type)
           : { state: (event.type === 'health_changed' && event.health) || event.state },
         event.message,
       ]),
@@ -113,7 +113,7 @@ export function nodesView() {
       node.name,
       { state: node.draining && node.state === 'ready' ? 'draining' : node.state },
       String(node.instances),
-      `${bytes(node.allocated_bytes)} of ${bytes(node.allocatable_bytes)}`,
+      `${formatBytes(node.allocated_bytes)} of ${formatBytes(node.allocatable_bytes)}`,
       node.address ?? '',
       node.runtimes.join(', '),
       Object.entries(node.labels)
@@ -126,44 +126,44 @@ export function nodesView() {
 }
 
 /**
- * @param {World} _world
- * @param {Place} place
+ * @param {Store} _world
+ * @param {ViewParams} params
  */
-export function routesView(_world, place) {
+export function routesView(_world, params) {
   const headings = ['Route', 'State', 'Via', 'Devices', 'Next change', 'Sent', 'Received', 'Detail'];
   return listView('Routes', headings, 'No project has routes.', async () => {
     /** @type {{routes: Route[]}} */
     const { routes } = await api.get('/v1/routes');
     return routes
-      .filter(within(place))
+      .filter(inProject(params))
       .map((route) => [
         `${route.project}/${route.name}`,
         { state: route.state },
         route.via,
         route.devices.join(', '),
-        route.next_change === null ? '' : moment(route.next_change),
-        bytes(route.sent_bytes),
-        bytes(route.received_bytes),
+        route.next_change === null ? '' : formatTime(route.next_change),
+        formatBytes(route.sent_bytes),
+        formatBytes(route.received_bytes),
         route.reason ?? '',
       ]);
   });
 }
 
 /**
- * @param {World} _world
- * @param {Place} place
+ * @param {Store} _world
+ * @param {ViewParams} params
  */
-export function volumesView(_world, place) {
+export function volumesView(_world, params) {
   /** @type {{volumes: Volume[]}} */
-  let known = { volumes: [] };
+  let cached = { volumes: [] };
   let loadedAt = -Infinity;
   return listView('Volumes', ['Volume', 'Format', 'Used by', 'Snapshots'], 'There are no volumes.', async () => {
-    if (performance.now() - loadedAt > VOLUMES_LIFETIME_MS) {
-      known = await api.get('/v1/volumes');
+    if (performance.now() - loadedAt > VOLUMES_CACHE_MS) {
+      cached = await api.get('/v1/volumes');
       loadedAt = performance.now();
     }
-    return known.volumes
-      .filter(within(place))
+    return cached.volumes
+      .filter(inProject(params))
       .map((volume) => [
         volume.name + (volume.node ? ` on ${volume.node}` : ''),
         volume.format,

@@ -1,29 +1,29 @@
-// Gets the page a token: from a login link, or on a server from a pasted credential.
+// Obtains a token from a login link or, on a server, from a pasted credential.
 
 import * as api from './api.js';
 import { html, setText } from './dom.js';
-import { explain } from './words.js';
+import { errorMessage } from './format.js';
 
 /** @returns {Promise<Scope>} */
 export async function logIn() {
   const code = new URLSearchParams(location.hash.slice(1)).get('login');
-  let complaint = '';
+  let message = '';
   if (code !== null) {
     history.replaceState(null, '', '/');
     try {
       /** @type {{token: string}} */
       const login = await api.post('/login', {}, code);
-      api.keepToken(login.token, true);
+      api.saveToken(login.token, true);
     } catch (failure) {
-      complaint = explain(failure);
+      message = errorMessage(failure);
     }
   }
   try {
     return await api.get('/v1/scope');
   } catch (failure) {
     return location.protocol === 'https:'
-      ? askForCredential(api.token() && explain(failure))
-      : refuse(complaint || explain(failure));
+      ? askForCredential(api.token() && errorMessage(failure))
+      : showError(message || errorMessage(failure));
   }
 }
 
@@ -33,25 +33,25 @@ function show(...content) {
 }
 
 /**
- * @param {string} why
+ * @param {string} message
  * @returns {Promise<never>}
  */
-function refuse(why) {
-  show(html('p', { role: 'alert' }, why));
+function showError(message) {
+  show(html('p', { role: 'alert' }, message));
   return new Promise(() => undefined);
 }
 
 /**
- * @param {string} complaint
+ * @param {string} message
  * @returns {Promise<Scope>}
  */
-function askForCredential(complaint) {
+function askForCredential(message) {
   const field = html('input', { type: 'password', id: 'credential', autocomplete: 'current-password', required: true });
-  const error = html('p', { role: 'alert' }, complaint);
+  const error = html('p', { role: 'alert' }, message);
   const hint = html(
     'p',
     { class: 'faint' },
-    'Make one with ',
+    'Create one with ',
     html('code', {}, 'reeve credential create NAME'),
     '. It is kept until this tab closes.',
   );
@@ -68,11 +68,11 @@ function askForCredential(complaint) {
     form.addEventListener('submit', async (event) => {
       event.preventDefault();
       try {
-        api.keepToken(encodeURIComponent(field.value.trim()), false);
+        api.saveToken(encodeURIComponent(field.value.trim()), false);
         resolve(await api.get('/v1/scope'));
       } catch (failure) {
-        api.forgetToken();
-        setText(error, explain(failure));
+        api.clearToken();
+        setText(error, errorMessage(failure));
       }
     }),
   );

@@ -2,8 +2,8 @@
 
 import * as api from './api.js';
 import { card, html, searchBox, setOptions, setText } from './dom.js';
-import { linkTo } from './place.js';
-import { conditionOf, explain, moment, spaced, toneOf } from './words.js';
+import { displayState, errorMessage, formatTime, humanise, toneOf } from './format.js';
+import { linkTo } from './router.js';
 
 const KEPT_LINES = 5000;
 const SHOWN_LINES = 500;
@@ -12,7 +12,7 @@ const DRAW_PAUSE_MS = 100;
 const RETRY_PAUSE_MS = 2000;
 const MAX_LAG_MS = 3000;
 
-/** Colours and other orders to a terminal. */
+/** ANSI colour and control sequences. */
 const ESCAPES = new RegExp(`${String.fromCharCode(27)}\\[[0-?]*[ -/]*[@-~]`, 'g');
 
 /** @type {[string, string][]} */
@@ -27,15 +27,15 @@ const LEVELS = [
 /** @typedef {{line: LogLine, text: string, element?: HTMLElement}} Entry */
 
 /**
- * @param {import('./world.js').World} world
- * @param {Place} place
+ * @param {import('./store.js').Store} store
+ * @param {ViewParams} params
  * @param {import('./actions.js').Actions} actions
  * @returns {View}
  */
-export function logsView(world, place, actions) {
-  const project = place.project || (world.projects()[0] ?? '');
-  const lines = new Lines();
-  let reading = new AbortController();
+export function logsView(store, params, actions) {
+  const project = params.project || (store.projects()[0] ?? '');
+  const lines = new LogBuffer();
+  let stream = new AbortController();
   const services = html('select', { id: 'service', 'aria-label': 'Service' });
   services.addEventListener('change', () =>
     location.assign(linkTo({ view: 'logs', project, service: services.value })),
@@ -43,22 +43,24 @@ export function logsView(world, place, actions) {
   const level = html('select', {
     'aria-label': 'Level',
     change: () => {
-      lines.follows.checked = true;
+      lines.followBox.checked = true;
       follow();
     },
   });
   setOptions(level, LEVELS, '');
   const state = html('span');
 
-  /** A hidden tab hangs up, since a browser has few connections to one host. Each reading begins with the tail again. */
+  /** A hidden tab disconnects, because a browser allows few connections per host. Each stream restarts at the tail. */
   async function follow() {
-    reading.abort();
-    reading = new AbortController();
-    const { signal } = reading;
+    stream.abort();
+    stream = new AbortController();
+    const { signal } = stream;
     while (project && !document.hidden && !signal.aborted) {
-      const sources = world.of(project).filter(({ now }) => !place.service || now.name === place.service).length;
+      const sources = store
+        .instancesOf(project)
+        .filter(({ instance }) => !params.service || instance.name === params.service).length;
       const query = {
-        service: place.service,
+        service: params.service,
         level: level.value,
         follow: true,
         tail: Math.ceil(KEPT_LINES / 2 / Math.max(1, sources)),
@@ -70,94 +72,94 @@ export function logsView(world, place, actions) {
   }
 
   /**
-   * It hangs up on a log that is written faster than it can be read, to begin at its end again.
+   * If the log is written faster than it can be read, this disconnects so that the caller can skip to the end.
    * @param {string} path
    * @param {api.Query} query
    * @param {AbortSignal} signal
    */
   async function read(path, query, signal) {
-    const behind = new AbortController();
-    signal.addEventListener('abort', () => behind.abort(), { signal: behind.signal });
+    const lagging = new AbortController();
+    signal.addEventListener('abort', () => lagging.abort(), { signal: lagging.signal });
     try {
       await api.stream(
         path,
         query,
         (more) => {
           if (!signal.aborted && !lines.add(more)) {
-            behind.abort();
+            lagging.abort();
           }
         },
-        behind.signal,
+        lagging.signal,
       );
     } catch (failure) {
-      if (!behind.signal.aborted) {
-        setText(lines.note, explain(failure));
+      if (!lagging.signal.aborted) {
+        setText(lines.footer, errorMessage(failure));
       }
     }
-    lines.skipped = behind.signal.aborted && !signal.aborted;
-    behind.abort();
+    lines.skipped = lagging.signal.aborted && !signal.aborted;
+    lagging.abort();
   }
 
   function update() {
-    const first = world.projects()[0];
+    const first = store.projects()[0];
     if (!project && first) {
-      location.replace(linkTo({ ...place, project: first }));
+      location.replace(linkTo({ ...params, project: first }));
     }
-    const all = world.of(project).map(({ now }) => now);
-    const names = [...new Set(['', ...all.map((instance) => instance.name).sort(), place.service])];
+    const all = store.instancesOf(project).map(({ instance }) => instance);
+    const names = [...new Set(['', ...all.map((instance) => instance.name).sort(), params.service])];
     setOptions(
       services,
       names.map((name) => [name, name || 'All services']),
-      place.service,
+      params.service,
     );
-    const condition = all.filter((instance) => instance.name === place.service).map(conditionOf)[0];
+    const condition = all.filter((instance) => instance.name === params.service).map(displayState)[0];
     state.className = condition ? `badge ${toneOf(condition)}` : '';
-    setText(state, spaced(condition ?? ''));
+    setText(state, humanise(condition ?? ''));
   }
 
   function close() {
-    reading.abort();
+    stream.abort();
     document.removeEventListener('visibilitychange', follow);
   }
 
   document.addEventListener('visibilitychange', follow);
-  setText(lines.note, project ? '' : 'No project is up.');
+  setText(lines.footer, project ? '' : 'No project is up.');
   follow();
   const tools = [
     state,
-    place.service && actions.buttons(project, place.service),
+    params.service && actions.buttons(project, params.service),
     services,
     level,
     lines.search,
-    html('label', {}, lines.follows, 'Follow'),
+    html('label', {}, lines.followBox, 'Follow'),
   ];
   return {
     root: card(
       project ? `Logs of ${project}` : 'Logs',
       tools,
       lines.root,
-      html('footer', { class: 'pager' }, lines.note),
+      html('footer', { class: 'pager' }, lines.footer),
     ),
     update,
     close,
   };
 }
 
-/** The latest lines, of which the last that match the search are drawn. */
-class Lines {
+/** Buffers the latest lines, and draws the last ones that match the search. */
+class LogBuffer {
   constructor() {
     /** @type {Entry[]} */
     this.entries = [];
-    this.note = html('span');
+    this.footer = html('span');
     this.search = searchBox('Search logs', () => {
       this.entries.forEach((entry) => delete entry.element);
       this.draw();
     });
     /** @type {HTMLInputElement} */
-    this.follows = html('input', {
+    this.followBox = html('input', {
       type: 'checkbox',
       checked: true,
-      change: () => this.follows.checked && this.draw(),
+      change: () => this.followBox.checked && this.draw(),
     });
     this.root = html('div', {
       class: 'log',
@@ -167,29 +169,29 @@ class Lines {
       tabindex: 0,
       scroll: () => this.scrolled(),
     });
-    this.drawnAt = 0;
+    this.lastScrollTop = 0;
     this.drawDue = false;
     this.skipped = false;
-    /** @type {{count: number, leastAge: number} | null} null until a reading has its first answer */
-    this.reading = null;
+    /** @type {{count: number, minAge: number} | null} null until the stream's first response */
+    this.stream = null;
   }
 
-  /** What is shown stays until the next reading answers. */
+  /** The current lines stay visible until the next stream responds. */
   restart() {
-    this.reading = null;
+    this.stream = null;
   }
 
-  /** Scrolling back stops the following, so that what is being read stays put. */
+  /** Scrolling up turns off following, so that the text does not move while it is read. */
   scrolled() {
     const { scrollTop, scrollHeight, clientHeight } = this.root;
-    if (scrollTop < this.drawnAt - 4 && scrollHeight - scrollTop - clientHeight > 4) {
-      this.follows.checked = false;
+    if (scrollTop < this.lastScrollTop - 4 && scrollHeight - scrollTop - clientHeight > 4) {
+      this.followBox.checked = false;
     }
   }
 
   /**
    * @param {string[]} lines
-   * @returns {boolean} whether the reading keeps up
+   * @returns {boolean} false if the stream is falling behind
    */
   add(lines) {
     const more = lines.slice(-KEPT_LINES).map((json) => {
@@ -201,24 +203,24 @@ class Lines {
         text: text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS)}…` : text,
       };
     });
-    this.entries = (this.reading ? this.entries : []).concat(more).slice(-KEPT_LINES);
+    this.entries = (this.stream ? this.entries : []).concat(more).slice(-KEPT_LINES);
     if (!this.drawDue) {
       this.drawDue = true;
       setTimeout(() => {
         this.drawDue = false;
-        if (this.follows.checked) {
+        if (this.followBox.checked) {
           this.draw();
         }
       }, DRAW_PAUSE_MS);
     }
-    // Against the least age so far, since the two clocks may differ.
+    // Lag is measured against the smallest age so far, because the browser's and the host's clocks may differ.
     const newest = more[more.length - 1];
     const age = newest ? Date.now() - Date.parse(newest.line.time) : Infinity;
-    this.reading = {
-      count: (this.reading?.count ?? 0) + lines.length,
-      leastAge: Math.min(age, this.reading?.leastAge ?? age),
+    this.stream = {
+      count: (this.stream?.count ?? 0) + lines.length,
+      minAge: Math.min(age, this.stream?.minAge ?? age),
     };
-    return !newest || this.reading.count < KEPT_LINES || age - this.reading.leastAge < MAX_LAG_MS;
+    return !newest || this.stream.count < KEPT_LINES || age - this.stream.minAge < MAX_LAG_MS;
   }
 
   draw() {
@@ -227,18 +229,18 @@ class Lines {
     const matching = wanted ? this.entries.filter(({ text }) => pattern.test(text)) : this.entries;
     const shown = matching
       .slice(-SHOWN_LINES)
-      .map((entry) => (entry.element ??= describe(entry, wanted ? pattern : null)));
-    // Lines that stay are not touched, which keeps a selection in them.
+      .map((entry) => (entry.element ??= renderLine(entry, wanted ? pattern : null)));
+    // Leaves the remaining lines in place, which preserves a selection in them.
     const staying = new Set(shown);
     Array.from(this.root.children).forEach(
       (child) => staying.has(/** @type {HTMLElement} */ (child)) || child.remove(),
     );
     this.root.append(...shown.filter((element) => !element.parentNode));
     this.root.scrollTop = this.root.scrollHeight;
-    this.drawnAt = this.root.scrollTop;
+    this.lastScrollTop = this.root.scrollTop;
     const some = matching.length > SHOWN_LINES ? `The last ${SHOWN_LINES} of ` : '';
     setText(
-      this.note,
+      this.footer,
       `${some}${matching.length} ${wanted ? `that match, among the last ${this.entries.length} ` : ''}lines${this.skipped ? '. They come too fast, so some are skipped' : ''}`,
     );
   }
@@ -248,14 +250,14 @@ class Lines {
  * @param {Entry} entry
  * @param {RegExp | null} pattern
  */
-function describe({ line, text }, pattern) {
+function renderLine({ line, text }, pattern) {
   const parts = pattern
     ? text.split(pattern).map((part, index) => (index % 2 === 1 ? html('mark', {}, part) : part))
     : [text];
   return html(
     'p',
     { class: line.level },
-    html('time', {}, moment(line.time)),
+    html('time', {}, formatTime(line.time)),
     html('b', {}, line.source),
     html('span', {}, ...parts),
   );

@@ -1,62 +1,62 @@
-// Logs in, polls, and shows the view that the address names.
+// Logs in, polls, and shows the view that the URL selects.
 
 import { Actions } from './actions.js';
 import * as api from './api.js';
 import { bootView } from './boot.js';
-import { Frame } from './frame.js';
+import { errorMessage } from './format.js';
 import { eventsView, nodesView, routesView, volumesView } from './lists.js';
 import { logIn } from './login.js';
 import { logsView } from './logs.js';
-import { here } from './place.js';
+import { currentParams } from './router.js';
 import { servicesView } from './services.js';
-import { explain } from './words.js';
-import { World } from './world.js';
+import { Shell } from './shell.js';
+import { Store } from './store.js';
 
-const LEAST_PAUSE_MS = 1000;
-const LONGEST_PAUSE_MS = 10000;
+const MIN_PAUSE_MS = 1000;
+const MAX_PAUSE_MS = 10000;
 
-/** A poll is followed by this many times its own length of rest, so that a large page never keeps an agent busy. */
-const REST = 4;
+/** The pause after a poll, as a multiple of its duration, so that a large project does not keep the agent busy. */
+const PAUSE_FACTOR = 4;
 
-/** @typedef {(world: World, place: Place, actions: Actions) => View} Maker */
+/** @typedef {(store: Store, params: ViewParams, actions: Actions) => View} ViewFactory */
 
-/** @param {World} world */
-function run(world) {
-  /** @type {Map<string, Maker>} */
-  const makers = new Map([
+/** @param {Store} store */
+function run(store) {
+  /** @type {Map<string, ViewFactory>} */
+  const factories = new Map([
     ['services', servicesView],
     ['boot', bootView],
     ['logs', logsView],
     ['events', eventsView],
   ]);
-  makers
-    .set(world.scope.fleet ? 'nodes' : 'routes', world.scope.fleet ? nodesView : routesView)
+  factories
+    .set(store.scope.fleet ? 'nodes' : 'routes', store.scope.fleet ? nodesView : routesView)
     .set('volumes', volumesView);
 
   /** @type {View | null} */
   let view = null;
   /** @type {() => void} */
   let wake = () => undefined;
-  const frame = new Frame(world, [...makers.keys()]);
-  const actions = new Actions(world.scope, () => wake());
+  const shell = new Shell(store, [...factories.keys()]);
+  const actions = new Actions(store.scope, () => wake());
 
   /** @param {() => Promise<void>} work */
-  async function showing(work) {
+  async function withErrorBanner(work) {
     try {
       await work();
-      frame.update('');
+      shell.update('');
     } catch (failure) {
-      if (failure instanceof api.Refusal && failure.status === 401) {
+      if (failure instanceof api.ApiError && failure.status === 401) {
         location.reload();
       }
-      frame.update(explain(failure));
+      shell.update(errorMessage(failure));
     }
   }
 
   async function open() {
     view?.close?.();
-    view = (makers.get(here().view) ?? servicesView)(world, here(), actions);
-    frame.show(view.root);
+    view = (factories.get(currentParams().view) ?? servicesView)(store, currentParams(), actions);
+    shell.show(view.root);
     await view.update();
   }
 
@@ -67,21 +67,21 @@ function run(world) {
       });
       const began = performance.now();
       if (!document.hidden || !view) {
-        await showing(async () => {
-          await world.refresh();
+        await withErrorBanner(async () => {
+          await store.refresh();
           await (view ? view.update() : open());
         });
       }
-      const pause = Math.min(LONGEST_PAUSE_MS, Math.max(LEAST_PAUSE_MS, REST * (performance.now() - began)));
+      const pause = Math.min(MAX_PAUSE_MS, Math.max(MIN_PAUSE_MS, PAUSE_FACTOR * (performance.now() - began)));
       await Promise.race([woken, new Promise((resolve) => setTimeout(resolve, pause))]);
     }
   }
 
-  addEventListener('hashchange', () => showing(open));
+  addEventListener('hashchange', () => withErrorBanner(open));
   document.addEventListener('visibilitychange', () => wake());
   return poll();
 }
 
 // A login link that is pasted into this tab changes only the fragment.
 addEventListener('hashchange', () => location.hash.startsWith('#login=') && location.reload());
-logIn().then((scope) => run(new World(scope)));
+logIn().then((scope) => run(new Store(scope)));

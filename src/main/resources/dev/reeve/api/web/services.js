@@ -1,37 +1,37 @@
-// The first view: the graph, and the table of instances.
+// The default view: the dependency graph and the table of instances.
 
 import { card, html, searchBox, setAttribute, setChildren, setText, svg } from './dom.js';
+import { displayState, formatBytes, formatDuration, humanise, instanceLabel, TONES, toneOf } from './format.js';
 import { Graph } from './graph.js';
 import { Pager } from './pager.js';
-import { logsLink } from './place.js';
-import { bytes, conditionOf, duration, label, spaced, TONES, toneOf } from './words.js';
-import { SAMPLES } from './world.js';
+import { logsLink } from './router.js';
+import { SAMPLES } from './store.js';
 
-/** @typedef {import('./world.js').Watched} Watched */
+/** @typedef {import('./store.js').InstanceStats} InstanceStats */
 
-/** A sparkline's top is never below these, so that an idle service's noise looks like none. */
-const LEAST_CPU_SCALE = 0.05;
-const LEAST_MEMORY_SCALE = 1 << 20;
+/** Minimum scales for sparklines, so that an idle service's noise looks flat. */
+const MIN_CPU_SCALE = 0.05;
+const MIN_MEMORY_SCALE = 1 << 20;
 
 const NAMES = new Intl.Collator(undefined, { numeric: true });
 
-/** @type {[string, (watched: Watched) => number][]} each column, and what it sorts by, least first */
+/** @type {[string, (stats: InstanceStats) => number][]} each column's title and ascending sort key */
 const COLUMNS = [
   ['Service', () => 0],
-  ['State', ({ now }) => TONES.indexOf(toneOf(conditionOf(now)))],
+  ['State', ({ instance }) => TONES.indexOf(toneOf(displayState(instance)))],
   ['CPU', ({ cpu }) => -(cpu[cpu.length - 1] ?? 0)],
-  ['Memory', ({ now }) => -(now.memory_bytes ?? 0)],
-  ['Uptime', ({ now }) => now.uptime_seconds ?? Number.MAX_SAFE_INTEGER],
-  ['Restarts', ({ now }) => -now.restarts],
+  ['Memory', ({ instance }) => -(instance.memory_bytes ?? 0)],
+  ['Uptime', ({ instance }) => instance.uptime_seconds ?? Number.MAX_SAFE_INTEGER],
+  ['Restarts', ({ instance }) => -instance.restarts],
 ];
 
 /**
- * @param {import('./world.js').World} world
- * @param {Place} place
+ * @param {import('./store.js').Store} store
+ * @param {ViewParams} params
  * @param {import('./actions.js').Actions} actions
  * @returns {View}
  */
-export function servicesView(world, place, actions) {
+export function servicesView(store, params, actions) {
   /** @type {Map<string, Row>} */
   let rows = new Map();
   let sortedBy = 0;
@@ -61,36 +61,35 @@ export function servicesView(world, place, actions) {
   const head = html(
     'thead',
     {},
-    html('tr', {}, ...headings, html('th', { scope: 'col' }, html('span', { class: 'unseen' }, 'Actions'))),
+    html('tr', {}, ...headings, html('th', { scope: 'col' }, html('span', { class: 'visually-hidden' }, 'Actions'))),
   );
   const graphCard = card('Dependencies', [graph.caption], graph.root);
 
   function update() {
-    const all = world.of(place.project);
-    const several = !place.project && world.projects().length > 1;
+    const all = store.instancesOf(params.project);
+    const several = !params.project && store.projects().length > 1;
     graphCard.hidden = !graph.update(
-      world.graphOf(place.project),
-      all.map((watched) => watched.now),
+      store.dependenciesOf(params.project),
+      all.map((stats) => stats.instance),
       several,
     );
-    const words = search.value.toLowerCase().split(/\s+/);
+    const terms = search.value.toLowerCase().split(/\s+/);
     const rank = COLUMNS[sortedBy]?.[1] ?? (() => 0);
     const matching = all
-      .filter(({ key, now }) =>
-        words.every((word) =>
-          `${key} ${spaced(conditionOf(now))} ${now.runtime} ${now.node ?? ''}`.toLowerCase().includes(word),
+      .filter(({ key, instance }) =>
+        terms.every((term) =>
+          `${key} ${humanise(displayState(instance))} ${instance.runtime} ${instance.node ?? ''}`
+            .toLowerCase()
+            .includes(term),
         ),
       )
-      .sort((one, other) => rank(one) - rank(other) || NAMES.compare(one.key, other.key));
-    const shown = pager.cut(
+      .sort((a, b) => rank(a) - rank(b) || NAMES.compare(a.key, b.key));
+    const shown = pager.slice(
       matching,
       all.length === 0 ? 'No service is up. Start some with `reeve up`.' : 'No service matches.',
     );
     rows = new Map(
-      shown.map((watched) => [
-        watched.key,
-        (rows.get(watched.key) ?? new Row(watched.now, actions)).show(watched, several),
-      ]),
+      shown.map((stats) => [stats.key, (rows.get(stats.key) ?? new Row(stats.instance, actions)).show(stats, several)]),
     );
     setChildren(
       body,
@@ -138,25 +137,32 @@ class Row {
   }
 
   /**
-   * @param {Watched} watched
+   * @param {InstanceStats} stats
    * @param {boolean} withProject
    */
-  show({ now, cpu, memory }, withProject) {
+  show({ instance, cpu, memory }, withProject) {
     const load = cpu[cpu.length - 1];
-    setText(this.name, (withProject ? `${now.project}/` : '') + label(now.name, now.replica));
-    setText(this.kind, now.runtime + (now.node ? ` on ${now.node}` : ''));
-    setText(this.state, spaced(conditionOf(now)) + (now.health === 'healthy' ? ', healthy' : ''));
-    setAttribute(this.state, 'class', `badge ${toneOf(conditionOf(now))}`);
-    const lost = now.lost_log_bytes > 0 && `${bytes(now.lost_log_bytes)} of logs lost`;
-    setText(this.detail, [now.reason, now.unenforced_limits, ...now.warnings, lost].filter((text) => text).join('; '));
+    setText(this.name, (withProject ? `${instance.project}/` : '') + instanceLabel(instance.name, instance.replica));
+    setText(this.kind, instance.runtime + (instance.node ? ` on ${instance.node}` : ''));
+    setText(this.state, humanise(displayState(instance)) + (instance.health === 'healthy' ? ', healthy' : ''));
+    setAttribute(this.state, 'class', `badge ${toneOf(displayState(instance))}`);
+    const lost = instance.lost_log_bytes > 0 && `${formatBytes(instance.lost_log_bytes)} of logs lost`;
+    setText(
+      this.detail,
+      [instance.reason, instance.unenforced_limits, ...instance.warnings, lost].filter((text) => text).join('; '),
+    );
     this.cpu.show(
       cpu,
-      LEAST_CPU_SCALE,
-      now.cpu_seconds === null || load === undefined ? '' : `${(load * 100).toFixed(1)}%`,
+      MIN_CPU_SCALE,
+      instance.cpu_seconds === null || load === undefined ? '' : `${(load * 100).toFixed(1)}%`,
     );
-    this.memory.show(memory, LEAST_MEMORY_SCALE, now.memory_bytes === null ? '' : bytes(now.memory_bytes));
-    setText(this.uptime, now.uptime_seconds === null ? '–' : duration(now.uptime_seconds));
-    setText(this.restarts, String(now.restarts));
+    this.memory.show(
+      memory,
+      MIN_MEMORY_SCALE,
+      instance.memory_bytes === null ? '' : formatBytes(instance.memory_bytes),
+    );
+    setText(this.uptime, instance.uptime_seconds === null ? '–' : formatDuration(instance.uptime_seconds));
+    setText(this.restarts, String(instance.restarts));
     return this;
   }
 }
@@ -178,11 +184,11 @@ class Sparkline {
 
   /**
    * @param {number[]} samples the newest last
-   * @param {number} leastScale
+   * @param {number} minScale
    * @param {string} value empty if there is none
    */
-  show(samples, leastScale, value) {
-    const top = Math.max(leastScale, ...samples) * 1.15;
+  show(samples, minScale, value) {
+    const top = Math.max(minScale, ...samples) * 1.15;
     const first = SAMPLES - samples.length;
     const points = samples
       .map((sample, index) => `${first + index},${(20 - (20 * sample) / top).toFixed(1)}`)

@@ -1,25 +1,25 @@
-// Reads from a project's events how its latest boot went, and what waited for what.
+// Derives the timeline of a project's latest boot from its events, including which service waited for which.
 
-/** What becomes of an instance that has been ready for this long is no part of the boot. */
+/** Once an instance has been ready for this long, its later changes are not part of the boot. */
 const SETTLED_SECONDS = 1;
 
-/** @typedef {{state: string, from: number, to: number}} Stretch in seconds since the boot began */
+/** @typedef {{state: string, from: number, to: number}} Segment in seconds since the boot began */
 
 /**
  * @typedef {object} Lane one service
  * @property {string} name
- * @property {Stretch[]} stretches
- * @property {number | null} launched
- * @property {number | null} arrived when it was ready, or as a job had completed
- * @property {Lane | null} awaited the dependency that was the last to let it go, or that still holds it
- * @property {boolean} critical whether the boot's end waited for it
+ * @property {Segment[]} segments
+ * @property {number | null} launchedAt
+ * @property {number | null} readyAt when it became ready or, for a job, completed
+ * @property {Lane | null} blockedBy the dependency that was satisfied last, or that still blocks it
+ * @property {boolean} critical whether it is on the critical path
  */
 
 /**
- * @param {Happening[]} events one project's, the oldest first
+ * @param {ReeveEvent[]} events one project's, the oldest first
  * @param {Dependencies[]} services
  * @param {number} now in milliseconds since the epoch
- * @returns {{began: string, seconds: number, complete: boolean, lanes: Lane[]} | null} null if no boot began among them
+ * @returns {{began: string, seconds: number, complete: boolean, lanes: Lane[]} | null} null if they contain no boot
  */
 export function timelineOf(events, services, now) {
   const start = events.map((event) => event.type).lastIndexOf('boot_started');
@@ -41,49 +41,49 @@ export function timelineOf(events, services, now) {
   /** @type {Map<string, Lane>} */
   const lanes = new Map();
   /** @type {Map<string, number>} */
-  const arrivals = new Map();
+  const readyTimes = new Map();
   for (const { service, replica, state, time } of changes) {
     const [instance, at] = [`${service}#${replica}`, since(Date.parse(time))];
-    if (service !== null && state !== null && at - (arrivals.get(instance) ?? at) < SETTLED_SECONDS) {
+    if (service !== null && state !== null && at - (readyTimes.get(instance) ?? at) < SETTLED_SECONDS) {
       const lane = lanes.get(service) ?? {
         name: service,
-        stretches: [],
-        launched: null,
-        arrived: null,
-        awaited: null,
+        segments: [],
+        launchedAt: null,
+        readyAt: null,
+        blockedBy: null,
         critical: false,
       };
       lanes.set(service, lane);
-      pass(lane, state, at, jobs.has(service));
-      arrivals.set(instance, lane.arrived ?? Infinity);
+      applyState(lane, state, at, jobs.has(service));
+      readyTimes.set(instance, lane.readyAt ?? Infinity);
     }
   }
   const seconds = Math.max(0.001, ...[...lanes.values()].map((lane) => endOf(lane, end < 0 ? since(now) : 0)));
   for (const lane of lanes.values()) {
-    lane.stretches.forEach((stretch) => {
-      stretch.to = Math.min(stretch.to, seconds);
+    lane.segments.forEach((segment) => {
+      segment.to = Math.min(segment.to, seconds);
     });
   }
-  services.forEach((service) => findAwaited(service, lanes));
+  services.forEach((service) => findBlocker(service, lanes));
   const sorted = [...lanes.values()].sort(
-    (one, other) => late(one.launched) - late(other.launched) || late(one.arrived) - late(other.arrived),
+    (a, b) => nullsLast(a.launchedAt) - nullsLast(b.launchedAt) || nullsLast(a.readyAt) - nullsLast(b.readyAt),
   );
   /** @type {Lane | null | undefined} */
-  let link = [...sorted].sort((one, other) => late(one.arrived) - late(other.arrived)).pop();
-  for (; link && !link.critical; link = link.awaited) {
+  let link = [...sorted].sort((a, b) => nullsLast(a.readyAt) - nullsLast(b.readyAt)).pop();
+  for (; link && !link.critical; link = link.blockedBy) {
     link.critical = true;
   }
   return { began, seconds, complete: end >= 0, lanes: sorted };
 }
 
 /**
- * How much of the scale a service needs. One that keeps crashing needs only its first try, or it would dwarf the rest.
+ * Returns the time span that a service needs. One that keeps crashing counts only its first try, or it would dominate.
  * @param {Lane} lane
  * @param {number} now
  */
-function endOf({ arrived, stretches }, now) {
-  const halted = stretches.find(({ state }) => !['waiting', 'starting', 'running'].includes(state));
-  return arrived ?? halted?.from ?? (stretches.some(({ state }) => state === 'starting') ? now : 0);
+function endOf({ readyAt, segments }, now) {
+  const halted = segments.find(({ state }) => !['waiting', 'starting', 'running'].includes(state));
+  return readyAt ?? halted?.from ?? (segments.some(({ state }) => state === 'starting') ? now : 0);
 }
 
 /** @param {{condition: string}} need */
@@ -92,48 +92,50 @@ function awaitsCompletion(need) {
 }
 
 /**
- * What has not happened sorts last.
+ * Makes null, which means "not yet", sort last.
  * @param {number | null} time
  */
-function late(time) {
+function nullsLast(time) {
   return time ?? Number.MAX_SAFE_INTEGER;
 }
 
 /**
- * Of several replicas, the last to arrive counts.
+ * With several replicas, the last one to become ready counts.
  * @param {Lane} lane
  * @param {string} state
  * @param {number} time
  * @param {boolean} job
  */
-function pass(lane, state, time, job) {
-  const last = lane.stretches[lane.stretches.length - 1];
+function applyState(lane, state, time, job) {
+  const last = lane.segments[lane.segments.length - 1];
   const shown = job && state === 'running' ? 'starting' : state;
   if (last?.state !== shown) {
     if (last) {
       last.to = time;
     }
-    lane.stretches.push({ state: shown, from: time, to: Infinity });
+    lane.segments.push({ state: shown, from: time, to: Infinity });
   }
   if (state !== 'waiting' && state !== 'stopped') {
-    lane.launched ??= time;
+    lane.launchedAt ??= time;
   }
-  lane.arrived = shown === 'running' || shown === 'completed' ? time : null;
+  lane.readyAt = shown === 'running' || shown === 'completed' ? time : null;
 }
 
 /**
  * @param {Dependencies} service
  * @param {Map<string, Lane>} lanes
  */
-function findAwaited(service, lanes) {
+function findBlocker(service, lanes) {
   const lane = lanes.get(service.name);
   let latest = -1;
   for (const need of service.depends_on) {
-    const other = lanes.get(need.service);
-    const met = late((need.condition === 'service_started' ? other?.launched : other?.arrived) ?? null);
-    if (lane && other && met > latest) {
+    const dependency = lanes.get(need.service);
+    const met = nullsLast(
+      (need.condition === 'service_started' ? dependency?.launchedAt : dependency?.readyAt) ?? null,
+    );
+    if (lane && dependency && met > latest) {
       latest = met;
-      lane.awaited = other;
+      lane.blockedBy = dependency;
     }
   }
 }

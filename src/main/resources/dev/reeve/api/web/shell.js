@@ -1,24 +1,24 @@
-// What surrounds every view: the tabs, the choice of project and theme, the counts and the alerts.
+// The layout around every view: tabs, the project and theme selectors, state counts and alerts.
 
-import { forgetToken } from './api.js';
+import { clearToken } from './api.js';
 import { html, setAttribute, setOptions, setText } from './dom.js';
-import { here, linkTo } from './place.js';
-import { conditionOf, spaced, TONES, toneOf } from './words.js';
+import { displayState, humanise, TONES, toneOf } from './format.js';
+import { currentParams, linkTo } from './router.js';
 
 const THEME = 'reeve.theme';
 const MAX_ALERTS = 5;
 
-export class Frame {
+export class Shell {
   /**
-   * @param {import('./world.js').World} world
+   * @param {import('./store.js').Store} store
    * @param {string[]} views
    */
-  constructor(world, views) {
-    this.world = world;
+  constructor(store, views) {
+    this.store = store;
     this.tabs = new Map(views.map((view) => [view, html('a', {}, view.charAt(0).toUpperCase() + view.slice(1))]));
     this.projects = html('select', { 'aria-label': 'Project' });
     this.projects.addEventListener('change', () =>
-      location.assign(linkTo({ ...here(), project: this.projects.value, service: '' })),
+      location.assign(linkTo({ ...currentParams(), project: this.projects.value, service: '' })),
     );
     this.counts = html('p', { class: 'counts' });
     this.alerts = html('div', { class: 'alerts', role: 'alert' });
@@ -28,7 +28,7 @@ export class Frame {
       'button',
       {
         click: () => {
-          forgetToken();
+          clearToken();
           location.reload();
         },
       },
@@ -43,16 +43,16 @@ export class Frame {
           {},
           html('img', { src: '/ui/icon.svg', alt: '' }),
           'Reeve',
-          world.scope.fleet && html('small', {}, 'fleet'),
+          store.scope.fleet && html('small', {}, 'fleet'),
         ),
         this.counts,
-        html('div', { class: 'tools' }, this.projects, themeChoice(), location.protocol === 'https:' && logOut),
+        html('div', { class: 'tools' }, this.projects, themeSelector(), location.protocol === 'https:' && logOut),
       ),
       html('nav', { 'aria-label': 'Views' }, ...this.tabs.values()),
       this.alerts,
       this.main,
     );
-    document.addEventListener('keydown', (event) => this.shortcut(event));
+    document.addEventListener('keydown', (event) => this.handleShortcut(event));
   }
 
   /** @param {HTMLElement} view */
@@ -64,22 +64,22 @@ export class Frame {
     }
   }
 
-  /** @param {string} trouble why what is shown may be out of date; empty if it is not */
-  update(trouble) {
-    const place = here();
+  /** @param {string} error why the data may be stale, or empty if it is current */
+  update(error) {
+    const params = currentParams();
     for (const [view, tab] of this.tabs) {
-      setAttribute(tab, 'href', linkTo({ view, project: place.project, service: '' }));
-      setAttribute(tab, 'aria-current', view === place.view ? 'page' : 'false');
+      setAttribute(tab, 'href', linkTo({ view, project: params.project, service: '' }));
+      setAttribute(tab, 'aria-current', view === params.view ? 'page' : 'false');
     }
-    const projects = [...new Set(['', ...this.world.projects(), place.project])];
+    const projects = [...new Set(['', ...this.store.projects(), params.project])];
     setOptions(
       this.projects,
       projects.map((name) => [name, name || 'All projects']),
-      place.project,
+      params.project,
     );
-    this.main.classList.toggle('stale', trouble !== '');
-    this.count(place.project);
-    const all = [trouble, ...this.world.alerts].filter((alert) => alert !== '');
+    this.main.classList.toggle('stale', error !== '');
+    this.count(params.project);
+    const all = [error, ...this.store.alerts].filter((alert) => alert !== '');
     const alerts =
       all.length > MAX_ALERTS + 1 ? [...all.slice(0, MAX_ALERTS), `And ${all.length - MAX_ALERTS} more.`] : all;
     if (this.shown !== alerts.join('\n')) {
@@ -92,13 +92,15 @@ export class Frame {
   count(project) {
     /** @type {Map<string, number>} */
     const counts = new Map();
-    this.world
-      .of(project)
-      .map((watched) => conditionOf(watched.now))
+    this.store
+      .instancesOf(project)
+      .map((stats) => displayState(stats.instance))
       .forEach((state) => counts.set(state, (counts.get(state) ?? 0) + 1));
-    const sorted = [...counts].sort(([one], [other]) => TONES.indexOf(toneOf(one)) - TONES.indexOf(toneOf(other)));
+    const sorted = [...counts].sort(([a], [b]) => TONES.indexOf(toneOf(a)) - TONES.indexOf(toneOf(b)));
     this.counts.replaceChildren(
-      ...sorted.map(([state, count]) => html('span', { class: `badge ${toneOf(state)}` }, `${count} ${spaced(state)}`)),
+      ...sorted.map(([state, count]) =>
+        html('span', { class: `badge ${toneOf(state)}` }, `${count} ${humanise(state)}`),
+      ),
     );
     const failing = sorted.reduce((sum, [state, count]) => sum + (toneOf(state) === 'bad' ? count : 0), 0);
     document
@@ -107,7 +109,7 @@ export class Frame {
   }
 
   /** @param {KeyboardEvent} event */
-  shortcut(event) {
+  handleShortcut(event) {
     const typing = event.target instanceof Element && event.target.closest('input, select, dialog');
     if (typing || event.ctrlKey || event.altKey || event.metaKey) {
       return;
@@ -121,7 +123,7 @@ export class Frame {
   }
 }
 
-function themeChoice() {
+function themeSelector() {
   const select = html('select', { 'aria-label': 'Theme' });
   setOptions(
     select,

@@ -1,4 +1,4 @@
-// What the page reads of the HTTP API's answers, and what its parts share.
+// The fields of the HTTP API's responses that the page uses, and the types that its modules share.
 
 interface Scope {
   fleet: boolean;
@@ -36,7 +36,7 @@ interface Dependencies {
   depends_on: { service: string; condition: string }[];
 }
 
-interface Happening {
+interface ReeveEvent {
   cursor: number;
   time: string;
   type: string;
@@ -56,10 +56,6 @@ interface LogLine {
   level: string;
   message: string;
   raw: string;
-}
-
-interface Outcome {
-  failures: { name: string; reason: string }[];
 }
 
 interface FleetNode {
@@ -97,14 +93,14 @@ interface Volume {
   node?: string;
 }
 
-/** What the address's fragment says. An empty project or service stands for all. */
-interface Place {
+/** The parameters in the URL fragment. An empty project or service means all. */
+interface ViewParams {
   view: string;
   project: string;
   service: string;
 }
 
-/** One tab. It is made when it is opened, and updated after each poll. */
+/** One tab. It is created when opened, and updated after each poll. */
 interface View {
   root: HTMLElement;
   update(): void | Promise<void>;

@@ -1,4 +1,4 @@
-// Values as people read them.
+// Formats values for display.
 
 /** Worst first. */
 export const TONES = ['bad', 'busy', 'idle', 'good', 'done'];
@@ -25,12 +25,12 @@ export function toneOf(state) {
 }
 
 /** @param {Instance} instance */
-export function conditionOf(instance) {
+export function displayState(instance) {
   return instance.state === 'running' && instance.health === 'unhealthy' ? 'unhealthy' : instance.state;
 }
 
 /** @param {string} name */
-export function spaced(name) {
+export function humanise(name) {
   return name.replaceAll('_', ' ');
 }
 
@@ -38,19 +38,19 @@ export function spaced(name) {
  * @param {string} name
  * @param {number | null} replica
  */
-export function label(name, replica) {
+export function instanceLabel(name, replica) {
   return replica !== null && replica > 1 ? `${name}#${replica}` : name;
 }
 
 /** @param {number} count */
-export function bytes(count) {
+export function formatBytes(count) {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, count)) / 10));
   const value = count / 1024 ** power;
   return `${value.toFixed(power > 0 && value < 10 ? 1 : 0)} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`;
 }
 
 /** @param {number} seconds */
-export function duration(seconds) {
+export function formatDuration(seconds) {
   const whole = Math.floor(seconds);
   if (seconds < 60) {
     return seconds === whole || seconds >= 10 ? `${whole} s` : `${seconds.toFixed(seconds < 1 ? 2 : 1)} s`;
@@ -65,15 +65,15 @@ const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycl
 const CALENDAR = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' });
 
 /**
- * With its date, unless that is today.
+ * Includes the date unless it is today.
  * @param {string} time
  */
-export function moment(time) {
+export function formatTime(time) {
   const date = new Date(time);
   return (date.toDateString() === new Date().toDateString() ? CLOCK : CALENDAR).format(date);
 }
 
 /** @param {unknown} failure */
-export function explain(failure) {
+export function errorMessage(failure) {
   return failure instanceof Error ? failure.message : String(failure);
 }
