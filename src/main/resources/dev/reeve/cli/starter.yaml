@@ -1,7 +1,7 @@
-# The services of this project. These two need only a shell: put your own in their place.
+# The services of this project. These two need only a shell. Replace them with your own.
 #
-#   reeve up         starts them, applies what you have changed, and returns when all is ready
-#   reeve status     shows how they are
+#   reeve up         starts them, applies your changes, and returns when they are ready
+#   reeve status     shows their state
 #   reeve logs -f    follows their output
 #   reeve down       stops them
 #
@@ -9,13 +9,13 @@
 name: "PROJECT"
 
 services:
-  # A job: it runs once, and ends.
+  # A job runs once and exits.
   prepare:
     command: echo "prepared"
 
-  # A service without an image is a process on this machine. It runs in this folder, and stays in the foreground.
+  # A service without an image is a process on this host. It runs in this directory, and must stay in the foreground.
   hello:
-    # A string goes to /bin/sh, and a list runs as it is. $$ is a dollar sign that is left for the shell.
+    # A string is run by /bin/sh, and a list is run directly. $$ passes a literal dollar sign to the shell.
     command: while :; do echo "$$GREETING"; sleep 5; done
     environment:
       # From your shell or from .env, with a default.
@@ -33,7 +33,7 @@ services:
   #   mem_limit: 256m
   #   depends_on: [cache]
 
-  # A service with an image is a container. With `runtime: microvm`, it gets a kernel of its own.
+  # A service with an image is a container. With `runtime: microvm`, it gets its own kernel.
   # cache:
   #   image: redis:7
   #   ports: ["127.0.0.1:6379:6379"]

@@ -14,8 +14,8 @@ service:
     asset: AdGuardHome_linux_{arch}.tar.gz
     checksums: checksums.txt
     program: AdGuardHome
-  # It keeps what is set in its web interface in its configuration file. So it gets a copy, which is replaced only when
-  # the rendered file changes, and is then kept under a numbered name.
+  # AdGuard Home saves changes from its web interface to its configuration file, so it runs on a copy. The copy is
+  # replaced only when the rendered file changes, and the old copy is kept under a numbered name.
   command: |
     set -e
     cd "$REEVE_DATA_DIR"
@@ -47,7 +47,7 @@ file:
       port: "{{dns_port}}"
       upstream_dns: "{{upstreams}}"
 when:
-  # Its status then needs the password itself, so the probe goes to the DNS server.
+  # With a login, the status API needs the plain password, so the probe checks the DNS port instead.
   password_hash: &login
     service:
       healthcheck: {tcp: "{{host}}:{{dns_port}}"}

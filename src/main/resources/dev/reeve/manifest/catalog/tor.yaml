@@ -19,7 +19,7 @@ file:
     SocksPort: "{{host}}:{{port}}"
     Log: "{{log_level}} stdout"
 when:
-  # Tor then opens no port but the one for controllers.
+  # With the network disabled, Tor opens only its control port.
   disable_network:
     service:
       ports: ["{{host}}:{{control_port}}:{{control_port}}"]
