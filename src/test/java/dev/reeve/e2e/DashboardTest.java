@@ -186,7 +186,7 @@ class DashboardTest extends EndToEnd {
                 "GET /v1/secrets",
                 "POST /v1/projects/shop/exec",
                 "POST /v1/halt",
-                "GET /ui/wire.d.ts")) {
+                "GET /ui/types.d.ts")) {
             assertThat(status(ui, route, bearer)).as(route).isEqualTo("404");
         }
         assertThat(box.state("web")).isEqualTo("running");

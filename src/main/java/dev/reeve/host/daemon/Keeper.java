@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The small process that starts a detached agent, and starts it again after a crash. {@code keeper/keep.c} is its other
+ * The small process that starts a detached agent, and starts it again after a crash. {@code src/main/c/keeper} is its other
  * end.
  *
  * @param environment all of the agent's variables
