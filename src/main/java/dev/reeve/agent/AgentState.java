@@ -11,6 +11,7 @@ import dev.reeve.api.Diagnosis;
 import dev.reeve.api.Event;
 import dev.reeve.api.NoticeFormatter;
 import dev.reeve.api.PendingChange;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.FoundRun;
 import dev.reeve.core.lifecycle.Goal;
@@ -258,8 +259,7 @@ final class AgentState {
             Map<String, Plan> plans, Map<String, Optional<String>> ownership, WriteBatch intent, MonotonicTime now) {
         if (halted) {
             throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE,
-                    "The agent is stopping all services. Try again once it has exited.");
+                    ErrorCode.UNAVAILABLE, "The agent is stopping all services. Try again once it has exited.");
         }
         plans.values().forEach(plan -> plan.goals().forEach(intent::put));
         if (boots.isAwaited()) {

@@ -3,6 +3,7 @@ package dev.reeve.agent;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.store.WriteBatch;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -85,7 +86,7 @@ record AssignmentValidator(Parts parts, String project) {
             parts.loop().ask((core, _) -> {
                 if (runsLocally(core)) {
                     throw new RefusedException(
-                            RefusedException.Kind.CONFLICT, "A project " + project + " has just been brought up here.");
+                            ErrorCode.CONFLICT, "A project " + project + " has just been brought up here.");
                 }
                 core.store(Assignments.owning(List.of(project), claimed, true), new WriteBatch());
                 return true;

@@ -6,6 +6,7 @@ import dev.reeve.agent.node.NodeWorkload;
 import dev.reeve.api.wire.LinkMessage;
 import dev.reeve.api.wire.NodeConfig;
 import dev.reeve.api.wire.PeerList;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.core.lifecycle.DesiredState;
@@ -153,7 +154,7 @@ final class Assignments {
     void refuseIfOwned(String project) {
         if (isFleetProject(project)) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "Project " + project
                             + " belongs to this node's fleet. Change it there, with --server or a context, or give yours another name.");
         }

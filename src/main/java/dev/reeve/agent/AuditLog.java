@@ -7,6 +7,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.reeve.api.Actor;
 import dev.reeve.api.Invocation;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.BackgroundTasks;
@@ -202,7 +203,7 @@ final class AuditLog {
 
     private static RefusedException unwritable(IOException failure) {
         return new RefusedException(
-                RefusedException.Kind.UNAVAILABLE,
+                ErrorCode.UNAVAILABLE,
                 "Nothing was done, because the audit log cannot be written: " + Errno.explain(failure) + ".");
     }
 }

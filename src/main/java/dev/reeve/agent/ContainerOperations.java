@@ -7,6 +7,7 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.ContainersApi;
 import dev.reeve.api.Event;
 import dev.reeve.api.VolumesApi;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.Goal;
@@ -122,8 +123,7 @@ record ContainerOperations(
             ProgressRelay relay = new ProgressRelay(progress);
             taken = relay.run(() -> taking.run(work, relay));
         } catch (IOException failure) {
-            throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE, "Cannot " + what + ": " + Errno.explain(failure) + ".");
+            throw new RefusedException(ErrorCode.UNAVAILABLE, "Cannot " + what + ": " + Errno.explain(failure) + ".");
         } finally {
             tidy(taken.stream().map(StoredImage::id).collect(toSet())).forEach(eviction -> progress.note("", eviction));
         }

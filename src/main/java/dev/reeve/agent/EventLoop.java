@@ -2,6 +2,7 @@ package dev.reeve.agent;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
@@ -79,8 +80,7 @@ final class EventLoop {
                 answer.completeExceptionally(refused);
             } catch (IOException failure) {
                 answer.completeExceptionally(new RefusedException(
-                        RefusedException.Kind.UNAVAILABLE,
-                        "Nothing was changed, because " + Errno.explain(failure) + "."));
+                        ErrorCode.UNAVAILABLE, "Nothing was changed, because " + Errno.explain(failure) + "."));
             }
         });
         // Not interruptible, so that what the question set up reaches the caller, who can then take it down.

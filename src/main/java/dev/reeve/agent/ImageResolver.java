@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.AgentApi;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.http.DownloadListener;
@@ -189,7 +190,6 @@ record ImageResolver(ContainerOperations containers, ImageSession work) {
     }
 
     static RefusedException refusal(String why) {
-        return new RefusedException(
-                RefusedException.Kind.UNAVAILABLE, why.replaceFirst("\\.$", "") + ". Nothing was changed.");
+        return new RefusedException(ErrorCode.UNAVAILABLE, why.replaceFirst("\\.$", "") + ". Nothing was changed.");
     }
 }

@@ -24,6 +24,7 @@ import dev.reeve.api.VolumesApi;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Signal;
 import dev.reeve.base.value.Values;
@@ -222,7 +223,7 @@ record LocalAgent(
                     .toList();
             if (!idle.isEmpty()) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
+                        ErrorCode.CONFLICT,
                         "No signal was sent, because nothing of " + Values.some(idle) + " is running.");
             }
             live.forEach(view ->
@@ -272,7 +273,7 @@ record LocalAgent(
                 .await(parts.loop().ask(AgentState::halt), true, List.of(), Progress.NONE);
         if (!failures.isEmpty()) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     failures.getFirst().id() + " " + failures.getFirst().reason() + ". Then run this again.");
         }
         parts.routeOperations().router().halt();

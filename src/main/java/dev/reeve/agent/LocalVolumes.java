@@ -2,6 +2,7 @@ package dev.reeve.agent;
 
 import dev.reeve.api.VolumeCopyOperations;
 import dev.reeve.api.VolumesApi;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.host.volume.VolumeCreators;
 import dev.reeve.host.volume.Volumes;
@@ -45,7 +46,7 @@ record LocalVolumes(ContainerOperations all, VolumeCreators makers) implements V
                 .ask((core, _) -> core.assignments().isFleetVolume(name)
                         || maker.filter(core.assignments()::isFleetProject).isPresent())) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "The volume " + name
                             + " belongs to this node's fleet. Remove it there, with --server or a context.");
         }

@@ -11,6 +11,7 @@ import dev.reeve.api.logs.StreamSink;
 import dev.reeve.api.wire.CallPeer;
 import dev.reeve.api.wire.Request;
 import dev.reeve.api.wire.ServerCall;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Threads;
@@ -53,7 +54,7 @@ record NodeRequestHandler(Parts parts, AgentApi anyone) implements ServerCall.An
             when deleteData -> deleteData(project, caller.sink());
             case Request.ListVolumes _ -> volumes();
             case Request.OfVolume ask -> ofVolume(ask, caller);
-            default -> throw new RefusedException(RefusedException.Kind.FORBIDDEN, "A node does not answer that.");
+            default -> throw new RefusedException(ErrorCode.FORBIDDEN, "A node does not answer that.");
         };
     }
 
@@ -81,7 +82,7 @@ record NodeRequestHandler(Parts parts, AgentApi anyone) implements ServerCall.An
                     || core.assignments().all().stream()
                             .anyMatch(pending -> pending.id().project().equals(project)
                                     && pending.assignment().order().wantsRun())) {
-                throw new RefusedException(RefusedException.Kind.CONFLICT, "Some of it still runs on a node.");
+                throw new RefusedException(ErrorCode.CONFLICT, "Some of it still runs on a node.");
             }
             WriteBatch intent = new WriteBatch();
             Future<DataDeleter.Result> result = parts.deletions().request(project, intent);
@@ -94,7 +95,7 @@ record NodeRequestHandler(Parts parts, AgentApi anyone) implements ServerCall.An
                 listener.accept(item);
             }
             if (result.failure() != null) {
-                throw new RefusedException(RefusedException.Kind.UNAVAILABLE, result.failure());
+                throw new RefusedException(ErrorCode.UNAVAILABLE, result.failure());
             }
         }
         return volumes().stream().map(Volumes.Info::name).toList();
@@ -119,8 +120,7 @@ record NodeRequestHandler(Parts parts, AgentApi anyone) implements ServerCall.An
             if (ask instanceof Request.RemoveVolume) {
                 return true; // the fleet has none of that name here
             }
-            throw new RefusedException(
-                    RefusedException.Kind.CONFLICT, "The node has a volume " + name + " of its own.");
+            throw new RefusedException(ErrorCode.CONFLICT, "The node has a volume " + name + " of its own.");
         }
         if (ask instanceof Request.CreateVolume || ask instanceof Request.Restore) {
             own(name, true);
@@ -162,8 +162,7 @@ record NodeRequestHandler(Parts parts, AgentApi anyone) implements ServerCall.An
 
     private String own(String project) throws InterruptedException {
         if (!owns(project)) {
-            throw new RefusedException(
-                    RefusedException.Kind.CONFLICT, "Nothing of " + project + " runs on its node yet.");
+            throw new RefusedException(ErrorCode.CONFLICT, "Nothing of " + project + " runs on its node yet.");
         }
         return project;
     }

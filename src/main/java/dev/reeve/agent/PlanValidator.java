@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.Finding;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.Plan;
 import dev.reeve.manifest.Project;
@@ -42,7 +43,7 @@ record PlanValidator(Parts parts, Project project, Plan plan) {
                 parts.loop().tell((core, _) -> core.admission().announce(project.name(), errors));
             }
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     errors.stream()
                                     .map(error ->
                                             error.service() + " could not start as changed: " + error.message() + ". ")
@@ -77,7 +78,7 @@ record PlanValidator(Parts parts, Project project, Plan plan) {
         if (!shortages.isEmpty()) {
             Finding first = shortages.getFirst();
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     first.service() + " could not be changed: " + first.message() + ". Nothing was changed.");
         }
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.AgentApi;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.http.DownloadEnvironment;
 import dev.reeve.base.http.DownloadListener;
@@ -76,7 +77,7 @@ record ProjectInstaller(
         } catch (IOException failure) {
             loop.tell((core, _) -> core.counters().count(AgentCounters.Trouble.INSTALL));
             throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE,
+                    ErrorCode.UNAVAILABLE,
                     "Cannot install " + install.program() + " for " + service + ": " + Errno.explain(failure)
                             + ". Nothing was changed.");
         }

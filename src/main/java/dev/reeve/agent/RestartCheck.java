@@ -1,6 +1,7 @@
 package dev.reeve.agent;
 
 import dev.reeve.api.Finding;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.http.DownloadListener;
 import dev.reeve.base.linux.Errno;
@@ -21,7 +22,7 @@ record RestartCheck(Parts parts, String project) {
             Optional<String> objection = objectionTo(spec, forReal);
             if (objection.isPresent()) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
+                        ErrorCode.CONFLICT,
                         spec.name() + " could not start again: " + objection.get() + ". Nothing was restarted.");
             }
         }

@@ -10,6 +10,7 @@ import dev.reeve.api.ChangeResult;
 import dev.reeve.api.RouteInfo;
 import dev.reeve.api.RoutesApi;
 import dev.reeve.api.ServiceStatus;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Device;
@@ -45,7 +46,7 @@ record RouteOperations(Router router, RoutingRequirements needs) implements Rout
             GatewaySpec gateway = needs.withHelper(declared);
             needs.objectionTo(gateway).ifPresent(objection -> {
                 throw new RefusedException(
-                        RefusedException.Kind.UNAVAILABLE,
+                        ErrorCode.UNAVAILABLE,
                         gateway.service() + " cannot be a gateway: " + objection + ". Nothing was changed.");
             });
             InstallSpec install = gateway.install();

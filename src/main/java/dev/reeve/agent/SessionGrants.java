@@ -1,5 +1,6 @@
 package dev.reeve.agent;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import java.security.SecureRandom;
@@ -24,7 +25,7 @@ final class SessionGrants<T> {
         given.values().removeIf(old -> old.expires().hasCome(now));
         if (given.size() >= MAX_OUTSTANDING) {
             throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE,
+                    ErrorCode.UNAVAILABLE,
                     "There are " + MAX_OUTSTANDING + " grants that nobody has used. Try again in a minute.");
         }
         byte[] bytes = new byte[TOKEN_BYTES];

@@ -10,6 +10,7 @@ import dev.reeve.api.LogRecord;
 import dev.reeve.api.SessionClient;
 import dev.reeve.api.SessionResult;
 import dev.reeve.api.SessionsApi;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.value.Durations;
@@ -146,8 +147,7 @@ final class SessionOperations {
         Effect.Launch granted = running(id);
         return peer -> {
             if (running(id).run() != granted.run()) {
-                throw new RefusedException(
-                        RefusedException.Kind.CONFLICT, LogRecord.label(id) + " has restarted since the grant.");
+                throw new RefusedException(ErrorCode.CONFLICT, LogRecord.label(id) + " has restarted since the grant.");
             }
             parts.loop().tell((core, _) -> core.announceSession(id, "exec begun by " + who.user()));
             try {
@@ -190,7 +190,7 @@ final class SessionOperations {
                             .findFirst()
                             .orElse("does not exist");
                     return new RefusedException(
-                            RefusedException.Kind.CONFLICT,
+                            ErrorCode.CONFLICT,
                             LogRecord.label(id) + " " + state + ", and exec is only for a running service. `reeve run "
                                     + id.name() + "` starts a one-off copy.");
                 }));
@@ -235,8 +235,7 @@ final class SessionOperations {
                 .filter(finding -> !finding.rejects())
                 .forEach(finding -> progress.note(id.name(), finding.describe()));
         Finding.refusal(findings).ifPresent(refusal -> {
-            throw new RefusedException(
-                    RefusedException.Kind.CONFLICT, id.name() + " could not start: " + refusal.reason());
+            throw new RefusedException(ErrorCode.CONFLICT, id.name() + " could not start: " + refusal.reason());
         });
         return peer ->
                 parts.runtime().runOnce(copy, invocation, peer, parts.settings().maxSessionTime());
@@ -248,7 +247,7 @@ final class SessionOperations {
             String why = "The grant is unknown, used, another user's or over "
                     + Durations.format(SessionGrants.LIFETIME) + " old.";
             parts.audit().note(AuditLog.Act.of(who, "exec", null), AuditLog.Stage.REFUSED, why);
-            throw new RefusedException(RefusedException.Kind.FORBIDDEN, why);
+            throw new RefusedException(ErrorCode.FORBIDDEN, why);
         }
         AuditLog.Act act = right.get().act();
         int limit = parts.settings().maxSessions();
@@ -257,7 +256,7 @@ final class SessionOperations {
                     String why = "The limit of " + limit
                             + " sessions at once is reached. End one, or raise exec.max_sessions in agent.yaml.";
                     parts.audit().note(act, AuditLog.Stage.REFUSED, why);
-                    return new RefusedException(RefusedException.Kind.UNAVAILABLE, why);
+                    return new RefusedException(ErrorCode.UNAVAILABLE, why);
                 });
     }
 }

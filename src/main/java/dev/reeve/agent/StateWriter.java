@@ -4,6 +4,7 @@ import dev.reeve.agent.store.AgentStore;
 import dev.reeve.agent.store.StoreGuard;
 import dev.reeve.agent.store.UnusableStoreException;
 import dev.reeve.agent.store.WriteBatch;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import java.io.IOException;
@@ -78,11 +79,10 @@ final class StateWriter {
             }
         } catch (UnusableStoreException unusable) {
             throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE,
-                    "Nothing was changed, because the agent " + unusable.getMessage() + ".");
+                    ErrorCode.UNAVAILABLE, "Nothing was changed, because the agent " + unusable.getMessage() + ".");
         } catch (IOException failure) {
             throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE,
+                    ErrorCode.UNAVAILABLE,
                     "Nothing was changed, because the agent " + failure.getMessage()
                             + ". Make room on that disk or repair it, and try again. `reeve kill` works meanwhile.");
         }

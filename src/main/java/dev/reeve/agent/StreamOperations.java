@@ -6,6 +6,7 @@ import dev.reeve.api.EventQuery;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
@@ -36,12 +37,12 @@ record StreamOperations(EventLoop loop, LogDirectories directories) {
                 .collect(Collectors.toCollection(TreeSet::new));
         if (known.isEmpty()) {
             throw new RefusedException(
-                    RefusedException.Kind.UNKNOWN_PROJECT, "Project " + project + " is not up, and has no logs.");
+                    ErrorCode.UNKNOWN_PROJECT, "Project " + project + " is not up, and has no logs.");
         }
         for (String service : services) {
             if (!known.contains(service)) {
                 throw new RefusedException(
-                        RefusedException.Kind.UNKNOWN_SERVICE,
+                        ErrorCode.UNKNOWN_SERVICE,
                         "Project " + project + " has no service " + Values.quote(service) + "."
                                 + Spelling.hint(service, known));
             }

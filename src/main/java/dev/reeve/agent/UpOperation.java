@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.ChangeResult;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
@@ -119,7 +120,7 @@ record UpOperation(Parts parts, Actor who, Project declared, AgentApi.Reach reac
             return begun;
         } catch (IOException failure) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT, "Nothing was changed, because " + Errno.explain(failure) + ".");
+                    ErrorCode.CONFLICT, "Nothing was changed, because " + Errno.explain(failure) + ".");
         } finally {
             if (!stored) {
                 networks.retain(project.name(), present());
@@ -178,7 +179,7 @@ record UpOperation(Parts parts, Actor who, Project declared, AgentApi.Reach reac
                 && ticket.isOvertaken()
                 && !plan.goals().isEmpty()) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "Nothing was changed, because a later command changed " + project.name()
                             + " during the download. What was downloaded is kept.");
         }

@@ -2,6 +2,7 @@ package dev.reeve.api;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Errno;
@@ -64,7 +65,7 @@ public final class AgentClient {
             }
             if (answer.startsWith("409 ", "HTTP/1.1 ".length())) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
+                        ErrorCode.CONFLICT,
                         Json.read(answer.substring(body), ErrorResponse.class).message());
             }
             if (!answer.startsWith("200 ", "HTTP/1.1 ".length())) {

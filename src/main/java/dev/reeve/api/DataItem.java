@@ -1,6 +1,7 @@
 package dev.reeve.api;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.host.volume.Volumes;
 import java.util.List;
@@ -65,7 +66,7 @@ public record DataItem(
                 .map(DataItem::describe)
                 .toList();
         return new RefusedException(
-                RefusedException.Kind.UNAVAILABLE,
+                ErrorCode.UNAVAILABLE,
                 project + " is down, but not all of its data is deleted. " + why
                         + (gone.isEmpty() ? "" : " Deleted so far: " + String.join(", ", gone) + ".")
                         + " Run this again later.");

@@ -1,5 +1,6 @@
 package dev.reeve.api;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
@@ -22,14 +23,14 @@ public record ProjectInfo(String name, String manifest, int services, Map<String
     public static RefusedException notUp(String name, Collection<String> known) {
         String hint = Spelling.hint(name, known);
         return new RefusedException(
-                RefusedException.Kind.UNKNOWN_PROJECT,
+                ErrorCode.UNKNOWN_PROJECT,
                 "Project " + name + " is not up." + (hint.isEmpty() ? " Start it with `reeve up`." : hint));
     }
 
     /** For a command from another manifest that would give a project the same name. */
     public static RefusedException ownedElsewhere(String name, String manifest) {
         return new RefusedException(
-                RefusedException.Kind.CONFLICT,
+                ErrorCode.CONFLICT,
                 "Project " + name + " belongs to " + manifest
                         + ". Give this one another name with --project or 'name:', or move the project here with `reeve up --take-over`.");
     }

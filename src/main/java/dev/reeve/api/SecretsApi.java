@@ -1,5 +1,6 @@
 package dev.reeve.api;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Spelling;
@@ -36,14 +37,14 @@ public interface SecretsApi {
     static RefusedException unset(String name, List<String> known) {
         String hint = Spelling.hint(name, known);
         return new RefusedException(
-                RefusedException.Kind.UNKNOWN_SECRET,
+                ErrorCode.UNKNOWN_SECRET,
                 "The secret " + Values.quote(name) + " is not set."
                         + (hint.isEmpty() ? " `reeve secret set " + name + "` sets it from standard input." : hint));
     }
 
     static RefusedException inUse(String name, List<String> users) {
         return new RefusedException(
-                RefusedException.Kind.CONFLICT,
+                ErrorCode.CONFLICT,
                 "The secret " + name + " is used by " + Values.some(users)
                         + ". Take it out of the manifest and run `reeve up`, or run `reeve down`.");
     }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Errno;
@@ -178,7 +179,7 @@ public record SocketOversight(Path socket) implements Oversight {
 
     private RefusedException gone(String reason) {
         return new RefusedException(
-                RefusedException.Kind.UNAVAILABLE,
+                ErrorCode.UNAVAILABLE,
                 "The agent at " + socket + " does not answer: " + reason + ". Services keep running.");
     }
 

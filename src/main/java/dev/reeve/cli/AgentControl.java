@@ -4,6 +4,8 @@ import dev.reeve.agent.Agent;
 import dev.reeve.agent.StateCheck;
 import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
@@ -11,7 +13,6 @@ import dev.reeve.host.daemon.AgentEnvironment;
 import dev.reeve.host.daemon.AgentLaunch;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.daemon.DaemonControl;
-import dev.reeve.host.daemon.DaemonException;
 import dev.reeve.host.daemon.DaemonStatus;
 import dev.reeve.host.daemon.DaemonUnit;
 import dev.reeve.host.daemon.Keeper;
@@ -79,7 +80,8 @@ final class AgentControl {
         try {
             new StateCheck(home).beforeReplacing();
         } catch (IOException failure) {
-            throw new DaemonException(
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
                     "The running agent was not replaced, because one of this build could not start: "
                             + Errno.explain(failure) + ".",
                     failure);
@@ -122,15 +124,18 @@ final class AgentControl {
                 return same;
             }
             if (!same && !info.detached()) {
-                throw new DaemonException(
+                throw new RefusedException(
+                        ErrorCode.DAEMON_FAILED,
                         "The agent (PID " + info.pid()
                                 + ") is of another build, and runs in the foreground. Restart it there; its services keep running.");
             }
             return same && (!info.detached() || (unit.isEmpty() && !build.isOtherCopy(running.pid())));
         });
         if (unit.isPresent() && !infoOf(started.daemon()).build().equals(build.id())) {
-            throw new DaemonException(unit.get().service() + " runs another build than this one, " + build.id()
-                    + ". Correct the ExecStart that `systemctl cat` shows for it.");
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
+                    unit.get().service() + " runs another build than this one, " + build.id()
+                            + ". Correct the ExecStart that `systemctl cat` shows for it.");
         }
         return started;
     }
@@ -182,8 +187,10 @@ final class AgentControl {
 
     void findAndHandBack() throws IOException, InterruptedException {
         if (find() instanceof DaemonStatus.Unhealthy(int pid, String reason)) {
-            throw new DaemonException("The agent (PID " + pid + ") does not answer: " + reason
-                    + ". `reeve agent start` replaces it, and services keep running.");
+            throw new RefusedException(
+                    ErrorCode.AGENT_UNREACHABLE,
+                    "The agent (PID " + pid + ") does not answer: " + reason
+                            + ". `reeve agent start` replaces it, and services keep running.");
         }
         handBack();
     }
@@ -195,8 +202,10 @@ final class AgentControl {
             return status;
         }
         if (!crashed) {
-            throw new DaemonException("No agent is running at " + home.agentSocket()
-                    + ". Start one with `reeve up` or `reeve agent start`.");
+            throw new RefusedException(
+                    ErrorCode.AGENT_UNREACHABLE,
+                    "No agent is running at " + home.agentSocket()
+                            + ". Start one with `reeve up` or `reeve agent start`.");
         }
         context.console().note("The agent had died. Starting another.");
         return startThisBuild(true).daemon();

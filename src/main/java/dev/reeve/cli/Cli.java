@@ -4,20 +4,17 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.CommandContext;
+import dev.reeve.api.ErrorReport;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.error.RequestDeniedException;
-import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.BuildDirectory;
-import dev.reeve.host.daemon.DaemonException;
 import dev.reeve.host.loader.ManifestTooLargeException;
 import dev.reeve.manifest.InvalidManifestException;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
-import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -204,25 +201,18 @@ public final class Cli {
         if (String.valueOf(failure.getMessage()).matches("(java.io.IOException: )?Broken pipe")) {
             return READER_GONE;
         }
-        switch (failure) {
-            case CommandLine.ParameterException usage -> {
-                console.error(explain(usage));
-                console.note("See `" + usage.getCommandLine().getCommandSpec().qualifiedName() + " --help`.");
-            }
-            case InvalidManifestException invalid -> console.problems(invalid.problems());
-            case RefusedException _, DaemonException _, RequestDeniedException _, InvalidValueException _ ->
-                console.error(requireNonNull(failure.getMessage()));
-            case IOException io -> console.error(Errno.explain(io));
-            case UncheckedIOException io -> console.error(Errno.explain(requireNonNull(io.getCause())));
-            case InterruptedException _ -> console.error("Interrupted.");
-            default -> console.error("Reeve has met a bug of its own: " + failure + ". Add --debug to see where.");
+        if (failure instanceof CommandLine.ParameterException usage) {
+            console.error(explain(usage));
+            console.note("See `" + usage.getCommandLine().getCommandSpec().qualifiedName() + " --help`.");
+            return ErrorCode.USAGE.exitCode();
         }
-        boolean usage = failure instanceof CommandLine.ParameterException
-                || failure instanceof InvalidManifestException
-                || failure instanceof InvalidValueException
-                || (failure instanceof RefusedException refused
-                        && refused.kind() == RefusedException.Kind.UNKNOWN_SERVICE);
-        return usage ? WRONG_USAGE : FAILED;
+        ErrorReport report = ErrorReport.of(failure);
+        if (failure instanceof InvalidManifestException invalid) {
+            console.problems(invalid.problems());
+        } else {
+            console.error(report.message());
+        }
+        return report.code().exitCode();
     }
 
     private static String explain(CommandLine.ParameterException usage) {

@@ -1,6 +1,8 @@
 package dev.reeve.cli;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.HostCommand;
@@ -8,7 +10,6 @@ import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
 import dev.reeve.cli.remote.FleetContexts;
 import dev.reeve.host.daemon.BuildDirectory;
-import dev.reeve.host.daemon.DaemonException;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.http.SpecFetcher;
@@ -116,7 +117,8 @@ final class ConfigCommand extends StandaloneCommand {
     /** Returns only by throwing. */
     private int become(CommandEnvironment context, DeployedSpec deployment, List<String> verb) throws IOException {
         if (Files.notExists(deployment.manifest())) {
-            throw new DaemonException("This machine does not have the spec " + deployment.spec() + ".");
+            throw new RefusedException(
+                    ErrorCode.UNKNOWN_SPEC, "This machine does not have the spec " + deployment.spec() + ".");
         }
         context.console().flush();
         CurrentProcess.exec(

@@ -4,14 +4,15 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.tls.PinnedTrustManager;
 import dev.reeve.cli.remote.FleetClient;
 import dev.reeve.cli.remote.FleetContexts;
 import dev.reeve.cli.remote.FleetProjectBuilder;
 import dev.reeve.cli.remote.RemoteAgent;
-import dev.reeve.host.daemon.DaemonException;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.http.ServerControl;
@@ -121,7 +122,8 @@ class FleetOptions {
         }
         ServerKeyStore own = ServerKeyStore.of(home);
         if (!own.exist() || servers.isEmpty()) {
-            throw new DaemonException(
+            throw new RefusedException(
+                    ErrorCode.SERVER_UNREACHABLE,
                     server != null
                             ? "There is no credential for " + server + ". Set " + CREDENTIAL
                                     + " to one from `reeve credential create`, or save it with `reeve context add`."

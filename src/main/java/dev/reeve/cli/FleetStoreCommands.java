@@ -2,6 +2,7 @@ package dev.reeve.cli;
 
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
@@ -99,14 +100,14 @@ final class FleetStoreCommands {
             boolean otherKeys = credentials.differFrom(backup.keys());
             if (otherKeys && !force) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
+                        ErrorCode.CONFLICT,
                         "This host has keys of its own, in " + credentials.directory()
                                 + ". To set those aside, add --force.");
             }
             if ((otherKeys || !store.equals(StoreAddress.of(home)))
                     && !ServerControl.running(home).isEmpty()) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT, "Stop this host's server first, with `reeve server stop`.");
+                        ErrorCode.CONFLICT, "Stop this host's server first, with `reeve server stop`.");
             }
             if (!keysOnly) {
                 backup.restoreTo(store, Ledger.OF_USED_FLEET, force);

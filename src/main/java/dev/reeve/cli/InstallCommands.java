@@ -1,10 +1,11 @@
 package dev.reeve.cli;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.SystemdScopes;
 import dev.reeve.host.daemon.DaemonControl;
-import dev.reeve.host.daemon.DaemonException;
 import dev.reeve.host.daemon.DaemonStatus;
 import dev.reeve.host.daemon.DaemonUnit;
 import dev.reeve.host.daemon.UnitTemplates;
@@ -34,16 +35,18 @@ final class InstallCommands {
                         "root's daemons are the system's. Leave out --user, or run this as the user that it is for.");
             }
             if (!SystemdScopes.isRunning()) {
-                throw new DaemonException("systemd does not run this machine, so it has no units. " + otherwise);
+                throw new RefusedException(
+                        ErrorCode.DAEMON_FAILED, "systemd does not run this machine, so it has no units. " + otherwise);
             }
             if (!UnitTemplates.areAllowedBy(context.caller().environment())) {
-                throw new DaemonException(UnitTemplates.SWITCH + " keeps Reeve from asking systemd. Unset it.");
+                throw new RefusedException(
+                        ErrorCode.DAEMON_FAILED, UnitTemplates.SWITCH + " keeps Reeve from asking systemd. Unset it.");
             }
         }
 
         static void tell(CommandEnvironment context, String headline, Optional<DaemonUnit> installed) {
-            DaemonUnit unit = installed.orElseThrow(
-                    () -> new DaemonException("systemd enabled the unit in a directory where Reeve does not look."));
+            DaemonUnit unit = installed.orElseThrow(() -> new RefusedException(
+                    ErrorCode.DAEMON_FAILED, "systemd enabled the unit in a directory where Reeve does not look."));
             context.console()
                     .result(String.join(
                             "\n",
@@ -74,8 +77,10 @@ final class InstallCommands {
             if (control.status() instanceof DaemonStatus.Healthy running
                     && !AgentControl.infoOf(running).detached()
                     && !SystemdScopes.runsIn(units.agentService(), running.pid())) {
-                throw new DaemonException("The agent (PID " + running.pid()
-                        + ") runs in the foreground. Stop it there first; its services keep running.");
+                throw new RefusedException(
+                        ErrorCode.DAEMON_FAILED,
+                        "The agent (PID " + running.pid()
+                                + ") runs in the foreground. Stop it there first; its services keep running.");
             }
             boolean _ = DaemonUnit.install(units, units.agent());
             tell(context, AgentCommand.describe(control.start()), agent.installed());

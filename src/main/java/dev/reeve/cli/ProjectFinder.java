@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.ServiceDependencies;
 import dev.reeve.api.ServiceStatus;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
@@ -97,7 +98,7 @@ final class ProjectFinder {
         List<String> present = servicesOf(name);
         if (!present.isEmpty() && !definesAny(present)) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "Project " + name + " has no owner on record, and this manifest defines none of its services ("
                             + Values.some(present) + "). If you mean that project, add `--project " + name + "`.");
         }

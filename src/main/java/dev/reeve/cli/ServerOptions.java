@@ -1,8 +1,9 @@
 package dev.reeve.cli;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Port;
 import dev.reeve.host.daemon.BuildDirectory;
-import dev.reeve.host.daemon.DaemonException;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.fleet.Fleet;
@@ -51,7 +52,9 @@ class ServerOptions {
             StoreAddress former = StoreAddress.of(home);
             if (!given.equals(former)) {
                 if (!ServerControl.running(home).isEmpty()) {
-                    throw new DaemonException("A server runs here with the store " + former + ". Stop it first.");
+                    throw new RefusedException(
+                            ErrorCode.DAEMON_FAILED,
+                            "A server runs here with the store " + former + ". Stop it first.");
                 }
                 Fleet.verify(home, given);
                 given.remember(home);

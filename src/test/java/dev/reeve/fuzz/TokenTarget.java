@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.server.trust.SigningKeys;
 import dev.reeve.server.trust.TokenClaims;
@@ -40,7 +40,7 @@ final class TokenTarget implements Target {
                         "\\..*\\.",
                         "." + Base64.getUrlEncoder().withoutPadding().encodeToString(input) + "."))) {
             if (!token.equals(genuine)) {
-                assertThatThrownBy(() -> keys.verify(token)).isInstanceOf(RequestDeniedException.class);
+                assertThatThrownBy(() -> keys.verify(token)).isInstanceOf(RefusedException.class);
             }
         }
     }

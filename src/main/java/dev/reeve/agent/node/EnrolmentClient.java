@@ -6,8 +6,9 @@ import dev.reeve.api.AgentApi;
 import dev.reeve.api.MembershipApi;
 import dev.reeve.api.wire.EnrolmentRequest;
 import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.linux.Directories;
@@ -105,8 +106,8 @@ record EnrolmentClient(
                 return dialer.post(server, ServerDialer.JOIN, enrolment, EnrolmentRequest.Answer.class);
             } catch (IOException failure) {
                 failures.add(server + ": " + ServerDialer.reason(failure));
-            } catch (RequestDeniedException denial) {
-                if (denial.code().equals("revoked_key")) {
+            } catch (RefusedException denial) {
+                if (denial.code() == ErrorCode.REVOKED_KEY) {
                     Files.delete(draft);
                 }
                 throw denial;

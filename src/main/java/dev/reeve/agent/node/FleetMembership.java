@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.MembershipApi;
 import dev.reeve.api.wire.ServerCall;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
@@ -73,8 +74,7 @@ public final class FleetMembership implements MembershipApi {
     @Override
     public Joined join(Request request, AgentApi.Progress progress) throws IOException, InterruptedException {
         if (!changing.tryLock()) {
-            throw new RefusedException(
-                    RefusedException.Kind.CONFLICT, "Another command is joining or leaving a fleet.");
+            throw new RefusedException(ErrorCode.CONFLICT, "Another command is joining or leaving a fleet.");
         }
         try {
             disconnect();
@@ -117,7 +117,7 @@ public final class FleetMembership implements MembershipApi {
     private static void expectSame(NodeIdentity known, Request request) {
         if (request.name() != null && !request.name().equals(known.name())) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "This machine is the node " + known.name()
                             + ". To join under another name, run `reeve agent leave` first.");
         }

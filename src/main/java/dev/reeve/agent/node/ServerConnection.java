@@ -1,12 +1,11 @@
 package dev.reeve.agent.node;
 
-import dev.reeve.api.wire.LinkMessage;
 import dev.reeve.api.wire.NodeLink;
 import dev.reeve.api.wire.ServerCall;
 import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.error.RequestDeniedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.tls.PinnedTrustManager;
 import dev.reeve.host.daemon.ReeveHome;
@@ -133,16 +132,19 @@ final class ServerConnection {
                 new ServerSession(this, link, connection.socket(), workload, overlayReconciler).run();
             }
             return "it hung up";
-        } catch (RequestDeniedException denial) {
-            if (denial.code().equals(LinkMessage.REVOKED)) {
+        } catch (RefusedException denial) {
+            if (denial.code() == ErrorCode.REVOKED) {
                 revoked.run();
                 throw new InterruptedException();
+            }
+            if (!denial.code().deniesAccess()) {
+                return String.valueOf(denial.getMessage());
             }
             return denial.getMessage() + " Join again, with a token from `reeve node token --node " + identity.name()
                     + "`. If the server has lost its store, `reeve server restore` there brings the fleet back";
         } catch (IOException failure) {
             return ServerDialer.reason(failure);
-        } catch (RefusedException | InvalidValueException failure) {
+        } catch (InvalidValueException failure) {
             return String.valueOf(failure.getMessage());
         }
     }

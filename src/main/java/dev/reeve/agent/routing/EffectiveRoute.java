@@ -1,6 +1,7 @@
 package dev.reeve.agent.routing;
 
 import dev.reeve.api.RouteState;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.base.value.Spelling;
@@ -85,7 +86,7 @@ public record EffectiveRoute(
                 .toList();
         if (found.size() > 1) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "Several projects have that route. Name one of "
                             + Values.some(
                                     found.stream().map(EffectiveRoute::key).toList()) + ".");
@@ -97,7 +98,7 @@ public record EffectiveRoute(
                             name,
                             lanes.stream().map(lane -> lane.route().name()).toList());
             throw new RefusedException(
-                    RefusedException.Kind.NOT_FOUND,
+                    ErrorCode.NOT_FOUND,
                     "There is no route " + Values.quote(project == null ? name : project + "/" + name) + "."
                             + (hint.isEmpty() ? " See `reeve route ls`." : hint));
         }

@@ -3,6 +3,7 @@ package dev.reeve.agent.routing;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.RouteInfo;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
@@ -218,7 +219,7 @@ public final class Router {
             return reconciler.observed(
                     new GatewayAllocator(state, snapshot, names).declare(project, routing, Instant.now()), snapshot);
         } catch (InvalidValueException taken) {
-            throw new RefusedException(RefusedException.Kind.CONFLICT, requireNonNull(taken.getMessage()));
+            throw new RefusedException(ErrorCode.CONFLICT, requireNonNull(taken.getMessage()));
         }
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.sql.Database;
@@ -80,15 +81,14 @@ public final class EventTable {
     }
 
     private static RefusedException unreadable(SQLException failure) {
-        return new RefusedException(
-                RefusedException.Kind.UNAVAILABLE, "Cannot read the events: " + failure.getMessage());
+        return new RefusedException(ErrorCode.UNAVAILABLE, "Cannot read the events: " + failure.getMessage());
     }
 
     private long findStart(EventQuery query) throws SQLException {
         if (query.after() != null) {
             if (query.after() > newest()) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
+                        ErrorCode.CONFLICT,
                         "The cursor " + query.after() + " is past this agent's last event, " + newest() + ".");
             }
             return query.after();

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.Oversight;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.ErrorCode;
 import graphql.ExecutionInput;
 import graphql.ExecutionResult;
 import graphql.GraphQL;
@@ -47,7 +48,7 @@ public final class GraphqlExecutor {
 
     private static ExecutionResult execute(GraphqlRequest request, Oversight oversight, SubscriptionPublisher relay) {
         if (request.query() == null) {
-            return refusal(GraphqlErrors.Code.INVALID_REQUEST, "There is no query.");
+            return refusal(ErrorCode.INVALID_REQUEST, "There is no query.");
         }
         ExecutionInput input = ExecutionInput.newExecutionInput(request.query())
                 .operationName(request.operationName())
@@ -65,17 +66,15 @@ public final class GraphqlExecutor {
         } catch (RuntimeException stumbled) {
             // The library's validation throws on some invalid operations, such as a subscription whose only field is
             // skipped.
-            return refusal(GraphqlErrors.Code.INVALID_REQUEST, "That is not a valid operation.");
+            return refusal(ErrorCode.INVALID_REQUEST, "That is not a valid operation.");
         }
         ResultNodesInfo values = input.getGraphQLContext().get(ResultNodesInfo.RESULT_NODES_INFO);
         return values != null && values.isMaxResultNodesExceeded()
-                ? refusal(
-                        GraphqlErrors.Code.TOO_LARGE,
-                        "The answer would have over " + QueryLimits.MAX_VALUES + " values.")
+                ? refusal(ErrorCode.TOO_LARGE, "The answer would have over " + QueryLimits.MAX_VALUES + " values.")
                 : result;
     }
 
-    private static ExecutionResult refusal(GraphqlErrors.Code code, String message) {
+    private static ExecutionResult refusal(ErrorCode code, String message) {
         return ExecutionResult.newExecutionResult()
                 .addError(GraphqlErrors.of(code, message).build())
                 .build();

@@ -1,5 +1,6 @@
 package dev.reeve.api.graphql;
 
+import dev.reeve.base.error.ErrorCode;
 import graphql.ExecutionResult;
 import graphql.GraphQLError;
 import java.util.LinkedHashMap;
@@ -11,8 +12,7 @@ public record GraphqlResponse(Map<String, Object> fields) {
     private static final String ERRORS = "errors";
 
     public static GraphqlResponse invalid(String message) {
-        return of(List.of(
-                GraphqlErrors.of(GraphqlErrors.Code.INVALID_REQUEST, message).build()));
+        return of(List.of(GraphqlErrors.of(ErrorCode.INVALID_REQUEST, message).build()));
     }
 
     static GraphqlResponse of(List<GraphQLError> errors) {

@@ -1,5 +1,6 @@
 package dev.reeve.api.graphql;
 
+import dev.reeve.base.error.ErrorCode;
 import graphql.ExecutionResult;
 import graphql.execution.AbortExecutionException;
 import graphql.execution.instrumentation.Instrumentation;
@@ -39,7 +40,7 @@ final class QueryLimits implements Instrumentation {
     private static void demand(int count, int limit, String what) {
         if (count > limit) {
             throw new AbortExecutionException(List.of(GraphqlErrors.of(
-                            GraphqlErrors.Code.TOO_LARGE,
+                            ErrorCode.TOO_LARGE,
                             "The operation has " + count + " " + what + ", and may have " + limit + ".")
                     .build()));
         }

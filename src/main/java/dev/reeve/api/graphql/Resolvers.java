@@ -11,6 +11,8 @@ import dev.reeve.api.Oversight;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.logs.LogLevel;
 import dev.reeve.api.logs.LogQuery;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ProjectName;
@@ -106,8 +108,11 @@ record Resolvers(Oversight oversight, SubscriptionPublisher relay) {
         oversight.logs(given.project(), given.services(), given.logQuery(false), line -> {
             if (lines.size() == QueryLimits.MAX_LOG_LINES
                     || characters.addAndGet(line.raw().length()) > QueryLimits.MAX_LOG_CHARACTERS) {
-                throw new GraphqlErrors.TooLarge("That is over " + QueryLimits.MAX_LOG_LINES + " lines or "
-                        + new ByteSize(QueryLimits.MAX_LOG_CHARACTERS) + ". Ask for a shorter tail, or subscribe.");
+                throw new RefusedException(
+                        ErrorCode.TOO_LARGE,
+                        "That is over " + QueryLimits.MAX_LOG_LINES + " lines or "
+                                + new ByteSize(QueryLimits.MAX_LOG_CHARACTERS)
+                                + ". Ask for a shorter tail, or subscribe.");
             }
             lines.add(line);
         });

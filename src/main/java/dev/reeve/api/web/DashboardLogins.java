@@ -1,6 +1,7 @@
 package dev.reeve.api.web;
 
 import dev.reeve.api.Oversight;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Sha256;
 import java.security.SecureRandom;
@@ -64,6 +65,6 @@ public final class DashboardLogins implements DashboardRoutes.Doorman {
     }
 
     private static RefusedException refusal(String what) {
-        return new RefusedException(RefusedException.Kind.FORBIDDEN, what + " Press Enter in `reeve ui` for another.");
+        return new RefusedException(ErrorCode.FORBIDDEN, what + " Press Enter in `reeve ui` for another.");
     }
 }

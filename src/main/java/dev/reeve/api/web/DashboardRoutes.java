@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.ErrorResponse;
 import dev.reeve.api.Oversight;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import java.io.IOException;
 import java.util.Map;
@@ -23,8 +24,7 @@ public record DashboardRoutes(Doorman doorman) {
 
         /** Trades a login link's code for a token. */
         default String redeem(String code) {
-            throw new RefusedException(
-                    RefusedException.Kind.FORBIDDEN, "A server takes a credential, not a login link.");
+            throw new RefusedException(ErrorCode.FORBIDDEN, "A server takes a credential, not a login link.");
         }
     }
 
@@ -40,7 +40,7 @@ public record DashboardRoutes(Doorman doorman) {
         StaticFiles.confine(exchange);
         String origin = exchange.header("Origin");
         if (!origin.isEmpty() && !origin.equalsIgnoreCase(exchange.origin())) {
-            throw new RefusedException(RefusedException.Kind.FORBIDDEN, "Pages from elsewhere may not use this.");
+            throw new RefusedException(ErrorCode.FORBIDDEN, "Pages from elsewhere may not use this.");
         }
         if (StaticFiles.has(exchange.path()) && exchange.method().matches("GET|HEAD")) {
             StaticFiles.send(exchange);
@@ -55,11 +55,11 @@ public record DashboardRoutes(Doorman doorman) {
             }
             oversight = doorman.admit(token);
         } catch (RefusedException refused) {
-            if (refused.kind() != RefusedException.Kind.FORBIDDEN) {
+            if (!refused.code().deniesAccess()) {
                 throw refused;
             }
             exchange.setHeader("WWW-Authenticate", "Bearer");
-            exchange.answer(401, new ErrorResponse("unauthorized", requireNonNull(refused.getMessage())));
+            exchange.answer(401, new ErrorResponse(ErrorCode.UNAUTHORIZED, requireNonNull(refused.getMessage())));
             return;
         }
         new RouteDispatcher(new OversightRoutes(oversight).table()).dispatch(exchange);

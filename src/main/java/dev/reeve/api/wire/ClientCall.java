@@ -7,10 +7,11 @@ import dev.reeve.api.FrameStream;
 import dev.reeve.api.Invocation;
 import dev.reeve.api.SessionClient;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.ConnectionLostException;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Signal;
-import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Plan;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -107,12 +108,12 @@ public final class ClientCall implements SessionClient.Controls {
 
     private static void fail(ServerCall.Failure failure) throws IOException {
         switch (failure.kind()) {
-            case ServerCall.Failure.INVALID -> throw new InvalidValueException(failure.message());
-            case ServerCall.Failure.SEVERED -> throw new ConnectionLostException(failure.message(), null);
-            case ServerCall.Failure.FAILED -> throw new IOException(failure.message());
+            case INVALID -> throw new InvalidValueException(failure.message());
+            case SEVERED -> throw new ConnectionLostException(failure.message(), null);
+            case FAILED -> throw new IOException(failure.message());
             default ->
                 throw new RefusedException(
-                        Values.keyword(failure.kind(), RefusedException.Kind.class),
+                        ErrorCode.valueOf(failure.kind().name()),
                         failure.message(),
                         requireNonNullElse(failure.dependents(), List.of()));
         }

@@ -15,9 +15,6 @@ import org.jspecify.annotations.Nullable;
 public sealed interface LinkMessage {
     int PROTOCOL = 1;
 
-    /** The code of the one refusal on which a node gives up what it runs for the fleet. */
-    String REVOKED = "revoked";
-
     /** A place in the fleet's log. The epoch is another after a restore, and then the number means nothing. */
     record Cursor(String epoch, long seq) {
         public static final Cursor NONE = new Cursor("", 0);

@@ -2,15 +2,14 @@ package dev.reeve.api.wire;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.api.AgentApi;
+import dev.reeve.api.ErrorReport;
 import dev.reeve.api.FrameStream;
 import dev.reeve.api.Invocation;
 import dev.reeve.api.SessionClient;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Signal;
-import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Plan;
 import java.io.FilterInputStream;
 import java.io.IOException;
@@ -20,32 +19,24 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** The answering end of one call. */
 public final class ServerCall implements CallPeer {
     static final int MAX_FRAME_BYTES = 64 << 20;
     static final int INPUT_WINDOW = 8;
 
-    private static final Logger LOG = LoggerFactory.getLogger(ServerCall.class);
     private static final Duration KEEPALIVE = Duration.ofSeconds(3);
 
     public interface Answerer {
         Object answer(Request.Envelope envelope, ServerCall caller) throws IOException, InterruptedException;
     }
 
-    /** {@code kind} is a refusal's, or else one of these three. */
     record Failure(
-            String kind,
+            ErrorCode.Wire kind,
             String message,
 
             @JsonInclude(JsonInclude.Include.NON_EMPTY) @Nullable
-            List<String> dependents) {
-        static final String INVALID = "invalid";
-        static final String FAILED = "failed";
-        static final String SEVERED = "severed";
-    }
+            List<String> dependents) {}
 
     record Note(String service, String message) {}
 
@@ -111,27 +102,12 @@ public final class ServerCall implements CallPeer {
                         + envelope.protocol() + ". Use one version of Reeve.");
             }
             frames.sendJson('R', answerer.answer(envelope, this));
-        } catch (RefusedException refused) {
-            frames.tell(
-                    'F',
-                    new Failure(
-                            Values.name(refused.kind()), String.valueOf(refused.getMessage()), refused.dependents()));
-        } catch (InvalidValueException invalid) {
-            fail(Failure.INVALID, invalid.getMessage());
-        } catch (ConnectionLostException severed) {
-            fail(Failure.SEVERED, severed.getMessage());
-        } catch (IOException failure) {
-            fail(Failure.FAILED, Errno.explain(failure));
         } catch (InterruptedException ended) {
-            fail(Failure.SEVERED, "the call was ended");
-        } catch (RuntimeException bug) {
-            LOG.error("a call failed", bug);
-            fail(Failure.FAILED, "The other end could not do this. Its log says why.");
+            frames.tell('F', new Failure(ErrorCode.INTERRUPTED.wire(), "the call was ended", null));
+        } catch (IOException | RuntimeException failure) {
+            ErrorReport report = ErrorReport.forClient(failure, "a call");
+            frames.tell('F', new Failure(report.code().wire(), report.message(), report.dependents()));
         }
-    }
-
-    private void fail(String kind, @Nullable String message) {
-        frames.tell('F', new Failure(kind, String.valueOf(message), null));
     }
 
     @Override

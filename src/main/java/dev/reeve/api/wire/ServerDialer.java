@@ -3,7 +3,8 @@ package dev.reeve.api.wire;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.FrameStream;
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.tls.BearerToken;
@@ -51,7 +52,7 @@ public final class ServerDialer {
         headers = token == null ? "" : "Authorization: Bearer " + token.reveal() + "\r\n";
     }
 
-    /** A request and a response whose bodies have no end. Throws {@link RequestDeniedException} for what another try would repeat. */
+    /** A request and a response whose bodies have no end. Throws {@link RefusedException} for what another try would repeat. */
     public Connection open(ServerAddress server, String path) throws IOException {
         return exchange(server, path, ENDLESS, new byte[0]);
     }
@@ -121,7 +122,8 @@ public final class ServerDialer {
             if (status >= SERVER_ERRORS) {
                 throw new IOException(message.replaceFirst("\\.$", ""));
             }
-            throw new RequestDeniedException(status, refusal.path("error").asString(""), message);
+            throw new RefusedException(
+                    ErrorCode.named(refusal.path("error").asString("")).orElse(ErrorCode.FORBIDDEN), message);
         }
     }
 }

@@ -2,41 +2,32 @@ package dev.reeve.base.error;
 
 import java.util.List;
 
-/** A command that cannot be carried out as things stand. Nothing was changed. The message is for the user. */
+/** A command or request that cannot be carried out. The code is for programs, and the message is for the user. */
 public final class RefusedException extends RuntimeException {
-    public enum Kind {
-        UNKNOWN_PROJECT,
-        UNKNOWN_SERVICE,
-        UNKNOWN_SECRET,
-        /** An image, a volume, a snapshot or a network. */
-        NOT_FOUND,
-        /** The caller has no right to it. */
-        FORBIDDEN,
-        /** What it names is not in a state that allows it. */
-        CONFLICT,
-        /** The machine does not allow it now. */
-        UNAVAILABLE
-    }
-
-    private final Kind kind;
+    private final ErrorCode code;
     private final List<String> dependents;
 
-    public RefusedException(Kind kind, String message) {
-        this(kind, message, List.of());
+    public RefusedException(ErrorCode code, String message) {
+        this(code, message, List.of());
     }
 
-    public RefusedException(Kind kind, String message, List<String> dependents) {
+    public RefusedException(ErrorCode code, String message, Throwable cause) {
+        this(code, message);
+        initCause(cause);
+    }
+
+    public RefusedException(ErrorCode code, String message, List<String> dependents) {
         super(message);
-        this.kind = kind;
+        this.code = code;
         this.dependents = dependents;
     }
 
-    /** The running services that stand in the way of a stop, if that is the reason. */
-    public List<String> dependents() {
-        return dependents;
+    public ErrorCode code() {
+        return code;
     }
 
-    public Kind kind() {
-        return kind;
+    /** The running services that prevent a stop, if that is the reason. */
+    public List<String> dependents() {
+        return dependents;
     }
 }

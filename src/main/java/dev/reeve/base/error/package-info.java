@@ -1,4 +1,4 @@
-/** The exceptions that reach a user. */
+/** The stable error codes, and the exceptions that reach a user. */
 @NullMarked
 package dev.reeve.base.error;
 

@@ -1,16 +1,14 @@
 package dev.reeve.cli.remote;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.wire.CallPeer;
 import dev.reeve.api.wire.ClientCall;
-import dev.reeve.api.wire.ConnectionLostException;
 import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.Request;
 import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.ConnectionLostException;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.error.RequestDeniedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.manifest.ServerAddress;
 import java.io.IOException;
@@ -92,8 +90,7 @@ public final class FleetClient {
                 deadline = news ? CurrentProcess.monotonicMillis() + FAILOVER_PATIENCE.toMillis() : deadline;
                 Optional<Request> next = again.get();
                 if (next.isEmpty() || CurrentProcess.monotonicMillis() > deadline) {
-                    throw new RefusedException(
-                            RefusedException.Kind.UNAVAILABLE, what + " It may have done this before that.");
+                    throw new RefusedException(ErrorCode.CONNECTION_LOST, what + " It may have done this before that.");
                 }
                 if (news) {
                     warnings.accept(what + " Trying again.");
@@ -112,8 +109,6 @@ public final class FleetClient {
             for (int tried = 0; tried < servers.size(); tried++) {
                 try {
                     return dialer.open(server(), ServerDialer.CALL).pipe();
-                } catch (RequestDeniedException denial) {
-                    throw new RefusedException(RefusedException.Kind.FORBIDDEN, requireNonNull(denial.getMessage()));
                 } catch (IOException failure) {
                     failures.add(server() + ": " + ServerDialer.reason(failure));
                     current = (current + 1) % servers.size();
@@ -121,7 +116,7 @@ public final class FleetClient {
             }
             if (CurrentProcess.monotonicMillis() > deadline) {
                 throw new RefusedException(
-                        RefusedException.Kind.UNAVAILABLE, "No server of the fleet can be used. " + failures + ".");
+                        ErrorCode.SERVER_UNREACHABLE, "No server of the fleet can be used. " + failures + ".");
             }
             Thread.sleep(PAUSE);
         }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
@@ -101,7 +102,7 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
             } catch (IOException failure) {
                 if (mode != PullPolicy.Mode.MISSING) {
                     throw new RefusedException(
-                            RefusedException.Kind.UNAVAILABLE,
+                            ErrorCode.UNAVAILABLE,
                             "Cannot look up " + name + ": " + Errno.explain(failure) + ". Nothing was changed.");
                 }
                 warnings.accept(

@@ -27,6 +27,7 @@ import dev.reeve.api.logs.StreamSink;
 import dev.reeve.api.wire.CallPeer;
 import dev.reeve.api.wire.LogResumption;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Signal;
 import dev.reeve.core.lifecycle.Plan;
@@ -51,7 +52,7 @@ public record RemoteAgent(
         @Nullable String node) implements AgentApi {
     static RefusedException onlyOnMachine(String what) {
         return new RefusedException(
-                RefusedException.Kind.CONFLICT,
+                ErrorCode.CONFLICT,
                 "A fleet does not offer " + what + ". Do that on one of its machines, with `reeve -H HOST`.");
     }
 

@@ -2,6 +2,7 @@ package dev.reeve.core.lifecycle;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ProjectOutline;
@@ -60,7 +61,7 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
                 : !data.hasState() || isSuccessor(manifest);
         if (!succeeds && !takeOver) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     describe()
                             + ". Give this one another name with --project or 'name:', or move the project here"
                             + (data.exists() ? ", with its data," : "") + " with `reeve up --take-over`.");
@@ -84,14 +85,14 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
 
     public static RefusedException beingDeleted(String project) {
         return new RefusedException(
-                RefusedException.Kind.CONFLICT,
+                ErrorCode.CONFLICT,
                 "Nothing was changed, because `down --volumes` is deleting the data of " + project
                         + ". Try again once that is done.");
     }
 
     public static RefusedException deletionRefused(String project, String why) {
         return new RefusedException(
-                RefusedException.Kind.CONFLICT,
+                ErrorCode.CONFLICT,
                 why
                         + ". Nothing was changed. Delete its data with its own manifest, or with `reeve down --volumes --project "
                         + project + "` from a directory that has no manifest.");

@@ -2,6 +2,7 @@ package dev.reeve.core.lifecycle;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
@@ -257,7 +258,7 @@ public final class Planner {
     private static Goal restarted(Goal goal) {
         if (isUpdating(goal)) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "Nothing was restarted, because " + goal.spec().name()
                             + " is in the middle of an update. Settle that with `reeve up`, or use `stop` and `start`, which keep each replica's version.");
         }
@@ -279,7 +280,7 @@ public final class Planner {
                 .toList();
         if (!force && !running.isEmpty()) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "Cannot stop " + Values.some(names) + " while these depend on it: " + Values.some(running)
                             + ". Name them too, or use --force to leave them running without it.",
                     running);
@@ -340,7 +341,7 @@ public final class Planner {
             if (!present.contains(name)) {
                 String hint = Spelling.hint(name, present);
                 throw new RefusedException(
-                        RefusedException.Kind.UNKNOWN_SERVICE,
+                        ErrorCode.UNKNOWN_SERVICE,
                         "Project " + project + " has no service " + Values.quote(name) + "."
                                 + (hint.isEmpty()
                                         ? " If it is new or in a profile, `reeve up` with its name adds it."

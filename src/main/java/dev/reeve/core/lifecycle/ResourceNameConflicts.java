@@ -2,6 +2,7 @@ package dev.reeve.core.lifecycle;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.spec.ContainerSpec;
@@ -91,7 +92,7 @@ public final class ResourceNameConflicts {
                 ? "Rename the service or the project."
                 : "Give this one another key or 'name:', or declare it as external to share it.";
         return new RefusedException(
-                RefusedException.Kind.CONFLICT,
+                ErrorCode.CONFLICT,
                 service + " would share " + what + " with " + holder + ", because their names come to the same. "
                         + remedy + " Nothing was changed.");
     }

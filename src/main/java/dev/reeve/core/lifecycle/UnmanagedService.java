@@ -1,5 +1,6 @@
 package dev.reeve.core.lifecycle;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.List;
@@ -47,7 +48,7 @@ public record UnmanagedService(ServiceId id, List<Replica> running, long lastRev
     /** For a command that needs to know what the service should run. */
     public RefusedException refusal() {
         return new RefusedException(
-                RefusedException.Kind.CONFLICT,
+                ErrorCode.CONFLICT,
                 "The service " + id.name() + " of " + id.project()
                         + " is unmanaged: the agent's store does not know it. `reeve up` with its manifest takes it up again.");
     }

@@ -1,5 +1,7 @@
 package dev.reeve.host.daemon;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
@@ -68,12 +70,13 @@ public record AgentLaunch(ReeveHome home, BuildDirectory build, Map<String, Stri
         String refusal = "This command runs inside a service, and an agent that it started would end with that service."
                 + " Run `reeve agent start` outside any service.";
         if (!(found instanceof DaemonStatus.Healthy agent)) {
-            throw new DaemonException(refusal);
+            throw new RefusedException(ErrorCode.DAEMON_FAILED, refusal);
         }
         try {
             return new OneOffLauncher(home, build).start(keeper, agent.pid());
         } catch (IOException failure) {
-            throw new DaemonException(
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
                     refusal + " The old agent keeps running, and could not start the new one: " + Errno.reason(failure)
                             + ".",
                     failure);

@@ -2,6 +2,8 @@ package dev.reeve.host.daemon;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.FileLocks;
@@ -120,7 +122,7 @@ public final class DaemonControl {
             OptionalInt replaced;
             try {
                 replaced = unit.isPresent() ? launch(unit.get()) : launch.replace(found);
-            } catch (IOException | DaemonException failure) {
+            } catch (IOException | RefusedException failure) {
                 if (found instanceof DaemonStatus.NotRunning(boolean crashed) && crashed) {
                     files.leaveEmptyPidFile(); // so that the next command tries again
                 }
@@ -130,10 +132,13 @@ public final class DaemonControl {
             return switch (firstStatus()) {
                 case DaemonStatus.Healthy healthy -> new Started(healthy, false, replaced);
                 case DaemonStatus.Unhealthy unhealthy ->
-                    throw new DaemonException("The " + files.name() + " started but is not healthy: "
-                            + unhealthy.reason() + ". See " + log + ".");
+                    throw new RefusedException(
+                            ErrorCode.DAEMON_FAILED,
+                            "The " + files.name() + " started but is not healthy: " + unhealthy.reason() + ". See "
+                                    + log + ".");
                 case DaemonStatus.NotRunning _ ->
-                    throw new DaemonException(
+                    throw new RefusedException(
+                            ErrorCode.DAEMON_FAILED,
                             "The " + files.name() + " exited just after it started. See " + log + ".");
             };
         }
@@ -236,7 +241,8 @@ public final class DaemonControl {
             throws IOException, InterruptedException {
         OptionalInt holder = FileLocks.holder(lock);
         if (holder.isPresent() && holder.getAsInt() <= 0) {
-            throw new DaemonException(
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
                     "The " + name + " that holds " + lock + " runs in another PID namespace. Stop it from there.");
         }
         Optional<ProcessId> process = holder.stream().boxed().findFirst().flatMap(ProcessId::of);
@@ -244,8 +250,10 @@ public final class DaemonControl {
         if (process.isPresent() && FileLocks.holder(lock).equals(holder)) {
             if (!signalAndAwait(process.get(), Signal.TERM, grace)
                     && !signalAndAwait(process.get(), Signal.KILL, KILL_TIMEOUT)) {
-                throw new DaemonException("The " + name + " (PID "
-                        + process.get().pid() + ") outlived SIGKILL. It may be waiting for a disk.");
+                throw new RefusedException(
+                        ErrorCode.DAEMON_FAILED,
+                        "The " + name + " (PID " + process.get().pid()
+                                + ") outlived SIGKILL. It may be waiting for a disk.");
             }
         }
         return holder;
@@ -268,7 +276,8 @@ public final class DaemonControl {
         while (turn.tryLock() == null) {
             if (CurrentProcess.monotonicMillis() >= deadline) {
                 turn.close();
-                throw new DaemonException(
+                throw new RefusedException(
+                        ErrorCode.DAEMON_FAILED,
                         "Another command (PID " + FileLocks.holder(file).orElse(0)
                                 + ") is still starting or stopping the " + files.name() + ".");
             }

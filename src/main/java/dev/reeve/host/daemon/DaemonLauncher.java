@@ -2,6 +2,8 @@ package dev.reeve.host.daemon;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.HostProgram;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Durations;
@@ -38,16 +40,18 @@ final class DaemonLauncher {
                 .toList();
         String failure = "The " + files.name() + " did not start: ";
         if (said.isEmpty()) {
-            throw new DaemonException(failure
-                    + new String(parent.getErrorStream().readAllBytes(), UTF_8)
-                            .strip()
-                            .replaceFirst("^error: ", ""));
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
+                    failure
+                            + new String(parent.getErrorStream().readAllBytes(), UTF_8)
+                                    .strip()
+                                    .replaceFirst("^error: ", ""));
         }
         if (said.size() > 1) {
             if (said.get(1).equals(DaemonProcess.READY)) {
                 return;
             }
-            throw new DaemonException(failure + said.get(1));
+            throw new RefusedException(ErrorCode.DAEMON_FAILED, failure + said.get(1));
         }
         if (parent.waitFor() == TIMED_OUT) {
             // The pipe was still open a moment ago, and only the daemon holds it, so the PID is still the daemon's.
@@ -56,10 +60,12 @@ final class DaemonLauncher {
             if (daemon.isPresent()) {
                 daemon.get().signal(Signal.KILL.number());
             }
-            throw new DaemonException(failure + "it was not ready within " + Durations.format(timeout) + "."
-                    + excerpt(files.log(), logStart));
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
+                    failure + "it was not ready within " + Durations.format(timeout) + "."
+                            + excerpt(files.log(), logStart));
         }
-        throw new DaemonException(failure + "it exited." + excerpt(files.log(), logStart));
+        throw new RefusedException(ErrorCode.DAEMON_FAILED, failure + "it exited." + excerpt(files.log(), logStart));
     }
 
     static String excerpt(Path log, long start) throws IOException {

@@ -3,6 +3,8 @@ package dev.reeve.host.daemon;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Descriptor;
@@ -48,8 +50,10 @@ public final class DaemonProcess implements Closeable {
         FileChannel lock = FileChannel.open(files.lock(), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
         if (lock.tryLock() == null) {
             lock.close();
-            throw new DaemonException("The " + files.name() + " is already running (PID "
-                    + FileLocks.holder(files.lock()).orElse(0) + ").");
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
+                    "The " + files.name() + " is already running (PID "
+                            + FileLocks.holder(files.lock()).orElse(0) + ").");
         }
         Files.deleteIfExists(files.pid());
         return new DaemonProcess(files, lock);
@@ -91,14 +95,14 @@ public final class DaemonProcess implements Closeable {
         T daemon;
         try {
             daemon = start.run();
-        } catch (IOException | DaemonException | InvalidManifestException failure) {
+        } catch (IOException | RefusedException | InvalidManifestException failure) {
             String reason =
                     failure instanceof IOException io ? Errno.explain(io) + "." : requireNonNull(failure.getMessage());
             if (detached) {
                 tellParent(Optional.of(reason));
             }
             SystemdNotifier.failed(reason);
-            throw new DaemonException("The " + name + " did not start: " + reason, failure);
+            throw new RefusedException(ErrorCode.DAEMON_FAILED, "The " + name + " did not start: " + reason, failure);
         }
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
             SystemdNotifier.stopping();

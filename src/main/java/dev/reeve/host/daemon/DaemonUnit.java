@@ -1,5 +1,7 @@
 package dev.reeve.host.daemon;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.Systemctl;
@@ -39,8 +41,10 @@ public final class DaemonUnit {
         UnitDirectory directory = UnitDirectory.ofManager(units);
         for (String name : set.files().keySet()) {
             if (directory.isForeign(name)) {
-                throw new DaemonException(directory.path().resolve(name)
-                        + " is masked, or is not Reeve's. Move it away, and run this again.");
+                throw new RefusedException(
+                        ErrorCode.DAEMON_FAILED,
+                        directory.path().resolve(name)
+                                + " is masked, or is not Reeve's. Move it away, and run this again.");
             }
         }
         // The choices come first, so that a socket never listens wider than was asked.
@@ -54,7 +58,8 @@ public final class DaemonUnit {
         try {
             Systemctl.enableLingering();
         } catch (IOException refused) {
-            throw new DaemonException(
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
                     "Your systemd would not run from boot, because lingering cannot be switched on: "
                             + Errno.reason(refused) + ". Have root run `loginctl enable-linger " + CurrentProcess.uid()
                             + "`, and run this again.",
@@ -126,8 +131,9 @@ public final class DaemonUnit {
         }
     }
 
-    private DaemonException unanswered(IOException failure) {
-        return new DaemonException(
+    private RefusedException unanswered(IOException failure) {
+        return new RefusedException(
+                ErrorCode.DAEMON_FAILED,
                 set.service() + " is enabled, but systemd cannot be asked: " + Errno.reason(failure) + ". "
                         + (SystemdScopes.scopesOutliveLogout() ? "" : "`loginctl enable-linger` keeps yours running. ")
                         + UnitTemplates.SWITCH + "=no does without it.",
@@ -140,7 +146,8 @@ public final class DaemonUnit {
             Systemctl.run(anew ? "restart" : "start", set.service());
         } catch (IOException failure) {
             String said = Systemctl.property(set.service(), "StatusText");
-            throw new DaemonException(
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
                     "The " + name + " did not start: " + (said.isEmpty() ? Errno.reason(failure) : said) + " See "
                             + journal() + ".",
                     failure);

@@ -1,5 +1,7 @@
 package dev.reeve.host.daemon;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.FileLocks;
 import dev.reeve.base.value.Durations;
 import java.io.IOException;
@@ -69,7 +71,7 @@ public record Keeper(DaemonFiles files, BuildDirectory build, Map<String, String
             case "" -> "its keeper exited." + DaemonLauncher.excerpt(files.log(), logStart);
             default -> answer.replaceFirst("^(" + SAID + "|error: )", "");
         };
-        throw new DaemonException("The " + files.name() + " did not start: " + reason);
+        throw new RefusedException(ErrorCode.DAEMON_FAILED, "The " + files.name() + " did not start: " + reason);
     }
 
     /** For an agent whose keeper has died. */

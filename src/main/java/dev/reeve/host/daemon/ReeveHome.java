@@ -2,6 +2,8 @@ package dev.reeve.host.daemon;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import java.io.IOException;
@@ -47,7 +49,8 @@ public record ReeveHome(
         }
         Path states = absolute(environment, "XDG_STATE_HOME")
                 .or(() -> absolute(environment, "HOME").map(home -> home.resolve(".local/state")))
-                .orElseThrow(() -> new DaemonException(
+                .orElseThrow(() -> new RefusedException(
+                        ErrorCode.DAEMON_FAILED,
                         "Neither HOME nor REEVE_HOME is set, so Reeve has no directory for its files."));
         Map<String, String> settings = new HashMap<>(Map.of("XDG_STATE_HOME", states.toString()));
         // After su, the variable may still name another user's directory.
@@ -98,7 +101,8 @@ public record ReeveHome(
     /** Root would otherwise leave files in a user's home that the user's own agent could not open. */
     public void expectOwn() throws IOException {
         if (Files.exists(state) && (Integer) Files.getAttribute(state, "unix:uid") != CurrentProcess.uid()) {
-            throw new DaemonException(
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
                     state + " belongs to " + Files.getOwner(state).getName()
                             + ". Run reeve as that user, or set REEVE_HOME to a directory of your own.");
         }

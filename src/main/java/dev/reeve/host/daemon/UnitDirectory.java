@@ -3,6 +3,8 @@ package dev.reeve.host.daemon;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Systemctl;
 import java.io.IOException;
@@ -36,7 +38,8 @@ record UnitDirectory(Path path) {
                 .filter(directory -> searched.contains(directory.toString()))
                 .findFirst()
                 .or(() -> candidates.reversed().stream().findFirst())
-                .orElseThrow(() -> new DaemonException("HOME is not set, so there is no directory for your units.")));
+                .orElseThrow(() -> new RefusedException(
+                        ErrorCode.DAEMON_FAILED, "HOME is not set, so there is no directory for your units.")));
     }
 
     private static List<Path> candidates(UnitTemplates units) {

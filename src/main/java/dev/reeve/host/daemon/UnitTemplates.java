@@ -4,7 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.SystemdScopes;
@@ -117,8 +119,10 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
 
     private Map<String, String> blanks() throws IOException {
         if (client.toString().matches("(?s).*[\"'\\\\].*")) {
-            throw new DaemonException("systemd runs no program with a quote or a backslash in its path, as " + client
-                    + " has. Move Reeve to another directory.");
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
+                    "systemd runs no program with a quote or a backslash in its path, as " + client
+                            + " has. Move Reeve to another directory.");
         }
         Map<String, String> settings = new TreeMap<>(home.settings());
         settings.remove("XDG_RUNTIME_DIR"); // the manager gives its own
@@ -154,7 +158,9 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
     private static String literal(Object value) {
         String text = value.toString();
         if (text.chars().anyMatch(Character::isISOControl)) {
-            throw new DaemonException("A unit cannot hold " + Values.quote(text) + ", which has a control character.");
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
+                    "A unit cannot hold " + Values.quote(text) + ", which has a control character.");
         }
         return text.replace("%", "%%");
     }

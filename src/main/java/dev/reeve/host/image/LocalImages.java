@@ -2,6 +2,7 @@ package dev.reeve.host.image;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.http.DownloadListener;
 import dev.reeve.base.linux.CurrentProcess;
@@ -151,7 +152,7 @@ public final class LocalImages {
                 .toList();
         if (meant.isEmpty() || (byId && meant.size() > 1)) {
             throw new RefusedException(
-                    RefusedException.Kind.NOT_FOUND,
+                    ErrorCode.NOT_FOUND,
                     (meant.isEmpty() ? "There is no image " : "Several images' ids begin with ") + Values.quote(text)
                             + ". See `reeve image ls`.");
         }
@@ -173,7 +174,7 @@ public final class LocalImages {
                 if (!isFree(image, known)) {
                     List<String> users = usersOf(image, known);
                     throw new RefusedException(
-                            RefusedException.Kind.CONFLICT,
+                            ErrorCode.CONFLICT,
                             text + " is in use by "
                                     + (users.isEmpty() ? "a command that is under way" : Values.some(users))
                                     + ". Bring that down first.");

@@ -3,6 +3,7 @@ package dev.reeve.host.network;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.MirroredJson;
 import dev.reeve.base.value.Values;
@@ -367,11 +368,11 @@ public final class Networks {
                     .filter(each -> each.name().equals(name))
                     .findFirst()
                     .orElseThrow(() -> new RefusedException(
-                            RefusedException.Kind.NOT_FOUND,
+                            ErrorCode.NOT_FOUND,
                             "There is no network " + Values.quote(name) + ". See `reeve network ls`."));
             if (!network.members().isEmpty()) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
+                        ErrorCode.CONFLICT,
                         "The network " + name + " is in use by " + Values.some(network.members())
                                 + ". Bring that down first.");
             }

@@ -1,5 +1,6 @@
 package dev.reeve.host.volume;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.OpenDirectory;
 import java.io.IOException;
@@ -64,7 +65,7 @@ final class CopySource implements AutoCloseable {
 
     private RefusedException gone(String how) {
         return new RefusedException(
-                RefusedException.Kind.CONFLICT, "Nothing was copied, because " + name + " was " + how + " meanwhile.");
+                ErrorCode.CONFLICT, "Nothing was copied, because " + name + " was " + how + " meanwhile.");
     }
 
     @Override

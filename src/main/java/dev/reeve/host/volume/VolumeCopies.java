@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.VolumeCopyOperations;
 import dev.reeve.base.archive.Compression;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.value.Values;
@@ -188,8 +189,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Volume
     private void refuseTaken(String volume, String snapshot) {
         if (Files.exists(volumes.snapshots(volume).resolve(snapshot), LinkOption.NOFOLLOW_LINKS)) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
-                    volume + " has a snapshot " + snapshot + " already. Choose another name.");
+                    ErrorCode.CONFLICT, volume + " has a snapshot " + snapshot + " already. Choose another name.");
         }
     }
 
@@ -197,7 +197,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Volume
         List<String> running = running(volume);
         if (!running.isEmpty()) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "Nothing was restored, because " + Values.some(running) + " runs with " + volume
                             + ". Stop that first.");
         }
@@ -212,7 +212,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Volume
         Path path = volumes.snapshots(volume).resolve(Mount.Named.check(snapshot));
         if (Files.notExists(path)) {
             throw new RefusedException(
-                    RefusedException.Kind.NOT_FOUND,
+                    ErrorCode.NOT_FOUND,
                     volume + " has no snapshot " + Values.quote(snapshot) + ". See `reeve volume ls`.");
         }
         return path;

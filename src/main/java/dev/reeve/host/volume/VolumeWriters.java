@@ -1,5 +1,6 @@
 package dev.reeve.host.volume;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Cgroup;
 import dev.reeve.base.linux.CgroupFreezer;
@@ -61,7 +62,7 @@ record VolumeWriters(
     void refuseUnfreezable() {
         if (!unfreezable.isEmpty()) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "Nothing was copied, because " + Values.some(List.copyOf(unfreezable))
                             + " runs with the volume and has no cgroup that can be frozen. Stop that first, or add"
                             + " --live for a copy that is not of one moment.");

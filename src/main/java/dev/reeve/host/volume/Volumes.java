@@ -3,6 +3,7 @@ package dev.reeve.host.volume;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.DamagedFileException;
 import dev.reeve.base.json.Json;
@@ -126,7 +127,7 @@ public final class Volumes {
 
     public static RefusedException inUse(String name, List<String> users) {
         return new RefusedException(
-                RefusedException.Kind.CONFLICT,
+                ErrorCode.CONFLICT,
                 "The volume " + name + " is in use by " + Values.some(users) + ". Bring that down first.");
     }
 
@@ -253,7 +254,7 @@ public final class Volumes {
 
     public static RefusedException unknown(String name, List<String> known) {
         return new RefusedException(
-                RefusedException.Kind.NOT_FOUND,
+                ErrorCode.NOT_FOUND,
                 "There is no volume " + Values.quote(name) + "."
                         + known.stream()
                                 .filter(other -> other.endsWith("_" + name))

@@ -2,6 +2,7 @@ package dev.reeve.server.fleet;
 
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.value.Values;
@@ -37,7 +38,7 @@ record CredentialOperations(FleetContext services, FleetUser who) {
         return services.loop().change((ledger, now) -> {
             if (idOf(ledger, name).isPresent()) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
+                        ErrorCode.CONFLICT,
                         "There is a credential " + name + " already. Revoke it, or choose another name.");
             }
             MonotonicTime expires = ask.lifetime() == null ? MonotonicTime.NEVER : now.plus(ask.lifetime());
@@ -52,7 +53,7 @@ record CredentialOperations(FleetContext services, FleetUser who) {
         return services.loop().change((ledger, now) -> {
             ledger.credentials.remove(idOf(ledger, name)
                     .orElseThrow(() -> new RefusedException(
-                            RefusedException.Kind.NOT_FOUND,
+                            ErrorCode.NOT_FOUND,
                             "There is no credential " + Values.quote(name) + ". See `reeve credential ls`.")));
             who.audit(ledger, now, "credential_revoke", name);
             return true;

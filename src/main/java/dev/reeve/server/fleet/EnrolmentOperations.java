@@ -3,8 +3,8 @@ package dev.reeve.server.fleet;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.wire.EnrolmentRequest;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.error.RequestDeniedException;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.tls.NodeKeyPair;
 import dev.reeve.base.value.Sha256;
@@ -28,8 +28,6 @@ import java.util.stream.Stream;
 
 /** How machines become nodes: with a token, or by waiting to be approved. */
 record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings settings) {
-    private static final int FORBIDDEN = 403;
-    private static final int TOO_MANY = 429;
     private static final int MAX_APPLICANTS = 100;
     private static final int MAX_APPLICANTS_OF_ADDRESS = 10;
     private static final int ID_LENGTH = 32;
@@ -64,41 +62,38 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
     }
 
     private EnrolledNode redeem(Ledger ledger, EnrolmentRequest request, String text, String from, MonotonicTime now) {
-        RequestDeniedException unknown = new RequestDeniedException(
-                FORBIDDEN, "unknown_token", "The fleet does not know this token. Get one with `reeve node token`.");
+        RefusedException unknown = new RefusedException(
+                ErrorCode.UNKNOWN_TOKEN, "The fleet does not know this token. Get one with `reeve node token`.");
         BearerToken pass = BearerToken.read(text).orElseThrow(() -> unknown);
         LedgerRecords.JoinToken token = ledger.tokens
                 .find(pass.id())
                 .filter(known -> pass.matches(known.digest()))
                 .orElseThrow(() -> unknown);
         if (token.expires().hasCome(now)) {
-            throw new RequestDeniedException(
-                    FORBIDDEN,
-                    "expired_token",
+            throw new RefusedException(
+                    ErrorCode.EXPIRED_JOIN_TOKEN,
                     "The token expired at " + Fleet.instant(token.expires()) + ". Get a new one.");
         }
         if (!token.usedBy().isEmpty()) {
             return joined(ledger, request)
                     .filter(_ -> token.usedBy().equals(request.key()))
-                    .orElseThrow(() -> new RequestDeniedException(
-                            FORBIDDEN, "used_token", "The token has been used. Each machine needs one of its own."));
+                    .orElseThrow(() -> new RefusedException(
+                            ErrorCode.USED_TOKEN, "The token has been used. Each machine needs one of its own."));
         }
         if (token.node() != null && !token.node().equals(request.name())) {
-            throw new RequestDeniedException(
-                    FORBIDDEN,
-                    "wrong_node",
+            throw new RefusedException(
+                    ErrorCode.WRONG_NODE,
                     "The token is for the node " + token.node() + ". Add --name " + token.node() + ".");
         }
         if (token.node() == null && ledger.nodes.find(request.name()).isPresent()) {
-            throw new RequestDeniedException(FORBIDDEN, "name_taken", taken(request.name()));
+            throw new RefusedException(ErrorCode.NAME_TAKEN, taken(request.name()));
         }
         List<String> lacking = NodeOperations.volumesOn(ledger, request.name()).stream()
                 .filter(volume -> !request.volumes().contains(volume))
                 .toList();
         if (!lacking.isEmpty()) {
-            throw new RequestDeniedException(
-                    FORBIDDEN,
-                    "lacks_volumes",
+            throw new RefusedException(
+                    ErrorCode.LACKS_VOLUMES,
                     "This machine lacks the volumes of " + request.name() + ": " + Values.some(lacking)
                             + ". To give those up, run `reeve node revoke` and `reeve node rm --forget-volumes` first.");
         }
@@ -116,8 +111,8 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
         Optional<LedgerRecords.Applicant> known = ledger.applicants.find(code);
         if (known.filter(LedgerRecords.Applicant::approved).isPresent()) {
             return Optional.of(joined(ledger, request)
-                    .orElseThrow(() -> new RequestDeniedException(
-                            FORBIDDEN, "revoked_key", "The fleet has revoked that approval.")));
+                    .orElseThrow(
+                            () -> new RefusedException(ErrorCode.REVOKED_KEY, "The fleet has revoked that approval.")));
         }
         List<LedgerRecords.Applicant> waiting = ledger.applicants.all().stream()
                 .filter(applicant -> !applicant.approved())
@@ -128,8 +123,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
                                         .filter(applicant -> applicant.address().equals(from))
                                         .count()
                                 >= MAX_APPLICANTS_OF_ADDRESS)) {
-            throw new RequestDeniedException(
-                    TOO_MANY, "too_many", "Too many machines wait to be approved. Join with a token.");
+            throw new RefusedException(ErrorCode.TOO_MANY, "Too many machines wait to be approved. Join with a token.");
         }
         if (known.filter(applicant -> applicant.name().equals(request.name())).isEmpty()) {
             ledger.applicants.put(
@@ -150,7 +144,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
                     .toList();
             if (matching.size() != 1) {
                 throw new RefusedException(
-                        matching.isEmpty() ? RefusedException.Kind.NOT_FOUND : RefusedException.Kind.CONFLICT,
+                        matching.isEmpty() ? ErrorCode.NOT_FOUND : ErrorCode.CONFLICT,
                         matching.isEmpty()
                                 ? "No machine waits to join as " + Values.quote(ask.node())
                                         + (ask.code() == null ? "" : " with that code") + ". See `reeve node ls`."
@@ -158,7 +152,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
                                         + ". Add --code with the one that yours shows.");
             }
             if (ledger.nodes.find(ask.node()).isPresent()) {
-                throw new RefusedException(RefusedException.Kind.CONFLICT, taken(ask.node()));
+                throw new RefusedException(ErrorCode.CONFLICT, taken(ask.node()));
             }
             LedgerRecords.Applicant applicant = matching.getFirst();
             String code = NodeKeyPair.code(applicant.key());
@@ -199,7 +193,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
     /** In place of a node of that name, it has that one's subnet, settings, allocations and volumes. */
     private EnrolledNode enrol(Ledger ledger, String name, String key, Map<String, String> labels, MonotonicTime now) {
         if (ledger.dismissed.find(idOf(key)).isPresent()) {
-            throw new RequestDeniedException(FORBIDDEN, "revoked_key", "The fleet has revoked a node with this key.");
+            throw new RefusedException(ErrorCode.REVOKED_KEY, "The fleet has revoked a node with this key.");
         }
         Optional<EnrolledNode> former = ledger.nodes.find(name);
         former.filter(node -> !node.id().equals(idOf(key))).ifPresent(node -> ledger.dismissed.put(node.id(), name));
@@ -229,7 +223,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
             }
         }
         throw new RefusedException(
-                RefusedException.Kind.CONFLICT,
+                ErrorCode.CONFLICT,
                 "No subnet is left in " + settings.pool()
                         + ". Remove nodes that are gone, or widen fleet.pool in server.yaml.");
     }

@@ -1,17 +1,16 @@
 package dev.reeve.server.fleet;
 
 import dev.reeve.api.Oversight;
-import dev.reeve.api.wire.ConnectionLostException;
 import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.EnrolmentRequest;
-import dev.reeve.api.wire.LinkMessage;
 import dev.reeve.api.wire.ServerCall;
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.ConnectionLostException;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.tls.CertificateAuthority;
 import dev.reeve.core.lifecycle.MonotonicTime;
-import dev.reeve.host.daemon.DaemonException;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.FleetSettings;
 import dev.reeve.manifest.ServerAddress;
@@ -26,10 +25,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** Wires a server's part in a fleet together, and says who may come in. Each way in throws {@link RequestDeniedException} or {@link ConnectionLostException}. */
+/** Wires a server's part in a fleet together, and says who may come in. Each way in throws {@link RefusedException} or {@link ConnectionLostException}. */
 public final class Fleet {
-    private static final int UNAUTHORIZED = 401;
-    private static final int FORBIDDEN = 403;
 
     /** What is done with a connection that has been let in. */
     public interface Visit {
@@ -75,7 +72,8 @@ public final class Fleet {
         try {
             new FleetAuthority(loop, ServerKeyStore.of(home), () -> {}).current();
         } catch (ConnectionLostException unusable) {
-            throw new DaemonException("The server did not start: " + unusable.getMessage() + ".", unusable);
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED, "The server did not start: " + unusable.getMessage() + ".", unusable);
         }
     }
 
@@ -97,17 +95,17 @@ public final class Fleet {
             throws IOException, InterruptedException {
         CertificateAuthority.Holder node = holder(shown)
                 .filter(holder -> !holder.isServer())
-                .orElseThrow(() -> new RequestDeniedException(
-                        UNAUTHORIZED, "unknown_node", "The fleet did not issue this node's certificate."));
+                .orElseThrow(() -> new RefusedException(
+                        ErrorCode.UNKNOWN_NODE, "The fleet did not issue this node's certificate."));
         loop.peek((ledger, _) -> {
             if (ledger.dismissed.find(node.id()).isPresent()) {
-                throw new RequestDeniedException(FORBIDDEN, LinkMessage.REVOKED, "The fleet has revoked this node.");
+                throw new RefusedException(ErrorCode.REVOKED, "The fleet has revoked this node.");
             }
             return ledger.nodes
                     .find(node.node())
                     .filter(known -> known.id().equals(node.id()))
-                    .orElseThrow(() -> new RequestDeniedException(
-                            UNAUTHORIZED, "unknown_node", "The fleet does not know this node."));
+                    .orElseThrow(
+                            () -> new RefusedException(ErrorCode.UNKNOWN_NODE, "The fleet does not know this node."));
         });
         return pipe -> links.serve(node, pipe, from, here);
     }
@@ -115,7 +113,7 @@ public final class Fleet {
     /** For another server, a channel to a node that is connected to this one. */
     public Visit relay(Optional<X509Certificate> shown, String node) throws IOException, InterruptedException {
         if (holder(shown).filter(CertificateAuthority.Holder::isServer).isEmpty()) {
-            throw new RequestDeniedException(FORBIDDEN, "not_a_server", "This route is for the fleet's servers.");
+            throw new RefusedException(ErrorCode.NOT_A_SERVER, "This route is for the fleet's servers.");
         }
         DuplexStream channel =
                 links.open(node).orElseThrow(() -> new ConnectionLostException("it is not connected", null));
@@ -148,10 +146,8 @@ public final class Fleet {
     }
 
     private FleetUser owner(String text) throws IOException, InterruptedException {
-        RequestDeniedException unknown = new RequestDeniedException(
-                UNAUTHORIZED,
-                "unknown_credential",
-                "The fleet does not know this credential. It may have been revoked.");
+        RefusedException unknown = new RefusedException(
+                ErrorCode.UNKNOWN_CREDENTIAL, "The fleet does not know this credential. It may have been revoked.");
         BearerToken token = BearerToken.read(text).orElseThrow(() -> unknown);
         return loop.peek((ledger, now) -> {
             LedgerRecords.Credential credential = ledger.credentials
@@ -159,9 +155,8 @@ public final class Fleet {
                     .filter(known -> token.matches(known.digest()))
                     .orElseThrow(() -> unknown);
             if (credential.expires().hasCome(now)) {
-                throw new RequestDeniedException(
-                        UNAUTHORIZED,
-                        "expired_credential",
+                throw new RefusedException(
+                        ErrorCode.EXPIRED_CREDENTIAL,
                         "This credential expired at " + instant(credential.expires()) + ".");
             }
             return new FleetUser(credential.name(), token.id(), credential.readOnly());
@@ -172,9 +167,8 @@ public final class Fleet {
             throws IOException, InterruptedException {
         Optional<CertificateAuthority.Holder> holder = shown.isEmpty() ? Optional.empty() : trust.holderOf(shown.get());
         if (holder.isPresent() && holder.get().expires().isBefore(Instant.now())) {
-            throw new RequestDeniedException(
-                    UNAUTHORIZED,
-                    "expired_certificate",
+            throw new RefusedException(
+                    ErrorCode.EXPIRED_CERTIFICATE,
                     "The certificate expired at " + holder.get().expires() + ".");
         }
         return holder;

@@ -4,7 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.FleetRecords;
-import dev.reeve.api.wire.ConnectionLostException;
+import dev.reeve.base.error.ConnectionLostException;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.tls.CertificateAuthority;
@@ -105,7 +106,7 @@ final class FleetAuthority {
             LedgerRecords.Authorities stored = establish(ledger, now);
             if (stored.next() != null) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
+                        ErrorCode.CONFLICT,
                         "The authority is being replaced already, until " + Fleet.instant(stored.from()) + ".");
             }
             ledger.authorities.put(

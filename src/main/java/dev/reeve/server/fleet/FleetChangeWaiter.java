@@ -9,6 +9,7 @@ import dev.reeve.api.PendingChange;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.wire.CallPeer;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -81,8 +82,7 @@ record FleetChangeWaiter(
             ProjectView sight =
                     wait ? services.loop().read(look) : services.loop().peek(look);
             if (sight.fault().isPresent()) {
-                throw new RefusedException(
-                        RefusedException.Kind.UNAVAILABLE, sight.fault().get());
+                throw new RefusedException(ErrorCode.UNAVAILABLE, sight.fault().get());
             }
             Map<InstanceId, InstanceView> views = new HashMap<>();
             sight.snapshot().reconciler().views().forEach(view -> views.put(view.id(), view));

@@ -6,6 +6,7 @@ import dev.reeve.api.Oversight;
 import dev.reeve.api.VolumeCopyOperations;
 import dev.reeve.api.wire.CallPeer;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import java.io.IOException;
 import java.time.Duration;
@@ -23,8 +24,7 @@ record FleetHandler(FleetContext services, EnrolmentOperations enrolments) {
                             .toLowerCase(Locale.ROOT),
                     "",
                     "refused");
-            throw new RefusedException(
-                    RefusedException.Kind.FORBIDDEN, "The credential " + who.name() + " is read-only.");
+            throw new RefusedException(ErrorCode.FORBIDDEN, "The credential " + who.name() + " is read-only.");
         }
         ProjectChanges changes = new ProjectChanges(services, who, caller.progress());
         ProjectQueries queries = new ProjectQueries(services, who);

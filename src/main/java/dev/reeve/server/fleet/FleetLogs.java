@@ -5,9 +5,10 @@ import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
 import dev.reeve.api.wire.CallPeer;
-import dev.reeve.api.wire.ConnectionLostException;
 import dev.reeve.api.wire.LogResumption;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ConnectionLostException;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.MonotonicTime;
@@ -93,7 +94,7 @@ final class FleetLogs {
             Set<String> _ = ProjectChanges.planner(ledger, project).chosen(ask.services());
         } else if (ledger.traces.keys(project + "/").isEmpty()) {
             throw new RefusedException(
-                    RefusedException.Kind.UNKNOWN_PROJECT, "Project " + project + " is not up, and has no logs.");
+                    ErrorCode.UNKNOWN_PROJECT, "Project " + project + " is not up, and has no logs.");
         }
         Set<String> nodes = nodes(ledger);
         if (!isUp || !ask.services().isEmpty()) {

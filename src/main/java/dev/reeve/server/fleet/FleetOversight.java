@@ -17,10 +17,10 @@ import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
 import dev.reeve.api.wire.CallPeer;
-import dev.reeve.api.wire.ConnectionLostException;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ConnectionLostException;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.error.RequestDeniedException;
 import dev.reeve.host.volume.Volumes;
 import java.io.IOException;
 import java.util.List;
@@ -116,10 +116,12 @@ record FleetOversight(FleetHandler handler, ActiveCalls calls, Credential creden
             FleetUser who = credential.owner();
             calls.begin(who, end);
             return handler.answer(who, request, caller);
-        } catch (RequestDeniedException denial) {
-            throw new RefusedException(RefusedException.Kind.FORBIDDEN, requireNonNull(denial.getMessage()));
+        } catch (RefusedException refused) {
+            throw refused.code().deniesAccess()
+                    ? new RefusedException(ErrorCode.FORBIDDEN, requireNonNull(refused.getMessage()))
+                    : refused;
         } catch (ConnectionLostException outage) {
-            throw new RefusedException(RefusedException.Kind.UNAVAILABLE, outage.getMessage() + ".");
+            throw new RefusedException(ErrorCode.UNAVAILABLE, outage.getMessage() + ".");
         } finally {
             calls.finish(end);
         }

@@ -1,5 +1,6 @@
 package dev.reeve.server.fleet;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
@@ -59,7 +60,7 @@ record FleetOwnership(Ledger ledger, String project) {
         }
         if (!takeOver && !(deployed().isEmpty() ? matchesData(manifest) : manifest.sharesService(deployed()))) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     describe(manifest)
                             + ". Give this one another name with --project or 'name:', or replace that project, and take its data, with `reeve up --take-over`.");
         }
@@ -81,7 +82,7 @@ record FleetOwnership(Ledger ledger, String project) {
     /** Keeps {@code up} away while a node deletes. Refuses if one has come since the project went down. */
     void holdForDeletion(MonotonicTime now) {
         if (!deployed().isEmpty()) {
-            throw new RefusedException(RefusedException.Kind.CONFLICT, "A later command has brought it up again.");
+            throw new RefusedException(ErrorCode.CONFLICT, "A later command has brought it up again.");
         }
         ledger.deletions.put(project, now.plus(DELETION_LEASE));
     }

@@ -8,6 +8,7 @@ import dev.reeve.api.SessionResult;
 import dev.reeve.api.SessionsApi;
 import dev.reeve.api.wire.CallPeer;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Goal;
@@ -46,7 +47,7 @@ record FleetSessions(FleetContext services, FleetUser who) {
                     live.keySet().stream().filter(node -> !ledger.isHeard(node)).toList();
             if (!idle.isEmpty() || !silent.isEmpty()) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
+                        ErrorCode.CONFLICT,
                         "No signal was sent, because "
                                 + (idle.isEmpty()
                                         ? Values.some(silent) + " is out of contact."
@@ -77,7 +78,7 @@ record FleetSessions(FleetContext services, FleetUser who) {
             ProjectSnapshot snapshot = ProjectSnapshot.of(ledger, id.project());
             String node = Optional.ofNullable(snapshot.nodes().get(id))
                     .orElseThrow(() -> new RefusedException(
-                            RefusedException.Kind.CONFLICT,
+                            ErrorCode.CONFLICT,
                             LogRecord.label(id) + " is on no node, and exec is only for a running service."));
             String command = services.vault()
                     .redaction(ledger, snapshot.goals().stream().flatMap(Goal::specs))
@@ -94,7 +95,7 @@ record FleetSessions(FleetContext services, FleetUser who) {
     SessionResult attach(String grant, CallPeer caller) throws IOException, InterruptedException {
         String[] parts = grant.split("/", 3);
         if (parts.length < 3) {
-            throw new RefusedException(RefusedException.Kind.FORBIDDEN, "That is not a grant.");
+            throw new RefusedException(ErrorCode.FORBIDDEN, "That is not a grant.");
         }
         String outcome = "failed";
         try {

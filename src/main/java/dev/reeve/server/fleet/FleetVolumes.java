@@ -8,6 +8,7 @@ import dev.reeve.api.Event;
 import dev.reeve.api.logs.StreamSink;
 import dev.reeve.api.wire.CallPeer;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.host.volume.Volumes;
@@ -76,7 +77,7 @@ record FleetVolumes(FleetContext services, FleetUser who, CallPeer caller) {
             Optional<LedgerRecords.VolumeHome> known = ledger.volumes.find(name);
             if (known.isPresent() && named != null && !named.equals(known.get().node())) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
+                        ErrorCode.CONFLICT,
                         "The volume " + name + " lives on " + known.get().node() + ".");
             }
             String node = known.map(LedgerRecords.VolumeHome::node)
@@ -200,7 +201,6 @@ record FleetVolumes(FleetContext services, FleetUser who, CallPeer caller) {
                 return node;
             }
         }
-        throw new RefusedException(
-                RefusedException.Kind.UNAVAILABLE, "No node is ready for a volume. See `reeve node ls`.");
+        throw new RefusedException(ErrorCode.UNAVAILABLE, "No node is ready for a volume. See `reeve node ls`.");
     }
 }

@@ -1,6 +1,6 @@
 package dev.reeve.server.fleet;
 
-import dev.reeve.api.wire.ConnectionLostException;
+import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.manifest.FleetSettings;

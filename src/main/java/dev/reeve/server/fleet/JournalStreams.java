@@ -4,6 +4,7 @@ import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
@@ -95,7 +96,7 @@ record JournalStreams(LedgerLoop loop) {
         }
         if (query.after() > journal.newest()) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "The cursor " + query.after() + " is past the fleet's last event, " + journal.newest() + ".");
         }
         return query.after();

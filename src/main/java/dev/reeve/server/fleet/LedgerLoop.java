@@ -1,6 +1,6 @@
 package dev.reeve.server.fleet;
 
-import dev.reeve.api.wire.ConnectionLostException;
+import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.sql.Database;

@@ -4,12 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.wire.CallPeer;
 import dev.reeve.api.wire.ClientCall;
-import dev.reeve.api.wire.ConnectionLostException;
 import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.Request;
 import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.ConnectionLostException;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.error.RequestDeniedException;
 import dev.reeve.base.tls.PinnedTrustManager;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.manifest.ServerAddress;
@@ -57,8 +57,7 @@ final class NodeCaller {
         try {
             return ClientCall.call(pipe, request, who.name(), party, _ -> {}, answer);
         } catch (ConnectionLostException cut) {
-            throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE, "The connection to the node " + node + " was cut.");
+            throw new RefusedException(ErrorCode.UNAVAILABLE, "The connection to the node " + node + " was cut.");
         }
     }
 
@@ -107,12 +106,11 @@ final class NodeCaller {
         }
         if (loop.peek((ledger, _) -> ledger.isRevoked(node))) {
             throw new RefusedException(
-                    RefusedException.Kind.CONFLICT,
+                    ErrorCode.CONFLICT,
                     "The node " + node + " is revoked. `reeve node rm --forget-volumes " + node
                             + "` gives up what it has.");
         }
-        RefusedException away =
-                new RefusedException(RefusedException.Kind.UNAVAILABLE, "The node " + node + " is out of contact.");
+        RefusedException away = new RefusedException(ErrorCode.UNAVAILABLE, "The node " + node + " is out of contact.");
         NodeConnection contact = loop.peek(
                         (ledger, _) -> ledger.contacts.find(node).filter(_ -> ledger.isHeard(node)))
                 .filter(known -> !known.server().equals(links.server()))
@@ -120,9 +118,9 @@ final class NodeCaller {
         try {
             return dialer().open(ServerAddress.parse(contact.via()), ServerDialer.RELAY + node)
                     .pipe();
-        } catch (IOException | RequestDeniedException failure) {
+        } catch (IOException | RefusedException failure) {
             throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE,
+                    ErrorCode.UNAVAILABLE,
                     "The node " + node + " cannot be reached through its server, " + contact.via() + ": "
                             + (failure instanceof IOException io
                                     ? ServerDialer.reason(io) + "."

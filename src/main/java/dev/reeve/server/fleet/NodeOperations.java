@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.tls.NodeKeyPair;
@@ -114,7 +115,7 @@ record NodeOperations(LedgerLoop loop, FleetUser who) {
         return ledger.nodes.find(name).orElseThrow(() -> {
             String hint = Spelling.hint(name, ledger.nodes.keys(""));
             return new RefusedException(
-                    RefusedException.Kind.NOT_FOUND,
+                    ErrorCode.NOT_FOUND,
                     "There is no node " + Values.quote(name) + "." + (hint.isEmpty() ? " See `reeve node ls`." : hint));
         });
     }
@@ -154,13 +155,12 @@ record NodeOperations(LedgerLoop loop, FleetUser who) {
             }
             if (!ledger.nodes.damaged().contains(name) && !require(ledger, name).revoked()) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
-                        "Revoke " + name + " first, with `reeve node revoke " + name + "`.");
+                        ErrorCode.CONFLICT, "Revoke " + name + " first, with `reeve node revoke " + name + "`.");
             }
             List<String> volumes = volumesOn(ledger, name);
             if (!volumes.isEmpty() && !ask.forgetVolumes()) {
                 throw new RefusedException(
-                        RefusedException.Kind.CONFLICT,
+                        ErrorCode.CONFLICT,
                         name + " has the volumes " + Values.some(volumes)
                                 + ". With --forget-volumes, their services start elsewhere with empty ones; to restore backups first, stop those.");
             }
@@ -213,7 +213,7 @@ record NodeOperations(LedgerLoop loop, FleetUser who) {
     /** Empty while some instance is still on its way out. */
     private static Optional<List<String>> staying(Ledger ledger, String name) {
         if (!require(ledger, name).wishes().draining()) {
-            throw new RefusedException(RefusedException.Kind.CONFLICT, name + " is no longer being drained.");
+            throw new RefusedException(ErrorCode.CONFLICT, name + " is no longer being drained.");
         }
         Map<InstanceId, String> troubles = new HashMap<>();
         Set<InstanceId> resting = new HashSet<>();

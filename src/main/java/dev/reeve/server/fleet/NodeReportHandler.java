@@ -3,6 +3,7 @@ package dev.reeve.server.fleet;
 import dev.reeve.api.Event;
 import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
@@ -67,7 +68,7 @@ record NodeReportHandler(String node, String id, String link) {
     }
 
     private static RefusedException outdated() {
-        return new RefusedException(RefusedException.Kind.FORBIDDEN, "It is revoked, or has connected again.");
+        return new RefusedException(ErrorCode.FORBIDDEN, "It is revoked, or has connected again.");
     }
 
     private Optional<EnrolledNode> enrolled(Ledger ledger) {

@@ -1,9 +1,9 @@
 package dev.reeve.server.fleet;
 
-import dev.reeve.api.wire.ConnectionLostException;
 import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.LinkMessage;
 import dev.reeve.api.wire.NodeLink;
+import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.CertificateAuthority;

@@ -8,6 +8,7 @@ import dev.reeve.api.ChangeResult;
 import dev.reeve.api.NoticeFormatter;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Goal;
@@ -106,7 +107,7 @@ record ProjectChanges(FleetContext services, FleetUser who, AgentApi.Progress pr
         for (Mount.Named volume : FleetSpecs.volumes(spec)) {
             if (volume.external() && ledger.volumes.find(volume.name()).isEmpty()) {
                 throw new RefusedException(
-                        RefusedException.Kind.UNAVAILABLE,
+                        ErrorCode.UNAVAILABLE,
                         spec.name() + " cannot run: " + Volumes.absence(volume.name()) + ". Nothing was changed.");
             }
         }

@@ -1,12 +1,14 @@
 package dev.reeve.server.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.api.ErrorReport;
+import dev.reeve.api.ErrorResponse;
 import dev.reeve.api.HttpBodies;
 import dev.reeve.api.wire.DuplexStream;
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.LocalAddresses;
 import dev.reeve.base.value.ByteSize;
@@ -23,9 +25,7 @@ import java.nio.ByteBuffer;
 import java.security.cert.X509Certificate;
 import java.util.Arrays;
 import java.util.Base64;
-import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.ZipException;
 import org.eclipse.jetty.http.HttpHeader;
@@ -57,7 +57,7 @@ record Call(Request request, Response response, Runnable admit) {
         try {
             return requireNonNullElse(Request.extractQueryParameters(request).getValue(name), "");
         } catch (RuntimeException malformed) {
-            throw new RequestDeniedException(HttpStatus.BAD_REQUEST_400, "bad_request", "The query is malformed.");
+            throw new RefusedException(ErrorCode.BAD_REQUEST, "The query is malformed.");
         }
     }
 
@@ -65,12 +65,10 @@ record Call(Request request, Response response, Runnable admit) {
     void expect(String method) {
         if (!request.getMethod().replace("HEAD", "GET").equals(method)) {
             response.getHeaders().put(HttpHeader.ALLOW, method);
-            throw new RequestDeniedException(
-                    HttpStatus.METHOD_NOT_ALLOWED_405, "wrong_method", "This route takes only " + method + ".");
+            throw new RefusedException(ErrorCode.WRONG_METHOD, "This route takes only " + method + ".");
         }
         if (method.equals("GET") && hasBody()) {
-            throw new RequestDeniedException(
-                    HttpStatus.PAYLOAD_TOO_LARGE_413, "too_large", "This route takes no body.");
+            throw new RefusedException(ErrorCode.TOO_LARGE, "This route takes no body.");
         }
     }
 
@@ -87,18 +85,14 @@ record Call(Request request, Response response, Runnable admit) {
         } catch (IllegalArgumentException malformed) {
             return "";
         }
-        throw new RequestDeniedException(
-                HttpStatus.UNAUTHORIZED_401,
-                "no_token",
-                "This needs a token from `reeve token`, as 'Authorization: Bearer TOKEN'.");
+        throw new RefusedException(
+                ErrorCode.NO_TOKEN, "This needs a token from `reeve token`, as 'Authorization: Bearer TOKEN'.");
     }
 
     /** Unpacked, if it is in gzip. */
     byte[] body(int limit) throws IOException {
-        RequestDeniedException tooLarge = new RequestDeniedException(
-                HttpStatus.PAYLOAD_TOO_LARGE_413,
-                "too_large",
-                "The body is larger than the limit of " + new ByteSize(limit) + ".");
+        RefusedException tooLarge = new RefusedException(
+                ErrorCode.TOO_LARGE, "The body is larger than the limit of " + new ByteSize(limit) + ".");
         if (request.getLength() > limit) {
             throw tooLarge;
         }
@@ -111,7 +105,7 @@ record Call(Request request, Response response, Runnable admit) {
             }
             return bytes;
         } catch (ZipException malformed) {
-            throw new RequestDeniedException(HttpStatus.BAD_REQUEST_400, "bad_request", "The body is not in gzip.");
+            throw new RefusedException(ErrorCode.BAD_REQUEST, "The body is not in gzip.");
         }
     }
 
@@ -127,26 +121,26 @@ record Call(Request request, Response response, Runnable admit) {
     }
 
     /** git shows a refusal only if it is plain text. */
-    void refuse(RequestDeniedException denial) throws IOException {
+    void refuse(ErrorReport report) throws IOException {
         if (response.isCommitted()) {
-            throw new IOException(denial.getMessage());
+            throw new IOException(report.message());
         }
-        response.setStatus(denial.status());
-        if (denial.status() == HttpStatus.UNAUTHORIZED_401) {
+        response.setStatus(report.code().httpStatus());
+        if (report.code().httpStatus() == HttpStatus.UNAUTHORIZED_401) {
             response.getHeaders().put(HttpHeader.WWW_AUTHENTICATE, "Basic realm=\"reeve\"");
         }
         if (hasBody()) {
             response.getHeaders().put(HttpHeader.CONNECTION, "close");
         }
-        String message = requireNonNull(denial.getMessage());
+        String message = report.message();
         boolean forGit = header("User-Agent").startsWith("git/");
         answer(
                 forGit ? "text/plain; charset=utf-8" : JSON,
-                forGit ? (message + "\n").getBytes(UTF_8) : refusal(denial.code(), message));
+                forGit ? (message + "\n").getBytes(UTF_8) : refusal(report.code(), message));
     }
 
-    static byte[] refusal(String code, String message) {
-        return (Json.write(new TreeMap<>(Map.of("error", code, "message", message))) + "\n").getBytes(UTF_8);
+    static byte[] refusal(ErrorCode code, String message) {
+        return (Json.write(new ErrorResponse(code, message)) + "\n").getBytes(UTF_8);
     }
 
     /** The certificate whose key the caller has shown that it has. Nobody has vouched for it yet. */

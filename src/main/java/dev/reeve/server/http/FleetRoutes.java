@@ -1,26 +1,23 @@
 package dev.reeve.server.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.FrameStream;
 import dev.reeve.api.Oversight;
-import dev.reeve.api.wire.ConnectionLostException;
 import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.EnrolmentRequest;
 import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.error.ConnectionLostException;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.error.RequestDeniedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.tls.BearerToken;
-import dev.reeve.base.value.Values;
 import dev.reeve.server.fleet.Fleet;
 import dev.reeve.server.fleet.store.StoreAddress;
 import dev.reeve.server.provisioning.ServedRepositories;
 import java.io.IOException;
-import org.eclipse.jetty.http.HttpStatus;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -62,7 +59,7 @@ final class FleetRoutes {
         return loaded;
     }
 
-    /** Throws {@link RequestDeniedException} if the fleet is out of service. Anyone may ask, so the details are left to the log. */
+    /** Throws {@link RefusedException} if the fleet is out of service. Anyone may ask, so the details are left to the log. */
     void expectHealthy() throws InterruptedException {
         Fleet loaded = fleet;
         Fleet.Health health = loaded == null ? Fleet.Health.OK : loaded.health();
@@ -72,7 +69,7 @@ final class FleetRoutes {
             case STORE_TIMEOUT -> STORE_TIMEOUT;
         };
         if (health != Fleet.Health.OK) {
-            throw new RequestDeniedException(HttpStatus.SERVICE_UNAVAILABLE_503, Values.name(health), message);
+            throw new RefusedException(ErrorCode.valueOf(health.name()), message);
         }
     }
 
@@ -90,11 +87,7 @@ final class FleetRoutes {
                 converse(call, visit(call));
             }
         } catch (ConnectionLostException outage) {
-            throw new RequestDeniedException(
-                    HttpStatus.SERVICE_UNAVAILABLE_503, "unavailable", outage.getMessage() + ".");
-        } catch (RefusedException refused) {
-            throw new RequestDeniedException(
-                    HttpStatus.CONFLICT_409, Values.name(refused.kind()), requireNonNull(refused.getMessage()));
+            throw new RefusedException(ErrorCode.UNAVAILABLE, outage.getMessage() + ".");
         }
     }
 
@@ -102,19 +95,19 @@ final class FleetRoutes {
     Oversight oversight(Call call, String credential) throws IOException, InterruptedException {
         if (BearerToken.read(credential).isEmpty()) {
             throw new RefusedException(
-                    RefusedException.Kind.FORBIDDEN,
+                    ErrorCode.FORBIDDEN,
                     "This needs a credential from `reeve credential create`, as 'Authorization: Bearer CREDENTIAL'.");
         }
         try {
             call.admit().run();
             return fleet().oversight(credential);
-        } catch (RequestDeniedException denial) {
-            LOG.info("{} refused: {}", call.describe(), denial.code());
-            throw new RefusedException(RefusedException.Kind.FORBIDDEN, requireNonNull(denial.getMessage()));
+        } catch (RefusedException denial) {
+            LOG.info("{} refused: {}", call.describe(), denial.code().httpError());
+            throw denial;
         } catch (ConnectionLostException outage) {
             LOG.warn("{} failed: {}", call.describe(), outage.getMessage());
             throw new RefusedException(
-                    RefusedException.Kind.UNAVAILABLE, "The fleet's store cannot be used. The server's log says why.");
+                    ErrorCode.UNAVAILABLE, "The fleet's store cannot be used. The server's log says why.");
         }
     }
 
@@ -138,7 +131,7 @@ final class FleetRoutes {
         if (call.path().startsWith(ServerDialer.RELAY)) {
             return fleet().relay(call.certificate(), call.path().substring(ServerDialer.RELAY.length()));
         }
-        throw new RequestDeniedException(HttpStatus.NOT_FOUND_404, "no_route", "There is no such route.");
+        throw new RefusedException(ErrorCode.NO_ROUTE, "There is no such route.");
     }
 
     private static void converse(Call call, Fleet.Visit visit) throws InterruptedException {

@@ -3,6 +3,7 @@ package dev.reeve.server.http;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.web.JettyServers;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.linux.SystemdNotifier;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -65,7 +66,8 @@ final class HttpsServer {
             response.getHeaders().put(HttpHeader.CONTENT_TYPE, Call.JSON);
             response.write(
                     true,
-                    ByteBuffer.wrap(Call.refusal("bad_request", HttpStatus.getMessage(response.getStatus()) + ".")),
+                    ByteBuffer.wrap(
+                            Call.refusal(ErrorCode.BAD_REQUEST, HttpStatus.getMessage(response.getStatus()) + ".")),
                     callback);
             return true;
         });

@@ -3,7 +3,8 @@ package dev.reeve.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.tls.PinnedTrustManager;
 import dev.reeve.base.value.Durations;
@@ -52,7 +53,7 @@ public record ServerClient(ServerAddress address, PinnedTrustManager pin) {
         }
     }
 
-    /** Throws {@link RequestDeniedException} for what another try would only repeat. */
+    /** Throws {@link RefusedException} for what another try would only repeat. */
     public InputStream parcel(String token, String node, String have) throws IOException {
         HttpURLConnection connection = open("/spec/" + ServerNames.node(node) + "/parcel?have=" + have, READ_TIMEOUT);
         connection.setRequestProperty("Authorization", "Bearer " + token);
@@ -66,8 +67,9 @@ public record ServerClient(ServerAddress address, PinnedTrustManager pin) {
             if (status == HttpURLConnection.HTTP_UNAVAILABLE) {
                 throw new IOException(message);
             }
-            throw new RequestDeniedException(
-                    status, refusal.path("error").asString(""), address + " refused: " + message);
+            throw new RefusedException(
+                    ErrorCode.named(refusal.path("error").asString("")).orElse(ErrorCode.FORBIDDEN),
+                    address + " refused: " + message);
         } catch (JacksonException notItsOwn) {
             throw new IOException("status " + status, notItsOwn);
         }

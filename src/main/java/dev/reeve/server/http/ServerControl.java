@@ -1,5 +1,7 @@
 package dev.reeve.server.http;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileLocks;
 import dev.reeve.base.linux.ListeningSocket;
@@ -7,7 +9,6 @@ import dev.reeve.base.linux.SystemdScopes;
 import dev.reeve.base.tls.PinnedTrustManager;
 import dev.reeve.base.value.Port;
 import dev.reeve.host.daemon.DaemonControl;
-import dev.reeve.host.daemon.DaemonException;
 import dev.reeve.host.daemon.DaemonStatus;
 import dev.reeve.host.daemon.DaemonUnit;
 import dev.reeve.host.daemon.ReeveHome;
@@ -110,8 +111,10 @@ public final class ServerControl {
     public DaemonControl.Started start() throws IOException, InterruptedException {
         Optional<DaemonUnit> unit = unit();
         if (unit.isPresent() && (options.bind() != null || options.log() != null)) {
-            throw new DaemonException("systemd runs this server as "
-                    + unit.get().service() + ", and keeps its log. `reeve server install --bind` changes its address.");
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
+                    "systemd runs this server as " + unit.get().service()
+                            + ", and keeps its log. `reeve server install --bind` changes its address.");
         }
         return new ServerControl(options.afterLast()).launch(unit);
     }
@@ -124,7 +127,8 @@ public final class ServerControl {
         if (daemon(Optional.empty()).status() instanceof DaemonStatus.Healthy running
                 && isInForeground(running)
                 && !SystemdScopes.runsIn(units.serverService(options.port()), running.pid())) {
-            throw new DaemonException(
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
                     "The server (PID " + running.pid() + ") runs in the foreground. Stop it there first.");
         }
         if (DaemonUnit.install(units, units.server(options.port(), last.bind()))) {
@@ -146,7 +150,7 @@ public final class ServerControl {
         if (needsPort && daemon.status() instanceof DaemonStatus.NotRunning) {
             Optional<String> holder = holderOf(options.port(), options.bind());
             if (holder.isPresent() && daemon.status() instanceof DaemonStatus.NotRunning) {
-                throw new DaemonException("The server did not start: " + holder.get() + ".");
+                throw new RefusedException(ErrorCode.DAEMON_FAILED, "The server did not start: " + holder.get() + ".");
             }
         }
         return credentials;
@@ -177,8 +181,10 @@ public final class ServerControl {
         OptionalInt pid = daemon(unit()).stop();
         options.forget();
         if (pid.isPresent() && listeners(options.port(), null).stream().anyMatch(own::contains) && own.size() == 1) {
-            throw new DaemonException("The server (PID " + pid.getAsInt() + ") has stopped, but "
-                    + holderOf(options.port(), null).orElse("its port was slow to close") + ".");
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
+                    "The server (PID " + pid.getAsInt() + ") has stopped, but "
+                            + holderOf(options.port(), null).orElse("its port was slow to close") + ".");
         }
         return pid;
     }

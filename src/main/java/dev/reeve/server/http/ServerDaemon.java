@@ -2,6 +2,8 @@ package dev.reeve.server.http;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.linux.BackgroundTasks;
@@ -10,7 +12,6 @@ import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.SocketActivation;
 import dev.reeve.base.linux.SystemdNotifier;
 import dev.reeve.host.daemon.BuildDirectory;
-import dev.reeve.host.daemon.DaemonException;
 import dev.reeve.host.daemon.DaemonFiles;
 import dev.reeve.host.daemon.DaemonProcess;
 import dev.reeve.host.daemon.ReeveHome;
@@ -141,7 +142,9 @@ public final class ServerDaemon {
         for (long pauses = 1; ; pauses++) {
             Thread.sleep(PAUSE);
             if (!daemon.holdsLock()) {
-                throw new DaemonException("The server's state directory was deleted, so no command could find it.");
+                throw new RefusedException(
+                        ErrorCode.DAEMON_FAILED,
+                        "The server's state directory was deleted, so no command could find it.");
             }
             https.dropSlowCallers();
             try {

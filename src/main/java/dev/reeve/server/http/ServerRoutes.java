@@ -1,17 +1,15 @@
 package dev.reeve.server.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
+import dev.reeve.api.ErrorReport;
 import dev.reeve.api.web.DashboardRoutes;
 import dev.reeve.api.web.HttpExchange;
-import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.BackgroundTasks;
-import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Values;
-import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.RepositoryUse;
 import dev.reeve.server.provisioning.GitRepository;
 import dev.reeve.server.provisioning.RuntimeTarball;
@@ -32,7 +30,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.eclipse.jetty.http.HttpHeader;
-import org.eclipse.jetty.http.HttpStatus;
 import org.eclipse.jetty.io.EofException;
 import org.eclipse.jetty.util.Callback;
 import org.slf4j.Logger;
@@ -74,31 +71,30 @@ final class ServerRoutes {
             done.succeeded();
         } catch (IOException | InterruptedException cutShort) {
             done.failed(new EofException(cutShort));
-        } catch (RuntimeException bug) {
-            LOG.error("{} failed", call.describe(), bug);
-            done.failed(bug);
         }
     }
 
-    /** What went wrong on the server is for its log, since it may name files. */
     private void answerOrRefuse(Call call) throws IOException, InterruptedException {
         try {
             route(call);
-        } catch (RequestDeniedException denial) {
-            LOG.info("{} refused: {}", call.describe(), denial.code());
-            call.refuse(denial);
-        } catch (InvalidValueException invalid) {
-            call.refuse(new RequestDeniedException(
-                    HttpStatus.BAD_REQUEST_400, "bad_request", requireNonNull(invalid.getMessage())));
-        } catch (IOException | InvalidManifestException failure) {
-            LOG.warn(
-                    "{} failed: {}",
-                    call.describe(),
-                    (failure instanceof IOException io ? Errno.explain(io) : String.valueOf(failure.getMessage()))
-                            .replace('\n', ' '));
-            call.refuse(new RequestDeniedException(
-                    HttpStatus.INTERNAL_SERVER_ERROR_500, "failed", "The server could not do this. Its log says why."));
+        } catch (IOException | RuntimeException failure) {
+            call.refuse(forCaller(call, ErrorReport.forClient(failure, call.describe())));
         }
+    }
+
+    /** The server's own failures may name its files, so their details go only to its log. */
+    private static ErrorReport forCaller(Call call, ErrorReport report) {
+        return switch (report.code()) {
+            case INVALID_REQUEST -> new ErrorReport(ErrorCode.BAD_REQUEST, report.message());
+            case IO_ERROR, INVALID_MANIFEST, DAEMON_FAILED, INTERNAL -> {
+                LOG.warn("{} failed: {}", call.describe(), report.message().replace('\n', ' '));
+                yield new ErrorReport(ErrorCode.FAILED, "The server could not do this. Its log says why.");
+            }
+            default -> {
+                LOG.info("{} refused: {}", call.describe(), report.code().httpError());
+                yield report;
+            }
+        };
     }
 
     /** Monitors ask often, so a refusal is not logged. */
@@ -106,8 +102,8 @@ final class ServerRoutes {
         try {
             fleet.expectHealthy();
             call.answer(Call.JSON, ServerClient.HEALTHY.getBytes(UTF_8));
-        } catch (RequestDeniedException outOfService) {
-            call.refuse(outOfService);
+        } catch (RefusedException outOfService) {
+            call.refuse(ErrorReport.of(outOfService));
         }
     }
 
@@ -123,7 +119,7 @@ final class ServerRoutes {
         } else if (call.path().equals("/specs")) {
             demand(
                     admit(call).kind() == TokenClaims.Kind.ADMIN,
-                    "not_admin",
+                    ErrorCode.NOT_ADMIN,
                     "Only a token from `reeve token --admin` may list the specs.");
             call.answer(Call.JSON, Json.write(Map.of("specs", specs.names())).getBytes(UTF_8));
         } else if (call.path().equals("/reeve.tar.gz")) {
@@ -134,7 +130,7 @@ final class ServerRoutes {
         } else if (git.matches()) {
             serveGit(call, git.group(1), git.group(2));
         } else {
-            throw new RequestDeniedException(HttpStatus.NOT_FOUND_404, "no_route", "There is no such route.");
+            throw new RefusedException(ErrorCode.NO_ROUTE, "There is no such route.");
         }
     }
 
@@ -153,7 +149,7 @@ final class ServerRoutes {
             throws IOException, InterruptedException {
         demand(
                 token.kind() == TokenClaims.Kind.NODE && token.subject().equals(node),
-                "wrong_node",
+                ErrorCode.WRONG_NODE,
                 "This token is for " + token.describe() + ", not for the node " + Values.quote(node) + ".");
         if (asParcel) {
             OutputStream output = call.output("application/octet-stream");
@@ -181,11 +177,11 @@ final class ServerRoutes {
         TokenClaims token = verify(call);
         demand(
                 mayRead(token, name),
-                "wrong_repository",
+                ErrorCode.WRONG_REPOSITORY,
                 "This token is for " + token.describe() + ", which may not read " + Values.quote(name) + ".");
         demand(
                 (lists ? call.parameter("service") : route).equals("git-upload-pack"),
-                "read_only",
+                ErrorCode.READ_ONLY,
                 "Repositories are served only for reading, and only to git's smart protocol.");
         byte[] request = lists ? new byte[0] : call.body(MAX_GIT_REQUEST_BYTES);
         call.admit().run();
@@ -221,8 +217,7 @@ final class ServerRoutes {
 
     private void inTurn(BackgroundTasks.Step work) throws IOException, InterruptedException {
         if (!gits.tryAcquire(QUEUE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
-            throw new RequestDeniedException(
-                    HttpStatus.SERVICE_UNAVAILABLE_503, "busy", "The server is busy with other machines. Try again.");
+            throw new RefusedException(ErrorCode.BUSY, "The server is busy with other machines. Try again.");
         }
         try {
             work.run();
@@ -231,9 +226,9 @@ final class ServerRoutes {
         }
     }
 
-    private static void demand(boolean allowed, String code, String message) {
+    private static void demand(boolean allowed, ErrorCode code, String message) {
         if (!allowed) {
-            throw new RequestDeniedException(HttpStatus.FORBIDDEN_403, code, message);
+            throw new RefusedException(code, message);
         }
     }
 }

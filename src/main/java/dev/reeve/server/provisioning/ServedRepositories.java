@@ -1,6 +1,7 @@
 package dev.reeve.server.provisioning;
 
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.FileMutex;
 import dev.reeve.base.value.Sha256;
@@ -26,7 +27,6 @@ import org.slf4j.LoggerFactory;
 public record ServedRepositories(ReeveHome home, Map<String, String> environment) {
     private static final Logger LOG = LoggerFactory.getLogger(ServedRepositories.class);
     private static final String WORKING = "refs/heads/_working";
-    private static final int NOT_FOUND = 404;
 
     /** So that the same changes are the same commit, and restart nothing. */
     private static final Map<String, String> AUTHOR = Map.of(
@@ -47,14 +47,13 @@ public record ServedRepositories(ReeveHome home, Map<String, String> environment
         return ServerSettings.read(home.etc().resolve("server.yaml"), new LocalHost(home::catalog));
     }
 
-    /** Throws {@link RequestDeniedException} if there is none. Without {@code refresh}, it is as it was last seen. */
+    /** Throws {@link RefusedException} if there is none. Without {@code refresh}, it is as it was last seen. */
     public GitRepository open(String name, boolean refresh) throws IOException, InterruptedException {
         Path source = settingsOf(home).repositories().get(ServerNames.repository(name));
         if (source == null) {
             if (Files.notExists(received(name).directory())) {
-                throw new RequestDeniedException(
-                        NOT_FOUND,
-                        "unknown_repository",
+                throw new RefusedException(
+                        ErrorCode.UNKNOWN_REPOSITORY,
                         "The server has no repository " + Values.quote(name)
                                 + ". Name it under 'repositories' in server.yaml.");
             }

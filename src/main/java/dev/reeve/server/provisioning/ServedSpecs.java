@@ -1,6 +1,7 @@
 package dev.reeve.server.provisioning;
 
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.ReeveHome;
@@ -17,7 +18,6 @@ public record ServedSpecs(ReeveHome home) {
     static final int MAX_BYTES = 1 << 20;
 
     private static final String ENDING = ".yaml";
-    private static final int NOT_FOUND = 404;
 
     public Path directory() {
         return home.etc().resolve("specs");
@@ -35,15 +35,14 @@ public record ServedSpecs(ReeveHome home) {
                 .toList();
     }
 
-    /** Throws {@link RequestDeniedException} if there is none. */
+    /** Throws {@link RefusedException} if there is none. */
     public byte[] read(String name) throws IOException {
         Path file = Stream.of(directory(), handedDown())
                 .map(place -> place.resolve(ServerNames.spec(name) + ENDING))
                 .filter(Files::isRegularFile)
                 .findFirst()
-                .orElseThrow(() -> new RequestDeniedException(
-                        NOT_FOUND,
-                        "unknown_spec",
+                .orElseThrow(() -> new RefusedException(
+                        ErrorCode.UNKNOWN_SPEC,
                         "The server has no spec " + Values.quote(name) + ". Write it as specs/" + name + ENDING
                                 + " in Reeve's settings directory."));
         if (Files.size(file) > MAX_BYTES) {

@@ -2,7 +2,8 @@ package dev.reeve.server.provisioning;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.FileMutex;
 import dev.reeve.base.value.Values;
@@ -28,7 +29,6 @@ import tools.jackson.core.JacksonException;
 public record SpecBundles(ReeveHome home, Map<String, String> environment) {
     private static final int VERSION = 1;
     private static final int MAX_LABEL_BYTES = 2 * ServedSpecs.MAX_BYTES;
-    private static final int NOT_FOUND = 404;
 
     /** {@code text} is in Base64, and {@code commit} is empty without a repository. */
     private record Label(int version, String spec, String text, String commit) {}
@@ -47,9 +47,8 @@ public record SpecBundles(ReeveHome home, Map<String, String> environment) {
         }
         GitRepository git = new ServedRepositories(home, environment).open(wanted.repository(), true);
         String commit = git.commit(wanted.ref())
-                .orElseThrow(() -> new RequestDeniedException(
-                        NOT_FOUND,
-                        "unknown_ref",
+                .orElseThrow(() -> new RefusedException(
+                        ErrorCode.UNKNOWN_REF,
                         "The repository " + wanted.repository() + " has no " + Values.quote(wanted.ref()) + "."));
         String known = have.matches("[0-9a-f]{40}")
                 ? git.commit(have).map(found -> "^" + found + "\n").orElse("")

@@ -1,5 +1,7 @@
 package dev.reeve.server.trust;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileMutex;
@@ -8,7 +10,6 @@ import dev.reeve.base.tls.CertificateAuthority;
 import dev.reeve.base.tls.CertificateIssuer;
 import dev.reeve.base.tls.Pem;
 import dev.reeve.base.tls.PinnedTrustManager;
-import dev.reeve.host.daemon.DaemonException;
 import dev.reeve.host.daemon.ReeveHome;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -61,7 +62,8 @@ public record ServerKeyStore(Path directory) {
 
     public ServerKeyStore require() {
         if (!exist()) {
-            throw new DaemonException(
+            throw new RefusedException(
+                    ErrorCode.DAEMON_FAILED,
                     "host not bootstrapped: there is no " + authorityFile() + ". Run `reeve server init`.");
         }
         return this;

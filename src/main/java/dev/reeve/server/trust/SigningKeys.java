@@ -2,7 +2,8 @@ package dev.reeve.server.trust;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.linux.Directories;
@@ -29,7 +30,6 @@ public record SigningKeys(Path file) {
     private static final int KEY_BYTES = 32;
     private static final int ID_BYTES = 4;
     private static final String HMAC = "HmacSHA256";
-    private static final int UNAUTHORIZED = 401;
 
     /** {@code until} is null for the one that signs, which is the first. A retired one keeps only its id. */
     private record Key(String id, String secret, @Nullable Instant until) {
@@ -70,32 +70,29 @@ public record SigningKeys(Path file) {
         return body + "." + sign(key, body);
     }
 
-    /** Throws {@link RequestDeniedException}. Nothing that a token says is believed, or repeated, before its signature is. */
+    /** Throws {@link RefusedException}. Nothing that a token says is believed, or repeated, before its signature is. */
     public TokenClaims verify(String text) throws IOException {
         TokenClaims token = TokenClaims.read(text)
-                .orElseThrow(() -> new RequestDeniedException(
-                        UNAUTHORIZED, "malformed_token", "This is not a Reeve token, or not all of one."));
+                .orElseThrow(() -> new RefusedException(
+                        ErrorCode.MALFORMED_TOKEN, "This is not a Reeve token, or not all of one."));
         Key key = load().stream()
                 .filter(each -> each.id().equals(token.key()))
                 .findFirst()
                 .orElse(null);
         if (key != null && key.isRetired()) {
-            throw new RequestDeniedException(
-                    UNAUTHORIZED,
-                    "retired_key",
-                    "The key that signed this token has been rotated out. Get a new token.");
+            throw new RefusedException(
+                    ErrorCode.RETIRED_KEY, "The key that signed this token has been rotated out. Get a new token.");
         }
         int dot = text.lastIndexOf('.');
         if (key == null
                 || !MessageDigest.isEqual(
                         sign(key, text.substring(0, dot)).getBytes(UTF_8),
                         text.substring(dot + 1).getBytes(UTF_8))) {
-            throw new RequestDeniedException(UNAUTHORIZED, "forged_token", "This server did not sign this token.");
+            throw new RefusedException(ErrorCode.FORGED_TOKEN, "This server did not sign this token.");
         }
         if (Instant.now().getEpochSecond() >= token.expires()) {
-            throw new RequestDeniedException(
-                    UNAUTHORIZED,
-                    "expired_token",
+            throw new RefusedException(
+                    ErrorCode.EXPIRED_TOKEN,
                     "The token for " + token.describe() + " expired at " + Instant.ofEpochSecond(token.expires())
                             + ". Get a new one.");
         }

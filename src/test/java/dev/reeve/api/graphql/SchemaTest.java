@@ -14,6 +14,7 @@ import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogLevel;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.json.Json;
 import dev.reeve.core.lifecycle.Health;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -54,7 +55,7 @@ class SchemaTest {
                         "RouteState",
                         RouteState.values(),
                         "ErrorCode",
-                        GraphqlErrors.Code.values())
+                        ErrorCode.Graphql.values())
                 .forEach((name, constants) -> assertThat(
                                 ((EnumTypeDefinition) SCHEMA.types().get(name)).getEnumValueDefinitions())
                         .map(EnumValueDefinition::getName)

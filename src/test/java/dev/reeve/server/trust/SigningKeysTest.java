@@ -3,7 +3,7 @@ package dev.reeve.server.trust;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.reeve.base.error.RequestDeniedException;
+import dev.reeve.base.error.RefusedException;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -27,7 +27,7 @@ class SigningKeysTest {
         for (int i = 0; i < TOKEN.length(); i++) {
             String changed = TOKEN.substring(0, i) + (TOKEN.charAt(i) == 'A' ? 'B' : 'A') + TOKEN.substring(i + 1);
 
-            assertThatThrownBy(() -> keys.verify(changed)).as(changed).isInstanceOf(RequestDeniedException.class);
+            assertThatThrownBy(() -> keys.verify(changed)).as(changed).isInstanceOf(RefusedException.class);
         }
     }
 }

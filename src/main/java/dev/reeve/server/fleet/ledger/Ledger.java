@@ -3,6 +3,7 @@ package dev.reeve.server.fleet.ledger;
 import dev.reeve.api.Event;
 import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.PeerList;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Goal;
@@ -219,7 +220,7 @@ public final class Ledger {
     public ServiceSpec specOf(Allocation allocation) {
         return versions.find(allocation.version())
                 .orElseThrow(() -> new RefusedException(
-                        RefusedException.Kind.UNAVAILABLE,
+                        ErrorCode.UNAVAILABLE,
                         "The stored record of the version " + Values.quote(allocation.version()) + " is missing."));
     }
 

@@ -1,5 +1,6 @@
 package dev.reeve.server.fleet.ledger;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.NullnessValidator;
@@ -117,7 +118,7 @@ public final class LedgerTable<T> {
     }
 
     private RefusedException unreadable(String key) {
-        return new RefusedException(RefusedException.Kind.UNAVAILABLE, describeDamage(key));
+        return new RefusedException(ErrorCode.UNAVAILABLE, describeDamage(key));
     }
 
     String describeDamage(String key) {

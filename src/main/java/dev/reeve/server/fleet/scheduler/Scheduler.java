@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.Event;
 import dev.reeve.api.NoticeFormatter;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.BootProgress;
 import dev.reeve.core.lifecycle.InstanceView;
@@ -77,7 +78,7 @@ public final class Scheduler {
         for (String project : projects) {
             if (projects.size() == 1 || ledger.faultOf(project).isEmpty()) {
                 new Scheduler(ledger, project, now).attempt().ifPresent(fault -> {
-                    throw new RefusedException(RefusedException.Kind.UNAVAILABLE, fault + " Nothing was changed.");
+                    throw new RefusedException(ErrorCode.UNAVAILABLE, fault + " Nothing was changed.");
                 });
                 ledger.unsettled().remove(project);
             }

@@ -2,6 +2,7 @@ package dev.reeve.server.fleet.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.sql.Database;
@@ -77,7 +78,7 @@ public record FleetBackup(
                         && store.after(FleetStore.Head.NONE, head).entries().stream()
                                 .anyMatch(entry -> matter.contains(entry.kind()))) {
                     throw new RefusedException(
-                            RefusedException.Kind.CONFLICT,
+                            ErrorCode.CONFLICT,
                             address + " holds a fleet already. To replace all of that, add --force.");
                 }
                 store.replaceAll(Math.max(seq, head.seq()) + LEAP, records);

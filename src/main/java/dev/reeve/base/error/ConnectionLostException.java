@@ -1,4 +1,4 @@
-package dev.reeve.api.wire;
+package dev.reeve.base.error;
 
 import org.jspecify.annotations.Nullable;
 
