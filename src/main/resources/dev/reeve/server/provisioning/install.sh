@@ -1,4 +1,4 @@
-# Unpacks Reeve's tarball from standard input below the folder $1, and links `reeve` into the folder $2.
+# Unpacks Reeve's tarball from standard input under the directory $1, and links `reeve` into the directory $2.
 set -eu
 mkdir -p "$1" "$2"
 draft=$(mktemp -d "$1/.draft-XXXXXX")

@@ -11,7 +11,7 @@ jvm() {
   "$own/java" "@$own/java.options" "-Dreeve.build=$own" "-Dorg.sqlite.lib.path=$own" -cp "$own/reeve.jar" "$@"
 }
 
-# With each module that a jar names. Some name java.desktop for its beans, and none needs its windows, fonts or sound.
+# Includes every module that a jar uses. Some use java.desktop for its beans, but none needs its native libraries.
 make_runtime() {
   modules=$("$tools/jdeps" -J-XX:TieredStopAtLevel=1 --print-module-deps --ignore-missing-deps --no-recursive \
     --multi-release 25 "$own/reeve.jar" "$own"/lib/*.jar)
@@ -36,7 +36,7 @@ make_share() {
   jvm -cp "$own/reeve.jar:$build/tools" dev.reeve.tools.JarLicences "$own/licences" "$own"/lib/*.jar
 }
 
-# A build that came from a tarball has all of that, and no tool to make it.
+# A build that came from a tarball already has the runtime and shared files, and lacks the tools to create them.
 own=$build
 if [ ! -d "$build/runtime" ]; then
   own=$PWD/$id

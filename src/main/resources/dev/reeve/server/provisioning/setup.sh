@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the Reeve in this folder, or upgrades to it. Daemons that run are restarted, and no service is.
+# Installs or upgrades Reeve from this directory. Running daemons are restarted, and services keep running.
 # usage: install [PREFIX]     /usr/local for root, and ~/.local for others
 set -eu
 umask 022
@@ -15,16 +15,16 @@ case $prefix in
 esac
 case $id in
   ???????????? | ????????????-*) ;;
-  *) echo "reeve: $here must keep the name that it has in the tarball, by which builds are told apart." >&2 && exit 1 ;;
+  *) echo "reeve: $here must keep its name from the tarball, because that name identifies the build." >&2 && exit 1 ;;
 esac
 mkdir -p "$prefix/lib/reeve"
 prefix=$(cd "$prefix" && pwd -P)
 base=$prefix/lib/reeve
 
-# Each build has a folder of its own, so an upgrade takes no file from under what runs.
-place() {
+# Each build has its own directory, so an upgrade never removes a file that a running process uses.
+copy_build() {
   if [ "$here" = "$base/dist/$id" ]; then
-    # dpkg deletes its own files at an upgrade, and these links to them stay.
+    # dpkg deletes its files during an upgrade, but these hard links survive.
     cp -alfT "$here" "$base/$id" 2>/dev/null && return
   fi
   if [ ! -d "$base/$id" ]; then
@@ -46,13 +46,13 @@ link() {
   done
 }
 
-# Whether a process runs a program from the folder $1.
+# Succeeds if any process is running a program from the directory $1.
 is_used() {
   { find /proc/[0-9]*/exe -maxdepth 0 -printf '%l\n' || true; cat /proc/[0-9]*/cmdline | tr '\0' '\n'; } 2>/dev/null |
-    FOLDER=$1/ awk 'index($0, ENVIRON["FOLDER"]) == 1 { found = 1 } END { exit !found }'
+    DIRECTORY=$1/ awk 'index($0, ENVIRON["DIRECTORY"]) == 1 { found = 1 } END { exit !found }'
 }
 
-# Its arguments are a systemctl. Only the units that run this installation are touched.
+# The arguments are a systemctl command. Restarts only the units that run this installation.
 restart_units() {
   for unit in $("$@" list-units --plain --no-legend --state=active 'reeve-*.service' | awk '{ print $1 }'); do
     case $("$@" show --value --property=ExecStart "$unit") in
@@ -76,8 +76,8 @@ restart_all_units() {
   fi
 }
 
-# The caller's own, if it runs from this installation or from the unpacked tarball. Those of other users make way at
-# their next change.
+# Restarts the caller's agent if it runs from this installation or from the unpacked tarball. Other users' agents are
+# replaced when those users next make a change.
 restart_own_agent() {
   agent=$(cd / && "$base/$id/reeve" agent status --json 2>/dev/null | sed -n 's/^{[^{]*"pid":\([0-9]*\).*/\1/p')
   case $(tr '\0' ' ' 2>/dev/null <"/proc/${agent:-none}/cmdline") in
@@ -88,7 +88,7 @@ restart_own_agent() {
   esac
 }
 
-# Without /proc, nothing can be known to be unused.
+# Removes unused builds. Without /proc it cannot know which are unused, so it removes none.
 prune() {
   for old in "$base"/????????????*; do
     if [ "$old" != "$base/$id" ] && [ -e /proc/self/exe ] && ! is_used "$old"; then
@@ -97,11 +97,11 @@ prune() {
   done
 }
 
-place
-former=$(readlink "$base/current" || true)
+copy_build
+previous=$(readlink "$base/current" || true)
 ln -sfn "$id" "$base/current"
 [ "$here" = "$base/dist/$id" ] || link
-[ "${former:-$id}" = "$id" ] || restart_all_units
+[ "${previous:-$id}" = "$id" ] || restart_all_units
 ! { is_used "$base" || is_used "$here"; } || restart_own_agent
 prune
 [ "$here" = "$base/dist/$id" ] || echo "Installed build $id as $prefix/bin/reeve"
