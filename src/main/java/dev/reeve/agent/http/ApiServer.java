@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.CommandRunner;
-import dev.reeve.api.web.HttpExchange;
+import dev.reeve.api.web.ExchangeHandler;
 import dev.reeve.api.web.JettyServers;
 import dev.reeve.api.web.RouteDispatcher;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Threads;
 import dev.reeve.base.linux.UnixSockets;
@@ -14,26 +16,20 @@ import dev.reeve.host.loader.LocalHost;
 import java.io.Closeable;
 import java.io.IOException;
 import java.lang.invoke.MethodHandles;
-import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipal;
 import java.util.List;
-import jdk.net.ExtendedSocketOptions;
 import org.eclipse.jetty.http.HttpGenerator;
 import org.eclipse.jetty.http.HttpParser;
-import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
-import org.eclipse.jetty.server.Request;
-import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.unixdomain.server.UnixDomainServerConnector;
-import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.HostPort;
 
-/** Jetty on the agent's socket. It lets in only the socket's owner and root, and gives each request a platform thread. */
+/** Jetty on the agent's socket. It admits only the socket's owner and root, and gives each request a platform thread. */
 public final class ApiServer implements Closeable {
     private static final int MAX_THREADS = 8; // they only read and write; requests wait on threads of their own
     private static final int BACKLOG = 1024;
@@ -42,7 +38,7 @@ public final class ApiServer implements Closeable {
     private final Server server;
     private final UnixDomainServerConnector connector;
 
-    /** Touches nothing of the machine. Most of the time that Jetty takes to start goes here, so run it beside other work. */
+    /** Has no side effects. Most of Jetty's start-up time is spent here, so run it in parallel with other work. */
     public ApiServer(Path socket) {
         this.socket = socket;
         server = JettyServers.server("http", MAX_THREADS);
@@ -50,7 +46,7 @@ public final class ApiServer implements Closeable {
         http.setSendDateHeader(false);
         http.setServerAuthority(new HostPort("reeve")); // for a request without a Host header
         connector = new UnixDomainServerConnector(server, 0, 1, new HttpConnectionFactory(http));
-        connector.setIdleTimeout(0); // a follower may rightly be silent for days
+        connector.setIdleTimeout(0); // a follower may be idle for days
         connector.setAcceptQueueSize(BACKLOG);
         server.addConnector(connector);
         try {
@@ -62,13 +58,24 @@ public final class ApiServer implements Closeable {
         }
     }
 
-    /** Call only with the daemon's lock held: a socket that is there already is taken to be stale. */
+    /** Call only with the daemon's lock held: an existing socket is assumed to be stale. */
     public void listen(AgentApi agent, LocalHost host, CommandRunner commands, String build, Runnable exit)
             throws IOException {
         Directories.createPrivate(requireNonNull(socket.getParent()));
         Files.deleteIfExists(socket);
-        server.setHandler(new Gate(
-                new AgentRoutes(agent, host, new CommandChannel.Setting(agent, commands, build), exit).dispatcher()));
+        RouteDispatcher routes =
+                new AgentRoutes(agent, host, new CommandChannel.Setting(agent, commands, build), exit).dispatcher();
+        List<UserPrincipal> allowed = List.of(Files.getOwner(Path.of("/proc/self")), Files.getOwner(Path.of("/proc")));
+        server.setHandler(new ExchangeHandler(
+                request -> Threads.platform("request").start(request), exchange -> {
+                    UserPrincipal user = exchange.peer().unixUser();
+                    if (!allowed.contains(user)) {
+                        throw new RefusedException(
+                                ErrorCode.FORBIDDEN, "Only the agent's own user and root may use this socket.");
+                    }
+                    exchange.setUser(user.getName());
+                    routes.dispatch(exchange);
+                }));
         UnixSockets.withAddress(socket, address -> {
             connector.setUnixDomainPath(address);
             try {
@@ -81,38 +88,9 @@ public final class ApiServer implements Closeable {
         Files.setPosixFilePermissions(socket, PosixFilePermissions.fromString("rw-------"));
     }
 
-    /** Only takes the socket away. Open connections end with the process, which their clients must cope with anyway. */
+    /** Only removes the socket file. Open connections end with the process, which their clients must cope with anyway. */
     @Override
     public void close() throws IOException {
         Files.deleteIfExists(socket);
-    }
-
-    private static final class Gate extends Handler.Abstract.NonBlocking {
-        private final RouteDispatcher routes;
-        private final List<UserPrincipal> allowed;
-
-        Gate(RouteDispatcher routes) throws IOException {
-            this.routes = routes;
-            this.allowed = List.of(Files.getOwner(Path.of("/proc/self")), Files.getOwner(Path.of("/proc")));
-        }
-
-        @Override
-        public boolean handle(Request request, Response response, Callback callback) throws IOException {
-            SocketChannel channel = (SocketChannel) request.getConnectionMetaData()
-                    .getConnection()
-                    .getEndPoint()
-                    .getTransport();
-            UserPrincipal peer =
-                    channel.getOption(ExtendedSocketOptions.SO_PEERCRED).user();
-            HttpExchange exchange = new HttpExchange(request, response, peer.getName());
-            if (!allowed.contains(peer)) {
-                Thread.startVirtualThread(() -> RouteDispatcher.refuse(
-                        exchange, callback, "Only the agent's own user and root may use this socket."));
-            } else {
-                Threads.platform("request")
-                        .start(() -> RouteDispatcher.serve(exchange, callback, () -> routes.dispatch(exchange)));
-            }
-            return true;
-        }
     }
 }

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.web.PlainHttpServer;
-import dev.reeve.api.web.RouteDispatcher;
 import dev.reeve.manifest.spec.Endpoint;
 import java.io.IOException;
 
@@ -16,16 +15,12 @@ public final class MetricsServer {
 
     /** It lasts as long as the process. */
     public static void start(Endpoint endpoint, AgentApi agent) throws IOException {
-        PlainHttpServer.start(
-                "metrics",
-                endpoint.host(),
-                endpoint.port(),
-                (exchange, done) -> RouteDispatcher.serve(exchange, done, () -> {
-                    if (exchange.method().matches("GET|HEAD") && "/metrics".equals(exchange.path())) {
-                        exchange.answer(200, CONTENT_TYPE, agent.metrics().getBytes(UTF_8));
-                    } else {
-                        exchange.answer(404, "text/plain", "Only GET /metrics is served here.\n".getBytes(UTF_8));
-                    }
-                }));
+        PlainHttpServer.start("metrics", endpoint.host(), endpoint.port(), exchange -> {
+            if (exchange.method().matches("GET|HEAD") && "/metrics".equals(exchange.path())) {
+                exchange.answer(200, CONTENT_TYPE, agent.metrics().getBytes(UTF_8));
+            } else {
+                exchange.answer(404, "text/plain", "Only GET /metrics is served here.\n".getBytes(UTF_8));
+            }
+        });
     }
 }

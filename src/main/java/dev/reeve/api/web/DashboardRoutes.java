@@ -8,7 +8,6 @@ import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import java.io.IOException;
 import java.util.Map;
-import org.eclipse.jetty.util.Callback;
 
 /**
  * The page and the routes behind it, for callers on a network. Anyone may have the page, which holds no data. All else
@@ -32,11 +31,7 @@ public record DashboardRoutes(Doorman doorman) {
         return path.startsWith("/v1/") || path.equals("/graphql") || path.equals(LOGIN) || StaticFiles.has(path);
     }
 
-    public void serve(HttpExchange exchange, Callback done) {
-        RouteDispatcher.serve(exchange, done, () -> route(exchange));
-    }
-
-    private void route(HttpExchange exchange) throws IOException, InterruptedException {
+    public void serve(HttpExchange exchange) throws IOException, InterruptedException {
         StaticFiles.confine(exchange);
         String origin = exchange.header("Origin");
         if (!origin.isEmpty() && !origin.equalsIgnoreCase(exchange.origin())) {

@@ -5,9 +5,13 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.Actor;
 import dev.reeve.api.AgentApi;
-import dev.reeve.api.HttpBodies;
+import dev.reeve.api.ErrorReport;
+import dev.reeve.api.ErrorResponse;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.wire.DuplexStream;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Spelling;
@@ -22,48 +26,66 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.ZipException;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.io.Content;
+import org.eclipse.jetty.io.EndPoint;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Fields;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
-/** One request and its response, in blocking terms. A malformed request throws {@link InvalidValueException}. */
+/**
+ * One request and its response, with blocking I/O. All of Reeve's HTTP servers use it. A malformed request throws {@link
+ * InvalidValueException}.
+ */
 public final class HttpExchange {
+    public static final String JSON = "application/json";
+
     private static final int MAX_BODY_BYTES = 4 << 20;
     private static final int BUFFER_BYTES = 32 << 10;
 
     private final Request request;
     private final Response response;
 
-    private final String user;
+    private String user = "";
     private @Nullable StreamHeartbeat heartbeat;
 
-    public HttpExchange(Request request, Response response, String user) {
-        this.user = user;
+    HttpExchange(Request request, Response response) {
         this.request = request;
         this.response = response;
+    }
+
+    public HttpPeer peer() {
+        return new HttpPeer(request.getConnectionMetaData().getConnection());
+    }
+
+    /** Sets the user that {@link #actor} reports. */
+    public void setUser(String name) {
+        user = name;
     }
 
     public Actor actor() {
         return new Actor(user, null);
     }
 
-    /** Empty if it is absent. */
+    /** Returns an empty string if the header is absent. */
     public String header(String name) {
         return requireNonNullElse(request.getHeaders().get(name), "");
     }
 
-    void setHeader(String name, String value) {
-        response.getHeaders().put(name, value);
+    /** Has no effect once the response has begun. */
+    public void setHeader(String name, String value) {
+        if (!response.isCommitted()) {
+            response.getHeaders().put(name, value);
+        }
     }
 
-    /** As a browser would name a page from here. */
+    /** The origin that a browser gives to a page from this server. */
     String origin() {
-        return (request.getConnectionMetaData().getConnection().getEndPoint().isSecure() ? "https://" : "http://")
-                + header("Host");
+        return (peer().endPoint().isSecure() ? "https://" : "http://") + header("Host");
     }
 
     Request request() {
@@ -79,7 +101,7 @@ public final class HttpExchange {
     }
 
     public String path() {
-        return request.getHttpURI().getDecodedPath();
+        return requireNonNullElse(request.getHttpURI().getDecodedPath(), "");
     }
 
     public List<String> parameters(String name) {
@@ -128,6 +150,30 @@ public final class HttpExchange {
         }
     }
 
+    public boolean hasBody() {
+        return request.getLength() > 0 || !header("Transfer-Encoding").isEmpty();
+    }
+
+    /** Reads the whole body, and decompresses it if it is in gzip. The limit applies both before and after that. */
+    public byte[] bodyBytes(int limit) throws IOException {
+        try {
+            if (request.getLength() <= limit) {
+                InputStream body = header("Content-Encoding").endsWith("gzip") ? new GZIPInputStream(input()) : input();
+                byte[] bytes = body.readNBytes(limit + 1);
+                if (bytes.length <= limit) {
+                    return bytes;
+                }
+            }
+        } catch (ZipException malformed) {
+            throw new InvalidValueException("The body is not in gzip.");
+        }
+        throw new RefusedException(ErrorCode.TOO_LARGE, tooLarge(limit));
+    }
+
+    private static String tooLarge(int limit) {
+        return "The body is larger than the limit of " + new ByteSize(limit) + ".";
+    }
+
     public InputStream input() {
         return HttpBodies.of(request);
     }
@@ -139,7 +185,7 @@ public final class HttpExchange {
     <T> T body(Class<T> type, int limit) throws IOException {
         byte[] bytes = input().readNBytes(limit + 1);
         if (bytes.length > limit) {
-            throw new InvalidValueException("The body is larger than the limit of " + new ByteSize(limit) + ".");
+            throw new InvalidValueException(tooLarge(limit));
         }
         try {
             return Optional.ofNullable(Json.readStrictly(new String(bytes, UTF_8), type))
@@ -150,7 +196,7 @@ public final class HttpExchange {
         }
     }
 
-    /** JSON can carry what no command line or environment can. */
+    /** Rejects null and NUL, which JSON can carry but a command line or an environment cannot. */
     public static List<String> texts(@Nullable Collection<String> values) {
         if (values != null && values.stream().anyMatch(value -> value == null || value.indexOf('\0') >= 0)) {
             throw new InvalidValueException("A text in the body is null or holds a NUL character.");
@@ -158,11 +204,7 @@ public final class HttpExchange {
         return values == null ? List.of() : List.copyOf(values);
     }
 
-    public boolean hasBegunAnswer() {
-        return response.isCommitted();
-    }
-
-    /** Nothing is sent before the first flush. */
+    /** Nothing is sent before the first flush. Closing the stream marks the response as complete. */
     public OutputStream output(String type) {
         response.getHeaders().put(HttpHeader.CONTENT_TYPE, type);
         return new BufferedOutputStream(HttpBodies.to(response), BUFFER_BYTES);
@@ -175,24 +217,53 @@ public final class HttpExchange {
     }
 
     public void answer(int status, Object value) throws IOException {
-        answer(status, "application/json", (Json.write(value) + "\n").getBytes(UTF_8));
+        answer(status, JSON, (Json.write(value) + "\n").getBytes(UTF_8));
     }
 
-    /** One JSON value a line. */
+    /** Sends an error response. Throws if the response has begun, so that the client sees it cut short. */
+    public void refuse(ErrorReport report) throws IOException {
+        if (response.isCommitted()) {
+            throw new IOException(report.message());
+        }
+        int status = report.code().httpStatus();
+        if (header("User-Agent").startsWith("git/")) { // git shows an error only if it is plain text
+            answer(status, "text/plain; charset=utf-8", (report.message() + "\n").getBytes(UTF_8));
+        } else {
+            answer(status, ErrorResponse.of(report));
+        }
+    }
+
+    /** Sends the response headers, and returns both bodies. The caller must detect an idle connection from here on. */
+    public DuplexStream duplex() throws IOException {
+        EndPoint connection = peer().endPoint();
+        connection.setIdleTimeout(0);
+        setHeader("Content-Type", "application/octet-stream");
+        DuplexStream stream = DuplexStream.buffered(input(), HttpBodies.to(response), connection::close);
+        stream.out().flush();
+        return stream;
+    }
+
+    /** Streams one JSON value per line. */
     public <T> StreamSink<T> lines() {
         return stream("application/x-ndjson", "\n").from(item -> Json.write(item) + "\n");
     }
 
-    /** {@code filler} is sent while there is nothing else. */
+    /** {@code filler} is sent while the stream is idle. */
     StreamSink<String> stream(String type, String filler) {
         heartbeat = StreamHeartbeat.start(output(type), filler);
         return heartbeat;
     }
 
-    /** Call before the response is completed, or replaced by a failure. */
+    /** Call before the response is completed, or replaced by an error. */
     void stopHeartbeat() {
         if (heartbeat != null) {
             heartbeat.close();
         }
+    }
+
+    /** Describes the request for the log. */
+    @Override
+    public String toString() {
+        return Request.getRemoteAddr(request) + " " + Values.quote(method() + " " + path());
     }
 }

@@ -4,11 +4,11 @@ import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 
-/** What each of Reeve's HTTP servers begins with. */
+/** The Jetty settings that all of Reeve's HTTP servers share. */
 public final class JettyServers {
     private JettyServers() {}
 
-    /** It keeps few threads while it idles, and none that holds up the JVM's exit. */
+    /** The server keeps few threads while it is idle, and none of them delays the JVM's exit. */
     public static Server server(String name, int maxThreads) {
         QueuedThreadPool threads = new QueuedThreadPool(maxThreads, 2);
         threads.setName(name);

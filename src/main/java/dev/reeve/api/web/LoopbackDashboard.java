@@ -1,5 +1,7 @@
 package dev.reeve.api.web;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import java.io.IOException;
 import java.util.regex.Pattern;
 
@@ -7,20 +9,20 @@ import java.util.regex.Pattern;
 public final class LoopbackDashboard {
     public static final String ADDRESS = "127.0.0.1";
 
-    /** With any port, since ssh may forward another. A name that somebody has pointed at loopback is not among them. */
-    private static final Pattern OWN_NAMES = Pattern.compile("(?i)(127\\.0\\.0\\.1|localhost|\\[::1])(:\\d+)?");
+    /** Any port is accepted, since ssh may forward another. Other names are refused, to prevent DNS rebinding. */
+    private static final Pattern LOOPBACK_HOSTS = Pattern.compile("(?i)(127\\.0\\.0\\.1|localhost|\\[::1])(:\\d+)?");
 
     private LoopbackDashboard() {}
 
     /** Returns the port, which the system chooses if it is 0. */
     public static int start(int port, DashboardLogins logins) throws IOException {
         DashboardRoutes dashboard = new DashboardRoutes(logins);
-        return PlainHttpServer.start("dashboard", ADDRESS, port, (exchange, done) -> {
-            if (OWN_NAMES.matcher(exchange.header("Host")).matches()) {
-                dashboard.serve(exchange, done);
-            } else {
-                RouteDispatcher.refuse(exchange, done, "This answers only to the names 127.0.0.1 and localhost.");
+        return PlainHttpServer.start("dashboard", ADDRESS, port, exchange -> {
+            if (!LOOPBACK_HOSTS.matcher(exchange.header("Host")).matches()) {
+                throw new RefusedException(
+                        ErrorCode.FORBIDDEN, "This answers only to the names 127.0.0.1 and localhost.");
             }
+            dashboard.serve(exchange);
         });
     }
 }

@@ -4,26 +4,21 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.linux.Threads;
 import java.io.IOException;
-import java.util.function.BiConsumer;
-import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.HttpConnectionFactory;
 import org.eclipse.jetty.server.NetworkConnectionLimit;
-import org.eclipse.jetty.server.Request;
-import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
-import org.eclipse.jetty.util.Callback;
 import org.jspecify.annotations.Nullable;
 
-/** Jetty on a TCP port, without TLS, for as long as the process lasts. Each request gets a platform thread. */
+/** Jetty on a TCP port, without TLS, until the process exits. Each request gets a platform thread. */
 public final class PlainHttpServer {
     private static final int MAX_THREADS = 6;
     private static final int MAX_CONNECTIONS = 64;
 
     private PlainHttpServer() {}
 
-    /** Returns the port, which the system chooses if it is 0. A null host stands for every address. */
-    public static int start(String name, @Nullable String host, int port, BiConsumer<HttpExchange, Callback> handler)
+    /** Returns the port, which the system chooses if it is 0. A null host means every address. */
+    public static int start(String name, @Nullable String host, int port, ExchangeHandler.Routes routes)
             throws IOException {
         Server server = JettyServers.server(name, MAX_THREADS);
         ServerConnector connector = new ServerConnector(server, 0, 1, new HttpConnectionFactory(JettyServers.http()));
@@ -31,14 +26,7 @@ public final class PlainHttpServer {
         connector.setPort(port);
         server.addConnector(connector);
         server.addBean(new NetworkConnectionLimit(MAX_CONNECTIONS, server));
-        server.setHandler(new Handler.Abstract.NonBlocking() {
-            @Override
-            public boolean handle(Request request, Response response, Callback callback) {
-                request.addIdleTimeoutListener(_ -> false); // an answer may take long to begin
-                Threads.platform(name).start(() -> handler.accept(new HttpExchange(request, response, ""), callback));
-                return true;
-            }
-        });
+        server.setHandler(new ExchangeHandler(request -> Threads.platform(name).start(request), routes));
         try {
             server.start();
         } catch (Exception failure) {

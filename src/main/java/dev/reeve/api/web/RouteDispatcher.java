@@ -1,20 +1,16 @@
 package dev.reeve.api.web;
 
-import dev.reeve.api.ErrorReport;
 import dev.reeve.api.ErrorResponse;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.manifest.ProjectName;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.eclipse.jetty.io.EofException;
-import org.eclipse.jetty.util.Callback;
 
-/** Hands a request to its route, and turns a failure into a status. */
+/** Passes a request to its route. */
 public record RouteDispatcher(Map<String, HttpRoute> table) {
     private static final Pattern NAMED = Pattern.compile("/v1/(project|secret|route)s/([^/]+)(.*)");
     private static final Set<String> WITH_BODY = Set.of(
@@ -24,20 +20,6 @@ public record RouteDispatcher(Map<String, HttpRoute> table) {
             "POST /v1/projects/{project}/exec",
             "PUT /v1/secrets/{secret}",
             "POST /graphql");
-
-    /** Runs the work of a request, and completes the request whatever the outcome. */
-    public static void serve(HttpExchange exchange, Callback done, BackgroundTasks.Step work) {
-        try {
-            answerOrRefuse(exchange, work);
-            done.succeeded();
-        } catch (IOException | InterruptedException clientGone) {
-            done.failed(new EofException(clientGone));
-        }
-    }
-
-    public static void refuse(HttpExchange exchange, Callback done, String why) {
-        serve(exchange, done, () -> exchange.answer(403, new ErrorResponse(ErrorCode.FORBIDDEN, why)));
-    }
 
     public void dispatch(HttpExchange exchange) throws IOException, InterruptedException {
         Matcher named = NAMED.matcher(exchange.path());
@@ -58,22 +40,5 @@ public record RouteDispatcher(Map<String, HttpRoute> table) {
         }
         String name = named.matches() ? named.group(2) : "";
         route.action().run(exchange, path.contains("{project}") ? ProjectName.check(name) : name);
-    }
-
-    private static void answerOrRefuse(HttpExchange exchange, BackgroundTasks.Step work)
-            throws IOException, InterruptedException {
-        try {
-            try {
-                work.run();
-            } finally {
-                exchange.stopHeartbeat();
-            }
-        } catch (IOException | RuntimeException failure) {
-            ErrorReport report = ErrorReport.forClient(failure, exchange.method() + " " + exchange.path());
-            if (exchange.hasBegunAnswer()) {
-                throw new IOException(report.message(), failure);
-            }
-            exchange.answer(report.code().httpStatus(), ErrorResponse.of(report));
-        }
     }
 }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.FrameStream;
 import dev.reeve.api.Oversight;
+import dev.reeve.api.web.HttpExchange;
 import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.EnrolmentRequest;
 import dev.reeve.api.wire.ServerDialer;
@@ -14,6 +15,7 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.tls.BearerToken;
+import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.fleet.Fleet;
 import dev.reeve.server.fleet.store.StoreAddress;
 import dev.reeve.server.provisioning.ServedRepositories;
@@ -22,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The routes below {@code /fleet}. A server that has never had a fleet loads nothing of one until it is asked. */
+/** The routes below {@code /fleet}. A server that has never had a fleet loads no fleet code until the first request. */
 final class FleetRoutes {
     static final String STORE_TIMEOUT = "The fleet's store does not answer.";
 
@@ -30,16 +32,18 @@ final class FleetRoutes {
     private static final int MAX_JOIN_BYTES = 256 << 10;
 
     private final ServerDaemon.Options options;
+    private final PreAuthLimiter limiter;
     private final BackgroundTasks.Step renewal;
     private volatile @Nullable Fleet fleet;
 
-    /** {@code renewal} has the server take a certificate from a new authority. */
-    FleetRoutes(ServerDaemon.Options options, BackgroundTasks.Step renewal) {
+    /** {@code renewal} makes the server get a certificate from a new authority. */
+    FleetRoutes(ServerDaemon.Options options, PreAuthLimiter limiter, BackgroundTasks.Step renewal) {
         this.options = options;
+        this.limiter = limiter;
         this.renewal = renewal;
     }
 
-    /** So that nodes are missed and rollouts go on though nobody calls. */
+    /** Loads an existing fleet at start-up, so that lost nodes are detected and rollouts continue without any request. */
     void resume() throws IOException {
         if (StoreAddress.of(options.home()).isInUse()) {
             fleet();
@@ -73,72 +77,77 @@ final class FleetRoutes {
         }
     }
 
-    void serve(Call call) throws IOException, InterruptedException {
-        call.expect("POST");
+    void serve(HttpExchange exchange) throws IOException, InterruptedException {
+        RequestChecks.expectMethod(exchange, "POST");
         try {
-            if (call.path().equals(ServerDialer.JOIN)) {
-                EnrolmentRequest request = enrolment(call);
-                call.admit().run();
-                call.answer(
-                        Call.JSON,
-                        Json.write(fleet().join(request, call.remoteAddress())).getBytes(UTF_8));
+            if (exchange.path().equals(ServerDialer.JOIN)) {
+                EnrolmentRequest request = enrolment(exchange);
+                limiter.admit(exchange);
+                exchange.answer(
+                        200,
+                        HttpExchange.JSON,
+                        Json.write(fleet().join(request, exchange.peer().address()))
+                                .getBytes(UTF_8));
             } else {
-                call.admit().run(); // its part is done, and to tell who it is may wait for the store
-                converse(call, visit(call));
+                limiter.admit(exchange); // the client has done its part, and authenticating it may wait for the store
+                serveStream(exchange, visit(exchange));
             }
         } catch (ConnectionLostException outage) {
             throw new RefusedException(ErrorCode.UNAVAILABLE, outage.getMessage() + ".");
         }
     }
 
-    /** What is no credential at all loads nothing of a fleet. */
-    Oversight oversight(Call call, String credential) throws IOException, InterruptedException {
+    /** A malformed credential is refused without loading the fleet. */
+    Oversight oversight(HttpExchange exchange, String credential) throws IOException, InterruptedException {
         if (BearerToken.read(credential).isEmpty()) {
             throw new RefusedException(
                     ErrorCode.FORBIDDEN,
                     "This needs a credential from `reeve credential create`, as 'Authorization: Bearer CREDENTIAL'.");
         }
         try {
-            call.admit().run();
+            limiter.admit(exchange);
             return fleet().oversight(credential);
         } catch (RefusedException denial) {
-            LOG.info("{} refused: {}", call.describe(), denial.code().httpError());
+            LOG.info("{} refused: {}", exchange, denial.code().httpError());
             throw denial;
         } catch (ConnectionLostException outage) {
-            LOG.warn("{} failed: {}", call.describe(), outage.getMessage());
+            LOG.warn("{} failed: {}", exchange, outage.getMessage());
             throw new RefusedException(
                     ErrorCode.UNAVAILABLE, "The fleet's store cannot be used. The server's log says why.");
         }
     }
 
-    private static EnrolmentRequest enrolment(Call call) {
+    private static EnrolmentRequest enrolment(HttpExchange exchange) {
         try {
-            return new FrameStream.Frame('Q', call.body(MAX_JOIN_BYTES)).json(EnrolmentRequest.class);
+            return new FrameStream.Frame('Q', exchange.bodyBytes(MAX_JOIN_BYTES)).json(EnrolmentRequest.class);
         } catch (IOException malformed) {
             throw new InvalidValueException("That is not a request to join.");
         }
     }
 
-    private Fleet.Visit visit(Call call) throws IOException, InterruptedException {
-        if (call.path().equals(ServerDialer.LINK)) {
-            return fleet().link(call.certificate(), call.remoteAddress(), call.localAddress());
+    private Fleet.Visit visit(HttpExchange exchange) throws IOException, InterruptedException {
+        if (exchange.path().equals(ServerDialer.LINK)) {
+            return fleet().link(
+                            exchange.peer().certificate(),
+                            exchange.peer().address(),
+                            new ServerAddress(exchange.peer().localAddress(), options.port()));
         }
-        if (call.path().equals(ServerDialer.CALL)) {
+        if (exchange.path().equals(ServerDialer.CALL)) {
             return fleet().call(
-                            call.certificate(),
-                            () -> call.header("Authorization").replaceFirst("^Bearer ", ""));
+                            exchange.peer().certificate(),
+                            () -> exchange.header("Authorization").replaceFirst("^Bearer ", ""));
         }
-        if (call.path().startsWith(ServerDialer.RELAY)) {
-            return fleet().relay(call.certificate(), call.path().substring(ServerDialer.RELAY.length()));
+        if (exchange.path().startsWith(ServerDialer.RELAY)) {
+            return fleet().relay(exchange.peer().certificate(), exchange.path().substring(ServerDialer.RELAY.length()));
         }
         throw new RefusedException(ErrorCode.NO_ROUTE, "There is no such route.");
     }
 
-    private static void converse(Call call, Fleet.Visit visit) throws InterruptedException {
-        try (DuplexStream pipe = call.duplex()) {
+    private static void serveStream(HttpExchange exchange, Fleet.Visit visit) throws InterruptedException {
+        try (DuplexStream pipe = exchange.duplex()) {
             visit.over(pipe);
         } catch (IOException | ConnectionLostException ended) {
-            LOG.debug("{} has ended", call.describe(), ended);
+            LOG.debug("{} has ended", exchange, ended);
         }
     }
 }

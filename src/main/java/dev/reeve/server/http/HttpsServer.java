@@ -1,12 +1,16 @@
 package dev.reeve.server.http;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.api.ErrorResponse;
+import dev.reeve.api.web.ExchangeHandler;
+import dev.reeve.api.web.HttpExchange;
 import dev.reeve.api.web.JettyServers;
 import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.SystemdNotifier;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.channels.ServerSocketChannel;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
@@ -20,22 +24,17 @@ import javax.net.ssl.X509TrustManager;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.HttpStatus;
 import org.eclipse.jetty.http.HttpVersion;
-import org.eclipse.jetty.io.Connection;
 import org.eclipse.jetty.io.ManagedSelector;
-import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
-import org.eclipse.jetty.server.Request;
-import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.server.SslConnectionFactory;
-import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.ssl.SslContextFactory;
 import org.jspecify.annotations.Nullable;
 
-/** Jetty behind TLS, with a bound on all that a stranger can take. Each request gets a virtual thread. */
+/** Jetty behind TLS, with limits on what an unauthenticated client can use. Each request gets a virtual thread. */
 final class HttpsServer {
-    private static final int MAX_THREADS = 16; // they only shake hands, read and write
+    private static final int MAX_THREADS = 16; // they only do TLS handshakes, reads and writes
     private static final int MAX_HEAD_BYTES = 8 << 10;
     private static final int BACKLOG = 1024;
 
@@ -45,15 +44,14 @@ final class HttpsServer {
     private final org.eclipse.jetty.server.Server jetty;
     private final ServerConnector connector;
     private final SslContextFactory.Server tls = new SslContextFactory.Server();
-    private final PreAuthLimiter limiter = new PreAuthLimiter();
     private @Nullable Object certificate;
 
-    HttpsServer(@Nullable String bind, int port, ServerRoutes routes) {
+    HttpsServer(@Nullable String bind, int port, PreAuthLimiter limiter, ServerRoutes routes) {
         jetty = JettyServers.server("https", MAX_THREADS);
         HttpConfiguration http = JettyServers.http();
         http.setRequestHeaderSize(MAX_HEAD_BYTES);
         SslConnectionFactory secure = new SslConnectionFactory(tls, HttpVersion.HTTP_1_1.asString());
-        secure.setEnsureSecureRequestCustomizer(false); // that would refuse a caller who knows it by another name
+        secure.setEnsureSecureRequestCustomizer(false); // it would refuse a client that uses another host name
         HttpConnectionFactory plain = new HttpConnectionFactory(http);
         plain.addEventListener(limiter);
         connector = new ServerConnector(jetty, 0, 1, secure, plain);
@@ -63,25 +61,19 @@ final class HttpsServer {
         connector.setIdleTimeout(IDLE_TIMEOUT.toMillis());
         jetty.addConnector(connector);
         jetty.setErrorHandler((_, response, callback) -> {
-            response.getHeaders().put(HttpHeader.CONTENT_TYPE, Call.JSON);
-            response.write(
-                    true,
-                    ByteBuffer.wrap(
-                            Call.refusal(ErrorCode.BAD_REQUEST, HttpStatus.getMessage(response.getStatus()) + ".")),
-                    callback);
+            ErrorResponse error =
+                    new ErrorResponse(ErrorCode.BAD_REQUEST, HttpStatus.getMessage(response.getStatus()) + ".");
+            response.getHeaders().put(HttpHeader.CONTENT_TYPE, HttpExchange.JSON);
+            response.write(true, UTF_8.encode(Json.write(error) + "\n"), callback);
             return true;
         });
-        jetty.setHandler(new Handler.Abstract.NonBlocking() {
-            @Override
-            public boolean handle(Request request, Response response, Callback callback) {
-                Connection connection = request.getConnectionMetaData().getConnection();
-                request.addIdleTimeoutListener(_ -> false); // an answer may take long to begin
-                Thread.startVirtualThread(() -> routes.serve(
-                        new Call(request, response, () -> limiter.leave(connection)),
-                        Callback.from(() -> limiter.enter(connection), callback)));
-                return true;
+        jetty.setHandler(new ExchangeHandler(Thread::startVirtualThread, exchange -> {
+            try {
+                routes.serve(exchange);
+            } finally {
+                limiter.enter(exchange.peer().connection()); // its next request must authenticate again
             }
-        });
+        }));
     }
 
     static SSLContext contextOf(KeyStore identity) throws IOException {
@@ -89,14 +81,14 @@ final class HttpsServer {
             KeyManagerFactory keys = KeyManagerFactory.getInstance("SunX509");
             keys.init(identity, new char[0]);
             SSLContext context = SSLContext.getInstance("TLS");
-            context.init(keys.getKeyManagers(), new TrustManager[] {new AnyCaller()}, null);
+            context.init(keys.getKeyManagers(), new TrustManager[] {new AcceptAnyClient()}, null);
             return context;
         } catch (GeneralSecurityException unusable) {
             throw new IOException("cannot use its certificate: " + unusable.getMessage(), unusable);
         }
     }
 
-    /** A socket to use in place of one of its own. Commands find a server by its port, so that must be the same. */
+    /** Listens on an inherited socket. Commands find a server by its port, so the port must match. */
     void take(ServerSocketChannel listener) throws IOException {
         int port = listener.socket().getLocalPort();
         if (port != connector.getPort()) {
@@ -134,7 +126,7 @@ final class HttpsServer {
         }
     }
 
-    /** For new connections, if it is another. */
+    /** Uses the certificate for new connections, if it has changed. */
     synchronized void renew(KeyStore identity) throws IOException {
         SSLContext context = contextOf(identity);
         try {
@@ -148,18 +140,14 @@ final class HttpsServer {
         }
     }
 
-    void dropSlowCallers() {
-        limiter.dropOverdue();
-    }
-
-    /** TLS proves that a caller has its certificate's key. Each route judges whether that certificate is any good. */
-    private static final class AnyCaller implements X509TrustManager {
+    /** TLS proves that a client holds its certificate's key. Each route verifies the certificate itself. */
+    private static final class AcceptAnyClient implements X509TrustManager {
         @Override
         public void checkClientTrusted(X509Certificate[] chain, String kind) {}
 
         @Override
         public void checkServerTrusted(X509Certificate[] chain, String kind) throws CertificateException {
-            throw new CertificateException("this is for callers");
+            throw new CertificateException("only clients are accepted");
         }
 
         @Override

@@ -1,5 +1,6 @@
 package dev.reeve.server.http;
 
+import dev.reeve.api.web.HttpExchange;
 import dev.reeve.base.linux.CurrentProcess;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -9,11 +10,11 @@ import java.util.SequencedMap;
 import org.eclipse.jetty.io.Connection;
 
 /**
- * The connections that have not yet made a whole request with a valid token. Each has a few seconds for that, however it
- * trickles, and when there are too many the oldest goes. So strangers cannot keep a health check out.
+ * Tracks the connections that have not yet sent a complete request with a valid token. Each gets a few seconds in total,
+ * and the oldest is dropped when there are too many. So unauthenticated clients cannot block a health check.
  */
 final class PreAuthLimiter implements Connection.Listener {
-    private static final Duration PATIENCE = Duration.ofSeconds(5);
+    private static final Duration TIME_LIMIT = Duration.ofSeconds(5);
     private static final int MAX_WAITING = 512;
 
     /** The oldest first. */
@@ -40,14 +41,19 @@ final class PreAuthLimiter implements Connection.Listener {
         }
     }
 
-    synchronized void leave(Connection connection) {
+    /** Lifts the time limit, once the request has been read and has presented a token. */
+    void admit(HttpExchange exchange) {
+        leave(exchange.peer().connection());
+    }
+
+    private synchronized void leave(Connection connection) {
         since.remove(connection);
     }
 
     void dropOverdue() {
         List<Connection> overdue;
         synchronized (this) {
-            long deadline = CurrentProcess.monotonicMillis() - PATIENCE.toMillis();
+            long deadline = CurrentProcess.monotonicMillis() - TIME_LIMIT.toMillis();
             overdue = since.entrySet().stream()
                     .takeWhile(entry -> entry.getValue() < deadline)
                     .map(Map.Entry::getKey)

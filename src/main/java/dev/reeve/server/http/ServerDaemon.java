@@ -93,6 +93,7 @@ public final class ServerDaemon {
 
     private final Options options;
     private final DaemonProcess daemon;
+    private final PreAuthLimiter limiter = new PreAuthLimiter();
     private final HttpsServer https;
 
     /** It listens once this returns. */
@@ -103,8 +104,8 @@ public final class ServerDaemon {
         FutureTask<SSLContext> tls = new FutureTask<>(() -> HttpsServer.contextOf(identity()));
         Thread.ofPlatform().daemon().start(tls);
         daemon = DaemonProcess.claim(options.files());
-        FleetRoutes fleet = new FleetRoutes(options, this::renew);
-        https = new HttpsServer(options.bind(), options.port(), new ServerRoutes(options, fleet));
+        FleetRoutes fleet = new FleetRoutes(options, limiter, this::renew);
+        https = new HttpsServer(options.bind(), options.port(), limiter, new ServerRoutes(options, limiter, fleet));
         Optional<ServerSocketChannel> given = SocketActivation.takeListener();
         if (given.isPresent()) {
             https.take(given.get());
@@ -146,7 +147,7 @@ public final class ServerDaemon {
                         ErrorCode.DAEMON_FAILED,
                         "The server's state directory was deleted, so no command could find it.");
             }
-            https.dropSlowCallers();
+            limiter.dropOverdue();
             try {
                 daemon.rotateLog();
                 if (pauses % PAUSES_BETWEEN_RENEWALS == 0) {

@@ -29,15 +29,12 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.eclipse.jetty.http.HttpHeader;
-import org.eclipse.jetty.io.EofException;
-import org.eclipse.jetty.util.Callback;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What a server answers, and to whom. Only its health, the dashboard's empty page and asking to join need no token or certificate. */
+/** A server's routes. All need a token or a certificate, except the health check, the dashboard's files and enrolment. */
 final class ServerRoutes {
-    /** Of {@code /health}: its build, and whether it runs in the background. */
+    /** A header of {@code /health}. It gives the server's build, and whether it runs in the background. */
     static final String ABOUT = "Reeve-Server";
 
     private static final Logger LOG = LoggerFactory.getLogger(ServerRoutes.class);
@@ -45,156 +42,165 @@ final class ServerRoutes {
     private static final Pattern GIT =
             Pattern.compile("/git/([^/]+?)(?:\\.git)?/(info/refs|git-upload-pack|git-receive-pack)");
     private static final int MAX_GIT_REQUEST_BYTES = 8 << 20;
-    private static final int GITS_AT_ONCE = 8;
-    private static final Duration QUEUE_PATIENCE = Duration.ofSeconds(20);
+    private static final int MAX_GIT_PROCESSES = 8;
+    private static final Duration QUEUE_TIMEOUT = Duration.ofSeconds(20);
 
     private final ServerDaemon.Options options;
+    private final PreAuthLimiter limiter;
     private final ServedSpecs specs;
     private final FleetRoutes fleet;
-    private final Semaphore gits = new Semaphore(GITS_AT_ONCE, true);
+    private final Semaphore gitSlots = new Semaphore(MAX_GIT_PROCESSES, true);
 
-    ServerRoutes(ServerDaemon.Options options, FleetRoutes fleet) {
+    ServerRoutes(ServerDaemon.Options options, PreAuthLimiter limiter, FleetRoutes fleet) {
         this.fleet = fleet;
         this.options = options;
+        this.limiter = limiter;
         this.specs = new ServedSpecs(options.home());
     }
 
-    void serve(Call call, Callback done) {
-        if (DashboardRoutes.serves(call.path())) {
-            new DashboardRoutes(credential -> fleet.oversight(call, credential))
-                    .serve(new HttpExchange(call.request(), call.response(), ""), done);
+    void serve(HttpExchange exchange) throws IOException, InterruptedException {
+        if (DashboardRoutes.serves(exchange.path())) {
+            new DashboardRoutes(credential -> fleet.oversight(exchange, credential)).serve(exchange);
             return;
         }
+        exchange.setHeader("Cache-Control", "no-store");
         try {
-            answerOrRefuse(call);
-            call.expectOpen();
-            done.succeeded();
-        } catch (IOException | InterruptedException cutShort) {
-            done.failed(new EofException(cutShort));
+            route(exchange);
+        } catch (IOException | RuntimeException failure) {
+            refuse(exchange, forCaller(exchange, ErrorReport.forClient(failure, exchange.toString())));
         }
     }
 
-    private void answerOrRefuse(Call call) throws IOException, InterruptedException {
-        try {
-            route(call);
-        } catch (IOException | RuntimeException failure) {
-            call.refuse(forCaller(call, ErrorReport.forClient(failure, call.describe())));
+    private static void refuse(HttpExchange exchange, ErrorReport report) throws IOException {
+        if (report.code().httpStatus() == 401) {
+            exchange.setHeader("WWW-Authenticate", "Basic realm=\"reeve\"");
         }
+        if (exchange.hasBody()) {
+            exchange.setHeader("Connection", "close");
+        }
+        exchange.refuse(report);
     }
 
     /** The server's own failures may name its files, so their details go only to its log. */
-    private static ErrorReport forCaller(Call call, ErrorReport report) {
+    private static ErrorReport forCaller(HttpExchange exchange, ErrorReport report) {
         return switch (report.code()) {
             case INVALID_REQUEST -> new ErrorReport(ErrorCode.BAD_REQUEST, report.message());
             case IO_ERROR, INVALID_MANIFEST, DAEMON_FAILED, INTERNAL -> {
-                LOG.warn("{} failed: {}", call.describe(), report.message().replace('\n', ' '));
+                LOG.warn("{} failed: {}", exchange, report.message().replace('\n', ' '));
                 yield new ErrorReport(ErrorCode.FAILED, "The server could not do this. Its log says why.");
             }
             default -> {
-                LOG.info("{} refused: {}", call.describe(), report.code().httpError());
+                LOG.info("{} refused: {}", exchange, report.code().httpError());
                 yield report;
             }
         };
     }
 
     /** Monitors ask often, so a refusal is not logged. */
-    private void answerHealth(Call call) throws IOException, InterruptedException {
+    private void answerHealth(HttpExchange exchange) throws IOException, InterruptedException {
         try {
             fleet.expectHealthy();
-            call.answer(Call.JSON, ServerClient.HEALTHY.getBytes(UTF_8));
+            exchange.answer(200, HttpExchange.JSON, ServerClient.HEALTHY.getBytes(UTF_8));
         } catch (RefusedException outOfService) {
-            call.refuse(ErrorReport.of(outOfService));
+            exchange.refuse(ErrorReport.of(outOfService));
         }
     }
 
-    private void route(Call call) throws IOException, InterruptedException {
-        Matcher spec = SPEC.matcher(call.path());
-        Matcher git = GIT.matcher(call.path());
-        if (call.path().equals("/health")) {
-            call.expect("GET");
-            call.response().getHeaders().put(ABOUT, options.build().id() + " " + options.detached());
-            answerHealth(call);
-        } else if (call.path().startsWith("/fleet/")) {
-            fleet.serve(call);
-        } else if (call.path().equals("/specs")) {
-            demand(
-                    admit(call).kind() == TokenClaims.Kind.ADMIN,
+    private void route(HttpExchange exchange) throws IOException, InterruptedException {
+        Matcher spec = SPEC.matcher(exchange.path());
+        Matcher git = GIT.matcher(exchange.path());
+        if (exchange.path().equals("/health")) {
+            RequestChecks.expectMethod(exchange, "GET");
+            exchange.setHeader(ABOUT, options.build().id() + " " + options.detached());
+            answerHealth(exchange);
+        } else if (exchange.path().startsWith("/fleet/")) {
+            fleet.serve(exchange);
+        } else if (exchange.path().equals("/specs")) {
+            require(
+                    admit(exchange).kind() == TokenClaims.Kind.ADMIN,
                     ErrorCode.NOT_ADMIN,
                     "Only a token from `reeve token --admin` may list the specs.");
-            call.answer(Call.JSON, Json.write(Map.of("specs", specs.names())).getBytes(UTF_8));
-        } else if (call.path().equals("/reeve.tar.gz")) {
-            admit(call);
-            sendTarball(call);
+            exchange.answer(
+                    200,
+                    HttpExchange.JSON,
+                    Json.write(Map.of("specs", specs.names())).getBytes(UTF_8));
+        } else if (exchange.path().equals("/reeve.tar.gz")) {
+            admit(exchange);
+            sendTarball(exchange);
         } else if (spec.matches()) {
-            sendSpec(call, admit(call), spec.group(1), spec.group(2) != null);
+            sendSpec(exchange, admit(exchange), spec.group(1), spec.group(2) != null);
         } else if (git.matches()) {
-            serveGit(call, git.group(1), git.group(2));
+            serveGit(exchange, git.group(1), git.group(2));
         } else {
             throw new RefusedException(ErrorCode.NO_ROUTE, "There is no such route.");
         }
     }
 
-    private TokenClaims admit(Call call) throws IOException {
-        call.expect("GET");
-        TokenClaims token = verify(call);
-        call.admit().run();
+    private TokenClaims admit(HttpExchange exchange) throws IOException {
+        RequestChecks.expectMethod(exchange, "GET");
+        TokenClaims token = verify(exchange);
+        limiter.admit(exchange);
         return token;
     }
 
-    private TokenClaims verify(Call call) throws IOException {
-        return ServerKeyStore.of(options.home()).keys().verify(call.token());
+    private TokenClaims verify(HttpExchange exchange) throws IOException {
+        return ServerKeyStore.of(options.home()).keys().verify(RequestChecks.token(exchange));
     }
 
-    private void sendSpec(Call call, TokenClaims token, String node, boolean asParcel)
+    private void sendSpec(HttpExchange exchange, TokenClaims token, String node, boolean asBundle)
             throws IOException, InterruptedException {
-        demand(
+        require(
                 token.kind() == TokenClaims.Kind.NODE && token.subject().equals(node),
                 ErrorCode.WRONG_NODE,
                 "This token is for " + token.describe() + ", not for the node " + Values.quote(node) + ".");
-        if (asParcel) {
-            OutputStream output = call.output("application/octet-stream");
-            inTurn(() -> new SpecBundles(options.home(), options.environment())
-                    .write(token.spec(), call.parameter("have"), output));
+        if (asBundle) {
+            OutputStream output = exchange.output("application/octet-stream");
+            withGitSlot(() -> new SpecBundles(options.home(), options.environment())
+                    .write(
+                            token.spec(),
+                            exchange.parameter("have", text -> text).orElse(""),
+                            output));
             output.close();
         } else {
-            call.answer("application/yaml", specs.read(token.spec()));
+            exchange.answer(200, "application/yaml", specs.read(token.spec()));
         }
-        LOG.info("{} got the spec {}", call.describe(), token.spec());
+        LOG.info("{} got the spec {}", exchange, token.spec());
     }
 
-    private void sendTarball(Call call) throws IOException, InterruptedException {
+    private void sendTarball(HttpExchange exchange) throws IOException, InterruptedException {
         Path file = new RuntimeTarball(options.home(), options.build(), options.environment()).obtain();
-        call.response().getHeaders().put(HttpHeader.CONTENT_LENGTH, Files.size(file));
-        OutputStream output = call.output("application/gzip");
+        exchange.setHeader("Content-Length", Long.toString(Files.size(file)));
+        OutputStream output = exchange.output("application/gzip");
         Files.copy(file, output);
         output.close();
     }
 
-    /** Git's smart protocol, whose every request stands alone. */
-    private void serveGit(Call call, String name, String route) throws IOException, InterruptedException {
+    /** Git's smart protocol, in its stateless form. */
+    private void serveGit(HttpExchange exchange, String name, String route) throws IOException, InterruptedException {
         boolean lists = route.equals("info/refs");
-        call.expect(lists ? "GET" : "POST");
-        TokenClaims token = verify(call);
-        demand(
+        RequestChecks.expectMethod(exchange, lists ? "GET" : "POST");
+        TokenClaims token = verify(exchange);
+        require(
                 mayRead(token, name),
                 ErrorCode.WRONG_REPOSITORY,
                 "This token is for " + token.describe() + ", which may not read " + Values.quote(name) + ".");
-        demand(
-                (lists ? call.parameter("service") : route).equals("git-upload-pack"),
+        require(
+                (lists ? exchange.parameter("service", text -> text).orElse("") : route).equals("git-upload-pack"),
                 ErrorCode.READ_ONLY,
                 "Repositories are served only for reading, and only to git's smart protocol.");
-        byte[] request = lists ? new byte[0] : call.body(MAX_GIT_REQUEST_BYTES);
-        call.admit().run();
-        boolean second = call.header("Git-Protocol").matches("(.*:)?version=2(:.*)?");
-        inTurn(() -> {
+        byte[] request = lists ? new byte[0] : exchange.bodyBytes(MAX_GIT_REQUEST_BYTES);
+        limiter.admit(exchange);
+        boolean version2 = exchange.header("Git-Protocol").matches("(.*:)?version=2(:.*)?");
+        withGitSlot(() -> {
             GitRepository git = new ServedRepositories(options.home(), options.environment()).open(name, lists);
-            OutputStream output = call.output("application/x-git-upload-pack-" + (lists ? "advertisement" : "result"));
-            if (lists && !second) {
+            OutputStream output =
+                    exchange.output("application/x-git-upload-pack-" + (lists ? "advertisement" : "result"));
+            if (lists && !version2) {
                 output.write("001e# service=git-upload-pack\n0000".getBytes(UTF_8));
             }
             git.in(
                             git.directory(),
-                            Map.of("GIT_PROTOCOL", second ? "version=2" : ""),
+                            Map.of("GIT_PROTOCOL", version2 ? "version=2" : ""),
                             "upload-pack",
                             "--stateless-rpc",
                             lists ? "--advertise-refs" : "--strict",
@@ -215,18 +221,18 @@ final class ServerRoutes {
         };
     }
 
-    private void inTurn(BackgroundTasks.Step work) throws IOException, InterruptedException {
-        if (!gits.tryAcquire(QUEUE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
+    private void withGitSlot(BackgroundTasks.Step work) throws IOException, InterruptedException {
+        if (!gitSlots.tryAcquire(QUEUE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)) {
             throw new RefusedException(ErrorCode.BUSY, "The server is busy with other machines. Try again.");
         }
         try {
             work.run();
         } finally {
-            gits.release();
+            gitSlots.release();
         }
     }
 
-    private static void demand(boolean allowed, ErrorCode code, String message) {
+    private static void require(boolean allowed, ErrorCode code, String message) {
         if (!allowed) {
             throw new RefusedException(code, message);
         }

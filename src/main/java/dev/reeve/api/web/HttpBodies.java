@@ -1,4 +1,4 @@
-package dev.reeve.api;
+package dev.reeve.api.web;
 
 import java.io.FilterInputStream;
 import java.io.FilterOutputStream;
@@ -9,35 +9,35 @@ import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.io.EofException;
 
 /**
- * A request's and a response's bodies, for threads that may outlast the request. Jetty then throws unchecked
- * exceptions, which would end the daemon. Here they find that the other end has gone.
+ * Request and response bodies for threads that may outlive the request. Jetty then throws unchecked exceptions, which
+ * would end the daemon. These streams report the end of the connection instead.
  */
-public final class HttpBodies {
+final class HttpBodies {
 
     private HttpBodies() {}
 
-    public static InputStream of(Content.Source request) {
+    static InputStream of(Content.Source request) {
         return new FilterInputStream(Content.Source.asInputStream(request)) {
             @Override
             public int read(byte[] bytes, int offset, int length) throws IOException {
                 try {
                     return in.read(bytes, offset, length);
-                } catch (RuntimeException over) {
-                    throw new EofException(over);
+                } catch (RuntimeException completed) {
+                    throw new EofException(completed);
                 }
             }
         };
     }
 
-    /** The first flush sends the response's head. */
-    public static OutputStream to(Content.Sink response) {
+    /** The first flush sends the response headers. */
+    static OutputStream to(Content.Sink response) {
         return new FilterOutputStream(Content.Sink.asOutputStream(response)) {
             @Override
             public void write(byte[] bytes, int offset, int length) throws IOException {
                 try {
                     out.write(bytes, offset, length);
-                } catch (RuntimeException over) {
-                    throw new EofException(over);
+                } catch (RuntimeException completed) {
+                    throw new EofException(completed);
                 }
             }
 
@@ -45,8 +45,8 @@ public final class HttpBodies {
             public void flush() throws IOException {
                 try {
                     out.flush();
-                } catch (RuntimeException over) {
-                    throw new EofException(over);
+                } catch (RuntimeException completed) {
+                    throw new EofException(completed);
                 }
             }
         };
