@@ -117,7 +117,7 @@ final class AllocationStatusQueue {
                 Map.of(),
                 supervisor
                         .specOf(pending.id())
-                        .map(ServiceSpec::container)
+                        .flatMap(ServiceSpec::findContainer)
                         .map(container -> Volumes.namesOf(pending.id(), container, _ -> true))
                         .orElse(List.of()));
     }

@@ -135,7 +135,7 @@ final class AssignmentPreparer {
                     steps.put(
                             pending.id(),
                             known -> known.fetching("fetching its "
-                                    + (pending.assignment().spec().container() == null ? "program" : "image")));
+                                    + (pending.assignment().spec().usesImage() ? "image" : "program")));
                     unfetched.add(pending);
                 } else {
                     own.filter(_ -> pending.assignment().order().wantsRun()

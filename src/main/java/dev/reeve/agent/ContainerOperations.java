@@ -22,10 +22,10 @@ import dev.reeve.host.vm.MicrovmHost;
 import dev.reeve.host.volume.VolumeAccess;
 import dev.reeve.host.volume.VolumeCopies;
 import dev.reeve.host.volume.Volumes;
-import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Platform;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
@@ -35,7 +35,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -195,19 +194,19 @@ record ContainerOperations(
 
     private List<LocalImages.Use> imageUses() throws IOException, InterruptedException {
         List<LocalImages.Use> uses = new ArrayList<>();
-        eachContainer((id, container) -> uses.add(new LocalImages.Use(
+        eachContainer((id, spec) -> uses.add(new LocalImages.Use(
                 id.project() + "/" + id.name(),
-                requireNonNull(container.pin()),
-                container.image().reference())));
+                requireNonNull(spec.requireContainer().pin()),
+                spec.requireContainer().image().reference())));
         tenancies.all().forEach(tenancy -> uses.add(new LocalImages.Use(tenancy.user(), tenancy.image(), null)));
         return uses;
     }
 
     private List<Volumes.Use> volumeUses() throws IOException, InterruptedException {
         List<Volumes.Use> uses = new ArrayList<>();
-        eachContainer((id, container) -> Volumes.namesOf(id, container, _ -> true)
+        eachContainer((id, spec) -> Volumes.namesOf(id, spec.requireContainer(), _ -> true)
                 .forEach(volume ->
-                        uses.add(new Volumes.Use(id.project() + "/" + id.name(), volume, container.microvm(), false))));
+                        uses.add(new Volumes.Use(id.project() + "/" + id.name(), volume, spec.isMicrovm(), false))));
         tenancies
                 .all()
                 .forEach(tenancy -> tenancy.volumes()
@@ -217,16 +216,16 @@ record ContainerOperations(
     }
 
     /** In every version that a goal may still start. A service without replicas counts as having its first. */
-    private void eachContainer(BiConsumer<InstanceId, ContainerSpec> action) throws InterruptedException {
+    private void eachContainer(BiConsumer<InstanceId, ServiceSpec> action) throws InterruptedException {
         for (Goal goal : loop.ask((core, _) -> core.goals().toList())) {
             goal.specs()
-                    .flatMap(spec -> Stream.ofNullable(spec.container()))
-                    .forEach(container -> (goal.allocated() != null
+                    .filter(ServiceSpec::usesImage)
+                    .forEach(spec -> (goal.allocated() != null
                                     ? goal.replicas()
                                     : IntStream.rangeClosed(
                                             1, Math.max(1, goal.spec().policy().replicas())))
                             .forEach(replica -> action.accept(
-                                    new InstanceId(goal.project(), goal.spec().name(), replica), container)));
+                                    new InstanceId(goal.project(), goal.spec().name(), replica), spec)));
         }
     }
 }

@@ -37,9 +37,9 @@ record ImageResolver(ContainerOperations containers, ImageSession work) {
     Project pin(Project project, boolean onlyLookUp, AgentApi.Progress progress) throws InterruptedException {
         Map<ImageSource, String> users = new LinkedHashMap<>();
         for (ServiceSpec spec : project.services()) {
-            if (spec.container() != null) {
-                users.putIfAbsent(spec.container().image(), spec.name());
-                expectVolumes(spec.name(), spec.container());
+            if (spec.usesImage()) {
+                users.putIfAbsent(spec.requireContainer().image(), spec.name());
+                expectVolumes(spec.name(), spec.requireContainer());
             }
         }
         users.forEach((source, service) -> {
@@ -113,9 +113,8 @@ record ImageResolver(ContainerOperations containers, ImageSession work) {
         for (ServiceSpec spec :
                 project.services().stream().filter(ServiceSpec::isMicrovm).toList()) {
             DownloadListener listener = relay.watcher(spec.name());
-            ImagePin pin = requireNonNull(
-                            ready.get(requireNonNull(spec.container()).image()))
-                    .pin();
+            ImagePin pin =
+                    requireNonNull(ready.get(spec.requireContainer().image())).pin();
             boolean anew = refresh;
             refresh = false;
             try {
@@ -144,7 +143,7 @@ record ImageResolver(ContainerOperations containers, ImageSession work) {
 
     private static ServiceSpec pinned(ServiceSpec spec, Map<ImageSource, ImageSession.Ready> ready) {
         ImageSession.Ready image =
-                spec.container() == null ? null : ready.get(spec.container().image());
+                spec.usesImage() ? ready.get(spec.requireContainer().image()) : null;
         try {
             return image == null ? spec : spec.pinned(image.pin(), image.defaults());
         } catch (InvalidValueException unusable) {
@@ -167,8 +166,7 @@ record ImageResolver(ContainerOperations containers, ImageSession work) {
     /** The manifest alone could not tell, since an image may bring one. */
     private static void expectHealthChecks(List<ServiceSpec> specs) {
         Set<String> unchecked = specs.stream()
-                .filter(spec ->
-                        spec.container() != null && spec.container().pin() != null && spec.healthCheck() == null)
+                .filter(spec -> spec.usesImage() && spec.requireContainer().pin() != null && spec.healthCheck() == null)
                 .map(ServiceSpec::name)
                 .collect(toSet());
         for (ServiceSpec spec : specs) {

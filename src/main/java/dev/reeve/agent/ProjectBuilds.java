@@ -35,8 +35,8 @@ final class ProjectBuilds {
         this.relay = relay;
         for (ServiceSpec spec : project.services()) {
             selected.put(spec.name(), spec.dependencyNames());
-            if (spec.container() != null && spec.container().image().build() != null) {
-                sources.put(spec.name(), spec.container().image());
+            if (spec.usesImage() && spec.requireContainer().image().build() != null) {
+                sources.put(spec.name(), spec.requireContainer().image());
             }
         }
         sources.putAll(project.otherBuilds());

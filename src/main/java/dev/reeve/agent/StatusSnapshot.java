@@ -1,6 +1,7 @@
 package dev.reeve.agent;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.ContainerStatus;
 import dev.reeve.api.MicrovmStatus;
@@ -13,7 +14,7 @@ import dev.reeve.host.network.Networks;
 import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.ImagePin;
-import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.RuntimeSpec;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -24,14 +25,17 @@ import org.jspecify.annotations.Nullable;
 
 /** The core's views, with what the pre-flight checks said of them. Take it on the loop, and measure off it. */
 record StatusSnapshot(
-        List<InstanceView> views, Map<InstanceId, List<String>> warnings, Map<InstanceId, ContainerSpec> containers) {
+        List<InstanceView> views,
+        Map<InstanceId, List<String>> warnings,
+        Map<InstanceId, RuntimeSpec.FromImage> containers) {
     static StatusSnapshot of(AgentState core, List<InstanceView> views) {
-        Map<InstanceId, ContainerSpec> containers = new HashMap<>();
+        Map<InstanceId, RuntimeSpec.FromImage> containers = new HashMap<>();
         for (InstanceView view : views) {
-            core.supervisor()
-                    .specOf(view.id())
-                    .map(ServiceSpec::container)
-                    .ifPresent(container -> containers.put(view.id(), container));
+            core.supervisor().specOf(view.id()).ifPresent(spec -> {
+                if (spec.runtime() instanceof RuntimeSpec.FromImage runtime) {
+                    containers.put(view.id(), runtime);
+                }
+            });
         }
         return new StatusSnapshot(views, core.admission().warnings(), containers);
     }
@@ -53,16 +57,16 @@ record StatusSnapshot(
             Parts parts,
             Map<String, Networks.Whereabouts> places,
             Map<String, List<String>> blocked) {
-        ContainerSpec container = containers.get(view.id());
+        RuntimeSpec runtime = requireNonNullElse(containers.get(view.id()), new RuntimeSpec.HostProcess());
         List<String> cautions = new ArrayList<>(warnings.getOrDefault(view.id(), List.of()));
         cautions.addAll(blocked.getOrDefault(LaunchRecord.nameOf(view.id()), List.of()));
-        MicrovmStatus microvm = container != null && container.microvm() ? machine(view, parts, cautions) : null;
+        MicrovmStatus microvm = runtime instanceof RuntimeSpec.Microvm ? machine(view, parts, cautions) : null;
         return ServiceStatus.of(
                 view,
                 now,
                 parts.runtime().usage(view.id()),
                 cautions,
-                container == null ? ServiceSpec.PROCESS : container.runtime(),
+                runtime.name(),
                 describe(view.id(), places),
                 microvm);
     }
@@ -85,10 +89,11 @@ record StatusSnapshot(
     }
 
     private @Nullable ContainerStatus describe(InstanceId id, Map<String, Networks.Whereabouts> places) {
-        ContainerSpec container = containers.get(id);
-        if (container == null) {
+        RuntimeSpec.FromImage runtime = containers.get(id);
+        if (runtime == null) {
             return null;
         }
+        ContainerSpec container = runtime.container();
         ImagePin pin = requireNonNull(container.pin());
         Networks.Whereabouts place =
                 places.getOrDefault(LaunchRecord.nameOf(id), new Networks.Whereabouts(Map.of(), List.of()));

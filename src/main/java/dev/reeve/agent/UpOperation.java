@@ -36,7 +36,7 @@ import java.util.stream.IntStream;
 /** One {@code up}: it fetches the programs and images, gives the secrets their versions, and then changes the goals. */
 record UpOperation(Parts parts, Actor who, Project declared, AgentApi.Reach reach, PendingUps.Ticket ticket) {
     ChangeResult run(AgentApi.Mode mode, AgentApi.Progress progress) throws IOException, InterruptedException {
-        boolean hasImages = declared.services().stream().anyMatch(spec -> spec.container() != null);
+        boolean hasImages = declared.services().stream().anyMatch(spec -> spec.usesImage());
         try (ImageSession images = parts.containers().store().begin(reach.images())) {
             return run(new ImageResolver(parts.containers(), images), mode, progress);
         } finally {

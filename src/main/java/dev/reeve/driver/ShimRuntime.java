@@ -22,6 +22,7 @@ import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.shim.ShimRuns;
 import dev.reeve.host.shim.ShimSession;
 import dev.reeve.manifest.spec.CommandLine;
+import dev.reeve.manifest.spec.RuntimeSpec;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
@@ -82,8 +83,7 @@ public final class ShimRuntime implements ServiceRuntime {
         try {
             for (Map.Entry<String, RuntimeDriver> driver : drivers.entrySet()) {
                 // Those that run an image keep the same things.
-                if (driver.getKey().equals(ServiceSpec.PROCESS)
-                        != (launch.spec().container() == null)) {
+                if (driver.getKey().equals(ServiceSpec.PROCESS) == launch.spec().usesImage()) {
                     driver.getValue().destroy(launch.id());
                 }
             }
@@ -113,7 +113,7 @@ public final class ShimRuntime implements ServiceRuntime {
             if (probe.refusal().isPresent()) {
                 KeyValueText refusal = probe.refusal().get();
                 String reason = request.target().refusal(refusal).reason();
-                throw request.target().isAtFault(refusal, spec.runtime().equals(ServiceSpec.CONTAINER))
+                throw request.target().isAtFault(refusal, spec.runtime() instanceof RuntimeSpec.Container)
                         ? new IOException(reason)
                         : new ProbeUnavailableException(reason);
             }
@@ -220,6 +220,6 @@ public final class ShimRuntime implements ServiceRuntime {
     }
 
     private RuntimeDriver driver(ServiceSpec spec) {
-        return requireNonNull(drivers.get(spec.runtime()));
+        return requireNonNull(drivers.get(spec.runtime().name()));
     }
 }

@@ -71,11 +71,11 @@ final class BuildContexts {
         Map<String, List<String>> bases = new LinkedHashMap<>();
         specs.forEach((service, spec) -> {
             ImageSource.Build build =
-                    spec.container() == null ? null : spec.container().image().build();
+                    spec.usesImage() ? spec.requireContainer().image().build() : null;
             if (build != null) {
                 bases.put(service, build.baseServices());
                 if (!selected.contains(service)) {
-                    others.put(service, requireNonNull(spec.container()).image());
+                    others.put(service, spec.requireContainer().image());
                 }
             }
         });

@@ -20,14 +20,14 @@ final class ContainerConflicts {
                 services);
         Map<String, String> taken = new HashMap<>();
         specs.forEach((name, spec) -> {
-            if (spec.container() == null || !selected.contains(name)) {
+            if (!spec.usesImage() || !selected.contains(name)) {
                 return;
             }
             YamlFields service = requireNonNull(services.get(name));
-            Networking networking = spec.container().networking();
+            Networking networking = spec.requireContainer().networking();
             ServiceSpec owner = networking.sharedWith() == null ? null : specs.get(networking.sharedWith());
             if (owner != null
-                    && (owner.container() == null
+                    && (!owner.usesImage()
                             || owner.isMicrovm()
                             || owner.policy().replicas() != 1)) {
                 service.refuse("network_mode", "Only the network of a container with one replica can be shared.");

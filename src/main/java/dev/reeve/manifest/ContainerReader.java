@@ -6,6 +6,7 @@ import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.RuntimeSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.YamlNode;
 import java.util.List;
@@ -59,7 +60,8 @@ final class ContainerReader {
         return runtime;
     }
 
-    ContainerSpec read(String name, YamlFields service, int replicas, DeclaredKeys declaration, boolean selected) {
+    RuntimeSpec.FromImage read(
+            String name, YamlFields service, int replicas, DeclaredKeys declaration, boolean selected) {
         Networking networking = new NetworkingReader(service, networks, declaration).read(name, replicas);
         Map<String, String> labels = service.texts("labels");
         labels.forEach((key, value) -> declaration.put("labels." + key, value));
@@ -76,7 +78,7 @@ final class ContainerReader {
         if (!microvm && all.stream().anyMatch(mount -> mount instanceof Mount.Volume volume && volume.size() != null)) {
             service.field("volumes").ifPresent(field -> field.warn("A volume's size holds only in a microVM."));
         }
-        return new ContainerSpec(
+        ContainerSpec container = new ContainerSpec(
                 ImageReader.read(project, name, service, sources, declaration),
                 words(service, "entrypoint", declaration),
                 words(service, "command", declaration),
@@ -89,8 +91,8 @@ final class ContainerReader {
                         .note("stdin_open", service.get("stdin_open", Values::bool))
                         .orElse(false),
                 labels,
-                microvm,
                 null);
+        return microvm ? new RuntimeSpec.Microvm(container) : new RuntimeSpec.Container(container);
     }
 
     private static @Nullable List<String> words(YamlFields service, String key, DeclaredKeys declaration) {

@@ -22,7 +22,7 @@ final class FleetRules {
                     "memory",
                     "0 is no limit, but a fleet places each instance by its memory. Give a size, or remove this key for the fleet's default.");
         }
-        if (spec.container() != null || !spec.process().workingDir().equals(directory.toString())) {
+        if (spec.usesImage() || !spec.process().workingDir().equals(directory.toString())) {
             return spec;
         }
         // That of an included service is filled in, at the service's own position.

@@ -49,19 +49,19 @@ public final class FleetSpecValidator {
         Stream.ofNullable(spec.bindIp()).forEach(FleetSpecValidator::address);
         for (SecretUse use : spec.provisions().secrets()) {
             SecretValue.checkName(use.source().replaceFirst("^" + project + "/", ""));
-            fileName(use.target(), spec.container() != null);
+            fileName(use.target(), spec.usesImage());
             expect((use.mode() & ~PERMISSIONS) == 0, "A secret's mode is more than permissions.");
         }
         Stream.ofNullable(spec.provisions().config()).forEach(file -> fileName(file.name(), false));
         InstallSpec install = spec.provisions().install();
         if (install != null) {
-            expect(install.pin() == null && spec.container() == null, "Its program is for the node to install.");
+            expect(install.pin() == null && !spec.usesImage(), "Its program is for the node to install.");
             expect(install.token() == null, "Nodes download without a token, so take out install.token_secret.");
             InstallReader.program(install.program());
             Stream.ofNullable(install.version()).forEach(InstallReader::tag);
         }
-        if (spec.container() != null) {
-            checkContainer(project, spec, spec.container());
+        if (spec.usesImage()) {
+            checkContainer(project, spec, spec.requireContainer());
         }
     }
 
@@ -94,7 +94,7 @@ public final class FleetSpecValidator {
                 .sysctls()
                 .keySet()
                 .forEach(name -> expect(
-                        container.microvm()
+                        spec.isMicrovm()
                                 || PrivilegesReader.isOwn(
                                         name,
                                         networking.mode(),

@@ -87,11 +87,11 @@ record GatewayReader(ManifestSources sources, ManifestHost host, SecretsReader s
         if (spec.inHostNetwork()) {
             return null;
         }
-        if (spec.container() == null || spec.container().networking().mode() == Networking.Mode.NONE) {
+        if (!spec.usesImage() || spec.requireContainer().networking().mode() == Networking.Mode.NONE) {
             field.error("The service has no network, so nothing can go through it.");
             return null;
         }
-        return requireNonNullElse(spec.container().networking().sharedWith(), spec.name());
+        return requireNonNullElse(spec.requireContainer().networking().sharedWith(), spec.name());
     }
 
     private static GatewaySpec.Vlan vlan(YamlFields fields) {

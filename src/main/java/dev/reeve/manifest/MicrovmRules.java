@@ -90,9 +90,9 @@ final class MicrovmRules {
         record Holder(ServiceSpec spec, boolean onlyReadsDisk) {}
         Map<String, Holder> holders = new HashMap<>();
         for (ServiceSpec spec : specs) {
-            for (Mount mount : spec.container() == null || spec.policy().job()
+            for (Mount mount : !spec.usesImage() || spec.policy().job()
                     ? List.<Mount>of()
-                    : spec.container().mounts()) {
+                    : spec.requireContainer().mounts()) {
                 if (!(mount instanceof Mount.Volume volume) || volume.source() == null) {
                     continue;
                 }

@@ -1,7 +1,6 @@
 package dev.reeve.manifest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.AppArmorChoice;
@@ -48,7 +47,7 @@ final class ResolvedContainer {
     }
 
     void addTo(ResolvedForm service, ServiceSpec spec) {
-        ContainerSpec container = requireNonNull(spec.container());
+        ContainerSpec container = spec.requireContainer();
         service.putUnlessEmpty(
                         "volumes",
                         container.mounts().stream()

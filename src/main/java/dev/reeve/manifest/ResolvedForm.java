@@ -33,7 +33,7 @@ public final class ResolvedForm {
         ResolvedContainer containers = new ResolvedContainer();
         for (ServiceSpec spec : project.services()) {
             ResolvedForm service = service(spec);
-            if (spec.container() != null) {
+            if (spec.usesImage()) {
                 containers.addTo(service, spec);
             }
             ResolvedProvisions.addTo(service, spec, project.uses().get(spec.name()));
@@ -65,9 +65,9 @@ public final class ResolvedForm {
                                 .put("condition", Values.name(dependency.condition()))
                                 .put("required", dependency.required())
                                 .put("restart", dependency.restart())));
-        ResolvedForm service = new ResolvedForm().put("runtime", spec.runtime());
-        if (spec.container() != null) {
-            ResolvedContainer.addImageTo(service, spec.container());
+        ResolvedForm service = new ResolvedForm().put("runtime", spec.runtime().name());
+        if (spec.usesImage()) {
+            ResolvedContainer.addImageTo(service, spec.requireContainer());
         } else {
             service.put(
                     "command",
@@ -75,7 +75,7 @@ public final class ResolvedForm {
                             ? script
                             : process.command().arguments());
         }
-        boolean imageHasSay = spec.container() != null;
+        boolean imageHasSay = spec.usesImage();
         return service.put("working_dir", process.workingDir().isEmpty() ? null : process.workingDir())
                 .put("user", process.user())
                 .putUnlessEmpty("environment", process.environment())
@@ -167,7 +167,7 @@ public final class ResolvedForm {
     private static @Nullable ResolvedForm healthCheck(ServiceSpec spec) {
         HealthCheck check = spec.healthCheck();
         if (check == null) {
-            return spec.container() != null && spec.declared().containsKey("healthcheck.disable")
+            return spec.usesImage() && spec.declared().containsKey("healthcheck.disable")
                     ? new ResolvedForm().put("disable", true)
                     : null;
         }

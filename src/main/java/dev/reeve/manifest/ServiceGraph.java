@@ -190,7 +190,7 @@ final class ServiceGraph {
             Dependency.Condition condition = edge.dependency().condition();
             // A health check that is there but has a mistake in it was reported already.
             boolean unchecked = needed.healthCheck() == null
-                    && (needed.container() == null || needed.declared().containsKey("healthcheck.disable"))
+                    && (!needed.usesImage() || needed.declared().containsKey("healthcheck.disable"))
                     && !(problems.hasErrors() && namesHealthCheck.test(needed.name()));
             if (condition == Dependency.Condition.SERVICE_HEALTHY && unchecked) {
                 edge.name()

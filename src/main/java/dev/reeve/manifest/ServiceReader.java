@@ -9,6 +9,7 @@ import dev.reeve.manifest.spec.InstallSpec;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.Provisioning;
 import dev.reeve.manifest.spec.ResourceLimits;
+import dev.reeve.manifest.spec.RuntimeSpec;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.SupervisionPolicy;
@@ -73,14 +74,15 @@ final class ServiceReader {
         ProcessSpec process = isContainer
                 ? reader.inContainer()
                 : HostProcessReader.read(service, reader.onHost(request.environment()), declaration);
-        ContainerSpec container =
-                isContainer ? containers.read(name, service, policy.replicas(), declaration, isSelected) : null;
+        RuntimeSpec runtime = isContainer
+                ? containers.read(name, service, policy.replicas(), declaration, isSelected)
+                : new RuntimeSpec.HostProcess();
         ResourceLimits limits = LimitsReader.read(service, deploy.fields("resources"), dialect, declaration);
         ServiceSpec spec = new ServiceSpec(
                 name,
                 process,
-                container,
-                container != null && container.microvm()
+                runtime,
+                runtime instanceof RuntimeSpec.Microvm(ContainerSpec container)
                         ? MicrovmRules.check(service, container, limits, policy.replicas())
                         : limits,
                 service.field("sandbox")
@@ -90,7 +92,10 @@ final class ServiceReader {
                         ? new Provisioning(null, null, secrets.uses(service, true, declaration, isSelected))
                         : provisions(service, process, use, declaration, isSelected),
                 bindIp.orElse(null),
-                PortsReader.read(service, container, declaration),
+                PortsReader.read(
+                        service,
+                        runtime instanceof RuntimeSpec.FromImage image ? image.container() : null,
+                        declaration),
                 new HealthCheckReader(service.fields("healthcheck"), declaration, sources, bindIp)
                         .read(isContainer)
                         .orElse(null),

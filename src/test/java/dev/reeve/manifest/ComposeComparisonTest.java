@@ -141,7 +141,7 @@ class ComposeComparisonTest {
                     .environment()
                     .forEach((name, value) -> values.put(spec.name() + ".environment." + name, value));
             spec.process().unset().forEach(name -> values.put(spec.name() + ".environment." + name, UNSET));
-            ImageSource.Build build = spec.container().image().build();
+            ImageSource.Build build = spec.requireContainer().image().build();
             if (build != null) {
                 build.args().forEach((name, value) -> values.put(spec.name() + ".args." + name, value));
             }

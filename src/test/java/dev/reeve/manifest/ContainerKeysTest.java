@@ -102,7 +102,7 @@ class ContainerKeysTest {
         assertThat(List.of(plain.healthCheck().interval().toSeconds(), (long)
                         plain.healthCheck().retries()))
                 .containsExactly(7L, 2L);
-        assertThat(plain.container().allMounts())
+        assertThat(plain.requireContainer().allMounts())
                 .containsExactly(
                         new Mount.Volume(null, "/data", false, true),
                         new Mount.Volume(new Mount.Named("data", "shop_data", false), "/own", false, true));
@@ -152,9 +152,19 @@ class ContainerKeysTest {
         FakeHost alone = container("mac_address: 02:00:00:00:00:01");
         FakeHost two = container("mac_address: 02:00:00:00:00:01, scale: 2");
 
-        assertThat(alone.web().container().networking().memberships().getFirst().mac())
+        assertThat(alone.web()
+                        .requireContainer()
+                        .networking()
+                        .memberships()
+                        .getFirst()
+                        .mac())
                 .isEqualTo("02:00:00:00:00:01");
-        assertThat(two.web().container().networking().memberships().getFirst().mac())
+        assertThat(two.web()
+                        .requireContainer()
+                        .networking()
+                        .memberships()
+                        .getFirst()
+                        .mac())
                 .isNull();
         assertThat(two.load().warnings().toString()).contains("mac_address is ignored", "2 replicas");
     }
@@ -177,13 +187,13 @@ class ContainerKeysTest {
                         "services: {db: {image: 'postgres:$TAG', ports: [5432], volumes: [data:/data]}, tool: {command: a}}\nvolumes: {data: }");
 
         ServiceSpec web = host.web();
-        assertThat(web.container().image().build().context()).isEqualTo("/shop/lib");
-        assertThat(web.container().image().reference()).hasToString("shop-web:latest");
+        assertThat(web.requireContainer().image().build().context()).isEqualTo("/shop/lib");
+        assertThat(web.requireContainer().image().reference()).hasToString("shop-web:latest");
         assertThat(web.process().environment()).isEqualTo(Map.of("A", "core", "B", "own"));
-        assertThat(web.container().mounts())
+        assertThat(web.requireContainer().mounts())
                 .map(mount -> ((Mount.Bind) mount).source())
                 .containsExactly("/shop/lib/conf", "/shop/logs");
-        assertThat(host.service("db").container().image().reference()).hasToString("postgres:17");
+        assertThat(host.service("db").requireContainer().image().reference()).hasToString("postgres:17");
         assertThat(host.service("tool").process().workingDir()).isEqualTo("/shop/db");
         assertThat(host.file("db/compose.yaml", "include: [../reeve.yaml]").errors())
                 .anyMatch(error -> error.contains("in a circle"));
@@ -198,8 +208,7 @@ class ContainerKeysTest {
                 FakeHost.withManifest(Json.write(ResolvedForm.of(project))).load();
 
         assertThat(again.services())
-                .map(ServiceSpec::container)
-                .isEqualTo(
-                        project.services().stream().map(ServiceSpec::container).toList());
+                .map(ServiceSpec::runtime)
+                .isEqualTo(project.services().stream().map(ServiceSpec::runtime).toList());
     }
 }

@@ -191,7 +191,7 @@ class VariablesTest {
         assertThat(environment(host)).isEqualTo(Map.of("A", "part"));
         assertThat(host.service("mapped").process().environment()).isEmpty();
         assertThat(host.load().secrets().get("key").value().reveal()).isEqualTo("part".getBytes(UTF_8));
-        assertThat(host.web().container().configs().toString())
+        assertThat(host.web().requireContainer().configs().toString())
                 .contains(Base64.getEncoder().encodeToString("part".getBytes(UTF_8)));
     }
 

@@ -26,10 +26,10 @@ record ExpectedPorts(List<Port> ports, boolean exposed, boolean ownNetwork) {
 
     /** Empty if there are none, or if nothing could reach them. */
     static Optional<ExpectedPorts> of(ServiceSpec spec) {
-        ContainerSpec container = spec.container();
-        if (container == null || container.networking().mode() == Networking.Mode.NONE) {
+        if (!spec.usesImage() || spec.requireContainer().networking().mode() == Networking.Mode.NONE) {
             return Optional.empty();
         }
+        ContainerSpec container = spec.requireContainer();
         List<Port> exposed = Stream.concat(
                         requireNonNull(container.pin()).ports().stream(), container.networking().exposed().stream())
                 .map(Port::parse)

@@ -5,26 +5,27 @@ import dev.reeve.base.linux.MountGuard;
 import dev.reeve.driver.container.ContainerRequirements;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.AppArmorChoice;
-import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
+import dev.reeve.manifest.spec.RuntimeSpec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** The checks of what a container needs from its host. */
-record ContainerChecks(ContainerSpec container, UserNamespace userNamespace) {
+record ContainerChecks(RuntimeSpec.FromImage runtime, UserNamespace userNamespace) {
     void tools(FindingCollector findings) {
-        new ContainerRequirements(userNamespace).objectionsTo(container).forEach(findings::error);
+        new ContainerRequirements(userNamespace).objectionsTo(runtime).forEach(findings::error);
         if (!userNamespace.hasManyUsers()) {
             findings.warning(ContainerRequirements.ONE_USER);
         }
-        if (UserNamespace.isRootless() && container.privileges().shared().contains("pid")) {
+        if (UserNamespace.isRootless()
+                && runtime.container().privileges().shared().contains("pid")) {
             findings.error("`pid: host` needs an agent that runs as root; remove it, or run the agent so");
         }
         if (UserNamespace.isRootless()
-                && container.networking().extraHosts().stream()
+                && runtime.container().networking().extraHosts().stream()
                         .anyMatch(host -> host.endsWith("=" + Networking.HOST_GATEWAY))) {
             findings.warning("without root, host-gateway leads only to the ports that the project's processes declare");
         }
@@ -44,14 +45,14 @@ record ContainerChecks(ContainerSpec container, UserNamespace userNamespace) {
     }
 
     void files(FindingCollector findings) throws IOException {
-        for (Networking.Membership membership : container.networking().memberships()) {
+        for (Networking.Membership membership : runtime.container().networking().memberships()) {
             String parent = membership.network().parent();
             if (parent != null && !Files.exists(Path.of("/proc/sys/net/ipv4/conf", parent))) {
                 findings.errorThatMayPass("there is no interface " + parent + " for the network " + membership.key()
                         + "; add it with `ip link`, or name another parent");
             }
         }
-        for (Mount mount : container.mounts()) {
+        for (Mount mount : runtime.container().mounts()) {
             if (mount instanceof Mount.Bind bind
                     && !Files.exists(MountGuard.check(Path.of(bind.source())))
                     && !bind.create()) {
@@ -59,8 +60,8 @@ record ContainerChecks(ContainerSpec container, UserNamespace userNamespace) {
                         + ", but is not there; make it, or name another");
             }
         }
-        for (Privileges.Device device : container.privileges().devices()) {
-            if (!container.microvm() && !Files.exists(MountGuard.check(Path.of(device.source())))) {
+        for (Privileges.Device device : runtime.container().privileges().devices()) {
+            if (runtime instanceof RuntimeSpec.Container && !Files.exists(MountGuard.check(Path.of(device.source())))) {
                 findings.errorThatMayPass("there is no device " + device.source() + "; attach it, or name another");
             }
         }

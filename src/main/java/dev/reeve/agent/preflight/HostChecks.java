@@ -12,6 +12,7 @@ import dev.reeve.host.vm.MicrovmHost;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.ResourceLimits;
+import dev.reeve.manifest.spec.RuntimeSpec;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -67,16 +68,18 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
     private List<Finding> runWithoutNetwork(ServiceSpec spec, boolean oneOff) {
         List<Finding> found = new ArrayList<>();
         FindingCollector files = new FindingCollector(spec.name(), Finding.Check.FILES, found);
-        if (spec.container() != null) {
-            ContainerChecks checks = new ContainerChecks(spec.container(), userNamespace);
+        if (spec.runtime() instanceof RuntimeSpec.FromImage runtime) {
+            ContainerChecks checks = new ContainerChecks(runtime, userNamespace);
             checks.tools(new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found));
-            if (spec.isMicrovm()) {
-                microvmHost
-                        .objection()
-                        .ifPresent(new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found)::error);
-            } else {
-                FindingCollector profile = new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found);
-                profile.attempt(() -> ContainerChecks.profile(AppArmorChoice.of(spec), profile));
+            switch (runtime) {
+                case RuntimeSpec.Microvm _ ->
+                    microvmHost
+                            .objection()
+                            .ifPresent(new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found)::error);
+                case RuntimeSpec.Container _ -> {
+                    FindingCollector profile = new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found);
+                    profile.attempt(() -> ContainerChecks.profile(AppArmorChoice.of(spec), profile));
+                }
             }
             files.attempt(() -> checks.files(files));
         } else {
@@ -99,7 +102,7 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
         }
         if (!spec.provisions().secrets().isEmpty()) {
             secrets(
-                    spec.container() == null ? spec.provisions().secrets() : List.of(),
+                    spec.usesImage() ? List.of() : spec.provisions().secrets(),
                     new FindingCollector(spec.name(), Finding.Check.SECRETS, found));
         }
         return found;

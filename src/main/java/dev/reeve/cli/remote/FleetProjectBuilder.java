@@ -54,9 +54,9 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
         Set<String> fresh = new HashSet<>();
         List<ServiceSpec> specs = new ArrayList<>();
         for (ServiceSpec spec : portable) {
-            String digest = spec.container() == null
+            String digest = !spec.usesImage()
                     ? ""
-                    : digestOf(spec.container().image(), reach.images().pull(), digests, fresh);
+                    : digestOf(spec.requireContainer().image(), reach.images().pull(), digests, fresh);
             specs.add(digest.isEmpty() ? spec : FleetSpecs.resolved(spec, digest));
         }
         Map<String, String> secrets = new TreeMap<>();
@@ -80,9 +80,9 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
         if (!spec.policy().autostart()) {
             warnings.accept(spec.name() + ": autostart is ignored: a node brings back all that the fleet wants of it.");
         }
-        if (spec.container() != null && spec.container().image().build() != null) {
+        if (spec.usesImage() && spec.requireContainer().image().build() != null) {
             warnings.accept(spec.name() + ": build is ignored: nodes pull "
-                    + spec.container().image().reference() + ".");
+                    + spec.requireContainer().image().reference() + ".");
         }
     }
 

@@ -159,10 +159,8 @@ public final class Planner {
 
     /** What only waits for a service that this command starts is started by it too, though it was not named. */
     private void passEnvironmentToWaitingDependents(List<ServiceSpec> specs) {
-        ServiceSpec process = specs.stream()
-                .filter(spec -> spec.container() == null)
-                .findFirst()
-                .orElse(null);
+        ServiceSpec process =
+                specs.stream().filter(spec -> !spec.usesImage()).findFirst().orElse(null);
         if (process == null) {
             return;
         }
@@ -177,7 +175,7 @@ public final class Planner {
                     && viewsOf(name).stream().allMatch(view -> view.state() == InstanceState.WAITING)
                     && goal.spec().dependencyNames().stream().anyMatch(starting::contains)) {
                 starting.add(name);
-                if (goal.spec().container() == null) {
+                if (!goal.spec().usesImage()) {
                     goals.put(
                             name,
                             goal.with(
@@ -190,7 +188,7 @@ public final class Planner {
 
     /** A writable layer outlasts restarts and new versions of secrets, and no other change. */
     private static boolean discardsLayer(ServiceSpec old, ServiceSpec next) {
-        return old.container() != null
+        return old.usesImage()
                 && next.changesSince(old).stream().anyMatch(key -> !key.startsWith(ServiceSpec.SECRET_VERSION));
     }
 

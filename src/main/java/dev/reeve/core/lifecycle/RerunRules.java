@@ -50,7 +50,7 @@ final class RerunRules {
     }
 
     private static Stream<Mount.Volume> volumes(ServiceSpec spec) {
-        return Optional.ofNullable(spec.container()).stream()
+        return spec.findContainer().stream()
                 .flatMap(container -> container.mounts().stream())
                 .flatMap(mount -> mount instanceof Mount.Volume volume && volume.source() != null
                         ? Stream.of(volume)

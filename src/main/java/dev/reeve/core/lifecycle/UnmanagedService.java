@@ -41,7 +41,7 @@ public record UnmanagedService(ServiceId id, List<Replica> running, long lastRev
                     goal, new Plan.Step(id.name(), Plan.Action.UPDATE, "was unmanaged; adopted as it runs"));
         }
         String why = hasSecrets ? "its secrets may have changed" : "is not known to run this version";
-        Plan.Action action = spec.container() == null ? Plan.Action.RESTART : Plan.Action.RECREATE;
+        Plan.Action action = spec.usesImage() ? Plan.Action.RECREATE : Plan.Action.RESTART;
         return new Adoption(goal, new Plan.Step(id.name(), action, "was unmanaged, and " + why));
     }
 

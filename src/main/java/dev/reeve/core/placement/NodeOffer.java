@@ -2,7 +2,6 @@ package dev.reeve.core.placement;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.FleetPrivileges;
 import dev.reeve.manifest.spec.Platform;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -36,16 +35,17 @@ public record NodeOffer(
 
     /** Whatever else it runs. */
     public Optional<String> objectionTo(ServiceSpec spec) {
-        return Optional.ofNullable(lacks.get(spec.runtime()))
-                .map(why -> "it cannot run a " + spec.runtime() + " (" + why + ")")
+        return Optional.ofNullable(lacks.get(spec.runtime().name()))
+                .map(why -> "it cannot run a " + spec.runtime().name() + " (" + why + ")")
                 .or(() -> objectionToKeeping(spec))
                 .or(() -> allowance.objectionToProfile(spec));
     }
 
     /** For what already runs there, which stays even if an upgraded node would no longer start it. */
     public Optional<String> objectionToKeeping(ServiceSpec spec) {
-        ContainerSpec container = spec.container();
-        Platform platform = container == null ? null : container.image().platform();
+        Platform platform = spec.findContainer()
+                .map(container -> container.image().platform())
+                .orElse(null);
         if (platform != null && !platform.architecture().equals(architecture)) {
             return Optional.of("its architecture is not " + platform.architecture());
         }

@@ -44,13 +44,12 @@ public record ContainerContext(RunContext stage, Path root, ImageUser user, Host
     public record Given(String name, String target, byte[] contents, FileOwner owner, int mode, boolean readOnly) {}
 
     public ContainerSpec container() {
-        return requireNonNull(stage.spec().container());
+        return stage.spec().requireContainer();
     }
 
     /** As in Compose, a one-off's command follows the entrypoint. */
     public static Invocation once(RunContext stage, Invocation asked) {
-        List<String> entrypoint =
-                requireNonNull(requireNonNull(stage.spec().container()).entrypoint());
+        List<String> entrypoint = requireNonNull(stage.spec().requireContainer().entrypoint());
         List<String> command = asked.command().isEmpty()
                 ? stage.usual().command()
                 : Stream.concat(entrypoint.stream(), asked.command().stream()).toList();

@@ -31,7 +31,7 @@ public record ContainerResources(
 
     /** Puts its use of its image and volumes on record, and makes its directory. {@code lasts} says which are the machine's. */
     public ContainerContext begin(RunContext stage, Predicate<Mount.Volume> lasts) throws IOException {
-        ContainerSpec container = requireNonNull(stage.spec().container());
+        ContainerSpec container = stage.spec().requireContainer();
         Directories.createAnew(stage.note().files().orElseThrow());
         List<String> names = Volumes.namesOf(stage.id(), container, lasts);
         tenancies.begin(stage, requireNonNull(container.pin()), names);
@@ -56,7 +56,7 @@ public record ContainerResources(
     }
 
     public ContainerContext tenant(RunContext stage) throws IOException {
-        ContainerSpec container = requireNonNull(stage.spec().container());
+        ContainerSpec container = stage.spec().requireContainer();
         Path root = images.root(requireNonNull(container.pin()));
         if (Files.notExists(root)) {
             throw new IOException("the files of its image are gone; `reeve up` gets them again");

@@ -1,7 +1,5 @@
 package dev.reeve.driver.common;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.api.Invocation;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.driver.OneOffRun;
@@ -33,7 +31,7 @@ public interface ImageDriver extends RuntimeDriver {
     default ShimRequest furnish(RunContext stage, Map<String, SecretValue> secrets)
             throws IOException, InterruptedException {
         return launch(stage, stage.usual(), stage.spec().process().tty(), secrets, _ -> true)
-                .withOpenInput(requireNonNull(stage.spec().container()).openInput());
+                .withOpenInput(stage.spec().requireContainer().openInput());
     }
 
     @Override

@@ -8,6 +8,7 @@ import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.RuntimeSpec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,15 +35,16 @@ public record ContainerRequirements(UserNamespace userNamespace) {
     }
 
     /** Quick enough for every start. */
-    public List<String> objectionsTo(ContainerSpec container) {
+    public List<String> objectionsTo(RuntimeSpec.FromImage runtime) {
+        ContainerSpec container = runtime.container();
         List<String> objections = new ArrayList<>();
-        if (!container.microvm()) {
+        if (runtime instanceof RuntimeSpec.Container) {
             new Crun(userNamespace).objection().ifPresent(objections::add);
         }
         if (container.networking().mode() == Networking.Mode.NETWORKS) {
             objections.addAll(objectionsToNetworks());
         }
-        if (container.init() && !container.microvm()) {
+        if (container.init() && runtime instanceof RuntimeSpec.Container) {
             objectionToInit().ifPresent(objections::add);
         }
         return objections;

@@ -79,8 +79,8 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
             Predicate<Mount.Volume> lasts)
             throws IOException, InterruptedException {
         MicrovmHost.Ready ready = microvmHost.ready(false, DownloadListener.NONE);
-        boolean usesTun = GuestSystemMounts.usesTun(
-                requireNonNull(stage.spec().container()).privileges());
+        boolean usesTun =
+                GuestSystemMounts.usesTun(stage.spec().requireContainer().privileges());
         if (usesTun && !ready.hypervisor().hasTunnelModules()) {
             ready = microvmHost.ready(true, DownloadListener.NONE);
         }

@@ -108,7 +108,7 @@ final class AddressAllocator {
     /** Gives it its addresses, unless it runs: then it keeps those that it has. A one-off copy is not {@code listed}. */
     NetworkMember enrol(String name, InstanceId id, ServiceSpec spec, boolean listed)
             throws IOException, InterruptedException {
-        Networking networking = requireNonNull(spec.container()).networking();
+        Networking networking = spec.requireContainer().networking();
         for (Networking.Membership membership : networking.memberships()) {
             define(
                     membership.network(),
@@ -156,7 +156,7 @@ final class AddressAllocator {
         if (member == null || member.runs()) {
             return false;
         }
-        Networking networking = requireNonNull(spec.container()).networking();
+        Networking networking = spec.requireContainer().networking();
         return member.leases().size() != networking.memberships().size()
                 || !member.forwards().stream()
                         .map(NetworkMember.Forward::declared)

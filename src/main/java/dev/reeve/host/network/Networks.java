@@ -1,6 +1,5 @@
 package dev.reeve.host.network;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.base.error.ErrorCode;
@@ -144,7 +143,7 @@ public final class Networks {
         List<Map.Entry<InstanceId, ServiceSpec>> members = instances.entrySet().stream()
                 .filter(instance -> instance.getValue().inNetworks())
                 .sorted(Comparator.comparing(
-                        instance -> requireNonNull(instance.getValue().container()).networking().memberships().stream()
+                        instance -> instance.getValue().requireContainer().networking().memberships().stream()
                                 .allMatch(each -> each.address() == null)))
                 .toList();
         if (members.isEmpty()
@@ -234,8 +233,8 @@ public final class Networks {
                 .filter(each -> each.name().equals(name))
                 .findFirst()
                 .orElseThrow();
-        Networking networking = requireNonNull(stage.spec().container()).networking();
-        boolean isGuest = stage.spec().runtime().equals(ServiceSpec.MICROVM);
+        Networking networking = stage.spec().requireContainer().networking();
+        boolean isGuest = stage.spec().isMicrovm();
         RunResolver resolver = RunResolver.of(nameFiles.of(member), member, now, networking.dns(), isGuest);
         return NetworkAttachment.of(member, networking, now, prefix, done.holder(), resolver);
     }

@@ -58,7 +58,7 @@ public record LaunchRecord(
                 order.revision(),
                 SpecFingerprint.of(order.spec()),
                 setting.bootId(),
-                order.spec().runtime(),
+                order.spec().runtime().name(),
                 name,
                 token,
                 RunCgroups.plan(spawner.cgroups(), name, limits.limits()),

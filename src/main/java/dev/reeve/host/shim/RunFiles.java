@@ -23,7 +23,7 @@ public record RunFiles(Path directory, Provisioning provisions) {
     /** Chooses the directory, so that it can be recorded before it is made. Empty for a run that needs none. */
     static Optional<Path> plan(HostCapabilities capabilities, ServiceSpec spec, String token) throws IOException {
         Provisioning provisions = spec.provisions();
-        if (provisions.secrets().isEmpty() && provisions.config() == null && spec.container() == null) {
+        if (provisions.secrets().isEmpty() && provisions.config() == null && !spec.usesImage()) {
             return Optional.empty();
         }
         Optional<Path> memory = capabilities.memoryDirectory();

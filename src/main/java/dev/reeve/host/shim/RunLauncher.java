@@ -47,7 +47,7 @@ final class RunLauncher {
                 return checked.get().get();
             }
             RunLimits limits =
-                    setting.furnishers().apply(order.spec().runtime()).bounds(order.spec());
+                    setting.furnishers().apply(order.spec().runtime().name()).bounds(order.spec());
             Spawner spawner = setting.facilities().spawners().choose(limits.limits());
             note = LaunchRecord.plan(order, LaunchRecord.nameOf(order.id()), limits, spawner, setting);
             trouble = spawn(link, note, limits.limits(), spawner, announce(note));

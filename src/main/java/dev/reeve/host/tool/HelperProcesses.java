@@ -27,6 +27,7 @@ import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.Provisioning;
 import dev.reeve.manifest.spec.ResourceLimits;
 import dev.reeve.manifest.spec.RestartPolicy;
+import dev.reeve.manifest.spec.RuntimeSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.SupervisionPolicy;
 import java.io.IOException;
@@ -195,7 +196,7 @@ public final class HelperProcesses {
         return new ServiceSpec(
                 helper.name(),
                 process,
-                null,
+                new RuntimeSpec.HostProcess(),
                 ResourceLimits.NONE,
                 null,
                 Provisioning.NONE,

@@ -1,7 +1,5 @@
 package dev.reeve.manifest.spec;
 
-import static java.util.Objects.requireNonNull;
-
 import java.util.List;
 import java.util.regex.Pattern;
 
@@ -28,7 +26,7 @@ public sealed interface AppArmorChoice {
      * {@code apparmor=unconfined} only among what was declared.
      */
     static AppArmorChoice of(ServiceSpec spec) {
-        Privileges privileges = requireNonNull(spec.container()).privileges();
+        Privileges privileges = spec.requireContainer().privileges();
         String named = privileges.apparmorProfile();
         if (named != null) {
             return named.equals(DOCKERS_DEFAULT) ? new Default() : new Named(named);

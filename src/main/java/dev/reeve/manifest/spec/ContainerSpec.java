@@ -10,7 +10,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param entrypoint null for the image's, as is {@code command}
  * @param openInput whether its standard input stays open
- * @param microvm whether it has a kernel of its own
  * @param pin null until the agent has looked the image up
  */
 public record ContainerSpec(
@@ -24,7 +23,6 @@ public record ContainerSpec(
         boolean init,
         boolean openInput,
         Map<String, String> labels,
-        boolean microvm,
         @Nullable ImagePin pin) {
 
     /** An entry of {@code configs}, with its contents. */
@@ -40,11 +38,7 @@ public record ContainerSpec(
         return List.copyOf(byTarget.values());
     }
 
-    public String runtime() {
-        return microvm ? ServiceSpec.MICROVM : ServiceSpec.CONTAINER;
-    }
-
-    ContainerSpec at(ImagePin pinned, List<String> effectiveEntrypoint) {
+    ContainerSpec at(@Nullable ImagePin pinned, @Nullable List<String> effectiveEntrypoint) {
         return new ContainerSpec(
                 image,
                 effectiveEntrypoint,
@@ -56,23 +50,11 @@ public record ContainerSpec(
                 init,
                 openInput,
                 labels,
-                microvm,
                 pinned);
     }
 
     ContainerSpec from(ImageSource source) {
         return new ContainerSpec(
-                source,
-                entrypoint,
-                command,
-                mounts,
-                configs,
-                privileges,
-                networking,
-                init,
-                openInput,
-                labels,
-                microvm,
-                pin);
+                source, entrypoint, command, mounts, configs, privileges, networking, init, openInput, labels, pin);
     }
 }

@@ -32,9 +32,14 @@ public record FleetPrivileges(
         if (privileged) {
             return Optional.empty();
         }
-        ContainerSpec container = spec.container();
-        return (container == null ? ofProcess(spec, agentUser) : ofContainer(container))
-                .or(() -> spec.process().ulimits().stream()
+        Optional<String> lacking = switch (spec.runtime()) {
+            case RuntimeSpec.HostProcess _ -> ofProcess(spec, agentUser);
+            case RuntimeSpec.Container(ContainerSpec container) ->
+                ofHostAccess(container).or(() -> ofKernelAccess(container.privileges()));
+            // A guest's privileges apply only to its own kernel.
+            case RuntimeSpec.Microvm(ContainerSpec container) -> ofHostAccess(container);
+        };
+        return lacking.or(() -> spec.process().ulimits().stream()
                         .filter(limit -> PRIORITIES.contains(limit.resource()) && !spec.isMicrovm())
                         .findFirst()
                         .map(limit -> "privileged, for the ulimit " + Values.name(limit.resource())))
@@ -44,8 +49,7 @@ public record FleetPrivileges(
     /** Apart from the rest, since a container that an earlier build started without a profile may stay. */
     public Optional<String> objectionToProfile(ServiceSpec spec) {
         return privileged
-                        || spec.container() == null
-                        || spec.isMicrovm()
+                        || !(spec.runtime() instanceof RuntimeSpec.Container)
                         || AppArmorChoice.of(spec) instanceof AppArmorChoice.Default
                 ? Optional.empty()
                 : Optional.of("its agent.yaml lacks fleet.allow.privileged, for another AppArmor profile");
@@ -60,7 +64,7 @@ public record FleetPrivileges(
         return added(spec.sandbox() == null ? List.of() : spec.sandbox().keptCapabilities(), List.of());
     }
 
-    private Optional<String> ofContainer(ContainerSpec container) {
+    private Optional<String> ofHostAccess(ContainerSpec container) {
         for (Mount mount : container.mounts()) {
             if (mount instanceof Mount.Bind bind) {
                 String entry = bind.source() + (bind.readOnly() ? ":ro" : "");
@@ -76,10 +80,10 @@ public record FleetPrivileges(
         if (!asked.devices().isEmpty() || !asked.shared().isEmpty() || requireNonNullElse(asked.oomScore(), 0) < 0) {
             return Optional.of("privileged, for devices, the host's namespaces or a negative oom_score_adj");
         }
-        // What a guest may do, it does to a kernel of its own.
-        if (container.microvm()) {
-            return Optional.empty();
-        }
+        return Optional.empty();
+    }
+
+    private Optional<String> ofKernelAccess(Privileges asked) {
         return asked.privileged() || !asked.seccomp()
                 ? Optional.of("privileged")
                 : added(asked.capabilities(), Capability.OF_CONTAINERS);

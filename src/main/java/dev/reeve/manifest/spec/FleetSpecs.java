@@ -1,6 +1,5 @@
 package dev.reeve.manifest.spec;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.value.ByteSize;
@@ -20,16 +19,17 @@ public final class FleetSpecs {
 
     /** Without what only the machine with the manifest has: its variables and its sources. */
     public static ServiceSpec portable(ServiceSpec spec) {
-        ContainerSpec container = spec.container();
         Map<String, String> declared = new TreeMap<>(spec.declared());
-        if (container != null) {
+        if (spec.runtime() instanceof RuntimeSpec.FromImage runtime) {
+            ContainerSpec container = runtime.container();
             ImageSource image = container.image();
             if (image.build() == null || !image.reference().toString().contains("/")) {
                 return spec;
             }
             PullPolicy pull = image.pull().mode() == PullPolicy.Mode.BUILD ? PullPolicy.ALWAYS : image.pull();
             return spec.with(
-                    container.from(new ImageSource(image.reference(), image.platform(), pull, null)),
+                    runtime.withContainer(
+                            container.from(new ImageSource(image.reference(), image.platform(), pull, null))),
                     spec.limits(),
                     declared);
         }
@@ -45,13 +45,14 @@ public final class FleetSpecs {
 
     /** So that every node runs the same image, whenever it pulls. */
     public static ServiceSpec resolved(ServiceSpec spec, String digest) {
-        ContainerSpec container = requireNonNull(spec.container());
+        ContainerSpec container = spec.requireContainer();
         ImageSource image = container.image();
         Map<String, String> declared = new TreeMap<>(spec.declared());
         declared.put(RESOLVED, image.reference() + "@" + digest);
         return spec.with(
-                container.from(
-                        new ImageSource(image.reference().at(digest), image.platform(), PullPolicy.MISSING, null)),
+                spec.runtime()
+                        .withContainer(container.from(new ImageSource(
+                                image.reference().at(digest), image.platform(), PullPolicy.MISSING, null))),
                 spec.limits(),
                 declared);
     }
@@ -59,7 +60,7 @@ public final class FleetSpecs {
     /** As {@code NAME:TAG@DIGEST}, with no digest for a tag that is left to the nodes. */
     public static Optional<String> resolution(ServiceSpec spec) {
         return Optional.ofNullable(spec.declared().get(RESOLVED))
-                .or(() -> Optional.ofNullable(spec.container())
+                .or(() -> spec.findContainer()
                         .map(container -> container.image().reference())
                         .filter(reference -> reference.digest() == null)
                         .map(reference -> reference + "@"));
@@ -69,7 +70,7 @@ public final class FleetSpecs {
     public static ServiceSpec limited(ServiceSpec spec, ByteSize memory) {
         ResourceLimits own = spec.limits();
         return spec.with(
-                spec.container(),
+                spec.runtime(),
                 new ResourceLimits(requireNonNullElse(own.memory(), memory), own.cpuShares(), own.cpus(), own.pids()),
                 spec.declared());
     }
@@ -130,7 +131,7 @@ public final class FleetSpecs {
     }
 
     private static Stream<Mount.Volume> volumeMounts(ServiceSpec spec) {
-        return Optional.ofNullable(spec.container()).stream()
+        return spec.findContainer().stream()
                 .flatMap(container -> container.mounts().stream())
                 .flatMap(mount -> mount instanceof Mount.Volume volume ? Stream.of(volume) : Stream.empty());
     }

@@ -1,6 +1,5 @@
 package dev.reeve.manifest.spec;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.error.InvalidValueException;
@@ -34,7 +33,7 @@ public record ImageDefaults(
     /** The service's own keys, with the image's where it has none. Throws {@link InvalidValueException}. */
     ProcessSpec under(ServiceSpec spec) {
         ProcessSpec own = spec.process();
-        ContainerSpec container = requireNonNull(spec.container());
+        ContainerSpec container = spec.requireContainer();
         List<String> arguments = new ArrayList<>(requireNonNullElse(container.entrypoint(), entrypoint));
         arguments.addAll(requireNonNullElse(container.command(), container.entrypoint() == null ? command : List.of()));
         if (arguments.isEmpty()) {

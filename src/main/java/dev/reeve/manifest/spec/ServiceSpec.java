@@ -3,6 +3,7 @@ package dev.reeve.manifest.spec;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Port;
 import java.nio.file.Path;
@@ -11,6 +12,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
@@ -19,7 +21,6 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that is needed to run a service, with no file left to read.
  *
- * @param container null for a process
  * @param bindIp the one address that it may listen on
  * @param declared the canonical form of each key that the user wrote and that a running process cannot take on, and
  *     the versions of its program and secrets. It alone decides whether a service must restart, so a new default or key
@@ -28,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 public record ServiceSpec(
         String name,
         ProcessSpec process,
-        @Nullable ContainerSpec container,
+        @JsonProperty("container") RuntimeSpec runtime,
         ResourceLimits limits,
         @Nullable SandboxSpec sandbox,
         Provisioning provisions,
@@ -49,6 +50,7 @@ public record ServiceSpec(
 
     public ServiceSpec {
         // A stored spec need not have them.
+        runtime = requireNonNullElse(runtime, new RuntimeSpec.HostProcess());
         limits = requireNonNullElse(limits, ResourceLimits.NONE);
         provisions = requireNonNullElse(provisions, Provisioning.NONE);
     }
@@ -57,7 +59,7 @@ public record ServiceSpec(
     public List<String> changesSince(ServiceSpec earlier) {
         return Stream.concat(declared.keySet().stream(), earlier.declared.keySet().stream())
                 .filter(key -> !Objects.equals(declared.get(key), earlier.declared.get(key)))
-                .filter(key -> !key.equals("stdin_open") || container != null || earlier.process.openInput() != null)
+                .filter(key -> !key.equals("stdin_open") || usesImage() || earlier.process.openInput() != null)
                 .distinct()
                 .sorted()
                 .toList();
@@ -93,32 +95,51 @@ public record ServiceSpec(
         return sandbox != null && sandbox.has(part);
     }
 
-    /** As the manifest's key of that name has it. */
-    public String runtime() {
-        return container == null ? PROCESS : container.runtime();
+    /** Whether it is a container or a microVM. */
+    public boolean usesImage() {
+        return runtime instanceof RuntimeSpec.FromImage;
+    }
+
+    /** Empty for a host process. */
+    public Optional<ContainerSpec> findContainer() {
+        return switch (runtime) {
+            case RuntimeSpec.HostProcess _ -> Optional.empty();
+            case RuntimeSpec.FromImage image -> Optional.of(image.container());
+        };
+    }
+
+    /** For code that only handles services with an image. */
+    public ContainerSpec requireContainer() {
+        return findContainer().orElseThrow();
+    }
+
+    public @Nullable ContainerSpec container() {
+        return findContainer().orElse(null);
     }
 
     public boolean isMicrovm() {
-        return container != null && container.microvm();
+        return runtime instanceof RuntimeSpec.Microvm;
     }
 
     /** Whether it has addresses in networks of Reeve's. */
     public boolean inNetworks() {
-        return container != null && container.networking().mode() == Networking.Mode.NETWORKS;
+        return runtime instanceof RuntimeSpec.FromImage image
+                && image.container().networking().mode() == Networking.Mode.NETWORKS;
     }
 
     public boolean inHostNetwork() {
-        return container == null
-                ? !has(SandboxSpec.Part.PRIVATE_NETWORK)
-                : container.networking().mode() == Networking.Mode.HOST;
+        return switch (runtime) {
+            case RuntimeSpec.HostProcess _ -> !has(SandboxSpec.Part.PRIVATE_NETWORK);
+            case RuntimeSpec.FromImage image -> image.container().networking().mode() == Networking.Mode.HOST;
+        };
     }
 
     /** The ports of the host that it binds, or has published by number. */
     public List<Port> hostPorts() {
-        if (container == null) {
+        if (!(runtime instanceof RuntimeSpec.FromImage image)) {
             return inHostNetwork() ? ports : List.of();
         }
-        return switch (container.networking().mode()) {
+        return switch (image.container().networking().mode()) {
             case NETWORKS -> ports.stream().filter(Port::namesHostPort).toList();
             case HOST ->
                 ports.stream()
@@ -130,7 +151,7 @@ public record ServiceSpec(
 
     /** Whether {@code up} may have to download something for it. */
     public boolean needsFetching() {
-        return provisions.install() != null || container != null;
+        return provisions.install() != null || usesImage();
     }
 
     public boolean needsDataDirectory() {
@@ -169,11 +190,11 @@ public record ServiceSpec(
         process.unset().stream()
                 .filter(image.environment()::containsKey)
                 .forEach(unset -> changed.put("unset variable " + unset, ""));
-        ContainerSpec own = requireNonNull(container);
+        ContainerSpec own = requireContainer();
         return new ServiceSpec(
                 name,
                 image.under(this),
-                own.at(pin, requireNonNullElse(own.entrypoint(), image.entrypoint())),
+                runtime.withContainer(own.at(pin, requireNonNullElse(own.entrypoint(), image.entrypoint()))),
                 limits,
                 sandbox,
                 provisions,
@@ -186,8 +207,8 @@ public record ServiceSpec(
 
     /** From a repository at this commit, checked out in {@code directory}. One that reads nothing there is unchanged. */
     public ServiceSpec atCommit(String commit, Path directory) {
-        if (container != null
-                && container.mounts().stream()
+        if (runtime instanceof RuntimeSpec.FromImage image
+                && image.container().mounts().stream()
                         .noneMatch(mount -> mount instanceof Mount.Bind bind
                                 && Path.of(bind.source()).startsWith(directory))) {
             return this;
@@ -210,11 +231,11 @@ public record ServiceSpec(
         return with(process, new Provisioning(provisions.install(), provisions.config(), uses), policy, changed);
     }
 
-    ServiceSpec with(@Nullable ContainerSpec newContainer, ResourceLimits newLimits, Map<String, String> newDeclared) {
+    ServiceSpec with(RuntimeSpec newRuntime, ResourceLimits newLimits, Map<String, String> newDeclared) {
         return new ServiceSpec(
                 name,
                 process,
-                newContainer,
+                newRuntime,
                 newLimits,
                 sandbox,
                 provisions,
@@ -233,7 +254,7 @@ public record ServiceSpec(
         return new ServiceSpec(
                 name,
                 newProcess,
-                container,
+                runtime,
                 limits,
                 sandbox,
                 newProvisions,

@@ -115,7 +115,8 @@ record ProjectQueries(FleetContext services, FleetUser who) {
         Map<String, String> runtimes = new HashMap<>();
         sight.snapshot()
                 .goals()
-                .forEach(goal -> runtimes.put(goal.spec().name(), goal.spec().runtime()));
+                .forEach(goal ->
+                        runtimes.put(goal.spec().name(), goal.spec().runtime().name()));
         return views.stream()
                 .map(view -> {
                     String node = sight.nodes().get(view.id());

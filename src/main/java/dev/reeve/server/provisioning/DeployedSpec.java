@@ -81,8 +81,8 @@ public record DeployedSpec(ReeveHome home, String spec) {
                             new LocalHost(home::catalog))
                     .project(List.of());
             if (project.services().stream()
-                    .anyMatch(service ->
-                            service.container() == null && service.process().user() != null)) {
+                    .anyMatch(
+                            service -> !service.usesImage() && service.process().user() != null)) {
                 Directories.letAllPass(home.state());
                 Directories.letAllPass(requireNonNull(directory().getParent()));
             }

@@ -73,7 +73,7 @@ public record ProjectCopy(
     /** The sources of writable binds that the other machine has already. */
     private List<Path> writtenThere() throws IOException, InterruptedException {
         String[] sources = services.stream()
-                .flatMap(spec -> Stream.ofNullable(spec.container()))
+                .flatMap(spec -> spec.findContainer().stream())
                 .flatMap(container -> container.mounts().stream())
                 .flatMap(mount ->
                         mount instanceof Mount.Bind bind && !bind.readOnly() && Files.exists(Path.of(bind.source()))

@@ -156,10 +156,10 @@ class AgentStoreTest {
 
     /** With the versions of its program and secrets that the agent had chosen. */
     private static ServiceSpec resolvedLike(ServiceSpec stored, ServiceSpec read) {
-        if (stored.container() != null) {
+        if (stored.usesImage()) {
             Duration none = Duration.ZERO;
             return read.pinned(
-                    stored.container().pin(),
+                    stored.requireContainer().pin(),
                     new ImageDefaults(
                             List.of(),
                             List.of("sh"),

@@ -135,8 +135,8 @@ class BuildDecisionsTest {
         for (ServiceSpec spec :
                 FakeHost.withManifest("services:\n" + services.indent(2)).load().services()) {
             dependsOn.put(spec.name(), spec.dependencyNames());
-            if (spec.container().image().build() != null) {
-                builds.put(spec.name(), spec.container().image());
+            if (spec.requireContainer().image().build() != null) {
+                builds.put(spec.name(), spec.requireContainer().image());
             }
         }
         return new BuildGraph(builds, dependsOn.keySet()).order(dependsOn);

@@ -95,7 +95,7 @@ final class FeasibilityChecker {
     /** The nodes that an instance must be on, each with the reason. The empty name is for what no node has. */
     Map<String, String> ties(InstanceId id, ServiceSpec spec) {
         Map<String, String> ties = new TreeMap<>();
-        if (spec.container() == null) {
+        if (!spec.usesImage()) {
             return ties;
         }
         List<LedgerRecords.VolumeHome> homes = new ArrayList<>(
@@ -110,7 +110,7 @@ final class FeasibilityChecker {
             });
         }
         homes.forEach(home -> ties.putIfAbsent(home.node(), "its volume " + home.name() + " is on " + home.node()));
-        String owner = spec.container().networking().sharedWith();
+        String owner = spec.requireContainer().networking().sharedWith();
         if (owner != null) {
             String node = nodes.getOrDefault(new InstanceId(project, owner, 1), "");
             ties.putIfAbsent(

@@ -4,8 +4,8 @@ import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.PeerList;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.host.network.InstanceNames;
-import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.EnrolledNode;
 import dev.reeve.server.fleet.ledger.Ledger;
@@ -26,19 +26,21 @@ final class PeerListUpdater {
             AllocationStatus status = ledger.standings.find(allocation.key()).orElse(null);
             EnrolledNode node = ledger.nodes.find(allocation.node()).orElse(null);
             NodeConnection contact = ledger.contacts.find(allocation.node()).orElse(null);
-            ContainerSpec container = ledger.specOf(allocation).container();
-            if (status == null || node == null || node.revoked() || contact == null || container == null) {
+            ServiceSpec spec = ledger.specOf(allocation);
+            if (status == null || node == null || node.revoked() || contact == null || !spec.usesImage()) {
                 continue;
             }
             boolean present = allocation.order().wantsRun() && contact.presence() != NodeConnection.Presence.LOST;
-            for (Networking.Membership membership : container.networking().memberships()) {
+            for (Networking.Membership membership :
+                    spec.requireContainer().networking().memberships()) {
                 String address = status.addresses().get(membership.network().name());
                 if (address != null) {
                     places.add(new PeerList.Place(
                             node.name(),
                             membership.network().name(),
                             address,
-                            InstanceNames.of(allocation.id(), container.networking(), membership),
+                            InstanceNames.of(
+                                    allocation.id(), spec.requireContainer().networking(), membership),
                             present && status.serving(),
                             present && status.sighting().state() == InstanceState.STARTING));
                     peers.computeIfAbsent(
