@@ -23,16 +23,14 @@ enum channel_state {
     CHANNEL_PROTOCOL_ERROR,
 };
 
-/*
- * `opener` returns the socket for a stream that the peer opens, or -1. If it is NULL, the peer may open none.
- */
+/* `opener` returns the socket for a stream that the peer opens, or -1. If it is NULL, the peer may open
+ * none. */
 void streams_init(int channel, int (*opener)(void));
 
 bool streams_have_room(void);
 
-/*
- * Opens a stream, which takes ownership of the socket. Check streams_have_room() first. Numbers start at 0.
- */
+/* Opens a stream, which takes ownership of the socket. Check streams_have_room() first. Numbers start at
+ * 0. */
 void streams_open(int socket);
 
 /* Returns the stream's socket, or -1 if it is closed. */

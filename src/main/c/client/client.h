@@ -9,16 +9,13 @@
 
 #define RUN_IN_JVM (-1)
 
-/*
- * Set by the client that is PID 1, which reruns the command against a new agent if it exits with AGENT_LOST.
- */
+/* Set by the client that is PID 1, which reruns the command against a new agent if it exits with
+ * AGENT_LOST. */
 #define REPEATABLE "REEVE_REPEATABLE"
 #define AGENT_LOST 75
 
-/*
- * For PID 1: runs the command as a child, reaps orphans, and finally stops all services. Returns the exit
- * code.
- */
+/* For PID 1: runs the command as a child, reaps orphans, and finally stops all services. Returns the exit
+ * code. */
 int run_as_init(char *client, char **arguments);
 
 /* An agent removes its socket on a clean stop, so a leftover socket means a crash. */
@@ -27,9 +24,8 @@ bool agent_socket_exists(void);
 /* Connects to this user's agent. Returns -1 if none is listening. */
 int agent_connect(void);
 
-/*
- * Runs a command in the agent. Returns its exit code, or RUN_IN_JVM if the agent did not accept it in time.
- */
+/* Runs a command in the agent. Returns its exit code, or RUN_IN_JVM if the agent did not accept it in
+ * time. */
 int session_run(int agent, const char *build, char **arguments, int timeout_ms);
 
 /* Forwards the signals that would terminate this process to the attached command, through the agent. */

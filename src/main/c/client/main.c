@@ -7,19 +7,15 @@
 #include <string.h>
 #include <unistd.h>
 
-/*
- * Set by a JVM that has just started or checked the agent. It stops the two from passing a command back and
- * forth.
- */
+/* Set by a JVM that has just started or checked the agent. It stops the two from passing a command back and
+ * forth. */
 #define HANDED_BACK "REEVE_HANDED_BACK"
 #define MAX_JAVA_ARGS 9
 #define AGENT_TIMEOUT_MS 5000
 #define NEW_AGENT_TIMEOUT_MS 30000 /* it is healthy, but may be busy booting */
 
-/*
- * The JVM would act on these variables, which are meant for the caller's programs. They are renamed here, and
- * Main.java restores them.
- */
+/* The JVM would act on these variables, which are meant for the caller's programs. They are renamed here, and
+ * Main.java restores them. */
 static const char *const JVM_VARIABLES[] = {"LC_ALL", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS",
                                             "_JAVA_OPTIONS"};
 

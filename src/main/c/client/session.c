@@ -247,10 +247,8 @@ static int relay_frames(int agent) {
     }
 }
 
-/*
- * The command starts only on the 'G' frame, which is sent after the agent has responded. A frozen agent that
- * resumes after this client timed out therefore never runs the command a second time.
- */
+/* The command starts only on the 'G' frame, which is sent after the agent has responded. A frozen agent that
+ * resumes after this client timed out therefore never runs the command a second time. */
 int session_run(int agent, const char *build, char **arguments, int timeout_ms) {
     response_timeout_ms = timeout_ms;
     if (!send_request(agent, build, arguments) || !accepted(agent) || !send_frame(agent, 'G', "")) {

@@ -19,10 +19,8 @@ char *text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Returns the number of bytes written. If that is less than `length`, errno has the error. */
 size_t write_fully(int fd, const void *data, size_t length);
 
-/*
- * Writes what a non-blocking descriptor accepts, and moves the rest to the front of the buffer. Returns the
- * length of the rest. If the reader has gone, everything is discarded.
- */
+/* Writes what a non-blocking descriptor accepts, and moves the rest to the front of the buffer. Returns the
+ * length of the rest. If the reader has gone, everything is discarded. */
 size_t write_pending(int fd, void *buffer, size_t length);
 
 /* Returns false at the end of input or on an error. */

@@ -20,9 +20,8 @@ void launcher_serve(int connection);
 /* Accepts one connection and serves it. */
 void launcher_serve_next(int listener);
 
-/*
- * Reads NUL-terminated strings up to an empty one, and no further. Returns a NULL-terminated list, or dies.
- */
+/* Reads NUL-terminated strings up to an empty one, and no further. Returns a NULL-terminated list, or
+ * dies. */
 char **read_strings(int fd);
 
 #endif

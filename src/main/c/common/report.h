@@ -10,9 +10,8 @@
 /* The monitor writes here when the process starts or fails to, and again with the cause of its exit. */
 #define REPORT_FD 3
 
-/*
- * Its value is a signal for the guest's process. The monitor could not catch and forward SIGKILL or SIGSTOP.
- */
+/* Its value is a signal for the guest's process. The monitor could not catch and forward SIGKILL or
+ * SIGSTOP. */
 #define RELAYED_SIGNAL SIGRTMIN
 
 /* The launch step that failed and its errno. In an exit report, the cause and a numeric detail. */

@@ -5,10 +5,8 @@
 /* Returns the exit code. */
 int run_tool(int count, char **arguments);
 
-/*
- * Writes a directory to stdout as a POSIX tar archive, with owners, hard links and extended attributes. Dies
- * on failure.
- */
+/* Writes a directory to stdout as a POSIX tar archive, with owners, hard links and extended attributes. Dies
+ * on failure. */
 void write_tar(const char *directory);
 
 /* Prints the kernel's socket tables, and the program of each process in a cgroup. Returns the exit code. */

@@ -162,9 +162,8 @@ int boot(int caller_fd) {
     close(listener); /* so that nothing else in the guest can connect */
     while (!await(channel, POLLIN, -1)) {
     }
-    /*
-     * Not earlier: only now has the VMM certainly switched to the same user, so that it can still be killed.
-     */
+    /* Not earlier: only now has the VMM certainly switched to the same user, so that it can still be
+     * killed. */
     plan_drop_privileges();
     handshake(channel);
     return channel;

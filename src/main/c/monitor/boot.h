@@ -2,10 +2,8 @@
 #ifndef REEVE_BOOT_H
 #define REEVE_BOOT_H
 
-/*
- * Returns the channel. On failure it kills the VMM, reports the error unless `caller` disconnected, and
- * exits.
- */
+/* Returns the channel. On failure it kills the VMM, reports the error unless `caller` disconnected, and
+ * exits. */
 int boot(int caller);
 
 #endif

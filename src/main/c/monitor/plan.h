@@ -12,10 +12,8 @@ void plan_read(const char *path);
 /* The UID for the VMM and this process, or -1 to keep the current user. */
 long plan_user(void);
 
-/*
- * Call this before reading anything from the guest. Afterwards only descriptors that are already open lead
- * out of the jail.
- */
+/* Call this before reading anything from the guest. Afterwards only descriptors that are already open lead
+ * out of the jail. */
 void plan_drop_privileges(void);
 
 /* Records a number for the agent: a boot timestamp or a PID. */

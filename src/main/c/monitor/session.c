@@ -188,10 +188,8 @@ void session_exit(const struct outcome *result) {
     } else {
         plan_report(end.timed_out ? "grace" : end.cause.step, 0);
     }
-    /*
-     * Re-raises the guest's signal, except a stop signal, which would suspend this process forever. Other
-     * pending signals stay blocked.
-     */
+    /* Re-raises the guest's signal, except a stop signal, which would suspend this process forever. Other
+     * pending signals stay blocked. */
     if (end.signal != 0 && (end.signal < SIGSTOP || end.signal > SIGTTOU)) {
         sigset_t only;
         sigemptyset(&only);

@@ -64,10 +64,8 @@ static bool open_terminal(const struct spec *spec, struct child *child, int stre
     return tcsetattr(terminal, TCSANOW, &mode) == 0 && ioctl(terminal, TIOCSWINSZ, &size) == 0;
 }
 
-/*
- * Makes the pipe world-accessible, so that a process can open /dev/stdout after changing its user. This is
- * safe because a pipe has no other path.
- */
+/* Makes the pipe world-accessible, so that a process can open /dev/stdout after changing its user. This is
+ * safe because a pipe has no other path. */
 static bool make_pipe(int ends[2]) {
     if (pipe2(ends, O_CLOEXEC) != 0) {
         return false;
@@ -86,10 +84,8 @@ static bool open_pipes(const struct spec *spec, struct child *child, int streams
         streams[i + 1] = ends[1];
     }
     int ends[2] = {-1, -1};
-    /*
-     * A container runtime chowns the streams to the container's user, so it must never get the host's
-     * /dev/null.
-     */
+    /* A container runtime chowns the streams to the container's user, so it must never get the host's
+     * /dev/null. */
     if (!spec->attached && spec->handover == NULL && !spec->open_input) {
         ends[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
     } else if (make_pipe(ends)) {
@@ -103,9 +99,8 @@ static bool open_pipes(const struct spec *spec, struct child *child, int streams
     return streams[0] >= 0;
 }
 
-/*
- * Cloning directly into a cgroup (v2, Linux 5.7) avoids the RCU grace period that moving into one waits for.
- */
+/* Cloning directly into a cgroup (v2, Linux 5.7) avoids the RCU grace period that moving into one waits
+ * for. */
 static pid_t fork_into(const char *cgroup, bool *placed) {
     int directory = cgroup == NULL ? -1 : open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     pid_t pid = -1;
@@ -124,10 +119,8 @@ static bool join_cgroup(const char *cgroup) {
     return procs >= 0 && write(procs, "0", 1) == 1;
 }
 
-/*
- * An init such as systemd moves into a child cgroup, after which the kernel admits no process to the parent.
- * A command that joins such a run uses the main process's cgroup instead.
- */
+/* An init such as systemd moves into a child cgroup, after which the kernel admits no process to the parent.
+ * A command that joins such a run uses the main process's cgroup instead. */
 static bool join_cgroup_of_main(const struct spec *spec, const char *cgroup) {
     if (errno != EBUSY) {
         return false;
@@ -250,9 +243,8 @@ bool child_start(const struct spec *spec, struct child *child, struct failure *f
         child_launched(child, failure); /* has the real error if the runtime was never executed */
         return false;
     }
-    /*
-     * The child's ends of the output stay open here, so reads never see EOF. Only waitpid() detects the exit.
-     */
+    /* The child's ends of the output stay open here, so reads never see EOF. Only waitpid() detects the
+     * exit. */
     return true;
 }
 

@@ -44,10 +44,8 @@ size_t dns_max_response_size(const unsigned char *query, size_t length, size_t e
 /* Turns a query into a response with this code and no records. Returns its length. */
 size_t dns_respond_empty(unsigned char *query, size_t length, enum dns_code code);
 
-/*
- * Turns a query into a response of at most `room` bytes, which must be 512 or more, and returns its length.
- * If `can_forward` is set and the table has no answer, returns 0 and leaves the query unchanged.
- */
+/* Turns a query into a response of at most `room` bytes, which must be 512 or more, and returns its length.
+ * If `can_forward` is set and the table has no answer, returns 0 and leaves the query unchanged. */
 size_t dns_respond(unsigned char *query, size_t length, size_t room, struct dns_table table,
                    bool can_forward);
 

@@ -14,10 +14,8 @@ int handover_error_fd(const struct spec *spec);
 /* Call before the fork. Listens for the main process's terminal, if it will have one. */
 bool handover_prepare(const struct spec *spec);
 
-/*
- * Waits for the runtime to exit, then points `child` at the main process. Returns false on failure, with
- * errno set.
- */
+/* Waits for the runtime to exit, then points `child` at the main process. Returns false on failure, with
+ * errno set. */
 bool handover_await(const struct spec *spec, struct child *child);
 
 #endif

@@ -63,11 +63,9 @@ bool hooks_run(const struct spec *spec, const char *stage, pid_t subject) {
     return true;
 }
 
-/*
- * AppArmor can allow a user namespace and then deny all capabilities in it. The hooks would still map its
+/* AppArmor can allow a user namespace and then deny all capabilities in it. The hooks would still map its
  * users, and a later tool would fail with no hint of the cause. The prctl() detects this and changes nothing,
- * because the kernel checks the capability before it rejects the argument.
- */
+ * because the kernel checks the capability before it rejects the argument. */
 static bool unshare_with_capabilities(int kinds) {
     return unshare(kinds) == 0 &&
            (!(kinds & CLONE_NEWUSER) || prctl(PR_CAPBSET_DROP, ULONG_MAX, 0, 0, 0) == 0 || errno != EPERM);

@@ -9,10 +9,8 @@
 
 bool hooks_exist(const struct spec *spec, const char *stage);
 
-/*
- * Runs the hooks of `stage` in order, replacing the argument {pid} with `subject`. Returns false at the first
- * failure.
- */
+/* Runs the hooks of `stage` in order, replacing the argument {pid} with `subject`. Returns false at the first
+ * failure. */
 bool hooks_run(const struct spec *spec, const char *stage, pid_t subject);
 
 /* Calls unshare(), then runs the hooks of `stage` in the namespaces that this process has just left. */

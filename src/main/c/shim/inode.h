@@ -18,10 +18,8 @@ struct inode_source {
 /* Creates `target`, or updates an earlier copy of the same type. A directory's entries are not copied. */
 void inode_copy(const struct inode_source *source, const char *target, uint64_t reserve_bytes);
 
-/*
- * Returns true if every later change will update the inode's ctime. To ensure that, it flushes a file's dirty
- * pages: the next write through a shared mapping then faults, which updates the ctime.
- */
+/* Returns true if every later change will update the inode's ctime. To ensure that, it flushes a file's dirty
+ * pages: the next write through a shared mapping then faults, which updates the ctime. */
 bool inode_track(const struct inode_source *source);
 
 #endif

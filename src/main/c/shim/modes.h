@@ -4,16 +4,12 @@
 
 #include "spec.h"
 
-/*
- * Forks a detached shim for each request on stdin. `arguments` is main's argv, which each shim overwrites
- * with its title.
- */
+/* Forks a detached shim for each request on stdin. `arguments` is main's argv, which each shim overwrites
+ * with its title. */
 int spawn(char **arguments);
 
-/*
- * Supervises a run until it ends. Writes a byte to `listening` and closes it once the control socket is
- * ready.
- */
+/* Supervises a run until it ends. Writes a byte to `listening` and closes it once the control socket is
+ * ready. */
 void supervise(const struct spec *spec, int listening);
 
 /* Runs a short command in the foreground. All its processes die when it exits or stdin closes. */
@@ -22,10 +18,8 @@ int probe(void);
 /* Like probe(), but relays the command's input and all of its output. */
 int session(const struct spec *spec);
 
-/*
- * Connects the agent, at a loopback port on the host, to an address in the network that the request
- * specifies.
- */
+/* Connects the agent, at a loopback port on the host, to an address in the network that the request
+ * specifies. */
 int tunnel(uint16_t agent_port, const char *host, uint16_t port);
 
 /* The guest's end of a tunnel. Writes connect()'s errno to stdout as one byte, then relays the data. */
@@ -40,10 +34,8 @@ int forbid_devices(const char *mount_point);
 /* Tries to create a file in `directory` and to start a thread, and prints the errno of each. */
 int trial(const char *directory);
 
-/*
- * Waits until stdin closes or is idle for `silence_ms` (-1 for no limit). Then runs each step: `write FILE
- * TEXT` or `remove FILE`.
- */
+/* Waits until stdin closes or is idle for `silence_ms` (-1 for no limit). Then runs each step: `write FILE
+ * TEXT` or `remove FILE`. */
 int guard(int silence_ms, char **steps);
 
 /* Copies `source` to `target` in passes requested on stdin, leaving `reserve` bytes of the disk free. */

@@ -14,10 +14,8 @@
 #define SHIM 3
 #define LEADER 2 /* the service's PID, because the shim forks it into the namespace next */
 
-/*
- * Gives the agent time to stop the processes of a dead shim. Any that it misses are killed when this process
- * exits.
- */
+/* Gives the agent time to stop the processes of a dead shim. Any that it misses are killed when this process
+ * exits. */
 static _Noreturn void outlive_shim(int signals, int64_t grace_ms) {
     int64_t deadline = monotonic_ms() + grace_ms;
     do {
@@ -63,10 +61,8 @@ bool namespace_init_start(const struct spec *spec) {
         dup2(link[1], SHIM);
         close_from(SHIM + 1);
         silence_standard_streams();
-        /*
-         * Mounts a new /proc, to list children by their PIDs in this namespace. If these calls fail, the same
-         * calls fail for the service, which reports the error.
-         */
+        /* Mounts a new /proc, to list children by their PIDs in this namespace. If these calls fail, the same
+         * calls fail for the service, which reports the error. */
         if (unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0) {
             mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
         }

@@ -12,26 +12,20 @@
 /* A subreaper is not notified when it inherits an orphan, so a stop rescans at this interval. */
 #define CHILD_SCAN_MS 50
 
-/*
- * Sent to a namespace's init, which exits if it has no children and otherwise echoes the byte. Any other byte
- * is a stop signal.
- */
+/* Sent to a namespace's init, which exits if it has no children and otherwise echoes the byte. Any other byte
+ * is a stop signal. */
 #define LEADER_GONE 0
 /* Added to that signal if the leader's process group has already received it. */
 #define GROUP_SIGNALLED 0x80
 
 void tree_become_subreaper(void);
 
-/*
- * Registers a PID namespace's `init`, which inherits the orphans there and signals them when asked over
- * `link`.
- */
+/* Registers a PID namespace's `init`, which inherits the orphans there and signals them when asked over
+ * `link`. */
 void tree_set_init(pid_t init, int link);
 
-/*
- * Kills the leader's process group when it exits. For use in another run's PID namespace, whose orphans the
- * shim cannot reach.
- */
+/* Kills the leader's process group when it exits. For use in another run's PID namespace, whose orphans the
+ * shim cannot reach. */
 void tree_kill_group_on_exit(void);
 
 /* Registers `action` to run after the leader is reaped, to stop a helper process. */
@@ -49,9 +43,8 @@ void tree_skip_group(pid_t group);
 /* Kills every child. Also kills all of `cgroup`, if it is not NULL and the kernel has cgroup.kill. */
 void tree_kill(const char *cgroup);
 
-/*
- * Reaps exited children. If `leader` is one, zeroes it and sets `status`. Returns false if no child is left.
- */
+/* Reaps exited children. If `leader` is one, zeroes it and sets `status`. Returns false if no child is
+ * left. */
 bool tree_reap(pid_t *leader, int *status);
 
 /* Like tree_reap(), for an init, which has no leader. Also drains `signals`, a signalfd. */

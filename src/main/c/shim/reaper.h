@@ -4,10 +4,8 @@
 
 #include <stdbool.h>
 
-/*
- * Forks, and returns only in the child or on failure. The parent forwards signals to the child, and exits
- * with its exit code.
- */
+/* Forks, and returns only in the child or on failure. The parent forwards signals to the child, and exits
+ * with its exit code. */
 bool reaper_start(void);
 
 #endif

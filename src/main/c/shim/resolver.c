@@ -54,10 +54,8 @@ static void stop_responder(void) {
     }
 }
 
-/*
- * The responder must not be mistaken for a leftover process of the service, and the sockets must not keep the
- * namespace alive.
- */
+/* The responder must not be mistaken for a leftover process of the service, and the sockets must not keep the
+ * namespace alive. */
 static void shut_down(void) {
     stop_responder();
     close_pair(channel);

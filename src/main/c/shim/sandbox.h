@@ -10,19 +10,15 @@
 /* Call before the fork. Enters the user namespace, and sets the PID namespace for children. */
 const char *sandbox_enter_outer(const struct spec *spec);
 
-/*
- * Enters the other namespaces. Call in the child after joining cgroups, because the sandbox may hide their
- * files.
- */
+/* Enters the other namespaces. Call in the child after joining cgroups, because the sandbox may hide their
+ * files. */
 const char *sandbox_enter_inner(const struct spec *spec);
 
 /* Returns a pidfd that becomes readable when the joined or entered process exits, or -1 if there is none. */
 int sandbox_joined_pidfd(void);
 
-/*
- * Opens a terminal in the joined mount namespace, so that it has a path there. Returns -1 if that has no
- * devpts.
- */
+/* Opens a terminal in the joined mount namespace, so that it has a path there. Returns -1 if that has no
+ * devpts. */
 int sandbox_open_terminal(const struct spec *spec, int flags);
 
 /* True if the shim itself enters namespaces, which everything that it starts would inherit. */

@@ -59,10 +59,8 @@ static bool publish(struct run *run) {
     return written;
 }
 
-/*
- * Copies instead of splicing. splice() would corrupt the output of a writer that uses vmsplice(), and cannot
- * append to a truncated log.
- */
+/* Copies instead of splicing. splice() would corrupt the output of a writer that uses vmsplice(), and cannot
+ * append to a truncated log. */
 static bool pump(struct run *run, int stream) {
     static char buffer[READ_BYTES];
     int fd = run->child.output[stream];
@@ -172,10 +170,8 @@ static bool reap(struct run *run) {
     return children_left;
 }
 
-/*
- * The run's network is gone for good. The exit counts as a failure whatever its code, so that the service
- * restarts in the new network.
- */
+/* The run's network is gone for good. The exit counts as a failure whatever its code, so that the service
+ * restarts in the new network. */
 static void stop_for_lost_network(struct run *run) {
     run->record.cause = (struct failure){.step = "network"};
     begin_stop(run);
@@ -255,10 +251,8 @@ static void finish(struct run *run) {
     run->record.phase = "ended";
     bool written = publish(run);
     if (written && run->record.code != 0 && !run->record.stop_requested && run->control.agent >= 0) {
-        /*
-         * The agent has the result, and failures do not matter after a reboot, so the next run need not wait
-         * for the sync.
-         */
+        /* The agent has the result, and failures do not matter after a reboot, so the next run need not wait
+         * for the sync. */
         record_release(&run->record);
         control_close(&run->control);
         fdatasync(run->record.fd);
