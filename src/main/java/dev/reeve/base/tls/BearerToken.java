@@ -2,8 +2,8 @@ package dev.reeve.base.tls;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.base.linux.RandomHex;
 import dev.reeve.base.value.Sha256;
-import dev.reeve.server.trust.SigningKeys;
 import java.security.MessageDigest;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -20,11 +20,11 @@ public record BearerToken(String id, String authority, String secret) {
     private static final int SECRET_BYTES = 32;
 
     public static BearerToken make(String authority) {
-        return new BearerToken(newId(), authority, SigningKeys.random(SECRET_BYTES));
+        return new BearerToken(newId(), authority, RandomHex.secret(SECRET_BYTES));
     }
 
     public static String newId() {
-        return SigningKeys.random(ID_BYTES);
+        return RandomHex.secret(ID_BYTES);
     }
 
     public static Optional<BearerToken> read(String text) {

@@ -2,7 +2,6 @@ package dev.reeve.base.tls;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.manifest.ServerNames;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.cert.X509Certificate;
@@ -39,8 +38,7 @@ public record CertificateAuthority(String certificate, String key) {
 
     /** Returns a certificate that is good only for calling a server. */
     public String certify(String node, String id, String offeredKey, Duration lifetime) throws IOException {
-        return CertificateIssuer.certifyNode(
-                this, "CN=" + ServerNames.node(node) + ",OU=" + id, NodeKeyPair.read(offeredKey), lifetime);
+        return CertificateIssuer.certifyNode(this, "CN=" + node + ",OU=" + id, NodeKeyPair.read(offeredKey), lifetime);
     }
 
     /** Whether two certificates are of one node. A fleet gives a machine another id when it does not know it. */

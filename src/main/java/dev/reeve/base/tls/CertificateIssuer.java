@@ -1,7 +1,5 @@
 package dev.reeve.base.tls;
 
-import dev.reeve.base.linux.Directories;
-import dev.reeve.server.trust.ServerKeyStore;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.security.GeneralSecurityException;
@@ -56,25 +54,24 @@ public final class CertificateIssuer {
         }
     }
 
-    public static void issue(ServerKeyStore credentials, Set<String> names) throws IOException {
+    /** Returns a new server key and its certificate, in PEM. */
+    public static String issueServer(CertificateAuthority authority, String commonName, Set<String> names)
+            throws IOException {
         try {
             KeyPair pair = NodeKeyPair.newPair();
-            X509Certificate authority = credentials.authority();
+
             GeneralName[] alternatives = names.stream()
                     .map(name -> new GeneralName(
                             IPAddress.isValid(name) ? GeneralName.iPAddress : GeneralName.dNSName, name))
                     .toArray(GeneralName[]::new);
             X509v3CertificateBuilder builder = leaf(
-                            authority,
-                            "CN=" + ServerKeyStore.COMMON_NAME,
+                            Pem.certificate(authority.certificate()),
+                            "CN=" + commonName,
                             pair.getPublic(),
                             SERVER_LIFETIME,
                             KeyPurposeId.id_kp_serverAuth)
                     .addExtension(Extension.subjectAlternativeName, false, new GeneralNames(alternatives));
-            Directories.replaceSecretly(
-                    credentials.serverFile(),
-                    Pem.format(Pem.KEY, pair.getPrivate().getEncoded())
-                            + sign(builder, Pem.key(credentials.authorityKeyFile())));
+            return Pem.format(Pem.KEY, pair.getPrivate().getEncoded()) + sign(builder, Pem.key(authority.key()));
         } catch (GeneralSecurityException | OperatorCreationException failure) {
             throw new IOException("cannot make a certificate: " + failure.getMessage(), failure);
         }

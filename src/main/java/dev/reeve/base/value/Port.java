@@ -82,6 +82,11 @@ public record Port(@Nullable String hostIp, @Nullable Range published, Range tar
         throw new InvalidValueException(Values.quote(text) + " is not an IP address.");
     }
 
+    /** Returns a host as it is written before a port, which for an IPv6 address is in brackets. */
+    public static String bracketed(String host) {
+        return host.contains(":") ? "[" + host + "]" : host;
+    }
+
     /** {@code ::}, which stands for both families, when no address was given. */
     public InetAddress address() {
         return InetAddress.ofLiteral(hostIp == null ? "::" : hostIp);
@@ -119,7 +124,7 @@ public record Port(@Nullable String hostIp, @Nullable Range published, Range tar
 
     @Override
     public String toString() {
-        String host = hostIp == null ? "" : (hostIp.contains(":") ? "[" + hostIp + "]" : hostIp) + ":";
+        String host = hostIp == null ? "" : bracketed(hostIp) + ":";
         String outside = published != null ? published + ":" : host.isEmpty() ? "" : ":";
         return host + outside + target + "/" + Values.name(protocol);
     }

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.manifest.spec.Endpoint;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.util.Map;
@@ -69,7 +68,7 @@ public record ProxyUrl(String scheme, String host, int port, String user, String
     }
 
     public String address() {
-        return new Endpoint(host, port, null).address();
+        return Port.bracketed(host) + ":" + port;
     }
 
     /** The whole URL, for another program's environment. */

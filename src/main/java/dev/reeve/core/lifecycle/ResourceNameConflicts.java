@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Mount;
@@ -117,8 +116,8 @@ public final class ResourceNameConflicts {
         // If the first replicas do not clash, no others do. Without its image, only the prefix of their names is known.
         InstanceId first = new InstanceId(project, spec.name(), 1);
         (container.pin() == null
-                        ? List.of(Volumes.anonymousPrefix(first))
-                        : Volumes.namesOf(first, container, volume -> volume.source() == null))
+                        ? List.of(VolumeNames.anonymousPrefix(first))
+                        : VolumeNames.matching(first, container, volume -> volume.source() == null))
                 .forEach(name -> names.add(new Name(Kind.ANONYMOUS_VOLUME, name, true)));
         for (Networking.Membership membership : container.networking().memberships()) {
             NetworkSpec network = membership.network();

@@ -6,6 +6,7 @@ import dev.reeve.base.http.DownloadListener;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileTrees;
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.driver.common.ContainerContext;
 import dev.reeve.driver.common.ContainerResources;
 import dev.reeve.driver.common.SystemPaths;
@@ -18,7 +19,6 @@ import dev.reeve.host.vm.MicrovmHost;
 import dev.reeve.host.vm.MonitorSocket;
 import dev.reeve.host.vm.VmDevices;
 import dev.reeve.host.volume.VolumeAccess;
-import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.spec.Mount;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -137,11 +137,11 @@ final class GuestMounts {
     /** One disk serves for all of the places where the service has a volume. */
     private void attach(Mount.Volume volume) throws IOException, InterruptedException {
         RunContext stage = container.stage();
-        String name = Volumes.nameOf(stage.id(), volume);
+        String name = VolumeNames.of(stage.id(), volume);
         boolean writable = container.container().allMounts().stream()
                 .anyMatch(mount -> mount instanceof Mount.Volume other
                         && !other.readOnly()
-                        && Volumes.nameOf(stage.id(), other).equals(name));
+                        && VolumeNames.of(stage.id(), other).equals(name));
         String device = devicesOfVolumes.get(name);
         if (device == null) {
             VolumeAccess.Holder holder = new VolumeAccess.Holder(

@@ -6,6 +6,7 @@ import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.host.disk.Ext4;
 import dev.reeve.manifest.spec.Mount;
 import java.io.IOException;
@@ -35,7 +36,7 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
      *
      * @param run as its note names it
      * @param user {@code PROJECT/SERVICE}
-     * @param directory the run's own
+     * @param folder the run's own
      * @param target where its guest has the volume
      */
     public record Holder(String run, String user, boolean writes, String folder, String target) {}
@@ -45,7 +46,7 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
     /** Returns its directory. An empty one takes the image's files and their owner, if {@code mayFill}. */
     public Path open(InstanceId id, Mount.Volume mount, boolean mayFill, Seed seed)
             throws IOException, InterruptedException {
-        String name = Volumes.nameOf(id, mount);
+        String name = VolumeNames.of(id, mount);
         return volumes.inTurn(name, () -> {
             Path data = volumes.data(name);
             if (VolumeBackend.isDisk(data)) {
@@ -60,7 +61,7 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
     /** The same for a microVM. Returns its disk, which it has until {@link #detach}. */
     public Path attach(InstanceId id, Mount.Volume mount, Holder own, boolean mayFill, Seed seed)
             throws IOException, InterruptedException {
-        String name = Volumes.nameOf(id, mount);
+        String name = VolumeNames.of(id, mount);
         return volumes.inTurn(name, () -> {
             Path data = volumes.data(name);
             refuse(
@@ -133,7 +134,7 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
     /** A copy that a crash cut short is made again. One that was restored or made by hand becomes the project's own. */
     private void prepare(InstanceId id, Mount.Volume mount, boolean mayFill, Seed seed)
             throws IOException, InterruptedException {
-        String name = Volumes.nameOf(id, mount);
+        String name = VolumeNames.of(id, mount);
         boolean external = mount.source() != null && mount.source().external();
         if (external && !volumes.exists(name)) {
             throw new IOException(Volumes.absence(name));

@@ -11,10 +11,10 @@ import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileTrees;
 import dev.reeve.base.linux.Threads;
-import dev.reeve.base.value.Sha256;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.MicrovmHost;
@@ -38,7 +38,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The machine's volumes. Each is a directory with a note, its data and its snapshots, and appears and goes as a whole. */
@@ -95,26 +94,6 @@ public final class Volumes {
         this.userNamespace = userNamespace;
         this.backend = new VolumeBackend(userNamespace, microvmHost);
         this.directory = userNamespace.facilities().home().state().resolve("volumes");
-    }
-
-    /** The same for each of an instance's runs, so that its data is found again. */
-    public static String nameOf(InstanceId id, Mount.Volume mount) {
-        return mount.source() != null
-                ? mount.source().name()
-                : anonymousPrefix(id) + Sha256.of(mount.target()).substring(0, 12);
-    }
-
-    /** How the names of an instance's anonymous volumes begin. */
-    public static String anonymousPrefix(InstanceId id) {
-        return id.project() + "_" + id.name() + "." + id.replica() + "_";
-    }
-
-    public static List<String> namesOf(InstanceId id, ContainerSpec container, Predicate<Mount.Volume> which) {
-        return container.allMounts().stream()
-                .flatMap(mount -> mount instanceof Mount.Volume volume && which.test(volume)
-                        ? Stream.of(nameOf(id, volume))
-                        : Stream.empty())
-                .toList();
     }
 
     Path data(String name) {
@@ -342,5 +321,13 @@ public final class Volumes {
 
     private static void write(Path volume, Note note) throws IOException {
         Directories.replace(volume.resolve("volume.json"), Json.write(note));
+    }
+
+    public static String anonymousPrefix(InstanceId id) {
+        return VolumeNames.anonymousPrefix(id);
+    }
+
+    public static List<String> namesOf(InstanceId id, ContainerSpec container, Predicate<Mount.Volume> filter) {
+        return VolumeNames.matching(id, container, filter);
     }
 }

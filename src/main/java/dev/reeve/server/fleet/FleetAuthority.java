@@ -11,6 +11,7 @@ import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.tls.CertificateAuthority;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.host.secret.SecretCipher;
+import dev.reeve.manifest.ServerNames;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.server.fleet.ledger.EnrolledNode;
 import dev.reeve.server.fleet.ledger.Ledger;
@@ -140,7 +141,7 @@ final class FleetAuthority {
     String certify(EnrolledNode node, String key, Duration lifetime) throws IOException, InterruptedException {
         LedgerRecords.Authorities authorities = current();
         return open(requireNonNullElse(authorities.next(), authorities.current()))
-                .certify(node.name(), node.id(), key, lifetime);
+                .certify(ServerNames.node(node.name()), node.id(), key, lifetime);
     }
 
     private String fingerprint(LedgerRecords.Signer signer) throws IOException {

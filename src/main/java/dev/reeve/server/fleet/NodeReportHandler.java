@@ -12,8 +12,8 @@ import dev.reeve.core.lifecycle.Health;
 import dev.reeve.core.lifecycle.InstanceReport;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.core.placement.NodeOffer;
-import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.FleetSpecValidator;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Mount;
@@ -224,7 +224,7 @@ record NodeReportHandler(String node, String id, String link) {
                         said.volumes()));
         for (String volume : said.volumes()) {
             if (!allocation.retired()
-                    && (volume.startsWith(Volumes.anonymousPrefix(allocation.id()))
+                    && (volume.startsWith(VolumeNames.anonymousPrefix(allocation.id()))
                             || replacesDamaged(ledger, allocation, volume))) {
                 ledger.volumes.put(
                         volume,

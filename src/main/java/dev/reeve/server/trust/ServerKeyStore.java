@@ -169,7 +169,7 @@ public record ServerKeyStore(Path directory) {
         Set<String> names = namesOfHost(further);
         try (FileMutex _ = FileMutex.on(authorityFile())) {
             if (Files.notExists(serverFile()) || !suits(Pem.certificate(serverFile()), names)) {
-                CertificateIssuer.issue(this, names);
+                Directories.replaceSecretly(serverFile(), CertificateIssuer.issueServer(signer(), COMMON_NAME, names));
             }
             KeyStore store = KeyStore.getInstance("JKS");
             store.load(null, null);

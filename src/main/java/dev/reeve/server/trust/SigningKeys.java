@@ -8,12 +8,12 @@ import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileMutex;
+import dev.reeve.base.linux.RandomHex;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
-import java.security.SecureRandom;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Base64;
@@ -106,7 +106,7 @@ public record SigningKeys(Path file) {
     }
 
     private void save(List<Key> older) throws IOException {
-        Key fresh = new Key(random(ID_BYTES), random(KEY_BYTES), null);
+        Key fresh = new Key(RandomHex.secret(ID_BYTES), RandomHex.secret(KEY_BYTES), null);
         Directories.replaceSecretly(
                 file,
                 Json.write(new Ring(
@@ -125,11 +125,5 @@ public record SigningKeys(Path file) {
 
     private static String encode(byte[] bytes) {
         return Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
-    }
-
-    public static String random(int count) {
-        byte[] bytes = new byte[count];
-        new SecureRandom().nextBytes(bytes);
-        return HexFormat.of().formatHex(bytes);
     }
 }
