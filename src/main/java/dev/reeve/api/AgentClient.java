@@ -1,16 +1,14 @@
 package dev.reeve.api;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.http.ClientConnection;
+import dev.reeve.base.http.ClientRequest;
+import dev.reeve.base.http.ClientResponse;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Errno;
-import dev.reeve.base.linux.UnixSockets;
 import dev.reeve.base.value.Durations;
 import java.io.IOException;
-import java.nio.channels.Channels;
-import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.ExecutionException;
@@ -18,7 +16,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** The few requests that a new JVM makes of an agent. A full HTTP client would take longer to load than they take. */
+/** The requests that a command in its own JVM sends to an agent. */
 public final class AgentClient {
     private static final int MAX_ANSWER_BYTES = 1 << 20;
 
@@ -30,7 +28,7 @@ public final class AgentClient {
 
     /** An {@link AgentInfo}, as JSON. */
     public String health(Duration timeout) throws IOException, InterruptedException {
-        FutureTask<String> answer = new FutureTask<>(() -> exchange("GET /v1/health"));
+        FutureTask<String> answer = new FutureTask<>(() -> send("GET", "/v1/health"));
         Thread.ofPlatform().daemon().start(answer);
         try {
             return answer.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
@@ -45,33 +43,25 @@ public final class AgentClient {
     }
 
     public void boot() throws IOException {
-        exchange("POST /v1/boot");
+        send("POST", "/v1/boot");
     }
 
     /** Returns once every service has stopped, which their grace periods bound. The agent then exits. */
     public void halt() throws IOException {
-        exchange("POST /v1/halt");
+        send("POST", "/v1/halt");
     }
 
-    /** HTTP/1.0, so that the body comes unchunked and ends with the connection. */
-    private String exchange(String request) throws IOException {
-        try (SocketChannel channel = UnixSockets.connect(socket)) {
-            Channels.newOutputStream(channel)
-                    .write((request + " HTTP/1.0\r\nContent-Length: 0\r\n\r\n").getBytes(UTF_8));
-            String answer = new String(Channels.newInputStream(channel).readNBytes(MAX_ANSWER_BYTES), UTF_8);
-            int body = answer.indexOf("\r\n\r\n");
-            if (body < 0) {
-                throw new IOException("it hung up without an answer");
-            }
-            if (answer.startsWith("409 ", "HTTP/1.1 ".length())) {
-                throw new RefusedException(
-                        ErrorCode.CONFLICT,
-                        Json.read(answer.substring(body), ErrorResponse.class).message());
-            }
-            if (!answer.startsWith("200 ", "HTTP/1.1 ".length())) {
-                throw new IOException("it answered " + answer.substring(body).strip());
-            }
-            return answer.substring(body).strip();
+    private String send(String method, String path) throws IOException {
+        try (ClientResponse response = ClientConnection.unix(socket).send(ClientRequest.of(method, path))) {
+            String body = response.text(MAX_ANSWER_BYTES).strip();
+            return switch (response.status()) {
+                case 200 -> body;
+                case 409 ->
+                    throw new RefusedException(
+                            ErrorCode.CONFLICT,
+                            Json.read(body, ErrorResponse.class).message());
+                default -> throw new IOException("it answered " + body);
+            };
         }
     }
 }

@@ -1,35 +1,30 @@
 package dev.reeve.api;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.http.ClientConnection;
+import dev.reeve.base.http.ClientRequest;
+import dev.reeve.base.http.ClientResponse;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Errno;
-import dev.reeve.base.linux.UnixSockets;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.ProjectName;
 import java.io.BufferedReader;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStreamReader;
-import java.net.URLEncoder;
-import java.nio.channels.Channels;
-import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
-/** Oversight of an agent from another process. Each operation is a connection of its own, so this outlasts the agent. */
+/** Oversight of an agent from another process. Each operation opens a new connection, so this survives a restart of the agent. */
 public record SocketOversight(Path socket) implements Oversight {
-    private interface Reading<T> {
-        T from(BufferedReader body) throws IOException;
-    }
-
     private record ProjectList(List<ProjectInfo> projects) {}
 
     private record Graph(List<ServiceDependencies> services) {}
@@ -45,66 +40,66 @@ public record SocketOversight(Path socket) implements Oversight {
 
     @Override
     public List<ProjectInfo> projects() throws IOException {
-        return value(new Target("GET /v1/projects"), ProjectList.class).projects();
+        return value(ClientRequest.of("GET", "/v1/projects"), ProjectList.class).projects();
     }
 
     @Override
     public StatusReport status(@Nullable String project) throws IOException {
-        return value(new Target("GET /v1/status").with("project", project), StatusReport.class);
+        return value(ClientRequest.of("GET", "/v1/status").withParameter("project", project), StatusReport.class);
     }
 
     @Override
     public List<ServiceDependencies> dependencies(@Nullable String project) throws IOException {
-        return value(new Target("GET /v1/dependencies").with("project", project), Graph.class)
+        return value(ClientRequest.of("GET", "/v1/dependencies").withParameter("project", project), Graph.class)
                 .services();
     }
 
     @Override
     public ChangeResult start(String project, List<String> services, AgentApi.Mode mode) throws IOException {
         return value(
-                about("POST", project, "start", services).with("wait", mode == AgentApi.Mode.WAIT), ChangeResult.class);
+                about("POST", project, "start", services).withParameter("wait", mode == AgentApi.Mode.WAIT),
+                ChangeResult.class);
     }
 
     @Override
     public ChangeResult restart(String project, List<String> services, AgentApi.Mode mode) throws IOException {
         return value(
-                about("POST", project, "restart", services).with("wait", mode == AgentApi.Mode.WAIT),
+                about("POST", project, "restart", services).withParameter("wait", mode == AgentApi.Mode.WAIT),
                 ChangeResult.class);
     }
 
     @Override
     public ChangeResult stop(String project, List<String> services, boolean force) throws IOException {
-        return value(about("POST", project, "stop", services).with("force", force), ChangeResult.class);
+        return value(about("POST", project, "stop", services).withParameter("force", force), ChangeResult.class);
     }
 
     @Override
     public void logs(String project, List<String> services, LogQuery query, StreamSink<LogRecord> sink)
             throws IOException {
-        Target target = about("GET", project, "logs", services)
-                .with("tail", tail(query.tail()))
-                .with("since", query.since())
-                .with("level", query.level() == null ? null : Values.name(query.level()));
-        lines(target, query.follow(), LogRecord.class, sink);
+        ClientRequest request = about("GET", project, "logs", services)
+                .withParameter("tail", tail(query.tail()))
+                .withParameter("since", query.since())
+                .withParameter("level", query.level() == null ? null : Values.name(query.level()));
+        lines(request, query.follow(), LogRecord.class, sink);
     }
 
     @Override
     public void events(EventQuery query, StreamSink<Event> sink) throws IOException {
-        Target target = new Target("GET /v1/events")
-                .with("project", query.project())
-                .withServices(query.services())
-                .with("after", query.after())
-                .with("tail", tail(query.tail()));
-        lines(target, query.follow(), Event.class, sink);
+        ClientRequest request = forServices(ClientRequest.of("GET", "/v1/events"), query.services())
+                .withParameter("project", query.project())
+                .withParameter("after", query.after())
+                .withParameter("tail", tail(query.tail()));
+        lines(request, query.follow(), Event.class, sink);
     }
 
     @Override
     public List<Volumes.Info> volumes() throws IOException {
-        return value(new Target("GET /v1/volumes"), VolumeList.class).volumes();
+        return value(ClientRequest.of("GET", "/v1/volumes"), VolumeList.class).volumes();
     }
 
     @Override
     public List<RouteInfo> routes() throws IOException {
-        return value(new Target("GET /v1/routes"), RouteList.class).routes();
+        return value(ClientRequest.of("GET", "/v1/routes"), RouteList.class).routes();
     }
 
     @Override
@@ -112,20 +107,33 @@ public record SocketOversight(Path socket) implements Oversight {
         return List.of();
     }
 
-    private static Target about(String method, String project, String verb, List<String> services) {
-        return new Target(method + " /v1/projects/" + ProjectName.check(project) + "/" + verb).withServices(services);
+    private static ClientRequest about(String method, String project, String verb, List<String> services) {
+        return forServices(
+                ClientRequest.of(method, "/v1/projects/" + ProjectName.check(project) + "/" + verb), services);
+    }
+
+    private static ClientRequest forServices(ClientRequest request, List<String> services) {
+        ClientRequest result = request;
+        for (String service : services) {
+            result = result.withParameter("service", service);
+        }
+        return result;
     }
 
     private static Object tail(long count) {
         return count == LogQuery.ALL ? "all" : count;
     }
 
-    private <T> T value(Target target, Class<T> type) throws IOException {
-        return ask(target, body -> parse(body.readAllAsString(), type));
+    private <T> T value(ClientRequest request, Class<T> type) throws IOException {
+        try (ClientResponse response = send(request)) {
+            return parse(response, type);
+        }
     }
 
-    private <T> void lines(Target target, boolean follow, Class<T> type, StreamSink<T> sink) throws IOException {
-        ask(target.with("follow", follow), body -> {
+    private <T> void lines(ClientRequest request, boolean follow, Class<T> type, StreamSink<T> sink)
+            throws IOException {
+        try (ClientResponse response = send(request.withParameter("follow", follow))) {
+            BufferedReader body = new BufferedReader(new InputStreamReader(response.body(), UTF_8));
             sink.caughtUp();
             for (String line = body.readLine(); line != null; line = body.readLine()) {
                 if (!line.isEmpty()) {
@@ -138,34 +146,38 @@ public record SocketOversight(Path socket) implements Oversight {
             if (follow) {
                 throw gone("it hung up");
             }
-            return true;
-        });
-    }
-
-    /** HTTP/1.0, so that the body comes unchunked and ends with the connection. */
-    private <T> T ask(Target target, Reading<T> reading) throws IOException {
-        try (SocketChannel channel = connect()) {
-            Channels.newOutputStream(channel)
-                    .write((target.text() + " HTTP/1.0\r\nContent-Length: 0\r\n\r\n").getBytes(UTF_8));
-            BufferedReader answer = new BufferedReader(new InputStreamReader(Channels.newInputStream(channel), UTF_8));
-            String status = answer.readLine();
-            for (String header = status; !"".equals(header); header = answer.readLine()) {
-                if (header == null) {
-                    throw gone("it hung up");
-                }
-            }
-            if (!requireNonNull(status).startsWith("200 ", "HTTP/1.1 ".length())) {
-                throw parse(answer.readAllAsString(), ErrorResponse.class).asException();
-            }
-            return reading.from(answer);
         }
     }
 
-    private SocketChannel connect() {
+    /** Returns only a successful response. */
+    private ClientResponse send(ClientRequest request) throws IOException {
+        ClientResponse response;
         try {
-            return UnixSockets.connect(socket);
+            response = connect().send(request);
+        } catch (EOFException closed) {
+            throw gone("it hung up");
+        }
+        if (response.status() != 200) {
+            try (response) {
+                throw parse(response, ErrorResponse.class).asException();
+            }
+        }
+        return response;
+    }
+
+    private ClientConnection connect() {
+        try {
+            return ClientConnection.unix(socket);
         } catch (IOException absent) {
             throw gone(Errno.reason(absent));
+        }
+    }
+
+    private <T> T parse(ClientResponse response, Class<T> type) throws IOException {
+        try {
+            return parse(new String(response.body().readAllBytes(), UTF_8), type);
+        } catch (EOFException cutShort) {
+            throw gone("its answer was cut short");
         }
     }
 
@@ -181,23 +193,5 @@ public record SocketOversight(Path socket) implements Oversight {
         return new RefusedException(
                 ErrorCode.UNAVAILABLE,
                 "The agent at " + socket + " does not answer: " + reason + ". Services keep running.");
-    }
-
-    /** A method, a path and a query. */
-    private record Target(String text) {
-        Target with(String name, @Nullable Object value) {
-            return value == null
-                    ? this
-                    : new Target(text + (text.contains("?") ? "&" : "?") + name + "="
-                            + URLEncoder.encode(value.toString(), UTF_8));
-        }
-
-        Target withServices(List<String> services) {
-            Target target = this;
-            for (String service : services) {
-                target = target.with("service", service);
-            }
-            return target;
-        }
     }
 }

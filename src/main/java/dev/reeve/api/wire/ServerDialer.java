@@ -1,10 +1,11 @@
 package dev.reeve.api.wire;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.api.FrameStream;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.http.ClientConnection;
+import dev.reeve.base.http.ClientRequest;
+import dev.reeve.base.http.ClientResponse;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.tls.BearerToken;
@@ -12,19 +13,21 @@ import dev.reeve.base.tls.PinnedTrustManager;
 import dev.reeve.manifest.ServerAddress;
 import java.io.EOFException;
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
+import java.net.URI;
 import java.net.UnknownHostException;
 import java.security.cert.CertificateException;
 import java.time.Duration;
+import java.util.Map;
 import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
-/** Opens connections to a fleet's servers. One is reused for many, so that TLS can resume its sessions. */
+/** Connects to servers, which it identifies by their pinned authority and not by name. It never uses a proxy. Reuse one
+ * dialer for many connections, so that TLS can resume its sessions. */
 public final class ServerDialer {
     public static final String LINK = "/fleet/link";
     public static final String CALL = "/fleet/call";
@@ -33,38 +36,47 @@ public final class ServerDialer {
 
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(3);
     private static final Duration ANSWER_TIMEOUT = Duration.ofSeconds(20);
-    private static final long ENDLESS = 1L << 62;
-    private static final int MAX_HEAD_BYTES = 8 << 10;
     private static final int MAX_ANSWER_BYTES = 64 << 10;
     private static final int OK = 200;
     private static final int SERVER_ERRORS = 500;
 
-    /** {@code socket} is the one under TLS, whose timeout and addresses are of use. */
+    /** {@code socket} is the socket under TLS, for its timeout and its addresses. */
     public record Connection(DuplexStream pipe, Socket socket) {}
 
     private final SSLSocketFactory sockets;
-    private final String headers;
+    private final Map<String, String> headers;
 
     /** {@code identity} is a key and a certificate in PEM. */
     public ServerDialer(PinnedTrustManager pin, @Nullable String identity, @Nullable BearerToken token)
             throws IOException {
         sockets = pin.sockets(identity);
-        headers = token == null ? "" : "Authorization: Bearer " + token.reveal() + "\r\n";
+        headers = token == null ? Map.of() : Map.of("Authorization", "Bearer " + token.reveal());
     }
 
-    /** A request and a response whose bodies have no end. Throws {@link RefusedException} for what another try would repeat. */
+    /** Opens a stream in both directions. Throws {@link RefusedException} for a failure that a retry would not fix. */
     public Connection open(ServerAddress server, String path) throws IOException {
-        return exchange(server, path, ENDLESS, new byte[0]);
+        Socket socket = new Socket(Proxy.NO_PROXY);
+        ClientConnection connection = connect(socket, server, CONNECT_TIMEOUT, ANSWER_TIMEOUT);
+        ClientResponse response = expectSuccess(connection.openDuplex(request(path)));
+        return new Connection(DuplexStream.buffered(response.body(), connection.output(), response::close), socket);
     }
 
-    public <T> T post(ServerAddress server, String path, Object request, Class<T> answer) throws IOException {
-        byte[] body = Json.write(request).getBytes(UTF_8);
-        try (DuplexStream pipe = exchange(server, path, body.length, body).pipe()) {
-            return new FrameStream.Frame('R', pipe.in().readNBytes(MAX_ANSWER_BYTES)).json(answer);
+    public <T> T post(ServerAddress server, String path, Object body, Class<T> answer) throws IOException {
+        ClientRequest request = request(path).withBody("application/json", Json.write(body));
+        try (ClientResponse response = expectSuccess(send(server, request, CONNECT_TIMEOUT, ANSWER_TIMEOUT))) {
+            return json(response, answer);
         }
     }
 
-    /** Says why a server could not be talked to, in a few words. */
+    /** Sends a request as it is, and returns the response whatever its status. */
+    public ClientResponse send(
+            ServerAddress server, ClientRequest request, Duration connectTimeout, Duration readTimeout)
+            throws IOException {
+        return connect(new Socket(Proxy.NO_PROXY), server, connectTimeout, readTimeout)
+                .send(request);
+    }
+
+    /** Explains briefly why a request to a server failed. */
     public static String reason(IOException failure) {
         return switch (failure) {
             case UnknownHostException _ -> "unknown host";
@@ -77,53 +89,39 @@ public final class ServerDialer {
         };
     }
 
-    /** HTTP/1.0, so that the answer comes unchunked. */
-    private Connection exchange(ServerAddress server, String path, long length, byte[] body) throws IOException {
-        Socket plain = new Socket(Proxy.NO_PROXY);
-        Runnable closer = () -> {
-            try {
-                plain.close(); // closing TLS would wait for a write that is stuck
-            } catch (IOException closedAnyway) {
-                // Nothing is left to do with it.
-            }
-        };
+    private ClientRequest request(String path) {
+        return new ClientRequest("POST", URI.create(path), headers, null);
+    }
+
+    private ClientConnection connect(Socket socket, ServerAddress server, Duration connectTimeout, Duration readTimeout)
+            throws IOException {
         try {
-            plain.connect(new InetSocketAddress(server.host(), server.port()), (int) CONNECT_TIMEOUT.toMillis());
-            plain.setTcpNoDelay(true);
-            plain.setSoTimeout((int) ANSWER_TIMEOUT.toMillis());
-            Socket secure = sockets.createSocket(plain, server.host(), server.port(), true);
-            DuplexStream pipe = DuplexStream.buffered(secure.getInputStream(), secure.getOutputStream(), closer);
-            pipe.out()
-                    .write(("POST " + path + " HTTP/1.0\r\n" + headers + "Content-Length: " + length + "\r\n\r\n")
-                            .getBytes(UTF_8));
-            pipe.out().write(body);
-            pipe.out().flush();
-            expectWelcome(pipe.in());
-            return new Connection(pipe, plain);
+            socket.connect(new InetSocketAddress(server.host(), server.port()), (int) connectTimeout.toMillis());
+            socket.setTcpNoDelay(true);
+            socket.setSoTimeout((int) readTimeout.toMillis());
+            return ClientConnection.overTls(sockets.createSocket(socket, server.host(), server.port(), true), socket);
         } catch (IOException | RuntimeException failure) {
-            closer.run();
+            socket.close();
             throw failure;
         }
     }
 
-    private static void expectWelcome(InputStream input) throws IOException {
-        StringBuilder head = new StringBuilder();
-        while (head.indexOf("\r\n\r\n", head.length() - 4) < 0) {
-            int next = input.read();
-            if (next < 0 || head.length() > MAX_HEAD_BYTES) {
-                throw new EOFException();
-            }
-            head.append((char) next);
+    private static ClientResponse expectSuccess(ClientResponse response) throws IOException {
+        if (response.status() == OK) {
+            return response;
         }
-        int status = head.toString().matches("(?s)HTTP/1\\.. \\d{3} .*") ? Integer.parseInt(head.substring(9, 12)) : 0;
-        if (status != OK) {
-            JsonNode refusal = new FrameStream.Frame('F', input.readNBytes(MAX_ANSWER_BYTES)).json(JsonNode.class);
-            String message = refusal.path("message").asString("status " + status);
-            if (status >= SERVER_ERRORS) {
+        try (response) {
+            JsonNode error = json(response, JsonNode.class);
+            String message = error.path("message").asString("status " + response.status());
+            if (response.status() >= SERVER_ERRORS) {
                 throw new IOException(message.replaceFirst("\\.$", ""));
             }
             throw new RefusedException(
-                    ErrorCode.named(refusal.path("error").asString("")).orElse(ErrorCode.FORBIDDEN), message);
+                    ErrorCode.named(error.path("error").asString("")).orElse(ErrorCode.FORBIDDEN), message);
         }
+    }
+
+    private static <T> T json(ClientResponse response, Class<T> type) throws IOException {
+        return new FrameStream.Frame('R', response.body().readNBytes(MAX_ANSWER_BYTES)).json(type);
     }
 }

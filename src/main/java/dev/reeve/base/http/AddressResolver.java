@@ -12,14 +12,14 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.hc.client5.http.DnsResolver;
 
-/** Gives every address of a host, with those first that have answered, so that a dead one is waited for only once. */
+/** Resolves every address of a host. Addresses that have answered come first, so a dead one delays only one request. */
 final class AddressResolver implements DnsResolver {
-    private final boolean leavesToProxy;
+    private final boolean resolvedByProxy;
     private final Set<InetSocketAddress> answered = ConcurrentHashMap.newKeySet();
 
-    /** A SOCKS proxy looks names up itself. */
-    AddressResolver(boolean leavesToProxy) {
-        this.leavesToProxy = leavesToProxy;
+    /** A SOCKS proxy resolves names itself. */
+    AddressResolver(boolean resolvedByProxy) {
+        this.resolvedByProxy = resolvedByProxy;
     }
 
     void prefer(InetSocketAddress address) {
@@ -28,7 +28,7 @@ final class AddressResolver implements DnsResolver {
 
     @Override
     public List<InetSocketAddress> resolve(String host, int port) throws UnknownHostException {
-        if (leavesToProxy) {
+        if (resolvedByProxy) {
             return List.of(InetSocketAddress.createUnresolved(host, port));
         }
         Set<InetSocketAddress> known = Set.copyOf(answered);

@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
 public record AuthChallenge(String scheme, Map<String, String> parameters) {
     private static final String TOKEN = "[-!#$%&'*+.^_`|~0-9A-Za-z]++";
 
-    /** What lies between the commas that are outside quoted strings. */
+    /** The text between the commas that are outside quoted strings. */
     private static final Pattern ELEMENT = Pattern.compile("(?:[^,\"]++|\"(?:[^\"\\\\]++|\\\\.)*+\"?)++");
 
     private static final Pattern SCHEME = Pattern.compile("(" + TOKEN + ")(?:\\s++(?!=)(.*))?");
@@ -24,7 +24,7 @@ public record AuthChallenge(String scheme, Map<String, String> parameters) {
     private static final Pattern PARAMETER = Pattern.compile(
             "\\G\\s*+(" + TOKEN + ")\\s*+=\\s*+(?:\"((?:[^\"\\\\]++|\\\\.)*+)\"|([^\\s\"=][^\\s\"]*+))");
 
-    /** All that the headers hold, in order. What is malformed is left out, and so is a token68. */
+    /** Returns every challenge, in order. Malformed parts and token68 values are skipped. */
     public static List<AuthChallenge> parse(List<String> headers) {
         List<AuthChallenge> challenges = new ArrayList<>();
         for (String header : headers) {
@@ -46,7 +46,7 @@ public record AuthChallenge(String scheme, Map<String, String> parameters) {
         return challenges;
     }
 
-    /** Empty if it has none. */
+    /** Returns an empty string if the parameter is absent. */
     public String parameter(String name) {
         return parameters.getOrDefault(name, "");
     }

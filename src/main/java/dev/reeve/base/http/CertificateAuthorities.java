@@ -49,12 +49,12 @@ public final class CertificateAuthorities {
 
     private CertificateAuthorities() {}
 
-    /** Trusts only those in a file of the user's. */
+    /** Trusts only the authorities in this file. */
     public static TrustManager[] in(Path file) throws IOException, GeneralSecurityException {
         return trusting(read(file));
     }
 
-    /** A file that must hold certificates, in PEM or DER. */
+    /** Reads a file that must contain certificates, in PEM or DER. */
     static List<Certificate> read(Path file) throws IOException, CertificateException {
         try (InputStream input = new FileInputStream(file.toFile())) {
             return List.copyOf(CertificateFactory.getInstance("X.509").generateCertificates(input));
@@ -72,7 +72,7 @@ public final class CertificateAuthorities {
         return factory.getTrustManagers();
     }
 
-    /** Java's own, the host's, and those that the variables name. {@code listener} hears of a named file that is unusable. */
+    /** The authorities of the JDK, the host and the environment variables. Unusable files are reported to {@code listener}. */
     static Set<Certificate> general(DownloadEnvironment environment, DownloadListener listener)
             throws IOException, GeneralSecurityException {
         TrustManagerFactory builtIn = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());

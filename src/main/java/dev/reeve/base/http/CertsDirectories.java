@@ -65,7 +65,7 @@ record CertsDirectories(List<Path> files, DownloadListener listener) {
         return all;
     }
 
-    /** A key that only root may read is passed over, since the registry may not ask for it. */
+    /** A key that only root may read is skipped, since the registry may not ask for it. */
     KeyManager[] clientCertificates() throws IOException, GeneralSecurityException {
         for (Path key : ending(".key")) {
             expectPartner(key, ".cert");
@@ -104,7 +104,7 @@ record CertsDirectories(List<Path> files, DownloadListener listener) {
                 .toList();
     }
 
-    /** A class of its own, so that Bouncy Castle is loaded only where there is a key. */
+    /** A separate class, so that Bouncy Castle is loaded only if there is a key. */
     private static final class Keys {
         /** PKCS #8, or OpenSSL's traditional RSA and EC formats. */
         static PrivateKey read(Path file) throws PermanentFailureException {
@@ -116,7 +116,7 @@ record CertsDirectories(List<Path> files, DownloadListener listener) {
                     }
                 }
             } catch (IOException | IllegalArgumentException | IllegalStateException damaged) {
-                // Reported below, without the parser's words, which may quote the key.
+                // Reported below, without the parser's message, which may quote the key.
             }
             throw new PermanentFailureException(
                     "the file " + file + " holds no private key in PEM, or an encrypted one");

@@ -1,68 +1,101 @@
 package dev.reeve.base.http;
 
-import java.io.ByteArrayOutputStream;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
-import org.apache.hc.client5.http.classic.methods.HttpUriRequestBase;
-import org.apache.hc.core5.http.ClassicHttpResponse;
+import java.util.Optional;
+import org.apache.hc.client5.http.utils.DateUtils;
 import org.apache.hc.core5.http.ConnectionClosedException;
 import org.apache.hc.core5.http.Header;
+import org.apache.hc.core5.http.HttpResponse;
 import org.apache.hc.core5.http.TruncatedChunkException;
+import org.apache.hc.core5.io.Closer;
 
-/** An answer whose body has yet to be read. {@code source} is what was asked for, after any redirects. */
-record ClientResponse(RemoteFile source, HttpUriRequestBase request, ClassicHttpResponse message)
-        implements AutoCloseable {
-    private static final int BUFFER_BYTES = 8 << 10;
+/** An HTTP response whose body has not been read yet. Closing it never blocks, and never reads the rest of the body. */
+public final class ClientResponse implements AutoCloseable {
+    private final HttpResponse head;
+    private final long length;
+    private final InputStream content;
+    private final Closeable connection;
 
-    int status() {
-        return message.getCode();
+    ClientResponse(HttpResponse head, long length, InputStream content, Closeable connection) {
+        this.head = head;
+        this.length = length;
+        this.content = content;
+        this.connection = connection;
     }
 
-    /** Empty if it has none. */
-    String header(String name) {
-        return headers(name).stream().findFirst().orElse("");
+    public int status() {
+        return head.getCode();
     }
 
-    List<String> headers(String name) {
-        return Arrays.stream(message.getHeaders(name))
-                .map(Header::getValue)
-                .map(String::strip)
+    /** Returns the first header of this name, or an empty string. */
+    public String header(String name) {
+        Header first = head.getFirstHeader(name);
+        return first == null ? "" : first.getValue().strip();
+    }
+
+    public List<String> headers(String name) {
+        return Arrays.stream(head.getHeaders(name))
+                .map(header -> header.getValue().strip())
                 .toList();
     }
 
-    /** Negative where it is unknown. */
-    long length() {
-        return message.getEntity() == null ? 0 : message.getEntity().getContentLength();
+    /** Empty if the header is absent or is not a date. */
+    public Optional<Instant> dateHeader(String name) {
+        return Optional.ofNullable(DateUtils.parseStandardDate(header(name)));
     }
 
-    /** As {@link InputStream#read(byte[])}. A body that is shorter than announced fails. */
-    int read(byte[] buffer) throws IOException {
-        try {
-            return message.getEntity() == null
-                    ? -1
-                    : message.getEntity().getContent().read(buffer);
-        } catch (ConnectionClosedException | TruncatedChunkException early) {
-            throw new EOFException("the connection was closed early");
-        }
+    /** The length of the body, or a negative number if it is unknown. */
+    public long length() {
+        return length;
     }
 
-    /** The whole body, or somewhat more than {@code limit} bytes of it. */
-    byte[] readUpTo(int limit) throws IOException {
-        ByteArrayOutputStream body = new ByteArrayOutputStream();
-        byte[] buffer = new byte[BUFFER_BYTES];
-        for (int count = 0; count >= 0 && body.size() <= limit; ) {
-            count = read(buffer);
-            body.write(buffer, 0, Math.max(0, count));
-        }
-        return body.toByteArray();
+    /** A read throws {@link EOFException} if the body is shorter than announced. Closing the stream closes the response. */
+    public InputStream body() {
+        return new Body();
     }
 
-    /** Keeps the connection if the body was read to its end, and drops it otherwise. Closing the message would read on. */
+    /** Reads at most {@code limit} bytes of the body, as UTF-8. */
+    public String text(int limit) throws IOException {
+        return new String(body().readNBytes(limit), UTF_8);
+    }
+
     @Override
     public void close() {
-        request.cancel();
+        Closer.closeQuietly(connection);
+    }
+
+    private final class Body extends InputStream {
+        @Override
+        public int read(byte[] buffer, int offset, int count) throws IOException {
+            try {
+                return content.read(buffer, offset, count);
+            } catch (ConnectionClosedException | TruncatedChunkException early) {
+                throw new EOFException("the connection was closed early");
+            }
+        }
+
+        @Override
+        public int read() throws IOException {
+            byte[] one = new byte[1];
+            return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
+        }
+
+        @Override
+        public int available() throws IOException {
+            return content.available();
+        }
+
+        @Override
+        public void close() {
+            ClientResponse.this.close();
+        }
     }
 }

@@ -6,15 +6,15 @@ import java.util.Optional;
 /** No request could be sent to the server. */
 public final class ConnectionException extends IOException {
     public enum Kind {
-        /** The connection or its TLS handshake was refused, dropped or not answered. Another try may succeed. */
+        /** The connection or its TLS handshake was refused, dropped or not answered. A retry may succeed. */
         UNREACHABLE,
-        /** It answered the handshake with something else than TLS. */
+        /** The server answered the handshake with something other than TLS. */
         NOT_TLS,
-        /** No trusted authority vouches for its certificate. */
+        /** The server's certificate is not from a trusted authority. */
         UNTRUSTED,
-        /** It wants a client certificate, or another than it got. */
+        /** The server requires a client certificate, or rejected the one it got. */
         CLIENT_CERTIFICATE,
-        /** The handshake failed for another reason that will not pass. */
+        /** The handshake failed for another permanent reason. */
         REJECTED
     }
 
@@ -30,7 +30,7 @@ public final class ConnectionException extends IOException {
         return failure.getCause() instanceof ConnectionException cause ? Optional.of(cause.kind) : Optional.empty();
     }
 
-    Kind kind() {
+    public Kind kind() {
         return kind;
     }
 }

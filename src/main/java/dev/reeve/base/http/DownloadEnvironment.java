@@ -94,7 +94,7 @@ public final class DownloadEnvironment {
         return variables;
     }
 
-    /** Takes the proxies' passwords out of another program's words. */
+    /** Takes the proxies' passwords out of another program's output. */
     public String redact(String text) {
         String redacted = text;
         for (String name : List.of(HTTP_PROXY, HTTPS_PROXY)) {
@@ -102,7 +102,7 @@ public final class DownloadEnvironment {
                 ProxyUrl proxy = proxy(name).orElse(null);
                 redacted = proxy == null ? redacted : proxy.redact(redacted);
             } catch (PermanentFailureException malformed) {
-                // It was passed to nobody.
+                // A malformed proxy is never passed on, so there is nothing to redact.
             }
         }
         return redacted;
@@ -126,7 +126,7 @@ public final class DownloadEnvironment {
                 .toList();
     }
 
-    /** The user's directories of configuration, and then {@code /etc}. */
+    /** The user's configuration directories, and then {@code /etc}. */
     List<Path> configurationDirectories() {
         Stream<Path> own = environments.stream()
                 .flatMap(variables -> Stream.concat(

@@ -1,6 +1,6 @@
 package dev.reeve.base.http;
 
-/** Hears how a download is going. */
+/** Receives a download's progress. */
 public interface DownloadListener {
     DownloadListener NONE = new DownloadListener() {
         @Override

@@ -1,5 +1,8 @@
 package dev.reeve.base.http;
 
+import static java.net.HttpURLConnection.HTTP_NOT_MODIFIED;
+import static java.net.HttpURLConnection.HTTP_PARTIAL;
+
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.Threads;
@@ -7,6 +10,7 @@ import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,57 +19,58 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.LongSupplier;
 import java.util.function.Predicate;
-import org.apache.hc.core5.http.HttpStatus;
 import org.jspecify.annotations.Nullable;
 
 /** Gets files over HTTP, with redirects, retries and resuming. It keeps connections open until it is closed. */
 public final class Downloader implements AutoCloseable {
+    private static final int RANGE_NOT_SATISFIABLE = 416;
     private static final int MAX_SMALL_BYTES = 16 << 20;
-    private static final int MAX_FRUITLESS_TRIES = 5;
+    private static final int MAX_STALLED_TRIES = 5;
     private static final int MAX_HEAD_TRIES = 2;
     private static final int MAX_TRIES = 100;
     private static final Duration FIRST_PAUSE = Duration.ofMillis(500);
     private static final int BUFFER_BYTES = 64 << 10;
     private static final String DIGEST = "Docker-Content-Digest";
 
-    /** {@code body} is empty when the server says that the copy with the given ETag still holds. */
+    /** {@code body} is empty when the server reports that the given ETag is still current. */
     public record Answer(Optional<byte[]> body, String etag, String digest) {}
 
     /** How a server answered one request. {@code source} is where any redirects led. */
     public record PingResult(int status, RemoteFile source, List<AuthChallenge> challenges) {}
 
     /**
-     * The caller's words for failures.
+     * The caller's wording for error messages.
      *
-     * @param limit what bounds a file's size
-     * @param login what a server that wants one is to be given
-     * @param check what to check when the server refuses that
-     * @param isLoggedIn whether a request was made with it
+     * @param limit the name of the limit on a file's size
+     * @param login how to provide a login
+     * @param check what to check when the server rejects the login
+     * @param isLoggedIn whether a request was made with a login
      */
     public record Advice(String limit, String login, String check, Predicate<RemoteFile> isLoggedIn) {}
 
-    private final RedirectingClient connector;
+    private final RedirectingClient client;
     private final HttpErrors errors;
     private final Advice advice;
     private final DownloadListener listener;
 
-    /** {@code registry} is null for a download that is not from one. */
+    /** {@code registry} is null unless the download is from a registry. */
     public Downloader(
             DownloadEnvironment environment, @Nullable RegistryTls registry, Advice advice, DownloadListener listener) {
-        this.connector = new RedirectingClient(environment, new TlsHandshakes(environment, registry, listener));
+        this.client = new RedirectingClient(environment, new DownloadCertificates(environment, registry, listener));
         this.errors = new HttpErrors(advice, environment);
         this.advice = advice;
         this.listener = listener;
     }
 
-    /** Asks once, and takes any status for an answer. */
+    /** Sends one request without retries, and accepts any status. */
     public PingResult ping(RemoteFile remote) throws IOException, InterruptedException {
         try {
             return Threads.onVirtual(() -> {
-                try (ClientResponse response = connector.get(remote)) {
+                try (RedirectingClient.Result result = client.get(remote)) {
+                    ClientResponse response = result.response();
                     return new PingResult(
                             response.status(),
-                            response.source(),
+                            result.source(),
                             AuthChallenge.parse(response.headers("WWW-Authenticate")));
                 }
             });
@@ -74,12 +79,13 @@ public final class Downloader implements AutoCloseable {
         }
     }
 
-    /** The digest that a registry gives for HEAD. Empty if it gives none or refuses HEAD, where a GET would tell more. */
+    /** The digest that a registry returns for HEAD. Empty if it returns none or refuses HEAD; a GET then shows why. */
     public Optional<String> digest(RemoteFile remote) throws IOException, InterruptedException {
         int[] tries = {0};
-        return persistently(remote, () -> 0, () -> {
-            try (ClientResponse response = connector.head(remote)) {
-                errors.expectSuccess(response, remote);
+        return withRetries(remote, () -> 0, () -> {
+            try (RedirectingClient.Result result = client.head(remote)) {
+                ClientResponse response = result.response();
+                errors.expectSuccess(result, remote);
                 return Optional.of(response.header(DIGEST)).filter(digest -> !digest.isEmpty());
             } catch (HttpStatusException refused) {
                 if (refused.isTemporary() && ++tries[0] < MAX_HEAD_TRIES) {
@@ -96,14 +102,15 @@ public final class Downloader implements AutoCloseable {
     }
 
     public Answer small(RemoteFile remote, String etag) throws IOException, InterruptedException {
-        return persistently(remote, () -> 0, () -> {
-            try (ClientResponse response =
-                    connector.get(etag.isEmpty() ? remote : remote.with("If-None-Match", etag))) {
-                if (response.status() == HttpStatus.SC_NOT_MODIFIED) {
+        return withRetries(remote, () -> 0, () -> {
+            try (RedirectingClient.Result result =
+                    client.get(etag.isEmpty() ? remote : remote.with("If-None-Match", etag))) {
+                ClientResponse response = result.response();
+                if (response.status() == HTTP_NOT_MODIFIED) {
                     return new Answer(Optional.empty(), etag, "");
                 }
-                errors.expectSuccess(response, remote);
-                byte[] body = response.readUpTo(MAX_SMALL_BYTES);
+                errors.expectSuccess(result, remote);
+                byte[] body = response.body().readNBytes(MAX_SMALL_BYTES + 1);
                 if (body.length > MAX_SMALL_BYTES) {
                     throw new PermanentFailureException("it is larger than the limit of 16 MB");
                 }
@@ -112,18 +119,19 @@ public final class Downloader implements AutoCloseable {
         });
     }
 
-    /** Goes on from what {@code file} already holds. Whether that belongs with the rest is for the checksum to tell. */
+    /** Continues from the end of {@code file}. The caller's checksum detects a partial file that does not match. */
     public void resume(RemoteFile remote, String name, Path file, ByteSize limit)
             throws IOException, InterruptedException {
-        persistently(remote, file.toFile()::length, () -> {
+        withRetries(remote, file.toFile()::length, () -> {
             long have = file.toFile().length();
-            try (ClientResponse response =
-                    connector.get(have == 0 ? remote : remote.with("Range", "bytes=" + have + "-"))) {
-                if (have > 0 && response.status() == HttpStatus.SC_REQUESTED_RANGE_NOT_SATISFIABLE) {
+            try (RedirectingClient.Result result =
+                    client.get(have == 0 ? remote : remote.with("Range", "bytes=" + have + "-"))) {
+                ClientResponse response = result.response();
+                if (have > 0 && response.status() == RANGE_NOT_SATISFIABLE) {
                     return true;
                 }
-                errors.expectSuccess(response, remote);
-                boolean continues = response.status() == HttpStatus.SC_PARTIAL_CONTENT;
+                errors.expectSuccess(result, remote);
+                boolean continues = response.status() == HTTP_PARTIAL;
                 if (continues && !response.header("Content-Range").startsWith("bytes " + have + "-")) {
                     Files.deleteIfExists(file);
                     throw new IOException("it sent another part than was asked for");
@@ -138,9 +146,10 @@ public final class Downloader implements AutoCloseable {
             throws IOException {
         long total = response.length() < 0 ? -1 : start + response.length();
         long done = start;
+        InputStream body = response.body();
         byte[] buffer = new byte[BUFFER_BYTES];
         try (OutputStream output = new FileOutputStream(file.toFile(), start > 0)) {
-            for (int length = 0; length >= 0; length = response.read(buffer)) {
+            for (int length = 0; length >= 0; length = body.read(buffer)) {
                 done += length;
                 if (Math.max(done, total) > limit.bytes()) {
                     Files.delete(file);
@@ -153,11 +162,11 @@ public final class Downloader implements AutoCloseable {
         listener.received(name, done, done);
     }
 
-    /** A try that got further than any before it does not count against the limit. */
-    private <T> T persistently(RemoteFile remote, LongSupplier progress, BackgroundTasks.Work<T> attempt)
+    /** An attempt that gets further than all earlier ones does not count against the limit. */
+    private <T> T withRetries(RemoteFile remote, LongSupplier progress, BackgroundTasks.Work<T> attempt)
             throws IOException, InterruptedException {
         long furthest = progress.getAsLong();
-        int fruitless = 0;
+        int stalled = 0;
         for (int tries = 1; ; tries++) {
             try {
                 return Threads.onVirtual(attempt);
@@ -167,12 +176,12 @@ public final class Downloader implements AutoCloseable {
                 if (Thread.interrupted()) {
                     throw new InterruptedException();
                 }
-                fruitless = progress.getAsLong() > furthest ? 1 : fruitless + 1;
+                stalled = progress.getAsLong() > furthest ? 1 : stalled + 1;
                 furthest = Math.max(furthest, progress.getAsLong());
-                if (!isTemporary(failure) || fruitless == MAX_FRUITLESS_TRIES || tries == MAX_TRIES) {
+                if (!isTemporary(failure) || stalled == MAX_STALLED_TRIES || tries == MAX_TRIES) {
                     throw cannotGet(remote, failure);
                 }
-                Duration backoff = FIRST_PAUSE.multipliedBy(1L << (fruitless - 1));
+                Duration backoff = FIRST_PAUSE.multipliedBy(1L << (stalled - 1));
                 Duration pause = failure instanceof HttpStatusException status
                         ? status.pause().orElse(backoff)
                         : backoff;
@@ -204,6 +213,6 @@ public final class Downloader implements AutoCloseable {
 
     @Override
     public void close() {
-        connector.close();
+        client.close();
     }
 }

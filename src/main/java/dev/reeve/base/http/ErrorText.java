@@ -1,7 +1,5 @@
 package dev.reeve.base.http;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Values;
 import java.io.IOException;
@@ -13,7 +11,7 @@ import java.util.stream.Stream;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
-/** What a server says about an error, as one short line that is safe on a terminal. */
+/** Extracts a server's error message, as one short line that is safe to print on a terminal. */
 final class ErrorText {
     private static final int MAX_BODY_BYTES = 64 << 10;
     private static final int MAX_LENGTH = 400;
@@ -21,19 +19,17 @@ final class ErrorText {
 
     private ErrorText() {}
 
-    /** Empty if the body says nothing, or is a web page. A token that the server repeats is left out. */
-    static String of(ClientResponse response, UnaryOperator<String> redaction) {
+    /** Empty if the body has no message, or is a web page. If the server echoes the token, it is redacted. */
+    static String of(ClientResponse response, RemoteFile source, UnaryOperator<String> redaction) {
         String body;
         try {
-            body = new String(response.readUpTo(MAX_BODY_BYTES), UTF_8).strip();
+            body = response.text(MAX_BODY_BYTES).strip();
         } catch (IOException unread) {
             return "";
         }
         String text = body.startsWith("{") ? fromJson(body) : fromOther(body, response.header("Content-Type"));
-        String token = response.source()
-                .headers()
-                .getOrDefault(RemoteFile.AUTHORIZATION, "")
-                .replaceFirst("^\\S+ ", "");
+        String token =
+                source.headers().getOrDefault(RemoteFile.AUTHORIZATION, "").replaceFirst("^\\S+ ", "");
         return printable(redaction.apply(token.isEmpty() ? text : text.replace(token, "***")));
     }
 
@@ -72,7 +68,7 @@ final class ErrorText {
         return !body.startsWith("<") && (type.isEmpty() || Values.fold(type).startsWith("text/plain")) ? body : "";
     }
 
-    /** Without escape sequences, control characters or changes of direction. */
+    /** Removes escape sequences, control characters and changes of text direction. */
     static String printable(String text) {
         String line = text.replaceAll("\\e\\[[0-?]*[ -/]*[@-~]", "")
                 .replaceAll("[\\s\\p{Z}]+", " ")

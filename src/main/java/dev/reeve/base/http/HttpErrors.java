@@ -1,5 +1,14 @@
 package dev.reeve.base.http;
 
+import static java.net.HttpURLConnection.HTTP_CLIENT_TIMEOUT;
+import static java.net.HttpURLConnection.HTTP_FORBIDDEN;
+import static java.net.HttpURLConnection.HTTP_INTERNAL_ERROR;
+import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
+import static java.net.HttpURLConnection.HTTP_NOT_IMPLEMENTED;
+import static java.net.HttpURLConnection.HTTP_OK;
+import static java.net.HttpURLConnection.HTTP_PARTIAL;
+import static java.net.HttpURLConnection.HTTP_UNAUTHORIZED;
+
 import dev.reeve.base.value.Durations;
 import java.io.IOException;
 import java.time.Duration;
@@ -7,11 +16,10 @@ import java.time.Instant;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.hc.client5.http.utils.DateUtils;
-import org.apache.hc.core5.http.HttpStatus;
 
-/** Turns an answer that is no success into an exception, which explains it and says whether to try again. */
+/** Turns an error response into an exception that explains it, and that says whether to retry. */
 record HttpErrors(Downloader.Advice advice, DownloadEnvironment environment) {
+    private static final int TOO_MANY_REQUESTS = 429;
     private static final Duration SHORTEST_WAIT = Duration.ofMillis(500);
     private static final Duration LONGEST_WAIT = Duration.ofMinutes(1);
     private static final String SECONDS = "\\d{1,12}";
@@ -19,45 +27,45 @@ record HttpErrors(Downloader.Advice advice, DownloadEnvironment environment) {
     /** Docker Hub's {@code 100;w=21600}, or a number alone. */
     private static final Pattern QUOTA = Pattern.compile("(\\d{1,12})(?:\\s*;\\s*w=(\\d{1,12}))?");
 
-    void expectSuccess(ClientResponse response, RemoteFile asked) throws IOException {
+    void expectSuccess(RedirectingClient.Result result, RemoteFile requested) throws IOException {
+        ClientResponse response = result.response();
         int status = response.status();
-        if (status == HttpStatus.SC_OK || status == HttpStatus.SC_PARTIAL_CONTENT) {
+        if (status == HTTP_OK || status == HTTP_PARTIAL) {
             return;
         }
-        String text = ErrorText.of(response, environment::redact);
-        String said = text.isEmpty() ? "" : " (" + text + ")";
-        boolean redirected = !response.source().origin().equals(asked.origin());
+        String text = ErrorText.of(response, result.source(), environment::redact);
+        String detail = text.isEmpty() ? "" : " (" + text + ")";
+        boolean redirected = !result.source().origin().equals(requested.origin());
         String summary =
-                "status " + status + (redirected ? " from " + response.source().host() : "") + said;
-        boolean loggedIn = advice.isLoggedIn().test(asked);
+                "status " + status + (redirected ? " from " + result.source().host() : "") + detail;
+        boolean loggedIn = advice.isLoggedIn().test(requested);
         String denial = summary + (loggedIn ? "; check " + advice.check() : "; it may need " + advice.login());
-        if (status == HttpStatus.SC_UNAUTHORIZED) {
+        if (status == HTTP_UNAUTHORIZED) {
             throw new UnauthorizedException(
-                    "cannot get " + asked + ": " + denial,
-                    response.source(),
+                    "cannot get " + requested + ": " + denial,
+                    result.source(),
                     AuthChallenge.parse(response.headers("WWW-Authenticate")),
-                    said);
+                    detail);
         }
-        Optional<Duration> pause = pauseAskedFor(response);
-        if (status == HttpStatus.SC_TOO_MANY_REQUESTS || (status == HttpStatus.SC_FORBIDDEN && pause.isPresent())) {
+        Optional<Duration> pause = requestedPause(response);
+        if (status == TOO_MANY_REQUESTS || (status == HTTP_FORBIDDEN && pause.isPresent())) {
             throw rateLimit(response, summary, pause, loggedIn);
         }
-        if (status >= HttpStatus.SC_SERVER_ERROR || status == HttpStatus.SC_REQUEST_TIMEOUT) {
+        if (status >= HTTP_INTERNAL_ERROR || status == HTTP_CLIENT_TIMEOUT) {
             throw pause.isPresent() && isLong(pause.get())
                     ? permanent(response, summary + "; it asks to try again in " + Durations.roughly(pause.get()))
-                    : new HttpStatusException(
-                            summary, status, status != HttpStatus.SC_NOT_IMPLEMENTED, pause.orElse(null));
+                    : new HttpStatusException(summary, status, status != HTTP_NOT_IMPLEMENTED, pause.orElse(null));
         }
         throw permanent(
                 response,
                 switch (status) {
-                    case HttpStatus.SC_FORBIDDEN -> redirected ? summary : denial;
-                    case HttpStatus.SC_NOT_FOUND -> summary + "; check the name and the version";
+                    case HTTP_FORBIDDEN -> redirected ? summary : denial;
+                    case HTTP_NOT_FOUND -> summary + "; check the name and the version";
                     default -> summary;
                 });
     }
 
-    /** A quota that is used up, with no word on when to return, lasts longer than any retry. */
+    /** An exhausted quota without a reset time is assumed to last longer than any retry. */
     private HttpStatusException rateLimit(
             ClientResponse response, String summary, Optional<Duration> pause, boolean loggedIn) {
         boolean usedUp = pause.map(HttpErrors::isLong).orElse(isExhausted(response));
@@ -97,22 +105,19 @@ record HttpErrors(Downloader.Advice advice, DownloadEnvironment environment) {
         return standard.isEmpty() ? response.header("X-RateLimit-" + name) : standard;
     }
 
-    /** By {@code Retry-After}, in seconds or as a date, or by the time at which an exhausted quota is reset. */
-    private static Optional<Duration> pauseAskedFor(ClientResponse response) {
-        Instant now = date(response.header("Date")).orElseGet(Instant::now);
+    /** From {@code Retry-After}, in seconds or as a date, or from the time at which an exhausted quota is reset. */
+    private static Optional<Duration> requestedPause(ClientResponse response) {
+        Instant now = response.dateHeader("Date").orElseGet(Instant::now);
         String after = response.header("Retry-After");
         String reset = response.header("X-RateLimit-Reset");
-        Optional<Instant> until =
-                after.matches(SECONDS) ? Optional.of(now.plusSeconds(Long.parseLong(after))) : date(after);
+        Optional<Instant> until = after.matches(SECONDS)
+                ? Optional.of(now.plusSeconds(Long.parseLong(after)))
+                : response.dateHeader("Retry-After");
         if (until.isEmpty() && isExhausted(response) && reset.matches(SECONDS)) {
             until = Optional.of(Instant.ofEpochSecond(Long.parseLong(reset)));
         }
         return until.map(time -> Duration.between(now, time))
                 .map(pause -> pause.compareTo(SHORTEST_WAIT) < 0 ? SHORTEST_WAIT : pause);
-    }
-
-    private static Optional<Instant> date(String text) {
-        return Optional.ofNullable(DateUtils.parseStandardDate(text));
     }
 
     private static boolean isLong(Duration pause) {

@@ -11,7 +11,7 @@ public final class HttpStatusException extends IOException {
     private final boolean temporary;
     private final @Nullable Duration pause;
 
-    /** {@code pause} is how long the server said to wait, if it did. */
+    /** {@code pause} is how long the server asked the client to wait, if it did. */
     HttpStatusException(String message, int status, boolean temporary, @Nullable Duration pause) {
         super(message);
         this.status = status;

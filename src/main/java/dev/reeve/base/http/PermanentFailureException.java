@@ -2,9 +2,9 @@ package dev.reeve.base.http;
 
 import java.io.IOException;
 
-/** A failure that another try would only repeat. */
-final class PermanentFailureException extends IOException {
-    PermanentFailureException(String message) {
+/** A failure that a retry would not fix. */
+public final class PermanentFailureException extends IOException {
+    public PermanentFailureException(String message) {
         super(message);
     }
 }

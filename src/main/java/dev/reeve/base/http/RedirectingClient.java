@@ -2,64 +2,62 @@ package dev.reeve.base.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.ProxyUrl;
 import dev.reeve.base.value.Values;
 import java.io.IOException;
-import java.net.ConnectException;
-import java.net.NoRouteToHostException;
-import java.net.SocketException;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.URLEncoder;
-import java.net.UnknownHostException;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
-import org.apache.hc.client5.http.ConnectTimeoutException;
-import org.apache.hc.client5.http.classic.methods.HttpUriRequestBase;
-import org.apache.hc.core5.http.ContentType;
-import org.apache.hc.core5.http.io.entity.ByteArrayEntity;
-import org.apache.hc.core5.net.URIAuthority;
-import org.jspecify.annotations.Nullable;
 
 /** Sends one request, and follows its redirects. Each step gets its own proxy, and only the credentials meant for it. */
 final class RedirectingClient implements AutoCloseable {
     private static final int MAX_REDIRECTS = 10;
     private static final int MAX_PORT = 65_535;
+    private static final String FORM = "application/x-www-form-urlencoded; charset=ISO-8859-1";
     private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
 
-    /** Servers send these in a {@code Location}, and other clients accept them. */
+    /** Servers send these characters unescaped in {@code Location}, and other clients accept them. */
     private static final Pattern UNESCAPED = Pattern.compile("[ \"<>\\\\^`{|}]");
 
-    private final DownloadEnvironment environment;
-    private final TlsHandshakes tls;
-    private final Map<Optional<ProxyUrl>, HttpTransport> transports = new ConcurrentHashMap<>();
-
-    RedirectingClient(DownloadEnvironment environment, TlsHandshakes tls) {
-        this.environment = environment;
-        this.tls = tls;
+    /** The last response. {@code source} is the request that it answers, after any redirects. */
+    record Result(RemoteFile source, ClientResponse response) implements AutoCloseable {
+        @Override
+        public void close() {
+            response.close();
+        }
     }
 
-    /** Posts instead, if it has a form. */
-    ClientResponse get(RemoteFile remote) throws IOException {
+    private final DownloadEnvironment environment;
+    private final DownloadCertificates certificates;
+    private final Map<Optional<ProxyUrl>, ConnectionPool> pools = new ConcurrentHashMap<>();
+
+    RedirectingClient(DownloadEnvironment environment, DownloadCertificates certificates) {
+        this.environment = environment;
+        this.certificates = certificates;
+    }
+
+    /** Sends a POST instead if the request has a form. */
+    Result get(RemoteFile remote) throws IOException {
         return follow("GET", remote);
     }
 
-    ClientResponse head(RemoteFile remote) throws IOException {
+    Result head(RemoteFile remote) throws IOException {
         return follow("HEAD", remote);
     }
 
-    private ClientResponse follow(String method, RemoteFile first) throws IOException {
+    private Result follow(String method, RemoteFile first) throws IOException {
         RemoteFile remote = first;
         for (int redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
             ClientResponse response = send(method, remote);
             String location = response.header("Location");
             if (!REDIRECTS.contains(response.status()) || location.isEmpty()) {
-                return response;
+                return new Result(remote, response);
             }
             response.close();
             RemoteFile next = remote.at(resolve(remote.url(), location));
@@ -92,52 +90,23 @@ final class RedirectingClient implements AutoCloseable {
         if (hasSecret && !remote.isSecure() && !remote.vouchedFor()) {
             throw new PermanentFailureException("a token is sent only over HTTPS");
         }
-        Optional<ProxyUrl> choice = environment.proxyFor(remote.url());
-        ProxyUrl proxy = choice.orElse(null);
-        try {
-            HttpTransport transport = transports.computeIfAbsent(choice, _ -> new HttpTransport(proxy, tls));
-            return transport.send(remote, request(method, remote));
-        } catch (IllegalArgumentException unusable) {
-            throw new PermanentFailureException("it leads to a URL that cannot be requested");
-        } catch (CancellationException interrupted) {
-            throw new IOException("the request was cancelled", interrupted);
-        } catch (UnknownHostException unknown) {
-            throw new IOException(
-                    proxy == null ? "unknown host" : "unknown host, the proxy " + proxy.address(), unknown);
-        } catch (ConnectException | ConnectTimeoutException | NoRouteToHostException failure) {
-            throw unreachable(failure, proxy);
-        } catch (SocketException failure) {
-            throw proxy != null && proxy.isSocks() ? unreachable(failure, proxy) : failure;
-        }
+        Optional<ProxyUrl> proxy = environment.proxyFor(remote.url());
+        ConnectionPool pool = pools.computeIfAbsent(proxy, _ -> new ConnectionPool(proxy.orElse(null)));
+        return pool.send(request(method, remote), certificates.forRequest(remote));
     }
 
-    private static HttpUriRequestBase request(String method, RemoteFile remote) {
+    private static ClientRequest request(String method, RemoteFile remote) {
+        Map<String, String> headers = new LinkedHashMap<>();
+        headers.put("Accept", "*/*");
+        headers.put("Accept-Encoding", "identity");
+        headers.putAll(remote.headers());
         String form = remote.form();
-        HttpUriRequestBase request = new HttpUriRequestBase(form == null ? method : "POST", remote.url());
-        request.setScheme(remote.isHttps() ? "https" : "http");
-        request.setAuthority(new URIAuthority(remote.host(), remote.statedPort()));
-        request.setHeader("Accept", "*/*");
-        request.setHeader("Accept-Encoding", "identity");
-        remote.headers().forEach(request::setHeader);
-        if (form != null) {
-            request.setEntity(new ByteArrayEntity(form.getBytes(UTF_8), ContentType.APPLICATION_FORM_URLENCODED));
-        }
-        return request;
-    }
-
-    private static IOException unreachable(IOException failure, @Nullable ProxyUrl proxy) {
-        String why = failure instanceof ConnectTimeoutException
-                ? "the connection timed out"
-                : Errno.reason(new IOException(String.valueOf(failure.getMessage())
-                        .replaceFirst("^(Connect to .* failed: )?(SOCKS ?: )?", "")));
-        return proxy == null
-                ? new ConnectionException(ConnectionException.Kind.UNREACHABLE, why, failure)
-                : new IOException("cannot connect through the proxy " + proxy.address() + ": " + why, failure);
+        ClientRequest request = new ClientRequest(form == null ? method : "POST", remote.url(), headers, null);
+        return form == null ? request : request.withBody(FORM, form);
     }
 
     @Override
     public void close() {
-        transports.values().forEach(HttpTransport::close);
-        tls.close();
+        pools.values().forEach(ConnectionPool::close);
     }
 }

@@ -4,7 +4,7 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which registry a download is from. Its authorities also vouch for its token server and its storage.
+ * The registry that a download is from. Its authorities are also trusted for its token server and its storage.
  *
  * @param host as in an image's name, which is also the name of its directory in {@code certs.d}
  * @param caFile from {@code agent.yaml}

@@ -5,17 +5,15 @@ import java.net.InetAddress;
 import java.net.URI;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A file on a server, and how to ask for it. Only that server gets an {@code Authorization} among the headers, the
- * form or the client certificate.
+ * A file on a server, and how to request it. The {@code Authorization} header, the form and the client certificate are
+ * sent only to that server.
  *
- * @param vouchedFor whether the user has said that plain HTTP will do for that server
+ * @param vouchedFor whether the user has allowed plain HTTP for that server
  * @param withCertificate whether that server may have the registry's client certificate
- * @param form what to post; null to get
+ * @param form the body of a POST; null for a GET
  */
 public record RemoteFile(
         URI url,
@@ -24,12 +22,6 @@ public record RemoteFile(
         boolean withCertificate,
         @Nullable String form) {
     public static final String AUTHORIZATION = "Authorization";
-
-    /** {@link URI} gives no host for a name with an underscore, which the storage behind a registry may have. */
-    private static final Pattern AUTHORITY = Pattern.compile("(?:.*@)?(?:\\[(.+)]|([\\w.-]+))(?::(\\d{1,5})?)?");
-
-    private static final int HTTP_PORT = 80;
-    private static final int HTTPS_PORT = 443;
 
     public RemoteFile(URI url, Map<String, String> headers) {
         this(url, headers, false, false, null);
@@ -41,7 +33,7 @@ public record RemoteFile(
         return new RemoteFile(url, more, vouchedFor, withCertificate, form);
     }
 
-    /** With these headers, as far as another URL may have them. */
+    /** The same request for another URL. Credentials are kept only if the origin is the same. */
     public RemoteFile at(URI other) {
         Map<String, String> kept = new HashMap<>(headers);
         kept.remove(AUTHORIZATION);
@@ -51,36 +43,24 @@ public record RemoteFile(
                 : elsewhere;
     }
 
-    /** The scheme, host and port, in one spelling. */
+    /** The scheme, host and port, in canonical form. */
     public String origin() {
         return Values.fold(url.getScheme() + "://" + host() + ":" + port());
     }
 
-    /** Without brackets. Empty if the URL has none. */
     String host() {
-        Matcher parts = authority();
-        return !parts.matches() ? "" : parts.group(1) != null ? parts.group(1) : parts.group(2);
+        return HttpOrigin.of(url).host();
     }
 
     int port() {
-        return statedPort() >= 0 ? statedPort() : isHttps() ? HTTPS_PORT : HTTP_PORT;
-    }
-
-    /** -1 if the URL has none. */
-    int statedPort() {
-        Matcher parts = authority();
-        return parts.matches() && parts.group(3) != null ? Integer.parseInt(parts.group(3)) : -1;
-    }
-
-    private Matcher authority() {
-        return AUTHORITY.matcher(url.getRawAuthority() == null ? "" : url.getRawAuthority());
+        return HttpOrigin.of(url).port();
     }
 
     public boolean isHttps() {
         return "https".equalsIgnoreCase(url.getScheme());
     }
 
-    /** Whether nobody on the way can read or change what is said. */
+    /** Whether the traffic is safe from being read or changed in transit. */
     public boolean isSecure() {
         return isHttps() || isLoopback();
     }

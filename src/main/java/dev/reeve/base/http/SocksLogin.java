@@ -6,7 +6,7 @@ import java.net.Authenticator;
 import java.net.PasswordAuthentication;
 import org.jspecify.annotations.Nullable;
 
-/** Gives a SOCKS proxy its login. The JDK asks one global authenticator, so this answers only the thread in a request. */
+/** Gives a SOCKS proxy its login. The JDK's authenticator is global, so the login is scoped to the requesting thread. */
 final class SocksLogin extends Authenticator {
     private static final ScopedValue<ProxyUrl> PROXY = ScopedValue.newInstance();
 

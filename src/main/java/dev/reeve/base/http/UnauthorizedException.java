@@ -16,7 +16,7 @@ public final class UnauthorizedException extends IOException {
         this.serverText = serverText;
     }
 
-    /** What was refused, after any redirects. A server that a redirect led to has no claim to a login. */
+    /** The refused request, after any redirects. The target of a redirect must not be given a login. */
     public RemoteFile source() {
         return source;
     }
@@ -25,7 +25,7 @@ public final class UnauthorizedException extends IOException {
         return challenges;
     }
 
-    /** The server's own words in parentheses, after a space. Empty if it had none. */
+    /** The server's message in parentheses, after a space. Empty if it sent none. */
     public String serverText() {
         return serverText;
     }

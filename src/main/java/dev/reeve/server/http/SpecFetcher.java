@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.StringJoiner;
 import java.util.function.Consumer;
 
-/** A node's request for its spec. A server that has just been made may not be up yet, so it goes on trying. */
+/** Fetches a node's spec. It retries, because a server that was just created may not be up yet. */
 public record SpecFetcher(SpecBundles bundles, List<ServerAddress> servers, String token, Consumer<String> notes) {
     private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(10);
@@ -32,7 +32,7 @@ public record SpecFetcher(SpecBundles bundles, List<ServerAddress> servers, Stri
         long deadline = CurrentProcess.monotonicMillis() + limit.toMillis();
         for (Duration pause = FIRST_PAUSE; ; pause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE))) {
             StringJoiner failures = new StringJoiner("; ");
-            boolean mayPass = false;
+            boolean temporary = false;
             for (ServerAddress server : servers) {
                 try (InputStream parcel = new ServerClient(server, new PinnedTrustManager(claims.authority()))
                         .parcel(token, claims.subject(), have)) {
@@ -40,11 +40,11 @@ public record SpecFetcher(SpecBundles bundles, List<ServerAddress> servers, Stri
                     notes.accept("got the spec " + opened.spec() + " from " + server);
                     return opened;
                 } catch (IOException failure) {
-                    mayPass |= !(failure.getCause() instanceof CertificateException);
+                    temporary |= !(failure.getCause() instanceof CertificateException);
                     failures.add(server + ": " + ServerDialer.reason(failure));
                 }
             }
-            if (!mayPass || CurrentProcess.monotonicMillis() + pause.toMillis() > deadline) {
+            if (!temporary || CurrentProcess.monotonicMillis() + pause.toMillis() > deadline) {
                 throw new IOException("cannot get the spec from " + failures);
             }
             notes.accept(failures + "; trying again in " + Durations.format(pause));
