@@ -5,6 +5,7 @@
 #ifndef REEVE_CLIENT_H
 #define REEVE_CLIENT_H
 
+#include <signal.h>
 #include <stdbool.h>
 
 #define RUN_IN_JVM (-1)
@@ -27,6 +28,15 @@ int agent_connect(void);
 /* Runs a command in the agent. Returns its exit code, or RUN_IN_JVM if the agent did not accept it in
  * time. */
 int session_run(int agent, const char *build, char **arguments, int timeout_ms);
+
+/* If the arguments have --json, makes fail() and SIGINT print an error object on stdout. */
+void failures_prepare(char **arguments);
+
+/* Prints the message and exits 1. The code is one of ErrorCode's. */
+_Noreturn void fail(const char *code, const char *message);
+
+/* Whether the last byte written to stdout was not a newline. */
+extern volatile sig_atomic_t output_mid_line;
 
 /* Forwards the signals that would terminate this process to the attached command, through the agent. */
 void signals_forward_to(int connection);

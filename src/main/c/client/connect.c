@@ -56,10 +56,10 @@ int agent_connect(void) {
         die("cannot identify the process listening on %s/agent.sock", path);
     }
     if (peer.uid != geteuid()) {
-        errno = 0;
-        die("the agent at %s/agent.sock belongs to user %u, not to you. Run reeve as that user, or set "
-            "REEVE_HOME to a directory that you own",
-            path, peer.uid);
+        fail("forbidden",
+             text("the agent at %s/agent.sock belongs to user %u, not to you. Run reeve as that user, or set "
+                  "REEVE_HOME to a directory that you own",
+                  path, peer.uid));
     }
     return agent;
 }

@@ -52,7 +52,7 @@ static _Noreturn void run_in_jvm(const char *build, int count, char **arguments)
     *next++ = "dev.reeve.Main";
     memcpy(next, arguments, (size_t)count * sizeof(char *));
     execv(command[0], command);
-    die("cannot run %s", command[0]);
+    fail("io_error", text("cannot run %s: %s", command[0], strerror(errno)));
 }
 
 /* These commands must work while the agent is frozen, so they do not connect to it. */
@@ -78,6 +78,7 @@ int main(int count, char **arguments) {
     if (getpid() == 1) {
         return run_as_init(text("%s/reeve-client", build), arguments);
     }
+    failures_prepare(arguments + 1);
     bool handed_back = getenv(HANDED_BACK) != NULL;
     unsetenv(HANDED_BACK);
     int agent = count > 1 && needs_no_agent(arguments + 1) ? -1 : agent_connect();
@@ -88,8 +89,7 @@ int main(int count, char **arguments) {
         return code;
     }
     if (handed_back) {
-        errno = 0;
-        die("the agent did not accept the command. See `reeve agent status`");
+        fail("agent_unreachable", "the agent did not accept the command. See `reeve agent status`");
     }
     run_in_jvm(build, count - 1, arguments + 1);
 }

@@ -85,7 +85,7 @@ static bool send_request(int agent, const char *build, char **arguments) {
     add_frame(&message, 'B', build);
     const char *directory = getcwd(NULL, 0);
     if (directory == NULL) {
-        die("cannot read the current directory");
+        fail("io_error", text("cannot read the current directory: %s", strerror(errno)));
     }
     add_frame(&message, 'D', directory);
     for (char **argument = arguments; *argument != NULL; argument++) {
@@ -116,12 +116,12 @@ static _Noreturn void exit_agent_lost(void) {
     if (getenv(REPEATABLE) != NULL) {
         _exit(AGENT_LOST);
     }
-    errno = 0;
     if (attached) {
-        die("the agent went away, which ended the command. Services keep running");
+        fail("connection_lost", "the agent went away, which ended the command. Services keep running");
     }
-    die("the agent went away during this command. Services keep running, and a change that it had accepted "
-        "is carried out by the next agent: see `reeve status`");
+    fail("connection_lost",
+         "the agent went away during this command. Services keep running, and a change that it had accepted "
+         "is carried out by the next agent: see `reeve status`");
 }
 
 static void copy(int agent, int target, size_t length) {
@@ -133,6 +133,9 @@ static void copy(int agent, int target, size_t length) {
         }
         if (target >= 0 && write_fully(target, buffer, chunk) != chunk) {
             die("cannot write the output");
+        }
+        if (target == STDOUT_FILENO) {
+            output_mid_line = buffer[chunk - 1] != '\n';
         }
         length -= chunk;
     }

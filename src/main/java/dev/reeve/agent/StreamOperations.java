@@ -3,6 +3,7 @@ package dev.reeve.agent;
 import dev.reeve.agent.store.EventTable;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
+import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
@@ -36,8 +37,8 @@ record StreamOperations(EventLoop loop, LogDirectories directories) {
                 .map(InstanceId::name)
                 .collect(Collectors.toCollection(TreeSet::new));
         if (known.isEmpty()) {
-            throw new RefusedException(
-                    ErrorCode.UNKNOWN_PROJECT, "Project " + project + " is not up, and has no logs.");
+            throw ProjectInfo.notUp(
+                    project, loop.ask((core, _) -> List.copyOf(core.supervisor().projects())));
         }
         for (String service : services) {
             if (!known.contains(service)) {

@@ -3,6 +3,7 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentInfo;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Durations;
 import dev.reeve.host.daemon.DaemonControl;
@@ -39,8 +40,6 @@ import picocli.CommandLine.Option;
                   reeve agent install                 Has systemd run it, from every boot
                   reeve agent stop --stop-services""")
 final class AgentCommand {
-    private static final int NOT_RUNNING = 1;
-    private static final int UNHEALTHY = 2;
 
     @Mixin
     CommonOptions common = new CommonOptions();
@@ -128,7 +127,11 @@ final class AgentCommand {
             } else {
                 context.console().result(describe(sight));
             }
-            return sight.healthy() ? 0 : sight.running() ? UNHEALTHY : NOT_RUNNING;
+            return sight.healthy()
+                    ? 0
+                    : sight.running()
+                            ? context.console().fail(ErrorCode.UNHEALTHY, "The agent is not healthy: " + sight.reason())
+                            : context.console().fail(ErrorCode.NOT_RUNNING, "The agent is not running.");
         }
 
         private static String describe(Sight sight) {

@@ -11,6 +11,7 @@ import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Threads;
 import dev.reeve.base.value.Values;
@@ -111,12 +112,12 @@ final class AttachedUp {
                 return services.stream()
                                 .anyMatch(service -> service.state() == InstanceState.FAILED
                                         || service.state() == InstanceState.WAITING)
-                        ? Cli.FAILED
+                        ? ErrorCode.SERVICE_FAILED.exitCode()
                         : 0;
             }
         } while (!interrupted.await(POLL_PAUSE.toMillis(), TimeUnit.MILLISECONDS));
         context.console().note("Stopping. Press Ctrl-C again to leave while that goes on.");
-        return stop(attached, progress) ? 0 : Cli.FAILED;
+        return stop(attached, progress) ? 0 : ErrorCode.SERVICE_FAILED.exitCode();
     }
 
     /** Never forced, so the agent refuses if a dependent has started since the look, which then counts too. */

@@ -2,6 +2,7 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.manifest.Catalog;
 import dev.reeve.manifest.InvalidManifestException;
@@ -76,6 +77,8 @@ final class CatalogCommand extends ExecutableCommand {
                     entry.description().lines().findFirst().orElse(""))));
             table.print(context.console());
         }
-        return entries.size() == names.size() ? 0 : Cli.WRONG_USAGE;
+        return entries.size() == names.size()
+                ? 0
+                : context.console().fail(ErrorCode.INVALID_MANIFEST, "Some entries of the catalogue are invalid.");
     }
 }

@@ -5,6 +5,7 @@ import dev.reeve.api.ChangeResult;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.TextStyle;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceState;
@@ -45,14 +46,29 @@ abstract class ChangeCommand extends ExecutableCommand {
         } else if (outcome.ok()) {
             console.result(summary);
         }
-        return outcome.ok() ? 0 : Cli.FAILED;
+        return exitCode(console, List.of(outcome));
+    }
+
+    /** 0 if all the changes succeeded. Otherwise the first failure becomes the command's error. */
+    static int exitCode(Console console, List<ChangeResult> outcomes) {
+        return outcomes.stream()
+                .filter(outcome -> !outcome.ok())
+                .findFirst()
+                .map(failed -> console.fail(
+                        ErrorCode.SERVICE_FAILED,
+                        describe(failed, failed.failures().getFirst())))
+                .orElse(0);
+    }
+
+    private static String describe(ChangeResult outcome, ChangeResult.Failure failure) {
+        return LogRecord.label(new InstanceId(outcome.project(), failure.name(), failure.replica())) + " "
+                + failure.reason();
     }
 
     /** Prints the failures and warnings, and what to do next. */
     static void explain(Console console, ChangeResult outcome) {
         for (ChangeResult.Failure failure : outcome.failures()) {
-            console.error(LogRecord.label(new InstanceId(outcome.project(), failure.name(), failure.replica())) + " "
-                    + failure.reason());
+            console.error(describe(outcome, failure));
             failure.logs()
                     .forEach(line -> console.note("  " + console.errStyle().paint(TextStyle.DIM, "|") + " " + line));
         }

@@ -5,6 +5,7 @@ import dev.reeve.agent.preflight.Reservations;
 import dev.reeve.agent.store.AgentStore;
 import dev.reeve.api.Finding;
 import dev.reeve.api.ProblemRecord;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.host.install.Installer;
 import dev.reeve.host.shim.HostCapabilities;
@@ -100,7 +101,9 @@ final class CheckCommand extends ExecutableCommand {
                 context.console().result(loaded.name() + ": this machine can run it");
             }
         }
-        return fit ? 0 : Cli.FAILED;
+        return fit
+                ? 0
+                : context.console().fail(ErrorCode.CHECK_FAILED, "This machine cannot run " + loaded.name() + ".");
     }
 
     private static List<Finding> withoutAgent(CommandEnvironment context, Project loaded) throws IOException {

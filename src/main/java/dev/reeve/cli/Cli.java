@@ -4,17 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.CommandContext;
-import dev.reeve.api.ErrorReport;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.value.Spelling;
-import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.loader.ManifestTooLargeException;
-import dev.reeve.manifest.InvalidManifestException;
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -25,12 +19,6 @@ import picocli.CommandLine;
 
 /** Parses a command line, runs it where it belongs, and turns every failure into a message and an exit code. */
 public final class Cli {
-    static final int FAILED = 1;
-    static final int WRONG_USAGE = 2;
-
-    /** As a program that SIGPIPE has ended, and as silently. */
-    private static final int READER_GONE = 128 + 13;
-
     private static final Set<String> USUAL_OPTIONS = Set.of("-f", "--file", "-p", "--project", "-d", "--no-wait");
 
     private final CommandContext caller;
@@ -42,7 +30,7 @@ public final class Cli {
         this.console = new Console(caller);
     }
 
-    /** An agent of another build only reports. Whatever else was asked, the client's own build must answer. */
+    /** Returns empty if the client must run the command itself. An agent of another build runs only read-only commands. */
     public static OptionalInt runInAgent(CommandContext caller, AgentApi agent, boolean sameBuild) {
         Cli cli = new Cli(caller);
         return cli.guarded(() -> {
@@ -59,7 +47,7 @@ public final class Cli {
                                 || cli.fleet(new CommandEnvironment(caller, cli.console, agent))
                                         .isPresent()
                         ? OptionalInt.empty()
-                        : OptionalInt.of(verb.get().run(new CommandEnvironment(caller, cli.console, agent)));
+                        : cli.run(verb.get(), new CommandEnvironment(caller, cli.console, agent));
             } catch (ManifestTooLargeException beforeAnyOutput) {
                 return OptionalInt.empty();
             }
@@ -81,28 +69,33 @@ public final class Cli {
                     if (verb.isEmpty()) {
                         return OptionalInt.of(0);
                     }
+                    if (cli.wantsJson()) {
+                        cli.failures().reportInterrupt();
+                    }
                     String host = cli.host();
                     if (host != null) {
-                        return OptionalInt.of(new RemoteCommand(context, host, cli.afterHost()).run(cli.lastCommand()));
+                        return OptionalInt.of(new RemoteCommand(context, host, cli.afterHost())
+                                .run(cli.lastCommand(), cli.wantsJson()));
                     }
                     Optional<FleetOptions> fleet = verb.get().needs() == ExecutableCommand.Needs.OWN_PROCESS
                             ? Optional.empty()
                             : cli.fleet(context);
                     if (fleet.isPresent()) {
-                        return OptionalInt.of(verb.get()
-                                .run(context.withOwnKeyboard().going(fleet.get().agent(context))));
+                        return cli.run(
+                                verb.get(),
+                                context.withOwnKeyboard().going(fleet.get().agent(context)));
                     }
                     switch (verb.get().needs()) {
                         case AGENT_TO_CHANGE -> new AgentControl(context).startAndHandBack();
                         case AGENT_TO_ASK -> new AgentControl(context).findAndHandBack();
                         case NOTHING, OWN_PROCESS -> {}
                     }
-                    return OptionalInt.of(verb.get().run(context));
+                    return cli.run(verb.get(), context);
                 })
                 .orElseThrow();
     }
 
-    /** It can only be meant for the agent, whose start then need not wait for this JVM to parse it too. */
+    /** A plain {@code up} always runs in the agent, so the agent can start before this JVM has parsed the arguments. */
     private boolean isPlainUp() {
         List<String> words = caller.arguments();
         return !words.isEmpty()
@@ -119,6 +112,9 @@ public final class Cli {
             return Optional.empty();
         }
         if (last.getCommand() instanceof ExecutableCommand verb && !last.isUsageHelpRequested()) {
+            if (wantsJson()) {
+                console.enableJsonErrors();
+            }
             return Optional.of(verb);
         }
         if (!last.isUsageHelpRequested() && last.getParent() != null) {
@@ -130,7 +126,7 @@ public final class Cli {
         return Optional.empty();
     }
 
-    /** Whether this build can take the command as a plain question. Prints nothing. */
+    /** Whether this build knows the command, and the command is read-only. Prints nothing. */
     private boolean isQuestion() {
         try {
             CommandLine last = lastCommand();
@@ -178,61 +174,39 @@ public final class Cli {
                 .getLast();
     }
 
+    /** A command that fails without naming a code still prints an error object. */
+    private OptionalInt run(ExecutableCommand command, CommandEnvironment context)
+            throws IOException, InterruptedException {
+        int code = command.run(context);
+        if (code != 0) {
+            console.fail(ErrorCode.FAILED, "The command failed.");
+        }
+        return OptionalInt.of(code);
+    }
+
+    private boolean wantsJson() {
+        return requireNonNull(parser)
+                .getParseResult()
+                .asCommandLineList()
+                .getLast()
+                .getParseResult()
+                .matchedOptionValue("--json", false);
+    }
+
+    private FailureReporter failures() {
+        return new FailureReporter(console, caller.arguments());
+    }
+
     private OptionalInt guarded(Callable<OptionalInt> command) {
         try {
             return command.call();
-        } catch (Exception failure) {
-            int code = report(failure);
-            if (caller.arguments().contains("--debug")) {
-                StringWriter trace = new StringWriter();
-                failure.printStackTrace(new PrintWriter(trace));
-                console.note(trace.toString().stripTrailing());
-            }
-            return OptionalInt.of(code);
+        } catch (Exception | AssertionError | LinkageError | StackOverflowError failure) {
+            return OptionalInt.of(failures().report(failure));
         } finally {
             console.flush();
             if (parser != null) {
                 RootCommand.giveBack(parser);
             }
         }
-    }
-
-    private int report(Exception failure) {
-        if (String.valueOf(failure.getMessage()).matches("(java.io.IOException: )?Broken pipe")) {
-            return READER_GONE;
-        }
-        if (failure instanceof CommandLine.ParameterException usage) {
-            console.error(explain(usage));
-            console.note("See `" + usage.getCommandLine().getCommandSpec().qualifiedName() + " --help`.");
-            return ErrorCode.USAGE.exitCode();
-        }
-        ErrorReport report = ErrorReport.of(failure);
-        if (failure instanceof InvalidManifestException invalid) {
-            console.problems(invalid.problems());
-        } else {
-            console.error(report.message());
-        }
-        return report.code().exitCode();
-    }
-
-    private static String explain(CommandLine.ParameterException usage) {
-        CommandLine command = usage.getCommandLine();
-        if (usage instanceof CommandLine.UnmatchedArgumentException unmatched
-                && !unmatched.getUnmatched().isEmpty()) {
-            String word = unmatched.getUnmatched().getFirst();
-            if (word.equals("-H")) {
-                return "-H goes before the command: reeve -H HOST " + command.getCommandName() + ".";
-            }
-            if (word.startsWith("-")) {
-                return "Unknown option " + Values.quote(word) + "."
-                        + Spelling.hint(
-                                word, command.getCommandSpec().optionsMap().keySet());
-            }
-            return command.getSubcommands().isEmpty()
-                    ? "Unexpected argument " + Values.quote(word) + "."
-                    : "Unknown command " + Values.quote(word) + "."
-                            + Spelling.hint(word, command.getSubcommands().keySet());
-        }
-        return requireNonNull(usage.getMessage());
     }
 }

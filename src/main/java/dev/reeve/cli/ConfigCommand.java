@@ -129,7 +129,7 @@ final class ConfigCommand extends StandaloneCommand {
                         .flatMap(List::stream)
                         .toList()),
                 environment(context));
-        return Cli.FAILED;
+        throw new AssertionError("exec returned");
     }
 
     /** Its directory and its volumes stay, since they may hold data. */

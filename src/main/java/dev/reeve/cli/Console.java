@@ -3,9 +3,10 @@ package dev.reeve.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.CommandContext;
+import dev.reeve.api.ErrorReport;
 import dev.reeve.api.TerminalText;
 import dev.reeve.api.TextStyle;
-import dev.reeve.base.json.Json;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.text.Problem;
 import java.io.BufferedOutputStream;
@@ -26,6 +27,7 @@ final class Console {
     private final OutputStream rawOut;
     private final TextStyle outStyle;
     private final TextStyle errStyle;
+    private final JsonOutput json = new JsonOutput(this::result);
 
     Console(CommandContext caller) {
         rawOut = new BufferedOutputStream(caller.out(), BUFFER_BYTES);
@@ -49,7 +51,7 @@ final class Console {
         return outStyle.coloured() ? Ansi.ON : Ansi.OFF;
     }
 
-    /** Unlike the other ways to write, this one throws once the caller is gone, which ends a stream. */
+    /** Unlike the other methods, this stream throws once the caller is gone, so that a command that follows logs ends. */
     OutputStream stream() {
         return rawOut;
     }
@@ -58,15 +60,31 @@ final class Console {
         out.print(TerminalText.coloured(line) + "\n");
     }
 
+    /** Sets the command's JSON result, which {@link #flush} prints. */
     void json(Object value) {
-        result(TerminalText.json(Json.write(value)));
+        json.setResult(value);
+    }
+
+    /** From now on, a failure is also printed as JSON. */
+    void enableJsonErrors() {
+        json.enableErrors();
+    }
+
+    /** Records why the command failed, for {@code --json}, and returns the exit code. It prints no text. */
+    int fail(ErrorReport error) {
+        json.setError(error);
+        return error.code().exitCode();
+    }
+
+    int fail(ErrorCode code, String message) {
+        return fail(new ErrorReport(code, message));
     }
 
     void note(String line) {
         draw(TerminalText.coloured(line) + "\n");
     }
 
-    /** Writes to stderr as is, so what others wrote must have passed {@link TerminalText}. */
+    /** Writes to stderr unfiltered, so untrusted text must already have passed through {@link TerminalText}. */
     void draw(String text) {
         out.flush();
         err.writeBytes(text.getBytes(UTF_8));
@@ -93,6 +111,7 @@ final class Console {
     }
 
     void flush() {
+        json.print();
         out.flush();
     }
 }

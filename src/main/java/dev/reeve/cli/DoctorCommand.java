@@ -4,6 +4,7 @@ import dev.reeve.agent.StateCheck;
 import dev.reeve.agent.preflight.Doctor;
 import dev.reeve.api.Diagnosis;
 import dev.reeve.api.TextStyle;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.manifest.AgentSettings;
@@ -71,7 +72,9 @@ final class DoctorCommand extends ExecutableCommand {
         } else {
             print(context.console(), found);
         }
-        return works ? 0 : Cli.FAILED;
+        return works
+                ? 0
+                : context.console().fail(ErrorCode.CHECK_FAILED, "Reeve cannot work on this machine as it is.");
     }
 
     private static AgentSettings settings(CommandEnvironment context, List<Diagnosis> found)

@@ -1,6 +1,7 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.ChangeResult;
+import dev.reeve.base.value.Spelling;
 import dev.reeve.core.lifecycle.Requester;
 import dev.reeve.manifest.ManifestOptions;
 import java.io.IOException;
@@ -29,6 +30,13 @@ final class DownCommand extends ChangeCommand {
         String name = projectName(context);
         ChangeResult outcome =
                 context.agent().down(name, volumes ? requester(context) : null, new ProgressView(context));
+        if (outcome.plan().isEmpty() && outcome.deleted().isEmpty()) {
+            String hint =
+                    Spelling.hint(name, ProjectFinder.namesOf(context.agent().projects(), _ -> true));
+            if (!hint.isEmpty()) {
+                context.console().warn("Project " + name + " is not up." + hint);
+            }
+        }
         StringJoiner summary = new StringJoiner("\n");
         outcome.deleted().forEach(item -> summary.add(item.describe() + ": deleted"));
         outcome.kept().forEach(item -> summary.add(item.describe() + ": kept, " + item.reason()));

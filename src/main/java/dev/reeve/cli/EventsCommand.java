@@ -86,6 +86,9 @@ final class EventsCommand extends ExecutableCommand {
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         String name = all ? null : new ProjectFinder(context, project).find().orElse(null);
         Long cursor = after == null ? null : Values.whole(after, 0, Long.MAX_VALUE);
+        if (name != null && !follow) { // with --follow, it may be waiting for the project's first `up`
+            new ProjectFinder(context, project).rejectUnknown();
+        }
         OutputStream out = context.console().stream();
         DateTimeFormatter time = TIME.withZone(context.zone());
         TailOption last = TailOption.of(context, tail, cursor != null);

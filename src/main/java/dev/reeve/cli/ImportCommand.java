@@ -2,11 +2,14 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.api.ErrorReport;
 import dev.reeve.api.ProblemRecord;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.importing.ImportContext;
 import dev.reeve.manifest.importing.ImportFormat;
@@ -39,6 +42,7 @@ import picocli.CommandLine.Parameters;
                   reeve import /etc/supervisor/supervisord.conf -o reeve.yaml
                   reeve import --from procfile processes.txt -o -""")
 final class ImportCommand extends StandaloneCommand {
+    private static final String CANNOT_RUN = "The manifest cannot run on this machine as it is.";
     private static final String STDOUT = "-";
 
     @Parameters(arity = "0..1", paramLabel = "FILE", description = "By default, the one in this directory.")
@@ -94,7 +98,7 @@ final class ImportCommand extends StandaloneCommand {
                         .json(new Report(
                                 false, null, null, null, List.of(), List.of(), ProblemRecord.of(invalid.problems())));
             }
-            return Cli.WRONG_USAGE;
+            return context.console().fail(ErrorReport.of(new InvalidManifestException(invalid.problems())));
         }
         if (!prints) {
             write(origin, source, host.files(), target, made.manifest());
@@ -106,7 +110,7 @@ final class ImportCommand extends StandaloneCommand {
                     .forEach(other -> context.console()
                             .warn("Reeve now reads this manifest, and not " + origin.nameOf(other) + "."));
         }
-        return made.isValid() ? 0 : Cli.FAILED;
+        return made.isValid() ? 0 : context.console().fail(ErrorCode.CHECK_FAILED, CANNOT_RUN);
     }
 
     /** What is printed is taken to be saved in the current directory. */
@@ -163,7 +167,7 @@ final class ImportCommand extends StandaloneCommand {
             console.result("Wrote " + written + ", with " + Values.some(made.services()) + ".");
         }
         if (!made.isValid()) {
-            console.error("The manifest cannot run on this machine as it is. Mend the above, and see `reeve check`.");
+            console.error(CANNOT_RUN + " Fix the problems above, then run `reeve check`.");
         }
     }
 

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.TextStyle;
 import dev.reeve.api.wire.Request;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
@@ -202,7 +203,10 @@ final class NodeCommand {
             FleetRecords.Drained drained = client.call(new Request.AwaitDrain(node), FleetRecords.Drained.class);
             drained.staying().forEach(context.console()::error);
             report(context, drained, node + (drained.staying().isEmpty() ? ": drained" : ": not all could leave"));
-            return drained.staying().isEmpty() ? 0 : Cli.FAILED;
+            return drained.staying().isEmpty()
+                    ? 0
+                    : context.console()
+                            .fail(ErrorCode.DRAIN_INCOMPLETE, "Some instances could not leave " + node + ".");
         }
     }
 

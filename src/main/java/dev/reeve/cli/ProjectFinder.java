@@ -2,6 +2,8 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.api.Event;
+import dev.reeve.api.EventQuery;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.ServiceDependencies;
 import dev.reeve.api.ServiceStatus;
@@ -14,7 +16,9 @@ import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.ManifestHost;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.ProjectName;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -22,6 +26,9 @@ import java.util.function.Predicate;
 
 /** Works out which running project a command means. That must succeed when its manifest is broken or gone, too. */
 final class ProjectFinder {
+    /** A project's events are mixed with the agent's own, so the last one is not enough. */
+    private static final int RECENT_EVENTS = 1000;
+
     private final CommandEnvironment context;
     private final ManifestOptions request;
     private final ManifestHost host;
@@ -45,6 +52,27 @@ final class ProjectFinder {
     Optional<String> find() throws InterruptedException {
         Optional<String> named = named();
         return named.isPresent() ? named : here(context.agent().projects());
+    }
+
+    /**
+     * For a command that only shows a project. It rejects a {@code --project} that is not up and has no recent events,
+     * which is probably a typo. A project that was taken down, or that a manifest names, is merely empty.
+     */
+    void rejectUnknown() throws IOException, InterruptedException {
+        String name = request.project();
+        if (name == null) {
+            return;
+        }
+        List<String> running = namesOf(context.agent().projects(), _ -> true);
+        if (!running.contains(name) && !hasEvents(name)) {
+            throw ProjectInfo.notUp(name, running);
+        }
+    }
+
+    private boolean hasEvents(String project) throws IOException, InterruptedException {
+        List<Event> recent = new ArrayList<>();
+        context.agent().events(new EventQuery(project, List.of(), null, RECENT_EVENTS, false), recent::add);
+        return recent.stream().anyMatch(event -> project.equals(event.project()));
     }
 
     Optional<String> find(List<ProjectInfo> running) throws InterruptedException {

@@ -3,8 +3,10 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.HostProgram;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
@@ -29,9 +31,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 
-/** {@code reeve -H HOST …}: has the Reeve of another machine run the command, with a copy of the project if it reads one. */
+/** {@code reeve -H HOST …}: runs the command on another machine. If the command reads a project, the project is copied there first. */
 final class RemoteCommand {
-    /** They tell of the machine, so each has its own. */
+    /** These describe the local machine, so they are not sent. */
     private static final Pattern OWN_VARIABLES =
             Pattern.compile("HOME|PATH|PWD|USER|LOGNAME|SHELL|LANG|TZ|TERM|HOSTNAME|_|(XDG|SSH|REEVE|LC|LD)_.*");
 
@@ -48,8 +50,8 @@ final class RemoteCommand {
         this.arguments = arguments;
     }
 
-    /** {@code command} is as the arguments parse here. Only {@code exec} and {@code run} return; for others, ssh replaces this process. */
-    int run(CommandLine command) throws IOException, InterruptedException {
+    /** {@code command} is as the arguments parse here. Except for {@code exec}, {@code run} and {@code --json}, ssh replaces this process. */
+    int run(CommandLine command, boolean json) throws IOException, InterruptedException {
         Optional<ManifestOptions> request = command.getMixins().values().stream()
                 .flatMap(mixin -> mixin instanceof ProjectOptions options
                         ? Stream.of(options.request(context.caller()))
@@ -81,9 +83,26 @@ final class RemoteCommand {
             return new SshSession(there)
                     .run(terminal, script, words, context.caller().environment());
         }
-        CurrentProcess.exec(
-                there.attended(terminal, script, words), context.caller().environment());
-        return Cli.FAILED;
+        List<String> ssh = there.attended(terminal, script, words);
+        if (json) {
+            return runForJson(ssh);
+        }
+        CurrentProcess.exec(ssh, context.caller().environment());
+        throw new AssertionError("exec returned");
+    }
+
+    /** Reports the failures that print no JSON themselves: those of ssh, the remote shell and an earlier Reeve. */
+    private int runForJson(List<String> command) throws IOException, InterruptedException {
+        Process ssh = HostProgram.startWithPipedOutput(command, context.caller().environment());
+        Runtime.getRuntime().addShutdownHook(new Thread(ssh::destroy));
+        long printed = ssh.getInputStream().transferTo(context.caller().out());
+        int code = ssh.waitFor();
+        if (code == ErrorCode.HOST_UNREACHABLE.exitCode()) {
+            context.console().fail(ErrorCode.HOST_UNREACHABLE, "ssh could not connect, or lost its connection.");
+        } else if (code != 0 && printed == 0) {
+            context.console().fail(ErrorCode.FAILED, "The remote command failed. Its error is on stderr.");
+        }
+        return code;
     }
 
     /** Data is deleted for a manifest. The other machine may have no copy of this one, and must not take that for a request by name. */

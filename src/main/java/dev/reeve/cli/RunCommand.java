@@ -3,6 +3,7 @@ package dev.reeve.cli;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.ChangeResult;
 import dev.reeve.api.Invocation;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.host.image.ImageSession;
 import dev.reeve.manifest.Project;
@@ -66,7 +67,7 @@ final class RunCommand extends SessionCommand {
                             new ProgressView(context));
             ChangeCommand.explain(context.console(), outcome);
             if (!outcome.ok()) {
-                return Cli.FAILED;
+                return ErrorCode.SERVICE_FAILED.exitCode();
             }
         }
         return attach(

@@ -75,7 +75,7 @@ final class SecretCommand {
             } else {
                 context.console().result(summary(change));
             }
-            return change.ok() ? 0 : Cli.FAILED;
+            return ChangeCommand.exitCode(context.console(), change.outcomes());
         }
 
         private String summary(SecretsApi.Change change) {

@@ -2,6 +2,7 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.LocalAddresses;
@@ -53,8 +54,6 @@ import picocli.CommandLine.Parameters;
           reeve server init && reeve server start
           reeve server status --json""")
 final class ServerCommand {
-    private static final int NOT_RUNNING = 1;
-    private static final int UNHEALTHY = 2;
 
     @Mixin
     CommonOptions common = new CommonOptions();
@@ -183,8 +182,17 @@ final class ServerCommand {
                                     + Durations.roughly(
                                             Duration.ofSeconds(requireNonNullElse(sight.uptimeSeconds(), 0L))),
                             "  specs   " + sight.specs());
-            context.console().result(json ? Json.write(sight) : words);
-            return sight.healthy() ? 0 : sight.running() ? UNHEALTHY : NOT_RUNNING;
+            if (json) {
+                context.console().json(sight);
+            } else {
+                context.console().result(words);
+            }
+            return sight.healthy()
+                    ? 0
+                    : sight.running()
+                            ? context.console()
+                                    .fail(ErrorCode.UNHEALTHY, "The server is not healthy: " + sight.reason())
+                            : context.console().fail(ErrorCode.NOT_RUNNING, "The server is not running.");
         }
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.TextStyle;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
@@ -111,7 +112,7 @@ final class SiteCommand {
             if (!ok) {
                 console.note("All was left as it is. Run this again to go on from there.");
             }
-            return ok ? 0 : Cli.FAILED;
+            return ok ? 0 : console.fail(ErrorCode.NODE_FAILED, "A step failed on at least one node.");
         }
 
         private Site read(Path path, CommandEnvironment context) {

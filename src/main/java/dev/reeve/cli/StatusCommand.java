@@ -4,12 +4,14 @@ import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.StatusReport;
 import dev.reeve.api.TextStyle;
-import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Health;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -60,9 +62,13 @@ final class StatusCommand extends ExecutableCommand {
     }
 
     @Override
-    int run(CommandEnvironment context) throws InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         String name = all ? null : new ProjectFinder(context, project).find().orElse(null);
-        StatusReport status = chosen(context.agent().status(name));
+        StatusReport whole = context.agent().status(name);
+        if (name != null && whole.services().isEmpty()) {
+            new ProjectFinder(context, project).rejectUnknown();
+        }
+        StatusReport status = chosen(whole);
         Console console = context.console();
         if (json) {
             console.json(status);
@@ -87,7 +93,8 @@ final class StatusCommand extends ExecutableCommand {
                 status.services().stream().map(ServiceStatus::name).collect(Collectors.toCollection(TreeSet::new));
         for (String service : services) {
             if (!known.contains(service)) {
-                throw new InvalidValueException(
+                throw new RefusedException(
+                        ErrorCode.UNKNOWN_SERVICE,
                         "No service " + Values.quote(service) + " is up." + Spelling.hint(service, known));
             }
         }

@@ -24,10 +24,17 @@ public enum ErrorCode {
     INTERRUPTED(503),
     INTERNAL(500),
 
-    // Reported by commands only.
+    // Mainly for commands.
     AGENT_UNREACHABLE(503),
     SERVER_UNREACHABLE(503),
+    HOST_UNREACHABLE(503),
     DAEMON_FAILED(503),
+    NOT_RUNNING(503),
+    UNHEALTHY(503),
+    SERVICE_FAILED(503),
+    CHECK_FAILED(503),
+    NODE_FAILED(503),
+    DRAIN_INCOMPLETE(503),
 
     // An HTTP request that cannot be served.
     BAD_REQUEST(400),
@@ -121,10 +128,11 @@ public enum ErrorCode {
         return httpStatus == 401 || httpStatus == 403;
     }
 
-    /** 2 if the user must correct the command or the manifest, otherwise 1. */
+    /** Mostly 1, or 2 if the user must correct the command or the manifest. */
     public int exitCode() {
         return switch (this) {
-            case USAGE, INVALID_REQUEST, INVALID_MANIFEST, UNKNOWN_SERVICE -> 2;
+            case USAGE, INVALID_REQUEST, INVALID_MANIFEST, UNKNOWN_SERVICE, UNHEALTHY -> 2;
+            case HOST_UNREACHABLE -> 255; // as ssh exits
             default -> 1;
         };
     }

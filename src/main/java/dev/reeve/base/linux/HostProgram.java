@@ -17,6 +17,12 @@ public final class HostProgram {
         return start(new ProcessBuilder(command).inheritIO(), environment);
     }
 
+    /** The program shares this process's stdin and stderr. */
+    public static Process startWithPipedOutput(List<String> command, Map<String, String> environment)
+            throws IOException {
+        return start(new ProcessBuilder(command).inheritIO().redirectOutput(ProcessBuilder.Redirect.PIPE), environment);
+    }
+
     /** If JDK 25 cannot make its pipes, it closes two numbers from uninitialised memory, which may be in use. */
     static Process start(ProcessBuilder builder, Map<String, String> environment) throws IOException {
         DescriptorLimit.expectRoom();

@@ -1,6 +1,7 @@
 package dev.reeve.server.fleet;
 
 import dev.reeve.api.AgentApi;
+import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
@@ -8,7 +9,6 @@ import dev.reeve.api.wire.CallPeer;
 import dev.reeve.api.wire.LogResumption;
 import dev.reeve.api.wire.Request;
 import dev.reeve.base.error.ConnectionLostException;
-import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.MonotonicTime;
@@ -93,8 +93,7 @@ final class FleetLogs {
         if (isUp) {
             Set<String> _ = ProjectChanges.planner(ledger, project).chosen(ask.services());
         } else if (ledger.traces.keys(project + "/").isEmpty()) {
-            throw new RefusedException(
-                    ErrorCode.UNKNOWN_PROJECT, "Project " + project + " is not up, and has no logs.");
+            throw ProjectInfo.notUp(project, ledger.projects());
         }
         Set<String> nodes = nodes(ledger);
         if (!isUp || !ask.services().isEmpty()) {
