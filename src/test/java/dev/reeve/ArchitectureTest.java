@@ -81,4 +81,17 @@ class ArchitectureTest {
                 .belongToAnyOf(System.class)
                 .check(SOURCE);
     }
+
+    @Test
+    void onlyTheHttpPackageUsesAnHttpClientLibrary() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("dev.reeve.base.http")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("org.apache.hc..", "java.net.http..", "org.eclipse.jetty.client..")
+                .orShould()
+                .callMethodWhere(target(nameMatching("openConnection|openStream")))
+                .check(SOURCE);
+    }
 }

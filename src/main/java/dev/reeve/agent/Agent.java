@@ -15,7 +15,7 @@ import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CommandRunner;
 import dev.reeve.api.Event;
 import dev.reeve.api.Finding;
-import dev.reeve.base.http.DownloadEnvironment;
+import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.DescriptorLimit;

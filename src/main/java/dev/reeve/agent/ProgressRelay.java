@@ -1,7 +1,7 @@
 package dev.reeve.agent;
 
 import dev.reeve.api.AgentApi;
-import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Threads;
 import java.io.IOException;

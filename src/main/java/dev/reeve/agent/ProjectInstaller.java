@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.AgentApi;
+import dev.reeve.base.download.DownloadEnvironment;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.http.DownloadEnvironment;
-import dev.reeve.base.http.DownloadListener;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.host.install.Installer;

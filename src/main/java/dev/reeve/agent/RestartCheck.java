@@ -1,9 +1,9 @@
 package dev.reeve.agent;
 
 import dev.reeve.api.Finding;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.http.DownloadListener;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;

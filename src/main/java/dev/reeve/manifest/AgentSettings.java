@@ -6,6 +6,8 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.ProxySettings;
+import dev.reeve.base.value.ProxyUrl;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.Mount;
@@ -123,7 +125,8 @@ public record AgentSettings(
                         memory.get("overhead", text -> ByteSize.parse(text, "0", "1g"))
                                 .orElse(DEFAULT.memory.overhead())),
                 install.get("base", AgentSettings::path).orElse(null),
-                ProxySettings.read(install),
+                new ProxySettings(
+                        install.get("proxy", ProxyUrl::parse).orElse(null), install.each("no_proxy", String::strip)),
                 secrets.get("key_file", AgentSettings::path).orElse(null),
                 exec.get("max_sessions", text -> Values.integer(text, 0, MAX_SESSIONS))
                         .orElse(DEFAULT.maxSessions),

@@ -2,7 +2,7 @@ package dev.reeve.agent.health;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.http.CertificateAuthorities;
+import dev.reeve.base.download.CertificateAuthorities;
 import dev.reeve.manifest.spec.Probe;
 import java.io.IOException;
 import java.net.Socket;

@@ -2,7 +2,7 @@ package dev.reeve.driver.microvm;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileTrees;

@@ -3,7 +3,7 @@ package dev.reeve.driver.microvm;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.Invocation;
-import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Signal;

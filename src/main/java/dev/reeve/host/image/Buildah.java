@@ -2,18 +2,18 @@ package dev.reeve.host.image;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.http.CertificateAuthorities;
-import dev.reeve.base.http.DownloadEnvironment;
-import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.download.CertificateAuthorities;
+import dev.reeve.base.download.DownloadEnvironment;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.LineOutputStream;
 import dev.reeve.base.linux.MountGuard;
+import dev.reeve.base.value.ProxySettings;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.ImageSettings;
-import dev.reeve.manifest.ProxySettings;
 import dev.reeve.manifest.spec.ImageSource;
 import java.io.IOException;
 import java.io.InputStream;

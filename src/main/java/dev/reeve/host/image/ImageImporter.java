@@ -2,7 +2,7 @@ package dev.reeve.host.image;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.value.Sha256;

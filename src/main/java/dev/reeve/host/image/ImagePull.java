@@ -3,8 +3,8 @@ package dev.reeve.host.image;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.base.http.DownloadListener;
-import dev.reeve.base.http.Downloader;
+import dev.reeve.base.download.DownloadListener;
+import dev.reeve.base.download.Downloader;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.AgentSettings;

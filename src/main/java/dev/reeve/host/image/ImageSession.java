@@ -3,8 +3,8 @@ package dev.reeve.host.image;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.http.DownloadListener;
 import dev.reeve.base.linux.MountGuard;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.tool.UserNamespace;

@@ -2,9 +2,9 @@ package dev.reeve.host.image;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.http.DownloadListener;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.ErrnoException;
 import dev.reeve.base.linux.OpenDirectory;

@@ -2,11 +2,11 @@ package dev.reeve.host.image;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.http.AuthChallenge;
-import dev.reeve.base.http.Downloader;
-import dev.reeve.base.http.HttpStatusException;
-import dev.reeve.base.http.RemoteFile;
-import dev.reeve.base.http.UnauthorizedException;
+import dev.reeve.base.download.AuthChallenge;
+import dev.reeve.base.download.Downloader;
+import dev.reeve.base.download.HttpStatusException;
+import dev.reeve.base.download.RemoteFile;
+import dev.reeve.base.download.UnauthorizedException;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Values;
 import java.io.IOException;

@@ -1,14 +1,14 @@
 package dev.reeve.host.image;
 
-import dev.reeve.base.http.AuthChallenge;
+import dev.reeve.base.download.AuthChallenge;
+import dev.reeve.base.download.DownloadEnvironment;
+import dev.reeve.base.download.DownloadListener;
+import dev.reeve.base.download.Downloader;
+import dev.reeve.base.download.HttpStatusException;
+import dev.reeve.base.download.RegistryTls;
+import dev.reeve.base.download.RemoteFile;
+import dev.reeve.base.download.UnauthorizedException;
 import dev.reeve.base.http.ConnectionException;
-import dev.reeve.base.http.DownloadEnvironment;
-import dev.reeve.base.http.DownloadListener;
-import dev.reeve.base.http.Downloader;
-import dev.reeve.base.http.HttpStatusException;
-import dev.reeve.base.http.RegistryTls;
-import dev.reeve.base.http.RemoteFile;
-import dev.reeve.base.http.UnauthorizedException;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Values;

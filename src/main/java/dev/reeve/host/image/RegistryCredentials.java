@@ -2,7 +2,7 @@ package dev.reeve.host.image;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.http.DownloadEnvironment;
+import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.MountGuard;
 import dev.reeve.base.value.Values;

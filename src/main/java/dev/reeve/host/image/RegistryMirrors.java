@@ -1,6 +1,6 @@
 package dev.reeve.host.image;
 
-import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.spec.ImageReference;

@@ -1,6 +1,6 @@
 package dev.reeve.host.image;
 
-import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.AgentSettings;

@@ -2,10 +2,10 @@ package dev.reeve.host.install;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.base.http.DownloadEnvironment;
-import dev.reeve.base.http.DownloadListener;
-import dev.reeve.base.http.Downloader;
-import dev.reeve.base.http.RemoteFile;
+import dev.reeve.base.download.DownloadEnvironment;
+import dev.reeve.base.download.DownloadListener;
+import dev.reeve.base.download.Downloader;
+import dev.reeve.base.download.RemoteFile;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;

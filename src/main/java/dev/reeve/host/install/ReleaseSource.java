@@ -3,8 +3,8 @@ package dev.reeve.host.install;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.http.Downloader;
-import dev.reeve.base.http.RemoteFile;
+import dev.reeve.base.download.Downloader;
+import dev.reeve.base.download.RemoteFile;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.InstallSpec;
 import java.io.IOException;

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.base.http.Downloader;
-import dev.reeve.base.http.RemoteFile;
+import dev.reeve.base.download.Downloader;
+import dev.reeve.base.download.RemoteFile;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.manifest.spec.InstallSpec;

@@ -3,8 +3,8 @@ package dev.reeve.host.vm;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.http.DownloadEnvironment;
-import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.download.DownloadEnvironment;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.linux.CurrentProcess;

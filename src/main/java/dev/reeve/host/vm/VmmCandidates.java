@@ -1,7 +1,7 @@
 package dev.reeve.host.vm;
 
-import dev.reeve.base.http.DownloadEnvironment;
-import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.download.DownloadEnvironment;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.install.InstalledPrograms;

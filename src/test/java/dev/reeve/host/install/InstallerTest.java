@@ -4,14 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.reeve.base.http.DownloadEnvironment;
-import dev.reeve.base.http.DownloadListener;
+import dev.reeve.base.download.DownloadEnvironment;
+import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileTrees;
+import dev.reeve.base.value.ProxySettings;
 import dev.reeve.base.value.ProxyUrl;
 import dev.reeve.manifest.FakeHost;
-import dev.reeve.manifest.ProxySettings;
 import dev.reeve.manifest.spec.InstallSpec;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -167,13 +167,13 @@ class InstallerTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '#', quoteCharacter = '"', textBlock = """
-            tar -czP --transform 's,^,../../,' tool-1                                       # lies outside its folder
-            tar -czP $PWD/tool-1                                                            # lies outside its folder
-            cd tool-1/bin; zip -q - ../bin/tool                                             # lies outside its folder
+            tar -czP --transform 's,^,../../,' tool-1                                       # lies outside its directory
+            tar -czP $PWD/tool-1                                                            # lies outside its directory
+            cd tool-1/bin; zip -q - ../bin/tool                                             # lies outside its directory
             ln -s /absent tool-1/a; tar -cz tool-1                                          # a link that leads outside
             ln -s ../../a tool-1/b; zip -qry z tool-1; cat z.zip                             # a link that leads outside
             ln -s . here; tar -cz here here/tool-1/bin/tool                                 # entries below the link
-            ln tool-1/bin/tool b; tar -czP --transform 's,^b$,/etc/passwd,RS' b tool-1      # lies outside its folder
+            ln tool-1/bin/tool b; tar -czP --transform 's,^b$,/etc/passwd,RS' b tool-1      # lies outside its directory
             mkfifo tool-1/pipe; tar -cz tool-1                                              # a device or a pipe
             head -c 3000000 /dev/zero >tool-1/zeros; tar -cz tool-1                         # unpacks to more than install.max_size, 1m
             truncate -s 1G tool-1/hole; tar -cS tool-1                                      # unpacks to more than install.max_size, 1m

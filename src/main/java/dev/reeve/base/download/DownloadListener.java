@@ -1,4 +1,4 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
 /** Receives a download's progress. */
 public interface DownloadListener {

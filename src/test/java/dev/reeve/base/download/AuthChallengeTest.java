@@ -1,4 +1,4 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;

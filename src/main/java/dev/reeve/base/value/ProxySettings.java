@@ -1,20 +1,14 @@
-package dev.reeve.manifest;
+package dev.reeve.base.value;
 
-import dev.reeve.base.value.ProxyUrl;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The part of {@code agent.yaml} about the proxy for downloads.
  *
- * @param url null to go by the environment
+ * @param url null to use the environment variables
  * @param noProxy the hosts that are reached directly, as in {@code NO_PROXY}
  */
 public record ProxySettings(@Nullable ProxyUrl url, List<String> noProxy) {
     public static final ProxySettings NONE = new ProxySettings(null, List.of());
-
-    static ProxySettings read(YamlFields install) {
-        return new ProxySettings(
-                install.get("proxy", ProxyUrl::parse).orElse(null), install.each("no_proxy", String::strip));
-    }
 }

@@ -1,8 +1,11 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
 import static java.net.HttpURLConnection.HTTP_NOT_MODIFIED;
 import static java.net.HttpURLConnection.HTTP_PARTIAL;
 
+import dev.reeve.base.http.ClientResponse;
+import dev.reeve.base.http.ConnectionException;
+import dev.reeve.base.http.PermanentFailureException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.Threads;

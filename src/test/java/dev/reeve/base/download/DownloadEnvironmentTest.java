@@ -1,12 +1,12 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.reeve.base.value.ProxySettings;
 import dev.reeve.base.value.ProxyUrl;
 import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.FakeHost;
-import dev.reeve.manifest.ProxySettings;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;

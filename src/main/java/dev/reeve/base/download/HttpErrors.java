@@ -1,4 +1,4 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
 import static java.net.HttpURLConnection.HTTP_CLIENT_TIMEOUT;
 import static java.net.HttpURLConnection.HTTP_FORBIDDEN;
@@ -9,6 +9,7 @@ import static java.net.HttpURLConnection.HTTP_OK;
 import static java.net.HttpURLConnection.HTTP_PARTIAL;
 import static java.net.HttpURLConnection.HTTP_UNAUTHORIZED;
 
+import dev.reeve.base.http.ClientResponse;
 import dev.reeve.base.value.Durations;
 import java.io.IOException;
 import java.time.Duration;

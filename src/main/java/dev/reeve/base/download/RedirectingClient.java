@@ -1,7 +1,11 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.base.http.ClientRequest;
+import dev.reeve.base.http.ClientResponse;
+import dev.reeve.base.http.ConnectionPool;
+import dev.reeve.base.http.PermanentFailureException;
 import dev.reeve.base.value.ProxyUrl;
 import dev.reeve.base.value.Values;
 import java.io.IOException;

@@ -1,4 +1,4 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
 import dev.reeve.base.value.Values;
 import java.math.BigInteger;

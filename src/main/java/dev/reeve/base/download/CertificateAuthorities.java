@@ -1,4 +1,4 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 

@@ -1,5 +1,6 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
+import dev.reeve.base.http.HttpOrigin;
 import dev.reeve.base.value.Values;
 import java.net.InetAddress;
 import java.net.URI;

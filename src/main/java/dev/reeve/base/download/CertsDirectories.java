@@ -1,7 +1,8 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.reeve.base.http.PermanentFailureException;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.MountGuard;

@@ -1,5 +1,7 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
+import dev.reeve.base.http.PermanentFailureException;
+import dev.reeve.base.http.TlsContexts;
 import dev.reeve.base.linux.MountGuard;
 import dev.reeve.base.linux.Threads;
 import java.io.IOException;

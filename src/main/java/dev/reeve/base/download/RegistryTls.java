@@ -1,4 +1,4 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;

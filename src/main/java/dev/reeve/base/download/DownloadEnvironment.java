@@ -1,8 +1,9 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.http.PermanentFailureException;
+import dev.reeve.base.value.ProxySettings;
 import dev.reeve.base.value.ProxyUrl;
-import dev.reeve.manifest.ProxySettings;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;

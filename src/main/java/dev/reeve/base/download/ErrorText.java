@@ -1,5 +1,6 @@
-package dev.reeve.base.http;
+package dev.reeve.base.download;
 
+import dev.reeve.base.http.ClientResponse;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Values;
 import java.io.IOException;
