@@ -37,7 +37,8 @@ public final class SkipRecorder implements TestExecutionListener {
     @Override
     public void executionFinished(TestIdentifier test, TestExecutionResult result) {
         if (result.getStatus() == TestExecutionResult.Status.ABORTED) {
-            executionSkipped(test, result.getThrowable().map(Throwable::getMessage).orElse("no reason given"));
+            executionSkipped(
+                    test, result.getThrowable().map(Throwable::getMessage).orElse("no reason given"));
         }
     }
 

@@ -27,7 +27,8 @@ final class Checkout {
             if (root == null || !isOpenToAll(root)) {
                 Path copy = scratchDirectory();
                 Runtime.getRuntime().addShutdownHook(new Thread(() -> delete(copy)));
-                root = build(copyTo(copy));
+                copyBuild(SOURCES, copyTo(copy));
+                root = build(copy);
             }
         }
         return root;
@@ -75,6 +76,17 @@ final class Checkout {
                 .exits(0);
         run(List.of("chmod", "-R", "a+rX", directory.toString())).exits(0);
         return directory;
+    }
+
+    /** Gives a copy of a checkout the original's ordinary build. The start-up cache needs the jars' times kept. */
+    static void copyBuild(Path original, Path copy) {
+        String script = """
+                build=$(REEVE_SANITIZE= "$0/scripts/build")
+                mkdir "$1/.build"
+                cp -a "$build" "$1/.build/"
+                chmod -R a+rX "$1/.build"
+                """;
+        run(List.of("sh", "-ec", script, original.toString(), copy.toString())).exits(0);
     }
 
     static void delete(Path directory) {

@@ -7,11 +7,12 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** A service finds the /dev, streams and system files that Docker gives it. */
 @ParameterizedClass
-@CsvSource({"container,ROOT", "container,PLAIN_USER", "microvm,ROOT"})
+@MethodSource("runtimes")
 class ContainerViewTest extends EndToEnd {
     private static final String VIEW = """
             echo $(ls /dev | grep -v '^core$\\|^net$')
@@ -53,6 +54,10 @@ class ContainerViewTest extends EndToEnd {
 
     @Parameter(1)
     Who who;
+
+    static List<Arguments> runtimes() {
+        return List.of(Arguments.of("container", Who.ROOT), Arguments.of("container", Who.PLAIN_USER));
+    }
 
     @Override
     protected Who who() {

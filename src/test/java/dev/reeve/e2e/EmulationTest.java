@@ -3,9 +3,11 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A machine whose KVM is absent or fails its trial, and whose settings do not accept emulation. */
+@Tag("lab")
 class EmulationTest extends EndToEnd {
     private static final String NO_KVM_BOOTS_IN_TIME = "trial_timeout: 1ms";
     private static final String[] REFUSAL = {"not a security boundary", "microvm: {allow_emulation: true}"};

@@ -8,6 +8,9 @@ import org.junit.jupiter.api.Tag;
 /** A test that goes through {@code ./reeve}, in a sandbox of its own. */
 @Tag("e2e")
 public abstract class EndToEnd {
+    /** The {@code @Order} of a class with long tests. It starts early, so that it does not run alone at the end. */
+    static final int SLOW = 1;
+
     protected Sandbox box;
 
     protected abstract Who who();

@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
 
 /** Containers beside the host's own firewall. The sandbox's namespace is the host, and another lies beyond {@code wan}. */
+@Order(EndToEnd.SLOW)
 class FirewallsTest extends EndToEnd {
     private static final String PROJECT = """
             x-web: &web

@@ -15,12 +15,14 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import tools.jackson.databind.JsonNode;
 
 /** Real servers and agents, each in namespaces of its own, with containers that talk over the overlay. */
 @Timeout(value = 8, unit = TimeUnit.MINUTES)
+@Order(EndToEnd.SLOW)
 class FleetTest extends EndToEnd {
     private static final String SHOP = """
             db:

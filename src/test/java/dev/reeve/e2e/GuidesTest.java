@@ -107,6 +107,7 @@ class GuidesTest {
     }
 
     @Test
+    @Tag("lab")
     void untrustedCode() throws IOException {
         Guide guide = new Guide("untrusted-code");
         try (Sandbox box = new Sandbox(Who.ROOT)) {

@@ -3,6 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A health check neither passes a server too soon, nor keeps its user out. */
@@ -49,6 +50,7 @@ class HealthChecksTest extends EndToEnd {
     }
 
     @Test
+    @Tag("lab")
     void aTemporaryServerInAMicrovmIsWaitedOutToo() {
         box.settings(TestKernel.settings("vmm: emulation"));
         load("redis");

@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.LinkedHashMap;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The monitor's bounds. A script takes the VMM's place, since no real guest of Reeve's says these things. */
+@Tag("lab")
 class HostileGuestTest extends EndToEnd {
     private static final String VMM = """
             #!/usr/bin/python3

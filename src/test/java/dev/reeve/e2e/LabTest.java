@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.parallel.Isolated;
 
 /** Runs the tests that need another kind of machine in {@code scripts/lab}. Alone, because emulation takes every core. */
-@Tag("e2e")
+@Tag("lab")
 @Isolated
 @Timeout(value = 30, unit = TimeUnit.MINUTES)
 class LabTest {

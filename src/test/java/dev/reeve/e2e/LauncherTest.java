@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.Map;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
+@Order(EndToEnd.SLOW)
 class LauncherTest extends EndToEnd {
     @Override
     protected Who who() {
@@ -24,9 +26,10 @@ class LauncherTest extends EndToEnd {
     }
 
     @Test
-    void itBuildsOnFirstUseAndWhenSourcesChangeAndAnUpgradeTouchesNoService() {
+    void itBuildsOnlyWhenSourcesChangeAndAnUpgradeTouchesNoService() {
         Path clone = cloneAndLink();
-        assertThat(box.up("web: {command: sleep 600}").err()).contains("building");
+        Checkout.copyBuild(Checkout.root(), clone);
+        assertThat(box.up("web: {command: sleep 600}").err()).doesNotContain("building");
         ProcessId web = box.process("web");
         ProcessId agent = box.agent();
         box.shell("touch 'my clone/pom.xml'");
@@ -35,7 +38,9 @@ class LauncherTest extends EndToEnd {
         Path help = clone.resolve("src/main/java/dev/reeve/cli/RootCommand.java");
         Texts.write(help, Texts.read(help).replace("Keeps the services", "Tends the services"));
 
-        assertThat(box.reeve("--help").out()).contains("Tends the services");
+        Job rebuilt = box.reeve("--help");
+        assertThat(rebuilt.err()).contains("building");
+        assertThat(rebuilt.out()).contains("Tends the services");
         assertThat(box.reeve("status").out()).contains("PID " + agent.pid());
         assertThat(box.reeve("up").err()).contains("Replaced the agent");
         assertThat(agent.isAlive()).isFalse();

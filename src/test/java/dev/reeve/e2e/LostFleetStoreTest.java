@@ -6,9 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.linux.ProcessId;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /** A node's store or its server's is lost, and what the node runs goes on. */
+@Order(EndToEnd.SLOW)
 class LostFleetStoreTest extends EndToEnd {
     private static final String SERVER = "10.9.0.11";
 

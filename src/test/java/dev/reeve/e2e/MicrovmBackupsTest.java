@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.linux.ProcessId;
 import java.time.Duration;
 import org.awaitility.Awaitility;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+@Tag("lab")
 class MicrovmBackupsTest extends EndToEnd {
     /** As in {@link BackupScenario}, its probe holds a freeze back. */
     private static final String SERVICES = """

@@ -4,9 +4,11 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The sandbox's namespace is the host. The link-local addresses are stand-ins, on a neighbour that it routes to. */
+@Tag("lab")
 class MicrovmReachTest extends AsBothUsers {
     private static final String HOST = "198.51.100.1";
 

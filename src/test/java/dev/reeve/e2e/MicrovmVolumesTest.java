@@ -3,9 +3,11 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Without root, where owners and conversions have the most to get wrong. */
+@Tag("lab")
 class MicrovmVolumesTest extends EndToEnd {
     @Override
     protected Who who() {

@@ -4,9 +4,11 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Real guests, in QEMU's emulation. */
+@Tag("lab")
 class MicrovmsTest extends EndToEnd {
     @Override
     protected Who who() {

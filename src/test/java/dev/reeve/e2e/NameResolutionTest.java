@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.linux.ProcessId;
 import java.util.List;
 import java.util.function.Consumer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The sandbox's namespace is a host with a stub resolver on its loopback address, and a firewall that drops input. */
@@ -106,6 +107,7 @@ class NameResolutionTest extends AsBothUsers {
     }
 
     @Test
+    @Tag("lab")
     void aGuestResolvesAtTheSameAddressBesideItsOwnServerOnPort53() {
         setUpHost(TestKernel::furnish);
         asRoot(DROP_INPUT);

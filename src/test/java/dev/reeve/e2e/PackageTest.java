@@ -10,17 +10,17 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Both packages, on a machine without Java whose system folders are overlays of the test's own. */
 @Tag("e2e")
+@Order(EndToEnd.SLOW)
 class PackageTest {
     /** Builds are told apart by their folder's name alone, so a copy under another is an upgrade. */
     private static final String NEWER = "ffffffffffff";
@@ -37,24 +37,12 @@ class PackageTest {
 
     @BeforeAll
     static void makePackages() {
-        assumeTrue(Who.testsRunAsRoot(), "needs root; run the tests as root to include it");
-        packages = Checkout.scratchDirectory();
-        Map<String, String> environment = new HashMap<>(System.getenv());
-        environment.put("DPKG_DEB_COMPRESSOR_TYPE", "none");
-        String script = "scripts/package $0; cd $0; mv *.deb reeve.deb; tar -xzf *.tar.gz";
-        new Job(List.of("sh", "-ec", script, packages.toString()), Checkout.root(), environment, packages).exits(0);
+        packages = TestPackages.directory();
         unpacked = Texts.list(packages).stream()
                 .filter(file -> file.getFileName().toString().matches("reeve-[0-9.]+"))
                 .findAny()
                 .orElseThrow();
         build = Checkout.plainClient().getParent().getFileName().toString();
-    }
-
-    @AfterAll
-    static void deletePackages() {
-        if (packages != null) {
-            Checkout.delete(packages);
-        }
     }
 
     private static void enterBareMachine(Sandbox box) {

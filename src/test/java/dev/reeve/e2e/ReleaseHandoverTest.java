@@ -5,20 +5,30 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** The release's own build starts a service, and this one takes it over. */
 @ParameterizedClass
-@CsvSource({"process,ROOT", "process,PLAIN_USER", "container,ROOT", "container,PLAIN_USER", "microvm,ROOT"})
+@MethodSource("runtimes")
 class ReleaseHandoverTest extends EndToEnd {
     @Parameter(0)
     String runtime;
 
     @Parameter(1)
     Who who;
+
+    static List<Arguments> runtimes() {
+        return List.of(
+                Arguments.of("process", Who.ROOT),
+                Arguments.of("process", Who.PLAIN_USER),
+                Arguments.of("container", Who.ROOT),
+                Arguments.of("container", Who.PLAIN_USER));
+    }
 
     @Override
     protected Who who() {

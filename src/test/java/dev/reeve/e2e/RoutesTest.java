@@ -23,8 +23,11 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+@Order(EndToEnd.SLOW)
 class RoutesTest extends EndToEnd {
     private static final String PROXY = """
             proxy:
@@ -310,6 +313,7 @@ class RoutesTest extends EndToEnd {
     }
 
     @Test
+    @Tag("lab")
     void aContainerAndAMicrovmAreGatewaysToo() {
         Household home = new Household(box);
         box.settings(TestKernel.settings("vmm: emulation"));

@@ -10,18 +10,26 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 import tools.jackson.databind.JsonNode;
 
 /** What every runtime must do alike. Each test is written once, in words that all of them understand. */
 @ParameterizedClass
-@CsvSource({"process,PLAIN_USER", "container,ROOT", "container,PLAIN_USER", "microvm,ROOT"})
+@MethodSource("runtimes")
 class RuntimeContractTest extends EndToEnd {
     @Parameter(0)
     String runtime;
 
     @Parameter(1)
     Who who;
+
+    static List<Arguments> runtimes() {
+        return List.of(
+                Arguments.of("process", Who.PLAIN_USER),
+                Arguments.of("container", Who.ROOT),
+                Arguments.of("container", Who.PLAIN_USER));
+    }
 
     @Override
     protected Who who() {

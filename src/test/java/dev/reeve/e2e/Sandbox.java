@@ -195,11 +195,23 @@ public final class Sandbox implements AutoCloseable {
                 .orElseThrow();
     }
 
-    /** Also of one that is slow to answer, as in the lab. */
+    /** Asks over the socket, which saves starting a JVM. The command also finds an agent that does not answer. */
     ProcessId agent() {
-        return ProcessId.of(
-                        begin("agent status --json").done().json().get("pid").asInt())
-                .orElseThrow();
+        int pid;
+        try {
+            pid = (int) agentInfo().pid();
+        } catch (IOException | InterruptedException unreachable) {
+            pid = begin("agent status --json").done().json().get("pid").asInt();
+        }
+        return ProcessId.of(pid).orElseThrow();
+    }
+
+    private AgentClient agentClient() {
+        return new AgentClient(home.resolve("run/agent.sock"));
+    }
+
+    private AgentInfo agentInfo() throws IOException, InterruptedException {
+        return Json.read(agentClient().health(Duration.ofSeconds(5)), AgentInfo.class);
     }
 
     String logs(String service) {
@@ -232,11 +244,14 @@ public final class Sandbox implements AutoCloseable {
         prefix.addAll(kinds);
     }
 
+    /** Polls less often the longer it has waited, because many assertions start a command. */
     public static void eventually(ThrowingRunnable assertion) {
+        long began = System.nanoTime();
         Awaitility.await()
                 .pollInSameThread()
                 .pollDelay(Duration.ZERO)
-                .pollInterval(Duration.ofMillis(50))
+                .pollInterval(
+                        (_, _) -> Duration.ofMillis(Math.clamp((System.nanoTime() - began) / 4_000_000, 50, 2000)))
                 .atMost(Duration.ofSeconds(60))
                 .untilAsserted(assertion);
     }
@@ -320,10 +335,9 @@ public final class Sandbox implements AutoCloseable {
     /** Over the socket where that answers, which spares two JVMs. Returns the agent's cgroup folder, if it is known. */
     private String halt() {
         try {
-            AgentClient client = new AgentClient(home.resolve("run/agent.sock"));
-            AgentInfo info = Json.read(client.health(Duration.ofSeconds(5)), AgentInfo.class);
+            AgentInfo info = agentInfo();
             Optional<ProcessId> agent = ProcessId.of((int) info.pid());
-            client.halt();
+            agentClient().halt();
             eventually(() -> assertThat(agent.filter(ProcessId::isAlive)).isEmpty());
             return info.cgroups();
         } catch (IOException | InterruptedException unreachable) {

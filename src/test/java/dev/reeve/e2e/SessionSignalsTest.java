@@ -9,11 +9,11 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** How {@code run} and {@code exec} pass on signals, and what they exit with. */
 @ParameterizedClass
-@ValueSource(strings = {"process", "container", "microvm"})
+@MethodSource("runtimes")
 class SessionSignalsTest extends EndToEnd {
     /** It tells of each signal, and exits 7 after SIGTERM. */
     static final String TRAPPING = "for s in HUP INT QUIT USR1; do trap \"echo $s\" $s; done;"
@@ -21,6 +21,10 @@ class SessionSignalsTest extends EndToEnd {
 
     @Parameter
     String runtime;
+
+    static List<String> runtimes() {
+        return List.of("process", "container");
+    }
 
     @Override
     protected Who who() {

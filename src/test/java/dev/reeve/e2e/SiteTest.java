@@ -7,10 +7,12 @@ import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 /** One story, since making and installing the tarball is most of what it costs. */
+@Order(EndToEnd.SLOW)
 class SiteTest extends EndToEnd {
     /** What cloud-init would do with it. */
     private static final String CLOUD = """
@@ -147,6 +149,7 @@ class SiteTest extends EndToEnd {
     @Test
     @Timeout(value = 5, unit = TimeUnit.MINUTES)
     void dataAndServicesOnAnotherMachineGoOnlyForTheirOwnFiles() {
+        TestPackages.cacheTarball(box);
         lan = new Lan(box);
         lan.boot("hub", 1, "");
         box.write("prod/app/reeve.yaml", "services: {web: {command: echo kept; exec sleep 600}}");

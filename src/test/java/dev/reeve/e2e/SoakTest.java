@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A short run of {@code scripts/soak}. */
-@Tag("e2e")
+@Tag("lab")
 class SoakTest {
     @Test
     void thePromiseHoldsUnderEveryKindOfFault(@TempDir Path output) {

@@ -22,6 +22,9 @@ final class TestKernel {
     /** It holds {@code vmlinux} and {@code modules}. */
     static synchronized Path directory() {
         assumeTrue(CurrentProcess.architecture().equals("amd64"), "microVMs need an x86-64 machine");
+        assertThat(System.getProperty("excludedGroups", ""))
+                .as("a test that boots a guest must have @Tag(\"lab\")")
+                .doesNotContain("lab");
         if (directory == null) {
             Path made = Checkout.scratchDirectory();
             Runtime.getRuntime().addShutdownHook(new Thread(() -> Checkout.delete(made)));
