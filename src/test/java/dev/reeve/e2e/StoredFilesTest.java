@@ -13,7 +13,7 @@ class StoredFilesTest extends EndToEnd {
     }
 
     @Test
-    void imagesVolumesAndContainersOfTheFirstFormatOpenWholeAndANewerOneIsRefused() {
+    void imagesVolumesAndContainersOfTheReleaseOpenWholeAndANewerOneIsRefused() {
         TestImages.isolate(box);
         Path fixtures = Checkout.SOURCES.resolve("src/test/resources/dev/reeve/stored");
         Texts.list(fixtures).forEach(file -> box.write(file.getFileName().toString(), Texts.read(file)));

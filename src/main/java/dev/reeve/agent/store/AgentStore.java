@@ -1,5 +1,6 @@
 package dev.reeve.agent.store;
 
+import dev.reeve.base.json.StoredJson;
 import dev.reeve.agent.preflight.Reservation;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.sql.Database;
@@ -21,17 +22,23 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
-/** Goals, what instances remember, secrets and events. */
+/** The agent's database of goals, instance state, reservations, secrets and events. */
 public final class AgentStore implements AutoCloseable {
     static final int VERSION = 6;
 
-    /** Every transaction outlives a crash of the process. One that begins so outlives a power cut too. */
+    /** The oldest format that was ever released. Its script creates a new store. */
+    private static final int BASELINE = 5;
+
+    /** Begins a transaction that survives a power cut. Every transaction survives a crash of the process. */
     static final String DURABLY = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
 
     private static final String QUICKLY = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
-    private static final int FIRST_WITH_CLAIMS = 2;
+    
 
-    /** {@code bootId} is empty if services were never booted, or were halted. */
+    /**
+     * Everything that an agent loads at start-up. {@code bootId} is empty if services were never booted, or were
+     * halted.
+     */
     public record Contents(
             String bootId,
             List<Goal> goals,
@@ -51,13 +58,13 @@ public final class AgentStore implements AutoCloseable {
         this.events = new EventTable(database);
     }
 
-    /** Refuses a file of a newer format, untouched. */
+    /** Opens or creates a store, and migrates it. Refuses a file of an unsupported format without changing it. */
     public static AgentStore open(Path file) throws IOException {
         try {
             Database database = Database.ofSqlite(file);
             try {
-                refuseNewer(file, version(database));
-                migrate(database, VERSION);
+                refuseUnsupported(file, version(database));
+                migrate(database);
             } catch (SQLException | IOException failure) {
                 database.close();
                 throw failure;
@@ -68,67 +75,67 @@ public final class AgentStore implements AutoCloseable {
         }
     }
 
-    static void refuseNewer(Path file, int version) throws IOException {
-        if (version > VERSION) {
-            throw new IOException(file + " has format " + version + ", from a newer Reeve; this one reads up to "
-                    + VERSION + ". Use the newer version");
+    /** Format 0, which an empty database has, is accepted. */
+    static void refuseUnsupported(Path file, int version) throws IOException {
+        StoredJson.refuseNewer(file, version, VERSION);
+        if (version > 0 && version < BASELINE) {
+            throw new IOException(file + " has format " + version + ", from an unreleased build of Reeve; this one reads formats "
+                    + BASELINE + " to " + VERSION + ". Stop its services with that build, and then move the file away");
         }
     }
 
     /**
-     * Puts an agent's store under a {@link StoreGuard}. Call it once the store has loaded, and before the first change.
+     * Starts a {@link StoreGuard} for this store. Call it after {@link #load} and before the first change.
      *
-     * @param ownsState whether no other agent can have started in the store's directory
-     * @param doubt is called on another thread when {@link StoreGuard#check} is due
+     * @param ownsState returns true while no other agent can have started in the store's directory
+     * @param requestCheck called on another thread when {@link StoreGuard#check} should run
      */
-    public void protect(BooleanSupplier ownsState, Runnable doubt) throws IOException {
+    public void protect(BooleanSupplier ownsState, Runnable requestCheck) throws IOException {
         try {
-            guard = new StoreGuard(new StoreFiles(file), database, ownsState, doubt);
+            guard = new StoreGuard(new StoreFiles(file), database, ownsState, requestCheck);
             guard.start();
         } catch (SQLException failure) {
             throw failed("open", file, failure);
         }
     }
 
-    /** Empty until it is protected. */
+    /** Returns the guard, or empty before {@link #protect}. */
     public Optional<StoreGuard> guard() {
         return Optional.ofNullable(guard);
     }
 
-    /** Throws unless the rows can be parsed. In an earlier format, which may lack tables, only goals and instances. */
-    static void parseRows(Path file, Database database) throws IOException, SQLException {
-        if (version(database) == VERSION) {
-            Contents _ = new AgentStore(file, database).load();
-        } else {
-            var _ = database.query("SELECT goal FROM goals", row -> Json.read(row.getString(1), Goal.class));
-            var _ = database.query(
-                    "SELECT memory FROM instances", row -> Json.read(row.getString(1), StoredInstance.class));
-        }
+    /** Throws if the rows cannot be parsed. It reads only tables that every supported format has. */
+    static void parseRows(Path file, Database database) throws IOException {
+        Contents _ = new AgentStore(file, database).load();
     }
 
     static int version(Database database) throws SQLException {
         return database.query("PRAGMA user_version", row -> row.getInt(1)).getFirst();
     }
 
-    /** Each version has a transaction of its own. */
-    static void migrate(Database database, int target) throws SQLException {
+    /** Brings the store to the current format. Each migration runs in a separate transaction. */
+    static void migrate(Database database) throws SQLException {
         database.script("PRAGMA journal_mode = WAL; PRAGMA busy_timeout = 2000; PRAGMA temp_store = MEMORY");
-        for (int next = version(database) + 1; next <= target; next++) {
+        for (int next = Math.max(version(database) + 1, BASELINE); next <= VERSION; next++) {
             String migration = Database.migration(AgentStore.class, next) + "PRAGMA user_version = " + next;
             database.transaction(DURABLY, () -> database.script(migration));
         }
     }
 
-    /** For when no agent runs. It changes nothing, whatever the file's format. */
+    /** Reads the reservations while no agent runs, without changing the file. An unsupported format has none. */
     public static List<Reservation> claimsIn(Path file) throws IOException {
         if (Files.notExists(file) || Files.size(file) == 0) { // SQLite would delete the log of an empty file
             return List.of();
         }
         try (Database database = Database.readOnlySqlite(file)) {
-            return version(database) < FIRST_WITH_CLAIMS || version(database) > VERSION ? List.of() : claims(database);
+            return version(database) < BASELINE || version(database) > VERSION ? List.of() : claims(database);
         } catch (SQLException | JacksonException failure) {
             throw failed("read", file, failure);
         }
+    }
+
+    static List<Goal> goals(Database database) throws SQLException {
+        return database.query("SELECT goal FROM goals", row -> Json.read(row.getString(1), Goal.class));
     }
 
     private static List<Reservation> claims(Database database) throws SQLException {
@@ -140,7 +147,7 @@ public final class AgentStore implements AutoCloseable {
             return new Contents(
                     String.join(
                             "", database.query("SELECT value FROM facts WHERE name = 'boot'", row -> row.getString(1))),
-                    database.query("SELECT goal FROM goals", row -> Json.read(row.getString(1), Goal.class)),
+                    goals(database),
                     database.query(
                             "SELECT memory FROM instances", row -> Json.read(row.getString(1), StoredInstance.class)),
                     claims(database),
@@ -153,7 +160,7 @@ public final class AgentStore implements AutoCloseable {
         }
     }
 
-    /** The JSON of each project's declaration of routes. */
+    /** Returns each project's route declaration, as JSON. */
     public List<String> routes() throws IOException {
         try {
             return database.query("SELECT declaration FROM routes", row -> row.getString(1));
@@ -162,12 +169,12 @@ public final class AgentStore implements AutoCloseable {
         }
     }
 
-    /** Stores and empties the batch. */
+    /** Writes the batch and clears it. */
     public void save(WriteBatch batch) throws IOException {
         commit(false, List.of(batch));
     }
 
-    /** Stores a command's intent after what was pending, all or nothing, and waits for the disk. */
+    /** Writes the pending changes and then a command's intent in one transaction, and syncs it to disk. */
     public void saveDurably(WriteBatch pending, WriteBatch intent) throws IOException {
         commit(true, List.of(pending, intent));
     }
@@ -210,16 +217,7 @@ public final class AgentStore implements AutoCloseable {
         writeRows("owners", "project", batch.owners, Json::write);
         writeRows("deletions", "project", batch.deletions, Instant::toString);
         writeRows("routes", "project", batch.routes, json -> json);
-        for (Map.Entry<String, OptionalInt> boot : batch.boots.entrySet()) {
-            if (boot.getValue().isPresent()) {
-                database.update(
-                        "REPLACE INTO boots VALUES (?, ?)",
-                        boot.getKey(),
-                        boot.getValue().getAsInt());
-            } else {
-                database.update("DELETE FROM boots WHERE project = ?", boot.getKey());
-            }
-        }
+        writeRows("boots", "project", batch.boots, layers -> layers);
         if (batch.bootId != null) {
             database.update("REPLACE INTO facts VALUES ('boot', ?)", batch.bootId);
         }
@@ -227,14 +225,14 @@ public final class AgentStore implements AutoCloseable {
         events.append(batch);
     }
 
-    private <K, T> void writeRows(String table, String key, Map<K, Optional<T>> rows, Function<T, String> json)
+    private <K, T> void writeRows(String table, String key, Map<K, Optional<T>> rows, Function<T, Object> toColumn)
             throws SQLException {
         for (Map.Entry<K, Optional<T>> row : rows.entrySet()) {
             if (row.getValue().isPresent()) {
                 database.update(
                         "REPLACE INTO " + table + " VALUES (?, ?)",
                         row.getKey().toString(),
-                        json.apply(row.getValue().get()));
+                        toColumn.apply(row.getValue().get()));
             } else {
                 database.update(
                         "DELETE FROM " + table + " WHERE " + key + " = ?",

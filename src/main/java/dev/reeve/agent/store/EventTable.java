@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** The latest events, by cursor. */
+/** Stores the most recent events, ordered by cursor. */
 public final class EventTable {
     static final int KEPT = 100_000;
 
@@ -27,7 +27,10 @@ public final class EventTable {
             (?1 IS NULL OR project IS NULL OR project = ?1) AND (?2 = '[]' OR service IN (SELECT value FROM json_each(?2)))
             """;
 
-    /** {@code upTo} is the cursor that has been looked at; there are {@code more} past it, or none yet. */
+    /**
+     * A page of events. {@code upTo} is the last cursor that was examined, and {@code more} is true if events follow
+     * it.
+     */
     public record Page(List<Event> events, long upTo, boolean more) {}
 
     private final Database database;
@@ -63,7 +66,7 @@ public final class EventTable {
                 event.message());
     }
 
-    /** The cursor after which the query's events begin. */
+    /** Returns the cursor after which the query's events begin. */
     public long start(EventQuery query) {
         try {
             return findStart(query);

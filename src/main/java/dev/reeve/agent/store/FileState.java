@@ -10,10 +10,10 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What {@code stat} says of one of the store's files. They are never opened for this: closing any descriptor of one would
- * release SQLite's locks.
+ * The {@code stat} result for one of the store's files. The file is never opened, because closing any descriptor for it
+ * would release SQLite's locks.
  *
- * @param inode null if there is no such file
+ * @param inode null if the file does not exist
  */
 record FileState(@Nullable Object inode, long size, FileTime modified) {
     static FileState of(Path file) throws IOException {

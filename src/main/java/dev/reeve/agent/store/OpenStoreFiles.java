@@ -10,8 +10,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The deleted store of an agent that could not write it again, reached through that agent's descriptors. Open it before
- * the agent stops, and read it after.
+ * A deleted store that a running agent still has open and could not rewrite. It is reached through that agent's
+ * descriptors, so open it before the agent stops, and read it afterwards.
  */
 public record OpenStoreFiles(
         @Nullable InputStream store, @Nullable InputStream wal) implements Closeable {
@@ -53,7 +53,7 @@ public record OpenStoreFiles(
     public void close() throws IOException {
         try (InputStream _ = store;
                 InputStream _ = wal) {
-            // Both are closed, whichever fails.
+            // Closes both streams, even if closing one fails.
         }
     }
 }

@@ -8,7 +8,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 
-/** Which manifest owns each project, and whose data is to be deleted. Changes go through a {@link WriteBatch}. */
+/** Reads project owners and pending data deletions. Changes go through a {@link WriteBatch}. */
 public final class OwnerTable {
     private final Database database;
 
@@ -22,7 +22,7 @@ public final class OwnerTable {
                 .map(json -> Json.read(json, ProjectOutline.class));
     }
 
-    /** The projects that declared a volume when they last came up. */
+    /** Returns the projects that declared the volume at their last {@code up}. */
     public List<String> declaring(String volume) throws IOException {
         return column(
                 "SELECT project FROM owners, json_each(outline, '$.volumes') WHERE value = ? ORDER BY project", volume);
@@ -36,7 +36,7 @@ public final class OwnerTable {
         try {
             return database.query(query, row -> row.getString(1), values);
         } catch (SQLException failure) {
-            throw new IOException("the store cannot be read: " + Database.reason(failure), failure);
+            throw new IOException("cannot read the store: " + Database.reason(failure), failure);
         }
     }
 }

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The sealed versions of secrets. */
+/** Stores the encrypted versions of secrets. */
 public final class SecretTable {
     public record Version(String name, long number) {}
 
@@ -20,14 +20,14 @@ public final class SecretTable {
         this.database = database;
     }
 
-    /** By name, and the oldest first. */
+    /** Returns all versions, sorted by name and then oldest first. */
     public List<Entry> entries() throws IOException {
         return query(
                 "SELECT name, version, created FROM secrets ORDER BY name, version",
                 row -> new Entry(new Version(row.getString(1), row.getLong(2)), Instant.ofEpochMilli(row.getLong(3))));
     }
 
-    /** 0 if there is none. */
+    /** Returns the latest version number, or 0 if the secret does not exist. */
     public long latest(String name) throws IOException {
         return query("SELECT coalesce(max(version), 0) FROM secrets WHERE name = ?", row -> row.getLong(1), name)
                 .getFirst();

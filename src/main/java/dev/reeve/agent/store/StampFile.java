@@ -9,16 +9,16 @@ import java.nio.file.NoSuchFileException;
 import java.util.Optional;
 
 /**
- * The store's latest {@link StoreStamp}, kept outside it, by which an older copy or a lost write-ahead log is found out. It is
- * written after each commit and never synced, so it may lag but is never ahead of an intact store.
+ * The latest {@link StoreStamp}, kept outside the store to detect an outdated copy or a lost write-ahead log. The file
+ * is written after each commit and never synced, so it can lag behind an intact store but is never ahead of it.
  *
- * @param synced the serial of the last commit that waited for the disk; a power cut may take later ones
- * @param bootId of the boot in which it was written
+ * @param synced the serial of the last commit that was synced to disk; a power cut can lose later commits
+ * @param bootId the boot in which the file was written
  */
 record StampFile(StoreStamp latest, long synced, String bootId) {
     private static final int BYTES = 128;
 
-    /** Empty if there is none, or a power cut has torn it. */
+    /** Returns empty if the file is missing, or if a power cut left it incomplete. */
     static Optional<StampFile> read(StoreFiles files) throws IOException {
         try {
             String text = Files.readString(files.stamp(), ISO_8859_1).strip();
@@ -33,7 +33,7 @@ record StampFile(StoreStamp latest, long synced, String bootId) {
         }
     }
 
-    /** In place and at one length, so that it needs no new space. */
+    /** Overwrites the file in place with a fixed length, so that it also works on a full disk. */
     void write(StoreFiles files) throws IOException {
         String text = latest.id() + " " + latest.serial() + " " + synced + " " + bootId;
         files.createRecovery();
@@ -42,7 +42,7 @@ record StampFile(StoreStamp latest, long synced, String bootId) {
         }
     }
 
-    /** What an intact store covers. */
+    /** Returns the stamp that an intact store must have reached. */
     StoreStamp expectedIn(String currentBoot) {
         return bootId.equals(currentBoot) ? latest : new StoreStamp(latest.id(), synced);
     }

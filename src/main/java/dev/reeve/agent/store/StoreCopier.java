@@ -18,14 +18,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps a recent copy of the store, on a thread and a connection of its own, so that the loop never waits for it. The
- * connection is opened with the store's and kept: one opened later might pair another file with the store's log.
+ * Keeps a recent copy of the store. It uses a separate thread and connection, so the event loop never waits for it. The
+ * connection is opened together with the store's and stays open, because one opened later could pair a different file
+ * with the store's write-ahead log.
  */
 final class StoreCopier {
     private static final Logger LOG = LoggerFactory.getLogger(StoreCopier.class);
     private static final long NEVER = Long.MAX_VALUE;
 
-    /** For changes that run records tell of too, and for another try after a failure. */
+    /** The delay for changes that run records also contain, and before a retry after a failure. */
     private static final Duration LONG_DELAY = Duration.ofSeconds(30);
 
     private static final Duration CHECK_PAUSE = Duration.ofSeconds(5);
@@ -33,13 +34,13 @@ final class StoreCopier {
     private static final Duration MIN_REST = Duration.ofMillis(50);
     private static final Duration MAX_REST = Duration.ofSeconds(1);
 
-    /** The rest after a copy, as a multiple of the time it took. */
+    /** The pause after a copy, as a multiple of the time that the copy took. */
     private static final int REST_FACTOR = 4;
 
     private final StoreFiles files;
     private final Database reader;
     private final BooleanSupplier filesAreIntact;
-    private final Runnable doubt;
+    private final Runnable requestCheck;
     private final Thread thread =
             Thread.ofPlatform().name("store copy").daemon().unstarted(this::run);
     private final Semaphore requests = new Semaphore(0);
@@ -47,14 +48,14 @@ final class StoreCopier {
     private volatile boolean stopping;
     private volatile @Nullable String failure;
 
-    /** {@code doubt} is called, on the copier's thread, while the store's files are not as its connection left them. */
-    StoreCopier(StoreFiles files, BooleanSupplier filesAreIntact, Runnable doubt) throws SQLException {
+    /** The copier's thread calls {@code requestCheck} for as long as the store's files look changed from outside. */
+    StoreCopier(StoreFiles files, BooleanSupplier filesAreIntact, Runnable requestCheck) throws SQLException {
         this.files = files;
         this.filesAreIntact = filesAreIntact;
-        this.doubt = doubt;
+        this.requestCheck = requestCheck;
         this.reader = Database.ofSqlite(files.store());
         reader.script("PRAGMA busy_timeout = 2000; PRAGMA temp_store = MEMORY");
-        int _ = AgentStore.version(reader); // the first read opens the log
+        int _ = AgentStore.version(reader); // the first read opens the write-ahead log
     }
 
     void start() {
@@ -70,7 +71,7 @@ final class StoreCopier {
         dueAt.accumulateAndGet(CurrentProcess.monotonicMillis() + LONG_DELAY.toMillis(), Math::min);
     }
 
-    /** Why the last copy failed; empty if it did not. */
+    /** Returns why the last copy failed, or empty if it succeeded. */
     Optional<String> failure() {
         return Optional.ofNullable(failure);
     }
@@ -81,7 +82,7 @@ final class StoreCopier {
             while (!stopping) {
                 long began = CurrentProcess.monotonicMillis();
                 if (!filesAreIntact.getAsBoolean()) {
-                    doubt.run();
+                    requestCheck.run();
                 } else if (dueAt.get() <= began) {
                     copy();
                     long rest = REST_FACTOR * (CurrentProcess.monotonicMillis() - began);
@@ -92,7 +93,7 @@ final class StoreCopier {
                     expireAt = began + EXPIRY_PAUSE.toMillis();
                     expire();
                 }
-                // A checkpoint makes the files look changed for a moment, so a copy that is due is soon tried again.
+                // A checkpoint briefly makes the files look changed, so a pending copy is retried soon.
                 Duration pause = dueAt.get() <= began ? MAX_REST : CHECK_PAUSE;
                 boolean _ = requests.tryAcquire(stopping ? 0 : pause.toMillis(), TimeUnit.MILLISECONDS);
                 requests.drainPermits();
@@ -140,7 +141,7 @@ final class StoreCopier {
         }
     }
 
-    /** Waits for a copy that is under way, and makes a last one if there are changes that it lacks. */
+    /** Waits for a copy in progress, and then makes a final copy if any changes are not copied yet. */
     void stop() throws SQLException {
         stopping = true;
         requests.release();

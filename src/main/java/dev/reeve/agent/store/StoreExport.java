@@ -9,15 +9,18 @@ import java.sql.SQLException;
 import java.util.List;
 
 /**
- * Copies a store of any format into a new file, row by row. So the copy has no trace of deleted rows, and damage that
- * touches only the events does not prevent it.
+ * Copies a store into a new file, row by row. The copy therefore contains no remains of deleted rows, and it succeeds
+ * even if the events table is damaged.
  */
 final class StoreExport {
     private static final String EVENTS = "events";
 
     private StoreExport() {}
 
-    /** Returns once {@code target} is on disk, with false if the events could not be read. It takes the latest of those. */
+    /**
+     * Writes and syncs {@code target}, with the latest {@code events} events. Returns false if the events were
+     * unreadable.
+     */
     static boolean write(Database source, Path target, int events) throws SQLException, IOException {
         StoreFiles.delete(target);
         createLike(source, target);

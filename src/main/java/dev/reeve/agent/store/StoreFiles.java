@@ -17,9 +17,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 
-/** The store's files, and those that it is recovered from. The latter have a directory, so {@code rm agent.db*} misses them. */
+/**
+ * The paths of the store and its recovery files. Recovery files are in a subdirectory, safe from {@code rm agent.db*}.
+ */
 public record StoreFiles(Path store) {
-    /** What was set aside may hold secrets that have since been removed, so it does not stay. */
+    /** Files that were set aside expire, because they can contain secrets that have since been removed. */
     public static final Duration SET_ASIDE_LIFETIME = Duration.ofDays(7);
 
     private static final int MAX_SET_ASIDE = 5;
@@ -32,7 +34,7 @@ public record StoreFiles(Path store) {
         return database.resolveSibling(database.getFileName() + "-wal");
     }
 
-    /** A database with its write-ahead log and that log's index. */
+    /** Returns the paths of a database, its write-ahead log and the log's index. */
     static List<Path> partsOf(Path database) {
         return List.of(database, walOf(database), database.resolveSibling(database.getFileName() + "-shm"));
     }
@@ -51,7 +53,7 @@ public record StoreFiles(Path store) {
         return store.resolveSibling("recovery");
     }
 
-    /** Never makes the state directory, which may have been deleted on purpose. */
+    /** Creates the recovery directory, but never the state directory, which may have been deleted on purpose. */
     void createRecovery() throws IOException {
         if (!Files.isDirectory(recovery())) {
             Directories.createAnew(recovery());
@@ -66,12 +68,12 @@ public record StoreFiles(Path store) {
         return recovery().resolve("stamp");
     }
 
-    /** For a repair, or for writing the store again. */
+    /** Returns the working directory for repairing or rewriting the store. */
     Path scratch() {
         return recovery().resolve("scratch");
     }
 
-    /** Moves those of the files that exist into a new directory. Empty if none did. */
+    /** Moves the files that exist into a new directory and returns it. Returns empty if none of them exists. */
     public Optional<Path> setAside(List<Path> files) throws IOException {
         List<Path> present = files.stream()
                 .filter(file -> Files.exists(file, LinkOption.NOFOLLOW_LINKS))
@@ -90,7 +92,7 @@ public record StoreFiles(Path store) {
         return Optional.of(directory);
     }
 
-    /** Removes what was set aside long ago, and all but the latest few. */
+    /** Removes expired set-aside directories, and all but the newest few. */
     void expireSetAside(Instant now) throws IOException {
         List<Path> newestFirst = Directories.list(setAsideDirectory()).reversed();
         for (int i = 0; i < newestFirst.size(); i++) {

@@ -19,19 +19,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Protects a running agent's store: stamps its changes, has it copied, and writes it again if its files are deleted,
- * replaced or overwritten. Only the thread that writes the store calls it.
+ * Protects a running agent's store. It stamps each change, schedules copies, and rewrites the store if its files are
+ * deleted, replaced or overwritten. Only the thread that writes the store may call it.
  */
 public final class StoreGuard {
     private static final Logger LOG = LoggerFactory.getLogger(StoreGuard.class);
 
-    /** The files as the agent's last commit left them. */
+    /** The state of the files after the agent's last commit. */
     private record Expected(FileState store, FileState wal) {
         static Expected of(StoreFiles files) throws IOException {
             return new Expected(FileState.of(files.store()), FileState.of(files.wal()));
         }
 
-        /** Whether the connection's own files are as they were, under whatever name. */
+        /** Whether the files that the connection has open are unmodified, even if they were renamed or deleted. */
         boolean isUnwrittenIn(Expected now) {
             return (!store.isSameFile(now.store) || store.equals(now.store))
                     && (!wal.isSameFile(now.wal) || wal.equals(now.wal));
@@ -45,7 +45,7 @@ public final class StoreGuard {
     private final StoreFiles files;
     private final Database database;
     private final BooleanSupplier ownsState;
-    private final Runnable doubt;
+    private final Runnable requestCheck;
     private final String bootId = CurrentProcess.bootId();
     private volatile Expected expected;
     private volatile boolean committing;
@@ -55,23 +55,23 @@ public final class StoreGuard {
     private @Nullable String rewritten;
     private @Nullable String lost;
 
-    StoreGuard(StoreFiles files, Database database, BooleanSupplier ownsState, Runnable doubt)
+    StoreGuard(StoreFiles files, Database database, BooleanSupplier ownsState, Runnable requestCheck)
             throws IOException, SQLException {
         this.files = files;
         this.database = database;
         this.ownsState = ownsState;
-        this.doubt = doubt;
+        this.requestCheck = requestCheck;
         StoreStamp stored = StoreStamp.in(database).orElseGet(StoreStamp::first);
         this.stamp = stored;
         this.synced = StampFile.read(files)
                 .filter(last -> last.latest().id().equals(stored.id()))
                 .map(last -> Math.min(last.synced(), stored.serial()))
                 .orElse(0L);
-        this.copier = new StoreCopier(files, this::filesAreIntact, doubt);
+        this.copier = new StoreCopier(files, this::filesAreIntact, requestCheck);
         this.expected = Expected.of(files);
     }
 
-    /** Gives a store that has no stamp its first. On a full disk, that is left to the first change. */
+    /** Stamps a store that has no stamp yet, and starts the copier. On a full disk, the first change adds the stamp. */
     void start() {
         try {
             if (stamp.serial() == 0) {
@@ -88,7 +88,7 @@ public final class StoreGuard {
     /**
      * Runs a transaction.
      *
-     * @param intent whether it changes what nothing but the store knows
+     * @param intent whether it changes data that exists only in the store
      */
     void commit(String begin, boolean durable, boolean intent, Database.Work work) throws SQLException, IOException {
         verify();
@@ -115,7 +115,7 @@ public final class StoreGuard {
         }
     }
 
-    /** A file that was deleted or replaced during the commit stays unexpected. */
+    /** Records the agent's writes. A file that was deleted or replaced during the commit still counts as changed. */
     private void noteOwnWrites() {
         try {
             Expected now = Expected.of(files);
@@ -123,7 +123,7 @@ public final class StoreGuard {
                     now.store.isSameFile(expected.store) ? now.store : expected.store,
                     now.wal.isSameFile(expected.wal) ? now.wal : expected.wal);
         } catch (IOException failure) {
-            LOG.debug("cannot look at the store's files", failure);
+            LOG.debug("cannot check the store's files", failure);
         }
     }
 
@@ -135,7 +135,7 @@ public final class StoreGuard {
         }
     }
 
-    /** For the copier's thread, to which a commit that is under way must not look like another program's doing. */
+    /** Called on the copier's thread, which must not mistake a commit in progress for a change by another program. */
     private boolean filesAreIntact() {
         try {
             Expected before = expected;
@@ -146,7 +146,7 @@ public final class StoreGuard {
         }
     }
 
-    /** Looks at the files, and writes the store again if need be. What came of that is in {@link #alert}. */
+    /** Checks the files, and rewrites the store if necessary. {@link #alert} reports the outcome. */
     public void check() {
         try {
             verify();
@@ -163,17 +163,17 @@ public final class StoreGuard {
         String fault = describe(now);
         try {
             if (!ownsState.getAsBoolean()) {
-                throw new IOException("so was the agent's lock");
+                throw new IOException("the agent's lock file was also deleted or replaced");
             }
             boolean trusted = expected.isUnwrittenIn(now) || readsAsBefore();
             if (trusted && expected.hasSameFilesAs(now) && now.store.size() >= expected.store.size()) {
                 expected = now; // another program's checkpoint, for instance
             } else {
                 Optional<Path> aside = rewrite(trusted);
-                rewritten = fault + " under the running agent, which wrote the store again at "
+                rewritten = fault + " while the agent was running. The agent wrote the store again at "
                         + Instant.now().truncatedTo(ChronoUnit.SECONDS)
                         + (trusted ? ". Nothing was lost." : ", from its copy. Only events were lost.")
-                        + aside.map(directory -> " What was in its place is in " + directory + ".")
+                        + aside.map(directory -> " The file that replaced it was moved to " + directory + ".")
                                 .orElse("");
                 LOG.warn(rewritten);
             }
@@ -196,10 +196,13 @@ public final class StoreGuard {
                 + (!after.exists() ? " was deleted" : after.isSameFile(before) ? " was overwritten" : " was replaced");
     }
 
-    /** The log may hide an older file's stamp, so the goals are also compared with the copy's, if that is current. */
+    /**
+     * Whether the store still has the expected contents. The write-ahead log can hide an outdated file's stamp, so the
+     * goals are also compared with those of the copy, if the copy is current.
+     */
     private boolean readsAsBefore() {
         try {
-            database.script("PRAGMA shrink_memory"); // empties the cache of pages
+            database.script("PRAGMA shrink_memory"); // empties the page cache
             if (!StoreInspection.damageIn(database).isEmpty()
                     || !StoreStamp.in(database)
                             .orElse(new StoreStamp(stamp.id(), 0))
@@ -229,7 +232,7 @@ public final class StoreGuard {
         }
     }
 
-    /** Returns where the file went that had taken the store's place. */
+    /** Rewrites the store. If another file had replaced it, returns the directory to which that file was moved. */
     private Optional<Path> rewrite(boolean fromConnection) throws IOException, SQLException {
         Path draft = files.scratch().resolve("agent.db");
         Directories.createPrivate(files.scratch());
@@ -240,9 +243,10 @@ public final class StoreGuard {
                 boolean _ = StoreExport.write(copy, draft, EventTable.KEPT);
             }
         } else {
-            throw new IOException("its copy lacks the latest changes");
+            throw new IOException("its recovery copy is out of date");
         }
-        // SQLite deletes the log by name as it closes, so the old connections close before the new store has one.
+        // SQLite deletes the write-ahead log by name on close, so close the old connections before the new store has
+        // one.
         boolean foreign = !fromConnection || !FileState.of(files.store()).isSameFile(expected.store);
         Optional<Path> aside = foreign ? files.setAside(List.of(files.store())) : Optional.empty();
         copier.stop();
@@ -252,8 +256,8 @@ public final class StoreGuard {
             }
             Directories.rename(draft, files.store());
         });
-        AgentStore.migrate(database, AgentStore.VERSION);
-        copier = new StoreCopier(files, this::filesAreIntact, doubt);
+        AgentStore.migrate(database);
+        copier = new StoreCopier(files, this::filesAreIntact, requestCheck);
         expected = Expected.of(files);
         writeStampFile();
         copier.start();
@@ -265,12 +269,12 @@ public final class StoreGuard {
         return files;
     }
 
-    /** Why no change can be stored; empty while the store is usable. */
+    /** Returns why changes cannot be stored, or empty while the store is usable. */
     public Optional<String> fault() {
         return Optional.ofNullable(lost);
     }
 
-    /** Why the copy is not being renewed; empty while it is. */
+    /** Returns why the copy cannot be updated, or empty while copying works. */
     public Optional<String> copyFailure() {
         return copier.failure();
     }

@@ -13,22 +13,23 @@ import java.util.List;
 import java.util.Optional;
 import tools.jackson.core.JacksonException;
 
-/** Decides whether an agent may start on a store. It changes nothing, and another process's agent may be running. */
+/** Checks whether an agent can start on a store. It changes nothing, so it is safe while another agent is running. */
 public record StoreInspection(StoreFiles files, RunRecords runs) {
-    /** Reads the machine's run records, which takes time where there are many. */
+    /** Reads the machine's run records, which is slow if there are many. */
     public interface RunRecords {
         List<FoundRun> read() throws IOException;
     }
 
     /**
-     * Throws {@link UnusableStoreException} for what a repair mends, and another exception for a newer format.
+     * Throws {@link UnusableStoreException} for a fault that a repair can fix, and a plain {@link IOException} for an
+     * unsupported format.
      *
-     * @param rows whether to parse the rows too, which an agent that is starting does anyway
+     * @param rows whether to parse the rows too; a starting agent parses them anyway
      */
     public void check(boolean rows) throws IOException {
-        // Read first, since a running agent moves the store on before it.
+        // Read the stamp file first, because a running agent updates the store before the stamp file.
         Optional<StampFile> last = StampFile.read(files);
-        // SQLite would take an empty file for a new database, and delete its log.
+        // SQLite would treat an empty file as a new database, and delete its write-ahead log.
         if (Files.notExists(files.store()) || Files.size(files.store()) == 0) {
             expectFirstStart(Files.notExists(files.store()) ? "is missing" : "is empty");
             return;
@@ -39,7 +40,7 @@ public record StoreInspection(StoreFiles files, RunRecords runs) {
         try (Database database = Database.readOnlySqlite(files.store())) {
             database.script("PRAGMA busy_timeout = 2000");
             int version = AgentStore.version(database);
-            AgentStore.refuseNewer(files.store(), version);
+            AgentStore.refuseUnsupported(files.store(), version);
             if (version <= 0) {
                 expectFirstStart("is empty");
                 return;
@@ -57,7 +58,7 @@ public record StoreInspection(StoreFiles files, RunRecords runs) {
         }
     }
 
-    /** The first thing that SQLite finds wrong; empty if nothing. */
+    /** Returns the first problem that SQLite's integrity check finds, or an empty string. */
     static String damageIn(Database database) throws SQLException {
         String verdict =
                 database.query("PRAGMA quick_check(1)", row -> row.getString(1)).getFirst();
@@ -68,31 +69,30 @@ public record StoreInspection(StoreFiles files, RunRecords runs) {
         if (Files.exists(files.stamp())
                 || Files.exists(files.copy())
                 || !runs.read().isEmpty()) {
-            throw unusable(fault + ", though an agent has kept a store there");
+            throw unusable(fault + ", but an agent has used a store there before");
         }
     }
 
-    /** Without a stamp file, as after an upgrade, only the runs can tell. */
+    /**
+     * Throws if the store is outdated. Without a stamp file, as after an upgrade, only the run records can show that.
+     */
     private void expectCurrent(Database database, Optional<StampFile> last) throws IOException, SQLException {
         Optional<StoreStamp> own = StoreStamp.in(database);
         if (last.isPresent()) {
             StoreStamp expected = last.get().expectedIn(CurrentProcess.bootId());
             if (own.isPresent() && !own.get().id().equals(expected.id())) {
-                throw unusable("is not the store that the last agent kept");
+                throw unusable("is not the store that the last agent used");
             }
             if (own.isPresent() && own.get().covers(expected)) {
                 return;
             }
-        } else if (!OutdatedGoals.areBehind(goalsIn(database), runs.read())) {
+        } else if (!OutdatedGoals.areBehind(AgentStore.goals(database), runs.read())) {
             return;
         }
         throw unusable("lacks the latest changes: it is an older copy, or "
                 + files.wal().getFileName() + " was lost");
     }
 
-    private static List<Goal> goalsIn(Database database) throws SQLException {
-        return database.query("SELECT goal FROM goals", row -> Json.read(row.getString(1), Goal.class));
-    }
 
     private UnusableStoreException unusable(String fault) {
         return new UnusableStoreException(files.store() + " " + fault, null);

@@ -16,16 +16,16 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A new store, made of the best that is left of the old, which takes that one's place at the end. No agent may be running. */
+/** Builds a new store from the best surviving source, and installs it. No agent may be running. */
 public final class StoreRestoration implements Closeable {
-    /** The copy is renewed at every change, so it is kept small. */
+    /** The copy is rewritten after every change, so it has to stay small. */
     public static final int EVENTS_IN_COPY = 1000;
 
     /**
-     * What the new store was made of.
+     * The source that the new store was built from.
      *
-     * @param current whether it is known to have every change
-     * @param hasEvents false if those were damaged
+     * @param current whether the source is known to contain every change
+     * @param hasEvents false if its events were damaged
      */
     public record Source(String name, Instant written, boolean current, boolean hasEvents) {}
 
@@ -35,7 +35,7 @@ public final class StoreRestoration implements Closeable {
     private final Optional<StoreSalvage.Candidate> best;
     private final Path draft;
 
-    /** With {@code from}, nothing else is tried. */
+    /** If {@code from} is given, it is the only source that is tried. */
     public StoreRestoration(StoreFiles files, OpenStoreFiles open, @Nullable Path from) throws IOException {
         this.files = files;
         FileTrees.remove(files.scratch());
@@ -50,7 +50,7 @@ public final class StoreRestoration implements Closeable {
         String bootId = CurrentProcess.bootId();
         Optional<StoreStamp> last = StampFile.read(files).map(file -> file.expectedIn(bootId));
         latest = last;
-        // Of equals, the first stays.
+        // On a tie, the first candidate wins.
         best = salvage.candidates().stream()
                 .max(Comparator.comparingLong(candidate -> candidate
                         .stamp()
@@ -60,7 +60,7 @@ public final class StoreRestoration implements Closeable {
         draft = best.map(StoreSalvage.Candidate::file).orElse(files.scratch().resolve("empty.db"));
     }
 
-    /** Throws unless a restoration could use the file. An agent may be running. */
+    /** Throws if the file cannot be used as a source. This is safe while an agent is running. */
     public static void expectStoreIn(Path file, StoreFiles files) throws IOException {
         Path trial = files.recovery().resolve("trial");
         FileTrees.remove(trial);
@@ -78,20 +78,20 @@ public final class StoreRestoration implements Closeable {
             if (salvage.candidates().isEmpty()) {
                 throw new IOException(salvage.rejections().stream()
                         .findFirst()
-                        .orElse(from + (Files.exists(from) ? " holds no store" : " does not exist")));
+                        .orElse(from + (Files.exists(from) ? " does not contain a store" : " does not exist")));
             }
             return;
         }
         if (open.store() != null) {
             salvage.tryStreams("the deleted file that the agent had open", open.store(), open.wal());
         }
-        // Before the store itself, whose damage may lie in a value that still parses.
+        // Prefer the copy to the store, in which a damaged value might still parse.
         salvage.tryFile(files.copy());
         salvage.tryFile(files.store());
         salvage.tryLogAlone(files.wal());
     }
 
-    /** Empty if nothing was usable, so that the new store is empty. */
+    /** Returns the chosen source. If none was usable, returns empty and the new store is empty. */
     public Optional<Source> source() {
         return best.map(candidate -> new Source(
                 candidate.source(),
@@ -104,19 +104,19 @@ public final class StoreRestoration implements Closeable {
                 candidate.hasEvents()));
     }
 
-    /** Why other sources were of no use. */
+    /** Returns why the other sources were rejected. */
     public List<String> rejections() {
         return salvage.rejections();
     }
 
-    /** For changes before it is installed. Close it first. */
+    /** Opens the new store for changes. Close it before calling {@link #install}. */
     public AgentStore open() throws IOException {
         return AgentStore.open(draft);
     }
 
     /**
-     * Returns the directory that has the old files, if there were any. The new copy comes first, so that a repair which is
-     * cut short can be run again.
+     * Replaces the store, and returns the directory with the old files, if there were any. The new recovery copy is
+     * installed first, so an interrupted repair can be run again.
      */
     public Optional<Path> install() throws IOException {
         StoreStamp stamp = latest.map(StoreStamp::id)
@@ -141,7 +141,7 @@ public final class StoreRestoration implements Closeable {
         return aside;
     }
 
-    /** Past every stamp that is known, so that no earlier copy passes for the new store. */
+    /** Returns a stamp above all known stamps, so that no earlier copy can be mistaken for the new store. */
     private StoreStamp after(String id) {
         long serial = salvage.candidates().stream()
                 .flatMap(candidate -> candidate.stamp().stream())

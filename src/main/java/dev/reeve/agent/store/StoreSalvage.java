@@ -13,14 +13,14 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Makes whole stores, in a scratch directory, of whatever a store can still be read from. It changes no source. */
+/** Rebuilds stores in a scratch directory from any source that is still readable. It never changes a source. */
 final class StoreSalvage {
     /**
-     * A store that loads, in today's format.
+     * A rebuilt store that loads, in the current format.
      *
-     * @param source what it was made of, for people
-     * @param written when that was last written
-     * @param hasEvents false if those were damaged
+     * @param source a description of its source, for messages
+     * @param written when the source was last written
+     * @param hasEvents false if the source's events were damaged
      */
     record Candidate(Path file, String source, Instant written, Optional<StoreStamp> stamp, boolean hasEvents) {}
 
@@ -37,17 +37,17 @@ final class StoreSalvage {
         this.scratch = scratch;
     }
 
-    /** In the order in which they were tried. */
+    /** Returns the candidates in the order in which their sources were tried. */
     List<Candidate> candidates() {
         return candidates;
     }
 
-    /** Why the other sources were of no use. */
+    /** Returns why the other sources were rejected. */
     List<String> rejections() {
         return rejections;
     }
 
-    /** A database, with its log if it has one. */
+    /** Tries a database file, together with its write-ahead log if it has one. */
     void tryFile(Path file) throws IOException {
         if (Files.isRegularFile(file) && Files.size(file) > 0) {
             attempt(file.toString(), Files.getLastModifiedTime(file).toInstant(), database -> {
@@ -59,7 +59,7 @@ final class StoreSalvage {
         }
     }
 
-    /** A log has every page that was written since the last checkpoint, which may be all that matter. */
+    /** Tries a write-ahead log alone. It has every page written since the last checkpoint, which may be enough. */
     void tryLogAlone(Path wal) throws IOException {
         if (Files.isRegularFile(wal) && Files.size(wal) > 0) {
             attempt(wal.toString(), Files.getLastModifiedTime(wal).toInstant(), database -> {
@@ -80,7 +80,7 @@ final class StoreSalvage {
         });
     }
 
-    /** Throws for a newer format, and for what is not the source's fault, such as a full disk. */
+    /** Throws for an unsupported format, and for a failure that the source did not cause, such as a full disk. */
     private void attempt(String source, Instant written, Filling filling) throws IOException {
         Path directory = scratch.resolve(Integer.toString(tried++));
         Path whole = directory.resolve("whole.db");
@@ -89,9 +89,9 @@ final class StoreSalvage {
             filling.into(directory.resolve("found.db"));
             try (Database found = Database.ofSqlite(directory.resolve("found.db"))) {
                 int version = AgentStore.version(found);
-                AgentStore.refuseNewer(Path.of(source), version);
+                AgentStore.refuseUnsupported(Path.of(source), version);
                 if (version <= 0) {
-                    rejections.add(source + " holds no store");
+                    rejections.add(source + " does not contain a store");
                     return;
                 }
                 boolean hasEvents = StoreExport.write(found, whole, EventTable.KEPT);

@@ -1,5 +1,6 @@
 package dev.reeve.agent.store;
 
+import dev.reeve.base.linux.RandomHex;
 import dev.reeve.base.sql.Database;
 import java.sql.SQLException;
 import java.util.HexFormat;
@@ -7,17 +8,17 @@ import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * Says which store this is, and how many changes of intent it has had. It is written in the transaction of each.
+ * Identifies a store and counts its changes of intent. Each such change updates the stamp in its transaction.
  *
- * @param id random, and the same in every copy
+ * @param id a random value that all copies of the store share
  */
 record StoreStamp(String id, long serial) {
     static StoreStamp first() {
         return new StoreStamp(
-                HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong()), 0);
+                RandomHex.id(Long.BYTES), 0);
     }
 
-    /** Empty for a store of a build that kept none. */
+    /** Reads a store's stamp. Stores of format 5 have none. */
     static Optional<StoreStamp> in(Database database) throws SQLException {
         return database.query("SELECT value FROM facts WHERE name = 'stamp'", row -> row.getString(1)).stream()
                 .filter(text -> text.matches("\\w+ \\d{1,18}"))
@@ -34,7 +35,7 @@ record StoreStamp(String id, long serial) {
         return new StoreStamp(id, serial + 1);
     }
 
-    /** Whether a store with this stamp has all that one with the other had. */
+    /** Whether a store with this stamp contains every change of a store with the other stamp. */
     boolean covers(StoreStamp other) {
         return id.equals(other.id) && serial >= other.serial;
     }

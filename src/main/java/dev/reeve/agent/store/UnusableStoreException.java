@@ -3,7 +3,7 @@ package dev.reeve.agent.store;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** The store, or another file without which no agent starts, is missing, damaged or outdated. A repair mends that. */
+/** The store, or another file that the agent needs to start, is missing, damaged or outdated. A repair fixes this. */
 public final class UnusableStoreException extends IOException {
     private static final long serialVersionUID = 1;
 
@@ -11,7 +11,7 @@ public final class UnusableStoreException extends IOException {
 
     /** {@code fault} names the file and what is wrong with it. */
     public UnusableStoreException(String fault, @Nullable Exception cause) {
-        super(fault + ". Services and their data are left as they are. Run `reeve agent repair`", cause);
+        super(fault + ". Services and their data have not been changed. Run `reeve agent repair`", cause);
         this.fault = fault;
     }
 

@@ -17,14 +17,16 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
-/** What is still to be stored. Later values replace earlier ones, so it stays bounded while the disk is full. */
+/**
+ * Changes that are not stored yet. A later value replaces an earlier one, so it stays bounded while the disk is full.
+ */
 public final class WriteBatch {
     private static final int MAX_EVENTS = 100_000;
 
     final Map<ServiceId, Optional<Goal>> goals = new LinkedHashMap<>();
     final Map<InstanceId, Optional<StoredInstance>> memories = new LinkedHashMap<>();
     final Map<InstanceId, Optional<Reservation>> claims = new HashMap<>();
-    final Map<String, OptionalInt> boots = new HashMap<>();
+    final Map<String, Optional<Integer>> boots = new HashMap<>();
     final Map<SecretTable.Version, Optional<byte[]>> secrets = new HashMap<>();
     final Map<String, Optional<String>> fleet = new HashMap<>();
     final Map<String, Optional<String>> routes = new HashMap<>();
@@ -57,12 +59,12 @@ public final class WriteBatch {
         secrets.put(version, Optional.empty());
     }
 
-    /** What a fleet has told this node, by key; empty for what is to be deleted. */
+    /** Updates the records that this node received from its fleet. An empty value deletes the key. */
     public void putAll(Map<String, Optional<String>> changes) {
         fleet.putAll(changes);
     }
 
-    /** The JSON of what a project declares of routes and gateways. */
+    /** Stores a project's routes and gateways, given as JSON. */
     public void putRoutes(String project, String declaration) {
         routes.put(project, Optional.of(declaration));
     }
@@ -75,7 +77,7 @@ public final class WriteBatch {
         owners.put(project, Optional.empty());
     }
 
-    /** Begins or ends the intent to delete a project's data. */
+    /** Records or clears the intent to delete a project's data. */
     public void deleteData(String project, boolean wanted) {
         deletions.put(project, wanted ? Optional.of(Instant.now()) : Optional.empty());
     }
@@ -92,17 +94,17 @@ public final class WriteBatch {
         memories.put(instance, Optional.empty());
     }
 
-    /** How many layers of a project's boot are complete; empty once the boot is over. */
+    /** Records how many layers of a project's boot are complete. Pass empty when the boot is over. */
     public void boot(String project, OptionalInt layersComplete) {
-        boots.put(project, layersComplete);
+        boots.put(project, layersComplete.stream().boxed().findFirst());
     }
 
-    /** The kernel's boot in which services were booted; empty text to have the next agent boot them again. */
+    /** Records the kernel boot id in which services were booted. An empty id makes the next agent boot them again. */
     public void bootedIn(String id) {
         bootId = id;
     }
 
-    /** The store gives the event its cursor. */
+    /** Adds an event. The store assigns its cursor. */
     public void add(Event event) {
         if (events.size() == MAX_EVENTS) {
             events.remove();
@@ -111,7 +113,7 @@ public final class WriteBatch {
         events.add(event);
     }
 
-    /** Whether it changes what nothing but the store knows. Run records tell of the rest too. */
+    /** Whether the batch changes data that exists only in the store. Everything else is also in the run records. */
     boolean hasIntent() {
         return !goals.isEmpty()
                 || !secrets.isEmpty()

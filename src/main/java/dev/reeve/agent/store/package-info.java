@@ -1,4 +1,4 @@
-/** The agent's SQLite database. Only the loop's thread uses it. */
+/** The agent's SQLite database, its recovery copy, and its repair. Only the event loop's thread uses an open store. */
 @NullMarked
 package dev.reeve.agent.store;
 

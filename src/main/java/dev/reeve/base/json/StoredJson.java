@@ -22,11 +22,7 @@ public final class StoredJson {
             if (head == null) {
                 throw new DamagedFileException(file, "it holds no object", null);
             }
-            int version = head.version();
-            if (version > known) {
-                throw new IOException(file + " has format " + version + ", from a newer Reeve; this one reads up to "
-                        + known + ". Use the newer version");
-            }
+            refuseNewer(file, head.version(), known);
             T stored = Json.read(text, type);
             if (!NullnessValidator.hasOwnParts(stored)) {
                 throw new DamagedFileException(file, "it lacks a field", null);
@@ -38,6 +34,13 @@ public final class StoredJson {
             throw new DamagedFileException(file, damaged.getOriginalMessage(), damaged);
         } catch (CharacterCodingException damaged) {
             throw new DamagedFileException(file, "it is not text", damaged);
+        }
+    }
+
+    public static void refuseNewer(Path file, int version, int known) throws IOException {
+        if (version > known) {
+            throw new IOException(file + " has format " + version + ", from a newer Reeve; this one reads up to "
+                    + known + ". Use the newer version");
         }
     }
 }

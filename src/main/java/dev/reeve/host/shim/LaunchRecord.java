@@ -1,5 +1,6 @@
 package dev.reeve.host.shim;
 
+import dev.reeve.base.linux.RandomHex;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.FileTrees;
 import dev.reeve.base.value.Signal;
@@ -83,9 +84,7 @@ public record LaunchRecord(
     }
 
     public static String newToken() {
-        byte[] token = new byte[TOKEN_BYTES];
-        ThreadLocalRandom.current().nextBytes(token);
-        return HexFormat.of().formatHex(token);
+        return RandomHex.id(TOKEN_BYTES);
     }
 
     public static LaunchRecord parse(String text) {
@@ -96,10 +95,10 @@ public record LaunchRecord(
                 pairs.number("revision"),
                 pairs.text("spec"),
                 pairs.text("boot"),
-                pairs.values().getOrDefault("runtime", ServiceSpec.PROCESS),
+                pairs.text("runtime"),
                 pairs.text("name"),
                 token,
-                RunCgroups.parse(pairs, path -> isOwnCgroup(path, pairs)),
+                RunCgroups.parse(pairs, path -> isOwnCgroup(path, pairs.text("name"))),
                 // It is removed with all in it, so a record that was cut short must not name one above it.
                 Optional.of(pairs.text("files"))
                         .filter(path -> path.endsWith("/reeve-" + token))
@@ -111,12 +110,9 @@ public record LaunchRecord(
                 0);
     }
 
-    /** A path that was cut short may name another run's, or one above them all. Older notes have no {@code name}. */
-    private static boolean isOwnCgroup(String path, KeyValueText note) {
-        String last = path.substring(path.lastIndexOf('/') + 1);
-        String name = note.text("name");
-        return (last.startsWith(LASTING) || last.startsWith(ONE_OFF))
-                && (name.isEmpty() ? note.values().containsKey("stop_signal") : last.equals(name));
+    /** A truncated path could name another run's cgroup, or the parent of all of them. */
+    private static boolean isOwnCgroup(String path, String name) {
+        return (name.startsWith(LASTING) || name.startsWith(ONE_OFF)) && path.substring(path.lastIndexOf('/') + 1).equals(name);
     }
 
     public String format() {

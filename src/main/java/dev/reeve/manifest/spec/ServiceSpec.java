@@ -49,10 +49,9 @@ public record ServiceSpec(
     private static final String IMAGE_ID = "contents of image";
 
     public ServiceSpec {
-        // A stored spec need not have them.
+        // A host process is stored with a null container.
         runtime = requireNonNullElse(runtime, new RuntimeSpec.HostProcess());
-        limits = requireNonNullElse(limits, ResourceLimits.NONE);
-        provisions = requireNonNullElse(provisions, Provisioning.NONE);
+        
     }
 
     /** The declared keys in which the two differ, in order, but for one that the version that stored {@code earlier} ignored. */

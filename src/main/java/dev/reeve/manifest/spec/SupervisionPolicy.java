@@ -28,9 +28,9 @@ public record SupervisionPolicy(
     public static final Duration DEFAULT_START_TIMEOUT = Duration.ofSeconds(60);
 
     public SupervisionPolicy {
-        // A stored one need not have these.
+        // The release did not store this flag.
         startTimeoutSet |= !DEFAULT_START_TIMEOUT.equals(startTimeout);
-        placement = requireNonNullElse(placement, Placement.ANYWHERE);
+        
     }
 
     /** This policy, with the place among the project's services that {@code other} gives. */

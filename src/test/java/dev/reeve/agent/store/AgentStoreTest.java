@@ -2,7 +2,10 @@ package dev.reeve.agent.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import dev.reeve.base.sql.Database;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.base.json.Json;
@@ -81,15 +84,13 @@ class AgentStoreTest {
         }
     }
 
-    /** Real agents wrote the fixtures. They are never edited: a later format gets one of its own. */
-    @ParameterizedTest
-    @CsvSource({"1,0", "2,1", "3,1", "4,1"})
-    void aStoreOfEachFormatOpensWholeAndItsServicesCountAsUnchanged(int format, int claims)
-            throws IOException, SQLException {
-        try (AgentStore store = fixture(format)) {
+    /** The release wrote the fixtures. Never edit them: a later format gets new ones. */
+    @Test
+    void theReleasesStoreOpensWholeAndItsServicesCountAsUnchanged() throws IOException, SQLException {
+        try (AgentStore store = AgentStore.open(fixture("format-5-standalone.sql"))) {
             AgentStore.Contents contents = store.load();
             Map<String, ServiceSpec> today =
-                    FakeHost.withManifest(resource("format-" + format + ".yaml")).load().services().stream()
+                    FakeHost.withManifest(resource("format-5-standalone.yaml")).load().services().stream()
                             .collect(Collectors.toMap(ServiceSpec::name, AgentStoreTest::ignoringInput));
 
             assertThat(contents.goals())
@@ -97,7 +98,7 @@ class AgentStoreTest {
                     .allSatisfy(goal -> assertThat(goal.spec())
                             .isEqualTo(resolvedLike(
                                     goal.spec(), today.get(goal.spec().name()))));
-            assertThat(contents.claims()).hasSize(claims);
+            assertThat(contents.claims()).hasSize(3);
             assertThat(contents.memories())
                     .filteredOn(stored -> stored.id().name().equals("job"))
                     .singleElement()
@@ -112,11 +113,11 @@ class AgentStoreTest {
     }
 
     @Test
-    void secretsAndAnUpdateOfFormat3OpenWhole() throws IOException, SQLException {
+    void theReleasesSecretsAndUnfinishedRolloutOpenWhole() throws IOException, SQLException {
         Path key = Files.writeString(
                 Files.createTempFile(directory, "key", ""),
                 "f9492753d74e9e7fb8df28d2b9f7b69de8ad586cfdf4a456265c05081ce3b2b1");
-        try (AgentStore store = fixture(3)) {
+        try (AgentStore store = AgentStore.open(fixture("format-5-standalone.sql"))) {
             byte[] sealed = store.secrets().sealed(new SecretTable.Version("key", 1));
             assertThat(new SecretCipher(key).open("key", 1, sealed).reveal())
                     .asString(UTF_8)
@@ -135,7 +136,7 @@ class AgentStoreTest {
 
     @Test
     void aNodesStoreOfFormat5OpensWhole() throws IOException, SQLException {
-        try (AgentStore store = fixture(5)) {
+        try (AgentStore store = AgentStore.open(fixture("format-5.sql"))) {
             AgentStore.Contents contents = store.load();
 
             assertThat(Goal.instancesToKeep(contents.goals()).keySet())
@@ -145,13 +146,51 @@ class AgentStoreTest {
         }
     }
 
-    private AgentStore fixture(int format) throws IOException, SQLException {
+    @Test
+    void aMigratedStoreHasTheSchemaOfANewOne() throws IOException, SQLException {
+        List<String> fresh = schemaAfterOpening(directory.resolve("new.db"));
+
+        assertThat(fresh).anyMatch(sql -> sql.startsWith("CREATE TABLE owners"));
+        assertThat(schemaAfterOpening(fixture("format-5.sql"))).isEqualTo(fresh);
+    }
+
+    private static List<String> schemaAfterOpening(Path file) throws IOException, SQLException {
+        AgentStore.open(file).close();
+        try (Database database = Database.readOnlySqlite(file)) {
+            assertThat(AgentStore.version(database)).isEqualTo(AgentStore.VERSION);
+            return database.query("SELECT coalesce(sql, name) FROM sqlite_schema ORDER BY name", row -> row.getString(1));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, from an unreleased build", "4, from an unreleased build", "99, from a newer Reeve"})
+    void anUnsupportedFormatIsNeitherOpenedNorRepairedNorChanged(int format, String reason) throws IOException, SQLException {
+        Path file = fixture("format-5.sql");
+        try (Database database = Database.ofSqlite(file)) {
+            database.script("PRAGMA user_version = " + format);
+        }
+        byte[] before = Files.readAllBytes(file);
+        StoreFiles files = new StoreFiles(file);
+
+        List<ThrowingCallable> uses = List.of(
+                () -> AgentStore.open(file).close(),
+                () -> new StoreInspection(files, List::of).check(true),
+                () -> new StoreRestoration(files, OpenStoreFiles.NONE, null).close(),
+                () -> StoreRestoration.expectStoreIn(file, files));
+
+        assertThat(uses).allSatisfy(use -> assertThatThrownBy(use)
+                .isExactlyInstanceOf(IOException.class)
+                .hasMessageContaining("has format " + format + ", " + reason));
+        assertThat(file).hasBinaryContent(before);
+    }
+
+    private Path fixture(String name) throws IOException, SQLException {
         Path file = directory.resolve("agent.db");
         try (Connection connection = DriverManager.getConnection("jdbc:sqlite:" + file);
                 Statement statement = connection.createStatement()) {
-            statement.executeUpdate(resource("format-" + format + ".sql"));
+            statement.executeUpdate(resource(name));
         }
-        return AgentStore.open(file);
+        return file;
     }
 
     /** With the versions of its program and secrets that the agent had chosen. */

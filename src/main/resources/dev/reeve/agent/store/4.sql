@@ -1,1 +1,0 @@
--- Goals may be containers now, which an older agent would run on the host. The tables are as they were.
