@@ -1,5 +1,6 @@
 package dev.reeve.agent;
 
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.Assignment;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -118,7 +119,7 @@ final class AllocationStatusQueue {
                 supervisor
                         .specOf(pending.id())
                         .flatMap(ServiceSpec::findContainer)
-                        .map(container -> Volumes.namesOf(pending.id(), container, _ -> true))
+                        .map(container -> VolumeNames.matching(pending.id(), container, _ -> true))
                         .orElse(List.of()));
     }
 }

@@ -3,6 +3,7 @@ package dev.reeve.agent;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.linux.RandomHex;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.reeve.api.Actor;
@@ -75,7 +76,7 @@ final class AuditLog {
         }
 
         private static String newId() {
-            return HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
+            return RandomHex.id(Long.BYTES);
         }
     }
 

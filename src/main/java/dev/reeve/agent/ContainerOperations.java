@@ -3,6 +3,7 @@ package dev.reeve.agent;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.ContainersApi;
 import dev.reeve.api.Event;
@@ -204,7 +205,7 @@ record ContainerOperations(
 
     private List<Volumes.Use> volumeUses() throws IOException, InterruptedException {
         List<Volumes.Use> uses = new ArrayList<>();
-        eachContainer((id, spec) -> Volumes.namesOf(id, spec.requireContainer(), _ -> true)
+        eachContainer((id, spec) -> VolumeNames.matching(id, spec.requireContainer(), _ -> true)
                 .forEach(volume ->
                         uses.add(new Volumes.Use(id.project() + "/" + id.name(), volume, spec.isMicrovm(), false))));
         tenancies

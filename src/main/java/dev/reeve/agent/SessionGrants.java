@@ -1,5 +1,6 @@
 package dev.reeve.agent;
 
+import dev.reeve.base.linux.RandomHex;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.MonotonicTime;
@@ -28,9 +29,7 @@ final class SessionGrants<T> {
                     ErrorCode.UNAVAILABLE,
                     "There are " + MAX_OUTSTANDING + " grants that nobody has used. Try again in a minute.");
         }
-        byte[] bytes = new byte[TOKEN_BYTES];
-        new SecureRandom().nextBytes(bytes);
-        String token = HexFormat.of().formatHex(bytes);
+        String token = RandomHex.secret(TOKEN_BYTES);
         given.put(token, new Given<>(right, user, now.plus(LIFETIME)));
         return token;
     }

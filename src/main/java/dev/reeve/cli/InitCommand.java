@@ -3,6 +3,7 @@ package dev.reeve.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.ProjectName;
@@ -34,13 +35,11 @@ final class InitCommand extends StandaloneCommand {
             throw new InvalidValueException("This directory has a manifest already: "
                     + existing.getFirst().getFileName() + ". Start it with `reeve up`, or move it away first.");
         }
-        try (InputStream starter = requireNonNull(InitCommand.class.getResourceAsStream("starter.yaml"))) {
             String name = ProjectName.normalize(Objects.toString(directory.getFileName(), ""));
             Files.writeString(
                     directory.resolve(MANIFEST),
-                    new String(starter.readAllBytes(), UTF_8).replace("PROJECT", name.isEmpty() ? "project" : name),
+                    BundledFiles.read(InitCommand.class, "starter.yaml").replace("PROJECT", name.isEmpty() ? "project" : name),
                     StandardOpenOption.CREATE_NEW);
-        }
         context.console()
                 .result("Wrote " + MANIFEST + ". Start it with `reeve up`, and watch it with `reeve logs -f`.");
         return 0;

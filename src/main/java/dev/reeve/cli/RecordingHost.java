@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.manifest.ForwardingHost;
 import dev.reeve.manifest.ManifestHost;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -10,7 +11,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Notes which files are read. Without {@code judgesUsers}, those are another machine's to judge. */
-record RecordingHost(ManifestHost host, boolean judgesUsers, Set<Path> files) implements ManifestHost {
+record RecordingHost(ManifestHost host, boolean judgesUsers, Set<Path> files) implements ForwardingHost {
     RecordingHost(ManifestHost host, boolean judgesUsers) {
         this(host, judgesUsers, new LinkedHashSet<>());
     }
@@ -24,20 +25,8 @@ record RecordingHost(ManifestHost host, boolean judgesUsers, Set<Path> files) im
         return bytes;
     }
 
-    @Override
-    public boolean exists(Path file) {
-        return host.exists(file);
-    }
 
-    @Override
-    public Path canonical(Path file) {
-        return host.canonical(file);
-    }
 
-    @Override
-    public List<Path> catalogFiles() {
-        return host.catalogFiles();
-    }
 
     @Override
     public Optional<String> objectionTo(String user) {

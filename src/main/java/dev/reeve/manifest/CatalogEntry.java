@@ -120,7 +120,7 @@ final class CatalogEntry {
         SourcePosition at = bindIp == null ? position : bindIp.position();
         values.put("bind_ip", requireNonNullElse(bindIp, new YamlNode.Empty(at)));
         values.put("address", new YamlNode.Scalar(address, at));
-        values.put("host", new YamlNode.Scalar(address.contains(":") ? "[" + address + "]" : address, at));
+        values.put("host", new YamlNode.Scalar(Port.bracketed(address), at));
         return values;
     }
 

@@ -2,6 +2,7 @@ package dev.reeve.manifest;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.value.Port;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import java.util.Arrays;
@@ -46,7 +47,7 @@ public record ServerAddress(String host, int port) {
     }
 
     public String authority() {
-        return (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
+        return Port.bracketed(host) + ":" + port;
     }
 
     @Override

@@ -3,6 +3,7 @@ package dev.reeve.api.graphql;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.api.Oversight;
 import dev.reeve.api.logs.StreamSink;
 import dev.reeve.base.error.ErrorCode;
@@ -81,9 +82,8 @@ public final class GraphqlExecutor {
     }
 
     private static GraphQL engine() {
-        try (InputStream schema = requireNonNull(GraphqlExecutor.class.getResourceAsStream("schema.graphql"))) {
             return GraphQL.newGraphQL(new SchemaGenerator()
-                            .makeExecutableSchema(new SchemaParser().parse(schema), Resolvers.wiring()))
+                            .makeExecutableSchema(new SchemaParser().parse(BundledFiles.read(GraphqlExecutor.class, "schema.graphql")), Resolvers.wiring()))
                     .instrumentation(new QueryLimits())
                     .defaultDataFetcherExceptionHandler(failure -> CompletableFuture.completedFuture(
                             DataFetcherExceptionHandlerResult.newResult(GraphqlErrors.of(failure.getException())
@@ -92,8 +92,5 @@ public final class GraphqlExecutor {
                                             .build())
                                     .build()))
                     .build();
-        } catch (IOException broken) {
-            throw new UncheckedIOException(broken);
-        }
     }
 }

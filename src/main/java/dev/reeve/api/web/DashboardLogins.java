@@ -1,5 +1,6 @@
 package dev.reeve.api.web;
 
+import dev.reeve.base.linux.RandomHex;
 import dev.reeve.api.Oversight;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
@@ -19,7 +20,6 @@ public final class DashboardLogins implements DashboardRoutes.Doorman {
 
     private final Oversight oversight;
     private final LongSupplier clock;
-    private final SecureRandom random = new SecureRandom();
 
     /** Both are kept as digests, so that the time of a look-up tells nothing of them. */
     private final Map<String, Long> codeExpiries = new ConcurrentHashMap<>();
@@ -34,7 +34,7 @@ public final class DashboardLogins implements DashboardRoutes.Doorman {
 
     public String newCode() {
         codeExpiries.values().removeIf(expiry -> expiry < clock.getAsLong());
-        String code = secret();
+        String code = RandomHex.secret(SECRET_BYTES);
         codeExpiries.put(Sha256.of(code), clock.getAsLong() + CODE_LIFETIME.toMillis());
         return code;
     }
@@ -45,7 +45,7 @@ public final class DashboardLogins implements DashboardRoutes.Doorman {
         if (expiry == null || expiry < clock.getAsLong()) {
             throw refusal("This link has been used, or is too old.");
         }
-        String token = secret();
+        String token = RandomHex.secret(SECRET_BYTES);
         tokens.add(Sha256.of(token));
         return token;
     }
@@ -58,11 +58,6 @@ public final class DashboardLogins implements DashboardRoutes.Doorman {
         return oversight;
     }
 
-    private String secret() {
-        byte[] bytes = new byte[SECRET_BYTES];
-        random.nextBytes(bytes);
-        return HexFormat.of().formatHex(bytes);
-    }
 
     private static RefusedException refusal(String what) {
         return new RefusedException(ErrorCode.FORBIDDEN, what + " Press Enter in `reeve ui` for another.");

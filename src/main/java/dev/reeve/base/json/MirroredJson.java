@@ -69,12 +69,10 @@ public record MirroredJson<T extends Record>(Path file, int version, Class<T> ty
 
     /** No copy is better than an outdated one. */
     private void writeCopy(String text) throws IOException {
-        Path draft = copy().resolveSibling(copy().getFileName() + ".new");
-        try {
-            Files.move(Files.writeString(draft, text), copy(), StandardCopyOption.ATOMIC_MOVE);
+try { Directories.replaceUnsynced(copy(), text);
         } catch (IOException failure) {
             LOG.warn("cannot keep a copy of {}: {}", file, Errno.explain(failure));
-            Files.deleteIfExists(draft);
+            
             Files.deleteIfExists(copy());
         }
     }

@@ -22,7 +22,6 @@ public final class AtomicFile implements AutoCloseable {
     private static final int O_WRONLY = 01;
     private static final int O_CREAT_EXCL = 0100 | 0200;
     private static final int O_NONBLOCK = 04000;
-    private static final int O_CLOEXEC = 0x8_0000;
     private static final int O_TMPFILE =
             0x40_0000 | (CurrentProcess.architecture().equals("amd64") ? 0x1_0000 : 0x4000);
     private static final int AT_FDCWD = -100;
@@ -50,18 +49,12 @@ public final class AtomicFile implements AutoCloseable {
 
     private static Descriptor create(Path path) throws ErrnoException {
         try {
-            return open(requireNonNull(path.getParent()), O_TMPFILE);
+            return Descriptor.open(requireNonNull(path.getParent()), O_WRONLY | O_TMPFILE);
         } catch (ErrnoException unsupported) {
-            return open(path, O_CREAT_EXCL);
+            return Descriptor.open(path, O_WRONLY | O_CREAT_EXCL);
         }
     }
 
-    private static Descriptor open(Path path, int flags) throws ErrnoException {
-        try (Arena arena = Arena.ofConfined()) {
-            long name = arena.allocateFrom(path.toString()).address();
-            return new Descriptor(Libc.call("open", name, flags | O_WRONLY | O_CLOEXEC, 0600));
-        }
-    }
 
     /** A draft that is being written is locked. */
     private static void removeAbandoned(Path directory, String prefix) {
@@ -80,7 +73,7 @@ public final class AtomicFile implements AutoCloseable {
         try {
             if (Files.isRegularFile(draft, LinkOption.NOFOLLOW_LINKS)
                     && Files.getAttribute(draft, "unix:uid").equals(CurrentProcess.uid())) {
-                try (Descriptor file = open(draft, O_NONBLOCK)) {
+                try (Descriptor file = Descriptor.open(draft, O_WRONLY | O_NONBLOCK)) {
                     Libc.call("flock", file.number(), LOCK_EX_NB);
                     Files.delete(draft);
                 }

@@ -13,7 +13,7 @@ public final class CgroupMigration {
     public static void moveBeside(int pid, int other) throws IOException {
         CgroupMounts from = new CgroupMounts(pid);
         CgroupMounts to = new CgroupMounts(other);
-        for (String controller : List.of(CgroupMounts.UNIFIED, "pids", "freezer", "memory", "cpu")) {
+        for (String controller : CgroupMounts.HIERARCHIES) {
             Optional<Path> target = to.directory(controller);
             if (target.isPresent() && !target.equals(from.directory(controller))) {
                 new Cgroup(target.get()).write("cgroup.procs", pid);

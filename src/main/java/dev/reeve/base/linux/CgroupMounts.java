@@ -11,6 +11,7 @@ import java.util.Optional;
 /** Finds the directories of the cgroups that a process is in. */
 final class CgroupMounts {
     static final String UNIFIED = "";
+    static final List<String> HIERARCHIES = List.of(UNIFIED, "pids", "freezer", "memory", "cpu");
 
     private final List<String> memberships;
     private final List<String> mounts;

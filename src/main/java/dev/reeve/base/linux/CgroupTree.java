@@ -19,7 +19,7 @@ public final class CgroupTree {
     public CgroupTree(long pid, String name) throws IOException {
         this.name = name;
         CgroupMounts mounts = new CgroupMounts(pid);
-        for (String controller : List.of(CgroupMounts.UNIFIED, "pids", "freezer", "memory", "cpu")) {
+        for (String controller : CgroupMounts.HIERARCHIES) {
             mounts.directory(controller)
                     .filter(directory -> Files.isWritable(directory.resolve("cgroup.procs")))
                     .ifPresent(directory -> own.put(controller, directory));

@@ -9,10 +9,11 @@ public record Descriptor(int number) implements AutoCloseable {
     private static final int O_PATH = 0x20_0000;
     private static final int O_CLOEXEC = 0x8_0000;
 
+    /** If the flags create a file, only its owner can read it. */
     static Descriptor open(Path file, int flags) throws ErrnoException {
         try (Arena arena = Arena.ofConfined()) {
             return new Descriptor(
-                    Libc.call("open", arena.allocateFrom(file.toString()).address(), flags | O_CLOEXEC));
+                    Libc.call("open", arena.allocateFrom(file.toString()).address(), flags | O_CLOEXEC, 0600));
         }
     }
 

@@ -70,6 +70,17 @@ public final class Directories {
         replace(file, text, file.resolveSibling(file.getFileName() + ".new"));
     }
 
+    /** Replaces a file atomically without syncing it, so a power cut can leave it outdated or damaged. */
+    public static void replaceUnsynced(Path file, String text) throws IOException {
+        Path draft = file.resolveSibling(file.getFileName() + ".new");
+        try {
+            Files.move(Files.writeString(draft, text), file, StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException failure) {
+            Files.deleteIfExists(draft);
+            throw failure;
+        }
+    }
+
     /** The same, for a file that no other user can ever have opened. */
     public static void replaceSecretly(Path file, String text) throws IOException {
         replace(file, text, Files.createTempFile(requireNonNull(file.getParent()), ".", ".new"));

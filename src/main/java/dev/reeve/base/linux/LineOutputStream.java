@@ -34,10 +34,4 @@ public final class LineOutputStream extends OutputStream {
         }
     }
 
-    @Override
-    public void write(byte[] bytes, int offset, int length) {
-        for (int i = offset; i < offset + length; i++) {
-            write(bytes[i]);
-        }
-    }
 }

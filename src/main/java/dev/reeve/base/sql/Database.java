@@ -3,6 +3,7 @@ package dev.reeve.base.sql;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.archive.BundledFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -161,11 +162,7 @@ public final class Database implements AutoCloseable {
 
     /** The script that brings a store to a version, which lies beside its class. */
     public static String migration(Class<?> store, int version) {
-        try (InputStream input = requireNonNull(store.getResourceAsStream(version + ".sql"))) {
-            return new String(input.readAllBytes(), UTF_8);
-        } catch (IOException failure) {
-            throw new UncheckedIOException(failure);
-        }
+            return BundledFiles.read(store, version + ".sql");
     }
 
     @Override

@@ -28,9 +28,6 @@ public record CertificateAuthority(String certificate, String key) {
         }
     }
 
-    public static CertificateAuthority create() throws IOException {
-        return CertificateIssuer.createAuthority();
-    }
 
     public static String fingerprint(String certificate) throws IOException {
         return PinnedTrustManager.fingerprint(Pem.certificate(certificate));

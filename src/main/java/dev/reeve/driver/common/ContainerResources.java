@@ -2,6 +2,7 @@ package dev.reeve.driver.common;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -33,7 +34,7 @@ public record ContainerResources(
     public ContainerContext begin(RunContext stage, Predicate<Mount.Volume> lasts) throws IOException {
         ContainerSpec container = stage.spec().requireContainer();
         Directories.createAnew(stage.note().files().orElseThrow());
-        List<String> names = Volumes.namesOf(stage.id(), container, lasts);
+        List<String> names = VolumeNames.matching(stage.id(), container, lasts);
         tenancies.begin(stage, requireNonNull(container.pin()), names);
         volumes.users()
                 .add(new VolumeUsers.User(

@@ -3,6 +3,7 @@ package dev.reeve.driver.container;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.linux.AppArmorPolicy;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.host.tool.UserNamespace;
@@ -36,11 +37,7 @@ public record AppArmor(UserNamespace realm) {
     }
 
     private static String rules() {
-        try (InputStream input = requireNonNull(AppArmor.class.getResourceAsStream("apparmor.txt"))) {
-            return new String(input.readAllBytes(), UTF_8).replace("@NAME@", PROFILE);
-        } catch (IOException failure) {
-            throw new UncheckedIOException(failure);
-        }
+            return BundledFiles.read(AppArmor.class, "apparmor.txt").replace("@NAME@", PROFILE);
     }
 
     /** The profile to start a container in, which is loaded by then. Empty if it is to be unconfined. */

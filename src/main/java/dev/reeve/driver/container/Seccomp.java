@@ -3,6 +3,7 @@ package dev.reeve.driver.container;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.manifest.spec.Capability;
@@ -110,16 +111,12 @@ final class Seccomp {
 
     private static Map<String, List<String>> read() {
         Map<String, List<String>> calls = new HashMap<>();
-        try (InputStream input = requireNonNull(Seccomp.class.getResourceAsStream("syscalls.txt"))) {
-            new String(input.readAllBytes(), UTF_8)
+            BundledFiles.read(Seccomp.class, "syscalls.txt")
                     .lines()
                     .filter(line -> !line.startsWith("#"))
                     .map(line -> List.of(line.split(" ", -1)))
                     .forEach(words -> calls.computeIfAbsent(words.getFirst(), _ -> new ArrayList<>())
                             .addAll(words.subList(1, words.size())));
-        } catch (IOException failure) {
-            throw new UncheckedIOException(failure);
-        }
         return calls;
     }
 }

@@ -1,5 +1,6 @@
 package dev.reeve.driver.microvm;
 
+import dev.reeve.base.linux.Directories;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
@@ -47,10 +48,7 @@ public record MicrovmRecord(
 
     /** It is of no use after a power cut, so it need not reach the disk. */
     void write(Path records) throws IOException {
-        Files.move(
-                Files.writeString(records.resolve("machine.new"), Json.write(this)),
-                records.resolve("machine.json"),
-                StandardCopyOption.ATOMIC_MOVE);
+        Directories.replaceUnsynced(records.resolve("machine.json"), Json.write(this));
     }
 
     public static Optional<MicrovmRecord> read(Path records) throws IOException {

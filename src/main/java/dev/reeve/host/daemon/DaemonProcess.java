@@ -3,6 +3,7 @@ package dev.reeve.host.daemon;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.linux.Directories;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
@@ -61,13 +62,10 @@ public final class DaemonProcess implements Closeable {
 
     /** Call once the daemon listens. */
     public void writePidFile() throws IOException {
-        Path draft = files.pid().resolveSibling(files.pid().getFileName() + ".new");
-        try {
-            Files.writeString(draft, ProcessHandle.current().pid() + "\n");
-            Files.move(draft, files.pid(), StandardCopyOption.ATOMIC_MOVE);
+try { Directories.replaceUnsynced(files.pid(), ProcessHandle.current().pid() + "\n");
         } catch (IOException failure) {
             // A full disk must not keep services from being looked after.
-            Files.deleteIfExists(draft);
+            
             String fate = files.leaveEmptyPidFile() ? "empty" : "missing";
             LoggerFactory.getLogger(DaemonProcess.class).warn("the PID file is {}: {}", fate, Errno.explain(failure));
         }

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.base.value.Port;
+import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
@@ -95,7 +97,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
         blanks.put("SOCKET", socket);
         Map<String, String> choices = searchPaths(service);
         if (bind != null) {
-            String address = (bind.contains(":") ? "[" + bind + "]" : bind) + ":" + port;
+            String address = Port.bracketed(bind) + ":" + port;
             choices.put(socket + ".d/bind.conf", MARK + "[Socket]\nListenStream=\nListenStream=" + address + "\n");
         }
         return new UnitSet(
@@ -167,13 +169,11 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
 
     /** In one pass, so that no value is taken for a blank. A line that is only an empty blank is left out. */
     private static String fill(String template, Map<String, String> blanks) throws IOException {
-        try (InputStream input = requireNonNull(UnitTemplates.class.getResourceAsStream(template))) {
-            return new String(input.readAllBytes(), UTF_8)
+            return BundledFiles.read(UnitTemplates.class, template)
                     .lines()
                     .filter(line -> !"".equals(blanks.get(line.replace("@", ""))))
                     .map(line -> BLANK.matcher(line)
                             .replaceAll(blank -> Matcher.quoteReplacement(requireNonNull(blanks.get(blank.group(1))))))
                     .collect(joining("\n", MARK, "\n"));
-        }
     }
 }

@@ -3,6 +3,7 @@ package dev.reeve.host.install;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.base.archive.Compression;
 import dev.reeve.base.archive.TarReader;
 import dev.reeve.base.value.Values;
 import java.io.BufferedInputStream;
@@ -27,7 +28,6 @@ import org.tukaani.xz.XZInputStream;
 /** Reads a download by its first bytes, whatever its name: a zip, or a tar or a bare file, compressed or not. */
 final class ArchiveReader {
     private static final int HEAD_BYTES = 512;
-    private static final int MAX_XZ_KILOBYTES = 256 << 10;
     private static final int MAX_LINK_BYTES = 4096;
 
     private ArchiveReader() {}
@@ -40,7 +40,7 @@ final class ArchiveReader {
                 unzip(download, target);
                 return;
             }
-            try (InputStream plain = new BufferedInputStream(decompressed(raw, head))) {
+            try (InputStream plain = Compression.undo(raw)) {
                 head = peek(plain);
                 if (TarArchiveInputStream.matches(head, head.length)) {
                     untar(plain, target);
@@ -53,7 +53,7 @@ final class ArchiveReader {
         } catch (InvalidPathException unusable) {
             throw new IOException("it has an entry whose name no file can have", unusable);
         } catch (UnsatisfiedLinkError | NoClassDefFoundError missing) {
-            throw new IOException("zstd's library cannot be loaded; /tmp may be mounted noexec", missing);
+            throw Compression.zstdUnavailable(missing); // a zip entry can use zstd
         }
     }
 
@@ -64,21 +64,6 @@ final class ArchiveReader {
         return head;
     }
 
-    private static InputStream decompressed(InputStream raw, byte[] head) throws IOException {
-        if (GzipCompressorInputStream.matches(head, head.length)) {
-            return new GzipCompressorInputStream.Builder()
-                    .setInputStream(raw)
-                    .setDecompressConcatenated(true)
-                    .get();
-        }
-        if (XZCompressorInputStream.matches(head, head.length)) {
-            return new XZInputStream(raw, MAX_XZ_KILOBYTES);
-        }
-        if (new String(head, ISO_8859_1).matches("(?s)BZh[1-9]1AY&SY.*")) {
-            return new BZip2CompressorInputStream(raw, true);
-        }
-        return ZstdUtils.matches(head, head.length) ? new ZstdCompressorInputStream(raw) : raw;
-    }
 
     /** Commons Compress fails on some sparse files. */
     private static void untar(InputStream plain, ArchiveExtractor target) throws IOException {

@@ -1,5 +1,6 @@
 package dev.reeve.host.loader;
 
+import dev.reeve.manifest.ForwardingHost;
 import dev.reeve.manifest.ManifestHost;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -11,7 +12,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * Counts what one parse takes of the memory that all parses in this process share, until it is closed. Past that, or
  * past its own limit, it throws {@link ManifestTooLargeException}.
  */
-final class BudgetedHost implements ManifestHost, AutoCloseable {
+final class BudgetedHost implements ForwardingHost, AutoCloseable {
     /** A collection stops the agent's loop for as long as it takes to copy this much. */
     static final long SHARED_BYTES = Math.min(32 << 20, Runtime.getRuntime().maxMemory() / 4);
 
@@ -45,24 +46,11 @@ final class BudgetedHost implements ManifestHost, AutoCloseable {
         return bytes;
     }
 
-    @Override
-    public boolean exists(Path file) {
-        return host.exists(file);
-    }
+
+
 
     @Override
-    public Path canonical(Path file) {
-        return host.canonical(file);
-    }
-
-    @Override
-    public List<Path> catalogFiles() {
-        return host.catalogFiles();
-    }
-
-    @Override
-    public Optional<String> objectionTo(String user) {
-        return host.objectionTo(user);
+    public ManifestHost host() { return host;
     }
 
     @Override

@@ -31,7 +31,7 @@ public final class LogSegment implements Closeable {
     record Span(long value, long offset, int run, int kind) {
         static final int STDERR = 2;
         static final int LOST = 3;
-        static final int END = 4;
+        
 
         Instant time() {
             return Instant.EPOCH.plus(value, ChronoUnit.MICROS);

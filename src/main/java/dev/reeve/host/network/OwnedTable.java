@@ -191,8 +191,7 @@ public final class OwnedTable {
         Directories.createPrivate(directory);
         String text = script(family, table(owner), "") + "delete table " + family + " " + table(owner) + "\n"
                 + script(family, table(owner), body + "  chain " + versionChain(body) + " {\n  }\n");
-        Path draft = Files.writeString(directory.resolve(role + ".new"), text);
-        Files.move(draft, rules(owner), StandardCopyOption.ATOMIC_MOVE);
+        Directories.replaceUnsynced(rules(owner), text);
     }
 
     private boolean poll(NetworkNamespace namespace, String owner, String body)

@@ -2,6 +2,7 @@ package dev.reeve.host.volume;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.linux.BackgroundTasks;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
@@ -76,9 +77,6 @@ public final class Volumes {
         void into(Path target) throws IOException, InterruptedException;
     }
 
-    interface Change<T> {
-        T make() throws IOException, InterruptedException;
-    }
 
     private static final String SPARE = "replaced-";
     private static final DateTimeFormatter STAMP =
@@ -286,11 +284,11 @@ public final class Volumes {
     }
 
     /** No run is given the volume meanwhile. */
-    <T> T inTurn(String name, Change<T> change) throws IOException, InterruptedException {
+    <T> T inTurn(String name, BackgroundTasks.Work<T> change) throws IOException, InterruptedException {
         ReentrantLock changing = turns.computeIfAbsent(name, _ -> new ReentrantLock());
         changing.lockInterruptibly();
         try {
-            return change.make();
+            return change.run();
         } finally {
             changing.unlock();
         }
@@ -323,11 +321,5 @@ public final class Volumes {
         Directories.replace(volume.resolve("volume.json"), Json.write(note));
     }
 
-    public static String anonymousPrefix(InstanceId id) {
-        return VolumeNames.anonymousPrefix(id);
-    }
 
-    public static List<String> namesOf(InstanceId id, ContainerSpec container, Predicate<Mount.Volume> filter) {
-        return VolumeNames.matching(id, container, filter);
-    }
 }

@@ -32,7 +32,7 @@ public record Endpoint(
         if (host == null) {
             return Integer.toString(port);
         }
-        return (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
+        return Port.bracketed(host) + ":" + port;
     }
 
     @Override

@@ -3,6 +3,7 @@ package dev.reeve.server.fleet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.tls.CertificateIssuer;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.ErrorCode;
@@ -102,7 +103,7 @@ final class FleetAuthority {
 
     /** Nodes get certificates from the new one at once, and servers when the overlap is over. */
     FleetRecords.Rotation rotate(FleetUser who, Duration overlap) throws IOException, InterruptedException {
-        LedgerRecords.Signer next = seal(CertificateAuthority.create());
+        LedgerRecords.Signer next = seal(CertificateIssuer.createAuthority());
         return loop.change((ledger, now) -> {
             LedgerRecords.Authorities stored = establish(ledger, now);
             if (stored.next() != null) {

@@ -3,6 +3,7 @@ package dev.reeve.server.provisioning;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.archive.BundledFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -22,10 +23,6 @@ public final class SetupScripts {
     }
 
     static String read(String name) {
-        try (InputStream input = requireNonNull(SetupScripts.class.getResourceAsStream(name))) {
-            return new String(input.readAllBytes(), UTF_8);
-        } catch (IOException failure) {
-            throw new UncheckedIOException(failure);
-        }
+            return BundledFiles.read(SetupScripts.class, name);
     }
 }

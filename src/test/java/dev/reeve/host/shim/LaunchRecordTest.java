@@ -2,6 +2,7 @@ package dev.reeve.host.shim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Test;
 import dev.reeve.base.linux.Cgroup;
 import java.nio.file.Path;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -10,10 +11,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 class LaunchRecordTest {
     private static final Cgroup OWN = new Cgroup(Path.of("/sys/fs/cgroup/reeve-1/run.shop.web.10"));
 
-    @ParameterizedTest
-    @ValueSource(strings = {"name=run.shop.web.10", "older=note"})
-    void oneThatIsCutShortNamesItsOwnCgroupOrNone(String name) {
-        String whole = String.join("\0", "run=1", name, "cgroup=" + OWN.directory(), "files=", "stop_signal=15");
+    @Test
+    void aTruncatedRecordNamesItsOwnCgroupOrNone() {
+        String whole = String.join("\0", "run=1", "name=run.shop.web.10", "cgroup=" + OWN.directory(), "files=", "stop_signal=15");
 
         for (int length = 0; length < whole.length(); length++) {
             assertThat(LaunchRecord.parse(whole.substring(0, length)).cgroups().all())

@@ -1,5 +1,6 @@
 package dev.reeve.server.fleet.scheduler;
 
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.api.Event;
 import dev.reeve.base.value.Port;
 import dev.reeve.core.lifecycle.DesiredState;
@@ -101,7 +102,7 @@ final class FeasibilityChecker {
         List<LedgerRecords.VolumeHome> homes = new ArrayList<>(
                 spec.policy().placement().onLost() == Placement.OnLost.REPLACE
                         ? List.of()
-                        : ledger.volumes.under(Volumes.anonymousPrefix(id)));
+                        : ledger.volumes.under(VolumeNames.anonymousPrefix(id)));
         for (Mount.Named volume : FleetSpecs.volumes(spec)) {
             ledger.volumes.find(volume.name()).ifPresentOrElse(homes::add, () -> {
                 if (volume.external()) {
