@@ -1,6 +1,5 @@
 package dev.reeve.agent;
 
-import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.Assignment;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -8,7 +7,7 @@ import dev.reeve.core.lifecycle.InstanceReport;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.Supervisor;
-import dev.reeve.host.volume.Volumes;
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -3,7 +3,6 @@ package dev.reeve.agent;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.api.AgentApi;
 import dev.reeve.api.ContainersApi;
 import dev.reeve.api.Event;
@@ -13,6 +12,7 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.driver.common.ContainerResources;
 import dev.reeve.driver.common.ContainerStore;
 import dev.reeve.host.image.ImageSession;

@@ -1,13 +1,11 @@
 package dev.reeve.agent;
 
-import dev.reeve.base.linux.RandomHex;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.RandomHex;
 import dev.reeve.core.lifecycle.MonotonicTime;
-import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.Map;
 import java.util.Optional;
 

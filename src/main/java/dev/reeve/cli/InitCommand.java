@@ -1,14 +1,10 @@
 package dev.reeve.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.ProjectName;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -35,11 +31,12 @@ final class InitCommand extends StandaloneCommand {
             throw new InvalidValueException("This directory has a manifest already: "
                     + existing.getFirst().getFileName() + ". Start it with `reeve up`, or move it away first.");
         }
-            String name = ProjectName.normalize(Objects.toString(directory.getFileName(), ""));
-            Files.writeString(
-                    directory.resolve(MANIFEST),
-                    BundledFiles.read(InitCommand.class, "starter.yaml").replace("PROJECT", name.isEmpty() ? "project" : name),
-                    StandardOpenOption.CREATE_NEW);
+        String name = ProjectName.normalize(Objects.toString(directory.getFileName(), ""));
+        Files.writeString(
+                directory.resolve(MANIFEST),
+                BundledFiles.read(InitCommand.class, "starter.yaml")
+                        .replace("PROJECT", name.isEmpty() ? "project" : name),
+                StandardOpenOption.CREATE_NEW);
         context.console()
                 .result("Wrote " + MANIFEST + ". Start it with `reeve up`, and watch it with `reeve logs -f`.");
         return 0;

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
@@ -24,9 +23,6 @@ record RecordingHost(ManifestHost host, boolean judgesUsers, Set<Path> files) im
         }
         return bytes;
     }
-
-
-
 
     @Override
     public Optional<String> objectionTo(String user) {

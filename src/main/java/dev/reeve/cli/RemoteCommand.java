@@ -7,6 +7,7 @@ import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.HostProgram;
+import dev.reeve.base.value.ShellWords;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Manifest;
@@ -16,7 +17,6 @@ import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.provisioning.RuntimeTarball;
-import dev.reeve.server.provisioning.SetupScripts;
 import dev.reeve.server.site.ProjectCopy;
 import dev.reeve.server.site.SshTarget;
 import java.io.IOException;
@@ -113,7 +113,7 @@ final class RemoteCommand {
         return files.isEmpty()
                 ? ""
                 : "export COMPOSE_FILE=" + SshTarget.projects()
-                        + SetupScripts.quote(files.getFirst().toString()) + "; ";
+                        + ShellWords.quote(files.getFirst().toString()) + "; ";
     }
 
     private static List<String> servicesNamedBy(Object verb) {
@@ -197,7 +197,7 @@ final class RemoteCommand {
                 : there.shell("file=$(mktemp) && cat >\"$file\" && echo \"$file\"")
                         .text(variables.entrySet().stream()
                                 .map(variable -> "export " + variable.getKey() + "="
-                                        + SetupScripts.quote(variable.getValue()) + "\n")
+                                        + ShellWords.quote(variable.getValue()) + "\n")
                                 .collect(joining()));
     }
 }

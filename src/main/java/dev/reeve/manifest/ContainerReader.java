@@ -1,6 +1,7 @@
 package dev.reeve.manifest;
 
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ShellWords;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.ContainerSpec;
@@ -99,7 +100,7 @@ final class ContainerReader {
         Optional<List<String>> words = service.field(key)
                 .flatMap(field -> field.node() instanceof YamlNode.Sequence
                         ? Optional.of(field.each(ProcessReader::passable))
-                        : field.as(text -> CommandSplitter.split(ProcessReader.passable(text))));
+                        : field.as(text -> ShellWords.split(ProcessReader.passable(text))));
         words.ifPresent(found -> declaration.put(key, new CommandLine.Exec(found)));
         return words.orElse(null);
     }

@@ -1,6 +1,7 @@
 package dev.reeve.manifest;
 
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ShellWords;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.ProcessSpec;
@@ -23,7 +24,7 @@ final class HostProcessReader {
     }
 
     private static CommandLine split(String text) {
-        List<String> words = CommandSplitter.splitPosix(text);
+        List<String> words = ShellWords.splitPosix(text);
         if (words.isEmpty() || words.getFirst().isBlank()) {
             throw new InvalidValueException("The command is empty.");
         }

@@ -2,8 +2,8 @@ package dev.reeve.manifest;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.base.value.Port;
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
 import java.util.Arrays;
 import java.util.List;

@@ -201,7 +201,8 @@ class ContainerKeysTest {
 
     @Test
     void theResolvedFormReadsBackAsTheSameContainers() throws IOException {
-        byte[] manifest = Files.readAllBytes(Path.of("src/test/resources/dev/reeve/agent/store/format-5-standalone.yaml"));
+        byte[] manifest =
+                Files.readAllBytes(Path.of("src/test/resources/dev/reeve/agent/store/format-5-standalone.yaml"));
         Project project = new FakeHost().file("reeve.yaml", manifest).load();
 
         Project again =

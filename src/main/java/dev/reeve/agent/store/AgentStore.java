@@ -1,8 +1,8 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.base.json.StoredJson;
 import dev.reeve.agent.preflight.Reservation;
 import dev.reeve.base.json.Json;
+import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.sql.Database;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.ServiceId;
@@ -15,7 +15,6 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -30,10 +29,9 @@ public final class AgentStore implements AutoCloseable {
     private static final int BASELINE = 5;
 
     /** Begins a transaction that survives a power cut. Every transaction survives a crash of the process. */
-    static final String DURABLY = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
+    static final String BEGIN_SYNCED = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
 
-    private static final String QUICKLY = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
-    
+    private static final String BEGIN_UNSYNCED = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
 
     /**
      * Everything that an agent loads at start-up. {@code bootId} is empty if services were never booted, or were
@@ -79,8 +77,9 @@ public final class AgentStore implements AutoCloseable {
     static void refuseUnsupported(Path file, int version) throws IOException {
         StoredJson.refuseNewer(file, version, VERSION);
         if (version > 0 && version < BASELINE) {
-            throw new IOException(file + " has format " + version + ", from an unreleased build of Reeve; this one reads formats "
-                    + BASELINE + " to " + VERSION + ". Stop its services with that build, and then move the file away");
+            throw new IOException(file + " has format " + version
+                    + ", from an unreleased build of Reeve; this one reads formats " + BASELINE + " to " + VERSION
+                    + ". Stop its services with that build, and then move the file away");
         }
     }
 
@@ -118,7 +117,7 @@ public final class AgentStore implements AutoCloseable {
         database.script("PRAGMA journal_mode = WAL; PRAGMA busy_timeout = 2000; PRAGMA temp_store = MEMORY");
         for (int next = Math.max(version(database) + 1, BASELINE); next <= VERSION; next++) {
             String migration = Database.migration(AgentStore.class, next) + "PRAGMA user_version = " + next;
-            database.transaction(DURABLY, () -> database.script(migration));
+            database.transaction(BEGIN_SYNCED, () -> database.script(migration));
         }
     }
 
@@ -181,7 +180,7 @@ public final class AgentStore implements AutoCloseable {
 
     private void commit(boolean durable, List<WriteBatch> batches) throws IOException {
         try {
-            String begin = durable ? DURABLY : QUICKLY;
+            String begin = durable ? BEGIN_SYNCED : BEGIN_UNSYNCED;
             Database.Work work = () -> {
                 for (WriteBatch batch : batches) {
                     write(batch);

@@ -25,9 +25,9 @@ record StampFile(StoreStamp latest, long synced, String bootId) {
             if (!text.matches("\\w+ \\d{1,18} \\d{1,18} \\S+")) {
                 return Optional.empty();
             }
-            String[] words = text.split(" ", 4);
+            String[] fields = text.split(" ", 4);
             return Optional.of(new StampFile(
-                    new StoreStamp(words[0], Long.parseLong(words[1])), Long.parseLong(words[2]), words[3]));
+                    new StoreStamp(fields[0], Long.parseLong(fields[1])), Long.parseLong(fields[2]), fields[3]));
         } catch (NoSuchFileException none) {
             return Optional.empty();
         }

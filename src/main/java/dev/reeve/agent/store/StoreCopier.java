@@ -31,11 +31,11 @@ final class StoreCopier {
 
     private static final Duration CHECK_PAUSE = Duration.ofSeconds(5);
     private static final Duration EXPIRY_PAUSE = Duration.ofHours(1);
-    private static final Duration MIN_REST = Duration.ofMillis(50);
-    private static final Duration MAX_REST = Duration.ofSeconds(1);
+    private static final Duration MIN_PAUSE = Duration.ofMillis(50);
+    private static final Duration MAX_PAUSE = Duration.ofSeconds(1);
 
     /** The pause after a copy, as a multiple of the time that the copy took. */
-    private static final int REST_FACTOR = 4;
+    private static final int PAUSE_FACTOR = 4;
 
     private final StoreFiles files;
     private final Database reader;
@@ -85,8 +85,8 @@ final class StoreCopier {
                     requestCheck.run();
                 } else if (dueAt.get() <= began) {
                     copy();
-                    long rest = REST_FACTOR * (CurrentProcess.monotonicMillis() - began);
-                    rest(Math.clamp(rest, MIN_REST.toMillis(), MAX_REST.toMillis()));
+                    long rest = PAUSE_FACTOR * (CurrentProcess.monotonicMillis() - began);
+                    rest(Math.clamp(rest, MIN_PAUSE.toMillis(), MAX_PAUSE.toMillis()));
                     continue;
                 }
                 if (began >= expireAt) {
@@ -94,7 +94,7 @@ final class StoreCopier {
                     expire();
                 }
                 // A checkpoint briefly makes the files look changed, so a pending copy is retried soon.
-                Duration pause = dueAt.get() <= began ? MAX_REST : CHECK_PAUSE;
+                Duration pause = dueAt.get() <= began ? MAX_PAUSE : CHECK_PAUSE;
                 boolean _ = requests.tryAcquire(stopping ? 0 : pause.toMillis(), TimeUnit.MILLISECONDS);
                 requests.drainPermits();
             }

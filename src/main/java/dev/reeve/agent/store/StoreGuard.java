@@ -52,8 +52,8 @@ public final class StoreGuard {
     private StoreCopier copier;
     private StoreStamp stamp;
     private long synced;
-    private @Nullable String rewritten;
-    private @Nullable String lost;
+    private @Nullable String rewriteAlert;
+    private @Nullable String currentFault;
 
     StoreGuard(StoreFiles files, Database database, BooleanSupplier ownsState, Runnable requestCheck)
             throws IOException, SQLException {
@@ -75,7 +75,7 @@ public final class StoreGuard {
     void start() {
         try {
             if (stamp.serial() == 0) {
-                commit(AgentStore.DURABLY, true, true, () -> {});
+                commit(AgentStore.BEGIN_SYNCED, true, true, () -> {});
             } else {
                 writeStampFile();
             }
@@ -102,7 +102,7 @@ public final class StoreGuard {
                 }
             });
         } finally {
-            noteOwnWrites();
+            recordOwnWrites();
             committing = false;
         }
         stamp = next;
@@ -116,7 +116,7 @@ public final class StoreGuard {
     }
 
     /** Records the agent's writes. A file that was deleted or replaced during the commit still counts as changed. */
-    private void noteOwnWrites() {
+    private void recordOwnWrites() {
         try {
             Expected now = Expected.of(files);
             expected = new Expected(
@@ -170,20 +170,20 @@ public final class StoreGuard {
                 expected = now; // another program's checkpoint, for instance
             } else {
                 Optional<Path> aside = rewrite(trusted);
-                rewritten = fault + " while the agent was running. The agent wrote the store again at "
+                rewriteAlert = fault + " while the agent was running. The agent wrote the store again at "
                         + Instant.now().truncatedTo(ChronoUnit.SECONDS)
                         + (trusted ? ". Nothing was lost." : ", from its copy. Only events were lost.")
                         + aside.map(directory -> " The file that replaced it was moved to " + directory + ".")
                                 .orElse("");
-                LOG.warn(rewritten);
+                LOG.warn(rewriteAlert);
             }
-            lost = null;
+            currentFault = null;
         } catch (SQLException | IOException failure) {
             String why = fault + ", and cannot be written again: " + Database.reason(failure);
-            if (lost == null) {
+            if (currentFault == null) {
                 LOG.error(why);
             }
-            lost = why;
+            currentFault = why;
             throw new UnusableStoreException("cannot use its store: " + why, failure);
         }
     }
@@ -271,7 +271,7 @@ public final class StoreGuard {
 
     /** Returns why changes cannot be stored, or empty while the store is usable. */
     public Optional<String> fault() {
-        return Optional.ofNullable(lost);
+        return Optional.ofNullable(currentFault);
     }
 
     /** Returns why the copy cannot be updated, or empty while copying works. */
@@ -282,7 +282,7 @@ public final class StoreGuard {
     public Optional<String> alert() {
         return fault().map(why ->
                         why + ". Services are still supervised, but changes are refused. Run `reeve agent repair`.")
-                .or(() -> Optional.ofNullable(rewritten));
+                .or(() -> Optional.ofNullable(rewriteAlert));
     }
 
     void close() throws SQLException {

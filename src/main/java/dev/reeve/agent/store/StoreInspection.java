@@ -1,10 +1,8 @@
 package dev.reeve.agent.store;
 
-import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.sql.Database;
 import dev.reeve.core.lifecycle.FoundRun;
-import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.OutdatedGoals;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -92,7 +90,6 @@ public record StoreInspection(StoreFiles files, RunRecords runs) {
         throw unusable("lacks the latest changes: it is an older copy, or "
                 + files.wal().getFileName() + " was lost");
     }
-
 
     private UnusableStoreException unusable(String fault) {
         return new UnusableStoreException(files.store() + " " + fault, null);

@@ -124,7 +124,7 @@ public final class StoreRestoration implements Closeable {
                 .orElseGet(() -> after(StoreStamp.first().id()));
         Path copy = files.scratch().resolve("copy.db");
         try (Database database = Database.ofSqlite(draft)) {
-            database.transaction(AgentStore.DURABLY, () -> stamp.writeTo(database));
+            database.transaction(AgentStore.BEGIN_SYNCED, () -> stamp.writeTo(database));
             boolean _ = StoreExport.write(database, copy, EventTable.KEPT);
         } catch (SQLException failure) {
             throw AgentStore.failed("write to", draft, failure);

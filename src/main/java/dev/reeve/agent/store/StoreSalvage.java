@@ -24,7 +24,7 @@ final class StoreSalvage {
      */
     record Candidate(Path file, String source, Instant written, Optional<StoreStamp> stamp, boolean hasEvents) {}
 
-    private interface Filling {
+    private interface SourceCopier {
         void into(Path database) throws IOException, SQLException;
     }
 
@@ -81,12 +81,12 @@ final class StoreSalvage {
     }
 
     /** Throws for an unsupported format, and for a failure that the source did not cause, such as a full disk. */
-    private void attempt(String source, Instant written, Filling filling) throws IOException {
+    private void attempt(String source, Instant written, SourceCopier copier) throws IOException {
         Path directory = scratch.resolve(Integer.toString(tried++));
         Path whole = directory.resolve("whole.db");
         Directories.createPrivate(directory);
         try {
-            filling.into(directory.resolve("found.db"));
+            copier.into(directory.resolve("found.db"));
             try (Database found = Database.ofSqlite(directory.resolve("found.db"))) {
                 int version = AgentStore.version(found);
                 AgentStore.refuseUnsupported(Path.of(source), version);

@@ -3,9 +3,7 @@ package dev.reeve.agent.store;
 import dev.reeve.base.linux.RandomHex;
 import dev.reeve.base.sql.Database;
 import java.sql.SQLException;
-import java.util.HexFormat;
 import java.util.Optional;
-import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * Identifies a store and counts its changes of intent. Each such change updates the stamp in its transaction.
@@ -14,8 +12,7 @@ import java.util.concurrent.ThreadLocalRandom;
  */
 record StoreStamp(String id, long serial) {
     static StoreStamp first() {
-        return new StoreStamp(
-                RandomHex.id(Long.BYTES), 0);
+        return new StoreStamp(RandomHex.id(Long.BYTES), 0);
     }
 
     /** Reads a store's stamp. Stores of format 5 have none. */
@@ -23,7 +20,7 @@ record StoreStamp(String id, long serial) {
         return database.query("SELECT value FROM facts WHERE name = 'stamp'", row -> row.getString(1)).stream()
                 .filter(text -> text.matches("\\w+ \\d{1,18}"))
                 .map(text -> text.split(" ", 2))
-                .map(words -> new StoreStamp(words[0], Long.parseLong(words[1])))
+                .map(fields -> new StoreStamp(fields[0], Long.parseLong(fields[1])))
                 .findFirst();
     }
 

@@ -1,11 +1,10 @@
 package dev.reeve.api.graphql;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.api.Oversight;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.error.ErrorCode;
 import graphql.ExecutionInput;
 import graphql.ExecutionResult;
@@ -15,8 +14,6 @@ import graphql.execution.ResultNodesInfo;
 import graphql.schema.idl.SchemaGenerator;
 import graphql.schema.idl.SchemaParser;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -82,15 +79,17 @@ public final class GraphqlExecutor {
     }
 
     private static GraphQL engine() {
-            return GraphQL.newGraphQL(new SchemaGenerator()
-                            .makeExecutableSchema(new SchemaParser().parse(BundledFiles.read(GraphqlExecutor.class, "schema.graphql")), Resolvers.wiring()))
-                    .instrumentation(new QueryLimits())
-                    .defaultDataFetcherExceptionHandler(failure -> CompletableFuture.completedFuture(
-                            DataFetcherExceptionHandlerResult.newResult(GraphqlErrors.of(failure.getException())
-                                            .path(failure.getPath())
-                                            .location(failure.getSourceLocation())
-                                            .build())
-                                    .build()))
-                    .build();
+        return GraphQL.newGraphQL(new SchemaGenerator()
+                        .makeExecutableSchema(
+                                new SchemaParser().parse(BundledFiles.read(GraphqlExecutor.class, "schema.graphql")),
+                                Resolvers.wiring()))
+                .instrumentation(new QueryLimits())
+                .defaultDataFetcherExceptionHandler(failure -> CompletableFuture.completedFuture(
+                        DataFetcherExceptionHandlerResult.newResult(GraphqlErrors.of(failure.getException())
+                                        .path(failure.getPath())
+                                        .location(failure.getSourceLocation())
+                                        .build())
+                                .build()))
+                .build();
     }
 }

@@ -1,13 +1,11 @@
 package dev.reeve.api.web;
 
-import dev.reeve.base.linux.RandomHex;
 import dev.reeve.api.Oversight;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.RandomHex;
 import dev.reeve.base.value.Sha256;
-import java.security.SecureRandom;
 import java.time.Duration;
-import java.util.HexFormat;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -57,7 +55,6 @@ public final class DashboardLogins implements DashboardRoutes.Doorman {
         }
         return oversight;
     }
-
 
     private static RefusedException refusal(String what) {
         return new RefusedException(ErrorCode.FORBIDDEN, what + " Press Enter in `reeve ui` for another.");

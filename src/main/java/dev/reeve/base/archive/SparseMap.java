@@ -12,8 +12,8 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Where the stored bytes of a sparse tar entry belong in its file. The rest of the file's {@code size} is holes. A
- * damaged map throws {@link IllegalArgumentException} or {@link ArithmeticException}.
+ * Maps the stored bytes of a sparse tar entry to their positions in the file. The rest of the file, up to {@code size},
+ * is holes. A damaged map throws {@link IllegalArgumentException} or {@link ArithmeticException}.
  */
 record SparseMap(List<Extent> extents, long size) {
     static final String PAX_PREFIX = "GNU.sparse.";
@@ -45,7 +45,7 @@ record SparseMap(List<Extent> extents, long size) {
         return extents.stream().mapToLong(Extent::length).sum();
     }
 
-    /** The whole file, given its stored bytes. */
+    /** Returns the whole file, with zeros for its holes. */
     InputStream expand(InputStream stored) {
         return new InputStream() {
             private long position;
@@ -79,7 +79,9 @@ record SparseMap(List<Extent> extents, long size) {
         };
     }
 
-    /** The old GNU format. The map starts in the header, and goes on in blocks that the entry's size does not count. */
+    /**
+     * Reads the old GNU format. The map starts in the header, and continues in blocks that the entry's size excludes.
+     */
     static SparseMap ofGnu(String header, InputStream archive) throws IOException {
         List<Extent> extents = new ArrayList<>();
         boolean continued = addExtents(header, GNU_MAP_OFFSET, GNU_CONTINUED_OFFSET, extents);
@@ -92,7 +94,7 @@ record SparseMap(List<Extent> extents, long size) {
         return new SparseMap(extents, TarReader.number(header, GNU_SIZE_OFFSET, GNU_NUMBER_BYTES));
     }
 
-    /** Returns the flag at {@code end}, which says that another block follows. */
+    /** Adds a block's extents. Returns the flag at {@code end}, which is true if another block follows. */
     private static boolean addExtents(String block, int start, int end, List<Extent> extents) {
         for (int at = start; at < end && block.charAt(at) != 0; at += 2 * GNU_NUMBER_BYTES) {
             extents.add(new Extent(
@@ -102,7 +104,10 @@ record SparseMap(List<Extent> extents, long size) {
         return block.charAt(end) != 0;
     }
 
-    /** The PAX formats. 0.0 and 0.1 have the map in {@code records}, and 1.0 at the start of {@code contents}. */
+    /**
+     * Reads the PAX formats. The map is in {@code records} for 0.0 and 0.1, and at the start of {@code contents} for
+     * 1.0.
+     */
     static Optional<SparseMap> ofPax(Map<String, String> records, InputStream contents) throws IOException {
         String size = records.getOrDefault(PAX_PREFIX + "realsize", records.get(PAX_PREFIX + "size"));
         String major = records.getOrDefault(PAX_PREFIX + "major", "0");
@@ -129,7 +134,7 @@ record SparseMap(List<Extent> extents, long size) {
         return extents;
     }
 
-    /** A count, then offsets and lengths, one number a line, padded to a whole block. */
+    /** Reads a count followed by offsets and lengths, one number per line, padded to a whole block. */
     private static List<Extent> read(InputStream contents) throws IOException {
         String first = line(contents);
         int count = Integer.parseInt(first);

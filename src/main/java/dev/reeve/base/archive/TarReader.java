@@ -20,8 +20,8 @@ import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads ustar, PAX and GNU archives, with names and attributes as bytes, one to a character. Commons Compress reads PAX
- * values as UTF-8, which spoils binary ones such as a file's capabilities.
+ * Reads ustar, PAX and GNU archives. Names and attributes are raw bytes, one per character. Commons Compress is not
+ * used because it decodes PAX values as UTF-8, which corrupts binary values such as file capabilities.
  */
 public final class TarReader {
     static final int BLOCK_BYTES = 512;
@@ -32,7 +32,7 @@ public final class TarReader {
     private static final Set<String> SPARSE_EXTENT_KEYS =
             Set.of(SparseMap.PAX_PREFIX + "offset", SparseMap.PAX_PREFIX + "numbytes");
 
-    /** {@code type} is tar's own letter, with '0' for every kind of regular file. */
+    /** An archive entry. {@code type} is tar's type flag, with '0' for every kind of regular file. */
     public record Entry(
             String name,
             char type,
@@ -55,12 +55,12 @@ public final class TarReader {
         this.input = input;
     }
 
-    /** Empty at the end. */
+    /** Advances to the next entry. Returns empty at the end of the archive. */
     public Optional<Entry> next() throws IOException {
         Map<String, String> extended = new LinkedHashMap<>();
         while (true) {
             contents().transferTo(OutputStream.nullOutputStream());
-            input.readNBytes(padding); // some writers leave it out after the last file
+            input.readNBytes(padding); // some writers omit the padding after the last file
             String header = new String(input.readNBytes(BLOCK_BYTES), ISO_8859_1);
             if (header.chars().allMatch(c -> c == 0)) {
                 return Optional.empty();
@@ -70,9 +70,9 @@ public final class TarReader {
                 char type = header.charAt(156);
                 begin(number(header, 124, 12));
                 switch (type) {
-                    case 'L' -> extended.put("path", text(small(), 0, MAX_HEADER_BYTES));
-                    case 'K' -> extended.put("linkpath", text(small(), 0, MAX_HEADER_BYTES));
-                    case 'x', 'X' -> records(small(), extended);
+                    case 'L' -> extended.put("path", text(readMetadata(), 0, MAX_HEADER_BYTES));
+                    case 'K' -> extended.put("linkpath", text(readMetadata(), 0, MAX_HEADER_BYTES));
+                    case 'x', 'X' -> records(readMetadata(), extended);
                     case 'g', 'V' -> {} // global records, and the archive's label
                     default -> {
                         return Optional.of(entry(header, type, extended));
@@ -94,10 +94,10 @@ public final class TarReader {
         try (RandomAccessFile output = new RandomAccessFile(file.toFile(), "rw")) {
             for (SparseMap.Extent extent : map.extents()) {
                 output.seek(extent.offset());
-                for (long owed = extent.length(); owed > 0; ) {
-                    int count = stored.read(buffer, 0, (int) Math.min(owed, buffer.length));
+                for (long remaining = extent.length(); remaining > 0; ) {
+                    int count = stored.read(buffer, 0, (int) Math.min(remaining, buffer.length));
                     output.write(buffer, 0, count);
-                    owed -= count;
+                    remaining -= count;
                 }
             }
             if (sparse != null) {
@@ -106,12 +106,12 @@ public final class TarReader {
         }
     }
 
-    /** The current entry's contents, with zeros for the holes of a sparse one. */
+    /** Returns the current entry's contents, with zeros for the holes of a sparse file. */
     public InputStream expanded() {
         return sparse == null ? contents() : sparse.expand(contents());
     }
 
-    /** What is left of the current entry, as it is stored. */
+    /** Returns the unread part of the current entry, as it is stored. */
     private InputStream contents() {
         return new InputStream() {
             @Override
@@ -181,14 +181,17 @@ public final class TarReader {
         padding = (int) (-size & (BLOCK_BYTES - 1));
     }
 
-    private String small() throws IOException {
+    private String readMetadata() throws IOException {
         if (left > MAX_HEADER_BYTES) {
-            throw new IllegalArgumentException("too long a header");
+            throw new IllegalArgumentException("the header is too long");
         }
         return new String(contents().readAllBytes(), ISO_8859_1);
     }
 
-    /** Each is {@code LENGTH KEY=VALUE} and a newline. The repeated keys of sparse format 0.0 become 0.1's one map. */
+    /**
+     * Parses PAX records, each of which is {@code LENGTH KEY=VALUE} and a newline. The repeated keys of sparse format
+     * 0.0 are joined into the single map of format 0.1.
+     */
     public static void records(String text, Map<String, String> extended) {
         StringJoiner map = new StringJoiner(",");
         int at = 0;
@@ -223,7 +226,7 @@ public final class TarReader {
         }
     }
 
-    /** In octal, or in GNU's base 256. */
+    /** Reads a numeric header field, in octal or in GNU's base 256. */
     public static long number(String header, int offset, int length) {
         if (header.charAt(offset) >= 0x80) {
             byte[] digits = header.substring(offset, offset + length).getBytes(ISO_8859_1);

@@ -1,4 +1,4 @@
-/** Reading tar archives and compressed streams. */
+/** Reads tar archives, compressed streams and the files that are bundled in Reeve's jar. */
 @NullMarked
 package dev.reeve.base.archive;
 

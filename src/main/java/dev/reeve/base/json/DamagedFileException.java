@@ -4,7 +4,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
-/** A file of Reeve's own that is there, and is of no format that any build writes. */
+/** One of Reeve's state files exists, but its contents are not valid in any format. */
 public final class DamagedFileException extends IOException {
     private static final long serialVersionUID = 1;
 

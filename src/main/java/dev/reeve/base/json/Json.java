@@ -9,7 +9,7 @@ import tools.jackson.databind.ObjectWriter;
 import tools.jackson.databind.PropertyNamingStrategies;
 import tools.jackson.databind.json.JsonMapper;
 
-/** Reeve's JSON, on the wire and in the store: names and constants in snake case. */
+/** Reads and writes JSON for the wire and the stores. Field names and enum constants use snake case. */
 public final class Json {
     private static final JsonMapper MAPPER = JsonMapper.builder()
             .propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
@@ -23,24 +23,24 @@ public final class Json {
         return MAPPER.writeValueAsString(value);
     }
 
-    /** The same mapping with a module added, for a pipe between Reeve's own processes. */
+    /** Returns this mapping with an additional module, for a pipe between Reeve's processes. */
     public static ObjectMapper with(JacksonModule module) {
         return MAPPER.rebuild().addModule(module).build();
     }
 
-    /** Studies the types now, so that their first use is quick. */
+    /** Builds the serialisers for these types now, so that their first use is fast. */
     public static void prepare(Class<?>... types) {
         for (Class<?> type : types) {
             ObjectWriter _ = MAPPER.writerFor(type);
         }
     }
 
-    /** Passes over fields that this version does not know. */
+    /** Parses JSON, ignoring unknown fields. */
     public static <T> T read(String text, Class<T> type) {
         return MAPPER.readValue(text, type);
     }
 
-    /** For requests, in which a misspelt field must not be dropped in silence. */
+    /** Parses JSON and rejects unknown fields, so that a misspelt field in a request is not silently ignored. */
     public static <T> @Nullable T readStrictly(String text, Class<T> type) {
         return MAPPER.readerFor(type)
                 .with(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)

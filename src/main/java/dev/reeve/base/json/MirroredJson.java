@@ -5,14 +5,13 @@ import dev.reeve.base.linux.Errno;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A {@link StoredJson} file whose loss would have Reeve sweep what it names. Each write renews a copy beside it, from
- * which it is put back if it is missing or damaged. One thread writes it at a time.
+ * A {@link StoredJson} file with a backup copy, for files whose loss would make Reeve delete the data that they list.
+ * Each write updates the copy, and a missing or damaged file is restored from it. Only one thread may write at a time.
  */
 public record MirroredJson<T extends Record>(Path file, int version, Class<T> type) {
     private static final Logger LOG = LoggerFactory.getLogger(MirroredJson.class);
@@ -21,17 +20,17 @@ public record MirroredJson<T extends Record>(Path file, int version, Class<T> ty
         return file.resolveSibling(file.getFileName() + ".copy");
     }
 
-    /** What {@link #load} would return. It changes nothing. */
+    /** Returns what {@link #load} would return, without changing any file. */
     public Optional<T> peek() throws IOException {
         try {
-            Optional<T> own = StoredJson.read(file, version, type);
-            return own.isPresent() ? own : readCopy();
+            Optional<T> original = StoredJson.read(file, version, type);
+            return original.isPresent() ? original : readCopy();
         } catch (DamagedFileException damaged) {
             return Optional.of(readCopy().orElseThrow(() -> damaged));
         }
     }
 
-    /** Empty if there is none, or if it is damaged, as a power cut may leave it. */
+    /** Reads the copy. Returns empty if it is missing or damaged, which a power cut can cause. */
     public Optional<T> readCopy() throws IOException {
         try {
             return StoredJson.read(copy(), version, type);
@@ -40,10 +39,10 @@ public record MirroredJson<T extends Record>(Path file, int version, Class<T> ty
         }
     }
 
-    /** Puts the file back if it has to, and gives one its copy that has none. */
+    /** Reads the file. Restores it from the copy if necessary, and updates a missing or outdated copy. */
     public Optional<T> load() throws IOException {
         Optional<T> stored = peek();
-        if (stored.isPresent() && !isSound()) {
+        if (stored.isPresent() && !isValid()) {
             LOG.warn("{} was missing or damaged, and is restored from its copy", file);
             Directories.replace(file, Files.readString(copy()));
         } else if (stored.isPresent() && !stored.equals(readCopy())) {
@@ -52,7 +51,7 @@ public record MirroredJson<T extends Record>(Path file, int version, Class<T> ty
         return stored;
     }
 
-    private boolean isSound() throws IOException {
+    private boolean isValid() throws IOException {
         try {
             return StoredJson.read(file, version, type).isPresent();
         } catch (DamagedFileException damaged) {
@@ -60,24 +59,25 @@ public record MirroredJson<T extends Record>(Path file, int version, Class<T> ty
         }
     }
 
-    /** Returns once the file is on disk. The copy does not wait for the disk. */
+    /** Writes the file and its copy. Only the file is synced to disk. */
     public void write(T value) throws IOException {
         String text = Json.write(value);
         Directories.replace(file, text);
         writeCopy(text);
     }
 
-    /** No copy is better than an outdated one. */
+    /** Deletes the copy if it cannot be updated, because an outdated copy is worse than none. */
     private void writeCopy(String text) throws IOException {
-try { Directories.replaceUnsynced(copy(), text);
+        try {
+            Directories.replaceUnsynced(copy(), text);
         } catch (IOException failure) {
             LOG.warn("cannot keep a copy of {}: {}", file, Errno.explain(failure));
-            
+
             Files.deleteIfExists(copy());
         }
     }
 
-    /** The copy goes first, or it would bring the file back. */
+    /** Deletes the copy first, so that it cannot restore the file after a crash. */
     public void delete() throws IOException {
         Files.deleteIfExists(copy());
         Directories.deleteForGood(file);

@@ -8,9 +8,9 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Holds a value that was sent or stored to what its types say: only what is marked so may be null. */
+/** Checks that a received or stored value has nulls only in components that are marked {@code @Nullable}. */
 public final class NullnessValidator {
-    private record Part(Method accessor, boolean mayBeNull) {
+    private record Component(Method accessor, boolean mayBeNull) {
         @Nullable
         Object of(Record record) {
             try {
@@ -21,14 +21,14 @@ public final class NullnessValidator {
         }
     }
 
-    private static final ClassValue<List<Part>> PARTS = new ClassValue<>() {
+    private static final ClassValue<List<Component>> COMPONENTS = new ClassValue<>() {
         @Override
-        protected List<Part> computeValue(Class<?> type) {
+        protected List<Component> computeValue(Class<?> type) {
             return Arrays.stream(type.getRecordComponents())
                     .filter(component -> !component.getType().isPrimitive())
                     .map(component -> {
                         component.getAccessor().setAccessible(true);
-                        return new Part(
+                        return new Component(
                                 component.getAccessor(),
                                 component.getAnnotatedType().isAnnotationPresent(Nullable.class));
                     })
@@ -40,8 +40,8 @@ public final class NullnessValidator {
 
     public static void check(@Nullable Object value) throws IOException {
         switch (value) {
-            case null -> throw new IOException("a message lacks a value");
-            case Record record -> checkParts(record);
+            case null -> throw new IOException("a required value is missing from a message");
+            case Record record -> checkComponents(record);
             case Collection<?> items -> checkAll(items);
             case Object[] items -> checkAll(Arrays.asList(items));
             case Map<?, ?> map -> checkAll(map.values());
@@ -55,8 +55,8 @@ public final class NullnessValidator {
         }
     }
 
-    private static void checkParts(Record record) throws IOException {
-        for (Part part : PARTS.get(record.getClass())) {
+    private static void checkComponents(Record record) throws IOException {
+        for (Component part : COMPONENTS.get(record.getClass())) {
             Object value = part.of(record);
             if (value != null || !part.mayBeNull()) {
                 check(value);
@@ -64,8 +64,8 @@ public final class NullnessValidator {
         }
     }
 
-    /** Looks no deeper than the record itself. */
+    /** Checks only the record's direct components. */
     static boolean hasOwnParts(Record record) {
-        return PARTS.get(record.getClass()).stream().allMatch(part -> part.mayBeNull() || part.of(record) != null);
+        return COMPONENTS.get(record.getClass()).stream().allMatch(part -> part.mayBeNull() || part.of(record) != null);
     }
 }

@@ -8,24 +8,26 @@ import java.nio.file.Path;
 import java.util.Optional;
 import tools.jackson.core.JacksonException;
 
-/** Reads a file of Reeve's own whose top object has a {@code version}. */
+/** Reads a JSON state file whose top-level object has a {@code version}. */
 public final class StoredJson {
     private record Versioned(int version) {}
 
     private StoredJson() {}
 
-    /** Empty if there is none. One of a newer format than {@code known} is refused, untouched. */
+    /**
+     * Returns empty if the file does not exist. Refuses a format newer than {@code known}, without changing the file.
+     */
     public static <T extends Record> Optional<T> read(Path file, int known, Class<T> type) throws IOException {
         try {
             String text = Files.readString(file);
             Versioned head = Json.read(text, Versioned.class);
             if (head == null) {
-                throw new DamagedFileException(file, "it holds no object", null);
+                throw new DamagedFileException(file, "it does not contain a JSON object", null);
             }
             refuseNewer(file, head.version(), known);
             T stored = Json.read(text, type);
             if (!NullnessValidator.hasOwnParts(stored)) {
-                throw new DamagedFileException(file, "it lacks a field", null);
+                throw new DamagedFileException(file, "a required field is missing", null);
             }
             return Optional.of(stored);
         } catch (NoSuchFileException none) {

@@ -1,4 +1,4 @@
-/** The one JSON mapping, for the wire and for all that is stored. */
+/** The JSON mapping that the wire formats and all stored data share. */
 @NullMarked
 package dev.reeve.base.json;
 

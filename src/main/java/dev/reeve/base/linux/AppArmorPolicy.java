@@ -5,7 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 
-/** What any user can read of the kernel's AppArmor policy. */
+/** Reads the parts of the kernel's AppArmor policy that are visible to every user. */
 public final class AppArmorPolicy {
     private static final Path ENABLED = Path.of("/sys/module/apparmor/parameters/enabled");
 
@@ -21,9 +21,9 @@ public final class AppArmorPolicy {
                 && Files.readString(ENABLED).startsWith("Y");
     }
 
-    /** Call only if it is enabled. */
+    /** Whether a profile is loaded. Call it only if {@link #isEnabled} is true. */
     public static boolean isLoaded(String profile) throws IOException {
-        // The kernel changes any other character of a name when it names the directory.
+        // The kernel replaces other characters when it names the directory, so such a name needs a full search.
         String prefix = profile.matches("[\\w.-]+") ? profile + "." : "";
         for (Path directory : Directories.list(LOADED)) {
             try {
@@ -32,7 +32,7 @@ public final class AppArmorPolicy {
                     return true;
                 }
             } catch (NoSuchFileException unloadedMeanwhile) {
-                // Another may have the name.
+                // Another directory may still have this profile.
             }
         }
         return false;

@@ -15,8 +15,10 @@ import java.nio.file.Path;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * A file in a user's directory that appears only when it is complete, and that only its owner can read. A crash leaves
- * nothing: it has no name until then or, on a file system that cannot do that, one that a {@link CleanupProcess} removes.
+ * A file in a user's directory that appears only when it is complete, and that only its owner can read.
+ *
+ * <p>A crash leaves nothing behind. The file has no name until it is published. On a file system without {@code
+ * O_TMPFILE} it has a temporary name, which a {@link CleanupProcess} removes.
  */
 public final class AtomicFile implements AutoCloseable {
     private static final int O_WRONLY = 01;
@@ -32,7 +34,9 @@ public final class AtomicFile implements AutoCloseable {
     private final CleanupProcess guard;
     private final Descriptor descriptor;
 
-    /** Drafts are named {@code prefix} and a number. Those that a power cut has left in the directory are removed. */
+    /**
+     * Creates a draft named {@code prefix} plus a number, and removes drafts that a power cut left in the directory.
+     */
     public AtomicFile(Path shim, Path directory, String prefix) throws IOException {
         removeAbandoned(directory, prefix);
         path = directory.resolve(
@@ -55,8 +59,7 @@ public final class AtomicFile implements AutoCloseable {
         }
     }
 
-
-    /** A draft that is being written is locked. */
+    /** Removes the drafts that are not locked. A draft is locked while it is being written. */
     private static void removeAbandoned(Path directory, String prefix) {
         try (DirectoryStream<Path> drafts = Files.newDirectoryStream(directory, prefix + "[0-9]*")) {
             for (Path draft : drafts) {
@@ -65,7 +68,7 @@ public final class AtomicFile implements AutoCloseable {
                 }
             }
         } catch (IOException | DirectoryIteratorException unreadable) {
-            // A directory may take new files without being listed.
+            // A directory can be writable without being readable.
         }
     }
 
@@ -79,7 +82,7 @@ public final class AtomicFile implements AutoCloseable {
                 }
             }
         } catch (IOException lockedOrGone) {
-            // It is not abandoned, then.
+            // The draft is in use, or is already gone.
         }
     }
 
@@ -87,12 +90,12 @@ public final class AtomicFile implements AutoCloseable {
         return new FileOutputStream(descriptor.path().toFile(), true);
     }
 
-    /** Returns once its contents are on disk. */
+    /** Syncs the contents to disk. */
     public void sync() throws IOException {
         Libc.call("fsync", descriptor.number());
     }
 
-    /** Gives it this name in its directory, in place of any file that has it. */
+    /** Renames the draft to {@code target} in the same directory, replacing any existing file. */
     public void publish(Path target) throws IOException {
         if (Files.notExists(path, LinkOption.NOFOLLOW_LINKS)) {
             try (Arena arena = Arena.ofConfined()) {

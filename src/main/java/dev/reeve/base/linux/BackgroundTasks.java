@@ -10,7 +10,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 
-/** Work on other platform threads. */
+/** Runs tasks concurrently on platform threads, and rethrows their failures. */
 public final class BackgroundTasks {
     public interface Step {
         void run() throws IOException, InterruptedException;
@@ -22,7 +22,9 @@ public final class BackgroundTasks {
 
     private BackgroundTasks() {}
 
-    /** Returns when both have ended, and throws what either threw. */
+    /**
+     * Runs one step on a new thread and one on the calling thread. Waits for both, and rethrows a failure of either.
+     */
     public static void together(Step other, Step own) throws IOException, InterruptedException {
         FutureTask<Boolean> task = new FutureTask<>(() -> {
             other.run();
@@ -38,7 +40,7 @@ public final class BackgroundTasks {
         }
     }
 
-    /** Throws what the work threw. */
+    /** Waits for a future's result, and rethrows its failure unwrapped. */
     public static <T> T resultOf(Future<T> work) throws IOException, InterruptedException {
         try {
             return work.get();
@@ -47,7 +49,7 @@ public final class BackgroundTasks {
         }
     }
 
-    /** Returns what the work threw if that is an {@code IOException}, and throws it otherwise. */
+    /** Returns the cause if it is an {@code IOException}, and throws it otherwise. */
     public static IOException causeOf(ExecutionException failed) throws InterruptedException {
         return switch (failed.getCause()) {
             case IOException cause -> cause;
@@ -57,7 +59,7 @@ public final class BackgroundTasks {
         };
     }
 
-    /** Runs all of them in order, even after one has failed, and then throws the first failure. */
+    /** Runs every step in order, even after a failure, and then throws the first failure. */
     public static void inTurn(List<Step> steps) throws IOException, InterruptedException {
         IOException first = null;
         for (Step step : steps) {
@@ -76,7 +78,7 @@ public final class BackgroundTasks {
         void run(T item) throws IOException, InterruptedException;
     }
 
-    /** When one fails or the caller is interrupted, the rest are ended and waited for. */
+    /** Runs a task for each item in parallel. On a failure or an interrupt, cancels the others and waits for them. */
     public static <T> void each(List<T> items, int atOnce, Task<T> task) throws IOException, InterruptedException {
         try (ExecutorService threads =
                 Executors.newFixedThreadPool(atOnce, Threads.platform("task").factory())) {

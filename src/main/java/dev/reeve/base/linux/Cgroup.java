@@ -14,12 +14,12 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** A cgroup of Reeve's making, directly below the directory that holds all of one agent's. */
+/** A cgroup that Reeve manages, directly below the directory that contains all cgroups of one agent. */
 public record Cgroup(Path directory) {
-    /** The shared parent comes and goes with its children, so making and removing take turns. */
+    /** Serialises creation and removal, because the shared parent is created and removed with its children. */
     private static final Object PARENT = new Object();
 
-    /** Only a trial tells: a limit on depth, or a threaded parent, does not show in any mode. */
+    /** Tests by creating a cgroup, because file permissions do not reveal a depth limit or a threaded parent. */
     static boolean canBeMadeIn(Path subtree) {
         Cgroup trial = new Cgroup(subtree.resolve("trial"));
         try {
@@ -45,7 +45,7 @@ public record Cgroup(Path directory) {
         return Files.exists(directory.resolve("cgroup.controllers"));
     }
 
-    /** Has the parent pass a controller on to it, which only v2 needs. */
+    /** Enables a controller for this cgroup in its parent. Only cgroup v2 needs this. */
     public void enable(String controller) throws IOException {
         if (isUnified()) {
             new Cgroup(requireNonNull(directory.getParent())).write("cgroup.subtree_control", "+" + controller);
@@ -61,7 +61,7 @@ public record Cgroup(Path directory) {
         }
     }
 
-    /** From a file of {@code key value} lines; empty if the file or the key is absent. */
+    /** Reads a number from a file of {@code key value} lines. Returns empty if the file or the key is missing. */
     public OptionalLong statistic(String file, String key) {
         String lines = "\n" + KernelFile.read(directory + "/" + file);
         int line = lines.indexOf("\n" + key + " ");
@@ -70,12 +70,12 @@ public record Cgroup(Path directory) {
                 : OptionalLong.of(Long.parseLong(lines, line + key.length() + 2, lines.indexOf('\n', line + 1), 10));
     }
 
-    /** Those directly in it. Good for measuring, not for signals: a PID may pass to another process. */
+    /** Returns the PIDs directly in this cgroup. Use them to measure, never to signal, because a PID can be reused. */
     public List<Integer> pids() {
         return KernelFile.numbers(directory + "/cgroup.procs");
     }
 
-    /** The processes in it and below it. */
+    /** Returns the processes in this cgroup and its descendants. */
     public Set<ProcessId> members() throws IOException {
         Set<ProcessId> members = new HashSet<>();
         for (Path cgroup : tree()) {
@@ -84,19 +84,21 @@ public record Cgroup(Path directory) {
                 List<ProcessId> identified = listed.stream()
                         .flatMap(pid -> ProcessId.of(pid).stream())
                         .toList();
-                // Listed both before and after it was identified, so the PID did not pass to an outsider in between.
+                // A PID listed both before and after it was identified cannot have been reused by an outside process.
                 Set<Integer> still = listed.isEmpty() ? Set.of() : Set.copyOf(pids(cgroup));
                 identified.stream()
                         .filter(process -> still.contains(process.pid()))
                         .forEach(members::add);
             } catch (NoSuchFileException removed) {
-                // It had no members, then.
+                // A removed cgroup has no members.
             }
         }
         return members;
     }
 
-    /** Removes it and all below it, and the agent's directory if that is then empty. Fails while it has members. */
+    /**
+     * Removes the cgroup, its descendants, and the agent's directory if that becomes empty. Fails if it has members.
+     */
     public void remove() throws IOException {
         for (Path cgroup : tree().reversed()) {
             Files.deleteIfExists(cgroup);
@@ -112,7 +114,10 @@ public record Cgroup(Path directory) {
                 .toList();
     }
 
-    /** Parents first. A directory's link count tells whether it has any below it, which saves listing its many files. */
+    /**
+     * Returns this cgroup and its descendants, parents first. The link count shows whether there are subdirectories,
+     * which avoids listing the many control files.
+     */
     private List<Path> tree() throws IOException {
         try {
             if ((Integer) Files.getAttribute(directory, "unix:nlink") <= 2) {

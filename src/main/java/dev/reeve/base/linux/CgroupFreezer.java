@@ -7,15 +7,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/** Suspends all processes of a cgroup, and any that join it, without their seeing a signal. */
+/** Suspends all processes in a cgroup, including any that join later, without sending them a signal. */
 public record CgroupFreezer(Cgroup cgroup, boolean unified) {
-    /** Empty if the cgroup is gone, or is in a v1 hierarchy without the freezer. */
+    /** Returns empty if the cgroup is gone, or is in a v1 hierarchy without the freezer. */
     public static Optional<CgroupFreezer> of(Cgroup cgroup) {
         return Optional.of(new CgroupFreezer(cgroup, cgroup.isUnified()))
                 .filter(freezer -> Files.exists(freezer.control()));
     }
 
-    /** The file that {@link #thawText} is written to. */
+    /** Returns the control file. Writing {@link #thawText} to it thaws the cgroup. */
     public Path control() {
         return cgroup.directory().resolve(unified ? "cgroup.freeze" : "freezer.state");
     }
@@ -24,7 +24,10 @@ public record CgroupFreezer(Cgroup cgroup, boolean unified) {
         return unified ? "0" : "THAWED";
     }
 
-    /** Returns true once every process has stopped. Call it again until then: v1 does not retry by itself. */
+    /**
+     * Requests a freeze, and returns true once all processes have stopped. Repeat until then, because v1 does not
+     * retry.
+     */
     public boolean freeze() throws IOException {
         write(unified ? "1" : "FROZEN");
         return isGone()
@@ -33,7 +36,7 @@ public record CgroupFreezer(Cgroup cgroup, boolean unified) {
                         : KernelFile.read(control().toString()).startsWith("FROZEN"));
     }
 
-    /** Whether someone has lifted the freeze while processes were left to go on. */
+    /** Whether the cgroup has been thawed and still contains processes. */
     public boolean wasThawed() {
         return KernelFile.read(control().toString()).strip().equals(thawText())
                 && !cgroup.pids().isEmpty();
@@ -43,7 +46,7 @@ public record CgroupFreezer(Cgroup cgroup, boolean unified) {
         write(thawText());
     }
 
-    /** By a stream, which unlike a channel also works on a thread that has been interrupted. */
+    /** Uses a stream, because a channel does not work on an interrupted thread. */
     private void write(String text) throws IOException {
         try (FileOutputStream file = new FileOutputStream(control().toFile())) {
             file.write(text.getBytes(StandardCharsets.US_ASCII));

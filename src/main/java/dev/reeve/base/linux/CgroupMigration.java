@@ -2,14 +2,13 @@ package dev.reeve.base.linux;
 
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Optional;
 
-/** Takes a process out of a run's cgroups. */
+/** Moves a process out of a run's cgroups. */
 public final class CgroupMigration {
     private CgroupMigration() {}
 
-    /** Moves it to the cgroups of {@code other}, in each hierarchy that Reeve uses. */
+    /** Moves a process to the cgroups of process {@code other}, in each hierarchy that Reeve uses. */
     public static void moveBeside(int pid, int other) throws IOException {
         CgroupMounts from = new CgroupMounts(pid);
         CgroupMounts to = new CgroupMounts(other);

@@ -23,7 +23,7 @@ final class CgroupMounts {
                 .toList();
     }
 
-    /** In the v1 hierarchy that has {@code controller}, or with {@link #UNIFIED} in the v2 one. */
+    /** Returns the process's cgroup in the v1 hierarchy of {@code controller}, or in v2 for {@link #UNIFIED}. */
     Optional<Path> directory(String controller) {
         Optional<Path> cgroup = memberships.stream()
                 .map(line -> line.split(":", 3))
@@ -34,7 +34,7 @@ final class CgroupMounts {
         if (cgroup.isEmpty()) {
             return Optional.empty();
         }
-        // A later mount may hide an earlier one, so only a directory that is really there counts.
+        // A later mount can hide an earlier one, so check that the directory exists.
         return mounts.stream()
                 .flatMap(line -> within(line, controller, cgroup.get()).stream())
                 .filter(directory -> Files.exists(directory.resolve("cgroup.procs")))
@@ -42,20 +42,20 @@ final class CgroupMounts {
     }
 
     private static Optional<Path> within(String mount, String controller, Path cgroup) {
-        String[] halves = mount.split(" - ", 2);
-        String[] place = halves[0].split(" ", -1);
-        String[] kind = halves[1].split(" ", -1);
+        String[] sections = mount.split(" - ", 2);
+        String[] location = sections[0].split(" ", -1);
+        String[] kind = sections[1].split(" ", -1);
         boolean matches = controller.equals(UNIFIED)
                 ? kind[0].equals("cgroup2")
                 : kind[0].equals("cgroup") && List.of(kind[2].split(",", -1)).contains(controller);
-        if (!matches || !cgroup.startsWith(MountTable.unescape(place[3]))) {
+        if (!matches || !cgroup.startsWith(MountTable.unescape(location[3]))) {
             return Optional.empty();
         }
-        return Optional.of(MountTable.unescape(place[4])
-                .resolve(MountTable.unescape(place[3]).relativize(cgroup)));
+        return Optional.of(MountTable.unescape(location[4])
+                .resolve(MountTable.unescape(location[3]).relativize(cgroup)));
     }
 
-    /** None on a kernel without cgroups. */
+    /** Returns no lines on a kernel without cgroups. */
     private static List<String> lines(String file) throws IOException {
         return Files.exists(Path.of(file))
                 ? new String(Files.readAllBytes(Path.of(file)), UTF_8).lines().toList()

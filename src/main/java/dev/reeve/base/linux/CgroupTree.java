@@ -9,51 +9,54 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Where an agent's cgroups may go: a directory of one name below some process's cgroup, in each hierarchy. */
+/** Finds where an agent can create cgroups: one named directory below a process's cgroup, in each hierarchy. */
 public final class CgroupTree {
-    private final Map<String, Path> own = new HashMap<>();
+    private final Map<String, Path> parents = new HashMap<>();
     private final String name;
     private final Optional<Path> tracking;
 
-    /** Below the cgroups that {@code pid} is in now. */
+    /** Uses the cgroups that process {@code pid} is in now as the parents. */
     public CgroupTree(long pid, String name) throws IOException {
         this.name = name;
         CgroupMounts mounts = new CgroupMounts(pid);
         for (String controller : CgroupMounts.HIERARCHIES) {
             mounts.directory(controller)
                     .filter(directory -> Files.isWritable(directory.resolve("cgroup.procs")))
-                    .ifPresent(directory -> own.put(controller, directory));
+                    .ifPresent(directory -> parents.put(controller, directory));
         }
         tracking = Stream.of(CgroupMounts.UNIFIED, "freezer", "pids")
-                .flatMap(controller -> Optional.ofNullable(own.get(controller)).stream())
+                .flatMap(controller -> Optional.ofNullable(parents.get(controller)).stream())
                 .map(directory -> directory.resolve(name))
                 .filter(Cgroup::canBeMadeIn)
                 .findFirst();
     }
 
-    /** For knowing a run's processes: in v2, or else in v1, where the freezer's hierarchy also serves backups. */
+    /**
+     * Returns where to track a run's processes: in v2 if possible, or else in v1, preferring the freezer that backups
+     * need.
+     */
     public Optional<Path> tracking() {
         return tracking;
     }
 
-    /** Moves the process aside, because a v2 cgroup that holds processes can pass no controller on. */
+    /** Moves a process into a child cgroup, because a v2 cgroup that contains processes cannot delegate controllers. */
     public void vacate(long pid) throws IOException {
-        Path unified = own.get(CgroupMounts.UNIFIED);
+        Path unified = parents.get(CgroupMounts.UNIFIED);
         if (unified != null) {
             Path aside = Files.createDirectories(unified.resolve("shims"));
             new Cgroup(aside).write("cgroup.procs", pid);
         }
     }
 
-    /** Where cgroups with this controller can go. The exception's message says why there is no such place. */
+    /** Returns where to create cgroups with this controller. If there is no such place, the exception says why. */
     public Path with(String controller) throws IOException {
-        Path legacy = own.get(controller);
-        if (legacy != null) {
-            return legacy.resolve(name);
+        Path v1 = parents.get(controller);
+        if (v1 != null) {
+            return v1.resolve(name);
         }
-        Path unified = own.get(CgroupMounts.UNIFIED);
+        Path unified = parents.get(CgroupMounts.UNIFIED);
         if (unified == null || !tracking.equals(Optional.of(unified.resolve(name)))) {
-            throw new IOException("the agent's user may make no cgroup here");
+            throw new IOException("the agent's user is not allowed to create cgroups here");
         }
         Cgroup parent = new Cgroup(unified);
         if (!List.of(Files.readString(unified.resolve("cgroup.controllers"))
@@ -62,11 +65,13 @@ public final class CgroupTree {
                 .contains(controller)) {
             throw new IOException("the agent's cgroup has no " + controller + " controller");
         }
-        // With processes in it, the kernel refuses the memory controller, and for the others makes the cgroup a
-        // threaded one, below which no process can be put. Only the machine's root, which has no type, is exempt.
+        // If the cgroup contains processes, the kernel refuses the memory controller. For other controllers it makes
+        // the cgroup threaded, and then no process can be moved below it. Only the root cgroup, which has no type file,
+        // is exempt.
         if (Files.exists(unified.resolve("cgroup.type"))
                 && !Files.readString(unified.resolve("cgroup.procs")).isEmpty()) {
-            throw new IOException("no systemd gave the agent a cgroup, and the one that it is in holds processes");
+            throw new IOException(
+                    "systemd did not delegate a cgroup to the agent, and the agent's current cgroup holds processes");
         }
         parent.write("cgroup.subtree_control", "+" + controller);
         return unified.resolve(name);

@@ -9,7 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** A process that undoes something when it is closed, and also when this process is killed first. */
+/** A child process that runs clean-up steps when it is closed, or when this process is killed. */
 public final class CleanupProcess implements AutoCloseable {
     private static final Duration HEARTBEAT = Duration.ofSeconds(1);
 
@@ -21,7 +21,7 @@ public final class CleanupProcess implements AutoCloseable {
         process = HostProgram.start(command, Map.of());
         try (InputStream ready = process.getInputStream()) {
             if (ready.read() < 0) {
-                throw new IOException(shim + " ended at once");
+                throw new IOException(shim + " exited immediately");
             }
         } catch (IOException failure) {
             close();
@@ -29,12 +29,15 @@ public final class CleanupProcess implements AutoCloseable {
         }
     }
 
-    /** Removes the file. */
+    /** Starts a process whose clean-up removes the file. */
     public static CleanupProcess removing(Path shim, Path file) throws IOException {
         return new CleanupProcess(shim, -1, List.of("remove", file.toString()));
     }
 
-    /** Writes each text to its file. It also does so when this process has hung for as long as {@code silence}. */
+    /**
+     * Starts a process whose clean-up writes each text to its file. It also runs if this process hangs for {@code
+     * silence}.
+     */
     public static CleanupProcess writing(Path shim, Map<Path, String> texts, Duration silence) throws IOException {
         List<String> steps = new ArrayList<>();
         texts.forEach((file, text) -> steps.addAll(List.of("write", file.toString(), text)));
@@ -51,17 +54,17 @@ public final class CleanupProcess implements AutoCloseable {
                 input.flush();
             }
         } catch (IOException | InterruptedException closed) {
-            // It takes its steps now.
+            // The child runs its clean-up steps now.
         }
     }
 
-    /** Returns when it has ended, so that none of its steps can come later. */
+    /** Triggers the clean-up and waits for the process to exit, so that no step can run later. */
     @Override
     public void close() {
         try (InputStream _ = process.getErrorStream()) {
             process.getOutputStream().close();
         } catch (IOException endedAlready) {
-            // Then there is nothing to wait for.
+            // The process has already exited.
         }
         process.onExit().join();
     }

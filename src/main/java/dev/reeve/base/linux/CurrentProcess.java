@@ -16,14 +16,14 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
-/** This process, and the kernel that it runs on. */
+/** Information about this process and its kernel, and calls that change the process. */
 public final class CurrentProcess {
     private static final int UID = id("unix:uid");
     private static final int THREAD_CPU_CLOCK = 3;
 
     private CurrentProcess() {}
 
-    /** The effective user's id, which owns the process's directory in {@code /proc}. */
+    /** Returns the effective user id, which owns the process's directory in {@code /proc}. */
     public static int uid() {
         return UID;
     }
@@ -40,12 +40,12 @@ public final class CurrentProcess {
         }
     }
 
-    /** As Go and OCI name it. */
+    /** Returns the CPU architecture by its Go and OCI name. */
     public static String architecture() {
         return System.getProperty("os.arch", "").replace("aarch64", "arm64");
     }
 
-    /** A bit for each capability that this process's children could ever have. */
+    /** Returns the capability bounding set, with a bit for each capability that a child process can ever have. */
     public static long capabilityBounds() {
         String status = KernelFile.read("/proc/self/status");
         int line = status.indexOf("CapBnd:") + "CapBnd:".length();
@@ -82,19 +82,19 @@ public final class CurrentProcess {
         }
     }
 
-    /** When the machine started, by the wall clock. */
+    /** Returns the wall-clock time at which the machine started. */
     public static Instant bootTime() throws IOException {
         double uptimeSeconds =
                 Double.parseDouble(Files.readString(Path.of("/proc/uptime")).split(" ", 2)[0]);
         return Instant.now().minusMillis(Math.round(uptimeSeconds * 1000));
     }
 
-    /** {@code CLOCK_MONOTONIC}, which is what {@code nanoTime} reads on Linux, and what the shim does. */
+    /** Reads {@code CLOCK_MONOTONIC}, the clock that both {@code nanoTime} and the shim use. */
     public static long monotonicMillis() {
         return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
     }
 
-    /** The CPU time that this thread has used. A virtual thread has none of its own. */
+    /** Returns the CPU time that this thread has used, or 0 on a virtual thread. */
     public static long threadCpuNanos() {
         if (Thread.currentThread().isVirtual()) {
             return 0;
@@ -107,7 +107,10 @@ public final class CurrentProcess {
         }
     }
 
-    /** By the device's name, because the first native call costs a new JVM as much as all else before its command. */
+    /**
+     * Checks the device's name instead of calling {@code isatty}, because the first native call doubles a JVM's
+     * start-up time.
+     */
     public static boolean isTerminal(int descriptor) {
         try {
             String device = Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor))
@@ -118,29 +121,29 @@ public final class CurrentProcess {
         }
     }
 
-    /** For a command that runs in a process of its own. */
+    /** Returns the real standard input, for a command that runs outside the agent. */
     public static InputStream standardInput() {
         return new FileInputStream(FileDescriptor.in);
     }
 
-    /** Pays for the first native call now, on another thread. */
+    /** Makes the first native call, which is slow, on a background thread. */
     public static void prepareNativeCalls() {
         Thread.ofPlatform().daemon().start(() -> Libc.word("getpid"));
     }
 
-    /** Keeps what this process creates from other users. */
+    /** Sets the umask so that other users cannot access files that this process creates. */
     public static void makeFilesPrivate() {
         Libc.word("umask", 077);
     }
 
-    /** Hands the C heap's free pages back to the kernel, where the C library can. */
+    /** Returns the C heap's free pages to the kernel, if the C library supports that. */
     public static void trimNativeHeap() {
         if (Libc.has("malloc_trim")) {
             Libc.word("malloc_trim", 0);
         }
     }
 
-    /** Replaces this process. Returns only by throwing. */
+    /** Replaces this process with another program. It never returns normally. */
     public static void exec(List<String> command, Map<String, String> environment) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
             List<String> variables = environment.entrySet().stream()

@@ -4,7 +4,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 
-/** A raw file descriptor, for what Java's own files cannot do. */
+/** A raw file descriptor, for operations that Java's file API does not offer. */
 public record Descriptor(int number) implements AutoCloseable {
     private static final int O_PATH = 0x20_0000;
     private static final int O_CLOEXEC = 0x8_0000;
@@ -21,7 +21,7 @@ public record Descriptor(int number) implements AutoCloseable {
         return open(file, O_PATH);
     }
 
-    /** A short path to what this descriptor is open on. */
+    /** Returns a short path, through {@code /proc}, to the open file. */
     Path path() {
         return Path.of("/proc/self/fd/" + number);
     }

@@ -5,30 +5,30 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
-/** How many descriptors this process may have, and whether it is about to run out. */
+/** Reads and raises this process's limit on open files, and detects when it is about to be reached. */
 public final class DescriptorLimit {
     private static final int EMFILE = 24;
     private static final int POLLNVAL = 0x20;
     private static final int POLLFD_BYTES = 8;
     private static final int REVENTS_OFFSET = 6;
-    private static final int LEAST_ROOM = 16;
-    private static final int AMPLE_ROOM = 128;
+    private static final int MIN_SPARE = 16;
+    private static final int MAX_SPARE = 128;
 
     private DescriptorLimit() {}
 
-    /** Allows this process as many as it may have. Returns the limit that it was started with. */
+    /** Raises the soft limit to the hard limit, and returns the original limits. */
     public static Ulimit raiseLimit() throws ErrnoException {
-        Ulimit former = limit();
+        Ulimit original = limit();
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment raised = arena.allocateFrom(ValueLayout.JAVA_LONG, former.hard(), former.hard());
+            MemorySegment raised = arena.allocateFrom(ValueLayout.JAVA_LONG, original.hard(), original.hard());
             Libc.call("setrlimit", Ulimit.Resource.NOFILE.number(), raised.address());
         }
-        return former;
+        return original;
     }
 
     /**
-     * Call it before a step that the JDK does not recover from if it runs out half-way. The room is far more than one
-     * step needs, since other threads take from it meanwhile.
+     * Throws if few descriptors are left. Call it before a step from which the JDK cannot recover if they run out
+     * midway. The margin is far larger than one step needs, because other threads also open files.
      */
     public static void expectRoom() throws ErrnoException {
         if (areShort()) {
@@ -39,14 +39,16 @@ public final class DescriptorLimit {
     public static boolean areShort() {
         try {
             int limit = Math.clamp(limit().soft(), 0, Integer.MAX_VALUE);
-            int room = Math.clamp(limit / 4, LEAST_ROOM, AMPLE_ROOM);
-            return countFree(Math.max(0, limit - 2 * room), limit) < room;
+            int spare = Math.clamp(limit / 4, MIN_SPARE, MAX_SPARE);
+            return countFree(Math.max(0, limit - 2 * spare), limit) < spare;
         } catch (ErrnoException loweredMeanwhile) {
             return true;
         }
     }
 
-    /** {@code poll} tells which numbers are not open, and takes none itself. The kernel gives out the highest last. */
+    /**
+     * Counts unused numbers with {@code poll}, which needs no descriptor itself. The kernel allocates the highest last.
+     */
     private static int countFree(int from, int until) throws ErrnoException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment entries = arena.allocate((long) (until - from) * POLLFD_BYTES, POLLFD_BYTES);

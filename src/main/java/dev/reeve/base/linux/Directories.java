@@ -16,14 +16,14 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Makes and removes Reeve's own directories. */
+/** Creates directories, and replaces, renames and syncs files safely. */
 public final class Directories {
-    private static final int ANYWHERE = -100; // AT_FDCWD
+    private static final int AT_FDCWD = -100;
     private static final int RENAME_EXCHANGE = 2;
 
     private Directories() {}
 
-    /** Makes the directory and any missing parents for their owner alone. */
+    /** Creates a directory and any missing parents, accessible only to their owner. */
     public static void createPrivate(Path directory) throws IOException {
         if (!Files.isDirectory(directory)) {
             Files.createDirectories(
@@ -31,7 +31,7 @@ public final class Directories {
         }
     }
 
-    /** Makes a directory of the user's, and any missing parents, as {@code mkdir} usually would. */
+    /** Creates a directory and any missing parents with mode 0755, whatever the umask. */
     public static void createOpen(Path directory) throws IOException {
         if (!Files.isDirectory(directory)) {
             createOpen(requireNonNull(directory.getParent()));
@@ -39,33 +39,33 @@ public final class Directories {
         }
     }
 
-    /** Fails if anything has the name, so that no other user can have prepared it. */
+    /** Creates a private directory. Fails if the name exists, so another user cannot have prepared it. */
     public static void createAnew(Path directory) throws IOException {
         Files.createDirectory(
                 directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     }
 
-    /** Of a file that no other user can replace meanwhile. */
+    /** Sets a file's owner and mode. Use it only where no other user can replace the file meanwhile. */
     public static void assign(Path file, int uid, int gid, int mode) throws IOException {
         Files.setAttribute(file, "unix:mode", mode);
         Files.setAttribute(file, "unix:gid", gid);
         Files.setAttribute(file, "unix:uid", uid);
     }
 
-    /** Lets every user reach what they know the name of in a directory, and may open. */
+    /** Lets all users traverse a directory, without letting them list it. */
     public static void letAllPass(Path directory) throws IOException {
         Files.setAttribute(
                 directory, "unix:mode", ((Integer) Files.getAttribute(directory, "unix:mode") & 07777) | 0011);
     }
 
-    /** The path with the links resolved in as much of it as exists. */
+    /** Resolves the symbolic links in the part of a path that exists. */
     public static Path real(Path path) throws IOException {
         return Files.exists(path)
                 ? path.toRealPath()
                 : real(requireNonNull(path.getParent())).resolve(path.getFileName());
     }
 
-    /** A reader finds the old text or the new, and once this returns a power cut leaves the new. One thread writes a file at a time. */
+    /** Replaces a file atomically, and syncs it to disk. Only one thread may write a given file at a time. */
     public static void replace(Path file, String text) throws IOException {
         replace(file, text, file.resolveSibling(file.getFileName() + ".new"));
     }
@@ -81,12 +81,12 @@ public final class Directories {
         }
     }
 
-    /** The same, for a file that no other user can ever have opened. */
+    /** Like {@link #replace}, but no other user can ever have opened the new file. */
     public static void replaceSecretly(Path file, String text) throws IOException {
         replace(file, text, Files.createTempFile(requireNonNull(file.getParent()), ".", ".new"));
     }
 
-    /** Those that a crash in {@link #replaceSecretly} has left. */
+    /** Deletes the temporary files that a crash in {@link #replaceSecretly} left behind. */
     public static void deleteSecretDrafts(Path directory) throws IOException {
         for (Path file : list(directory)) {
             if (file.getFileName().toString().matches("\\.\\d+\\.new")) {
@@ -105,45 +105,45 @@ public final class Directories {
         }
     }
 
-    /** Returns once the new name is on disk. What it names must be there already. */
+    /** Renames a file and syncs the new name to disk. The caller must already have synced the contents. */
     public static void rename(Path source, Path target) throws IOException {
         Files.move(source, target, StandardCopyOption.ATOMIC_MOVE);
         try {
             sync(requireNonNull(target.toAbsolutePath().getParent()));
         } catch (ErrnoException failure) {
-            // That is how a file system says that it syncs no directories, as some on a network do.
+            // EINVAL means that the file system cannot sync directories, which is true of some network file systems.
             if (failure.errno() != Errno.EINVAL) {
                 throw failure;
             }
         }
     }
 
-    /** Returns once a power cut cannot bring it back. */
+    /** Deletes a file and syncs its directory, so that a power cut cannot bring it back. */
     public static void deleteForGood(Path file) throws IOException {
         if (Files.deleteIfExists(file)) {
             sync(requireNonNull(file.getParent()));
         }
     }
 
-    /** Gives each of two directories the other's name, at once. */
+    /** Swaps the names of two directories atomically. */
     public static void exchange(Path one, Path other) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
             Libc.call(
                     "renameat2",
-                    ANYWHERE,
+                    AT_FDCWD,
                     arena.allocateFrom(one.toString()).address(),
-                    ANYWHERE,
+                    AT_FDCWD,
                     arena.allocateFrom(other.toString()).address(),
                     RENAME_EXCHANGE);
         }
     }
 
-    /** Returns once the names in a directory are on disk. */
+    /** Syncs a directory's entries to disk. */
     public static void sync(Path directory) throws IOException {
         call("fsync", directory);
     }
 
-    /** Returns once all is on disk that was written to a directory's file system, which is quicker than file by file. */
+    /** Syncs the whole file system that contains a directory, which is faster than syncing many files. */
     public static void syncFileSystem(Path directory) throws IOException {
         call("syncfs", directory);
     }
@@ -154,7 +154,7 @@ public final class Directories {
         }
     }
 
-    /** What a directory holds, by name; nothing if it is absent. */
+    /** Returns a directory's entries sorted by name, or none if it does not exist. */
     public static List<Path> list(Path directory) throws IOException {
         try (Stream<Path> entries = Files.list(directory)) {
             return entries.sorted().toList();
@@ -165,7 +165,7 @@ public final class Directories {
         }
     }
 
-    /** Removes a directory of files. It follows no link and enters no directory, so it cannot cross a mount below it. */
+    /** Removes a directory of files. It does not follow links or recurse, so it cannot cross into a mount. */
     public static void removeFlat(Path directory) throws IOException {
         if (Files.isDirectory(directory, LinkOption.NOFOLLOW_LINKS)) {
             for (Path entry : list(directory)) {

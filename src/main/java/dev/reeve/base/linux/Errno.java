@@ -9,7 +9,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.NotDirectoryException;
 import java.util.Locale;
 
-/** Linux's error numbers, and the words for failures of the host. */
+/** Linux error numbers, and readable descriptions of I/O failures. */
 public final class Errno {
     public static final int EPERM = 1;
     public static final int ENOENT = 2;
@@ -31,12 +31,12 @@ public final class Errno {
         return Libc.text(Libc.word("strerror", errno)).toLowerCase(Locale.ROOT);
     }
 
-    /** The cause alone, where Java's message for it would be just a path. */
+    /** Returns the cause of a failure without the file name. Java's message is often only the path. */
     public static String reason(IOException failure) {
         String reason = switch (failure) {
             case NoSuchFileException _ -> "no such file or directory";
             case AccessDeniedException _ -> "permission denied";
-            case FileAlreadyExistsException _ -> "something else is in its place";
+            case FileAlreadyExistsException _ -> "a file with that name already exists";
             case NotDirectoryException _ -> "not a directory";
             case DirectoryNotEmptyException _ -> "the directory is not empty";
             case FileSystemException other -> other.getReason();
@@ -47,7 +47,7 @@ public final class Errno {
                 : reason.substring(0, 1).toLowerCase(Locale.ROOT) + reason.substring(1);
     }
 
-    /** The cause, after the file where one is known. */
+    /** Returns the cause of a failure, preceded by the file name if it is known. */
     public static String explain(IOException failure) {
         return failure instanceof FileSystemException about && about.getFile() != null
                 ? about.getFile() + ": " + reason(failure)

@@ -20,8 +20,8 @@ public final class FileLocks {
     private FileLocks() {}
 
     /**
-     * The holder's PID, which is 0 if it lives in a PID namespace out of sight. Never ask about a lock that this process
-     * holds: closing any descriptor of the file would release it.
+     * Returns the holder's PID, which is 0 if the holder is in a PID namespace that is not visible. Never call it for a
+     * lock that this process holds, because closing any descriptor for the file would release the lock.
      */
     public static OptionalInt holder(Path file) throws IOException {
         if (Files.notExists(file)) {

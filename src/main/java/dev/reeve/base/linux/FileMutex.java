@@ -10,23 +10,23 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 
-/** A lock that holds among threads and processes alike. */
+/** A lock that excludes both other threads and other processes. */
 public final class FileMutex implements AutoCloseable {
-    private static final Map<Path, Semaphore> TURNS = new ConcurrentHashMap<>();
+    private static final Map<Path, Semaphore> THREAD_LOCKS = new ConcurrentHashMap<>();
 
-    private final Semaphore turn;
+    private final Semaphore threadLock;
     private final FileChannel file;
 
-    private FileMutex(Semaphore turn, FileChannel file) {
-        this.turn = turn;
+    private FileMutex(Semaphore threadLock, FileChannel file) {
+        this.threadLock = threadLock;
         this.file = file;
     }
 
-    /** Waits for it. Its file is beside {@code subject}. */
+    /** Waits for the lock on {@code subject}. The lock file is in the same directory. */
     public static FileMutex on(Path subject) throws IOException, InterruptedException {
         Directories.createPrivate(requireNonNull(subject.getParent()));
-        Semaphore turn = TURNS.computeIfAbsent(subject, _ -> new Semaphore(1));
-        turn.acquire();
+        Semaphore threadLock = THREAD_LOCKS.computeIfAbsent(subject, _ -> new Semaphore(1));
+        threadLock.acquire();
         FileChannel file = null;
         try {
             file = FileChannel.open(
@@ -34,12 +34,12 @@ public final class FileMutex implements AutoCloseable {
                     StandardOpenOption.CREATE,
                     StandardOpenOption.WRITE);
             file.lock();
-            return new FileMutex(turn, file);
+            return new FileMutex(threadLock, file);
         } catch (IOException failure) {
             try (FileChannel _ = file) {
                 throw failure;
             } finally {
-                turn.release();
+                threadLock.release();
             }
         }
     }
@@ -49,7 +49,7 @@ public final class FileMutex implements AutoCloseable {
         try {
             file.close();
         } finally {
-            turn.release();
+            threadLock.release();
         }
     }
 }

@@ -18,15 +18,15 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Removes or gives away a tree of files that a service may have shaped. It holds each directory open, so no link is
- * followed even if one appears meanwhile, and it refuses a tree with a mount in it.
+ * Removes a directory tree, or changes its owner, safely even if a service controls its contents. Each directory is
+ * held open, so no symbolic link is followed, even one that appears meanwhile. A tree that contains a mount is refused.
  */
 public final class FileTrees {
     private static final int MAX_DEPTH = 256;
     private static final Set<PosixFilePermission> OWNER_ONLY = PosixFilePermissions.fromString("rwx------");
 
     private interface Visitor {
-        /** After all that is in it, if it is a directory. */
+        /** Visits an entry. A directory is visited after its contents. */
         void visit(SecureDirectoryStream<Path> parent, Path name, boolean isDirectory) throws IOException;
     }
 
@@ -42,7 +42,10 @@ public final class FileTrees {
         });
     }
 
-    /** Only directories and regular files change hands; the top one last, so that a second call finishes a first. */
+    /**
+     * Changes the owner of directories and regular files. The top changes last, so a repeated call finishes an
+     * interrupted one.
+     */
     public static void giveTo(Path top, int uid, int gid) throws IOException {
         var names = top.getFileSystem().getUserPrincipalLookupService();
         var owner = names.lookupPrincipalByName(Integer.toString(uid));
@@ -88,7 +91,8 @@ public final class FileTrees {
                 throw new IOException("its directories are nested deeper than the limit of " + MAX_DEPTH);
             }
             if (CurrentProcess.uid() != 0 && !attributes.permissions().containsAll(OWNER_ONLY)) {
-                // By its path, since it cannot be opened. A user reaches nothing by a link that the service could not.
+                // The directory cannot be opened, so use its path. A link gives this user no access that the service
+                // lacks.
                 Files.setPosixFilePermissions(path, OWNER_ONLY);
             }
             try (SecureDirectoryStream<Path> directory = parent.newDirectoryStream(name, LinkOption.NOFOLLOW_LINKS)) {

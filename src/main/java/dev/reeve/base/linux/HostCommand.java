@@ -18,11 +18,13 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** A program that is run to its end, outside any agent. It ends, with its descendants, when its caller is interrupted. */
+/**
+ * Runs a program to completion, outside any agent. Interrupting the caller terminates the program and its descendants.
+ */
 public record HostCommand(List<String> words, Map<String, String> environment, Path directory) {
-    private static final Duration PATIENCE = Duration.ofSeconds(1);
+    private static final Duration STDERR_TIMEOUT = Duration.ofSeconds(1);
 
-    /** Returns its output, without the last newline. */
+    /** Runs the program and returns its output, without trailing whitespace. */
     public String text() throws IOException, InterruptedException {
         return text("");
     }
@@ -38,13 +40,16 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
                 == 0;
     }
 
-    /** Fails, in the program's own last words, unless it exits 0. */
+    /** Runs the program. If its exit code is not 0, throws with the end of its stderr as the message. */
     public void run(InputStream input, OutputStream output) throws IOException, InterruptedException {
         StderrTail stderr = new StderrTail();
         stderr.raiseUnlessZero(words.getFirst(), run(input, output, stderr));
     }
 
-    /** Returns its exit code. Something that it leaves behind, like ssh's shared connection, may keep its stderr. */
+    /**
+     * Runs the program and returns its exit code. A process that it leaves running, such as ssh's shared connection,
+     * may keep stderr open.
+     */
     public int run(InputStream input, OutputStream output, OutputStream errors)
             throws IOException, InterruptedException {
         Process process = HostProgram.start(new ProcessBuilder(words).directory(directory.toFile()), environment);
@@ -54,10 +59,10 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
                     return copy(input, pipe);
                 }
             });
-            Future<Boolean> complaints = inThread(() -> copy(process.getErrorStream(), errors));
+            Future<Boolean> stderrCopy = inThread(() -> copy(process.getErrorStream(), errors));
             BackgroundTasks.resultOf(inThread(() -> copy(process.getInputStream(), output)));
             int code = process.waitFor();
-            awaitBriefly(complaints);
+            awaitBriefly(stderrCopy);
             return code;
         } finally {
             if (process.isAlive()) {
@@ -69,15 +74,15 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
 
     private static void awaitBriefly(Future<Boolean> task) throws IOException, InterruptedException {
         try {
-            task.get(PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+            task.get(STDERR_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
         } catch (ExecutionException failed) {
             throw BackgroundTasks.causeOf(failed);
         } catch (TimeoutException keptOpen) {
-            // What the program itself said has come by now.
+            // The program's own stderr output has arrived by now.
         }
     }
 
-    /** Not virtual, because it waits on a pipe. */
+    /** Uses a platform thread, because reading a pipe would block a virtual thread's carrier. */
     private static Future<Boolean> inThread(Callable<Boolean> work) {
         FutureTask<Boolean> task = new FutureTask<>(work);
         Thread.ofPlatform().daemon().start(task);

@@ -14,11 +14,13 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Standard error where that is journald's stream, which takes each line's level from a prefix. */
+/**
+ * Wraps standard error when it is connected to journald, adding the level prefix that journald expects on each line.
+ */
 public final class JournaldStream extends OutputStream {
     private static final int MAX_LINE_BYTES = 32 << 10;
 
-    /** The first word of a line of the log, or the label of a complaint, which may follow a place in a file. */
+    /** Matches the level of a log line, or the label of an error or warning, which may follow a file position. */
     private static final Pattern LABEL = Pattern.compile("(ERROR|WARN|INFO|DEBUG) |(?:.*?:\\d+: )?(error:|warning:) ");
 
     private static final Map<String, String> LEVELS =
@@ -27,14 +29,14 @@ public final class JournaldStream extends OutputStream {
     private final OutputStream stream;
     private final ByteArrayOutputStream line = new ByteArrayOutputStream();
 
-    /** A line without a level, such as one of a stack trace, has that of the line before. */
+    /** A line without a level, such as part of a stack trace, gets the level of the previous line. */
     private String level = "<6>";
 
     private JournaldStream(OutputStream stream) {
         this.stream = stream;
     }
 
-    /** Returns what to write to in place of {@code standardError}. Call it before anything is logged. */
+    /** Returns the stream to use instead of {@code standardError}. Call it before anything is logged. */
     public static OutputStream adopt(OutputStream standardError) {
         if (!isStandardError()) {
             return standardError;
@@ -45,7 +47,7 @@ public final class JournaldStream extends OutputStream {
         return journal;
     }
 
-    /** The variable is inherited by programs whose output has long been led elsewhere. */
+    /** Compares the device and inode, because programs with redirected output also inherit the variable. */
     private static boolean isStandardError() {
         String named = System.getenv("JOURNAL_STREAM");
         try {

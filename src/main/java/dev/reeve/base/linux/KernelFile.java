@@ -9,13 +9,16 @@ import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Reads the small files of {@code /proc} and {@code /sys}, of which a status takes several for each service. */
+/** Reads small files in {@code /proc} and {@code /sys} cheaply. A status query reads several for each service. */
 public final class KernelFile {
     private static final int USUAL_BYTES = 512;
 
     private KernelFile() {}
 
-    /** Empty if it is gone, or hidden from this user. A plain stream, because a channel costs several times as much to open. */
+    /**
+     * Returns an empty string if the file is gone or not readable. It uses a stream, which opens much faster than a
+     * channel.
+     */
     public static String read(String path) {
         try (InputStream input = new FileInputStream(path)) {
             byte[] bytes = new byte[USUAL_BYTES];
@@ -24,7 +27,7 @@ public final class KernelFile {
             if (length < bytes.length) {
                 return start;
             }
-            // The other ways to read the rest ask for the file's end, which many of these files cannot tell.
+            // Other ways to read the rest ask for the file's size, which many of these files do not report.
             ByteArrayOutputStream rest = new ByteArrayOutputStream();
             input.transferTo(rest);
             return start + rest.toString(ISO_8859_1);
@@ -33,8 +36,8 @@ public final class KernelFile {
         }
     }
 
-    /** The numbers in a list of PIDs. */
-    static List<Integer> numbers(String path) {
+    /** Reads a file that lists PIDs. */
+    public static List<Integer> numbers(String path) {
         List<Integer> numbers = new ArrayList<>();
         for (String word : read(path).replace('\n', ' ').split(" ", 0)) {
             if (!word.isEmpty()) {

@@ -14,8 +14,8 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Calls into the C library. Every call is made with six machine words, of which the callee reads those that it takes.
- * That holds on 64-bit Linux, and lets all share one handle, which is costly to make.
+ * Calls the C library. Every call passes six machine words, and the function reads only those that it declares. That
+ * works on 64-bit Linux, and lets all calls share one method handle, which is expensive to create.
  */
 @SuppressWarnings("restricted")
 final class Libc {
@@ -60,7 +60,7 @@ final class Libc {
         return MemorySegment.ofAddress(address).reinterpret(Long.MAX_VALUE).getString(0);
     }
 
-    /** A NULL-terminated array of strings. */
+    /** Allocates a NULL-terminated array of strings, and returns its address. */
     static long texts(Arena arena, List<String> values) {
         MemorySegment array = arena.allocate(ValueLayout.ADDRESS, values.size() + 1L);
         for (int i = 0; i < values.size(); i++) {

@@ -6,7 +6,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.OutputStream;
 import java.util.function.Consumer;
 
-/** Hands on each line that is written to it, cut to a length that can be shown. */
+/** Passes each non-empty line to a consumer, truncated to a length that can be displayed. */
 public final class LineOutputStream extends OutputStream {
     private static final int MAX_LINE_BYTES = 16 << 10;
 
@@ -18,7 +18,7 @@ public final class LineOutputStream extends OutputStream {
         this.reader = reader;
     }
 
-    /** Empty before the first. */
+    /** Returns the last complete line, or an empty string if there is none yet. */
     public String last() {
         return last;
     }
@@ -33,5 +33,4 @@ public final class LineOutputStream extends OutputStream {
             line.write(next);
         }
     }
-
 }

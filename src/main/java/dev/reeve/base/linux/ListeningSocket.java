@@ -20,9 +20,9 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** A socket that holds a port of this network namespace, from {@code /proc/net}. */
+/** A listening TCP socket or a bound UDP socket, as listed in {@code /proc/net}. */
 public record ListeningSocket(Port port, long inode) {
-    /** The files in {@code /proc/net} that list them. */
+    /** The files in {@code /proc/net} that list sockets. */
     public static final List<String> TABLES = List.of("tcp", "tcp6", "udp", "udp6");
 
     private static final String TCP_LISTEN = "0A";
@@ -38,7 +38,7 @@ public record ListeningSocket(Port port, long inode) {
         return read("self", List.of("tcp", "tcp6"));
     }
 
-    /** Whether anything in the network of a process has bound this IPv4 port. */
+    /** Whether this IPv4 UDP port is bound in a process's network namespace. */
     public static boolean hasUdp(ProcessId process, Port port) {
         try {
             return read(Integer.toString(process.pid()), List.of("udp")).stream()
@@ -59,7 +59,7 @@ public record ListeningSocket(Port port, long inode) {
         return listeners;
     }
 
-    /** Reads one of the {@link #TABLES}, with its heading. */
+    /** Parses one of the {@link #TABLES}, including its heading line. */
     public static Stream<ListeningSocket> parse(String table, Stream<String> lines) {
         Port.Protocol protocol = table.startsWith("tcp") ? Port.Protocol.TCP : Port.Protocol.UDP;
         return lines.skip(1)
@@ -79,7 +79,7 @@ public record ListeningSocket(Port port, long inode) {
         int number = HexFormat.fromHexDigits(local, colon + 1, local.length());
         try {
             InetAddress parsed = InetAddress.getByAddress(address.array());
-            // Whether a socket on [::] takes IPv4 too does not show here, so it is taken to.
+            // The table does not show whether a socket on [::] also accepts IPv4, so assume that it does.
             boolean everywhere = parsed.isAnyLocalAddress() && address.capacity() > Integer.BYTES;
             return new Port(
                     everywhere ? null : parsed.getHostAddress(), null, new Port.Range(number, number), protocol);
@@ -88,7 +88,7 @@ public record ListeningSocket(Port port, long inode) {
         }
     }
 
-    /** Such as "nginx (PID 12)". */
+    /** Describes the process that has this socket, such as "nginx (PID 12)". */
     public String holder() {
         Path socket = Path.of("socket:[" + inode + "]");
         for (String pid : requireNonNullElse(
@@ -101,7 +101,7 @@ public record ListeningSocket(Port port, long inode) {
                         return name.replaceAll("\\p{Cc}", "?") + " (PID " + pid + ")";
                     }
                 } catch (IOException closedMeanwhile) {
-                    // Then it is not the holder.
+                    // A process that closed the descriptor or exited is not the holder.
                 }
             }
         }
@@ -121,7 +121,7 @@ public record ListeningSocket(Port port, long inode) {
                 }
             }
         } catch (IOException closedMeanwhile) {
-            // Then it is not known to.
+            // The process closed a descriptor or exited, so report the port as not bound.
         }
         return false;
     }

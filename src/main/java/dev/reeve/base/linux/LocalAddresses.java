@@ -10,13 +10,15 @@ import java.net.SocketException;
 import java.util.List;
 import java.util.Optional;
 
-/** This machine's own addresses. */
+/** Finds this machine's IP addresses. */
 public final class LocalAddresses {
     private static final int ANY_PORT = 9;
 
     private LocalAddresses() {}
 
-    /** Those at which another machine may reach it: no loopback or link-local one, and none of Reeve's own bridges. */
+    /**
+     * Returns the addresses that other machines may reach. It omits loopback, link-local and Reeve's bridge addresses.
+     */
     public static List<String> ofHost() throws SocketException {
         return NetworkInterface.networkInterfaces()
                 .filter(device -> !device.getName().matches("rv[0-9a-f]{6}.*"))
@@ -27,17 +29,19 @@ public final class LocalAddresses {
                 .toList();
     }
 
-    /** The one from which it would reach a host, if that has an address and a route. Nothing is sent. */
+    /**
+     * Returns the source address for traffic to a host, or empty if the host has no address or route. It sends nothing.
+     */
     public static Optional<String> towards(String host) {
         try (DatagramSocket socket = new DatagramSocket()) {
             socket.connect(new InetSocketAddress(InetAddress.getByName(host), ANY_PORT));
             return Optional.of(plain(socket.getLocalAddress()));
-        } catch (IOException | UncheckedIOException noWay) {
+        } catch (IOException | UncheckedIOException noRoute) {
             return Optional.empty();
         }
     }
 
-    /** Without a zone. */
+    /** Formats an address without its IPv6 zone. */
     public static String plain(InetAddress address) {
         return address.getHostAddress().replaceFirst("%.*", "");
     }

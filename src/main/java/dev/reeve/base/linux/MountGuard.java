@@ -22,19 +22,19 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * Keeps this process out of network and FUSE file systems that do not answer. A thread that enters one cannot be
- * interrupted or even killed, and the process then keeps its locks for good. So a child process goes first.
+ * Keeps this process out of unresponsive network and FUSE file systems. A thread that blocks in one cannot be
+ * interrupted or killed, and the process then never releases its locks. So a child process tries the path first.
  */
 public final class MountGuard {
     private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
-    /** How long an answer also counts for later callers. */
-    private static final Duration FRESH = Duration.ofMillis(250);
+    /** How long a probe's result is reused for later callers. */
+    private static final Duration RESULT_LIFETIME = Duration.ofMillis(250);
 
-    /** What a search waits for a mount that gave no answer the last time. */
+    /** How long a search waits for a mount that did not respond last time. */
     private static final Duration RETRY_TIMEOUT = Duration.ofMillis(100);
 
-    /** Not looked for in {@code PATH}, which may itself lead through a mount that hangs. */
+    /** Not searched for in {@code PATH}, which can itself include a hung mount. */
     private static final String STAT = Stream.of("/usr/bin/stat", "/bin/stat")
             .filter(program -> Files.isExecutable(Path.of(program)))
             .findFirst()
@@ -45,11 +45,14 @@ public final class MountGuard {
     private static final Map<Path, Probe> PROBES = new HashMap<>();
     private static final Set<Path> UNRESPONSIVE = ConcurrentHashMap.newKeySet();
 
-    /** A path on the way through a mount that may hang. */
+    /** A path that passes through a mount that can hang. */
     private record Crossing(Path mount, Path path) {}
 
     private record Probe(List<Process> processes, long began) {
-        /** Asks for the file and for its file system: the kernel may have the first in its cache, but never the second. */
+        /**
+         * Queries both the file and its file system. The kernel may answer the first from its cache, but never the
+         * second.
+         */
         static Probe start(Path path) throws IOException {
             List<Process> processes = new ArrayList<>();
             for (String option : List.of("-L", "-f")) {
@@ -64,23 +67,23 @@ public final class MountGuard {
             return new Probe(processes, CurrentProcess.monotonicMillis());
         }
 
-        /** One that cannot be killed stays current, so that a hung path costs no more than one probe. */
+        /** A probe that cannot be killed never expires, so a hung path costs at most one probe. */
         boolean isOutdated() {
-            return CurrentProcess.monotonicMillis() - began > FRESH.toMillis()
+            return CurrentProcess.monotonicMillis() - began > RESULT_LIFETIME.toMillis()
                     && processes.stream().noneMatch(Process::isAlive);
         }
 
-        boolean answersWithin(Duration timeout) throws InterruptedException {
+        boolean respondsWithin(Duration timeout) throws InterruptedException {
             for (Process process : processes) {
                 if (!process.waitFor(
                         began + timeout.toMillis() - CurrentProcess.monotonicMillis(), TimeUnit.MILLISECONDS)) {
                     return false;
                 }
             }
-            return hasAnswered();
+            return hasResponded();
         }
 
-        boolean hasAnswered() {
+        boolean hasResponded() {
             return processes.stream()
                     .allMatch(process -> !process.isAlive() && process.exitValue() <= KILLED_BY_SIGNAL);
         }
@@ -96,11 +99,14 @@ public final class MountGuard {
 
     private MountGuard() {}
 
-    /** Call before touching an absolute path that a user named. Returns it, whether or not it exists. */
+    /**
+     * Throws if a path is on an unresponsive mount, and otherwise returns it. Call it before using an absolute path
+     * from a user.
+     */
     public static Path check(Path path) throws IOException {
         Optional<Crossing> crossing = crossing(path, MountTable.remotePoints());
         try {
-            if (crossing.isPresent() && !probe(crossing.get().path()).answersWithin(TIMEOUT)) {
+            if (crossing.isPresent() && !probe(crossing.get().path()).respondsWithin(TIMEOUT)) {
                 throw new FileSystemException(
                         path.toString(),
                         null,
@@ -113,20 +119,23 @@ public final class MountGuard {
         }
     }
 
-    /** For one search of a {@code PATH}: rejects the paths on a mount that does not answer, with one probe for each mount. */
+    /**
+     * Returns a filter for one {@code PATH} search. It rejects paths on unresponsive mounts, and probes each mount
+     * once.
+     */
     public static Predicate<Path> searchable() {
         try {
             Set<Path> mounts = MountTable.remotePoints();
             return path -> isSearchable(path, mounts);
         } catch (IOException unknown) {
-            return _ -> true; // a shortage of descriptors must not make a program seem to be missing
+            return _ -> true; // running out of descriptors must not make a program appear missing
         }
     }
 
     private static boolean isSearchable(Path path, Set<Path> mounts) {
         try {
             Optional<Crossing> crossing = crossing(path, mounts);
-            return crossing.isEmpty() || answers(crossing.get().mount());
+            return crossing.isEmpty() || responds(crossing.get().mount());
         } catch (IOException unknown) {
             return false;
         } catch (InterruptedException interrupted) {
@@ -135,17 +144,17 @@ public final class MountGuard {
         }
     }
 
-    private static boolean answers(Path mount) throws IOException, InterruptedException {
-        boolean answers = probe(mount).answersWithin(UNRESPONSIVE.contains(mount) ? RETRY_TIMEOUT : TIMEOUT);
-        if (!answers) {
+    private static boolean responds(Path mount) throws IOException, InterruptedException {
+        boolean responds = probe(mount).respondsWithin(UNRESPONSIVE.contains(mount) ? RETRY_TIMEOUT : TIMEOUT);
+        if (!responds) {
             UNRESPONSIVE.add(mount);
         }
-        return answers;
+        return responds;
     }
 
     private static synchronized Probe probe(Path path) throws IOException {
         UNRESPONSIVE.removeIf(mount -> Optional.ofNullable(PROBES.get(mount))
-                .filter(Probe::hasAnswered)
+                .filter(Probe::hasResponded)
                 .isPresent());
         PROBES.values().removeIf(Probe::isOutdated);
         Probe probe = PROBES.get(path);
@@ -157,7 +166,7 @@ public final class MountGuard {
         return probe;
     }
 
-    /** Follows the path and its links as the kernel would, and stops short of the first of these mounts. */
+    /** Resolves a path and its links as the kernel would, but stops before it enters any of these mounts. */
     private static Optional<Crossing> crossing(Path path, Set<Path> mounts) throws IOException {
         if (mounts.isEmpty()) {
             return Optional.empty();

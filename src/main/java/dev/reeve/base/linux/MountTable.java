@@ -18,7 +18,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** What is mounted in this process's namespace. */
+/** Reads the mounts of this process's mount namespace. */
 public final class MountTable {
     private static final Pattern ESCAPE = Pattern.compile("\\\\([0-7]{3})");
     private static final Pattern REMOTE_TYPE =
@@ -38,7 +38,7 @@ public final class MountTable {
         return lines().map(MountTable::pointOf);
     }
 
-    /** Where a file system is mounted that another machine or a program serves, and so may stop answering. */
+    /** Returns the mount points of network and FUSE file systems, which can stop responding. */
     public static Set<Path> remotePoints() throws IOException {
         return lines().filter(line -> {
                     int type = line.indexOf(" - ") + " - ".length();
@@ -48,7 +48,7 @@ public final class MountTable {
                 .collect(Collectors.toSet());
     }
 
-    /** The deepest of these mount points that is above a path. It looks at no file. */
+    /** Returns the deepest of these mount points that contains a path. It does not access the file system. */
     public static Optional<Path> innermost(Set<Path> points, Path path) {
         return points.stream().filter(path::startsWith).max(Comparator.comparingInt(Path::getNameCount));
     }
@@ -61,8 +61,8 @@ public final class MountTable {
         return unescape(line.split(" ", -1)[MOUNT_POINT]);
     }
 
-    /** A path as {@code mountinfo} writes it. */
-    static Path unescape(String path) {
+    /** Decodes the octal escapes in a path from {@code mountinfo}. */
+    public static Path unescape(String path) {
         return Path.of(ESCAPE.matcher(path)
                 .replaceAll(
                         octal -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(octal.group(1), 8)))));
@@ -70,29 +70,29 @@ public final class MountTable {
 
     /** Whether the directory is on a {@code noexec} mount. */
     public static boolean forbidsPrograms(Path directory) {
-        return (facts(directory, FLAGS_OFFSET) & NO_EXEC) != 0;
+        return (statfs(directory, FLAGS_OFFSET) & NO_EXEC) != 0;
     }
 
-    /** Which of {@code ro}, {@code nosuid} and {@code noexec} hold for a path. */
+    /** Returns which of the mount options {@code ro}, {@code nosuid} and {@code noexec} apply to a path. */
     public static List<String> restrictions(Path path) {
-        long flags = facts(path, FLAGS_OFFSET);
+        long flags = statfs(path, FLAGS_OFFSET);
         return Stream.of(Map.entry(READ_ONLY, "ro"), Map.entry(NO_SETUID, "nosuid"), Map.entry(NO_EXEC, "noexec"))
                 .filter(flag -> (flags & flag.getKey()) != 0)
                 .map(Map.Entry::getValue)
                 .toList();
     }
 
-    /** Whether files in this directory are kept in memory, and so on no disk. */
+    /** Whether a directory is on tmpfs or ramfs, so that its files are not stored on a disk. */
     public static boolean isInMemory(Path directory) {
-        return TMPFS_AND_RAMFS.contains((int) facts(directory, 0));
+        return TMPFS_AND_RAMFS.contains((int) statfs(directory, 0));
     }
 
-    /** A word of its {@code struct statfs}; 0 if there is none. */
-    private static long facts(Path directory, int offset) {
+    /** Returns one field of the path's {@code struct statfs}, or 0 if the call fails. */
+    private static long statfs(Path directory, int offset) {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment facts = arena.allocate(STATFS_BYTES, Long.BYTES);
-            Libc.word("statfs", arena.allocateFrom(directory.toString()).address(), facts.address());
-            return facts.get(ValueLayout.JAVA_LONG, offset);
+            MemorySegment statfs = arena.allocate(STATFS_BYTES, Long.BYTES);
+            Libc.word("statfs", arena.allocateFrom(directory.toString()).address(), statfs.address());
+            return statfs.get(ValueLayout.JAVA_LONG, offset);
         }
     }
 }

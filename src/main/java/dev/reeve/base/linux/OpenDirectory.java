@@ -16,8 +16,8 @@ import java.util.Optional;
 import java.util.stream.LongStream;
 
 /**
- * A directory that is held open, within a tree that no path may lead out of. Names and paths here are bytes, one to a
- * character, since a file's name need not be text. No call on a name follows a link.
+ * An open directory inside a tree that no path can escape. Names and paths are raw bytes, one per character, because a
+ * file name need not be valid text. Methods that take a name do not follow symbolic links.
  */
 public final class OpenDirectory implements AutoCloseable {
     public static final int DIRECTORY = 0040000;
@@ -53,7 +53,10 @@ public final class OpenDirectory implements AutoCloseable {
         return new OpenDirectory(Descriptor.locate(directory));
     }
 
-    /** Where a path leads if {@code top} is taken for {@code /}; empty if nowhere. Nothing may change the tree meanwhile. */
+    /**
+     * Resolves a path with {@code top} as the root, or returns empty if it does not exist. The tree must not change
+     * meanwhile.
+     */
     public static Optional<Path> locate(Path top, String path) throws IOException {
         try (OpenDirectory root = top(top);
                 OpenDirectory found = root.within(new String(path.getBytes(UTF_8), ISO_8859_1))) {
@@ -66,7 +69,7 @@ public final class OpenDirectory implements AutoCloseable {
         }
     }
 
-    /** The kernel follows the path as if this directory were {@code /}. What it finds need not be a directory. */
+    /** Opens a path with this directory as the root. The result does not have to be a directory. */
     public OpenDirectory within(String path) throws ErrnoException {
         for (int races = 0; ; races++) {
             try (Arena arena = Arena.ofConfined()) {
@@ -75,7 +78,7 @@ public final class OpenDirectory implements AutoCloseable {
                 return new OpenDirectory(new Descriptor(
                         Libc.call("syscall", OPENAT2, number(), bytes(arena, path), how.address(), how.byteSize())));
             } catch (ErrnoException failure) {
-                // Any rename or mount on the machine makes the kernel unsure of a "..".
+                // A concurrent rename or mount anywhere on the machine makes the kernel refuse to resolve "..".
                 if (failure.errno() != EAGAIN || races == MAX_RACES) {
                     throw failure;
                 }
@@ -83,17 +86,17 @@ public final class OpenDirectory implements AutoCloseable {
         }
     }
 
-    /** Its path on the machine, without links. */
+    /** Returns the directory's real path on the host. */
     public String path() throws ErrnoException {
         return linkText(descriptor.path().toString());
     }
 
-    /** One of the constants above, or another of {@code S_IFMT}; 0 if there is nothing of that name. */
+    /** Returns the {@code S_IFMT} bits of an entry, such as {@link #DIRECTORY}, or 0 if it does not exist. */
     public int typeOf(String name) throws ErrnoException {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment facts = arena.allocate(256, Long.BYTES);
-            Libc.call("syscall", STATX, number(), bytes(arena, name), AT_SYMLINK_NOFOLLOW, 1, facts.address());
-            return facts.get(ValueLayout.JAVA_SHORT, STATX_MODE_OFFSET) & TYPE_BITS;
+            MemorySegment statx = arena.allocate(256, Long.BYTES);
+            Libc.call("syscall", STATX, number(), bytes(arena, name), AT_SYMLINK_NOFOLLOW, 1, statx.address());
+            return statx.get(ValueLayout.JAVA_SHORT, STATX_MODE_OFFSET) & TYPE_BITS;
         } catch (ErrnoException failure) {
             if (failure.errno() == Errno.ENOENT) {
                 return 0;
@@ -127,7 +130,7 @@ public final class OpenDirectory implements AutoCloseable {
         }
     }
 
-    /** With all that is in it. Does nothing if there is none. */
+    /** Removes an entry recursively. Does nothing if it does not exist. */
     public void remove(String name) throws ErrnoException {
         int type = typeOf(name);
         if (type == DIRECTORY) {
@@ -152,12 +155,12 @@ public final class OpenDirectory implements AutoCloseable {
         }
     }
 
-    /** Fills a new file. The path leads to its descriptor, and is valid only during the call. */
+    /** Writes a new file. The path refers to an open descriptor, and is valid only during the call. */
     public interface Contents {
         void writeTo(Path file) throws IOException;
     }
 
-    /** A device or a FIFO. */
+    /** Creates a device node or a FIFO. */
     public void makeNode(String name, int type, long major, long minor) throws ErrnoException {
         try (Arena arena = Arena.ofConfined()) {
             Libc.call(
@@ -186,7 +189,7 @@ public final class OpenDirectory implements AutoCloseable {
         at("fchownat", name, uid, gid, AT_SYMLINK_NOFOLLOW);
     }
 
-    /** This alone would follow a link, so the name must not be one. */
+    /** Unlike the other methods, this one follows a symbolic link, so the name must not be one. */
     public void setMode(String name, int mode) throws ErrnoException {
         at("fchmodat", name, mode, 0);
     }
@@ -205,17 +208,17 @@ public final class OpenDirectory implements AutoCloseable {
 
     public void setAttribute(String name, String key, String value) throws ErrnoException {
         try (Arena arena = Arena.ofConfined()) {
-            Libc.call("lsetxattr", through(arena, name), bytes(arena, key), bytes(arena, value), value.length(), 0);
+            Libc.call("lsetxattr", entryPath(arena, name), bytes(arena, key), bytes(arena, value), value.length(), 0);
         }
     }
 
-    /** As far as they can be removed: a security module's own cannot. */
+    /** Removes all extended attributes that can be removed. Those of a security module remain. */
     public void clearAttributes(String name) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment keys = arena.allocate(BUFFER_BYTES);
-            long length = Libc.word("llistxattr", through(arena, name), keys.address(), BUFFER_BYTES);
+            long length = Libc.word("llistxattr", entryPath(arena, name), keys.address(), BUFFER_BYTES);
             for (long at = 0; at < length; at += keys.getString(at, ISO_8859_1).length() + 1) {
-                Libc.word("lremovexattr", through(arena, name), keys.address() + at);
+                Libc.word("lremovexattr", entryPath(arena, name), keys.address() + at);
             }
         }
     }
@@ -229,7 +232,7 @@ public final class OpenDirectory implements AutoCloseable {
         }
     }
 
-    private long through(Arena arena, String name) {
+    private long entryPath(Arena arena, String name) {
         return bytes(arena, descriptor.path() + "/" + name);
     }
 

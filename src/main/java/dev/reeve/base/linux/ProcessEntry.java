@@ -16,26 +16,28 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** What {@code /proc} says of a live process. {@code cpu} includes that of the children that it has reaped. */
+/** A live process's entry in {@code /proc}. {@code cpu} includes the time of children that it has reaped. */
 public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, long residentPages) {
     private static final int MILLISECONDS_PER_TICK = 10; // USER_HZ is 100 on every machine that Java runs on
     private static final Path PROC = Path.of("/proc");
 
-    // Counted from the field after the process's name.
+    // Field positions in the stat file, counted from the field after the process's name.
 
     private static final int PARENT = 1;
     private static final int SESSION = 3;
-    private static final int USER_TIME = 11; // then its system time, and both of its children's
+    private static final int USER_TIME = 11; // followed by the system time, and the same two times for children
     private static final int THREADS = 17;
     private static final int START = 19;
     private static final int RESIDENT = 21;
 
-    /** Empty for one that is gone, or is only waiting to be reaped. */
+    /** Returns empty if the process is gone or is a zombie. */
     public static Optional<ProcessEntry> read(int pid) {
         return parse(pid, contents(pid, "stat"));
     }
 
-    /** Also true if its entry is there and cannot be read, as when this process has no descriptor left. */
+    /**
+     * Whether the process is alive. Also true if its entry exists but is unreadable, as when descriptors have run out.
+     */
     static boolean mayLive(ProcessId id) {
         String stat = contents(id.pid(), "stat");
         return stat.isEmpty()
@@ -61,7 +63,7 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
                 fields[RESIDENT]));
     }
 
-    /** In one pass and with no strings, since a status reads this for every process. Only those without a sign are right. */
+    /** Parses without creating strings, because a status query reads every process. Negative fields come out wrong. */
     private static long[] numbers(byte[] stat, int from) {
         long[] fields = new long[RESIDENT + 1];
         int field = 0;
@@ -79,12 +81,12 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
         return residentPages * Pages.BYTES;
     }
 
-    /** Asked for once, and only by those who need it. */
+    /** Holds the page size, so that the native call is made only on first use. */
     private static final class Pages {
         static final int BYTES = (int) Libc.word("getpagesize");
     }
 
-    /** The PIDs below a process, as far as they hold still. None on a kernel without {@code CONFIG_PROC_CHILDREN}. */
+    /** Returns a best-effort list of a process's descendants. It is empty without {@code CONFIG_PROC_CHILDREN}. */
     public static List<Integer> descendants(int pid) {
         Set<Integer> found = new LinkedHashSet<>();
         Deque<Integer> pending = new ArrayDeque<>(List.of(pid));
@@ -101,7 +103,7 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
     }
 
     public static List<ProcessEntry> all() throws IOException {
-        DescriptorLimit.expectRoom(); // one that cannot be read would pass for gone
+        DescriptorLimit.expectRoom(); // an unreadable process would be mistaken for one that has exited
         List<ProcessEntry> entries = new ArrayList<>();
         try (DirectoryStream<Path> directories = Files.newDirectoryStream(PROC, "[0-9]*")) {
             directories.forEach(directory ->
@@ -110,7 +112,7 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
         return entries;
     }
 
-    /** Whether the process began with {@code NAME=value} in its environment, as far as this user may see. */
+    /** Whether the process started with {@code NAME=value} in its environment. False if this user cannot read that. */
     public boolean hasVariable(String assignment) {
         return ("\0" + contents(id.pid(), "environ")).contains("\0" + assignment + "\0");
     }

@@ -2,26 +2,26 @@ package dev.reeve.base.linux;
 
 import java.util.Optional;
 
-/** A process of this boot. Its start time tells it from any later one that gets its PID. */
+/** Identifies a process within one boot. The start time distinguishes it from a later process with the same PID. */
 public record ProcessId(int pid, long startTicks) {
     private static final int PIDFD_SEND_SIGNAL = 424;
     private static final int PIDFD_OPEN = 434;
 
-    /** The process that has this PID now. */
+    /** Returns the process that currently has this PID. */
     public static Optional<ProcessId> of(int pid) {
         return ProcessEntry.read(pid).map(ProcessEntry::id);
     }
 
-    /** In doubt it is, so that nothing is started or cleared away in its place. */
+    /** Returns true when unsure, so that a live process is never replaced or cleaned up. */
     public boolean isAlive() {
         return ProcessEntry.mayLive(this);
     }
 
-    private boolean hasItsPid() {
+    private boolean stillHasPid() {
         return of(pid).equals(Optional.of(this));
     }
 
-    /** Does nothing if the process is gone. */
+    /** Sends a signal. Does nothing if the process is gone. */
     public void signal(int number) throws ErrnoException {
         try {
             send(number);
@@ -37,15 +37,15 @@ public record ProcessId(int pid, long startTicks) {
         try {
             pidfd = Libc.call("syscall", PIDFD_OPEN, pid, 0);
         } catch (ErrnoException unavailable) {
-            // An old kernel or a seccomp filter. The check and the signal are then a moment apart.
-            if (hasItsPid()) {
+            // An old kernel or a seccomp filter prevents pidfd_open. The check and the signal are then not atomic.
+            if (stillHasPid()) {
                 Libc.call("kill", pid, number);
             }
             return;
         }
-        // The descriptor was opened before the check, so it can only be of the process that passes it.
+        // The pidfd was opened before the check, so it refers to the process that passes the check.
         try (Descriptor process = new Descriptor(pidfd)) {
-            if (hasItsPid()) {
+            if (stillHasPid()) {
                 Libc.call("syscall", PIDFD_SEND_SIGNAL, process.number(), number, 0, 0);
             }
         }

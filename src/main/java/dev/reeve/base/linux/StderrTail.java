@@ -6,7 +6,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
 
-/** Keeps the last of what a program writes to stderr. */
+/** Keeps the end of a program's stderr output. */
 public final class StderrTail extends ByteArrayOutputStream {
     private static final int MAX_BYTES = 2000;
 
@@ -19,12 +19,13 @@ public final class StderrTail extends ByteArrayOutputStream {
         }
     }
 
-    /** Throws it, on one line, unless {@code code} is 0. */
+    /** Throws an exception with the output on one line as its message, unless {@code code} is 0. */
     public void raiseUnlessZero(String program, int code) throws IOException {
         if (code != 0) {
-            String said =
+            String message =
                     toString(UTF_8).strip().replaceAll("\\s*\\n\\s*", "; ").replaceAll("\\p{Cc}", " ");
-            throw new IOException(said.isEmpty() ? Path.of(program).getFileName() + " exited with code " + code : said);
+            throw new IOException(
+                    message.isEmpty() ? Path.of(program).getFileName() + " exited with code " + code : message);
         }
     }
 }

@@ -6,14 +6,14 @@ import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Orders and questions for the systemd of this process's user, which for root is the system's. */
+/** Runs {@code systemctl} against the user's manager, or against the system manager for root. */
 public final class Systemctl {
     private static final Duration MANAGER_TIMEOUT = Duration.ofSeconds(60);
     private static final Duration POLL_PAUSE = Duration.ofMillis(200);
 
     private Systemctl() {}
 
-    /** Returns its output once its job is done. Fails in systemd's own words. */
+    /** Runs a command, waits for its job, and returns its output. A failure carries systemd's message. */
     public static String run(String... arguments) throws IOException, InterruptedException {
         return command(Stream.concat(Stream.of("systemctl", manager(), "--no-ask-password"), Stream.of(arguments))
                         .toList())
@@ -24,12 +24,12 @@ public final class Systemctl {
         return run("show", "--value", "--property=" + name, unit);
     }
 
-    /** The directories in which it looks for units, as it prints them. */
+    /** Returns the unit search path, as systemd prints it. */
     public static String searchPath() throws IOException, InterruptedException {
         return run("show", "--value", "--property=UnitPath");
     }
 
-    /** Has this user's manager run from boot to shutdown, and returns once it answers. */
+    /** Makes this user's manager run from boot to shutdown, and waits until it responds. */
     public static void enableLingering() throws IOException, InterruptedException {
         command(List.of("loginctl", "--no-ask-password", "enable-linger", Integer.toString(CurrentProcess.uid())))
                 .text();
@@ -44,7 +44,7 @@ public final class Systemctl {
         return CurrentProcess.uid() == 0 ? "--system" : "--user";
     }
 
-    private static HostCommand command(List<String> words) {
-        return new HostCommand(words, SystemdScopes.environment(), Path.of("/"));
+    private static HostCommand command(List<String> arguments) {
+        return new HostCommand(arguments, SystemdScopes.environment(), Path.of("/"));
     }
 }

@@ -9,14 +9,14 @@ import java.time.Duration;
 import java.util.Optional;
 import org.slf4j.LoggerFactory;
 
-/** Tells systemd how this daemon is, as {@code sd_notify} does. Where nothing listens for that, it does nothing. */
+/** Reports this daemon's state to systemd, as {@code sd_notify} does. It does nothing without a notification socket. */
 public final class SystemdNotifier {
     private static final short AF_UNIX = 1;
     private static final int SOCK_DGRAM = 2;
     private static final int SOCK_CLOEXEC = 0x8_0000;
     private static final int MSG_DONTWAIT = 0x40;
 
-    /** So that one ping may be lost. */
+    /** Pings often enough that one ping can be lost. */
     private static final int PINGS_PER_PERIOD = 3;
 
     private SystemdNotifier() {}
@@ -33,12 +33,12 @@ public final class SystemdNotifier {
         send("STOPPING=1", MSG_DONTWAIT);
     }
 
-    /** Never waits, so a loop may call it. */
+    /** Sends a watchdog ping. It never blocks, so an event loop can call it. */
     public static void ping() {
         send("WATCHDOG=1", MSG_DONTWAIT);
     }
 
-    /** How often to ping; empty if no watchdog watches this process. */
+    /** Returns the interval between pings, or empty if this process has no watchdog. */
     public static Optional<Duration> pingPause() {
         String own = Long.toString(ProcessHandle.current().pid());
         return Optional.ofNullable(System.getenv("WATCHDOG_USEC"))
@@ -52,7 +52,7 @@ public final class SystemdNotifier {
         if (!target.startsWith("/") && !target.startsWith("@")) {
             return;
         }
-        // Java has no datagram sockets of this family. A name that begins with NUL is an abstract one.
+        // Java has no Unix datagram sockets. A name that begins with NUL is an abstract address.
         byte[] name = target.replaceFirst("^@", "\0").getBytes(UTF_8);
         try (Arena arena = Arena.ofConfined();
                 Descriptor socket = new Descriptor(Libc.call("socket", AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0))) {
@@ -70,7 +70,7 @@ public final class SystemdNotifier {
                     address.byteSize());
         } catch (ErrnoException failure) {
             LoggerFactory.getLogger(SystemdNotifier.class)
-                    .warn("cannot tell systemd {}: {}", message, Errno.reason(failure));
+                    .warn("cannot send {} to systemd: {}", message, Errno.reason(failure));
         }
     }
 }

@@ -9,9 +9,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Asks systemd, where it runs, for a cgroup that is apart from the caller's unit and login session. */
+/** Uses systemd scopes to get a cgroup outside the caller's unit and login session. */
 public final class SystemdScopes {
-    /** What systemd tells a unit's main process, and no program that it starts. */
+    /** The variables that systemd sets for a unit's main process, and that its children must not inherit. */
     public static final Set<String> OWN_VARIABLES =
             Set.of("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "LISTEN_FDS", "LISTEN_PID", "LISTEN_FDNAMES");
 
@@ -21,18 +21,17 @@ public final class SystemdScopes {
         return Files.isDirectory(Path.of("/run/systemd/system"));
     }
 
-    /** A user's own manager, and every scope in it, ends at their last logout unless they linger. */
+    /** A user's manager and all its scopes stop at the user's last logout, unless lingering is enabled. */
     public static boolean scopesOutliveLogout() {
         return CurrentProcess.uid() == 0 || Files.exists(Path.of("/var/lib/systemd/linger", CurrentProcess.userName()));
     }
 
-    /** Whether the cgroup is below the systemd of this process's user, who is not root. */
-    public static boolean isOfUserManager(Cgroup cgroup) {
-        return CurrentProcess.uid() != 0
-                && cgroup.directory().toString().contains("/user@" + CurrentProcess.uid() + ".service/");
+    /** Whether a cgroup is below the current user's systemd manager. Always false for root. */
+    public static boolean isOfUserManager(Path cgroup) {
+        return CurrentProcess.uid() != 0 && cgroup.toString().contains("/user@" + CurrentProcess.uid() + ".service/");
     }
 
-    /** Whether a process is in the unit's own cgroup. */
+    /** Whether a process is directly in the unit's cgroup. */
     public static boolean runsIn(String unit, long pid) {
         try {
             return Files.readString(Path.of("/proc/" + pid + "/cgroup"), ISO_8859_1)
@@ -43,7 +42,7 @@ public final class SystemdScopes {
         }
     }
 
-    /** What to put before a command to run it, under the same PID, in a new scope that it may subdivide. */
+    /** Returns a command prefix that runs a program, with the same PID, in a new delegated scope. */
     public static List<String> inDelegatedScope(String unit) {
         return List.of(
                 "systemd-run",
@@ -58,7 +57,10 @@ public final class SystemdScopes {
                 "--");
     }
 
-    /** By which systemd's tools find a user's manager. After {@code su}, the variable may name another user's. */
+    /**
+     * Returns the environment that locates the user's manager. After {@code su}, the inherited value can be another
+     * user's.
+     */
     public static Map<String, String> environment() {
         String given = System.getenv().getOrDefault("XDG_RUNTIME_DIR", "");
         boolean own = given.startsWith("/") && Files.isWritable(Path.of(given));

@@ -4,11 +4,11 @@ import java.io.IOException;
 import java.util.concurrent.FutureTask;
 
 /**
- * Chooses the kind of thread for a piece of work.
+ * Runs work on the right kind of thread.
  *
- * <p>Supervision runs on virtual threads. They share a few carrier threads, and nothing takes a carrier from one that
- * computes or waits in the kernel. So work whose length a user or a remote host decides gets a platform thread, which
- * the kernel preempts.
+ * <p>Supervision runs on virtual threads, which share a few carrier threads. A virtual thread keeps its carrier while
+ * it computes or blocks in the kernel. So work whose duration depends on a user or a remote host gets a platform
+ * thread, which the kernel preempts.
  */
 public final class Threads {
     private Threads() {}
@@ -17,17 +17,20 @@ public final class Threads {
         return Thread.ofPlatform().daemon().name(name);
     }
 
-    /** Runs work on a platform thread. An interrupt is passed on, and the work has ended when this returns. */
+    /** Runs work on a platform thread. Interrupts are forwarded, and the work has always ended when this returns. */
     public static <T> T onPlatform(String name, BackgroundTasks.Work<T> work) throws IOException, InterruptedException {
         return Thread.currentThread().isVirtual() ? await(platform(name), work) : work.run();
     }
 
-    /** The same on a virtual thread, for a {@link java.net.Socket}: on a platform thread, that ignores interrupts. */
+    /** Like {@link #onPlatform}, but on a virtual thread, where a {@link java.net.Socket} responds to interrupts. */
     public static <T> T onVirtual(BackgroundTasks.Work<T> work) throws IOException, InterruptedException {
         return Thread.currentThread().isVirtual() ? work.run() : await(Thread.ofVirtual(), work);
     }
 
-    /** For a call that ignores interrupts, such as a name lookup. After an interrupt, it is left to end by itself. */
+    /**
+     * Runs a call that ignores interrupts, such as a name lookup. After an interrupt, the call finishes in the
+     * background.
+     */
     public static <T> T abandonable(String name, BackgroundTasks.Work<T> work)
             throws IOException, InterruptedException {
         FutureTask<T> task = new FutureTask<>(work::run);

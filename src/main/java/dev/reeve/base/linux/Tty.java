@@ -7,7 +7,7 @@ import java.lang.reflect.Proxy;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** This process's own terminal and the signals that come from it, for a command that has no thin client before it. */
+/** Controls this process's terminal and its signals, for a command that runs without the thin client. */
 public final class Tty {
     private static final int TERMIOS_BYTES = 64;
     private static final int GET_WINDOW_SIZE = 0x5413;
@@ -16,13 +16,13 @@ public final class Tty {
     private static final int DEFAULT_ACTION = 0;
     private static final int IGNORE = 1;
 
-    private static byte @Nullable [] former;
+    private static byte @Nullable [] originalModes;
 
     public record Size(int columns, int rows) {}
 
     private Tty() {}
 
-    /** Of the first standard stream that is a terminal; zeros if none is. */
+    /** Returns the size of the first standard stream that is a terminal, or zeros if there is none. */
     public static Size size() {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment size = arena.allocate(ValueLayout.JAVA_SHORT, 4);
@@ -32,16 +32,18 @@ public final class Tty {
         }
     }
 
-    /** Of standard input, if that is a terminal. It is restored when the JVM exits, too. */
+    /**
+     * Switches standard input to raw mode or back, if it is a terminal. The mode is also restored when the JVM exits.
+     */
     public static synchronized void setRaw(boolean raw) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment modes = arena.allocate(TERMIOS_BYTES, Long.BYTES);
-            if (former == null && raw && (int) Libc.word("tcgetattr", 0, modes.address()) == 0) {
-                former = modes.toArray(ValueLayout.JAVA_BYTE);
+            if (originalModes == null && raw && (int) Libc.word("tcgetattr", 0, modes.address()) == 0) {
+                originalModes = modes.toArray(ValueLayout.JAVA_BYTE);
                 Runtime.getRuntime().addShutdownHook(new Thread(() -> setRaw(false)));
             }
-            if (former != null) {
-                modes.copyFrom(MemorySegment.ofArray(former));
+            if (originalModes != null) {
+                modes.copyFrom(MemorySegment.ofArray(originalModes));
                 if (raw) {
                     Libc.word("cfmakeraw", modes.address());
                 }
@@ -50,17 +52,21 @@ public final class Tty {
         }
     }
 
-    /** Reading its terminal would otherwise stop a background job. */
+    /** Makes a background job's terminal reads fail, instead of stopping the job. */
     public static void failReadsInBackground() {
         Libc.word("signal", SIGTTIN, IGNORE);
     }
 
-    /** The JVM would print its threads among the command's output, and carry on. */
+    /**
+     * Makes SIGQUIT end the process. By default, the JVM prints a thread dump into the command's output and continues.
+     */
     public static void exitOnQuit() {
         Libc.word("signal", SIGQUIT, DEFAULT_ACTION);
     }
 
-    /** In place of what the JVM does on that signal. By reflection, since the compiler warns of the only class for it. */
+    /**
+     * Replaces the JVM's handler for a signal. It uses reflection, because the compiler warns about {@code sun.misc}.
+     */
     public static void onSignal(String name, Runnable action) {
         try {
             Class<?> signal = Class.forName("sun.misc.Signal");

@@ -8,11 +8,13 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 
-/** Unix sockets at paths of any length. An address holds 107 bytes, so a longer one goes through {@code /proc}. */
+/**
+ * Supports Unix sockets with long paths. An address is limited to 107 bytes, so longer paths go through {@code /proc}.
+ */
 public final class UnixSockets {
     private static final int MAX_ADDRESS_BYTES = 100;
 
-    /** Something done with an address, which is good only until it returns. */
+    /** An action on a socket address. The address is valid only during the call. */
     public interface Use<T> {
         T apply(Path address) throws IOException;
     }

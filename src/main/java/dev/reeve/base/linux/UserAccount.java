@@ -11,9 +11,9 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
- * Whom a process runs as, looked up through the C library, so that LDAP and the like work.
+ * The user and groups that a process runs as. Lookups use the C library, so LDAP and similar services work.
  *
- * @param name the id as text, for a user with no entry
+ * @param name the numeric id as text, if the user has no passwd entry
  */
 public record UserAccount(int uid, int gid, List<Integer> groups, String name, String home) {
     private static final int ENTRY_BYTES = 64;
@@ -27,16 +27,16 @@ public record UserAccount(int uid, int gid, List<Integer> groups, String name, S
     private static final int PRIMARY_GROUP = 20;
     private static final int HOME = 32;
 
-    /** The message is for the user. */
+    /** The user or group cannot be used. The message is written for the user. */
     public static final class UnusableException extends Exception {
         UnusableException(String message) {
             super(message);
         }
     }
 
-    /** Reads {@code USER[:GROUP]}, by names or numbers, and makes sure that this process could become it. */
+    /** Resolves {@code USER[:GROUP]}, given as names or numbers, and checks that this process can switch to it. */
     public static UserAccount resolve(String text) throws UnusableException {
-        // A directory service that is down keeps the C library waiting, and no interrupt ends that.
+        // If a directory service is down, the C library blocks and cannot be interrupted.
         FutureTask<UserAccount> lookup = new FutureTask<>(() -> resolveHere(text));
         Threads.platform("user lookup").start(lookup);
         try {
@@ -75,7 +75,7 @@ public record UserAccount(int uid, int gid, List<Integer> groups, String name, S
         Optional<UserAccount> known =
                 lookUp(isNumber(text) ? "getpwuid_r" : "getpwnam_r", text, UserAccount::fromEntry);
         if (known.isEmpty() && isNumber(text)) {
-            // Not group 0, as in a container: here that would open the host's files.
+            // A container would get group 0, but on the host that group gives access to system files.
             int id = Integer.parseInt(text);
             return new UserAccount(id, id, List.of(id), text, "/");
         }
@@ -106,12 +106,12 @@ public record UserAccount(int uid, int gid, List<Integer> groups, String name, S
             try (Arena arena = Arena.ofConfined()) {
                 MemorySegment entry = arena.allocate(ENTRY_BYTES, Long.BYTES);
                 MemorySegment result = arena.allocate(ValueLayout.JAVA_LONG);
-                long word = isNumber(key)
+                long argument = isNumber(key)
                         ? Integer.parseInt(key)
                         : arena.allocateFrom(key).address();
                 int error = (int) Libc.word(
                         function,
-                        word,
+                        argument,
                         entry.address(),
                         arena.allocate(size, Long.BYTES).address(),
                         size,
@@ -126,7 +126,7 @@ public record UserAccount(int uid, int gid, List<Integer> groups, String name, S
         return Optional.empty();
     }
 
-    /** Whether it names a user or a group by its id. */
+    /** Whether the text is a numeric user or group id. */
     public static boolean isNumber(String text) {
         return text.matches("\\d{1,10}") && Long.parseLong(text) <= Integer.MAX_VALUE;
     }

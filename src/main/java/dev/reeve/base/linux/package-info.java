@@ -1,4 +1,6 @@
-/** Native calls and the launching of host programs, which no other package may do; {@code /proc}, cgroups and threads. */
+/**
+ * Linux system calls, {@code /proc}, files and host programs. No other package may make native calls or start programs.
+ */
 @NullMarked
 package dev.reeve.base.linux;
 

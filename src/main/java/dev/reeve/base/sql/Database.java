@@ -1,12 +1,7 @@
 package dev.reeve.base.sql;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.base.archive.BundledFiles;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -23,7 +18,7 @@ import org.sqlite.JDBC;
 import org.sqlite.SQLiteConfig;
 import org.sqlite.SQLiteErrorCode;
 
-/** A connection whose statements take their values as parameters. One thread uses it at a time. */
+/** A JDBC connection that passes all values as statement parameters. Only one thread may use it at a time. */
 public final class Database implements AutoCloseable {
     public interface Row<T> {
         T read(ResultSet row) throws SQLException;
@@ -48,7 +43,7 @@ public final class Database implements AutoCloseable {
         return new Database(connect(file, new SQLiteConfig()));
     }
 
-    /** Fails if there is no such file. */
+    /** Opens a file read-only. Fails if it does not exist. */
     public static Database readOnlySqlite(Path file) throws SQLException {
         SQLiteConfig settings = new SQLiteConfig();
         settings.setReadOnly(true);
@@ -56,11 +51,11 @@ public final class Database implements AutoCloseable {
     }
 
     private static Connection connect(Path file, SQLiteConfig settings) throws SQLException {
-        settings.setGetGeneratedKeys(false); // which would follow each insert with a query
+        settings.setGetGeneratedKeys(false); // otherwise each insert is followed by a query
         return JDBC.createConnection("jdbc:sqlite:" + file.toUri(), settings.toProperties());
     }
 
-    /** Closes the connection, lets {@code replacement} put another file in place, and connects to that. */
+    /** Closes the connection, lets {@code replacement} replace the file, and reconnects. */
     public void reopenSqlite(Path file, Replacement replacement) throws SQLException, IOException {
         statements.clear();
         connection.close();
@@ -68,7 +63,10 @@ public final class Database implements AutoCloseable {
         connection = connect(file, new SQLiteConfig());
     }
 
-    /** Whether SQLite blames the contents of the file, and not the machine. A missing table is a plain error to it. */
+    /**
+     * Whether the file's contents caused a failure, rather than the host. SQLite reports a missing table as a generic
+     * error.
+     */
     public static boolean isDamage(SQLException failure) {
         return Stream.of(
                         SQLiteErrorCode.SQLITE_ERROR,
@@ -78,20 +76,23 @@ public final class Database implements AutoCloseable {
                 .anyMatch(code -> code.code == failure.getErrorCode());
     }
 
-    /** {@code begin} is the script that opens it. */
+    /** Runs work in a transaction that the script {@code begin} opens. */
     public void transaction(String begin, Work work) throws SQLException {
         script(begin);
         try {
             work.run();
             script("COMMIT");
         } catch (SQLException | RuntimeException failure) {
-            abandon(failure);
+            rollBack(failure);
             throw failure;
         }
     }
 
-    /** SQLite's driver closes a statement that failed, and SQLite may have rolled back by itself. */
-    private void abandon(Exception failure) {
+    /**
+     * Rolls back and clears the statement cache. The driver closes a failed statement, and SQLite may already have
+     * rolled back.
+     */
+    private void rollBack(Exception failure) {
         try {
             for (PreparedStatement statement : statements.values()) {
                 statement.close();
@@ -116,7 +117,7 @@ public final class Database implements AutoCloseable {
         }
     }
 
-    /** Once for each row of values, with no wait for the server between them. */
+    /** Runs a statement once for each row of values, as a single batch. */
     public void updateAll(String sql, List<@Nullable Object[]> rows) throws SQLException {
         PreparedStatement statement = prepared(sql);
         for (@Nullable Object[] values : rows) {
@@ -160,9 +161,9 @@ public final class Database implements AutoCloseable {
         }
     }
 
-    /** The script that brings a store to a version, which lies beside its class. */
+    /** Returns the script that migrates a store to a version. It is a resource in the store's package. */
     public static String migration(Class<?> store, int version) {
-            return BundledFiles.read(store, version + ".sql");
+        return BundledFiles.read(store, version + ".sql");
     }
 
     @Override
@@ -170,7 +171,7 @@ public final class Database implements AutoCloseable {
         connection.close();
     }
 
-    /** SQLite's messages read "[CODE] what the code means (what happened)". */
+    /** Returns the specific cause from a SQLite message of the form "[CODE] general meaning (specific cause)". */
     public static String reason(Exception failure) {
         return String.valueOf(failure.getMessage()).replaceFirst("(?s)^\\[SQLITE_\\w+] .*\\((.*)\\)$", "$1");
     }

@@ -1,4 +1,4 @@
-/** Statements and transactions, for the agent's store and the fleet's. */
+/** SQL statements and transactions, shared by the agent's store and the fleet's store. */
 @NullMarked
 package dev.reeve.base.sql;
 

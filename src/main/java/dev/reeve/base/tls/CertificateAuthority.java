@@ -12,15 +12,15 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** An authority's certificate and key, in PEM. */
+/** A certificate authority's certificate and private key, in PEM. */
 public record CertificateAuthority(String certificate, String key) {
     private static final Pattern NODE = Pattern.compile("CN=([^,]+),OU=(\\p{XDigit}+)");
 
     /**
-     * Whom a certificate is of.
+     * The subject of a certificate.
      *
-     * @param node its name; empty for a server, as is {@code id}
-     * @param authority the fingerprint of the one that signed it
+     * @param node the node's name; for a server, it and {@code id} are empty
+     * @param authority the fingerprint of the authority that signed the certificate
      */
     public record Holder(String node, String id, Instant expires, String authority) {
         public boolean isServer() {
@@ -28,24 +28,25 @@ public record CertificateAuthority(String certificate, String key) {
         }
     }
 
-
     public static String fingerprint(String certificate) throws IOException {
         return PinnedTrustManager.fingerprint(Pem.certificate(certificate));
     }
 
-    /** Returns a certificate that is good only for calling a server. */
+    /** Issues a node's client certificate. The caller must have validated the node's name. */
     public String certify(String node, String id, String offeredKey, Duration lifetime) throws IOException {
         return CertificateIssuer.certifyNode(this, "CN=" + node + ",OU=" + id, NodeKeyPair.read(offeredKey), lifetime);
     }
 
-    /** Whether two certificates are of one node. A fleet gives a machine another id when it does not know it. */
+    /**
+     * Whether two certificates belong to the same node. A fleet assigns a new id to a machine that it does not know.
+     */
     public static boolean areOfSameNode(String one, String other) throws IOException {
         return Pem.certificate(one)
                 .getSubjectX500Principal()
                 .equals(Pem.certificate(other).getSubjectX500Principal());
     }
 
-    /** Empty unless one of these authorities signed it. Whether it has expired is for the caller to judge. */
+    /** Returns the subject if one of these authorities signed the certificate. The caller must check the expiry. */
     public static Optional<Holder> holderOf(X509Certificate shown, List<String> authorities) throws IOException {
         for (String text : authorities) {
             X509Certificate authority = Pem.certificate(text);

@@ -27,12 +27,12 @@ import org.bouncycastle.operator.OperatorCreationException;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 import org.bouncycastle.util.IPAddress;
 
-/** Makes certificates. Only this needs Bouncy Castle, which is slow to load. */
+/** Issues certificates. It is a separate class because it needs Bouncy Castle, which is slow to load. */
 public final class CertificateIssuer {
     private static final Duration AUTHORITY_LIFETIME = Duration.ofDays(20 * 365);
     private static final Duration SERVER_LIFETIME = Duration.ofDays(365);
 
-    /** A new machine's clock may be behind. */
+    /** Certificates are backdated, because a new machine's clock can be behind. */
     private static final Duration BACKDATING = Duration.ofDays(1);
 
     private static final int SERIAL_BITS = 127;
@@ -50,7 +50,7 @@ public final class CertificateIssuer {
                     sign(builder, pair.getPrivate()),
                     Pem.format(Pem.KEY, pair.getPrivate().getEncoded()));
         } catch (GeneralSecurityException | OperatorCreationException failure) {
-            throw new IOException("cannot make an authority: " + failure.getMessage(), failure);
+            throw new IOException("cannot create a certificate authority: " + failure.getMessage(), failure);
         }
     }
 
@@ -73,7 +73,7 @@ public final class CertificateIssuer {
                     .addExtension(Extension.subjectAlternativeName, false, new GeneralNames(alternatives));
             return Pem.format(Pem.KEY, pair.getPrivate().getEncoded()) + sign(builder, Pem.key(authority.key()));
         } catch (GeneralSecurityException | OperatorCreationException failure) {
-            throw new IOException("cannot make a certificate: " + failure.getMessage(), failure);
+            throw new IOException("cannot issue a certificate: " + failure.getMessage(), failure);
         }
     }
 
@@ -89,7 +89,7 @@ public final class CertificateIssuer {
                             KeyPurposeId.id_kp_clientAuth),
                     Pem.key(authority.key()));
         } catch (GeneralSecurityException | OperatorCreationException failure) {
-            throw new IOException("cannot make a certificate: " + failure.getMessage(), failure);
+            throw new IOException("cannot issue a certificate: " + failure.getMessage(), failure);
         }
     }
 

@@ -14,10 +14,10 @@ import java.security.spec.X509EncodedKeySpec;
 import java.util.Base64;
 
 /**
- * A key pair that a node makes for its certificate.
+ * The key pair that a node generates for its certificate.
  *
- * @param own in PEM
- * @param offered the public half, as Base64 of its DER
+ * @param own the private key, in PEM
+ * @param offered the public key, as Base64 of its DER encoding
  */
 public record NodeKeyPair(String own, String offered) {
     private static final int FIELD_BITS = 256;
@@ -30,7 +30,7 @@ public record NodeKeyPair(String own, String offered) {
                     Pem.format(Pem.KEY, pair.getPrivate().getEncoded()),
                     Base64.getEncoder().encodeToString(pair.getPublic().getEncoded()));
         } catch (GeneralSecurityException failure) {
-            throw new IOException("cannot make a key: " + failure.getMessage(), failure);
+            throw new IOException("cannot generate a key: " + failure.getMessage(), failure);
         }
     }
 
@@ -40,7 +40,7 @@ public record NodeKeyPair(String own, String offered) {
         return generator.generateKeyPair();
     }
 
-    /** Throws {@link InvalidValueException}. */
+    /** Parses a public key. Throws {@link InvalidValueException} unless it is a P-256 key. */
     public static PublicKey read(String offered) {
         try {
             ECPublicKey key = (ECPublicKey) KeyFactory.getInstance("EC")
@@ -54,7 +54,7 @@ public record NodeKeyPair(String own, String offered) {
         throw new InvalidValueException("That is not a public key on the curve P-256.");
     }
 
-    /** By which a person tells one request to join from another. */
+    /** Returns a short code that lets an administrator distinguish join requests. */
     public static String code(String offered) {
         return Sha256.of(offered).substring(0, CODE_LENGTH);
     }

@@ -16,7 +16,7 @@ import java.util.Base64;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Keys and certificates in files, as OpenSSL reads them. */
+/** Reads and writes keys and certificates in PEM, the format that OpenSSL uses. */
 public final class Pem {
     static final String CERTIFICATE = "CERTIFICATE";
     static final String KEY = "PRIVATE KEY";

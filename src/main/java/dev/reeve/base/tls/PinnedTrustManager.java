@@ -17,7 +17,7 @@ import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509TrustManager;
 import org.jspecify.annotations.Nullable;
 
-/** Trusts the servers that these authorities have certified, known by their certificates' SHA-256, whatever their address. */
+/** Trusts servers certified by one of these authorities, given as SHA-256 fingerprints. It ignores host names. */
 public record PinnedTrustManager(List<String> authorities) implements X509TrustManager {
     static final String SERVER_AUTHENTICATION = "1.3.6.1.5.5.7.3.1";
 
@@ -37,7 +37,7 @@ public record PinnedTrustManager(List<String> authorities) implements X509TrustM
         return sockets(null);
     }
 
-    /** {@code identity} is the caller's own key and certificate, in PEM. */
+    /** Returns a socket factory. {@code identity} is the client's key and certificate in PEM, if it has them. */
     public SSLSocketFactory sockets(@Nullable String identity) throws IOException {
         try {
             SSLContext context = SSLContext.getInstance("TLS");
@@ -65,17 +65,17 @@ public record PinnedTrustManager(List<String> authorities) implements X509TrustM
         try {
             chain[0].verify(chain[1].getPublicKey());
         } catch (GeneralSecurityException forged) {
-            throw new CertificateException("its certificate is not its authority's", forged);
+            throw new CertificateException("its certificate is not signed by its certificate authority", forged);
         }
         if (!requireNonNullElse(chain[0].getExtendedKeyUsage(), List.of()).contains(SERVER_AUTHENTICATION)) {
-            throw new CertificateException("its certificate is not one for a server");
+            throw new CertificateException("its certificate is not a server certificate");
         }
         chain[0].checkValidity();
     }
 
     @Override
     public void checkClientTrusted(X509Certificate[] chain, String kind) throws CertificateException {
-        throw new CertificateException("a pin is for servers");
+        throw new CertificateException("a pinned authority verifies only servers");
     }
 
     @Override

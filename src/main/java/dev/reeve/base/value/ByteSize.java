@@ -8,7 +8,7 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** A size as Compose writes it: bytes, or a number with {@code k}, {@code m} or {@code g}, each 1024 of the last. */
+/** A size in Compose syntax: bytes, or a number with a binary unit such as {@code k}, {@code m} or {@code g}. */
 public record ByteSize(@JsonValue long bytes) {
     private static final String UNITS = "kmgt";
     private static final Pattern SYNTAX = Pattern.compile("(\\d{1,18}(?:\\.\\d{1,9})?) ?(?:([kmgt])i?)?b?");
@@ -36,7 +36,7 @@ public record ByteSize(@JsonValue long bytes) {
         return size;
     }
 
-    /** Short enough to read at a glance. */
+    /** Formats the size for display, rounded, such as {@code 1.5G}. */
     public String roughly() {
         int power = Math.clamp((Long.SIZE - 1 - Long.numberOfLeadingZeros(bytes)) / 10, 1, UNITS.length());
         long tenths = Math.round(bytes * 10.0 / (1L << (10 * power)));

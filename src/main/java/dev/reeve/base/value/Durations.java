@@ -7,7 +7,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Durations as Compose writes them: {@code 1m30s}, {@code 1.5s}, {@code 250ms}. */
+/** Parses and formats durations in Compose syntax: {@code 1m30s}, {@code 1.5s}, {@code 250ms}. */
 public final class Durations {
     private static final Duration LONGEST = Duration.ofDays(3650);
     private static final Pattern PART =
@@ -43,7 +43,7 @@ public final class Durations {
     public static Duration parsePositive(String text) {
         Duration duration = parse(text);
         if (duration.toMillis() == 0) {
-            throw new InvalidValueException(Values.quote(text) + " is too short: the least is 1ms.");
+            throw new InvalidValueException(Values.quote(text) + " is too short: the minimum is 1ms.");
         }
         return duration;
     }
@@ -60,7 +60,7 @@ public final class Durations {
         };
     }
 
-    /** Exact to the millisecond, and read back by {@link #parse}. */
+    /** Formats a duration to the millisecond, in a form that {@link #parse} accepts. */
     public static String format(Duration duration) {
         String text = part(duration.toHours(), "h")
                 + part(duration.toMinutesPart(), "m")
@@ -69,7 +69,7 @@ public final class Durations {
         return text.isEmpty() ? "0s" : text;
     }
 
-    /** Short enough to read at a glance: the two largest units, or tenths below ten seconds. */
+    /** Formats a duration for display: the two largest units, or tenths of a second below ten seconds. */
     public static String roughly(Duration duration) {
         if (duration.toDays() > 0) {
             return part(duration.toDays(), "d") + part(duration.toHoursPart(), "h");

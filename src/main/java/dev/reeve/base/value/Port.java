@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * An entry of {@code ports}.
  *
- * @param hostIp null for every address
- * @param published null when only the target was given
+ * @param hostIp null to bind all addresses
+ * @param published null if only the target was given
  */
 public record Port(@Nullable String hostIp, @Nullable Range published, Range target, Protocol protocol) {
     private static final Pattern SYNTAX = Pattern.compile("(?:(?:(.+):)?([\\d-]*):)?([\\d-]+)(?:/(\\w+))?");
@@ -67,17 +67,17 @@ public record Port(@Nullable String hostIp, @Nullable Range published, Range tar
         return Values.integer(text, 1, 65_535);
     }
 
-    /** Checks an IP address without any look-up, and drops its brackets. */
+    /** Validates an IP address without a DNS lookup, and removes its brackets. */
     public static String address(String text) {
         String bare = text.strip().replaceFirst("^\\[(.*)]$", "$1");
         try {
-            // A zone names an interface, which would make reading the address depend on the machine.
+            // An IPv6 zone names an interface, so parsing it would depend on the machine.
             if ((bare.contains(":") && !bare.contains("%")) || bare.matches("\\d+(\\.\\d+){3}")) {
                 InetAddress _ = InetAddress.ofLiteral(bare);
                 return bare.toLowerCase(Locale.ROOT);
             }
         } catch (IllegalArgumentException malformed) {
-            // Reported below, in the same words as text that is no address at all.
+            // Reported below, with the same message as any other invalid text.
         }
         throw new InvalidValueException(Values.quote(text) + " is not an IP address.");
     }
@@ -87,12 +87,12 @@ public record Port(@Nullable String hostIp, @Nullable Range published, Range tar
         return host.contains(":") ? "[" + host + "]" : host;
     }
 
-    /** {@code ::}, which stands for both families, when no address was given. */
+    /** Returns the host address. Without one, returns {@code ::}, which means both address families. */
     public InetAddress address() {
         return InetAddress.ofLiteral(hostIp == null ? "::" : hostIp);
     }
 
-    /** Whether both could not be bound at once. */
+    /** Whether the two ports conflict, so that they cannot both be bound. */
     public boolean overlaps(Port other) {
         if (protocol != other.protocol
                 || onHost().last < other.onHost().first
@@ -107,17 +107,17 @@ public record Port(@Nullable String hostIp, @Nullable Range published, Range tar
                 || (wide.isAnyLocalAddress() && wide.getAddress().length >= narrow.getAddress().length);
     }
 
-    /** Whether a container's port is published on one that the user named, and not on one that is chosen. */
+    /** Whether the user chose the host port of a container's port, rather than leaving it to Reeve. */
     public boolean namesHostPort() {
         return published != null && published.last - published.first == target.last - target.first;
     }
 
-    /** Its side on the host, for messages. */
+    /** Describes the host side, for messages. */
     public String describe() {
         return onHost() + "/" + Values.name(protocol) + (hostIp == null ? "" : " on " + hostIp);
     }
 
-    /** The ports of the host that a process binds. */
+    /** Returns the host ports that a process binds. */
     public Range onHost() {
         return published == null ? target : published;
     }

@@ -11,9 +11,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * A proxy for downloads: {@code [SCHEME://][USER[:PASSWORD]@]HOST[:PORT]}. Only {@link #reveal} gives the login.
+ * A proxy for downloads: {@code [SCHEME://][USER[:PASSWORD]@]HOST[:PORT]}. Only {@link #reveal} includes the login.
  *
- * @param user empty for no login
+ * @param user empty if there is no login
  */
 public record ProxyUrl(String scheme, String host, int port, String user, String password) {
     private static final Pattern SYNTAX = Pattern.compile("(?:(?<scheme>[a-zA-Z][a-zA-Z0-9]*)://)?"
@@ -23,7 +23,9 @@ public record ProxyUrl(String scheme, String host, int port, String user, String
     private static final int MAX_LENGTH = 4096;
     private static final int MAX_PORT = 65_535;
 
-    /** Its errors quote nothing of the text, which may hold a password. A port alone is on the loopback address. */
+    /**
+     * Parses a URL, or a bare port on the loopback address. Errors never quote the text, which can contain a password.
+     */
     public static ProxyUrl parse(String text) {
         Matcher parts = SYNTAX.matcher(text.strip().replaceFirst("^(http://)?:?(?=\\d+/?$)", "127.0.0.1:"));
         if (text.length() > MAX_LENGTH || !parts.matches()) {
@@ -50,7 +52,7 @@ public record ProxyUrl(String scheme, String host, int port, String user, String
         return new InvalidValueException("Write a proxy like http://HOST:PORT or http://USER:PASSWORD@HOST:PORT.");
     }
 
-    /** A plus sign, and a percent sign that begins no escape, stand for themselves. */
+    /** Decodes percent escapes. A plus sign, and a percent sign that does not start an escape, are kept as they are. */
     private static String decode(String text) {
         return URLDecoder.decode(text.replaceAll("%(?!\\p{XDigit}{2})", "%25").replace("+", "%2B"), UTF_8);
     }
@@ -71,12 +73,12 @@ public record ProxyUrl(String scheme, String host, int port, String user, String
         return Port.bracketed(host) + ":" + port;
     }
 
-    /** The whole URL, for another program's environment. */
+    /** Returns the whole URL, including the login, for another program's environment. */
     public String reveal() {
         return scheme + "://" + (hasLogin() ? encode(user) + ":" + encode(password) + "@" : "") + address();
     }
 
-    /** Replaces the password, as it is and as {@link #reveal} writes it. */
+    /** Hides the password in a text, in both its plain and its URL-encoded form. */
     public String redact(String text) {
         return password.isEmpty() ? text : text.replace(encode(password), "***").replace(password, "***");
     }

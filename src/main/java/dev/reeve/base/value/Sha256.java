@@ -11,7 +11,7 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 
-/** SHA-256s, in hexadecimal. */
+/** Computes SHA-256 digests as hexadecimal text. */
 public final class Sha256 {
     private Sha256() {}
 
@@ -29,7 +29,7 @@ public final class Sha256 {
         }
     }
 
-    /** Reads what is left of it. */
+    /** Reads the rest of the stream, and returns its digest. */
     public static String finish(DigestInputStream input) throws IOException {
         input.transferTo(OutputStream.nullOutputStream());
         return HexFormat.of().formatHex(input.getMessageDigest().digest());

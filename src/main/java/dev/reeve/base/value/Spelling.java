@@ -4,13 +4,13 @@ import java.util.Collection;
 import java.util.Locale;
 import java.util.Optional;
 
-/** Finds what a misspelt word was meant to be. */
+/** Suggests corrections for misspelt words. */
 public final class Spelling {
     private static final int MAX_WORD_LENGTH = 100;
 
     private Spelling() {}
 
-    /** A sentence to append to a message, with its leading space; empty when nothing is close. */
+    /** Returns a suggestion to append to a message, with a leading space, or an empty string if no choice is close. */
     public static String hint(String word, Collection<String> choices) {
         return closest(word, choices)
                 .map(choice -> " Did you mean '" + choice + "'?")
@@ -35,7 +35,7 @@ public final class Spelling {
         return Optional.ofNullable(best);
     }
 
-    /** Edit distance, in which swapping two neighbours is one edit. */
+    /** Returns the edit distance, counting a swap of adjacent characters as one edit. */
     private static int distance(String a, String b) {
         int[][] cost = new int[a.length() + 1][b.length() + 1];
         for (int i = 0; i <= a.length(); i++) {

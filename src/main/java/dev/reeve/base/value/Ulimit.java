@@ -2,7 +2,7 @@ package dev.reeve.base.value;
 
 import dev.reeve.base.error.InvalidValueException;
 
-/** A resource limit. {@link #UNLIMITED} stands for no limit. */
+/** A resource limit. {@link #UNLIMITED} means no limit. */
 public record Ulimit(Resource resource, long soft, long hard) {
     public static final long UNLIMITED = -1;
 

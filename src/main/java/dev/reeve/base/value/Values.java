@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
 
-/** Parsers for the plain scalar types. Each throws {@link InvalidValueException}. */
+/** Parses scalar values, and formats text for messages. Each parser throws {@link InvalidValueException}. */
 public final class Values {
     private static final int MAX_QUOTED_LENGTH = 80;
     private static final int MAX_LISTED = 8;
@@ -16,7 +16,10 @@ public final class Values {
 
     private Values() {}
 
-    /** A decimal number times a unit, rounded down. {@code BigDecimal} would cost a new JVM a tenth of its start. */
+    /**
+     * Multiplies a decimal number by a unit, rounding down. Loading {@code BigDecimal} would add a tenth to JVM
+     * start-up.
+     */
     static BigInteger scaled(String decimal, long unit) {
         int places = decimal.contains(".") ? decimal.length() - decimal.indexOf('.') - 1 : 0;
         return new BigInteger(decimal.replace(".", ""))
@@ -24,7 +27,7 @@ public final class Values {
                 .divide(BigInteger.TEN.pow(places));
     }
 
-    /** A user's text in quotes, shortened to fit in a message. */
+    /** Quotes a user's text for a message, shortening it if necessary. */
     public static String quote(String text) {
         String shown = text.length() > MAX_QUOTED_LENGTH ? text.substring(0, MAX_QUOTED_LENGTH) + "…" : text;
         return "'"
@@ -33,7 +36,7 @@ public final class Values {
                         .replaceAll("\\p{Cc}", "?") + "'";
     }
 
-    /** The first few of some names, and how many more there are. */
+    /** Lists the first few names, followed by the number of remaining names. */
     public static String some(List<String> names) {
         String shown = String.join(", ", names.subList(0, Math.min(names.size(), MAX_LISTED)));
         return names.size() > MAX_LISTED ? shown + " and " + (names.size() - MAX_LISTED) + " more" : shown;
@@ -75,7 +78,7 @@ public final class Values {
         throw new InvalidValueException(quote(text) + " is not a number from " + least + " to " + most + ".");
     }
 
-    /** One of {@code choices}, which are in lower case; the text may be in any. */
+    /** Returns the matching choice, ignoring the text's case. The choices must be in lower case. */
     public static String keyword(String text, Collection<String> choices) {
         if (choices.contains(fold(text))) {
             return fold(text);
@@ -84,14 +87,14 @@ public final class Values {
                 quote(text) + " is not one of: " + String.join(", ", choices) + "." + Spelling.hint(text, choices));
     }
 
-    /** The constant whose name the text is. */
+    /** Returns the enum constant with this name, ignoring case. */
     public static <E extends Enum<E>> E keyword(String text, Class<E> type) {
         List<String> names =
                 Arrays.stream(type.getEnumConstants()).map(Values::name).toList();
         return type.getEnumConstants()[names.indexOf(keyword(text, names))];
     }
 
-    /** A constant's name as users read and write it. */
+    /** Returns a constant's name as users read and write it. */
     public static String name(Enum<?> constant) {
         return constant.name().toLowerCase(Locale.ROOT);
     }

@@ -1,4 +1,4 @@
-/** Values that users write, and their parsers: sizes, durations, ports and signals. */
+/** Values that users write, and their parsers: sizes, durations, ports, signals and shell words. */
 @NullMarked
 package dev.reeve.base.value;
 

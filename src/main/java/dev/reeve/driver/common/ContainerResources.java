@@ -2,10 +2,10 @@ package dev.reeve.driver.common;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.host.image.LocalImages;
 import dev.reeve.host.network.Networks;
 import dev.reeve.host.shim.LaunchRecord;

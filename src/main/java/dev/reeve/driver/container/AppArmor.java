@@ -1,16 +1,11 @@
 package dev.reeve.driver.container;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.linux.AppArmorPolicy;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.AppArmorChoice;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -37,7 +32,7 @@ public record AppArmor(UserNamespace realm) {
     }
 
     private static String rules() {
-            return BundledFiles.read(AppArmor.class, "apparmor.txt").replace("@NAME@", PROFILE);
+        return BundledFiles.read(AppArmor.class, "apparmor.txt").replace("@NAME@", PROFILE);
     }
 
     /** The profile to start a container in, which is loaded by then. Empty if it is to be unconfined. */

@@ -1,15 +1,11 @@
 package dev.reeve.driver.container;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.manifest.spec.Capability;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -111,12 +107,12 @@ final class Seccomp {
 
     private static Map<String, List<String>> read() {
         Map<String, List<String>> calls = new HashMap<>();
-            BundledFiles.read(Seccomp.class, "syscalls.txt")
-                    .lines()
-                    .filter(line -> !line.startsWith("#"))
-                    .map(line -> List.of(line.split(" ", -1)))
-                    .forEach(words -> calls.computeIfAbsent(words.getFirst(), _ -> new ArrayList<>())
-                            .addAll(words.subList(1, words.size())));
+        BundledFiles.read(Seccomp.class, "syscalls.txt")
+                .lines()
+                .filter(line -> !line.startsWith("#"))
+                .map(line -> List.of(line.split(" ", -1)))
+                .forEach(words -> calls.computeIfAbsent(words.getFirst(), _ -> new ArrayList<>())
+                        .addAll(words.subList(1, words.size())));
         return calls;
     }
 }

@@ -1,17 +1,15 @@
 package dev.reeve.driver.microvm;
 
-import dev.reeve.base.linux.Directories;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
+import dev.reeve.base.linux.Directories;
 import dev.reeve.host.shim.RunContext;
 import dev.reeve.host.vm.MicrovmHost;
 import dev.reeve.host.vm.VmDevices;
 import dev.reeve.host.vm.Vmm;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Optional;
 

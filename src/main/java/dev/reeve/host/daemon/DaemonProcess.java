@@ -3,12 +3,12 @@ package dev.reeve.host.daemon;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.linux.Directories;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Descriptor;
+import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.FileLocks;
 import dev.reeve.base.linux.SystemdNotifier;
@@ -62,10 +62,11 @@ public final class DaemonProcess implements Closeable {
 
     /** Call once the daemon listens. */
     public void writePidFile() throws IOException {
-try { Directories.replaceUnsynced(files.pid(), ProcessHandle.current().pid() + "\n");
+        try {
+            Directories.replaceUnsynced(files.pid(), ProcessHandle.current().pid() + "\n");
         } catch (IOException failure) {
             // A full disk must not keep services from being looked after.
-            
+
             String fate = files.leaveEmptyPidFile() ? "empty" : "missing";
             LoggerFactory.getLogger(DaemonProcess.class).warn("the PID file is {}: {}", fate, Errno.explain(failure));
         }

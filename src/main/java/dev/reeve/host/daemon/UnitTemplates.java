@@ -1,10 +1,8 @@
 package dev.reeve.host.daemon;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.base.value.Port;
 import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
@@ -12,10 +10,10 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.SystemdScopes;
+import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ServerAddress;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -169,11 +167,11 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
 
     /** In one pass, so that no value is taken for a blank. A line that is only an empty blank is left out. */
     private static String fill(String template, Map<String, String> blanks) throws IOException {
-            return BundledFiles.read(UnitTemplates.class, template)
-                    .lines()
-                    .filter(line -> !"".equals(blanks.get(line.replace("@", ""))))
-                    .map(line -> BLANK.matcher(line)
-                            .replaceAll(blank -> Matcher.quoteReplacement(requireNonNull(blanks.get(blank.group(1))))))
-                    .collect(joining("\n", MARK, "\n"));
+        return BundledFiles.read(UnitTemplates.class, template)
+                .lines()
+                .filter(line -> !"".equals(blanks.get(line.replace("@", ""))))
+                .map(line -> BLANK.matcher(line)
+                        .replaceAll(blank -> Matcher.quoteReplacement(requireNonNull(blanks.get(blank.group(1))))))
+                .collect(joining("\n", MARK, "\n"));
     }
 }

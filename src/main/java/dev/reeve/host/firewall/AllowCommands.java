@@ -3,6 +3,7 @@ package dev.reeve.host.firewall;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.value.Port;
+import dev.reeve.base.value.ShellWords;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.firewall.FilterTable.Drop;
 import java.util.List;
@@ -153,7 +154,7 @@ final class AllowCommands {
             String commands = Stream.of(matches)
                     .map(match -> "insert rule " + table.name() + " " + drop.base() + " " + match.nft() + " accept")
                     .collect(joining("; "));
-            return "nft '" + commands.replace("'", "'\\''") + "'";
+            return "nft " + ShellWords.quote(commands);
         }
         return Stream.of(matches)
                 .map(match -> table.tool() + " -I " + drop.base() + " " + match.iptables() + " -j ACCEPT")

@@ -18,12 +18,6 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.apache.commons.compress.archivers.zip.ZipArchiveEntry;
 import org.apache.commons.compress.archivers.zip.ZipArchiveInputStream;
 import org.apache.commons.compress.archivers.zip.ZipFile;
-import org.apache.commons.compress.compressors.bzip2.BZip2CompressorInputStream;
-import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
-import org.apache.commons.compress.compressors.xz.XZCompressorInputStream;
-import org.apache.commons.compress.compressors.zstandard.ZstdCompressorInputStream;
-import org.apache.commons.compress.compressors.zstandard.ZstdUtils;
-import org.tukaani.xz.XZInputStream;
 
 /** Reads a download by its first bytes, whatever its name: a zip, or a tar or a bare file, compressed or not. */
 final class ArchiveReader {
@@ -63,7 +57,6 @@ final class ArchiveReader {
         input.reset();
         return head;
     }
-
 
     /** Commons Compress fails on some sparse files. */
     private static void untar(InputStream plain, ArchiveExtractor target) throws IOException {

@@ -4,8 +4,6 @@ import dev.reeve.manifest.ForwardingHost;
 import dev.reeve.manifest.ManifestHost;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -46,11 +44,9 @@ final class BudgetedHost implements ForwardingHost, AutoCloseable {
         return bytes;
     }
 
-
-
-
     @Override
-    public ManifestHost host() { return host;
+    public ManifestHost host() {
+        return host;
     }
 
     @Override

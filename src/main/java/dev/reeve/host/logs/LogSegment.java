@@ -31,7 +31,6 @@ public final class LogSegment implements Closeable {
     record Span(long value, long offset, int run, int kind) {
         static final int STDERR = 2;
         static final int LOST = 3;
-        
 
         Instant time() {
             return Instant.EPOCH.plus(value, ChronoUnit.MICROS);

@@ -145,7 +145,9 @@ public final class HostCapabilities {
     /** One whose command is to join {@code cgroups}. A user may move a process only within their own systemd's. */
     Process startFor(RunCgroups cgroups, List<String> arguments) throws IOException {
         if (!spawners.asksSystemd()
-                || cgroups.members().filter(SystemdScopes::isOfUserManager).isEmpty()) {
+                || cgroups.members()
+                        .filter(cgroup -> SystemdScopes.isOfUserManager(cgroup.directory()))
+                        .isEmpty()) {
             return start(arguments);
         }
         List<String> scoped =

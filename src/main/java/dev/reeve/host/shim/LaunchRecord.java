@@ -1,8 +1,8 @@
 package dev.reeve.host.shim;
 
-import dev.reeve.base.linux.RandomHex;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.FileTrees;
+import dev.reeve.base.linux.RandomHex;
 import dev.reeve.base.value.Signal;
 import dev.reeve.core.lifecycle.Effect;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -14,9 +14,7 @@ import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HexFormat;
 import java.util.Optional;
-import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * What the agent writes down before it launches a run: all that a later agent needs to adopt it or clear it away.
@@ -112,7 +110,8 @@ public record LaunchRecord(
 
     /** A truncated path could name another run's cgroup, or the parent of all of them. */
     private static boolean isOwnCgroup(String path, String name) {
-        return (name.startsWith(LASTING) || name.startsWith(ONE_OFF)) && path.substring(path.lastIndexOf('/') + 1).equals(name);
+        return (name.startsWith(LASTING) || name.startsWith(ONE_OFF))
+                && path.substring(path.lastIndexOf('/') + 1).equals(name);
     }
 
     public String format() {

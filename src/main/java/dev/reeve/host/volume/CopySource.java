@@ -2,6 +2,7 @@ package dev.reeve.host.volume;
 
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.OpenDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -41,10 +42,10 @@ final class CopySource implements AutoCloseable {
     }
 
     /** Runs a read, and fails if the data went meanwhile. That is then given as the cause of any other failure. */
-    <T> T read(Volumes.Change<T> reading) throws IOException, InterruptedException {
+    <T> T read(BackgroundTasks.Work<T> reading) throws IOException, InterruptedException {
         T result;
         try {
-            result = reading.make();
+            result = reading.run();
         } catch (IOException failure) {
             expectInPlace();
             throw failure;

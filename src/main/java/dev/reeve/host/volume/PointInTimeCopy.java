@@ -1,5 +1,6 @@
 package dev.reeve.host.volume;
 
+import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.CurrentProcess;
 import java.io.Closeable;
 import java.io.IOException;
@@ -91,9 +92,10 @@ final class PointInTimeCopy implements Closeable {
     }
 
     /** No run is given one of the volumes meanwhile. The locks are taken in the order of the names. */
-    private <T> T inTurns(SortedSet<String> rest, Volumes.Change<T> work) throws IOException, InterruptedException {
+    private <T> T inTurns(SortedSet<String> rest, BackgroundTasks.Work<T> work)
+            throws IOException, InterruptedException {
         if (rest.isEmpty()) {
-            return work.make();
+            return work.run();
         }
         SortedSet<String> later = new TreeSet<>(rest);
         return volumes.inTurn(later.removeFirst(), () -> inTurns(later, work));

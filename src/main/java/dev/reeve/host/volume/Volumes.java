@@ -2,24 +2,21 @@ package dev.reeve.host.volume;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.linux.BackgroundTasks;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.DamagedFileException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
+import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileTrees;
 import dev.reeve.base.linux.Threads;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
-import dev.reeve.core.lifecycle.InstanceId;
-import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.MicrovmHost;
-import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
@@ -38,7 +35,6 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The machine's volumes. Each is a directory with a note, its data and its snapshots, and appears and goes as a whole. */
@@ -76,7 +72,6 @@ public final class Volumes {
     interface Filling {
         void into(Path target) throws IOException, InterruptedException;
     }
-
 
     private static final String SPARE = "replaced-";
     private static final DateTimeFormatter STAMP =
@@ -320,6 +315,4 @@ public final class Volumes {
     private static void write(Path volume, Note note) throws IOException {
         Directories.replace(volume.resolve("volume.json"), Json.write(note));
     }
-
-
 }

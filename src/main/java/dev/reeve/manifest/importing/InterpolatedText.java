@@ -53,9 +53,4 @@ final class InterpolatedText {
                 ? resolved.text()
                 : text;
     }
-
-    /** One word for a shell. */
-    static String quoted(String text) {
-        return text.matches("[\\w./:=,@%+-]+") ? text : "'" + text.replace("'", "'\\''") + "'";
-    }
 }

@@ -1,5 +1,6 @@
 package dev.reeve.manifest.importing;
 
+import dev.reeve.base.value.ShellWords;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -74,7 +75,7 @@ record ProcessComposeProbe(SourceSection process, ServiceDraft service, ProcessC
         Map<String, Object> check = new LinkedHashMap<>();
         String prelude = exec.value("working_dir", shared.directory()::resolve)
                 .map(directory -> "cd "
-                        + InterpolatedText.quoted(
+                        + ShellWords.quote(
                                 InterpolatedText.literal(directory.normalize().toString())) + " || exit; ")
                 .orElse("");
         exec.text("command").filter(command -> !command.isBlank()).ifPresent(command -> {

@@ -3,19 +3,17 @@ package dev.reeve.manifest.importing;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.error.InvalidValueException;
-import java.util.ArrayList;
+import dev.reeve.base.value.ShellWords;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** The two ways in which supervisord splits a value. Both take {@link InterpolatedText} text, and throw {@link InvalidValueException}. */
 final class Shlex {
     private static final String QUOTED = "'([^']*+)'|\"((?:[^\"\\\\]++|\\\\.)*+)\"";
-    private static final Pattern PIECE =
-            Pattern.compile("(?s)" + QUOTED + "|\\\\(.)|([^ \\t\\n'\"\\\\]++)|[ \\t\\n]++");
+    private static final Pattern FINAL_ESCAPE = Pattern.compile("(?<!\\\\)(?:\\\\\\\\)*+\\\\\\z");
     private static final Pattern ASSIGNMENT = Pattern.compile(
             "(?s)\\s*+([^\\s=,'\"]++)\\s*+=\\s*+(?:" + QUOTED + "|([^\\s,;'\"]++))\\s*+(?:[,;]\\s*+|$)");
 
@@ -28,27 +26,15 @@ final class Shlex {
     }
 
     static List<String> words(String command) {
-        List<String> words = new ArrayList<>();
-        Matcher piece = PIECE.matcher(command);
-        boolean inWord = false;
-        for (int at = 0; at < command.length(); at = piece.end()) {
-            if (!piece.region(at, command.length()).lookingAt()) {
-                throw new InvalidValueException(
-                        command.charAt(at) == '\\'
-                                ? "It ends in a backslash. To continue a value, indent the next line."
-                                : "The quote " + command.charAt(at)
-                                        + " is never closed. A ';' or '#' after a space begins a comment, even within quotes.");
-            }
-            String text = piece.group(2) != null
-                    ? piece.group(2).replaceAll("\\\\([\"\\\\])", "$1")
-                    : Stream.of(1, 3, 4)
-                            .flatMap(group -> Stream.ofNullable(piece.group(group)))
-                            .findFirst()
-                            .orElse(null);
-            if (text != null) {
-                words.add(inWord ? words.removeLast() + text : text);
-            }
-            inWord = text != null;
+        List<String> words;
+        try {
+            words = ShellWords.splitPosix(command);
+        } catch (InvalidValueException unclosed) {
+            throw new InvalidValueException(
+                    unclosed.getMessage() + " A ';' or '#' after a space begins a comment, even within quotes.");
+        }
+        if (FINAL_ESCAPE.matcher(command).find()) {
+            throw new InvalidValueException("It ends in a backslash. To continue a value, indent the next line.");
         }
         if (words.isEmpty()) {
             throw new InvalidValueException("The command is empty.");

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ShellWords;
 import dev.reeve.base.value.Values;
 import java.nio.file.Path;
 import java.util.List;
@@ -110,9 +111,7 @@ record SupervisordProgram(
                     prelude.isEmpty()
                             ? arguments
                             : prelude
-                                    + arguments.stream()
-                                            .map(InterpolatedText::quoted)
-                                            .collect(joining(" ")));
+                                    + arguments.stream().map(ShellWords::quote).collect(joining(" ")));
             return;
         }
         variables.forEach(service::inherit);

@@ -51,7 +51,6 @@ public record ServiceSpec(
     public ServiceSpec {
         // A host process is stored with a null container.
         runtime = requireNonNullElse(runtime, new RuntimeSpec.HostProcess());
-        
     }
 
     /** The declared keys in which the two differ, in order, but for one that the version that stored {@code earlier} ignored. */

@@ -1,7 +1,5 @@
 package dev.reeve.manifest.spec;
 
-import static java.util.Objects.requireNonNullElse;
-
 import com.fasterxml.jackson.annotation.JsonInclude;
 import java.time.Duration;
 import java.util.List;
@@ -30,7 +28,6 @@ public record SupervisionPolicy(
     public SupervisionPolicy {
         // The release did not store this flag.
         startTimeoutSet |= !DEFAULT_START_TIMEOUT.equals(startTimeout);
-        
     }
 
     /** This policy, with the place among the project's services that {@code other} gives. */

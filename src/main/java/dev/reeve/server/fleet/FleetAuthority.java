@@ -3,13 +3,13 @@ package dev.reeve.server.fleet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.base.tls.CertificateIssuer;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.tls.CertificateAuthority;
+import dev.reeve.base.tls.CertificateIssuer;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.host.secret.SecretCipher;
 import dev.reeve.manifest.ServerNames;

@@ -1,5 +1,6 @@
 package dev.reeve.server.provisioning;
 
+import dev.reeve.base.value.ShellWords;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.trust.ServerKeyStore;
 import java.io.IOException;
@@ -27,9 +28,9 @@ public final class CloudInitUserData {
                 /usr/local/bin/reeve config --fetch
                 """.formatted(
                         DIRECTORY,
-                        SetupScripts.quote(server.toString()),
+                        ShellWords.quote(server.toString()),
                         token,
-                        SetupScripts.quote("::" + server.authority()),
+                        ShellWords.quote("::" + server.authority()),
                         ServerKeyStore.COMMON_NAME);
         return "#cloud-config\nwrite_files:\n" + file("ca.crt", Files.readString(credentials.authorityFile()))
                 + file("install", SetupScripts.install()) + file("run", script) + "runcmd:\n  - [sh, " + DIRECTORY

@@ -1,12 +1,6 @@
 package dev.reeve.server.provisioning;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.base.archive.BundledFiles;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 
 /** The shell scripts among this package's resources. */
 public final class SetupScripts {
@@ -17,12 +11,7 @@ public final class SetupScripts {
         return read("install.sh");
     }
 
-    /** As one word for a POSIX shell. */
-    public static String quote(String word) {
-        return word.matches("[\\w./:@-]+") ? word : "'" + word.replace("'", "'\\''") + "'";
-    }
-
     static String read(String name) {
-            return BundledFiles.read(SetupScripts.class, name);
+        return BundledFiles.read(SetupScripts.class, name);
     }
 }

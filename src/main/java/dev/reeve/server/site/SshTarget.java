@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.HostCommand;
+import dev.reeve.base.value.ShellWords;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.manifest.ServerNames;
@@ -107,7 +108,7 @@ public record SshTarget(
     /** The login shell is given one line with plain quotes, which any of them reads alike. */
     private List<String> ssh(List<String> options, String script, List<String> arguments) throws IOException {
         String line = Stream.concat(Stream.of("sh", "-c", script, "reeve"), arguments.stream())
-                .map(SetupScripts::quote)
+                .map(ShellWords::quote)
                 .collect(joining(" "));
         return tools().command(
                         "ssh",

@@ -4,11 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
-import dev.reeve.base.sql.Database;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.base.json.Json;
+import dev.reeve.base.sql.Database;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.Rollout;
@@ -33,6 +32,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -158,13 +158,15 @@ class AgentStoreTest {
         AgentStore.open(file).close();
         try (Database database = Database.readOnlySqlite(file)) {
             assertThat(AgentStore.version(database)).isEqualTo(AgentStore.VERSION);
-            return database.query("SELECT coalesce(sql, name) FROM sqlite_schema ORDER BY name", row -> row.getString(1));
+            return database.query(
+                    "SELECT coalesce(sql, name) FROM sqlite_schema ORDER BY name", row -> row.getString(1));
         }
     }
 
     @ParameterizedTest
     @CsvSource({"1, from an unreleased build", "4, from an unreleased build", "99, from a newer Reeve"})
-    void anUnsupportedFormatIsNeitherOpenedNorRepairedNorChanged(int format, String reason) throws IOException, SQLException {
+    void anUnsupportedFormatIsNeitherOpenedNorRepairedNorChanged(int format, String reason)
+            throws IOException, SQLException {
         Path file = fixture("format-5.sql");
         try (Database database = Database.ofSqlite(file)) {
             database.script("PRAGMA user_version = " + format);
@@ -178,9 +180,10 @@ class AgentStoreTest {
                 () -> new StoreRestoration(files, OpenStoreFiles.NONE, null).close(),
                 () -> StoreRestoration.expectStoreIn(file, files));
 
-        assertThat(uses).allSatisfy(use -> assertThatThrownBy(use)
-                .isExactlyInstanceOf(IOException.class)
-                .hasMessageContaining("has format " + format + ", " + reason));
+        assertThat(uses)
+                .allSatisfy(use -> assertThatThrownBy(use)
+                        .isExactlyInstanceOf(IOException.class)
+                        .hasMessageContaining("has format " + format + ", " + reason));
         assertThat(file).hasBinaryContent(before);
     }
 

@@ -23,12 +23,14 @@ class CompressionTest {
             }
         }
 
-        assertThat(Compression.undo(new ByteArrayInputStream(compressed.toByteArray()))).hasContent("first second");
+        assertThat(Compression.undo(new ByteArrayInputStream(compressed.toByteArray())))
+                .hasContent("first second");
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"", "a", "BZh9 is a file name"})
     void uncompressedDataPassesThrough(String text) throws IOException {
-        assertThat(Compression.undo(new ByteArrayInputStream(text.getBytes(UTF_8)))).hasContent(text);
+        assertThat(Compression.undo(new ByteArrayInputStream(text.getBytes(UTF_8))))
+                .hasContent(text);
     }
 }

@@ -1,6 +1,5 @@
 package dev.reeve.server.fleet.scheduler;
 
-import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.api.Event;
 import dev.reeve.base.value.Port;
 import dev.reeve.core.lifecycle.DesiredState;
@@ -8,6 +7,7 @@ import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.ServiceId;
+import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.core.placement.CandidateNode;
 import dev.reeve.core.placement.NodeOffer;
 import dev.reeve.core.placement.Placer;

@@ -1,20 +1,25 @@
-package dev.reeve.manifest;
+package dev.reeve.base.value;
 
 import dev.reeve.base.error.InvalidValueException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Splits a command into words, and expands nothing. */
-final class CommandSplitter {
-    private CommandSplitter() {}
+/** Splits a command line into words without expanding anything, and quotes words for a shell. */
+public final class ShellWords {
+    private ShellWords() {}
 
-    /** As Compose does: outside single quotes, a backslash escapes any character. */
-    static List<String> split(String text) {
+    /** Returns the text as one shell word, quoted only if necessary. Some shells expand a leading '=' or '%'. */
+    public static String quote(String word) {
+        return word.matches("(?![=%])[\\w./:=,@%+-]+") ? word : "'" + word.replace("'", "'\\''") + "'";
+    }
+
+    /** Splits as Compose does: outside single quotes, a backslash escapes any character. */
+    public static List<String> split(String text) {
         return split(text, false);
     }
 
-    /** As Python's {@code shlex} does: within double quotes, a backslash escapes only a quote or a backslash. */
-    static List<String> splitPosix(String text) {
+    /** Splits as Python's {@code shlex} does: within double quotes, a backslash escapes only a quote or a backslash. */
+    public static List<String> splitPosix(String text) {
         return split(text, true);
     }
 
