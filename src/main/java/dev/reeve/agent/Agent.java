@@ -29,9 +29,6 @@ import dev.reeve.core.lifecycle.StoredInstance;
 import dev.reeve.driver.ServiceRuntime;
 import dev.reeve.driver.ShimRuntime;
 import dev.reeve.driver.common.ContainerStore;
-import dev.reeve.driver.container.ContainerDriver;
-import dev.reeve.driver.microvm.MicrovmDriver;
-import dev.reeve.driver.process.ProcessDriver;
 import dev.reeve.host.daemon.AgentEnvironment;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.daemon.DaemonControl;
@@ -54,7 +51,6 @@ import dev.reeve.host.vm.MicrovmHost;
 import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.spec.Endpoint;
-import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -135,15 +131,8 @@ public final class Agent implements AutoCloseable {
                 microvmHost);
         ServiceRuntime runtime = new ShimRuntime(
                 capabilities,
-                logs::of,
                 bootId,
-                Map.of(
-                        ServiceSpec.PROCESS,
-                        new ProcessDriver(capabilities, descriptors, networks::variables),
-                        ServiceSpec.CONTAINER,
-                        new ContainerDriver(userNamespace, containers.resources(), descriptors),
-                        ServiceSpec.MICROVM,
-                        new MicrovmDriver(userNamespace, containers.resources(), microvmHost)),
+                new BuiltinDrivers(userNamespace, containers.resources(), microvmHost, descriptors),
                 loop::post);
         Router router = new Router(
                 userNamespace,

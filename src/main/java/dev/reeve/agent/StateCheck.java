@@ -13,7 +13,7 @@ import dev.reeve.base.linux.Errno;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.image.ImageIndex;
 import dev.reeve.host.network.LayoutStore;
-import dev.reeve.host.shim.StoredRuns;
+import dev.reeve.host.shim.run.StoredRuns;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -15,7 +15,7 @@ import dev.reeve.core.lifecycle.ServiceId;
 import dev.reeve.core.lifecycle.StoredInstance;
 import dev.reeve.host.daemon.DaemonProcess;
 import dev.reeve.host.daemon.ReeveHome;
-import dev.reeve.host.shim.StoredRuns;
+import dev.reeve.host.shim.run.StoredRuns;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

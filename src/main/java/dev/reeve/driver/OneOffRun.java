@@ -6,8 +6,8 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.Map;
 
 /**
- * A copy of an instance, for one command.
+ * A temporary copy of an instance that runs one command.
  *
- * @param sharesData whether it gets the instance's data, and not an empty directory that goes with it
+ * @param sharesData true to use the instance's data, and false for an empty directory that is removed afterwards
  */
 public record OneOffRun(InstanceId id, ServiceSpec spec, Map<String, SecretValue> secrets, boolean sharesData) {}

@@ -3,7 +3,7 @@ package dev.reeve.driver;
 import dev.reeve.base.linux.Errno;
 import java.io.IOException;
 
-/** Reeve could not carry out a probe, which therefore says nothing about the service. */
+/** Reeve could not run a probe, so the failure says nothing about the service's health. */
 public final class ProbeUnavailableException extends IOException {
     private static final long serialVersionUID = 1;
 

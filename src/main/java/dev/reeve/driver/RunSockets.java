@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * What listens in a run's network namespace, and what the run's processes are.
+ * The listening sockets in a run's network namespace, and the run's processes.
  *
  * @param programs the first argument of each process
  */
@@ -23,7 +23,7 @@ public record RunSockets(List<Port> ports, boolean unixListener, List<String> pr
     private static final int FLAGS = 3;
     private static final String ACCEPTS_CONNECTIONS = "00010000";
 
-    /** Of a run on this kernel. */
+    /** Reads the sockets of a run on the host's kernel. */
     public static RunSockets of(ProcessId main) throws IOException {
         Map<String, List<String>> tables = new HashMap<>();
         Stream.concat(ListeningSocket.TABLES.stream(), Stream.of(UNIX))
@@ -40,7 +40,7 @@ public record RunSockets(List<Port> ports, boolean unixListener, List<String> pr
         return of(tables);
     }
 
-    /** From a guest's init, which prints each table after a line with {@code #} and its name. */
+    /** Parses a report in which each table of {@code /proc/net} follows a line with {@code #} and its name. */
     public static RunSockets parse(String report) throws IOException {
         Map<String, List<String>> tables = new HashMap<>();
         List<String> table = new ArrayList<>();

@@ -22,46 +22,45 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * Runs instances so that they outlive the agent. What becomes of a run is told as {@link Report}s, in order, of which the
- * last is always {@link Report.Ended}. Maps of secrets are by {@link SecretUse#source()}.
+ * Runs instances so that they outlive the agent. It reports on each run with {@link RunEvent}s, in order, and the last
+ * is always {@link RunEvent.Ended}. Maps of secrets are keyed by {@link SecretUse#source()}.
  */
 public interface ServiceRuntime {
-    /** Finds the latest run of every instance that earlier agents left, and goes on reporting on those that live. */
+    /** Finds the latest run of each instance that earlier agents started, and resumes reporting on the live ones. */
     List<FoundRun> recover() throws IOException;
 
-    /** Returns at once. The instance's previous run must have ended. {@code objection} is asked first, and may take time. */
-    void start(
-            Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<RunOutcome.Refusal>> objection);
+    /** Returns at once. The previous run must have ended. {@code check} runs first, in the background, and may block. */
+    void start(Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<RunOutcome.Refusal>> check);
 
-    /** Asks all of a run's processes to end, and kills them after the grace period. Returns at once; safe to repeat. */
+    /** Sends the stop signal, and kills the run's processes after the grace period. Returns at once, and is idempotent. */
     void stop(InstanceId id, long run);
 
-    /** Sends a signal to the run's main process, if it still lives. */
+    /** Sends a signal to the run's main process, if it is still alive. */
     void signal(InstanceId id, long run, Signal signal);
 
-    /** Runs a short command as the instance would, but not at its cost. None of it is left when this returns or is interrupted. */
+    /** Runs a health check in the instance's environment, outside its limits. No process is left when this returns. */
     CommandResult probe(InstanceId id, ServiceSpec spec, CommandLine command) throws IOException, InterruptedException;
 
-    /** What listens in the instance's live run. */
+    /** Returns the listening sockets of the instance's live run. */
     RunSockets sockets(InstanceId id, ServiceSpec spec) throws IOException, InterruptedException;
 
-    /** Connects to an address as the instance's live run would. */
+    /** Connects to an address from the network of the instance's live run. */
     Socket connect(InstanceId id, ServiceSpec spec, InetSocketAddress address) throws IOException, InterruptedException;
 
-    /** Runs a command inside a live run, until it exits, the run ends, the limit passes or this thread is interrupted. */
-    SessionResult exec(Effect.Launch run, Invocation invocation, SessionClient peer, Duration limit)
+    /** Runs a command in a live run until it exits, the run ends, the limit expires or this thread is interrupted. */
+    SessionResult exec(Effect.Launch run, Invocation invocation, SessionClient client, Duration limit)
             throws IOException, InterruptedException;
 
-    /** The same in a run of its own, which is gone when this returns. */
-    SessionResult runOnce(OneOffRun copy, Invocation invocation, SessionClient peer, Duration limit)
+    /** Like {@link #exec}, but in a new run that is removed before this returns. */
+    SessionResult runOnce(OneOffRun oneOff, Invocation invocation, SessionClient client, Duration limit)
             throws IOException, InterruptedException;
 
-    /** Of its live run; empty without one. It reads files, so keep it off the loop. */
+    /** Measures the instance's live run, if it has one. This reads files, so do not call it on the agent's loop. */
     Optional<ResourceUsage> usage(InstanceId id);
 
-    /** Removes what the instance has on the machine, other than its logs and data. Its last run must have ended. */
+    /** Removes everything the instance has on the host, except its logs and data. Its last run must have ended. */
     void destroy(InstanceId id) throws IOException, InterruptedException;
 
-    /** {@code output} is the beginning of what the command wrote to either stream. */
+    /** {@code output} is the start of the command's combined stdout and stderr. */
     record CommandResult(int code, String output) {}
 }

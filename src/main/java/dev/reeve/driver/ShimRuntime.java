@@ -1,34 +1,37 @@
 package dev.reeve.driver;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.api.Invocation;
 import dev.reeve.api.ResourceUsage;
 import dev.reeve.api.SessionClient;
 import dev.reeve.api.SessionResult;
+import dev.reeve.base.linux.Directories;
 import dev.reeve.base.value.Signal;
 import dev.reeve.core.lifecycle.Effect;
 import dev.reeve.core.lifecycle.FoundRun;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.RunEvent;
 import dev.reeve.core.lifecycle.RunOutcome;
+import dev.reeve.core.lifecycle.SpecFingerprint;
 import dev.reeve.host.shim.HostCapabilities;
-import dev.reeve.host.shim.KeyValueText;
-import dev.reeve.host.shim.LiveRun;
-import dev.reeve.host.shim.RunContext;
+import dev.reeve.host.shim.LaunchFailure;
+import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.shim.SessionSignals;
 import dev.reeve.host.shim.ShimProbe;
 import dev.reeve.host.shim.ShimRequest;
-import dev.reeve.host.shim.ShimRuns;
 import dev.reeve.host.shim.ShimSession;
+import dev.reeve.host.shim.run.LiveRun;
+import dev.reeve.host.shim.run.OneOffRuns;
+import dev.reeve.host.shim.run.RunHooks;
+import dev.reeve.host.shim.run.RunPreparer;
+import dev.reeve.host.shim.run.RunSpec;
+import dev.reeve.host.shim.run.RunStore;
+import dev.reeve.host.shim.run.ShimRuns;
 import dev.reeve.manifest.spec.CommandLine;
-import dev.reeve.manifest.spec.RuntimeSpec;
+import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
-import java.net.ConnectException;
 import java.net.InetSocketAddress;
-import java.net.Proxy;
 import java.net.Socket;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -36,62 +39,100 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** Runs processes, containers and microVMs alike. Each service's own runtime is a {@link RuntimeDriver}. */
+/** Runs every instance under a shim, and leaves all that depends on the kind of runtime to a {@link RuntimeDriver}. */
 public final class ShimRuntime implements ServiceRuntime {
-
     private final HostCapabilities capabilities;
-    private final Map<String, RuntimeDriver> drivers;
+    private final DriverRegistry drivers;
     private final ShimRuns runs;
     private final OneOffRuns oneOffs;
 
-    /** {@code drivers} are by the name of their runtime. */
     public ShimRuntime(
-            HostCapabilities capabilities,
-            Function<InstanceId, Path> logDirectory,
-            String bootId,
-            Map<String, RuntimeDriver> drivers,
-            Consumer<RunEvent> reports) {
-        ShimRuns.Setting setting = new ShimRuns.Setting(
-                capabilities,
-                capabilities.home().state(),
-                logDirectory,
-                bootId,
-                name -> requireNonNull(drivers.get(name)));
+            HostCapabilities capabilities, String bootId, DriverRegistry drivers, Consumer<RunEvent> events) {
+        RunStore store = new RunStore(capabilities, capabilities.home().state(), bootId, this::hooks);
         this.capabilities = capabilities;
         this.drivers = drivers;
-        this.runs = new ShimRuns(setting, reports);
-        this.oneOffs = new OneOffRuns(setting, runs);
+        this.runs = new ShimRuns(store, events);
+        this.oneOffs = new OneOffRuns(store);
+    }
+
+    /** A truncated record names no driver. Nothing was created for its run. */
+    private RunHooks hooks(String runtime) {
+        return drivers.all().stream()
+                .filter(driver -> driver.name().equals(runtime))
+                .map(RunHooks.class::cast)
+                .findFirst()
+                .orElse(RunHooks.NONE);
     }
 
     @Override
     public List<FoundRun> recover() throws IOException {
         List<FoundRun> found = runs.recover();
-        oneOffs.sweep();
+        oneOffs.recover();
         return found;
     }
 
     @Override
     public void start(
-            Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<RunOutcome.Refusal>> objection) {
-        runs.start(launch, secrets, () -> objection.get().or(() -> leaveOtherRuntimes(launch)));
+            Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<RunOutcome.Refusal>> check) {
+        ServiceSpec spec = launch.spec();
+        runs.start(launch.id(), launch.run(), new RunPreparer() {
+            @Override
+            public Optional<RunOutcome.Refusal> preflight() {
+                return check.get().or(() -> leaveOtherRuntimes(launch));
+            }
+
+            @Override
+            public RunSpec describe() throws IOException, InterruptedException {
+                return runSpec(spec, launch.revision());
+            }
+
+            @Override
+            public ShimRequest prepare(LaunchRecord record) throws IOException, InterruptedException {
+                return driver(spec)
+                        .prepare(context(launch.id(), spec, record), secrets)
+                        .withTty(spec.process().tty())
+                        .withGroupStop(spec.process().stopAsGroup());
+            }
+        });
     }
 
     private Optional<RunOutcome.Refusal> leaveOtherRuntimes(Effect.Launch launch) {
         try {
-            for (Map.Entry<String, RuntimeDriver> driver : drivers.entrySet()) {
-                // Those that run an image keep the same things.
-                if (driver.getKey().equals(ServiceSpec.PROCESS) == launch.spec().usesImage()) {
-                    driver.getValue().destroy(launch.id());
+            for (RuntimeDriver driver : drivers.all()) {
+                if (!driver.keepsStateFor(launch.spec().runtime())) {
+                    driver.destroy(launch.id());
                 }
             }
             return Optional.empty();
         } catch (IOException | InterruptedException failure) {
-            return Optional.of(new RunOutcome.Refusal(
-                    "cannot remove what it had in another runtime: " + failure.getMessage(), true));
+            String reason = "cannot remove its state from another runtime: " + failure.getMessage();
+            return Optional.of(new RunOutcome.Refusal(reason, true));
         }
+    }
+
+    private RunSpec runSpec(ServiceSpec spec, long revision) throws IOException, InterruptedException {
+        RuntimeDriver driver = driver(spec);
+        ProcessSpec process = spec.process();
+        return new RunSpec(
+                revision,
+                SpecFingerprint.of(spec),
+                driver.name(),
+                process.command().arguments().getFirst(),
+                process.workingDir(),
+                driver.limits(spec),
+                driver.needsDirectory(spec) ? Optional.of(filesParent(spec)) : Optional.empty(),
+                process.logging());
+    }
+
+    /** Secrets must never reach a disk. Other files may. */
+    private Path filesParent(ServiceSpec spec) throws IOException {
+        Optional<Path> memory = capabilities.memoryDirectory();
+        if (memory.isEmpty() && !spec.provisions().secrets().isEmpty()) {
+            throw new IOException("there is no tmpfs for its secrets");
+        }
+        return Directories.real(memory.orElse(capabilities.home().run()));
     }
 
     @Override
@@ -107,44 +148,27 @@ public final class ShimRuntime implements ServiceRuntime {
     @Override
     public CommandResult probe(InstanceId id, ServiceSpec spec, CommandLine command)
             throws IOException, InterruptedException {
-        ShimRequest request = probeRequest(id, spec, command);
-        try {
-            ShimProbe probe = runProbe(id, request);
-            if (probe.refusal().isPresent()) {
-                KeyValueText refusal = probe.refusal().get();
-                String reason = request.target().refusal(refusal).reason();
-                throw request.target().isAtFault(refusal, spec.runtime() instanceof RuntimeSpec.Container)
-                        ? new IOException(reason)
-                        : new ProbeUnavailableException(reason);
-            }
-            if (!probe.finished()) {
-                throw new ProbeUnavailableException("its shim exited with code " + probe.code()
-                        + (probe.output().isBlank() ? "" : ": " + probe.output()));
-            }
-            return new CommandResult(probe.code(), probe.output());
-        } finally {
-            request.target().removeHandover();
-        }
-    }
-
-    private ShimRequest probeRequest(InstanceId id, ServiceSpec spec, CommandLine command)
-            throws ProbeUnavailableException, InterruptedException {
+        ShimRequest request;
+        ShimProbe probe;
         try {
             LiveRun live = runs.live(id);
             Invocation invocation = new Invocation(command.arguments(), Map.of(), null, null);
-            return driver(spec).probing(new RunContext(id, spec, live.note(), runs), live.main(), invocation);
+            request = driver(spec).prepareProbe(context(id, spec, live.record()), live.main(), invocation);
+            probe = ShimProbe.run(capabilities, id.toString(), request);
         } catch (IOException failure) {
             throw new ProbeUnavailableException(failure);
         }
-    }
-
-    private ShimProbe runProbe(InstanceId id, ShimRequest request)
-            throws ProbeUnavailableException, InterruptedException {
-        try {
-            return ShimProbe.run(capabilities.start(List.of("probe", id.toString())), request);
-        } catch (IOException failure) {
-            throw new ProbeUnavailableException(failure);
+        if (probe.failure().isPresent()) {
+            LaunchFailure failure = probe.failure().get();
+            throw request.target().classifier().isCommandFault(failure)
+                    ? new IOException(failure.reason())
+                    : new ProbeUnavailableException(failure.reason());
         }
+        if (!probe.finished()) {
+            throw new ProbeUnavailableException("its shim exited with code " + probe.code()
+                    + (probe.output().isBlank() ? "" : ": " + probe.output()));
+        }
+        return new CommandResult(probe.code(), probe.output());
     }
 
     @Override
@@ -155,60 +179,53 @@ public final class ShimRuntime implements ServiceRuntime {
     @Override
     public Socket connect(InstanceId id, ServiceSpec spec, InetSocketAddress address)
             throws IOException, InterruptedException {
-        if (!spec.inHostNetwork()) {
-            return NetworkTunnel.open(capabilities, driver(spec).intoNetwork(runs.live(id)), address);
-        }
-        Socket socket = new Socket(Proxy.NO_PROXY);
-        try {
-            socket.connect(address);
-            // With nothing listening, the kernel can pick the target port as the source, and connect it to itself.
-            if (socket.getLocalSocketAddress().equals(socket.getRemoteSocketAddress())) {
-                socket.setSoLinger(true, 0);
-                throw new ConnectException("Connection refused");
-            }
-            return socket;
-        } catch (IOException failure) {
-            socket.close();
-            throw failure;
-        }
+        return spec.inHostNetwork()
+                ? ProbeSockets.direct(address)
+                : ProbeSockets.tunnelled(capabilities, driver(spec).enterNetwork(runs.live(id)), address);
     }
 
     @Override
-    public SessionResult exec(Effect.Launch run, Invocation invocation, SessionClient peer, Duration limit)
+    public SessionResult exec(Effect.Launch launch, Invocation invocation, SessionClient client, Duration limit)
             throws IOException, InterruptedException {
-        LiveRun live = runs.live(run.id());
-        if (live.note().run() != run.run()) {
-            throw new IOException("it has restarted meanwhile");
+        LiveRun live = runs.live(launch.id());
+        if (live.record().run() != launch.run()) {
+            throw new IOException("it has just restarted");
         }
-        ShimRequest request = driver(run.spec())
-                .joining(new RunContext(run.id(), run.spec(), live.note(), runs), live.main(), invocation)
-                .within(live.note())
-                .hungUpOn();
+        RunContext run = context(launch.id(), launch.spec(), live.record());
+        ShimRequest request = driver(launch.spec()).prepareExec(run, live.main(), invocation);
         try {
-            SessionResult end = new ShimSession(
-                            capabilities,
-                            live.note().cgroups(),
-                            run.id().toString(),
-                            peer,
-                            SessionSignals.Stopping.of(run.spec().process()))
-                    .run(request, limit);
-            return end.code() > 128 && end.note().isEmpty() && !live.main().isAlive()
-                    ? new SessionResult(end.code(), "was ended with its service")
-                    : end;
+            SessionResult result = attach(run, live.record().applyTo(request).hungUpOn(), client, limit);
+            return result.code() > 128
+                            && result.note().isEmpty()
+                            && !live.main().isAlive()
+                    ? new SessionResult(result.code(), "was ended with its service")
+                    : result;
         } finally {
             request.target().removeHandover();
         }
     }
 
     @Override
-    public SessionResult runOnce(OneOffRun copy, Invocation invocation, SessionClient peer, Duration limit)
+    public SessionResult runOnce(OneOffRun oneOff, Invocation invocation, SessionClient client, Duration limit)
             throws IOException, InterruptedException {
-        return oneOffs.run(driver(copy.spec()), copy, invocation, peer, limit);
+        return oneOffs.run(oneOff.id(), runSpec(oneOff.spec(), 0), (record, scratch) -> {
+            RunContext run = context(oneOff.id(), oneOff.spec(), record);
+            ShimRequest request = driver(oneOff.spec()).prepareOneOff(run, oneOff, invocation, scratch);
+            return attach(run, record.applyTo(request), client, limit);
+        });
+    }
+
+    private SessionResult attach(RunContext run, ShimRequest request, SessionClient client, Duration limit)
+            throws IOException, InterruptedException {
+        ProcessSpec process = run.spec().process();
+        SessionSignals.StopPolicy stop = new SessionSignals.StopPolicy(process.stopSignal(), process.stopGracePeriod());
+        return new ShimSession(capabilities, run.record().cgroups(), run.id().toString(), client, stop)
+                .run(request, limit);
     }
 
     @Override
     public void destroy(InstanceId id) throws IOException, InterruptedException {
-        for (RuntimeDriver driver : drivers.values()) {
+        for (RuntimeDriver driver : drivers.all()) {
             driver.destroy(id);
         }
         runs.forget(id);
@@ -219,7 +236,11 @@ public final class ShimRuntime implements ServiceRuntime {
         return runs.usage(id);
     }
 
+    private RunContext context(InstanceId id, ServiceSpec spec, LaunchRecord record) {
+        return new RunContext(id, spec, record, runs::live);
+    }
+
     private RuntimeDriver driver(ServiceSpec spec) {
-        return requireNonNull(drivers.get(spec.runtime().name()));
+        return drivers.driverFor(spec.runtime());
     }
 }

@@ -1,4 +1,4 @@
-/** The ways of running an instance, behind one interface. */
+/** The runtime that the agent calls to run instances, and the interface that each kind of runtime implements. */
 @NullMarked
 package dev.reeve.driver;
 

@@ -2,7 +2,7 @@ package dev.reeve.fuzz;
 
 import dev.reeve.base.value.Sha256;
 import dev.reeve.host.image.unpack.LayerTarget;
-import dev.reeve.host.shim.RunRecordTarget;
+import dev.reeve.host.shim.run.RunRecordTarget;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

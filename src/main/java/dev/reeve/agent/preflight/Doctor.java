@@ -13,6 +13,7 @@ import dev.reeve.base.linux.SystemdScopes;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
+import dev.reeve.driver.process.Sandbox;
 import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.MicrovmHost;
@@ -171,7 +172,7 @@ public final class Doctor {
     private Diagnosis sandbox(String name, Part part) throws IOException, InterruptedException {
         return Diagnosis.of(
                 name,
-                capabilities.objectionTo(SandboxSpec.of(part)),
+                Sandbox.trial(capabilities, SandboxSpec.of(part)),
                 CurrentProcess.uid() == 0 || part == Part.NO_NEW_PRIVILEGES
                         ? "works"
                         : "works, through a user namespace");

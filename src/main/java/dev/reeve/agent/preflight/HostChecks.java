@@ -6,6 +6,7 @@ import dev.reeve.api.Finding;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.value.Port;
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.driver.process.Sandbox;
 import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.MicrovmHost;
@@ -88,7 +89,7 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
         SandboxSpec sandbox = spec.sandbox();
         if (sandbox != null) {
             FindingCollector namespaces = new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found);
-            namespaces.attempt(() -> capabilities().objectionTo(sandbox).ifPresent(namespaces::error));
+            namespaces.attempt(() -> Sandbox.trial(capabilities(), sandbox).ifPresent(namespaces::error));
             if (CurrentProcess.uid() != 0
                     && !sandbox.keptCapabilities().isEmpty()
                     && !spec.has(SandboxSpec.Part.PRIVATE_NETWORK)) {

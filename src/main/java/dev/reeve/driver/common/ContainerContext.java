@@ -7,11 +7,9 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.api.Invocation;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.value.Ulimit;
-import dev.reeve.driver.OneOffRun;
+import dev.reeve.driver.FileOwner;
+import dev.reeve.driver.RunContext;
 import dev.reeve.host.network.NetworkAttachment;
-import dev.reeve.host.shim.FileOwner;
-import dev.reeve.host.shim.MountPlan;
-import dev.reeve.host.shim.RunContext;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
@@ -27,41 +25,38 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /**
- * What a run from an image finds around it, whichever kernel it is on.
+ * The environment of a run from an image, which is the same in a container and in a microVM.
  *
- * @param root its image's files
+ * @param root the unpacked image
  */
-public record ContainerContext(RunContext stage, Path root, ImageUser user, HostIdentity identity) {
-    private static final String USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-    private static final int ALL_READ = 0644;
+public record ContainerContext(RunContext run, Path root, ImageUser user, HostIdentity identity) {
+    /** The highest default limit on open files. */
+    public static final long MAX_OPEN_FILES = 1 << 20;
 
-    /** A small file that it is given, which is never written to a disk. */
-    @SuppressWarnings("ArrayRecordComponent") // none is ever compared, and so none prints a secret
-    public record Given(String name, String target, byte[] contents, FileOwner owner, int mode, boolean readOnly) {}
+    private static final String DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    private static final int WORLD_READABLE = 0644;
+
+    /** A small file that Reeve provides to the run. It is never written to a disk. */
+    @SuppressWarnings("ArrayRecordComponent") // never compared, and an array keeps secrets out of toString()
+    public record InjectedFile(
+            String name, String target, byte[] contents, FileOwner owner, int mode, boolean readOnly) {}
 
     public ContainerSpec container() {
-        return stage.spec().requireContainer();
+        return run.spec().requireContainer();
     }
 
-    /** As in Compose, a one-off's command follows the entrypoint. */
-    public static Invocation once(RunContext stage, Invocation asked) {
-        List<String> entrypoint = requireNonNull(stage.spec().requireContainer().entrypoint());
-        List<String> command = asked.command().isEmpty()
-                ? stage.usual().command()
-                : Stream.concat(entrypoint.stream(), asked.command().stream()).toList();
-        return new Invocation(command, asked.environment(), asked.workingDir(), asked.terminal());
+    public boolean hasMountAt(String target) {
+        return container().allMounts().stream().anyMatch(mount -> mount.target().equals(target));
     }
 
-    /** A one-off has the service's named volumes. */
-    public static Predicate<Mount.Volume> lastingFor(OneOffRun copy) {
-        return volume -> volume.source() != null || copy.sharesData();
+    /** Returns true if the run's standard input is /dev/null. */
+    public boolean hasNullInput(boolean terminal) {
+        return !terminal && !container().openInput() && !run.record().isOneOff();
     }
 
-    /** A missing one is made, if the bind says so. */
+    /** Resolves the source of a bind mount. Creates a missing directory if the mount asks for that. */
     public static Path sourceOf(Mount.Bind bind) throws IOException {
         Path source = Path.of(bind.source());
         if (bind.create() && Files.notExists(source, LinkOption.NOFOLLOW_LINKS)) {
@@ -74,44 +69,44 @@ public record ContainerContext(RunContext stage, Path root, ImageUser user, Host
         return identity.hostname();
     }
 
-    public ContainerContext named(HostIdentity other) {
-        return new ContainerContext(stage, root, user, other);
+    public ContainerContext withIdentity(HostIdentity other) {
+        return new ContainerContext(run, root, user, other);
     }
 
     public String workingDir(Invocation invocation) {
-        return Path.of(stage.spec().process().workingDir())
+        return Path.of(run.spec().process().workingDir())
                 .resolve(requireNonNullElse(invocation.workingDir(), ""))
                 .toString();
     }
 
     public Map<String, String> environment(Invocation invocation, boolean terminal) {
         Map<String, String> variables =
-                new TreeMap<>(Map.of("PATH", USUAL_PATH, "HOSTNAME", hostname(), "HOME", user.home()));
+                new TreeMap<>(Map.of("PATH", DEFAULT_PATH, "HOSTNAME", hostname(), "HOME", user.home()));
         if (terminal) {
             variables.put("TERM", "xterm");
         }
-        variables.putAll(stage.spec().process().inherited());
-        variables.putAll(stage.spec().process().environment());
-        variables.put("REEVE_REPLICA", Integer.toString(stage.id().replica()));
-        variables.put(ShimRequest.TOKEN_VARIABLE, stage.note().token());
-        if (!stage.spec().provisions().secrets().isEmpty()) {
-            variables.put("REEVE_SECRETS_DIR", MountPlan.SECRETS.toString());
+        variables.putAll(run.spec().process().inherited());
+        variables.putAll(run.spec().process().environment());
+        variables.put("REEVE_REPLICA", Integer.toString(run.id().replica()));
+        variables.put(ShimRequest.TOKEN_VARIABLE, run.record().token());
+        if (!run.spec().provisions().secrets().isEmpty()) {
+            variables.put("REEVE_SECRETS_DIR", RunContext.SECRETS.toString());
         }
         variables.putAll(invocation.environment());
         return variables;
     }
 
-    /** {@code descriptors} is how many it may open, unless it says. */
-    public List<Ulimit> ulimits(long descriptors) {
-        Map<Ulimit.Resource, Ulimit> limits = new EnumMap<>(
-                Map.of(Ulimit.Resource.NOFILE, new Ulimit(Ulimit.Resource.NOFILE, descriptors, descriptors)));
-        stage.spec().process().ulimits().forEach(limit -> limits.put(limit.resource(), limit));
+    /** {@code openFiles} is the limit on open files, unless the service declares one. */
+    public List<Ulimit> ulimits(long openFiles) {
+        Map<Ulimit.Resource, Ulimit> limits =
+                new EnumMap<>(Map.of(Ulimit.Resource.NOFILE, new Ulimit(Ulimit.Resource.NOFILE, openFiles, openFiles)));
+        run.spec().process().ulimits().forEach(limit -> limits.put(limit.resource(), limit));
         return List.copyOf(limits.values());
     }
 
-    /** Its name, hosts and resolver, its configs and its secrets. */
-    public List<Given> files(NetworkAttachment attachment, Map<String, SecretValue> secrets) throws IOException {
-        List<Given> files = new ArrayList<>();
+    /** Returns the run's hostname, hosts and resolv.conf files, its configs and its secrets. */
+    public List<InjectedFile> files(NetworkAttachment attachment, Map<String, SecretValue> secrets) throws IOException {
+        List<InjectedFile> files = new ArrayList<>();
         Map<String, String> texts = new TreeMap<>(Map.of(
                 "hostname", hostname() + "\n",
                 "hosts", HostsFile.text(container(), identity, attachment),
@@ -120,10 +115,10 @@ public record ContainerContext(RunContext stage, Path root, ImageUser user, Host
                 .removeIf(name -> container().mounts().stream()
                         .anyMatch(mount -> mount.target().equals("/etc/" + name)));
         boolean readOnly = container().privileges().readOnly();
-        texts.forEach((name, text) ->
-                files.add(new Given(name, "/etc/" + name, text.getBytes(UTF_8), FileOwner.ROOT, ALL_READ, readOnly)));
+        texts.forEach((name, text) -> files.add(new InjectedFile(
+                name, "/etc/" + name, text.getBytes(UTF_8), FileOwner.ROOT, WORLD_READABLE, readOnly)));
         for (ContainerSpec.Config config : container().configs()) {
-            files.add(new Given(
+            files.add(new InjectedFile(
                     "config-" + files.size(),
                     config.target(),
                     Base64.getDecoder().decode(config.base64()),
@@ -131,10 +126,10 @@ public record ContainerContext(RunContext stage, Path root, ImageUser user, Host
                     config.mode(),
                     true));
         }
-        for (SecretUse use : stage.spec().provisions().secrets()) {
-            files.add(new Given(
+        for (SecretUse use : run.spec().provisions().secrets()) {
+            files.add(new InjectedFile(
                     "secret-" + files.size(),
-                    MountPlan.SECRETS.resolve(use.target()).toString(),
+                    RunContext.SECRETS.resolve(use.target()).toString(),
                     requireNonNull(secrets.get(use.source())).reveal(),
                     new FileOwner(requireNonNullElse(use.uid(), user.uid()), requireNonNullElse(use.gid(), user.gid())),
                     use.mode(),

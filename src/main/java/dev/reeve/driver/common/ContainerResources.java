@@ -6,10 +6,11 @@ import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.VolumeNames;
+import dev.reeve.driver.RunContext;
 import dev.reeve.host.image.LocalImages;
+import dev.reeve.host.network.NetworkAttachment;
 import dev.reeve.host.network.Networks;
 import dev.reeve.host.shim.LaunchRecord;
-import dev.reeve.host.shim.RunContext;
 import dev.reeve.host.volume.VolumeAccess;
 import dev.reeve.host.volume.VolumeUsers;
 import dev.reeve.host.volume.Volumes;
@@ -24,70 +25,76 @@ import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The agent's stores, and the part in them of a run from an image. */
+/** Acquires and releases the image, volumes and networks of a container or microVM. */
 public record ContainerResources(
         LocalImages images, Volumes volumes, VolumeAccess access, Networks networks, ContainerStore tenancies) {
 
     private static final Logger LOG = LoggerFactory.getLogger(ContainerResources.class);
 
-    /** Puts its use of its image and volumes on record, and makes its directory. {@code lasts} says which are the machine's. */
-    public ContainerContext begin(RunContext stage, Predicate<Mount.Volume> lasts) throws IOException {
-        ContainerSpec container = stage.spec().requireContainer();
-        Directories.createAnew(stage.note().files().orElseThrow());
-        List<String> names = VolumeNames.matching(stage.id(), container, lasts);
-        tenancies.begin(stage, requireNonNull(container.pin()), names);
-        volumes.users()
-                .add(new VolumeUsers.User(
-                        stage.note(), stage.id().project() + "/" + stage.id().name(), names));
-        return tenant(stage);
+    /** Creates the run's directory, and records its image and volumes. {@code persistent} selects the stored volumes. */
+    public ContainerContext begin(RunContext run, Predicate<Mount.Volume> persistent) throws IOException {
+        ContainerSpec container = run.spec().requireContainer();
+        Directories.createAnew(run.directory());
+        List<String> names = VolumeNames.matching(run.id(), container, persistent);
+        tenancies.begin(run, requireNonNull(container.pin()), names);
+        volumes.users().add(new VolumeUsers.User(run.record(), run.serviceName(), names));
+        return context(run);
     }
 
-    /** See {@link Furnisher#adopt}. */
-    void adopt(LaunchRecord note) {
-        Optional<ContainerStore.Tenancy> tenancy = note.name().isEmpty() ? Optional.empty() : read(note.name());
+    /** Gives the run its addresses. A one-off run gets no names, published ports or fixed addresses. */
+    public NetworkAttachment attachNetworks(RunContext run) throws IOException, InterruptedException {
+        return networks.attach(run.id(), run.spec(), run.record(), !run.record().isOneOff());
+    }
+
+    /** Returns the image's files at a volume's target, which a new volume starts with. */
+    public VolumeAccess.Seed seed(ContainerSpec container, Mount.Volume volume) {
+        return () -> images.directoryIn(requireNonNull(container.pin()), volume.target());
+    }
+
+    void adopt(LaunchRecord record) {
+        Optional<ContainerStore.Tenancy> stored = record.name().isEmpty() ? Optional.empty() : read(record.name());
         try {
-            if (tenancy.isPresent()) {
+            if (stored.isPresent()) {
                 volumes.users()
                         .adopt(new VolumeUsers.User(
-                                note, tenancy.get().user(), tenancy.get().volumes()));
+                                record, stored.get().user(), stored.get().volumes()));
             }
         } catch (IOException failure) {
-            LOG.warn("cannot make sure that {} is not frozen: {}", note.name(), Errno.explain(failure));
+            LOG.warn("cannot make sure that {} is not frozen: {}", record.name(), Errno.explain(failure));
         }
     }
 
-    public ContainerContext tenant(RunContext stage) throws IOException {
-        ContainerSpec container = stage.spec().requireContainer();
+    public ContainerContext context(RunContext run) throws IOException {
+        ContainerSpec container = run.spec().requireContainer();
         Path root = images.root(requireNonNull(container.pin()));
         if (Files.notExists(root)) {
-            throw new IOException("the files of its image are gone; `reeve up` gets them again");
+            throw new IOException("the files of its image are missing; run `reeve up` to fetch them again");
         }
         return new ContainerContext(
-                stage,
+                run,
                 root,
                 ImageUser.resolve(
                         root,
-                        stage.spec().process().user(),
+                        run.spec().process().user(),
                         container.privileges().groups()),
-                HostIdentity.of(stage.id(), container.networking()));
+                HostIdentity.of(run.id(), container.networking()));
     }
 
-    /** See {@link Furnisher#clearAway}. */
-    public void clearAway(LaunchRecord note) throws IOException, InterruptedException {
-        volumes.users().remove(note);
-        if (note.files().isEmpty()) {
-            return; // its note was cut short, so nothing was made
+    public void cleanUp(LaunchRecord record) throws IOException, InterruptedException {
+        volumes.users().remove(record);
+        if (record.files().isEmpty()) {
+            return; // the record is truncated, so nothing was created
         }
-        networks.detach(note);
-        Optional<ContainerStore.Tenancy> tenancy = read(note.name());
-        if (tenancy.isPresent()) {
-            access.detach(note.name(), tenancy.get().volumes());
-            noteUse(tenancy.get());
+        networks.detach(record);
+        Optional<ContainerStore.Tenancy> stored = read(record.name());
+        if (stored.isPresent()) {
+            access.detach(record.name(), stored.get().volumes());
+            touchImage(stored.get());
         }
-        if (note.isOneOff()) {
-            tenancies.remove(note.name());
+        if (record.isOneOff()) {
+            tenancies.remove(record.name());
         } else {
-            tenancies.end(note.name());
+            tenancies.end(record.name());
         }
     }
 
@@ -99,22 +106,22 @@ public record ContainerResources(
         }
     }
 
-    /** A damaged note must not hold up a stop. */
+    /** Logs a read error instead of throwing it, so that it cannot block a stop. */
     private Optional<ContainerStore.Tenancy> read(String name) {
         try {
             return tenancies.read(name);
         } catch (IOException failure) {
-            LOG.warn("cannot tell what {} had: {}", name, Errno.explain(failure));
+            LOG.warn("cannot read the metadata of {}: {}", name, Errno.explain(failure));
             return Optional.empty();
         }
     }
 
-    /** It only decides which image goes first, which must not hold up a stop on a full disk. */
-    private void noteUse(ContainerStore.Tenancy tenancy) {
+    /** The time of last use only decides which image is evicted first, so a full disk must not block a stop here. */
+    private void touchImage(ContainerStore.Tenancy stored) {
         try {
-            images.touch(tenancy.image());
+            images.touch(stored.image());
         } catch (IOException failure) {
-            LOG.warn("cannot note the last use of the image of {}: {}", tenancy.user(), Errno.explain(failure));
+            LOG.warn("cannot record the last use of the image of {}: {}", stored.user(), Errno.explain(failure));
         }
     }
 }

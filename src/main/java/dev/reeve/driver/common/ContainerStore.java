@@ -5,10 +5,11 @@ import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.value.Sha256;
+import dev.reeve.driver.RunContext;
 import dev.reeve.host.daemon.ReeveHome;
-import dev.reeve.host.shim.RunContext;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.ImagePin;
+import dev.reeve.manifest.spec.RuntimeSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,13 +21,13 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * What each container or microVM keeps between its runs: its writable layer, and a note of the image and volumes that it has. The
- * note is written before any of those is used, so that none can be removed under it.
+ * Stores what a container or microVM keeps between runs: its writable layer, and metadata that names its image and
+ * volumes. The metadata is written before they are used, so that nothing deletes them while the run needs them.
  */
 public final class ContainerStore {
     private static final int VERSION = 1;
 
-    private record Note(int version, String user, ImagePin image, List<String> volumes, boolean microvm) {}
+    private record Metadata(int version, String user, ImagePin image, List<String> volumes, boolean microvm) {}
 
     /** {@code user} is {@code PROJECT/SERVICE}. */
     public record Tenancy(String user, ImagePin image, List<String> volumes, boolean microvm, boolean running) {}
@@ -41,38 +42,39 @@ public final class ContainerStore {
 
     public List<Tenancy> all() throws IOException {
         List<Tenancy> all = new ArrayList<>();
-        for (Path place : Directories.list(directory)) {
-            read(place.getFileName().toString()).ifPresent(all::add);
+        for (Path entry : Directories.list(directory)) {
+            read(entry.getFileName().toString()).ifPresent(all::add);
         }
         return all;
     }
 
     Optional<Tenancy> read(String name) throws IOException {
-        return note(name)
-                .map(note -> new Tenancy(note.user(), note.image(), note.volumes(), note.microvm(), isRunning(name)));
+        return metadata(name)
+                .map(metadata -> new Tenancy(
+                        metadata.user(), metadata.image(), metadata.volumes(), metadata.microvm(), isRunning(name)));
     }
 
-    private Optional<Note> note(String name) throws IOException {
-        return noteIn(directory.resolve(name));
+    private Optional<Metadata> metadata(String name) throws IOException {
+        return readMetadata(directory.resolve(name));
     }
 
-    /** A damaged one counts as none. The goal tells of the same image and volumes, and the next run writes it again. */
-    private static Optional<Note> noteIn(Path place) throws IOException {
+    /** A damaged file counts as missing. The goal names the same image and volumes, and the next run rewrites the file. */
+    private static Optional<Metadata> readMetadata(Path entry) throws IOException {
         try {
-            return StoredJson.read(place.resolve("container.json"), VERSION, Note.class);
+            return StoredJson.read(entry.resolve("container.json"), VERSION, Metadata.class);
         } catch (DamagedFileException damaged) {
             return Optional.empty();
         }
     }
 
-    /** For when no agent runs. */
+    /** Reads the names of a run's volumes without an agent. */
     public static List<String> volumesOf(ReeveHome home, String name) throws IOException {
-        return noteIn(home.state().resolve("containers", name))
-                .map(Note::volumes)
+        return readMetadata(home.state().resolve("containers", name))
+                .map(Metadata::volumes)
                 .orElse(List.of());
     }
 
-    /** From before a run is given anything until all of it has been cleared away. */
+    /** Returns true from before a run acquires anything until its cleanup has finished. */
     public boolean isRunning(String name) {
         return Files.exists(directory.resolve(name, "running"));
     }
@@ -89,33 +91,35 @@ public final class ContainerStore {
         return directory.resolve(name);
     }
 
-    void begin(RunContext stage, ImagePin image, List<String> volumes) throws IOException {
-        Directories.createPrivate(directory.resolve(stage.note().name()));
-        Files.writeString(directory.resolve(stage.note().name(), "running"), "");
-        Note note = new Note(
-                VERSION,
-                stage.id().project() + "/" + stage.id().name(),
-                image,
-                volumes,
-                stage.spec().isMicrovm());
-        if (!note(stage.note().name()).equals(Optional.of(note))) {
-            Directories.replace(directory.resolve(stage.note().name(), "container.json"), Json.write(note));
+    void begin(RunContext run, ImagePin image, List<String> volumes) throws IOException {
+        Directories.createPrivate(directory.resolve(run.record().name()));
+        Files.writeString(directory.resolve(run.record().name(), "running"), "");
+        boolean microvm = switch (run.spec().runtime()) {
+            case RuntimeSpec.Microvm _ -> true;
+            case RuntimeSpec.Container _, RuntimeSpec.HostProcess _ -> false;
+        };
+        Metadata metadata = new Metadata(VERSION, run.serviceName(), image, volumes, microvm);
+        if (!metadata(run.record().name()).equals(Optional.of(metadata))) {
+            Directories.replace(directory.resolve(run.record().name(), "container.json"), Json.write(metadata));
         }
     }
 
-    /** The place for its writable layer. As in Docker, that lasts through restarts, and is new when the service has changed. */
-    public Path layerOf(RunContext stage, Path imageRoot) throws IOException, InterruptedException {
-        Map<String, String> declared = new TreeMap<>(stage.spec().declared());
+    /**
+     * Returns the directory of the writable layer. As in Docker, it survives restarts and is replaced when the spec
+     * changes.
+     */
+    public Path layerOf(RunContext run, Path imageRoot) throws IOException, InterruptedException {
+        Map<String, String> declared = new TreeMap<>(run.spec().declared());
         declared.keySet().removeIf(key -> key.startsWith(ServiceSpec.SECRET_VERSION));
-        Path layers = directory.resolve(stage.note().name(), "layers");
-        Path own = layers.resolve(
+        Path layers = directory.resolve(run.record().name(), "layers");
+        Path current = layers.resolve(
                 Sha256.of(declared + " " + imageRoot.getFileName()).substring(0, 16));
         for (Path other : Directories.list(layers)) {
-            if (!other.equals(own)) {
+            if (!other.equals(current)) {
                 userNamespace.remove(other);
             }
         }
-        return own;
+        return current;
     }
 
     void remove(String name) throws IOException, InterruptedException {

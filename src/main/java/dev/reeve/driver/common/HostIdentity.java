@@ -7,16 +7,16 @@ import dev.reeve.manifest.spec.Networking;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** What a container or a guest calls itself. */
+/** The host name and domain of a container or microVM. */
 public record HostIdentity(String hostname, @Nullable String domain) {
-    /** As in Docker, one in the host's network has the host's name unless it says. */
+    /** As in Docker, a container in the host's network has the host's name unless it declares one. */
     static HostIdentity of(InstanceId id, Networking networking) throws IOException {
         boolean asHost = networking.mode() == Networking.Mode.HOST && networking.hostname() == null;
         return new HostIdentity(
                 asHost ? CurrentProcess.hostName() : InstanceNames.hostname(id, networking), networking.domain());
     }
 
-    /** The full name, and then its first label. */
+    /** Returns the full name followed by its first label. */
     String namesInHosts() {
         String full = domain == null ? hostname : hostname + "." + domain;
         return full.contains(".") ? full + " " + full.substring(0, full.indexOf('.')) : full;

@@ -10,9 +10,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** A run's {@code /etc/hosts}, as Docker writes it. */
+/** Generates a run's {@code /etc/hosts} in the same form as Docker. */
 final class HostsFile {
-    private static final Path OF_HOST = Path.of("/etc/hosts");
+    private static final Path HOST_FILE = Path.of("/etc/hosts");
     private static final String IPV4_DEFAULTS = "127.0.0.1\tlocalhost\n";
     private static final String IPV6_DEFAULTS = """
             ::1\tlocalhost ip6-localhost ip6-loopback
@@ -24,12 +24,12 @@ final class HostsFile {
 
     private HostsFile() {}
 
-    /** In the host's network it is the host's file, unless {@code extra_hosts} may have to override that. */
+    /** A run in the host's network gets a copy of the host's file, unless it has {@code extra_hosts}. */
     static String text(ContainerSpec container, HostIdentity identity, NetworkAttachment attachment)
             throws IOException {
         Networking networking = container.networking();
-        if (networking.mode() == Networking.Mode.HOST && networking.extraHosts().isEmpty() && Files.exists(OF_HOST)) {
-            return new String(Files.readAllBytes(OF_HOST), UTF_8);
+        if (networking.mode() == Networking.Mode.HOST && networking.extraHosts().isEmpty() && Files.exists(HOST_FILE)) {
+            return new String(Files.readAllBytes(HOST_FILE), UTF_8);
         }
         boolean hasIpv6 = hasIpv6(container);
         StringBuilder text = new StringBuilder(IPV4_DEFAULTS + (hasIpv6 ? IPV6_DEFAULTS : ""));

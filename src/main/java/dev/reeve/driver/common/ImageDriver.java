@@ -1,64 +1,87 @@
 package dev.reeve.driver.common;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.api.Invocation;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.driver.OneOffRun;
+import dev.reeve.driver.RunContext;
 import dev.reeve.driver.RuntimeDriver;
 import dev.reeve.host.shim.LaunchRecord;
-import dev.reeve.host.shim.RunContext;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.RuntimeSpec;
 import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
-/** What the drivers of containers and of microVMs do alike. An instance keeps its addresses and volumes across the two. */
+/**
+ * The common part of the drivers that run an image. An instance keeps its addresses and volumes when it changes between
+ * them.
+ */
 public interface ImageDriver extends RuntimeDriver {
     ContainerResources resources();
 
-    /** {@code lasts} says which volumes outlast the writable layer. */
+    /** Prepares a run. {@code persistent} selects the volumes that outlive the writable layer. */
     ShimRequest launch(
-            RunContext stage,
+            RunContext run,
             Invocation invocation,
             boolean terminal,
             Map<String, SecretValue> secrets,
-            Predicate<Mount.Volume> lasts)
+            Predicate<Mount.Volume> persistent)
             throws IOException, InterruptedException;
 
     @Override
-    default ShimRequest furnish(RunContext stage, Map<String, SecretValue> secrets)
+    default ShimRequest prepare(RunContext run, Map<String, SecretValue> secrets)
             throws IOException, InterruptedException {
-        return launch(stage, stage.usual(), stage.spec().process().tty(), secrets, _ -> true)
-                .withOpenInput(stage.spec().requireContainer().openInput());
+        return launch(run, run.mainCommand(), run.spec().process().tty(), secrets, _ -> true)
+                .withOpenInput(run.spec().requireContainer().openInput());
     }
 
+    /** As in Compose, the command follows the entrypoint, and the run uses the service's named volumes. */
     @Override
-    default ShimRequest furnishOnce(RunContext stage, OneOffRun copy, Invocation invocation, Path scratch)
+    default ShimRequest prepareOneOff(RunContext run, OneOffRun oneOff, Invocation invocation, Path scratch)
             throws IOException, InterruptedException {
-        return launch(
-                        stage,
-                        ContainerContext.once(stage, invocation),
-                        invocation.terminal() != null,
-                        copy.secrets(),
-                        ContainerContext.lastingFor(copy))
+        List<String> entrypoint = requireNonNull(run.spec().requireContainer().entrypoint());
+        List<String> command = invocation.command().isEmpty()
+                ? run.mainCommand().command()
+                : Stream.concat(entrypoint.stream(), invocation.command().stream())
+                        .toList();
+        Invocation resolved =
+                new Invocation(command, invocation.environment(), invocation.workingDir(), invocation.terminal());
+        Predicate<Mount.Volume> persistent = volume -> volume.source() != null || oneOff.sharesData();
+        return launch(run, resolved, invocation.terminal() != null, oneOff.secrets(), persistent)
                 .onTerminal(invocation.terminal());
     }
 
     @Override
-    default void adopt(LaunchRecord note) {
-        resources().adopt(note);
+    default boolean needsDirectory(ServiceSpec spec) {
+        return true;
     }
 
     @Override
-    default boolean hasLeftovers(LaunchRecord note) {
-        return resources().tenancies().isRunning(note.name());
+    default boolean keepsStateFor(RuntimeSpec runtime) {
+        return runtime instanceof RuntimeSpec.FromImage;
     }
 
     @Override
-    default void clearAway(LaunchRecord note) throws IOException, InterruptedException {
-        resources().clearAway(note);
+    default void adopt(LaunchRecord record) {
+        resources().adopt(record);
+    }
+
+    @Override
+    default boolean hasLeftovers(LaunchRecord record) {
+        return resources().tenancies().isRunning(record.name());
+    }
+
+    @Override
+    default void cleanUp(LaunchRecord record) throws IOException, InterruptedException {
+        resources().cleanUp(record);
     }
 
     @Override

@@ -16,13 +16,13 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Whom a container runs as, by its image's own /etc/passwd and /etc/group. */
+/** The user that a container runs as, resolved from the image's /etc/passwd and /etc/group. */
 public record ImageUser(int uid, int gid, List<Integer> groups, String home) {
     private static final int MAX_FILE_BYTES = 4 << 20;
     private static final int PASSWD_FIELDS = 7;
     private static final int GROUP_FIELDS = 4;
 
-    /** {@code user} is {@code USER[:GROUP]}, or null for root. With a group, the user's others are left out. */
+    /** {@code user} is {@code USER[:GROUP]}, or null for root. Naming a group omits the user's supplementary groups. */
     static ImageUser resolve(Path root, @Nullable String user, List<String> added) throws IOException {
         String[] parts = requireNonNullElse(user, "").split(":", 2);
         String name = parts[0].isEmpty() ? "0" : parts[0];
@@ -64,7 +64,7 @@ public record ImageUser(int uid, int gid, List<Integer> groups, String home) {
                 .orElseThrow(() -> new IOException("its image has no group " + Values.quote(name))));
     }
 
-    /** The image decides what the path is, and that may be a link to anywhere, a FIFO or a device. */
+    /** The image is untrusted, so the path could be a link to anywhere, a FIFO or a device. */
     private static List<List<String>> table(Path root, String path, int fields) throws IOException {
         Optional<Path> file = OpenDirectory.locate(root, path).filter(Files::isRegularFile);
         if (file.isEmpty()) {

@@ -3,12 +3,12 @@ package dev.reeve.driver.common;
 import java.util.List;
 import java.util.Map;
 
-/** What Docker gives every container in /dev, and keeps from an unprivileged one in /proc and /sys. */
+/** The files that Docker gives every container in /dev, and those that it restricts in /proc and /sys. */
 public final class SystemPaths {
-    /** By their names in /dev. */
+    /** Device names in /dev. */
     public static final List<String> DEVICES = List.of("null", "zero", "full", "random", "urandom", "tty");
 
-    /** By their names in /dev. crun makes a container's. */
+    /** Symbolic links in /dev, with their targets. In a container, crun creates them. */
     public static final Map<String, String> LINKS = Map.of(
             "fd", "/proc/self/fd",
             "stdin", "/proc/self/fd/0",
@@ -32,18 +32,11 @@ public final class SystemPaths {
     public static final List<String> READ_ONLY =
             List.of("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger");
 
-    /** Many entrypoints and libraries test for this file to learn that they are in a container. */
+    /** Many entrypoints and libraries check for this file to detect a container. */
     public static final String DOCKER_MARKER = "/.dockerenv";
 
     public static final int TUN_MAJOR = 10;
     public static final int TUN_MINOR = 200;
 
     private SystemPaths() {}
-
-    /** Whether a run's standard input is /dev/null. */
-    public static boolean hasNullInput(ContainerContext container, boolean terminal) {
-        return !terminal
-                && !container.container().openInput()
-                && !container.stage().note().isOneOff();
-    }
 }

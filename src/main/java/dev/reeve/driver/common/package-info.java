@@ -1,4 +1,4 @@
-/** What containers and microVMs share, since both run from an image. */
+/** What the container and microVM drivers share: the image, its user, volumes, networks and the state kept between runs. */
 @NullMarked
 package dev.reeve.driver.common;
 

@@ -12,21 +12,21 @@ import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * Chooses a container's AppArmor profile, and loads Reeve's own when it is missing. The host's profiles attach by path
- * to the programs of a container that has none.
+ * Chooses a container's AppArmor profile, and loads Reeve's profile if necessary. Without a profile, the host's
+ * profiles would attach by path to the container's programs.
  */
-public record AppArmor(UserNamespace realm) {
-    /** A profile that is loaded is never replaced, so the name must change whenever {@code apparmor.txt} does. */
+public record AppArmor(UserNamespace userNamespace) {
+    /** A loaded profile is never replaced, so this name must change whenever {@code apparmor.txt} does. */
     public static final String PROFILE = "reeve-container-v1";
 
     private static final String PARSER = "apparmor_parser";
 
-    /** Without it, a parser of version 3 or later leaves the rules about sockets unenforced. Older ones lack it. */
+    /** Parsers from version 3 need this file to enforce socket rules. Older parsers do not have it. */
     private static final Path ABI = Path.of("/etc/apparmor.d/abi/3.0");
 
     private static final ReentrantLock LOADING = new ReentrantLock();
 
-    /** The source of Reeve's profile, for AppArmor 3 or later. */
+    /** Returns the source of Reeve's profile, for AppArmor 3 or later. */
     public static String source() {
         return "abi <abi/3.0>,\n\n" + rules();
     }
@@ -35,7 +35,7 @@ public record AppArmor(UserNamespace realm) {
         return BundledFiles.read(AppArmor.class, "apparmor.txt").replace("@NAME@", PROFILE);
     }
 
-    /** The profile to start a container in, which is loaded by then. Empty if it is to be unconfined. */
+    /** Returns the profile for a container, after loading it if it is Reeve's. Empty means unconfined. */
     Optional<String> profileFor(AppArmorChoice choice) throws IOException, InterruptedException {
         if (!AppArmorPolicy.isEnabled()) {
             return Optional.empty();
@@ -48,15 +48,16 @@ public record AppArmor(UserNamespace realm) {
     }
 
     /**
-     * Loads Reeve's profile unless it is there. Returns why this agent cannot load one, with the remedy; containers
-     * then run without. Any other failure is thrown, so that a fault never leaves a container unconfined.
+     * Loads Reeve's profile unless it is already loaded. If this agent is not able to load profiles, returns the cause
+     * and the remedy, and containers run without one. Throws on any other failure, so that a fault never leaves a
+     * container unconfined.
      */
     public Optional<String> load() throws IOException, InterruptedException {
         if (AppArmorPolicy.isLoaded(PROFILE)) {
             return Optional.empty();
         }
-        if (realm.tools().find(PARSER).isEmpty()) {
-            return realm.tools().objectionTo(PARSER);
+        if (userNamespace.tools().find(PARSER).isEmpty()) {
+            return userNamespace.tools().objectionTo(PARSER);
         }
         if (UserNamespace.isRootless()) {
             return Optional.of(
@@ -66,7 +67,7 @@ public record AppArmor(UserNamespace realm) {
         LOADING.lockInterruptibly();
         try {
             if (!AppArmorPolicy.isLoaded(PROFILE)) {
-                realm.plainly(PARSER, "--replace", "--skip-cache").run(Files.exists(ABI) ? source() : rules());
+                userNamespace.plainly(PARSER, "--replace", "--skip-cache").run(Files.exists(ABI) ? source() : rules());
             }
             return Optional.empty();
         } catch (IOException failure) {

@@ -1,23 +1,23 @@
 package dev.reeve.driver.container;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.api.Invocation;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Ulimit;
+import dev.reeve.driver.FileOwner;
+import dev.reeve.driver.RunContext;
 import dev.reeve.driver.common.ContainerContext;
 import dev.reeve.driver.common.ContainerResources;
 import dev.reeve.driver.common.ImageDriver;
-import dev.reeve.driver.common.SystemPaths;
+import dev.reeve.driver.common.ImageUser;
 import dev.reeve.host.network.NetworkAttachment;
-import dev.reeve.host.shim.FileOwner;
 import dev.reeve.host.shim.LaunchRecord;
-import dev.reeve.host.shim.LiveRun;
-import dev.reeve.host.shim.MountPlan;
-import dev.reeve.host.shim.RunContext;
+import dev.reeve.host.shim.LaunchTarget;
+import dev.reeve.host.shim.MountStep;
 import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.shim.run.LiveRun;
+import dev.reeve.host.tool.Crun;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.volume.VolumeAccess;
 import dev.reeve.manifest.spec.AppArmorChoice;
@@ -25,6 +25,7 @@ import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.file.Files;
@@ -38,102 +39,96 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * Has crun start each run, and then go away: the container's first process becomes the shim's own child. All mounts are
- * made in the launcher's namespace, so the host never has one to clear away.
+ * Runs a service in a container. crun starts the container and exits, so its first process becomes a child of the shim.
+ * All mounts are made in the launcher's mount namespace, which leaves none on the host to clean up.
  */
-public record ContainerDriver(UserNamespace userNamespace, ContainerResources resources, Ulimit descriptors)
+public record ContainerDriver(UserNamespace userNamespace, ContainerResources resources, Ulimit fileLimit)
         implements ImageDriver {
     @Override
+    public String name() {
+        return ServiceSpec.CONTAINER;
+    }
+
+    @Override
     public ShimRequest launch(
-            RunContext stage,
+            RunContext run,
             Invocation invocation,
             boolean terminal,
             Map<String, SecretValue> secrets,
-            Predicate<Mount.Volume> lasts)
+            Predicate<Mount.Volume> persistent)
             throws IOException, InterruptedException {
-        ContainerContext alone = resources.begin(stage, lasts);
-        Optional<NetworkOwner> owner = NetworkOwner.of(alone);
-        ContainerContext tenant = owner.isPresent() ? owner.get().name(alone) : alone;
-        ContainerSpec container = tenant.container();
-        Path directory = stage.note().files().orElseThrow();
-        OciConfig config = config(tenant);
+        ContainerContext initial = resources.begin(run, persistent);
+        Optional<NetworkOwner> owner = NetworkOwner.of(initial);
+        ContainerContext context = owner.isPresent() ? owner.get().shareIdentity(initial) : initial;
+        ContainerSpec container = context.container();
+        Path directory = run.directory();
+        OciConfig config = config(context);
         WritableLayer layer =
-                WritableLayer.at(resources.tenancies().layerOf(stage, tenant.root()), tenant.root(), userNamespace);
-        boolean ownDev = !hasMountAt(container, "/dev");
+                WritableLayer.at(resources.tenancies().layerOf(run, context.root()), context.root(), userNamespace);
+        boolean ownDev = !context.hasMountAt("/dev");
         OciMounts mounts =
                 new OciMounts(container.privileges(), TunAccess.of(container.privileges(), ownDev), directory);
-        mounts.addSystem(stage.note().cgroups(), ownDev, userNamespace.hasManyUsers());
+        mounts.addSystem(run.record().cgroups(), ownDev, userNamespace.hasManyUsers());
         if (UserNamespace.isRootless() && container.networking().mode() == Networking.Mode.HOST) {
-            // Only the owner of a network may mount its sysfs, and crun would fall back on a writable bind.
-            mounts.bindOfHost(Path.of("/sys"), "/sys", !container.privileges().privileged());
+            // Mounting sysfs requires owning the network namespace, and crun would fall back on a writable bind.
+            mounts.bindHostPath(Path.of("/sys"), "/sys", !container.privileges().privileged());
         }
-        ShimRequest request = crun(stage, directory, terminal, List.of("run", "--bundle", directory.toString()));
-        String domain = tenant.identity().domain();
+        ShimRequest request = crun(run, directory, terminal, List.of("run", "--bundle", directory.toString()));
+        String domain = context.identity().domain();
         if (domain != null && !container.privileges().shared().contains("uts")) {
-            request.inDomain(domain); // which the container inherits, since crun 1.8 ignores its domainname
+            request.withDomainName(domain); // the container inherits it; crun 1.8 ignores domainname
         }
-        List<ContainerContext.Given> files = tenant.files(connect(tenant, owner, request), secrets);
+        List<ContainerContext.InjectedFile> files = context.files(connect(context, owner, request), secrets);
         for (Mount mount : container.allMounts()) {
             switch (mount) {
                 case Mount.Tmpfs tmpfs -> mounts.tmpfs(tmpfs);
                 case Mount.Bind bind ->
-                    mounts.bindOfHost(ContainerContext.sourceOf(bind), bind.target(), bind.readOnly());
+                    mounts.bindHostPath(ContainerContext.sourceOf(bind), bind.target(), bind.readOnly());
                 case Mount.Volume volume ->
-                    mounts.bind(open(tenant, volume, lasts.test(volume), layer), volume.target(), volume.readOnly());
+                    mounts.bind(
+                            open(context, volume, persistent.test(volume), layer), volume.target(), volume.readOnly());
             }
         }
-        for (ContainerContext.Given file : files) {
-            boolean shared = owner.isPresent() && owner.get().share(tenant, file, directory);
+        for (ContainerContext.InjectedFile file : files) {
+            boolean shared = owner.isPresent() && owner.get().share(context, file, directory);
             mounts.bind(
                     shared ? directory.resolve(file.name()) : write(file, directory), file.target(), file.readOnly());
         }
-        Invocation first = container.init() ? underInit(invocation, mounts) : invocation;
+        Invocation first = container.init() ? withInit(invocation, mounts) : invocation;
         Files.writeString(
                 directory.resolve("config.json"),
-                Json.write(config.whole(first, terminal, layer.mountPoint(), mounts)));
+                Json.write(config.document(first, terminal, layer.mountPoint(), mounts)));
         mounts.staging().forEach(request::mounting);
-        // crun opens the container's own /dev/null anew and chowns it, so that must be Reeve's read-only mount.
-        if (SystemPaths.hasNullInput(tenant, terminal) && ownDev && !hasMountAt(container, "/dev/null")) {
-            request.mounting(MountPlan.Step.NULL_INPUT);
+        // crun reopens and chowns the container's /dev/null, so standard input must be on a read-only mount.
+        if (context.hasNullInput(terminal) && ownDev && !context.hasMountAt("/dev/null")) {
+            request.mounting(MountStep.NULL_INPUT);
         }
-        return UserNamespace.fitForCrun(request).mounting(layer.mount());
+        return Crun.hideHybridCgroups(request).mounting(layer.mount());
     }
 
-    private static boolean hasMountAt(ContainerSpec container, String target) {
-        return container.allMounts().stream().anyMatch(mount -> mount.target().equals(target));
-    }
-
-    private Path open(ContainerContext tenant, Mount.Volume volume, boolean lasts, WritableLayer layer)
+    private Path open(ContainerContext context, Mount.Volume volume, boolean persistent, WritableLayer layer)
             throws IOException, InterruptedException {
-        ContainerSpec container = tenant.container();
-        VolumeAccess.Seed seed = () -> resources.images().directoryIn(requireNonNull(container.pin()), volume.target());
-        return lasts
-                ? resources.access().open(tenant.stage().id(), volume, layer.isNew(), seed)
-                : resources
-                        .access()
-                        .passing(
-                                layer.mountPoint()
-                                        .resolveSibling("volume-"
-                                                + container.allMounts().indexOf(volume)),
-                                seed);
+        ContainerSpec container = context.container();
+        VolumeAccess.Seed seed = resources.seed(container, volume);
+        if (persistent) {
+            return resources.access().open(context.run().id(), volume, layer.isNew(), seed);
+        }
+        String name = "volume-" + container.allMounts().indexOf(volume);
+        return resources.access().passing(layer.mountPoint().resolveSibling(name), seed);
     }
 
-    private NetworkAttachment connect(ContainerContext container, Optional<NetworkOwner> owner, ShimRequest request)
+    private NetworkAttachment connect(ContainerContext context, Optional<NetworkOwner> owner, ShimRequest request)
             throws IOException, InterruptedException {
-        RunContext stage = container.stage();
-        Networking networking = container.container().networking();
+        RunContext run = context.run();
+        Networking networking = context.container().networking();
         switch (networking.mode()) {
             case HOST -> userNamespace.asRoot(request);
             case NONE -> userNamespace.asRoot(request).inNew(ShimRequest.Namespace.NETWORK);
             case SERVICE -> UserNamespace.inNetworkOf(owner.orElseThrow().run().main(), request);
             case NETWORKS -> {
-                NetworkAttachment attachment =
-                        resources.networks().attach(stage, !stage.note().isOneOff());
-                attachment.addTo(
-                        request,
-                        userNamespace,
-                        Files.writeString(
-                                stage.note().files().orElseThrow().resolve("links"), attachment.addressing()));
+                NetworkAttachment attachment = resources.attachNetworks(run);
+                Path links = Files.writeString(run.directory().resolve("links"), attachment.addressing());
+                attachment.addTo(request, userNamespace, links);
                 attachment.resolver().orElseThrow().addToContainer(request, userNamespace);
                 return attachment;
             }
@@ -141,10 +136,11 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
         return NetworkAttachment.none(networking.dns());
     }
 
-    private Path write(ContainerContext.Given given, Path directory) throws IOException, InterruptedException {
-        Path file = Files.write(directory.resolve(given.name()), given.contents());
-        FileOwner owner = given.owner();
-        (UserNamespace.isRootless() ? FileOwner.agent() : owner).take(file, given.mode());
+    private Path write(ContainerContext.InjectedFile injected, Path directory)
+            throws IOException, InterruptedException {
+        Path file = Files.write(directory.resolve(injected.name()), injected.contents());
+        FileOwner owner = injected.owner();
+        (UserNamespace.isRootless() ? FileOwner.agent() : owner).assign(file, injected.mode());
         if (UserNamespace.isRootless() && !owner.equals(FileOwner.ROOT)) {
             userNamespace
                     .asRoot("chown", owner.uid() + ":" + owner.gid(), file.toString())
@@ -153,7 +149,7 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
         return file;
     }
 
-    private Invocation underInit(Invocation invocation, OciMounts mounts) throws IOException {
+    private Invocation withInit(Invocation invocation, OciMounts mounts) throws IOException {
         mounts.bind(Path.of(ContainerRequirements.init(userNamespace.tools())).toRealPath(), OciConfig.INIT, true);
         List<String> command = Stream.concat(Stream.of(OciConfig.INIT, "--"), invocation.command().stream())
                 .toList();
@@ -161,14 +157,14 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
     }
 
     @Override
-    public ShimRequest joining(RunContext stage, ProcessId main, Invocation invocation) throws IOException {
-        reloadProfile(stage);
+    public ShimRequest prepareExec(RunContext run, ProcessId main, Invocation invocation) throws IOException {
+        reloadProfile(run);
         boolean terminal = invocation.terminal() != null;
         String process = Json.write(
-                config(NetworkOwner.asStarted(resources.tenant(stage))).process(invocation, terminal));
-        Path directory = stage.note().files().orElseThrow().resolve("exec-" + LaunchRecord.newToken());
+                config(NetworkOwner.asStarted(resources.context(run))).process(invocation, terminal));
+        Path directory = run.directory().resolve("exec-" + LaunchRecord.newToken());
         ShimRequest request = crun(
-                stage,
+                run,
                 directory,
                 terminal,
                 List.of("exec", "--process", directory.resolve("process.json").toString()));
@@ -179,60 +175,62 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
     }
 
     @Override
-    public ShimRequest probing(RunContext stage, ProcessId main, Invocation invocation) throws IOException {
-        return joining(stage, main, invocation).mounting(MountPlan.Step.NULL_INPUT);
+    public ShimRequest prepareProbe(RunContext run, ProcessId main, Invocation invocation) throws IOException {
+        return prepareExec(run, main, invocation).mounting(MountStep.NULL_INPUT);
     }
 
-    /** crun gives a further process the profile that the container was started in, which may have been unloaded since. */
-    private void reloadProfile(RunContext stage) throws IOException {
+    /** crun runs an exec under the profile that the container started with, which may have been unloaded since. */
+    private void reloadProfile(RunContext run) throws IOException {
         try {
-            new AppArmor(userNamespace).profileFor(AppArmorChoice.of(stage.spec()));
+            new AppArmor(userNamespace).profileFor(AppArmorChoice.of(run.spec()));
         } catch (IOException unloadable) {
-            // A container that was started without one needs none, and for any other crun now fails.
+            // A container that started without a profile needs none. For any other, crun reports the error.
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException();
         }
     }
 
-    /** The shim has put it in the run's cgroups, which crun therefore leaves alone. */
-    private ShimRequest crun(RunContext stage, Path handover, boolean terminal, List<String> verb) throws IOException {
+    /** The shim puts crun in the run's cgroups, so crun's cgroup management is turned off. */
+    private ShimRequest crun(RunContext run, Path handover, boolean terminal, List<String> subcommand)
+            throws IOException {
         List<String> arguments = new ArrayList<>(List.of(
-                "--root=" + crunState(), "--cgroup-manager=disabled", "--log=file:" + handover.resolve("complaint")));
-        arguments.addAll(verb);
+                "--root=" + crunState(),
+                "--cgroup-manager=disabled",
+                "--log=file:" + handover.resolve(LaunchTarget.ERROR_LOG)));
+        arguments.addAll(subcommand);
         arguments.addAll(
                 List.of("--detach", "--pid-file", handover.resolve("pid").toString()));
         if (terminal) {
             arguments.addAll(
                     List.of("--console-socket", handover.resolve("console").toString()));
         }
-        arguments.add(stage.note().token());
+        arguments.add(run.record().token());
         return new ShimRequest()
                 .running(userNamespace.tools().command("crun", arguments), "/")
-                .with(Map.of(ShimRequest.TOKEN_VARIABLE, stage.note().token()))
-                .handingOverIn(handover);
+                .with(Map.of(ShimRequest.TOKEN_VARIABLE, run.record().token()))
+                .withHandover(handover, new CrunErrors());
     }
 
-    private OciConfig config(ContainerContext container) throws IOException {
-        if (!userNamespace.hasManyUsers()
-                && (container.user().uid() != 0 || container.user().gid() != 0)) {
-            throw new IOException(
-                    "it runs as user " + container.user().uid() + ", but " + ContainerRequirements.ONE_USER);
+    private OciConfig config(ContainerContext context) throws IOException {
+        ImageUser user = context.user();
+        if (!userNamespace.hasManyUsers() && (user.uid() != 0 || user.gid() != 0)) {
+            throw new IOException("it runs as user " + user.uid() + ", but " + ContainerRequirements.ONE_USER);
         }
-        return new OciConfig(userNamespace, container, descriptors);
+        return new OciConfig(userNamespace, context, fileLimit);
     }
 
     @Override
-    public ShimRequest intoNetwork(LiveRun live) {
+    public ShimRequest enterNetwork(LiveRun live) {
         return UserNamespace.inNetworkOf(live.main(), new ShimRequest());
     }
 
     @Override
-    public void clearAway(LaunchRecord note) throws IOException, InterruptedException {
-        if (note.files().isPresent()) {
-            userNamespace.remove(crunState().resolve(note.token()));
+    public void cleanUp(LaunchRecord record) throws IOException, InterruptedException {
+        if (record.files().isPresent()) {
+            userNamespace.remove(crunState().resolve(record.token()));
         }
-        resources.clearAway(note);
+        resources.cleanUp(record);
     }
 
     private Path crunState() {

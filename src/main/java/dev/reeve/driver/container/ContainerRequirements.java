@@ -1,6 +1,7 @@
 package dev.reeve.driver.container;
 
 import dev.reeve.base.linux.Directories;
+import dev.reeve.host.shim.LaunchFailure;
 import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.Crun;
@@ -18,14 +19,14 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** What containers need of a machine. Each objection is its cause, a semicolon and its remedy. */
+/** Checks that the host has what containers need. Each problem is a cause and a remedy, separated by a semicolon. */
 public record ContainerRequirements(UserNamespace userNamespace) {
     public static final String ONE_USER =
-            "this user's containers can have only root; give the user ranges in /etc/subuid and /etc/subgid, and see that the package uidmap is installed";
+            "this user's containers can only run as root; give the user ranges in /etc/subuid and /etc/subgid, and install the package uidmap";
 
-    private static final Path TUNNELS = Path.of("/dev/net/tun");
+    private static final Path TUN = Path.of("/dev/net/tun");
 
-    /** A static program, since it runs among the image's libraries. */
+    /** Finds the program for {@code init: true}. It must be statically linked, because it runs inside the image. */
     static String init(ToolFinder tools) throws IOException {
         return Stream.of("catatonit", "tini-static", "docker-init")
                 .flatMap(name -> tools.find(name).stream())
@@ -34,20 +35,24 @@ public record ContainerRequirements(UserNamespace userNamespace) {
                         () -> new IOException(tools.objectionTo("catatonit").orElse("")));
     }
 
-    /** Quick enough for every start. */
+    /** These checks are quick enough to run at every start. */
     public List<String> objectionsTo(RuntimeSpec.FromImage runtime) {
         ContainerSpec container = runtime.container();
-        List<String> objections = new ArrayList<>();
-        if (runtime instanceof RuntimeSpec.Container) {
-            new Crun(userNamespace).objection().ifPresent(objections::add);
+        boolean usesCrun = switch (runtime) {
+            case RuntimeSpec.Container _ -> true;
+            case RuntimeSpec.Microvm _ -> false;
+        };
+        List<String> problems = new ArrayList<>();
+        if (usesCrun) {
+            new Crun(userNamespace).objection().ifPresent(problems::add);
         }
         if (container.networking().mode() == Networking.Mode.NETWORKS) {
-            objections.addAll(objectionsToNetworks());
+            problems.addAll(objectionsToNetworks());
         }
-        if (container.init() && runtime instanceof RuntimeSpec.Container) {
-            objectionToInit().ifPresent(objections::add);
+        if (usesCrun && container.init()) {
+            objectionToInit().ifPresent(problems::add);
         }
-        return objections;
+        return problems;
     }
 
     public Optional<String> objectionToInit() {
@@ -60,37 +65,35 @@ public record ContainerRequirements(UserNamespace userNamespace) {
     }
 
     public List<String> objectionsToNetworks() {
-        List<String> objections = Stream.concat(
+        List<String> problems = Stream.concat(
                         Stream.of("ip", "nft"), Stream.of("slirp4netns").filter(_ -> UserNamespace.isRootless()))
                 .flatMap(tool -> userNamespace.tools().objectionTo(tool).stream())
                 .collect(Collectors.toCollection(ArrayList::new));
-        if (UserNamespace.isRootless() && !(Files.isReadable(TUNNELS) && Files.isWritable(TUNNELS))) {
-            objections.add("slirp4netns cannot open " + TUNNELS + "; run `modprobe tun` and `chmod 666 " + TUNNELS
+        if (UserNamespace.isRootless() && !(Files.isReadable(TUN) && Files.isWritable(TUN))) {
+            problems.add("slirp4netns cannot open " + TUN + "; run `modprobe tun` and `chmod 666 " + TUN
                     + "` as root, or use network_mode: host");
         }
-        return objections;
+        return problems;
     }
 
-    /** Makes the namespaces and the writable root that a run would, in {@code directory}. */
+    /** Tries to create the namespaces and the writable root of a container in {@code directory}. */
     public Optional<String> tryRoot(Path directory) throws IOException, InterruptedException {
         Path trial = directory.resolve(".reeve-trial-" + LaunchRecord.newToken());
         try {
             Directories.createPrivate(trial.resolve("image"));
-            WritableLayer.make(trial.resolve("layer"), trial.resolve("image"));
-            return userNamespace
-                    .facilities()
-                    .objectionTo(userNamespace
-                            .asRoot(new ShimRequest())
-                            .inNew(ShimRequest.Namespace.NETWORK)
-                            .mounting(new WritableLayer(trial.resolve("layer", "root"), true).mount()))
-                    .map(objection -> objection.contains("the mounts of")
-                            ? "no overlay can be mounted in " + directory
-                                    + "; keep Reeve's state on ext4, XFS or Btrfs, with Linux 5.12 or later"
-                            : objection
-                                    .replace("its sandbox", "a container")
-                                    .replaceFirst("[,;] or (set sandbox|turn that part).*", ""));
+            WritableLayer.create(trial.resolve("layer"), trial.resolve("image"));
+            ShimRequest request = userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.NETWORK);
+            request.mounting(new WritableLayer(trial.resolve("layer", "root"), true).mount());
+            return userNamespace.facilities().trial(request).map(failure -> explain(failure, directory));
         } finally {
             userNamespace.remove(trial);
         }
+    }
+
+    static String explain(LaunchFailure failure, Path directory) {
+        String noOverlay = "no overlay can be mounted in " + directory
+                + "; keep Reeve's state on ext4, XFS or Btrfs, with Linux 5.12 or later";
+        return failure.specificCause()
+                .orElse(failure.step().equals("mounts") ? noOverlay : failure.describeStep("a container"));
     }
 }

@@ -8,7 +8,7 @@ import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.driver.common.ContainerContext;
 import dev.reeve.driver.common.HostIdentity;
 import dev.reeve.host.shim.LaunchRecord;
-import dev.reeve.host.shim.LiveRun;
+import dev.reeve.host.shim.run.LiveRun;
 import dev.reeve.manifest.spec.Networking;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,70 +17,72 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The run whose network a container shares. As in Docker, the two also share their host name and the files about names. */
+/** The run whose network a container shares. As in Docker, the two also share the host name, hosts and resolv.conf. */
 record NetworkOwner(LiveRun run) {
     private static final Set<String> SHARED_FILES = Set.of("hostname", "hosts", "resolv.conf");
 
-    /** The part of a run's {@code config.json} that names it. It has none with {@code uts: host}. */
+    /** The names in a run's {@code config.json}. With {@code uts: host} it has none. */
     private record StoredNames(
             @Nullable String hostname, @Nullable String domainname) {}
 
-    /** Empty unless it has {@code network_mode: service:NAME}. */
-    static Optional<NetworkOwner> of(ContainerContext container) throws IOException, InterruptedException {
-        Networking networking = container.container().networking();
+    /** Empty unless the container has {@code network_mode: service:NAME}. */
+    static Optional<NetworkOwner> of(ContainerContext context) throws IOException, InterruptedException {
+        Networking networking = context.container().networking();
         if (networking.mode() != Networking.Mode.SERVICE) {
             return Optional.empty();
         }
         String service = requireNonNull(networking.sharedWith());
-        InstanceId id = new InstanceId(container.stage().id().project(), service, 1);
+        InstanceId id = new InstanceId(context.run().id().project(), service, 1);
         try {
-            return Optional.of(new NetworkOwner(container.stage().peers().live(id)));
+            return Optional.of(new NetworkOwner(context.run().peers().live(id)));
         } catch (IOException absent) {
             throw new IOException(service + ", whose network it shares, is not running", absent);
         }
     }
 
-    /** With the owner's names, except for those that it declares. */
-    ContainerContext name(ContainerContext container) throws IOException {
-        Networking own = container.container().networking();
-        HostIdentity owners = identityOf(run.note()).orElse(container.identity());
-        return container.named(new HostIdentity(
-                requireNonNullElse(own.hostname(), owners.hostname()),
-                own.domain() != null ? own.domain() : owners.domain()));
+    /** Gives the container the owner's host name and domain, unless it declares its own. */
+    ContainerContext shareIdentity(ContainerContext context) throws IOException {
+        Networking own = context.container().networking();
+        HostIdentity inherited = identityOf(run.record()).orElse(context.identity());
+        return context.withIdentity(new HostIdentity(
+                requireNonNullElse(own.hostname(), inherited.hostname()),
+                own.domain() != null ? own.domain() : inherited.domain()));
     }
 
-    /** With the names that its run was started with, which may be the host's or an owner's of that time. */
-    static ContainerContext asStarted(ContainerContext container) throws IOException {
-        Networking.Mode mode = container.container().networking().mode();
+    /** Restores the names that the run started with. The host's or the owner's names may have changed since. */
+    static ContainerContext asStarted(ContainerContext context) throws IOException {
+        Networking.Mode mode = context.container().networking().mode();
         return mode == Networking.Mode.HOST || mode == Networking.Mode.SERVICE
-                ? identityOf(container.stage().note()).map(container::named).orElse(container)
-                : container;
+                ? identityOf(context.run().record()).map(context::withIdentity).orElse(context)
+                : context;
     }
 
-    /** Links the owner's file into {@code directory}, so that each sees the other's changes. False if it is not shared. */
-    boolean share(ContainerContext container, ContainerContext.Given file, Path directory) throws IOException {
-        boolean hasOwnName = container.container().networking().hostname() != null;
-        Optional<Path> owners = run.note()
+    /** Hard-links the owner's file into {@code directory}, so that both see changes. Returns false if it is not shared. */
+    boolean share(ContainerContext context, ContainerContext.InjectedFile file, Path directory) throws IOException {
+        boolean hasOwnName = context.container().networking().hostname() != null;
+        Optional<Path> inherited = run.record()
                 .files()
                 .filter(_ -> SHARED_FILES.contains(file.name())
                         && !(hasOwnName && file.name().equals("hostname")))
                 .map(files -> files.resolve(file.name()))
                 .filter(Files::exists);
-        if (owners.isEmpty()) {
+        if (inherited.isEmpty()) {
             return false;
         }
         try {
-            Files.createLink(directory.resolve(file.name()), owners.get());
+            Files.createLink(directory.resolve(file.name()), inherited.get());
         } catch (IOException onAnotherFileSystem) {
-            Files.copy(owners.get(), directory.resolve(file.name()));
-            Files.setPosixFilePermissions(directory.resolve(file.name()), Files.getPosixFilePermissions(owners.get()));
+            Files.copy(inherited.get(), directory.resolve(file.name()));
+            Files.setPosixFilePermissions(
+                    directory.resolve(file.name()), Files.getPosixFilePermissions(inherited.get()));
         }
         return true;
     }
 
-    private static Optional<HostIdentity> identityOf(LaunchRecord note) throws IOException {
-        Optional<Path> config =
-                note.files().map(directory -> directory.resolve("config.json")).filter(Files::exists);
+    private static Optional<HostIdentity> identityOf(LaunchRecord record) throws IOException {
+        Optional<Path> config = record.files()
+                .map(directory -> directory.resolve("config.json"))
+                .filter(Files::exists);
         if (config.isEmpty()) {
             return Optional.empty();
         }

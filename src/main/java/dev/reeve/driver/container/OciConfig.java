@@ -11,7 +11,6 @@ import dev.reeve.driver.common.ImageUser;
 import dev.reeve.driver.common.SystemPaths;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.AppArmorChoice;
-import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
 import java.io.IOException;
@@ -27,31 +26,26 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * A run as the OCI runtime specification has it.
+ * Builds the OCI runtime configuration of a container.
  *
- * @param descriptors the agent's own limit; a container may use all of it, as in Docker
+ * @param fileLimit the agent's limit on open files; as in Docker, a container may use all of it
  */
-record OciConfig(UserNamespace userNamespace, ContainerContext tenant, Ulimit descriptors) {
+record OciConfig(UserNamespace userNamespace, ContainerContext context, Ulimit fileLimit) {
     static final String INIT = "/dev/init";
 
-    private static final long MAX_DESCRIPTORS = 1 << 20;
-
-    /** The launcher is in the container's network already. */
-    Map<String, Object> whole(Invocation invocation, boolean terminal, Path root, OciMounts mounts)
+    /** Returns the contents of {@code config.json}. crun itself already runs in the container's network namespace. */
+    Map<String, Object> document(Invocation invocation, boolean terminal, Path root, OciMounts mounts)
             throws IOException, InterruptedException {
-        Privileges privileges = container().privileges();
-        Networking networking = container().networking();
-        List<Map<String, String>> namespaces = new ArrayList<>(List.of(Map.of("type", "mount")));
-        Stream.of("pid", "ipc", "uts", "cgroup")
-                .filter(kind -> !privileges.shared().contains(kind))
-                .filter(kind -> !kind.equals("cgroup") || Files.exists(Path.of("/sys/fs/cgroup/cgroup.controllers")))
-                .forEach(kind -> namespaces.add(Map.of("type", kind)));
+        Privileges privileges = context.container().privileges();
+        Networking networking = context.container().networking();
+        List<Map<String, String>> namespaces = new ArrayList<>(namespaces(privileges));
         Map<String, String> sysctls = new LinkedHashMap<>();
         if (networking.mode() == Networking.Mode.NETWORKS && !UserNamespace.isRootless()) {
-            // Under Docker it inherits ip_forward=1, which VPN images check. The user's own value must come as a
-            // change, under the sysctl's other name, or the kernel would leave the interfaces as they are.
-            String usual = "net.ipv4.ip_forward";
-            sysctls.put(privileges.sysctls().containsKey(usual) ? "net.ipv4.conf.all.forwarding" : usual, "1");
+            // Docker's containers inherit ip_forward=1, and VPN images check for it. If the user sets it too, this
+            // default uses the sysctl's alias. The user's value then arrives as a change, without which the kernel
+            // would not apply it to the interfaces.
+            String ipForward = "net.ipv4.ip_forward";
+            sysctls.put(privileges.sysctls().containsKey(ipForward) ? "net.ipv4.conf.all.forwarding" : ipForward, "1");
         }
         if (networking.mode() == Networking.Mode.NETWORKS || networking.mode() == Networking.Mode.NONE) {
             namespaces.add(Map.of("type", "network", "path", "/proc/self/ns/net"));
@@ -70,7 +64,7 @@ record OciConfig(UserNamespace userNamespace, ContainerContext tenant, Ulimit de
         linux.put("devices", mounts.tun().nodes(privileges));
         Map<String, Object> process = process(invocation, terminal);
         new AppArmor(userNamespace)
-                .profileFor(AppArmorChoice.of(tenant.stage().spec()))
+                .profileFor(AppArmorChoice.of(context.run().spec()))
                 .ifPresent(profile -> process.put("apparmorProfile", profile));
         Map<String, Object> config = new HashMap<>(Map.of(
                 "ociVersion",
@@ -84,14 +78,27 @@ record OciConfig(UserNamespace userNamespace, ContainerContext tenant, Ulimit de
                 "linux",
                 linux));
         if (!privileges.privileged()) {
-            List<String> hook = userNamespace.facilities().forbidderOfDevices(root);
-            config.put("hooks", Map.of("createContainer", List.of(Map.of("path", hook.getFirst(), "args", hook))));
+            config.put("hooks", nodevHook(userNamespace, root));
         }
         if (!privileges.shared().contains("uts")) {
-            config.put("hostname", tenant.hostname());
-            Optional.ofNullable(tenant.identity().domain()).ifPresent(domain -> config.put("domainname", domain));
+            config.put("hostname", context.hostname());
+            Optional.ofNullable(context.identity().domain()).ifPresent(domain -> config.put("domainname", domain));
         }
         return config;
+    }
+
+    static List<Map<String, String>> namespaces(Privileges privileges) {
+        return Stream.of("mount", "pid", "ipc", "uts", "cgroup")
+                .filter(kind -> !privileges.shared().contains(kind))
+                .filter(kind -> !kind.equals("cgroup") || OciMounts.hasCgroupV2())
+                .map(kind -> Map.of("type", kind))
+                .toList();
+    }
+
+    /** Returns the hook that disables device files on the container's root file system. */
+    static Map<String, Object> nodevHook(UserNamespace userNamespace, Path root) {
+        List<String> hook = userNamespace.facilities().nodevCommand(root);
+        return Map.of("createContainer", List.of(Map.of("path", hook.getFirst(), "args", hook)));
     }
 
     private static List<String> maskedPaths() throws IOException {
@@ -103,20 +110,20 @@ record OciConfig(UserNamespace userNamespace, ContainerContext tenant, Ulimit de
     }
 
     Map<String, Object> process(Invocation invocation, boolean terminal) throws IOException {
-        Privileges privileges = container().privileges();
-        long possible = UserNamespace.isRootless() ? -1 : CurrentProcess.capabilityBounds();
+        Privileges privileges = context.container().privileges();
+        long bounding = UserNamespace.isRootless() ? -1 : CurrentProcess.capabilityBounds();
         List<String> capabilities = privileges.capabilities().stream()
-                .filter(capability -> (possible >> capability.number() & 1) == 1)
+                .filter(capability -> (bounding >> capability.number() & 1) == 1)
                 .map(capability -> "CAP_" + capability)
                 .toList();
-        ImageUser user = tenant.user();
+        ImageUser user = context.user();
         Map<String, Object> process = new HashMap<>(Map.of(
                 "args",
                 invocation.command(),
                 "cwd",
-                tenant.workingDir(invocation),
+                context.workingDir(invocation),
                 "env",
-                tenant.environment(invocation, terminal).entrySet().stream()
+                context.environment(invocation, terminal).entrySet().stream()
                         .map(variable -> variable.getKey() + "=" + variable.getValue())
                         .toList(),
                 "terminal",
@@ -138,18 +145,12 @@ record OciConfig(UserNamespace userNamespace, ContainerContext tenant, Ulimit de
     }
 
     private List<Map<String, Object>> limits() {
-        long most = descriptors.hard() == Ulimit.UNLIMITED
-                ? MAX_DESCRIPTORS
-                : Math.min(descriptors.hard(), MAX_DESCRIPTORS);
-        return tenant.ulimits(most).stream()
+        long max = ContainerContext.MAX_OPEN_FILES;
+        return context.ulimits(fileLimit.hard() == Ulimit.UNLIMITED ? max : Math.min(fileLimit.hard(), max)).stream()
                 .map(limit -> Map.<String, Object>of(
                         "type", "RLIMIT_" + limit.resource(),
                         "soft", new BigInteger(Long.toUnsignedString(limit.soft())),
                         "hard", new BigInteger(Long.toUnsignedString(limit.hard()))))
                 .toList();
-    }
-
-    private ContainerSpec container() {
-        return tenant.container();
     }
 }

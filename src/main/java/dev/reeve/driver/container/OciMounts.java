@@ -3,7 +3,7 @@ package dev.reeve.driver.container;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.MountTable;
 import dev.reeve.driver.common.SystemPaths;
-import dev.reeve.host.shim.MountPlan;
+import dev.reeve.host.shim.MountStep;
 import dev.reeve.host.shim.RunCgroups;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Privileges;
@@ -20,9 +20,9 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * What is mounted in a container. It may make device files, as in Docker, but no device cgroup holds it. So every file
- * system that it can write to is {@code nodev}, and each device that it may use is a mount of its own. {@link
- * TunAccess} has the one exception.
+ * Collects the mounts of a container. As in Docker it may create device files, but it has no device cgroup. Every
+ * writable file system is therefore {@code nodev}, and each permitted device is a separate mount. {@link TunAccess}
+ * describes the one exception.
  */
 final class OciMounts {
     private static final Path DEV = Path.of("/dev");
@@ -34,21 +34,25 @@ final class OciMounts {
     private final Privileges privileges;
     private final TunAccess tun;
     private final Path stagingDirectory;
-    private final List<MountPlan.Step> staging = new ArrayList<>();
+    private final List<MountStep> staging = new ArrayList<>();
     private final SortedMap<Path, Map<String, Object>> byTarget = new TreeMap<>();
 
-    /** {@code stagingDirectory} is the run's own, and gets empty mount points. */
+    /** {@code stagingDirectory} is the run's directory, in which the shim creates empty mount points. */
     OciMounts(Privileges privileges, TunAccess tun, Path stagingDirectory) {
         this.stagingDirectory = stagingDirectory;
         this.tun = tun;
         this.privileges = privileges;
     }
 
+    static boolean hasCgroupV2() {
+        return Files.exists(Path.of("/sys/fs/cgroup/cgroup.controllers"));
+    }
+
     TunAccess tun() {
         return tun;
     }
 
-    /** What every container has, unless a later mount takes its place. */
+    /** Adds the mounts that every container has. A later mount with the same target replaces one of these. */
     void addSystem(RunCgroups cgroups, boolean ownDev, boolean hasTtyGroup) throws IOException {
         add("/proc", "proc", "nosuid", "noexec", "nodev");
         add("/sys", "sysfs", "nosuid", "noexec", "nodev", privileges.privileged() ? "rw" : "ro");
@@ -96,7 +100,7 @@ final class OciMounts {
         }
         for (Privileges.Device device : privileges.devices()) {
             if (tun == TunAccess.OWN_NODE && device.equals(Privileges.Device.TUN)) {
-                continue; // crun makes it
+                continue; // crun creates it
             }
             if (addDevices(Path.of(device.source()).toRealPath(), Path.of(device.target())) == 0) {
                 throw new IOException(device.source() + " is not a device");
@@ -104,9 +108,9 @@ final class OciMounts {
         }
     }
 
-    /** So that its programs can size themselves by its limits. */
+    /** Mounts the run's cgroups, so that its programs can read their limits. */
     private void addCgroups(RunCgroups cgroups) {
-        if (Files.exists(Path.of("/sys/fs/cgroup/cgroup.controllers"))) {
+        if (hasCgroupV2()) {
             add("/sys/fs/cgroup", "cgroup", "nosuid", "noexec", "nodev", privileges.privileged() ? "rw" : "ro");
         } else if (!cgroups.limiting().isEmpty()) {
             add("/sys/fs/cgroup", "tmpfs", "nosuid", "noexec", "nodev", "mode=755", "size=4k");
@@ -115,12 +119,12 @@ final class OciMounts {
         }
     }
 
-    /** A device, or all in a directory. Returns how many there were. */
+    /** Adds a device, or all devices in a directory. Returns how many were added. */
     private int addDevices(Path source, Path target) throws IOException {
         int count = 0;
         if (Files.isDirectory(source, LinkOption.NOFOLLOW_LINKS)) {
-            boolean isOwn = byTarget.containsKey(target) && !target.equals(DEV);
-            for (Path inner : isOwn || source.getNameCount() > MAX_DEVICE_DEPTH || !Files.isReadable(source)
+            boolean alreadyMounted = byTarget.containsKey(target) && !target.equals(DEV);
+            for (Path inner : alreadyMounted || source.getNameCount() > MAX_DEVICE_DEPTH || !Files.isReadable(source)
                     ? List.<Path>of()
                     : Directories.list(source)) {
                 count += addDevices(inner, target.resolve(inner.getFileName()));
@@ -134,13 +138,13 @@ final class OciMounts {
         return count;
     }
 
-    /** A device can be written to even so, but its file on the host cannot be changed. */
+    /** A read-only bind leaves the device writable, but protects the owner and mode of the host's file. */
     private void device(Path source, Path target) {
         put(target.toString(), "bind", source.toString(), List.of("bind", "ro"));
     }
 
-    /** crun would lift the restrictions of the mount that it comes from. */
-    void bindOfHost(Path source, String target, boolean readOnly) {
+    /** Repeats the restrictions of the source's mount, which crun would otherwise remove. */
+    void bindHostPath(Path source, String target, boolean readOnly) {
         bind(source, target, readOnly, MountTable.restrictions(source));
     }
 
@@ -151,31 +155,31 @@ final class OciMounts {
     private void bind(Path source, String target, boolean readOnly, List<String> restrictions) {
         List<String> options = new ArrayList<>(List.of("rbind", "rslave"));
         options.addAll(restrictions);
-        List<MountPlan.Kind> recursive = new ArrayList<>();
+        List<MountStep.Kind> recursive = new ArrayList<>();
         if (readOnly) {
             options.add("ro");
-            recursive.add(MountPlan.Kind.READ_ONLY);
+            recursive.add(MountStep.Kind.READ_ONLY);
         }
         if (!privileges.privileged() && !isHarmless(source)) {
             options.add("nodev");
-            recursive.add(MountPlan.Kind.NODEV);
+            recursive.add(MountStep.Kind.NODEV);
         }
         put(target, "bind", (Files.isDirectory(source) ? stage(source, recursive) : source).toString(), options);
     }
 
     /**
-     * Has the shim copy a directory's mounts and restrict them all, for crun to bind that copy. crun's own {@code rro} and
-     * {@code rnodev} are ignored before 1.4, and fail in a build for older kernel headers, such as conda-forge's.
+     * Has the shim copy a directory's mount tree and restrict every mount in it, and returns the copy for crun to bind.
+     * crun ignores {@code rro} and {@code rnodev} before 1.4, and builds made with older kernel headers reject them.
      */
-    private Path stage(Path source, List<MountPlan.Kind> restrictions) {
+    private Path stage(Path source, List<MountStep.Kind> restrictions) {
         Path copy = stagingDirectory.resolve("bind-" + staging.size());
-        staging.add(new MountPlan.Step(MountPlan.Kind.BIND, source.toString(), copy, false));
-        restrictions.forEach(kind -> staging.add(new MountPlan.Step(kind, "", copy, false)));
+        staging.add(new MountStep(MountStep.Kind.BIND, source.toString(), copy));
+        restrictions.forEach(kind -> staging.add(new MountStep(kind, "", copy)));
         return copy;
     }
 
-    /** What the shim must mount before crun runs. */
-    List<MountPlan.Step> staging() {
+    /** Returns the mounts that the shim must make before it runs crun. */
+    List<MountStep> staging() {
         return List.copyOf(staging);
     }
 
@@ -191,7 +195,7 @@ final class OciMounts {
                         .toArray(String[]::new));
     }
 
-    /** Those above before those below. */
+    /** Returns the mounts, with parents before their children. */
     List<Map<String, Object>> list() {
         return List.copyOf(byTarget.values());
     }

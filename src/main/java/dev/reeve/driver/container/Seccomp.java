@@ -15,16 +15,16 @@ import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
-/** The filter of a container's system calls. Its lists are in {@code syscalls.txt}. */
+/** Builds a container's seccomp filter from the lists of system calls in {@code syscalls.txt}. */
 final class Seccomp {
     private static final long NEW_NAMESPACES = 0x7e02_0000;
     private static final long AF_ALG = 38;
     private static final long AF_VSOCK = 40;
 
-    /** Linux has 46. */
+    /** An upper bound. Linux defines 46 address families. */
     private static final long ADDRESS_FAMILIES = 48;
 
-    /** Linux's own, the 32-bit one, each with an old version in {@code uname}, and the question of which it is. */
+    /** PER_LINUX and PER_LINUX32, each with and without UNAME26, and the value that queries the personality. */
     private static final List<Long> PERSONALITIES = List.of(0L, 8L, 0x2_0000L, 0x2_0008L, 0xffff_ffffL);
 
     private static final Map<String, List<String>> ARCHITECTURES = Map.of(
@@ -40,7 +40,7 @@ final class Seccomp {
         Set<String> denied =
                 CALLS.values().stream().flatMap(List::stream).collect(Collectors.toCollection(TreeSet::new));
         denied.removeAll(allowed);
-        // clone3 keeps its flags where no filter sees them. After ENOSYS, C libraries fall back on clone.
+        // A filter cannot inspect the flags of clone3. It gets ENOSYS, which makes C libraries fall back on clone.
         denied.removeAll(List.of("clone", "clone3"));
         allowed.removeAll(tun.calls());
         List<Map<String, Object>> rules = new ArrayList<>(List.of(
@@ -68,9 +68,9 @@ final class Seccomp {
     }
 
     /**
-     * The filter sees 64 bits of the family and the kernel only 32, so no rule may allow all above some number. A 32-bit
-     * {@code socketcall} has the family in memory, where no filter sees it. It is allowed, as in Docker, since 32-bit
-     * C libraries make every socket that way; the AppArmor profile covers it.
+     * The filter compares 64 bits of the family but the kernel reads only 32, so no rule may allow everything above a
+     * number. The 32-bit {@code socketcall} passes the family in memory, which a filter cannot inspect. As in Docker it
+     * is allowed, because 32-bit C libraries need it, and the AppArmor profile restricts it instead.
      */
     private static List<Map<String, Object>> socketRules() {
         List<Map<String, Object>> rules = new ArrayList<>(List.of(allowedIf("socket", "SCMP_CMP_LT", AF_ALG)));
@@ -84,25 +84,26 @@ final class Seccomp {
         return rules;
     }
 
-    /** With EPERM, which programs expect, in place of the default ENOSYS. A masked argument must come to {@code result}. */
+    /** Fails with EPERM, which programs expect, instead of ENOSYS. A masked argument must equal {@code result}. */
     private static Map<String, Object> deniedIf(String call, String comparison, long value, long result) {
-        return Map.of(
-                "names",
-                List.of(call),
-                "action",
-                "SCMP_ACT_ERRNO",
-                "errnoRet",
-                Errno.EPERM,
-                "args",
-                List.of(Map.of("index", 0, "op", comparison, "value", value, "valueTwo", result)));
+        return fail(call, Errno.EPERM, List.of(argument(0, comparison, value, result)));
     }
 
-    /** By its first argument. A masked one must come to 0. */
+    /** Compares the first argument. With a mask, the result must be 0. */
     private static Map<String, Object> allowedIf(String call, String comparison, long value) {
-        return Map.of(
-                "names", List.of(call),
-                "action", "SCMP_ACT_ALLOW",
-                "args", List.of(Map.of("index", 0, "op", comparison, "value", value, "valueTwo", 0)));
+        return allow(call, List.of(argument(0, comparison, value, 0)));
+    }
+
+    static Map<String, Object> allow(String call, List<Map<String, Object>> conditions) {
+        return Map.of("names", List.of(call), "action", "SCMP_ACT_ALLOW", "args", conditions);
+    }
+
+    static Map<String, Object> fail(String call, int errno, List<Map<String, Object>> conditions) {
+        return Map.of("names", List.of(call), "action", "SCMP_ACT_ERRNO", "errnoRet", errno, "args", conditions);
+    }
+
+    static Map<String, Object> argument(int index, String comparison, long first, long second) {
+        return Map.of("index", index, "op", comparison, "value", first, "valueTwo", second);
     }
 
     private static Map<String, List<String>> read() {

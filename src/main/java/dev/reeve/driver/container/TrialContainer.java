@@ -8,6 +8,7 @@ import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.shim.RunCgroups;
 import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.Crun;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.Capability;
@@ -19,23 +20,22 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
-import java.util.stream.Stream;
 
 /**
- * Has crun run a container with the mounts, the seccomp filter and the AppArmor profile that a service's would have. It
- * needs no image: its root is empty, and its program is the shim, which tries a read-only bind and a thread.
+ * Tests crun by running a container with the same mounts, seccomp filter and AppArmor profile as a service. It needs no
+ * image: the root is empty, and the program is the shim, which tries to write to a read-only bind and to start a
+ * thread.
  */
 public record TrialContainer(UserNamespace userNamespace) {
     private static final String PROGRAM = "/reeve-shim";
     private static final String READ_ONLY = "/read-only";
 
-    /** For a shim that is not linked statically. */
+    /** Mounted in case the shim is dynamically linked. */
     private static final List<String> LIBRARIES = List.of("/lib", "/lib64", "/usr");
 
     private static final String REMEDY =
             "; install a recent crun, and put it first in Reeve's PATH or set tools.crun in agent.yaml";
-    private static final Privileges USUAL = new Privileges(
+    private static final Privileges PRIVILEGES = new Privileges(
             false,
             Capability.OF_CONTAINERS,
             List.of(),
@@ -49,13 +49,13 @@ public record TrialContainer(UserNamespace userNamespace) {
             ByteSize.parse("1m"),
             null);
 
-    /** Runs it in a temporary directory below {@code parent}. Returns what is wrong, with the remedy. */
+    /** Runs the trial in a temporary directory below {@code parent}. Returns the cause and the remedy if it fails. */
     public Optional<String> run(Path parent) throws IOException, InterruptedException {
         Path directory = parent.toRealPath().resolve(".reeve-trial-" + LaunchRecord.newToken());
         try {
             Directories.createPrivate(directory.resolve("image"));
             Files.createDirectory(directory.resolve("bind"));
-            ShimRequest place = prepare(directory);
+            ShimRequest request = prepare(directory);
             List<String> command = userNamespace
                     .tools()
                     .command(
@@ -67,7 +67,8 @@ public record TrialContainer(UserNamespace userNamespace) {
                             directory.toString(),
                             "trial");
             try {
-                return judge(userNamespace.chore(command, place).run().lines().toList());
+                return problemIn(
+                        userNamespace.chore(command, request).run().lines().toList());
             } catch (IOException failure) {
                 return Optional.of(
                         "a trial container failed: " + Errno.explain(failure).replace(';', ',') + REMEDY);
@@ -79,19 +80,19 @@ public record TrialContainer(UserNamespace userNamespace) {
 
     private ShimRequest prepare(Path directory) throws IOException, InterruptedException {
         WritableLayer layer = WritableLayer.at(directory.resolve("layer"), directory.resolve("image"), userNamespace);
-        OciMounts mounts = new OciMounts(USUAL, TunAccess.of(USUAL, true), directory);
-        mounts.addSystem(new RunCgroups(Optional.empty(), new TreeMap<>(), ""), true, userNamespace.hasManyUsers());
+        OciMounts mounts = new OciMounts(PRIVILEGES, TunAccess.of(PRIVILEGES, true), directory);
+        mounts.addSystem(RunCgroups.NONE, true, userNamespace.hasManyUsers());
         mounts.bind(BuildDirectory.current().shim(), PROGRAM, true);
-        mounts.bindOfHost(directory.resolve("bind"), READ_ONLY, true);
+        mounts.bindHostPath(directory.resolve("bind"), READ_ONLY, true);
         for (String libraries : LIBRARIES) {
             if (Files.isDirectory(Path.of(libraries))) {
-                mounts.bindOfHost(Path.of(libraries).toRealPath(), libraries, true);
+                mounts.bindHostPath(Path.of(libraries).toRealPath(), libraries, true);
             }
         }
         Files.writeString(directory.resolve("config.json"), Json.write(config(layer.mountPoint(), mounts)));
-        ShimRequest place = userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.NETWORK);
-        mounts.staging().forEach(place::mounting);
-        return UserNamespace.fitForCrun(place).mounting(layer.mount());
+        ShimRequest request = userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.NETWORK);
+        mounts.staging().forEach(request::mounting);
+        return Crun.hideHybridCgroups(request).mounting(layer.mount());
     }
 
     private Map<String, Object> config(Path root, OciMounts mounts) throws IOException, InterruptedException {
@@ -102,27 +103,24 @@ public record TrialContainer(UserNamespace userNamespace) {
         new AppArmor(userNamespace)
                 .profileFor(new AppArmorChoice.Default())
                 .ifPresent(profile -> process.put("apparmorProfile", profile));
-        List<Map<String, String>> namespaces = Stream.of("mount", "pid", "ipc", "uts", "cgroup")
-                .filter(kind -> !kind.equals("cgroup") || Files.exists(Path.of("/sys/fs/cgroup/cgroup.controllers")))
-                .map(kind -> Map.of("type", kind))
-                .toList();
-        List<String> hook = userNamespace.facilities().forbidderOfDevices(root);
+        Map<String, Object> seccomp = Seccomp.profile(PRIVILEGES.capabilities(), mounts.tun());
         return Map.of(
-                "ociVersion", "1.0.2",
-                "root", Map.of("path", root.toString()),
-                "process", process,
-                "mounts", mounts.list(),
-                "hooks", Map.of("createContainer", List.of(Map.of("path", hook.getFirst(), "args", hook))),
+                "ociVersion",
+                "1.0.2",
+                "root",
+                Map.of("path", root.toString()),
+                "process",
+                process,
+                "mounts",
+                mounts.list(),
+                "hooks",
+                OciConfig.nodevHook(userNamespace, root),
                 "linux",
-                        Map.of(
-                                "namespaces",
-                                namespaces,
-                                "seccomp",
-                                Seccomp.profile(USUAL.capabilities(), mounts.tun())));
+                Map.of("namespaces", OciConfig.namespaces(PRIVILEGES), "seccomp", seccomp));
     }
 
-    /** Each line has the errno of one attempt, or 0. */
-    private static Optional<String> judge(List<String> lines) {
+    /** Each line of the output has the errno of one attempt, or 0 for success. */
+    static Optional<String> problemIn(List<String> lines) {
         if (lines.contains("write=0")) {
             return Optional.of("a trial container could write to a read-only bind" + REMEDY);
         }

@@ -1,5 +1,9 @@
 package dev.reeve.driver.container;
 
+import static dev.reeve.driver.container.Seccomp.allow;
+import static dev.reeve.driver.container.Seccomp.argument;
+import static dev.reeve.driver.container.Seccomp.fail;
+
 import dev.reeve.base.linux.Errno;
 import dev.reeve.driver.common.SystemPaths;
 import dev.reeve.host.tool.UserNamespace;
@@ -12,21 +16,21 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** How a container with NET_ADMIN gets /dev/net/tun, which the images of VPNs make with mknod. */
+/** How a container with NET_ADMIN gets /dev/net/tun, which VPN images create with mknod. */
 enum TunAccess {
     NONE,
-    /** Devices work in its /dev, and its filter lets it make no other. So it may also remove the node, or change its mode. */
+    /** /dev allows devices, and seccomp lets the container create only this one. It can also remove or chmod the node. */
     OWN_NODE,
-    /** It cannot make a device, or has no filter. The host's node is bound, and its own mknod of one does nothing. */
+    /** For a container without mknod or seccomp. The host's node is bound, and under seccomp a mknod of it does nothing. */
     HOST_NODE;
 
     private static final long DEVICE = SystemPaths.TUN_MAJOR << 8 | SystemPaths.TUN_MINOR;
     private static final long TYPE_BITS = 0170000;
 
-    /** The type of a block device has this bit too, and no other type that mknod takes. */
+    /** Block devices also have this bit. No other file type that mknod accepts has it. */
     private static final long CHARACTER_DEVICE = 0020000;
 
-    /** By the index of their mode, which the device follows. */
+    /** The index of each call's mode argument. The device number is the next argument. */
     private static final Map<String, Integer> CALLS = Map.of("mknod", 1, "mknodat", 2);
 
     static TunAccess of(Privileges privileges, boolean ownDev) throws IOException {
@@ -39,14 +43,14 @@ enum TunAccess {
         return Files.exists(Path.of(Privileges.Device.TUN.source())) ? HOST_NODE : NONE;
     }
 
-    /** The root of a user namespace may not. */
+    /** Root in a user namespace cannot create devices. */
     private static boolean mayMakeDevices() throws IOException {
         Path map = Path.of("/proc/self/uid_map");
         return !UserNamespace.isRootless()
                 && (Files.notExists(map) || Files.readString(map).contains("4294967295"));
     }
 
-    /** The system calls that {@link #rules} decide, in place of the usual filter. */
+    /** Returns the system calls that {@link #rules} handles instead of the default filter. */
     Set<String> calls() {
         return this == NONE ? Set.of() : CALLS.keySet();
     }
@@ -66,12 +70,12 @@ enum TunAccess {
                 Stream.of(
                         allow(call, List.of(masked(mode, CHARACTER_DEVICE, 0))),
                         allow(call, List.of(masked(mode, TYPE_BITS, CHARACTER_DEVICE), isTun)),
-                        answer(call, Errno.EPERM, List.of(masked(mode, CHARACTER_DEVICE, CHARACTER_DEVICE), isOther)));
-            case HOST_NODE -> Stream.of(allow(call, List.of(isOther)), answer(call, 0, List.of(isTun)));
+                        fail(call, Errno.EPERM, List.of(masked(mode, CHARACTER_DEVICE, CHARACTER_DEVICE), isOther)));
+            case HOST_NODE -> Stream.of(allow(call, List.of(isOther)), fail(call, 0, List.of(isTun)));
         };
     }
 
-    /** The nodes that crun is to make. */
+    /** Returns the device nodes that crun must create. */
     List<Map<String, Object>> nodes(Privileges privileges) {
         return this == OWN_NODE && privileges.devices().contains(Privileges.Device.TUN)
                 ? List.of(Map.of(
@@ -88,19 +92,7 @@ enum TunAccess {
                 : List.of();
     }
 
-    private static Map<String, Object> allow(String call, List<Map<String, Object>> conditions) {
-        return Map.of("names", List.of(call), "action", "SCMP_ACT_ALLOW", "args", conditions);
-    }
-
-    private static Map<String, Object> answer(String call, int errno, List<Map<String, Object>> conditions) {
-        return Map.of("names", List.of(call), "action", "SCMP_ACT_ERRNO", "errnoRet", errno, "args", conditions);
-    }
-
     private static Map<String, Object> masked(int index, long mask, long value) {
         return argument(index, "SCMP_CMP_MASKED_EQ", mask, value);
-    }
-
-    private static Map<String, Object> argument(int index, String comparison, long first, long second) {
-        return Map.of("index", index, "op", comparison, "value", first, "valueTwo", second);
     }
 }

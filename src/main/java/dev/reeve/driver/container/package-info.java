@@ -1,4 +1,4 @@
-/** Runs a service from an image, with crun. */
+/** The container driver: the OCI configuration, mounts, seccomp and AppArmor, and how to run crun and read its errors. */
 @NullMarked
 package dev.reeve.driver.container;
 

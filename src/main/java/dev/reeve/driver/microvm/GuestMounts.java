@@ -7,12 +7,12 @@ import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileTrees;
 import dev.reeve.core.lifecycle.VolumeNames;
+import dev.reeve.driver.FileOwner;
+import dev.reeve.driver.RunContext;
 import dev.reeve.driver.common.ContainerContext;
 import dev.reeve.driver.common.ContainerResources;
 import dev.reeve.driver.common.SystemPaths;
 import dev.reeve.host.disk.Ext4;
-import dev.reeve.host.shim.MountPlan;
-import dev.reeve.host.shim.RunContext;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.GuestScript;
 import dev.reeve.host.vm.MicrovmHost;
@@ -33,19 +33,19 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** What a guest finds at which path, and the disks behind that. Nothing of the host's is ever mounted there. */
+/** Plans a guest's mounts and the disks behind them. No host directory is ever shared with a guest. */
 final class GuestMounts {
-    /** A larger file gets a disk, so that it takes none of the guest's memory. */
+    /** A larger file gets a disk, so that it does not use the guest's memory. */
     private static final long MAX_BYTES_IN_MEMORY = 1 << 20;
 
     private static final int NOBODY = 65_534;
-    private static final String FENCED = "nosuid,noexec,nodev";
+    private static final String RESTRICTED = "nosuid,noexec,nodev";
 
     private final UserNamespace userNamespace;
     private final ContainerResources resources;
-    private final ContainerContext container;
-    private final VmDevices hardware;
-    private final MonitorSocket gate;
+    private final ContainerContext context;
+    private final VmDevices devices;
+    private final MonitorSocket monitor;
     private final Path layer;
     private final boolean isNew;
     private final SortedMap<Path, List<Object>> byTarget = new TreeMap<>();
@@ -55,77 +55,72 @@ final class GuestMounts {
     GuestMounts(
             UserNamespace userNamespace,
             ContainerResources resources,
-            ContainerContext container,
-            VmDevices hardware,
-            MonitorSocket gate)
+            ContainerContext context,
+            VmDevices devices,
+            MonitorSocket monitor)
             throws IOException, InterruptedException {
         this.userNamespace = userNamespace;
         this.resources = resources;
-        this.container = container;
-        this.hardware = hardware;
-        this.gate = gate;
-        this.layer = resources.tenancies().layerOf(container.stage(), container.root());
+        this.context = context;
+        this.devices = devices;
+        this.monitor = monitor;
+        this.layer = resources.tenancies().layerOf(context.run(), context.root());
         this.isNew = Files.notExists(layer.resolve("scratch"));
     }
 
-    /** The scratch disk lasts as long as a container's writable layer would. */
+    /** Adds the root file system. The scratch disk has the same lifetime as a container's writable layer. */
     void addRoot(MicrovmHost microvmHost, GuestScript setup) throws IOException, InterruptedException {
         Directories.createPrivate(layer);
         FileTrees.remove(copies());
         if (isNew) {
-            microvmHost.makeScratchDisk(layer.resolve("scratch"));
+            microvmHost.createScratchDisk(layer.resolve("scratch"));
         }
-        Path image =
-                resources.images().disk(requireNonNull(container.container().pin()), DownloadListener.NONE);
-        setup.add("root", hardware.addDisk(image, false), hardware.addDisk(layer.resolve("scratch"), true));
+        Path image = resources.images().disk(requireNonNull(context.container().pin()), DownloadListener.NONE);
+        setup.add("root", devices.addDisk(image, false), devices.addDisk(layer.resolve("scratch"), true));
         SystemPaths.LINKS.forEach((name, text) -> put("link", "/dev/" + name, text));
         put("file", SystemPaths.DOCKER_MARKER, 0, 0, 0755, access(false), new byte[0]);
-        if (Files.isDirectory(container.root().resolve("etc"), LinkOption.NOFOLLOW_LINKS)
-                && container.container().allMounts().stream()
-                        .noneMatch(mount -> mount.target().equals("/etc"))) {
+        if (Files.isDirectory(context.root().resolve("etc"), LinkOption.NOFOLLOW_LINKS)
+                && !context.hasMountAt("/etc")) {
             put("link", "/etc/mtab", "/proc/mounts");
         }
         put("mount", "/dev/pts", "devpts", "nosuid,noexec,ptmxmode=666,mode=620,gid=5");
-        put(
-                "mount",
-                "/dev/shm",
-                "tmpfs",
-                FENCED + ",mode=1777,size="
-                        + container.container().privileges().shmSize().bytes());
-        put("mount", "/dev/mqueue", "mqueue", FENCED);
-        put("mount", "/sys/fs/cgroup", "cgroup2", FENCED);
-        if (!container.stage().spec().provisions().secrets().isEmpty()) {
-            put("mount", MountPlan.SECRETS.toString(), "tmpfs", FENCED + ",mode=755");
+        long shmBytes = context.container().privileges().shmSize().bytes();
+        put("mount", "/dev/shm", "tmpfs", RESTRICTED + ",mode=1777,size=" + shmBytes);
+        put("mount", "/dev/mqueue", "mqueue", RESTRICTED);
+        put("mount", "/sys/fs/cgroup", "cgroup2", RESTRICTED);
+        if (!context.run().spec().provisions().secrets().isEmpty()) {
+            put("mount", RunContext.SECRETS.toString(), "tmpfs", RESTRICTED + ",mode=755");
         }
     }
 
-    /** A volume that does not last is only the image's own directory, on the scratch disk. */
-    void addDeclared(Predicate<Mount.Volume> lasts) throws IOException, InterruptedException {
-        for (Mount mount : container.container().allMounts()) {
+    /** Adds the service's mounts. A volume that is not persistent is just the image's directory on the scratch disk. */
+    void addDeclared(Predicate<Mount.Volume> persistent) throws IOException, InterruptedException {
+        for (Mount mount : context.container().allMounts()) {
             switch (mount) {
                 case Mount.Tmpfs tmpfs ->
-                    put("mount", tmpfs.target(), "tmpfs", FENCED + "," + String.join(",", tmpfs.options()));
+                    put("mount", tmpfs.target(), "tmpfs", RESTRICTED + "," + String.join(",", tmpfs.options()));
                 case Mount.Bind bind -> copy(ContainerContext.sourceOf(bind), bind.target());
-                case Mount.Volume volume when lasts.test(volume) -> attach(volume);
+                case Mount.Volume volume when persistent.test(volume) -> attach(volume);
                 case Mount.Volume volume -> put("keep", volume.target());
             }
         }
     }
 
-    void addFiles(List<ContainerContext.Given> files) {
-        for (ContainerContext.Given file : files) {
+    void addFiles(List<ContainerContext.InjectedFile> files) {
+        for (ContainerContext.InjectedFile file : files) {
+            FileOwner owner = file.owner();
             put(
                     "file",
                     file.target(),
-                    file.owner().uid(),
-                    file.owner().gid(),
+                    owner.uid(),
+                    owner.gid(),
                     file.mode(),
                     access(!file.readOnly()),
                     file.contents());
         }
     }
 
-    /** Those above before those below. */
+    /** Adds the mounts to the script, with parents before their children. */
     void addTo(GuestScript setup) {
         byTarget.values().forEach(setup::addAll);
     }
@@ -134,35 +129,25 @@ final class GuestMounts {
         return attachments;
     }
 
-    /** One disk serves for all of the places where the service has a volume. */
+    /** A volume gets one disk, however many times the service mounts it. */
     private void attach(Mount.Volume volume) throws IOException, InterruptedException {
-        RunContext stage = container.stage();
-        String name = VolumeNames.of(stage.id(), volume);
-        boolean writable = container.container().allMounts().stream()
+        RunContext run = context.run();
+        String name = VolumeNames.of(run.id(), volume);
+        boolean writable = context.container().allMounts().stream()
                 .anyMatch(mount -> mount instanceof Mount.Volume other
                         && !other.readOnly()
-                        && VolumeNames.of(stage.id(), other).equals(name));
+                        && VolumeNames.of(run.id(), other).equals(name));
         String device = devicesOfVolumes.get(name);
         if (device == null) {
             VolumeAccess.Holder holder = new VolumeAccess.Holder(
-                    stage.note().name(),
-                    (stage.note().isOneOff() ? "a one-off copy of " : "")
-                            + stage.id().project() + "/" + stage.id().name(),
+                    run.record().name(),
+                    (run.record().isOneOff() ? "a one-off copy of " : "") + run.serviceName(),
                     writable,
-                    gate.directory().toString(),
+                    monitor.directory().toString(),
                     volume.target());
-            Path disk = resources
-                    .access()
-                    .attach(
-                            stage.id(),
-                            volume,
-                            holder,
-                            isNew,
-                            () -> resources
-                                    .images()
-                                    .directoryIn(
-                                            requireNonNull(container.container().pin()), volume.target()));
-            device = hardware.addDisk(disk, writable);
+            VolumeAccess.Seed seed = resources.seed(context.container(), volume);
+            Path disk = resources.access().attach(run.id(), volume, holder, isNew, seed);
+            device = devices.addDisk(disk, writable);
             devicesOfVolumes.put(name, device);
         }
         put("disk", volume.target(), device, ".", access(!volume.readOnly()));
@@ -176,35 +161,30 @@ final class GuestMounts {
         }
         if (!isDirectory && Files.size(source) <= MAX_BYTES_IN_MEMORY) {
             int mode = (Integer) Files.getAttribute(source, "unix:mode") & 07777;
-            put(
-                    "file",
-                    target,
-                    owner(source, "unix:uid", CurrentProcess.uid()),
-                    owner(source, "unix:gid", CurrentProcess.gid()),
-                    mode,
-                    access(false),
-                    Files.readAllBytes(source));
+            int uid = owner(source, "unix:uid", CurrentProcess.uid());
+            int gid = owner(source, "unix:gid", CurrentProcess.gid());
+            put("file", target, uid, gid, mode, access(false), Files.readAllBytes(source));
             return;
         }
-        Path place = Files.createDirectories(copies().resolve(Integer.toString(byTarget.size())));
-        Path directory = isDirectory ? source : Files.createDirectory(place.resolve("folder"));
+        Path workDirectory = Files.createDirectories(copies().resolve(Integer.toString(byTarget.size())));
+        Path directory = isDirectory ? source : Files.createDirectory(workDirectory.resolve("folder"));
         if (!isDirectory) {
+            String copy = directory.resolve("file").toString();
             userNamespace
-                    .asRoot(
-                            "cp",
-                            "-p",
-                            "--reflink=auto",
-                            "--",
-                            source.toString(),
-                            directory.resolve("file").toString())
+                    .asRoot("cp", "-p", "--reflink=auto", "--", source.toString(), copy)
                     .run();
         }
-        new Ext4(userNamespace).ofDirectory(directory, place.resolve("disk"));
-        FileTrees.remove(place.resolve("folder"));
-        put("disk", target, hardware.addDisk(place.resolve("disk"), false), isDirectory ? "." : "file", access(false));
+        new Ext4(userNamespace).ofDirectory(directory, workDirectory.resolve("disk"));
+        FileTrees.remove(workDirectory.resolve("folder"));
+        put(
+                "disk",
+                target,
+                devices.addDisk(workDirectory.resolve("disk"), false),
+                isDirectory ? "." : "file",
+                access(false));
     }
 
-    /** As a plain user's container would see it. */
+    /** Maps an owner as a rootless container would see it. */
     private static int owner(Path file, String attribute, int agent) throws IOException {
         int id = (Integer) Files.getAttribute(file, attribute);
         return !UserNamespace.isRootless() ? id : id == agent ? 0 : NOBODY;
@@ -218,9 +198,9 @@ final class GuestMounts {
         return writable ? "rw" : "ro";
     }
 
-    private void put(String verb, String target, Object... more) {
+    private void put(String verb, String target, Object... arguments) {
         byTarget.put(
                 Path.of(target),
-                Stream.concat(Stream.of(verb, target), Stream.of(more)).toList());
+                Stream.concat(Stream.of(verb, target), Stream.of(arguments)).toList());
     }
 }

@@ -9,6 +9,7 @@ import dev.reeve.host.network.NetworkAttachment;
 import dev.reeve.host.network.RunResolver;
 import dev.reeve.host.vm.GuestScript;
 import dev.reeve.manifest.spec.Privileges;
+import dev.reeve.manifest.spec.ResourceLimits;
 import dev.reeve.manifest.spec.Subnet;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -17,22 +18,21 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/** The steps of a guest's set-up that follow its mounts: its network, its kernel's settings and its directory. */
+/** Adds the setup steps that follow a guest's mounts: its network, sysctls, cgroup and working directory. */
 final class GuestSettings {
     private static final int SEED_BYTES = 64;
     private static final int NO_LINK_LOCAL_ADDRESS = 1;
 
     private GuestSettings() {}
 
-    static void addTo(
-            GuestScript setup, ContainerContext container, NetworkAttachment attachment, Invocation invocation)
+    static void addTo(GuestScript setup, ContainerContext context, NetworkAttachment attachment, Invocation invocation)
             throws IOException {
         try (InputStream random = new FileInputStream("/dev/urandom")) {
             setup.add("seed", "/dev/random", random.readNBytes(SEED_BYTES));
         }
         setup.add("raise", "lo");
         for (NetworkAttachment.Link link : attachment.links()) {
-            // With any IPv6 address, glibc sorts a name's IPv4 addresses, and so always takes the same replica.
+            // With any IPv6 address, glibc sorts a name's IPv4 addresses and always picks the same replica.
             setup.add(
                     "write_if_present",
                     "/proc/sys/net/ipv6/conf/" + link.device() + "/addr_gen_mode",
@@ -44,48 +44,50 @@ final class GuestSettings {
                     Subnet.address(0xffff_ffffL << (Integer.SIZE - link.bits()) & 0xffff_ffffL),
                     link.mtu());
         }
-        attachment
-                .resolver()
-                .ifPresent(_ -> setup.add(
-                        "route_loopback",
-                        RunResolver.ADDRESS,
-                        attachment.links().getFirst().device()));
+        if (attachment.resolver().isPresent()) {
+            setup.add(
+                    "route_loopback",
+                    RunResolver.ADDRESS,
+                    attachment.links().getFirst().device());
+        }
         attachment.router().ifPresent(router -> setup.add("route", router));
-        sysctls(container).forEach((key, value) -> setup.add("write", "/proc/sys/" + key.replace('.', '/'), value));
+        sysctls(context).forEach((key, value) -> setup.add("write", "/proc/sys/" + key.replace('.', '/'), value));
         setup.add("write", GuestCommand.CGROUP.resolveSibling("cgroup.subtree_control"), "+memory +pids")
                 .add("folder", GuestCommand.CGROUP);
-        // The guest has less, so this only tells programs their limit.
+        // The guest has less memory than this, so the value only shows programs their limit.
+        ResourceLimits limits = context.run().spec().limits();
         setup.add(
                 "write",
                 GuestCommand.CGROUP.resolve("memory.max"),
-                requireNonNull(container.stage().spec().limits().memory()).bytes());
-        Optional.ofNullable(container.stage().spec().limits().pids())
-                .ifPresent(most -> setup.add("write", GuestCommand.CGROUP.resolve("pids.max"), most));
-        setup.add("folder", container.workingDir(invocation));
-        if (container.container().privileges().readOnly()) {
+                requireNonNull(limits.memory()).bytes());
+        if (limits.pids() != null) {
+            setup.add("write", GuestCommand.CGROUP.resolve("pids.max"), limits.pids());
+        }
+        setup.add("folder", context.workingDir(invocation));
+        if (context.container().privileges().readOnly()) {
             setup.add("seal", "/");
         }
     }
 
-    /** These come before the other settings, since a module brings sysctls of its own. */
-    static void addTunnels(GuestScript setup, ContainerContext container, Map<String, byte[]> modules) {
+    /** Call this before {@link #addTo}, because a module can add sysctls. */
+    static void addTunnels(GuestScript setup, ContainerContext context, Map<String, byte[]> modules) {
         modules.forEach((name, bytes) -> setup.add("module", name, bytes));
-        if (!container.container().privileges().privileged()) {
+        if (!context.container().privileges().privileged()) {
             setup.add("only_node", Privileges.Device.TUN.target(), SystemPaths.TUN_MAJOR, SystemPaths.TUN_MINOR);
         }
     }
 
-    private static Map<String, String> sysctls(ContainerContext container) {
+    private static Map<String, String> sysctls(ContainerContext context) {
         Map<String, String> sysctls = new TreeMap<>(Map.of(
                 "kernel.hostname",
-                container.hostname(),
+                context.hostname(),
                 "net.ipv4.ip_unprivileged_port_start",
                 "0",
                 "net.ipv4.ping_group_range",
                 "0 " + Integer.MAX_VALUE));
-        Optional.ofNullable(container.container().networking().domain())
+        Optional.ofNullable(context.container().networking().domain())
                 .ifPresent(domain -> sysctls.put("kernel.domainname", domain));
-        sysctls.putAll(container.container().privileges().sysctls());
+        sysctls.putAll(context.container().privileges().sysctls());
         return sysctls;
     }
 }

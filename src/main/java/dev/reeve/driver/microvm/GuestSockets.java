@@ -13,17 +13,17 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
 
-/** Asks a guest's init what listens in the guest. */
+/** Asks a guest's init for the guest's listening sockets. */
 final class GuestSockets {
     private static final int MAX_BYTES = 1 << 20;
 
     private GuestSockets() {}
 
-    static RunSockets read(UserNamespace userNamespace, MicrovmHost microvmHost, MonitorSocket gate)
+    static RunSockets read(UserNamespace userNamespace, MicrovmHost microvmHost, MonitorSocket monitor)
             throws IOException, InterruptedException {
         ShimRequest request =
-                microvmHost.enter(gate, MicrovmHost.tool(List.of("sockets", GuestCommand.CGROUP.toString())));
-        // A guest is not trusted to end its answer.
+                microvmHost.enter(monitor, MicrovmHost.tool(List.of("sockets", GuestCommand.CGROUP.toString())));
+        // The guest is untrusted, so the size of its answer is capped.
         ByteArrayOutputStream report = new ByteArrayOutputStream() {
             @Override
             public synchronized void write(byte[] bytes, int offset, int length) {
@@ -34,7 +34,7 @@ final class GuestSockets {
             new HostTool(userNamespace.facilities(), List.of("the guest"), request)
                     .run(InputStream.nullInputStream(), report);
         } finally {
-            userNamespace.facilities().cleanUpAfter(request);
+            request.target().removeHandover();
         }
         return RunSockets.parse(report.toString(ISO_8859_1));
     }

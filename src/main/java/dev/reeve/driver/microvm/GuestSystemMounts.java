@@ -3,8 +3,8 @@ package dev.reeve.driver.microvm;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.driver.common.SystemPaths;
-import dev.reeve.host.shim.MountPlan;
-import dev.reeve.host.shim.MountPlan.Kind;
+import dev.reeve.host.shim.MountStep;
+import dev.reeve.host.shim.MountStep.Kind;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Privileges;
@@ -13,50 +13,50 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The mounts that give the service in a guest the /dev, /proc and /sys of a container. The guest's init keeps the real ones. */
+/** Gives the service in a guest the same /dev, /proc and /sys as a container. The guest's init keeps the real ones. */
 final class GuestSystemMounts {
     private static final Path DEV = Path.of("/dev");
 
     private final ContainerSpec container;
-    private final List<MountPlan.Step> steps = new ArrayList<>();
+    private final List<MountStep> steps = new ArrayList<>();
 
     private GuestSystemMounts(ContainerSpec container) {
         this.container = container;
     }
 
-    static List<MountPlan.Step> of(ContainerSpec container, boolean terminal) {
-        GuestSystemMounts view = new GuestSystemMounts(container);
+    static List<MountStep> of(ContainerSpec container, boolean terminal) {
+        GuestSystemMounts mounts = new GuestSystemMounts(container);
         boolean privileged = container.privileges().privileged();
         if (!privileged) {
-            view.add(Kind.NODEV, "", "/");
-            view.addDev();
+            mounts.add(Kind.NODEV, "", "/");
+            mounts.addDev();
         }
         if (terminal) {
-            view.add(Kind.TERMINAL, "", "/dev/console");
+            mounts.add(Kind.TERMINAL, "", "/dev/console");
         }
-        view.add(Kind.PROC, "", "/proc");
-        view.add(
-                privileged ? Kind.BIND : Kind.VIEW,
+        mounts.add(Kind.PROC, "", "/proc");
+        mounts.add(
+                privileged ? Kind.BIND : Kind.BIND_READ_ONLY,
                 GuestCommand.CGROUP.toString(),
                 requireNonNull(GuestCommand.CGROUP.getParent()).toString());
         if (!privileged) {
-            view.add(Kind.SEAL, "", "/sys");
+            mounts.add(Kind.SEAL, "", "/sys");
             SystemPaths.READ_ONLY.forEach(
-                    path -> view.steps.add(new MountPlan.Step(Kind.PROTECT, "", Path.of(path), true)));
-            SystemPaths.MASKED.forEach(path -> view.add(Kind.MASK, "", path));
+                    path -> mounts.steps.add(new MountStep(Kind.PROTECT, "", Path.of(path), true)));
+            SystemPaths.MASKED.forEach(path -> mounts.add(Kind.MASK, "", path));
         }
-        return view.steps;
+        return mounts.steps;
     }
 
-    /** If so, the guest has the driver, and an unprivileged service can make no other device. */
+    /** If true, the guest loads the tun driver, and an unprivileged service can create that device and no other. */
     static boolean usesTun(Privileges privileges) {
         return privileges.has("NET_ADMIN") || !privileges.devices().isEmpty();
     }
 
     private void addDev() {
         Privileges privileges = container.privileges();
-        add(usesTun(privileges) ? Kind.JAIL : Kind.SCRATCH, "mode=755,size=65536k", "/dev");
-        SystemPaths.DEVICES.forEach(name -> add(Kind.VIEW, "/dev/" + name, "/dev/" + name));
+        add(usesTun(privileges) ? Kind.JAIL : Kind.TMPFS, "mode=755,size=65536k", "/dev");
+        SystemPaths.DEVICES.forEach(name -> add(Kind.BIND_READ_ONLY, "/dev/" + name, "/dev/" + name));
         SystemPaths.LINKS.forEach((name, text) -> add(Kind.LINK, text, "/dev/" + name));
         add(Kind.LINK, "pts/ptmx", "/dev/ptmx");
         if (usesTun(privileges) && (!privileges.devices().isEmpty() || !privileges.has("MKNOD"))) {
@@ -74,6 +74,6 @@ final class GuestSystemMounts {
     }
 
     private void add(Kind kind, String source, String target) {
-        steps.add(new MountPlan.Step(kind, source, Path.of(target), false));
+        steps.add(new MountStep(kind, source, Path.of(target)));
     }
 }

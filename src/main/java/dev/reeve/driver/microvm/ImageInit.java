@@ -13,15 +13,15 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Recognises a command that starts an init of the image's own, which must be PID 1. A false positive only gives the
- * command the PID that it has in a container.
+ * Recognises a command that starts the image's init, which must run as PID 1. A false positive is harmless: the command
+ * gets the PID that it would have in a container.
  *
- * @param root the image's files
+ * @param root the unpacked image
  */
 record ImageInit(Path root, String searchPath, String workingDir) {
     private static final int MAX_SCRIPT_BYTES = 64 << 10;
 
-    /** Of version 3, and of versions 1 and 2. Images reach it through entrypoints of all kinds. */
+    /** Files of s6-overlay 3, and of versions 1 and 2. Images start it through many different entrypoints. */
     private static final List<String> S6_OVERLAY =
             List.of("/package/admin/s6-overlay", "/command/s6-overlay-suexec", "/etc/s6/init/init-stage1");
 
@@ -35,7 +35,7 @@ record ImageInit(Path root, String searchPath, String workingDir) {
     boolean isStartedBy(List<String> command) {
         return S6_OVERLAY.stream().anyMatch(path -> locate(path).isPresent())
                 || PROGRAM.matcher(command.getFirst()).matches()
-                || command.stream().anyMatch(word -> EXEC.matcher(word).find())
+                || command.stream().anyMatch(argument -> EXEC.matcher(argument).find())
                 || program(command.getFirst())
                         .filter(ImageInit::isInitOrStartsOne)
                         .isPresent();
@@ -65,7 +65,7 @@ record ImageInit(Path root, String searchPath, String workingDir) {
         }
     }
 
-    /** A plain user's agent cannot read all of an image. */
+    /** A rootless agent cannot read every file of an image. */
     private Optional<Path> locate(String path) {
         try {
             return OpenDirectory.locate(root, path);

@@ -7,21 +7,23 @@ import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Signal;
+import dev.reeve.driver.RunContext;
 import dev.reeve.driver.RunSockets;
 import dev.reeve.driver.common.ContainerContext;
 import dev.reeve.driver.common.ContainerResources;
 import dev.reeve.driver.common.ImageDriver;
 import dev.reeve.host.network.NetworkAttachment;
 import dev.reeve.host.network.TapDevices;
+import dev.reeve.host.shim.FailureClassifier;
 import dev.reeve.host.shim.LaunchRecord;
-import dev.reeve.host.shim.LiveRun;
-import dev.reeve.host.shim.RunContext;
-import dev.reeve.host.shim.RunLimits;
 import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.shim.run.LiveRun;
+import dev.reeve.host.shim.run.RunSpec;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.GuestScript;
 import dev.reeve.host.vm.Hypervisor;
 import dev.reeve.host.vm.MicrovmHost;
+import dev.reeve.host.vm.MonitorErrors;
 import dev.reeve.host.vm.MonitorSocket;
 import dev.reeve.host.vm.VmDevices;
 import dev.reeve.host.vm.Vmm;
@@ -33,138 +35,141 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Map;
 import java.util.function.Predicate;
 
 /**
- * Has a monitor stand in for each run. That starts the VMM, and gives the shim the streams and the exit of the guest's
- * process, so all that holds for a run while the agent is down holds for a microVM.
+ * Runs a service in a microVM. The shim's child is a monitor, which starts the VMM and relays the streams and exit
+ * status of the guest's process. The shim can therefore supervise it like any other run, even while the agent is down.
  */
 public record MicrovmDriver(UserNamespace userNamespace, ContainerResources resources, MicrovmHost microvmHost)
         implements ImageDriver {
     private static final int MAX_CPUS = 32;
-    private static final int USUAL_CPUS = 2;
-    private static final int USUAL_SHARES = 1024;
+    private static final int DEFAULT_CPUS = 2;
+    private static final int DEFAULT_SHARES = 1024;
 
-    /** A VMM ignores it. So it may be sent to all of a run, and the guest still writes out its disks. */
+    /** VMMs ignore this signal, so it can be sent to every process of a run and the guest still flushes its disks. */
     private static final Signal STOP = Signal.parse("URG");
 
-    /** The guest keeps the service's own grace period and limit on processes. A weight makes it one, whatever its threads. */
     @Override
-    public RunLimits bounds(ServiceSpec spec) throws IOException, InterruptedException {
-        ResourceLimits own = spec.limits();
-        long overhead = microvmHost
-                        .ready(false, DownloadListener.NONE)
-                        .hypervisor()
-                        .kind()
-                        .overhead()
-                        .bytes()
-                + own.pageTableBytes();
-        Integer shares = own.cpuShares() == null && !UserNamespace.isRootless()
-                ? Integer.valueOf(USUAL_SHARES)
-                : own.cpuShares();
-        return new RunLimits(
+    public String name() {
+        return ServiceSpec.MICROVM;
+    }
+
+    @Override
+    public FailureClassifier exitClassifier() {
+        return new MonitorErrors();
+    }
+
+    /** The guest enforces the grace period and the process limit. A CPU weight makes all VMM threads compete as one. */
+    @Override
+    public RunSpec.Limits limits(ServiceSpec spec) throws IOException, InterruptedException {
+        ResourceLimits declared = spec.limits();
+        Vmm.Kind vmm =
+                microvmHost.ready(false, DownloadListener.NONE).hypervisor().kind();
+        long overhead = vmm.overhead().bytes() + declared.pageTableBytes();
+        Integer shares = declared.cpuShares() == null && !UserNamespace.isRootless()
+                ? Integer.valueOf(DEFAULT_SHARES)
+                : declared.cpuShares();
+        return new RunSpec.Limits(
                 new ResourceLimits(
-                        new ByteSize(requireNonNull(own.memory()).bytes() + overhead), shares, own.cpus(), null),
+                        new ByteSize(requireNonNull(declared.memory()).bytes() + overhead),
+                        shares,
+                        declared.cpus(),
+                        null),
                 STOP,
-                spec.process().stopGracePeriod().plus(Hypervisor.STOP_PATIENCE).plus(Hypervisor.SHUTDOWN_PATIENCE));
+                spec.process().stopGracePeriod().plus(Hypervisor.STOP_TIMEOUT).plus(Hypervisor.SHUTDOWN_TIMEOUT));
     }
 
     @Override
     public ShimRequest launch(
-            RunContext stage,
+            RunContext run,
             Invocation invocation,
             boolean terminal,
             Map<String, SecretValue> secrets,
-            Predicate<Mount.Volume> lasts)
+            Predicate<Mount.Volume> persistent)
             throws IOException, InterruptedException {
         MicrovmHost.Ready ready = microvmHost.ready(false, DownloadListener.NONE);
         boolean usesTun =
-                GuestSystemMounts.usesTun(stage.spec().requireContainer().privileges());
+                GuestSystemMounts.usesTun(run.spec().requireContainer().privileges());
         if (usesTun && !ready.hypervisor().hasTunnelModules()) {
             ready = microvmHost.ready(true, DownloadListener.NONE);
         }
-        ContainerContext container = resources.begin(stage, lasts);
-        MonitorSocket gate = gate(stage.note());
-        VmDevices hardware = new VmDevices(
-                cpus(stage.spec(), ready), requireNonNull(stage.spec().limits().memory()));
+        ContainerContext context = resources.begin(run, persistent);
+        MonitorSocket monitor = monitor(run.record());
+        VmDevices devices = new VmDevices(
+                cpus(run.spec(), ready), requireNonNull(run.spec().limits().memory()));
         ShimRequest request = new ShimRequest();
-        NetworkAttachment attachment = connect(container, gate, hardware, request);
-        GuestMounts mounts = new GuestMounts(userNamespace, resources, container, hardware, gate);
+        NetworkAttachment attachment = connect(context, monitor, devices, request);
+        GuestMounts mounts = new GuestMounts(userNamespace, resources, context, devices, monitor);
         GuestScript setup = new GuestScript();
         mounts.addRoot(microvmHost, setup);
-        mounts.addDeclared(lasts);
-        mounts.addFiles(container.files(attachment, secrets));
+        mounts.addDeclared(persistent);
+        mounts.addFiles(context.files(attachment, secrets));
         mounts.addTo(setup);
         if (usesTun) {
-            GuestSettings.addTunnels(setup, container, ready.hypervisor().tunnelModules());
+            GuestSettings.addTunnels(setup, context, ready.hypervisor().tunnelModules());
         }
-        GuestSettings.addTo(setup, container, attachment, invocation);
-        Path records = resources.tenancies().directoryOf(stage.note().name());
-        MicrovmRecord.of(stage, ready, hardware, mounts.attachments()).write(records);
-        ShimRequest command = new GuestCommand(container).first(invocation, terminal);
-        return ready.hypervisor()
-                .start(
-                        new Hypervisor.Order(
-                                hardware, setup, command, stage.spec().process().stopGracePeriod(), gate, records),
-                        request);
+        GuestSettings.addTo(setup, context, attachment, invocation);
+        Path records = resources.tenancies().directoryOf(run.record().name());
+        MicrovmRecord.of(run, ready, devices, mounts.attachments()).write(records);
+        ShimRequest command = new GuestCommand(context).main(invocation, terminal);
+        Duration grace = run.spec().process().stopGracePeriod();
+        return ready.hypervisor().start(new Hypervisor.Boot(devices, setup, command, grace, monitor, records), request);
     }
 
-    /** Emulated cores are slower together than alone. */
+    /** An emulated guest defaults to one CPU, because several are slower than one. */
     private static int cpus(ServiceSpec spec, MicrovmHost.Ready ready) {
         Double quota = spec.limits().cpus();
         int wanted = quota != null
                 ? (int) Math.ceil(quota)
-                : ready.hypervisor().kind() == Vmm.Kind.EMULATION ? 1 : USUAL_CPUS;
+                : ready.hypervisor().kind() == Vmm.Kind.EMULATION ? 1 : DEFAULT_CPUS;
         return Math.min(wanted, Math.min(MAX_CPUS, Runtime.getRuntime().availableProcessors()));
     }
 
     private NetworkAttachment connect(
-            ContainerContext container, MonitorSocket gate, VmDevices hardware, ShimRequest request)
+            ContainerContext context, MonitorSocket monitor, VmDevices devices, ShimRequest request)
             throws IOException, InterruptedException {
-        Networking networking = container.container().networking();
+        Networking networking = context.container().networking();
         if (networking.mode() != Networking.Mode.NETWORKS) {
             userNamespace.asRoot(request).inNew(ShimRequest.Namespace.NETWORK);
             return NetworkAttachment.none(networking.dns());
         }
-        NetworkAttachment attachment = resources
-                .networks()
-                .attach(container.stage(), !container.stage().note().isOneOff());
+        NetworkAttachment attachment = resources.attachNetworks(context.run());
         TapDevices taps = new TapDevices(attachment);
-        attachment.addTo(
-                request,
-                userNamespace,
-                Files.writeString(gate.directory().resolve("links"), taps.batch(gate.user(userNamespace))));
-        Path rules = Files.writeString(gate.directory().resolve("rules"), taps.rules());
+        Path links = Files.writeString(monitor.directory().resolve("links"), taps.batch(monitor.user(userNamespace)));
+        attachment.addTo(request, userNamespace, links);
+        Path rules = Files.writeString(monitor.directory().resolve("rules"), taps.rules());
         request.after(ShimRequest.Errand.INSIDE, userNamespace.tools().command("nft", "--file", rules.toString()));
         attachment
                 .resolver()
                 .orElseThrow()
                 .addToGuest(request, attachment.links().getFirst());
         for (NetworkAttachment.Link link : attachment.links()) {
-            hardware.addCard(TapDevices.of(link), link.mac());
+            devices.addInterface(TapDevices.of(link), link.mac());
         }
         return attachment;
     }
 
     @Override
-    public ShimRequest joining(RunContext stage, ProcessId main, Invocation invocation) throws IOException {
+    public ShimRequest prepareExec(RunContext run, ProcessId main, Invocation invocation) throws IOException {
         return microvmHost
-                .enter(gate(stage.note()), new GuestCommand(resources.tenant(stage)).further(invocation))
+                .enter(monitor(run.record()), new GuestCommand(resources.context(run)).exec(invocation))
                 .onTerminal(invocation.terminal());
     }
 
     @Override
-    public ShimRequest intoNetwork(LiveRun live) {
-        return new ShimRequest().through(gate(live.note()).socket());
+    public ShimRequest enterNetwork(LiveRun live) {
+        return new ShimRequest().viaSocket(monitor(live.record()).socket());
     }
 
     @Override
     public RunSockets sockets(LiveRun live) throws IOException, InterruptedException {
-        return GuestSockets.read(userNamespace, microvmHost, gate(live.note()));
+        return GuestSockets.read(userNamespace, microvmHost, monitor(live.record()));
     }
 
-    private static MonitorSocket gate(LaunchRecord note) {
-        return new MonitorSocket(note.files().orElseThrow());
+    private static MonitorSocket monitor(LaunchRecord record) {
+        return new MonitorSocket(record.files().orElseThrow());
     }
 }

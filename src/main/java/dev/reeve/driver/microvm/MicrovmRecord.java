@@ -4,7 +4,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.linux.Directories;
-import dev.reeve.host.shim.RunContext;
+import dev.reeve.driver.RunContext;
 import dev.reeve.host.vm.MicrovmHost;
 import dev.reeve.host.vm.VmDevices;
 import dev.reeve.host.vm.Vmm;
@@ -14,11 +14,11 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * What an instance's latest machine was given, for its status.
+ * The configuration of an instance's latest microVM, as shown in its status.
  *
- * @param began when its launch did, by {@link Self#monotonicMillis}
- * @param fellBack whether it is emulated for want of better
- * @param pageTableBytes what its VMM was allowed for page tables; earlier builds allowed nothing
+ * @param began when the launch began, by {@link CurrentProcess#monotonicMillis}
+ * @param fellBack true if it is emulated because no better VMM works
+ * @param pageTableBytes the memory allowed for the VMM's page tables; 0 in files that lack the field
  */
 public record MicrovmRecord(
         int version,
@@ -30,21 +30,21 @@ public record MicrovmRecord(
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) long pageTableBytes) {
     private static final int VERSION = 1;
 
-    /** {@code device} is the guest's. */
+    /** {@code device} is the path in the guest. */
     public record Attachment(String volume, String target, String device, boolean readOnly) {}
 
-    static MicrovmRecord of(RunContext stage, MicrovmHost.Ready ready, VmDevices hardware, List<Attachment> volumes) {
+    static MicrovmRecord of(RunContext run, MicrovmHost.Ready ready, VmDevices devices, List<Attachment> volumes) {
         return new MicrovmRecord(
                 VERSION,
                 ready.hypervisor().kind(),
-                hardware.cpus(),
-                stage.note().began(),
+                devices.cpus(),
+                run.record().began(),
                 volumes,
                 ready.fallback() != null,
-                stage.spec().limits().pageTableBytes());
+                run.spec().limits().pageTableBytes());
     }
 
-    /** It is of no use after a power cut, so it need not reach the disk. */
+    /** The file is useless after a power cut, so it is not synced. */
     void write(Path records) throws IOException {
         Directories.replaceUnsynced(records.resolve("machine.json"), Json.write(this));
     }

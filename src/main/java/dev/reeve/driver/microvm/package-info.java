@@ -1,4 +1,4 @@
-/** Runs a service from an image, in a virtual machine of its own. */
+/** The microVM driver: the disks, mounts, network settings and command that make a guest look like a container. */
 @NullMarked
 package dev.reeve.driver.microvm;
 

@@ -27,7 +27,7 @@ public record DataDirectories(ReeveHome home, String project) {
                 if (entries.findAny().isPresent()) {
                     return true;
                 }
-            } catch (AccessDeniedException closedByItsService) {
+            } catch (AccessDeniedException denied) {
                 return true;
             }
         }

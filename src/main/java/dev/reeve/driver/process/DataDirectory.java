@@ -4,13 +4,13 @@ import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileTrees;
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.driver.FileOwner;
 import dev.reeve.host.daemon.ReeveHome;
-import dev.reeve.host.shim.FileOwner;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** A directory for a service to keep things in. Beside it, a file says whom it was last given to. */
+/** The directory in which a process keeps its data. A file next to it records the owner that Reeve last gave it. */
 record DataDirectory(Path path) {
     static Path allOf(ReeveHome home, String project) {
         return home.state().resolve("data").resolve(project);
@@ -21,23 +21,25 @@ record DataDirectory(Path path) {
     }
 
     /**
-     * It changes hands only when the service's user has changed, so the owners that the service itself has set are
-     * kept. Without {@code mayChangeHands}, that is refused.
+     * Creates the directory. Ownership is reset only when the service's user has changed, which preserves any owners
+     * that the service has set itself. Without {@code mayChangeOwner}, a changed user is an error.
      */
-    void make(FileOwner owner, boolean mayChangeHands) throws IOException {
-        Path note = path.resolveSibling("." + path.getFileName() + ".owner");
+    void create(FileOwner owner, boolean mayChangeOwner) throws IOException {
+        Path ownerFile = path.resolveSibling("." + path.getFileName() + ".owner");
         String wanted = owner.uid() + ":" + owner.gid();
         boolean existed = Files.exists(path);
         Directories.createPrivate(path);
         if (CurrentProcess.uid() != 0
-                || (existed && Files.exists(note) && Files.readString(note).equals(wanted))) {
+                || (existed
+                        && Files.exists(ownerFile)
+                        && Files.readString(ownerFile).equals(wanted))) {
             return;
         }
-        if (existed && !mayChangeHands) {
+        if (existed && !mayChangeOwner) {
             throw new IOException(
-                    "the data directory belongs to another user than the manifest now names; run `reeve up` first");
+                    "the data directory is not owned by the user that the manifest now names; run `reeve up` first");
         }
         FileTrees.giveTo(path, owner.uid(), owner.gid());
-        Files.writeString(note, wanted);
+        Files.writeString(ownerFile, wanted);
     }
 }

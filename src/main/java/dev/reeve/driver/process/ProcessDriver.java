@@ -7,16 +7,16 @@ import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.MountGuard;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Ulimit;
-import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.driver.OneOffRun;
+import dev.reeve.driver.RunContext;
 import dev.reeve.driver.RuntimeDriver;
 import dev.reeve.host.shim.HostCapabilities;
-import dev.reeve.host.shim.LiveRun;
-import dev.reeve.host.shim.RunContext;
 import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.shim.run.LiveRun;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.SandboxSpec;
 import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -24,52 +24,61 @@ import java.util.Map;
 import java.util.function.Function;
 
 /**
- * Runs a service's command on the host.
+ * Runs a service's command directly on the host.
  *
- * @param descriptors the limit for a service that declares none, since the agent has raised its own
- * @param neighbours by project, the variables that tell where its containers are
+ * @param fileLimit the default limit on open files, which is needed because the agent has raised its own
+ * @param peerVariables returns, for a project, the variables that hold the addresses of its containers
  */
 public record ProcessDriver(
-        HostCapabilities capabilities, Ulimit descriptors, Function<String, Map<String, String>> neighbours)
+        HostCapabilities capabilities, Ulimit fileLimit, Function<String, Map<String, String>> peerVariables)
         implements RuntimeDriver {
+    @Override
+    public String name() {
+        return ServiceSpec.PROCESS;
+    }
 
     @Override
-    public ShimRequest furnish(RunContext stage, Map<String, SecretValue> secrets) throws IOException {
-        RunDirectories directories = RunDirectories.of(capabilities, stage);
+    public boolean needsDirectory(ServiceSpec spec) {
+        return !spec.provisions().secrets().isEmpty() || spec.provisions().config() != null;
+    }
+
+    @Override
+    public ShimRequest prepare(RunContext run, Map<String, SecretValue> secrets) throws IOException {
+        RunDirectories directories = RunDirectories.of(capabilities, run);
         return directories
-                .furnish(request(directories, stage.usual()), secrets, true)
-                .withOpenInput(stage.spec().process().keepsInputOpen());
+                .prepare(request(directories, run.mainCommand()), secrets, true)
+                .withOpenInput(run.spec().process().keepsInputOpen());
     }
 
     @Override
-    public ShimRequest furnishOnce(RunContext stage, OneOffRun copy, Invocation invocation, Path scratch)
+    public ShimRequest prepareOneOff(RunContext run, OneOffRun oneOff, Invocation invocation, Path scratch)
             throws IOException {
-        RunDirectories shared = RunDirectories.of(capabilities, stage);
+        RunDirectories shared = RunDirectories.of(capabilities, run);
         RunDirectories directories =
-                copy.sharesData() ? shared : shared.with(new DataDirectory(scratch.resolve("data")));
-        Invocation whole = invocation.orElse(stage.spec().process().command().arguments());
-        return directories.furnish(request(directories, whole), copy.secrets(), false);
+                oneOff.sharesData() ? shared : shared.with(new DataDirectory(scratch.resolve("data")));
+        Invocation resolved = invocation.orElse(run.mainCommand().command());
+        return directories.prepare(request(directories, resolved), oneOff.secrets(), false);
     }
 
     @Override
-    public ShimRequest joining(RunContext stage, ProcessId main, Invocation invocation) throws IOException {
-        // Or else each probe would leave a process behind that cannot be killed.
-        MountGuard.check(Path.of(stage.spec().process().workingDir()));
-        return request(RunDirectories.of(capabilities, stage), invocation)
-                .join(stage.spec().sandbox(), main);
+    public ShimRequest prepareExec(RunContext run, ProcessId main, Invocation invocation) throws IOException {
+        // On a hung mount, each probe would leave behind a process that cannot be killed.
+        MountGuard.check(Path.of(run.spec().process().workingDir()));
+        ShimRequest request = request(RunDirectories.of(capabilities, run), invocation);
+        return Sandbox.apply(run.spec().sandbox(), request.join(main));
     }
 
-    /** To run a command with the user, directory, environment and limits of a run. */
+    /** Builds a request with the user, working directory, environment and ulimits of a run. */
     private ShimRequest request(RunDirectories directories, Invocation invocation) throws IOException {
         ProcessSpec spec = directories.spec().process();
         Path directory = Path.of(spec.workingDir()).resolve(requireNonNullElse(invocation.workingDir(), ""));
         ShimRequest request = new ShimRequest()
                 .running(invocation.command(), directory.toString())
-                .limiting(List.of(descriptors))
+                .limiting(List.of(fileLimit))
                 .limiting(spec.ulimits())
                 .onTerminal(invocation.terminal())
                 .with(spec.inherited())
-                .with(neighbours.apply(directories.id().project()));
+                .with(peerVariables.apply(directories.id().project()));
         directories.account().ifPresent(account -> {
             request.with(Map.of("HOME", account.home(), "USER", account.name(), "LOGNAME", account.name()));
             if (CurrentProcess.uid() == 0) {
@@ -80,12 +89,7 @@ public record ProcessDriver(
     }
 
     @Override
-    public ShimRequest intoNetwork(LiveRun live) {
-        return new ShimRequest().join(SandboxSpec.of(SandboxSpec.Part.PRIVATE_NETWORK), live.main());
-    }
-
-    @Override
-    public void destroy(InstanceId id) {
-        // Between its runs, a process has only its data.
+    public ShimRequest enterNetwork(LiveRun live) {
+        return Sandbox.apply(SandboxSpec.of(SandboxSpec.Part.PRIVATE_NETWORK), new ShimRequest().join(live.main()));
     }
 }

@@ -5,12 +5,11 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.UserAccount;
 import dev.reeve.core.lifecycle.InstanceId;
-import dev.reeve.host.shim.FileOwner;
+import dev.reeve.driver.FileOwner;
+import dev.reeve.driver.RunContext;
 import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.shim.LaunchRecord;
-import dev.reeve.host.shim.MountPlan;
-import dev.reeve.host.shim.RunContext;
-import dev.reeve.host.shim.RunFiles;
+import dev.reeve.host.shim.MountStep;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.manifest.spec.InstallSpec;
 import dev.reeve.manifest.spec.SandboxSpec;
@@ -24,40 +23,40 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The places that one run of a service is given, and how it finds them: by its variables and its mounts. */
+/** The directories of one run of a host process, and the variables and mounts through which the process finds them. */
 record RunDirectories(
         HostCapabilities capabilities,
         InstanceId id,
         ServiceSpec spec,
         Optional<UserAccount> account,
         DataDirectory data,
-        LaunchRecord note) {
-    /** With the instance's own data. */
-    static RunDirectories of(HostCapabilities capabilities, RunContext stage) throws IOException {
-        String user = stage.spec().process().user();
+        LaunchRecord record) {
+    /** Uses the instance's data directory. */
+    static RunDirectories of(HostCapabilities capabilities, RunContext run) throws IOException {
+        String user = run.spec().process().user();
         try {
             Optional<UserAccount> account = user == null ? Optional.empty() : Optional.of(UserAccount.resolve(user));
             return new RunDirectories(
                     capabilities,
-                    stage.id(),
-                    stage.spec(),
+                    run.id(),
+                    run.spec(),
                     account,
-                    DataDirectory.of(capabilities.home(), stage.id()),
-                    stage.note());
+                    DataDirectory.of(capabilities.home(), run.id()),
+                    run.record());
         } catch (UserAccount.UnusableException unusable) {
             throw new IOException(unusable.getMessage(), unusable);
         }
     }
 
     RunDirectories with(DataDirectory other) {
-        return new RunDirectories(capabilities, id, spec, account, other, note);
+        return new RunDirectories(capabilities, id, spec, account, other, record);
     }
 
-    /** Paths are without links, which may lie in a directory that the sandbox hides. */
+    /** The paths contain no symbolic links, because a link could be in a directory that the sandbox hides. */
     Map<String, String> variables() throws IOException {
         Map<String, String> variables = new HashMap<>();
         variables.put("REEVE_REPLICA", Integer.toString(id.replica()));
-        variables.put(ShimRequest.TOKEN_VARIABLE, note.token());
+        variables.put(ShimRequest.TOKEN_VARIABLE, record.token());
         variables.put("PATH", capabilities.programs().searchPath(spec));
         InstallSpec install = spec.provisions().install();
         if (install != null) {
@@ -69,15 +68,15 @@ record RunDirectories(
         }
         files().flatMap(RunFiles::config).ifPresent(file -> variables.put("REEVE_CONFIG_FILE", file.toString()));
         files().flatMap(RunFiles::secrets)
-                .map(directory -> spec.has(SandboxSpec.Part.PRIVATE_MOUNT) ? MountPlan.SECRETS : directory)
+                .map(directory -> spec.has(SandboxSpec.Part.PRIVATE_MOUNT) ? RunContext.SECRETS : directory)
                 .ifPresent(directory -> variables.put("REEVE_SECRETS_DIR", directory.toString()));
         return variables;
     }
 
-    /** Makes all that was noted for the run, and has the request lead into it. */
-    ShimRequest furnish(ShimRequest request, Map<String, SecretValue> secrets, boolean ownsData) throws IOException {
+    /** Creates the run's directories and files, and adds its sandbox to the request. */
+    ShimRequest prepare(ShimRequest request, Map<String, SecretValue> secrets, boolean ownsData) throws IOException {
         if (spec.needsDataDirectory()) {
-            data.make(FileOwner.of(account), ownsData);
+            data.create(FileOwner.of(account), ownsData);
             capabilities.home().letPass(requireNonNull(data.path().getParent()));
         }
         if (files().isPresent()) {
@@ -88,37 +87,40 @@ record RunDirectories(
                 capabilities.home().letPass(capabilities.home().run());
             }
         }
-        return request.isolate(spec.sandbox(), spec.has(SandboxSpec.Part.PRIVATE_MOUNT) ? mounts() : List.of());
+        if (spec.has(SandboxSpec.Part.PRIVATE_MOUNT)) {
+            mounts().forEach(request::mounting);
+        }
+        return Sandbox.apply(spec.sandbox(), request);
     }
 
-    private List<MountPlan.Step> mounts() throws IOException {
-        MountPlan plan = new MountPlan(requireNonNull(spec.sandbox()));
+    private List<MountStep> mounts() throws IOException {
+        SandboxMounts plan = new SandboxMounts(requireNonNull(spec.sandbox()));
         plan.hide(Stream.concat(capabilities.home().directories().stream(), Stream.of(capabilities.keyFile()))
                 .toList());
         Path directory = Path.of(spec.process().workingDir());
-        plan.keep(directory);
+        plan.keepVisible(directory);
         spec.process()
                 .command()
                 .program()
                 .filter(name -> name.contains("/"))
                 .map(directory::resolve)
-                .ifPresent(plan::keep);
-        plan.open(data.path().toRealPath());
+                .ifPresent(plan::keepVisible);
+        plan.bindWritable(data.path().toRealPath());
         Optional<Path> secrets = files().flatMap(RunFiles::secrets);
         if (secrets.isPresent()) {
             plan.addSecrets(secrets.get());
         }
         Optional<Path> config = files().flatMap(RunFiles::config);
         if (config.isPresent()) {
-            plan.show(requireNonNull(config.get().getParent()));
+            plan.bindReadOnly(requireNonNull(config.get().getParent()));
         }
         if (spec.provisions().install() != null) {
-            plan.show(capabilities.programs().files(spec.provisions().install()));
+            plan.bindReadOnly(capabilities.programs().files(spec.provisions().install()));
         }
         return plan.steps();
     }
 
     private Optional<RunFiles> files() {
-        return note.files().map(directory -> new RunFiles(directory, spec.provisions()));
+        return record.files().map(directory -> new RunFiles(directory, spec.provisions()));
     }
 }

@@ -1,4 +1,4 @@
-/** Runs a service as a plain process of the host, under a shim. */
+/** The driver for host processes: their user, environment, sandbox, data directory, secrets and configuration file. */
 @NullMarked
 package dev.reeve.driver.process;
 

@@ -12,26 +12,26 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Makes file systems with e2fsprogs. A target is a sparse file, which is made, or a device that reads as zeros. */
+/** Creates ext4 file systems with e2fsprogs. The target is a new sparse file, or a device that reads as zeros. */
 public record Ext4(UserNamespace userNamespace) {
-    /** Each lies in a directory that no other user can enter, and is shown only to the VMM that is to have it. */
+    /** Disk files are in directories that other users cannot enter, and are only exposed to their VMM. */
     private static final int MODE = 0644;
 
     private static final long FEATURES_OFFSET = 1024 + 0x60;
     private static final int NEEDS_RECOVERY = 0x4;
     private static final long BLOCK_BYTES = 4096;
-    private static final long SLACK_BYTES = 32L << 20;
+    private static final long SPARE_BYTES = 32L << 20;
     private static final long SPARE_INODES = 256;
     private static final long BYTES_PER_INODE = 16 << 10;
 
     private record Contents(long bytes, long files) {
-        /** A file system that packs small files counts less than ext4 takes. */
-        long room() {
-            return bytes + bytes / 8 + files * BLOCK_BYTES + SLACK_BYTES;
+        /** Adds a margin, because the source file system may store small files more compactly than ext4. */
+        long requiredBytes() {
+            return bytes + bytes / 8 + files * BLOCK_BYTES + SPARE_BYTES;
         }
     }
 
-    /** Whether its last writer ended without unmounting it, after which it cannot be mounted from a read-only disk. */
+    /** Returns true if the disk was not unmounted cleanly. Such a disk cannot be mounted from a read-only device. */
     public static boolean needsRecovery(Path disk) throws IOException {
         try (FileChannel file = FileChannel.open(disk)) {
             ByteBuffer features = ByteBuffer.allocate(1);
@@ -39,54 +39,54 @@ public record Ext4(UserNamespace userNamespace) {
         }
     }
 
-    /** For reading only: as small as will do, and without a journal. */
+    /** Creates a minimal, read-only copy of a directory, without a journal. */
     public void ofDirectory(Path directory, Path target) throws IOException, InterruptedException {
         Contents contents = measure(directory);
         fill(
                 directory,
                 target,
-                contents.room(),
+                contents.requiredBytes(),
                 List.of("-O", "^has_journal", "-N", Long.toString(contents.files() + SPARE_INODES)));
     }
 
-    /** {@code wanted}, unless a directory needs more. */
+    /** Returns {@code wanted}, or a larger size if the directory needs it. */
     public ByteSize sizeFor(Path directory, ByteSize wanted) throws IOException, InterruptedException {
         Contents contents = measure(directory);
-        return new ByteSize(Math.max(wanted.bytes(), Math.max(contents.room(), contents.files() * BYTES_PER_INODE)));
+        return new ByteSize(
+                Math.max(wanted.bytes(), Math.max(contents.requiredBytes(), contents.files() * BYTES_PER_INODE)));
     }
 
-    /** For writing, with what a directory holds. */
+    /** Creates a writable file system that contains a copy of a directory. */
     public void ofDirectory(Path directory, Path target, ByteSize size) throws IOException, InterruptedException {
         fill(directory, target, size.bytes(), List.of("-i", Long.toString(BYTES_PER_INODE)));
     }
 
     public void empty(Path target, ByteSize size) throws IOException, InterruptedException {
-        make(target, size.bytes(), List.of());
+        format(target, size.bytes(), List.of());
     }
 
-    /** mke2fs leaves the top directory as root's, and adds a lost+found, which {@code initdb} would refuse. */
+    /** Also fixes the root directory: mke2fs gives it to root and adds lost+found, which {@code initdb} refuses. */
     private void fill(Path directory, Path target, long bytes, List<String> options)
             throws IOException, InterruptedException {
-        String[] top = userNamespace
+        String[] attributes = userNamespace
                 .asRoot("stat", "--format=%u %g %a", "--", directory.toString())
                 .run()
                 .strip()
                 .split(" ", 3);
-        make(
+        format(
                 target,
                 bytes,
                 Stream.concat(options.stream(), Stream.of("-d", directory.toString()))
                         .toList());
-        // It exits 0 whatever came of its commands, and the last fails if the directory had a lost+found with files in
-        // it.
+        // debugfs exits 0 even if a command fails. The rmdir fails if the source had files in lost+found.
         userNamespace
                 .asRoot("debugfs", "-w", "-f", "-", target.toString())
-                .run("sif / uid " + top[0] + "\nsif / gid " + top[1] + "\nsif / mode 0"
-                        + Integer.toOctalString(OpenDirectory.DIRECTORY | Integer.parseInt(top[2], 8))
+                .run("sif / uid " + attributes[0] + "\nsif / gid " + attributes[1] + "\nsif / mode 0"
+                        + Integer.toOctalString(OpenDirectory.DIRECTORY | Integer.parseInt(attributes[2], 8))
                         + "\nrmdir lost+found\n");
     }
 
-    private void make(Path target, long bytes, List<String> options) throws IOException, InterruptedException {
+    private void format(Path target, long bytes, List<String> options) throws IOException, InterruptedException {
         if (Files.notExists(target)) {
             Files.setAttribute(Files.createFile(target), "unix:mode", MODE);
         }
@@ -111,7 +111,7 @@ public record Ext4(UserNamespace userNamespace) {
     }
 
     private Contents measure(Path directory) throws IOException, InterruptedException {
-        // Where files are compressed, only their length tells. It counts holes too, but the disk is as sparse as they.
+        // Apparent sizes are right for compressed files. They include holes, but the disk is sparse too.
         return new Contents(count("--bytes", directory), count("--inodes", directory));
     }
 

@@ -13,8 +13,8 @@ import java.nio.file.Path;
 import java.util.regex.Pattern;
 
 /**
- * Logical volumes in an LVM thin pool. Each is known by a link to its device, which is made before the volume and
- * removed after it. So a crash leaves none that nothing names.
+ * Manages logical volumes in an LVM thin pool. Each is tracked by a symbolic link to its device. The link is created
+ * before the volume and removed after it, so a crash never leaves an untracked volume.
  */
 public record ThinPool(UserNamespace userNamespace) {
     private static final Pattern DEVICE = Pattern.compile("/dev/([\\w.+-]+)/(reeve-[0-9a-f]{32})");
@@ -24,9 +24,9 @@ public record ThinPool(UserNamespace userNamespace) {
                 && DEVICE.matcher(Files.readSymbolicLink(link).toString()).matches();
     }
 
-    /** {@code pool} is {@code GROUP/POOL}. Returns the device. */
+    /** Creates a volume in {@code pool}, which is {@code GROUP/POOL}, and returns its device. */
     public Path create(String pool, ByteSize size, Path link) throws IOException, InterruptedException {
-        Path device = announce(pool.split("/", 2)[0], link);
+        Path device = createLink(pool.split("/", 2)[0], link);
         lvm(
                 "lvcreate",
                 "--thin",
@@ -38,9 +38,9 @@ public record ThinPool(UserNamespace userNamespace) {
         return device;
     }
 
-    /** Takes no time, and no room until one of the two is written to. */
+    /** Creates a snapshot, which is instant and uses no space until either volume is written to. */
     public void snapshot(Path original, Path link) throws IOException, InterruptedException {
-        Path device = announce(nameOf(original).split("/", 2)[0], link);
+        Path device = createLink(nameOf(original).split("/", 2)[0], link);
         lvm(
                 "lvcreate",
                 "--snapshot",
@@ -51,20 +51,20 @@ public record ThinPool(UserNamespace userNamespace) {
                 nameOf(original));
     }
 
-    /** Returns the device, active and with at least this size. */
-    public Path open(Path link, ByteSize least) throws IOException, InterruptedException {
+    /** Activates the volume, extends it to the minimum size if necessary, and returns its device. */
+    public Path open(Path link, ByteSize minimum) throws IOException, InterruptedException {
         if (!Files.exists(link)) {
             lvm("lvchange", "--activate", "y", nameOf(link));
         }
         try (FileChannel device = FileChannel.open(link)) {
-            if (device.size() < least.bytes()) {
-                lvm("lvextend", "--size", rounded(least), nameOf(link));
+            if (device.size() < minimum.bytes()) {
+                lvm("lvextend", "--size", rounded(minimum), nameOf(link));
             }
         }
         return link.toRealPath();
     }
 
-    /** It may never have been made. A group that is out of reach is a failure, so that the link is kept. */
+    /** The volume may never have been created. If its group is unavailable, this fails and keeps the link. */
     public void remove(Path link) throws IOException, InterruptedException {
         String[] name = nameOf(link).split("/", 2);
         if (lvm("lvs", "--noheadings", "--options", "lv_name", name[0]).contains(name[1])) {
@@ -73,7 +73,7 @@ public record ThinPool(UserNamespace userNamespace) {
         Files.delete(link);
     }
 
-    private static Path announce(String group, Path link) throws IOException {
+    private static Path createLink(String group, Path link) throws IOException {
         Path device = Path.of("/dev", group, "reeve-" + LaunchRecord.newToken());
         Files.createSymbolicLink(link, device);
         Directories.sync(requireNonNull(link.getParent()));

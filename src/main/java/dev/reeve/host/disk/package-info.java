@@ -1,4 +1,4 @@
-/** Makes ext4 disks and thin LVM volumes, without ever mounting one. */
+/** Creates ext4 file systems and thin LVM volumes, without mounting them on the host. */
 @NullMarked
 package dev.reeve.host.disk;
 

@@ -11,6 +11,7 @@ import dev.reeve.base.linux.LineOutputStream;
 import dev.reeve.base.linux.MountGuard;
 import dev.reeve.base.value.ProxySettings;
 import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.Crun;
 import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.ImageSettings;
@@ -143,7 +144,7 @@ record Buildah(
         all.addAll(arguments.subList(1, arguments.size()));
         DownloadEnvironment downloads = DownloadEnvironment.ofAgent(proxy).forCaller(environment);
         List<String> command = userNamespace.tools().command("buildah", all);
-        ShimRequest place = UserNamespace.fitForCrun(
+        ShimRequest place = Crun.hideHybridCgroups(
                         userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.MOUNT))
                 .running(Stream.concat(ONE_STREAM.stream(), command.stream()).toList(), scratch.toString())
                 .with(environment)

@@ -5,7 +5,7 @@ import dev.reeve.base.linux.ListeningSocket;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Signal;
-import dev.reeve.host.shim.MountPlan;
+import dev.reeve.host.shim.MountStep;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.UserNamespace;
@@ -115,7 +115,7 @@ final class LegacyResolvers {
         List<String> command = userNamespace.tools().command("dnsmasq", arguments);
         ShimRequest place = new ShimRequest()
                 .running(command, "/")
-                .mounting(new MountPlan.Step(MountPlan.Kind.VIEW, directory.toString(), INSIDE, false))
+                .mounting(new MountStep(MountStep.Kind.BIND_READ_ONLY, directory.toString(), INSIDE))
                 .powerless();
         if (holder.isPresent()) {
             UserNamespace.inNetworkOf(holder.get(), place);

@@ -8,8 +8,7 @@ import dev.reeve.base.json.MirroredJson;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.host.shim.LaunchRecord;
-import dev.reeve.host.shim.RunContext;
-import dev.reeve.host.shim.StoredRuns;
+import dev.reeve.host.shim.run.StoredRuns;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
@@ -214,15 +213,16 @@ public final class Networks {
     }
 
     /** A one-off copy is not {@code listed}: it has no names, published ports or fixed addresses. */
-    public NetworkAttachment attach(RunContext stage, boolean listed) throws IOException, InterruptedException {
-        String name = stage.note().name();
+    public NetworkAttachment attach(InstanceId id, ServiceSpec spec, LaunchRecord record, boolean listed)
+            throws IOException, InterruptedException {
+        String name = record.name();
         if (listed) {
-            readiness.begin(name, stage.note().run(), stage.spec().healthCheck() != null);
+            readiness.begin(name, record.run(), spec.healthCheck() != null);
         }
         change(allocator -> {
             allocator.endAny(name);
-            allocator.enrol(name, stage.id(), stage.spec(), listed);
-            allocator.begin(name, stage.note().token());
+            allocator.enrol(name, id, spec, listed);
+            allocator.begin(name, record.token());
         });
         NetworkReconciler.Result done = host.apply(false);
         if (done.failures().containsKey(name)) {
@@ -233,8 +233,8 @@ public final class Networks {
                 .filter(each -> each.name().equals(name))
                 .findFirst()
                 .orElseThrow();
-        Networking networking = stage.spec().requireContainer().networking();
-        boolean isGuest = stage.spec().isMicrovm();
+        Networking networking = spec.requireContainer().networking();
+        boolean isGuest = spec.isMicrovm();
         RunResolver resolver = RunResolver.of(nameFiles.of(member), member, now, networking.dns(), isGuest);
         return NetworkAttachment.of(member, networking, now, prefix, done.holder(), resolver);
     }

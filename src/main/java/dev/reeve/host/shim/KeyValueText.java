@@ -3,7 +3,7 @@ package dev.reeve.host.shim;
 import java.util.HashMap;
 import java.util.Map;
 
-/** The {@code key=value} text of a run record. Keys that this version does not know are passed over. */
+/** The {@code key=value} pairs of a run record or a shim's report. Readers ignore keys that they do not know. */
 public record KeyValueText(Map<String, String> values) {
     public static KeyValueText parse(String text, String separator) {
         Map<String, String> values = new HashMap<>();
@@ -16,11 +16,11 @@ public record KeyValueText(Map<String, String> values) {
         return new KeyValueText(values);
     }
 
-    String text(String key) {
+    public String text(String key) {
         return values.getOrDefault(key, "");
     }
 
-    /** 0 when absent or damaged. */
+    /** Returns 0 if the value is missing or malformed. */
     public long number(String key) {
         try {
             return Long.parseLong(values.getOrDefault(key, "0"));

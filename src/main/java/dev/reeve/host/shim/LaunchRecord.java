@@ -1,30 +1,23 @@
 package dev.reeve.host.shim;
 
 import dev.reeve.base.linux.CurrentProcess;
-import dev.reeve.base.linux.FileTrees;
 import dev.reeve.base.linux.RandomHex;
 import dev.reeve.base.value.Signal;
-import dev.reeve.core.lifecycle.Effect;
 import dev.reeve.core.lifecycle.InstanceId;
-import dev.reeve.core.lifecycle.SpecFingerprint;
-import dev.reeve.manifest.spec.ProcessSpec;
-import dev.reeve.manifest.spec.ServiceSpec;
-import java.io.IOException;
-import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 
 /**
- * What the agent writes down before it launches a run: all that a later agent needs to adopt it or clear it away.
+ * What the agent records before it launches a run. A later agent needs nothing else to adopt the run or clean it up.
  *
- * @param fingerprint of its spec; empty in an older note
- * @param name the same for all of an instance's runs, and a one-off's own
- * @param token random; it is in the environment of the run's processes
- * @param files the directory of its secrets and its configuration
- * @param program the command's first word, and {@code workingDir} its directory, to explain a launch that fails
- * @param began by {@link CurrentProcess#monotonicMillis}; it is not stored
+ * @param fingerprint identifies the service's spec; may be empty
+ * @param name the same for all runs of an instance, and unique for a one-off run
+ * @param token a random value that is also in the environment of the run's processes
+ * @param files the run's private directory
+ * @param program the command's first argument; it and {@code workingDir} serve to explain a failed launch
+ * @param began when the launch began, by {@link CurrentProcess#monotonicMillis}; not stored
  */
 public record LaunchRecord(
         long run,
@@ -42,43 +35,19 @@ public record LaunchRecord(
         String workingDir,
         long began) {
     private static final int TOKEN_BYTES = 16;
-    private static final String LASTING = "run.";
-    private static final String ONE_OFF = "once.";
-
-    /** Chooses a new run's places. {@code name} is that of its cgroups. */
-    public static LaunchRecord plan(
-            Effect.Launch order, String name, RunLimits limits, Spawner spawner, ShimRuns.Setting setting)
-            throws IOException {
-        long began = CurrentProcess.monotonicMillis();
-        ProcessSpec spec = order.spec().process();
-        String token = newToken();
-        return new LaunchRecord(
-                order.run(),
-                order.revision(),
-                SpecFingerprint.of(order.spec()),
-                setting.bootId(),
-                order.spec().runtime().name(),
-                name,
-                token,
-                RunCgroups.plan(spawner.cgroups(), name, limits.limits()),
-                RunFiles.plan(setting.facilities(), order.spec(), token),
-                limits.stopSignal(),
-                limits.stopGrace(),
-                spec.command().arguments().getFirst(),
-                spec.workingDir(),
-                began);
-    }
+    private static final String SERVICE_PREFIX = "run.";
+    private static final String ONE_OFF_PREFIX = "once.";
 
     public static String nameOf(InstanceId id) {
-        return LASTING + id;
+        return SERVICE_PREFIX + id;
     }
 
     public static String nameOfOneOff(InstanceId id) {
-        return ONE_OFF + id + "." + newToken();
+        return ONE_OFF_PREFIX + id + "." + newToken();
     }
 
     public boolean isOneOff() {
-        return name.startsWith(ONE_OFF);
+        return name.startsWith(ONE_OFF_PREFIX);
     }
 
     public static String newToken() {
@@ -97,7 +66,7 @@ public record LaunchRecord(
                 pairs.text("name"),
                 token,
                 RunCgroups.parse(pairs, path -> isOwnCgroup(path, pairs.text("name"))),
-                // It is removed with all in it, so a record that was cut short must not name one above it.
+                // The directory is deleted recursively, so a truncated record must not name one of its parents.
                 Optional.of(pairs.text("files"))
                         .filter(path -> path.endsWith("/reeve-" + token))
                         .map(Path::of),
@@ -108,9 +77,9 @@ public record LaunchRecord(
                 0);
     }
 
-    /** A truncated path could name another run's cgroup, or the parent of all of them. */
+    /** A truncated path could name the cgroup of another run, or the parent of them all. */
     private static boolean isOwnCgroup(String path, String name) {
-        return (name.startsWith(LASTING) || name.startsWith(ONE_OFF))
+        return (name.startsWith(SERVICE_PREFIX) || name.startsWith(ONE_OFF_PREFIX))
                 && path.substring(path.lastIndexOf('/') + 1).equals(name);
     }
 
@@ -132,27 +101,12 @@ public record LaunchRecord(
                 "working_dir=" + workingDir);
     }
 
-    boolean leftFiles() {
+    public boolean hasFiles() {
         return files.filter(Files::exists).isPresent();
     }
 
-    void removeFiles() throws IOException {
-        if (files.isPresent()) {
-            FileTrees.remove(files.get());
-        }
-    }
-
-    LaunchTarget target() {
-        return new LaunchTarget(program, workingDir, files.filter(_ -> !runtime.equals(ServiceSpec.PROCESS)));
-    }
-
-    /** Ends any process that still holds them. */
-    void removeCgroups() throws IOException, InterruptedException {
-        try {
-            cgroups.remove();
-        } catch (FileSystemException busy) {
-            new OrphanProcesses(this, Optional.empty()).end();
-            cgroups.remove();
-        }
+    /** Makes the request's command a member of this run, whose cgroups must exist. */
+    public ShimRequest applyTo(ShimRequest request) {
+        return request.withCgroups(cgroups.all()).endingBy(stopSignal, stopGrace);
     }
 }

@@ -6,19 +6,19 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Has a shim answer DNS in its run's new network namespace. See docs/internals/formats.md.
+ * Asks a shim to answer DNS queries in its run's new network namespace. See docs/internals/formats.md.
  *
- * @param link by which queries for a loopback {@code address} arrive; null if they come from the namespace itself
- * @param group whose records in the {@code table} count, besides those for all
- * @param user who answers; 0 for the shim's own user
+ * @param link the interface on which queries for a loopback {@code address} arrive; null for local queries
+ * @param group selects the records in {@code table} that apply to this run, besides the common ones
+ * @param user the UID of the responder; 0 for the shim's user
  */
 public record ResolverRequest(
         String address, int port, @Nullable String link, Path table, String group, Upstream upstream, int user) {
     /**
-     * Where the other names are asked. The first three servers count. Without any, those names do not exist.
+     * Where to forward other names. Only the first three servers are used. With none, those names do not exist.
      *
-     * @param resolvConf has further servers, and is read for each query
-     * @param inside whether they are asked from the run's network, and not the shim's
+     * @param resolvConf lists more servers, and is read for each query
+     * @param inside true to query them from the run's network instead of the shim's
      */
     public record Upstream(List<String> servers, @Nullable Path resolvConf, boolean inside) {}
 

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,25 +24,27 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * The cgroups of one run. In v2 they are all the same one.
+ * The cgroups of one run. With cgroup v2 they are all the same.
  *
- * @param members the one by which its processes are known
- * @param limiting by controller
- * @param unenforced which limits have no cgroup, and why
+ * @param members the cgroup that tracks the run's processes
+ * @param limiting the cgroups that enforce its limits, by controller
+ * @param unenforced describes the limits that have no cgroup, and why
  */
 public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> limiting, String unenforced) {
+    public static final RunCgroups NONE = new RunCgroups(Optional.empty(), Collections.emptySortedMap(), "");
+
     private static final List<String> CONTROLLERS = List.of("memory", "cpu", "pids");
     private static final long QUOTA_PERIOD_MICROSECONDS = 100_000;
-    private static final int USUAL_SHARES = 1024;
-    private static final int USUAL_WEIGHT = 100;
+    private static final int DEFAULT_SHARES = 1024;
+    private static final int DEFAULT_WEIGHT = 100;
     private static final int MAX_WEIGHT = 10_000;
 
-    /** Chooses them, so that they can be recorded before they are made. */
-    static RunCgroups plan(CgroupTree tree, String name, ResourceLimits limits) {
+    /** Chooses the cgroups without creating them, so that they can be recorded first. */
+    public static RunCgroups plan(CgroupTree tree, String name, ResourceLimits limits) {
         SortedMap<String, Cgroup> limiting = new TreeMap<>();
         Map<String, List<String>> unenforced = new LinkedHashMap<>();
         for (String controller : CONTROLLERS) {
-            List<String> keys = keysOf(controller, limits);
+            List<String> keys = manifestKeys(controller, limits);
             try {
                 if (!keys.isEmpty()) {
                     limiting.put(controller, new Cgroup(tree.with(controller).resolve(name)));
@@ -58,7 +61,7 @@ public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> lim
         return new RunCgroups(tree.tracking().map(directory -> new Cgroup(directory.resolve(name))), limiting, why);
     }
 
-    private static List<String> keysOf(String controller, ResourceLimits limits) {
+    private static List<String> manifestKeys(String controller, ResourceLimits limits) {
         List<String> keys = new ArrayList<>();
         if (controller.equals("memory") && limits.memory() != null) {
             keys.add("mem_limit");
@@ -75,40 +78,40 @@ public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> lim
         return keys;
     }
 
-    /** All that is in them is killed with the run, so a path that {@code isOwn} does not vouch for is passed over. */
-    static RunCgroups parse(KeyValueText note, Predicate<String> isOwn) {
+    /** Ignores the paths that {@code isOwn} rejects, because every process in these cgroups is killed with the run. */
+    public static RunCgroups parse(KeyValueText pairs, Predicate<String> isOwn) {
         Function<String, Optional<Cgroup>> named =
-                key -> Optional.of(note.text(key)).filter(isOwn).map(path -> new Cgroup(Path.of(path)));
+                key -> Optional.of(pairs.text(key)).filter(isOwn).map(path -> new Cgroup(Path.of(path)));
         SortedMap<String, Cgroup> limiting = new TreeMap<>();
         CONTROLLERS.forEach(controller ->
                 named.apply("cgroup." + controller).ifPresent(cgroup -> limiting.put(controller, cgroup)));
-        return new RunCgroups(named.apply("cgroup"), limiting, note.text("unenforced"));
+        return new RunCgroups(named.apply("cgroup"), limiting, pairs.text("unenforced"));
     }
 
-    String format() {
+    public String format() {
         StringJoiner pairs = new StringJoiner("\0").add("unenforced=" + unenforced);
         members.ifPresent(cgroup -> pairs.add("cgroup=" + cgroup.directory()));
         limiting.forEach((controller, cgroup) -> pairs.add("cgroup." + controller + "=" + cgroup.directory()));
         return pairs.toString();
     }
 
-    /** Each once, with {@code members} first. */
-    List<Cgroup> all() {
+    /** Returns each cgroup once, with {@code members} first. */
+    public List<Cgroup> all() {
         return Stream.concat(members.stream(), limiting.values().stream())
                 .distinct()
                 .toList();
     }
 
-    boolean exist() {
+    public boolean exist() {
         return all().stream().anyMatch(cgroup -> Files.exists(cgroup.directory()));
     }
 
-    Optional<Cgroup> memory() {
+    public Optional<Cgroup> memory() {
         return Optional.ofNullable(limiting.get("memory"));
     }
 
-    /** The file that counts the kernel's out-of-memory kills. */
-    Optional<Path> killCounter() {
+    /** Returns the file that counts the kernel's out-of-memory kills. */
+    public Optional<Path> killCounter() {
         return memory().map(cgroup ->
                 cgroup.directory().resolve(cgroup.isUnified() ? "memory.events" : "memory.oom_control"));
     }
@@ -121,7 +124,7 @@ public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> lim
                 .orElse(0L);
     }
 
-    /** Makes them, with the limits in force before any process is in them. */
+    /** Creates the cgroups and sets their limits. */
     public void create(ResourceLimits limits) throws IOException {
         for (Cgroup cgroup : all()) {
             cgroup.create();
@@ -131,15 +134,15 @@ public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> lim
             cgroup.enable(entry.getKey());
             switch (entry.getKey()) {
                 case "memory" ->
-                    capMemory(cgroup, requireNonNull(limits.memory()).bytes());
-                case "cpu" -> shareCpu(cgroup, limits);
+                    limitMemory(cgroup, requireNonNull(limits.memory()).bytes());
+                case "cpu" -> limitCpu(cgroup, limits);
                 default -> cgroup.write("pids.max", requireNonNull(limits.pids()));
             }
         }
     }
 
-    /** Swap is no way round the cap, on kernels that count it. */
-    private static void capMemory(Cgroup cgroup, long bytes) throws IOException {
+    /** Also limits swap if the kernel accounts for it, so that swapping cannot exceed the limit. */
+    private static void limitMemory(Cgroup cgroup, long bytes) throws IOException {
         boolean unified = cgroup.isUnified();
         cgroup.write(unified ? "memory.max" : "memory.limit_in_bytes", bytes);
         String swap = unified ? "memory.swap.max" : "memory.memsw.limit_in_bytes";
@@ -148,10 +151,10 @@ public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> lim
         }
     }
 
-    private static void shareCpu(Cgroup cgroup, ResourceLimits limits) throws IOException {
+    private static void limitCpu(Cgroup cgroup, ResourceLimits limits) throws IOException {
         boolean unified = cgroup.isUnified();
         if (limits.cpuShares() != null) {
-            int weight = Math.clamp(limits.cpuShares() * (long) USUAL_WEIGHT / USUAL_SHARES, 1, MAX_WEIGHT);
+            int weight = Math.clamp(limits.cpuShares() * (long) DEFAULT_WEIGHT / DEFAULT_SHARES, 1, MAX_WEIGHT);
             cgroup.write(unified ? "cpu.weight" : "cpu.shares", unified ? weight : limits.cpuShares());
         }
         if (limits.cpus() != null) {
@@ -161,8 +164,8 @@ public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> lim
         }
     }
 
-    /** Fails while one has members. */
-    void remove() throws IOException {
+    /** Fails if a cgroup still contains a process. */
+    public void remove() throws IOException {
         for (Cgroup cgroup : all()) {
             cgroup.remove();
         }

@@ -2,7 +2,6 @@ package dev.reeve.host.shim;
 
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Signal;
-import dev.reeve.manifest.spec.ProcessSpec;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;
@@ -11,58 +10,54 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /**
- * Passes a caller's signals on to an attached command, and ends a command that ignores a request to end. A container's
- * first process ignores every signal that it has no handler for.
+ * Forwards a client's signals to an attached command, and stops a command that ignores a terminating signal. PID 1 of a
+ * namespace ignores every signal for which it has no handler.
  */
 public final class SessionSignals implements AutoCloseable {
     private static final Signal QUIT = Signal.parse("QUIT");
-    private static final Set<Signal> ENDING = Set.of(Signal.TERM, Signal.parse("HUP"), QUIT);
+    private static final Set<Signal> TERMINATING = Set.of(Signal.TERM, Signal.parse("HUP"), QUIT);
 
-    /** The service's own stop signal and grace period. */
-    public record Stopping(Signal signal, Duration grace) {
-        public static Stopping of(ProcessSpec process) {
-            return new Stopping(process.stopSignal(), process.stopGracePeriod());
-        }
-    }
+    /** The service's stop signal and grace period. */
+    public record StopPolicy(Signal signal, Duration grace) {}
 
-    private final Stopping stopping;
+    private final StopPolicy policy;
     private final Consumer<Signal> send;
     private final Runnable stop;
     private final Set<Signal> received = new HashSet<>();
     private final CountDownLatch ended = new CountDownLatch(1);
-    private volatile String note = "";
+    private volatile String message = "";
 
-    /** {@code stop} ends the command as a hang-up does. */
-    SessionSignals(Stopping stopping, Consumer<Signal> send, Runnable stop) {
-        this.stopping = stopping;
+    /** {@code stop} ends the command as if the client had disconnected. */
+    SessionSignals(StopPolicy policy, Consumer<Signal> send, Runnable stop) {
+        this.policy = policy;
         this.send = send;
         this.stop = stop;
     }
 
-    /** Only a second SIGQUIT kills. Tools such as timeout send SIGTERM twice, and still mean a graceful end. */
+    /** Only a second SIGQUIT kills. Tools such as timeout send SIGTERM twice and still expect a graceful stop. */
     void forward(Signal signal) {
-        boolean isFirst = record(signal);
+        boolean isFirst = markReceived(signal);
         send.accept(!isFirst && signal.equals(QUIT) ? Signal.KILL : signal);
-        if (isFirst && ENDING.contains(signal)) {
-            Thread.startVirtualThread(() -> enforce(signal));
+        if (isFirst && TERMINATING.contains(signal)) {
+            Thread.startVirtualThread(() -> enforceGracePeriod(signal));
         }
     }
 
-    private synchronized boolean record(Signal signal) {
+    private synchronized boolean markReceived(Signal signal) {
         return received.add(signal);
     }
 
-    /** A command may take another signal for a reload, so it is not killed before it has had its stop signal. */
-    private void enforce(Signal signal) {
+    /** A command may treat another signal as a reload, so it always gets its stop signal before it is killed. */
+    private void enforceGracePeriod(Signal signal) {
         try {
-            if (ended.await(stopping.grace().toMillis(), TimeUnit.MILLISECONDS)) {
+            if (ended.await(policy.grace().toMillis(), TimeUnit.MILLISECONDS)) {
                 return;
             }
         } catch (InterruptedException shutdown) {
             return;
         }
-        boolean kills = signal.equals(stopping.signal());
-        note = "was " + (kills ? "killed " : "stopped ") + Durations.format(stopping.grace()) + " after " + signal
+        boolean kills = signal.equals(policy.signal());
+        message = "was " + (kills ? "killed " : "stopped ") + Durations.format(policy.grace()) + " after " + signal
                 + ", which is its stop_grace_period";
         if (kills) {
             send.accept(Signal.KILL);
@@ -71,9 +66,9 @@ public final class SessionSignals implements AutoCloseable {
         }
     }
 
-    /** Empty unless the grace period ran out. */
-    String note() {
-        return note;
+    /** Returns an empty string unless the grace period expired. */
+    String message() {
+        return message;
     }
 
     @Override

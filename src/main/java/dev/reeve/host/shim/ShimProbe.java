@@ -5,33 +5,44 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.util.List;
 import java.util.Optional;
 
 /**
- * What came of a shim's short command.
+ * The result of a short command that ran under a shim.
  *
- * @param finished whether {@code code} is the command's, and not that of a shim that failed or was killed
- * @param refusal names the step that kept it from starting
+ * @param finished true if {@code code} is the command's, and false if the shim itself failed or was killed
+ * @param failure why the command could not start
  */
-public record ShimProbe(int code, boolean finished, String output, Optional<KeyValueText> refusal) {
+public record ShimProbe(int code, boolean finished, String output, Optional<LaunchFailure> failure) {
     private static final String FINISHED = "finished";
 
-    public static ShimProbe run(Process shim, ShimRequest request) throws IOException, InterruptedException {
-        // The shim kills the command when its input closes, whether here or by the agent's death.
+    /** {@code name} appears in the shim's command line. The request's handover directory is removed afterwards. */
+    public static ShimProbe run(HostCapabilities capabilities, String name, ShimRequest request)
+            throws IOException, InterruptedException {
+        try {
+            return run(capabilities.start(List.of("probe", name)), request);
+        } finally {
+            request.target().removeHandover();
+        }
+    }
+
+    private static ShimProbe run(Process shim, ShimRequest request) throws IOException, InterruptedException {
+        // The shim kills the command when its input closes, which also happens if the agent dies.
         try (OutputStream _ = shim.getOutputStream();
                 InputStream output = shim.getInputStream();
                 InputStream errors = shim.getErrorStream()) {
             request.sendTo(shim);
             int code = shim.waitFor();
-            String complaint = new String(errors.readAllBytes(), UTF_8).strip();
-            boolean finished = complaint.endsWith(FINISHED);
+            String report = new String(errors.readAllBytes(), UTF_8).strip();
+            boolean finished = report.endsWith(FINISHED);
             return new ShimProbe(
                     code,
                     finished,
-                    new String(output.readAllBytes(), UTF_8) + (finished ? "" : complaint),
-                    Optional.of(complaint)
+                    new String(output.readAllBytes(), UTF_8) + (finished ? "" : report),
+                    Optional.of(report)
                             .filter(text -> text.startsWith("step="))
-                            .map(text -> KeyValueText.parse(text, " ")));
+                            .map(text -> request.target().failure(KeyValueText.parse(text, " "))));
         }
     }
 }

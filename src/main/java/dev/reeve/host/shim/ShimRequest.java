@@ -3,14 +3,13 @@ package dev.reeve.host.shim;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.Invocation;
-import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.Cgroup;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Signal;
 import dev.reeve.base.value.Ulimit;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Capability;
-import dev.reeve.manifest.spec.ProcessSpec;
-import dev.reeve.manifest.spec.SandboxSpec;
+import dev.reeve.manifest.spec.LogLimits;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -22,20 +21,22 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What a shim reads on its standard input. Of two fields with one key, the later counts. See docs/internals/formats.md. */
+/**
+ * Builds the launch request that a shim reads. If a key is set twice, the later value wins. See
+ * docs/internals/formats.md.
+ */
 public final class ShimRequest {
     public static final String TOKEN_VARIABLE = "REEVE_RUN_ID";
-    /** In an errand, stands for the process whose namespaces are new. */
+    /** In the arguments of an {@link Errand}, the shim replaces this with the PID of the process in the new namespaces. */
     public static final String PID = "{pid}";
 
-    static final int PROTOCOL_VERSION = 1;
+    public static final int PROTOCOL_VERSION = 1;
 
     private static final Duration HANG_UP_GRACE = Duration.ofSeconds(2);
 
-    /** Each with the kernel's flag for it. */
+    /** Each namespace has its {@code CLONE_NEW*} flag. */
     public enum Namespace {
         MOUNT(0x2_0000),
         UTS(0x400_0000),
@@ -51,34 +52,27 @@ public final class ShimRequest {
         }
     }
 
-    /** When and where a host program is run, to finish a new namespace. */
+    /** The point at which the shim runs a host program to finish setting up new namespaces. */
     public enum Errand {
-        /** From outside a new user namespace. */
+        /** Outside a new user namespace. */
         MAPPING,
-        /** From outside the other new namespaces. */
+        /** Outside the other new namespaces. */
         OUTSIDE,
         INSIDE
     }
 
-    private static final Map<SandboxSpec.Part, Namespace> PARTS = Map.of(
-            SandboxSpec.Part.PRIVATE_MOUNT, Namespace.MOUNT,
-            SandboxSpec.Part.PRIVATE_UTS, Namespace.UTS,
-            SandboxSpec.Part.PRIVATE_IPC, Namespace.IPC,
-            SandboxSpec.Part.PRIVATE_PID, Namespace.PID,
-            SandboxSpec.Part.PRIVATE_NETWORK, Namespace.NETWORK);
-
     private final ByteArrayOutputStream fields = new ByteArrayOutputStream();
     private final Map<String, String> environment = new TreeMap<>();
     private final Set<Namespace> namespaces = EnumSet.noneOf(Namespace.class);
-    private LaunchTarget target = new LaunchTarget("", "/", Optional.empty());
+    private LaunchTarget target = new LaunchTarget("", "/", Optional.empty(), FailureClassifier.DEFAULT);
 
     public ShimRequest running(List<String> command, String workingDir) {
         command.forEach(argument -> add("argument", argument));
-        target = new LaunchTarget(command.getFirst(), workingDir, target.handover());
+        target = new LaunchTarget(command.getFirst(), workingDir, target.handover(), target.classifier());
         return add("working_dir", workingDir);
     }
 
-    /** Laid over those given before. */
+    /** Adds environment variables, replacing earlier ones of the same name. */
     public ShimRequest with(Map<String, String> variables) {
         environment.putAll(variables);
         return this;
@@ -94,65 +88,80 @@ public final class ShimRequest {
         return this;
     }
 
-    /** Only for a root agent. */
+    /** Sets the user and groups. The shim must be running as root. */
     public ShimRequest as(int uid, int gid, List<Integer> groups) {
         groups.forEach(group -> add("group", group));
         return add("user", uid + ":" + gid);
     }
 
     public ShimRequest onTerminal(Invocation.@Nullable Size size) {
-        return size == null ? this : add("tty", 1).add("size", size.columns() + ":" + size.rows());
+        return size == null ? this : withTty(true).add("size", size.columns() + ":" + size.rows());
+    }
+
+    public ShimRequest withTty(boolean tty) {
+        return add("tty", tty);
+    }
+
+    /** Sends the stop signal to the main process's whole process group. */
+    public ShimRequest withGroupStop(boolean enabled) {
+        return add("stop_as_group", enabled);
     }
 
     public ShimRequest withOpenInput(boolean open) {
-        return add("open_input", open ? 1 : 0);
+        return add("open_input", open);
     }
 
-    /** The command only launches the main process, and leaves its PID, terminal and complaints in this directory. */
-    public ShimRequest handingOverIn(Path directory) {
-        target = new LaunchTarget(target.program(), target.workingDir(), Optional.of(directory));
+    /** Marks the command as a launcher, which exits after leaving the main process's PID and any errors in a directory. */
+    public ShimRequest withHandover(Path directory, FailureClassifier classifier) {
+        target = new LaunchTarget(target.program(), target.workingDir(), Optional.of(directory), classifier);
         return add("handover", directory);
     }
 
-    /** The command speaks for {@code other}, which a guest runs, and leaves its complaints in this directory. */
-    public ShimRequest standingInFor(ShimRequest other, Path directory) {
-        target = new LaunchTarget(other.target.program(), other.target.workingDir(), Optional.of(directory));
+    /** Marks the command as a proxy for {@code other}, which runs elsewhere. It logs its errors in {@code directory}. */
+    public ShimRequest proxyFor(ShimRequest other, Path directory, FailureClassifier classifier) {
+        target =
+                new LaunchTarget(other.target.program(), other.target.workingDir(), Optional.of(directory), classifier);
         return add("stands_in", directory).endingBy(Signal.TERM, HANG_UP_GRACE);
     }
 
-    /** For a guest's shim. As in a container, all of it ends with its main process, and only root has capabilities. */
+    /** Ends all processes when the main process exits, and gives capabilities only to root. */
     public ShimRequest contained() {
         return add("contained", 1);
     }
 
-    /** With a small init as the first process of its PID namespace. */
-    public ShimRequest underReaper(boolean wanted) {
-        return add("under_reaper", wanted ? 1 : 0);
+    /** Runs a small init as PID 1 of the new PID namespace. */
+    public ShimRequest withReaper(boolean enabled) {
+        return add("under_reaper", enabled);
     }
 
-    /** In a guest's cgroup, whose out-of-memory kills are its own. */
-    public ShimRequest countedIn(Path cgroup, int oomScore) {
+    /** Runs the command in a cgroup v2 directory, and reports that cgroup's out-of-memory kills. */
+    public ShimRequest withOomCgroup(Path cgroup, int oomScore) {
         return add("cgroup", cgroup)
-                .add("oom_counter", cgroup.resolve("memory.events"))
+                .withOomCounter(cgroup.resolve("memory.events"))
                 .add("oom_score", oomScore);
     }
 
-    /** {@code capabilities} is null for all. */
+    /** Sets the cgroup file that the shim watches for out-of-memory kills. */
+    public ShimRequest withOomCounter(Path file) {
+        return add("oom_counter", file);
+    }
+
+    /** Sets the capabilities to keep. Null keeps all of them. */
     public ShimRequest keeping(@Nullable List<Capability> capabilities, boolean noNewPrivileges) {
         if (capabilities != null) {
             add(
                     "capabilities",
                     capabilities.stream().mapToLong(kept -> 1L << kept.number()).sum());
         }
-        return add("no_new_privileges", noNewPrivileges ? 1 : 0);
+        return add("no_new_privileges", noNewPrivileges);
     }
 
-    /** For a tunnel into a guest, by its monitor's socket. */
-    public ShimRequest through(Path gate) {
-        return add("gate", gate);
+    /** Makes a tunnel connect through a proxy's Unix socket. */
+    public ShimRequest viaSocket(Path socket) {
+        return add("gate", socket);
     }
 
-    /** It is ended as a closed terminal would end it. */
+    /** Stops the command with SIGHUP, as closing a terminal would. */
     public ShimRequest hungUpOn() {
         return endingBy(Signal.parse("HUP"), HANG_UP_GRACE);
     }
@@ -162,24 +171,24 @@ public final class ShimRequest {
         return this;
     }
 
-    /** In a new user namespace, as its root. Without errands that map users, it is the only one there. */
+    /** Runs as root of a new user namespace. Root is its only user unless an {@link Errand} maps others. */
     public ShimRequest asNewRoot() {
         return inNew(Namespace.USER).add("as_root", 1);
     }
 
-    /** In these namespaces of another process before any new ones, and for no longer than that lives. */
+    /** Enters namespaces of another process before creating new ones. The command ends when that process does. */
     public ShimRequest entering(ProcessId other, Set<Namespace> kinds) {
         return add("enter", other.pid() + ":" + other.startTicks() + ":" + flags(kinds));
     }
 
-    /** The first word is the program's path. */
-    public ShimRequest after(Errand place, List<String> command) {
-        add("errand", Values.name(place));
-        command.forEach(word -> add("word", word));
+    /** Has the shim run a host program during setup. The first argument is the program's absolute path. */
+    public ShimRequest after(Errand stage, List<String> command) {
+        add("errand", Values.name(stage));
+        command.forEach(argument -> add("word", argument));
         return this;
     }
 
-    public ShimRequest inDomain(String name) {
+    public ShimRequest withDomainName(String name) {
         return inNew(Namespace.UTS).add("domain_name", name);
     }
 
@@ -188,81 +197,57 @@ public final class ShimRequest {
         return this;
     }
 
-    public ShimRequest mounting(MountPlan.Step step) {
+    public ShimRequest mounting(MountStep step) {
         return inNew(Namespace.MOUNT)
-                .add("mount", step.kind().word)
+                .add("mount", step.kind().wireName)
                 .add("source", step.source())
                 .add("target", step.target())
-                .add("optional", step.optional() ? 1 : 0);
+                .add("optional", step.optional());
     }
 
-    /** In a new sandbox. */
-    public ShimRequest isolate(@Nullable SandboxSpec sandbox, List<MountPlan.Step> mounts) {
-        mounts.forEach(this::mounting);
-        return fence(sandbox);
+    /** Joins the namespaces of a live run, instead of creating them. The command ends when {@code main} does. */
+    public ShimRequest join(ProcessId main) {
+        return add("join", main.pid() + ":" + main.startTicks());
     }
 
-    /** In the sandbox of a live run, if it has one, and for no longer than its main process lives. */
-    public ShimRequest join(@Nullable SandboxSpec sandbox, ProcessId main) {
-        return add("join", main.pid() + ":" + main.startTicks()).fence(sandbox);
-    }
-
-    /** With no capability, and no way to gain one. */
+    /** Drops all capabilities, and prevents gaining new ones. */
     public ShimRequest powerless() {
         return keeping(List.of(), true);
     }
 
-    private ShimRequest fence(@Nullable SandboxSpec sandbox) {
-        if (sandbox == null) {
-            return this;
-        }
-        sandbox.parts().stream()
-                .flatMap(part -> Stream.ofNullable(PARTS.get(part)))
-                .forEach(this::inNew);
-        if (CurrentProcess.uid() != 0 && (!namespaces.isEmpty() || sandbox.has(SandboxSpec.Part.DROP_CAPABILITIES))) {
-            inNew(Namespace.USER);
-        }
-        return keeping(
-                sandbox.has(SandboxSpec.Part.DROP_CAPABILITIES) ? List.copyOf(sandbox.keptCapabilities()) : null,
-                sandbox.has(SandboxSpec.Part.NO_NEW_PRIVILEGES));
-    }
-
-    /** As a member of a run, whose cgroups must exist. */
-    public ShimRequest within(LaunchRecord note) {
-        note.cgroups().all().forEach(cgroup -> add("cgroup", cgroup.directory()));
-        return endingBy(note.stopSignal(), note.stopGrace());
+    public ShimRequest withCgroups(List<Cgroup> cgroups) {
+        cgroups.forEach(cgroup -> add("cgroup", cgroup.directory()));
+        return this;
     }
 
     public ShimRequest endingBy(Signal signal, Duration grace) {
         return add("stop_signal", signal.number()).add("stop_grace_ms", grace.toMillis());
     }
 
-    /** Adds what a shim needs to see a run through by itself. */
-    ShimRequest supervise(
-            ProcessSpec spec, LaunchRecord note, Path instanceDirectory, Path logDirectory, long lostBefore) {
-        note.cgroups().killCounter().ifPresent(file -> add("oom_counter", file));
-        return add("instance_dir", instanceDirectory)
-                .add("token", note.token())
-                .add("run", note.run())
-                .add("tty", spec.tty() ? 1 : 0)
-                .add("stop_as_group", spec.stopAsGroup() ? 1 : 0)
-                .add("log_dir", logDirectory)
-                .add("log_size", spec.logging().fileSize().bytes())
-                .add("log_files", spec.logging().files())
-                .add("lost", lostBefore);
+    /** Names the run record that the shim claims and updates. */
+    public ShimRequest withRecord(Path instanceDirectory, String token, long run) {
+        return add("instance_dir", instanceDirectory).add("token", token).add("run", run);
+    }
+
+    /** {@code lostBytes} is the output that the instance's earlier runs dropped. */
+    public ShimRequest withLogs(Path directory, LogLimits limits, long lostBytes) {
+        return add("log_dir", directory)
+                .add("log_size", limits.fileSize().bytes())
+                .add("log_files", limits.files())
+                .add("lost", lostBytes);
     }
 
     public LaunchTarget target() {
         return target;
     }
 
-    /** Call once. */
+    /** Call this only once, because it calls {@link #encode}. */
     public void sendTo(Process shim) throws IOException {
         shim.getOutputStream().write(encode());
         shim.getOutputStream().flush();
     }
 
-    /** Call once. */
+    /** Call this only once. It appends the namespaces and the environment to the fields. */
     public byte[] encode() {
         add("namespaces", flags(namespaces));
         environment.forEach((name, value) -> add("variable", name + "=" + value));
@@ -278,7 +263,7 @@ public final class ShimRequest {
     }
 
     private ShimRequest add(String key, Object value) {
-        String field = key + "=" + value;
+        String field = key + "=" + (value instanceof Boolean flag ? (flag ? "1" : "0") : value);
         if (field.indexOf('\0') >= 0) {
             throw new IllegalArgumentException("a NUL character would end the field " + key);
         }

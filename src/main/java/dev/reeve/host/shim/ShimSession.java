@@ -7,6 +7,7 @@ import dev.reeve.api.SessionClient;
 import dev.reeve.api.SessionResult;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Signal;
+import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
@@ -14,6 +15,7 @@ import java.io.InputStream;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
@@ -21,51 +23,54 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** The agent's end of a command that someone is attached to. See docs/internals/formats.md. */
+/** The agent's side of a command that a client is attached to. See docs/internals/formats.md. */
 public final class ShimSession implements SessionClient.Controls {
+    public static final int NOT_FOUND = 127;
+    public static final int NOT_RUNNABLE = 126;
+
     private static final int CHUNK_BYTES = 32 << 10;
-    static final int NOT_FOUND = 127;
-    static final int NOT_RUNNABLE = 126;
+    private static final int OUTPUT_HEAD_BYTES = 4096;
     private static final int TIMED_OUT = 124;
+    private static final int KILLED = 128 + Signal.KILL.number();
 
     private final RunCgroups cgroups;
     private final Process shim;
-    private final SessionClient peer;
+    private final SessionClient client;
     private final SessionSignals signals;
-    private final DataOutputStream orders;
-    private final ReentrantLock sending = new ReentrantLock();
-    private final LateExecFailure lateFailure = new LateExecFailure();
+    private final DataOutputStream toShim;
+    private final ReentrantLock sendLock = new ReentrantLock();
+    private final ByteArrayOutputStream outputHead = new ByteArrayOutputStream();
     private final Semaphore inputTaken = new Semaphore(0);
 
-    /** Starts the shim, so {@link #run} must follow. */
+    /** Starts the shim, so the caller must then call {@link #run}. */
     public ShimSession(
             HostCapabilities capabilities,
             RunCgroups cgroups,
             String name,
-            SessionClient peer,
-            SessionSignals.Stopping stopping)
+            SessionClient client,
+            SessionSignals.StopPolicy stopPolicy)
             throws IOException {
         this.signals = new SessionSignals(
-                stopping, signal -> send('S', new byte[] {(byte) signal.number()}), () -> send('T', new byte[0]));
+                stopPolicy, signal -> send('S', new byte[] {(byte) signal.number()}), () -> send('T', new byte[0]));
         this.cgroups = cgroups;
         this.shim = capabilities.startFor(cgroups, List.of("session", name));
-        this.peer = peer;
-        this.orders = new DataOutputStream(shim.getOutputStream());
+        this.client = client;
+        this.toShim = new DataOutputStream(shim.getOutputStream());
     }
 
-    /** Whatever way this ends, the shim and all of the command are gone by then. */
+    /** When this returns or throws, the shim and all of the command's processes are gone. */
     public SessionResult run(ShimRequest request, Duration limit) throws IOException, InterruptedException {
         FutureTask<KeyValueText> outcome = new FutureTask<>(this::relayOutput);
         Thread input = Thread.ofVirtual().unstarted(this::relayInput);
         try {
             long killsBefore = cgroups.memoryKills();
             request.sendTo(shim);
-            peer.controls().accept(this);
-            // Not virtual, because it waits on a pipe.
+            client.controls().accept(this);
+            // A platform thread, because it blocks on a pipe.
             Thread.ofPlatform().daemon().name("session").start(outcome);
             input.start();
-            return conclude(outcome.get(limit.toMillis(), TimeUnit.MILLISECONDS), request.target(), killsBefore);
-        } catch (TimeoutException late) {
+            return resultOf(outcome.get(limit.toMillis(), TimeUnit.MILLISECONDS), request.target(), killsBefore);
+        } catch (TimeoutException expired) {
             return new SessionResult(
                     TIMED_OUT,
                     "was ended after " + Durations.format(limit) + ", which is exec.max_duration in agent.yaml");
@@ -74,40 +79,39 @@ public final class ShimSession implements SessionClient.Controls {
         } finally {
             signals.close();
             input.interrupt();
-            hangUp();
+            disconnect();
         }
     }
 
-    private SessionResult conclude(KeyValueText outcome, LaunchTarget target, long killsBefore) {
-        if (outcome.text("step").isEmpty() && !target.failedAfterHandover()) {
-            int code = (int) outcome.number("code");
-            if (code == 1
-                    && target.handover().isPresent()
-                    && lateFailure.exitCode().isPresent()) {
-                return new SessionResult(lateFailure.exitCode().getAsInt(), "could not start");
-            }
-            if (!signals.note().isEmpty()) {
-                return new SessionResult(code, signals.note());
-            }
-            boolean starved = code == ShimStatus.KILLED
-                    && (cgroups.memoryKills() > killsBefore
-                            || outcome.text("cause").equals("oom"));
-            return new SessionResult(
-                    code,
-                    starved ? "ran out of memory, and was killed by the kernel" : FailureMessages.describe(outcome));
+    private SessionResult resultOf(KeyValueText outcome, LaunchTarget target, long killsBefore) {
+        FailureClassifier classifier = target.classifier();
+        LaunchFailure failure = target.failure(outcome);
+        if (classifier.neverRan(failure)) {
+            int code = classifier.isNotFound(failure) ? NOT_FOUND : NOT_RUNNABLE;
+            return new SessionResult(code, "could not start: " + failure.reason());
         }
-        return new SessionResult(
-                target.wasNotFound(outcome) ? NOT_FOUND : NOT_RUNNABLE,
-                "could not start: " + target.refusal(outcome).reason());
+        int code = (int) outcome.number("code");
+        OptionalInt lateFailure = classifier.lateFailureCode(code, outputHead.toString(UTF_8));
+        if (lateFailure.isPresent()) {
+            return new SessionResult(lateFailure.getAsInt(), "could not start");
+        }
+        if (!signals.message().isEmpty()) {
+            return new SessionResult(code, signals.message());
+        }
+        String cause = outcome.text("cause");
+        if (code == KILLED && (cgroups.memoryKills() > killsBefore || cause.equals("oom"))) {
+            return new SessionResult(code, "ran out of memory, and was killed by the kernel");
+        }
+        return new SessionResult(code, classifier.describeCause(cause, (int) outcome.number("detail")));
     }
 
-    /** The shim ends the command when its input closes, and never waits for a reader that has gone. */
-    private void hangUp() {
+    /** The shim stops the command when its input closes. Closing its output too keeps it from blocking on a write. */
+    private void disconnect() {
         try (InputStream _ = shim.getErrorStream();
                 InputStream _ = shim.getInputStream()) {
-            orders.close();
-        } catch (IOException goneAlready) {
-            // Which is all that was wanted.
+            toShim.close();
+        } catch (IOException alreadyGone) {
+            // The shim has already exited.
         }
         shim.onExit().join();
     }
@@ -116,12 +120,12 @@ public final class ShimSession implements SessionClient.Controls {
         DataInputStream frames = new DataInputStream(shim.getInputStream());
         for (int type = frames.read(); type >= 0; type = frames.read()) {
             byte[] payload = frames.readNBytes(frames.readInt());
-            if (type == 'O' || type == 'E') {
-                lateFailure.observe(payload);
+            if ((type == 'O' || type == 'E') && outputHead.size() < OUTPUT_HEAD_BYTES) {
+                outputHead.writeBytes(payload);
             }
             switch (type) {
-                case 'O' -> peer.out().write(payload);
-                case 'E' -> peer.err().write(payload);
+                case 'O' -> client.out().write(payload);
+                case 'E' -> client.err().write(payload);
                 case 'R' -> inputTaken.release();
                 default -> {
                     return KeyValueText.parse(new String(payload, UTF_8), " ");
@@ -135,16 +139,16 @@ public final class ShimSession implements SessionClient.Controls {
     private void relayInput() {
         byte[] chunk = new byte[CHUNK_BYTES];
         try {
-            for (int length = peer.in().read(chunk);
+            for (int length = client.in().read(chunk);
                     length >= 0;
-                    length = peer.in().read(chunk)) {
+                    length = client.in().read(chunk)) {
                 if (length > 0) {
                     send('N', Arrays.copyOf(chunk, length));
                     inputTaken.acquire();
                 }
             }
-        } catch (IOException | InterruptedException over) {
-            // For the command, that is the end of its input too.
+        } catch (IOException | InterruptedException closed) {
+            // The command sees this as the end of its input.
         }
         send('N', new byte[0]);
     }
@@ -165,16 +169,16 @@ public final class ShimSession implements SessionClient.Controls {
     }
 
     private void send(char type, byte[] payload) {
-        sending.lock();
+        sendLock.lock();
         try {
-            orders.writeByte(type);
-            orders.writeInt(payload.length);
-            orders.write(payload);
-            orders.flush();
+            toShim.writeByte(type);
+            toShim.writeInt(payload.length);
+            toShim.write(payload);
+            toShim.flush();
         } catch (IOException ended) {
-            // Its output tells how.
+            // The shim has exited, and relayOutput() reports how.
         } finally {
-            sending.unlock();
+            sendLock.unlock();
         }
     }
 }

@@ -16,30 +16,33 @@ import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
-/** One small process that forks the shims, which is far cheaper than starting each from a JVM. Their cgroups go below its own. */
-final class Spawner {
-    /** Each shim writes its instance's name over this argument, for {@code ps} to show. */
-    private static final String NAME_SPACE = " ".repeat(200);
+/**
+ * A small process that forks shims, which is much cheaper than starting each from a JVM. Their cgroups are below its
+ * own.
+ */
+public final class Spawner {
+    /** Each shim overwrites this argument with its instance's name, for {@code ps} to show. */
+    private static final String NAME_PLACEHOLDER = " ".repeat(200);
 
     private record Running(Process process, CgroupTree cgroups) {}
 
     private final Path shim;
     private final String treeName;
     private final boolean scoped;
-    private final ReentrantLock turn = new ReentrantLock(true);
+    private final ReentrantLock lock = new ReentrantLock(true);
     private volatile @Nullable Running running;
 
-    /** A {@code scoped} one asks systemd for a scope, which lasts for as long as any of its shims does. */
+    /** A {@code scoped} spawner runs in a systemd scope, which lasts as long as any of its shims. */
     Spawner(Path shim, String treeName, boolean scoped) {
         this.shim = shim;
         this.treeName = treeName;
         this.scoped = scoped;
     }
 
-    /** Starts the process, if need be. */
-    CgroupTree cgroups() throws IOException {
+    /** Starts the process if it is not running. */
+    public CgroupTree cgroups() throws IOException {
         Running current = running;
-        return current != null && current.process().isAlive() ? current.cgroups() : inTurn(Running::cgroups);
+        return current != null && current.process().isAlive() ? current.cgroups() : withProcess(Running::cgroups);
     }
 
     /** Empty before the process has started. */
@@ -47,21 +50,21 @@ final class Spawner {
         return Optional.ofNullable(running).flatMap(current -> current.cgroups().tracking());
     }
 
-    /** Returns once the new shim listens. After a failure there may still be one, so look for it. */
-    void spawn(ShimRequest request) throws IOException {
-        inTurn(current -> {
+    /** Returns once the new shim is listening. A shim may have started even if this fails. */
+    public void spawn(ShimRequest request) throws IOException {
+        withProcess(current -> {
             request.sendTo(current.process());
-            awaitWord(current.process());
+            awaitAcknowledgement(current.process());
             return true;
         });
     }
 
-    private interface Use<T> {
+    private interface Action<T> {
         T apply(Running running) throws IOException;
     }
 
-    private <T> T inTurn(Use<T> use) throws IOException {
-        turn.lock();
+    private <T> T withProcess(Action<T> action) throws IOException {
+        lock.lock();
         try {
             Running current = running;
             if (current == null || !current.process().isAlive()) {
@@ -69,35 +72,35 @@ final class Spawner {
                 current = start();
                 running = current;
             }
-            return use.apply(current);
+            return action.apply(current);
         } catch (IOException failure) {
             discard();
             throw failure;
         } finally {
-            turn.unlock();
+            lock.unlock();
         }
     }
 
     private Running start() throws IOException {
-        // An earlier agent's scope may still hold its services, and a user cannot move a process into one.
+        // Each scope is new: an earlier one may still hold services, and a user cannot move a process into it.
         List<String> command = new ArrayList<>(
                 scoped ? SystemdScopes.inDelegatedScope(treeName + "-" + CurrentProcess.monotonicMillis()) : List.of());
-        command.addAll(List.of(shim.toString(), "spawn", NAME_SPACE));
+        command.addAll(List.of(shim.toString(), "spawn", NAME_PLACEHOLDER));
         Process process = HostProgram.start(command, scoped ? SystemdScopes.environment() : Map.of());
         try {
-            awaitWord(process);
+            awaitAcknowledgement(process);
             CgroupTree cgroups = new CgroupTree(process.pid(), treeName);
             if (scoped) {
                 cgroups.vacate(process.pid());
             }
             return new Running(process, cgroups);
         } catch (IOException failure) {
-            dismiss(process);
+            close(process);
             throw failure;
         }
     }
 
-    private static void awaitWord(Process process) throws IOException {
+    private static void awaitAcknowledgement(Process process) throws IOException {
         if (process.getInputStream().read() < 0) {
             throw new IOException(new String(process.getErrorStream().readAllBytes(), UTF_8).strip());
         }
@@ -107,12 +110,12 @@ final class Spawner {
         Running old = running;
         running = null;
         if (old != null) {
-            dismiss(old.process());
+            close(old.process());
         }
     }
 
-    /** It exits when its input closes. */
-    private static void dismiss(Process process) throws IOException {
+    /** The spawner exits when its input closes. */
+    private static void close(Process process) throws IOException {
         try (InputStream _ = process.getInputStream();
                 InputStream _ = process.getErrorStream()) {
             process.getOutputStream().close();

@@ -12,52 +12,53 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Chooses where a run begins: in a scope from systemd where that serves, and otherwise below the agent's own cgroup. */
+/** Chooses whether a run starts in a systemd scope or below the agent's cgroup. */
 public final class SpawnerSelector {
     private static final Logger LOG = LoggerFactory.getLogger(SpawnerSelector.class);
-    private static final Duration RETRY_PAUSE = Duration.ofMinutes(1);
+    private static final Duration RETRY_DELAY = Duration.ofMinutes(1);
 
     private final Spawner plain;
     private final Optional<Spawner> scoped;
-    private final ReentrantLock asking = new ReentrantLock();
-    private long askAgainAt = Long.MIN_VALUE;
+    private final ReentrantLock lock = new ReentrantLock();
+    private long retryAt = Long.MIN_VALUE;
 
-    SpawnerSelector(Path shim, String treeName, boolean askSystemd) {
+    SpawnerSelector(Path shim, String treeName, boolean useSystemd) {
         plain = new Spawner(shim, treeName, false);
-        scoped = askSystemd && SystemdScopes.isRunning()
+        scoped = useSystemd && SystemdScopes.isRunning()
                 ? Optional.of(new Spawner(shim, treeName, true))
                 : Optional.empty();
     }
 
-    /** A scope that a logout would end is taken only for the sake of limits. */
+    /** A scope that ends at logout is used only for runs that have limits. */
     public Spawner choose(ResourceLimits limits) {
         return scoped.filter(_ -> !limits.equals(ResourceLimits.NONE) || SystemdScopes.scopesOutliveLogout())
                 .filter(this::works)
                 .orElse(plain);
     }
 
-    boolean asksSystemd() {
+    boolean usesSystemd() {
         return scoped.isPresent();
     }
 
     private boolean works(Spawner spawner) {
-        asking.lock();
+        lock.lock();
         try {
-            if (CurrentProcess.monotonicMillis() < askAgainAt) {
+            if (CurrentProcess.monotonicMillis() < retryAt) {
                 return false;
             }
             spawner.cgroups();
             return true;
         } catch (IOException refused) {
-            LOG.warn("systemd gave no scope, so services start in the agent's own cgroup: {}", Errno.explain(refused));
-            askAgainAt = CurrentProcess.monotonicMillis() + RETRY_PAUSE.toMillis();
+            LOG.warn(
+                    "systemd did not create a scope, so services start in the agent's own cgroup: {}",
+                    Errno.explain(refused));
+            retryAt = CurrentProcess.monotonicMillis() + RETRY_DELAY.toMillis();
             return false;
         } finally {
-            asking.unlock();
+            lock.unlock();
         }
     }
 
-    /** Where new runs' cgroups go; empty before the first launch, and where there can be none. */
     Optional<Path> cgroupDirectory() {
         return scoped.flatMap(Spawner::cgroupDirectory).or(plain::cgroupDirectory);
     }

@@ -16,18 +16,18 @@ import java.util.Set;
 import java.util.zip.CRC32;
 
 /**
- * Ubuntu, from 23.10, gives a plain user's new user namespace no capabilities unless an AppArmor profile allows its
- * program to make one. The shim is the only program of Reeve's that does.
+ * Since 23.10, Ubuntu gives an unprivileged user's new user namespace no capabilities, unless an AppArmor profile
+ * exempts the program that creates it. In Reeve, only the shim creates user namespaces.
  */
 public final class UserNamespaceRestriction {
     private static final Path SYSCTL = Path.of("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
 
-    /** The namespace is made all the same, and whichever of these steps first needs a capability fails. */
+    /** The kernel still creates the namespace, so the failure comes in the first of these steps to need a capability. */
     private static final Set<String> STEPS = Set.of("user_namespace", "namespaces", "mounts", "capabilities");
 
     private UserNamespaceRestriction() {}
 
-    /** The cause and the remedy, if the restriction is why a shim failed in this step. */
+    /** Returns the cause and the remedy if the restriction explains a failure in this step. */
     static Optional<String> explain(String step, int errno) {
         return STEPS.contains(step) && (errno == Errno.EPERM || errno == Errno.EACCES) && applies()
                 ? Optional.of("AppArmor denies this user's programs their user namespaces"
@@ -50,8 +50,8 @@ public final class UserNamespaceRestriction {
     }
 
     /**
-     * The source of a profile, for AppArmor 4 or later, that exempts this shim and those of the builds beside it. Each
-     * place has a name of its own, so that one installation's profile does not replace another's.
+     * Returns a profile, for AppArmor 4 or later, that exempts this shim and those of sibling builds. Its name depends
+     * on their directory, so that one installation's profile does not replace another's.
      */
     public static String profileFor(Path shim) {
         return """
@@ -65,22 +65,22 @@ public final class UserNamespaceRestriction {
     }
 
     private static String profileName(Path shim) {
-        CRC32 place = new CRC32();
-        place.update(buildsOf(shim).getBytes(UTF_8));
-        return "reeve-shim-" + HexFormat.of().toHexDigits((int) place.getValue());
+        CRC32 checksum = new CRC32();
+        checksum.update(buildsOf(shim).getBytes(UTF_8));
+        return "reeve-shim-" + HexFormat.of().toHexDigits((int) checksum.getValue());
     }
 
     private static String buildsOf(Path shim) {
         return requireNonNull(requireNonNull(shim.getParent()).getParent()).toString();
     }
 
-    /** A path's own characters must not act as a pattern or end the string. */
+    /** Escapes the characters that AppArmor would read as a pattern or as the end of the string. */
     private static String escape(String path) {
         StringBuilder escaped = new StringBuilder();
-        for (byte each : path.getBytes(UTF_8)) {
-            boolean plain = each > 0 && (Character.isLetterOrDigit(each) || "/._-".indexOf(each) >= 0);
+        for (byte next : path.getBytes(UTF_8)) {
+            boolean plain = next > 0 && (Character.isLetterOrDigit(next) || "/._-".indexOf(next) >= 0);
             escaped.append(
-                    plain ? Character.toString(each) : "\\x" + HexFormat.of().toHexDigits(each));
+                    plain ? Character.toString(next) : "\\x" + HexFormat.of().toHexDigits(next));
         }
         return escaped.toString();
     }

@@ -1,4 +1,4 @@
-/** Runs anything under a shim: its record, cgroups, sessions and adoption. A {@code Driver} says what is run. */
+/** The client side of {@code reeve-shim}: launch requests, the spawner, cgroups, probes, sessions and tunnels. */
 @NullMarked
 package dev.reeve.host.shim;
 

@@ -1,5 +1,7 @@
 package dev.reeve.host.tool;
 
+import dev.reeve.host.shim.MountStep;
+import dev.reeve.host.shim.ShimRequest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -9,21 +11,21 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The host's crun, and whether it is new enough. An older one ignores what it does not know, without an error. */
+/** Checks the host's crun. The version matters because an older crun silently ignores settings that it does not know. */
 public record Crun(UserNamespace userNamespace) {
     /**
-     * Before 0.19 crun ignores a seccomp filter's default errno, so the C library cannot start a thread. Before 1.4.4
-     * {@code exec} grants inheritable capabilities. Before 1.5 it does not create a missing working directory.
+     * Before 0.19, crun ignores a seccomp filter's default errno, so the C library cannot start a thread. Before 1.4.4,
+     * {@code exec} grants inheritable capabilities. Before 1.5, crun does not create a missing working directory.
      */
     private static final Version OLDEST = new Version(1, 5);
 
     private static final Pattern VERSION = Pattern.compile("crun version (\\d{1,4})\\.(\\d{1,4})\\S*");
 
-    /** By path, so that a start runs no further program. */
-    private static final Map<String, Answer> ANSWERS = new ConcurrentHashMap<>();
+    /** Cached by path, so that starting a container does not run an extra program. */
+    private static final Map<String, CachedVersion> VERSIONS = new ConcurrentHashMap<>();
 
     /** {@code attributes} change when the file is replaced. */
-    private record Answer(Map<String, Object> attributes, String firstLine) {}
+    private record CachedVersion(Map<String, Object> attributes, String firstLine) {}
 
     private record Version(int major, int minor) {
         boolean isBefore(Version other) {
@@ -36,20 +38,29 @@ public record Crun(UserNamespace userNamespace) {
         }
     }
 
-    /** Why no container can run with it, with the remedy. */
-    public Optional<String> objection() {
-        return userNamespace.tools().objectionTo("crun").or(this::objectionToVersion);
+    /** Hides a cgroup v2 mount beside v1 mounts. crun refuses to run on such a host, even with cgroups disabled. */
+    public static ShimRequest hideHybridCgroups(ShimRequest request) {
+        Path unified = Path.of("/sys/fs/cgroup/unified");
+        // A user namespace cannot unmount a mount that it inherited, but it can cover it.
+        return Files.exists(unified.resolve("cgroup.procs"))
+                ? request.mounting(new MountStep(MountStep.Kind.TMPFS, "size=4k", unified))
+                : request;
     }
 
-    /** The first line of {@code crun --version}. */
+    /** Returns the cause and the remedy if crun is missing or too old. */
+    public Optional<String> objection() {
+        return userNamespace.tools().objectionTo("crun").or(this::versionProblem);
+    }
+
+    /** Returns the first line of {@code crun --version}. */
     public String describe() throws IOException, InterruptedException {
         String program = userNamespace.tools().command("crun").getFirst();
         Map<String, Object> attributes = Files.readAttributes(Path.of(program), "unix:dev,ino,size,ctime");
-        Answer known = ANSWERS.get(program);
+        CachedVersion known = VERSIONS.get(program);
         if (known == null || !known.attributes().equals(attributes)) {
             String output = userNamespace.plainly("crun", "--version").run();
-            known = new Answer(attributes, output.lines().findFirst().orElse("crun"));
-            ANSWERS.put(program, known);
+            known = new CachedVersion(attributes, output.lines().findFirst().orElse("crun"));
+            VERSIONS.put(program, known);
         }
         return known.firstLine();
     }
@@ -58,22 +69,22 @@ public record Crun(UserNamespace userNamespace) {
         return nameIfBefore(new Version(major, minor)).isPresent();
     }
 
-    /** A build that gives no version number, as one from a source archive does, is taken to be recent. */
-    private Optional<String> nameIfBefore(Version least) throws IOException, InterruptedException {
+    /** A build without a version number, such as one from a source archive, is assumed to be recent. */
+    private Optional<String> nameIfBefore(Version minimum) throws IOException, InterruptedException {
         Matcher found = VERSION.matcher(describe());
         boolean older = found.lookingAt()
-                && new Version(Integer.parseInt(found.group(1)), Integer.parseInt(found.group(2))).isBefore(least);
+                && new Version(Integer.parseInt(found.group(1)), Integer.parseInt(found.group(2))).isBefore(minimum);
         return older ? Optional.of(found.group()) : Optional.empty();
     }
 
-    private Optional<String> objectionToVersion() {
+    private Optional<String> versionProblem() {
         try {
             return nameIfBefore(OLDEST)
                     .map(name -> name + " is too old for containers; install crun " + OLDEST
                             + " or later, as from github.com/containers/crun/releases, and put it first in Reeve's PATH"
                             + " or set tools.crun in agent.yaml");
         } catch (IOException failure) {
-            return Optional.empty(); // this may pass, and otherwise the start fails in crun's own words
+            return Optional.empty(); // possibly temporary; otherwise the start fails with crun's error
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
             return Optional.empty();

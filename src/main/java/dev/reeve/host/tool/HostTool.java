@@ -15,11 +15,11 @@ import java.io.OutputStream;
 import java.time.Duration;
 import java.util.List;
 
-/** A host tool that is about to run. It ends when its caller is interrupted, and when the agent dies. */
+/** A host program that is ready to run. It is stopped if the caller is interrupted or the agent dies. */
 public record HostTool(HostCapabilities capabilities, List<String> command, ShimRequest request) {
-    private static final Duration USUAL_LIMIT = Duration.ofDays(1);
+    private static final Duration TIME_LIMIT = Duration.ofDays(1);
 
-    /** Returns its output. */
+    /** Runs the tool and returns its output. */
     public String run() throws IOException, InterruptedException {
         return run("");
     }
@@ -30,20 +30,20 @@ public record HostTool(HostCapabilities capabilities, List<String> command, Shim
         return output.toString(UTF_8);
     }
 
-    /** Fails, in the tool's own words, unless it exits 0. */
+    /** Throws an exception with the tool's error output unless it exits with code 0. */
     public void run(InputStream input, OutputStream output) throws IOException, InterruptedException {
         StderrTail stderr = new StderrTail();
         stderr.raiseUnlessZero(command.getFirst(), run(input, output, stderr));
     }
 
-    /** Returns its exit code. */
+    /** Returns the tool's exit code. */
     public int run(InputStream input, OutputStream output, OutputStream errors)
             throws IOException, InterruptedException {
-        SessionResult end =
-                capabilities.attend(request, new SessionClient(input, output, errors, _ -> {}), USUAL_LIMIT);
-        if (!end.note().isEmpty()) {
-            throw new IOException(command.getFirst() + " " + end.note());
+        SessionResult result =
+                capabilities.runSession(request, new SessionClient(input, output, errors, _ -> {}), TIME_LIMIT);
+        if (!result.note().isEmpty()) {
+            throw new IOException(command.getFirst() + " " + result.note());
         }
-        return end.code();
+        return result.code();
     }
 }

@@ -10,11 +10,11 @@ import java.util.function.Consumer;
 
 /** Keeps a host tool running that prints events, such as {@code nft monitor}. */
 public final class MonitorProcess {
-    private static final Duration RESTART_PAUSE = Duration.ofSeconds(5);
+    private static final Duration RESTART_DELAY = Duration.ofSeconds(5);
 
     private MonitorProcess() {}
 
-    /** After {@code delay}, passes each line of its output on, and restarts it whenever it ends. Interrupt the thread to stop. */
+    /** Starts the tool after {@code delay}, and restarts it whenever it exits. Interrupt the returned thread to stop. */
     public static Thread start(Duration delay, BackgroundTasks.Work<HostTool> tool, Consumer<String> listener) {
         return Thread.startVirtualThread(() -> {
             try {
@@ -27,12 +27,12 @@ public final class MonitorProcess {
                                         new LineOutputStream(listener),
                                         OutputStream.nullOutputStream());
                     } catch (IOException reportedElsewhere) {
-                        // The caller's periodic pass needs the same tool, and raises the alert.
+                        // The caller's periodic reconciliation uses the same tool, and raises the alert.
                     }
-                    Thread.sleep(RESTART_PAUSE);
+                    Thread.sleep(RESTART_DELAY);
                 }
             } catch (InterruptedException stopped) {
-                // Nothing is left to watch.
+                // The caller has stopped the monitor.
             }
         });
     }

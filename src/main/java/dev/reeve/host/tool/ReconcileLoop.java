@@ -6,41 +6,41 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 
-/** Has the host looked at again whenever there is a doubt, and now and then without one. Doubts that come together share a pass. */
+/** Reconciles on request and periodically. Requests that arrive together share one pass. */
 public final class ReconcileLoop {
     public interface Pass {
-        void run(boolean doubted);
+        void run(boolean requested);
     }
 
     private final String name;
-    private final Duration leastPause;
-    private final Semaphore doubts = new Semaphore(0);
+    private final Duration minInterval;
+    private final Semaphore requests = new Semaphore(0);
     private final AtomicBoolean started = new AtomicBoolean();
 
-    public ReconcileLoop(String name, Duration leastPause) {
+    public ReconcileLoop(String name, Duration minInterval) {
         this.name = name;
-        this.leastPause = leastPause;
+        this.minInterval = minInterval;
     }
 
-    /** It is kept until the passes start. */
+    /** Requests a pass. A request that arrives before {@link #start} is remembered. */
     public void doubt() {
-        doubts.release();
+        requests.release();
     }
 
-    /** Does nothing the second time. {@code patience} says how long to wait for the next doubt. */
-    public void start(Supplier<Duration> patience, Pass pass) {
+    /** Starts the loop, unless it is already running. {@code period} is the longest wait between passes. */
+    public void start(Supplier<Duration> period, Pass pass) {
         if (!started.getAndSet(true)) {
-            Thread.ofVirtual().name(name).start(() -> mend(patience, pass));
+            Thread.ofVirtual().name(name).start(() -> loop(period, pass));
         }
     }
 
-    private void mend(Supplier<Duration> patience, Pass pass) {
+    private void loop(Supplier<Duration> period, Pass pass) {
         try {
             while (true) {
-                boolean doubted = doubts.tryAcquire(patience.get().toMillis(), TimeUnit.MILLISECONDS);
-                doubts.drainPermits();
-                pass.run(doubted);
-                Thread.sleep(leastPause);
+                boolean requested = requests.tryAcquire(period.get().toMillis(), TimeUnit.MILLISECONDS);
+                requests.drainPermits();
+                pass.run(requested);
+                Thread.sleep(minInterval);
             }
         } catch (InterruptedException shutdown) {
             Thread.currentThread().interrupt();

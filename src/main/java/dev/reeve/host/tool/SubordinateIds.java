@@ -10,10 +10,10 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
-/** The further users and groups that a plain user may be in a namespace of their own. */
+/** The additional user and group IDs that an unprivileged user may map into a user namespace. */
 record SubordinateIds(Range users, Range groups) {
     record Range(long first, long count) {
-        /** What {@code newuidmap} takes after the PID: the user's own id is 0, and the range follows from 1. */
+        /** Returns the arguments of {@code newuidmap}: the user's ID maps to 0, and the range starts at 1. */
         List<String> mapping(int own) {
             return List.of(
                     ShimRequest.PID, "0", Integer.toString(own), "1", "1", Long.toString(first), Long.toString(count));

@@ -14,7 +14,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Finds host programs: by a setting, or in {@code PATH} and the {@code sbin} directories beside those in it. */
+/** Finds host programs from the settings, or in {@code PATH} and the matching {@code sbin} directories. */
 public record ToolFinder(Map<String, Path> named, String searchPath) {
     private static final Map<String, String> PACKAGES = Map.ofEntries(
             Map.entry("apparmor_parser", "apparmor"),
@@ -29,7 +29,7 @@ public record ToolFinder(Map<String, Path> named, String searchPath) {
             Map.entry("lvm", "lvm2"),
             Map.entry("ssh", "openssh-client"));
 
-    /** These are looked for in a command's own {@code PATH}, which no setting changes. */
+    /** These are found in the {@code PATH} of the user's command, which no setting changes. */
     private static final Set<String> CALLERS_TOOLS = Set.of("git", "ssh");
 
     public Optional<String> find(String name) {
@@ -46,7 +46,7 @@ public record ToolFinder(Map<String, Path> named, String searchPath) {
                 .map(Path::toString);
     }
 
-    /** The {@code PATH} for a tool that runs others. It leaves out directories on a mount that does not answer. */
+    /** Returns the {@code PATH} for a tool that runs other programs, without directories on unresponsive mounts. */
     public String pathForTools() {
         Predicate<Path> searchable = MountGuard.searchable();
         return Arrays.stream(searchPath.split(":", -1))
@@ -54,24 +54,22 @@ public record ToolFinder(Map<String, Path> named, String searchPath) {
                 .collect(joining(":"));
     }
 
-    /** Why it cannot be had, with the remedy. */
+    /** Returns the cause and the remedy if the program cannot be found. */
     public Optional<String> objectionTo(String name) {
-        if (find(name).isPresent()) {
-            return Optional.empty();
-        }
-        return Optional.of(
-                named.containsKey(name)
-                        ? named.get(name) + " is no program; correct tools." + name + " in agent.yaml"
-                        : name + " is not in Reeve's PATH; install the package " + PACKAGES.getOrDefault(name, name)
-                                + (CALLERS_TOOLS.contains(name)
-                                        ? ""
-                                        : ", or add its directory to tools.path in agent.yaml"));
+        return find(name).isPresent() ? Optional.empty() : Optional.of(notFound(name));
     }
 
-    /** With the program's path in place of its name. */
+    private String notFound(String name) {
+        if (named.containsKey(name)) {
+            return named.get(name) + " is not an executable file; correct tools." + name + " in agent.yaml";
+        }
+        return name + " is not in Reeve's PATH; install the package " + PACKAGES.getOrDefault(name, name)
+                + (CALLERS_TOOLS.contains(name) ? "" : ", or add its directory to tools.path in agent.yaml");
+    }
+
+    /** Returns a command line that starts with the program's path. */
     public List<String> command(String name, List<String> arguments) throws IOException {
-        String program =
-                find(name).orElseThrow(() -> new IOException(objectionTo(name).orElse(name + " has just appeared")));
+        String program = find(name).orElseThrow(() -> new IOException(notFound(name)));
         return Stream.concat(Stream.of(program), arguments.stream()).toList();
     }
 

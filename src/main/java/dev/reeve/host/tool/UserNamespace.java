@@ -5,10 +5,8 @@ import dev.reeve.base.linux.FileTrees;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.linux.Threads;
 import dev.reeve.host.shim.HostCapabilities;
-import dev.reeve.host.shim.MountPlan;
 import dev.reeve.host.shim.ShimRequest;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -16,22 +14,21 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Makes requests and host tools run as root. For a plain user each gets a user namespace, and since all of those map the
- * same ids, they see each other's files alike.
+ * Runs shim requests and host tools as root. For a rootless agent, each one gets a new user namespace. All of these
+ * namespaces map the same IDs, so they agree on who owns a file.
  */
 public record UserNamespace(HostCapabilities facilities, ToolFinder tools) {
-    private static final Path UNIFIED_BESIDE_V1 = Path.of("/sys/fs/cgroup/unified");
 
     public static boolean isRootless() {
         return CurrentProcess.uid() != 0;
     }
 
-    /** Whether files and processes can have other owners than root. */
+    /** Returns true if files and processes can belong to users other than root. */
     public boolean hasManyUsers() {
         return !isRootless() || subordinates().isPresent();
     }
 
-    /** The last of the groups from 0 on that the kernel takes for one range, which it compares by the host's ids. */
+    /** Returns the highest GID that can end a range from 0. The kernel compares the two ends by their IDs on the host. */
     public long lastGroup() {
         return !isRootless()
                 ? Integer.MAX_VALUE
@@ -42,7 +39,7 @@ public record UserNamespace(HostCapabilities facilities, ToolFinder tools) {
                         .orElse(0L);
     }
 
-    /** Differs whenever the owners of the same image's files would. */
+    /** Identifies the ID mapping. An image that was unpacked under another mapping has different file owners. */
     public String mapping() {
         return !isRootless()
                 ? ""
@@ -74,7 +71,7 @@ public record UserNamespace(HostCapabilities facilities, ToolFinder tools) {
         return request.asNewRoot();
     }
 
-    /** In the network of another process of the realm, and as root there. */
+    /** Runs a request as root in the network namespace of another of the agent's processes. */
     public static ShimRequest inNetworkOf(ProcessId other, ShimRequest request) {
         return request.entering(
                 other,
@@ -83,45 +80,36 @@ public record UserNamespace(HostCapabilities facilities, ToolFinder tools) {
                         : Set.of(ShimRequest.Namespace.NETWORK));
     }
 
-    /** crun refuses to work where it sees cgroup v2 beside v1, even when told to leave cgroups alone. */
-    public static ShimRequest fitForCrun(ShimRequest request) {
-        if (!Files.exists(UNIFIED_BESIDE_V1.resolve("cgroup.procs"))) {
-            return request;
-        }
-        // A mount from outside a user namespace cannot be taken away in it, only covered.
-        return request.mounting(new MountPlan.Step(MountPlan.Kind.SCRATCH, "size=4k", UNIFIED_BESIDE_V1, false));
-    }
-
-    /** A host tool, as the agent's own user. */
+    /** Prepares a host tool that runs as the agent's user. */
     public HostTool plainly(String tool, String... arguments) throws IOException {
         return chore(tools.command(tool, arguments), new ShimRequest());
     }
 
-    /** A host tool that works on files of any owner. */
+    /** Prepares a host tool that can access the files of every mapped user. */
     public HostTool asRoot(String tool, String... arguments) throws IOException {
         return chore(tools.command(tool, arguments), asRoot(new ShimRequest()));
     }
 
-    public HostTool chore(List<String> command, ShimRequest place) {
-        return chore(command, place, Path.of("/"));
+    public HostTool chore(List<String> command, ShimRequest request) {
+        return chore(command, request, Path.of("/"));
     }
 
-    public HostTool chore(List<String> command, ShimRequest place, Path directory) {
+    public HostTool chore(List<String> command, ShimRequest request, Path directory) {
         return new HostTool(
                 facilities,
                 command,
-                place.running(command, directory.toString())
+                request.running(command, directory.toString())
                         .with(Map.of("PATH", tools.pathForTools(), "LC_ALL", "C.UTF-8")));
     }
 
-    /** Removes a tree that a container may have shaped. It crosses no mount and follows no link. */
+    /** Removes a tree that a container may have modified, without crossing mounts or following links. */
     public void remove(Path tree) throws IOException, InterruptedException {
         try {
             Threads.onPlatform("remove", () -> {
                 FileTrees.remove(tree);
                 return true;
             });
-        } catch (IOException closedOrTooDeep) {
+        } catch (IOException deniedOrTooDeep) {
             FileTrees.refuseMounts(tree);
             asRoot("rm", "-rf", "--one-file-system", "--", tree.toString()).run();
         }

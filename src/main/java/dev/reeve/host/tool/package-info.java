@@ -1,7 +1,4 @@
-/**
- * Where the agent is root: on the host itself, or for a plain user in a user namespace. Runs host tools there, briefly or
- * as lasting helpers.
- */
+/** Finds and runs host programs, once or as long-lived helpers. For a rootless agent, it runs them in user namespaces. */
 @NullMarked
 package dev.reeve.host.tool;
 

@@ -11,9 +11,9 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What a monitor has noted of a boot: its VMM's PID, and when each phase ended by {@link Self#monotonicMillis}. */
+/** What a monitor records of a boot: the VMM's PID, and the end of each phase by {@link CurrentProcess#monotonicMillis}. */
 public record BootTimings(Map<String, Long> marks) {
-    /** Each by the mark that ends it. */
+    /** Each phase, with the mark that ends it. */
     private static final List<Map.Entry<String, String>> PHASES = List.of(
             Map.entry("prepare", "start_call"),
             Map.entry("kernel", "hello"),
@@ -39,7 +39,7 @@ public record BootTimings(Map<String, Long> marks) {
         return marks.get("vmm_pid");
     }
 
-    /** The seconds of each phase that is over, in order. */
+    /** Returns the length in seconds of each finished phase, in order. */
     public Map<String, Double> phasesSince(long began) {
         Map<String, Double> seconds = new LinkedHashMap<>();
         long since = began;

@@ -1,7 +1,7 @@
 package dev.reeve.host.vm;
 
 import dev.reeve.base.json.Json;
-import dev.reeve.host.shim.MountPlan;
+import dev.reeve.host.shim.MountStep;
 import dev.reeve.host.shim.ShimRequest;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -12,10 +12,10 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Firecracker under its jailer. The jail is a tmpfs in the run's own mount namespace, so none is ever left on the host.
- * The shim has given it its network namespace and cgroups already.
+ * Runs Firecracker under its jailer. The jail is a tmpfs in the run's mount namespace, so it is never left on the host.
+ * The shim has already set up the network namespace and the cgroups.
  *
- * @param filter a compiled seccomp filter; null for the one that is built in
+ * @param filter a compiled seccomp filter; null for Firecracker's built-in one
  */
 record Firecracker(Path program, Path jailer, @Nullable Path filter) implements Vmm {
     private static final String ID = "vm";
@@ -32,13 +32,13 @@ record Firecracker(Path program, Path jailer, @Nullable Path filter) implements 
     }
 
     @Override
-    public void arrange(VmLaunch launch, GuestScript plan, ShimRequest request) throws IOException {
+    public void configure(VmLaunch launch, GuestScript plan, ShimRequest request) throws IOException {
         Path base = launch.directory().resolve("jail");
         Path jail = base.resolve(program.getFileName()).resolve(ID, "root");
         String user = Integer.toString(launch.user().orElseThrow());
-        request.mounting(new MountPlan.Step(MountPlan.Kind.JAIL, "mode=700,size=64m", base, false));
-        show(request, launch.kernel(), jail.resolve("kernel"), false);
-        show(request, launch.initramfs(), jail.resolve("initramfs"), false);
+        request.mounting(new MountStep(MountStep.Kind.JAIL, "mode=700,size=64m", base));
+        bind(request, launch.kernel(), jail.resolve("kernel"), false);
+        bind(request, launch.initramfs(), jail.resolve("initramfs"), false);
         List<Object> command = new ArrayList<>(List.of(
                 "vmm",
                 jailer,
@@ -59,18 +59,12 @@ record Firecracker(Path program, Path jailer, @Nullable Path filter) implements 
                 "Error"));
         if (filter != null) {
             Path copy = Files.write(launch.directory().resolve("filter"), Files.readAllBytes(filter));
-            show(request, Files.setAttribute(copy, "unix:mode", 0444), jail.resolve("filter"), false);
+            bind(request, Files.setAttribute(copy, "unix:mode", 0444), jail.resolve("filter"), false);
             command.addAll(List.of("--seccomp-filter", "/filter"));
         }
         plan.add("jail", jail).add("channel", "channel_1024").add("api", "api").addAll(command);
-        call(
-                plan,
-                "/machine-config",
-                Map.of(
-                        "vcpu_count",
-                        launch.hardware().cpus(),
-                        "mem_size_mib",
-                        launch.hardware().megabytes()));
+        VmDevices devices = launch.devices();
+        call(plan, "/machine-config", Map.of("vcpu_count", devices.cpus(), "mem_size_mib", devices.megabytes()));
         call(
                 plan,
                 "/boot-source",
@@ -79,20 +73,20 @@ record Firecracker(Path program, Path jailer, @Nullable Path filter) implements 
                         "initrd_path", "/initramfs",
                         "boot_args", KERNEL_OPTIONS + " reboot=k i8042.noaux i8042.nomux i8042.dumbkbd -- vsock"));
         addDisks(launch, jail, plan, request);
-        for (VmDevices.Card card : launch.hardware().cards()) {
+        for (VmDevices.NetworkDevice nic : devices.interfaces()) {
             call(
                     plan,
-                    "/network-interfaces/" + card.tap(),
-                    Map.of("iface_id", card.tap(), "host_dev_name", card.tap(), "guest_mac", card.mac()));
+                    "/network-interfaces/" + nic.tap(),
+                    Map.of("iface_id", nic.tap(), "host_dev_name", nic.tap(), "guest_mac", nic.mac()));
         }
         call(plan, "/vsock", Map.of("guest_cid", GUEST_CID, "uds_path", "/channel"));
         call(plan, "/actions", Map.of("action_type", "InstanceStart"));
     }
 
-    /** Only {@code Writeback} turns a guest's flush into an fsync. */
+    /** Only the {@code Writeback} cache type turns a guest's flush into an fsync. */
     private static void addDisks(VmLaunch launch, Path jail, GuestScript plan, ShimRequest request) throws IOException {
         int count = 0;
-        for (VmDevices.Disk disk : launch.hardware().disks()) {
+        for (VmDevices.Disk disk : launch.devices().disks()) {
             String name = "disk" + count++;
             if (!Files.isRegularFile(disk.path())) {
                 plan.add("device", disk.path(), name);
@@ -100,7 +94,7 @@ record Firecracker(Path program, Path jailer, @Nullable Path filter) implements 
                 if (disk.writable()) {
                     Files.setAttribute(disk.path(), "unix:uid", launch.user().orElseThrow());
                 }
-                show(request, disk.path(), jail.resolve(name), disk.writable());
+                bind(request, disk.path(), jail.resolve(name), disk.writable());
             }
             call(
                     plan,
@@ -119,9 +113,9 @@ record Firecracker(Path program, Path jailer, @Nullable Path filter) implements 
         }
     }
 
-    private static void show(ShimRequest request, Path source, Path target, boolean writable) {
-        request.mounting(new MountPlan.Step(
-                writable ? MountPlan.Kind.BIND : MountPlan.Kind.VIEW, source.toString(), target, false));
+    private static void bind(ShimRequest request, Path source, Path target, boolean writable) {
+        MountStep.Kind kind = writable ? MountStep.Kind.BIND : MountStep.Kind.BIND_READ_ONLY;
+        request.mounting(new MountStep(kind, source.toString(), target));
     }
 
     private static void call(GuestScript plan, String path, Map<String, Object> body) {

@@ -15,7 +15,7 @@ import org.apache.commons.compress.archivers.cpio.CpioArchiveOutputStream;
 import org.apache.commons.compress.archivers.cpio.CpioConstants;
 import org.jspecify.annotations.Nullable;
 
-/** A directory with a kernel that is ready to boot, the few modules that a guest needs, and an initramfs for each VMM. */
+/** A directory with a bootable kernel, the few modules that a guest needs, and an initramfs for each VMM. */
 record GuestKernel(Path directory) {
     static final String VSOCK = "vmw_vsock_virtio_transport";
     static final String SERIAL = "virtio_console";
@@ -23,7 +23,7 @@ record GuestKernel(Path directory) {
     private static final List<String> DRIVERS =
             List.of("virtio_mmio", "virtio_blk", "virtio_net", "crc32c_generic", "ext4", "overlay");
 
-    /** tun, and what the images of VPNs use of iptables and nftables. Only a guest that may use them loads them. */
+    /** tun, and the iptables and nftables modules that VPN images use. Only guests that may use tun load them. */
     private static final List<String> TUNNEL_MODULES = List.of(
             "tun",
             "nf_tables",
@@ -42,19 +42,19 @@ record GuestKernel(Path directory) {
             "ipt_REJECT");
 
     private static final String TUNNEL_MARKER = "tunnel-modules";
-    private static final int ALL_READ = 0644;
+    private static final int WORLD_READABLE = 0644;
     private static final int CONSOLE_MAJOR = 5;
 
-    /** {@code modules} is null for a kernel that has them built in. */
+    /** {@code modules} is null if the kernel has its drivers built in. */
     static void prepare(Path image, @Nullable Path modules, Path directory) throws IOException {
         GuestKernel kernel = new GuestKernel(directory);
         Directories.createPrivate(kernel.modules());
         KernelImage.extract(image, kernel.image());
-        Files.setAttribute(kernel.image(), "unix:mode", ALL_READ);
+        Files.setAttribute(kernel.image(), "unix:mode", WORLD_READABLE);
         Map<String, byte[]> found = modules == null
                 ? Map.of()
                 : new KernelModules(modules)
-                        .load(with(Stream.concat(Stream.of(VSOCK, SERIAL), TUNNEL_MODULES.stream())
+                        .load(driversAnd(Stream.concat(Stream.of(VSOCK, SERIAL), TUNNEL_MODULES.stream())
                                 .toList()));
         for (Map.Entry<String, byte[]> module : found.entrySet()) {
             Files.write(kernel.modules().resolve(module.getKey() + ".ko"), module.getValue());
@@ -63,7 +63,7 @@ record GuestKernel(Path directory) {
         Directories.syncFileSystem(directory);
     }
 
-    /** Whether they were looked for. The kernel may have them built in, or lack them. */
+    /** Returns true if they were searched for when the kernel was prepared. They may be built in or unavailable. */
     boolean hasTunnelModules() {
         return Files.exists(directory.resolve(TUNNEL_MARKER));
     }
@@ -76,7 +76,7 @@ record GuestKernel(Path directory) {
         return directory.resolve("vmlinux");
     }
 
-    /** It holds this build's init, so those of other builds are removed. */
+    /** Returns the initramfs with this build's init. Creating it removes those of other builds. */
     Path initramfs(BuildDirectory build, Vmm vmm) throws IOException {
         String prefix = "initramfs-" + build.id() + "-";
         Path file = directory.resolve(prefix + vmm.kind().program());
@@ -90,9 +90,9 @@ record GuestKernel(Path directory) {
             Path draft = Files.createTempFile(directory, prefix, ".new");
             pack(
                     Files.readAllBytes(build.guestInit()),
-                    new KernelModules(modules()).load(with(vmm.channelDrivers())),
+                    new KernelModules(modules()).load(driversAnd(vmm.channelDrivers())),
                     draft);
-            Directories.sync(Files.setAttribute(draft, "unix:mode", ALL_READ));
+            Directories.sync(Files.setAttribute(draft, "unix:mode", WORLD_READABLE));
             Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
         }
         return file;
@@ -105,9 +105,9 @@ record GuestKernel(Path directory) {
             add(archive, "dev", CpioConstants.C_ISDIR, new byte[0]);
             add(archive, "dev/console", CpioConstants.C_ISCHR, new byte[0]);
             add(archive, "modules", CpioConstants.C_ISDIR, new byte[0]);
-            int place = 100;
+            int order = 100;
             for (Map.Entry<String, byte[]> module : modules.entrySet()) {
-                add(archive, "modules/" + place++ + "-" + module.getKey(), CpioConstants.C_ISREG, module.getValue());
+                add(archive, "modules/" + order++ + "-" + module.getKey(), CpioConstants.C_ISREG, module.getValue());
             }
         }
     }
@@ -125,8 +125,8 @@ record GuestKernel(Path directory) {
         archive.closeArchiveEntry();
     }
 
-    private static List<String> with(List<String> more) {
-        return Stream.concat(DRIVERS.stream(), more.stream()).toList();
+    private static List<String> driversAnd(List<String> extra) {
+        return Stream.concat(DRIVERS.stream(), extra.stream()).toList();
     }
 
     private Path modules() {

@@ -8,19 +8,20 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Steps of words, for a monitor or a guest's init. See docs/internals/formats.md. */
+/** A list of steps, each a list of arguments, for a monitor or a guest's init. See docs/internals/formats.md. */
 public final class GuestScript {
     private final List<List<byte[]>> steps = new ArrayList<>();
 
-    /** A word is bytes, or else whatever it is as text. */
-    public GuestScript add(Object... words) {
-        return addAll(List.of(words));
+    /** A byte array is added as it is. Any other argument is converted to text. */
+    public GuestScript add(Object... arguments) {
+        return addAll(List.of(arguments));
     }
 
-    public GuestScript addAll(List<?> words) {
-        steps.add(words.stream()
-                .map(word ->
-                        word instanceof byte[] bytes ? bytes : word.toString().getBytes(UTF_8))
+    public GuestScript addAll(List<?> arguments) {
+        steps.add(arguments.stream()
+                .map(argument -> argument instanceof byte[] bytes
+                        ? bytes
+                        : argument.toString().getBytes(UTF_8))
                 .toList());
         return this;
     }
@@ -31,9 +32,9 @@ public final class GuestScript {
         output.writeInt(steps.size());
         for (List<byte[]> step : steps) {
             output.writeInt(step.size());
-            for (byte[] word : step) {
-                output.writeInt(word.length);
-                output.write(word);
+            for (byte[] argument : step) {
+                output.writeInt(argument.length);
+                output.write(argument);
                 output.write(0);
             }
         }

@@ -17,26 +17,29 @@ import java.util.Map;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
-/** A VMM with the kernel that it is to boot. */
+/** A VMM together with the kernel that it boots. */
 public final class Hypervisor {
-    /** For a guest to write out its disks. */
-    public static final Duration SHUTDOWN_PATIENCE = Duration.ofMinutes(1);
+    /** Where {@link #runTool} mounts its disk in the guest. */
+    static final String TOOL_DISK = "/disk";
 
-    /** For a guest to tell of a kill, or of a stop beyond its grace period. */
-    public static final Duration STOP_PATIENCE = Duration.ofSeconds(10);
+    /** How long a guest may take to flush its disks. */
+    public static final Duration SHUTDOWN_TIMEOUT = Duration.ofMinutes(1);
+
+    /** How long a guest may take to confirm a kill, or to confirm a stop after its grace period. */
+    public static final Duration STOP_TIMEOUT = Duration.ofSeconds(10);
 
     /**
-     * One start of a machine.
+     * One boot of a microVM.
      *
-     * @param command the first process; the machine ends with it
-     * @param records where its console and the times of its boot are noted
+     * @param command the first process; the microVM shuts down when it exits
+     * @param records the directory for the console log and the boot timings
      */
-    public record Order(
-            VmDevices hardware,
+    public record Boot(
+            VmDevices devices,
             GuestScript setup,
             ShimRequest command,
             Duration grace,
-            MonitorSocket gate,
+            MonitorSocket monitor,
             Path records) {}
 
     private final UserNamespace userNamespace;
@@ -60,60 +63,60 @@ public final class Hypervisor {
         return vmm.kind();
     }
 
-    /** {@code request} says where the machine is to run. The gate's directory must exist. */
-    public ShimRequest start(Order order, ShimRequest request) throws IOException {
-        Path directory = order.gate().directory();
-        OptionalInt user = order.gate().user(userNamespace);
+    /** Completes a request that already has the microVM's namespaces. The monitor's directory must exist. */
+    public ShimRequest start(Boot boot, ShimRequest request) throws IOException {
+        Path directory = boot.monitor().directory();
+        OptionalInt user = boot.monitor().user(userNamespace);
         Directories.createAnew(directory.resolve("jail"));
-        Files.deleteIfExists(BootTimings.file(order.records()));
+        Files.deleteIfExists(BootTimings.file(boot.records()));
         GuestScript plan = new GuestScript()
-                .add("setup", order.setup().encode())
-                .add("console", console(order.records()))
-                .add("marks", BootTimings.file(order.records()))
+                .add("setup", boot.setup().encode())
+                .add("console", console(boot.records()))
+                .add("marks", BootTimings.file(boot.records()))
                 .add("boot_ms", bootTimeout.toMillis())
-                .add("stop_ms", order.grace().plus(STOP_PATIENCE).toMillis())
-                .add("kill_ms", STOP_PATIENCE.toMillis())
-                .add("shutdown_ms", SHUTDOWN_PATIENCE.toMillis());
+                .add("stop_ms", boot.grace().plus(STOP_TIMEOUT).toMillis())
+                .add("kill_ms", STOP_TIMEOUT.toMillis())
+                .add("shutdown_ms", SHUTDOWN_TIMEOUT.toMillis());
         user.ifPresent(id -> plan.add("user", id));
-        vmm.arrange(new VmLaunch(order.hardware(), kernel.image(), initramfs, directory, user), plan, request);
-        return order.gate().standIn(build, "run", plan, order.command(), directory, request);
+        vmm.configure(new VmLaunch(boot.devices(), kernel.image(), initramfs, directory, user), plan, request);
+        return boot.monitor().monitorRequest(build, "run", plan, boot.command(), directory, request);
     }
 
     public static Path console(Path records) {
         return records.resolve("console");
     }
 
-    /** Another agent's build, or a user, may have removed its files. */
-    boolean isWhole() {
+    /** The user, or an agent of another build, may have removed the files. */
+    boolean filesExist() {
         return Files.exists(initramfs);
     }
 
-    /** False for a kernel that an earlier release prepared. */
+    /** Returns false for a kernel that an earlier release prepared. */
     public boolean hasTunnelModules() {
         return kernel.hasTunnelModules();
     }
 
-    /** The kernel's modules that a VPN needs, by name and in the order of loading. */
+    /** Returns the kernel modules that a VPN needs, by name and in load order. */
     public Map<String, byte[]> tunnelModules() throws IOException {
         return kernel.tunnelModules();
     }
 
-    /** Runs one of the init's own tools in a machine with no image and no network, to its end. */
-    void runTool(List<String> arguments, @Nullable Path disk, OutputStream output, Path scratch)
+    /** Runs a tool of the guest's init in a microVM that has no image and no network, and waits for it. */
+    void runTool(List<String> arguments, @Nullable Path disk, OutputStream output, MicrovmDirectory directory)
             throws IOException, InterruptedException {
-        VmDevices hardware = new VmDevices(1, ByteSize.parse("256m"));
+        VmDevices devices = new VmDevices(1, ByteSize.parse("256m"));
         GuestScript setup = new GuestScript();
         if (disk != null) {
-            setup.add("disk", MicrovmHost.DISK, hardware.addDisk(disk, true), ".", "rw");
+            setup.add("disk", TOOL_DISK, devices.addDisk(disk, true), ".", "rw");
         }
         ShimRequest command = MicrovmHost.tool(arguments);
-        ShimRequest request = start(
-                new Order(hardware, setup, command, Duration.ZERO, new MonitorSocket(scratch), scratch),
-                userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.NETWORK));
-        new HostTool(
-                        userNamespace.facilities(),
-                        List.of("a microVM of " + vmm.kind().describe()),
-                        request)
-                .run(InputStream.nullInputStream(), output);
+        directory.withTemporary(temporary -> {
+            Boot boot = new Boot(devices, setup, command, Duration.ZERO, new MonitorSocket(temporary), temporary);
+            ShimRequest request =
+                    start(boot, userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.NETWORK));
+            List<String> name = List.of("a microVM of " + vmm.kind().describe());
+            new HostTool(userNamespace.facilities(), name, request).run(InputStream.nullInputStream(), output);
+            return true;
+        });
     }
 }

@@ -13,7 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.apache.commons.compress.compressors.lz4.BlockLZ4CompressorInputStream;
 
-/** Takes the ELF file out of a bzImage, since that is all that Firecracker boots, and spares a guest the unpacking. */
+/** Extracts the ELF kernel from a bzImage. Firecracker boots nothing else, and the guest need not decompress it. */
 final class KernelImage {
     private static final int MAX_BYTES = 256 << 20;
     private static final int SECTOR_BYTES = 512;
@@ -28,11 +28,11 @@ final class KernelImage {
 
     static void extract(Path image, Path target) throws IOException {
         if (Files.size(image) > MAX_BYTES || Files.size(image) < 2 * SECTOR_BYTES) {
-            throw new IOException(image + " has not the size of a kernel");
+            throw new IOException(image + " is too small or too large to be a kernel");
         }
         try (FileChannel file = FileChannel.open(image);
                 OutputStream output = Files.newOutputStream(target)) {
-            ByteBuffer head = numbers(read(file, 0, 2 * SECTOR_BYTES));
+            ByteBuffer head = littleEndian(read(file, 0, 2 * SECTOR_BYTES));
             if (head.getInt(0) == ELF_MAGIC) {
                 Files.copy(image, output);
             } else if (head.getInt(MAGIC_OFFSET) == BZIMAGE_MAGIC) {
@@ -45,16 +45,16 @@ final class KernelImage {
         }
     }
 
-    /** The payload ends in the unpacked size, which is no part of any format but gzip's. */
+    /** The payload ends with the uncompressed size, which is part of the stream only for gzip. */
     private static void unpack(byte[] bytes, OutputStream output) throws IOException {
-        ByteBuffer payload = numbers(bytes);
+        ByteBuffer payload = littleEndian(bytes);
         int end = payload.limit() - Integer.BYTES;
         if (payload.getInt(0) != LEGACY_LZ4_MAGIC) {
             try (InputStream input = Compression.undo(
                     new ByteArrayInputStream(bytes, 0, payload.get(0) == 0x1f ? payload.limit() : end))) {
                 byte[] first = input.readNBytes(Integer.BYTES);
-                if (first.length < Integer.BYTES || numbers(first).getInt() != ELF_MAGIC) {
-                    throw new IOException("the kernel is packed with none of gzip, xz, zstd and lz4");
+                if (first.length < Integer.BYTES || littleEndian(first).getInt() != ELF_MAGIC) {
+                    throw new IOException("the kernel is not compressed with gzip, xz, zstd or lz4");
                 }
                 output.write(first);
                 input.transferTo(output);
@@ -71,13 +71,13 @@ final class KernelImage {
         }
     }
 
-    private static ByteBuffer numbers(byte[] bytes) {
+    private static ByteBuffer littleEndian(byte[] bytes) {
         return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
     }
 
     private static byte[] read(FileChannel file, long start, int length) throws IOException {
         if (start < 0 || length < 2 * Integer.BYTES || start + length > file.size()) {
-            throw new IOException("the kernel is cut short");
+            throw new IOException("the kernel is truncated");
         }
         return Channels.newInputStream(file.position(start)).readNBytes(length);
     }

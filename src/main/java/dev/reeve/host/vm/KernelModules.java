@@ -19,10 +19,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Finds a kernel's modules in a directory, with those that they need. It reads each one's own note, so needs no depmod. */
+/** Finds kernel modules and their dependencies in a directory. It reads each module's metadata, so it needs no depmod. */
 final class KernelModules {
     private static final Pattern FILE = Pattern.compile("(.+)\\.ko(\\.(gz|xz|zst))?");
-    private static final Pattern NEEDS = Pattern.compile("\0depends=([\\w,-]*)\0");
+    private static final Pattern DEPENDS = Pattern.compile("\0depends=([\\w,-]*)\0");
 
     private final Map<String, Path> files = new HashMap<>();
 
@@ -39,7 +39,7 @@ final class KernelModules {
         }
     }
 
-    /** Unpacked, by name, each after those that it needs. One that has no file is taken to be built in. */
+    /** Returns the decompressed modules by name, each after its dependencies. A missing one is assumed to be built in. */
     Map<String, byte[]> load(List<String> wanted) throws IOException {
         Map<String, byte[]> found = new LinkedHashMap<>();
         Set<String> seen = new HashSet<>();
@@ -56,9 +56,10 @@ final class KernelModules {
         }
         try (InputStream input = Compression.undo(Files.newInputStream(file))) {
             byte[] bytes = input.readAllBytes();
-            Matcher needs = NEEDS.matcher(new String(bytes, ISO_8859_1));
-            for (String needed : needs.find() ? needs.group(1).replace('-', '_').split(",", -1) : new String[0]) {
-                load(needed, seen, found);
+            Matcher depends = DEPENDS.matcher(new String(bytes, ISO_8859_1));
+            for (String dependency :
+                    depends.find() ? depends.group(1).replace('-', '_').split(",", -1) : new String[0]) {
+                load(dependency, seen, found);
             }
             found.put(name, bytes);
         }

@@ -10,7 +10,7 @@ import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.UserNamespace;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.MicrovmSettings;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -26,49 +26,49 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Gets the guests' kernel: the user's, or else the distribution's. One is kept, and a package is never installed. */
+/** Provides the guest kernel, from the settings or else from the distribution. It keeps one, and installs no package. */
 record KernelProvider(
-        UserNamespace userNamespace, AgentSettings settings, DownloadEnvironment downloads, Path directory) {
-    private static final String OF_DISTRIBUTION = "distribution-";
+        UserNamespace userNamespace, MicrovmSettings settings, DownloadEnvironment downloads, Path directory) {
+    private static final String DISTRIBUTION_PREFIX = "distribution-";
 
-    /** Debian's and Ubuntu's names for their latest kernel for virtual machines. */
+    /** The Debian and Ubuntu metapackages for the latest kernel for virtual machines. */
     private static final List<String> PACKAGES = List.of("linux-image-cloud-amd64", "linux-image-virtual");
 
-    private static final Pattern PART = Pattern.compile("Depends: (linux-(?:image|binary|modules)-\\d[\\w.+-]*)");
+    private static final Pattern DEPENDENCY = Pattern.compile("Depends: (linux-(?:image|binary|modules)-\\d[\\w.+-]*)");
 
-    /** {@code scratch} is an empty directory on the same file system. With {@code refresh}, a newer package is looked for. */
-    GuestKernel obtain(boolean refresh, Path scratch, DownloadListener listener)
+    /** {@code temporary} is an empty directory on the same file system. {@code refresh} checks for a newer package. */
+    GuestKernel obtain(boolean refresh, Path temporary, DownloadListener listener)
             throws IOException, InterruptedException {
-        Path own = settings.microvm().kernel();
-        if (own != null) {
-            return ofUser(own, refresh, scratch, listener);
+        Path configured = settings.kernel();
+        if (configured != null) {
+            return fromSettings(configured, refresh, temporary, listener);
         }
         Optional<GuestKernel> known = Directories.list(directory).stream()
-                .filter(kernel -> kernel.getFileName().toString().startsWith(OF_DISTRIBUTION))
+                .filter(kernel -> kernel.getFileName().toString().startsWith(DISTRIBUTION_PREFIX))
                 .findFirst()
                 .map(GuestKernel::new);
         if (known.isPresent() && !refresh) {
             return known.get();
         }
-        String trouble = "apt knows no " + PACKAGES.getFirst();
+        String error = "apt cannot find " + PACKAGES.getFirst();
         try {
             List<String> packages = packages();
             if (!packages.isEmpty()) {
-                return download(packages, scratch, listener);
+                return download(packages, temporary, listener);
             }
         } catch (IOException failure) {
-            trouble = Errno.explain(failure);
-            listener.note("cannot get the distribution's kernel: " + trouble);
+            error = Errno.explain(failure);
+            listener.note("cannot get the distribution's kernel: " + error);
             if (known.isPresent()) {
                 return known.get();
             }
         }
-        return ofHost(scratch, trouble);
+        return fromHost(temporary, error);
     }
 
-    private GuestKernel ofUser(Path file, boolean refresh, Path scratch, DownloadListener listener)
+    private GuestKernel fromSettings(Path file, boolean refresh, Path temporary, DownloadListener listener)
             throws IOException, InterruptedException {
-        Path modules = settings.microvm().modules();
+        Path modules = settings.modules();
         String name = "own-"
                 + Sha256.of(file.toRealPath() + " " + Files.size(file) + " " + Files.getLastModifiedTime(file) + " "
                                 + modules)
@@ -78,16 +78,16 @@ record KernelProvider(
         }
         listener.note("preparing the guests' kernel from " + file);
         return file.toString().endsWith(".deb")
-                ? ofPackages(name, List.of(file), scratch)
-                : keep(name, file, modules, scratch);
+                ? fromPackages(name, List.of(file), temporary)
+                : install(name, file, modules, temporary);
     }
 
-    /** The image's own package, and any that hold the rest of it. */
+    /** Returns the package of the kernel image, and any packages that contain its other files. */
     private List<String> packages() throws IOException, InterruptedException {
         for (String latest : userNamespace.tools().find("apt-cache").isPresent() ? PACKAGES : List.<String>of()) {
-            List<String> image = partsOf(latest);
+            List<String> image = kernelDependencies(latest);
             if (!image.isEmpty()) {
-                return Stream.concat(image.stream(), partsOf(image.getFirst()).stream())
+                return Stream.concat(image.stream(), kernelDependencies(image.getFirst()).stream())
                         .distinct()
                         .toList();
             }
@@ -95,53 +95,54 @@ record KernelProvider(
         return List.of();
     }
 
-    private List<String> partsOf(String name) throws IOException, InterruptedException {
-        ByteArrayOutputStream said = new ByteArrayOutputStream();
+    private List<String> kernelDependencies(String name) throws IOException, InterruptedException {
+        ByteArrayOutputStream output = new ByteArrayOutputStream();
         userNamespace
                 .plainly("apt-cache", "depends", name)
-                .run(InputStream.nullInputStream(), said, OutputStream.nullOutputStream());
-        return PART.matcher(said.toString(UTF_8))
+                .run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream());
+        return DEPENDENCY
+                .matcher(output.toString(UTF_8))
                 .results()
                 .map(found -> found.group(1))
                 .toList();
     }
 
-    /** apt checks them against the distribution's signature. */
-    private GuestKernel download(List<String> packages, Path scratch, DownloadListener listener)
+    /** apt verifies the packages against the distribution's signature. */
+    private GuestKernel download(List<String> packages, Path temporary, DownloadListener listener)
             throws IOException, InterruptedException {
-        String name = OF_DISTRIBUTION + packages.getFirst();
+        String name = DISTRIBUTION_PREFIX + packages.getFirst();
         if (isCurrent(name)) {
             return new GuestKernel(directory.resolve(name));
         }
         listener.note("fetching the guests' kernel, " + packages.getFirst());
         List<String> arguments = new ArrayList<>(List.of("download", "-qq", "-oAPT::Sandbox::User=root"));
-        // In the environment, since any user can read a command line.
+        // The proxy goes in the environment, because any user can read a command line.
         ShimRequest request = new ShimRequest().with(downloads.proxyVariables());
         arguments.addAll(packages);
         userNamespace
-                .chore(userNamespace.tools().command("apt-get", arguments), request, scratch)
+                .chore(userNamespace.tools().command("apt-get", arguments), request, temporary)
                 .run();
-        return ofPackages(name, Directories.list(scratch), scratch);
+        return fromPackages(name, Directories.list(temporary), temporary);
     }
 
-    private GuestKernel ofPackages(String name, List<Path> packages, Path scratch)
+    private GuestKernel fromPackages(String name, List<Path> packages, Path temporary)
             throws IOException, InterruptedException {
-        Path files = scratch.resolve("files");
-        for (Path each : packages) {
+        Path files = temporary.resolve("files");
+        for (Path deb : packages) {
             userNamespace
-                    .plainly("dpkg-deb", "--extract", each.toString(), files.toString())
+                    .plainly("dpkg-deb", "--extract", deb.toString(), files.toString())
                     .run();
         }
         try (Stream<Path> all = Files.walk(files)) {
             Path image = all.filter(file -> file.getFileName().toString().startsWith("vmlinuz")
                             && Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS))
                     .findFirst()
-                    .orElseThrow(() -> new IOException(packages.getFirst().getFileName() + " holds no kernel"));
-            return keep(name, image, files, scratch);
+                    .orElseThrow(() -> new IOException(packages.getFirst().getFileName() + " contains no kernel"));
+            return install(name, image, files, temporary);
         }
     }
 
-    private GuestKernel ofHost(Path scratch, String trouble) throws IOException, InterruptedException {
+    private GuestKernel fromHost(Path temporary, String error) throws IOException, InterruptedException {
         String release = CurrentProcess.kernelRelease();
         Path modules = Path.of("/lib/modules", release);
         Path image = Stream.of(modules.resolve("vmlinuz"), Path.of("/boot/vmlinuz-" + release))
@@ -149,28 +150,28 @@ record KernelProvider(
                 .findFirst()
                 .orElseThrow(
                         () -> new IOException(
-                                "there is no kernel for guests: " + trouble.replace(";", ",")
+                                "there is no kernel for guests: " + error.replace(";", ",")
                                         + ", and the host's own cannot be read; run `apt-get update`, or set microvm.kernel in agent.yaml"));
-        Path known = directory.resolve(OF_DISTRIBUTION + release);
-        return isCurrent(OF_DISTRIBUTION + release)
+        Path known = directory.resolve(DISTRIBUTION_PREFIX + release);
+        return isCurrent(DISTRIBUTION_PREFIX + release)
                 ? new GuestKernel(known)
-                : keep(OF_DISTRIBUTION + release, image, modules, scratch);
+                : install(DISTRIBUTION_PREFIX + release, image, modules, temporary);
     }
 
-    /** One that an earlier release prepared still boots, and is prepared again at a refresh. */
+    /** A kernel that an earlier release prepared still boots, but a refresh prepares it again. */
     private boolean isCurrent(String name) {
         return new GuestKernel(directory.resolve(name)).hasTunnelModules();
     }
 
-    /** A machine that runs has its kernel in its own memory. */
-    private GuestKernel keep(String name, Path image, @Nullable Path modules, Path scratch)
+    /** Replaces the stored kernel. Running microVMs are not affected, because they have theirs in memory. */
+    private GuestKernel install(String name, Path image, @Nullable Path modules, Path temporary)
             throws IOException, InterruptedException {
-        GuestKernel.prepare(image, modules, scratch.resolve("kernel"));
+        GuestKernel.prepare(image, modules, temporary.resolve("kernel"));
         Directories.createPrivate(directory);
         for (Path old : Directories.list(directory)) {
-            Files.move(old, scratch.resolve("old-" + old.getFileName()), StandardCopyOption.ATOMIC_MOVE);
+            Files.move(old, temporary.resolve("old-" + old.getFileName()), StandardCopyOption.ATOMIC_MOVE);
         }
         return new GuestKernel(
-                Files.move(scratch.resolve("kernel"), directory.resolve(name), StandardCopyOption.ATOMIC_MOVE));
+                Files.move(temporary.resolve("kernel"), directory.resolve(name), StandardCopyOption.ATOMIC_MOVE));
     }
 }

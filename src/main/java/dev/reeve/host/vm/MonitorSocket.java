@@ -3,6 +3,7 @@ package dev.reeve.host.vm;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.shim.LaunchRecord;
+import dev.reeve.host.shim.LaunchTarget;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
@@ -12,15 +13,13 @@ import java.util.List;
 import java.util.OptionalInt;
 
 /**
- * The way into a machine that runs: its monitor's socket.
+ * The socket of a monitor, through which the host reaches a running microVM.
  *
- * @param directory the run's own
+ * @param directory the run's private directory
  */
 public record MonitorSocket(Path directory) {
-    /** The guest's init, as its own children find it. */
-    public static final String INIT = "/proc/self/exe";
 
-    /** systemd leaves this range of users unused. */
+    /** systemd leaves this range of UIDs unused. */
     private static final int FIRST_USER = 0x7000_0000;
 
     private static final int USERS = 0x0ffe_0000;
@@ -30,7 +29,7 @@ public record MonitorSocket(Path directory) {
         return directory.resolve("gate");
     }
 
-    /** Whom its VMM and its monitor run as: under root, a user that only this run has. */
+    /** Returns the UID of the VMM and the monitor. With a root agent, each run has a different one. */
     public OptionalInt user(UserNamespace userNamespace) {
         if (UserNamespace.isRootless()) {
             return userNamespace.hasManyUsers() ? OptionalInt.of(NOBODY) : OptionalInt.empty();
@@ -39,24 +38,31 @@ public record MonitorSocket(Path directory) {
                 FIRST_USER + Math.floorMod(directory.getFileName().toString().hashCode(), USERS));
     }
 
-    /** A request for the host's shim, whose command stands in for {@code command} in the guest. */
+    /** Returns the host-side request that runs {@code command} in the guest. */
     ShimRequest enter(UserNamespace userNamespace, BuildDirectory build, ShimRequest command) throws IOException {
-        Path own = directory.resolve("exec-" + LaunchRecord.newToken());
-        Directories.createAnew(own);
-        GuestScript plan = new GuestScript().add("jail", own);
+        Path handover = directory.resolve("exec-" + LaunchRecord.newToken());
+        Directories.createAnew(handover);
+        GuestScript plan = new GuestScript().add("jail", handover);
         if (!UserNamespace.isRootless()) {
             plan.add("user", user(userNamespace).orElseThrow());
         }
-        return standIn(build, "enter", plan, command, own, new ShimRequest());
+        return monitorRequest(build, "enter", plan, command, handover, new ShimRequest());
     }
 
-    /** The plan may hold secrets, and the monitor deletes it. */
-    ShimRequest standIn(
-            BuildDirectory build, String mode, GuestScript plan, ShimRequest command, Path place, ShimRequest request)
+    /** Writes the plan and has the request run a monitor. The monitor deletes the plan, which may contain secrets. */
+    ShimRequest monitorRequest(
+            BuildDirectory build,
+            String mode,
+            GuestScript plan,
+            ShimRequest command,
+            Path handover,
+            ShimRequest request)
             throws IOException {
-        plan.add("gate", socket()).add("complaints", place.resolve("complaint")).add("command", command.encode());
-        Path file = Files.write(place.resolve("plan"), plan.encode());
+        plan.add("gate", socket())
+                .add("complaints", handover.resolve(LaunchTarget.ERROR_LOG))
+                .add("command", command.encode());
+        Path file = Files.write(handover.resolve("plan"), plan.encode());
         return request.running(List.of(build.monitor().toString(), mode, file.toString()), "/")
-                .standingInFor(command, place);
+                .proxyFor(command, handover, new MonitorErrors());
     }
 }

@@ -1,22 +1,35 @@
 package dev.reeve.host.vm;
 
 import dev.reeve.host.shim.ShimRequest;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
- * QEMU's {@code microvm} machine. It opens its disks and taps, and then takes an empty root, its own user and a seccomp
- * filter before the guest runs.
+ * Runs QEMU's {@code microvm} machine type. QEMU opens its disks and taps, and then switches to an empty root, a
+ * separate user and a seccomp filter before the guest runs.
  *
- * @param version as major * 100 + minor
- * @param clockKilohertz of the host's time-stamp counter, which an emulated guest reads too
+ * @param version major * 100 + minor
+ * @param clockKilohertz the frequency of the host's time-stamp counter, which an emulated guest also reads
  */
 record Qemu(Path program, boolean emulated, int version, long clockKilohertz) implements Vmm {
     static final String PROGRAM = "qemu-system-x86_64";
 
-    private static final int FIRST_TO_RUN_WITH_ROOT = 801;
-    private static final int FIRST_TO_RUN_WITH_USER = 901;
+    private static final Pattern VERSION = Pattern.compile("version (\\d{1,3})\\.(\\d{1,2})");
+    private static final int RUN_WITH_CHROOT_SINCE = 801;
+    private static final int RUN_WITH_USER_SINCE = 901;
+
+    /** Parses the output of {@code --version}. */
+    static int parseVersion(String output) throws IOException {
+        Matcher found = VERSION.matcher(output);
+        if (!found.find()) {
+            throw new IOException(PROGRAM + " did not print its version");
+        }
+        return Integer.parseInt(found.group(1)) * 100 + Integer.parseInt(found.group(2));
+    }
 
     @Override
     public Kind kind() {
@@ -29,41 +42,41 @@ record Qemu(Path program, boolean emulated, int version, long clockKilohertz) im
     }
 
     @Override
-    public void arrange(VmLaunch launch, GuestScript plan, ShimRequest request) {
+    public void configure(VmLaunch launch, GuestScript plan, ShimRequest request) {
         Path jail = launch.directory().resolve("jail");
         List<Object> command = new ArrayList<>(
                 List.of("vmm", program, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"));
         command.addAll(
                 List.of("-machine", "microvm,acpi=on,pit=off,pic=off,rtc=off,usb=off,pcie=off,dump-guest-core=off"));
-        // With a thread for each emulated core, QEMU 7.2 runs code on one that another has overwritten, as a JIT does.
+        // With one thread per emulated core, QEMU 7.2 runs stale code after another core rewrites it, as JITs do.
         command.addAll(
                 emulated
                         ? List.of("-accel", "tcg,tb-size=64,thread=single", "-cpu", "max,la57=off")
                         : List.of("-accel", "kvm", "-cpu", "host"));
-        command.addAll(List.of(
-                "-smp", launch.hardware().cpus(), "-m", launch.hardware().megabytes(), "-serial", "stdio"));
+        command.addAll(
+                List.of("-smp", launch.devices().cpus(), "-m", launch.devices().megabytes(), "-serial", "stdio"));
         command.addAll(List.of("-kernel", launch.kernel(), "-initrd", launch.initramfs(), "-append", kernelOptions()));
-        addDevices(launch.hardware(), command);
+        addDevices(launch.devices(), command);
         command.addAll(List.of("-sandbox", "on,obsolete=deny,spawn=deny,resourcecontrol=deny"));
-        command.addAll(version < FIRST_TO_RUN_WITH_ROOT ? List.of("-chroot", ".") : List.of("-run-with", "chroot=."));
+        command.addAll(version < RUN_WITH_CHROOT_SINCE ? List.of("-chroot", ".") : List.of("-run-with", "chroot=."));
         launch.user()
                 .ifPresent(user -> command.addAll(
-                        version < FIRST_TO_RUN_WITH_USER
+                        version < RUN_WITH_USER_SINCE
                                 ? List.of("-runas", user + ":" + user)
                                 : List.of("-run-with", "user=" + user + ":" + user)));
         plan.add("jail", jail).add("channel", "channel").addAll(command);
     }
 
-    /** An emulated guest has no timer to measure its clock by, and no speculation to guard against. */
+    /** An emulated guest has no timer to calibrate its clock against, and needs no speculation mitigations. */
     private String kernelOptions() {
         return KERNEL_OPTIONS + " reboot=t"
                 + (emulated ? " tsc_early_khz=" + clockKilohertz + " tsc=reliable mitigations=off" : "") + " -- serial";
     }
 
-    /** On a full disk it would pause the guest for good, unless told to report. */
-    private static void addDevices(VmDevices hardware, List<Object> command) {
+    /** Without {@code werror=report}, QEMU pauses the guest indefinitely when the host's disk is full. */
+    private static void addDevices(VmDevices devices, List<Object> command) {
         int count = 0;
-        for (VmDevices.Disk disk : hardware.disks()) {
+        for (VmDevices.Disk disk : devices.disks()) {
             String id = "disk" + count++;
             String access = disk.writable() ? "discard=unmap,werror=report" : "readonly=on";
             command.addAll(List.of(
@@ -72,10 +85,10 @@ record Qemu(Path program, boolean emulated, int version, long clockKilohertz) im
                                     + disk.path().toString().replace(",", ",,"),
                     "-device", "virtio-blk-device,drive=" + id));
         }
-        for (VmDevices.Card card : hardware.cards()) {
+        for (VmDevices.NetworkDevice nic : devices.interfaces()) {
             command.addAll(List.of(
-                    "-netdev", "tap,script=no,downscript=no,id=" + card.tap() + ",ifname=" + card.tap(),
-                    "-device", "virtio-net-device,netdev=" + card.tap() + ",mac=" + card.mac()));
+                    "-netdev", "tap,script=no,downscript=no,id=" + nic.tap() + ",ifname=" + nic.tap(),
+                    "-device", "virtio-net-device,netdev=" + nic.tap() + ",mac=" + nic.mac()));
         }
         command.addAll(List.of(
                 "-chardev",

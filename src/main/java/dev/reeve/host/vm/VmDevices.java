@@ -6,40 +6,40 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** All that one machine has. Its guest finds disks and cards in the order in which they were added. */
+/** The virtual hardware of one microVM. The guest sees disks and interfaces in the order in which they were added. */
 public final class VmDevices {
-    /** Firecracker has 17 devices, of which the channel is one. */
+    /** Firecracker supports 17 devices, and the monitor's channel uses one. */
     private static final int MAX_DEVICES = 16;
 
-    /** A file, or a block device. */
+    /** {@code path} is a file or a block device. */
     record Disk(Path path, boolean writable) {}
 
-    record Card(String tap, String mac) {}
+    record NetworkDevice(String tap, String mac) {}
 
     private final int cpus;
     private final ByteSize memory;
     private final List<Disk> disks = new ArrayList<>();
-    private final List<Card> cards = new ArrayList<>();
+    private final List<NetworkDevice> interfaces = new ArrayList<>();
 
     public VmDevices(int cpus, ByteSize memory) {
         this.cpus = cpus;
         this.memory = memory;
     }
 
-    /** Returns the guest's name for it. */
+    /** Returns the disk's device path in the guest. */
     public String addDisk(Path path, boolean writable) throws IOException {
-        expectRoom();
+        checkCapacity();
         disks.add(new Disk(path, writable));
         return "/dev/vd" + (char) ('a' + disks.size() - 1);
     }
 
-    public void addCard(String tap, String mac) throws IOException {
-        expectRoom();
-        cards.add(new Card(tap, mac));
+    public void addInterface(String tap, String mac) throws IOException {
+        checkCapacity();
+        interfaces.add(new NetworkDevice(tap, mac));
     }
 
-    private void expectRoom() throws IOException {
-        if (disks.size() + cards.size() == MAX_DEVICES) {
+    private void checkCapacity() throws IOException {
+        if (disks.size() + interfaces.size() == MAX_DEVICES) {
             throw new IOException("a microVM can have at most " + (MAX_DEVICES - 2)
                     + " networks, volumes and copied directories together");
         }
@@ -57,7 +57,7 @@ public final class VmDevices {
         return disks;
     }
 
-    List<Card> cards() {
-        return cards;
+    List<NetworkDevice> interfaces() {
+        return interfaces;
     }
 }

@@ -4,9 +4,9 @@ import java.nio.file.Path;
 import java.util.OptionalInt;
 
 /**
- * One start of a machine, as a VMM is told of it.
+ * What a VMM needs to know for one boot.
  *
- * @param directory the run's own, in memory where there is any
- * @param user whom the VMM runs as; empty where there is only root
+ * @param directory the run's private directory, which is in memory if the host has a tmpfs
+ * @param user the UID that the VMM runs as; empty if root is the only user
  */
-record VmLaunch(VmDevices hardware, Path kernel, Path initramfs, Path directory, OptionalInt user) {}
+record VmLaunch(VmDevices devices, Path kernel, Path initramfs, Path directory, OptionalInt user) {}

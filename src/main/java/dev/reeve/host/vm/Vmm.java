@@ -5,9 +5,9 @@ import dev.reeve.host.shim.ShimRequest;
 import java.io.IOException;
 import java.util.List;
 
-/** All that differs between the programs that run a machine. */
+/** A virtual machine monitor: Firecracker or QEMU. */
 public sealed interface Vmm permits Firecracker, Qemu {
-    /** The guest's words to its kernel that every VMM needs. It ends the machine by rebooting. */
+    /** The kernel command line for every VMM. A guest shuts its microVM down by rebooting. */
     String KERNEL_OPTIONS =
             "console=ttyS0 8250.nr_uarts=1 quiet loglevel=3 panic=-1 pci=off swiotlb=noforce cryptomgr.notests";
 
@@ -28,7 +28,7 @@ public sealed interface Vmm permits Firecracker, Qemu {
             return program;
         }
 
-        /** What the VMM and its monitor may use beside the guest's memory and its page tables. */
+        /** Returns the memory that the VMM and its monitor may use, besides the guest's memory and page tables. */
         public ByteSize overhead() {
             return new ByteSize(overheadBytes);
         }
@@ -44,9 +44,9 @@ public sealed interface Vmm permits Firecracker, Qemu {
 
     Kind kind();
 
-    /** The modules by which a guest reaches its monitor. */
+    /** Returns the kernel modules through which a guest reaches its monitor. */
     List<String> channelDrivers();
 
-    /** Adds to a monitor's plan how to start it, and to the shim's request what it must find mounted. */
-    void arrange(VmLaunch launch, GuestScript plan, ShimRequest request) throws IOException;
+    /** Adds the VMM's command and API calls to the monitor's plan, and its mounts to the shim's request. */
+    void configure(VmLaunch launch, GuestScript plan, ShimRequest request) throws IOException;
 }

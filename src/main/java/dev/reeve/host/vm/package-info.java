@@ -1,4 +1,4 @@
-/** Boots virtual machines: their VMMs, their kernel, and the plans for their monitor. It knows of no service. */
+/** Boots virtual machines. It selects the VMM, prepares the guest kernel and writes monitors' plans, and knows no service. */
 @NullMarked
 package dev.reeve.host.vm;
 

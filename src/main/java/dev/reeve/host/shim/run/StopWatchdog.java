@@ -1,7 +1,8 @@
-package dev.reeve.host.shim;
+package dev.reeve.host.shim.run;
 
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.RunEvent;
+import dev.reeve.host.shim.LaunchRecord;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
@@ -10,24 +11,24 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 
-/** Watches a run that is being stopped, and reports if it outlives SIGKILL, so that no command waits for it in vain. */
-record StopWatchdog(InstanceId id, LaunchRecord note, int shim, Future<?> ended, Consumer<RunEvent> reports)
+/** Reports a stopping run that survives SIGKILL, so that commands do not wait for it forever. */
+record StopWatchdog(InstanceId id, LaunchRecord record, int shim, Future<?> ended, Consumer<RunEvent> events)
         implements Runnable {
-    /** Long enough for a large process to give back its memory. */
-    private static final Duration PATIENCE = Duration.ofSeconds(5);
+    /** Long enough for a large process to release its memory. */
+    private static final Duration CHECK_INTERVAL = Duration.ofSeconds(5);
 
     @Override
     public void run() {
         try {
-            Optional<UnkillableProcess> before = Optional.empty();
+            Optional<UnkillableProcess> previous = Optional.empty();
             while (!endsInTime()) {
                 Optional<UnkillableProcess> found = UnkillableProcess.below(shim);
-                if (found.isPresent() && found.equals(before)) {
-                    reports.accept(
-                            new RunEvent.StopBlocked(id, note.run(), found.get().describe()));
+                if (found.isPresent() && found.equals(previous)) {
+                    events.accept(new RunEvent.StopBlocked(
+                            id, record.run(), found.get().describe()));
                     return;
                 }
-                before = found;
+                previous = found;
             }
         } catch (InterruptedException shutdown) {
             Thread.currentThread().interrupt();
@@ -36,9 +37,9 @@ record StopWatchdog(InstanceId id, LaunchRecord note, int shim, Future<?> ended,
 
     private boolean endsInTime() throws InterruptedException {
         try {
-            ended.get(PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+            ended.get(CHECK_INTERVAL.toMillis(), TimeUnit.MILLISECONDS);
             return true;
-        } catch (TimeoutException | ExecutionException stillThere) {
+        } catch (TimeoutException | ExecutionException notYet) {
             return ended.isDone();
         }
     }

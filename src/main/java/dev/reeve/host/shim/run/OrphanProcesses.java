@@ -1,10 +1,12 @@
-package dev.reeve.host.shim;
+package dev.reeve.host.shim.run;
 
 import dev.reeve.base.linux.Cgroup;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.ProcessEntry;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Signal;
+import dev.reeve.host.shim.LaunchRecord;
+import dev.reeve.host.shim.ShimRequest;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashSet;
@@ -13,38 +15,38 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 
-/** Finds and ends the processes of a run whose shim has died. */
-public final class OrphanProcesses {
-    private static final Duration SCAN_PAUSE = Duration.ofMillis(50);
+/** Finds and stops the processes of a run whose shim has died. */
+final class OrphanProcesses {
+    private static final Duration SCAN_INTERVAL = Duration.ofMillis(50);
 
-    private final LaunchRecord note;
+    private final LaunchRecord record;
     private final Set<ProcessId> known = new HashSet<>();
 
-    public OrphanProcesses(LaunchRecord note, Optional<ProcessId> main) {
-        this.note = note;
+    OrphanProcesses(LaunchRecord record, Optional<ProcessId> main) {
+        this.record = record;
         main.ifPresent(known::add);
     }
 
-    /** Gives them the stop signal and the grace period, and returns when none is left. */
-    public void end() throws IOException, InterruptedException {
-        long killAt = CurrentProcess.monotonicMillis() + note.stopGrace().toMillis();
-        Set<ProcessId> asked = new HashSet<>();
-        for (Set<ProcessId> left = find(); !left.isEmpty(); left = find()) {
-            for (ProcessId process : left) {
+    /** Sends the stop signal, and SIGKILL after the grace period. Returns when no process is left. */
+    void stopAll() throws IOException, InterruptedException {
+        long killAt = CurrentProcess.monotonicMillis() + record.stopGrace().toMillis();
+        Set<ProcessId> signalled = new HashSet<>();
+        for (Set<ProcessId> remaining = find(); !remaining.isEmpty(); remaining = find()) {
+            for (ProcessId process : remaining) {
                 if (CurrentProcess.monotonicMillis() >= killAt) {
                     process.signal(Signal.KILL.number());
-                } else if (asked.add(process)) {
-                    process.signal(note.stopSignal().number());
+                } else if (signalled.add(process)) {
+                    process.signal(record.stopSignal().number());
                     process.signal(Signal.CONT.number());
                 }
             }
-            Thread.sleep(SCAN_PAUSE);
+            Thread.sleep(SCAN_INTERVAL);
         }
     }
 
     private Set<ProcessId> find() throws IOException {
-        List<Cgroup> cgroups = note.cgroups().all();
-        Set<ProcessId> members = cgroups.isEmpty() ? trace() : new HashSet<>();
+        List<Cgroup> cgroups = record.cgroups().all();
+        Set<ProcessId> members = cgroups.isEmpty() ? findWithoutCgroup() : new HashSet<>();
         for (Cgroup cgroup : cgroups) {
             members.addAll(cgroup.members());
         }
@@ -52,16 +54,16 @@ public final class OrphanProcesses {
     }
 
     /**
-     * Without a cgroup: the main process, all that carry the run's token, and whatever shares a session with those or
-     * descends from them. The run began a session of its own, so no outsider can be in one of its sessions.
+     * Finds the main process, every process with the run's token, and their descendants and sessions. The run started a
+     * new session, so no unrelated process can be in one of these sessions.
      */
-    private Set<ProcessId> trace() throws IOException {
+    private Set<ProcessId> findWithoutCgroup() throws IOException {
         List<ProcessEntry> processes = ProcessEntry.all();
-        String mark = ShimRequest.TOKEN_VARIABLE + "=" + note.token();
+        String variable = ShimRequest.TOKEN_VARIABLE + "=" + record.token();
         Set<ProcessId> members = new HashSet<>();
         Set<Integer> pids = new HashSet<>();
         Set<Integer> sessions = new HashSet<>();
-        Predicate<ProcessEntry> belongs = process -> known.contains(process.id()) || process.hasVariable(mark);
+        Predicate<ProcessEntry> belongs = process -> known.contains(process.id()) || process.hasVariable(variable);
         for (int before = -1; before != members.size(); ) {
             before = members.size();
             for (ProcessEntry process : processes) {

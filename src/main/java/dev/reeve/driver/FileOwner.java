@@ -1,4 +1,4 @@
-package dev.reeve.host.shim;
+package dev.reeve.driver;
 
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/** Whose a run's files are. */
+/** The owner of a file that is created for a run. */
 public record FileOwner(int uid, int gid) {
     public static final FileOwner ROOT = new FileOwner(0, 0);
 
@@ -15,14 +15,14 @@ public record FileOwner(int uid, int gid) {
         return new FileOwner(CurrentProcess.uid(), CurrentProcess.gid());
     }
 
-    /** Only a root agent changes user or group. */
+    /** Returns the account's IDs if the agent runs as root, and otherwise the agent's. */
     public static FileOwner of(Optional<UserAccount> account) {
         return account.filter(_ -> CurrentProcess.uid() == 0)
                 .map(it -> new FileOwner(it.uid(), it.gid()))
                 .orElseGet(FileOwner::agent);
     }
 
-    public void take(Path file, int mode) throws IOException {
+    public void assign(Path file, int mode) throws IOException {
         Directories.assign(file, uid, gid, mode);
     }
 }

@@ -1,7 +1,8 @@
-package dev.reeve.host.shim;
+package dev.reeve.host.shim.run;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.host.shim.LaunchRecord;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -10,8 +11,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 
 /**
- * The file that tells of an instance's latest run: the shim's status, then the agent's note. A shim locks it for as long as
- * it may write, so whoever has the lock knows that no run is under way, and that none can begin.
+ * The file that describes an instance's latest run: the shim's status, followed by a {@link LaunchRecord}. A shim locks
+ * it for as long as it may write. Whoever else holds the lock knows that no run is in progress and that none can start.
  */
 final class RunRecord implements Closeable {
     private static final int BLOCK_BYTES = 4096;
@@ -32,7 +33,7 @@ final class RunRecord implements Closeable {
                 file(instanceDirectory), StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE));
     }
 
-    /** False while a shim has it. Closing releases the lock. */
+    /** Returns false while a shim holds the lock. Closing the file releases it. */
     boolean tryLock() throws IOException {
         return file.tryLock() != null;
     }
@@ -41,24 +42,24 @@ final class RunRecord implements Closeable {
         return ShimStatus.parse(read(0, ShimStatus.BYTES));
     }
 
-    LaunchRecord note() throws IOException {
+    LaunchRecord launchRecord() throws IOException {
         ByteBuffer bytes = read(ShimStatus.BYTES, Math.clamp(file.size() - ShimStatus.BYTES, 0, MAX_BYTES));
         return LaunchRecord.parse(UTF_8.decode(bytes.flip()).toString());
     }
 
-    /** Overwrites in place, so that a restart needs no new space on a full disk. */
-    void announce(LaunchRecord note, long lostBytes) throws IOException {
-        byte[] text = note.format().getBytes(UTF_8);
+    /** Overwrites the file in place, so that a restart needs no free disk space. */
+    void announce(LaunchRecord record, long lostBytes) throws IOException {
+        byte[] text = record.format().getBytes(UTF_8);
         int size = Math.max(Math.clamp(file.size(), BLOCK_BYTES, MAX_BYTES), ShimStatus.BYTES + text.length);
         write(ByteBuffer.allocate(size)
-                .put(ShimStatus.line(note.token(), "announced", lostBytes))
+                .put(ShimStatus.line(record.token(), "announced", lostBytes))
                 .put(text)
                 .rewind());
     }
 
-    /** Turns away the shim of an announced run, should it still come. */
-    void withdraw(LaunchRecord note, long lostBytes) throws IOException {
-        write(ByteBuffer.wrap(ShimStatus.line(note.token(), "withdrawn", lostBytes)));
+    /** Makes the shim of an announced run exit, in case it is still starting. */
+    void withdraw(LaunchRecord record, long lostBytes) throws IOException {
+        write(ByteBuffer.wrap(ShimStatus.line(record.token(), "withdrawn", lostBytes)));
     }
 
     private void write(ByteBuffer bytes) throws IOException {

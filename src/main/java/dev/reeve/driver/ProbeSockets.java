@@ -12,21 +12,38 @@ import java.io.OutputStream;
 import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.Proxy;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.List;
 
-/** A connection into a private network. A JVM cannot enter one, so a shim carries it, for as long as it is open. */
-final class NetworkTunnel {
+/** Opens TCP connections to a service, on the host's network or in a private one. */
+final class ProbeSockets {
     private static final int ACCEPT_TIMEOUT_MILLIS = 5000;
 
-    private NetworkTunnel() {}
+    private ProbeSockets() {}
 
-    /** Only a {@link ConnectException} is the service's doing. */
-    static Socket open(HostCapabilities capabilities, ShimRequest joining, InetSocketAddress address)
+    static Socket direct(InetSocketAddress address) throws IOException {
+        Socket socket = new Socket(Proxy.NO_PROXY);
+        try {
+            socket.connect(address);
+            // If nothing is listening, the kernel can pick the target port as the source and connect it to itself.
+            if (socket.getLocalSocketAddress().equals(socket.getRemoteSocketAddress())) {
+                socket.setSoLinger(true, 0);
+                throw new ConnectException("Connection refused");
+            }
+            return socket;
+        } catch (IOException failure) {
+            socket.close();
+            throw failure;
+        }
+    }
+
+    /** A JVM cannot enter a network namespace, so a shim relays. Only a {@link ConnectException} is the service's fault. */
+    static Socket tunnelled(HostCapabilities capabilities, ShimRequest request, InetSocketAddress address)
             throws IOException {
         try {
-            return connect(capabilities, joining, address);
+            return connect(capabilities, request, address);
         } catch (ConnectException refused) {
             throw refused;
         } catch (IOException failure) {
@@ -34,19 +51,19 @@ final class NetworkTunnel {
         }
     }
 
-    private static Socket connect(HostCapabilities capabilities, ShimRequest joining, InetSocketAddress address)
+    private static Socket connect(HostCapabilities capabilities, ShimRequest request, InetSocketAddress address)
             throws IOException {
-        try (ServerSocket door = new ServerSocket(0, 0, InetAddress.ofLiteral("127.0.0.1"))) {
+        try (ServerSocket listener = new ServerSocket(0, 0, InetAddress.ofLiteral("127.0.0.1"))) {
             Process shim = capabilities.start(List.of(
                     "tunnel",
-                    Integer.toString(door.getLocalPort()),
+                    Integer.toString(listener.getLocalPort()),
                     address.getAddress().getHostAddress(),
                     Integer.toString(address.getPort())));
             KeyValueText answer;
             try (OutputStream _ = shim.getOutputStream();
                     InputStream output = shim.getInputStream();
                     InputStream _ = shim.getErrorStream()) {
-                joining.sendTo(shim);
+                request.sendTo(shim);
                 answer = KeyValueText.parse(new String(output.readAllBytes(), UTF_8), "\n");
             }
             if (answer.number("port") == 0) {
@@ -56,14 +73,14 @@ final class NetworkTunnel {
                         ? new ConnectException(reason)
                         : new IOException("cannot enter its network: " + reason);
             }
-            door.setSoTimeout(ACCEPT_TIMEOUT_MILLIS);
+            listener.setSoTimeout(ACCEPT_TIMEOUT_MILLIS);
             while (true) {
-                Socket caller = door.accept();
-                if (caller.getPort() == answer.number("port")
-                        && caller.getInetAddress().equals(door.getInetAddress())) {
-                    return caller;
+                Socket accepted = listener.accept();
+                if (accepted.getPort() == answer.number("port")
+                        && accepted.getInetAddress().equals(listener.getInetAddress())) {
+                    return accepted;
                 }
-                caller.close();
+                accepted.close();
             }
         }
     }

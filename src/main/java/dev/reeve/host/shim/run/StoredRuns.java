@@ -1,4 +1,4 @@
-package dev.reeve.host.shim;
+package dev.reeve.host.shim.run;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -9,6 +9,8 @@ import dev.reeve.core.lifecycle.FoundRun;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.RunEvent;
 import dev.reeve.core.lifecycle.RunOutcome;
+import dev.reeve.host.shim.FailureClassifier;
+import dev.reeve.host.shim.LaunchRecord;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -18,18 +20,18 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Reads run records without locking or changing them, so an agent may be running. */
+/** Reads run records without locking or changing them, which is safe while an agent is running. */
 public final class StoredRuns {
     private StoredRuns() {}
 
-    /** Those that have a directory, where {@code directory} is that of a {@link ShimRuns.Setting}. */
+    /** Lists the instances in the directory of a {@link RunStore}. */
     public static List<InstanceId> instancesIn(Path directory) throws IOException {
         return Directories.list(directory.resolve("instances")).stream()
                 .flatMap(instance -> InstanceId.parse(instance.getFileName().toString()).stream())
                 .toList();
     }
 
-    /** Refuses a record of a newer format. A run counts as ended unless its main process lives. */
+    /** Fails on a record in a newer format. A run counts as ended unless its main process is alive. */
     public static List<FoundRun> in(Path directory) throws IOException {
         String bootId = CurrentProcess.bootId();
         List<FoundRun> found = new ArrayList<>();
@@ -51,15 +53,17 @@ public final class StoredRuns {
             return Optional.empty();
         }
         ShimStatus status = ShimStatus.parse(ByteBuffer.wrap(bytes).position(ShimStatus.BYTES));
-        status.refuseNewer(file);
-        LaunchRecord note =
+        status.checkVersion(file);
+        LaunchRecord record =
                 LaunchRecord.parse(new String(bytes, ShimStatus.BYTES, bytes.length - ShimStatus.BYTES, UTF_8));
-        boolean thisBoot = note.bootId().equals(bootId);
-        List<RunEvent> reports = new ArrayList<>(thisBoot ? status.progress(id, note) : List.of());
+        boolean thisBoot = record.bootId().equals(bootId);
+        List<RunEvent> events =
+                new ArrayList<>(thisBoot ? status.progress(id, record, FailureClassifier.DEFAULT) : List.of());
         if (!thisBoot || status.main().filter(ProcessId::isAlive).isEmpty()) {
-            reports.add(new RunEvent.Ended(id, note.run(), status.ending(note).orElseGet(RunOutcome.Vanishing::new)));
+            Optional<RunOutcome> outcome = status.outcome(record, FailureClassifier.DEFAULT);
+            events.add(new RunEvent.Ended(id, record.run(), outcome.orElseGet(RunOutcome.Vanishing::new)));
         }
-        return Optional.of(new FoundRun(id, note.run(), note.revision(), note.fingerprint(), reports))
+        return Optional.of(new FoundRun(id, record.run(), record.revision(), record.fingerprint(), events))
                 .filter(run -> run.run() > 0);
     }
 }

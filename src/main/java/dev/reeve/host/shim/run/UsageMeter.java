@@ -1,8 +1,9 @@
-package dev.reeve.host.shim;
+package dev.reeve.host.shim.run;
 
 import dev.reeve.api.ResourceUsage;
 import dev.reeve.base.linux.Cgroup;
 import dev.reeve.base.linux.ProcessEntry;
+import dev.reeve.host.shim.RunCgroups;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -10,7 +11,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** Measures a live run: from its cgroups where they count, and otherwise by adding up its processes. */
+/** Measures a live run from its cgroups, or by adding up its processes if the cgroups have no statistics. */
 final class UsageMeter {
     private UsageMeter() {}
 
@@ -33,7 +34,7 @@ final class UsageMeter {
                 cgroups.unenforced());
     }
 
-    /** What counts against the limit, less the file cache that the kernel would drop first. */
+    /** Returns the memory that counts against the limit, minus the file cache that the kernel would drop first. */
     private static long charged(Cgroup cgroup) throws IOException {
         boolean unified = cgroup.isUnified();
         long total = Long.parseLong(

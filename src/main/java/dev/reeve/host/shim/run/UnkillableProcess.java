@@ -1,4 +1,4 @@
-package dev.reeve.host.shim;
+package dev.reeve.host.shim.run;
 
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.KernelFile;
@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** A process that has been sent SIGKILL and is still there, because it waits in the kernel. */
+/** A process that has received SIGKILL but is blocked in the kernel. */
 record UnkillableProcess(int pid) {
     private static final long KILL_BIT = 1L << (Signal.KILL.number() - 1);
 
@@ -35,10 +35,10 @@ record UnkillableProcess(int pid) {
     String describe() {
         return "cannot be stopped: PID " + pid + " was killed, but waits for "
                 + remotePath().map(Path::toString).orElse("a file system or a device")
-                + ", which does not answer. The stop goes on when that answers or is unmounted by force";
+                + ", which is not responding. The stop will continue when it responds or is unmounted by force";
     }
 
-    /** Reading these links does not touch the files that they name. */
+    /** Finds an open file on a remote mount. Reading the links in /proc does not access their targets. */
     private Optional<Path> remotePath() {
         Path directory = Path.of("/proc/" + pid);
         try {
@@ -52,7 +52,7 @@ record UnkillableProcess(int pid) {
                 }
             }
         } catch (IOException goneOrHidden) {
-            // The path is only a help.
+            // The message is still useful without the path.
         }
         return Optional.empty();
     }

@@ -1,10 +1,12 @@
-package dev.reeve.host.shim;
+package dev.reeve.host.shim.run;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Signal;
 import dev.reeve.core.lifecycle.RunOutcome;
+import dev.reeve.host.shim.FailureClassifier;
+import dev.reeve.host.shim.LaunchRecord;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,13 +17,13 @@ import org.junit.jupiter.api.io.TempDir;
 /** A real agent and shim wrote the fixtures. They are never edited: a later format gets its own. */
 class StoredRecordTest {
     @Test
-    void aRecordOfTheFirstFormatTellsOfItsRunAndItsEnd(@TempDir Path directory) throws IOException {
+    void readsTheRunAndItsExitFromFormatOne(@TempDir Path directory) throws IOException {
         Files.copy(Path.of("src/test/resources/dev/reeve/host/shim/record-1"), RunRecord.file(directory));
 
-        try (RunRecord record = RunRecord.open(directory)) {
-            LaunchRecord note = record.note();
+        try (RunRecord file = RunRecord.open(directory)) {
+            LaunchRecord record = file.launchRecord();
 
-            assertThat(note)
+            assertThat(record)
                     .extracting(
                             LaunchRecord::name,
                             LaunchRecord::run,
@@ -29,21 +31,24 @@ class StoredRecordTest {
                             LaunchRecord::stopGrace,
                             LaunchRecord::program)
                     .containsExactly("run.shop.job.1", 1L, Signal.parse("TERM"), Duration.ofSeconds(10), "/bin/sh");
-            assertThat(note.cgroups().format()).contains("/run.shop.job.1");
-            assertThat(record.status().main()).contains(new ProcessId(21150, 629213));
-            assertThat(((RunOutcome.Exit) record.status().ending(note).orElseThrow()).code())
+            assertThat(record.cgroups().format()).contains("/run.shop.job.1");
+            assertThat(file.status().main()).contains(new ProcessId(21150, 629213));
+            assertThat(((RunOutcome.Exit) file.status()
+                                    .outcome(record, FailureClassifier.DEFAULT)
+                                    .orElseThrow())
+                            .code())
                     .isEqualTo(3);
         }
     }
 
     @Test
-    void aOneOffsNoteOfTheFirstFormatTellsWhatToClearAway() throws IOException {
-        LaunchRecord note =
+    void readsAOneOffRecordFromFormatOne() throws IOException {
+        LaunchRecord record =
                 LaunchRecord.parse(Files.readString(Path.of("src/test/resources/dev/reeve/host/shim/note-1")));
 
-        assertThat(note)
+        assertThat(record)
                 .extracting(LaunchRecord::isOneOff, LaunchRecord::token, LaunchRecord::stopGrace)
                 .containsExactly(true, "423050350aca5866cb7923e3d74e9f7b", Duration.ofSeconds(7));
-        assertThat(note.cgroups().format()).contains("/" + note.name());
+        assertThat(record.cgroups().format()).contains("/" + record.name());
     }
 }

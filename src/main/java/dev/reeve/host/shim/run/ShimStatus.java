@@ -1,4 +1,4 @@
-package dev.reeve.host.shim;
+package dev.reeve.host.shim.run;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
@@ -8,6 +8,11 @@ import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.RunEvent;
 import dev.reeve.core.lifecycle.RunOutcome;
+import dev.reeve.host.shim.FailureClassifier;
+import dev.reeve.host.shim.KeyValueText;
+import dev.reeve.host.shim.LaunchRecord;
+import dev.reeve.host.shim.LaunchTarget;
+import dev.reeve.host.shim.ShimRequest;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -15,11 +20,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** What a shim says of its run, on its socket and in the run record. See docs/internals/formats.md. */
+/** The status that a shim sends on its socket and writes in the run record. See docs/internals/formats.md. */
 record ShimStatus(KeyValueText pairs) {
     static final int BYTES = 512;
 
-    static final int KILLED = 128 + Signal.KILL.number();
+    private static final int KILLED = 128 + Signal.KILL.number();
     private static final int TERMINATED = 128 + Signal.TERM.number();
 
     static ShimStatus parse(ByteBuffer bytes) {
@@ -27,21 +32,17 @@ record ShimStatus(KeyValueText pairs) {
                 KeyValueText.parse(ISO_8859_1.decode(bytes.flip()).toString().strip(), " "));
     }
 
-    /** The line that the agent writes, before there is a shim or in place of one. */
+    /** Formats the status that the agent writes when the run has no shim. */
     static byte[] line(String token, String phase, long lostBytes) {
         String text = "reeve-run=" + ShimRequest.PROTOCOL_VERSION + " token=" + token + " phase=" + phase + " lost="
                 + lostBytes;
         return (text + " ".repeat(BYTES - 1 - text.length()) + "\n").getBytes(ISO_8859_1);
     }
 
-    long version() {
-        return pairs.number("reeve-run");
-    }
-
-    /** {@code record} is the file that it was read from. */
-    void refuseNewer(Path record) throws IOException {
-        if (version() > ShimRequest.PROTOCOL_VERSION) {
-            throw new IOException(record + " was written by a newer Reeve. Use that version");
+    /** Rejects a status in a newer format. {@code file} is the file that it came from. */
+    void checkVersion(Path file) throws IOException {
+        if (pairs.number("reeve-run") > ShimRequest.PROTOCOL_VERSION) {
+            throw new IOException(file + " was written by a newer Reeve. Use that version");
         }
     }
 
@@ -49,7 +50,7 @@ record ShimStatus(KeyValueText pairs) {
         return pairs.text("phase").equals(phase);
     }
 
-    /** Whether the shim is waiting for the run's processes to end. */
+    /** Returns true if the shim is waiting for the run's processes to exit. */
     boolean isStopping() {
         return is("exited") || (pairs.number("stop") != 0 && !is("ended"));
     }
@@ -67,54 +68,56 @@ record ShimStatus(KeyValueText pairs) {
         return pid == 0 ? Optional.empty() : Optional.of(new ProcessId(pid, pairs.number("start")));
     }
 
-    /** All that has happened so far, short of the end. The core drops what it has heard before. */
-    List<RunEvent> progress(InstanceId id, LaunchRecord note) {
-        List<RunEvent> reports = new ArrayList<>();
+    /** Returns all events so far, except the final one. The core ignores those that it has already received. */
+    List<RunEvent> progress(InstanceId id, LaunchRecord record, FailureClassifier classifier) {
+        List<RunEvent> events = new ArrayList<>();
         if (!isRefusal() && !is("claimed")) {
-            main().ifPresent(main -> reports.add(
-                    new RunEvent.Launched(id, note.run(), main.pid(), new MonotonicTime(pairs.number("began")))));
+            main().ifPresent(main -> events.add(
+                    new RunEvent.Launched(id, record.run(), main.pid(), new MonotonicTime(pairs.number("began")))));
         }
         if (lostBytes() > 0) {
-            reports.add(new RunEvent.OutputLost(id, note.run(), lostBytes()));
+            events.add(new RunEvent.OutputLost(id, record.run(), lostBytes()));
         }
         if (pairs.number("stop") != 0) {
-            reports.add(new RunEvent.StopBegan(id, note.run()));
+            events.add(new RunEvent.StopBegan(id, record.run()));
         }
         if (is("exited")) {
-            reports.add(new RunEvent.Exited(id, note.run(), ending(note).orElseThrow()));
+            events.add(new RunEvent.Exited(
+                    id, record.run(), outcome(record, classifier).orElseThrow()));
         }
-        return reports;
+        return events;
     }
 
-    /** Empty while the main process lives, or did when the shim died. */
-    Optional<RunOutcome> ending(LaunchRecord note) {
+    /** Empty if the main process is running, or was still running when the shim died. */
+    Optional<RunOutcome> outcome(LaunchRecord record, FailureClassifier classifier) {
         if (!is("exited") && !is("ended")) {
             return Optional.empty();
         }
         if (isRefusal()) {
-            return Optional.of(note.target().refusal(pairs));
+            LaunchTarget target = new LaunchTarget(record.program(), record.workingDir(), record.files(), classifier);
+            return Optional.of(target.failure(pairs).refusal());
         }
         int signal = (int) pairs.number("signal");
         return Optional.of(new RunOutcome.Exit(
                 (int) pairs.number("code"),
                 signal == 0 ? null : new Signal(signal),
                 new MonotonicTime(pairs.number("ended")),
-                killer(),
-                FailureMessages.describe(pairs)));
+                killer(classifier),
+                classifier.describeCause(pairs.text("cause"), (int) pairs.number("detail"))));
     }
 
-    /** For a run of an earlier boot: its exit, unless a stop or a shutdown's signals may have caused that. */
-    Optional<RunOutcome.Exit> ownExit(LaunchRecord note) {
-        return ending(note)
-                .map(ending -> ending instanceof RunOutcome.Exit exit ? exit : null)
+    /** Returns the exit of a run from an earlier boot, unless a stop or the shutdown may have caused it. */
+    Optional<RunOutcome.Exit> ownExit(LaunchRecord record, FailureClassifier classifier) {
+        return outcome(record, classifier)
+                .map(outcome -> outcome instanceof RunOutcome.Exit exit ? exit : null)
                 .filter(exit -> pairs.number("stop") == 0 && exit.mishap().isEmpty())
                 .filter(exit -> exit.killer() == RunOutcome.Killer.MEMORY_LIMIT
                         || (exit.code() != KILLED && exit.code() != TERMINATED));
     }
 
-    /** A shell reports its child's SIGKILL as 137 too. Any other code is the service's own doing, whatever was killed in it. */
-    private RunOutcome.Killer killer() {
-        if (pairs.number("killed") != 0 || pairs.text("cause").matches("grace|hung")) {
+    /** An out-of-memory kill counts only with exit code 137, which a shell also returns when its child is killed. */
+    private RunOutcome.Killer killer(FailureClassifier classifier) {
+        if (pairs.number("killed") != 0 || classifier.isStopTimeout(pairs.text("cause"))) {
             return RunOutcome.Killer.GRACE_PERIOD;
         }
         return (pairs.number("oom") != 0 || pairs.text("cause").equals("oom")) && pairs.number("code") == KILLED
