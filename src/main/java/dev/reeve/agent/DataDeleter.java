@@ -25,10 +25,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -157,11 +154,7 @@ final class DataDeleter {
             if (poll.stage() != Stage.STOPPING) {
                 return poll.stage();
             }
-            try {
-                poll.nextSave().get(PAUSE.toMillis(), TimeUnit.MILLISECONDS);
-            } catch (TimeoutException | ExecutionException nothingSaved) {
-                // Look again.
-            }
+            BackgroundTasks.awaitDone(poll.nextSave(), PAUSE);
         }
     }
 

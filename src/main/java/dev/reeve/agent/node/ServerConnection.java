@@ -8,6 +8,7 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.tls.PinnedTrustManager;
+import dev.reeve.base.value.Durations;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
 import java.io.IOException;
@@ -107,7 +108,7 @@ final class ServerConnection {
                 trouble = failures.toString();
                 // At random, so that a fleet does not come back at its server all at once.
                 Thread.sleep(ThreadLocalRandom.current().nextLong(pause.toMillis() / 2, pause.toMillis()));
-                pause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE));
+                pause = Durations.doubled(pause, LONGEST_PAUSE);
             }
         } catch (InterruptedException stopped) {
             connected = false;

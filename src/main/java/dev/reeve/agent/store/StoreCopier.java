@@ -2,6 +2,7 @@ package dev.reeve.agent.store;
 
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Threads;
 import dev.reeve.base.sql.Database;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -41,8 +42,7 @@ final class StoreCopier {
     private final Database reader;
     private final BooleanSupplier filesAreIntact;
     private final Runnable requestCheck;
-    private final Thread thread =
-            Thread.ofPlatform().name("store copy").daemon().unstarted(this::run);
+    private final Thread thread = Threads.platform("store copy").unstarted(this::run);
     private final Semaphore requests = new Semaphore(0);
     private final AtomicLong dueAt = new AtomicLong(0);
     private volatile boolean stopping;
@@ -145,14 +145,8 @@ final class StoreCopier {
     void stop() throws SQLException {
         stopping = true;
         requests.release();
+        Threads.joinUninterruptibly(thread);
         boolean interrupted = Thread.interrupted();
-        while (thread.isAlive()) {
-            try {
-                thread.join();
-            } catch (InterruptedException later) {
-                interrupted = true;
-            }
-        }
         try (reader) {
             if (dueAt.get() != NEVER && filesAreIntact.getAsBoolean()) {
                 copy();

@@ -47,15 +47,9 @@ record SparseMap(List<Extent> extents, long size) {
 
     /** Returns the whole file, with zeros for its holes. */
     InputStream expand(InputStream stored) {
-        return new InputStream() {
+        return new BulkInputStream() {
             private long position;
             private int next;
-
-            @Override
-            public int read() throws IOException {
-                byte[] one = new byte[1];
-                return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
-            }
 
             @Override
             public int read(byte[] bytes, int offset, int length) throws IOException {

@@ -113,12 +113,7 @@ public final class TarReader {
 
     /** Returns the unread part of the current entry, as it is stored. */
     private InputStream contents() {
-        return new InputStream() {
-            @Override
-            public int read() throws IOException {
-                byte[] one = new byte[1];
-                return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
-            }
+        return new BulkInputStream() {
 
             @Override
             public int read(byte[] bytes, int offset, int length) throws IOException {

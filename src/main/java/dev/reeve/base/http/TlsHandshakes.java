@@ -2,6 +2,7 @@ package dev.reeve.base.http;
 
 import dev.reeve.base.http.ConnectionException.Kind;
 import dev.reeve.base.linux.Errno;
+import dev.reeve.base.value.Port;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.SocketException;
@@ -76,7 +77,7 @@ final class TlsHandshakes implements TlsSocketStrategy, AutoCloseable {
         if (isProxy) {
             proxySockets.add(socket);
         }
-        String address = (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
+        String address = Port.bracketed(host) + ":" + port;
         SSLContext tls = target.certificates().forPeer(address, isProxy);
         try {
             // BUILTIN has the JDK check the host's name during the handshake, so no second check is needed.

@@ -1,6 +1,7 @@
 package dev.reeve.base.linux;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletionService;
 import java.util.concurrent.ExecutionException;
@@ -9,6 +10,8 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 
 /** Runs tasks concurrently on platform threads, and rethrows their failures. */
 public final class BackgroundTasks {
@@ -96,6 +99,16 @@ public final class BackgroundTasks {
             } finally {
                 threads.shutdownNow();
             }
+        }
+    }
+
+    /** Waits up to {@code timeout}, and returns whether the work has ended, successfully or not. */
+    public static boolean awaitDone(Future<?> work, Duration timeout) throws InterruptedException {
+        try {
+            work.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
+            return true;
+        } catch (TimeoutException | ExecutionException lateOrFailed) {
+            return work.isDone();
         }
     }
 }

@@ -12,11 +12,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 
 /**
  * Runs a program to completion, outside any agent. Interrupting the caller terminates the program and its descendants.
@@ -62,23 +59,16 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
             Future<Boolean> stderrCopy = inThread(() -> copy(process.getErrorStream(), errors));
             BackgroundTasks.resultOf(inThread(() -> copy(process.getInputStream(), output)));
             int code = process.waitFor();
-            awaitBriefly(stderrCopy);
+            // After the timeout, the program's own stderr output has arrived.
+            if (BackgroundTasks.awaitDone(stderrCopy, STDERR_TIMEOUT)) {
+                BackgroundTasks.resultOf(stderrCopy);
+            }
             return code;
         } finally {
             if (process.isAlive()) {
                 process.descendants().forEach(ProcessHandle::destroy);
                 process.toHandle().destroy();
             }
-        }
-    }
-
-    private static void awaitBriefly(Future<Boolean> task) throws IOException, InterruptedException {
-        try {
-            task.get(STDERR_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
-        } catch (ExecutionException failed) {
-            throw BackgroundTasks.causeOf(failed);
-        } catch (TimeoutException keptOpen) {
-            // The program's own stderr output has arrived by now.
         }
     }
 

@@ -4,7 +4,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 
-/** Starts programs of the host, from argument lists and with no environment but what is given. */
+/** Starts host programs from argument lists, with only the given environment. */
 public final class HostProgram {
     private HostProgram() {}
 
@@ -12,18 +12,18 @@ public final class HostProgram {
         return start(new ProcessBuilder(command), environment);
     }
 
-    /** With this process's own standard streams. */
+    /** Starts a program that inherits this process's standard streams. */
     public static Process startInForeground(List<String> command, Map<String, String> environment) throws IOException {
         return start(new ProcessBuilder(command).inheritIO(), environment);
     }
 
-    /** The program shares this process's stdin and stderr. */
+    /** Starts a program that inherits this process's stdin and stderr. */
     public static Process startWithPipedOutput(List<String> command, Map<String, String> environment)
             throws IOException {
         return start(new ProcessBuilder(command).inheritIO().redirectOutput(ProcessBuilder.Redirect.PIPE), environment);
     }
 
-    /** If JDK 25 cannot make its pipes, it closes two numbers from uninitialised memory, which may be in use. */
+    /** Checks for free descriptors first. If JDK 25 cannot create the pipes, it closes two arbitrary descriptors. */
     static Process start(ProcessBuilder builder, Map<String, String> environment) throws IOException {
         DescriptorLimit.expectRoom();
         builder.environment().clear();

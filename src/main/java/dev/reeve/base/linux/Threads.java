@@ -49,4 +49,19 @@ public final class Threads {
             thread.join();
         }
     }
+
+    /** Waits for a thread to end, even if the caller is interrupted. The caller's interrupt status is preserved. */
+    public static void joinUninterruptibly(Thread thread) {
+        boolean interrupted = false;
+        while (thread.isAlive()) {
+            try {
+                thread.join();
+            } catch (InterruptedException deferred) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
 }

@@ -4,6 +4,8 @@ import dev.reeve.base.error.InvalidValueException;
 import java.math.BigInteger;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.Collections;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -46,6 +48,11 @@ public final class Durations {
             throw new InvalidValueException(Values.quote(text) + " is too short: the minimum is 1ms.");
         }
         return duration;
+    }
+
+    /** Returns the next pause of an exponential backoff. */
+    public static Duration doubled(Duration pause, Duration limit) {
+        return Collections.min(List.of(pause.multipliedBy(2), limit));
     }
 
     private static Duration unit(String name) {

@@ -2,6 +2,7 @@ package dev.reeve.core.lifecycle;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.HashSet;
@@ -50,11 +51,7 @@ final class RerunRules {
     }
 
     private static Stream<Mount.Volume> volumes(ServiceSpec spec) {
-        return spec.findContainer().stream()
-                .flatMap(container -> container.mounts().stream())
-                .flatMap(mount -> mount instanceof Mount.Volume volume && volume.source() != null
-                        ? Stream.of(volume)
-                        : Stream.empty());
+        return FleetSpecs.volumeMounts(spec).filter(volume -> volume.source() != null);
     }
 
     private static String nameOf(Mount.Volume volume) {

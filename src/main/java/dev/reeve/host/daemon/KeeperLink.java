@@ -3,6 +3,7 @@ package dev.reeve.host.daemon;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.UnixSockets;
+import dev.reeve.base.value.Durations;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
@@ -52,7 +53,7 @@ public final class KeeperLink {
                     return;
                 }
                 replaceKeeper();
-                pause = pause.multipliedBy(2).compareTo(LONGEST_PAUSE) < 0 ? pause.multipliedBy(2) : LONGEST_PAUSE;
+                pause = Durations.doubled(pause, LONGEST_PAUSE);
             }
         } catch (InterruptedException shutdown) {
             // The process is ending.

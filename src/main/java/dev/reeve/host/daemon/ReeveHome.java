@@ -133,7 +133,8 @@ public record ReeveHome(
         return sockets.resolve("agent.sock");
     }
 
-    private static Optional<Path> absolute(Map<String, String> environment, String name) {
+    /** Reads a variable that names a path. A relative path is ignored, as the XDG specification requires. */
+    public static Optional<Path> absolute(Map<String, String> environment, String name) {
         return Optional.ofNullable(environment.get(name))
                 .filter(value -> value.startsWith("/"))
                 .map(Path::of);

@@ -18,10 +18,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 
 /** A keeper that has started, and has touched nothing yet. It exits if this is closed before its request is sent. */
 public final class StartingKeeper implements Closeable {
@@ -55,11 +52,10 @@ public final class StartingKeeper implements Closeable {
         FutureTask<StartingKeeper> attempt = new FutureTask<>(() -> connect(launcher, command));
         Thread.ofPlatform().daemon().start(attempt);
         try {
-            return attempt.get(GREETING_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
-        } catch (TimeoutException late) {
-            throw new IOException("no answer within " + Durations.format(GREETING_TIMEOUT), late);
-        } catch (ExecutionException failed) {
-            throw BackgroundTasks.causeOf(failed);
+            if (!BackgroundTasks.awaitDone(attempt, GREETING_TIMEOUT)) {
+                throw new IOException("no answer within " + Durations.format(GREETING_TIMEOUT));
+            }
+            return BackgroundTasks.resultOf(attempt);
         } finally {
             attempt.cancel(true); // which closes a channel that it still waits on
         }

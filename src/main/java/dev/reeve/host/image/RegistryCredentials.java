@@ -6,6 +6,7 @@ import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.MountGuard;
 import dev.reeve.base.value.Values;
+import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.ToolFinder;
@@ -43,8 +44,8 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
     }
 
     Optional<Path> file() {
-        return variable("DOCKER_CONFIG")
-                .or(() -> variable("HOME").map(home -> home.resolve(".docker")))
+        return ReeveHome.absolute(environment, "DOCKER_CONFIG")
+                .or(() -> ReeveHome.absolute(environment, "HOME").map(home -> home.resolve(".docker")))
                 .map(directory -> directory.resolve("config.json"));
     }
 
@@ -74,12 +75,6 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
                     : "";
             throw new IOException("the logins in " + file + " are not as Docker writes them" + place);
         }
-    }
-
-    private Optional<Path> variable(String name) {
-        return Optional.ofNullable(environment.get(name))
-                .filter(value -> value.startsWith("/"))
-                .map(Path::of);
     }
 
     /** Keys may be URLs. */

@@ -63,10 +63,6 @@ public record StoredImage(
             this(reference, digest, fetched, builtFor, alternatives, Map.of());
         }
 
-        Name(ImageReference reference, @Nullable String digest, Instant fetched, @Nullable String builtFor) {
-            this(reference, digest, fetched, builtFor, null);
-        }
-
         /** Whether a pull of this name for {@code wanted} would come to its image, which is made for {@code own}. */
         boolean suits(Platform wanted, Platform own) {
             if (alternatives == null) {

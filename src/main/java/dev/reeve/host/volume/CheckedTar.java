@@ -1,12 +1,13 @@
 package dev.reeve.host.volume;
 
+import dev.reeve.base.archive.BulkInputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import org.jspecify.annotations.Nullable;
 
 /** Passes a tar archive on, and remembers what is wrong with it, since its reader sees a failure only as its end. */
-final class CheckedTar extends InputStream {
+final class CheckedTar extends BulkInputStream {
     private final InputStream input;
     private final TarScanner scanner = new TarScanner();
     private volatile @Nullable IOException failure;
@@ -14,12 +15,6 @@ final class CheckedTar extends InputStream {
 
     CheckedTar(InputStream input) {
         this.input = input;
-    }
-
-    @Override
-    public int read() throws IOException {
-        byte[] one = new byte[1];
-        return readNBytes(one, 0, 1) == 0 ? -1 : Byte.toUnsignedInt(one[0]);
     }
 
     @Override

@@ -130,7 +130,7 @@ public final class FleetSpecs {
         return volumeMounts(spec).findAny().isPresent();
     }
 
-    private static Stream<Mount.Volume> volumeMounts(ServiceSpec spec) {
+    public static Stream<Mount.Volume> volumeMounts(ServiceSpec spec) {
         return spec.findContainer().stream()
                 .flatMap(container -> container.mounts().stream())
                 .flatMap(mount -> mount instanceof Mount.Volume volume ? Stream.of(volume) : Stream.empty());

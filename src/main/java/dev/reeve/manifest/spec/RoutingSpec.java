@@ -5,11 +5,4 @@ import java.util.List;
 /** All of a project's gateways and routes, whichever of its services were asked for. */
 public record RoutingSpec(List<GatewaySpec> gateways, List<RouteSpec> routes) {
     public static final RoutingSpec NONE = new RoutingSpec(List.of(), List.of());
-
-    public GatewaySpec gatewayOf(RouteSpec route) {
-        return gateways.stream()
-                .filter(gateway -> gateway.service().equals(route.via()))
-                .findFirst()
-                .orElseThrow();
-    }
 }

@@ -13,7 +13,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.security.cert.CertificateException;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.function.Consumer;
@@ -30,7 +29,7 @@ public record SpecFetcher(SpecBundles bundles, List<ServerAddress> servers, Stri
                         "REEVE_TOKEN is not a whole token from `reeve token --node N --spec S`."));
         String have = new DeployedSpec(bundles.home(), claims.spec()).commit(bundles);
         long deadline = CurrentProcess.monotonicMillis() + limit.toMillis();
-        for (Duration pause = FIRST_PAUSE; ; pause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE))) {
+        for (Duration pause = FIRST_PAUSE; ; pause = Durations.doubled(pause, LONGEST_PAUSE)) {
             StringJoiner failures = new StringJoiner("; ");
             boolean temporary = false;
             for (ServerAddress server : servers) {

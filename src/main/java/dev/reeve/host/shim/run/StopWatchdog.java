@@ -1,14 +1,12 @@
 package dev.reeve.host.shim.run;
 
+import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.RunEvent;
 import dev.reeve.host.shim.LaunchRecord;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 
 /** Reports a stopping run that survives SIGKILL, so that commands do not wait for it forever. */
@@ -21,7 +19,7 @@ record StopWatchdog(InstanceId id, LaunchRecord record, int shim, Future<?> ende
     public void run() {
         try {
             Optional<UnkillableProcess> previous = Optional.empty();
-            while (!endsInTime()) {
+            while (!BackgroundTasks.awaitDone(ended, CHECK_INTERVAL)) {
                 Optional<UnkillableProcess> found = UnkillableProcess.below(shim);
                 if (found.isPresent() && found.equals(previous)) {
                     events.accept(new RunEvent.StopBlocked(
@@ -32,15 +30,6 @@ record StopWatchdog(InstanceId id, LaunchRecord record, int shim, Future<?> ende
             }
         } catch (InterruptedException shutdown) {
             Thread.currentThread().interrupt();
-        }
-    }
-
-    private boolean endsInTime() throws InterruptedException {
-        try {
-            ended.get(CHECK_INTERVAL.toMillis(), TimeUnit.MILLISECONDS);
-            return true;
-        } catch (TimeoutException | ExecutionException notYet) {
-            return ended.isDone();
         }
     }
 }
