@@ -8,6 +8,7 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
+import dev.reeve.base.value.Sentences;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.MonotonicTime;
@@ -214,9 +215,10 @@ final class AssignmentPreparer {
             parts.containers().tidy(Set.of());
         } catch (IOException | RefusedException | InvalidValueException failure) {
             String why = "could not start: "
-                    + String.valueOf(failure.getMessage())
-                            .replace(" Nothing was changed.", "")
-                            .replaceFirst("\\.$", "");
+                    + Sentences.asClause(
+                            failure instanceof RefusedException refused
+                                    ? refused.reason()
+                                    : String.valueOf(failure.getMessage()));
             parts.loop().tell((core, now) -> advance(core, pending, known -> known.unfetched(why, now)));
             stir();
         } catch (InterruptedException shutdown) {

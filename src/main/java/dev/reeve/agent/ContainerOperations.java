@@ -94,7 +94,8 @@ record ContainerOperations(
                         environment,
                         "pull " + reference,
                         progress,
-                        (work, relay) -> List.of(work.pull(reference, platform, relay.watcher(reference.toString()))))
+                        (work, relay) ->
+                                List.of(work.pull(reference, platform, relay.watcher(reference.toString(), ""))))
                 .getFirst();
     }
 

@@ -10,6 +10,7 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
+import dev.reeve.base.value.Sentences;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.host.image.ImageSession;
 import dev.reeve.host.vm.EmulationRefusedException;
@@ -188,6 +189,6 @@ record ImageResolver(ContainerOperations containers, ImageSession work) {
     }
 
     static RefusedException refusal(String why) {
-        return new RefusedException(ErrorCode.UNAVAILABLE, why.replaceFirst("\\.$", "") + ". Nothing was changed.");
+        return RefusedException.beforeAnyChange(ErrorCode.UNAVAILABLE, Sentences.asClause(why));
     }
 }

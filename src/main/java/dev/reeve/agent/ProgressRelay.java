@@ -25,6 +25,11 @@ final class ProgressRelay {
     }
 
     DownloadListener watcher(String subject) {
+        return watcher(subject, subject);
+    }
+
+    /** Downloads are labelled with {@code subject}, and notes with {@code noteSubject}. */
+    DownloadListener watcher(String subject, String noteSubject) {
         return new DownloadListener() {
             @Override
             public void received(String file, long bytes, long total) {
@@ -33,7 +38,7 @@ final class ProgressRelay {
 
             @Override
             public void note(String message) {
-                put(new Object(), () -> progress.note(subject, message));
+                put(new Object(), () -> progress.note(noteSubject, message));
             }
         };
     }

@@ -76,10 +76,9 @@ record ProjectInstaller(
             });
         } catch (IOException failure) {
             loop.tell((core, _) -> core.counters().count(AgentCounters.Trouble.INSTALL));
-            throw new RefusedException(
+            throw RefusedException.beforeAnyChange(
                     ErrorCode.UNAVAILABLE,
-                    "Cannot install " + install.program() + " for " + service + ": " + Errno.explain(failure)
-                            + ". Nothing was changed.");
+                    "Cannot install " + install.program() + " for " + service + ": " + Errno.explain(failure));
         }
     }
 

@@ -35,6 +35,16 @@ public record ChangeResult(
         this(project, ok, plan, failures, services, List.of(), List.of(), List.of());
     }
 
+    /** For example, "shop: 2 running, 1 completed". */
+    public String tally() {
+        return project + ": " + ServiceStatus.tally(services.stream(), "nothing to run");
+    }
+
+    /** The last line of a successful {@code up}. */
+    public String summary() {
+        return tally() + (plan.stream().allMatch(step -> step.action() == Plan.Action.KEEP) ? "; nothing changed" : "");
+    }
+
     public ChangeResult withOrphans(List<ManifestChange.Orphan> left) {
         return new ChangeResult(project, ok, plan, failures, services, left, deleted, kept);
     }

@@ -12,6 +12,7 @@ import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.Run;
 import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
@@ -40,10 +41,8 @@ public record ServiceStatus(
         List<String> warnings,
         @Nullable ContainerStatus container,
         @Nullable MicrovmStatus microvm,
-        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String node) {
-    /** Begins the warning that tells of a failed update. */
-    public static final String UPDATED = "its new version ";
-
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String node,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String updateFailure) {
     /** For showing progress: it tells of the state alone. */
     public static ServiceStatus of(InstanceView view, MonotonicTime now) {
         return of(view, now, Optional.empty(), List.of(), ServiceSpec.PROCESS, null, null);
@@ -81,11 +80,16 @@ public record ServiceStatus(
                         .orElse(null),
                 view.updateFailure().isEmpty()
                         ? warnings
-                        : Stream.concat(warnings.stream(), Stream.of(UPDATED + view.updateFailure()))
+                        : Stream.concat(warnings.stream(), Stream.of(updateWarning(view.updateFailure())))
                                 .toList(),
                 container,
                 microvm,
-                null);
+                null,
+                view.updateFailure().isEmpty() ? null : view.updateFailure());
+    }
+
+    private static String updateWarning(String failure) {
+        return "its new version " + failure;
     }
 
     /** In a fleet, with what its node has just measured, if that answered. */
@@ -112,13 +116,23 @@ public record ServiceStatus(
                         .toList(),
                 details.container,
                 details.microvm,
-                where);
+                where,
+                updateFailure);
     }
 
     /** All that its user should know though it runs. */
     public List<String> cautions() {
         return Stream.concat(Optional.ofNullable(unenforcedLimits).stream(), warnings.stream())
                 .toList();
+    }
+
+    /** For a command that reports the failed update as its own error. */
+    public List<String> cautionsExceptUpdateFailure() {
+        List<String> cautions = new ArrayList<>(cautions());
+        if (updateFailure != null) {
+            cautions.remove(updateWarning(updateFailure));
+        }
+        return cautions;
     }
 
     public InstanceId id() {

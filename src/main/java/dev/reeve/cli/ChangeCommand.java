@@ -73,9 +73,8 @@ abstract class ChangeCommand extends ExecutableCommand {
                     .forEach(line -> console.note("  " + console.errStyle().paint(TextStyle.DIM, "|") + " " + line));
         }
         outcome.services().stream()
-                .flatMap(service -> service.cautions().stream()
-                        .filter(caution -> outcome.ok() || !caution.startsWith(ServiceStatus.UPDATED))
-                        .map(caution -> service.name() + ": " + caution))
+                .flatMap(service -> (outcome.ok() ? service.cautions() : service.cautionsExceptUpdateFailure())
+                        .stream().map(caution -> service.name() + ": " + caution))
                 .distinct()
                 .forEach(console::warn);
         noteOrphans(console, outcome);
@@ -109,10 +108,5 @@ abstract class ChangeCommand extends ExecutableCommand {
                 .map(ServiceStatus::name)
                 .distinct()
                 .toList();
-    }
-
-    /** Such as "shop: 2 running, 1 completed". */
-    static String tally(ChangeResult outcome) {
-        return outcome.project() + ": " + ServiceStatus.tally(outcome.services().stream(), "nothing to run");
     }
 }

@@ -57,7 +57,7 @@ final class ProgressView implements AgentApi.Progress {
 
     @Override
     public void note(String service, String message) {
-        downloads.note(service.isEmpty() || message.endsWith(" " + service) ? message : service + ": " + message);
+        downloads.note(service.isEmpty() ? message : service + ": " + message);
     }
 
     @Override
@@ -66,10 +66,8 @@ final class ProgressView implements AgentApi.Progress {
             order.put(step.service(), order.size());
             if (step.action() == Plan.Action.KEEP) {
                 kept.add(step.service());
-                if (step.reason().startsWith("not run")) {
-                    console.note(step.service() + ": " + step.reason());
-                }
-            } else if (step.reason().startsWith("changed") || step.reason().startsWith("no longer")) {
+            }
+            if (step.notable()) {
                 console.note(step.service() + ": " + step.reason()
                         + (step.action() == Plan.Action.RECREATE ? "; recreating, with a new writable layer" : ""));
             }

@@ -26,6 +26,6 @@ final class RestartCommand extends ChangeCommand {
     int run(CommandEnvironment context) throws InterruptedException {
         ChangeResult outcome =
                 context.agent().restart(projectName(context), services, mode(noWait), new ProgressView(context));
-        return conclude(context, outcome, tally(outcome));
+        return conclude(context, outcome, outcome.tally());
     }
 }

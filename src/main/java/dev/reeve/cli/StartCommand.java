@@ -29,6 +29,6 @@ final class StartCommand extends ChangeCommand {
     int run(CommandEnvironment context) throws InterruptedException {
         ChangeResult outcome =
                 context.agent().start(projectName(context), services, mode(noWait), new ProgressView(context));
-        return conclude(context, outcome, tally(outcome));
+        return conclude(context, outcome, outcome.tally());
     }
 }

@@ -28,6 +28,6 @@ final class StopCommand extends ChangeCommand {
     @Override
     int run(CommandEnvironment context) throws InterruptedException {
         ChangeResult outcome = context.agent().stop(projectName(context), services, force, new ProgressView(context));
-        return conclude(context, outcome, tally(outcome));
+        return conclude(context, outcome, outcome.tally());
     }
 }

@@ -143,8 +143,7 @@ final class UpCommand extends ChangeCommand {
             return new AttachedUp(context, loaded, reach, services).run();
         }
         ChangeResult outcome = context.agent().up(loaded, reach, mode(noWait), new ProgressView(context));
-        boolean unchanged = outcome.plan().stream().allMatch(step -> step.action() == Plan.Action.KEEP);
-        int code = conclude(context, outcome, tally(outcome) + (unchanged ? "; nothing changed" : ""));
+        int code = conclude(context, outcome, outcome.summary());
         if (outcome.ok()
                 && !context.isFleet()
                 && loaded.services().stream().anyMatch(spec -> spec.policy().autostart())) {

@@ -10,6 +10,7 @@ import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.tls.PinnedTrustManager;
+import dev.reeve.base.value.Sentences;
 import dev.reeve.manifest.ServerAddress;
 import java.io.EOFException;
 import java.io.IOException;
@@ -114,7 +115,7 @@ public final class ServerDialer {
             JsonNode error = json(response, JsonNode.class);
             String message = error.path("message").asString("status " + response.status());
             if (response.status() >= SERVER_ERRORS) {
-                throw new IOException(message.replaceFirst("\\.$", ""));
+                throw new IOException(Sentences.asClause(message));
             }
             throw new RefusedException(
                     ErrorCode.named(error.path("error").asString("")).orElse(ErrorCode.FORBIDDEN), message);

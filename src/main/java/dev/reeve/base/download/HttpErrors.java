@@ -71,7 +71,7 @@ record HttpErrors(Downloader.Advice advice, DownloadEnvironment environment) {
             ClientResponse response, String summary, Optional<Duration> pause, boolean loggedIn) {
         boolean usedUp = pause.map(HttpErrors::isLong).orElse(isExhausted(response));
         String limit = quota(response);
-        String raise = loggedIn ? "" : "; " + advice.login() + " may raise it";
+        String raise = loggedIn ? "" : "; " + advice.login() + " may raise " + (usedUp ? "it" : "the limit");
         if (usedUp) {
             String wait =
                     pause.map(time -> " for another " + Durations.roughly(time)).orElse("");
@@ -79,10 +79,7 @@ record HttpErrors(Downloader.Advice advice, DownloadEnvironment environment) {
         }
         String message = summary + "; rate limited" + (limit.isEmpty() ? "" : " at a limit" + limit);
         return new HttpStatusException(
-                pause.isPresent() ? message : message + raise.replace("raise it", "raise the limit"),
-                response.status(),
-                true,
-                pause.orElse(null));
+                pause.isPresent() ? message : message + raise, response.status(), true, pause.orElse(null));
     }
 
     /** Like " of 100 requests in 6h"; empty if the server does not say. */

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param failures failed probes in a row
  * @param nextProbe {@link MonotonicTime#NEVER} while one is out, and without a health check
  * @param detail what the last failed probe said, or why the last one could not be run
+ * @param skipped whether the last probe could not be run
  * @param earlyPass when probes began to pass before the run listened; {@link MonotonicTime#NEVER} unless the last one did so
  * @param excuse the failures that are put down to a dependency
  */
@@ -30,6 +31,7 @@ record HealthState(
         int failures,
         MonotonicTime nextProbe,
         String detail,
+        boolean skipped,
         MonotonicTime earlyPass,
         Excuse excuse) {
     /** The first {@code failures} of the current row, and the time before {@code until}, count towards no restart. */
@@ -40,20 +42,18 @@ record HealthState(
     private static final double EARLY_GROWTH = 1.3;
     private static final int MAX_FAILURES = 1_000_000_000;
 
-    /** It is part of the detail, so that a fleet's server learns of it from a node of any build. */
-    private static final String SKIPPED = "its health check could not be run: ";
-
     /** {@code wasReady} is for a run that an earlier agent saw get ready. */
     static HealthState begin(@Nullable HealthCheck check, boolean wasReady, MonotonicTime now) {
         HealthState idle = check == null
-                ? reported(Health.NONE, true, now, false, "")
-                : reported(wasReady ? Health.HEALTHY : Health.STARTING, wasReady, now, false, "");
-        return check == null ? idle : idle.withProbes(0, now.plus(FIRST_PAUSE), "");
+                ? reported(Health.NONE, true, now, false, "", false)
+                : reported(wasReady ? Health.HEALTHY : Health.STARTING, wasReady, now, false, "", false);
+        return check == null ? idle : idle.withProbes(0, now.plus(FIRST_PAUSE));
     }
 
     /** As far as a node tells a server. */
-    static HealthState reported(Health health, boolean ready, MonotonicTime since, boolean overdue, String detail) {
-        int failures = detail.isEmpty() || detail.startsWith(SKIPPED) ? 0 : 1;
+    static HealthState reported(
+            Health health, boolean ready, MonotonicTime since, boolean overdue, String detail, boolean skipped) {
+        int failures = detail.isEmpty() || skipped ? 0 : 1;
         return new HealthState(
                 health,
                 ready,
@@ -63,6 +63,7 @@ record HealthState(
                 failures,
                 MonotonicTime.NEVER,
                 detail,
+                skipped,
                 MonotonicTime.NEVER,
                 new Excuse(0, since));
     }
@@ -95,15 +96,16 @@ record HealthState(
     /** A dependency is not ready. That covers the next probe too, which may begin before the dependency is back. */
     HealthState excused(MonotonicTime now) {
         Excuse longer = new Excuse(failures + 1, now);
-        return new HealthState(health, ready, since, overdue, probes, failures, nextProbe, detail, earlyPass, longer);
+        return new HealthState(
+                health, ready, since, overdue, probes, failures, nextProbe, detail, skipped, earlyPass, longer);
     }
 
     HealthState probing() {
-        return withProbes(probes + 1, MonotonicTime.NEVER, detail);
+        return withProbes(probes + 1, MonotonicTime.NEVER);
     }
 
     HealthState unanswered(MonotonicTime now) {
-        return withProbes(probes, now, detail);
+        return withProbes(probes, now);
     }
 
     boolean awaits(long probe) {
@@ -111,8 +113,8 @@ record HealthState(
     }
 
     HealthState passed(HealthCheck check, MonotonicTime now) {
-        return reported(Health.HEALTHY, true, since, overdue && ready, "")
-                .withProbes(probes, now.plus(check.interval()), "");
+        return reported(Health.HEALTHY, true, since, overdue && ready, "", false)
+                .withProbes(probes, now.plus(check.interval()));
     }
 
     /**
@@ -131,14 +133,15 @@ record HealthState(
             return passed(check, now);
         }
         MonotonicTime next = now.plus(earlyPause(check, inARow())).orEarlier(counts);
-        return new HealthState(Health.STARTING, false, since, overdue, probes, inARow(), next, why, first, excuse);
+        return new HealthState(
+                Health.STARTING, false, since, overdue, probes, inARow(), next, why, false, first, excuse);
     }
 
     HealthState failed(HealthCheck check, String why, MonotonicTime now) {
         Health verdict = (ready ? inARow() >= check.retries() : overdue) ? Health.UNHEALTHY : health;
         MonotonicTime next = now.plus(ready ? check.interval() : earlyPause(check, inARow()));
         return new HealthState(
-                verdict, ready, since, overdue, probes, inARow(), next, why, MonotonicTime.NEVER, excuse);
+                verdict, ready, since, overdue, probes, inARow(), next, why, false, MonotonicTime.NEVER, excuse);
     }
 
     private int inARow() {
@@ -149,27 +152,35 @@ record HealthState(
     HealthState skipped(HealthCheck check, String why, MonotonicTime now) {
         MonotonicTime next = now.plus(ready ? check.interval() : LONGEST_EARLY_PAUSE);
         return new HealthState(
-                health, ready, since, overdue, probes, failures, next, SKIPPED + why, MonotonicTime.NEVER, excuse);
-    }
-
-    boolean wasSkipped() {
-        return detail.startsWith(SKIPPED);
+                health,
+                ready,
+                since,
+                overdue,
+                probes,
+                failures,
+                next,
+                "its health check could not be run: " + why,
+                true,
+                MonotonicTime.NEVER,
+                excuse);
     }
 
     /** A run that could not be probed is overdue, but is unhealthy only once a probe has failed. */
     HealthState pastDeadline() {
-        Health verdict = ready || wasSkipped() ? health : Health.UNHEALTHY;
-        return new HealthState(verdict, ready, since, true, probes, failures, nextProbe, detail, earlyPass, excuse);
+        Health verdict = ready || skipped ? health : Health.UNHEALTHY;
+        return new HealthState(
+                verdict, ready, since, true, probes, failures, nextProbe, detail, skipped, earlyPass, excuse);
     }
 
     HealthState withNewDeadline(MonotonicTime now) {
         Health verdict = ready ? health : Health.STARTING;
         Excuse longer = new Excuse(excuse.failures(), now);
-        return new HealthState(verdict, ready, now, false, probes, failures, nextProbe, detail, earlyPass, longer);
+        return new HealthState(
+                verdict, ready, now, false, probes, failures, nextProbe, detail, skipped, earlyPass, longer);
     }
 
-    private HealthState withProbes(long sent, MonotonicTime next, String newDetail) {
-        return new HealthState(health, ready, since, overdue, sent, failures, next, newDetail, earlyPass, excuse);
+    private HealthState withProbes(long sent, MonotonicTime next) {
+        return new HealthState(health, ready, since, overdue, sent, failures, next, detail, skipped, earlyPass, excuse);
     }
 
     /** What is wrong; empty while nothing is. */

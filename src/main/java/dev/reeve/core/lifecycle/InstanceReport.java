@@ -2,6 +2,7 @@ package dev.reeve.core.lifecycle;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.time.Duration;
 import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -11,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param revision of the goal that it last acted on, as is {@code attempt}
  * @param detail the reason for its state; for a run that has started, what its last failed probe said
+ * @param probeSkipped whether {@code detail} says why the last probe could not be run
  */
 public record InstanceReport(
         long revision,
@@ -21,10 +23,11 @@ public record InstanceReport(
         String detail,
         @Nullable Run run,
         MonotonicTime retryAt,
-        RunHistory history) {
+        RunHistory history,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean probeSkipped) {
     /** Of an instance that the node does not have. */
     public static final InstanceReport NOTHING = new InstanceReport(
-            0, 0, InstanceState.WAITING, Health.NONE, false, "", null, MonotonicTime.NEVER, RunHistory.NONE);
+            0, 0, InstanceState.WAITING, Health.NONE, false, "", null, MonotonicTime.NEVER, RunHistory.NONE, false);
 
     static InstanceReport of(Instance instance, InstanceView view) {
         HealthState healthState = instance.phase() instanceof Phase.Started started ? started.checkup() : null;
@@ -37,7 +40,8 @@ public record InstanceReport(
                 healthState != null ? healthState.detail() : view.reason(),
                 view.run(),
                 view.retryAt(),
-                view.history());
+                view.history(),
+                healthState != null && healthState.skipped());
     }
 
     /** As an instance that has had {@code tries} further setbacks with a goal, and waits to try again. */
@@ -47,7 +51,16 @@ public record InstanceReport(
             worse = worse.setBack(reason);
         }
         return new InstanceReport(
-                goalRevision, goalAttempt, InstanceState.BACKING_OFF, Health.NONE, false, reason, null, until, worse);
+                goalRevision,
+                goalAttempt,
+                InstanceState.BACKING_OFF,
+                Health.NONE,
+                false,
+                reason,
+                null,
+                until,
+                worse,
+                false);
     }
 
     /** Whether it has failed at this goal, and only a command may run it again: no boot does, and no other node. */
@@ -60,7 +73,8 @@ public record InstanceReport(
     }
 
     public InstanceReport saying(String words) {
-        return new InstanceReport(revision, attempt, state, health, overdue, words, run, retryAt, history);
+        return new InstanceReport(
+                revision, attempt, state, health, overdue, words, run, retryAt, history, probeSkipped);
     }
 
     /** In another machine's terms: its numbers for revisions, and its clock, which is {@code ahead}. */
@@ -80,7 +94,8 @@ public record InstanceReport(
                                 run.pid(),
                                 run.began().plus(ahead)),
                 retryAt.equals(MonotonicTime.NEVER) ? retryAt : retryAt.plus(ahead),
-                history);
+                history,
+                probeSkipped);
     }
 
     /** Whether it has processes that nobody has asked to end. */
@@ -97,7 +112,12 @@ public record InstanceReport(
                         : new Phase.Started(
                                 known,
                                 HealthState.reported(
-                                        health, state == InstanceState.RUNNING, known.began(), overdue, detail));
+                                        health,
+                                        state == InstanceState.RUNNING,
+                                        known.began(),
+                                        overdue,
+                                        detail,
+                                        probeSkipped));
             case STOPPING -> new Phase.Stopping(known, Phase.Cause.REQUEST, detail);
             case BACKING_OFF -> new Phase.BackingOff(retryAt, detail);
             case COMPLETED -> new Phase.Completed(detail);

@@ -138,7 +138,7 @@ public record InstanceView(
         return new Look(
                 state,
                 goal.spec().policy().job() ? Progress.UNDER_WAY : Progress.ARRIVED,
-                healthState.wasSkipped() ? healthState.detail() : "");
+                healthState.skipped() ? healthState.detail() : "");
     }
 
     private record Look(InstanceState state, Progress progress, String reason) {}

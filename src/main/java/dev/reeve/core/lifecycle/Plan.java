@@ -1,5 +1,6 @@
 package dev.reeve.core.lifecycle;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
 
 /**
@@ -22,5 +23,14 @@ public record Plan(List<Goal> goals, List<Step> steps) {
         REMOVE
     }
 
-    public record Step(String service, Action action, String reason) {}
+    /** {@code notable} marks a reason that the user should see while the command runs, such as what changed. */
+    public record Step(
+            String service,
+            Action action,
+            String reason,
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean notable) {
+        public Step(String service, Action action, String reason) {
+            this(service, action, reason, false);
+        }
+    }
 }

@@ -57,8 +57,8 @@ public final class Planner {
         restartFollowers(goal -> replacing(goal, goal));
         present().stream()
                 .filter(stays.negate())
-                .forEach(name ->
-                        set(goal(name).with(Goal.Desire.REMOVED), Plan.Action.REMOVE, "no longer in the manifest"));
+                .forEach(name -> setNotable(
+                        goal(name).with(Goal.Desire.REMOVED), Plan.Action.REMOVE, "no longer in the manifest"));
         rerunJobs(specs, replaced);
         return plan();
     }
@@ -109,7 +109,7 @@ public final class Planner {
         if (holder.isEmpty()) {
             set(job.revised(), isActive(name) ? Plan.Action.RESTART : Plan.Action.START, reason);
         } else if (!steps.containsKey(name) || action(name) == Plan.Action.KEEP) {
-            set(goal(name), Plan.Action.KEEP, "not run again while " + holder.get() + " has its volume");
+            setNotable(goal(name), Plan.Action.KEEP, "not run again while " + holder.get() + " has its volume");
         }
     }
 
@@ -135,7 +135,7 @@ public final class Planner {
         goals.put(spec.name(), goal);
         List<String> changed = spec.changesSince(old.spec());
         if (!changed.isEmpty()) {
-            set(
+            setNotable(
                     replacing(old, goal),
                     discardsLayer(old.spec(), spec)
                             ? Plan.Action.RECREATE
@@ -153,7 +153,7 @@ public final class Planner {
         }
         List<String> adjusted = LiveChanges.between(old.spec(), spec);
         if (!adjusted.isEmpty() && action(spec.name()) == Plan.Action.KEEP) {
-            set(goal(spec.name()), Plan.Action.UPDATE, "changed without a restart: " + Values.some(adjusted));
+            setNotable(goal(spec.name()), Plan.Action.UPDATE, "changed without a restart: " + Values.some(adjusted));
         }
     }
 
@@ -211,7 +211,7 @@ public final class Planner {
                     && viewsOf(name).stream().allMatch(view -> view.state() == InstanceState.COMPLETED)) {
                 goals.put(name, next);
             } else {
-                set(replacing(old, next), Plan.Action.RESTART, "changed: " + Values.some(changed));
+                setNotable(replacing(old, next), Plan.Action.RESTART, "changed: " + Values.some(changed));
             }
         }
         // So that the wait hears of a dependency that stands in the way.
@@ -397,6 +397,12 @@ public final class Planner {
         String name = goal.spec().name();
         goals.put(name, goal);
         steps.put(name, new Plan.Step(name, action, reason));
+    }
+
+    private void setNotable(Goal goal, Plan.Action action, String reason) {
+        String name = goal.spec().name();
+        goals.put(name, goal);
+        steps.put(name, new Plan.Step(name, action, reason, true));
     }
 
     private Plan plan() {

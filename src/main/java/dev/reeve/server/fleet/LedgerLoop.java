@@ -4,6 +4,7 @@ import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.sql.Database;
+import dev.reeve.base.value.Sentences;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.server.fleet.ledger.Ledger;
 import dev.reeve.server.fleet.ledger.PendingWrites;
@@ -297,7 +298,8 @@ final class LedgerLoop {
         soundSince = MonotonicTime.NEVER;
         failedAt = now();
         String words = "it cannot use its store, " + address + ": "
-                + Database.reason(failure).lines().findFirst().orElse("").replaceFirst("\\.$", "");
+                + Sentences.asClause(
+                        Database.reason(failure).lines().findFirst().orElse(""));
         if (!words.equals(trouble)) {
             LOG.warn("the fleet is out of service, because {}", words);
         }

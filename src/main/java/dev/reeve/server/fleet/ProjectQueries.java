@@ -91,10 +91,7 @@ record ProjectQueries(FleetContext services, FleetUser who) {
                 .forEach(view -> view.fault()
                         .ifPresent(fault -> faults.add(fault + " Its instances stay as they are. `reeve down -p "
                                 + view.snapshot().project() + "` removes them, and keeps their volumes.")));
-        overview.damage().stream()
-                .filter(damage -> faults.stream().noneMatch(fault -> fault.contains(damage)))
-                .limit(MAX_DAMAGE_ALERTS)
-                .forEach(faults::add);
+        overview.damage().stream().limit(MAX_DAMAGE_ALERTS).forEach(faults::add);
         return faults;
     }
 

@@ -3,6 +3,7 @@ package dev.reeve.server.site;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.api.ChangeResult;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.StatusReport;
 import dev.reeve.base.json.Json;
@@ -10,6 +11,7 @@ import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.HostCommand;
 import dev.reeve.base.linux.LineOutputStream;
+import dev.reeve.base.linux.StderrTail;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Health;
 import dev.reeve.core.lifecycle.InstanceState;
@@ -18,6 +20,7 @@ import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.Site;
 import dev.reeve.server.provisioning.RuntimeTarball;
 import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.SequenceInputStream;
@@ -30,6 +33,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
 
 /** One step for one node, and through it for all below. */
 final class NodeStep {
@@ -77,7 +81,7 @@ final class NodeStep {
             finish(
                     SiteNodeReport.Result.FAILED,
                     failure instanceof IOException io
-                            ? Errno.explain(io).replaceFirst("^error: ", "")
+                            ? Errno.explain(io)
                             : "it answered with something other than JSON");
         }
         if (!childrenWalked) {
@@ -98,7 +102,7 @@ final class NodeStep {
         String spec = node.spec();
         if (spec != null && node.mode() == Site.Mode.PUSH) {
             note("pushing the spec " + spec);
-            return send(spec, "config", "--apply");
+            return summary(send(spec, "config", "--apply", "--json"));
         }
         return spec == null ? "ready" : pull();
     }
@@ -107,9 +111,13 @@ final class NodeStep {
         List<ServerAddress> addresses = addresses();
         String token = parent.papersFor(node, addresses.getFirst()).token();
         HostCommand fetch = machine.withReeve(
-                "read -r REEVE_TOKEN; export REEVE_TOKEN REEVE_SERVER=\"$1\"; exec reeve config --fetch --timeout 30s",
+                "read -r REEVE_TOKEN; export REEVE_TOKEN REEVE_SERVER=\"$1\"; exec reeve config --fetch --json --timeout 30s",
                 addresses.stream().map(ServerAddress::toString).collect(joining(",")));
-        return narrated(fetch, new ByteArrayInputStream((token + "\n").getBytes(UTF_8)));
+        return summary(narrated(fetch, new ByteArrayInputStream((token + "\n").getBytes(UTF_8))));
+    }
+
+    private static String summary(String json) {
+        return Json.read(json, ChangeResult.class).summary();
     }
 
     private String verify() throws IOException, InterruptedException {
@@ -235,18 +243,23 @@ final class NodeStep {
         note("going on without a spec: " + Errno.explain(failure));
     }
 
-    /** Tells its progress as it comes, and returns its result. */
+    /** Reports each line of the command's stderr as a note, and returns the last line of its stdout. */
     private String narrated(HostCommand command, InputStream input) throws IOException, InterruptedException {
-        LineOutputStream result = new LineOutputStream(_ -> {});
-        RemoteErrorParser error = new RemoteErrorParser();
-        LineOutputStream progress = new LineOutputStream(line -> {
+        ByteArrayOutputStream stdout = new ByteArrayOutputStream();
+        StderrTail stderr = new StderrTail();
+        int code = command.run(input, stdout, new LineOutputStream(line -> {
             note(line);
-            error.accept(line);
-        });
-        if (command.run(input, result, progress) != 0) {
-            throw new IOException(error.line());
+            stderr.writeBytes((line + "\n").getBytes(UTF_8));
+        }));
+        String last = stdout.toString(UTF_8).lines().reduce("", (_, next) -> next);
+        String error = code != 0 && last.startsWith("{")
+                ? Json.read(last, JsonNode.class).path("message").asString("")
+                : "";
+        if (!error.isEmpty()) {
+            throw new IOException(error.lines().map(String::strip).collect(joining(" ")));
         }
-        return result.last();
+        stderr.raiseUnlessZero("reeve", code); // ssh, the shell and earlier versions print no error object
+        return last;
     }
 
     private List<ServerAddress> addresses() throws IOException, InterruptedException {

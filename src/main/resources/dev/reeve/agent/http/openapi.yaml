@@ -504,6 +504,7 @@ components:
         cpu_seconds: {type: [number, 'null'], description: Used by its current run.}
         memory_bytes: {type: [integer, 'null']}
         warnings: {type: array, description: 'From the checks before its latest launch, and of an update that it made fail.', items: {type: string}}
+        update_failure: {type: string, description: Why it made the latest update fail. Absent otherwise.}
         unenforced_limits: {type: [string, 'null'], description: 'Which of its limits do not hold, and why.'}
         container: {oneOf: [{$ref: '#/components/schemas/Container'}, {type: 'null'}]}
         microvm: {oneOf: [{$ref: '#/components/schemas/Microvm'}, {type: 'null'}]}
@@ -653,6 +654,7 @@ components:
             properties:
               service: {type: string}
               action: {enum: [create, start, restart, recreate, update, keep, stop, remove]}
+              notable: {type: boolean, description: Whether a command shows the reason while it runs. Absent if false.}
               reason: {type: string}
         failures:
           type: array

@@ -100,7 +100,7 @@ class RerunRulesTest {
         launches();
 
         assertThat(world.up(manifest.formatted("v1")).steps())
-                .contains(new Plan.Step("job", Plan.Action.KEEP, "not run again while app has its volume"));
+                .contains(new Plan.Step("job", Plan.Action.KEEP, "not run again while app has its volume", true));
         world.up(manifest.formatted("v2"));
         assertThat(world.view("job").reason()).isEqualTo("waiting for its dependents to stop");
         assertThat(launches()).containsExactly("job", "app");

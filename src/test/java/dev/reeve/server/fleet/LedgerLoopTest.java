@@ -130,7 +130,8 @@ class LedgerLoopTest {
                 "exited",
                 null,
                 MonotonicTime.NEVER,
-                new RunHistory(0, 0, 1, 0, exitCode, false, 1, "exited", 0));
+                new RunHistory(0, 0, 1, 0, exitCode, false, 1, "exited", 0),
+                false);
         AllocationStatus status =
                 new AllocationStatus(first.id(), first.generation(), failed, false, "", false, Map.of(), List.of());
         loop.change((ledger, now) -> {
@@ -160,7 +161,8 @@ class LedgerLoopTest {
                     "",
                     null,
                     MonotonicTime.NEVER,
-                    InstanceReport.NOTHING.history());
+                    InstanceReport.NOTHING.history(),
+                    false);
             LedgerFixture.report(
                     ledger,
                     "one",
