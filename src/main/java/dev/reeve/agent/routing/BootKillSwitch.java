@@ -1,9 +1,10 @@
 package dev.reeve.agent.routing;
 
+import dev.reeve.host.nftables.OwnedTable;
+import dev.reeve.host.nftables.TableOwner;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.base.linux.CurrentProcess;
-import dev.reeve.host.network.OwnedTable;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -13,8 +14,9 @@ import java.time.Duration;
 import java.util.Map;
 
 /**
- * The {@link KillSwitch} from early in a boot until an agent has raised its own. The early-boot unit runs a script that leaves
- * an {@code nft} behind as the table's owner. That reads a named pipe, so the agent can end it without knowing its PID.
+ * The {@link KillSwitch} that applies from early in a boot until the agent has loaded its own. The early-boot unit runs
+ * a script that leaves an {@code nft} running as the table's owner. That process reads a named pipe, so the agent can
+ * stop it without knowing its PID.
  */
 record BootKillSwitch(UserNamespace userNamespace, RoutingNames names, Path directory) {
     private static final String RULES = "blocked-fence.nft";
@@ -22,7 +24,7 @@ record BootKillSwitch(UserNamespace userNamespace, RoutingNames names, Path dire
     private static final Duration EXIT_TIMEOUT = Duration.ofSeconds(5);
     private static final Duration POLL_PAUSE = Duration.ofMillis(10);
 
-    /** What the early-boot unit needs in the directory, by name. */
+    /** Returns the contents of the early-boot unit's files, by name. */
     static Map<String, String> files(RoutingPlan blocked) {
         String table = table(blocked.names());
         return Map.of(RULES, OwnedTable.script("inet", table, KillSwitch.body(blocked)), "blocked.sh", script(table));
@@ -53,16 +55,15 @@ record BootKillSwitch(UserNamespace userNamespace, RoutingNames names, Path dire
         return names.table() + "-boot";
     }
 
-    /** Returns once its table has gone. Call it when the agent's own stands, or there are no routes. */
+    /**
+     * Removes the table, and waits for that. Call this once the agent's kill switch is loaded or there are no routes.
+     */
     void release() throws IOException, InterruptedException {
         Path pipe = directory.resolve(PIPE);
         if (!Files.exists(pipe) || !stands()) {
             return;
         }
-        // Opened for reading too, a pipe does not wait for its other end.
-        try (RandomAccessFile input = new RandomAccessFile(pipe.toFile(), "rw")) {
-            input.write("quit\n".getBytes(UTF_8));
-        }
+        TableOwner.send(pipe, "quit");
         long deadline = CurrentProcess.monotonicMillis() + EXIT_TIMEOUT.toMillis();
         while (stands()) {
             if (CurrentProcess.monotonicMillis() > deadline) {

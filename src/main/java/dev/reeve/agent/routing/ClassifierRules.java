@@ -1,5 +1,6 @@
 package dev.reeve.agent.routing;
 
+import dev.reeve.host.nftables.NftTableBuilder;
 import dev.reeve.manifest.spec.Device;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
@@ -8,7 +9,7 @@ import java.util.Map;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
-/** The rules that both tables have. The chain {@code sort} hands a routed device's packet to its lane's chain. */
+/** The rules that both routing tables share. The chain {@code sort} sends a device's packet to its route's chain. */
 record ClassifierRules(RoutingPlan plan) {
     static final String NAMES = "meta l4proto { tcp, udp } th dport 53";
 
@@ -18,26 +19,26 @@ record ClassifierRules(RoutingPlan plan) {
         return "route_" + lane.id();
     }
 
-    /** So that a lane closes on time though no agent runs. */
+    /** Returns a match that expires at the route's next change, so that it closes on time even without an agent. */
     static String inTime(EffectiveRoute lane) {
         return lane.until() == null ? "" : "meta time < " + lane.until().getEpochSecond() + " ";
     }
 
-    /** {@code blocking} is what to do with a packet that may not pass and is not for the LAN. */
+    /** {@code blocking} is the verdict for a blocked packet that is not for the LAN. */
     void addTo(NftTableBuilder table, String blocking) {
         LanAccess lan = plan.state().lan();
         Map<String, EffectiveRoute> recognised = plan.recognised();
         recognised.keySet().removeAll(plan.macs().keySet());
-        table.list("set", "lan4", "ipv4_addr; flags interval; auto-merge", lan.subnets());
-        table.list(
+        table.collection("set", "lan4", "ipv4_addr; flags interval; auto-merge", lan.subnets());
+        table.collection(
                 "set",
                 "lan6",
                 "ipv6_addr; flags interval; auto-merge",
                 Stream.concat(Stream.of("fe80::/10"), lan.prefixes().stream()).toList());
-        table.list("map", "macs", "ether_addr : verdict", verdicts(plan.macs(), ""));
-        table.list("map", "recognised", "ether_addr : verdict", verdicts(recognised, ""));
-        table.list("map", "addresses", "ipv4_addr : verdict", verdicts(plan.addresses(true), "_by_address"));
-        table.list(
+        table.collection("map", "macs", "ether_addr : verdict", verdicts(plan.macs(), ""));
+        table.collection("map", "recognised", "ether_addr : verdict", verdicts(recognised, ""));
+        table.collection("map", "addresses", "ipv4_addr : verdict", verdicts(plan.addresses(true), "_by_address"));
+        table.collection(
                 "map",
                 "subnets",
                 "ipv4_addr : verdict; flags interval",
@@ -48,7 +49,7 @@ record ClassifierRules(RoutingPlan plan) {
                         "ip daddr @lan4 accept",
                         "ip6 daddr @lan6 accept",
                         "fib daddr type { local, broadcast, multicast, anycast } accept"));
-        // The router's own resolver would ask by the uplink.
+        // DNS is dropped even within the LAN, because the router's resolver would query through the uplink.
         table.chain("blocked", List.of(NAMES + " drop", "jump near", blocking));
 
         List<String> sort = new ArrayList<>(
@@ -56,7 +57,7 @@ record ClassifierRules(RoutingPlan plan) {
         for (EffectiveRoute lane : plan.lanes()) {
             if (lane.route().devices().stream().anyMatch(Device.Addresses.class::isInstance)) {
                 String senders = "senders_" + lane.id();
-                table.learning(senders, "ether_addr");
+                table.dynamicSet(senders, "ether_addr");
                 table.chain(
                         chainOf(lane) + "_by_address",
                         List.of("meta iiftype ether update @" + senders + " { ether saddr }", "goto " + chainOf(lane)));
@@ -69,14 +70,17 @@ record ClassifierRules(RoutingPlan plan) {
         table.chain("sort", sort);
     }
 
-    /** An IPv6 packet does not say which IPv4 address its sender has. Where that may be a routed one, it must show another first. */
+    /**
+     * An IPv6 packet does not reveal its sender's IPv4 address. On a link where that may be a routed address, an
+     * unknown sender's IPv6 is blocked until it has used an IPv4 address that is not routed.
+     */
     private List<String> strangers(NftTableBuilder table) {
         List<LanAccess.Segment> doubtful = plan.doubtful();
         if (doubtful.isEmpty()) {
             return List.of();
         }
-        table.learning("cleared", "ether_addr");
-        table.list(
+        table.dynamicSet("cleared", "ether_addr");
+        table.collection(
                 "set",
                 "known",
                 "ether_addr",

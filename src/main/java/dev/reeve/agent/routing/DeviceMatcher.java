@@ -8,7 +8,7 @@ import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/** Finds what a packet's sender is named in, as the rules do: by MAC address, else by address, else by subnet. */
+/** Matches a sender against devices in the same order as the rules: by MAC address, then address, then subnet. */
 final class DeviceMatcher<T> {
     private final Map<String, T> exact = new HashMap<>();
     private final NavigableMap<Long, Map.Entry<Subnet, T>> subnets = new TreeMap<>();

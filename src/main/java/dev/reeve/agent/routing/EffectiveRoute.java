@@ -17,9 +17,9 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A route as it is to be at one moment.
+ * The state that a route should have at one moment.
  *
- * @param until its next change by the clock, after which the kernel blocks it by itself; null if there is none
+ * @param until the time of its next scheduled change, after which the kernel blocks it; null if there is none
  */
 public record EffectiveRoute(
         RouteSpec route,
@@ -28,7 +28,7 @@ public record EffectiveRoute(
         RouteState state,
         String reason,
         @Nullable Instant until) {
-    /** {@code troubles} says why a gateway carries nothing, or is empty for one that does. */
+    /** Evaluates all routes. {@code troubles} returns why a gateway is unusable, or empty if it works. */
     static List<EffectiveRoute> of(
             RoutingState state, Function<GatewayAllocation, Optional<String>> troubles, Instant now) {
         List<EffectiveRoute> lanes = new ArrayList<>();
@@ -78,7 +78,7 @@ public record EffectiveRoute(
                 route, allocation, new StoredRouteState(hold, on, last, told), state, reason, reading.next());
     }
 
-    /** {@code project} is null for any. Throws {@link RefusedException} unless there is just one. */
+    /** Finds a route, in any project if {@code project} is null. Throws {@link RefusedException} unless one matches. */
     static EffectiveRoute named(List<EffectiveRoute> lanes, @Nullable String project, String name) {
         List<EffectiveRoute> found = lanes.stream()
                 .filter(lane -> lane.route().name().equals(name)
@@ -87,7 +87,7 @@ public record EffectiveRoute(
         if (found.size() > 1) {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
-                    "Several projects have that route. Name one of "
+                    "Several projects have a route with that name. Name one of "
                             + Values.some(
                                     found.stream().map(EffectiveRoute::key).toList()) + ".");
         }
@@ -117,7 +117,7 @@ public record EffectiveRoute(
         return key(project(), route);
     }
 
-    /** Stands for it in rules, which hold no user's text. */
+    /** Returns its identifier in rules, which must not contain user text. */
     String id() {
         return Sha256.of(key()).substring(0, 12);
     }

@@ -7,9 +7,9 @@ import dev.reeve.manifest.spec.GatewaySpec;
 import dev.reeve.manifest.spec.Subnet;
 import org.jspecify.annotations.Nullable;
 
-/** What a gateway has been allocated. Its interfaces, address, mark and table follow from {@code index}, which is from 1. */
+/** A gateway's allocation. Its interfaces, address, mark and table derive from {@code index}, which starts at 1. */
 public record GatewayAllocation(ServiceId service, int index, GatewaySpec.@Nullable Vlan vlan) {
-    /** The router's own on the VLAN. */
+    /** Returns the router's address on the VLAN. */
     String vlanAddress() {
         return Subnet.address(vlanSubnet().first() + 1);
     }

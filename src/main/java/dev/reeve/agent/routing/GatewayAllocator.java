@@ -18,14 +18,14 @@ import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 
-/** Takes a project's gateways and routes into the book. Each gateway keeps what it was given before. */
+/** Adds a project's gateways and routes to the {@link RoutingState}. A gateway keeps its earlier allocation. */
 record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, RoutingNames names) {
     private static final int FIRST_VLAN_ID = 100;
     private static final int LAST_VLAN_ID = 4094;
     private static final long FIRST_SUBNET = Subnet.number("10.128.0.0");
     private static final int SUBNET_BITS = 24;
 
-    /** Throws {@link InvalidValueException} for what is another project's or the host's. */
+    /** Throws {@link InvalidValueException} on a conflict with another project or with the host. */
     RoutingState declare(String project, RoutingSpec routing, Instant now) {
         Map<String, RoutingSpec> projects = new TreeMap<>(state.projects());
         projects.remove(project);
@@ -65,7 +65,7 @@ record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, Routin
                 .filter(index -> slots.stream().noneMatch(allocation -> allocation.index() == index))
                 .findFirst()
                 .orElseThrow(() -> new InvalidValueException(
-                        "This machine has the limit of " + RoutingNames.MAX_SLOTS + " gateways."));
+                        "This machine has reached the limit of " + RoutingNames.MAX_SLOTS + " gateways."));
     }
 
     private GatewaySpec.Vlan vlan(
@@ -117,7 +117,7 @@ record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, Routin
                 wish.dhcp());
     }
 
-    /** One that it has stays, since its devices have their addresses from that. */
+    /** A VLAN keeps its subnet, because its devices have addresses from it. */
     private static Subnet subnet(Optional<Subnet> wish, Optional<Subnet> before, int id, Map<Subnet, String> taken) {
         if (before.isPresent() && wish.orElse(before.get()).equals(before.get())) {
             return before.get();

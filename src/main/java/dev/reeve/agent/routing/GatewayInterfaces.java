@@ -1,5 +1,6 @@
 package dev.reeve.agent.routing;
 
+import dev.reeve.host.nftables.NetworkNamespace;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.linux.Errno;
@@ -11,9 +12,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Makes and removes gateways' interfaces and VLANs. */
+/** Creates and deletes gateways' interfaces and VLANs. */
 record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
-    /** A TUN device, which stays when its helper has gone and then drops all. redsocks uses only its address. */
+    /** Creates a TUN device, which outlives its program and then drops all packets. redsocks uses only its address. */
     void addTunnel(GatewayAllocation allocation) throws IOException, InterruptedException {
         String link = names.tunnel(allocation);
         remove(link);
@@ -61,14 +62,14 @@ record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
         ip("link set " + link + " up");
     }
 
-    /** Its addresses and routes go with it. */
+    /** Deletes a link if it exists. The kernel removes its addresses and routes. */
     void remove(String link) throws IOException, InterruptedException {
         if (exists(link)) {
             ip("link delete " + link);
         }
     }
 
-    /** The JDK lists only interfaces that have an address. */
+    /** Reads {@code /proc}, because the JDK lists only interfaces that have an address. */
     static boolean exists(String link) {
         return Files.exists(Path.of("/proc/sys/net/ipv4/conf", link));
     }
@@ -83,7 +84,7 @@ record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
 
     private void ip(String... commands) throws IOException, InterruptedException {
         try {
-            userNamespace.plainly("ip", "-batch", "-").run(String.join("\n", commands) + "\n");
+            NetworkNamespace.ofHost(userNamespace).ipBatch(List.of(commands));
         } catch (IOException failure) {
             throw new IOException(
                     Errno.explain(failure)

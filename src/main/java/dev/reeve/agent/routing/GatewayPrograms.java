@@ -25,10 +25,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** The programs of one gateway, as they are to be run. Logins go by the environment, out of the sight of {@code ps}. */
+/**
+ * Builds the commands of one gateway's programs. Credentials go in the environment, where {@code ps} cannot see them.
+ */
 record GatewayPrograms(
         UserNamespace userNamespace, RoutingNames names, GatewayAllocation allocation, GatewaySpec gateway) {
-    /** Between the ranges that systemd and {@code useradd} give out. */
+    /** A user ID between the ranges that systemd and {@code useradd} allocate. */
     private static final int USER = 60_600;
 
     private static final String CONFIGURED = "exec \"$@\" /proc/self/fd/0 <<END\n$REEVE_CONFIG\nEND";
@@ -46,7 +48,10 @@ record GatewayPrograms(
         return "vlan-" + allocation.index() + "-dhcp";
     }
 
-    /** {@code proxy} has its address. {@code linkIndex} is another when the interface has been made anew. */
+    /**
+     * Returns the program that carries the traffic. {@code proxy} must have an address. {@code linkIndex} changes when
+     * the interface is recreated, which restarts the program.
+     */
     HelperProcesses.Helper carrier(Endpoint proxy, int linkIndex) throws IOException {
         boolean tunnelled = gateway.helper() == GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
         List<String> program = !tunnelled
@@ -103,7 +108,7 @@ record GatewayPrograms(
         return proxy.login() == null ? "" : shape.formatted(Json.write(parts[0]), Json.write(parts[1]));
     }
 
-    /** It changes its user by itself, since that one may not be able to reach Reeve's own programs. */
+    /** Returns the DNS relay. It drops privileges itself, since its user may be unable to execute Reeve's programs. */
     HelperProcesses.Helper names(Endpoint proxy) {
         List<String> command = userNamespace
                 .facilities()
@@ -125,7 +130,7 @@ record GatewayPrograms(
                 _ -> isListening(RoutingNames.NAMES_PORT));
     }
 
-    /** It keeps no leases, and takes a device's word for the one that it has. */
+    /** Returns the VLAN's DHCP server. It stores no leases, and accepts the lease that a device claims to have. */
     HelperProcesses.Helper dhcp(int linkIndex) throws IOException {
         Subnet subnet = allocation.vlanSubnet();
         List<String> command = userNamespace
@@ -178,7 +183,7 @@ record GatewayPrograms(
                 }
             }
         } catch (IOException closedMeanwhile) {
-            // It is asked again.
+            // The caller polls again.
         }
         return false;
     }

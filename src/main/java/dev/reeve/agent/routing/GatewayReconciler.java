@@ -26,7 +26,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Sets a gateway up once its service is ready, and takes it down when that no longer is. One thread calls at a time. */
+/** Sets a gateway up when its service is ready, and tears it down when the service is not. Not thread-safe. */
 final class GatewayReconciler {
     static final Duration RETRY_PAUSE = Duration.ofSeconds(2);
 
@@ -57,7 +57,7 @@ final class GatewayReconciler {
         this.services = services;
     }
 
-    /** Why it carries nothing. */
+    /** Returns the reason why the gateway cannot carry traffic. */
     Optional<String> trouble(GatewayAllocation allocation) {
         return services.trouble(allocation.service())
                 .or(() -> Optional.ofNullable(failures.get(allocation)).map(Failure::why))
@@ -65,7 +65,7 @@ final class GatewayReconciler {
                         .filter(_ -> !helpers.runs(GatewayPrograms.carrierName(allocation))));
     }
 
-    /** What has gone wrong with the gateway itself, or with its VLAN. */
+    /** Returns the failures of the gateway and its VLAN, but not those of its service. */
     List<String> faults(GatewayAllocation allocation) {
         return Stream.of(failures, vlanFailures)
                 .flatMap(known -> Stream.ofNullable(known.get(allocation)))
@@ -73,7 +73,7 @@ final class GatewayReconciler {
                 .toList();
     }
 
-    /** The next pass tries those again that have failed. */
+    /** Makes the next pass retry failed gateways without waiting. */
     void hurry() {
         List.of(failures, vlanFailures)
                 .forEach(known -> known.replaceAll((_, failure) -> new Failure(failure.why(), 0)));
@@ -83,7 +83,7 @@ final class GatewayReconciler {
         return last == null || last.retryAt() <= CurrentProcess.monotonicMillis();
     }
 
-    /** Call it when the routes of those that are not to run are blocked. Also removes what a crash has left. */
+    /** Removes unwanted programs and interfaces, including a crash's leftovers. Their routes must be blocked first. */
     void lower(RoutingState state, HostRoutingSnapshot snapshot, boolean halted)
             throws IOException, InterruptedException {
         Set<String> programs = new HashSet<>();
@@ -118,7 +118,7 @@ final class GatewayReconciler {
                                 route -> route.via().equals(allocation.service().name()));
     }
 
-    /** What is as it should be is left alone, so this also adopts and mends. */
+    /** Sets up the wanted gateways. It changes only what differs, so it also adopts and repairs. */
     void raise(RoutingState state, HostRoutingSnapshot snapshot) throws InterruptedException {
         for (GatewayAllocation allocation : state.slots()) {
             GatewayPrograms programs =
@@ -163,7 +163,7 @@ final class GatewayReconciler {
         }
     }
 
-    /** Or else the service's own traffic would come back to it. */
+    /** Refuses a proxy that is itself a routed device, since its traffic would loop back to it. */
     private static void expectOutside(Endpoint proxy, GatewaySpec gateway, RoutingState state) throws IOException {
         Subnet own = Subnet.parse(requireNonNull(proxy.host()));
         if (gateway.networkOf() != null
@@ -182,12 +182,12 @@ final class GatewayReconciler {
         } catch (IOException failure) {
             throw new IOException(
                     "socks5 " + proxy.address() + ": "
-                            + (failure instanceof EOFException ? "it hung up" : Errno.reason(failure)),
+                            + (failure instanceof EOFException ? "it closed the connection" : Errno.reason(failure)),
                     failure);
         }
     }
 
-    /** It stays while its service is down, so that its devices keep their addresses and the router. */
+    /** A VLAN stays up while its service is down, so that its devices keep their addresses and can reach the router. */
     private void keepVlan(GatewayPrograms programs, HostRoutingSnapshot snapshot) throws InterruptedException {
         GatewayAllocation allocation = programs.allocation();
         GatewaySpec.Vlan vlan = requireNonNull(allocation.vlan());

@@ -16,7 +16,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 
-/** What routing knows of the services that may be gateways. Any thread may call it. */
+/** Tracks the state of the services that may be gateways. Thread-safe. */
 final class GatewayServices {
     private final Map<ServiceId, InstanceView> views = new ConcurrentHashMap<>();
     private final Function<InstanceId, Optional<String>> addresses;
@@ -25,7 +25,7 @@ final class GatewayServices {
         this.addresses = addresses;
     }
 
-    /** Returns whether that is news to a route. */
+    /** Records an instance's state. Returns true if the change could affect a route. */
     boolean see(InstanceView view) {
         ServiceId service = view.id().service();
         List<Object> before = List.of(trouble(service), hasRun(service));
@@ -38,7 +38,7 @@ final class GatewayServices {
         return view != null && view.run() != null;
     }
 
-    /** Why nothing may go through it. */
+    /** Returns the reason why the service cannot carry traffic. */
     Optional<String> trouble(ServiceId service) {
         InstanceView view = views.get(service);
         String state = view == null
@@ -52,7 +52,7 @@ final class GatewayServices {
         return state.isEmpty() ? Optional.empty() : Optional.of(service.name() + " " + state);
     }
 
-    /** Where the host reaches its SOCKS5 port. */
+    /** Returns the address at which the host reaches the service's SOCKS5 port. */
     Endpoint proxyOf(ServiceId service, GatewaySpec gateway) throws IOException {
         Endpoint declared = gateway.socks5();
         String owner = gateway.networkOf();

@@ -1,5 +1,6 @@
 package dev.reeve.agent.routing;
 
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.host.tool.UserNamespace;
@@ -12,15 +13,15 @@ import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /**
- * One look at the host's links, routes and neighbours.
+ * A snapshot of the host's links, routes and neighbours.
  *
  * @param neighbours MAC addresses by IP address
  */
 record HostRoutingSnapshot(Map<String, Link> links, List<Entry> routes, Map<String, String> neighbours) {
-    /** {@code vlanId} is 0 unless it is a VLAN of {@code parent}. */
+    /** {@code vlanId} is 0 unless the link is a VLAN on {@code parent}. */
     record Link(boolean up, List<String> addresses, String parent, int vlanId) {}
 
-    /** {@code table} is empty for the main one, and {@code type} for an ordinary route. */
+    /** {@code table} is empty for the main table, and {@code type} is empty for a unicast route. */
     record Entry(boolean six, String table, String type, String target, List<String> links, boolean isViaRouter) {
         boolean isOrdinary() {
             return type.isEmpty();
@@ -28,8 +29,9 @@ record HostRoutingSnapshot(Map<String, Link> links, List<Entry> routes, Map<Stri
     }
 
     static HostRoutingSnapshot take(UserNamespace userNamespace) throws IOException, InterruptedException {
-        Map<String, Link> links = new TreeMap<>();
-        for (JsonNode link : ask(userNamespace, "-details", "address", "show")) {
+        NetworkNamespace host = NetworkNamespace.ofHost(userNamespace);
+Map<String, Link> links = new TreeMap<>();
+        for (JsonNode link : host.ipJson( "-details", "address", "show")) {
             links.put(
                     link.path("ifname").asString(""),
                     new Link(
@@ -50,7 +52,7 @@ record HostRoutingSnapshot(Map<String, Link> links, List<Entry> routes, Map<Stri
         }
         List<Entry> routes = new ArrayList<>();
         for (String family : families()) {
-            for (JsonNode route : ask(userNamespace, family, "route", "show", "table", "all")) {
+            for (JsonNode route : host.ipJson( family, "route", "show", "table", "all")) {
                 routes.add(new Entry(
                         family.equals("-6"),
                         route.path("table").asString(""),
@@ -61,7 +63,7 @@ record HostRoutingSnapshot(Map<String, Link> links, List<Entry> routes, Map<Stri
             }
         }
         Map<String, String> neighbours = new TreeMap<>();
-        for (JsonNode neighbour : ask(userNamespace, "neighbour", "show")) {
+        for (JsonNode neighbour : host.ipJson( "neighbour", "show")) {
             if (neighbour.path("lladdr").asString("").matches("\\p{XDigit}{2}(:\\p{XDigit}{2}){5}")) {
                 neighbours.put(
                         neighbour.path("dst").asString(""),
@@ -71,19 +73,11 @@ record HostRoutingSnapshot(Map<String, Link> links, List<Entry> routes, Map<Stri
         return new HostRoutingSnapshot(links, routes, neighbours);
     }
 
-    /** As options of {@code ip}. */
+    /** Returns the host's address families, as options of {@code ip}. */
     static List<String> families() {
         return CurrentProcess.hasIpv6() ? List.of("-4", "-6") : List.of("-4");
     }
 
-    private static JsonNode ask(UserNamespace userNamespace, String... words) throws IOException, InterruptedException {
-        String text = userNamespace
-                .plainly(
-                        "ip",
-                        Stream.concat(Stream.of("-json"), Stream.of(words)).toArray(String[]::new))
-                .run();
-        return Json.read(text.isBlank() ? "[]" : text, JsonNode.class);
-    }
 
     boolean has(String link, String address) {
         Link found = links.get(link);

@@ -8,13 +8,13 @@ import java.util.Deque;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Steps on the host. Unless it is committed, closing it undoes those that were begun, the last first. */
+/** A sequence of changes to the host. Closing it before a commit undoes them in reverse order. */
 final class HostTransaction implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(HostTransaction.class);
 
     private final Deque<BackgroundTasks.Step> undoing = new ArrayDeque<>();
 
-    /** {@code undo} must also do for a step that failed halfway. */
+    /** {@code undo} must also work if the step failed halfway. */
     void run(BackgroundTasks.Step step, BackgroundTasks.Step undo) throws IOException, InterruptedException {
         undoing.push(undo);
         step.run();
@@ -30,7 +30,7 @@ final class HostTransaction implements AutoCloseable {
             try {
                 undoing.pop().run();
             } catch (IOException sweptLater) {
-                LOG.warn("cannot undo a step of a gateway yet: {}", Errno.explain(sweptLater));
+                LOG.warn("cannot roll back the setup of a gateway, will retry: {}", Errno.explain(sweptLater));
             } catch (InterruptedException shutdown) {
                 Thread.currentThread().interrupt();
             }

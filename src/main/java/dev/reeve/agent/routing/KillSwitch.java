@@ -1,10 +1,11 @@
 package dev.reeve.agent.routing;
 
+import dev.reeve.host.nftables.NftTableBuilder;
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.nftables.OwnedTable;
 import static dev.reeve.agent.routing.ClassifierRules.quoted;
 
 import dev.reeve.api.RouteState;
-import dev.reeve.host.network.NetworkNamespace;
-import dev.reeve.host.network.OwnedTable;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
@@ -13,8 +14,9 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * A second table, which only blocks. An {@code nft} under a shim owns it, so the kernel lets no other tool flush it, and
- * it stays for as long as there are routes, with or without an agent or services. Routing rules cannot match a MAC address, nor keep a query from the router's own resolver.
+ * A second nftables table, which only blocks. It is an {@link OwnedTable}, so no other tool can flush it, and it stays
+ * while there are routes, with or without an agent. Routing rules cannot replace it, because they can neither match a
+ * MAC address nor block a query to the router's resolver.
  */
 final class KillSwitch {
     private static final String ROLE = "fence";
@@ -35,7 +37,7 @@ final class KillSwitch {
         return table.trouble();
     }
 
-    /** If the new rules cannot be loaded, the old ones stay. */
+    /** Loads the rules. If that fails, the old rules stay. */
     void keep(RoutingPlan plan) throws IOException, InterruptedException {
         if (plan.lanes().isEmpty()) {
             table.end();
@@ -54,19 +56,19 @@ final class KillSwitch {
                         lane.state() == RouteState.DIRECT
                                 ? List.of(ClassifierRules.inTime(lane) + "accept", "goto blocked")
                                 : List.of("goto blocked")));
-        // After the main table, and before anything can redirect a packet to a proxy on the router.
-        table.hook(
+        // This runs after the marking table, and before anything can redirect a packet to a proxy on the router.
+        table.baseChain(
                 "arriving",
                 "filter hook prerouting priority -280",
                 List.of(
                         "iif lo accept",
                         "meta mark & 0xffffff00 == " + plan.names().blocked() + " accept",
                         "jump sort"));
-        table.hook(
+        table.baseChain(
                 "across",
                 "filter hook forward priority -10",
                 List.of("oifname " + tunnels + " accept", "iifname " + tunnels + " accept", "jump sort"));
-        table.hook(
+        table.baseChain(
                 "to_host",
                 "filter hook input priority -10",
                 List.of("iif != lo " + ClassifierRules.NAMES + " jump sort"));

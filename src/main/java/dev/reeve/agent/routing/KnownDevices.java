@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** Which device has which address. The kernel forgets that within minutes, and a sleeping device must stay known. */
+/** Remembers which device has which address. The kernel forgets within minutes, but devices sleep for longer. */
 final class KnownDevices {
     private static final int MAX_OF_DEVICE = 16;
     private static final int MAX_ON_LAN = 4096;
@@ -26,7 +26,10 @@ final class KnownDevices {
 
     private KnownDevices() {}
 
-    /** Those of routed devices, and the LAN's other IPv4 addresses, which tell that their holders are not routed. */
+    /**
+     * Merges the neighbours into the known addresses. It keeps the addresses of routed devices, and the LAN's other
+     * IPv4 addresses, which show that their devices are not routed.
+     */
     static Map<String, String> after(RoutingState state, Map<String, String> neighbours) {
         Set<String> present = neighbours.entrySet().stream()
                 .filter(seen -> isFour(seen.getKey()))
@@ -65,7 +68,7 @@ final class KnownDevices {
         return !address.contains(":");
     }
 
-    /** Has the kernel ask the LAN who has each address that is named and has not been seen. */
+    /** Triggers an ARP request for each routed address whose device has not been seen. */
     static void seek(RoutingState state) throws InterruptedException {
         List<Device> unseen = state.devices()
                 .filter(device -> device instanceof Device.Addresses own
@@ -81,7 +84,7 @@ final class KnownDevices {
             try (DatagramSocket socket = new DatagramSocket()) {
                 socket.send(new DatagramPacket(new byte[0], 0, InetAddress.ofLiteral(device.toString()), DISCARD_PORT));
             } catch (IOException unreachable) {
-                // Then it is a stranger until it speaks.
+                // The device stays unknown until it sends a packet.
             }
         }
         Thread.sleep(unseen.isEmpty() ? Duration.ZERO : ANSWER_TIME);

@@ -9,12 +9,12 @@ import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /**
- * Which of the router's networks its devices may reach whatever their routes do.
+ * The router's networks that devices may reach whatever the state of their routes.
  *
  * @param uplinks the interfaces that have, or once had, a default route
- * @param segments the private IPv4 subnets that the other interfaces lead to
- * @param prefixes the IPv6 ones that they are on
- * @param outer the other IPv4 subnets that the router is on, where a device may be all the same
+ * @param segments the private IPv4 subnets behind the other interfaces
+ * @param prefixes the IPv6 prefixes that the other interfaces are on
+ * @param outer the router's other directly connected IPv4 subnets, which may also have devices
  */
 record LanAccess(List<String> uplinks, List<Segment> segments, List<String> prefixes, List<Segment> outer) {
     static final LanAccess NONE = new LanAccess(List.of(), List.of(), List.of(), List.of());
@@ -22,14 +22,17 @@ record LanAccess(List<String> uplinks, List<Segment> segments, List<String> pref
     private static final List<Subnet> PRIVATE = Stream.of("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
             .map(Subnet::parse)
             .toList();
-    /** A VPN often takes all traffic with a few short prefixes. */
+    /** A VPN often replaces the default route with a few short prefixes. */
     private static final String DEFAULT = "default|.*/[0-7]";
-    /** Others could not stand in a rule, and are passed over. */
+    /** Other names are not safe in a rule, so such links are ignored. */
     private static final String LINK_NAME = "[\\w.@+-]{1,15}";
 
     record Segment(String link, Subnet subnet) {}
 
-    /** {@code chosen} are the LAN's interfaces by the settings, whose subnets need not be private; empty to find them. */
+    /**
+     * Updates this from a snapshot. {@code chosen} are the LAN interfaces from the settings, whose subnets need not be
+     * private. If it is empty, they are detected.
+     */
     LanAccess after(HostRoutingSnapshot snapshot, List<String> chosen, RoutingNames names) {
         Set<String> out = new TreeSet<>(uplinks);
         snapshot.routes().stream()
@@ -81,7 +84,7 @@ record LanAccess(List<String> uplinks, List<Segment> segments, List<String> pref
         return PRIVATE.stream().anyMatch(range -> range.overlaps(subnet) && range.bits() <= subnet.bits());
     }
 
-    /** Wherever a device may be. */
+    /** Returns every subnet in which a device may be. */
     Stream<Segment> attached() {
         return Stream.concat(segments.stream(), outer.stream());
     }

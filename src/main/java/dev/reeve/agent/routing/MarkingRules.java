@@ -1,5 +1,6 @@
 package dev.reeve.agent.routing;
 
+import dev.reeve.host.nftables.NftTableBuilder;
 import static dev.reeve.agent.routing.ClassifierRules.quoted;
 
 import dev.reeve.api.RouteState;
@@ -9,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** The main table, which marks each routed packet for its gateway, or refuses it. */
+/** The rules of the main routing table in nftables, which mark each routed packet for its gateway or reject it. */
 record MarkingRules(RoutingPlan plan) {
     static String sent(EffectiveRoute lane) {
         return "sent_" + lane.id();
@@ -19,7 +20,7 @@ record MarkingRules(RoutingPlan plan) {
         return "received_" + lane.id();
     }
 
-    /** Without its counters. */
+    /** Returns the table's body without its counters. */
     String body() {
         NftTableBuilder table = new NftTableBuilder();
         new ClassifierRules(plan).addTo(table, "reject with icmpx type no-route");
@@ -45,7 +46,10 @@ record MarkingRules(RoutingPlan plan) {
         return table.toString();
     }
 
-    /** A zone of its own keeps a connection from going on as the router first tracked it. Returns the chain's name. */
+    /**
+     * Adds the chain that sends a route's packets to its gateway, and returns its name. A separate conntrack zone keeps
+     * an existing connection from continuing on its old path.
+     */
     private String carrying(NftTableBuilder table, EffectiveRoute lane) {
         boolean tunnelled = plan.helperOf(lane.allocation()) == GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
         int mark = plan.names().number(lane.allocation());
@@ -59,7 +63,7 @@ record MarkingRules(RoutingPlan plan) {
             rules.add("th dport != 53 notrack accept");
         }
         rules.add("ct original zone set " + plan.names().zone(lane.allocation()) + " accept");
-        table.learning("users_" + lane.id(), "ipv4_addr");
+        table.dynamicSet("users_" + lane.id(), "ipv4_addr");
         table.chain("carry_" + lane.id(), rules);
         return "carry_" + lane.id();
     }
@@ -75,9 +79,9 @@ record MarkingRules(RoutingPlan plan) {
             String link = quoted(names.tunnel(allocation));
             String marked = "meta mark " + names.number(allocation);
             String address = names.address(allocation);
-            // With the mark, the kernel's check of the way back finds the tunnel.
+            // With the mark, the kernel's reverse path check finds the tunnel.
             arriving.add("iifname " + link + " notrack meta mark set " + names.number(allocation) + " goto back");
-            // By its zone, since other tools overwrite marks.
+            // Match on the zone, since other tools overwrite marks.
             String zoned = "ct original zone " + names.zone(allocation);
             diverting.add(
                     zoned + " " + ClassifierRules.NAMES + " dnat ip to " + address + ":" + RoutingNames.NAMES_PORT);
@@ -87,22 +91,20 @@ record MarkingRules(RoutingPlan plan) {
             fromHost.add("ip saddr " + address + " goto back");
         }
         arriving.add("jump sort");
-        table.hook("arriving", "filter hook prerouting priority -290", arriving);
-        table.hook("diverting", "nat hook prerouting priority -110", diverting);
-        table.hook("across", "filter hook forward priority -10", across);
-        table.hook("to_host", "filter hook input priority -10", toHost);
-        table.hook("from_host", "filter hook output priority -10", fromHost);
+        table.baseChain("arriving", "filter hook prerouting priority -290", arriving);
+        table.baseChain("diverting", "nat hook prerouting priority -110", diverting);
+        table.baseChain("across", "filter hook forward priority -10", across);
+        table.baseChain("to_host", "filter hook input priority -10", toHost);
+        table.baseChain("from_host", "filter hook output priority -10", fromHost);
     }
 
-    /** One transaction, which replaces whatever table there was. {@code counts} are bytes, by the counters' names. */
+    /** Returns one transaction that replaces the table. {@code counts} are the initial bytes, by counter name. */
     String script(Map<String, Long> counts) {
-        String table = "table inet " + plan.names().table();
         NftTableBuilder counters = new NftTableBuilder();
         plan.lanes().stream()
                 .flatMap(lane -> Stream.of(sent(lane), received(lane)))
                 .forEach(name -> counters.add(
                         "counter " + name + " { packets 0 bytes " + counts.getOrDefault(name, 0L) + "; }"));
-        return table + "\ndelete " + table + "\n"
-                + (plan.lanes().isEmpty() ? "" : table + " {\n" + counters + body() + "}\n");
+        return NftTableBuilder.replacement("inet", plan.names().table(), plan.lanes().isEmpty() ? "" : counters + body());
     }
 }

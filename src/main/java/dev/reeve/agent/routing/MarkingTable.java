@@ -1,5 +1,6 @@
 package dev.reeve.agent.routing;
 
+import dev.reeve.host.nftables.NetworkNamespace;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 
@@ -16,7 +17,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
-/** Keeps the main table in the kernel, and its counters going through every replacement. */
+/** Keeps the {@link MarkingRules} loaded, and carries their counters over each replacement of the table. */
 final class MarkingTable {
     private final UserNamespace userNamespace;
     private final RoutingNames names;
@@ -51,22 +52,16 @@ final class MarkingTable {
                             .collect(toSet()));
             userNamespace.plainly("nft", "--file", "-").run(steering.script(counts));
             expected = look();
-            // It may have been flushed in between.
+            // Another tool may have flushed the table since the write.
             applied = expected.stream().anyMatch(part -> part.has("rule")) ? body : "";
         }
     }
 
-    /** Its parts that packets do not change; none if it is absent. */
+    /** Reads the counters, and returns the entries that traffic does not change. A missing table has no entries. */
     private List<JsonNode> look() throws IOException, InterruptedException {
-        ByteArrayOutputStream output = new ByteArrayOutputStream();
-        if (userNamespace
-                        .plainly("nft", "--json", "list", "table", "inet", names.table())
-                        .run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream())
-                != 0) {
-            return List.of();
-        }
+        String listing = NetworkNamespace.ofHost(userNamespace).tryTool("nft", "--json", "list", "table", "inet", names.table()).orElse("{}");
         List<JsonNode> parts = new ArrayList<>();
-        for (JsonNode part : Json.read(output.toString(UTF_8), JsonNode.class).path("nftables")) {
+        for (JsonNode part : Json.read(listing, JsonNode.class).path("nftables")) {
             if (part.has("counter")) {
                 counts.merge(
                         part.at("/counter/name").asString(""),

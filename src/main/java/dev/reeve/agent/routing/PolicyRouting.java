@@ -1,5 +1,6 @@
 package dev.reeve.agent.routing;
 
+import dev.reeve.host.nftables.NetworkNamespace;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.RouteState;
@@ -13,11 +14,11 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * The routing rules and tables of one family. They carry marked packets to their gateways, and lead a routed device's
- * unmarked ones nowhere, so they hold with no nftables at all.
+ * The routing rules and tables of one address family. They send marked packets to their gateways, and make a routed
+ * device's unmarked packets unreachable. They therefore block even without nftables.
  */
 record PolicyRouting(RoutingPlan plan, boolean six) {
-    /** So that a tunnel's route comes before it. */
+    /** A high metric, so that a tunnel's route takes precedence. */
     private static final String LAST_RESORT = " metric 9999";
 
     private enum Step {
@@ -29,7 +30,7 @@ record PolicyRouting(RoutingPlan plan, boolean six) {
         END
     }
 
-    /** For {@code ip -batch}: what makes the host's as they should be, adding before it takes away. */
+    /** Returns the {@code ip -batch} commands that reconcile the host. Additions come before deletions. */
     List<String> commands(List<String> presentRules, List<HostRoutingSnapshot.Entry> presentRoutes) {
         RoutingNames names = plan.names();
         Set<String> rules = rules();
@@ -64,10 +65,7 @@ record PolicyRouting(RoutingPlan plan, boolean six) {
                         .replaceAll("\\s+", " ")
                         .strip())
                 .toList();
-        List<String> commands = commands(present, snapshot.routes());
-        if (!commands.isEmpty()) {
-            userNamespace.plainly("ip", family, "-force", "-batch", "-").run(String.join("\n", commands) + "\n");
-        }
+        NetworkNamespace.ofHost(userNamespace).ipBatch(commands(present, snapshot.routes()), family, "-force");
     }
 
     private Set<String> routes() {
@@ -87,7 +85,7 @@ record PolicyRouting(RoutingPlan plan, boolean six) {
         return plan.state().slots().stream().filter(_ -> !six).map(plan.names()::number);
     }
 
-    /** As {@code ip rule} shows them. */
+    /** Returns the wanted rules, as {@code ip rule} prints them. */
     private Set<String> rules() {
         Set<String> rules = new LinkedHashSet<>();
         if (plan.lanes().isEmpty()) {
@@ -134,7 +132,7 @@ record PolicyRouting(RoutingPlan plan, boolean six) {
         return priority(step) + ": " + text + " proto " + plan.names().protocol();
     }
 
-    @SuppressWarnings("EnumOrdinal") // their order is the point
+    @SuppressWarnings("EnumOrdinal") // the order is the priority
     private int priority(Step step) {
         return plan.names().priority(step.ordinal());
     }

@@ -4,9 +4,9 @@ import dev.reeve.manifest.spec.RoutingSpec;
 import java.util.List;
 
 /**
- * A project's routes and gateways with their allocations, as the agent's store has them beside the project's goals. One
- * with {@link RoutingSpec#NONE} records their removal: a store that merely lacks a project removes nothing.
+ * A project's routes and gateways with their allocations, as stored with its goals. A declaration of
+ * {@link RoutingSpec#NONE} records a removal. A project that is merely missing from the store keeps its routes.
  *
- * @param serial orders all declarations, so that an old copy of the store cannot undo a later one
+ * @param serial orders all declarations, so that an old copy of the store cannot undo a later declaration
  */
 record RouteDeclaration(long serial, String project, RoutingSpec routing, List<GatewayAllocation> slots) {}

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import tools.jackson.core.JacksonException;
 
-/** The latest {@link RouteDeclaration} of each project that the agent's store holds. One thread calls at a time. */
+/** The latest {@link RouteDeclaration} of each project in the agent's store. Not thread-safe. */
 final class RouteDeclarations {
     private final Map<String, RouteDeclaration> stored = new HashMap<>();
 
@@ -33,7 +33,7 @@ final class RouteDeclarations {
         return declaration == null ? RoutingSpec.NONE : declaration.routing();
     }
 
-    /** Declares what {@code allocated} has of the project. The clock keeps serials rising when both files were lost. */
+    /** Returns the project's next declaration. Using the clock keeps serials rising even if all state was lost. */
     RouteDeclaration next(String project, RoutingState allocated, Instant now) {
         long last = stored.values().stream().mapToLong(RouteDeclaration::serial).reduce(allocated.serial(), Math::max);
         return new RouteDeclaration(
@@ -45,7 +45,7 @@ final class RouteDeclarations {
                         .toList());
     }
 
-    /** The book with the declarations that a crash kept from reaching it. */
+    /** Applies the declarations that were stored but, because of a crash, never reached the routing state. */
     RoutingState replayOn(RoutingState state, Instant now) {
         List<RouteDeclaration> missed = stored.values().stream()
                 .filter(declaration -> declaration.serial() > state.serial())

@@ -34,51 +34,33 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The agent's routes. Each operation changes the {@link RoutingState}, and then has the host follow. With none, it does nothing. */
+/**
+ * The agent's routes. Each operation changes the {@link RoutingState}, and then reconciles the host with it. While
+ * there are no routes, it does nothing.
+ */
 public final class Router {
-    private static final Logger LOG = LoggerFactory.getLogger(Router.class);
-    /** The longest that a jump of the wall clock, or a change that the kernel did not tell of, goes unnoticed. */
-    private static final Duration RECHECK_PAUSE = Duration.ofSeconds(20);
-
-    private static final Duration LEAST_PAUSE = Duration.ofMillis(100);
-    private static final Duration UNUSED_PAUSE = Duration.ofDays(1);
-
-    /** Hears of each change of a route, with the service that it goes through. */
+    /** Receives each change of a route, with the service that the route goes through. */
     public interface Listener {
         void changed(ServiceId via, String message);
     }
 
     /** The transaction in which a command stores its goals. */
     public interface Commit<T> {
-        /** Stores {@code declaration}, if there is one, as the project's routes. If this throws, nothing was stored. */
+        /** Stores {@code declaration}, if present, as the project's routes. If this throws, nothing was stored. */
         T run(Optional<String> declaration) throws IOException, InterruptedException;
     }
 
     private final UserNamespace userNamespace;
     private final RoutingNames names;
-    private final RoutingStore store;
-    private final HelperProcesses helpers;
     private final GatewayServices services;
-    private final GatewayReconciler gateways;
-    private final KillSwitch killSwitch;
-    private final RoutingReconciler reconciler;
-    private final Listener listener;
+private final RoutingApplier applier;
     private final RouteDeclarations declarations = new RouteDeclarations();
-    /** Taken before {@link #changing}. It keeps declarations in the order of their commits. */
+    /** Keeps declarations in the order of their commits. Take it before the applier's lock. */
     private final ReentrantLock declaring = new ReentrantLock(true);
 
-    private final ReentrantLock changing = new ReentrantLock(true);
-    private final ReconcileLoop reconcileLoop = new ReconcileLoop("routes", LEAST_PAUSE);
-    private volatile RoutingState state = RoutingState.EMPTY;
-    private volatile List<RouteInfo> routes = List.of();
-    private volatile @Nullable String trouble;
     private volatile long awaitedSerial;
-    /** Whether the host may have anything of it. */
-    private volatile boolean inUse;
 
-    private boolean halted;
-
-    /** {@code agent} is six or more hexadecimal digits that no other agent of the machine has. */
+    /** {@code agent} is six or more hexadecimal digits that are unique among the machine's agents. */
     public Router(
             UserNamespace userNamespace,
             String agent,
@@ -86,85 +68,64 @@ public final class Router {
             List<String> lanLinks,
             Function<InstanceId, Optional<String>> addresses,
             Listener listener) {
-        Path directory = userNamespace.facilities().home().state().resolve("routing");
         this.userNamespace = userNamespace;
-        this.listener = listener;
-        names = new RoutingNames(agent.substring(agent.length() - 6));
-        store = new RoutingStore(directory, names);
-        helpers = new HelperProcesses(userNamespace.facilities(), directory, bootId, reconcileLoop::doubt);
-        services = new GatewayServices(addresses);
-        gateways = new GatewayReconciler(userNamespace, names, helpers, services);
-        killSwitch = new KillSwitch(userNamespace, names, helpers, directory);
-        reconciler = new RoutingReconciler(
-                userNamespace,
-                names,
-                lanLinks,
-                gateways,
-                killSwitch,
-                new BootKillSwitch(userNamespace, names, directory),
-                new RoutingMonitor(userNamespace, reconcileLoop::doubt));
+names = new RoutingNames(agent.substring(agent.length() - 6));
+services = new GatewayServices(addresses);
+applier = new RoutingApplier(userNamespace, names, bootId, lanLinks, services, listener);
     }
 
-    /**
-     * Applies the store's declarations that a crash kept from the book, and adopts the gateways. Call it when every
-     * instance has been {@linkplain #see seen}.
-     */
+    /** Replays stored declarations and adopts the gateways. Call {@link #see} for every instance first. */
     public void recover(Collection<String> storedDeclarations) throws IOException {
-        Optional<RoutingState> stored = store.load();
         declarations.load(storedDeclarations);
-        state = declarations.replayOn(stored.orElse(RoutingState.EMPTY), Instant.now());
-        if (stored.isPresent() || !state.projects().isEmpty()) {
-            helpers.recover();
-            watch();
-        }
+applier.recover(declarations);
     }
 
-    /** Returns at once. */
+    /** Records an instance's state without blocking. */
     public void see(InstanceView view) {
         if (view.id().replica() == 1
                 && services.see(view)
                 && isGateway(view.id().service())) {
-            reconcileLoop.doubt();
+            applier.requestPass();
         }
     }
 
     private boolean isGateway(ServiceId service) {
-        return state.slots().stream()
+        return applier.state().slots().stream()
                 .anyMatch(allocation -> allocation.service().equals(service));
     }
 
-    /** Returns at once, and runs {@code stop} when the instance's routes are blocked and its gateway has gone. */
+    /** Runs {@code stop} once the instance's routes are blocked and its gateway is down. Does not block. */
     public void beforeStopping(InstanceId id, Runnable stop) {
         if (!isGateway(id.service())) {
             stop.run();
             return;
         }
         Thread.startVirtualThread(() -> {
-            settle();
+            applier.settle();
             stop.run();
         });
     }
 
     public RoutingSpec declared(String project) {
-        return state.projects().getOrDefault(project, RoutingSpec.NONE);
+        return applier.state().projects().getOrDefault(project, RoutingSpec.NONE);
     }
 
-    /** The directories of the programs that gateways have from the installer. */
+    /** Returns the directories of the installed programs that gateways use. */
     public Stream<String> programs() {
-        return state.projects().values().stream()
+        return applier.state().projects().values().stream()
                 .flatMap(routing -> routing.gateways().stream())
                 .flatMap(gateway -> Stream.ofNullable(gateway.install()))
                 .map(install -> requireNonNull(install.pin()).folder());
     }
 
-    /** Throws {@link RefusedException} for what {@link #declare} would refuse. */
+    /** Throws {@link RefusedException} if {@link #declare} would refuse the routes. */
     public void rehearse(String project, RoutingSpec routing) throws IOException, InterruptedException {
         RoutingState _ = allocate(project, routing);
     }
 
     /**
-     * Replaces all that the project had, together with what else {@code commit} stores. Whatever can refuse the routes
-     * comes before the commit, and nothing after it fails or is interrupted.
+     * Replaces the project's routes, in the transaction of {@code commit}. All checks come before the commit. Nothing
+     * after it can fail or be interrupted.
      */
     public <T> T declare(String project, RoutingSpec routing, Commit<T> commit)
             throws IOException, InterruptedException {
@@ -178,13 +139,13 @@ public final class Router {
         }
     }
 
-    /** Returns once the host has followed what was declared, or failed to. An interrupt ends only the wait. */
+    /** Waits until the declared routes are applied, or have failed to apply. An interrupt ends only the wait. */
     public void awaitDeclared() {
-        RoutingState declared = state;
+        RoutingState declared = applier.state();
         if (declared.serial() > awaitedSerial) {
             try {
                 KnownDevices.seek(declared);
-                settle();
+                applier.settle();
                 awaitedSerial = declared.serial();
             } catch (InterruptedException callerHasGone) {
                 Thread.currentThread().interrupt();
@@ -192,199 +153,75 @@ public final class Router {
         }
     }
 
-    /** No pass runs meanwhile, so none judges the new goals' services by the old routes. */
+    /** Excludes passes, so that none evaluates the new goals' services against the old routes. */
     private <T> T commitAndAdopt(String project, RoutingSpec routing, Commit<T> commit)
             throws IOException, InterruptedException {
-        changing.lockInterruptibly();
-        try {
-            RoutingState allocated = allocate(project, routing);
-            RouteDeclaration declaration = declarations.next(project, allocated, Instant.now());
-            T result = commit.run(Optional.of(Json.write(declaration)));
-            declarations.add(declaration);
-            state = allocated.with(declaration, Instant.now());
-            watch();
-            return result;
-        } finally {
-            changing.unlock();
-        }
+        return applier.exclusively(() -> {
+RoutingState allocated = allocate(project, routing);
+RouteDeclaration declaration = declarations.next(project, allocated, Instant.now());
+T result = commit.run(Optional.of(Json.write(declaration)));
+declarations.add(declaration);
+applier.adopt(allocated.with(declaration, Instant.now()));
+return result;
+});
     }
 
     private RoutingState allocate(String project, RoutingSpec routing) throws IOException, InterruptedException {
         if (routing.equals(RoutingSpec.NONE)) {
-            // A removal needs nothing of the host, whose tools may be gone.
-            return state.with(new RouteDeclaration(state.serial(), project, routing, List.of()), Instant.now());
+            // A removal does not read the host, whose tools may have been uninstalled.
+            return applier.state().with(new RouteDeclaration(applier.state().serial(), project, routing, List.of()), Instant.now());
         }
         HostRoutingSnapshot snapshot = HostRoutingSnapshot.take(userNamespace);
         try {
-            return reconciler.observed(
-                    new GatewayAllocator(state, snapshot, names).declare(project, routing, Instant.now()), snapshot);
+            return applier.observed(
+                    new GatewayAllocator(applier.state(), snapshot, names).declare(project, routing, Instant.now()), snapshot);
         } catch (InvalidValueException taken) {
             throw new RefusedException(ErrorCode.CONFLICT, requireNonNull(taken.getMessage()));
         }
     }
 
-    /** Switches a route on or off until its schedule's next change. {@code project} is null for any. */
+    /** Turns a route on or off until its next scheduled change. A null {@code project} means any project. */
     public RouteInfo hold(@Nullable String project, String name, boolean on) throws IOException, InterruptedException {
-        changing.lockInterruptibly();
-        try {
-            EffectiveRoute lane =
-                    EffectiveRoute.named(EffectiveRoute.of(state, gateways::trouble, Instant.now()), project, name);
-            Map<String, StoredRouteState> notes = new TreeMap<>(state.notes());
-            notes.put(
-                    lane.key(),
-                    notes.getOrDefault(lane.key(), StoredRouteState.NEW).holding(on, lane.route(), Instant.now()));
-            RoutingState held = state.with(notes);
-            store.store(held);
-            state = held;
-            return list().stream()
-                    .filter(route -> route.project().equals(lane.project())
-                            && route.name().equals(name))
-                    .findFirst()
-                    .orElseThrow();
-        } finally {
-            changing.unlock();
-        }
+        return applier.exclusively(() -> {
+String owner = applier.hold(project, name, on).project();
+return list().stream().filter(route -> route.project().equals(owner) && route.name().equals(name)).findFirst().orElseThrow();
+});
     }
 
-    /** As they are now. Throws if the kernel could not be told. */
+    /** Runs a pass and returns the routes. Throws if they could not be applied. */
     public List<RouteInfo> list() throws IOException {
-        settle();
-        if (trouble != null) {
-            throw new IOException("the routes are not as they should be: " + trouble);
-        }
-        return routes;
+        applier.settle();
+        Optional<String> failure = applier.trouble();
+if (failure.isPresent()) {
+throw new IOException("the routes could not be applied: " + failure.get());
+}
+        return applier.routes();
     }
 
-    /** As they were at the last look. */
+    /** Returns the routes as of the last pass. */
     public List<RouteInfo> latest() {
-        return routes;
+        return applier.routes();
     }
 
-    /** Tries at once what has failed. Returns what is then wrong with a project's gateways, by service. */
+
+
+
+
+
+
+
+
+    /** Retries failed gateways at once, and returns the faults that remain in a project, by service. */
     public Map<String, String> faults(String project) {
-        Map<String, String> faults = new TreeMap<>();
-        if (state.projects().containsKey(project)) {
-            gateways.hurry();
-            settle();
-            for (GatewayAllocation allocation : state.slots()) {
-                List<String> own = Stream.concat(Stream.ofNullable(trouble), gateways.faults(allocation).stream())
-                        .toList();
-                if (allocation.service().project().equals(project) && !own.isEmpty()) {
-                    faults.put(allocation.service().name(), String.join("; ", own));
-                }
-            }
-        }
-        return faults;
+        return applier.faults(project);
     }
 
     public List<String> alerts() {
-        List<String> alerts = new ArrayList<>();
-        Stream.ofNullable(trouble)
-                .forEach(why ->
-                        alerts.add("The routes are not as they should be: " + why + ". The agent goes on trying."));
-        state.slots()
-                .forEach(allocation -> gateways.faults(allocation)
-                        .forEach(
-                                fault -> alerts.add("In " + allocation.service().project() + ", " + fault + ".")));
-        killSwitch
-                .trouble()
-                .ifPresent(why -> alerts.add("The kill switch cannot renew its table that is safe from a flush: " + why
-                        + ". Its other layers hold."));
-        return alerts;
+        return applier.alerts();
     }
 
-    /** Ends the gateways' programs, once the services have stopped. Every layer of the kill switch stays. */
+    /** Stops the gateways' programs, after the services have stopped. Every layer of the kill switch stays in place. */
     public void halt() {
-        changing.lock();
-        try {
-            halted = true;
-            settle();
-        } finally {
-            changing.unlock();
-        }
-    }
-
-    /** Never fails: what the host refuses is tried again, and shows as an alert. */
-    private void settle() {
-        changing.lock();
-        try {
-            if (inUse) {
-                storeBook();
-                record(reconciler.pass(state, halted));
-                trouble = null;
-            }
-        } catch (IOException failure) {
-            if (!Errno.explain(failure).equals(trouble)) {
-                LOG.warn("cannot put the routes right yet: {}", Errno.explain(failure));
-            }
-            trouble = Errno.explain(failure);
-        } catch (InterruptedException callerHasGone) {
-            reconcileLoop.doubt();
-            Thread.currentThread().interrupt();
-        } finally {
-            changing.unlock();
-        }
-    }
-
-    /** For the early-boot unit, even if the pass fails. A full disk must not keep the kernel from blocking. */
-    private void storeBook() {
-        try {
-            if (!state.projects().isEmpty()) {
-                store.store(state);
-            }
-        } catch (IOException failure) {
-            LOG.debug("cannot store the routes before the pass, whose end tries again", failure);
-        }
-    }
-
-    private void record(RoutingReconciler.Result result) throws IOException {
-        Map<String, StoredRouteState> notes = new TreeMap<>();
-        for (EffectiveRoute lane : result.lanes()) {
-            notes.put(lane.key(), lane.note());
-            if (!lane.note()
-                    .told()
-                    .equals(state.notes()
-                            .getOrDefault(lane.key(), StoredRouteState.NEW)
-                            .told())) {
-                listener.changed(
-                        lane.allocation().service(),
-                        "the route " + lane.route().name() + " " + lane.note().told());
-            }
-        }
-        if (result.repaired()) {
-            state.slots()
-                    .forEach(allocation -> listener.changed(
-                            allocation.service(), "its routes' rules were changed by another tool, and are back"));
-        }
-        state = result.state().with(notes);
-        routes = result.lanes().stream()
-                .map(lane -> reconciler.describe(lane, state))
-                .toList();
-        if (state.projects().isEmpty()) {
-            store.clear();
-            state = RoutingState.EMPTY;
-            inUse = false;
-        } else {
-            store.store(state);
-        }
-    }
-
-    private void watch() {
-        inUse = true;
-        reconcileLoop.doubt();
-        reconcileLoop.start(() -> inUse ? pause() : UNUSED_PAUSE, _ -> settle());
-    }
-
-    private Duration pause() {
-        boolean failing = trouble != null
-                || state.slots().stream()
-                        .anyMatch(allocation -> !gateways.faults(allocation).isEmpty());
-        return routes.stream()
-                .flatMap(route -> Stream.ofNullable(route.nextChange()))
-                .map(change -> Duration.between(Instant.now(), change).plusMillis(1))
-                .filter(left -> trouble == null)
-                .reduce(
-                        failing ? GatewayReconciler.RETRY_PAUSE : RECHECK_PAUSE,
-                        BinaryOperator.minBy(Comparator.naturalOrder()));
+        applier.halt();
     }
 }

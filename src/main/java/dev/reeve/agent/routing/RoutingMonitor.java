@@ -1,13 +1,13 @@
 package dev.reeve.agent.routing;
 
-import dev.reeve.host.network.NetlinkMonitor;
-import dev.reeve.host.network.NetworkNamespace;
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.nftables.NetlinkMonitor;
 import dev.reeve.host.tool.UserNamespace;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Hears from the kernel when rules, routes, links or neighbours change, so that a repair need not wait for the next look. */
+/** Requests a pass when rules, routes, links or neighbours change, so that a repair does not wait for the next poll. */
 final class RoutingMonitor {
     private static final Pattern NEIGHBOUR =
             Pattern.compile("(Deleted )?(\\S+) dev \\S+ (?:lladdr (\\S+) )?[a-z_ ]*[A-Z ]+");
@@ -24,17 +24,14 @@ final class RoutingMonitor {
 
     void keep(HostRoutingSnapshot snapshot) {
         neighbours = snapshot.neighbours();
-        if (!monitor.isRunning()) {
-            monitor.watchRules(host, this::hear);
-            monitor.watch(host, this::hear, "link", "address", "route", "rule", "neigh");
-        }
+        monitor.watch(host, this::hear, this::hear, "link", "address", "route", "rule", "neigh");
     }
 
     void end() {
-        monitor.end();
+        monitor.stop();
     }
 
-    /** Most of what is said of neighbours is that they are still there. */
+    /** Ignores neighbour events that bring no new MAC address, which are most of them. */
     private void hear(String line) {
         Matcher neighbour = NEIGHBOUR.matcher(line);
         if (!neighbour.matches()

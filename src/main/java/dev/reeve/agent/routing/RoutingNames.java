@@ -4,13 +4,13 @@ import java.util.HexFormat;
 import java.util.stream.IntStream;
 
 /**
- * The names and numbers that mark things on the host as this agent's.
+ * The names and numbers that identify this agent's routing objects on the host.
  *
- * @param tag six hexadecimal digits that no other agent of the machine has
+ * @param tag six hexadecimal digits that are unique among the machine's agents
  */
 public record RoutingNames(String tag) {
     static final int MAX_SLOTS = 250;
-    /** Both are above the range that the kernel hands out. */
+    /** Both ports are above Linux's range of ephemeral ports. */
     static final int NAMES_PORT = 61_053;
 
     static final int REDSOCKS_PORT = 61_080;
@@ -23,7 +23,7 @@ public record RoutingNames(String tag) {
         return "reeve-routes-" + tag;
     }
 
-    /** Begins the name of each gateway's interface. */
+    /** Returns the prefix of the gateways' tunnel interfaces. */
     String tunnels() {
         return "rvg" + tag + "t";
     }
@@ -36,7 +36,7 @@ public record RoutingNames(String tag) {
         return vlans() + allocation.index();
     }
 
-    /** Begins the name of each gateway's VLAN. */
+    /** Returns the prefix of the gateways' VLAN interfaces. */
     String vlans() {
         return "rvg" + tag + "v";
     }
@@ -45,12 +45,12 @@ public record RoutingNames(String tag) {
         return link.startsWith("rvg" + tag);
     }
 
-    /** From the range that is set aside for benchmarks, which is on no real network. */
+    /** Returns a gateway's address. It is in the range reserved for benchmarks, which no real network uses. */
     public String address(GatewayAllocation allocation) {
         return addressPrefix() + allocation.index();
     }
 
-    /** The subnet of all gateways' addresses. */
+    /** Returns the subnet of all gateways' addresses. */
     String addresses() {
         return addressPrefix() + "0/24";
     }
@@ -59,17 +59,17 @@ public record RoutingNames(String tag) {
         return "198.19." + (hash() & 0xff) + ".";
     }
 
-    /** The number of the routing table that leads nowhere. Gateways' numbers differ from it only in their last byte. */
+    /** Returns the number of the routing table that blocks. Gateways' numbers differ from it only in the last byte. */
     int blocked() {
         return FIRST_NUMBER | (hash() & 0xffff) << Byte.SIZE;
     }
 
-    /** A gateway's mark and the number of its routing table. */
+    /** Returns a gateway's packet mark, which is also the number of its routing table. */
     public int number(GatewayAllocation allocation) {
         return blocked() + allocation.index();
     }
 
-    /** In which a gateway's connections are tracked. */
+    /** Returns the conntrack zone of a gateway's connections. */
     int zone(GatewayAllocation allocation) {
         return number(allocation) & 0xffff;
     }
@@ -78,12 +78,12 @@ public record RoutingNames(String tag) {
         return table.matches("\\d{1,10}") && Long.parseLong(table) >> Byte.SIZE == blocked() >> Byte.SIZE;
     }
 
-    /** Of the routing rules, which come before those that VPNs usually add. {@code step} is below 8. */
+    /** Returns a routing rule's priority, which precedes those that VPNs usually use. {@code step} is below 8. */
     int priority(int step) {
         return FIRST_PRIORITY + hash() % 499 * PRIORITIES + step;
     }
 
-    /** That its routing rules carry, from a range that no routing daemon uses. */
+    /** Returns the protocol number of this agent's routing rules, from a range that no routing daemon uses. */
     int protocol() {
         return 200 + hash() % 53;
     }

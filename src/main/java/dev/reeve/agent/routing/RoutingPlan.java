@@ -14,9 +14,9 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** What the kernel is to be told: the lanes, and whose packets belong to each. */
+/** The desired kernel state: the effective routes, and which devices belong to each. */
 record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> lanes) {
-    /** As it is before any agent runs. */
+    /** Returns this plan with every route blocked, as it is at boot before the agent runs. */
     RoutingPlan blocked() {
         return new RoutingPlan(
                 names, state, lanes.stream().map(EffectiveRoute::blocked).toList());
@@ -26,7 +26,7 @@ record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> 
         return requireNonNull(state.gatewayOf(allocation).helper());
     }
 
-    /** By their texts. */
+    /** Returns the route of each device of one kind, keyed by the device as text. */
     Map<String, EffectiveRoute> devices(Predicate<Device> kind) {
         Map<String, EffectiveRoute> found = new TreeMap<>();
         lanes.forEach(lane ->
@@ -42,7 +42,7 @@ record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> 
         return devices(device -> device instanceof Device.Addresses own && own.isSingle() == single);
     }
 
-    /** By their interfaces. */
+    /** Returns the routes of whole VLANs, by interface. */
     Map<String, EffectiveRoute> vlans() {
         Map<String, EffectiveRoute> found = new TreeMap<>();
         lanes.stream()
@@ -51,7 +51,9 @@ record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> 
         return found;
     }
 
-    /** By MAC address, the devices that have been seen with what a route names. With two routes, the stricter counts. */
+    /**
+     * Returns the route of each MAC address that has been seen as a routed device. Of two routes, the stricter wins.
+     */
     Map<String, EffectiveRoute> recognised() {
         DeviceMatcher<EffectiveRoute> named = new DeviceMatcher<>();
         lanes.forEach(lane -> lane.route().devices().forEach(device -> named.put(device, lane)));
@@ -63,7 +65,7 @@ record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> 
         return found;
     }
 
-    /** The subnets on which a routed device may be that has not been recognised. */
+    /** Returns the subnets that may have a routed device whose MAC address is not known yet. */
     List<LanAccess.Segment> doubtful() {
         List<Subnet> unseen = state.devices()
                 .flatMap(device -> device instanceof Device.Addresses own

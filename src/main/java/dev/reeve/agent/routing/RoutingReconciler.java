@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Makes the host match the book. It looks at what is there each time, so it also mends and sweeps. One thread calls at a time. */
+/** Makes the host match the {@link RoutingState}. A pass also repairs and cleans up. Not thread-safe. */
 final class RoutingReconciler {
     private final UserNamespace userNamespace;
     private final RoutingNames names;
@@ -27,7 +27,7 @@ final class RoutingReconciler {
     private final RoutingMonitor monitor;
     private final HostFirewall firewall;
 
-    /** {@code repaired} is whether another tool had changed the rules. */
+    /** {@code repaired} is true if another tool had changed the rules. */
     record Result(RoutingState state, List<EffectiveRoute> lanes, boolean repaired) {}
 
     RoutingReconciler(
@@ -50,13 +50,13 @@ final class RoutingReconciler {
                 new HostFirewall(userNamespace, "reeve-" + names.tag() + "g", "rvg" + names.tag(), InputCopyOwner.NONE);
     }
 
-    /** The book, with what the host shows now. */
+    /** Returns the state with the LAN and the known devices updated from a snapshot. */
     RoutingState observed(RoutingState state, HostRoutingSnapshot snapshot) {
         RoutingState placed = state.with(state.lan().after(snapshot, lanLinks, names), state.sightings());
         return placed.with(placed.lan(), KnownDevices.after(placed, snapshot.neighbours()));
     }
 
-    /** Blocks what must be, takes gateways down and up, and only then lets pass. */
+    /** Runs one pass. It installs the drop rules, updates the gateways, then allows traffic. */
     Result pass(RoutingState before, boolean halted) throws IOException, InterruptedException {
         boolean repaired = !steering.check();
         HostRoutingSnapshot snapshot = HostRoutingSnapshot.take(userNamespace);
@@ -82,7 +82,7 @@ final class RoutingReconciler {
         return new Result(state, after.lanes(), repaired);
     }
 
-    /** Only the ways to and from the gateways. An accept there cannot overrule the kill switch's drops. */
+    /** Allows only traffic to and from the gateways. An accept in the firewall cannot override the kill switch. */
     private AllowedTraffic gatewayTraffic() {
         return new AllowedTraffic(
                 List.of(),
@@ -104,7 +104,7 @@ final class RoutingReconciler {
                         state, allocation -> troubles.computeIfAbsent(allocation, gateways::trouble), Instant.now()));
     }
 
-    /** Each layer blocks by itself, so one that fails does not keep the others back. */
+    /** Each layer blocks on its own, so all are applied even if one fails. */
     private void apply(RoutingPlan plan, HostRoutingSnapshot snapshot) throws IOException, InterruptedException {
         List<BackgroundTasks.Step> layers = new ArrayList<>(List.of(() -> steering.keep(plan)));
         HostRoutingSnapshot.families()

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** What routes need of a machine. Each objection is its cause, a semicolon and its remedy. */
+/** Checks what routes need from the machine. Each problem is reported as the cause, a semicolon and the fix. */
 public record RoutingRequirements(UserNamespace userNamespace) {
     static final Path TUN = Path.of("/dev/net/tun");
 
@@ -60,14 +60,14 @@ public record RoutingRequirements(UserNamespace userNamespace) {
                         : Optional.empty());
     }
 
-    /** The host's own, and hev-socks5-tunnel before redsocks. With neither, that is to be installed. */
+    /** Returns the default program: an installed one, preferably hev-socks5-tunnel, which is otherwise downloaded. */
     public GatewaySpec.Helper usualHelper() {
         return !has(GatewaySpec.Helper.HEV_SOCKS5_TUNNEL) && has(GatewaySpec.Helper.REDSOCKS)
                 ? GatewaySpec.Helper.REDSOCKS
                 : GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
     }
 
-    /** Its install, if it has one, is not pinned yet. */
+    /** Fills in the gateway's program. If that has to be installed, the install is not pinned yet. */
     public GatewaySpec withHelper(GatewaySpec gateway) {
         GatewaySpec.Helper helper = requireNonNullElse(gateway.helper(), usualHelper());
         return gateway.with(
@@ -81,18 +81,18 @@ public record RoutingRequirements(UserNamespace userNamespace) {
         return userNamespace.tools().find(helper.program()).isPresent();
     }
 
-    /** What would keep devices from their gateways, or from being blocked. */
+    /** Returns warnings about what would keep devices from reaching their gateways, or from being blocked. */
     public List<String> cautions() throws IOException, InterruptedException {
         List<String> cautions = new ArrayList<>();
         if (!Forwarding.hostIsRouter()) {
-            cautions.add("this host forwards no packets, so it is no router yet; set net.ipv4.ip_forward=1");
+            cautions.add("this host does not forward packets, so it is not a router yet; set net.ipv4.ip_forward=1");
         }
         String agent = userNamespace.facilities().home().hash();
         String tunnels = new RoutingNames(agent.substring(agent.length() - 6)).tunnels() + "+";
         BlockedTraffic.foresee(userNamespace).toGateways(tunnels).ifPresent(cautions::add);
         if (userNamespace.plainly("nft", "list", "flowtables").run().contains("flowtable ")) {
             cautions.add(
-                    "connections that a flowtable has taken over pass no rule, so old ones may go on direct; turn flow offloading off");
+                    "connections that a flowtable has taken over bypass all rules, so existing ones may still go direct; turn flow offloading off");
         }
         return cautions;
     }

@@ -15,12 +15,13 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * All that the router goes by: the declarations that it has applied, and what it has seen and been told since.
+ * The router's stored state: the applied declarations, and the observations and commands since.
  *
- * @param serial of the last {@link RouteDeclaration} that was applied
- * @param notes by {@code PROJECT/ROUTE}
- * @param lan as it was last seen, for the next boot
- * @param sightings the MAC address that each IP address was last seen with
+ * @param serial the serial of the last {@link RouteDeclaration} that was applied
+ * @param slots each gateway's allocation
+ * @param notes each route's state, by {@code PROJECT/ROUTE}
+ * @param lan the LAN as last seen, for use at the next boot
+ * @param sightings the last known MAC address of each IP address
  */
 record RoutingState(
         int version,
@@ -54,7 +55,7 @@ record RoutingState(
                 .flatMap(route -> route.devices().stream());
     }
 
-    /** In place of all that the declaration's project had. */
+    /** Replaces the routes and gateways of the declaration's project. */
     RoutingState with(RouteDeclaration declaration, Instant now) {
         String project = declaration.project();
         Map<String, RoutingSpec> declared = new TreeMap<>(projects);
@@ -73,7 +74,7 @@ record RoutingState(
                 VERSION, declaration.serial(), declared, allocated, notesFor(declaration, now), lan, sightings);
     }
 
-    /** A hold lasts until the next change of the schedule as it is now. */
+    /** Carries the routes' states over. A hold now lasts until the next change of the new schedule. */
     private Map<String, StoredRouteState> notesFor(RouteDeclaration declaration, Instant now) {
         Map<String, StoredRouteState> kept = new TreeMap<>(notes);
         kept.keySet().removeIf(key -> key.startsWith(declaration.project() + "/"));

@@ -4,11 +4,11 @@ import dev.reeve.base.json.MirroredJson;
 import dev.reeve.host.daemon.ReeveHome;
 import java.nio.file.Path;
 
-/** Where the {@link RoutingState} is stored. */
+/** Locates the stored {@link RoutingState}. */
 public final class RoutingStateFile {
     private RoutingStateFile() {}
 
-    /** For a look at whether it can be read. */
+    /** Returns the file, for the state check. */
     public static MirroredJson<?> file(ReeveHome home) {
         return in(home.state().resolve("routing"));
     }

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The book on disk, and beside it the rules that block every route, for the early-boot unit. */
+/** Stores the {@link RoutingState}, and next to it the rules that block every route, for the early-boot unit. */
 final class RoutingStore {
     private final Path directory;
     private final RoutingNames names;
@@ -27,7 +27,7 @@ final class RoutingStore {
         return book;
     }
 
-    /** Returns once all is on disk. */
+    /** Returns once every file is on disk. */
     void store(RoutingState state) throws IOException {
         if (state.equals(stored) && complete) {
             return;
@@ -53,7 +53,7 @@ final class RoutingStore {
         complete = true;
     }
 
-    /** When the host has nothing left of it. The book goes last, since it has the next agent look. */
+    /** Deletes the files once the host is clean. The state goes last, since it makes the next agent clean up. */
     void clear() throws IOException {
         for (Path other : Directories.list(directory)) {
             if (!other.equals(file()) && !Files.isDirectory(other)) {

@@ -9,14 +9,14 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A schedule against the clock. It is on while its latest {@code from} is later than its latest {@code until}. A time
- * that the clocks skip comes as they jump, and one that they repeat comes the first time.
+ * Evaluates a schedule, which is on while its latest {@code from} is later than its latest {@code until}. A time that
+ * daylight saving skips occurs at the jump, and a repeated time occurs only the first time.
  */
 record ScheduleEvaluator(RouteSpec.Schedule schedule, ZoneId zone) {
-    /** Of times that change nothing, because the other expression has them too. */
+    /** Bounds the search past times that change nothing because both expressions match them. */
     private static final int MAX_IDLE_TIMES = 200;
 
-    /** {@code since} is the latest {@code from}, and {@code next} null if it never changes. */
+    /** {@code since} is the latest {@code from}. {@code next} is null if the state never changes. */
     record Reading(
             boolean on, @Nullable Instant since, @Nullable Instant next) {
         static final Reading ALWAYS = new Reading(true, null, null);
@@ -56,7 +56,7 @@ record ScheduleEvaluator(RouteSpec.Schedule schedule, ZoneId zone) {
                 .isAfter(schedule.until().atOrBefore(wall).orElse(LocalDateTime.MIN));
     }
 
-    /** The latest that the wall has shown by then. */
+    /** Returns the latest local time that the clock has shown by that instant. */
     private LocalDateTime reached(Instant time) {
         LocalDateTime wall = LocalDateTime.ofInstant(time, zone);
         ZoneOffsetTransition change = zone.getRules().getTransition(wall);

@@ -6,10 +6,10 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a route remembers.
+ * The stored state of one route.
  *
- * @param hold what {@code route pause} or {@code resume} has said; null to go by the schedule
- * @param told its state and reason, as of its latest event
+ * @param hold the override from {@code route pause} or {@code resume}; null to follow the schedule
+ * @param told its state and reason, as reported in its latest event
  */
 public record StoredRouteState(
         @Nullable Hold hold, boolean on, @Nullable Instant lastActivation, String told) {
@@ -18,7 +18,7 @@ public record StoredRouteState(
     /** {@code until} is null for a route without a schedule. */
     record Hold(boolean on, @Nullable Instant until) {}
 
-    /** Until its schedule's next change. */
+    /** Overrides the schedule until its next change. */
     StoredRouteState holding(boolean wanted, RouteSpec route, Instant now) {
         ScheduleEvaluator.Reading reading = ScheduleEvaluator.read(route, now);
         return new StoredRouteState(

@@ -1,4 +1,4 @@
-/** Sends devices through services: the kill switch in the kernel, the gateways, and the routes' schedules. */
+/** Routes devices' traffic through services: the kill switch, the gateways and the routes' schedules. */
 @NullMarked
 package dev.reeve.agent.routing;
 

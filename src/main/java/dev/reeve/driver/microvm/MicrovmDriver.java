@@ -145,7 +145,7 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
         attachment
                 .resolver()
                 .orElseThrow()
-                .addToGuest(request, attachment.links().getFirst());
+                .addToGuest(request, TapDevices.of(attachment.links().getFirst()));
         for (NetworkAttachment.Link link : attachment.links()) {
             devices.addInterface(TapDevices.of(link), link.mac());
         }

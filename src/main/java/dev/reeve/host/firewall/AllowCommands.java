@@ -11,11 +11,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** The shell command that lifts a drop, in the terms of the firewall that it belongs to. */
+/** Builds the shell command that allows dropped traffic, for the firewall that drops it. */
 final class AllowCommands {
     private static final Pattern ZONE_CHAIN = Pattern.compile("(?:filter_)?(?:IN|FWD)_([\\w-]+?)(?:_pre|_deny|_post)?");
 
-    /** The same match for both programs. */
+    /** The same match in the syntax of each program. */
     private record Match(String nft, String iptables) {}
 
     private AllowCommands() {}
@@ -24,7 +24,7 @@ final class AllowCommands {
         return isFirewalld(drop) ? "firewalld" : isUfw(drop) ? "ufw" : drop.describe();
     }
 
-    /** Whether the command's effect outlasts a reboot. */
+    /** Returns true if the command's effect survives a reboot. */
     static boolean isSaved(Drop drop) {
         return isFirewalld(drop) || isUfw(drop);
     }
@@ -34,7 +34,7 @@ final class AllowCommands {
             return firewallCmd("--zone=trusted --change-interface=" + bridges);
         }
         if (isUfw(drop)) {
-            // ufw would not insert a rule that is the same as Reeve's own.
+            // ufw would not insert a rule that is identical to Reeve's.
             return "ufw route prepend allow in on rv+";
         }
         return insert(
@@ -71,7 +71,7 @@ final class AllowCommands {
                         "-i " + bridges + " -m conntrack --ctstate DNAT"));
     }
 
-    /** {@code direct} is where the same table drops a connection to a host program on that port. */
+    /** {@code direct} lists where the same table would drop a connection to a host program on that port. */
     static String published(Drop drop, BlockedTraffic.Endpoint container, Port port, String uplink, List<Drop> direct) {
         String protocol = Values.name(port.protocol());
         String range = port.onHost().toString();
@@ -89,7 +89,7 @@ final class AllowCommands {
                     + port.target().toString().replace('-', ':') + " proto " + protocol;
         }
         if (isUfw(drop)) {
-            // A rule of the user's denies it, and ufw would not insert one that differs from that only in its action.
+            // If a user's rule denies the port, ufw would not insert one that differs only in its action.
             return direct.stream().anyMatch(each -> each.chain().equals("ufw-user-input"))
                     ? "ufw prepend allow in on " + uplink + " to any port " + colons + " proto " + protocol
                     : "ufw allow " + colons + "/" + protocol;
@@ -108,7 +108,7 @@ final class AllowCommands {
 
     static String gateways(Drop drop, String tunnels) {
         if (isFirewalld(drop)) {
-            // In the LAN's own zone, they would need it to forward between all of its interfaces.
+            // If the tunnels were in the LAN's zone, that zone would have to forward between all its interfaces.
             return Stream.of(
                             "--new-zone=gateways",
                             "--zone=gateways --set-target=ACCEPT",
@@ -137,13 +137,13 @@ final class AllowCommands {
         return drop.table().chains().containsKey("ufw-user-forward");
     }
 
-    /** Empty for the default zone, if the chain does not tell. */
+    /** Returns the zone option, or an empty string for the default zone if the chain's name has no zone. */
     private static String zoneOf(Drop drop) {
         Matcher zone = ZONE_CHAIN.matcher(drop.chain());
         return zone.matches() && !zone.group(1).startsWith("policy_") ? "--zone=" + zone.group(1) + " " : "";
     }
 
-    /** Twice, because a reload would discard the user's other runtime rules. */
+    /** Changes the runtime and permanent rules separately, because a reload would discard the user's runtime rules. */
     private static String firewallCmd(String options) {
         return "firewall-cmd " + options + " && firewall-cmd --permanent " + options;
     }

@@ -4,10 +4,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the host's firewall is to let through. Reeve's own tables still filter all of it. A link's name may end in
- * {@code +}, which matches any ending.
+ * The traffic that the host's firewall should allow. Reeve's tables still filter all of it. A link's name may end in
+ * the wildcard {@code +}.
  *
- * @param links those whose packets may be forwarded, and answered
+ * @param links the links whose packets, and the replies to them, may be forwarded
  * @param bridges the links that published ports lead to; null if there are none
  */
 public record AllowedTraffic(
@@ -16,6 +16,6 @@ public record AllowedTraffic(
         @Nullable String bridges) {
     static final AllowedTraffic NONE = new AllowedTraffic(List.of(), List.of(), null);
 
-    /** Further packets to accept, as options of iptables. */
+    /** More packets to accept. {@code matches} has iptables options. */
     public record Exemption(FilterHook hook, String matches) {}
 }

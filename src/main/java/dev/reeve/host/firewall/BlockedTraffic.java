@@ -17,13 +17,13 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Says what the host's rules keep from Reeve's traffic. Each message is its cause, a semicolon and the command that helps. */
+/** Reports which of Reeve's traffic the host's rules block. A message is the cause, a semicolon and the fix. */
 public final class BlockedTraffic {
     private static final int HTTPS = 443;
 
     private final HostRules rules;
 
-    /** A container's place: its address on {@code bridge}, which is one of {@code bridges}. That ends in {@code +}. */
+    /** A container's address on {@code bridge}. {@code bridges} is the pattern for all bridges, ending in {@code +}. */
     public record Endpoint(String bridges, String bridge, String address) {}
 
     BlockedTraffic(HostRules rules) {
@@ -34,7 +34,9 @@ public final class BlockedTraffic {
         return new BlockedTraffic(HostRules.read(userNamespace)).foreseen();
     }
 
-    /** For what has not started yet. It leaves out the drops that {@link HostFirewall} will deal with then. */
+    /**
+     * Predicts the result for services that have not started, without the drops that {@link HostFirewall} will lift.
+     */
     public BlockedTraffic foreseen() {
         List<IptablesFilter> iptables = rules.iptables().stream()
                 .filter(filter -> !filter.hasUfw() && !filter.hasFirewalld())
@@ -46,17 +48,17 @@ public final class BlockedTraffic {
                 new HostRules(rules.iptables(), rules.nft(), tables, rules.links(), rules.filtersBridges()));
     }
 
-    /** Which of ufw, firewalld and Docker are in force. */
+    /** Returns which of ufw, firewalld and Docker are active. */
     public List<String> firewalls() {
         return rules.firewalls();
     }
 
-    /** True if there are no other tools' rules at all. */
+    /** Returns true if no other tool has any rules. */
     public boolean areAbsent() {
         return rules.tables().isEmpty();
     }
 
-    /** For any container that will start on one of those bridges. */
+    /** Checks forwarding for any container that will start on one of the bridges. */
     public Optional<String> toContainers(String bridges, boolean internal) {
         return forwarding(
                 new Endpoint(bridges, bridges.replace("+", "0"), ""),
@@ -65,7 +67,7 @@ public final class BlockedTraffic {
                         && !drop.table().name().endsWith(NftInputCopy.SUFFIX));
     }
 
-    /** A container in an {@code internal} network reaches only its neighbours. */
+    /** Checks forwarding for one container. In an {@code internal} network, it only has to reach its neighbours. */
     public Optional<String> toForwarding(Endpoint container, boolean internal) {
         return forwarding(container, internal, _ -> true);
     }
@@ -92,15 +94,15 @@ public final class BlockedTraffic {
                 drop -> AllowCommands.forwarding(drop, container.bridges()));
     }
 
-    /** For what comes from other nodes by an interface that the system manages. */
+    /** Checks traffic that comes from other nodes through a system-managed interface. */
     public Optional<String> toOverlay(Endpoint container, String link, String peer, String pool) {
         return message(
                 rules.drops(to(container, link).with(PacketField.SOURCE, peer)),
-                "drops what containers on other nodes send",
+                "drops packets from containers on other nodes",
                 drop -> AllowCommands.overlay(drop, container.bridges(), link, pool));
     }
 
-    /** For a port that a process of the container's project declares. */
+    /** Checks the container's access to a port of a process in its project. */
     public Optional<String> toHostPort(Endpoint container, Port port) {
         SamplePacket packet = from(container, FilterHook.INPUT)
                 .with(PacketField.STATE, "new", "dnat")
@@ -112,7 +114,7 @@ public final class BlockedTraffic {
                 drop -> AllowCommands.hostPorts(drop, container.bridges()));
     }
 
-    /** Empty also for a port that the firewall opens only to some senders. */
+    /** Checks a published port. A port that is open to only some senders counts as open. */
     public Optional<String> toPublished(Endpoint container, Port port) {
         if (port.address().isLoopbackAddress()) {
             return Optional.empty();
@@ -145,7 +147,7 @@ public final class BlockedTraffic {
         return Optional.empty();
     }
 
-    /** nft lists a concatenation without its original port, so for a copy that has one, its source decides. */
+    /** nft omits the original port when it lists a concatenation, so such a copy is judged by its source table. */
     private boolean isMisread(Drop drop, SamplePacket direct) {
         String source = NftInputCopy.sourceOf(drop.table().name());
         return !source.equals(drop.table().name())
@@ -156,7 +158,7 @@ public final class BlockedTraffic {
                         .isPresent();
     }
 
-    /** The input chain of the user's own ruleset that a copy's drop comes from; otherwise the drop itself. */
+    /** Maps a drop in a copy back to the user's input chain. Returns any other drop unchanged. */
     private Drop origin(Drop drop, SamplePacket direct) {
         String source = NftInputCopy.sourceOf(drop.table().name());
         if (AllowCommands.isSaved(drop)) {
@@ -173,7 +175,7 @@ public final class BlockedTraffic {
                 : drop;
     }
 
-    /** For devices that routes will send through a gateway. Which link they are on is not known, so one that works will do. */
+    /** Checks routed devices' access to gateways. Their link is unknown, so any link that works is enough. */
     public Optional<String> toGateways(String tunnels) {
         String tunnel = tunnels.replace("+", "1");
         List<Drop> least = List.of();
@@ -190,7 +192,7 @@ public final class BlockedTraffic {
                 break;
             }
         }
-        return message(least, "drops what goes to a gateway", drop -> AllowCommands.gateways(drop, tunnels));
+        return message(least, "drops traffic to gateways", drop -> AllowCommands.gateways(drop, tunnels));
     }
 
     private static SamplePacket from(Endpoint container, FilterHook hook) {

@@ -3,11 +3,11 @@ package dev.reeve.host.firewall;
 import java.util.Comparator;
 import java.util.List;
 
-/** A filter rule of either nftables or iptables. {@code target} is the chain of a jump or a goto, and otherwise empty. */
+/** An nftables or iptables filter rule. {@code target} is the chain of a jump or goto, and otherwise empty. */
 record FilterRule(List<RuleCondition> conditions, Action action, String target) {
     enum Action {
         ACCEPT,
-        /** Or reject. */
+        /** Drop or reject. */
         DROP,
         JUMP,
         GOTO,
@@ -22,7 +22,7 @@ record FilterRule(List<RuleCondition> conditions, Action action, String target) 
                 .orElse(RuleCondition.Match.YES);
     }
 
-    /** For every sender, unlike the rules of a blocklist. */
+    /** Returns true if it closes a port to every sender, unlike the rules of a blocklist. */
     boolean closesPort() {
         return action == Action.DROP
                 && conditions.stream().anyMatch(RuleCondition::namesPort)
@@ -30,7 +30,7 @@ record FilterRule(List<RuleCondition> conditions, Action action, String target) 
                         .noneMatch(each -> each.field() == PacketField.SOURCE || each.field() == PacketField.OTHER);
     }
 
-    /** The links that it names in that field. */
+    /** Returns the links that it matches in that field. */
     List<String> links(PacketField field) {
         return conditions.stream()
                 .filter(condition -> condition.field() == field && !condition.negated())

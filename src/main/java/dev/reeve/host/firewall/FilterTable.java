@@ -6,22 +6,22 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A table of filter rules, and what it does with a packet.
+ * A table of filter rules, which can evaluate a {@link SamplePacket}.
  *
- * @param name its family and name, as nft has them
+ * @param name its family and name, as nft prints them
  * @param tool the program that edits it: {@code nft}, {@code iptables-nft} or {@code iptables-legacy}
  */
 record FilterTable(String name, String tool, List<BaseChain> bases, Map<String, List<FilterRule>> chains) {
     static final String NFT = "nft";
 
-    /** The kernel's own limit. */
+    /** The kernel's limit. */
     private static final int MAX_JUMPS = 16;
 
     private static final int UNUSED_PORT = 9;
 
     record BaseChain(String name, FilterHook hook, boolean dropsByDefault) {}
 
-    /** {@code chain} has the rule that dropped the packet. It is {@code base} if that one's policy did. */
+    /** {@code chain} has the rule that dropped the packet. It equals {@code base} if the policy dropped it. */
     record Drop(FilterTable table, FilterHook hook, String base, String chain) {
         String describe() {
             return "chain " + base + " of " + (table.tool.endsWith("legacy") ? table.tool : "table " + table.name);
@@ -30,7 +30,7 @@ record FilterTable(String name, String tool, List<BaseChain> bases, Map<String, 
 
     private record Verdict(boolean accepts, String chain) {}
 
-    /** One for each base chain that drops it. */
+    /** Returns one entry for each base chain that drops the packet. */
     List<Drop> drops(SamplePacket packet) {
         return bases.stream()
                 .filter(base -> base.hook() == packet.hook())
@@ -38,9 +38,9 @@ record FilterTable(String name, String tool, List<BaseChain> bases, Map<String, 
                 .toList();
     }
 
-    /** Whether it closes ports of the host, and lets a stranger's packets be forwarded to the same ports. */
+    /** Returns true if it closes host ports, but lets an outside client's packets be forwarded to the same ports. */
     boolean filtersOnlyInput(List<String> links) {
-        // The first has no port, since a range of ports that is open to some senders may include the second's.
+        // The first packet has no port, since a range that is open to some senders may include the second's port.
         List<SamplePacket> strangers = List.of(
                 SamplePacket.at(FilterHook.INPUT),
                 SamplePacket.at(FilterHook.INPUT).toPort(UNUSED_PORT, UNUSED_PORT));
@@ -67,8 +67,8 @@ record FilterTable(String name, String tool, List<BaseChain> bases, Map<String, 
     }
 
     /**
-     * Null if the chain returns. A rule that holds only for some such packets, as for some senders, counts only if it
-     * accepts the port by number: then the user has opened that port as far as they want to.
+     * Returns the verdict, or null if the chain returns. A rule that matches only some such packets, for example by
+     * sender, counts only if it accepts the port by number. The user has then opened that port as far as they want.
      */
     private @Nullable Verdict evaluate(String chain, SamplePacket packet, boolean certain, int depth) {
         for (FilterRule rule : depth > MAX_JUMPS ? List.<FilterRule>of() : chains.getOrDefault(chain, List.of())) {

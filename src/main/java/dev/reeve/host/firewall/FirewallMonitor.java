@@ -15,9 +15,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Reports changes of other tools' rules. iptables-legacy has no events, so ufw's files are watched as well. */
+/** Reports changes to other tools' rules. iptables-legacy has no events, so this also watches ufw's files. */
 final class FirewallMonitor {
-    /** So that it takes no time from the start that needs it. */
+    /** Keeps the monitor from slowing the service start that needs it. */
     private static final Duration START_DELAY = Duration.ofMillis(300);
 
     private final UserNamespace userNamespace;
@@ -25,7 +25,7 @@ final class FirewallMonitor {
     private final Runnable changing;
     private final List<Thread> threads = new ArrayList<>();
 
-    /** {@code changing} means that rules may change in the next moments without an event. */
+    /** A call to {@code changing} means that rules may change soon without an event. */
     FirewallMonitor(UserNamespace userNamespace, Runnable changed, Runnable changing) {
         this.userNamespace = userNamespace;
         this.changed = changed;
@@ -46,13 +46,13 @@ final class FirewallMonitor {
         threads.clear();
     }
 
-    /** No event tells of what changes before it has subscribed. */
+    /** Changes that happen before the monitor has subscribed cause no event. */
     private HostTool nftMonitor() throws IOException {
         changing.run();
         return userNamespace.plainly("nft", "monitor");
     }
 
-    /** Reeve's main tables change at most starts. */
+    /** Ignores Reeve's main tables, which change at most starts. */
     private void read(String event) {
         if (event.matches("\\w+ \\w+ (ip|inet) .*")
                 && (!event.matches("\\w+ \\w+ \\w+ reeve-.*") || event.contains(NftInputCopy.SUFFIX))) {

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Makes the host's firewalls let some {@link AllowedTraffic} through, and nothing else of this owner's. One thread calls at a time. */
+/** Adds rules for {@link AllowedTraffic} to the host's firewalls, and removes this owner's others. Not thread-safe. */
 final class FirewallWriter {
     private final UserNamespace userNamespace;
     private final String owner;
@@ -20,7 +20,7 @@ final class FirewallWriter {
     private final InputCopyOwner keeper;
     private final Map<String, InputCopyOwner.Copy> copies = new HashMap<>();
 
-    /** By tool or table, what was last written and how the tool then listed it. Tools do not list rules as they were given. */
+    /** What was last written and how it was then listed, by tool or table. Tools reformat the rules they are given. */
     private final Map<String, List<Object>> written = new HashMap<>();
 
     private HostRules rules = HostRules.NONE;
@@ -32,12 +32,12 @@ final class FirewallWriter {
         this.stored = new PersistentRules(userNamespace, linkPrefix);
     }
 
-    /** As of the end of the last pass, even one that failed. */
+    /** Returns the rules as of the end of the last pass, even if it failed. */
     HostRules rules() {
         return rules;
     }
 
-    /** A step that fails does not keep the others back. The copy of firewalld's rules comes before the zone that it limits. */
+    /** Runs every step even if one fails. firewalld's rules are copied before the zone change that the copy limits. */
     void apply(HostRules found, AllowedTraffic traffic) throws IOException, InterruptedException {
         rules = found;
         List<BackgroundTasks.Step> steps = new ArrayList<>();
@@ -57,7 +57,7 @@ final class FirewallWriter {
             userNamespace.plainly(tool + "-restore", "--wait=5", "--noflush").run(chains.script());
             rereadIf(true);
             List<Object> present = chainsIn(tool, traffic).present();
-            // They may have been flushed in between.
+            // Another tool may have flushed them since the write.
             written.put(tool, present.isEmpty() ? List.of() : List.of(chains.wanted(), present));
         }
     }
@@ -91,7 +91,7 @@ final class FirewallWriter {
         BackgroundTasks.inTurn(steps);
     }
 
-    /** Without any copy, every published port would be open. */
+    /** Falls back to a simpler copy, because without one every published port would be open. */
     private void keepCopy(String name, NftTable source, String bridges) throws IOException, InterruptedException {
         try {
             keepTable(name, NftInputCopy.script(source, owner, bridges));

@@ -16,8 +16,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps some {@link AllowedTraffic} allowed in ufw, firewalld and Docker while they start, reload and change. No call fails:
- * what went wrong is tried again, and shows as {@link #trouble}. For a plain user it does nothing.
+ * Keeps {@link AllowedTraffic} allowed in ufw, firewalld and Docker while they start, reload and change. A failure is
+ * retried and reported by {@link #trouble}, and never thrown. For a rootless agent this does nothing.
  */
 public final class HostFirewall {
     private static final Logger LOG = LoggerFactory.getLogger(HostFirewall.class);
@@ -25,9 +25,9 @@ public final class HostFirewall {
     private static final Duration SHORT_PAUSE = Duration.ofSeconds(1);
     private static final Duration RECHECK_PAUSE = Duration.ofSeconds(30);
     private static final Duration WAIT_FOR_PASS = Duration.ofSeconds(3);
-    /** A firewall that reloads is absent for a moment, in which its ports must not be opened. */
+    /** A firewall disappears for a moment when it reloads. Its ports must not be opened during that time. */
     private static final Duration RELOAD_TIME = Duration.ofSeconds(3);
-    /** So that a container that restarts does not rewrite the firewall's configuration each time. */
+    /** Delays a release, so that a restarting container does not rewrite the firewall's configuration each time. */
     private static final Duration LINGER = Duration.ofSeconds(10);
 
     private static final long NEVER = Long.MAX_VALUE;
@@ -38,7 +38,7 @@ public final class HostFirewall {
     private final ReconcileLoop reconcileLoop = new ReconcileLoop("firewall", LEAST_PAUSE);
     private final ReentrantLock lock = new ReentrantLock();
 
-    /** Null before the first call, when an earlier agent may have left anything. */
+    /** Null before the first call, when an earlier agent's rules may still be there. */
     private volatile @Nullable AllowedTraffic wanted;
 
     private volatile HostRules rules = HostRules.NONE;
@@ -49,14 +49,14 @@ public final class HostFirewall {
     private List<String> firewalls = List.of();
     private long absentUntil = NEVER;
 
-    /** {@code owner} begins the names of its chains and its table, and {@code linkPrefix} those of its links. */
+    /** {@code owner} is the prefix of its chains and tables, and {@code linkPrefix} that of its links. */
     public HostFirewall(UserNamespace userNamespace, String owner, String linkPrefix, InputCopyOwner keeper) {
         this.userNamespace = userNamespace;
         this.writer = new FirewallWriter(userNamespace, owner, linkPrefix, keeper);
         this.monitor = new FirewallMonitor(userNamespace, this::changed, this::changing);
     }
 
-    /** Returns when that is in force. It costs nothing if the traffic is the same as before. */
+    /** Returns once the traffic is allowed. It does no work if the traffic is unchanged. */
     public void allow(AllowedTraffic traffic) throws InterruptedException {
         if (UserNamespace.isRootless() || (traffic.equals(wanted) && releaseAt == NEVER)) {
             return;
@@ -74,12 +74,12 @@ public final class HostFirewall {
         }
     }
 
-    /** Takes everything out again. */
+    /** Removes all of this owner's rules. */
     public void release() throws InterruptedException {
         allow(AllowedTraffic.NONE);
     }
 
-    /** The same in a while, unless the traffic is wanted again by then. */
+    /** Removes the rules after a delay, unless {@link #allow} is called first. */
     public void releaseSoon() throws InterruptedException {
         if (rules.firewalls().isEmpty()) {
             release();
@@ -89,7 +89,7 @@ public final class HostFirewall {
         }
     }
 
-    /** For a halt, after which no agent would do it. */
+    /** Carries out a delayed release now, because the agent is about to exit. */
     public void finishRelease() throws InterruptedException {
         if (releaseAt != NEVER) {
             release();
@@ -100,7 +100,7 @@ public final class HostFirewall {
         return Optional.ofNullable(trouble);
     }
 
-    /** By the rules as they are now, unless a pass is taking long. */
+    /** Evaluates the current rules, or the last known rules if a pass is taking long. */
     public BlockedTraffic blockedTraffic() {
         try {
             if (mayBeOutdated() && lock.tryLock(WAIT_FOR_PASS.toMillis(), TimeUnit.MILLISECONDS)) {
@@ -118,7 +118,7 @@ public final class HostFirewall {
         return new BlockedTraffic(rules);
     }
 
-    /** No monitor runs while nothing is wanted, and none reports on iptables-legacy. */
+    /** No monitor runs while nothing is allowed, and no monitor covers iptables-legacy. */
     private boolean mayBeOutdated() throws IOException {
         return isActive()
                 ? stale || lock.isLocked() || HostRules.hasLegacyTable()
@@ -188,8 +188,8 @@ public final class HostFirewall {
         } catch (IOException failure) {
             String why = Errno.explain(failure);
             if (!why.equals(trouble)) {
-                LOG.warn("cannot update the host's firewall yet: {}", why);
-                changing(); // it may have changed under the pass
+                LOG.warn("cannot update the host's firewall, will retry: {}", why);
+                changing(); // the firewall may have changed during the pass
             }
             trouble = why;
         } catch (InterruptedException callerHasGone) {

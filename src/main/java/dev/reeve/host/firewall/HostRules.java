@@ -22,11 +22,11 @@ import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /**
- * The IPv4 filter rules that are in force in this network namespace, but for Reeve's main tables.
+ * The IPv4 filter rules of this network namespace, except Reeve's main tables.
  *
- * @param tables both {@code iptables} and {@code nft}, to evaluate
- * @param links the host's links to other machines, that of the default route first; never empty
- * @param filtersBridges whether br_netfilter shows the forward hook what stays within a bridge
+ * @param tables both {@code iptables} and {@code nft}, in a form that can be evaluated
+ * @param links the host's links to other machines, with that of the default route first; never empty
+ * @param filtersBridges whether br_netfilter sends traffic within a bridge through the forward hook
  */
 record HostRules(
         List<IptablesFilter> iptables,
@@ -50,7 +50,7 @@ record HostRules(
                 filtersBridges);
     }
 
-    /** On a host without a firewall, this runs one {@code nft}. */
+    /** Reads the rules. On a host without a firewall, this runs {@code nft} only once. */
     static HostRules read(UserNamespace userNamespace) throws IOException, InterruptedException {
         Map<String, List<String>> bases = new LinkedHashMap<>();
         for (JsonNode entry : list(userNamespace, "list", "chains")) {
@@ -88,7 +88,7 @@ record HostRules(
                 linesOf("/proc/sys/net/bridge/bridge-nf-call-iptables").contains("1"));
     }
 
-    /** Asking iptables-legacy about a table that is not there would create it. */
+    /** Reads {@code /proc}, because asking iptables-legacy about a missing table would create it. */
     static boolean hasLegacyTable() throws IOException {
         return linesOf("/proc/self/net/ip_tables_names").contains("filter");
     }
@@ -113,7 +113,7 @@ record HostRules(
         return table.chains().containsKey(table.name().equals(NftTable.FIREWALLD) ? "filter_INPUT" : "INPUT_ZONES");
     }
 
-    /** The names of those that Reeve works with. */
+    /** Returns the names of the active firewalls that Reeve supports. */
     List<String> firewalls() {
         return Stream.of(hasUfw() ? "ufw" : "", firewalld().isPresent() ? "firewalld" : "", hasDocker() ? "Docker" : "")
                 .filter(name -> !name.isEmpty())
@@ -124,7 +124,7 @@ record HostRules(
         return tables.stream().flatMap(table -> table.drops(packet).stream()).toList();
     }
 
-    /** Empty if the table has rules that only nft can show. */
+    /** Returns empty if the table has rules that only nft can show. */
     private static Optional<IptablesFilter> readIptables(UserNamespace userNamespace, String tool)
             throws IOException, InterruptedException {
         if (userNamespace.tools().find(tool).isEmpty()) {
@@ -138,7 +138,7 @@ record HostRules(
                 .filter(filter -> !filter.bases().isEmpty());
     }
 
-    /** A blocklist can have a million addresses, so sets of addresses are left empty unless they are to be copied. */
+    /** A blocklist can have a million addresses, so address sets are read only if the table has to be copied. */
     private static NftTable readNft(UserNamespace userNamespace, String name, List<String> links)
             throws IOException, InterruptedException {
         String[] words = name.split(" ", 2);
@@ -191,13 +191,13 @@ record HostRules(
         return links.isEmpty() ? USUAL_LINKS : links;
     }
 
-    /** None if it is absent. */
+    /** Returns the lines of a file, or none if it is missing. */
     static List<String> linesOf(String file) throws IOException {
         Path path = Path.of(file);
         if (!Files.isReadable(path)) {
             return List.of();
         }
-        // A sysctl gives nothing to a second read, so the first must have room for all of it.
+        // A sysctl returns nothing to a second read, so the first read must have room for the whole value.
         try (BufferedReader reader = Files.newBufferedReader(path, ISO_8859_1)) {
             return reader.readAllLines();
         }

@@ -9,14 +9,16 @@ import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Keeps the rules that judge published ports in force through a flush of nftables. */
+/** Makes the rules that filter published ports survive a flush of nftables. */
 public interface InputCopyOwner {
     /** For traffic that has no published ports. */
     InputCopyOwner NONE = _ -> {};
 
-    /** A table that {@link NftInputCopy} made. It stays JSON, since nft does not read all of its own listings back alike. */
+    /** A table made by {@link NftInputCopy}. It stays JSON, because nft cannot read all of its text listings back. */
     record Copy(String family, String script) {
-        /** One line for {@code nft --json} that fills an empty table with the same, and adds the empty chain {@code mark}. */
+        /**
+         * Returns an {@code nft --json} line that copies it into an empty table, and adds the empty chain {@code mark}.
+         */
         public String filling(String table, String mark) {
             List<JsonNode> commands = Json.read(script, JsonNode.class)
                     .path("nftables")
@@ -33,6 +35,6 @@ public interface InputCopyOwner {
         }
     }
 
-    /** Any other that it keeps is removed. */
+    /** Keeps these copies, and removes any others. */
     void keep(Collection<Copy> copies) throws IOException, InterruptedException;
 }

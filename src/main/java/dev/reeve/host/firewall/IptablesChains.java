@@ -9,8 +9,8 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /**
- * Reeve's own chains in an iptables filter table, and the jumps to them. Neither
- * ufw nor Docker touches other tools' rules when it reloads, so these last without an agent.
+ * Reeve's chains in an iptables filter table, and the jumps to them. ufw and Docker leave other tools' rules alone when
+ * they reload, so these stay in place without an agent.
  */
 final class IptablesChains {
     private final IptablesFilter filter;
@@ -19,7 +19,7 @@ final class IptablesChains {
     private final List<String> jumps = new ArrayList<>();
     private final Map<String, Long> places = new LinkedHashMap<>();
 
-    /** {@code ufwHasLinks} is whether ufw's own rules let the traffic's links forward. */
+    /** {@code ufwHasLinks} is true if ufw's rules already allow forwarding from the traffic's links. */
     IptablesChains(
             IptablesFilter filter, String owner, AllowedTraffic traffic, List<String> hostLinks, boolean ufwHasLinks) {
         this.filter = filter;
@@ -32,13 +32,13 @@ final class IptablesChains {
                     rules.addAll(filter.hasUfw() && !ufwHasLinks ? forwarding(traffic) : List.of());
                     rules.addAll(published(traffic));
                 }
-                // After the user's own ufw rules. firewalld has no such place.
+                // Under ufw, this goes after the user's rules. firewalld has no such position.
                 String after = "ufw-after-" + Values.name(hook);
                 add(hook.name(), filter.hasUfw() ? rule -> rule.target().equals(after) : _ -> true, rules);
             }
         }
         if (!usersFirewall && (filter.hasDocker() || filter.toTable().filtersOnlyInput(hostLinks))) {
-            // At the very end, where it overrules the policy and no rule of the user's.
+            // At the very end, where it overrides the policy but none of the user's rules.
             add(FilterHook.FORWARD.name(), _ -> false, published(traffic));
         }
         if (filter.hasDocker()) {
@@ -71,8 +71,9 @@ final class IptablesChains {
     }
 
     /**
-     * Reeve's accepts come before Docker's own drops, and before the policy on which Docker relies until version 28. So
-     * this closes each bridge that Docker's rules lead to or guard, which for an internal network is only the latter.
+     * Returns rules that keep Docker's networks closed. Reeve's accepts come before Docker's drops, and before the
+     * policy that Docker relies on until version 28. So this closes each bridge that Docker's rules either lead to or
+     * guard. An internal network's bridge is only guarded.
      */
     private List<String> dockersNetworks(AllowedTraffic traffic) {
         return new ArrayList<>(filter.toTable().chains().entrySet().stream()
@@ -99,13 +100,13 @@ final class IptablesChains {
         if (!filter.dropsByDefault(FilterHook.INPUT)) {
             return List.of(match + root, match + "ACCEPT");
         }
-        // Where it can, the firewall itself refuses the rest, and logs it.
+        // If possible, leave the rest to the firewall, which also logs it.
         return filter.dropsByDefault(FilterHook.FORWARD)
                 ? List.of(match + root)
                 : List.of(match + root, match + "DROP");
     }
 
-    /** Jumps to the rules from {@code chain}, before its first rule that is {@code next}, or else at its end. */
+    /** Adds the rules, and a jump to them in {@code chain}: before the first match of {@code next}, or at the end. */
     private void add(String chain, Predicate<IptablesRule> next, List<String> rules) {
         if (rules.isEmpty()) {
             return;
@@ -121,17 +122,17 @@ final class IptablesChains {
         places.put(chain, before.stream().filter(rule -> !isReeves(rule)).count());
     }
 
-    /** Equal for as long as nothing needs to be written. */
+    /** Returns a value that changes only when the chains have to be written again. */
     List<Object> wanted() {
         return List.of(chains, places);
     }
 
-    /** Other owners' jumps do not count towards a place, or two owners would keep moving each other. */
+    /** Other owners' jumps do not count towards a position, or two owners would keep moving each other's. */
     private static boolean isReeves(IptablesRule rule) {
         return rule.target().startsWith("reeve-");
     }
 
-    /** What the table has of them now: the chains, and how many of other tools' rules precede each jump. */
+    /** Returns this owner's chains as they are now, and the number of other tools' rules before each jump. */
     List<Object> present() {
         List<Object> found = new ArrayList<>();
         filter.chains().forEach((chain, rules) -> {
@@ -153,7 +154,7 @@ final class IptablesChains {
         return chains.isEmpty();
     }
 
-    /** One transaction for {@code iptables-restore --noflush}, which replaces whatever there was of them. */
+    /** Returns one transaction for {@code iptables-restore --noflush} that replaces this owner's chains and jumps. */
     String script() {
         List<String> old = filter.chains().keySet().stream().filter(this::isOwn).toList();
         List<String> lines = new ArrayList<>(List.of("*filter"));

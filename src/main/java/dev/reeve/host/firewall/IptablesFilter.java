@@ -9,7 +9,7 @@ import java.util.Map;
 record IptablesFilter(String tool, List<FilterTable.BaseChain> bases, Map<String, List<IptablesRule>> chains) {
     static final String DOCKER_CHAIN = "DOCKER-USER";
 
-    /** Takes the output of {@code --list-rules}. */
+    /** Parses the output of {@code --list-rules}. */
     static IptablesFilter parse(String tool, String listing) {
         List<FilterTable.BaseChain> bases = new ArrayList<>();
         Map<String, List<IptablesRule>> chains = new LinkedHashMap<>();
@@ -44,13 +44,13 @@ record IptablesFilter(String tool, List<FilterTable.BaseChain> bases, Map<String
                 chains);
     }
 
-    /** A ufw that was disabled leaves its other chains behind, empty. */
+    /** Checks for a jump, because a disabled ufw leaves empty chains behind. */
     boolean hasUfw() {
         return rules("ufw-before-forward").stream()
                 .anyMatch(rule -> rule.target().equals("ufw-user-forward"));
     }
 
-    /** With {@code FirewallBackend=iptables}. */
+    /** Returns true if firewalld runs with {@code FirewallBackend=iptables}. */
     boolean hasFirewalld() {
         return !rules("INPUT_ZONES").isEmpty();
     }

@@ -12,8 +12,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * A copy of iptables' INPUT rules that judges forwarded connections by their destination before NAT. A published port
- * is then open to exactly those who could reach a host program on that port.
+ * A copy of iptables' INPUT rules that filters forwarded connections by their destination before NAT. A published port
+ * is then open to exactly the clients that could reach a host program on that port.
  */
 final class IptablesInputCopy {
     private final IptablesFilter filter;
@@ -26,7 +26,7 @@ final class IptablesInputCopy {
         this.owner = owner;
     }
 
-    /** The rules of each chain of the copy. It begins at {@code root}, and lacks INPUT's policy. */
+    /** Returns the copy's rules by chain. The copy starts at {@code root}, and does not include INPUT's policy. */
     static Map<String, List<String>> of(IptablesFilter filter, String owner, String root) {
         IptablesInputCopy copy = new IptablesInputCopy(filter, owner);
         copy.copy(FilterHook.INPUT.name(), root);
@@ -42,7 +42,9 @@ final class IptablesInputCopy {
         }
     }
 
-    /** Empty for a rule that decides nothing, such as one that logs. One without a target may count for a rate limit. */
+    /**
+     * Returns empty for a rule without a verdict, such as LOG. A rule with no target stays: it may feed a rate limit.
+     */
     private Optional<String> targetOf(IptablesRule rule) {
         String target = rule.target();
         if (target.isEmpty()) {
@@ -60,7 +62,7 @@ final class IptablesInputCopy {
         return Optional.of((rule.isGoto() ? " -g " : " -j ") + names.get(target));
     }
 
-    /** A list of ports takes a rule for each, and a rule that cannot match takes none. */
+    /** Returns the matches of each resulting rule: one rule for each port in a list, and none if it can never match. */
     private static List<String> matchesOf(IptablesRule rule) {
         List<Option> options = rule.options();
         List<String> rules = List.of("");
@@ -93,7 +95,7 @@ final class IptablesInputCopy {
         return product(rules, original);
     }
 
-    /** conntrack has no such test, and as it is it would judge the container's address or port. */
+    /** conntrack has no equivalent of these matches. Unchanged, they would test the container's address or port. */
     private static boolean testsTranslatedDestination(Option option) {
         return option.name().equals("--dst-range")
                 || (option.name().equals("--match-set") && option.value().matches("\\S+ \\S*dst\\S*"));

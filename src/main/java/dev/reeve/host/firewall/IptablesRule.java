@@ -11,20 +11,20 @@ import java.util.regex.Pattern;
 /**
  * A rule as {@code iptables --list-rules} prints it.
  *
- * @param options those before its target
+ * @param options the options before its target
  * @param target empty if it has none
  */
 record IptablesRule(List<Option> options, boolean isGoto, String target) {
     private static final Pattern WORD = Pattern.compile("\"(?:[^\"\\\\]|\\\\.)*+\"|\\S+");
 
-    /** {@code value} keeps its quotes, so that it can be given back to iptables. */
+    /** {@code value} keeps its quotes, so that it can be passed back to iptables. */
     record Option(boolean negated, String name, String value) {
         String text() {
             return ((negated ? "! " : "") + name + " " + value).strip();
         }
     }
 
-    /** Takes what follows {@code -A CHAIN}. */
+    /** Parses the text after {@code -A CHAIN}. */
     static IptablesRule parse(String text) {
         List<Option> options = new ArrayList<>();
         boolean negated = false;

@@ -15,9 +15,9 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
- * A table with a copy of another's input rules, which judges forwarded connections by their destination before NAT.
- * Without it, published ports would be open under firewalld, which accepts every redirected connection, and under a
- * ruleset that filters only input.
+ * A copy of a table's input rules that filters forwarded connections by their destination before NAT. Without it,
+ * published ports would be open under firewalld, which accepts every redirected connection, and under a ruleset that
+ * filters only input.
  */
 final class NftInputCopy {
     static final String SUFFIX = "-ports";
@@ -41,17 +41,17 @@ final class NftInputCopy {
         this.bridges = bridges.replace('+', '*');
     }
 
-    /** Both tables' names begin with their family. */
+    /** Returns the copy's name. Like {@code source}, it starts with the family. */
     static String nameOf(String source, String owner) {
         return source.replaceFirst(" ", " " + owner + "-") + SUFFIX;
     }
 
-    /** The name of the table that this is a copy of; its own if it is none. */
+    /** Returns the name of the copy's source, or {@code table} itself if it is not a copy. */
     static String sourceOf(String table) {
         return table.replaceFirst(" reeve-\\w+-(.+)" + SUFFIX + "$", " $1");
     }
 
-    /** One transaction for {@code nft --json}, which replaces whatever table there was. */
+    /** Returns one transaction for {@code nft --json} that replaces any earlier copy. */
     static String script(NftTable source, String owner, String bridges) {
         String name = nameOf(source.name(), owner);
         NftInputCopy copy = new NftInputCopy(source, name, bridges);
@@ -69,7 +69,7 @@ final class NftInputCopy {
         return Json.write(Map.of("nftables", commands));
     }
 
-    /** For when nft refuses that: a copy of only the rules that test single fields and name no set. */
+    /** Like {@link #script}, but copies only rules that test single fields and use no set. It is the fallback. */
     static String plainScript(NftTable source, String owner, String bridges) {
         List<JsonNode> plain = source.entries().stream()
                 .filter(entry -> entry.has("chain") || (entry.has("rule") && isPlain(entry.at("/rule/expr"))))
@@ -105,7 +105,7 @@ final class NftInputCopy {
         if (base.dropsByDefault()) {
             rule(forward, List.of(toBridge, redirected, opening, verdict("drop")));
         }
-        // As if the bridges were in no zone, so that the trusted zone opens only forwarding.
+        // Filter input as if the bridges were in no zone, so that the trusted zone opens only forwarding.
         if (source.name().equals(NftTable.FIREWALLD)) {
             String input = declareBase("input", base);
             rule(input, List.of(fromBridge, redirected, verdict("accept")));

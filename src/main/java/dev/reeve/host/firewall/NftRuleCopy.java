@@ -17,8 +17,9 @@ final class NftRuleCopy {
     private NftRuleCopy() {}
 
     /**
-     * The statements of each resulting rule. nft knows the type of an original port only after a test for one protocol,
-     * so a rule for any protocol's port becomes two. One that no connection to the host could match becomes none.
+     * Returns the statements of each resulting rule. nft knows the type of an original port only after a test for one
+     * protocol, so a rule for any protocol becomes two rules. A rule that no connection to the host can match is left
+     * out.
      */
     static List<List<Object>> of(List<JsonNode> statements) {
         if (statements.stream().anyMatch(statement -> testsAddressType(statement) && !holdsForHost(statement))) {
@@ -61,7 +62,7 @@ final class NftRuleCopy {
         }
     }
 
-    /** What a match or a verdict map tests: several things for a concatenation, and the value itself under a mask. */
+    /** Returns what a match or verdict map tests: each part of a concatenation, or the value under a mask. */
     private static Stream<JsonNode> operands(JsonNode statement) {
         return parts(statement.has("vmap") ? statement.at("/vmap/key") : statement.at("/match/left"));
     }
@@ -76,7 +77,7 @@ final class NftRuleCopy {
         return operands(statement).anyMatch(operand -> NftTable.keyOf(operand).matches(PORT));
     }
 
-    /** After NAT the destination is a container, but the client's was an address of the host. */
+    /** After NAT the destination is a container, but the client connected to an address of the host. */
     private static boolean testsAddressType(JsonNode statement) {
         JsonNode lookup = statement.at("/match/left/fib");
         return lookup.path("result").asString("").equals("type")

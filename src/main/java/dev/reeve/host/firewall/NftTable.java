@@ -13,7 +13,7 @@ import tools.jackson.databind.JsonNode;
 record NftTable(String name, List<JsonNode> entries) {
     static final String FIREWALLD = "inet firewalld";
 
-    /** Its chains, rules or sets. */
+    /** Returns its entries of one kind, such as {@code chain}, {@code rule} or {@code set}. */
     List<JsonNode> all(String kind) {
         return entries.stream()
                 .filter(entry -> entry.has(kind))
@@ -21,7 +21,7 @@ record NftTable(String name, List<JsonNode> entries) {
                 .toList();
     }
 
-    /** Empty unless that is a base chain at one of the hooks that matter here. */
+    /** Returns the hook of a base chain of type filter, or empty for any other chain. */
     static Optional<FilterHook> hookOf(JsonNode chain) {
         return Optional.of(chain.path("hook").asString(""))
                 .filter(hook -> hook.matches("input|forward|output")
@@ -29,7 +29,7 @@ record NftTable(String name, List<JsonNode> entries) {
                 .map(hook -> FilterHook.valueOf(hook.toUpperCase(Locale.ROOT)));
     }
 
-    /** Whether published ports would get past its input rules. */
+    /** Returns true if published ports would bypass its input rules. */
     boolean needsInputCopy(List<String> links) {
         FilterTable table = toTable();
         return NftInputCopy.sourceOf(name).equals(name)
@@ -57,7 +57,7 @@ record NftTable(String name, List<JsonNode> entries) {
         return new FilterTable(name, FilterTable.NFT, bases, chains);
     }
 
-    /** A verdict map, or a set of concatenations, becomes a rule for each of its elements. */
+    /** A verdict map or a set of concatenations becomes one rule for each element. */
     private List<FilterRule> rulesOf(List<RuleCondition> earlier, List<JsonNode> statements) {
         List<RuleCondition> conditions = new ArrayList<>(earlier);
         for (int i = 0; i < statements.size(); i++) {
@@ -86,7 +86,7 @@ record NftTable(String name, List<JsonNode> entries) {
         return List.of();
     }
 
-    /** {@code earlier}, and that {@code key} equals {@code element}. Either both are concatenations or neither is. */
+    /** Adds the condition that {@code key} equals {@code element}. Either both are concatenations or neither is. */
     private List<RuleCondition> withKey(List<RuleCondition> earlier, JsonNode key, JsonNode element) {
         List<RuleCondition> all = new ArrayList<>(earlier);
         JsonNode value = element.has("elem") ? element.at("/elem/val") : element;
@@ -134,7 +134,7 @@ record NftTable(String name, List<JsonNode> entries) {
                         operator.equals("!="),
                         elements(right).map(NftTable::text).toList())
                 : RuleCondition.UNKNOWN;
-        // nft does not list the test of the protocol that a header implies.
+        // nft omits the protocol test that a header implies.
         return switch (header) {
             case "", "ip", "th", "ether" -> List.of(own);
             case "ip6" -> List.of(new RuleCondition(PacketField.FAMILY, false, List.of("ipv6")));
@@ -142,7 +142,7 @@ record NftTable(String name, List<JsonNode> entries) {
         };
     }
 
-    /** Such as {@code iifname}, {@code tcp dport} or {@code ct state}. */
+    /** Returns the name of the tested field, such as {@code iifname}, {@code tcp dport} or {@code ct state}. */
     static String keyOf(JsonNode expression) {
         if (expression.has("payload")) {
             return expression.at("/payload/protocol").asString("") + " "

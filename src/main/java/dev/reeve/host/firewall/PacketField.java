@@ -1,6 +1,6 @@
 package dev.reeve.host.firewall;
 
-/** What a rule can test of a packet. */
+/** A property of a packet that a rule can test. */
 enum PacketField {
     FAMILY,
     IN_LINK,
@@ -11,9 +11,9 @@ enum PacketField {
     PORT,
     /** The destination port before NAT. */
     ORIGINAL_PORT,
-    /** Of its connection, in lower case: {@code new}, {@code established}, {@code dnat} and so on. */
+    /** The connection's state in lower case, such as {@code new}, {@code established} or {@code dnat}. */
     STATE,
     DESTINATION_TYPE,
-    /** Anything that Reeve cannot work out. */
+    /** Any test that Reeve cannot evaluate. */
     OTHER
 }

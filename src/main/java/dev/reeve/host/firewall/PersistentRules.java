@@ -12,11 +12,11 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * What Reeve adds to the configuration of ufw and firewalld, through their own commands. That configuration is the only
- * record of it, so a crash leaves nothing that the next pass cannot find. Rules are added only to a firewall that is in
- * force in this network namespace, and are removed even from one that is not.
+ * Adds Reeve's rules to the configuration of ufw and firewalld, through their commands. That configuration is the only
+ * record, so the next pass finds whatever a crash leaves. Rules are added only to a firewall that is active in this
+ * network namespace, but are also removed from an inactive one.
  *
- * @param prefix begins the name of each link whose rules are this owner's
+ * @param prefix the prefix of this owner's links
  */
 record PersistentRules(UserNamespace userNamespace, String prefix) {
     static final String UFW_DIRECTORY = "/etc/ufw";
@@ -25,7 +25,7 @@ record PersistentRules(UserNamespace userNamespace, String prefix) {
     private static final String TRUSTED = "--zone=trusted";
     private static final String LIMIT_SECONDS = "60";
 
-    /** Whether the ufw command would edit the rules that are in force. */
+    /** Returns true if the {@code ufw} command would edit the active rules. */
     boolean canUseUfw(HostRules rules) throws IOException {
         return rules.hasUfw()
                 && userNamespace.tools().find("ufw").isPresent()
@@ -72,7 +72,7 @@ record PersistentRules(UserNamespace userNamespace, String prefix) {
         return changed;
     }
 
-    /** Its own links that are in a zone whose chain's name has that ending. */
+    /** Returns this owner's links in the zones whose chain names end with {@code ending}. */
     private List<String> activeIn(FilterTable firewalld, String ending) {
         return firewalld.rules().stream()
                 .filter(rule -> !rule.target().isEmpty()
@@ -96,7 +96,7 @@ record PersistentRules(UserNamespace userNamespace, String prefix) {
         return !links.isEmpty();
     }
 
-    /** Both wait for a lock or a daemon, and a start waits for them. */
+    /** Runs the tool with a timeout. Both tools can hang on a lock or a daemon, and a service start waits for them. */
     private void run(String tool, String... arguments) throws IOException, InterruptedException {
         Stream<String> command = userNamespace.tools().command(tool, arguments).stream();
         try {

@@ -5,13 +5,13 @@ import dev.reeve.manifest.spec.Subnet;
 import java.util.List;
 
 /**
- * One test of a rule, which holds if the field has any of the values. A link's name may end in {@code *}, an address
- * may be a subnet, and addresses and ports may be ranges, as {@code FIRST-LAST}.
+ * One test of a rule, which matches if the field has any of the values. A link's name may end in {@code *}, an address
+ * may be a subnet, and addresses and ports may be ranges of the form {@code FIRST-LAST}.
  */
 record RuleCondition(PacketField field, boolean negated, List<String> values) {
     static final RuleCondition UNKNOWN = new RuleCondition(PacketField.OTHER, false, List.of());
 
-    /** In rising order, so that the least of a rule's is that of the whole rule. */
+    /** In ascending order, so that a rule's result is the minimum of its conditions' results. */
     enum Match {
         NO,
         MAYBE,

@@ -5,12 +5,12 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * An imagined IPv4 packet to evaluate rules against. A field that it lacks may have any value.
+ * A hypothetical IPv4 packet to evaluate rules against. A missing field may have any value.
  *
- * @param fromAnyLink whether it may also arrive by another link than the one that it names
+ * @param fromAnyLink whether it may also arrive on a link other than the one that it names
  */
 record SamplePacket(FilterHook hook, Map<PacketField, List<String>> fields, boolean fromAnyLink) {
-    /** The first of a TCP connection. */
+    /** Returns the first packet of a TCP connection. */
     static SamplePacket at(FilterHook hook) {
         return new SamplePacket(hook, Map.of(PacketField.FAMILY, List.of("ipv4")), false)
                 .with(PacketField.PROTOCOL, "tcp")

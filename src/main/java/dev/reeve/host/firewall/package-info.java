@@ -1,7 +1,7 @@
 /**
- * Working beside the host's own firewall. No nftables table can overrule another's drop, so Reeve's traffic is let
- * through in ufw, firewalld and Docker themselves. For any other ruleset, this package works out which chain drops it
- * and which rule would help.
+ * Works with the host's firewall. No nftables table can override another's drop, so this package allows Reeve's traffic
+ * in ufw, firewalld and Docker themselves. For any other ruleset, it finds the chain that drops the traffic and
+ * suggests a rule.
  */
 @NullMarked
 package dev.reeve.host.firewall;

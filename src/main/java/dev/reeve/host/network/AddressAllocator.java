@@ -26,15 +26,18 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
-/** One change of the {@link NetworkLayout}: it hands out subnets and addresses. If it fails, the layout is as it was. */
+/**
+ * One transaction on a {@link NetworkLayout}, which allocates subnets, addresses and ports. It works on a copy, so a
+ * failure leaves the layout unchanged.
+ */
 final class AddressAllocator {
     private static final int SERIAL_RADIX = 36;
-    private static final long SERIALS = 2_176_782_336L; // six digits
+    private static final long SERIALS = 2_176_782_336L; // six base-36 digits
 
     private final String bootId;
     private final String prefix;
     private final SubnetAllocator subnets;
-    private final HostNetworkState host;
+    private final HostResources host;
     private final HostPorts ports;
     private final Map<String, BridgeNetwork> networks = new TreeMap<>();
     private final Map<String, NetworkMember> members = new TreeMap<>();
@@ -42,7 +45,7 @@ final class AddressAllocator {
     private @Nullable Overlay overlay;
     private long serial;
 
-    AddressAllocator(NetworkLayout layout, String prefix, SubnetAllocator subnets, HostNetworkState host) {
+    AddressAllocator(NetworkLayout layout, String prefix, SubnetAllocator subnets, HostResources host) {
         this.bootId = layout.bootId();
         this.prefix = prefix;
         this.subnets = subnets;
@@ -59,7 +62,7 @@ final class AddressAllocator {
         overlay = changed;
     }
 
-    /** Without what nothing needs any longer. */
+    /** Returns the new layout, without the networks and host services that no member uses. */
     NetworkLayout result() {
         Set<String> used = members.values().stream()
                 .flatMap(member -> member.leases().stream())
@@ -105,7 +108,10 @@ final class AddressAllocator {
         networks.remove(name);
     }
 
-    /** Gives it its addresses, unless it runs: then it keeps those that it has. A one-off copy is not {@code listed}. */
+    /**
+     * Allocates a member's addresses and ports. A running member keeps those that it has. {@code listed} is false for a
+     * one-off run, which gets no names, published ports or fixed addresses.
+     */
     NetworkMember enrol(String name, InstanceId id, ServiceSpec spec, boolean listed)
             throws IOException, InterruptedException {
         Networking networking = spec.requireContainer().networking();
@@ -150,27 +156,16 @@ final class AddressAllocator {
         return member;
     }
 
-    /** Whether a member that does not run has the networks, names, fixed addresses or ports of another spec. */
-    boolean isIdleWithOtherSpec(String name, InstanceId id, ServiceSpec spec) {
+
+    /** Enrols a member again if it is idle and no longer matches its spec. */
+    void restore(String name, InstanceId id, ServiceSpec spec) throws IOException, InterruptedException {
         NetworkMember member = members.get(name);
-        if (member == null || member.runs()) {
-            return false;
+        if (member != null && !member.runs() && !member.matches(id, spec)) {
+            enrol(name, id, spec, true);
         }
-        Networking networking = spec.requireContainer().networking();
-        return member.leases().size() != networking.memberships().size()
-                || !member.forwards().stream()
-                        .map(NetworkMember.Forward::declared)
-                        .toList()
-                        .equals(spec.ports())
-                || !networking.memberships().stream()
-                        .allMatch(membership -> member.leaseIn(
-                                        membership.network().name())
-                                .filter(lease ->
-                                        Objects.equals(lease.fixed() ? lease.address() : null, membership.address()))
-                                .filter(lease -> lease.names().equals(InstanceNames.of(id, networking, membership)))
-                                .isPresent());
     }
 
+    /** Records the start of a run, and gives each of its links a new name. */
     void begin(String name, String token) throws IOException, InterruptedException {
         for (NetworkMember.Lease lease : requireNonNull(members.get(name)).leases()) {
             if (network(lease.network()).hasBridge()
@@ -190,12 +185,12 @@ final class AddressAllocator {
                     lease.names(),
                     prefix + "v" + Long.toString(serial, SERIAL_RADIX)));
         }
-        members.put(name, member.with(leases).running(token, 0));
+        members.put(name, member.with(leases).withRun(token));
     }
 
-    /** A crash may have kept the end of its last run from being stored. */
+    /** Ends the member's run, whichever it is. A crash may have kept the end of that run from being stored. */
     void endAny(String name) {
-        members.computeIfPresent(name, (_, member) -> member.running("", 0));
+        members.computeIfPresent(name, (_, member) -> member.withRun(""));
     }
 
     void end(String name, String token) {
@@ -203,16 +198,16 @@ final class AddressAllocator {
                 name,
                 (_, member) -> !member.run().equals(token)
                         ? member
-                        : member.service().isEmpty() ? null : member.running("", 0));
+                        : member.service().isEmpty() ? null : member.withRun(""));
     }
 
-    /** {@code project} is null unless it is the fleet's. */
+    /** Returns the network, and creates it if necessary. {@code project} is null unless it is a fleet's network. */
     private BridgeNetwork define(NetworkSpec spec, @Nullable String project) throws IOException, InterruptedException {
         BridgeNetwork known = networks.get(spec.name());
         if (known != null && !Objects.equals(known.project(), project)) {
             throw new IOException("the network " + spec.name() + " belongs to "
                     + (known.project() == null
-                            ? "a project of the machine's own"
+                            ? "a local project"
                             : "the fleet's project " + known.project()));
         }
         if (known != null && (spec.external() || known.spec().equals(spec))) {
@@ -227,7 +222,7 @@ final class AddressAllocator {
             throw new IOException("the network " + spec.name() + " exists with other settings; "
                     + (known.kept()
                             ? "declare it as external, or use `reeve network rm`"
-                            : "stop all that runs in it first"));
+                            : "stop the services that use it first"));
         }
         if (spec.parent() != null && UserNamespace.isRootless()) {
             throw new IOException("the macvlan network " + spec.name() + " needs an agent that runs as root");
@@ -259,7 +254,7 @@ final class AddressAllocator {
         return network;
     }
 
-    /** The host may have got a route into it while nothing ran there. A chosen subnet then gives way. */
+    /** Checks an idle network against routes that the host has gained. An automatic subnet moves if it overlaps. */
     private void keepClear(BridgeNetwork network) throws IOException, InterruptedException {
         Map<Subnet, String> taken = taken(network.name());
         if (network.spec().subnet() != null) {
@@ -276,11 +271,11 @@ final class AddressAllocator {
         }
     }
 
-    /** Fails if the address is not to be had. A member that is not running and was only given it makes way. */
+    /** Takes a fixed address. If an idle member has it, that member moves. If a running member has it, this fails. */
     private String claim(BridgeNetwork network, String address) throws IOException {
         if (!network.subnet().offers(Subnet.number(address)) || address.equals(network.gateway())) {
-            throw new IOException(address + " is not an address that the network " + network.name() + " ("
-                    + network.subnet() + ") can give");
+            throw new IOException(address + " is not a usable address in the network " + network.name() + " ("
+                    + network.subnet() + ")");
         }
         for (NetworkMember other : List.copyOf(members.values())) {
             if (other.leaseIn(network.name())
@@ -305,22 +300,12 @@ final class AddressAllocator {
                         .toList()));
     }
 
-    /** From the top of a subnet that the user named, since they count their own addresses from the bottom. */
+
     private String free(BridgeNetwork network) throws IOException {
-        Set<String> used = new HashSet<>(network.spec().reserved());
-        used.add(network.gateway());
-        members.values()
-                .forEach(member -> member.leaseIn(network.name()).ifPresent(lease -> used.add(lease.address())));
-        Subnet range = requireNonNullElse(network.spec().range(), network.subnet());
-        boolean downwards = network.spec().subnet() != null && network.spec().range() == null;
-        return LongStream.range(0, range.size())
-                .map(step -> downwards ? range.last() - step : range.first() + step)
-                .filter(network.subnet()::offers)
-                .mapToObj(Subnet::address)
-                .filter(address -> !used.contains(address))
-                .findFirst()
-                .orElseThrow(
-                        () -> new IOException("the network " + network.name() + " has no address left in " + range));
+        return network.freeAddress(members.values().stream()
+                .flatMap(member -> member.leaseIn(network.name()).stream())
+                .map(NetworkMember.Lease::address)
+                .collect(toSet()));
     }
 
     private boolean isLive(String network) {

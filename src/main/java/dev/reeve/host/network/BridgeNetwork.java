@@ -1,15 +1,19 @@
 package dev.reeve.host.network;
 
+import java.util.Set;
+import java.util.stream.LongStream;
+import java.io.IOException;
+import static java.util.Objects.requireNonNullElse;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Subnet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A network that has its subnet.
+ * A network with its allocated subnet.
  *
- * @param index tells its bridge from the agent's others
- * @param kept whether it was made by hand, and so stays without members
- * @param project the fleet's project that it belongs to, with a part on each of that one's nodes; otherwise null
+ * @param index distinguishes its bridge from the agent's other bridges
+ * @param kept whether {@code reeve network create} made it, so that it stays when it has no members
+ * @param project the fleet project whose nodes each have a part of this network; null for a local network
  */
 record BridgeNetwork(
         NetworkSpec spec,
@@ -28,5 +32,18 @@ record BridgeNetwork(
 
     String gateway() {
         return spec.gateway() != null ? spec.gateway() : Subnet.address(subnet.first() + 1);
+    }
+
+    /** In a subnet that the user chose, this counts down from the top, since users number fixed addresses from the bottom. */
+    String freeAddress(Set<String> leased) throws IOException {
+        Subnet range = requireNonNullElse(spec.range(), subnet);
+        boolean downwards = spec.subnet() != null && spec.range() == null;
+        return LongStream.range(0, range.size())
+                .map(step -> downwards ? range.last() - step : range.first() + step)
+                .filter(subnet::offers)
+                .mapToObj(Subnet::address)
+                .filter(address -> !leased.contains(address) && !spec.reserved().contains(address) && !address.equals(gateway()))
+                .findFirst()
+                .orElseThrow(() -> new IOException("the network " + name() + " has no address left in " + range));
     }
 }

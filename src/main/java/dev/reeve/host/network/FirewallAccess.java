@@ -1,5 +1,6 @@
 package dev.reeve.host.network;
 
+import dev.reeve.host.firewall.OwnedInputCopies;
 import dev.reeve.host.firewall.AllowedTraffic;
 import dev.reeve.host.firewall.BlockedTraffic;
 import dev.reeve.host.firewall.FilterHook;
@@ -12,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** What a {@link NetworkLayout} needs of the host's own firewall, and what that still keeps from each member. */
+/** Allows a {@link NetworkLayout}'s traffic in the host's firewall, and reports what the firewall still blocks. */
 final class FirewallAccess {
     private final String prefix;
     private final String bridges;
@@ -47,10 +48,10 @@ final class FirewallAccess {
     Optional<String> alert() {
         return firewall.trouble()
                 .map(why -> "The host's firewall could not be updated for containers: " + why
-                        + ". The agent goes on trying.");
+                        + ". The agent keeps trying.");
     }
 
-    /** Of the host, containers reach only what the {@link NetworkRuleset} redirects, and what the user has opened. */
+    /** On the host, containers reach only the ports that {@link NetworkRuleset} redirects or that the user opened. */
     private AllowedTraffic trafficOf(NetworkLayout layout) {
         List<String> links = new ArrayList<>(List.of(bridges));
         List<AllowedTraffic.Exemption> exemptions = new ArrayList<>(List.of(
@@ -67,7 +68,10 @@ final class FirewallAccess {
         return new AllowedTraffic(links, exemptions, bridges);
     }
 
-    /** By the names of members. One that does not run may have ended for lack of a network, so it is told that much. */
+    /**
+     * Returns warnings by member name. An idle member may have exited because it had no network, so it gets the general
+     * warning about forwarding.
+     */
     Map<String, List<String>> warnings(NetworkLayout layout) {
         Map<String, List<String>> all = new HashMap<>();
         BlockedTraffic blockedTraffic = firewall.blockedTraffic();

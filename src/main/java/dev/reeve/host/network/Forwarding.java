@@ -5,10 +5,10 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.Optional;
 
-/** Orders the changes of the host's forwarding and of its guard, so that Reeve's forwarding is never on without one. */
+/** Orders changes to IP forwarding and its {@link ForwardingGuard}, so that Reeve never forwards without a guard. */
 public final class Forwarding {
     interface Rules {
-        /** Sets the agent's rules, with {@code guard} as further text of their table. */
+        /** Loads the agent's rules, with {@code guard} appended to their table. */
         void set(String guard) throws IOException, InterruptedException;
     }
 
@@ -17,18 +17,20 @@ public final class Forwarding {
     private volatile boolean needed;
     private volatile Optional<ForwardingGuard> guard = Optional.empty();
 
-    /** {@code isUsedByOthers} tells whether another agent has a guard. The last to remove its own restores the host. */
+    /**
+     * {@code isUsedByOthers} checks if another agent has a guard. The last agent to remove one restores the sysctls.
+     */
     Forwarding(ForwardingSysctls sysctls, BackgroundTasks.Work<Boolean> isUsedByOthers) {
         this.sysctls = sysctls;
         this.isUsedByOthers = isUsedByOthers;
     }
 
-    /** Whether {@code ip_forward} is on, so that the host forwards for its neighbours too. */
+    /** Returns true if {@code ip_forward} is on, so that the host also forwards packets for other machines. */
     public static boolean hostIsRouter() throws IOException {
         return ForwardingSysctls.OF_HOST.isGlobal();
     }
 
-    /** An internal network on one machine routes nothing. */
+    /** An internal network needs forwarding only if it spans several nodes. */
     static boolean isNeededBy(NetworkLayout layout) {
         return layout.liveOverlay().isPresent()
                 || layout.liveBridges().stream()
@@ -50,7 +52,7 @@ public final class Forwarding {
         }
     }
 
-    /** Whether the sysctls are as the last {@link #keep} left them. Any thread may ask. */
+    /** Returns true if the sysctls are as the last {@link #keep} left them. Thread-safe. */
     boolean isUnchanged() throws IOException {
         return !needed || sysctls.matches(guard);
     }

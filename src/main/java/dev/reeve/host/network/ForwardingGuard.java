@@ -1,5 +1,6 @@
 package dev.reeve.host.network;
 
+import dev.reeve.host.nftables.NftTableBuilder;
 import static java.util.stream.Collectors.joining;
 
 import java.util.ArrayList;
@@ -7,10 +8,10 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /**
- * The chain that drops all but Reeve's own traffic from the interfaces on which Reeve turned forwarding on. It passes
- * that of every agent on the host, whose own chains decide the rest.
+ * The chain that drops all traffic but Reeve's from the interfaces on which Reeve enabled forwarding. It accepts the
+ * traffic of every agent on the host, because each agent filters that in its own chains.
  *
- * @param coversNewLinks true if it covers every interface except {@code links}, and false if it covers only those
+ * @param coversNewLinks true if it covers every interface except {@code links}, false if it covers only those
  */
 record ForwardingGuard(boolean coversNewLinks, List<String> links) {
     static final String CHAIN = "only_own_traffic";
@@ -19,7 +20,7 @@ record ForwardingGuard(boolean coversNewLinks, List<String> links) {
     private static final Pattern REEVE_LINK = Pattern.compile("rv[0-9a-f]{6}(b\\d+|v\\w+|w)");
 
     ForwardingGuard {
-        // Reeve's links come and go with each start, and are guarded by their agent's other chains.
+        // Reeve's links change with each start, and their agent's other chains guard them.
         links = links.stream()
                 .filter(link -> QUOTABLE.matcher(link).matches()
                         && !REEVE_LINK.matcher(link).matches())
@@ -27,15 +28,15 @@ record ForwardingGuard(boolean coversNewLinks, List<String> links) {
                 .toList();
     }
 
-    /** Whether forwarding may be turned on there. */
+    /** Returns true if forwarding may be enabled on the link. */
     boolean covers(String link) {
         return REEVE_LINK.matcher(link).matches() || links.contains(link) != coversNewLinks;
     }
 
     String text() {
         if (links.isEmpty() && !coversNewLinks) {
-            return NetworkRuleset.chain(
-                    CHAIN, "", List.of()); // which still tells other agents that forwarding is in use
+            // The empty chain still shows other agents that forwarding is in use.
+return NftTableBuilder.chainText(CHAIN, "", List.of());
         }
         List<String> rules = new ArrayList<>();
         for (String side : List.of("iif", "oif")) {
@@ -46,12 +47,12 @@ record ForwardingGuard(boolean coversNewLinks, List<String> links) {
             rules.add("iifname " + (coversNewLinks ? "" : "!= ")
                     + links.stream().map(link -> "\"" + link + "\"").collect(joining(", ", "{ ", " }")) + " accept");
         }
-        // With br_netfilter, frames that stay on one of the host's own bridges pass this hook too. Only a set can
-        // compare a packet's two interfaces.
+        // With br_netfilter, frames that stay on one of the host's bridges also pass this hook. nftables can compare a
+        // packet's two interfaces only through a set.
         rules.add("meta iifkind \"bridge\" update @same_bridge { iifname . iifname }");
         rules.add("iifname . oifname @same_bridge accept");
         rules.add("counter drop");
         return "  set same_bridge { type ifname . ifname; size 4096; flags dynamic, timeout; timeout 1h; }\n"
-                + NetworkRuleset.chain(CHAIN, "filter hook forward priority -5", rules);
+                + NftTableBuilder.chainText(CHAIN, "filter hook forward priority -5", rules);
     }
 }

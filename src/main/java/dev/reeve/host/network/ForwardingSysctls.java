@@ -14,11 +14,12 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Turns IPv4 forwarding on for each interface, and off again. It never writes {@code ip_forward}: that would reset other
- * sysctls, and hide the moment when the host's owner, Docker or libvirt asks for forwarding of their own.
+ * Enables and disables IPv4 forwarding for each interface. It never writes {@code ip_forward}. That would reset other
+ * sysctls, and would hide whether the administrator, Docker or libvirt also wants forwarding.
  *
- * <p>Each interface that it turns on is marked in its sysctl {@code tag}. So the record is the kernel's: all agents share
- * it, a crash keeps it, a reboot clears it with the setting, and a new interface inherits both from {@code default}.
+ * <p>It marks each interface that it enables in the {@code tag} sysctl. The kernel therefore holds the record: all
+ * agents share it, it survives a crash, a reboot clears it with the setting, and a new interface inherits both from
+ * {@code default}.
  */
 record ForwardingSysctls(Path sysctls) {
     static final ForwardingSysctls OF_HOST = new ForwardingSysctls(Path.of("/proc/sys/net/ipv4"));
@@ -27,7 +28,7 @@ record ForwardingSysctls(Path sysctls) {
     private static final String FORWARDING = "forwarding";
     private static final String TAG = "tag";
 
-    /** "RV", in the half of the tag that a user's own numbers leave free. */
+    /** "RV" in the upper half of the tag, which a user's small numbers leave free. */
     private static final int MARK = 0x5256_0000;
 
     private static final int MARK_BITS = 0xffff_0000;
@@ -35,13 +36,13 @@ record ForwardingSysctls(Path sysctls) {
     private static final Duration LOCK_PAUSE = Duration.ofMillis(5);
 
     /**
-     * Keeps the host's other agents from changing forwarding or their guards, but gives up on one that hangs. The file
-     * is only locked: it is one that each network namespace has, and only root can open.
+     * Stops other agents from changing forwarding or their guards, but does not wait forever for one that hangs. The
+     * lock file is never written. It was chosen because each network namespace has one, and only root can open it.
      */
     Closeable lock() throws IOException, InterruptedException {
         Path lock = sysctls.resolve("route/flush");
         if (!Files.isWritable(lock)) {
-            return () -> {}; // then no agent here can change a sysctl
+            return () -> {}; // no agent in this namespace can change a sysctl
         }
         FileChannel file = FileChannel.open(lock, StandardOpenOption.WRITE);
         try {
@@ -56,12 +57,12 @@ record ForwardingSysctls(Path sysctls) {
         }
     }
 
-    /** Whether the host forwards on every interface, which is never Reeve's doing. */
+    /** Returns true if the host forwards on every interface. Reeve never enables that. */
     boolean isGlobal() throws IOException {
         return read("all", FORWARDING) != 0;
     }
 
-    /** The guard that must be in place before {@link #turnOn}; empty if the host forwards by itself. */
+    /** Returns the guard that must be loaded before {@link #turnOn}, or empty if the host already forwards. */
     Optional<ForwardingGuard> guard() throws IOException {
         if (isGlobal()) {
             return Optional.empty();
@@ -76,7 +77,7 @@ record ForwardingSysctls(Path sysctls) {
         return Optional.of(new ForwardingGuard(coversNewLinks, listed));
     }
 
-    /** Answers to containers may arrive on any interface, including one that appears while no agent runs. */
+    /** Replies to containers may arrive on any interface, including one that appears while no agent runs. */
     void turnOn(ForwardingGuard guard) throws IOException {
         if (guard.coversNewLinks() && read(DEFAULT, FORWARDING) == 0) {
             for (String link : links()) {
@@ -97,7 +98,7 @@ record ForwardingSysctls(Path sysctls) {
         write(link, FORWARDING, 1);
     }
 
-    /** Whether {@link #guard} and {@link #turnOn} would change nothing. */
+    /** Returns true if {@link #guard} and {@link #turnOn} would change nothing. */
     boolean matches(Optional<ForwardingGuard> guard) throws IOException {
         if (!guard().equals(guard)) {
             return false;
@@ -113,7 +114,7 @@ record ForwardingSysctls(Path sysctls) {
         return read(DEFAULT, FORWARDING) != 0;
     }
 
-    /** Whether there is anything to {@link #restore}. */
+    /** Returns true if there is anything to {@link #restore}. */
     boolean isChanged() throws IOException {
         for (String link : links()) {
             if (isMarked(link)) {
@@ -123,7 +124,7 @@ record ForwardingSysctls(Path sysctls) {
         return isMarked(DEFAULT);
     }
 
-    /** Turns off what Reeve turned on. If the owner has set {@code ip_forward} since, it only removes the marks. */
+    /** Disables what Reeve enabled. If someone has set {@code ip_forward} since, it only removes the marks. */
     void restore() throws IOException {
         boolean marksDefault = isMarked(DEFAULT);
         if (marksDefault) {
@@ -144,7 +145,7 @@ record ForwardingSysctls(Path sysctls) {
         if (!isGlobal()) {
             write(link, FORWARDING, 0);
             if (isGlobal()) {
-                write(link, FORWARDING, 1); // it was set in between
+                write(link, FORWARDING, 1); // someone has just set ip_forward
             }
         }
     }
@@ -161,7 +162,7 @@ record ForwardingSysctls(Path sysctls) {
         return (read(link, TAG) & MARK_BITS) == MARK;
     }
 
-    /** Without the loopback interface and containers' ports on bridges, from which nothing is routed. */
+    /** Lists the interfaces, except the loopback and containers' bridge ports, from which nothing is routed. */
     private List<String> links() throws IOException {
         return Directories.list(sysctls.resolve("conf")).stream()
                 .map(directory -> directory.getFileName().toString())
@@ -169,7 +170,7 @@ record ForwardingSysctls(Path sysctls) {
                 .toList();
     }
 
-    /** Gives 0 for an interface that has gone. A sysctl yields its number only to the first read, so that is buffered. */
+    /** Returns 0 if the interface has gone. A sysctl gives its value only to the first read, so this is buffered. */
     private int read(String link, String name) throws IOException {
         Path file = sysctls.resolve("conf", link, name);
         try {

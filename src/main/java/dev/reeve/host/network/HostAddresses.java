@@ -1,12 +1,13 @@
 package dev.reeve.host.network;
 
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.base.json.Json;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
 
-/** The host's own addresses, for a plain user's {@link MicrovmFilter}. From inside their namespace those look remote. */
+/** Reads the host's addresses for a rootless agent's {@link MicrovmFilter}. In its namespace they look remote. */
 final class HostAddresses {
     private final UserNamespace userNamespace;
     private volatile boolean needed;
@@ -16,24 +17,21 @@ final class HostAddresses {
         this.userNamespace = userNamespace;
     }
 
-    /** Empty if the layout needs none. */
+    /** Returns the addresses, or an empty list if the layout does not need them. */
     List<String> readFor(NetworkLayout layout) throws IOException, InterruptedException {
         needed = UserNamespace.isRootless() && MicrovmFilter.isNeededBy(layout);
         last = needed ? read() : List.of();
         return last;
     }
 
-    /** Any thread may ask. */
+    /** Thread-safe. */
     boolean areUnchanged() throws IOException, InterruptedException {
         return !needed || read().equals(last);
     }
 
-    /** Routes, since they also have broadcast addresses, local ranges and the addresses of each VRF. */
+    /** Reads the routes, because they also cover broadcast addresses, local ranges and the addresses of each VRF. */
     private List<String> read() throws IOException, InterruptedException {
-        String routes = userNamespace
-                .plainly("ip", "-4", "-json", "route", "show", "table", "all")
-                .run();
-        return Json.read(routes.isBlank() ? "[]" : routes, JsonNode.class)
+        return NetworkNamespace.ofHost(userNamespace).ipJson("-4", "route", "show", "table", "all")
                 .valueStream()
                 .filter(route -> route.path("type").asString("").matches("local|broadcast"))
                 .map(route -> route.path("dst").asString(""))

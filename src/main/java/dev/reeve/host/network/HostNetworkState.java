@@ -1,5 +1,6 @@
 package dev.reeve.host.network;
 
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.ListeningSocket;
@@ -15,10 +16,10 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
-/** What the host has that a network must keep clear of. Each part is looked up once, when it is first needed. */
-final class HostNetworkState {
+/** Reads the host's routes and listening ports. Each is read once, when it is first needed. */
+final class HostNetworkState implements HostResources {
     private static final int USUAL_MTU = 1500;
-    /** A VPN often takes all traffic with two routes of one bit each. */
+    /** A VPN often replaces the default route with two /1 routes. */
     private static final int BITS_OF_DEFAULTS = 1;
 
     private static final Duration LIFETIME = Duration.ofMillis(500);
@@ -34,13 +35,13 @@ final class HostNetworkState {
         this.ownPrefix = ownPrefix;
     }
 
-    /** The steps of one start can share a look. */
+    /** Returns true while this is recent enough to reuse, so that the steps of one start read the host only once. */
     boolean isFresh() {
         return CurrentProcess.monotonicMillis() - madeAt < LIFETIME.toMillis();
     }
 
-    /** Each with what it is, for messages. */
-    Map<Subnet, String> taken() throws IOException, InterruptedException {
+    @Override
+public Map<Subnet, String> taken() throws IOException, InterruptedException {
         Map<Subnet, String> taken = new LinkedHashMap<>();
         for (JsonNode route : routes()) {
             String target = route.path("dst").asString("");
@@ -57,13 +58,13 @@ final class HostNetworkState {
                 .filter(server -> server.matches("[\\d.]+"))
                 .forEach(server -> taken.putIfAbsent(Subnet.parse(server), "the host's name server " + server));
         if (UserNamespace.isRootless()) {
-            taken.put(RootlessNetwork.SUBNET, "the subnet of slirp4netns");
+            taken.put(SlirpAddresses.SUBNET, "the subnet of slirp4netns");
         }
         return taken;
     }
 
-    /** Of the host's way out, if that is less than usual. */
-    int mtu() throws IOException, InterruptedException {
+    @Override
+public int mtu() throws IOException, InterruptedException {
         int least = USUAL_MTU;
         for (JsonNode route : routes()) {
             NetworkInterface device = route.path("dst").asString("").equals("default")
@@ -74,7 +75,8 @@ final class HostNetworkState {
         return least;
     }
 
-    boolean isFree(Port port) throws IOException {
+    @Override
+public boolean isFree(Port port) throws IOException {
         if (listening == null) {
             listening =
                     ListeningSocket.all().stream().map(ListeningSocket::port).toList();
@@ -84,10 +86,7 @@ final class HostNetworkState {
 
     private List<JsonNode> routes() throws IOException, InterruptedException {
         if (routes == null) {
-            String text = userNamespace
-                    .plainly("ip", "-4", "-json", "route", "show", "table", "all")
-                    .run();
-            routes = Json.read(text.isBlank() ? "[]" : text, JsonNode.class)
+            routes = NetworkNamespace.ofHost(userNamespace).ipJson("-4", "route", "show", "table", "all")
                     .valueStream()
                     .toList();
         }

@@ -11,11 +11,11 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Chooses ports of the host for those that a member publishes without naming one. */
-record HostPorts(HostNetworkState host) {
+/** Resolves a member's {@code ports} to host ports, and chooses a free one where the spec leaves that open. */
+record HostPorts(HostResources host) {
     private static final Port.Range CHOSEN_PORTS = new Port.Range(49_153, 60_999);
 
-    /** A port that was chosen before is kept for as long as nobody else takes it. */
+    /** A member keeps a port that was chosen earlier, unless something else has taken it. */
     List<NetworkMember.Forward> forward(
             List<Port> ports, List<NetworkMember.Forward> former, Collection<NetworkMember> others) throws IOException {
         List<NetworkMember.Forward> own = new ArrayList<>();
@@ -49,6 +49,6 @@ record HostPorts(HostNetworkState host) {
                 return candidate;
             }
         }
-        throw new IOException("no port of the host is free in " + among);
+        throw new IOException("no host port is free in " + among);
     }
 }

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** What the host's {@code resolv.conf} says. */
+/** The settings of a {@code resolv.conf} file. */
 record HostResolver(List<String> servers, List<String> search, List<String> options) {
     static final Path FILE = Path.of("/etc/resolv.conf");
 
@@ -20,7 +20,7 @@ record HostResolver(List<String> servers, List<String> search, List<String> opti
         return read(FILE);
     }
 
-    /** Without the servers on the host's loopback. systemd's has a second file that names the real ones. */
+    /** Reads the host's settings without loopback servers. systemd-resolved lists the real ones in a second file. */
     static HostResolver fromElsewhere() {
         return Stream.of(read(), read(Path.of("/run/systemd/resolve/resolv.conf")))
                 .map(host -> new HostResolver(
@@ -46,12 +46,12 @@ record HostResolver(List<String> servers, List<String> search, List<String> opti
                         List.of(line.replaceFirst("[#;].*", "").strip().split("\\s+", -1));
                 String key = words.getFirst().replace("domain", "search");
                 if (key.equals("search")) {
-                    values.remove(key); // the last one counts
+                    values.remove(key); // the last line wins
                 }
                 values.computeIfAbsent(key, _ -> new ArrayList<>()).addAll(words.subList(1, words.size()));
             }
         } catch (IOException none) {
-            // Then the host has no servers either.
+            // Without the file, the host has no servers.
         }
         return new HostResolver(
                 values.getOrDefault("nameserver", List.of()).stream()
@@ -61,7 +61,7 @@ record HostResolver(List<String> servers, List<String> search, List<String> opti
                 values.getOrDefault("options", List.of()));
     }
 
-    /** With what a container says in place of each part. */
+    /** Replaces each setting for which the container has a value. */
     HostResolver under(Networking.Dns own) {
         return new HostResolver(
                 own.servers().isEmpty() ? servers : own.servers(),

@@ -3,5 +3,5 @@ package dev.reeve.host.network;
 import dev.reeve.base.value.Port;
 import java.util.List;
 
-/** A service in the host's own network, which its project's containers reach through their gateway. */
+/** A service in the host's network. Its project's containers reach it at their gateway address. */
 record HostService(String project, String name, List<Port> ports) {}

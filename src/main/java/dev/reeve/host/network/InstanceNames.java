@@ -9,19 +9,19 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The names of an instance. */
+/** Derives an instance's host name and DNS names. */
 public final class InstanceNames {
     private static final int MAX_LABEL_LENGTH = 63;
 
     private InstanceNames() {}
 
-    /** The same for all of an instance's runs, unlike Docker's. */
+    /** Returns the host name. Unlike Docker's, it is the same for every run of the instance. */
     public static String hostname(InstanceId id, Networking networking) {
         String own = (id.name() + "-" + id.replica()).replaceAll("[_.]", "-");
         return requireNonNullElse(networking.hostname(), own.substring(Math.max(0, own.length() - MAX_LABEL_LENGTH)));
     }
 
-    /** The service's name comes first. The container's comes last, though it may be a repetition. */
+    /** Returns the names in one network. The service name is first. The container name is last, even if repeated. */
     public static List<String> of(InstanceId id, Networking networking, Networking.Membership membership) {
         String numbered = id.project() + "-" + id.name() + "-" + id.replica();
         Stream<String> usual =

@@ -16,8 +16,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Stores the latest {@link NetworkLayout} and has the host match it. Changes that come together share one pass, and one that
- * failed is tried again.
+ * Stores the latest {@link NetworkLayout} and reconciles the host with it. Concurrent changes share one pass, and a
+ * failed pass is retried.
  */
 final class LayoutApplier {
     private static final Logger LOG = LoggerFactory.getLogger(LayoutApplier.class);
@@ -64,7 +64,7 @@ final class LayoutApplier {
         helpers.recover();
     }
 
-    /** Has the host looked at afresh, soon. */
+    /** Requests a full pass in the background. */
     void doubt() {
         reconcileLoop.doubt();
         watch();
@@ -78,18 +78,18 @@ final class LayoutApplier {
         return Optional.ofNullable(trouble).or(reconciler::trouble);
     }
 
-    /** For a change that must not fail. */
+    /** Like {@link #apply}, but never throws. A failure is retried, and is reported as an alert. */
     void settle(boolean inDoubt) {
         try {
             apply(inDoubt);
         } catch (IOException toldAsAlert) {
-            LOG.warn("cannot put the networks right yet: {}", Errno.explain(toldAsAlert));
+            LOG.warn("cannot configure the networks, will retry: {}", Errno.explain(toldAsAlert));
         } catch (InterruptedException later) {
             Thread.currentThread().interrupt();
         }
     }
 
-    /** {@code inDoubt} has it look at the host even if nothing has changed. */
+    /** Runs one pass. With {@code inDoubt}, it checks the host even if the layout has not changed. */
     NetworkReconciler.Result apply(boolean inDoubt) throws IOException, InterruptedException {
         applying.lockInterruptibly();
         try {
@@ -97,7 +97,7 @@ final class LayoutApplier {
             UnreadyMembers unready = readiness.in(wanted);
             if (!wanted.equals(applied) || !unready.equals(appliedUnready) || inDoubt) {
                 boolean wasBare = applied != null ? applied.running().isEmpty() : saved == null;
-                boolean isFirst = applied == null && saved == null; // no earlier agent has left anything
+                boolean isFirst = applied == null && saved == null; // no earlier agent left anything behind
                 applied = null;
                 watch();
                 store(wanted);
@@ -108,7 +108,7 @@ final class LayoutApplier {
                     result = reconciler.apply(wanted, unready, wasBare, inDoubt);
                 }
                 if (wanted.liveBridges().isEmpty() && !isFirst) {
-                    firewall.keep(wanted); // before the file goes, which tells the next agent to look
+                    firewall.keep(wanted); // first, since the file makes the next agent clean up
                 }
                 if (wanted.networks().isEmpty()) {
                     file.delete();
@@ -127,7 +127,7 @@ final class LayoutApplier {
         }
     }
 
-    /** Things are taken away even on a full disk: the next agent would find that those runs have ended. */
+    /** A change that only removes things proceeds even on a full disk. The next agent would see that the runs ended. */
     private void store(NetworkLayout wanted) throws IOException {
         NetworkLayout before = saved;
         try {
@@ -144,7 +144,7 @@ final class LayoutApplier {
         }
     }
 
-    /** The periodic pass finds what the {@link NetworkMonitor} has missed. */
+    /** Starts the periodic pass, which finds changes that the {@link NetworkMonitor} missed. */
     private void watch() {
         reconcileLoop.start(() -> trouble == null ? RECHECK_PAUSE : RETRY_PAUSE, doubted -> {
             if (doubted || trouble != null || !latest.get().running().isEmpty()) {

@@ -1,32 +1,34 @@
 package dev.reeve.host.network;
 
-import dev.reeve.base.json.MirroredJson;
 import dev.reeve.host.daemon.ReeveHome;
-import java.io.IOException;
+import dev.reeve.base.json.MirroredJson;
 import java.util.Optional;
+import java.io.IOException;
 
-/** Where the {@link NetworkLayout} is stored. */
+/** Locates and loads the stored {@link NetworkLayout}. */
 public final class LayoutStore {
     private LayoutStore() {}
 
-    /** For a look at whether it can be read. */
-    public static MirroredJson<?> file(ReeveHome home) {
-        return in(home);
-    }
-
-    /** The copy is written last, so it is ahead only of a file that was replaced by an older one. */
-    static Optional<NetworkLayout> load(MirroredJson<NetworkLayout> file) throws IOException {
-        Optional<NetworkLayout> own = file.peek();
-        Optional<NetworkLayout> copied = file.readCopy();
-        if (own.isPresent()
-                && copied.isPresent()
-                && copied.get().serial() > own.get().serial()) {
-            file.write(copied.get());
-        }
-        return file.load();
-    }
-
-    static MirroredJson<NetworkLayout> in(ReeveHome home) {
+    public static MirroredJson<NetworkLayout> file(ReeveHome home) {
         return new MirroredJson<>(home.state().resolve("networks.json"), NetworkLayout.VERSION, NetworkLayout.class);
+    }
+
+    /** Returns the stored layout, or an empty one. If it was stored in another boot, none of its members is running. */
+    static NetworkLayout load(MirroredJson<NetworkLayout> file, String bootId) throws IOException {
+        Optional<NetworkLayout> original = file.peek();
+        Optional<NetworkLayout> copy = file.readCopy();
+        // The copy is written last, so it is newer only if someone replaced the file with an older one.
+        if (original.isPresent() && copy.isPresent() && copy.get().serial() > original.get().serial()) {
+            file.write(copy.get());
+        }
+        NetworkLayout stored = file.load().orElse(NetworkLayout.empty(bootId));
+        return new NetworkLayout(
+                NetworkLayout.VERSION,
+                bootId,
+                stored.serial(),
+                stored.networks(),
+                stored.members().stream().map(member -> stored.bootId().equals(bootId) ? member : member.withRun("")).toList(),
+                stored.hostServices(),
+                stored.overlay());
     }
 }

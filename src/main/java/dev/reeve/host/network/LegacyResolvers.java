@@ -21,11 +21,11 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Serves the runs that an earlier version started, which ask their gateway and have no {@link RunResolver}. A dnsmasq
- * answers each set of them that see the same names, until the last has ended.
+ * Serves DNS to runs that an earlier release started. They query their gateway, and have no {@link RunResolver}. One
+ * dnsmasq serves each group of runs that see the same names, until the last of them ends.
  */
 final class LegacyResolvers {
-    /** Where it sees its directory, since it may not pass through Reeve's own. */
+    /** Where dnsmasq sees its directory. Its user may not traverse Reeve's state directory. */
     private static final Path INSIDE = Path.of("/dev/shm");
 
     private static final String FILTER_IPV6 = "--filter-AAAA";
@@ -43,7 +43,7 @@ final class LegacyResolvers {
         this.directory = userNamespace.facilities().home().state().resolve("helpers", "names");
     }
 
-    /** One member for each, by the name of its helper. */
+    /** Returns one member for each dnsmasq that should run, by the name of the helper process. */
     static Map<String, NetworkMember> wanted(NetworkLayout layout) {
         Map<String, NetworkMember> wanted = new TreeMap<>();
         layout.running().stream()
@@ -52,7 +52,7 @@ final class LegacyResolvers {
         return wanted;
     }
 
-    /** {@code holder} has the network that they are to be in, unless that is the host's. */
+    /** {@code holder} keeps the network namespace in which they run, and is empty for the host's. */
     void keep(NetworkLayout layout, UnreadyMembers unready, Optional<ProcessId> holder)
             throws IOException, InterruptedException {
         Map<String, NetworkMember> wanted = wanted(layout);
@@ -74,7 +74,7 @@ final class LegacyResolvers {
         }
     }
 
-    /** With it, a name with dots does not wait for an outside server to deny its IPv6 address. It came in dnsmasq 2.87. */
+    /** The option came in dnsmasq 2.87. With it, a dotted name does not wait for an upstream AAAA lookup. */
     private boolean filtersIpv6() throws IOException, InterruptedException {
         if (filtersIpv6 == null) {
             filtersIpv6 = userNamespace.plainly("dnsmasq", "--help").run().contains(FILTER_IPV6);
@@ -101,10 +101,10 @@ final class LegacyResolvers {
                 "--addn-hosts=" + INSIDE.resolve(name),
                 "--domain-needed"));
         List<String> upstream = member.upstream().isEmpty() && holder.isPresent()
-                ? List.of(RootlessNetwork.RESOLVER)
+                ? List.of(SlirpAddresses.RESOLVER)
                 : member.upstream();
         if (layout.wayOut(member).isEmpty()) {
-            arguments.addAll(List.of("--no-resolv", "--local=/#/")); // or else names would be a way out
+            arguments.addAll(List.of("--no-resolv", "--local=/#/")); // or DNS would be a way out
         } else if (!upstream.isEmpty()) {
             arguments.add("--no-resolv");
             upstream.forEach(server -> arguments.add("--server=" + server));

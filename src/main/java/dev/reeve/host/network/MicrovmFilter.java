@@ -1,5 +1,6 @@
 package dev.reeve.host.network;
 
+import dev.reeve.host.nftables.NftTableBuilder;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -14,10 +15,10 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * The chains that keep microVMs from link-local addresses and from the host's services. They go by source address, which
- * {@link TapDevices} has checked, and come before any table's DNAT, so they also cover the ports that others publish.
+ * The chains that block microVMs from link-local addresses and the host's services. They match on the source address,
+ * which the tap's rules have checked. They run before any DNAT, so they also cover ports that others publish.
  *
- * @param hostAddresses for a plain user, those of the real host, which slirp4netns would connect to; otherwise empty
+ * @param hostAddresses for a rootless agent, the host's addresses, which slirp4netns would connect to; otherwise empty
  */
 record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
     private static final String LINK_LOCAL = "169.254.0.0/16";
@@ -26,7 +27,7 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
         return layout.running().stream().anyMatch(member -> member.allowed() != null);
     }
 
-    /** Empty if no microVM runs. */
+    /** Returns the chains, or an empty string if no microVM is running. */
     String chains() {
         StringBuilder chains = new StringBuilder();
         Map<String, String> chainByAddress = new TreeMap<>();
@@ -35,7 +36,7 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
                 .toList();
         for (int i = 0; i < microvms.size(); i++) {
             String chain = "microvm_" + i;
-            chains.append(NetworkRuleset.chain(chain, "", rulesOf(microvms.get(i))));
+            chains.append(NftTableBuilder.chainText(chain, "", rulesOf(microvms.get(i))));
             microvms.get(i).leases().forEach(lease -> chainByAddress.put(lease.address(), chain));
         }
         if (chainByAddress.isEmpty()) {
@@ -44,15 +45,15 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
         String dispatch = chainByAddress.entrySet().stream()
                 .map(entry -> entry.getKey() + " : jump " + entry.getValue())
                 .collect(joining(", ", "ip saddr vmap { ", " }"));
-        // With br_netfilter, a broadcast to a network's other members passes prerouting too, so this waits for input.
+        // With br_netfilter, a broadcast to other members also passes prerouting, so this rule is in the input hook.
         String broadcasts = "ip saddr { " + String.join(", ", chainByAddress.keySet())
                 + " } fib daddr type { broadcast, multicast } drop";
         return chains
-                + NetworkRuleset.chain(
+                + NftTableBuilder.chainText(
                         "microvms",
                         "filter hook prerouting priority -190",
                         List.of("ct direction reply accept", "ct state related accept", dispatch))
-                + NetworkRuleset.chain("microvm_broadcasts", "filter hook input priority -5", List.of(broadcasts));
+                + NftTableBuilder.chainText("microvm_broadcasts", "filter hook input priority -5", List.of(broadcasts));
     }
 
     private List<String> rulesOf(NetworkMember microvm) {
@@ -73,7 +74,9 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
         return rules;
     }
 
-    /** A ping of each gateway. And what the {@link NetworkRuleset} redirects, and only from the address for which it does. */
+    /**
+     * Matches pings of each gateway, and the packets that {@link NetworkRuleset} redirects to the project's processes.
+     */
     private List<String> viaGateway(NetworkMember microvm) {
         List<String> matches = new ArrayList<>();
         microvm.leases().stream()
@@ -113,7 +116,7 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
                 || !String.valueOf(port.hostIp()).contains(":");
     }
 
-    /** Another program may have the same port on the host's other addresses. */
+    /** Matches the port only at its declared address, since another program may have it at other addresses. */
     private List<String> matches(Port port) {
         if (port.address().isLoopbackAddress()) {
             return List.of();
@@ -137,7 +140,7 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
         return allowed.ports() == null ? "" : " " + Values.name(allowed.protocol()) + " dport " + allowed.ports();
     }
 
-    /** Rules for the tap of a macvlan link, whose frames never pass the host's table. */
+    /** Returns the rules for the tap of a macvlan link, whose frames never pass through the host's table. */
     static List<String> forMacvlan(List<AllowedDestination> allowed) {
         Stream<String> byUser = allowed.stream()
                 .filter(each -> each.addresses() != null)

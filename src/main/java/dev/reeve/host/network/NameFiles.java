@@ -15,13 +15,13 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.stream.Collectors;
 
-/** The files from which runs' resolvers answer, so that they need no agent. Members that see the same names share one. */
+/** The files from which runs' resolvers answer without the agent. Members that see the same names share a file. */
 record NameFiles(Path directory) {
     static NameFiles in(ReeveHome home) {
         return new NameFiles(home.state().resolve("helpers", "dns"));
     }
 
-    /** A running shim has this path, so it must stay the same in later versions. */
+    /** Returns the member's file. Running shims hold this path, so later versions must derive the same one. */
     Path of(NetworkMember member) {
         String networks =
                 member.leases().stream().map(NetworkMember.Lease::network).collect(Collectors.joining(" "));
@@ -46,7 +46,7 @@ record NameFiles(Path directory) {
         }
     }
 
-    /** Replaces the file atomically, if it differs. A resolver reads it as another user. */
+    /** Replaces the file atomically if it differs. It is world-readable, since a resolver runs as another user. */
     static void write(Path file, String text) throws IOException {
         if (Files.notExists(file) || !new String(Files.readAllBytes(file), UTF_8).equals(text)) {
             Path parent = requireNonNull(file.getParent());

@@ -12,14 +12,14 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * The DNS records that one member sees. A name leads to the member's own project if that has it, and through the first
- * of the member's networks that has it.
+ * The DNS records that one member sees. A name resolves to the member's own project if possible, and in the first of
+ * the member's networks that has the name.
  */
 final class NameTable {
-    /** A name leads to the replicas of the first rank that it has. */
+    /** A name resolves to its replicas of the best rank. The best rank is first. */
     private enum Rank {
         READY,
-        /** Runs, but is not ready. */
+        /** Running, but not ready. */
         UNREADY,
         ABSENT
     }
@@ -27,7 +27,7 @@ final class NameTable {
     /** {@code names} are in the order of {@link InstanceNames#of}. */
     private record Host(String address, List<String> names, Rank rank) {}
 
-    /** {@code service} is the only one whose replicas get it; empty for all. */
+    /** If {@code service} is not empty, only that service's replicas get this answer. */
     private record Answer(String address, String service) {}
 
     private final Map<String, List<Answer>> answers = new TreeMap<>();
@@ -48,7 +48,7 @@ final class NameTable {
                         answers.put(Values.fold(alias), answers.getOrDefault(Values.fold(service), List.of())));
     }
 
-    /** For a shim's resolver. See docs/internals/formats.md. */
+    /** Formats the records for a shim's resolver. See docs/internals/formats.md. */
     String format() {
         StringBuilder text = new StringBuilder();
         answers.forEach((name, all) -> all.forEach(answer -> text.append(name)
@@ -79,7 +79,7 @@ final class NameTable {
                         answers.put(Values.fold(service.name()), List.of(new Answer(towardsHost.gateway(), ""))));
     }
 
-    /** As in Docker, each name also holds with the network's name after it, and a reverse lookup gives that form. */
+    /** As in Docker, each name also resolves with the network's name appended, and a reverse lookup returns that. */
     private void add(String network, boolean ownProject) {
         String suffix = "." + Values.fold(network);
         Map<String, List<Host>> found = new HashMap<>();
@@ -96,7 +96,7 @@ final class NameTable {
         found.forEach((name, hosts) -> answers.computeIfAbsent(name, _ -> choose(hosts, ownProject)));
     }
 
-    /** The replicas of one service also see those of them that are not ready, since a cluster must form to get ready. */
+    /** A service's replicas also see their unready peers, because a cluster must form before it can be ready. */
     private static List<Answer> choose(List<Host> hosts, boolean ownProject) {
         Rank best =
                 hosts.stream().map(Host::rank).min(Comparator.naturalOrder()).orElseThrow();

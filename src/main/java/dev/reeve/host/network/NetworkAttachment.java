@@ -17,14 +17,14 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * What one run needs to be in its networks.
+ * The commands and settings that connect one run to its networks.
  *
- * @param holder has the network that stands in for the host's, for a plain user
- * @param outside arguments for {@code ip} in the host's network, which make its links
- * @param naming a batch for {@code ip} in its own, which gives its links their names and settings
- * @param router of its default route
- * @param hostAddress where it finds the host
- * @param resolver empty unless it has links
+ * @param holder the process that keeps a rootless agent's network namespace; empty for the host's
+ * @param outside arguments for the {@code ip} commands that create its links, in the agent's namespace
+ * @param naming an {@code ip} batch that names and configures its links, in the run's namespace
+ * @param router the next hop of its default route
+ * @param hostAddress the address at which it reaches the host
+ * @param resolver empty if it has no links
  */
 public record NetworkAttachment(
         Optional<ProcessId> holder,
@@ -35,10 +35,10 @@ public record NetworkAttachment(
         String hostAddress,
         String resolvConf,
         Optional<RunResolver> resolver) {
-    /** {@code bits} are those of its subnet. {@code filter} has rules for what a guest sends on it. */
+    /** {@code bits} is the subnet's prefix length. {@code filter} has the rules for what a guest sends on the link. */
     public record Link(String device, String mac, String address, int bits, int mtu, List<String> filter) {}
 
-    /** For one that is in the host's network, or in none. */
+    /** Returns the attachment of a run that uses the host's network, or no network. */
     public static NetworkAttachment none(Networking.Dns dns) {
         return new NetworkAttachment(
                 Optional.empty(),
@@ -76,14 +76,14 @@ public record NetworkAttachment(
                         + network.mtu()
                         + placed));
                 if (CurrentProcess.hasIpv6()) {
-                    // With any IPv6 address, glibc sorts a name's IPv4 addresses, and so always takes the same replica.
+                    // With any IPv6 address, glibc sorts a name's IPv4 addresses and always picks the same replica.
                     naming.append("link set " + device + " addrgenmode none\n");
                 }
                 if (!member.forwards().isEmpty()) {
-                    // A client may have come already, and the host would ask for the address again only after a second.
+                    // If a client has already tried to connect, the host would repeat ARP only after a second.
                     outside.add(words("neighbour replace " + lease.address() + " lladdr " + mac + " nud stale dev "
                             + NetworkRuleset.bridge(prefix, network)));
-                    // So that it reaches its own published ports.
+                    // Hairpin mode lets the run reach its own published ports.
                     outside.add(words("link set " + lease.link() + " type bridge_slave hairpin on"));
                 }
             } else {
@@ -110,7 +110,7 @@ public record NetworkAttachment(
                 Optional.of(resolver));
     }
 
-    /** The batch by which the run's own namespace has the addresses. */
+    /** Returns the {@code ip} batch that sets the addresses and the default route in the run's namespace. */
     public String addressing() {
         StringBuilder batch = new StringBuilder(naming);
         for (Link link : links) {
@@ -123,7 +123,7 @@ public record NetworkAttachment(
                         .orElse("");
     }
 
-    /** Has a shim make the run's namespace and its links, and run this batch in it. */
+    /** Makes the shim create the run's namespace and links, and run {@code batch} in that namespace. */
     public void addTo(ShimRequest request, UserNamespace userNamespace, Path batch) throws IOException {
         holder.ifPresent(process -> UserNamespace.inNetworkOf(process, request));
         for (List<String> arguments : outside) {
@@ -133,7 +133,7 @@ public record NetworkAttachment(
                 .after(ShimRequest.Errand.INSIDE, userNamespace.tools().command("ip", "-batch", batch.toString()));
     }
 
-    /** The same for each run, so that what neighbours remember of an address stays true. */
+    /** Derives a MAC address from an IP address, so that neighbours' ARP entries stay valid across runs. */
     static String mac(String address) {
         return "02:52:"
                 + HexFormat.ofDelimiter(":")

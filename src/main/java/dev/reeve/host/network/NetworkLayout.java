@@ -10,10 +10,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that is stored of networks.
+ * All stored state of the agent's networks.
  *
- * @param serial the last that went into the name of a link
- * @param overlay null on a machine that is in no fleet
+ * @param serial the last number that was used in a link's name
+ * @param overlay null on a machine that is not in a fleet
  */
 record NetworkLayout(
         int version,
@@ -25,13 +25,17 @@ record NetworkLayout(
         @Nullable Overlay overlay) {
     static final int VERSION = 2;
 
-    /** While a container of the fleet's runs. */
+    static NetworkLayout empty(String bootId) {
+        return new NetworkLayout(VERSION, bootId, 0, List.of(), List.of(), List.of(), null);
+    }
+
+    /** Returns the overlay if a container of the fleet is running. */
     Optional<Overlay> liveOverlay() {
         return Optional.ofNullable(overlay)
                 .filter(_ -> liveBridges().stream().anyMatch(network -> network.project() != null));
     }
 
-    /** The same, if its interface is Reeve's to keep. */
+    /** Like {@link #liveOverlay}, but only if Reeve manages the overlay's interface. */
     Optional<Overlay> ownOverlay() {
         return liveOverlay().filter(live -> live.device() == null);
     }
@@ -43,11 +47,15 @@ record NetworkLayout(
                 .orElseThrow();
     }
 
+    Optional<NetworkMember> member(String name) {
+        return members.stream().filter(member -> member.name().equals(name)).findFirst();
+    }
+
     List<NetworkMember> running() {
         return members.stream().filter(NetworkMember::runs).toList();
     }
 
-    /** Whether another member could take its traffic: a replica, or one with the same alias. */
+    /** Returns true if another member could take its traffic: a replica, or a member with the same alias. */
     boolean sharesTraffic(NetworkMember member) {
         return member.leases().stream()
                 .anyMatch(lease -> namesOfOthers(member, lease.network())
@@ -65,7 +73,7 @@ record NetworkLayout(
                         .map(Overlay.Distant::names));
     }
 
-    /** Those that have a bridge on the host. */
+    /** Returns the bridge networks that have a running member. Only those exist on the host. */
     List<BridgeNetwork> liveBridges() {
         Set<String> used = running().stream()
                 .flatMap(member -> member.leases().stream())
@@ -76,7 +84,7 @@ record NetworkLayout(
                 .toList();
     }
 
-    /** By which it reaches the host. */
+    /** Returns the lease through which the member reaches the host. */
     Optional<NetworkMember.Lease> towardsHost(NetworkMember member) {
         return fromOutside(member)
                 .or(() -> member.leases().stream()
@@ -84,7 +92,7 @@ record NetworkLayout(
                         .findFirst());
     }
 
-    /** By which its published ports reach it. */
+    /** Returns the lease through which published ports reach the member. */
     Optional<NetworkMember.Lease> fromOutside(NetworkMember member) {
         return member.leases().stream()
                 .filter(lease -> network(lease.network()).hasBridge()
@@ -92,7 +100,7 @@ record NetworkLayout(
                 .findFirst();
     }
 
-    /** By which it has its default route. */
+    /** Returns the lease that has the member's default route. */
     Optional<NetworkMember.Lease> wayOut(NetworkMember member) {
         return member.leases().stream()
                 .filter(lease -> !network(lease.network()).spec().internal())

@@ -1,5 +1,9 @@
 package dev.reeve.host.network;
 
+import java.util.Objects;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.core.lifecycle.InstanceId;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
@@ -10,14 +14,13 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An instance or a one-off copy, with its places in networks.
+ * An instance or a one-off run, with its addresses and published ports.
  *
- * @param name as its runs' notes have it
- * @param service empty for a one-off copy, which has no names
- * @param run the token of its live run; empty between runs
- * @param resolver the port of its dnsmasq, which asks {@code upstream}; 0 unless an earlier version started its run
- * @param allowed a microVM's exceptions to the {@link MicrovmFilter}; null for a container, and for a run that an
- *     earlier Reeve started
+ * @param name the name in the launch records of its runs
+ * @param service empty for a one-off run, which has no DNS names
+ * @param run the token of its current run; empty between runs
+ * @param resolver the port of its dnsmasq, which forwards to {@code upstream}; 0 unless an earlier release started it
+ * @param allowed a microVM's {@code network_allow}; null for a container, or if an earlier release started the run
  */
 record NetworkMember(
         String name,
@@ -30,17 +33,16 @@ record NetworkMember(
         String run,
         int resolver,
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<AllowedDestination> allowed) {
-
-    /** {@code link} is its interface's name on the host, which is another for each run. */
+    /** An address in one network. {@code link} is the interface's name on the host, which changes with each run. */
     record Lease(String network, String address, boolean fixed, List<String> names, String link) {
         Lease at(String other) {
             return new Lease(network, other, fixed, names, link);
         }
     }
 
-    /** An entry of {@code ports}, and the ports of the host that it came to. */
+    /** An entry of {@code ports}, and the host ports that it resolved to. */
     record Forward(Port declared, Port.Range published) {
-        /** Null for every address. */
+        /** Returns the host address, or null for all addresses. */
         @Nullable
         String address() {
             return declared.address().isAnyLocalAddress() ? null : declared.hostIp();
@@ -67,7 +69,19 @@ record NetworkMember(
         return new NetworkMember(name, project, service, newLeases, forwards, upstream, links, run, resolver, allowed);
     }
 
-    NetworkMember running(String token, int port) {
-        return new NetworkMember(name, project, service, leases, forwards, upstream, links, token, port, allowed);
+    NetworkMember withRun(String token) {
+ return new NetworkMember(name, project, service, leases, forwards, upstream, links, token, 0, allowed);
+    }
+
+    /** Returns true if it has the networks, names, fixed addresses and ports that the spec asks for. */
+    boolean matches(InstanceId id, ServiceSpec spec) {
+        Networking networking = spec.requireContainer().networking();
+        return leases.size() == networking.memberships().size()
+                && forwards.stream().map(Forward::declared).toList().equals(spec.ports())
+                && networking.memberships().stream()
+                        .allMatch(membership -> leaseIn(membership.network().name())
+                                .filter(lease -> Objects.equals(lease.fixed() ? lease.address() : null, membership.address()))
+                                .filter(lease -> lease.names().equals(InstanceNames.of(id, networking, membership)))
+                                .isPresent());
     }
 }

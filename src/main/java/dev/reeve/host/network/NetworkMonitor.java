@@ -1,5 +1,7 @@
 package dev.reeve.host.network;
 
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.nftables.NetlinkMonitor;
 import dev.reeve.host.tool.ReconcileLoop;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
@@ -9,11 +11,11 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Asks for a repair when another tool changes the agent's rules or bridges, the host's forwarding or its addresses. The
- * agent's own changes cause the same events, so an event leads to a cheap check first, which holds up no start.
+ * Requests a repair when another tool changes the agent's rules or bridges, or the host's forwarding or addresses. The
+ * agent's own changes cause the same events, so an event first triggers a cheap check that delays no start.
  */
 final class NetworkMonitor {
-    /** Lets a burst of events end, and a start finish, before anything is run. */
+    /** Lets a burst of events end, and a start finish, before the check runs. */
     private static final Duration DELAY = Duration.ofMillis(200);
 
     private static final Duration NO_TIMEOUT = Duration.ofDays(1);
@@ -22,7 +24,7 @@ final class NetworkMonitor {
         boolean passes() throws IOException, InterruptedException;
     }
 
-    /** {@code bridges} are the names of those that should exist. */
+    /** {@code bridges} are the names of the bridges that should exist. */
     private record Watched(NetworkNamespace namespace, List<String> bridges) {}
 
     private final String table;
@@ -33,7 +35,7 @@ final class NetworkMonitor {
     private final ReconcileLoop checks = new ReconcileLoop("network-monitor", Duration.ZERO);
     private final AtomicBoolean rulesDeleted = new AtomicBoolean();
     private volatile @Nullable Watched wanted;
-    private @Nullable NetworkNamespace listeningIn;
+
 
     NetworkMonitor(String table, Check rulesIntact, Check hostUnchanged, Runnable repair) {
         this.table = table;
@@ -42,7 +44,7 @@ final class NetworkMonitor {
         this.repair = repair;
     }
 
-    /** Returns at once. */
+    /** Starts to watch in the background, or updates what is watched. */
     void watch(NetworkNamespace namespace, List<String> bridges) {
         Watched before = wanted;
         wanted = new Watched(namespace, bridges);
@@ -64,10 +66,14 @@ final class NetworkMonitor {
             Thread.sleep(DELAY);
             Watched watched = wanted;
             if (watched == null) {
-                netlink.end();
-                listeningIn = null;
-            } else if (!watched.namespace().equals(listeningIn)) {
-                listen(watched.namespace());
+                netlink.stop();
+} else if (netlink.watch(watched.namespace(), this::onDeletion, this::onLinkEvent, "link", "netconf")) {
+if (UserNamespace.isRootless()) {
+netlink.alsoWatch(NetworkNamespace.ofHost(watched.namespace().userNamespace()), this::onAddressEvent, "address");
+}
+// Check for changes that happened before the monitors subscribed.
+rulesDeleted.set(true);
+checks.doubt();
             } else if ((rulesDeleted.getAndSet(false) && !rulesIntact.passes()) || !hostUnchanged.passes()) {
                 repair.run();
             }
@@ -78,18 +84,6 @@ final class NetworkMonitor {
         }
     }
 
-    private void listen(NetworkNamespace namespace) {
-        netlink.end();
-        listeningIn = namespace;
-        netlink.watchRules(namespace, this::onDeletion);
-        netlink.watch(namespace, this::onLinkEvent, "link", "netconf");
-        if (UserNamespace.isRootless()) {
-            netlink.watch(NetworkNamespace.ofHost(namespace.realm()), this::onAddressEvent, "address");
-        }
-        // For whatever happened before the monitors had subscribed.
-        rulesDeleted.set(true);
-        checks.doubt();
-    }
 
     private void onDeletion(String line) {
         if (line.contains(table) && !rulesDeleted.getAndSet(true)) {

@@ -1,5 +1,6 @@
 package dev.reeve.host.network;
 
+import static dev.reeve.host.nftables.NftTableBuilder.chainText;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -13,9 +14,9 @@ import java.util.function.BiFunction;
 import java.util.function.Function;
 
 /**
- * The chains of the agent's nftables table. It holds only addresses, numbers, Reeve's own names and a link's name that has been checked.
+ * The chains of the agent's nftables table. They contain no user text apart from one validated interface name.
  *
- * @param beyondUplink for a plain user, the addresses of the real host
+ * @param beyondUplink for a rootless agent, the host's addresses
  */
 record NetworkRuleset(
         NetworkLayout layout, UnreadyMembers unready, String prefix, boolean rootless, List<String> beyondUplink) {
@@ -29,7 +30,7 @@ record NetworkRuleset(
         return prefix + "b" + network.index();
     }
 
-    /** Empty without bridges. */
+    /** Returns the chains, or an empty string if there are no bridges. */
     String chains() {
         if (layout.liveBridges().isEmpty()) {
             return "";
@@ -39,28 +40,26 @@ record NetworkRuleset(
         arriving.addAll(hostServices());
         arriving.addAll(ports.rulesBeforeUplink(beyondUplink));
         arriving.add("ip daddr != " + LOOPBACK + " fib daddr type local jump published");
-        return chain("published", "", ports.rules())
-                + chain("guard", "filter hook prerouting priority -300", guard())
-                + chain("arriving", "nat hook prerouting priority -100", arriving)
-                + chain("local", "nat hook output priority -100", List.of("fib daddr type local jump published"))
-                + chain("leaving", "nat hook postrouting priority 100", leaving())
-                + chain("to_host", "filter hook input priority 0", toHost())
-                + chain("across", "filter hook forward priority 0", across());
+        return chainText("published", "", ports.rules())
+                + chainText("guard", "filter hook prerouting priority -300", guard())
+                + chainText("arriving", "nat hook prerouting priority -100", arriving)
+                + chainText("local", "nat hook output priority -100", List.of("fib daddr type local jump published"))
+                + chainText("leaving", "nat hook postrouting priority 100", leaving())
+                + chainText("to_host", "filter hook input priority 0", toHost())
+                + chainText("across", "filter hook forward priority 0", across());
     }
 
-    static String chain(String name, String type, List<String> rules) {
-        return "  chain " + name + " {\n" + (type.isEmpty() ? "" : "    type " + type + ";\n")
-                + rules.stream().map(rule -> "    " + rule + "\n").collect(joining()) + "  }\n";
-    }
 
-    /** Ports on the loopback address need {@code route_localnet}, which alone would open that address to containers. */
+    /**
+     * Publishing on loopback needs {@code route_localnet}. Without these rules, containers could then reach loopback.
+     */
     private List<String> guard() {
         return eachBridge((_, bridge) -> List.of(
                 "iifname " + bridge + " ip daddr " + LOOPBACK + " drop",
                 "iifname " + bridge + " ip saddr " + LOOPBACK + " drop"));
     }
 
-    /** For {@link LegacyResolvers}. Port 53 itself stays free for a service of the user's. */
+    /** Redirects queries to the dnsmasq of a run that an earlier release started. Port 53 stays free for a service. */
     private List<String> resolvers() {
         return toGateway(
                 NetworkMember::resolver,
@@ -70,7 +69,7 @@ record NetworkRuleset(
                                 + member.resolver()));
     }
 
-    /** So that a process is reached even where it listens only on the loopback address. */
+    /** Redirects containers to their project's processes, even those that listen only on the loopback address. */
     private List<String> hostServices() {
         return toGateway(
                 NetworkMember::project,
@@ -87,12 +86,15 @@ record NetworkRuleset(
     private String onHost(Port port) {
         boolean any = port.address().isAnyLocalAddress();
         if (rootless && (any || port.address().isLoopbackAddress())) {
-            return RootlessNetwork.HOST_LOOPBACK;
+            return SlirpAddresses.HOST_LOOPBACK;
         }
         return any ? "127.0.0.1" : requireNonNull(port.hostIp());
     }
 
-    /** Rules for what members send to their gateway, once for all that are on one bridge and alike by {@code kind}. Those between runs count too, so that most starts change no rule. */
+    /**
+     * Returns rules for packets that members send to their gateway. Members on one bridge with the same {@code kind}
+     * share rules. Idle members are included, so that most starts change no rule.
+     */
     private List<String> toGateway(
             Function<NetworkMember, Object> kind, BiFunction<NetworkMember, String, List<String>> rules) {
         Map<List<Object>, List<NetworkMember>> groups = new LinkedHashMap<>();
@@ -122,7 +124,7 @@ record NetworkRuleset(
         return all;
     }
 
-    /** The last two are for answers that would otherwise not come back through the host. */
+    /** Returns the masquerading rules. The last two are for replies that would otherwise bypass the host. */
     private List<String> leaving() {
         List<String> rules = new ArrayList<>(new OverlayRules(layout, prefix).leaving());
         rules.addAll(eachBridge((network, bridge) -> network.spec().internal()
@@ -152,8 +154,8 @@ record NetworkRuleset(
     private List<String> across() {
         List<String> rules = new ArrayList<>(new OverlayRules(layout, prefix).across());
         if (rootless) {
-            rules.add("ip daddr " + RootlessNetwork.HOST_LOOPBACK + " ct status dnat accept");
-            rules.add("ip saddr " + RootlessNetwork.HOST_LOOPBACK + " ct status dnat accept");
+            rules.add("ip daddr " + SlirpAddresses.HOST_LOOPBACK + " ct status dnat accept");
+            rules.add("ip saddr " + SlirpAddresses.HOST_LOOPBACK + " ct status dnat accept");
         }
         rules.addAll(eachBridge((network, bridge) -> network.spec().internal()
                 ? List.of(
@@ -163,7 +165,7 @@ record NetworkRuleset(
         rules.addAll(List.of("ct state established,related accept", "ct status dnat accept"));
         rules.addAll(eachBridge((_, bridge) -> List.of("oifname " + bridge + " iifname != " + bridge + " drop")));
         if (rootless) {
-            rules.add("ip daddr " + RootlessNetwork.SUBNET + " drop"); // which leads to the host's loopback address
+            rules.add("ip daddr " + SlirpAddresses.SUBNET + " drop"); // it leads to the host's loopback address
         }
         return rules;
     }

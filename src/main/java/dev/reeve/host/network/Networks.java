@@ -33,70 +33,55 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The agent's networks. Each operation changes the {@link NetworkLayout}, and then has the host follow. */
+/** The agent's networks. Each operation changes the {@link NetworkLayout}, and then reconciles the host with it. */
 public final class Networks {
-    /** {@code members} are as {@code PROJECT/SERVICE}. */
+    /** Each of {@code members} has the form {@code PROJECT/SERVICE}. */
     public record Info(
             String name, String driver, String subnet, String gateway, boolean internal, List<String> members) {}
 
-    /** Where an instance is found: its addresses by network, and its published ports. */
+    /** An instance's addresses by network, and its published ports. */
     public record Whereabouts(Map<String, String> addresses, List<String> ports) {}
 
-    private interface Change {
-        void make(AddressAllocator allocator) throws IOException, InterruptedException;
-    }
 
     private final UserNamespace userNamespace;
     private final MirroredJson<NetworkLayout> file;
     private final String prefix;
-    private final SubnetAllocator subnets;
+    private final LayoutEditor editor;
     private final LayoutApplier host;
     private final NameFiles nameFiles;
     private final ReadinessTracker readiness = new ReadinessTracker();
     private final ReadinessUpdater readinessUpdater;
-    private final ReentrantLock changing = new ReentrantLock();
 
-    /** The names of the runs that may have addresses which were lost with the layout and its copy. */
+
+    /** The runs whose addresses are unknown, because both the stored layout and its copy were lost. */
     private final Set<String> unrecorded = ConcurrentHashMap.newKeySet();
 
     private boolean hostHasNetworks;
-    private volatile NetworkLayout layout;
     private HostNetworkState view;
 
-    /** {@code agent} is six or more hexadecimal digits that no other agent of the machine has. */
+    /** {@code agent} is six or more hexadecimal digits that are unique among the machine's agents. */
     public Networks(UserNamespace userNamespace, String agent, String bootId, List<Subnet> pools) throws IOException {
         this.userNamespace = userNamespace;
         this.nameFiles = NameFiles.in(userNamespace.facilities().home());
-        this.file = LayoutStore.in(userNamespace.facilities().home());
+        this.file = LayoutStore.file(userNamespace.facilities().home());
         this.prefix = prefixOf(agent);
-        this.subnets = new SubnetAllocator(pools, prefix.hashCode());
+
         this.view = new HostNetworkState(userNamespace, prefix);
-        NetworkLayout stored = LayoutStore.load(file)
-                .orElse(new NetworkLayout(NetworkLayout.VERSION, bootId, 0, List.of(), List.of(), List.of(), null));
-        this.layout = new NetworkLayout(
-                NetworkLayout.VERSION,
-                bootId,
-                stored.serial(),
-                stored.networks(),
-                stored.members().stream()
-                        .map(member -> stored.bootId().equals(bootId) ? member : member.running("", 0))
-                        .toList(),
-                stored.hostServices(),
-                stored.overlay());
-        this.host = new LayoutApplier(userNamespace, file, prefix, bootId, () -> layout, readiness);
-        this.readinessUpdater = new ReadinessUpdater(readiness, host, () -> layout);
+        this.editor = new LayoutEditor(LayoutStore.load(file, bootId), prefix, pools, this::freshHostState);
+        this.host = new LayoutApplier(userNamespace, file, prefix, bootId, editor::current, readiness);
+        this.readinessUpdater = new ReadinessUpdater(readiness, host, editor::current);
     }
 
     private static String prefixOf(String agent) {
         return "rv" + agent.substring(agent.length() - 6);
     }
 
-    /** The pattern that matches that agent's bridges in a firewall's rules. */
+    /** Returns the pattern that matches an agent's bridges in firewall rules. */
     public static String bridgesOf(String agent) {
         return FirewallAccess.bridges(prefixOf(agent));
     }
 
-    /** Adopts the helpers, and forgets what a crash left for runs or services that are no more. */
+    /** Adopts the helper processes, and releases what a crash left of runs and services that no longer exist. */
     public void recover(Function<String, Map<InstanceId, ServiceSpec>> instancesOf, Predicate<String> hasRun)
             throws IOException {
         Path state = userNamespace.facilities().home().state();
@@ -109,11 +94,12 @@ public final class Networks {
         }
         hostHasNetworks = lost || Files.exists(file.file());
         if (hostHasNetworks) {
-            host.recover(layout);
-            release(allocator -> layout.running().stream()
+            NetworkLayout stored = editor.current();
+host.recover(stored);
+            editor.release(allocator -> stored.running().stream()
                     .filter(member -> !hasRun.test(member.name()))
                     .forEach(member -> allocator.end(member.name(), member.run())));
-            layout.members().stream()
+            editor.current().members().stream()
                     .map(NetworkMember::project)
                     .distinct()
                     .toList()
@@ -129,97 +115,63 @@ public final class Networks {
         }
     }
 
-    /** Call once it has seen which instances are ready, or it would let connections go to the others. */
+    /** Starts to reconcile. Call this once readiness is known, or unready instances would get connections. */
     public void mend() {
         if (hostHasNetworks && unrecorded.isEmpty()) {
             host.doubt();
         }
     }
 
-    /** Gives a project's containers their addresses, so that each can be named before it runs. */
+    /** Allocates addresses to a project's containers, so that their names resolve before they run. */
     public void reserve(String project, Map<InstanceId, ServiceSpec> instances)
             throws IOException, InterruptedException {
-        List<Map.Entry<InstanceId, ServiceSpec>> members = instances.entrySet().stream()
-                .filter(instance -> instance.getValue().inNetworks())
-                .sorted(Comparator.comparing(
-                        instance -> instance.getValue().requireContainer().networking().memberships().stream()
-                                .allMatch(each -> each.address() == null)))
-                .toList();
-        if (members.isEmpty()
-                && layout.members().stream()
-                        .noneMatch(member -> member.project().equals(project))) {
-            return;
-        }
-        change(allocator -> {
-            allocator.setHostServices(project, instances.values());
-            for (Map.Entry<InstanceId, ServiceSpec> member : members) {
-                allocator.enrol(LaunchRecord.nameOf(member.getKey()), member.getKey(), member.getValue(), true);
-            }
-        });
-        host.apply(true);
+        if (instances.values().stream().anyMatch(ServiceSpec::inNetworks)
+ || editor.current().members().stream().anyMatch(member -> member.project().equals(project))) {
+ requireRecords();
+ editor.reserve(project, instances);
+ host.apply(true);
+ }
     }
 
-    /** Null for a machine that is in no fleet. Never fails: what the host refuses is tried again, and shows as an alert. */
+    /** Sets the overlay, which is null outside a fleet. A failure is retried, and is reported as an alert. */
     public void setOverlay(@Nullable Overlay overlay) {
-        if (!Objects.equals(overlay, layout.overlay())) {
-            release(allocator -> allocator.setOverlay(overlay));
-            if (!layout.networks().isEmpty()) {
+        if (!Objects.equals(overlay, editor.current().overlay())) {
+            editor.release(allocator -> allocator.setOverlay(overlay));
+            if (!editor.current().networks().isEmpty()) {
                 host.settle(false);
             }
         }
     }
 
     public boolean isInOverlay() {
-        return layout.liveOverlay().isPresent();
+        return editor.current().liveOverlay().isPresent();
     }
 
-    /** Forgets the project's members that are not among these instances, and are not running. Idle ones get back what their specs say. */
+    /** Removes the project's idle members that are not among these instances, and resets the rest to their specs. */
     public void retain(String project, Map<InstanceId, ServiceSpec> instances) {
-        if (!layout.networks().isEmpty()) {
+        if (!editor.current().networks().isEmpty()) {
             keepOnly(project, instances);
             host.settle(false);
         }
     }
 
     private void keepOnly(String project, Map<InstanceId, ServiceSpec> instances) {
-        Set<String> wanted = instances.entrySet().stream()
-                .filter(instance -> instance.getValue().inNetworks())
-                .map(instance -> LaunchRecord.nameOf(instance.getKey()))
-                .collect(toSet());
-        release(allocator -> {
-            allocator.setHostServices(project, instances.values());
-            allocator.removeIdle(member -> member.project().equals(project) && !wanted.contains(member.name()));
-        });
-        restore(instances);
+        editor.retain(project, instances);
+if (unrecorded.isEmpty()) {
+editor.restore(instances);
+}
     }
 
-    /** Undoes what was {@linkplain #reserve reserved} for a change that was refused, or that a crash kept from being stored. */
-    private void restore(Map<InstanceId, ServiceSpec> instances) {
-        try {
-            change(allocator -> {
-                for (Map.Entry<InstanceId, ServiceSpec> instance : instances.entrySet()) {
-                    String name = LaunchRecord.nameOf(instance.getKey());
-                    if (instance.getValue().inNetworks()
-                            && allocator.isIdleWithOtherSpec(name, instance.getKey(), instance.getValue())) {
-                        allocator.enrol(name, instance.getKey(), instance.getValue(), true);
-                    }
-                }
-            });
-        } catch (IOException toldByTheNextLaunch) {
-            // A launch enrols its member again, and fails with this reason if it still holds.
-        } catch (InterruptedException callerHasGone) {
-            Thread.currentThread().interrupt();
-        }
-    }
 
-    /** A one-off copy is not {@code listed}: it has no names, published ports or fixed addresses. */
+    /** Connects a run. {@code listed} is false for a one-off, which has no names, ports or fixed addresses. */
     public NetworkAttachment attach(InstanceId id, ServiceSpec spec, LaunchRecord record, boolean listed)
             throws IOException, InterruptedException {
         String name = record.name();
         if (listed) {
             readiness.begin(name, record.run(), spec.healthCheck() != null);
         }
-        change(allocator -> {
+        requireRecords();
+editor.edit(allocator -> {
             allocator.endAny(name);
             allocator.enrol(name, id, spec, listed);
             allocator.begin(name, record.token());
@@ -228,10 +180,8 @@ public final class Networks {
         if (done.failures().containsKey(name)) {
             throw new IOException(done.failures().get(name));
         }
-        NetworkLayout now = layout;
-        NetworkMember member = now.members().stream()
-                .filter(each -> each.name().equals(name))
-                .findFirst()
+        NetworkLayout now = editor.current();
+        NetworkMember member = now.member(name)
                 .orElseThrow();
         Networking networking = spec.requireContainer().networking();
         boolean isGuest = spec.isMicrovm();
@@ -239,13 +189,13 @@ public final class Networks {
         return NetworkAttachment.of(member, networking, now, prefix, done.holder(), resolver);
     }
 
-    /** Never fails, so that a stop cannot: what is left is tried again, and shows as an alert. */
+    /** Disconnects a run. A failure is retried and reported as an alert, so that a stop cannot fail. */
     public void detach(LaunchRecord note) {
         if (unrecorded.remove(note.name()) && unrecorded.isEmpty()) {
             host.settle(true);
         }
-        if (layout.members().stream().anyMatch(member -> member.name().equals(note.name()))) {
-            release(allocator -> allocator.end(note.name(), note.token()));
+        if (editor.current().member(note.name()).isPresent()) {
+            editor.release(allocator -> allocator.end(note.name(), note.token()));
             host.settle(false);
         }
     }
@@ -256,8 +206,8 @@ public final class Networks {
 
     public void forget(InstanceId id) {
         String name = LaunchRecord.nameOf(id);
-        if (layout.members().stream().anyMatch(member -> member.name().equals(name))) {
-            release(allocator -> {
+        if (editor.current().member(name).isPresent()) {
+            editor.release(allocator -> {
                 allocator.endAny(name);
                 allocator.removeIdle(member -> member.name().equals(name));
             });
@@ -265,66 +215,38 @@ public final class Networks {
         }
     }
 
-    /** By which a process finds the project's containers. A plain user's are out of the host's reach. */
+    /** Returns the {@code REEVE_ADDRESS_*} variables by which a process finds its project's containers. */
     public Map<String, String> variables(String project) {
-        Map<String, String> variables = new HashMap<>();
-        NetworkLayout now = layout;
-        for (NetworkMember member : UserNamespace.isRootless() ? List.<NetworkMember>of() : now.members()) {
-            if (member.project().equals(project)
-                    && !member.service().isEmpty()
-                    && member.name().endsWith(".1")) {
-                now.towardsHost(member)
-                        .ifPresent(lease -> variables.put(
-                                "REEVE_ADDRESS_"
-                                        + member.service()
-                                                .toUpperCase(Locale.ROOT)
-                                                .replaceAll("\\W", "_"),
-                                lease.address()));
-            }
-        }
-        return variables;
+        return new LayoutQueries(editor.current()).variables(project);
     }
 
-    /** At which the host reaches it. */
+    /** Returns the address at which the host reaches the instance. */
     public Optional<String> addressOf(InstanceId id) {
-        NetworkLayout now = layout;
-        return now.members().stream()
-                .filter(member -> member.name().equals(LaunchRecord.nameOf(id)))
-                .findFirst()
+        NetworkLayout now = editor.current();
+        return now.member(LaunchRecord.nameOf(id))
                 .flatMap(now::towardsHost)
                 .map(NetworkMember.Lease::address);
     }
 
-    /** By the names of runs. */
+    /** Returns each member's addresses and ports, by member name. */
     public Map<String, Whereabouts> whereabouts() {
-        NetworkLayout now = layout;
-        Map<String, Whereabouts> all = new HashMap<>();
-        for (NetworkMember member : now.members()) {
-            Map<String, String> addresses = new LinkedHashMap<>();
-            member.leases().forEach(lease -> addresses.put(lease.network(), lease.address()));
-            List<String> ports = member.forwards().stream()
-                    .filter(_ -> now.fromOutside(member).isPresent())
-                    .map(forward -> forward.port().toString())
-                    .toList();
-            all.put(member.name(), new Whereabouts(addresses, ports));
-        }
-        return all;
+        return new LayoutQueries(editor.current()).whereabouts();
     }
 
-    /** What the host's own firewall keeps from each run, by its name. It may have to read the host's rules. */
+    /** Returns what the host's firewall blocks, by member name. This may have to read the host's rules. */
     public Map<String, List<String>> firewallWarnings() {
-        return host.firewall().warnings(layout);
+        return host.firewall().warnings(editor.current());
     }
 
-    /** Call when all services have been stopped for the agent to exit. */
+    /** Finishes a delayed firewall clean-up. Call this after all services have stopped, before the agent exits. */
     public void halt() throws InterruptedException {
         host.firewall().halt();
     }
 
     private String describeLoss() {
         return file.file()
-                + " and its copy are lost, so the addresses of the containers that run are unknown. They are left"
-                + " alone, and no container joins a network until all have been stopped, as by `reeve agent stop --stop-services`";
+                + " and its copy are lost, so the addresses of running containers are unknown. They keep"
+                + " running, but no container can join a network until all are stopped, for example with `reeve agent stop --stop-services`";
     }
 
     public Optional<String> alert() {
@@ -333,36 +255,24 @@ public final class Networks {
         }
         return host.trouble()
                 .map(why ->
-                        "The containers' networks are not as they should be: " + why + ". The agent goes on trying.")
+                        "The containers' networks could not be configured: " + why + ". The agent keeps trying.")
                 .or(host.firewall()::alert);
     }
 
     public List<Info> list() {
-        NetworkLayout now = layout;
-        return now.networks().stream()
-                .map(network -> new Info(
-                        network.name(),
-                        network.hasBridge() ? "bridge" : "macvlan",
-                        network.subnet().toString(),
-                        network.gateway(),
-                        network.spec().internal(),
-                        now.members().stream()
-                                .filter(member -> member.leaseIn(network.name()).isPresent())
-                                .map(member -> member.project() + "/"
-                                        + (member.service().isEmpty() ? "(one-off)" : member.service()))
-                                .distinct()
-                                .toList()))
-                .toList();
+        return new LayoutQueries(editor.current()).list();
     }
 
-    /** One that stays without members, for projects to join as external. */
+    /** Creates a network that stays without members, and that projects can join as external. */
     public void create(NetworkSpec spec) throws IOException, InterruptedException {
-        change(allocator -> allocator.keep(spec));
+        requireRecords();
+editor.edit(allocator -> allocator.keep(spec));
         host.apply(false);
     }
 
     public void remove(String name) throws IOException, InterruptedException {
-        change(allocator -> {
+        requireRecords();
+editor.edit(allocator -> {
             Info network = list().stream()
                     .filter(each -> each.name().equals(name))
                     .findFirst()
@@ -373,39 +283,25 @@ public final class Networks {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
                         "The network " + name + " is in use by " + Values.some(network.members())
-                                + ". Bring that down first.");
+                                + ". Remove those services from it first.");
             }
             allocator.removeNetwork(name);
         });
         host.apply(false);
     }
 
-    /** Refused while a pass would take the links of unrecorded runs for leftovers. */
-    private void change(Change change) throws IOException, InterruptedException {
+
+
+
+    /** Refuses a change while there are unrecorded runs, because a reconcile pass would delete their links. */
+    private void requireRecords() throws IOException {
         if (!unrecorded.isEmpty()) {
             throw new IOException(describeLoss());
         }
-        make(change);
     }
 
-    private void make(Change change) throws IOException, InterruptedException {
-        changing.lock();
-        try {
-            view = view.isFresh() ? view : new HostNetworkState(userNamespace, prefix);
-            AddressAllocator allocator = new AddressAllocator(layout, prefix, subnets, view);
-            change.make(allocator);
-            layout = allocator.result();
-        } finally {
-            changing.unlock();
-        }
-    }
-
-    /** A change that only gives things up, and so asks the host nothing. */
-    private void release(Consumer<AddressAllocator> change) {
-        try {
-            make(change::accept);
-        } catch (IOException | InterruptedException impossible) {
-            throw new IllegalStateException(impossible);
-        }
+    private HostResources freshHostState() {
+        view = view.isFresh() ? view : new HostNetworkState(userNamespace, prefix);
+        return view;
     }
 }

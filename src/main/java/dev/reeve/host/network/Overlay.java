@@ -12,11 +12,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a node's containers reach those of its fleet's projects on other nodes.
+ * The settings by which a node's containers reach their project's containers on other nodes.
  *
- * @param key the public half of its WireGuard key
- * @param device an interface that the system manages; null for Reeve's own
- * @param projects those whose networks lie in the overlay
+ * @param key the node's public WireGuard key
+ * @param device an interface that the system manages; null if Reeve manages the interface
+ * @param projects the projects whose networks are in the overlay
  */
 public record Overlay(
         Subnet subnet,
@@ -28,13 +28,13 @@ public record Overlay(
         Set<String> projects,
         List<Peer> peers,
         List<Distant> distant) {
-    /** What WireGuard adds to each packet, over IPv6. */
+    /** The bytes that WireGuard adds to each packet over IPv6. */
     public static final int OVERHEAD = 80;
 
     private static final int BITS_OF_NETWORKS = 6;
     private static final int MOST_BITS = 28;
 
-    /** Its texts go into rules and files. Throws {@link InvalidValueException}. */
+    /** Another node. Its fields go into rules and files, so a malformed one throws {@link InvalidValueException}. */
     public record Peer(String key, String address, int port, Subnet subnet) {
         public Peer {
             if (!key.matches("[A-Za-z0-9+/]{43}=")) {
@@ -45,9 +45,10 @@ public record Overlay(
     }
 
     /**
-     * A member of one of this node's networks that is on another node. Throws {@link InvalidValueException}.
+     * A member of one of this node's networks that runs on another node. A malformed address throws
+     * {@link InvalidValueException}.
      *
-     * @param starting whether it is on its way to being ready
+     * @param starting whether it is running but not ready yet
      */
     public record Distant(String network, String address, List<String> names, boolean ready, boolean starting) {
         public Distant {
@@ -56,12 +57,12 @@ public record Overlay(
         }
     }
 
-    /** At which a node itself answers over the overlay. */
+    /** Returns a node's own address in the overlay. */
     public static String addressIn(Subnet subnet) {
         return Subnet.address(subnet.first() + 1);
     }
 
-    /** The subnets that networks may have. The first is kept for the node's own address. */
+    /** Returns the subnets that networks may use. The first block is left out, since it has the node's address. */
     Stream<Subnet> blocks() {
         Subnet shape = new Subnet(0, Math.min(subnet.bits() + BITS_OF_NETWORKS, MOST_BITS));
         return LongStream.range(1, subnet.size() / shape.size())

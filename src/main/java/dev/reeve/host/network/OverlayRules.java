@@ -6,9 +6,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
 
-/** The part of the {@link NetworkRuleset} that lets a network's members reach each other across nodes, and nothing else cross. */
+/** The part of the {@link NetworkRuleset} that lets a network's members, and nothing else, communicate across nodes. */
 record OverlayRules(NetworkLayout layout, String prefix) {
-    /** WireGuard has checked that a packet's source is in the subnet of the node that sent it. */
+    /** Returns the forward rules. WireGuard has already checked that a packet's source is in its sender's subnet. */
     List<String> across() {
         return with((overlay, link) -> {
             List<String> rules = new ArrayList<>();
@@ -27,7 +27,7 @@ record OverlayRules(NetworkLayout layout, String prefix) {
                     rules.add("iifname " + bridge + " oifname " + link + " ip daddr { " + members + " } accept");
                 }
                 if (network.project() != null) {
-                    // Without a route to a peer, it would leave by the uplink, unencrypted.
+                    // Without a route to the peer, the packet would leave unencrypted through the uplink.
                     rules.add("iifname " + bridge + " oifname != " + bridge + " ip daddr " + overlay.pool()
                             + " ct status & dnat == 0 drop");
                 }
@@ -43,7 +43,7 @@ record OverlayRules(NetworkLayout layout, String prefix) {
                 "iifname " + link + " ip saddr " + overlay.pool() + " drop"));
     }
 
-    /** Members see each other's own addresses. */
+    /** Exempts the overlay from masquerading, so that members see each other's addresses. */
     List<String> leaving() {
         return with((overlay, link) -> List.of("oifname " + link + " ip daddr " + overlay.pool() + " accept"));
     }

@@ -9,11 +9,11 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 
-/** The part of the {@link NetworkRuleset} that leads published ports to the members that may have their connections. */
+/** The part of the {@link NetworkRuleset} that redirects published ports to the members that may get connections. */
 record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean rootless) {
     private record Target(NetworkMember member, NetworkMember.Forward forward, String address) {}
 
-    /** Replicas that publish one port take its connections in turn. */
+    /** Returns the DNAT rules. Replicas that publish the same port get its connections in turn. */
     List<String> rules() {
         Map<String, List<Target>> byMatch = new TreeMap<>();
         targets()
@@ -33,8 +33,8 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
     }
 
     /**
-     * For a plain user. What a member sends to the real host comes back from slirp4netns without its sender's address,
-     * so a member's way to its own closed port is taken before that.
+     * Returns the rules by which a rootless agent's member reaches its own closed port. They must match before the
+     * packet goes to slirp4netns, which would send it back without the sender's address.
      */
     List<String> rulesBeforeUplink(List<String> hostAddresses) {
         return targets().stream()
@@ -56,12 +56,12 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
         return unready.neverHealthy().contains(target.member().name());
     }
 
-    /** Its health check may go through the port, and must not be answered by another replica. */
+    /** A member's health check may use the published port, and another replica must not answer it. */
     private static String toItself(Target target, String match) {
         return "ip saddr " + target.address() + " " + match + " dnat to " + destination(target);
     }
 
-    /** No replica has been healthy yet, so the port serves only what they may need to become so. */
+    /** Until a replica is healthy, the port accepts only the traffic that replicas may need to become healthy. */
     private List<String> whileClosed(String match, List<Target> closed) {
         Target first = closed.getFirst();
         String peers = layout.running().stream()
@@ -72,11 +72,11 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
                 .collect(joining(", "));
         List<String> rules = new ArrayList<>(inTurn("ip saddr { " + peers + " } " + match, closed));
         if (first.forward().published().equals(new Port.Range(RunResolver.DNS_PORT, RunResolver.DNS_PORT))) {
-            // It may be the host's name server, which its own resolver asks.
+            // The service may be the host's name server, which its own resolver queries.
             rules.addAll(inTurn("meta skuid " + RunResolver.NOBODY + " " + match, closed));
         }
         if (first.forward().declared().protocol() == Port.Protocol.UDP) {
-            rules.add(match + " drop"); // or the kernel would remember the flow, and never forward it
+            rules.add(match + " drop"); // or conntrack would remember the flow, and never forward it
         }
         return rules;
     }
@@ -90,11 +90,11 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
         return rules;
     }
 
-    /** For a plain user, slirp4netns has honoured the address already, and only the port is left to tell by. */
+    /** For a rootless agent, slirp4netns has already matched the address, so only the port distinguishes forwards. */
     private String match(NetworkMember.Forward forward) {
         String address = forward.address() == null
                 ? ""
-                : "ip daddr " + (rootless ? RootlessNetwork.OWN_ADDRESS : forward.address()) + " ";
+                : "ip daddr " + (rootless ? SlirpAddresses.NAMESPACE : forward.address()) + " ";
         return address + ports(forward);
     }
 

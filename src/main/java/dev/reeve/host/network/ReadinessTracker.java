@@ -13,17 +13,17 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 
-/** Tracks which members may get traffic, by their names. Nothing of it is stored: a new agent sees every instance. */
+/** Tracks which members may get traffic, by name. Nothing is stored, since a new agent observes every instance. */
 final class ReadinessTracker {
-    /** In place of the number of a run that is stopping, so that a late pass cannot admit it. */
+    /** Replaces the number of a run that is stopping, so that a late health check cannot admit it. */
     private static final long NO_RUN = -1;
 
     private final Set<String> skipped = new HashSet<>();
 
-    /** The runs that have yet to pass their health check. */
+    /** The runs that have not passed their health check yet. */
     private final Map<String, Long> awaited = new HashMap<>();
 
-    /** The runs that have passed it. The core may show one as starting a moment longer. */
+    /** The runs that have passed it. The core may still show one as starting for a moment. */
     private final Map<String, Long> admitted = new HashMap<>();
 
     synchronized void begin(String member, long run, boolean hasCheck) {
@@ -34,7 +34,7 @@ final class ReadinessTracker {
         }
     }
 
-    /** Returns true if this is the run's first pass. */
+    /** Records a passed health check. Returns true if it is the run's first. */
     synchronized boolean admit(String member, long run) {
         boolean first = awaited.remove(member, run);
         if (first) {
@@ -44,7 +44,7 @@ final class ReadinessTracker {
         return first;
     }
 
-    /** Returns true if the member's readiness changed. */
+    /** Records an instance's state. Returns true if its readiness changed. */
     synchronized boolean see(String member, InstanceView view) {
         if (view.progress() == InstanceView.Progress.GONE) {
             admitted.remove(member);
@@ -67,7 +67,7 @@ final class ReadinessTracker {
         return skipped.add(member) || newlyAwaited;
     }
 
-    /** A member that is alone under its names is never skipped, so its start and its stop cause no further work. */
+    /** A member that shares no name is never skipped, so its start and stop cause no extra pass. */
     UnreadyMembers in(NetworkLayout layout) {
         Set<String> starting;
         Set<String> notReady;

@@ -7,7 +7,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 
-/** Updates names and published ports when an instance's {@link ReadinessTracker} changes. */
+/** Updates DNS names and published ports when an instance's readiness changes. */
 public final class ReadinessUpdater {
     private final ReadinessTracker readiness;
     private final LayoutApplier host;
@@ -20,7 +20,7 @@ public final class ReadinessUpdater {
         this.layout = layout;
     }
 
-    /** An instance that is not ready gets no traffic which another replica could take. Returns at once. */
+    /** Records an instance's state without blocking. While it is unready, other replicas get its traffic. */
     public void see(InstanceView view) {
         if (readiness.see(LaunchRecord.nameOf(view.id()), view) && affectsTraffic(view.id())) {
             pending.incrementAndGet();
@@ -31,21 +31,23 @@ public final class ReadinessUpdater {
         }
     }
 
-    /** Returns once names and ports follow all that was {@linkplain #see seen}. */
+    /** Waits until names and ports reflect every earlier call to {@link #see}. */
     public void awaitUpdates() {
         if (pending.get() > 0) {
             host.settle(false);
         }
     }
 
-    /** Call when a run has passed its health check, before it is reported ready. Returns once it gets traffic. */
+    /**
+     * Opens a run to traffic, and waits for that. Call this when its health check passes, before reporting it ready.
+     */
     public void admit(InstanceId id, long run) {
         if (readiness.admit(LaunchRecord.nameOf(id), run) && affectsTraffic(id)) {
             host.settle(false);
         }
     }
 
-    /** Returns at once, and runs {@code action} when no new connection can come to an instance that is not ready. */
+    /** Runs {@code action} once new connections no longer go to the unready instance. Does not block. */
     public void afterDraining(InstanceId id, Runnable action) {
         NetworkLayout now = layout.get();
         if (runningIn(now, id).filter(now::sharesTraffic).isEmpty()) {
@@ -58,7 +60,7 @@ public final class ReadinessUpdater {
         });
     }
 
-    /** Whether a rule or a name depends on its readiness. */
+    /** Returns true if a rule or a DNS name depends on the instance's readiness. */
     private boolean affectsTraffic(InstanceId id) {
         NetworkLayout now = layout.get();
         return runningIn(now, id)
@@ -66,10 +68,8 @@ public final class ReadinessUpdater {
                 .isPresent();
     }
 
+
     private static Optional<NetworkMember> runningIn(NetworkLayout layout, InstanceId id) {
-        String name = LaunchRecord.nameOf(id);
-        return layout.members().stream()
-                .filter(member -> member.runs() && member.name().equals(name))
-                .findFirst();
+        return layout.member(LaunchRecord.nameOf(id)).filter(NetworkMember::runs);
     }
 }

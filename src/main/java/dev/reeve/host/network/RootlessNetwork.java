@@ -26,19 +26,17 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /**
- * A plain user's stand-in for the host: a network namespace in which they are root. slirp4netns connects it to the real
- * one, and listens there for the published ports.
+ * The network namespace that a rootless agent uses in place of the host's. slirp4netns connects it to the host's
+ * network, and listens there on the published ports.
  */
 record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
-    static final Subnet SUBNET = Subnet.parse("10.0.2.0/24");
-    static final String HOST_LOOPBACK = "10.0.2.2";
-    static final String RESOLVER = "10.0.2.3";
-    static final String OWN_ADDRESS = "10.0.2.100";
     static final Set<String> HELPERS = Set.of("realm", "uplink");
 
     private static final String SOCKET = "uplink.sock";
 
-    /** Returns the process that holds the namespace. A newer Reeve must never replace that: its containers end with it. */
+    /**
+     * Returns the process that holds the namespace. An upgrade must never replace it, or containers lose the network.
+     */
     ProcessId keep() throws IOException, InterruptedException {
         List<String> hold = userNamespace.facilities().holder();
         ProcessId holder = helpers.keep(new HelperProcesses.Helper(
@@ -67,7 +65,7 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
         return holder;
     }
 
-    /** Returns why a port could not be published, by the name of its member. */
+    /** Makes slirp4netns listen on exactly the published ports. Returns the failures by member name. */
     Map<String, String> publish(NetworkLayout layout) throws IOException {
         Map<List<String>, Integer> present = new HashMap<>();
         JsonNode listing = ask(Map.of("execute", "list_hostfwd"));
@@ -111,7 +109,7 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
                     "host_port",
                     number,
                     "guest_addr",
-                    OWN_ADDRESS,
+                    SlirpAddresses.NAMESPACE,
                     "guest_port",
                     number);
             if (!present.containsKey(port)
@@ -121,7 +119,7 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
                         each.getValue(),
                         "cannot publish port " + number + "/" + port.get(0) + ": "
                                 + (number < 1024
-                                        ? "a plain user may not, unless the sysctl net.ipv4.ip_unprivileged_port_start is lowered"
+                                        ? "it needs root; to allow it, lower the sysctl net.ipv4.ip_unprivileged_port_start"
                                         : "it is in use"));
             }
         }
@@ -142,7 +140,7 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
             channel.shutdownOutput();
             return Json.read(new String(Channels.newInputStream(channel).readAllBytes(), UTF_8), JsonNode.class);
         } catch (JacksonException cutShort) {
-            throw new IOException("slirp4netns gave no whole answer", cutShort);
+            throw new IOException("slirp4netns sent an incomplete response", cutShort);
         }
     }
 

@@ -1,5 +1,8 @@
 package dev.reeve.host.network;
 
+import dev.reeve.host.nftables.NftTableBuilder;
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.nftables.OwnedTable;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.base.json.Json;
@@ -15,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
 /**
- * Keeps the agent's rules in two tables, either of which is enough. The plain one needs no process, and the {@linkplain
- * OwnedTable owned copy} outlasts a flush.
+ * Keeps the agent's rules in two tables, either of which is enough. The plain table needs no process, and the
+ * {@linkplain OwnedTable owned copy} survives a flush.
  */
 final class RuleTables {
     private final String table;
@@ -36,7 +39,7 @@ final class RuleTables {
 
     Optional<String> trouble() {
         return copy.trouble()
-                .map(why -> "their rules would not outlast a flush of nftables, which takes Linux 5.12 and an nft with"
+                .map(why -> "their rules would not survive a flush of nftables, since that needs Linux 5.12 and an nft with"
                         + " --interactive (" + why + ")");
     }
 
@@ -49,20 +52,20 @@ final class RuleTables {
         loaded = null;
     }
 
-    /** For when the namespace has gone, and the tables with it. */
+    /** Forgets the tables after their namespace has gone. */
     void abandon() throws IOException {
         loaded = null;
         copy.end();
     }
 
-    /** Each table is replaced in one transaction. Without chains, neither is left. */
+    /** Replaces each table in one transaction. If {@code chains} is empty, it removes both. */
     void set(NetworkNamespace namespace, String chains) throws IOException, InterruptedException {
         BackgroundTasks.Step keepCopy = () -> {
             if (chains.isEmpty()) {
                 copy.end();
             } else {
                 copy.keep(namespace, chains);
-                copy.endIfOutdated(); // old rules would overrule the new ones
+                copy.endIfOutdated(); // the old rules would override the new ones
             }
         };
         if (chains.equals(loaded)) {
@@ -70,23 +73,18 @@ final class RuleTables {
             return;
         }
         loaded = null;
-        String name = "table ip " + table;
-        String script = name + "\ndelete " + name + "\n" + (chains.isEmpty() ? "" : name + " {\n" + chains + "}\n");
+        String script = NftTableBuilder.replacement("ip", table, chains);
         BackgroundTasks.together(
                 keepCopy, () -> namespace.tool("nft", "--file", "-").run(script));
         loaded = chains;
     }
 
-    /** Whether the plain table has its rules. One that was flushed still has its chains. Any thread may ask. */
+    /** Returns true if the plain table has its rules. A flushed table still has its chains. Thread-safe. */
     boolean isIntact(NetworkNamespace namespace) throws IOException, InterruptedException {
-        ByteArrayOutputStream rules = new ByteArrayOutputStream();
-        namespace
-                .tool("nft", "list", "table", "ip", table)
-                .run(InputStream.nullInputStream(), rules, OutputStream.nullOutputStream());
-        return rules.toString(UTF_8).contains(" drop");
+        return namespace.tryTool("nft", "list", "table", "ip", table).orElse("").contains(" drop");
     }
 
-    /** Whether a table of another agent's has this chain. */
+    /** Returns true if another agent's table has this chain. */
     boolean anotherAgentHas(NetworkNamespace namespace, String chain) throws IOException, InterruptedException {
         return Json.read(namespace.tool("nft", "--json", "list", "chains", "ip").run(), JsonNode.class)
                 .path("nftables")

@@ -14,23 +14,23 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The DNS resolver that a run's shim provides, in the run's own network namespace. No query passes the host's firewall
- * on its way there.
+ * The DNS resolver that a run's shim provides. It listens in the run's network namespace, so queries never pass through
+ * the host's firewall.
  *
- * @param table the file with the names that it answers itself
- * @param service whose records for replicas alone it gives; empty for a one-off copy
+ * @param table the file with the records that it answers without forwarding
+ * @param service the run's service, whose unready replicas it also returns; empty for a one-off run
  */
 public record RunResolver(Path table, String service, ResolverRequest.Upstream upstream) {
-    /** Docker's, which many configuration files name. */
+    /** The address of Docker's resolver, which many configuration files contain. */
     public static final String ADDRESS = "127.0.0.11";
 
     static final int DNS_PORT = 53;
     static final int NOBODY = 65_534;
 
-    /** Above those that Linux picks for outgoing connections. */
+    /** Above Linux's range of ephemeral ports. */
     private static final int CONTAINER_PORT = 61_053;
 
-    /** Leaves port 53 free for the container. It comes before any NAT rule that the container makes with iptables. */
+    /** Redirects queries, so that port 53 stays free. It runs before any NAT rule that the container adds. */
     private static final String PORT_RULES = "table ip reeve-dns { chain queries { type nat hook output priority -110; "
             + "ip daddr " + ADDRESS + " meta l4proto { tcp, udp } th dport " + DNS_PORT + " dnat to " + ADDRESS + ":"
             + CONTAINER_PORT + "; }; }";
@@ -48,8 +48,8 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
     }
 
     /**
-     * As in Docker, the host's servers are asked from the host's network, and those of {@code dns} from the container's.
-     * A run in internal networks never asks from the host's, or names would be a way out.
+     * As in Docker, the host's servers are queried from the host's network, and those in {@code dns} from the
+     * container's. A run that has only internal networks never uses the host's network, or DNS would be a way out.
      */
     private static ResolverRequest.Upstream upstream(List<String> declared, boolean hasWayOut, boolean isGuest)
             throws IOException {
@@ -66,15 +66,15 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
             return new ResolverRequest.Upstream(servers, null, false);
         }
         if (UserNamespace.isRootless()) {
-            // slirp4netns reaches the host's loopback address, but asks only the host's first server.
+            // slirp4netns can reach the host's loopback address, but queries only the host's first server.
             Stream<String> further = HostResolver.fromElsewhere().servers().stream();
             return new ResolverRequest.Upstream(
-                    Stream.concat(Stream.of(RootlessNetwork.RESOLVER), further).toList(), null, false);
+                    Stream.concat(Stream.of(SlirpAddresses.RESOLVER), further).toList(), null, false);
         }
         return new ResolverRequest.Upstream(List.of(), HostResolver.FILE, false);
     }
 
-    /** A container has no IPv6, and the host's firewall may keep it from a server on the host. */
+    /** A container has no IPv6, and the host's firewall may block it from a server on the host. */
     private static boolean needHostNetwork(List<String> servers) throws IOException {
         for (String server : servers) {
             if (!HostResolver.isLoopback(server)
@@ -85,7 +85,9 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
         return servers.stream().allMatch(server -> server.contains(":") && !HostResolver.isLoopback(server));
     }
 
-    /** With {@code ndots:0}, a service's name is tried as it is before any search domain. */
+    /**
+     * Returns the run's {@code resolv.conf}. With {@code ndots:0}, a name is tried before any search domain is added.
+     */
     String resolvConf(Networking.Dns dns) {
         HostResolver host = HostResolver.read().under(dns);
         boolean saysDots = host.options().stream().anyMatch(option -> option.startsWith("ndots:"));
@@ -104,9 +106,8 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
                 .resolving(request(CONTAINER_PORT, null));
     }
 
-    /** The guest routes the address to its first link, where {@link TapDevices} takes the queries off. */
-    public void addToGuest(ShimRequest request, NetworkAttachment.Link first) {
-        request.resolving(request(DNS_PORT, TapDevices.of(first)));
+    /** The guest routes {@link #ADDRESS} to its first link, and the rules of that link's tap deliver the queries. */
+    public void addToGuest(ShimRequest request, String firstTap) { request.resolving(request(DNS_PORT, firstTap));
     }
 
     private ResolverRequest request(int port, @Nullable String link) {

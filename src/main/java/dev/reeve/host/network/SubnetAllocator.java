@@ -10,15 +10,15 @@ import java.util.Map;
 /**
  * Chooses subnets for new networks.
  *
- * @param seed differs between agents, so that two which choose at once do not meet
+ * @param seed differs between agents, so that two that choose at the same time pick different subnets
  */
 record SubnetAllocator(List<Subnet> pools, int seed) {
     private static final int BITS = 20;
 
-    /** In {@code taken}, each is with what it is. */
+    /** Returns a free subnet from the pools. {@code taken} maps each subnet in use to its description. */
     Subnet choose(Map<Subnet, String> taken) throws IOException {
         for (Subnet pool : pools) {
-            // A small pool is cut finer, so that it still serves 16 networks.
+            // A small pool is split into smaller subnets, so that it still holds 16 networks.
             Subnet shape = new Subnet(0, Math.clamp(pool.bits() + 4L, BITS, Math.max(pool.bits(), 28)));
             long count = pool.size() / shape.size();
             for (long step = 0; step < count; step++) {
@@ -34,7 +34,7 @@ record SubnetAllocator(List<Subnet> pools, int seed) {
                 + "; give the network one under ipam.config, or set network.pools in agent.yaml");
     }
 
-    /** For a node's part of a fleet's network. Where the system manages the overlay, its routes may span the pool. */
+    /** Chooses this node's part of a fleet's network. A system-managed overlay may have routes that span the pool. */
     static Subnet within(Overlay overlay, Map<Subnet, String> taken) throws IOException {
         Map<Subnet, String> others = new LinkedHashMap<>(taken);
         others.keySet()

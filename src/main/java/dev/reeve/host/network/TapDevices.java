@@ -1,21 +1,21 @@
 package dev.reeve.host.network;
 
+import dev.reeve.host.nftables.NftTableBuilder;
 import dev.reeve.base.linux.CurrentProcess;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
 
 /**
- * Joins a guest to its networks, inside the run's own namespace. Each of that one's links has no address, and a tap
- * beside it. Frames cross between the two only by these rules, which pass none that has another's address. The first tap
- * also leads to the run's resolver.
+ * Connects a guest to its networks, inside the run's namespace. Each link there has a tap and no address. Only these
+ * rules move frames between the two, and they drop spoofed source addresses. The first tap also reaches the resolver.
  */
 public record TapDevices(NetworkAttachment attachment) {
     public static String of(NetworkAttachment.Link link) {
         return link.device().replace("eth", "tap");
     }
 
-    /** A batch for {@code ip}. {@code user} is the one who may open the taps without being root. */
+    /** Returns a batch for {@code ip}. {@code user} may open the taps without being root. */
     public String batch(OptionalInt user) {
         StringBuilder batch = new StringBuilder(attachment.naming());
         for (NetworkAttachment.Link link : attachment.links()) {
@@ -33,11 +33,11 @@ public record TapDevices(NetworkAttachment attachment) {
         return batch.toString();
     }
 
-    /** For {@code nft}. */
+    /** Returns a script for {@code nft}. */
     public String rules() {
         StringBuilder rules = new StringBuilder("table netdev guest {\n");
         for (NetworkAttachment.Link link : attachment.links()) {
-            rules.append(NetworkRuleset.chain(filterOf(link), "", link.filter()));
+            rules.append(NftTableBuilder.chainText(filterOf(link), "", link.filter()));
             rules.append(chain(of(link), fromGuest(link))).append(chain(link.device(), toGuest(link)));
         }
         return rules + "}\n";
@@ -61,7 +61,10 @@ public record TapDevices(NetworkAttachment attachment) {
         return rules;
     }
 
-    /** For its resolver's sake the guest takes loopback addresses on its link, so no neighbour may send one, even under VLAN tags. */
+    /**
+     * The guest accepts loopback addresses on its link, to reach its resolver. So no neighbour may send them, even
+     * inside VLAN tags.
+     */
     private static List<String> toGuest(NetworkAttachment.Link link) {
         return List.of(
                 "meta protocol { 0x8100, 0x88a8 } drop",

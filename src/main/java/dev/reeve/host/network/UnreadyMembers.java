@@ -3,10 +3,10 @@ package dev.reeve.host.network;
 import java.util.Set;
 
 /**
- * The running members that are not ready, by name.
+ * The names of the running members that are not ready.
  *
- * @param skipped get no traffic that a ready replica could take
- * @param neverHealthy have yet to pass their health check in this run, so their published ports are closed
+ * @param skipped those that get no traffic that a ready replica could take
+ * @param neverHealthy those that have not passed a health check in this run, so their published ports are closed
  */
 record UnreadyMembers(Set<String> skipped, Set<String> neverHealthy) {
     static final UnreadyMembers NONE = new UnreadyMembers(Set.of(), Set.of());

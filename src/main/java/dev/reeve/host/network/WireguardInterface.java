@@ -1,5 +1,6 @@
 package dev.reeve.host.network;
 
+import dev.reeve.host.nftables.NetworkNamespace;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.base.linux.UnixSockets;
@@ -20,14 +21,14 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 
-/** Reeve's own WireGuard interface: the kernel's if it has one, and otherwise that of a wireguard-go under a shim. */
+/** Reeve's WireGuard interface. It uses the kernel module if there is one, and otherwise wireguard-go under a shim. */
 final class WireguardInterface {
     static final String HELPER = "overlay";
 
-    /** Keeps a way open through NAT. */
+    /** Keeps NAT mappings open. */
     private static final int KEEPALIVE_SECONDS = 20;
 
-    /** WireGuard shakes hands anew every two minutes, for as long as a peer is there. */
+    /** WireGuard repeats the handshake every two minutes while a peer is reachable. */
     private static final Duration FRESH = Duration.ofMinutes(3);
 
     private static final int HANDSHAKE_FIELD = 4;
@@ -45,7 +46,7 @@ final class WireguardInterface {
         this.keys = WireguardKeys.of(userNamespace.facilities().home());
     }
 
-    /** {@link NetworkReconciler} takes the interface away when it is not wanted. */
+    /** Creates and configures the interface. {@link BridgeLinks} deletes it when it is no longer wanted. */
     void keep(Optional<Overlay> wanted, boolean inDoubt) throws IOException, InterruptedException {
         List<Object> before = applied;
         applied = List.of();
@@ -85,7 +86,7 @@ final class WireguardInterface {
         }
     }
 
-    /** A peer that is heard keeps the address that it is heard from, which behind NAT is the only one that works. */
+    /** A connected peer keeps the endpoint that its packets come from. Behind NAT, no other endpoint works. */
     private void configure(Overlay overlay) throws IOException, InterruptedException {
         Set<String> heard = userNamespace
                 .plainly("wg", "show", link, "dump")
@@ -107,9 +108,9 @@ final class WireguardInterface {
                 text.append("Endpoint=" + new ServerAddress(peer.address(), peer.port()).authority() + "\n");
             }
         }
-        // Ubuntu's AppArmor profile lets wg open files only in /etc/wireguard, inherited ones too. A pipe has no path.
+        // Ubuntu's AppArmor profile limits wg to files in /etc/wireguard, even inherited ones. A pipe has no path.
         userNamespace.plainly("wg", "syncconf", link, "/proc/self/fd/0").run(text.toString());
-        Files.deleteIfExists(keys.folder().resolve("wireguard.conf")); // earlier builds kept the private key there
+        Files.deleteIfExists(keys.folder().resolve("wireguard.conf")); // an earlier release put the private key there
     }
 
     private void route(Overlay overlay) throws IOException, InterruptedException {
@@ -127,6 +128,6 @@ final class WireguardInterface {
                 .filter(target -> !wanted.contains(target))
                 .forEach(target -> batch.add("route delete " + target + " dev " + link));
         wanted.forEach(target -> batch.add("route replace " + target + " dev " + link + " src " + own));
-        userNamespace.plainly("ip", "-batch", "-").run(String.join("\n", batch) + "\n");
+        NetworkNamespace.ofHost(userNamespace).ipBatch(batch);
     }
 }

@@ -16,12 +16,12 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
 
-/** A node's WireGuard key, and the one that is to follow it. Neither's private half ever leaves the machine. */
+/** A node's current WireGuard key pair, and the next one during a rotation. Private keys never leave the machine. */
 public record WireguardKeys(Path folder) {
     private static final int VERSION = 1;
     private static final int KEY_BYTES = 32;
 
-    /** Both in Base64, as {@code wg} has them. */
+    /** {@code own} is the private key and {@code offered} the public key, both in Base64 as {@code wg} expects. */
     public record Pair(int version, String own, String offered) {
         @Override
         public String toString() {
@@ -33,7 +33,7 @@ public record WireguardKeys(Path folder) {
         return new WireguardKeys(home.state().resolve("fleet"));
     }
 
-    /** It is made if there is none. */
+    /** Returns the current pair, and generates it if there is none. */
     public Pair current() throws IOException {
         return obtain(currentFile());
     }
@@ -78,7 +78,7 @@ public record WireguardKeys(Path folder) {
         }
     }
 
-    /** The key itself ends its DER. */
+    /** Extracts the raw key, which is at the end of its DER encoding. */
     private static String raw(byte[] der) {
         return Base64.getEncoder().encodeToString(Arrays.copyOfRange(der, der.length - KEY_BYTES, der.length));
     }

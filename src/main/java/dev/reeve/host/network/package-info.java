@@ -1,6 +1,7 @@
 /**
- * Containers' networks: addresses, bridges, this agent's nftables table, the resolvers and a fleet's overlay. All of
- * it follows from the {@code Layout}, and exists on the host only while something runs in it.
+ * The networks of containers and microVMs. {@link dev.reeve.host.network.Networks} is the entry point. This package
+ * applies the stored layout to the host: bridges, a rootless agent's namespace and a fleet's WireGuard interface. They
+ * exist only while a member is running.
  */
 @NullMarked
 package dev.reeve.host.network;

@@ -16,7 +16,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class GatewayAllocatorTest {
-    private static final RoutingNames NAMING = new RoutingNames("abcdef");
+    private static final RoutingNames NAMES = new RoutingNames("abcdef");
     private static final HostRoutingSnapshot HOST = new HostRoutingSnapshot(
             Map.of(
                     "eth1",
@@ -44,11 +44,11 @@ class GatewayAllocatorTest {
                 .collect(joining(", "));
         RoutingSpec routing =
                 FakeHost.withManifest("services: {" + services + "}").load().routing();
-        return new GatewayAllocator(state, HOST, NAMING).declare(project, routing, Instant.EPOCH);
+        return new GatewayAllocator(state, HOST, NAMES).declare(project, routing, Instant.EPOCH);
     }
 
     @Test
-    void aGatewayKeepsWhatItWasGivenAndTakesNothingOfAnothers() {
+    void aGatewayKeepsItsAllocationAndAvoidsThoseOfOthers() {
         RoutingState first = declare(RoutingState.EMPTY, "home", "a|", "b|vlan: {parent: eth1}");
         RoutingState second =
                 declare(declare(first, "home", "b|vlan: {parent: eth1}"), "work", "c|vlan: {parent: eth1}");
@@ -66,21 +66,21 @@ class GatewayAllocatorTest {
             parent: eth1, id: 100                | is taken by eth1.100
             parent: eth1, subnet: 192.168.0.0/23 | overlaps the host's route to 192.168.0.0/24
             """)
-    void whatIsTheHostsIsRefused(String keys, String words) {
+    void aVlanThatConflictsWithTheHostIsRefused(String keys, String message) {
         assertThatThrownBy(() -> declare(RoutingState.EMPTY, "home", "a|vlan: {" + keys + "}"))
-                .hasMessageContaining(words);
+                .hasMessageContaining(message);
     }
 
     @Test
-    void theLanIsWhatIsPrivateAndOnNoUplinkEvenOneThatIsDown() {
-        LanAccess lan = LanAccess.NONE.after(HOST, List.of(), NAMING);
+    void theLanIsThePrivateSubnetsOutsideCurrentAndFormerUplinks() {
+        LanAccess lan = LanAccess.NONE.after(HOST, List.of(), NAMES);
         HostRoutingSnapshot down =
                 new HostRoutingSnapshot(Map.of(), HOST.routes().subList(1, 5), Map.of());
 
-        assertThat(List.of(lan, lan.after(down, List.of(), NAMING))).allSatisfy(found -> {
+        assertThat(List.of(lan, lan.after(down, List.of(), NAMES))).allSatisfy(found -> {
             assertThat(found.subnets()).containsExactly("10.128.101.0/24");
             assertThat(found.prefixes()).containsExactly("2001:db8:1::/64");
         });
-        assertThat(lan.after(HOST, List.of("dmz"), NAMING).subnets()).containsExactly("198.51.100.0/24");
+        assertThat(lan.after(HOST, List.of("dmz"), NAMES).subnets()).containsExactly("198.51.100.0/24");
     }
 }

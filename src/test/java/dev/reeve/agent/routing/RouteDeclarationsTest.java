@@ -21,7 +21,7 @@ class RouteDeclarationsTest {
     private RouteDeclaration removal;
 
     @BeforeEach
-    void readTheBookOfTheFirstRelease() throws IOException {
+    void readTheStateOfTheFirstRelease() throws IOException {
         try (InputStream fixture = getClass().getResourceAsStream("routes-1.json")) {
             released = Json.read(new String(fixture.readAllBytes(), UTF_8), RoutingState.class);
         }
@@ -41,7 +41,7 @@ class RouteDeclarationsTest {
     }
 
     @Test
-    void aDeclarationThatMissedTheBookIsAppliedWithItsAllocations() throws IOException {
+    void aDeclarationThatMissedTheStateIsAppliedWithItsAllocations() throws IOException {
         RoutingState state = replay(RoutingState.EMPTY, routes);
 
         assertThat(state.projects()).isEqualTo(released.projects()).containsKey("home");
@@ -51,7 +51,7 @@ class RouteDeclarationsTest {
     }
 
     @Test
-    void aPauseOutlastsADeclarationOfTheSameRoute() throws IOException {
+    void aPauseSurvivesADeclarationOfTheSameRoute() throws IOException {
         assertThat(replay(released, routes).notes().get("home/tv").hold())
                 .isNotNull()
                 .isEqualTo(released.notes().get("home/tv").hold());

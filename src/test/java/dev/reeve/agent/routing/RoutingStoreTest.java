@@ -12,10 +12,10 @@ import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A real agent wrote the fixture. It is never edited: a later format gets one of its own. */
+/** A real agent wrote the fixture. Never edit it: a later format gets a new fixture. */
 class RoutingStoreTest {
     @Test
-    void aBookOfTheFirstFormatOpensWhole(@TempDir Path directory) throws IOException {
+    void aStateOfTheFirstFormatLoadsCompletely(@TempDir Path directory) throws IOException {
         try (InputStream fixture = getClass().getResourceAsStream("routes-1.json")) {
             Files.copy(fixture, directory.resolve("routes.json"));
         }

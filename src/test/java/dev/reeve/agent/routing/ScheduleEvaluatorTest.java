@@ -97,8 +97,8 @@ class ScheduleEvaluatorTest {
         RouteSpec route = route("0 20 * * *", "0 7 * * *");
         GatewayAllocation allocation = new GatewayAllocation(new ServiceId("home", "proxy"), 1, null);
         Instant evening = Instant.parse("2026-01-10T21:00:00Z");
-        Function<StoredRouteState, IntFunction<EffectiveRoute>> after = note -> hours ->
-                EffectiveRoute.of(route, allocation, note, Optional.empty(), evening.plus(Duration.ofHours(hours)));
+        Function<StoredRouteState, IntFunction<EffectiveRoute>> after = stored -> hours ->
+                EffectiveRoute.of(route, allocation, stored, Optional.empty(), evening.plus(Duration.ofHours(hours)));
 
         IntFunction<EffectiveRoute> paused = after.apply(StoredRouteState.NEW.holding(false, route, evening));
         assertThat(IntStream.of(0, 12, 23).mapToObj(paused))

@@ -17,12 +17,12 @@ class FirewallRulesTest {
         return IptablesFilter.parse("iptables-legacy", listing);
     }
 
-    private static BlockedTraffic obstacles(String listing, boolean filtersBridges) {
+    private static BlockedTraffic blockedTraffic(String listing, boolean filtersBridges) {
         return new BlockedTraffic(HostRules.of(List.of(filter(listing)), List.of(), List.of("wan"), filtersBridges));
     }
 
     private static Optional<String> published(String rules, String port) {
-        return obstacles(DROPPING + rules, false).toPublished(WEB, Port.parse(port));
+        return blockedTraffic(DROPPING + rules, false).toPublished(WEB, Port.parse(port));
     }
 
     @Test
@@ -63,8 +63,8 @@ class FirewallRulesTest {
 
     @Test
     void anInternalNetworkIsCutOffOnlyWhereBridgesAreFiltered() {
-        assertThat(obstacles(DROPPING, false).toForwarding(WEB, true)).isEmpty();
-        assertThat(obstacles(DROPPING, true).toForwarding(WEB, true))
+        assertThat(blockedTraffic(DROPPING, false).toForwarding(WEB, true)).isEmpty();
+        assertThat(blockedTraffic(DROPPING, true).toForwarding(WEB, true))
                 .get()
                 .asString()
                 .contains("cannot reach each other");
@@ -74,9 +74,9 @@ class FirewallRulesTest {
     void dockersPolicyIsForeseenToBeHarmlessButARuleOfTheUsersIsNot() {
         String docker = DROPPING + "-N DOCKER-USER\n-A FORWARD -j DOCKER-USER\n";
 
-        assertThat(obstacles(docker, true).foreseen().toContainers(WEB.bridges(), false))
+        assertThat(blockedTraffic(docker, true).foreseen().toContainers(WEB.bridges(), false))
                 .isEmpty();
-        assertThat(obstacles(docker + "-A DOCKER-USER -j DROP", true).foreseen().toContainers(WEB.bridges(), false))
+        assertThat(blockedTraffic(docker + "-A DOCKER-USER -j DROP", true).foreseen().toContainers(WEB.bridges(), false))
                 .isPresent();
     }
 

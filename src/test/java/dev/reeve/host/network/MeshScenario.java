@@ -19,11 +19,13 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/** Reeve's WireGuard interface against a peer that is set up by hand. It changes this JVM's network, so it is for the lab. */
+/**
+ * Tests Reeve's WireGuard interface against a manually configured peer. It changes the network, so it needs the lab.
+ */
 public final class MeshScenario {
     private static final String LINK = "rvtestw";
 
-    /** As on Ubuntu 25.04, it can open no file of Reeve's. */
+    /** As on Ubuntu 25.04, this profile lets wg open none of Reeve's files. */
     private static final String CONFINED_WG = """
             abi <abi/3.0>,
             profile wg /usr/bin/wg flags=(attach_disconnected) {

@@ -13,7 +13,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class MicrovmFilterTest {
-    /** {@code more} are further fields of its one member, which runs. */
+    /** Returns a layout with one running member. {@code more} has extra JSON fields for it. */
     private static NetworkLayout layout(String more, List<HostService> hostServices) {
         return Json.read("""
                 {"version": 2, "boot_id": "b", "serial": 1, "host_services": %s,
@@ -54,7 +54,7 @@ class MicrovmFilterTest {
     }
 
     @Test
-    void aMemberThatTheReleaseStoredIsLeftAsItRuns() {
+    void aMemberThatTheReleaseStoredIsNotFiltered() {
         assertThat(new MicrovmFilter(layout("", List.of()), List.of()).chains()).isEmpty();
     }
 

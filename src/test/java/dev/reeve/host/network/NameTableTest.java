@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
-/** On a node of a fleet, whose own replica of {@code web} is at 10.64.1.2. */
+/** The viewer is the replica of {@code web} at 10.64.1.2, on a node of a fleet. */
 class NameTableTest {
     private static final Subnet SUBNET = Subnet.parse("10.64.1.0/24");
     private static final UnreadyMembers STARTING = new UnreadyMembers(Set.of(), Set.of("web.1"));
@@ -26,7 +26,7 @@ class NameTableTest {
             0,
             null);
 
-    private static Overlay.Distant distant(int replica, boolean ready, boolean starting) {
+    private static Overlay.Distant remote(int replica, boolean ready, boolean starting) {
         return new Overlay.Distant(
                 "net", "10.64." + replica + ".2", List.of("web", "shop-web-" + replica), ready, starting);
     }
@@ -46,20 +46,20 @@ class NameTableTest {
     }
 
     @Test
-    void besideAReadyReplicaThoseThatStartAreKnownOnlyToTheirOwnService() {
-        assertThat(records("web", STARTING, distant(2, true, false), distant(3, false, true), distant(4, false, false)))
+    void whileAReplicaIsReadyOnlyTheirOwnServiceSeesStartingOnes() {
+        assertThat(records("web", STARTING, remote(2, true, false), remote(3, false, true), remote(4, false, false)))
                 .containsExactly("A 10.64.1.2 web", "A 10.64.2.2", "A 10.64.3.2 web");
     }
 
     @Test
-    void whileNoneIsReadyThoseThatStartFindEachOtherButNotALostOne() {
-        assertThat(records("web", STARTING, distant(2, false, true), distant(3, false, false)))
+    void whileNoneIsReadyStartingReplicasResolveButLostOnesDoNot() {
+        assertThat(records("web", STARTING, remote(2, false, true), remote(3, false, false)))
                 .containsExactly("A 10.64.1.2", "A 10.64.2.2");
     }
 
     @Test
-    void aReplicasOwnNameAndAddressLeadToEachOtherWhateverItsState() {
-        Overlay.Distant starting = distant(2, false, true);
+    void aReplicasOwnNameAndAddressResolveToEachOtherWhateverItsState() {
+        Overlay.Distant starting = remote(2, false, true);
 
         assertThat(records("shop-web-2.net", UnreadyMembers.NONE, starting)).containsExactly("A 10.64.2.2");
         assertThat(records("2.2.64.10.in-addr.arpa", UnreadyMembers.NONE, starting))
@@ -67,7 +67,7 @@ class NameTableTest {
     }
 
     @Test
-    void aPlaceThatAnEarlierVersionStoredIsNotTakenForStarting() {
+    void aRemoteMemberThatTheReleaseStoredIsNotStarting() {
         String stored = "{\"network\":\"net\",\"address\":\"10.64.2.2\",\"names\":[\"web\"],\"ready\":false}";
 
         assertThat(records("web", STARTING, Json.read(stored, Overlay.Distant.class)))

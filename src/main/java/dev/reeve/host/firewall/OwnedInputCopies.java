@@ -1,5 +1,7 @@
-package dev.reeve.host.network;
+package dev.reeve.host.firewall;
 
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.nftables.TableOwner;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.host.firewall.InputCopyOwner;
@@ -18,19 +20,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Holds each copy of a firewall's input rules in a table that an idle {@code nft} owns, as an {@link OwnedTable} does. The
- * rules that publish ports outlast a flush, so those that close them must. They seldom change, so each version has an
- * owner of its own.
+ * Keeps each copy of a firewall's input rules in a table that a {@link TableOwner} owns. The rules that publish ports
+ * survive a flush, so the rules that filter them must too. They seldom change, so each version gets a new owner.
  */
-final class OwnedInputCopies implements InputCopyOwner {
+public final class OwnedInputCopies implements InputCopyOwner {
     private static final Logger LOG = LoggerFactory.getLogger(OwnedInputCopies.class);
     private static final String ROLE = "input-";
     private static final String LOADED = "loaded";
 
-    /** Its input never ends, since it holds the pipe's other end itself. The rules may not fit into the pipe. */
-    private static final String OWNER =
-            "rm -f \"$1\" && mkfifo -m 600 \"$1\" && exec 3<>\"$1\" 4<\"$2\" && rm \"$1\" \"$2\""
-                    + " && (cat <&4 >&3 &) && exec \"$0\" --json --interactive <&3";
+
 
     private final NetworkNamespace host;
     private final HelperProcesses helpers;
@@ -38,14 +36,14 @@ final class OwnedInputCopies implements InputCopyOwner {
     private final String baseName;
     private final Set<Copy> refused = new HashSet<>();
 
-    OwnedInputCopies(UserNamespace userNamespace, HelperProcesses helpers, String baseName) {
+    public OwnedInputCopies(UserNamespace userNamespace, HelperProcesses helpers, String baseName) {
         this.host = NetworkNamespace.ofHost(userNamespace);
         this.helpers = helpers;
         this.directory = userNamespace.facilities().home().state().resolve("helpers");
         this.baseName = baseName;
     }
 
-    static boolean isHelper(String name) {
+    public static boolean isHelper(String name) {
         return name.startsWith(ROLE);
     }
 
@@ -66,9 +64,9 @@ final class OwnedInputCopies implements InputCopyOwner {
         helpers.endIf(name -> isHelper(name) && !wanted.contains(name));
     }
 
-    /** Returns the name of its owner. Names are reused, since each has a log. */
+    /** Starts an owner unless one has this copy, and returns its name. Names are reused, since each has a log. */
     private String keep(Copy copy) throws IOException, InterruptedException {
-        String table = baseName + "-" + ROLE + OwnedTable.checksum(copy.script());
+        String table = baseName + "-" + ROLE + TableOwner.checksum(copy.script());
         for (String running : helpers.names()) {
             if (isHelper(running) && helpers.isCurrent(owner(running, copy, table))) {
                 return running;
@@ -80,22 +78,14 @@ final class OwnedInputCopies implements InputCopyOwner {
                 .findFirst()
                 .orElseThrow();
         String creation = "add table " + copy.family() + " " + table + " { flags owner; }\n";
-        host.tool("nft", "--check", "--file", "-").run(creation); // an interactive nft would survive its error
+        host.tool("nft", "--check", "--file", "-").run(creation); // an interactive nft ignores errors
         Directories.createPrivate(directory);
-        Files.writeString(directory.resolve(name + ".nft"), creation + copy.filling(table, LOADED) + "\n");
+        Files.writeString(new TableOwner(directory, name).rulesFile(), creation + copy.filling(table, LOADED) + "\n");
         helpers.keep(owner(name, copy, table));
         return name;
     }
 
     private HelperProcesses.Helper owner(String name, Copy copy, String table) throws IOException {
-        ToolFinder tools = host.realm().tools();
-        List<String> command =
-                tools.command("sh", "-c", OWNER, tools.command("nft").getFirst(), name + ".pipe", name + ".nft");
-        return new HelperProcesses.Helper(
-                name,
-                table,
-                command,
-                OwnedTable.place(host, command, directory),
-                _ -> OwnedTable.hasChain(host, copy.family(), table, LOADED));
+        return new TableOwner(directory, name).forJson(host, table, _ -> host.hasChain(copy.family(), table, LOADED));
     }
 }

@@ -1,4 +1,4 @@
-package dev.reeve.host.network;
+package dev.reeve.host.nftables;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -24,24 +24,21 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An nftables table that an idle {@code nft} under a shim owns. The kernel lets no other process change or flush it, so
- * it outlasts both the agent and {@code nft flush ruleset}. Changes go to the owner through a named pipe. One thread calls
- * at a time.
+ * An nftables table that a {@link TableOwner} owns, so that it survives both the agent and {@code nft flush ruleset}.
+ * Not thread-safe.
  */
 public final class OwnedTable {
     private static final Duration RETRY_PAUSE = Duration.ofSeconds(10);
     private static final Duration UPDATE_TIMEOUT = Duration.ofSeconds(5);
     private static final Duration POLL_PAUSE = Duration.ofMillis(2);
 
-    /** An interactive nft survives its errors, so rules that are slow to appear are checked by another. */
+    /** An interactive nft keeps running after an error, so a second nft checks rules that are slow to appear. */
     private static final int POLLS_BEFORE_CHECK = 5;
 
-    /** nft leaks some kilobytes with each transaction. */
+    /** nft leaks a few kilobytes with each transaction. */
     private static final int UPDATES_PER_OWNER = 200;
 
-    /** Its input never ends, since it holds the pipe's other end itself. */
-    private static final String OWNER = "rm -f \"$1\" && mkfifo -m 600 \"$1\" && exec 0<>\"$1\" && echo \"$2\" >&0"
-            + " && exec \"$0\" --interactive";
+
 
     private final HelperProcesses helpers;
     private final Path directory;
@@ -49,7 +46,7 @@ public final class OwnedTable {
     private final String baseName;
     private final String role;
 
-    /** A new owner starts while the old one still runs, so there are two names for it. */
+    /** The two names that owners alternate between, because a new one starts while the old one still runs. */
     private final List<String> owners;
 
     private String applied = "";
@@ -59,7 +56,7 @@ public final class OwnedTable {
     private long retryAt;
     private volatile @Nullable String trouble;
 
-    /** The owner's helper is called {@code ROLE-a} or {@code ROLE-b}, and its table {@code BASE-HELPER}. */
+    /** The owner is named {@code ROLE-a} or {@code ROLE-b}, and its table {@code BASE-OWNER}. */
     public OwnedTable(HelperProcesses helpers, Path directory, String family, String baseName, String role) {
         this.helpers = helpers;
         this.directory = directory;
@@ -69,7 +66,7 @@ public final class OwnedTable {
         this.owners = List.of(role + "-a", role + "-b");
     }
 
-    /** The text that creates a table for the process that loads it. */
+    /** Returns a script that creates a table owned by the process that loads it. */
     public static String script(String family, String table, String body) {
         return "table " + family + " " + table + " {\n  flags owner;\n" + body + "}\n";
     }
@@ -78,12 +75,12 @@ public final class OwnedTable {
         return name.startsWith(role + "-");
     }
 
-    /** Why the table does not have the latest rules. */
+    /** Returns the reason why the table does not have the latest rules. */
     public Optional<String> trouble() {
         return Optional.ofNullable(trouble);
     }
 
-    /** Returns once the table has these chains. After a failure, which {@link #trouble} gives, it has its old ones. */
+    /** Returns once the table has this body. After a failure it keeps its old rules, and {@link #trouble} says why. */
     public void keep(NetworkNamespace namespace, String body) throws InterruptedException {
         try {
             String owner = runningOwner(namespace, body);
@@ -114,7 +111,7 @@ public final class OwnedTable {
     }
 
     /** Removes the table if it could not be given the latest rules. */
-    void endIfOutdated() throws IOException {
+    public void endIfOutdated() throws IOException {
         if (trouble != null) {
             endOwnersExcept("");
         }
@@ -132,14 +129,11 @@ public final class OwnedTable {
     /** Returns false if the owner has to be replaced. */
     private boolean update(NetworkNamespace namespace, String owner, String body)
             throws IOException, InterruptedException {
-        if (++updates > UPDATES_PER_OWNER || !Files.exists(pipe(owner))) {
+        if (++updates > UPDATES_PER_OWNER || !Files.exists(new TableOwner(directory, owner).pipe())) {
             return false;
         }
         writeRules(owner, body);
-        // Opened for reading too, a pipe does not wait for its other end.
-        try (RandomAccessFile input = new RandomAccessFile(pipe(owner).toFile(), "rw")) {
-            input.write((include(owner) + "\n").getBytes(UTF_8));
-        }
+        new TableOwner(directory, owner).reload();
         long deadline = CurrentProcess.monotonicMillis() + UPDATE_TIMEOUT.toMillis();
         while (!poll(namespace, owner, body)) {
             if (!helpers.runs(owner) || CurrentProcess.monotonicMillis() > deadline) {
@@ -165,32 +159,17 @@ public final class OwnedTable {
     }
 
     private HelperProcesses.Helper helper(NetworkNamespace namespace, String owner, String body) throws IOException {
-        ToolFinder tools = namespace.realm().tools();
-        List<String> command =
-                tools.command("sh", "-c", OWNER, tools.command("nft").getFirst(), owner + ".pipe", include(owner));
-        return new HelperProcesses.Helper(
-                owner,
-                table(owner) + " " + namespace.holder(),
-                command,
-                place(namespace, command, directory),
-                _ -> poll(namespace, owner, body));
+        return new TableOwner(directory, owner).forText(namespace, table(owner) + " " + namespace.holder(), _ -> poll(namespace, owner, body));
     }
 
-    /** Where and with what rights an owner runs. */
-    static ShimRequest place(NetworkNamespace namespace, List<String> command, Path directory) throws IOException {
-        return namespace
-                .enter(new ShimRequest().running(command, directory.toString()))
-                .with(Map.of("PATH", namespace.realm().tools().pathForTools(), "HOME", "/nonexistent"))
-                .keeping(List.of(Capability.parse("net_admin")), true);
-    }
 
-    /** One transaction that replaces the table. It is not synced, since a reboot ends its reader. */
+    /** Writes one transaction that replaces the table. The file is not synced, since a reboot also ends its reader. */
     private void writeRules(String owner, String body) throws IOException {
         polls = 0;
         Directories.createPrivate(directory);
         String text = script(family, table(owner), "") + "delete table " + family + " " + table(owner) + "\n"
                 + script(family, table(owner), body + "  chain " + versionChain(body) + " {\n  }\n");
-        Directories.replaceUnsynced(rules(owner), text);
+        Directories.replaceUnsynced(new TableOwner(directory, owner).rulesFile(), text);
     }
 
     private boolean poll(NetworkNamespace namespace, String owner, String body)
@@ -203,54 +182,27 @@ public final class OwnedTable {
 
     private boolean hasRules(NetworkNamespace namespace, String owner, String body)
             throws IOException, InterruptedException {
-        return hasChain(namespace, family, table(owner), versionChain(body));
+        return namespace.hasChain(family, table(owner), versionChain(body));
     }
 
-    static boolean hasChain(NetworkNamespace namespace, String family, String table, String chain)
-            throws IOException, InterruptedException {
-        OutputStream ignored = OutputStream.nullOutputStream();
-        return namespace
-                        .tool("nft", "list", "chain", family, table, chain)
-                        .run(InputStream.nullInputStream(), ignored, ignored)
-                == 0;
-    }
 
-    /** An empty chain whose name says which rules the table has. */
+    /** Returns the name of an empty chain that identifies the version of the rules. */
     private static String versionChain(String body) {
-        return "version_" + checksum(body);
+        return "version_" + TableOwner.checksum(body);
     }
 
-    /** A digest would load the security providers. */
-    static String checksum(String text) {
-        CRC32C checksum = new CRC32C();
-        checksum.update(text.getBytes(UTF_8));
-        return HexFormat.of().toHexDigits((int) checksum.getValue())
-                + HexFormat.of().toHexDigits(text.hashCode());
-    }
 
     private void endOwnersExcept(String kept) throws IOException {
         helpers.endIf(name -> isHelper(name) && !name.equals(kept));
         for (String owner : owners) {
             if (!owner.equals(kept)) {
-                Files.deleteIfExists(pipe(owner));
-                Files.deleteIfExists(rules(owner));
+                Files.deleteIfExists(new TableOwner(directory, owner).pipe());
+                Files.deleteIfExists(new TableOwner(directory, owner).rulesFile());
             }
         }
     }
 
     private String table(String owner) {
         return baseName + "-" + owner;
-    }
-
-    private static String include(String owner) {
-        return "include \"./" + owner + ".nft\"";
-    }
-
-    private Path rules(String owner) {
-        return directory.resolve(owner + ".nft");
-    }
-
-    private Path pipe(String owner) {
-        return directory.resolve(owner + ".pipe");
     }
 }

@@ -1,0 +1,105 @@
+package dev.reeve.host.network;
+
+import java.util.function.Supplier;
+import java.util.concurrent.locks.ReentrantLock;
+import dev.reeve.core.lifecycle.InstanceId;
+import java.util.Comparator;
+import java.util.Set;
+import dev.reeve.host.shim.LaunchRecord;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import static java.util.stream.Collectors.toSet;
+
+/** Holds the current {@link NetworkLayout}, and makes one change to it at a time. It neither stores nor applies it. */
+final class LayoutEditor {
+    interface Change {
+        void make(AddressAllocator allocator) throws IOException, InterruptedException;
+    }
+
+    private final String prefix;
+    private final SubnetAllocator subnets;
+    private final Supplier<HostResources> host;
+    private final ReentrantLock lock = new ReentrantLock();
+    private volatile NetworkLayout layout;
+
+    /** Each change calls {@code host} once, under the lock. */
+    LayoutEditor(NetworkLayout layout, String prefix, List<Subnet> pools, Supplier<HostResources> host) {
+        this.layout = layout;
+        this.prefix = prefix;
+        this.subnets = new SubnetAllocator(pools, prefix.hashCode());
+        this.host = host;
+    }
+
+    NetworkLayout current() {
+        return layout;
+    }
+
+    /** Makes a change. If it throws, the layout stays as it was. */
+    void edit(Change change) throws IOException, InterruptedException {
+        lock.lock();
+        try {
+            AddressAllocator allocator = new AddressAllocator(layout, prefix, subnets, host.get());
+            change.make(allocator);
+            layout = allocator.result();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Makes a change that allocates nothing, and so cannot fail. */
+    void release(Consumer<AddressAllocator> change) {
+        try {
+            edit(change::accept);
+        } catch (IOException | InterruptedException impossible) {
+            throw new IllegalStateException(impossible);
+        }
+    }
+
+    /** Enrols those of a project's instances that are in networks. Those with fixed addresses go first. */
+    void reserve(String project, Map<InstanceId, ServiceSpec> instances) throws IOException, InterruptedException {
+        List<Map.Entry<InstanceId, ServiceSpec>> members = instances.entrySet().stream()
+                .filter(instance -> instance.getValue().inNetworks())
+                .sorted(Comparator.comparing(instance -> instance.getValue().requireContainer().networking().memberships().stream()
+                        .allMatch(each -> each.address() == null)))
+                .toList();
+        edit(allocator -> {
+            allocator.setHostServices(project, instances.values());
+            for (Map.Entry<InstanceId, ServiceSpec> member : members) {
+                allocator.enrol(LaunchRecord.nameOf(member.getKey()), member.getKey(), member.getValue(), true);
+            }
+        });
+    }
+
+    /** Removes the project's idle members that are not among the instances. */
+    void retain(String project, Map<InstanceId, ServiceSpec> instances) {
+        Set<String> wanted = instances.entrySet().stream()
+                .filter(instance -> instance.getValue().inNetworks())
+                .map(instance -> LaunchRecord.nameOf(instance.getKey()))
+                .collect(toSet());
+        release(allocator -> {
+            allocator.setHostServices(project, instances.values());
+            allocator.removeIdle(member -> member.project().equals(project) && !wanted.contains(member.name()));
+        });
+    }
+
+    /** Undoes what was {@linkplain #reserve reserved} for goals that were refused, or not stored before a crash. */
+    void restore(Map<InstanceId, ServiceSpec> instances) {
+        try {
+            edit(allocator -> {
+                for (Map.Entry<InstanceId, ServiceSpec> instance : instances.entrySet()) {
+                    if (instance.getValue().inNetworks()) {
+                        allocator.restore(LaunchRecord.nameOf(instance.getKey()), instance.getKey(), instance.getValue());
+                    }
+                }
+            });
+        } catch (IOException reportedByNextLaunch) {
+            // A launch enrols its member again, and fails for the same reason if that still applies.
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,61 @@
+package dev.reeve.host.network;
+
+import java.util.Locale;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.HashMap;
+import java.util.List;
+import dev.reeve.host.tool.UserNamespace;
+
+/** Describes a {@link NetworkLayout} for commands and for the environment of processes. */
+record LayoutQueries(NetworkLayout layout) {
+/** A rootless agent has none, because the host cannot reach its containers. */
+    Map<String, String> variables(String project) {
+        Map<String, String> variables = new HashMap<>();
+        for (NetworkMember member : UserNamespace.isRootless() ? List.<NetworkMember>of() : layout.members()) {
+            if (member.project().equals(project)
+                    && !member.service().isEmpty()
+                    && member.name().endsWith(".1")) {
+                layout.towardsHost(member)
+                        .ifPresent(lease -> variables.put(
+                                "REEVE_ADDRESS_"
+                                        + member.service()
+                                                .toUpperCase(Locale.ROOT)
+                                                .replaceAll("\\W", "_"),
+                                lease.address()));
+            }
+        }
+        return variables;
+    }
+
+    Map<String, Networks.Whereabouts> whereabouts() {
+        Map<String, Networks.Whereabouts> all = new HashMap<>();
+        for (NetworkMember member : layout.members()) {
+            Map<String, String> addresses = new LinkedHashMap<>();
+            member.leases().forEach(lease -> addresses.put(lease.network(), lease.address()));
+            List<String> ports = member.forwards().stream()
+                    .filter(_ -> layout.fromOutside(member).isPresent())
+                    .map(forward -> forward.port().toString())
+                    .toList();
+            all.put(member.name(), new Networks.Whereabouts(addresses, ports));
+        }
+        return all;
+    }
+
+    List<Networks.Info> list() {
+        return layout.networks().stream()
+                .map(network -> new Networks.Info(
+                        network.name(),
+                        network.hasBridge() ? "bridge" : "macvlan",
+                        network.subnet().toString(),
+                        network.gateway(),
+                        network.spec().internal(),
+                        layout.members().stream()
+                                .filter(member -> member.leaseIn(network.name()).isPresent())
+                                .map(member -> member.project() + "/"
+                                        + (member.service().isEmpty() ? "(one-off)" : member.service()))
+                                .distinct()
+                                .toList()))
+                .toList();
+    }
+}
