@@ -1,13 +1,10 @@
 package dev.reeve.agent.routing;
 
+import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.host.nftables.OwnedTable;
 import dev.reeve.host.nftables.TableOwner;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
-import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -1,9 +1,9 @@
 package dev.reeve.agent.routing;
 
-import dev.reeve.host.nftables.NetworkNamespace;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.linux.Errno;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.GatewaySpec;
 import java.io.IOException;

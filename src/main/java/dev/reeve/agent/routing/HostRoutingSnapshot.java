@@ -1,15 +1,13 @@
 package dev.reeve.agent.routing;
 
-import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -30,8 +28,8 @@ record HostRoutingSnapshot(Map<String, Link> links, List<Entry> routes, Map<Stri
 
     static HostRoutingSnapshot take(UserNamespace userNamespace) throws IOException, InterruptedException {
         NetworkNamespace host = NetworkNamespace.ofHost(userNamespace);
-Map<String, Link> links = new TreeMap<>();
-        for (JsonNode link : host.ipJson( "-details", "address", "show")) {
+        Map<String, Link> links = new TreeMap<>();
+        for (JsonNode link : host.ipJson("-details", "address", "show")) {
             links.put(
                     link.path("ifname").asString(""),
                     new Link(
@@ -52,7 +50,7 @@ Map<String, Link> links = new TreeMap<>();
         }
         List<Entry> routes = new ArrayList<>();
         for (String family : families()) {
-            for (JsonNode route : host.ipJson( family, "route", "show", "table", "all")) {
+            for (JsonNode route : host.ipJson(family, "route", "show", "table", "all")) {
                 routes.add(new Entry(
                         family.equals("-6"),
                         route.path("table").asString(""),
@@ -63,7 +61,7 @@ Map<String, Link> links = new TreeMap<>();
             }
         }
         Map<String, String> neighbours = new TreeMap<>();
-        for (JsonNode neighbour : host.ipJson( "neighbour", "show")) {
+        for (JsonNode neighbour : host.ipJson("neighbour", "show")) {
             if (neighbour.path("lladdr").asString("").matches("\\p{XDigit}{2}(:\\p{XDigit}{2}){5}")) {
                 neighbours.put(
                         neighbour.path("dst").asString(""),
@@ -77,7 +75,6 @@ Map<String, Link> links = new TreeMap<>();
     static List<String> families() {
         return CurrentProcess.hasIpv6() ? List.of("-4", "-6") : List.of("-4");
     }
-
 
     boolean has(String link, String address) {
         Link found = links.get(link);

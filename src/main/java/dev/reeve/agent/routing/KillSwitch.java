@@ -1,11 +1,11 @@
 package dev.reeve.agent.routing;
 
-import dev.reeve.host.nftables.NftTableBuilder;
-import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.host.nftables.OwnedTable;
 import static dev.reeve.agent.routing.ClassifierRules.quoted;
 
 import dev.reeve.api.RouteState;
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.nftables.NftTableBuilder;
+import dev.reeve.host.nftables.OwnedTable;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;

@@ -1,9 +1,9 @@
 package dev.reeve.agent.routing;
 
-import dev.reeve.host.nftables.NftTableBuilder;
 import static dev.reeve.agent.routing.ClassifierRules.quoted;
 
 import dev.reeve.api.RouteState;
+import dev.reeve.host.nftables.NftTableBuilder;
 import dev.reeve.manifest.spec.GatewaySpec;
 import java.util.ArrayList;
 import java.util.List;
@@ -105,6 +105,7 @@ record MarkingRules(RoutingPlan plan) {
                 .flatMap(lane -> Stream.of(sent(lane), received(lane)))
                 .forEach(name -> counters.add(
                         "counter " + name + " { packets 0 bytes " + counts.getOrDefault(name, 0L) + "; }"));
-        return NftTableBuilder.replacement("inet", plan.names().table(), plan.lanes().isEmpty() ? "" : counters + body());
+        return NftTableBuilder.replacement(
+                "inet", plan.names().table(), plan.lanes().isEmpty() ? "" : counters + body());
     }
 }

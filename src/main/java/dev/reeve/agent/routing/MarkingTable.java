@@ -1,15 +1,11 @@
 package dev.reeve.agent.routing;
 
-import dev.reeve.host.nftables.NetworkNamespace;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.base.json.Json;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.UserNamespace;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -59,7 +55,9 @@ final class MarkingTable {
 
     /** Reads the counters, and returns the entries that traffic does not change. A missing table has no entries. */
     private List<JsonNode> look() throws IOException, InterruptedException {
-        String listing = NetworkNamespace.ofHost(userNamespace).tryTool("nft", "--json", "list", "table", "inet", names.table()).orElse("{}");
+        String listing = NetworkNamespace.ofHost(userNamespace)
+                .tryTool("nft", "--json", "list", "table", "inet", names.table())
+                .orElse("{}");
         List<JsonNode> parts = new ArrayList<>();
         for (JsonNode part : Json.read(listing, JsonNode.class).path("nftables")) {
             if (part.has("counter")) {

@@ -1,9 +1,9 @@
 package dev.reeve.agent.routing;
 
-import dev.reeve.host.nftables.NetworkNamespace;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.RouteState;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.util.LinkedHashSet;

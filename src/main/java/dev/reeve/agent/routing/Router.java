@@ -7,32 +7,21 @@ import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
-import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.ServiceId;
-import dev.reeve.host.tool.HelperProcesses;
-import dev.reeve.host.tool.ReconcileLoop;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.RoutingSpec;
 import java.io.IOException;
-import java.nio.file.Path;
-import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The agent's routes. Each operation changes the {@link RoutingState}, and then reconciles the host with it. While
@@ -53,7 +42,7 @@ public final class Router {
     private final UserNamespace userNamespace;
     private final RoutingNames names;
     private final GatewayServices services;
-private final RoutingApplier applier;
+    private final RoutingApplier applier;
     private final RouteDeclarations declarations = new RouteDeclarations();
     /** Keeps declarations in the order of their commits. Take it before the applier's lock. */
     private final ReentrantLock declaring = new ReentrantLock(true);
@@ -69,15 +58,15 @@ private final RoutingApplier applier;
             Function<InstanceId, Optional<String>> addresses,
             Listener listener) {
         this.userNamespace = userNamespace;
-names = new RoutingNames(agent.substring(agent.length() - 6));
-services = new GatewayServices(addresses);
-applier = new RoutingApplier(userNamespace, names, bootId, lanLinks, services, listener);
+        names = new RoutingNames(agent.substring(agent.length() - 6));
+        services = new GatewayServices(addresses);
+        applier = new RoutingApplier(userNamespace, names, bootId, lanLinks, services, listener);
     }
 
     /** Replays stored declarations and adopts the gateways. Call {@link #see} for every instance first. */
     public void recover(Collection<String> storedDeclarations) throws IOException {
         declarations.load(storedDeclarations);
-applier.recover(declarations);
+        applier.recover(declarations);
     }
 
     /** Records an instance's state without blocking. */
@@ -157,24 +146,26 @@ applier.recover(declarations);
     private <T> T commitAndAdopt(String project, RoutingSpec routing, Commit<T> commit)
             throws IOException, InterruptedException {
         return applier.exclusively(() -> {
-RoutingState allocated = allocate(project, routing);
-RouteDeclaration declaration = declarations.next(project, allocated, Instant.now());
-T result = commit.run(Optional.of(Json.write(declaration)));
-declarations.add(declaration);
-applier.adopt(allocated.with(declaration, Instant.now()));
-return result;
-});
+            RoutingState allocated = allocate(project, routing);
+            RouteDeclaration declaration = declarations.next(project, allocated, Instant.now());
+            T result = commit.run(Optional.of(Json.write(declaration)));
+            declarations.add(declaration);
+            applier.adopt(allocated.with(declaration, Instant.now()));
+            return result;
+        });
     }
 
     private RoutingState allocate(String project, RoutingSpec routing) throws IOException, InterruptedException {
         if (routing.equals(RoutingSpec.NONE)) {
             // A removal does not read the host, whose tools may have been uninstalled.
-            return applier.state().with(new RouteDeclaration(applier.state().serial(), project, routing, List.of()), Instant.now());
+            return applier.state()
+                    .with(new RouteDeclaration(applier.state().serial(), project, routing, List.of()), Instant.now());
         }
         HostRoutingSnapshot snapshot = HostRoutingSnapshot.take(userNamespace);
         try {
             return applier.observed(
-                    new GatewayAllocator(applier.state(), snapshot, names).declare(project, routing, Instant.now()), snapshot);
+                    new GatewayAllocator(applier.state(), snapshot, names).declare(project, routing, Instant.now()),
+                    snapshot);
         } catch (InvalidValueException taken) {
             throw new RefusedException(ErrorCode.CONFLICT, requireNonNull(taken.getMessage()));
         }
@@ -183,18 +174,22 @@ return result;
     /** Turns a route on or off until its next scheduled change. A null {@code project} means any project. */
     public RouteInfo hold(@Nullable String project, String name, boolean on) throws IOException, InterruptedException {
         return applier.exclusively(() -> {
-String owner = applier.hold(project, name, on).project();
-return list().stream().filter(route -> route.project().equals(owner) && route.name().equals(name)).findFirst().orElseThrow();
-});
+            String owner = applier.hold(project, name, on).project();
+            return list().stream()
+                    .filter(route ->
+                            route.project().equals(owner) && route.name().equals(name))
+                    .findFirst()
+                    .orElseThrow();
+        });
     }
 
     /** Runs a pass and returns the routes. Throws if they could not be applied. */
     public List<RouteInfo> list() throws IOException {
         applier.settle();
         Optional<String> failure = applier.trouble();
-if (failure.isPresent()) {
-throw new IOException("the routes could not be applied: " + failure.get());
-}
+        if (failure.isPresent()) {
+            throw new IOException("the routes could not be applied: " + failure.get());
+        }
         return applier.routes();
     }
 
@@ -202,14 +197,6 @@ throw new IOException("the routes could not be applied: " + failure.get());
     public List<RouteInfo> latest() {
         return applier.routes();
     }
-
-
-
-
-
-
-
-
 
     /** Retries failed gateways at once, and returns the faults that remain in a project, by service. */
     public Map<String, String> faults(String project) {

@@ -1,27 +1,27 @@
 package dev.reeve.agent.routing;
 
-import java.util.stream.Stream;
-import dev.reeve.host.tool.ReconcileLoop;
-import org.jspecify.annotations.Nullable;
 import dev.reeve.api.RouteInfo;
-import java.util.concurrent.locks.ReentrantLock;
-import java.time.Instant;
-import java.util.function.BinaryOperator;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.host.tool.HelperProcesses;
+import dev.reeve.host.tool.ReconcileLoop;
+import dev.reeve.host.tool.UserNamespace;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BinaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import dev.reeve.host.tool.HelperProcesses;
-import java.util.ArrayList;
-import dev.reeve.base.linux.BackgroundTasks;
-import dev.reeve.host.tool.UserNamespace;
-import java.util.TreeMap;
-import java.io.IOException;
-import java.time.Duration;
-import dev.reeve.base.linux.Errno;
-import java.util.Optional;
-import java.util.Map;
-import java.util.List;
 
 /** Holds the {@link RoutingState}, stores it, and reconciles the host with it on request and periodically. */
 final class RoutingApplier {
@@ -51,14 +51,25 @@ final class RoutingApplier {
 
     private boolean halted;
 
-    RoutingApplier(UserNamespace userNamespace, RoutingNames names, String bootId, List<String> lanLinks, GatewayServices services, Router.Listener listener) {
+    RoutingApplier(
+            UserNamespace userNamespace,
+            RoutingNames names,
+            String bootId,
+            List<String> lanLinks,
+            GatewayServices services,
+            Router.Listener listener) {
         Path directory = userNamespace.facilities().home().state().resolve("routing");
         this.listener = listener;
         store = new RoutingStore(directory, names);
         helpers = new HelperProcesses(userNamespace.facilities(), directory, bootId, reconcileLoop::doubt);
         gateways = new GatewayReconciler(userNamespace, names, helpers, services);
         killSwitch = new KillSwitch(userNamespace, names, helpers, directory);
-        reconciler = new RoutingReconciler(userNamespace, names, lanLinks, gateways, killSwitch,
+        reconciler = new RoutingReconciler(
+                userNamespace,
+                names,
+                lanLinks,
+                gateways,
+                killSwitch,
                 new BootKillSwitch(userNamespace, names, directory),
                 new RoutingMonitor(userNamespace, reconcileLoop::doubt));
     }
@@ -105,9 +116,12 @@ final class RoutingApplier {
 
     /** Stores a pause or a resume, and returns the route. Call this only {@link #exclusively}. */
     EffectiveRoute hold(@Nullable String project, String name, boolean on) throws IOException {
-        EffectiveRoute lane = EffectiveRoute.named(EffectiveRoute.of(state, gateways::trouble, Instant.now()), project, name);
+        EffectiveRoute lane =
+                EffectiveRoute.named(EffectiveRoute.of(state, gateways::trouble, Instant.now()), project, name);
         Map<String, StoredRouteState> notes = new TreeMap<>(state.notes());
-        notes.put(lane.key(), notes.getOrDefault(lane.key(), StoredRouteState.NEW).holding(on, lane.route(), Instant.now()));
+        notes.put(
+                lane.key(),
+                notes.getOrDefault(lane.key(), StoredRouteState.NEW).holding(on, lane.route(), Instant.now()));
         RoutingState held = state.with(notes);
         store.store(held);
         state = held;
@@ -142,8 +156,7 @@ final class RoutingApplier {
     List<String> alerts() {
         List<String> alerts = new ArrayList<>();
         Stream.ofNullable(trouble)
-                .forEach(why ->
-                        alerts.add("The routes could not be applied: " + why + ". The agent keeps trying."));
+                .forEach(why -> alerts.add("The routes could not be applied: " + why + ". The agent keeps trying."));
         state.slots()
                 .forEach(allocation -> gateways.faults(allocation)
                         .forEach(
@@ -215,7 +228,8 @@ final class RoutingApplier {
         if (result.repaired()) {
             state.slots()
                     .forEach(allocation -> listener.changed(
-                            allocation.service(), "its routes' rules were changed by another tool, and have been restored"));
+                            allocation.service(),
+                            "its routes' rules were changed by another tool, and have been restored"));
         }
         state = result.state().with(notes);
         routes = result.lanes().stream()

@@ -1,7 +1,7 @@
 package dev.reeve.agent.routing;
 
-import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.nftables.NetlinkMonitor;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.UserNamespace;
 import java.util.Map;
 import java.util.regex.Matcher;

@@ -1,19 +1,16 @@
 package dev.reeve.host.firewall;
 
-import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.host.nftables.TableOwner;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
-import dev.reeve.host.firewall.InputCopyOwner;
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.nftables.TableOwner;
 import dev.reeve.host.tool.HelperProcesses;
-import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.slf4j.Logger;
@@ -27,8 +24,6 @@ public final class OwnedInputCopies implements InputCopyOwner {
     private static final Logger LOG = LoggerFactory.getLogger(OwnedInputCopies.class);
     private static final String ROLE = "input-";
     private static final String LOADED = "loaded";
-
-
 
     private final NetworkNamespace host;
     private final HelperProcesses helpers;

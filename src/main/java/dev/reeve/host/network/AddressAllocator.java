@@ -1,7 +1,6 @@
 package dev.reeve.host.network;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.core.lifecycle.InstanceId;
@@ -13,7 +12,6 @@ import dev.reeve.manifest.spec.Subnet;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +21,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -156,7 +153,6 @@ final class AddressAllocator {
         return member;
     }
 
-
     /** Enrols a member again if it is idle and no longer matches its spec. */
     void restore(String name, InstanceId id, ServiceSpec spec) throws IOException, InterruptedException {
         NetworkMember member = members.get(name);
@@ -196,9 +192,8 @@ final class AddressAllocator {
     void end(String name, String token) {
         members.computeIfPresent(
                 name,
-                (_, member) -> !member.run().equals(token)
-                        ? member
-                        : member.service().isEmpty() ? null : member.withRun(""));
+                (_, member) ->
+                        !member.run().equals(token) ? member : member.service().isEmpty() ? null : member.withRun(""));
     }
 
     /** Returns the network, and creates it if necessary. {@code project} is null unless it is a fleet's network. */
@@ -206,9 +201,7 @@ final class AddressAllocator {
         BridgeNetwork known = networks.get(spec.name());
         if (known != null && !Objects.equals(known.project(), project)) {
             throw new IOException("the network " + spec.name() + " belongs to "
-                    + (known.project() == null
-                            ? "a local project"
-                            : "the fleet's project " + known.project()));
+                    + (known.project() == null ? "a local project" : "the fleet's project " + known.project()));
         }
         if (known != null && (spec.external() || known.spec().equals(spec))) {
             return known;
@@ -299,7 +292,6 @@ final class AddressAllocator {
                         .map(lease -> lease.network().equals(network.name()) ? lease.at(address) : lease)
                         .toList()));
     }
-
 
     private String free(BridgeNetwork network) throws IOException {
         return network.freeAddress(members.values().stream()

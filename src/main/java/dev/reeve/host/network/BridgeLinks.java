@@ -1,17 +1,17 @@
 package dev.reeve.host.network;
 
-import java.nio.file.Files;
 import dev.reeve.base.linux.CurrentProcess;
-import java.util.HashSet;
-import java.nio.file.Path;
-import java.util.Set;
 import dev.reeve.host.nftables.NetworkNamespace;
-import java.util.ArrayList;
-import tools.jackson.databind.JsonNode;
-import java.util.Map;
-import java.util.List;
-import java.util.stream.Collectors;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import tools.jackson.databind.JsonNode;
 
 /** Creates, repairs and deletes the agent's bridges, and deletes the links of runs that have ended. Not thread-safe. */
 final class BridgeLinks {
@@ -24,7 +24,11 @@ final class BridgeLinks {
 
     /** Returns this agent's links, as {@code ip address} lists them. */
     List<JsonNode> read(NetworkNamespace namespace) throws IOException, InterruptedException {
-        return namespace.ipJson("address", "show").valueStream().filter(link -> nameOf(link).startsWith(prefix)).toList();
+        return namespace
+                .ipJson("address", "show")
+                .valueStream()
+                .filter(link -> nameOf(link).startsWith(prefix))
+                .toList();
     }
 
     /** Returns the names of all links that should exist. */
@@ -37,11 +41,16 @@ final class BridgeLinks {
     }
 
     /** A run's link goes with its namespace, but lingering sockets can keep that, and its address, for minutes. */
-    void removeUnwanted(NetworkNamespace namespace, NetworkLayout layout, List<JsonNode> links) throws IOException, InterruptedException {
+    void removeUnwanted(NetworkNamespace namespace, NetworkLayout layout, List<JsonNode> links)
+            throws IOException, InterruptedException {
         Set<String> wanted = wanted(layout);
-        List<String> unwanted = links.stream().map(BridgeLinks::nameOf).filter(name -> !wanted.contains(name)).toList();
+        List<String> unwanted = links.stream()
+                .map(BridgeLinks::nameOf)
+                .filter(name -> !wanted.contains(name))
+                .toList();
         try {
-            namespace.ipBatch(unwanted.stream().map(name -> "link delete " + name).toList(), "-force");
+            namespace.ipBatch(
+                    unwanted.stream().map(name -> "link delete " + name).toList(), "-force");
         } catch (IOException failure) {
             if (read(namespace).stream().map(BridgeLinks::nameOf).anyMatch(unwanted::contains)) {
                 throw failure;
@@ -49,20 +58,25 @@ final class BridgeLinks {
         }
     }
 
-    void addMissing(NetworkNamespace namespace, NetworkLayout layout, List<JsonNode> links) throws IOException, InterruptedException {
+    void addMissing(NetworkNamespace namespace, NetworkLayout layout, List<JsonNode> links)
+            throws IOException, InterruptedException {
         Map<String, JsonNode> present = links.stream().collect(Collectors.toMap(BridgeLinks::nameOf, link -> link));
         for (BridgeNetwork network : layout.liveBridges()) {
             String bridge = NetworkRuleset.bridge(prefix, network);
             JsonNode found = present.get(bridge);
-            if (found == null || !isUp(found) || !found.findValuesAsString("local").equals(List.of(network.gateway()))) {
+            if (found == null
+                    || !isUp(found)
+                    || !found.findValuesAsString("local").equals(List.of(network.gateway()))) {
                 configuredBridges.remove(bridge);
                 namespace.ipBatch(setUpCommands(network, bridge, found != null), "-force");
                 // Another tool may have deleted the bridge while members were attached.
-                namespace.ipBatch(layout.running().stream()
-                        .flatMap(member -> member.leaseIn(network.name()).stream())
-                        .filter(lease -> present.containsKey(lease.link()))
-                        .map(lease -> "link set " + lease.link() + " master " + bridge)
-                        .toList(), "-force");
+                namespace.ipBatch(
+                        layout.running().stream()
+                                .flatMap(member -> member.leaseIn(network.name()).stream())
+                                .filter(lease -> present.containsKey(lease.link()))
+                                .map(lease -> "link set " + lease.link() + " master " + bridge)
+                                .toList(),
+                        "-force");
             }
             if (!configuredBridges.contains(bridge)) {
                 setSysctls(namespace, bridge);
@@ -73,8 +87,10 @@ final class BridgeLinks {
     /** The bridge gets a fixed MAC address. Otherwise its address would change as members come and go. */
     private static List<String> setUpCommands(BridgeNetwork network, String bridge, boolean exists) {
         return List.of(
-                exists ? "address flush dev " + bridge
-                        : "link add " + bridge + " mtu " + network.mtu() + " address " + NetworkAttachment.mac(network.gateway()) + " type bridge",
+                exists
+                        ? "address flush dev " + bridge
+                        : "link add " + bridge + " mtu " + network.mtu() + " address "
+                                + NetworkAttachment.mac(network.gateway()) + " type bridge",
                 "address add " + network.gateway() + "/" + network.subnet().bits() + " dev " + bridge,
                 "link set " + bridge + " up");
     }
@@ -96,7 +112,9 @@ final class BridgeLinks {
     }
 
     private static boolean isUp(JsonNode link) {
-        return link.path("flags").valueStream().anyMatch(flag -> flag.asString("").equals("UP"));
+        return link.path("flags")
+                .valueStream()
+                .anyMatch(flag -> flag.asString("").equals("UP"));
     }
 
     private static String nameOf(JsonNode link) {

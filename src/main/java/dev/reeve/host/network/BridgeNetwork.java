@@ -1,11 +1,12 @@
 package dev.reeve.host.network;
 
-import java.util.Set;
-import java.util.stream.LongStream;
-import java.io.IOException;
 import static java.util.Objects.requireNonNullElse;
+
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Subnet;
+import java.io.IOException;
+import java.util.Set;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,7 +43,8 @@ record BridgeNetwork(
                 .map(step -> downwards ? range.last() - step : range.first() + step)
                 .filter(subnet::offers)
                 .mapToObj(Subnet::address)
-                .filter(address -> !leased.contains(address) && !spec.reserved().contains(address) && !address.equals(gateway()))
+                .filter(address ->
+                        !leased.contains(address) && !spec.reserved().contains(address) && !address.equals(gateway()))
                 .findFirst()
                 .orElseThrow(() -> new IOException("the network " + name() + " has no address left in " + range));
     }

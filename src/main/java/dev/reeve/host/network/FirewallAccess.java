@@ -1,10 +1,10 @@
 package dev.reeve.host.network;
 
-import dev.reeve.host.firewall.OwnedInputCopies;
 import dev.reeve.host.firewall.AllowedTraffic;
 import dev.reeve.host.firewall.BlockedTraffic;
 import dev.reeve.host.firewall.FilterHook;
 import dev.reeve.host.firewall.HostFirewall;
+import dev.reeve.host.firewall.OwnedInputCopies;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.UserNamespace;
 import java.util.ArrayList;

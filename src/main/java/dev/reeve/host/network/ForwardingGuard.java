@@ -1,8 +1,8 @@
 package dev.reeve.host.network;
 
-import dev.reeve.host.nftables.NftTableBuilder;
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.host.nftables.NftTableBuilder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -36,7 +36,7 @@ record ForwardingGuard(boolean coversNewLinks, List<String> links) {
     String text() {
         if (links.isEmpty() && !coversNewLinks) {
             // The empty chain still shows other agents that forwarding is in use.
-return NftTableBuilder.chainText(CHAIN, "", List.of());
+            return NftTableBuilder.chainText(CHAIN, "", List.of());
         }
         List<String> rules = new ArrayList<>();
         for (String side : List.of("iif", "oif")) {

@@ -1,11 +1,9 @@
 package dev.reeve.host.network;
 
 import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.base.json.Json;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.util.List;
-import tools.jackson.databind.JsonNode;
 
 /** Reads the host's addresses for a rootless agent's {@link MicrovmFilter}. In its namespace they look remote. */
 final class HostAddresses {
@@ -31,7 +29,8 @@ final class HostAddresses {
 
     /** Reads the routes, because they also cover broadcast addresses, local ranges and the addresses of each VRF. */
     private List<String> read() throws IOException, InterruptedException {
-        return NetworkNamespace.ofHost(userNamespace).ipJson("-4", "route", "show", "table", "all")
+        return NetworkNamespace.ofHost(userNamespace)
+                .ipJson("-4", "route", "show", "table", "all")
                 .valueStream()
                 .filter(route -> route.path("type").asString("").matches("local|broadcast"))
                 .map(route -> route.path("dst").asString(""))

@@ -1,10 +1,9 @@
 package dev.reeve.host.network;
 
-import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.ListeningSocket;
 import dev.reeve.base.value.Port;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.Subnet;
 import java.io.IOException;
@@ -41,7 +40,7 @@ final class HostNetworkState implements HostResources {
     }
 
     @Override
-public Map<Subnet, String> taken() throws IOException, InterruptedException {
+    public Map<Subnet, String> taken() throws IOException, InterruptedException {
         Map<Subnet, String> taken = new LinkedHashMap<>();
         for (JsonNode route : routes()) {
             String target = route.path("dst").asString("");
@@ -64,7 +63,7 @@ public Map<Subnet, String> taken() throws IOException, InterruptedException {
     }
 
     @Override
-public int mtu() throws IOException, InterruptedException {
+    public int mtu() throws IOException, InterruptedException {
         int least = USUAL_MTU;
         for (JsonNode route : routes()) {
             NetworkInterface device = route.path("dst").asString("").equals("default")
@@ -76,7 +75,7 @@ public int mtu() throws IOException, InterruptedException {
     }
 
     @Override
-public boolean isFree(Port port) throws IOException {
+    public boolean isFree(Port port) throws IOException {
         if (listening == null) {
             listening =
                     ListeningSocket.all().stream().map(ListeningSocket::port).toList();
@@ -86,7 +85,8 @@ public boolean isFree(Port port) throws IOException {
 
     private List<JsonNode> routes() throws IOException, InterruptedException {
         if (routes == null) {
-            routes = NetworkNamespace.ofHost(userNamespace).ipJson("-4", "route", "show", "table", "all")
+            routes = NetworkNamespace.ofHost(userNamespace)
+                    .ipJson("-4", "route", "show", "table", "all")
                     .valueStream()
                     .toList();
         }

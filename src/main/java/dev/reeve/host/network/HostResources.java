@@ -1,9 +1,9 @@
 package dev.reeve.host.network;
 
+import dev.reeve.base.value.Port;
+import dev.reeve.manifest.spec.Subnet;
 import java.io.IOException;
 import java.util.Map;
-import dev.reeve.manifest.spec.Subnet;
-import dev.reeve.base.value.Port;
 
 /** The facts about the host that allocation depends on. */
 interface HostResources {

@@ -1,18 +1,19 @@
 package dev.reeve.host.network;
 
-import java.util.function.Supplier;
-import java.util.concurrent.locks.ReentrantLock;
+import static java.util.stream.Collectors.toSet;
+
 import dev.reeve.core.lifecycle.InstanceId;
-import java.util.Comparator;
-import java.util.Set;
 import dev.reeve.host.shim.LaunchRecord;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.spec.Subnet;
+import java.io.IOException;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
-import dev.reeve.manifest.spec.Subnet;
-import dev.reeve.manifest.spec.ServiceSpec;
-import java.io.IOException;
-import static java.util.stream.Collectors.toSet;
+import java.util.function.Supplier;
 
 /** Holds the current {@link NetworkLayout}, and makes one change to it at a time. It neither stores nor applies it. */
 final class LayoutEditor {
@@ -63,8 +64,9 @@ final class LayoutEditor {
     void reserve(String project, Map<InstanceId, ServiceSpec> instances) throws IOException, InterruptedException {
         List<Map.Entry<InstanceId, ServiceSpec>> members = instances.entrySet().stream()
                 .filter(instance -> instance.getValue().inNetworks())
-                .sorted(Comparator.comparing(instance -> instance.getValue().requireContainer().networking().memberships().stream()
-                        .allMatch(each -> each.address() == null)))
+                .sorted(Comparator.comparing(
+                        instance -> instance.getValue().requireContainer().networking().memberships().stream()
+                                .allMatch(each -> each.address() == null)))
                 .toList();
         edit(allocator -> {
             allocator.setHostServices(project, instances.values());
@@ -92,7 +94,8 @@ final class LayoutEditor {
             edit(allocator -> {
                 for (Map.Entry<InstanceId, ServiceSpec> instance : instances.entrySet()) {
                     if (instance.getValue().inNetworks()) {
-                        allocator.restore(LaunchRecord.nameOf(instance.getKey()), instance.getKey(), instance.getValue());
+                        allocator.restore(
+                                LaunchRecord.nameOf(instance.getKey()), instance.getKey(), instance.getValue());
                     }
                 }
             });

@@ -1,15 +1,15 @@
 package dev.reeve.host.network;
 
-import java.util.Locale;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import java.util.HashMap;
-import java.util.List;
 import dev.reeve.host.tool.UserNamespace;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 
 /** Describes a {@link NetworkLayout} for commands and for the environment of processes. */
 record LayoutQueries(NetworkLayout layout) {
-/** A rootless agent has none, because the host cannot reach its containers. */
+    /** A rootless agent has none, because the host cannot reach its containers. */
     Map<String, String> variables(String project) {
         Map<String, String> variables = new HashMap<>();
         for (NetworkMember member : UserNamespace.isRootless() ? List.<NetworkMember>of() : layout.members()) {

@@ -1,9 +1,9 @@
 package dev.reeve.host.network;
 
-import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.base.json.MirroredJson;
-import java.util.Optional;
+import dev.reeve.host.daemon.ReeveHome;
 import java.io.IOException;
+import java.util.Optional;
 
 /** Locates and loads the stored {@link NetworkLayout}. */
 public final class LayoutStore {
@@ -18,7 +18,9 @@ public final class LayoutStore {
         Optional<NetworkLayout> original = file.peek();
         Optional<NetworkLayout> copy = file.readCopy();
         // The copy is written last, so it is newer only if someone replaced the file with an older one.
-        if (original.isPresent() && copy.isPresent() && copy.get().serial() > original.get().serial()) {
+        if (original.isPresent()
+                && copy.isPresent()
+                && copy.get().serial() > original.get().serial()) {
             file.write(copy.get());
         }
         NetworkLayout stored = file.load().orElse(NetworkLayout.empty(bootId));
@@ -27,7 +29,9 @@ public final class LayoutStore {
                 bootId,
                 stored.serial(),
                 stored.networks(),
-                stored.members().stream().map(member -> stored.bootId().equals(bootId) ? member : member.withRun("")).toList(),
+                stored.members().stream()
+                        .map(member -> stored.bootId().equals(bootId) ? member : member.withRun(""))
+                        .toList(),
                 stored.hostServices(),
                 stored.overlay());
     }

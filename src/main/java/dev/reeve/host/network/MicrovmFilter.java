@@ -1,11 +1,11 @@
 package dev.reeve.host.network;
 
-import dev.reeve.host.nftables.NftTableBuilder;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
+import dev.reeve.host.nftables.NftTableBuilder;
 import dev.reeve.manifest.spec.AllowedDestination;
 import dev.reeve.manifest.spec.Subnet;
 import java.util.ArrayList;

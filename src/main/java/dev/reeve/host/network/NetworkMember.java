@@ -1,15 +1,15 @@
 package dev.reeve.host.network;
 
-import java.util.Objects;
-import dev.reeve.manifest.spec.Networking;
-import dev.reeve.manifest.spec.ServiceSpec;
-import dev.reeve.core.lifecycle.InstanceId;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.manifest.spec.AllowedDestination;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -70,7 +70,7 @@ record NetworkMember(
     }
 
     NetworkMember withRun(String token) {
- return new NetworkMember(name, project, service, leases, forwards, upstream, links, token, 0, allowed);
+        return new NetworkMember(name, project, service, leases, forwards, upstream, links, token, 0, allowed);
     }
 
     /** Returns true if it has the networks, names, fixed addresses and ports that the spec asks for. */
@@ -80,7 +80,8 @@ record NetworkMember(
                 && forwards.stream().map(Forward::declared).toList().equals(spec.ports())
                 && networking.memberships().stream()
                         .allMatch(membership -> leaseIn(membership.network().name())
-                                .filter(lease -> Objects.equals(lease.fixed() ? lease.address() : null, membership.address()))
+                                .filter(lease ->
+                                        Objects.equals(lease.fixed() ? lease.address() : null, membership.address()))
                                 .filter(lease -> lease.names().equals(InstanceNames.of(id, networking, membership)))
                                 .isPresent());
     }

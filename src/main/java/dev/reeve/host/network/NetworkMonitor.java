@@ -1,7 +1,7 @@
 package dev.reeve.host.network;
 
-import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.nftables.NetlinkMonitor;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.ReconcileLoop;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
@@ -36,7 +36,6 @@ final class NetworkMonitor {
     private final AtomicBoolean rulesDeleted = new AtomicBoolean();
     private volatile @Nullable Watched wanted;
 
-
     NetworkMonitor(String table, Check rulesIntact, Check hostUnchanged, Runnable repair) {
         this.table = table;
         this.rulesIntact = rulesIntact;
@@ -67,13 +66,16 @@ final class NetworkMonitor {
             Watched watched = wanted;
             if (watched == null) {
                 netlink.stop();
-} else if (netlink.watch(watched.namespace(), this::onDeletion, this::onLinkEvent, "link", "netconf")) {
-if (UserNamespace.isRootless()) {
-netlink.alsoWatch(NetworkNamespace.ofHost(watched.namespace().userNamespace()), this::onAddressEvent, "address");
-}
-// Check for changes that happened before the monitors subscribed.
-rulesDeleted.set(true);
-checks.doubt();
+            } else if (netlink.watch(watched.namespace(), this::onDeletion, this::onLinkEvent, "link", "netconf")) {
+                if (UserNamespace.isRootless()) {
+                    netlink.alsoWatch(
+                            NetworkNamespace.ofHost(watched.namespace().userNamespace()),
+                            this::onAddressEvent,
+                            "address");
+                }
+                // Check for changes that happened before the monitors subscribed.
+                rulesDeleted.set(true);
+                checks.doubt();
             } else if ((rulesDeleted.getAndSet(false) && !rulesIntact.passes()) || !hostUnchanged.passes()) {
                 repair.run();
             }
@@ -83,7 +85,6 @@ checks.doubt();
             Thread.currentThread().interrupt();
         }
     }
-
 
     private void onDeletion(String line) {
         if (line.contains(table) && !rulesDeleted.getAndSet(true)) {

@@ -1,29 +1,18 @@
 package dev.reeve.host.network;
 
-import dev.reeve.host.firewall.OwnedInputCopies;
-import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.BackgroundTasks;
-import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.LocalAddresses;
 import dev.reeve.base.linux.ProcessId;
-import dev.reeve.base.value.Port;
+import dev.reeve.host.firewall.OwnedInputCopies;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.HelperProcesses;
-import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
@@ -40,12 +29,11 @@ final class NetworkReconciler {
     private final Forwarding forwarding;
     private final HostAddresses hostAddresses;
     private final NetworkMonitor monitor;
-private final BridgeLinks bridges;
-private final UdpFlows udpFlows = new UdpFlows();
+    private final BridgeLinks bridges;
+    private final UdpFlows udpFlows = new UdpFlows();
     private volatile Optional<ProcessId> holder = Optional.empty();
 
     private @Nullable NetworkLayout plumbed;
-
 
     /** {@code failures} has the reason, by member name, why a member's ports could not be published. */
     record Result(Optional<ProcessId> holder, Map<String, String> failures) {}
@@ -64,7 +52,7 @@ private final UdpFlows udpFlows = new UdpFlows();
         this.forwarding = new Forwarding(
                 ForwardingSysctls.OF_HOST, () -> tables.anotherAgentHas(namespace(), ForwardingGuard.CHAIN));
         this.bridges = new BridgeLinks(prefix);
-this.hostAddresses = new HostAddresses(userNamespace);
+        this.hostAddresses = new HostAddresses(userNamespace);
         this.monitor = new NetworkMonitor(
                 NetworkRuleset.table(prefix),
                 this::hasRules,
@@ -165,20 +153,9 @@ this.hostAddresses = new HostAddresses(userNamespace);
         return (!UserNamespace.isRootless() || namespace.holder().isPresent()) && tables.isIntact(namespace);
     }
 
-
-
-
-
-
-
-
     void recover(NetworkLayout stored) {
         udpFlows.recover(stored);
     }
-
-
-
-
 
     private NetworkNamespace namespace() {
         return new NetworkNamespace(userNamespace, holder);

@@ -49,7 +49,6 @@ record NetworkRuleset(
                 + chainText("across", "filter hook forward priority 0", across());
     }
 
-
     /**
      * Publishing on loopback needs {@code route_localnet}. Without these rules, containers could then reach loopback.
      */

@@ -1,7 +1,5 @@
 package dev.reeve.host.network;
 
-import static java.util.stream.Collectors.toSet;
-
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.MirroredJson;
@@ -17,18 +15,12 @@ import dev.reeve.manifest.spec.Subnet;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +34,6 @@ public final class Networks {
     /** An instance's addresses by network, and its published ports. */
     public record Whereabouts(Map<String, String> addresses, List<String> ports) {}
 
-
     private final UserNamespace userNamespace;
     private final MirroredJson<NetworkLayout> file;
     private final String prefix;
@@ -51,7 +42,6 @@ public final class Networks {
     private final NameFiles nameFiles;
     private final ReadinessTracker readiness = new ReadinessTracker();
     private final ReadinessUpdater readinessUpdater;
-
 
     /** The runs whose addresses are unknown, because both the stored layout and its copy were lost. */
     private final Set<String> unrecorded = ConcurrentHashMap.newKeySet();
@@ -95,7 +85,7 @@ public final class Networks {
         hostHasNetworks = lost || Files.exists(file.file());
         if (hostHasNetworks) {
             NetworkLayout stored = editor.current();
-host.recover(stored);
+            host.recover(stored);
             editor.release(allocator -> stored.running().stream()
                     .filter(member -> !hasRun.test(member.name()))
                     .forEach(member -> allocator.end(member.name(), member.run())));
@@ -126,11 +116,12 @@ host.recover(stored);
     public void reserve(String project, Map<InstanceId, ServiceSpec> instances)
             throws IOException, InterruptedException {
         if (instances.values().stream().anyMatch(ServiceSpec::inNetworks)
- || editor.current().members().stream().anyMatch(member -> member.project().equals(project))) {
- requireRecords();
- editor.reserve(project, instances);
- host.apply(true);
- }
+                || editor.current().members().stream()
+                        .anyMatch(member -> member.project().equals(project))) {
+            requireRecords();
+            editor.reserve(project, instances);
+            host.apply(true);
+        }
     }
 
     /** Sets the overlay, which is null outside a fleet. A failure is retried, and is reported as an alert. */
@@ -157,11 +148,10 @@ host.recover(stored);
 
     private void keepOnly(String project, Map<InstanceId, ServiceSpec> instances) {
         editor.retain(project, instances);
-if (unrecorded.isEmpty()) {
-editor.restore(instances);
-}
+        if (unrecorded.isEmpty()) {
+            editor.restore(instances);
+        }
     }
-
 
     /** Connects a run. {@code listed} is false for a one-off, which has no names, ports or fixed addresses. */
     public NetworkAttachment attach(InstanceId id, ServiceSpec spec, LaunchRecord record, boolean listed)
@@ -171,7 +161,7 @@ editor.restore(instances);
             readiness.begin(name, record.run(), spec.healthCheck() != null);
         }
         requireRecords();
-editor.edit(allocator -> {
+        editor.edit(allocator -> {
             allocator.endAny(name);
             allocator.enrol(name, id, spec, listed);
             allocator.begin(name, record.token());
@@ -181,8 +171,7 @@ editor.edit(allocator -> {
             throw new IOException(done.failures().get(name));
         }
         NetworkLayout now = editor.current();
-        NetworkMember member = now.member(name)
-                .orElseThrow();
+        NetworkMember member = now.member(name).orElseThrow();
         Networking networking = spec.requireContainer().networking();
         boolean isGuest = spec.isMicrovm();
         RunResolver resolver = RunResolver.of(nameFiles.of(member), member, now, networking.dns(), isGuest);
@@ -223,9 +212,7 @@ editor.edit(allocator -> {
     /** Returns the address at which the host reaches the instance. */
     public Optional<String> addressOf(InstanceId id) {
         NetworkLayout now = editor.current();
-        return now.member(LaunchRecord.nameOf(id))
-                .flatMap(now::towardsHost)
-                .map(NetworkMember.Lease::address);
+        return now.member(LaunchRecord.nameOf(id)).flatMap(now::towardsHost).map(NetworkMember.Lease::address);
     }
 
     /** Returns each member's addresses and ports, by member name. */
@@ -254,8 +241,7 @@ editor.edit(allocator -> {
             return Optional.of(describeLoss() + ".");
         }
         return host.trouble()
-                .map(why ->
-                        "The containers' networks could not be configured: " + why + ". The agent keeps trying.")
+                .map(why -> "The containers' networks could not be configured: " + why + ". The agent keeps trying.")
                 .or(host.firewall()::alert);
     }
 
@@ -266,13 +252,13 @@ editor.edit(allocator -> {
     /** Creates a network that stays without members, and that projects can join as external. */
     public void create(NetworkSpec spec) throws IOException, InterruptedException {
         requireRecords();
-editor.edit(allocator -> allocator.keep(spec));
+        editor.edit(allocator -> allocator.keep(spec));
         host.apply(false);
     }
 
     public void remove(String name) throws IOException, InterruptedException {
         requireRecords();
-editor.edit(allocator -> {
+        editor.edit(allocator -> {
             Info network = list().stream()
                     .filter(each -> each.name().equals(name))
                     .findFirst()
@@ -289,9 +275,6 @@ editor.edit(allocator -> {
         });
         host.apply(false);
     }
-
-
-
 
     /** Refuses a change while there are unrecorded runs, because a reconcile pass would delete their links. */
     private void requireRecords() throws IOException {

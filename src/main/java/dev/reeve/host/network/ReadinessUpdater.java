@@ -68,7 +68,6 @@ public final class ReadinessUpdater {
                 .isPresent();
     }
 
-
     private static Optional<NetworkMember> runningIn(NetworkLayout layout, InstanceId id) {
         return layout.member(LaunchRecord.nameOf(id)).filter(NetworkMember::runs);
     }

@@ -10,7 +10,6 @@ import dev.reeve.base.linux.UnixSockets;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.UserNamespace;
-import dev.reeve.manifest.spec.Subnet;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;

@@ -1,17 +1,12 @@
 package dev.reeve.host.network;
 
-import dev.reeve.host.nftables.NftTableBuilder;
-import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.host.nftables.OwnedTable;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.nftables.NftTableBuilder;
+import dev.reeve.host.nftables.OwnedTable;
 import dev.reeve.host.tool.HelperProcesses;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -39,8 +34,9 @@ final class RuleTables {
 
     Optional<String> trouble() {
         return copy.trouble()
-                .map(why -> "their rules would not survive a flush of nftables, since that needs Linux 5.12 and an nft with"
-                        + " --interactive (" + why + ")");
+                .map(why ->
+                        "their rules would not survive a flush of nftables, since that needs Linux 5.12 and an nft with"
+                                + " --interactive (" + why + ")");
     }
 
     boolean areKnown() {

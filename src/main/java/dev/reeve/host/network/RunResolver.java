@@ -107,7 +107,8 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
     }
 
     /** The guest routes {@link #ADDRESS} to its first link, and the rules of that link's tap deliver the queries. */
-    public void addToGuest(ShimRequest request, String firstTap) { request.resolving(request(DNS_PORT, firstTap));
+    public void addToGuest(ShimRequest request, String firstTap) {
+        request.resolving(request(DNS_PORT, firstTap));
     }
 
     private ResolverRequest request(int port, @Nullable String link) {

@@ -1,7 +1,7 @@
 package dev.reeve.host.network;
 
-import dev.reeve.host.nftables.NftTableBuilder;
 import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.host.nftables.NftTableBuilder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;

@@ -1,12 +1,13 @@
 package dev.reeve.host.network;
 
-import java.util.stream.Stream;
-import java.util.Set;
-import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.base.value.Port;
-import java.util.List;
-import java.io.IOException;
 import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.base.value.Port;
+import dev.reeve.host.nftables.NetworkNamespace;
+import java.io.IOException;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Deletes the conntrack entries of a published UDP port when the runs behind it change. Otherwise the datagrams of a

@@ -1,9 +1,9 @@
 package dev.reeve.host.network;
 
-import dev.reeve.host.nftables.NetworkNamespace;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.base.linux.UnixSockets;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.UserNamespace;

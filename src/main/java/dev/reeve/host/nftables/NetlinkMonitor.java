@@ -1,12 +1,12 @@
 package dev.reeve.host.nftables;
 
-import java.util.stream.Stream;
 import dev.reeve.host.tool.MonitorProcess;
-import java.util.ArrayList;
 import java.time.Duration;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Consumer;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Runs {@code nft monitor} and {@code ip monitor}, and passes each line to a listener. Not thread-safe. */
 public final class NetlinkMonitor {
@@ -19,7 +19,8 @@ public final class NetlinkMonitor {
      * @param onDeletion receives each deleted nftables table, chain and rule
      * @param onEvent receives the events of {@code ip monitor} for the {@code objects}
      */
-    public boolean watch(NetworkNamespace namespace, Consumer<String> onDeletion, Consumer<String> onEvent, String... objects) {
+    public boolean watch(
+            NetworkNamespace namespace, Consumer<String> onDeletion, Consumer<String> onEvent, String... objects) {
         if (namespace.equals(watched)) {
             return false;
         }
@@ -32,7 +33,8 @@ public final class NetlinkMonitor {
 
     /** Starts one more {@code ip monitor}, which stops with the others. */
     public void alsoWatch(NetworkNamespace namespace, Consumer<String> onEvent, String... objects) {
-        String[] arguments = Stream.concat(Stream.of("-oneline", "monitor"), Stream.of(objects)).toArray(String[]::new);
+        String[] arguments = Stream.concat(Stream.of("-oneline", "monitor"), Stream.of(objects))
+                .toArray(String[]::new);
         threads.add(MonitorProcess.start(Duration.ZERO, () -> namespace.tool("ip", arguments), onEvent));
     }
 

@@ -1,19 +1,20 @@
 package dev.reeve.host.nftables;
 
-import java.util.stream.Stream;
-import dev.reeve.host.shim.ShimRequest;
-import java.io.IOException;
-import dev.reeve.base.linux.ProcessId;
-import java.io.OutputStream;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.ProcessId;
+import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.UserNamespace;
-import tools.jackson.databind.JsonNode;
-import java.util.Optional;
-import java.io.InputStream;
-import java.util.List;
 import java.io.ByteArrayOutputStream;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 
 /**
  * A network namespace in which host tools run.
@@ -38,14 +39,20 @@ public record NetworkNamespace(UserNamespace userNamespace, Optional<ProcessId> 
 
     /** Runs {@code ip -json} and returns the array that it prints. */
     public JsonNode ipJson(String... arguments) throws IOException, InterruptedException {
-        String text = tool("ip", Stream.concat(Stream.of("-json"), Stream.of(arguments)).toArray(String[]::new)).run();
+        String text = tool(
+                        "ip",
+                        Stream.concat(Stream.of("-json"), Stream.of(arguments)).toArray(String[]::new))
+                .run();
         return Json.read(text.isBlank() ? "[]" : text, JsonNode.class);
     }
 
     /** Runs the commands, if there are any, in one {@code ip -batch}. */
     public void ipBatch(List<String> commands, String... options) throws IOException, InterruptedException {
         if (!commands.isEmpty()) {
-            tool("ip", Stream.concat(Stream.of(options), Stream.of("-batch", "-")).toArray(String[]::new))
+            tool(
+                            "ip",
+                            Stream.concat(Stream.of(options), Stream.of("-batch", "-"))
+                                    .toArray(String[]::new))
                     .run(String.join("\n", commands) + "\n");
         }
     }
@@ -54,7 +61,8 @@ public record NetworkNamespace(UserNamespace userNamespace, Optional<ProcessId> 
         return tryTool("nft", "list", "chain", family, table, chain).isPresent();
     }
 
-ShimRequest enter(ShimRequest request) {
-        return holder.map(process -> UserNamespace.inNetworkOf(process, request)).orElse(request);
+    ShimRequest enter(ShimRequest request) {
+        return holder.map(process -> UserNamespace.inNetworkOf(process, request))
+                .orElse(request);
     }
 }

@@ -1,8 +1,9 @@
 package dev.reeve.host.nftables;
 
+import static java.util.stream.Collectors.joining;
+
 import java.util.Collection;
 import java.util.List;
-import static java.util.stream.Collectors.joining;
 
 /** Builds the body of an nftables table. The parts appear in the order in which they are added. */
 public final class NftTableBuilder {

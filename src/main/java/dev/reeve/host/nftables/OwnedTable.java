@@ -1,26 +1,15 @@
 package dev.reeve.host.nftables;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
-import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HelperProcesses;
-import dev.reeve.host.tool.ToolFinder;
-import dev.reeve.manifest.spec.Capability;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
-import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HexFormat;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,8 +26,6 @@ public final class OwnedTable {
 
     /** nft leaks a few kilobytes with each transaction. */
     private static final int UPDATES_PER_OWNER = 200;
-
-
 
     private final HelperProcesses helpers;
     private final Path directory;
@@ -159,9 +146,9 @@ public final class OwnedTable {
     }
 
     private HelperProcesses.Helper helper(NetworkNamespace namespace, String owner, String body) throws IOException {
-        return new TableOwner(directory, owner).forText(namespace, table(owner) + " " + namespace.holder(), _ -> poll(namespace, owner, body));
+        return new TableOwner(directory, owner)
+                .forText(namespace, table(owner) + " " + namespace.holder(), _ -> poll(namespace, owner, body));
     }
-
 
     /** Writes one transaction that replaces the table. The file is not synced, since a reboot also ends its reader. */
     private void writeRules(String owner, String body) throws IOException {
@@ -185,12 +172,10 @@ public final class OwnedTable {
         return namespace.hasChain(family, table(owner), versionChain(body));
     }
 
-
     /** Returns the name of an empty chain that identifies the version of the rules. */
     private static String versionChain(String body) {
         return "version_" + TableOwner.checksum(body);
     }
-
 
     private void endOwnersExcept(String kept) throws IOException {
         helpers.endIf(name -> isHelper(name) && !name.equals(kept));

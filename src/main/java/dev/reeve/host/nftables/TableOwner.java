@@ -1,17 +1,18 @@
 package dev.reeve.host.nftables;
 
-import java.io.RandomAccessFile;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.reeve.host.shim.ShimRequest;
-import java.util.zip.CRC32C;
-import dev.reeve.host.tool.ToolFinder;
-import java.nio.file.Path;
 import dev.reeve.host.tool.HelperProcesses;
-import java.util.List;
-import java.util.HexFormat;
-import java.util.Map;
+import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.manifest.spec.Capability;
 import java.io.IOException;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.io.RandomAccessFile;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.zip.CRC32C;
 
 /**
  * An idle, interactive {@code nft} under a shim, which owns the tables that it creates. The kernel lets no other process
@@ -32,7 +33,8 @@ public record TableOwner(Path directory, String name) {
     public static String checksum(String text) {
         CRC32C checksum = new CRC32C();
         checksum.update(text.getBytes(UTF_8));
-        return HexFormat.of().toHexDigits((int) checksum.getValue()) + HexFormat.of().toHexDigits(text.hashCode());
+        return HexFormat.of().toHexDigits((int) checksum.getValue())
+                + HexFormat.of().toHexDigits(text.hashCode());
     }
 
     /** Writes a command to an owner's pipe. Opening the pipe for reading too means that this never waits for a reader. */
@@ -51,12 +53,14 @@ public record TableOwner(Path directory, String name) {
     }
 
     /** Returns an owner that loads a rules file in nft's own syntax, and that can {@link #reload} it. */
-    HelperProcesses.Helper forText(NetworkNamespace namespace, String identity, HelperProcesses.Readiness ready) throws IOException {
+    HelperProcesses.Helper forText(NetworkNamespace namespace, String identity, HelperProcesses.Readiness ready)
+            throws IOException {
         return helper(namespace, INCLUDE_TEXT, include(), identity, ready);
     }
 
     /** Returns an owner that loads a rules file in JSON once, and deletes its files. */
-    public HelperProcesses.Helper forJson(NetworkNamespace namespace, String identity, HelperProcesses.Readiness ready) throws IOException {
+    public HelperProcesses.Helper forJson(NetworkNamespace namespace, String identity, HelperProcesses.Readiness ready)
+            throws IOException {
         return helper(namespace, COPY_JSON, name + ".nft", identity, ready);
     }
 
@@ -64,10 +68,12 @@ public record TableOwner(Path directory, String name) {
         send(pipe(), include());
     }
 
-
-    private HelperProcesses.Helper helper(NetworkNamespace namespace, String script, String input, String identity, HelperProcesses.Readiness ready) throws IOException {
+    private HelperProcesses.Helper helper(
+            NetworkNamespace namespace, String script, String input, String identity, HelperProcesses.Readiness ready)
+            throws IOException {
         ToolFinder tools = namespace.userNamespace().tools();
-        List<String> command = tools.command("sh", "-c", OPEN_PIPE + script, tools.command("nft").getFirst(), name + ".pipe", input);
+        List<String> command = tools.command(
+                "sh", "-c", OPEN_PIPE + script, tools.command("nft").getFirst(), name + ".pipe", input);
         ShimRequest request = namespace
                 .enter(new ShimRequest().running(command, directory.toString()))
                 .with(Map.of("PATH", tools.pathForTools(), "HOME", "/nonexistent"))

@@ -76,7 +76,9 @@ class FirewallRulesTest {
 
         assertThat(blockedTraffic(docker, true).foreseen().toContainers(WEB.bridges(), false))
                 .isEmpty();
-        assertThat(blockedTraffic(docker + "-A DOCKER-USER -j DROP", true).foreseen().toContainers(WEB.bridges(), false))
+        assertThat(blockedTraffic(docker + "-A DOCKER-USER -j DROP", true)
+                        .foreseen()
+                        .toContainers(WEB.bridges(), false))
                 .isPresent();
     }
 
