@@ -23,8 +23,8 @@ final class NodeCapabilities {
         UserNamespace userNamespace = parts.checks().userNamespace();
         MicrovmHost microvmHost = parts.checks().microvmHost();
         Map<String, String> lacks = new TreeMap<>();
-        new Crun(userNamespace).objection().ifPresent(why -> lacks.put(ServiceSpec.CONTAINER, why));
-        microvmHost.knownObjection().ifPresent(why -> lacks.put(ServiceSpec.MICROVM, why));
+        new Crun(userNamespace).objection().ifPresent(why -> lacks.put(ServiceSpec.CONTAINER, why.toString()));
+        microvmHost.knownObjection().ifPresent(why -> lacks.put(ServiceSpec.MICROVM, why.toString()));
         OverlayReconciler.objection(userNamespace, settings.node()).ifPresent(why -> lacks.put(NodeOffer.OVERLAY, why));
         long kept = parts.loop()
                 .ask((core, _) -> core.admission()

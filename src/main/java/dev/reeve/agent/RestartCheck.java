@@ -3,6 +3,7 @@ package dev.reeve.agent;
 import dev.reeve.api.Finding;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.Goal;
@@ -56,7 +57,7 @@ record RestartCheck(Parts parts, String project) {
             if (forReal) {
                 parts.checks().microvmHost().ready(false, DownloadListener.NONE);
             }
-            return parts.checks().microvmHost().knownObjection();
+            return parts.checks().microvmHost().knownObjection().map(Objection::toString);
         } catch (IOException refused) {
             return Optional.of(Errno.explain(refused));
         }

@@ -1,5 +1,6 @@
 package dev.reeve.api;
 
+import dev.reeve.base.error.Objection;
 import java.util.Locale;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -26,12 +27,14 @@ public record Diagnosis(
         return new Diagnosis(name, Verdict.MISSING, detail, fix);
     }
 
-    /** An objection is its cause, a semicolon and its remedy. */
-    public static Diagnosis of(String name, Optional<String> objection, String otherwise) {
-        return objection
-                .map(text -> text.split("; ", 2))
-                .map(halves -> missing(name, halves[0], sentence(halves[halves.length - 1])))
-                .orElseGet(() -> ok(name, otherwise));
+    /** Missing if there is an objection, and otherwise OK with {@code detail}. */
+    public static Diagnosis of(String name, Optional<Objection> objection, String detail) {
+        return objection.map(found -> missing(name, found)).orElseGet(() -> ok(name, detail));
+    }
+
+    public static Diagnosis missing(String name, Objection objection) {
+        String remedy = objection.remedy().isEmpty() ? "fix that, and run this again" : objection.remedy();
+        return missing(name, objection.cause(), sentence(remedy));
     }
 
     private static String sentence(String clause) {

@@ -4,6 +4,7 @@ import dev.reeve.api.wire.LinkMessage;
 import dev.reeve.api.wire.NodeConfig;
 import dev.reeve.api.wire.PeerList;
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.LocalAddresses;
 import dev.reeve.base.value.Port;
@@ -123,7 +124,8 @@ public final class OverlayReconciler {
                         .findFirst()
                         .or(() -> settings.device() == null
                                 ? userNamespace.tools().objectionTo("wg")
-                                : Optional.empty());
+                                : Optional.empty())
+                        .map(Objection::toString);
     }
 
     LinkMessage.Facts facts(NodeOffer offer, InetAddress local) throws IOException {

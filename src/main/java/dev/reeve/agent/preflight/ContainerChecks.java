@@ -18,7 +18,7 @@ record ContainerChecks(RuntimeSpec.FromImage runtime, UserNamespace userNamespac
     void tools(FindingCollector findings) {
         new ContainerRequirements(userNamespace).objectionsTo(runtime).forEach(findings::error);
         if (!userNamespace.hasManyUsers()) {
-            findings.warning(ContainerRequirements.ONE_USER);
+            findings.warning(ContainerRequirements.ONE_USER.toString());
         }
         if (UserNamespace.isRootless()
                 && runtime.container().privileges().shared().contains("pid")) {

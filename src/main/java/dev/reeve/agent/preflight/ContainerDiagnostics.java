@@ -3,6 +3,7 @@ package dev.reeve.agent.preflight;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.api.Diagnosis;
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.linux.AppArmorPolicy;
 import dev.reeve.driver.container.AppArmor;
 import dev.reeve.driver.container.ContainerRequirements;
@@ -22,7 +23,7 @@ import java.util.Optional;
 record ContainerDiagnostics(UserNamespace userNamespace) {
     Diagnosis containers(String name, Path directory) throws IOException, InterruptedException {
         Crun crun = new Crun(userNamespace);
-        Optional<String> objection = crun.objection();
+        Optional<Objection> objection = crun.objection();
         objection = objection.isPresent() ? objection : new ContainerRequirements(userNamespace).tryRoot(directory);
         objection = objection.isPresent() ? objection : new TrialContainer(userNamespace).run(directory);
         return Diagnosis.of(
@@ -40,7 +41,9 @@ record ContainerDiagnostics(UserNamespace userNamespace) {
         }
         return Diagnosis.of(
                 name,
-                new AppArmor(userNamespace).load().map(why -> "containers run without a profile, because " + why),
+                new AppArmor(userNamespace)
+                        .load()
+                        .map(why -> why.withCause("containers run without a profile, because " + why.cause())),
                 "containers run under the profile " + AppArmor.PROFILE);
     }
 
@@ -56,7 +59,7 @@ record ContainerDiagnostics(UserNamespace userNamespace) {
     }
 
     Diagnosis builds(String name) throws IOException, InterruptedException {
-        Optional<String> absence = userNamespace.tools().objectionTo("buildah");
+        Optional<Objection> absence = userNamespace.tools().objectionTo("buildah");
         if (absence.isPresent()) {
             return Diagnosis.of(name, absence, "");
         }
@@ -65,14 +68,12 @@ record ContainerDiagnostics(UserNamespace userNamespace) {
     }
 
     Diagnosis networks(String name) {
-        List<String[]> objections = new ContainerRequirements(userNamespace)
-                .objectionsToNetworks().stream()
-                        .map(objection -> objection.split("; ", 2))
-                        .toList();
+        List<Objection> objections = new ContainerRequirements(userNamespace).objectionsToNetworks();
         return Diagnosis.of(
                 name,
-                Optional.of(objections.stream().map(halves -> halves[0]).collect(joining(", ")) + "; "
-                                + objections.stream().map(halves -> halves[1]).collect(joining(", ")))
+                Optional.of(new Objection(
+                                objections.stream().map(Objection::cause).collect(joining(", ")),
+                                objections.stream().map(Objection::remedy).collect(joining(", "))))
                         .filter(_ -> !objections.isEmpty()),
                 UserNamespace.isRootless()
                         ? "bridges in a namespace of this user's, behind slirp4netns"

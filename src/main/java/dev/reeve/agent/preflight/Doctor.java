@@ -6,6 +6,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.agent.routing.RoutingRequirements;
 import dev.reeve.api.Diagnosis;
+import dev.reeve.base.error.Objection;
+import dev.reeve.base.error.ObjectionException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.MountTable;
@@ -100,17 +102,15 @@ public final class Doctor {
                     + " in " + Durations.roughly(proof.took());
             String fallback = proof.ready().fallback();
             return ok(name, fallback == null ? detail : detail + ", as agent.yaml accepts, because " + fallback);
+        } catch (ObjectionException failure) {
+            return missing(name, failure.objection());
         } catch (IOException failure) {
-            return Diagnosis.of(
-                    name,
-                    Optional.of(Errno.explain(failure)
-                            + (Errno.explain(failure).contains("; ") ? "" : "; see microvm in agent.yaml")),
-                    "");
+            return missing(name, Errno.explain(failure), "See microvm in agent.yaml.");
         }
     }
 
     private static Diagnosis routes(String name, RoutingRequirements needs) throws IOException, InterruptedException {
-        Optional<String> objection = needs.objection();
+        Optional<Objection> objection = needs.objection();
         return Diagnosis.of(
                 name,
                 objection.isPresent() ? objection : needs.cautions().stream().findFirst(),

@@ -1,6 +1,7 @@
 package dev.reeve.agent.preflight;
 
 import dev.reeve.api.Finding;
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Values;
@@ -23,6 +24,10 @@ final class FindingCollector {
 
     void error(String message) {
         add(Finding.Weight.ERROR, message);
+    }
+
+    void error(Objection objection) {
+        error(objection.toString());
     }
 
     void errorThatMayPass(String message) {

@@ -2,6 +2,7 @@ package dev.reeve.agent.routing;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.host.firewall.BlockedTraffic;
 import dev.reeve.host.network.Forwarding;
@@ -39,18 +40,19 @@ public record RoutingRequirements(UserNamespace userNamespace) {
             ByteSize.parse("64m"),
             null);
 
-    public Optional<String> objection() {
+    public Optional<Objection> objection() {
         if (UserNamespace.isRootless()) {
-            return Optional.of("routes change the host's network, and the agent is not root; run Reeve as root");
+            return Optional.of(
+                    new Objection("routes change the host's network, and the agent is not root", "run Reeve as root"));
         }
         return Stream.of("nft", "ip")
                 .flatMap(tool -> userNamespace.tools().objectionTo(tool).stream())
                 .findFirst()
-                .or(() -> Optional.of("there is no /dev/net/tun; run `modprobe tun`")
+                .or(() -> Optional.of(new Objection("there is no /dev/net/tun", "run `modprobe tun`"))
                         .filter(_ -> Files.notExists(TUN)));
     }
 
-    public Optional<String> objectionTo(GatewaySpec gateway) {
+    public Optional<Objection> objectionTo(GatewaySpec gateway) {
         return objection()
                 .or(() -> gateway.helper() == GatewaySpec.Helper.REDSOCKS
                         ? userNamespace.tools().objectionTo("redsocks")
@@ -82,17 +84,19 @@ public record RoutingRequirements(UserNamespace userNamespace) {
     }
 
     /** Returns warnings about what would keep devices from reaching their gateways, or from being blocked. */
-    public List<String> cautions() throws IOException, InterruptedException {
-        List<String> cautions = new ArrayList<>();
+    public List<Objection> cautions() throws IOException, InterruptedException {
+        List<Objection> cautions = new ArrayList<>();
         if (!Forwarding.hostIsRouter()) {
-            cautions.add("this host does not forward packets, so it is not a router yet; set net.ipv4.ip_forward=1");
+            cautions.add(new Objection(
+                    "this host does not forward packets, so it is not a router yet", "set net.ipv4.ip_forward=1"));
         }
         String agent = userNamespace.facilities().home().hash();
         String tunnels = new RoutingNames(agent.substring(agent.length() - 6)).tunnels() + "+";
         BlockedTraffic.foresee(userNamespace).toGateways(tunnels).ifPresent(cautions::add);
         if (userNamespace.plainly("nft", "list", "flowtables").run().contains("flowtable ")) {
-            cautions.add(
-                    "connections that a flowtable has taken over bypass all rules, so existing ones may still go direct; turn flow offloading off");
+            cautions.add(new Objection(
+                    "connections that a flowtable has taken over bypass all rules, so existing ones may still go direct",
+                    "turn flow offloading off"));
         }
         return cautions;
     }

@@ -10,6 +10,9 @@ import java.nio.file.Path;
 public final class StderrTail extends ByteArrayOutputStream {
     private static final int MAX_BYTES = 2000;
 
+    /** Many programs begin with this label. The caller that prints the exception adds its own. */
+    private static final String ERROR_LABEL = "error: ";
+
     @Override
     public synchronized void write(byte[] bytes, int offset, int length) {
         super.write(bytes, offset, length);
@@ -22,8 +25,11 @@ public final class StderrTail extends ByteArrayOutputStream {
     /** Throws an exception with the output on one line as its message, unless {@code code} is 0. */
     public void raiseUnlessZero(String program, int code) throws IOException {
         if (code != 0) {
-            String message =
-                    toString(UTF_8).strip().replaceAll("\\s*\\n\\s*", "; ").replaceAll("\\p{Cc}", " ");
+            String message = toString(UTF_8)
+                    .strip()
+                    .replaceFirst("^" + ERROR_LABEL, "")
+                    .replaceAll("\\s*\\n\\s*", "; ")
+                    .replaceAll("\\p{Cc}", " ");
             throw new IOException(
                     message.isEmpty() ? Path.of(program).getFileName() + " exited with code " + code : message);
         }

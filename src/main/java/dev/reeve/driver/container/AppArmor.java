@@ -1,6 +1,7 @@
 package dev.reeve.driver.container;
 
 import dev.reeve.base.archive.BundledFiles;
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.linux.AppArmorPolicy;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.host.tool.UserNamespace;
@@ -52,7 +53,7 @@ public record AppArmor(UserNamespace userNamespace) {
      * and the remedy, and containers run without one. Throws on any other failure, so that a fault never leaves a
      * container unconfined.
      */
-    public Optional<String> load() throws IOException, InterruptedException {
+    public Optional<Objection> load() throws IOException, InterruptedException {
         if (AppArmorPolicy.isLoaded(PROFILE)) {
             return Optional.empty();
         }
@@ -61,8 +62,10 @@ public record AppArmor(UserNamespace userNamespace) {
         }
         if (UserNamespace.isRootless()) {
             return Optional.of(
-                    "only root can load a profile; run `reeve doctor --apparmor-profile container"
-                            + " | sudo tee /etc/apparmor.d/reeve-container | sudo apparmor_parser -r`, or install Reeve's .deb");
+                    new Objection(
+                            "only root can load a profile",
+                            "run `reeve doctor --apparmor-profile container"
+                                    + " | sudo tee /etc/apparmor.d/reeve-container | sudo apparmor_parser -r`, or install Reeve's .deb"));
         }
         LOADING.lockInterruptibly();
         try {
@@ -71,10 +74,11 @@ public record AppArmor(UserNamespace userNamespace) {
             }
             return Optional.empty();
         } catch (IOException failure) {
-            String why = Errno.explain(failure).replace(';', ',');
-            if (why.contains("Permission denied")) {
-                return Optional.of("this agent may not load a profile, as inside another container;"
-                        + " load the output of `reeve doctor --apparmor-profile container` on the host");
+            String why = Errno.explain(failure);
+            if (why.contains("Permission denied")) { // apparmor_parser has no exit code for this
+                return Optional.of(new Objection(
+                        "this agent may not load a profile, as inside another container",
+                        "load the output of `reeve doctor --apparmor-profile container` on the host"));
             }
             throw new IOException(
                     "cannot load the AppArmor profile for containers (" + why

@@ -1,5 +1,6 @@
 package dev.reeve.driver.container;
 
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.host.shim.LaunchFailure;
 import dev.reeve.host.shim.LaunchRecord;
@@ -19,30 +20,34 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Checks that the host has what containers need. Each problem is a cause and a remedy, separated by a semicolon. */
+/** Checks that the host has what containers need. */
 public record ContainerRequirements(UserNamespace userNamespace) {
-    public static final String ONE_USER =
-            "this user's containers can only run as root; give the user ranges in /etc/subuid and /etc/subgid, and install the package uidmap";
+    public static final Objection ONE_USER = new Objection(
+            "this user's containers can only run as root",
+            "give the user ranges in /etc/subuid and /etc/subgid, and install the package uidmap");
 
     private static final Path TUN = Path.of("/dev/net/tun");
 
     /** Finds the program for {@code init: true}. It must be statically linked, because it runs inside the image. */
     static String init(ToolFinder tools) throws IOException {
+        return tools.command(initName(tools)).getFirst();
+    }
+
+    private static String initName(ToolFinder tools) {
         return Stream.of("catatonit", "tini-static", "docker-init")
-                .flatMap(name -> tools.find(name).stream())
+                .filter(name -> tools.find(name).isPresent())
                 .findFirst()
-                .orElseThrow(
-                        () -> new IOException(tools.objectionTo("catatonit").orElse("")));
+                .orElse("catatonit");
     }
 
     /** These checks are quick enough to run at every start. */
-    public List<String> objectionsTo(RuntimeSpec.FromImage runtime) {
+    public List<Objection> objectionsTo(RuntimeSpec.FromImage runtime) {
         ContainerSpec container = runtime.container();
         boolean usesCrun = switch (runtime) {
             case RuntimeSpec.Container _ -> true;
             case RuntimeSpec.Microvm _ -> false;
         };
-        List<String> problems = new ArrayList<>();
+        List<Objection> problems = new ArrayList<>();
         if (usesCrun) {
             new Crun(userNamespace).objection().ifPresent(problems::add);
         }
@@ -55,29 +60,25 @@ public record ContainerRequirements(UserNamespace userNamespace) {
         return problems;
     }
 
-    public Optional<String> objectionToInit() {
-        try {
-            init(userNamespace.tools());
-            return Optional.empty();
-        } catch (IOException absent) {
-            return Optional.ofNullable(absent.getMessage());
-        }
+    public Optional<Objection> objectionToInit() {
+        return userNamespace.tools().objectionTo(initName(userNamespace.tools()));
     }
 
-    public List<String> objectionsToNetworks() {
-        List<String> problems = Stream.concat(
+    public List<Objection> objectionsToNetworks() {
+        List<Objection> problems = Stream.concat(
                         Stream.of("ip", "nft"), Stream.of("slirp4netns").filter(_ -> UserNamespace.isRootless()))
                 .flatMap(tool -> userNamespace.tools().objectionTo(tool).stream())
                 .collect(Collectors.toCollection(ArrayList::new));
         if (UserNamespace.isRootless() && !(Files.isReadable(TUN) && Files.isWritable(TUN))) {
-            problems.add("slirp4netns cannot open " + TUN + "; run `modprobe tun` and `chmod 666 " + TUN
-                    + "` as root, or use network_mode: host");
+            problems.add(new Objection(
+                    "slirp4netns cannot open " + TUN,
+                    "run `modprobe tun` and `chmod 666 " + TUN + "` as root, or use network_mode: host"));
         }
         return problems;
     }
 
     /** Tries to create the namespaces and the writable root of a container in {@code directory}. */
-    public Optional<String> tryRoot(Path directory) throws IOException, InterruptedException {
+    public Optional<Objection> tryRoot(Path directory) throws IOException, InterruptedException {
         Path trial = directory.resolve(".reeve-trial-" + LaunchRecord.newToken());
         try {
             Directories.createPrivate(trial.resolve("image"));
@@ -90,9 +91,10 @@ public record ContainerRequirements(UserNamespace userNamespace) {
         }
     }
 
-    static String explain(LaunchFailure failure, Path directory) {
-        String noOverlay = "no overlay can be mounted in " + directory
-                + "; keep Reeve's state on ext4, XFS or Btrfs, with Linux 5.12 or later";
+    static Objection explain(LaunchFailure failure, Path directory) {
+        Objection noOverlay = new Objection(
+                "no overlay can be mounted in " + directory,
+                "keep Reeve's state on ext4, XFS or Btrfs, with Linux 5.12 or later");
         return failure.specificCause()
                 .orElse(failure.step().equals("mounts") ? noOverlay : failure.describeStep("a container"));
     }

@@ -1,5 +1,6 @@
 package dev.reeve.driver.container;
 
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
@@ -34,7 +35,7 @@ public record TrialContainer(UserNamespace userNamespace) {
     private static final List<String> LIBRARIES = List.of("/lib", "/lib64", "/usr");
 
     private static final String REMEDY =
-            "; install a recent crun, and put it first in Reeve's PATH or set tools.crun in agent.yaml";
+            "install a recent crun, and put it first in Reeve's PATH or set tools.crun in agent.yaml";
     private static final Privileges PRIVILEGES = new Privileges(
             false,
             Capability.OF_CONTAINERS,
@@ -50,7 +51,7 @@ public record TrialContainer(UserNamespace userNamespace) {
             null);
 
     /** Runs the trial in a temporary directory below {@code parent}. Returns the cause and the remedy if it fails. */
-    public Optional<String> run(Path parent) throws IOException, InterruptedException {
+    public Optional<Objection> run(Path parent) throws IOException, InterruptedException {
         Path directory = parent.toRealPath().resolve(".reeve-trial-" + LaunchRecord.newToken());
         try {
             Directories.createPrivate(directory.resolve("image"));
@@ -70,8 +71,7 @@ public record TrialContainer(UserNamespace userNamespace) {
                 return problemIn(
                         userNamespace.chore(command, request).run().lines().toList());
             } catch (IOException failure) {
-                return Optional.of(
-                        "a trial container failed: " + Errno.explain(failure).replace(';', ',') + REMEDY);
+                return Optional.of(new Objection("a trial container failed: " + Errno.explain(failure), REMEDY));
             }
         } finally {
             userNamespace.remove(directory);
@@ -120,15 +120,15 @@ public record TrialContainer(UserNamespace userNamespace) {
     }
 
     /** Each line of the output has the errno of one attempt, or 0 for success. */
-    static Optional<String> problemIn(List<String> lines) {
+    static Optional<Objection> problemIn(List<String> lines) {
         if (lines.contains("write=0")) {
-            return Optional.of("a trial container could write to a read-only bind" + REMEDY);
+            return Optional.of(new Objection("a trial container could write to a read-only bind", REMEDY));
         }
         if (!lines.contains("write=" + Errno.EROFS)) {
-            return Optional.of("a trial container did not find its read-only bind" + REMEDY);
+            return Optional.of(new Objection("a trial container did not find its read-only bind", REMEDY));
         }
         return lines.contains("thread=0")
                 ? Optional.empty()
-                : Optional.of("a trial container could not start a thread" + REMEDY);
+                : Optional.of(new Objection("a trial container could not start a thread", REMEDY));
     }
 }

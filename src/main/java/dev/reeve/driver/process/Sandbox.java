@@ -1,5 +1,6 @@
 package dev.reeve.driver.process;
 
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.shim.LaunchFailure;
@@ -24,12 +25,12 @@ public final class Sandbox {
     private Sandbox() {}
 
     /** Tries to create such a sandbox. Returns the cause and the remedy if this host cannot. */
-    public static Optional<String> trial(HostCapabilities capabilities, SandboxSpec wanted)
+    public static Optional<Objection> trial(HostCapabilities capabilities, SandboxSpec wanted)
             throws IOException, InterruptedException {
         SandboxSpec sandbox = new SandboxSpec(wanted.parts(), wanted.keptCapabilities(), List.of());
         ShimRequest request = new ShimRequest();
         new SandboxMounts(sandbox).steps().forEach(request::mounting);
-        return capabilities.trialOnce(sandbox, apply(sandbox, request)).map(LaunchFailure::reason);
+        return capabilities.trialOnce(sandbox, apply(sandbox, request)).map(LaunchFailure::objection);
     }
 
     static ShimRequest apply(@Nullable SandboxSpec sandbox, ShimRequest request) {

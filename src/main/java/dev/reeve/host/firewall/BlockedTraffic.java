@@ -3,6 +3,7 @@ package dev.reeve.host.firewall;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.firewall.FilterTable.Drop;
@@ -59,7 +60,7 @@ public final class BlockedTraffic {
     }
 
     /** Checks forwarding for any container that will start on one of the bridges. */
-    public Optional<String> toContainers(String bridges, boolean internal) {
+    public Optional<Objection> toContainers(String bridges, boolean internal) {
         return forwarding(
                 new Endpoint(bridges, bridges.replace("+", "0"), ""),
                 internal,
@@ -68,11 +69,11 @@ public final class BlockedTraffic {
     }
 
     /** Checks forwarding for one container. In an {@code internal} network, it only has to reach its neighbours. */
-    public Optional<String> toForwarding(Endpoint container, boolean internal) {
+    public Optional<Objection> toForwarding(Endpoint container, boolean internal) {
         return forwarding(container, internal, _ -> true);
     }
 
-    private Optional<String> forwarding(Endpoint container, boolean internal, Predicate<Drop> counts) {
+    private Optional<Objection> forwarding(Endpoint container, boolean internal, Predicate<Drop> counts) {
         String uplink = rules.links().getFirst();
         SamplePacket sent = from(container, FilterHook.FORWARD).toPort(HTTPS, HTTPS);
         SamplePacket answer = to(container, uplink).with(PacketField.STATE, "established");
@@ -95,7 +96,7 @@ public final class BlockedTraffic {
     }
 
     /** Checks traffic that comes from other nodes through a system-managed interface. */
-    public Optional<String> toOverlay(Endpoint container, String link, String peer, String pool) {
+    public Optional<Objection> toOverlay(Endpoint container, String link, String peer, String pool) {
         return message(
                 rules.drops(to(container, link).with(PacketField.SOURCE, peer)),
                 "drops packets from containers on other nodes",
@@ -103,7 +104,7 @@ public final class BlockedTraffic {
     }
 
     /** Checks the container's access to a port of a process in its project. */
-    public Optional<String> toHostPort(Endpoint container, Port port) {
+    public Optional<Objection> toHostPort(Endpoint container, Port port) {
         SamplePacket packet = from(container, FilterHook.INPUT)
                 .with(PacketField.STATE, "new", "dnat")
                 .with(PacketField.PROTOCOL, Values.name(port.protocol()))
@@ -115,7 +116,7 @@ public final class BlockedTraffic {
     }
 
     /** Checks a published port. A port that is open to only some senders counts as open. */
-    public Optional<String> toPublished(Endpoint container, Port port) {
+    public Optional<Objection> toPublished(Endpoint container, Port port) {
         if (port.address().isLoopbackAddress()) {
             return Optional.empty();
         }
@@ -176,7 +177,7 @@ public final class BlockedTraffic {
     }
 
     /** Checks routed devices' access to gateways. Their link is unknown, so any link that works is enough. */
-    public Optional<String> toGateways(String tunnels) {
+    public Optional<Objection> toGateways(String tunnels) {
         String tunnel = tunnels.replace("+", "1");
         List<Drop> least = List.of();
         for (String link : rules.links()) {
@@ -205,7 +206,7 @@ public final class BlockedTraffic {
         return container.address().isEmpty() ? packet : packet.with(PacketField.DESTINATION, container.address());
     }
 
-    private static Optional<String> message(List<Drop> drops, String effect, Function<Drop, String> remedy) {
+    private static Optional<Objection> message(List<Drop> drops, String effect, Function<Drop, String> remedy) {
         if (drops.isEmpty()) {
             return Optional.empty();
         }
@@ -214,11 +215,16 @@ public final class BlockedTraffic {
                 .values();
         List<String> blockers =
                 distinct.stream().map(AllowCommands::nameOf).distinct().toList();
-        return Optional.of(blockers.getFirst()
-                + (blockers.size() == 1 ? "" : blockers.stream().skip(1).collect(joining(" and ", ", like ", ",")))
-                + " " + effect
-                + "; to allow that, run `"
-                + distinct.stream().map(remedy).distinct().collect(joining(" && ")) + "`"
-                + (distinct.stream().allMatch(AllowCommands::isSaved) ? "" : " and add the same to your saved rules"));
+        return Optional.of(new Objection(
+                blockers.getFirst()
+                        + (blockers.size() == 1
+                                ? ""
+                                : blockers.stream().skip(1).collect(joining(" and ", ", like ", ",")))
+                        + " " + effect,
+                "to allow that, run `"
+                        + distinct.stream().map(remedy).distinct().collect(joining(" && ")) + "`"
+                        + (distinct.stream().allMatch(AllowCommands::isSaved)
+                                ? ""
+                                : " and add the same to your saved rules")));
     }
 }

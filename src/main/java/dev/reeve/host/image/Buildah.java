@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.base.download.CertificateAuthorities;
 import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.download.DownloadListener;
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.LineOutputStream;
@@ -50,7 +51,11 @@ record Buildah(
         ImageSource.Build build = requireNonNull(source.build());
         if (userNamespace.tools().find("buildah").isEmpty()) {
             throw new IOException("'build' needs Buildah, and "
-                    + userNamespace.tools().objectionTo("buildah").orElse("")
+                    + userNamespace
+                            .tools()
+                            .objectionTo("buildah")
+                            .map(Objection::toString)
+                            .orElse("")
                     + ", or build the image elsewhere and use `reeve image load`");
         }
         boolean isLocal = build.context().startsWith("/");
@@ -101,7 +106,9 @@ record Buildah(
         } catch (IOException failure) {
             Optional<String> advice = BuildahVersion.unsupportedIn(instructions)
                     .or(() -> withoutBases.filter(_ -> !inputs.contexts().isEmpty()))
-                    .or(() -> dockerfile.isEmpty() && !isLocal ? version.shortcomings() : Optional.empty());
+                    .or(() -> dockerfile.isEmpty() && !isLocal
+                            ? version.shortcomings().map(Objection::toString)
+                            : Optional.empty());
             throw advice.map(text -> new IOException(failure.getMessage() + ". " + text, failure))
                     .orElse(failure);
         }

@@ -1,5 +1,6 @@
 package dev.reeve.host.image;
 
+import dev.reeve.base.error.Objection;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
@@ -128,15 +129,16 @@ public record BuildahVersion(int major, int minor) {
     }
 
     /** What it lacks, with the remedy. */
-    public Optional<String> shortcomings() {
+    public Optional<Objection> shortcomings() {
         List<String> lacking = SYNTAX.stream()
                 .filter(syntax -> syntax.since() <= COMPLETE && !isAtLeast(syntax.since()))
                 .map(Syntax::name)
                 .toList();
         return lacking.isEmpty()
                 ? Optional.empty()
-                : Optional.of(this + " builds plain Dockerfiles, but is too old for " + String.join(", ", lacking)
-                        + "; " + remedy(COMPLETE));
+                : Optional.of(new Objection(
+                        this + " builds plain Dockerfiles, but is too old for " + String.join(", ", lacking),
+                        remedy(COMPLETE)));
     }
 
     private static String remedy(int since) {

@@ -1,5 +1,6 @@
 package dev.reeve.host.network;
 
+import dev.reeve.base.error.Objection;
 import dev.reeve.host.firewall.AllowedTraffic;
 import dev.reeve.host.firewall.BlockedTraffic;
 import dev.reeve.host.firewall.FilterHook;
@@ -87,6 +88,7 @@ final class FirewallAccess {
                             member.runs()
                                     ? warnings(layout, member, lease, blockedTraffic)
                                     : foreseen.toContainers(bridges, internal).stream()
+                                            .map(Objection::toString)
                                             .toList()));
         }
         return all;
@@ -98,7 +100,7 @@ final class FirewallAccess {
         boolean internal = network.spec().internal();
         BlockedTraffic.Endpoint endpoint =
                 new BlockedTraffic.Endpoint(bridges, NetworkRuleset.bridge(prefix, network), lease.address());
-        List<Optional<String>> found = new ArrayList<>(List.of(blockedTraffic.toForwarding(endpoint, internal)));
+        List<Optional<Objection>> found = new ArrayList<>(List.of(blockedTraffic.toForwarding(endpoint, internal)));
         layout.liveOverlay()
                 .ifPresent(overlay -> overlay.in(network.name()).stream()
                         .limit(1)
@@ -114,6 +116,10 @@ final class FirewallAccess {
         if (!internal) {
             member.forwards().forEach(forward -> found.add(blockedTraffic.toPublished(endpoint, forward.port())));
         }
-        return found.stream().flatMap(Optional::stream).distinct().toList();
+        return found.stream()
+                .flatMap(Optional::stream)
+                .map(Objection::toString)
+                .distinct()
+                .toList();
     }
 }

@@ -3,6 +3,7 @@ package dev.reeve.host.shim;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.linux.AppArmorPolicy;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
@@ -28,12 +29,13 @@ public final class UserNamespaceRestriction {
     private UserNamespaceRestriction() {}
 
     /** Returns the cause and the remedy if the restriction explains a failure in this step. */
-    static Optional<String> explain(String step, int errno) {
+    static Optional<Objection> explain(String step, int errno) {
         return STEPS.contains(step) && (errno == Errno.EPERM || errno == Errno.EACCES) && applies()
-                ? Optional.of("AppArmor denies this user's programs their user namespaces"
-                        + " (kernel.apparmor_restrict_unprivileged_userns is 1), and no profile exempts Reeve; "
-                        + "run `reeve doctor --apparmor-profile userns | sudo tee /etc/apparmor.d/reeve-userns-$USER | sudo apparmor_parser -r`"
-                        + " and then `reeve agent stop`, or install Reeve's .deb, or run the agent as root")
+                ? Optional.of(new Objection(
+                        "AppArmor denies this user's programs their user namespaces"
+                                + " (kernel.apparmor_restrict_unprivileged_userns is 1), and no profile exempts Reeve",
+                        "run `reeve doctor --apparmor-profile userns | sudo tee /etc/apparmor.d/reeve-userns-$USER | sudo apparmor_parser -r`"
+                                + " and then `reeve agent stop`, or install Reeve's .deb, or run the agent as root"))
                 : Optional.empty();
     }
 

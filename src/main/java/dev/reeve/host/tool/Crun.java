@@ -1,5 +1,6 @@
 package dev.reeve.host.tool;
 
+import dev.reeve.base.error.Objection;
 import dev.reeve.host.shim.MountStep;
 import dev.reeve.host.shim.ShimRequest;
 import java.io.IOException;
@@ -48,7 +49,7 @@ public record Crun(UserNamespace userNamespace) {
     }
 
     /** Returns the cause and the remedy if crun is missing or too old. */
-    public Optional<String> objection() {
+    public Optional<Objection> objection() {
         return userNamespace.tools().objectionTo("crun").or(this::versionProblem);
     }
 
@@ -77,12 +78,14 @@ public record Crun(UserNamespace userNamespace) {
         return older ? Optional.of(found.group()) : Optional.empty();
     }
 
-    private Optional<String> versionProblem() {
+    private Optional<Objection> versionProblem() {
         try {
             return nameIfBefore(OLDEST)
-                    .map(name -> name + " is too old for containers; install crun " + OLDEST
-                            + " or later, as from github.com/containers/crun/releases, and put it first in Reeve's PATH"
-                            + " or set tools.crun in agent.yaml");
+                    .map(name -> new Objection(
+                            name + " is too old for containers",
+                            "install crun " + OLDEST
+                                    + " or later, as from github.com/containers/crun/releases, and put it first in Reeve's PATH"
+                                    + " or set tools.crun in agent.yaml"));
         } catch (IOException failure) {
             return Optional.empty(); // possibly temporary; otherwise the start fails with crun's error
         } catch (InterruptedException interrupted) {

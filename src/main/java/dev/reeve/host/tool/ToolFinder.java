@@ -2,6 +2,8 @@ package dev.reeve.host.tool;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.base.error.Objection;
+import dev.reeve.base.error.ObjectionException;
 import dev.reeve.base.linux.MountGuard;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -55,21 +57,24 @@ public record ToolFinder(Map<String, Path> named, String searchPath) {
     }
 
     /** Returns the cause and the remedy if the program cannot be found. */
-    public Optional<String> objectionTo(String name) {
+    public Optional<Objection> objectionTo(String name) {
         return find(name).isPresent() ? Optional.empty() : Optional.of(notFound(name));
     }
 
-    private String notFound(String name) {
+    private Objection notFound(String name) {
         if (named.containsKey(name)) {
-            return named.get(name) + " is not an executable file; correct tools." + name + " in agent.yaml";
+            return new Objection(
+                    named.get(name) + " is not an executable file", "correct tools." + name + " in agent.yaml");
         }
-        return name + " is not in Reeve's PATH; install the package " + PACKAGES.getOrDefault(name, name)
-                + (CALLERS_TOOLS.contains(name) ? "" : ", or add its directory to tools.path in agent.yaml");
+        return new Objection(
+                name + " is not in Reeve's PATH",
+                "install the package " + PACKAGES.getOrDefault(name, name)
+                        + (CALLERS_TOOLS.contains(name) ? "" : ", or add its directory to tools.path in agent.yaml"));
     }
 
     /** Returns a command line that starts with the program's path. */
     public List<String> command(String name, List<String> arguments) throws IOException {
-        String program = find(name).orElseThrow(() -> new IOException(notFound(name)));
+        String program = find(name).orElseThrow(() -> new ObjectionException(notFound(name)));
         return Stream.concat(Stream.of(program), arguments.stream()).toList();
     }
 

@@ -1,5 +1,6 @@
 package dev.reeve.host.vm;
 
+import dev.reeve.base.error.Objection;
 import dev.reeve.manifest.MicrovmSettings;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -12,14 +13,15 @@ record EmulationPolicy(MicrovmSettings settings, Path settingsFile) {
     }
 
     /** Returns the message for a VMM that services may not use. {@code cause} is why no better VMM is available. */
-    Optional<String> refusal(Vmm.Kind kind, @Nullable String cause) {
+    Optional<Objection> refusal(Vmm.Kind kind, @Nullable String cause) {
         if (!refuses(kind)) {
             return Optional.empty();
         }
-        return Optional.of("only emulation is left, which is not a security boundary, because " + cause
-                + "; give this machine working KVM and run `reeve doctor`, or accept emulation: put"
-                + " `microvm: {allow_emulation: true}` in " + settingsFile
-                + " and run `reeve agent stop`, which leaves services running");
+        return Optional.of(new Objection(
+                "only emulation is left, which is not a security boundary, because " + cause,
+                "give this machine working KVM and run `reeve doctor`, or accept emulation: put"
+                        + " `microvm: {allow_emulation: true}` in " + settingsFile
+                        + " and run `reeve agent stop`, which leaves services running"));
     }
 
     /** Returns why the host fell back on emulation. Null if it does not emulate, or if the settings ask for emulation. */

@@ -1,10 +1,11 @@
 package dev.reeve.host.vm;
 
-import java.io.IOException;
+import dev.reeve.base.error.Objection;
+import dev.reeve.base.error.ObjectionException;
 
 /** A service's microVM would be emulated, and the settings do not allow that. */
-public final class EmulationRefusedException extends IOException {
-    EmulationRefusedException(String message) {
-        super(message);
+public final class EmulationRefusedException extends ObjectionException {
+    EmulationRefusedException(Objection objection) {
+        super(objection);
     }
 }

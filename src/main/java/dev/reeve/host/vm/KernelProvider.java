@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.download.DownloadListener;
+import dev.reeve.base.error.Objection;
+import dev.reeve.base.error.ObjectionException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
@@ -148,10 +150,9 @@ record KernelProvider(
         Path image = Stream.of(modules.resolve("vmlinuz"), Path.of("/boot/vmlinuz-" + release))
                 .filter(Files::isReadable)
                 .findFirst()
-                .orElseThrow(
-                        () -> new IOException(
-                                "there is no kernel for guests: " + error.replace(";", ",")
-                                        + ", and the host's own cannot be read; run `apt-get update`, or set microvm.kernel in agent.yaml"));
+                .orElseThrow(() -> new ObjectionException(new Objection(
+                        "there is no kernel for guests: " + error + ", and the host's own cannot be read",
+                        "run `apt-get update`, or set microvm.kernel in agent.yaml")));
         Path known = directory.resolve(DISTRIBUTION_PREFIX + release);
         return isCurrent(DISTRIBUTION_PREFIX + release)
                 ? new GuestKernel(known)

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.download.DownloadListener;
+import dev.reeve.base.error.Objection;
+import dev.reeve.base.error.ObjectionException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.FileTrees;
 import dev.reeve.base.value.ByteSize;
@@ -75,13 +77,13 @@ public final class MicrovmHost {
     }
 
     /** Returns the cause and the remedy if no service can run in a microVM. It runs no program. */
-    public Optional<String> objection() {
+    public Optional<Objection> objection() {
         return missingRequirement().or(this::onlyEmulation);
     }
 
     /** Like {@link #objection}, but also reports a host on which the latest trial boots left only emulation. */
-    public Optional<String> knownObjection() throws IOException {
-        Optional<String> problem = objection();
+    public Optional<Objection> knownObjection() throws IOException {
+        Optional<Objection> problem = objection();
         if (problem.isPresent()) {
             return problem;
         }
@@ -91,19 +93,21 @@ public final class MicrovmHost {
                 .flatMap(verdict -> emulation.refusal(verdict.kind(), emulation.fallbackReason(verdict)));
     }
 
-    private Optional<String> missingRequirement() {
+    private Optional<Objection> missingRequirement() {
         if (!CurrentProcess.architecture().equals("amd64")) {
-            return Optional.of("Reeve's microVMs need an x86-64 machine; run the service as a container");
+            return Optional.of(
+                    new Objection("Reeve's microVMs need an x86-64 machine", "run the service as a container"));
         }
         if (Files.notExists(build.guestInit())) {
-            return Optional.of(
-                    "this Reeve was built without a static C library, which a guest's init needs; install that, and build again");
+            return Optional.of(new Objection(
+                    "this Reeve was built without a static C library, which a guest's init needs",
+                    "install that, and build again"));
         }
         ToolFinder tools = userNamespace.tools();
         return candidates.problem().or(() -> tools.objectionTo("mke2fs")).or(() -> tools.objectionTo("debugfs"));
     }
 
-    private Optional<String> onlyEmulation() {
+    private Optional<Objection> onlyEmulation() {
         return emulation.refusal(candidates.kinds().getFirst(), String.join(", and ", candidates.rejections()));
     }
 
@@ -193,9 +197,9 @@ public final class MicrovmHost {
             if (!refresh && !retry && isUsable(known)) {
                 return requireNonNull(known);
             }
-            Optional<String> missing = missingRequirement();
+            Optional<Objection> missing = missingRequirement();
             if (missing.isPresent()) {
-                throw new IOException(missing.get());
+                throw new ObjectionException(missing.get());
             }
             KernelProvider kernels = new KernelProvider(userNamespace, settings(), downloads, directory.kernels());
             GuestKernel kernel = directory.withTemporary(temporary -> kernels.obtain(refresh, temporary, listener));
@@ -220,7 +224,7 @@ public final class MicrovmHost {
         return selected;
     }
 
-    private static void throwIfRefused(Optional<String> refusal) throws EmulationRefusedException {
+    private static void throwIfRefused(Optional<Objection> refusal) throws EmulationRefusedException {
         if (refusal.isPresent()) {
             throw new EmulationRefusedException(refusal.get());
         }

@@ -1,5 +1,6 @@
 package dev.reeve.host.vm;
 
+import dev.reeve.base.error.Objection;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.host.tool.ToolFinder;
@@ -30,14 +31,14 @@ record VmmCandidates(MicrovmSettings settings, ToolFinder tools, Path kvm, boole
     }
 
     /** Returns the cause and the remedy if there is no candidate. */
-    Optional<String> problem() {
+    Optional<Objection> problem() {
         if (!kinds().isEmpty()) {
             return Optional.empty();
         }
         String remedy = settings.vmm() == MicrovmSettings.Choice.AUTO && mayEmulate()
                 ? "install the package qemu-system-x86, or with KVM and as root set microvm.firecracker.install in agent.yaml"
                 : "fix that, or change microvm.vmm or microvm.allow_emulation in agent.yaml";
-        return Optional.of("no VMM can be used: " + String.join(", and ", rejections()) + "; " + remedy);
+        return Optional.of(new Objection("no VMM can be used: " + String.join(", and ", rejections()), remedy));
     }
 
     /** Returns a value that changes whenever the result of an earlier trial may no longer be valid. */

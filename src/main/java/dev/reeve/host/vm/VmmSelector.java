@@ -67,7 +67,7 @@ record VmmSelector(
                 hypervisor.runTool(List.of("release"), null, OutputStream.nullOutputStream(), directory);
                 return new VmmVerdict(VmmVerdict.VERSION, fingerprint, kind, rejections);
             } catch (IOException failure) {
-                rejections.add(Errno.explain(failure).replace(";", ","));
+                rejections.add(Errno.explain(failure));
             }
         }
         return new VmmVerdict(VmmVerdict.VERSION, fingerprint, kinds.getLast(), rejections);

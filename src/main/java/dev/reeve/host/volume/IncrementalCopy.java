@@ -72,10 +72,6 @@ final class IncrementalCopy implements StagedCopy {
             }
             stderr.raiseUnlessZero("the copy", code);
             return true;
-        } catch (IOException failure) {
-            throw failure instanceof NoRoom
-                    ? failure
-                    : new IOException(String.valueOf(failure.getMessage()).replaceFirst("^error: ", ""), failure);
         } finally {
             ended = true;
             pass.complete(false);

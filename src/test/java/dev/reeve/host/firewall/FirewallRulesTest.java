@@ -22,7 +22,9 @@ class FirewallRulesTest {
     }
 
     private static Optional<String> published(String rules, String port) {
-        return blockedTraffic(DROPPING + rules, false).toPublished(WEB, Port.parse(port));
+        return blockedTraffic(DROPPING + rules, false)
+                .toPublished(WEB, Port.parse(port))
+                .map(Object::toString);
     }
 
     @Test
