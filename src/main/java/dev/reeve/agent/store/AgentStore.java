@@ -33,10 +33,7 @@ public final class AgentStore implements AutoCloseable {
 
     private static final String BEGIN_UNSYNCED = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
 
-    /**
-     * Everything that an agent loads at start-up. {@code bootId} is empty if services were never booted, or were
-     * halted.
-     */
+    /** The state that an agent starts from. {@code bootId} is empty if services were never booted, or were halted. */
     public record Contents(
             String bootId,
             List<Goal> goals,

@@ -27,10 +27,7 @@ public final class EventTable {
             (?1 IS NULL OR project IS NULL OR project = ?1) AND (?2 = '[]' OR service IN (SELECT value FROM json_each(?2)))
             """;
 
-    /**
-     * A page of events. {@code upTo} is the last cursor that was examined, and {@code more} is true if events follow
-     * it.
-     */
+    /** {@code upTo} is the last cursor that was examined, and {@code more} is true if events follow it. */
     public record Page(List<Event> events, long upTo, boolean more) {}
 
     private final Database database;

@@ -17,10 +17,7 @@ final class StoreExport {
 
     private StoreExport() {}
 
-    /**
-     * Writes and syncs {@code target}, with the latest {@code events} events. Returns false if the events were
-     * unreadable.
-     */
+    /** Writes and syncs a copy with the latest {@code events} events. Returns false if the events are unreadable. */
     static boolean write(Database source, Path target, int events) throws SQLException, IOException {
         StoreFiles.delete(target);
         createLike(source, target);

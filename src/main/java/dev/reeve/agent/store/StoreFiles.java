@@ -17,9 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 
-/**
- * The paths of the store and its recovery files. Recovery files are in a subdirectory, safe from {@code rm agent.db*}.
- */
+/** The paths of the store and its recovery files, which are in a subdirectory that {@code rm agent.db*} misses. */
 public record StoreFiles(Path store) {
     /** Files that were set aside expire, because they can contain secrets that have since been removed. */
     public static final Duration SET_ASIDE_LIFETIME = Duration.ofDays(7);

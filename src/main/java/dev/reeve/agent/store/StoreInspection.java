@@ -71,9 +71,7 @@ public record StoreInspection(StoreFiles files, RunRecords runs) {
         }
     }
 
-    /**
-     * Throws if the store is outdated. Without a stamp file, as after an upgrade, only the run records can show that.
-     */
+    /** Throws if the store is outdated. Without a stamp file, as after an upgrade, it checks the run records. */
     private void expectCurrent(Database database, Optional<StampFile> last) throws IOException, SQLException {
         Optional<StoreStamp> own = StoreStamp.in(database);
         if (last.isPresent()) {

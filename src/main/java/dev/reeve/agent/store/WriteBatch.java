@@ -17,9 +17,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Changes that are not stored yet. A later value replaces an earlier one, so it stays bounded while the disk is full.
- */
+/** Changes that are not stored yet. Later values replace earlier ones, which bounds it while the disk is full. */
 public final class WriteBatch {
     private static final int MAX_EVENTS = 100_000;
 

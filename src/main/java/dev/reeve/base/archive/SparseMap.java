@@ -73,9 +73,7 @@ record SparseMap(List<Extent> extents, long size) {
         };
     }
 
-    /**
-     * Reads the old GNU format. The map starts in the header, and continues in blocks that the entry's size excludes.
-     */
+    /** Reads the old GNU format, whose map starts in the header and continues in blocks that the size excludes. */
     static SparseMap ofGnu(String header, InputStream archive) throws IOException {
         List<Extent> extents = new ArrayList<>();
         boolean continued = addExtents(header, GNU_MAP_OFFSET, GNU_CONTINUED_OFFSET, extents);
@@ -98,10 +96,7 @@ record SparseMap(List<Extent> extents, long size) {
         return block.charAt(end) != 0;
     }
 
-    /**
-     * Reads the PAX formats. The map is in {@code records} for 0.0 and 0.1, and at the start of {@code contents} for
-     * 1.0.
-     */
+    /** Reads a PAX map, which is in {@code records} for 0.0 and 0.1, and at the start of {@code contents} for 1.0. */
     static Optional<SparseMap> ofPax(Map<String, String> records, InputStream contents) throws IOException {
         String size = records.getOrDefault(PAX_PREFIX + "realsize", records.get(PAX_PREFIX + "size"));
         String major = records.getOrDefault(PAX_PREFIX + "major", "0");

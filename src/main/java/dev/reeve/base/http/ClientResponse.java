@@ -2,6 +2,7 @@ package dev.reeve.base.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.base.archive.BulkInputStream;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
@@ -72,7 +73,7 @@ public final class ClientResponse implements AutoCloseable {
         Closer.closeQuietly(connection);
     }
 
-    private final class Body extends InputStream {
+    private final class Body extends BulkInputStream {
         @Override
         public int read(byte[] buffer, int offset, int count) throws IOException {
             try {
@@ -80,12 +81,6 @@ public final class ClientResponse implements AutoCloseable {
             } catch (ConnectionClosedException | TruncatedChunkException early) {
                 throw new EOFException("the connection was closed early");
             }
-        }
-
-        @Override
-        public int read() throws IOException {
-            byte[] one = new byte[1];
-            return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
         }
 
         @Override

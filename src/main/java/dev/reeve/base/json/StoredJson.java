@@ -14,9 +14,7 @@ public final class StoredJson {
 
     private StoredJson() {}
 
-    /**
-     * Returns empty if the file does not exist. Refuses a format newer than {@code known}, without changing the file.
-     */
+    /** Returns empty if the file is missing. Refuses a format newer than {@code known}, without changing the file. */
     public static <T extends Record> Optional<T> read(Path file, int known, Class<T> type) throws IOException {
         try {
             String text = Files.readString(file);

@@ -34,9 +34,7 @@ public final class AtomicFile implements AutoCloseable {
     private final CleanupProcess guard;
     private final Descriptor descriptor;
 
-    /**
-     * Creates a draft named {@code prefix} plus a number, and removes drafts that a power cut left in the directory.
-     */
+    /** Creates a draft named {@code prefix} plus a number, and removes drafts that a power cut left behind. */
     public AtomicFile(Path shim, Path directory, String prefix) throws IOException {
         removeAbandoned(directory, prefix);
         path = directory.resolve(

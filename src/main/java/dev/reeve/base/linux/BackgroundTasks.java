@@ -25,9 +25,7 @@ public final class BackgroundTasks {
 
     private BackgroundTasks() {}
 
-    /**
-     * Runs one step on a new thread and one on the calling thread. Waits for both, and rethrows a failure of either.
-     */
+    /** Runs one step on a new thread and one on this thread. Waits for both, and rethrows a failure of either. */
     public static void together(Step other, Step own) throws IOException, InterruptedException {
         FutureTask<Boolean> task = new FutureTask<>(() -> {
             other.run();

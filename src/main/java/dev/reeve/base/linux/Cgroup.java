@@ -96,9 +96,7 @@ public record Cgroup(Path directory) {
         return members;
     }
 
-    /**
-     * Removes the cgroup, its descendants, and the agent's directory if that becomes empty. Fails if it has members.
-     */
+    /** Removes the cgroup tree, and the agent's directory if that becomes empty. Fails if it has members. */
     public void remove() throws IOException {
         for (Path cgroup : tree().reversed()) {
             Files.deleteIfExists(cgroup);

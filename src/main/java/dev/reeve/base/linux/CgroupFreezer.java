@@ -24,10 +24,7 @@ public record CgroupFreezer(Cgroup cgroup, boolean unified) {
         return unified ? "0" : "THAWED";
     }
 
-    /**
-     * Requests a freeze, and returns true once all processes have stopped. Repeat until then, because v1 does not
-     * retry.
-     */
+    /** Requests a freeze. Call it until it returns true (all processes have stopped), because v1 does not retry. */
     public boolean freeze() throws IOException {
         write(unified ? "1" : "FROZEN");
         return isGone()

@@ -31,10 +31,7 @@ public final class CgroupTree {
                 .findFirst();
     }
 
-    /**
-     * Returns where to track a run's processes: in v2 if possible, or else in v1, preferring the freezer that backups
-     * need.
-     */
+    /** Returns where to track a run's processes. It prefers v2, and then v1's freezer, which backups also use. */
     public Optional<Path> tracking() {
         return tracking;
     }

@@ -34,10 +34,7 @@ public final class CleanupProcess implements AutoCloseable {
         return new CleanupProcess(shim, -1, List.of("remove", file.toString()));
     }
 
-    /**
-     * Starts a process whose clean-up writes each text to its file. It also runs if this process hangs for {@code
-     * silence}.
-     */
+    /** The clean-up writes each text to its file. It also runs if this process hangs for {@code silence}. */
     public static CleanupProcess writing(Path shim, Map<Path, String> texts, Duration silence) throws IOException {
         List<String> steps = new ArrayList<>();
         texts.forEach((file, text) -> steps.addAll(List.of("write", file.toString(), text)));

@@ -107,10 +107,7 @@ public final class CurrentProcess {
         }
     }
 
-    /**
-     * Checks the device's name instead of calling {@code isatty}, because the first native call doubles a JVM's
-     * start-up time.
-     */
+    /** Checks the device's name, because a native call to {@code isatty} would double a JVM's start-up time. */
     public static boolean isTerminal(int descriptor) {
         try {
             String device = Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor))

@@ -46,9 +46,7 @@ public final class DescriptorLimit {
         }
     }
 
-    /**
-     * Counts unused numbers with {@code poll}, which needs no descriptor itself. The kernel allocates the highest last.
-     */
+    /** Counts unused numbers with {@code poll}, which opens no file. The kernel allocates the highest last. */
     private static int countFree(int from, int until) throws ErrnoException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment entries = arena.allocate((long) (until - from) * POLLFD_BYTES, POLLFD_BYTES);

@@ -15,9 +15,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 
-/**
- * Runs a program to completion, outside any agent. Interrupting the caller terminates the program and its descendants.
- */
+/** Runs a program to completion, outside any agent. An interrupt terminates the program and its descendants. */
 public record HostCommand(List<String> words, Map<String, String> environment, Path directory) {
     private static final Duration STDERR_TIMEOUT = Duration.ofSeconds(1);
 

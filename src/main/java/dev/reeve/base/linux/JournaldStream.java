@@ -14,9 +14,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * Wraps standard error when it is connected to journald, adding the level prefix that journald expects on each line.
- */
+/** Wraps standard error when it is connected to journald, and adds journald's level prefix to each line. */
 public final class JournaldStream extends OutputStream {
     private static final int MAX_LINE_BYTES = 32 << 10;
 

@@ -15,10 +15,7 @@ public final class KernelFile {
 
     private KernelFile() {}
 
-    /**
-     * Returns an empty string if the file is gone or not readable. It uses a stream, which opens much faster than a
-     * channel.
-     */
+    /** Returns an empty string if the file is gone or unreadable. A stream opens much faster than a channel. */
     public static String read(String path) {
         try (InputStream input = new FileInputStream(path)) {
             byte[] bytes = new byte[USUAL_BYTES];

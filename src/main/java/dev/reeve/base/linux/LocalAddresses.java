@@ -16,9 +16,7 @@ public final class LocalAddresses {
 
     private LocalAddresses() {}
 
-    /**
-     * Returns the addresses that other machines may reach. It omits loopback, link-local and Reeve's bridge addresses.
-     */
+    /** Returns the externally reachable addresses, omitting loopback, link-local and Reeve's bridges. */
     public static List<String> ofHost() throws SocketException {
         return NetworkInterface.networkInterfaces()
                 .filter(device -> !device.getName().matches("rv[0-9a-f]{6}.*"))
@@ -29,9 +27,7 @@ public final class LocalAddresses {
                 .toList();
     }
 
-    /**
-     * Returns the source address for traffic to a host, or empty if the host has no address or route. It sends nothing.
-     */
+    /** Returns the source address for traffic to a host, if the host has an address and a route. It sends nothing. */
     public static Optional<String> towards(String host) {
         try (DatagramSocket socket = new DatagramSocket()) {
             socket.connect(new InetSocketAddress(InetAddress.getByName(host), ANY_PORT));

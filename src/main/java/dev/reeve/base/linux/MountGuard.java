@@ -49,10 +49,7 @@ public final class MountGuard {
     private record Crossing(Path mount, Path path) {}
 
     private record Probe(List<Process> processes, long began) {
-        /**
-         * Queries both the file and its file system. The kernel may answer the first from its cache, but never the
-         * second.
-         */
+        /** Queries the file and its file system. The kernel may answer the first from its cache, but not the second. */
         static Probe start(Path path) throws IOException {
             List<Process> processes = new ArrayList<>();
             for (String option : List.of("-L", "-f")) {
@@ -99,10 +96,7 @@ public final class MountGuard {
 
     private MountGuard() {}
 
-    /**
-     * Throws if a path is on an unresponsive mount, and otherwise returns it. Call it before using an absolute path
-     * from a user.
-     */
+    /** Returns the path, or throws if its mount does not respond. Call it before using a user's absolute path. */
     public static Path check(Path path) throws IOException {
         Optional<Crossing> crossing = crossing(path, MountTable.remotePoints());
         try {
@@ -119,10 +113,7 @@ public final class MountGuard {
         }
     }
 
-    /**
-     * Returns a filter for one {@code PATH} search. It rejects paths on unresponsive mounts, and probes each mount
-     * once.
-     */
+    /** Returns a filter for one {@code PATH} search, which rejects unresponsive mounts and probes each once. */
     public static Predicate<Path> searchable() {
         try {
             Set<Path> mounts = MountTable.remotePoints();

@@ -53,10 +53,7 @@ public final class OpenDirectory implements AutoCloseable {
         return new OpenDirectory(Descriptor.locate(directory));
     }
 
-    /**
-     * Resolves a path with {@code top} as the root, or returns empty if it does not exist. The tree must not change
-     * meanwhile.
-     */
+    /** Resolves a path with {@code top} as the root, if the path exists. The tree must not change meanwhile. */
     public static Optional<Path> locate(Path top, String path) throws IOException {
         try (OpenDirectory root = top(top);
                 OpenDirectory found = root.within(new String(path.getBytes(UTF_8), ISO_8859_1))) {

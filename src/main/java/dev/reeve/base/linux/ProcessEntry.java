@@ -35,9 +35,7 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
         return parse(pid, contents(pid, "stat"));
     }
 
-    /**
-     * Whether the process is alive. Also true if its entry exists but is unreadable, as when descriptors have run out.
-     */
+    /** Whether the process is alive. Also true if its entry is unreadable, as when descriptors have run out. */
     static boolean mayLive(ProcessId id) {
         String stat = contents(id.pid(), "stat");
         return stat.isEmpty()

@@ -57,10 +57,7 @@ public final class SystemdScopes {
                 "--");
     }
 
-    /**
-     * Returns the environment that locates the user's manager. After {@code su}, the inherited value can be another
-     * user's.
-     */
+    /** Returns the variable that locates the user's manager. After {@code su}, the inherited one can be wrong. */
     public static Map<String, String> environment() {
         String given = System.getenv().getOrDefault("XDG_RUNTIME_DIR", "");
         boolean own = given.startsWith("/") && Files.isWritable(Path.of(given));

@@ -28,8 +28,7 @@ public final class Threads {
     }
 
     /**
-     * Runs a call that ignores interrupts, such as a name lookup. After an interrupt, the call finishes in the
-     * background.
+     * Runs a call that ignores interrupts, such as a name lookup. After an interrupt, it finishes in the background.
      */
     public static <T> T abandonable(String name, BackgroundTasks.Work<T> work)
             throws IOException, InterruptedException {

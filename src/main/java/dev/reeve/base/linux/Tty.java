@@ -32,9 +32,7 @@ public final class Tty {
         }
     }
 
-    /**
-     * Switches standard input to raw mode or back, if it is a terminal. The mode is also restored when the JVM exits.
-     */
+    /** Switches standard input to raw mode or back, if it is a terminal. The mode is restored when the JVM exits. */
     public static synchronized void setRaw(boolean raw) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment modes = arena.allocate(TERMIOS_BYTES, Long.BYTES);
@@ -57,16 +55,12 @@ public final class Tty {
         Libc.word("signal", SIGTTIN, IGNORE);
     }
 
-    /**
-     * Makes SIGQUIT end the process. By default, the JVM prints a thread dump into the command's output and continues.
-     */
+    /** Makes SIGQUIT end the process. By default, the JVM prints a thread dump and continues. */
     public static void exitOnQuit() {
         Libc.word("signal", SIGQUIT, DEFAULT_ACTION);
     }
 
-    /**
-     * Replaces the JVM's handler for a signal. It uses reflection, because the compiler warns about {@code sun.misc}.
-     */
+    /** Replaces the JVM's signal handler. It uses reflection, because the compiler warns about {@code sun.misc}. */
     public static void onSignal(String name, Runnable action) {
         try {
             Class<?> signal = Class.forName("sun.misc.Signal");

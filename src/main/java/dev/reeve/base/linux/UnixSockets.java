@@ -8,9 +8,7 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 
-/**
- * Supports Unix sockets with long paths. An address is limited to 107 bytes, so longer paths go through {@code /proc}.
- */
+/** Supports long Unix socket paths. An address is limited to 107 bytes, so longer paths go through {@code /proc}. */
 public final class UnixSockets {
     private static final int MAX_ADDRESS_BYTES = 100;
 

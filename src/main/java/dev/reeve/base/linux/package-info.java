@@ -1,6 +1,4 @@
-/**
- * Linux system calls, {@code /proc}, files and host programs. No other package may make native calls or start programs.
- */
+/** System calls, {@code /proc}, files and host programs. No other package may make native calls or start programs. */
 @NullMarked
 package dev.reeve.base.linux;
 

@@ -64,8 +64,7 @@ public final class Database implements AutoCloseable {
     }
 
     /**
-     * Whether the file's contents caused a failure, rather than the host. SQLite reports a missing table as a generic
-     * error.
+     * Whether the file's contents caused a failure, not the host. SQLite reports a missing table as a generic error.
      */
     public static boolean isDamage(SQLException failure) {
         return Stream.of(
@@ -88,10 +87,7 @@ public final class Database implements AutoCloseable {
         }
     }
 
-    /**
-     * Rolls back and clears the statement cache. The driver closes a failed statement, and SQLite may already have
-     * rolled back.
-     */
+    /** Also clears the cache, because the driver closes a failed statement. SQLite may already have rolled back. */
     private void rollBack(Exception failure) {
         try {
             for (PreparedStatement statement : statements.values()) {

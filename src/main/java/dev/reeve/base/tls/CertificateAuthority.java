@@ -37,9 +37,7 @@ public record CertificateAuthority(String certificate, String key) {
         return CertificateIssuer.certifyNode(this, "CN=" + node + ",OU=" + id, NodeKeyPair.read(offeredKey), lifetime);
     }
 
-    /**
-     * Whether two certificates belong to the same node. A fleet assigns a new id to a machine that it does not know.
-     */
+    /** Whether two certificates belong to the same node. A fleet gives an unknown machine a new id. */
     public static boolean areOfSameNode(String one, String other) throws IOException {
         return Pem.certificate(one)
                 .getSubjectX500Principal()

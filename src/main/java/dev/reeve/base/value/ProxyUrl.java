@@ -23,9 +23,7 @@ public record ProxyUrl(String scheme, String host, int port, String user, String
     private static final int MAX_LENGTH = 4096;
     private static final int MAX_PORT = 65_535;
 
-    /**
-     * Parses a URL, or a bare port on the loopback address. Errors never quote the text, which can contain a password.
-     */
+    /** Parses a URL, or a bare loopback port. Errors never quote the text, which can contain a password. */
     public static ProxyUrl parse(String text) {
         Matcher parts = SYNTAX.matcher(text.strip().replaceFirst("^(http://)?:?(?=\\d+/?$)", "127.0.0.1:"));
         if (text.length() > MAX_LENGTH || !parts.matches()) {

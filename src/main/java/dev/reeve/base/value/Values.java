@@ -16,10 +16,7 @@ public final class Values {
 
     private Values() {}
 
-    /**
-     * Multiplies a decimal number by a unit, rounding down. Loading {@code BigDecimal} would add a tenth to JVM
-     * start-up.
-     */
+    /** Multiplies a decimal by a unit, rounding down. Loading {@code BigDecimal} would add 10% to JVM start-up. */
     static BigInteger scaled(String decimal, long unit) {
         int places = decimal.contains(".") ? decimal.length() - decimal.indexOf('.') - 1 : 0;
         return new BigInteger(decimal.replace(".", ""))

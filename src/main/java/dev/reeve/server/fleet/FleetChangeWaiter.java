@@ -11,6 +11,7 @@ import dev.reeve.api.wire.CallPeer;
 import dev.reeve.api.wire.Request;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceView;
@@ -113,7 +114,7 @@ record FleetChangeWaiter(
                         new ProjectQueries(services, who).describe(sight, remaining, wait));
             }
             Thread.sleep(SHORTEST_PAUSE);
-            LedgerLoop.await(
+            BackgroundTasks.awaitDone(
                     change,
                     news.endsAt()
                             .orEarlier(LedgerLoop.now().plus(LONGEST_PAUSE))

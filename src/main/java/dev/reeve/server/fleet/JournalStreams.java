@@ -9,6 +9,7 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.NullnessValidator;
+import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.manifest.FleetSpecValidator;
 import dev.reeve.manifest.ProjectName;
 import dev.reeve.server.fleet.store.JournalTable;
@@ -52,7 +53,7 @@ record JournalStreams(LedgerLoop loop) {
                 if (!query.follow()) {
                     return true;
                 }
-                LedgerLoop.await(change, IDLE_PAUSE);
+                BackgroundTasks.awaitDone(change, IDLE_PAUSE);
             }
         }
     }

@@ -20,11 +20,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -150,14 +148,6 @@ final class LedgerLoop {
 
     Future<Boolean> nextChange() {
         return nextChange;
-    }
-
-    static void await(Future<Boolean> change, Duration limit) throws InterruptedException {
-        try {
-            change.get(limit.toMillis(), TimeUnit.MILLISECONDS);
-        } catch (TimeoutException | ExecutionException nothingNew) {
-            // The caller looks again either way.
-        }
     }
 
     /** Since when the store has answered without a break. Before that, no node's silence counts. */

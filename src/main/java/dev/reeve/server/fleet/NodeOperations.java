@@ -9,6 +9,7 @@ import dev.reeve.api.wire.Request;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.tls.NodeKeyPair;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
@@ -206,7 +207,7 @@ record NodeOperations(LedgerLoop loop, FleetUser who) {
                 return new FleetRecords.Drained(name, staying.get());
             }
             Thread.sleep(Duration.ofMillis(50));
-            LedgerLoop.await(change, Duration.ofSeconds(1));
+            BackgroundTasks.awaitDone(change, Duration.ofSeconds(1));
         }
     }
 

@@ -10,6 +10,7 @@ import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.wire.Request;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.LifecycleEvent;
@@ -147,7 +148,7 @@ record ProjectChanges(FleetContext services, FleetUser who, AgentApi.Progress pr
                                     .noneMatch(left -> ledger.isHeard(left.node())))) {
                 break;
             }
-            LedgerLoop.await(change, Duration.ofSeconds(1));
+            BackgroundTasks.awaitDone(change, Duration.ofSeconds(1));
         }
         services.loop()
                 .read((ledger, _) -> ledger.allocations.under(project + "/").stream()
