@@ -52,9 +52,7 @@ record BootKillSwitch(UserNamespace userNamespace, RoutingNames names, Path dire
         return names.table() + "-boot";
     }
 
-    /**
-     * Removes the table, and waits for that. Call this once the agent's kill switch is loaded or there are no routes.
-     */
+    /** Waits for the table to be removed. Call this once the agent's kill switch is loaded or has no routes. */
     void release() throws IOException, InterruptedException {
         Path pipe = directory.resolve(PIPE);
         if (!Files.exists(pipe) || !stands()) {

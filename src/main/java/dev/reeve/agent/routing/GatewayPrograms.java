@@ -25,9 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/**
- * Builds the commands of one gateway's programs. Credentials go in the environment, where {@code ps} cannot see them.
- */
+/** Builds the commands of one gateway's programs. Credentials go in the environment, hidden from {@code ps}. */
 record GatewayPrograms(
         UserNamespace userNamespace, RoutingNames names, GatewayAllocation allocation, GatewaySpec gateway) {
     /** A user ID between the ranges that systemd and {@code useradd} allocate. */

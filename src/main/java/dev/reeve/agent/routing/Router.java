@@ -23,10 +23,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The agent's routes. Each operation changes the {@link RoutingState}, and then reconciles the host with it. While
- * there are no routes, it does nothing.
- */
+/** The agent's routes. Each operation changes the {@link RoutingState}, and then reconciles the host with it. */
 public final class Router {
     /** Receives each change of a route, with the service that the route goes through. */
     public interface Listener {

@@ -51,9 +51,7 @@ record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> 
         return found;
     }
 
-    /**
-     * Returns the route of each MAC address that has been seen as a routed device. Of two routes, the stricter wins.
-     */
+    /** Returns the route of each MAC address that was seen as a routed device. Of two routes, the stricter wins. */
     Map<String, EffectiveRoute> recognised() {
         DeviceMatcher<EffectiveRoute> named = new DeviceMatcher<>();
         lanes.forEach(lane -> lane.route().devices().forEach(device -> named.put(device, lane)));

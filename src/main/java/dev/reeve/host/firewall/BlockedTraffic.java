@@ -35,9 +35,7 @@ public final class BlockedTraffic {
         return new BlockedTraffic(HostRules.read(userNamespace)).foreseen();
     }
 
-    /**
-     * Predicts the result for services that have not started, without the drops that {@link HostFirewall} will lift.
-     */
+    /** Predicts the result for services that have not started, without the drops that Reeve will then lift. */
     public BlockedTraffic foreseen() {
         List<IptablesFilter> iptables = rules.iptables().stream()
                 .filter(filter -> !filter.hasUfw() && !filter.hasFirewalld())

@@ -42,9 +42,7 @@ final class IptablesInputCopy {
         }
     }
 
-    /**
-     * Returns empty for a rule without a verdict, such as LOG. A rule with no target stays: it may feed a rate limit.
-     */
+    /** Returns empty for a rule such as LOG. A rule without a target is kept, since it may feed a rate limit. */
     private Optional<String> targetOf(IptablesRule rule) {
         String target = rule.target();
         if (target.isEmpty()) {

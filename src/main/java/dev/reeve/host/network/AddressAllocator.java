@@ -23,10 +23,7 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One transaction on a {@link NetworkLayout}, which allocates subnets, addresses and ports. It works on a copy, so a
- * failure leaves the layout unchanged.
- */
+/** Allocates subnets, addresses and ports in a copy of a {@link NetworkLayout}, so a failure changes nothing. */
 final class AddressAllocator {
     private static final int SERIAL_RADIX = 36;
     private static final long SERIALS = 2_176_782_336L; // six base-36 digits

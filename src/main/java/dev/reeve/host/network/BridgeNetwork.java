@@ -35,7 +35,7 @@ record BridgeNetwork(
         return spec.gateway() != null ? spec.gateway() : Subnet.address(subnet.first() + 1);
     }
 
-    /** In a subnet that the user chose, this counts down from the top, since users number fixed addresses from the bottom. */
+    /** Counts down from the top of a declared subnet, since users number fixed addresses from the bottom. */
     String freeAddress(Set<String> leased) throws IOException {
         Subnet range = requireNonNullElse(spec.range(), subnet);
         boolean downwards = spec.subnet() != null && spec.range() == null;

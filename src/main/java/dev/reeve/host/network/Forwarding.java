@@ -17,9 +17,7 @@ public final class Forwarding {
     private volatile boolean needed;
     private volatile Optional<ForwardingGuard> guard = Optional.empty();
 
-    /**
-     * {@code isUsedByOthers} checks if another agent has a guard. The last agent to remove one restores the sysctls.
-     */
+    /** {@code isUsedByOthers} checks if another agent has a guard. The last agent with one restores the sysctls. */
     Forwarding(ForwardingSysctls sysctls, BackgroundTasks.Work<Boolean> isUsedByOthers) {
         this.sysctls = sysctls;
         this.isUsedByOthers = isUsedByOthers;

@@ -15,10 +15,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Stores the latest {@link NetworkLayout} and reconciles the host with it. Concurrent changes share one pass, and a
- * failed pass is retried.
- */
+/** Stores the latest {@link NetworkLayout}, and applies it with retries. Concurrent changes share one pass. */
 final class LayoutApplier {
     private static final Logger LOG = LoggerFactory.getLogger(LayoutApplier.class);
     private static final Duration REPAIR_PAUSE = Duration.ofSeconds(1);

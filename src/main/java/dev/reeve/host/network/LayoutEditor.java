@@ -17,7 +17,7 @@ import java.util.function.Supplier;
 
 /** Holds the current {@link NetworkLayout}, and makes one change to it at a time. It neither stores nor applies it. */
 final class LayoutEditor {
-    interface Change {
+    public interface Change {
         void make(AddressAllocator allocator) throws IOException, InterruptedException;
     }
 

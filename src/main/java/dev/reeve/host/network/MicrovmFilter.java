@@ -74,9 +74,7 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
         return rules;
     }
 
-    /**
-     * Matches pings of each gateway, and the packets that {@link NetworkRuleset} redirects to the project's processes.
-     */
+    /** Matches pings of each gateway, and the packets that are redirected to the project's processes. */
     private List<String> viaGateway(NetworkMember microvm) {
         List<String> matches = new ArrayList<>();
         microvm.leases().stream()

@@ -49,9 +49,7 @@ record NetworkRuleset(
                 + chainText("across", "filter hook forward priority 0", across());
     }
 
-    /**
-     * Publishing on loopback needs {@code route_localnet}. Without these rules, containers could then reach loopback.
-     */
+    /** Blocks containers from loopback addresses, which {@code route_localnet} opens for published ports. */
     private List<String> guard() {
         return eachBridge((_, bridge) -> List.of(
                 "iifname " + bridge + " ip daddr " + LOOPBACK + " drop",

@@ -233,7 +233,8 @@ public final class Networks {
     private String describeLoss() {
         return file.file()
                 + " and its copy are lost, so the addresses of running containers are unknown. They keep"
-                + " running, but no container can join a network until all are stopped, for example with `reeve agent stop --stop-services`";
+                + " running, but no container can join a network until all are stopped, for example with"
+                + " `reeve agent stop --stop-services`";
     }
 
     public Optional<String> alert() {

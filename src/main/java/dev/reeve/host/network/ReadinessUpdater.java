@@ -38,9 +38,7 @@ public final class ReadinessUpdater {
         }
     }
 
-    /**
-     * Opens a run to traffic, and waits for that. Call this when its health check passes, before reporting it ready.
-     */
+    /** Waits until a run gets traffic. Call this when its health check passes, before reporting it ready. */
     public void admit(InstanceId id, long run) {
         if (readiness.admit(LaunchRecord.nameOf(id), run) && affectsTraffic(id)) {
             host.settle(false);

@@ -33,9 +33,7 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
 
     private static final String SOCKET = "uplink.sock";
 
-    /**
-     * Returns the process that holds the namespace. An upgrade must never replace it, or containers lose the network.
-     */
+    /** Returns the process that holds the namespace. Replacing it, even in an upgrade, cuts off its containers. */
     ProcessId keep() throws IOException, InterruptedException {
         List<String> hold = userNamespace.facilities().holder();
         ProcessId holder = helpers.keep(new HelperProcesses.Helper(

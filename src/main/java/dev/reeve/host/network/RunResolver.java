@@ -85,9 +85,7 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
         return servers.stream().allMatch(server -> server.contains(":") && !HostResolver.isLoopback(server));
     }
 
-    /**
-     * Returns the run's {@code resolv.conf}. With {@code ndots:0}, a name is tried before any search domain is added.
-     */
+    /** Returns the run's {@code resolv.conf}. With {@code ndots:0}, a name is tried before the search domains. */
     String resolvConf(Networking.Dns dns) {
         HostResolver host = HostResolver.read().under(dns);
         boolean saysDots = host.options().stream().anyMatch(option -> option.startsWith("ndots:"));

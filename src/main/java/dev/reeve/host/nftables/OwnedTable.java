@@ -12,10 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/**
- * An nftables table that a {@link TableOwner} owns, so that it survives both the agent and {@code nft flush ruleset}.
- * Not thread-safe.
- */
+/** A table that survives both the agent and a flush, because a {@link TableOwner} owns it. Not thread-safe. */
 public final class OwnedTable {
     private static final Duration RETRY_PAUSE = Duration.ofSeconds(10);
     private static final Duration UPDATE_TIMEOUT = Duration.ofSeconds(5);

@@ -15,8 +15,8 @@ import java.util.Map;
 import java.util.zip.CRC32C;
 
 /**
- * An idle, interactive {@code nft} under a shim, which owns the tables that it creates. The kernel lets no other process
- * change or flush them. It reads commands from a named pipe, and holds the other end itself, so its input never ends.
+ * An idle, interactive {@code nft} under a shim, which owns the tables that it creates. The kernel lets no other
+ * process change or flush them. It reads commands from a named pipe whose other end it holds, so its input never ends.
  *
  * @param directory the directory of its pipe and its rules file
  * @param name the name of its helper process, and the base name of both files
@@ -37,7 +37,7 @@ public record TableOwner(Path directory, String name) {
                 + HexFormat.of().toHexDigits(text.hashCode());
     }
 
-    /** Writes a command to an owner's pipe. Opening the pipe for reading too means that this never waits for a reader. */
+    /** Writes a command to an owner's pipe. It also opens the pipe for reading, so it never waits for a reader. */
     public static void send(Path pipe, String command) throws IOException {
         try (RandomAccessFile input = new RandomAccessFile(pipe.toFile(), "rw")) {
             input.write((command + "\n").getBytes(UTF_8));
