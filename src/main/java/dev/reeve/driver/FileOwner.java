@@ -1,8 +1,11 @@
 package dev.reeve.driver;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.UserAccount;
+import dev.reeve.manifest.spec.SecretUse;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -20,6 +23,11 @@ public record FileOwner(int uid, int gid) {
         return account.filter(_ -> CurrentProcess.uid() == 0)
                 .map(it -> new FileOwner(it.uid(), it.gid()))
                 .orElseGet(FileOwner::agent);
+    }
+
+    /** Applies the owner and group that a secret declares, if it declares them. */
+    public FileOwner unlessSetBy(SecretUse use) {
+        return new FileOwner(requireNonNullElse(use.uid(), uid), requireNonNullElse(use.gid(), gid));
     }
 
     public void assign(Path file, int mode) throws IOException {

@@ -112,28 +112,22 @@ public record ContainerContext(RunContext run, Path root, ImageUser user, HostId
                 "hosts", HostsFile.text(container(), identity, attachment),
                 "resolv.conf", attachment.resolvConf()));
         texts.keySet()
-                .removeIf(name -> container().mounts().stream()
-                        .anyMatch(mount -> mount.target().equals("/etc/" + name)));
+                .removeIf(
+                        name -> container().mounts().stream().map(Mount::target).anyMatch(("/etc/" + name)::equals));
         boolean readOnly = container().privileges().readOnly();
         texts.forEach((name, text) -> files.add(new InjectedFile(
                 name, "/etc/" + name, text.getBytes(UTF_8), FileOwner.ROOT, WORLD_READABLE, readOnly)));
         for (ContainerSpec.Config config : container().configs()) {
-            files.add(new InjectedFile(
-                    "config-" + files.size(),
-                    config.target(),
-                    Base64.getDecoder().decode(config.base64()),
-                    new FileOwner(config.uid(), config.gid()),
-                    config.mode(),
-                    true));
+            byte[] contents = Base64.getDecoder().decode(config.base64());
+            FileOwner owner = new FileOwner(config.uid(), config.gid());
+            files.add(
+                    new InjectedFile("config-" + files.size(), config.target(), contents, owner, config.mode(), true));
         }
         for (SecretUse use : run.spec().provisions().secrets()) {
-            files.add(new InjectedFile(
-                    "secret-" + files.size(),
-                    RunContext.SECRETS.resolve(use.target()).toString(),
-                    requireNonNull(secrets.get(use.source())).reveal(),
-                    new FileOwner(requireNonNullElse(use.uid(), user.uid()), requireNonNullElse(use.gid(), user.gid())),
-                    use.mode(),
-                    true));
+            String target = RunContext.SECRETS.resolve(use.target()).toString();
+            byte[] contents = requireNonNull(secrets.get(use.source())).reveal();
+            FileOwner owner = new FileOwner(user.uid(), user.gid()).unlessSetBy(use);
+            files.add(new InjectedFile("secret-" + files.size(), target, contents, owner, use.mode(), true));
         }
         return files;
     }

@@ -70,14 +70,9 @@ public record ContainerResources(
         if (Files.notExists(root)) {
             throw new IOException("the files of its image are missing; run `reeve up` to fetch them again");
         }
-        return new ContainerContext(
-                run,
-                root,
-                ImageUser.resolve(
-                        root,
-                        run.spec().process().user(),
-                        container.privileges().groups()),
-                HostIdentity.of(run.id(), container.networking()));
+        List<String> groups = container.privileges().groups();
+        ImageUser user = ImageUser.resolve(root, run.spec().process().user(), groups);
+        return new ContainerContext(run, root, user, HostIdentity.of(run.id(), container.networking()));
     }
 
     public void cleanUp(LaunchRecord record) throws IOException, InterruptedException {

@@ -49,13 +49,8 @@ public final class ContainerStore {
     }
 
     Optional<Tenancy> read(String name) throws IOException {
-        return metadata(name)
-                .map(metadata -> new Tenancy(
-                        metadata.user(), metadata.image(), metadata.volumes(), metadata.microvm(), isRunning(name)));
-    }
-
-    private Optional<Metadata> metadata(String name) throws IOException {
-        return readMetadata(directory.resolve(name));
+        return readMetadata(directory.resolve(name))
+                .map(it -> new Tenancy(it.user(), it.image(), it.volumes(), it.microvm(), isRunning(name)));
     }
 
     /** A damaged file counts as missing. The goal names the same image and volumes, and the next run rewrites the file. */
@@ -92,22 +87,20 @@ public final class ContainerStore {
     }
 
     void begin(RunContext run, ImagePin image, List<String> volumes) throws IOException {
-        Directories.createPrivate(directory.resolve(run.record().name()));
-        Files.writeString(directory.resolve(run.record().name(), "running"), "");
+        Path entry = directory.resolve(run.record().name());
+        Directories.createPrivate(entry);
+        Files.writeString(entry.resolve("running"), "");
         boolean microvm = switch (run.spec().runtime()) {
             case RuntimeSpec.Microvm _ -> true;
             case RuntimeSpec.Container _, RuntimeSpec.HostProcess _ -> false;
         };
         Metadata metadata = new Metadata(VERSION, run.serviceName(), image, volumes, microvm);
-        if (!metadata(run.record().name()).equals(Optional.of(metadata))) {
-            Directories.replace(directory.resolve(run.record().name(), "container.json"), Json.write(metadata));
+        if (!readMetadata(entry).equals(Optional.of(metadata))) {
+            Directories.replace(entry.resolve("container.json"), Json.write(metadata));
         }
     }
 
-    /**
-     * Returns the directory of the writable layer. As in Docker, it survives restarts and is replaced when the spec
-     * changes.
-     */
+    /** Returns the writable layer's directory. As in Docker, it survives restarts but not a change of the spec. */
     public Path layerOf(RunContext run, Path imageRoot) throws IOException, InterruptedException {
         Map<String, String> declared = new TreeMap<>(run.spec().declared());
         declared.keySet().removeIf(key -> key.startsWith(ServiceSpec.SECRET_VERSION));

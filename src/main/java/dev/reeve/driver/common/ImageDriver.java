@@ -20,27 +20,24 @@ import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/**
- * The common part of the drivers that run an image. An instance keeps its addresses and volumes when it changes between
- * them.
- */
+/** What the drivers that run an image share. An instance keeps its addresses and volumes across them. */
 public interface ImageDriver extends RuntimeDriver {
     ContainerResources resources();
 
-    /** Prepares a run. {@code persistent} selects the volumes that outlive the writable layer. */
-    ShimRequest launch(
-            RunContext run,
+    /** What differs between a service's run and a one-off. {@code persistent} selects the volumes that are stored. */
+    record Start(
             Invocation invocation,
             boolean terminal,
             Map<String, SecretValue> secrets,
-            Predicate<Mount.Volume> persistent)
-            throws IOException, InterruptedException;
+            Predicate<Mount.Volume> persistent) {}
+
+    ShimRequest launch(RunContext run, Start start) throws IOException, InterruptedException;
 
     @Override
     default ShimRequest prepare(RunContext run, Map<String, SecretValue> secrets)
             throws IOException, InterruptedException {
-        return launch(run, run.mainCommand(), run.spec().process().tty(), secrets, _ -> true)
-                .withOpenInput(run.spec().requireContainer().openInput());
+        Start start = new Start(run.mainCommand(), run.spec().process().tty(), secrets, _ -> true);
+        return launch(run, start).withOpenInput(run.spec().requireContainer().openInput());
     }
 
     /** As in Compose, the command follows the entrypoint, and the run uses the service's named volumes. */
@@ -55,8 +52,8 @@ public interface ImageDriver extends RuntimeDriver {
         Invocation resolved =
                 new Invocation(command, invocation.environment(), invocation.workingDir(), invocation.terminal());
         Predicate<Mount.Volume> persistent = volume -> volume.source() != null || oneOff.sharesData();
-        return launch(run, resolved, invocation.terminal() != null, oneOff.secrets(), persistent)
-                .onTerminal(invocation.terminal());
+        Start start = new Start(resolved, invocation.terminal() != null, oneOff.secrets(), persistent);
+        return launch(run, start).onTerminal(invocation.terminal());
     }
 
     @Override

@@ -24,7 +24,6 @@ import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
-import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -35,7 +34,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -50,14 +48,9 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
     }
 
     @Override
-    public ShimRequest launch(
-            RunContext run,
-            Invocation invocation,
-            boolean terminal,
-            Map<String, SecretValue> secrets,
-            Predicate<Mount.Volume> persistent)
-            throws IOException, InterruptedException {
-        ContainerContext initial = resources.begin(run, persistent);
+    public ShimRequest launch(RunContext run, Start start) throws IOException, InterruptedException {
+        boolean terminal = start.terminal();
+        ContainerContext initial = resources.begin(run, start.persistent());
         Optional<NetworkOwner> owner = NetworkOwner.of(initial);
         ContainerContext context = owner.isPresent() ? owner.get().shareIdentity(initial) : initial;
         ContainerSpec container = context.container();
@@ -78,15 +71,14 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
         if (domain != null && !container.privileges().shared().contains("uts")) {
             request.withDomainName(domain); // the container inherits it; crun 1.8 ignores domainname
         }
-        List<ContainerContext.InjectedFile> files = context.files(connect(context, owner, request), secrets);
+        List<ContainerContext.InjectedFile> files = context.files(connect(context, owner, request), start.secrets());
         for (Mount mount : container.allMounts()) {
             switch (mount) {
                 case Mount.Tmpfs tmpfs -> mounts.tmpfs(tmpfs);
                 case Mount.Bind bind ->
                     mounts.bindHostPath(ContainerContext.sourceOf(bind), bind.target(), bind.readOnly());
                 case Mount.Volume volume ->
-                    mounts.bind(
-                            open(context, volume, persistent.test(volume), layer), volume.target(), volume.readOnly());
+                    mounts.bind(open(context, volume, start, layer), volume.target(), volume.readOnly());
             }
         }
         for (ContainerContext.InjectedFile file : files) {
@@ -94,10 +86,9 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
             mounts.bind(
                     shared ? directory.resolve(file.name()) : write(file, directory), file.target(), file.readOnly());
         }
-        Invocation first = container.init() ? withInit(invocation, mounts) : invocation;
-        Files.writeString(
-                directory.resolve("config.json"),
-                Json.write(config.document(first, terminal, layer.mountPoint(), mounts)));
+        Invocation first = container.init() ? withInit(start.invocation(), mounts) : start.invocation();
+        String json = Json.write(config.document(first, terminal, layer.mountPoint(), mounts));
+        Files.writeString(directory.resolve("config.json"), json);
         mounts.staging().forEach(request::mounting);
         // crun reopens and chowns the container's /dev/null, so standard input must be on a read-only mount.
         if (context.hasNullInput(terminal) && ownDev && !context.hasMountAt("/dev/null")) {
@@ -106,11 +97,11 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
         return Crun.hideHybridCgroups(request).mounting(layer.mount());
     }
 
-    private Path open(ContainerContext context, Mount.Volume volume, boolean persistent, WritableLayer layer)
+    private Path open(ContainerContext context, Mount.Volume volume, Start start, WritableLayer layer)
             throws IOException, InterruptedException {
         ContainerSpec container = context.container();
         VolumeAccess.Seed seed = resources.seed(container, volume);
-        if (persistent) {
+        if (start.persistent().test(volume)) {
             return resources.access().open(context.run().id(), volume, layer.isNew(), seed);
         }
         String name = "volume-" + container.allMounts().indexOf(volume);
@@ -163,13 +154,10 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
         String process = Json.write(
                 config(NetworkOwner.asStarted(resources.context(run))).process(invocation, terminal));
         Path directory = run.directory().resolve("exec-" + LaunchRecord.newToken());
-        ShimRequest request = crun(
-                run,
-                directory,
-                terminal,
-                List.of("exec", "--process", directory.resolve("process.json").toString()));
+        Path file = directory.resolve("process.json");
+        ShimRequest request = crun(run, directory, terminal, List.of("exec", "--process", file.toString()));
         Directories.createAnew(directory);
-        Files.writeString(directory.resolve("process.json"), process);
+        Files.writeString(file, process);
         return request.entering(main, UserNamespace.isRootless() ? Set.of(ShimRequest.Namespace.USER) : Set.of())
                 .onTerminal(invocation.terminal());
     }

@@ -66,23 +66,28 @@ record OciConfig(UserNamespace userNamespace, ContainerContext context, Ulimit f
         new AppArmor(userNamespace)
                 .profileFor(AppArmorChoice.of(context.run().spec()))
                 .ifPresent(profile -> process.put("apparmorProfile", profile));
-        Map<String, Object> config = new HashMap<>(Map.of(
-                "ociVersion",
-                "1.0.2",
-                "root",
-                Map.of("path", root.toString(), "readonly", privileges.readOnly()),
-                "process",
-                process,
-                "mounts",
-                mounts.list(),
-                "linux",
-                linux));
-        if (!privileges.privileged()) {
-            config.put("hooks", nodevHook(userNamespace, root));
-        }
+        Map<String, Object> config = assemble(userNamespace, privileges, root, process, mounts, linux);
         if (!privileges.shared().contains("uts")) {
             config.put("hostname", context.hostname());
             Optional.ofNullable(context.identity().domain()).ifPresent(domain -> config.put("domainname", domain));
+        }
+        return config;
+    }
+
+    /** Puts the parts of a configuration together. An unprivileged container's root gets a hook that disables devices. */
+    static Map<String, Object> assemble(
+            UserNamespace userNamespace,
+            Privileges privileges,
+            Path root,
+            Map<String, Object> process,
+            OciMounts mounts,
+            Map<String, Object> linux) {
+        Map<String, Object> config = new HashMap<>(Map.of("process", process, "mounts", mounts.list(), "linux", linux));
+        config.put("ociVersion", "1.0.2");
+        config.put("root", Map.of("path", root.toString(), "readonly", privileges.readOnly()));
+        if (!privileges.privileged()) {
+            List<String> hook = userNamespace.facilities().nodevCommand(root);
+            config.put("hooks", Map.of("createContainer", List.of(Map.of("path", hook.getFirst(), "args", hook))));
         }
         return config;
     }
@@ -93,12 +98,6 @@ record OciConfig(UserNamespace userNamespace, ContainerContext context, Ulimit f
                 .filter(kind -> !kind.equals("cgroup") || OciMounts.hasCgroupV2())
                 .map(kind -> Map.of("type", kind))
                 .toList();
-    }
-
-    /** Returns the hook that disables device files on the container's root file system. */
-    static Map<String, Object> nodevHook(UserNamespace userNamespace, Path root) {
-        List<String> hook = userNamespace.facilities().nodevCommand(root);
-        return Map.of("createContainer", List.of(Map.of("path", hook.getFirst(), "args", hook)));
     }
 
     private static List<String> maskedPaths() throws IOException {
@@ -112,30 +111,21 @@ record OciConfig(UserNamespace userNamespace, ContainerContext context, Ulimit f
     Map<String, Object> process(Invocation invocation, boolean terminal) throws IOException {
         Privileges privileges = context.container().privileges();
         long bounding = UserNamespace.isRootless() ? -1 : CurrentProcess.capabilityBounds();
-        List<String> capabilities = privileges.capabilities().stream()
+        List<String> granted = privileges.capabilities().stream()
                 .filter(capability -> (bounding >> capability.number() & 1) == 1)
                 .map(capability -> "CAP_" + capability)
                 .toList();
         ImageUser user = context.user();
-        Map<String, Object> process = new HashMap<>(Map.of(
-                "args",
-                invocation.command(),
-                "cwd",
-                context.workingDir(invocation),
-                "env",
-                context.environment(invocation, terminal).entrySet().stream()
-                        .map(variable -> variable.getKey() + "=" + variable.getValue())
-                        .toList(),
-                "terminal",
-                terminal,
-                "user",
-                Map.of("uid", user.uid(), "gid", user.gid(), "additionalGids", user.groups()),
-                "capabilities",
-                Map.of("bounding", capabilities, "permitted", capabilities, "effective", capabilities),
-                "noNewPrivileges",
-                privileges.noNewPrivileges(),
-                "rlimits",
-                limits()));
+        List<String> environment = context.environment(invocation, terminal).entrySet().stream()
+                .map(variable -> variable.getKey() + "=" + variable.getValue())
+                .toList();
+        Map<String, Object> process = new HashMap<>(Map.of("args", invocation.command(), "env", environment));
+        process.put("cwd", context.workingDir(invocation));
+        process.put("terminal", terminal);
+        process.put("user", Map.of("uid", user.uid(), "gid", user.gid(), "additionalGids", user.groups()));
+        process.put("capabilities", Map.of("bounding", granted, "permitted", granted, "effective", granted));
+        process.put("noNewPrivileges", privileges.noNewPrivileges());
+        process.put("rlimits", limits());
         if (terminal) {
             Invocation.Size size = requireNonNullElse(invocation.terminal(), Invocation.Size.USUAL);
             process.put("consoleSize", Map.of("width", size.columns(), "height", size.rows()));

@@ -17,7 +17,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 
 /**
  * Collects the mounts of a container. As in Docker it may create device files, but it has no device cgroup. Every
@@ -25,6 +24,7 @@ import java.util.stream.Stream;
  * describes the one exception.
  */
 final class OciMounts {
+    private static final String RESTRICTED = "nosuid,noexec,nodev";
     private static final Path DEV = Path.of("/dev");
     private static final Set<Integer> DEVICE_TYPES = Set.of(0020000, 0060000);
     private static final int TTY_GROUP = 5;
@@ -54,42 +54,24 @@ final class OciMounts {
 
     /** Adds the mounts that every container has. A later mount with the same target replaces one of these. */
     void addSystem(RunCgroups cgroups, boolean ownDev, boolean hasTtyGroup) throws IOException {
-        add("/proc", "proc", "nosuid", "noexec", "nodev");
-        add("/sys", "sysfs", "nosuid", "noexec", "nodev", privileges.privileged() ? "rw" : "ro");
+        add("/proc", "proc", RESTRICTED);
+        add("/sys", "sysfs", RESTRICTED + (privileges.privileged() ? ",rw" : ",ro"));
         addCgroups(cgroups);
-        add(
-                "/dev/pts",
-                "devpts",
-                "nosuid",
-                "noexec",
-                "newinstance",
-                "ptmxmode=0666",
-                "mode=0620",
-                "gid=" + (hasTtyGroup ? TTY_GROUP : 0));
+        int ttyGroup = hasTtyGroup ? TTY_GROUP : 0;
+        add("/dev/pts", "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620,gid=" + ttyGroup);
         if (privileges.shared().contains("ipc")) {
             bind(DEV.resolve("shm"), "/dev/shm", false);
             if (Files.isDirectory(DEV.resolve("mqueue"))) {
                 bind(DEV.resolve("mqueue"), "/dev/mqueue", false);
             }
         } else {
-            add(
-                    "/dev/shm",
-                    "tmpfs",
-                    "nosuid",
-                    "noexec",
-                    "nodev",
-                    "mode=1777",
-                    "size=" + privileges.shmSize().bytes());
-            add("/dev/mqueue", "mqueue", "nosuid", "noexec", "nodev");
+            long shmBytes = privileges.shmSize().bytes();
+            add("/dev/shm", "tmpfs", RESTRICTED + ",mode=1777,size=" + shmBytes);
+            add("/dev/mqueue", "mqueue", RESTRICTED);
         }
         if (ownDev) {
-            add(
-                    "/dev",
-                    "tmpfs",
-                    "nosuid",
-                    privileges.privileged() || tun == TunAccess.OWN_NODE ? "dev" : "nodev",
-                    "mode=755",
-                    "size=65536k");
+            String devices = privileges.privileged() || tun == TunAccess.OWN_NODE ? "dev" : "nodev";
+            add("/dev", "tmpfs", "nosuid," + devices + ",mode=755,size=65536k");
             SystemPaths.DEVICES.forEach(name -> device(DEV.resolve(name), DEV.resolve(name)));
             if (privileges.privileged()) {
                 addDevices(DEV, DEV);
@@ -111,9 +93,9 @@ final class OciMounts {
     /** Mounts the run's cgroups, so that its programs can read their limits. */
     private void addCgroups(RunCgroups cgroups) {
         if (hasCgroupV2()) {
-            add("/sys/fs/cgroup", "cgroup", "nosuid", "noexec", "nodev", privileges.privileged() ? "rw" : "ro");
+            add("/sys/fs/cgroup", "cgroup", RESTRICTED + (privileges.privileged() ? ",rw" : ",ro"));
         } else if (!cgroups.limiting().isEmpty()) {
-            add("/sys/fs/cgroup", "tmpfs", "nosuid", "noexec", "nodev", "mode=755", "size=4k");
+            add("/sys/fs/cgroup", "tmpfs", RESTRICTED + ",mode=755,size=4k");
             cgroups.limiting()
                     .forEach((controller, cgroup) -> bind(cgroup.directory(), "/sys/fs/cgroup/" + controller, true));
         }
@@ -188,11 +170,9 @@ final class OciMounts {
     }
 
     void tmpfs(Mount.Tmpfs mount) {
-        add(
-                mount.target(),
-                "tmpfs",
-                Stream.concat(Stream.of("nosuid", "noexec", "nodev"), mount.options().stream())
-                        .toArray(String[]::new));
+        List<String> options = new ArrayList<>(List.of(RESTRICTED.split(",", -1)));
+        options.addAll(mount.options());
+        put(mount.target(), "tmpfs", "tmpfs", options);
     }
 
     /** Returns the mounts, with parents before their children. */
@@ -200,8 +180,8 @@ final class OciMounts {
         return List.copyOf(byTarget.values());
     }
 
-    private void add(String target, String type, String... options) {
-        put(target, type, type, List.of(options));
+    private void add(String target, String type, String options) {
+        put(target, type, type, List.of(options.split(",", -1)));
     }
 
     private void put(String target, String type, String source, List<String> options) {

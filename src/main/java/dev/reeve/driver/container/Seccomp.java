@@ -56,15 +56,10 @@ final class Seccomp {
                     .filter(flag -> (NEW_NAMESPACES & flag) != 0)
                     .forEach(flag -> rules.add(deniedIf("clone", "SCMP_CMP_MASKED_EQ", flag, flag)));
         }
-        return Map.of(
-                "defaultAction",
-                "SCMP_ACT_ERRNO",
-                "defaultErrnoRet",
-                Errno.ENOSYS,
-                "architectures",
-                ARCHITECTURES.getOrDefault(CurrentProcess.architecture(), List.of()),
-                "syscalls",
-                rules);
+        Map<String, Object> profile = new HashMap<>(Map.of("defaultAction", "SCMP_ACT_ERRNO", "syscalls", rules));
+        profile.put("defaultErrnoRet", Errno.ENOSYS);
+        profile.put("architectures", ARCHITECTURES.getOrDefault(CurrentProcess.architecture(), List.of()));
+        return profile;
     }
 
     /**
@@ -112,8 +107,8 @@ final class Seccomp {
                 .lines()
                 .filter(line -> !line.startsWith("#"))
                 .map(line -> List.of(line.split(" ", -1)))
-                .forEach(words -> calls.computeIfAbsent(words.getFirst(), _ -> new ArrayList<>())
-                        .addAll(words.subList(1, words.size())));
+                .forEach(fields -> calls.computeIfAbsent(fields.getFirst(), _ -> new ArrayList<>())
+                        .addAll(fields.subList(1, fields.size())));
         return calls;
     }
 }

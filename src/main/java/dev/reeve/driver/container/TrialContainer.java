@@ -17,6 +17,7 @@ import dev.reeve.manifest.spec.Privileges;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -57,16 +58,9 @@ public record TrialContainer(UserNamespace userNamespace) {
             Directories.createPrivate(directory.resolve("image"));
             Files.createDirectory(directory.resolve("bind"));
             ShimRequest request = prepare(directory);
-            List<String> command = userNamespace
-                    .tools()
-                    .command(
-                            "crun",
-                            "--root=" + directory.resolve("crun"),
-                            "--cgroup-manager=disabled",
-                            "run",
-                            "--bundle",
-                            directory.toString(),
-                            "trial");
+            List<String> command = new ArrayList<>(userNamespace.tools().command("crun", "--cgroup-manager=disabled"));
+            command.addAll(
+                    List.of("--root=" + directory.resolve("crun"), "run", "--bundle", directory.toString(), "trial"));
             try {
                 return problemIn(
                         userNamespace.chore(command, request).run().lines().toList());
@@ -104,19 +98,8 @@ public record TrialContainer(UserNamespace userNamespace) {
                 .profileFor(new AppArmorChoice.Default())
                 .ifPresent(profile -> process.put("apparmorProfile", profile));
         Map<String, Object> seccomp = Seccomp.profile(PRIVILEGES.capabilities(), mounts.tun());
-        return Map.of(
-                "ociVersion",
-                "1.0.2",
-                "root",
-                Map.of("path", root.toString()),
-                "process",
-                process,
-                "mounts",
-                mounts.list(),
-                "hooks",
-                OciConfig.nodevHook(userNamespace, root),
-                "linux",
-                Map.of("namespaces", OciConfig.namespaces(PRIVILEGES), "seccomp", seccomp));
+        Map<String, Object> linux = Map.of("namespaces", OciConfig.namespaces(PRIVILEGES), "seccomp", seccomp);
+        return OciConfig.assemble(userNamespace, PRIVILEGES, root, process, mounts, linux);
     }
 
     /** Each line of the output has the errno of one attempt, or 0 for success. */

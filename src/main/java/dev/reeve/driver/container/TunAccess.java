@@ -1,11 +1,12 @@
 package dev.reeve.driver.container;
 
+import static dev.reeve.driver.common.SystemPaths.TUN_MAJOR;
+import static dev.reeve.driver.common.SystemPaths.TUN_MINOR;
 import static dev.reeve.driver.container.Seccomp.allow;
 import static dev.reeve.driver.container.Seccomp.argument;
 import static dev.reeve.driver.container.Seccomp.fail;
 
 import dev.reeve.base.linux.Errno;
-import dev.reeve.driver.common.SystemPaths;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.Privileges;
 import java.io.IOException;
@@ -24,7 +25,7 @@ enum TunAccess {
     /** For a container without mknod or seccomp. The host's node is bound, and under seccomp a mknod of it does nothing. */
     HOST_NODE;
 
-    private static final long DEVICE = SystemPaths.TUN_MAJOR << 8 | SystemPaths.TUN_MINOR;
+    private static final long DEVICE = TUN_MAJOR << 8 | TUN_MINOR;
     private static final long TYPE_BITS = 0170000;
 
     /** Block devices also have this bit. No other file type that mknod accepts has it. */
@@ -77,19 +78,11 @@ enum TunAccess {
 
     /** Returns the device nodes that crun must create. */
     List<Map<String, Object>> nodes(Privileges privileges) {
-        return this == OWN_NODE && privileges.devices().contains(Privileges.Device.TUN)
-                ? List.of(Map.of(
-                        "path",
-                        Privileges.Device.TUN.target(),
-                        "type",
-                        "c",
-                        "major",
-                        SystemPaths.TUN_MAJOR,
-                        "minor",
-                        SystemPaths.TUN_MINOR,
-                        "fileMode",
-                        0666))
-                : List.of();
+        if (this != OWN_NODE || !privileges.devices().contains(Privileges.Device.TUN)) {
+            return List.of();
+        }
+        String path = Privileges.Device.TUN.target();
+        return List.of(Map.of("path", path, "type", "c", "major", TUN_MAJOR, "minor", TUN_MINOR, "fileMode", 0666));
     }
 
     private static Map<String, Object> masked(int index, long mask, long value) {

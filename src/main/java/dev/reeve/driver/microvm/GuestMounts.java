@@ -78,7 +78,7 @@ final class GuestMounts {
         Path image = resources.images().disk(requireNonNull(context.container().pin()), DownloadListener.NONE);
         setup.add("root", devices.addDisk(image, false), devices.addDisk(layer.resolve("scratch"), true));
         SystemPaths.LINKS.forEach((name, text) -> put("link", "/dev/" + name, text));
-        put("file", SystemPaths.DOCKER_MARKER, 0, 0, 0755, access(false), new byte[0]);
+        putFile(SystemPaths.DOCKER_MARKER, FileOwner.ROOT, 0755, false, new byte[0]);
         if (Files.isDirectory(context.root().resolve("etc"), LinkOption.NOFOLLOW_LINKS)
                 && !context.hasMountAt("/etc")) {
             put("link", "/etc/mtab", "/proc/mounts");
@@ -108,15 +108,7 @@ final class GuestMounts {
 
     void addFiles(List<ContainerContext.InjectedFile> files) {
         for (ContainerContext.InjectedFile file : files) {
-            FileOwner owner = file.owner();
-            put(
-                    "file",
-                    file.target(),
-                    owner.uid(),
-                    owner.gid(),
-                    file.mode(),
-                    access(!file.readOnly()),
-                    file.contents());
+            putFile(file.target(), file.owner(), file.mode(), !file.readOnly(), file.contents());
         }
     }
 
@@ -163,7 +155,7 @@ final class GuestMounts {
             int mode = (Integer) Files.getAttribute(source, "unix:mode") & 07777;
             int uid = owner(source, "unix:uid", CurrentProcess.uid());
             int gid = owner(source, "unix:gid", CurrentProcess.gid());
-            put("file", target, uid, gid, mode, access(false), Files.readAllBytes(source));
+            putFile(target, new FileOwner(uid, gid), mode, false, Files.readAllBytes(source));
             return;
         }
         Path workDirectory = Files.createDirectories(copies().resolve(Integer.toString(byTarget.size())));
@@ -176,12 +168,8 @@ final class GuestMounts {
         }
         new Ext4(userNamespace).ofDirectory(directory, workDirectory.resolve("disk"));
         FileTrees.remove(workDirectory.resolve("folder"));
-        put(
-                "disk",
-                target,
-                devices.addDisk(workDirectory.resolve("disk"), false),
-                isDirectory ? "." : "file",
-                access(false));
+        String device = devices.addDisk(workDirectory.resolve("disk"), false);
+        put("disk", target, device, isDirectory ? "." : "file", access(false));
     }
 
     /** Maps an owner as a rootless container would see it. */
@@ -196,6 +184,10 @@ final class GuestMounts {
 
     private static String access(boolean writable) {
         return writable ? "rw" : "ro";
+    }
+
+    private void putFile(String target, FileOwner owner, int mode, boolean writable, byte[] contents) {
+        put("file", target, owner.uid(), owner.gid(), mode, access(writable), contents);
     }
 
     private void put(String verb, String target, Object... arguments) {

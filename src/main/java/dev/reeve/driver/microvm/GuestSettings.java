@@ -33,16 +33,10 @@ final class GuestSettings {
         setup.add("raise", "lo");
         for (NetworkAttachment.Link link : attachment.links()) {
             // With any IPv6 address, glibc sorts a name's IPv4 addresses and always picks the same replica.
-            setup.add(
-                    "write_if_present",
-                    "/proc/sys/net/ipv6/conf/" + link.device() + "/addr_gen_mode",
-                    NO_LINK_LOCAL_ADDRESS);
-            setup.add(
-                    "address",
-                    link.device(),
-                    link.address(),
-                    Subnet.address(0xffff_ffffL << (Integer.SIZE - link.bits()) & 0xffff_ffffL),
-                    link.mtu());
+            String mode = "/proc/sys/net/ipv6/conf/" + link.device() + "/addr_gen_mode";
+            setup.add("write_if_present", mode, NO_LINK_LOCAL_ADDRESS);
+            String mask = Subnet.address(0xffff_ffffL << (Integer.SIZE - link.bits()) & 0xffff_ffffL);
+            setup.add("address", link.device(), link.address(), mask, link.mtu());
         }
         if (attachment.resolver().isPresent()) {
             setup.add(
@@ -78,13 +72,9 @@ final class GuestSettings {
     }
 
     private static Map<String, String> sysctls(ContainerContext context) {
-        Map<String, String> sysctls = new TreeMap<>(Map.of(
-                "kernel.hostname",
-                context.hostname(),
-                "net.ipv4.ip_unprivileged_port_start",
-                "0",
-                "net.ipv4.ping_group_range",
-                "0 " + Integer.MAX_VALUE));
+        Map<String, String> sysctls = new TreeMap<>(Map.of("kernel.hostname", context.hostname()));
+        sysctls.put("net.ipv4.ip_unprivileged_port_start", "0");
+        sysctls.put("net.ipv4.ping_group_range", "0 " + Integer.MAX_VALUE);
         Optional.ofNullable(context.container().networking().domain())
                 .ifPresent(domain -> sysctls.put("kernel.domainname", domain));
         sysctls.putAll(context.container().privileges().sysctls());

@@ -27,17 +27,13 @@ import dev.reeve.host.vm.MonitorErrors;
 import dev.reeve.host.vm.MonitorSocket;
 import dev.reeve.host.vm.VmDevices;
 import dev.reeve.host.vm.Vmm;
-import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.ResourceLimits;
-import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Map;
-import java.util.function.Predicate;
 
 /**
  * Runs a service in a microVM. The shim's child is a monitor, which starts the VMM and relays the streams and exit
@@ -72,31 +68,21 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
         Integer shares = declared.cpuShares() == null && !UserNamespace.isRootless()
                 ? Integer.valueOf(DEFAULT_SHARES)
                 : declared.cpuShares();
-        return new RunSpec.Limits(
-                new ResourceLimits(
-                        new ByteSize(requireNonNull(declared.memory()).bytes() + overhead),
-                        shares,
-                        declared.cpus(),
-                        null),
-                STOP,
-                spec.process().stopGracePeriod().plus(Hypervisor.STOP_TIMEOUT).plus(Hypervisor.SHUTDOWN_TIMEOUT));
+        ByteSize memory = new ByteSize(requireNonNull(declared.memory()).bytes() + overhead);
+        Duration grace =
+                spec.process().stopGracePeriod().plus(Hypervisor.STOP_TIMEOUT).plus(Hypervisor.SHUTDOWN_TIMEOUT);
+        return new RunSpec.Limits(new ResourceLimits(memory, shares, declared.cpus(), null), STOP, grace);
     }
 
     @Override
-    public ShimRequest launch(
-            RunContext run,
-            Invocation invocation,
-            boolean terminal,
-            Map<String, SecretValue> secrets,
-            Predicate<Mount.Volume> persistent)
-            throws IOException, InterruptedException {
+    public ShimRequest launch(RunContext run, Start start) throws IOException, InterruptedException {
         MicrovmHost.Ready ready = microvmHost.ready(false, DownloadListener.NONE);
         boolean usesTun =
                 GuestSystemMounts.usesTun(run.spec().requireContainer().privileges());
         if (usesTun && !ready.hypervisor().hasTunnelModules()) {
             ready = microvmHost.ready(true, DownloadListener.NONE);
         }
-        ContainerContext context = resources.begin(run, persistent);
+        ContainerContext context = resources.begin(run, start.persistent());
         MonitorSocket monitor = monitor(run.record());
         VmDevices devices = new VmDevices(
                 cpus(run.spec(), ready), requireNonNull(run.spec().limits().memory()));
@@ -105,16 +91,16 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
         GuestMounts mounts = new GuestMounts(userNamespace, resources, context, devices, monitor);
         GuestScript setup = new GuestScript();
         mounts.addRoot(microvmHost, setup);
-        mounts.addDeclared(persistent);
-        mounts.addFiles(context.files(attachment, secrets));
+        mounts.addDeclared(start.persistent());
+        mounts.addFiles(context.files(attachment, start.secrets()));
         mounts.addTo(setup);
         if (usesTun) {
             GuestSettings.addTunnels(setup, context, ready.hypervisor().tunnelModules());
         }
-        GuestSettings.addTo(setup, context, attachment, invocation);
+        GuestSettings.addTo(setup, context, attachment, start.invocation());
         Path records = resources.tenancies().directoryOf(run.record().name());
         MicrovmRecord.of(run, ready, devices, mounts.attachments()).write(records);
-        ShimRequest command = new GuestCommand(context).main(invocation, terminal);
+        ShimRequest command = new GuestCommand(context).main(start.invocation(), start.terminal());
         Duration grace = run.spec().process().stopGracePeriod();
         return ready.hypervisor().start(new Hypervisor.Boot(devices, setup, command, grace, monitor, records), request);
     }

@@ -70,7 +70,7 @@ public record ProcessDriver(
 
     /** Builds a request with the user, working directory, environment and ulimits of a run. */
     private ShimRequest request(RunDirectories directories, Invocation invocation) throws IOException {
-        ProcessSpec spec = directories.spec().process();
+        ProcessSpec spec = directories.run().spec().process();
         Path directory = Path.of(spec.workingDir()).resolve(requireNonNullElse(invocation.workingDir(), ""));
         ShimRequest request = new ShimRequest()
                 .running(invocation.command(), directory.toString())
@@ -78,7 +78,7 @@ public record ProcessDriver(
                 .limiting(spec.ulimits())
                 .onTerminal(invocation.terminal())
                 .with(spec.inherited())
-                .with(peerVariables.apply(directories.id().project()));
+                .with(peerVariables.apply(directories.run().id().project()));
         directories.account().ifPresent(account -> {
             request.with(Map.of("HOME", account.home(), "USER", account.name(), "LOGNAME", account.name()));
             if (CurrentProcess.uid() == 0) {

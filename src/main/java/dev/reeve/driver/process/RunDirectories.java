@@ -4,11 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.UserAccount;
-import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.driver.FileOwner;
 import dev.reeve.driver.RunContext;
 import dev.reeve.host.shim.HostCapabilities;
-import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.shim.MountStep;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.manifest.spec.InstallSpec;
@@ -25,38 +23,28 @@ import java.util.stream.Stream;
 
 /** The directories of one run of a host process, and the variables and mounts through which the process finds them. */
 record RunDirectories(
-        HostCapabilities capabilities,
-        InstanceId id,
-        ServiceSpec spec,
-        Optional<UserAccount> account,
-        DataDirectory data,
-        LaunchRecord record) {
+        HostCapabilities capabilities, RunContext run, Optional<UserAccount> account, DataDirectory data) {
     /** Uses the instance's data directory. */
     static RunDirectories of(HostCapabilities capabilities, RunContext run) throws IOException {
         String user = run.spec().process().user();
         try {
             Optional<UserAccount> account = user == null ? Optional.empty() : Optional.of(UserAccount.resolve(user));
-            return new RunDirectories(
-                    capabilities,
-                    run.id(),
-                    run.spec(),
-                    account,
-                    DataDirectory.of(capabilities.home(), run.id()),
-                    run.record());
+            return new RunDirectories(capabilities, run, account, DataDirectory.of(capabilities.home(), run.id()));
         } catch (UserAccount.UnusableException unusable) {
             throw new IOException(unusable.getMessage(), unusable);
         }
     }
 
     RunDirectories with(DataDirectory other) {
-        return new RunDirectories(capabilities, id, spec, account, other, record);
+        return new RunDirectories(capabilities, run, account, other);
     }
 
     /** The paths contain no symbolic links, because a link could be in a directory that the sandbox hides. */
     Map<String, String> variables() throws IOException {
+        ServiceSpec spec = run.spec();
         Map<String, String> variables = new HashMap<>();
-        variables.put("REEVE_REPLICA", Integer.toString(id.replica()));
-        variables.put(ShimRequest.TOKEN_VARIABLE, record.token());
+        variables.put("REEVE_REPLICA", Integer.toString(run.id().replica()));
+        variables.put(ShimRequest.TOKEN_VARIABLE, run.record().token());
         variables.put("PATH", capabilities.programs().searchPath(spec));
         InstallSpec install = spec.provisions().install();
         if (install != null) {
@@ -75,36 +63,31 @@ record RunDirectories(
 
     /** Creates the run's directories and files, and adds its sandbox to the request. */
     ShimRequest prepare(ShimRequest request, Map<String, SecretValue> secrets, boolean ownsData) throws IOException {
+        ServiceSpec spec = run.spec();
         if (spec.needsDataDirectory()) {
             data.create(FileOwner.of(account), ownsData);
             capabilities.home().letPass(requireNonNull(data.path().getParent()));
         }
         if (files().isPresent()) {
             files().get().write(FileOwner.of(account), secrets);
-            if (files().get()
-                    .directory()
-                    .startsWith(Directories.real(capabilities.home().run()))) {
+            if (run.directory().startsWith(Directories.real(capabilities.home().run()))) {
                 capabilities.home().letPass(capabilities.home().run());
             }
         }
         if (spec.has(SandboxSpec.Part.PRIVATE_MOUNT)) {
-            mounts().forEach(request::mounting);
+            mounts(spec).forEach(request::mounting);
         }
         return Sandbox.apply(spec.sandbox(), request);
     }
 
-    private List<MountStep> mounts() throws IOException {
+    private List<MountStep> mounts(ServiceSpec spec) throws IOException {
         SandboxMounts plan = new SandboxMounts(requireNonNull(spec.sandbox()));
         plan.hide(Stream.concat(capabilities.home().directories().stream(), Stream.of(capabilities.keyFile()))
                 .toList());
         Path directory = Path.of(spec.process().workingDir());
         plan.keepVisible(directory);
-        spec.process()
-                .command()
-                .program()
-                .filter(name -> name.contains("/"))
-                .map(directory::resolve)
-                .ifPresent(plan::keepVisible);
+        Optional<String> program = spec.process().command().program();
+        program.filter(name -> name.contains("/")).map(directory::resolve).ifPresent(plan::keepVisible);
         plan.bindWritable(data.path().toRealPath());
         Optional<Path> secrets = files().flatMap(RunFiles::secrets);
         if (secrets.isPresent()) {
@@ -121,6 +104,6 @@ record RunDirectories(
     }
 
     private Optional<RunFiles> files() {
-        return record.files().map(directory -> new RunFiles(directory, spec.provisions()));
+        return run.record().files().map(path -> new RunFiles(path, run.spec().provisions()));
     }
 }

@@ -1,7 +1,6 @@
 package dev.reeve.driver.process;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.linux.Directories;
 import dev.reeve.driver.FileOwner;
@@ -49,13 +48,9 @@ record RunFiles(Path directory, Provisioning provisions) {
         Directories.createAnew(secrets);
         boolean shared = false;
         for (SecretUse use : provisions.secrets()) {
-            FileOwner owner = new FileOwner(
-                    requireNonNullElse(use.uid(), service.uid()), requireNonNullElse(use.gid(), service.gid()));
-            owner.assign(
-                    Files.write(
-                            secrets.resolve(use.target()),
-                            requireNonNull(values.get(use.source())).reveal()),
-                    use.mode());
+            FileOwner owner = service.unlessSetBy(use);
+            byte[] value = requireNonNull(values.get(use.source())).reveal();
+            owner.assign(Files.write(secrets.resolve(use.target()), value), use.mode());
             shared |= !owner.equals(service);
         }
         service.assign(secrets, shared ? TRAVERSABLE : PRIVATE);

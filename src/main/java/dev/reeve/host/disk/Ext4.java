@@ -10,7 +10,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** Creates ext4 file systems with e2fsprogs. The target is a new sparse file, or a device that reads as zeros. */
 public record Ext4(UserNamespace userNamespace) {
@@ -42,11 +41,8 @@ public record Ext4(UserNamespace userNamespace) {
     /** Creates a minimal, read-only copy of a directory, without a journal. */
     public void ofDirectory(Path directory, Path target) throws IOException, InterruptedException {
         Contents contents = measure(directory);
-        fill(
-                directory,
-                target,
-                contents.requiredBytes(),
-                List.of("-O", "^has_journal", "-N", Long.toString(contents.files() + SPARE_INODES)));
+        String inodes = Long.toString(contents.files() + SPARE_INODES);
+        fill(directory, target, contents.requiredBytes(), List.of("-O", "^has_journal", "-N", inodes));
     }
 
     /** Returns {@code wanted}, or a larger size if the directory needs it. */
@@ -73,11 +69,9 @@ public record Ext4(UserNamespace userNamespace) {
                 .run()
                 .strip()
                 .split(" ", 3);
-        format(
-                target,
-                bytes,
-                Stream.concat(options.stream(), Stream.of("-d", directory.toString()))
-                        .toList());
+        List<String> populate = new ArrayList<>(options);
+        populate.addAll(List.of("-d", directory.toString()));
+        format(target, bytes, populate);
         // debugfs exits 0 even if a command fails. The rmdir fails if the source had files in lost+found.
         userNamespace
                 .asRoot("debugfs", "-w", "-f", "-", target.toString())
@@ -90,21 +84,9 @@ public record Ext4(UserNamespace userNamespace) {
         if (Files.notExists(target)) {
             Files.setAttribute(Files.createFile(target), "unix:mode", MODE);
         }
-        List<String> arguments = new ArrayList<>(List.of(
-                "-q",
-                "-F",
-                "-t",
-                "ext4",
-                "-b",
-                Long.toString(BLOCK_BYTES),
-                "-I",
-                "256",
-                "-m",
-                "0",
-                "-O",
-                "^resize_inode",
-                "-E",
-                "nodiscard,lazy_itable_init=1,lazy_journal_init=1"));
+        List<String> arguments = new ArrayList<>(List.of("-q", "-F", "-t", "ext4", "-b", Long.toString(BLOCK_BYTES)));
+        arguments.addAll(List.of("-I", "256", "-m", "0", "-O", "^resize_inode"));
+        arguments.addAll(List.of("-E", "nodiscard,lazy_itable_init=1,lazy_journal_init=1"));
         arguments.addAll(options);
         arguments.addAll(List.of(target.toString(), Long.toString(Math.ceilDiv(bytes, BLOCK_BYTES))));
         userNamespace.asRoot("mke2fs", arguments.toArray(String[]::new)).run();

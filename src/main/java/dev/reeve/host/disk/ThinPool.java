@@ -27,28 +27,16 @@ public record ThinPool(UserNamespace userNamespace) {
     /** Creates a volume in {@code pool}, which is {@code GROUP/POOL}, and returns its device. */
     public Path create(String pool, ByteSize size, Path link) throws IOException, InterruptedException {
         Path device = createLink(pool.split("/", 2)[0], link);
-        lvm(
-                "lvcreate",
-                "--thin",
-                "--virtualsize",
-                rounded(size),
-                "--name",
-                device.getFileName().toString(),
-                pool);
+        String name = device.getFileName().toString();
+        lvm("lvcreate", "--thin", "--virtualsize", rounded(size), "--name", name, pool);
         return device;
     }
 
     /** Creates a snapshot, which is instant and uses no space until either volume is written to. */
     public void snapshot(Path original, Path link) throws IOException, InterruptedException {
         Path device = createLink(nameOf(original).split("/", 2)[0], link);
-        lvm(
-                "lvcreate",
-                "--snapshot",
-                "--setactivationskip",
-                "n",
-                "--name",
-                device.getFileName().toString(),
-                nameOf(original));
+        String name = device.getFileName().toString();
+        lvm("lvcreate", "--snapshot", "--setactivationskip", "n", "--name", name, nameOf(original));
     }
 
     /** Activates the volume, extends it to the minimum size if necessary, and returns its device. */

@@ -36,13 +36,11 @@ public record ShimProbe(int code, boolean finished, String output, Optional<Laun
             int code = shim.waitFor();
             String report = new String(errors.readAllBytes(), UTF_8).strip();
             boolean finished = report.endsWith(FINISHED);
-            return new ShimProbe(
-                    code,
-                    finished,
-                    new String(output.readAllBytes(), UTF_8) + (finished ? "" : report),
-                    Optional.of(report)
-                            .filter(text -> text.startsWith("step="))
-                            .map(text -> request.target().failure(KeyValueText.parse(text, " "))));
+            String text = new String(output.readAllBytes(), UTF_8) + (finished ? "" : report);
+            Optional<LaunchFailure> failure = report.startsWith("step=")
+                    ? Optional.of(request.target().failure(KeyValueText.parse(report, " ")))
+                    : Optional.empty();
+            return new ShimProbe(code, finished, text, failure);
         }
     }
 }

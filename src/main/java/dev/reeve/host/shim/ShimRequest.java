@@ -23,10 +23,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Builds the launch request that a shim reads. If a key is set twice, the later value wins. See
- * docs/internals/formats.md.
- */
+/** Builds a shim's launch request. The later of two values for a key wins. See docs/internals/formats.md. */
 public final class ShimRequest {
     public static final String TOKEN_VARIABLE = "REEVE_RUN_ID";
     /** In the arguments of an {@link Errand}, the shim replaces this with the PID of the process in the new namespaces. */

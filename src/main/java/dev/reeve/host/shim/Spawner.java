@@ -16,10 +16,7 @@ import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A small process that forks shims, which is much cheaper than starting each from a JVM. Their cgroups are below its
- * own.
- */
+/** A small process that forks shims far more cheaply than a JVM can. Their cgroups are below its own. */
 public final class Spawner {
     /** Each shim overwrites this argument with its instance's name, for {@code ps} to show. */
     private static final String NAME_PLACEHOLDER = " ".repeat(200);

@@ -34,10 +34,7 @@ import java.util.StringJoiner;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 
-/**
- * Runs long-lived helper programs, such as nft and slirp4netns, under shims so that they outlive the agent. Not
- * thread-safe.
- */
+/** Runs long-lived helpers such as nft under shims, so that they outlive the agent. Not thread-safe. */
 public final class HelperProcesses {
     /** Replaces the project name in a helper's record, cgroup and log paths. A real project cannot have this name. */
     private static final String PROJECT = "_helpers";

@@ -20,6 +20,14 @@ record SubordinateIds(Range users, Range groups) {
         }
     }
 
+    String key() {
+        return users.first() + ":" + groups.first();
+    }
+
+    long lastGroup() {
+        return groups.first() > CurrentProcess.gid() ? groups.count() : 0;
+    }
+
     static Optional<SubordinateIds> ofSelf() {
         return range(Path.of("/etc/subuid"))
                 .flatMap(users -> range(Path.of("/etc/subgid")).map(groups -> new SubordinateIds(users, groups)));

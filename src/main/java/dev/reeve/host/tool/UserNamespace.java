@@ -30,23 +30,12 @@ public record UserNamespace(HostCapabilities facilities, ToolFinder tools) {
 
     /** Returns the highest GID that can end a range from 0. The kernel compares the two ends by their IDs on the host. */
     public long lastGroup() {
-        return !isRootless()
-                ? Integer.MAX_VALUE
-                : subordinates()
-                        .map(SubordinateIds::groups)
-                        .filter(range -> range.first() > CurrentProcess.gid())
-                        .map(SubordinateIds.Range::count)
-                        .orElse(0L);
+        return isRootless() ? subordinates().map(SubordinateIds::lastGroup).orElse(0L) : Integer.MAX_VALUE;
     }
 
     /** Identifies the ID mapping. An image that was unpacked under another mapping has different file owners. */
     public String mapping() {
-        return !isRootless()
-                ? ""
-                : subordinates()
-                        .map(found ->
-                                found.users().first() + ":" + found.groups().first())
-                        .orElse("alone");
+        return isRootless() ? subordinates().map(SubordinateIds::key).orElse("alone") : "";
     }
 
     private Optional<SubordinateIds> subordinates() {
@@ -59,14 +48,11 @@ public record UserNamespace(HostCapabilities facilities, ToolFinder tools) {
         if (!isRootless()) {
             return request;
         }
-        Optional<SubordinateIds> ranges = subordinates();
-        if (ranges.isPresent()) {
-            request.after(
-                            ShimRequest.Errand.MAPPING,
-                            tools.command("newuidmap", ranges.get().users().mapping(CurrentProcess.uid())))
-                    .after(
-                            ShimRequest.Errand.MAPPING,
-                            tools.command("newgidmap", ranges.get().groups().mapping(CurrentProcess.gid())));
+        SubordinateIds ranges = subordinates().orElse(null);
+        if (ranges != null) {
+            List<String> users = tools.command("newuidmap", ranges.users().mapping(CurrentProcess.uid()));
+            List<String> groups = tools.command("newgidmap", ranges.groups().mapping(CurrentProcess.gid()));
+            request.after(ShimRequest.Errand.MAPPING, users).after(ShimRequest.Errand.MAPPING, groups);
         }
         return request.asNewRoot();
     }

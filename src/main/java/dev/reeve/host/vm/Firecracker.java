@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -32,31 +33,16 @@ record Firecracker(Path program, Path jailer, @Nullable Path filter) implements 
     }
 
     @Override
-    public void configure(VmLaunch launch, GuestScript plan, ShimRequest request) throws IOException {
+    public void configure(Launch launch, GuestScript plan, ShimRequest request) throws IOException {
         Path base = launch.directory().resolve("jail");
         Path jail = base.resolve(program.getFileName()).resolve(ID, "root");
         String user = Integer.toString(launch.user().orElseThrow());
         request.mounting(new MountStep(MountStep.Kind.JAIL, "mode=700,size=64m", base));
         bind(request, launch.kernel(), jail.resolve("kernel"), false);
         bind(request, launch.initramfs(), jail.resolve("initramfs"), false);
-        List<Object> command = new ArrayList<>(List.of(
-                "vmm",
-                jailer,
-                "--id",
-                ID,
-                "--exec-file",
-                program,
-                "--uid",
-                user,
-                "--gid",
-                user,
-                "--chroot-base-dir",
-                base,
-                "--",
-                "--api-sock",
-                "/api",
-                "--level",
-                "Error"));
+        List<Object> command = new ArrayList<>(List.of("vmm", jailer, "--id", ID, "--exec-file", program));
+        command.addAll(List.of("--uid", user, "--gid", user, "--chroot-base-dir", base));
+        command.addAll(List.of("--", "--api-sock", "/api", "--level", "Error"));
         if (filter != null) {
             Path copy = Files.write(launch.directory().resolve("filter"), Files.readAllBytes(filter));
             bind(request, Files.setAttribute(copy, "unix:mode", 0444), jail.resolve("filter"), false);
@@ -65,13 +51,11 @@ record Firecracker(Path program, Path jailer, @Nullable Path filter) implements 
         plan.add("jail", jail).add("channel", "channel_1024").add("api", "api").addAll(command);
         VmDevices devices = launch.devices();
         call(plan, "/machine-config", Map.of("vcpu_count", devices.cpus(), "mem_size_mib", devices.megabytes()));
+        String options = KERNEL_OPTIONS + " reboot=k i8042.noaux i8042.nomux i8042.dumbkbd -- vsock";
         call(
                 plan,
                 "/boot-source",
-                Map.of(
-                        "kernel_image_path", "/kernel",
-                        "initrd_path", "/initramfs",
-                        "boot_args", KERNEL_OPTIONS + " reboot=k i8042.noaux i8042.nomux i8042.dumbkbd -- vsock"));
+                Map.of("kernel_image_path", "/kernel", "initrd_path", "/initramfs", "boot_args", options));
         addDisks(launch, jail, plan, request);
         for (VmDevices.NetworkDevice nic : devices.interfaces()) {
             call(
@@ -84,7 +68,7 @@ record Firecracker(Path program, Path jailer, @Nullable Path filter) implements 
     }
 
     /** Only the {@code Writeback} cache type turns a guest's flush into an fsync. */
-    private static void addDisks(VmLaunch launch, Path jail, GuestScript plan, ShimRequest request) throws IOException {
+    private static void addDisks(Launch launch, Path jail, GuestScript plan, ShimRequest request) throws IOException {
         int count = 0;
         for (VmDevices.Disk disk : launch.devices().disks()) {
             String name = "disk" + count++;
@@ -96,20 +80,9 @@ record Firecracker(Path program, Path jailer, @Nullable Path filter) implements 
                 }
                 bind(request, disk.path(), jail.resolve(name), disk.writable());
             }
-            call(
-                    plan,
-                    "/drives/" + name,
-                    Map.of(
-                            "drive_id",
-                            name,
-                            "path_on_host",
-                            "/" + name,
-                            "is_root_device",
-                            false,
-                            "is_read_only",
-                            !disk.writable(),
-                            "cache_type",
-                            "Writeback"));
+            Map<String, Object> drive = new HashMap<>(Map.of("drive_id", name, "path_on_host", "/" + name));
+            drive.putAll(Map.of("is_root_device", false, "is_read_only", !disk.writable(), "cache_type", "Writeback"));
+            call(plan, "/drives/" + name, drive);
         }
     }
 

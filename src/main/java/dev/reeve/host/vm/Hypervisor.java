@@ -78,7 +78,7 @@ public final class Hypervisor {
                 .add("kill_ms", STOP_TIMEOUT.toMillis())
                 .add("shutdown_ms", SHUTDOWN_TIMEOUT.toMillis());
         user.ifPresent(id -> plan.add("user", id));
-        vmm.configure(new VmLaunch(boot.devices(), kernel.image(), initramfs, directory, user), plan, request);
+        vmm.configure(new Vmm.Launch(boot.devices(), kernel.image(), initramfs, directory, user), plan, request);
         return boot.monitor().monitorRequest(build, "run", plan, boot.command(), directory, request);
     }
 

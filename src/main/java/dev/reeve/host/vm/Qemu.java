@@ -42,7 +42,7 @@ record Qemu(Path program, boolean emulated, int version, long clockKilohertz) im
     }
 
     @Override
-    public void configure(VmLaunch launch, GuestScript plan, ShimRequest request) {
+    public void configure(Launch launch, GuestScript plan, ShimRequest request) {
         Path jail = launch.directory().resolve("jail");
         List<Object> command = new ArrayList<>(
                 List.of("vmm", program, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"));
@@ -90,12 +90,8 @@ record Qemu(Path program, boolean emulated, int version, long clockKilohertz) im
                     "-netdev", "tap,script=no,downscript=no,id=" + nic.tap() + ",ifname=" + nic.tap(),
                     "-device", "virtio-net-device,netdev=" + nic.tap() + ",mac=" + nic.mac()));
         }
-        command.addAll(List.of(
-                "-chardev",
-                "socket,id=channel,path=channel",
-                "-device",
-                "virtio-serial-device,max_ports=2",
-                "-device",
-                "virtserialport,chardev=channel"));
+        command.addAll(List.of("-chardev", "socket,id=channel,path=channel"));
+        command.addAll(List.of("-device", "virtio-serial-device,max_ports=2"));
+        command.addAll(List.of("-device", "virtserialport,chardev=channel"));
     }
 }

@@ -3,7 +3,9 @@ package dev.reeve.host.vm;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.host.shim.ShimRequest;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.OptionalInt;
 
 /** A virtual machine monitor: Firecracker or QEMU. */
 public sealed interface Vmm permits Firecracker, Qemu {
@@ -42,11 +44,14 @@ public sealed interface Vmm permits Firecracker, Qemu {
         }
     }
 
+    /** One boot. {@code directory} is the run's, and {@code user} is the VMM's UID, unless root is the only user. */
+    record Launch(VmDevices devices, Path kernel, Path initramfs, Path directory, OptionalInt user) {}
+
     Kind kind();
 
     /** Returns the kernel modules through which a guest reaches its monitor. */
     List<String> channelDrivers();
 
     /** Adds the VMM's command and API calls to the monitor's plan, and its mounts to the shim's request. */
-    void configure(VmLaunch launch, GuestScript plan, ShimRequest request) throws IOException;
+    void configure(Launch launch, GuestScript plan, ShimRequest request) throws IOException;
 }

@@ -18,10 +18,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
-/**
- * Starts and follows the runs in one {@link RunStore}. Each instance has a directory there, by which a later agent
- * finds it.
- */
+/** Starts, follows and adopts the runs in one {@link RunStore}, where each instance has a directory. */
 public final class ShimRuns {
     private final RunStore store;
     private final Consumer<RunEvent> events;
