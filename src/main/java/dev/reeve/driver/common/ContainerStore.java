@@ -9,7 +9,6 @@ import dev.reeve.driver.RunContext;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.ImagePin;
-import dev.reeve.manifest.spec.RuntimeSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -90,10 +89,7 @@ public final class ContainerStore {
         Path entry = directory.resolve(run.record().name());
         Directories.createPrivate(entry);
         Files.writeString(entry.resolve("running"), "");
-        boolean microvm = switch (run.spec().runtime()) {
-            case RuntimeSpec.Microvm _ -> true;
-            case RuntimeSpec.Container _, RuntimeSpec.HostProcess _ -> false;
-        };
+        boolean microvm = run.spec().isMicrovm();
         Metadata metadata = new Metadata(VERSION, run.serviceName(), image, volumes, microvm);
         if (!readMetadata(entry).equals(Optional.of(metadata))) {
             Directories.replace(entry.resolve("container.json"), Json.write(metadata));

@@ -115,8 +115,12 @@ public record ServiceSpec(
         return findContainer().orElse(null);
     }
 
+    /** Whether it runs on its own kernel, and so needs a VMM, disks for its volumes and taps for its networks. */
     public boolean isMicrovm() {
-        return runtime instanceof RuntimeSpec.Microvm;
+        return switch (runtime) {
+            case RuntimeSpec.Microvm _ -> true;
+            case RuntimeSpec.Container _, RuntimeSpec.HostProcess _ -> false;
+        };
     }
 
     /** Whether it has addresses in networks of Reeve's. */
