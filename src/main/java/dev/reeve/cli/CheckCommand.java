@@ -12,7 +12,7 @@ import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Project;
-import dev.reeve.manifest.ResolvedForm;
+import dev.reeve.manifest.keys.ResolvedForm;
 import dev.reeve.manifest.text.Problem;
 import java.io.IOException;
 import java.util.ArrayList;

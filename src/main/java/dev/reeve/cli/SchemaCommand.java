@@ -1,10 +1,10 @@
 package dev.reeve.cli;
 
-import static java.util.Objects.requireNonNull;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.manifest.Manifest;
+import dev.reeve.base.json.Json;
+import dev.reeve.manifest.keys.TopLevelKeys;
 import java.io.IOException;
-import java.io.InputStream;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -25,9 +25,7 @@ final class SchemaCommand extends ExecutableCommand {
 
     @Override
     int run(CommandEnvironment context) throws IOException {
-        try (InputStream schema = requireNonNull(Manifest.class.getResourceAsStream("reeve.schema.json"))) {
-            schema.transferTo(context.console().stream());
-        }
+        context.console().stream().write((Json.writeIndented(TopLevelKeys.jsonSchema()) + "\n").getBytes(UTF_8));
         return 0;
     }
 }

@@ -14,6 +14,7 @@ import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlFields;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -24,16 +25,16 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The agent's own settings, from {@code agent.yaml}.
+ * The agent's settings, from {@code agent.yaml}.
  *
- * @param installBase the one directory for installed programs; null for the usual
- * @param keyFile of the key for secrets; null for the usual
- * @param metrics where to serve them on the network; null for nowhere
- * @param pools where networks' subnets are taken from
- * @param lan the interfaces that routed devices may always reach; empty to find them
- * @param lowDisk with less free than this, a disk is low; null for a rule by its size
- * @param tools host programs that are not to be looked for in {@code PATH}, by name
- * @param toolFolders where to look for the others; empty for the recorded {@code PATH}
+ * @param installBase the directory for installed programs; null for the default
+ * @param keyFile the file with the key for secrets; null for the default
+ * @param metrics the address to serve metrics on; null to turn that off
+ * @param pools the ranges that networks' subnets are allocated from
+ * @param lan the interfaces that routed devices may always reach; empty to detect them
+ * @param lowDisk a disk with less free space is low; null to derive the limit from its size
+ * @param tools the paths of host programs by name, which override {@code PATH}
+ * @param toolFolders where to search for the other programs; empty for the recorded {@code PATH}
  */
 public record AgentSettings(
         Memory memory,
@@ -98,10 +99,10 @@ public record AgentSettings(
      */
     public record Memory(ByteSize reserve, ByteSize overhead) {}
 
-    /** The defaults if there is no such file. Throws {@link InvalidManifestException}. */
+    /** Returns the defaults if the file does not exist. Throws {@link InvalidManifestException}. */
     public static AgentSettings read(Path file, ManifestHost host) throws IOException {
         return host.exists(file)
-                ? SettingsDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), AgentSettings::of)
+                ? YamlDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), AgentSettings::of)
                         .orElse(DEFAULT)
                 : DEFAULT;
     }
@@ -161,7 +162,7 @@ public record AgentSettings(
         return path(text);
     }
 
-    /** A port alone is on the loopback address. */
+    /** A port without a host means the loopback address. */
     private static Endpoint endpoint(String text) {
         Endpoint endpoint = Endpoint.parse(text);
         if (endpoint.login() != null) {

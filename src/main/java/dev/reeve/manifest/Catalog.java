@@ -23,16 +23,16 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** The ready definitions that {@code use} takes: the user's, and below them those that are built in. */
+/** The service definitions that {@code use} can name. The user's entries override the built-in ones. */
 public final class Catalog {
     private static final List<String> BUILT_IN = List.of("adguard-home", "sing-box", "tor", "xray");
     private static final Pattern FILE_NAME = Pattern.compile("([a-z0-9][a-z0-9._-]*)\\.ya?ml");
 
     /**
-     * An entry, as it is with no {@code config}.
+     * An entry with its default settings.
      *
      * @param file null for one that is built in
-     * @param settings what {@code config} takes, with the defaults
+     * @param settings the keys that {@code config} accepts, with their defaults
      */
     public record Listing(
             String name,
@@ -46,27 +46,27 @@ public final class Catalog {
     private final ManifestHost host;
     private final Problems problems;
     private final Map<String, Optional<CatalogEntry>> parsed = new HashMap<>();
-    private @Nullable Map<String, Path> own;
+    private @Nullable Map<String, Path> userEntries;
 
     public Catalog(ManifestHost host) {
         this(host, new Problems());
     }
 
-    Catalog(ManifestHost host, Problems problems) {
+    public Catalog(ManifestHost host, Problems problems) {
         this.host = host;
         this.problems = problems;
     }
 
     public SortedSet<String> names() {
         SortedSet<String> names = new TreeSet<>(BUILT_IN);
-        names.addAll(own().keySet());
+        names.addAll(userEntries().keySet());
         return names;
     }
 
-    /** Throws {@link InvalidManifestException} for an entry with a mistake in it. */
+    /** Throws {@link InvalidManifestException} if the entry is invalid. */
     public Listing describe(String name) {
-        Optional<Listing> listing =
-                entry(name).map(entry -> entry.describe(Objects.toString(own().get(Values.fold(name)), null)));
+        Optional<Listing> listing = entry(name)
+                .map(entry -> entry.describe(Objects.toString(userEntries().get(Values.fold(name)), null)));
         if (problems.hasErrors()) {
             throw new InvalidManifestException(problems);
         }
@@ -79,10 +79,10 @@ public final class Catalog {
         if (!names().contains(name)) {
             String hint = Spelling.hint(name, names());
             throw new InvalidValueException("The catalogue has no " + Values.quote(text) + "."
-                    + (hint.isEmpty() ? " `reeve catalog` lists what it has." : hint));
+                    + (hint.isEmpty() ? " `reeve catalog` lists its entries." : hint));
         }
-        Path file = own().get(name);
-        try (InputStream builtIn = Catalog.class.getResourceAsStream("catalog/" + name + ".yaml")) {
+        Path file = userEntries().get(name);
+        try (InputStream builtIn = Catalog.class.getResourceAsStream("/dev/reeve/manifest/catalog/" + name + ".yaml")) {
             return file != null
                     ? host.read(file, SourceFile.MAX_BYTES + 1)
                     : requireNonNull(builtIn).readAllBytes();
@@ -91,10 +91,10 @@ public final class Catalog {
         }
     }
 
-    /** Empty after a mistake in it. */
-    Optional<CatalogEntry> entry(String text) {
+    /** Empty if the entry is invalid. */
+    public Optional<CatalogEntry> entry(String text) {
         return parsed.computeIfAbsent(Values.fold(text), name -> {
-            String label = Objects.toString(own().get(name), "catalogue entry " + name);
+            String label = Objects.toString(userEntries().get(name), "catalogue entry " + name);
             return SourceFile.decode(label, source(name), problems)
                     .flatMap(source -> YamlReader.read(source, problems))
                     .flatMap(documents -> {
@@ -107,16 +107,16 @@ public final class Catalog {
         });
     }
 
-    private Map<String, Path> own() {
-        if (own == null) {
-            own = new HashMap<>();
+    private Map<String, Path> userEntries() {
+        if (userEntries == null) {
+            userEntries = new HashMap<>();
             for (Path file : host.catalogFiles()) {
                 Matcher name = FILE_NAME.matcher(Values.fold(file.getFileName().toString()));
                 if (name.matches()) {
-                    own.putIfAbsent(name.group(1), file);
+                    userEntries.putIfAbsent(name.group(1), file);
                 }
             }
         }
-        return own;
+        return userEntries;
     }
 }

@@ -4,8 +4,11 @@ import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.merging.ManifestMerger;
 import dev.reeve.manifest.spec.ConfigFile;
 import dev.reeve.manifest.text.SourcePosition;
+import dev.reeve.manifest.text.YamlField;
+import dev.reeve.manifest.text.YamlFields;
 import dev.reeve.manifest.text.YamlNode;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -37,7 +40,7 @@ final class CatalogConfigWriter {
 
     private CatalogConfigWriter() {}
 
-    /** {@code extra} is the user's own part of the file. Empty after a mistake. */
+    /** {@code extra} is the part of the file that the user adds. Empty after an error. */
     static Optional<ConfigFile> render(YamlFields file, @Nullable YamlNode extra) {
         Optional<String> name = file.require("name", CatalogConfigWriter::fileName);
         Optional<Format> format = file.require("format", text -> Values.keyword(text, Format.class));

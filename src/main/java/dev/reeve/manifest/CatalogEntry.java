@@ -4,9 +4,12 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.merging.ManifestMerger;
 import dev.reeve.manifest.spec.ConfigFile;
 import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourcePosition;
+import dev.reeve.manifest.text.YamlField;
+import dev.reeve.manifest.text.YamlFields;
 import dev.reeve.manifest.text.YamlNode;
 import java.math.BigInteger;
 import java.util.LinkedHashMap;
@@ -17,13 +20,13 @@ import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** One ready definition. It fills in its settings, and lays the user's own keys over the result. */
-final class CatalogEntry {
+/** A service definition in the catalogue. It fills in its settings, and merges the user's keys over the result. */
+public final class CatalogEntry {
     private static final String EXTRA = "extra";
     private static final List<String> LOG_FORMATS = List.of("json", "logfmt", "text");
 
-    /** A service's keys with the entry's below them. */
-    record Expansion(YamlNode.Mapping service, CatalogUse use) {}
+    /** A service's keys, merged over the entry's. */
+    public record Expansion(YamlNode.Mapping service, CatalogUse use) {}
 
     private final String name;
     private final Problems problems;
@@ -50,9 +53,9 @@ final class CatalogEntry {
     }
 
     Catalog.Listing describe(@Nullable String file) {
-        // A setting that is required, and so missing here, is no mistake of the entry's.
-        YamlFields nobody = new YamlFields(name, YamlNode.Mapping.empty(entry.position()), new Problems());
-        YamlFields service = new YamlFields(name, expand(nobody).service(), problems);
+        // A required setting is missing here, which is not an error in the entry.
+        YamlFields noSettings = new YamlFields(name, YamlNode.Mapping.empty(entry.position()), new Problems());
+        YamlFields service = new YamlFields(name, expand(noSettings).service(), problems);
         return new Catalog.Listing(
                 name,
                 description,
@@ -67,7 +70,7 @@ final class CatalogEntry {
                 CatalogConfigWriter.plain(settings.mapping()));
     }
 
-    Expansion expand(YamlFields user) {
+    public Expansion expand(YamlFields user) {
         YamlNode.Mapping own = user.mapping();
         YamlFields config = user.fields("config");
         Map<String, YamlNode> values = values(config, own.get("bind_ip"), own.position());
@@ -89,7 +92,7 @@ final class CatalogEntry {
                 new CatalogUse(name, CatalogConfigWriter.plain(config.mapping()), file.orElse(null)));
     }
 
-    /** Some keys have two spellings, or exclude each other, and the user's must win in any. */
+    /** Some keys have two spellings, or exclude each other, and the user's key must win in either spelling. */
     private static YamlNode.Mapping withoutOverruled(YamlNode.Mapping service, YamlNode.Mapping own) {
         Map<String, YamlNode.Entry> kept = new LinkedHashMap<>(service.entries());
         Map.of("memory", "mem_limit", "cpus", "cpus", "pids", "pids_limit").forEach((nested, key) -> {
@@ -112,7 +115,7 @@ final class CatalogEntry {
             values.put(
                     setting.key(),
                     config.field(setting.key())
-                            .map(given -> like(setting.value(), given))
+                            .map(given -> withTypeOf(setting.value(), given))
                             .orElse(setting.value()));
         }
         String address =
@@ -125,16 +128,16 @@ final class CatalogEntry {
     }
 
     /** A setting has the type of its default, and is text if it has none. */
-    private static YamlNode like(YamlNode usual, YamlField given) {
+    private static YamlNode withTypeOf(YamlNode defaultValue, YamlField given) {
         SourcePosition at = given.node().position();
-        if (usual instanceof YamlNode.Sequence) {
+        if (defaultValue instanceof YamlNode.Sequence) {
             return new YamlNode.Sequence(
                     given.oneOrMore().stream().map(YamlField::node).toList(), at);
         }
-        if (usual instanceof YamlNode.Mapping) {
+        if (defaultValue instanceof YamlNode.Mapping) {
             return given.fields().mapping();
         }
-        return given.<YamlNode>as(text -> switch (CatalogConfigWriter.plain(usual)) {
+        return given.<YamlNode>as(text -> switch (CatalogConfigWriter.plain(defaultValue)) {
                     case Boolean _ -> new YamlNode.Scalar(Boolean.toString(Values.bool(text)), true, at);
                     case BigInteger _ ->
                         new YamlNode.Scalar(Integer.toString(Values.integer(text, 0, Integer.MAX_VALUE)), true, at);

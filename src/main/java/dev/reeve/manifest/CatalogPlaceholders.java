@@ -6,6 +6,7 @@ import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourcePosition;
+import dev.reeve.manifest.text.YamlFields;
 import dev.reeve.manifest.text.YamlNode;
 import java.util.List;
 import java.util.Map;
@@ -14,7 +15,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Fills a catalogue entry's {@code {{settings}}} into its tree, so that no value can change the shape around it. */
+/** Fills a catalogue entry's {@code {{settings}}} into its tree, so that no value can change the tree's structure. */
 record CatalogPlaceholders(Map<String, YamlNode> values, YamlFields config, Problems problems) {
     private static final Pattern SYNTAX = Pattern.compile("\\{\\{ *(\\w+) *}}");
 
@@ -66,7 +67,7 @@ record CatalogPlaceholders(Map<String, YamlNode> values, YamlFields config, Prob
                 return new YamlNode.Broken(position);
             }
             found.appendReplacement(text, Matcher.quoteReplacement(part.text()));
-            position = part.position(); // a mistake in the result is the setting's
+            position = part.position(); // an error in the result is reported at the setting
         }
         return text.isEmpty() && position.equals(scalar.position())
                 ? scalar

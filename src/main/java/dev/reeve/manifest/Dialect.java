@@ -6,19 +6,19 @@ import dev.reeve.manifest.spec.RestartPolicy;
 import java.nio.file.Path;
 import java.util.Locale;
 
-/** Whose defaults a project has. The name of its first file decides, for all its files. */
+/** Whether a project uses Reeve's defaults or Compose's. The name of its first file decides for all its files. */
 public enum Dialect {
     REEVE,
     COMPOSE;
 
-    /** A node keeps a server's spec under this name, in a directory that has the spec's own. */
+    /** A node keeps a server's spec under this name, in a directory that is named after the spec. */
     public static final String DEPLOYED_SPEC = ".reeve-spec.yaml";
 
-    RestartPolicy restart(boolean job) {
+    public RestartPolicy restart(boolean job) {
         return this == COMPOSE ? RestartPolicy.NEVER : job ? RestartPolicy.JOB_DEFAULT : RestartPolicy.SERVICE_DEFAULT;
     }
 
-    RestartPolicy.Rerun rerun() {
+    public RestartPolicy.Rerun rerun() {
         return this == COMPOSE ? RestartPolicy.Rerun.UP : RestartPolicy.Rerun.BOOT;
     }
 

@@ -1,34 +1,38 @@
 package dev.reeve.manifest;
 
+import dev.reeve.manifest.keys.LimitKeys;
+import dev.reeve.manifest.keys.ProcessKeys;
+import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlNode;
-import java.nio.file.Path;
 import java.util.Optional;
 
-/** A fleet's own defaults take the place only of what a manifest leaves unsaid, which a spec no longer shows. */
+/** Applies a fleet's defaults. They depend on which keys the manifest omits, which a spec no longer shows. */
 final class FleetRules {
     private FleetRules() {}
 
-    /** {@code directory} is the manifest's, where a process starts on one machine. */
-    static ServiceSpec apply(YamlFields service, ServiceSpec spec, Path directory) {
+    static ServiceSpec apply(Section service, ServiceSpec spec) {
         if (!spec.isMicrovm()) {
-            LimitsReader.ignoreReservation(service, "a fleet reserves each instance's whole mem_limit.");
+            LimitKeys.ignoreReservation(service, "a fleet reserves each instance's whole mem_limit.");
         }
         if (spec.limits().memory() == null) {
-            LimitsReader.refuseZero(
+            LimitKeys.refuseUnlimitedMemory(
                     service,
-                    "mem_limit",
-                    "memory",
                     "0 is no limit, but a fleet places each instance by its memory. Give a size, or remove this key for the fleet's default.");
         }
-        if (spec.usesImage() || !spec.process().workingDir().equals(directory.toString())) {
+        if (spec.usesImage()
+                || !spec.process()
+                        .workingDir()
+                        .equals(service.sources().directory().toString())) {
             return spec;
         }
-        // That of an included service is filled in, at the service's own position.
-        Optional<YamlField> given = service.field("working_dir")
-                .filter(field ->
-                        !field.node().position().equals(service.mapping().position()));
+        // An included service gets a default directory, which has the position of the service.
+        Optional<YamlField> given = service.field(ProcessKeys.WORKING_DIR)
+                .filter(field -> !field.node()
+                        .position()
+                        .equals(service.fields().mapping().position()));
         if (given.isEmpty()) {
             return FleetSpecs.startingInRoot(spec);
         }

@@ -5,15 +5,16 @@ import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.manifest.text.YamlFields;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What {@code server.yaml} says of the fleet.
+ * The fleet's settings in {@code server.yaml}.
  *
- * @param address where the other servers reach this one; null for where its nodes do
+ * @param address where the other servers reach this one; null for the address that its nodes use
  * @param grace how long a node may be silent before it is lost
- * @param nodeBits of the subnet that each node gets from the pool
+ * @param nodeBits the prefix length of the subnet that each node gets from the pool
  * @param logLength for how many changes a deletion stays in the log
  */
 public record FleetSettings(
@@ -38,7 +39,7 @@ public record FleetSettings(
             100_000);
 
     private static final int MISSED_HEARTBEATS = 3;
-    private static final int MOST_NODE_BITS = 24;
+    private static final int MAX_NODE_BITS = 24;
 
     static FleetSettings read(YamlFields fleet) {
         Duration heartbeat = fleet.get("heartbeat", text -> atLeast(text, Duration.ofMillis(100)))
@@ -52,7 +53,7 @@ public record FleetSettings(
                 fleet.get("default_memory", text -> ByteSize.parse(text, "1m", "1024t"))
                         .orElse(DEFAULT.defaultMemory),
                 pool,
-                fleet.get("node_bits", text -> Values.integer(text, 8, MOST_NODE_BITS))
+                fleet.get("node_bits", text -> Values.integer(text, 8, MAX_NODE_BITS))
                         .orElse(DEFAULT.nodeBits),
                 fleet.get("certificate_lifetime", text -> atLeast(text, shortest))
                         .orElse(DEFAULT.certificateLifetime),
@@ -68,12 +69,12 @@ public record FleetSettings(
         return settings;
     }
 
-    /** After so long without a word, either end gives a connection up. */
+    /** How long either end waits for a message before it closes the connection. */
     public static Duration patience(Duration heartbeat) {
         return heartbeat.multipliedBy(MISSED_HEARTBEATS);
     }
 
-    /** The time in which a server finds that a node has gone silent, and tells the others. */
+    /** The time in which a server detects that a node is silent, and notifies the other servers. */
     public static Duration failureDetectionTime(Duration heartbeat) {
         return patience(heartbeat).multipliedBy(2);
     }

@@ -3,6 +3,13 @@ package dev.reeve.manifest;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.keys.DeployKeys;
+import dev.reeve.manifest.keys.InstallValues;
+import dev.reeve.manifest.keys.KernelKeys;
+import dev.reeve.manifest.keys.MembershipKeys;
+import dev.reeve.manifest.keys.MountKeys;
+import dev.reeve.manifest.keys.NetworkingKeys;
+import dev.reeve.manifest.keys.SecretKeys;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.InstallSpec;
 import dev.reeve.manifest.spec.Mount;
@@ -16,8 +23,8 @@ import java.util.Objects;
 import java.util.stream.Stream;
 
 /**
- * Whether a spec can run in a fleet. One that comes over the network has passed no manifest's reader, so this also
- * checks each text that becomes a path, a rule or an argument on the host. Both the server and the node ask.
+ * Checks that a spec can run in a fleet. A spec from the network has not passed the manifest parser, so this also
+ * checks each text that becomes a path, a rule or an argument on the host. Both the server and the node call it.
  */
 public final class FleetSpecValidator {
     private static final int PERMISSIONS = 0777;
@@ -38,27 +45,29 @@ public final class FleetSpecValidator {
     /** Throws {@link InvalidValueException}. */
     public static void checkNames(String project, String service) {
         ProjectName.check(project);
-        expect(Manifest.SERVICE_NAME.matcher(service).matches(), Values.quote(service) + " cannot name a service.");
+        expect(ServiceSpec.NAME.matcher(service).matches(), Values.quote(service) + " cannot name a service.");
     }
 
     private static void checkAll(String project, ServiceSpec spec) {
         int replicas = spec.policy().replicas();
-        expect(replicas >= 0 && replicas <= PolicyReader.MAX_INSTANCES, "It has too many replicas.");
-        expect(spec.limits().memory() == null || spec.limits().memory().bytes() > 0, "Its mem_limit is no size.");
+        expect(replicas >= 0 && replicas <= DeployKeys.MAX_INSTANCES, "It has too many replicas.");
+        expect(
+                spec.limits().memory() == null || spec.limits().memory().bytes() > 0,
+                "Its mem_limit is not a valid size.");
         spec.ports().stream().flatMap(port -> Stream.ofNullable(port.hostIp())).forEach(FleetSpecValidator::address);
         Stream.ofNullable(spec.bindIp()).forEach(FleetSpecValidator::address);
         for (SecretUse use : spec.provisions().secrets()) {
             SecretValue.checkName(use.source().replaceFirst("^" + project + "/", ""));
             fileName(use.target(), spec.usesImage());
-            expect((use.mode() & ~PERMISSIONS) == 0, "A secret's mode is more than permissions.");
+            expect((use.mode() & ~PERMISSIONS) == 0, "A secret's mode has bits other than permissions.");
         }
         Stream.ofNullable(spec.provisions().config()).forEach(file -> fileName(file.name(), false));
         InstallSpec install = spec.provisions().install();
         if (install != null) {
-            expect(install.pin() == null && !spec.usesImage(), "Its program is for the node to install.");
-            expect(install.token() == null, "Nodes download without a token, so take out install.token_secret.");
-            InstallReader.program(install.program());
-            Stream.ofNullable(install.version()).forEach(InstallReader::tag);
+            expect(install.pin() == null && !spec.usesImage(), "Only the node can install its program.");
+            expect(install.token() == null, "Nodes download without a token, so remove install.token_secret.");
+            InstallValues.program(install.program());
+            Stream.ofNullable(install.version()).forEach(InstallValues::checkTag);
         }
         if (spec.usesImage()) {
             checkContainer(project, spec, spec.requireContainer());
@@ -66,11 +75,13 @@ public final class FleetSpecValidator {
     }
 
     private static void checkContainer(String project, ServiceSpec spec, ContainerSpec container) {
-        expect(container.pin() == null && spec.sandbox() == null, "Its image is for the node to look up.");
-        expect(container.image().build() == null, "Nodes build nothing. Push the image to a registry, and name it.");
+        expect(container.pin() == null && spec.sandbox() == null, "Only the node can resolve its image.");
+        expect(
+                container.image().build() == null,
+                "Nodes do not build images. Push the image to a registry, and name it.");
         for (ContainerSpec.Config config : container.configs()) {
             plain(config.target());
-            expect((config.mode() & ~MAX_CONFIG_MODE) == 0, "A config's mode is no mode.");
+            expect((config.mode() & ~MAX_CONFIG_MODE) == 0, "A config's mode is invalid.");
         }
         for (Mount mount : container.mounts()) {
             plain(mount.target());
@@ -78,7 +89,7 @@ public final class FleetSpecValidator {
                 case Mount.Bind _ -> {} // a node allows each by its exact path
                 case Mount.Tmpfs tmpfs ->
                     expect(
-                            tmpfs.options().stream().allMatch(MountsReader.TMPFS_OPTION.asMatchPredicate()),
+                            tmpfs.options().stream().allMatch(MountKeys.TMPFS_OPTION.asMatchPredicate()),
                             "A tmpfs has an unknown option.");
                 case Mount.Volume volume -> {
                     Stream.ofNullable(volume.source()).forEach(source -> Mount.Named.check(source.name()));
@@ -95,15 +106,15 @@ public final class FleetSpecValidator {
                 .keySet()
                 .forEach(name -> expect(
                         spec.isMicrovm()
-                                || PrivilegesReader.isOwn(
+                                || KernelKeys.isNamespaced(
                                         name,
                                         networking.mode(),
                                         container.privileges().shared()),
                         "A sysctl belongs to the host."));
         Stream.of(networking.name(), networking.hostname(), networking.domain())
                 .filter(Objects::nonNull)
-                .forEach(NetworkingReader::dnsName);
-        networking.links().keySet().forEach(NetworkingReader::dnsName);
+                .forEach(NetworkingKeys::parseDnsName);
+        networking.links().keySet().forEach(NetworkingKeys::parseDnsName);
         networking.dns().servers().forEach(FleetSpecValidator::address);
         expect(
                 networking.mode() != Networking.Mode.NETWORKS
@@ -116,16 +127,16 @@ public final class FleetSpecValidator {
         NetworkSpec network = membership.network();
         expect(
                 !network.external() && Mount.Named.check(network.name()).startsWith(project + "_"),
-                "Projects stay apart there, so a network is neither external nor has a 'name' of its own.");
+                "A fleet isolates its projects, so a network cannot be external or have a 'name'.");
         expect(
                 network.subnet() == null && membership.address() == null,
-                "Each node gives addresses from its own subnet, so take out macvlan, ipam and ipv4_address.");
-        membership.aliases().forEach(NetworkingReader::dnsName);
-        Stream.ofNullable(membership.mac()).forEach(NetworkingReader::mac);
+                "Each node gives addresses from its own subnet, so remove macvlan, ipam and ipv4_address.");
+        membership.aliases().forEach(NetworkingKeys::parseDnsName);
+        Stream.ofNullable(membership.mac()).forEach(MembershipKeys::parseMac);
     }
 
     private static void fileName(String name, boolean orPath) {
-        expect(SecretsReader.target(name, orPath).equals(name), Values.quote(name) + " is not a plain name.");
+        expect(SecretKeys.parseTarget(name, orPath).equals(name), Values.quote(name) + " is not a plain name.");
     }
 
     private static void address(String text) {
@@ -136,9 +147,9 @@ public final class FleetSpecValidator {
         expect(Mount.path(path).equals(path), Values.quote(path) + " is not a plain path.");
     }
 
-    private static void expect(boolean holds, String otherwise) {
-        if (!holds) {
-            throw new InvalidValueException(otherwise);
+    private static void expect(boolean valid, String message) {
+        if (!valid) {
+            throw new InvalidValueException(message);
         }
     }
 }

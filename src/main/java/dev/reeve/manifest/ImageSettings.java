@@ -3,6 +3,7 @@ package dev.reeve.manifest;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.text.YamlFields;
 import dev.reeve.manifest.text.YamlNode;
 import java.nio.file.Path;
 import java.util.List;
@@ -13,18 +14,18 @@ import org.jspecify.annotations.Nullable;
 /**
  * The part of {@code agent.yaml} about images.
  *
- * @param maxSize beyond which those that nothing uses are removed
+ * @param maxSize the size of the image store above which unused images are removed
  * @param registries by {@code HOST[:PORT]}
  */
 public record ImageSettings(ByteSize maxSize, Map<String, Registry> registries) {
     static final ImageSettings DEFAULT = new ImageSettings(ByteSize.parse("20g"), Map.of());
 
     /**
-     * How to reach one.
+     * How to reach a registry.
      *
-     * @param mirrors asked first, in order
-     * @param insecure whether plain HTTP will do
-     * @param caFile further authorities to trust, beside the system's
+     * @param mirrors tried first, in order
+     * @param insecure whether plain HTTP is allowed
+     * @param caFile certificate authorities to trust in addition to the system's
      */
     public record Registry(
             List<String> mirrors,

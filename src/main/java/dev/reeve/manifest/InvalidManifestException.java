@@ -6,11 +6,11 @@ import dev.reeve.manifest.text.Problem;
 import dev.reeve.manifest.text.Problems;
 import java.util.List;
 
-/** Carries every mistake that was found, and the warnings among them. */
+/** Carries all errors and warnings that were found. */
 public final class InvalidManifestException extends RuntimeException {
     private final transient List<Problem> problems;
 
-    InvalidManifestException(Problems found) {
+    public InvalidManifestException(Problems found) {
         this(found.all());
     }
 

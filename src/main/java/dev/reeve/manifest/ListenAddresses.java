@@ -8,14 +8,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 
-/** Finds the addresses on which a configuration file has its program listen. */
+/** Finds the addresses that a configuration file makes its program listen on. */
 final class ListenAddresses {
     private static final Pattern WILDCARD =
             Pattern.compile("(?m)^[^#\n]*?((?<![\\d.])0\\.0\\.0\\.0(?![\\d./])|\\[::])");
 
     private ListenAddresses() {}
 
-    /** Plain text has no known structure, so only a wildcard can be told. */
+    /** Plain text has no known structure, so only a wildcard address can be recognised. */
     static List<ConfigFile.Listen> inText(String text) {
         return WILDCARD.matcher(text)
                 .results()
@@ -24,13 +24,13 @@ final class ListenAddresses {
                 .toList();
     }
 
-    /** Each of {@code keys} is a path with dots. It goes through every item of a list on its way. */
-    static List<ConfigFile.Listen> inTree(YamlNode.Mapping tree, YamlNode.Mapping entrysOwn, List<String> keys) {
+    /** Each of {@code keys} is a path with dots. If it passes a list, it continues in every item. */
+    static List<ConfigFile.Listen> inTree(YamlNode.Mapping tree, YamlNode.Mapping entryDefaults, List<String> keys) {
         List<ConfigFile.Listen> found = new ArrayList<>();
         for (String key : keys) {
             String[] path = key.split("\\.", -1);
             collect(tree, List.of(path), key, false, found);
-            if (entrysOwn.at(path) != null
+            if (entryDefaults.at(path) != null
                     && requireNonNullElse(tree.at(path), new YamlNode.Empty(tree.position()))
                             instanceof YamlNode.Empty) {
                 found.add(new ConfigFile.Listen(key, ""));
@@ -62,7 +62,7 @@ final class ListenAddresses {
         if (node instanceof YamlNode.Sequence list) {
             list.items().forEach(item -> collect(item, path, key, true, found));
         } else if (node instanceof YamlNode.Mapping mapping && !path.isEmpty()) {
-            // The programs themselves take keys in any case, and Tor takes a '+' before one.
+            // The programs themselves accept keys in any letter case, and Tor accepts a '+' before one.
             List<YamlNode> below = mapping.entries().values().stream()
                     .filter(entry -> entry.key().replaceFirst("^\\+", "").equalsIgnoreCase(path.getFirst()))
                     .map(YamlNode.Entry::value)
@@ -81,7 +81,7 @@ final class ListenAddresses {
         }
     }
 
-    /** Without any port. */
+    /** Removes the port, if there is one. */
     private static String address(String word) {
         if (word.startsWith("[")) {
             return word.replaceFirst("^\\[([^]]*).*", "$1");

@@ -3,6 +3,7 @@ package dev.reeve.manifest;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.sources.ManifestSources;
 import dev.reeve.manifest.text.Problems;
 import java.nio.file.Path;
 import java.util.List;
@@ -15,12 +16,12 @@ public final class ManifestFinder {
             "reeve.yaml", "reeve.yml", "compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml");
 
     /** The variables that say which files are read. */
-    static final List<String> SETTINGS =
+    public static final List<String> SETTINGS =
             List.of("COMPOSE_FILE", "COMPOSE_PATH_SEPARATOR", "COMPOSE_ENV_FILES", "COMPOSE_DISABLE_ENV_FILE");
 
     private ManifestFinder() {}
 
-    /** Those that the caller named, or else the nearest manifest and its override; empty if there is none. */
+    /** The files that the caller named, or else the nearest manifest and its override; empty if there is none. */
     public static List<Path> files(ManifestOptions request, ManifestHost host) {
         List<String> named = named(request, host);
         if (!named.isEmpty()) {
@@ -38,12 +39,12 @@ public final class ManifestFinder {
         return List.of();
     }
 
-    /** By {@code --file}, or else by {@code COMPOSE_FILE} in the shell or an env file. As they were written. */
+    /** The files as {@code --file} names them, or else {@code COMPOSE_FILE} in the shell or an env file. */
     public static List<String> named(ManifestOptions request, ManifestHost host) {
         if (!request.files().isEmpty()) {
             return request.files();
         }
-        // Mistakes in the env files are reported when the project is read.
+        // Errors in the env files are reported when the project is read.
         ManifestSources here = new ManifestSources(request, request.directory(), host, new Problems(host::charge));
         String separator = here.variable("COMPOSE_PATH_SEPARATOR")
                 .filter(text -> !text.isEmpty())
@@ -65,7 +66,7 @@ public final class ManifestFinder {
                 .isPresent();
     }
 
-    /** By {@code --env-file}, or else by {@code COMPOSE_ENV_FILES} in the shell. As they were written. */
+    /** The env files as {@code --env-file} names them, or else {@code COMPOSE_ENV_FILES} in the shell. */
     public static List<String> namedEnvFiles(ManifestOptions request) {
         return !request.envFiles().isEmpty()
                 ? request.envFiles()
@@ -77,10 +78,11 @@ public final class ManifestFinder {
     }
 
     /**
-     * In groups, of which the first wins: those that the caller named, or else the {@code .env} of the caller's directory
-     * and then that of the project's {@code directory}. With {@code --file}, the caller's directory has no say.
+     * Returns groups of files, of which the first wins: those that the caller named, or else the {@code .env} of the caller's directory
+     * and then that of the project's {@code directory}. With {@code --file}, the caller's directory is not used.
      */
-    static List<List<Path>> envFiles(ManifestOptions request, Path directory, ManifestHost host, Problems problems) {
+    public static List<List<Path>> envFiles(
+            ManifestOptions request, Path directory, ManifestHost host, Problems problems) {
         List<String> named = namedEnvFiles(request);
         if (!named.isEmpty()) {
             return List.of(named.stream().map(request.directory()::resolve).toList());
@@ -95,7 +97,7 @@ public final class ManifestFinder {
         return callers.stream().map(host::canonical).toList().equals(own) ? List.of(own) : List.of(callers, own);
     }
 
-    static List<Path> dotEnv(Path directory, ManifestHost host) {
+    public static List<Path> dotEnv(Path directory, ManifestHost host) {
         return Stream.of(directory.resolve(".env")).filter(host::exists).toList();
     }
 
@@ -108,7 +110,7 @@ public final class ManifestFinder {
         return disabled;
     }
 
-    /** The manifests in one directory. The first is the one that counts. */
+    /** The manifests in one directory. Reeve uses the first. */
     public static List<Path> in(Path directory, ManifestHost host) {
         return NAMES.stream().map(directory::resolve).filter(host::exists).toList();
     }

@@ -15,12 +15,12 @@ public interface ManifestHost {
     /** At most {@code limit} bytes of a regular file. The exception's message is a reason that the user can read. */
     byte[] read(Path file, int limit) throws IOException;
 
-    /** What the user's catalogue directory holds, by name. */
+    /** The files in the user's catalogue directory, sorted by name. */
     List<Path> catalogFiles();
 
     /** Why a service cannot run as {@code user}; empty if it can. */
     Optional<String> objectionTo(String user);
 
-    /** Hears an estimate of each piece of memory that a parse takes. It may end the parse by throwing. */
+    /** Receives an estimate of each allocation during parsing. It may stop the parsing by throwing. */
     default void charge(long bytes) {}
 }

@@ -6,9 +6,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the caller said about which project is meant, and how to read it.
+ * The caller's options that select a project and say how to read it.
  *
- * @param directory where relative paths start, and where the search for a manifest does
+ * @param directory where relative paths and the search for a manifest start
  */
 public record ManifestOptions(
         Path directory,

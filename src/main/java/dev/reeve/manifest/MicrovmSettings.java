@@ -5,6 +5,8 @@ import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.InstallSpec;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.text.YamlFields;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -15,10 +17,10 @@ import org.jspecify.annotations.Nullable;
  * The part of {@code agent.yaml} about microVMs.
  *
  * @param kernel a kernel's image or Debian package; null for the distribution's
- * @param modules the directory of that image's modules; null if it needs none
+ * @param modules the directory with that kernel's modules; null if it needs none
  * @param thinPool {@code GROUP/POOL}, for new disks of volumes; null for files
- * @param firecracker where to get it; null to look for it among the host's programs
- * @param seccompFilter Firecracker's; null for its own
+ * @param firecracker where to download it; null to use the host's
+ * @param seccompFilter a filter for Firecracker; null for its built-in one
  */
 public record MicrovmSettings(
         Choice vmm,
@@ -54,14 +56,14 @@ public record MicrovmSettings(
         AUTO,
         FIRECRACKER,
         QEMU,
-        /** QEMU, with no trial of KVM. */
+        /** QEMU, without trying KVM. */
         EMULATION
     }
 
     /** What may run under QEMU's emulation, which is not a security boundary. */
     public enum Emulation {
         ACCEPTED,
-        /** No service may. Reeve's own guest may, to back up or convert a volume that is a disk. */
+        /** No service, but only the guest that Reeve starts to back up or convert a disk volume. */
         ONLY_FOR_VOLUMES,
         FORBIDDEN
     }
@@ -79,8 +81,8 @@ public record MicrovmSettings(
                 fields.get("modules", AgentSettings::path).orElse(null),
                 fields.get("boot_timeout", Durations::parsePositive).orElse(DEFAULT.bootTimeout),
                 fields.get("trial_timeout", Durations::parsePositive).orElse(DEFAULT.trialTimeout),
-                fields.get("scratch_size", MicrovmSettings::diskSize).orElse(DEFAULT.scratchSize),
-                fields.get("volume_size", MicrovmSettings::diskSize).orElse(DEFAULT.volumeSize),
+                fields.get("scratch_size", Mount.Volume::parseDiskSize).orElse(DEFAULT.scratchSize),
+                fields.get("volume_size", Mount.Volume::parseDiskSize).orElse(DEFAULT.volumeSize),
                 fields.get("thin_pool", MicrovmSettings::pool).orElse(null),
                 install(firecracker),
                 firecracker.get("seccomp_filter", AgentSettings::path).orElse(null));
@@ -88,15 +90,11 @@ public record MicrovmSettings(
             fields.refuse("allow_emulation", "This leaves no VMM, since vmm is 'emulation'.");
         }
         if (fields.field("kernel").isEmpty()) {
-            fields.refuse("modules", "This goes with kernel.");
+            fields.refuse("modules", "This requires kernel.");
         }
         firecracker.rejectUnknown();
         fields.rejectUnknown();
         return settings;
-    }
-
-    static ByteSize diskSize(String text) {
-        return ByteSize.parse(text, "64m", "15t");
     }
 
     private static String pool(String text) {
@@ -108,11 +106,11 @@ public record MicrovmSettings(
 
     private static @Nullable InstallSpec install(YamlFields firecracker) {
         String url = firecracker
-                .get("url", text -> InstallReader.address(text.strip()).toString())
+                .get("url", text -> InstallSpec.parseUrl(text.strip()).toString())
                 .orElse(RELEASE_URL);
         String sha256 = firecracker.get("sha256", MicrovmSettings::digest).orElse(RELEASE_SHA256);
         if (!firecracker.get("install", Values::bool).orElse(false)) {
-            List.of("url", "sha256").forEach(key -> firecracker.refuse(key, "This goes with 'install: true'."));
+            List.of("url", "sha256").forEach(key -> firecracker.refuse(key, "This requires 'install: true'."));
             return null;
         }
         return new InstallSpec(

@@ -5,13 +5,14 @@ import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Capability;
 import dev.reeve.manifest.spec.FleetPrivileges;
 import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.text.YamlFields;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What {@code agent.yaml} says of its machine as a fleet's node.
+ * The settings in {@code agent.yaml} for a machine that is a node of a fleet.
  *
- * @param address where other nodes reach it; null for where the server sees it
+ * @param address where other nodes reach it; null for the address that the server sees
  * @param device an interface that the system manages, in place of Reeve's WireGuard; or null
  */
 public record NodeSettings(
@@ -37,7 +38,7 @@ public record NodeSettings(
                 overlay.get("port", Port::number).orElse(DEFAULT.port),
                 overlay.get("interface", NetworkSpec::device).orElse(null));
         if (settings.device != null && settings.address == null) {
-            overlay.refuse("interface", "Give 'address' too: this machine's own on that interface.");
+            overlay.refuse("interface", "Give 'address' too: this machine's address on that interface.");
         }
         List.of(allow, overlay, fleet).forEach(YamlFields::rejectUnknown);
         return settings;

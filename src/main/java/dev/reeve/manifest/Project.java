@@ -15,11 +15,11 @@ import java.util.Set;
  * A valid project.
  *
  * @param manifest the first of its files, which owns the name
- * @param services those that were asked for, and all that they need
- * @param defined the name of every service in the files, asked for or not
- * @param secrets those that {@code services} use
+ * @param services the selected services and their dependencies
+ * @param defined the name of every service in the files, selected or not
+ * @param secrets the secrets that {@code services} use
  * @param uses by service, what it took from the catalogue
- * @param otherBuilds by service, the images of those that were not asked for, which the others may be built from
+ * @param otherBuilds by service, the builds of unselected services, which selected ones may be built from
  * @param outline what all of the files define, and where
  */
 public record Project(
@@ -33,7 +33,7 @@ public record Project(
         List<Problem> warnings,
         Map<String, ImageSource> otherBuilds,
         ProjectOutline outline) {
-    /** Of services that come from no files on this machine. */
+    /** Creates a project from services that have no files on this machine. */
     public static Project of(String name, Path owner, List<ServiceSpec> services) {
         ProjectOutline outline = ProjectOutline.of(owner.toString(), services, "");
         return new Project(
@@ -49,7 +49,7 @@ public record Project(
                 outline);
     }
 
-    /** As if it also defined these, which an {@code up} leaves in place. */
+    /** Returns a copy that also defines these services, so that {@code up} does not remove them. */
     public Project keeping(Collection<String> orphans) {
         Set<String> all = new HashSet<>(defined);
         all.addAll(orphans);

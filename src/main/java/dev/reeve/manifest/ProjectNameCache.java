@@ -10,16 +10,16 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 
-/** The {@code name:} of a few manifests, by their whole text. Most commands read a manifest for nothing else. */
+/** Caches the {@code name:} of a few manifests, keyed by their text. Most commands read a manifest for nothing else. */
 public final class ProjectNameCache {
     private static final int MAX_FILES = 4;
 
-    /** Of all texts together, since each stays in memory. */
+    /** The limit for all texts together, since each stays in memory. */
     private static final int MAX_LENGTH = 4 << 20;
 
     private final SequencedMap<String, List<YamlNode>> known = new LinkedHashMap<>();
 
-    /** The file's documents, with no other key. */
+    /** Returns the file's documents, with only their {@code name} key. */
     Optional<List<YamlNode>> read(SourceFile file, Problems problems) {
         String key = file.name() + "\0" + file.text();
         Optional<List<YamlNode>> documents = recall(key)

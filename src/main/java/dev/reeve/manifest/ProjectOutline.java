@@ -14,12 +14,12 @@ import java.util.TreeSet;
 
 /**
  * What a project's files define, and where. It is stored with the project, so that a later command can tell whether its
- * own files are the same project's.
+ * files belong to the same project.
  *
  * @param manifest the first file, which owns the project
- * @param files all that were read, included ones too
+ * @param files all files that were read, included ones too
  * @param services by name, the first file that defines each; empty text where that is not known
- * @param routes likewise
+ * @param routes the same for routes
  * @param volumes the machine's names for the top-level volumes
  */
 public record ProjectOutline(
@@ -28,12 +28,12 @@ public record ProjectOutline(
         Map<String, String> services,
         Map<String, String> routes,
         Set<String> volumes) {
-    /** Of a manifest that cannot be read. */
+    /** The outline of a manifest that cannot be read. */
     public static ProjectOutline of(String manifest) {
         return of(manifest, List.of(), "");
     }
 
-    /** Of services whose files are not at hand. Each is taken to come from {@code source}. */
+    /** The outline of services whose files are not available. Each is attributed to {@code source}. */
     public static ProjectOutline of(String manifest, Collection<ServiceSpec> specs, String source) {
         Map<String, String> services = new TreeMap<>();
         Set<String> volumes = new TreeSet<>();

@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * An entry of the top-level {@code secrets}. With neither {@code file} nor {@code variable}, it is external.
  *
- * @param stored what the agent stores it as; the project's own have its name and a slash in front
+ * @param stored the name that the agent stores it under: {@code PROJECT/NAME} unless it is external
  * @param value null for an external one
  */
 public record SecretSource(

@@ -29,7 +29,7 @@ public record ServerAddress(String host, int port) {
                 parts.group(3) == null ? USUAL_PORT : port(parts.group(3)));
     }
 
-    /** One, or several with commas between them. */
+    /** Parses a comma-separated list. */
     public static List<ServerAddress> parseAll(String text) {
         return Arrays.stream(text.split(",", -1))
                 .map(ServerAddress::parse)
@@ -41,7 +41,7 @@ public record ServerAddress(String host, int port) {
         return Values.integer(text, 1, 65_535);
     }
 
-    /** Whether it means another machine to each that is told it. */
+    /** Whether it is a loopback or wildcard address, which is useless to other machines. */
     public boolean meansItself() {
         return Values.fold(host).matches("(.*\\.)?localhost|127\\..*|0\\.0\\.0\\.0|::1?");
     }

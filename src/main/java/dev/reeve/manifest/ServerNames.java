@@ -4,19 +4,19 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import java.util.regex.Pattern;
 
-/** The names of what a server knows. Each check returns its text, or throws {@link InvalidValueException}. */
+/** Validates the names that a server uses. Each check returns its text, or throws {@link InvalidValueException}. */
 public final class ServerNames {
     private static final Pattern SPEC = Pattern.compile("[a-z0-9][a-z0-9_-]{0,62}");
     private static final Pattern WORD = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,99}");
 
     private ServerNames() {}
 
-    /** It is the name of its project too, unless it gives one. */
+    /** A spec's name is also the default name of its project. */
     public static String spec(String text) {
         return check(
                 isSpec(text),
                 text,
-                "a spec. Use up to 63 small letters, digits, '_' and '-', with neither of the last two first.");
+                "a spec. Use up to 63 lower-case letters, digits, '_' and '-', with a letter or digit first.");
     }
 
     public static boolean isSpec(String text) {
@@ -44,14 +44,14 @@ public final class ServerNames {
                 "a repository. Use up to 100 letters, digits, '_', '.' and '-', with a letter or digit first and no .git.");
     }
 
-    static String host(String text) {
+    public static String host(String text) {
         return check(
                 text.matches("[A-Za-z0-9][A-Za-z0-9.-]{0,252}|[0-9A-Fa-f:]*:[0-9A-Fa-f:.]*"),
                 text,
                 "a host. Give a name or an address alone.");
     }
 
-    /** What {@code ssh} takes. */
+    /** A destination as {@code ssh} accepts it. */
     public static String destination(String text) {
         return check(
                 text.matches("[\\w\\[][\\w.@:/%\\[\\]-]{0,299}"),

@@ -1,6 +1,7 @@
 package dev.reeve.manifest;
 
 import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlFields;
 import dev.reeve.manifest.text.YamlNode;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -10,10 +11,10 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * A server's own settings, from {@code server.yaml}.
+ * A server's settings, from {@code server.yaml}.
  *
  * @param repositories the git repositories that it serves, by name
- * @param names those that its certificate is to have beside the machine's own
+ * @param names names for its certificate, in addition to the machine's names
  */
 public record ServerSettings(Map<String, Path> repositories, List<String> names, FleetSettings fleet) {
     private static final ServerSettings NONE = new ServerSettings(Map.of(), List.of(), FleetSettings.DEFAULT);
@@ -21,7 +22,7 @@ public record ServerSettings(Map<String, Path> repositories, List<String> names,
     /** Throws {@link InvalidManifestException}. */
     public static ServerSettings read(Path file, ManifestHost host) throws IOException {
         return host.exists(file)
-                ? SettingsDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), ServerSettings::of)
+                ? YamlDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), ServerSettings::of)
                         .orElse(NONE)
                 : NONE;
     }

@@ -4,11 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.keys.DependencyKeys;
+import dev.reeve.manifest.keys.DependencyKeys.Edge;
+import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.spec.Dependency;
 import dev.reeve.manifest.spec.DependencyGraph;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.Problems;
-import dev.reeve.manifest.text.YamlNode;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -28,24 +30,17 @@ import java.util.stream.Collectors;
 final class ServiceGraph {
     private static final int MAX_DEPTH = 100;
 
-    /** A dependency, and the name that declared it. */
-    private record Edge(Dependency dependency, YamlField name) {}
-
     private final Map<String, List<Edge>> edges = new LinkedHashMap<>();
     private final Map<String, List<String>> profiles = new LinkedHashMap<>();
     private final Set<String> jobs = new HashSet<>();
     private final Problems problems;
     private final DependencyGraph graph;
 
-    ServiceGraph(Map<String, YamlFields> services, Problems problems) {
+    ServiceGraph(Map<String, Section> services, Problems problems) {
         this.problems = problems;
         Map<String, List<String>> names = new LinkedHashMap<>();
         services.forEach((name, service) -> {
-            profiles.put(
-                    name,
-                    service.items("profiles").stream()
-                            .flatMap(item -> item.text().stream())
-                            .toList());
+            profiles.put(name, service.list(DependencyKeys.PROFILES));
             edges.put(name, read(service, services.keySet()));
             names.put(
                     name,
@@ -57,64 +52,41 @@ final class ServiceGraph {
         checkShape();
     }
 
-    private List<Edge> read(YamlFields service, Set<String> defined) {
-        YamlFields dependsOn = service.fields("depends_on");
+    private List<Edge> read(Section service, Set<String> defined) {
         List<Edge> found = new ArrayList<>();
-        for (YamlNode.Entry entry : dependsOn.entries()) {
-            YamlFields options = dependsOn.valueOf(entry).fields();
-            Dependency dependency = new Dependency(
-                    entry.key(),
-                    options.get("condition", text -> Values.keyword(text, Dependency.Condition.class))
-                            .orElse(Dependency.Condition.SERVICE_READY),
-                    options.get("required", Values::bool).orElse(true),
-                    options.get("restart", Values::bool).orElse(false));
-            options.rejectUnknown();
+        for (Edge edge : service.value(DependencyKeys.DEPENDS_ON)) {
+            Dependency dependency = edge.dependency();
             if (dependency.condition() == Dependency.Condition.SERVICE_COMPLETED_SUCCESSFULLY) {
-                jobs.add(entry.key());
+                jobs.add(dependency.service());
             }
-            if (defined.contains(entry.key())) {
-                found.add(new Edge(dependency, dependsOn.keyOf(entry)));
+            if (defined.contains(dependency.service())) {
+                found.add(edge);
             } else if (!dependency.required()) {
-                dependsOn.keyOf(entry).warn("There is no service " + Values.quote(entry.key()) + ".");
+                edge.name().warn("There is no service " + Values.quote(dependency.service()) + ".");
             } else if (!problems.isFull()) {
-                dependsOn.keyOf(entry).error(noSuchService(entry.key(), defined));
+                edge.name().error(noSuchService(dependency.service(), defined));
             }
         }
-        for (Edge implied : implied(service)) {
+        for (Edge implied : DependencyKeys.implied(service)) {
             String needed = implied.dependency().service();
-            Optional<Edge> said = found.stream()
+            Optional<Edge> explicit = found.stream()
                     .filter(edge -> edge.dependency().service().equals(needed))
                     .findFirst();
             if (!defined.contains(needed)) {
                 implied.name().error(noSuchService(needed, defined));
-            } else if (said.isEmpty()) {
+            } else if (explicit.isEmpty()) {
                 found.add(implied);
             } else if (implied.dependency().restart()) {
                 found.set(
-                        found.indexOf(said.get()),
+                        found.indexOf(explicit.get()),
                         new Edge(
-                                new Dependency(needed, said.get().dependency().condition(), true, true),
-                                said.get().name()));
+                                new Dependency(
+                                        needed, explicit.get().dependency().condition(), true, true),
+                                explicit.get().name()));
             }
         }
         found.sort(Comparator.comparing(edge -> edge.dependency().service()));
         return found;
-    }
-
-    /** By {@code links}, and by sharing a network, which is made anew when its owner restarts. */
-    private static List<Edge> implied(YamlFields service) {
-        List<Edge> implied = new ArrayList<>();
-        service.field("network_mode")
-                .ifPresent(field -> field.text()
-                        .map(String::strip)
-                        .filter(mode -> mode.startsWith(NetworkingReader.SERVICE))
-                        .map(mode -> mode.substring(NetworkingReader.SERVICE.length()))
-                        .ifPresent(owner -> implied.add(new Edge(
-                                new Dependency(owner, Dependency.Condition.SERVICE_STARTED, true, true), field))));
-        for (YamlField link : service.items("links")) {
-            link.text().ifPresent(text -> implied.add(new Edge(Dependency.plain(text.split(":", 2)[0]), link)));
-        }
-        return implied;
     }
 
     private void checkShape() {
@@ -133,7 +105,7 @@ final class ServiceGraph {
         });
     }
 
-    /** The targets, or without any the services of the active profiles, and what those need. */
+    /** The targets, or without any the services of the active profiles, and their dependencies. */
     Set<String> select(List<String> targets, Collection<String> activeProfiles) {
         Set<String> known =
                 profiles.values().stream().flatMap(List::stream).collect(Collectors.toCollection(TreeSet::new));
@@ -188,7 +160,7 @@ final class ServiceGraph {
         edges.values().stream().flatMap(List::stream).forEach(edge -> {
             ServiceSpec needed = requireNonNull(specs.get(edge.dependency().service()));
             Dependency.Condition condition = edge.dependency().condition();
-            // A health check that is there but has a mistake in it was reported already.
+            // A health check that is present but invalid has been reported already.
             boolean unchecked = needed.healthCheck() == null
                     && (!needed.usesImage() || needed.declared().containsKey("healthcheck.disable"))
                     && !(problems.hasErrors() && namesHealthCheck.test(needed.name()));

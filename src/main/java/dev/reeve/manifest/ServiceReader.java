@@ -1,159 +1,111 @@
 package dev.reeve.manifest;
 
-import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
-import dev.reeve.manifest.spec.ConfigFile;
+import dev.reeve.manifest.keys.CatalogKeys;
+import dev.reeve.manifest.keys.ContainerKeys;
+import dev.reeve.manifest.keys.HealthCheckKeys;
+import dev.reeve.manifest.keys.ImageKeys;
+import dev.reeve.manifest.keys.InstallKeys;
+import dev.reeve.manifest.keys.LimitKeys;
+import dev.reeve.manifest.keys.PolicyKeys;
+import dev.reeve.manifest.keys.PortKeys;
+import dev.reeve.manifest.keys.ProcessKeys;
+import dev.reeve.manifest.keys.SandboxKeys;
+import dev.reeve.manifest.keys.SecretKeys;
+import dev.reeve.manifest.schema.ReadContext;
+import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.spec.ContainerSpec;
-import dev.reeve.manifest.spec.InstallSpec;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.Provisioning;
 import dev.reeve.manifest.spec.ResourceLimits;
 import dev.reeve.manifest.spec.RuntimeSpec;
 import dev.reeve.manifest.spec.SandboxSpec;
+import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.SupervisionPolicy;
-import dev.reeve.manifest.text.YamlNode;
+import dev.reeve.manifest.text.YamlField;
 import java.net.InetAddress;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
-/** Reads one service into a spec. After a mistake the spec is only good for finding further mistakes. */
-final class ServiceReader {
+/** Reads a service's keys into a spec. After an error, the spec is only good for finding more errors. */
+record ServiceReader(Map<String, String> callerEnvironment, Dialect dialect, ServiceGraph graph, Set<String> selected) {
 
-    private final ManifestOptions request;
-    private final Dialect dialect;
-    private final ManifestSources sources;
-    private final ManifestHost host;
-    private final ServiceGraph graph;
-    private final Set<String> selected;
-    private final SecretsReader secrets;
-    private final ContainerReader containers;
-
-    ServiceReader(
-            ManifestOptions request,
-            Dialect dialect,
-            ManifestSources sources,
-            ManifestHost host,
-            ServiceGraph graph,
-            Set<String> selected,
-            SecretsReader secrets,
-            ContainerReader containers) {
-        this.containers = containers;
-        this.secrets = secrets;
-        this.request = request;
-        this.dialect = dialect;
-        this.sources = sources;
-        this.host = host;
-        this.graph = graph;
-        this.selected = selected;
-    }
-
-    ServiceSpec read(String name, YamlField key, YamlFields service, @Nullable CatalogUse use) {
-        DeclaredKeys declaration = new DeclaredKeys();
-        YamlFields deploy = service.fields("deploy");
-        boolean isSelected = selected.contains(name);
-        boolean isContainer = ContainerReader.isContainer(service);
-        // As in Compose, a service in an inactive profile may be incomplete.
-        boolean lacksImage = dialect == Dialect.COMPOSE
-                && isSelected
-                && !isContainer
-                && service.field("runtime").isEmpty();
-        if (lacksImage) {
-            key.error(
-                    Values.quote(name)
-                            + " has neither an image nor a build. In a Compose file, a service runs on the host only with 'runtime: process'.");
-        }
+    /** {@code key} is the service's name in the manifest, where errors about the whole service are reported. */
+    ServiceSpec read(YamlField key, Section service) {
+        String name = service.context().service();
+        boolean usesImage = service.context().usesImage();
+        service.get(ImageKeys.RUNTIME);
         SupervisionPolicy policy =
-                PolicyReader.read(service, deploy, graph.dependencies(name, selected), graph.isJob(name), dialect);
-        Optional<String> bindIp = declaration.note("bind_ip", service.get("bind_ip", ServiceReader::ownAddress));
-        ProcessReader reader = new ProcessReader(service, declaration, sources, host, isSelected);
-        ProcessSpec process = isContainer
-                ? reader.inContainer()
-                : HostProcessReader.read(service, reader.onHost(request.environment()), declaration);
-        RuntimeSpec runtime = isContainer
-                ? containers.read(name, service, policy.replicas(), declaration, isSelected)
-                : new RuntimeSpec.HostProcess();
-        ResourceLimits limits = LimitsReader.read(service, deploy.fields("resources"), dialect, declaration);
+                PolicyKeys.read(service, graph.dependencies(name, selected), graph.isJob(name), dialect);
+        ProcessSpec process = ProcessKeys.read(service, callerEnvironment);
+        RuntimeSpec runtime = usesImage ? ContainerKeys.read(service) : new RuntimeSpec.HostProcess();
+        ResourceLimits limits = LimitKeys.read(service, dialect);
         ServiceSpec spec = new ServiceSpec(
                 name,
                 process,
                 runtime,
-                runtime instanceof RuntimeSpec.Microvm(ContainerSpec container)
-                        ? MicrovmRules.check(service, container, limits, policy.replicas())
-                        : limits,
-                service.field("sandbox")
-                        .flatMap(field -> SandboxReader.read(field, declaration, sources))
-                        .orElse(null),
-                isContainer
-                        ? new Provisioning(null, null, secrets.uses(service, true, declaration, isSelected))
-                        : provisions(service, process, use, declaration, isSelected),
-                bindIp.orElse(null),
-                PortsReader.read(
-                        service,
-                        runtime instanceof RuntimeSpec.FromImage image ? image.container() : null,
-                        declaration),
-                new HealthCheckReader(service.fields("healthcheck"), declaration, sources, bindIp)
-                        .read(isContainer)
-                        .orElse(null),
+                switch (runtime) {
+                    case RuntimeSpec.Microvm(ContainerSpec container) ->
+                        MicrovmRules.check(service, container, limits, policy.replicas());
+                    case RuntimeSpec.Container _, RuntimeSpec.HostProcess _ -> limits;
+                },
+                service.orNull(SandboxKeys.SANDBOX),
+                provisions(service),
+                service.orNull(ProcessKeys.BIND_IP),
+                service.list(PortKeys.PORTS),
+                HealthCheckKeys.read(service).orElse(null),
                 policy,
-                declaration.values());
-        if (spec.has(SandboxSpec.Part.PRIVATE_NETWORK) && !spec.ports().isEmpty()) {
-            service.field("ports")
-                    .ifPresent(
-                            field -> field.warn("With private_network, nothing outside the service can reach these."));
-        }
-        if (spec.bindIp() != null
-                && spec.has(SandboxSpec.Part.PRIVATE_NETWORK)
-                && !InetAddress.ofLiteral(spec.bindIp()).isLoopbackAddress()) {
-            service.refuse("bind_ip", "With private_network, the service has only loopback addresses.");
-        }
-        UnsupportedKeys.checkDeploy(deploy);
-        deploy.rejectUnknown();
-        UnsupportedKeys.checkService(service, isContainer);
-        if (service.rejectUnknown()
-                && !lacksImage
-                && Stream.of("command", "image", "build", "use")
-                        .allMatch(needed -> service.field(needed).isEmpty())) {
-            key.error(Values.quote(name) + " has no command and no image.");
-        }
-        if (use != null && service.field("command").isEmpty()) {
-            key.error("Neither " + Values.quote(name) + " nor its catalogue entry has a command.");
-        }
+                service.context().declared().values()); // last, when all keys have been read
+        checkPrivateNetwork(service, spec);
+        checkHasProgram(key, service, service.finish());
         return spec;
     }
 
-    private Provisioning provisions(
-            YamlFields service,
-            ProcessSpec process,
-            @Nullable CatalogUse use,
-            DeclaredKeys declaration,
-            boolean isSelected) {
-        service.field("config");
-        if (service.field("use").isEmpty()) {
-            service.refuse("config", "This fills in a catalogue entry, so it goes with 'use'.");
+    private static Provisioning provisions(Section service) {
+        List<SecretUse> secrets = service.list(SecretKeys.SECRETS);
+        if (service.context().usesImage()) {
+            return new Provisioning(null, null, secrets);
         }
-        ConfigFile config = use == null ? null : use.file();
-        if (config != null) {
-            declaration.put("config", List.of(config.name(), config.text()));
+        if (!service.has(CatalogKeys.USE)) {
+            service.refuse(CatalogKeys.CONFIG, "This configures a catalogue entry, so it requires 'use'.");
         }
-        Optional<InstallSpec> install = service.field("install")
-                .filter(field -> !(field.node() instanceof YamlNode.Scalar word
-                        && Values.fold(word.text()).matches("false|no|off")))
-                .map(field ->
-                        new InstallReader(field.fields(), sources, host, isSelected).read(process.command(), secrets));
-        return new Provisioning(install.orElse(null), config, secrets.uses(service, false, declaration, isSelected));
+        return new Provisioning(service.orNull(InstallKeys.INSTALL), service.orNull(CatalogKeys.CONFIG), secrets);
     }
 
-    private static String ownAddress(String text) {
-        String address = Port.address(text);
-        if (InetAddress.ofLiteral(address).isAnyLocalAddress()) {
-            throw new InvalidValueException(
-                    Values.quote(text) + " stands for every address. Name one, or leave bind_ip out.");
+    private static void checkPrivateNetwork(Section service, ServiceSpec spec) {
+        if (!spec.has(SandboxSpec.Part.PRIVATE_NETWORK)) {
+            return;
         }
-        return address;
+        if (!spec.ports().isEmpty()) {
+            service.field(PortKeys.PORTS)
+                    .ifPresent(
+                            field -> field.warn("With private_network, nothing outside the service can reach these."));
+        }
+        if (spec.bindIp() != null && !InetAddress.ofLiteral(spec.bindIp()).isLoopbackAddress()) {
+            service.refuse(ProcessKeys.BIND_IP, "With private_network, the service has only loopback addresses.");
+        }
+    }
+
+    /** An unknown key may be a misspelt {@code command}, so a missing one is reported only if {@code allKeysKnown}. */
+    private void checkHasProgram(YamlField key, Section service, boolean allKeysKnown) {
+        ReadContext context = service.context();
+        String name = Values.quote(context.service());
+        boolean hasCommand = service.has(ProcessKeys.COMMAND);
+        // As in Compose, a service in an inactive profile may be incomplete.
+        if (dialect == Dialect.COMPOSE
+                && context.selected()
+                && !context.usesImage()
+                && !service.has(ImageKeys.RUNTIME)) {
+            key.error(
+                    name
+                            + " has neither an image nor a build. In a Compose file, a service runs on the host only with 'runtime: process'.");
+        } else if (allKeysKnown && !hasCommand && !context.usesImage() && !service.has(CatalogKeys.USE)) {
+            key.error(name + " has no command and no image.");
+        }
+        if (context.use() != null && !hasCommand) {
+            key.error("Neither " + name + " nor its catalogue entry has a command.");
+        }
     }
 }

@@ -3,6 +3,7 @@ package dev.reeve.manifest;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlFields;
 import dev.reeve.manifest.text.YamlNode;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -16,10 +17,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * A tree of machines, or the part of one below a node.
  *
- * @param server where the top nodes find their parent's; on a loopback address if that is to be found out
+ * @param server where the top nodes reach their parent's server; a loopback address if it must be detected
  */
 public record Site(ServerAddress server, List<Place> nodes) {
-    private static final ServerAddress UNSAID = new ServerAddress("localhost", ServerAddress.USUAL_PORT);
+    private static final ServerAddress UNKNOWN_SERVER = new ServerAddress("localhost", ServerAddress.USUAL_PORT);
 
     public enum Mode {
         PUSH,
@@ -29,10 +30,10 @@ public record Site(ServerAddress server, List<Place> nodes) {
     /**
      * A node.
      *
-     * @param address as for ssh
-     * @param spec null for one that is only a parent
-     * @param create a shell command that makes the machine; null, as is {@code destroy}, for one that is there
-     * @param below its children, with its own server
+     * @param address the destination for ssh
+     * @param spec null for a node that is only a parent
+     * @param create a shell command that creates the machine. It and {@code destroy} are null for an existing machine
+     * @param below its children, and the server that it runs for them
      */
     public record Place(
             String name,
@@ -59,11 +60,11 @@ public record Site(ServerAddress server, List<Place> nodes) {
 
     /** Throws {@link InvalidManifestException}. */
     public static Site read(Path file, ManifestHost host) throws IOException {
-        return SettingsDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), Site::of)
+        return YamlDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), Site::of)
                 .orElseThrow(() -> new InvalidValueException(file + " is empty. List the machines under 'nodes:'."));
     }
 
-    /** Of every node in it, each once. */
+    /** The distinct specs of all nodes in the tree. */
     public List<String> specs() {
         return nodes.stream()
                 .flatMap(node -> Stream.concat(Stream.ofNullable(node.spec()), node.below().specs().stream()))
@@ -103,10 +104,10 @@ public record Site(ServerAddress server, List<Place> nodes) {
                     && own.field("spec").isEmpty()
                     && node.spec() == null
                     && node.below().nodes().isEmpty()) {
-                own.error("Give it a spec, or nodes of its own.");
+                own.error("Give it a spec, or child nodes.");
             }
             nodes.add(node);
         }
-        return new Site(parent.get("server", ServerAddress::parse).orElse(UNSAID), nodes);
+        return new Site(parent.get("server", ServerAddress::parse).orElse(UNKNOWN_SERVER), nodes);
     }
 }

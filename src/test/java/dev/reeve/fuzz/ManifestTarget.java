@@ -8,7 +8,7 @@ import dev.reeve.base.json.Json;
 import dev.reeve.docs.Page;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.ResolvedForm;
+import dev.reeve.manifest.keys.ResolvedForm;
 import java.util.ArrayList;
 import java.util.List;
 

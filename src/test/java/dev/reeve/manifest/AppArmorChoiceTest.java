@@ -3,6 +3,7 @@ package dev.reeve.manifest;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.json.Json;
+import dev.reeve.manifest.keys.ResolvedForm;
 import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.ServiceSpec;
 import org.junit.jupiter.api.Test;

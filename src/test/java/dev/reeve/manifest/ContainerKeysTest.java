@@ -3,6 +3,7 @@ package dev.reeve.manifest;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.json.Json;
+import dev.reeve.manifest.keys.ResolvedForm;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.ImageDefaults;
 import dev.reeve.manifest.spec.ImagePin;
@@ -131,15 +132,15 @@ class ContainerKeysTest {
             sysctls: [net.ipv4.ip_forward=1], network_mode: host | Set it on the host
             security_opt: ['seccomp=own.json']                   | is not one of
             network_mode: 'service:db'                           | Only the network of a container
-            network_mode: host, networks: [default]              | does not go with network_mode
+            network_mode: host, networks: [default]              | cannot be used with network_mode
             networks: [six]                                      | IPv4 only
             networks: [lan]                                      | need a subnet
             networks: {default: {ipv4_address: 10.0.0.2}}        | no subnet with this address
-            networks: {default: {aliases: ["a b"]}}              | cannot be a host's name
+            networks: {default: {aliases: ["a b"]}}              | is not a valid host name
             ports: ['[::1]:80:80']                               | IPv4 addresses only
-            container_name: a, scale: 2                          | cannot serve 2 replicas
+            container_name: a, scale: 2                          | 2 replicas cannot share
             sandbox: true                                        | for a process
-            pull_policy: build                                   | no 'build' to follow
+            pull_policy: build                                   | has no 'build' key
             extends: web                                         | in a circle
             extends: {service: web, file: absent.yaml}           | Cannot read absent.yaml
             """)

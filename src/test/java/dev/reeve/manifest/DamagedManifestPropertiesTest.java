@@ -3,6 +3,7 @@ package dev.reeve.manifest;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.value.Durations;
+import dev.reeve.manifest.keys.ResolvedForm;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;

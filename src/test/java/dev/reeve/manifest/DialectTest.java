@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.ByteSize;
+import dev.reeve.manifest.keys.ResolvedForm;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.RestartPolicy;
 import dev.reeve.manifest.spec.ServiceSpec;

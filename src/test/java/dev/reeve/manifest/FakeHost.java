@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Files in memory, in the folder {@code /shop}. */
+/** Files in memory, in the directory {@code /shop}. */
 public final class FakeHost implements ManifestHost {
     private final Map<Path, byte[]> files = new HashMap<>();
     private final Map<String, String> environment = new HashMap<>();
@@ -56,8 +56,8 @@ public final class FakeHost implements ManifestHost {
         return this;
     }
 
-    FakeHost from(String folder) {
-        directory = Path.of(folder);
+    FakeHost from(String path) {
+        directory = Path.of(path);
         return this;
     }
 
@@ -105,7 +105,7 @@ public final class FakeHost implements ManifestHost {
     @Override
     public byte[] read(Path file, int limit) throws IOException {
         if (!exists(file)) {
-            throw new IOException("no such file or folder");
+            throw new IOException("no such file or directory");
         }
         return Arrays.copyOf(files.get(file), Math.min(limit, files.get(file).length));
     }

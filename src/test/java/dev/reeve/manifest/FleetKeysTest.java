@@ -32,9 +32,9 @@ class FleetKeysTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            build: .                                                     | Nodes build nothing
+            build: .                                                     | Nodes do not build images
             image: a, volumes: [data:/a], placement: {on_lost: replace}  | can only be 'wait'
-            image: a, networks: [outer]                                  | Projects stay apart
+            image: a, networks: [outer]                                  | A fleet isolates its projects
             image: a, networks: [fixed]                                  | its own subnet
             """)
     void whatOnlyOneMachineCanDoIsRefused(String keys, String words) {

@@ -1,13 +1,11 @@
 package dev.reeve.manifest;
 
-import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.networknt.schema.Schema;
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SpecificationVersion;
 import dev.reeve.base.json.Json;
-import dev.reeve.base.value.Values;
 import dev.reeve.manifest.SchemaPlaces.Place;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -18,7 +16,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
-import java.util.stream.Gatherers;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -27,84 +24,18 @@ import org.snakeyaml.engine.v2.api.Load;
 import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.schema.CoreSchema;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.JsonNodeFactory;
-import tools.jackson.databind.node.ObjectNode;
 
-/** Holds the schema and the parser equal, by asking the parser about every place that the schema describes. */
+/** Checks each value type's schema against its parser, at every place that the schema describes. */
 class ManifestSchemaTest {
     private static final String NONSENSE = "zzz";
 
     /** Its keys are a catalogue entry's, and it is read only with one. */
     private static final String CATALOG_SETTINGS = "services.item.config";
 
-    private static final int KEYS_AT_ONCE = 150;
     private static final Pattern CHOICES = Pattern.compile("is not one of: (.*?)\\.( Did you mean.*)?$");
     private static final List<Place> PLACES = SchemaPlaces.all();
     private static final Schema SCHEMA =
             SchemaRegistry.withDefaultDialect(SpecificationVersion.DRAFT_7).getSchema(SchemaPlaces.SCHEMA);
-
-    /** A reader can know only a key that its source spells, as text or as a constant. */
-    private static Set<String> wordsOfTheReaders() throws IOException {
-        Pattern spelt = Pattern.compile("\"([a-z0-9][a-z0-9_. -]*)\"|(?m)^ +([A-Z][A-Z0-9_]*)(?:\\(\\d+\\))?[,;]?$");
-        Set<String> words = new TreeSet<>();
-        try (Stream<Path> files = Files.walk(Path.of("src/main/java/dev/reeve/manifest"))) {
-            for (Path file : files.filter(Files::isRegularFile).toList()) {
-                spelt.matcher(Files.readString(file))
-                        .results()
-                        .map(found -> Values.fold(requireNonNullElse(found.group(1), found.group(2))))
-                        .forEach(text -> words.addAll(List.of(text.split(" +", -1))));
-            }
-        }
-        words.removeIf(word -> word.isEmpty() || word.startsWith("x-"));
-        return words;
-    }
-
-    /** Those that the parser takes for keys there; none if it takes any word. */
-    private static Set<String> keysKnownAt(Place place, Set<String> words) {
-        long readings = readings(place, List.of()).size();
-        Set<String> known = new TreeSet<>();
-        if (readings > 0) {
-            words.stream()
-                    .gather(Gatherers.windowFixed(KEYS_AT_ONCE))
-                    .forEach(batch -> known.addAll(knownAmong(batch, place, readings)));
-        }
-        return known;
-    }
-
-    /** A key such as {@code extends} can keep the parser from the others, so such a batch is tried in halves. */
-    private static List<String> knownAmong(List<String> words, Place place, long usualReadings) {
-        List<List<String>> answers = readings(place, words);
-        if (answers.size() == usualReadings) {
-            return words.stream()
-                    .filter(word -> answers.stream().anyMatch(answer -> !rejects(answer, word, place)))
-                    .toList();
-        }
-        int half = words.size() / 2;
-        return half == 0
-                ? words
-                : Stream.of(words.subList(0, half), words.subList(half, words.size()))
-                        .flatMap(part -> knownAmong(part, place, usualReadings).stream())
-                        .toList();
-    }
-
-    /** The answers in which the parser got as far as to look for unknown keys there. */
-    private static List<List<String>> readings(Place place, List<String> keys) {
-        return place.answersTo(mappingOf(keys)).stream()
-                .filter(answer -> rejects(answer, NONSENSE, place))
-                .toList();
-    }
-
-    private static JsonNode mappingOf(List<String> keys) {
-        ObjectNode mapping = JsonNodeFactory.instance.objectNode().putNull(NONSENSE);
-        keys.forEach(mapping::putNull);
-        return mapping;
-    }
-
-    private static boolean rejects(List<String> answer, String key, Place place) {
-        String message =
-                "Unknown key '" + key + "' " + (place.path().isEmpty() ? "at the top level." : "in " + place + ".");
-        return answer.stream().anyMatch(said -> said.startsWith(message));
-    }
 
     private static List<String> about(Place place, List<String> answer) {
         return answer.stream()
@@ -119,27 +50,12 @@ class ManifestSchemaTest {
     }
 
     @Test
-    void eachMappingHasTheKeysThatItsReaderKnows() throws IOException {
-        Set<String> words = wordsOfTheReaders();
-        PLACES.forEach(place -> words.addAll(place.keys()));
-        for (Place place : PLACES) {
-            // The names of limits are read as keywords, and compared as such.
-            if (!place.toString().equals("services.item.ulimits")) {
-                assertThat(place.keys())
-                        .as("the keys of %s", place)
-                        .containsExactlyInAnyOrderElementsOf(keysKnownAt(place, words));
-            }
-        }
-        assertThat(PLACES).hasSizeGreaterThan(400);
-    }
-
-    @Test
     void eachKeywordHasTheChoicesThatItsReaderOffers() {
         Map<String, String> offeredToBeRefused = Map.of("services.item.deploy.update_config.order", "start-first");
         for (Place place : PLACES) {
             boolean byKey = place.toString().equals("services.item.ulimits");
             Set<String> offered = new TreeSet<>();
-            place.answersTo(byKey ? mappingOf(List.of()) : json(NONSENSE)).stream()
+            place.answersTo(byKey ? json(NONSENSE + ":") : json(NONSENSE)).stream()
                     .flatMap(answer -> about(place, answer).stream())
                     .flatMap(said -> CHOICES.matcher(said).results())
                     .forEach(choices -> offered.addAll(List.of(choices.group(1).split(", ", -1))));
@@ -167,6 +83,7 @@ class ManifestSchemaTest {
 
     @Test
     void bothTakeTheSameShapesAndTypes() {
+        assertThat(PLACES).hasSizeGreaterThan(400);
         Pattern wrongType = Pattern.compile(
                 ".*: (Expected a|.* is (neither true nor|not a (duration|size\\.|whole number|number))).*");
         for (Place place : PLACES) {

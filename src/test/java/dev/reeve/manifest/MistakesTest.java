@@ -48,7 +48,7 @@ class MistakesTest {
             cpuset: 0                               | cannot enforce
             deploy: {mode: global}                  | only 'replicated'
             mem_limit: 512                          | from 1m to
-            cpus: 0.001                             | least quota
+            cpus: 0.001                             | smallest quota
             cpus: 1, deploy: {resources: {limits: {cpus: 2}}} | differs from deploy.resources.limits.cpus
             scale: -1                               | from 0 to 10000
             scale: 2, deploy: {replicas: 3}         | differs from deploy.replicas
@@ -245,7 +245,7 @@ class MistakesTest {
         assertThat(withManifest(services(5000, _ -> "tty: maybe")).errors())
                 .hasSize(201)
                 .last()
-                .isEqualTo("Stopped looking after 200 errors.");
+                .isEqualTo("Stopped after 200 errors.");
     }
 
     private static String services(int count, IntFunction<String> keys) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Port;
+import dev.reeve.manifest.keys.ResolvedForm;
 import dev.reeve.manifest.spec.ConfigFile;
 import dev.reeve.manifest.spec.SandboxSpec.Part;
 import dev.reeve.manifest.spec.SecretUse;
@@ -57,11 +58,11 @@ class ProvisionsTest {
             command: a, sandbox: {keep_capabilities: [NET_BIND]}                 | is not a capability
             command: a, sandbox: {writable: [/]}                                 | other than /
             command: a, secrets: [ghost]                                         | Declare it there
-            command: a, config: {port: 1}                                        | goes with 'use'
-            command: a, install: {url: 'https://h/a'}                            | Nothing is installed unchecked
+            command: a, config: {port: 1}                                        | requires 'use'
+            command: a, install: {url: 'https://h/a'}                            | verifies every download
             command: a, install: {url: 'ftp://h/a', sha256: SUM}                 | begins with https://
             command: a, install: {url: 'https://u:p@h/a', sha256: SUM}           | Use token_secret
-            command: a, install: {url: 'https://h/{os}', sha256: SUM}            | stands for nothing
+            command: a, install: {url: 'https://h/{os}', sha256: SUM}            | is not a placeholder
             command: a, install: {url: 'https://h/a', sha256: abc}               | not a SHA-256
             command: a, install: {url: 'https://h/a', sha256: SUM, signature: s} | go together
             command: a, install: {url: 'https://h/a', sha256: SUM, program: ../a} | within the archive

@@ -14,11 +14,11 @@ class RouteKeysTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             devices: [1.2.3.4], via: toor                  | Did you mean 'tor'?
-            devices: [1.2.3.4], via: web                   | web is no gateway
+            devices: [1.2.3.4], via: web                   | web is not a gateway
             devices: [1.2.3.4]                             | 'via' is missing
-            devices: [], via: tor                          | Name its 'devices'
+            devices: [], via: tor                          | List its 'devices'
             devices: ['fd00::1'], via: tor                 | name its MAC address
-            devices: ['01:00:5e:00:00:01'], via: tor       | a group's MAC address
+            devices: ['01:00:5e:00:00:01'], via: tor       | a multicast MAC address
             devices: ['1.2.3.4 } flush ruleset'], via: tor | is not a MAC address
             devices: [0.0.0.0/0], via: tor                 | that no device has
             devices: [192.168.1.40/24], via: tor           | could mean one device or all of 192.168.1.0/24

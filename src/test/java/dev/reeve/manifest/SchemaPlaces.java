@@ -1,14 +1,10 @@
 package dev.reeve.manifest;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.json.Json;
+import dev.reeve.manifest.keys.TopLevelKeys;
 import dev.reeve.manifest.text.Problem;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,7 +18,7 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** Every place in a manifest that the schema describes, and what the parser says of a value put there. */
 final class SchemaPlaces {
-    static final JsonNode SCHEMA = schema();
+    static final JsonNode SCHEMA = Json.read(Json.write(TopLevelKeys.jsonSchema()), JsonNode.class);
 
     /** Stands for a name of the user's own. */
     static final String NAME = "item";
@@ -141,13 +137,5 @@ final class SchemaPlaces {
             problems = invalid.problems();
         }
         return problems.stream().map(Problem::message).toList();
-    }
-
-    private static JsonNode schema() {
-        try (InputStream file = requireNonNull(Manifest.class.getResourceAsStream("reeve.schema.json"))) {
-            return Json.read(new String(file.readAllBytes(), UTF_8), JsonNode.class);
-        } catch (IOException unreadable) {
-            throw new UncheckedIOException(unreadable);
-        }
     }
 }

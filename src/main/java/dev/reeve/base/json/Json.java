@@ -23,6 +23,10 @@ public final class Json {
         return MAPPER.writeValueAsString(value);
     }
 
+    public static String writeIndented(Object value) {
+        return MAPPER.writerWithDefaultPrettyPrinter().writeValueAsString(value);
+    }
+
     /** Returns this mapping with an additional module, for a pipe between Reeve's processes. */
     public static ObjectMapper with(JacksonModule module) {
         return MAPPER.rebuild().addModule(module).build();

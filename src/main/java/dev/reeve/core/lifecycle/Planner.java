@@ -6,6 +6,7 @@ import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.keys.ServiceKeys;
 import dev.reeve.manifest.spec.DependencyGraph;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.ArrayList;
@@ -151,7 +152,7 @@ public final class Planner {
                     spec.name(),
                     goal.with(owner, spec.inheriting(old.spec().process().inherited())));
         }
-        List<String> adjusted = LiveChanges.between(old.spec(), spec);
+        List<String> adjusted = ServiceKeys.liveChanges(old.spec(), spec);
         if (!adjusted.isEmpty() && action(spec.name()) == Plan.Action.KEEP) {
             setNotable(goal(spec.name()), Plan.Action.UPDATE, "changed without a restart: " + Values.some(adjusted));
         }

@@ -103,11 +103,12 @@ public final class ResourceNameConflicts {
     }
 
     private static List<Name> namesOf(String project, ServiceSpec spec) {
-        ContainerSpec container = spec.container();
+
         List<Name> names = new ArrayList<>();
-        if (container == null) {
+        if (!spec.usesImage()) {
             return names;
         }
+        ContainerSpec container = spec.requireContainer();
         for (Mount.Named volume : FleetSpecs.volumes(spec)) {
             if (!volume.external()) {
                 names.add(new Name(Kind.VOLUME, volume.name(), volume.name().equals(project + "_" + volume.key())));

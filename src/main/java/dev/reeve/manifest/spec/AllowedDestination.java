@@ -11,9 +11,9 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An entry of {@code network_allow}: what a microVM may reach of the host or of the link-local range.
+ * An entry of {@code network_allow}: the host or link-local addresses that a microVM may reach.
  *
- * @param addresses null for all of the host's
+ * @param addresses null for all of the host's addresses
  * @param ports null for every port and protocol
  */
 public record AllowedDestination(@Nullable Subnet addresses, Port.@Nullable Range ports, Port.Protocol protocol) {

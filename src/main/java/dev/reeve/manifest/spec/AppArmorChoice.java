@@ -13,17 +13,17 @@ public sealed interface AppArmorChoice {
 
     Pattern NAME = Pattern.compile("[\\w/][\\w./@+-]{0,254}");
 
-    /** Reeve's own. */
+    /** Reeve's profile. */
     record Default() implements AppArmorChoice {}
 
     record Unconfined() implements AppArmorChoice {}
 
-    /** One that the host's owner has loaded. */
+    /** A profile that the host's owner has loaded. */
     record Named(String profile) implements AppArmorChoice {}
 
     /**
-     * As in Docker, a profile that is named holds for a privileged container too. Stored specs and other builds' have
-     * {@code apparmor=unconfined} only among what was declared.
+     * As in Docker, a named profile applies to a privileged container too. Specs from other versions have
+     * {@code apparmor=unconfined} only in {@code declared}.
      */
     static AppArmorChoice of(ServiceSpec spec) {
         Privileges privileges = spec.requireContainer().privileges();

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
 
-/** One of Linux's capabilities. */
+/** A Linux capability. */
 public record Capability(@JsonValue int number) {
     /** In the kernel's order. */
     private static final List<String> NAMES =
@@ -24,7 +24,7 @@ public record Capability(@JsonValue int number) {
     public static final List<Capability> ALL =
             IntStream.range(0, NAMES.size()).mapToObj(Capability::new).toList();
 
-    /** What a container has unless it says otherwise, as in Docker. */
+    /** The default capabilities of a container, as in Docker. */
     public static final List<Capability> OF_CONTAINERS = Arrays.stream(
                     ("chown dac_override fowner fsetid kill setgid setuid setpcap net_bind_service net_raw sys_chroot mknod "
                                     + "audit_write setfcap")
@@ -35,7 +35,7 @@ public record Capability(@JsonValue int number) {
     @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
     public Capability {}
 
-    /** By name, with or without {@code CAP_}. */
+    /** Parses a name, with or without {@code CAP_}. */
     public static Capability parse(String text) {
         String name = Values.fold(text).replaceFirst("^cap_", "");
         if (!NAMES.contains(name)) {

@@ -3,11 +3,11 @@ package dev.reeve.manifest.spec;
 import java.util.List;
 
 /**
- * A catalogue entry's configuration file, rendered.
+ * The rendered configuration file of a catalogue entry.
  *
- * @param listens each address on which it has the program listen
+ * @param listens the addresses that the file makes the program listen on
  */
 public record ConfigFile(String name, String text, List<Listen> listens) {
-    /** {@code address} is empty where the file leaves it to the program. */
+    /** {@code address} is empty if the program's default applies. */
     public record Listen(String key, String address) {}
 }

@@ -6,7 +6,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a service has because it runs from an image. Its {@link ProcessSpec} is complete only once it is pinned.
+ * The settings of a service that runs from an image. Its {@link ProcessSpec} is complete only once it is pinned.
  *
  * @param entrypoint null for the image's, as is {@code command}
  * @param openInput whether its standard input stays open
@@ -28,7 +28,7 @@ public record ContainerSpec(
     /** An entry of {@code configs}, with its contents. */
     public record Config(String name, String target, String base64, int uid, int gid, int mode) {}
 
-    /** Those that it declares, and an anonymous volume for each other path that its image wants kept. */
+    /** The declared mounts, and an anonymous volume for each other path that the image declares as a volume. */
     public List<Mount> allMounts() {
         Map<String, Mount> byTarget = new TreeMap<>();
         for (String path : pin == null ? List.<String>of() : pin.volumes()) {

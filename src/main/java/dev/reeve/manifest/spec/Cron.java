@@ -13,7 +13,7 @@ import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
 import java.util.Optional;
 
-/** Five fields, as in a crontab. It goes by the wall's time alone, and knows no zone. */
+/** Five fields, as in a crontab. It matches wall-clock time, and has no time zone. */
 public record Cron(@JsonValue String text) {
     private static final int FIELDS = 5;
     private static final LocalDateTime ANY_TIME = LocalDateTime.of(2024, 1, 1, 0, 0);

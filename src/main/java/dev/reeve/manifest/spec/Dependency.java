@@ -3,7 +3,7 @@ package dev.reeve.manifest.spec;
 /**
  * An entry of {@code depends_on}.
  *
- * @param required whether the dependent goes on waiting when the dependency fails
+ * @param required whether the dependent keeps waiting when the dependency fails
  * @param restart whether restarting or updating the dependency restarts the dependent
  */
 public record Dependency(String service, Condition condition, boolean required, boolean restart) {

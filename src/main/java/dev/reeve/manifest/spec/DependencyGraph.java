@@ -55,12 +55,12 @@ public final class DependencyGraph {
         return new DependencyGraph(dependencies);
     }
 
-    /** Each name's distance from the bottom, dependencies first. Names in or above a cycle are absent. */
+    /** The length of each name's longest dependency chain, dependencies first. Omits names that depend on a cycle. */
     public Map<String, Integer> layers() {
         return Collections.unmodifiableMap(layers);
     }
 
-    /** The names and all that they need. */
+    /** The names and all their direct and indirect dependencies. */
     public Set<String> closure(Collection<String> names) {
         Set<String> found = new LinkedHashSet<>(names);
         Deque<String> pending = new ArrayDeque<>(names);

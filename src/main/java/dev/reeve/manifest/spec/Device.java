@@ -7,7 +7,7 @@ import dev.reeve.base.value.Values;
 import java.util.HexFormat;
 import java.util.stream.Stream;
 
-/** What a route knows a device's packets by. */
+/** How a route recognises a device's packets. */
 public sealed interface Device {
     int LEAST_BITS = 8;
 
@@ -32,7 +32,7 @@ public sealed interface Device {
         }
     }
 
-    /** All that arrives on the VLAN of the route's gateway. */
+    /** All traffic that arrives on the VLAN of the route's gateway. */
     record Vlan() implements Device {
         @JsonValue
         @Override
@@ -51,7 +51,7 @@ public sealed interface Device {
         if (folded.matches("\\p{XDigit}{2}([:-]\\p{XDigit}{2}){5}")) {
             if (HexFormat.fromHexDigit(folded.charAt(1)) % 2 == 1) {
                 throw new InvalidValueException(
-                        Values.quote(text) + " is a group's MAC address, which no device sends from.");
+                        Values.quote(text) + " is a multicast MAC address, which no device sends from.");
             }
             return new Mac(folded.replace('-', ':'));
         }
@@ -66,7 +66,7 @@ public sealed interface Device {
                         .map(Subnet::parse)
                         .anyMatch(subnet::overlaps)) {
             throw new InvalidValueException(
-                    Values.quote(text) + " has addresses that no device has. Name the LAN's own subnet.");
+                    Values.quote(text) + " has addresses that no device has. Give the LAN's subnet.");
         }
         if (subnet.first() != Subnet.number(folded.split("/", 2)[0])) {
             throw new InvalidValueException(Values.quote(text) + " could mean one device or all of " + subnet

@@ -6,12 +6,12 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 
-/** Keeps a device from having two routes. A single address may lie in another route's subnet, and then goes by its own. */
+/** Prevents a device from having two routes. A route for a single address overrides a route for its subnet. */
 public final class DeviceClaims {
     private final Map<String, String> exact = new HashMap<>();
     private final NavigableMap<Long, Map.Entry<Subnet, String>> subnets = new TreeMap<>();
 
-    /** {@code gateway} tells one VLAN from another. Throws {@link InvalidValueException}. */
+    /** {@code gateway} distinguishes VLANs. Throws {@link InvalidValueException}. */
     public Device add(Device device, String gateway, String route) {
         if (device instanceof Device.Addresses(Subnet subnet) && subnet.size() > 1) {
             Map.Entry<Long, Map.Entry<Subnet, String>> nearest = subnets.floorEntry(subnet.last());

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where a probe connects: {@code [USER:PASSWORD@][HOST:]PORT}.
  *
- * @param host null for the service's own address
+ * @param host null for the service's address
  * @param login {@code user:password}, where the protocol takes one
  */
 public record Endpoint(
@@ -27,7 +27,7 @@ public record Endpoint(
         return new Endpoint(host == null || host.isEmpty() ? null : host, Port.number(parts.group(4)), parts.group(1));
     }
 
-    /** Without the login, so it may stand in a status or an event. */
+    /** Without the login, so it is safe in a status or an event. */
     public String address() {
         if (host == null) {
             return Integer.toString(port);

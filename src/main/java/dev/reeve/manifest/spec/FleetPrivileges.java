@@ -11,10 +11,10 @@ import java.util.Set;
 /**
  * Which of its host's privileges a node gives to the fleet's services.
  *
- * @param users whom processes may run as, each as the manifest would have it
+ * @param users the users that processes may run as, written as in a manifest
  * @param binds paths that containers may mount, with {@code :ro} after those that they may only read
- * @param capabilities beside those that every container has
- * @param privileged whether they may have anything at all
+ * @param capabilities allowed in addition to a container's defaults
+ * @param privileged whether everything is allowed
  */
 public record FleetPrivileges(
         List<String> users,
@@ -27,7 +27,7 @@ public record FleetPrivileges(
 
     private static final Set<Ulimit.Resource> PRIORITIES = Set.of(Ulimit.Resource.NICE, Ulimit.Resource.RTPRIO);
 
-    /** What the service needs and is not given. {@code agentUser} is whom a process runs as that names nobody. */
+    /** Names a privilege that the service needs and lacks. A process without a user runs as {@code agentUser}. */
     public Optional<String> objectionTo(ServiceSpec spec, String agentUser) {
         if (privileged) {
             return Optional.empty();
@@ -46,7 +46,7 @@ public record FleetPrivileges(
                 .map(missing -> "its agent.yaml lacks fleet.allow." + missing);
     }
 
-    /** Apart from the rest, since a container that an earlier build started without a profile may stay. */
+    /** A separate check, since a container that an earlier build started without a profile may stay. */
     public Optional<String> objectionToProfile(ServiceSpec spec) {
         return privileged
                         || !(spec.runtime() instanceof RuntimeSpec.Container)

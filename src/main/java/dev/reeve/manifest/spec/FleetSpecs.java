@@ -10,14 +10,14 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** What becomes of a spec on its way from a manifest, through a server, to a node. */
+/** Transforms a spec on its way from a manifest, through a server, to a node. */
 public final class FleetSpecs {
-    /** The key in {@code declared} of the tag with the digest that it came to. */
+    /** The key in {@code declared} of the tag with the digest that it resolved to. */
     private static final String RESOLVED = "digest of image";
 
     private FleetSpecs() {}
 
-    /** Without what only the machine with the manifest has: its variables and its sources. */
+    /** Removes what only the machine with the manifest has: its variables and build sources. */
     public static ServiceSpec portable(ServiceSpec spec) {
         Map<String, String> declared = new TreeMap<>(spec.declared());
         if (spec.runtime() instanceof RuntimeSpec.FromImage runtime) {
@@ -43,7 +43,7 @@ public final class FleetSpecs {
         return spec.with(spec.process().in("/"), spec.provisions(), spec.policy(), declared);
     }
 
-    /** So that every node runs the same image, whenever it pulls. */
+    /** Pins the digest, so that every node runs the same image, whenever it pulls. */
     public static ServiceSpec resolved(ServiceSpec spec, String digest) {
         ContainerSpec container = spec.requireContainer();
         ImageSource image = container.image();
@@ -66,7 +66,7 @@ public final class FleetSpecs {
                         .map(reference -> reference + "@"));
     }
 
-    /** With a memory limit, all of which is reserved. A default is not declared, so a change of it restarts nothing. */
+    /** Applies a default memory limit, and reserves all of it. A default is not declared, so a change of it restarts nothing. */
     public static ServiceSpec limited(ServiceSpec spec, ByteSize memory) {
         ResourceLimits own = spec.limits();
         return spec.with(
@@ -75,7 +75,7 @@ public final class FleetSpecs {
                 spec.declared());
     }
 
-    /** One replica, which waits only for the services that {@code known} takes, and always comes back after a reboot. */
+    /** One replica, which waits only for the services that {@code known} accepts, and always comes back after a reboot. */
     public static ServiceSpec single(ServiceSpec spec, Predicate<String> known) {
         SupervisionPolicy own = spec.policy();
         SupervisionPolicy policy = new SupervisionPolicy(
@@ -94,12 +94,12 @@ public final class FleetSpecs {
         return spec.with(spec.process(), spec.provisions(), policy, spec.declared());
     }
 
-    /** With the policy of another. */
+    /** Returns a copy with the policy of {@code other}. */
     public static ServiceSpec decidedAs(ServiceSpec spec, ServiceSpec other) {
         return spec.with(spec.process(), spec.provisions(), other.policy(), spec.declared());
     }
 
-    /** With its secrets stored under other names, which keeps them apart from a node's own. */
+    /** Prefixes the stored names of its secrets, which separates them from a node's local secrets. */
     public static ServiceSpec sourced(ServiceSpec spec, String prefix) {
         List<SecretUse> uses = spec.provisions().secrets().stream()
                 .map(use -> new SecretUse(
@@ -118,7 +118,7 @@ public final class FleetSpecs {
                 spec.declared());
     }
 
-    /** The volumes that it names, by the machines' names for them. */
+    /** The volumes that it names, with their names on the machines. */
     public static List<Mount.Named> volumes(ServiceSpec spec) {
         return volumeMounts(spec)
                 .flatMap(volume -> Stream.ofNullable(volume.source()))

@@ -4,12 +4,12 @@ import dev.reeve.base.value.Values;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a service takes routed traffic.
+ * How a service receives routed traffic.
  *
  * @param networkOf the container at whose address it listens; null if it is in the host's network
  * @param dns the server that answers the devices, through the service
- * @param helper null, until the agent has chosen, for whichever the host has
- * @param install where hev-socks5-tunnel comes from; null for the host's own
+ * @param helper null until the agent has chosen one that the host has
+ * @param install where hev-socks5-tunnel comes from; null for the host's program
  */
 public record GatewaySpec(
         String service,

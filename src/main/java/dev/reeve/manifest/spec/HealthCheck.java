@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * When to probe a service, and what its failures mean.
  *
  * @param startInterval the pause between probes until the first success; null for a quick, growing one
- * @param startAllowance how long Compose would wait for the first success, where the user's own values say so
+ * @param startAllowance how long Compose would wait for the first success, if the user changed the defaults
  * @param restart the value of that key; see {@link ServiceSpec#restartsWhenUnhealthy}
  */
 public record HealthCheck(
@@ -28,7 +28,7 @@ public record HealthCheck(
 
     private static final Duration START_INTERVAL_OF_DOCKER = Duration.ofSeconds(5);
 
-    /** Its probe stands for the image's own test, until the image is known. */
+    /** A placeholder for the image's check, until the image is known. */
     public static final HealthCheck OF_IMAGE = of(
             new Probe.Run(new CommandLine.Exec(List.of())),
             DEFAULT_INTERVAL,
@@ -38,7 +38,7 @@ public record HealthCheck(
             null,
             true);
 
-    /** With the allowance that follows from the rest. */
+    /** Computes {@code startAllowance} from the other values. */
     public static HealthCheck of(
             Probe probe,
             Duration interval,
@@ -47,7 +47,7 @@ public record HealthCheck(
             Duration startPeriod,
             @Nullable Duration startInterval,
             boolean restart) {
-        // Compose's defaults alone would allow 90 s, and so overrule every shorter start_timeout.
+        // Compose's defaults alone would allow 90 s, and so override every shorter start_timeout.
         Duration failing = interval.equals(DEFAULT_INTERVAL) && retries == DEFAULT_RETRIES
                 ? Duration.ZERO
                 : interval.multipliedBy(retries);

@@ -13,7 +13,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How an image says that it is to be run. Text is empty, and a duration or number is zero, where it says nothing.
+ * The defaults in an image's configuration. An absent value is empty text, or zero.
  *
  * @param test null without a health check
  */
@@ -30,7 +30,7 @@ public record ImageDefaults(
     public record Timing(
             Duration interval, Duration timeout, int retries, Duration startPeriod, Duration startInterval) {}
 
-    /** The service's own keys, with the image's where it has none. Throws {@link InvalidValueException}. */
+    /** Merges the service's keys over the image's defaults. Throws {@link InvalidValueException}. */
     ProcessSpec under(ServiceSpec spec) {
         ProcessSpec own = spec.process();
         ContainerSpec container = spec.requireContainer();
@@ -59,7 +59,7 @@ public record ImageDefaults(
                 false);
     }
 
-    /** Each of the service's own keys stands. The image's timing goes only with the image's test. */
+    /** The service's keys override the image's. The image's timing applies only to the image's test. */
     @Nullable
     HealthCheck checkUnder(ServiceSpec spec) {
         HealthCheck own = requireNonNullElse(spec.healthCheck(), HealthCheck.OF_IMAGE);
@@ -69,14 +69,14 @@ public record ImageDefaults(
         if (test == null) {
             return null;
         }
-        Predicate<String> unsaid = key -> !spec.declared().containsKey("healthcheck." + key);
+        Predicate<String> omitted = key -> !spec.declared().containsKey("healthcheck." + key);
         return HealthCheck.of(
                 new Probe.Run(test),
-                unsaid.test("interval") && timing.interval.toMillis() > 0 ? timing.interval : own.interval(),
-                unsaid.test("timeout") && timing.timeout.toMillis() > 0 ? timing.timeout : own.timeout(),
-                unsaid.test("retries") && timing.retries > 0 ? timing.retries : own.retries(),
-                unsaid.test("start_period") ? timing.startPeriod : own.startPeriod(),
-                unsaid.test("start_interval") && timing.startInterval.toMillis() > 0
+                omitted.test("interval") && timing.interval.toMillis() > 0 ? timing.interval : own.interval(),
+                omitted.test("timeout") && timing.timeout.toMillis() > 0 ? timing.timeout : own.timeout(),
+                omitted.test("retries") && timing.retries > 0 ? timing.retries : own.retries(),
+                omitted.test("start_period") ? timing.startPeriod : own.startPeriod(),
+                omitted.test("start_interval") && timing.startInterval.toMillis() > 0
                         ? timing.startInterval
                         : own.startInterval(),
                 own.restart());

@@ -7,13 +7,13 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The image that a name came to.
+ * The image that a name resolved to.
  *
  * @param id the digest of its configuration, which covers its layers too
  * @param digest of the manifest that its registry served; null for one that was loaded or built
- * @param root names its unpacked files
- * @param volumes the paths that it wants kept
- * @param ports those that it exposes, as {@link Port} reads them
+ * @param root the name of the directory with its unpacked files
+ * @param volumes the paths that the image declares as volumes
+ * @param ports the ports that it exposes, in the syntax of {@link Port}
  */
 public record ImagePin(String id, @Nullable String digest, String root, List<String> volumes, List<String> ports) {
     public ImagePin {

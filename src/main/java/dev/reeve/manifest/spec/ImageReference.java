@@ -12,9 +12,9 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An image's name, with what Docker leaves unsaid filled in.
+ * An image's name, with Docker's defaults filled in.
  *
- * @param tag null with a digest, which decides alone
+ * @param tag null if there is a digest, which identifies the image by itself
  */
 public record ImageReference(
         String registry,
@@ -59,7 +59,7 @@ public record ImageReference(
                 digest);
     }
 
-    /** Reads {@code HOST[:PORT]}. Docker Hub's several names come to one. */
+    /** Reads {@code HOST[:PORT]}. All of Docker Hub's names resolve to the same one. */
     public static String registry(String text) {
         String host = Values.fold(text);
         if (!REGISTRY.matcher(host).matches()) {
@@ -72,18 +72,18 @@ public record ImageReference(
         return new ImageReference(registry, repository, null, pinned);
     }
 
-    /** What to ask the registry for. */
+    /** The digest or tag to request from the registry. */
     public String version() {
         return requireNonNull(digest != null ? digest : tag);
     }
 
-    /** As short as it can be written. */
+    /** The shortest spelling. */
     @JsonValue
     @Override
     public String toString() {
         String bare = repository.replaceFirst("^library/(?=[^/]+$)", "");
         boolean needsRegistry = !registry.equals(HUB) || bare.matches("(localhost|[^/]*\\.[^/]*)/.*");
-        // Only its capitals tell a registry of one word from an owner on Docker Hub.
+        // Only capital letters distinguish a one-word registry from an owner on Docker Hub.
         String host = registry.matches("localhost|.*[.:].*") ? registry : registry.toUpperCase(Locale.ROOT);
         return (needsRegistry ? host + "/" + repository : bare) + (digest != null ? "@" : ":") + version();
     }

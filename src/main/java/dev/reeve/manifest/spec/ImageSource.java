@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where a container's image comes from.
  *
- * @param platform null for the machine's own
+ * @param platform null for the machine's platform
  */
 public record ImageSource(
         ImageReference reference,
@@ -27,11 +27,11 @@ public record ImageSource(
     }
 
     /**
-     * How to make it.
+     * How to build the image.
      *
      * @param context a directory or a URL
      * @param inline the text of the Dockerfile, in place of the file
-     * @param contexts the additional ones by name: each a directory, a URL, {@code service:NAME} or {@code docker-image://NAME}
+     * @param contexts the additional contexts by name: each a directory, a URL, {@code service:NAME} or {@code docker-image://NAME}
      * @param options for Buildah, each with its value
      */
     public record Build(

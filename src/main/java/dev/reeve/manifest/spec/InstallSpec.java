@@ -1,19 +1,22 @@
 package dev.reeve.manifest.spec;
 
+import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
 import java.net.URI;
+import java.net.URISyntaxException;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a service's program comes from. Names and URLs may hold {@code {version}}, {@code {tag}} and {@code {arch}}, and
+ * Where a service's program comes from. Names and URLs may contain {@code {version}}, {@code {tag}} and {@code {arch}}, and
  * those in {@code proof} also {@code {asset}}.
  *
  * @param release null for a plain URL
  * @param files the URL or the asset's name, by architecture
- * @param token the secret that the server wants, by the manifest's name for it
+ * @param token the manifest's name of the secret with the download token
  * @param program its name, or its path in the archive
- * @param maxSize of the download, and of all that it unpacks to
+ * @param maxSize the limit for the download, and for its unpacked files
  * @param pin null until the agent has looked it up
  */
 public record InstallSpec(
@@ -49,8 +52,26 @@ public record InstallSpec(
     /** A file of OpenPGP public keys. */
     public record Key(String path, String base64) {}
 
-    /** What it came to: {@code directory} is a name below the base directory, and differs whenever the contents may. */
+    /** What it resolved to. {@code folder} is a name below the base directory, and differs whenever the contents may. */
     public record Pin(String file, String sha256, String folder) {}
+
+    /** Throws {@link InvalidValueException}. */
+    public static URI parseUrl(String text) {
+        try {
+            URI url = new URI(text);
+            if (url.getUserInfo() != null) {
+                throw new InvalidValueException("A login in a URL would show in messages. Use token_secret.");
+            }
+            if (url.getHost() != null
+                    && url.getPort() <= 65_535
+                    && Values.fold("" + url.getScheme()).matches("https?")) {
+                return url;
+            }
+        } catch (URISyntaxException malformed) {
+            throw new InvalidValueException("This is not a URL: " + Values.fold(malformed.getReason()) + ".");
+        }
+        throw new InvalidValueException("This is not a URL that begins with https:// or http://.");
+    }
 
     public InstallSpec at(Pin pinned) {
         return new InstallSpec(release, version, files, proof, token, program, maxSize, pinned);

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Something that a container finds at a path, in place of its image's files. */
+/** A volume, host path or tmpfs that is mounted in a container. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "kind")
 @JsonSubTypes({
     @JsonSubTypes.Type(value = Mount.Volume.class, name = "volume"),
@@ -24,8 +24,8 @@ public sealed interface Mount {
      * A directory that Reeve keeps.
      *
      * @param source null for an anonymous one
-     * @param copy whether an empty one takes what the image has at the target
-     * @param size of its disk, in a microVM; null for the usual
+     * @param copy whether an empty volume is filled with the image's files at the target
+     * @param size the size of its disk in a microVM; null for the default
      */
     record Volume(
             @Nullable Named source,
@@ -36,13 +36,18 @@ public sealed interface Mount {
         public Volume(@Nullable Named source, String target, boolean readOnly, boolean copy) {
             this(source, target, readOnly, copy, null);
         }
+
+        /** Throws {@link InvalidValueException}. */
+        public static ByteSize parseDiskSize(String text) {
+            return ByteSize.parse(text, "64m", "15t");
+        }
     }
 
-    /** {@code key} is the manifest's word for it, and {@code name} the machine's. An external one must exist. */
+    /** {@code key} is the name in the manifest, and {@code name} the name on the machine. An external one must exist. */
     record Named(String key, String name, boolean external) {
         private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,239}");
 
-        /** Of a volume, a snapshot or a network. Returns the name, or throws {@link InvalidValueException}. */
+        /** Validates the name of a volume, a snapshot or a network. Returns it, or throws {@link InvalidValueException}. */
         public static String check(String name) {
             if (!NAME.matcher(name).matches()) {
                 throw new InvalidValueException(
@@ -53,12 +58,12 @@ public sealed interface Mount {
         }
     }
 
-    /** {@code create} says whether a missing source is made, as a directory. */
+    /** {@code create} says whether a missing source is created, as a directory. */
     record Bind(String source, String target, boolean readOnly, boolean create) implements Mount {}
 
     record Tmpfs(String target, List<String> options) implements Mount {}
 
-    /** An absolute path below the root, in its plainest form. Throws {@link InvalidValueException}. */
+    /** Normalises an absolute path below the root. Throws {@link InvalidValueException}. */
     static String path(String text) {
         if (!text.startsWith("/") || Path.of(text).normalize().getParent() == null) {
             throw new InvalidValueException(Values.quote(text) + " is not an absolute path below /.");

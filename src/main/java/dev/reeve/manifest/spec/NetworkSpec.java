@@ -6,15 +6,15 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A network, by the machine's name for it. Of an {@code external} one, only that is known.
+ * A network, with its name on the machine. For an {@code external} one, only the name is known.
  *
- * @param internal whether it has no way out
+ * @param internal whether it has no route to the outside
  * @param parent the host's interface, for a macvlan network; null for a bridge
- * @param subnet null to have one chosen
+ * @param subnet null to allocate one
  * @param range where addresses are chosen from; null for all of the subnet
  * @param gateway null for the subnet's first address
  * @param reserved addresses that are never chosen
- * @param mtu 0 for that of the host's way out
+ * @param mtu 0 for the MTU of the host's default route
  */
 public record NetworkSpec(
         String name,
@@ -26,8 +26,8 @@ public record NetworkSpec(
         @Nullable String gateway,
         List<String> reserved,
         int mtu) {
-    private static final int MOST_BITS = 30;
-    private static final int LEAST_BITS = 8;
+    private static final int MAX_BITS = 30;
+    private static final int MIN_BITS = 8;
 
     /** Throws {@link InvalidValueException}. */
     public NetworkSpec {
@@ -37,7 +37,7 @@ public record NetworkSpec(
         if (subnet == null && (parent != null || range != null || gateway != null)) {
             throw new InvalidValueException("A macvlan network, an ip_range and a gateway each need a subnet.");
         }
-        if (subnet != null && (subnet.bits() < LEAST_BITS || subnet.bits() > MOST_BITS)) {
+        if (subnet != null && (subnet.bits() < MIN_BITS || subnet.bits() > MAX_BITS)) {
             throw new InvalidValueException("A subnet is from /8 to /30, which " + subnet + " is not.");
         }
         if (subnet != null && subnet.toString().matches("(0|127|22[4-9]|2[3-5]\\d)\\..*")) {

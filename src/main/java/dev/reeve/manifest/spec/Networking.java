@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param memberships the one with its default route first
  * @param name its {@code container_name}
  * @param extraHosts each as {@code NAME=ADDRESS}
- * @param links services by the further names that it knows them by
+ * @param links maps each alias to a service
  * @param allowed its {@code network_allow}, which only a microVM needs
  */
 public record Networking(
@@ -29,7 +29,7 @@ public record Networking(
         Dns dns,
         List<String> exposed,
         @JsonInclude(JsonInclude.Include.NON_EMPTY) List<AllowedDestination> allowed) {
-    /** In {@code extra_hosts}, stands for the host's address. */
+    /** In {@code extra_hosts}, means the host's address. */
     public static final String HOST_GATEWAY = "host-gateway";
 
     public Networking {
@@ -43,7 +43,7 @@ public record Networking(
         SERVICE
     }
 
-    /** {@code key} is the manifest's word for the network. */
+    /** {@code key} is the network's name in the manifest. */
     public record Membership(
             String key,
             NetworkSpec network,
@@ -51,6 +51,6 @@ public record Networking(
             @Nullable String address,
             @Nullable String mac) {}
 
-    /** Each is empty for the host's own. */
+    /** An empty list means the host's setting. */
     public record Dns(List<String> servers, List<String> search, List<String> options) {}
 }

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * Where in a fleet a service may run.
  *
  * @param maxPerNode 0 for no limit
- * @param onLost null to go by whether it has a volume
+ * @param onLost null to decide by whether the service has a volume
  */
 public record Placement(
         List<Constraint> constraints,
@@ -30,7 +30,7 @@ public record Placement(
         WAIT
     }
 
-    /** {@code subject} is in Compose's words. */
+    /** {@code subject} uses Compose's names, such as {@code node.labels.zone}. */
     public record Constraint(String subject, boolean equal, String value) {
         private static final Pattern SYNTAX = Pattern.compile("([^\\s=!]+)\\s*([=!])=\\s*(\\S+)");
 
@@ -70,7 +70,7 @@ public record Placement(
         }
     }
 
-    /** A label's name or value. Returns it, or throws {@link InvalidValueException}. */
+    /** Validates a label's name or value. Returns it, or throws {@link InvalidValueException}. */
     public static String label(String text) {
         if (!LABEL.matcher(text).matches()) {
             throw new InvalidValueException(Values.quote(text)

@@ -8,7 +8,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** What an image's programs run on. The system is always Linux. {@code variant} may be empty. */
+/** The platform that an image's programs run on. The operating system is always Linux. {@code variant} may be empty. */
 public record Platform(String architecture, String variant) {
     private static final Map<String, String> OTHER_NAMES =
             Map.of("x86_64", "amd64", "x86-64", "amd64", "aarch64", "arm64", "i386", "386");
@@ -31,14 +31,14 @@ public record Platform(String architecture, String variant) {
         return new Platform(OTHER_NAMES.getOrDefault(parts[0], parts[0]), parts.length == 2 ? parts[1] : "");
     }
 
-    /** Whether an image that is made for {@code offered} runs on what this asks for. */
+    /** Whether an image that is built for {@code offered} runs on this platform. */
     public boolean accepts(Platform offered) {
         return rank(offered) != UNFIT;
     }
 
     /**
      * Lower is better. The order is containerd's: the same platform, then older variants, then the 32-bit architecture.
-     * Last comes the same architecture where one of the two names no variant, so that nothing is known against it.
+     * Last comes the same architecture where one of the two names no variant, since the two may then be compatible.
      */
     public int rank(Platform offered) {
         List<Platform> fitting = normalized().fitting();
@@ -53,7 +53,7 @@ public record Platform(String architecture, String variant) {
         return normalized().architecture.equals(other.normalized().architecture);
     }
 
-    /** In one spelling, and with the variant that goes without saying. */
+    /** Uses the canonical spelling, and fills in the default variant. */
     public Platform normalized() {
         String name = OTHER_NAMES.getOrDefault(Values.fold(architecture), Values.fold(architecture));
         String level = Values.fold(variant).replaceFirst("^(?=\\d)", "v").replaceFirst("\\.0$", "");
@@ -65,7 +65,7 @@ public record Platform(String architecture, String variant) {
         };
     }
 
-    /** What a normalized platform runs, the best first. */
+    /** The platforms whose images a normalised platform can run, best first. */
     private List<Platform> fitting() {
         List<Platform> all = new ArrayList<>(List.of(this));
         Matcher level = LEVEL.matcher(variant);
@@ -84,7 +84,7 @@ public record Platform(String architecture, String variant) {
                 if (major == 9) {
                     addDescending(all, "arm64", "v9.", minor, 0);
                 }
-                // v9.0 has all of v8.5.
+                // v9.0 includes all features of v8.5.
                 addDescending(all, "arm64", "v8.", major == 9 ? minor + 5 : minor, 0);
                 addDescending(all, "arm", "v", 8, 5);
             }

@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a container may do, and what it shares with its host.
  *
- * @param groups further ones, by name or number
- * @param apparmorProfile one that it names; {@link AppArmorChoice} has the whole choice
+ * @param groups additional groups, by name or number
+ * @param apparmorProfile the profile that it names; {@link AppArmorChoice} has the whole choice
  * @param shared which of the host's namespaces it is in, by Compose's keys
  */
 public record Privileges(

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param environment what the user declared
  * @param unset the names that the user listed and that have no value. They remove an image's variables
- * @param inherited the few variables taken from whoever ran {@code up}, or an image's; declared ones win
- * @param user {@code USER[:GROUP]}, by name or number; null for the agent's own
+ * @param inherited the few variables from the caller of {@code up}, or the image's; declared ones win
+ * @param user {@code USER[:GROUP]}, by name or number; null for the agent's user
  * @param openInput whether a host process's input stays open; null in a container, and if stored by a version that ignored {@code stdin_open}
  * @param stopAsGroup whether the stop signal goes to the main process's whole process group
  */
@@ -42,7 +42,7 @@ public record ProcessSpec(
         unset = requireNonNullElse(unset, Set.of()); // stored only where there are some
     }
 
-    /** With no variable unset, and none of a host process's options. */
+    /** Creates a spec without unset variables, and with a host process's options turned off. */
     public ProcessSpec(
             CommandLine command,
             Map<String, String> environment,
@@ -68,24 +68,6 @@ public record ProcessSpec(
                 logging,
                 false,
                 false);
-    }
-
-    /** With the options that only a process on the host has. */
-    public ProcessSpec onHost(CommandLine resolved, boolean inputOpen, boolean asGroup) {
-        return new ProcessSpec(
-                resolved,
-                environment,
-                unset,
-                inherited,
-                workingDir,
-                user,
-                tty,
-                ulimits,
-                stopSignal,
-                stopGracePeriod,
-                logging,
-                inputOpen,
-                asGroup);
     }
 
     public boolean keepsInputOpen() {

@@ -5,8 +5,10 @@ import dev.reeve.base.value.Values;
 import java.time.Duration;
 import java.util.List;
 
-/** When {@code up} asks the registry. {@code period} is for {@link Mode#EVERY}. */
+/** When {@code up} checks the registry. {@code period} is for {@link Mode#EVERY}. */
 public record PullPolicy(Mode mode, Duration period) {
+    public static final List<String> KEYWORDS =
+            List.of("missing", "if_not_present", "always", "never", "build", "daily", "weekly");
     public static final PullPolicy MISSING = new PullPolicy(Mode.MISSING, Duration.ZERO);
     public static final PullPolicy NEVER = new PullPolicy(Mode.NEVER, Duration.ZERO);
     public static final PullPolicy ALWAYS = new PullPolicy(Mode.ALWAYS, Duration.ZERO);
@@ -30,8 +32,7 @@ public record PullPolicy(Mode mode, Duration period) {
         if (folded.startsWith("every_")) {
             return new PullPolicy(Mode.EVERY, Durations.parsePositive(folded.substring("every_".length())));
         }
-        String word = Values.keyword(
-                text, List.of("missing", "if_not_present", "always", "never", "build", "daily", "weekly"));
+        String word = Values.keyword(text, KEYWORDS);
         return switch (word) {
             case "if_not_present" -> MISSING;
             case "daily" -> parse("every_1d");

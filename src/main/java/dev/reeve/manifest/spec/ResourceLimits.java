@@ -5,11 +5,11 @@ import dev.reeve.base.value.ByteSize;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What each replica of a service may use. Null is no limit.
+ * What each replica of a service may use. Null means no limit.
  *
- * @param cpuShares a weight among services that want the CPU at once, where 1024 is the usual
+ * @param cpuShares a weight for when services compete for the CPU; the usual weight is 1024
  * @param cpus a quota, in cores
- * @param reservation the memory that is set aside for it, which may be 0; null for as much as its limit
+ * @param reservation the memory that is reserved for it, which may be 0; null for its whole limit
  */
 public record ResourceLimits(
         @Nullable ByteSize memory,
@@ -28,7 +28,7 @@ public record ResourceLimits(
         return reservation != null ? reservation.bytes() : memory != null ? memory.bytes() : 0;
     }
 
-    /** Equal amounts give equal limits, however they were said. */
+    /** Reserving the whole limit gives the same result as the default. */
     public ResourceLimits reserving(ByteSize amount) {
         ResourceLimits whole = new ResourceLimits(memory, cpuShares, cpus, pids);
         return whole.reservedBytes() == amount.bytes()
@@ -39,7 +39,7 @@ public record ResourceLimits(
     private static final long MEBIBYTE = 1 << 20;
     private static final long BYTES_PER_PAGE_TABLE_BYTE = 200;
 
-    /** What the host and KVM need to map a guest of this memory: 0.5% of it, in whole mebibytes. */
+    /** The memory that the host and KVM need to map a guest of this memory: 0.5% of it, in whole mebibytes. */
     public long pageTableBytes() {
         return memory == null ? 0 : Math.ceilDiv(memory.bytes(), BYTES_PER_PAGE_TABLE_BYTE * MEBIBYTE) * MEBIBYTE;
     }

@@ -18,6 +18,8 @@ public record RestartPolicy(
     public static final RestartPolicy SERVICE_DEFAULT = new RestartPolicy(Mode.ON_FAILURE, 0);
     public static final RestartPolicy JOB_DEFAULT = new RestartPolicy(Mode.ONCE, 0);
 
+    public static final List<String> KEYWORDS = List.of("no", "on-failure", "always", "unless-stopped");
+
     private static final int MAX_LIMIT = 1_000_000;
 
     public enum Mode {
@@ -30,7 +32,7 @@ public record RestartPolicy(
     }
 
     public enum Rerun {
-        /** A boot starts it afresh, and an {@code up} leaves it completed. */
+        /** A boot runs it again, and an {@code up} leaves it completed. */
         BOOT,
         /** As in Compose: each {@code up} runs it, and a boot leaves it as it ended. */
         UP
@@ -58,8 +60,7 @@ public record RestartPolicy(
             return new RestartPolicy(
                     Mode.ON_FAILURE, Values.integer(folded.substring("on-failure:".length()), 0, MAX_LIMIT));
         }
-        String keyword = Values.keyword(
-                folded.equals("false") ? "no" : text, List.of("no", "on-failure", "always", "unless-stopped"));
+        String keyword = Values.keyword(folded.equals("false") ? "no" : text, KEYWORDS);
         return new RestartPolicy(Values.keyword(keyword.replace('-', '_'), Mode.class), 0);
     }
 

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * Devices whose traffic goes through a service.
  *
  * @param schedule null for one that is always on
- * @param onFailure while it is on and its service cannot carry it
+ * @param onFailure what happens while the route is on and its gateway is down
  */
 public record RouteSpec(
         String name,

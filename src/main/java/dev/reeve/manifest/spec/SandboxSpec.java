@@ -4,10 +4,10 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * How a process is fenced off from its host.
+ * How a process is isolated from its host.
  *
- * @param keptCapabilities those that {@link Part#DROP_CAPABILITIES} spares
- * @param writable paths that {@link Part#READ_ONLY} spares
+ * @param keptCapabilities the exceptions to {@link Part#DROP_CAPABILITIES}
+ * @param writable the exceptions to {@link Part#READ_ONLY}
  */
 public record SandboxSpec(List<Part> parts, List<Capability> keptCapabilities, List<String> writable) {
     public enum Part {
@@ -25,7 +25,7 @@ public record SandboxSpec(List<Part> parts, List<Capability> keptCapabilities, L
         }
     }
 
-    /** These parts, and what they cannot do without. */
+    /** Creates a sandbox with these parts and the parts that they require. */
     public static SandboxSpec of(Part... parts) {
         List<Part> named = List.of(parts);
         boolean mounts = named.stream().anyMatch(Part::needsMountNamespace);

@@ -5,10 +5,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * A secret as one service gets it.
  *
- * @param name what the manifest calls it
- * @param source what the agent stores it as
+ * @param name its name in the manifest
+ * @param source the name that the agent stores it under
  * @param target the file's name, or in a container its absolute path
- * @param uid null for the service's own, as is {@code gid}
+ * @param uid null for the service's user; likewise {@code gid}
  * @param version 0 until the agent has bound one
  */
 public record SecretUse(

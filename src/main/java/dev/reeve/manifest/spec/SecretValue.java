@@ -23,7 +23,7 @@ public final class SecretValue {
     /** Returns the name, or throws {@link InvalidValueException}. */
     public static String checkName(String name) {
         if (!NAME.matcher(name).matches()) {
-            // Not repeated, because NAME=value is the likely mistake.
+            // The message omits the name, because NAME=value is the likely mistake.
             throw new InvalidValueException(
                     "A secret's name is up to 100 letters, digits, '_', '.' and '-', with neither of the last two first.");
         }

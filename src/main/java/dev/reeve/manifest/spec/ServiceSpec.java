@@ -15,14 +15,15 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.ToLongFunction;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that is needed to run a service, with no file left to read.
+ * Everything that is needed to run a service, without reading another file.
  *
  * @param bindIp the one address that it may listen on
- * @param declared the canonical form of each key that the user wrote and that a running process cannot take on, and
+ * @param declared the canonical form of each key that the user wrote and whose change needs a restart, and
  *     the versions of its program and secrets. It alone decides whether a service must restart, so a new default or key
  *     restarts nothing.
  */
@@ -38,11 +39,13 @@ public record ServiceSpec(
         @Nullable HealthCheck healthCheck,
         SupervisionPolicy policy,
         Map<String, String> declared) {
+    public static final Pattern NAME = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9._-]{0,99}");
+
     public static final String PROCESS = "process";
     public static final String CONTAINER = "container";
     public static final String MICROVM = "microvm";
 
-    /** Begins the keys in {@code declared} that say which versions of its secrets it has. */
+    /** The prefix of the keys in {@code declared} that have the versions of its secrets. */
     public static final String SECRET_VERSION = "version of secret ";
 
     /** The key in {@code declared} of the image that it is pinned to. */
@@ -53,7 +56,7 @@ public record ServiceSpec(
         runtime = requireNonNullElse(runtime, new RuntimeSpec.HostProcess());
     }
 
-    /** The declared keys in which the two differ, in order, but for one that the version that stored {@code earlier} ignored. */
+    /** The declared keys that differ, sorted. Omits {@code stdin_open} if the version that stored {@code earlier} ignored it. */
     public List<String> changesSince(ServiceSpec earlier) {
         return Stream.concat(declared.keySet().stream(), earlier.declared.keySet().stream())
                 .filter(key -> !Objects.equals(declared.get(key), earlier.declared.get(key)))
@@ -73,8 +76,8 @@ public record ServiceSpec(
     }
 
     /**
-     * Whether a run is stopped and started once it is unhealthy. Unless the user says so, a check of the image's restarts
-     * nothing, and a run that has never been ready is left to finish what it does, such as a migration.
+     * Whether a run is stopped and started once it is unhealthy. By default, a check from the image restarts
+     * nothing, and a run that has never been ready can finish its work, such as a migration.
      */
     public boolean restartsWhenUnhealthy(boolean wasReady) {
         if (healthCheck == null || declared.containsKey("healthcheck.restart")) {
@@ -84,7 +87,7 @@ public record ServiceSpec(
         return !ofImage && (wasReady || policy.startTimeoutSet());
     }
 
-    /** Whether it is of use only while it runs, so that even a clean exit leaves its dependents without it. */
+    /** Whether its dependents need it to keep running, so that even a clean exit affects them. */
     public boolean servesOthers() {
         return !policy.job() && (healthCheck != null || !ports.isEmpty());
     }
@@ -111,10 +114,6 @@ public record ServiceSpec(
         return findContainer().orElseThrow();
     }
 
-    public @Nullable ContainerSpec container() {
-        return findContainer().orElse(null);
-    }
-
     /** Whether it runs on its own kernel, and so needs a VMM, disks for its volumes and taps for its networks. */
     public boolean isMicrovm() {
         return switch (runtime) {
@@ -123,7 +122,7 @@ public record ServiceSpec(
         };
     }
 
-    /** Whether it has addresses in networks of Reeve's. */
+    /** Whether it has addresses in Reeve's networks. */
     public boolean inNetworks() {
         return runtime instanceof RuntimeSpec.FromImage image
                 && image.container().networking().mode() == Networking.Mode.NETWORKS;
@@ -168,12 +167,12 @@ public record ServiceSpec(
         return with(process.inheriting(variables), provisions, policy, declared);
     }
 
-    /** With another command. */
+    /** Returns a copy with another command. */
     public ServiceSpec running(List<String> command) {
         return with(process.running(new CommandLine.Exec(command)), provisions, policy, declared);
     }
 
-    /** This version, with the replicas and dependencies of another. */
+    /** Returns a copy with the replicas and dependencies of {@code other}. */
     public ServiceSpec placedAs(ServiceSpec other) {
         return with(process, provisions, policy.placedAs(other.policy), declared);
     }
@@ -185,7 +184,7 @@ public record ServiceSpec(
         return with(process, new Provisioning(install, provisions.config(), provisions.secrets()), policy, changed);
     }
 
-    /** With the image's values where it has none. Throws {@link InvalidValueException}. */
+    /** Fills in the image's defaults. Throws {@link InvalidValueException}. */
     public ServiceSpec pinned(ImagePin pin, ImageDefaults image) {
         Map<String, String> changed = new TreeMap<>(declared);
         changed.put(IMAGE_ID, pin.id());
@@ -207,7 +206,7 @@ public record ServiceSpec(
                 changed);
     }
 
-    /** From a repository at this commit, checked out in {@code directory}. One that reads nothing there is unchanged. */
+    /** Records the commit that is checked out in {@code directory}, unless the service mounts nothing from there. */
     public ServiceSpec atCommit(String commit, Path directory) {
         if (runtime instanceof RuntimeSpec.FromImage image
                 && image.container().mounts().stream()
@@ -220,7 +219,7 @@ public record ServiceSpec(
         return with(process, provisions, policy, changed);
     }
 
-    /** With each secret bound to the version that {@code versions} gives it. */
+    /** Binds each secret to the version that {@code versions} returns. */
     public ServiceSpec bound(ToLongFunction<SecretUse> versions) {
         if (provisions.secrets().isEmpty()) {
             return this;

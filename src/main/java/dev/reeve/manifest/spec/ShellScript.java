@@ -8,8 +8,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Some shells stay as the parent of a script's last command, and would take the signals meant for it. So {@code exec} is
- * put before that command, where the script is plain enough to be sure that this changes nothing else.
+ * Some shells stay as the parent of a script's last command, and would receive the signals meant for it. So {@code exec} is
+ * put before that command, where the script is simple enough to be sure that this changes nothing else.
  */
 final class ShellScript {
     private static final Pattern HEAD = Pattern.compile(
@@ -21,7 +21,7 @@ final class ShellScript {
     private static final Set<String> PLAIN_BUILTINS =
             words(": cd echo export false kill printf pwd set test true ulimit umask unset");
 
-    /** What may leave the shell something to do afterwards, or make a later word mean something else. */
+    /** Words that may leave the shell work to do afterwards, or change the meaning of a later word. */
     private static final Set<String> OTHER_SHELL_WORDS = words(
             ". alias bg break builtin case command continue declare eval exec exit fc fg for function getopts "
                     + "hash if jobs let local read readonly return select shift source time times trap type unalias until wait while");
@@ -55,7 +55,7 @@ final class ShellScript {
         return only.lookingAt() ? Optional.of(only.group(1)) : Optional.empty();
     }
 
-    /** Of commands joined by {@code ;}, {@code &&} or newlines. Empty if the script has any other structure. */
+    /** Splits commands that are joined by {@code ;}, {@code &&} or newlines. Empty if the script has any other structure. */
     private static List<Integer> commandStarts(String script) {
         List<Integer> starts = new ArrayList<>(List.of(0));
         char quote = 0;

@@ -39,7 +39,7 @@ public record Subnet(long first, int bits) {
         return first + size() - 1;
     }
 
-    /** Whether a host can have this address: it is in the range, and neither of its ends. */
+    /** Whether a host can have this address: it is in the range, and is not the first or last address. */
     public boolean offers(long address) {
         return address > first && address < last();
     }

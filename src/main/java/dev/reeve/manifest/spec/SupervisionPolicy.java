@@ -6,7 +6,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the agent decides by. A change here applies at once and restarts nothing.
+ * The settings that the agent supervises a service by. A change here applies at once and restarts nothing.
  *
  * @param startTimeoutSet whether the user wrote one
  * @param job whether another service waits for this one to complete
@@ -30,7 +30,7 @@ public record SupervisionPolicy(
         startTimeoutSet |= !DEFAULT_START_TIMEOUT.equals(startTimeout);
     }
 
-    /** This policy, with the place among the project's services that {@code other} gives. */
+    /** Returns a copy with the replicas, dependencies and placement of {@code other}. */
     SupervisionPolicy placedAs(SupervisionPolicy other) {
         return new SupervisionPolicy(
                 other.replicas,

@@ -6,8 +6,8 @@ import java.time.Duration;
  * How a changed service's replicas are replaced.
  *
  * @param parallelism how many at a time; 0 for all
- * @param monitor how long each must stay ready to count
- * @param delay a further pause before the next
+ * @param monitor how long each must stay ready to count as updated
+ * @param delay an extra pause before the next replicas
  */
 public record UpdatePolicy(int parallelism, Duration monitor, Duration delay, OnFailure failureAction) {
     public static final UpdatePolicy DEFAULT =

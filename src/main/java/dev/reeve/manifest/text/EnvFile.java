@@ -101,7 +101,7 @@ public final class EnvFile {
             reject(name.isEmpty() ? "Expected NAME=value." : "Expected '=' after the name " + Values.quote(name) + ".");
         } else {
             if (SPACE.matcher(name).find()) {
-                problems.warn(position, "The name " + Values.quote(name) + " holds a tab or a no-break space.");
+                problems.warn(position, "The name " + Values.quote(name) + " contains a tab or a no-break space.");
             }
             value().ifPresent(value -> assign(name, value, position));
         }

@@ -11,7 +11,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/** Expands the variables in a project's files, within one budget for them all. */
+/** Expands the variables in a project's files, with one size limit for all of them. */
 public final class Interpolation {
     private static final long MAX_GROWTH = 64L << 20;
 
@@ -43,12 +43,12 @@ public final class Interpolation {
         };
     }
 
-    /** Empty after a mistake. */
+    /** Empty after an error has been reported. */
     Optional<String> expand(String text, SourcePosition position, Function<String, Optional<String>> variables) {
         if (growth > MAX_GROWTH) {
             return Optional.empty();
         }
-        // Aliases repeat a text without adding to the file's size, so even the reading of it is charged.
+        // Aliases repeat a text without adding to the file's size, so reading the text counts against the limit too.
         growth += text.length();
         try {
             String expanded = Template.expand(
@@ -67,7 +67,7 @@ public final class Interpolation {
         } finally {
             if (growth > MAX_GROWTH) {
                 problems.error(
-                        position, "With its aliases and variables expanded, the project passes the limit of 64 MB.");
+                        position, "With its aliases and variables expanded, the project exceeds the limit of 64 MB.");
             }
         }
     }

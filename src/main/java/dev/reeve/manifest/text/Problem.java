@@ -3,7 +3,7 @@ package dev.reeve.manifest.text;
 import dev.reeve.base.value.Values;
 import org.jspecify.annotations.Nullable;
 
-/** A mistake in what the user wrote, or a warning about it. */
+/** An error or a warning about a file that the user wrote. */
 public record Problem(
         Severity severity, String message, @Nullable SourceLocation position) {
     public enum Severity {

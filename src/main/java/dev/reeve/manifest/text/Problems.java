@@ -10,7 +10,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Collects every mistake, so that the user hears of all at once. */
+/** Collects errors and warnings, so that the user sees all of them at once. */
 public final class Problems {
     private static final int MAX_OF_EACH_SEVERITY = 200;
 
@@ -31,12 +31,12 @@ public final class Problems {
         this(_ -> {});
     }
 
-    /** {@code budget} hears of the memory that the parse takes, and may end it by throwing. */
+    /** {@code budget} receives estimates of the memory that parsing uses, and may stop it by throwing. */
     public Problems(LongConsumer budget) {
         this.budget = budget;
     }
 
-    /** Call with an estimate, wherever a short text can stand for much: an alias, a variable, a base, an env file. */
+    /** Call with an estimate, wherever a short text can expand to a large one: an alias, a variable, a base, an env file. */
     public void charge(long bytes) {
         budget.accept(bytes);
     }
@@ -77,7 +77,7 @@ public final class Problems {
                                 .thenComparingInt(SourceLocation::column))))
                 .collect(Collectors.toCollection(ArrayList::new));
         if (isFull()) {
-            all.add(new Problem(Problem.Severity.ERROR, "Stopped looking after " + errors.size() + " errors.", null));
+            all.add(new Problem(Problem.Severity.ERROR, "Stopped after " + errors.size() + " errors.", null));
         }
         return all;
     }

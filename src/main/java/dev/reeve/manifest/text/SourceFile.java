@@ -30,7 +30,7 @@ public final class SourceFile {
                 .toArray();
     }
 
-    /** Reads UTF-8, or UTF-16 or UTF-32 behind a byte order mark. Every line ending becomes LF. */
+    /** Reads UTF-8, or UTF-16 or UTF-32 after a byte order mark. Every line ending becomes LF. */
     public static Optional<SourceFile> decode(String name, byte[] bytes, Problems problems) {
         Optional<SourceFile> file =
                 decode(name, bytes, text -> text.replace("\r\n", "\n").replace('\r', '\n'), problems);
@@ -40,7 +40,7 @@ public final class SourceFile {
     }
 
     /**
-     * The same for an env file, where Compose keeps a CR inside quotes and takes any bytes in a comment. CR alone ends
+     * Decodes an env file, where Compose keeps a CR inside quotes and accepts any bytes in a comment. CR alone ends
      * a line only in a file that has no LF.
      */
     public static Optional<SourceFile> decodeEnvFile(String name, byte[] bytes, Problems problems) {
@@ -67,7 +67,7 @@ public final class SourceFile {
         return Optional.of(file);
     }
 
-    /** Whether U+FFFD stands for bytes that were not UTF-8. */
+    /** Whether U+FFFD replaces bytes that were not UTF-8. */
     boolean isLossy() {
         return lossy;
     }

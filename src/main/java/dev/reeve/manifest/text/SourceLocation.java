@@ -7,7 +7,7 @@ import java.util.regex.Pattern;
 /**
  * A {@link SourcePosition} as it is shown, without the text of its file.
  *
- * @param excerpt the line and a caret under the spot, cut to fit a terminal
+ * @param excerpt the line and a caret under the position, cut to fit a terminal
  */
 public record SourceLocation(String file, int line, int column, String excerpt) {
     private static final Pattern PROXY_LOGIN =

@@ -27,7 +27,7 @@ public final class Template {
         this.depth = depth;
     }
 
-    /** Tells {@code unset} of each variable that was taken as empty. Throws {@link InvalidValueException}. */
+    /** Calls {@code unset} for each variable that is not set and expands to nothing. Throws {@link InvalidValueException}. */
     public static String expand(String text, Function<String, Optional<String>> variables, Consumer<String> unset) {
         return text.indexOf('$') < 0 ? text : new Template(text, variables, unset, 0).run();
     }
@@ -42,7 +42,7 @@ public final class Template {
             char c = text.charAt(at++);
             result.append(c == '$' ? afterDollar() : String.valueOf(c));
             if (result.length() > MAX_LENGTH) {
-                throw new InvalidValueException("With its variables expanded, this value passes the limit of 1 MB.");
+                throw new InvalidValueException("With its variables expanded, this value exceeds the limit of 1 MB.");
             }
         }
         return result.toString();

@@ -6,9 +6,9 @@ import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A piece of YAML, with aliases and merge keys resolved. A scalar is its source text: the schema gives it a type. */
+/** A piece of YAML, with aliases and merge keys resolved. A scalar is its source text: its key's declaration gives it a type. */
 public sealed interface YamlNode {
-    /** What a node takes in memory, with the copies that are made of it on the way to a spec. */
+    /** The memory that a node uses, including the copies that are made of it on the way to a spec. */
     long ESTIMATED_BYTES = 200;
 
     SourcePosition position();
@@ -20,14 +20,14 @@ public sealed interface YamlNode {
         }
     }
 
-    /** No value, {@code null} or {@code ~}. {@code listed} is true for a name that Compose holds as an item of a list. */
+    /** No value, {@code null} or {@code ~}. {@code listed} is true for a name that Compose treats as an item of a list. */
     record Empty(SourcePosition position, boolean listed) implements YamlNode {
         public Empty(SourcePosition position) {
             this(position, false);
         }
     }
 
-    /** Stands where a mistake has been reported, so that it is not reported again in other words. */
+    /** Replaces a value whose error has been reported, so that it causes no second error. */
     record Broken(SourcePosition position) implements YamlNode {}
 
     record Sequence(List<YamlNode> items, SourcePosition position) implements YamlNode {}
@@ -63,7 +63,7 @@ public sealed interface YamlNode {
             return entry == null ? null : entry.value();
         }
 
-        /** A copy in which each value is what {@code change} makes of its entry. */
+        /** A copy in which each value is the result of {@code change} for its entry. */
         public Mapping map(Function<Entry, YamlNode> change) {
             Map<String, Entry> changed = new LinkedHashMap<>();
             entries.forEach((key, entry) -> changed.put(key, entry.with(change.apply(entry))));
@@ -71,14 +71,14 @@ public sealed interface YamlNode {
         }
     }
 
-    /** A key, where it stands, and its value. */
+    /** A key, its position, and its value. */
     record Entry(String key, SourcePosition position, YamlNode value, Overlay overlay) {
         public Entry with(YamlNode changed) {
             return new Entry(key, position, changed, overlay);
         }
     }
 
-    /** How an entry meets its namesake from an earlier file. */
+    /** How an entry is merged with the same key from an earlier file. */
     enum Overlay {
         MERGE,
         OVERRIDE,

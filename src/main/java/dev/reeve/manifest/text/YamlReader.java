@@ -29,7 +29,7 @@ import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.ReaderException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
 
-/** Builds nodes from the parser's events, which lets it stop at a limit before memory or the stack is spent. */
+/** Builds nodes from the parser's events, which lets it stop at a limit before it runs out of memory or stack. */
 public final class YamlReader {
     private static final int MAX_NESTING = 50;
     private static final long MAX_EXPANDED_NODES = 2_000_000;
@@ -37,7 +37,7 @@ public final class YamlReader {
     private static final Pattern ODD_SPACE = Pattern.compile("(?m)^ *+(?:-|[\\w.-]++:)?\\x{A0}");
     private static final String CORE_TAGS = "tag:yaml.org,2002:";
 
-    /** A node, with how many nodes and levels it stands for once its aliases are written out. */
+    /** A node, with its number of nodes and levels once its aliases are expanded. */
     private record Built(YamlNode node, YamlNode.Overlay overlay, long size, int height) {}
 
     private final SourceFile file;
@@ -57,7 +57,7 @@ public final class YamlReader {
         this.events = new Parse(settings).parseString(file.text()).iterator();
     }
 
-    /** The file's documents; empty after a mistake that leaves it unreadable. */
+    /** The file's documents; empty after an error that makes it unreadable. */
     public static Optional<List<YamlNode>> read(SourceFile file, Problems problems) {
         try {
             return Optional.of(new YamlReader(file, problems).documents());
@@ -91,7 +91,7 @@ public final class YamlReader {
         if (oddSpace.find()) {
             problems.error(
                     file.at(oddSpace.end() - 1),
-                    "This is a no-break space, which YAML takes for text. Replace those with plain spaces.");
+                    "This is a no-break space, which YAML treats as text. Replace those with plain spaces.");
             return;
         }
         SourcePosition opened = position(file, malformed.getContextMark());
@@ -222,7 +222,7 @@ public final class YamlReader {
         }
         if (expanded > MAX_EXPANDED_NODES) {
             throw new LimitException(
-                    position, "With its aliases expanded, the file passes the limit of 2,000,000 values.");
+                    position, "With its aliases expanded, the file exceeds the limit of 2,000,000 values.");
         }
         problems.charge(nodes * YamlNode.ESTIMATED_BYTES);
     }

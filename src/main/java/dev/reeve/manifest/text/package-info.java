@@ -1,4 +1,4 @@
-/** The grammars of what users write (YAML, env files, variables), with the position of every mistake. */
+/** Parses the syntax of YAML, env files and variables, and reports each error with its position. */
 @NullMarked
 package dev.reeve.manifest.text;
 

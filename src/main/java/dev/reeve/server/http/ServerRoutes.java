@@ -10,7 +10,7 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.value.Values;
-import dev.reeve.manifest.RepositoryUse;
+import dev.reeve.manifest.keys.RepositoryUse;
 import dev.reeve.server.provisioning.GitRepository;
 import dev.reeve.server.provisioning.RuntimeTarball;
 import dev.reeve.server.provisioning.ServedRepositories;

@@ -21,11 +21,11 @@ make_runtime() {
 }
 
 make_share() {
-  "$tools/jar" --extract --file "$own/reeve.jar" dev/reeve/cli/completion dev/reeve/manifest/reeve.schema.json \
-    dev/reeve/server/provisioning/licences.txt
+  "$tools/jar" --extract --file "$own/reeve.jar" dev/reeve/cli/completion dev/reeve/server/provisioning/licences.txt
   install -D -m 644 dev/reeve/cli/completion.bash "$own/share/bash-completion/completions/reeve"
   install -D -m 644 dev/reeve/cli/completion.fish "$own/share/fish/vendor_completions.d/reeve.fish"
-  install -D -m 644 dev/reeve/manifest/reeve.schema.json "$own/share/reeve/reeve.schema.json"
+  mkdir -p "$own/share/reeve"
+  jvm dev.reeve.Main schema >"$own/share/reeve/reeve.schema.json"
   install -D -m 644 dev/reeve/server/provisioning/licences.txt "$own/licences/README"
   # zsh runs such a file as the function's body, on the first completion.
   mkdir -p "$own/share/zsh/site-functions"

@@ -64,7 +64,7 @@ final class Obedience {
             String address =
                     Subnet.address(subnet.first() + 2 + Math.floorMod(given.id().hashCode(), subnet.size() - 3));
             given.spec()
-                    .container()
+                    .requireContainer()
                     .networking()
                     .memberships()
                     .forEach(one -> addresses.put(one.network().name(), address));

@@ -1,0 +1,131 @@
+package dev.reeve.manifest.keys;
+
+import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueTypes.DURATION;
+import static dev.reeve.manifest.schema.ValueTypes.POSITIVE_DURATION;
+import static dev.reeve.manifest.schema.ValueTypes.integer;
+import static dev.reeve.manifest.schema.ValueTypes.section;
+
+import dev.reeve.manifest.schema.Key;
+import dev.reeve.manifest.schema.KeySet;
+import dev.reeve.manifest.schema.Section;
+import dev.reeve.manifest.spec.HealthCheck;
+import dev.reeve.manifest.spec.Probe;
+import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.text.YamlField;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** {@code healthcheck}. {@link ProbeKeys} declares the keys of its probe. */
+public final class HealthCheckKeys {
+    private static final int MAX_RETRIES = 10_000;
+    private static final String PREFIX = "healthcheck.";
+
+    private static final KeySet<HealthCheck> TIMING_KEYS =
+            new KeySet<HealthCheck>("healthcheck").including(ProbeKeys.KEYS, HealthCheck::probe);
+    static final Key<Duration> INTERVAL = TIMING_KEYS
+            .key("interval", POSITIVE_DURATION, "The pause between probes. Default: 30s.")
+            .restarts()
+            .prints(HealthCheck::interval);
+    static final Key<Duration> TIMEOUT = TIMING_KEYS
+            .key("timeout", POSITIVE_DURATION, "A probe that takes longer fails. Default: 30s.")
+            .restarts()
+            .prints(HealthCheck::timeout);
+    private static final Key<Integer> RETRIES = TIMING_KEYS
+            .key(
+                    "retries",
+                    integer(1, MAX_RETRIES),
+                    "This many failures in a row make the service unhealthy. Default: 3.")
+            .restarts()
+            .prints(HealthCheck::retries);
+    private static final Key<Duration> START_PERIOD = TIMING_KEYS
+            .key("start_period", DURATION, "Extra time for the service to become ready.")
+            .restarts()
+            .prints(HealthCheck::startPeriod);
+    private static final Key<Duration> START_INTERVAL = TIMING_KEYS
+            .key("start_interval", POSITIVE_DURATION, "The pause between probes until the first success.")
+            .restarts()
+            .prints(HealthCheck::startInterval);
+
+    private static final KeySet<ServiceSpec> CHECK_KEYS = new KeySet<ServiceSpec>("healthcheck")
+            .acceptingExtension()
+            .including(TIMING_KEYS, ServiceSpec::healthCheck);
+    private static final Key<Boolean> RESTART = CHECK_KEYS
+            .key(
+                    "restart",
+                    BOOLEAN,
+                    "Whether an unhealthy service is restarted. By default it is, once it has passed a check that does not come from the image.")
+            .restarts()
+            .prints(HealthCheckKeys::printRestart);
+    private static final Key<Boolean> DISABLE = CHECK_KEYS
+            .key("disable", BOOLEAN, "Turns the check off.")
+            .resolvedBy((written, check) -> Optional.of(written.orElse(false) || overridesImageWithNone(check)))
+            .onlyIf(disabled -> disabled)
+            .restarts()
+            .printsIfTrue(spec -> spec.usesImage() && spec.declared().containsKey(PREFIX + "disable"));
+
+    static final KeySet<ServiceSpec> KEYS = new KeySet<>("service");
+    public static final Key<Section> HEALTHCHECK = KEYS.key(
+                    "healthcheck", section(CHECK_KEYS), "A probe that shows whether the service is ready and healthy.")
+            .nestedKeysDecide()
+            .printsEvenIfEmpty(HealthCheckKeys::print);
+
+    private HealthCheckKeys() {}
+
+    /** Empty if the service has no health check, or turns it off. */
+    public static Optional<HealthCheck> read(Section service) {
+        Section check = service.value(HEALTHCHECK);
+        boolean usesImage = service.context().usesImage();
+        Duration interval = check.get(INTERVAL).orElse(HealthCheck.DEFAULT_INTERVAL);
+        Duration timeout = check.get(TIMEOUT).orElse(HealthCheck.DEFAULT_TIMEOUT);
+        int retries = check.get(RETRIES).orElse(HealthCheck.DEFAULT_RETRIES);
+        Duration startPeriod = check.get(START_PERIOD).orElse(Duration.ZERO);
+        Duration startInterval = check.orNull(START_INTERVAL);
+        boolean restart = check.get(RESTART).orElse(true);
+        boolean disabled = check.isTrue(DISABLE);
+        Optional<Probe> probe = ProbeKeys.read(check);
+        List<YamlField> probes = ProbeKeys.KINDS.stream()
+                .flatMap(key -> check.field(key).stream())
+                .toList();
+        probes.stream()
+                .skip(1)
+                .forEach(extra -> extra.error(
+                        "A health check has one probe, and " + probes.getFirst().path() + " is another."));
+        boolean onlyTiming = probes.isEmpty() && !check.fields().entries().isEmpty();
+        if (check.finish() && onlyTiming && !disabled && !usesImage) {
+            check.error("There is no probe. Give one of: " + String.join(", ", ProbeKeys.KIND_NAMES) + ".");
+        }
+        return probe.or(() -> Optional.of(HealthCheck.OF_IMAGE.probe()).filter(_ -> usesImage && onlyTiming))
+                .filter(_ -> !disabled)
+                .map(found -> HealthCheck.of(found, interval, timeout, retries, startPeriod, startInterval, restart));
+    }
+
+    /** {@code test: [NONE]} turns off the image's check. */
+    private static boolean overridesImageWithNone(Section check) {
+        return check.context().usesImage()
+                && ProbeKeys.KINDS.stream().anyMatch(check::has)
+                && ProbeKeys.read(check).isEmpty();
+    }
+
+    private static @Nullable Map<String, Object> print(ServiceSpec spec) {
+        Map<String, Object> printed = CHECK_KEYS.print(spec);
+        HealthCheck check = spec.healthCheck();
+        if (check != null && check.probe().equals(HealthCheck.OF_IMAGE.probe())) {
+            // The image has the defaults, and it is not known yet.
+            printed.keySet().removeIf(key -> !spec.declared().containsKey(PREFIX + key));
+        }
+        return check == null && printed.isEmpty() ? null : printed;
+    }
+
+    /** The default is neither true nor false, so the key is left out unless that changes its meaning. */
+    private static @Nullable Boolean printRestart(ServiceSpec spec) {
+        if (spec.healthCheck() == null) {
+            return null;
+        }
+        boolean restarts = spec.restartsWhenUnhealthy(true);
+        return (restarts && !spec.declared().containsKey(PREFIX + "restart")) ? null : restarts;
+    }
+}

@@ -1,0 +1,109 @@
+package dev.reeve.manifest.keys;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.schema.Section;
+import dev.reeve.manifest.spec.InstallSpec;
+import java.net.URI;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import java.util.regex.Pattern;
+
+/** Parses the values under {@code install}. Each method throws {@link InvalidValueException}. */
+public final class InstallValues {
+    private static final int MAX_KEY_BYTES = 1 << 20;
+    private static final Pattern PLACEHOLDER = Pattern.compile("\\{([^{}]*)}");
+
+    private InstallValues() {}
+
+    static String asset(String text, Section install) {
+        return template(text, install, List.of("version", "tag", "arch"));
+    }
+
+    /** A checksum or signature file, whose name may contain the asset's. */
+    static String companionFile(String text, Section install) {
+        return template(text, install, List.of("version", "tag", "arch", "asset"));
+    }
+
+    private static String template(String text, Section install, List<String> placeholders) {
+        PLACEHOLDER.matcher(text).results().map(found -> found.group(1)).forEach(name -> {
+            if (!placeholders.contains(name)) {
+                throw new InvalidValueException(
+                        "{" + name + "} is not a placeholder. Use one of: " + String.join(", ", placeholders) + ".");
+            }
+            if (List.of("version", "tag").contains(name) && !install.has(InstallKeys.VERSION)) {
+                throw new InvalidValueException("{" + name + "} needs 'version'.");
+            }
+        });
+        if (text.isBlank()) {
+            throw new InvalidValueException("This is empty.");
+        }
+        return text.strip();
+    }
+
+    static String url(String text, Section install) {
+        URI _ = InstallSpec.parseUrl(PLACEHOLDER.matcher(asset(text, install)).replaceAll("x"));
+        return text.strip();
+    }
+
+    static URI api(String text) {
+        return InstallSpec.parseUrl(text.strip().replaceFirst("/+$", ""));
+    }
+
+    static String repository(String text) {
+        if (!text.strip().matches("\\w[\\w.-]*/(?!\\.\\.?$)[\\w.-]+")) {
+            throw new InvalidValueException(Values.quote(text) + " is not OWNER/REPOSITORY.");
+        }
+        return text.strip();
+    }
+
+    public static void checkTag(String text) {
+        if (!text.strip().matches("\\w[\\w.+/@-]{0,99}") || text.contains("..")) {
+            throw new InvalidValueException(Values.quote(text) + " is not a version or a release's tag.");
+        }
+    }
+
+    static String version(String text, Section install) {
+        checkTag(text);
+        boolean latest = Values.fold(text).equals(InstallSpec.LATEST);
+        if (latest && !install.has(InstallKeys.GITHUB)) {
+            throw new InvalidValueException("'latest' requires github.");
+        }
+        return latest ? InstallSpec.LATEST : text.strip();
+    }
+
+    static String digest(String text, Section install) {
+        boolean fromGitHub = install.has(InstallKeys.GITHUB);
+        String digest = Values.fold(text).replaceFirst("^sha256:", "");
+        if (!digest.matches("[0-9a-f]{64}") && !(digest.equals(InstallSpec.LISTED) && fromGitHub)) {
+            throw new InvalidValueException(Values.quote(text) + " is not a SHA-256 of 64 hexadecimal digits"
+                    + (fromGitHub ? ", nor 'release' for the one that GitHub lists." : "."));
+        }
+        return digest;
+    }
+
+    public static String program(String text) {
+        String path = text.strip().replaceFirst("^(\\./)+", "");
+        if (Arrays.stream(path.split("/", -1)).anyMatch(name -> name.matches("\\.{0,2}"))) {
+            throw new InvalidValueException(Values.quote(text) + " is neither a name nor a path within the archive.");
+        }
+        return path;
+    }
+
+    static String tokenSecret(String name, Section install) {
+        SecretDefinitions.use(name, install);
+        return name;
+    }
+
+    static InstallSpec.Key signingKey(String path, Section install) {
+        Path file = install.sources().resolve(path);
+        byte[] bytes =
+                install.context().selected() ? install.sources().readBytes(path, MAX_KEY_BYTES + 1) : new byte[0];
+        if (bytes.length > MAX_KEY_BYTES) {
+            throw new InvalidValueException("Cannot read " + path + ": it is larger than the limit of 1 MB.");
+        }
+        return new InstallSpec.Key(file.toString(), Base64.getEncoder().encodeToString(bytes));
+    }
+}

@@ -1,0 +1,136 @@
+package dev.reeve.manifest.keys;
+
+import static dev.reeve.manifest.schema.ValueTypes.integer;
+import static dev.reeve.manifest.schema.ValueTypes.named;
+import static dev.reeve.manifest.schema.ValueTypes.text;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.schema.Key;
+import dev.reeve.manifest.schema.KeySet;
+import dev.reeve.manifest.schema.SchemaNode;
+import dev.reeve.manifest.schema.Section;
+import dev.reeve.manifest.schema.ValueType;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.manifest.text.YamlFields;
+import dev.reeve.manifest.text.YamlNode;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The options of each network under a service's {@code networks}. */
+public final class MembershipKeys {
+    private record Ranked(Networking.Membership member, int priority) {}
+
+    private static final int MAX_PRIORITY = 1_000_000;
+    private static final ValueType<Integer> RANK = integer(-MAX_PRIORITY, MAX_PRIORITY);
+
+    private static final KeySet<Ranked> KEYS =
+            new KeySet<Ranked>("membership").refusing("ipv6_address", "Reeve's networks are IPv4 only.");
+    private static final Key<List<String>> ALIASES = KEYS.key(
+                    "aliases", text(NetworkingKeys::parseDnsName).set(), "Additional names on this network.")
+            .partOfParent()
+            .prints(ranked -> ranked.member().aliases());
+    private static final Key<String> ADDRESS = KEYS.key(
+                    "ipv4_address", text(NetworkKeys::parseAddress), "A fixed address.")
+            .partOfParent()
+            .prints(ranked -> ranked.member().address());
+    private static final Key<String> MAC = KEYS.key(
+                    "mac_address", text(MembershipKeys::parseMac), "A fixed MAC address.")
+            .partOfParent()
+            .prints(ranked -> ranked.member().mac());
+    private static final Key<Integer> PRIORITY = KEYS.key(
+                    "priority", RANK, "The network with the highest priority comes first.")
+            .partOfParent()
+            .prints(ranked -> ranked.priority() == 0 ? null : ranked.priority());
+    private static final Key<Integer> GW_PRIORITY = KEYS.key(
+                    "gw_priority", RANK, "The network with the highest priority has the default route.")
+            .partOfParent()
+            .notPrinted();
+
+    static final ValueType<List<Networking.Membership>> TYPE =
+            named(SchemaNode.TEXT.list().or(SchemaNode.of(KEYS).byName()), MembershipKeys::read);
+
+    private MembershipKeys() {}
+
+    private static List<Networking.Membership> read(YamlFields written, Section service) {
+        int replicas = DeployKeys.replicas(service);
+        Optional<String> serviceMac = service.get(NetworkingKeys.MAC_ADDRESS).filter(_ -> replicas <= 1);
+        if (replicas > 1) {
+            service.ignore(
+                    NetworkingKeys.MAC_ADDRESS, replicas + " replicas cannot share one address, so each gets its own.");
+        }
+        YamlFields all = written.entries().isEmpty() ? written.only(NetworkKeys.DEFAULT) : written;
+        List<Ranked> ranked = new ArrayList<>();
+        for (YamlNode.Entry entry : all.entries()) {
+            Section options = service.nested(all.valueOf(entry).fields(), KEYS);
+            int priority =
+                    options.get(GW_PRIORITY).orElse(0) + options.get(PRIORITY).orElse(0);
+            Optional<NetworkSpec> network = all.keyOf(entry).as(key -> NetworkKeys.read(service, key));
+            String address =
+                    options.get(ADDRESS, text -> checkInSubnet(text, network)).orElse(null);
+            String mac = options.get(MAC)
+                    .or(() -> serviceMac.filter(_ -> ranked.isEmpty()))
+                    .orElse(null);
+            List<String> aliases = options.list(ALIASES);
+            if (replicas > 1) {
+                String reason = replicas + " replicas of " + service.context().service() + " cannot share one address.";
+                List.of(ADDRESS, MAC).forEach(key -> options.refuse(key, reason));
+            }
+            options.finish();
+            network.ifPresent(found -> ranked.add(
+                    new Ranked(new Networking.Membership(entry.key(), found, aliases, address, mac), priority)));
+        }
+        if (ranked.stream()
+                        .map(each -> each.member().network().name())
+                        .distinct()
+                        .count()
+                < ranked.size()) {
+            service.refuse(NetworkingKeys.NETWORKS, "Two of these are the same network.");
+        }
+        return ranked.stream()
+                .sorted(Comparator.comparingInt(Ranked::priority)
+                        .reversed()
+                        .thenComparing(each -> each.member().key()))
+                .map(Ranked::member)
+                .toList();
+    }
+
+    static Map<String, Object> storedForm(List<Networking.Membership> members) {
+        return Mappings.of(members.stream(), Networking.Membership::key, member -> switch (member) {
+            case Networking.Membership(var _, var network, var aliases, var address, var mac) ->
+                List.of(members.indexOf(member), NetworkKeys.storedForm(network), aliases, address + " " + mac);
+        });
+    }
+
+    /** Priorities are printed only if the order is not alphabetical. */
+    static Map<String, Object> print(List<Networking.Membership> members) {
+        List<String> keys = members.stream().map(Networking.Membership::key).toList();
+        boolean alphabetical = keys.equals(keys.stream().sorted().toList());
+        return Mappings.of(
+                members.stream(),
+                Networking.Membership::key,
+                member -> KEYS.print(new Ranked(member, alphabetical ? 0 : keys.size() - keys.indexOf(member.key()))));
+    }
+
+    private static String checkInSubnet(String address, Optional<NetworkSpec> network) {
+        network.filter(found -> !found.external()).ifPresent(found -> {
+            if (found.subnet() == null || !found.subnet().offers(Subnet.number(address))) {
+                throw new InvalidValueException(
+                        "The network has no subnet with this address. Give it one under ipam.config.");
+            }
+        });
+        return address;
+    }
+
+    public static String parseMac(String text) {
+        if (!text.matches("\\p{XDigit}[02468aceACE](:\\p{XDigit}{2}){5}")) {
+            throw new InvalidValueException(Values.quote(text) + " is not a unicast MAC address.");
+        }
+        return Values.fold(text);
+    }
+}

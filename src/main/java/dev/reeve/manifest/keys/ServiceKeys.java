@@ -1,0 +1,82 @@
+package dev.reeve.manifest.keys;
+
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.schema.KeySet;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** All keys of a service, in the order in which {@code reeve check} prints them. */
+public final class ServiceKeys {
+    record Printed(Project project, ServiceSpec spec) {}
+
+    public static final KeySet<Printed> KEYS = new KeySet<Printed>("service")
+            .acceptingExtension()
+            .including(ImageKeys.KEYS, Printed::spec)
+            .including(ProcessKeys.START_KEYS, Printed::spec)
+            .including(LimitKeys.KEYS, Printed::spec)
+            .including(PortKeys.KEYS, Printed::spec)
+            .including(UlimitKeys.KEYS, Printed::spec)
+            .including(DependencyKeys.KEYS, Printed::spec)
+            .including(HealthCheckKeys.KEYS, Printed::spec)
+            .including(DeployKeys.KEYS, Printed::spec)
+            .including(PolicyKeys.KEYS, Printed::spec)
+            .including(ProcessKeys.STOP_KEYS, Printed::spec)
+            .including(LoggingKeys.KEYS, Printed::spec)
+            .including(MountKeys.KEYS, service -> service.spec().requireContainer())
+            .including(ConfigKeys.KEYS, service -> service.spec().requireContainer())
+            .including(ContainerKeys.KEYS, service -> service.spec().requireContainer())
+            .including(CatalogKeys.KEYS, CatalogKeys::subjectOf)
+            .including(ProcessKeys.OPTION_KEYS, Printed::spec)
+            .including(PrivilegeKeys.KEYS, Printed::spec)
+            .including(
+                    NetworkingKeys.KEYS,
+                    service -> service.spec().requireContainer().networking())
+            .including(SandboxKeys.KEYS, Printed::spec)
+            .including(InstallKeys.KEYS, Printed::spec)
+            .including(SecretKeys.KEYS, Printed::spec)
+            .including(GatewayKeys.KEYS, GatewayKeys::subjectOf)
+            .including(CompositionKeys.SERVICE_KEYS, _ -> null)
+            .refusing(
+                    "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime cpuset "
+                            + "mem_swappiness memswap_limit oom_kill_disable",
+                    "This version of Reeve cannot enforce this limit, and does not run a service without it.")
+            .refusing(
+                    "cgroup_parent credential_spec device_cgroup_rules external_links gpus isolation models "
+                            + "post_start pre_stop provider storage_opt use_api_socket",
+                    "This version of Reeve does not support this key, and the service would behave differently without it.")
+            .refusing("volumes_from", "List the volumes under 'volumes' instead.")
+            .ignoring("annotations attach develop label_file", "it has no meaning for Reeve.");
+
+    private static final Map<String, Function<ServiceSpec, @Nullable Object>> LIVE = KEYS.liveKeys();
+
+    private ServiceKeys() {}
+
+    /** Names the changed keys that apply without a restart. A count is shown with its old and new value. */
+    public static List<String> liveChanges(ServiceSpec old, ServiceSpec now) {
+        List<String> changed = new ArrayList<>();
+        LIVE.forEach((name, value) -> {
+            Object before = value.apply(old);
+            Object after = value.apply(now);
+            if (!Objects.equals(before, after)) {
+                changed.add(
+                        before instanceof Integer && after != null
+                                ? name + " (" + before + " to " + after + ")"
+                                : name);
+            }
+        });
+        return changed;
+    }
+
+    static Map<String, Object> printAll(Project project) {
+        Map<String, Object> services = new LinkedHashMap<>();
+        project.services()
+                .forEach(spec -> services.put(spec.name(), KEYS.print(new Printed(project, spec), spec.runtime())));
+        return services;
+    }
+}

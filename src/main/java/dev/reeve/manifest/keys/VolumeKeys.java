@@ -1,0 +1,94 @@
+package dev.reeve.manifest.keys;
+
+import static dev.reeve.manifest.schema.ValueTypes.keyword;
+import static dev.reeve.manifest.schema.ValueTypes.named;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.schema.Key;
+import dev.reeve.manifest.schema.KeySet;
+import dev.reeve.manifest.schema.SchemaNode;
+import dev.reeve.manifest.schema.Section;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.text.YamlFields;
+import dev.reeve.manifest.text.YamlNode;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/** The keys of a top-level volume. */
+public final class VolumeKeys {
+    private static final ResourceKeys COMMON = new ResourceKeys(
+            "volume",
+            "The volume's name on the machine.",
+            "The volume exists already, and does not belong to the project.");
+
+    static final KeySet<Mount.Volume> KEYS = new KeySet<Mount.Volume>("volume")
+            .including(COMMON.keys, Mount.Volume::source)
+            .accepting("driver", keyword("local"), "Only 'local' is supported.");
+    private static final Key<YamlFields> DRIVER_OPTS = KEYS.key(
+                    "driver_opts",
+                    named(SchemaNode.TEXT.byName()),
+                    "A 'size' for a microVM, or 'o: bind' with a 'device'.")
+            .partOfParent()
+            .prints(volume ->
+                    volume.size() == null ? null : Map.of("size", volume.size().toString()));
+
+    private VolumeKeys() {}
+
+    /** Mounts the volume that is defined as {@code key}. Throws {@link InvalidValueException}. */
+    static Mount mount(Section user, String key, String target, boolean readOnly, boolean copy) {
+        Section volume = definition(user, key);
+        Mount.Named name = COMMON.name(key, volume);
+        Map<String, String> options = volume.value(DRIVER_OPTS).texts();
+        volume.finish();
+        if (Set.of("size").containsAll(options.keySet())) {
+            ByteSize size = volume.value(DRIVER_OPTS)
+                    .get("size", Mount.Volume::parseDiskSize)
+                    .orElse(null);
+            return new Mount.Volume(name, target, readOnly, copy, size);
+        }
+        String flags = options.getOrDefault("o", "");
+        if (flags.matches("(.*,)?r?bind(,.*)?") && options.containsKey("device")) {
+            return bind(user, options.get("device"), target, readOnly || flags.matches("(.*,)?ro(,.*)?"), false);
+        }
+        throw new InvalidValueException("The driver_opts of " + Values.quote(key)
+                + " can only be a size, or 'o: bind' with a device. Mount that file system on the host, and bind it.");
+    }
+
+    static Mount bind(Section user, String source, String target, boolean readOnly, boolean create) {
+        // A directory in a socket's place would keep its daemon from ever starting.
+        return new Mount.Bind(
+                user.sources().resolve(source).toString(), target, readOnly, create && !source.endsWith(".sock"));
+    }
+
+    /** The names that all defined volumes have on the machine, whether or not a service uses them. */
+    public static Set<String> names(Section top) {
+        Set<String> names = new TreeSet<>();
+        YamlFields all = top.value(TopLevelKeys.VOLUMES);
+        for (YamlNode.Entry entry : all.entries()) {
+            all.keyOf(entry)
+                    .attempt(() -> COMMON.name(entry.key(), definition(top, entry.key())))
+                    .ifPresent(volume -> names.add(volume.name()));
+        }
+        return names;
+    }
+
+    static Map<String, Object> printAll(Stream<ContainerSpec> containers) {
+        Map<String, Object> volumes = new LinkedHashMap<>();
+        containers.flatMap(container -> container.mounts().stream()).forEach(mount -> {
+            if (mount instanceof Mount.Volume volume && volume.source() != null) {
+                volumes.put(volume.source().key(), KEYS.print(volume));
+            }
+        });
+        return volumes;
+    }
+
+    private static Section definition(Section user, String key) {
+        return user.nested(COMMON.find(user, TopLevelKeys.VOLUMES, key), KEYS);
+    }
+}

@@ -1,0 +1,248 @@
+package dev.reeve.manifest.merging;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.ManifestHost;
+import dev.reeve.manifest.keys.CompositionKeys;
+import dev.reeve.manifest.sources.ManifestSources;
+import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.YamlField;
+import dev.reeve.manifest.text.YamlFields;
+import dev.reeve.manifest.text.YamlNode;
+import dev.reeve.manifest.text.YamlReader;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** Combines a project's files into one document: it follows {@code extends} and {@code include}, and merges the rest. */
+public final class ManifestAssembler {
+    private static final int MAX_DEPTH = 50;
+    private static final int MAX_FILES = 1000;
+    private static final List<String> SECTIONS = List.of("services", "volumes", "networks", "secrets", "configs");
+
+    /** A document with its variables replaced. {@code directory} is where the paths in its own keys start. */
+    private record Document(YamlNode.Mapping top, Path directory, ManifestSources sources, String name) {}
+
+    private final ManifestHost host;
+    private final Problems problems;
+    private final ManifestMerger merge;
+    private final DefinitionOrigins origins;
+    private final List<String> stack = new ArrayList<>();
+    private final Map<List<Object>, Optional<Document>> extended = new HashMap<>();
+    private int files;
+
+    public ManifestAssembler(ManifestHost host, Problems problems, DefinitionOrigins origins) {
+        this.host = host;
+        this.origins = origins;
+        this.problems = problems;
+        this.merge = new ManifestMerger(problems);
+    }
+
+    public YamlNode.Mapping of(List<YamlNode.Mapping> documents, ManifestSources sources) {
+        List<YamlNode.Mapping> whole = new ArrayList<>();
+        for (YamlNode.Mapping parsed : documents) {
+            Document document = new Document(prepared(parsed, sources), sources.directory(), sources, "");
+            whole.addAll(included(document, whole));
+            origins.recordDefinitions(document.top());
+            whole.add(document.top().without("include").map(entry -> withBases(document, entry)));
+        }
+        return ManifestMerger.files(whole);
+    }
+
+    private YamlNode.Mapping prepared(YamlNode.Mapping parsed, ManifestSources sources) {
+        return merge.normalize((YamlNode.Mapping) sources.interpolate(parsed));
+    }
+
+    private YamlNode withBases(Document document, YamlNode.Entry section) {
+        return section.key().equals("services") && section.value() instanceof YamlNode.Mapping services
+                ? services.map(service -> withBase(document, service.key(), service.value()))
+                : section.value();
+    }
+
+    private YamlNode withBase(Document document, String name, YamlNode service) {
+        if (!(service instanceof YamlNode.Mapping keys) || keys.get("extends") == null) {
+            return service;
+        }
+        YamlField field = new YamlField("services." + name + ".extends", requireNonNull(keys.get("extends")), problems);
+        Optional<YamlNode.Mapping> base = CompositionKeys.base(field, document.sources())
+                .flatMap(named -> {
+                    Optional<Document> source = named.inOtherFile()
+                            ? named.file().flatMap(file -> baseFile(file, document.sources(), field))
+                            : Optional.of(document);
+                    return source.flatMap(from -> named.service().flatMap(key -> base(from, key, field)));
+                });
+        base.ifPresent(this::chargeCopy);
+        return base.<YamlNode>map(found -> ManifestMerger.service(found, keys.without("extends")))
+                .orElseGet(() -> new YamlNode.Broken(keys.position()));
+    }
+
+    private void chargeCopy(YamlNode.Mapping base) {
+        for (YamlNode.Entry entry : base.entries().values()) {
+            long values = switch (entry.value()) {
+                case YamlNode.Mapping mapping -> mapping.entries().size();
+                case YamlNode.Sequence sequence -> sequence.items().size();
+                case YamlNode.Scalar _, YamlNode.Empty _, YamlNode.Broken _ -> 1;
+            };
+            problems.charge(values * YamlNode.ESTIMATED_BYTES);
+        }
+    }
+
+    private Optional<YamlNode.Mapping> base(Document from, String name, YamlField field) {
+        YamlNode found = from.top().at("services", name);
+        if (!(found instanceof YamlNode.Mapping)) {
+            field.error("There is no service " + Values.quote(name)
+                    + (from.name().isEmpty() ? "" : " in " + from.name()) + ".");
+            return Optional.empty();
+        }
+        return withCycleCheck(
+                        (from.name().isEmpty() ? "" : from.name() + ":") + name,
+                        field,
+                        () -> withBase(from, name, found))
+                .filter(YamlNode.Mapping.class::isInstance)
+                .map(YamlNode.Mapping.class::cast);
+    }
+
+    private Optional<Document> baseFile(Path file, ManifestSources sources, YamlField field) {
+        return extended.computeIfAbsent(List.of(file, sources), _ -> {
+            List<YamlNode.Mapping> parsed = read(file, sources, field);
+            Path directory = requireNonNull(file.getParent());
+            return parsed.stream()
+                    .findFirst()
+                    .map(first -> new Document(
+                            new PathRebaser(directory, false).document(prepared(first, sources)),
+                            directory,
+                            sources,
+                            file.toString()));
+        });
+    }
+
+    /** Each included project has its own directory and variables. The including file may extend its definitions. */
+    private List<YamlNode.Mapping> included(Document document, List<YamlNode.Mapping> earlier) {
+        List<YamlNode.Mapping> found = new ArrayList<>();
+        YamlFields top = new YamlFields("", document.top(), problems);
+        for (CompositionKeys.Include include : CompositionKeys.includes(top, document.sources())) {
+            YamlField item = include.item();
+            List<Path> paths = include.paths();
+            if (paths.isEmpty()) {
+                item.error("This names no file.");
+                continue;
+            }
+            Path directory = include.directory()
+                    .orElse(requireNonNullElse(paths.getFirst().getParent(), document.directory()));
+            ManifestSources own = document.sources().within(directory, include.envFiles());
+            List<YamlNode.Mapping> parsed = paths.stream()
+                    .flatMap(path -> read(path, own, item).stream())
+                    .toList();
+            paths.forEach(origins::recordRead);
+            if (!parsed.isEmpty()) {
+                withCycleCheck(host.canonical(paths.getFirst()).toString(), item, () -> of(parsed, own))
+                        .map(project -> withListedVariables(project, own))
+                        .map(project -> new PathRebaser(directory, true).document(project.without("name", "version")))
+                        .ifPresent(project -> found.add(withoutKnown(
+                                project,
+                                Stream.concat(earlier.stream(), found.stream()).toList(),
+                                item)));
+            }
+        }
+        return found;
+    }
+
+    /**
+     * In an {@code environment} that is a list, a name without a value takes it from the included project's variables.
+     * In a mapping, Compose leaves that to the top project's.
+     */
+    private static YamlNode.Mapping withListedVariables(YamlNode.Mapping project, ManifestSources own) {
+        if (!(project.get("services") instanceof YamlNode.Mapping services)) {
+            return project;
+        }
+        Function<YamlNode.Entry, YamlNode> resolve =
+                entry -> entry.value() instanceof YamlNode.Empty empty && empty.listed()
+                        ? own.variable(entry.key())
+                                .<YamlNode>map(value -> new YamlNode.Scalar(value, empty.position()))
+                                .orElse(empty)
+                        : entry.value();
+        return project.with(
+                "services",
+                services.map(service -> service.value() instanceof YamlNode.Mapping keys
+                        ? keys.map(
+                                key -> key.key().equals("environment") && key.value() instanceof YamlNode.Mapping names
+                                        ? names.map(resolve)
+                                        : key.value())
+                        : service.value()));
+    }
+
+    /** A file that is included twice adds nothing the second time. Two services with the same name are an error. */
+    private static YamlNode.Mapping withoutKnown(
+            YamlNode.Mapping project, List<YamlNode.Mapping> earlier, YamlField item) {
+        return project.map(section -> {
+            if (!SECTIONS.contains(section.key()) || !(section.value() instanceof YamlNode.Mapping entries)) {
+                return section.value();
+            }
+            List<String> known = new ArrayList<>();
+            entries.entries()
+                    .forEach((name, entry) -> earlier.stream()
+                            .flatMap(other -> Stream.ofNullable(other.at(section.key(), name)))
+                            .findFirst()
+                            .ifPresent(other -> {
+                                known.add(name);
+                                if (!other.position()
+                                        .toString()
+                                        .equals(entry.value().position().toString())) {
+                                    String clash =
+                                            section.key() + "." + name + " is also defined at " + other.position();
+                                    if (section.key().equals("services")) {
+                                        item.error(clash + ". Rename one of the two.");
+                                    } else {
+                                        item.warn(clash + ", and that definition is used.");
+                                    }
+                                }
+                            }));
+            return entries.without(known.toArray(String[]::new));
+        });
+    }
+
+    private <T> Optional<T> withCycleCheck(String step, YamlField field, Supplier<T> work) {
+        if (stack.contains(step) || stack.size() >= MAX_DEPTH) {
+            field.error(
+                    stack.contains(step)
+                            ? "This leads in a circle: " + String.join(" -> ", stack) + " -> " + step + "."
+                            : "This is nested deeper than the limit of " + MAX_DEPTH + ".");
+            return Optional.empty();
+        }
+        stack.add(step);
+        try {
+            return Optional.of(work.get());
+        } finally {
+            stack.removeLast();
+        }
+    }
+
+    private List<YamlNode.Mapping> read(Path file, ManifestSources sources, YamlField field) {
+        if (++files > MAX_FILES) {
+            field.error("The project has more than the limit of " + MAX_FILES + " files.");
+            return List.of();
+        }
+        List<YamlNode.Mapping> documents = new ArrayList<>();
+        for (YamlNode document : sources.read(file, field.node().position())
+                .flatMap(source -> YamlReader.read(source, problems))
+                .map(all -> all.isEmpty()
+                        ? List.<YamlNode>of(new YamlNode.Empty(field.node().position()))
+                        : all)
+                .orElse(List.of())) {
+            if (document instanceof YamlNode.Mapping mapping) {
+                documents.add(mapping);
+            } else {
+                field.error(file + " is not a mapping, with the services under 'services:'.");
+            }
+        }
+        return documents;
+    }
+}

@@ -1,0 +1,190 @@
+package dev.reeve.manifest.merging;
+
+import dev.reeve.manifest.keys.ProbeKeys;
+import dev.reeve.manifest.schema.KeySet;
+import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.YamlNode;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Merges one file over another by Compose's rules: scalars replace, mappings merge, lists append. */
+public final class ManifestMerger {
+
+    private static final Set<String> REPLACED_LISTS = Set.of("command", "entrypoint", "test", "status");
+
+    private final Problems problems;
+
+    public ManifestMerger(Problems problems) {
+        this.problems = problems;
+    }
+
+    /** Merges files that have been {@linkplain #normalize normalized}. */
+    static YamlNode.Mapping files(List<YamlNode.Mapping> files) {
+        YamlNode.Mapping merged =
+                new YamlNode.Mapping(Map.of(), files.getFirst().position());
+        for (YamlNode.Mapping file : files) {
+            merged = mappings(merged, file, true);
+        }
+        return merged;
+    }
+
+    static YamlNode.Mapping service(YamlNode.Mapping base, YamlNode.Mapping extension) {
+        return mappings(base, extension, true);
+    }
+
+    YamlNode.Mapping normalize(YamlNode.Mapping file) {
+        return liftExtension(file).map(this::normalizeTop);
+    }
+
+    /** Merges a user's keys over a catalogue entry's. The user's lists replace the entry's. */
+    public static YamlNode.Mapping replacingLists(YamlNode.Mapping base, YamlNode.Mapping overlay) {
+        return mappings(base, overlay, false);
+    }
+
+    public YamlNode.Mapping normalizeService(YamlNode.Mapping keys) {
+        return liftExtension(keys).map(this::longForm);
+    }
+
+    private YamlNode normalizeTop(YamlNode.Entry top) {
+        if (top.key().equals("services") && top.value() instanceof YamlNode.Mapping services) {
+            return services.map(service ->
+                    service.value() instanceof YamlNode.Mapping keys ? normalizeService(keys) : service.value());
+        }
+        return top.value();
+    }
+
+    /** Keys under {@code x-reeve} move up one level, and override the keys of the same name there. */
+    private YamlNode.Mapping liftExtension(YamlNode.Mapping mapping) {
+        YamlNode own = mapping.get(KeySet.EXTENSION);
+        if (own instanceof YamlNode.Mapping keys) {
+            return mappings(mapping, keys, true);
+        }
+        if (own instanceof YamlNode.Scalar || own instanceof YamlNode.Sequence) {
+            problems.error(own.position(), "x-reeve must be a mapping of keys to values.");
+        }
+        return mapping;
+    }
+
+    /** Converts a key's short forms to its long form, so that two files can use different forms. */
+    private YamlNode longForm(YamlNode.Entry entry) {
+        YamlNode value = entry.value();
+        return switch (entry.key()) {
+            case "environment", "labels", "sysctls", "args", "additional_contexts" ->
+                value instanceof YamlNode.Sequence list ? keyed(list, entry.key(), ManifestMerger::variable) : value;
+            case "depends_on", "networks" ->
+                value instanceof YamlNode.Sequence list
+                        ? keyed(list, entry.key(), name -> entry(name.text(), new YamlNode.Empty(name.position())))
+                        : value;
+            case "env_file", "dns", "dns_search", "tmpfs" ->
+                value instanceof YamlNode.Scalar ? new YamlNode.Sequence(List.of(value), value.position()) : value;
+            case "extra_hosts" -> value instanceof YamlNode.Mapping hosts ? assignments(hosts) : value;
+            case "healthcheck" -> value instanceof YamlNode.Mapping keys ? liftExtension(keys) : value;
+            case "build" ->
+                switch (value) {
+                    case YamlNode.Scalar _ ->
+                        YamlNode.Mapping.empty(value.position()).with("context", value);
+                    case YamlNode.Mapping keys -> keys.map(this::longForm);
+                    case YamlNode.Sequence _, YamlNode.Empty _, YamlNode.Broken _ -> value;
+                };
+            default -> value;
+        };
+    }
+
+    /** A key may have a list of values, and then has an item for each. */
+    private static YamlNode assignments(YamlNode.Mapping mapping) {
+        List<YamlNode> items = new ArrayList<>();
+        for (YamlNode.Entry entry : mapping.entries().values()) {
+            for (YamlNode value :
+                    entry.value() instanceof YamlNode.Sequence list ? list.items() : List.of(entry.value())) {
+                items.add(
+                        value instanceof YamlNode.Scalar text
+                                ? new YamlNode.Scalar(entry.key() + "=" + text.text(), text.position())
+                                : value);
+            }
+        }
+        return new YamlNode.Sequence(items, mapping.position());
+    }
+
+    private YamlNode keyed(YamlNode.Sequence list, String key, Function<YamlNode.Scalar, YamlNode.Entry> toEntry) {
+        Map<String, YamlNode.Entry> entries = new LinkedHashMap<>();
+        for (YamlNode item : list.items()) {
+            if (item instanceof YamlNode.Scalar scalar) {
+                YamlNode.Entry entry = toEntry.apply(scalar);
+                entries.put(entry.key(), entry);
+            } else if (!(item instanceof YamlNode.Broken)) {
+                problems.error(
+                        item.position(),
+                        key + ": An item of this list must be text. For 'key: value' pairs, leave out the dashes.");
+            }
+        }
+        return new YamlNode.Mapping(entries, list.position());
+    }
+
+    private static YamlNode.Entry variable(YamlNode.Scalar assignment) {
+        String[] parts = assignment.text().split("=", 2);
+        return entry(
+                parts[0],
+                parts.length == 1
+                        ? new YamlNode.Empty(assignment.position(), true)
+                        : new YamlNode.Scalar(parts[1], assignment.position()));
+    }
+
+    private static YamlNode.Entry entry(String key, YamlNode value) {
+        return new YamlNode.Entry(key, value.position(), value, YamlNode.Overlay.MERGE);
+    }
+
+    private static YamlNode.Mapping mappings(YamlNode.Mapping base, YamlNode.Mapping overlay, boolean listsAppend) {
+        Map<String, YamlNode.Entry> merged = new LinkedHashMap<>(base.entries());
+        overlay.entries().forEach((key, entry) -> {
+            YamlNode under = entry.overlay() == YamlNode.Overlay.MERGE ? base.get(key) : null;
+            if (entry.overlay() == YamlNode.Overlay.RESET) {
+                merged.remove(key);
+            } else {
+                merged.put(key, entry.with(values(key, under, entry.value(), listsAppend && !key.equals("config"))));
+            }
+        });
+        return new YamlNode.Mapping(merged, base.entries().isEmpty() ? overlay.position() : base.position());
+    }
+
+    private static YamlNode values(String key, @Nullable YamlNode base, YamlNode overlay, boolean listsAppend) {
+        if (overlay instanceof YamlNode.Mapping over) {
+            YamlNode.Mapping under = base instanceof YamlNode.Mapping mapping
+                    ? mapping
+                    : new YamlNode.Mapping(Map.of(), over.position());
+            YamlNode.Mapping merged =
+                    mappings(key.equals("healthcheck") ? withoutReplacedProbe(under, over) : under, over, listsAppend);
+            return key.equals("environment") && base != null ? listed(merged) : merged;
+        }
+        if (base instanceof YamlNode.Sequence under
+                && overlay instanceof YamlNode.Sequence over
+                && listsAppend
+                && !REPLACED_LISTS.contains(key)) {
+            return new YamlNode.Sequence(
+                    Stream.concat(under.items().stream(), over.items().stream()).toList(), under.position());
+        }
+        return overlay instanceof YamlNode.Empty && base instanceof YamlNode.Mapping ? base : overlay;
+    }
+
+    /** Compose merges two environments as lists, whichever way they were written. */
+    private static YamlNode.Mapping listed(YamlNode.Mapping variables) {
+        return variables.map(entry -> entry.value() instanceof YamlNode.Empty empty
+                ? new YamlNode.Empty(empty.position(), true)
+                : entry.value());
+    }
+
+    /** A health check has one probe, so a later one of another kind replaces the earlier one. */
+    private static YamlNode.Mapping withoutReplacedProbe(YamlNode.Mapping base, YamlNode.Mapping overlay) {
+        if (ProbeKeys.KIND_NAMES.stream().noneMatch(key -> overlay.get(key) != null && base.get(key) == null)) {
+            return base;
+        }
+        Map<String, YamlNode.Entry> kept = new LinkedHashMap<>(base.entries());
+        ProbeKeys.KIND_NAMES.forEach(kept::remove);
+        return new YamlNode.Mapping(kept, base.position());
+    }
+}
