@@ -30,7 +30,7 @@ class TopTest extends EndToEnd {
         press("x");
         shows("Stop db? y/n");
         press("y");
-        shows("db is needed by web. Stop it all the same?");
+        shows("db is needed by web. Stop it anyway?");
         press("y");
         shows("1 running, 1 stopped", "Stopped db.");
         press("s");

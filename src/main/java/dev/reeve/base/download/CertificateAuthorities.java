@@ -31,7 +31,7 @@ import javax.net.ssl.X509TrustManager;
 
 /** Reads certificate authorities. Nothing is cached, so one that was just added or renewed is seen. */
 public final class CertificateAuthorities {
-    /** Debian's, Alpine's and Arch's; Fedora's, new and old; openSUSE's; and OpenSSL's own name. */
+    /** The CA bundles of Debian, Alpine and Arch, Fedora (new and old), openSUSE and OpenSSL. */
     private static final List<Path> BUNDLES = Stream.of(
                     "/etc/ssl/certs/ca-certificates.crt",
                     "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",

@@ -96,7 +96,7 @@ public final class DownloadEnvironment {
         return variables;
     }
 
-    /** Takes the proxies' passwords out of another program's output. */
+    /** Removes the proxies' passwords from another program's output. */
     public String redact(String text) {
         String redacted = text;
         for (String name : List.of(HTTP_PROXY, HTTPS_PROXY)) {
@@ -110,7 +110,6 @@ public final class DownloadEnvironment {
         return redacted;
     }
 
-    /** From {@code SSL_CERT_FILE}. */
     public List<Path> certificateFiles() {
         return environments.stream()
                 .flatMap(variables -> path(variables, variables.getOrDefault("SSL_CERT_FILE", "")))
@@ -118,7 +117,6 @@ public final class DownloadEnvironment {
                 .toList();
     }
 
-    /** From {@code SSL_CERT_DIR}. */
     public List<Path> certificateDirectories() {
         return environments.stream()
                 .flatMap(variables -> Arrays.stream(

@@ -101,7 +101,9 @@ public final class Downloader implements AutoCloseable {
     }
 
     public byte[] small(RemoteFile remote) throws IOException, InterruptedException {
-        return small(remote, "").body().orElseThrow(() -> new IOException(remote + " answered 304 unasked"));
+        return small(remote, "")
+                .body()
+                .orElseThrow(() -> new IOException(remote + " answered 304 to an unconditional request"));
     }
 
     public Answer small(RemoteFile remote, String etag) throws IOException, InterruptedException {
@@ -137,7 +139,7 @@ public final class Downloader implements AutoCloseable {
                 boolean continues = response.status() == HTTP_PARTIAL;
                 if (continues && !response.header("Content-Range").startsWith("bytes " + have + "-")) {
                     Files.deleteIfExists(file);
-                    throw new IOException("it sent another part than was asked for");
+                    throw new IOException("it sent a different range than requested");
                 }
                 receive(response, name, file, continues ? have : 0, limit);
                 return true;

@@ -7,22 +7,22 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** What keys do, and the line at the bottom that asks and answers. */
+/** Handles key presses, and the prompt line at the bottom of the screen. */
 final class KeyHandler {
     private static final String HELP = "s start  x stop  r restart  / filter  o order  q quit";
     private static final String CTRL_C = "\003";
     private static final int PAGE = 10;
 
     private final TopModel model;
-    private final Consumer<ServiceAction> orders;
+    private final Consumer<ServiceAction> actions;
     private @Nullable ServiceAction unconfirmed;
     private boolean filtering;
     private boolean quit;
     private String message = "";
 
-    KeyHandler(TopModel model, Consumer<ServiceAction> orders) {
+    KeyHandler(TopModel model, Consumer<ServiceAction> actions) {
         this.model = model;
-        this.orders = orders;
+        this.actions = actions;
     }
 
     String line() {
@@ -51,7 +51,7 @@ final class KeyHandler {
         } else if (asked == null) {
             command(key);
         } else if (key.equals("y")) {
-            give(asked);
+            submit(asked);
         }
     }
 
@@ -67,11 +67,13 @@ final class KeyHandler {
             case "o" -> model.nextOrder();
             case "/" -> filtering = true;
             case KeyDecoder.ESCAPE -> model.filter("");
-            case "s" -> about(ServiceAction.Verb.START).ifPresent(this::give);
+            case "s" -> actionOnSelected(ServiceAction.Verb.START).ifPresent(this::submit);
             case "x" ->
-                about(ServiceAction.Verb.STOP).ifPresent(action -> ask(action, "Stop " + action.service() + "?"));
+                actionOnSelected(ServiceAction.Verb.STOP)
+                        .ifPresent(action -> ask(action, "Stop " + action.service() + "?"));
             case "r" ->
-                about(ServiceAction.Verb.RESTART).ifPresent(action -> ask(action, "Restart " + action.service() + "?"));
+                actionOnSelected(ServiceAction.Verb.RESTART)
+                        .ifPresent(action -> ask(action, "Restart " + action.service() + "?"));
             default -> {}
         }
     }
@@ -86,7 +88,7 @@ final class KeyHandler {
         }
     }
 
-    private Optional<ServiceAction> about(ServiceAction.Verb verb) {
+    private Optional<ServiceAction> actionOnSelected(ServiceAction.Verb verb) {
         return model.selected().map(service -> new ServiceAction(verb, service.project(), service.name()));
     }
 
@@ -96,13 +98,13 @@ final class KeyHandler {
         message = question + " y/n";
     }
 
-    private void give(ServiceAction action) {
+    private void submit(ServiceAction action) {
         message = action.verb().doing + " " + action.service() + "...";
-        orders.accept(action);
+        actions.accept(action);
     }
 
     void concluded(ServiceAction action, ChangeResult outcome) {
-        tell(outcome.failures().stream()
+        show(outcome.failures().stream()
                 .findFirst()
                 .map(failure -> failure.name() + " " + failure.reason())
                 .orElse(action.verb().done + " " + action.service() + "."));
@@ -110,18 +112,18 @@ final class KeyHandler {
 
     void refused(ServiceAction action, String why, List<String> dependents) {
         if (dependents.isEmpty()) {
-            tell(why);
+            show(why);
         } else if (unconfirmed == null) {
             ask(
                     new ServiceAction(ServiceAction.Verb.FORCE_STOP, action.project(), action.service()),
-                    action.service() + " is needed by " + Values.some(dependents) + ". Stop it all the same?");
+                    action.service() + " is needed by " + Values.some(dependents) + ". Stop it anyway?");
         }
     }
 
-    /** News never takes the place of a question, which the next key would still answer. */
-    private void tell(String news) {
+    /** A message never replaces a question, because the next key would still answer it. */
+    private void show(String text) {
         if (unconfirmed == null) {
-            message = news;
+            message = text;
         }
     }
 }

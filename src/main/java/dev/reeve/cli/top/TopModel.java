@@ -15,7 +15,7 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The instances as last seen, in the order and with the filter that the user has chosen, and which one is selected. */
+/** The instances from the last poll, with the user's sort order, filter and selection. */
 final class TopModel {
     enum Sorting {
         NAME,
@@ -23,13 +23,13 @@ final class TopModel {
         MEMORY
     }
 
-    /** {@code load} is in cores, and null until a run has been seen twice. */
+    /** {@code load} is in cores, and is null until a run has been polled twice. */
     record Row(ServiceStatus status, @Nullable Double load) {}
 
     private Map<InstanceId, Row> all = Map.of();
     private List<Row> rows = List.of();
     private List<String> alerts = List.of();
-    private long seenAt;
+    private long polledAt;
     private Sorting sorting = Sorting.NAME;
     private String filter = "";
     private @Nullable InstanceId selected;
@@ -40,7 +40,7 @@ final class TopModel {
             latest.put(service.id(), new Row(service, load(service, nowMillis)));
         }
         all = latest;
-        seenAt = nowMillis;
+        polledAt = nowMillis;
         alerts = status.alerts();
         arrange();
     }
@@ -53,10 +53,10 @@ final class TopModel {
         Double now = service.cpuSeconds();
         return before == null || now == null
                 ? null
-                : Math.max(0, now - before) * 1000 / Math.max(1, nowMillis - seenAt);
+                : Math.max(0, now - before) * 1000 / Math.max(1, nowMillis - polledAt);
     }
 
-    /** The rows stay as they were last seen. */
+    /** Shows why a poll failed, and keeps the last rows. */
     void lose(String why) {
         alerts = List.of(why);
     }

@@ -19,13 +19,13 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Lays a board out as one frame of text. */
+/** Renders the model as one frame of text. */
 final class TopRenderer {
     private static final String REVERSED = "7";
     private static final int MAX_ALERTS = 3;
     private static final int MAX_NAME_WIDTH = 40;
 
-    /** These take no column, or turn the rest of a row around. */
+    /** Format characters have no width, or reverse the text direction. */
     private static final Pattern FORMATTING = Pattern.compile("\\p{Cf}");
 
     private final TextStyle style;
@@ -72,7 +72,7 @@ final class TopRenderer {
                 + (model.filter().isEmpty() ? "" : ", matching " + Values.quote(model.filter()));
     }
 
-    /** It scrolls only as far as it must to show the selected row. */
+    /** Scrolls only as far as needed to show the selected row. */
     private List<String> table(TopModel model, int width, int room) {
         List<TopModel.Row> rows = model.rows();
         int selected = model.position();
@@ -86,18 +86,8 @@ final class TopRenderer {
         lines.add(style.paint(
                 TextStyle.BOLD,
                 fit(
-                        String.format(
-                                Locale.ROOT,
-                                format,
-                                " ",
-                                "SERVICE",
-                                "STATE",
-                                "HEALTH",
-                                "CPU",
-                                "MEMORY",
-                                "UPTIME",
-                                "RESTARTS",
-                                "DETAIL"),
+                        format.formatted(
+                                " ", "SERVICE", "STATE", "HEALTH", "CPU", "MEMORY", "UPTIME", "RESTARTS", "DETAIL"),
                         width)));
         for (int index = firstRow; index < Math.min(rows.size(), firstRow + room); index++) {
             ServiceStatus service = rows.get(index).status();
@@ -111,9 +101,7 @@ final class TopRenderer {
 
     private String describe(String format, String marker, TopModel.Row row) {
         ServiceStatus service = row.status();
-        return String.format(
-                Locale.ROOT,
-                format,
+        return format.formatted(
                 marker,
                 name(service),
                 Values.name(service.state()),

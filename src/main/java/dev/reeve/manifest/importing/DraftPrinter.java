@@ -23,13 +23,13 @@ import org.snakeyaml.engine.v2.nodes.SequenceNode;
 import org.snakeyaml.engine.v2.nodes.Tag;
 import org.snakeyaml.engine.v2.schema.CoreSchema;
 
-/** Writes a draft as a person would: what is short on one line, and a blank line between services. */
+/** Prints a draft as readable YAML, with short values inline and a blank line between services. */
 final class DraftPrinter {
     private static final int MAX_INLINE = 80;
     private static final Pattern TYPED_IN_OLD_YAML = Pattern.compile("(?i)y|n|yes|no|on|off|[\\d_:.+-]*\\d[\\d_:.+-]*");
     private static final Set<String> ALWAYS_BLOCKS = Set.of("environment", "depends_on", "healthcheck", "logging");
 
-    /** Those that {@code extends} replaces, or merges by names that all copies share. */
+    /** The keys that {@code extends} replaces, or merges by names that all copies share. */
     private static final Set<ServiceDraft.Key> OVERRIDABLE = Set.of(
             ServiceDraft.Key.COMMAND,
             ServiceDraft.Key.WORKING_DIR,
@@ -60,7 +60,7 @@ final class DraftPrinter {
                 + emit(service.name(), node(keys, true)).replaceAll("(?md)^(?=.)", "  ");
     }
 
-    /** A further copy of a process extends the first, and has only what differs. */
+    /** Each later copy of a process extends the first, and lists only the differences. */
     private static Map<ServiceDraft.Key, Object> shortened(ServiceDraft service) {
         Map<ServiceDraft.Key, Object> own = service.keys();
         Map<ServiceDraft.Key, Object> shared =
@@ -97,9 +97,8 @@ final class DraftPrinter {
     }
 
     private static Node node(Object value, boolean block) {
-        String spelt = value.toString();
-        FlowStyle style =
-                block || spelt.length() > MAX_INLINE || spelt.contains("\n") ? FlowStyle.BLOCK : FlowStyle.FLOW;
+        String text = value.toString();
+        FlowStyle style = block || text.length() > MAX_INLINE || text.contains("\n") ? FlowStyle.BLOCK : FlowStyle.FLOW;
         return switch (value) {
             case Optional<?> variable ->
                 variable.map(given -> node(given, false))
@@ -119,9 +118,9 @@ final class DraftPrinter {
                                                         entry.getKey().toString()))))
                                 .toList(),
                         style);
-            case Integer _ -> new ScalarNode(Tag.INT, spelt, ScalarStyle.PLAIN);
-            case Boolean _ -> new ScalarNode(Tag.BOOL, spelt, ScalarStyle.PLAIN);
-            default -> text(spelt);
+            case Integer _ -> new ScalarNode(Tag.INT, text, ScalarStyle.PLAIN);
+            case Boolean _ -> new ScalarNode(Tag.BOOL, text, ScalarStyle.PLAIN);
+            default -> text(text);
         };
     }
 
@@ -130,7 +129,7 @@ final class DraftPrinter {
         if (TYPED_IN_OLD_YAML.matcher(text).matches() || text.matches("(?s).*[\\x85\\p{Zl}\\p{Zp}].*|\\s*")) {
             style = ScalarStyle.DOUBLE_QUOTED;
         } else if (text.contains("\n")) {
-            // A block that keeps its trailing lines would take in the blank one after the service.
+            // A block scalar that keeps trailing lines would absorb the blank line after the service.
             style = text.endsWith("\n\n") ? ScalarStyle.DOUBLE_QUOTED : ScalarStyle.LITERAL;
         }
         return new ScalarNode(Tag.STR, text, style);

@@ -4,14 +4,14 @@ import java.util.function.BiConsumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** process-compose's variables. Only those in braces are its own, and all of its fallback operators mean the same. */
+/** Translates process-compose's variables. It expands only those in braces, and treats all fallback operators alike. */
 final class Envsubst {
     private static final Pattern PART = Pattern.compile("\\$\\$|\\$\\{((?:[^{}]++|\\{[^{}]*+})*+)}|\\$");
     private static final Pattern PORTABLE = Pattern.compile("(?s)([A-Za-z_]\\w*+)(?:(?::[-=?+]|=)(.*))?");
 
     private Envsubst() {}
 
-    /** Returns {@link InterpolatedText} text. {@code untranslated} hears of each variable that Reeve has no form for, and why. */
+    /** Returns {@link InterpolatedText}, and reports each unsupported variable and the reason to the callback. */
     static String translate(String text, BiConsumer<String, String> untranslated) {
         return PART.matcher(text).replaceAll(part -> {
             if (part.group(1) == null) {

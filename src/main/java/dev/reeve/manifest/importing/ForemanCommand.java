@@ -13,7 +13,7 @@ final class ForemanCommand {
 
     private ForemanCommand() {}
 
-    /** A script that means the same, without the values. It has an {@code eval} where a shell's own expansion would differ. */
+    /** Returns an equivalent script without the values. It uses {@code eval} where shell expansion would differ. */
     static String script(String command, Map<String, String> variables) {
         if (!needsEval(command, variables)) {
             return command;
@@ -47,7 +47,7 @@ final class ForemanCommand {
         return false;
     }
 
-    /** Several words with a shell's syntax. A single word, such as a URL or a password, is taken for data. */
+    /** Returns true for several words with shell syntax. A single word, such as a URL or a password, is data. */
     private static boolean isScript(String value) {
         return SPACE.matcher(value).find() && SYNTAX.matcher(value).find();
     }

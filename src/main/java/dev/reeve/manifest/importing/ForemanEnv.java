@@ -17,8 +17,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * A Procfile's env files. The services name them, so that their secrets stay out of the manifest. foreman expands no
- * variable and knows no comment after a value, so each file gets the format in which Reeve reads it most alike.
+ * A Procfile's env files. Services refer to them, so that secrets stay out of the manifest. foreman supports neither
+ * variables nor trailing comments, so each file gets the format that best matches foreman's reading.
  */
 final class ForemanEnv {
     private static final Pattern ASSIGNMENT = Pattern.compile("(?s)(\\w+)=(.*)");
@@ -31,14 +31,14 @@ final class ForemanEnv {
     ForemanEnv(ManifestDraft draft, Path directory, SourceSection options) {
         this.draft = draft;
         List<String> names = options.value("env", text -> List.of(text.split(",", -1)))
-                .orElse(draft.origin().host().exists(directory.resolve(".env")) ? List.of(".env") : List.of());
+                .orElse(draft.context().host().exists(directory.resolve(".env")) ? List.of(".env") : List.of());
         for (String name : names) {
             draft.read(directory.resolve(name), options.has("env") ? options.position("env") : null)
                     .ifPresent(source -> add(source, draft.path(directory, InterpolatedText.literal(name))));
         }
     }
 
-    void giveTo(ServiceDraft service) {
+    void applyTo(ServiceDraft service) {
         if (!files.isEmpty()) {
             service.set(ServiceDraft.Key.ENV_FILE, files);
         }
@@ -55,7 +55,6 @@ final class ForemanEnv {
                 .map(Integer::valueOf);
     }
 
-    /** The variables of an env file, as Reeve reads it. */
     static Map<String, String> asReeveReads(SourceFile source, boolean raw) {
         return read(source, raw, new Problems());
     }
@@ -66,34 +65,34 @@ final class ForemanEnv {
     }
 
     private void add(SourceFile source, String path) {
-        Map<String, String> meant = new HashMap<>();
+        Map<String, String> expected = new HashMap<>();
         Map<String, SourcePosition> positions = new LinkedHashMap<>();
         int number = 0;
         for (String line : source.text().split("\n", -1)) {
             number++;
             Matcher assignment = ASSIGNMENT.matcher(line);
             if (assignment.matches()) {
-                meant.put(assignment.group(1), unquoted(assignment.group(2)));
+                expected.put(assignment.group(1), unquoted(assignment.group(2)));
             }
             Matcher name = NAME.matcher(line);
             if (name.lookingAt()) {
                 positions.put(name.group(1), new SourcePosition(source, number, 1));
             }
         }
-        Problems ofRaw = new Problems();
-        boolean raw = differing(meant, read(source, true, ofRaw)).size()
-                        < differing(meant, asReeveReads(source, false)).size()
-                && !ofRaw.hasErrors();
+        Problems rawProblems = new Problems();
+        boolean raw = differing(expected, read(source, true, rawProblems)).size()
+                        < differing(expected, asReeveReads(source, false)).size()
+                && !rawProblems.hasErrors();
         Map<String, String> read = asReeveReads(source, raw);
-        List<String> differing = differing(meant, read);
+        List<String> differing = differing(expected, read);
         positions.forEach((name, position) -> {
             if (differing.contains(name)) {
                 draft.changed(
                         position,
                         name,
-                        "Reeve reads this value otherwise than foreman. "
-                                + (raw ? "Take its quotes away." : "Put it in single quotes."));
-            } else if (!meant.containsKey(name) && read.containsKey(name)) {
+                        "Reeve reads this value differently from foreman. "
+                                + (raw ? "Remove its quotes." : "Put it in single quotes."));
+            } else if (!expected.containsKey(name) && read.containsKey(name)) {
                 draft.changed(position, name, "foreman skips this line, and Reeve sets the variable.");
             }
         });
@@ -101,9 +100,9 @@ final class ForemanEnv {
         values.putAll(read);
     }
 
-    private static List<String> differing(Map<String, String> meant, Map<String, String> read) {
-        return meant.keySet().stream()
-                .filter(name -> !Objects.equals(meant.get(name), read.get(name)))
+    private static List<String> differing(Map<String, String> expected, Map<String, String> read) {
+        return expected.keySet().stream()
+                .filter(name -> !Objects.equals(expected.get(name), read.get(name)))
                 .toList();
     }
 

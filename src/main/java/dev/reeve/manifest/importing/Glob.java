@@ -8,19 +8,19 @@ import java.nio.file.PathMatcher;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Finds files as Python's {@code glob} does: a wildcard stays within one name, and passes over hidden files. */
+/** Finds files like Python's {@code glob}: a wildcard matches within one name, and skips hidden files. */
 final class Glob {
     private static final int MAX_MATCHES = 10_000;
 
     private Glob() {}
 
-    /** Of an absolute pattern, in order. */
-    static List<Path> files(Path pattern, ImportContext origin) throws IOException {
+    /** Returns the sorted matches of an absolute pattern. */
+    static List<Path> files(Path pattern, ImportContext context) throws IOException {
         List<Path> found = List.of(requireNonNull(pattern.getRoot()));
         for (Path part : pattern) {
             List<Path> next = new ArrayList<>();
             for (Path directory : found) {
-                next.addAll(matches(directory, part.toString(), origin));
+                next.addAll(matches(directory, part.toString(), context));
                 if (next.size() > MAX_MATCHES) {
                     throw new IOException("more than " + MAX_MATCHES + " names match");
                 }
@@ -29,12 +29,12 @@ final class Glob {
         }
         return found.stream()
                 .map(Path::normalize)
-                .filter(origin.host()::exists)
+                .filter(context.host()::exists)
                 .sorted()
                 .toList();
     }
 
-    private static List<Path> matches(Path directory, String part, ImportContext origin) throws IOException {
+    private static List<Path> matches(Path directory, String part, ImportContext context) throws IOException {
         if (!part.matches("(?s).*[*?\\[].*")) {
             return List.of(directory.resolve(part));
         }
@@ -44,7 +44,7 @@ final class Glob {
         } catch (IllegalArgumentException unclosedBracket) {
             return List.of(directory.resolve(part));
         }
-        return origin.listing().of(directory).stream()
+        return context.listing().of(directory).stream()
                 .filter(entry -> matcher.matches(entry.getFileName()))
                 .filter(entry ->
                         part.startsWith(".") || !entry.getFileName().toString().startsWith("."))

@@ -10,8 +10,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * The part of Go's templates that {@code vars} are used with: {@code .NAME}, literals, {@code or}, {@code and}, {@code
- * not}, {@code eq}, {@code ne}, and {@code if} with {@code else}.
+ * Evaluates the subset of Go templates that is used with {@code vars}: {@code .NAME}, literals, {@code or}, {@code
+ * and}, {@code not}, {@code eq}, {@code ne}, {@code if} and {@code else}.
  */
 final class GoTemplate {
     private static final String STRING = "\"(?:[^\"\\\\]++|\\\\[\"\\\\])*+\"|`[^`]*+`";
@@ -20,28 +20,28 @@ final class GoTemplate {
     private static final Pattern WORD = Pattern.compile(STRING + "|\\S+");
     private static final Value MISSING = new Value("<no value>", false);
 
-    /** {@code text} is {@link InterpolatedText} text. */
+    /** {@code text} is {@link InterpolatedText}. */
     record Value(String text, boolean truth) {
         static Value of(String text, boolean bare) {
             return new Value(text, !text.isEmpty() && !(bare && text.matches("false|False|FALSE|0")));
         }
     }
 
-    /** An open {@code if}: whether the branch at hand is taken, and whether one has been. */
-    private record Choice(boolean active, boolean taken) {}
+    /** An open {@code if}: whether the current branch is active, and whether any branch has been. */
+    private record Conditional(boolean active, boolean taken) {}
 
     private final Map<String, Value> variables;
-    private final UnaryOperator<String> settle;
-    private final List<Choice> choices = new ArrayList<>();
+    private final UnaryOperator<String> resolve;
+    private final List<Conditional> conditionals = new ArrayList<>();
 
-    private GoTemplate(Map<String, Value> variables, UnaryOperator<String> settle) {
+    private GoTemplate(Map<String, Value> variables, UnaryOperator<String> resolve) {
         this.variables = variables;
-        this.settle = settle;
+        this.resolve = resolve;
     }
 
-    /** {@code settle} fills in the environment where a choice hangs on it. Throws {@link InvalidValueException}. */
-    static String render(String text, Map<String, Value> variables, UnaryOperator<String> settle) {
-        return new GoTemplate(variables, settle).run(text);
+    /** {@code resolve} expands variables that a condition depends on. Throws {@link InvalidValueException}. */
+    static String render(String text, Map<String, Value> variables, UnaryOperator<String> resolve) {
+        return new GoTemplate(variables, resolve).run(text);
     }
 
     private String run(String text) {
@@ -56,14 +56,14 @@ final class GoTemplate {
                     ? rest.substring(action.end())
                     : rest.substring(action.end()).stripLeading();
         }
-        if (!choices.isEmpty()) {
+        if (!conditionals.isEmpty()) {
             throw new InvalidValueException("{{if}} has no {{end}}");
         }
         return result + rest;
     }
 
     private void emit(String text, StringBuilder result) {
-        if (choices.stream().allMatch(Choice::active)) {
+        if (conditionals.stream().allMatch(Conditional::active)) {
             result.append(text);
         }
     }
@@ -73,14 +73,14 @@ final class GoTemplate {
                 WORD.matcher(action).results().map(word -> word.group()).toList();
         String verb = words.isEmpty() ? "" : words.getFirst();
         if (verb.equals("if")) {
-            boolean holds = holds(evaluate(words.subList(1, words.size())));
-            choices.add(new Choice(holds, holds));
-        } else if (verb.equals("else") && !choices.isEmpty()) {
-            boolean taken = choices.removeLast().taken();
-            boolean holds = !taken && (words.size() == 1 || holds(evaluate(words.subList(2, words.size()))));
-            choices.add(new Choice(holds, taken || holds));
-        } else if (verb.equals("end") && !choices.isEmpty()) {
-            choices.removeLast();
+            boolean active = isTrue(evaluate(words.subList(1, words.size())));
+            conditionals.add(new Conditional(active, active));
+        } else if (verb.equals("else") && !conditionals.isEmpty()) {
+            boolean taken = conditionals.removeLast().taken();
+            boolean active = !taken && (words.size() == 1 || isTrue(evaluate(words.subList(2, words.size()))));
+            conditionals.add(new Conditional(active, taken || active));
+        } else if (verb.equals("end") && !conditionals.isEmpty()) {
+            conditionals.removeLast();
         } else if (!action.startsWith("/*")) {
             return evaluate(words).text();
         }
@@ -93,25 +93,25 @@ final class GoTemplate {
         }
         List<Value> values = words.stream().skip(1).map(this::operand).toList();
         return switch (words.getFirst()) {
-            case "or" -> values.stream().filter(this::holds).findFirst().orElse(values.getLast());
+            case "or" -> values.stream().filter(this::isTrue).findFirst().orElse(values.getLast());
             case "and" ->
-                values.stream().filter(value -> !holds(value)).findFirst().orElse(values.getLast());
-            case "not" -> Value.of(String.valueOf(!holds(values.getFirst())), true);
+                values.stream().filter(value -> !isTrue(value)).findFirst().orElse(values.getLast());
+            case "not" -> Value.of(String.valueOf(!isTrue(values.getFirst())), true);
             case "eq", "ne" -> {
-                String first = settle.apply(values.getFirst().text());
+                String first = resolve.apply(values.getFirst().text());
                 boolean equal = values.stream()
                         .skip(1)
-                        .anyMatch(value -> settle.apply(value.text()).equals(first));
+                        .anyMatch(value -> resolve.apply(value.text()).equals(first));
                 yield Value.of(String.valueOf(equal == words.getFirst().equals("eq")), true);
             }
             default -> throw unknown(words.getFirst());
         };
     }
 
-    private boolean holds(Value value) {
+    private boolean isTrue(Value value) {
         return value.truth()
                 && (InterpolatedText.variables(value.text()).isEmpty()
-                        || Value.of(settle.apply(value.text()), true).truth());
+                        || Value.of(resolve.apply(value.text()), true).truth());
     }
 
     private Value operand(String word) {
@@ -129,6 +129,6 @@ final class GoTemplate {
     }
 
     private static InvalidValueException unknown(String word) {
-        return new InvalidValueException("Reeve cannot work out " + Values.quote(word));
+        return new InvalidValueException("Reeve cannot evaluate " + Values.quote(word));
     }
 }

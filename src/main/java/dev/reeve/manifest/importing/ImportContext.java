@@ -7,18 +7,18 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The machine that the source is read on.
+ * The machine on which the source is read.
  *
- * @param directory the caller's, where the names in messages start
+ * @param directory the caller's working directory, which file names in messages are relative to
  */
 public record ImportContext(
         ManifestHost host, Listing listing, Path directory, Map<String, String> environment, String hostName) {
     public interface Listing {
-        /** What a directory holds, by name; nothing if it is absent or no directory. */
+        /** Returns a directory's entries, or none if it is not a directory. */
         List<Path> of(Path directory) throws IOException;
     }
 
-    /** A file's name in messages. */
+    /** Returns a file's name for messages. */
     public String nameOf(Path file) {
         return (file.startsWith(directory) && !file.equals(directory) ? directory.relativize(file) : file).toString();
     }

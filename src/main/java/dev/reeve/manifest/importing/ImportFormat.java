@@ -7,7 +7,7 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** What can be imported. */
+/** The file formats that can be imported. */
 public enum ImportFormat {
     PROCFILE("Procfile", "Procfile.dev"),
     SUPERVISORD("supervisord.conf", "etc/supervisord.conf"),
@@ -17,10 +17,10 @@ public enum ImportFormat {
             Pattern.compile("(?m)^[ \\t]*+\\[(supervisord|include|(fcgi-)?program:.+|group:.+|eventlistener:.+)]");
     private static final Pattern PROCESSES = Pattern.compile("(?m)^ *+[\"']?processes[\"']? *+:");
 
-    private final String usualNames;
+    private final String defaultNames;
 
-    ImportFormat(String... usualNames) {
-        this.usualNames = String.join(" ", usualNames);
+    ImportFormat(String... defaultNames) {
+        this.defaultNames = String.join(" ", defaultNames);
     }
 
     /** Throws {@link InvalidValueException}. */
@@ -29,12 +29,12 @@ public enum ImportFormat {
         return values()[names.indexOf(Values.keyword(text, names))];
     }
 
-    /** Where its own tool looks, from the current directory. */
-    List<String> usualNames() {
-        return List.of(usualNames.split(" ", -1));
+    /** Returns the relative paths that the format's tool searches. */
+    List<String> defaultNames() {
+        return List.of(defaultNames.split(" ", -1));
     }
 
-    /** By a file's name where that tells, and otherwise by what it holds. */
+    /** Detects the format from the file's name, or else from its content. */
     static Optional<ImportFormat> of(Path file, String text) {
         String name = Values.fold(String.valueOf(file.getFileName()));
         if (name.contains("procfile")) {

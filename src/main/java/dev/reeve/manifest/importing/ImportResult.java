@@ -20,9 +20,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What became of another manager's file.
+ * The result of importing another process manager's file.
  *
- * @param problems what {@code reeve check} says of the manifest on this machine
+ * @param problems what {@code reeve check} reports for the manifest on this machine
  */
 public record ImportResult(
         ImportFormat format,
@@ -34,40 +34,40 @@ public record ImportResult(
             "A service does not inherit your whole environment: only PATH, HOME, USER, LOGNAME,"
                     + " LANG, TZ and what its command names. List any other variable under 'environment'.";
 
-    /** The one file in the caller's directory that can be imported. Throws {@link InvalidValueException}. */
-    public static Path find(ImportContext origin, @Nullable ImportFormat wanted) {
+    /** Finds the only importable file in the caller's directory, or throws {@link InvalidValueException}. */
+    public static Path find(ImportContext context, @Nullable ImportFormat wanted) {
         List<Path> found = (wanted == null ? Stream.of(ImportFormat.values()) : Stream.of(wanted))
-                .flatMap(format -> format.usualNames().stream()
-                        .map(origin.directory()::resolve)
-                        .filter(origin.host()::exists)
+                .flatMap(format -> format.defaultNames().stream()
+                        .map(context.directory()::resolve)
+                        .filter(context.host()::exists)
                         .filter(file ->
-                                !file.getFileName().toString().startsWith("compose.") || holdsProcesses(origin, file))
+                                !file.getFileName().toString().startsWith("compose.") || hasProcesses(context, file))
                         .limit(1))
                 .toList();
         if (found.isEmpty()) {
             throw new InvalidValueException("There is no "
                     + (wanted == null
                             ? "Procfile, supervisord.conf or process-compose.yaml"
-                            : wanted.usualNames().getFirst())
-                    + " in " + origin.directory() + ". Name the file: reeve import FILE.");
+                            : wanted.defaultNames().getFirst())
+                    + " in " + context.directory() + ". Name the file: reeve import FILE.");
         }
         if (found.size() > 1) {
             throw new InvalidValueException("There are several files to import: "
-                    + Values.some(found.stream().map(origin::nameOf).toList()) + ". Name one.");
+                    + Values.some(found.stream().map(context::nameOf).toList()) + ". Name one.");
         }
         return found.getFirst();
     }
 
-    private static boolean holdsProcesses(ImportContext origin, Path file) {
-        return new ManifestDraft(origin, origin.directory())
+    private static boolean hasProcesses(ImportContext context, Path file) {
+        return new ManifestDraft(context, context.directory())
                 .read(file, null)
                 .flatMap(source -> ImportFormat.of(file, source.text()))
                 .isPresent();
     }
 
-    /** For a manifest that will be the file {@code target}. Throws {@link InvalidSourceException}. */
-    public static ImportResult of(ImportContext origin, Path file, @Nullable ImportFormat given, Path target) {
-        ManifestDraft draft = new ManifestDraft(origin, requireNonNullElse(target.getParent(), target));
+    /** Converts a file to a manifest that will be saved as {@code target}. Throws {@link InvalidSourceException}. */
+    public static ImportResult of(ImportContext context, Path file, @Nullable ImportFormat given, Path target) {
+        ManifestDraft draft = new ManifestDraft(context, requireNonNullElse(target.getParent(), target));
         SourceFile source = draft.read(file, null).orElseThrow(() -> new InvalidSourceException(draft.problems()));
         ImportFormat format = Optional.ofNullable(given)
                 .or(() -> ImportFormat.of(file, source.text()))
@@ -75,8 +75,8 @@ public record ImportResult(
                         source.text().matches("(?s)(.*\n)?services:.*")
                                 ? source.name() + " is a Compose file, which Reeve runs as it is: reeve up -f "
                                         + source.name()
-                                : "Cannot tell what kind of file " + source.name()
-                                        + " is. Say so with --from procfile, supervisord or process-compose."));
+                                : "Cannot detect the format of " + source.name()
+                                        + ". Name it with --from procfile, supervisord or process-compose."));
         switch (format) {
             case PROCFILE -> new Procfile(draft, file).read(source);
             case SUPERVISORD -> new Supervisord(draft, file).read(source);
@@ -96,7 +96,7 @@ public record ImportResult(
             throw new InvalidSourceException(draft.problems());
         }
         if (Dialect.of(target) == Dialect.COMPOSE) {
-            draft.services().forEach(ServiceDraft::stateDefaults);
+            draft.services().forEach(ServiceDraft::setDefaultsExplicitly);
         }
         String manifest = DraftPrinter.of(draft, String.valueOf(file.getFileName()));
         return new ImportResult(
@@ -112,11 +112,11 @@ public record ImportResult(
     }
 
     private static List<Problem> check(ManifestDraft draft, Path target, String manifest) {
-        ImportContext origin = draft.origin();
+        ImportContext context = draft.context();
         ManifestOptions request = new ManifestOptions(
-                origin.directory(), draft.environment(), List.of(target.toString()), List.of(), null, List.of("*"));
+                context.directory(), draft.environment(), List.of(target.toString()), List.of(), null, List.of("*"));
         try {
-            return new Manifest(request, new Unwritten(origin.host(), target, manifest))
+            return new Manifest(request, new HostWithManifest(context.host(), target, manifest))
                     .project(List.of())
                     .warnings();
         } catch (InvalidManifestException invalid) {
@@ -124,8 +124,8 @@ public record ImportResult(
         }
     }
 
-    /** The machine as it will be once the manifest is written. */
-    private record Unwritten(ManifestHost host, Path target, String manifest) implements ManifestHost {
+    /** A view of the host in which the manifest has already been written. */
+    private record HostWithManifest(ManifestHost host, Path target, String manifest) implements ManifestHost {
         @Override
         public byte[] read(Path file, int limit) throws IOException {
             return file.equals(target) ? manifest.getBytes(UTF_8) : host.read(file, limit);

@@ -2,7 +2,7 @@ package dev.reeve.manifest.importing;
 
 import dev.reeve.base.value.Values;
 
-/** Something in the source that the manifest lacks, or that behaves otherwise there. */
+/** A setting of the source that the manifest omits, or that behaves differently in Reeve. */
 public record ImportWarning(Kind kind, String file, int line, String key, String reason) {
     public enum Kind {
         LEFT_OUT,

@@ -12,7 +12,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Sections as Python's parser reads them for supervisord: a later file or section adds to an earlier one of its name. */
+/** Parses INI files as supervisord does. A later section adds to an earlier one with the same name. */
 final class IniFile {
     static final String DEFAULTS = "DEFAULT";
 
@@ -35,7 +35,7 @@ final class IniFile {
         return sections.keySet();
     }
 
-    /** With the keys of {@code [DEFAULT]} that it lacks. */
+    /** Returns a section, with missing keys filled in from {@code [DEFAULT]}. */
     Optional<YamlNode.Mapping> section(String name) {
         return own(name).map(section -> {
             Map<String, YamlNode.Entry> entries = new LinkedHashMap<>(section.entries());
@@ -65,7 +65,8 @@ final class IniFile {
             if (header.lookingAt()) {
                 section = sections.computeIfAbsent(header.group(1), _ -> new Section(position, new LinkedHashMap<>()));
             } else if (section == null) {
-                problems.error(position, "This stands before any section. Begin with one, like [program:web].");
+                problems.error(
+                        position, "This line is outside any section. Start the file with one, like [program:web].");
                 return;
             } else if (option.matches()) {
                 StringBuilder value = new StringBuilder(trimmed(option.group(2)));
@@ -89,7 +90,7 @@ final class IniFile {
         return trimmed(COMMENT.split(line, 2)[0]);
     }
 
-    /** For Python, a no-break space is a space too. */
+    /** Like Python, also trims no-break spaces. */
     private static String trimmed(String text) {
         return MARGINS.matcher(text).replaceAll("");
     }

@@ -10,8 +10,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Text as a manifest holds it: {@code $$} is a dollar sign, and {@code ${NAME}} is filled in by {@code reeve up}. The
- * source's variables are carried over in this form, so that no secret is copied out of the importer's environment.
+ * Works with text in manifest syntax: {@code $$} is a dollar sign, and {@code reeve up} expands {@code ${NAME}}. The
+ * source's variables are kept in this form, so that no secret is copied from the importer's environment.
  */
 final class InterpolatedText {
     /** A dollar sign, or a variable with its name in the group. */
@@ -29,7 +29,7 @@ final class InterpolatedText {
         return "${" + name + "}";
     }
 
-    /** Those that Reeve fills in. */
+    /** Returns the variables that Reeve expands. */
     static List<String> variables(String text) {
         return PART.matcher(text)
                 .results()
@@ -37,7 +37,7 @@ final class InterpolatedText {
                 .toList();
     }
 
-    /** Those that are left to a shell. By custom, a name in lower case is the script's own. */
+    /** Returns the variables that a shell expands. By convention, lower-case names are local to the script. */
     static List<String> shellVariables(String text) {
         return FOR_THE_SHELL
                 .matcher(text)
@@ -46,7 +46,7 @@ final class InterpolatedText {
                 .toList();
     }
 
-    /** As {@code reeve up} would read it with these variables. */
+    /** Expands the text as {@code reeve up} would with these variables. */
     static String resolve(String text, SourcePosition at, Map<String, String> variables) {
         return new Interpolation(new Problems()).apply(new YamlNode.Scalar(text, at), variables)
                         instanceof YamlNode.Scalar resolved

@@ -6,7 +6,7 @@ import dev.reeve.manifest.text.Problem;
 import dev.reeve.manifest.text.Problems;
 import java.util.List;
 
-/** The file to import has mistakes. */
+/** The file to import has errors. */
 public final class InvalidSourceException extends RuntimeException {
     private final transient List<Problem> problems;
 

@@ -20,12 +20,12 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The manifest while it is being made, with all that there is to say about it. */
+/** The manifest under construction, with its warnings and errors. */
 final class ManifestDraft {
     static final int MAX_COPIES = 1000;
     private static final int MAX_NAME_STEM = 90;
 
-    private final ImportContext origin;
+    private final ImportContext context;
     private final Path directory;
     private final Problems problems = new Problems();
     private final Set<ImportWarning> notes = new LinkedHashSet<>();
@@ -34,14 +34,14 @@ final class ManifestDraft {
     private final Map<String, String> assumed = new HashMap<>();
     private @Nullable String project;
 
-    /** {@code directory} is where the manifest will lie. */
-    ManifestDraft(ImportContext origin, Path directory) {
-        this.origin = origin;
+    /** {@code directory} is where the manifest will be written. */
+    ManifestDraft(ImportContext context, Path directory) {
+        this.context = context;
         this.directory = directory;
     }
 
-    ImportContext origin() {
-        return origin;
+    ImportContext context() {
+        return context;
     }
 
     Problems problems() {
@@ -60,19 +60,18 @@ final class ManifestDraft {
         project = name;
     }
 
-    /** For a variable without which the manifest cannot be checked, and which the user has been told to set. */
+    /** Supplies a placeholder for a variable that the check needs, and that the user has been asked to set. */
     void assumeSet(String variable) {
         assumed.put(variable, "true");
     }
 
-    /** The variables to check the manifest with. */
+    /** Returns the variables for checking the manifest. */
     Map<String, String> environment() {
-        Map<String, String> all = new HashMap<>(origin.environment());
+        Map<String, String> all = new HashMap<>(context.environment());
         all.putAll(assumed);
         return all;
     }
 
-    /** In reading order within each file. */
     List<ImportWarning> notes() {
         return notes.stream()
                 .sorted(Comparator.comparing(ImportWarning::file).thenComparingInt(ImportWarning::line))
@@ -88,16 +87,16 @@ final class ManifestDraft {
     }
 
     Optional<SourceFile> read(Path file, @Nullable SourcePosition namedAt) {
-        String name = origin.nameOf(file);
+        String name = context.nameOf(file);
         try {
-            return SourceFile.decode(name, origin.host().read(file, SourceFile.MAX_BYTES + 1), problems);
+            return SourceFile.decode(name, context.host().read(file, SourceFile.MAX_BYTES + 1), problems);
         } catch (IOException unreadable) {
             problems.error(namedAt, "Cannot read " + name + ": " + unreadable.getMessage() + ".");
             return Optional.empty();
         }
     }
 
-    /** A YAML file's first document; empty if it has none, or after a mistake. */
+    /** Returns a YAML file's first document, or empty if it has none or is invalid. */
     Optional<YamlNode.Mapping> mapping(SourceFile source, String advice) {
         List<YamlNode> documents = YamlReader.read(source, problems).orElse(List.of()).stream()
                 .filter(document -> !(document instanceof YamlNode.Empty))
@@ -113,30 +112,30 @@ final class ManifestDraft {
     }
 
     /**
-     * Adds the copies of one process, and returns the services that stand for them: one with a {@code scale} if they are
-     * alike, and otherwise each under its own name.
+     * Adds the copies of one process, and returns their services. Identical copies become one service with a {@code
+     * scale}. Otherwise each becomes a separate service.
      */
     List<ServiceDraft> add(String name, SourcePosition at, List<ServiceDraft> copies) {
         ServiceDraft first = copies.getFirst();
-        boolean alike = copies.stream().allMatch(copy -> copy.keys().equals(first.keys()));
-        if (alike && copies.size() > 1) {
+        boolean identical = copies.stream().allMatch(copy -> copy.keys().equals(first.keys()));
+        if (identical && copies.size() > 1) {
             first.set(ServiceDraft.Key.SCALE, copies.size());
         }
-        List<ServiceDraft> added = alike ? List.of(first) : copies;
+        List<ServiceDraft> added = identical ? List.of(first) : copies;
         for (ServiceDraft service : added) {
-            service.rename(claim(alike ? name : service.name(), at));
+            service.rename(uniqueName(identical ? name : service.name(), at));
             if (!service.equals(first)) {
                 service.copies(first);
             }
             services.add(service);
         }
-        if (!alike) {
+        if (!identical) {
             changed(at, name, "Its copies differ, so each is a service: " + ServiceDraft.names(added) + ".");
         }
         return added;
     }
 
-    private String claim(String wanted, SourcePosition at) {
+    private String uniqueName(String wanted, SourcePosition at) {
         // A manifest ignores the keys that begin with x-.
         String allowed = Normalizer.normalize(wanted, Normalizer.Form.NFD)
                 .replaceAll("\\p{M}|[^\\w.-]+$", "")
@@ -158,7 +157,7 @@ final class ManifestDraft {
         return name;
     }
 
-    /** A path of the source's, which starts in {@code base}, as the manifest must spell it. It is {@link InterpolatedText} text. */
+    /** Converts a path relative to {@code base} into {@link InterpolatedText} for the manifest. */
     String path(Path base, String text) {
         if (text.startsWith("${")) {
             return text;
@@ -170,7 +169,7 @@ final class ManifestDraft {
                 || (!text.startsWith("/")
                         && here.getNameCount() > 0
                         && path.startsWith(here.getRoot().resolve(here.getName(0))));
-        String spelt = (near && here.getNameCount() > 0 ? here.relativize(path) : path).toString();
-        return spelt.isEmpty() ? "." : spelt.startsWith("~") ? "./" + spelt : spelt;
+        String result = (near && here.getNameCount() > 0 ? here.relativize(path) : path).toString();
+        return result.isEmpty() ? "." : result.startsWith("~") ? "./" + result : result;
     }
 }

@@ -21,9 +21,9 @@ final class ProcessCompose {
             "log_location log_level log_length log_configuration log_format",
             SupervisordProgram.LOGS,
             "is_strict is_tui_disabled mcp_server",
-            "It is about process-compose itself.",
+            "It configures process-compose itself.",
             "env_cmds",
-            "Reeve runs no command to make a variable. Set these in your shell before `reeve up`.");
+            "Reeve does not set variables from commands. Set these in your shell before `reeve up`.");
     private static final List<String> CONDITIONS = List.of(
             "process_completed",
             "process_completed_successfully",
@@ -45,7 +45,7 @@ final class ProcessCompose {
     void read(SourceFile source) {
         ProcessComposeFiles files = new ProcessComposeFiles(draft);
         Map<String, String> dotEnv = ProcessComposeProcess.variablesIn(draft, directory.resolve(".env"));
-        Map<String, String> variables = new HashMap<>(draft.origin().environment());
+        Map<String, String> variables = new HashMap<>(draft.context().environment());
         variables.putAll(dotEnv);
         files.project(file, source)
                 .ifPresent(project -> read(
@@ -95,14 +95,14 @@ final class ProcessCompose {
         }
         processes.forEach((name, process) -> {
             dependencies(process.keys("depends_on"), requireNonNull(services.get(name)));
-            process.listUnread();
+            process.reportUnread();
         });
         if (!top.value("ordered_shutdown", Values::bool).orElse(true)) {
             top.changed("ordered_shutdown", "Reeve always stops a service before those that it depends on.");
         }
         top.leftOut(LEFT_OUT);
         List.of("version", "disable_env_expansion", "extends").forEach(top::has);
-        top.listUnread();
+        top.reportUnread();
     }
 
     private void dependencies(SourceSection all, List<ServiceDraft> dependents) {
@@ -110,7 +110,7 @@ final class ProcessCompose {
             SourceSection options = all.keys(name);
             String condition = options.value("condition", text -> Values.keyword(text, CONDITIONS))
                     .orElse("process_completed");
-            options.listUnread();
+            options.reportUnread();
             List<ServiceDraft> needed = services.get(name);
             if (needed == null) {
                 all.error(

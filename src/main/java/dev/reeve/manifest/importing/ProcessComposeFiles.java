@@ -15,7 +15,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Makes one document of process-compose's files: it follows {@code extends}, and lays the override over the rest. */
+/** Merges process-compose's files into one document: it follows {@code extends}, then applies the override file. */
 final class ProcessComposeFiles {
     private static final int MAX_DEPTH = 50;
     private static final Set<String> ZEROS = Set.of("", "0", "false", "no");
@@ -27,22 +27,22 @@ final class ProcessComposeFiles {
         this.draft = draft;
     }
 
-    /** The directory of the extended file that defines a process, where its {@code working_dir} starts. */
+    /** Returns the directory of the extended file that defines a process, which is its {@code working_dir}'s base. */
     Optional<Path> directoryOf(String process) {
         return Optional.ofNullable(bases.get(process));
     }
 
-    /** With all its values as {@link InterpolatedText} text. */
+    /** Returns the merged document. Its values are {@link InterpolatedText}. */
     Optional<YamlNode.Mapping> project(Path file, SourceFile source) {
         Optional<YamlNode.Mapping> project = withBases(file, source, List.of());
         String stem = String.valueOf(file.getFileName()).replaceFirst("\\.ya?ml$", "");
         Optional<YamlNode.Mapping> override = Stream.of(".override.yml", ".override.yaml")
                 .map(ending -> file.resolveSibling(stem + ending))
-                .filter(draft.origin().host()::exists)
+                .filter(draft.context().host()::exists)
                 .findFirst()
                 .flatMap(path -> draft.read(path, null).flatMap(text -> withBases(path, text, List.of(file))));
         override.ifPresent(over -> draft.changed(
-                over.position(), "override", "It is laid over " + source.name() + ", in the one manifest."));
+                over.position(), "override", "It is merged with " + source.name() + " into one manifest."));
         return project.map(base -> override.map(over -> merged(base, over)).orElse(base))
                 .map(this::withExtendedProcesses);
     }
@@ -53,10 +53,10 @@ final class ProcessComposeFiles {
             return own;
         }
         Path base = file.resolveSibling(InterpolatedText.resolve(
-                        named.text(), named.position(), draft.origin().environment()))
+                        named.text(), named.position(), draft.context().environment()))
                 .normalize();
         if (base.equals(file) || trail.contains(base) || trail.size() >= MAX_DEPTH) {
-            draft.problems().error(named.position(), "extends: This leads in a circle, or over 50 files deep.");
+            draft.problems().error(named.position(), "extends: This forms a cycle, or is more than 50 files deep.");
             return Optional.empty();
         }
         return draft.read(base, named.position())
@@ -99,7 +99,7 @@ final class ProcessComposeFiles {
                                     ? "extends: There is no process " + Values.quote(named.text()) + "."
                                             + Spelling.hint(
                                                     named.text(), all.entries().keySet())
-                                    : "extends: This leads in a circle, or over 50 processes deep.");
+                                    : "extends: This forms a cycle, or is more than 50 processes deep.");
             return own.without("extends");
         }
         YamlNode under = extended(all, named.text(), base, depth + 1);
@@ -113,7 +113,7 @@ final class ProcessComposeFiles {
         return merged(base, overlay, false);
     }
 
-    /** Lists append. A value that Go takes for unset, such as false or 0, replaces nothing but one of {@code vars}. */
+    /** Appends lists. A Go zero value, such as false or 0, overrides nothing except under {@code vars}. */
     private static YamlNode.Mapping merged(YamlNode.Mapping base, YamlNode.Mapping overlay, boolean zerosCount) {
         Map<String, YamlNode.Entry> entries = new LinkedHashMap<>(base.entries());
         overlay.entries()

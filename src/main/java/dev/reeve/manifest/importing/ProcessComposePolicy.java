@@ -40,7 +40,7 @@ record ProcessComposePolicy(SourceSection process, ServiceDraft service) {
         if (limit > 0 && policy.equals("always")) {
             keys.leftOut("max_restarts", "With 'restart: always', Reeve never gives up.");
         } else if (limit > 0 && restarts) {
-            keys.changed("max_restarts", "Reeve counts restarts in a row, and starts anew after a run of 30s.");
+            keys.changed("max_restarts", "Reeve counts restarts in a row, and resets the count after a run of 30s.");
         }
         if (policy.equals("exit_on_failure")) {
             keys.changed("restart", "It is not restarted. " + ALONE);
@@ -48,7 +48,7 @@ record ProcessComposePolicy(SourceSection process, ServiceDraft service) {
         Stream.of("exit_on_end", "exit_on_skipped")
                 .filter(key -> keys.value(key, Values::bool).orElse(false))
                 .forEach(key -> keys.leftOut(key, ALONE));
-        keys.listUnread();
+        keys.reportUnread();
         return restarts;
     }
 
@@ -61,10 +61,10 @@ record ProcessComposePolicy(SourceSection process, ServiceDraft service) {
                 .ifPresent(seconds -> service.set(ServiceDraft.Key.STOP_GRACE_PERIOD, ServiceDraft.seconds(seconds)));
         keys.leftOut(Map.of("command send_keys", "Reeve stops a service only by its stop_signal."));
         if (keys.value("parent_only", Values::bool).orElse(false)) {
-            keys.changed("parent_only", "What the main process leaves behind gets the signal too.");
+            keys.changed("parent_only", "Processes that outlive the main process get the signal too.");
         } else {
             service.set(ServiceDraft.Key.STOP_AS_GROUP, true);
         }
-        keys.listUnread();
+        keys.reportUnread();
     }
 }

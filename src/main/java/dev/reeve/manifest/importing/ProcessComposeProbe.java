@@ -6,16 +6,16 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Makes a health check of a process's readiness probe, or else of its liveness probe. */
+/** Converts a process's readiness probe, or else its liveness probe, to a health check. */
 record ProcessComposeProbe(SourceSection process, ServiceDraft service, ProcessComposeProcess.Shared shared) {
     private static final String READINESS = "readiness_probe";
     private static final String LIVENESS = "liveness_probe";
-    private static final int USUAL_PERIOD = 10;
-    private static final int USUAL_FAILURES = 3;
+    private static final int DEFAULT_PERIOD = 10;
+    private static final int DEFAULT_FAILURES = 3;
     private static final int OK = 200;
     private static final int FIRST_ERROR = 400;
 
-    /** A process that fails its readiness probe is stopped, and then follows its policy. A liveness probe stops none. */
+    /** process-compose stops a process that fails its readiness probe, but never for its liveness probe. */
     void read(boolean restarts) {
         boolean readiness = process.has(READINESS);
         if (!process.has(LIVENESS) && !readiness) {
@@ -44,22 +44,22 @@ record ProcessComposeProbe(SourceSection process, ServiceDraft service, ProcessC
             process.changed(READINESS, "When it fails, the service is shown as unhealthy, and is not stopped.");
         }
         service.set(ServiceDraft.Key.HEALTHCHECK, check);
-        probe.listUnread();
+        probe.reportUnread();
     }
 
     private static void timing(SourceSection probe, Map<String, Object> check) {
         check.put(
                 "interval",
-                ServiceDraft.seconds(positive(probe, "period_seconds").orElse(USUAL_PERIOD)));
+                ServiceDraft.seconds(positive(probe, "period_seconds").orElse(DEFAULT_PERIOD)));
         check.put(
                 "timeout",
                 ServiceDraft.seconds(positive(probe, "timeout_seconds").orElse(1)));
         positive(probe, "failure_threshold")
-                .filter(count -> count != USUAL_FAILURES)
+                .filter(count -> count != DEFAULT_FAILURES)
                 .ifPresent(count -> check.put("retries", count));
         positive(probe, "initial_delay_seconds").ifPresent(delay -> {
             check.put("start_period", ServiceDraft.seconds(delay));
-            probe.changed("initial_delay_seconds", "Reeve probes at once, and forgives failures for this long.");
+            probe.changed("initial_delay_seconds", "Reeve probes at once, and ignores failures for this long.");
         });
         if (positive(probe, "success_threshold").orElse(1) > 1) {
             probe.leftOut("success_threshold", "One success makes a service healthy.");
@@ -79,16 +79,16 @@ record ProcessComposeProbe(SourceSection process, ServiceDraft service, ProcessC
                                 InterpolatedText.literal(directory.normalize().toString())) + " || exit; ")
                 .orElse("");
         exec.text("command").filter(command -> !command.isBlank()).ifPresent(command -> {
-            service.mentions(command);
+            service.addScript(command);
             check.put(
                     "test",
                     shared.shell()
-                            .wordsFor(prelude + command)
+                            .argumentsFor(prelude + command)
                             .<Object>map(words -> Stream.concat(Stream.of("CMD"), words.stream())
                                     .toList())
                             .orElse(prelude + command));
         });
-        exec.listUnread();
+        exec.reportUnread();
         return check;
     }
 
@@ -105,8 +105,8 @@ record ProcessComposeProbe(SourceSection process, ServiceDraft service, ProcessC
         int status =
                 positive(get, "status_code").filter(code -> code < FIRST_ERROR).orElse(OK);
         get.has("num_port");
-        get.leftOut("headers", "Reeve's http probe sends no headers of yours. Use a 'test' that runs curl.");
-        get.listUnread();
+        get.leftOut("headers", "Reeve's http probe sends no custom headers. Use a 'test' that runs curl.");
+        get.reportUnread();
         return ServiceDraft.mapping("http", url, "status", status);
     }
 

@@ -15,7 +15,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 
-/** Reads one of process-compose's processes. {@code base} is where its {@code working_dir} starts. */
+/** Reads one process-compose process. Its {@code working_dir} is relative to {@code base}. */
 record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared shared, Path base) {
     private static final String REPLICA = "PC_REPLICA_NUM";
     private static final Map<String, String> LEFT_OUT = Map.of(
@@ -28,11 +28,11 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
             "watch",
             "Reeve watches no files.",
             "monitor_for monitor_silence_threshold",
-            "It is for process-compose's own screen.",
+            "It configures process-compose's terminal interface.",
             "launch_timeout_seconds",
-            "It is for a daemon, and Reeve runs none.");
+            "It applies to a process that daemonises, which Reeve does not support.");
 
-    /** What the project gives every process. */
+    /** The project-wide settings. */
     record Shared(
             Path directory,
             ProcessComposeShell shell,
@@ -78,7 +78,7 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
 
     static Map<String, String> variablesIn(ManifestDraft draft, Path envFile) {
         return Optional.of(envFile)
-                .filter(draft.origin().host()::exists)
+                .filter(draft.context().host()::exists)
                 .flatMap(file -> draft.read(file, null))
                 .map(source -> ForemanEnv.asReeveReads(source, false))
                 .orElse(Map.of());
@@ -93,7 +93,7 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
                 .toList();
         if (copies.size() > 1
                 && copies.getFirst().keys().equals(copies.getLast().keys())) {
-            keys.changed("replicas", "Each has REEVE_REPLICA, which counts from 1, in the place of " + REPLICA + ".");
+            keys.changed("replicas", "Each has REEVE_REPLICA, which counts from 1, instead of " + REPLICA + ".");
         }
         keys.leftOut(LEFT_OUT);
         return copies;
@@ -109,7 +109,7 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
         String directory = rendered.text("working_dir").orElse(".");
         service.workIn(draft.path(base, directory));
         new ProcessComposeProbe(rendered, service, shared).read(new ProcessComposePolicy(keys, service).read());
-        manner(service);
+        readModes(service);
         Set<String> fromFiles = variables(service, rendered, directory);
         service.defineIfRead(REPLICA, Integer.toString(number));
         service.defineIfRead("PC_PROC_NAME", name);
@@ -119,7 +119,7 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
 
     private String render(String key, YamlNode.Scalar value, Map<String, GoTemplate.Value> vars) {
         try {
-            String text = GoTemplate.render(value.text(), vars, choice -> keys.settled(key, choice));
+            String text = GoTemplate.render(value.text(), vars, choice -> keys.resolveNow(key, choice));
             if (text.contains("<no value>")) {
                 draft.changed(
                         value.position(), key, "It names a var that is not set, which reads '<no value>' here too.");
@@ -140,19 +140,19 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
             service.set(
                     ServiceDraft.Key.COMMAND,
                     shared.shell()
-                            .wordsFor(script.get())
+                            .argumentsFor(script.get())
                             .<Object>map(words -> words)
                             .orElse(script.get()));
-            service.mentions(script.get());
+            service.addScript(script.get());
             keys.leftOut("entrypoint", "As for process-compose, 'command' wins over it.");
             return;
         }
         List<String> words = keys.texts("entrypoint");
         service.set(ServiceDraft.Key.COMMAND, words.isEmpty() ? "true" : words);
-        words.forEach(service::mentions);
+        words.forEach(service::addScript);
     }
 
-    private void manner(ServiceDraft service) {
+    private void readModes(ServiceDraft service) {
         if (flag("is_tty") || flag("is_interactive")) {
             service.set(ServiceDraft.Key.TTY, true);
         }
@@ -203,16 +203,16 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
                     ? name
                     : directory + "/" + name;
             files.add(draft.path(base, path));
-            Set<String> own = variablesIn(
+            Set<String> fileVariables = variablesIn(
                             draft,
                             base.resolve(InterpolatedText.resolve(
                                     path,
                                     keys.position("env_file"),
-                                    draft.origin().environment())))
+                                    draft.context().environment())))
                     .keySet();
             // For process-compose the file wins over the project's variables, and for Reeve it would not.
-            own.forEach(service::undefine);
-            names.addAll(own);
+            fileVariables.forEach(service::undefine);
+            names.addAll(fileVariables);
         });
         if (!files.isEmpty()) {
             service.set(ServiceDraft.Key.ENV_FILE, files);

@@ -11,7 +11,7 @@ final class ProcessComposeShell {
     private static final Pattern PLAIN =
             Pattern.compile("(?:[\\P{ASCII}\\w ./:=,@%+'\"!-]++|&&|\\$\\{\\w++(?::-[\\w./:-]*+)?})++");
 
-    private static final Pattern OWN_TO_BASH = Pattern.compile(
+    private static final Pattern BASHISM = Pattern.compile(
             "\\+=|\\becho -[a-zA-Z]|(?:^|&&) *+(?:source|\\.|let|declare|typeset"
                     + "|local|pushd|popd|time|trap|read|readarray|mapfile|shopt|set|exec -|ulimit|kill|printf|test|type|coproc|builtin)(?!\\w)");
 
@@ -22,16 +22,16 @@ final class ProcessComposeShell {
         program = keys.text("shell_command").orElse("bash");
         argument = keys.text("shell_argument").orElse("-c");
         keys.leftOut(Map.of("elevated_shell_command elevated_shell_argument", "Reeve changes the user by itself."));
-        keys.listUnread();
+        keys.reportUnread();
     }
 
-    /** The words that run a script; empty if Reeve's {@code /bin/sh} does the same with it. */
-    Optional<List<String>> wordsFor(String script) {
+    /** Returns the arguments that run a script, or empty if Reeve's {@code /bin/sh} would run it the same way. */
+    Optional<List<String>> argumentsFor(String script) {
         boolean same = argument.equals("-c")
                 && (program.matches("(/bin/)?sh")
                         || (program.matches("(/usr)?(/bin/)?bash")
                                 && PLAIN.matcher(script).matches()
-                                && !OWN_TO_BASH.matcher(script).find()));
+                                && !BASHISM.matcher(script).find()));
         return same ? Optional.empty() : Optional.of(List.of(program, argument, script));
     }
 }

@@ -12,8 +12,8 @@ import java.util.function.Function;
 import java.util.regex.Pattern;
 
 /**
- * Parses one file as process-compose does. That replaces variables first, so they may stand where YAML allows no braces,
- * and in the same pass takes the first backslash from {@code \\} and {@code \/}. Its parser also knows {@code \'}.
+ * Parses one file as process-compose does. It expands variables before parsing, so they may appear where YAML allows no
+ * braces. The same pass unescapes {@code \\} and {@code \/}. Its parser also accepts {@code \'}.
  */
 record ProcessComposeYaml(ManifestDraft draft, SourceFile source) {
     private static final Pattern LITERAL = Pattern.compile("(?im)^ *+disable_env_expansion *+: *+(true|yes|on)\\b");
@@ -21,22 +21,22 @@ record ProcessComposeYaml(ManifestDraft draft, SourceFile source) {
     private static final Pattern PATH_ESCAPE = Pattern.compile("\\\\([\\\\/])");
     private static final Pattern QUOTE_ESCAPE = Pattern.compile("(?<!\\\\)((?:\\\\\\\\)*+)\\\\'");
 
-    // From Unicode's private area. Each stands for a character that YAML would trip over.
+    // Private-use characters, which temporarily replace those that YAML would reject.
     private static final String OPEN = "\uE000";
     private static final String CLOSE = "\uE001";
     private static final String BACKSLASH = "\uE002";
 
-    /** With all its values as {@link InterpolatedText} text. */
+    /** Returns the document. Its values are {@link InterpolatedText}. */
     Optional<YamlNode.Mapping> parse() {
         boolean expands = !LITERAL.matcher(source.text()).find();
         String text = expands ? PATH_ESCAPE.matcher(source.text()).replaceAll("$1") : source.text();
-        boolean parses = reworded(text)
+        boolean parses = withText(text)
                 .flatMap(plain -> YamlReader.read(plain, new Problems()))
                 .isPresent();
         List<String> lines = List.of(text.split("\n", -1));
-        return reworded(parses ? text : masked(text))
+        return withText(parses ? text : masked(text))
                 .flatMap(file -> draft.mapping(file, "The processes belong under 'processes:'."))
-                .map(top -> (YamlNode.Mapping) spelt(top, value -> {
+                .map(top -> (YamlNode.Mapping) mapScalars(top, value -> {
                     String written = parses ? value.text() : unmasked(value, lines);
                     return expands
                             ? Envsubst.translate(
@@ -57,17 +57,20 @@ record ProcessComposeYaml(ManifestDraft draft, SourceFile source) {
         return value.text().replace(OPEN, "{").replace(CLOSE, "}").replace(BACKSLASH, doubleQuoted ? "" : "\\");
     }
 
-    private Optional<SourceFile> reworded(String text) {
+    private Optional<SourceFile> withText(String text) {
         return SourceFile.decode(source.name(), text.getBytes(UTF_8), draft.problems());
     }
 
-    private static YamlNode spelt(YamlNode node, Function<YamlNode.Scalar, String> spelling) {
+    private static YamlNode mapScalars(YamlNode node, Function<YamlNode.Scalar, String> mapper) {
         return switch (node) {
-            case YamlNode.Scalar value -> new YamlNode.Scalar(spelling.apply(value), value.bare(), value.position());
+            case YamlNode.Scalar value -> new YamlNode.Scalar(mapper.apply(value), value.bare(), value.position());
             case YamlNode.Sequence list ->
                 new YamlNode.Sequence(
-                        list.items().stream().map(item -> spelt(item, spelling)).toList(), list.position());
-            case YamlNode.Mapping mapping -> mapping.map(entry -> spelt(entry.value(), spelling));
+                        list.items().stream()
+                                .map(item -> mapScalars(item, mapper))
+                                .toList(),
+                        list.position());
+            case YamlNode.Mapping mapping -> mapping.map(entry -> mapScalars(entry.value(), mapper));
             case YamlNode.Empty _, YamlNode.Broken _ -> node;
         };
     }

@@ -58,7 +58,7 @@ final class Procfile {
             List<ServiceDraft> added = draft.add(line.name(), line.position(), copies);
             if (count == 0) {
                 added.forEach(ServiceDraft::startOnlyByName);
-                draft.changed(line.position(), line.name(), "The formation has none of it. " + ServiceDraft.MANUAL);
+                draft.changed(line.position(), line.name(), "Its count in the formation is 0. " + ServiceDraft.MANUAL);
             } else if (line.name().equals(RELEASE)) {
                 release.addAll(added);
                 added.forEach(job -> job.set(ServiceDraft.Key.RESTART, "no"));
@@ -74,7 +74,9 @@ final class Procfile {
                 .filter(key -> !List.of("port", "timeout", "formation", "env").contains(key))
                 .forEach(key -> options.leftOut(key, "Only port, timeout, formation and env are read."));
         draft.changed(
-                top, "exits", "A process that fails is restarted, and the others run on. foreman stops them all.");
+                top,
+                "exits",
+                "A process that fails is restarted, and the others keep running. foreman stops them all.");
         draft.changed(top, "environment", ImportResult.ENVIRONMENT);
     }
 
@@ -84,14 +86,14 @@ final class Procfile {
         variables.putAll(Map.of("PORT", Integer.toString(port), "PS", service.name()));
         service.set(
                 ServiceDraft.Key.COMMAND, InterpolatedText.literal(ForemanCommand.script(line.command(), variables)));
-        service.mentions(InterpolatedText.literal(line.command()));
+        service.addScript(InterpolatedText.literal(line.command()));
         if (!line.name().equals(RELEASE)) {
             service.set(
                     ServiceDraft.Key.STDIN_OPEN,
                     true); // foreman passes its terminal on, and watchers exit when input ends
         }
         service.workIn(draft.path(directory, "."));
-        env.giveTo(service);
+        env.applyTo(service);
         service.define("PORT", Integer.toString(port));
         service.defineIfRead("PS", service.name());
         service.defineIfRead("HONCHO_PROCESS_NAME", service.name());
@@ -121,7 +123,7 @@ final class Procfile {
 
     private SourceSection options(SourcePosition top) {
         YamlNode.Mapping options = Optional.of(directory.resolve(".foreman"))
-                .filter(draft.origin().host()::exists)
+                .filter(draft.context().host()::exists)
                 .flatMap(file -> draft.read(file, null))
                 .flatMap(source -> draft.mapping(source, "It must hold options, like 'port: 3000'."))
                 .orElse(YamlNode.Mapping.empty(top));

@@ -14,7 +14,7 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** One service of the manifest that is being made. All its text is {@link InterpolatedText} text. */
+/** One service of the manifest under construction. All of its text is {@link InterpolatedText}. */
 final class ServiceDraft {
     /** In the order in which they are written. */
     enum Key {
@@ -65,7 +65,7 @@ final class ServiceDraft {
         return Values.some(services.stream().map(ServiceDraft::name).toList());
     }
 
-    /** A mapping that keeps the order of its keys, which alternate with their values. */
+    /** Builds an ordered map from alternating keys and values. */
     static Map<String, Object> mapping(Object... keysAndValues) {
         Map<String, Object> mapping = new LinkedHashMap<>();
         for (int i = 0; i < keysAndValues.length; i += 2) {
@@ -94,7 +94,7 @@ final class ServiceDraft {
         comment = text;
     }
 
-    /** The first copy of the same process. */
+    /** Returns the first copy of the same process. */
     Optional<ServiceDraft> original() {
         return Optional.ofNullable(original);
     }
@@ -116,8 +116,8 @@ final class ServiceDraft {
         return "always".equals(keys.get(Key.RESTART));
     }
 
-    /** Writes out Reeve's defaults, for a file in which Compose's would hold. */
-    void stateDefaults() {
+    /** Sets Reeve's defaults explicitly, for a file in which Compose's defaults would apply. */
+    void setDefaultsExplicitly() {
         set(Key.RUNTIME, "process");
         keys.putIfAbsent(Key.RESTART, "on-failure");
         if (!restartsAlways()) {
@@ -143,13 +143,13 @@ final class ServiceDraft {
         environment.remove(variable);
     }
 
-    /** Has it take a variable from whoever runs {@code reeve up}. */
+    /** Passes a variable through from the environment of {@code reeve up}. */
     void inherit(String variable) {
         environment.putIfAbsent(variable, Optional.empty());
     }
 
-    /** Notes text that a shell may expand. */
-    void mentions(String script) {
+    /** Records text that a shell may expand. */
+    void addScript(String script) {
         scripts.add(script);
     }
 
@@ -160,7 +160,7 @@ final class ServiceDraft {
         }
     }
 
-    /** The other managers pass on their whole environment. Of that, only what the commands name can be known. */
+    /** Inherits the variables that the commands name. The other managers pass on their whole environment. */
     void inheritWhatIsRead(Set<String> fromFiles) {
         variablesRead().stream()
                 .filter(variable -> !fromFiles.contains(variable)

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The two ways in which supervisord splits a value. Both take {@link InterpolatedText} text, and throw {@link InvalidValueException}. */
+/** Splits {@link InterpolatedText} as supervisord does. Both forms throw {@link InvalidValueException}. */
 final class Shlex {
     private static final String QUOTED = "'([^']*+)'|\"((?:[^\"\\\\]++|\\\\.)*+)\"";
     private static final Pattern FINAL_ESCAPE = Pattern.compile("(?<!\\\\)(?:\\\\\\\\)*+\\\\\\z");
@@ -19,7 +19,7 @@ final class Shlex {
 
     private Shlex() {}
 
-    /** Returns a command that can be split. */
+    /** Returns the command, after checking that it can be split. */
     static String checked(String command) {
         List<String> _ = words(command);
         return command;
@@ -42,7 +42,7 @@ final class Shlex {
         return words;
     }
 
-    /** Of {@code A=1,B="2,3"}. A backslash escapes nothing but a quote. */
+    /** Parses {@code A=1,B="2,3"}. A backslash escapes only a quote. */
     static Map<String, String> assignments(String text) {
         Map<String, String> values = new LinkedHashMap<>();
         Matcher pair = ASSIGNMENT.matcher(text);

@@ -15,21 +15,24 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** A section or a mapping of the source. It remembers which keys were read, so that none of the rest goes unmentioned. */
-final class SourceSection {
-    /** Makes {@link InterpolatedText} text of a value as it was written. Throws {@link InvalidValueException}. */
+/**
+ * A section or mapping of the source. It tracks which keys were read, so that the rest can be reported.
+ *
+ * @param variables expand the values that must be known at import time
+ * @param known the keys that have been read
+ */
+record SourceSection(
+        String path,
+        YamlNode.Mapping mapping,
+        ManifestDraft draft,
+        Expansion expansion,
+        Map<String, String> variables,
+        Set<String> known) {
+    /** Converts a source value to {@link InterpolatedText}, or throws {@link InvalidValueException}. */
     interface Expansion {
         String apply(String key, YamlNode.Scalar value);
     }
 
-    private final String path;
-    private final YamlNode.Mapping mapping;
-    private final ManifestDraft draft;
-    private final Expansion expansion;
-    private final Map<String, String> variables;
-    private final Set<String> known;
-
-    /** {@code variables} fill in the values that must be known now. */
     SourceSection(
             String path,
             YamlNode.Mapping mapping,
@@ -39,22 +42,7 @@ final class SourceSection {
         this(path, mapping, draft, expansion, variables, new LinkedHashSet<>());
     }
 
-    private SourceSection(
-            String path,
-            YamlNode.Mapping mapping,
-            ManifestDraft draft,
-            Expansion expansion,
-            Map<String, String> variables,
-            Set<String> known) {
-        this.path = path;
-        this.mapping = mapping;
-        this.draft = draft;
-        this.expansion = expansion;
-        this.variables = variables;
-        this.known = known;
-    }
-
-    /** The same keys, whose values are expanded otherwise. */
+    /** Returns a view of the same keys with another expansion. */
     SourceSection expandedBy(Expansion other) {
         return new SourceSection(path, mapping, draft, other, variables, known);
     }
@@ -73,19 +61,19 @@ final class SourceSection {
         return node(key).isPresent();
     }
 
-    /** As {@link InterpolatedText} text. */
+    /** Returns a value as {@link InterpolatedText}. */
     Optional<String> text(String key) {
         return parsed(key, text -> text);
     }
 
-    /** What {@code parser} makes of {@link InterpolatedText} text. */
+    /** Parses a value without expanding its variables. */
     <T> Optional<T> parsed(String key, Function<String, T> parser) {
         return node(key).flatMap(node -> scalar(key, node, parser));
     }
 
-    /** A value that decides what is written, so that its variables cannot be left for later. */
+    /** Parses a value that the import depends on, so its variables are expanded now. */
     <T> Optional<T> value(String key, Function<String, T> parser) {
-        return text(key).map(text -> settled(key, text)).flatMap(text -> {
+        return text(key).map(text -> resolveNow(key, text)).flatMap(text -> {
             try {
                 return Optional.of(parser.apply(text));
             } catch (InvalidValueException invalid) {
@@ -96,7 +84,8 @@ final class SourceSection {
                         key,
                         unset.isEmpty()
                                 ? requireNonNull(invalid.getMessage())
-                                : "This must be known now. Set " + Values.some(unset) + ", and import again.");
+                                : "This value is needed during the import. Set " + Values.some(unset)
+                                        + ", and import again.");
                 return Optional.empty();
             }
         });
@@ -106,11 +95,11 @@ final class SourceSection {
         return value(key, text -> Values.integer(text, least, most));
     }
 
-    /** With its variables as they are now. */
-    String settled(String key, String text) {
+    /** Expands variables with their current values, and warns if there are any. */
+    String resolveNow(String key, String text) {
         List<String> names = InterpolatedText.variables(text);
         if (!names.isEmpty()) {
-            changed(key, "It follows " + Values.some(names) + " as that is now, and not at each start.");
+            changed(key, "It uses the current value of " + Values.some(names) + ", not the value at each start.");
         }
         return InterpolatedText.resolve(text, position(key), variables);
     }
@@ -128,7 +117,7 @@ final class SourceSection {
         return List.of();
     }
 
-    /** The mapping under a key; an empty one if there is none. */
+    /** Returns the mapping under a key, or an empty one. */
     SourceSection keys(String key) {
         YamlNode node = node(key).orElse(null);
         if (node != null && !(node instanceof YamlNode.Mapping)) {
@@ -138,14 +127,14 @@ final class SourceSection {
         return new SourceSection(pathOf(key), inner, draft, expansion, variables);
     }
 
-    /** Lists the key, if it is there. */
+    /** Reports the key as left out, if it is present. */
     void leftOut(String key, String reason) {
         if (has(key)) {
             draft.leftOut(position(key), pathOf(key), reason);
         }
     }
 
-    /** The same for each key of a table, in which keys with one reason are parted by spaces. */
+    /** Reports several keys. Each key of the map is a space-separated list of keys with the same reason. */
     void leftOut(Map<String, String> reasons) {
         reasons.forEach((keys, reason) -> Stream.of(keys.split(" ", -1)).forEach(key -> leftOut(key, reason)));
     }
@@ -158,8 +147,8 @@ final class SourceSection {
         draft.problems().error(position(key), pathOf(key) + ": " + message);
     }
 
-    /** Call last. */
-    void listUnread() {
+    /** Reports the keys that have not been read. Call it last. */
+    void reportUnread() {
         List<String> read = List.copyOf(known);
         for (String key : names()) {
             if (!read.contains(key) && !key.startsWith("x-")) {
@@ -168,7 +157,7 @@ final class SourceSection {
         }
     }
 
-    /** Of a key, or of the whole mapping if it lacks the key. */
+    /** Returns the position of a key, or of the mapping if the key is absent. */
     SourcePosition position(String key) {
         YamlNode.Entry entry = mapping.entries().get(key);
         return entry == null ? mapping.position() : entry.position();
@@ -179,7 +168,7 @@ final class SourceSection {
             if (node instanceof YamlNode.Scalar scalar) {
                 return Optional.of(parser.apply(expansion.apply(key, scalar)));
             }
-            throw new InvalidValueException("Expected text here. If it holds ': ', put it in quotes.");
+            throw new InvalidValueException("Expected text here. If it contains ': ', put it in quotes.");
         } catch (InvalidValueException invalid) {
             draft.problems().error(node.position(), pathOf(key) + ": " + invalid.getMessage());
             return Optional.empty();

@@ -23,24 +23,24 @@ import org.jspecify.annotations.Nullable;
 final class Supervisord {
     private static final String PROGRAM = "program:";
     private static final String GROUP = "group:";
-    private static final int USUAL_PRIORITY = 999;
-    private static final int USUAL_FILES = 1024;
-    private static final Map<String, String> OWN_SETTINGS = Map.of(
+    private static final int DEFAULT_PRIORITY = 999;
+    private static final int DEFAULT_MINFDS = 1024;
+    private static final Map<String, String> LEFT_OUT = Map.of(
             "logfile logfile_maxbytes logfile_backups loglevel pidfile silent identifier nocleanup",
-            "It is about supervisord itself.",
+            "It configures supervisord itself.",
             "childlogdir strip_ansi",
             SupervisordProgram.LOGS,
             "minprocs",
             "Services have the agent's limits. Set 'ulimits' where they need more.");
 
-    /** Programs start in the order of their groups, and then in their own. */
+    /** Programs start by their group's priority, and then by their own. */
     private record Priority(int ofGroup, int own) {}
 
     private final ManifestDraft draft;
     private final Path file;
     private final IniFile ini;
     private final SupervisordFiles files;
-    private final Map<Priority, List<ServiceDraft>> turns =
+    private final Map<Priority, List<ServiceDraft>> byPriority =
             new TreeMap<>(Comparator.comparingInt(Priority::ofGroup).thenComparingInt(Priority::own));
 
     Supervisord(ManifestDraft draft, Path file) {
@@ -52,8 +52,8 @@ final class Supervisord {
 
     void read(SourceFile source) {
         SourcePosition top = new SourcePosition(source, 1, 1);
-        SupervisordExpansion names = new SupervisordExpansion(
-                Map.of("host_node_name", InterpolatedText.literal(draft.origin().hostName())));
+        SupervisordExpansion names = new SupervisordExpansion(Map.of(
+                "host_node_name", InterpolatedText.literal(draft.context().hostName())));
         files.read(source, names);
         SupervisordProgram.Shared shared = shared(
                 files.keys("supervisord", ini.section("supervisord").orElse(YamlNode.Mapping.empty(top)), names));
@@ -81,7 +81,7 @@ final class Supervisord {
             daemon.leftOut("umask", "With nodaemon, supervisord does not set it either.");
         }
         Optional<Integer> openFiles =
-                daemon.number("minfds", 0, Integer.MAX_VALUE).filter(count -> count > USUAL_FILES);
+                daemon.number("minfds", 0, Integer.MAX_VALUE).filter(count -> count > DEFAULT_MINFDS);
         openFiles.ifPresent(
                 _ -> daemon.changed("minfds", "It is now each service's limit of open files, and not a minimum."));
         SupervisordProgram.Shared shared = new SupervisordProgram.Shared(
@@ -90,8 +90,8 @@ final class Supervisord {
                 daemon.text("user").orElse(null),
                 detaches ? daemon.value("umask", SupervisordProgram::umask).orElse(null) : null,
                 openFiles.orElse(null));
-        daemon.leftOut(OWN_SETTINGS);
-        listUnread("supervisord", daemon);
+        daemon.leftOut(LEFT_OUT);
+        reportUnread("supervisord", daemon);
         return shared;
     }
 
@@ -115,7 +115,7 @@ final class Supervisord {
         }
         group.changed(
                 "programs", "Reeve has no groups. Name the services themselves: " + ServiceDraft.names(services) + ".");
-        listUnread(section, group);
+        reportUnread(section, group);
         return members;
     }
 
@@ -136,42 +136,43 @@ final class Supervisord {
                 new SupervisordProgram(draft, keys, shared, more -> files.expansion(section, more)).copies(names));
         int priority = priority(keys);
         if (!services.getFirst().has(ServiceDraft.Key.PROFILES)) {
-            turns.computeIfAbsent(
+            byPriority
+                    .computeIfAbsent(
                             new Priority(requireNonNullElse(groupPriority, priority), priority), _ -> new ArrayList<>())
                     .addAll(services);
         }
-        listUnread(section, keys);
+        reportUnread(section, keys);
         return services;
     }
 
     private static int priority(SourceSection keys) {
-        return keys.number("priority", Integer.MIN_VALUE, Integer.MAX_VALUE).orElse(USUAL_PRIORITY);
+        return keys.number("priority", Integer.MIN_VALUE, Integer.MAX_VALUE).orElse(DEFAULT_PRIORITY);
     }
 
-    /** supervisord launches each in its turn, and waits for none to be ready or to succeed. */
+    /** supervisord launches programs in order, without waiting for any to be ready or to succeed. */
     private void order(SourcePosition top) {
-        if (turns.size() > 1) {
+        if (byPriority.size() > 1) {
             draft.changed(
                     top,
                     "priority",
                     "It is now depends_on: while you keep a service stopped, those after it cannot start.");
         }
         List<ServiceDraft> earlier = List.of();
-        for (List<ServiceDraft> turn : turns.values()) {
+        for (List<ServiceDraft> tier : byPriority.values()) {
             for (ServiceDraft first : earlier) {
-                turn.forEach(service -> service.dependOn(first, Dependency.Condition.SERVICE_STARTED, false));
+                tier.forEach(service -> service.dependOn(first, Dependency.Condition.SERVICE_STARTED, false));
             }
-            earlier = turn;
+            earlier = tier;
         }
     }
 
-    /** A default that means nothing to this section may be meant for another kind, so only programs list those. */
-    private void listUnread(String section, SourceSection keys) {
+    /** Only programs report unknown defaults, because a default may be meant for another kind of section. */
+    private void reportUnread(String section, SourceSection keys) {
         if (!section.startsWith(PROGRAM)) {
             ini.own(IniFile.DEFAULTS)
                     .ifPresent(defaults -> defaults.entries().keySet().forEach(keys::has));
         }
-        keys.listUnread();
+        keys.reportUnread();
     }
 
     private void listIfLeftOut(String section) {
@@ -182,7 +183,7 @@ final class Supervisord {
             case "eventlistener:" ->
                 "Reeve does not speak the listeners' protocol. See `reeve events --follow --json`.";
             case "fcgi-program:" -> "Reeve opens no socket for a program. Add a service that listens by itself.";
-            default -> "supervisord knows no such section.";
+            default -> "supervisord has no such section.";
         };
         if (!reason.isEmpty()) {
             draft.leftOut(ini.own(section).orElseThrow().position(), "[" + section + "]", reason);

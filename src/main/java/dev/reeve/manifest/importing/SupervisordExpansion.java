@@ -16,7 +16,7 @@ record SupervisordExpansion(Map<String, String> values) {
     private static final Pattern FIELD =
             Pattern.compile("%(?:%|\\(([^)]*+)\\)([-0 +#]*+)(\\d{0,3}+)(?:\\.(\\d{1,3}+))?([sdiu]))?");
 
-    /** The values are {@link InterpolatedText} text. */
+    /** Adds a name, whose value is {@link InterpolatedText}. */
     SupervisordExpansion with(String name, String value) {
         Map<String, String> more = new TreeMap<>(values);
         more.put(name, value);
@@ -29,7 +29,7 @@ record SupervisordExpansion(Map<String, String> values) {
         return new SupervisordExpansion(more);
     }
 
-    /** Returns {@link InterpolatedText} text, or throws {@link InvalidValueException}. */
+    /** Returns {@link InterpolatedText}, or throws {@link InvalidValueException}. */
     String expand(String text) {
         return FIELD.matcher(InterpolatedText.literal(text)).replaceAll(field -> {
             if (field.group().equals("%%")) {
@@ -58,7 +58,7 @@ record SupervisordExpansion(Map<String, String> values) {
         if (name.matches(VARIABLE + "[A-Za-z_]\\w*")) {
             return InterpolatedText.variable(name.substring(VARIABLE.length()));
         }
-        throw new InvalidValueException("%(" + name + ") stands for nothing here. Use ENV_NAME or one of: "
+        throw new InvalidValueException("%(" + name + ") is not defined here. Use ENV_NAME or one of: "
                 + values.keySet().stream()
                         .filter(key -> !key.startsWith(VARIABLE))
                         .collect(joining(", ")) + ".");

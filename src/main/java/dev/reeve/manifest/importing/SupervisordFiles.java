@@ -40,7 +40,7 @@ final class SupervisordFiles {
                 section,
                 draft,
                 expansion(name, names),
-                draft.origin().environment());
+                draft.context().environment());
     }
 
     SourceSection.Expansion expansion(String section, SupervisordExpansion names) {
@@ -65,7 +65,7 @@ final class SupervisordFiles {
                         "files", text -> List.of(text.strip().split("\\s+", -1)))
                 .orElse(List.of())) {
             try {
-                List<Path> found = Glob.files(file.resolveSibling(pattern), draft.origin());
+                List<Path> found = Glob.files(file.resolveSibling(pattern), draft.context());
                 if (found.isEmpty()) {
                     include.leftOut("files", "No file matches " + Values.quote(pattern) + ".");
                 }
@@ -75,7 +75,7 @@ final class SupervisordFiles {
                 include.error("files", "Cannot search for " + pattern + ": " + unreadable.getMessage() + ".");
             }
         }
-        include.listUnread();
+        include.reportUnread();
         ini.own("include")
                 .map(section -> section.entries().get("files"))
                 .filter(last -> !last.position()

@@ -15,11 +15,11 @@ import java.util.stream.Stream;
 record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
     private static final int MAX_COUNT = 1_000_000;
     private static final int MAX_SECONDS = 100_000_000;
-    private static final int USUAL_RETRIES = 3;
-    private static final int USUAL_WAIT = 10;
-    private static final int USUAL_BACKUPS = 10;
+    private static final int DEFAULT_RETRIES = 3;
+    private static final int DEFAULT_WAIT = 10;
+    private static final int DEFAULT_BACKUPS = 10;
     private static final int MAX_LOG_FILES = 1000;
-    private static final long USUAL_LOG_BYTES = 50L << 20;
+    private static final long DEFAULT_LOG_BYTES = 50L << 20;
     private static final long MIN_LOG_BYTES = 1L << 10;
     private static final long MAX_LOG_BYTES = 1L << 30;
 
@@ -29,7 +29,7 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
         logs();
     }
 
-    /** supervisord gives up on a program that keeps ending within {@code startsecs}, and on no other. */
+    /** supervisord gives up only on a program that keeps exiting within {@code startsecs}. */
     private void restarts() {
         String policy = keys.value(
                         "autorestart",
@@ -40,7 +40,7 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
         Set<Integer> expected =
                 keys.value("exitcodes", SupervisordPolicy::exitCodes).orElse(Set.of(0));
         int seconds = keys.number("startsecs", 0, MAX_SECONDS).orElse(1);
-        int retries = keys.number("startretries", 0, Integer.MAX_VALUE).orElse(USUAL_RETRIES);
+        int retries = keys.number("startretries", 0, Integer.MAX_VALUE).orElse(DEFAULT_RETRIES);
         if (policy.equals("on-failure") && !expected.equals(Set.of(0))) {
             policy = expected.contains(0) ? policy : "always";
             keys.changed(
@@ -87,19 +87,19 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
                 .filter(signal -> !signal.equals(Signal.TERM))
                 .ifPresent(signal -> service.set(ServiceDraft.Key.STOP_SIGNAL, signal.toString()));
         keys.number("stopwaitsecs", 0, MAX_SECONDS)
-                .filter(seconds -> seconds != USUAL_WAIT)
+                .filter(seconds -> seconds != DEFAULT_WAIT)
                 .ifPresent(seconds -> service.set(ServiceDraft.Key.STOP_GRACE_PERIOD, ServiceDraft.seconds(seconds)));
         if (keys.value("stopasgroup", SupervisordProgram::bool).orElse(false)) {
             service.set(ServiceDraft.Key.STOP_AS_GROUP, true);
         } else if (keys.has("stopasgroup")) {
-            keys.changed("stopasgroup", "What the main process leaves behind gets the signal too.");
+            keys.changed("stopasgroup", "Processes that outlive the main process get the signal too.");
         }
         if (!keys.value("killasgroup", SupervisordProgram::bool).orElse(true)) {
             keys.changed("killasgroup", "Reeve leaves none of a service's processes behind.");
         }
     }
 
-    /** Both streams share Reeve's files, so the larger of their limits counts. */
+    /** Both streams share one log, so the larger limit applies. */
     private void logs() {
         Map<String, Object> options = new LinkedHashMap<>();
         List<Long> sizes = new ArrayList<>();
@@ -125,8 +125,8 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
         }
         if (!sizes.isEmpty() || !backups.isEmpty()) {
             options.put(
-                    "max-size", new ByteSize(sizes.stream().max(Long::compare).orElse(USUAL_LOG_BYTES)).toString());
-            options.put("max-file", backups.stream().max(Integer::compare).orElse(USUAL_BACKUPS) + 1);
+                    "max-size", new ByteSize(sizes.stream().max(Long::compare).orElse(DEFAULT_LOG_BYTES)).toString());
+            options.put("max-file", backups.stream().max(Integer::compare).orElse(DEFAULT_BACKUPS) + 1);
             service.set(ServiceDraft.Key.LOGGING, Map.of("options", options));
         }
         if (Set.copyOf(sizes).size() > 1 || Set.copyOf(backups).size() > 1) {
@@ -135,7 +135,7 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
                     "Both streams share one log, which has the larger limits.");
         }
         if (!keys.value("redirect_stderr", SupervisordProgram::bool).orElse(true)) {
-            keys.changed("redirect_stderr", "Both streams share one log, which knows the stream of each line.");
+            keys.changed("redirect_stderr", "Both streams share one log, which records the stream of each line.");
         }
     }
 }

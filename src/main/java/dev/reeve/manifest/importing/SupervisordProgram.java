@@ -23,17 +23,17 @@ record SupervisordProgram(
         Function<SupervisordExpansion, SourceSection.Expansion> expansion) {
     static final String LOGS = "Reeve keeps the output in its own files. Read it with `reeve logs`.";
 
-    private static final String USUAL_UMASK = "022";
+    private static final String DEFAULT_UMASK = "022";
     private static final int MAX_NUMBER = 1_000_000;
     private static final Map<String, String> LEFT_OUT = Map.of(
             "stdout_logfile stderr_logfile stdout_syslog stderr_syslog",
             LOGS,
             "stdout_capture_maxbytes stderr_capture_maxbytes stdout_events_enabled stderr_events_enabled",
-            "Reeve makes no events of a service's output.",
+            "Reeve does not create events from a service's output.",
             "serverurl",
             "Reeve does not serve supervisord's API.");
 
-    /** What {@code [supervisord]} gives every program. */
+    /** The settings of {@code [supervisord]} that apply to every program. */
     record Shared(
             Path directory,
             Map<String, String> environment,
@@ -95,16 +95,16 @@ record SupervisordProgram(
     }
 
     /**
-     * A list, as supervisord uses no shell, unless it takes one to set the umask. supervisord fills in variables before it
-     * splits a command, so one that has any stays a string, which Reeve splits in the same way.
+     * Sets the command as a list, since supervisord uses no shell, unless one is needed to set the umask. A command
+     * with variables stays a string, because both supervisord and Reeve expand them before splitting.
      */
     private void command(ServiceDraft service, String text) {
         List<String> arguments = Shlex.words(text);
-        String umask =
-                keys.value("umask", SupervisordProgram::umask).orElse(requireNonNullElse(shared.umask(), USUAL_UMASK));
-        String prelude = umask.equals(USUAL_UMASK) ? "" : "umask " + umask + "; exec ";
+        String umask = keys.value("umask", SupervisordProgram::umask)
+                .orElse(requireNonNullElse(shared.umask(), DEFAULT_UMASK));
+        String prelude = umask.equals(DEFAULT_UMASK) ? "" : "umask " + umask + "; exec ";
         List<String> variables = InterpolatedText.variables(text);
-        arguments.forEach(service::mentions);
+        arguments.forEach(service::addScript);
         if (variables.isEmpty()) {
             service.set(
                     ServiceDraft.Key.COMMAND,
@@ -119,7 +119,7 @@ record SupervisordProgram(
                 ServiceDraft.Key.COMMAND, (prelude.isEmpty() ? "" : "/bin/sh -c '" + prelude + "\"$$@\"' sh ") + text);
         service.set(ServiceDraft.Key.SHELL, false);
         if (InterpolatedText.resolve(
-                        text, keys.position("command"), draft.origin().environment())
+                        text, keys.position("command"), draft.context().environment())
                 .isBlank()) {
             draft.assumeSet(variables.getFirst());
             keys.changed(

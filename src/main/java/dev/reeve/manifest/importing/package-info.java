@@ -1,6 +1,6 @@
 /**
- * Turns the files of other process managers into a manifest, and says what it could not carry over. It reaches files
- * only through {@link ImportContext}, and writes none.
+ * Converts other process managers' files to a manifest, and reports what it could not convert. It reads files only
+ * through {@link ImportContext}, and writes none.
  */
 @NullMarked
 package dev.reeve.manifest.importing;

@@ -33,7 +33,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Starts, stops and looks at the server on one port, from outside it. */
+/** Starts, stops and checks the server on one port, from another process. */
 public final class ServerControl {
 
     /** {@code pid} and {@code uptimeSeconds} are null unless it runs, and {@code reason} unless it is unhealthy. */
@@ -59,6 +59,10 @@ public final class ServerControl {
         return new DaemonControl(options.files(), options.build().shim(), this::health, unit);
     }
 
+    private DaemonStatus daemonStatus() throws IOException, InterruptedException {
+        return daemon(Optional.empty()).status();
+    }
+
     private UnitTemplates units() throws IOException {
         return UnitTemplates.of(options.home(), options.build(), options.environment());
     }
@@ -70,7 +74,7 @@ public final class ServerControl {
     }
 
     public Sight status() throws IOException, InterruptedException {
-        return sight(daemon(Optional.empty()).status());
+        return sight(daemonStatus());
     }
 
     public Sight sight(DaemonStatus status) throws IOException {
@@ -79,35 +83,35 @@ public final class ServerControl {
             case DaemonStatus.NotRunning _ -> new Sight(false, null, options.port(), false, null, null, specs);
             case DaemonStatus.Unhealthy(int pid, String reason) ->
                 new Sight(true, pid, options.port(), false, reason, uptime(pid), specs);
-            case DaemonStatus.Healthy answering -> {
-                String outage = outageOf(answering).orElse(null);
+            case DaemonStatus.Healthy healthy -> {
+                String outage = outageOf(healthy).orElse(null);
                 yield new Sight(
-                        true, answering.pid(), options.port(), outage == null, outage, uptime(answering.pid()), specs);
+                        true, healthy.pid(), options.port(), outage == null, outage, uptime(healthy.pid()), specs);
             }
         };
     }
 
-    /** Another server would do no better without its store, so one that says this counts as answering. */
+    /** Returns why the store is unavailable. Such a server is not replaced, as a new one would do no better. */
     private static Optional<String> outageOf(DaemonStatus.Healthy server) {
         return server.answer().lines().skip(1).findFirst();
     }
 
-    /** A new server's first use of its store is slow on a small machine. */
-    private DaemonControl.Started withVerdict(DaemonControl.Started started) throws IOException, InterruptedException {
+    /** Probes again while the store times out, because its first use is slow on a small machine. */
+    private DaemonControl.Started awaitStore(DaemonControl.Started started) throws IOException, InterruptedException {
         DaemonStatus.Healthy latest = started.daemon();
         for (int tries = 0;
                 !started.alreadyRunning()
                         && tries < MAX_FIRST_PROBES
                         && outageOf(latest).equals(Optional.of(FleetRoutes.STORE_TIMEOUT));
                 tries++) {
-            if (daemon(Optional.empty()).status() instanceof DaemonStatus.Healthy answering) {
-                latest = answering;
+            if (daemonStatus() instanceof DaemonStatus.Healthy healthy) {
+                latest = healthy;
             }
         }
         return new DaemonControl.Started(latest, started.alreadyRunning(), started.replaced());
     }
 
-    /** Leaves one that answers, unless it is of another build and Reeve or its unit can replace it. */
+    /** Starts the server. A healthy one is kept, unless it is another build that Reeve or systemd can replace. */
     public DaemonControl.Started start() throws IOException, InterruptedException {
         Optional<DaemonUnit> unit = unit();
         if (unit.isPresent() && (options.bind() != null || options.log() != null)) {
@@ -119,12 +123,12 @@ public final class ServerControl {
         return new ServerControl(options.afterLast()).launch(unit);
     }
 
-    /** Has systemd run it from now on, and take over from one that was started by hand, at that one's address. */
+    /** Installs the systemd units, which take over the address of any server that was started manually. */
     public DaemonControl.Started install() throws IOException, InterruptedException {
         ServerDaemon.Options last = options.afterLast();
-        new ServerControl(last).expectFit(unit().isEmpty());
+        new ServerControl(last).checkConfiguration(unit().isEmpty());
         UnitTemplates units = units();
-        if (daemon(Optional.empty()).status() instanceof DaemonStatus.Healthy running
+        if (daemonStatus() instanceof DaemonStatus.Healthy running
                 && isInForeground(running)
                 && !SystemdScopes.runsIn(units.serverService(options.port()), running.pid())) {
             throw new RefusedException(
@@ -141,23 +145,23 @@ public final class ServerControl {
         return server.answer().lines().limit(1).anyMatch(about -> about.endsWith(" false"));
     }
 
-    /** A mistake must show before a working server makes way. */
-    private ServerKeyStore expectFit(boolean needsPort) throws IOException, InterruptedException {
-        ServerKeyStore credentials = ServerKeyStore.of(options.home()).require();
+    /** Checks the configuration, so that a mistake is reported before a working server is stopped. */
+    private ServerKeyStore checkConfiguration(boolean needsPort) throws IOException, InterruptedException {
+        ServerKeyStore keyStore = ServerKeyStore.of(options.home()).require();
         options.home().expectOwn();
         ServerSettings _ = ServedRepositories.settingsOf(options.home());
-        DaemonControl daemon = daemon(Optional.empty());
-        if (needsPort && daemon.status() instanceof DaemonStatus.NotRunning) {
+
+        if (needsPort && daemonStatus() instanceof DaemonStatus.NotRunning) {
             Optional<String> holder = holderOf(options.port(), options.bind());
-            if (holder.isPresent() && daemon.status() instanceof DaemonStatus.NotRunning) {
+            if (holder.isPresent() && daemonStatus() instanceof DaemonStatus.NotRunning) {
                 throw new RefusedException(ErrorCode.DAEMON_FAILED, "The server did not start: " + holder.get() + ".");
             }
         }
-        return credentials;
+        return keyStore;
     }
 
     private DaemonControl.Started launch(Optional<DaemonUnit> unit) throws IOException, InterruptedException {
-        ServerKeyStore credentials = expectFit(unit.isEmpty());
+        ServerKeyStore keyStore = checkConfiguration(unit.isEmpty());
         List<String> arguments = new ArrayList<>(List.of("serve", "--detached", "--port=" + options.port()));
         Optional.ofNullable(options.bind()).ifPresent(address -> arguments.add("--bind=" + address));
         Optional.ofNullable(options.log()).ifPresent(file -> arguments.add("--log=" + file));
@@ -165,9 +169,9 @@ public final class ServerControl {
         environment.keySet().retainAll(Set.of("PATH", "HOME"));
         environment.putAll(options.home().settings());
         environment.put("LC_ALL", "C.UTF-8");
-        // While the server starts, since a JVM's first use of TLS is slow.
-        Thread.ofPlatform().daemon().start(() -> warmUp(credentials));
-        return withVerdict(daemon(unit).start(options.build().server(arguments), environment, running -> {
+        // A JVM's first use of TLS is slow, so do it while the server starts.
+        Thread.ofPlatform().daemon().start(() -> warmUp(keyStore));
+        return awaitStore(daemon(unit).start(options.build().server(arguments), environment, running -> {
             boolean same = running.answer().startsWith(options.build().id() + " ");
             boolean ofUnit =
                     unit.filter(installed -> installed.runs(running.pid())).isPresent();
@@ -177,10 +181,12 @@ public final class ServerControl {
 
     /** Returns the PID that was stopped, if any ran. */
     public OptionalInt stop() throws IOException, InterruptedException {
-        List<ListeningSocket> own = listeners(options.port(), null);
+        List<ListeningSocket> before = listeners(options.port(), null);
         OptionalInt pid = daemon(unit()).stop();
         options.forget();
-        if (pid.isPresent() && listeners(options.port(), null).stream().anyMatch(own::contains) && own.size() == 1) {
+        if (pid.isPresent()
+                && listeners(options.port(), null).stream().anyMatch(before::contains)
+                && before.size() == 1) {
             throw new RefusedException(
                     ErrorCode.DAEMON_FAILED,
                     "The server (PID " + pid.getAsInt() + ") has stopped, but "
@@ -189,7 +195,7 @@ public final class ServerControl {
         return pid;
     }
 
-    /** Says who has the port, with the remedy. */
+    /** Returns a message that names the port's holder and the remedy, if the port is in use. */
     static Optional<String> holderOf(int port, @Nullable String bind) throws IOException {
         return listeners(port, bind).stream()
                 .findFirst()
@@ -204,7 +210,7 @@ public final class ServerControl {
                 .toList();
     }
 
-    /** Those of this home that run, on any port. */
+    /** Returns the addresses of this home's running servers. */
     public static List<ServerAddress> running(ReeveHome home) throws IOException {
         List<ServerAddress> addresses = new ArrayList<>();
         for (Path file : Directories.list(home.state())) {
@@ -216,7 +222,7 @@ public final class ServerControl {
         return addresses;
     }
 
-    /** Where it listens is the kernel's to say. */
+    /** Reads the bound address from the kernel. */
     private static ServerAddress addressOf(int port) throws IOException {
         String host = listeners(port, null).stream()
                 .map(ListeningSocket::port)
@@ -234,14 +240,14 @@ public final class ServerControl {
                 .health(timeout);
     }
 
-    private static void warmUp(ServerKeyStore credentials) {
+    private static void warmUp(ServerKeyStore keyStore) {
         try {
-            new PinnedTrustManager(credentials.fingerprint())
+            new PinnedTrustManager(keyStore.fingerprint())
                     .sockets()
                     .createSocket()
                     .close();
-        } catch (IOException toldByTheHealthCheck) {
-            // Which does the same.
+        } catch (IOException ignored) {
+            // The health check reports the same failure.
         }
     }
 

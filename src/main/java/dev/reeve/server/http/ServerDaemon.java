@@ -36,16 +36,16 @@ import org.slf4j.LoggerFactory;
 /** Wires a server together. */
 public final class ServerDaemon {
     private static final Logger LOG = LoggerFactory.getLogger(ServerDaemon.class);
-    private static final int NOTE_VERSION = 1;
-    private static final Duration PAUSE = Duration.ofSeconds(1);
-    private static final long PAUSES_BETWEEN_RENEWALS = 60;
+    private static final int FORMAT_VERSION = 1;
+    private static final Duration TICK = Duration.ofSeconds(1);
+    private static final long TICKS_PER_RENEWAL = 60;
 
     /**
-     * How a server runs.
+     * A server's options.
      *
      * @param bind null for every address
-     * @param log null for the usual, which is not written in the foreground
-     * @param detached whether {@link DaemonControl} started it, and waits for its word
+     * @param log null for the default file, which is not written in the foreground
+     * @param detached whether {@link DaemonControl} started it, and is waiting for it to report readiness
      */
     public record Options(
             ReeveHome home,
@@ -55,14 +55,15 @@ public final class ServerDaemon {
             @Nullable String bind,
             @Nullable Path log,
             boolean detached) {
-        private record Note(
+        private record SavedOptions(
                 int version,
                 @Nullable String bind,
                 @Nullable String log) {}
 
-        /** With the address and the log of one that was not stopped, where these say none. A replacement must not listen wider. */
+        /** Fills in an unset address and log from the last server, so that a replacement is not more exposed. */
         Options afterLast() throws IOException {
-            Note last = StoredJson.read(note(), NOTE_VERSION, Note.class).orElse(new Note(NOTE_VERSION, null, null));
+            SavedOptions last = StoredJson.read(savedFile(), FORMAT_VERSION, SavedOptions.class)
+                    .orElse(new SavedOptions(FORMAT_VERSION, null, null));
             return new Options(
                     home,
                     build,
@@ -74,14 +75,15 @@ public final class ServerDaemon {
         }
 
         void remember() throws IOException {
-            Directories.replace(note(), Json.write(new Note(NOTE_VERSION, bind, Objects.toString(log, null))));
+            Directories.replace(
+                    savedFile(), Json.write(new SavedOptions(FORMAT_VERSION, bind, Objects.toString(log, null))));
         }
 
         void forget() throws IOException {
-            Files.deleteIfExists(note());
+            Files.deleteIfExists(savedFile());
         }
 
-        private Path note() {
+        private Path savedFile() {
             return home.state().resolve("server-" + port + ".json");
         }
 
@@ -96,19 +98,19 @@ public final class ServerDaemon {
     private final PreAuthLimiter limiter = new PreAuthLimiter();
     private final HttpsServer https;
 
-    /** It listens once this returns. */
+    /** Starts listening before it returns. */
     public ServerDaemon(Options options) throws IOException, InterruptedException {
         this.options = options;
         ServerKeyStore.of(options.home()).require();
-        // On a second core, while this thread loads Jetty.
+        // Loads the certificate in parallel with Jetty.
         FutureTask<SSLContext> tls = new FutureTask<>(() -> HttpsServer.contextOf(identity()));
         Thread.ofPlatform().daemon().start(tls);
         daemon = DaemonProcess.claim(options.files());
         FleetRoutes fleet = new FleetRoutes(options, limiter, this::renew);
         https = new HttpsServer(options.bind(), options.port(), limiter, new ServerRoutes(options, limiter, fleet));
-        Optional<ServerSocketChannel> given = SocketActivation.takeListener();
-        if (given.isPresent()) {
-            https.take(given.get());
+        Optional<ServerSocketChannel> inherited = SocketActivation.takeListener();
+        if (inherited.isPresent()) {
+            https.take(inherited.get());
         }
         https.listen(BackgroundTasks.resultOf(tls));
         options.remember();
@@ -127,7 +129,7 @@ public final class ServerDaemon {
         ServerDaemon server =
                 DaemonProcess.host("server", options.detached(), () -> new ServerDaemon(options), ServerDaemon::close);
         SystemdNotifier.pingPause().ifPresent(server.https::pingEvery);
-        server.keepUp();
+        server.maintain();
     }
 
     private KeyStore identity() throws IOException, InterruptedException {
@@ -139,9 +141,9 @@ public final class ServerDaemon {
         https.renew(identity());
     }
 
-    private void keepUp() throws InterruptedException {
-        for (long pauses = 1; ; pauses++) {
-            Thread.sleep(PAUSE);
+    private void maintain() throws InterruptedException {
+        for (long ticks = 1; ; ticks++) {
+            Thread.sleep(TICK);
             if (!daemon.holdsLock()) {
                 throw new RefusedException(
                         ErrorCode.DAEMON_FAILED,
@@ -150,7 +152,7 @@ public final class ServerDaemon {
             limiter.dropOverdue();
             try {
                 daemon.rotateLog();
-                if (pauses % PAUSES_BETWEEN_RENEWALS == 0) {
+                if (ticks % TICKS_PER_RENEWAL == 0) {
                     renew();
                 }
             } catch (IOException | InvalidManifestException failure) {
@@ -159,17 +161,17 @@ public final class ServerDaemon {
         }
     }
 
-    /** Its connections end with the process. */
+    /** Connections stay open until the process exits. */
     public void close() {
         try {
-            // One in the background may only be making way. The command that stops it forgets its address.
+            // A detached server may be exiting for a replacement, so only the stop command deletes its options.
             if (!options.detached()) {
                 options.forget();
             }
             daemon.close();
             LOG.info("server stopped");
         } catch (IOException failure) {
-            LOG.warn("server stopped untidily: {}", Errno.explain(failure));
+            LOG.warn("cannot clean up while stopping: {}", Errno.explain(failure));
         }
     }
 }

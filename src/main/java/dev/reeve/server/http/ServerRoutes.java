@@ -96,7 +96,7 @@ final class ServerRoutes {
         };
     }
 
-    /** Monitors ask often, so a refusal is not logged. */
+    /** Monitors poll often, so a failure is not logged. */
     private void answerHealth(HttpExchange exchange) throws IOException, InterruptedException {
         try {
             fleet.expectHealthy();

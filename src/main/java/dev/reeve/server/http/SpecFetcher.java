@@ -33,9 +33,9 @@ public record SpecFetcher(SpecBundles bundles, List<ServerAddress> servers, Stri
             StringJoiner failures = new StringJoiner("; ");
             boolean temporary = false;
             for (ServerAddress server : servers) {
-                try (InputStream parcel = new ServerClient(server, new PinnedTrustManager(claims.authority()))
+                try (InputStream bundle = new ServerClient(server, new PinnedTrustManager(claims.authority()))
                         .parcel(token, claims.subject(), have)) {
-                    SpecBundles.Opened opened = bundles.open(parcel);
+                    SpecBundles.Opened opened = bundles.open(bundle);
                     notes.accept("got the spec " + opened.spec() + " from " + server);
                     return opened;
                 } catch (IOException failure) {

@@ -1,4 +1,4 @@
-/** The server's daemon, its routes and its client. */
+/** The server daemon, its HTTP routes and their client. */
 @NullMarked
 package dev.reeve.server.http;
 

@@ -6,14 +6,14 @@ import dev.reeve.server.trust.ServerKeyStore;
 import java.io.IOException;
 import java.nio.file.Files;
 
-/** What cloud-init needs to bring a machine with only curl to its spec. */
+/** Generates cloud-init user data that installs Reeve and applies a node's spec. The machine needs only curl. */
 public final class CloudInitUserData {
     private static final String DIRECTORY = "/run/reeve-bootstrap";
 
     private CloudInitUserData() {}
 
-    /** The token is in files that only root reads, and never among a command's arguments. */
-    public static String of(ServerAddress server, String token, ServerKeyStore credentials) throws IOException {
+    /** The token is stored in files that only root can read, and is never a command's argument. */
+    public static String of(ServerAddress server, String token, ServerKeyStore keyStore) throws IOException {
         String script = """
                 #!/bin/sh
                 set -eu
@@ -32,7 +32,7 @@ public final class CloudInitUserData {
                         token,
                         ShellWords.quote("::" + server.authority()),
                         ServerKeyStore.COMMON_NAME);
-        return "#cloud-config\nwrite_files:\n" + file("ca.crt", Files.readString(credentials.authorityFile()))
+        return "#cloud-config\nwrite_files:\n" + file("ca.crt", Files.readString(keyStore.authorityFile()))
                 + file("install", SetupScripts.install()) + file("run", script) + "runcmd:\n  - [sh, " + DIRECTORY
                 + "/run]\n";
     }

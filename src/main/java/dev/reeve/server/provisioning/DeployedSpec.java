@@ -35,30 +35,30 @@ public record DeployedSpec(ReeveHome home, String spec) {
         return directory().resolve(Dialect.DEPLOYED_SPEC);
     }
 
-    /** The commit that it has, which need not be sent again; empty if none. */
+    /** Returns the deployed commit, which the server need not send again, or an empty string. */
     public String commit(SpecBundles bundles) throws IOException, InterruptedException {
         return Files.exists(manifest()) ? bundles.commitOf(Files.readAllBytes(manifest())) : "";
     }
 
     /**
-     * Returns the files that were left as this machine has changed them. Throws {@link InvalidManifestException}, and then
-     * all is as it was.
+     * Deploys a bundle, and returns the locally modified files that were kept. If it throws {@link
+     * InvalidManifestException}, nothing has changed.
      */
-    public Set<String> update(SpecBundles.Opened parcel, Map<String, String> environment)
+    public Set<String> update(SpecBundles.Opened bundle, Map<String, String> environment)
             throws IOException, InterruptedException {
         try (FileMutex _ = FileMutex.on(directory())) {
             Directories.createOpen(directory());
-            GitRepository git = parcel.repository();
+            GitRepository git = bundle.repository();
             if (git == null) {
-                replaceManifest(parcel.text(), environment);
+                replaceManifest(bundle.text(), environment);
                 return Set.of();
             }
             // The files come first, since the manifest may read some.
             WorkTree files = new WorkTree(git, directory(), directory().resolveSibling("." + spec + ".index"));
             Optional<String> before = files.tree();
-            Set<String> kept = files.checkOut(parcel.commit());
+            Set<String> kept = files.checkOut(bundle.commit());
             try {
-                replaceManifest(parcel.text(), environment);
+                replaceManifest(bundle.text(), environment);
             } catch (InvalidManifestException invalid) {
                 if (before.isPresent()) {
                     files.checkOut(before.get());

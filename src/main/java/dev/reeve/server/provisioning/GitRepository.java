@@ -18,9 +18,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** A bare repository of Reeve's own, through the host's git. */
+/** A bare repository that Reeve manages with the host's git. */
 public record GitRepository(Path directory, Map<String, String> environment) {
-    /** Nothing may go on in the background, or write beside an index. */
+    /** These prevent background processes, and extra files beside an index. */
     private static final List<String> SETTINGS = List.of(
             "gc.autoDetach=false",
             "maintenance.autoDetach=false",
@@ -29,7 +29,7 @@ public record GitRepository(Path directory, Map<String, String> environment) {
             "core.untrackedCache=false",
             "core.hooksPath=/dev/null");
 
-    /** The caller's settings count, such as which files to ignore, but no variable that would lead git elsewhere. */
+    /** Keeps the caller's git configuration, but drops variables that could select another repository. */
     static GitRepository at(Path directory, Map<String, String> caller) {
         Map<String, String> kept = new HashMap<>(caller);
         kept.keySet().retainAll(Set.of("PATH", "HOME", "XDG_CONFIG_HOME"));
@@ -48,27 +48,27 @@ public record GitRepository(Path directory, Map<String, String> environment) {
     }
 
     public HostCommand in(Path directory, Map<String, String> variables, String... arguments) throws IOException {
-        List<String> words =
+        List<String> command =
                 new ArrayList<>(new ToolFinder(Map.of(), environment.getOrDefault("PATH", "")).command("git"));
-        SETTINGS.forEach(setting -> words.addAll(List.of("-c", setting)));
-        words.addAll(List.of(arguments));
+        SETTINGS.forEach(setting -> command.addAll(List.of("-c", setting)));
+        command.addAll(List.of(arguments));
         Map<String, String> all = new HashMap<>(environment);
         all.putAll(variables);
-        return new HostCommand(words, all, directory);
+        return new HostCommand(command, all, directory);
     }
 
-    /** Empty if it has none of that name. */
+    /** Resolves a ref to a commit, if it exists. */
     Optional<String> commit(String ref) throws IOException, InterruptedException {
         return Files.exists(directory.resolve("objects"))
                 ? answer(command("rev-parse", "--quiet", "--verify", "--end-of-options", ref + "^{commit}"))
                 : Optional.empty();
     }
 
-    /** Of a command that says no by failing. */
+    /** Returns the command's output, or empty if it fails. */
     static Optional<String> answer(HostCommand command) throws IOException, InterruptedException {
-        ByteArrayOutputStream said = new ByteArrayOutputStream();
-        return command.run(InputStream.nullInputStream(), said, OutputStream.nullOutputStream()) == 0
-                ? Optional.of(said.toString(UTF_8).strip())
+        ByteArrayOutputStream stdout = new ByteArrayOutputStream();
+        return command.run(InputStream.nullInputStream(), stdout, OutputStream.nullOutputStream()) == 0
+                ? Optional.of(stdout.toString(UTF_8).strip())
                 : Optional.empty();
     }
 }

@@ -13,7 +13,7 @@ import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
 
-/** This build with a Java runtime of its own, for machines that have none. It is made when it is first asked for. */
+/** A tarball of this build with a Java runtime, for machines without Reeve. It is built on first use. */
 public record RuntimeTarball(ReeveHome home, BuildDirectory build, Map<String, String> environment) {
     public Path obtain() throws IOException, InterruptedException {
         Path directory = home.cache().resolve("tarball");

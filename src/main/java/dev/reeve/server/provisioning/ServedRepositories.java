@@ -21,14 +21,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A server's repositories. Those of its user's are served from a copy, which also has their uncommitted changes, so
- * that nothing is ever written to them. Those that its parent has handed down are served as they came.
+ * A server's repositories. The user's are never written to: each is served from a copy, which also has the uncommitted
+ * changes. Those received from the parent server are served unchanged.
  */
 public record ServedRepositories(ReeveHome home, Map<String, String> environment) {
     private static final Logger LOG = LoggerFactory.getLogger(ServedRepositories.class);
     private static final String WORKING = "refs/heads/_working";
 
-    /** So that the same changes are the same commit, and restart nothing. */
+    /** A fixed author and date give the same changes the same commit, so that nothing restarts. */
     private static final Map<String, String> AUTHOR = Map.of(
             "GIT_AUTHOR_NAME",
             "Reeve",
@@ -47,7 +47,7 @@ public record ServedRepositories(ReeveHome home, Map<String, String> environment
         return ServerSettings.read(home.etc().resolve("server.yaml"), new LocalHost(home::catalog));
     }
 
-    /** Throws {@link RefusedException} if there is none. Without {@code refresh}, it is as it was last seen. */
+    /** Opens a repository or throws {@link RefusedException}. {@code refresh} updates the copy first. */
     public GitRepository open(String name, boolean refresh) throws IOException, InterruptedException {
         Path source = settingsOf(home).repositories().get(ServerNames.repository(name));
         if (source == null) {
@@ -67,7 +67,7 @@ public record ServedRepositories(ReeveHome home, Map<String, String> environment
                 environment);
         if (refresh || Files.notExists(copy.directory())) {
             try (FileMutex _ = FileMutex.on(copy.directory())) {
-                follow(source, copy);
+                updateCopy(source, copy);
             } catch (IOException failure) {
                 throw new IOException("cannot read the repository " + name + ": " + Errno.explain(failure), failure);
             }
@@ -80,7 +80,7 @@ public record ServedRepositories(ReeveHome home, Map<String, String> environment
                 home.state().resolve("server/repositories", ServerNames.repository(name) + ".git"), environment);
     }
 
-    private static void follow(Path source, GitRepository copy) throws IOException, InterruptedException {
+    private static void updateCopy(Path source, GitRepository copy) throws IOException, InterruptedException {
         copy.create();
         copy.command(
                         "fetch",
@@ -117,23 +117,23 @@ public record ServedRepositories(ReeveHome home, Map<String, String> environment
         }
     }
 
-    /** With the source's own rules for what to ignore, but an index and objects in the copy. */
+    /** Commits the working tree with the source's ignore rules, but writes the index and objects to the copy. */
     private static String commitChanges(Path source, Optional<String> head, GitRepository copy)
             throws IOException, InterruptedException {
         Path index = copy.directory().resolve("working-index");
         Files.deleteIfExists(index.resolveSibling("working-index.lock"));
-        Map<String, String> elsewhere = Map.of(
+        Map<String, String> variables = Map.of(
                 "GIT_INDEX_FILE",
                 index.toString(),
                 "GIT_OBJECT_DIRECTORY",
                 copy.directory().resolve("objects").toString());
         if (head.isPresent()) {
-            copy.in(source, elsewhere, "read-tree", "--reset", head.get()).text();
+            copy.in(source, variables, "read-tree", "--reset", head.get()).text();
         } else {
             Files.deleteIfExists(index);
         }
-        copy.in(source, elsewhere, "add", "--all").text();
-        String tree = copy.in(source, elsewhere, "write-tree").text();
+        copy.in(source, variables, "add", "--all").text();
+        String tree = copy.in(source, variables, "write-tree").text();
         if (head.isPresent()
                 && copy.command("rev-parse", head.get() + "^{tree}").text().equals(tree)) {
             return head.get();

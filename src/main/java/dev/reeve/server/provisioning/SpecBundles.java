@@ -23,26 +23,26 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
 /**
- * A spec with its repository's history, as one stream: a line of JSON, and then a git pack if there is a repository.
- * It is what a node pulls, what the operator pushes, and what a parent hands down.
+ * Reads and writes bundles. A bundle is a spec with its repository's history: a line of JSON, then a git pack if there
+ * is a repository. Pulls, pushes and transfers to a child's server all use this format.
  */
 public record SpecBundles(ReeveHome home, Map<String, String> environment) {
     private static final int VERSION = 1;
-    private static final int MAX_LABEL_BYTES = 2 * ServedSpecs.MAX_BYTES;
+    private static final int MAX_HEADER_BYTES = 2 * ServedSpecs.MAX_BYTES;
 
     /** {@code text} is in Base64, and {@code commit} is empty without a repository. */
-    private record Label(int version, String spec, String text, String commit) {}
+    private record Header(int version, String spec, String text, String commit) {}
 
-    /** A spec that has come. Its commit is in {@code repository}, if it has one. */
+    /** A received spec. {@code repository} contains its commit, if it has one. */
     @SuppressWarnings("ArrayRecordComponent") // none is ever compared
     public record Opened(String spec, byte[] text, @Nullable GitRepository repository, String commit) {}
 
-    /** Nothing is written before all that can be refused has been. {@code have} is a commit that may be left out, or empty. */
+    /** Writes a bundle, after all checks have passed. {@code have} is a commit that the receiver has, or empty. */
     public void write(String spec, String have, OutputStream output) throws IOException, InterruptedException {
         byte[] text = new ServedSpecs(home).read(spec);
         RepositoryUse wanted = RepositoryUse.of(spec + ".yaml", text).orElse(null);
         if (wanted == null) {
-            output.write(label(spec, text, ""));
+            output.write(header(spec, text, ""));
             return;
         }
         GitRepository git = new ServedRepositories(home, environment).open(wanted.repository(), true);
@@ -53,20 +53,20 @@ public record SpecBundles(ReeveHome home, Map<String, String> environment) {
         String known = have.matches("[0-9a-f]{40}")
                 ? git.commit(have).map(found -> "^" + found + "\n").orElse("")
                 : "";
-        output.write(label(spec, text, commit));
+        output.write(header(spec, text, commit));
         git.command("pack-objects", "--quiet", "--revs", "--stdout")
                 .run(new ByteArrayInputStream((commit + "\n" + known).getBytes(UTF_8)), output);
     }
 
-    /** Takes its history in, under the name that the spec has for it. */
-    public Opened open(InputStream parcel) throws IOException, InterruptedException {
-        InputStream input = new BufferedInputStream(parcel);
-        Label label = readLabel(input);
-        byte[] text = Base64.getDecoder().decode(label.text());
-        RepositoryUse wanted =
-                RepositoryUse.of(ServerNames.spec(label.spec()) + ".yaml", text).orElse(null);
+    /** Reads a bundle, and stores its history under the repository name that the spec uses. */
+    public Opened open(InputStream bundle) throws IOException, InterruptedException {
+        InputStream input = new BufferedInputStream(bundle);
+        Header header = readHeader(input);
+        byte[] text = Base64.getDecoder().decode(header.text());
+        RepositoryUse wanted = RepositoryUse.of(ServerNames.spec(header.spec()) + ".yaml", text)
+                .orElse(null);
         if (wanted == null) {
-            return new Opened(label.spec(), text, null, "");
+            return new Opened(header.spec(), text, null, "");
         }
         GitRepository git = new ServedRepositories(home, environment).received(wanted.repository());
         try (FileMutex _ = FileMutex.on(git.directory())) {
@@ -81,19 +81,19 @@ public record SpecBundles(ReeveHome home, Map<String, String> environment) {
                     git.command("update-ref", "-d", "--", old).text(); // git cannot have both, so it was renamed
                 }
             }
-            git.command("update-ref", "--no-deref", "--", ref, label.commit()).text();
+            git.command("update-ref", "--no-deref", "--", ref, header.commit()).text();
         }
-        return new Opened(label.spec(), text, git, label.commit());
+        return new Opened(header.spec(), text, git, header.commit());
     }
 
-    /** For this machine's own server to give to its children. Returns the spec's name. */
-    public String handDown(InputStream parcel) throws IOException, InterruptedException {
-        Opened opened = open(parcel);
+    /** Stores a bundle for this machine's server to serve, and returns the spec's name. */
+    public String handDown(InputStream bundle) throws IOException, InterruptedException {
+        Opened opened = open(bundle);
         new ServedSpecs(home).keep(opened.spec(), opened.text());
         return opened.spec();
     }
 
-    /** The commit that this machine has for a spec that it had as this text; empty if none. */
+    /** Returns the commit that this machine has for the spec with this text, or an empty string. */
     String commitOf(byte[] text) throws IOException, InterruptedException {
         RepositoryUse wanted = RepositoryUse.of("", text).orElse(null);
         return wanted == null
@@ -104,27 +104,28 @@ public record SpecBundles(ReeveHome home, Map<String, String> environment) {
                         .orElse("");
     }
 
-    private static byte[] label(String spec, byte[] text, String commit) {
-        return (Json.write(new Label(VERSION, spec, Base64.getEncoder().encodeToString(text), commit)) + "\n")
+    private static byte[] header(String spec, byte[] text, String commit) {
+        return (Json.write(new Header(VERSION, spec, Base64.getEncoder().encodeToString(text), commit)) + "\n")
                 .getBytes(UTF_8);
     }
 
-    private static Label readLabel(InputStream input) throws IOException {
+    private static Header readHeader(InputStream input) throws IOException {
         ByteArrayOutputStream line = new ByteArrayOutputStream();
         for (int next = input.read(); next != '\n'; next = input.read()) {
-            if (next < 0 || line.size() == MAX_LABEL_BYTES) {
-                throw new EOFException("the parcel is cut short, or is none");
+            if (next < 0 || line.size() == MAX_HEADER_BYTES) {
+                throw new EOFException("the input is truncated, or is not a bundle");
             }
             line.write(next);
         }
         try {
-            Label label = Json.read(line.toString(UTF_8), Label.class);
-            if (label.version() != VERSION) {
-                throw new IOException("the parcel has format " + label.version() + ", and this Reeve reads " + VERSION);
+            Header header = Json.read(line.toString(UTF_8), Header.class);
+            if (header.version() != VERSION) {
+                throw new IOException(
+                        "the bundle has format " + header.version() + ", and this Reeve reads " + VERSION);
             }
-            return label;
+            return header;
         } catch (JacksonException malformed) {
-            throw new IOException("this is not a parcel of `reeve server export`", malformed);
+            throw new IOException("this is not a bundle from `reeve server export`", malformed);
         }
     }
 }

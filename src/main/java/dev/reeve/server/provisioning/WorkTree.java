@@ -12,24 +12,24 @@ import java.util.TreeSet;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
-/** A directory with a repository's files. One that has been changed or made there may be data, and is never touched. */
+/** A checkout of a repository. It never touches a locally modified or created file, which may be data. */
 record WorkTree(GitRepository git, Path directory, Path index) {
-    /** What it was last given, to go back to. Empty before its first files. */
+    /** Returns the tree that was last checked out, for a rollback. */
     Optional<String> tree() throws IOException, InterruptedException {
         return Files.exists(index) ? GitRepository.answer(on(index, "write-tree")) : Optional.empty();
     }
 
-    /** Returns the files that were left as they are, though the commit has them otherwise. */
+    /** Checks out a commit, and returns the local files that were kept although they differ from it. */
     Set<String> checkOut(String commit) throws IOException, InterruptedException {
         Path wanted = index.resolveSibling(index.getFileName() + ".next");
         for (Path stale : List.of(wanted, Path.of(wanted + ".lock"), Path.of(index + ".lock"))) {
             Files.deleteIfExists(stale);
         }
-        forget(index, differing(index));
+        untrack(index, differing(index));
         on(wanted, "read-tree", commit).text();
         Set<String> kept = differing(wanted);
         kept.removeAll(names(on(index, "ls-files", "-z")));
-        forget(wanted, kept);
+        untrack(wanted, kept);
         on(index, "read-tree", "--reset", "-u", on(wanted, "write-tree").text()).text();
         Files.delete(wanted);
         return kept;
@@ -40,7 +40,7 @@ record WorkTree(GitRepository git, Path directory, Path index) {
         return names(on(from, "diff-files", "--name-only", "-z", "--diff-filter=MT"));
     }
 
-    private void forget(Path from, Set<String> names) throws IOException, InterruptedException {
+    private void untrack(Path from, Set<String> names) throws IOException, InterruptedException {
         if (!names.isEmpty()) {
             on(from, "update-index", "--force-remove", "-z", "--stdin").text(String.join("\0", names) + "\0");
         }
@@ -53,7 +53,7 @@ record WorkTree(GitRepository git, Path directory, Path index) {
                 .collect(Collectors.toCollection(TreeSet::new));
     }
 
-    private HostCommand on(Path chosen, String... arguments) throws IOException {
+    private HostCommand on(Path indexFile, String... arguments) throws IOException {
         return git.in(
                 directory,
                 Map.of(
@@ -62,7 +62,7 @@ record WorkTree(GitRepository git, Path directory, Path index) {
                         "GIT_WORK_TREE",
                         ".",
                         "GIT_INDEX_FILE",
-                        chosen.toString()),
+                        indexFile.toString()),
                 arguments);
     }
 }

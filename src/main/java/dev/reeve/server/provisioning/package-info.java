@@ -1,4 +1,4 @@
-/** What a server has to give: specs, repositories and Reeve itself. */
+/** What a server provides to its nodes: specs, repositories and Reeve itself. */
 @NullMarked
 package dev.reeve.server.provisioning;
 

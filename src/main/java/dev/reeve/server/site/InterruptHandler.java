@@ -7,44 +7,44 @@ import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
-/** Has Ctrl-C or SIGTERM interrupt this thread, and holds the process until that has tidied up and closed this. */
+/** Turns Ctrl-C or SIGTERM into an interrupt of the creating thread, and delays the exit until it is closed. */
 public final class InterruptHandler implements AutoCloseable {
-    private static final Duration PATIENCE = Duration.ofMinutes(1);
+    private static final Duration CLEANUP_TIMEOUT = Duration.ofMinutes(1);
 
     private final Thread worker = Thread.currentThread();
-    private final CountDownLatch tidy = new CountDownLatch(1);
+    private final CountDownLatch closed = new CountDownLatch(1);
 
     public InterruptHandler() {
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
             interrupt();
             try {
-                tidy.await(PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
-            } catch (InterruptedException impatient) {
+                closed.await(CLEANUP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+            } catch (InterruptedException interrupted) {
                 Thread.currentThread().interrupt();
             }
         }));
     }
 
-    /** The end of this input does so too. It is all that a command hears of an SSH connection that is lost. */
+    /** Also interrupts at the end of this input, which is the only sign of a lost SSH connection. */
     public void watch(InputStream input) {
         Thread.ofPlatform().daemon().start(() -> {
             try {
                 input.transferTo(OutputStream.nullOutputStream());
             } catch (IOException lost) {
-                // Which is as much an end.
+                // Treated as the end of the input.
             }
             interrupt();
         });
     }
 
     private void interrupt() {
-        if (tidy.getCount() > 0) {
+        if (closed.getCount() > 0) {
             worker.interrupt();
         }
     }
 
     @Override
     public void close() {
-        tidy.countDown();
+        closed.countDown();
     }
 }

@@ -15,10 +15,11 @@ import dev.reeve.base.linux.StderrTail;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Health;
 import dev.reeve.core.lifecycle.InstanceState;
-import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.Site;
 import dev.reeve.server.provisioning.RuntimeTarball;
+import dev.reeve.server.site.SiteNodeReport.Result;
+import dev.reeve.server.site.SiteNodeReport.Step;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -35,30 +36,21 @@ import java.util.function.Consumer;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
-/** One step for one node, and through it for all below. */
+/** Runs one step for one node, and has that node run it for its children. */
 final class NodeStep {
-    private final SshTarget here;
-    private final ReeveHome home;
+    private final SiteOperator operator;
     private final SshTarget machine;
     private final ParentServer parent;
     private final Site.Place node;
-    private final SiteNodeReport.Step step;
-    private final boolean force;
-    private final Consumer<SiteNodeReport> reports;
-    private final long began = CurrentProcess.monotonicMillis();
+    private final Step step;
 
-    NodeStep(
-            SshTarget here,
-            ReeveHome home,
-            ParentServer parent,
-            Site.Place node,
-            SiteNodeReport.Step step,
-            boolean force,
-            Consumer<SiteNodeReport> reports) {
-        this.force = force;
-        this.here = here;
-        this.home = home;
-        this.machine = here.at(node.address());
+    private final Consumer<SiteNodeReport> reports;
+    private final long startMillis = CurrentProcess.monotonicMillis();
+
+    NodeStep(SiteOperator operator, ParentServer parent, Site.Place node, Step step, Consumer<SiteNodeReport> reports) {
+
+        this.operator = operator;
+        this.machine = operator.here().at(node.address());
         this.parent = parent;
         this.node = node;
         this.step = step;
@@ -68,18 +60,18 @@ final class NodeStep {
     void run() throws InterruptedException {
         boolean childrenWalked = false;
         try {
-            if (step == SiteNodeReport.Step.DESTROY) {
-                Optional<UnreachableReason> silence = UnreachableReason.of(machine);
-                childrenWalked = silence.isEmpty();
-                finish(SiteNodeReport.Result.OK, silence.isPresent() ? destroySilent(silence.get()) : destroy());
+            if (step == Step.DESTROY) {
+                Optional<UnreachableReason> unreachable = UnreachableReason.of(machine);
+                childrenWalked = unreachable.isEmpty();
+                finish(Result.OK, unreachable.isPresent() ? destroyUnreachable(unreachable.get()) : destroy());
             } else {
-                finish(SiteNodeReport.Result.OK, step == SiteNodeReport.Step.CREATE ? create() : verify());
+                finish(Result.OK, step == Step.CREATE ? create() : verify());
                 childrenWalked = true;
                 walkChildren();
             }
         } catch (IOException | JacksonException failure) {
             finish(
-                    SiteNodeReport.Result.FAILED,
+                    Result.FAILED,
                     failure instanceof IOException io
                             ? Errno.explain(io)
                             : "it answered with something other than JSON");
@@ -90,15 +82,15 @@ final class NodeStep {
     }
 
     private String create() throws IOException, InterruptedException {
-        Optional<UnreachableReason> silence = UnreachableReason.of(machine);
-        if (silence.filter(UnreachableReason::isAbsence).isPresent() && node.create() != null) {
-            runOwn("create", node.create());
-            silence = UnreachableReason.afterBoot(machine, this::note);
+        Optional<UnreachableReason> unreachable = UnreachableReason.of(machine);
+        if (unreachable.filter(UnreachableReason::mayNotExist).isPresent() && node.create() != null) {
+            runUserCommand("create", node.create());
+            unreachable = UnreachableReason.afterBoot(machine, this::note);
         }
-        if (silence.isPresent()) {
-            throw new IOException(silence.get().reason());
+        if (unreachable.isPresent()) {
+            throw new IOException(unreachable.get().reason());
         }
-        machine.install(new RuntimeTarball(home, here.build(), here.environment()), this::note);
+        installReeve();
         String spec = node.spec();
         if (spec != null && node.mode() == Site.Mode.PUSH) {
             note("pushing the spec " + spec);
@@ -107,13 +99,17 @@ final class NodeStep {
         return spec == null ? "ready" : pull();
     }
 
+    private void installReeve() throws IOException, InterruptedException {
+        machine.install(new RuntimeTarball(operator.home(), machine.build(), machine.environment()), this::note);
+    }
+
     private String pull() throws IOException, InterruptedException {
         List<ServerAddress> addresses = addresses();
-        String token = parent.papersFor(node, addresses.getFirst()).token();
+        String token = parent.bootstrapDataFor(node, addresses.getFirst()).token();
         HostCommand fetch = machine.withReeve(
                 "read -r REEVE_TOKEN; export REEVE_TOKEN REEVE_SERVER=\"$1\"; exec reeve config --fetch --json --timeout 30s",
                 addresses.stream().map(ServerAddress::toString).collect(joining(",")));
-        return summary(narrated(fetch, new ByteArrayInputStream((token + "\n").getBytes(UTF_8))));
+        return summary(runReporting(fetch, new ByteArrayInputStream((token + "\n").getBytes(UTF_8))));
     }
 
     private static String summary(String json) {
@@ -129,7 +125,7 @@ final class NodeStep {
                                 .text(),
                         StatusReport.class)
                 .services();
-        List<String> troubles = services.stream()
+        List<String> problems = services.stream()
                 .filter(service ->
                         (service.state() != InstanceState.RUNNING && service.state() != InstanceState.COMPLETED)
                                 || service.health() == Health.UNHEALTHY)
@@ -137,19 +133,19 @@ final class NodeStep {
                         + Values.name(service.health() == Health.UNHEALTHY ? service.health() : service.state())
                         + (service.reason() == null ? "" : " (" + service.reason() + ")"))
                 .toList();
-        if (!troubles.isEmpty() || services.isEmpty()) {
-            throw new IOException(services.isEmpty() ? "nothing of its spec is up" : String.join("; ", troubles));
+        if (!problems.isEmpty() || services.isEmpty()) {
+            throw new IOException(services.isEmpty() ? "no service of its spec is up" : String.join("; ", problems));
         }
         return services.size() + " healthy";
     }
 
-    /** A node outlives children that could not be destroyed, since it is the only way to them. */
+    /** Keeps the node if a child could not be destroyed, because it is the only way to reach that child. */
     private String destroy() throws IOException, InterruptedException {
         if (!node.below().nodes().isEmpty()) {
-            machine.install(new RuntimeTarball(home, here.build(), here.environment()), this::note);
+            installReeve();
         }
         if (!walkChildren()) {
-            throw new IOException("it was left, because not all below it are gone");
+            throw new IOException("it was kept, because some of its children were not destroyed");
         }
         if (node.spec() != null) {
             machine.shell(
@@ -158,93 +154,92 @@ final class NodeStep {
                     .text();
         }
         if (node.destroy() != null) {
-            runOwn("destroy", node.destroy());
+            runUserCommand("destroy", node.destroy());
         }
         return node.destroy() == null ? "cleared" : "destroyed";
     }
 
-    /** It may be gone already, or half made. Its own command knows best. */
-    private String destroySilent(UnreachableReason silence) throws IOException, InterruptedException {
-        if (node.destroy() == null || (!force && !silence.isAbsence())) {
-            throw new IOException(silence.reason());
+    /** Destroys a node that does not answer. Its machine may be gone already, or only partly created. */
+    private String destroyUnreachable(UnreachableReason unreachable) throws IOException, InterruptedException {
+        if (node.destroy() == null || (!operator.force() && !unreachable.mayNotExist())) {
+            throw new IOException(unreachable.reason());
         }
-        if (!force && !node.below().nodes().isEmpty()) {
-            throw new IOException(silence.reason()
-                    + "; it is the only way to its children, so it was left. If they are gone, add --force");
+        if (!operator.force() && !node.below().nodes().isEmpty()) {
+            throw new IOException(unreachable.reason()
+                    + "; it is the only way to its children, so it was kept. If they are gone, add --force");
         }
-        runOwn("destroy", node.destroy());
+        runUserCommand("destroy", node.destroy());
         return "destroyed; it did not answer";
     }
 
-    /** Returns whether all went well there. Its operator ends, and stops its server, if this one goes away. */
+    /** Returns true if no child failed. The remote operator exits and stops its server if this one disconnects. */
     private boolean walkChildren() throws IOException, InterruptedException {
         if (node.below().nodes().isEmpty()) {
             return true;
         }
         machine.reeve("server", "init").text();
-        for (String spec : step == SiteNodeReport.Step.VERIFY
-                ? List.<String>of()
-                : node.below().specs()) {
+        for (String spec :
+                step == Step.VERIFY ? List.<String>of() : node.below().specs()) {
             try {
                 send(spec, "server", "import");
             } catch (IOException failure) {
-                forgiveOnTheWayOut(failure);
+                ignoreIfDestroying(failure);
             }
         }
         AtomicBoolean failed = new AtomicBoolean();
-        LineOutputStream news = new LineOutputStream(line -> {
+        LineOutputStream childReports = new LineOutputStream(line -> {
             SiteNodeReport report = Json.read(line, SiteNodeReport.class);
-            failed.compareAndSet(false, report.result() == SiteNodeReport.Result.FAILED);
+            failed.compareAndSet(false, report.result() == Result.FAILED);
             reports.accept(report.below(node.name()));
         });
-        Pipe held = Pipe.open();
-        try (Pipe.SinkChannel _ = held.sink();
-                InputStream open = Channels.newInputStream(held.source())) {
-            machine.reeve("site", "walk", "--force=" + force, Values.name(step))
+        Pipe keepOpen = Pipe.open();
+        try (Pipe.SinkChannel _ = keepOpen.sink();
+                InputStream open = Channels.newInputStream(keepOpen.source())) {
+            machine.reeve("site", "walk", "--force=" + operator.force(), Values.name(step))
                     .run(
                             new SequenceInputStream(
                                     new ByteArrayInputStream((Json.write(node.below()) + "\n").getBytes(UTF_8)), open),
-                            news);
+                            childReports);
         }
         return !failed.get();
     }
 
     private String send(String spec, String... arguments) throws IOException, InterruptedException {
-        Path parcel = parent.export(spec);
-        try (InputStream input = Files.newInputStream(parcel)) {
-            return narrated(machine.reeve(arguments), input);
+        Path bundle = parent.export(spec);
+        try (InputStream input = Files.newInputStream(bundle)) {
+            return runReporting(machine.reeve(arguments), input);
         } finally {
-            Files.delete(parcel);
+            Files.delete(bundle);
         }
     }
 
-    private void runOwn(String key, String script) throws IOException, InterruptedException {
+    private void runUserCommand(String key, String script) throws IOException, InterruptedException {
         note("running its " + key + " command");
         ServerAddress server = addresses().getFirst();
-        new UserCommand(key, script).run(here, node, server, papers(server), this::note);
+        new UserCommand(key, script).run(operator.here(), node, server, bootstrapData(server), this::note);
     }
 
-    private ParentServer.Papers papers(ServerAddress server) throws IOException, InterruptedException {
+    private ParentServer.BootstrapData bootstrapData(ServerAddress server) throws IOException, InterruptedException {
         try {
             if (node.spec() != null) {
-                return parent.papersFor(node, server);
+                return parent.bootstrapDataFor(node, server);
             }
         } catch (IOException failure) {
-            forgiveOnTheWayOut(failure);
+            ignoreIfDestroying(failure);
         }
-        return new ParentServer.Papers("", "#cloud-config\n{}\n");
+        return new ParentServer.BootstrapData("", "#cloud-config\n{}\n");
     }
 
-    /** A spec that is gone from its server must not keep its nodes in being. */
-    private void forgiveOnTheWayOut(IOException failure) throws IOException {
-        if (step != SiteNodeReport.Step.DESTROY) {
+    /** Rethrows the failure except when destroying, since a deleted spec must not prevent that. */
+    private void ignoreIfDestroying(IOException failure) throws IOException {
+        if (step != Step.DESTROY) {
             throw failure;
         }
-        note("going on without a spec: " + Errno.explain(failure));
+        note("continuing without a spec: " + Errno.explain(failure));
     }
 
     /** Reports each line of the command's stderr as a note, and returns the last line of its stdout. */
-    private String narrated(HostCommand command, InputStream input) throws IOException, InterruptedException {
+    private String runReporting(HostCommand command, InputStream input) throws IOException, InterruptedException {
         ByteArrayOutputStream stdout = new ByteArrayOutputStream();
         StderrTail stderr = new StderrTail();
         int code = command.run(input, stdout, new LineOutputStream(line -> {
@@ -265,7 +260,7 @@ final class NodeStep {
     private List<ServerAddress> addresses() throws IOException, InterruptedException {
         List<ServerAddress> addresses = parent.addressesFor(machine);
         if (addresses.isEmpty()) {
-            throw new IOException("its parent has no address to give it; name one as 'server'");
+            throw new IOException("cannot find an address of its parent; set one with the 'server' key");
         }
         return addresses;
     }
@@ -273,17 +268,17 @@ final class NodeStep {
     private void skip(String path, Site below) {
         for (Site.Place child : below.nodes()) {
             reports.accept(new SiteNodeReport(
-                    path + "/" + child.name(), step, SiteNodeReport.Result.SKIPPED, "its parent cannot be used", 0));
+                    path + "/" + child.name(), step, Result.SKIPPED, "its parent cannot be used", 0));
             skip(path + "/" + child.name(), child.below());
         }
     }
 
     private void note(String message) {
-        reports.accept(new SiteNodeReport(node.name(), step, SiteNodeReport.Result.NOTE, message, 0));
+        reports.accept(new SiteNodeReport(node.name(), step, Result.NOTE, message, 0));
     }
 
-    private void finish(SiteNodeReport.Result result, String message) {
+    private void finish(Result result, String message) {
         reports.accept(new SiteNodeReport(
-                node.name(), step, result, message, (CurrentProcess.monotonicMillis() - began) / 1000.0));
+                node.name(), step, result, message, (CurrentProcess.monotonicMillis() - startMillis) / 1000.0));
     }
 }

@@ -16,10 +16,10 @@ import java.util.List;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
-/** The server that a site's top nodes get their specs from. Closing this stops it, if this started it. */
+/** The server that gives a site's top-level nodes their specs. Closing stops it, if this object started it. */
 final class ParentServer implements AutoCloseable {
-    /** A node's token, and the user-data that has it. */
-    record Papers(String token, String userData) {}
+    /** A node's token, and the cloud-init user data that contains it. */
+    record BootstrapData(String token, String userData) {}
 
     private final SshTarget host;
     private final ServerAddress declared;
@@ -33,19 +33,19 @@ final class ParentServer implements AutoCloseable {
                 new ServerDaemon.Options(home, host.build(), host.environment(), declared.port(), null, null, true));
     }
 
-    /** One that ran but did not answer is replaced, and is still its user's. */
+    /** Starts the server unless it is healthy. A replacement for an unhealthy server is left running afterwards. */
     void ensure() throws IOException, InterruptedException {
-        ServerControl.Sight sight = host.destination() == null ? local.status() : remoteStatus();
-        started = !sight.running();
-        if (!sight.healthy() && host.destination() == null) {
+        ServerControl.Sight status = host.destination() == null ? local.status() : remoteStatus();
+        started = !status.running();
+        if (!status.healthy() && host.destination() == null) {
             local.start();
-        } else if (!sight.healthy()) {
+        } else if (!status.healthy()) {
             host.reeve("server", "start", port()).text();
         }
     }
 
     private ServerControl.Sight remoteStatus() throws IOException, InterruptedException {
-        // It exits 1 or 2 with an answer too.
+        // The command also prints a status when it exits 1 or 2, so grep's exit code is used.
         String answer = host.withReeve("reeve server status --json \"$1\" | grep .", port())
                 .text();
         try {
@@ -55,7 +55,7 @@ final class ParentServer implements AutoCloseable {
         }
     }
 
-    /** Where a child may find it, the likeliest first. Only the child can tell which of them it reaches. */
+    /** Returns the server's addresses, the likeliest first. Only the child can find out which it can reach. */
     List<ServerAddress> addressesFor(SshTarget child) throws IOException, InterruptedException {
         return !declared.meansItself()
                 ? List.of(declared)
@@ -66,7 +66,7 @@ final class ParentServer implements AutoCloseable {
                         .toList();
     }
 
-    Papers papersFor(Site.Place node, ServerAddress address) throws IOException, InterruptedException {
+    BootstrapData bootstrapDataFor(Site.Place node, ServerAddress address) throws IOException, InterruptedException {
         JsonNode minted = Json.read(
                 host.reeve(
                                 "token",
@@ -77,20 +77,20 @@ final class ParentServer implements AutoCloseable {
                                 "--server=" + address)
                         .text(),
                 JsonNode.class);
-        return new Papers(
+        return new BootstrapData(
                 minted.path("token").asString(""), minted.path("user_data").asString(""));
     }
 
-    /** A file with a spec's parcel, which the caller deletes. */
+    /** Exports a spec's bundle to a temporary file, which the caller must delete. */
     Path export(String spec) throws IOException, InterruptedException {
         Path file = Files.createTempFile("reeve-parcel-", "");
-        boolean whole = false;
+        boolean complete = false;
         try (OutputStream output = Files.newOutputStream(file)) {
             host.reeve("server", "export", spec).run(InputStream.nullInputStream(), output);
-            whole = true;
+            complete = true;
             return file;
         } finally {
-            if (!whole) {
+            if (!complete) {
                 Files.delete(file);
             }
         }
@@ -100,7 +100,7 @@ final class ParentServer implements AutoCloseable {
         return "--port=" + declared.port();
     }
 
-    /** An interrupt is what may have brought it here, and must not cut this short. */
+    /** Clears the interrupt flag first, so that the server is stopped after Ctrl-C too. */
     @Override
     public void close() throws IOException {
         boolean interrupted = Thread.interrupted();

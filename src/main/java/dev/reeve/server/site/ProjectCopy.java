@@ -23,22 +23,22 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Copies a project to another machine, to the same path below a directory there, so that relative paths hold. It deletes
- * nothing there, and leaves alone what may be a service's data.
+ * Copies a project to another machine. Absolute paths are kept below one directory there, so relative paths still work.
+ * It deletes nothing there, and does not overwrite what may be a service's data.
  *
- * @param read the files that its manifest is made of, which go even if git ignores them
+ * @param manifestFiles the files that the manifest reads, which are copied even if git ignores them
  */
 public record ProjectCopy(
         SshTarget here,
         SshTarget there,
         Path directory,
         List<ServiceSpec> services,
-        Set<Path> read,
+        Set<Path> manifestFiles,
         Consumer<String> warnings) {
     private static final long MAX_BYTES = 256L << 20;
 
     public void send() throws IOException, InterruptedException {
-        List<Path> kept = writtenThere();
+        List<Path> kept = existingWritableBinds();
         kept.forEach(
                 path -> warnings.accept(
                         path
@@ -46,7 +46,7 @@ public record ProjectCopy(
         List<Path> files = Stream.concat(
                         Stream.concat(Stream.of(here.directory()), filesIn(directory).stream())
                                 .filter(file -> kept.stream().noneMatch(file::startsWith)),
-                        read.stream())
+                        manifestFiles.stream())
                 .filter(file -> Files.exists(file, LinkOption.NOFOLLOW_LINKS))
                 .distinct()
                 .toList();
@@ -70,8 +70,8 @@ public record ProjectCopy(
         }
     }
 
-    /** The sources of writable binds that the other machine has already. */
-    private List<Path> writtenThere() throws IOException, InterruptedException {
+    /** Returns the sources of writable bind mounts that already exist on the other machine. */
+    private List<Path> existingWritableBinds() throws IOException, InterruptedException {
         String[] sources = services.stream()
                 .flatMap(spec -> spec.findContainer().stream())
                 .flatMap(container -> container.mounts().stream())
@@ -93,7 +93,7 @@ public record ProjectCopy(
                         .toList();
     }
 
-    /** Without those that git ignores, unless that is all of them. */
+    /** Lists a directory's files, except those that git ignores. If git ignores all of them, lists all. */
     private List<Path> filesIn(Path top) throws IOException, InterruptedException {
         ByteArrayOutputStream names = new ByteArrayOutputStream();
         boolean inGit = new HostCommand(
@@ -110,7 +110,7 @@ public record ProjectCopy(
                 : Files.walk(top)) {
             for (Iterator<Path> each = all.iterator(); each.hasNext(); ) {
                 Path file = each.next();
-                // git lists a repository within its own as one entry.
+                // git lists a nested repository as one entry.
                 List<Path> found = inGit
                                 && Files.isDirectory(file, LinkOption.NOFOLLOW_LINKS)
                                 && Files.exists(file.resolve(".git"))
@@ -121,7 +121,7 @@ public record ProjectCopy(
                 if (bytes > MAX_BYTES) {
                     throw new IOException(
                             top
-                                    + " holds more than the 256 MB that -H copies; have git ignore what the services do not need");
+                                    + " is larger than the 256 MB that -H can copy; add files that the services do not need to .gitignore");
                 }
             }
         }

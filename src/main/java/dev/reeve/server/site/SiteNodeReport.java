@@ -1,9 +1,9 @@
 package dev.reeve.server.site;
 
 /**
- * News of one node.
+ * The progress or result of a step on one node.
  *
- * @param node its name, after those of its parents and a slash each
+ * @param node the node's path in the site, like {@code parent/child}
  * @param seconds how long the step took; 0 for a note
  */
 public record SiteNodeReport(String node, Step step, Result result, String message, double seconds) {
@@ -14,7 +14,7 @@ public record SiteNodeReport(String node, Step step, Result result, String messa
     }
 
     public enum Result {
-        /** The step goes on. */
+        /** A progress message. */
         NOTE,
         OK,
         FAILED,

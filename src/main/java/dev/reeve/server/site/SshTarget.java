@@ -23,9 +23,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A machine on which commands are run: this one, or another through the user's own ssh.
+ * Builds commands for a machine: this one, or another through the user's ssh.
  *
- * @param destination as for ssh; null for this one
+ * @param destination as for ssh; null for this machine
  */
 public record SshTarget(
         @Nullable String destination, BuildDirectory build, Map<String, String> environment, Path directory) {
@@ -33,7 +33,7 @@ public record SshTarget(
     private static final String FIND_REEVE =
             "PATH=$PATH:$HOME/.local/bin; command -v reeve >/dev/null || { echo 'error: Reeve is not on that machine. With -H, `up` or `server init` installs it.' >&2; exit 1; }\n";
 
-    /** Nobody is there to answer a question, and a dead connection must end. The user's configuration says the rest. */
+    /** Disables prompts and detects dead connections. The user's ssh configuration decides everything else. */
     private static final List<String> UNATTENDED =
             List.of("-T", "-oBatchMode=yes", "-oConnectTimeout=10", "-oServerAliveInterval=15");
 
@@ -48,7 +48,7 @@ public record SshTarget(
                 : withReeve("exec reeve \"$@\"", arguments);
     }
 
-    /** A script of Reeve's own, in which {@code reeve} is found. What users wrote goes in its arguments. */
+    /** Runs a script with {@code reeve} in its PATH. Pass users' text only as arguments. */
     public HostCommand withReeve(String script, String... arguments) throws IOException {
         return shell(FIND_REEVE + script, arguments);
     }
@@ -57,12 +57,12 @@ public record SshTarget(
         return local(ssh(UNATTENDED, script, List.of(arguments)));
     }
 
-    /** The words for an ssh that may ask its user questions, and runs a script in which {@code reeve} is found. */
+    /** Returns an ssh command line like that of {@link #withReeve}, which may prompt the user. */
     public List<String> attended(boolean terminal, String script, List<String> arguments) throws IOException {
         return ssh(terminal ? List.of("-t", "-oLogLevel=ERROR") : List.of("-T"), FIND_REEVE + script, arguments);
     }
 
-    /** Its name or address, once the user's configuration has had its say. */
+    /** Returns the host name or address after ssh's configuration has been applied. */
     String hostName() throws IOException, InterruptedException {
         return local(tools().command("ssh", "-G", "--", requireNonNull(destination)))
                 .text()
@@ -73,7 +73,7 @@ public record SshTarget(
                 .orElse(destination);
     }
 
-    /** Gives it this build, unless it has that or a Reeve of its owner's. */
+    /** Installs this build, unless the machine has it already or its owner installed Reeve. */
     public void install(RuntimeTarball tarball, Consumer<String> notes) throws IOException, InterruptedException {
         List<String> facts = shell(
                         "uname -m; readlink " + BASE
@@ -83,7 +83,7 @@ public record SshTarget(
                 .toList();
         if (facts.size() != 2) {
             throw new IOException(
-                    "its shell prints text of its own when it starts, which would spoil what Reeve sends; have it do that only on a terminal");
+                    "its login shell prints text at start-up, which would corrupt transfers; make it print only on a terminal");
         }
         if (List.of("own", build.id()).contains(facts.getLast())) {
             return;
@@ -100,12 +100,12 @@ public record SshTarget(
         }
     }
 
-    /** Where {@code -H} keeps its copies of projects, as a word for a script. */
+    /** Returns the directory for {@code -H}'s project copies, quoted for a shell. */
     public static String projects() {
         return BASE + "/projects";
     }
 
-    /** The login shell is given one line with plain quotes, which any of them reads alike. */
+    /** Passes the command as one line with single quotes, which all login shells parse the same way. */
     private List<String> ssh(List<String> options, String script, List<String> arguments) throws IOException {
         String line = Stream.concat(Stream.of("sh", "-c", script, "reeve"), arguments.stream())
                 .map(ShellWords::quote)
@@ -116,8 +116,8 @@ public record SshTarget(
                                 .toList());
     }
 
-    private HostCommand local(List<String> words) {
-        return new HostCommand(words, environment, directory);
+    private HostCommand local(List<String> command) {
+        return new HostCommand(command, environment, directory);
     }
 
     private ToolFinder tools() {

@@ -16,23 +16,28 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** The user's script that makes or destroys a node's machine. What it leaves in the background may keep only its stderr. */
+/** The user's script that creates or destroys a machine. A background process may keep only its stderr open. */
 record UserCommand(String key, String script) {
-    void run(SshTarget here, Site.Place node, ServerAddress server, ParentServer.Papers papers, Consumer<String> notes)
+    void run(
+            SshTarget here,
+            Site.Place node,
+            ServerAddress server,
+            ParentServer.BootstrapData bootstrap,
+            Consumer<String> notes)
             throws IOException, InterruptedException {
-        Path userData = Files.writeString(Files.createTempFile("reeve-user-data-", ""), papers.userData());
+        Path userData = Files.writeString(Files.createTempFile("reeve-user-data-", ""), bootstrap.userData());
         Map<String, String> environment = new HashMap<>(here.environment());
         environment.put("REEVE_NODE", node.name());
         environment.put("REEVE_ADDRESS", node.address());
         environment.put("REEVE_SPEC", requireNonNullElse(node.spec(), ""));
         environment.put("REEVE_SERVER", server.toString());
-        environment.put("REEVE_TOKEN", papers.token());
+        environment.put("REEVE_TOKEN", bootstrap.token());
         environment.put("REEVE_USER_DATA", userData.toString());
-        LineOutputStream said = new LineOutputStream(
-                line -> notes.accept(papers.token().isEmpty() ? line : line.replace(papers.token(), "[token]")));
+        LineOutputStream stderr = new LineOutputStream(
+                line -> notes.accept(bootstrap.token().isEmpty() ? line : line.replace(bootstrap.token(), "[token]")));
         try {
             int code = new HostCommand(List.of("/bin/sh", "-c", "exec >&2\n" + script), environment, here.directory())
-                    .run(InputStream.nullInputStream(), OutputStream.nullOutputStream(), said);
+                    .run(InputStream.nullInputStream(), OutputStream.nullOutputStream(), stderr);
             if (code != 0) {
                 throw new IOException("its " + key + " command exited with code " + code);
             }

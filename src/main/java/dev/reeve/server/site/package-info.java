@@ -1,4 +1,4 @@
-/** The operator, which drives other machines over SSH. */
+/** Creates, verifies and destroys a site's machines over SSH, and copies projects for {@code -H}. */
 @NullMarked
 package dev.reeve.server.site;
 

@@ -29,12 +29,12 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
-/** The directory of a server's keys and certificates. The authority's certificate is made last, and marks it as whole. */
+/** The directory of a server's keys and certificates. The CA certificate is written last, and marks it complete. */
 public record ServerKeyStore(Path directory) {
-    /** Every certificate has it, so that a client which has the authority needs to know none of the machine's names. */
+    /** Every server certificate has this name, so a client that has the CA need not know the host's names. */
     public static final String COMMON_NAME = "reeve-server";
 
-    private static final Duration RENEWAL = Duration.ofDays(30);
+    private static final Duration RENEWAL_MARGIN = Duration.ofDays(30);
 
     public static ServerKeyStore of(ReeveHome home) {
         return new ServerKeyStore(home.etc().resolve("server"));
@@ -69,7 +69,7 @@ public record ServerKeyStore(Path directory) {
         return this;
     }
 
-    /** Makes what is missing, and replaces nothing. Returns whether the authority is new. */
+    /** Creates whatever is missing, and replaces nothing. Returns true if the CA is new. */
     public boolean bootstrap(List<String> names) throws IOException, InterruptedException {
         boolean isNew;
         try (FileMutex _ = FileMutex.on(authorityFile())) {
@@ -84,15 +84,15 @@ public record ServerKeyStore(Path directory) {
         return isNew;
     }
 
-    /** Of the fleet's secrets. */
+    /** Returns the key that encrypts the fleet's secrets. */
     public Path sealingKeyFile() {
         return directory.resolve("secrets.key");
     }
 
-    /** The files that each of a fleet's servers must have, by name. */
+    /** Returns the files that all of a fleet's servers must share, by name. */
     public Map<String, String> export() throws IOException {
         Map<String, String> files = new TreeMap<>();
-        for (Path file : shared()) {
+        for (Path file : sharedFiles()) {
             if (Files.exists(file)) {
                 files.put(file.getFileName().toString(), Files.readString(file));
             }
@@ -100,23 +100,26 @@ public record ServerKeyStore(Path directory) {
         return files;
     }
 
-    /** Whether taking these would replace an authority, or a key to secrets. */
+    /** Returns true if adopting these files would replace the CA or the key for secrets. */
     public boolean differFrom(Map<String, String> files) throws IOException {
-        Map<String, String> own = export();
+        Map<String, String> local = export();
         return Stream.of(authorityFile(), sealingKeyFile())
                 .map(file -> file.getFileName().toString())
-                .anyMatch(name -> own.containsKey(name)
+                .anyMatch(name -> local.containsKey(name)
                         && files.containsKey(name)
-                        && !own.get(name).equals(files.get(name)));
+                        && !local.get(name).equals(files.get(name)));
     }
 
-    /** Keys that are replaced stay beside the new ones. Those of tokens are kept if the authority is, since they may be newer. */
+    /**
+     * Installs exported files, with a backup of any that it replaces. If the CA stays the same, the signing keys are
+     * kept, because they may be newer.
+     */
     public void adopt(Map<String, String> files, List<String> names) throws IOException, InterruptedException {
         Directories.createPrivate(directory);
         boolean replaces = differFrom(files);
         String suffix = ".replaced-" + Instant.now().getEpochSecond();
         try (FileMutex _ = FileMutex.on(authorityFile())) {
-            for (Path file : shared()) {
+            for (Path file : sharedFiles()) {
                 String text = files.get(file.getFileName().toString());
                 if (text != null && replaces && Files.exists(file)) {
                     Files.copy(file, Path.of(file + suffix), StandardCopyOption.COPY_ATTRIBUTES);
@@ -129,17 +132,16 @@ public record ServerKeyStore(Path directory) {
         bootstrap(names);
     }
 
-    /** The authority's certificate comes last. */
-    private List<Path> shared() {
+    /** The CA certificate must be last. */
+    private List<Path> sharedFiles() {
         return List.of(sealingKeyFile(), keys().file(), authorityKeyFile(), authorityFile());
     }
 
-    /** With its key. */
     public CertificateAuthority signer() throws IOException {
         return new CertificateAuthority(Files.readString(authorityFile()), Files.readString(authorityKeyFile()));
     }
 
-    /** In place of the one that it has, if any. Safe to repeat. */
+    /** Replaces the CA. Safe to repeat. */
     public void install(CertificateAuthority authority) throws IOException, InterruptedException {
         try (FileMutex _ = FileMutex.on(authorityFile())) {
             write(authority);
@@ -151,7 +153,7 @@ public record ServerKeyStore(Path directory) {
         Directories.replace(authorityFile(), authority.certificate());
     }
 
-    /** The server's key and certificate, by which this host is known to the fleet's servers too. */
+    /** Returns the server's key and certificate in PEM, which also identify this host to the fleet's servers. */
     public String asCaller() throws IOException {
         return Files.readString(serverFile());
     }
@@ -164,11 +166,11 @@ public record ServerKeyStore(Path directory) {
         return PinnedTrustManager.fingerprint(authority());
     }
 
-    /** The key and the chain to serve with. The certificate is issued anew when it lacks a name or is about to expire. */
-    public KeyStore identity(List<String> further) throws IOException, InterruptedException {
-        Set<String> names = namesOfHost(further);
+    /** Returns the TLS key and chain. Reissues the certificate if it lacks a name or is about to expire. */
+    public KeyStore identity(List<String> extraNames) throws IOException, InterruptedException {
+        Set<String> names = namesOfHost(extraNames);
         try (FileMutex _ = FileMutex.on(authorityFile())) {
-            if (Files.notExists(serverFile()) || !suits(Pem.certificate(serverFile()), names)) {
+            if (Files.notExists(serverFile()) || !isUsable(Pem.certificate(serverFile()), names)) {
                 Directories.replaceSecretly(serverFile(), CertificateIssuer.issueServer(signer(), COMMON_NAME, names));
             }
             KeyStore store = KeyStore.getInstance("JKS");
@@ -182,23 +184,23 @@ public record ServerKeyStore(Path directory) {
         }
     }
 
-    private boolean suits(X509Certificate certificate, Set<String> names)
+    private boolean isUsable(X509Certificate certificate, Set<String> names)
             throws CertificateParsingException, IOException {
         return certificate.getIssuerX500Principal().equals(authority().getSubjectX500Principal())
-                && certificate.getNotAfter().toInstant().isAfter(Instant.now().plus(RENEWAL))
+                && certificate.getNotAfter().toInstant().isAfter(Instant.now().plus(RENEWAL_MARGIN))
                 && certificate.getSubjectAlternativeNames().stream()
                         .map(name -> name.get(1))
                         .toList()
                         .containsAll(names);
     }
 
-    private static Set<String> namesOfHost(List<String> further) throws IOException {
+    private static Set<String> namesOfHost(List<String> extraNames) throws IOException {
         Set<String> names = new TreeSet<>(List.of(COMMON_NAME, "localhost", "127.0.0.1"));
         Stream.of(CurrentProcess.hostName())
                 .filter(name -> name.matches("[A-Za-z0-9][A-Za-z0-9.-]*"))
                 .forEach(names::add);
         names.addAll(LocalAddresses.ofHost());
-        further.forEach(name ->
+        extraNames.forEach(name ->
                 names.add(name.contains(":") ? InetAddress.ofLiteral(name).getHostAddress() : name));
         return names;
     }

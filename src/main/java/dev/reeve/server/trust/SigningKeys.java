@@ -24,33 +24,33 @@ import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import org.jspecify.annotations.Nullable;
 
-/** The keys of a server's tokens. The file is read at each use, so a rotation holds at once. */
+/** The keys that sign a server's tokens. The file is read on each use, so a rotation applies at once. */
 public record SigningKeys(Path file) {
     private static final int VERSION = 1;
     private static final int KEY_BYTES = 32;
     private static final int ID_BYTES = 4;
     private static final String HMAC = "HmacSHA256";
 
-    /** {@code until} is null for the one that signs, which is the first. A retired one keeps only its id. */
+    /** {@code until} is null for the current key, which is first. A retired key keeps only its id. */
     private record Key(String id, String secret, @Nullable Instant until) {
         boolean isRetired() {
             return until != null && !Instant.now().isBefore(until);
         }
     }
 
-    private record Ring(int version, List<Key> keys) {}
+    private record KeyRing(int version, List<Key> keys) {}
 
     void createIfAbsent() throws IOException {
         if (Files.notExists(file)) {
-            save(List.of());
+            addKey(List.of());
         }
     }
 
-    /** The tokens that there are hold for no longer than {@code grace}. Returns the new key's id. */
+    /** Adds a new key and returns its id. Existing tokens stay valid for at most {@code grace}. */
     public String rotate(Duration grace) throws IOException, InterruptedException {
         try (FileMutex _ = FileMutex.on(file)) {
             Instant end = Instant.now().plus(grace);
-            save(load().stream()
+            addKey(load().stream()
                     .map(key -> new Key(
                             key.id(),
                             key.secret(),
@@ -70,11 +70,11 @@ public record SigningKeys(Path file) {
         return body + "." + sign(key, body);
     }
 
-    /** Throws {@link RefusedException}. Nothing that a token says is believed, or repeated, before its signature is. */
+    /** Returns the claims or throws {@link RefusedException}. No claim is trusted or quoted until it is verified. */
     public TokenClaims verify(String text) throws IOException {
         TokenClaims token = TokenClaims.read(text)
                 .orElseThrow(() -> new RefusedException(
-                        ErrorCode.MALFORMED_TOKEN, "This is not a Reeve token, or not all of one."));
+                        ErrorCode.MALFORMED_TOKEN, "This is not a Reeve token, or it is truncated."));
         Key key = load().stream()
                 .filter(each -> each.id().equals(token.key()))
                 .findFirst()
@@ -100,16 +100,16 @@ public record SigningKeys(Path file) {
     }
 
     private List<Key> load() throws IOException {
-        return StoredJson.read(file, VERSION, Ring.class)
-                .orElseThrow(() -> new IOException(file + " is gone; `reeve server init` makes a new key"))
+        return StoredJson.read(file, VERSION, KeyRing.class)
+                .orElseThrow(() -> new IOException(file + " is missing; `reeve server init` creates a new key"))
                 .keys();
     }
 
-    private void save(List<Key> older) throws IOException {
+    private void addKey(List<Key> older) throws IOException {
         Key fresh = new Key(RandomHex.secret(ID_BYTES), RandomHex.secret(KEY_BYTES), null);
         Directories.replaceSecretly(
                 file,
-                Json.write(new Ring(
+                Json.write(new KeyRing(
                         VERSION, Stream.concat(Stream.of(fresh), older.stream()).toList())));
     }
 

@@ -12,13 +12,13 @@ import java.util.stream.Stream;
 import tools.jackson.core.JacksonException;
 
 /**
- * What a token says. Anyone who has one can read that; only its server can tell whether it is true.
+ * A token's contents. Anyone who has the token can read them, but only its server can verify them.
  *
- * @param subject the node, or the repository; empty for an administrator
- * @param spec empty but for a node
+ * @param subject the node or the repository; empty for an administrator
+ * @param spec empty except for a node
  * @param expires in seconds since the epoch
- * @param key which of the server's keys signed it
- * @param authority the SHA-256 of the server's authority, by which its holder knows that server
+ * @param key the id of the signing key
+ * @param authority the SHA-256 of the server's CA certificate, which the holder uses to authenticate the server
  */
 public record TokenClaims(Kind kind, String subject, String spec, long expires, String key, String authority) {
     static final String PREFIX = "reeve1.";
@@ -31,7 +31,7 @@ public record TokenClaims(Kind kind, String subject, String spec, long expires, 
         ADMIN
     }
 
-    /** Without any check of its signature. Empty for a text that is no token. */
+    /** Parses a token without verifying its signature. */
     public static Optional<TokenClaims> read(String text) {
         Matcher parts = SYNTAX.matcher(text);
         try {

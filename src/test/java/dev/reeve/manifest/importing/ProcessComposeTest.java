@@ -165,7 +165,7 @@ class ProcessComposeTest {
                         .errors())
                 .singleElement()
                 .asString()
-                .contains("circle");
+                .contains("cycle");
     }
 
     @Test
@@ -179,6 +179,6 @@ class ProcessComposeTest {
                         error -> assertThat(error).startsWith("2 ").endsWith("Did you mean 'db'?"),
                         error -> assertThat(error).startsWith("3 processes.db.command: Expected text"),
                         error -> assertThat(error).startsWith("3 ").endsWith("Did you mean 'on_failure'?"),
-                        error -> assertThat(error).startsWith("4 ").contains("circle"));
+                        error -> assertThat(error).startsWith("4 ").contains("cycle"));
     }
 }

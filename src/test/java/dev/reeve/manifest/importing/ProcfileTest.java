@@ -69,7 +69,7 @@ class ProcfileTest {
     }
 
     @Test
-    void theFormationMakesCopiesWithPortsOfTheirOwn() {
+    void eachCopyInTheFormationGetsADifferentPort() {
         Sample sample = new Sample("Procfile", "web: serve $PS\nclock: tick\n")
                 .file(".foreman", "formation: web=2\nport: 4000\ntimeout: 3\ncolor: true\n");
 

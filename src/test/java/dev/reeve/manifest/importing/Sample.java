@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** Files in memory, in the folder {@code /shop}. The first is imported, and the result read back as Reeve would. */
+/** Files in memory, in the directory {@code /shop}. The first is imported, and the manifest is then parsed. */
 final class Sample {
     private static final Path DIRECTORY = Path.of("/shop");
 
@@ -83,7 +83,7 @@ final class Sample {
         return process(name).command().arguments();
     }
 
-    /** Each as its line, its kind and its key, without those on the file as a whole. */
+    /** Returns each warning as its line, kind and key. Omits those about the whole file. */
     List<String> notes() {
         return imported().notes().stream()
                 .filter(note -> !note.key().matches("environment|exits"))

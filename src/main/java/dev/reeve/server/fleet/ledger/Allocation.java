@@ -8,14 +8,14 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * One instance on one node.
+ * The placement of one instance on one node.
  *
- * @param serial tells it from earlier ones there
- * @param generation is raised whenever the node has something new to do
+ * @param serial distinguishes it from earlier allocations of the instance there
+ * @param generation increases whenever the node has something new to do
  * @param version the key of its spec
- * @param dependencyUnready whether its node must not restart it for ill health
- * @param hold what it has of the node. Through a change, that is enough for both versions
- * @param retired whether another allocation has taken its place
+ * @param dependencyUnready whether the node must not restart it for being unhealthy
+ * @param hold the memory and ports reserved for it. During an update, they cover both versions
+ * @param retired whether another allocation has replaced it
  */
 public record Allocation(
         InstanceId id,
@@ -54,7 +54,7 @@ public record Allocation(
         return key(id, node);
     }
 
-    /** Itself, if that is what it was told already. */
+    /** Returns a copy with generation {@code seq}, or this allocation if nothing differs. */
     public Allocation told(
             DesiredState newOrder, long newRevision, long newAttempt, String newVersion, boolean unready, long seq) {
         return newOrder == order

@@ -6,14 +6,14 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * A node that has joined.
+ * A node that has joined the fleet.
  *
- * @param id is in its certificates, and is another if it joins again
+ * @param id appears in its certificates, and changes if it joins again
  */
 public record EnrolledNode(String name, String id, Subnet subnet, Wishes wishes, Keyring keys, boolean revoked) {
-    /** What the operator has set. {@code mtu} is 0 to leave that to the node. */
+    /** The administrator's settings. An {@code mtu} of 0 lets the node choose. */
     public record Wishes(Map<String, String> labels, boolean draining, int mtu, long reserveBytes) {
-        /** A label with an empty value is taken away. */
+        /** Applies changes to the labels. An empty value removes a label. */
         public Wishes labelled(Map<String, String> changes) {
             Map<String, String> changed = new TreeMap<>(labels);
             changed.putAll(changes);
@@ -22,7 +22,7 @@ public record EnrolledNode(String name, String id, Subnet subnet, Wishes wishes,
         }
     }
 
-    /** {@code wireguard} is the key that its peers are told, or empty. */
+    /** {@code wireguard} is the public key that its peers get, or empty. */
     public record Keyring(String wireguard, MonotonicTime wireguardSince, MonotonicTime certificateExpires) {}
 
     public EnrolledNode with(Wishes changed) {

@@ -27,22 +27,22 @@ import org.jspecify.annotations.Nullable;
 
 /** All of a fleet's records. One thread owns it. */
 public final class Ledger {
-    /** The kinds of which a store has some only once its fleet has been used. */
+    /** The kinds of record that exist only once a fleet has been used. */
     public static final Set<String> OF_USED_FLEET = Set.of("node", "goal", "secret", "credential");
 
-    /** The kinds that nothing can make again, and whose absence would do harm. */
+    /** The kinds of record that cannot be rebuilt, and that are unsafe to treat as absent. */
     private static final Set<String> IRREPLACEABLE =
             Set.of("node", "dismissed", "authority", "secret", "volume", "goal", "version", "allocation");
 
-    /** The generation of a standing that dates from before its node was lost. No allocation has it. */
+    /** Marks a status that was reported before its node was lost. No allocation has this generation. */
     static final long OUTDATED = -1;
 
     private final PendingWrites pendingWrites = new PendingWrites();
     private final Map<String, LedgerTable<?>> tables = new HashMap<>();
     private final NodeUsageIndex occupancy = new NodeUsageIndex(this::capacityOf);
     private final Set<String> unsettled = new LinkedHashSet<>();
-    private final Set<String> hindered = new HashSet<>();
-    private final Set<String> stirred = new HashSet<>();
+    private final Set<String> blockedProjects = new HashSet<>();
+    private final Set<String> dirtyNodes = new HashSet<>();
     private final Map<String, MonotonicTime> alarms = new HashMap<>();
 
     public final LedgerTable<EnrolledNode> nodes = table("node", EnrolledNode.class, (name, _, _) -> nodeChanged(name));
@@ -56,30 +56,30 @@ public final class Ledger {
             table("credential", LedgerRecords.Credential.class);
     public final LedgerTable<Long> servers = table("server", Long.class);
     public final LedgerTable<LedgerRecords.Authorities> authorities =
-            table("authority", LedgerRecords.Authorities.class, (_, _, _) -> stirAll());
+            table("authority", LedgerRecords.Authorities.class, (_, _, _) -> dirtyNodes.addAll(nodes.keys("")));
     public final LedgerTable<LedgerRecords.SealedSecret> secrets = table("secret", LedgerRecords.SealedSecret.class);
     public final LedgerTable<LedgerRecords.VolumeHome> volumes =
-            table("volume", LedgerRecords.VolumeHome.class, (_, _, _) -> unsettled.addAll(hindered));
-    public final LedgerTable<Goal> goals = table("goal", Goal.class, (key, _, _) -> unsettled.add(first(key)));
+            table("volume", LedgerRecords.VolumeHome.class, (_, _, _) -> unsettled.addAll(blockedProjects));
+    public final LedgerTable<Goal> goals = table("goal", Goal.class, (key, _, _) -> unsettled.add(projectOf(key)));
     public final LedgerTable<ServiceSpec> versions = table("version", ServiceSpec.class);
     public final LedgerTable<Allocation> allocations = table("allocation", Allocation.class, this::allocationChanged);
     public final LedgerTable<AllocationStatus> standings =
-            table("standing", AllocationStatus.class, (key, _, _) -> unsettled.add(first(key)));
+            table("standing", AllocationStatus.class, (key, _, _) -> unsettled.add(projectOf(key)));
     public final LedgerTable<PeerList> rosters =
-            table("roster", PeerList.class, (project, _, _) -> rosterChanged(project));
+            table("roster", PeerList.class, (project, _, _) -> peerListChanged(project));
     public final LedgerTable<LedgerRecords.Obstacles> obstacles =
             table("obstacles", LedgerRecords.Obstacles.class, this::obstaclesChanged);
     public final LedgerTable<LedgerRecords.Timing> timings =
             table("timing", LedgerRecords.Timing.class, this::timingChanged);
     public final LedgerTable<LedgerRecords.Booting> boots = table("boot", LedgerRecords.Booting.class);
 
-    /** By {@code PROJECT/NODE}, each node that may have logs or data of a project. */
+    /** The nodes that may have a project's logs or data, by {@code PROJECT/NODE}. */
     public final LedgerTable<String> traces = table("trace", String.class);
 
-    /** By project, the manifest that last brought it up. It lasts until the project's data is deleted. */
+    /** The manifest that last brought each project up. It is kept until the project's data is deleted. */
     public final LedgerTable<ProjectOutline> owners = table("owner", ProjectOutline.class);
 
-    /** By project, until when a server that deletes its data keeps {@code up} away. */
+    /** Until when {@code up} is refused for each project whose data a server is deleting. */
     public final LedgerTable<MonotonicTime> deletions = table("deletion", MonotonicTime.class);
 
     private <T> LedgerTable<T> table(String kind, Class<T> type) {
@@ -105,24 +105,24 @@ public final class Ledger {
         return occupancy;
     }
 
-    /** Takes what is stored. Whoever stored it has settled it, unless some of it is damaged. */
+    /** Loads stored entries. Their writer has already scheduled them, so only damage requires rescheduling. */
     public void follow(FleetStore.Head head, List<StoreEntry> entries) {
-        boolean whole = true;
+        boolean intact = true;
         for (StoreEntry entry : entries) {
             LedgerTable<?> table = tables.get(entry.kind());
-            whole &= table == null || table.load(entry);
+            intact &= table == null || table.load(entry);
         }
         if (head.floor() > pendingWrites.head().floor()) {
             tables.values().forEach(table -> table.compact(head.floor()));
         }
         pendingWrites.begin(head);
         unsettled.clear();
-        if (!whole) {
+        if (!intact) {
             unsettled.addAll(projects());
         }
     }
 
-    /** A sentence for each stored record that cannot be read. */
+    /** Returns a message for each stored record that cannot be read. */
     public List<String> damage() {
         return tables.values().stream()
                 .flatMap(table -> table.damaged().stream().map(table::describeDamage))
@@ -135,50 +135,54 @@ public final class Ledger {
         tables.values().forEach(LedgerTable::dropDiscarded);
     }
 
-    /** Why a project could not be scheduled when that was last tried. */
+    /** Returns why the last attempt to schedule a project failed, if it did. */
     public Optional<String> faultOf(String project) {
         return timings.find(project).map(LedgerRecords.Timing::fault);
     }
 
-    /** The projects that a command has changed since the mark. */
+    /** Returns the projects that a command has changed since the mark. */
     public List<String> commandedSince(PendingWrites.Mark mark) {
         return Stream.concat(
-                        pendingWrites.keysChanged(goals, mark).map(Ledger::first),
+                        pendingWrites.keysChanged(goals, mark).map(Ledger::projectOf),
                         pendingWrites.keysChanged(obstacles, mark))
                 .distinct()
                 .toList();
     }
 
-    /** The projects whose allocations may have to change. */
+    /** Returns the mutable set of projects that need scheduling. */
     public Set<String> unsettled() {
         return unsettled;
     }
 
-    /** By project. */
+    /** Returns when each project must next be scheduled. */
     public Map<String, MonotonicTime> alarms() {
         return Collections.unmodifiableMap(alarms);
     }
 
-    /** The nodes that may have something to be told since this was last asked. */
+    /** Returns and clears the set of nodes whose assignments may have changed. */
     public Set<String> takeStirred() {
-        Set<String> taken = Set.copyOf(stirred);
-        stirred.clear();
+        Set<String> taken = Set.copyOf(dirtyNodes);
+        dirtyNodes.clear();
         return taken;
     }
 
-    /** What the fleet may allocate there; empty for a node that has never connected. */
+    /** Returns a node's allocatable memory, or empty if it has never connected. */
     public OptionalLong capacityOf(String node) {
         return contacts.find(node)
                 .filter(_ -> !nodes.damaged().contains(node))
-                .map(contact -> OptionalLong.of(contact.facts().offer().memoryBytes()))
+                .map(connection -> OptionalLong.of(connection.facts().offer().memoryBytes()))
                 .orElse(OptionalLong.empty());
+    }
+
+    public boolean isLost(String node) {
+        return presenceOf(node) == NodeConnection.Presence.LOST;
     }
 
     public boolean isHeard(String node) {
         return presenceOf(node) == NodeConnection.Presence.HEARD;
     }
 
-    /** One that is revoked or removed counts as lost, and one that has yet to connect or is damaged as silent. */
+    /** A revoked or removed node counts as lost. One that has never connected or is damaged counts as silent. */
     public NodeConnection.Presence presenceOf(String node) {
         if (nodes.damaged().contains(node)) {
             return NodeConnection.Presence.SILENT;
@@ -197,23 +201,23 @@ public final class Ledger {
         return !nodes.damaged().contains(node) && nodes.find(node).isEmpty();
     }
 
-    /** For a lost node that is back. It may have rebooted, so nothing there is ready until it says so again. */
+    /** Marks a returning node's statuses as outdated. It may have rebooted, so it must report readiness again. */
     public void outdateStandings(String node) {
         for (Allocation allocation : occupancy.on(node)) {
             standings
                     .find(allocation.key())
-                    .filter(said -> said.sighting().isUp())
-                    .ifPresent(said -> standings.put(
+                    .filter(status -> status.sighting().isUp())
+                    .ifPresent(status -> standings.put(
                             allocation.key(),
                             new AllocationStatus(
-                                    said.id(),
+                                    status.id(),
                                     OUTDATED,
-                                    said.sighting(),
-                                    said.gone(),
-                                    said.refusal(),
-                                    said.serving(),
-                                    said.addresses(),
-                                    said.volumes())));
+                                    status.sighting(),
+                                    status.gone(),
+                                    status.refusal(),
+                                    status.serving(),
+                                    status.addresses(),
+                                    status.volumes())));
         }
     }
 
@@ -224,13 +228,17 @@ public final class Ledger {
                         "The stored record of the version " + Values.quote(allocation.version()) + " is missing."));
     }
 
-    /** Only one that tells of the allocation as it is now. */
+    /** Returns the node's status report, if it is for the allocation's current generation. */
     public Optional<AllocationStatus> answerTo(Allocation allocation) {
         return standings.find(allocation.key()).filter(status -> status.generation() == allocation.generation());
     }
 
     public List<String> projects() {
-        return goals.keys("").stream().map(Ledger::first).distinct().sorted().toList();
+        return goals.keys("").stream()
+                .map(Ledger::projectOf)
+                .distinct()
+                .sorted()
+                .toList();
     }
 
     public void announce(String node, String message, MonotonicTime now) {
@@ -241,27 +249,23 @@ public final class Ledger {
     private void nodeChanged(String name) {
         occupancy.rank(name);
         occupancy.on(name).forEach(allocation -> unsettled.add(allocation.id().project()));
-        unsettled.addAll(hindered);
-        stirred.add(name);
+        unsettled.addAll(blockedProjects);
+        dirtyNodes.add(name);
     }
 
     private void allocationChanged(String key, @Nullable Allocation before, LedgerTable.@Nullable Row<Allocation> row) {
         String node = key.substring(key.lastIndexOf('/') + 1);
         Allocation now = row == null ? null : row.value();
         occupancy.see(node, key, before, row);
-        stirred.add(node);
-        unsettled.add(first(key));
+        dirtyNodes.add(node);
+        unsettled.add(projectOf(key));
         if (before != null && (now == null || !now.hold().and(before.hold()).equals(now.hold()))) {
-            unsettled.addAll(hindered);
+            unsettled.addAll(blockedProjects);
         }
     }
 
-    private void rosterChanged(String project) {
-        allocations.under(project + "/").forEach(allocation -> stirred.add(allocation.node()));
-    }
-
-    private void stirAll() {
-        stirred.addAll(nodes.keys(""));
+    private void peerListChanged(String project) {
+        allocations.under(project + "/").forEach(allocation -> dirtyNodes.add(allocation.node()));
     }
 
     private void obstaclesChanged(
@@ -269,9 +273,9 @@ public final class Ledger {
             LedgerRecords.@Nullable Obstacles before,
             LedgerTable.@Nullable Row<LedgerRecords.Obstacles> row) {
         if (row == null || row.value() == null) {
-            hindered.remove(project);
+            blockedProjects.remove(project);
         } else {
-            hindered.add(project);
+            blockedProjects.add(project);
         }
     }
 
@@ -285,7 +289,7 @@ public final class Ledger {
                         row == null || row.value() == null ? null : row.value().alarm());
     }
 
-    private static String first(String key) {
+    private static String projectOf(String key) {
         int slash = key.indexOf('/');
         return slash < 0 ? key : key.substring(0, slash);
     }

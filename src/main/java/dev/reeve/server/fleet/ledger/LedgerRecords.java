@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The smaller kinds of record. docs/internals/formats.md has their keys. */
+/** The ledger's smaller record types. docs/internals/formats.md lists their keys. */
 public final class LedgerRecords {
     private LedgerRecords() {}
 
@@ -17,9 +17,9 @@ public final class LedgerRecords {
     public record Obstacles(List<Obstacle> all) {}
 
     /**
-     * When a project is next to be looked at, though nothing changes.
+     * When a project must next be scheduled, even if nothing changes.
      *
-     * @param fault why the last attempt to schedule it failed; null if it did not
+     * @param fault why the last attempt to schedule it failed; null if it succeeded
      */
     public record Timing(
             Map<String, ProjectReconciler.Watch> watches,
@@ -30,7 +30,7 @@ public final class LedgerRecords {
 
     public record Booting(int layersComplete, boolean failed) {}
 
-    /** {@code project} is empty for a volume that was made by hand. */
+    /** {@code project} is empty for a volume that was created manually. */
     public record VolumeHome(String name, String node, String project) {}
 
     /** {@code created} is in milliseconds since the epoch. */
@@ -40,25 +40,25 @@ public final class LedgerRecords {
         }
     }
 
-    /** {@code digest} is of its secret. */
+    /** {@code digest} is the SHA-256 of the secret. */
     public record Credential(
             String name, boolean readOnly, String digest, MonotonicTime created, MonotonicTime expires) {}
 
-    /** {@code usedBy} is the key that has joined with it, and empty until then. */
+    /** {@code usedBy} is the public key of the node that used the token, or empty. */
     public record JoinToken(
             String digest, @Nullable String node, Map<String, String> labels, MonotonicTime expires, String usedBy) {}
 
     /** A machine that has asked to join without a token. */
     public record Applicant(String name, String key, String address, MonotonicTime expires, boolean approved) {}
 
-    /** {@code key} is sealed like a secret. */
+    /** A CA. {@code key} is encrypted like a secret. */
     public record Signer(String certificate, String key) {}
 
     /**
-     * The fleet's authority.
+     * The fleet's certificate authorities.
      *
-     * @param next the one that takes its place {@code from} then on, and that certifies nodes already
-     * @param former the fingerprints of those before it, by which a server that was down is known to belong
+     * @param next replaces the current one at {@code from}, and already signs nodes' certificates
+     * @param former the fingerprints of earlier ones, which identify a server that was down during a rotation
      */
     public record Authorities(Signer current, @Nullable Signer next, MonotonicTime from, List<String> former) {}
 }

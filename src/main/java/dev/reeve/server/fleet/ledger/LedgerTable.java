@@ -7,7 +7,6 @@ import dev.reeve.base.json.NullnessValidator;
 import dev.reeve.base.value.Values;
 import dev.reeve.server.fleet.store.StoreEntry;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -29,16 +28,16 @@ public final class LedgerTable<T> {
     /** {@code value} is null for a deletion that is still in the log. */
     public record Row<T>(@Nullable T value, long seq) {}
 
-    /** Hears of every change, also of one that is undone or that another server made. */
+    /** Receives every change, including undone changes and those of other servers. */
     interface Index<T> {
         void see(String key, @Nullable T before, @Nullable Row<T> now);
     }
 
-    /** What becomes of a stored record that cannot be read. */
+    /** How to treat a stored record that cannot be read. */
     enum OnDamage {
-        /** It counts as absent: it is derived, a node reports it again, or it only grants something. */
+        /** Treat it as absent. It is derived, is reported again by a node, or only grants access. */
         DISCARD,
-        /** Whatever asks for it fails, because taking it as absent would stop services or misplace data. */
+        /** Fail every read of it, because treating it as absent would stop services or misplace data. */
         REFUSE
     }
 
@@ -68,18 +67,18 @@ public final class LedgerTable<T> {
         return Optional.ofNullable(row == null ? null : row.value());
     }
 
-    /** Of its last change; 0 if none is known. */
+    /** Returns the sequence number of a record's last change, or 0. */
     public long seqOf(String key) {
         Row<T> row = rows.get(key);
         return row == null ? 0 : row.seq();
     }
 
-    /** All that can be read. */
+    /** Returns all undamaged records. */
     public List<T> all() {
         return readable("");
     }
 
-    /** Those whose keys begin so. */
+    /** Returns the records whose keys start with the prefix. */
     public List<T> under(String prefix) {
         if (!refused(prefix).isEmpty()) {
             throw unreadable(refused(prefix).first());
@@ -88,13 +87,9 @@ public final class LedgerTable<T> {
     }
 
     private List<T> readable(String prefix) {
-        List<T> values = new ArrayList<>();
-        for (Row<T> row : range(prefix).values()) {
-            if (row.value() != null) {
-                values.add(row.value());
-            }
-        }
-        return values;
+        return range(prefix).values().stream()
+                .flatMap(row -> Stream.ofNullable(row.value()))
+                .toList();
     }
 
     public List<String> keys(String prefix) {
@@ -106,7 +101,7 @@ public final class LedgerTable<T> {
                 .toList();
     }
 
-    /** The keys of the stored records that cannot be read. */
+    /** Returns the keys of the stored records that cannot be read. */
     public Set<String> damaged() {
         return Collections.unmodifiableSet(damaged);
     }
@@ -162,7 +157,7 @@ public final class LedgerTable<T> {
         index.see(key, before == null ? null : before.value(), row);
     }
 
-    /** Returns false if it is damaged. It then has no row, since an empty one would be passed on as a deletion. */
+    /** Returns false if the entry is damaged. It then gets no row, because an empty row means a deletion. */
     boolean load(StoreEntry entry) {
         T value = null;
         try {

@@ -9,11 +9,11 @@ import java.net.InetAddress;
 /**
  * A node's latest connection.
  *
- * @param link tells it from the node's earlier ones, whose reports no longer count
- * @param server the id of the process that has it
- * @param via where the other servers reach that one
- * @param seenAt the address that it came from
- * @param since when {@code presence} began
+ * @param link distinguishes it from the node's earlier connections, whose reports are ignored
+ * @param server the id of the server process that has the connection
+ * @param via the address at which other servers reach that server
+ * @param seenAt the connection's source address
+ * @param since when {@code presence} last changed
  */
 public record NodeConnection(
         String link,
@@ -37,7 +37,7 @@ public record NodeConnection(
         return new NodeConnection(link, server, via, seenAt, changed, presence, since);
     }
 
-    /** Where its peers are to reach it. */
+    /** Returns the address at which other nodes reach this one. */
     public String address() {
         return requireNonNullElse(
                 facts.address(), InetAddress.ofLiteral(seenAt).isLoopbackAddress() ? facts.ownAddress() : seenAt);

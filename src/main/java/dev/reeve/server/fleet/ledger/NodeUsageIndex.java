@@ -13,7 +13,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What each node has, kept up as allocations change, so that placing one costs the same in any fleet. */
+/** Indexes allocations and memory use by node, so that the cost of a placement does not grow with the fleet. */
 public final class NodeUsageIndex {
     private record Rank(double load, String node) {}
 
@@ -28,7 +28,7 @@ public final class NodeUsageIndex {
         this.capacities = capacities;
     }
 
-    /** A node's part of the log, by the allocations' keys. */
+    /** Returns a node's allocation rows by key, including deletions. */
     public Map<String, LedgerTable.Row<Allocation>> logOf(String node) {
         return rows.getOrDefault(node, Map.of());
     }
@@ -43,7 +43,7 @@ public final class NodeUsageIndex {
         return used.getOrDefault(node, 0L);
     }
 
-    /** Nothing may change while this is read. */
+    /** Returns the nodes, least loaded first. The ledger must not change during the iteration. */
     public Iterable<String> emptiestFirst() {
         return () -> ranking.stream().map(Rank::node).iterator();
     }

@@ -9,28 +9,28 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** What has been changed in the ledger and is not yet stored. */
+/** The ledger's uncommitted changes. */
 public final class PendingWrites {
     record Change(LedgerTable<?> table, String key, Runnable undo) {}
 
-    /** A point to go back to. */
+    /** A savepoint for {@link #undo}. */
     public record Mark(int changes, int events, int audit) {
         public static final Mark START = new Mark(0, 0, 0);
     }
 
-    private record Place(LedgerTable<?> table, String key) {}
+    private record RowKey(LedgerTable<?> table, String key) {}
 
     private final List<Change> changes = new ArrayList<>();
     private final List<Event> events = new ArrayList<>();
     private final List<FleetRecords.AuditRecord> audit = new ArrayList<>();
     private FleetStore.Head head = FleetStore.Head.NONE;
 
-    /** The place in the log up to which the ledger is as stored. */
+    /** Returns the position in the log that the committed state corresponds to. */
     public FleetStore.Head head() {
         return head;
     }
 
-    /** That of this transaction. */
+    /** Returns this transaction's sequence number. */
     public long seq() {
         return head.seq() + 1;
     }
@@ -51,7 +51,6 @@ public final class PendingWrites {
         return new Mark(changes.size(), events.size(), audit.size());
     }
 
-    /** The keys of a table that have been changed since the mark. */
     Stream<String> keysChanged(LedgerTable<?> table, Mark mark) {
         return changes.subList(mark.changes(), changes.size()).stream()
                 .filter(change -> change.table().equals(table))
@@ -72,9 +71,9 @@ public final class PendingWrites {
         return new FleetStore.Commit(
                 mark().equals(Mark.START) ? head : new FleetStore.Head(head.epoch(), seq(), floor),
                 changes.stream()
-                        .map(change -> new Place(change.table(), change.key()))
+                        .map(change -> new RowKey(change.table(), change.key()))
                         .distinct()
-                        .map(place -> place.table().entry(place.key()))
+                        .map(row -> row.table().entry(row.key()))
                         .toList(),
                 events.stream()
                         .map(event -> new JournalTable.Line(0, event.project(), event.service(), Json.write(event)))

@@ -13,9 +13,9 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * One project as the ledger has it at one moment. Any thread may use it.
+ * An immutable view of one project in the ledger. Any thread may use it.
  *
- * @param nodes where each instance is, not counting copies that have been replaced
+ * @param nodes the node of each instance, ignoring retired allocations
  */
 public record ProjectSnapshot(
         String project,
@@ -28,18 +28,18 @@ public record ProjectSnapshot(
         Map<InstanceId, String> nodes = new HashMap<>();
         for (Allocation allocation : ledger.allocations.under(project + "/")) {
             if (!allocation.retired()) {
-                Optional<AllocationStatus> standing = ledger.standings.find(allocation.key());
+                Optional<AllocationStatus> status = ledger.standings.find(allocation.key());
                 nodes.put(allocation.id(), allocation.node());
                 posts.put(
                         allocation.id(),
                         new ProjectReconciler.Post(
                                 allocation.order(),
                                 allocation.revision(),
-                                standing.isPresent() && standing.get().generation() == allocation.generation(),
-                                standing.map(AllocationStatus::sighting).orElse(InstanceReport.NOTHING),
+                                status.isPresent() && status.get().generation() == allocation.generation(),
+                                status.map(AllocationStatus::sighting).orElse(InstanceReport.NOTHING),
                                 ledger.presenceOf(allocation.node()) == NodeConnection.Presence.SILENT,
-                                ledger.presenceOf(allocation.node()) == NodeConnection.Presence.LOST,
-                                standing.isPresent() && standing.get().generation() == Ledger.OUTDATED));
+                                ledger.isLost(allocation.node()),
+                                status.isPresent() && status.get().generation() == Ledger.OUTDATED));
             }
         }
         Map<InstanceId, ProjectReconciler.Hindrance> hindrances = new HashMap<>();

@@ -1,4 +1,4 @@
-/** A fleet's records, as each server has them in memory. */
+/** A fleet's records, which each server keeps in memory. */
 @NullMarked
 package dev.reeve.server.fleet.ledger;
 

@@ -7,17 +7,15 @@ import dev.reeve.core.lifecycle.DesiredState;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.InstanceView;
-import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.Run;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.NodeConnection;
 import dev.reeve.server.fleet.ledger.ProjectSnapshot;
 import java.util.List;
 import java.util.Set;
 
-/** Gives up what allocations no longer need, once their nodes have said so, and ends copies that have been replaced. */
-record AllocationCleanup(Ledger ledger, String project, MonotonicTime now) {
+/** Releases resources that nodes have reported free, and removes allocations that have been replaced. */
+record AllocationCleanup(Ledger ledger, String project) {
     void clear(List<InstanceView> views) {
         Set<InstanceId> unready = views.stream()
                 .filter(view -> view.wanted()
@@ -31,35 +29,35 @@ record AllocationCleanup(Ledger ledger, String project, MonotonicTime now) {
                 .map(InstanceView::id)
                 .collect(toSet());
         for (Allocation allocation : ledger.allocations.under(project + "/")) {
-            AllocationStatus answer = ledger.answerTo(allocation).orElse(null);
+            AllocationStatus status = ledger.answerTo(allocation).orElse(null);
             boolean removed = allocation.order() == DesiredState.REMOVE;
-            if ((removed && answer != null && answer.gone())
+            if ((removed && status != null && status.gone())
                     || (allocation.retired() && ledger.isRevoked(allocation.node()))
                     || (ledger.isRemoved(allocation.node())
                             && !completed.contains(allocation.id())
                             && !ProjectSnapshot.of(ledger, project).staysFailed(allocation.id()))) {
                 ledger.allocations.remove(allocation.key());
                 ledger.standings.remove(allocation.key());
-            } else if (removed && ledger.presenceOf(allocation.node()) == NodeConnection.Presence.LOST) {
+            } else if (removed && ledger.isLost(allocation.node())) {
                 put(allocation.with(allocation.hold(), true)); // so that nobody waits for it
             } else if (allocation.retired() && !unready.contains(allocation.id())) {
                 put(allocation.told(DesiredState.REMOVE, ledger.pendingWrites().seq()));
-            } else if (answer != null) {
-                release(allocation, answer);
+            } else if (status != null) {
+                release(allocation, status);
             }
         }
     }
 
-    private void release(Allocation allocation, AllocationStatus answer) {
-        Run run = answer.sighting().run();
+    private void release(Allocation allocation, AllocationStatus status) {
+        Run run = status.sighting().run();
         if (allocation.order() == DesiredState.STOP
-                && !answer.sighting().state().isActive()) {
+                && !status.sighting().state().isActive()) {
             put(allocation.with(Allocation.Hold.NOTHING, allocation.retired()));
         } else if (allocation.order().wantsRun() && run != null && run.revision() == allocation.revision()) {
             ledger.contacts
                     .find(allocation.node())
-                    .ifPresent(contact -> put(allocation.with(
-                            FeasibilityChecker.holdOf(ledger.specOf(allocation), contact), allocation.retired())));
+                    .ifPresent(connection -> put(allocation.with(
+                            FeasibilityChecker.holdOf(ledger.specOf(allocation), connection), allocation.retired())));
         }
     }
 

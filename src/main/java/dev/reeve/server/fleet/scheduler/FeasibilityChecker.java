@@ -32,7 +32,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** Puts one project's questions to the {@link Placer}: it knows where volumes are, and how each node looks to a service. */
+/** Gives the {@link Placer} its candidates for one project, with volume locations and each node's state. */
 final class FeasibilityChecker {
     private final Ledger ledger;
     private final String project;
@@ -40,7 +40,7 @@ final class FeasibilityChecker {
     private final Map<InstanceId, String> nodes;
     private final Map<ServiceId, Map<String, Integer>> siblings = new HashMap<>();
 
-    /** By service and node, what a node has said of the version that is wanted. */
+    /** Why nodes have refused each service's current version, by service and node. */
     private final Map<ServiceId, Map<String, String>> refusals = new HashMap<>();
 
     FeasibilityChecker(Ledger ledger, ProjectSnapshot snapshot, List<Allocation> allocations) {
@@ -54,21 +54,21 @@ final class FeasibilityChecker {
                 count(allocation.id(), allocation.node(), 1);
             }
             ledger.answerTo(allocation)
-                    .filter(answer -> !answer.refusal().isEmpty()
+                    .filter(status -> !status.refusal().isEmpty()
                             && goal != null
                             && goal.revision() == allocation.revision()
                             && goal.attempt() == allocation.attempt())
                     .ifPresent(
-                            answer -> refusals.computeIfAbsent(allocation.id().service(), _ -> new HashMap<>())
-                                    .put(allocation.node(), "it refuses, because " + answer.refusal()));
+                            status -> refusals.computeIfAbsent(allocation.id().service(), _ -> new HashMap<>())
+                                    .put(allocation.node(), "it refuses, because " + status.refusal()));
         }
     }
 
-    static Allocation.Hold holdOf(ServiceSpec spec, NodeConnection contact) {
-        return new Allocation.Hold(contact.facts().offer().cost(spec), spec.hostPorts());
+    static Allocation.Hold holdOf(ServiceSpec spec, NodeConnection connection) {
+        return new Allocation.Hold(connection.facts().offer().cost(spec), spec.hostPorts());
     }
 
-    /** Notes where an instance is from now on, and that its volumes are there too. */
+    /** Records an instance's node, and pins its new volumes to that node. */
     void settle(InstanceId id, String node, ServiceSpec spec, MonotonicTime now) {
         String former = nodes.put(id, node);
         if (!node.equals(former)) {
@@ -93,7 +93,7 @@ final class FeasibilityChecker {
         siblings.computeIfAbsent(id.service(), _ -> new HashMap<>()).merge(node, change, Integer::sum);
     }
 
-    /** The nodes that an instance must be on, each with the reason. The empty name is for what no node has. */
+    /** Returns the nodes that an instance must be on, with the reasons. An empty name means that no node fits. */
     Map<String, String> ties(InstanceId id, ServiceSpec spec) {
         Map<String, String> ties = new TreeMap<>();
         if (!spec.usesImage()) {
@@ -120,8 +120,8 @@ final class FeasibilityChecker {
         return ties;
     }
 
-    /** For {@code count} instances like this one. */
-    Placer.Result place(InstanceId id, ServiceSpec spec, int count, Function<String, String> alsoClosed) {
+    /** Places {@code count} instances like this one. */
+    Placer.Result place(InstanceId id, ServiceSpec spec, int count, Function<String, String> extraExclusion) {
         Map<String, String> ties = ties(id, spec);
         String because = String.join(", and ", ties.values());
         if (ties.size() > 1 || ties.containsKey("")) {
@@ -139,13 +139,13 @@ final class FeasibilityChecker {
             @Override
             public CandidateNode next() {
                 String node = names.next();
-                return candidate(id, spec, node, closure(id, node).orElseGet(() -> alsoClosed.apply(node)));
+                return candidate(id, spec, node, closure(id, node).orElseGet(() -> extraExclusion.apply(node)));
             }
         });
         return ties.isEmpty() ? result : new Placer.Result(result.nodes(), because + "; " + result.why());
     }
 
-    /** Why a node takes nothing new of this service. */
+    /** Returns why a node accepts no new instance of this service, if it does not. */
     Optional<String> closure(InstanceId id, String node) {
         if (ledger.isRevoked(node)) {
             return Optional.of("it is revoked");
@@ -168,9 +168,9 @@ final class FeasibilityChecker {
         return Optional.ofNullable(refusals.getOrDefault(id.service(), Map.of()).get(node));
     }
 
-    /** As if this instance were not there. */
-    CandidateNode candidate(InstanceId id, ServiceSpec spec, String node, String closed) {
-        long own = ledger.allocations
+    /** Describes a node as it would be without this instance. */
+    CandidateNode candidate(InstanceId id, ServiceSpec spec, String node, String exclusion) {
+        long reserved = ledger.allocations
                 .find(Allocation.key(id, node))
                 .map(allocation -> allocation.hold().memoryBytes())
                 .orElse(0L);
@@ -179,10 +179,10 @@ final class FeasibilityChecker {
                 ledger.nodes.find(node).map(known -> known.wishes().labels()).orElse(Map.of()),
                 ledger.contacts
                         .find(node)
-                        .map(contact -> contact.facts().offer())
+                        .map(connection -> connection.facts().offer())
                         .orElse(NodeOffer.NOTHING),
-                closed,
-                ledger.occupancy().usedBytes(node) - own,
+                exclusion,
+                ledger.occupancy().usedBytes(node) - reserved,
                 Math.max(
                         0,
                         siblings.getOrDefault(id.service(), Map.of()).getOrDefault(node, 0)
@@ -190,7 +190,7 @@ final class FeasibilityChecker {
                 spec.hostPorts().isEmpty() ? List.of() : portsBeside(id, node));
     }
 
-    /** Within a project they count as they are to be, since a node lets a port pass from one service to another. */
+    /** Returns the other ports in use. For this project it uses the goals, as a port may move between services. */
     private List<Port> portsBeside(InstanceId id, String node) {
         List<Port> ports = new ArrayList<>();
         for (Allocation other : ledger.occupancy().on(node)) {

@@ -13,6 +13,7 @@ import dev.reeve.core.lifecycle.InstanceReport;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.ProjectReconciler;
+import dev.reeve.core.lifecycle.ProjectReconciler.Wish;
 import dev.reeve.core.placement.CandidateNode;
 import dev.reeve.core.placement.Placer;
 import dev.reeve.manifest.spec.FleetSpecs;
@@ -21,7 +22,6 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.Ledger;
 import dev.reeve.server.fleet.ledger.LedgerRecords;
-import dev.reeve.server.fleet.ledger.NodeConnection;
 import dev.reeve.server.fleet.ledger.ProjectSnapshot;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -32,7 +32,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Turns what a project's {@link ProjectReconciler} wishes into allocations, or into the reasons why there are none. */
+/** Turns a {@link ProjectReconciler}'s desired instances into allocations, or records why it cannot. */
 final class InstanceAllocator {
     private record Version(String key, ServiceSpec spec) {}
 
@@ -46,13 +46,13 @@ final class InstanceAllocator {
     private final FeasibilityChecker feasibility;
     private final Map<InstanceId, List<String>> retired = new HashMap<>();
     private final Map<Revision, Version> versions = new HashMap<>();
-    private final Map<Cause, List<Integer>> hindered = new LinkedHashMap<>();
+    private final Map<Cause, List<Integer>> blocked = new LinkedHashMap<>();
 
-    /** Whether room is about to come free, so that an instance without a node has not failed yet. */
-    private boolean clearing;
+    /** Whether memory is about to be released, in which case an unplaced instance has not failed yet. */
+    private boolean memoryBeingReleased;
 
-    /** Whether some container has yet to get its addresses. None starts before, so that each can name all the others. */
-    private boolean addressing;
+    /** Whether a container still lacks its addresses. None starts until then, so each can resolve the others. */
+    private boolean awaitingAddresses;
 
     InstanceAllocator(Ledger ledger, ProjectSnapshot snapshot, MonotonicTime now) {
         this.ledger = ledger;
@@ -61,10 +61,11 @@ final class InstanceAllocator {
         List<Allocation> all = ledger.allocations.under(snapshot.project() + "/");
         this.feasibility = new FeasibilityChecker(ledger, snapshot, all);
         for (Allocation allocation : all) {
-            boolean heard = ledger.isHeard(allocation.node());
-            clearing |=
-                    heard && !allocation.order().wantsRun() && allocation.hold().memoryBytes() > 0;
-            addressing |= heard
+            boolean connected = ledger.isHeard(allocation.node());
+            memoryBeingReleased |= connected
+                    && !allocation.order().wantsRun()
+                    && allocation.hold().memoryBytes() > 0;
+            awaitingAddresses |= connected
                     && ledger.specOf(allocation).inNetworks()
                     && ledger.standings.find(allocation.key()).isEmpty();
             if (allocation.retired()) {
@@ -73,111 +74,112 @@ final class InstanceAllocator {
         }
     }
 
-    void follow(List<ProjectReconciler.Wish> wishes) {
-        Map<String, List<ProjectReconciler.Wish>> alike = new LinkedHashMap<>();
-        for (ProjectReconciler.Wish wish : wishes) {
-            Optional<Allocation> own = Optional.ofNullable(snapshot.nodes().get(wish.id()))
+    void follow(List<Wish> wishes) {
+        Map<String, List<Wish>> batches = new LinkedHashMap<>();
+        for (Wish wish : wishes) {
+            Optional<Allocation> current = Optional.ofNullable(snapshot.nodes().get(wish.id()))
                     .flatMap(node -> ledger.allocations.find(Allocation.key(wish.id(), node)));
             if (wish.goal() == null) {
-                own.ifPresent(allocation ->
+                current.ifPresent(allocation ->
                         put(allocation.told(wish.order(), ledger.pendingWrites().seq())));
-            } else if (own.isPresent()) {
-                keep(wish, own.get());
-            } else if (retired.containsKey(wish.id()) || isParticular(wish)) {
-                move(wish, "").ifPresent(why -> hinder(wish, "waiting for a node: " + why, !clearing));
+            } else if (current.isPresent()) {
+                keep(wish, current.get());
+            } else if (retired.containsKey(wish.id()) || hasConstraints(wish)) {
+                move(wish, "").ifPresent(why -> addObstacle(wish, "waiting for a node: " + why, !memoryBeingReleased));
             } else {
-                alike.computeIfAbsent(versionOf(wish).key(), _ -> new ArrayList<>())
+                batches.computeIfAbsent(versionOf(wish).key(), _ -> new ArrayList<>())
                         .add(wish);
             }
         }
-        alike.values().forEach(this::placeAll);
-        record();
+        batches.values().forEach(this::placeAll);
+        storeObstacles();
     }
 
-    /** Whether where it goes depends on, or decides, where others go. */
-    private boolean isParticular(ProjectReconciler.Wish wish) {
+    /** Returns true if the instance's placement depends on, or decides, that of others. */
+    private boolean hasConstraints(Wish wish) {
         ServiceSpec spec = versionOf(wish).spec();
         return FleetSpecs.declaresVolume(spec)
                 || !feasibility.ties(wish.id(), spec).isEmpty();
     }
 
-    private void placeAll(List<ProjectReconciler.Wish> wishes) {
+    private void placeAll(List<Wish> wishes) {
         ServiceSpec spec = versionOf(wishes.getFirst()).spec();
         Placer.Result result = feasibility.place(wishes.getFirst().id(), spec, wishes.size(), _ -> "");
         for (int i = 0; i < wishes.size(); i++) {
             if (i < result.nodes().size()) {
                 allocate(wishes.get(i), result.nodes().get(i));
             } else {
-                hinder(wishes.get(i), "waiting for a node: " + result.why(), !clearing);
+                addObstacle(wishes.get(i), "waiting for a node: " + result.why(), !memoryBeingReleased);
             }
         }
     }
 
-    private void keep(ProjectReconciler.Wish wish, Allocation own) {
+    private void keep(Wish wish, Allocation current) {
         Goal goal = requireNonNull(wish.goal());
         ServiceSpec spec = versionOf(wish).spec();
-        String node = own.node();
+        String node = current.node();
         if (hasCompleted(wish.id(), goal) || snapshot.staysFailed(wish.id())) {
-            order(own, wish);
+            assign(current, wish);
             return;
         }
         CandidateNode here = feasibility.candidate(wish.id(), spec, node, "");
-        boolean lost = ledger.presenceOf(node) == NodeConnection.Presence.LOST;
-        boolean holds = own.revision() == goal.revision() && own.hold().memoryBytes() > 0;
+        boolean lost = ledger.isLost(node);
+        boolean hasReservation =
+                current.revision() == goal.revision() && current.hold().memoryBytes() > 0;
         Optional<String> unfit = lost
                 ? feasibility.closure(wish.id(), node)
                 : feasibility
                         .refusal(wish.id(), node)
-                        .filter(_ -> ledger.answerTo(own)
+                        .filter(_ -> ledger.answerTo(current)
                                 .filter(answer -> !answer.refusal().isEmpty())
                                 .isPresent())
                         .or(() -> feasibility.ties(wish.id(), spec).keySet().stream()
                                 .filter(tie -> !tie.equals(node))
                                 .findFirst()
                                 .map(_ -> "it must be elsewhere"))
-                        .or(() -> holds ? Optional.empty() : here.objectionTo(spec));
+                        .or(() -> hasReservation ? Optional.empty() : here.objectionTo(spec));
         Optional<String> cause =
                 unfit.or(() -> feasibility.isDraining(node) ? Optional.of("it is being drained") : here.mismatch(spec));
         if (cause.isEmpty()) {
-            order(own, wish);
-        } else if (lost && waits(spec) && !feasibility.isDraining(node) && !ledger.isRevoked(node)) {
-            hinder(wish, "waiting for " + node + ", which is lost", true);
+            assign(current, wish);
+        } else if (lost && waitsForLostNode(spec) && !feasibility.isDraining(node) && !ledger.isRevoked(node)) {
+            addObstacle(wish, "waiting for " + node + ", which is lost", true);
         } else {
             move(wish, cause.get()).ifPresent(why -> {
                 if (unfit.isPresent()) {
                     boolean runs = !lost
                             && ledger.standings
-                                    .find(own.key())
+                                    .find(current.key())
                                     .filter(AllocationStatus::serving)
                                     .isPresent();
-                    hinder(
+                    addObstacle(
                             wish,
                             "waiting for a node: " + why + (runs ? " (its previous version still runs)" : ""),
-                            lost || !clearing);
+                            lost || !memoryBeingReleased);
                 } else {
-                    order(own, wish);
-                    hinder(wish, "cannot leave " + node + ": " + why, false);
+                    assign(current, wish);
+                    addObstacle(wish, "cannot leave " + node + ": " + why, false);
                 }
             });
         }
     }
 
-    /** What has done its work is not run again elsewhere. */
+    /** A completed job is not run again on another node. */
     private boolean hasCompleted(InstanceId id, Goal goal) {
         ProjectReconciler.Post post = requireNonNull(snapshot.posts().get(id));
-        InstanceReport seen = post.sighting();
-        return seen.state() == InstanceState.COMPLETED
+        InstanceReport report = post.sighting();
+        return report.state() == InstanceState.COMPLETED
                 && post.order().wantsRun()
-                && seen.revision() == goal.revision()
-                && (seen.attempt() == goal.attempt() || !goal.spec().servesOthers());
+                && report.revision() == goal.revision()
+                && (report.attempt() == goal.attempt() || !goal.spec().servesOthers());
     }
 
-    private static boolean waits(ServiceSpec spec) {
+    private static boolean waitsForLostNode(ServiceSpec spec) {
         return spec.policy().placement().onLost() == Placement.OnLost.WAIT || FleetSpecs.declaresVolume(spec);
     }
 
-    /** Returns why it could not. A node that still has an earlier copy is tried first. */
-    private Optional<String> move(ProjectReconciler.Wish wish, String whyNotHere) {
+    /** Moves an instance, or returns why it cannot. A node that still has an earlier copy is tried first. */
+    private Optional<String> move(Wish wish, String whyNotHere) {
         InstanceId id = wish.id();
         ServiceSpec spec = versionOf(wish).spec();
         String former = snapshot.nodes().getOrDefault(id, "");
@@ -203,11 +205,11 @@ final class InstanceAllocator {
         return Optional.empty();
     }
 
-    /** It is held at first. The next round knows whether it may start. */
-    private void allocate(ProjectReconciler.Wish wish, String node) {
+    /** Creates an allocation on hold. The next round decides whether it may start. */
+    private void allocate(Wish wish, String node) {
         InstanceId id = wish.id();
         long seq = ledger.pendingWrites().seq();
-        addressing |= versionOf(wish).spec().inNetworks();
+        awaitingAddresses |= versionOf(wish).spec().inNetworks();
         Allocation allocation = ledger.allocations
                 .find(Allocation.key(id, node))
                 .orElseGet(() -> new Allocation(
@@ -222,43 +224,44 @@ final class InstanceAllocator {
                         false,
                         Allocation.Hold.NOTHING,
                         false));
-        order(allocation, new ProjectReconciler.Wish(id, DesiredState.HOLD, wish.goal(), false));
+        assign(allocation, new Wish(id, DesiredState.HOLD, wish.goal(), false));
         ledger.traces.put(id.project() + "/" + node, node);
         String former = snapshot.nodes().get(id);
-        tell(Event.about(
-                        id,
-                        instant(),
-                        Event.Type.PLACED,
-                        former == null ? "placed" : "placed, to replace the copy on " + former)
-                .at(0, node));
+        ledger.pendingWrites()
+                .add(Event.about(
+                                id,
+                                instant(),
+                                Event.Type.PLACED,
+                                former == null ? "placed" : "placed, to replace the copy on " + former)
+                        .at(0, node));
     }
 
-    private void order(Allocation allocation, ProjectReconciler.Wish wish) {
+    private void assign(Allocation allocation, Wish wish) {
         Goal goal = requireNonNull(wish.goal());
         Version version = versionOf(wish);
-        boolean waitsForAddresses = addressing
+        boolean waitsForAddresses = awaitingAddresses
                 && allocation.order() != DesiredState.RUN
                 && version.spec().inNetworks();
-        Allocation told = allocation.told(
+        Allocation updated = allocation.told(
                 waitsForAddresses ? DesiredState.HOLD : wish.order(),
                 goal.revision(),
                 goal.attempt(),
                 version.key(),
                 wish.dependencyUnready(),
                 ledger.pendingWrites().seq());
-        if (!told.equals(allocation) || allocation.retired()) {
+        if (!updated.equals(allocation) || allocation.retired()) {
             ledger.versions.put(version.key(), version.spec());
             Allocation.Hold hold = ledger.contacts
                     .find(allocation.node())
-                    .map(contact -> FeasibilityChecker.holdOf(version.spec(), contact))
+                    .map(connection -> FeasibilityChecker.holdOf(version.spec(), connection))
                     .orElse(Allocation.Hold.NOTHING);
-            put(told.with(allocation.hold().and(hold), false));
+            put(updated.with(allocation.hold().and(hold), false));
             feasibility.settle(wish.id(), allocation.node(), version.spec(), now);
         }
     }
 
-    /** Replicas share one stored spec, which has nothing that would change with their number. */
-    private Version versionOf(ProjectReconciler.Wish wish) {
+    /** Replicas share one stored spec, which does not depend on their number. */
+    private Version versionOf(Wish wish) {
         Goal goal = requireNonNull(wish.goal());
         return versions.computeIfAbsent(new Revision(wish.id().name(), goal.revision()), _ -> {
             ServiceSpec spec = FleetSpecs.single(goal.spec(), _ -> true);
@@ -272,25 +275,26 @@ final class InstanceAllocator {
         });
     }
 
-    private void hinder(ProjectReconciler.Wish wish, String reason, boolean blocks) {
-        hindered.computeIfAbsent(
+    private void addObstacle(Wish wish, String reason, boolean blocks) {
+        blocked.computeIfAbsent(
                         new Cause(wish.id().name(), new ProjectReconciler.Hindrance(reason, blocks)),
                         _ -> new ArrayList<>())
                 .add(wish.id().replica());
     }
 
-    private void record() {
+    private void storeObstacles() {
         List<LedgerRecords.Obstacle> obstacles = new ArrayList<>();
-        hindered.forEach((cause, replicas) -> {
+        blocked.forEach((cause, replicas) -> {
             obstacles.add(new LedgerRecords.Obstacle(cause.service(), replicas, cause.hindrance()));
             InstanceId first = new InstanceId(snapshot.project(), cause.service(), replicas.getFirst());
             ProjectReconciler.Hindrance known = snapshot.hindrances().get(first);
             if (cause.hindrance().blocks() && (known == null || !known.blocks())) {
-                tell(Event.about(
-                        first,
-                        instant(),
-                        Event.Type.NOT_PLACED,
-                        cause.hindrance().reason()));
+                ledger.pendingWrites()
+                        .add(Event.about(
+                                first,
+                                instant(),
+                                Event.Type.NOT_PLACED,
+                                cause.hindrance().reason()));
             }
         });
         if (obstacles.isEmpty()) {
@@ -302,10 +306,6 @@ final class InstanceAllocator {
 
     private void put(Allocation allocation) {
         ledger.allocations.put(allocation.key(), allocation);
-    }
-
-    private void tell(Event event) {
-        ledger.pendingWrites().add(event);
     }
 
     private Instant instant() {

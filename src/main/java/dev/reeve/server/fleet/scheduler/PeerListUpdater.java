@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Tells a project's nodes of each other's containers. The names are the manifest's, so no node can claim another's. */
+/** Builds a project's peer list. Names come from the manifest, so a node cannot claim another's. */
 final class PeerListUpdater {
     private PeerListUpdater() {}
 
@@ -25,12 +25,12 @@ final class PeerListUpdater {
         for (Allocation allocation : ledger.allocations.under(project + "/")) {
             AllocationStatus status = ledger.standings.find(allocation.key()).orElse(null);
             EnrolledNode node = ledger.nodes.find(allocation.node()).orElse(null);
-            NodeConnection contact = ledger.contacts.find(allocation.node()).orElse(null);
+            NodeConnection connection = ledger.contacts.find(allocation.node()).orElse(null);
             ServiceSpec spec = ledger.specOf(allocation);
-            if (status == null || node == null || node.revoked() || contact == null || !spec.usesImage()) {
+            if (status == null || node == null || node.revoked() || connection == null || !spec.usesImage()) {
                 continue;
             }
-            boolean present = allocation.order().wantsRun() && contact.presence() != NodeConnection.Presence.LOST;
+            boolean present = allocation.order().wantsRun() && connection.presence() != NodeConnection.Presence.LOST;
             for (Networking.Membership membership :
                     spec.requireContainer().networking().memberships()) {
                 String address = status.addresses().get(membership.network().name());
@@ -48,8 +48,8 @@ final class PeerListUpdater {
                             name -> new PeerList.Peer(
                                     name,
                                     node.keys().wireguard(),
-                                    contact.address(),
-                                    contact.facts().port(),
+                                    connection.address(),
+                                    connection.facts().port(),
                                     node.subnet()));
                 }
             }

@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 public final class ProjectPurge {
     private ProjectPurge() {}
 
-    /** The nodes then remove what is no longer allocated to them, in no particular order. */
+    /** Deletes the records. Nodes then remove the instances in no particular order. */
     public static Plan apply(Ledger ledger, String project) {
         String prefix = project + "/";
         List<Plan.Step> steps = ledger.goals.keys(prefix).stream()

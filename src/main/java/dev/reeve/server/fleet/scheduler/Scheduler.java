@@ -28,14 +28,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Settles projects. Every transaction ends with it, so what is stored never waits for a further decision. A project that
- * cannot be settled stays as it is, with the reason, and is tried again.
+ * Schedules projects at the end of every transaction, so that stored state never awaits a decision. A project that
+ * cannot be scheduled stays unchanged, with the reason recorded, and is retried.
  */
 public final class Scheduler {
     private static final Logger LOG = LoggerFactory.getLogger(Scheduler.class);
     private static final Duration RETRY_PAUSE = Duration.ofSeconds(10);
 
-    /** One that needs more goes on in the next transaction. */
+    /** A project that needs more rounds continues in the next transaction. */
     private static final int MAX_ROUNDS = 20;
 
     private final Ledger ledger;
@@ -62,7 +62,7 @@ public final class Scheduler {
                 Scheduler scheduler = new Scheduler(ledger, project, now);
                 scheduler.attempt().ifPresent(fault -> {
                     failed.add(project);
-                    scheduler.record(fault);
+                    scheduler.recordFault(fault);
                 });
             }
             ledger.unsettled().remove(project);
@@ -70,8 +70,8 @@ public final class Scheduler {
     }
 
     /**
-     * Settles the projects that a command has changed since the mark, and throws if that fails, so that the caller can
-     * undo the command. One that failed before does not hold up a change of several.
+     * Schedules the projects that a command has changed since the mark. Throws on failure, so that the caller can undo
+     * the command. A project that was already failing does not block a change to several.
      */
     public static void admit(Ledger ledger, PendingWrites.Mark mark, MonotonicTime now) {
         List<String> projects = ledger.commandedSince(mark);
@@ -85,7 +85,7 @@ public final class Scheduler {
         }
     }
 
-    /** For users. A bug's own message might quote a service's variables, so it is left to the log. */
+    /** Returns a message for users. An unexpected exception might quote a service's variables, so it is only logged. */
     public static String explain(String project, Throwable failure) {
         return "Project " + project + " cannot be scheduled. "
                 + (failure instanceof RefusedException refused
@@ -94,7 +94,7 @@ public final class Scheduler {
                                 + failure.getClass().getSimpleName() + ". Its log says more.");
     }
 
-    /** Returns why it failed, in which case it has changed nothing. */
+    /** Schedules the project. On failure, undoes its changes and returns the reason. */
     private Optional<String> attempt() {
         PendingWrites.Mark before = ledger.pendingWrites().mark();
         try {
@@ -110,7 +110,7 @@ public final class Scheduler {
         }
     }
 
-    private void record(String fault) {
+    private void recordFault(String fault) {
         if (!ledger.faultOf(project).equals(Optional.of(fault))) {
             ledger.pendingWrites()
                     .add(Event.about(project, 0, Instant.ofEpochMilli(now.millis()), Event.Type.NOT_PLACED, fault));
@@ -130,18 +130,18 @@ public final class Scheduler {
             ProjectSnapshot snapshot = ProjectSnapshot.of(ledger, project);
             ProjectReconciler reconciler = snapshot.reconciler();
             List<InstanceView> views = reconciler.views();
-            new AllocationCleanup(ledger, project, now).clear(views);
-            if (isAsAt(before)) {
+            new AllocationCleanup(ledger, project).clear(views);
+            if (isUnchangedSince(before)) {
                 new InstanceAllocator(ledger, snapshot, now).follow(reconciler.wishes());
             }
-            if (isAsAt(before)) {
+            if (isUnchangedSince(before)) {
                 ProjectReconciler.Review review = reconciler.review(watches, now);
                 review.goals().forEach(goal -> ledger.goals.put(ProjectSnapshot.key(goal.id()), goal));
                 review.forgotten().forEach(id -> ledger.goals.remove(ProjectSnapshot.key(id)));
-                review.notices().forEach(this::tell);
+                review.notices().forEach(this::addEvent);
                 watches = review.watches();
-                if (isAsAt(before)) {
-                    alarm = review.alarm().orEarlier(followBoot(snapshot, views));
+                if (isUnchangedSince(before)) {
+                    alarm = review.alarm().orEarlier(advanceBoot(snapshot, views));
                     break;
                 }
             }
@@ -155,12 +155,12 @@ public final class Scheduler {
         dropUnusedVersions();
     }
 
-    private boolean isAsAt(PendingWrites.Mark mark) {
+    private boolean isUnchangedSince(PendingWrites.Mark mark) {
         return ledger.pendingWrites().mark().changes() == mark.changes();
     }
 
-    /** Returns when it is next due. */
-    private MonotonicTime followBoot(ProjectSnapshot snapshot, List<InstanceView> views) {
+    /** Advances the project's boot progress, and returns when to check it next. */
+    private MonotonicTime advanceBoot(ProjectSnapshot snapshot, List<InstanceView> views) {
         LedgerRecords.Booting known = ledger.boots.find(project).orElse(null);
         if (known == null) {
             return MonotonicTime.NEVER;
@@ -168,11 +168,11 @@ public final class Scheduler {
         List<LifecycleEvent> notices = new ArrayList<>();
         BootProgress boot =
                 new BootProgress(project, snapshot.goals(), views, known.layersComplete(), notices::add, now);
-        boolean over = boot.wake(now);
+        boolean finished = boot.wake(now);
         notices.stream()
                 .filter(notice -> !(known.failed() && notice instanceof LifecycleEvent.BootFailed))
-                .forEach(this::tell);
-        if (over) {
+                .forEach(this::addEvent);
+        if (finished) {
             ledger.boots.remove(project);
         } else {
             ledger.boots.put(
@@ -196,7 +196,7 @@ public final class Scheduler {
                 .forEach(ledger.versions::remove);
     }
 
-    private void tell(LifecycleEvent notice) {
+    private void addEvent(LifecycleEvent notice) {
         ledger.pendingWrites().add(NoticeFormatter.event(notice, Instant.ofEpochMilli(now.millis())));
     }
 }

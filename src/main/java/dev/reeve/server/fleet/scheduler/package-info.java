@@ -1,4 +1,4 @@
-/** Brings a project's allocations in line with its goals. It works on the ledger alone, within a transaction. */
+/** Reconciles a project's allocations with its goals. It works only on the ledger, within a transaction. */
 @NullMarked
 package dev.reeve.server.fleet.scheduler;
 

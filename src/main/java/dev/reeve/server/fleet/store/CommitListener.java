@@ -7,32 +7,36 @@ import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 import org.postgresql.PGConnection;
 
-/** Hears of other servers' commits. One that is missed is found by the next look at the store, a moment later. */
+/** Listens for other servers' commits. The next poll of the store finds any that it misses. */
 public final class CommitListener {
-    private static final Duration PAUSE = Duration.ofSeconds(1);
-    private static final Duration QUIET = Duration.ofSeconds(15);
+    private static final Duration RETRY_DELAY = Duration.ofSeconds(1);
+    private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(15);
 
     private CommitListener() {}
 
-    /** For as long as this process lives. SQLite has none to give. */
-    public static void listen(StoreAddress address, Runnable heard) {
+    /** Listens until the process exits. Does nothing for SQLite, which has only one server. */
+    public static void listen(StoreAddress address, Runnable onCommit) {
         if (address.isShared()) {
-            Thread.ofPlatform().daemon().name("notifications").start(() -> keepListening(address, heard));
+            Thread.ofPlatform().daemon().name("notifications").start(() -> keepListening(address, onCommit));
         }
     }
 
-    private static void keepListening(StoreAddress address, Runnable heard) {
+    private static void keepListening(StoreAddress address, Runnable onCommit) {
         while (true) {
             try (Connection connection = address.connect();
                     Statement statement = connection.createStatement()) {
                 while (true) {
-                    statement.execute("LISTEN " + FleetStore.CHANNEL); // again, it finds a connection that has died
+                    statement.execute("LISTEN " + FleetStore.CHANNEL); // repeating this detects a dead connection
                     do {
-                        heard.run();
-                    } while (connection.unwrap(PGConnection.class).getNotifications((int) QUIET.toMillis()).length > 0);
+                        onCommit.run();
+                    } while (connection
+                                    .unwrap(PGConnection.class)
+                                    .getNotifications((int) IDLE_TIMEOUT.toMillis())
+                                    .length
+                            > 0);
                 }
-            } catch (SQLException toldByTheServersOwnConnection) {
-                LockSupport.parkNanos(PAUSE.toNanos());
+            } catch (SQLException reportedByMainConnection) {
+                LockSupport.parkNanos(RETRY_DELAY.toNanos());
             }
         }
     }

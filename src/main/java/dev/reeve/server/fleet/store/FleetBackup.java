@@ -25,9 +25,9 @@ import java.util.zip.ZipException;
 import tools.jackson.core.JacksonException;
 
 /**
- * All of a fleet at one moment, in a form that either store takes.
+ * A snapshot of a fleet, which can be restored to SQLite or PostgreSQL.
  *
- * @param keys the server's own files, by name, without which the rest is of no use
+ * @param keys the server's key files by name, without which the records are useless
  */
 public record FleetBackup(
         int version,
@@ -39,12 +39,12 @@ public record FleetBackup(
     private static final int VERSION = 1;
     private static final int HEAD_BYTES = 64;
 
-    /** A restored fleet counts on from well past anything that was counted after its backup. */
-    private static final long LEAP = 1L << 32;
+    /** A restore skips this many sequence numbers, to pass any that were used after the backup. */
+    private static final long SEQ_GAP = 1L << 32;
 
     private record Versioned(int version) {}
 
-    /** Servers may be running. */
+    /** Takes a backup. Servers may be running. */
     public static FleetBackup of(StoreAddress address, Map<String, String> keys) throws IOException {
         List<FleetBackup> taken = new ArrayList<>();
         try (FleetStore store = FleetStore.open(address)) {
@@ -70,18 +70,17 @@ public record FleetBackup(
         return journal.between(0, Long.MAX_VALUE, Integer.MAX_VALUE, null, List.of());
     }
 
-    /** All or nothing. Without {@code force}, a store that has a record of one of the kinds that {@code matter} is refused. */
-    public void restoreTo(StoreAddress address, Set<String> matter, boolean force) throws IOException {
+    /** Restores atomically. Without {@code force}, refuses a store with a record of the protected kinds. */
+    public void restoreTo(StoreAddress address, Set<String> protectedKinds, boolean force) throws IOException {
         try (FleetStore store = FleetStore.open(address)) {
             store.locked(head -> {
                 if (!force
                         && store.after(FleetStore.Head.NONE, head).entries().stream()
-                                .anyMatch(entry -> matter.contains(entry.kind()))) {
+                                .anyMatch(entry -> protectedKinds.contains(entry.kind()))) {
                     throw new RefusedException(
-                            ErrorCode.CONFLICT,
-                            address + " holds a fleet already. To replace all of that, add --force.");
+                            ErrorCode.CONFLICT, address + " already contains a fleet. To replace it, add --force.");
                 }
-                store.replaceAll(Math.max(seq, head.seq()) + LEAP, records);
+                store.replaceAll(Math.max(seq, head.seq()) + SEQ_GAP, records);
                 store.events().replaceAll(events);
                 store.audit().replaceAll(audit);
             });
@@ -91,28 +90,29 @@ public record FleetBackup(
     }
 
     public void writeTo(OutputStream output) throws IOException {
-        try (OutputStream packed = new GZIPOutputStream(output)) {
-            packed.write(Json.write(this).getBytes(UTF_8));
+        try (OutputStream compressed = new GZIPOutputStream(output)) {
+            compressed.write(Json.write(this).getBytes(UTF_8));
         }
     }
 
-    /** Whether a file begins as a backup does, of whichever version. */
+    /** Returns true if the file starts like a backup of any version. */
     public static boolean isOne(Path file) {
-        try (InputStream packed = Files.newInputStream(file);
-                InputStream plain = new GZIPInputStream(packed)) {
+        try (InputStream compressed = Files.newInputStream(file);
+                InputStream plain = new GZIPInputStream(compressed)) {
             return new String(plain.readNBytes(HEAD_BYTES), UTF_8).matches("(?s)\\{\"version\":\\d+,\"keys\":\\{.*");
         } catch (IOException other) {
             return false;
         }
     }
 
-    /** The checksum of gzip tells one that was cut short or damaged. */
+    /** Reads a backup. The gzip checksum detects truncation and damage. */
     public static FleetBackup read(InputStream input) throws IOException {
         try {
             String text = new String(new GZIPInputStream(input).readAllBytes(), UTF_8);
             int version = Json.read(text, Versioned.class).version();
             if (version > VERSION) {
-                throw new IOException("the backup has format " + version + ", from a newer Reeve; use that");
+                throw new IOException(
+                        "the backup has format " + version + ", from a newer Reeve; restore it with that version");
             }
             FleetBackup backup = Json.read(text, FleetBackup.class);
             if (Stream.of(backup.keys, backup.records, backup.events, backup.audit)
@@ -121,7 +121,7 @@ public record FleetBackup(
             }
             return backup;
         } catch (ZipException | EOFException | JacksonException damaged) {
-            throw new IOException("that is not a whole backup from `reeve server backup`", damaged);
+            throw new IOException("that is not a complete backup from `reeve server backup`", damaged);
         }
     }
 }

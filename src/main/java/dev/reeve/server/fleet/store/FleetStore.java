@@ -13,8 +13,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One server's connection to the fleet's store. Every writer holds the head's lock until it commits, so the log's order
- * is that of commits, and whoever holds it knows all that went before.
+ * One server's connection to the fleet's store. Every writer locks the log's head until it commits. So the log is in
+ * commit order, and the lock's holder sees every earlier change.
  */
 public final class FleetStore implements AutoCloseable {
     static final int VERSION = 1;
@@ -23,7 +23,7 @@ public final class FleetStore implements AutoCloseable {
     private static final int KEPT_EVENTS = 200_000;
     private static final int KEPT_AUDIT = 1_000_000;
 
-    /** A server that freezes with the lock loses it, and a commit waits for the disk whatever the database's default. */
+    /** A frozen server loses the lock, and commits are synchronous whatever the database's default. */
     private static final String SESSION = "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '15s'; "
             + "DO $$ BEGIN PERFORM set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'; END $$";
 
@@ -32,10 +32,10 @@ public final class FleetStore implements AutoCloseable {
         public static final Head NONE = new Head("", 0, 0);
     }
 
-    /** What came after a reader's place. A {@code whole} one takes the place of all that the reader has. */
+    /** The entries after a reader's position. If {@code whole} is set, they replace all of the reader's state. */
     public record Tail(Head head, boolean whole, List<StoreEntry> entries) {}
 
-    /** What a transaction adds, and the head that follows from it. */
+    /** A transaction's additions, and the resulting head. */
     public record Commit(
             Head head, List<StoreEntry> entries, List<JournalTable.Line> events, List<JournalTable.Line> audit) {
         public boolean isEmpty() {
@@ -51,7 +51,7 @@ public final class FleetStore implements AutoCloseable {
         this.shared = shared;
     }
 
-    /** Makes the tables if there are none. Refuses those of a newer format, untouched. */
+    /** Opens the store, and creates its tables if needed. Refuses a newer format without changing it. */
     public static FleetStore open(StoreAddress address) throws SQLException {
         try {
             if (!address.isShared()) {
@@ -114,7 +114,7 @@ public final class FleetStore implements AutoCloseable {
         return tail.getFirst();
     }
 
-    /** All that the work reads is of one moment. */
+    /** Runs the work on a consistent snapshot. */
     void read(Database.Work work) throws SQLException {
         database.transaction(shared ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" : "BEGIN", work);
     }
@@ -140,7 +140,7 @@ public final class FleetStore implements AutoCloseable {
                             head.floor(),
                             commit.head().floor());
                 }
-                move(commit.head());
+                setHead(commit.head());
             }
         });
         return written.getFirst();
@@ -156,11 +156,11 @@ public final class FleetStore implements AutoCloseable {
                 () -> work.run(head(shared ? " FOR UPDATE" : "")));
     }
 
-    /** In a new epoch, so that every reader starts afresh. */
+    /** Replaces all records and starts a new epoch, so that every reader reloads. */
     void replaceAll(long seq, List<StoreEntry> entries) throws SQLException {
         database.update("DELETE FROM reeve_records");
         put(entries);
-        move(new Head(BearerToken.newId(), seq, seq));
+        setHead(new Head(BearerToken.newId(), seq, seq));
     }
 
     Head head(String suffix) throws SQLException {
@@ -193,7 +193,7 @@ public final class FleetStore implements AutoCloseable {
                 rows);
     }
 
-    private void move(Head head) throws SQLException {
+    private void setHead(Head head) throws SQLException {
         database.update("UPDATE reeve_head SET epoch = ?, seq = ?, floor = ?", head.epoch(), head.seq(), head.floor());
         if (shared) {
             database.script("NOTIFY " + CHANNEL);
@@ -213,7 +213,7 @@ public final class FleetStore implements AutoCloseable {
         try {
             database.close();
         } catch (SQLException broken) {
-            // It is of no further use either way.
+            // The connection is unusable either way.
         }
     }
 }

@@ -4,11 +4,10 @@ import dev.reeve.base.sql.Database;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A table of numbered lines in JSON, of which the latest are kept. */
+/** A table of numbered JSON entries that keeps only the latest ones. */
 public final class JournalTable {
     public record Line(
             long number, @Nullable String project, @Nullable String service, String entry) {}
@@ -23,18 +22,16 @@ public final class JournalTable {
         this.kept = kept;
     }
 
-    /** Numbers the lines on from the newest. */
+    /** Appends the lines, and ignores their numbers. */
     void append(List<Line> lines) throws SQLException {
         if (!lines.isEmpty()) {
-            long newest = newest();
-            insert(IntStream.range(0, lines.size())
-                    .mapToObj(i -> new Line(
-                            newest + 1 + i,
-                            lines.get(i).project(),
-                            lines.get(i).service(),
-                            lines.get(i).entry()))
-                    .toList());
-            database.update("DELETE FROM " + table + " WHERE number <= ?", newest + lines.size() - kept);
+            List<Line> numbered = new ArrayList<>();
+            long number = newest();
+            for (Line line : lines) {
+                numbered.add(new Line(++number, line.project(), line.service(), line.entry()));
+            }
+            insert(numbered);
+            database.update("DELETE FROM " + table + " WHERE number <= ?", number - kept);
         }
     }
 
@@ -60,7 +57,7 @@ public final class JournalTable {
                 .getFirst();
     }
 
-    /** The number after which the last {@code tail} lines begin. A line of no project is one of each. */
+    /** Returns the number before the last {@code tail} lines. A line without a project matches every project. */
     public long before(long tail, @Nullable String project, List<String> services) throws SQLException {
         List<Line> last = select(
                 project,

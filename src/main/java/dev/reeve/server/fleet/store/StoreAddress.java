@@ -30,13 +30,13 @@ public record StoreAddress(Path file, String url) {
     private static final Pattern SYNTAX = Pattern.compile(
             "postgres(?:ql)?://(?:([^:@/]*)(?::([^@/]*))?@)?([\\w.:,\\[\\]-]+)/([\\w%.-]+)(\\?[\\w%&=./+-]*)?");
 
-    /** The one that this host was last given. */
+    /** Returns the address that was last configured on this host. */
     public static StoreAddress of(ReeveHome home) throws IOException {
-        Path note = note(home);
-        return given(home, Files.exists(note) ? Files.readString(note).strip() : SQLITE);
+        Path saved = urlFile(home);
+        return given(home, Files.exists(saved) ? Files.readString(saved).strip() : SQLITE);
     }
 
-    /** Throws {@link InvalidValueException}, without the text, which may hold a password. */
+    /** Parses an address. The {@link InvalidValueException} omits the text, which may contain a password. */
     public static StoreAddress given(ReeveHome home, String text) {
         if (!text.equals(SQLITE) && (!SYNTAX.matcher(text).matches() || text.matches(".*%(?!\\p{XDigit}{2}).*"))) {
             throw new InvalidValueException(
@@ -47,13 +47,13 @@ public record StoreAddress(Path file, String url) {
 
     public void remember(ReeveHome home) throws IOException {
         if (url.isEmpty()) {
-            Directories.deleteForGood(note(home));
+            Directories.deleteForGood(urlFile(home));
         } else {
-            Directories.replaceSecretly(note(home), url + "\n");
+            Directories.replaceSecretly(urlFile(home), url + "\n");
         }
     }
 
-    private static Path note(ReeveHome home) {
+    private static Path urlFile(ReeveHome home) {
         return ServerKeyStore.of(home).directory().resolve("database");
     }
 
@@ -98,7 +98,7 @@ public record StoreAddress(Path file, String url) {
         return URLDecoder.decode(text.replace("+", "%2B"), UTF_8);
     }
 
-    /** Without the password. */
+    /** Omits the password. */
     @Override
     public String toString() {
         return isShared() ? "postgresql://" + parts().group(3) + "/" + parts().group(4) : file.toString();

@@ -1,4 +1,4 @@
-/** A fleet's log of records, its events and its audit log, in SQLite or PostgreSQL. It knows nothing of what they mean. */
+/** Stores a fleet's records, events and audit log in SQLite or PostgreSQL, without interpreting them. */
 @NullMarked
 package dev.reeve.server.fleet.store;
 

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
 
-/** The fixture has the first format's tables and one record of each kind. It is never edited: a later format gets one of its own. */
+/** The fixture has the first format's tables and one record of each kind. Never edit it: add another for a later format. */
 class StoredLedgerTest {
     @Test
     void aStoreOfTheFirstFormatOpensAndEveryKindOfRecordLosesNothing(@TempDir Path directory)

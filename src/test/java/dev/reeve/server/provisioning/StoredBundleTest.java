@@ -13,21 +13,22 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The fixture is never edited: a later format gets one of its own. */
-class StoredParcelTest {
+/** Never edit the fixture. Add another for a later format. */
+class StoredBundleTest {
     private static final String FIRST_FORMAT = """
             {"version":1,"spec":"edge","text":"c2VydmljZXM6IHt3ZWI6IHtjb21tYW5kOiBzbGVlcCA5fX0K","commit":""}
             """;
 
     @Test
-    void aParcelOfTheFirstFormatIsTakenInAndPassedOn(@TempDir Path directory) throws IOException, InterruptedException {
+    void aBundleOfTheFirstFormatIsImportedAndExported(@TempDir Path directory)
+            throws IOException, InterruptedException {
         SpecBundles bundles = new SpecBundles(
                 ReeveHome.of(Map.of("REEVE_HOME", directory.toString()), directory, CurrentProcess.uid()), Map.of());
-        ByteArrayOutputStream passedOn = new ByteArrayOutputStream();
+        ByteArrayOutputStream exported = new ByteArrayOutputStream();
 
-        bundles.write(bundles.handDown(new ByteArrayInputStream(FIRST_FORMAT.getBytes(UTF_8))), "", passedOn);
+        bundles.write(bundles.handDown(new ByteArrayInputStream(FIRST_FORMAT.getBytes(UTF_8))), "", exported);
 
-        assertThat(bundles.open(new ByteArrayInputStream(passedOn.toByteArray()))
+        assertThat(bundles.open(new ByteArrayInputStream(exported.toByteArray()))
                         .text())
                 .asString(UTF_8)
                 .isEqualTo("services: {web: {command: sleep 9}}\n");
