@@ -57,7 +57,7 @@ record ServiceReader(Map<String, String> callerEnvironment, Dialect dialect, Ser
                 service.list(PortKeys.PORTS),
                 HealthCheckKeys.read(service).orElse(null),
                 policy,
-                service.context().declared().values()); // last, when all keys have been read
+                service.context().declared().close()); // last, when all keys have been read
         checkPrivateNetwork(service, spec);
         checkHasProgram(key, service, service.finish());
         return spec;

@@ -54,7 +54,15 @@ class KeyDeclarationTest {
         Section service = service(false);
 
         assertThat(List.of(service.value(linger), service.value(linger))).containsOnly(Duration.ofSeconds(90));
-        assertThat(service.context().declared().values()).isEqualTo(Map.of("linger", "90000ms"));
+        assertThat(service.context().declared().close()).isEqualTo(Map.of("linger", "90000ms"));
+    }
+
+    @Test
+    void itCannotBeReadTooLateToBeRecorded() {
+        Section service = service(false);
+        service.context().declared().close();
+
+        assertThatIllegalStateException().isThrownBy(() -> service.get(linger)).withMessageContaining("linger");
     }
 
     @Test

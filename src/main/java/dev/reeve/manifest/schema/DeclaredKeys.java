@@ -19,10 +19,18 @@ import org.jspecify.annotations.Nullable;
 public final class DeclaredKeys {
     private final Map<String, String> values = new TreeMap<>();
 
-    DeclaredKeys() {}
+    private boolean closed;
+
+    /** Outside a service there is no spec to record in, so such an instance starts out {@code closed}. */
+    DeclaredKeys(boolean closed) {
+        this.closed = closed;
+    }
 
     /** Records each entry of a map separately. Several values for one name are recorded like a list. */
     void record(String name, @Nullable Object value) {
+        if (closed) {
+            throw new IllegalStateException(name + " restarts a service, so it must be read while the spec is built");
+        }
         if (value instanceof Map<?, ?> entries) {
             entries.forEach((key, item) -> record(name + "." + key, item));
         } else if (value != null) {
@@ -30,9 +38,10 @@ public final class DeclaredKeys {
         }
     }
 
-    /** Returns a copy. */
-    public Map<String, String> values() {
-        return new TreeMap<>(values);
+    /** Returns the recorded values. Nothing can be recorded afterwards. */
+    public Map<String, String> close() {
+        closed = true;
+        return values;
     }
 
     private static String canonical(Object value) {

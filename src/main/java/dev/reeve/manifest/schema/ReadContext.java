@@ -23,11 +23,11 @@ public record ReadContext(
         DeclaredKeys declared) {
 
     public ReadContext(String project, ManifestSources sources, @Nullable String runtime) {
-        this(project, sources, runtime, "", true, false, null, new DeclaredKeys());
+        this(project, sources, runtime, "", true, false, null, new DeclaredKeys(true));
     }
 
     public ReadContext forService(String name, boolean isSelected, boolean hasImage, @Nullable CatalogUse entry) {
-        return new ReadContext(project, sources, runtime, name, isSelected, hasImage, entry, new DeclaredKeys());
+        return new ReadContext(project, sources, runtime, name, isSelected, hasImage, entry, new DeclaredKeys(false));
     }
 
     public ReadContext asSelected() {
